@@ -1,0 +1,25 @@
+"""Errors that users see. Each message names the cause and the fix."""
+
+
+class Refusal(Exception):
+    exit_code = 3
+
+
+class NotFound(Refusal):
+    exit_code = 1
+
+
+class BadInput(Refusal):
+    exit_code = 2
+
+
+class Unusable(Refusal):
+    """The store or a target file can't be used."""
+
+
+class Busy(Unusable):
+    """Another process holds the lock."""
+
+
+def missing_extra(extra: str) -> BadInput:
+    return BadInput(f"This needs the `{extra}` extra: in a clone of claude-memory, run pip install '.[{extra}]'")

@@ -1,0 +1,162 @@
+"""Finds rules that say the opposite of each other.
+
+Two texts can conflict only if each has at most one meaningful word that the other lacks. That keeps
+false alarms rare, and lets `pairs` find every conflict without comparing all texts.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from claude_memory.text import terms
+from claude_memory.text.rivals import are_rivals
+
+_NEGATIONS = frozenset("never not no dont avoid avoiding stop cannot nor neither refrain".split())
+_PREFERRING = frozenset("prefer favor favour choose prioritize prioritise".split())
+_FORWARD, _BACKWARD = frozenset({"before", "then", "to", "into"}), frozenset({"after", "from"})
+_FILLER = (
+    (terms.STOP_WORDS - {"more"})
+    | _PREFERRING
+    | frozenset("always use uses using used please must ever every make sure ensure try instead".split())
+)
+_NUMBERS = {word: str(value) for value, word in enumerate("zero one two three four five six seven eight".split())}
+_CLAUSE = re.compile(r"[,;:!(](?:\s|$)|\.\s|\s[-–—]\s|\s\(|\sbut\s|，|；")
+_CHOICE = re.compile(r"\b(?:[Uu]se|[Pp]refer) (`[^` ]+`|[A-Z][\w.+#-]*) (?:for|as)\b")
+# A crowd of texts that differ in one word is a list of cases, and would cost its square to compare.
+_CROWD = 24
+_CHINESE_NEGATION = re.compile("不要|不得|禁止|不能|不许|不可以")
+
+
+class Stance(NamedTuple):
+    wanted: frozenset[str]
+    rejected: frozenset[str]
+    earlier: frozenset[str]
+    later: frozenset[str]
+    marks: frozenset[str]  # "always", and "=term" for a name chosen in "use Name for ..."
+
+    def pack(self) -> str:
+        return "|".join(" ".join(part) for part in self)
+
+
+def unpack(packed: str) -> Stance:
+    return Stance(*(frozenset(part.split()) for part in packed.split("|")))
+
+
+def stance(text: str) -> Stance:
+    plain = re.sub(r"(?i)n['’]t\b", " not", text)
+    plain = re.sub(r"(?i)\b(?:instead of|rather than)\b", "not", plain)
+    if not plain.isascii():
+        plain = _CHINESE_NEGATION.sub(" not ", re.sub("必须|总是|务必|始终", " always ", plain))
+    wanted: set[str] = set()
+    rejected: set[str] = set()
+    order: tuple[list[str], list[str]] = [], []
+    marks = set()
+    for clause in _CLAUSE.split(plain):
+        found, denied, split = _read_clause(terms.tokens(clause))
+        wanted.update(found[:denied])
+        rejected.update(found[denied:])
+        if split and not order[0]:
+            at, forward = split
+            order = (found[:at], found[at:]) if forward == (denied == len(found)) else (found[at:], found[:at])
+    if "always" in plain.lower():
+        marks.add("always")
+    if (choice := _CHOICE.search(text)) and (named := terms.of_query(choice[1])):
+        marks.add("=" + named[0])
+    return Stance(*map(frozenset, (wanted, rejected, *order, marks)))
+
+
+def _read_clause(tokens: list[str]) -> tuple[list[str], int, tuple[int, bool] | None]:
+    """The clause's terms, where its negated part starts, and where and which way it orders them."""
+    found: list[str] = []
+    denied = split = None
+    preferring = False
+    for token in tokens:
+        word = token.lower()
+        preferring = preferring or word in _PREFERRING
+        if word in ("without", "unless", "until", "except") and denied is not None:
+            denied = None  # "Never X without Y" allows X.
+        elif word in _NEGATIONS or word == "without" or (preferring and word in ("over", "to") and found):
+            denied = len(found) if denied is None else denied
+        elif word in _FORWARD or word in _BACKWARD:
+            split = split or ((len(found), word in _FORWARD) if found else None)
+        elif word in ("on", "off") and token is tokens[-1] or word == "off" or (word == "on" and found == ["turn"]):
+            found.append(word)
+        elif word in _NUMBERS:
+            found.append(_NUMBERS[word])
+        elif word not in _FILLER:
+            expanded = terms.expand(token)
+            found += [token] if token[0] == "-" else expanded if terms.unspaced(token[0]) else expanded[:1]
+    return found, len(found) if denied is None else denied, split
+
+
+def opposed(one: Stance, other: Stance) -> bool:
+    mine, theirs = one.wanted | one.rejected, other.wanted | other.rejected
+    only_mine, only_theirs = mine - theirs, theirs - mine
+    if len(only_mine) > 1 or len(only_theirs) > 1:
+        return False
+    flipped = ((one.wanted - one.rejected) & (other.rejected - other.wanted)) | (
+        (one.rejected - one.wanted) & (other.wanted - other.rejected)
+    )
+    if only_mine and only_theirs:
+        (word,), (rival,) = only_mine, only_theirs
+        in_context = len(mine) > 1
+        return (
+            word in one.wanted
+            and rival in other.wanted
+            and not flipped
+            and (
+                are_rivals(word, rival)
+                or (in_context and _is_number(word) and _is_number(rival))
+                or (in_context and f"={word}" in one.marks and f"={rival}" in other.marks)
+            )
+        )
+    if one.earlier & other.later - one.later and one.later & other.earlier - one.earlier:
+        return not (only_mine or only_theirs) or not flipped
+    if not flipped or one.rejected & other.rejected:
+        return False
+    # "Avoid flaky tests" only narrows "write tests", unless that says "always".
+    longer, shorter, extra = (one, other, only_mine) if only_mine else (other, one, only_theirs)
+    if extra & longer.rejected:
+        return "always" in shorter.marks and len(flipped) > 1 or bool(shorter.rejected)
+    return not extra or len(flipped) > 1 or bool(longer.rejected) or bool(shorter.wanted)
+
+
+def _is_number(term: str) -> bool:
+    return re.match(r"(?:v|es|python|node)?\d", term) is not None
+
+
+class Index:
+    """Stances by key. Two meet only if their terms agree after each drops at most one."""
+
+    def __init__(self) -> None:
+        self._buckets: dict[int, list[tuple[str, Stance]]] = {}
+
+    def opposing(self, held: Stance) -> list[str]:
+        return self._opposing(held, _neighbourhoods(held))
+
+    def _opposing(self, held: Stance, neighbourhoods: list[int]) -> list[str]:
+        met = {key: other for name in neighbourhoods if name in self._buckets for key, other in self._buckets[name]}
+        return [key for key, other in met.items() if other != held and opposed(other, held)]
+
+    def add(self, key: str, held: Stance) -> list[str]:
+        """Returns the earlier keys that it opposes."""
+        neighbourhoods = _neighbourhoods(held)
+        found = self._opposing(held, neighbourhoods)
+        for name in neighbourhoods:
+            bucket = self._buckets.setdefault(name, [])
+            if len(bucket) < _CROWD:
+                bucket.append((key, held))
+        return found
+
+
+def _neighbourhoods(held: Stance) -> list[int]:
+    hashes = list(map(hash, held.wanted | held.rejected))
+    whole = sum(hashes)
+    return [whole, *[whole - dropped for dropped in hashes]]
+
+
+def pairs(stances: Mapping[str, Stance]) -> Iterator[tuple[str, str]]:
+    index = Index()
+    for key, held in stances.items():
+        for earlier in index.add(key, held):
+            yield earlier, key

@@ -1,0 +1,42 @@
+"""Path globs, translated ahead of time so that hooks need no glob library."""
+
+import re
+
+MAX_WILDCARDS = 5
+
+
+def translate(glob: str) -> list[str]:
+    """Regular expressions for a glob from the repository's root.
+
+    As in .gitignore, a glob with no slash matches at any depth, and a folder stands for what is in it.
+    """
+    from wcmatch import glob as wcmatch
+
+    plain = glob.strip().replace("\\", "/").removeprefix("./").rstrip("/")
+    # Each further wildcard multiplies the time that a failing match can take.
+    if len(re.findall(r"\*+", plain)) > MAX_WILDCARDS:
+        raise ValueError(f"has more than {MAX_WILDCARDS} wildcards; split it into simpler globs")
+    rooted = plain.lstrip("/") if "/" in plain or glob.startswith("./") else f"**/{plain}"
+    flags = wcmatch.GLOBSTAR | wcmatch.BRACE | wcmatch.DOTGLOB | wcmatch.FORCEUNIX
+    try:
+        return wcmatch.translate([rooted, f"{rooted}/**"], flags=flags)[0]
+    except Exception as error:  # The library's limit error is not public.
+        raise ValueError(f"is not a usable glob: {error}") from None
+
+
+def prepare(globs: list[str]) -> list[tuple[str, str]]:
+    """Pairs each expression with text that a matching path must hold, which spares most compiling."""
+    prepared = []
+    for glob in globs:
+        literals = re.split(r"[{\[].*[}\]]|[*?/\\]", glob.strip().removeprefix("./"))
+        prepared += [(max(literals, key=len), expression) for expression in translate(glob)]
+    return prepared
+
+
+def matches(prepared: list[tuple[str, str]], path: str) -> bool:
+    return any(literal in path and re.match(expression, path) for literal, expression in prepared)
+
+
+def may_overlap(some: list[str] | None, others: list[str] | None) -> bool:
+    """Whether two rules are meant for the same files. Different paths are how one says "here, but not there"."""
+    return bool(set(some) & set(others)) if some and others else not some and not others

@@ -1,0 +1,46 @@
+"""Keeps users' text as text in a terminal, a prompt or Markdown."""
+
+import re
+
+_CONTROL = dict.fromkeys([*range(0x09), *range(0x0E, 0x1C), *range(0x7F, 0x85), *range(0x86, 0xA0)])
+_CONTROL.update(dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
+_MARKUP = r"\\.|(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|<(?=[A-Za-z/?!])|(?<![A-Za-z0-9])@(?=\S)|!(?=\[)"
+
+
+def printable(text: str) -> str:
+    return text.translate(_CONTROL)
+
+
+def line(text: str, limit: int | None = None) -> str:
+    flat = " ".join(printable(text).split())
+    return flat if limit is None or len(flat) <= limit else flat[: limit - 1].rstrip() + "…"
+
+
+def markdown(text: str) -> str:
+    """One line that can't open a comment, tag, heading or fence, load an image, or @-import a file."""
+    flat = line(text).replace("<!--", "&lt;!--").replace("-->", "--&gt;")
+    flat = re.sub(r"^(?:[#>~+*-]|```|\[(?=[^\]]*\]:))", r"\\\g<0>", flat)
+    flat = re.sub(r"^(\d+)([.)] )", r"\1\\\2", flat)
+    return re.sub(_MARKUP, _escape, flat)
+
+
+def _escape(match: re.Match[str]) -> str:
+    found = match[0]
+    if len(found) == 1:
+        return "\\" + found
+    # Parsers disagree on where a code span ends, so nothing in one may look like an import either.
+    return re.sub(r"(?<=\s)@", r"\\@", found)
+
+
+def from_markdown(text: str) -> str:
+    unescaped = re.sub(r"\\([@<!]|(?<=^\\)[#>~+*`\[-]|(?<=\d\\)[.)])", r"\1", text)
+    return unescaped.replace("&lt;!--", "<!--").replace("--&gt;", "-->")
+
+
+def tokens(text: str) -> int:
+    """An estimate: four bytes of UTF-8 to a token."""
+    return -(-len(text.encode(errors="replace")) // 4)
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

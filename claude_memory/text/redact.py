@@ -1,0 +1,108 @@
+"""Removes <private> spans and credentials."""
+
+import re
+from functools import cache
+
+REDACTED = "[redacted]"
+
+_TOKENS = r"""
+    sk-[\w-]{20,} | [sr]k_(?:live|test)_\w{10,} | whsec_\w{16,} | gh[pousr]_\w{20,} | github_pat_\w{20,}
+  | glpat-[\w-]{16,} | xox[abeprs]-[\w-]{10,} | xapp-[\w-]{10,} | (?:AKIA|ASIA)[0-9A-Z]{16} | AIza[\w-]{30,}
+  | ya29\.[\w-]{20,} | npm_[A-Za-z0-9]{30,} | pypi-[\w-]{40,} | hf_[A-Za-z0-9]{30,} | SG\.[\w-]{16,}\.[\w-]{16,}
+  | dop_v1_\w{40,} | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]* | hooks\.slack\.com/services/[\w/]{20,}
+"""
+_NAME = r"(?:password|passwd|passphrase|[_-]pass|pwd|secret|token|credentials?|(?:api|access|private|secret|account|signing|encryption)[_ -]?key)"
+_VALUE = r"""(?P<secret>"[^"\n]{1,300}"|'[^'\n]{1,300}'|[^\s"'`,;&]{1,2000})"""
+_CERTAIN = (
+    r"(?s)(?P<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END [A-Z ]{0,50}-----|\Z))",
+    rf"(?x)(?<![A-Za-z0-9-])(?P<secret>{_TOKENS})",
+)
+_LIKELY = (
+    r"://[^\s:/@]{0,200}:(?P<secret>[^\s/]{1,300})@",
+    r"(?i)\b(?:bearer|authorization:? +(?:basic|token)) +(?P<secret>(?=[\w.~+/=-]{0,200}[\d=])[\w.~+/=-]{12,})",
+    r"\bcurl\b[^\n]{0,300}? (?:-u|--user) ?[\"']?[^\s:]{1,100}:(?P<secret>[^\s\"']+)",
+    r"\bmysql\w{0,10} [^\n]{0,200}?(?<= )-p(?P<secret>\S{4,})",
+)
+_ASSIGNED = rf"""(?i){_NAME}["']?(?P<sign>[ \t]{{0,3}}(?::=|=>|=(?!=)|:)[ \t]{{0,3}}| is | +){_VALUE}"""
+_HINT = re.compile(
+    r"private|pass|pwd|secret|token|credential|key|bearer|authorization|://|curl|mysql|eyj|akia|asia|aiza"
+    r"|sk-|k_|whsec_|gh[pousr]_|_pat_|glpat|xox|xapp|ya29|npm_|pypi-|hf_|sg\.|dop_v1|slack"
+)
+_REFERENCE = (
+    r"(?i)[$<{%\[(*]|\.\.\.|(?:os|process|env|self|this|config|settings|secrets|import\.meta)\.|[a-z_.]+[(\[]"
+    r"|(?:true|false|none|null|nil|str|string|required|x+)\W*$"
+)
+
+
+@cache
+def _compiled(expression: str) -> re.Pattern[str]:
+    return re.compile(expression)
+
+
+def text(original: str) -> str:
+    if not _HINT.search(original.lower()):
+        return original
+    cleaned = _without_private(original)
+    for expression in _CERTAIN:
+        cleaned = _compiled(expression).sub(_hide, cleaned)
+    for expression in _LIKELY:
+        cleaned = _compiled(expression).sub(_hide_literal, cleaned)
+    return _compiled(_ASSIGNED).sub(_hide_assigned, cleaned)
+
+
+def value(original: object) -> object:
+    """Redacts every string in a JSON value."""
+    if isinstance(original, str):
+        return text(original)
+    if isinstance(original, list):
+        return [value(item) for item in original]
+    if isinstance(original, dict):
+        return {key: _field(key, item) for key, item in original.items()}
+    return original
+
+
+def _field(key: str, item: object) -> object:
+    named_secret = isinstance(item, str) and _compiled(rf"(?i){_NAME}$").search(key)
+    return REDACTED if named_secret else value(item)
+
+
+def _without_private(original: str) -> str:
+    """Spans nest, and one left open hides the rest."""
+    kept, depth = [], 0
+    for piece in _compiled(r"(?i)((?<!`)<private>|<private>(?!`)|</private>)").split(original):
+        if piece.lower() == "<private>":
+            depth += 1
+        elif depth and piece.lower() == "</private>":
+            depth -= 1
+        elif not depth:
+            kept.append(piece)
+    return "".join(kept)
+
+
+def _hide(match: re.Match[str]) -> str:
+    start, end = (position - match.start() for position in match.span("secret"))
+    return match[0][:start] + REDACTED + match[0][end:]
+
+
+def _hide_literal(match: re.Match[str]) -> str:
+    is_variable = _compiled(r"\$\{?[A-Z_]+\}?$|\$\{?[a-z_]+\}?$|[<{\[].*[>}\]]$").match(match["secret"])
+    return match[0] if is_variable else _hide(match)
+
+
+def _hide_assigned(match: re.Match[str]) -> str:
+    """`PASSWORD=word` is a secret. In prose, "token: short-lived" is not, so the value must look like one."""
+    secret, sign = match["secret"], match["sign"]
+    bare = secret.strip("\"'").rstrip(".)")
+    mixed = len(bare) >= 6 and " " not in bare and any(map(str.isalpha, bare)) and any(map(str.isdigit, bare))
+    if not bare or (_compiled(_REFERENCE).match(bare) and not (mixed and bare[0] in "$%*" and not bare.isupper())):
+        return match[0]
+    before = match.string[max(0, match.start() - 30) : match.start()]
+    if "=" in sign:
+        is_secret = True
+    elif not sign.strip():
+        is_secret = bool(re.search(r"--[\w-]*$", before)) and bare[0] != "-" and (mixed or secret[0] in "\"'")
+    else:
+        is_key = ":" in sign and bool(re.search(r"(?:^|\n)[ \t]*\w*$|_$", before))
+        ends_line = match.string[match.end() : match.end() + 1] in ("", "\n", "\r")
+        is_secret = mixed or (":" in sign and secret[0] in "\"'") or (is_key and ends_line)
+    return _hide(match) if is_secret else match[0]

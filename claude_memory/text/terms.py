@@ -1,0 +1,101 @@
+"""Turns text into search terms. The index and every query go through here."""
+
+from __future__ import annotations
+
+import re
+
+import Stemmer
+
+STOP_WORDS = frozenset(
+    """a about after all also am an and are as at be because been before being both but by can could d did do
+    does doesn doing don each for from had has have he her here him his how i if in into is isn it its just ll m
+    me might more most my no nor not of on once only or other our out own re s she should so some such t than
+    that the their them then there these they this those through to too under until up us ve very was we were
+    what when where which while who whom why will with would you your""".split()
+)
+
+_TOKEN = re.compile(r"(?<![\w-])--?[^\W\d_][\w-]*|\w+(?:[-./]\w+)*(?:\+\+|#(?!\w))?")
+_PART = r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[^\W_A-Z]+"
+# Scripts written without spaces: Thai, kana, Han, and Hangul, whose particles are attached.
+_UNSPACED = ((0x0E00, 0x0E7F), (0x3040, 0x30FF), (0x3400, 0x9FFF), (0xAC00, 0xD7AF), (0xF900, 0xFAFF))
+_known: dict[str, tuple[str, ...]] = {}
+
+
+def stem(word: str) -> str:
+    # A stemmer must not be shared between threads, and making one is cheap.
+    return str(Stemmer.Stemmer("english", 0).stemWord(word))
+
+
+def stems(words: list[str]) -> list[str]:
+    return list(Stemmer.Stemmer("english", 0).stemWords(words))
+
+
+_STOP_TERMS = STOP_WORDS | frozenset(stems(list(STOP_WORDS)))
+
+
+def unspaced(character: str) -> bool:
+    code = ord(character)
+    return code >= 0x0E00 and any(low <= code <= high for low, high in _UNSPACED)
+
+
+def tokens(text: str) -> list[str]:
+    """Words and code tokens, without accents."""
+    if text.isascii():
+        return _TOKEN.findall(text)
+    import unicodedata
+    from itertools import groupby
+
+    bare = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)))
+    return ["".join(run) for token in _TOKEN.findall(bare) for _, run in groupby(token, unspaced)]
+
+
+def expand(token: str) -> tuple[str, ...]:
+    """A token's terms: the whole first, then its parts."""
+    found = _known.get(token)
+    if found is None:
+        if len(_known) > 100_000:
+            _known.clear()
+        found = _known[token] = _expand(token)
+    return found
+
+
+def _expand(token: str) -> tuple[str, ...]:
+    if unspaced(token[0]):
+        return tuple(token[at : at + 2] for at in range(max(1, len(token) - 1)))
+    lower = token.casefold()
+    if token.isalnum() and token[1:] == lower[1:]:
+        return (stem(lower),)
+    if token[-1] in "+#":
+        return tuple(re.split("[-./]", lower))
+    if token[0] == "-" and len(token) == 2:
+        return (lower,)
+    parts = [part.casefold() for part in re.findall(_PART, token)]
+    found = stems(["".join(parts), *parts] if len(parts) > 1 else parts)
+    return tuple([lower, *found] if token[0] == "-" else found)
+
+
+def of_document(text: str) -> list[str]:
+    found: list[str] = []
+    for token in tokens(text):
+        found += expand(token)
+        if len(token) > 1 and not token.isascii() and unspaced(token[0]):
+            found += token
+    return found
+
+
+def of_query(text: str) -> list[str]:
+    """The terms that carry meaning, in order and with repeats."""
+    return [term for token in tokens(text) for term in expand(token) if term not in _STOP_TERMS]
+
+
+def meaningful(found: list[str]) -> list[str]:
+    return [term for term in found if term not in _STOP_TERMS]
+
+
+def near_spellings(word: str, substitutions: bool) -> list[str]:
+    """The terms of every word one slip of the keyboard away."""
+    splits = [(word[:at], word[at:]) for at in range(len(word) + 1)]
+    words = {head + tail[1:] for head, tail in splits} | {head + tail[1::-1] + tail[2:] for head, tail in splits}
+    for letter in "abcdefghijklmnopqrstuvwxyz":
+        words.update(head + letter + tail[skip:] for head, tail in splits for skip in range(1 + substitutions))
+    return sorted(set(stems(list(words))) - _STOP_TERMS)
