@@ -1,0 +1,1 @@
+"""All that is known of the client's folders and formats."""

@@ -1,0 +1,26 @@
+"""Where Claude Code keeps its files."""
+
+import os
+
+# Set for a client that we start, so that our hooks in it do nothing.
+NESTED = "CLAUDE_MEMORY_NESTED"
+
+
+def config_folder() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+
+
+def user_config_file() -> str:
+    return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
+
+
+def transcripts_folder() -> str:
+    return os.path.join(config_folder(), "projects")
+
+
+def current_session() -> str | None:
+    return os.environ.get("CLAUDE_CODE_SESSION_ID") or None
+
+
+def run_by_claude() -> bool:
+    return bool(os.environ.get("CLAUDECODE"))
