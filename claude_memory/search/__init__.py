@@ -1,0 +1,1 @@
+"""Finding patterns by words and by meaning."""

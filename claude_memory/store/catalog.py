@@ -1,0 +1,137 @@
+"""Reads patterns and rules from the cache, merged into one view for each id."""
+
+from __future__ import annotations
+
+import json
+
+from claude_memory import clock, standing
+from claude_memory.errors import BadInput, NotFound
+from claude_memory.store.cache import PATTERNS, RULES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from claude_memory.models import Pattern, View
+    from claude_memory.store.home import Store
+
+# rules.json alone says what a rule is, so these never come from the pattern behind it.
+_RULE_DECIDES = ("guard", "paths", "pinned", "left_out", "status", "waive")
+_DOC = "CAST(coalesce(doc, raw) AS TEXT)"
+# A rule whose pattern is in the store is listed through that pattern.
+ONE_PER_ID = (
+    f"(source = '{PATTERNS}' OR NOT EXISTS (SELECT 1 FROM items p WHERE p.id = items.id AND p.source = '{PATTERNS}'))"
+)
+IS_RULE = f"source != '{PATTERNS}'"
+
+
+def literal(text: str) -> str:
+    return f"CAST(x'{text.encode(errors='replace').hex()}' AS TEXT)"
+
+
+class Catalog:
+    def __init__(self, store: Store, all_projects: bool = False) -> None:
+        store.refresh()
+        self.store, self.cache = store, store.cache
+        names = [literal(name) for name, _, _ in store.sources]
+        self._sources = f"+source IN ({', '.join(names)})"
+        self.rule_sources = f"source IN ({', '.join(names[1:])})"
+        scopes = ", ".join(map(literal, store.scopes))
+        self.visible = self._sources if all_projects else f"{self._sources} AND scope IN ({scopes})"
+        self._now = clock.now().timestamp()
+
+    def pattern(self, identifier: str) -> Pattern | None:
+        sql = f"SELECT {_DOC} FROM items JOIN docs USING (n) WHERE id = ? AND source = ?"
+        doc = self.cache.one(sql, identifier, PATTERNS)
+        return json.loads(doc) if doc else None
+
+    def item(self, n: int) -> Pattern:
+        return json.loads(self.cache.one(f"SELECT {_DOC} FROM docs WHERE n = ?", n))  # type: ignore[no-any-return]
+
+    def get(self, identifier: str) -> View | None:
+        sql = f"SELECT source, {_DOC} FROM items JOIN docs USING (n) WHERE id = ? AND {self._sources} ORDER BY source DESC"
+        found = {source: json.loads(doc) for source, doc in self.cache.rows(sql, identifier)}
+        pattern = found.pop(PATTERNS, None)
+        return self._merge(pattern, next(iter(found.items()), None)) if pattern or found else None
+
+    def resolve(self, prefix: str) -> View:
+        """The record with this id, or with the one id that starts so."""
+        prefix = prefix.strip().encode(errors="replace").decode()
+        if exact := self.get(prefix):
+            return exact
+        sql = f"SELECT DISTINCT id FROM items WHERE id >= ?1 AND id < ?1 || char(1114111) AND {self._sources} LIMIT 6"
+        ids = (
+            [row[0] for row in (self.cache.rows(sql, prefix) or self.cache.rows(sql, prefix.lower()))] if prefix else []
+        )
+        if len(ids) > 1:
+            raise BadInput(f"{prefix} starts several ids ({', '.join(ids)}). Give more of it.")
+        if not ids or not (view := self.get(ids[0])):
+            raise NotFound(f"No pattern has the id {prefix!r}. Find it with `claude-memory query TEXT`.")
+        return view
+
+    def ids(self, where: str, *values: object, joined: str = "", order: str = "n") -> list[str]:
+        tables = f"{joined} CROSS JOIN items USING (n)" if joined else "items"
+        sql = f"SELECT id FROM {tables} WHERE {where} AND {self.visible} ORDER BY {order}"
+        return list(dict.fromkeys(row[0] for row in self.cache.rows(sql, *values)))
+
+    def views(self, ids: list[str]) -> list[View]:
+        return [view for identifier in ids if (view := self.get(identifier))]
+
+    def rule_ids(self, where: str = "1", limit: int = -1) -> list[str]:
+        return self.ids(
+            f"{self.rule_sources} AND {where}", order=f"confidence DESC, occurrences DESC, id LIMIT {limit}"
+        )
+
+    def scan(self, where: str = "1", *values: object, order: str = "n") -> Iterator[View]:
+        """Every visible record that meets `where`, which may use `doc_text` and the columns of `items`."""
+        sql = f"SELECT id, source, {_DOC} FROM items JOIN docs USING (n) WHERE {self.rule_sources} ORDER BY source"
+        rules = {identifier: (source, doc) for identifier, source, doc in self.cache.rows(sql)}
+        sql = (
+            f"SELECT id, source, {_DOC} AS doc_text, activity, warm_days FROM items JOIN docs USING (n) "
+            f"WHERE {self.visible} AND {ONE_PER_ID} AND ({where}) ORDER BY {order}"
+        )
+        for identifier, source, doc, activity, warm_days in self.cache.db.execute(sql, values):
+            pattern = json.loads(doc) if source == PATTERNS else None
+            if rule := rules.get(identifier):
+                if pattern or rule[0] == source:
+                    yield self._merge(pattern, (rule[0], json.loads(rule[1])))
+            elif pattern:
+                yield self._merge(pattern, None, standing.tier_of(activity, warm_days, self._now))
+
+    def worded(self, text: str, scopes: list[str]) -> list[View]:
+        """The records in `scopes` that are the same pattern as `text`, active ones first."""
+        from claude_memory.store import indexing
+        from claude_memory.text import sameness
+
+        key = sameness.key(text)
+        sql = (
+            f"SELECT id, source, scope, {_DOC} FROM wordings CROSS JOIN items USING (n) JOIN docs USING (n) "
+            f"WHERE crc = ? AND {self._sources}"
+        )
+        owners = {member.rules_file: member.key for member in self.store.members}
+        ids = [
+            identifier
+            for identifier, source, scope, doc in self.cache.rows(sql, indexing.crc(key))
+            if owners.get(source, scope) in scopes and key in indexing.keys(json.loads(doc))
+        ]
+        return sorted(self.views(list(dict.fromkeys(ids))), key=lambda view: (not view["active"], not view["promoted"]))
+
+    def _merge(self, pattern: Any, found: tuple[str, Any] | None, tier: str | None = None) -> View:
+        view: Any = pattern or {}
+        if found:
+            source, rule = found
+            view = rule | {key: value for key, value in view.items() if key not in _RULE_DECIDES}
+            if pattern and pattern.get("status", "claim") != "claim":
+                view["status"] = pattern["status"]
+            view |= {key: rule[key] for key in ("pattern", "why", "cues", "promoted_at") if key in rule}
+            view["active"], view["checked_in"] = True, source != RULES
+            here = self.store.project and source == self.store.project.rules_file
+            view["in_block"] = "left_out" not in rule and bool(here or (source == RULES and "project" not in rule))
+            view.pop("private", None)
+            tier = standing.rule_tier(view if pattern else None, rule.get("left_out"))
+        view["promoted"] = bool(found)
+        view["tier"] = tier or standing.tier(view)
+        if "tags" in view:
+            view["confidence"] = standing.confidence(view)
+        return view  # type: ignore[no-any-return]

@@ -1,0 +1,369 @@
+"""The one way to write to the store: locked, redacted, all or nothing, and recorded in history."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+
+from claude_memory import clock, limits
+from claude_memory.claude_code import locations
+from claude_memory.errors import BadInput, Unusable
+from claude_memory.store import files, inbox, journal
+from claude_memory.store.cache import PATTERNS, RULES
+from claude_memory.store.catalog import Catalog
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from claude_memory.models import Pattern
+    from claude_memory.store.home import Store
+    from claude_memory.store.project import Project
+    from claude_memory.store.rules_file import RulesFile
+
+USAGE = "usage.json"
+
+
+class Change:
+    """Used as `with Change(store, "edit") as change`. Reads inside it see what it has put.
+
+    With no action, it only records accesses, and leaves no history.
+    """
+
+    def __init__(self, store: Store, action: str | None, dry_run: bool = False) -> None:
+        self.store, self.action, self.dry_run = store, action, dry_run
+        self.notes: dict[str, Any] = {}  # further keys for the history record
+        self.replaced: dict[str, bytes | None] = {}
+        self.appended: dict[str, bytes] = {}
+        self.originals: dict[str, bytes | None] = {}
+        self.rules_files: dict[str, RulesFile] = {}
+        self._seen: dict[str, str] = {}
+        self._lines: dict[str, list[bytes | None]] = {}  # id: the line in the file, and the line to write
+        self._history: dict[str, list[Pattern | None]] = {}
+        self._undoable: list[dict[str, str]] = []
+
+    def __enter__(self) -> Change:
+        store = self.store.__enter__()
+        try:
+            self._seen[store.patterns_file] = files.fingerprint(store.patterns_file)
+            store.refresh(again=True)
+            if error := store.cache.info(PATTERNS).get("error"):
+                raise Unusable(error)
+            if store.cache.one("SELECT 1 FROM sources WHERE name = ? AND fingerprint = 'partial'", PATTERNS):
+                raise Unusable("The cache is still being built. Run `claude-memory doctor`.")
+            self.catalog = Catalog(store)
+            store.cache.begin()
+            if inbox.waiting(store):
+                self._fold_inbox()
+        except BaseException:
+            store.cache.rollback()
+            store.__exit__()
+            raise
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if failure is None:
+                self._plan()
+                if not self.dry_run:
+                    self._commit()
+        finally:
+            if self.store.cache.db.in_transaction:
+                self.store.cache.rollback()
+            self.store.__exit__()
+
+    def put(self, pattern: Pattern) -> Pattern:
+        """Adds or replaces a pattern, and returns it as it will be stored."""
+        from claude_memory.models import Invalid
+        from claude_memory.store import records
+        from claude_memory.text import redact
+
+        before = self.catalog.pattern(pattern["id"])
+        if pattern == before:
+            return pattern
+        try:
+            stored = records.pattern_from(redact.value(pattern))
+        except Invalid as error:
+            raise BadInput(f"{error}. Nothing was saved.") from None
+        if len(line := files.json_line(stored)) > limits.RECORD_BYTES:
+            raise BadInput("The pattern and its fields are over the limit of 1 MB. Nothing was saved; shorten them.")
+        self._history.setdefault(stored["id"], [before, None])[1] = stored
+        n = self._set_line(stored["id"], line)
+        if n is not None:
+            self.store.cache.remove(n)
+        self.store.cache.add(PATTERNS, line, stored, n=n)
+        return stored
+
+    def is_new(self, identifier: str) -> bool:
+        """Whether this change added the pattern."""
+        return identifier in self._history and self._history[identifier][0] is None
+
+    def delete(self, identifier: str) -> None:
+        before = self.catalog.pattern(identifier)
+        if (n := self._set_line(identifier, None)) is not None:
+            self._history.setdefault(identifier, [before, None])[1] = None
+            self.store.cache.remove(n)
+
+    def access(self, ids: Iterable[str], at: str, times: int = 1) -> None:
+        for identifier in ids:
+            if pattern := self.catalog.pattern(identifier):
+                pattern["accessCount"] = pattern.get("accessCount", 0) + times
+                pattern["lastAccessed"] = at
+                line = files.json_line(pattern)
+                if (n := self._set_line(identifier, line)) is not None:
+                    self.store.cache.touch(n, line, pattern)
+
+    def _set_line(self, identifier: str, line: bytes | None) -> int | None:
+        sql = "SELECT n, raw FROM items JOIN docs USING (n) WHERE id = ? AND source = ?"
+        n, raw = (self.store.cache.rows(sql, identifier, PATTERNS) or [(None, None)])[0]
+        self._lines.setdefault(identifier, [raw, None])[1] = line
+        return n  # type: ignore[no-any-return]
+
+    def rules(self, project: Project | None = None) -> RulesFile:
+        """A repository's rules, or the user's. What is changed in it is saved with the rest."""
+        from claude_memory.store import project as projects
+        from claude_memory.store.rules_file import RulesFile
+
+        path, root = (project.rules_file, project.root) if project else (self.store.rules_file, None)
+        if path not in self.rules_files:
+            data = self.read(projects.confine(path, root) if root else path, limits.RULES_BYTES)
+            self.rules_files[path] = RulesFile(path, data, root).require_valid()
+        return self.rules_files[path]
+
+    def read(self, path: str, limit: int | None = None) -> bytes | None:
+        """The file as this change will leave it. The change fails if someone else edits it meanwhile."""
+        if path not in self.originals:
+            self._seen.setdefault(path, files.fingerprint(path))
+            self.originals[path] = files.read(path, limit)
+        data = self.replaced.get(path, self.originals[path])
+        return (data or b"") + self.appended[path] if path in self.appended else data
+
+    def write(self, path: str, data: bytes | None) -> None:
+        """Replaces a file, or with `None` deletes it."""
+        self.read(path)
+        self.appended.pop(path, None)
+        self.replaced[path] = data
+        if data == self.originals[path]:
+            del self.replaced[path]
+
+    def append(self, name: str, text: str, undoable: bool = True) -> None:
+        """Adds text to a file in the store. The caller has redacted it, piece by piece."""
+        path, data = self.store.path(name), text.encode(errors="replace")
+        if path in self.replaced:
+            self.replaced[path] = (self.replaced[path] or b"") + data
+        else:
+            self.appended[path] = self.appended.get(path, b"") + data
+        if undoable:
+            self._undoable.append({"name": name, "text": data.decode()})
+
+    def _fold_inbox(self) -> None:
+        path = self.store.path(USAGE)
+        usage = read_usage(self.store)
+        latest: dict[str, tuple[str, int]] = {}
+        for event in inbox.peek(self.store) if self.dry_run else inbox.claim(self.store):
+            for identifier in event.get("accessed", ()):
+                latest[identifier] = event["at"], latest.get(identifier, ("", 0))[1] + 1
+            for counter in ("delivered", "blocked"):
+                for identifier in event.get(counter, ()):
+                    counts = usage.setdefault(counter, {})
+                    counts[identifier] = counts.get(identifier, 0) + 1
+            for counter in ("sessions", "prompts", "recalls", "tokens"):
+                usage[counter] = usage.get(counter, 0) + event.get(counter, 0)
+        for identifier, (at, times) in latest.items():
+            pattern = self.catalog.pattern(identifier)
+            known = pattern.get("lastAccessed") if pattern else None
+            self.access([identifier], max(at, known or at, key=clock.seconds), times)
+        self.write(path, files.json_file(usage))
+        self.write(self.store.path("inbox", inbox.FOLDING), None)
+
+    def _plan(self) -> None:
+        for path, rules in self.rules_files.items():
+            if rules.changed:
+                self.write(path, rules.render())
+        self._plan_patterns()
+        if self.action and (record := self._record()):
+            from claude_memory.text import redact
+
+            path = self.store.path("history.jsonl")
+            line = files.json_line(
+                record | {"patterns": [_redacted(step, redact.value) for step in record["patterns"]]}
+            )
+            gap = b"" if path in self.replaced or path in self.appended else _line_break_for(path)
+            self.append("history.jsonl", (gap + line).decode() + "\n", undoable=False)
+        if self._history:
+            self._plan_index()
+
+    def _plan_patterns(self) -> None:
+        path = self.store.patterns_file
+        edits = {old: new for old, new in self._lines.values() if old and old != new}
+        added = b"".join(new + b"\n" for old, new in self._lines.values() if new and not old)
+        if edits:
+            data = _edit_lines(self.read(path) or b"", edits)
+            self.write(path, data + (b"\n" if added and data[-1:] not in (b"", b"\n") else b"") + added)
+        elif added:
+            self.appended[path] = _line_break_for(path) + added
+
+    def _plan_index(self) -> None:
+        path = self.store.path("patterns", "index.json")
+        sql = "SELECT category, count(*), sum(live) FROM items WHERE +source = ? GROUP BY category"
+        rows = self.store.cache.rows(sql, PATTERNS)
+        index = self.store.index()
+        total, known = sum(row[1] for row in rows), index.get("stats")
+        stats = {"total_patterns": total, "active_patterns": sum(row[2] for row in rows)}
+        index |= {
+            "format": 1,
+            "pattern_count": total,
+            "last_updated": clock.stamp(),
+            "categories": {category: count for category, count, _ in rows},
+            "stats": (known if isinstance(known, dict) else {}) | stats,
+        }
+        self.write(path, files.json_file(index))
+
+    def _record(self) -> dict[str, Any] | None:
+        patterns = [{"id": key, "before": old, "after": new} for key, (old, new) in self._history.items() if old != new]
+        rules = [
+            {
+                "file": path if file.root else RULES,
+                "id": key,
+                "before": file.before.get(key),
+                "after": file.rules.get(key),
+            }
+            for path, file in self.rules_files.items()
+            for key in sorted(file.before.keys() | file.rules.keys())
+            if file.before.get(key) != file.rules.get(key)
+        ]
+        if not (patterns or rules or self._undoable or self.notes):
+            return None
+        header = {"change": os.urandom(6).hex(), "at": clock.stamp(), "action": self.action, "by": actor()}
+        return {**header, **self.notes, "patterns": patterns, "rules": rules, "appended": self._undoable}
+
+    def _commit(self) -> None:
+        store, path = self.store, self.store.patterns_file
+        untouched = files.fingerprint(path) == self._seen[path]
+        if self.replaced or self.appended:
+            journal.commit(store.home, self.replaced, self.appended, self._seen)
+            store.written = True
+        try:
+            if self._lines:
+                self._mark_patterns(untouched)
+            self._index_rules()
+            store.cache.commit()
+        except sqlite3.DatabaseError:
+            # The files are saved. Their new fingerprints make the next command index them.
+            store.cache.rollback()
+
+    def _mark_patterns(self, untouched: bool) -> None:
+        import zlib
+
+        cache, path = self.store.cache, self.store.patterns_file
+        crc = cache.one("SELECT crc FROM sources WHERE name = ?", PATTERNS) or 0
+        crc = (
+            zlib.crc32(self.replaced[path] or b"")
+            if path in self.replaced
+            else zlib.crc32(self.appended.get(path, b""), crc)
+        )
+        # A removed line can uncover an earlier one with its id, and moves the lines that problems name.
+        exact = untouched and all(new for _, new in self._lines.values())
+        cache.mark(PATTERNS, files.fingerprint(path) if exact else "stale", b"", cache.info(PATTERNS))
+        cache.rows("UPDATE sources SET crc = ? WHERE name = ?", crc, PATTERNS)
+
+    def _index_rules(self) -> None:
+        for path, file in self.rules_files.items():
+            if file.changed:
+                from claude_memory.store import refresh
+
+                name = path if file.root else RULES
+                refresh.rules(self.store.cache, name, file.rules)
+                self.store.cache.mark(name, files.fingerprint(path), self.replaced.get(path, file.data) or b"", {})
+
+    @property
+    def written(self) -> list[str]:
+        """The files that the user would want named: all but the store's own bookkeeping."""
+        quiet = (
+            self.store.path(USAGE),
+            self.store.path("inbox", inbox.FOLDING),
+            self.store.path("history.jsonl"),
+        )
+        quiet_too = () if self._history else (self.store.patterns_file,)
+        index = self.store.path("patterns", "index.json")
+        return [path for path in (*self.replaced, *self.appended) if path not in (*quiet, *quiet_too, index)]
+
+    def diff(self) -> str:
+        """The change as a unified diff. patterns.jsonl shows its changed lines alone."""
+        import difflib
+
+        pieces: list[str] = []
+        for path in self.written:
+            if path == self.store.patterns_file:
+                steps = self._history.values()
+                old, new = (
+                    [json.dumps(step[side], ensure_ascii=False) for step in steps if step[side]] for side in (0, 1)
+                )
+                pieces += [
+                    f"--- {path}",
+                    f"+++ {path}",
+                    *(f"-{line}" for line in old),
+                    *(f"+{line}" for line in new),
+                ]
+            else:
+                sides = (
+                    (self.originals.get(path), self.replaced[path])
+                    if path in self.replaced
+                    else (b"", self.appended[path])
+                )
+                old, new = ((side or b"").decode(errors="replace").splitlines() for side in sides)
+                pieces += difflib.unified_diff(old, new, path, path, lineterm="")
+        return "\n".join(pieces)
+
+
+def actor() -> str:
+    return "claude" if locations.run_by_claude() else os.environ.get("USER") or os.environ.get("USERNAME") or "user"
+
+
+def record_access(store: Store, ids: list[str]) -> None:
+    if ids:
+        with Change(store, None) as change:
+            change.access(ids, clock.stamp())
+
+
+def settle(store: Store) -> None:
+    """Folds in what hooks have left, so that tiers and counts are current."""
+    if inbox.waiting(store) and not store.in_memory:
+        with Change(store, None):
+            pass
+
+
+def read_usage(store: Store) -> dict[str, Any]:
+    return files.parse_object(files.read(store.path(USAGE)), store.path(USAGE))
+
+
+def _redacted(step: dict[str, Any], redact: Any) -> dict[str, Any]:
+    """A line typed by hand may hold a secret that the change has just removed."""
+    return step | {"before": redact(step["before"])}
+
+
+def _line_break_for(path: str) -> bytes:
+    if not os.path.exists(path) or not os.path.getsize(path):
+        return b""
+    with open(path, "rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return b"" if file.read(1) == b"\n" else b"\n"
+
+
+def _edit_lines(data: bytes, edits: dict[bytes, bytes | None]) -> bytes:
+    """Replaces or drops whole lines, keeping their endings and every other byte."""
+    bom = files.BOM if data.startswith(files.BOM) else b""
+    kept, found = [], set()
+    for line in (data[len(bom) :] if bom else data).split(b"\n"):
+        stripped = line.strip()
+        if stripped not in edits:
+            kept.append(line)
+            continue
+        found.add(stripped)
+        if (new := edits[stripped]) is not None:
+            kept.append(line.replace(stripped, new))
+    if len(found) != len(edits):
+        raise sqlite3.DatabaseError("the cache does not match patterns.jsonl")
+    return bom + b"\n".join(kept)

@@ -1,0 +1,150 @@
+"""The format of a diary entry: Markdown, with a comment on each line that code must find again."""
+
+from __future__ import annotations
+
+import re
+import zlib
+
+from claude_memory import bundled_files, clock
+from claude_memory.text import plain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+SECTIONS = {
+    "said": "In the user's words",
+    "objected": "In the user's words",
+    "edited": "Files edited",
+    "committed": "Commits",
+    "failed": "Commands that failed",
+    "admitted": "Claude's admissions (unverified)",
+}
+NEWLINE = " ↵ "
+BY_CLAUDE, BY_USER = "<!-- notes by Claude, unverified -->", "<!-- notes by the user -->"
+
+_LINE = re.compile(
+    r"(?m)^- (.*) <!-- (said|objected|edited|committed|failed|admitted|task|done|next|file|finished)(?: ([^ >]+))?(?: (\w+))? -->[ \t]*$"
+)
+_FIELD = re.compile(r"(?mi)^(?:- )?\*\*(date|time|session id|project|git branch):?\*\*:?[ \t]*(.*)$")
+_STATE = re.compile(r"<!-- captured (\d+) (\S+) (open|ended) -->")
+
+
+class Line:
+    def __init__(self, kind: str, text: str, at: str = "", mark: str = "") -> None:
+        self.kind, self.text, self.at = kind, text, at
+        self.mark = mark  # of the transcript record, so that a fork's copy is not taken again
+
+    def render(self) -> str:
+        return f"- {plain.markdown(self.text)} <!-- {' '.join(filter(None, (self.kind, self.at, self.mark)))} -->"
+
+
+class Entry:
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self.text = text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        fields = {key.lower(): value.strip().strip("`") for key, value in reversed(_FIELD.findall(text[:4000]))}
+        self.session, self.folder, self.branch = (
+            fields.get(key, "") for key in ("session id", "project", "git branch")
+        )
+        if self.session.lower() in ("unknown", "n/a", "none", "-"):
+            self.session = ""
+        self.started = (
+            moment(f"{fields.get('date')} {fields.get('time')}") or moment(fields.get("date", "")) or moment(name[:10])
+        )
+        state = _STATE.search(text)
+        self.offset, self.is_open = (int(state[1]), state[3] == "open") if state else (0, False)
+        self.lines = [Line(kind, plain.from_markdown(words), at, mark) for words, kind, at, mark in _LINE.findall(text)]
+        times = (
+            moment(state[2]) if state else "",
+            self.started,
+            *(moment(line.at) for line in self.lines[-1:]),
+        )
+        self.updated = max(times)
+
+    def of(self, *kinds: str) -> list[Line]:
+        return [line for line in self.lines if line.kind in kinds]
+
+    @property
+    def words(self) -> list[Line]:
+        return self.of("said", "objected")
+
+    @property
+    def notes(self) -> str:
+        """What people and Claude wrote, as against what was captured."""
+        return _LINE.sub("", _STATE.sub("", self.text))
+
+    @property
+    def digest(self) -> str:
+        """Changes when there is something new to reflect on."""
+        notes = [line for line in self.notes.split("\n") if line.strip() and line[0] != "#"]
+        return f"{zlib.crc32(' '.join([*notes, *(line.text for line in self.of('said', 'objected', 'failed'))]).encode(errors='replace')):08x}"
+
+    def checkpoint(self) -> dict[str, Any]:
+        """What `checkpoint` set, with the gaps filled from what was captured."""
+        state: dict[str, Any] = {}
+        for line in self.of("task", "done", "next", "file", "finished"):
+            value = line.text.partition(": ")[2]
+            if line.kind == "task" and state.get("task", value) != value:
+                state = {}
+            if line.kind in ("done", "file"):
+                state.setdefault("done" if line.kind == "done" else "files", []).append(value)
+            elif line.kind != "finished":
+                state[line.kind] = value
+            state |= {"set_at": line.at, "finished": line.kind == "finished"}
+        said = [plain.line(line.text, 300) for line in self.of("said")]
+        return {
+            **state,
+            "task": state.get("task") or "".join(said[:1]),
+            "latest_request": "".join(said[1:][-1:]),
+            "done": (state.get("done") or [f"committed: {line.text}" for line in self.of("committed")])[-12:],
+            "files": list(dict.fromkeys([*(line.text for line in self.of("edited")), *state.get("files", ())]))[-20:],
+        }
+
+    def title(self) -> str:
+        prose = (line.strip("-* ") for line in self.notes.split("\n") if not line.startswith(("#", "**", "<!--")))
+        return plain.line(self.checkpoint()["task"] or next(filter(None, prose), ""), 100)
+
+
+def moment(text: str) -> str:
+    """A time as a stamp, or nothing if it is not one."""
+    try:
+        return clock.stamp(clock.parse(text))
+    except (ValueError, OverflowError):
+        return ""
+
+
+def heading(at: str, session: str | None, folder: str | None, branch: str) -> str:
+    # The folder is read back as a path, so only what could break the line is taken out.
+    project = plain.printable(folder or "").replace("\n", " ").replace("<!--", "")
+    values = {"session": plain.markdown(session or ""), "project": project, "branch": plain.markdown(branch)}
+    text = bundled_files.template("diary.md", date=at[:10], time=at[11:19], **values)
+    return "".join(line for line in text.splitlines(keepends=True) if not line.endswith(": \n"))
+
+
+def defused(notes: str) -> str:
+    """Notes can't pass for the user's words or for our own comments."""
+    return re.sub(
+        r"<!--(?= ?(?:said|objected|edited|committed|failed|admitted|task|done|next|file|finished|captured|notes by)\b)",
+        "&lt;!--",
+        notes,
+    )
+
+
+def extended(text: str, lines: list[Line], offset: int, updated: str, is_open: bool) -> str:
+    """Adds each line to its section. Nothing that is there is changed, but for the comment that holds the offset."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    if not text.endswith("\n"):
+        text += newline
+    state = f"<!-- captured {offset} {updated} {'open' if is_open else 'ended'} -->"
+    text, replaced = _STATE.subn(state, text, 1)
+    if not replaced:
+        text += newline + state + newline
+    for title in dict.fromkeys(SECTIONS.values()):
+        if added := "".join(line.render() + newline for line in lines if SECTIONS[line.kind] == title):
+            section = re.search(rf"(?m)^## {re.escape(title)}\r?\n(?:\r?\n)?(?:- .*\n)*", text)
+            if section:
+                text = text[: section.end()] + added + text[section.end() :]
+            else:
+                text += f"{newline}## {title}{newline}{newline}{added}"
+    return text

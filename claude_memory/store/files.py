@@ -1,0 +1,93 @@
+"""Bytes on disk."""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+
+from claude_memory.errors import Unusable
+from claude_memory.limits import MB
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+BOM = b"\xef\xbb\xbf"
+JOURNALS = "journal.staging", "journal.committed"
+
+
+def read(path: str, limit: int | None = None) -> bytes | None:
+    """The file's bytes, or None if there is no such file."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        raise Unusable(f"{path} is not a regular file. Move it away.")
+    if limit is not None and status.st_size > limit:
+        raise Unusable(f"{path} is larger than the limit of {limit // MB} MB. Split or shorten it.")
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def refuse_utf16(data: bytes, path: str) -> None:
+    if data[:2] in (b"\xff\xfe", b"\xfe\xff") or b"\0" in data[:4]:
+        raise Unusable(f"{path} is UTF-16 or binary, not UTF-8. Save it as UTF-8.")
+
+
+def decode(data: bytes, path: str) -> str:
+    """Text with plain newlines, from a file that is only read."""
+    refuse_utf16(data, path)
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Unusable(f"{path}:{line}: not UTF-8. Save the file as UTF-8.") from None
+
+
+def parse_object(data: bytes | None, path: str) -> dict[str, Any]:
+    """A JSON file's object. A missing or emptied file is an empty one."""
+    text = decode(data or b"", path)
+    try:
+        parsed = json.loads(text) if text.strip() else {}
+    except RecursionError:
+        raise Unusable(f"{path}:1: nested too deeply. Mend the file.") from None
+    except json.JSONDecodeError as error:
+        if "\n<<<<<<< " in "\n" + text:
+            line = ("\n" + text).partition("\n<<<<<<< ")[0].count("\n") + 1
+            raise Unusable(f"{path}:{line}: git conflict markers. Run `claude-memory resolve`.") from None
+        raise Unusable(f"{path}:{error.lineno}: not valid JSON ({error.msg}). Mend that line.") from None
+    if not isinstance(parsed, dict):
+        raise Unusable(f"{path}:1: must hold one JSON object. Mend the file.")
+    return parsed
+
+
+def refuse_newer_format(document: dict[str, Any], path: str) -> None:
+    if document.get("format", 1) not in (1, "1", None):
+        raise Unusable(f"{path} has format {document['format']}, and this release reads 1. Upgrade claude-memory.")
+
+
+def json_line(value: object) -> bytes:
+    # backslashreplace writes a lone surrogate as its JSON escape.
+    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
+
+
+def json_file(value: object, like: bytes | None = None) -> bytes:
+    """Indented JSON, with the BOM and line endings of the file that it replaces."""
+    data = (json.dumps(value, ensure_ascii=False, indent=2) + "\n").encode(errors="backslashreplace")
+    if like and b"\r\n" in like:
+        data = data.replace(b"\n", b"\r\n")
+    return BOM + data if like and like.startswith(BOM) else data
+
+
+def fingerprint(path: str) -> str:
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return "absent"
+    return f"{status.st_ctime_ns} {status.st_mtime_ns} {status.st_size} {status.st_ino}"
+
+
+def private_folder(path: str) -> None:
+    os.makedirs(path, mode=0o700, exist_ok=True)

@@ -1,0 +1,51 @@
+"""Reads history.jsonl: one line for each change, with what each record was before and after."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import jsonlines
+
+from claude_memory.store import files
+from claude_memory.store.home import Store
+
+FILE_NAME = "history.jsonl"
+Record = dict[str, Any]
+
+
+def newest_first(store: Store, mentioning: str = "") -> Iterator[Record]:
+    with store:
+        data = files.read(store.path(FILE_NAME)) or b""
+    needle = files.json_line(mentioning)[1:-1]
+    lines = (line for line in reversed(data.split(b"\n")) if needle in line)
+    # A torn line is no change that was acknowledged.
+    for record in jsonlines.Reader(lines).iter(type=dict, skip_empty=True, skip_invalid=True):
+        if "change" in record:
+            yield record
+
+
+def of_pattern(store: Store, identifier: str) -> list[Record]:
+    """What happened to one pattern and its rule, oldest first."""
+    events = []
+    for record in newest_first(store, identifier):
+        details = [
+            _describe(step, noun)
+            for key, noun in (("patterns", "pattern"), ("rules", "rule"))
+            for step in record.get(key, ())
+            if step["id"] == identifier
+        ]
+        if details:
+            events.append(
+                {key: record[key] for key in ("change", "at", "by", "action")} | {"detail": "; ".join(details)}
+            )
+    return events[::-1]
+
+
+def changed_fields(step: Record) -> list[str]:
+    before, after = step["before"] or {}, step["after"] or {}
+    return [key for key in {**before, **after} if before.get(key) != after.get(key)]
+
+
+def _describe(step: Record, noun: str) -> str:
+    if not (step["before"] and step["after"]):
+        return f"{noun} {'added' if step['after'] else 'removed'}"
+    return f"{noun}: {', '.join(changed_fields(step))}"

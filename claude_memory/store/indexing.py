@@ -1,0 +1,77 @@
+"""What the cache computes from a pattern."""
+
+from __future__ import annotations
+
+import posixpath
+import shlex
+import zlib
+from typing import TYPE_CHECKING
+
+from claude_memory import clock
+from claude_memory.text import conflicts, globs, mentions, sameness, terms
+
+if TYPE_CHECKING:
+    from claude_memory.models import Pattern
+
+
+def searchable(pattern: Pattern) -> tuple[str, str, str]:
+    """The terms that say when it applies, the terms of its other fields, and its stance."""
+    text = [pattern["pattern"], *pattern.get("cues", ()), *pattern.get("wordings", ())]
+    notes = [
+        pattern.get("why", ""),
+        pattern.get("outcome", ""),
+        *pattern.get("tags", ()),
+        *pattern.get("paths", ()),
+        *pattern.get("alternatives", ()),
+        *pattern.get("trade_offs", ()),
+    ]
+    return (
+        " ".join(terms.of_document(" ".join(text))),
+        " ".join(terms.of_document(" ".join(notes))),
+        conflicts.stance(pattern["pattern"]).pack(),
+    )
+
+
+def meaning(pattern: Pattern) -> str:
+    """The text that search by meaning embeds."""
+    return " ".join([pattern["pattern"], *pattern.get("cues", ()), pattern.get("why", "")[:300]]).strip()
+
+
+def digest(pattern: Pattern) -> int:
+    data = meaning(pattern).encode(errors="replace")
+    return zlib.crc32(data) << 31 ^ zlib.adler32(data)
+
+
+def keys(pattern: Pattern) -> set[str]:
+    return {sameness.key(text) for text in (pattern["pattern"], *pattern.get("wordings", ()))}
+
+
+def crc(key: str) -> int:
+    return zlib.crc32(key.encode(errors="replace"))
+
+
+def wordings(pattern: Pattern) -> set[int]:
+    return set(map(crc, keys(pattern)))
+
+
+def triggers(pattern: Pattern) -> list[tuple[str, str, str]]:
+    """Rows of kind, text that a tool call must hold to match (for a review, its date), and a path's expression."""
+    rows = [("path", *prepared) for prepared in globs.prepare(pattern.get("paths", []))]
+    if "review_by" in pattern:
+        rows.append(("review", clock.stamp(clock.parse(pattern["review_by"]))[:10], ""))
+    if mentions.find(pattern["pattern"]):
+        rows.append(("mention", "", ""))
+    if guard := pattern.get("guard"):
+        commands = guard.get("command", [])
+        rows += [
+            ("command", _program(command), "") for command in ([commands] if isinstance(commands, str) else commands)
+        ]
+        if "requires" in guard:
+            rows.append(("requires", _program(guard["requires"]), ""))
+        if not commands:
+            rows += [("write", *prepared) for prepared in globs.prepare(guard.get("paths", [])) or [("", "")]]
+    return rows
+
+
+def _program(command: str) -> str:
+    return posixpath.basename(shlex.split(command)[0])

@@ -1,0 +1,151 @@
+"""Writes several files as one change.
+
+The plan is written to `journal.staging`, then the appends and the temporary files. Renaming the plan to
+`journal.committed` decides the change. After a crash, `recover` undoes a staged change or finishes a
+committed one, and in both cases leaves alone a file that someone has edited since.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from claude_memory.errors import Unusable
+from claude_memory.store import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Plan = dict[str, Any]
+
+STAGING, COMMITTED = files.JOURNALS
+
+
+def commit(home: str, replaced: dict[str, bytes | None], appended: dict[str, bytes], seen: dict[str, str]) -> None:
+    """`None` deletes a file. `seen` holds the fingerprints of files as they were when read."""
+    plan: Plan = {
+        "replace": {path: [seen.get(path) or files.fingerprint(path), data is None] for path, data in replaced.items()},
+        "append": {path: [_size(path), data.decode("latin-1")] for path, data in appended.items()},
+    }
+    staging = os.path.join(home, STAGING)
+    journalled = len(replaced) > 1 or bool(appended)
+    try:
+        if journalled:
+            _write(staging, json.dumps(plan).encode(), os.O_TRUNC, 0o600)
+        for path, data in replaced.items():
+            if data is not None:
+                _stage(path, data, private=path.startswith(os.path.join(home, "")))
+        for path, data in appended.items():
+            _write(path, data, os.O_APPEND, 0o600)
+        for path, (fingerprint, _) in plan["replace"].items():
+            if files.fingerprint(path) != fingerprint:
+                raise Unusable(f"{path} was edited while this command ran. Nothing was saved; run it again.")
+        if journalled:
+            os.replace(staging, os.path.join(home, COMMITTED))
+            _sync_folder(home)
+    except BaseException as error:
+        _undo(plan)
+        _remove(staging)
+        if isinstance(error, OSError):
+            where = error.filename or home
+            raise Unusable(f"Nothing was saved: {where}: {error.strerror}. Mend that and run this again.") from None
+        raise
+    _finish(plan)
+    if journalled:
+        _remove(os.path.join(home, COMMITTED))
+
+
+def replace(path: str, data: bytes | None, private: bool = False) -> None:
+    """One file, outside any change. `None` deletes it."""
+    if data is None:
+        _remove(path)
+        return
+    try:
+        _stage(path, data, private)
+        os.replace(_temporary(path), os.path.realpath(path))
+    finally:
+        _remove(_temporary(path))
+
+
+def recover(home: str) -> None:
+    for name, action in ((STAGING, _undo), (COMMITTED, _finish)):
+        path = os.path.join(home, name)
+        if (data := files.read(path)) is not None:
+            # A plan that was cut short was never acted on.
+            if data.endswith(b"}}"):
+                action(json.loads(data))
+            _remove(path)
+
+
+def _stage(path: str, data: bytes, private: bool) -> None:
+    temporary = _temporary(path)
+    exists = os.path.exists(path)
+    if exists and not os.access(path, os.W_OK):
+        raise PermissionError(13, "the file is read-only", path)
+    _remove(temporary)
+    _write(temporary, data, os.O_EXCL, 0o600 if private or exists else 0o666)
+    if exists:
+        os.chmod(temporary, os.stat(path).st_mode & 0o7777)
+
+
+def _write(path: str, data: bytes, flag: int, mode: int) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    flags = os.O_RDWR | os.O_CREAT | flag | getattr(os, "O_BINARY", 0)
+    with open(os.open(path, flags, mode), "r+b") as file:
+        start = file.seek(0, os.SEEK_END)
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+        file.seek(start)
+        if file.read(len(data)) != data:
+            raise OSError(5, "what was written did not read back", path)
+
+
+def _finish(plan: Plan) -> None:
+    for path, (fingerprint, deleted) in plan["replace"].items():
+        if files.fingerprint(path) != fingerprint:
+            _remove(_temporary(path))
+        elif deleted:
+            _remove(path)
+        elif os.path.exists(_temporary(path)):
+            os.replace(_temporary(path), os.path.realpath(path))
+    for folder in {os.path.dirname(os.path.realpath(path)) for path in (*plan["replace"], *plan["append"])}:
+        _sync_folder(folder)
+
+
+def _undo(plan: Plan) -> None:
+    for path in plan["replace"]:
+        _remove(_temporary(path))
+    for path, (size, text) in plan["append"].items():
+        if (_size(path) or 0) > (size or 0):
+            with open(path, "r+b") as file:
+                file.seek(size or 0)
+                if text.encode("latin-1").startswith(file.read()):
+                    file.truncate(size or 0)
+        if size is None and _size(path) == 0:
+            _remove(os.path.realpath(path))
+
+
+def _temporary(path: str) -> str:
+    folder, name = os.path.split(os.path.realpath(path))
+    return os.path.join(folder, f".{name}.claude-memory.tmp")
+
+
+def _size(path: str) -> int | None:
+    return os.path.getsize(path) if os.path.exists(path) else None
+
+
+def _remove(path: str) -> None:
+    if os.path.lexists(path):
+        os.remove(path)
+
+
+def _sync_folder(folder: str) -> None:
+    if sys.platform != "win32" and os.path.isdir(folder):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,100 @@
+"""Which project a folder belongs to, found without starting git."""
+
+from __future__ import annotations
+
+import os
+
+from claude_memory.errors import Unusable
+
+RULES_FILE = os.path.join(".claude", "memory", "rules", "rules.json")
+
+
+class Project:
+    def __init__(self, root: str, git_folder: str, key: str) -> None:
+        self.root = root  # this working tree
+        self.git_folder = git_folder
+        self.key = key  # the main working tree, which all worktrees share
+        self.rules_file = os.path.join(root, RULES_FILE)
+
+    @property
+    def opted_in(self) -> bool:
+        return os.path.lexists(self.rules_file)
+
+    @property
+    def branch(self) -> str:
+        head = _first_line(os.path.join(self.git_folder, "HEAD"))
+        return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else ""
+
+    def relative(self, path: str) -> str | None:
+        return relative(path, self.root)
+
+    def git(self, *arguments: str, timeout: float = 60) -> str | None:
+        """What git printed, or None if it failed."""
+        import subprocess
+
+        command = [
+            "git",
+            "--no-optional-locks",
+            "-c",
+            "core.fsmonitor=",
+            "-c",
+            "core.quotePath=false",
+            *arguments,
+        ]
+        try:
+            done = subprocess.run(
+                command, cwd=self.root, capture_output=True, timeout=timeout, stdin=subprocess.DEVNULL
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            return None
+        return done.stdout.decode(errors="surrogateescape") if done.returncode == 0 else None
+
+
+def find(folder: str) -> Project | None:
+    home = os.path.realpath(os.path.expanduser("~"))
+    root = os.path.realpath(folder)
+    while True:
+        marker = os.path.join(root, ".git")
+        if root == home:
+            return None
+        if os.path.exists(os.path.join(marker, "HEAD")):
+            return Project(root, marker, root)
+        if (link := _first_line(marker)).startswith("gitdir: "):
+            git_folder = os.path.join(root, link.removeprefix("gitdir: "))
+            common = _first_line(os.path.join(git_folder, "commondir"))
+            shared = os.path.realpath(os.path.join(git_folder, common))
+            key = root if not common else os.path.dirname(shared) if os.path.basename(shared) == ".git" else shared
+            return Project(root, git_folder, key)
+        if root == os.path.dirname(root):
+            return None
+        root = os.path.dirname(root)
+
+
+def key_for(folder: str) -> str | None:
+    """The project of something said in `folder`. A folder that is gone can't be assumed to be global."""
+    if not folder:
+        return None
+    found = find(folder)
+    return found.key if found else None if os.path.isdir(folder) else os.path.normpath(folder)
+
+
+def relative(path: str, root: str) -> str | None:
+    """`path` from `root` with forward slashes, or None if it leads outside."""
+    real, prefix = os.path.realpath(os.path.join(root, path)), os.path.join(root, "")
+    return real[len(prefix) :].replace(os.sep, "/") if real.startswith(prefix) else None
+
+
+def confine(path: str, root: str) -> str:
+    """A repository is someone else's input: its files lead nowhere outside it, nor into .git."""
+    inside = relative(path, root)
+    if inside is None or ".git" in inside.lower().split("/"):
+        raise Unusable(f"{path} leads outside the repository's files. Replace the link or path with one inside {root}.")
+    return path
+
+
+def _first_line(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.readline(4096)).strip()
+    except OSError:
+        return ""
