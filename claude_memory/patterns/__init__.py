@@ -1,0 +1,1 @@
+"""The second tier: adding, changing and retiring patterns."""

@@ -1,0 +1,125 @@
+"""Records that a pattern was seen: as a new one, or as one more occurrence."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, cast
+
+from claude_memory import clock, limits
+from claude_memory.errors import BadInput
+from claude_memory.models import Pattern, Sighting
+from claude_memory.rules import membership
+from claude_memory.store import records
+from claude_memory.store.change import Change
+from claude_memory.text import plain, redact, sameness
+
+Outcome = Literal["added", "reinforced", "unchanged"]
+_MAX_SIGHTINGS = 50
+
+
+@dataclass
+class Seen:
+    """Where and when a pattern was seen. `aliases` are other names for the same source."""
+
+    source: str | None = None
+    aliases: list[str] = field(default_factory=list)
+    at: str = field(default_factory=clock.stamp)
+    quote: str | None = None
+    claim: bool = False
+    revives: bool = False
+
+
+def least_confidence(occurrences: int) -> float:
+    return 0.8 if occurrences >= 3 else 0.6 if occurrences == 2 else 0.3
+
+
+def clean_text(text: str) -> str:
+    if len(text) <= 10 * limits.PATTERN_CHARACTERS:
+        text = plain.line(redact.text(text))
+    if len(text) > limits.PATTERN_CHARACTERS:
+        raise BadInput(
+            f"A pattern is limited to {limits.PATTERN_CHARACTERS:,} characters. Shorten it, and put detail in --why."
+        )
+    if not text:
+        raise BadInput("The text is empty, or all of it is private. Nothing was saved.")
+    return text
+
+
+def find_same(change: Change, text: str, project: str | None) -> str | None:
+    scopes = change.store.scopes if project and project in change.store.scopes else ["", project or ""]
+    return next((view["id"] for view in change.catalog.worded(text, scopes) if view.get("kind") != "todo"), None)
+
+
+def add(
+    change: Change,
+    text: str,
+    project: str | None,
+    seen: Seen,
+    fields: dict[str, Any],
+    same_as: str | None = None,
+) -> tuple[Outcome, Pattern]:
+    text = clean_text(text)
+    if known := same_as or find_same(change, text, project):
+        return _reinforce(change, membership.local(change, known), text, seen, fields)
+    pattern = records.new_pattern(text, seen.at) | cast(Pattern, fields)
+    if project:
+        pattern["project"] = project
+    if seen.claim:
+        pattern["status"] = "claim"
+    return "added", change.put(_with_sighting(pattern, seen))
+
+
+def _reinforce(
+    change: Change, pattern: Pattern, text: str, seen: Seen, fields: dict[str, Any]
+) -> tuple[Outcome, Pattern]:
+    is_claim = pattern.get("status") == "claim"
+    # A model's say-so neither counts towards the user's own pattern nor brings back a retired one.
+    if (seen.claim and not is_claim) or not (pattern["active"] or seen.revives):
+        return "unchanged", pattern
+    updated = cast(dict[str, Any], pattern.copy())
+    for name, value in fields.items():
+        updated[name] = list(dict.fromkeys([*updated.get(name, ()), *value])) if isinstance(value, list) else value
+    if "confidence" in fields and 0 <= fields["confidence"] <= 1:
+        updated["confidence"] = max(fields["confidence"], pattern["confidence"])
+    if sameness.key(text) not in map(sameness.key, (pattern["pattern"], *pattern.get("wordings", ()))):
+        updated["wordings"] = [*pattern.get("wordings", ()), text]
+    if is_claim and not seen.claim:
+        del updated["status"]
+    if not pattern["active"]:
+        updated["active"] = True
+        updated.pop("superseded_by", None)
+    counts = not {seen.source, *seen.aliases} & set(pattern.get("source_diaries", ()))
+    if counts:
+        updated["occurrences"] += 1
+        updated["confidence"] = max(updated["confidence"], least_confidence(updated["occurrences"]))
+        updated["last_seen"] = max(seen.at, updated.get("last_seen", seen.at), key=clock.seconds)
+        updated["created_at"] = min(seen.at, updated.get("created_at", seen.at), key=clock.seconds)
+        updated = cast(dict[str, Any], _with_sighting(cast(Pattern, updated), seen))
+    elif seen.quote:
+        names = (seen.source, *seen.aliases)
+        updated["sightings"] = [
+            {"quote": seen.quote} | one if one.get("source") in names else one for one in updated.get("sightings", ())
+        ]
+    stored = change.put(cast(Pattern, updated))
+    if changed := [
+        name
+        for name in (*fields, "status")
+        if name != "confidence" and cast(Any, stored).get(name) != cast(Any, pattern).get(name)
+    ]:
+        membership.hand_on(change, stored, changed)
+    return "reinforced" if counts or not pattern["active"] else "unchanged", stored
+
+
+def _with_sighting(pattern: Pattern, seen: Seen) -> Pattern:
+    sighting: Sighting = {"at": seen.at}
+    if seen.source:
+        sighting["source"] = seen.source
+        pattern["source_diaries"] = [*pattern.get("source_diaries", ()), seen.source]
+    if seen.quote:
+        sighting["quote"] = seen.quote
+    # A first sighting with nothing to cite says no more than `created_at`.
+    if len(sighting) > 1 or pattern["occurrences"] > 1:
+        earlier = pattern.get("sightings", [])
+        pattern["sightings"] = [
+            *(earlier if len(earlier) < _MAX_SIGHTINGS else earlier[:3] + earlier[4:]),
+            sighting,
+        ]
+    return pattern

@@ -1,0 +1,175 @@
+"""Changes, retires and replaces patterns. A rule follows its pattern."""
+
+import os
+from typing import Any, cast
+
+from claude_memory import clock
+from claude_memory.errors import BadInput, NotFound
+from claude_memory.models import Guard, Invalid, Pattern, Rule, validated
+from claude_memory.patterns.adding import clean_text
+from claude_memory.rules import membership, promotion
+from claude_memory.rules.moves import Move, receipt
+from claude_memory.rules.publish import publish_changed
+from claude_memory.store.catalog import Catalog
+from claude_memory.store.change import Change
+from claude_memory.store.home import Store
+from claude_memory.text import conflicts
+
+LINKS = ("triggered_by", "caused", "relates_to")
+_ESSENTIAL = (
+    "id",
+    "pattern",
+    "category",
+    "confidence",
+    "occurrences",
+    "active",
+    "project",
+    "status",
+    "promoted_at",
+)
+
+
+def resolved(change: Change, fields: dict[str, Any]) -> dict[str, Any]:
+    """Fields as typed, with whole ids for prefixes and dates for offsets."""
+    result = dict(fields)
+    for name, value in fields.items():
+        if value is not None and name in LINKS:
+            result[name] = [change.catalog.resolve(link)["id"] for link in value]
+        elif value is not None and name in ("review_by", "due"):
+            result[name] = clock.deadline(value)
+    return result
+
+
+def result(change: Change, identifier: str, moves: list[Move]) -> dict[str, Any]:
+    """Call it after the change has ended: the pattern is read back."""
+    return {"pattern": change.catalog.get(identifier), **receipt(change, moves)}
+
+
+def edit(store: Store, identifier: str, fields: dict[str, Any], action: str = "edit") -> dict[str, Any]:
+    """A field set to None is removed."""
+    with Change(store, action) as change:
+        pattern = apply(change, membership.local(change, identifier), fields)
+        moves = publish_changed(change)
+    return result(change, pattern["id"], moves)
+
+
+def apply(change: Change, pattern: Pattern, fields: dict[str, Any]) -> Pattern:
+    updated = cast(dict[str, Any], pattern.copy())
+    for name, value in resolved(change, fields).items():
+        if value is not None:
+            updated[name] = clean_text(value) if name == "pattern" else value
+        elif name in _ESSENTIAL or (name not in Pattern.__annotations__ and name not in updated):
+            raise BadInput(
+                f"{name!r} is not a field that can be cleared. `claude-memory show ID --json` lists the fields."
+            )
+        else:
+            updated.pop(name, None)
+    old, new = pattern["pattern"], updated["pattern"]
+    quoted = any("quote" in seen for seen in pattern.get("sightings", ()))
+    if old != new and quoted and not conflicts.opposed(conflicts.stance(old), conflicts.stance(new)):
+        # The user may say it in the old words again, and that must count as a repeat.
+        updated["wordings"] = list(dict.fromkeys([*updated.get("wordings", ()), old]))
+    stored = change.put(cast(Pattern, updated))
+    if stored.get("private") and membership.holders(change, stored):
+        raise BadInput(f"A rule can't be private. First run `claude-memory demote {stored['id'][:8]}`.")
+    membership.hand_on(change, stored, list(fields))
+    return stored
+
+
+def forget(store: Store, identifier: str) -> dict[str, Any]:
+    with Change(store, "forget") as change:
+        pattern = membership.local(change, identifier)
+        retired = pattern | {"active": False}
+        if membership.withdraw(change, pattern):
+            retired.setdefault("promoted_at", clock.stamp())
+        change.put(retired)
+        moves = publish_changed(change)
+    return result(change, pattern["id"], moves)
+
+
+def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = False) -> dict[str, Any]:
+    """With `revert`, the old record takes its place back from its successor."""
+    with Change(store, "supersede") as change:
+        old = membership.local(change, old_id)
+        if revert:
+            if "superseded_by" not in old:
+                raise BadInput(f"{old['id'][:8]} was not superseded, so there is nothing to revert.")
+            old, new = membership.local(change, old["superseded_by"]), old
+        elif new_id:
+            new = membership.local(change, new_id)
+        else:
+            raise BadInput("Name the successor: `claude-memory supersede OLD NEW`.")
+        moves = replace(change, old, new) + publish_changed(change)
+    return result(change, new["id"], moves) | {"superseded": change.catalog.get(old["id"])}
+
+
+def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
+    if old["id"] == new["id"]:
+        raise BadInput("A pattern can't supersede itself. To reword it, use `claude-memory edit`.")
+    if new.get("status") == "claim" and old.get("status") != "claim":
+        raise BadInput(
+            "An unverified claim can't replace what the user said. Nothing was saved; quote the user, or save the claim alone and verify it first."
+        )
+    if (
+        not old["active"]
+        and old.get("superseded_by") not in (None, new["id"])
+        and change.catalog.get(old["superseded_by"])
+    ):
+        raise BadInput(f"{old['id'][:8]} was already superseded by {old['superseded_by'][:8]}. Supersede that one.")
+    rule = membership.withdraw(change, old)
+    change.put(old | {"active": False, "superseded_by": new["id"]})
+    successor = new | {"active": True}
+    successor.pop("superseded_by", None)
+    if not rule:
+        change.put(successor)
+        return []
+    if successor.get("private"):
+        raise BadInput(f"{new['id'][:8]} is private, so it can't take a rule's place.")
+    if rule.get("pinned"):
+        successor["pinned"] = True
+    file = promotion.make_rule(change, successor)
+    if "left_out" not in rule:
+        file.rules[new["id"]] = file.rules[new["id"]] | {"rank": max(rule.get("confidence", 1.0), rule.get("rank", 0))}
+    return [Move("promoted", new["id"], new["pattern"], f"takes the place of {old['id'][:8]}")]
+
+
+def relocate(store: Store, old: str, retire: bool = False) -> dict[str, Any]:
+    """Gives this project the patterns and private rules of the project that was at `old`, or retires them."""
+    old = os.path.realpath(os.path.expanduser(old))
+    if not retire and not store.project:
+        raise BadInput(f"{store.folder} is not in a git repository. Run this in the project's new place.")
+    with Change(store, "relocate") as change:
+        ids = [row[0] for row in store.cache.rows("SELECT id FROM items WHERE source = 'patterns' AND scope = ?", old)]
+        if not ids:
+            raise NotFound(
+                f"No pattern belongs to {old}. `claude-memory list-patterns --all-projects` shows each one's project."
+            )
+        rules = change.rules().rules
+        for identifier in ids:
+            pattern = membership.local(change, identifier)
+            change.put(pattern | {"active": False} if retire else pattern | {"project": store.project_key or old})
+            if identifier in rules and retire:
+                del rules[identifier]
+            elif identifier in rules:
+                rules[identifier] = rules[identifier] | {"project": store.project_key or old}
+    return {"outcome": "retired" if retire else "moved", "patterns": len(ids), **receipt(change, [])}
+
+
+def set_guard(store: Store, identifier: str, given: dict[str, Any] | None, consent: bool) -> dict[str, Any]:
+    """A mode alone changes the mode. Anything else describes a whole new guard, and None removes it."""
+    current = Catalog(store).resolve(identifier).get("guard")
+    guard = given and checked_guard(
+        {**(current or {}), **given} if set(given) == {"mode"} else {"mode": "remind", **given}
+    )
+    if not consent and any(one and one["mode"] != "remind" for one in (current, guard)):
+        raise BadInput(
+            "Setting or lifting an ask or deny guard needs the user's consent. Ask them; if they agree, add --yes."
+        )
+    return edit(store, identifier, {"guard": guard}, "guard")
+
+
+def checked_guard(given: dict[str, Any]) -> Guard:
+    try:
+        return validated(Rule, {"rule": "-", "guard": given})["guard"]
+    except Invalid as error:
+        raise BadInput(f"{error}. See `claude-memory guard --help`.") from None

@@ -1,0 +1,1 @@
+"""The third tier: rules files and the blocks rendered from them."""

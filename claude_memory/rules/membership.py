@@ -1,0 +1,120 @@
+"""Which rules file holds a pattern's rule, and what the rule takes from the pattern."""
+
+import os
+from typing import Any, cast
+
+from claude_memory import clock
+from claude_memory.errors import NotFound
+from claude_memory.models import Pattern, Rule
+from claude_memory.store import project as projects
+from claude_memory.store import records
+from claude_memory.store.change import Change
+from claude_memory.store.project import Project
+from claude_memory.store.rules_file import RulesFile
+
+HANDED_ON = ("kind", "severity", "why", "tags", "cues", "paths", "pinned", "guard")
+
+
+def _repository(change: Change, pattern: Pattern) -> Project | None:
+    """The opted-in repository of a pattern. In a worktree, that is the worktree."""
+    key = pattern.get("project")
+    here = change.store.project
+    found = None if not key else here if here and here.key == key else projects.find(key)
+    return found if found and found.key == key and found.opted_in else None
+
+
+def destination(change: Change, pattern: Pattern) -> RulesFile:
+    return change.rules(_repository(change, pattern))
+
+
+def holders(change: Change, pattern: Pattern) -> list[RulesFile]:
+    repositories = {found.root: found for found in (*change.store.members, _repository(change, pattern)) if found}
+    candidates = [change.rules(), *(change.rules(found) for found in repositories.values() if found.opted_in)]
+    return [file for file in candidates if pattern["id"] in file.rules]
+
+
+def local(change: Change, identifier: str) -> Pattern:
+    """The stored pattern for an id or prefix. A rule that has none gets one, not yet put."""
+    key = change.catalog.resolve(identifier)["id"]
+    if pattern := change.catalog.pattern(key):
+        return pattern
+    for file in holders(change, {"id": key, "pattern": ""}):
+        rule = file.rules[key]
+        shared = {
+            name: value for name, value in records.as_pattern(key, rule).items() if name in Pattern.__annotations__
+        }
+        adopted = records.new_pattern(rule["rule"], rule.get("first_seen")) | cast(Pattern, shared)
+        adopted.setdefault("promoted_at", adopted["created_at"])
+        if file.root:
+            adopted |= {"adopted": True, "project": projects.key_for(file.root) or file.root}
+        return adopted
+    raise NotFound(f"No pattern has the id {identifier!r}. Find it with `claude-memory query TEXT`.")
+
+
+def rule_from(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> Rule:
+    rule: dict[str, Any] = {
+        "id": pattern["id"],
+        "category": pattern["category"],
+        "rule": pattern["pattern"],
+        "confidence": pattern["confidence"],
+        "occurrences": pattern["occurrences"],
+        "promoted_at": clock.stamp(),
+    }
+    fields = cast(dict[str, Any], pattern)
+    rule |= {name: fields[name] for name in HANDED_ON if fields.get(name)}
+    rule |= {
+        name: clock.stamp(clock.parse(fields[own]))[:10]
+        for name, own in (("first_seen", "created_at"), ("last_seen", "last_seen"))
+        if own in fields
+    }
+    if pattern.get("status") == "claim":
+        rule["status"] = "claim"
+    if with_quotes and (quotes := [seen["quote"] for seen in pattern.get("sightings", ()) if "quote" in seen]):
+        rule["quotes"] = list(dict.fromkeys(quotes))
+    if not file.root and "project" in pattern:
+        rule["project"] = pattern["project"]
+    return cast(Rule, shareable(rule, file))
+
+
+def shareable(value: Any, file: RulesFile) -> Any:
+    """A value fit for the file: with no secret, and in a checked-in file with no path of this machine."""
+    from claude_memory.text import redact
+
+    if isinstance(value, dict):
+        return {key: shareable(item, file) for key, item in value.items()}
+    if isinstance(value, list):
+        return [shareable(item, file) for item in value]
+    if not isinstance(value, str):
+        return value
+    if file.root:
+        for folder, short in ((file.root, ""), (os.path.expanduser("~"), "~" + os.sep)):
+            if len(folder) > 1:
+                value = value.replace(os.path.join(folder, ""), short)
+    return redact.text(value)
+
+
+def hand_on(change: Change, pattern: Pattern, names: list[str]) -> None:
+    """Copies fields that were edited to the pattern's rule, if it has one."""
+    fields = cast(dict[str, Any], pattern)
+    for file in holders(change, pattern):
+        rule = cast(dict[str, Any], file.rules[pattern["id"]].copy())
+        for name in names:
+            if name == "pattern":
+                rule |= {"id": pattern["id"], "rule": shareable(pattern["pattern"], file)}
+            elif name in (*HANDED_ON, "category", "confidence") and fields.get(name) not in (
+                None,
+                False,
+                [],
+                "",
+            ):
+                rule[name] = shareable(fields[name], file)
+            elif name in HANDED_ON or (name == "status" and fields.get(name) != "claim"):
+                rule.pop(name, None)
+            elif name == "confidence":
+                rule[name] = fields[name]
+        file.rules[pattern["id"]] = cast(Rule, rule)
+
+
+def withdraw(change: Change, pattern: Pattern) -> Rule | None:
+    rules = [file.rules.pop(pattern["id"]) for file in holders(change, pattern)]
+    return rules[0] if rules else None

@@ -1,0 +1,144 @@
+"""Regenerates the blocks of a rules file."""
+
+import os
+import re
+
+from claude_memory import limits
+from claude_memory.errors import Unusable
+from claude_memory.rules import block, render, selection, targets
+from claude_memory.rules.moves import Move
+from claude_memory.rules.targets import Target
+from claude_memory.store import project, records
+from claude_memory.store.change import Change
+from claude_memory.store.rules_file import RulesFile
+from claude_memory.text import redact, sameness
+
+
+def publish(change: Change, file: RulesFile, reselect: bool = True) -> list[Move]:
+    if reselect:
+        selection.select(change, file)
+    shown: set[str] = set()
+    moves = []
+    for target in targets.of(file):
+        data = change.read(target.path, limits.TARGET_BYTES)
+        lines = body_lines(data, target.path)
+        shown.update(lines)
+        moves += _rescue(change, file, target.path, lines)
+        if not lines and target.rules and not block.split(data or b"", target.path):
+            change.notes.setdefault("blocks_added", []).append(
+                {"path": target.path, "opening": target.opening, "new": data is None}
+            )
+        change.write(target.path, updated(data, target))
+    return moves + _moves(file, {render.text_of(line) for line in shown})
+
+
+def updated(data: bytes | None, target: Target) -> bytes | None:
+    """What a target should hold. No file or block is made for nothing to say."""
+    parts = block.split(data or b"", target.path)
+    if not target.rules:
+        if data is None or not parts:
+            return data
+        if target.ours and not re.sub(rb"(?s)\A---.*?\n---", b"", block.without(data, target.path)).strip():
+            return None
+    current = data or b""
+    needs_opening = target.opening and not (parts and parts.body.strip()) and _says_nothing(current)
+    if needs_opening:
+        newline = b"\r\n" if b"\r\n" in current else b"\n"
+        bom = current[: len(current) - len(current.removeprefix(b"\xef\xbb\xbf"))]
+        current = bom + target.opening.encode().replace(b"\n", newline) + current[len(bom) :]
+    return block.with_body(current, render.body(target.rules), target.path)
+
+
+def _says_nothing(data: bytes) -> bool:
+    return not re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", data.decode("utf-8-sig", errors="replace")).strip()
+
+
+def body_lines(data: bytes | None, path: str) -> list[str]:
+    parts = block.split(data or b"", path)
+    if not parts:
+        return []
+    frame = render.frame().splitlines()
+    lines = []
+    for number, raw in enumerate(parts.body.splitlines(), parts.line + 1):
+        try:
+            line = raw.decode().strip()
+        except UnicodeDecodeError:
+            raise Unusable(f"{path}:{number}: this line of the block is not UTF-8. Move it out of the block.") from None
+        if line.startswith("<<<<<<< "):
+            raise Unusable(f"{path}:{number}: git conflict markers. Run `claude-memory resolve`.")
+        if len(line) > 3 * limits.PATTERN_CHARACTERS:
+            raise Unusable(f"{path}:{number}: this line is too long to keep as a pattern. Move it out of the block.")
+        if line and line not in frame:
+            lines.append(line)
+    return lines
+
+
+def _rescue(change: Change, file: RulesFile, path: str, lines: list[str]) -> list[Move]:
+    """A line that someone typed into the block becomes a pattern, since regenerating would erase it."""
+    if not lines:
+        return []
+    known = {rule["rule"] for rule in (*file.before.values(), *file.rules.values())}
+    unknown = [line for line in lines if render.text_of(line) not in known]
+    if unknown:
+        rendered = {render.line(rule) for rule in (*file.before.values(), *file.rules.values())}
+        unknown = [line for line in unknown if line not in rendered]
+    owner = project.key_for(file.root) if file.root else None
+    moves = []
+    for line in unknown:
+        text = redact.text(render.text_of(line)).strip()
+        if not sameness.key(text):
+            continue
+        if existing := change.catalog.worded(text, ["", owner or ""]):
+            if not existing[0]["promoted"]:
+                moves.append(Move("left", existing[0]["id"], text, "not in rules.json; it is still a pattern"))
+            continue
+        pattern = records.new_pattern(text)
+        if owner:
+            pattern["project"] = owner
+        change.put(pattern)
+        change.notes.setdefault("rescued", []).append(pattern["id"])
+        why = f"found in the block of {os.path.basename(path)} but not in rules.json; promote it to put it back"
+        moves.append(Move("rescued", pattern["id"], text, why))
+    return moves
+
+
+def _moves(file: RulesFile, shown: set[str]) -> list[Move]:
+    inside, moves = targets.in_block(file), []
+
+    def was_shown(key: str) -> bool:
+        rules = (file.before.get(key), file.rules.get(key))
+        return any(rule and (rule["rule"] in shown or render.text_of(render.line(rule)) in shown) for rule in rules)
+
+    for key in inside:
+        if not was_shown(key):
+            rule = file.rules[key]
+            moves.append(
+                Move(
+                    "entered",
+                    key,
+                    rule["rule"],
+                    "pinned" if rule.get("pinned") else "in use, and there is room",
+                )
+            )
+    chosen = set(inside)
+    for key, rule in targets.eligible(file).items():
+        if key not in chosen:
+            left = "left_out" not in file.before.get(key, {"left_out": ""}) and was_shown(key)
+            moves.append(
+                Move(
+                    "left" if left else "kept_out",
+                    key,
+                    rule["rule"],
+                    selection.REASONS[rule.get("left_out", "overflow")],
+                )
+            )
+    for key in file.before.keys() - file.rules.keys():
+        if was_shown(key):
+            moves.append(Move("left", key, file.before[key]["rule"], "no longer a rule here"))
+    return moves
+
+
+def publish_changed(change: Change, reselect: bool = True) -> list[Move]:
+    return [
+        move for file in list(change.rules_files.values()) if file.changed for move in publish(change, file, reselect)
+    ]

@@ -1,0 +1,87 @@
+"""Decides who is left out of a block, and records that in the rules file."""
+
+from typing import cast
+
+from claude_memory import clock, standing
+from claude_memory.models import LeftOut, Pattern, Rule, Tier
+from claude_memory.rules import render, targets
+from claude_memory.store import stacks
+from claude_memory.store.cache import RULES
+from claude_memory.store.change import Change
+from claude_memory.store.rules_file import RulesFile
+from claude_memory.text import conflicts, globs
+
+REASONS: dict[str, str] = {
+    "cold": "Cold: not used lately; query and hooks still find it",
+    "overflow": "the block is full; query and hooks still find it",
+    "faded": "temporary, and its confidence has faded",
+    "conflict": "a newer or pinned rule says the opposite",
+    "stack": "a lesson for one stack, which hooks deliver in such projects",
+}
+
+
+def select(change: Change, file: RulesFile) -> None:
+    rules = {key: _standing(change, file, key, rule) for key, rule in targets.eligible(file).items()}
+    contenders = {key: rule for key, rule in rules.items() if "left_out" not in rule}
+    held = {key: stance for key, stance in stances(change, file).items() if key in contenders}
+    for pair in conflicts.pairs(held):
+        same_files = globs.may_overlap(*(rules[key].get("paths") for key in pair))
+        if same_files and not any(
+            "left_out" in rules[key] or "conflict" in rules[key].get("waive", ()) for key in pair
+        ):
+            loser = min(
+                pair,
+                key=lambda key: (
+                    rules[key].get("pinned", False),
+                    clock.seconds(rules[key].get("promoted_at")),
+                    key,
+                ),
+            )
+            rules[loser]["left_out"] = "conflict"
+    chosen = set(render.fitting(rules, file.settings))
+    for key, rule in rules.items():
+        if key not in chosen:
+            rule.setdefault("left_out", "overflow")
+        # A checked-in file would change whenever someone's rule cooled, so only the user's own records the tier.
+        if file.root or key not in chosen:
+            rule.pop("tier", None)
+        file.rules[key] = rule
+
+
+def stances(change: Change, file: RulesFile) -> dict[str, conflicts.Stance]:
+    sql = "SELECT id, stance FROM items JOIN docs USING (n) WHERE source = ?"
+    indexed = any(path == file.path for _, path, _ in change.store.sources)
+    cached = dict(change.store.cache.rows(sql, file.path if file.root else RULES)) if indexed else {}
+    return {
+        key: conflicts.unpack(cached[key])
+        if key in cached and key in file.before and file.before[key]["rule"] == rule["rule"]
+        else conflicts.stance(rule["rule"])
+        for key, rule in file.rules.items()
+    }
+
+
+def _standing(change: Change, file: RulesFile, key: str, rule: Rule) -> Rule:
+    pattern = change.catalog.pattern(key)
+    tier = _tier(pattern, rule)
+    known = cast(Pattern, pattern or rule)
+    reason: LeftOut | None = None
+    if not file.root and rule.get("kind") == "lesson" and stacks.tags_of(cast(Pattern, rule)):
+        reason = "stack"
+    elif standing.faded(known):
+        reason = "faded"
+    elif tier == "cold":
+        reason = "cold"
+    decided = rule.copy()
+    decided.pop("left_out", None)
+    decided.pop("tier", None)
+    if reason and not rule.get("pinned"):
+        decided["left_out"] = reason
+    elif tier != "hot":
+        decided["tier"] = "warm"
+    return decided
+
+
+def _tier(pattern: Pattern | None, rule: Rule) -> Tier:
+    if pattern and "promoted_at" in rule:
+        pattern = pattern | {"promoted_at": rule["promoted_at"]}
+    return standing.rule_tier(pattern, rule.get("left_out"))
