@@ -1,0 +1,1 @@
+"""The first tier: session entries, and what is learned from them."""

@@ -1,0 +1,257 @@
+"""Purges a text from every file that we keep, and compacts old records."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+from claude_memory import clock
+from claude_memory.diary import reflect
+from claude_memory.models import Pattern
+from claude_memory.rules import membership
+from claude_memory.rules.moves import receipt
+from claude_memory.rules.publish import publish_changed
+from claude_memory.store import archive, files, history, tombstones
+from claude_memory.store import entry as entries
+from claude_memory.store.catalog import Catalog
+from claude_memory.store.change import Change, actor
+from claude_memory.store.diary import DONE, NEW, Diary
+from claude_memory.store.entry import Entry
+from claude_memory.store.home import Store
+from claude_memory.text import plain, terms
+
+Scrub = Callable[[str], str]
+# Another pattern's own wording is the user's to purge, so it is named and not cut.
+_OWN_WORDING = ("pattern", "rule", "wordings", "id", "file", "name", "project")
+_LONG_ENOUGH = 20
+
+
+def purge(store: Store, identifier: str) -> dict[str, Any]:
+    diary = Diary(store)
+    with Change(store, None) as change:
+        pattern = membership.local(change, identifier)
+        key, texts = pattern["id"], _texts(change, pattern)
+        expression = _expression(texts)
+
+        def scrub(text: str) -> str:
+            return expression.sub(tombstones.PURGED, text)
+
+        checked_in = any(file.root for file in membership.holders(change, pattern))
+        membership.withdraw(change, pattern)
+        _drop_earlier_lines(change, key, expression)
+        change.delete(key)
+        mentioning = _scrub_others(change, scrub)
+        moves = publish_changed(change)
+        marks = _scrub_files(change, diary, key, scrub)
+        stones = tombstones.Tombstones(store)
+        stones.texts.update(dict.fromkeys(map(tombstones.digest, texts), clock.stamp()))
+        stones.marks += marks
+        change.write(store.path(tombstones.FILE_NAME), files.json_file(stones.document))
+        record = {
+            "change": os.urandom(6).hex(),
+            "at": clock.stamp(),
+            "action": "purge",
+            "by": actor(),
+            "final": True,
+        }
+        change.append(history.FILE_NAME, json.dumps(record) + "\n", undoable=False)
+    # Deleted rows linger in a database file.
+    store.discard_cache()
+    moved = [move._replace(rule=tombstones.PURGED) if move.id == key else move for move in moves]
+    return {
+        "purged": key,
+        "still_in_patterns": mentioning,
+        "was_checked_in": checked_in,
+        **receipt(change, moved),
+    }
+
+
+def _texts(change: Change, pattern: Pattern) -> list[str]:
+    versions: list[Any] = [
+        pattern,
+        *(file.rules[pattern["id"]] for file in membership.holders(change, pattern)),
+    ]
+    for record in history.newest_first(change.store, pattern["id"]):
+        steps = [
+            step for step in (*record.get("patterns", ()), *record.get("rules", ())) if step["id"] == pattern["id"]
+        ]
+        versions += [step[side] for step in steps for side in ("before", "after") if step[side]]
+    texts = []
+    for one in versions:
+        texts += [
+            one.get("pattern"),
+            one.get("rule"),
+            *one.get("wordings", ()),
+            *(seen.get("quote") for seen in one.get("sightings", ())),
+        ]
+        texts += [one["why"]] if len(one.get("why", "")) >= _LONG_ENOUGH else []
+    return sorted({text for text in texts if text}, key=len, reverse=True)
+
+
+def _expression(texts: list[str]) -> re.Pattern[str]:
+    """Matches each text in any letter case and spacing, and as it is escaped in Markdown."""
+    choices = []
+    for text in dict.fromkeys([*map(plain.markdown, texts), *texts]):
+        words = (text.rstrip(".!") or text).split()
+        body = r"[\s↵]+".join(re.sub("['’]", "['’]", re.escape(word)) for word in words)
+        choices.append(body if terms.unspaced(text[0]) else rf"(?<!\w){body}(?!\w)")
+    return re.compile("|".join(choices), re.IGNORECASE)
+
+
+def _drop_earlier_lines(change: Change, key: str, expression: re.Pattern[str]) -> None:
+    """Lines that a later one shadows, and lines that can't be read, are in the file but not in the cache."""
+    path = change.store.patterns_file
+    counted = {
+        row[0] for row in change.store.cache.rows("SELECT raw FROM items JOIN docs USING (n) WHERE source = 'patterns'")
+    }
+    kept = []
+    for line in (change.read(path) or b"").split(b"\n"):
+        text = line.decode(errors="surrogateescape")
+        if line.removeprefix(files.BOM).strip() in counted:
+            kept.append(line)
+        elif not re.search(rf'"id": ?"{re.escape(key)}"', text):
+            kept.append(expression.sub(tombstones.PURGED, text).encode(errors="surrogateescape"))
+    if change.read(path) is not None:
+        change.write(path, b"\n".join(kept))
+
+
+def _scrubbed(value: Any, scrub: Scrub) -> Any:
+    if isinstance(value, dict):
+        return {name: item if name in _OWN_WORDING else _scrubbed(item, scrub) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(item, scrub) for item in value]
+    # A lone word is a date, a kind or a status more often than it is prose.
+    return scrub(value) if isinstance(value, str) and (" " in value or not value.isascii()) else value
+
+
+def _scrub_others(change: Change, scrub: Scrub) -> list[str]:
+    mentioning = []
+    for (doc,) in change.store.cache.rows(
+        "SELECT CAST(coalesce(doc, raw) AS TEXT) FROM items JOIN docs USING (n) WHERE source = 'patterns'"
+    ):
+        other = json.loads(doc)
+        if (cleaned := _scrubbed(other, scrub)) != other:
+            change.put(cleaned)
+            membership.hand_on(
+                change, cleaned, [name for name in ("why", "cues") if cleaned.get(name) != other.get(name)]
+            )
+        if any(scrub(text) != text for text in (other["pattern"], *other.get("wordings", ()))):
+            mentioning.append(other["id"])
+    return mentioning
+
+
+def _scrubbed_history(text: str, key: str, scrub: Scrub) -> str:
+    kept = []
+    for line in filter(str.strip, text.split("\n")):
+        try:
+            record = json.loads(line)
+            steps = {
+                name: [step for step in record[name] if step["id"] != key]
+                for name in ("patterns", "rules")
+                if name in record
+            }
+        except (ValueError, TypeError, KeyError):
+            kept.append("" if key in line else scrub(line))
+            continue
+        emptied = (
+            any(record[name] for name in steps)
+            and not any(steps.values())
+            and not record.get("appended")
+            and "undoes" not in record
+        )
+        kept.append("" if emptied else files.json_line(_scrubbed(record | steps, scrub)).decode())
+    return "".join(f"{line}\n" for line in kept if line)
+
+
+def _scrub_files(change: Change, diary: Diary, key: str, scrub: Scrub) -> list[str]:
+    """Returns the marks of the user's lines that held the text."""
+    store, marks, states = change.store, [], []
+
+    def cleaned(name: str, text: str) -> str:
+        return _scrubbed_history(text, key, scrub) if name == history.FILE_NAME else scrub(text)
+
+    listed = {os.path.join("diary", one["name"]): one for one in diary.listed()}
+    for name in (
+        history.FILE_NAME,
+        *store.names_in("diary"),
+        *store.names_in("reflections"),
+        *store.names_in(archive.FOLDER),
+    ):
+        data = change.read(store.path(name)) or b""
+        if name.startswith(archive.FOLDER):
+            contents = {file: [cleaned(file, side) for side in sides] for file, sides in archive.unpack(data).items()}
+            change.write(store.path(name), archive.pack(contents))
+            continue
+        before = data.decode(errors="surrogateescape")
+        after = cleaned(name, before)
+        if after != before or name == history.FILE_NAME:
+            change.write(store.path(name), after.encode(errors="surrogateescape"))
+            if name in listed:
+                marks += [
+                    line.mark for line in Entry(name, before).words if line.mark and scrub(line.text) != line.text
+                ]
+                states.append((listed[name]["name"], Entry(name, after).digest, listed[name]["reflected"]))
+    if read := [state for state in states if state[2] != NEW]:
+        reflect.log(change, read, "purge")
+    return marks
+
+
+def compact(store: Store, days: int, dry_run: bool = False) -> dict[str, Any]:
+    """Moves old history, and all but the cited lines of old reflected entries, to one compressed file."""
+    cutoff = clock.day_of(clock.now().timestamp() - days * clock.DAY)
+    diary, contents, states = Diary(store), archive.Contents(), []
+    with Change(store, "compact", dry_run) as change:
+        quotes = _cited_quotes(Catalog(store, all_projects=True))
+        for one in diary.listed(f"reflected = '{DONE}' AND updated != '' AND updated < ?", cutoff):
+            entry, name = diary.read(one["name"]), os.path.join("diary", one["name"])
+            cited = [
+                line
+                for line in entry.words
+                if any(
+                    quote in plain.line(line.text.replace(entries.NEWLINE, " ")).casefold()
+                    for quote in quotes.get(f"diary/{one['name']}", ())
+                )
+            ]
+            heading = entries.heading(entry.started or entry.updated, entry.session, entry.folder, entry.branch)
+            text = entries.extended(heading, cited, entry.offset, entry.updated, False)
+            before = (change.read(store.path(name)) or b"").decode(errors="surrogateescape")
+            if len(text) < len(before):
+                contents[name] = [before, text]
+                change.write(store.path(name), text.encode())
+                states.append((one["name"], Entry(name, text).digest, DONE))
+        lines = (change.read(store.path(history.FILE_NAME)) or b"").splitlines(keepends=True)
+        old = next(
+            (
+                at
+                for at, line in enumerate(lines)
+                if (when := re.search(rb'"at": "([\d-]{10})', line)) and when[1].decode() >= cutoff
+            ),
+            len(lines),
+        )
+        if old:
+            contents[history.FILE_NAME] = [b"".join(lines[:old]).decode(errors="surrogateescape"), ""]
+            change.write(store.path(history.FILE_NAME), b"".join(lines[old:]))
+        if contents:
+            change.notes["archive"] = f"{clock.today()}-{os.urandom(3).hex()}.json.gz"
+            change.write(store.path(archive.FOLDER, change.notes["archive"]), archive.pack(contents))
+        if states:
+            reflect.log(change, states, "compact")
+    return {
+        "entries": len(states),
+        "history_records": old,
+        "archive": change.notes.get("archive"),
+        "files": change.written,
+        "dry_run": dry_run,
+    }
+
+
+def _cited_quotes(catalog: Catalog) -> dict[str, list[str]]:
+    quotes: dict[str, list[str]] = {}
+    for view in catalog.scan("""instr(doc_text, '"quote"')"""):
+        for seen in view.get("sightings", ()):
+            if "quote" in seen:
+                quotes.setdefault(seen.get("source", ""), []).append(
+                    plain.line(seen["quote"]).casefold().strip(" .!\"'…")
+                )
+    return quotes

@@ -1,0 +1,111 @@
+"""Picks plainly lasting instructions out of a user's words. Precision comes first: Claude reads the rest."""
+
+import re
+
+from claude_memory.diary.digest import CUT
+from claude_memory.store.entry import NEWLINE
+from claude_memory.text import terms
+
+_VERBS = frozenset(
+    """add address alias align allow amend annotate answer append apply approve ask assert assign assume avoid await
+    back base begin branch break build bump bundle bypass cache call capitalize cast catch change check choose cite
+    clean clear close comment commit compare compile configure confirm connect consider consult convert copy cover
+    create declare default define delete deploy describe disable discard do document double-check drop duplicate edit
+    emit enable encrypt end ensure escape exclude execute explain export expose extend favor favour fetch finish fix
+    follow force force-push format generate get give go group guess handle hard-code hardcode hide ignore implement
+    import include indent inline install introduce invent invoke keep kill label leave let limit link lint list load
+    lock log look maintain make mark mention merge migrate mock modify move mutate name nest open order output
+    overwrite parse pass patch pin place point prefer prefix preserve print propose provide publish pull push put
+    quote raise read rebase rebuild record refactor reference reformat regenerate release rely remove rename repeat
+    replace reply report request require reset respect respond restart return reuse revert review rewrite run
+    sanitize save say search send separate set share ship show sign silence skip sort specify spell split squash
+    stage start stash stick stop store suggest summarize summarise suppress swallow switch sync tag take target tell
+    test throw touch track treat trust try turn type update upgrade upload use validate verify wait warn work wrap
+    write""".split()
+)
+_OPENING = re.compile(
+    r"(?i)(?:(?:no|nope|ok|okay|yes|also|and|but|so|again|actually|please|btw|hey|claude|thanks|wait|one more thing|as I said|I told you)\b[\s,:!–—-]+)*"
+)
+_FUTURE = r"(?:from now on|going forward|from here on(?: out)?|in (?:the )?future)"
+_LEADING = re.compile(rf"(?i)(?:{_FUTURE}[,:]?|(?P<note>remember(?: this)?:))\s+(?:please )?(?P<body>.+)")
+_TRAILING = re.compile(rf"(?i)(?P<body>.+?),? {_FUTURE}(?:,? please)?")
+_ADDRESS = re.compile(
+    r"(?i)(?:you (?:should|must|need to)|I (?:want|need|'d like) you to|make sure (?:to|you)|let's|remember(?:,| to)(?= always| never)) "
+)
+_ONE_OFF = re.compile(
+    r"(?i)\b(?:for now|right now|this time|today|tonight|tomorrow|yet|for the (?:moment|rest)|temporarily|just kidding"
+    r"|(?:in|for|during|on) (?:this|these|that) (?!repo|project|codebase|machine)\w+|until (?:I|we)\b)"
+)
+_POINTS_BACK = re.compile(
+    r"(?i)^(?:\w+ |don't )?[\w-]+ (?:it|that|this|them|those|these|so)(?:$| (?:way|again|like|first|too|here|one)\b)|\b(?:like (?:this|that)|(?:this|that) way|the above)\b"
+)
+_HERE = re.compile(r"(?i),? (?:in|for) this (?:repo|repository|project|codebase)$|,? please$")
+_SHORT_PROMPT, _LONGEST = 500, 300
+_CHINESE = re.compile(r"(?:从现在开始|从现在起|今后|以后都|以后请|记住[:：])[，,]?\s*(.{4,})")
+_CATEGORIES = {
+    "git": "git commit push branch merge rebase squash pr",
+    "testing": "test pytest jest vitest mock coverage fixture",
+    "code-style": "indent tabs naming comment docstring format lint semicolon quotes import",
+    "ui": "css button layout accessibility tailwind",
+    "automation": "ci cron pipeline",
+}
+
+
+def sentences(text: str) -> list[str]:
+    return [
+        part.strip()
+        for line in text.split(NEWLINE)
+        for part in re.split(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! \.)\s+|(?<=[。！？])", line)
+        if part.strip()
+    ]
+
+
+def lasting(words: str) -> list[tuple[str, str]]:
+    """Each instruction, with the sentence that gave it."""
+    if CUT in words:
+        return []
+    # Quoted text is someone else's, and so is what follows a line that introduces it.
+    own = re.sub(r"\"[^\"]*[.!↵][^\"]*\"|“[^”]*[.!↵][^”]*”", "", words)
+    own = re.split(rf"(?i)(?<!remember)(?<!now on):{NEWLINE}|\b(?:says?|said|wrote|reads)(?<!I said):", own)[0]
+    own = re.sub(rf"(?i)(remember|now on):{NEWLINE}(?:- )?", r"\1: ", own)
+    found = ((_instruction(sentence, len(words) <= _SHORT_PROMPT), sentence) for sentence in sentences(own))
+    return [(text, sentence) for text, sentence in found if text]
+
+
+def _instruction(sentence: str, short_prompt: bool) -> str | None:
+    if (
+        sentence.endswith(("?", "？", ":"))
+        or len(sentence) > _LONGEST
+        or _ONE_OFF.search(sentence)
+        or "[code]" in sentence
+    ):
+        return None
+    if chinese := _CHINESE.match(sentence):
+        return chinese[1].rstrip("。！")
+    text = _without(_OPENING, re.sub(r"(?<=\S)[.!]+$", "", sentence.replace("’", "'")))
+    marked = _LEADING.fullmatch(text) or _TRAILING.fullmatch(text)
+    body = _HERE.sub("", _without(_ADDRESS, marked["body"] if marked else text))
+    body = re.sub(r"(?i)^(?:don't|do not) ever ", "never ", body)
+    words = body.lower().replace(",", "").split()
+    if len(words) < 2 or _POINTS_BACK.search(body):
+        return None
+    if marked and marked.groupdict().get("note"):
+        return body
+    if marked:
+        rest = re.sub(
+            r"^(?:we )?(?:always |never |only |don't |do not |no more (?=\w))?(?:ever )?", "", " ".join(words)
+        ).split()
+        return body if rest and (rest[0] in _VERBS or rest[0] == "be" or words[0] == "no") else None
+    second_clause = re.match(r"(?i)(?:don't|do not) [^,;]+[,;] (always .+)", body)
+    words = [word for word in (second_clause[1].lower().split() if second_clause else words) if word != "ever"]
+    return body if short_prompt and len(words) > 2 and words[0] in ("always", "never") and words[1] in _VERBS else None
+
+
+def _without(prefix: re.Pattern[str], text: str) -> str:
+    found = prefix.match(text)
+    return text[found.end() :] if found else text
+
+
+def category(text: str) -> str:
+    own = set(terms.of_query(text))
+    return next((name for name, words in _CATEGORIES.items() if own & set(terms.of_query(words))), "preferences")
