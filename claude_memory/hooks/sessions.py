@@ -1,0 +1,74 @@
+"""The brief when a session starts, and capture as it goes on."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from claude_memory.store import inbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from claude_memory.hooks.call import Answer, Call
+
+# SessionEnd is killed at 1.5 s. What is not read by then is read by the next capture.
+CAPTURE_SECONDS = 0.6
+_WITHOUT_CLAUDE_MD = ("Explore", "Plan")
+
+
+def start(call: Call) -> Answer | None:
+    from claude_memory.recall import brief
+
+    source, subagent = call.text("source"), call.event == "SubagentStart"
+    if source in ("compact", "clear"):
+        call.session.clear(call.told)
+    elif source == "startup":
+        call.session.prune_others()
+    if not call.store.is_on("brief"):
+        return None
+    composed = brief.compose(
+        call.store,
+        call.session_id,
+        resumed=source in ("compact", "resume", "fork"),
+        subagent=subagent,
+        reads_claude_md=not (subagent and call.text("agent_type") in _WITHOUT_CLAUDE_MD),
+    )
+    text = composed.text
+    call.note(composed.matched + composed.ids, composed.ids, text, sessions=int(source in ("startup", "clear")))
+    return {"additionalContext": text} if text else None
+
+
+def record(call: Call) -> None:
+    """Prints nothing: output from Stop forces another turn, and from PreCompact steers the summary."""
+    from claude_memory.diary import capture
+
+    store, path, ended = call.store, call.text("transcript_path"), call.event == "SessionEnd"
+    if call.event == "PreCompact":
+        call.session.clear(call.told)
+    if not call.session_id or not store.is_on("capture") or capture.is_excluded(store, call.text("cwd")):
+        return
+    transcript = capture.session(store, path, call.session_id, not ended, time.monotonic() + CAPTURE_SECONDS)
+    if transcript and transcript.is_unreadable:
+        inbox.log_fault(
+            store.home,
+            f"{call.event}: capture is dead: nothing in {path} has a known shape; upgrade claude-memory",
+        )
+    if ended and transcript and store.settings.get("auto_reflect"):
+        _reflect_in_background(store.folder)
+
+
+def _reflect_in_background(folder: str) -> None:
+    """The one process that outlives a hook, by the user's choice. It ends by its own timeout and call cap."""
+    import subprocess
+
+    command = [sys.executable, "-P", "-m", "claude_memory", "reflect", "--with-claude", "--max-calls", "1"]
+    quiet = subprocess.DEVNULL
+    subprocess.Popen(
+        command,
+        cwd=folder if os.path.isdir(folder) else None,
+        stdin=quiet,
+        stdout=quiet,
+        stderr=quiet,
+        start_new_session=True,
+    )

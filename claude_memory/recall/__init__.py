@@ -1,0 +1,1 @@
+"""Choosing what reaches the model, and when."""
