@@ -1,0 +1,1 @@
+"""Reports on whether memory is true and working."""

@@ -1,0 +1,126 @@
+"""Regenerates the blocks, and lists what needs a person's decision."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from claude_memory import clock
+from claude_memory.audit import drift
+from claude_memory.audit.drift import Finding
+from claude_memory.models import Guard, View
+from claude_memory.recall import guards
+from claude_memory.rules import promotion
+from claude_memory.rules.moves import receipt
+from claude_memory.rules.publish import publish
+from claude_memory.store.catalog import Catalog
+from claude_memory.store.change import Change
+from claude_memory.store.home import Store
+from claude_memory.text import plain
+
+_MAX_FINDINGS = 10
+_RULES_REVIEWED = 200
+_FORBIDS = r"(?i)\b(?:never|don't|do not) "
+_CODE = r"`?((?:git|npm|pnpm|yarn|pip|docker|kubectl|terraform|rm)(?: [a-z]+)?(?: --?[\w-]+)+)`?"
+
+
+def curate(store: Store, dry_run: bool = False) -> dict[str, Any]:
+    with Change(store, "curate", dry_run) as change:
+        moves = [move for file in promotion.own_files(change) for move in publish(change, file)]
+    findings = drift.find(store)
+    return receipt(change, moves) | {
+        "decisions": decisions(store),
+        "findings": findings[:_MAX_FINDINGS],
+        "more_findings": max(len(findings) - _MAX_FINDINGS, 0),
+    }
+
+
+def decisions(store: Store) -> list[Finding]:
+    with Change(store, None, dry_run=True) as change:
+        ready = promotion.ready(change)
+    found: list[Finding] = [
+        {
+            "kind": "held-back" if objection else "ready",
+            "id": pattern["id"],
+            "message": f'"{plain.line(pattern["pattern"], 200)}" was seen {plain.count(pattern["occurrences"], "time")}'
+            + (f", but is held back: {objection}." if objection else "."),
+            "fix": f"claude-memory promote {pattern['id'][:8]}",
+        }
+        for pattern, objection in ready
+    ]
+    catalog = Catalog(store)
+    return [*_of_rules(catalog), *_across_projects(catalog), *found]
+
+
+def _of_rules(catalog: Catalog) -> Iterator[Finding]:
+    for view in catalog.views(catalog.rule_ids(limit=_RULES_REVIEWED)):
+        short, text = view["id"][:8], plain.line(view["pattern"], 200)
+        promoted = clock.seconds(view.get("promoted_at") or clock.stamp())
+        if repeats := sum(clock.seconds(seen["at"]) > promoted for seen in view.get("sightings", ())):
+            message = (
+                f'"{text}" was said {plain.count(repeats, "more time")} after it became a rule. Reword it, or guard it.'
+            )
+            yield {
+                "kind": "still-broken",
+                "id": view["id"],
+                "message": message,
+                "fix": f"claude-memory edit {short} --text TEXT",
+            }
+        if "guard" not in view and (guard := suggested_guard(view["pattern"])):
+            values = {
+                "command": guard.get("command"),
+                "unless": guard.get("unless"),
+                "requires": guard.get("requires"),
+                "path": guard.get("paths"),
+            }
+            flags = [f"--{flag}={value}" for flag, given in values.items() for value in guards.listed(given)]
+            yield {
+                "kind": "guard",
+                "id": view["id"],
+                "message": f'"{text}" can be checked. {guards.describe(guard)}',
+                "fix": f"claude-memory guard {short} {shlex.join(flags)}",
+            }
+
+
+def suggested_guard(text: str) -> Guard | None:
+    """For the few wordings that spell out their own check. Claude proposes the rest in /curate."""
+    if found := re.search(rf"{_FORBIDS}(?:run |use |call )?(?:`([a-z][\w.-]*(?: [\w.=/-]+)+)`|{_CODE})", text):
+        return {"mode": "remind", "command": found[1] or found[2]}
+    if found := re.search(r"(?i)\brun `?([\w-]+)`? with `?(--?[\w-]+)", text):
+        return None if re.search(_FORBIDS, text) else {"mode": "remind", "command": found[1], "unless": found[2]}
+    if found := re.search(
+        rf"{_FORBIDS}(?:edit|modify|touch|change) (?:files in |anything in )?`?([\w.*-]+/[\w./*-]*[\w*/]|[\w.*-]+/)",
+        text,
+    ):
+        return {"mode": "remind", "paths": [found[1]]}
+    if found := re.search(r"(?i)^(?:always )?run `([a-z][\w .:-]*)` before (?:every |each |you )?(commit|push)", text):
+        return {"mode": "remind", "command": f"git {found[2].lower()}", "requires": found[1]}
+    return None
+
+
+def _across_projects(catalog: Catalog) -> Iterator[Finding]:
+    sql = (
+        "SELECT json_group_array(id) FROM wordings JOIN items USING (n) WHERE +source = 'patterns' AND live AND kind != 'todo' "
+        "GROUP BY crc HAVING count(DISTINCT scope) > 1 AND min(scope) != ''"
+    )
+    offered = set()
+    for (ids,) in catalog.cache.rows(sql):
+        views = catalog.views(json.loads(ids))
+        best = next(filter(_is_confirmed, views), None)
+        if best and best["id"] not in offered:
+            offered.add(best["id"])
+            message = (
+                f'"{plain.line(best["pattern"], 200)}" was seen in {len(views)} projects, and is confirmed in one.'
+            )
+            yield {
+                "kind": "global",
+                "id": best["id"],
+                "message": message,
+                "fix": f"claude-memory promote {best['id'][:8]} --global",
+            }
+
+
+def _is_confirmed(view: View) -> bool:
+    """What the user said or typed needs no further confirming."""
+    return view.get("status", "confirmed") == "confirmed" and not view.get("private")

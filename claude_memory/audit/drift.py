@@ -1,0 +1,203 @@
+"""Finds memory that may no longer be true. Each finding comes with the command that mends it."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from typing import TypedDict
+
+from claude_memory import clock
+from claude_memory.recall import staleness
+from claude_memory.store import change
+from claude_memory.store import project as projects
+from claude_memory.store.catalog import Catalog
+from claude_memory.store.diary import DONE, Diary
+from claude_memory.store.home import Store
+from claude_memory.text import conflicts, globs, plain
+
+OLD_CLAIM_DAYS = 30
+UNREFLECTED_DAYS = 7
+ABANDONED_DAYS = 14
+SILENT_DAYS = 90
+BUSY_SESSIONS, BUSY_DAYS = 10, 30
+
+
+class Finding(TypedDict):
+    kind: str
+    id: str
+    message: str
+    fix: str
+
+
+def _finding(kind: str, identifier: str, message: str, *command: str) -> Finding:
+    return {"kind": kind, "id": identifier, "message": message, "fix": "claude-memory " + shlex.join(command)}
+
+
+def _quoted(text: str) -> str:
+    return f'"{plain.line(text, 100)}"'
+
+
+def find(store: Store, all_projects: bool = False) -> list[Finding]:
+    """The most harmful kinds first."""
+    change.settle(store)
+    catalog, diary = Catalog(store, all_projects), Diary(store)
+    return [
+        *_conflicts(catalog),
+        *_missing(catalog),
+        *_records(catalog),
+        *_sessions(diary, all_projects),
+        *_projects(diary, all_projects),
+    ]
+
+
+def _conflicts(catalog: Catalog) -> Iterator[Finding]:
+    # A rule's row comes after its pattern's, and so wins.
+    sql = f"SELECT id, stance FROM items JOIN docs USING (n) WHERE live AND kind != 'todo' AND {catalog.visible} ORDER BY source = 'patterns' DESC"
+    stances = {identifier: conflicts.unpack(packed) for identifier, packed in catalog.cache.rows(sql)}
+    found = []
+    for pair in conflicts.pairs(stances):
+        old, new = sorted(
+            catalog.views(list(pair)),
+            key=lambda view: (view.get("status") != "claim", clock.seconds(view.get("last_seen"))),
+        )
+        owners = {view.get("project") for view in (old, new)} - {None}
+        if (len(owners) > 1 and not owners <= set(catalog.store.scopes)) or any(
+            "conflict" in view.get("waive", ()) or view.get("private") for view in (old, new)
+        ):
+            continue
+        if not globs.may_overlap(old.get("paths"), new.get("paths")):
+            continue
+        noun = "Rules" if old["promoted"] and new["promoted"] else "Patterns"
+        message = f"{noun} disagree: {_quoted(old['pattern'])} ({old['id'][:8]}) and {_quoted(new['pattern'])} ({new['id'][:8]})."
+        found.append(
+            (
+                -old["promoted"] - new["promoted"],
+                _finding("conflict", old["id"], message, "supersede", old["id"][:8], new["id"][:8]),
+            )
+        )
+    return (finding for _, finding in sorted(found, key=lambda pair: pair[0]))
+
+
+def _missing(catalog: Catalog) -> Iterator[Finding]:
+    """A global rule speaks of no one repository, so only a project's own are checked."""
+    texts: dict[str, dict[str, str]] = {}
+    here = catalog.store.project
+    for view in catalog.views(
+        catalog.ids(
+            "t.kind = 'mention' AND live AND items.kind != 'todo' AND (scope != '' OR source NOT IN ('patterns', 'rules'))",
+            joined="triggers t",
+        )
+    ):
+        owner = view.get("project") or catalog.store.project_key
+        if owner and "missing-file" not in view.get("waive", ()) and not view.get("private"):
+            texts.setdefault(owner, {})[view["id"]] = view["pattern"]
+    for owner, own in texts.items():
+        project = here if here and here.key == owner else projects.find(owner)
+        for identifier, reason in (staleness.gone(project, own) if project and project.key == owner else {}).items():
+            yield _finding(
+                "missing-file",
+                identifier,
+                f"{_quoted(own[identifier])} may be stale: {reason}.",
+                "forget",
+                identifier[:8],
+            )
+
+
+def _records(catalog: Catalog) -> Iterator[Finding]:
+    due = catalog.ids("t.kind = 'review' AND needle < ? AND live", clock.today(), joined="triggers t", order="needle")
+    for view in catalog.views(due):
+        message = f"{_quoted(view['pattern'])} was due for review on {view.get('review_by', '')[:10]}."
+        yield _finding("overdue-review", view["id"], message, "edit", view["id"][:8], "--review-by", "+90d")
+    for view in catalog.scan("""NOT live AND instr(doc_text, '"superseded_by"')"""):
+        successor = catalog.get(view.get("superseded_by", ""))
+        if not view["active"] and not (successor and (successor["active"] or "superseded_by" in successor)):
+            message = f"{_quoted(view['pattern'])} was superseded, but its successor is {'retired' if successor else 'missing'}."
+            yield _finding("no-successor", view["id"], message, "edit", view["id"][:8], "--clear", "superseded_by")
+    for view in catalog.scan("""live AND instr(doc_text, '"claim"')"""):
+        if (
+            view.get("status") == "claim"
+            and (days := clock.days_since(view.get("created_at") or clock.stamp())) > OLD_CLAIM_DAYS
+        ):
+            message = f"{_quoted(view['pattern'])} has been unverified for {days:.0f} days. Confirm it or forget it."
+            yield _finding(
+                "old-claim", view["id"], message, "verify", view["id"][:8], "--evidence", "user_confirmation"
+            )
+
+
+def _sessions(diary: Diary, all_projects: bool) -> Iterator[Finding]:
+    visible = diary.visible(all_projects)
+    old = clock.day_of(clock.now().timestamp() - UNREFLECTED_DAYS * clock.DAY)
+    if waiting := diary.listed(
+        f"{visible} AND reflected != '{DONE}' AND updated != '' AND updated < ?", old, order="updated"
+    ):
+        message = f"{plain.count(len(waiting), 'session')} never reflected on, the oldest from {waiting[0]['updated'][:10]}. Run /reflect."
+        needs_model = all(one["reflected"] != "new" for one in waiting)
+        yield _finding(
+            "unreflected",
+            f"diary/{waiting[0]['name']}",
+            message,
+            "reflect",
+            *["--with-claude"][:needs_model],
+            *["--all-projects"][:all_projects],
+        )
+    for one in diary.listed(f"{visible} AND json_extract(summary, '$.checkpoint.finished') = 0"):
+        if (days := clock.days_since(one["updated"])) > ABANDONED_DAYS:
+            message = f"The checkpoint {_quoted(one['checkpoint']['task'])} was left unfinished {days:.0f} days ago."
+            yield _finding(
+                "abandoned-checkpoint",
+                f"diary/{one['name']}",
+                message,
+                "checkpoint",
+                "--session",
+                one["session"] or one["name"],
+                "--finished",
+            )
+
+
+def _projects(diary: Diary, all_projects: bool) -> Iterator[Finding]:
+    cache, now = diary.cache, clock.now().timestamp()
+    last_session = dict(cache.rows("SELECT project, max(updated) FROM entries GROUP BY project"))
+    sql = "SELECT scope, max(activity), count(*), sum(kind = 'decision') FROM items WHERE +source = 'patterns' AND scope != '' AND live GROUP BY scope"
+    held = {row[0]: row[1:] for row in cache.rows(sql)}
+    # One is never in a silent project, so those are looked for everywhere.
+    for project, (activity, patterns, _) in held.items():
+        latest = max(activity, clock.seconds(last_session.get(project)))
+        if latest and (days := (now - latest) / clock.DAY) > SILENT_DAYS:
+            message = f"{project} has been silent for {days:.0f} days, and holds {plain.count(patterns, 'pattern')}."
+            if os.path.isdir(project):
+                yield _finding(
+                    "silent-project",
+                    project,
+                    message + " Review them, or retire them all.",
+                    "relocate",
+                    project,
+                    "--retire",
+                )
+            else:
+                yield _finding(
+                    "silent-project",
+                    project,
+                    message + " The folder is gone; if it moved, run this in its new place.",
+                    "relocate",
+                    project,
+                )
+    recent = clock.day_of(now - BUSY_DAYS * clock.DAY)
+    sql = f"SELECT project, count(*) FROM entries WHERE project != '' AND updated >= ? AND {diary.visible(all_projects)} GROUP BY project"
+    for project, sessions in cache.rows(sql, recent):
+        shared = cache.one(
+            "SELECT 1 FROM items WHERE source = ? AND kind = 'decision'",
+            os.path.join(project, projects.RULES_FILE),
+        )
+        if sessions >= BUSY_SESSIONS and not (held.get(project, (0, 0, 0))[2] or shared):
+            message = f"{project} had {sessions} sessions in {BUSY_DAYS} days, and has no decision on record."
+            yield _finding(
+                "no-decisions",
+                project,
+                message,
+                "add-pattern",
+                "DECISION",
+                "--kind",
+                "decision",
+                "--why",
+                "REASON",
+                "--project",
+            )

@@ -1,0 +1,1 @@
+"""Checked-in rules: checks, review and merging."""

@@ -1,0 +1,190 @@
+"""What CI checks of the checked-in rules."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import TypedDict
+
+from claude_memory import limits
+from claude_memory.errors import Unusable
+from claude_memory.recall import guards, staleness
+from claude_memory.rules import publish, targets
+from claude_memory.store import files
+from claude_memory.store.project import Project
+from claude_memory.store.rules_file import RulesFile
+from claude_memory.team import repository
+from claude_memory.team.repository import RULES_PATH
+from claude_memory.text import conflicts, globs, plain, redact, sameness
+
+
+class Finding(TypedDict):
+    kind: str
+    id: str | None
+    message: str
+    file: str
+    line: int
+
+
+def check(project: Project, against: str | None = None) -> list[Finding]:
+    base = repository.fork_point(project, against) if against else None
+    try:
+        file = RulesFile.load(project.rules_file, project.root)
+    except Unusable as error:
+        return [_from_error(project, "invalid", error)]
+    findings: list[Finding] = [
+        {
+            "kind": "guard" if ".guard" in message else "duplicate" if "is a duplicate" in message else "invalid",
+            "id": None,
+            "message": message,
+            "file": RULES_PATH,
+            "line": line,
+        }
+        for line, message in file.problems
+    ]
+    for kind, identifier, message in _of_rules(project, file):
+        if kind not in file.rules[identifier].get("waive", ()):
+            line = file.line_of_rule(identifier) if len(findings) < 100 else 1
+            findings.append(
+                {
+                    "kind": kind,
+                    "id": identifier,
+                    "message": f'{message} If that is intended, add "waive": ["{kind}"] to the rule.',
+                    "file": RULES_PATH,
+                    "line": line,
+                }
+            )
+    if not file.problems:
+        findings += _of_blocks(project, file)
+    return findings + (list(_violations(project, file, base)) if base else [])
+
+
+def _from_error(project: Project, kind: str, error: Unusable) -> Finding:
+    text = str(error).replace(project.root + "/", "")
+    place = re.match(r"(.+?):(\d+): (.*)", text)
+    return {
+        "kind": kind,
+        "id": None,
+        "message": place[3] if place else text,
+        "file": place[1] if place else RULES_PATH,
+        "line": int(place[2]) if place else 1,
+    }
+
+
+def _of_rules(project: Project, file: RulesFile) -> Iterator[tuple[str, str, str]]:
+    texts = {key: rule["rule"] for key, rule in file.rules.items()}
+
+    def shown(key: str) -> str:
+        return f'"{plain.line(redact.text(texts[key]), 100)}"'
+
+    def waived(key: str, kind: str) -> bool:
+        return kind in file.rules[key].get("waive", ())
+
+    first: dict[tuple[str, ...], str] = {}
+    for key, rule in file.rules.items():
+        if redact.value(rule) != rule:
+            yield (
+                "secret",
+                key,
+                "This rule holds a credential or a private span. Remove it, and revoke the credential.",
+            )
+        earlier = first.setdefault((sameness.key(rule["rule"]), *rule.get("paths", ())), key)
+        if earlier != key and not waived(earlier, "duplicate"):
+            yield "duplicate", key, f"{shown(key)} repeats rule {earlier[:8]}."
+    for one, other in conflicts.pairs({key: conflicts.stance(text) for key, text in texts.items()}):
+        if not waived(one, "conflict") and globs.may_overlap(
+            file.rules[one].get("paths"), file.rules[other].get("paths")
+        ):
+            yield "conflict", other, f"{shown(other)} contradicts {shown(one)} ({one[:8]})."
+    for key, reason in staleness.gone(project, texts, strict=True).items():
+        yield "missing-file", key, f"{shown(key)}: {reason}."
+
+
+def _of_blocks(project: Project, file: RulesFile) -> Iterator[Finding]:
+    try:
+        for target in targets.of(file):
+            data = files.read(target.path, limits.TARGET_BYTES)
+            if publish.updated(data, target) != data:
+                message = "The block is out of date. Run `claude-memory resolve` and commit the result."
+                yield {
+                    "kind": "block",
+                    "id": None,
+                    "message": message,
+                    "file": project.relative(target.path) or target.path,
+                    "line": 1,
+                }
+    except Unusable as error:
+        yield _from_error(project, "block", error)
+
+
+def _violations(project: Project, file: RulesFile, base: str) -> Iterator[Finding]:
+    watched = {
+        key: (guard, globs.prepare(guard.get("paths", [])))
+        for key, rule in file.rules.items()
+        if (guard := rule.get("guard")) and "content" in guard
+    }
+    if not watched:
+        return
+    # The rules and their renderings quote what they forbid.
+    own = {RULES_PATH, *(project.relative(target.path) for target in targets.of(file))}
+    for path, start, lines in _added(project, base):
+        for key, (guard, prepared) in watched.items():
+            if path in own or (prepared and not globs.matches(prepared, path)):
+                continue
+            try:
+                whole = guards.stops_content(guard, "\n".join(lines))
+                numbers = (
+                    [number for number, line in enumerate(lines, start) if guards.stops_content(guard, line)] or [start]
+                    if whole
+                    else []
+                )
+            except TimeoutError:
+                yield {
+                    "kind": "guard",
+                    "id": key,
+                    "message": f"The guard's `content` timed out on {path}. Simplify it.",
+                    "file": RULES_PATH,
+                    "line": file.line_of_rule(key),
+                }
+                return
+            for number in numbers:
+                yield {
+                    "kind": "violation",
+                    "id": key,
+                    "message": f"Breaks the rule: {plain.line(file.rules[key]['rule'])}",
+                    "file": path,
+                    "line": number,
+                }
+
+
+def _added(project: Project, base: str) -> Iterator[tuple[str, int, list[str]]]:
+    """Each run of lines added since `base`: the file, its first line's number, and the lines."""
+    options = (
+        "-U0",
+        "--no-color",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--find-renames",
+        "--src-prefix=a/",
+        "--dst-prefix=b/",
+        "--inter-hunk-context=0",
+    )
+    output = project.git("diff", *options, base, "--")
+    if output is None:
+        raise Unusable(f"`git diff {base[:12]}` failed. Run it to see why.")
+    for section in re.split(r"(?m)^diff --git ", output)[1:]:
+        header, *hunks = re.split(r"(?m)^@@ -[\d,]+ \+(\d+)[\d,]* @@.*\n", section)
+        if name := re.search(r'(?m)^\+\+\+ ("b/.*"|b/[^\t\n]*)', header):
+            path = _unquoted(name[1])[2:]
+            for start, body in zip(hunks[::2], hunks[1::2], strict=True):
+                yield (
+                    path,
+                    int(start),
+                    [line[1:].rstrip("\r") for line in body.split("\n") if line.startswith("+")],
+                )
+
+
+def _unquoted(name: str) -> str:
+    try:
+        return str(json.loads(name)) if name.startswith('"') else name
+    except ValueError:
+        return name[1:-1]

@@ -1,0 +1,120 @@
+"""A three-way merge of rules files, by rule id and then by field."""
+
+import difflib
+from typing import Any, NamedTuple
+
+from claude_memory.store import files
+from claude_memory.store.rules_file import RulesFile
+
+# Two clones work these out for themselves, so a difference in them is never a conflict.
+_LATEST = ("confidence", "occurrences", "last_seen", "promoted_at", "rank")
+_BOOKKEEPING = (*_LATEST, "first_seen", "left_out", "tier")
+_ABSENT: Any = object()
+
+
+class Clash(NamedTuple):
+    ours: Any
+    theirs: Any
+
+
+class Merged(NamedTuple):
+    data: bytes
+    conflicts: list[dict[str, Any]]
+
+
+def _value(base: Any, ours: Any, theirs: Any, name: str = "") -> Any:
+    if ours == theirs or theirs == base:
+        return ours
+    if ours == base:
+        return theirs
+    if name in _BOOKKEEPING:
+        present = [side for side in (ours, theirs) if side is not _ABSENT]
+        return max(present) if name in _LATEST else min(present) if len(present) == 2 else _ABSENT
+    if name in ("tags", "cues", "waive", "targets") and isinstance(ours, list) and isinstance(theirs, list):
+        was = base if isinstance(base, list) else []
+        return sorted({item for item in (*ours, *theirs) if item not in was or (item in ours and item in theirs)})
+    return Clash(ours, theirs)
+
+
+def _fields(base: Any, ours: dict[str, Any], theirs: dict[str, Any]) -> Any:
+    """One merged object, or a Clash of the two objects that differ only where the sides disagree."""
+    was = base if isinstance(base, dict) else {}
+    # The order of keys must not depend on which side is ours.
+    names = list(was) or min(list(ours), list(theirs))
+    merged = {
+        name: _value(was.get(name, _ABSENT), ours.get(name, _ABSENT), theirs.get(name, _ABSENT), name)
+        for name in (*names, *sorted({*ours, *theirs}))
+    }
+    sides = [
+        {
+            name: kept
+            for name, value in merged.items()
+            if (kept := value[side] if isinstance(value, Clash) else value) is not _ABSENT
+        }
+        for side in (0, 1)
+    ]
+    return sides[0] if sides[0] == sides[1] else Clash(*sides)
+
+
+def _rule(base: Any, ours: Any, theirs: Any) -> Any:
+    merged = _value(base, ours, theirs)
+    if not isinstance(merged, Clash):
+        return merged
+    if _ABSENT not in (ours, theirs):
+        return _fields(base, ours, theirs)
+    kept = theirs if ours is _ABSENT else ours
+    edited = any(kept.get(name) != base.get(name) for name in {*kept, *base} - set(_BOOKKEEPING))
+    return merged if edited else _ABSENT
+
+
+def merge(base: RulesFile, ours: RulesFile, theirs: RulesFile, prefer: str | None = None) -> Merged:
+    """With no side preferred, a true conflict is left between git's markers, and all else is merged."""
+    sides = [file.require_valid() for file in (base, ours, theirs)]
+    rules = {
+        key: _rule(*(file.rules.get(key, _ABSENT) for file in sides)) for key in sorted({*ours.rules, *theirs.rules})
+    }
+    document = {}
+    for name in dict.fromkeys(
+        ("$schema", "format", "rules", *base.document, *sorted({*ours.document, *theirs.document}))
+    ):
+        values = [file.document.get(name, _ABSENT) for file in sides]
+        document[name] = None if name == "rules" else _value(*values)
+        if isinstance(document[name], Clash) and all(isinstance(value, dict) for value in values[1:]):
+            document[name] = _fields(*values)
+    conflicts = [
+        {"id": key, **{side: None if value is _ABSENT else value for side, value in clash._asdict().items()}}
+        for key, clash in (*rules.items(), *document.items())
+        if isinstance(clash, Clash)
+    ]
+
+    def version(side: str) -> bytes:
+        def chosen(values: dict[str, Any]) -> dict[str, Any]:
+            return {
+                name: kept
+                for name, value in values.items()
+                if (kept := getattr(value, side) if isinstance(value, Clash) else value) is not _ABSENT
+            }
+
+        return files.json_file(chosen(document) | {"rules": list(chosen(rules).values())}, like=ours.data)
+
+    if prefer or not conflicts:
+        return Merged(version(prefer or "ours"), [])
+    return Merged(_marked(version("ours"), version("theirs")), conflicts)
+
+
+def _marked(ours: bytes, theirs: bytes) -> bytes:
+    """Taking either side of every conflict gives that side's version."""
+    mine, other = ours.splitlines(keepends=True), theirs.splitlines(keepends=True)
+    pieces: list[bytes] = []
+    for kind, start, end, other_start, other_end in difflib.SequenceMatcher(None, mine, other).get_opcodes():
+        if kind == "equal":
+            pieces += mine[start:end]
+        else:
+            pieces += [
+                b"<<<<<<< ours\n",
+                *mine[start:end],
+                b"=======\n",
+                *other[other_start:other_end],
+                b">>>>>>> theirs\n",
+            ]
+    return b"".join(pieces)

@@ -1,0 +1,76 @@
+"""Opts a repository in to checked-in rules."""
+
+import os
+import shlex
+from typing import Any
+
+from claude_memory.models import RulesDocument, adapter
+from claude_memory.rules import targets
+from claude_memory.rules.publish import publish
+from claude_memory.store import files, journal
+from claude_memory.store.change import Change
+from claude_memory.store.home import Store
+from claude_memory.store.project import Project, confine
+from claude_memory.store.rules_file import DEFAULT_SETTINGS, RulesFile
+from claude_memory.team.repository import RULES_PATH
+
+SCHEMA_NAME = "rules.schema.json"
+DRIVER = "claude-memory"
+
+
+def schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **adapter(RulesDocument).json_schema()}
+
+
+def opt_in(store: Store, project: Project, launcher: list[str]) -> dict[str, Any]:
+    path = confine(project.rules_file, project.root)
+    schema_path = confine(os.path.join(os.path.dirname(path), SCHEMA_NAME), project.root)
+    with Change(store, None) as change:
+        if change.read(path) is None:
+            change.write(
+                path,
+                files.json_file(
+                    {
+                        "$schema": f"./{SCHEMA_NAME}",
+                        "format": 1,
+                        "rules": [],
+                        "sync_settings": DEFAULT_SETTINGS,
+                    }
+                ),
+            )
+        file = change.rules(project)
+        if file.document.get("$schema") == f"./{SCHEMA_NAME}" and change.read(schema_path) is None:
+            change.write(schema_path, files.json_file(schema()))
+        publish(change, file, reselect=False)
+    ignored = (
+        project.git("check-ignore", "--verbose", "--", RULES_PATH)
+        if project.git("check-ignore", "--", RULES_PATH)
+        else None
+    )
+    return {
+        "project": project.root,
+        "rules_file": path,
+        "merge_driver": _set_up_merging(project, file, launcher),
+        "ignored_by": ignored.partition("\t")[0] if ignored else None,
+        "private_rules": [key for key, rule in change.rules().rules.items() if rule.get("project") == project.key],
+        "files": change.written,
+    }
+
+
+def _set_up_merging(project: Project, file: RulesFile, launcher: list[str]) -> bool:
+    """All of it is local to the clone: a repository's files never name a program to run."""
+    program = shlex.join(launcher).replace("%", "%%")
+    # If the program is gone, git merges as it would without us.
+    command = f"if {program} --version >/dev/null 2>&1; then {program} merge-driver %O %A %B %P; else git merge-file %A %O %B; fi"
+    attributes = project.git("rev-parse", "--git-path", "info/attributes")
+    if not attributes or project.git("config", f"merge.{DRIVER}.driver", command) is None:
+        return False
+    path = os.path.join(project.root, attributes.strip())
+    names = [RULES_PATH, *(project.relative(target.path) or "" for target in targets.of(file))]
+    data = files.read(path) or b""
+    lines = [
+        f"/{name} merge={DRIVER}".encode() for name in names if name.isprintable() and not set(name) & set(' "*?[')
+    ]
+    if missing := [line + b"\n" for line in lines if line not in data.splitlines()]:
+        journal.replace(path, data + (b"\n" if data and not data.endswith(b"\n") else b"") + b"".join(missing))
+    return True

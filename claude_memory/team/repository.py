@@ -1,0 +1,36 @@
+"""A repository's checked-in rules, now and at other commits. No store is needed."""
+
+import os
+
+from claude_memory.errors import BadInput, NotFound
+from claude_memory.store import project as projects
+from claude_memory.store.project import Project
+from claude_memory.store.rules_file import RulesFile
+
+RULES_PATH = projects.RULES_FILE.replace(os.sep, "/")
+
+
+def here() -> Project:
+    if found := projects.find(os.getcwd()):
+        return found
+    raise BadInput(f"{os.getcwd()} is not in a git repository. Run this inside the project.")
+
+
+def fork_point(project: Project, ref: str | None) -> str:
+    """Where this branch left `ref`, which is what a pull request is compared with."""
+    for name in [ref] if ref else ["origin/HEAD", "origin/main", "main", "master", "HEAD"]:
+        if commit := project.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"):
+            return (project.git("merge-base", commit.strip(), "HEAD") or commit).strip()
+    if ref:
+        raise NotFound(f"git knows no commit {ref!r}. Fetch it first; in CI, check out with fetch-depth: 0.")
+    return ""
+
+
+def blob(project: Project, revision: str, path: str) -> bytes | None:
+    """`revision` is a commit, or a stage such as ":2"."""
+    text = project.git("cat-file", "blob", f"{revision}:{path}") if revision else None
+    return None if text is None else text.encode(errors="surrogateescape")
+
+
+def rules_at(project: Project, revision: str) -> RulesFile:
+    return RulesFile(f"{revision[:12]}:{RULES_PATH}", blob(project, revision, RULES_PATH), project.root)
