@@ -1,0 +1,84 @@
+"""Writes the store out as a backup, or as a table or page to read."""
+
+import csv
+import io
+import os
+from itertools import groupby
+from typing import Any
+
+from claude_memory import standing
+from claude_memory.errors import BadInput
+from claude_memory.exchange import backup
+from claude_memory.exchange.recognise import BACKUP
+from claude_memory.models import View
+from claude_memory.store import files, journal
+from claude_memory.store.catalog import Catalog
+from claude_memory.store.home import Store
+from claude_memory.text import plain
+
+_COLUMNS = "id pattern category kind status confidence occurrences tier promoted active project why tags paths created_at last_seen".split()
+_TITLE = "# claude-memory patterns"
+
+
+def export(store: Store, form: str, output: str | None) -> dict[str, Any]:
+    """Markdown and CSV are for showing to others, so they leave out private patterns."""
+    hidden = 0
+    if form == "json":
+        document = backup.make(store)
+        data, number = files.json_line(document) + b"\n", len(document["patterns"])
+    else:
+        views = list(Catalog(store, all_projects=True).scan(order="category, n"))
+        shown = [view for view in views if not view.get("private")]
+        data, number, hidden = (
+            (_csv if form == "csv" else _markdown)(shown).encode(errors="replace"),
+            len(shown),
+            len(views) - len(shown),
+        )
+    if output:
+        _refuse_overwriting(output)
+        journal.replace(os.path.abspath(output), data, private=True)
+    return {
+        "format": form,
+        "patterns": number,
+        "private_left_out": hidden,
+        "files": [output] if output else [],
+        "content": None if output else data.decode(),
+    }
+
+
+def _refuse_overwriting(path: str) -> None:
+    if os.path.isdir(path):
+        raise BadInput(f"{path} is a folder. Name a file.")
+    if os.path.exists(path):
+        with open(path, "rb") as file:
+            start = file.read(200)
+        if not os.path.isfile(path) or (
+            start and not any(sign.encode() in start for sign in (BACKUP, _TITLE, ",".join(_COLUMNS[:4])))
+        ):
+            raise BadInput(f"{path} exists and is not an earlier export. Choose another name.")
+
+
+def _cell(value: object) -> object:
+    text = "; ".join(map(str, value)) if isinstance(value, list) else value
+    if isinstance(text, str) and (text.lstrip()[:1] in tuple("=+-@＝＋－＠") or text[:1] in ("\t", "\r", "\n")):
+        return "'" + text
+    return text
+
+
+def _csv(views: list[View]) -> str:
+    buffer = io.StringIO()
+    buffer.write(",".join(_COLUMNS) + "\r\n")
+    csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows(
+        [_cell(view.get(column, "")) for column in _COLUMNS] for view in views
+    )
+    return buffer.getvalue()
+
+
+def _markdown(views: list[View]) -> str:
+    lines = [_TITLE]
+    for category, group in groupby(views, lambda view: view["category"]):
+        lines += ["", f"## {plain.markdown(category)}", ""]
+        for view in group:
+            lines.append(f"- {plain.markdown(view['pattern'])} ({standing.label(view)})")
+            lines += [f"  - Why: {plain.markdown(view['why'])}"] if view.get("why") else []
+    return "\n".join(lines) + "\n"

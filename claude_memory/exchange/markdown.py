@@ -1,0 +1,187 @@
+"""Markdown from people and from other tools: instruction files, notes, and exports."""
+
+import os
+import re
+
+from claude_memory.exchange import peers
+from claude_memory.exchange.found import Found, Row, beyond, joined, words
+from claude_memory.rules import block
+from claude_memory.text import outline, plain
+
+_DATE = re.compile(r"(?<!\d)(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
+_DATED_HEADING = re.compile(r"(?m)^#{1,3} \[?(\d{4}-\d\d-\d\d)\]?[ \t]*(.*)$")
+_BOLD_FIELD = re.compile(r"\*\*([\w ]+):?\*\*:?[ \t]*((?:(?! \| \*\*).)*)")
+_OBSERVATION = re.compile(r"\[([^\]\s][^\]]+)\] (.+)")
+_AUTO_MEMORY = {"user": "fact", "feedback": "preference", "project": "fact", "reference": "fact"}
+
+
+def read(path: str, text: str) -> Found:
+    try:
+        header, body = outline.front_matter(text)
+    except ValueError:
+        # Cursor and Claude both write headers that are not quite YAML.
+        top, _, body = text[3:].partition("\n---")
+        header = {key: value.strip() for key, value in re.findall(r"(?m)^[ \t]*(\w+):(.*)$", top)}
+    name, folder = os.path.basename(path), os.path.basename(os.path.dirname(os.path.abspath(path)))
+    metadata = header.get("metadata")
+    kind = metadata.get("type") if isinstance(metadata, dict) else header.get("type")
+    if "permalink" in header:
+        return _basic_memory(header, body)
+    if "name" in header and kind in _AUTO_MEMORY:
+        return _auto_memory(header, body, _AUTO_MEMORY[str(kind)])
+    if folder in ("concepts", "decisions", "projects") and "title" in header:
+        return _memory_boost(folder, name, header, body)
+    if body.lstrip().startswith("# Project Memory Export"):
+        return _session_memory(body)
+    if body.lstrip().startswith("# Amp Memory Export") or (name == "knowledge.md" and _DATED_HEADING.search(body)):
+        return _amp_mem(body)
+    if dated := _DATE.search(name) or _DATE.search(str(header.get("date", ""))):
+        return Found("dated notes", entries=[{"text": body, "date": "-".join(dated.groups())}])
+    if len(_DATED_HEADING.findall(body)) * 2 > len(re.findall(r"(?m)^#{2,3} ", body)):
+        return Found(
+            "dated notes",
+            entries=[
+                {"text": f"## {title}\n{rest}" if title else rest, "date": date}
+                for date, title, rest in _dated_sections(body)
+            ],
+        )
+    return _instructions(path, header, body)
+
+
+def _dated_sections(body: str) -> list[tuple[str, str, str]]:
+    parts = _DATED_HEADING.split(body)[1:]
+    return list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
+
+
+def _instructions(path: str, header: Row, body: str) -> Found:
+    found = Found("instructions")
+    own = block.without(body.encode(), path).decode()
+    if own != body:
+        found.skipped.append(f"{path}: the claude-memory block, whose rules are already in rules.json")
+    globs = header.get("paths") or header.get("globs")
+    paths = [
+        glob.strip(" \"'")
+        for glob in (re.split(r",(?![^{]*\})", globs.strip("[]")) if isinstance(globs, str) else words(globs))
+    ]
+    for _, text in outline.bullets(own):
+        if (
+            text.endswith((":", ":**"))
+            or re.fullmatch(r"\[[^\]]*\]\([^)]*\)(?: [—-] .*)?|@\S+|\W*", text)
+            or re.match(r"\[[ xX]\] ", text)
+        ):
+            found.skipped.append(f"{path}: {plain.line(text, 60)!r} is a label, link or task")
+        else:
+            found.add(
+                re.sub(r"\*\*(\w[^*]*)\*\*", r"\1", text),
+                paths=[]
+                if header.get("alwaysApply") == "true"
+                else [glob for glob in paths if glob not in ("", "**/*", "*", "**")],
+            )
+    if not found.records and not found.skipped:
+        found.skipped.append(f"{path}: it has no bullets")
+    return found
+
+
+def _auto_memory(header: Row, body: str, kind: str) -> Found:
+    found = Found("Claude Code auto memory")
+    first, _, rest = body.strip().partition("\n\n")
+    text = first if 0 < len(first) <= 500 else header.get("description") or header["name"]
+    why = joined(None if text == first else first, rest.replace("**Why:**", "").replace("**", ""))
+    # Claude wrote these, with no quote to check.
+    found.add(
+        text,
+        kind=kind,
+        why=plain.line(why),
+        status="claim",
+        cues=words(beyond(text, header.get("description")), "\n"),
+    )
+    return found
+
+
+def _basic_memory(header: Row, body: str) -> Found:
+    found = Found("basic-memory")
+    for _, bullet in outline.bullets(body):
+        if observation := _OBSERVATION.fullmatch(bullet):
+            tags = [
+                *words(header.get("tags")),
+                *re.findall(r"(?<!\S)#([\w-]+)", observation[2]),
+                observation[1],
+            ]
+            kind = next(
+                (
+                    name
+                    for name in (observation[1], header.get("type"))
+                    if name in ("decision", "preference", "lesson", "workflow")
+                ),
+                "fact",
+            )
+            found.add(
+                re.sub(r"\s#[\w-]+", "", observation[2]),
+                kind=kind,
+                tags=list(dict.fromkeys(tags)),
+                created_at=header.get("created"),
+            )
+        else:
+            found.skipped.append(f"{header.get('title')}: {plain.line(bullet, 60)!r} is not an observation")
+    return found
+
+
+def _memory_boost(folder: str, name: str, header: Row, body: str) -> Found:
+    found = Found("memory-boost")
+    detail = plain.line(re.sub(r"(?m)\A\s*# .*$", "", body))
+    if name == "idea-shelf.md":
+        for _, bullet in outline.bullets(body):
+            dated = _OBSERVATION.fullmatch(bullet)
+            found.add(dated[2] if dated else bullet, kind="todo", category="todo", created_at=dated and dated[1])
+    elif folder == "projects":
+        for _, bullet in outline.bullets(body):
+            found.add(bullet, kind="fact", project=header["title"])
+        if not found.records:
+            found.skipped.append(f"{name}: a project page with no bullets")
+    else:
+        found.add(
+            header["title"],
+            kind="decision" if folder == "decisions" else "lesson",
+            active=header.get("status") not in ("superseded", "deprecated", "rejected", "reverted"),
+            key=name.removesuffix(".md"),
+            successor=str(header.get("superseded_by") or "").strip("[]'").removesuffix(".md"),
+            why=beyond(header["title"], detail),
+            tags=words(header.get("applies_when")) + words(header.get("tags")),
+            created_at=header.get("created") or header.get("date"),
+            last_seen=header.get("updated"),
+            **{field: header.get(field) for field in ("review_by", "project")},
+        )
+    return found
+
+
+def _fields(text: str) -> Row:
+    return {name.lower(): value.strip() for name, value in _BOLD_FIELD.findall(text)}
+
+
+def _session_memory(body: str) -> Found:
+    rows, status = [], "active"
+    for level, title, text in re.findall(r"(?ms)^(###?) ([^\n]*)\n(.*?)(?=^###? |\Z)", body):
+        if level == "##":
+            status = "active" if "active" in title.lower() else "superseded"
+        else:
+            fields = _fields(text)
+            rows.append({"title": title.strip("~ "), "status": status, "created_at": fields.get("date"), **fields})
+    return peers.session_memory({"decisions": rows})
+
+
+def _amp_mem(body: str) -> Found:
+    rows = [
+        {
+            "topic": title,
+            "ts": date,
+            "summary": plain.line(re.sub(r"(?m)^(?:\*\*Type:.*|---)$", "", text)),
+            "private": 1,
+            **_fields(text),
+        }
+        for date, title, text in _dated_sections(body)
+    ]
+    found = peers.amp_mem({"observations": rows})
+    found.notes.append(
+        "amp-mem's Markdown does not say which notes are private, so all are marked private. Its database or JSON export does say."
+    )
+    return found

@@ -1,0 +1,214 @@
+"""Works out what a file or folder holds, and reads it. The source is never written to."""
+
+import csv
+import io
+import json
+import os
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from glob import escape, glob
+from typing import Any
+
+from claude_memory import limits
+from claude_memory.claude_code import locations
+from claude_memory.errors import BadInput, NotFound, Unusable
+from claude_memory.exchange import markdown, peers
+from claude_memory.exchange.found import Found, Row
+from claude_memory.store import files
+from claude_memory.store.home import Store
+
+BACKUP = "claude-memory-export"
+_TEXT = (".md", ".mdc", ".markdown", ".txt", ".cursorrules", ".windsurfrules", ".clinerules")
+_MAX_FILES = 20_000
+_KNOWN = "It reads its own exports, patterns.jsonl, CLAUDE.md and similar files, dated notes, and the tools in docs/moving-in.md."
+
+
+def read(path: str) -> Found:
+    if not os.path.exists(path):
+        raise NotFound(f"{path} does not exist. Run `claude-memory import` to see what can be imported.")
+    try:
+        found = _folder(path) if os.path.isdir(path) else _file(path)
+    except Unusable as error:
+        raise BadInput(str(error)) from None
+    except (
+        sqlite3.DatabaseError,
+        csv.Error,
+        ValueError,
+        TypeError,
+        AttributeError,
+        KeyError,
+        RecursionError,
+    ) as error:
+        raise BadInput(f"{path} is damaged, or not in a shape that import knows ({error}). {_KNOWN}") from None
+    if found is None:
+        raise BadInput(f"import does not recognise {path}. {_KNOWN}")
+    return found
+
+
+def _file(path: str) -> Found | None:
+    is_prose = path.lower().endswith(_TEXT)
+    data = files.read(path, limits.DIARY_BYTES if is_prose else limits.IMPORT_BYTES) or b""
+    if data.startswith(b"SQLite format 3\0"):
+        return peers.from_tables(_tables(path))
+    text = files.decode(data, path)
+    if is_prose:
+        return markdown.read(path, text)
+    if text.lstrip().startswith(("{", "[")) or path.lower().endswith(".jsonl"):
+        return _json(path, text)
+    header = text.lstrip().partition("\n")[0]
+    csv.field_size_limit(limits.RECORD_BYTES)
+    reader = csv.DictReader(io.StringIO(text.lstrip()), delimiter=max(",;\t", key=header.count))
+    rows = [{str(name).strip().lower(): value for name, value in row.items()} for row in reader]
+    return peers.session_memory({"decisions": rows}) if rows and {"title", "decision"} <= rows[0].keys() else None
+
+
+def _tables(path: str) -> peers.Tables:
+    """Reads a copy, since even a read-only connection leaves files beside a database in WAL mode."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = os.path.join(folder, "copy")
+        for suffix in ("", "-wal"):
+            if os.path.exists(path + suffix):
+                shutil.copyfile(path + suffix, copy + suffix)
+        with closing(sqlite3.connect(copy)) as db:
+            db.row_factory = sqlite3.Row
+            present = {row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+            wanted = "lessons decisions patterns preferences decision_files observations sessions summaries distillations".split()
+            return {
+                name: [dict(row) for row in db.execute(f"SELECT * FROM {name}")] for name in wanted if name in present
+            }
+
+
+def _json(path: str, text: str) -> Found | None:
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data" and not path.lower().endswith(".jsonl"):
+            raise Unusable(f"{path}:{error.lineno}: not valid JSON ({error.msg}). Mend that line.") from None
+        return _json_lines(path, text)
+    if isinstance(document, list) or "pattern" in document or "type" in document:
+        return _rows(document if isinstance(document, list) else [document])
+    if document.get("kind") == BACKUP:
+        files.refuse_newer_format(document, path)
+        return Found("claude-memory backup", document["patterns"], backup=document, keeps_ids=True)
+    found = peers.from_tables({name: rows for name, rows in document.items() if isinstance(rows, list)})
+    if found and found.format == "claude-amplifier":
+        found.notes.append(
+            "This export stops at 50 lessons, and omits superseded decisions and global patterns. Import amplifier.db too."
+        )
+    return found
+
+
+def _json_lines(path: str, text: str) -> Found | None:
+    rows, skipped = [], []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            rows += [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            skipped.append(f"{path}:{number}: not valid JSON ({error.msg})")
+    if found := _rows(rows):
+        found.skipped += skipped
+    return found
+
+
+def _rows(values: list[Any]) -> Found | None:
+    rows: list[Row] = [value for value in values if isinstance(value, dict)]
+    if any("pattern" in row for row in rows):
+        # Of several lines with one id, the last counts.
+        latest = {str(row.get("id") or f"line {at}"): row for at, row in enumerate(rows)}
+        return Found("patterns.jsonl", list(latest.values()), keeps_ids=True)
+    if any(row.get("type") in ("entity", "relation") for row in rows):
+        return peers.server_memory(rows)
+    return peers.amp_mem({"observations": rows}) if any("topic" in row and "summary" in row for row in rows) else None
+
+
+def _folder(path: str) -> Found | None:
+    paths = []
+    for folder, inner, names in os.walk(path):
+        inner[:] = sorted(name for name in inner if name[0] != "." and name != "node_modules")
+        paths += [os.path.join(folder, name) for name in sorted(names)]
+        if len(paths) > _MAX_FILES:
+            raise Unusable(f"{path} holds over {_MAX_FILES:,} files. Name the folder with the notes.")
+    for store in (
+        one
+        for one in paths
+        if os.path.basename(one)
+        in ("amplifier.db", "amp-mem.db", "project-memory.db", "patterns.jsonl", "memory.jsonl")
+    ):
+        if found := _file(store):
+            found.skipped += (
+                [f"{len(paths) - 1} other files: only {os.path.basename(store)} was read"] if len(paths) > 1 else []
+            )
+            return found
+    whole, formats = Found(""), []
+    for one in paths:
+        try:
+            found = (
+                _file(one)
+                if one.lower().endswith(_TEXT) and os.path.basename(one) != "MEMORY.md"
+                else _boost_checkpoint(one)
+            )
+        except (Unusable, ValueError) as error:
+            whole.skipped.append(str(error) if one in str(error) else f"{one}: {error}")
+            continue
+        if found is None:
+            whole.skipped.append(f"{one}: an index, a log of events, or not a note")
+            continue
+        formats.append(found.format)
+        for part in ("records", "entries", "skipped", "notes"):
+            getattr(whole, part).extend(getattr(found, part))
+    whole.format = ", ".join(dict.fromkeys(formats))
+    return whole if formats else None
+
+
+def _boost_checkpoint(path: str) -> Found | None:
+    if os.path.basename(os.path.dirname(os.path.dirname(path))) != "checkpoints" or not path.endswith(".json"):
+        return None
+    state = files.parse_object(files.read(path, limits.RECORD_BYTES), path)
+    lines = [
+        f"- {name.title()}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
+        for name in ("task", "done", "next", "files", "notes")
+        if (value := state.get(name))
+    ]
+    return Found(
+        "memory-boost",
+        entries=[
+            {
+                "text": "\n".join(["## Checkpoint", "", *lines]),
+                "date": state.get("updated"),
+                "project": state.get("project"),
+            }
+        ],
+    )
+
+
+def on_this_machine(store: Store) -> list[dict[str, str]]:
+    home, config = escape(os.path.expanduser("~")), escape(locations.config_folder())
+    places = {
+        f"{config}/CLAUDE.md": "your CLAUDE.md",
+        f"{config}/projects/*/memory": "Claude Code auto memory",
+        f"{home}/.claude-amplifier/amplifier.db": "claude-amplifier",
+        f"{home}/.amp/memory/amp-mem.db": "amp-mem",
+        f"{home}/.gemini/memory/*.db": "amp-mem",
+        f"{home}/.local/share/memory-boost": "memory-boost",
+        f"{home}/basic-memory": "basic-memory",
+    }
+    root = escape(store.project.root if store.project else store.folder)
+    places |= {
+        f"{root}/{name}": "instructions"
+        for name in (
+            "CLAUDE.md",
+            "AGENTS.md",
+            ".cursorrules",
+            ".cursor/rules",
+            ".github/copilot-instructions.md",
+        )
+    }
+    places[f"{root}/.claude/project-memory.db"] = "claude-session-memory"
+    return [
+        {"path": os.path.normpath(path), "format": name}
+        for place, name in places.items()
+        for path in sorted(glob(place))
+        if not os.path.isdir(path) or os.listdir(path)
+    ]
