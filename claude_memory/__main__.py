@@ -1,0 +1,3 @@
+from claude_memory.entry import main
+
+main()

@@ -1,0 +1,56 @@
+"""The typer application. Only the module that holds the command being run is imported."""
+
+import importlib
+from typing import Annotated
+
+import typer
+
+from claude_memory import __version__
+
+GROUPS = {
+    "setup": "init uninstall doctor demo config",
+    "patterns": "query add-pattern list-patterns show edit forget undo stats decay-report",
+    "tiers": "diary reflect promote demote sync-rules curate",
+    "holding": "hook brief preflight guard backtest report mine checkpoint",
+    "staying_true": "verify supersede drift todo compact relocate",
+    "team": "check diff resolve merge-driver",
+    "doors": "import export serve web",
+}
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"claude-memory {__version__}")
+        raise typer.Exit
+
+
+def build(command: str | None = None) -> typer.Typer:
+    app = typer.Typer(
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        no_args_is_help=True,
+        context_settings={"help_option_names": ["--help"]},
+    )
+
+    @app.callback()
+    def root(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+        ] = False,
+    ) -> None:
+        """Tell Claude once. Corrections become patterns, and repeated patterns become rules.
+
+        Start with `claude-memory demo`, then `claude-memory init`.
+        """
+
+    for name in [name for name, commands in GROUPS.items() if command in commands.split()] or GROUPS:
+        app.add_typer(importlib.import_module(f"claude_memory.cli.{name}").app)
+    return app
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        build(arguments[0] if arguments else None)(arguments, prog_name="claude-memory")
+    except SystemExit as exit_:
+        return int(exit_.code or 0)
+    return 0

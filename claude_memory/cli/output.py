@@ -1,0 +1,110 @@
+"""Data to stdout, warnings and errors to stderr, and the one error boundary."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from claude_memory import standing
+from claude_memory.errors import Refusal
+from claude_memory.text import plain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+    from typing import Any
+
+    from claude_memory.models import View
+    from claude_memory.store.home import Store
+
+_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 36}
+TIER_COLOURS = {"hot": "red", "warm": "yellow", "cold": "blue"}
+_MAX_WARNINGS = 5
+
+
+def styled(text: str, style: str) -> str:
+    """Marks text for colour. `lines` turns the mark into an escape code, after it has removed those in users' text."""
+    return f"\ufdd0{_CODES[style]}\ufdd1{text}\ufdd00\ufdd1" if _has_colour() else text
+
+
+def _has_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def lines(texts: Iterable[str]) -> None:
+    colour = _has_colour()
+    for text in texts:
+        text = plain.printable(text)
+        sys.stdout.write((text.replace("\ufdd0", "\x1b[").replace("\ufdd1", "m") if colour else text) + "\n")
+    sys.stdout.flush()
+
+
+def warn(message: str) -> None:
+    print(plain.printable(message), file=sys.stderr)
+
+
+def as_json(result: dict[str, Any]) -> None:
+    """A value that is an iterator is written item by item, so a long list is never held whole."""
+    write, encode = sys.stdout.write, json.JSONEncoder().encode
+    write('{"version": 1')
+    for key, value in result.items():
+        write(f", {encode(key)}: ")
+        if hasattr(value, "__next__"):
+            write("[")
+            for at, item in enumerate(value):
+                write(", " + encode(item) if at else encode(item))
+            write("]")
+        else:
+            write(encode(value))
+    write("}\n")
+    sys.stdout.flush()
+
+
+def pattern_lines(view: View, with_project: bool = False) -> Iterator[str]:
+    facts = [f"confidence {view['confidence']:.2f}", standing.label(view), view["category"]]
+    facts += [word for word in ("pinned", "private", "guard") if view.get(word)]
+    if with_project:
+        facts.append(view.get("project") or ("checked in" if view.get("checked_in") else "global"))
+    yield f"{styled(view['id'][:8], 'dim')}  {styled(plain.line(view['pattern']), 'bold')}"
+    yield f"          {styled(view['tier'].title(), TIER_COLOURS[view['tier']])} · {' · '.join(facts)}"
+
+
+def warn_of_problems(store: Store) -> None:
+    problems = store.errors() + [f"{problem}. It is skipped, and kept as it is." for problem in store.problems()]
+    for problem in problems[:_MAX_WARNINGS]:
+        warn(f"Warning: {problem}")
+    if len(problems) > _MAX_WARNINGS:
+        warn("Warning: there are more; `claude-memory doctor` lists them.")
+
+
+def guarded(work: Callable[[], int], arguments: list[str]) -> int:
+    """Runs a command, and returns its exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="replace", encoding=None if stream.isatty() else "utf-8")
+    try:
+        return work()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except Refusal as error:
+        message, code = str(error), error.exit_code
+    except OSError as error:
+        message, code = (
+            f"{error.filename or 'A file'}: {error.strerror or error}. Mend that and run this again.",
+            3,
+        )
+    except Exception as error:
+        if os.environ.get("CLAUDE_MEMORY_DEBUG"):
+            raise
+        message, code = (
+            f"unexpected {type(error).__name__}: {error}. Run it with CLAUDE_MEMORY_DEBUG=1 for a traceback to report.",
+            3,
+        )
+    warn(f"Error: {message}")
+    if "--json" in arguments:
+        as_json({"error": message})
+    return code

@@ -1,0 +1,84 @@
+"""`query`, which runs without typer when its arguments are plain."""
+
+from __future__ import annotations
+
+from claude_memory.claude_code import locations
+from claude_memory.cli import output
+from claude_memory.errors import Refusal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from claude_memory.store.home import Store
+
+FLAGS = ("--json", "--no-track", "--all-projects", "--retired", "--diary")
+DEFAULT_LIMIT = 10
+
+
+def parse(arguments: list[str]) -> tuple[str, int, set[str]] | None:
+    """The text, limit and flags, or None for anything that typer should explain."""
+    words, limit, flags = [], DEFAULT_LIMIT, set()
+    remaining = iter(arguments)
+    for argument in remaining:
+        if argument in FLAGS:
+            flags.add(argument)
+        elif argument == "--limit":
+            value = next(remaining, "")
+            if not (value.isascii() and value.isdigit() and len(value) < 7 and int(value)):
+                return None
+            limit = int(value)
+        elif argument.startswith("-"):
+            return None
+        else:
+            words.append(argument)
+    return (" ".join(words), limit, flags) if words else None
+
+
+def run(text: str, limit: int, flags: set[str]) -> int:
+    from claude_memory.store import home
+
+    printed = False
+
+    def work(store: Store) -> int:
+        nonlocal printed
+        from claude_memory.search import query
+
+        all_projects = "--all-projects" in flags
+        results = query.search(
+            store,
+            text,
+            limit,
+            all_projects=all_projects,
+            retired="--retired" in flags,
+            private=not locations.run_by_claude(),
+        )
+        found: dict[str, Any] = {"results": results}
+        if "--diary" in flags:
+            from claude_memory.diary import browsing
+
+            found["entries"] = browsing.search(store, text, limit, all_projects)
+        if not printed:
+            printed = True
+            output.warn_of_problems(store)
+            _show(found, flags)
+        if results and "--no-track" not in flags:
+            from claude_memory.store import change
+
+            try:
+                change.record_access(store, [view["id"] for view in results if view["active"]])
+            except Refusal as error:
+                output.warn(f"Warning: the access was not recorded. {error}")
+        return 0
+
+    return home.use(work)
+
+
+def _show(found: dict[str, Any], flags: set[str]) -> None:
+    if "--json" in flags:
+        output.as_json(found)
+        return
+    output.lines(line for view in found["results"] for line in output.pattern_lines(view, "--all-projects" in flags))
+    output.lines(f"{entry['entry']}  {entry['excerpt']}" for entry in found.get("entries", ()))
+    if not any(found.values()):
+        output.warn("No pattern matches. Widen the search with --all-projects, --retired or --diary.")

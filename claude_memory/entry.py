@@ -1,0 +1,26 @@
+"""The entry point. Start-up is most of the latency, so hooks and a plain query never load the CLI's libraries."""
+
+import os
+import sys
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["hook"] and "--help" not in arguments:
+        from claude_memory.hooks import dispatch
+
+        dispatch.run()
+        os._exit(0)
+    if arguments == ["--version"]:
+        from claude_memory import __version__
+
+        print(f"claude-memory {__version__}")
+        return
+    from claude_memory.cli import output, searching
+
+    if arguments[:1] == ["query"] and (request := searching.parse(arguments[1:])):
+        # Tearing the interpreter down takes as long as the search.
+        os._exit(output.guarded(lambda: searching.run(*request), arguments))
+    from claude_memory.cli import app
+
+    sys.exit(output.guarded(lambda: app.run(arguments), arguments))

@@ -1,0 +1,59 @@
+"""Registers the MCP server in a client's config file, leaving every other entry as it is."""
+
+import os
+import sys
+
+from claude_memory.claude_code import locations
+from claude_memory.errors import Unusable
+from claude_memory.install import plugin
+from claude_memory.store import files, home, journal
+
+CLIENTS = ("code", "desktop")
+SERVER = "claude-memory"
+
+
+def config_file(client: str) -> str:
+    if client == "code":
+        return locations.user_config_file()
+    folders = {"darwin": "~/Library/Application Support", "win32": os.environ.get("APPDATA", "~")}
+    folder = folders.get(sys.platform) or os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+    return os.path.join(os.path.expanduser(folder), "Claude", "claude_desktop_config.json")
+
+
+def register(client: str) -> str:
+    path = config_file(client)
+    data = files.read(path)
+    config = files.parse_object(data, path)
+    servers = config.setdefault("mcpServers", {})
+    if not isinstance(servers, dict) or not isinstance(servers.get(SERVER, {}), dict):
+        raise Unusable(f"{path}: `mcpServers` must be an object of objects. Nothing was changed; mend it.")
+    command, *arguments = plugin.launcher()
+    entry = servers.setdefault(SERVER, {})
+    entry |= {
+        "command": command,
+        "args": [*arguments, "serve"],
+        "env": {**entry.get("env", {}), "CLAUDE_MEMORY_HOME": home.location()},
+    }
+    if config != files.parse_object(data, path):
+        journal.replace(path, files.json_file(config, like=data), private=True)
+    return path
+
+
+def unregister() -> list[str]:
+    changed = []
+    for path in map(config_file, CLIENTS):
+        data = files.read(path)
+        try:
+            config = files.parse_object(data, path)
+        except Unusable:
+            continue
+        servers = config.get("mcpServers")
+        if (
+            isinstance(servers, dict)
+            and isinstance(entry := servers.get(SERVER), dict)
+            and entry.get("args", [])[-1:] == ["serve"]
+        ):
+            del servers[SERVER]
+            journal.replace(path, files.json_file(config, like=data))
+            changed.append(path)
+    return changed

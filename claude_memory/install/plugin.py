@@ -1,0 +1,130 @@
+"""Installs the skill, its commands and its hooks as one plugin folder, and takes them out again."""
+
+import contextlib
+import os
+import shlex
+import sys
+import sysconfig
+import zlib
+from typing import Any
+
+from claude_memory import __version__, bundled_files
+from claude_memory.claude_code import hook_events, locations
+from claude_memory.errors import Unusable
+from claude_memory.store import files, journal
+
+# `claude plugin validate` reserves names that start with "claude-".
+NAME = "memory"
+LAUNCHER = os.path.join("bin", "claude-memory")
+_RECEIPT = ".installed.json"
+_HOOK = '"${CLAUDE_PLUGIN_ROOT}/bin/claude-memory" hook 2>/dev/null || true'
+
+
+def folder() -> str:
+    return os.path.join(locations.config_folder(), "skills", "claude-memory")
+
+
+def launcher() -> list[str]:
+    """The command that starts this installation from anywhere."""
+    scripts = (sys.argv[0], os.path.join(sysconfig.get_path("scripts"), "claude-memory"))
+    script = next(
+        (
+            path
+            for path in map(os.path.realpath, scripts)
+            if os.path.basename(path) == "claude-memory" and os.access(path, os.X_OK)
+        ),
+        None,
+    )
+    return [script] if script else [sys.executable, "-P", "-m", "claude_memory"]
+
+
+def contents() -> dict[str, bytes]:
+    manifest = {
+        "name": NAME,
+        "version": __version__,
+        "description": "Tell Claude once: corrections become rules that reach Claude when they apply.",
+        "author": {"name": "claude-memory contributors"},
+        "license": "MIT",
+    }
+    hooks = {
+        event: [
+            {
+                **({"matcher": tools} if tools else {}),
+                "hooks": [{"type": "command", "command": _HOOK, "timeout": 10}],
+            }
+        ]
+        for event, tools in hook_events.TOOLS.items()
+    }
+    copied = [
+        "SKILL.md",
+        *(os.path.join("commands", name) for name in sorted(os.listdir(bundled_files.path("commands")))),
+    ]
+    return {
+        os.path.join(".claude-plugin", "plugin.json"): files.json_file(manifest),
+        os.path.join("hooks", "hooks.json"): files.json_file({"hooks": hooks}),
+        **{name: bundled_files.text(name).encode() for name in copied},
+    }
+
+
+def installed() -> dict[str, int]:
+    """Each file that we wrote, with its checksum."""
+    path = os.path.join(folder(), _RECEIPT)
+    return files.parse_object(files.read(path), path)
+
+
+def install() -> dict[str, Any]:
+    root, before, wanted = folder(), installed(), contents()
+    if not before and os.path.isdir(root) and os.listdir(root):
+        raise Unusable(f"{root} holds files that `init` did not write. Move that folder away, then run this again.")
+    written, kept = (
+        [],
+        _remove(
+            {name: crc for name, crc in before.items() if files.read(os.path.join(root, name)) != wanted.get(name)}
+        ),
+    )
+    for name, data in {
+        _RECEIPT: files.json_file({name: zlib.crc32(data) for name, data in wanted.items()}),
+        **wanted,
+    }.items():
+        if files.read(path := os.path.join(root, name)) != data:
+            journal.replace(path, data)
+            written.append(path)
+    _link(os.path.join(root, LAUNCHER))
+    return {"plugin": root, "files": written, "kept": kept}
+
+
+def _link(path: str) -> None:
+    command = launcher()
+    if command == [os.path.realpath(path)]:
+        return
+    journal.replace(path, None)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    if len(command) == 1 and sys.platform != "win32":
+        os.symlink(command[0], path)
+    else:
+        journal.replace(path, f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'.encode())
+        os.chmod(path, 0o755)
+
+
+def _remove(checksums: dict[str, int]) -> list[str]:
+    """A file that the user edited is set aside under a name that Claude Code does not load."""
+    kept = []
+    for name, crc in checksums.items():
+        path = os.path.join(folder(), name)
+        if (data := files.read(path)) is not None and zlib.crc32(data) != crc:
+            kept.append(f"{path}.edited-{zlib.crc32(data):08x}")
+            os.replace(path, kept[-1])
+        journal.replace(path, None)
+    return kept
+
+
+def uninstall() -> dict[str, Any]:
+    root, before = folder(), installed()
+    kept = _remove(before)
+    if before:
+        for name in (LAUNCHER, _RECEIPT):
+            journal.replace(os.path.join(root, name), None)
+        for path in (*(path for path, _, _ in os.walk(root, topdown=False)), os.path.dirname(root)):
+            with contextlib.suppress(OSError):
+                os.rmdir(path)
+    return {"plugin": root, "removed": bool(before), "kept": kept}

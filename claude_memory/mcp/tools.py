@@ -1,0 +1,245 @@
+"""The ten tools. Each calls what the CLI calls, and answers in as few tokens as will do."""
+
+# ruff: noqa: B006 - list defaults are never changed, and give a plainer schema than optional lists
+
+import json
+import os
+from collections.abc import Callable
+from typing import Any, Literal
+
+from mcp.server.mcpserver.exceptions import ToolError
+
+from claude_memory import clock, standing
+from claude_memory.audit import drift as drifting
+from claude_memory.claude_code import locations
+from claude_memory.diary import notes
+from claude_memory.diary import remember as remembering
+from claude_memory.errors import BadInput, Refusal
+from claude_memory.models import EvidenceKind, View
+from claude_memory.patterns import editing, evidence, listing, todos
+from claude_memory.recall import brief as briefing
+from claude_memory.recall import preflight as preflighting
+from claude_memory.search import query as querying
+from claude_memory.store import change, home
+from claude_memory.store.home import Store
+from claude_memory.text import plain
+
+Severity = Literal["", "low", "medium", "high", "critical"]
+_MAX_ITEMS = 25
+# A client with no sessions of its own gets one for as long as the server runs.
+_OWN_SESSION = f"mcp-{os.urandom(6).hex()}"
+
+
+def _session() -> str:
+    return locations.current_session() or f"{_OWN_SESSION}-{clock.today()}"
+
+
+def _answer(work: Callable[[Store], Any], project: str, writes: bool = False) -> str:
+    try:
+        if project and not os.path.isdir(project):
+            raise BadInput(f"The project folder {project} does not exist. Give its full path, or leave it out.")
+        result = home.use(work, project or os.environ.get("CLAUDE_PROJECT_DIR"))
+    except Refusal as error:
+        raise ToolError(
+            f"Nothing was saved. {error}" if writes and "othing was saved" not in str(error) else str(error)
+        ) from None
+    return (
+        result
+        if isinstance(result, str)
+        else json.dumps(result, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
+    )
+
+
+def _short(view: View) -> dict[str, Any]:
+    return {
+        "id": view["id"][:8],
+        "text": "(private)" if view.get("private") else plain.line(view["pattern"], 300),
+        "standing": standing.label(view),
+    }
+
+
+def _set(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value}
+
+
+def brief(project: str = "") -> str:
+    """The user's rules, open todos and last session. `project` in any tool is a repository's path."""
+    return _answer(
+        lambda store: (
+            briefing.compose(store, _session(), reads_claude_md=bool(locations.current_session())).text
+            or "Nothing is remembered for here yet."
+        ),
+        project,
+    )
+
+
+def query(text: str = "", id: str = "", limit: int = 5, project: str = "") -> str:
+    """Search memory for short hits. Give `id` for one in full."""
+
+    def work(store: Store) -> Any:
+        if id:
+            detail = listing.detail(store, id)
+            if detail["pattern"].get("private"):
+                raise BadInput("That pattern is private.")
+            return detail | {"standing": standing.label(detail["pattern"])}
+        results = querying.search(store, text, max(1, min(limit, _MAX_ITEMS)), private=False)
+        if not store.in_memory:
+            change.record_access(store, [view["id"] for view in results])
+        return {"results": list(map(_short, results))}
+
+    return _answer(work, project)
+
+
+def remember(
+    text: str,
+    quote: str = "",
+    kind: Literal["", "preference", "lesson", "decision", "fact", "workflow"] = "",
+    why: str = "",
+    cues: list[str] = [],
+    alternatives: list[str] = [],
+    severity: Severity = "",
+    same_as: str = "",
+    supersedes: str = "",
+    everywhere: bool = False,
+    project: str = "",
+) -> str:
+    """Save one imperative line. It is an unverified claim unless `quote` is found in the user's own words."""
+
+    def work(store: Store) -> Any:
+        fields = _set(kind=kind, why=why, cues=cues, alternatives=alternatives, severity=severity)
+        scope = "global" if everywhere else "project" if store.project and not supersedes else None
+        lesson = remembering.Lesson(
+            text, fields, scope, _session(), quote or None, not quote, same_as or None, supersedes or None
+        )
+        result = remembering.remember(store, lesson)
+        related = {name: list(map(_short, result[name])) for name in ("similar", "conflicts") if result[name]}
+        return {
+            "outcome": result["outcome"],
+            "saved": _short(result["pattern"]),
+            **related,
+            **{name: result[name] for name in ("quote_found",) if name in result},
+        }
+
+    return _answer(work, project, writes=True)
+
+
+def verify(id: str, evidence_kind: EvidenceKind, link: str = "", project: str = "") -> str:
+    """Add evidence that you saw for a pattern. user_confirmation only after the user has said so."""
+    return _answer(
+        lambda store: {
+            "saved": _short(evidence.verify(store, id, evidence_kind, link or None, by="mcp client")["pattern"])
+        },
+        project,
+        writes=True,
+    )
+
+
+def supersede(old: str, new: str, project: str = "") -> str:
+    """Replace pattern `old` with pattern `new`, by id."""
+    return _answer(
+        lambda store: {"in_force": _short(editing.supersede(store, old, new)["pattern"])},
+        project,
+        writes=True,
+    )
+
+
+def preflight(task: str, project: str = "") -> str:
+    """Past lessons and decisions that bear on a task, with a risk level."""
+
+    def work(store: Store) -> Any:
+        result = preflighting.assess(store, task)
+        matches = [
+            _short(match) | _set(risk=match["risk"], matched=match["matched"], why=match.get("why"))
+            for match in result["matches"]
+        ]
+        return {"level": result["level"], "score": result["score"], "matches": matches}
+
+    return _answer(work, project)
+
+
+def diary(markdown: str, project: str = "") -> str:
+    """Add notes to this session's diary entry. Put bullets under ## Preferences, ## Decisions or ## Lessons."""
+
+    def work(store: Store) -> Any:
+        result = notes.add(store, markdown, _session(), by_claude=True)
+        return {"outcome": result["outcome"], "saved_to": result["entry"]}
+
+    return _answer(work, project, writes=True)
+
+
+def checkpoint(
+    task: str = "",
+    done: list[str] = [],
+    next: str = "",
+    files: list[str] = [],
+    finished: bool = False,
+    project: str = "",
+) -> str:
+    """Save where the work stands. With no arguments, read it."""
+
+    def work(store: Store) -> Any:
+        is_reading = not (task or done or next or files or finished)
+        session = locations.current_session() or (None if is_reading or not task else _session())
+        return {"checkpoint": notes.checkpoint(store, session, task, done, next, files, finished)["checkpoint"]}
+
+    return _answer(work, project, writes=True)
+
+
+def todo(
+    action: Literal["list", "add", "close", "drop"],
+    text: str = "",
+    id: str = "",
+    owner: str = "",
+    severity: Severity = "",
+    due: str = "",
+    project: str = "",
+) -> str:
+    """Open items. add takes `text`; close and drop take `id`. `due` is a date or +7d."""
+
+    def short(view: View) -> dict[str, Any]:
+        return {
+            "id": view["id"][:8],
+            "text": view["pattern"],
+            **_set(owner=view.get("owner"), severity=view.get("severity"), due=view.get("due")),
+        }
+
+    def work(store: Store) -> Any:
+        if action == "list":
+            return {
+                "todos": [
+                    short(view)
+                    for view in listing.patterns(store, listing.Filter(kind="todo", active_only=True))
+                    if not view.get("private")
+                ]
+            }
+        if action == "add":
+            result = todos.add(store, text, store.project_key, _set(owner=owner, severity=severity, due=due))
+        else:
+            result = todos.finish(store, id, "closed" if action == "close" else "dropped")
+        return {"outcome": result["outcome"], "saved": short(result["todo"])}
+
+    return _answer(work, project, writes=action != "list")
+
+
+def drift(project: str = "") -> str:
+    """Memory that may be out of date, each with its fix."""
+
+    def work(store: Store) -> Any:
+        findings = drifting.find(store)
+        return {"findings": findings[:_MAX_ITEMS], **_set(more=len(findings[_MAX_ITEMS:]))}
+
+    return _answer(work, project)
+
+
+ALL: tuple[Callable[..., str], ...] = (
+    brief,
+    query,
+    remember,
+    verify,
+    supersede,
+    preflight,
+    diary,
+    checkpoint,
+    todo,
+    drift,
+)
