@@ -51,7 +51,10 @@ def find(store: Store, all_projects: bool = False) -> list[Finding]:
 
 def _conflicts(catalog: Catalog) -> Iterator[Finding]:
     # A rule's row comes after its pattern's, and so wins.
-    sql = f"SELECT id, stance FROM items JOIN docs USING (n) WHERE live AND kind != 'todo' AND {catalog.visible} ORDER BY source = 'patterns' DESC"
+    sql = (
+        "SELECT id, stance FROM items JOIN docs USING (n) WHERE live AND kind "
+        f"!= 'todo' AND {catalog.visible} ORDER BY source = 'patterns' DESC"
+    )
     stances = {identifier: conflicts.unpack(packed) for identifier, packed in catalog.cache.rows(sql)}
     found = []
     for pair in conflicts.pairs(stances):
@@ -67,7 +70,10 @@ def _conflicts(catalog: Catalog) -> Iterator[Finding]:
         if not globs.may_overlap(old.get("paths"), new.get("paths")):
             continue
         noun = "Rules" if old["promoted"] and new["promoted"] else "Patterns"
-        message = f"{noun} disagree: {_quoted(old['pattern'])} ({old['id'][:8]}) and {_quoted(new['pattern'])} ({new['id'][:8]})."
+        message = (
+            f"{noun} disagree: {_quoted(old['pattern'])} ({old['id'][:8]}) "
+            f"and {_quoted(new['pattern'])} ({new['id'][:8]})."
+        )
         found.append(
             (
                 -old["promoted"] - new["promoted"],
@@ -83,7 +89,8 @@ def _missing(catalog: Catalog) -> Iterator[Finding]:
     here = catalog.store.project
     for view in catalog.views(
         catalog.ids(
-            "t.kind = 'mention' AND live AND items.kind != 'todo' AND (scope != '' OR source NOT IN ('patterns', 'rules'))",
+            "t.kind = 'mention' AND live AND items.kind != 'todo' AND (scope != '' OR source NOT IN ('patterns', "
+            "'rules'))",
             joined="triggers t",
         )
     ):
@@ -110,7 +117,10 @@ def _records(catalog: Catalog) -> Iterator[Finding]:
     for view in catalog.scan("""NOT live AND instr(doc_text, '"superseded_by"')"""):
         successor = catalog.get(view.get("superseded_by", ""))
         if not view["active"] and not (successor and (successor["active"] or "superseded_by" in successor)):
-            message = f"{_quoted(view['pattern'])} was superseded, but its successor is {'retired' if successor else 'missing'}."
+            message = (
+                f"{_quoted(view['pattern'])} was superseded, but its "
+                f"successor is {'retired' if successor else 'missing'}."
+            )
             yield _finding("no-successor", view["id"], message, "edit", view["id"][:8], "--clear", "superseded_by")
     for view in catalog.scan("""live AND instr(doc_text, '"claim"')"""):
         if (
@@ -129,7 +139,10 @@ def _sessions(diary: Diary, all_projects: bool) -> Iterator[Finding]:
     if waiting := diary.listed(
         f"{visible} AND reflected != '{DONE}' AND updated != '' AND updated < ?", old, order="updated"
     ):
-        message = f"{plain.count(len(waiting), 'session')} never reflected on, the oldest from {waiting[0]['updated'][:10]}. Run /reflect."
+        message = (
+            f"{plain.count(len(waiting), 'session')} never reflected on, "
+            f"the oldest from {waiting[0]['updated'][:10]}. Run /reflect."
+        )
         needs_model = all(one["reflected"] != "new" for one in waiting)
         yield _finding(
             "unreflected",
@@ -156,7 +169,10 @@ def _sessions(diary: Diary, all_projects: bool) -> Iterator[Finding]:
 def _projects(diary: Diary, all_projects: bool) -> Iterator[Finding]:
     cache, now = diary.cache, clock.now().timestamp()
     last_session = dict(cache.rows("SELECT project, max(updated) FROM entries GROUP BY project"))
-    sql = "SELECT scope, max(activity), count(*), sum(kind = 'decision') FROM items WHERE +source = 'patterns' AND scope != '' AND live GROUP BY scope"
+    sql = (
+        "SELECT scope, max(activity), count(*), sum(kind = 'decision') FROM "
+        "items WHERE +source = 'patterns' AND scope != '' AND live GROUP BY scope"
+    )
     held = {row[0]: row[1:] for row in cache.rows(sql)}
     # One is never in a silent project, so those are looked for everywhere.
     for project, (activity, patterns, _) in held.items():
@@ -181,7 +197,10 @@ def _projects(diary: Diary, all_projects: bool) -> Iterator[Finding]:
                     project,
                 )
     recent = clock.day_of(now - BUSY_DAYS * clock.DAY)
-    sql = f"SELECT project, count(*) FROM entries WHERE project != '' AND updated >= ? AND {diary.visible(all_projects)} GROUP BY project"
+    sql = (
+        "SELECT project, count(*) FROM entries WHERE project != '' AND "
+        f"updated >= ? AND {diary.visible(all_projects)} GROUP BY project"
+    )
     for project, sessions in cache.rows(sql, recent):
         shared = cache.one(
             "SELECT 1 FROM items WHERE source = ? AND kind = 'decision'",

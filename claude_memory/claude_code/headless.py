@@ -54,7 +54,8 @@ def ask(instructions: str, question: object, schema: object, timeout: float) -> 
     if not isinstance(answer, dict) or answer.get("is_error") or "structured_output" not in answer:
         said = answer.get("result") if isinstance(answer, dict) else (errors or output).decode(errors="replace")
         raise Unusable(
-            f"`claude -p` gave no structured answer ({str(said).strip()[:200] or 'no output'}). Check that you are logged in."
+            f"`claude -p` gave no structured answer ({str(said).strip()[:200] or 'no output'}). "
+            "Check that you are logged in."
         )
     return answer["structured_output"]
 

@@ -27,7 +27,8 @@ _CONVERSATION = frozenset(
 )
 _BOOKKEEPING = tuple(
     b"api-request queue-operation last-prompt mode permission-mode file-history call-started declined-call tools-used "
-    b"cost-state atis-latch system progress summary pr-link custom-title ai-title agent_progress bash_progress hook_progress".split()
+    b"cost-state atis-latch system progress summary pr-link "
+    b"custom-title ai-title agent_progress bash_progress hook_progress".split()
 )
 _MACHINE_WRITTEN = (
     "<task-notification", "<command-", "<local-command", "<bash-", "<teammate-message", "<user-prompt-submit-hook",

@@ -43,7 +43,10 @@ def _show_import(result: Result) -> Iterator[str]:
         plain.count(result["entries"], "diary entry", "diary entries"),
         plain.count(result["rules"], "rule"),
     ]
-    yield f"{'Would import' if result['dry_run'] else 'Imported'} {', '.join(counts)} from {result['format']}; {result['unchanged']:,} already here."
+    yield (
+        f"{'Would import' if result['dry_run'] else 'Imported'} {', '.join(counts)} from {result['format']}; "
+        f"{result['unchanged']:,} already here."
+    )
     yield from (f"  {example}" for example in result["examples"])
     yield from showing.capped([f"Skipped {reason}" for reason in result["skipped"]])
     yield from dict.fromkeys(result["notes"])

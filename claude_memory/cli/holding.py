@@ -68,7 +68,10 @@ def brief(
 
 
 def _show_preflight(result: Result) -> Iterator[str]:
-    yield f"Risk: {styled(result['level'], {'low': 'green', 'medium': 'yellow'}.get(result['level'], 'red'))} ({result['score']:g})"
+    yield (
+        f"Risk: {styled(result['level'], {'low': 'green', 'medium': 'yellow'}.get(result['level'], 'red'))} "
+        f"({result['score']:g})"
+    )
     for match in result["matches"]:
         yield f"{match['risk']:5.2f}  {match['id'][:8]}  {plain.line(match['pattern'])}"
         yield styled(
@@ -105,7 +108,8 @@ def _show_guard(result: Result) -> Iterator[str]:
     yield guards.describe(result["guard"]) if result["guard"] else "It has no guard."
     if result["guard"] and not view["promoted"] and ("promoted_at" in view or not view["active"]):
         warn(
-            f"Warning: it is no longer a rule, so its guard is off. `claude-memory promote {view['id'][:8]}` turns it on."
+            "Warning: it is no longer a rule, so its guard is off. "
+            f"`claude-memory promote {view['id'][:8]}` turns it on."
         )
     yield from showing.written(result)
 
@@ -141,7 +145,10 @@ def guard(
 
 def _show_backtest(result: Result) -> Iterator[str]:
     yield result["description"]
-    yield f"It would have fired {plain.count(result['fired'], 'time')}, in {result['fired_in_sessions']} of {plain.count(result['sessions'], 'past session')}."
+    yield (
+        f"It would have fired {plain.count(result['fired'], 'time')}, "
+        f"in {result['fired_in_sessions']} of {plain.count(result['sessions'], 'past session')}."
+    )
     yield from (f"  {example['at'][:10]}  {example['call']}" for example in result["examples"])
 
 
@@ -174,10 +181,19 @@ def _show_report(result: Result) -> Iterator[str]:
     )
     recall, tokens = result["recall"], result["tokens_per_session"]
     if recall["prompts"]:
-        yield f"Recall had a note for {recall['hits']:,} of {plain.count(recall['prompts'], 'prompt')} ({recall['hit_rate']:.0%})."
-    yield f"Memory costs about {tokens['block'] + tokens['hooks']:,} tokens a session: {tokens['block']:,} in CLAUDE.md and {tokens['hooks']:,} from hooks."
+        yield (
+            f"Recall had a note for {recall['hits']:,} of "
+            f"{plain.count(recall['prompts'], 'prompt')} ({recall['hit_rate']:.0%})."
+        )
+    yield (
+        f"Memory costs about {tokens['block'] + tokens['hooks']:,} tokens a session: "
+        f"{tokens['block']:,} in CLAUDE.md and {tokens['hooks']:,} from hooks."
+    )
     if result["unreflected_entries"]:
-        yield f"Corrections in {plain.count(result['unreflected_entries'], 'new diary entry', 'new diary entries')} are not counted yet. Run `claude-memory reflect`."
+        yield (
+            f"Corrections in {plain.count(result['unreflected_entries'], 'new diary entry', 'new diary entries')} "
+            "are not counted yet. Run `claude-memory reflect`."
+        )
 
 
 @command(app, "report", _show_report)
@@ -202,10 +218,16 @@ def _show_mined(result: Result) -> Iterator[str]:
     for title, lines in tables.items():
         yield from (styled(title, "bold"), *lines) if lines else ()
     agents = result["subagents"]
-    yield f"Subagents: {agents['total']:,} in {plain.count(agents['sessions'], 'session')}, at most {agents['most_in_one_session']} in one."
+    yield (
+        f"Subagents: {agents['total']:,} in {plain.count(agents['sessions'], 'session')}, "
+        f"at most {agents['most_in_one_session']} in one."
+    )
     yield f"Sessions that left nothing in memory: {result['sessions_without_memory']:,}."
     if result["unknown_records"] or result["invalid_lines"]:
-        yield f"Skipped {plain.count(result['unknown_records'], 'record')} of unknown types and {plain.count(result['invalid_lines'], 'broken line')}."
+        yield (
+            f"Skipped {plain.count(result['unknown_records'], 'record')} of unknown "
+            f"types and {plain.count(result['invalid_lines'], 'broken line')}."
+        )
 
 
 @command(app, "mine", _show_mined)

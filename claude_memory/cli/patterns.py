@@ -62,7 +62,8 @@ def _show_added(result: Result) -> Iterator[str]:
     yield from pattern_lines(view, with_project=True)
     if result.get("quote_found") is False:
         warn(
-            "Warning: the quote is not in the user's own words in that source, so this counts only as an unverified claim."
+            "Warning: the quote is not in the user's own words in that source, "
+            "so this counts only as an unverified claim."
         )
     for other in result["conflicts"]:
         yield f"{styled('Conflicts with', 'red')} {other['id'][:8]}  {plain.line(other['pattern'], 200)}"

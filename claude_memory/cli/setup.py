@@ -32,7 +32,10 @@ def _show_init(result: Result) -> Iterator[str]:
     yield from (f"Set aside your edited copy as {path}" for path in result["kept"])
     yield from (f"Registered the MCP server in {path}" for path in result["mcp"])
     if starter := result["starter"]:
-        yield f"Added {plain.count(starter['added'], 'starter lesson')}, as patterns; `claude-memory undo` takes them back."
+        yield (
+            f"Added {plain.count(starter['added'], 'starter lesson')}, as patterns; "
+            "`claude-memory undo` takes them back."
+        )
         yield from (f"  {line}" for line in starter["examples"])
     if project := result["project"]:
         yield f"This repository's rules go in {project['rules_file']}. Commit that folder."
@@ -40,14 +43,18 @@ def _show_init(result: Result) -> Iterator[str]:
             warn("Warning: git's merge driver could not be set up. After a conflict, run `claude-memory resolve`.")
         if project["ignored_by"]:
             warn(
-                f"Warning: git ignores the rules file ({project['ignored_by']}), so teammates will not get it. In .gitignore, write `.claude/*` and then `!.claude/memory/`."
+                f"Warning: git ignores the rules file ({project['ignored_by']}), so teammates will not get it. "
+                "In .gitignore, write `.claude/*` and then `!.claude/memory/`."
             )
         if ids := project["private_rules"]:
             yield f"To share this project's private rules: claude-memory promote {' '.join(one[:8] for one in ids)}"
     if result["files"]:
         yield from ("", _RECORDED, "")
     if result["backfill"]:
-        yield f"Captured {plain.count(len(result['backfill']['entries']), 'past session')}. Next: claude-memory reflect --all-projects"
+        yield (
+            f"Captured {plain.count(len(result['backfill']['entries']), 'past session')}. Next: "
+            "claude-memory reflect --all-projects"
+        )
     elif result["past_sessions"] and result["files"]:
         yield f"To learn from your {plain.count(result['past_sessions'], 'past session')}: claude-memory diary capture"
     yield "Start a new Claude Code session to use /diary, /reflect and /curate."
@@ -110,7 +117,8 @@ def _show_demo(result: Result) -> Iterator[str]:
     yield styled(f"1. In {result['entries']} example sessions, the user kept saying:", "bold")
     yield from (f"   {line}" for line in list(dict.fromkeys(result["said"]))[:4])
     yield styled(
-        f"\n2. `reflect` found {result['patterns']} patterns, and `sync-rules` promoted {len(result['promoted'])}. CLAUDE.md is now:\n",
+        f"\n2. `reflect` found {result['patterns']} patterns, and "
+        f"`sync-rules` promoted {len(result['promoted'])}. CLAUDE.md is now:\n",
         "bold",
     )
     yield from (f"   {line}".rstrip() for line in result["claude_md"].splitlines())
@@ -119,7 +127,10 @@ def _show_demo(result: Result) -> Iterator[str]:
     kinds = ", ".join(dict.fromkeys(finding["kind"] for finding in result["findings"]))
     yield styled("\n4. In older memory, `drift` finds:", "bold") + f" {kinds}.\n"
     if result["kept"]:
-        yield f"To look around: cd {result['kept']}/shop && CLAUDE_CONFIG_DIR={result['kept']}/.claude claude-memory drift"
+        yield (
+            f"To look around: cd {result['kept']}/shop && "
+            f"CLAUDE_CONFIG_DIR={result['kept']}/.claude claude-memory drift"
+        )
     else:
         yield "That ran in a temporary home, which is gone. To set up your own: claude-memory init"
 

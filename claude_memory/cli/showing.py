@@ -65,7 +65,10 @@ def findings(found: list[dict[str, Any]], limit: int = 100) -> list[str]:
 def verdicts(rules: list[dict[str, Any]]) -> Iterator[str]:
     colours = {"holding": "green", "still broken": "red"}
     for row in rules:
-        yield f"{styled(row['verdict'].ljust(13), colours.get(row['verdict'], 'dim'))}  {row['id'][:8]}  {plain.line(row['rule'], 200)}"
+        yield (
+            f"{styled(row['verdict'].ljust(13), colours.get(row['verdict'], 'dim'))} "
+            f" {row['id'][:8]}  {plain.line(row['rule'], 200)}"
+        )
         for name in ("before", "after"):
             period = row[name]
             counts = (

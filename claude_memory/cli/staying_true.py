@@ -122,7 +122,10 @@ def list_todos(
 
 
 def _show_compacted(result: Result) -> Iterator[str]:
-    counts = f"{plain.count(result['entries'], 'diary entry', 'diary entries')} and {plain.count(result['history_records'], 'history record')}"
+    counts = (
+        f"{plain.count(result['entries'], 'diary entry', 'diary entries')} "
+        f"and {plain.count(result['history_records'], 'history record')}"
+    )
     yield f"{'Would compact' if result['dry_run'] else 'Compacted'} {counts}."
     if result["archive"] and not result["dry_run"]:
         yield f"What was taken out is in archive/{result['archive']}, for `undo`. Delete that file to be rid of it."

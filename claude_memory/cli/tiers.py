@@ -75,11 +75,17 @@ def _progress(done: int, total: int) -> None:
 
 
 def _show_captured(result: Result) -> Iterator[str]:
-    yield f"Read {plain.count(result['transcripts'], 'transcript')}, and wrote {plain.count(len(result['entries']), 'diary entry', 'diary entries')}."
+    yield (
+        f"Read {plain.count(result['transcripts'], 'transcript')}, "
+        f"and wrote {plain.count(len(result['entries']), 'diary entry', 'diary entries')}."
+    )
     if result["excluded"]:
         yield f"Left out {plain.count(result['excluded'], 'session')} of excluded projects."
     if result["unknown_records"] or result["invalid_lines"]:
-        yield f"Skipped {plain.count(result['unknown_records'], 'record')} of unknown types and {plain.count(result['invalid_lines'], 'broken line')}."
+        yield (
+            f"Skipped {plain.count(result['unknown_records'], 'record')} of unknown "
+            f"types and {plain.count(result['invalid_lines'], 'broken line')}."
+        )
     for path in result["unreadable"][:5]:
         warn(f"Warning: nothing in {path} is a transcript record that this release knows.")
     if result["entries"]:
@@ -135,9 +141,15 @@ def _show_reflected(result: Result) -> Iterator[str]:
         # The client would attach any file that is named after an @.
         yield from (json.dumps(entry, ensure_ascii=False).replace("@", "\\u0040") for entry in packet["entries"])
     elif result.get("awaiting"):
-        yield f"{plain.count(result['awaiting'], 'entry holds', 'entries hold')} subtler lessons. Run /reflect in Claude Code, or add --with-claude."
+        yield (
+            f"{plain.count(result['awaiting'], 'entry holds', 'entries hold')} subtler lessons. "
+            "Run /reflect in Claude Code, or add --with-claude."
+        )
     if result.get("in_other_projects"):
-        yield f"{plain.count(result['in_other_projects'], 'new entry belongs', 'new entries belong')} to other projects; add --all-projects."
+        yield (
+            f"{plain.count(result['in_other_projects'], 'new entry belongs', 'new entries belong')} "
+            "to other projects; add --all-projects."
+        )
     if lines and not packet:
         yield "Next: claude-memory sync-rules"
 

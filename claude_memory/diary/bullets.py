@@ -15,7 +15,8 @@ _KINDS = {
     "solution": "lesson",
 }
 _EMPTY = re.compile(
-    r"(?i)(?:none|n/?a|nothing|no (?:\w+ ){0,3}(?:observed|noted|made|recorded|preferences|decisions))\b.{0,40}|\[.*\]|\W*|.*:\**"
+    r"(?i)(?:none|n/?a|nothing|no (?:\w+ ){0,3}(?:observed|noted|"
+    r"made|recorded|preferences|decisions))\b.{0,40}|\[.*\]|\W*|.*:\**"
 )
 _QUOTE = re.compile(r"\s*(?:[—–-]+ |\()?(?:user )?said:? [\"“](.+)[\"”]\)?\.?$", re.IGNORECASE)
 

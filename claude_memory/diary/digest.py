@@ -78,7 +78,8 @@ def _words(typed: str) -> str:
 
 def _commit_subject(command: str) -> str:
     message = re.search(
-        r"""\bgit (?:-\S+ \S+ )*commit\b[^\n]*? (?:-[a-z]*m|--message)[ =]?(?:"\$\(cat <<.*\n\s*(.+)|"([^"\n]+)|'([^'\n]+)|(\S+))""",
+        r"""\bgit (?:-\S+ \S+ )*commit\b[^\n]*? (?:-[a-z]*m|--message)[ """
+        r"""=]?(?:"\$\(cat <<.*\n\s*(.+)|"([^"\n]+)|'([^'\n]+)|(\S+))""",
         command[:4000],
     )
     return next(filter(None, message.groups())) if message else ""

@@ -24,20 +24,23 @@ _VERBS = frozenset(
     write""".split()
 )
 _OPENING = re.compile(
-    r"(?i)(?:(?:no|nope|ok|okay|yes|also|and|but|so|again|actually|please|btw|hey|claude|thanks|wait|one more thing|as I said|I told you)\b[\s,:!–—-]+)*"
+    r"(?i)(?:(?:no|nope|ok|okay|yes|also|and|but|so|again|actually|please|btw|"
+    r"hey|claude|thanks|wait|one more thing|as I said|I told you)\b[\s,:!–—-]+)*"
 )
 _FUTURE = r"(?:from now on|going forward|from here on(?: out)?|in (?:the )?future)"
 _LEADING = re.compile(rf"(?i)(?:{_FUTURE}[,:]?|(?P<note>remember(?: this)?:))\s+(?:please )?(?P<body>.+)")
 _TRAILING = re.compile(rf"(?i)(?P<body>.+?),? {_FUTURE}(?:,? please)?")
 _ADDRESS = re.compile(
-    r"(?i)(?:you (?:should|must|need to)|I (?:want|need|'d like) you to|make sure (?:to|you)|let's|remember(?:,| to)(?= always| never)) "
+    r"(?i)(?:you (?:should|must|need to)|I (?:want|need|'d like) you to|make sure (?:to|you)|let's|remember(?:,|"
+    r" to)(?= always| never)) "
 )
 _ONE_OFF = re.compile(
     r"(?i)\b(?:for now|right now|this time|today|tonight|tomorrow|yet|for the (?:moment|rest)|temporarily|just kidding"
     r"|(?:in|for|during|on) (?:this|these|that) (?!repo|project|codebase|machine)\w+|until (?:I|we)\b)"
 )
 _POINTS_BACK = re.compile(
-    r"(?i)^(?:\w+ |don't )?[\w-]+ (?:it|that|this|them|those|these|so)(?:$| (?:way|again|like|first|too|here|one)\b)|\b(?:like (?:this|that)|(?:this|that) way|the above)\b"
+    r"(?i)^(?:\w+ |don't )?[\w-]+ (?:it|that|this|them|those|these|so)(?:$| (?:way|again|"
+    r"like|first|too|here|one)\b)|\b(?:like (?:this|that)|(?:this|that) way|the above)\b"
 )
 _HERE = re.compile(r"(?i),? (?:in|for) this (?:repo|repository|project|codebase)$|,? please$")
 _SHORT_PROMPT, _LONGEST = 500, 300
@@ -69,7 +72,14 @@ def lasting(words: str) -> list[tuple[str, str]]:
     own = re.split(rf"(?i)(?<!remember)(?<!now on):{NEWLINE}|\b(?:says?|said|wrote|reads)(?<!I said):", own)[0]
     own = re.sub(rf"(?i)(remember|now on):{NEWLINE}(?:- )?", r"\1: ", own)
     found = ((_instruction(sentence, len(words) <= _SHORT_PROMPT), sentence) for sentence in sentences(own))
-    return [(text, sentence) for text, sentence in found if text]
+    return [
+        (
+            text[0].upper() + text[1:] if text.split()[0] in (*_VERBS, "always", "never", "don't", "we") else text,
+            sentence,
+        )
+        for text, sentence in found
+        if text
+    ]
 
 
 def _instruction(sentence: str, short_prompt: bool) -> str | None:

@@ -12,14 +12,16 @@ _SIGNS = (
     (
         5,
         re.compile(
-            r"(?i)\b(?:I (?:already |just )?(?:told|said|asked)|how many times|you keep|stop \w+ing|every time|from now on|going forward|next time)\b"
+            r"(?i)\b(?:I (?:already |just )?(?:told|said|asked)|how many times|you "
+            r"keep|stop \w+ing|every time|from now on|going forward|next time)\b"
         ),
     ),
     (3, re.compile(r"(?i)\b(?:always|never|prefer|we (?:use|don't|do not)|convention|remember)\b")),
     (
         2,
         re.compile(
-            r"(?i)^(?:no|nope|wrong|actually)\b|\b(?:don['’]?t|do not|instead|rather than|shouldn['’]?t|not like)\b|, not \w"
+            r"(?i)^(?:no|nope|wrong|actually)\b|\b(?:don['’]?t|do not|"
+            r"instead|rather than|shouldn['’]?t|not like)\b|, not \w"
         ),
     ),
     (1, re.compile(r"(?i)\b(?:again|should|must|wrong|why did you)\b")),

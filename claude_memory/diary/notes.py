@@ -57,7 +57,8 @@ def append(change: Change, name: str, text: str) -> None:
     data = change.read(change.store.path(path)) or b""
     if len(data) + len(text) > limits.DIARY_BYTES + 4096:
         raise BadInput(
-            f"{path} would pass the limit of {limits.DIARY_BYTES // limits.MB} MB. Nothing was saved; shorten the notes."
+            f"{path} would pass the limit of {limits.DIARY_BYTES // limits.MB} MB. Nothing was saved; "
+            "shorten the notes."
         )
     change.append(path, text.replace("\n", "\r\n") if b"\r\n" in data else text)
 

@@ -16,7 +16,10 @@ from claude_memory.store.catalog import Catalog
 from claude_memory.store.home import Store
 from claude_memory.text import plain
 
-_COLUMNS = "id pattern category kind status confidence occurrences tier promoted active project why tags paths created_at last_seen".split()
+_COLUMNS = (
+    "id pattern category kind status confidence occurrences tier "
+    "promoted active project why tags paths created_at last_seen"
+).split()
 _TITLE = "# claude-memory patterns"
 
 

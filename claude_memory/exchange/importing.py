@@ -103,7 +103,8 @@ class _Importer:
                 identifier, is_new = self._own(row) if self.found.keeps_ids else self._foreign(row)
             except (BadInput, ValueError) as error:
                 self.found.skipped.append(
-                    f"{plain.line(redact.text(str(row.get('pattern'))[:5000]), 60)!r}: {str(error).removesuffix(' Nothing was saved.')}"
+                    f"{plain.line(redact.text(str(row.get('pattern'))[:5000]), 60)!r}: "
+                    f"{str(error).removesuffix(' Nothing was saved.')}"
                 )
                 continue
             self.unchanged += not is_new
@@ -201,10 +202,7 @@ class _Importer:
             if not any(text in known for known in seen[day]):
                 seen[day].append(text)
                 given = entries.Entry("", text)
-                notes.append(
-                    self.change,
-                    diary.new_name(day),
-                    f"{entries.heading(at, given.session, given.folder or self.place(row.get('project'))[0], '')}\n{text}\n",
-                )
+                heading = entries.heading(at, given.session, given.folder or self.place(row.get("project"))[0], "")
+                notes.append(self.change, diary.new_name(day), f"{heading}\n{text}\n")
                 added += 1
         return added

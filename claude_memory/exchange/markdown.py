@@ -182,6 +182,7 @@ def _amp_mem(body: str) -> Found:
     ]
     found = peers.amp_mem({"observations": rows})
     found.notes.append(
-        "amp-mem's Markdown does not say which notes are private, so all are marked private. Its database or JSON export does say."
+        "amp-mem's Markdown does not say which notes are private, so all are marked private. "
+        "Its database or JSON export does say."
     )
     return found

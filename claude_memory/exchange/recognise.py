@@ -21,8 +21,12 @@ from claude_memory.store.home import Store
 
 BACKUP = "claude-memory-export"
 _TEXT = (".md", ".mdc", ".markdown", ".txt", ".cursorrules", ".windsurfrules", ".clinerules")
+_TABLES = "lessons decisions patterns preferences decision_files observations sessions summaries distillations".split()
 _MAX_FILES = 20_000
-_KNOWN = "It reads its own exports, patterns.jsonl, CLAUDE.md and similar files, dated notes, and the tools in docs/moving-in.md."
+_KNOWN = (
+    "It reads its own exports, patterns.jsonl, CLAUDE.md and similar files, dated notes, "
+    "and the tools in docs/moving-in.md."
+)
 
 
 def read(path: str) -> Found:
@@ -74,9 +78,8 @@ def _tables(path: str) -> peers.Tables:
         with closing(sqlite3.connect(copy)) as db:
             db.row_factory = sqlite3.Row
             present = {row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-            wanted = "lessons decisions patterns preferences decision_files observations sessions summaries distillations".split()
             return {
-                name: [dict(row) for row in db.execute(f"SELECT * FROM {name}")] for name in wanted if name in present
+                name: [dict(row) for row in db.execute(f"SELECT * FROM {name}")] for name in _TABLES if name in present
             }
 
 
@@ -95,7 +98,8 @@ def _json(path: str, text: str) -> Found | None:
     found = peers.from_tables({name: rows for name, rows in document.items() if isinstance(rows, list)})
     if found and found.format == "claude-amplifier":
         found.notes.append(
-            "This export stops at 50 lessons, and omits superseded decisions and global patterns. Import amplifier.db too."
+            "This export stops at 50 lessons, and omits superseded decisions and global patterns. "
+            "Import amplifier.db too."
         )
     return found
 

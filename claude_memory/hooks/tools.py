@@ -31,7 +31,10 @@ def before(call: Call) -> Answer | None:
             reason, ids = call.listing(title, stopping)
             for view in stopping[:5]:
                 if required := view["guard"].get("requires"):
-                    reason += f"\nFirst run `{required[:200]}`, alone or before this with &&; it must pass after the last edit."
+                    reason += (
+                        f"\nFirst run `{required[:200]}`, alone or before this with &&; "
+                        "it must pass after the last edit."
+                    )
             call.note(ids, [], reason, blocked=ids)
             return {"permissionDecision": mode, "permissionDecisionReason": reason}
     if call.tool in WRITING_TOOLS:

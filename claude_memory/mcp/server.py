@@ -11,7 +11,8 @@ from claude_memory import __version__
 from claude_memory.mcp import tools
 
 INSTRUCTIONS = (
-    "The user's memory of corrections, lessons and decisions. Call brief at the start, and preflight before risky work. "
+    "The user's memory of corrections, lessons and decisions. Call brief at the start, "
+    "and preflight before risky work. "
     "Call remember when the user gives a lasting instruction, with their exact words as quote. "
     "Say that something is saved only after a tool has said so."
 )

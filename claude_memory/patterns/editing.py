@@ -108,7 +108,8 @@ def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
         raise BadInput("A pattern can't supersede itself. To reword it, use `claude-memory edit`.")
     if new.get("status") == "claim" and old.get("status") != "claim":
         raise BadInput(
-            "An unverified claim can't replace what the user said. Nothing was saved; quote the user, or save the claim alone and verify it first."
+            "An unverified claim can't replace what the user said. Nothing was saved; quote the user, "
+            "or save the claim alone and verify it first."
         )
     if (
         not old["active"]

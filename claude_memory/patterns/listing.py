@@ -79,7 +79,10 @@ def count(catalog: Catalog, where: str) -> int:
 def stats(store: Store, all_projects: bool = False) -> dict[str, Any]:
     change.settle(store)
     catalog, diary = Catalog(store, all_projects), Diary(store)
-    sql = f"SELECT category, live, {tier_sql()}, count(*) FROM items WHERE +source = ? AND kind != 'todo' AND {catalog.visible} GROUP BY 1, 2, 3"
+    sql = (
+        f"SELECT category, live, {tier_sql()}, count(*) FROM items WHERE "
+        f"+source = ? AND kind != 'todo' AND {catalog.visible} GROUP BY 1, 2, 3"
+    )
     tiers, categories, total = dict.fromkeys(TIERS, 0), dict[str, int](), 0
     for category, live, tier, number in store.cache.rows(sql, PATTERNS):
         total += number

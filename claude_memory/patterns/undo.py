@@ -47,7 +47,8 @@ def _find(store: Store, wanted: str | None) -> Record:
         elif record["change"] not in undone and record["change"].startswith(wanted or ""):
             if record.get("final"):
                 raise NotFound(
-                    f"The last change ({record['action']}) can't be undone. Name an earlier one: `claude-memory show ID` lists them."
+                    f"The last change ({record['action']}) can't be undone. Name an earlier one: "
+                    "`claude-memory show ID` lists them."
                 )
             return record
     raise NotFound(f"No change {wanted!r} is left to undo." if wanted else "Nothing is left to undo.")

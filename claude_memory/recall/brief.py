@@ -195,7 +195,10 @@ def _findings(catalog: Catalog) -> list[Item]:
     conflicting = catalog.ids(f"source IN ({names}) AND left_out = 'conflict'", order="n LIMIT 2")
     findings += [(view, "conflicts with a newer rule") for view in catalog.views(conflicting)]
     if store.project:
-        naming = "source = ? AND left_out = '' AND EXISTS (SELECT 1 FROM triggers t WHERE t.n = items.n AND +t.kind = 'mention')"
+        naming = (
+            "source = ? AND left_out = '' AND EXISTS (SELECT 1 FROM "
+            "triggers t WHERE t.n = items.n AND +t.kind = 'mention')"
+        )
         shown = catalog.views(catalog.ids(naming, store.project.rules_file, order="n LIMIT 40"))
         reasons = delivery.stale(store, shown)
         findings += [(view, f"may be stale: {reasons[view['id']]}") for view in shown if view["id"] in reasons]

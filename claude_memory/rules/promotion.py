@@ -98,7 +98,8 @@ def demote(store: Store, ids: list[str], dry_run: bool = False) -> dict[str, Any
             pattern = membership.local(change, identifier)
             if not (rule := membership.withdraw(change, pattern)):
                 raise BadInput(
-                    f"{pattern['id'][:8]} is not a rule. To retire the pattern, run `claude-memory forget {pattern['id'][:8]}`."
+                    f"{pattern['id'][:8]} is not a rule. To retire the pattern, "
+                    f"run `claude-memory forget {pattern['id'][:8]}`."
                 )
             change.put(
                 pattern | {"promoted_at": pattern.get("promoted_at") or rule.get("promoted_at") or clock.stamp()}
@@ -186,14 +187,20 @@ def ready(change: Change) -> list[tuple[Pattern, str]]:
         if pattern.get("status") == "claim":
             objection = f"an unverified claim; `claude-memory verify {short} --evidence KIND` lifts it"
         elif name := stacks.project_name(pattern):
-            objection = f"it was imported for a project named {name}; `claude-memory promote {short}` makes it a rule everywhere"
+            objection = (
+                f"it was imported for a project named {name}; "
+                f"`claude-memory promote {short}` makes it a rule everywhere"
+            )
         elif wording in worded and ("project" in pattern or worded[wording] in files[0].rules):
             objection = f"rule {worded[wording][:8]} already says this"
         elif "project" in pattern and wording in rejected:
             objection = f"it was removed from the checked-in rules; `claude-memory promote {short}` overrides"
         elif opposing := [key for key in index.opposing(held) if globs.may_overlap(paths[key], pattern.get("paths"))]:
             other = opposing[0]
-            objection = f"conflicts with rule {other[:8]} ({texts[other]}); `claude-memory supersede {other[:8]} {short}` replaces that"
+            objection = (
+                f"conflicts with rule {other[:8]} ({texts[other]}); "
+                f"`claude-memory supersede {other[:8]} {short}` replaces that"
+            )
         else:
             objection = ""
             index.add(pattern["id"], held)

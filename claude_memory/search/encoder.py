@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 from claude_memory.store import files, journal
 
@@ -25,13 +25,14 @@ class Encoder:
         self._session = onnxruntime.InferenceSession(
             os.path.join(folder, _FILES[0]), options, providers=["CPUExecutionProvider"]
         )
-        self._tokenizer = Tokenizer.from_file(os.path.join(folder, _FILES[1]))
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
-        self._tokenizer.no_padding()
+        self._tokenizer = Tokenizer.from_file(os.path.join(folder, _FILES[1])).compile()
 
     def encode(self, text: str) -> NDArray[np.float32]:
-        """One text at a time: the model quantises by batch, so a batch would make a vector depend on its neighbours."""
-        ids = np.array([self._tokenizer.encode(text.encode(errors="replace").decode()).ids], dtype=np.int64)
+        """One at a time: the model quantises by batch, which would make a vector depend on its neighbours."""
+        encoded = self._tokenizer.encode(
+            text.encode(errors="replace").decode(), padding=None, truncation=Truncation(_MAX_TOKENS)
+        )
+        ids = np.array([encoded.ids], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         mean: NDArray[np.float32] = self._session.run(None, inputs)[0][0].mean(axis=0)
         return mean / np.linalg.norm(mean)

@@ -34,7 +34,8 @@ def query_terms(catalog: Catalog, text: str) -> list[str]:
         and (own := terms.of_query(word))
         and own[0] not in known
     ]
-    for word in unknown[:MAX_TYPOS]:
+    # In a long query the other words carry it, and an unknown one is more often a real word than a slip.
+    for word in unknown[:MAX_TYPOS] if len(known) <= 2 else ():
         # In a short word, a changed letter more often makes another word than a slip.
         near = catalog.cache.frequencies(terms.near_spellings(word, substitutions=len(word) > 4))
         if near:

@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 
 # Raise the number when the schema, or anything computed into it, changes.
 FILE_NAME = "index-1.sqlite"
-PATTERNS, RULES, SETTINGS = "patterns", "rules", "settings"
+DIARY, PATTERNS, RULES, SETTINGS = "diary", "patterns", "rules", "settings"
 
 _TOKENIZER = "tokenize=\"ascii tokenchars '+#-_'\""
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sources(name TEXT PRIMARY KEY, fingerprint TEXT, crc INT, settled INT, info TEXT);
-CREATE TABLE IF NOT EXISTS items(n INTEGER PRIMARY KEY, source TEXT, id TEXT, scope TEXT, meaning INT, left_out TEXT, live INT, kind TEXT,
-    category TEXT, confidence REAL, occurrences INT, activity REAL, warm_days INT);
+CREATE TABLE IF NOT EXISTS items(n INTEGER PRIMARY KEY, source TEXT, id TEXT, scope TEXT, meaning INT,
+    left_out TEXT, live INT, kind TEXT, category TEXT, confidence REAL, occurrences INT, activity REAL, warm_days INT);
 CREATE INDEX IF NOT EXISTS items_by_id ON items(id, source);
 CREATE INDEX IF NOT EXISTS items_by_source ON items(source, scope, left_out);
 CREATE INDEX IF NOT EXISTS todos ON items(kind) WHERE kind = 'todo';

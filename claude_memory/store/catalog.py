@@ -50,7 +50,10 @@ class Catalog:
         return json.loads(self.cache.one(f"SELECT {_DOC} FROM docs WHERE n = ?", n))  # type: ignore[no-any-return]
 
     def get(self, identifier: str) -> View | None:
-        sql = f"SELECT source, {_DOC} FROM items JOIN docs USING (n) WHERE id = ? AND {self._sources} ORDER BY source DESC"
+        sql = (
+            f"SELECT source, {_DOC} FROM items JOIN docs USING (n) "
+            f"WHERE id = ? AND {self._sources} ORDER BY source DESC"
+        )
         found = {source: json.loads(doc) for source, doc in self.cache.rows(sql, identifier)}
         pattern = found.pop(PATTERNS, None)
         return self._merge(pattern, next(iter(found.items()), None)) if pattern or found else None

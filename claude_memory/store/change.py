@@ -10,7 +10,7 @@ from claude_memory import clock, limits
 from claude_memory.claude_code import locations
 from claude_memory.errors import BadInput, Unusable
 from claude_memory.store import files, inbox, journal
-from claude_memory.store.cache import PATTERNS, RULES
+from claude_memory.store.cache import DIARY, PATTERNS, RULES
 from claude_memory.store.catalog import Catalog
 
 TYPE_CHECKING = False
@@ -58,8 +58,7 @@ class Change:
             if inbox.waiting(store):
                 self._fold_inbox()
         except BaseException:
-            store.cache.rollback()
-            store.__exit__()
+            self._leave()
             raise
         return self
 
@@ -70,8 +69,12 @@ class Change:
                 if not self.dry_run:
                     self._commit()
         finally:
-            if self.store.cache.db.in_transaction:
-                self.store.cache.rollback()
+            self._leave()
+
+    def _leave(self) -> None:
+        try:
+            self.store.cache.rollback()
+        finally:
             self.store.__exit__()
 
     def put(self, pattern: Pattern) -> Pattern:
@@ -243,12 +246,14 @@ class Change:
         store, path = self.store, self.store.patterns_file
         untouched = files.fingerprint(path) == self._seen[path]
         if self.replaced or self.appended:
-            journal.commit(store.home, self.replaced, self.appended, self._seen)
-            store.written = True
+            store.commit(self.replaced, self.appended, self._seen)
         try:
             if self._lines:
                 self._mark_patterns(untouched)
             self._index_rules()
+            if any(name.startswith(store.path(DIARY)) for name in self.appended):
+                # An append leaves the folder's times as they were, and hooks look at nothing else.
+                store.cache.mark(DIARY, "stale", b"", {})
             store.cache.commit()
         except sqlite3.DatabaseError:
             # The files are saved. Their new fingerprints make the next command index them.

@@ -9,6 +9,7 @@ from claude_memory import limits
 from claude_memory.errors import BadInput, Busy, NotFound, Unusable
 from claude_memory.store import files
 from claude_memory.store import project as projects
+from claude_memory.store.cache import DIARY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ Listed = dict[str, "Any"]
 LOG = os.path.join("reflections", "processed.log")
 # How far an entry has been reflected on: not at all, by code with leads left for Claude, or fully.
 NEW, AWAITING, DONE = "new", "awaiting", "done"
-_SOURCE = "diary"
 _HURRIED_ENTRIES = 300
 
 
@@ -47,7 +47,7 @@ class Diary:
     @property
     def is_current(self) -> bool:
         return bool(
-            (self.cache.one("SELECT fingerprint FROM sources WHERE name = ?", _SOURCE) or "absent absent")
+            (self.cache.one("SELECT fingerprint FROM sources WHERE name = ?", DIARY) or "absent absent")
             == self._fingerprint()
         )
 
@@ -78,7 +78,7 @@ class Diary:
                 self._index_one(name)
             if log_changed:
                 self._apply_log()
-            self.cache.mark(_SOURCE, fingerprint, b"", {})
+            self.cache.mark(DIARY, fingerprint, b"", {})
             if not nested:
                 self.cache.commit()
         except BaseException:
@@ -151,15 +151,11 @@ class Diary:
 
     def save(self, texts: dict[str, bytes], seen: dict[str, str]) -> None:
         """Capture's write. It is not a change to undo, and leaves patterns alone."""
-        from claude_memory.store import journal
-
         with self.store:
             was_current = self.is_current
             files.private_folder(self.folder)
             paths = {name: os.path.join(self.folder, name) for name in texts}
-            journal.commit(
-                self.store.home,
-                {paths[name]: texts[name] for name in texts},
+            self.store.commit({paths[name]: texts[name] for name in texts},
                 {},
                 {paths[name]: seen[name] for name in seen},
             )
@@ -181,7 +177,10 @@ class Diary:
         return "1" if all_projects else f"project IN ({', '.join(map(literal, self.store.scopes))})"
 
     def listed(self, where: str = "1", *values: object, order: str = "updated DESC, n DESC") -> list[Listed]:
-        sql = f"SELECT name, session, project, updated, reflected, digest, summary FROM entries WHERE {where} ORDER BY {order}"
+        sql = (
+            "SELECT name, session, project, updated, reflected, digest, "
+            f"summary FROM entries WHERE {where} ORDER BY {order}"
+        )
         keys = ("name", "session", "project", "updated", "reflected", "digest")
         return [dict(zip(keys, row, strict=False)) | json.loads(row[-1]) for row in self.cache.rows(sql, *values)]
 

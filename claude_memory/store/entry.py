@@ -24,7 +24,8 @@ NEWLINE = " ↵ "
 BY_CLAUDE, BY_USER = "<!-- notes by Claude, unverified -->", "<!-- notes by the user -->"
 
 _LINE = re.compile(
-    r"(?m)^- (.*) <!-- (said|objected|edited|committed|failed|admitted|task|done|next|file|finished)(?: ([^ >]+))?(?: (\w+))? -->[ \t]*$"
+    r"(?m)^- (.*) <!-- (said|objected|edited|committed|failed|admitted|task|done|next|file|finished)(?: "
+    r"([^ >]+))?(?: (\w+))? -->[ \t]*$"
 )
 _FIELD = re.compile(r"(?mi)^(?:- )?\*\*(date|time|session id|project|git branch):?\*\*:?[ \t]*(.*)$")
 _STATE = re.compile(r"<!-- captured (\d+) (\S+) (open|ended) -->")
@@ -78,7 +79,8 @@ class Entry:
     def digest(self) -> str:
         """Changes when there is something new to reflect on."""
         notes = [line for line in self.notes.split("\n") if line.strip() and line[0] != "#"]
-        return f"{zlib.crc32(' '.join([*notes, *(line.text for line in self.of('said', 'objected', 'failed'))]).encode(errors='replace')):08x}"
+        content = " ".join([*notes, *(line.text for line in self.of("said", "objected", "failed"))])
+        return f"{zlib.crc32(content.encode(errors='replace')):08x}"
 
     def checkpoint(self) -> dict[str, Any]:
         """What `checkpoint` set, with the gaps filled from what was captured."""
@@ -125,7 +127,8 @@ def heading(at: str, session: str | None, folder: str | None, branch: str) -> st
 def defused(notes: str) -> str:
     """Notes can't pass for the user's words or for our own comments."""
     return re.sub(
-        r"<!--(?= ?(?:said|objected|edited|committed|failed|admitted|task|done|next|file|finished|captured|notes by)\b)",
+        r"<!--(?= ?(?:said|objected|edited|committed|failed|"
+        r"admitted|task|done|next|file|finished|captured|notes by)\b)",
         "&lt;!--",
         notes,
     )

@@ -47,6 +47,7 @@ class Store:
         self._members: list[projects.Project] | None = None
         self.was_read = False
         self._lock_depth = 0
+        self._unlocked_because: str | None = None
         self._release: Callable[[], None] | None = None
 
     def path(self, *parts: str) -> str:
@@ -70,6 +71,7 @@ class Store:
             except OSError as error:
                 if not (self.in_memory and lock.is_read_only(error)):
                     raise
+                self._unlocked_because = error.strerror
         self._lock_depth += 1
         if self._lock_depth == 1 and self._release and self._interrupted():
             from claude_memory.store import journal
@@ -86,6 +88,14 @@ class Store:
         if not self._lock_depth and self._release:
             self._release()
             self._release = None
+
+    def commit(self, replaced: dict[str, bytes | None], appended: dict[str, bytes], seen: dict[str, str]) -> None:
+        from claude_memory.store import journal
+
+        if not self._release:
+            raise Unusable(f"Nothing was saved: {self.path('lock')}: {self._unlocked_because}. Mend that and run this again.")
+        journal.commit(self.home, replaced, appended, seen)
+        self.written = True
 
     def _interrupted(self) -> bool:
         return any(os.path.exists(self.path(name)) for name in files.JOURNALS)

@@ -44,17 +44,22 @@ def commit(home: str, replaced: dict[str, bytes | None], appended: dict[str, byt
                 raise Unusable(f"{path} was edited while this command ran. Nothing was saved; run it again.")
         if journalled:
             os.replace(staging, os.path.join(home, COMMITTED))
-            _sync_folder(home)
     except BaseException as error:
+        if journalled and os.path.exists(os.path.join(home, COMMITTED)):
+            raise  # Interrupted just after the change was decided: the next command finishes it.
         _undo(plan)
         _remove(staging)
         if isinstance(error, OSError):
             where = error.filename or home
             raise Unusable(f"Nothing was saved: {where}: {error.strerror}. Mend that and run this again.") from None
         raise
-    _finish(plan)
-    if journalled:
+    try:
+        if journalled:
+            _sync_folder(home)
+        _finish(plan)
         _remove(os.path.join(home, COMMITTED))
+    except OSError as error:
+        raise Unusable(f"{error.filename or home}: {error.strerror}. The change is staged, and the next command finishes it; do not repeat it.") from None
 
 
 def replace(path: str, data: bytes | None, private: bool = False) -> None:

@@ -128,6 +128,7 @@ def _item(item: dict[str, Any], in_full: bool) -> list[str]:
         details.append(f"Waives: {', '.join(rule['waive'])}")
     if tested := item["backtest"]:
         details.append(
-            f"Backtest: would have fired {plain.count(tested['fired'], 'time')} in {plain.count(tested['sessions'], 'past session')}."
+            f"Backtest: would have fired {plain.count(tested['fired'], 'time')} "
+            f"in {plain.count(tested['sessions'], 'past session')}."
         )
     return [render.line(rule), *(f"  - {plain.markdown(detail)}" for detail in details if in_full)]

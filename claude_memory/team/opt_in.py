@@ -61,7 +61,10 @@ def _set_up_merging(project: Project, file: RulesFile, launcher: list[str]) -> b
     """All of it is local to the clone: a repository's files never name a program to run."""
     program = shlex.join(launcher).replace("%", "%%")
     # If the program is gone, git merges as it would without us.
-    command = f"if {program} --version >/dev/null 2>&1; then {program} merge-driver %O %A %B %P; else git merge-file %A %O %B; fi"
+    command = (
+        f"if {program} --version >/dev/null 2>&1; then {program} merge-driver %O %A %B %P; "
+        "else git merge-file %A %O %B; fi"
+    )
     attributes = project.git("rev-parse", "--git-path", "info/attributes")
     if not attributes or project.git("config", f"merge.{DRIVER}.driver", command) is None:
         return False

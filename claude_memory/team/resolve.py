@@ -46,7 +46,8 @@ def resolve(project: Project, prefer: str | None = None) -> dict[str, Any]:
         outputs[project.rules_file] = data
     elif _has_markers(data):
         raise Unusable(
-            f"{RULES_PATH} holds conflict markers, but git has no conflict on record. Check out a good version, or edit the markers out."
+            f"{RULES_PATH} holds conflict markers, but git has no conflict on record. Check out a good version, "
+            "or edit the markers out."
         )
     file = RulesFile(project.rules_file, data, project.root).require_valid()
     known = {render.line(rule) for one in (file, *sides, *_committed(project, 3)) for rule in one.rules.values()}

@@ -19,6 +19,7 @@ _FILLER = (
     | _PREFERRING
     | frozenset("always use uses using used please must ever every make sure ensure try instead".split())
 )
+_REMOVING = frozenset(terms.of_query("remove delete drop omit skip strip exclude replace ban forbid disallow eliminate"))
 _NUMBERS = {word: str(value) for value, word in enumerate("zero one two three four five six seven eight".split())}
 _CLAUSE = re.compile(r"[,;:!(](?:\s|$)|\.\s|\s[-–—]\s|\s\(|\sbut\s|，|；")
 _CHOICE = re.compile(r"\b(?:[Uu]se|[Pp]refer) (`[^` ]+`|[A-Z][\w.+#-]*) (?:for|as)\b")
@@ -69,13 +70,13 @@ def _read_clause(tokens: list[str]) -> tuple[list[str], int, tuple[int, bool] | 
     """The clause's terms, where its negated part starts, and where and which way it orders them."""
     found: list[str] = []
     denied = split = None
-    preferring = False
+    rejecting: tuple[str, ...] = ()
     for token in tokens:
         word = token.lower()
-        preferring = preferring or word in _PREFERRING
+        rejecting = ("over", "to") if word in _PREFERRING else rejecting or (("over",) if word == "use" else ())
         if word in ("without", "unless", "until", "except") and denied is not None:
             denied = None  # "Never X without Y" allows X.
-        elif word in _NEGATIONS or word == "without" or (preferring and word in ("over", "to") and found):
+        elif word in _NEGATIONS or word == "without" or (found and word in rejecting):
             denied = len(found) if denied is None else denied
         elif word in _FORWARD or word in _BACKWARD:
             split = split or ((len(found), word in _FORWARD) if found else None)
@@ -107,18 +108,18 @@ def opposed(one: Stance, other: Stance) -> bool:
             and (
                 are_rivals(word, rival)
                 or (in_context and _is_number(word) and _is_number(rival))
-                or (in_context and f"={word}" in one.marks and f"={rival}" in other.marks)
+                or (in_context and f"={word}" in one.marks and f"={rival}" in other.marks and word[:5] != rival[:5])
             )
         )
     if one.earlier & other.later - one.later and one.later & other.earlier - one.earlier:
         return not (only_mine or only_theirs) or not flipped
     if not flipped or one.rejected & other.rejected:
         return False
-    # "Avoid flaky tests" only narrows "write tests", unless that says "always".
     longer, shorter, extra = (one, other, only_mine) if only_mine else (other, one, only_theirs)
-    if extra & longer.rejected:
-        return "always" in shorter.marks and len(flipped) > 1 or bool(shorter.rejected)
-    return not extra or len(flipped) > 1 or bool(longer.rejected) or bool(shorter.wanted)
+    if extra and (one.wanted & other.wanted or extra & _REMOVING):
+        return False
+    # "Avoid flaky tests" only narrows "write tests", unless that says "always".
+    return not extra & longer.rejected or ("always" in shorter.marks and len(flipped) > 1)
 
 
 def _is_number(term: str) -> bool:

@@ -20,7 +20,7 @@ def find(text: str) -> list[tuple[str, str, bool]]:
     found = []
     for match in re.finditer(f"{_TASK}|{_PATH}", text):
         clause = re.split(r"[;:] |\. (?=[A-Z])", text[: match.start()])[-1]
-        if re.search(_NOT_RELIED_ON, clause):
+        if re.search(_NOT_RELIED_ON, clause) or re.match(r"\W*if\b", text[match.end() :]) or "node_modules" in match[0]:
             continue
         if match[1]:
             found.append(("make" if match[1] == "make" else "script", match[2], True))

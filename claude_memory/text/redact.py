@@ -11,13 +11,18 @@ _TOKENS = r"""
   | ya29\.[\w-]{20,} | npm_[A-Za-z0-9]{30,} | pypi-[\w-]{40,} | hf_[A-Za-z0-9]{30,} | SG\.[\w-]{16,}\.[\w-]{16,}
   | dop_v1_\w{40,} | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]* | hooks\.slack\.com/services/[\w/]{20,}
 """
-_NAME = r"(?:password|passwd|passphrase|[_-]pass|pwd|secret|token|credentials?|(?:api|access|private|secret|account|signing|encryption)[_ -]?key)"
+_NAME = (
+    r"(?:password|passwd|passphrase|[_-]pass|pwd|secret|token|credentials?|"
+    r"(?:api|access|private|secret|account|signing|encryption)[_ -]?key)"
+)
 _VALUE = r"""(?P<secret>"[^"\n]{1,300}"|'[^'\n]{1,300}'|[^\s"'`,;&]{1,2000})"""
 _CERTAIN = (
     r"(?s)(?P<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END [A-Z ]{0,50}-----|\Z))",
     rf"(?x)(?<![A-Za-z0-9-])(?P<secret>{_TOKENS})",
 )
 _LIKELY = (
+    r"://(?P<secret>(?=[\w-]{0,200}\d)[\w-]{20,300})@",
+    r"\b[A-Z][A-Z0-9_]{0,60}_(?:KEY|PAT|AUTH|DSN|SALT)[\"']? ?[=:] ?[\"']?(?P<secret>(?=[\w+/=-]{0,200}\d)[\w+/=-]{8,})",
     r"://[^\s:/@]{0,200}:(?P<secret>[^\s/]{1,300})@",
     r"(?i)\b(?:bearer|authorization:? +(?:basic|token)) +(?P<secret>(?=[\w.~+/=-]{0,200}[\d=])[\w.~+/=-]{12,})",
     r"\bcurl\b[^\n]{0,300}? (?:-u|--user) ?[\"']?[^\s:]{1,100}:(?P<secret>[^\s\"']+)",
@@ -25,8 +30,8 @@ _LIKELY = (
 )
 _ASSIGNED = rf"""(?i){_NAME}["']?(?P<sign>[ \t]{{0,3}}(?::=|=>|=(?!=)|:)[ \t]{{0,3}}| is | +){_VALUE}"""
 _HINT = re.compile(
-    r"private|pass|pwd|secret|token|credential|key|bearer|authorization|://|curl|mysql|eyj|akia|asia|aiza"
-    r"|sk-|k_|whsec_|gh[pousr]_|_pat_|glpat|xox|xapp|ya29|npm_|pypi-|hf_|sg\.|dop_v1|slack"
+    r"private|pass|pwd|secret|token|credential|key|_pat|_auth|_dsn|_salt|bearer|authorization|://|curl|mysql|eyj|akia|asia|aiza"
+    r"|sk-|k_|whsec_|gh[pousr]_|glpat|xox|xapp|ya29|npm_|pypi-|hf_|sg\.|dop_v1|slack"
 )
 _REFERENCE = (
     r"(?i)[$<{%\[(*]|\.\.\.|(?:os|process|env|self|this|config|settings|secrets|import\.meta)\.|[a-z_.]+[(\[]"

@@ -1,0 +1,185 @@
+import json
+
+import pytest
+from support import day
+
+from claude_memory.audit.curate import suggested_guard
+
+
+def test_report_separates_the_four_verdicts(user):
+    user.repository()
+    user.session("Work", on=-3).bash("git push -f").bash("npx tsc").bash("npx tsc")
+    for text, guard in {
+        "broken": ["git push -f"],
+        "kept": ["tsc", "--unless", "--noEmit"],
+        "unused": ["terraform destroy"],
+    }.items():
+        user.run("guard", user.rule(text), "--command", *guard)
+    user.rule("Write with taste")
+    session = user.session("Work", on=1).bash("git push -f").bash("tsc --noEmit")
+    session.call(
+        "Bash",
+        {"command": "tsc"},
+        "Blocked",
+        True,
+        toolDenialKind="permission-rule",
+        permissionDecision={"source": "hook"},
+    )
+    user.bash("git push -f")
+    user.hook("UserPromptSubmit", prompt="nothing relevant")
+    result = user.json("report")
+    rows = {row["rule"]: row for row in result["rules"]}
+    assert {text: row["verdict"] for text, row in rows.items()} == {
+        "broken": "still broken",
+        "kept": "holding",
+        "unused": "never applied",
+        "Write with taste": "not checkable",
+    }
+    assert (
+        rows["kept"]["before"]["violations_per_session"],
+        rows["kept"]["after"]["violations"],
+        rows["broken"]["deliveries"],
+    ) == (2, 0, 1)
+    assert (
+        "--mode deny" in rows["broken"]["next_step"]
+        and result["recall"]["hit_rate"] == 0
+        and result["tokens_per_session"]["block"] > 0
+    )
+
+
+def test_a_correction_repeated_after_promotion_is_a_failing_rule(user):
+    for number in (-3, -2, -1):
+        user.session("Always use uv.", on=number)
+    user.learn()
+    user.run("sync-rules")
+    for number in (1, 2):
+        user.session("No! Always use uv", on=number)
+    user.on_day(3)
+    user.learn()
+    (row,) = user.json("report")["rules"]
+    assert (row["verdict"], row["before"]["corrections"], row["after"]["corrections"]) == ("still broken", 3, 2)
+    assert [one["kind"] for one in user.json("curate")["decisions"]] == ["still-broken"]
+
+
+def test_backtest(user):
+    user.repository("other")
+    user.session().bash("git commit -m elsewhere")
+    shop = user.repository()
+    session = (
+        user.session()
+        .bash("make lint")
+        .bash("git commit -m fine")
+        .call("Write", {"file_path": str(shop / "a.ts"), "content": "x: any"})
+        .bash("git commit -m late")
+    )
+    user.session().path.write_text(session.path.read_text())
+    identifier = user.rule("Lint first", "--project")
+    result = user.json("backtest", identifier, "--command", "git commit", "--requires", "make lint")
+    assert (result["fired"], result["concerned"], [one["call"] for one in result["examples"]]) == (
+        1,
+        2,
+        ["git commit -m late"],
+    )
+    assert user.json("backtest", identifier, "--path", "*.ts", "--content", ": any")["examples"][0]["call"] == "a.ts"
+
+
+def test_mine_gives_aggregates_alone(user):
+    shop = user.repository()
+    session = user.session("PRIVATE WORDS")
+    for _ in range(3):
+        session.bash(f"cd {shop} && KEY=PRIVATE ./bin/pytest PRIVATE", error="PRIVATE")
+    for path in (shop / "app.py", user.home / "notes/plan.txt") * 2:
+        session.call("Read", {"file_path": str(path)})
+    (session.path.with_suffix("") / "subagents").mkdir(parents=True)
+    (session.path.with_suffix("") / "subagents/agent-1.jsonl").write_text(session.path.read_text())
+    user.session("Always use uv.")
+    user.learn()
+    result = user.json("mine")
+    assert result["failed_programs"] == [{"program": "pytest", "failures": 3, "runs": 3}] and result["loops"] == [
+        {"tool": "Bash", "loops": 1}
+    ]
+    assert [one["file"] for one in result["reread_files"]] == ["app.py", "plan.txt"]
+    assert (result["sessions"], result["sessions_without_memory"], result["subagents"]["total"]) == (2, 1, 1)
+    assert "PRIVATE" not in json.dumps(result) and str(user.home) not in json.dumps(result) + user.run("mine").stdout
+
+
+def test_the_demo_shows_every_kind_of_drift_and_each_fix_mends_it(user):
+    kept = user.home / "demo"
+    findings = user.json("demo", "--keep", kept)["findings"]
+    assert {one["kind"] for one in findings} == {
+        "conflict",
+        "missing-file",
+        "overdue-review",
+        "no-successor",
+        "old-claim",
+        "unreflected",
+        "abandoned-checkpoint",
+        "silent-project",
+        "no-decisions",
+    }
+    assert not user.config.exists()
+    user.cwd, user.env["HOME"] = kept / "shop", str(kept)
+    for finding in findings:
+        user.shell("sh", "-c", finding["fix"])
+    user.run("reflect")
+    assert user.json("drift")["findings"] == []
+
+
+def test_missing_files_scripts_and_targets(user):
+    shop = user.repository()
+    for name, text in {
+        "Makefile": "lint test:\n\ttrue\n",
+        "package.json": '{"scripts": {"build": "x"}}',
+        ".gitignore": "out/\n",
+        "old.cfg": "",
+        "pkg/docs/guide.md": "",
+    }.items():
+        (shop / name).parent.mkdir(parents=True, exist_ok=True)
+        (shop / name).write_text(text)
+    user.commit()
+    user.git("rm", "-q", "old.cfg")
+    user.commit()
+    stale = [
+        "Settings are in old.cfg",
+        "Run `make deploy` to ship",
+        "Run npm run e2e nightly",
+        "See docs/gone.md first",
+    ]
+    fine = [
+        "Run `make test`",
+        "Use npm run build",
+        "Never edit old.cfg",
+        "make sure it works",
+        "Use Next.js and CI/CD",
+        "Read out/report.txt",
+        "See docs/guide.md",
+        "Name them like src/foo.ts",
+    ]
+    user.seed(
+        *({"id": text, "pattern": text, "project": str(shop)} for text in stale + fine), "Globally, see docs/gone.md"
+    )
+    assert {one["id"] for one in user.json("drift")["findings"]} == set(stale)
+
+
+def test_conflicts_across_scopes_and_reviews_reach_the_user(user):
+    user.rule("use tabs", "--global")
+    user.repository(opt_in=True)
+    user.rule("use spaces")
+    user.add("Keep Redis", "--kind", "decision", "--review-by", day(-1))
+    assert [one["kind"] for one in user.json("curate")["findings"]] == ["conflict", "overdue-review"]
+    assert "review was due" in user.run("brief").stdout
+
+
+@pytest.mark.parametrize(
+    "text, guard",
+    [
+        ("never run git push --force", {"command": "git push --force"}),
+        ("always run tsc with --noEmit", {"command": "tsc", "unless": "--noEmit"}),
+        ("Do not edit dist/ by hand", {"paths": ["dist/"]}),
+        ("Run `make lint` before committing", {"command": "git commit", "requires": "make lint"}),
+        ("Never use `any`", None),
+        ("Be kind", None),
+    ],
+)
+def test_suggested_guards(text, guard):
+    assert suggested_guard(text) == (guard and {"mode": "remind", **guard})

@@ -1,0 +1,254 @@
+"""The prompts are model-labelled."""
+
+import json
+import os
+import sys
+import time
+
+import pytest
+from support import block_of
+
+from claude_memory.diary import instructions
+
+LASTING = {
+    "No, don't use pip. Always use uv in this repo.": "Always use uv",
+    "from now on, run the linter before committing": "Run the linter before committing",
+    "Remember: staging is reset on Mondays": "staging is reset on Mondays",
+    "never delete tests, ask me first": "Never delete tests, ask me first",
+    "Please don't ever force-push to main!": "Never force-push to main",
+    "Thanks. Use British spelling going forward.": "Use British spelling",
+    "you should always quote shell variables": "Always quote shell variables",
+    "从现在开始，提交前运行测试。": "提交前运行测试",
+}
+PASSING = [
+    "The build always fails on Mondays",
+    "Should we always use uv?",
+    "never mind, carry on",
+    "Never seen this error before",
+    "always the same problem",
+    "don't touch the tests",
+    "Always use the mock for now",
+    "never edit the schema in this PR",
+    "Remember to push when you finish",
+    "Do you remember: what was the port?",
+    "From now on the API returns JSON",
+    "Never do that again",
+    "always do it like this",
+    "The README says: Always use yarn.",
+    'He wrote "Stop. Never use tabs. Ever."',
+    "Here is their guide: ↵ Always use yarn",
+    "I always use vim",
+    "Always returns null here",
+    "> Always use yarn",
+    "In the future we might add caching",
+]
+
+
+@pytest.mark.parametrize("said", LASTING)
+def test_lasting_instructions_are_taken(said):
+    assert [text for text, _ in instructions.lasting(said)] == [LASTING[said]]
+
+
+@pytest.mark.parametrize("said", PASSING)
+def test_nothing_else_is(said):
+    assert instructions.lasting(said) == []
+
+
+def test_what_is_said_in_one_project_stays_there(user):
+    user.repository("a")
+    for _ in range(3):
+        user.session("Always use pnpm.")
+    user.run("diary", "capture")
+    user.repository("b")
+    assert user.json("reflect").items() >= {"learned": [], "in_other_projects": 3}.items()
+    report = user.json("reflect", "--all-projects")["report"]
+    assert "Always use pnpm" in (user.store / report).read_text()
+    assert user.json("sync-rules")["promoted"] == [] and not user.found("pnpm")
+    user.cwd = user.home / "a"
+    assert user.json("sync-rules")["promoted"] and not user.claude_md.exists()
+
+
+def test_claude_diary_entries(user):
+    text = (
+        "# Session Diary Entry\n\n**Date**: 2030-02-01\n**Session ID**: "
+        "{}\n\n## Task Summary\n- Did things\n\n## Design Decisions Made\n- Keep orders in Postgres\n\n"
+        "## USER PREFERENCES OBSERVED\n### Commit & PR Preferences:\n* Sign "
+        "every\n  commit\n### Other\n- None observed\n\n```\n- In code\n```\n"
+    )
+    for folder in ("diary", "reflections"):
+        (user.store / folder).mkdir(parents=True)
+    for number in (1, 2, 3):
+        (user.store / f"diary/2030-02-01-session-{number}.md").write_bytes(
+            b"\xef\xbb\xbf" + text.format(number).replace("\n", "\r\n").encode()
+        )
+    (user.store / "reflections/processed.log").write_text(
+        "2030-02-01-session-3.md | 2030-02-02 | 2030-02-reflection-1.md"
+    )
+    user.run("reflect")
+    assert {(one["pattern"], one["kind"], one["occurrences"]) for one in user.stored().values()} == {
+        ("Keep orders in Postgres", "decision", 2),
+        ("Sign every commit", "preference", 2),
+    }
+    assert user.json("reflect")["entries"] == []
+
+
+def test_quotes_are_checked(user):
+    session = user.session("A VM browser is available. Don’t use the staging database").call(
+        "Read", {"file_path": "x"}, "never use the host browser"
+    )
+    user.run(
+        "diary",
+        "add",
+        "--session",
+        session.id,
+        stdin="- never use the host browser <!-- said 2030-03-01T12:00:00Z abc -->",
+    )
+    for number, quote in enumerate(("never use the host browser", "use the staging database", "a")):
+        assert (
+            user.json("add-pattern", f"Invented {number}", "--source", session.id, "--quote", quote)["pattern"][
+                "status"
+            ]
+            == "claim"
+        )
+    real = user.json(
+        "add-pattern",
+        "Leave staging alone",
+        "--quote",
+        "don't use the  STAGING database.",
+        env={"CLAUDE_CODE_SESSION_ID": session.id},
+    )["pattern"]
+    session.path.unlink()
+    assert "status" not in real and "STAGING database" in user.run("show", real["id"]).stdout
+
+
+def test_claudes_notes_are_claims_and_held_back(user):
+    for number in range(3):
+        user.run(
+            "diary", "add", "--claim", "--session", f"s{number}", stdin="## Preferences\n- Never use the host browser\n"
+        )
+    user.run("reflect")
+    assert len(user.json("sync-rules")["held_back"]) == 1 and not user.claude_md.exists()
+
+
+def test_what_was_forgotten_is_not_learned_back(user):
+    user.run("forget", user.add("Always use uv"))
+    user.session("Always use uv")
+    assert user.learn()["learned"] == [] and user.texts() == []
+
+
+def test_leads_are_ranked_and_budgeted(user):
+    user.seed("Return early from functions")
+    user.session("What does this function do?")
+    for number in range(60):
+        user.session(f"no, not like that {number} " + "word " * 80)
+    user.session("I told you, don't nest functions so deeply")
+    user.run("diary", "capture")
+    packet = user.json("reflect", "--for-claude")["for_claude"]
+    first = packet["entries"][0]
+    assert "I told you" in first["leads"][0]["text"] and list(first["nearest_patterns"].values()) == [
+        "Return early from functions"
+    ]
+    assert len(json.dumps(packet)) < 17_000 and len(packet["entries"]) + packet["left_for_later"] == 61
+    user.run("reflect", "--done", first["source"])
+    assert len(user.json("diary", "list", "--pending")["entries"]) == 60
+
+
+def stub_claude(user, body):
+    path = user.home / "bin/claude"
+    path.parent.mkdir()
+    path.write_text(
+        f"#!{sys.executable}\nimport json, os, subprocess, sys, time\nlog = open({str(user.home / 'calls')!r}, "
+        f"'a', buffering=1)\n{body}\n"
+    )
+    path.chmod(0o755)
+    user.env["PATH"] = f"{path.parent}{os.pathsep}{user.env['PATH']}"
+    return user.home / "calls"
+
+
+def test_unattended_lessons_pass_the_same_checks(user):
+    user.session("no, don't nest so deeply, see @.env").hook()
+    calls = stub_claude(
+        user,
+        """text = sys.stdin.read(); print(text, file=log); source = json.loads(text)['entries'][0]['source']
+lessons = [dict(text='Return early', quote="don't nest so deeply", source=source),
+    dict(text='Made up', quote='never said this', source=source), dict(text='Lost', source='x')]
+print(json.dumps({'structured_output': {'lessons': lessons}}))""",
+    )
+    assert user.json("reflect", "--with-claude")["calls"] == 1 and "@" not in calls.read_text()
+    assert {one["pattern"]: one.get("status") for one in user.stored().values()} == {
+        "Return early": None,
+        "Made up": "claim",
+    }
+    assert user.json("reflect", "--with-claude")["calls"] == 0
+
+
+@pytest.mark.parametrize(
+    "body", ['print(\'{"subtype": "success"}\')', 'print(\'{"structured_output": {"lessons": 3}}\')', "sys.exit(1)"]
+)
+def test_a_failure_leaves_entries_pending(user, body):
+    user.session("no, don't nest so deeply").hook()
+    stub_claude(user, body)
+    assert "still pending" in user.run("reflect", "--with-claude", code=3).stderr
+    assert len(user.json("diary", "list", "--pending")["entries"]) == 1
+
+
+def test_no_child_outlives_the_timeout(user):
+    user.session("no, don't nest so deeply").hook()
+    calls = stub_claude(user, "print(os.getpid(), subprocess.Popen(['sleep', '300']).pid, file=log); time.sleep(300)")
+    user.run("reflect", "--with-claude", "--timeout", "3", code=3)
+    for pid in calls.read_text().split():
+        assert user.shell("ps", "-o", "stat=", "-p", pid, code=None).stdout.strip()[:1] in ("", "Z")
+
+
+def test_reflecting_after_a_session_is_opt_in_and_does_not_recurse(user):
+    session, child = user.session("no, don't nest so deeply"), user.session("no, don't do that either")
+    payload = json.dumps({"hook_event_name": "SessionEnd", "session_id": child.id, "transcript_path": str(child.path)})
+    calls = stub_claude(
+        user,
+        f"print('call', file=log); subprocess.run(['claude-memory', 'hook'], input={payload!r}, "
+        f'text=True)\nprint(\'{{"structured_output": {{"lessons": []}}}}\')',
+    )
+    session.hook("SessionEnd")
+    user.run("config", "auto_reflect", "true")
+    assert not calls.exists()
+    session.hook("SessionEnd")
+    for _ in range(100):
+        if not user.json("diary", "list", "--pending")["entries"]:
+            break
+        time.sleep(0.2)
+    assert calls.read_text() == "call\n" and len(user.json("diary", "list")["entries"]) == 1
+
+
+def test_purge_erases_everywhere_and_for_good(user):
+    shop = user.repository(opt_in=True)
+    for number in (-200, -1, 0):
+        user.session("Hello. From now on, ask Zanzibar-billing <first> about refunds.", on=number)
+    user.learn()
+    user.run("compact")
+    (identifier,) = user.stored()
+    user.run("sync-rules")
+    user.run("edit", identifier, "--text", "Consult Zanzibar-billing on refunds")
+    other = user.rule("Sign tags", "--why", "as with consult zanzibar-billing on refunds")
+    user.run("query", "zanzibar", "--diary")
+    user.run("forget", identifier, "--purge", "--yes")
+    assert (
+        not user.files_holding("zanzibar")
+        and list(user.stored()) == [other]
+        and block_of(shop / "CLAUDE.md") == ["Sign tags"]
+    )
+    assert "can't be undone" in user.run("undo", code=1).stderr
+    for path in (user.store / "diary").iterdir():
+        path.unlink()
+    user.learn()
+    assert not user.files_holding("zanzibar")
+
+
+def test_compaction_keeps_cited_quotes_and_can_be_undone(user):
+    session = user.session("Some long chatter about nothing much at all", "Always use uv.")
+    user.learn()
+    before = session.entry()
+    user.on_day(100)
+    assert user.json("compact").items() >= {"entries": 1, "history_records": 1}.items()
+    assert "Always use uv." in session.entry() and "chatter" not in session.entry() and user.learn()["entries"] == []
+    user.run("undo")
+    assert session.entry() == before and user.json("undo")["undone"]["action"] == "reflect"

@@ -1,0 +1,167 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from claude_memory.recall import guards
+
+FORCE = {"mode": "deny", "command": ["git push --force", "git push -f"]}
+LINT = {"mode": "deny", "command": "git commit", "requires": "make lint"}
+
+
+def stops(guard, command):
+    return guards.stops_command(guard, guards.Command(command), ())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git push --force",
+        "git -C app push origin main -f",
+        "git push -uf origin",
+        "/usr/bin/git push '--force'",
+        "cd app && git push -f",
+        "a | git push -f",
+        "a; git push -f &",
+        "(git push -f)",
+        "echo $(git push -f)",
+        'echo "`git push -f`"',
+        "bash -lc 'git push -f'",
+        'sh -c "sudo git push -f"',
+        "eval git push -f",
+        "sudo -u me env A=1 git push -f",
+        "A=1 git push -f",
+        "timeout 5 git push -f",
+        "echo x | xargs -n 1 git push -f",
+        "git push >log -f",
+        "git push \\\n  -f",
+        "if true; then git push -f; fi",
+        "for a in b; do git push -f; done",
+        "cat <<E && git push -f\nx\nE",
+        "cat <<E\n$(git push -f)\nE",
+        "x=$(git push -f)",
+        "a\ngit push -f 2>&1 | tail",
+    ],
+)
+def test_a_command_is_found_wherever_it_runs(command):
+    assert stops(FORCE, command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git push",
+        "git push --force-with-lease",
+        "echo git push -f",
+        "echo 'git push -f'",
+        'git commit -m "no git push -f"',
+        "ls # git push -f",
+        "cat <<E\ngit push -f\nE",
+        "cat <<'E'\n$(git push -f)\nE",
+        "git push && rm -f x",
+        "git fetch -f; git push",
+        "command -v git push -f",
+        "grep -f push git",
+    ],
+)
+def test_text_is_not_a_command(command):
+    assert not stops(FORCE, command)
+
+
+@pytest.mark.parametrize(
+    "command, expected",
+    [
+        ("git commit", True),
+        ("make lint && git commit", False),
+        ("make lint && a && git commit -m x", False),
+        ("(make lint) && git commit", False),
+        ("make lint >log 2>&1 && git commit", False),
+        ("make lint; git commit", True),
+        ("make lint || git commit", True),
+        ("git commit && make lint", True),
+        ("make lint | tail && git commit", True),
+        ("make lint || true && git commit", True),
+        ("! make lint && git commit", True),
+        ("bash -c 'make lint; true' && git commit", True),
+    ],
+)
+def test_requires_in_one_chain(command, expected):
+    assert stops(LINT, command) == expected
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["git", "push", "-f", " ", "'", '"', "$(", ")", "&&", "|", "\n", "<<E", "bash -c", "\\", "sudo", "\0", "é"]
+        ),
+        max_size=20,
+    ).map(" ".join)
+)
+def test_any_command_parses_and_quoting_disarms_it(command):
+    assert stops(FORCE, command) in (True, False)
+    assert not stops(FORCE, "echo '" + command.replace("'", "").replace("\0", "") + "'")
+
+
+def test_deny_fires_every_time_from_any_folder(user):
+    shop = user.repository(opt_in=True)
+    user.run(
+        "guard", user.rule("always run tsc with --noEmit"), "--mode", "deny", "--command", "tsc", "--unless", "--noEmit"
+    )
+    (shop / "sub/dir").mkdir(parents=True)
+    for user.cwd in (shop, shop / "sub/dir"):
+        answer = user.bash("npx tsc")
+        assert (
+            answer["permissionDecision"] == "deny"
+            and "always run tsc with --noEmit" in answer["permissionDecisionReason"]
+        )
+    assert user.bash("npx tsc --noEmit") == {}
+    user.repository("other")
+    assert user.bash("npx tsc") == {}
+
+
+def test_requires_is_met_until_the_next_edit(user):
+    user.run("guard", user.rule("Lint first"), "--mode", "deny", "--command", "git commit", "--requires", "make lint")
+    user.bash("make lint || true", "PostToolUse")
+    assert "make lint" in user.bash("git commit")["permissionDecisionReason"]
+    user.bash("make lint", "PostToolUse")
+    assert user.bash("git commit") == {} and user.bash("git commit", session="other")
+    user.hook("PostToolUse", tool_name="Edit", tool_input={"file_path": "a.py"})
+    assert user.bash("git commit")
+
+
+def test_paths_and_content(user):
+    user.repository()
+    user.run("guard", user.rule("dist is generated"), "--mode", "ask", "--path", "dist/**")
+    user.run("guard", user.rule("Avoid any"), "--path", "**/*.{ts,tsx}", "--content", r":\s*any\b")
+    user.rule("Wrap prose at 100 columns", "--path", "**/*.md")
+    assert user.write("src/../dist/.hidden/a.js")["permissionDecision"] == "ask"
+    assert user.write("src/dist/a.js") == user.write("a.ts", "let a: string") == user.write("a.py", "a: any") == {}
+    reminder = user.write("a.tsx", "let a: any")
+    assert "Avoid any" in reminder["additionalContext"] and "permissionDecision" not in reminder
+    assert "Wrap prose" in user.write("docs/new/page.md")["additionalContext"]
+    assert user.write("other.md") == {} and not user.faults()
+
+
+def test_a_slow_expression_times_out(user):
+    user.run("guard", user.rule("Slow"), "--mode", "deny", "--content", r"^(a|a?)+(?<!x)\1b$")
+    assert user.write("a.txt", "a" * 5000 + "cb") == {}
+    assert "timed out" in user.run("doctor", code=1).stdout
+
+
+def test_setting_showing_and_removing(user):
+    identifier, as_claude = user.rule("Never force push"), {"CLAUDECODE": "1"}
+    for bad in (
+        ["--content", "("],
+        ["--mode", "allow", "--command", "x"],
+        ["--unless", "x"],
+        ["--command", "'"],
+        ["--content", "((a{999}){999}){999}"],
+    ):
+        user.run("guard", identifier, *bad, code=2)
+    user.run("guard", identifier, "--command", "git push -f", env=as_claude)
+    assert "consent" in user.run("guard", identifier, "--mode", "deny", env=as_claude, code=2).stderr
+    user.run("guard", identifier, "--mode", "deny", "--yes", env=as_claude)
+    assert "Blocks running `git push -f`" in user.run("guard", identifier).stdout
+    user.run("guard", identifier, "--remove", env=as_claude, code=2)
+    user.run("demote", identifier)
+    assert user.bash("git push -f") == {}
+    assert user.json("guard", identifier, "--remove")["guard"] is None

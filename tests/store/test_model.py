@@ -1,0 +1,98 @@
+"""The store against a simple model, over random sequences of operations."""
+
+import copy
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from support import block_of
+
+from claude_memory.diary.remember import Lesson, remember
+from claude_memory.patterns import editing, listing
+from claude_memory.patterns.undo import undo
+from claude_memory.rules import promotion
+from claude_memory.search import query
+from claude_memory.store import change, home
+
+TEXTS = st.sampled_from(["Sign tags", "Pin versions", "Café menus", "写测试", "Quote paths"])
+
+
+class Memory(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = Path(tempfile.mkdtemp())
+        os.environ["CLAUDE_CONFIG_DIR"] = str(self.folder)
+        self.model, self.past, self.ids = {}, [], {}
+
+    def teardown(self):
+        del os.environ["CLAUDE_CONFIG_DIR"]
+        shutil.rmtree(self.folder)
+
+    def expect(self, changes):
+        before = copy.deepcopy(self.model)
+        for text, fields in changes.items():
+            self.model.setdefault(text, {"rule": False, "was_rule": False}).update(fields)
+        if self.model != before:
+            self.past.append(before)
+
+    @rule(text=TEXTS, source=st.sampled_from("abcd"))
+    def add(self, text, source):
+        self.ids[text] = home.use(lambda store: remember(store, Lesson(text, source=source)))["pattern"]["id"]
+        self.expect({text: {"sources": self.model.get(text, {}).get("sources", set()) | {source}, "active": True}})
+
+    @rule(text=TEXTS)
+    def promote_or_demote(self, text):
+        if (known := self.model.get(text)) and known["active"]:
+            home.use(lambda store: (promotion.demote if known["rule"] else promotion.promote)(store, [self.ids[text]]))
+            self.expect({text: {"rule": not known["rule"], "was_rule": True}})
+
+    @rule(text=TEXTS)
+    def forget(self, text):
+        if text in self.model:
+            home.use(lambda store: editing.forget(store, self.ids[text]))
+            self.expect({text: {"rule": False, "active": False}})
+
+    @rule()
+    def sync(self):
+        home.use(promotion.sync)
+        ready = [
+            text
+            for text, one in self.model.items()
+            if one["active"] and not one["was_rule"] and len(one["sources"]) >= 3
+        ]
+        # It also copies counts into rules, which the model does not follow, so undo starts afresh from here.
+        self.expect({text: {"rule": True, "was_rule": True} for text in ready})
+        self.past.clear()
+
+    @precondition(lambda self: self.past)
+    @rule()
+    def undo(self):
+        home.use(undo)
+        self.model = self.past.pop()
+
+    @rule(text=TEXTS)
+    def search(self, text):
+        found = home.use(lambda store: query.search(store, text))
+        assert [view["pattern"] for view in found] == [text] * self.model.get(text, {}).get("active", False)
+        home.use(lambda store: change.record_access(store, [view["id"] for view in found]))
+
+    @rule()
+    def lose_the_cache(self):
+        shutil.rmtree(self.folder / "memory/cache", ignore_errors=True)
+
+    @invariant()
+    def agrees(self):
+        views = home.use(lambda store: list(listing.patterns(store, listing.Filter())))
+        assert {view["pattern"]: (view["occurrences"], view["active"], view["promoted"]) for view in views} == {
+            text: (len(one["sources"]), one["active"], one["rule"]) for text, one in self.model.items()
+        }
+        path = self.folder / "CLAUDE.md"
+        assert set(block_of(path) if path.exists() else ()) == {text for text, one in self.model.items() if one["rule"]}
+
+
+TestMemory = Memory.TestCase
+TestMemory.settings = settings(max_examples=max(20, settings().max_examples // 50), stateful_step_count=30)

@@ -1,0 +1,238 @@
+"""A user with a scratch home, who runs the product as real processes."""
+
+import json
+import os
+import subprocess
+import sys
+import uuid
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+PROGRAM = str(Path(sys.executable).with_name("claude-memory"))
+BEGIN, END = "<!-- claude-memory:begin -->", "<!-- claude-memory:end -->"
+START = datetime(2030, 3, 1, 12, tzinfo=UTC)
+# Made up, and joined here so that no scanner takes it for a leak.
+TOKEN = "sk-ant-" + "api03-Zq81xWv7Lk2Jh9Gf4Ds6Aa0"
+
+
+def day(number):
+    return (START + timedelta(days=number)).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class User:
+    def __init__(self, home):
+        home.mkdir(parents=True)
+        self.home = self.cwd = home
+        self.config = home / ".claude"
+        self.store = self.config / "memory"
+        self.patterns_file = self.store / "patterns/patterns.jsonl"
+        self.rules_file = self.store / "rules/rules.json"
+        self.claude_md = self.config / "CLAUDE.md"
+        self.env = {
+            "HOME": str(home),
+            "PATH": f"{Path(PROGRAM).parent}{os.pathsep}{os.environ['PATH']}",
+            "LANG": "C.UTF-8",
+            "CLAUDE_MEMORY_NOW": day(0),
+            "CLAUDE_MEMORY_SEMANTIC": "0",
+            "CLAUDE_MEMORY_DEBUG": "1",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_EDITOR": "true",
+        }
+        (home / ".gitconfig").write_text(
+            "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
+        )
+
+    def on_day(self, number):
+        self.env["CLAUDE_MEMORY_NOW"] = day(number)
+
+    def shell(self, *command, stdin="", code=0, env=None, cwd=None, **options):
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        done = subprocess.run(
+            list(map(str, command)),
+            input=data,
+            capture_output=True,
+            cwd=cwd or self.cwd,
+            env=self.env | (env or {}),
+            timeout=600,
+            **options,
+        )
+        done.stdout, done.stderr = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+        assert code is None or done.returncode == code, f"{command}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    def run(self, *arguments, **options):
+        return self.shell(PROGRAM, *arguments, **options)
+
+    def json(self, *arguments, **options):
+        result = json.loads(self.run(*arguments, "--json", **options).stdout)
+        assert result["version"] == 1
+        return result
+
+    def git(self, *arguments, **options):
+        return self.shell("git", *arguments, **options).stdout
+
+    def commit(self, message="change"):
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+
+    def repository(self, name="shop", opt_in=False):
+        self.cwd = self.home / name
+        self.cwd.mkdir(parents=True)
+        self.git("init", "-q")
+        if opt_in:
+            self.run("init", "--project")
+        self.commit("start")
+        return self.cwd
+
+    def add(self, text, *options):
+        return self.json("add-pattern", text, *options)["pattern"]["id"]
+
+    def rule(self, text, *options):
+        identifier = self.add(text, *options)
+        self.run("promote", identifier)
+        return identifier
+
+    def seed(self, *records):
+        """Appends lines as an older store holds them. A string stands for a pattern with that text."""
+        self.patterns_file.parent.mkdir(parents=True, exist_ok=True)
+        self.store.chmod(0o700)
+        usual = {
+            "category": "preferences",
+            "source_diaries": [],
+            "confidence": 0.8,
+            "created_at": day(0),
+            "last_seen": day(0),
+            "occurrences": 3,
+            "active": True,
+        }
+        whole = [
+            {"id": str(uuid.uuid4()), **usual, **({"pattern": one} if isinstance(one, str) else one)} for one in records
+        ]
+        with self.patterns_file.open("a", encoding="utf-8") as file:
+            file.writelines(json.dumps(one, ensure_ascii=False) + "\n" for one in whole)
+        return [one["id"] for one in whole]
+
+    def stored(self):
+        lines = self.patterns_file.read_bytes().split(b"\n") if self.patterns_file.exists() else []
+        return {record["id"]: record for record in map(json.loads, filter(bytes.strip, lines))}
+
+    def texts(self):
+        return [record["pattern"] for record in self.stored().values() if record["active"]]
+
+    def found(self, text, *options):
+        return [result["pattern"] for result in self.json("query", text, "--no-track", *options)["results"]]
+
+    def hook(self, event, session="s1", env=None, **fields):
+        payload = {"hook_event_name": event, "session_id": session, "cwd": str(self.cwd), **fields}
+        done = self.run("hook", stdin=json.dumps(payload), env=env, cwd=self.home)
+        assert not done.stderr
+        return json.loads(done.stdout)["hookSpecificOutput"] if done.stdout else {}
+
+    def context(self, event, **fields):
+        answer = self.hook(event, **fields)
+        assert not self.faults()
+        return answer.get("additionalContext", "")
+
+    def faults(self):
+        log = self.store / "inbox/faults.log"
+        return log.read_text() if log.exists() else ""
+
+    def bash(self, command, event="PreToolUse", **fields):
+        return self.hook(event, tool_name="Bash", tool_input={"command": command}, **fields)
+
+    def write(self, path, content="", **fields):
+        return self.hook(
+            "PreToolUse",
+            tool_name="Write",
+            tool_input={"file_path": str(self.cwd / path), "content": content},
+            **fields,
+        )
+
+    def session(self, *said, on=0):
+        session = Session(self, on)
+        for text in said:
+            session.say(text)
+        return session
+
+    def learn(self):
+        self.run("diary", "capture")
+        return self.json("reflect", "--all-projects")
+
+    def files_holding(self, text):
+        """Among all that we write: Claude Code's transcripts are not ours."""
+        paths = (
+            path for path in self.home.rglob("*") if path.is_file() and self.config / "projects" not in path.parents
+        )
+        return [path for path in paths if text.lower().encode() in path.read_bytes().lower()]
+
+
+class Session:
+    """Writes a transcript as the client does."""
+
+    def __init__(self, user, on=0):
+        self.user, self.id, self.at, self.cwd = user, str(uuid.uuid4()), day(on), str(user.cwd)
+        self.path = user.config / "projects/slug" / f"{self.id}.jsonl"
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.touch()
+
+    def record(self, **fields):
+        shared = {
+            "uuid": str(uuid.uuid4()),
+            "timestamp": self.at,
+            "cwd": self.cwd,
+            "sessionId": self.id,
+            "gitBranch": "main",
+        }
+        with self.path.open("a", encoding="utf-8") as file:
+            file.write(
+                json.dumps({"parentUuid": None, "isSidechain": False} | fields | shared, separators=(",", ":")) + "\n"
+            )
+        return self
+
+    def say(self, content, **fields):
+        return self.record(type="user", message={"role": "user", "content": content}, **fields)
+
+    def assistant(self, block):
+        return self.record(message={"type": "message", "role": "assistant", "content": [block]}, type="assistant")
+
+    def reply(self, text):
+        return self.assistant({"type": "text", "text": text})
+
+    def call(self, tool, given, output="ok", failed=False, **fields):
+        identifier = f"toolu_{uuid.uuid4().hex}"
+        self.assistant({"type": "tool_use", "id": identifier, "name": tool, "input": given})
+        return self.say(
+            [{"tool_use_id": identifier, "type": "tool_result", "content": output, "is_error": failed}], **fields
+        )
+
+    def bash(self, command, error=None):
+        return self.call("Bash", {"command": command}, f"Exit code 1\n{error}" if error else "ok", bool(error))
+
+    def hook(self, event="Stop", **fields):
+        return self.user.hook(event, session=self.id, transcript_path=str(self.path), **fields)
+
+    def entry(self):
+        (text,) = [text for path in (self.user.store / "diary").glob("*.md") if self.id in (text := path.read_text())]
+        return text
+
+
+def block_of(path):
+    body = path.read_text(encoding="utf-8").partition(BEGIN)[2].partition(END)[0]
+    return [line[2:] for line in body.splitlines() if line.startswith("- ")]
+
+
+def edit_json(path, change):
+    document = json.loads(path.read_text())
+    change(document)
+    path.write_text(json.dumps(document, indent=2) + "\n")
+
+
+def snapshot(folder):
+    """The files that are the truth, by name."""
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != "lock")
+    return {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in paths
+        if not {"cache", ".git", "inbox"} & set(path.relative_to(folder).parts)
+    }

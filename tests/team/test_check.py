@@ -1,0 +1,182 @@
+import json
+import shutil
+
+import pytest
+from support import ROOT, TOKEN, block_of, edit_json, snapshot
+
+RULES = ".claude/memory/rules/rules.json"
+
+
+@pytest.fixture
+def shop(user):
+    return user.repository(opt_in=True)
+
+
+def write_rules(shop, *rules, **settings):
+    (shop / RULES).write_text(json.dumps({"rules": rules, "sync_settings": settings}, indent=2))
+
+
+@pytest.mark.parametrize(
+    "kind, rules",
+    [
+        ("duplicate", [{"id": "a", "rule": "Sign tags"}, {"id": "b", "rule": "sign tags."}]),
+        ("conflict", [{"rule": "use tabs"}, {"rule": "use spaces"}]),
+        ("secret", [{"rule": f"Log in with {TOKEN}"}]),
+        ("missing-file", [{"rule": "The schema is in db/schema.sql"}]),
+    ],
+)
+def test_findings_and_waivers(user, teammate, shop, kind, rules):
+    teammate.cwd = shop
+    write_rules(shop, *rules)
+    teammate.run("resolve")
+    result = teammate.json("check", code=1)
+    assert [one["kind"] for one in result["findings"]] == [kind] and TOKEN not in json.dumps(result)
+    write_rules(shop, *rules[:-1], rules[-1] | {"waive": [kind]})
+    teammate.run("check")
+    assert not teammate.config.exists()
+
+
+def test_invalid_files_are_named_by_line_and_field(user, shop):
+    write_rules(
+        shop,
+        {"rule": "Fine"},
+        {"rule": "Bad", "confidence": "high"},
+        {"rule": "Worse", "guard": {"mode": "allow", "command": "rm"}},
+    )
+    first, second = user.run("check", code=1).stdout.splitlines()
+    assert first.startswith(f"{RULES}:8: invalid: rules[1].confidence") and second.startswith(
+        f"{RULES}:13: guard: rules[2].guard.mode"
+    )
+    assert user.bash("rm x") == {}
+    (shop / RULES).write_text('{\n"rules": [\n<<<<<<< HEAD\n')
+    assert user.run("check", "--github", code=1).stdout.startswith(
+        f"::error file={RULES},line=3,title=claude-memory invalid::git conflict markers. Run `claude-memory resolve`"
+    )
+
+
+def test_content_guards_bind_people_too(user, shop):
+    (shop / "a.ts").write_text("let old: any\n")
+    user.commit()
+    user.run("guard", user.rule("Avoid `: any`"), "--content", r":\s*any\b")
+    user.run("check", "--against", "main")
+    (shop / "a.ts").write_text("let old: any\nlet fine: string\nlet fresh: any\n")
+    (finding,) = user.json("check", "--against", "main", code=1)["findings"]
+    assert (finding["file"], finding["line"]) == ("a.ts", 3)
+    assert "fetch-depth" in user.run("check", "--against", "nowhere", code=1).stderr
+
+
+def test_a_checked_in_rule_is_reviewable(user, shop):
+    jsonschema = pytest.importorskip("jsonschema")
+    session = user.session("please keep the notes tidy")
+    identifier = user.rule(
+        f"Tidy {shop}/notes and {user.home}/tmp", "--source", session.id, "--quote", "keep the notes tidy"
+    )
+    user.run("query", "tidy")
+    text = (shop / RULES).read_text()
+    assert (
+        not any(leak in text for leak in (str(user.home), "diary", "access", "keep the notes")) and "first_seen" in text
+    )
+    jsonschema.validate(json.loads(text), json.loads((shop / RULES).with_name("rules.schema.json").read_text()))
+    user.commit()
+    user.rule("Sign tags")
+    assert user.git("diff", "-U0", RULES).count("\n@@") == 1
+    user.run("promote", identifier, "--with-quotes")
+    assert "keep the notes tidy" in (shop / RULES).read_text()
+
+
+def test_diff(user, shop):
+    gone, reworded = user.rule("Old rule"), user.rule("Sign tags")
+    user.commit()
+    user.session().bash("git push -f PRIVATE")
+    user.run("demote", gone)
+    user.run("edit", reworded, "--text", "Sign <all> tags, @team")
+    user.run("guard", user.rule("Never force push"), "--mode", "deny", "--command", "git push -f")
+    text = user.run("diff").stdout
+    for part in (
+        "### Removed\n\n- Old rule",
+        r"- Sign \<all> tags, \@team",
+        "Was: Sign tags",
+        "Blocks running `git push -f`",
+        "fired 1 time in 1 past session",
+        "tokens before",
+    ):
+        assert part in text
+    assert "PRIVATE" not in text
+
+
+def test_other_agents_get_the_same_rules(user, shop):
+    (shop / "AGENTS.md").write_bytes(b"Theirs\r\n")
+    user.rule("Sign tags")
+    scoped = user.rule("Validate input", "--path", "api/**")
+    user.run(
+        "config",
+        "targets",
+        "AGENTS.md",
+        "GEMINI.md",
+        ".github/copilot-instructions.md",
+        ".cursor/rules/",
+        ".claude/rules/",
+        "--project",
+    )
+    assert (shop / "AGENTS.md").read_bytes().startswith(b"Theirs\r\n") and len(
+        block_of(shop / ".github/copilot-instructions.md")
+    ) == 2
+    (path,) = (shop / ".claude/rules").iterdir()
+    assert path.read_text().startswith('---\npaths: ["api/**"]\n---\n') and block_of(shop / "CLAUDE.md") == [
+        "Sign tags"
+    ]
+    assert len(list((shop / ".cursor/rules").glob("*.mdc"))) == 2
+    user.run("check")
+    (shop / "GEMINI.md").unlink()
+    assert [one["file"] for one in user.json("check", code=1)["findings"]] == ["GEMINI.md"]
+    user.run("demote", scoped)
+    assert not path.exists()
+
+
+@pytest.mark.parametrize("target", ["../outside.md", "link/outside.md", ".git/info.md", "setup.py"])
+def test_a_target_stays_a_markdown_file_inside(user, shop, target):
+    (shop / "link").symlink_to(user.home)
+    write_rules(shop, {"rule": "Sign tags"}, targets=[target])
+    before = snapshot(user.home)
+    for command, code in (("curate", 3), ("resolve", 3), ("check", 1)):
+        user.run(command, code=code)
+    assert snapshot(user.home) == before
+
+
+def test_a_linked_rules_file_is_not_read(user, shop):
+    (user.home / "mine.json").write_text('{"rules": [{"rule": "Outside words"}]}')
+    (shop / RULES).unlink()
+    (shop / RULES).symlink_to(user.home / "mine.json")
+    assert user.found("outside") == [] and not user.context("SessionStart", source="startup")
+
+
+def test_a_workspace_shares_memory(user, shop):
+    user.rule("Version the API")
+    web = user.repository("web")
+    assert not user.found("api")
+    user.run("config", "workspaces", json.dumps({"shop": [str(shop), str(web)]}))
+    assert user.found("api") and "Version the API" in user.context("SessionStart", source="startup")
+
+
+def test_an_ignored_rules_file_is_pointed_out(user):
+    (user.repository() / ".gitignore").write_text(".claude/\n")
+    assert ".gitignore:1" in user.run("init", "--project").stderr
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
+def test_the_workflow_template(user):
+    assert not user.shell("actionlint", ROOT / "templates/github-workflow.yml").stdout
+
+
+def test_the_pre_commit_hook(user, shop):
+    pytest.importorskip("pre_commit")
+    import yaml
+
+    user.shell("pre-commit", "validate-manifest", ROOT / ".pre-commit-hooks.yaml")
+    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    (shop / ".pre-commit-config.yaml").write_text(
+        json.dumps({"repos": [{"repo": "local", "hooks": [hook | {"language": "system"}]}]})
+    )
+    edit_json(shop / RULES, lambda document: document["rules"].append({"rule": "By hand"}))
+    user.git("add", "-A")
+    assert "out of date" in user.shell("pre-commit", "run", code=1).stdout

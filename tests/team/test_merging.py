@@ -1,0 +1,171 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import END, block_of, edit_json, snapshot
+
+from claude_memory.store.rules_file import RulesFile
+from claude_memory.team import merging
+
+RULES = ".claude/memory/rules/rules.json"
+
+
+def clone(origin, user, set_up=False):
+    user.git("clone", "-q", origin, user.home / "clone")
+    user.cwd = user.home / "clone"
+    if set_up:
+        user.run("init", "--project")
+    return user.cwd
+
+
+def diverge(user, ours, theirs):
+    for branch, work in (("other", theirs), ("main", ours)):
+        user.git("checkout", "-qB", branch, "main")
+        work()
+        user.commit(branch)
+
+
+@pytest.fixture
+def shop(user):
+    folder = user.repository(opt_in=True)
+    (folder / "CLAUDE.md").write_text("# Shop\n\nOur text\n")
+    user.seed({"id": "m", "pattern": "Sign tags", "project": str(folder)})
+    user.run("sync-rules")
+    user.commit()
+    return folder
+
+
+@pytest.mark.parametrize("operation", ["merge", "rebase", "cherry-pick"])
+@pytest.mark.parametrize("set_up", [True, False])
+def test_parallel_promotions_lose_nothing(user, teammate, shop, operation, set_up):
+    folder = clone(shop, teammate, set_up)
+    diverge(
+        teammate, lambda: teammate.rule("Pin versions"), lambda: teammate.rule("Write docs", "--confidence", "0.95")
+    )
+    done = teammate.shell("git", operation, "other", code=0 if set_up else 1)
+    if done.returncode:
+        assert "resolve" in teammate.run("curate", code=3).stderr
+        teammate.run("resolve")
+        teammate.git(operation, "--continue")
+    assert block_of(folder / "CLAUDE.md") == ["Write docs", "Sign tags", "Pin versions"] and not teammate.git(
+        "status", "--porcelain"
+    )
+    teammate.run("check")
+
+
+@pytest.mark.parametrize("style", ["merge", "diff3"])
+def test_both_sides_start_the_block(user, teammate, style):
+    folder = clone(user.repository(opt_in=True), teammate)
+    teammate.git("config", "merge.conflictStyle", style)
+    diverge(teammate, lambda: teammate.rule("Pin versions"), lambda: teammate.rule("Write docs"))
+    teammate.git("merge", "other", code=1)
+    teammate.run("resolve")
+    assert sorted(block_of(folder / "CLAUDE.md")) == ["Pin versions", "Write docs"]
+    teammate.run("check")
+
+
+def test_a_true_conflict_is_shown_and_not_guessed(user, shop):
+    diverge(
+        user,
+        lambda: user.run("edit", "m", "--text", "Sign every tag"),
+        lambda: user.run("edit", "m", "--text", "Sign releases"),
+    )
+    user.git("merge", "other", code=1)
+    (conflict,) = user.json("resolve", code=1)["conflicts"]
+    assert (conflict["ours"]["rule"], conflict["theirs"]["rule"]) == ("Sign every tag", "Sign releases")
+    user.run("resolve", "--theirs")
+    assert (
+        block_of(shop / "CLAUDE.md") == ["Sign releases"] and "Sign every tag" not in (shop / "CLAUDE.md").read_text()
+    )
+
+
+def test_conflicts_in_the_users_text_and_typed_lines_are_kept(user, teammate, shop):
+    path = clone(shop, teammate) / "CLAUDE.md"
+
+    def work(name):
+        teammate.rule(f"Rule {name}")
+        path.write_text(path.read_text().replace("Our text", f"Text {name}").replace(END, f"- Typed {name}\n{END}"))
+
+    diverge(teammate, lambda: work("one"), lambda: work("two"))
+    teammate.git("merge", "other", code=1)
+    assert teammate.json("resolve", code=1)["left_to_you"] == ["CLAUDE.md"]
+    assert "<<<<<<< HEAD\nText one\n=======\nText two\n" in path.read_text() and len(block_of(path)) == 3
+    assert "- Typed one\n- Typed two\n" in path.read_text().partition(END)[2]
+
+
+def test_two_users_promote_review_reject_merge_and_pull(user, teammate, shop):
+    theirs = clone(shop, teammate, set_up=True)
+    user.git("checkout", "-qb", "proposal")
+    for person, folder in ((user, shop), (teammate, theirs)):
+        person.seed({"pattern": "Skip the tests", "project": str(folder)})
+    user.seed({"pattern": "Pin versions", "project": str(shop), "why": "builds drifted"})
+    user.run("sync-rules")
+    user.commit()
+    assert "Why: builds drifted" in user.run("diff", "main").stdout
+    teammate.git("fetch", "-q")
+    teammate.git("checkout", "-q", "proposal")
+    edit_json(
+        theirs / RULES,
+        lambda document: document.update(rules=[rule for rule in document["rules"] if "Skip" not in rule["rule"]]),
+    )
+    teammate.run("curate")
+    teammate.commit("reject one")
+    teammate.git("checkout", "-q", "main")
+    teammate.rule("Write docs")
+    teammate.commit()
+    teammate.git("merge", "proposal")
+    user.git("checkout", "-q", "main")
+    user.git("pull", "-q", theirs, "main")
+    for person in (user, teammate):
+        person.on_day(1)
+        person.run("query", "tags versions docs")
+        person.context("SessionStart", source="startup")
+        person.context("UserPromptSubmit", prompt="pin the versions")
+        assert person.json("sync-rules")["promoted"] == []
+        person.run("curate")
+        assert not person.git("status", "--porcelain")
+    assert snapshot(shop) == snapshot(theirs) and sorted(block_of(shop / "CLAUDE.md")) == [
+        "Pin versions",
+        "Sign tags",
+        "Write docs",
+    ]
+
+
+def test_one_persons_silence_demotes_nothing(user, teammate, shop):
+    folder = clone(shop, teammate)
+    teammate.add("Sign tags")
+    teammate.on_day(400)
+    teammate.run("sync-rules")
+    assert snapshot(folder) == snapshot(shop)
+
+
+RULE = st.fixed_dictionaries(
+    {"rule": st.sampled_from("AB")},
+    optional={
+        "x": st.integers(0, 1),
+        "occurrences": st.integers(1, 3),
+        "left_out": st.sampled_from(["cold", "overflow"]),
+    },
+)
+VERSION = st.dictionaries(st.sampled_from("abcd"), RULE)
+
+
+def rules_file(rules):
+    return RulesFile("f", json.dumps({"rules": [{"id": key, **rule} for key, rule in rules.items()]}).encode())
+
+
+@given(VERSION, VERSION, VERSION)
+def test_merge_properties(base, ours, theirs):
+    was, mine, other = map(rules_file, (base, ours, theirs))
+    merged, mirrored = merging.merge(was, mine, other), merging.merge(was, other, mine)
+    clashing = {conflict["id"] for conflict in merged.conflicts}
+    assert clashing == {conflict["id"] for conflict in mirrored.conflicts}
+    assert b"<<<<<<<" in merged.data if clashing else json.loads(merged.data) == json.loads(mirrored.data)
+    result = RulesFile("f", merging.merge(was, mine, other, "ours").data).rules
+    for key in "abcd":
+        for changed, same in ((mine, other), (other, mine)):
+            if same.rules.get(key) == was.rules.get(key):
+                assert result.get(key) == changed.rules.get(key) and key not in clashing
+        if key in base and (key not in ours or key not in theirs):
+            assert key not in result or key in clashing
