@@ -47,6 +47,18 @@ def seed(home, texts, extra=lambda number: {}):
     with path.open("w", encoding="utf-8") as file:
         for number, (key, text) in enumerate(texts.items()):
             at = (datetime.now(UTC) - timedelta(days=number % 50)).strftime("%Y-%m-%dT%H:%M:%SZ")
-            record = {"id": str(key), "category": "preferences", "pattern": text, "source_diaries": [f"diary/{at[:10]}-session-1.md"], "confidence": 0.3, "created_at": at, "last_seen": at, "occurrences": 1, "active": True, "lastAccessed": at, "accessCount": 0}
+            record = {
+                "id": str(key),
+                "category": "preferences",
+                "pattern": text,
+                "source_diaries": [f"diary/{at[:10]}-session-1.md"],
+                "confidence": 0.3,
+                "created_at": at,
+                "last_seen": at,
+                "occurrences": 1,
+                "active": True,
+                "lastAccessed": at,
+                "accessCount": 0,
+            }
             file.write(json.dumps(record | extra(number), ensure_ascii=False) + "\n")
     return path

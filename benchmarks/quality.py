@@ -35,7 +35,10 @@ def search(data, by_meaning="0"):
                 ideal = sum(1 / log2(rank + 2) for rank in range(min(10, len(one["rel"]))))
                 gain += sum(hit / log2(rank + 2) for rank, hit in enumerate(hits)) / ideal
         size = len(labelled["queries"])
-        print(f"{name}, by {'meaning' if by_meaning == '1' else 'words'}: recall@10 {found / size:.3f}, nDCG@10 {gain / size:.3f}")
+        print(
+            f"{name}, by {'meaning' if by_meaning == '1' else 'words'}: recall@10 {found / size:.3f}, "
+            f"nDCG@10 {gain / size:.3f}"
+        )
 
 
 def semantic(data):
@@ -49,9 +52,15 @@ def recall(data):
         with scratch() as home:
             seed(home, {line: rules[line] for line in labelled["rules"]})
             catalog = Catalog(Store())
-            answers = [{int(match.view["id"]) for match in relevance.matches(catalog, one["prompt"], 3)} & set(one["rules"]) for one in labelled["relevant"]]
+            answers = [
+                {int(match.view["id"]) for match in relevance.matches(catalog, one["prompt"], 3)} & set(one["rules"])
+                for one in labelled["relevant"]
+            ]
             noise = [relevance.matches(catalog, prompt, 3) for prompt in labelled["unrelated"]]
-        print(f"{path.stem}: {sum(map(bool, answers))}/{len(answers)} relevant prompts got their rule, {sum(map(bool, noise))}/{len(noise)} unrelated got anything")
+        print(
+            f"{path.stem}: {sum(map(bool, answers))}/{len(answers)} relevant prompts got their rule, "
+            f"{sum(map(bool, noise))}/{len(noise)} unrelated got anything"
+        )
 
 
 def pairs(data):
@@ -74,7 +83,10 @@ def drift(data):
         seed(home, dict(enumerate(rules)), lambda _: {"project": str(home / "shop")})
         findings = drifting.find(Store(str(home / "shop")))
     print(*(finding["message"] for finding in findings), sep="\n")
-    print(f"{len(rules)} rules: {dict(Counter(one['kind'] for one in findings))}; {sum(redact.text(rule) != rule for rule in rules)} changed by redaction")
+    print(
+        f"{len(rules)} rules: {dict(Counter(one['kind'] for one in findings))}; "
+        f"{sum(redact.text(rule) != rule for rule in rules)} changed by redaction"
+    )
 
 
 if __name__ == "__main__":

@@ -85,7 +85,7 @@ def _row(view: View, session_times: list[str], hits: list[Hit], usage: dict[str,
         verdict = HOLDING if stopped or blocks or any(hit.at > promoted for hit in hits) else NEVER_APPLIED
     elif any("quote" in seen for seen in view.get("sightings", ())):
         # The user used to say it. It holds if it has come up since and they did not have to.
-        verdict = HOLDING if deliveries and after["sessions"] else NEVER_APPLIED
+        verdict = HOLDING if deliveries else NEVER_APPLIED
     else:
         verdict = NOT_CHECKABLE
     return {

@@ -74,7 +74,7 @@ def installed() -> dict[str, int]:
 
 def install() -> dict[str, Any]:
     root, before, wanted = folder(), installed(), contents()
-    if not before and os.path.isdir(root) and os.listdir(root):
+    if not before and any(os.path.lexists(os.path.join(root, name)) for name in (*wanted, LAUNCHER)):
         raise Unusable(f"{root} holds files that `init` did not write. Move that folder away, then run this again.")
     written, kept = (
         [],

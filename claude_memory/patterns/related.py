@@ -9,7 +9,7 @@ MAX_SIMILAR = 5
 _CANDIDATES = 40
 _POSTINGS = 8_000
 _SHARED_TERMS = 0.4
-_CLOSE_IN_MEANING = 0.55
+_CLOSE_IN_MEANING = 0.5
 _EVERYDAY = frozenset(terms.of_query("always never use prefer avoid"))
 
 

@@ -92,7 +92,7 @@ def _candidates(catalog: Catalog, telling: list[str], frequencies: dict[str, int
         f"AND {lexical.SEARCHABLE} AND {catalog.visible} {order} LIMIT {_CANDIDATES}) JOIN docs USING (n)"
     )
     rows = catalog.cache.rows(sql, lexical.expression(telling))
-    return {identifier: terms.meaningful(indexed.partition("\t")[0].split()) for identifier, indexed in rows}
+    return {identifier: indexed.partition("\t")[0].split() for identifier, indexed in rows}
 
 
 def _score(own: list[str], places: dict[str, list[int]], weights: dict[str, float]) -> tuple[float, set[str]]:

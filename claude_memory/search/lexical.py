@@ -23,7 +23,7 @@ def expression(wanted: Iterable[str]) -> str:
 
 def query_terms(catalog: Catalog, text: str) -> list[str]:
     """The query's terms that the store holds. A word that it lacks may be a slip for one that it has."""
-    wanted = list(dict.fromkeys(terms.of_query(text) or terms.of_document(text)))
+    wanted = list(dict.fromkeys(terms.of_query(text) or terms.every(text)))
     known = catalog.cache.frequencies(wanted)
     unknown = [
         word.lower()

@@ -14,7 +14,7 @@ from claude_memory.store.catalog import Catalog
 from claude_memory.text import terms
 
 FILE_NAME = "vectors-1.sqlite"
-WORDS_WEIGHT = 0.2
+WORDS_WEIGHT = 0.1
 _FLOOR = 0.28  # Below this, a pattern that shares no word with the query is unrelated.
 _LEXICAL_DEPTH = 200
 _DIMENSIONS, _SCALE = 384, 400.0

@@ -9,7 +9,7 @@ import sqlite3
 from claude_memory import clock, limits
 from claude_memory.claude_code import locations
 from claude_memory.errors import BadInput, Unusable
-from claude_memory.store import files, inbox, journal
+from claude_memory.store import files, inbox
 from claude_memory.store.cache import DIARY, PATTERNS, RULES
 from claude_memory.store.catalog import Catalog
 
@@ -169,7 +169,8 @@ class Change:
             for identifier in event.get("accessed", ()):
                 latest[identifier] = event["at"], latest.get(identifier, ("", 0))[1] + 1
             for counter in ("delivered", "blocked"):
-                for identifier in event.get(counter, ()):
+                # The inbox is folded before every promotion, so these count what was delivered as a rule.
+                for identifier in filter(self._is_rule, event.get(counter, ())):
                     counts = usage.setdefault(counter, {})
                     counts[identifier] = counts.get(identifier, 0) + 1
             for counter in ("sessions", "prompts", "recalls", "tokens"):
@@ -180,6 +181,9 @@ class Change:
             self.access([identifier], max(at, known or at, key=clock.seconds), times)
         self.write(path, files.json_file(usage))
         self.write(self.store.path("inbox", inbox.FOLDING), None)
+
+    def _is_rule(self, identifier: str) -> bool:
+        return bool(self.store.cache.one("SELECT 1 FROM items WHERE id = ? AND source != ?", identifier, PATTERNS))
 
     def _plan(self) -> None:
         for path, rules in self.rules_files.items():

@@ -155,7 +155,8 @@ class Diary:
             was_current = self.is_current
             files.private_folder(self.folder)
             paths = {name: os.path.join(self.folder, name) for name in texts}
-            self.store.commit({paths[name]: texts[name] for name in texts},
+            self.store.commit(
+                {paths[name]: texts[name] for name in texts},
                 {},
                 {paths[name]: seen[name] for name in seen},
             )

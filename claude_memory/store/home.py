@@ -93,7 +93,9 @@ class Store:
         from claude_memory.store import journal
 
         if not self._release:
-            raise Unusable(f"Nothing was saved: {self.path('lock')}: {self._unlocked_because}. Mend that and run this again.")
+            raise Unusable(
+                f"Nothing was saved: {self.path('lock')}: {self._unlocked_because}. Mend that and run this again."
+            )
         journal.commit(self.home, replaced, appended, seen)
         self.written = True
 

@@ -59,7 +59,10 @@ def commit(home: str, replaced: dict[str, bytes | None], appended: dict[str, byt
         _finish(plan)
         _remove(os.path.join(home, COMMITTED))
     except OSError as error:
-        raise Unusable(f"{error.filename or home}: {error.strerror}. The change is staged, and the next command finishes it; do not repeat it.") from None
+        raise Unusable(
+            f"{error.filename or home}: {error.strerror}. The change is staged, and the next command finishes it; "
+            "do not repeat it."
+        ) from None
 
 
 def replace(path: str, data: bytes | None, private: bool = False) -> None:

@@ -19,7 +19,9 @@ _FILLER = (
     | _PREFERRING
     | frozenset("always use uses using used please must ever every make sure ensure try instead".split())
 )
-_REMOVING = frozenset(terms.of_query("remove delete drop omit skip strip exclude replace ban forbid disallow eliminate"))
+_REMOVING = frozenset(
+    terms.of_query("remove delete drop omit skip strip exclude replace ban forbid disallow eliminate")
+)
 _NUMBERS = {word: str(value) for value, word in enumerate("zero one two three four five six seven eight".split())}
 _CLAUSE = re.compile(r"[,;:!(](?:\s|$)|\.\s|\s[-–—]\s|\s\(|\sbut\s|，|；")
 _CHOICE = re.compile(r"\b(?:[Uu]se|[Pp]refer) (`[^` ]+`|[A-Z][\w.+#-]*) (?:for|as)\b")

@@ -22,7 +22,8 @@ _CERTAIN = (
 )
 _LIKELY = (
     r"://(?P<secret>(?=[\w-]{0,200}\d)[\w-]{20,300})@",
-    r"\b[A-Z][A-Z0-9_]{0,60}_(?:KEY|PAT|AUTH|DSN|SALT)[\"']? ?[=:] ?[\"']?(?P<secret>(?=[\w+/=-]{0,200}\d)[\w+/=-]{8,})",
+    r"\b[A-Z][A-Z0-9_]{0,60}_(?:KEY|PAT|AUTH|DSN|SALT)[\"']? "
+    r"?[=:] ?[\"']?(?P<secret>(?=[\w+/=-]{0,200}\d)[\w+/=-]{8,})",
     r"://[^\s:/@]{0,200}:(?P<secret>[^\s/]{1,300})@",
     r"(?i)\b(?:bearer|authorization:? +(?:basic|token)) +(?P<secret>(?=[\w.~+/=-]{0,200}[\d=])[\w.~+/=-]{12,})",
     r"\bcurl\b[^\n]{0,300}? (?:-u|--user) ?[\"']?[^\s:]{1,100}:(?P<secret>[^\s\"']+)",
@@ -30,7 +31,8 @@ _LIKELY = (
 )
 _ASSIGNED = rf"""(?i){_NAME}["']?(?P<sign>[ \t]{{0,3}}(?::=|=>|=(?!=)|:)[ \t]{{0,3}}| is | +){_VALUE}"""
 _HINT = re.compile(
-    r"private|pass|pwd|secret|token|credential|key|_pat|_auth|_dsn|_salt|bearer|authorization|://|curl|mysql|eyj|akia|asia|aiza"
+    r"private|pass|pwd|secret|token|credential|key|_pat|_auth|_dsn|"
+    r"_salt|bearer|authorization|://|curl|mysql|eyj|akia|asia|aiza"
     r"|sk-|k_|whsec_|gh[pousr]_|glpat|xox|xapp|ya29|npm_|pypi-|hf_|sg\.|dop_v1|slack"
 )
 _REFERENCE = (

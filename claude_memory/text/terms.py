@@ -75,21 +75,22 @@ def _expand(token: str) -> tuple[str, ...]:
 
 
 def of_document(text: str) -> list[str]:
-    found: list[str] = []
-    for token in tokens(text):
-        found += expand(token)
-        if len(token) > 1 and not token.isascii() and unspaced(token[0]):
-            found += token
+    """As `of_query`, with single characters of unspaced scripts, and stop words that are code, such as `this`."""
+    found = of_query(text) or every(text)
+    if "`" in text:
+        found += [term for term in stems(re.findall(r"`([a-z]+)`", text)) if term in _STOP_TERMS]
+    if not text.isascii():
+        found += [character for token in tokens(text) if len(token) > 1 and unspaced(token[0]) for character in token]
     return found
 
 
 def of_query(text: str) -> list[str]:
     """The terms that carry meaning, in order and with repeats."""
-    return [term for token in tokens(text) for term in expand(token) if term not in _STOP_TERMS]
+    return [term for term in every(text) if term not in _STOP_TERMS]
 
 
-def meaningful(found: list[str]) -> list[str]:
-    return [term for term in found if term not in _STOP_TERMS]
+def every(text: str) -> list[str]:
+    return [term for token in tokens(text) for term in expand(token)]
 
 
 def near_spellings(word: str, substitutions: bool) -> list[str]:

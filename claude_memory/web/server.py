@@ -17,8 +17,9 @@ from claude_memory.web.pages import pages
 
 _HEADERS = {
     "Content-Security-Policy": (
-"default-src 'none'; style-src 'self'; img-src 'self' data:; "
-"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"),
+        "default-src 'none'; style-src 'self'; img-src 'self' data:; "
+        "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",

@@ -1,0 +1,143 @@
+"""The real Claude Code client against a scripted API. This shows what reaches the model, not what a model does."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+from scripted_api import ScriptedApi, tool
+
+CLIENT = os.environ.get("TEST_CLAUDE_CLIENT")
+pytestmark = pytest.mark.skipif(not CLIENT, reason="set TEST_CLAUDE_CLIENT to a copy of the client")
+
+
+@pytest.fixture
+def claude(user):
+    api = ScriptedApi()
+    (user.home / "bin").mkdir()
+    (user.home / "bin/claude").symlink_to(Path(CLIENT).resolve())
+    switches = (
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        "DISABLE_TELEMETRY",
+        "DISABLE_ERROR_REPORTING",
+        "DISABLE_AUTOUPDATER",
+    )
+    # Our program is not on this PATH: the plugin must bring it.
+    user.env |= dict.fromkeys(switches, "1") | {
+        "PATH": f"{user.home / 'bin'}:/usr/bin:/bin",
+        "SHELL": "/bin/bash",
+        "TMPDIR": str(user.home.parent),
+        "ANTHROPIC_API_KEY": "made-up",
+        "ANTHROPIC_BASE_URL": api.url,
+    }
+    del user.env["CLAUDE_MEMORY_NOW"]
+    user.repository(opt_in=True)
+
+    def run(prompt, *script, options=()):
+        api.script[:], api.requests[:] = script, []
+        run.result = json.loads(
+            user.shell(user.home / "bin/claude", "-p", prompt, "--output-format", "json", *options).stdout
+        )
+        assert not user.faults()
+        return list(api.requests)
+
+    run.api = api
+    yield run
+    api.shutdown()
+    api.server_close()
+
+
+def bash(command):
+    return tool("Bash", command=command)
+
+
+def test_the_plugin_is_valid(user, claude):
+    assert (
+        "passed" in user.shell("claude", "plugin", "validate", "--strict", user.config / "skills/claude-memory").stdout
+    )
+
+
+def test_diary_reflect_and_curate_need_no_approval(user, claude):
+    claude("no, don't nest so deeply")
+    notes = "## Summary\nFlattened a function.\n\n## Lessons\n- It's easier to read flat\n"
+    assert (
+        "what takes judgement"
+        in claude("/diary", bash(f"claude-memory diary add --claim <<'ENTRY'\n{notes}ENTRY"), options=["-c"])[0]
+    )
+    assert claude.result["permission_denials"] == []
+    (entry,) = user.json("diary", "list")["entries"]
+    add = (
+        """claude-memory add-pattern 'Return early' --source """
+        f"""{entry["entry"]} --quote "don't nest so deeply" --cue nesting"""
+    )
+    requests = claude("/reflect", bash(add), bash(f"claude-memory reflect --done {entry['entry']}"))
+    assert (
+        "nest so deeply" in requests[0]
+        and "easier to read flat" in requests[0]
+        and claude.result["permission_denials"] == []
+    )
+    (pattern,) = user.stored().values()
+    assert "status" not in pattern and user.json("diary", "list", "--pending")["entries"] == []
+    assert "up to date" in claude("/curate it's all fine", bash(f"claude-memory promote {pattern['id'][:8]}"))[0]
+    assert claude.result["permission_denials"] == [] and "- Return early" in claude("hello")[0]
+
+
+def test_three_corrections_become_a_rule_with_no_slash_command(user, claude):
+    for _ in range(3):
+        claude("No, always use pnpm instead of npm.")
+    user.run("reflect")
+    user.run("sync-rules")
+    assert "- Always use pnpm instead of npm" in claude("add lodash with npm")[0]
+    (row,) = user.json("report")["rules"]
+    assert (row["verdict"], row["before"]["corrections"], row["after"]["corrections"]) == ("holding", 3, 0)
+
+
+def test_a_denied_command_does_not_run(user, claude):
+    user.run("guard", user.rule("Leave marker files to the release job"), "--mode", "deny", "--command", "touch marker")
+    requests = claude("go", bash("touch other"), bash("true && touch marker"), options=["--allowedTools", "Bash"])
+    assert (user.cwd / "other").exists() and not (user.cwd / "marker").exists()
+    assert re.search(r"Blocked by the user's rule:\\n- Leave marker files", requests[-1])
+    (row,) = user.json("report")["rules"]
+    assert (row["blocks"], row["after"]["violations"], row["verdict"]) == (1, 0, "holding")
+
+
+def test_recall_and_fixes_reach_the_model_and_silence_adds_nothing(user, claude):
+    user.add("Stripe webhooks must be idempotent")
+    user.add("If frobnicate is not found, run it through uvx")
+    assert "<claude-memory>" not in claude("why is the sky blue?")[0]
+    requests = claude("add a handler for stripe webhooks", bash("frobnicate"), options=["--allowedTools", "Bash"])
+    assert "must be idempotent" in requests[0] and "through uvx" not in requests[0] and "through uvx" in requests[1]
+
+
+def test_a_subagent_gets_its_rule(user, claude):
+    user.rule("Never read the vendor folder")
+    requests = claude("go", tool("Agent", description="Look", prompt="SUBAGENT BRIEF", subagent_type="Explore"))
+    own = [request for request in requests if "SUBAGENT BRIEF" in request and "tool_use" not in request]
+    assert own and "Never read the vendor folder" in own[0]
+
+
+def test_the_checkpoint_survives_compaction(user, claude):
+    claude("Migrate the billing tables")
+    user.run("checkpoint", "--session", claude.result["session_id"], "--next", "backfill the totals")
+    claude("/compact", options=["-c"])
+    assert "Next: backfill the totals" in claude("go on", options=["-c"])[0]
+
+
+def test_reflecting_through_the_real_client(user, claude):
+    (user.cwd / "secret.txt").write_text("FILE CONTENT")
+    user.session(f"no, don't nest so deeply @{user.cwd}/secret.txt").hook()
+    source = user.json("diary", "list")["entries"][0]["entry"]
+    claude.api.script[:] = [
+        tool("StructuredOutput", lessons=[{"text": "Return early", "source": source, "quote": "don't nest so deeply"}])
+    ]
+    user.run("reflect", "--with-claude")
+    assert user.texts() == ["Return early"] and "FILE CONTENT" not in claude.api.requests[0]
+
+
+def test_mcp(user, claude):
+    pytest.importorskip("mcp")
+    user.run("init", "--mcp", "code")
+    call = tool("mcp__claude-memory__remember", text="Sign tags", quote="we sign our tags")
+    requests = claude("note that we sign our tags", call, options=["--allowedTools", "mcp__claude-memory"])
+    assert r"\"quote_found\":true" in requests[-1] and user.texts() == ["Sign tags"]

@@ -1,0 +1,62 @@
+"""A stand-in for the Messages API, on loopback, for running the real client."""
+
+import json
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def tool(name, **given):
+    return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": given}
+
+
+class ScriptedApi(ThreadingHTTPServer):
+    """Answers each request with the next step of `script`, and then with plain text."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.script, self.requests = [], []
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        text = json.dumps(request["messages"], ensure_ascii=False)
+        self.server.requests.append(text)
+        step = self.server.script.pop(0) if self.server.script else {"type": "text", "text": "Done."}
+        block = step(text) if callable(step) else step
+        if block["type"] == "text":
+            opening, delta, reason = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}, "end_turn"
+        else:
+            opening, delta, reason = (
+                block | {"input": {}},
+                {"type": "input_json_delta", "partial_json": json.dumps(block["input"])},
+                "tool_use",
+            )
+        usage = {"input_tokens": 10, "output_tokens": 1}
+        message = {
+            "id": f"msg_{uuid.uuid4().hex}",
+            "type": "message",
+            "role": "assistant",
+            "model": request["model"],
+            "content": [],
+            "usage": usage,
+        }
+        events = {
+            "message_start": {"message": message},
+            "content_block_start": {"index": 0, "content_block": opening},
+            "content_block_delta": {"index": 0, "delta": delta},
+            "content_block_stop": {"index": 0},
+            "message_delta": {"delta": {"stop_reason": reason}, "usage": usage},
+            "message_stop": {},
+        }
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for name, fields in events.items():
+            self.wfile.write(f"event: {name}\ndata: {json.dumps({'type': name, **fields})}\n\n".encode())
