@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from itertools import product
 from math import log2
 from pathlib import Path
 
@@ -46,11 +47,12 @@ def semantic(data):
 
 
 def recall(data):
-    rules = public_rules(data)
-    for path in sorted(PROMPTS.glob("*.json")):
+    rules, cues = public_rules(data), json.loads((PROMPTS / "cues.json").read_text())
+    for path, with_cues in product(sorted(PROMPTS.glob("*-*.json")), (False, True)):
         labelled = json.loads(path.read_text())
+        extras = [{"cues": cues[str(line)]} if with_cues else {} for line in labelled["rules"]]
         with scratch() as home:
-            seed(home, {line: rules[line] for line in labelled["rules"]})
+            seed(home, {line: rules[line] for line in labelled["rules"]}, extras.__getitem__)
             catalog = Catalog(Store())
             answers = [
                 {int(match.view["id"]) for match in relevance.matches(catalog, one["prompt"], 3)} & set(one["rules"])
@@ -58,8 +60,8 @@ def recall(data):
             ]
             noise = [relevance.matches(catalog, prompt, 3) for prompt in labelled["unrelated"]]
         print(
-            f"{path.stem}: {sum(map(bool, answers))}/{len(answers)} relevant prompts got their rule, "
-            f"{sum(map(bool, noise))}/{len(noise)} unrelated got anything"
+            f"{path.stem}, {'with' if with_cues else 'no'} cues: {sum(map(bool, answers))}/{len(answers)} "
+            f"relevant prompts got their rule, {sum(map(bool, noise))}/{len(noise)} unrelated got anything"
         )
 
 

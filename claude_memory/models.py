@@ -16,6 +16,7 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from claude_memory import clock, limits
+from claude_memory.text import globs
 
 T = TypeVar("T")
 
@@ -60,9 +61,7 @@ def _shell_words(text: str) -> str:
 
 
 def _glob(text: str) -> str:
-    from claude_memory.text import globs
-
-    globs.translate(text)
+    globs.check(text)
     return text
 
 

@@ -2,10 +2,12 @@
 
 import os
 import re
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
 from claude_memory import clock
+from claude_memory.claude_code import locations
 from claude_memory.diary import notes
 from claude_memory.errors import BadInput
 from claude_memory.patterns import adding, editing
@@ -21,6 +23,7 @@ from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import plain, redact, terms
 
 _SHORTEST_QUOTE = 8
+_TRANSCRIPT_LAG_SECONDS = 0.5
 
 
 @dataclass
@@ -39,25 +42,11 @@ def remember(store: Store, lesson: Lesson) -> dict[str, Any]:
     if lesson.same_as and lesson.supersedes:
         raise BadInput("Give --same-as or --supersedes, not both.")
     lesson.text = adding.clean_text(lesson.text)
-    diary = Diary(store) if lesson.source else None
-    listed = diary.find(lesson.source) if diary and lesson.source else None
-    if diary and lesson.source and lesson.quote:
-        notes.catch_up(store, listed["session"] if listed else lesson.source.removeprefix("session:"))
-        listed = diary.find(lesson.source)
-    seen = sighting(diary, listed) if diary and listed else _unlisted(lesson.source)
-    seen.claim = lesson.claim
-    if lesson.quote is not None:
-        said = (
-            find_quote(
-                [diary.read(name["name"]) for name in diary.of_session(listed["session"]) or [listed]],
-                lesson.quote,
-            )
-            if diary and listed
-            else None
-        )
-        seen.claim = lesson.claim or not said
-        if said:
-            seen.quote, seen.at = plain.line(redact.text(lesson.quote), 500), moment(said.at) or seen.at
+    listed, seen = _cited(store, lesson)
+    if lesson.quote and not seen.quote and lesson.source == locations.current_session():
+        # The client writes its transcript a moment after it has sent the prompt.
+        time.sleep(_TRANSCRIPT_LAG_SECONDS)
+        listed, seen = _cited(store, lesson)
     # Only a fresh word from the user brings back what was retired.
     seen.revives = not seen.claim and not (listed and clock.days_since(seen.at) > 1)
     if listed and Tombstones(store).cover(lesson.text, seen.at):
@@ -79,6 +68,25 @@ def remember(store: Store, lesson: Lesson) -> dict[str, Any]:
         "conflicts": opposing,
         **checked,
     }
+
+
+def _cited(store: Store, lesson: Lesson) -> tuple[Listed | None, adding.Seen]:
+    """The lesson's diary entry, if it has one, and the sighting. It is a claim unless its quote is found."""
+    listed, said, seen = None, None, _unlisted(lesson.source)
+    if lesson.source:
+        diary = Diary(store)
+        listed = diary.find(lesson.source)
+        if lesson.quote:
+            notes.catch_up(store, listed["session"] if listed else lesson.source.removeprefix("session:"))
+            listed = diary.find(lesson.source)
+        if listed:
+            seen = sighting(diary, listed)
+            entries = diary.of_session(listed["session"]) or [listed]
+            said = lesson.quote and find_quote([diary.read(one["name"]) for one in entries], lesson.quote)
+    seen.claim = lesson.claim or (lesson.quote is not None and not said)
+    if said and lesson.quote:
+        seen.quote, seen.at = plain.line(redact.text(lesson.quote), 500), moment(said.at) or seen.at
+    return listed, seen
 
 
 def _project(store: Store, scope: str | None, listed: Listed | None) -> str | None:

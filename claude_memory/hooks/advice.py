@@ -34,5 +34,5 @@ def known_fix(call: Call) -> Answer | None:
     found = relevance.matches(Catalog(call.store), f"{command} {error}", 2 * MAX_RECALLED)
     # Sharing only the command's words makes a pattern advice on the command, not a fix for this error.
     in_error = set(terms.of_query(error))
-    views = [match.view for match in found if in_error.intersection(match.words)][:2]
+    views = [match.view for match in found if in_error.intersection(match.shared)][:2]
     return call.advise("A remembered note may be the known fix for this failure:", views)

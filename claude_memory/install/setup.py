@@ -1,6 +1,7 @@
 """`init` and `uninstall`."""
 
 import importlib.util
+import os
 from typing import Any
 
 from claude_memory import bundled_files
@@ -22,6 +23,7 @@ def init(store: Store, project: bool, mcp_clients: list[str], starter: bool) -> 
     registered = [mcp_config.register(client) for client in mcp_clients]
     result = plugin.install()
     with Change(store, None) as change:
+        os.chmod(store.home, 0o700)  # Another tool may have made the folder.
         for folder in ("diary", "reflections", "patterns", "rules"):
             files.private_folder(store.path(folder))
         empty = {

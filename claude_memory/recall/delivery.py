@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from claude_memory import standing
+from claude_memory.store import files
 from claude_memory.text import plain
 
 TYPE_CHECKING = False
@@ -31,21 +32,40 @@ def applies_here(store: Store, view: View) -> bool:
 
 
 def stale(store: Store, views: list[View]) -> dict[str, str]:
-    """Why each of this project's views is out of date, if it is."""
-    own = {
-        view["id"]: view["pattern"]
-        for view in views
-        if (view.get("checked_in") or view.get("project") == store.project_key)
-        and store.cache.one(
-            "SELECT 1 FROM items JOIN triggers t USING (n) WHERE id = ? AND +t.kind = 'mention'", view["id"]
-        )
-        and "missing-file" not in view.get("waive", ())
-    }
-    if not own or not store.project:
-        return {}
-    from claude_memory.recall import staleness
+    """Why each of this project's views is out of date, if it is. git is asked again only when something has changed."""
+    here, reasons, unknown = store.project, {}, {}
+    for view in views:
+        if (
+            not here
+            or not (view.get("checked_in") or view.get("project") == here.key)
+            or "missing-file" in view.get("waive", ())
+        ):
+            continue
+        sql = "SELECT needle, expression FROM items JOIN triggers t USING (n) WHERE id = ? AND +t.kind = 'mention'"
+        named = store.cache.rows(sql, view["id"])
+        if doubtful := [
+            name for name, kind in named if kind != "file" or not os.path.lexists(os.path.join(here.root, name))
+        ]:
+            watched = (
+                os.path.join(here.git_folder, "index"),
+                *(os.path.join(here.root, name) for name in ("Makefile", "package.json")),
+            )
+            state = " ".join([*doubtful, *map(files.fingerprint, watched)])
+            known = store.cache.info(f"stale {view['id']}")
+            if known.get("state") != state:
+                unknown[view["id"]] = view["pattern"], state
+            elif known["reason"]:
+                reasons[view["id"]] = known["reason"]
+    if here and unknown:
+        from claude_memory.recall import staleness
 
-    return staleness.gone(store.project, own, timeout=_GIT_SECONDS if store.hurried else 60)
+        reasons |= staleness.gone(
+            here, {key: text for key, (text, _) in unknown.items()}, timeout=_GIT_SECONDS if store.hurried else 60
+        )
+        store.cache.remember(
+            {f"stale {key}": {"state": state, "reason": reasons.get(key)} for key, (_, state) in unknown.items()}
+        )
+    return reasons
 
 
 def lines(store: Store, views: list[View]) -> list[str]:

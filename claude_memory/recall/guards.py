@@ -90,15 +90,18 @@ def stops_content(guard: Guard, content: str) -> bool:
     expression = guard.get("content")
     if not expression:
         return True
-    if not re.search(r"[*+?{|]", expression) and "\\p" not in expression.lower():
-        # With no repeat or choice there is nothing to backtrack over, so the slow import is spared.
-        try:
-            return re.search(expression, content, re.MULTILINE) is not None
-        except re.error:
-            pass
+    if _required_text(expression) not in content:
+        return False
     import regex
 
     return regex.search(expression, content, regex.MULTILINE, timeout=REGEX_SECONDS) is not None
+
+
+def _required_text(expression: str) -> str:
+    """Letters that any match must hold, so that most writes are spared loading the regex library."""
+    if set(expression) & set("|([{") or re.search(r"\\[^sSwWdDb\W]", expression):
+        return ""
+    return str(max(re.findall(r"\\.|(\w+)(?![?*])", expression), key=len, default=""))
 
 
 def describe(guard: Guard) -> str:

@@ -11,6 +11,7 @@ from claude_memory.store.catalog import Catalog
 from claude_memory.store.change import record_access
 from claude_memory.store.home import Store
 from claude_memory.store.settings import DEFAULTS
+from claude_memory.text import terms
 
 LEVELS = ("low", "medium", "high", "critical")
 
@@ -58,11 +59,8 @@ def _matches(catalog: Catalog, task: str) -> list[tuple[View, float, str]]:
             if view and closeness >= _CLOSE_IN_MEANING and delivery.applies_here(catalog.store, view):
                 found[identifier] = view, closeness, "close in meaning"
     for match in relevance.matches(catalog, task, 2 * _MAX_MATCHES, _BAR):
-        found[match.view["id"]] = (
-            match.view,
-            min(1.0, match.strength),
-            "shares the words " + ", ".join(match.words),
-        )
+        words = [token for token in dict.fromkeys(terms.tokens(task)) if set(terms.expand(token)) & set(match.shared)]
+        found[match.view["id"]] = match.view, min(1.0, match.strength), "shares the words " + ", ".join(words)
     for word in [word.strip("`'\",.;:()") for word in task.split() if "/" in word or "." in word[:-1]][:50]:
         for view in triggers.for_path(catalog, "path", word) + triggers.for_path(catalog, "write", word):
             found[view["id"]] = view, 1.0, f"covers {word}"

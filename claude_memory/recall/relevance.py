@@ -6,6 +6,7 @@ much of the pattern. The bar rises with the size of the store, since a larger on
 
 from __future__ import annotations
 
+import json
 from math import log
 
 from claude_memory import standing
@@ -22,99 +23,103 @@ if TYPE_CHECKING:
 _MAX_CHARACTERS = 12_000
 _POSTINGS = 1_200
 _CANDIDATES = 40
-_WINDOW = 40
-P = dict(fill=0.15, tech=0.5, prior=100, cov=0.5, adj=1.0, base=2.0, grow=0.5, length=0.3, rare=0.01, single=1.0)
+# Fitted on benchmarks/recall/*-tune.json.
+_WINDOW = 20  # words
+_FILLER_WEIGHT, _ORDINARY_WEIGHT, _CUE_WEIGHT = 0.2, 0.6, 0.7
+_PRIOR_PATTERNS = 200  # A small store says little about which words are rare.
+_LONE_WORD_DISCOUNT = 0.2
+_COVERAGE_POWER = 0.25
+_BAR, _BAR_PER_LOG_PATTERNS, _BAR_PER_LOG_WORDS = 1.0, 0.48, 0.9
 
 
 class Match:
-    def __init__(self, view: View, strength: float, words: list[str]) -> None:
+    def __init__(self, view: View, strength: float, shared: list[str]) -> None:
         self.view = view
         self.strength = strength  # 1 is the bar for speaking up unasked
-        self.words = words
+        self.shared = shared  # terms
 
 
 def _everydayness(term: str) -> float:
-    return (
-        P["fill"]
-        if term in everyday.FILLER or term.isdigit() or len(term) < 2
-        else P["tech"]
-        if term in everyday.TECHNICAL
-        else 1.0
-    )
+    if term in everyday.FILLER or term.isdigit() or (len(term) < 2 and term.isascii()):
+        return _FILLER_WEIGHT
+    return _ORDINARY_WEIGHT if term in everyday.ORDINARY else 1.0
 
 
 def matches(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[Match]:
     """Best first. A claim ranks at a fifth of its strength."""
     if len(text) > _MAX_CHARACTERS:
         text = f"{text[: _MAX_CHARACTERS // 2]} {text[-_MAX_CHARACTERS // 2 :]}"
-    said = terms.of_query(text)
     places: dict[str, list[int]] = {}
-    for at, term in enumerate(said):
-        places.setdefault(term, []).append(at)
+    for at, word in enumerate(terms.by_word(text)):
+        for term in word:
+            places.setdefault(term, []).append(at)
     frequencies = catalog.cache.frequencies([EVERY_ITEM, *places])
     size = frequencies.pop(EVERY_ITEM, 0)
-    telling = lexical.rarest(
-        {term: count for term, count in frequencies.items() if term not in everyday.FILLER}, _POSTINGS
-    )
-    if not telling:
-        return []
-    candidates = _candidates(catalog, telling, frequencies)
-    frequencies |= catalog.cache.frequencies({term for own in candidates.values() for term in own} - frequencies.keys())
-    weights = {
-        term: _everydayness(term) * log((size + P["prior"]) / (count + P["rare"] * P["prior"]))
-        for term, count in frequencies.items()
+
+    def weighed(counts: dict[str, int]) -> dict[str, float]:
+        return {
+            term: _everydayness(term) * log((size + _PRIOR_PATTERNS) / (count + 1)) for term, count in counts.items()
+        }
+
+    weights = weighed(frequencies)
+    usable = {term: count for term, count in frequencies.items() if count <= _POSTINGS and term not in everyday.FILLER}
+    needed = _BAR + _BAR_PER_LOG_PATTERNS * log(size + 1) + _BAR_PER_LOG_WORDS * log(max(len(places), 4) / 4)
+    candidates = {
+        identifier: parts
+        for identifier, parts in _candidates(
+            catalog, {term: weights[term] for term in lexical.rarest(usable, _POSTINGS)}
+        )
+        if sum(weights.get(term, 0) for term in set().union(*parts)) >= bar * needed
     }
-    needed = P["base"] + P["grow"] * log(size + 1) + P["length"] * log(max(len(places), 8) / 8)
-    scored = sorted(
-        ((_score(own, places, weights), identifier) for identifier, own in candidates.items()), reverse=True
+    weights |= weighed(
+        catalog.cache.frequencies({term for own, *_ in candidates.values() for term in own} - weights.keys())
     )
+    scored = [(*_score(parts, places, weights), identifier) for identifier, parts in candidates.items()]
     found = []
-    for (score, shared), identifier in scored[: 4 * limit]:
+    for score, shared, identifier in sorted(scored, reverse=True)[: 4 * limit]:
         view = catalog.get(identifier) if score >= bar * needed else None
         if view and delivery.applies_here(catalog.store, view):
-            words = (
-                [token for token in dict.fromkeys(terms.tokens(text)) if not shared.isdisjoint(terms.expand(token))]
-                if bar < 1
-                else sorted(shared)
-            )
-            found.append(Match(view, score / needed, words))
+            found.append(Match(view, score / needed, shared))
     return sorted(found, key=lambda match: -match.strength * standing.trust(match.view))[:limit]
 
 
-def _candidates(catalog: Catalog, telling: list[str], frequencies: dict[str, int]) -> dict[str, list[str]]:
-    """The terms of the patterns that hold most of the telling terms."""
-    if len(telling) == 1 and frequencies[telling[0]] > _POSTINGS:
-        order = ""
-    else:
-        order = "ORDER BY bm25(words, 1.0, 0.0)"
+def _candidates(catalog: Catalog, telling: dict[str, float]) -> list[tuple[str, list[list[str]]]]:
+    """For the patterns that hold the most weight of these terms: the terms of the text, then of each cue."""
+    # One look-up for each term is several times quicker than one query for any of them.
+    postings = """SELECT words.rowid AS n, sum(value) AS weight FROM json_each(?) CROSS JOIN words
+        ON words MATCH '"' || key || '"' GROUP BY 1"""
     sql = (
-        f"SELECT id, terms FROM (SELECT n, id FROM words CROSS JOIN items ON n = words.rowid WHERE words MATCH ? "
-        f"AND {lexical.SEARCHABLE} AND {catalog.visible} {order} LIMIT {_CANDIDATES}) JOIN docs USING (n)"
+        f"SELECT id, terms FROM (SELECT n, id FROM ({postings}) CROSS JOIN items USING (n) WHERE {lexical.SEARCHABLE} "
+        f"AND {catalog.visible} ORDER BY weight DESC, confidence DESC LIMIT {_CANDIDATES}) JOIN docs USING (n)"
     )
-    rows = catalog.cache.rows(sql, lexical.expression(telling))
-    return {identifier: indexed.partition("\t")[0].split() for identifier, indexed in rows}
+    rows = catalog.cache.rows(sql, json.dumps(telling, ensure_ascii=False)) if telling else []
+    return [
+        (identifier, [part.split() for part in indexed.partition("\t")[0].split(";")]) for identifier, indexed in rows
+    ]
 
 
-def _score(own: list[str], places: dict[str, list[int]], weights: dict[str, float]) -> tuple[float, set[str]]:
-    hits = sorted((at, term) for term in set(own) if term in places for at in places[term][:8])
-    whole = sum(weights.get(term, 0) for term in set(own)) or 1
-    neighbours = {
-        pair for first, second in zip(own, own[1:], strict=False) for pair in ((first, second), (second, first))
+def _score(parts: list[list[str]], places: dict[str, list[int]], weights: dict[str, float]) -> tuple[float, list[str]]:
+    """The score of the best stretch of the prompt, and the terms that it shares with the pattern."""
+    own = set(parts[0])
+    worth = {
+        term: weights[term] * (1 if term in own else _CUE_WEIGHT)
+        for part in parts
+        for term in part
+        if term in places and term in weights
     }
-    best: tuple[float, set[str]] = 0.0, set()
+    hits = sorted((at, term) for term in worth for at in places[term][:4])
+    whole = sum(weights.get(term, 0) for term in own) or 1
+    best: tuple[float, list[str]] = 0.0, []
     for start, (first, _) in enumerate(hits):
-        window = [hit for hit in hits[start : start + 24] if hit[0] < first + _WINDOW]
-        shared = {term for _, term in window}
-        weight = sum(weights[term] for term in shared)
-        phrases = {
-            frozenset((one, other))
-            for (at, one), (then, other) in zip(window, window[1:], strict=False)
-            if then - at == 1 and (one, other) in neighbours
-        }
-        bonus = P["adj"] * sum(min(weights[term] for term in phrase) for phrase in phrases)
-        score = (weight + bonus) * (weight / whole) ** P["cov"]
+        window = {term: at for at, term in hits[start : start + 24] if at < first + _WINDOW}
+        # The parts of one word, such as TypeScript, are one piece of evidence.
+        by_word: dict[int, float] = {}
+        for term, at in window.items():
+            by_word[at] = max(by_word.get(at, 0), worth[term])
+        covered = min(1, sum(worth[term] for term in window) / whole)
+        score = (sum(by_word.values()) - max(by_word.values()) * _LONE_WORD_DISCOUNT) * covered**_COVERAGE_POWER
         if score > best[0]:
-            best = score, shared
-        if window[-1] == hits[-1]:
+            best = score, sorted(window)
+        if hits[-1][0] < first + _WINDOW:
             break
     return best

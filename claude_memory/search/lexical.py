@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from claude_memory.store.cache import EVERY_ITEM
 from claude_memory.text import terms
 
 TYPE_CHECKING = False
@@ -64,8 +63,6 @@ def rarest(frequencies: dict[str, int], postings: int) -> list[str]:
     """The rarest terms whose postings fit a budget, which keeps the cost flat as the store grows."""
     chosen: list[str] = []
     for term in sorted(frequencies, key=frequencies.__getitem__):
-        if term == EVERY_ITEM:
-            continue
         postings -= frequencies[term]
         if postings < 0 and chosen:
             break

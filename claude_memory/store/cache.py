@@ -131,6 +131,16 @@ class Cache:
         row = name, fingerprint, zlib.crc32(data), settled or fingerprint == "absent", json.dumps(info)
         self.rows("REPLACE INTO sources VALUES (?, ?, ?, ?, ?)", *row)
 
+    def remember(self, infos: dict[str, dict[str, Any]]) -> None:
+        """Keeps answers that were slow to work out, if the cache can take them just now."""
+        try:
+            self.begin()
+            for name, info in infos.items():
+                self.mark(name, "", b"", info)
+            self.commit()
+        except sqlite3.OperationalError:
+            self.rollback()
+
     def info(self, name: str) -> dict[str, Any]:
         return dict(json.loads(self.one("SELECT info FROM sources WHERE name = ?", name) or "{}"))
 

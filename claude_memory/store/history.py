@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import jsonlines
-
 from claude_memory.store import files
 from claude_memory.store.home import Store
 
@@ -13,6 +11,8 @@ Record = dict[str, Any]
 
 
 def newest_first(store: Store, mentioning: str = "") -> Iterator[Record]:
+    import jsonlines
+
     with store:
         data = files.read(store.path(FILE_NAME)) or b""
     needle = files.json_line(mentioning)[1:-1]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def searchable(pattern: Pattern) -> tuple[str, str, str]:
-    """The terms that say when it applies, the terms of its other fields, and its stance."""
+    """The terms of its text and of each cue, with " ; " between; the terms of its other fields; and its stance."""
     text = [pattern["pattern"], *pattern.get("cues", ()), *pattern.get("wordings", ())]
     notes = [
         pattern.get("why", ""),
@@ -26,8 +26,8 @@ def searchable(pattern: Pattern) -> tuple[str, str, str]:
         *pattern.get("trade_offs", ()),
     ]
     return (
-        " ".join(terms.of_document(" ".join(text))),
-        " ".join(terms.of_document(" ".join(notes))),
+        " ; ".join(" ".join(terms.of_document(part)) for part in text),
+        " ".join(terms.of_document(" ".join(notes))) if any(notes) else "",
         conflicts.stance(pattern["pattern"]).pack(),
     )
 
@@ -55,12 +55,15 @@ def wordings(pattern: Pattern) -> set[int]:
 
 
 def triggers(pattern: Pattern) -> list[tuple[str, str, str]]:
-    """Rows of kind, text that a tool call must hold to match (for a review, its date), and a path's expression."""
+    """Rows of kind, needle and expression.
+
+    For guards and paths: text that a tool call must hold to match, and a path's regular expression.
+    For a review: its date. For a mention: the name, and what kind of thing it names.
+    """
     rows = [("path", *prepared) for prepared in globs.prepare(pattern.get("paths", []))]
     if "review_by" in pattern:
         rows.append(("review", clock.stamp(clock.parse(pattern["review_by"]))[:10], ""))
-    if mentions.find(pattern["pattern"]):
-        rows.append(("mention", "", ""))
+    rows += [("mention", name, kind) for kind, name, _ in mentions.find(pattern["pattern"])]
     if guard := pattern.get("guard"):
         commands = guard.get("command", [])
         rows += [

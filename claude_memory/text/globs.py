@@ -5,6 +5,15 @@ import re
 MAX_WILDCARDS = 5
 
 
+def check(glob: str) -> None:
+    """Raises ValueError for a glob that can't be used. Only braces need the library to tell."""
+    # Each further wildcard multiplies the time that a failing match can take.
+    if len(re.findall(r"\*+", glob)) > MAX_WILDCARDS:
+        raise ValueError(f"has more than {MAX_WILDCARDS} wildcards; split it into simpler globs")
+    if "{" in glob or "[" in glob:
+        translate(glob)
+
+
 def translate(glob: str) -> list[str]:
     """Regular expressions for a glob from the repository's root.
 
@@ -13,9 +22,6 @@ def translate(glob: str) -> list[str]:
     from wcmatch import glob as wcmatch
 
     plain = glob.strip().replace("\\", "/").removeprefix("./").rstrip("/")
-    # Each further wildcard multiplies the time that a failing match can take.
-    if len(re.findall(r"\*+", plain)) > MAX_WILDCARDS:
-        raise ValueError(f"has more than {MAX_WILDCARDS} wildcards; split it into simpler globs")
     rooted = plain.lstrip("/") if "/" in plain or glob.startswith("./") else f"**/{plain}"
     flags = wcmatch.GLOBSTAR | wcmatch.BRACE | wcmatch.DOTGLOB | wcmatch.FORCEUNIX
     try:

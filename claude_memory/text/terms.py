@@ -89,6 +89,15 @@ def of_query(text: str) -> list[str]:
     return [term for term in every(text) if term not in _STOP_TERMS]
 
 
+def by_word(text: str) -> list[list[str]]:
+    """The terms of each word that carries meaning. In unspaced scripts, each pair of characters is a word."""
+    words: list[list[str]] = []
+    for token in tokens(text):
+        if found := [term for term in expand(token) if term not in _STOP_TERMS]:
+            words += [[term] for term in found] if not token.isascii() and unspaced(token[0]) else [found]
+    return words
+
+
 def every(text: str) -> list[str]:
     return [term for token in tokens(text) for term in expand(token)]
 
