@@ -33,7 +33,7 @@ def test_meaning_improves_search_and_keeps_exact_tokens(user, semantic):
         "Never pass --no-verify",
     ]
     assert user.found("banana bread recipe") == []
-    assert user.json("add-pattern", "Give brief answers")["similar"][0]["pattern"] == "Keep responses short"
+    assert user.json("add-pattern", "Replies should be brief")["similar"][0]["pattern"] == "Keep responses short"
     assert user.json("preflight", "add JWT auth without server sessions")["matches"][0]["matched"] == "close in meaning"
     with closing(sqlite3.connect(next((user.store / "cache").glob("vectors*")))) as db:
         assert db.execute("SELECT count(*) FROM vectors").fetchone() == (7,)

@@ -1,4 +1,5 @@
 import pytest
+import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -139,6 +140,22 @@ def test_paths_and_content(user):
     assert "Avoid any" in reminder["additionalContext"] and "permissionDecision" not in reminder
     assert "Wrap prose" in user.write("docs/new/page.md")["additionalContext"]
     assert user.write("other.md") == {} and not user.faults()
+
+
+@given(
+    st.lists(
+        st.sampled_from(["a", "b", "ab", "?", "*", "+", ".", r"\s", r"\b", r"\x61", r"\.", "|", "(?i)", "[ab]", "^"]),
+        min_size=1,
+        max_size=6,
+    ).map("".join),
+    st.text("abAB. ", max_size=6),
+)
+def test_the_cheap_test_never_hides_a_content_match(expression, content):
+    try:
+        expected = regex.search(expression, content) is not None
+    except regex.error:
+        return
+    assert guards.stops_content({"mode": "deny", "content": expression}, content) == expected
 
 
 def test_a_slow_expression_times_out(user):
