@@ -3,11 +3,12 @@
 from typing import Any
 
 from claude_memory.errors import BadInput
-from claude_memory.rules.moves import receipt
-from claude_memory.rules.publish import publish_changed
+from claude_memory.rules import publish, targets
+from claude_memory.rules.moves import Move, receipt
 from claude_memory.store import settings
 from claude_memory.store.change import Change
 from claude_memory.store.home import Store
+from claude_memory.store.project import Project
 
 
 def configure(store: Store, name: str | None, values: list[str], for_project: bool) -> dict[str, Any]:
@@ -18,7 +19,8 @@ def configure(store: Store, name: str | None, values: list[str], for_project: bo
         raise BadInput(
             f"`{name}` is a setting of {'a project: add' if name == 'targets' else 'the user: leave out'} --project."
         )
-    with Change(store, None) as change:
+    moves: list[Move] = []
+    with Change(store, "config") as change:
         file = change.rules(here)
         current: dict[str, Any] = {
             **({} if for_project else settings.DEFAULTS | store.settings),
@@ -26,10 +28,27 @@ def configure(store: Store, name: str | None, values: list[str], for_project: bo
             **file.settings,
         }
         if name and (values or name not in current):
-            current[name] = settings.parse(name, values)
-            if name in settings.DEFAULTS:
-                settings.put(change, name, current[name])
-            else:
-                file.set(name, current[name])
-        moves = publish_changed(change)
+            value = settings.parse(name, values)
+            if value != current[name]:
+                change.notes["setting"] = {
+                    "name": name,
+                    "before": current[name],
+                    "after": value,
+                    "project": here and here.root,
+                }
+                moves = apply(change, here, name, value)
+            current[name] = value
     return {"settings": {name: current[name]} if name else current, **receipt(change, moves)}
+
+
+def apply(change: Change, project: Project | None, name: str, value: Any) -> list[Move]:
+    if name in settings.DEFAULTS:
+        settings.put(change, name, value)
+        return []
+    file = change.rules(project)
+    former = {target.path for target in targets.of(file)} if name == "targets" else set()
+    file.set(name, value)
+    moves = publish.publish(change, file)
+    for path in sorted(former - {target.path for target in targets.of(file)}):
+        moves += publish.publish_target(change, file, targets.Target(path, []))[1]
+    return moves

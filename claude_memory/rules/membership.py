@@ -1,6 +1,7 @@
 """Which rules file holds a pattern's rule, and what the rule takes from the pattern."""
 
 import os
+import re
 from typing import Any, cast
 
 from claude_memory import clock
@@ -11,6 +12,7 @@ from claude_memory.store import records
 from claude_memory.store.change import Change
 from claude_memory.store.project import Project
 from claude_memory.store.rules_file import RulesFile
+from claude_memory.text import redact
 
 HANDED_ON = ("kind", "severity", "why", "tags", "cues", "paths", "pinned", "guard")
 
@@ -35,8 +37,16 @@ def holders(change: Change, pattern: Pattern) -> list[RulesFile]:
 
 def local(change: Change, identifier: str) -> Pattern:
     """The stored pattern for an id or prefix. A rule that has none gets one, not yet put."""
-    key = change.catalog.resolve(identifier)["id"]
+    view = change.catalog.resolve(identifier)
+    key = view["id"]
     if pattern := change.catalog.pattern(key):
+        if view["promoted"]:
+            # What was edited in the rule, by hand or in review, must outlive the rule.
+            pattern.pop("guard", None)
+            pattern |= cast(
+                Pattern,
+                {name: value for name, value in view.items() if name in ("pattern", "why", "cues", "paths", "guard")},
+            )
         return pattern
     for file in holders(change, {"id": key, "pattern": ""}):
         rule = file.rules[key]
@@ -78,8 +88,6 @@ def rule_from(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> R
 
 def shareable(value: Any, file: RulesFile) -> Any:
     """A value fit for the file: with no secret, and in a checked-in file with no path of this machine."""
-    from claude_memory.text import redact
-
     if isinstance(value, dict):
         return {key: shareable(item, file) for key, item in value.items()}
     if isinstance(value, list):
@@ -87,9 +95,13 @@ def shareable(value: Any, file: RulesFile) -> Any:
     if not isinstance(value, str):
         return value
     if file.root:
-        for folder, short in ((file.root, ""), (os.path.expanduser("~"), "~" + os.sep)):
-            if len(folder) > 1:
-                value = value.replace(os.path.join(folder, ""), short)
+        roots = sorted({file.root, projects.key_for(file.root) or file.root}, key=len, reverse=True)
+        for folder, short in (*((root, ".") for root in roots), (os.path.expanduser("~"), "~")):
+            if len(folder) > 1 and folder in value:
+                below = "" if short == "." else short + os.sep
+                value = re.sub(
+                    re.escape(folder) + r"(?![\w-]|\.\w)", short, value.replace(os.path.join(folder, ""), below)
+                )
     return redact.text(value)
 
 
@@ -101,12 +113,7 @@ def hand_on(change: Change, pattern: Pattern, names: list[str]) -> None:
         for name in names:
             if name == "pattern":
                 rule |= {"id": pattern["id"], "rule": shareable(pattern["pattern"], file)}
-            elif name in (*HANDED_ON, "category", "confidence") and fields.get(name) not in (
-                None,
-                False,
-                [],
-                "",
-            ):
+            elif name in (*HANDED_ON, "category", "confidence") and fields.get(name) not in (None, False, [], ""):
                 rule[name] = shareable(fields[name], file)
             elif name in HANDED_ON or (name == "status" and fields.get(name) != "claim"):
                 rule.pop(name, None)

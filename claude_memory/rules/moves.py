@@ -1,5 +1,6 @@
 """What a change did to rules and blocks, for the user to read."""
 
+import difflib
 from typing import Any, Literal, NamedTuple
 
 from claude_memory.store.change import Change
@@ -22,4 +23,12 @@ def receipt(change: Change, moves: list[Move]) -> dict[str, Any]:
         for verb in VERBS
     }
     result = grouped | {"files": change.written, "dry_run": change.dry_run}
-    return result | {"diff": change.diff()} if change.dry_run else result
+    return result | {"diff": _diff(change)} if change.dry_run else result
+
+
+def _diff(change: Change) -> str:
+    lines: list[str] = []
+    for path in change.written:
+        old, new = ([line.decode(errors="replace") for line in side.splitlines()] for side in change.sides(path))
+        lines += difflib.unified_diff(old, new, path, path, lineterm="")
+    return "\n".join(lines)

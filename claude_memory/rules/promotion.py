@@ -2,6 +2,7 @@
 
 import json
 import re
+import uuid
 from typing import Any, cast
 
 from claude_memory import clock, standing
@@ -32,12 +33,7 @@ def promote(
             file = membership.destination(change, pattern)
             touched[file.path] = file
             present = file.rules.get(pattern["id"])
-            if (
-                present
-                and "left_out" not in present
-                and not with_quotes
-                and ("project" in present) <= ("project" in pattern)
-            ):
+            if present and "left_out" not in present and not with_quotes and not (to_global and "project" in present):
                 continue
             make_rule(change, pattern, with_quotes)
             moves.append(Move("promoted", pattern["id"], pattern["pattern"], _place(file, pattern)))
@@ -63,9 +59,9 @@ def _place(file: RulesFile, pattern: Pattern) -> str:
     return "a private rule, which hooks deliver in its project" if "project" in pattern else "a rule for every project"
 
 
-def make_rule(change: Change, pattern: Pattern, with_quotes: bool = False) -> RulesFile:
+def make_rule(change: Change, pattern: Pattern, with_quotes: bool = False, into: RulesFile | None = None) -> RulesFile:
     earlier = cast(dict[str, Any], membership.withdraw(change, pattern) or {})
-    file = membership.destination(change, pattern)
+    file = into or membership.destination(change, pattern)
     rule = cast(dict[str, Any], membership.rule_from(pattern, file, with_quotes))
     # What was edited in the rules file by hand outlives a second promotion.
     kept = {name: value for name, value in earlier.items() if name not in ("project", "promoted_at", "left_out")}
@@ -77,17 +73,22 @@ def make_rule(change: Change, pattern: Pattern, with_quotes: bool = False) -> Ru
 def _made_global(change: Change, pattern: Pattern) -> Pattern:
     """The same pattern learned in other projects is merged into it."""
     projects_known = [row[0] for row in change.store.cache.rows("SELECT DISTINCT scope FROM items WHERE scope != ''")]
-    rule = membership.withdraw(change, pattern)
     merged = pattern.copy()
     merged.pop("project", None)
     merged.pop("adopted", None)
+    if any(file.root for file in membership.holders(change, pattern)):
+        # The team keeps its rule, and the user gets a copy.
+        known = change.catalog.worded(pattern["pattern"], [""])
+        return (
+            membership.local(change, known[0]["id"])
+            if known and known[0]["active"]
+            else merged | {"id": str(uuid.uuid4())}
+        )
     for twin in change.catalog.worded(pattern["pattern"], projects_known):
         stored = change.catalog.pattern(twin["id"])
         if stored and stored["id"] != pattern["id"] and stored["active"] and "promoted_at" not in stored:
             merged["occurrences"] += stored["occurrences"]
             change.put(stored | {"active": False, "superseded_by": pattern["id"]})
-    if rule:
-        change.rules().rules[pattern["id"]] = rule | {"left_out": "overflow"}
     return merged
 
 
@@ -143,8 +144,7 @@ def _refresh_counts(change: Change, file: RulesFile) -> None:
         if pattern["occurrences"] > rule.get("occurrences", pattern["occurrences"]):
             fresh = cast(dict[str, Any], membership.rule_from(pattern, file))
             file.rules[key] = rule | cast(
-                Any,
-                {name: fresh[name] for name in ("confidence", "occurrences", "last_seen") if name in fresh},
+                Any, {name: fresh[name] for name in ("confidence", "occurrences", "last_seen") if name in fresh}
             )
 
 
@@ -214,16 +214,7 @@ def _removed_in_review(file: RulesFile) -> set[str]:
     """The wordings that this branch's history took out of a checked-in file, whoever had put them in."""
     repository = projects.find(file.root) if file.root else None
     log = repository and repository.git(
-        "log",
-        "-n300",
-        "-p",
-        "-U0",
-        "--format=",
-        "--no-ext-diff",
-        "--no-textconv",
-        "--no-color",
-        "--",
-        file.path,
+        "log", "-n300", "-p", "-U0", "--format=", "--no-ext-diff", "--no-textconv", "--no-color", "--", file.path
     )
     return {
         sameness.key(json.loads(text, strict=False))

@@ -8,10 +8,10 @@ from claude_memory.errors import Unusable
 from claude_memory.rules import block, render, selection, targets
 from claude_memory.rules.moves import Move
 from claude_memory.rules.targets import Target
-from claude_memory.store import project, records
+from claude_memory.store import files, project, records
 from claude_memory.store.change import Change
 from claude_memory.store.rules_file import RulesFile
-from claude_memory.text import redact, sameness
+from claude_memory.text import redact
 
 
 def publish(change: Change, file: RulesFile, reselect: bool = True) -> list[Move]:
@@ -20,16 +20,21 @@ def publish(change: Change, file: RulesFile, reselect: bool = True) -> list[Move
     shown: set[str] = set()
     moves = []
     for target in targets.of(file):
-        data = change.read(target.path, limits.TARGET_BYTES)
-        lines = body_lines(data, target.path)
+        lines, rescued = publish_target(change, file, target)
         shown.update(lines)
-        moves += _rescue(change, file, target.path, lines)
-        if not lines and target.rules and not block.split(data or b"", target.path):
-            change.notes.setdefault("blocks_added", []).append(
-                {"path": target.path, "opening": target.opening, "new": data is None}
-            )
-        change.write(target.path, updated(data, target))
+        moves += rescued
     return moves + _moves(file, {render.text_of(line) for line in shown})
+
+
+def publish_target(change: Change, file: RulesFile, target: Target) -> tuple[list[str], list[Move]]:
+    """Returns the lines that its block held, and what became of those that no rule says."""
+    data = change.read(target.path, limits.TARGET_BYTES)
+    lines = body_lines(data, target.path)
+    if not lines and target.rules and not block.split(data or b"", target.path):
+        added = {"path": target.path, "opening": target.opening, "new": data is None}
+        change.notes.setdefault("blocks_added", []).append(added)
+    change.write(target.path, updated(data, target))
+    return lines, rescue(change, file, target.path, lines)
 
 
 def updated(data: bytes | None, target: Target) -> bytes | None:
@@ -44,7 +49,7 @@ def updated(data: bytes | None, target: Target) -> bytes | None:
     needs_opening = target.opening and not (parts and parts.body.strip()) and _says_nothing(current)
     if needs_opening:
         newline = b"\r\n" if b"\r\n" in current else b"\n"
-        bom = current[: len(current) - len(current.removeprefix(b"\xef\xbb\xbf"))]
+        bom = files.BOM if current.startswith(files.BOM) else b""
         current = bom + target.opening.encode().replace(b"\n", newline) + current[len(bom) :]
     return block.with_body(current, render.body(target.rules), target.path)
 
@@ -57,6 +62,7 @@ def body_lines(data: bytes | None, path: str) -> list[str]:
     parts = block.split(data or b"", path)
     if not parts:
         return []
+    files.refuse_conflict(parts.body, path, parts.line)
     frame = render.frame().splitlines()
     lines = []
     for number, raw in enumerate(parts.body.splitlines(), parts.line + 1):
@@ -64,8 +70,6 @@ def body_lines(data: bytes | None, path: str) -> list[str]:
             line = raw.decode().strip()
         except UnicodeDecodeError:
             raise Unusable(f"{path}:{number}: this line of the block is not UTF-8. Move it out of the block.") from None
-        if line.startswith("<<<<<<< "):
-            raise Unusable(f"{path}:{number}: git conflict markers. Run `claude-memory resolve`.")
         if len(line) > 3 * limits.PATTERN_CHARACTERS:
             raise Unusable(f"{path}:{number}: this line is too long to keep as a pattern. Move it out of the block.")
         if line and line not in frame:
@@ -73,7 +77,7 @@ def body_lines(data: bytes | None, path: str) -> list[str]:
     return lines
 
 
-def _rescue(change: Change, file: RulesFile, path: str, lines: list[str]) -> list[Move]:
+def rescue(change: Change, file: RulesFile, path: str, lines: list[str]) -> list[Move]:
     """A line that someone typed into the block becomes a pattern, since regenerating would erase it."""
     if not lines:
         return []
@@ -86,7 +90,7 @@ def _rescue(change: Change, file: RulesFile, path: str, lines: list[str]) -> lis
     moves = []
     for line in unknown:
         text = redact.text(render.text_of(line)).strip()
-        if not sameness.key(text):
+        if not any(map(str.isalnum, text)):
             continue
         if existing := change.catalog.worded(text, ["", owner or ""]):
             if not existing[0]["promoted"]:
@@ -113,17 +117,12 @@ def _moves(file: RulesFile, shown: set[str]) -> list[Move]:
         if not was_shown(key):
             rule = file.rules[key]
             moves.append(
-                Move(
-                    "entered",
-                    key,
-                    rule["rule"],
-                    "pinned" if rule.get("pinned") else "in use, and there is room",
-                )
+                Move("entered", key, rule["rule"], "pinned" if rule.get("pinned") else "in use, and there is room")
             )
     chosen = set(inside)
     for key, rule in targets.eligible(file).items():
         if key not in chosen:
-            left = "left_out" not in file.before.get(key, {"left_out": ""}) and was_shown(key)
+            left = was_shown(key)
             moves.append(
                 Move(
                     "left" if left else "kept_out",

@@ -1,12 +1,13 @@
 """The text of a block: a pure function of a rules file."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
+from typing import Any
 
 from claude_memory import bundled_files, clock
 from claude_memory.models import Rule, SyncSettings
-from claude_memory.text import plain
+from claude_memory.text import conflicts, globs, plain
 
 _UNVERIFIED = " (unverified)"
 
@@ -40,10 +41,7 @@ def ordered(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
 
     def key(identifier: str) -> tuple[object, ...]:
         rule = rules[identifier]
-        confidence, occurrences = (
-            max(rule.get("confidence", 1.0), rule.get("rank", 0)),
-            rule.get("occurrences", 1),
-        )
+        confidence, occurrences = max(rule.get("confidence", 1.0), rule.get("rank", 0)), rule.get("occurrences", 1)
         first: object = {
             "confidence": -confidence,
             "occurrences": -occurrences,
@@ -53,26 +51,38 @@ def ordered(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
             first = -clock.seconds(rule.get("promoted_at") if by == "promoted_at" else rule.get("last_seen"))
         succeeds = "rank" in rule
         place = (first, not succeeds) if by == "confidence" else (not succeeds, first)
-        return (
-            not rule.get("pinned"),
-            rule.get("tier") == "warm",
-            *place,
-            -confidence,
-            -occurrences,
-            identifier,
-        )
+        return not rule.get("pinned"), rule.get("tier") == "warm", *place, -confidence, -occurrences, identifier
 
     return sorted(rules, key=key)
 
 
 def fitting(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
-    """The ids in the block, in order."""
+    (
+        """The ids in the block, in order. After a hand edit or a merge, overflow fills any room, """
+        """and opposites never meet."""
+    )
     room = settings["max_chars_in_claude_md"] - len(frame()) + 2
     chosen: list[str] = []
-    for identifier in ordered({key: rule for key, rule in rules.items() if "left_out" not in rule}, settings):
+    shown = conflicts.Index()
+    for left_out in (None, "overflow"):
         if len(chosen) >= settings["max_rules_in_claude_md"]:
             break
-        if (size := len(line(rules[identifier])) + 1) <= room:
-            chosen.append(identifier)
-            room -= size
+        for identifier in ordered(
+            {key: rule for key, rule in rules.items() if rule.get("left_out") == left_out}, settings
+        ):
+            rule = rules[identifier]
+            if len(chosen) >= settings["max_rules_in_claude_md"]:
+                break
+            if len(rule["rule"]) < room and (size := len(line(rule)) + 1) <= room:
+                held = conflicts.stance(rule["rule"])
+                if not any(clash(rule, rules[other]) for other in shown.opposing(held)):
+                    shown.add(identifier, held)
+                    chosen.append(identifier)
+                    room -= size
     return chosen
+
+
+def clash(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether two opposed texts really conflict: they are meant for the same files, and nobody has waived it."""
+    waived = "conflict" in (*one.get("waive", ()), *other.get("waive", ()))
+    return not waived and globs.may_overlap(one.get("paths"), other.get("paths"))

@@ -9,7 +9,7 @@ from claude_memory.store import stacks
 from claude_memory.store.cache import RULES
 from claude_memory.store.change import Change
 from claude_memory.store.rules_file import RulesFile
-from claude_memory.text import conflicts, globs
+from claude_memory.text import conflicts
 
 REASONS: dict[str, str] = {
     "cold": "Cold: not used lately; query and hooks still find it",
@@ -25,17 +25,10 @@ def select(change: Change, file: RulesFile) -> None:
     contenders = {key: rule for key, rule in rules.items() if "left_out" not in rule}
     held = {key: stance for key, stance in stances(change, file).items() if key in contenders}
     for pair in conflicts.pairs(held):
-        same_files = globs.may_overlap(*(rules[key].get("paths") for key in pair))
-        if same_files and not any(
-            "left_out" in rules[key] or "conflict" in rules[key].get("waive", ()) for key in pair
-        ):
+        if render.clash(*(rules[key] for key in pair)) and not any("left_out" in rules[key] for key in pair):
             loser = min(
                 pair,
-                key=lambda key: (
-                    rules[key].get("pinned", False),
-                    clock.seconds(rules[key].get("promoted_at")),
-                    key,
-                ),
+                key=lambda key: (rules[key].get("pinned", False), clock.seconds(rules[key].get("promoted_at")), key),
             )
             rules[loser]["left_out"] = "conflict"
     chosen = set(render.fitting(rules, file.settings))

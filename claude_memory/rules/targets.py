@@ -1,18 +1,22 @@
 """The files that a rules file is rendered into."""
 
+import contextlib
 import json
 import os
 import zlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from claude_memory import limits
 from claude_memory.claude_code import locations
 from claude_memory.errors import Unusable
 from claude_memory.models import Rule
-from claude_memory.rules import render
-from claude_memory.store import project
+from claude_memory.rules import block, render
+from claude_memory.store import files, project
 from claude_memory.store.rules_file import RulesFile
 
-CLAUDE_RULES, CURSOR_RULES = ".claude/rules", ".cursor/rules"
+FOLDERS = CLAUDE_RULES, CURSOR_RULES = ".claude/rules", ".cursor/rules"
+WELL_KNOWN = ("AGENTS.md", "GEMINI.md", ".github/copilot-instructions.md")
 _PREFIX = "claude-memory"
 
 
@@ -41,9 +45,9 @@ def of(file: RulesFile) -> list[Target]:
     general = [rule for rule in rules if not rule.get("paths")] if CLAUDE_RULES in names else rules
     found = [Target(os.path.join(root, "CLAUDE.md"), general, _agents_import(root))]
     for name in names:
-        if name in (CLAUDE_RULES, CURSOR_RULES):
+        if name in FOLDERS:
             found += _folder(root, name, rules)
-        elif name.lower().endswith((".md", ".mdc")) or name in (
+        elif (name.isprintable() and name.lower().endswith((".md", ".mdc"))) or name in (
             ".cursorrules",
             ".windsurfrules",
             ".clinerules",
@@ -53,6 +57,7 @@ def of(file: RulesFile) -> list[Target]:
             raise Unusable(
                 f"{file.path}: the target {name!r} must be a Markdown file, {CLAUDE_RULES}/ or {CURSOR_RULES}/."
             )
+    found += _former(root, names)
     distinct: dict[str, Target] = {}
     for target in found:
         real = os.path.realpath(project.confine(target.path, root))
@@ -60,6 +65,17 @@ def of(file: RulesFile) -> list[Target]:
             raise Unusable(f"{target.path} is a link to the rules file. Remove the link.")
         distinct.setdefault(real, target)
     return list(distinct.values())
+
+
+def _former(root: str, names: list[str]) -> Iterator[Target]:
+    """A file that is no longer a target must not go on stating its old rules."""
+    for name in (name for name in (*WELL_KNOWN, *FOLDERS) if name not in names):
+        path = os.path.join(root, *name.split("/"))
+        with contextlib.suppress(Unusable):
+            if name in FOLDERS:
+                yield from _folder(root, name, [])
+            elif block.split(files.read(project.confine(path, root), limits.TARGET_BYTES) or b"", path):
+                yield Target(path, [])
 
 
 def _agents_import(root: str) -> str:

@@ -1,17 +1,20 @@
 """What CI checks of the checked-in rules."""
 
+import difflib
 import json
+import os
 import re
 from collections.abc import Iterator
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from claude_memory import limits
 from claude_memory.errors import Unusable
+from claude_memory.models import Guard, Rule, RulesDocument, SyncSettings
 from claude_memory.recall import guards, staleness
-from claude_memory.rules import publish, targets
+from claude_memory.rules import publish, render, targets
 from claude_memory.store import files
 from claude_memory.store.project import Project
-from claude_memory.store.rules_file import RulesFile
+from claude_memory.store.rules_file import Problem, RulesFile
 from claude_memory.team import repository
 from claude_memory.team.repository import RULES_PATH
 from claude_memory.text import conflicts, globs, plain, redact, sameness
@@ -32,14 +35,8 @@ def check(project: Project, against: str | None = None) -> list[Finding]:
     except Unusable as error:
         return [_from_error(project, "invalid", error)]
     findings: list[Finding] = [
-        {
-            "kind": "guard" if ".guard" in message else "duplicate" if "is a duplicate" in message else "invalid",
-            "id": None,
-            "message": message,
-            "file": RULES_PATH,
-            "line": line,
-        }
-        for line, message in file.problems
+        {"kind": kind, "id": None, "message": message, "file": RULES_PATH, "line": line}
+        for line, message, kind in (*file.problems, *_of_document(file))
     ]
     for kind, identifier, message in _of_rules(project, file):
         if kind not in file.rules[identifier].get("waive", ()):
@@ -70,6 +67,24 @@ def _from_error(project: Project, kind: str, error: Unusable) -> Finding:
     }
 
 
+def _of_document(file: RulesFile) -> Iterator[Problem]:
+    """Unknown keys are welcome, unless one looks like a slip for a key that is missing."""
+    outside = {name: value for name, value in file.document.items() if name != "rules"}
+    if redact.value(outside) != outside:
+        yield Problem(1, "The file holds a credential outside its rules. Remove it, and revoke it.", "secret")
+    objects: list[tuple[Any, Any, str | None]] = [
+        (file.document, RulesDocument, None),
+        (file.document.get("sync_settings"), SyncSettings, None),
+    ]
+    objects += [one for key, rule in file.rules.items() for one in ((rule, Rule, key), (rule.get("guard"), Guard, key))]
+    for given, model, key in objects:
+        for name in given.keys() - model.__annotations__.keys() if isinstance(given, dict) else ():
+            if meant := difflib.get_close_matches(name.lower(), model.__annotations__.keys() - given.keys(), 1, 0.8):
+                yield Problem(
+                    file.line_of_rule(key) if key else 1, f"{name!r} is not a known key. Did you mean {meant[0]!r}?"
+                )
+
+
 def _of_rules(project: Project, file: RulesFile) -> Iterator[tuple[str, str, str]]:
     texts = {key: rule["rule"] for key, rule in file.rules.items()}
 
@@ -91,9 +106,7 @@ def _of_rules(project: Project, file: RulesFile) -> Iterator[tuple[str, str, str
         if earlier != key and not waived(earlier, "duplicate"):
             yield "duplicate", key, f"{shown(key)} repeats rule {earlier[:8]}."
     for one, other in conflicts.pairs({key: conflicts.stance(text) for key, text in texts.items()}):
-        if not waived(one, "conflict") and globs.may_overlap(
-            file.rules[one].get("paths"), file.rules[other].get("paths")
-        ):
+        if render.clash(file.rules[one], file.rules[other]):
             yield "conflict", other, f"{shown(other)} contradicts {shown(one)} ({one[:8]})."
     for key, reason in staleness.gone(project, texts, strict=True).items():
         yield "missing-file", key, f"{shown(key)}: {reason}."
@@ -103,8 +116,12 @@ def _of_blocks(project: Project, file: RulesFile) -> Iterator[Finding]:
     try:
         for target in targets.of(file):
             data = files.read(target.path, limits.TARGET_BYTES)
+            message = None
             if publish.updated(data, target) != data:
                 message = "The block is out of date. Run `claude-memory resolve` and commit the result."
+            elif target.ours and data and not files.decode(data, target.path).startswith(target.opening):
+                message = "Its front matter was changed. Delete the file, and run `claude-memory resolve`."
+            if message:
                 yield {
                     "kind": "block",
                     "id": None,
@@ -160,6 +177,7 @@ def _added(project: Project, base: str) -> Iterator[tuple[str, int, list[str]]]:
     """Each run of lines added since `base`: the file, its first line's number, and the lines."""
     options = (
         "-U0",
+        "--text",
         "--no-color",
         "--no-ext-diff",
         "--no-textconv",
@@ -173,14 +191,19 @@ def _added(project: Project, base: str) -> Iterator[tuple[str, int, list[str]]]:
         raise Unusable(f"`git diff {base[:12]}` failed. Run it to see why.")
     for section in re.split(r"(?m)^diff --git ", output)[1:]:
         header, *hunks = re.split(r"(?m)^@@ -[\d,]+ \+(\d+)[\d,]* @@.*\n", section)
+        if "\0" in section:
+            continue
         if name := re.search(r'(?m)^\+\+\+ ("b/.*"|b/[^\t\n]*)', header):
             path = _unquoted(name[1])[2:]
             for start, body in zip(hunks[::2], hunks[1::2], strict=True):
-                yield (
-                    path,
-                    int(start),
-                    [line[1:].rstrip("\r") for line in body.split("\n") if line.startswith("+")],
-                )
+                yield path, int(start), [line[1:].rstrip("\r") for line in body.split("\n") if line.startswith("+")]
+    for path in (project.git("ls-files", "--others", "--exclude-standard", "-z") or "").split("\0"):
+        full = os.path.join(project.root, path)
+        is_text = (
+            project.relative(path) == path and os.path.isfile(full) and os.path.getsize(full) <= limits.TARGET_BYTES
+        )
+        if is_text and b"\0" not in (data := files.read(full) or b""):
+            yield path, 1, [line.decode(errors="replace") for line in data.splitlines()]
 
 
 def _unquoted(name: str) -> str:

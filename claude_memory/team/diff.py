@@ -1,5 +1,6 @@
 """A change to the checked-in rules, as Markdown for a pull request."""
 
+import json
 from typing import Any
 
 from claude_memory.audit import replay
@@ -15,7 +16,7 @@ _TITLES = {
     "added": "Added",
     "removed": "Removed",
     "reworded": "Reworded",
-    "changed": "Guard, paths or reason changed",
+    "changed": "Otherwise changed",
     "entered": "Entering the block",
     "left": "Leaving the block",
 }
@@ -24,10 +25,7 @@ _REVIEWED = ("guard", "paths", "why", "pinned", "waive", "status")
 
 def diff(project: Project, ref: str | None) -> dict[str, Any]:
     base = repository.fork_point(project, ref)
-    old, new = (
-        repository.rules_at(project, base),
-        RulesFile.load(project.rules_file, project.root).require_valid(),
-    )
+    old, new = repository.rules_at(project, base), RulesFile.load(project.rules_file, project.root).require_valid()
     kept = [key for key in new.rules if key in old.rules]
     was_in, is_in = targets.in_block(old), targets.in_block(new)
     reworded = [key for key in kept if old.rules[key]["rule"] != new.rules[key]["rule"]]
@@ -57,12 +55,7 @@ def diff(project: Project, ref: str | None) -> dict[str, Any]:
     }
     result: dict[str, Any] = {
         name: [
-            {
-                "id": key,
-                "before": old.rules.get(key),
-                "after": new.rules.get(key),
-                "backtest": backtests.get(key),
-            }
+            {"id": key, "before": old.rules.get(key), "after": new.rules.get(key), "backtest": backtests.get(key)}
             for key in keys
         ]
         for name, keys in groups.items()
@@ -110,6 +103,11 @@ def _item(item: dict[str, Any], in_full: bool) -> list[str]:
     details = []
     if before["rule"] != rule["rule"]:
         details.append(f"Was: {before['rule']}")
+    details += [
+        f"{name.title()}: {json.dumps(rule.get(name))}, was {json.dumps(before.get(name))}"
+        for name in ("paths", "pinned", "status")
+        if rule.get(name) != before.get(name)
+    ]
     if "why" in rule:
         details.append(f"Why: {rule['why']}")
     if "occurrences" in rule:

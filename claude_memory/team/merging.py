@@ -1,6 +1,7 @@
 """A three-way merge of rules files, by rule id and then by field."""
 
 import difflib
+import re
 from typing import Any, NamedTuple
 
 from claude_memory.store import files
@@ -9,6 +10,7 @@ from claude_memory.store.rules_file import RulesFile
 # Two clones work these out for themselves, so a difference in them is never a conflict.
 _LATEST = ("confidence", "occurrences", "last_seen", "promoted_at", "rank")
 _BOOKKEEPING = (*_LATEST, "first_seen", "left_out", "tier")
+OUR_MARKER = b"<<<<<<< ours, merged by rule"
 _ABSENT: Any = object()
 
 
@@ -67,7 +69,9 @@ def _rule(base: Any, ours: Any, theirs: Any) -> Any:
     return merged if edited else _ABSENT
 
 
-def merge(base: RulesFile, ours: RulesFile, theirs: RulesFile, prefer: str | None = None) -> Merged:
+def merge(
+    base: RulesFile, ours: RulesFile, theirs: RulesFile, prefer: str | None = None, like: bytes | None = None
+) -> Merged:
     """With no side preferred, a true conflict is left between git's markers, and all else is merged."""
     sides = [file.require_valid() for file in (base, ours, theirs)]
     rules = {
@@ -95,7 +99,7 @@ def merge(base: RulesFile, ours: RulesFile, theirs: RulesFile, prefer: str | Non
                 if (kept := getattr(value, side) if isinstance(value, Clash) else value) is not _ABSENT
             }
 
-        return files.json_file(chosen(document) | {"rules": list(chosen(rules).values())}, like=ours.data)
+        return files.json_file(chosen(document) | {"rules": list(chosen(rules).values())}, like=like or ours.data)
 
     if prefer or not conflicts:
         return Merged(version(prefer or "ours"), [])
@@ -111,10 +115,15 @@ def _marked(ours: bytes, theirs: bytes) -> bytes:
             pieces += mine[start:end]
         else:
             pieces += [
-                b"<<<<<<< ours\n",
+                OUR_MARKER + b"\n",
                 *mine[start:end],
                 b"=======\n",
                 *other[other_start:other_end],
                 b">>>>>>> theirs\n",
             ]
     return b"".join(pieces)
+
+
+def sides_of(marked: bytes) -> tuple[bytes, bytes]:
+    conflict = re.compile(rb"(?ms)^<{7} [^\n]*\n(.*?)^={7}\r?\n(.*?)^>{7} [^\n]*\n")
+    return conflict.sub(rb"\1", marked), conflict.sub(rb"\2", marked)

@@ -30,12 +30,7 @@ def opt_in(store: Store, project: Project, launcher: list[str]) -> dict[str, Any
             change.write(
                 path,
                 files.json_file(
-                    {
-                        "$schema": f"./{SCHEMA_NAME}",
-                        "format": 1,
-                        "rules": [],
-                        "sync_settings": DEFAULT_SETTINGS,
-                    }
+                    {"$schema": f"./{SCHEMA_NAME}", "format": 1, "rules": [], "sync_settings": DEFAULT_SETTINGS}
                 ),
             )
         file = change.rules(project)
@@ -69,11 +64,12 @@ def _set_up_merging(project: Project, file: RulesFile, launcher: list[str]) -> b
     if not attributes or project.git("config", f"merge.{DRIVER}.driver", command) is None:
         return False
     path = os.path.join(project.root, attributes.strip())
-    names = [RULES_PATH, *(project.relative(target.path) or "" for target in targets.of(file))]
+    names = [RULES_PATH, *targets.WELL_KNOWN, *(project.relative(target.path) or "" for target in targets.of(file))]
     data = files.read(path) or b""
     lines = [
         f"/{name} merge={DRIVER}".encode() for name in names if name.isprintable() and not set(name) & set(' "*?[')
     ]
-    if missing := [line + b"\n" for line in lines if line not in data.splitlines()]:
+    lines += [f"/{folder}/claude-memory* merge={DRIVER}".encode() for folder in targets.FOLDERS]
+    if missing := [line + b"\n" for line in dict.fromkeys(lines) if line not in data.splitlines()]:
         journal.replace(path, data + (b"\n" if data and not data.endswith(b"\n") else b"") + b"".join(missing))
     return True

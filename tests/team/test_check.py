@@ -28,12 +28,31 @@ def write_rules(shop, *rules, **settings):
 def test_findings_and_waivers(user, teammate, shop, kind, rules):
     teammate.cwd = shop
     write_rules(shop, *rules)
-    teammate.run("resolve")
+    user.run("resolve")
     result = teammate.json("check", code=1)
     assert [one["kind"] for one in result["findings"]] == [kind] and TOKEN not in json.dumps(result)
     write_rules(shop, *rules[:-1], rules[-1] | {"waive": [kind]})
+    user.run("resolve")
     teammate.run("check")
     assert not teammate.config.exists()
+    write_rules(shop)
+    user.run("resolve")
+    assert TOKEN.encode() not in b"".join(snapshot(user.home).values())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"rules": {}}',
+        '{"Rules": []}',
+        '{"rules": [], "rules": []}',
+        '{"rules": [{"rule": "x", "gaurd": {}}]}',
+        f'{{"note": "{TOKEN}"}}',
+    ],
+)
+def test_slips_in_the_file_are_found(user, shop, text):
+    (shop / RULES).write_text(text)
+    assert {one["kind"] for one in user.json("check", code=1)["findings"]} & {"invalid", "secret"}
 
 
 def test_invalid_files_are_named_by_line_and_field(user, shop):
@@ -55,6 +74,7 @@ def test_invalid_files_are_named_by_line_and_field(user, shop):
 
 
 def test_content_guards_bind_people_too(user, shop):
+    (shop / ".gitattributes").write_text("*.ts -diff\n")
     (shop / "a.ts").write_text("let old: any\n")
     user.commit()
     user.run("guard", user.rule("Avoid `: any`"), "--content", r":\s*any\b")
@@ -69,7 +89,7 @@ def test_a_checked_in_rule_is_reviewable(user, shop):
     jsonschema = pytest.importorskip("jsonschema")
     session = user.session("please keep the notes tidy")
     identifier = user.rule(
-        f"Tidy {shop}/notes and {user.home}/tmp", "--source", session.id, "--quote", "keep the notes tidy"
+        f"Tidy {shop}/notes, {shop} and {user.home}", "--source", session.id, "--quote", "keep the notes tidy"
     )
     user.run("query", "tidy")
     text = (shop / RULES).read_text()
@@ -131,6 +151,9 @@ def test_other_agents_get_the_same_rules(user, shop):
     assert [one["file"] for one in user.json("check", code=1)["findings"]] == ["GEMINI.md"]
     user.run("demote", scoped)
     assert not path.exists()
+    user.run("config", "targets", "notes.md", "--project")
+    user.run("config", "targets", "[]", "--project")
+    assert [name for name, data in snapshot(shop).items() if b"Sign tags" in data and name != RULES] == ["CLAUDE.md"]
 
 
 @pytest.mark.parametrize("target", ["../outside.md", "link/outside.md", ".git/info.md", "setup.py"])

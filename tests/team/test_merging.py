@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -40,15 +41,13 @@ def shop(user):
 @pytest.mark.parametrize("set_up", [True, False])
 def test_parallel_promotions_lose_nothing(user, teammate, shop, operation, set_up):
     folder = clone(shop, teammate, set_up)
-    diverge(
-        teammate, lambda: teammate.rule("Pin versions"), lambda: teammate.rule("Write docs", "--confidence", "0.95")
-    )
+    diverge(teammate, lambda: teammate.rule("Pin versions"), lambda: teammate.rule("Write docs", "--confidence", "0.5"))
     done = teammate.shell("git", operation, "other", code=0 if set_up else 1)
     if done.returncode:
         assert "resolve" in teammate.run("curate", code=3).stderr
         teammate.run("resolve")
         teammate.git(operation, "--continue")
-    assert block_of(folder / "CLAUDE.md") == ["Write docs", "Sign tags", "Pin versions"] and not teammate.git(
+    assert block_of(folder / "CLAUDE.md") == ["Sign tags", "Write docs", "Pin versions"] and not teammate.git(
         "status", "--porcelain"
     )
     teammate.run("check")
@@ -80,6 +79,62 @@ def test_a_true_conflict_is_shown_and_not_guessed(user, shop):
     )
 
 
+def test_a_conflict_settled_by_hand_is_kept(user, shop):
+    user.seed({"id": "z", "pattern": "Pin versions", "project": str(shop)})
+    user.run("sync-rules")
+    user.commit()
+    diverge(
+        user,
+        *(
+            lambda side=side: [user.run("edit", key, "--text", f"{key} {side}") for key in "mz"]
+            for side in ("left", "right")
+        ),
+    )
+    user.git("merge", "other", code=1)
+    (shop / RULES).write_text(
+        re.sub(r"(?s)<<<<<<<.*?>>>>>>> theirs", '"rule": "By hand",', (shop / RULES).read_text(), count=1)
+    )
+    assert len(user.json("resolve", code=1)["conflicts"]) == 1
+    user.run("resolve", "--theirs")
+    assert block_of(shop / "CLAUDE.md") == ["By hand", "z right"]
+
+
+def test_the_driver_takes_both_sides_changes_and_never_shows_opposites(user, shop):
+    diverge(
+        user,
+        lambda: user.rule("Always squash commits"),
+        lambda: [user.rule("Never squash commits"), user.run("edit", "m", "--confidence", "0.1")],
+    )
+    user.git("merge", "other")
+    assert len(block_of(shop / "CLAUDE.md")) == 2 and block_of(shop / "CLAUDE.md")[1] == "Sign tags"
+    assert [one["kind"] for one in user.json("check", code=1)["findings"]] == ["conflict"]
+
+
+def test_a_deleted_file_is_the_users_to_settle(user, shop):
+    path = shop / "CLAUDE.md"
+    diverge(user, lambda: path.write_text(path.read_text() + "More\n"), path.unlink)
+    user.git("merge", "other", code=1)
+    assert user.json("resolve", code=1)["left_to_you"] == ["CLAUDE.md"]
+
+
+def test_review_edits_last(user, shop):
+    user.rule("Pin versions")
+    user.run("config", "max_rules_in_claude_md", "1", "--project")
+    edit_json(
+        shop / RULES,
+        lambda document: document.update(
+            rules=[rule | {"rule": "Use ranges"} for rule in document["rules"] if rule["id"] != "m"]
+        ),
+    )
+    user.run("resolve")
+    assert block_of(shop / "CLAUDE.md") == ["Use ranges"] and "Sign tags" not in (shop / "CLAUDE.md").read_text()
+    assert user.json("add-pattern", "Pin versions")["outcome"] == "added"
+    identifier = user.json("query", "ranges")["results"][0]["id"]
+    for command in (["demote"], ["promote"], ["promote", "--global"]):
+        user.run(*command, identifier)
+    assert block_of(shop / "CLAUDE.md") == block_of(user.claude_md) == ["Use ranges"]
+
+
 def test_conflicts_in_the_users_text_and_typed_lines_are_kept(user, teammate, shop):
     path = clone(shop, teammate) / "CLAUDE.md"
 
@@ -91,7 +146,7 @@ def test_conflicts_in_the_users_text_and_typed_lines_are_kept(user, teammate, sh
     teammate.git("merge", "other", code=1)
     assert teammate.json("resolve", code=1)["left_to_you"] == ["CLAUDE.md"]
     assert "<<<<<<< HEAD\nText one\n=======\nText two\n" in path.read_text() and len(block_of(path)) == 3
-    assert "- Typed one\n- Typed two\n" in path.read_text().partition(END)[2]
+    assert {"Typed one", "Typed two"} <= set(teammate.texts())
 
 
 def test_two_users_promote_review_reject_merge_and_pull(user, teammate, shop):

@@ -1,0 +1,98 @@
+"""git's merge driver for the rules file and the files rendered from it."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+
+from claude_memory.errors import Unusable
+from claude_memory.rules import block, publish, render, targets
+from claude_memory.rules.targets import Target
+from claude_memory.store import files, journal
+from claude_memory.store.project import Project
+from claude_memory.store.rules_file import RulesFile
+from claude_memory.team import merging, repository
+from claude_memory.team.repository import RULES_PATH
+
+_COMMITS_SEARCHED = 200
+
+
+def drive(project: Project, base: str, ours: str, theirs: str, name: str) -> bool:
+    """Leaves the result in `ours`, and returns whether it is clean. What it can't merge, git merges as text."""
+    versions = [files.read(path) or b"" for path in (base, ours, theirs)]
+    try:
+        if name == RULES_PATH:
+            was, mine, other = (RulesFile(project.rules_file, version, project.root) for version in versions)
+            data, conflicts = merging.merge(was, mine, other)
+            result = data, not conflicts
+        else:
+            result = merge_around(versions, _merged_target(project, name, versions))
+    except Unusable:
+        result = _merge_text(versions)
+    journal.replace(ours, result[0])
+    return result[1]
+
+
+def merge_around(versions: list[bytes], target: Target) -> tuple[bytes, bool]:
+    """Gives every version the final block, so that only the user's own text is left for git to merge."""
+    body, has_block = render.body(target.rules), [bool(block.split(version, target.path)) for version in versions]
+    has_block[0] |= bool(versions[0]) and all(has_block[1:])
+    return _merge_text(
+        [
+            block.with_body(version, body, target.path) if has else version
+            for version, has in zip(versions, has_block, strict=True)
+        ]
+    )
+
+
+def _merge_text(versions: list[bytes]) -> tuple[bytes, bool]:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, version in zip(("base", "ours", "theirs"), versions, strict=True):
+            journal.replace(os.path.join(folder, name), version)
+        done = subprocess.run(["git", "merge-file", "-p", "ours", "base", "theirs"], cwd=folder, capture_output=True)
+    if not 0 <= done.returncode < 128:
+        raise Unusable(f"git merge-file failed: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout, done.returncode == 0
+
+
+def _candidates(project: Project, name: str) -> Iterator[tuple[str, str]]:
+    """Pairs of base and theirs. git names the other commit only in a merge; a pick is a commit and its parent."""
+    for variable in os.environ:
+        if variable.startswith("GITHEAD_"):
+            head = variable.removeprefix("GITHEAD_")
+            yield (project.git("merge-base", "HEAD", head) or "").strip(), head
+    log = project.git(
+        "log",
+        "--all",
+        "--not",
+        "HEAD",
+        "--full-history",
+        "--no-merges",
+        f"-n{_COMMITS_SEARCHED}",
+        "--format=%H",
+        "--",
+        name,
+    )
+    yield from ((f"{commit}^", commit) for commit in (log or "").split())
+
+
+def _merged_target(project: Project, name: str, versions: list[bytes]) -> Target:
+    def target_of(file: RulesFile) -> Target:
+        found = targets.of(RulesFile(project.rules_file, file.data, project.root))
+        return next((target for target in found if project.relative(target.path) == name), Target(name, []))
+
+    for base, theirs in _candidates(project, name):
+        commits = base, "HEAD", theirs
+        if all(
+            (repository.blob(project, commit, name) or b"") == version
+            for commit, version in zip(commits, versions, strict=True)
+        ):
+            was, mine, other = sides = [repository.rules_at(project, commit) for commit in commits]
+            # A line typed into a block is in no rules file, and rendering would lose it.
+            known = {render.line(rule) for side in sides for rule in side.rules.values()}
+            merged = merging.merge(was, mine, other)
+            if not merged.conflicts and all(
+                known.issuperset(publish.body_lines(version, name)) for version in versions[1:]
+            ):
+                return target_of(RulesFile(project.rules_file, merged.data, project.root))
+    raise Unusable(f"{name} can't be rendered yet.")
