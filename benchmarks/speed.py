@@ -302,7 +302,7 @@ async def tools(world, runs):
         "query": lambda: {"text": world.query()},
         "brief": dict,
         "remember": lambda: {"text": f"Watch {world.query()} {world.next()}"},
-        "verify": lambda: {"id": world.fresh(), "evidence_kind": "test_run"},
+        "verify": lambda: {"id": world.fresh(), "evidence_kind": "test_run", "link": "pytest"},
         "supersede": lambda: {"old": world.fresh(), "new": world.fresh()},
         "preflight": lambda: {"task": world.query()},
         "diary": lambda: {"markdown": f"Note {world.next()}"},

@@ -4,15 +4,7 @@ from datetime import datetime
 from functools import cache
 from typing import Annotated, Any, Literal, Required, TypeVar, cast
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    TypeAdapter,
-    ValidationError,
-    with_config,
-)
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
 from claude_memory import clock, limits
@@ -55,8 +47,11 @@ def _regular_expression(text: str) -> str:
 def _shell_words(text: str) -> str:
     import shlex
 
-    if not shlex.split(text):
+    words = shlex.split(text)
+    if not words:
         raise ValueError("must name a command")
+    if {"&&", "||", "|", ";", ">", "&"} & set(words) or words[0].endswith(";"):
+        raise ValueError("must be one command, with no && or |")
     return text
 
 
@@ -69,6 +64,12 @@ def _coherent(guard: "Guard") -> "Guard":
     on_commands, on_files = bool(guard.get("command")), bool(guard.get("paths") or guard.get("content"))
     if on_commands == on_files:
         raise ValueError("needs either `command`, or `paths` and/or `content`")
+    commands = guard.get("command", [])
+    if any(
+        "=" in one.split()[0]
+        for one in ([commands] if isinstance(commands, str) else commands) + [guard.get("requires", "-")]
+    ):
+        raise ValueError("must start with the program, not a variable")
     if on_files and (guard.get("unless") or guard.get("requires")):
         raise ValueError("`unless` and `requires` need a `command`")
     return guard

@@ -65,7 +65,11 @@ def fades(pattern: Pattern) -> bool:
 
 
 def faded(pattern: Pattern) -> bool:
-    return fades(pattern) and confidence(pattern) < FADED_BELOW
+    if not fades(pattern):
+        return False
+    # A rule that was promoted by hand lasts as long as one that earned its place.
+    earned = max(pattern.get("confidence", 0.5), 0.7) if "promoted_at" in pattern else pattern.get("confidence", 0.5)
+    return confidence(pattern | {"confidence": earned}) < FADED_BELOW
 
 
 def trust(pattern: Pattern) -> float:
@@ -75,7 +79,9 @@ def trust(pattern: Pattern) -> float:
 def label(view: View) -> str:
     """The standing in words, for wherever a pattern is shown."""
     times = view.get("occurrences", 1)
-    parts = ["rule" if view.get("promoted") else view.get("kind", "pattern")]
+    kind = view.get("kind", "pattern")
+    rank = "rule" if view.get("promoted") else "former rule" if "promoted_at" in view else kind
+    parts = [rank, kind] if kind == "decision" != rank else [rank]
     if not view.get("active", True):
         parts.append("superseded" if view.get("superseded_by") else "retired")
     if status := view.get("status"):

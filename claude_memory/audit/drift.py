@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from claude_memory import clock
+from claude_memory.models import View
 from claude_memory.recall import staleness
+from claude_memory.rules import render
 from claude_memory.store import change
 from claude_memory.store import project as projects
 from claude_memory.store.catalog import Catalog
 from claude_memory.store.diary import DONE, Diary
 from claude_memory.store.home import Store
-from claude_memory.text import conflicts, globs, plain
+from claude_memory.text import conflicts, plain
 
 OLD_CLAIM_DAYS = 30
 UNREFLECTED_DAYS = 7
@@ -34,6 +36,10 @@ def _finding(kind: str, identifier: str, message: str, *command: str) -> Finding
 
 def _quoted(text: str) -> str:
     return f'"{plain.line(text, 100)}"'
+
+
+def _named(view: View) -> str:
+    return "A private pattern" if view.get("private") else _quoted(view["pattern"])
 
 
 def find(store: Store, all_projects: bool = False) -> list[Finding]:
@@ -63,11 +69,8 @@ def _conflicts(catalog: Catalog) -> Iterator[Finding]:
             key=lambda view: (view.get("status") != "claim", clock.seconds(view.get("last_seen"))),
         )
         owners = {view.get("project") for view in (old, new)} - {None}
-        if (len(owners) > 1 and not owners <= set(catalog.store.scopes)) or any(
-            "conflict" in view.get("waive", ()) or view.get("private") for view in (old, new)
-        ):
-            continue
-        if not globs.may_overlap(old.get("paths"), new.get("paths")):
+        apart = len(owners) > 1 and not owners <= set(catalog.store.scopes)
+        if apart or not render.clash(old, new) or old.get("private") or new.get("private"):
             continue
         noun = "Rules" if old["promoted"] and new["promoted"] else "Patterns"
         message = (
@@ -112,22 +115,19 @@ def _missing(catalog: Catalog) -> Iterator[Finding]:
 def _records(catalog: Catalog) -> Iterator[Finding]:
     due = catalog.ids("t.kind = 'review' AND needle < ? AND live", clock.today(), joined="triggers t", order="needle")
     for view in catalog.views(due):
-        message = f"{_quoted(view['pattern'])} was due for review on {view.get('review_by', '')[:10]}."
+        message = f"{_named(view)} was due for review on {view.get('review_by', '')[:10]}."
         yield _finding("overdue-review", view["id"], message, "edit", view["id"][:8], "--review-by", "+90d")
     for view in catalog.scan("""NOT live AND instr(doc_text, '"superseded_by"')"""):
         successor = catalog.get(view.get("superseded_by", ""))
         if not view["active"] and not (successor and (successor["active"] or "superseded_by" in successor)):
-            message = (
-                f"{_quoted(view['pattern'])} was superseded, but its "
-                f"successor is {'retired' if successor else 'missing'}."
-            )
+            message = f"{_named(view)} was superseded, but its successor is {'retired' if successor else 'missing'}."
             yield _finding("no-successor", view["id"], message, "edit", view["id"][:8], "--clear", "superseded_by")
     for view in catalog.scan("""live AND instr(doc_text, '"claim"')"""):
         if (
             view.get("status") == "claim"
             and (days := clock.days_since(view.get("created_at") or clock.stamp())) > OLD_CLAIM_DAYS
         ):
-            message = f"{_quoted(view['pattern'])} has been unverified for {days:.0f} days. Confirm it or forget it."
+            message = f"{_named(view)} has been unverified for {days:.0f} days. Confirm it or forget it."
             yield _finding(
                 "old-claim", view["id"], message, "verify", view["id"][:8], "--evidence", "user_confirmation"
             )
@@ -203,8 +203,7 @@ def _projects(diary: Diary, all_projects: bool) -> Iterator[Finding]:
     )
     for project, sessions in cache.rows(sql, recent):
         shared = cache.one(
-            "SELECT 1 FROM items WHERE source = ? AND kind = 'decision'",
-            os.path.join(project, projects.RULES_FILE),
+            "SELECT 1 FROM items WHERE source = ? AND kind = 'decision'", os.path.join(project, projects.RULES_FILE)
         )
         if sessions >= BUSY_SESSIONS and not (held.get(project, (0, 0, 0))[2] or shared):
             message = f"{project} had {sessions} sessions in {BUSY_DAYS} days, and has no decision on record."

@@ -12,6 +12,7 @@ from claude_memory.text import redact
 
 _TOP = 10
 _LOOP = 3
+_HOME = os.path.expanduser("~")
 _PROGRAM = re.compile(
     r"\s*(?:(?:cd|export|source|\.) [^&;\n]*(?:&&|;|\n)\s*|\w+=(?:\"[^\"]*\"|"
     r"'[^']*'|[^\s\"']*)\s+|sudo |\()*(?:[\w./~-]*/)?([\w.+-]{1,30})(?![^\s;)])"
@@ -44,8 +45,14 @@ def _calls(path: str) -> tuple[transcripts.Transcript, list[tuple[Any, ...]]]:
 
 
 def _shareable(path: str, folder: str) -> str:
-    inside = path.startswith(os.path.join(folder, "")) and len(re.findall(r"[^/\\]+", folder)) > 1
-    return path[len(folder) + 1 :] if inside else re.split(r"[/\\]", path)[-1]
+    """From the working folder, unless that is a home folder or lies above one."""
+    home = re.match(r".*?[/\\](?:home|Users)[/\\][^/\\]+|/root", path)
+    is_below = len(folder) > max(home.end() if home else 1, len(_HOME) if path.startswith(_HOME) else 0)
+    return (
+        path[len(folder) + 1 :]
+        if is_below and path.startswith(os.path.join(folder, ""))
+        else re.split(r"[/\\]", path)[-1]
+    )
 
 
 def mine(store: Store, paths: list[str] | None = None) -> dict[str, Any]:

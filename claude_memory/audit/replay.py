@@ -100,11 +100,7 @@ def _replay(watched: dict[str, Watch], prepared: dict[str, list[tuple[str, str]]
             for one, fired in verdicts.items()
         ]
     return Replayed(
-        transcript.session,
-        _place(transcript.cwd)[0],
-        entry.moment(transcript.updated),
-        len(transcript.events),
-        hits,
+        transcript.session, _place(transcript.cwd)[0], entry.moment(transcript.updated), len(transcript.events), hits
     )
 
 
@@ -154,10 +150,4 @@ def backtest(
             f"{view['id'][:8]} has no guard. Try one out: `claude-memory backtest {view['id'][:8]} --command '...'`."
         )
     summary = summaries({view["id"]: Watch(guard, projects_of(store, view))}, paths)[view["id"]]
-    return {
-        "id": view["id"],
-        "rule": view["pattern"],
-        "guard": guard,
-        "description": guards.describe(guard),
-        **summary,
-    }
+    return {"id": view["id"], "rule": view["pattern"], "guard": guard, "description": guards.describe(guard), **summary}

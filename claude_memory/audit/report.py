@@ -11,23 +11,19 @@ from claude_memory.models import View
 from claude_memory.rules import render as rendering
 from claude_memory.rules import targets
 from claude_memory.store import change
+from claude_memory.store import usage as totals
 from claude_memory.store.catalog import Catalog
-from claude_memory.store.diary import NEW, Diary
+from claude_memory.store.diary import DONE, Diary
 from claude_memory.store.home import Store
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.text import plain
 
-VERDICTS = BROKEN, HOLDING, NEVER_APPLIED, NOT_CHECKABLE = (
-    "still broken",
-    "holding",
-    "never applied",
-    "not checkable",
-)
+VERDICTS = BROKEN, HOLDING, NEVER_APPLIED, NOT_CHECKABLE = ("still broken", "holding", "never applied", "not checkable")
 
 
 def report(store: Store, all_projects: bool = False, only: list[str] | None = None) -> dict[str, Any]:
     change.settle(store)
-    catalog, diary, usage = Catalog(store, all_projects), Diary(store), change.read_usage(store)
+    catalog, diary, usage = Catalog(store, all_projects), Diary(store), totals.read(store)
     rules = catalog.views(catalog.rule_ids() if only is None else only)
     sessions = {
         one["session"] or one["name"]: (one["project"], one["updated"]) for one in diary.listed() if one["updated"]
@@ -51,16 +47,12 @@ def report(store: Store, all_projects: bool = False, only: list[str] | None = No
     prompts, recalls = usage.get("prompts", 0), usage.get("recalls", 0)
     return {
         "rules": sorted(rows, key=lambda row: VERDICTS.index(row["verdict"])),
-        "recall": {
-            "prompts": prompts,
-            "hits": recalls,
-            "hit_rate": round(recalls / prompts, 3) if prompts else None,
-        },
+        "recall": {"prompts": prompts, "hits": recalls, "hit_rate": round(recalls / prompts, 3) if prompts else None},
         "tokens_per_session": {
             "block": _block_tokens(store),
             "hooks": round(usage.get("tokens", 0) / max(usage.get("sessions", 0), 1)),
         },
-        "unreflected_entries": diary.count(f"reflected = '{NEW}' AND {diary.visible(all_projects)}"),
+        "unreflected_entries": diary.count(f"reflected != '{DONE}' AND {diary.visible(all_projects)}"),
     }
 
 

@@ -20,16 +20,7 @@ def ask(instructions: str, question: object, schema: object, timeout: float) -> 
     program = shutil.which("claude")
     if not program:
         raise Unusable("`claude` is not on PATH. Install Claude Code, or run /reflect inside it.")
-    command = [
-        program,
-        "-p",
-        "--safe-mode",
-        "--no-session-persistence",
-        "--tools",
-        "",
-        "--output-format",
-        "json",
-    ]
+    command = [program, "-p", "--safe-mode", "--no-session-persistence", "--tools", "", "--output-format", "json"]
     command += ["--system-prompt", instructions, "--json-schema", json.dumps(schema)]
     # The client attaches any file that a prompt names after an @.
     prompt = json.dumps(question, ensure_ascii=False).replace("@", "\\u0040").encode(errors="replace")

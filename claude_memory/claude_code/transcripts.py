@@ -93,12 +93,10 @@ def typed_text(text: str) -> str:
 def written_by(tool: str, given: Record) -> tuple[str, str]:
     """The path that a tool call names, and the text that it would write there."""
     path = given.get("file_path") or given.get("notebook_path")
-    edits = given.get("edits") if tool == "MultiEdit" else None
-    parts = [given, *(edits if isinstance(edits, list) else ())]
-    texts = (
-        part.get(key) for part in parts if isinstance(part, dict) for key in ("content", "new_string", "new_source")
-    )
-    return path if isinstance(path, str) else "", "\n".join(text for text in texts if isinstance(text, str))
+    text = given.get("content") or given.get("new_string") or given.get("new_source") or ""
+    if tool == "MultiEdit" and isinstance(edits := given.get("edits"), list):
+        text = "\n".join(written_by("Edit", edit)[1] for edit in edits if isinstance(edit, dict))
+    return path if isinstance(path, str) else "", text if isinstance(text, str) else ""
 
 
 def read(
@@ -165,9 +163,11 @@ class _Reader:
                 self.transcript.unknown += 1
             return False
         if kind in (b"user", b"tool_result") and line.find(b'"tool_result"', first.start(), first.end() + 200) >= 0:
+            # The output is never decoded unless some result in the line is an error.
             at = line.find(b'"is_error":')
             while at >= 0 and b"true" not in line[at + 11 : at + 16]:
-                at = line.find(b'"is_error":', at + 11) if line.count(b'"tool_result"') > 1 else -1
+                is_last = line[at : at + 100].partition(b"}")[2].startswith(b"]")
+                at = -1 if is_last else line.find(b'"is_error":', at + 11)
             return at >= 0
         if kind == b"attachment":
             return self.words and b'"queued_command"' in line
@@ -185,10 +185,10 @@ class _Reader:
         if uuid:
             self.seen.add(uuid)
         if at := str(record.get("timestamp") or ""):
-            transcript.started, transcript.updated = (
-                min(transcript.started or at, at),
-                max(transcript.updated, at),
-            )
+            if at > transcript.updated:
+                transcript.updated = at
+            if at < transcript.started or not transcript.started:
+                transcript.started = at
         cwd = str(record.get("cwd") or "")
         transcript.cwd = transcript.cwd or cwd
         transcript.branch = str(record.get("gitBranch") or transcript.branch)
@@ -206,11 +206,7 @@ class _Reader:
         blocks = record["message"]["content"]
         if kind == "assistant":
             self._assistant(
-                blocks if isinstance(blocks, list) else [{"type": "text", "text": blocks}],
-                uuid,
-                at,
-                cwd,
-                speaks,
+                blocks if isinstance(blocks, list) else [{"type": "text", "text": blocks}], uuid, at, cwd, speaks
             )
         elif isinstance(blocks, list) and any(block.get("type") == "tool_result" for block in blocks):
             for block in blocks:

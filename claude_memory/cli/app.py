@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from claude_memory import __version__
+from claude_memory.cli import output
 
 GROUPS = {
     "setup": "init uninstall doctor demo config",
@@ -52,5 +53,7 @@ def run(arguments: list[str]) -> int:
     try:
         build(arguments[0] if arguments else None)(arguments, prog_name="claude-memory")
     except SystemExit as exit_:
+        if exit_.code == 2 and "--json" in arguments:
+            output.as_json({"error": "The arguments are not valid. The reason is on stderr."})
         return int(exit_.code or 0)
     return 0

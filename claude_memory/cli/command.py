@@ -22,8 +22,7 @@ Global = Annotated[bool, typer.Option("--global", help="For every project.")]
 Project = Annotated[bool, typer.Option("--project", help="For this project only.")]
 Session = Annotated[str | None, typer.Option(envvar="CLAUDE_CODE_SESSION_ID", help="The session's id.", metavar="ID")]
 Transcripts = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="[PATH]...", help="Transcripts, or folders of them. Default: all history."),
+    list[str] | None, typer.Argument(metavar="[PATH]...", help="Transcripts, or folders of them. Default: all history.")
 ]
 _JSON = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 # Text such as "--no-verify is banned" is an argument, not an option.
@@ -61,7 +60,7 @@ def command(
 
             def on_store(store: Store) -> Result:
                 result = work(store, **given)
-                if store.was_read:
+                if store.was_read and name != "resolve":
                     output.warn_of_problems(store)
                 return present(result)
 
@@ -70,12 +69,9 @@ def command(
 
         json_option = inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_JSON)
         run.__signature__ = inspect.Signature([*parameters.values(), json_option])  # type: ignore[attr-defined]
-        run.__annotations__ = {
-            **{key: value.annotation for key, value in parameters.items()},
-            "as_json": _JSON,
-        }
+        run.__annotations__ = {**{key: value.annotation for key, value in parameters.items()}, "as_json": _JSON}
         run.__doc__ = work.__doc__
-        app.command(name, **settings)(run)
+        app.command(name, short_help=(work.__doc__ or "").partition(". ")[0].rstrip(".") + ".", **settings)(run)
         return work
 
     return register

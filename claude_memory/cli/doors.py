@@ -23,11 +23,7 @@ app = typer.Typer()
 Port = Annotated[
     int,
     typer.Option(
-        min=0,
-        max=65535,
-        metavar="N",
-        help="The port on 127.0.0.1. Default: any free one.",
-        show_default=False,
+        min=0, max=65535, metavar="N", help="The port on 127.0.0.1. Default: any free one.", show_default=False
     ),
 ]
 Json = Annotated[bool, flag("--json", "Print the address as one JSON object.")]

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-from claude_memory.claude_code import locations
 from claude_memory.cli import showing
 from claude_memory.cli.command import (
     TAKES_DASHES,
@@ -26,8 +25,7 @@ from claude_memory.text import plain
 
 app = typer.Typer()
 Commands = Annotated[
-    list[str] | None,
-    text("A program and words among its arguments. Repeatable.", "--command", metavar="WORDS"),
+    list[str] | None, text("A program and words among its arguments. Repeatable.", "--command", metavar="WORDS")
 ]
 Unless = Annotated[
     list[str] | None, text("Arguments that make the command fine. Repeatable.", "--unless", metavar="WORDS")
@@ -75,8 +73,7 @@ def _show_preflight(result: Result) -> Iterator[str]:
     for match in result["matches"]:
         yield f"{match['risk']:5.2f}  {match['id'][:8]}  {plain.line(match['pattern'])}"
         yield styled(
-            f"       {match['standing']}; {match.get('severity', 'medium')} severity; {match['matched']}",
-            "dim",
+            f"       {match['standing']}; {match.get('severity', 'medium')} severity; {match['matched']}", "dim"
         )
         yield from [f"       Why: {plain.line(match['why'], 300)}"] if match.get("why") else ()
 
@@ -118,7 +115,7 @@ def _show_guard(result: Result) -> Iterator[str]:
 def guard(
     store: Store,
     identifier: Id,
-    mode: Annotated[str | None, text("remind (the default), ask or deny.", "--mode", metavar="MODE")] = None,
+    mode: Annotated[str | None, text("remind, ask or deny. A new guard reminds.", "--mode", metavar="MODE")] = None,
     commands: Commands = None,
     unless: Unless = None,
     requires: Requires = None,
@@ -137,7 +134,7 @@ def guard(
     if remove and fields:
         raise BadInput("--remove takes no other guard option.")
     if fields or remove:
-        result = editing.set_guard(store, identifier, fields or None, consent=yes or not locations.run_by_claude())
+        result = editing.set_guard(store, identifier, fields or None, consent=yes or not store.for_model)
     else:
         result = {"pattern": Catalog(store).resolve(identifier), "files": []}
     return {"guard": result["pattern"].get("guard"), **result}
@@ -177,7 +174,7 @@ def _show_report(result: Result) -> Iterator[str]:
     yield from (
         showing.verdicts(result["rules"])
         if result["rules"]
-        else ["No rules yet. `claude-memory sync-rules` promotes what was said three times."]
+        else ["No rules here. Promote some with `claude-memory sync-rules`, or add --all-projects."]
     )
     recall, tokens = result["recall"], result["tokens_per_session"]
     if recall["prompts"]:
@@ -189,10 +186,9 @@ def _show_report(result: Result) -> Iterator[str]:
         f"Memory costs about {tokens['block'] + tokens['hooks']:,} tokens a session: "
         f"{tokens['block']:,} in CLAUDE.md and {tokens['hooks']:,} from hooks."
     )
-    if result["unreflected_entries"]:
+    if waiting := result["unreflected_entries"]:
         yield (
-            f"Corrections in {plain.count(result['unreflected_entries'], 'new diary entry', 'new diary entries')} "
-            "are not counted yet. Run `claude-memory reflect`."
+            f"Not counted yet: any corrections in {plain.count(waiting, 'diary entry', 'diary entries')}. Run /reflect."
         )
 
 

@@ -64,10 +64,18 @@ def as_json(result: dict[str, Any]) -> None:
 def pattern_lines(view: View, with_project: bool = False) -> Iterator[str]:
     facts = [f"confidence {view['confidence']:.2f}", standing.label(view), view["category"]]
     facts += [word for word in ("pinned", "private", "guard") if view.get(word)]
-    if with_project:
+    if not with_project and ("project" in view or view.get("checked_in")):
+        facts.append("this project")
+    elif with_project:
         facts.append(view.get("project") or ("checked in" if view.get("checked_in") else "global"))
     yield f"{styled(view['id'][:8], 'dim')}  {styled(plain.line(view['pattern']), 'bold')}"
     yield f"          {styled(view['tier'].title(), TIER_COLOURS[view['tier']])} · {' · '.join(facts)}"
+
+
+def reason_lines(view: View) -> Iterator[str]:
+    for title, text in (("Why", view.get("why")), ("Rejected", ", ".join(view.get("alternatives", ())))):
+        if text:
+            yield f"          {title}: {plain.line(text, 200)}"
 
 
 def warn_of_problems(store: Store) -> None:
@@ -93,10 +101,7 @@ def guarded(work: Callable[[], int], arguments: list[str]) -> int:
     except Refusal as error:
         message, code = str(error), error.exit_code
     except OSError as error:
-        message, code = (
-            f"{error.filename or 'A file'}: {error.strerror or error}. Mend that and run this again.",
-            3,
-        )
+        message, code = f"{error.filename or 'A file'}: {error.strerror or error}. Mend that and run this again.", 3
     except Exception as error:
         if os.environ.get("CLAUDE_MEMORY_DEBUG"):
             raise

@@ -54,11 +54,9 @@ def query(
 
 def _show_added(result: Result) -> Iterator[str]:
     view, short = result["pattern"], result["pattern"]["id"][:8]
-    yield {
-        "added": "Added:",
-        "reinforced": "Reinforced:",
-        "unchanged": "Already known, and not counted again:",
-    }[result["outcome"]]
+    yield {"added": "Added:", "reinforced": "Reinforced:", "unchanged": "Already known, and not counted again:"}[
+        result["outcome"]
+    ]
     yield from pattern_lines(view, with_project=True)
     if result.get("quote_found") is False:
         warn(
@@ -133,11 +131,7 @@ def list_patterns(
     views = listing.patterns(
         store, listing.Filter(category, min_confidence, active_only, kind, tag, status), all_projects
     )
-    hidden = locations.run_by_claude()
-    return {
-        "patterns": (view for view in views if not (hidden and view.get("private"))),
-        "all_projects": all_projects,
-    }
+    return {"patterns": views, "all_projects": all_projects}
 
 
 def _show_detail(result: Result) -> Iterator[str]:
@@ -167,7 +161,8 @@ def _show_detail(result: Result) -> Iterator[str]:
     )
     for name, value in view.items():
         if name not in said and value not in ([], "", False):
-            yield f"  {name}: {'; '.join(map(str, value)) if isinstance(value, list) else value}"
+            shown = "; ".join(map(str, value)) if isinstance(value, list) else "yes" if value is True else value
+            yield f"  {name}: {shown}"
     if "guard" in view:
         yield f"  guard: {guards.describe(view['guard'])}"
     cited = {seen.get("source") for seen in view.get("sightings", ())}
@@ -192,8 +187,7 @@ def _show_detail(result: Result) -> Iterator[str]:
 
 @command(app, "show", _show_detail)
 def show(
-    store: Store,
-    name: Annotated[str, typer.Argument(metavar="ID", help="A pattern's id, or a diary entry's name.")],
+    store: Store, name: Annotated[str, typer.Argument(metavar="ID", help="A pattern's id, or a diary entry's name.")]
 ) -> Result:
     """Show a pattern with its evidence, or a diary entry in its timeline."""
     from claude_memory.diary import browsing
@@ -209,8 +203,7 @@ def edit(
     wording: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="The new wording.")] = None,
     new_text: Annotated[str | None, text("The new wording.", "--text")] = None,
     pin: Annotated[
-        bool | None,
-        typer.Option("--pin/--unpin", help="A pinned rule stays in the block.", show_default=False),
+        bool | None, typer.Option("--pin/--unpin", help="A pinned rule stays in the block.", show_default=False)
     ] = None,
     private: Annotated[bool, flag("--private", "Never deliver or promote it.")] = False,
     restore: Annotated[bool, flag("--restore", "Bring back a retired pattern.")] = False,
@@ -240,7 +233,7 @@ def _show_forgotten(result: Result) -> Iterator[str]:
         for other in result["still_in_patterns"]
     )
     if result["was_checked_in"]:
-        yield "It was a checked-in rule, so git's history may still hold it."
+        yield "It was a checked-in rule, so git's history, other branches and other worktrees may still hold it."
 
 
 @command(app, "forget", _show_forgotten)
@@ -253,14 +246,16 @@ def forget(
     """Retire a pattern, or erase it."""
     from claude_memory.diary import erasing
     from claude_memory.patterns import editing
-    from claude_memory.store.catalog import Catalog
+    from claude_memory.store.change import Change
 
     if not purge:
         return editing.forget(store, identifier)
-    view = Catalog(store).resolve(identifier)
-    if not yes and not confirmed(f'Erase "{plain.line(view["pattern"], 100)}" for good?'):
-        raise BadInput("A purge can't be undone, so nothing was erased. Add --yes to go ahead.")
-    return erasing.purge(store, view["id"])
+    if not yes:
+        with Change(store, None, dry_run=True) as change:
+            text = plain.line(erasing.subject(change, identifier)["pattern"], 100)
+        if not confirmed(f'Erase "{text}" for good, wherever those words occur?'):
+            raise BadInput("A purge can't be undone, so nothing was erased. Add --yes to go ahead.")
+    return erasing.purge(store, identifier)
 
 
 def _show_undone(result: Result) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from claude_memory.claude_code import locations
 from claude_memory.cli import output
 from claude_memory.errors import Refusal
 
@@ -45,14 +44,7 @@ def run(text: str, limit: int, flags: set[str]) -> int:
         from claude_memory.search import query
 
         all_projects = "--all-projects" in flags
-        results = query.search(
-            store,
-            text,
-            limit,
-            all_projects=all_projects,
-            retired="--retired" in flags,
-            private=not locations.run_by_claude(),
-        )
+        results = query.search(store, text, limit, all_projects=all_projects, retired="--retired" in flags)
         found: dict[str, Any] = {"results": results}
         if "--diary" in flags:
             from claude_memory.diary import browsing
@@ -78,7 +70,11 @@ def _show(found: dict[str, Any], flags: set[str]) -> None:
     if "--json" in flags:
         output.as_json(found)
         return
-    output.lines(line for view in found["results"] for line in output.pattern_lines(view, "--all-projects" in flags))
+    output.lines(
+        line
+        for view in found["results"]
+        for line in (*output.pattern_lines(view, "--all-projects" in flags), *output.reason_lines(view))
+    )
     output.lines(f"{entry['entry']}  {entry['excerpt']}" for entry in found.get("entries", ()))
     if not any(found.values()):
         output.warn("No pattern matches. Widen the search with --all-projects, --retired or --diary.")

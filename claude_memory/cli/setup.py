@@ -66,8 +66,7 @@ def init(
     project: Annotated[bool, flag("--project", "Also opt this repository in to checked-in rules.")] = False,
     starter: Annotated[bool, flag("--starter", "Add a few starter lessons.")] = False,
     mcp: Annotated[
-        list[str] | None,
-        text("Register the MCP server with Claude Code or Claude Desktop.", metavar="code|desktop"),
+        list[str] | None, text("Register the MCP server with Claude Code or Claude Desktop.", metavar="code|desktop")
     ] = None,
 ) -> Result:
     """Install the skill, its commands and its hooks."""
@@ -104,9 +103,7 @@ def uninstall(store: Store) -> Result:
     lambda result: showing.findings(result["findings"]) or ["All is well."],
     lambda result: result["findings"],
 )
-def doctor(
-    clear: Annotated[bool, flag("--clear", "Forget the hook faults that were logged.")] = False,
-) -> Result:
+def doctor(clear: Annotated[bool, flag("--clear", "Forget the hook faults that were logged.")] = False) -> Result:
     """Check the installation and the store."""
     from claude_memory.install.doctor import examine
 

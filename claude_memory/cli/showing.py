@@ -1,5 +1,6 @@
 """How results that several commands share are put into words."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,19 +27,20 @@ def capped(lines: list[str], limit: int = _MAX_LISTED) -> list[str]:
 
 def written(result: dict[str, Any]) -> Iterator[str]:
     verb = "Would write" if result.get("dry_run") else "Wrote"
-    yield from capped([styled(f"{verb} {path}", "dim") for path in result["files"]])
+    done = [(verb if result.get("dry_run") or os.path.lexists(path) else "Deleted", path) for path in result["files"]]
+    yield from capped([styled(f"{what} {path}", "dim") for what, path in done])
 
 
 def moves(result: dict[str, Any]) -> Iterator[str]:
     if result.get("diff"):
         for line in result["diff"].split("\n"):
             yield styled(line, "green" if line[0] == "+" else "red") if line[:1] in ("+", "-") else line
+        yield styled("A dry run, so nothing was written. If it were:", "bold")
     for verb, (title, colour) in _MOVES.items():
         if result[verb]:
             yield styled(f"{title}:", colour)
             yield from capped(
-                [f"  {move['id'][:8]}  {plain.line(move['rule'], 200)} ({move['why']})" for move in result[verb]],
-                100,
+                [f"  {move['id'][:8]}  {plain.line(move['rule'], 200)} ({move['why']})" for move in result[verb]], 100
             )
     yield from written(result)
 
@@ -57,8 +59,7 @@ def changed(title: str, result: dict[str, Any]) -> Iterator[str]:
 
 def findings(found: list[dict[str, Any]], limit: int = 100) -> list[str]:
     return capped(
-        [f"{styled(one['kind'], 'yellow')}: {one['message']}\n  {styled(one['fix'], 'dim')}" for one in found],
-        limit,
+        [f"{styled(one['kind'], 'yellow')}: {one['message']}\n  {styled(one['fix'], 'dim')}" for one in found], limit
     )
 
 

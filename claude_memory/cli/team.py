@@ -1,4 +1,4 @@
-"""Commands on checked-in rules. None of them needs the user's store."""
+"""Commands on checked-in rules."""
 
 import json
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ import typer
 from claude_memory.cli import showing
 from claude_memory.cli.command import Result, command, flag, text
 from claude_memory.errors import BadInput
+from claude_memory.store.home import Store
 from claude_memory.team import repository
 from claude_memory.text import plain
 
@@ -66,8 +67,7 @@ def _show_resolved(result: Result) -> Iterator[str]:
             f"  {side}: {json.dumps(conflict[side], ensure_ascii=False) if conflict[side] is not None else 'deleted'}"
             for side in ("ours", "theirs")
         )
-    yield from showing.written(result)
-    yield from (f"Moved below the block, since no rule says it: {line}" for line in result["kept_lines"])
+    yield from showing.moves(result)
     yield from (f"Resolved and staged {path}" for path in result["resolved"])
     if result["conflicts"]:
         yield "Edit the markers out of the rules file and run this again, or choose a side with --ours or --theirs."
@@ -79,6 +79,7 @@ def _show_resolved(result: Result) -> Iterator[str]:
 
 @command(app, "resolve", _show_resolved, lambda result: result["conflicts"] or result["left_to_you"])
 def resolve(
+    store: Store,
     ours: Annotated[bool, flag("--ours", "In a true conflict, take git's `ours` side.")] = False,
     theirs: Annotated[bool, flag("--theirs", "In a true conflict, take git's `theirs` side.")] = False,
 ) -> Result:
@@ -87,7 +88,7 @@ def resolve(
 
     if ours and theirs:
         raise BadInput("Give --ours or --theirs, not both.")
-    return run(repository.here(), "ours" if ours else "theirs" if theirs else None)
+    return run(store, repository.here(), "ours" if ours else "theirs" if theirs else None)
 
 
 @command(
@@ -99,6 +100,6 @@ def resolve(
 )
 def merge_driver(base: str, ours: str, theirs: str, name: str) -> Result:
     """Merge one file for git."""
-    from claude_memory.team.resolve import drive
+    from claude_memory.team.driver import drive
 
     return {"clean": drive(repository.here(), base, ours, theirs, name)}

@@ -10,17 +10,7 @@ import typer
 
 from claude_memory import limits
 from claude_memory.cli import showing
-from claude_memory.cli.command import (
-    AllProjects,
-    DryRun,
-    Global,
-    Result,
-    Session,
-    Transcripts,
-    command,
-    flag,
-    text,
-)
+from claude_memory.cli.command import AllProjects, DryRun, Global, Result, Session, Transcripts, command, flag, text
 from claude_memory.cli.output import styled, warn
 from claude_memory.errors import BadInput, NotFound, Unusable
 from claude_memory.store import files
@@ -159,8 +149,7 @@ def reflect(
     store: Store,
     all_projects: AllProjects = False,
     with_claude: Annotated[
-        bool,
-        flag("--with-claude", "Have your own `claude -p` read what is left. This uses your plan or API key."),
+        bool, flag("--with-claude", "Have your own `claude -p` read what is left. This uses your plan or API key.")
     ] = False,
     max_calls: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="The most model calls to make.")] = 3,
     timeout: Annotated[
@@ -183,8 +172,8 @@ def reflect(
         from claude_memory.diary import unattended
 
         return unattended.run(store, all_projects, max_calls, timeout)
-    if for_claude:
-        notes.catch_up(store, locations.current_session())
+    if not dry_run:
+        notes.catch_up_open(store, locations.current_session() if for_claude else None)
     result = reflecting.reflect(store, all_projects, dry_run)
     return result | ({"for_claude": reflecting.for_claude(store, all_projects)} if for_claude else {})
 

@@ -36,11 +36,10 @@ def of(entry: Entry) -> list[Note]:
         elif any(word in part.lower() for word in _KINDS):
             for headings, text in outline.bullets(part):
                 kind = next(
-                    (kind for title in headings[::-1] for word, kind in _KINDS.items() if word in title.lower()),
-                    None,
+                    (kind for title in headings[::-1] for word, kind in _KINDS.items() if word in title.lower()), None
                 )
                 if kind and not _EMPTY.fullmatch(text):
                     quote = _QUOTE.search(text)
-                    plain = re.sub(r"\*\*(\w[^*]*)\*\*", r"\1", text[: quote.start()] if quote else text)
+                    plain = text[: quote.start()] if quote else text
                     notes.append(Note(kind, plain, quote[1] if quote else None, by_claude))
     return notes

@@ -139,7 +139,8 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
             or len(data) > limits.DIARY_BYTES
         ):
             continue
-        lines = _new_lines(diary, before, lines, marks, tombstones)
+        excluded = {folder for folder in {line.folder for line in lines} if is_excluded(diary.store, folder)}
+        lines = _new_lines(diary, before, [line for line in lines if line.folder not in excluded], marks, tombstones)
         state = before.is_open if is_open is None else is_open
         if not lines and (
             not name or (state == before.is_open and transcript.offset - before.offset < _WORTH_AN_OFFSET)

@@ -43,6 +43,7 @@ def lines(transcript: Transcript, root: str) -> list[Line]:
     commands = [event for event in transcript.events if event.tool == "Bash"]
     position = 0
     for event in transcript.events:
+        known = len(found)
         if event.kind in ("said", "objected"):
             if text := _words(event.text):
                 identity = (event.uuid or transcript.session + event.at + text).encode(errors="replace")
@@ -59,6 +60,8 @@ def lines(transcript: Transcript, root: str) -> list[Line]:
                 found.append(Line("committed", _short(subject, 200)))
         elif event.tool in WRITING_TOOLS and event.outcome == "ok" and event.text:
             found.append(Line("edited", _short(event.text.removeprefix(os.path.join(root, "")), 300)))
+        for line in found[known:]:
+            line.folder = os.path.dirname(event.text) if line.kind == "edited" else event.cwd
     return found
 
 
@@ -93,13 +96,15 @@ def _failure(failed: Event, following: list[Event]) -> str:
     for later in following:
         if later.outcome == "ok" and later.text == failed.text:
             break
-        if later.outcome == "ok" and words and len(words & _significant(later.text)) * 2 >= len(words):
+        if later.outcome == "ok" and words and set(words[1:] or words) <= set(_significant(later.text)):
             return f"{text}; then {_code(later.text)} worked"
     return text
 
 
-def _significant(command: str) -> set[str]:
-    return {word for word in re.findall(r"[\w./-]{2,}", command[:500].rpartition("&&")[2]) if word[0] != "-"}
+def _significant(command: str) -> list[str]:
+    """A fix keeps these, but for the program: it adds a wrapper or a flag, or swaps the tool."""
+    last = re.split(r"[|>]|\d>", command[:500].rpartition("&&")[2])[0]
+    return [word for word in re.findall(r"[\w./-]{2,}", last) if word[0] != "-"]
 
 
 def _code(command: str) -> str:

@@ -4,10 +4,11 @@ import json
 import os
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from claude_memory import clock
 from claude_memory.diary import reflect
+from claude_memory.errors import NotFound
 from claude_memory.models import Pattern
 from claude_memory.rules import membership
 from claude_memory.rules.moves import receipt
@@ -30,7 +31,7 @@ _LONG_ENOUGH = 20
 def purge(store: Store, identifier: str) -> dict[str, Any]:
     diary = Diary(store)
     with Change(store, None) as change:
-        pattern = membership.local(change, identifier)
+        pattern = subject(change, identifier)
         key, texts = pattern["id"], _texts(change, pattern)
         expression = _expression(texts)
 
@@ -48,30 +49,28 @@ def purge(store: Store, identifier: str) -> dict[str, Any]:
         stones.texts.update(dict.fromkeys(map(tombstones.digest, texts), clock.stamp()))
         stones.marks += marks
         change.write(store.path(tombstones.FILE_NAME), files.json_file(stones.document))
-        record = {
-            "change": os.urandom(6).hex(),
-            "at": clock.stamp(),
-            "action": "purge",
-            "by": actor(),
-            "final": True,
-        }
+        record = {"change": os.urandom(6).hex(), "at": clock.stamp(), "action": "purge", "by": actor(), "final": True}
         change.append(history.FILE_NAME, json.dumps(record) + "\n", undoable=False)
     # Deleted rows linger in a database file.
     store.discard_cache()
     moved = [move._replace(rule=tombstones.PURGED) if move.id == key else move for move in moves]
-    return {
-        "purged": key,
-        "still_in_patterns": mentioning,
-        "was_checked_in": checked_in,
-        **receipt(change, moved),
-    }
+    return {"purged": key, "still_in_patterns": mentioning, "was_checked_in": checked_in, **receipt(change, moved)}
+
+
+def subject(change: Change, identifier: str) -> Pattern:
+    """What is to be purged. After an undo or a hand edit, history may be the only place that still holds it."""
+    try:
+        return membership.local(change, identifier)
+    except NotFound:
+        steps = (step for record in history.newest_first(change.store, identifier) for step in record["patterns"])
+        past = {step["id"]: step["after"] or step["before"] for step in steps if step["id"].startswith(identifier)}
+        if len(past) != 1 or not identifier:
+            raise
+        return cast(Pattern, past.popitem()[1])
 
 
 def _texts(change: Change, pattern: Pattern) -> list[str]:
-    versions: list[Any] = [
-        pattern,
-        *(file.rules[pattern["id"]] for file in membership.holders(change, pattern)),
-    ]
+    versions: list[Any] = [pattern, *(file.rules[pattern["id"]] for file in membership.holders(change, pattern))]
     for record in history.newest_first(change.store, pattern["id"]):
         steps = [
             step for step in (*record.get("patterns", ()), *record.get("rules", ())) if step["id"] == pattern["id"]
@@ -90,11 +89,14 @@ def _texts(change: Change, pattern: Pattern) -> list[str]:
 
 
 def _expression(texts: list[str]) -> re.Pattern[str]:
-    """Matches each text in any letter case and spacing, and as it is escaped in Markdown."""
+    """Matches each text in any letter case, spacing, emphasis and articles, and as it is escaped in Markdown."""
     choices = []
     for text in dict.fromkeys([*map(plain.markdown, texts), *texts]):
-        words = (text.rstrip(".!") or text).split()
-        body = r"[\s↵]+".join(re.sub("['’]", "['’]", re.escape(word)) for word in words)
+        every = (text.rstrip(".!") or text).split()
+        words = [word for word in every if word.lower() not in ("the", "a", "an")] or every
+        body = r"[*_]{0,2}[\s↵]+(?:(?:the|an?)\s+)?[*_]{0,2}".join(
+            re.sub("['’]", "['’]", re.escape(word)) for word in words
+        )
         choices.append(body if terms.unspaced(text[0]) else rf"(?<!\w){body}(?!\w)")
     return re.compile("|".join(choices), re.IGNORECASE)
 
@@ -118,7 +120,14 @@ def _drop_earlier_lines(change: Change, key: str, expression: re.Pattern[str]) -
 
 def _scrubbed(value: Any, scrub: Scrub) -> Any:
     if isinstance(value, dict):
-        return {name: item if name in _OWN_WORDING else _scrubbed(item, scrub) for name, item in value.items()}
+        return {
+            name: item
+            if name in _OWN_WORDING
+            else list(map(scrub, item))
+            if name in ("tags", "cues") and isinstance(item, list)
+            else _scrubbed(item, scrub)
+            for name, item in value.items()
+        }
     if isinstance(value, list):
         return [_scrubbed(item, scrub) for item in value]
     # A lone word is a date, a kind or a status more often than it is prose.

@@ -12,7 +12,7 @@ _VERBS = frozenset(
     clean clear close comment commit compare compile configure confirm connect consider consult convert copy cover
     create declare default define delete deploy describe disable discard do document double-check drop duplicate edit
     emit enable encrypt end ensure escape exclude execute explain export expose extend favor favour fetch finish fix
-    follow force force-push format generate get give go group guess handle hard-code hardcode hide ignore implement
+    follow force force-push format generate give go group guess handle hard-code hardcode hide ignore implement
     import include indent inline install introduce invent invoke keep kill label leave let limit link lint list load
     lock log look maintain make mark mention merge migrate mock modify move mutate name nest open order output
     overwrite parse pass patch pin place point prefer prefix preserve print propose provide publish pull push put
@@ -29,7 +29,20 @@ _OPENING = re.compile(
 )
 _FUTURE = r"(?:from now on|going forward|from here on(?: out)?|in (?:the )?future)"
 _LEADING = re.compile(rf"(?i)(?:{_FUTURE}[,:]?|(?P<note>remember(?: this)?:))\s+(?:please )?(?P<body>.+)")
-_TRAILING = re.compile(rf"(?i)(?P<body>.+?),? {_FUTURE}(?:,? please)?")
+# "Reject dates in the future" is a task, so at the end only the other phrases count.
+_TRAILING = re.compile(
+    r"(?i)(?P<body>(?:(?! so ).)+?),? (?:from now on|going forward|from here on(?: out)?)(?:,? please)?"
+)
+# These put everything else in the prompt in doubt: it is a specification, someone else's text, or taken back.
+_NOT_LASTING = re.compile(
+    r"(?i)^(?:(?:write|create|implement|design|draft) an? |(?:review|"
+    r"translate|summari[sz]e|proofread|improve) th(?:is|e following)\b)"
+    r"|\b(?:scratch that|never ?mind|forget that|for this \w+ only|just this once|only for (?:now|this))\b"
+)
+_DESCRIBES = re.compile(
+    r"(?i)^never run into|, (?:what|why|how) |^(?:(?!\b(?:if|when|unless|that|which|"
+    r"it|they|because|until|before|after|what|whether)\b)[^,;:—])* (?:is|are|was|were) "
+)
 _ADDRESS = re.compile(
     r"(?i)(?:you (?:should|must|need to)|I (?:want|need|'d like) you to|make sure (?:to|you)|let's|remember(?:,|"
     r" to)(?= always| never)) "
@@ -40,11 +53,12 @@ _ONE_OFF = re.compile(
 )
 _POINTS_BACK = re.compile(
     r"(?i)^(?:\w+ |don't )?[\w-]+ (?:it|that|this|them|those|these|so)(?:$| (?:way|again|"
-    r"like|first|too|here|one)\b)|\b(?:like (?:this|that)|(?:this|that) way|the above)\b"
+    r"like|first|too|here|one|with|in)\b)|\b(?:like (?:this|that)|"
+    r"(?:this|that) way|the above|(?:first|second|last|other) one)\b"
 )
 _HERE = re.compile(r"(?i),? (?:in|for) this (?:repo|repository|project|codebase)$|,? please$")
 _SHORT_PROMPT, _LONGEST = 500, 300
-_CHINESE = re.compile(r"(?:从现在开始|从现在起|今后|以后都|以后请|记住[:：])[，,]?\s*(.{4,})")
+_CHINESE = re.compile(r"(?:从现在[开起]始?[，,]?|(?:今后|以后)[，,]|记住[:：])\s*((?:(?!吗|什么|呢).){4,})$")
 _CATEGORIES = {
     "git": "git commit push branch merge rebase squash pr",
     "testing": "test pytest jest vitest mock coverage fixture",
@@ -70,8 +84,11 @@ def lasting(words: str) -> list[tuple[str, str]]:
     # Quoted text is someone else's, and so is what follows a line that introduces it.
     own = re.sub(r"\"[^\"]*[.!↵][^\"]*\"|“[^”]*[.!↵][^”]*”", "", words)
     own = re.split(rf"(?i)(?<!remember)(?<!now on):{NEWLINE}|\b(?:says?|said|wrote|reads)(?<!I said):", own)[0]
-    own = re.sub(rf"(?i)(remember|now on):{NEWLINE}(?:- )?", r"\1: ", own)
-    found = ((_instruction(sentence, len(words) <= _SHORT_PROMPT), sentence) for sentence in sentences(own))
+    if listed := re.search(rf"(?i)(remember|from now on):{NEWLINE}(?:[-*] )?", own):
+        lead = f"{listed[1]}: "
+        own = own[: listed.start()] + lead + re.sub(rf"{NEWLINE}[-*] ", NEWLINE + lead, own[listed.end() :])
+    stands_alone = len(words) <= _SHORT_PROMPT and not _NOT_LASTING.search(words)
+    found = ((_instruction(sentence, stands_alone), sentence) for sentence in sentences(own))
     return [
         (
             text[0].upper() + text[1:] if text.split()[0] in (*_VERBS, "always", "never", "don't", "we") else text,
@@ -82,7 +99,7 @@ def lasting(words: str) -> list[tuple[str, str]]:
     ]
 
 
-def _instruction(sentence: str, short_prompt: bool) -> str | None:
+def _instruction(sentence: str, stands_alone: bool) -> str | None:
     if (
         sentence.endswith(("?", "？", ":"))
         or len(sentence) > _LONGEST
@@ -103,12 +120,17 @@ def _instruction(sentence: str, short_prompt: bool) -> str | None:
         return body
     if marked:
         rest = re.sub(
-            r"^(?:we )?(?:always |never |only |don't |do not |no more (?=\w))?(?:ever )?", "", " ".join(words)
+            r"^(?:(?:when|whenever|if|before|after) [^,]+, )?(?:we )?(?:always "
+            r"|never |only |don't |do not |no more (?=\w))?(?:ever )?",
+            "",
+            body.lower(),
         ).split()
         return body if rest and (rest[0] in _VERBS or rest[0] == "be" or words[0] == "no") else None
+    if _DESCRIBES.search(body):
+        return None
     second_clause = re.match(r"(?i)(?:don't|do not) [^,;]+[,;] (always .+)", body)
     words = [word for word in (second_clause[1].lower().split() if second_clause else words) if word != "ever"]
-    return body if short_prompt and len(words) > 2 and words[0] in ("always", "never") and words[1] in _VERBS else None
+    return body if stands_alone and len(words) > 2 and words[0] in ("always", "never") and words[1] in _VERBS else None
 
 
 def _without(prefix: re.Pattern[str], text: str) -> str:

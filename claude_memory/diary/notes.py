@@ -22,6 +22,13 @@ def catch_up(store: Store, session: str | None) -> None:
         capture.session(store, path, session, known[0].get("open", True) if known else True)
 
 
+def catch_up_open(store: Store, current: str | None) -> None:
+    """A session that was killed, or whose last hook found the lock held, has words still to be captured."""
+    unended = Diary(store).listed("json_extract(summary, '$.open')", order="updated DESC LIMIT 20")
+    for session in dict.fromkeys([current, *(one["session"] for one in unended)]):
+        catch_up(store, session)
+
+
 def add(store: Store, text: str, session: str | None, by_claude: bool) -> dict[str, Any]:
     """Adds to the session's entry, or starts an entry."""
     if len(text.encode(errors="replace")) > limits.DIARY_BYTES:
@@ -69,10 +76,7 @@ def _entry_of(change: Change, diary: Diary, session: str | None, given: Entry) -
         return known[0]["name"], diary.read(known[0]["name"]).text
     here, at = change.store.project, given.started or clock.stamp()
     name = diary.new_name(at[:10])
-    folder, branch = (
-        given.folder or (here.key if here else None),
-        given.branch or (here.branch if here else ""),
-    )
+    folder, branch = given.folder or (here.key if here else None), given.branch or (here.branch if here else "")
     append(change, name, entries.heading(at, session, folder, branch))
     return name, ""
 

@@ -75,7 +75,7 @@ def _lessons(
             )
         elif note.kind != "lesson" and plain.line(redact.text(note.text)):
             seen = remember.sighting(diary, listed)
-            if note.quote and remember.find_quote([entry], note.quote):
+            if note.quote and remember.find_quote([entry], note.quote, note.text):
                 seen.quote = note.quote
             seen.claim = note.by_claude and not seen.quote
             yield note.text, seen, {"kind": note.kind}
@@ -142,11 +142,7 @@ def for_claude(store: Store, all_projects: bool = False, budget: int = BUDGET_CH
         for lead in own:
             wanted = lexical.rarest(catalog.cache.frequencies(terms.of_query(lead.text)), 5_000)
             for view in catalog.views(list(lexical.rank(catalog, wanted, 3))):
-                if not view.get("private") and view.get("project") in (
-                    None,
-                    listed["project"],
-                    *store.scopes,
-                ):
+                if not view.get("private") and view.get("project") in (None, listed["project"], *store.scopes):
                     nearest[view["id"][:8]] = plain.line(view["pattern"], 200)
         item = {
             "source": f"diary/{listed['name']}",
@@ -174,8 +170,4 @@ def finish(store: Store, names: list[str]) -> dict[str, Any]:
         # An entry that grew since code read it must still be read by code.
         read = [(listed, DONE) for listed in done if listed["reflected"] != NEW]
         report = _record(change, read, learned, "Claude") if read else None
-    return {
-        "entries": [f"diary/{listed['name']}" for listed, _ in read],
-        "report": report,
-        "files": change.written,
-    }
+    return {"entries": [f"diary/{listed['name']}" for listed, _ in read], "report": report, "files": change.written}

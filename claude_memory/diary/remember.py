@@ -22,7 +22,8 @@ from claude_memory.store.home import Store
 from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import plain, redact, terms
 
-_SHORTEST_QUOTE = 8
+_NEGATION = re.compile(r"\b(?:not|never|avoid|stop)\b|n['’]t\b", re.IGNORECASE)
+_NEGATED = re.compile(rf"(?:{_NEGATION.pattern})(?: \w+){{0,2}} $")
 _TRANSCRIPT_LAG_SECONDS = 0.5
 
 
@@ -82,7 +83,7 @@ def _cited(store: Store, lesson: Lesson) -> tuple[Listed | None, adding.Seen]:
         if listed:
             seen = sighting(diary, listed)
             entries = diary.of_session(listed["session"]) or [listed]
-            said = lesson.quote and find_quote([diary.read(one["name"]) for one in entries], lesson.quote)
+            said = lesson.quote and find_quote([diary.read(one["name"]) for one in entries], lesson.quote, lesson.text)
     seen.claim = lesson.claim or (lesson.quote is not None and not said)
     if said and lesson.quote:
         seen.quote, seen.at = plain.line(redact.text(lesson.quote), 500), moment(said.at) or seen.at
@@ -108,9 +109,7 @@ def sighting(diary: Diary, listed: Listed) -> adding.Seen:
         [f"session:{session}", session] if session else []
     )
     return adding.Seen(
-        f"diary/{listed['name']}",
-        [*aliases, listed["name"]],
-        min(listed["updated"] or clock.stamp(), clock.stamp()),
+        f"diary/{listed['name']}", [*aliases, listed["name"]], min(listed["updated"] or clock.stamp(), clock.stamp())
     )
 
 
@@ -129,12 +128,19 @@ def _comparable(text: str) -> str:
     return " ".join(flat.casefold().split()).strip(" .!\"'")
 
 
-def find_quote(entries: list[Entry], quote: str) -> Line | None:
-    """The user's line that holds the quote, as whole words and not cut loose from a negation."""
+def find_quote(entries: list[Entry], quote: str, lesson: str) -> Line | None:
+    """The user's line that holds the quote, as whole words and not cut loose from a negation.
+
+    A scrap such as "is available" is in any session, so it counts only if it shares a word with the lesson.
+    """
     wanted = _comparable(redact.text(quote))
-    unspaced = bool(wanted) and terms.unspaced(wanted[0])
-    if len(wanted.encode(errors="replace")) < _SHORTEST_QUOTE and len(wanted.split()) < 2:
+    own = set(terms.of_query(wanted))
+    if not wanted or (len(own) < 2 and not own & set(terms.of_query(lesson))):
         return None
-    edge = "" if unspaced else r"(?<!\w)(?<!n't )(?<!not )(?<!never )"
-    expression = re.compile(edge + re.escape(wanted) + ("" if unspaced else r"(?!\w)"))
-    return next((line for entry in entries for line in entry.words if expression.search(_comparable(line.text))), None)
+    edges = ("", "") if terms.unspaced(wanted[0]) else (r"(?<!\w)", r"(?!\w)")
+    expression = re.compile(re.escape(wanted).join(edges))
+    for line in (line for entry in entries for line in entry.words):
+        for found in expression.finditer(text := _comparable(line.text)):
+            if not _NEGATED.search(text[: found.start()]) or _NEGATION.search(lesson):
+                return line
+    return None

@@ -11,6 +11,7 @@ from claude_memory.diary.remember import Lesson, remember
 from claude_memory.errors import BadInput, Busy, NotFound, Unusable
 from claude_memory.models import Invalid, adapter, validated
 from claude_memory.store import lock
+from claude_memory.store.catalog import IS_RULE
 from claude_memory.store.home import Store
 
 
@@ -65,6 +66,13 @@ def _apply(store: Store, proposal: _Proposal, sources: list[str], result: dict[s
     if proposal["source"] not in sources:
         result["skipped"].append("A lesson cites an entry that Claude was not shown.")
         return
+    replaced = proposal.get("supersedes") or None
+    if replaced and store.cache.one(f"SELECT 1 FROM items WHERE {IS_RULE} AND instr(id, ?) = 1", replaced.strip()):
+        # Nobody is watching, so a rule stays until the user replaces it.
+        result["skipped"].append(
+            f"Claude would replace rule {replaced}. If you agree, run `claude-memory supersede {replaced} NEW`."
+        )
+        replaced = None
     lesson = Lesson(
         proposal["text"],
         {"cues": proposal["cues"]} if proposal.get("cues") else {},
@@ -72,7 +80,7 @@ def _apply(store: Store, proposal: _Proposal, sources: list[str], result: dict[s
         quote=proposal.get("quote") or None,
         claim=not proposal.get("quote"),
         same_as=proposal.get("same_as") or None,
-        supersedes=proposal.get("supersedes") or None,
+        supersedes=replaced,
     )
     try:
         saved = remember(store, lesson)

@@ -10,13 +10,13 @@ from claude_memory.exchange.found import Found
 from claude_memory.exchange.recognise import BACKUP
 from claude_memory.models import Invalid, Rule, SyncSettings, validated
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store import archive, change, files, history, records, refresh, tombstones
+from claude_memory.store import archive, change, files, history, records, refresh, tombstones, usage
 from claude_memory.store.change import Change
 from claude_memory.store.diary import LOG, Diary
 from claude_memory.store.home import Store
 from claude_memory.text import redact
 
-_SINGLE_FILES = ("settings.json", change.USAGE, tombstones.FILE_NAME, history.FILE_NAME)
+_SINGLE_FILES = ("settings.json", usage.FILE_NAME, tombstones.FILE_NAME, history.FILE_NAME)
 _NAME = re.compile(r"(?:diary|reflections|archive)/[^./\\:\0][^/\\:\0]*")
 
 
@@ -81,7 +81,7 @@ def restore_files(change: Change, diary: Diary, found: Found) -> int:
             renamed[name] = f"diary/{twin or fresh}"
             name, present = renamed[name], present if twin else None
         if present is None and name in _SINGLE_FILES:
-            change.append(name, text, undoable=False)
+            change.append(name, text, undoable=name == "settings.json")
         elif present is None and text:
             change.append(name, text)
             added += name.startswith("diary/")

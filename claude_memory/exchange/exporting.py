@@ -9,7 +9,7 @@ from typing import Any
 from claude_memory import standing
 from claude_memory.errors import BadInput
 from claude_memory.exchange import backup
-from claude_memory.exchange.recognise import BACKUP
+from claude_memory.exchange.recognise import BACKUP, READABLE_EXPORTS
 from claude_memory.models import View
 from claude_memory.store import files, journal
 from claude_memory.store.catalog import Catalog
@@ -20,7 +20,7 @@ _COLUMNS = (
     "id pattern category kind status confidence occurrences tier "
     "promoted active project why tags paths created_at last_seen"
 ).split()
-_TITLE = "# claude-memory patterns"
+_TITLE = READABLE_EXPORTS[0]
 
 
 def export(store: Store, form: str, output: str | None) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def _refuse_overwriting(path: str) -> None:
         with open(path, "rb") as file:
             start = file.read(200)
         if not os.path.isfile(path) or (
-            start and not any(sign.encode() in start for sign in (BACKUP, _TITLE, ",".join(_COLUMNS[:4])))
+            start and not any(sign.encode() in start for sign in (BACKUP, *READABLE_EXPORTS))
         ):
             raise BadInput(f"{path} exists and is not an earlier export. Choose another name.")
 

@@ -20,10 +20,7 @@ class Found:
 
     def add(self, text: object, **fields: Any) -> None:
         self.records.append(
-            {
-                "pattern": text,
-                **{name: value for name, value in fields.items() if value not in (None, "", [])},
-            }
+            {"pattern": text, **{name: value for name, value in fields.items() if value not in (None, "", [])}}
         )
 
 
@@ -47,7 +44,8 @@ def words(value: object, separator: str = ",") -> list[str]:
 
 
 def joined(*parts: object) -> str:
-    return " ".join(dict.fromkeys(str(part).strip() for part in parts if part))
+    *earlier, last = list(dict.fromkeys(str(part).strip() for part in parts if part)) or [""]
+    return " ".join([*(part if part.endswith((".", "!", "?", "。")) else f"{part}." for part in earlier), last])
 
 
 def beyond(title: object, detail: object) -> str | None:

@@ -7,7 +7,7 @@ import uuid
 from datetime import timedelta
 from typing import Any, cast
 
-from claude_memory import clock
+from claude_memory import clock, limits
 from claude_memory.claude_code import corpus, locations, transcripts
 from claude_memory.diary import notes
 from claude_memory.errors import BadInput
@@ -24,6 +24,7 @@ from claude_memory.store.home import Store
 from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import plain, redact
 
+_GAINED = ("why", "severity", "evidence", "alternatives", "trade_offs", "private")
 _TRANSIENT = ("key", "successor", "links", "check_in", "project")
 
 
@@ -39,6 +40,15 @@ def run(store: Store, path: str, scope: str | None = None, dry_run: bool = False
         importer.patterns()
         added_entries = restored + importer.entries(diary)
         rules = backup.restore_rules(change, found) if found.backup else 0
+    if gone := sorted(
+        folder
+        for folder in {pattern.get("project") for pattern in importer.added}
+        if folder and not os.path.isdir(folder)
+    ):
+        found.notes.append(
+            f"Some belong to folders that are not here, such as {gone[0]}. In each one's new place, "
+            "run `claude-memory relocate OLD_PATH`."
+        )
     return {
         "format": found.format,
         "added": len(importer.added),
@@ -72,6 +82,17 @@ def _owner_of(path: str) -> str | None:
     return found.key if found else None
 
 
+def _tell_apart(rows: list[Row]) -> None:
+    """A title that is one word, or that two different records share, is only a topic. The detail is the record."""
+    details: dict[str, set[str]] = {}
+    for row in rows:
+        details.setdefault(str(row["pattern"]).casefold(), set()).add(str(row.get("why")))
+    for row in rows:
+        title = str(row["pattern"])
+        if "why" in row and (len(details[title.casefold()]) > 1 or (title.isascii() and " " not in title)):
+            row["pattern"] = plain.line(f"{title}: {row['why']}", limits.PATTERN_CHARACTERS)
+
+
 class _Importer:
     def __init__(self, change: Change, found: Found, owner: str | None, scope: str | None) -> None:
         self.change, self.found, self.owner, self.scope = change, found, owner, scope
@@ -98,6 +119,8 @@ class _Importer:
     def patterns(self) -> None:
         ids: dict[str, str] = {}
         linking = []
+        if not self.found.keeps_ids:
+            _tell_apart(self.found.records)
         for row in self.found.records:
             try:
                 identifier, is_new = self._own(row) if self.found.keeps_ids else self._foreign(row)
@@ -146,7 +169,7 @@ class _Importer:
             )
         )
         if self.change.catalog.pattern(identifier):
-            return identifier, False
+            return self._enrich(identifier, row), False
         for view in self.change.catalog.worded(text, ["", project or ""]):
             named = {tag for tag in view.get("tags", ()) if tag.startswith("project:")}
             if (
@@ -154,7 +177,7 @@ class _Importer:
                 and (not named or named == set(tags))
                 and (view["active"] or not row.get("active", True) or not self.change.is_new(view["id"]))
             ):
-                return view["id"], False
+                return self._enrich(view["id"], row), False
         fields = {name: value for name, value in row.items() if name not in _TRANSIENT}
         for name in ("created_at", "last_seen", "lastAccessed"):
             if name in fields:
@@ -177,6 +200,17 @@ class _Importer:
                     clock.parse(pattern["created_at"]) + timedelta(int(offset[1])) if offset else clock.parse(check_in)
                 )[:10]
         return self._put(pattern), True
+
+    def _enrich(self, identifier: str, row: Row) -> str:
+        """A known pattern gains the reason, evidence, count and privacy that it lacks, and loses nothing."""
+        if known := self.change.catalog.pattern(identifier):
+            gained = {name: row[name] for name in _GAINED if name in row and name not in known}
+            if isinstance(row.get("occurrences"), int) and row["occurrences"] > known["occurrences"]:
+                gained["occurrences"] = row["occurrences"]
+            if "promoted_at" in known and gained.pop("private", None):
+                self.found.notes.append(f"{identifier[:8]} is private in the source, but has been a rule here.")
+            self.change.put(known | cast(Pattern, gained))
+        return identifier
 
     def _put(self, pattern: Pattern) -> str:
         if self.tombstones.cover(pattern["pattern"], ""):
@@ -202,7 +236,9 @@ class _Importer:
             if not any(text in known for known in seen[day]):
                 seen[day].append(text)
                 given = entries.Entry("", text)
-                heading = entries.heading(at, given.session, given.folder or self.place(row.get("project"))[0], "")
+                heading = entries.heading(
+                    at, given.session or row.get("session"), given.folder or self.place(row.get("project"))[0], ""
+                )
                 notes.append(self.change, diary.new_name(day), f"{heading}\n{text}\n")
                 added += 1
         return added

@@ -37,7 +37,7 @@ def read(path: str, text: str) -> Found:
         return _amp_mem(body)
     if dated := _DATE.search(name) or _DATE.search(str(header.get("date", ""))):
         return Found("dated notes", entries=[{"text": body, "date": "-".join(dated.groups())}])
-    if len(_DATED_HEADING.findall(body)) * 2 > len(re.findall(r"(?m)^#{2,3} ", body)):
+    if _is_log(body):
         return Found(
             "dated notes",
             entries=[
@@ -46,6 +46,15 @@ def read(path: str, text: str) -> Found:
             ],
         )
     return _instructions(path, header, body)
+
+
+def _is_log(body: str) -> bool:
+    """Dated sections with no bullets above them, and no section of their level that is not dated."""
+    first = _DATED_HEADING.search(body)
+    if not first or any(outline.bullets(body[: first.start()])):
+        return False
+    level = first[0].partition(" ")[0]
+    return all(map(_DATED_HEADING.match, re.findall(rf"(?m)^{level} .*", body)))
 
 
 def _dated_sections(body: str) -> list[tuple[str, str, str]]:
@@ -72,7 +81,7 @@ def _instructions(path: str, header: Row, body: str) -> Found:
             found.skipped.append(f"{path}: {plain.line(text, 60)!r} is a label, link or task")
         else:
             found.add(
-                re.sub(r"\*\*(\w[^*]*)\*\*", r"\1", text),
+                text,
                 paths=[]
                 if header.get("alwaysApply") == "true"
                 else [glob for glob in paths if glob not in ("", "**/*", "*", "**")],
@@ -89,11 +98,7 @@ def _auto_memory(header: Row, body: str, kind: str) -> Found:
     why = joined(None if text == first else first, rest.replace("**Why:**", "").replace("**", ""))
     # Claude wrote these, with no quote to check.
     found.add(
-        text,
-        kind=kind,
-        why=plain.line(why),
-        status="claim",
-        cues=words(beyond(text, header.get("description")), "\n"),
+        text, kind=kind, why=plain.line(why), status="claim", cues=words(beyond(text, header.get("description")), "\n")
     )
     return found
 
@@ -102,11 +107,7 @@ def _basic_memory(header: Row, body: str) -> Found:
     found = Found("basic-memory")
     for _, bullet in outline.bullets(body):
         if observation := _OBSERVATION.fullmatch(bullet):
-            tags = [
-                *words(header.get("tags")),
-                *re.findall(r"(?<!\S)#([\w-]+)", observation[2]),
-                observation[1],
-            ]
+            tags = [*words(header.get("tags")), *re.findall(r"(?<!\S)#([\w-]+)", observation[2]), observation[1]]
             kind = next(
                 (
                     name

@@ -160,8 +160,7 @@ def server_memory(rows: list[Row]) -> Found:
     for row in rows:
         if row.get("type") == "relation":
             found.add(
-                joined(row.get("from"), str(row.get("relationType", "")).replace("_", " "), row.get("to")),
-                kind="fact",
+                f"{row.get('from')} {str(row.get('relationType')).replace('_', ' ')} {row.get('to')}", kind="fact"
             )
         is_project = row.get("entityType") == "project"
         for observation in items(row.get("observations")):

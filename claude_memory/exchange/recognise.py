@@ -7,6 +7,7 @@ import os
 import shutil
 import sqlite3
 import tempfile
+import zlib
 from contextlib import closing
 from glob import escape, glob
 from typing import Any
@@ -20,6 +21,16 @@ from claude_memory.store import files
 from claude_memory.store.home import Store
 
 BACKUP = "claude-memory-export"
+READABLE_EXPORTS = ("# claude-memory patterns", "id,pattern,category,kind")
+_INSTRUCTIONS = (
+    "CLAUDE.md",
+    "AGENTS.md",
+    "GEMINI.md",
+    ".cursorrules",
+    ".cursor/rules",
+    ".github/copilot-instructions.md",
+)
+_STORES = ("amplifier.db", "amp-mem.db", "project-memory.db", "patterns.jsonl", "memory.jsonl")
 _TEXT = (".md", ".mdc", ".markdown", ".txt", ".cursorrules", ".windsurfrules", ".clinerules")
 _TABLES = "lessons decisions patterns preferences decision_files observations sessions summaries distillations".split()
 _MAX_FILES = 20_000
@@ -36,15 +47,7 @@ def read(path: str) -> Found:
         found = _folder(path) if os.path.isdir(path) else _file(path)
     except Unusable as error:
         raise BadInput(str(error)) from None
-    except (
-        sqlite3.DatabaseError,
-        csv.Error,
-        ValueError,
-        TypeError,
-        AttributeError,
-        KeyError,
-        RecursionError,
-    ) as error:
+    except (sqlite3.DatabaseError, csv.Error, ValueError, TypeError, AttributeError, KeyError, RecursionError) as error:
         raise BadInput(f"{path} is damaged, or not in a shape that import knows ({error}). {_KNOWN}") from None
     if found is None:
         raise BadInput(f"import does not recognise {path}. {_KNOWN}")
@@ -57,14 +60,20 @@ def _file(path: str) -> Found | None:
     if data.startswith(b"SQLite format 3\0"):
         return peers.from_tables(_tables(path))
     text = files.decode(data, path)
+    if text.startswith(READABLE_EXPORTS):
+        raise Unusable(f"{path} is an export for reading. To restore a store, import its JSON export.")
     if is_prose:
-        return markdown.read(path, text)
+        found = markdown.read(path, text)
+        for entry in found.entries:
+            # A note that has grown is still one source.
+            entry["session"] = f"note-{zlib.crc32(os.fsencode(os.path.realpath(path))):08x}-{entry['date']}"
+        return found
     if text.lstrip().startswith(("{", "[")) or path.lower().endswith(".jsonl"):
         return _json(path, text)
     header = text.lstrip().partition("\n")[0]
     csv.field_size_limit(limits.RECORD_BYTES)
     reader = csv.DictReader(io.StringIO(text.lstrip()), delimiter=max(",;\t", key=header.count))
-    rows = [{str(name).strip().lower(): value for name, value in row.items()} for row in reader]
+    rows = [{str(name).strip().lower(): str(value or "").strip() for name, value in row.items()} for row in reader]
     return peers.session_memory({"decisions": rows}) if rows and {"title", "decision"} <= rows[0].keys() else None
 
 
@@ -127,24 +136,34 @@ def _rows(values: list[Any]) -> Found | None:
     return peers.amp_mem({"observations": rows}) if any("topic" in row and "summary" in row for row in rows) else None
 
 
-def _folder(path: str) -> Found | None:
+def _paths_in(path: str) -> list[str]:
+    if os.path.exists(os.path.join(path, ".git")) and (
+        known := [one for name in _INSTRUCTIONS if os.path.exists(one := os.path.join(path, name))]
+    ):
+        # In a code repository, the bullets of a README or a changelog are not instructions.
+        return [inner for one in known for inner in (_paths_in(one) if os.path.isdir(one) else [one])]
     paths = []
     for folder, inner, names in os.walk(path):
         inner[:] = sorted(name for name in inner if name[0] != "." and name != "node_modules")
-        paths += [os.path.join(folder, name) for name in sorted(names)]
+        paths += [
+            os.path.join(folder, name)
+            for name in sorted(names)
+            if not name.upper().startswith(("README", "CHANGELOG", "LICEN"))
+        ]
         if len(paths) > _MAX_FILES:
             raise Unusable(f"{path} holds over {_MAX_FILES:,} files. Name the folder with the notes.")
-    for store in (
-        one
-        for one in paths
-        if os.path.basename(one)
-        in ("amplifier.db", "amp-mem.db", "project-memory.db", "patterns.jsonl", "memory.jsonl")
-    ):
-        if found := _file(store):
-            found.skipped += (
-                [f"{len(paths) - 1} other files: only {os.path.basename(store)} was read"] if len(paths) > 1 else []
-            )
-            return found
+    return paths
+
+
+def _folder(path: str) -> Found | None:
+    paths = _paths_in(path)
+    stores = [one for one in paths if os.path.basename(one) in _STORES]
+    if len(stores) > 1:
+        raise Unusable(f"{path} holds several stores. Import each by itself: {', '.join(stores[:10])}")
+    if stores and (found := _file(stores[0])):
+        found.skipped += [f"{one}: only {os.path.basename(stores[0])} was read" for one in paths if one not in stores]
+        found.notes += ["To bring a whole claude-memory store, import its `export`."] if found.keeps_ids else []
+        return found
     whole, formats = Found(""), []
     for one in paths:
         try:
@@ -199,16 +218,7 @@ def on_this_machine(store: Store) -> list[dict[str, str]]:
         f"{home}/basic-memory": "basic-memory",
     }
     root = escape(store.project.root if store.project else store.folder)
-    places |= {
-        f"{root}/{name}": "instructions"
-        for name in (
-            "CLAUDE.md",
-            "AGENTS.md",
-            ".cursorrules",
-            ".cursor/rules",
-            ".github/copilot-instructions.md",
-        )
-    }
+    places |= {f"{root}/{name}": "instructions" for name in _INSTRUCTIONS}
     places[f"{root}/.claude/project-memory.db"] = "claude-session-memory"
     return [
         {"path": os.path.normpath(path), "format": name}

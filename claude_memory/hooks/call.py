@@ -65,12 +65,7 @@ class Call:
         return {"additionalContext": text} if text else None
 
     def note(
-        self,
-        matched: list[str],
-        delivered: list[str],
-        text: str,
-        blocked: list[str] | None = None,
-        **counts: int,
+        self, matched: list[str], delivered: list[str], text: str, blocked: list[str] | None = None, **counts: int
     ) -> None:
         """Leaves the event for the next write. A match counts as an access once in a session."""
         accessed = [identifier for identifier in matched if f"used {identifier}" not in self.session.marks]

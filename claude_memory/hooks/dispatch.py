@@ -64,9 +64,5 @@ def _folder(payload: dict[str, Any]) -> str | None:
     """Whose rules apply: those of the file being written, else of the working folder, else of the launch folder."""
     cwd, given = str(payload.get("cwd") or ""), payload.get("tool_input")
     path = (given.get("file_path") or given.get("notebook_path")) if isinstance(given, dict) else None
-    choices = (
-        path and os.path.dirname(os.path.join(cwd, str(path))),
-        cwd,
-        os.environ.get("CLAUDE_PROJECT_DIR"),
-    )
+    choices = (path and os.path.dirname(os.path.join(cwd, str(path))), cwd, os.environ.get("CLAUDE_PROJECT_DIR"))
     return next((folder for folder in choices if folder and projects.find(folder)), cwd or None)

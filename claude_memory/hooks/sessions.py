@@ -51,8 +51,7 @@ def record(call: Call) -> None:
     transcript = capture.session(store, path, call.session_id, not ended, time.monotonic() + CAPTURE_SECONDS)
     if transcript and transcript.is_unreadable:
         inbox.log_fault(
-            store.home,
-            f"{call.event}: capture is dead: nothing in {path} has a known shape; upgrade claude-memory",
+            store.home, f"{call.event}: capture is dead: nothing in {path} has a known shape; upgrade claude-memory"
         )
     if ended and transcript and store.settings.get("auto_reflect"):
         _reflect_in_background(store.folder)

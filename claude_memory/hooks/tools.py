@@ -23,10 +23,7 @@ def before(call: Call) -> Answer | None:
         return None
     catalog = Catalog(call.store)
     fired, scoped = (_on_command(call, catalog), []) if call.tool == "Bash" else _on_write(call, catalog)
-    for mode, title in (
-        ("deny", "Blocked by the user's rule:"),
-        ("ask", "The user's rule asks for approval first:"),
-    ):
+    for mode, title in (("deny", "Blocked by the user's rule:"), ("ask", "The user's rule asks for approval first:")):
         if stopping := [view for view in fired if view["guard"]["mode"] == mode]:
             reason, ids = call.listing(title, stopping)
             for view in stopping[:5]:

@@ -99,10 +99,7 @@ def _session(shop: str, session: dict[str, Any], at: str) -> None:
     identifier = str(uuid.uuid4())
     messages: list[tuple[str, object]] = [("user", text) for text in session["said"]]
     messages[1:1] = [
-        (
-            "assistant",
-            [{"type": "tool_use", "id": str(uuid.uuid4()), "name": "Bash", "input": {"command": command}}],
-        )
+        ("assistant", [{"type": "tool_use", "id": str(uuid.uuid4()), "name": "Bash", "input": {"command": command}}])
         for command in session["ran"]
     ]
     shared = {"timestamp": at, "cwd": shop, "sessionId": identifier, "gitBranch": "main"}
@@ -116,10 +113,7 @@ def _session(shop: str, session: dict[str, Any], at: str) -> None:
 
 
 def _add_guards(store: Store) -> None:
-    for words, guard in (
-        ("force", {"command": "git push --force"}),
-        ("pnpm", {"command": "npm"}),
-    ):
+    for words, guard in (("force", {"command": "git push --force"}), ("pnpm", {"command": "npm"})):
         editing.set_guard(store, query.search(store, words)[0]["id"], guard, consent=False)
 
 

@@ -14,6 +14,7 @@ from claude_memory.errors import Refusal
 from claude_memory.install import plugin
 from claude_memory.rules import publish, targets
 from claude_memory.store import files, home, inbox, journal, lock
+from claude_memory.store.catalog import Catalog
 from claude_memory.store.diary import Diary
 from claude_memory.store.home import Store
 from claude_memory.store.rules_file import RulesFile
@@ -54,9 +55,7 @@ def _installation() -> Iterator[Finding]:
         return
     if stale := [name for name, data in plugin.contents().items() if files.read(os.path.join(root, name)) != data]:
         yield _finding(
-            "plugin",
-            f"These files in {root} are missing, edited or from another release: {', '.join(stale)}.",
-            fix,
+            "plugin", f"These files in {root} are missing, edited or from another release: {', '.join(stale)}.", fix
         )
     launcher = os.path.join(root, plugin.LAUNCHER)
     try:
@@ -78,9 +77,7 @@ def _store() -> Iterator[Finding]:
     if os.path.isdir(folder):
         if not os.access(folder, os.W_OK):
             yield _finding(
-                "store",
-                f"{folder} is read-only, so nothing can be saved.",
-                f"chmod -R u+w {shlex.quote(folder)}",
+                "store", f"{folder} is read-only, so nothing can be saved.", f"chmod -R u+w {shlex.quote(folder)}"
             )
         else:
             try:
@@ -104,8 +101,15 @@ def _contents(store: Store) -> Iterator[Finding]:
         yield _finding("store", message, "Edit that line. It is kept as it is until you do.")
     for listed in Diary(store).listed("digest = ''"):
         yield _finding("store", listed["problem"], "Save the entry as UTF-8, within the size limit.")
+    catalog = Catalog(store)
     for _, path, root in store.sources[1:3] if not store.errors() else ():
         file = RulesFile.load(path, root)
+        for key, rule in file.rules.items() if not root else ():
+            if (pattern := catalog.pattern(key)) and pattern["pattern"] != rule["rule"]:
+                message = f"patterns.jsonl and rules.json word {key[:8]} differently, and the rule's words are used."
+                yield _finding(
+                    "store", message, f"Run `claude-memory edit {key[:8]} --text TEXT` with the words you want."
+                )
         for target in targets.of(file) if not file.problems else ():
             data = files.read(target.path, limits.TARGET_BYTES)
             if publish.updated(data, target) != data:
@@ -139,8 +143,4 @@ def _faults(clear: bool) -> Iterator[Finding]:
         if line >= recent
     ]
     for message, at in list({message: at for at, _, message in lines}.items())[-5:]:
-        yield _finding(
-            "hook",
-            f"A hook failed at {at}: {message}",
-            "Mend the cause, then run `claude-memory doctor --clear`.",
-        )
+        yield _finding("hook", f"At {at}: {message}", "Mend the cause, then run `claude-memory doctor --clear`.")

@@ -48,10 +48,7 @@ def contents() -> dict[str, bytes]:
     }
     hooks = {
         event: [
-            {
-                **({"matcher": tools} if tools else {}),
-                "hooks": [{"type": "command", "command": _HOOK, "timeout": 10}],
-            }
+            {**({"matcher": tools} if tools else {}), "hooks": [{"type": "command", "command": _HOOK, "timeout": 10}]}
         ]
         for event, tools in hook_events.TOOLS.items()
     }

@@ -5,7 +5,9 @@ import socket
 from typing import Any
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool
+from pydantic import ValidationError
 
 from claude_memory import __version__
 from claude_memory.mcp import tools
@@ -19,6 +21,15 @@ INSTRUCTIONS = (
 
 
 class _Server(MCPServer):
+    async def call_tool(self, name: str, *arguments: Any, **options: Any) -> Any:
+        try:
+            return await super().call_tool(name, *arguments, **options)
+        except ToolError as error:
+            if isinstance(error.__cause__, ValidationError):
+                first = error.__cause__.errors()[0]
+                raise ToolError(f"Nothing was saved. {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+            raise
+
     async def list_tools(self) -> list[Tool]:
         """Schemas cost tokens in every session, so titles and defaults are left out."""
         listed = await super().list_tools()

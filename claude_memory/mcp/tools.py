@@ -4,6 +4,7 @@
 
 import json
 import os
+import zlib
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -30,15 +31,22 @@ _MAX_ITEMS = 25
 _OWN_SESSION = f"mcp-{os.urandom(6).hex()}"
 
 
-def _session() -> str:
-    return locations.current_session() or f"{_OWN_SESSION}-{clock.today()}"
+def _session(store: Store) -> str:
+    return (
+        locations.current_session()
+        or f"{_OWN_SESSION}-{clock.today()}-{zlib.crc32(os.fsencode(store.project_key or '')):x}"
+    )
 
 
 def _answer(work: Callable[[Store], Any], project: str, writes: bool = False) -> str:
+    def for_model(store: Store) -> Any:
+        store.for_model = True
+        return work(store)
+
     try:
         if project and not os.path.isdir(project):
             raise BadInput(f"The project folder {project} does not exist. Give its full path, or leave it out.")
-        result = home.use(work, project or os.environ.get("CLAUDE_PROJECT_DIR"))
+        result = home.use(for_model, project or os.environ.get("CLAUDE_PROJECT_DIR"))
     except Refusal as error:
         raise ToolError(
             f"Nothing was saved. {error}" if writes and "othing was saved" not in str(error) else str(error)
@@ -66,7 +74,7 @@ def brief(project: str = "") -> str:
     """The user's rules, open todos and last session. `project` in any tool is a repository's path."""
     return _answer(
         lambda store: (
-            briefing.compose(store, _session(), reads_claude_md=bool(locations.current_session())).text
+            briefing.compose(store, _session(store), reads_claude_md=bool(locations.current_session())).text
             or "Nothing is remembered for here yet."
         ),
         project,
@@ -79,10 +87,8 @@ def query(text: str = "", id: str = "", limit: int = 5, project: str = "") -> st
     def work(store: Store) -> Any:
         if id:
             detail = listing.detail(store, id)
-            if detail["pattern"].get("private"):
-                raise BadInput("That pattern is private.")
             return detail | {"standing": standing.label(detail["pattern"])}
-        results = querying.search(store, text, max(1, min(limit, _MAX_ITEMS)), private=False)
+        results = querying.search(store, text, max(1, min(limit, _MAX_ITEMS)))
         if not store.in_memory:
             change.record_access(store, [view["id"] for view in results])
         return {"results": list(map(_short, results))}
@@ -109,7 +115,7 @@ def remember(
         fields = _set(kind=kind, why=why, cues=cues, alternatives=alternatives, severity=severity)
         scope = "global" if everywhere else "project" if store.project and not supersedes else None
         lesson = remembering.Lesson(
-            text, fields, scope, _session(), quote or None, not quote, same_as or None, supersedes or None
+            text, fields, scope, _session(store), quote or None, not quote, same_as or None, supersedes or None
         )
         result = remembering.remember(store, lesson)
         related = {name: list(map(_short, result[name])) for name in ("similar", "conflicts") if result[name]}
@@ -123,23 +129,21 @@ def remember(
     return _answer(work, project, writes=True)
 
 
-def verify(id: str, evidence_kind: EvidenceKind, link: str = "", project: str = "") -> str:
-    """Add evidence that you saw for a pattern. user_confirmation only after the user has said so."""
-    return _answer(
-        lambda store: {
-            "saved": _short(evidence.verify(store, id, evidence_kind, link or None, by="mcp client")["pattern"])
-        },
-        project,
-        writes=True,
-    )
+def verify(id: str, evidence_kind: EvidenceKind, link: str, project: str = "") -> str:
+    """Add evidence that you saw. `link` is the commit, command, address, or for user_confirmation their words."""
+
+    def work(store: Store) -> Any:
+        if not link.strip():
+            raise BadInput("Say in `link` what you saw.")
+        return {"saved": _short(evidence.verify(store, id, evidence_kind, link, by="mcp client")["pattern"])}
+
+    return _answer(work, project, writes=True)
 
 
 def supersede(old: str, new: str, project: str = "") -> str:
     """Replace pattern `old` with pattern `new`, by id."""
     return _answer(
-        lambda store: {"in_force": _short(editing.supersede(store, old, new)["pattern"])},
-        project,
-        writes=True,
+        lambda store: {"in_force": _short(editing.supersede(store, old, new)["pattern"])}, project, writes=True
     )
 
 
@@ -161,7 +165,7 @@ def diary(markdown: str, project: str = "") -> str:
     """Add notes to this session's diary entry. Put bullets under ## Preferences, ## Decisions or ## Lessons."""
 
     def work(store: Store) -> Any:
-        result = notes.add(store, markdown, _session(), by_claude=True)
+        result = notes.add(store, markdown, _session(store), by_claude=True)
         return {"outcome": result["outcome"], "saved_to": result["entry"]}
 
     return _answer(work, project, writes=True)
@@ -179,7 +183,7 @@ def checkpoint(
 
     def work(store: Store) -> Any:
         is_reading = not (task or done or next or files or finished)
-        session = locations.current_session() or (None if is_reading or not task else _session())
+        session = locations.current_session() or (None if is_reading or not task else _session(store))
         return {"checkpoint": notes.checkpoint(store, session, task, done, next, files, finished)["checkpoint"]}
 
     return _answer(work, project, writes=True)
@@ -199,7 +203,7 @@ def todo(
     def short(view: View) -> dict[str, Any]:
         return {
             "id": view["id"][:8],
-            "text": view["pattern"],
+            "text": _short(view)["text"],
             **_set(owner=view.get("owner"), severity=view.get("severity"), due=view.get("due")),
         }
 
@@ -207,9 +211,7 @@ def todo(
         if action == "list":
             return {
                 "todos": [
-                    short(view)
-                    for view in listing.patterns(store, listing.Filter(kind="todo", active_only=True))
-                    if not view.get("private")
+                    short(view) for view in listing.patterns(store, listing.Filter(kind="todo", active_only=True))
                 ]
             }
         if action == "add":

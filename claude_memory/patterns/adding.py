@@ -49,12 +49,7 @@ def find_same(change: Change, text: str, project: str | None) -> str | None:
 
 
 def add(
-    change: Change,
-    text: str,
-    project: str | None,
-    seen: Seen,
-    fields: dict[str, Any],
-    same_as: str | None = None,
+    change: Change, text: str, project: str | None, seen: Seen, fields: dict[str, Any], same_as: str | None = None
 ) -> tuple[Outcome, Pattern]:
     text = clean_text(text)
     if known := same_as or find_same(change, text, project):
@@ -118,8 +113,5 @@ def _with_sighting(pattern: Pattern, seen: Seen) -> Pattern:
     # A first sighting with nothing to cite says no more than `created_at`.
     if len(sighting) > 1 or pattern["occurrences"] > 1:
         earlier = pattern.get("sightings", [])
-        pattern["sightings"] = [
-            *(earlier if len(earlier) < _MAX_SIGHTINGS else earlier[:3] + earlier[4:]),
-            sighting,
-        ]
+        pattern["sightings"] = [*(earlier if len(earlier) < _MAX_SIGHTINGS else earlier[:3] + earlier[4:]), sighting]
     return pattern

@@ -16,17 +16,7 @@ from claude_memory.store.home import Store
 from claude_memory.text import conflicts
 
 LINKS = ("triggered_by", "caused", "relates_to")
-_ESSENTIAL = (
-    "id",
-    "pattern",
-    "category",
-    "confidence",
-    "occurrences",
-    "active",
-    "project",
-    "status",
-    "promoted_at",
-)
+_ESSENTIAL = ("id", "pattern", "category", "confidence", "occurrences", "active", "project", "status", "promoted_at")
 
 
 def resolved(change: Change, fields: dict[str, Any]) -> dict[str, Any]:
@@ -111,12 +101,18 @@ def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
             "An unverified claim can't replace what the user said. Nothing was saved; quote the user, "
             "or save the claim alone and verify it first."
         )
+    is_vouched_for = "status" not in new or any(
+        piece["kind"] == "user_confirmation" for piece in new.get("evidence", ())
+    )
+    if change.store.for_model and "status" not in old and not is_vouched_for:
+        raise BadInput("Only the user's word replaces the user's word. Ask them, and record it as user_confirmation.")
     if (
         not old["active"]
         and old.get("superseded_by") not in (None, new["id"])
         and change.catalog.get(old["superseded_by"])
     ):
         raise BadInput(f"{old['id'][:8]} was already superseded by {old['superseded_by'][:8]}. Supersede that one.")
+    shared = next((file for file in membership.holders(change, old) if file.root), None)
     rule = membership.withdraw(change, old)
     change.put(old | {"active": False, "superseded_by": new["id"]})
     successor = new | {"active": True}
@@ -128,10 +124,15 @@ def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
         raise BadInput(f"{new['id'][:8]} is private, so it can't take a rule's place.")
     if rule.get("pinned"):
         successor["pinned"] = True
-    file = promotion.make_rule(change, successor)
+    file = promotion.make_rule(change, successor, into=shared)
     if "left_out" not in rule:
         file.rules[new["id"]] = file.rules[new["id"]] | {"rank": max(rule.get("confidence", 1.0), rule.get("rank", 0))}
-    return [Move("promoted", new["id"], new["pattern"], f"takes the place of {old['id'][:8]}")]
+    lost = (
+        ", whose guard is now off; set a new one with `claude-memory guard`"
+        if "guard" in rule and "guard" not in new
+        else ""
+    )
+    return [Move("promoted", new["id"], new["pattern"], f"takes the place of {old['id'][:8]}{lost}")]
 
 
 def relocate(store: Store, old: str, retire: bool = False) -> dict[str, Any]:
@@ -157,10 +158,12 @@ def relocate(store: Store, old: str, retire: bool = False) -> dict[str, Any]:
 
 
 def set_guard(store: Store, identifier: str, given: dict[str, Any] | None, consent: bool) -> dict[str, Any]:
-    """A mode alone changes the mode. Anything else describes a whole new guard, and None removes it."""
+    """A mode alone changes the mode. Anything else replaces what it matches, and None removes it."""
     current = Catalog(store).resolve(identifier).get("guard")
     guard = given and checked_guard(
-        {**(current or {}), **given} if set(given) == {"mode"} else {"mode": "remind", **given}
+        {**(current or {}), **given}
+        if set(given) == {"mode"}
+        else {"mode": current["mode"] if current else "remind", **given}
     )
     if not consent and any(one and one["mode"] != "remind" for one in (current, guard)):
         raise BadInput(
@@ -170,6 +173,8 @@ def set_guard(store: Store, identifier: str, given: dict[str, Any] | None, conse
 
 
 def checked_guard(given: dict[str, Any]) -> Guard:
+    if any(path.startswith("~") for path in given.get("paths", ())):
+        raise BadInput("A guard's paths start at the repository's root. For any folder of a name, write '**/NAME/**'.")
     try:
         return validated(Rule, {"rule": "-", "guard": given})["guard"]
     except Invalid as error:

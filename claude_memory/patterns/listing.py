@@ -15,6 +15,7 @@ from claude_memory.store.diary import Diary
 from claude_memory.store.home import Store
 
 STATUSES = ("claim", "evidence", "confirmed", "active", "retired", "superseded", "rule")
+KINDS = ("preference", "lesson", "decision", "fact", "workflow", "todo")
 TIERS = ("hot", "warm", "cold")
 
 
@@ -41,6 +42,8 @@ class Filter:
         status = (self.status or "").lower()
         if status and status not in STATUSES:
             raise BadInput(f"{self.status!r} is not a status. Use one of: {', '.join(STATUSES)}.")
+        if self.kind and self.kind.lower() not in KINDS:
+            raise BadInput(f"{self.kind!r} is not a kind. Use one of: {', '.join(KINDS)}.")
         doc = "(SELECT CAST(coalesce(doc, raw) AS TEXT) FROM docs d WHERE d.n = items.n)"
 
         def text(value: str) -> str:
@@ -67,7 +70,11 @@ def patterns(
     """Active ones first, in the order that they were added."""
     change.settle(store)
     views = Catalog(store, all_projects).scan(wanted.sql(), order=f"live DESC, n LIMIT {limit} OFFSET {offset}")
-    return (view for view in views if view["confidence"] >= wanted.min_confidence)
+    return (
+        view
+        for view in views
+        if view["confidence"] >= wanted.min_confidence and not (store.for_model and view.get("private"))
+    )
 
 
 def count(catalog: Catalog, where: str) -> int:
@@ -108,12 +115,7 @@ def decay(store: Store, all_projects: bool = False) -> dict[str, list[dict[str, 
     for view in Catalog(store, all_projects).scan("live AND kind != 'todo'", order="activity"):
         cools = None if view["tier"] == "cold" else standing.cools_on(view)
         tiers[view["tier"]].append(
-            {
-                "id": view["id"],
-                "pattern": view["pattern"],
-                "accessCount": view.get("accessCount", 0),
-                "cools_on": cools,
-            }
+            {"id": view["id"], "pattern": view["pattern"], "accessCount": view.get("accessCount", 0), "cools_on": cools}
         )
     return tiers
 
@@ -121,4 +123,6 @@ def decay(store: Store, all_projects: bool = False) -> dict[str, list[dict[str, 
 def detail(store: Store, identifier: str) -> dict[str, Any]:
     change.settle(store)
     view = Catalog(store).resolve(identifier)
+    if store.for_model and view.get("private"):
+        raise BadInput(f"{view['id'][:8]} is private. The user can see it in their own terminal.")
     return {"pattern": view, "history": history.of_pattern(store, view["id"])}

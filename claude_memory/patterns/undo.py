@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from claude_memory.errors import NotFound, Unusable
-from claude_memory.rules import block
+from claude_memory.rules import block, configure
 from claude_memory.rules.moves import Move, receipt
 from claude_memory.rules.publish import publish
 from claude_memory.store import archive, history
@@ -29,7 +29,13 @@ def undo(store: Store, wanted: str | None = None, dry_run: bool = False) -> dict
                     change.put(restored)
                 else:
                     change.delete(step["id"])
-        moves = _undo_rules(change, record)
+        moves = []
+        if setting := record.get("setting"):
+            project = projects.find(setting["project"]) if setting["project"] else None
+            if setting["project"] and not project:
+                raise Unusable(f"The repository {setting['project']} is gone, so that config can't be undone.")
+            moves += configure.apply(change, project, setting["name"], setting["before"])
+        moves += _undo_rules(change, record)
         for step in reversed(record["appended"]):
             _take_out(change, step["name"], step["text"].encode())
         if "archive" in record:
@@ -44,7 +50,7 @@ def _find(store: Store, wanted: str | None) -> Record:
     for record in history.newest_first(store):
         if "undoes" in record:
             undone.add(record["undoes"])
-        elif record["change"] not in undone and record["change"].startswith(wanted or ""):
+        elif record["change"] not in undone and not _only_rescued(record) and record["change"].startswith(wanted or ""):
             if record.get("final"):
                 raise NotFound(
                     f"The last change ({record['action']}) can't be undone. Name an earlier one: "
@@ -52,6 +58,15 @@ def _find(store: Store, wanted: str | None) -> Record:
                 )
             return record
     raise NotFound(f"No change {wanted!r} is left to undo." if wanted else "Nothing is left to undo.")
+
+
+def _only_rescued(record: Record) -> bool:
+    """A line rescued from a block is now nowhere else, so that is never taken back."""
+    return (
+        len(record.get("rescued", ())) == len(record["patterns"]) > 0
+        and not record["rules"]
+        and "setting" not in record
+    )
 
 
 def _reverted(step: Record, current: Any, record: Record) -> Any:

@@ -81,10 +81,7 @@ def compose(
         todos, unseen = _todos(catalog)
         brief.add("Open todos:", "todo", todos, 0.2, unseen)
         brief.add(
-            "Memory that needs the user's attention (`claude-memory drift`):",
-            "finding",
-            _findings(catalog),
-            0.15,
+            "Memory that needs the user's attention (`claude-memory drift`):", "finding", _findings(catalog), 0.15
         )
         brief.add("Sessions:", "session note", [] if resumed else _sessions(diary, session), 0.2)
     return brief
@@ -165,17 +162,11 @@ def _todos(catalog: Catalog) -> tuple[list[Item], int]:
     ids = catalog.ids("kind = 'todo' AND live", order="n DESC")
     urgency = ("critical", "high", "medium", "low")
     views = sorted(
-        catalog.views(ids[:50]),
-        key=lambda view: (view.get("due", "9"), urgency.index(view.get("severity", "medium"))),
+        catalog.views(ids[:50]), key=lambda view: (view.get("due", "9"), urgency.index(view.get("severity", "medium")))
     )
     items: list[Item] = []
     for view in views:
-        facts = (
-            view["id"][:8],
-            view.get("severity"),
-            view.get("owner"),
-            "due" in view and f"due {view['due'][:10]}",
-        )
+        facts = (view["id"][:8], view.get("severity"), view.get("owner"), "due" in view and f"due {view['due'][:10]}")
         if not view.get("private"):
             items.append((delivery.item(f"{view['pattern']} [{', '.join(fact for fact in facts if fact)}]"), None))
     return items, len(ids) - len(views)
@@ -185,15 +176,12 @@ def _findings(catalog: Catalog) -> list[Item]:
     """The kinds of drift that cost next to nothing to find."""
     store = catalog.store
     due = catalog.ids(
-        "t.kind = 'review' AND needle < ? AND live",
-        clock.today(),
-        joined="triggers t",
-        order="needle LIMIT 3",
+        "t.kind = 'review' AND needle < ? AND live", clock.today(), joined="triggers t", order="needle LIMIT 3"
     )
     findings = [(view, f"review was due {view.get('review_by', '')[:10]}") for view in catalog.views(due)]
     names = ", ".join(literal(name) for name, _, _ in store.sources if name != PATTERNS)
     conflicting = catalog.ids(f"source IN ({names}) AND left_out = 'conflict'", order="n LIMIT 2")
-    findings += [(view, "conflicts with a newer rule") for view in catalog.views(conflicting)]
+    findings += [(view, "conflicts with another rule") for view in catalog.views(conflicting)]
     if store.project:
         naming = (
             "source = ? AND left_out = '' AND EXISTS (SELECT 1 FROM "

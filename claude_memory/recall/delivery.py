@@ -77,6 +77,8 @@ def lines(store: Store, views: list[View]) -> list[str]:
             text += f" (in {', '.join(paths[:5])})"
         if why := view.get("why"):
             text += f" Why: {plain.line(why, 200)}" if text[-1] in ".!" else f". Why: {plain.line(why, 200)}"
+        if rejected := view.get("alternatives"):
+            text += f" (rejected: {plain.line(', '.join(rejected), 100)})"
         warning = f"; may be stale: {reasons[view['id']]}" if view["id"] in reasons else ""
         rendered.append(item(f"{text} [{standing.label(view)}; {view['id'][:8]}{warning}]"))
     return rendered
@@ -90,3 +92,30 @@ def item(text: str) -> str:
 def framed(lines: list[str]) -> str:
     """The tag lets capture tell our text from the user's."""
     return "\n".join(["<claude-memory>", *lines, "</claude-memory>"])
+
+
+def consistent(store: Store, views: list[View]) -> list[View]:
+    """Of two that contradict each other, keeps a rule over a pattern, a project's over a global one, then the newer."""
+    sql = "SELECT stance FROM items JOIN docs USING (n) WHERE id = ? ORDER BY source = 'patterns'"
+    packed = {view["id"]: store.cache.one(sql, view["id"]) for view in views}
+    words = [set(stance.replace("|", " ").split()) for stance in packed.values()]
+    # Only texts with nearly the same words can conflict, so most calls are spared the import.
+    if not any(len(one ^ other) <= 5 for at, one in enumerate(words) for other in words[:at]):
+        return views
+    from claude_memory.text import conflicts
+
+    kept: dict[str, conflicts.Stance] = {}
+    for view in sorted(
+        views,
+        key=lambda one: (
+            one["promoted"],
+            standing.trust(one),
+            "project" in one or bool(one.get("checked_in")),
+            one.get("last_seen", ""),
+        ),
+        reverse=True,
+    ):
+        held = conflicts.unpack(packed[view["id"]])
+        if view.get("paths") or not any(conflicts.opposed(held, other) for other in kept.values()):
+            kept[view["id"]] = held
+    return [view for view in views if view["id"] in kept]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from claude_memory.recall import shell
 
@@ -66,6 +67,15 @@ def _has(arguments: list[str], wanted: list[str]) -> bool:
 
 
 def _is(words: list[str], wanted: list[str]) -> bool:
+    if words[0] == wanted[0] == "git" and wanted[1:] and wanted[1][0] != "-":
+        # `git stash push` is not `git push`, and `git log --grep commit` commits nothing.
+        positional = (
+            word
+            for before, word in pairwise(words)
+            if word[:1] != "-" and before not in ("-C", "-c", "--git-dir", "--work-tree")
+        )
+        if next(positional, None) != wanted[1]:
+            return False
     return words[0] == wanted[0] and _has(words[1:], wanted[1:])
 
 

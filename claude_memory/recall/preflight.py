@@ -24,7 +24,11 @@ _CLOSE_IN_MEANING = 0.45
 def assess(store: Store, task: str, track: bool = True) -> dict[str, Any]:
     query.check_length(task)
     matches = []
-    for view, match, reason in _matches(Catalog(store), task):
+    found = _matches(Catalog(store), task)
+    stale = delivery.stale(store, [view for view, _, _ in found])
+    for view, match, reason in found:
+        if view["id"] in stale:
+            reason += f"; may be stale: {stale[view['id']]}"
         factors = {
             "match": round(match, 2),
             "severity": _SEVERITY[view.get("severity", "medium")],
@@ -33,13 +37,7 @@ def assess(store: Store, task: str, track: bool = True) -> dict[str, Any]:
         }
         risk = factors["match"] * factors["severity"] * factors["occurrences"] * factors["standing"]
         matches.append(
-            {
-                **view,
-                "risk": round(risk, 3),
-                "factors": factors,
-                "matched": reason,
-                "standing": standing.label(view),
-            }
+            {**view, "risk": round(risk, 3), "factors": factors, "matched": reason, "standing": standing.label(view)}
         )
     matches = sorted(matches, key=lambda one: -float(str(one["risk"])))[:_MAX_MATCHES]
     score = round(sum(float(str(one["risk"])) for one in matches), 2)

@@ -45,17 +45,11 @@ def ranked(catalog: Catalog, text: str, limit: int, where: str = lexical.SEARCHA
 
 
 def search(
-    store: Store,
-    text: str,
-    limit: int = 10,
-    *,
-    all_projects: bool = False,
-    retired: bool = False,
-    private: bool = True,
+    store: Store, text: str, limit: int = 10, *, all_projects: bool = False, retired: bool = False
 ) -> list[View]:
-    """Best first. Retired records come last, and only on request. A model is not shown `private` ones."""
+    """Best first. Retired records come last, and only on request."""
     catalog = Catalog(store, all_projects)
     results = ranked(catalog, text, limit)
     if retired and len(results) < limit:
         results += [view for view in ranked(catalog, text, limit - len(results), "NOT live") if not view["active"]]
-    return [view for view in results if private or not view.get("private")]
+    return [view for view in results if not (store.for_model and view.get("private"))]

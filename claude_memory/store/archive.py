@@ -26,10 +26,7 @@ def restore(change: Change, name: str) -> None:
     if not (data := change.read(path)):
         raise Unusable(f"{path} was deleted, so that compaction can't be undone.")
     for file, sides in unpack(data).items():
-        target, (before, after) = (
-            change.store.path(file),
-            (side.encode(errors="surrogateescape") for side in sides),
-        )
+        target, (before, after) = (change.store.path(file), (side.encode(errors="surrogateescape") for side in sides))
         current = change.read(target) or b""
         if file != history.FILE_NAME and current != after:
             raise Unusable(

@@ -118,7 +118,9 @@ class Catalog:
             for identifier, source, scope, doc in self.cache.rows(sql, indexing.crc(key))
             if owners.get(source, scope) in scopes and key in indexing.keys(json.loads(doc))
         ]
-        return sorted(self.views(list(dict.fromkeys(ids))), key=lambda view: (not view["active"], not view["promoted"]))
+        # A rule that was reworded in review no longer says what its pattern does.
+        views = [view for view in self.views(list(dict.fromkeys(ids))) if key in indexing.keys(view)]
+        return sorted(views, key=lambda view: (not view["active"], not view["promoted"]))
 
     def _merge(self, pattern: Any, found: tuple[str, Any] | None, tier: str | None = None) -> View:
         view: Any = pattern or {}

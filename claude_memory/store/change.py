@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sqlite3
 
 from claude_memory import clock, limits
 from claude_memory.claude_code import locations
 from claude_memory.errors import BadInput, Unusable
-from claude_memory.store import files, inbox
+from claude_memory.store import files, inbox, patterns_file, usage
 from claude_memory.store.cache import DIARY, PATTERNS, RULES
 from claude_memory.store.catalog import Catalog
 
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
     from claude_memory.store.project import Project
     from claude_memory.store.rules_file import RulesFile
 
-USAGE = "usage.json"
+HISTORY = "history.jsonl"
 
 
 class Change:
@@ -56,7 +55,7 @@ class Change:
             self.catalog = Catalog(store)
             store.cache.begin()
             if inbox.waiting(store):
-                self._fold_inbox()
+                usage.fold_inbox(self)
         except BaseException:
             self._leave()
             raise
@@ -161,31 +160,29 @@ class Change:
         if undoable:
             self._undoable.append({"name": name, "text": data.decode()})
 
-    def _fold_inbox(self) -> None:
-        path = self.store.path(USAGE)
-        usage = read_usage(self.store)
-        latest: dict[str, tuple[str, int]] = {}
-        for event in inbox.peek(self.store) if self.dry_run else inbox.claim(self.store):
-            for identifier in event.get("accessed", ()):
-                latest[identifier] = event["at"], latest.get(identifier, ("", 0))[1] + 1
-            for counter in ("delivered", "blocked"):
-                # The inbox is folded before every promotion, so these count what was delivered as a rule.
-                for identifier in filter(self._is_rule, event.get(counter, ())):
-                    counts = usage.setdefault(counter, {})
-                    counts[identifier] = counts.get(identifier, 0) + 1
-            for counter in ("sessions", "prompts", "recalls", "tokens"):
-                usage[counter] = usage.get(counter, 0) + event.get(counter, 0)
-        for identifier, (at, times) in latest.items():
-            pattern = self.catalog.pattern(identifier)
-            known = pattern.get("lastAccessed") if pattern else None
-            self.access([identifier], max(at, known or at, key=clock.seconds), times)
-        self.write(path, files.json_file(usage))
-        self.write(self.store.path("inbox", inbox.FOLDING), None)
-
-    def _is_rule(self, identifier: str) -> bool:
-        return bool(self.store.cache.one("SELECT 1 FROM items WHERE id = ? AND source != ?", identifier, PATTERNS))
+    def _refuse_lifting_guards(self) -> None:
+        """However a model goes about it, an ask or deny guard goes only through `guard`, which checks for consent."""
+        rules = self.rules_files.values()
+        steps: list[tuple[str, Any, Any]] = [
+            (key, old, next((file.rules[key] for file in rules if key in file.rules), None))
+            for file in rules
+            for key, old in file.before.items()
+        ]
+        steps += [
+            (key, old, new if new and new["active"] else None)
+            for key, (old, new) in self._history.items()
+            if old and old["active"] and "promoted_at" not in old
+        ]
+        for key, old, new in steps:
+            if old.get("guard", {}).get("mode") in ("ask", "deny") and old["guard"] != (new or {}).get("guard"):
+                raise BadInput(
+                    f"This would lift the guard of {key[:8]}. Nothing was saved. Ask the user; if they agree, "
+                    f"first run `claude-memory guard {key[:8]} --remove --yes`."
+                )
 
     def _plan(self) -> None:
+        if self.store.for_model and self.action not in (None, "guard"):
+            self._refuse_lifting_guards()
         for path, rules in self.rules_files.items():
             if rules.changed:
                 self.write(path, rules.render())
@@ -193,40 +190,23 @@ class Change:
         if self.action and (record := self._record()):
             from claude_memory.text import redact
 
-            path = self.store.path("history.jsonl")
+            path = self.store.path(HISTORY)
             line = files.json_line(
                 record | {"patterns": [_redacted(step, redact.value) for step in record["patterns"]]}
             )
             gap = b"" if path in self.replaced or path in self.appended else _line_break_for(path)
-            self.append("history.jsonl", (gap + line).decode() + "\n", undoable=False)
+            self.append(HISTORY, (gap + line).decode() + "\n", undoable=False)
         if self._history:
-            self._plan_index()
+            self.write(self.store.path("patterns", "index.json"), patterns_file.index(self.store))
 
     def _plan_patterns(self) -> None:
         path = self.store.patterns_file
         edits = {old: new for old, new in self._lines.values() if old and old != new}
         added = b"".join(new + b"\n" for old, new in self._lines.values() if new and not old)
         if edits:
-            data = _edit_lines(self.read(path) or b"", edits)
-            self.write(path, data + (b"\n" if added and data[-1:] not in (b"", b"\n") else b"") + added)
+            self.write(path, patterns_file.edited(self.read(path) or b"", edits, added))
         elif added:
             self.appended[path] = _line_break_for(path) + added
-
-    def _plan_index(self) -> None:
-        path = self.store.path("patterns", "index.json")
-        sql = "SELECT category, count(*), sum(live) FROM items WHERE +source = ? GROUP BY category"
-        rows = self.store.cache.rows(sql, PATTERNS)
-        index = self.store.index()
-        total, known = sum(row[1] for row in rows), index.get("stats")
-        stats = {"total_patterns": total, "active_patterns": sum(row[2] for row in rows)}
-        index |= {
-            "format": 1,
-            "pattern_count": total,
-            "last_updated": clock.stamp(),
-            "categories": {category: count for category, count, _ in rows},
-            "stats": (known if isinstance(known, dict) else {}) | stats,
-        }
-        self.write(path, files.json_file(index))
 
     def _record(self) -> dict[str, Any] | None:
         patterns = [{"id": key, "before": old, "after": new} for key, (old, new) in self._history.items() if old != new]
@@ -290,41 +270,24 @@ class Change:
     @property
     def written(self) -> list[str]:
         """The files that the user would want named: all but the store's own bookkeeping."""
-        quiet = (
-            self.store.path(USAGE),
-            self.store.path("inbox", inbox.FOLDING),
-            self.store.path("history.jsonl"),
-        )
+        quiet = (self.store.path(usage.FILE_NAME), self.store.path("inbox", inbox.FOLDING), self.store.path(HISTORY))
         quiet_too = () if self._history else (self.store.patterns_file,)
         index = self.store.path("patterns", "index.json")
         return [path for path in (*self.replaced, *self.appended) if path not in (*quiet, *quiet_too, index)]
 
-    def diff(self) -> str:
-        """The change as a unified diff. patterns.jsonl shows its changed lines alone."""
-        import difflib
-
-        pieces: list[str] = []
-        for path in self.written:
-            if path == self.store.patterns_file:
-                steps = self._history.values()
-                old, new = (
-                    [json.dumps(step[side], ensure_ascii=False) for step in steps if step[side]] for side in (0, 1)
-                )
-                pieces += [
-                    f"--- {path}",
-                    f"+++ {path}",
-                    *(f"-{line}" for line in old),
-                    *(f"+{line}" for line in new),
-                ]
-            else:
-                sides = (
-                    (self.originals.get(path), self.replaced[path])
-                    if path in self.replaced
-                    else (b"", self.appended[path])
-                )
-                old, new = ((side or b"").decode(errors="replace").splitlines() for side in sides)
-                pieces += difflib.unified_diff(old, new, path, path, lineterm="")
-        return "\n".join(pieces)
+    def sides(self, path: str) -> tuple[bytes, bytes]:
+        """A written file before and after. Of patterns.jsonl and of an append, only what differs."""
+        if path == self.store.patterns_file:
+            old, new = (
+                b"\n".join(files.json_line(step[side]) for step in self._history.values() if step[side])
+                for side in (0, 1)
+            )
+            return old, new
+        return (
+            (self.originals[path] or b"", self.replaced[path] or b"")
+            if path in self.replaced
+            else (b"", self.appended[path])
+        )
 
 
 def actor() -> str:
@@ -344,10 +307,6 @@ def settle(store: Store) -> None:
             pass
 
 
-def read_usage(store: Store) -> dict[str, Any]:
-    return files.parse_object(files.read(store.path(USAGE)), store.path(USAGE))
-
-
 def _redacted(step: dict[str, Any], redact: Any) -> dict[str, Any]:
     """A line typed by hand may hold a secret that the change has just removed."""
     return step | {"before": redact(step["before"])}
@@ -359,20 +318,3 @@ def _line_break_for(path: str) -> bytes:
     with open(path, "rb") as file:
         file.seek(-1, os.SEEK_END)
         return b"" if file.read(1) == b"\n" else b"\n"
-
-
-def _edit_lines(data: bytes, edits: dict[bytes, bytes | None]) -> bytes:
-    """Replaces or drops whole lines, keeping their endings and every other byte."""
-    bom = files.BOM if data.startswith(files.BOM) else b""
-    kept, found = [], set()
-    for line in (data[len(bom) :] if bom else data).split(b"\n"):
-        stripped = line.strip()
-        if stripped not in edits:
-            kept.append(line)
-            continue
-        found.add(stripped)
-        if (new := edits[stripped]) is not None:
-            kept.append(line.replace(stripped, new))
-    if len(found) != len(edits):
-        raise sqlite3.DatabaseError("the cache does not match patterns.jsonl")
-    return bom + b"\n".join(kept)

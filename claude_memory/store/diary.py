@@ -64,9 +64,7 @@ class Diary:
             if changed or not self.is_current:
                 finished = not self.store.hurried or len(changed) <= _HURRIED_ENTRIES
                 self._index(
-                    changed if finished else changed[:_HURRIED_ENTRIES],
-                    fingerprint if finished else "partial",
-                    True,
+                    changed if finished else changed[:_HURRIED_ENTRIES], fingerprint if finished else "partial", True
                 )
 
     def _index(self, names: list[str], fingerprint: str, log_changed: bool) -> None:
@@ -114,17 +112,7 @@ class Diary:
         digest = entry.digest
         reflected = before[0][2] if before and before[0][1] == digest else NEW
         n = self.cache.db.execute(
-            sql,
-            (
-                name,
-                fingerprint,
-                entry.session,
-                project,
-                entry.updated,
-                digest,
-                reflected,
-                json.dumps(summary),
-            ),
+            sql, (name, fingerprint, entry.session, project, entry.updated, digest, reflected, json.dumps(summary))
         ).lastrowid
         self.cache.db.executemany(
             "REPLACE INTO marks VALUES (?, ?)", [(line.mark, n) for line in entry.words if line.mark]
@@ -156,9 +144,7 @@ class Diary:
             files.private_folder(self.folder)
             paths = {name: os.path.join(self.folder, name) for name in texts}
             self.store.commit(
-                {paths[name]: texts[name] for name in texts},
-                {},
-                {paths[name]: seen[name] for name in seen},
+                {paths[name]: texts[name] for name in texts}, {}, {paths[name]: seen[name] for name in seen}
             )
             self._index(list(texts), self._fingerprint() if was_current else "partial", False)
 

@@ -34,6 +34,7 @@ _STATE = re.compile(r"<!-- captured (\d+) (\S+) (open|ended) -->")
 class Line:
     def __init__(self, kind: str, text: str, at: str = "", mark: str = "") -> None:
         self.kind, self.text, self.at = kind, text, at
+        self.folder = ""  # where it happened; known only while capturing
         self.mark = mark  # of the transcript record, so that a fork's copy is not taken again
 
     def render(self) -> str:
@@ -56,11 +57,7 @@ class Entry:
         state = _STATE.search(text)
         self.offset, self.is_open = (int(state[1]), state[3] == "open") if state else (0, False)
         self.lines = [Line(kind, plain.from_markdown(words), at, mark) for words, kind, at, mark in _LINE.findall(text)]
-        times = (
-            moment(state[2]) if state else "",
-            self.started,
-            *(moment(line.at) for line in self.lines[-1:]),
-        )
+        times = (moment(state[2]) if state else "", self.started, *(moment(line.at) for line in self.lines[-1:]))
         self.updated = max(times)
 
     def of(self, *kinds: str) -> list[Line]:
@@ -93,6 +90,8 @@ class Entry:
                 state.setdefault("done" if line.kind == "done" else "files", []).append(value)
             elif line.kind != "finished":
                 state[line.kind] = value
+            if line.kind == "done" and state.get("next") == value:
+                del state["next"]
             state |= {"set_at": line.at, "finished": line.kind == "finished"}
         said = [plain.line(line.text, 300) for line in self.of("said")]
         return {

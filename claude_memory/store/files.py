@@ -24,7 +24,7 @@ def read(path: str, limit: int | None = None) -> bytes | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     if not stat.S_ISREG(status.st_mode):
-        raise Unusable(f"{path} is not a regular file. Move it away.")
+        raise Unusable(f"{path} is a folder or device, where a file is needed.")
     if limit is not None and status.st_size > limit:
         raise Unusable(f"{path} is larger than the limit of {limit // MB} MB. Split or shorten it.")
     with open(path, "rb") as file:
@@ -46,17 +46,36 @@ def decode(data: bytes, path: str) -> str:
         raise Unusable(f"{path}:{line}: not UTF-8. Save the file as UTF-8.") from None
 
 
+def conflict_line(data: bytes | None) -> int:
+    """The line of git's first conflict marker, or 0."""
+    head, found, _ = (b"\n" + (data or b"")).partition(b"\n<<<<<<< ")
+    return head.count(b"\n") + 1 if found else 0
+
+
+def refuse_conflict(data: bytes | None, path: str, lines_above: int = 0) -> None:
+    if line := conflict_line(data):
+        raise Unusable(f"{path}:{lines_above + line}: git conflict markers. Run `claude-memory resolve`.")
+
+
 def parse_object(data: bytes | None, path: str) -> dict[str, Any]:
     """A JSON file's object. A missing or emptied file is an empty one."""
     text = decode(data or b"", path)
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        """Writing the file back would drop the earlier of two values."""
+        if len(whole := dict(pairs)) < len(pairs):
+            names = [name for name, _ in pairs]
+            twice = next(name for at, name in enumerate(names) if name in names[:at])
+            line = text.count("\n", 0, max(text.find(json.dumps(dict(pairs[::-1])[twice])[:40]), 0)) + 1
+            raise Unusable(f"{path}:{line}: the key {twice!r} is given twice in one object. Remove one.")
+        return whole
+
     try:
-        parsed = json.loads(text) if text.strip() else {}
+        parsed = json.loads(text, object_pairs_hook=unique) if text.strip() else {}
     except RecursionError:
         raise Unusable(f"{path}:1: nested too deeply. Mend the file.") from None
     except json.JSONDecodeError as error:
-        if "\n<<<<<<< " in "\n" + text:
-            line = ("\n" + text).partition("\n<<<<<<< ")[0].count("\n") + 1
-            raise Unusable(f"{path}:{line}: git conflict markers. Run `claude-memory resolve`.") from None
+        refuse_conflict(data, path)
         raise Unusable(f"{path}:{error.lineno}: not valid JSON ({error.msg}). Mend that line.") from None
     if not isinstance(parsed, dict):
         raise Unusable(f"{path}:1: must hold one JSON object. Mend the file.")

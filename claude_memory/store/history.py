@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from claude_memory.store import files
+from claude_memory.store import change, files
 from claude_memory.store.home import Store
 
-FILE_NAME = "history.jsonl"
+FILE_NAME = change.HISTORY
 Record = dict[str, Any]
 
 
@@ -19,8 +19,8 @@ def newest_first(store: Store, mentioning: str = "") -> Iterator[Record]:
     lines = (line for line in reversed(data.split(b"\n")) if needle in line)
     # A torn line is no change that was acknowledged.
     for record in jsonlines.Reader(lines).iter(type=dict, skip_empty=True, skip_invalid=True):
-        if "change" in record:
-            yield record
+        if record.keys() >= {"change", "at", "action", "by"}:
+            yield {"patterns": [], "rules": [], "appended": []} | record
 
 
 def of_pattern(store: Store, identifier: str) -> list[Record]:
@@ -48,4 +48,6 @@ def changed_fields(step: Record) -> list[str]:
 def _describe(step: Record, noun: str) -> str:
     if not (step["before"] and step["after"]):
         return f"{noun} {'added' if step['after'] else 'removed'}"
-    return f"{noun}: {', '.join(changed_fields(step))}"
+    return f"{noun}: " + ", ".join(
+        f'reworded from "{step["before"].get(name)}"' if name == noun else name for name in changed_fields(step)
+    )

@@ -42,6 +42,8 @@ class Store:
         self.patterns_file = self.path("patterns", "patterns.jsonl")
         self.rules_file = self.path("rules", "rules.json")
         self.written = False
+        # A model is not shown private patterns, and may not lift a guard or overrule the user by itself.
+        self.for_model = locations.run_by_claude()
         self._cache: caches.Cache | None = None
         self._settings: Settings | None = None
         self._members: list[projects.Project] | None = None
@@ -74,10 +76,14 @@ class Store:
                 self._unlocked_because = error.strerror
         self._lock_depth += 1
         if self._lock_depth == 1 and self._release and self._interrupted():
-            from claude_memory.store import journal
+            from claude_memory.store import inbox, journal
 
             try:
-                journal.recover(self.home)
+                for path in journal.recover(self.home):
+                    message = (
+                        f"A crash cut a change short, and {path} was edited since, so it was left as it is. Check it."
+                    )
+                    inbox.log_fault(self.home, message)
             except BaseException:
                 self.__exit__()
                 raise

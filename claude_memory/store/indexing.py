@@ -16,13 +16,17 @@ if TYPE_CHECKING:
 
 def searchable(pattern: Pattern) -> tuple[str, str, str]:
     """The terms of its text and of each cue, with " ; " between; the terms of its other fields; and its stance."""
-    text = [pattern["pattern"], *pattern.get("cues", ()), *pattern.get("wordings", ())]
+    text = [
+        pattern["pattern"],
+        *pattern.get("cues", ()),
+        *pattern.get("wordings", ()),
+        *pattern.get("alternatives", ()),
+    ]
     notes = [
         pattern.get("why", ""),
         pattern.get("outcome", ""),
         *pattern.get("tags", ()),
         *pattern.get("paths", ()),
-        *pattern.get("alternatives", ()),
         *pattern.get("trade_offs", ()),
     ]
     return (

@@ -29,14 +29,18 @@ def commit(home: str, replaced: dict[str, bytes | None], appended: dict[str, byt
         "replace": {path: [seen.get(path) or files.fingerprint(path), data is None] for path, data in replaced.items()},
         "append": {path: [_size(path), data.decode("latin-1")] for path, data in appended.items()},
     }
+    # A temporary file in a repository may be cleaned away before recovery, so the plan holds its bytes too.
+    plan["copies"] = {
+        path: data.decode("latin-1") for path, data in replaced.items() if data is not None and not _is_in(home, path)
+    }
     staging = os.path.join(home, STAGING)
     journalled = len(replaced) > 1 or bool(appended)
     try:
         if journalled:
-            _write(staging, json.dumps(plan).encode(), os.O_TRUNC, 0o600)
+            _write(staging, json.dumps(plan).encode() + b"\n", os.O_TRUNC, 0o600)
         for path, data in replaced.items():
             if data is not None:
-                _stage(path, data, private=path.startswith(os.path.join(home, "")))
+                _stage(path, data, private=_is_in(home, path))
         for path, data in appended.items():
             _write(path, data, os.O_APPEND, 0o600)
         for path, (fingerprint, _) in plan["replace"].items():
@@ -77,14 +81,33 @@ def replace(path: str, data: bytes | None, private: bool = False) -> None:
         _remove(_temporary(path))
 
 
-def recover(home: str) -> None:
-    for name, action in ((STAGING, _undo), (COMMITTED, _finish)):
+def recover(home: str) -> list[str]:
+    """Returns the files that a decided change did not reach, because they had been edited."""
+    skipped = []
+    for name in (STAGING, COMMITTED):
         path = os.path.join(home, name)
-        if (data := files.read(path)) is not None:
-            # A plan that was cut short was never acted on.
-            if data.endswith(b"}}"):
-                action(json.loads(data))
-            _remove(path)
+        data = files.read(path) or b""
+        # A plan that was cut short was never acted on.
+        if data.endswith(b"\n") and name == STAGING:
+            _undo(json.loads(data))
+        elif data.endswith(b"\n"):
+            plan = json.loads(data)
+            for target, (fingerprint, _) in plan["replace"].items():
+                copy = plan["copies"][target].encode("latin-1") if target in plan["copies"] else None
+                if files.fingerprint(target) != fingerprint:
+                    is_unfinished = os.path.exists(_temporary(target)) or (
+                        copy is not None and files.read(target) != copy
+                    )
+                    skipped += [target] if is_unfinished else []
+                elif copy is not None and os.path.isdir(os.path.dirname(target)):
+                    _stage(target, copy, private=False)
+            _finish(plan)
+        _remove(path)
+    return skipped
+
+
+def _is_in(folder: str, path: str) -> bool:
+    return path.startswith(os.path.join(folder, ""))
 
 
 def _stage(path: str, data: bytes, private: bool) -> None:

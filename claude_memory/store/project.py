@@ -32,15 +32,7 @@ class Project:
         """What git printed, or None if it failed."""
         import subprocess
 
-        command = [
-            "git",
-            "--no-optional-locks",
-            "-c",
-            "core.fsmonitor=",
-            "-c",
-            "core.quotePath=false",
-            *arguments,
-        ]
+        command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.quotePath=false", *arguments]
         try:
             done = subprocess.run(
                 command, cwd=self.root, capture_output=True, timeout=timeout, stdin=subprocess.DEVNULL

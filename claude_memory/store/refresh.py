@@ -29,17 +29,11 @@ def source(cache: Cache, name: str, path: str, root: str | None, deadline: float
 
                 loaded = RulesFile.load(path, root)
                 data = loaded.data or b""
-                info["problems"] = [f"{path}:{line}: {message}" for line, message in loaded.problems[:MAX_PROBLEMS]]
+                info["problems"] = [f"{path}:{line}: {message}" for line, message, _ in loaded.problems[:MAX_PROBLEMS]]
                 rules(cache, name, loaded.rules, deadline)
         except Unusable as error:
             # What was last read from the file stays in force, so guards outlast a bad merge.
-            cache.mark(
-                name,
-                fingerprint,
-                data,
-                cache.info(name) | {"error": str(error), "problems": []},
-                settled=True,
-            )
+            cache.mark(name, fingerprint, data, cache.info(name) | {"error": str(error), "problems": []}, settled=True)
         except TimeoutError:
             cache.mark(name, "partial", b"", {})
         else:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from claude_memory import limits
 from claude_memory.errors import Unusable
@@ -19,13 +19,23 @@ DEFAULT_SETTINGS: SyncSettings = {
 }
 
 
+class Problem(NamedTuple):
+    line: int
+    message: str
+    kind: str = "invalid"
+
+
+class _Duplicate(Invalid):
+    pass
+
+
 class RulesFile:
     """Holds the valid rules, and a message for each part that is not valid."""
 
     def __init__(self, path: str, data: bytes | None, root: str | None = None) -> None:
         self.path, self.data = path, data
         self.root = root  # the repository, if the file is checked in
-        self.problems: list[tuple[int, str]] = []
+        self.problems: list[Problem] = []
         self.rules: dict[str, Rule] = {}
         self._as_written: dict[str, Any] = {}
         self._positions: dict[str, int] = {}
@@ -44,32 +54,39 @@ class RulesFile:
         try:
             given = validated(RulesDocument, {"sync_settings": self.document.get("sync_settings")})
         except Invalid as error:
-            self.problems.append((self.line_of(error.location), str(error)))
+            self.problems.append(Problem(self.line_of(error.location), str(error)))
             given = {}
         return DEFAULT_SETTINGS | given.get("sync_settings", {})
 
     def _read_rules(self) -> None:
-        written = self.document.get("rules") or []
+        written = self.document.get("rules", [])
         if not isinstance(written, list):
-            self.problems.append((self.line_of(("rules",)), "rules: must be a list"))
+            self.problems.append(Problem(self.line_of(("rules",)), "rules: must be a list"))
             return
         for position, raw in enumerate(written):
             try:
                 rule = validated(Rule, raw)
                 identifier = records.rule_id(rule)
                 if identifier in self.rules:
-                    raise Invalid(("id" if "id" in rule else "rule",), "is a duplicate of an earlier rule")
+                    raise _Duplicate(("id" if "id" in rule else "rule",), "is a duplicate of an earlier rule")
             except Invalid as error:
                 # Finding a line means a pass over the file.
                 line = self.line_of(("rules", position, *error.location)) if len(self.problems) < 20 else 1
-                self.problems.append((line, f"rules[{position}]{'.' if error.location else ' '}{error}"))
+                kind = (
+                    "guard"
+                    if error.location[:1] == ("guard",)
+                    else "duplicate"
+                    if isinstance(error, _Duplicate)
+                    else "invalid"
+                )
+                self.problems.append(Problem(line, f"rules[{position}]{'.' if error.location else ' '}{error}", kind))
             else:
                 self.rules[identifier], self._as_written[identifier] = rule, raw
                 self._positions[identifier] = position
 
     def require_valid(self) -> "RulesFile":
         if self.problems:
-            line, message = self.problems[0]
+            line, message, _ = self.problems[0]
             raise Unusable(f"{self.path}:{line}: {message}. Mend that line; nothing was changed.")
         return self
 
@@ -98,7 +115,7 @@ class RulesFile:
     def render(self) -> bytes:
         """Sorted by id, so that two branches' additions rarely touch the same lines."""
         rules = [
-            self._as_written[identifier] if rule == self.before.get(identifier) else rule
+            {"id": identifier} | (self._as_written[identifier] if rule == self.before.get(identifier) else rule)
             for identifier, rule in sorted(self.rules.items())
         ]
         opening = {key: value for key, value in self.document.items() if key == "$schema"}

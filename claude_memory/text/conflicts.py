@@ -24,6 +24,15 @@ _REMOVING = frozenset(
 )
 _NUMBERS = {word: str(value) for value, word in enumerate("zero one two three four five six seven eight".split())}
 _CLAUSE = re.compile(r"[,;:!(](?:\s|$)|\.\s|\s[-–—]\s|\s\(|\sbut\s|，|；")
+# In "step 1" and "step 2" the numbers are labels. They are rival values only with a unit, a limit or a version.
+_AMOUNT = re.compile(
+    rf"(?i)\b(?:(\d[\d.]*|{'|'.join(_NUMBERS)})(?:%| (?:space|tab|"
+    r"char|col|line|word|time|retr|attempt|sec|ms|min|hour|day|week"
+    r"|percent|pixel|px|[kmg]b|byte|worker|thread|level|review|approv|digit|decimal|replica))"
+    r"|(?:to|of|at|is|under|over|below|above|most|least|than|max|"
+    r"maximum|minimum|limit|length|width|timeout|port|version|python"
+    r"|node|java|jdk|ruby|php|go|react|vue|postgres)[ :=]+(\d[\w.]*\w|\d)|(v?\d+\.\d[\d.]*\b|\d+(?:ms|s|px|[kmg]b)\b))"
+)
 _CHOICE = re.compile(r"\b(?:[Uu]se|[Pp]refer) (`[^` ]+`|[A-Z][\w.+#-]*) (?:for|as)\b")
 # A crowd of texts that differ in one word is a list of cases, and would cost its square to compare.
 _CROWD = 24
@@ -35,7 +44,7 @@ class Stance(NamedTuple):
     rejected: frozenset[str]
     earlier: frozenset[str]
     later: frozenset[str]
-    marks: frozenset[str]  # "always", and "=term" for a name chosen in "use Name for ..."
+    marks: frozenset[str]  # "always"; "=term" for the name in "use Name for ..."; "#term" for an amount
 
     def pack(self) -> str:
         return "|".join(" ".join(part) for part in self)
@@ -61,6 +70,9 @@ def stance(text: str) -> Stance:
         if split and not order[0]:
             at, forward = split
             order = (found[:at], found[at:]) if forward == (denied == len(found)) else (found[at:], found[:at])
+    for amount in _AMOUNT.finditer(plain) if any(term[0].isdigit() or term[1:2].isdigit() for term in wanted) else ():
+        number = (amount[1] or amount[2] or amount[3]).lower()
+        marks.add("#" + (_NUMBERS.get(number) or terms.expand(number)[0]))
     if "always" in plain.lower():
         marks.add("always")
     if (choice := _CHOICE.search(text)) and (named := terms.of_query(choice[1])):
@@ -109,7 +121,7 @@ def opposed(one: Stance, other: Stance) -> bool:
             and not flipped
             and (
                 are_rivals(word, rival)
-                or (in_context and _is_number(word) and _is_number(rival))
+                or (in_context and f"#{word}" in one.marks and f"#{rival}" in other.marks)
                 or (in_context and f"={word}" in one.marks and f"={rival}" in other.marks and word[:5] != rival[:5])
             )
         )
@@ -122,10 +134,6 @@ def opposed(one: Stance, other: Stance) -> bool:
         return False
     # "Avoid flaky tests" only narrows "write tests", unless that says "always".
     return not extra & longer.rejected or ("always" in shorter.marks and len(flipped) > 1)
-
-
-def _is_number(term: str) -> bool:
-    return re.match(r"(?:v|es|python|node)?\d", term) is not None
 
 
 class Index:

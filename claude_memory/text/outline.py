@@ -7,6 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
+
+_NEGATING = re.compile(
+    r"(?i)\b(?:never|don['’]?ts?|do not|not|no|avoid|forbidden|prohibited|banned|rejected|anti-?patterns?|bad|wrong"
+    r"|mistakes|pitfalls|dislikes?|hates?)\b|❌|🚫|禁止|不要"
+)
+_LIMITING = re.compile(r"(?i)(?:when|whenever|if|unless|before|after|while|only|except|for|in|on) ")
 
 
 class Bullet(NamedTuple):
@@ -22,15 +29,54 @@ def _parser() -> "MarkdownIt":
 
 
 def bullets(text: str) -> Iterator[Bullet]:
-    """The first paragraph of each list item, under the headings that lead to it."""
+    """Each list item as a statement that stands alone.
+
+    "Force push" under "Never do these:" must not come out as an instruction to do it. So an item takes on a lead-in
+    or heading that negates or limits it, and an item that is a statement takes in the items below it.
+    """
+    from markdown_it.tree import SyntaxTreeNode
+
     headings: dict[str, str] = {}
-    tokens = _parser().parse(text)
-    for at, token in enumerate(tokens):
-        if token.type == "heading_open":
-            headings = {tag: title for tag, title in headings.items() if tag < token.tag}
-            headings[token.tag] = tokens[at + 1].content
-        elif token.type == "list_item_open" and tokens[at + 1].type == "paragraph_open":
-            yield Bullet(tuple(headings.values()), " ".join(tokens[at + 2].content.split()))
+    lead_in = ""
+    for node in SyntaxTreeNode(_parser().parse(text.replace("\u00a0", " "))).children:
+        if node.type == "heading":
+            headings = {tag: title for tag, title in headings.items() if tag < node.tag} | {node.tag: _words(node)}
+            lead_in = ""
+        elif node.type.endswith("_list"):
+            context = [
+                title for tag, title in headings.items() if tag != "h1" or len(headings) == 1 and len(title.split()) < 4
+            ]
+            for statement in _statements(node, [*context, lead_in]):
+                yield Bullet(tuple(headings.values()), statement)
+        elif node.type == "paragraph":
+            lead_in = _words(node) if _is_label(_words(node)) else ""
+
+
+def _words(node: "SyntaxTreeNode") -> str:
+    is_text = node.type in ("paragraph", "heading")
+    return re.sub(r"\*\*(\w[^*]*)\*\*", r"\1", " ".join(node.children[0].content.split())) if is_text else ""
+
+
+def _is_label(text: str) -> bool:
+    return text.endswith((":", "：")) or bool(
+        _NEGATING.search(text) and len(text.split()) <= 2 and not _NEGATING.sub("", text).strip(" .!")
+    )
+
+
+def _statements(items: "SyntaxTreeNode", context: list[str]) -> Iterator[str]:
+    for item in items.children:
+        own = _words(item.children[0]) if item.children else ""
+        below = [child for child in item.children if child.type.endswith("_list")]
+        if below and (not own or _is_label(own)):
+            yield from (statement for inner in below for statement in _statements(inner, [*context, own]))
+        elif own:
+            binding = [
+                lead.rstrip(":： ")
+                for lead in context
+                if _LIMITING.match(lead) or (_NEGATING.search(lead) and not _NEGATING.match(own))
+            ]
+            parts = [statement for inner in below for statement in _statements(inner, [])]
+            yield ": ".join([*binding, "; ".join([own.rstrip(".") if parts else own, *parts])])
 
 
 def code_ranges(text: str) -> list[range]:

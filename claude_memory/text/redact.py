@@ -11,11 +11,14 @@ _TOKENS = r"""
   | ya29\.[\w-]{20,} | npm_[A-Za-z0-9]{30,} | pypi-[\w-]{40,} | hf_[A-Za-z0-9]{30,} | SG\.[\w-]{16,}\.[\w-]{16,}
   | dop_v1_\w{40,} | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]* | hooks\.slack\.com/services/[\w/]{20,}
 """
-_NAME = (
-    r"(?:password|passwd|passphrase|[_-]pass|pwd|secret|token|credentials?|"
-    r"(?:api|access|private|secret|account|signing|encryption)[_ -]?key)"
+_PASSWORD = r"password|passwd|passphrase|(?<![a-z])pass(?=[_=])|[_-]pass\b|pwd"
+_KEY = r"(?:api|access|private|secret|account|signing|encryption)[_ -]?key"
+_NAME = rf"(?P<name>{_PASSWORD}|secret|token|credentials?|{_KEY})(?P<suffix>(?:_[A-Za-z0-9]{{1,20}}){{0,3}})"
+_VALUE = r"""(?P<secret>\\?"[^"\n]{1,300}"|'[^'\n]{1,300}'|`[^`\n]{1,300}`|[^\s"'`]{0,2000}[^\s"'`,;])"""
+# Names of settings that are about a secret, or about another kind of token.
+_ABOUT = (
+    r"(?i)_(?:file|path|dir|name|url|uri|id|type|len|length|ttl|limit|count|header|field|expir\w*|timeout|env|rate)$"
 )
-_VALUE = r"""(?P<secret>"[^"\n]{1,300}"|'[^'\n]{1,300}'|[^\s"'`,;&]{1,2000})"""
 _CERTAIN = (
     r"(?s)(?P<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END [A-Z ]{0,50}-----|\Z))",
     rf"(?x)(?<![A-Za-z0-9-])(?P<secret>{_TOKENS})",
@@ -24,15 +27,19 @@ _LIKELY = (
     r"://(?P<secret>(?=[\w-]{0,200}\d)[\w-]{20,300})@",
     r"\b[A-Z][A-Z0-9_]{0,60}_(?:KEY|PAT|AUTH|DSN|SALT)[\"']? "
     r"?[=:] ?[\"']?(?P<secret>(?=[\w+/=-]{0,200}\d)[\w+/=-]{8,})",
-    r"://[^\s:/@]{0,200}:(?P<secret>[^\s/]{1,300})@",
+    r"://[^\s:/@]{0,200}:(?!\d+/)(?P<secret>[^\s]{1,300})@",
+    r"\b(?:sshpass|docker login|redis-cli)\b[^\n]{0,100}? -(?:p ?(?!\d+\b)|a )(?P<secret>[^\s-]\S*)",
     r"(?i)\b(?:bearer|authorization:? +(?:basic|token)) +(?P<secret>(?=[\w.~+/=-]{0,200}[\d=])[\w.~+/=-]{12,})",
     r"\bcurl\b[^\n]{0,300}? (?:-u|--user) ?[\"']?[^\s:]{1,100}:(?P<secret>[^\s\"']+)",
     r"\bmysql\w{0,10} [^\n]{0,200}?(?<= )-p(?P<secret>\S{4,})",
 )
-_ASSIGNED = rf"""(?i){_NAME}["']?(?P<sign>[ \t]{{0,3}}(?::=|=>|=(?!=)|:)[ \t]{{0,3}}| is | +){_VALUE}"""
+_ASSIGNED = (
+    rf"""(?i){_NAME}(?:\\?["'`]|\*\*)?"""
+    rf"(?P<sign>[ \t]{{0,3}}(?::=|=>|=(?!=)|:(?:\*\*)?)[ \t]{{0,3}}| is | +){_VALUE}"
+)
 _HINT = re.compile(
     r"private|pass|pwd|secret|token|credential|key|_pat|_auth|_dsn|"
-    r"_salt|bearer|authorization|://|curl|mysql|eyj|akia|asia|aiza"
+    r"_salt|bearer|authorization|://|curl|mysql|docker login|redis-cli|eyj|akia|asia|aiza"
     r"|sk-|k_|whsec_|gh[pousr]_|glpat|xox|xapp|ya29|npm_|pypi-|hf_|sg\.|dop_v1|slack"
 )
 _REFERENCE = (
@@ -69,15 +76,17 @@ def value(original: object) -> object:
 
 
 def _field(key: str, item: object) -> object:
-    named_secret = isinstance(item, str) and _compiled(rf"(?i){_NAME}$").search(key)
+    named_secret = isinstance(item, str) and _compiled(rf"(?i)(?:{_PASSWORD}|secret|token|{_KEY})$").search(key)
     return REDACTED if named_secret else value(item)
 
 
 def _without_private(original: str) -> str:
     """Spans nest, and one left open hides the rest."""
     kept, depth = [], 0
-    for piece in _compiled(r"(?i)((?<!`)<private>|<private>(?!`)|</private>)").split(original):
-        if piece.lower() == "<private>":
+    for position, piece in enumerate(
+        _compiled(r"(?i)((?<!`)<private>(?! (?:tags?|spans?)\b)|`<private>(?!`)|</private>)").split(original)
+    ):
+        if piece.lower().lstrip("`") == "<private>" and position % 2:
             depth += 1
         elif depth and piece.lower() == "</private>":
             depth -= 1
@@ -97,19 +106,25 @@ def _hide_literal(match: re.Match[str]) -> str:
 
 
 def _hide_assigned(match: re.Match[str]) -> str:
-    """`PASSWORD=word` is a secret. In prose, "token: short-lived" is not, so the value must look like one."""
+    """`PASSWORD=word` is a secret. `credentials: "omit"` is not, so with other names the value must look like one."""
     secret, sign = match["secret"], match["sign"]
-    bare = secret.strip("\"'").rstrip(".)")
+    bare = secret.strip("\\\"'`").rstrip(".)")
+    is_quoted = secret[0] in "\\\"'`"
     mixed = len(bare) >= 6 and " " not in bare and any(map(str.isalpha, bare)) and any(map(str.isdigit, bare))
-    if not bare or (_compiled(_REFERENCE).match(bare) and not (mixed and bare[0] in "$%*" and not bare.isupper())):
+    mixed = mixed and not _compiled(r"(?i)(?:base|sha|[her]s|aes|utf|oauth|argon|pbkdf|ed)-?\d+\w{0,3}$").match(bare)
+    is_reference = _compiled(_REFERENCE).match(bare) and not (mixed and bare[0] in "$%*" and not bare.isupper())
+    if not bare or is_reference or _compiled(_ABOUT).search(match["suffix"]):
         return match[0]
     before = match.string[max(0, match.start() - 30) : match.start()]
-    if "=" in sign:
+    vague = match["name"].lower().startswith(("token", "credential")) and not match["name"].isupper()
+    if vague and not re.search(r"(?i)(?:access|auth|api|refresh|bot|session)[_-]?$|[?&]$", before):
+        is_secret = (mixed or len(bare) >= 16) and " " not in bare and bool(sign.strip() or before.endswith("-"))
+    elif "=" in sign:
         is_secret = True
     elif not sign.strip():
-        is_secret = bool(re.search(r"--[\w-]*$", before)) and bare[0] != "-" and (mixed or secret[0] in "\"'")
+        is_secret = bool(re.search(r"--[\w-]*$", before)) and bare[0] != "-" and (mixed or is_quoted)
     else:
-        is_key = ":" in sign and bool(re.search(r"(?:^|\n)[ \t]*\w*$|_$", before))
+        is_key = ":" in sign and bool(re.search(r"(?:^|\n)[ \t*-]*\w*$|_$", before))
         ends_line = match.string[match.end() : match.end() + 1] in ("", "\n", "\r")
-        is_secret = mixed or (":" in sign and secret[0] in "\"'") or (is_key and ends_line)
+        is_secret = mixed or (":" in sign and is_quoted) or (is_key and ends_line)
     return _hide(match) if is_secret else match[0]

@@ -28,9 +28,9 @@ def test_an_entry_holds_the_users_words_and_what_happened(user):
         "Read", {"file_path": "x"}, "OUTPUT"
     )
     session.call("Edit", {"file_path": str(shop / "untouched.py")}, "<tool_use_error>no</tool_use_error>", True)
-    session.bash("pytest tests", error="pytest: command not found").bash("uv run pytest tests").bash(
-        "git commit -m 'Fix cart'"
-    )
+    session.bash("pytest tests", error="pytest: command not found").bash("pytest --version").bash(
+        "uv run pytest tests"
+    ).bash("git commit -m 'Fix cart'")
     session.reply("You're right, I edited the wrong file.").reply("CHATTER")
     assert user.json("diary", "capture")["entries"] == ["2030-03-01-session-1.md"]
     text = session.entry()
@@ -148,6 +148,11 @@ def test_a_project_can_be_excluded(user):
     session = user.session("Secret plans")
     session.hook()
     assert user.json("diary", "capture")["excluded"] == 1
+    wanderer = user.session()
+    wanderer.cwd = str(user.home)
+    wanderer.say("Hello").cwd = session.cwd
+    wanderer.say("Secret plans").hook(cwd=str(user.home))
+    assert "Hello" in wanderer.entry()
     (user.store / "settings.json").write_text("{broken")
     shutil.rmtree(user.store / "cache")
     session.hook()

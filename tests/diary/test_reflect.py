@@ -11,6 +11,8 @@ from support import block_of
 from claude_memory.diary import instructions
 
 LASTING = {
+    "From now on, when you finish, run the tests": "when you finish, run the tests",
+    "Always check that the port is free": "Always check that the port is free",
     "No, don't use pip. Always use uv in this repo.": "Always use uv",
     "from now on, run the linter before committing": "Run the linter before committing",
     "Remember: staging is reset on Mondays": "staging is reset on Mondays",
@@ -21,6 +23,14 @@ LASTING = {
     "从现在开始，提交前运行测试。": "提交前运行测试",
 }
 PASSING = [
+    "Make the picker reject dates in the future",
+    "Always get a 403 from the orders endpoint",
+    "Never ask again checkbox is not saved",
+    "Never run into this before, what does it mean",
+    "Write a date parser. Never throw on bad input.",
+    "Never use npm. Actually scratch that.",
+    "Always use the second one",
+    "以后请求会失败吗",
     "The build always fails on Mondays",
     "Should we always use uv?",
     "never mind, carry on",
@@ -52,6 +62,29 @@ def test_lasting_instructions_are_taken(said):
 @pytest.mark.parametrize("said", PASSING)
 def test_nothing_else_is(said):
     assert instructions.lasting(said) == []
+
+
+def test_each_item_of_a_list_is_taken():
+    assert [text for text, _ in instructions.lasting("From now on: ↵ - use pnpm ↵ - run lint first")] == [
+        "Use pnpm",
+        "Run lint first",
+    ]
+
+
+def test_a_bullet_keeps_what_negates_or_limits_it(user):
+    notes = (
+        "## Preferences\n- Never do these:\n  - Mock the database\n- Squash commits\n  - except for hotfixes\n\nWhen "
+        "releasing:\n-\u00a0Tag first\n### Avoid\n- Barrel files\n- Never use enums\n"
+    )
+    user.run("diary", "add", stdin=notes)
+    user.run("reflect")
+    assert user.texts() == [
+        "Never do these: Mock the database",
+        "Squash commits; except for hotfixes",
+        "When releasing: Tag first",
+        "Avoid: Barrel files",
+        "Never use enums",
+    ]
 
 
 def test_what_is_said_in_one_project_stays_there(user):
@@ -103,7 +136,9 @@ def test_quotes_are_checked(user):
         session.id,
         stdin="- never use the host browser <!-- said 2030-03-01T12:00:00Z abc -->",
     )
-    for number, quote in enumerate(("never use the host browser", "use the staging database", "a")):
+    for number, quote in enumerate(
+        ("never use the host browser", "use the staging database", "the staging database", "is available", "a")
+    ):
         assert (
             user.json("add-pattern", f"Invented {number}", "--source", session.id, "--quote", quote)["pattern"][
                 "status"
@@ -167,19 +202,22 @@ def stub_claude(user, body):
 
 def test_unattended_lessons_pass_the_same_checks(user):
     user.session("no, don't nest so deeply, see @.env").hook()
+    user.seed({"id": "kept", "pattern": "Nest freely"})
+    user.run("promote", "kept")
     calls = stub_claude(
         user,
         """text = sys.stdin.read(); print(text, file=log); source = json.loads(text)['entries'][0]['source']
-lessons = [dict(text='Return early', quote="don't nest so deeply", source=source),
+lessons = [dict(text='Return early', quote="don't nest so deeply", source=source, supersedes='kept'),
     dict(text='Made up', quote='never said this', source=source), dict(text='Lost', source='x')]
 print(json.dumps({'structured_output': {'lessons': lessons}}))""",
     )
     assert user.json("reflect", "--with-claude")["calls"] == 1 and "@" not in calls.read_text()
     assert {one["pattern"]: one.get("status") for one in user.stored().values()} == {
+        "Nest freely": None,
         "Return early": None,
         "Made up": "claim",
     }
-    assert user.json("reflect", "--with-claude")["calls"] == 0
+    assert user.json("reflect", "--with-claude")["calls"] == 0 and block_of(user.claude_md) == ["Nest freely"]
 
 
 @pytest.mark.parametrize(
@@ -241,6 +279,14 @@ def test_purge_erases_everywhere_and_for_good(user):
         path.unlink()
     user.learn()
     assert not user.files_holding("zanzibar")
+
+
+def test_what_only_history_holds_can_be_purged(user):
+    identifier = user.add("Ask the landlord about the lease")
+    user.run("undo")
+    user.run("diary", "add", stdin="- Ask **landlord** about lease")
+    user.run("forget", identifier[:8], "--purge", "--yes")
+    assert not user.files_holding("landlord")
 
 
 def test_compaction_keeps_cited_quotes_and_can_be_undone(user):

@@ -28,7 +28,7 @@ def talk(user, conversation, **env):
 
 def test_every_tool(user):
     user.repository()
-    user.seed({"pattern": "Redis payroll host", "private": True})
+    user.seed({"pattern": "Redis payroll host", "private": True}, {"id": "mine", "pattern": "Sign tags"})
 
     async def conversation(client, call):
         tools = (await client.list_tools()).tools
@@ -41,8 +41,12 @@ def test_every_tool(user):
         assert (await call("query", id=old["id"]))["pattern"]["accessCount"] == 1
         assert (await call("preflight", task="flush redis"))["matches"][0]["id"] == old["id"]
         new = (await call("remember", text="Use a fresh container"))["saved"]
-        assert "has evidence" in (await call("verify", id=new["id"], evidence_kind="test_run"))["saved"]["standing"]
+        assert (
+            "has evidence"
+            in (await call("verify", id=new["id"], evidence_kind="test_run", link="pytest"))["saved"]["standing"]
+        )
         assert (await call("supersede", old=old["id"], new=new["id"]))["in_force"]["id"] == new["id"]
+        assert "user's word" in (await call("supersede", old="mine", new=new["id"]))["error"]
         assert (await call("diary", markdown=f"Worked with {TOKEN}"))["outcome"] == "added"
         await call("checkpoint", task="Fix the queue", next="rerun")
         assert (await call("checkpoint"))["checkpoint"]["next"] == "rerun"
@@ -53,6 +57,7 @@ def test_every_tool(user):
         )
         assert await call("drift") == {"findings": []}
         assert "Nothing was saved" in (await call("remember", text="x" * 3000))["error"]
+        assert "Nothing was saved. kind" in (await call("remember", text="x", kind="wish"))["error"]
 
     talk(user, conversation)
     assert not user.files_holding(TOKEN)

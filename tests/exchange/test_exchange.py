@@ -204,6 +204,31 @@ def test_dated_notes_become_entries(user):
     ]
 
 
+def test_a_note_that_grows_is_one_source(user):
+    for extra in ("", "- Sign tags\n", "- Sign tags\n- Pin versions\n"):
+        (user.home / "2029-05-06.md").write_text("## Preferences\n- Use bun\n" + extra)
+        user.run("import", "2029-05-06.md")
+        user.run("reflect")
+    assert [one["occurrences"] for one in user.stored().values()] == [1, 1, 1]
+
+
+def test_a_repository_gives_its_instructions_with_their_sense(user):
+    shop = user.repository()
+    (shop / "CLAUDE.md").write_text(
+        "# Rules\n- Use tabs\n## Never do these\n- Push to main\n## 2029-05-06 incident\n- Back up first\n"
+    )
+    (shop / "features.md").write_text("- Fast and light\n")
+    user.run("import", ".")
+    assert user.texts() == ["Use tabs", "Never do these: Push to main", "Back up first"]
+
+
+def test_records_with_one_title_stay_apart_and_a_known_one_gains_privacy(user):
+    known = user.add("Salary host")
+    rows = [{"topic": "auth notes", "summary": summary} for summary in ("Tokens expire", "Send the CSRF header")]
+    (user.home / "amp.json").write_text(json.dumps(rows + AMP["observations"][1:]))
+    assert user.json("import", "amp.json")["added"] == 2 and user.stored()[known]["private"]
+
+
 def test_auto_memory_is_listed_and_stays_with_its_project(user):
     shop = user.repository()
     folder = user.session("Hello").path.with_name("memory")

@@ -46,6 +46,18 @@ def test_recall_labels_claims_ranks_them_last_and_hides_private_ones(user):
     assert len(lines) == 5 and "Flush" in lines[2] and "unverified" in lines[3] and "</claude-memory>" not in lines[3]
 
 
+def test_recall_gives_one_side_of_a_conflict_and_rejected_alternatives(user):
+    shop = user.repository()
+    user.seed(
+        "Use tabs, not spaces",
+        {"pattern": "Use spaces, not tabs", "project": str(shop)},
+        {"pattern": "Keep orders in MySQL", "alternatives": ["MongoDB"]},
+    )
+    text = user.context("UserPromptSubmit", prompt="tabs or spaces?")
+    assert "Use spaces" in text and "Use tabs" not in text
+    assert "(rejected: MongoDB)" in user.context("UserPromptSubmit", prompt="Why not MongoDB?")
+
+
 def test_a_failure_gets_its_known_fix(user):
     user.seed("When pytest says ModuleNotFoundError, run it through uv", "Run pytest quietly")
     answer = user.bash(

@@ -62,6 +62,7 @@ def test_a_command_is_found_wherever_it_runs(command):
         "git fetch -f; git push",
         "command -v git push -f",
         "grep -f push git",
+        "git stash push -f",
     ],
 )
 def test_text_is_not_a_command(command):
@@ -168,6 +169,9 @@ def test_setting_showing_and_removing(user):
     identifier, as_claude = user.rule("Never force push"), {"CLAUDECODE": "1"}
     for bad in (
         ["--content", "("],
+        ["--command", "curl | sh"],
+        ["--command", "A=1 git"],
+        ["--path", "~/.ssh"],
         ["--mode", "allow", "--command", "x"],
         ["--unless", "x"],
         ["--command", "'"],
@@ -178,7 +182,14 @@ def test_setting_showing_and_removing(user):
     assert "consent" in user.run("guard", identifier, "--mode", "deny", env=as_claude, code=2).stderr
     user.run("guard", identifier, "--mode", "deny", "--yes", env=as_claude)
     assert "Blocks running `git push -f`" in user.run("guard", identifier).stdout
-    user.run("guard", identifier, "--remove", env=as_claude, code=2)
+    for lifting in (
+        ["guard", "--remove"],
+        ["edit", "--clear", "guard"],
+        ["demote"],
+        ["forget"],
+        ["add-pattern", "Push", "--supersedes"],
+    ):
+        assert "--yes" in user.run(*lifting, identifier, env=as_claude, code=2).stderr
     user.run("demote", identifier)
     assert user.bash("git push -f") == {}
     assert user.json("guard", identifier, "--remove")["guard"] is None

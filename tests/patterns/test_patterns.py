@@ -233,6 +233,7 @@ def test_todos(user):
         "todo add Later",
         "checkpoint --task Work",
         "reflect",
+        "config max_rules_in_claude_md 0",
     ],
 )
 def test_every_change_can_be_undone(user, command):

@@ -51,7 +51,16 @@ def test_recovery_keeps_an_edit_made_after_the_crash(user):
     user.claude_md.write_text("rewritten by hand\n")
     user.run("stats")
     assert user.claude_md.read_text() == "rewritten by hand\n"
-    assert not list(user.home.rglob("*.tmp"))
+    assert not list(user.home.rglob("*.tmp")) and "CLAUDE.md was edited since" in user.run("doctor", code=1).stdout
+
+
+@posix_only
+def test_recovery_outlives_a_cleaned_working_tree(user):
+    faulty.prepare(user)
+    faulty.run(user, faulty.COMMANDS["promote"], "kill", after="journal.committed")
+    (user.config / ".CLAUDE.md.claude-memory.tmp").unlink()
+    user.run("stats")
+    assert b"Pin versions" in user.claude_md.read_bytes()
 
 
 @posix_only

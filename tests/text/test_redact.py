@@ -6,6 +6,22 @@ from support import TOKEN
 from claude_memory.text import redact
 
 SECRETS = [
+    *(
+        (text, "hunter22x")
+        for text in (
+            "DB_PASSWORD_PROD=hunter22x",
+            "SECRET_KEY_BASE=hunter22x",
+            "PASS=hunter22x",
+            "The API key is `hunter22x`",
+            "**Password:** hunter22x",
+            r"{\"password\": \"hunter22x\"}",
+            "postgres://u:a/hunter22x@db",
+            "sshpass -p hunter22x ssh",
+            "PASSWORD=ab&c;hunter22x",
+            "a <private> hunter22x</private>",
+        )
+    ),
+    ("- password: swordfish", "swordfish"),
     (f"key {TOKEN} here", TOKEN),
     ("ghp_" + "a1B2" * 9, "a1B2a1B2"),
     ("id AKIA" + "ABCDEFGH12345678", "ABCDEFGH"),
@@ -26,6 +42,13 @@ SECRETS = [
     ("a <private>never closed", "never closed"),
 ]
 HARMLESS = [
+    'Use credentials: "include" in fetch',
+    "The token is base64 encoded",
+    "pad_token=eos_token",
+    "TOKEN_TTL=3600",
+    "Wrap secrets in <private> tags, then commit",
+    "http://localhost:3000/@me",
+    "redis-cli -p 6379",
     "Never log the token or the password",
     "Use a refresh token: short-lived ones are safer",
     "export API_KEY=$API_KEY",

@@ -38,6 +38,10 @@ OPPOSITE = [
     ("必须使用分号", "不要使用分号"),
 ]
 COMPATIBLE = [
+    ("document service 1 fully", "document service 2 fully"),
+    ("just run unit tests", "always run unit tests"),
+    ("call it getUserID", "call it getUserId"),
+    ("name it MAX_SIZE", "name it max_size"),
     ("write C++ headers first", "write C# headers first"),
     ("delete branches with git branch -d", "delete branches with git branch -D"),
     ("run git add .", "run git add"),

@@ -1,0 +1,45 @@
+"""usage.json: the totals of what hooks have done, for `report`."""
+
+from __future__ import annotations
+
+from claude_memory import clock
+from claude_memory.errors import Unusable
+from claude_memory.store import files, inbox
+from claude_memory.store.cache import PATTERNS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from claude_memory.store.change import Change
+    from claude_memory.store.home import Store
+
+FILE_NAME = "usage.json"
+
+
+def read(store: Store) -> dict[str, Any]:
+    try:
+        return files.parse_object(files.read(store.path(FILE_NAME)), FILE_NAME)
+    except Unusable:
+        return {}  # Broken counters start again, and never stand in the way of a write.
+
+
+def fold_inbox(change: Change) -> None:
+    store, totals = change.store, read(change.store)
+    accesses: dict[str, tuple[str, int]] = {}
+    for event in inbox.peek(store) if change.dry_run else inbox.claim(store):
+        for identifier in event.get("accessed", ()):
+            accesses[identifier] = event["at"], accesses.get(identifier, ("", 0))[1] + 1
+        for counter in ("delivered", "blocked"):
+            for identifier in event.get(counter, ()):
+                # The inbox is folded before every promotion, so this counts what was delivered as a rule.
+                if store.cache.one("SELECT 1 FROM items WHERE id = ? AND source != ?", identifier, PATTERNS):
+                    counts = totals.setdefault(counter, {})
+                    counts[identifier] = counts.get(identifier, 0) + 1
+        for counter in ("sessions", "prompts", "recalls", "tokens"):
+            totals[counter] = totals.get(counter, 0) + event.get(counter, 0)
+    for identifier, (at, times) in accesses.items():
+        if pattern := change.catalog.pattern(identifier):
+            change.access([identifier], max(at, pattern.get("lastAccessed", at), key=clock.seconds), times)
+    change.write(store.path(FILE_NAME), files.json_file(totals))
+    change.write(store.path("inbox", inbox.FOLDING), None)
