@@ -281,9 +281,10 @@ async def tools(world, runs):
 
     async def measure(command, calls):
         results = {}
-        async with mcp.Client(
-            mcp.StdioServerParameters(command=command, args=["serve"], env=dict(os.environ))
-        ) as client:
+        quiet = mcp.StdioServerParameters(
+            command="sh", args=["-c", 'exec "$0" serve 2>/dev/null', command], env=dict(os.environ)
+        )
+        async with mcp.Client(quiet) as client:
             for name, arguments in calls.items():
                 results[name] = []
                 for _ in range(runs + 1):

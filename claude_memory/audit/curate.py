@@ -101,8 +101,9 @@ def suggested_guard(text: str) -> Guard | None:
 
 def _across_projects(catalog: Catalog) -> Iterator[Finding]:
     sql = (
-        "SELECT json_group_array(id) FROM wordings JOIN items USING "
-        "(n) WHERE +source = 'patterns' AND live AND kind != 'todo' "
+        "SELECT json_group_array(id) FROM wordings CROSS JOIN items "
+        "USING (n) WHERE source = 'patterns' AND live AND kind != 'todo' "
+        "AND crc IN (SELECT crc FROM wordings GROUP BY crc HAVING count(*) > 1) "
         "GROUP BY crc HAVING count(DISTINCT scope) > 1 AND min(scope) != ''"
     )
     offered = set()

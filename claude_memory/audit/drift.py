@@ -61,7 +61,7 @@ def _conflicts(catalog: Catalog) -> Iterator[Finding]:
         "SELECT id, stance FROM items JOIN docs USING (n) WHERE live AND kind "
         f"!= 'todo' AND {catalog.visible} ORDER BY source = 'patterns' DESC"
     )
-    stances = {identifier: conflicts.unpack(packed) for identifier, packed in catalog.cache.rows(sql)}
+    stances = dict(catalog.cache.rows(sql))
     found = []
     for pair in conflicts.pairs(stances):
         old, new = sorted(

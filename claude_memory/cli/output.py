@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+from functools import cache
 
 from claude_memory import standing
 from claude_memory.errors import Refusal
@@ -28,6 +29,7 @@ def styled(text: str, style: str) -> str:
     return f"\ufdd0{_CODES[style]}\ufdd1{text}\ufdd00\ufdd1" if _has_colour() else text
 
 
+@cache
 def _has_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 

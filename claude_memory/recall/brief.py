@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MAX_BYTES = 4_000
 _OMISSION_BYTES = 200
 _MAX_RULES = 80
+_GIT_SECONDS = 0.3
 _ACTIVE_MINUTES = 30
 _MANY_ENTRIES, _OLD_DAYS = 5, 7
 
@@ -66,13 +67,19 @@ def compose(
     subagent: bool = False,
     reads_claude_md: bool = True,
 ) -> Brief:
-    catalog, brief = Catalog(store), Brief()
-    diary = None if subagent else Diary(store)
+    status = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules")
+    read_status = store.project.git_meanwhile(*status, timeout=_GIT_SECONDS) if store.project else str
+    try:
+        catalog, brief = Catalog(store), Brief()
+        diary = None if subagent else Diary(store)
+        said = _instructions(store) if reads_claude_md else ""
+        rules, unseen = _rules(catalog, said, reads_claude_md)
+    finally:
+        # What follows the last NUL may be cut short.
+        changed = [line[3:] for line in read_status().split("\0")[:-1]]
     if diary and resumed:
         brief.add("Where this session stood:", "checkpoint line", _checkpoint(diary, session), 0.35)
-    said = _instructions(store) if reads_claude_md else ""
-    rules, unseen = _rules(catalog, said, reads_claude_md)
-    fitting = [view for view in _fitting(catalog) if view["id"] not in {rule["id"] for rule in rules}]
+    fitting = [view for view in _fitting(catalog, changed) if view["id"] not in {rule["id"] for rule in rules}]
     brief.matched = [view["id"] for view in fitting]
     fitting = [view for view in fitting if not _is_said(view, said)]
     brief.add("The user's rules here:", "rule", _items(store, rules), 0.7, unseen)
@@ -136,23 +143,17 @@ def _rules(catalog: Catalog, said: str, reads_claude_md: bool) -> tuple[list[Vie
     return sorted(views, key=lambda view: (not view.get("pinned"), view["tier"] == "cold")), unseen
 
 
-def _fitting(catalog: Catalog) -> list[View]:
+def _fitting(catalog: Catalog, changed: list[str]) -> list[View]:
     here = catalog.store.project
     if not here or not catalog.cache.one("SELECT 1 FROM items LIMIT 1"):
         return []
+    changed = [path for path in changed if not path.startswith((".claude/", "CLAUDE.md"))][:40]
+    branch = "" if here.branch in ("main", "master", "develop", "trunk") else here.branch
+    if not changed and not branch:
+        return []
     from claude_memory.recall import relevance, triggers
 
-    status = here.git("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules", timeout=0.3) or ""
-    changed = [line[3:] for line in status.split("\0") if line and not line[3:].startswith((".claude/", "CLAUDE.md"))][
-        :40
-    ]
-    branch = "" if here.branch in ("main", "master", "develop", "trunk") else here.branch
-    text = (
-        " ".join([branch, *(os.path.splitext(path)[0] for path in changed)])
-        .replace("/", " ")
-        .replace("-", " ")
-        .replace("_", " ")
-    )
+    text = " ".join([branch, *(os.path.splitext(path)[0] for path in changed)]).translate(str.maketrans("/-_", "   "))
     views = [view for path in changed for view in triggers.for_path(catalog, "path", path)]
     views += [match.view for match in relevance.matches(catalog, text, 5)]
     return list({view["id"]: view for view in views}.values())[:12]

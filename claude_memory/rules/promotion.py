@@ -175,9 +175,9 @@ def ready(change: Change) -> list[tuple[Pattern, str]]:
         return []
     scopes, index, texts, paths = change.store.scopes, conflicts.Index(), {}, {}
     for file in files:
-        for key, held in selection.stances(change, file).items():
+        for key, packed in selection.stances(change, file).items():
             if file.root or file.rules[key].get("project", "") in scopes:
-                index.add(key, held)
+                index.add(key, conflicts.unpack(packed))
                 texts[key], paths[key] = file.rules[key]["rule"], file.rules[key].get("paths")
     worded = {sameness.key(text): key for key, text in texts.items()}
     rejected = _removed_in_review(files[-1])

@@ -41,14 +41,15 @@ def select(change: Change, file: RulesFile) -> None:
         file.rules[key] = rule
 
 
-def stances(change: Change, file: RulesFile) -> dict[str, conflicts.Stance]:
+def stances(change: Change, file: RulesFile) -> dict[str, str]:
+    """Packed, and from the cache for each rule whose words are as they were."""
     sql = "SELECT id, stance FROM items JOIN docs USING (n) WHERE source = ?"
     indexed = any(path == file.path for _, path, _ in change.store.sources)
     cached = dict(change.store.cache.rows(sql, file.path if file.root else RULES)) if indexed else {}
     return {
-        key: conflicts.unpack(cached[key])
+        key: cached[key]
         if key in cached and key in file.before and file.before[key]["rule"] == rule["rule"]
-        else conflicts.stance(rule["rule"])
+        else conflicts.stance(rule["rule"]).pack()
         for key, rule in file.rules.items()
     }
 

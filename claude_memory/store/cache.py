@@ -40,7 +40,7 @@ CREATE TABLE IF NOT EXISTS frequencies(term TEXT PRIMARY KEY, items INT) WITHOUT
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, notes, content='', {_TOKENIZER});
 CREATE TABLE IF NOT EXISTS entries(n INTEGER PRIMARY KEY, name TEXT UNIQUE, fingerprint TEXT, session TEXT,
     project TEXT, updated TEXT, digest TEXT, reflected TEXT, searchable INT, summary TEXT);
-CREATE TABLE IF NOT EXISTS marks(mark TEXT, n INT, PRIMARY KEY(n, mark)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS marks(n INT, mark TEXT, PRIMARY KEY(n, mark)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS marks_by_mark ON marks(mark);
 CREATE INDEX IF NOT EXISTS entries_by_session ON entries(session);
 CREATE INDEX IF NOT EXISTS entries_by_project ON entries(project, updated, reflected);

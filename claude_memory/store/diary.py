@@ -115,7 +115,7 @@ class Diary:
             sql, (name, fingerprint, entry.session, project, entry.updated, digest, reflected, json.dumps(summary))
         ).lastrowid
         self.cache.db.executemany(
-            "REPLACE INTO marks VALUES (?, ?)", [(line.mark, n) for line in entry.words if line.mark]
+            "REPLACE INTO marks VALUES (?, ?)", [(n, line.mark) for line in entry.words if line.mark]
         )
 
     def _apply_log(self) -> None:

@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from claude_memory.errors import Unusable
 
 RULES_FILE = os.path.join(".claude", "memory", "rules", "rules.json")
+_GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.quotePath=false")
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 class Project:
@@ -32,14 +38,41 @@ class Project:
         """What git printed, or None if it failed."""
         import subprocess
 
-        command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.quotePath=false", *arguments]
         try:
             done = subprocess.run(
-                command, cwd=self.root, capture_output=True, timeout=timeout, stdin=subprocess.DEVNULL
+                [*_GIT, *arguments], cwd=self.root, capture_output=True, timeout=timeout, stdin=subprocess.DEVNULL
             )
         except (OSError, subprocess.TimeoutExpired):
             return None
         return done.stdout.decode(errors="surrogateescape") if done.returncode == 0 else None
+
+    def git_meanwhile(self, *arguments: str, timeout: float) -> Callable[[], str]:
+        """Starts git, and returns a function for the start of its output.
+
+        For the brief: importing subprocess and then waiting would be a third of that hook's own time.
+        """
+        if sys.platform == "win32":
+            return lambda: self.git(*arguments, timeout=timeout) or ""
+        import select
+
+        reading, writing = os.pipe()
+        streams = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
+        try:
+            child = os.posix_spawnp("git", [*_GIT, "-C", self.root, *arguments], os.environ, file_actions=streams)
+        except OSError:
+            os.close(reading)
+            return lambda: ""
+        finally:
+            os.close(writing)
+
+        def output() -> str:
+            data = os.read(reading, 1 << 16) if select.select([reading], [], [], timeout)[0] else b""
+            os.close(reading)
+            os.kill(child, 9)
+            os.waitpid(child, 0)
+            return data.decode(errors="replace")
+
+        return output
 
 
 def find(folder: str) -> Project | None:

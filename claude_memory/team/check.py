@@ -105,7 +105,7 @@ def _of_rules(project: Project, file: RulesFile) -> Iterator[tuple[str, str, str
         earlier = first.setdefault((sameness.key(rule["rule"]), *rule.get("paths", ())), key)
         if earlier != key and not waived(earlier, "duplicate"):
             yield "duplicate", key, f"{shown(key)} repeats rule {earlier[:8]}."
-    for one, other in conflicts.pairs({key: conflicts.stance(text) for key, text in texts.items()}):
+    for one, other in conflicts.pairs({key: conflicts.stance(text).pack() for key, text in texts.items()}):
         if render.clash(file.rules[one], file.rules[other]):
             yield "conflict", other, f"{shown(other)} contradicts {shown(one)} ({one[:8]})."
     for key, reason in staleness.gone(project, texts, strict=True).items():

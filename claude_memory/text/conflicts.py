@@ -5,7 +5,7 @@ false alarms rare, and lets `pairs` find every conflict without comparing all te
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from typing import NamedTuple
 
 from claude_memory.text import terms
@@ -143,7 +143,7 @@ class Index:
         self._buckets: dict[int, list[tuple[str, Stance]]] = {}
 
     def opposing(self, held: Stance) -> list[str]:
-        return self._opposing(held, _neighbourhoods(held))
+        return self._opposing(held, _neighbourhoods(held.wanted | held.rejected))
 
     def _opposing(self, held: Stance, neighbourhoods: list[int]) -> list[str]:
         met = {key: other for name in neighbourhoods if name in self._buckets for key, other in self._buckets[name]}
@@ -151,7 +151,7 @@ class Index:
 
     def add(self, key: str, held: Stance) -> list[str]:
         """Returns the earlier keys that it opposes."""
-        neighbourhoods = _neighbourhoods(held)
+        neighbourhoods = _neighbourhoods(held.wanted | held.rejected)
         found = self._opposing(held, neighbourhoods)
         for name in neighbourhoods:
             bucket = self._buckets.setdefault(name, [])
@@ -160,14 +160,23 @@ class Index:
         return found
 
 
-def _neighbourhoods(held: Stance) -> list[int]:
-    hashes = list(map(hash, held.wanted | held.rejected))
+def _neighbourhoods(words: Set[str]) -> list[int]:
+    hashes = list(map(hash, words))
     whole = sum(hashes)
     return [whole, *[whole - dropped for dropped in hashes]]
 
 
-def pairs(stances: Mapping[str, Stance]) -> Iterator[tuple[str, str]]:
+def pairs(packed: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Every opposed pair among packed stances. Most texts have no neighbour, and are never unpacked."""
+    first: dict[int, str] = {}
+    met: set[str] = set()
+    for key, text in packed.items():
+        wanted, rejected, _ = text.split("|", 2)
+        for name in _neighbourhoods({*wanted.split(), *rejected.split()}):
+            if (other := first.setdefault(name, key)) is not key:
+                met.update((key, other))
+    first.clear()
     index = Index()
-    for key, held in stances.items():
-        for earlier in index.add(key, held):
+    for key in (key for key in packed if key in met):
+        for earlier in index.add(key, unpack(packed[key])):
             yield earlier, key

@@ -8,7 +8,7 @@ _MARKUP = r"\\.|(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|<(?=[A-Za-z/?!])|(?<![A-Za-z0-9]
 
 
 def printable(text: str) -> str:
-    return text.translate(_CONTROL)
+    return text if text.isprintable() else text.translate(_CONTROL)
 
 
 def line(text: str, limit: int | None = None) -> str:

@@ -38,6 +38,15 @@ def test_the_hook_command_works_with_spaces_and_without_the_package(user):
     user.run("doctor")
 
 
+def test_doctor_keeps_a_sound_cache(user):
+    user.run("init")
+    user.session("Always use uv").hook()
+    (path,) = (user.store / "cache").iterdir()
+    os.link(path, user.home / "same")
+    user.run("doctor")
+    assert path.samefile(user.home / "same")
+
+
 def test_files_that_are_not_ours_are_kept(user):
     skill = user.config / "skills/claude-memory/SKILL.md"
     skill.parent.mkdir(parents=True)
