@@ -44,7 +44,8 @@ def _show_import(result: Result) -> Iterator[str]:
         f"{result['unchanged']:,} already here."
     )
     yield from (f"  {example}" for example in result["examples"])
-    yield from showing.capped([f"Skipped {reason}" for reason in result["skipped"]])
+    for line in showing.capped([f"Skipped {reason}" for reason in result["skipped"]]):
+        output.warn(line)
     yield from dict.fromkeys(result["notes"])
     if result["files"] and not result["dry_run"]:
         yield "`claude-memory undo` takes it all back."

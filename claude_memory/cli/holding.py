@@ -127,14 +127,14 @@ def guard(
     ] = False,
 ) -> Result:
     """Show, set or remove a rule's guard."""
-    from claude_memory.patterns import editing
+    from claude_memory.patterns import guarding
     from claude_memory.store.catalog import Catalog
 
     fields = given(mode=mode) | _guard_fields(commands, unless, requires, paths, content)
     if remove and fields:
         raise BadInput("--remove takes no other guard option.")
     if fields or remove:
-        result = editing.set_guard(store, identifier, fields or None, consent=yes or not store.for_model)
+        result = guarding.set_guard(store, identifier, fields or None, consent=yes or not store.for_model)
     else:
         result = {"pattern": Catalog(store).resolve(identifier), "files": []}
     return {"guard": result["pattern"].get("guard"), **result}
@@ -162,7 +162,7 @@ def backtest(
 ) -> Result:
     """Replay a guard, or a proposed one, over past tool calls."""
     from claude_memory.audit import replay
-    from claude_memory.patterns.editing import checked_guard
+    from claude_memory.patterns.guarding import checked_guard
 
     fields = _guard_fields(commands, unless, requires, paths, content)
     return replay.backtest(
@@ -219,11 +219,7 @@ def _show_mined(result: Result) -> Iterator[str]:
         f"at most {agents['most_in_one_session']} in one."
     )
     yield f"Sessions that left nothing in memory: {result['sessions_without_memory']:,}."
-    if result["unknown_records"] or result["invalid_lines"]:
-        yield (
-            f"Skipped {plain.count(result['unknown_records'], 'record')} of unknown "
-            f"types and {plain.count(result['invalid_lines'], 'broken line')}."
-        )
+    yield from showing.unread(result)
 
 
 @command(app, "mine", _show_mined)

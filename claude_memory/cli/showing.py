@@ -31,6 +31,15 @@ def written(result: dict[str, Any]) -> Iterator[str]:
     yield from capped([styled(f"{what} {path}", "dim") for what, path in done])
 
 
+def unread(result: dict[str, Any]) -> Iterator[str]:
+    if result["unknown_records"] or result["invalid_lines"]:
+        unknown, broken = (
+            plain.count(result["unknown_records"], "record"),
+            plain.count(result["invalid_lines"], "broken line"),
+        )
+        yield f"Skipped {unknown} of unknown types and {broken}."
+
+
 def moves(result: dict[str, Any]) -> Iterator[str]:
     if result.get("diff"):
         for line in result["diff"].split("\n"):

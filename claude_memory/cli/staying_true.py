@@ -138,9 +138,9 @@ def compact(
     dry_run: DryRun = False,
 ) -> Result:
     """Shrink old history and reflected entries, keeping cited quotes."""
-    from claude_memory.diary import erasing
+    from claude_memory.diary import compacting
 
-    return erasing.compact(store, older_than, dry_run)
+    return compacting.compact(store, older_than, dry_run)
 
 
 @command(
@@ -157,6 +157,6 @@ def relocate(
     retire: Annotated[bool, flag("--retire", "Retire its patterns instead.")] = False,
 ) -> Result:
     """Bring the memory of a moved repository to this one."""
-    from claude_memory.patterns import editing
+    from claude_memory.patterns import relocating
 
-    return editing.relocate(store, old, retire)
+    return relocating.relocate(store, old, retire)

@@ -71,11 +71,7 @@ def _show_captured(result: Result) -> Iterator[str]:
     )
     if result["excluded"]:
         yield f"Left out {plain.count(result['excluded'], 'session')} of excluded projects."
-    if result["unknown_records"] or result["invalid_lines"]:
-        yield (
-            f"Skipped {plain.count(result['unknown_records'], 'record')} of unknown "
-            f"types and {plain.count(result['invalid_lines'], 'broken line')}."
-        )
+    yield from showing.unread(result)
     for path in result["unreadable"][:5]:
         warn(f"Warning: nothing in {path} is a transcript record that this release knows.")
     if result["entries"]:

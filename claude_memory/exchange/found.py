@@ -51,3 +51,8 @@ def joined(*parts: object) -> str:
 def beyond(title: object, detail: object) -> str | None:
     """The detail, unless it only repeats the title."""
     return str(detail) if detail and str(detail).strip(" .").casefold() != str(title).strip(" .").casefold() else None
+
+
+def is_active(status: object) -> bool:
+    retired = ("supersede", "deprecate", "reject", "revert", "archive", "retire", "inactive", "obsolete", "delete")
+    return not str(status).strip().lower().startswith(retired)

@@ -90,7 +90,9 @@ def _tell_apart(rows: list[Row]) -> None:
     for row in rows:
         title = str(row["pattern"])
         if "why" in row and (len(details[title.casefold()]) > 1 or (title.isascii() and " " not in title)):
-            row["pattern"] = plain.line(f"{title}: {row['why']}", limits.PATTERN_CHARACTERS)
+            row["pattern"] = plain.line(
+                f"{title}: {row['why']}" if row["pattern"] else row["why"], limits.PATTERN_CHARACTERS
+            )
 
 
 class _Importer:

@@ -4,7 +4,7 @@ import os
 import re
 
 from claude_memory.exchange import peers
-from claude_memory.exchange.found import Found, Row, beyond, joined, words
+from claude_memory.exchange.found import Found, Row, beyond, is_active, joined, words
 from claude_memory.rules import block
 from claude_memory.text import outline, plain
 
@@ -143,7 +143,7 @@ def _memory_boost(folder: str, name: str, header: Row, body: str) -> Found:
         found.add(
             header["title"],
             kind="decision" if folder == "decisions" else "lesson",
-            active=header.get("status") not in ("superseded", "deprecated", "rejected", "reverted"),
+            active=is_active(header.get("status")),
             key=name.removesuffix(".md"),
             successor=str(header.get("superseded_by") or "").strip("[]'").removesuffix(".md"),
             why=beyond(header["title"], detail),

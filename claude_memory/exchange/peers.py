@@ -3,7 +3,7 @@
 import json
 from typing import Any, get_args
 
-from claude_memory.exchange.found import Found, Row, beyond, items, joined, words
+from claude_memory.exchange.found import Found, Row, beyond, is_active, items, joined, words
 from claude_memory.models import EvidenceKind
 
 Tables = dict[str, list[Row]]
@@ -74,7 +74,7 @@ def _amplifier(tables: Tables) -> Found:
             successor=successors.get(row.get("id")),
             links={name: relations[name] for name in ("triggered_by", "caused", "relates_to") if relations.get(name)}
             or None,
-            active=row.get("status", "active") == "active",
+            active=is_active(row.get("status")),
             category=row.get("category"),
             why=joined(beyond(row.get("title"), row.get("description")), row.get("rationale")),
             alternatives=words(row.get("alternatives_considered")),
@@ -111,7 +111,7 @@ def session_memory(tables: Tables) -> Found:
             kind="decision",
             key=row.get("id"),
             successor=row.get("superseded_by"),
-            active=(row.get("status") or "active").lower() == "active",
+            active=is_active(row.get("status")),
             why=joined(beyond(row.get("title"), row.get("decision")), row.get("rationale"), row.get("context")),
             alternatives=words(row.get("alternatives")),
             trade_offs=[row["consequences"]] if row.get("consequences") else None,

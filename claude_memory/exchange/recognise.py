@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import sqlite3
 import tempfile
@@ -70,10 +71,14 @@ def _file(path: str) -> Found | None:
         return found
     if text.lstrip().startswith(("{", "[")) or path.lower().endswith(".jsonl"):
         return _json(path, text)
+    text = re.sub(r"\Asep=.\n", "", text)  # as Excel writes it
     header = text.lstrip().partition("\n")[0]
     csv.field_size_limit(limits.RECORD_BYTES)
     reader = csv.DictReader(io.StringIO(text.lstrip()), delimiter=max(",;\t", key=header.count))
-    rows = [{str(name).strip().lower(): str(value or "").strip() for name, value in row.items()} for row in reader]
+    rows = [
+        {str(name).strip().lower().replace(" ", "_"): str(value or "").strip() for name, value in row.items()}
+        for row in reader
+    ]
     return peers.session_memory({"decisions": rows}) if rows and {"title", "decision"} <= rows[0].keys() else None
 
 

@@ -16,7 +16,7 @@ from claude_memory.diary import capture, notes, reflect
 from claude_memory.errors import BadInput, Unusable
 from claude_memory.install import setup
 from claude_memory.models import Pattern
-from claude_memory.patterns import editing
+from claude_memory.patterns import guarding
 from claude_memory.rules import promotion
 from claude_memory.search import query
 from claude_memory.store import files, home, journal, records
@@ -114,7 +114,7 @@ def _session(shop: str, session: dict[str, Any], at: str) -> None:
 
 def _add_guards(store: Store) -> None:
     for words, guard in (("force", {"command": "git push --force"}), ("pnpm", {"command": "npm"})):
-        editing.set_guard(store, query.search(store, words)[0]["id"], guard, consent=False)
+        guarding.set_guard(store, query.search(store, words)[0]["id"], guard, consent=False)
 
 
 def _add_aging(store: Store, rows: list[dict[str, Any]], now: datetime) -> None:

@@ -1,16 +1,14 @@
 """Changes, retires and replaces patterns. A rule follows its pattern."""
 
-import os
 from typing import Any, cast
 
 from claude_memory import clock
-from claude_memory.errors import BadInput, NotFound
-from claude_memory.models import Guard, Invalid, Pattern, Rule, validated
+from claude_memory.errors import BadInput
+from claude_memory.models import Pattern
 from claude_memory.patterns.adding import clean_text
 from claude_memory.rules import membership, promotion
 from claude_memory.rules.moves import Move, receipt
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store.catalog import Catalog
 from claude_memory.store.change import Change
 from claude_memory.store.home import Store
 from claude_memory.text import conflicts
@@ -133,49 +131,3 @@ def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
         else ""
     )
     return [Move("promoted", new["id"], new["pattern"], f"takes the place of {old['id'][:8]}{lost}")]
-
-
-def relocate(store: Store, old: str, retire: bool = False) -> dict[str, Any]:
-    """Gives this project the patterns and private rules of the project that was at `old`, or retires them."""
-    old = os.path.realpath(os.path.expanduser(old))
-    if not retire and not store.project:
-        raise BadInput(f"{store.folder} is not in a git repository. Run this in the project's new place.")
-    with Change(store, "relocate") as change:
-        ids = [row[0] for row in store.cache.rows("SELECT id FROM items WHERE source = 'patterns' AND scope = ?", old)]
-        if not ids:
-            raise NotFound(
-                f"No pattern belongs to {old}. `claude-memory list-patterns --all-projects` shows each one's project."
-            )
-        rules = change.rules().rules
-        for identifier in ids:
-            pattern = membership.local(change, identifier)
-            change.put(pattern | {"active": False} if retire else pattern | {"project": store.project_key or old})
-            if identifier in rules and retire:
-                del rules[identifier]
-            elif identifier in rules:
-                rules[identifier] = rules[identifier] | {"project": store.project_key or old}
-    return {"outcome": "retired" if retire else "moved", "patterns": len(ids), **receipt(change, [])}
-
-
-def set_guard(store: Store, identifier: str, given: dict[str, Any] | None, consent: bool) -> dict[str, Any]:
-    """A mode alone changes the mode. Anything else replaces what it matches, and None removes it."""
-    current = Catalog(store).resolve(identifier).get("guard")
-    guard = given and checked_guard(
-        {**(current or {}), **given}
-        if set(given) == {"mode"}
-        else {"mode": current["mode"] if current else "remind", **given}
-    )
-    if not consent and any(one and one["mode"] != "remind" for one in (current, guard)):
-        raise BadInput(
-            "Setting or lifting an ask or deny guard needs the user's consent. Ask them; if they agree, add --yes."
-        )
-    return edit(store, identifier, {"guard": guard}, "guard")
-
-
-def checked_guard(given: dict[str, Any]) -> Guard:
-    if any(path.startswith("~") for path in given.get("paths", ())):
-        raise BadInput("A guard's paths start at the repository's root. For any folder of a name, write '**/NAME/**'.")
-    try:
-        return validated(Rule, {"rule": "-", "guard": given})["guard"]
-    except Invalid as error:
-        raise BadInput(f"{error}. See `claude-memory guard --help`.") from None

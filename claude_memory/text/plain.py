@@ -8,7 +8,7 @@ _MARKUP = r"\\.|(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|<(?=[A-Za-z/?!])|(?<![A-Za-z0-9]
 
 
 def printable(text: str) -> str:
-    return text if text.isprintable() else text.translate(_CONTROL)
+    return text if text.isprintable() else re.sub(r"\x1b\[[\d;]*m", "", text).translate(_CONTROL)
 
 
 def line(text: str, limit: int | None = None) -> str:
@@ -19,7 +19,7 @@ def line(text: str, limit: int | None = None) -> str:
 def markdown(text: str) -> str:
     """One line that can't open a comment, tag, heading or fence, load an image, or @-import a file."""
     flat = line(text).replace("<!--", "&lt;!--").replace("-->", "--&gt;")
-    flat = re.sub(r"^(?:[#>~+*-]|```|\[(?=[^\]]*\]:))", r"\\\g<0>", flat)
+    flat = re.sub(r"^(?:[#>]|[+*-](?=[ *_-]*$| )|_(?=[ _]*$)|~~~|```|\[(?=[^\]]*\]:))", r"\\\g<0>", flat)
     flat = re.sub(r"^(\d+)([.)] )", r"\1\\\2", flat)
     return re.sub(_MARKUP, _escape, flat)
 
@@ -33,7 +33,7 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def from_markdown(text: str) -> str:
-    unescaped = re.sub(r"\\([@<!]|(?<=^\\)[#>~+*`\[-]|(?<=\d\\)[.)])", r"\1", text)
+    unescaped = re.sub(r"\\([@<!]|(?<=^\\)[#>~+*_`\[-]|(?<=\d\\)[.)])", r"\1", text)
     return unescaped.replace("&lt;!--", "<!--").replace("--&gt;", "-->")
 
 
