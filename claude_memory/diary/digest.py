@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from claude_memory.claude_code.transcripts import Event, Transcript
 
 MAX_WORDS_CHARACTERS = 2_000
+_REDACTED_CHARACTERS = 20_000  # at each end of a huge prompt: far more than is kept, and than any secret
 CUT = "[…]"
 _ADMISSIONS = (
     "my mistake",
@@ -71,8 +72,11 @@ def _short(text: str, limit: int) -> str:
 
 
 def _words(typed: str) -> str:
+    if len(typed) > 2 * _REDACTED_CHARACTERS:
+        public = redact.without_private(typed)
+        typed = f"{public[:_REDACTED_CHARACTERS]} {CUT} {public[_REDACTED_CHARACTERS:][-_REDACTED_CHARACTERS:]}"
     text = redact.text(typed)
-    if "```" in text:
+    if "```" in text and CUT not in text:
         text = " [code] ".join(text.split("```")[::2])
     if len(text) > MAX_WORDS_CHARACTERS:
         text = f"{text[:500]} {CUT} {text[-400:]}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ _WRAPPERS = {
     ),
 }
 _MAX_DEPTH = 4
+_PARSE_SECONDS = 0.5  # Malformed input can take quadratic time.
 
 
 class Invocation:
@@ -73,11 +75,15 @@ def invocations(command: str, after: tuple[Words, ...] = (), decisive: bool = Tr
         import tree_sitter
         import tree_sitter_bash
 
+        data, deadline = command.encode(errors="replace"), time.monotonic() + _PARSE_SECONDS
         parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
-        try:  # noqa: SIM105 - what was found before the nesting grew too deep still counts
-            walk.visit(parser.parse(command.encode(errors="replace")).root_node, after, decisive)
-        except RecursionError:
-            pass
+        try:
+            tree = parser.parse(
+                lambda at, _: data[at : at + 4096], progress_callback=lambda *_: time.monotonic() > deadline
+            )
+            walk.visit(tree.root_node, after, decisive)
+        except (ValueError, RecursionError):
+            pass  # It ran out of time, or nests too deeply. What was found still counts.
     return walk.found
 
 

@@ -35,7 +35,7 @@ def split(data: bytes, path: str) -> Parts | None:
 
 
 def _markers(lines: list[bytes]) -> list[tuple[int, str]]:
-    texts = [line.removeprefix(files.BOM).decode(errors="replace") for line in lines]
+    texts = [line.decode("utf-8" if number else "utf-8-sig", errors="replace") for number, line in enumerate(lines)]
     found = [(number, text.strip()) for number, text in enumerate(texts) if text.strip() in (BEGIN, END)]
     if not found:
         return []
@@ -62,7 +62,7 @@ def with_body(data: bytes, body: str, path: str) -> bytes:
     gap = b"" if not content else newline if content.endswith((b"\n", b"\r")) else newline * 2
     result = data + gap + BEGIN.encode() + newline + rendered + END.encode() + newline
     if split(result, path) is None:
-        line = outline.code_ranges(result.decode(errors="replace"))[-1].start
+        line = outline.code_ranges(result.decode("utf-8-sig", errors="replace"))[-1].start
         raise Unusable(
             f"{path}:{line + 1}: this code fence is never closed, so rules added below it would be code. Close it."
         )

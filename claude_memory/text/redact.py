@@ -56,7 +56,7 @@ def _compiled(expression: str) -> re.Pattern[str]:
 def text(original: str) -> str:
     if not _HINT.search(original.lower()):
         return original
-    cleaned = _without_private(original)
+    cleaned = without_private(original)
     for expression in _CERTAIN:
         cleaned = _compiled(expression).sub(_hide, cleaned)
     for expression in _LIKELY:
@@ -80,7 +80,7 @@ def _field(key: str, item: object) -> object:
     return REDACTED if named_secret else value(item)
 
 
-def _without_private(original: str) -> str:
+def without_private(original: str) -> str:
     """Spans nest, and one left open hides the rest."""
     kept, depth = [], 0
     for position, piece in enumerate(

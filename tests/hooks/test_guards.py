@@ -103,6 +103,11 @@ def test_any_command_parses_and_quoting_disarms_it(command):
     assert not stops(FORCE, "echo '" + command.replace("'", "").replace("\0", "") + "'")
 
 
+def test_a_long_command_is_parsed_and_a_malformed_one_is_given_up():
+    assert stops(FORCE, "cat > a <<'E'\n" + "<p>é</p>\n" * 5000 + "E\ngit push -f")
+    assert not stops(FORCE, "echo git push -f " + "<a>" * 300_000)
+
+
 def test_deny_fires_every_time_from_any_folder(user):
     shop = user.repository(opt_in=True)
     user.run(

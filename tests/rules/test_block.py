@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from support import BEGIN, END, block_of, snapshot
@@ -94,6 +94,7 @@ PIECES = st.sampled_from(
 TEXT = st.lists(PIECES | st.text(max_size=3), max_size=14).map("".join)
 
 
+@example("\ufeff```", "x")
 @given(TEXT, TEXT.filter(plain.line))
 def test_writing_keeps_the_outside_and_is_stable(document, text):
     data, body = document.encode(), render.body([{"rule": text}])
