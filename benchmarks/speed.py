@@ -49,7 +49,7 @@ def timed(command, stdin=""):
     start = time.perf_counter()
     done = subprocess.run(command, input=stdin.encode(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     elapsed = (time.perf_counter() - start) * 1000
-    assert done.returncode == 0, (command, done.stderr)
+    assert done.returncode == 0 or (command[-1], done.returncode) == ("check", 1), (command, done.stderr)
     return elapsed
 
 
@@ -254,7 +254,7 @@ def processes(world, runs, only, empty):
             command = case()
             times.append(timed(*command))
             floors.append(timed(FLOOR))
-            if world.peer and number < (5 if world.size < 100_000 else 1) and (rival := world.rival(name)):
+            if world.peer and number < 5 and (rival := world.rival(name)):
                 theirs.append(timed(*rival))
             if name in ("add-pattern", "promote", "sync-rules", "stats"):
                 bare.append(empty(name))
@@ -294,11 +294,7 @@ async def tools(world, runs):
                     results[name].append((time.perf_counter() - start) * 1000)
         return {name: times[1:] for name, times in results.items()}
 
-    theirs = (
-        await measure(world.peer, {"memory_recall": lambda: {"query": world.query()}})
-        if world.peer and world.size < 100_000
-        else None
-    )
+    theirs = await measure(world.peer, {"memory_recall": lambda: {"query": world.query()}}) if world.peer else None
     calls = {
         "query": lambda: {"text": world.query()},
         "brief": dict,
@@ -352,7 +348,8 @@ def main():
     print("| Work | Patterns | Median ms | Worst ms | Floors | Peak MB | Ratio |\n|---|--:|--:|--:|--:|--:|---|")
     for size in map(int, options.sizes.split(",")):
         with scratch() as home:
-            world = World(home, rules, size, options.peer)
+            # memory-boost takes minutes to index the largest size.
+            world = World(home, rules, size, options.peer if size <= 10_000 else None)
             row("building the cache", size, [world.first_index])
             processes(world, options.runs, only, on_empty_store)
             if {"", "MCP"} & set(only):

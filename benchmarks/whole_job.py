@@ -41,12 +41,7 @@ def main(data):
                 "  SessionStart:",
                 in_floors([ours("hook")] * 25, json.dumps({"hook_event_name": "SessionStart", "cwd": os.getcwd()})),
             )
-            print(
-                "  check:",
-                in_floors([["sh", "-c", '"$0" check; true', *ours()]] * 5),
-                "and config:",
-                in_floors([ours("config")] * 5),
-            )
+            print("  check:", in_floors([ours("check")] * 5), "and config:", in_floors([ours("config")] * 5))
 
 
 if __name__ == "__main__":

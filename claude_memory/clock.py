@@ -23,7 +23,8 @@ def _parse_spelled(text: str) -> datetime:
     if year_first := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([ Tt].+)?", text):
         year, month, day, time = year_first.groups("")
         return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{time.upper()}")
-    for spelling in (day + time for day in _SPELLED for time in ("", " %H:%M:%S", " %H:%M")):
+    has_year = any(map(str.isdigit, text))  # strptime is slow to fail
+    for spelling in (day + time for day in _SPELLED for time in ("", " %H:%M:%S", " %H:%M") if has_year):
         try:
             return datetime.strptime(text.replace(",", ""), spelling)
         except ValueError:

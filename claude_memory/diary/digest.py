@@ -51,7 +51,7 @@ def lines(transcript: Transcript, root: str) -> list[Line]:
                 mark = f"{zlib.crc32(identity):08x}{zlib.adler32(identity[::-1]):08x}"
                 found.append(Line(event.kind, text, entry.moment(event.at) or "-", mark))
         elif event.kind == "replied":
-            if any(phrase in event.text.lower() for phrase in _ADMISSIONS):
+            if any(map(event.text.lower().__contains__, _ADMISSIONS)):
                 found.append(Line("admitted", _short(event.text.partition("\n\n")[0], 300)))
         elif event.tool == "Bash":
             position += 1

@@ -98,9 +98,9 @@ def consistent(store: Store, views: list[View]) -> list[View]:
     """Of two that contradict each other, keeps a rule over a pattern, a project's over a global one, then the newer."""
     sql = "SELECT stance FROM items JOIN docs USING (n) WHERE id = ? ORDER BY source = 'patterns'"
     packed = {view["id"]: store.cache.one(sql, view["id"]) for view in views}
-    words = [set(stance.replace("|", " ").split()) for stance in packed.values()]
+    words = [set(" ".join(stance.split("|")[:2]).split()) for stance in packed.values()]
     # Only texts with nearly the same words can conflict, so most calls are spared the import.
-    if not any(len(one ^ other) <= 5 for at, one in enumerate(words) for other in words[:at]):
+    if not any(len(one - other) <= 1 and len(other - one) <= 1 for at, one in enumerate(words) for other in words[:at]):
         return views
     from claude_memory.text import conflicts
 
