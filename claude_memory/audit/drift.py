@@ -89,7 +89,6 @@ def _conflicts(catalog: Catalog) -> Iterator[Finding]:
 def _missing(catalog: Catalog) -> Iterator[Finding]:
     """A global rule speaks of no one repository, so only a project's own are checked."""
     texts: dict[str, dict[str, str]] = {}
-    here = catalog.store.project
     for view in catalog.views(
         catalog.ids(
             "t.kind = 'mention' AND live AND items.kind != 'todo' AND (scope != '' OR source NOT IN ('patterns', "
@@ -101,8 +100,8 @@ def _missing(catalog: Catalog) -> Iterator[Finding]:
         if owner and "missing-file" not in view.get("waive", ()) and not view.get("private"):
             texts.setdefault(owner, {})[view["id"]] = view["pattern"]
     for owner, own in texts.items():
-        project = here if here and here.key == owner else projects.find(owner)
-        for identifier, reason in (staleness.gone(project, own) if project and project.key == owner else {}).items():
+        project = catalog.store.project_at(owner)
+        for identifier, reason in (staleness.gone(project, own) if project else {}).items():
             yield _finding(
                 "missing-file",
                 identifier,
@@ -113,8 +112,7 @@ def _missing(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _records(catalog: Catalog) -> Iterator[Finding]:
-    due = catalog.ids("t.kind = 'review' AND needle < ? AND live", clock.today(), joined="triggers t", order="needle")
-    for view in catalog.views(due):
+    for view in catalog.overdue():
         message = f"{_named(view)} was due for review on {view.get('review_by', '')[:10]}."
         yield _finding("overdue-review", view["id"], message, "edit", view["id"][:8], "--review-by", "+90d")
     for view in catalog.scan("""NOT live AND instr(doc_text, '"superseded_by"')"""):

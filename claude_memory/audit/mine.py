@@ -6,6 +6,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from claude_memory.claude_code import corpus, transcripts
+from claude_memory.store.catalog import DOC
 from claude_memory.store.diary import Diary
 from claude_memory.store.home import Store
 from claude_memory.text import redact
@@ -103,6 +104,6 @@ def mine(store: Store, paths: list[str] | None = None) -> dict[str, Any]:
 
 def _remembered(store: Store) -> set[str]:
     store.refresh()
-    sql = "SELECT DISTINCT value FROM docs, json_each(CAST(coalesce(doc, raw) AS TEXT), '$.source_diaries')"
+    sql = f"SELECT DISTINCT value FROM docs, json_each({DOC}, '$.source_diaries')"
     cited = {str(row[0]).removeprefix("session:") for row in store.cache.rows(sql)}
     return cited | {one["session"] for one in Diary(store).listed() if f"diary/{one['name']}" in cited}

@@ -40,7 +40,6 @@ class Replayed(NamedTuple):
     session: str
     project: str
     updated: str
-    calls: int
     hits: list[Hit]
 
 
@@ -59,7 +58,7 @@ def _replay(watched: dict[str, Watch], prepared: dict[str, list[tuple[str, str]]
     wants_content = any("content" in watch.guard for watch in watched.values())
     transcript = transcripts.read(path, words=False, content=wants_content, loads=corpus.fast_loads())
     hits, passed = [], set[str]()
-    for call in transcript.events if watched else ():
+    for call in transcript.events:
         key, root = _place(call.cwd)
         here = {
             identifier: watch.guard
@@ -99,9 +98,7 @@ def _replay(watched: dict[str, Watch], prepared: dict[str, list[tuple[str, str]]
             )
             for one, fired in verdicts.items()
         ]
-    return Replayed(
-        transcript.session, _place(transcript.cwd)[0], entry.moment(transcript.updated), len(transcript.events), hits
-    )
+    return Replayed(transcript.session, _place(transcript.cwd)[0], entry.moment(transcript.updated), hits)
 
 
 def replay(watched: dict[str, Watch], paths: list[str] | None = None) -> Iterator[Replayed]:

@@ -14,6 +14,7 @@ from claude_memory.rules import membership
 from claude_memory.rules.moves import receipt
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store import archive, files, history, tombstones
+from claude_memory.store.catalog import DOC
 from claude_memory.store.change import Change, actor
 from claude_memory.store.diary import NEW, Diary
 from claude_memory.store.entry import Entry
@@ -134,9 +135,7 @@ def _scrubbed(value: Any, scrub: Scrub) -> Any:
 
 def _scrub_others(change: Change, scrub: Scrub) -> list[str]:
     mentioning = []
-    for (doc,) in change.store.cache.rows(
-        "SELECT CAST(coalesce(doc, raw) AS TEXT) FROM items JOIN docs USING (n) WHERE source = 'patterns'"
-    ):
+    for (doc,) in change.store.cache.rows(f"SELECT {DOC} FROM items JOIN docs USING (n) WHERE source = 'patterns'"):
         other = json.loads(doc)
         if (cleaned := _scrubbed(other, scrub)) != other:
             change.put(cleaned)

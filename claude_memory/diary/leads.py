@@ -51,8 +51,7 @@ def of(entry: Entry, repeated_failures: set[str]) -> list[Lead]:
         promise -= 1.5 * line.text.endswith("?") + len(line.text) / 1000 - 0.5
         if not line.text.isascii() and sum(map(str.isascii, line.text)) < len(line.text) / 2 < 100:
             promise += _LEAST_PROMISE
-        saved = [sentence for _, sentence in instructions.lasting(line.text)]
-        if saved:
+        if instructions.lasting(line.text):
             leads.append(Lead(_LEAST_PROMISE, "saved", plain.line(line.text, 600)))
         elif promise >= _LEAST_PROMISE:
             leads.append(Lead(promise, "said", plain.line(line.text, 600)))

@@ -112,11 +112,9 @@ def checkpoint(
         name = known[0]["name"] if known else ""
         if lines:
             name = name or _entry_of(change, diary, session, Entry("", ""))[0]
-            ends_in_one = (
-                known
-                and diary.read(name).text.rstrip().rpartition("\n## ")[2].startswith("Checkpoint\n\n- ")
-                and diary.read(name).text.endswith("Z -->\n")
-            )
+            text = diary.read(name).text if known else ""
+            last_section = text.rstrip().rpartition("\n## ")[2]
+            ends_in_one = last_section.startswith("Checkpoint\n\n- ") and text.endswith("Z -->\n")
             append(
                 change,
                 name,

@@ -129,7 +129,7 @@ def log(change: Change, states: list[tuple[str, str, str]], report: str) -> None
     change.append(diaries.LOG, ("" if known.endswith(b"\n") else "\n") + lines)
 
 
-def for_claude(store: Store, all_projects: bool = False, budget: int = BUDGET_CHARACTERS) -> dict[str, Any]:
+def for_claude(store: Store, all_projects: bool = False) -> dict[str, Any]:
     """Entries that await a model, the most promising first, each lead beside the patterns nearest to it."""
     diary = Diary(store)
     waiting = diary.listed(f"reflected = '{AWAITING}' AND {diary.visible(all_projects)}")
@@ -137,6 +137,7 @@ def for_claude(store: Store, all_projects: bool = False, budget: int = BUDGET_CH
     found = [(listed, leads.of(diary.read(listed["name"]), repeated)) for listed in waiting]
     catalog = Catalog(store, all_projects)
     shown: list[dict[str, Any]] = []
+    budget = BUDGET_CHARACTERS
     for listed, own in sorted(found, key=lambda pair: -max((lead.promise for lead in pair[1]), default=0)):
         nearest: dict[str, str] = {}
         for lead in own:

@@ -101,9 +101,8 @@ class _Importer:
         self.added: list[Pattern] = []
         self.unchanged = 0
         self.tombstones = Tombstones(change.store)
-        known = [row[0] for row in change.store.cache.rows("SELECT DISTINCT scope FROM items WHERE scope != ''")]
         self.named: dict[str, list[str]] = {}
-        for key in dict.fromkeys([*change.store.scopes[1:], *known]):
+        for key in dict.fromkeys([*change.store.scopes[1:], *change.catalog.projects()]):
             self.named.setdefault(os.path.basename(key).lower(), []).append(key)
 
     def place(self, given: object) -> tuple[str | None, list[str]]:

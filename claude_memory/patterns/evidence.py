@@ -48,10 +48,8 @@ def _commit(store: Store, pattern: Pattern, link: str | None) -> str:
         raise BadInput("Name the commit with --link.")
     name = link.rpartition("/commit/")[2]
     for repository in (store.project, projects.find(pattern["project"]) if "project" in pattern else None):
-        if found := repository and repository.git(
-            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"
-        ):
-            return found.strip()
+        if found := repository and repository.commit(name):
+            return found
     raise NotFound(
         f"No commit {link!r} in this repository or the pattern's. Nothing was saved; check it with `git show`."
     )

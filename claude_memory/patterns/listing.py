@@ -44,7 +44,7 @@ class Filter:
             raise BadInput(f"{self.status!r} is not a status. Use one of: {', '.join(STATUSES)}.")
         if self.kind and self.kind.lower() not in KINDS:
             raise BadInput(f"{self.kind!r} is not a kind. Use one of: {', '.join(KINDS)}.")
-        doc = "(SELECT CAST(coalesce(doc, raw) AS TEXT) FROM docs d WHERE d.n = items.n)"
+        doc = f"(SELECT {catalogs.DOC} FROM docs d WHERE d.n = items.n)"
 
         def text(value: str) -> str:
             return catalogs.literal(value.strip().lower())

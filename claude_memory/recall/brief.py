@@ -9,7 +9,7 @@ from claude_memory.claude_code import locations
 from claude_memory.errors import Unusable
 from claude_memory.recall import delivery
 from claude_memory.store import files
-from claude_memory.store.cache import PATTERNS, RULES
+from claude_memory.store.cache import RULES
 from claude_memory.store.catalog import Catalog, literal
 from claude_memory.store.diary import DONE, Diary
 from claude_memory.text import plain
@@ -176,12 +176,8 @@ def _todos(catalog: Catalog) -> tuple[list[Item], int]:
 def _findings(catalog: Catalog) -> list[Item]:
     """The kinds of drift that cost next to nothing to find."""
     store = catalog.store
-    due = catalog.ids(
-        "t.kind = 'review' AND needle < ? AND live", clock.today(), joined="triggers t", order="needle LIMIT 3"
-    )
-    findings = [(view, f"review was due {view.get('review_by', '')[:10]}") for view in catalog.views(due)]
-    names = ", ".join(literal(name) for name, _, _ in store.sources if name != PATTERNS)
-    conflicting = catalog.ids(f"source IN ({names}) AND left_out = 'conflict'", order="n LIMIT 2")
+    findings = [(view, f"review was due {view.get('review_by', '')[:10]}") for view in catalog.overdue(3)]
+    conflicting = catalog.ids(f"{catalog.rule_sources} AND left_out = 'conflict'", order="n LIMIT 2")
     findings += [(view, "conflicts with another rule") for view in catalog.views(conflicting)]
     if store.project:
         naming = (

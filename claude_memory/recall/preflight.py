@@ -21,9 +21,9 @@ _BAR = 0.7
 _CLOSE_IN_MEANING = 0.45
 
 
-def assess(store: Store, task: str, track: bool = True) -> dict[str, Any]:
+def assess(store: Store, task: str) -> dict[str, Any]:
     query.check_length(task)
-    matches = []
+    matches: list[dict[str, Any]] = []
     found = _matches(Catalog(store), task)
     stale = delivery.stale(store, [view for view, _, _ in found])
     for view, match, reason in found:
@@ -39,10 +39,10 @@ def assess(store: Store, task: str, track: bool = True) -> dict[str, Any]:
         matches.append(
             {**view, "risk": round(risk, 3), "factors": factors, "matched": reason, "standing": standing.label(view)}
         )
-    matches = sorted(matches, key=lambda one: -float(str(one["risk"])))[:_MAX_MATCHES]
-    score = round(sum(float(str(one["risk"])) for one in matches), 2)
-    if track and not store.in_memory:
-        record_access(store, [str(one["id"]) for one in matches])
+    matches = sorted(matches, key=lambda one: -one["risk"])[:_MAX_MATCHES]
+    score = round(sum(one["risk"] for one in matches), 2)
+    if not store.in_memory:
+        record_access(store, [one["id"] for one in matches])
     level = LEVELS[sum(score >= start for start in (DEFAULTS | store.settings)["risk_levels"])]
     return {"task": task, "score": score, "level": level, "matches": matches}
 

@@ -18,11 +18,10 @@ HANDED_ON = ("kind", "severity", "why", "tags", "cues", "paths", "pinned", "guar
 
 
 def _repository(change: Change, pattern: Pattern) -> Project | None:
-    """The opted-in repository of a pattern. In a worktree, that is the worktree."""
+    """The opted-in repository of a pattern."""
     key = pattern.get("project")
-    here = change.store.project
-    found = None if not key else here if here and here.key == key else projects.find(key)
-    return found if found and found.key == key and found.opted_in else None
+    found = change.store.project_at(key) if key else None
+    return found if found and found.opted_in else None
 
 
 def destination(change: Change, pattern: Pattern) -> RulesFile:
@@ -88,20 +87,22 @@ def rule_from(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> R
 
 def shareable(value: Any, file: RulesFile) -> Any:
     """A value fit for the file: with no secret, and in a checked-in file with no path of this machine."""
+    roots = sorted({file.root, projects.key_for(file.root) or file.root}, key=len, reverse=True) if file.root else []
+    folders = [*((root, ".") for root in roots), (os.path.expanduser("~"), "~")] if roots else []
+    return _shortened(value, folders)
+
+
+def _shortened(value: Any, folders: list[tuple[str, str]]) -> Any:
     if isinstance(value, dict):
-        return {key: shareable(item, file) for key, item in value.items()}
+        return {key: _shortened(item, folders) for key, item in value.items()}
     if isinstance(value, list):
-        return [shareable(item, file) for item in value]
+        return [_shortened(item, folders) for item in value]
     if not isinstance(value, str):
         return value
-    if file.root:
-        roots = sorted({file.root, projects.key_for(file.root) or file.root}, key=len, reverse=True)
-        for folder, short in (*((root, ".") for root in roots), (os.path.expanduser("~"), "~")):
-            if len(folder) > 1 and folder in value:
-                below = "" if short == "." else short + os.sep
-                value = re.sub(
-                    re.escape(folder) + r"(?![\w-]|\.\w)", short, value.replace(os.path.join(folder, ""), below)
-                )
+    for folder, short in folders:
+        if len(folder) > 1 and folder in value:
+            below = "" if short == "." else short + os.sep
+            value = re.sub(re.escape(folder) + r"(?![\w-]|\.\w)", short, value.replace(os.path.join(folder, ""), below))
     return redact.text(value)
 
 

@@ -14,6 +14,7 @@ from claude_memory.rules.publish import publish, publish_changed
 from claude_memory.store import project as projects
 from claude_memory.store import stacks
 from claude_memory.store.cache import PATTERNS
+from claude_memory.store.catalog import DOC
 from claude_memory.store.change import Change
 from claude_memory.store.home import Store
 from claude_memory.store.rules_file import RulesFile
@@ -72,7 +73,6 @@ def make_rule(change: Change, pattern: Pattern, with_quotes: bool = False, into:
 
 def _made_global(change: Change, pattern: Pattern) -> Pattern:
     """The same pattern learned in other projects is merged into it."""
-    projects_known = [row[0] for row in change.store.cache.rows("SELECT DISTINCT scope FROM items WHERE scope != ''")]
     merged = pattern.copy()
     merged.pop("project", None)
     merged.pop("adopted", None)
@@ -84,7 +84,7 @@ def _made_global(change: Change, pattern: Pattern) -> Pattern:
             if known and known[0]["active"]
             else merged | {"id": str(uuid.uuid4())}
         )
-    for twin in change.catalog.worded(pattern["pattern"], projects_known):
+    for twin in change.catalog.worded(pattern["pattern"], change.catalog.projects()):
         stored = change.catalog.pattern(twin["id"])
         if stored and stored["id"] != pattern["id"] and stored["active"] and "promoted_at" not in stored:
             merged["occurrences"] += stored["occurrences"]
@@ -152,7 +152,7 @@ def ready(change: Change) -> list[tuple[Pattern, str]]:
     """Patterns past the thresholds that were never promoted, each with the reason to hold it back, if any."""
     files = own_files(change)
     sql = (
-        "SELECT CAST(coalesce(doc, raw) AS TEXT), stance FROM items JOIN docs USING (n) WHERE +source = ? AND live "
+        f"SELECT {DOC}, stance FROM items JOIN docs USING (n) WHERE +source = ? AND live "
         "AND kind != 'todo' AND scope IN ('', ?) AND confidence >= ? AND occurrences >= ? "
         "AND json_extract(CAST(raw AS TEXT), '$.promoted_at') IS NULL ORDER BY activity DESC, n DESC"
     )

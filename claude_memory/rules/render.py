@@ -57,10 +57,10 @@ def ordered(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
 
 
 def fitting(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
-    (
-        """The ids in the block, in order. After a hand edit or a merge, overflow fills any room, """
-        """and opposites never meet."""
-    )
+    """The ids in the block, in order.
+
+    After a hand edit or a merge, overflow fills any room, and opposites never meet.
+    """
     room = settings["max_chars_in_claude_md"] - len(frame()) + 2
     chosen: list[str] = []
     shown = conflicts.Index()

@@ -24,23 +24,19 @@ def query_terms(catalog: Catalog, text: str) -> list[str]:
     """The query's terms that the store holds. A word that it lacks may be a slip for one that it has."""
     wanted = list(dict.fromkeys(terms.of_query(text) or terms.every(text)))
     known = catalog.cache.frequencies(wanted)
-    unknown = [
-        word.lower()
-        for word in terms.tokens(text)
-        if 4 <= len(word) <= 24
-        and word.isalpha()
-        and word.isascii()
-        and (own := terms.of_query(word))
-        and own[0] not in known
-    ]
     # In a long query the other words carry it, and an unknown one is more often a real word than a slip.
-    for word in unknown[:MAX_TYPOS] if len(known) <= 2 else ():
+    for word in _unknown_words(text, known)[:MAX_TYPOS] if len(known) <= 2 else ():
         # In a short word, a changed letter more often makes another word than a slip.
         near = catalog.cache.frequencies(terms.near_spellings(word, substitutions=len(word) > 4))
         if near:
             best = max(near, key=near.__getitem__)
             known[best] = near[best]
     return sorted(known, key=known.__getitem__)[:MAX_TERMS]
+
+
+def _unknown_words(text: str, known: dict[str, int]) -> list[str]:
+    words = (word for word in terms.tokens(text) if 4 <= len(word) <= 24 and word.isalpha() and word.isascii())
+    return [word.lower() for word in words if (own := terms.of_query(word)) and own[0] not in known]
 
 
 def rank(catalog: Catalog, wanted: list[str], limit: int, where: str = SEARCHABLE) -> dict[str, float]:

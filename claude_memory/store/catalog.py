@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # rules.json alone says what a rule is, so these never come from the pattern behind it.
 _RULE_DECIDES = ("guard", "paths", "pinned", "left_out", "status", "waive")
-_DOC = "CAST(coalesce(doc, raw) AS TEXT)"
+DOC = "CAST(coalesce(doc, raw) AS TEXT)"
 # A rule whose pattern is in the store is listed through that pattern.
 ONE_PER_ID = (
     f"(source = '{PATTERNS}' OR NOT EXISTS (SELECT 1 FROM items p WHERE p.id = items.id AND p.source = '{PATTERNS}'))"
@@ -42,17 +42,16 @@ class Catalog:
         self._now = clock.now().timestamp()
 
     def pattern(self, identifier: str) -> Pattern | None:
-        sql = f"SELECT {_DOC} FROM items JOIN docs USING (n) WHERE id = ? AND source = ?"
+        sql = f"SELECT {DOC} FROM items JOIN docs USING (n) WHERE id = ? AND source = ?"
         doc = self.cache.one(sql, identifier, PATTERNS)
         return json.loads(doc) if doc else None
 
     def item(self, n: int) -> Pattern:
-        return json.loads(self.cache.one(f"SELECT {_DOC} FROM docs WHERE n = ?", n))  # type: ignore[no-any-return]
+        return json.loads(self.cache.one(f"SELECT {DOC} FROM docs WHERE n = ?", n))  # type: ignore[no-any-return]
 
     def get(self, identifier: str) -> View | None:
         sql = (
-            f"SELECT source, {_DOC} FROM items JOIN docs USING (n) "
-            f"WHERE id = ? AND {self._sources} ORDER BY source DESC"
+            f"SELECT source, {DOC} FROM items JOIN docs USING (n) WHERE id = ? AND {self._sources} ORDER BY source DESC"
         )
         found = {source: json.loads(doc) for source, doc in self.cache.rows(sql, identifier)}
         pattern = found.pop(PATTERNS, None)
@@ -81,17 +80,24 @@ class Catalog:
     def views(self, ids: list[str]) -> list[View]:
         return [view for identifier in ids if (view := self.get(identifier))]
 
-    def rule_ids(self, where: str = "1", limit: int = -1) -> list[str]:
-        return self.ids(
-            f"{self.rule_sources} AND {where}", order=f"confidence DESC, occurrences DESC, id LIMIT {limit}"
-        )
+    def rule_ids(self, limit: int = -1) -> list[str]:
+        return self.ids(self.rule_sources, order=f"confidence DESC, occurrences DESC, id LIMIT {limit}")
+
+    def overdue(self, limit: int = -1) -> list[View]:
+        """Records whose review date has passed, the oldest first."""
+        due = "t.kind = 'review' AND needle < ? AND live"
+        return self.views(self.ids(due, clock.today(), joined="triggers t", order=f"needle LIMIT {limit}"))
+
+    def projects(self) -> list[str]:
+        """Every project that has a pattern or a private rule, visible from here or not."""
+        return [row[0] for row in self.cache.rows("SELECT DISTINCT scope FROM items WHERE scope != ''")]
 
     def scan(self, where: str = "1", *values: object, order: str = "n") -> Iterator[View]:
         """Every visible record that meets `where`, which may use `doc_text` and the columns of `items`."""
-        sql = f"SELECT id, source, {_DOC} FROM items JOIN docs USING (n) WHERE {self.rule_sources} ORDER BY source"
+        sql = f"SELECT id, source, {DOC} FROM items JOIN docs USING (n) WHERE {self.rule_sources} ORDER BY source"
         rules = {identifier: (source, doc) for identifier, source, doc in self.cache.rows(sql)}
         sql = (
-            f"SELECT id, source, {_DOC} AS doc_text, activity, warm_days FROM items JOIN docs USING (n) "
+            f"SELECT id, source, {DOC} AS doc_text, activity, warm_days FROM items JOIN docs USING (n) "
             f"WHERE {self.visible} AND {ONE_PER_ID} AND ({where}) ORDER BY {order}"
         )
         for identifier, source, doc, activity, warm_days in self.cache.db.execute(sql, values):
@@ -109,7 +115,7 @@ class Catalog:
 
         key = sameness.key(text)
         sql = (
-            f"SELECT id, source, scope, {_DOC} FROM wordings CROSS JOIN items USING (n) JOIN docs USING (n) "
+            f"SELECT id, source, scope, {DOC} FROM wordings CROSS JOIN items USING (n) JOIN docs USING (n) "
             f"WHERE crc = ? AND {self._sources}"
         )
         owners = {member.rules_file: member.key for member in self.store.members}

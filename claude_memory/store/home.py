@@ -64,6 +64,11 @@ class Store:
     def project_key(self) -> str | None:
         return self.project.key if self.project else None
 
+    def project_at(self, key: str) -> projects.Project | None:
+        """The repository of a pattern's `project`, if it is still there. In a worktree, that is the worktree."""
+        found = self.project if key == self.project_key else projects.find(key)
+        return found if found and found.key == key else None
+
     def __enter__(self) -> Store:
         """Holds the lock, after finishing or undoing a change that a crash cut short."""
         if not self._lock_depth:

@@ -46,6 +46,11 @@ class Project:
             return None
         return done.stdout.decode(errors="surrogateescape") if done.returncode == 0 else None
 
+    def commit(self, name: str) -> str | None:
+        """The full id of the commit that `name` stands for, if there is one."""
+        found = self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+        return found and found.strip()
+
     def git_meanwhile(self, *arguments: str, timeout: float) -> Callable[[], str]:
         """Starts git, and returns a function for the start of its output.
 

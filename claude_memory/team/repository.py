@@ -19,8 +19,8 @@ def here() -> Project:
 def fork_point(project: Project, ref: str | None) -> str:
     """Where this branch left `ref`, which is what a pull request is compared with."""
     for name in [ref] if ref else ["origin/HEAD", "origin/main", "main", "master", "HEAD"]:
-        if commit := project.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"):
-            return (project.git("merge-base", commit.strip(), "HEAD") or commit).strip()
+        if commit := project.commit(name):
+            return (project.git("merge-base", commit, "HEAD") or commit).strip()
     if ref:
         raise NotFound(f"git knows no commit {ref!r}. Fetch it first; in CI, check out with fetch-depth: 0.")
     return ""
