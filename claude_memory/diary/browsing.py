@@ -87,11 +87,10 @@ def _timeline(diary: Diary, listed: Listed) -> dict[str, Any]:
         "project = ? AND (updated, name) < (?, ?)", *place, order=f"updated DESC, name DESC LIMIT {_AROUND}"
     )
     after = diary.listed("project = ? AND (updated, name) > (?, ?)", *place, order=f"updated, name LIMIT {_AROUND}")
+    taught = Catalog(diary.store, all_projects=True).scan("instr(doc_text, ?)", f'"diary/{listed["name"]}"')
     return {
         "entry": brief(listed) | {"text": diary.read(listed["name"]).text},
         "before": [brief(other) for other in before[::-1]],
         "after": [brief(other) for other in after],
-        "patterns": list(
-            Catalog(diary.store, all_projects=True).scan("instr(doc_text, ?)", f'"diary/{listed["name"]}"')
-        ),
+        "patterns": list(filter(diary.store.may_show, taught)),
     }

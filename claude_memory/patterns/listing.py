@@ -70,11 +70,7 @@ def patterns(
     """Active ones first, in the order that they were added."""
     change.settle(store)
     views = Catalog(store, all_projects).scan(wanted.sql(), order=f"live DESC, n LIMIT {limit} OFFSET {offset}")
-    return (
-        view
-        for view in views
-        if view["confidence"] >= wanted.min_confidence and not (store.for_model and view.get("private"))
-    )
+    return (view for view in views if view["confidence"] >= wanted.min_confidence and store.may_show(view))
 
 
 def count(catalog: Catalog, where: str) -> int:
@@ -112,7 +108,7 @@ def decay(store: Store, all_projects: bool = False) -> dict[str, list[dict[str, 
     """Active patterns by tier, the longest unused first."""
     change.settle(store)
     tiers: dict[str, list[dict[str, Any]]] = {tier: [] for tier in TIERS}
-    for view in Catalog(store, all_projects).scan("live AND kind != 'todo'", order="activity"):
+    for view in filter(store.may_show, Catalog(store, all_projects).scan("live AND kind != 'todo'", order="activity")):
         cools = None if view["tier"] == "cold" else standing.cools_on(view)
         tiers[view["tier"]].append(
             {"id": view["id"], "pattern": view["pattern"], "accessCount": view.get("accessCount", 0), "cools_on": cools}
@@ -123,6 +119,6 @@ def decay(store: Store, all_projects: bool = False) -> dict[str, list[dict[str, 
 def detail(store: Store, identifier: str) -> dict[str, Any]:
     change.settle(store)
     view = Catalog(store).resolve(identifier)
-    if store.for_model and view.get("private"):
+    if not store.may_show(view):
         raise BadInput(f"{view['id'][:8]} is private. The user can see it in their own terminal.")
     return {"pattern": view, "history": history.of_pattern(store, view["id"])}

@@ -25,7 +25,7 @@ def related(catalog: Catalog, text: str, exclude: str = "", by_meaning: bool = T
         closeness = semantic.nearest(catalog, text, MAX_SIMILAR + 1)
     held = conflicts.stance(text)
     similar, opposing = [], []
-    for view in catalog.views([key for key in {**ids, **closeness} if key != exclude]):
+    for view in filter(catalog.store.may_show, catalog.views([key for key in {**ids, **closeness} if key != exclude])):
         theirs = set(terms.of_query(view["pattern"])) - _EVERYDAY
         shared = 2 * len(own & theirs) / (len(own) + len(theirs) or 1)
         meaning = closeness.get(view["id"], 0.0)

@@ -52,4 +52,4 @@ def search(
     results = ranked(catalog, text, limit)
     if retired and len(results) < limit:
         results += [view for view in ranked(catalog, text, limit - len(results), "NOT live") if not view["active"]]
-    return [view for view in results if not (store.for_model and view.get("private"))]
+    return [view for view in results if store.may_show(view)]

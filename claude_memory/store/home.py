@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, TypeVar
 
-    from claude_memory.models import Settings
+    from claude_memory.models import Settings, View
 
     T = TypeVar("T")
 
@@ -63,6 +63,9 @@ class Store:
     @property
     def project_key(self) -> str | None:
         return self.project.key if self.project else None
+
+    def may_show(self, view: View) -> bool:
+        return not (self.for_model and view.get("private"))
 
     def project_at(self, key: str) -> projects.Project | None:
         """The repository of a pattern's `project`, if it is still there. In a worktree, that is the worktree."""

@@ -121,6 +121,17 @@ def test_errors_name_the_fix_and_change_nothing(user, arguments, code, hint):
     assert hint in done.stderr and not done.stdout and snapshot(user.home) == before
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["list-patterns", "decay-report", "query payroll", "show 2030-03-01-session-1.md", "add-pattern payroll-host"],
+)
+def test_a_model_is_not_shown_private_patterns(user, command):
+    entry = user.json("diary", "add", stdin="Notes")["entry"]
+    user.seed({"pattern": "Payroll host Zanzibar", "private": True, "source_diaries": [entry]})
+    assert "Zanzibar" not in user.run(*command.split(), "--json", env={"CLAUDECODE": "1"}).stdout
+    assert "Zanzibar" in user.run(*command.split(), "--json").stdout
+
+
 def test_text_cannot_drive_the_terminal(user):
     user.seed("Colour \x1b[31mred\x1b]0;title\x07")
     assert "\x1b" not in user.run("list-patterns").stdout
