@@ -1,178 +1,237 @@
 """Finds rules that say the opposite of each other.
 
-Two texts can conflict only if each has at most one meaningful word that the other lacks. That keeps
-false alarms rare, and lets `pairs` find every conflict without comparing all texts.
+A clear clash lets one rule replace the other, so a false one loses a rule: what could be read both ways is doubtful.
+
+Two texts can clash only if each has at most one meaningful word that the other lacks, apart from the Y of
+"X instead of Y". That keeps false alarms rare, and lets an index find every clash without comparing all texts.
 """
 
-import re
-from collections.abc import Iterator, Mapping, Set
-from typing import NamedTuple
+import enum
+import zlib
+from collections.abc import Iterator, Mapping
 
-from claude_memory.text import terms
-from claude_memory.text.rivals import are_rivals
+from claude_memory.text import rivals, stances, terms
+from claude_memory.text.stances import Stance, stance, unpack
 
-_NEGATIONS = frozenset("never not no dont avoid avoiding stop cannot nor neither refrain".split())
-_PREFERRING = frozenset("prefer favor favour choose prioritize prioritise".split())
-_FORWARD, _BACKWARD = frozenset({"before", "then", "to", "into"}), frozenset({"after", "from"})
-_FILLER = (
-    (terms.STOP_WORDS - {"more"})
-    | _PREFERRING
-    | frozenset("always use uses using used please must ever every make sure ensure try instead".split())
+__all__ = ["Clash", "Index", "Stance", "clash", "neighbourhoods", "opposed", "pairs", "stance", "unpack"]
+
+_INVOKING = frozenset(terms.of_query("run call invoke execute"))
+_NEGATIVE_VERBS = frozenset(
+    terms.of_query("remove delete drop omit skip strip exclude replace ban forbid disallow eliminate forget ignore")
 )
-_REMOVING = frozenset(
-    terms.of_query("remove delete drop omit skip strip exclude replace ban forbid disallow eliminate")
+# Doing these to one thing, or at one time, does not stand in the way of doing them to another.
+_REPEATABLE = frozenset(
+    terms.of_query(
+        "support test check validate verify document handle accept allow lint review log monitor ask warn alert "
+        "notify expose escape trim sanitize translate provide cover back pull clean"
+    )
 )
-_NUMBERS = {word: str(value) for value, word in enumerate("zero one two three four five six seven eight".split())}
-_CLAUSE = re.compile(r"[,;:!(](?:\s|$)|\.\s|\s[-–—]\s|\s\(|\sbut\s|，|；")
-# In "step 1" and "step 2" the numbers are labels. They are rival values only with a unit, a limit or a version.
-_AMOUNT = re.compile(
-    rf"(?i)\b(?:(\d[\d.]*|{'|'.join(_NUMBERS)})(?:%| (?:space|tab|"
-    r"char|col|line|word|time|retr|attempt|sec|ms|min|hour|day|week"
-    r"|percent|pixel|px|[kmg]b|byte|worker|thread|level|review|approv|digit|decimal|replica))"
-    r"|(?:to|of|at|is|under|over|below|above|most|least|than|max|"
-    r"maximum|minimum|limit|length|width|timeout|port|version|python"
-    r"|node|java|jdk|ruby|php|go|react|vue|postgres)[ :=]+(\d[\w.]*\w|\d)|(v?\d+\.\d[\d.]*\b|\d+(?:ms|s|px|[kmg]b)\b))"
-)
-_CHOICE = re.compile(r"\b(?:[Uu]se|[Pp]refer) (`[^` ]+`|[A-Z][\w.+#-]*) (?:for|as)\b")
 # A crowd of texts that differ in one word is a list of cases, and would cost its square to compare.
 _CROWD = 24
-_CHINESE_NEGATION = re.compile("不要|不得|禁止|不能|不许|不可以")
 
 
-class Stance(NamedTuple):
-    wanted: frozenset[str]
-    rejected: frozenset[str]
-    earlier: frozenset[str]
-    later: frozenset[str]
-    marks: frozenset[str]  # "always"; "=term" for the name in "use Name for ..."; "#term" for an amount
-
-    def pack(self) -> str:
-        return "|".join(" ".join(part) for part in self)
+class Clash(enum.Enum):
+    CLEAR = "clear"
+    DOUBTFUL = "doubtful"
 
 
-def unpack(packed: str) -> Stance:
-    return Stance(*(frozenset(part.split()) for part in packed.split("|")))
-
-
-def stance(text: str) -> Stance:
-    plain = re.sub(r"(?i)n['’]t\b", " not", text)
-    plain = re.sub(r"(?i)\b(?:instead of|rather than)\b", "not", plain)
-    if not plain.isascii():
-        plain = _CHINESE_NEGATION.sub(" not ", re.sub("必须|总是|务必|始终", " always ", plain))
-    wanted: set[str] = set()
-    rejected: set[str] = set()
-    order: tuple[list[str], list[str]] = [], []
-    marks = set()
-    for clause in _CLAUSE.split(plain):
-        found, denied, split = _read_clause(terms.tokens(clause))
-        wanted.update(found[:denied])
-        rejected.update(found[denied:])
-        if split and not order[0]:
-            at, forward = split
-            order = (found[:at], found[at:]) if forward == (denied == len(found)) else (found[at:], found[:at])
-    for amount in _AMOUNT.finditer(plain) if any(term[0].isdigit() or term[1:2].isdigit() for term in wanted) else ():
-        number = (amount[1] or amount[2] or amount[3]).lower()
-        marks.add("#" + (_NUMBERS.get(number) or terms.expand(number)[0]))
-    if "always" in plain.lower():
-        marks.add("always")
-    if (choice := _CHOICE.search(text)) and (named := terms.of_query(choice[1])):
-        marks.add("=" + named[0])
-    return Stance(*map(frozenset, (wanted, rejected, *order, marks)))
-
-
-def _read_clause(tokens: list[str]) -> tuple[list[str], int, tuple[int, bool] | None]:
-    """The clause's terms, where its negated part starts, and where and which way it orders them."""
-    found: list[str] = []
-    denied = split = None
-    rejecting: tuple[str, ...] = ()
-    for token in tokens:
-        word = token.lower()
-        rejecting = ("over", "to") if word in _PREFERRING else rejecting or (("over",) if word == "use" else ())
-        if word in ("without", "unless", "until", "except") and denied is not None:
-            denied = None  # "Never X without Y" allows X.
-        elif word in _NEGATIONS or word == "without" or (found and word in rejecting):
-            denied = len(found) if denied is None else denied
-        elif word in _FORWARD or word in _BACKWARD:
-            split = split or ((len(found), word in _FORWARD) if found else None)
-        elif word in ("on", "off") and token is tokens[-1] or word == "off" or (word == "on" and found == ["turn"]):
-            found.append(word)
-        elif word in _NUMBERS:
-            found.append(_NUMBERS[word])
-        elif word not in _FILLER:
-            expanded = terms.expand(token)
-            found += [token] if token[0] == "-" else expanded if terms.unspaced(token[0]) else expanded[:1]
-    return found, len(found) if denied is None else denied, split
+def clash(one: Stance, other: Stance) -> Clash | None:
+    """How surely the two cannot both be followed. Their order does not matter."""
+    grades = {
+        grade(mine, theirs)
+        for first in _readings(one)
+        for second in _readings(other)
+        if _are_near(first, second)
+        for mine, theirs in ((first, second), (second, first))
+        for grade in (_swapped_roles, _swapped_order, _negation, _replacement, _same_alternative, _rival_values)
+    }
+    if Clash.CLEAR in grades:
+        return Clash.CLEAR
+    return Clash.DOUBTFUL if Clash.DOUBTFUL in grades else None
 
 
 def opposed(one: Stance, other: Stance) -> bool:
-    mine, theirs = one.wanted | one.rejected, other.wanted | other.rejected
-    only_mine, only_theirs = mine - theirs, theirs - mine
-    if len(only_mine) > 1 or len(only_theirs) > 1:
-        return False
-    flipped = ((one.wanted - one.rejected) & (other.rejected - other.wanted)) | (
-        (one.rejected - one.wanted) & (other.wanted - other.rejected)
-    )
-    if only_mine and only_theirs:
-        (word,), (rival,) = only_mine, only_theirs
-        in_context = len(mine) > 1
-        return (
-            word in one.wanted
-            and rival in other.wanted
-            and not flipped
-            and (
-                are_rivals(word, rival)
-                or (in_context and f"#{word}" in one.marks and f"#{rival}" in other.marks)
-                or (in_context and f"={word}" in one.marks and f"={rival}" in other.marks and word[:5] != rival[:5])
-            )
-        )
-    if one.earlier & other.later - one.later and one.later & other.earlier - one.earlier:
-        return not (only_mine or only_theirs) or not flipped
-    if not flipped or one.rejected & other.rejected:
-        return False
-    longer, shorter, extra = (one, other, only_mine) if only_mine else (other, one, only_theirs)
-    if extra and (one.wanted & other.wanted or extra & _REMOVING):
-        return False
+    return clash(one, other) is Clash.CLEAR
+
+
+def _readings(held: Stance) -> list[Stance]:
+    """Whoever says "use X instead of Y" also says "use X"."""
+    if stances.CONTRAST not in held.marks or not held.wanted:
+        return [held]
+    return [held, held._replace(rejected=frozenset(), marks=held.marks - {stances.CONTRAST})]
+
+
+def _are_near(one: Stance, other: Stance) -> bool:
+    mine, theirs = one.terms, other.terms
+    return len(mine - theirs) <= 1 and len(theirs - mine) <= 1
+
+
+def _swapped_roles(one: Stance, other: Stance) -> Clash | None:
+    """As in "X, not Y" and "Y, not X"."""
+    if one.terms == other.terms and _denied(one, other) and _denied(other, one):
+        return Clash.CLEAR
+    return None
+
+
+def _swapped_order(one: Stance, other: Stance) -> Clash | None:
+    """As in "X before Y" and "Y before X"."""
+    if one.rejected or other.rejected or not _run_opposite_ways(one, other):
+        return None
+    if one.terms != other.terms:
+        return Clash.DOUBTFUL
+    in_time = stances.TEMPORAL in one.marks & other.marks
+    if stances.BACKWARD not in one.marks ^ other.marks:
+        return _clear_if(stances.TEMPORAL not in one.marks ^ other.marks and not one.verbs & _REPEATABLE)
+    # Only the preposition changed, and one can test both before and after a merge.
+    action = one.later if stances.BACKWARD in one.marks else one.earlier
+    return _clear_if(in_time and not action & _REPEATABLE)
+
+
+def _negation(ban: Stance, demand: Stance) -> Clash | None:
+    """As in "never X" and "always X"."""
+    if not _denied(ban, demand) or demand.rejected or _run_opposite_ways(ban, demand):
+        return None
+    if ban.marks & {stances.CONTRAST, stances.AMBIGUOUS} or stances.EXCEPTION in ban.marks - demand.marks:
+        return None
+    only_banned, only_demanded = ban.terms - demand.terms, demand.terms - ban.terms
+    if (only_banned | only_demanded) & _NEGATIVE_VERBS:
+        return None  # "Never skip X" agrees with "always X".
+    if _differ_only_in_run_and_use(ban, demand):
+        return _clear_if(_is_outright(ban) and _share_an_occasion(ban, demand))
+    if only_banned and only_demanded:
+        return None
     # "Avoid flaky tests" only narrows "write tests", unless that says "always".
-    return not extra & longer.rejected or ("always" in shorter.marks and len(flipped) > 1)
+    narrows = only_banned & ban.rejected and stances.ALWAYS not in demand.marks
+    return None if narrows else Clash.DOUBTFUL
+
+
+def _replacement(new: Stance, old: Stance) -> Clash | None:
+    """As in "X instead of Y" and "Y", or "Y instead of Z"."""
+    dropped = new.rejected - new.wanted
+    if stances.CONTRAST not in new.marks or not dropped or _denied(new, old) != dropped:
+        return None
+    if not old.wanted <= new.terms or new.wanted <= old.wanted:
+        return None
+    # "X over Y" and "Y over Z" may be one ranking of three.
+    ranks_three = stances.RANKING in new.marks & old.marks
+    narrower = bool(new.scope - old.terms)
+    return _clear_if(not ranks_three and not narrower)
+
+
+def _same_alternative(one: Stance, other: Stance) -> Clash | None:
+    """As in "X instead of Z" and "Y instead of Z". Both `let` and `const` can stand in for `var`."""
+    values = _differing_values(one, other)
+    if not values or stances.CONTRAST not in one.marks & other.marks:
+        return None
+    return _clear_if(rivals.are_rivals(*values) and values[0] in one.chosen and values[1] in other.chosen)
+
+
+def _rival_values(one: Stance, other: Stance) -> Clash | None:
+    """As in "indent with tabs" and "indent with spaces", or "enable X" and "disable X"."""
+    values = _differing_values(one, other)
+    if not values:
+        return None
+    mine, theirs = values
+    in_context = len(one.terms) > 1
+    if rivals.are_opposite_actions(mine, theirs):
+        return _clear_if(mine in one.verbs and theirs in other.verbs)
+    fill_a_slot = mine in one.chosen and theirs in other.chosen
+    two_amounts = in_context and mine in one.amounts and theirs in other.amounts
+    if two_amounts or rivals.are_exclusive_values(mine, theirs):
+        return None if one.verbs & _REPEATABLE else _clear_if(fill_a_slot)
+    two_names = in_context and mine in one.names and theirs in other.names and mine[:5] != theirs[:5]
+    return Clash.DOUBTFUL if fill_a_slot and (two_names or rivals.are_rivals(mine, theirs)) else None
+
+
+def _clear_if(certain: bool) -> Clash:
+    return Clash.CLEAR if certain else Clash.DOUBTFUL
+
+
+def _denied(one: Stance, other: Stance) -> frozenset[str]:
+    """What the first rejects and the second wants."""
+    return (one.rejected - one.wanted) & (other.wanted - other.rejected)
+
+
+def _run_opposite_ways(one: Stance, other: Stance) -> bool:
+    return bool(one.earlier & (other.later - one.later) and one.later & (other.earlier - one.earlier))
+
+
+def _is_outright(ban: Stance) -> bool:
+    """Unlike "not always", a text that also wants what it rejects, or "test without X", which allows testing with X."""
+    could_do_both = ban.verbs <= ban.wanted and ban.wanted & _REPEATABLE
+    return not (stances.HEDGED in ban.marks or ban.wanted & ban.rejected or could_do_both)
+
+
+def _share_an_occasion(one: Stance, other: Stance) -> bool:
+    """After "use", every preposition opens a scope, so it cannot be compared with that of another verb."""
+    return one.scope == other.scope or "use" in one.verbs ^ other.verbs
+
+
+def _differ_only_in_run_and_use(one: Stance, other: Stance) -> bool:
+    difference = one.terms ^ other.terms
+    verbs = one.verbs | other.verbs
+    return not difference or ("use" in verbs and difference <= verbs & _INVOKING)
+
+
+def _differing_values(one: Stance, other: Stance) -> tuple[str, str] | None:
+    """The word that each alone wants, if all else agrees and the two do not just name different occasions."""
+    only_mine, only_theirs = one.wanted - other.terms, other.wanted - one.terms
+    if not only_mine or not only_theirs or one.rejected != other.rejected:
+        return None
+    if only_mine & one.scope or only_theirs & other.scope:
+        return None
+    return min(only_mine), min(only_theirs)
+
+
+def neighbourhoods(held: Stance) -> list[int]:
+    """Numbers of which any two stances that clash share one. They are the same in every process."""
+    found = []
+    for reading in _readings(held):
+        words = reading.terms
+        checksums = [_checksum(word) for word in words]
+        whole = sum(checksums)
+        if len(words) > 1:
+            found += [whole, *(whole - dropped for dropped in checksums)]
+        elif words:
+            # Dropping the only word would put all such rules together, and they can only clash with a rival.
+            found += [whole, *map(_checksum, rivals.rivals_of(min(words)))]
+    return sorted(set(found))
+
+
+def _checksum(word: str) -> int:
+    return zlib.crc32(word.encode(errors="replace"))
 
 
 class Index:
-    """Stances by key. Two meet only if their terms agree after each drops at most one."""
+    """Stances by key, for finding clear clashes. Two are compared only if they share a neighbourhood."""
 
     def __init__(self) -> None:
         self._buckets: dict[int, list[tuple[str, Stance]]] = {}
 
     def opposing(self, held: Stance) -> list[str]:
-        return self._opposing(held, _neighbourhoods(held.wanted | held.rejected))
+        return self._opposing(held, neighbourhoods(held))
 
-    def _opposing(self, held: Stance, neighbourhoods: list[int]) -> list[str]:
-        met = {key: other for name in neighbourhoods if name in self._buckets for key, other in self._buckets[name]}
+    def _opposing(self, held: Stance, names: list[int]) -> list[str]:
+        met = {key: other for name in names if name in self._buckets for key, other in self._buckets[name]}
         return [key for key, other in met.items() if other != held and opposed(other, held)]
 
     def add(self, key: str, held: Stance) -> list[str]:
         """Returns the earlier keys that it opposes."""
-        neighbourhoods = _neighbourhoods(held.wanted | held.rejected)
-        found = self._opposing(held, neighbourhoods)
-        for name in neighbourhoods:
+        names = neighbourhoods(held)
+        found = self._opposing(held, names)
+        for name in names:
             bucket = self._buckets.setdefault(name, [])
             if len(bucket) < _CROWD:
                 bucket.append((key, held))
         return found
 
 
-def _neighbourhoods(words: Set[str]) -> list[int]:
-    hashes = list(map(hash, words))
-    whole = sum(hashes)
-    return [whole, *[whole - dropped for dropped in hashes]]
-
-
 def pairs(packed: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """Every opposed pair among packed stances. Most texts have no neighbour, and are never unpacked."""
+    """Every opposed pair among packed stances. Most texts have no neighbour, and are never held in an index."""
     first: dict[int, str] = {}
     met: set[str] = set()
     for key, text in packed.items():
-        wanted, rejected, _ = text.split("|", 2)
-        for name in _neighbourhoods({*wanted.split(), *rejected.split()}):
+        for name in neighbourhoods(unpack(text)):
             if (other := first.setdefault(name, key)) is not key:
                 met.update((key, other))
     first.clear()
