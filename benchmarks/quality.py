@@ -15,6 +15,7 @@ from pathlib import Path
 from common import public_rules, scratch, seed
 
 from claude_memory.audit import drift as drifting
+from claude_memory.core import actor
 from claude_memory.recall import relevance
 from claude_memory.search import query
 from claude_memory.store.catalog import Catalog
@@ -29,7 +30,7 @@ def search(data, by_meaning="0"):
         labelled = json.loads((data / f"{name}.json").read_text())
         with scratch(CLAUDE_MEMORY_SEMANTIC=by_meaning) as home:
             seed(home, dict(enumerate(labelled["docs"])))
-            store, found, gain = Store(), 0.0, 0.0
+            store, found, gain = Store(actor.person()), 0.0, 0.0
             for one in labelled["queries"]:
                 hits = [int(view["id"]) in one["rel"] for view in query.search(store, one["q"])]
                 found += sum(hits) / len(one["rel"])
@@ -53,7 +54,7 @@ def recall(data):
         extras = [{"cues": cues[str(line)]} if with_cues else {} for line in labelled["rules"]]
         with scratch() as home:
             seed(home, {line: rules[line] for line in labelled["rules"]}, extras.__getitem__)
-            catalog = Catalog(Store())
+            catalog = Catalog(Store(actor.person()))
             answers = [
                 {int(match.view["id"]) for match in relevance.matches(catalog, one["prompt"], 3)} & set(one["rules"])
                 for one in labelled["relevant"]

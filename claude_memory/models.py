@@ -93,12 +93,12 @@ Status = Annotated[Literal["claim", "evidence", "confirmed"], _AnyCase]
 EvidenceKind = Literal["git_commit", "test_run", "user_confirmation", "external_doc", "manual_review"]
 Tier = Literal["hot", "warm", "cold"]
 LeftOut = Literal["cold", "overflow", "faded", "conflict", "stack"]
-HookKind = Literal["brief", "recall", "fixes", "guards", "capture"]
+HookKind = Literal["brief", "recall", "fixes", "guards", "capture", "learn", "approval", "notices"]
 
 
 @with_config(ConfigDict(extra="allow"))
 class Guard(TypedDict, total=False):
-    mode: Required[Annotated[Literal["deny", "ask", "remind"], _AnyCase]]
+    mode: Required[Annotated[Literal["deny", "ask", "pause", "remind"], _AnyCase]]
     command: Command | list[Command]
     unless: Command | list[Command]
     requires: Command
@@ -155,6 +155,9 @@ class Pattern(_Shared, total=False):
     wordings: Words
     private: bool
     adopted: bool
+    inferred: bool
+    in_force_since: Date
+    auto_memory: str
     superseded_by: str
     review_by: Date
     alternatives: Words
@@ -218,6 +221,7 @@ class Settings(TypedDict, total=False):
     exclude_projects: Words
     workspaces: dict[str, list[str]]
     auto_reflect: bool
+    brief_tokens: Annotated[int, Field(ge=1)]
     risk_levels: Annotated[list[float], Field(min_length=3, max_length=3)]
 
 

@@ -86,4 +86,6 @@ def label(view: View) -> str:
         parts.append("superseded" if view.get("superseded_by") else "retired")
     if status := view.get("status"):
         parts.append({"claim": "unverified", "evidence": "has evidence"}.get(status, status))
+    if view.get("inferred"):
+        parts.append("Claude's inference")
     return ", ".join([*parts, "seen once" if times == 1 else f"seen {times} times"])

@@ -14,6 +14,7 @@ BEGIN, END = "<!-- claude-memory:begin -->", "<!-- claude-memory:end -->"
 START = datetime(2030, 3, 1, 12, tzinfo=UTC)
 # Made up, and joined here so that no scanner takes it for a leak.
 TOKEN = "sk-ant-" + "api03-Zq81xWv7Lk2Jh9Gf4Ds6Aa0"
+AGENT = {"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1"}
 
 
 def day(number):
@@ -127,12 +128,17 @@ class User:
         payload = {"hook_event_name": event, "session_id": session, "cwd": str(self.cwd), **fields}
         done = self.run("hook", stdin=json.dumps(payload), env=env, cwd=self.home)
         assert not done.stderr
-        return json.loads(done.stdout)["hookSpecificOutput"] if done.stdout else {}
+        output = json.loads(done.stdout or "{}")
+        return output.pop("hookSpecificOutput", {}) | output
 
     def context(self, event, **fields):
         answer = self.hook(event, **fields)
         assert not self.faults()
         return answer.get("additionalContext", "")
+
+    def brief(self):
+        """What a new session is told."""
+        return self.context("SessionStart", source="startup", session=str(uuid.uuid4()))
 
     def faults(self):
         log = self.store / "inbox/faults.log"
@@ -211,6 +217,11 @@ class Session:
 
     def hook(self, event="Stop", **fields):
         return self.user.hook(event, session=self.id, transcript_path=str(self.path), **fields)
+
+    def save(self, text, quote, *options, **more):
+        """Runs `add-pattern` as Claude does in this session."""
+        env = AGENT | {"CLAUDE_CODE_SESSION_ID": self.id}
+        return self.user.json("add-pattern", text, *(["--quote", quote] if quote else []), *options, env=env, **more)
 
     def entry(self):
         (text,) = [text for path in (self.user.store / "diary").glob("*.md") if self.id in (text := path.read_text())]

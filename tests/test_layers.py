@@ -5,8 +5,8 @@ import re
 from support import ROOT
 
 LAYERS = (
-    "__main__ entry cli hooks mcp web install exchange team audit diary recall patterns rules "
-    "search store claude_code models text standing bundled_files clock limits errors __version__"
+    "__main__ entry cli hooks mcp web install exchange team audit learn diary guards recall patterns rules "
+    "search store claude_code core models text standing bundled_files clock limits errors __version__"
 ).split()
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from claude_memory import clock
 from claude_memory.audit import drift
 from claude_memory.audit.drift import Finding
+from claude_memory.core import force
 from claude_memory.models import Guard, View
 from claude_memory.recall import guards
 from claude_memory.rules import promotion
@@ -56,11 +57,10 @@ def decisions(store: Store) -> list[Finding]:
 def _of_rules(catalog: Catalog) -> Iterator[Finding]:
     for view in catalog.views(catalog.rule_ids(limit=_RULES_REVIEWED)):
         short, text = view["id"][:8], plain.line(view["pattern"], 200)
-        promoted = clock.seconds(view.get("promoted_at") or clock.stamp())
-        if repeats := sum(clock.seconds(seen["at"]) > promoted for seen in view.get("sightings", ())):
-            message = (
-                f'"{text}" was said {plain.count(repeats, "more time")} after it became a rule. Reword it, or guard it.'
-            )
+        since = clock.seconds(force.since(view) or clock.stamp())
+        if repeats := sum(clock.seconds(seen["at"]) > since for seen in view.get("sightings", ())):
+            message = f'"{text}" was said {plain.count(repeats, "more time")} since it came into force. '
+                "Reword it, or guard it."
             yield {
                 "kind": "still-broken",
                 "id": view["id"],

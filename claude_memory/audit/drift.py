@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from claude_memory import clock
+from claude_memory.core import force
 from claude_memory.models import View
 from claude_memory.recall import staleness
-from claude_memory.rules import render
 from claude_memory.store import change
 from claude_memory.store import project as projects
 from claude_memory.store.catalog import Catalog
@@ -70,7 +70,7 @@ def _conflicts(catalog: Catalog) -> Iterator[Finding]:
         )
         owners = {view.get("project") for view in (old, new)} - {None}
         apart = len(owners) > 1 and not owners <= set(catalog.store.scopes)
-        if apart or not render.clash(old, new) or old.get("private") or new.get("private"):
+        if apart or not force.may_clash(old, new) or old.get("private") or new.get("private"):
             continue
         noun = "Rules" if old["promoted"] and new["promoted"] else "Patterns"
         message = (

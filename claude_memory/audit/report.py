@@ -7,6 +7,7 @@ from typing import Any
 from claude_memory import clock
 from claude_memory.audit import replay
 from claude_memory.audit.replay import Hit, Watch
+from claude_memory.core import force
 from claude_memory.models import View
 from claude_memory.rules import render as rendering
 from claude_memory.rules import targets
@@ -19,12 +20,18 @@ from claude_memory.store.rules_file import RulesFile
 from claude_memory.text import plain
 
 VERDICTS = BROKEN, HOLDING, NEVER_APPLIED, NOT_CHECKABLE = ("still broken", "holding", "never applied", "not checkable")
+_COUNTERS = {"deliveries": "delivered", "blocks": "blocked", "pauses": "paused", "overrides": "overridden"}
+_MENDED_AFTER_SESSIONS = 20
 
 
 def report(store: Store, all_projects: bool = False, only: list[str] | None = None) -> dict[str, Any]:
     change.settle(store)
     catalog, diary, usage = Catalog(store, all_projects), Diary(store), totals.read(store)
-    rules = catalog.views(catalog.rule_ids() if only is None else only)
+    rules = (
+        [view for view in catalog.scan("live") if view["promoted"] or force.is_in_force(view)]
+        if only is None
+        else catalog.views(only)
+    )
     sessions = {
         one["session"] or one["name"]: (one["project"], one["updated"]) for one in diary.listed() if one["updated"]
     }
@@ -62,22 +69,28 @@ def _block_tokens(store: Store) -> int:
 
 
 def _row(view: View, session_times: list[str], hits: list[Hit], usage: dict[str, Any]) -> dict[str, Any]:
-    promoted = clock.stamp(clock.parse(view["promoted_at"])) if "promoted_at" in view else ""
+    since = force.since(view)
     corrections = [clock.stamp(clock.parse(seen["at"])) for seen in view.get("sightings", ())]
     violations = [hit.at for hit in hits if hit.fired and hit.outcome in ("ok", "failed")]
-    earlier = bisect_right(session_times, promoted)
-    later = sum(at > promoted for at in corrections)
-    before = _period(earlier, max(view["occurrences"] - later, 0), sum(at <= promoted for at in violations))
-    after = _period(len(session_times) - earlier, later, sum(at > promoted for at in violations))
-    deliveries, blocks = (usage.get(counter, {}).get(view["id"], 0) for counter in ("delivered", "blocked"))
-    if after["corrections"] or after["violations"]:
-        verdict = BROKEN
+    earlier = bisect_right(session_times, since)
+    later = sum(at > since for at in corrections)
+    before = _period(earlier, max(view["occurrences"] - later, 0), sum(at <= since for at in violations))
+    after = _period(len(session_times) - earlier, later, sum(at > since for at in violations))
+    counts = {name: usage.get(counter, {}).get(view["id"], 0) for name, counter in _COUNTERS.items()}
+    last_breach = max((at for at in corrections + violations if at > since), default=None)
+    if last_breach:
+        clean_sessions = len(session_times) - bisect_right(session_times, last_breach)
+        verdict = HOLDING if clean_sessions >= _MENDED_AFTER_SESSIONS else BROKEN
     elif "guard" in view:
         stopped = before["violations"] and after["sessions"]
-        verdict = HOLDING if stopped or blocks or any(hit.at > promoted for hit in hits) else NEVER_APPLIED
+        verdict = (
+            HOLDING
+            if stopped or counts["blocks"] or counts["pauses"] or any(hit.at > since for hit in hits)
+            else NEVER_APPLIED
+        )
     elif any("quote" in seen for seen in view.get("sightings", ())):
         # The user used to say it. It holds if it has come up since and they did not have to.
-        verdict = HOLDING if deliveries else NEVER_APPLIED
+        verdict = HOLDING if counts["deliveries"] or (view.get("in_block") and after["sessions"]) else NEVER_APPLIED
     else:
         verdict = NOT_CHECKABLE
     return {
@@ -86,8 +99,8 @@ def _row(view: View, session_times: list[str], hits: list[Hit], usage: dict[str,
         "verdict": verdict,
         "next_step": _next_step(view) if verdict == BROKEN else None,
         "promoted_at": view.get("promoted_at"),
-        "deliveries": deliveries,
-        "blocks": blocks,
+        "in_force_since": since or None,
+        **counts,
         "before": before,
         "after": after,
     }
@@ -105,7 +118,7 @@ def _next_step(view: View) -> str:
     short = view["id"][:8]
     reword = f"reword it (claude-memory edit {short} --text ...)"
     if "guard" not in view:
-        return f"Add a guard (claude-memory guard {short} --command ... or --path ...), or {reword}."
-    if view["guard"]["mode"] == "remind":
-        return f"Make its guard stop the call (claude-memory guard {short} --mode deny), or {reword}."
+        return f"Add a guard (claude-memory guard {short} --mode pause --command ... or --path ...), or {reword}."
+    if stronger := {"remind": "pause", "pause": "deny"}.get(view["guard"]["mode"]):
+        return f"Make its guard stronger (claude-memory guard {short} --mode {stronger}), or {reword}."
     return f"Widen its guard (claude-memory guard {short}), or {reword}."

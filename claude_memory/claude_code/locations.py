@@ -20,7 +20,3 @@ def transcripts_folder() -> str:
 
 def current_session() -> str | None:
     return os.environ.get("CLAUDE_CODE_SESSION_ID") or None
-
-
-def run_by_claude() -> bool:
-    return bool(os.environ.get("CLAUDECODE"))

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from claude_memory.cli import output
+from claude_memory.core import actor
 from claude_memory.errors import BadInput
 from claude_memory.store import home
 from claude_memory.store.home import Store
@@ -17,6 +18,7 @@ Work = Callable[..., Result]
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="A pattern's id, or the start of it.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")]
+Yes = Annotated[bool, typer.Option("--yes", help="The user has agreed to this. Only an agent needs to say so.")]
 AllProjects = Annotated[bool, typer.Option("--all-projects", help="Include other projects.")]
 Global = Annotated[bool, typer.Option("--global", help="For every project.")]
 Project = Annotated[bool, typer.Option("--project", help="For this project only.")]
@@ -64,7 +66,7 @@ def command(
                     output.warn_of_problems(store)
                 return present(result)
 
-            if failed(home.use(on_store) if needs_store else present(work(**given))):
+            if failed(home.use(actor.of_shell(), on_store) if needs_store else present(work(**given))):
                 raise typer.Exit(1)
 
         json_option = inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_JSON)

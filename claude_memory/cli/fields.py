@@ -1,4 +1,4 @@
-"""The options that set a pattern's fields, declared once for `add-pattern` and `edit`."""
+"""The options that set a pattern's fields, and those that make a guard."""
 
 import inspect
 from collections.abc import Callable
@@ -29,21 +29,40 @@ _OPTIONS: dict[str, tuple[Any, str, str, str]] = {
 }
 
 
-def with_fields(work: Work) -> Callable[..., dict[str, Any]]:
-    """Gives a command the options above, gathered in its `fields` parameter."""
+_GUARD_OPTIONS: dict[str, tuple[Any, str, str, str]] = {
+    "mode": (One, "--mode", "MODE", "remind, pause, ask or deny. A new guard reminds."),
+    "command": (Many, "--command", "WORDS", "A program and words among its arguments. Repeatable."),
+    "unless": (Many, "--unless", "WORDS", "Arguments that make the command fine. Repeatable."),
+    "requires": (One, "--requires", "COMMAND", "A command that must have passed since the last edit."),
+    "paths": (Many, "--path --paths", "GLOB", "Files that may not be written. Repeatable."),
+    "content": (One, "--content", "REGEX", "Text that may not be written."),
+}
 
+
+def with_fields(work: Work) -> Work:
+    """Gives a command the options for a pattern's fields, gathered in its `fields` parameter."""
+    return _gathering(work, "fields", _OPTIONS, "--")
+
+
+def with_guard(prefix: str = "--") -> Callable[[Work], Work]:
+    """Gives a command the options for a guard, gathered in its `guard` parameter."""
+    return lambda work: _gathering(work, "guard", _GUARD_OPTIONS, prefix)
+
+
+def _gathering(work: Work, parameter: str, table: dict[str, tuple[Any, str, str, str]], prefix: str) -> Work:
     def run(*arguments: Any, **options: Any) -> dict[str, Any]:
-        return work(*arguments, fields=given(**{name: options.pop(name) for name in _OPTIONS}), **options)
+        gathered = given(**{name: options.pop(f"{parameter}_{name}") for name in table})
+        return work(*arguments, **{parameter: gathered}, **options)
 
-    own = [parameter for name, parameter in inspect.signature(work).parameters.items() if name != "fields"]
+    own = [one for name, one in inspect.signature(work).parameters.items() if name != parameter]
     added = [
         inspect.Parameter(
-            name,
+            f"{parameter}_{name}",
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[kind, text(help_text, option, metavar=metavar)],
+            annotation=Annotated[kind, text(help_text, *flags.replace("--", prefix).split(), metavar=metavar)],
         )
-        for name, (kind, option, metavar, help_text) in _OPTIONS.items()
+        for name, (kind, flags, metavar, help_text) in table.items()
     ]
     run.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
     run.__doc__ = work.__doc__

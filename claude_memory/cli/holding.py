@@ -6,37 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from claude_memory.cli import showing
-from claude_memory.cli.command import (
-    TAKES_DASHES,
-    AllProjects,
-    Id,
-    Result,
-    Session,
-    Transcripts,
-    command,
-    flag,
-    given,
-    text,
-)
+from claude_memory.cli.command import TAKES_DASHES, AllProjects, Id, Result, Session, Transcripts, command, flag, text
+from claude_memory.cli.fields import with_guard
 from claude_memory.cli.output import styled, warn
 from claude_memory.errors import BadInput
 from claude_memory.store.home import Store
 from claude_memory.text import plain
 
 app = typer.Typer()
-Commands = Annotated[
-    list[str] | None, text("A program and words among its arguments. Repeatable.", "--command", metavar="WORDS")
-]
-Unless = Annotated[
-    list[str] | None, text("Arguments that make the command fine. Repeatable.", "--unless", metavar="WORDS")
-]
-Requires = Annotated[
-    str | None, text("A command that must have passed since the last edit.", "--requires", metavar="COMMAND")
-]
-Paths = Annotated[
-    list[str] | None, text("Files that may not be written. Repeatable.", "--path", "--paths", metavar="GLOB")
-]
-Content = Annotated[str | None, text("Text that may not be written.", "--content", metavar="REGEX")]
 
 
 @app.command("hook")
@@ -88,15 +65,6 @@ def preflight(
     return assess(store, " ".join(task))
 
 
-def _guard_fields(
-    commands: Commands, unless: Unless, requires: Requires, paths: Paths, content: Content
-) -> dict[str, Any]:
-    def compact(values: list[str] | None) -> object:
-        return values[0] if values and len(values) == 1 else values
-
-    return given(command=compact(commands), unless=compact(unless), requires=requires, paths=paths, content=content)
-
-
 def _show_guard(result: Result) -> Iterator[str]:
     from claude_memory.recall import guards
 
@@ -112,29 +80,26 @@ def _show_guard(result: Result) -> Iterator[str]:
 
 
 @command(app, "guard", _show_guard)
+@with_guard()
 def guard(
     store: Store,
     identifier: Id,
-    mode: Annotated[str | None, text("remind, ask or deny. A new guard reminds.", "--mode", metavar="MODE")] = None,
-    commands: Commands = None,
-    unless: Unless = None,
-    requires: Requires = None,
-    paths: Paths = None,
-    content: Content = None,
     remove: Annotated[bool, flag("--remove", "Remove the guard.")] = False,
     yes: Annotated[
         bool, flag("--yes", "The user has agreed. Claude needs this to set ask or deny, or to lift one.")
     ] = False,
+    *,
+    guard: dict[str, Any],
 ) -> Result:
     """Show, set or remove a rule's guard."""
     from claude_memory.patterns import guarding
     from claude_memory.store.catalog import Catalog
 
-    fields = given(mode=mode) | _guard_fields(commands, unless, requires, paths, content)
+    fields = guard
     if remove and fields:
         raise BadInput("--remove takes no other guard option.")
     if fields or remove:
-        result = guarding.set_guard(store, identifier, fields or None, consent=yes or not store.for_model)
+        result = guarding.set_guard(store, identifier, fields or None, consent=yes or not store.actor.is_agent)
     else:
         result = {"pattern": Catalog(store).resolve(identifier), "files": []}
     return {"guard": result["pattern"].get("guard"), **result}
@@ -150,31 +115,32 @@ def _show_backtest(result: Result) -> Iterator[str]:
 
 
 @command(app, "backtest", _show_backtest)
-def backtest(
-    store: Store,
-    identifier: Id,
-    transcripts: Transcripts = None,
-    commands: Commands = None,
-    unless: Unless = None,
-    requires: Requires = None,
-    paths: Paths = None,
-    content: Content = None,
-) -> Result:
+@with_guard()
+def backtest(store: Store, identifier: Id, transcripts: Transcripts = None, *, guard: dict[str, Any]) -> Result:
     """Replay a guard, or a proposed one, over past tool calls."""
     from claude_memory.audit import replay
     from claude_memory.patterns.guarding import checked_guard
 
-    fields = _guard_fields(commands, unless, requires, paths, content)
+    fields = guard
     return replay.backtest(
         store, identifier, checked_guard({"mode": "deny", **fields}) if fields else None, transcripts
     )
 
 
+def _verdicts(rows: list[Result]) -> Iterator[str]:
+    """What has never come up says little, so past a screenful it is only counted."""
+    telling = [row for row in rows if row["verdict"] in ("still broken", "holding")]
+    shown = rows[: max(len(telling), 20)]
+    yield from showing.verdicts(shown)
+    if rest := len(rows) - len(shown):
+        yield f"{rest:,} more have not come up, or can't be checked; --json lists them."
+
+
 def _show_report(result: Result) -> Iterator[str]:
     yield from (
-        showing.verdicts(result["rules"])
+        _verdicts(result["rules"])
         if result["rules"]
-        else ["No rules here. Promote some with `claude-memory sync-rules`, or add --all-projects."]
+        else ["Nothing is in force here yet. Correct Claude as usual, or add --all-projects."]
     )
     recall, tokens = result["recall"], result["tokens_per_session"]
     if recall["prompts"]:

@@ -16,6 +16,7 @@ from claude_memory.cli.command import (
     Id,
     Project,
     Result,
+    Yes,
     command,
     confirmed,
     flag,
@@ -24,7 +25,7 @@ from claude_memory.cli.command import (
     scope,
     text,
 )
-from claude_memory.cli.fields import with_fields
+from claude_memory.cli.fields import with_fields, with_guard
 from claude_memory.cli.output import TIER_COLOURS, pattern_lines, styled, warn
 from claude_memory.errors import BadInput
 from claude_memory.store.home import Store
@@ -53,26 +54,31 @@ def query(
 
 
 def _show_added(result: Result) -> Iterator[str]:
+    from claude_memory.recall import guards
+
     view, short = result["pattern"], result["pattern"]["id"][:8]
-    yield {"added": "Added:", "reinforced": "Reinforced:", "unchanged": "Already known, and not counted again:"}[
-        result["outcome"]
-    ]
+    titles = {"added": "Added:", "reinforced": "Reinforced:", "unchanged": "Already known, and not counted again:"}
+    yield titles[result["outcome"]]
     yield from pattern_lines(view, with_project=True)
-    if result.get("quote_found") is False:
+    if "guard" in view:
+        yield f"          {guards.describe(view['guard'])}"
+    if result["in_force"]:
+        yield "It is in force from now on."
+    if result["objection"]:
         warn(
-            "Warning: the quote is not in the user's own words in that source, "
-            "so this counts only as an unverified claim."
+            f"Warning: {result['objection']}, so this counts only as an unverified claim. "
+            "If the user said it, run this again with their exact words as --quote, and their key words in the text."
         )
+    yield from (f"It replaces {old['id'][:8]}  {plain.line(old['pattern'], 200)}" for old in result["replaced"])
     for other in result["conflicts"]:
         yield f"{styled('Conflicts with', 'red')} {other['id'][:8]}  {plain.line(other['pattern'], 200)}"
         yield styled(f"  To replace that: claude-memory supersede {other['id'][:8]} {short}", "dim")
     yield from (f"Similar to {other['id'][:8]}  {plain.line(other['pattern'], 200)}" for other in result["similar"])
-    if result["similar"] and result["outcome"] == "added":
-        yield styled("  If one means the same: claude-memory undo, then add this again with --same-as ID", "dim")
     yield from showing.moves(result)
 
 
 @command(app, "add-pattern", _show_added, context_settings=TAKES_DASHES)
+@with_guard("--guard-")
 @with_fields
 def add_pattern(
     store: Store,
@@ -88,16 +94,21 @@ def add_pattern(
     supersedes: Annotated[str | None, text("Replace that pattern with this.", metavar="ID")] = None,
     is_global: Global = False,
     project: Project = False,
+    yes: Yes = False,
     *,
     fields: dict[str, Any],
+    guard: dict[str, Any],
 ) -> Result:
     """Add a pattern, or count one more occurrence of it."""
-    from claude_memory.diary.remember import Lesson, remember
+    from claude_memory.learn.remember import Lesson, remember
+    from claude_memory.patterns.guarding import checked_guard
 
     refuse_option(pattern)
+    if guard:
+        fields["guard"] = checked_guard({"mode": "remind", **guard})
     source = source or locations.current_session()
     return remember(
-        store, Lesson(pattern, fields, scope(is_global, project), source, quote, claim, same_as, supersedes)
+        store, Lesson(pattern, fields, scope(is_global, project), source, quote, claim, same_as, supersedes, yes)
     )
 
 
@@ -207,6 +218,7 @@ def edit(
     ] = None,
     private: Annotated[bool, flag("--private", "Never deliver or promote it.")] = False,
     restore: Annotated[bool, flag("--restore", "Bring back a retired pattern.")] = False,
+    yes: Yes = False,
     clear: Annotated[list[str] | None, text("Remove this field. Repeatable.", metavar="FIELD")] = None,
     *,
     fields: dict[str, Any],
@@ -219,7 +231,7 @@ def edit(
     fields |= {name.replace("-", "_"): None for name in clear or ()}
     if not fields:
         raise BadInput("Say what to change, such as --text or --pin. See `claude-memory edit --help`.")
-    return editing.edit(store, identifier, fields)
+    return editing.edit(store, identifier, fields, consent=yes)
 
 
 def _show_forgotten(result: Result) -> Iterator[str]:
@@ -244,7 +256,7 @@ def forget(
     yes: Annotated[bool, flag("--yes", "Purge without asking.")] = False,
 ) -> Result:
     """Retire a pattern, or erase it."""
-    from claude_memory.diary import erasing
+    from claude_memory.learn import erasing
     from claude_memory.patterns import editing
     from claude_memory.store.change import Change
 

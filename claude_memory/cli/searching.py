@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from claude_memory.cli import output
+from claude_memory.core import actor
 from claude_memory.errors import Refusal
 
 TYPE_CHECKING = False
@@ -63,7 +64,7 @@ def run(text: str, limit: int, flags: set[str]) -> int:
                 output.warn(f"Warning: the access was not recorded. {error}")
         return 0
 
-    return home.use(work)
+    return home.use(actor.of_shell(), work)
 
 
 def _show(found: dict[str, Any], flags: set[str]) -> None:

@@ -15,6 +15,10 @@ from claude_memory.store.home import Store
 from claude_memory.text import plain
 
 app = typer.Typer()
+_APPROVED = """\
+Claude saves your corrections without a permission prompt: a hook approves a lone
+`claude-memory` call that reads memory or adds to it, and nothing else.
+To be asked each time: claude-memory config hooks_off approval"""
 _RECORDED = """\
 Each session now gets a diary entry in the store: your own words, the files edited,
 commits, and commands that failed. Tool output, long pastes, credentials and
@@ -49,7 +53,7 @@ def _show_init(result: Result) -> Iterator[str]:
         if ids := project["private_rules"]:
             yield f"To share this project's private rules: claude-memory promote {' '.join(one[:8] for one in ids)}"
     if result["files"]:
-        yield from ("", _RECORDED, "")
+        yield from ("", _RECORDED, "", _APPROVED, "")
     if result["backfill"]:
         yield (
             f"Captured {plain.count(len(result['backfill']['entries']), 'past session')}. Next: "
@@ -57,7 +61,7 @@ def _show_init(result: Result) -> Iterator[str]:
         )
     elif result["past_sessions"] and result["files"]:
         yield f"To learn from your {plain.count(result['past_sessions'], 'past session')}: claude-memory diary capture"
-    yield "Start a new Claude Code session to use /diary, /reflect and /curate."
+    yield "Start a new Claude Code session, and correct Claude as you always do."
 
 
 @command(app, "init", _show_init)

@@ -84,7 +84,13 @@ def verdicts(rules: list[dict[str, Any]]) -> Iterator[str]:
             counts = (
                 f"{plain.count(period['corrections'], 'correction')}, {plain.count(period['violations'], 'violation')}"
             )
-            extra = f"; delivered {row['deliveries']}, blocked {row['blocks']}" if name == "after" else ""
+            extra = _guarding(row) if name == "after" else ""
             yield f"  {name + ':':<7} {counts} in {plain.count(period['sessions'], 'session')}{extra}"
         if row["next_step"]:
             yield f"  {row['next_step']}"
+
+
+def _guarding(row: dict[str, Any]) -> str:
+    counts = {"delivered": "deliveries", "paused": "pauses", "overridden": "overrides", "blocked": "blocks"}
+    told = ", ".join(f"{word} {row[name]}" for word, name in counts.items() if row[name])
+    return told and f"; {told}"

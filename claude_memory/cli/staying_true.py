@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from claude_memory.cli import showing
-from claude_memory.cli.command import AllProjects, DryRun, Global, Id, Result, command, flag, given, text
+from claude_memory.cli.command import AllProjects, DryRun, Global, Id, Result, Yes, command, flag, given, text
 from claude_memory.cli.output import styled, warn
 from claude_memory.store.home import Store
 from claude_memory.text import plain
@@ -25,11 +25,12 @@ def verify(
         str, text("git_commit, test_run, user_confirmation, external_doc or manual_review.", metavar="KIND")
     ],
     link: Annotated[str | None, text("The commit, command or address.")] = None,
+    yes: Yes = False,
 ) -> Result:
     """Add evidence. One piece lifts a claim, and two kinds confirm it."""
     from claude_memory.patterns.evidence import verify as run
 
-    return run(store, identifier, evidence, link)
+    return run(store, identifier, evidence, link, yes)
 
 
 @command(app, "supersede", partial(showing.changed, "Now in force"))
@@ -138,7 +139,7 @@ def compact(
     dry_run: DryRun = False,
 ) -> Result:
     """Shrink old history and reflected entries, keeping cited quotes."""
-    from claude_memory.diary import compacting
+    from claude_memory.learn import compacting
 
     return compacting.compact(store, older_than, dry_run)
 

@@ -158,14 +158,14 @@ def reflect(
     """Turn new diary entries into patterns."""
     from claude_memory.claude_code import locations
     from claude_memory.diary import notes
-    from claude_memory.diary import reflect as reflecting
+    from claude_memory.learn import reflect as reflecting
 
     if dry_run and (with_claude or done):
         raise BadInput("--dry-run goes with neither --with-claude nor --done.")
     if done:
         return reflecting.finish(store, done)
     if with_claude:
-        from claude_memory.diary import unattended
+        from claude_memory.learn import unattended
 
         return unattended.run(store, all_projects, max_calls, timeout)
     if not dry_run:

@@ -40,12 +40,6 @@ def digested(path: str, offset: int, **options: Any) -> Digest:
     return transcript, lines
 
 
-def is_excluded(store: Store, folder: str) -> bool:
-    excluded = [os.path.realpath(os.path.expanduser(path)) for path in store.settings.get("exclude_projects", ())]
-    places = (os.path.realpath(folder), projects.key_for(folder) or "") if excluded and folder else ()
-    return any(os.path.join(place, "").startswith(os.path.join(path, "")) for place in places for path in excluded)
-
-
 def session(
     store: Store, path: str, identifier: str, is_open: bool = True, deadline: float | None = None
 ) -> Transcript | None:
@@ -101,7 +95,7 @@ def history(store: Store, paths: list[str], progress: Callable[[int, int], None]
     for done, (transcript, lines) in enumerate(corpus.each(partial(_read_new, offsets), fresh), 1):
         totals["unknown_records"] += transcript.unknown
         totals["invalid_lines"] += transcript.invalid
-        totals["excluded"] += is_excluded(store, transcript.cwd)
+        totals["excluded"] += store.excludes(transcript.cwd)
         if transcript.is_unreadable:
             totals["unreadable"].append(transcript.path)
         if _stem(transcript.path) in offsets or not transcript.session or len(_stem(transcript.path)) == 36:
@@ -134,12 +128,12 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
         text = data.decode(errors="surrogateescape")
         before = entries.Entry(name or "", text)
         if (
-            is_excluded(diary.store, transcript.cwd)
-            or is_excluded(diary.store, before.folder)
+            diary.store.excludes(transcript.cwd)
+            or diary.store.excludes(before.folder)
             or len(data) > limits.DIARY_BYTES
         ):
             continue
-        excluded = {folder for folder in {line.folder for line in lines} if is_excluded(diary.store, folder)}
+        excluded = {folder for folder in {line.folder for line in lines} if diary.store.excludes(folder)}
         lines = _new_lines(diary, before, [line for line in lines if line.folder not in excluded], marks, tombstones)
         state = before.is_open if is_open is None else is_open
         if not lines and (
@@ -181,7 +175,7 @@ def _new_lines(
 
 
 def _was_purged(line: Line, tombstones: Tombstones) -> bool:
-    from claude_memory.diary import instructions
+    from claude_memory.learn import instructions
 
-    texts = [*instructions.sentences(line.text), *(text for text, _ in instructions.lasting(line.text))]
+    texts = [*instructions.sentences(line.text), *(found.text for found in instructions.lasting(line.text))]
     return any(tombstones.cover(text, line.at) for text in texts)

@@ -46,7 +46,11 @@ def add(store: Store, text: str, session: str | None, by_claude: bool) -> dict[s
         name, known = _entry_of(change, diary, session, given)
         is_new = given.text not in known
         if is_new:
-            append(change, name, f"\n{entries.BY_CLAUDE if by_claude else entries.BY_USER}\n\n{given.text}\n")
+            append(
+                change,
+                name,
+                f"\n{entries.BY_CLAUDE if by_claude or store.actor.is_agent else entries.BY_USER}\n\n{given.text}\n",
+            )
     return {
         "outcome": "unchanged" if not is_new else "extended" if known else "added",
         "entry": f"diary/{name}",

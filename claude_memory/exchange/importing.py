@@ -29,11 +29,11 @@ _TRANSIENT = ("key", "successor", "links", "check_in", "project")
 
 
 def run(store: Store, path: str, scope: str | None = None, dry_run: bool = False) -> dict[str, Any]:
-    if scope == "project" and not store.project:
-        raise BadInput(
-            f"{store.folder} is not in a git repository. Run this inside the project, or leave out --project."
-        )
+    if scope == "project" and not store.project_key:
+        raise BadInput(f"{store.folder} is not a project. Run this inside the project, or leave out --project.")
     found, diary = recognise.read(path), Diary(store)
+    if found.backup and store.actor.is_agent:
+        raise BadInput("A backup holds rules and the user's words, so only they restore one, in their own terminal.")
     with Change(store, "import", dry_run) as change:
         importer = _Importer(change, found, _owner_of(path), scope)
         restored = backup.restore_files(change, diary, found) if found.backup else 0
@@ -216,11 +216,14 @@ class _Importer:
     def _put(self, pattern: Pattern) -> str:
         if self.tombstones.cover(pattern["pattern"], ""):
             raise BadInput("it was purged from this store")
+        if self.change.store.actor.is_agent:
+            pattern = pattern | {"status": "claim"}
         self.added.append(self.change.put(pattern))
         return pattern["id"]
 
     def entries(self, diary: Diary) -> int:
         added = 0
+        author = f"{entries.BY_CLAUDE}\n\n" if self.change.store.actor.is_agent else ""
         seen: dict[str, list[str]] = {}
         for row in self.found.entries:
             text, at = notes.clean(str(row["text"])), entries.moment(str(row.get("date")))
@@ -240,6 +243,6 @@ class _Importer:
                 heading = entries.heading(
                     at, given.session or row.get("session"), given.folder or self.place(row.get("project"))[0], ""
                 )
-                notes.append(self.change, diary.new_name(day), f"{heading}\n{text}\n")
+                notes.append(self.change, diary.new_name(day), f"{heading}\n{author}{text}\n")
                 added += 1
         return added

@@ -4,31 +4,23 @@ import os
 import re
 
 from claude_memory.exchange import peers
-from claude_memory.exchange.found import Found, Row, beyond, is_active, joined, words
+from claude_memory.exchange.found import Found, Row, beyond, is_active, words
 from claude_memory.rules import block
-from claude_memory.text import outline, plain
+from claude_memory.text import auto_note, outline, plain
 
 _DATE = re.compile(r"(?<!\d)(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
 _DATED_HEADING = re.compile(r"(?m)^#{1,3} \[?(\d{4}-\d\d-\d\d)\]?[ \t]*(.*)$")
 _BOLD_FIELD = re.compile(r"\*\*([\w ]+):?\*\*:?[ \t]*((?:(?! \| \*\*).)*)")
 _OBSERVATION = re.compile(r"\[([^\]\s][^\]]+)\] (.+)")
-_AUTO_MEMORY = {"user": "fact", "feedback": "preference", "project": "fact", "reference": "fact"}
 
 
 def read(path: str, text: str) -> Found:
-    try:
-        header, body = outline.front_matter(text)
-    except ValueError:
-        # Cursor and Claude both write headers that are not quite YAML.
-        top, _, body = text[3:].partition("\n---")
-        header = {key: value.strip() for key, value in re.findall(r"(?m)^[ \t]*(\w+):(.*)$", top)}
+    header, body = outline.loose_front_matter(text)
     name, folder = os.path.basename(path), os.path.basename(os.path.dirname(os.path.abspath(path)))
-    metadata = header.get("metadata")
-    kind = metadata.get("type") if isinstance(metadata, dict) else header.get("type")
     if "permalink" in header:
         return _basic_memory(header, body)
-    if "name" in header and kind in _AUTO_MEMORY:
-        return _auto_memory(header, body, _AUTO_MEMORY[str(kind)])
+    if note := auto_note.of(header, body):
+        return _auto_memory(name, note)
     if folder in ("concepts", "decisions", "projects") and "title" in header:
         return _memory_boost(folder, name, header, body)
     if body.lstrip().startswith("# Project Memory Export"):
@@ -91,15 +83,11 @@ def _instructions(path: str, header: Row, body: str) -> Found:
     return found
 
 
-def _auto_memory(header: Row, body: str, kind: str) -> Found:
+def _auto_memory(name: str, note: auto_note.Note) -> Found:
     found = Found("Claude Code auto memory")
-    first, _, rest = body.strip().partition("\n\n")
-    text = first if 0 < len(first) <= 500 else header.get("description") or header["name"]
-    why = joined(None if text == first else first, rest.replace("**Why:**", "").replace("**", ""))
+    cues = words(beyond(note.text, note.description), "\n")
     # Claude wrote these, with no quote to check.
-    found.add(
-        text, kind=kind, why=plain.line(why), status="claim", cues=words(beyond(text, header.get("description")), "\n")
-    )
+    found.add(note.text, kind=note.kind, why=note.why, status="claim", cues=cues, auto_memory=name)
     return found
 
 

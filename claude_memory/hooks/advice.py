@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from claude_memory.claude_code import transcripts
-from claude_memory.recall import delivery, relevance
+from claude_memory.recall import already_said, delivery, relevance
 from claude_memory.store.catalog import Catalog
 from claude_memory.text import terms
 
@@ -20,8 +20,11 @@ def recall(call: Call) -> Answer | None:
         prompt = prompt.partition(" ")[2]
     if not prompt or not call.store.is_on("recall"):
         return None
-    views = [match.view for match in relevance.matches(Catalog(call.store), prompt, MAX_RECALLED)]
-    views = delivery.consistent(call.store, views)
+    catalog = Catalog(call.store)
+    views = delivery.consistent(catalog, [match.view for match in relevance.matches(catalog, prompt, MAX_RECALLED)])
+    if call.untold(views):
+        said = already_said.read(call.store, instructions=False)
+        views = [view for view in views if view not in said]
     title = "Notes remembered from earlier sessions. Follow those that apply; the current request comes first."
     return call.advise(title, views, prompts=1, recalls=int(bool(views)))
 

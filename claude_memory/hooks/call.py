@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from claude_memory.recall import delivery
 from claude_memory.store import inbox
 from claude_memory.text import plain
@@ -13,10 +15,15 @@ if TYPE_CHECKING:
     from claude_memory.models import View
     from claude_memory.store.home import Store
 
-    Answer = dict[str, str]
-
 # Past 10,000 UTF-16 units the client swaps the text for a preview.
 MAX_BYTES = 8_000
+
+
+class Answer(NamedTuple):
+    context: str = ""  # for the model
+    decision: str = ""  # allow, ask or deny
+    reason: str = ""
+    notice: str = ""  # for the user alone
 
 
 class Call:
@@ -61,22 +68,14 @@ class Call:
         fresh = self.untold(matched)
         text, ids = self.listing(title, fresh) if fresh else ("", [])
         text = text and delivery.framed([text])
-        self.note([view["id"] for view in matched], ids, text, None, **counts)
-        return {"additionalContext": text} if text else None
+        self.note([view["id"] for view in matched], ids, text, **counts)
+        return Answer(context=text) if text else None
 
-    def note(
-        self, matched: list[str], delivered: list[str], text: str, blocked: list[str] | None = None, **counts: int
-    ) -> None:
+    def note(self, matched: list[str], delivered: list[str], text: str, **counts: int | list[str]) -> None:
         """Leaves the event for the next write. A match counts as an access once in a session."""
         accessed = [identifier for identifier in matched if f"used {identifier}" not in self.session.marks]
         self.session.add([f"used {one}" for one in accessed] + [self.told + one for one in delivered])
-        event = {
-            "accessed": accessed,
-            "delivered": delivered,
-            "blocked": blocked,
-            "tokens": plain.tokens(text),
-            **counts,
-        }
+        event = {"accessed": accessed, "delivered": delivered, "tokens": plain.tokens(text), **counts}
         if event := {key: value for key, value in event.items() if value}:
             from claude_memory.errors import Refusal
 

@@ -8,6 +8,7 @@ import sys
 
 from claude_memory import limits
 from claude_memory.claude_code import locations
+from claude_memory.core import actor
 from claude_memory.store import home, inbox
 from claude_memory.store import project as projects
 
@@ -41,8 +42,8 @@ def run() -> None:
             raise ValueError(f"the input is over the limit of {limits.HOOK_INPUT_BYTES // limits.MB} MB")
         payload = json.loads(data) if data.strip() else {}
         event = str(payload.get("hook_event_name"))
-        if event in EVENTS and (answer := respond(payload)):
-            sys.stdout.write(json.dumps({"hookSpecificOutput": {"hookEventName": event, **answer}}))
+        if event in EVENTS and (answer := respond(payload)) and any(answer):
+            sys.stdout.write(json.dumps(_as_output(event, answer)))
             sys.stdout.flush()
     except Exception as error:
         try:  # noqa: SIM105 - nowhere is left to report to
@@ -51,12 +52,26 @@ def run() -> None:
             pass
 
 
+def _as_output(event: str, answer: Answer) -> dict[str, object]:
+    fields = {
+        "additionalContext": answer.context,
+        "permissionDecision": answer.decision,
+        "permissionDecisionReason": answer.reason,
+    }
+    output: dict[str, object] = {"systemMessage": answer.notice} if answer.notice else {}
+    if given := {name: value for name, value in fields.items() if value}:
+        output["hookSpecificOutput"] = {"hookEventName": event, **given}
+    return output
+
+
 def respond(payload: dict[str, Any]) -> Answer | None:
     from claude_memory.hooks.call import Call
 
     module, name = EVENTS[payload["hook_event_name"]]
     handler = getattr(__import__(f"claude_memory.hooks.{module}", fromlist=[name]), name)
-    answer: Answer | None = home.use(lambda store: handler(Call(store, payload)), _folder(payload), hurried=True)
+    answer: Answer | None = home.use(
+        actor.HOOK, lambda store: handler(Call(store, payload)), _folder(payload), hurried=True
+    )
     return answer
 
 

@@ -6,18 +6,16 @@ import os
 import sys
 import time
 
+from claude_memory.hooks import learning, notices
+from claude_memory.hooks.call import Answer, Call
 from claude_memory.store import inbox
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from claude_memory.hooks.call import Answer, Call
 
 # SessionEnd is killed at 1.5 s. What is not read by then is read by the next capture.
 CAPTURE_SECONDS = 0.6
 _WITHOUT_CLAUDE_MD = ("Explore", "Plan")
 
 
-def start(call: Call) -> Answer | None:
+def start(call: Call) -> Answer:
     from claude_memory.recall import brief
 
     source, subagent = call.text("source"), call.event == "SubagentStart"
@@ -25,8 +23,9 @@ def start(call: Call) -> Answer | None:
         call.session.clear(call.told)
     elif source == "startup":
         call.session.prune_others()
+    notice = "" if subagent or source == "compact" else notices.at_start(call)
     if not call.store.is_on("brief"):
-        return None
+        return Answer(notice=notice)
     composed = brief.compose(
         call.store,
         call.session_id,
@@ -34,27 +33,31 @@ def start(call: Call) -> Answer | None:
         subagent=subagent,
         reads_claude_md=not (subagent and call.text("agent_type") in _WITHOUT_CLAUDE_MD),
     )
-    text = composed.text
-    call.note(composed.matched + composed.ids, composed.ids, text, sessions=int(source in ("startup", "clear")))
-    return {"additionalContext": text} if text else None
+    call.note(composed.used, composed.ids, composed.text, sessions=int(source in ("startup", "clear")))
+    return Answer(context=composed.text, notice=notice)
 
 
-def record(call: Call) -> None:
-    """Prints nothing: output from Stop forces another turn, and from PreCompact steers the summary."""
+def record(call: Call) -> Answer | None:
+    """Gives the model nothing: that would force another turn after Stop, and steer the summary after PreCompact."""
     from claude_memory.diary import capture
 
     store, path, ended = call.store, call.text("transcript_path"), call.event == "SessionEnd"
     if call.event == "PreCompact":
         call.session.clear(call.told)
-    if not call.session_id or not store.is_on("capture") or capture.is_excluded(store, call.text("cwd")):
-        return
+    if not call.session_id or not store.records_here:
+        return None
     transcript = capture.session(store, path, call.session_id, not ended, time.monotonic() + CAPTURE_SECONDS)
     if transcript and transcript.is_unreadable:
         inbox.log_fault(
             store.home, f"{call.event}: capture is dead: nothing in {path} has a known shape; upgrade claude-memory"
         )
+    if transcript and store.is_on("learn"):
+        learning.from_new_words(call)
+    if ended:
+        notices.hand_on(call)
     if ended and transcript and store.settings.get("auto_reflect"):
         _reflect_in_background(store.folder)
+    return Answer(notice=notices.news(call)) if call.event == "Stop" else None
 
 
 def _reflect_in_background(folder: str) -> None:

@@ -12,9 +12,11 @@ from typing import Any, cast
 
 from claude_memory import bundled_files, clock
 from claude_memory.audit import drift, report
-from claude_memory.diary import capture, notes, reflect
+from claude_memory.core import actor
+from claude_memory.diary import capture, notes
 from claude_memory.errors import BadInput, Unusable
 from claude_memory.install import setup
+from claude_memory.learn import reflect
 from claude_memory.models import Pattern
 from claude_memory.patterns import guarding
 from claude_memory.rules import promotion
@@ -63,35 +65,36 @@ def _story(shop: str, script: dict[str, Any]) -> dict[str, Any]:
     journal.replace(
         os.path.join(shop, "CLAUDE.md"), b"# Shop\n\nA web shop. This text is yours, and is never touched.\n"
     )
-    home.use(lambda store: setup.init(store, True, [], False))
+    home.use(actor.person(), lambda store: setup.init(store, True, [], False))
     for session in script["sessions"]:
         _session(shop, session, _at(now - timedelta(days=session["days_ago"])))
     _at(now - timedelta(days=1))
-    captured = home.use(lambda store: capture.history(store, []))
-    reflected = home.use(reflect.reflect)
-    synced = home.use(promotion.sync)
-    home.use(_add_guards)
+    captured = home.use(actor.person(), lambda store: capture.history(store, []))
+    reflected = home.use(actor.person(), reflect.reflect)
+    synced = home.use(actor.person(), promotion.sync)
+    home.use(actor.person(), _add_guards)
     for hours, session in enumerate(script["later_sessions"], 1):
         _session(shop, session, _at(now - timedelta(hours=hours)))
     _at(now)
-    home.use(lambda store: capture.history(store, []))
-    home.use(reflect.reflect)
+    home.use(actor.person(), lambda store: capture.history(store, []))
+    home.use(actor.person(), reflect.reflect)
     _at(now - timedelta(days=20))
     home.use(
+        actor.person(),
         lambda store: notes.checkpoint(
             store, "an-old-session", "Move images to a CDN", ["bucket created"], "rewrite the URLs", [], False
-        )
+        ),
     )
     _at(now)
-    home.use(lambda store: _add_aging(store, script["aging"], now))
+    home.use(actor.person(), lambda store: _add_aging(store, script["aging"], now))
     return {
         "said": [text for session in script["sessions"] for text in session["said"][1:]],
         "entries": len(captured["entries"]),
         "patterns": len({one["id"] for one in reflected["learned"]}),
         "promoted": synced["promoted"],
         "claude_md": (files.read(os.path.join(shop, "CLAUDE.md")) or b"").decode(),
-        "report": home.use(report.report)["rules"],
-        "findings": home.use(drift.find),
+        "report": home.use(actor.person(), report.report)["rules"],
+        "findings": home.use(actor.person(), drift.find),
     }
 
 

@@ -10,6 +10,7 @@ from typing import TypedDict
 
 from claude_memory import clock, limits
 from claude_memory.claude_code import corpus, locations, transcripts
+from claude_memory.core import actor
 from claude_memory.errors import Refusal
 from claude_memory.install import plugin
 from claude_memory.rules import publish, targets
@@ -91,7 +92,7 @@ def _store() -> Iterator[Finding]:
                 return
         if sys.platform != "win32" and os.stat(folder).st_mode & 0o077:
             yield _finding("store", f"Other users can read {folder}.", f"chmod 700 {shlex.quote(folder)}")
-    yield from home.use(lambda store: list(_contents(store)))
+    yield from home.use(actor.of_shell(), lambda store: list(_contents(store)))
 
 
 def _contents(store: Store) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from claude_memory.diary.digest import CUT
+from claude_memory.learn import signs
 from claude_memory.learn.checks import guard_for
 from claude_memory.store.entry import NEWLINE
 from claude_memory.text import terms
@@ -28,7 +29,6 @@ def _signs(*expressions: str) -> re.Pattern[str]:
     return re.compile("|".join(expressions), re.IGNORECASE)
 
 
-_LONGEST_PROMPT = 1_000  # a longer one is likely to hold pasted text
 _LONGEST_BARE_PROMPT = 500  # for "always" and "never", which specifications are full of
 _LONGEST_SENTENCE = 300
 
@@ -193,12 +193,12 @@ def category(text: str) -> str:
 
 def takes_back(words: str) -> bool:
     """Whether this prompt opens by plainly withdrawing the one before it."""
-    return bool(_TAKES_BACK.match(_straight(words).replace(NEWLINE, ". ").strip()))
+    return signs.may_withdraw(words) and bool(_TAKES_BACK.match(_straight(words).replace(NEWLINE, ". ").strip()))
 
 
 def lasting(words: str) -> list[Instruction]:
     """The instructions in one prompt, as the diary holds it."""
-    if CUT in words or len(words) > _LONGEST_PROMPT:
+    if CUT in words or not signs.may_instruct(words):
         return []
     context = [_unopened(sentence) for sentence in sentences(words) if not _instruction(sentence, bare_counts=True)]
     if any(_HANDLES_TEXT.search(sentence) or _ONE_OFF.search(sentence) for sentence in context):

@@ -13,11 +13,12 @@ from mcp.server.mcpserver.exceptions import ToolError
 from claude_memory import clock, standing
 from claude_memory.audit import drift as drifting
 from claude_memory.claude_code import locations
+from claude_memory.core import actor
 from claude_memory.diary import notes
-from claude_memory.diary import remember as remembering
 from claude_memory.errors import BadInput, Refusal
+from claude_memory.learn import remember as remembering
 from claude_memory.models import EvidenceKind, View
-from claude_memory.patterns import editing, evidence, listing, todos
+from claude_memory.patterns import editing, evidence, guarding, listing, todos
 from claude_memory.recall import brief as briefing
 from claude_memory.recall import preflight as preflighting
 from claude_memory.search import query as querying
@@ -39,14 +40,10 @@ def _session(store: Store) -> str:
 
 
 def _answer(work: Callable[[Store], Any], project: str, writes: bool = False) -> str:
-    def for_model(store: Store) -> Any:
-        store.for_model = True
-        return work(store)
-
     try:
         if project and not os.path.isdir(project):
             raise BadInput(f"The project folder {project} does not exist. Give its full path, or leave it out.")
-        result = home.use(for_model, project or os.environ.get("CLAUDE_PROJECT_DIR"))
+        result = home.use(actor.MCP_CLIENT, work, project or os.environ.get("CLAUDE_PROJECT_DIR"))
     except Refusal as error:
         raise ToolError(
             f"Nothing was saved. {error}" if writes and "othing was saved" not in str(error) else str(error)
@@ -74,7 +71,9 @@ def brief(project: str = "") -> str:
     """The user's rules, open todos and last session. `project` in any tool is a repository's path."""
     return _answer(
         lambda store: (
-            briefing.compose(store, _session(store), reads_claude_md=bool(locations.current_session())).text
+            briefing.compose(
+                store, _session(store), reads_claude_md=bool(locations.current_session()), asks_to_save=False
+            ).text
             or "Nothing is remembered for here yet."
         ),
         project,
@@ -107,18 +106,26 @@ def remember(
     same_as: str = "",
     supersedes: str = "",
     everywhere: bool = False,
+    guard: dict[str, Any] = {},
     project: str = "",
 ) -> str:
-    """Save one imperative line. It is an unverified claim unless `quote` is found in the user's own words."""
+    """Save one imperative line. It is an unverified claim unless `quote` is found in the user's own words.
+
+    `guard` checks it, as in {"mode": "pause", "command": "npm"}.
+    """
 
     def work(store: Store) -> Any:
         fields = _set(kind=kind, why=why, cues=cues, alternatives=alternatives, severity=severity)
-        scope = "global" if everywhere else "project" if store.project and not supersedes else None
+        if guard:
+            fields["guard"] = guarding.checked_guard({"mode": "remind", **guard})
+        scope = "global" if everywhere else None
         lesson = remembering.Lesson(
             text, fields, scope, _session(store), quote or None, not quote, same_as or None, supersedes or None
         )
         result = remembering.remember(store, lesson)
-        related = {name: list(map(_short, result[name])) for name in ("similar", "conflicts") if result[name]}
+        related = {
+            name: list(map(_short, result[name])) for name in ("similar", "conflicts", "replaced") if result[name]
+        }
         return {
             "outcome": result["outcome"],
             "saved": _short(result["pattern"]),
@@ -135,7 +142,7 @@ def verify(id: str, evidence_kind: EvidenceKind, link: str, project: str = "") -
     def work(store: Store) -> Any:
         if not link.strip():
             raise BadInput("Say in `link` what you saw.")
-        return {"saved": _short(evidence.verify(store, id, evidence_kind, link, by="mcp client")["pattern"])}
+        return {"saved": _short(evidence.verify(store, id, evidence_kind, link)["pattern"])}
 
     return _answer(work, project, writes=True)
 

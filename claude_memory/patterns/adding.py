@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
 from claude_memory import clock, limits
+from claude_memory.core import force
 from claude_memory.errors import BadInput
 from claude_memory.models import Pattern, Sighting
 from claude_memory.rules import membership
@@ -59,13 +60,15 @@ def add(
         pattern["project"] = project
     if seen.claim:
         pattern["status"] = "claim"
+    else:
+        pattern["in_force_since"] = clock.stamp()
     return "added", change.put(_with_sighting(pattern, seen))
 
 
 def _reinforce(
     change: Change, pattern: Pattern, text: str, seen: Seen, fields: dict[str, Any]
 ) -> tuple[Outcome, Pattern]:
-    is_claim = pattern.get("status") == "claim"
+    is_claim = not force.is_users_own(pattern)
     # A model's say-so neither counts towards the user's own pattern nor brings back a retired one.
     if (seen.claim and not is_claim) or not (pattern["active"] or seen.revives):
         return "unchanged", pattern
@@ -77,10 +80,14 @@ def _reinforce(
     if sameness.key(text) not in map(sameness.key, (pattern["pattern"], *pattern.get("wordings", ()))):
         updated["wordings"] = [*pattern.get("wordings", ()), text]
     if is_claim and not seen.claim:
-        del updated["status"]
+        updated.pop("inferred", None)
+        if updated["status"] == "claim":
+            del updated["status"]
     if not pattern["active"]:
         updated["active"] = True
         updated.pop("superseded_by", None)
+    if not seen.claim and (is_claim or not pattern["active"] or updated.get("guard") != pattern.get("guard")):
+        updated["in_force_since"] = clock.stamp()
     counts = not {seen.source, *seen.aliases} & set(pattern.get("source_diaries", ()))
     if counts:
         updated["occurrences"] += 1
@@ -89,6 +96,7 @@ def _reinforce(
         updated["created_at"] = min(seen.at, updated.get("created_at", seen.at), key=clock.seconds)
         updated = cast(dict[str, Any], _with_sighting(cast(Pattern, updated), seen))
     elif seen.quote:
+        updated["last_seen"] = max(seen.at, updated.get("last_seen", seen.at), key=clock.seconds)
         names = (seen.source, *seen.aliases)
         updated["sightings"] = [
             {"quote": seen.quote} | one if one.get("source") in names else one for one in updated.get("sightings", ())
@@ -99,7 +107,8 @@ def _reinforce(
         for name in (*fields, "status")
         if name != "confidence" and cast(Any, stored).get(name) != cast(Any, pattern).get(name)
     ]:
-        membership.hand_on(change, stored, changed)
+        # An agent saves without a permission prompt, so it never writes in a repository.
+        membership.hand_on(change, stored, changed, checked_in=change.has_consent)
     return "reinforced" if counts or not pattern["active"] else "unchanged", stored
 
 

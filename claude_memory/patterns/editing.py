@@ -3,6 +3,7 @@
 from typing import Any, cast
 
 from claude_memory import clock
+from claude_memory.core import force
 from claude_memory.errors import BadInput
 from claude_memory.models import Pattern
 from claude_memory.patterns.adding import clean_text
@@ -11,10 +12,21 @@ from claude_memory.rules.moves import Move, receipt
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
 from claude_memory.store.home import Store
-from claude_memory.text import conflicts
+from claude_memory.text import conflicts, grounding
 
 LINKS = ("triggered_by", "caused", "relates_to")
-_ESSENTIAL = ("id", "pattern", "category", "confidence", "occurrences", "active", "project", "status", "promoted_at")
+_ESSENTIAL = (
+    "id",
+    "pattern",
+    "category",
+    "confidence",
+    "occurrences",
+    "active",
+    "project",
+    "status",
+    "inferred",
+    "promoted_at",
+)
 
 
 def resolved(change: Change, fields: dict[str, Any]) -> dict[str, Any]:
@@ -33,12 +45,32 @@ def result(change: Change, identifier: str, moves: list[Move]) -> dict[str, Any]
     return {"pattern": change.catalog.get(identifier), **receipt(change, moves)}
 
 
-def edit(store: Store, identifier: str, fields: dict[str, Any], action: str = "edit") -> dict[str, Any]:
+def edit(
+    store: Store, identifier: str, fields: dict[str, Any], action: str = "edit", consent: bool = False
+) -> dict[str, Any]:
     """A field set to None is removed."""
-    with Change(store, action) as change:
-        pattern = apply(change, membership.local(change, identifier), fields)
+    with Change(store, action, consent=consent) as change:
+        pattern = membership.local(change, identifier)
+        if not change.has_consent:
+            _refuse_putting_words_in_mouth(pattern, fields)
+        pattern = apply(change, pattern, fields)
         moves = publish_changed(change)
     return result(change, pattern["id"], moves)
+
+
+def _refuse_putting_words_in_mouth(pattern: Pattern, fields: dict[str, Any]) -> None:
+    """An agent may reword what the user said, but not make it say something else."""
+    if not force.is_users_own(pattern):
+        return
+    said = [pattern["pattern"], *(seen["quote"] for seen in pattern.get("sightings", ()) if "quote" in seen)]
+    text = fields.get("pattern") or pattern["pattern"]
+    strays = not any(grounding.shares_a_telling_word(text, words) for words in said)
+    reverses = conflicts.opposed(conflicts.stance(text), conflicts.stance(pattern["pattern"]))
+    if strays or reverses or grounding.brings_an_address(f"{text} {fields.get('why')}", " ".join(said)):
+        raise BadInput(
+            "The new wording does not follow from what the user said. Nothing was saved. "
+            "Keep their key words, or ask them and add --yes."
+        )
 
 
 def apply(change: Change, pattern: Pattern, fields: dict[str, Any]) -> Pattern:
@@ -57,6 +89,8 @@ def apply(change: Change, pattern: Pattern, fields: dict[str, Any]) -> Pattern:
     if old != new and quoted and not conflicts.opposed(conflicts.stance(old), conflicts.stance(new)):
         # The user may say it in the old words again, and that must count as a repeat.
         updated["wordings"] = list(dict.fromkeys([*updated.get("wordings", ()), old]))
+    if any(updated.get(name) != cast(Any, pattern).get(name) for name in ("pattern", "guard", "active")):
+        updated["in_force_since"] = clock.stamp()
     stored = change.put(cast(Pattern, updated))
     if stored.get("private") and membership.holders(change, stored):
         raise BadInput(f"A rule can't be private. First run `claude-memory demote {stored['id'][:8]}`.")
@@ -73,6 +107,13 @@ def forget(store: Store, identifier: str) -> dict[str, Any]:
         change.put(retired)
         moves = publish_changed(change)
     return result(change, pattern["id"], moves)
+
+
+def withdraw(change: Change, pattern: Pattern) -> None:
+    """As if it had not been said: it is retired, and what it replaced comes back."""
+    for old in change.catalog.replaced_by(pattern["id"]):
+        replace(change, membership.local(change, pattern["id"]), membership.local(change, old["id"]))
+    change.put(membership.local(change, pattern["id"]) | {"active": False})
 
 
 def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = False) -> dict[str, Any]:
@@ -97,20 +138,19 @@ def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
     if new.get("status") == "claim" and old.get("status") != "claim":
         raise BadInput(
             "An unverified claim can't replace what the user said. Nothing was saved; quote the user, "
-            "or save the claim alone and verify it first."
+            "or save the claim alone, ask them, and verify it with --yes."
         )
-    is_vouched_for = "status" not in new or any(
-        piece["kind"] == "user_confirmation" for piece in new.get("evidence", ())
-    )
-    if change.store.for_model and "status" not in old and not is_vouched_for:
-        raise BadInput("Only the user's word replaces the user's word. Ask them, and record it as user_confirmation.")
+    if not change.has_consent and force.is_users_own(old) and not force.is_users_own(new):
+        raise BadInput(
+            "Only the user's word replaces the user's word. Ask them, and record it as user_confirmation with --yes."
+        )
     if (
         not old["active"]
         and old.get("superseded_by") not in (None, new["id"])
         and change.catalog.get(old["superseded_by"])
     ):
         raise BadInput(f"{old['id'][:8]} was already superseded by {old['superseded_by'][:8]}. Supersede that one.")
-    shared = next((file for file in membership.holders(change, old) if file.root), None)
+    holders = membership.holders(change, old)
     rule = membership.withdraw(change, old)
     change.put(old | {"active": False, "superseded_by": new["id"]})
     successor = new | {"active": True}
@@ -122,7 +162,7 @@ def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
         raise BadInput(f"{new['id'][:8]} is private, so it can't take a rule's place.")
     if rule.get("pinned"):
         successor["pinned"] = True
-    file = promotion.make_rule(change, successor, into=shared)
+    file = promotion.make_rule(change, successor, into=holders[-1])
     if "left_out" not in rule:
         file.rules[new["id"]] = file.rules[new["id"]] | {"rank": max(rule.get("confidence", 1.0), rule.get("rank", 0))}
     lost = (

@@ -3,25 +3,26 @@
 from typing import Any, get_args
 
 from claude_memory import clock
+from claude_memory.core import force
 from claude_memory.errors import BadInput, NotFound
 from claude_memory.models import Evidence, EvidenceKind, Pattern, Status
 from claude_memory.patterns import editing
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store import project as projects
-from claude_memory.store.change import Change, actor
+from claude_memory.store.change import Change
 from claude_memory.store.home import Store
 
 KINDS: tuple[EvidenceKind, ...] = get_args(EvidenceKind)
 
 
-def verify(store: Store, identifier: str, kind: str, link: str | None = None, by: str | None = None) -> dict[str, Any]:
+def verify(store: Store, identifier: str, kind: str, link: str | None = None, consent: bool = False) -> dict[str, Any]:
     chosen = next((known for known in KINDS if known == kind.strip().lower().replace("-", "_")), None)
     if not chosen:
         raise BadInput(f"{kind!r} is not a kind of evidence. Use one of: {', '.join(KINDS)}.")
-    with Change(store, "verify") as change:
+    with Change(store, "verify", consent=consent) as change:
         pattern = membership.local(change, identifier)
-        piece: Evidence = {"kind": chosen, "at": clock.stamp(), "by": by or actor()}
+        piece: Evidence = {"kind": chosen, "at": clock.stamp(), "by": store.actor.name}
         if chosen == "git_commit":
             piece["link"] = _commit(store, pattern, link)
         elif link:
@@ -29,7 +30,14 @@ def verify(store: Store, identifier: str, kind: str, link: str | None = None, by
         pieces = pattern.get("evidence", [])
         if not any((known["kind"], known.get("link")) == (chosen, piece.get("link")) for known in pieces):
             pieces = [*pieces, piece]
-        editing.apply(change, pattern, {"evidence": pieces, "status": _status(pattern, pieces)})
+        status = _status(pattern, pieces)
+        if not force.is_users_own(pattern) and change.has_consent:
+            pattern = pattern | {"in_force_since": clock.stamp()}
+            pattern.pop("inferred", None)
+        elif not force.is_users_own(pattern):
+            # Evidence makes an inference likelier. It does not make it the user's.
+            pattern = pattern | {"inferred": True}
+        editing.apply(change, pattern, {"evidence": pieces, "status": status})
         moves = publish_changed(change)
     return editing.result(change, pattern["id"], moves)
 

@@ -30,7 +30,7 @@ def related(catalog: Catalog, text: str, exclude: str = "", by_meaning: bool = T
         shared = 2 * len(own & theirs) / (len(own) + len(theirs) or 1)
         meaning = closeness.get(view["id"], 0.0)
         view["score"] = round(max(shared, meaning), 3)
-        if conflicts.opposed(held, conflicts.stance(view["pattern"])):
+        if conflicts.clash(held, conflicts.stance(view["pattern"])):
             opposing.append(view)
         elif shared >= _SHARED_TERMS or meaning >= _CLOSE_IN_MEANING:
             similar.append(view)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from claude_memory import standing
+from claude_memory.core import force
 from claude_memory.store import files
+from claude_memory.store.catalog import Catalog
 from claude_memory.text import plain
 
 TYPE_CHECKING = False
@@ -34,15 +37,21 @@ def applies_here(store: Store, view: View) -> bool:
 def stale(store: Store, views: list[View]) -> dict[str, str]:
     """Why each of this project's views is out of date, if it is. git is asked again only when something has changed."""
     here, reasons, unknown = store.project, {}, {}
+    mentions: dict[str, list[tuple[str, str]]] = {}
+    sql = (
+        "SELECT items.id, needle, expression FROM json_each(?) CROSS JOIN items ON items.id = value "
+        "CROSS JOIN triggers t USING (n) WHERE +t.kind = 'mention'"
+    )
+    for identifier, name, kind in store.cache.rows(sql, json.dumps([view["id"] for view in views])):
+        mentions.setdefault(identifier, []).append((name, kind))
     for view in views:
         if (
             not here
+            or not (named := mentions.get(view["id"]))
             or not (view.get("checked_in") or view.get("project") == here.key)
             or "missing-file" in view.get("waive", ())
         ):
             continue
-        sql = "SELECT needle, expression FROM items JOIN triggers t USING (n) WHERE id = ? AND +t.kind = 'mention'"
-        named = store.cache.rows(sql, view["id"])
         if doubtful := [
             name for name, kind in named if kind != "file" or not os.path.lexists(os.path.join(here.root, name))
         ]:
@@ -94,28 +103,15 @@ def framed(lines: list[str]) -> str:
     return "\n".join(["<claude-memory>", *lines, "</claude-memory>"])
 
 
-def consistent(store: Store, views: list[View]) -> list[View]:
-    """Of two that contradict each other, keeps a rule over a pattern, a project's over a global one, then the newer."""
-    sql = "SELECT stance FROM items JOIN docs USING (n) WHERE id = ? ORDER BY source = 'patterns'"
-    packed = {view["id"]: store.cache.one(sql, view["id"]) for view in views}
-    words = [set(" ".join(stance.split("|")[:2]).split()) for stance in packed.values()]
-    # Only texts with nearly the same words can conflict, so most calls are spared the import.
-    if not any(len(one - other) <= 1 and len(other - one) <= 1 for at, one in enumerate(words) for other in words[:at]):
-        return views
-    from claude_memory.text import conflicts
+def outranked(catalog: Catalog, views: list[View]) -> set[str]:
+    """The ids of those that give way to their opposite. Both sides are never delivered together."""
+    return {
+        clash.view["id"]
+        for clash in catalog.clashes(views)
+        if clash.is_lost and applies_here(catalog.store, clash.other) and not force.is_former_rule(clash.other)
+    }
 
-    kept: dict[str, conflicts.Stance] = {}
-    for view in sorted(
-        views,
-        key=lambda one: (
-            one["promoted"],
-            standing.trust(one),
-            "project" in one or bool(one.get("checked_in")),
-            one.get("last_seen", ""),
-        ),
-        reverse=True,
-    ):
-        held = conflicts.unpack(packed[view["id"]])
-        if view.get("paths") or not any(conflicts.opposed(held, other) for other in kept.values()):
-            kept[view["id"]] = held
-    return [view for view in views if view["id"] in kept]
+
+def consistent(catalog: Catalog, views: list[View]) -> list[View]:
+    losers = outranked(catalog, views) if views else set()
+    return [view for view in views if view["id"] not in losers]

@@ -118,7 +118,9 @@ def describe(guard: Guard) -> str:
     def either(values: str | list[str] | None) -> str:
         return " or ".join(f"`{value}`" for value in listed(values))
 
-    verb = {"deny": "Blocks", "ask": "Asks before", "remind": "Reminds Claude on"}[guard["mode"]]
+    verb = {"deny": "Blocks", "ask": "Asks before", "pause": "Pauses Claude before", "remind": "Reminds Claude on"}[
+        guard["mode"]
+    ]
     if guard.get("command"):
         text = f"{verb} running {either(guard['command'])}"
         text += f" without {either(guard['unless'])}" if guard.get("unless") else ""

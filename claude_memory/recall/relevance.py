@@ -10,10 +10,10 @@ import json
 from math import log
 
 from claude_memory import standing
-from claude_memory.recall import delivery, everyday
+from claude_memory.recall import delivery
 from claude_memory.search import lexical
 from claude_memory.store.cache import EVERY_ITEM
-from claude_memory.text import terms
+from claude_memory.text import everyday, terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from claude_memory.core import force
 from claude_memory.recall import delivery
 
 TYPE_CHECKING = False
@@ -39,6 +40,5 @@ def _rows(catalog: Catalog, kind: str, text: str) -> list[tuple[str, str]]:
 def _views(catalog: Catalog, kind: str, ids: list[str]) -> list[View]:
     views = catalog.views(list(dict.fromkeys(ids)))
     if kind != "path":
-        # A rule that was demoted or rejected in review no longer binds anyone.
-        views = [view for view in views if "guard" in view and (view["promoted"] or "promoted_at" not in view)]
+        views = [view for view in views if force.guard_of(view)]
     return [view for view in views if delivery.applies_here(catalog.store, view)]

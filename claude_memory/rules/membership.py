@@ -5,6 +5,7 @@ import re
 from typing import Any, cast
 
 from claude_memory import clock
+from claude_memory.core import force
 from claude_memory.errors import NotFound
 from claude_memory.models import Pattern, Rule
 from claude_memory.store import project as projects
@@ -76,7 +77,7 @@ def rule_from(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> R
         for name, own in (("first_seen", "created_at"), ("last_seen", "last_seen"))
         if own in fields
     }
-    if pattern.get("status") == "claim":
+    if not force.is_users_own(pattern):
         rule["status"] = "claim"
     if with_quotes and (quotes := [seen["quote"] for seen in pattern.get("sightings", ()) if "quote" in seen]):
         rule["quotes"] = list(dict.fromkeys(quotes))
@@ -106,17 +107,19 @@ def _shortened(value: Any, folders: list[tuple[str, str]]) -> Any:
     return redact.text(value)
 
 
-def hand_on(change: Change, pattern: Pattern, names: list[str]) -> None:
+def hand_on(change: Change, pattern: Pattern, names: list[str], checked_in: bool = True) -> None:
     """Copies fields that were edited to the pattern's rule, if it has one."""
     fields = cast(dict[str, Any], pattern)
     for file in holders(change, pattern):
+        if file.root and not checked_in:
+            continue
         rule = cast(dict[str, Any], file.rules[pattern["id"]].copy())
         for name in names:
             if name == "pattern":
                 rule |= {"id": pattern["id"], "rule": shareable(pattern["pattern"], file)}
             elif name in (*HANDED_ON, "category", "confidence") and fields.get(name) not in (None, False, [], ""):
                 rule[name] = shareable(fields[name], file)
-            elif name in HANDED_ON or (name == "status" and fields.get(name) != "claim"):
+            elif name in HANDED_ON or (name == "status" and force.is_users_own(pattern)):
                 rule.pop(name, None)
             elif name == "confidence":
                 rule[name] = fields[name]

@@ -6,6 +6,7 @@ import uuid
 from typing import Any, cast
 
 from claude_memory import clock, standing
+from claude_memory.core import force
 from claude_memory.errors import BadInput
 from claude_memory.models import Pattern
 from claude_memory.rules import membership, selection
@@ -184,8 +185,8 @@ def ready(change: Change) -> list[tuple[Pattern, str]]:
     judged = []
     for pattern, held in candidates:
         short, wording = pattern["id"][:8], sameness.key(pattern["pattern"])
-        if pattern.get("status") == "claim":
-            objection = f"an unverified claim; `claude-memory verify {short} --evidence KIND` lifts it"
+        if not force.is_users_own(pattern):
+            objection = f"an unverified claim; `claude-memory verify {short} --evidence user_confirmation` lifts it"
         elif name := stacks.project_name(pattern):
             objection = (
                 f"it was imported for a project named {name}; "

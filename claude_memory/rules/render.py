@@ -1,13 +1,13 @@
 """The text of a block: a pure function of a rules file."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
-from typing import Any
 
 from claude_memory import bundled_files, clock
+from claude_memory.core import force
 from claude_memory.models import Rule, SyncSettings
-from claude_memory.text import conflicts, globs, plain
+from claude_memory.text import conflicts, plain
 
 _UNVERIFIED = " (unverified)"
 
@@ -75,14 +75,8 @@ def fitting(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
                 break
             if len(rule["rule"]) < room and (size := len(line(rule)) + 1) <= room:
                 held = conflicts.stance(rule["rule"])
-                if not any(clash(rule, rules[other]) for other in shown.opposing(held)):
+                if not any(force.may_clash(rule, rules[other]) for other in shown.opposing(held)):
                     shown.add(identifier, held)
                     chosen.append(identifier)
                     room -= size
     return chosen
-
-
-def clash(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-    """Whether two opposed texts really conflict: they are meant for the same files, and nobody has waived it."""
-    waived = "conflict" in (*one.get("waive", ()), *other.get("waive", ()))
-    return not waived and globs.may_overlap(one.get("paths"), other.get("paths"))

@@ -3,6 +3,7 @@
 from typing import cast
 
 from claude_memory import clock, standing
+from claude_memory.core import force
 from claude_memory.models import LeftOut, Pattern, Rule, Tier
 from claude_memory.rules import render, targets
 from claude_memory.store import stacks
@@ -12,8 +13,8 @@ from claude_memory.store.rules_file import RulesFile
 from claude_memory.text import conflicts
 
 REASONS: dict[str, str] = {
-    "cold": "Cold: not used lately; query and hooks still find it",
-    "overflow": "the block is full; query and hooks still find it",
+    "cold": "Cold: not used lately; the brief carries it while there is room",
+    "overflow": "the block is full; the brief carries it while there is room",
     "faded": "temporary, and its confidence has faded",
     "conflict": "a newer or pinned rule says the opposite",
     "stack": "a lesson for one stack, which hooks deliver in such projects",
@@ -25,15 +26,19 @@ def select(change: Change, file: RulesFile) -> None:
     contenders = {key: rule for key, rule in rules.items() if "left_out" not in rule}
     held = {key: stance for key, stance in stances(change, file).items() if key in contenders}
     for pair in conflicts.pairs(held):
-        if render.clash(*(rules[key] for key in pair)) and not any("left_out" in rules[key] for key in pair):
+        if force.may_clash(*(rules[key] for key in pair)) and not any("left_out" in rules[key] for key in pair):
             loser = min(
                 pair,
                 key=lambda key: (rules[key].get("pinned", False), clock.seconds(rules[key].get("promoted_at")), key),
             )
             rules[loser]["left_out"] = "conflict"
-    chosen = set(render.fitting(rules, file.settings))
+    # Teammates may have nothing but the block, so there a Cold rule only queues behind the others.
+    queued = {key: rule | {"left_out": "overflow"} for key, rule in rules.items() if rule.get("left_out") == "cold"}
+    chosen = set(render.fitting(rules | queued if file.root else rules, file.settings))
     for key, rule in rules.items():
-        if key not in chosen:
+        if key in chosen:
+            rule.pop("left_out", None)
+        else:
             rule.setdefault("left_out", "overflow")
         # A checked-in file would change whenever someone's rule cooled, so only the user's own records the tier.
         if file.root or key not in chosen:

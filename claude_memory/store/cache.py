@@ -8,7 +8,8 @@ import sqlite3
 import time
 import zlib
 
-from claude_memory import standing
+from claude_memory import clock, standing
+from claude_memory.core import force
 from claude_memory.store import files
 
 TYPE_CHECKING = False
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from claude_memory.models import Pattern
 
 # Raise the number when the schema, or anything computed into it, changes.
-FILE_NAME = "index-1.sqlite"
+FILE_NAME = "index-2.sqlite"
 DIARY, PATTERNS, RULES, SETTINGS = "diary", "patterns", "rules", "settings"
 
 _TOKENIZER = "tokenize=\"ascii tokenchars '+#-_'\""
@@ -27,7 +28,11 @@ _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sources(name TEXT PRIMARY KEY, fingerprint TEXT, crc INT, settled INT, info TEXT);
 CREATE TABLE IF NOT EXISTS items(n INTEGER PRIMARY KEY, source TEXT, id TEXT, scope TEXT, meaning INT,
-    left_out TEXT, live INT, kind TEXT, category TEXT, confidence REAL, occurrences INT, activity REAL, warm_days INT);
+    left_out TEXT, live INT, kind TEXT, category TEXT, confidence REAL, occurrences INT,
+    briefing INT, pinned INT, said_at INT, sessions INT, activity REAL, warm_days INT);
+CREATE INDEX IF NOT EXISTS to_brief ON items(briefing, scope, source, pinned, said_at, sessions);
+CREATE TABLE IF NOT EXISTS neighbours(name INT, n INT, PRIMARY KEY(name, n)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS clashes(n INT, other INT, clear INT, PRIMARY KEY(n, other)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS items_by_id ON items(id, source);
 CREATE INDEX IF NOT EXISTS items_by_source ON items(source, scope, left_out);
 CREATE INDEX IF NOT EXISTS todos ON items(kind) WHERE kind = 'todo';
@@ -50,6 +55,8 @@ COMMIT;
 """
 # The row of `frequencies` that counts every item.
 EVERY_ITEM = ""
+# Values of `briefing`. A pattern that has been promoted is in force only while its rule is there.
+OWN, BEHIND_A_RULE, CLAIMED = 1, 2, 3
 
 
 class Cache:
@@ -146,12 +153,12 @@ class Cache:
 
     def add(self, source: str, raw: bytes, pattern: Pattern, doc: bytes | None = None, n: int | None = None) -> int:
         """`doc` is the record as validated, where that differs from the raw line."""
-        from claude_memory.store import indexing
+        from claude_memory.store import clashes, indexing
 
-        sql = "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        sql = "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         scope = pattern.get("project", "") if source in (PATTERNS, RULES) else ""
         n = self.db.execute(
-            sql, (n, source, pattern["id"], scope, indexing.digest(pattern), *_columns(pattern))
+            sql, (n, source, pattern["id"], scope, indexing.digest(pattern), *_columns(source, pattern))
         ).lastrowid
         assert n is not None
         text, notes, stance = indexing.searchable(pattern)
@@ -161,17 +168,20 @@ class Cache:
         if triggers := indexing.triggers(pattern):
             self.db.executemany("INSERT INTO triggers VALUES (?, ?, ?, ?)", [(n, *row) for row in triggers])
         self._count(f"{text} {notes}", 1)
+        if pattern["active"] and pattern.get("kind") != "todo":
+            clashes.add(self, n, pattern["id"], stance)
         return n
 
     def touch(self, n: int, raw: bytes, pattern: Pattern) -> None:
         """For a change to the access fields alone."""
         self.rows("UPDATE docs SET raw = ?, doc = NULL WHERE n = ?", raw, n)
-        self.rows("UPDATE items SET activity = ?, warm_days = ? WHERE n = ?", *_columns(pattern)[-2:], n)
+        self.rows("UPDATE items SET sessions = ?, activity = ?, warm_days = ? WHERE n = ?", *_use(pattern), n)
 
     def remove(self, n: int) -> None:
-        from claude_memory.store import indexing
+        from claude_memory.store import clashes, indexing
 
-        ((indexed, doc),) = self.rows("SELECT terms, coalesce(doc, raw) FROM docs WHERE n = ?", n)
+        ((indexed, doc, stance),) = self.rows("SELECT terms, coalesce(doc, raw), stance FROM docs WHERE n = ?", n)
+        clashes.remove(self, n, stance)
         self.rows("INSERT INTO words(words, rowid, text, notes) VALUES ('delete', ?, ?, ?)", n, *indexed.split("\t"))
         for crc in indexing.wordings(json.loads(doc)):
             self.rows("DELETE FROM wordings WHERE crc = ? AND n = ?", crc, n)
@@ -185,7 +195,7 @@ class Cache:
             changes[term] = changes.get(term, 0) + change
 
 
-def _columns(pattern: Pattern) -> tuple[object, ...]:
+def _columns(source: str, pattern: Pattern) -> tuple[object, ...]:
     return (
         str(pattern.get("left_out", "")),
         pattern["active"],
@@ -193,9 +203,24 @@ def _columns(pattern: Pattern) -> tuple[object, ...]:
         pattern["category"],
         pattern["confidence"],
         pattern["occurrences"],
-        standing.last_activity(pattern),
-        standing.warm_days(pattern),
+        _briefing(source, pattern),
+        bool(pattern.get("pinned")),
+        int(clock.seconds(pattern.get("last_seen") or pattern.get("created_at"))),
+        *_use(pattern),
     )
+
+
+def _briefing(source: str, pattern: Pattern) -> int:
+    if not force.is_deliverable(pattern):
+        return 0
+    if source == PATTERNS and "promoted_at" in pattern:
+        return BEHIND_A_RULE
+    return OWN if force.is_users_own(pattern) else CLAIMED
+
+
+def _use(pattern: Pattern) -> tuple[int, float, int]:
+    fired = pattern.get("accessCount", 0) if force.shows_its_use(pattern) else 0
+    return pattern["occurrences"] + fired, standing.last_activity(pattern), standing.warm_days(pattern)
 
 
 def _settled(fingerprint: str) -> bool:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+from typing import NamedTuple
 
 from claude_memory import clock, standing
+from claude_memory.core import force
 from claude_memory.errors import BadInput, NotFound
-from claude_memory.store.cache import PATTERNS, RULES
+from claude_memory.store.cache import BEHIND_A_RULE, CLAIMED, OWN, PATTERNS, RULES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +32,18 @@ def literal(text: str) -> str:
     return f"CAST(x'{text.encode(errors='replace').hex()}' AS TEXT)"
 
 
+class Clash(NamedTuple):
+    view: View
+    other: View
+    other_is_later: bool  # in the file, which breaks a tie
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether `view` gives way to the other."""
+        mine, theirs = force.precedence(self.view), force.precedence(self.other)
+        return self.other_is_later if mine == theirs else mine < theirs
+
+
 class Catalog:
     def __init__(self, store: Store, all_projects: bool = False) -> None:
         store.refresh()
@@ -50,12 +64,7 @@ class Catalog:
         return json.loads(self.cache.one(f"SELECT {DOC} FROM docs WHERE n = ?", n))  # type: ignore[no-any-return]
 
     def get(self, identifier: str) -> View | None:
-        sql = (
-            f"SELECT source, {DOC} FROM items JOIN docs USING (n) WHERE id = ? AND {self._sources} ORDER BY source DESC"
-        )
-        found = {source: json.loads(doc) for source, doc in self.cache.rows(sql, identifier)}
-        pattern = found.pop(PATTERNS, None)
-        return self._merge(pattern, next(iter(found.items()), None)) if pattern or found else None
+        return next(iter(self.views([identifier])), None)
 
     def resolve(self, prefix: str) -> View:
         """The record with this id, or with the one id that starts so."""
@@ -78,7 +87,66 @@ class Catalog:
         return list(dict.fromkeys(row[0] for row in self.cache.rows(sql, *values)))
 
     def views(self, ids: list[str]) -> list[View]:
-        return [view for identifier in ids if (view := self.get(identifier))]
+        sql = (
+            f"SELECT items.id, source, {DOC} FROM json_each(?) CROSS JOIN items ON items.id = value "
+            f"JOIN docs USING (n) WHERE {self._sources} ORDER BY source DESC"
+        )
+        found: dict[str, dict[str, Any]] = {}
+        for identifier, source, doc in self.cache.rows(sql, json.dumps(ids)):
+            found.setdefault(identifier, {})[source] = json.loads(doc)
+        merged = {
+            identifier: self._merge(docs.pop(PATTERNS, None), next(iter(docs.items()), None))
+            for identifier, docs in found.items()
+        }
+        return [merged[identifier] for identifier in ids if identifier in merged]
+
+    def to_brief(self, claims: bool, said_since: float, limit: int) -> tuple[list[str], bool]:
+        """Some ids, and whether that is all of them.
+
+        Pinned first; then those said lately; this project's before global ones; then the most often needed.
+        """
+        wanted = f"= {CLAIMED}" if claims else f"IN ({OWN}, {BEHIND_A_RULE})"
+        is_global = f"scope = '' AND source IN ('{PATTERNS}', '{RULES}')"
+        ranked = (
+            f"SELECT n FROM items INDEXED BY to_brief WHERE briefing {wanted} AND {self.visible} "
+            f"ORDER BY pinned DESC, said_at < ?, {is_global}, sessions DESC, said_at DESC LIMIT ?"
+        )
+        sql = f"SELECT id FROM ({ranked}) CROSS JOIN items USING (n)"
+        rows = self.cache.rows(sql, said_since, limit)
+        return list(dict.fromkeys(row[0] for row in rows)), len(rows) < limit
+
+    def count_to_brief(self, claims: bool) -> int:
+        sql = f"SELECT count(*) FROM items INDEXED BY to_brief WHERE briefing = ? AND {self.visible}"
+        return int(self.cache.one(sql, CLAIMED if claims else OWN))
+
+    def clashes(self, views: list[View], clear: bool = True, scopes: list[str] | None = None) -> list[Clash]:
+        """What contradicts each of these, here or in `scopes`: clearly, or else doubtfully."""
+        visible = f"{self._sources} AND scope IN ({', '.join(map(literal, scopes))})" if scopes else self.visible
+        others = f"SELECT 1 FROM items WHERE n = theirs.n AND {visible}"
+        sql = (
+            "SELECT mine.id, theirs.id, max(theirs.n > mine.n) FROM json_each(?) CROSS JOIN items mine "
+            "ON mine.id = value CROSS JOIN clashes USING (n) CROSS JOIN items theirs ON theirs.n = other "
+            f"WHERE clear = ? AND EXISTS ({others}) AND {self._says_it('mine')} AND {self._says_it('theirs')} "
+            "GROUP BY 1, 2"
+        )
+        by_id = {view["id"]: view for view in views}
+        return [
+            Clash(by_id[mine], other, bool(is_later))
+            for mine, theirs, is_later in self.cache.rows(sql, json.dumps(list(by_id)), clear)
+            if (other := self.get(theirs)) and force.may_clash(by_id[mine], other)
+        ]
+
+    def citing(self, sources: list[str]) -> list[View]:
+        sql = "SELECT DISTINCT items.id FROM json_each(?) CROSS JOIN triggers t ON t.kind = 'source' AND needle = value"
+        return self.views([row[0] for row in self.cache.rows(f"{sql} CROSS JOIN items USING (n)", json.dumps(sources))])
+
+    def replaced_by(self, identifier: str) -> list[View]:
+        return self.views(self.ids("t.kind = 'successor' AND needle = ?", identifier, joined="triggers t"))
+
+    def _says_it(self, row: str) -> str:
+        """A rule's wording stands in for its pattern's."""
+        has_rule = f"SELECT 1 FROM items r WHERE r.id = {row}.id AND r.{self.rule_sources}"
+        return f"({row}.source != '{PATTERNS}' OR NOT EXISTS ({has_rule}))"
 
     def rule_ids(self, limit: int = -1) -> list[str]:
         return self.ids(self.rule_sources, order=f"confidence DESC, occurrences DESC, id LIMIT {limit}")

@@ -6,7 +6,6 @@ import os
 import sqlite3
 
 from claude_memory import clock, limits
-from claude_memory.claude_code import locations
 from claude_memory.errors import BadInput, Unusable
 from claude_memory.store import files, inbox, patterns_file, usage
 from claude_memory.store.cache import DIARY, PATTERNS, RULES
@@ -31,7 +30,8 @@ class Change:
     With no action, it only records accesses, and leaves no history.
     """
 
-    def __init__(self, store: Store, action: str | None, dry_run: bool = False) -> None:
+    def __init__(self, store: Store, action: str | None, dry_run: bool = False, *, consent: bool = False) -> None:
+        self.has_consent = consent or not store.actor.is_agent
         self.store, self.action, self.dry_run = store, action, dry_run
         self.notes: dict[str, Any] = {}  # further keys for the history record
         self.replaced: dict[str, bytes | None] = {}
@@ -181,7 +181,7 @@ class Change:
                 )
 
     def _plan(self) -> None:
-        if self.store.for_model and self.action not in (None, "guard"):
+        if self.action and not self.has_consent:
             self._refuse_lifting_guards()
         for path, rules in self.rules_files.items():
             if rules.changed:
@@ -223,7 +223,12 @@ class Change:
         ]
         if not (patterns or rules or self._undoable or self.notes):
             return None
-        header = {"change": os.urandom(6).hex(), "at": clock.stamp(), "action": self.action, "by": actor()}
+        header = {
+            "change": os.urandom(6).hex(),
+            "at": clock.stamp(),
+            "action": self.action,
+            "by": self.store.actor.name,
+        }
         return {**header, **self.notes, "patterns": patterns, "rules": rules, "appended": self._undoable}
 
     def _commit(self) -> None:
@@ -288,10 +293,6 @@ class Change:
             if path in self.replaced
             else (b"", self.appended[path])
         )
-
-
-def actor() -> str:
-    return "claude" if locations.run_by_claude() else os.environ.get("USER") or os.environ.get("USERNAME") or "user"
 
 
 def record_access(store: Store, ids: list[str]) -> None:

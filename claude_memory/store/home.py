@@ -7,6 +7,7 @@ import sqlite3
 import time
 
 from claude_memory.claude_code import locations
+from claude_memory.core.actor import Actor
 from claude_memory.errors import Busy, Unusable
 from claude_memory.store import cache as caches
 from claude_memory.store import files, lock
@@ -34,7 +35,10 @@ def location() -> str:
 class Store:
     """Lives for one command, hook call or request. A hurried one prefers a stale cache to waiting."""
 
-    def __init__(self, folder: str | None = None, *, hurried: bool = False, in_memory: bool = False) -> None:
+    def __init__(
+        self, actor: Actor, folder: str | None = None, *, hurried: bool = False, in_memory: bool = False
+    ) -> None:
+        self.actor = actor
         self.home = location()
         self.folder = folder or os.getcwd()
         self.project = projects.find(self.folder)
@@ -42,8 +46,6 @@ class Store:
         self.patterns_file = self.path("patterns", "patterns.jsonl")
         self.rules_file = self.path("rules", "rules.json")
         self.written = False
-        # A model is not shown private patterns, and may not lift a guard or overrule the user by itself.
-        self.for_model = locations.run_by_claude()
         self._cache: caches.Cache | None = None
         self._settings: Settings | None = None
         self._members: list[projects.Project] | None = None
@@ -62,10 +64,10 @@ class Store:
 
     @property
     def project_key(self) -> str | None:
-        return self.project.key if self.project else None
+        return self.project.key if self.project else projects.plain_folder(self.folder)
 
     def may_show(self, view: View) -> bool:
-        return not (self.for_model and view.get("private"))
+        return not (self.actor.is_agent and view.get("private"))
 
     def project_at(self, key: str) -> projects.Project | None:
         """The repository of a pattern's `project`, if it is still there. In a worktree, that is the worktree."""
@@ -146,6 +148,15 @@ class Store:
         switched = os.environ.get("CLAUDE_MEMORY_HOOKS_OFF", "").lower().replace(",", " ").split()
         return not {hook_kind, "all", "1"} & {*switched, *self.settings.get("hooks_off", ())}
 
+    def excludes(self, folder: str) -> bool:
+        excluded = [os.path.realpath(os.path.expanduser(path)) for path in self.settings.get("exclude_projects", ())]
+        places = (os.path.realpath(folder), projects.key_for(folder) or "") if excluded and folder else ()
+        return any(os.path.join(place, "").startswith(os.path.join(path, "")) for place in places for path in excluded)
+
+    @property
+    def records_here(self) -> bool:
+        return self.is_on("capture") and not self.excludes(self.folder)
+
     @property
     def members(self) -> list[projects.Project]:
         """This project, then the others of its workspace."""
@@ -160,6 +171,8 @@ class Store:
 
     @property
     def scopes(self) -> list[str]:
+        if not self.project:
+            return ["", *projects.plain_folders_up_from(self.folder)]
         return ["", *(member.key for member in self.members)]
 
     @property
@@ -217,11 +230,11 @@ class Store:
         return [problem for name, _, _ in self.sources for problem in self.cache.info(name).get("problems", ())]
 
 
-def use(work: Callable[[Store], T], folder: str | None = None, *, hurried: bool = False) -> T:
+def use(actor: Actor, work: Callable[[Store], T], folder: str | None = None, *, hurried: bool = False) -> T:
     """Runs `work` on the store. A corrupt cache is rebuilt, and one that can't be written is kept in memory."""
     in_memory = False
     for last_try in (False, False, True):
-        store = Store(folder, hurried=hurried, in_memory=in_memory)
+        store = Store(actor, folder, hurried=hurried, in_memory=in_memory)
         try:
             return work(store)
         except sqlite3.DatabaseError as error:

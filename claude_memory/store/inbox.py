@@ -19,6 +19,7 @@ EVENTS, FOLDING, FAULTS = "events.jsonl", "events.folding", "faults.log"
 FOLD_AT_BYTES = 256 * 1024
 MAX_BYTES = 16 * FOLD_AT_BYTES
 MAX_SESSIONS = 200
+NEWS = "news "
 
 
 def _append(path: str, data: bytes, limit: int) -> int:
@@ -113,6 +114,14 @@ class Session:
 
     def clear(self, prefix: str) -> None:
         self._record([f"-{prefix}"] if any(mark.startswith(prefix) for mark in self.marks) else [])
+
+    def under(self, prefix: str) -> list[str]:
+        """What follows `prefix` in each mark that has it."""
+        return sorted(mark.removeprefix(prefix) for mark in self.marks if mark.startswith(prefix))
+
+    def announce(self, outcome: str, identifier: str) -> None:
+        """Leaves news of a pattern for the next hook that can show the user a line."""
+        self.add([f"{NEWS}{outcome} {identifier}"])
 
     def prune_others(self) -> None:
         names = os.listdir(self._folder) if os.path.isdir(self._folder) else []

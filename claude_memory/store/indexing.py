@@ -62,9 +62,12 @@ def triggers(pattern: Pattern) -> list[tuple[str, str, str]]:
     """Rows of kind, needle and expression.
 
     For guards and paths: text that a tool call must hold to match, and a path's regular expression.
-    For a review: its date. For a mention: the name, and what kind of thing it names.
+    For a source: its name. For a review: its date. For a mention: the name, and what kind of thing it names.
     """
     rows = [("path", *prepared) for prepared in globs.prepare(pattern.get("paths", []))]
+    rows += [("source", source, "") for source in pattern.get("source_diaries", ())]
+    if "superseded_by" in pattern:
+        rows.append(("successor", pattern["superseded_by"], ""))
     if "review_by" in pattern:
         rows.append(("review", clock.stamp(clock.parse(pattern["review_by"]))[:10], ""))
     rows += [("mention", name, kind) for kind, name, _ in mentions.find(pattern["pattern"])]

@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
 
 from claude_memory.errors import Unusable
 
 RULES_FILE = os.path.join(".claude", "memory", "rules", "rules.json")
 _GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.quotePath=false")
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 
 class Project:
@@ -51,34 +46,6 @@ class Project:
         found = self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
         return found and found.strip()
 
-    def git_meanwhile(self, *arguments: str, timeout: float) -> Callable[[], str]:
-        """Starts git, and returns a function for the start of its output.
-
-        For the brief: importing subprocess and then waiting would be a third of that hook's own time.
-        """
-        if sys.platform == "win32":
-            return lambda: self.git(*arguments, timeout=timeout) or ""
-        import select
-
-        reading, writing = os.pipe()
-        streams = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
-        try:
-            child = os.posix_spawnp("git", [*_GIT, "-C", self.root, *arguments], os.environ, file_actions=streams)
-        except OSError:
-            os.close(reading)
-            return lambda: ""
-        finally:
-            os.close(writing)
-
-        def output() -> str:
-            data = os.read(reading, 1 << 16) if select.select([reading], [], [], timeout)[0] else b""
-            os.close(reading)
-            os.kill(child, 9)
-            os.waitpid(child, 0)
-            return data.decode(errors="replace")
-
-        return output
-
 
 def find(folder: str) -> Project | None:
     home = os.path.realpath(os.path.expanduser("~"))
@@ -105,7 +72,22 @@ def key_for(folder: str) -> str | None:
     if not folder:
         return None
     found = find(folder)
-    return found.key if found else None if os.path.isdir(folder) else os.path.normpath(folder)
+    return found.key if found else plain_folder(folder)
+
+
+def plain_folder(folder: str) -> str | None:
+    """A folder without git is a project too. The home folder, and those above it, are none."""
+    real, home = os.path.realpath(folder), os.path.realpath(os.path.expanduser("~"))
+    return None if os.path.join(home, "").startswith(os.path.join(real, "")) else real
+
+
+def plain_folders_up_from(folder: str) -> list[str]:
+    """What was said in a folder holds below it."""
+    found: list[str] = []
+    while (key := plain_folder(folder)) and key not in found:
+        found.append(key)
+        folder = os.path.dirname(key)
+    return found
 
 
 def relative(path: str, root: str) -> str | None:

@@ -4,6 +4,7 @@ import json
 import os
 from typing import Any
 
+from claude_memory import limits
 from claude_memory.errors import BadInput
 from claude_memory.models import Invalid, Settings, SyncSettings, validated
 from claude_memory.store import files
@@ -14,6 +15,7 @@ DEFAULTS: Settings = {
     "exclude_projects": [],
     "workspaces": {},
     "auto_reflect": False,
+    "brief_tokens": limits.BRIEF_TOKENS,
     "risk_levels": [1.0, 3.0, 6.0],
 }
 _LISTS = ("hooks_off", "exclude_projects", "targets", "risk_levels")

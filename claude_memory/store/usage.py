@@ -5,7 +5,6 @@ from __future__ import annotations
 from claude_memory import clock
 from claude_memory.errors import Unusable
 from claude_memory.store import files, inbox
-from claude_memory.store.cache import PATTERNS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,12 +29,10 @@ def fold_inbox(change: Change) -> None:
     for event in inbox.peek(store) if change.dry_run else inbox.claim(store):
         for identifier in event.get("accessed", ()):
             accesses[identifier] = event["at"], accesses.get(identifier, ("", 0))[1] + 1
-        for counter in ("delivered", "blocked"):
+        for counter in ("delivered", "blocked", "paused", "overridden"):
             for identifier in event.get(counter, ()):
-                # The inbox is folded before every promotion, so this counts what was delivered as a rule.
-                if store.cache.one("SELECT 1 FROM items WHERE id = ? AND source != ?", identifier, PATTERNS):
-                    counts = totals.setdefault(counter, {})
-                    counts[identifier] = counts.get(identifier, 0) + 1
+                counts = totals.setdefault(counter, {})
+                counts[identifier] = counts.get(identifier, 0) + 1
         for counter in ("sessions", "prompts", "recalls", "tokens"):
             totals[counter] = totals.get(counter, 0) + event.get(counter, 0)
     for identifier, (at, times) in accesses.items():

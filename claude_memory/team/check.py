@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from typing import Any, TypedDict
 
 from claude_memory import limits
+from claude_memory.core import force
 from claude_memory.errors import Unusable
 from claude_memory.models import Guard, Rule, RulesDocument, SyncSettings
 from claude_memory.recall import guards, staleness
-from claude_memory.rules import publish, render, targets
+from claude_memory.rules import publish, targets
 from claude_memory.store import files
 from claude_memory.store.project import Project
 from claude_memory.store.rules_file import Problem, RulesFile
@@ -106,7 +107,7 @@ def _of_rules(project: Project, file: RulesFile) -> Iterator[tuple[str, str, str
         if earlier != key and not waived(earlier, "duplicate"):
             yield "duplicate", key, f"{shown(key)} repeats rule {earlier[:8]}."
     for one, other in conflicts.pairs({key: conflicts.stance(text).pack() for key, text in texts.items()}):
-        if render.clash(file.rules[one], file.rules[other]):
+        if force.may_clash(file.rules[one], file.rules[other]):
             yield "conflict", other, f"{shown(other)} contradicts {shown(one)} ({one[:8]})."
     for key, reason in staleness.gone(project, texts, strict=True).items():
         yield "missing-file", key, f"{shown(key)}: {reason}."

@@ -96,3 +96,12 @@ def front_matter(text: str) -> tuple[dict[str, Any], str]:
     except yaml.YAMLError as error:
         raise ValueError(f"its front matter is not YAML: {' '.join(str(error).split())}") from None
     return fields if isinstance(fields, dict) else {}, text[header.end() :]
+
+
+def loose_front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """Cursor and Claude both write headers that are not quite YAML."""
+    try:
+        return front_matter(text)
+    except ValueError:
+        top, _, body = text[3:].partition("\n---")
+        return {key: value.strip() for key, value in re.findall(r"(?m)^[ \t]*(\w+):(.*)$", top)}, body

@@ -30,7 +30,7 @@ def stems(words: list[str]) -> list[str]:
     return list(Stemmer.Stemmer("english", 0).stemWords(words))
 
 
-_STOP_TERMS = STOP_WORDS | frozenset(stems(list(STOP_WORDS)))
+STOP_TERMS = STOP_WORDS | frozenset(stems(list(STOP_WORDS)))
 
 
 def unspaced(character: str) -> bool:
@@ -78,7 +78,7 @@ def of_document(text: str) -> list[str]:
     """As `of_query`, with single characters of unspaced scripts, and stop words that are code, such as `this`."""
     found = of_query(text) or every(text)
     if "`" in text:
-        found += [term for term in stems(re.findall(r"`([a-z]+)`", text)) if term in _STOP_TERMS]
+        found += [term for term in stems(re.findall(r"`([a-z]+)`", text)) if term in STOP_TERMS]
     if not text.isascii():
         found += [character for token in tokens(text) if len(token) > 1 and unspaced(token[0]) for character in token]
     return found
@@ -86,14 +86,14 @@ def of_document(text: str) -> list[str]:
 
 def of_query(text: str) -> list[str]:
     """The terms that carry meaning, in order and with repeats."""
-    return [term for term in every(text) if term not in _STOP_TERMS]
+    return [term for term in every(text) if term not in STOP_TERMS]
 
 
 def by_word(text: str) -> list[list[str]]:
     """The terms of each word that carries meaning. In unspaced scripts, each pair of characters is a word."""
     words: list[list[str]] = []
     for token in tokens(text):
-        if found := [term for term in expand(token) if term not in _STOP_TERMS]:
+        if found := [term for term in expand(token) if term not in STOP_TERMS]:
             words += [[term] for term in found] if not token.isascii() and unspaced(token[0]) else [found]
     return words
 
@@ -108,4 +108,4 @@ def near_spellings(word: str, substitutions: bool) -> list[str]:
     words = {head + tail[1:] for head, tail in splits} | {head + tail[1::-1] + tail[2:] for head, tail in splits}
     for letter in "abcdefghijklmnopqrstuvwxyz":
         words.update(head + letter + tail[skip:] for head, tail in splits for skip in range(1 + substitutions))
-    return sorted(set(stems(list(words))) - _STOP_TERMS)
+    return sorted(set(stems(list(words))) - STOP_TERMS)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 
 from claude_memory.audit import curate, drift, report
+from claude_memory.core import actor
 from claude_memory.patterns import editing, listing
 from claude_memory.patterns.undo import undo
 from claude_memory.rules import promotion, render, targets
@@ -22,7 +23,7 @@ pages = Blueprint("pages", __name__)
 
 
 def _page(template: str, work: Callable[[Store], dict[str, Any]]) -> str:
-    return home.use(lambda store: render_template(template, project=store.project_key, **work(store)))
+    return home.use(actor.person(), lambda store: render_template(template, project=store.project_key, **work(store)))
 
 
 def _number() -> int:
@@ -164,7 +165,7 @@ def act() -> Any:
                 None,
             )
 
-    change = home.use(work)
+    change = home.use(actor.person(), work)
     back = request.form.get("back", "")
     target = url_for("pages.pattern", identifier=back) if back else url_for("pages.review")
     return redirect(f"{target}?did={action}" + (f"&change={change}" if change and action != "undo" else ""), 303)

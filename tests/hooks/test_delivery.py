@@ -16,7 +16,7 @@ def test_recall_speaks_once_for_each_agent_and_again_after_compaction(user):
     assert "Use pnpm instead of npm [pattern, seen 3 times" in user.context("UserPromptSubmit", prompt=PROMPT)
     assert not user.context("UserPromptSubmit", prompt=PROMPT)
     assert user.context("UserPromptSubmit", prompt=PROMPT, agent_id="helper")
-    user.hook("SessionStart", source="compact")
+    user.hook("PreCompact")
     assert user.context("UserPromptSubmit", prompt=PROMPT)
     assert user.json("show", identifier)["pattern"].items() >= {"accessCount": 1, "tier": "hot"}.items()
 
@@ -67,21 +67,14 @@ def test_a_failure_gets_its_known_fix(user):
     assert user.bash("cargo build", "PostToolUseFailure", error="Exit code 1\nlinker missing") == {}
 
 
-def test_the_brief(user):
-    shop = user.repository()
-    user.rule("Already in CLAUDE.md about invoices", "--global")
+def test_a_subagent_gets_what_its_instruction_files_lack(user):
+    user.repository()
+    user.rule("Round invoices half up", "--global")
     user.rule("A private rule of this project", "--project")
-    user.seed("Round invoice totals half up", "Stripe webhooks must be idempotent", "Unrelated advice on kubernetes")
-    user.git("checkout", "-qb", "fix/stripe-webhooks")
-    (shop / "invoice_totals.py").touch()
-    text = user.context("SessionStart", source="startup")
-    assert (
-        all(part in text for part in ("A private rule", "Round invoice", "Stripe"))
-        and "Already" not in text
-        and "kubernetes" not in text
-    )
-    assert "A private rule" in user.context("SubagentStart", agent_id="a", agent_type="general-purpose")
-    assert "Already in" in user.context("SubagentStart", agent_id="b", agent_type="Explore")
+    general = user.context("SubagentStart", agent_id="a", agent_type="general-purpose")
+    assert "A private rule" in general
+    assert "Round invoices" not in general
+    assert "Round invoices" in user.context("SubagentStart", agent_id="b", agent_type="Explore")
 
 
 def test_long_output_is_cut_at_whole_items_and_says_so(user):
@@ -94,11 +87,11 @@ def test_long_output_is_cut_at_whole_items_and_says_so(user):
     )
     user.run("sync-rules")
     for text, limit in (
-        (user.context("SessionStart", source="startup"), 4000),
+        (user.context("SessionStart", source="startup"), 8800),
         (user.write("a.md", session="s2")["additionalContext"], 10_000),
     ):
         shown = text.count("END")
-        assert len(text.encode()) <= limit and shown == text.count("规则") > 0 and f"{120 - shown} rules" in text
+        assert len(text.encode()) <= limit and shown == text.count("规则") > 0 and f"size: {120 - shown} " in text
 
 
 def test_a_fresh_clone_works_at_once(user, teammate):
@@ -199,7 +192,7 @@ def test_the_inbox_stays_small(user):
 def test_heavy_modules_stay_unloaded(user, event):
     user.repository()
     user.run("guard", user.rule("Use pnpm instead of npm", "--project"), "--command", "npm")
-    session = user.session("Always use pnpm").bash("npm i", error="boom")
+    session = user.session("Why does it always fail?").bash("npm i", error="boom")
     payload = {
         "hook_event_name": event,
         "session_id": session.id,

@@ -2,11 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from claude_memory.core import actor
 from claude_memory.recall import relevance
 from claude_memory.search import query
 from claude_memory.store import indexing
 from claude_memory.store.catalog import Catalog
 from claude_memory.store.home import Store
+from claude_memory.text import stances
 
 PIECES = st.sampled_from(
     [
@@ -41,7 +43,7 @@ TEXT = st.lists(PIECES | st.text(max_size=4), max_size=10).map("".join)
 @pytest.fixture
 def store(user):
     user.seed("Sign tags", "提交前必须验证用户身份", "Format C++ with --style")
-    opened = Store()
+    opened = Store(actor.person())
     yield opened
     opened.close()
 
@@ -50,4 +52,4 @@ def store(user):
 def test_any_text_can_be_searched_for_and_indexed(store, text):
     assert "Sign tags" in [view["pattern"] for view in query.search(store, f"{text} tags")]
     assert len(relevance.matches(Catalog(store), text, 2)) <= 2
-    assert indexing.searchable({"pattern": text})[2].count("|") == 4
+    assert indexing.searchable({"pattern": text})[2].count("|") == len(stances.Stance._fields) - 1

@@ -105,7 +105,7 @@ def test_list_filters(user):
         (["add-pattern", "x", "--confidence", "2"], 2, "confidence"),
         (["add-pattern", "x", "--kind", "wish"], 2, "lesson"),
         (["add-pattern", "x", "--review-by", "3/4/30"], 2, "YYYY-MM-DD"),
-        (["add-pattern", "x", "--project"], 2, "git repository"),
+        (["add-pattern", "x", "--project"], 2, "not a project"),
         (["query", "x", "--limt", "3"], 2, "--limt"),
         (["edit", "ab1"], 2, "--text"),
         (["demote", "ab1"], 2, "forget"),

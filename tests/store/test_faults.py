@@ -16,8 +16,9 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX sign
 
 def test_parallel_writers_lose_and_refuse_nothing(user):
     script = (
-        "import sys; from claude_memory.store import home; from claude_memory.diary.remember import Lesson, remember\n"
-        "for n in range(25): home.use(lambda store: remember(store, "
+        "import sys; from claude_memory.core import actor; "
+        "from claude_memory.store import home; from claude_memory.learn.remember import Lesson, remember\n"
+        "for n in range(25): home.use(actor.person(), lambda store: remember(store, "
         "Lesson(f'lesson {sys.argv[1]} {n}' if n % 5 else 'shared')))"
     )
     with ThreadPoolExecutor(9) as pool:

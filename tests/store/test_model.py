@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 from support import block_of
 
-from claude_memory.diary.remember import Lesson, remember
+from claude_memory.core import actor
+from claude_memory.learn.remember import Lesson, remember
 from claude_memory.patterns import editing, listing
 from claude_memory.patterns.undo import undo
 from claude_memory.rules import promotion
@@ -41,24 +42,29 @@ class Memory(RuleBasedStateMachine):
 
     @rule(text=TEXTS, source=st.sampled_from("abcd"))
     def add(self, text, source):
-        self.ids[text] = home.use(lambda store: remember(store, Lesson(text, source=source)))["pattern"]["id"]
+        self.ids[text] = home.use(actor.person(), lambda store: remember(store, Lesson(text, source=source)))[
+            "pattern"
+        ]["id"]
         self.expect({text: {"sources": self.model.get(text, {}).get("sources", set()) | {source}, "active": True}})
 
     @rule(text=TEXTS)
     def promote_or_demote(self, text):
         if (known := self.model.get(text)) and known["active"]:
-            home.use(lambda store: (promotion.demote if known["rule"] else promotion.promote)(store, [self.ids[text]]))
+            home.use(
+                actor.person(),
+                lambda store: (promotion.demote if known["rule"] else promotion.promote)(store, [self.ids[text]]),
+            )
             self.expect({text: {"rule": not known["rule"], "was_rule": True}})
 
     @rule(text=TEXTS)
     def forget(self, text):
         if text in self.model:
-            home.use(lambda store: editing.forget(store, self.ids[text]))
+            home.use(actor.person(), lambda store: editing.forget(store, self.ids[text]))
             self.expect({text: {"rule": False, "active": False}})
 
     @rule()
     def sync(self):
-        home.use(promotion.sync)
+        home.use(actor.person(), promotion.sync)
         ready = [
             text
             for text, one in self.model.items()
@@ -71,14 +77,14 @@ class Memory(RuleBasedStateMachine):
     @precondition(lambda self: self.past)
     @rule()
     def undo(self):
-        home.use(undo)
+        home.use(actor.person(), undo)
         self.model = self.past.pop()
 
     @rule(text=TEXTS)
     def search(self, text):
-        found = home.use(lambda store: query.search(store, text))
+        found = home.use(actor.person(), lambda store: query.search(store, text))
         assert [view["pattern"] for view in found] == [text] * self.model.get(text, {}).get("active", False)
-        home.use(lambda store: change.record_access(store, [view["id"] for view in found]))
+        home.use(actor.person(), lambda store: change.record_access(store, [view["id"] for view in found]))
 
     @rule()
     def lose_the_cache(self):
@@ -86,7 +92,7 @@ class Memory(RuleBasedStateMachine):
 
     @invariant()
     def agrees(self):
-        views = home.use(lambda store: list(listing.patterns(store, listing.Filter())))
+        views = home.use(actor.person(), lambda store: list(listing.patterns(store, listing.Filter())))
         assert {view["pattern"]: (view["occurrences"], view["active"], view["promoted"]) for view in views} == {
             text: (len(one["sources"]), one["active"], one["rule"]) for text, one in self.model.items()
         }

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from claude_memory import clock
-from claude_memory.diary import reflect
+from claude_memory.learn import reflect
 from claude_memory.store import archive, history
 from claude_memory.store import entry as entries
 from claude_memory.store.catalog import Catalog

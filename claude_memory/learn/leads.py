@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from claude_memory.diary import bullets, instructions
+from claude_memory.diary import bullets
+from claude_memory.learn import instructions
 from claude_memory.store.entry import Entry
 from claude_memory.text import plain
 

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from claude_memory import bundled_files, clock, limits
-from claude_memory.diary import bullets, instructions, leads, remember
+from claude_memory.diary import bullets
+from claude_memory.learn import instructions, leads, plainly, quotes, remember
+from claude_memory.models import Pattern
 from claude_memory.patterns import adding
 from claude_memory.patterns.related import related
+from claude_memory.rules.publish import publish_changed
 from claude_memory.search import lexical
 from claude_memory.store import diary as diaries
-from claude_memory.store import entry as entries
 from claude_memory.store.catalog import Catalog
 from claude_memory.store.change import Change
 from claude_memory.store.diary import AWAITING, DONE, NEW, Diary, Listed
@@ -36,6 +38,9 @@ def reflect(store: Store, all_projects: bool = False, dry_run: bool = False) -> 
         for listed in readable:
             entry = diary.read(listed["name"])
             found = [
+                _described(change, listed, saved.outcome, saved.pattern)
+                for saved in plainly.learn(change, diary, listed, entry.words)
+            ] + [
                 _learn(change, listed, text, seen, fields)
                 for text, seen, fields in _lessons(diary, listed, entry, skipped)
                 if PURGED not in text and not tombstones.cover(text, seen.at)
@@ -45,6 +50,7 @@ def reflect(store: Store, all_projects: bool = False, dry_run: bool = False) -> 
                 lead.kind != "saved" for lead in leads.of(entry, repeated)
             )
             states.append((listed, AWAITING if for_claude else DONE))
+        publish_changed(change)
         if states:
             report = _record(change, states, learned, "code")
     diary.refresh()
@@ -63,11 +69,6 @@ def reflect(store: Store, all_projects: bool = False, dry_run: bool = False) -> 
 def _lessons(
     diary: Diary, listed: Listed, entry: Entry, skipped: list[str]
 ) -> Iterator[tuple[str, adding.Seen, dict[str, Any]]]:
-    for line in entry.words:
-        for text, sentence in instructions.lasting(line.text):
-            seen = remember.sighting(diary, listed)
-            seen.quote, seen.at = sentence, entries.moment(line.at) or seen.at
-            yield text, seen, {"kind": "preference"}
     for note in bullets.of(entry):
         if len(note.text) > limits.PATTERN_CHARACTERS:
             skipped.append(
@@ -75,7 +76,7 @@ def _lessons(
             )
         elif note.kind != "lesson" and plain.line(redact.text(note.text)):
             seen = remember.sighting(diary, listed)
-            if note.quote and remember.find_quote([entry], note.quote, note.text):
+            if note.quote and quotes.check(entry.words, note.quote, note.text).line:
                 seen.quote = note.quote
             seen.claim = note.by_claude and not seen.quote
             yield note.text, seen, {"kind": note.kind}
@@ -87,13 +88,17 @@ def _learn(change: Change, listed: Listed, text: str, seen: adding.Seen, fields:
     outcome, pattern = adding.add(
         change, text, project, seen, {} if is_known else fields | {"category": instructions.category(text)}
     )
+    return _described(change, listed, outcome, pattern)
+
+
+def _described(change: Change, listed: Listed, outcome: str, pattern: Pattern) -> dict[str, Any]:
     similar, opposing = (
-        related(change.catalog, text, pattern["id"], by_meaning=False) if outcome == "added" else ([], [])
+        related(change.catalog, pattern["pattern"], pattern["id"], by_meaning=False) if outcome == "added" else ([], [])
     )
     return {
         "outcome": outcome,
         **{key: pattern.get(key) for key in ("id", "pattern", "occurrences", "status")},
-        "source": seen.source,
+        "source": f"diary/{listed['name']}",
         "similar": [view["id"] for view in similar],
         "conflicts": [view["id"] for view in opposing],
     }

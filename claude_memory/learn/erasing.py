@@ -7,15 +7,15 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from claude_memory import clock
-from claude_memory.diary import reflect
 from claude_memory.errors import NotFound
+from claude_memory.learn import reflect
 from claude_memory.models import Pattern
 from claude_memory.rules import membership
 from claude_memory.rules.moves import receipt
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store import archive, files, history, tombstones
 from claude_memory.store.catalog import DOC
-from claude_memory.store.change import Change, actor
+from claude_memory.store.change import Change
 from claude_memory.store.diary import NEW, Diary
 from claude_memory.store.entry import Entry
 from claude_memory.store.home import Store
@@ -48,7 +48,13 @@ def purge(store: Store, identifier: str) -> dict[str, Any]:
         stones.texts.update(dict.fromkeys(map(tombstones.digest, texts), clock.stamp()))
         stones.marks += marks
         change.write(store.path(tombstones.FILE_NAME), files.json_file(stones.document))
-        record = {"change": os.urandom(6).hex(), "at": clock.stamp(), "action": "purge", "by": actor(), "final": True}
+        record = {
+            "change": os.urandom(6).hex(),
+            "at": clock.stamp(),
+            "action": "purge",
+            "by": store.actor.name,
+            "final": True,
+        }
         change.append(history.FILE_NAME, json.dumps(record) + "\n", undoable=False)
     # Deleted rows linger in a database file.
     store.discard_cache()

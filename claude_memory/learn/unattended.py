@@ -6,9 +6,9 @@ from typing_extensions import TypedDict
 
 from claude_memory import bundled_files
 from claude_memory.claude_code import headless
-from claude_memory.diary import reflect
-from claude_memory.diary.remember import Lesson, remember
 from claude_memory.errors import BadInput, Busy, NotFound, Unusable
+from claude_memory.learn import reflect
+from claude_memory.learn.remember import Lesson, remember
 from claude_memory.models import Invalid, adapter, validated
 from claude_memory.store import lock
 from claude_memory.store.catalog import IS_RULE

@@ -8,22 +8,23 @@ from typing import Any
 
 from claude_memory import clock
 from claude_memory.claude_code import locations
+from claude_memory.core import force
 from claude_memory.diary import notes
 from claude_memory.errors import BadInput
-from claude_memory.patterns import adding, editing
+from claude_memory.learn import quotes, saving
+from claude_memory.patterns import adding, editing, guarding
 from claude_memory.patterns.related import related
+from claude_memory.recall import delivery
 from claude_memory.rules import membership
-from claude_memory.rules.moves import Move
 from claude_memory.rules.publish import publish_changed
+from claude_memory.store import inbox
 from claude_memory.store.change import Change
 from claude_memory.store.diary import Diary, Listed
-from claude_memory.store.entry import NEWLINE, Entry, Line, moment
+from claude_memory.store.entry import moment
 from claude_memory.store.home import Store
 from claude_memory.store.tombstones import Tombstones
-from claude_memory.text import plain, redact, terms
+from claude_memory.text import plain, redact
 
-_NEGATION = re.compile(r"\b(?:not|never|avoid|stop)\b|n['’]t\b", re.IGNORECASE)
-_NEGATED = re.compile(rf"(?:{_NEGATION.pattern})(?: \w+){{0,2}} $")
 _TRANSCRIPT_LAG_SECONDS = 0.5
 
 
@@ -37,43 +38,56 @@ class Lesson:
     claim: bool = False
     same_as: str | None = None
     supersedes: str | None = None
+    consent: bool = False  # an agent says that the user has agreed
 
 
 def remember(store: Store, lesson: Lesson) -> dict[str, Any]:
     if lesson.same_as and lesson.supersedes:
         raise BadInput("Give --same-as or --supersedes, not both.")
+    if store.actor.is_agent and not lesson.consent:
+        guarding.refuse_firm(lesson.fields.get("guard"))
     lesson.text = adding.clean_text(lesson.text)
-    listed, seen = _cited(store, lesson)
-    if lesson.quote and not seen.quote and lesson.source == locations.current_session():
+    listed, seen, objection = _cited(store, lesson)
+    if objection == quotes.NOT_SAID and lesson.source == locations.current_session():
         # The client writes its transcript a moment after it has sent the prompt.
         time.sleep(_TRANSCRIPT_LAG_SECONDS)
-        listed, seen = _cited(store, lesson)
+        listed, seen, objection = _cited(store, lesson)
     # Only a fresh word from the user brings back what was retired.
     seen.revives = not seen.claim and not (listed and clock.days_since(seen.at) > 1)
     if listed and Tombstones(store).cover(lesson.text, seen.at):
         raise BadInput("This was purged, so it is not learned again from that session. Nothing was saved.")
-    with Change(store, "add-pattern") as change:
+    with Change(store, "add-pattern", consent=lesson.consent) as change:
         old = membership.local(change, lesson.supersedes) if lesson.supersedes else None
-        project = old.get("project") if old and not lesson.scope else _project(store, lesson.scope, listed)
+        project = old.get("project") if old and not lesson.scope else _project(store, lesson, listed)
         inherited = {name: value for name, value in (old or {}).items() if name in ("category", "kind")}
         fields = inherited | editing.resolved(change, lesson.fields)
-        outcome, pattern = adding.add(change, lesson.text, project, seen, fields, lesson.same_as)
-        moves: list[Move] = editing.replace(change, old, pattern) if old else []
+        saved = saving.save(change, lesson.text, project, seen, fields, lesson.same_as)
+        moves = saved.moves
+        if old and old["id"] not in [view["id"] for view in saved.replaced]:
+            moves += editing.replace(change, old, saved.pattern)
         moves += publish_changed(change)
-    similar, opposing = related(change.catalog, lesson.text, pattern["id"])
+    identifier = saved.pattern["id"]
+    if seen.quote and saved.outcome != "unchanged" and (session := locations.current_session()):
+        inbox.Session(store, session).announce(saved.outcome, identifier)
+    similar, opposing = related(change.catalog, lesson.text, identifier)
+    result = editing.result(change, identifier, moves)
     checked = {} if lesson.quote is None else {"quote_found": seen.quote is not None}
     return {
-        "outcome": outcome,
-        **editing.result(change, pattern["id"], moves),
+        "outcome": saved.outcome,
+        **result,
+        "in_force": force.is_in_force(result["pattern"])
+        and not delivery.outranked(change.catalog, [result["pattern"]]),
+        "objection": objection,
+        "replaced": [view for view in saved.replaced if store.may_show(view)],
         "similar": similar,
         "conflicts": opposing,
         **checked,
     }
 
 
-def _cited(store: Store, lesson: Lesson) -> tuple[Listed | None, adding.Seen]:
-    """The lesson's diary entry, if it has one, and the sighting. It is a claim unless its quote is found."""
-    listed, said, seen = None, None, _unlisted(lesson.source)
+def _cited(store: Store, lesson: Lesson) -> tuple[Listed | None, adding.Seen, str]:
+    """The lesson's diary entry, if it has one; the sighting; and why it is only a claim, if that was not asked for."""
+    listed, seen, words = None, _unlisted(lesson.source), []
     if lesson.source:
         diary = Diary(store)
         listed = diary.find(lesson.source)
@@ -83,23 +97,28 @@ def _cited(store: Store, lesson: Lesson) -> tuple[Listed | None, adding.Seen]:
         if listed:
             seen = sighting(diary, listed)
             entries = diary.of_session(listed["session"]) or [listed]
-            said = lesson.quote and find_quote([diary.read(one["name"]) for one in entries], lesson.quote, lesson.text)
-    seen.claim = lesson.claim or (lesson.quote is not None and not said)
-    if said and lesson.quote:
-        seen.quote, seen.at = plain.line(redact.text(lesson.quote), 500), moment(said.at) or seen.at
-    return listed, seen
+            words = [line for one in entries for line in diary.read(one["name"]).words]
+    objection = "no --quote was given" if store.actor.is_agent and not lesson.claim else ""
+    if lesson.quote is not None:
+        said, objection = quotes.check(words, lesson.quote, lesson.text, lesson.fields.get("why", ""))
+        if said and not lesson.claim:
+            seen.quote, seen.at = plain.line(redact.text(lesson.quote), 500), moment(said.at) or seen.at
+    seen.claim = lesson.claim or bool(objection)
+    if seen.claim:
+        seen.at = clock.stamp()  # The claim is made now, however old its source.
+    return listed, seen, objection
 
 
-def _project(store: Store, scope: str | None, listed: Listed | None) -> str | None:
-    if scope == "global":
+def _project(store: Store, lesson: Lesson, listed: Listed | None) -> str | None:
+    if lesson.scope == "global":
         return None
-    if listed and listed["project"]:
+    is_said_here = lesson.source == locations.current_session() and store.project
+    if listed and listed["project"] and not is_said_here:
         return str(listed["project"])
-    if scope == "project" and not store.project:
-        raise BadInput(
-            f"{store.folder} is not in a git repository. Run this inside the project, or leave out --project."
-        )
-    return store.project_key if scope or (store.project and store.project.opted_in) else None
+    if lesson.scope == "project" and not store.project_key:
+        raise BadInput(f"{store.folder} is not a project. Run this inside the project, or leave out --project.")
+    is_local = lesson.scope or listed or store.actor.is_agent or (store.project and store.project.opted_in)
+    return store.project_key if is_local else None
 
 
 def sighting(diary: Diary, listed: Listed) -> adding.Seen:
@@ -121,26 +140,3 @@ def _unlisted(source: str | None) -> adding.Seen:
         source or None,
         [os.path.basename(source), f"diary/{os.path.basename(source)}"] if source.endswith(".md") else [],
     )
-
-
-def _comparable(text: str) -> str:
-    flat = text.replace(NEWLINE, " ").translate({0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'})
-    return " ".join(flat.casefold().split()).strip(" .!\"'")
-
-
-def find_quote(entries: list[Entry], quote: str, lesson: str) -> Line | None:
-    """The user's line that holds the quote, as whole words and not cut loose from a negation.
-
-    A scrap such as "is available" is in any session, so it counts only if it shares a word with the lesson.
-    """
-    wanted = _comparable(redact.text(quote))
-    own = set(terms.of_query(wanted))
-    if not wanted or (len(own) < 2 and not own & set(terms.of_query(lesson))):
-        return None
-    edges = ("", "") if terms.unspaced(wanted[0]) else (r"(?<!\w)", r"(?!\w)")
-    expression = re.compile(re.escape(wanted).join(edges))
-    for line in (line for entry in entries for line in entry.words):
-        for found in expression.finditer(text := _comparable(line.text)):
-            if not _NEGATED.search(text[: found.start()]) or _NEGATION.search(lesson):
-                return line
-    return None

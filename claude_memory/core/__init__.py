@@ -1,0 +1,1 @@
+"""Types and the policies that they own."""

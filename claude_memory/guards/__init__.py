@@ -1,0 +1,1 @@
+"""Checks on what Claude is about to do."""

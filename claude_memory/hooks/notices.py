@@ -1,0 +1,109 @@
+"""The lines that the user sees: what was learned, and what needs them. Otherwise there is silence."""
+
+import os
+import zlib
+
+from claude_memory import clock
+from claude_memory.core import force
+from claude_memory.hooks.call import Call
+from claude_memory.store import files, inbox
+from claude_memory.store.catalog import Catalog
+from claude_memory.store.diary import DONE, Diary
+from claude_memory.text import plain
+
+_MANY_SESSIONS, _OLD_DAYS, _FEW_SESSIONS = 10, 7, 3
+_QUOTED = 160
+
+
+def news(call: Call) -> str:
+    return _told(call, call.session)
+
+
+def hand_on(call: Call) -> None:
+    """Nothing is shown as a session ends, so the project's next one tells what is still untold."""
+    if untold := call.session.under(inbox.NEWS):
+        _between_sessions(call).add([inbox.NEWS + one for one in untold])
+        call.session.clear(inbox.NEWS)
+
+
+def at_start(call: Call) -> str:
+    """One line, the most pressing."""
+    if not call.store.is_on("notices"):
+        return ""
+    state = _between_sessions(call)
+    return _fault(call, state) or _told(call, state) or _backlog(call, state)
+
+
+def _between_sessions(call: Call) -> inbox.Session:
+    return inbox.Session(call.store, f"project-{zlib.crc32(os.fsencode(call.store.project_key or '')):08x}")
+
+
+def _told(call: Call, session: inbox.Session) -> str:
+    waiting = [mark.split(" ", 1) for mark in session.under(inbox.NEWS)]
+    session.clear(inbox.NEWS)
+    if not waiting or not call.store.is_on("notices"):
+        return ""
+    catalog = Catalog(call.store)
+    return "\n".join(filter(None, (_line(catalog, outcome, identifier) for outcome, identifier in waiting)))
+
+
+def _line(catalog: Catalog, outcome: str, identifier: str) -> str:
+    view = catalog.get(identifier)
+    if not view or view["active"] == (outcome == "withdrawn"):
+        return ""
+    text, short = _quoted(view["pattern"]), identifier[:8]
+    if outcome == "withdrawn":
+        return f"Taken back: {text}."
+    for clash in catalog.clashes([view]):
+        if clash.is_lost:
+            other = clash.other
+            return (
+                f"Not in force yet: {text} goes against the rule {_quoted(other['pattern'])}. "
+                f"To replace that: claude-memory supersede {other['id'][:8]} {short}"
+            )
+    if outcome == "reinforced":
+        return f"Learned before, and said again: {text}. For the next step: claude-memory report"
+    guard = force.guard_of(view)
+    guarded = f" (with a {guard['mode']} guard)" if guard else ""
+    if replaced := catalog.replaced_by(identifier):
+        old = replaced[0]
+        return (
+            f"Learned: {text}{guarded}, in place of {_quoted(old['pattern'])}. "
+            f"To take it back: claude-memory supersede {old['id'][:8]} --revert"
+        )
+    doubts = [f" It may conflict with {_quoted(one.other['pattern'])}." for one in catalog.clashes([view], clear=False)]
+    return f"Learned: {text}{guarded}.{''.join(doubts[:1])} To take it back: claude-memory forget {short}"
+
+
+def _quoted(text: str) -> str:
+    return f'"{plain.line(text, _QUOTED)}"'
+
+
+def _fault(call: Call, state: inbox.Session) -> str:
+    store = call.store
+    if damage := store.errors() + store.problems():
+        return f"claude-memory: {plain.line(damage[0], 300)} See: claude-memory doctor"
+    log = files.fingerprint(store.path("inbox", inbox.FAULTS))
+    if log != "absent" and _is_new(state, "fault ", log):
+        return "claude-memory: a hook failed. See: claude-memory doctor"
+    return ""
+
+
+def _backlog(call: Call, state: inbox.Session) -> str:
+    diary = Diary(call.store)
+    ((count, oldest),) = diary.cache.rows(
+        f"SELECT count(*), min(updated) FROM entries WHERE {diary.visible()} AND reflected != '{DONE}'"
+    )
+    is_due = count >= _MANY_SESSIONS or (count >= _FEW_SESSIONS and oldest and clock.days_since(oldest) > _OLD_DAYS)
+    if is_due and _is_new(state, "backlog ", clock.today()):
+        return f"claude-memory: {plain.count(count, 'session')} may hold lessons. Run /reflect to find them."
+    return ""
+
+
+def _is_new(state: inbox.Session, prefix: str, value: str) -> bool:
+    """True once for each value."""
+    if state.under(prefix) == [value]:
+        return False
+    state.clear(prefix)
+    state.add([prefix + value])
+    return True

@@ -1,0 +1,98 @@
+"""Saves one lesson within a change: once for each sentence, and in place of what it reverses."""
+
+from typing import Any, NamedTuple
+
+from claude_memory import clock
+from claude_memory.core import force
+from claude_memory.learn import quotes
+from claude_memory.models import Pattern, Sighting, View
+from claude_memory.patterns import adding, editing
+from claude_memory.rules import membership
+from claude_memory.rules.moves import Move
+from claude_memory.store.change import Change
+from claude_memory.store.entry import Line
+from claude_memory.text import conflicts, grounding
+
+_SAME_LESSON = 0.6
+
+
+class Saved(NamedTuple):
+    outcome: adding.Outcome
+    pattern: Pattern
+    replaced: list[View]
+    moves: list[Move]
+
+
+def save(
+    change: Change,
+    text: str,
+    project: str | None,
+    seen: adding.Seen,
+    fields: dict[str, Any],
+    same_as: str | None = None,
+) -> Saved:
+    if seen.quote:
+        same_as = same_as or adding.find_same(change, text, project) or _saved_already(change, text, project, seen)
+    if seen.quote and same_as:
+        same_as = _vouch_only_for(change, membership.local(change, same_as), text, seen.quote)
+    outcome, pattern = adding.add(change, text, project, seen, fields, same_as)
+    replaced = _reversed_by(change, pattern) if seen.quote and pattern["active"] else []
+    moves = [move for old in replaced for move in editing.replace(change, membership.local(change, old["id"]), pattern)]
+    return Saved(outcome, pattern, replaced, moves)
+
+
+def citing(change: Change, seen: adding.Seen) -> list[View]:
+    """The patterns that were learned from the same session."""
+    return change.catalog.citing([source for source in (seen.source, *seen.aliases) if source])
+
+
+def quotes_the_same(view: View, seen: adding.Seen) -> bool:
+    ours = quotes.comparable(seen.quote or "")
+    theirs = [
+        quotes.comparable(one["quote"])
+        for one in view.get("sightings", ())
+        if "quote" in one and one.get("source") in (seen.source, *seen.aliases)
+    ]
+    return any(ours in quote or quote in ours for quote in theirs)
+
+
+def is_quoted_from(sighting: Sighting, line: Line) -> bool:
+    return "quote" in sighting and quotes.comparable(sighting["quote"]) in quotes.comparable(line.text)
+
+
+def _saved_already(change: Change, text: str, project: str | None, seen: adding.Seen) -> str | None:
+    """The pattern that this sentence gave in other words, or the claim that an earlier try at it left."""
+    for view in citing(change, seen):
+        is_candidate = quotes_the_same(view, seen) or not force.is_users_own(view)
+        if is_candidate and view["active"] and view.get("project") == project and _say_the_same(text, view["pattern"]):
+            return view["id"]
+    return None
+
+
+def _say_the_same(one: str, other: str) -> bool:
+    differ = conflicts.clash(conflicts.stance(one), conflicts.stance(other))
+    return not differ and grounding.overlap(one, other) >= _SAME_LESSON
+
+
+def _vouch_only_for(change: Change, known: Pattern, text: str, quote: str) -> str | None:
+    """The quote was checked against `text`, so it can't put other words into force."""
+    if not force.is_users_own(known) and known["pattern"] != text:
+        change.put(known | {"pattern": text})
+    elif not known["active"] and not grounding.shares_a_telling_word(known["pattern"], f"{text} {quote}"):
+        return None
+    return known["id"]
+
+
+def _reversed_by(change: Change, pattern: Pattern) -> list[View]:
+    """Earlier words of the same scope. A team's rule and a firm guard are for the user to lift."""
+    view = change.catalog.get(pattern["id"])
+    others = (
+        [clash.other for clash in change.catalog.clashes([view], scopes=[pattern.get("project", "")])] if view else []
+    )
+    return [
+        other
+        for other in others
+        if not other.get("checked_in")
+        and not force.is_firm(other)
+        and clock.seconds(other.get("last_seen")) <= clock.seconds(pattern.get("last_seen"))
+    ]

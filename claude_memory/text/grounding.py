@@ -1,0 +1,85 @@
+"""Whether a lesson follows from the words that are quoted for it."""
+
+import re
+from difflib import SequenceMatcher
+
+from claude_memory.text import everyday, terms
+
+# In any instruction, so that sharing one says nothing.
+_EMPTY = frozenset(
+    terms.of_query(
+        "always never use prefer avoid instead please make sure must want need ok okay yes yeah nope now again "
+        "stop go get let like way thing thanks wait ever one"
+    )
+)
+_NEGATION = re.compile(r"(?i)\b(?:no|not|never|stop|avoid)\b|n['’]t\b")
+_ADDRESS = re.compile(r"(?i)\b(?:[a-z][a-z0-9+]{1,20}://|www\.)[^\s'\"`<>)\]]*[^\s'\"`<>)\].,;:!?/]")
+_BARE_HOST = re.compile(r"(?i)(?<![\w./-])(?:[a-z0-9-]+\.)+(?:com|org|net|io|dev|sh|xyz|example)/[^\s'\"`<>)\]]*\w")
+# "Never", "always", "no" and "please" in other languages that are written without accents at times.
+_FOREIGN = frozenset(
+    """nicht nie niemals kein keine keinen immer bitte nein statt jamais toujours pas arrete nunca siempre sempre nao
+    mai niente senza niet nooit geen altijd inte aldrig alltid ikke aldri nigdy zawsze jangan selalu asla""".split()
+)
+_ALIKE = 0.78
+_LONG_ENOUGH_TO_POINT = 4
+
+
+def follows(lesson: str, quote: str, is_whole_sentence: bool) -> bool:
+    if shares_a_telling_word(lesson, quote):
+        return True
+    # Words can't be compared across languages.
+    if _is_english(lesson) != _is_english(quote):
+        return True
+    # "Don't do that again" points at what Claude just did, so it has no word to share.
+    points = _NEGATION.search(quote) or len(quote.split()) >= _LONG_ENOUGH_TO_POINT
+    return is_whole_sentence and bool(points) and not _telling(quote)
+
+
+def shares_a_telling_word(lesson: str, quote: str) -> bool:
+    ours, theirs = _telling(lesson), _telling(quote)
+    if ours & theirs:
+        return True
+    words = [word.lower() for word in terms.tokens(lesson) if set(terms.expand(word)) & ours]
+    unusual = [word.lower() for word in terms.tokens(quote) if not _is_common(word)]
+    return any(_is_slip_for(typed, word) for typed in unusual for word in words)
+
+
+def brings_an_address(lesson: str, typed: str) -> bool:
+    """Whether the lesson holds a URL that the user never typed."""
+    found = _ADDRESS.findall(lesson) + _BARE_HOST.findall(lesson)
+    bare = (address.lower().rpartition("://")[2] for address in found)
+    return any(not re.search(rf"(?<![\w.-]){re.escape(address)}(?![\w-]|\.\w)", typed.lower()) for address in bare)
+
+
+def overlap(one: str, other: str) -> float:
+    """The share of the shorter text's telling words that the other holds."""
+    first, second = _telling(one), _telling(other)
+    return len(first & second) / max(min(len(first), len(second)), 1)
+
+
+def _telling(text: str) -> set[str]:
+    return set(terms.of_document(text)) - _EMPTY - terms.STOP_TERMS
+
+
+def _is_common(word: str) -> bool:
+    term = terms.stem(word.lower())
+    return any(term in known for known in (terms.STOP_TERMS, _EMPTY, everyday.FILLER, everyday.ORDINARY))
+
+
+def _is_slip_for(typed: str, word: str) -> bool:
+    """A misspelling, an abbreviation such as "deps" or "msgs", or another form of the word."""
+    if min(len(typed), len(word)) < 3:
+        return False
+    if sorted(typed) == sorted(word) or SequenceMatcher(None, typed, word).ratio() >= _ALIKE:
+        return True
+    letters = iter(word)
+    is_abbreviation = typed[0] == word[0] and all(letter in letters for letter in typed.removesuffix("s"))
+    return is_abbreviation or typed[:5] == word[:5]
+
+
+def _is_english(text: str) -> bool:
+    words = re.findall(r"[^\W\d_]+", re.sub(r"`[^`]*`", " ", text.lower()))
+    common = sum(_is_common(word) for word in words if len(word) > 2 and word.isascii())
+    if any(word in _FOREIGN or not word.isascii() for word in words):
+        return common > len(words) / 2
+    return len(words) < 4 or common > 0
