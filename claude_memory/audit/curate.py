@@ -59,8 +59,8 @@ def _of_rules(catalog: Catalog) -> Iterator[Finding]:
         short, text = view["id"][:8], plain.line(view["pattern"], 200)
         since = clock.seconds(force.since(view) or clock.stamp())
         if repeats := sum(clock.seconds(seen["at"]) > since for seen in view.get("sightings", ())):
-            message = f'"{text}" was said {plain.count(repeats, "more time")} since it came into force. '
-                "Reword it, or guard it."
+            again = plain.count(repeats, "more time")
+            message = f'"{text}" was said {again} since it came into force. Reword it, or guard it.'
             yield {
                 "kind": "still-broken",
                 "id": view["id"],

@@ -2,9 +2,9 @@
 
 from claude_memory import clock
 from claude_memory.hooks.call import Call
-from claude_memory.learn import signs
 from claude_memory.store.diary import Diary, Listed
 from claude_memory.store.entry import Line, moment
+from claude_memory.text import signs
 
 _HEARD = "heard "
 

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from claude_memory.diary.digest import CUT
-from claude_memory.learn import signs
 from claude_memory.learn.checks import guard_for
 from claude_memory.store.entry import NEWLINE
-from claude_memory.text import terms
+from claude_memory.text import signs, terms
 
 
 class Instruction(NamedTuple):

@@ -8,7 +8,7 @@ from claude_memory import clock
 from claude_memory.recall import delivery
 from claude_memory.store.catalog import Catalog
 from claude_memory.store.diary import Diary
-from claude_memory.text import plain
+from claude_memory.text import plain, signs
 
 _ACTIVE_MINUTES = 30
 
@@ -82,6 +82,8 @@ def sessions(diary: Diary, session: str | None) -> Section:
     recent = (
         diary.listed("project = ? AND session != ?", here, session or "-", order="updated DESC LIMIT 6") if here else []
     )
+    # An instruction reaches Claude as a pattern or not at all: it may have been taken back since.
+    recent = [one | {"title": "(an instruction)"} if signs.may_instruct(one["title"]) else one for one in recent]
     active = [one for one in recent if one.get("open") and clock.days_since(one["updated"]) * 1440 < _ACTIVE_MINUTES]
     if last := next((one for one in recent if one not in active and one["title"]), None):
         step = "" if last["checkpoint"].get("finished") else last["checkpoint"].get("next")

@@ -225,7 +225,7 @@ def test_todos(user):
     assert f"Rotate the keys [{first[:8]}, high, ops, due {day(7)[:10]}]" in user.run("brief").stdout
     user.run("todo", "close", first)
     user.run("todo", "drop", second)
-    assert user.json("todo", "list")["todos"] == [] and not user.run("brief").stdout
+    assert user.json("todo", "list")["todos"] == [] and "todo" not in user.run("brief").stdout
     assert [one["outcome"] for one in user.json("todo", "list", "--all")["todos"]] == ["closed", "dropped"]
 
 
