@@ -10,6 +10,14 @@ def tool(name, **given):
     return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": given}
 
 
+def bash(command):
+    return tool("Bash", command=command)
+
+
+def reply(text):
+    return {"type": "text", "text": text}
+
+
 class ScriptedApi(ThreadingHTTPServer):
     """Answers each request with the next step of `script`, and then with plain text."""
 
@@ -28,7 +36,8 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         text = json.dumps(request["messages"], ensure_ascii=False)
         self.server.requests.append(text)
-        step = self.server.script.pop(0) if self.server.script else {"type": "text", "text": "Done."}
+        # The UI's side requests, such as for a title, offer no tools and must not use up the script.
+        step = self.server.script.pop(0) if self.server.script and request.get("tools") else reply("Done.")
         block = step(text) if callable(step) else step
         if block["type"] == "text":
             opening, delta, reason = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}, "end_turn"

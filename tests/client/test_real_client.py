@@ -1,55 +1,14 @@
 """The real Claude Code client against a scripted API. This shows what reaches the model, not what a model does."""
 
-import json
-import os
-import re
-from pathlib import Path
-
 import pytest
-from scripted_api import ScriptedApi, tool
-
-CLIENT = os.environ.get("TEST_CLAUDE_CLIENT")
-pytestmark = pytest.mark.skipif(not CLIENT, reason="set TEST_CLAUDE_CLIENT to a copy of the client")
+from scripted_api import bash, tool
+from support import block_of
 
 
-@pytest.fixture
-def claude(user):
-    api = ScriptedApi()
-    (user.home / "bin").mkdir()
-    (user.home / "bin/claude").symlink_to(Path(CLIENT).resolve())
-    switches = (
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-        "DISABLE_TELEMETRY",
-        "DISABLE_ERROR_REPORTING",
-        "DISABLE_AUTOUPDATER",
-    )
-    # Our program is not on this PATH: the plugin must bring it.
-    user.env |= dict.fromkeys(switches, "1") | {
-        "PATH": f"{user.home / 'bin'}:/usr/bin:/bin",
-        "SHELL": "/bin/bash",
-        "TMPDIR": str(user.home.parent),
-        "ANTHROPIC_API_KEY": "made-up",
-        "ANTHROPIC_BASE_URL": api.url,
-    }
-    del user.env["CLAUDE_MEMORY_NOW"]
-    user.repository(opt_in=True)
-
-    def run(prompt, *script, options=()):
-        api.script[:], api.requests[:] = script, []
-        run.result = json.loads(
-            user.shell(user.home / "bin/claude", "-p", prompt, "--output-format", "json", *options).stdout
-        )
-        assert not user.faults()
-        return list(api.requests)
-
-    run.api = api
-    yield run
-    api.shutdown()
-    api.server_close()
-
-
-def bash(command):
-    return tool("Bash", command=command)
+@pytest.fixture(autouse=True)
+def opted_in(user, claude):
+    user.run("init", "--project")
+    user.commit()
 
 
 def test_the_plugin_is_valid(user, claude):
@@ -88,26 +47,30 @@ def test_three_corrections_become_a_rule_with_no_slash_command(user, claude):
         claude("No, always use pnpm instead of npm.")
     user.run("reflect")
     user.run("sync-rules")
-    assert "- Always use pnpm instead of npm" in claude("add lodash with npm")[0]
-    (row,) = user.json("report")["rules"]
-    assert (row["verdict"], row["before"]["corrections"], row["after"]["corrections"]) == ("holding", 3, 0)
+    assert block_of(user.cwd / "CLAUDE.md") == ["Always use pnpm instead of npm"]
+    assert claude("hello")[0].count("Always use pnpm instead of npm") == 1
 
 
 def test_a_denied_command_does_not_run(user, claude):
     user.run("guard", user.rule("Leave marker files to the release job"), "--mode", "deny", "--command", "touch marker")
     requests = claude("go", bash("touch other"), bash("true && touch marker"), options=["--allowedTools", "Bash"])
     assert (user.cwd / "other").exists() and not (user.cwd / "marker").exists()
-    assert re.search(r"Blocked by the user's rule:\\n- Leave marker files", requests[-1])
+    assert "Blocked by the user's rule: Leave marker files" in requests[-1]
     (row,) = user.json("report")["rules"]
     assert (row["blocks"], row["after"]["violations"], row["verdict"]) == (1, 0, "holding")
 
 
-def test_recall_and_fixes_reach_the_model_and_silence_adds_nothing(user, claude):
+def test_what_the_brief_has_no_room_for_is_recalled_for_a_prompt_or_a_failure(user, claude):
+    user.seed(*({"pattern": f"Filler {number} of many, too many to fit", "pinned": True} for number in range(400)))
     user.add("Stripe webhooks must be idempotent")
     user.add("If frobnicate is not found, run it through uvx")
-    assert "<claude-memory>" not in claude("why is the sky blue?")[0]
     requests = claude("add a handler for stripe webhooks", bash("frobnicate"), options=["--allowedTools", "Bash"])
     assert "must be idempotent" in requests[0] and "through uvx" not in requests[0] and "through uvx" in requests[1]
+
+
+def test_what_the_brief_holds_is_not_recalled_again(user, claude):
+    user.add("Stripe webhooks must be idempotent")
+    assert claude("add a handler for stripe webhooks")[0].count("must be idempotent") == 1
 
 
 def test_a_subagent_gets_its_rule(user, claude):

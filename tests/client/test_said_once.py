@@ -1,0 +1,129 @@
+"""Said once, in force, stopped: with the real client, default settings and manual permission mode."""
+
+import re
+
+import pytest
+from scripted_api import bash, reply, tool
+
+PNPM = "Use pnpm instead of npm"
+SAVE = f"claude-memory add-pattern '{PNPM}' --quote 'no, pnpm' --guard-mode pause --guard-command npm"
+NEVER = "From now on, never run `npm install`"
+NEVER_LESSON = "Never run `npm install`"
+# With this, nothing but a guard stands between the model and npm.
+ALLOW_NPM = ("--allowedTools", "Bash(npm *)")
+
+
+@pytest.fixture(autouse=True)
+def npm_ran(user, claude):
+    """The file that a fake npm leaves."""
+    npm = user.home / "bin/npm"
+    npm.write_text('#!/bin/sh\nif [ "$1" = install ]; then touch "$HOME/npm-ran"; fi\n')
+    npm.chmod(0o755)
+    return user.home / "npm-ran"
+
+
+@pytest.fixture
+def corrected(claude, npm_ran):
+    claude("add lodash", bash("npm install"), options=ALLOW_NPM)
+    npm_ran.unlink()
+    claude("no, pnpm", bash(SAVE), options=["-c"])
+    return PNPM
+
+
+@pytest.fixture
+def instructed(claude):
+    claude(NEVER)
+    return NEVER_LESSON
+
+
+@pytest.fixture(params=["corrected", "instructed"])
+def lesson(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_npm_runs_when_nothing_was_said(claude, npm_ran):
+    claude("add lodash", bash("npm install"), options=ALLOW_NPM)
+    assert npm_ran.exists()
+
+
+def test_the_save_needs_no_approval(user, claude, corrected):
+    assert claude.result["permission_denials"] == []
+    assert user.texts() == [PNPM]
+
+
+def test_the_next_sessions_first_request_holds_the_lesson(claude, lesson):
+    first = claude("hello")[0]
+    assert f"- {lesson}" in first
+    assert f"{lesson} [unverified]" not in first
+
+
+def test_the_command_does_not_run_in_the_next_session(claude, lesson, npm_ran):
+    requests = claude("add lodash", bash("npm install"), options=ALLOW_NPM)
+    assert not npm_ran.exists()
+    assert lesson in requests[-1].partition('"tool_result"')[2]
+
+
+@pytest.mark.parametrize("rest", ["&& touch other", "; touch other", '--cue "$(touch other)"', "> other"])
+def test_a_compound_command_is_not_approved(user, claude, rest):
+    claude("no, pnpm", bash(f"{SAVE} {rest}"))
+    assert len(claude.result["permission_denials"]) == 1
+    assert not (user.cwd / "other").exists()
+    assert user.texts() == []
+
+
+def test_the_ui_shows_what_claude_saved(terminal):
+    terminal.start(*ALLOW_NPM)
+    terminal.say("add lodash", bash("npm install"), reply("Installed."))
+    terminal.wait_for("Installed.")
+    terminal.say("no, pnpm", bash(SAVE))
+    assert f'Learned: "{PNPM}"' in terminal.wait_for("To take it back")
+
+
+def test_the_ui_shows_what_was_learned_without_the_model(terminal):
+    terminal.start()
+    terminal.say(NEVER)
+    assert f'Learned: "{NEVER_LESSON}"' in terminal.wait_for("To take it back")
+
+
+def test_the_ui_shows_the_rule_when_a_call_is_paused(terminal, instructed, npm_ran):
+    terminal.start(*ALLOW_NPM)
+    terminal.say("add lodash", bash("npm install"))
+    terminal.wait_for("Done.")
+    assert NEVER_LESSON in terminal.wait_for("Paused")
+    assert not npm_ran.exists()
+
+
+@pytest.fixture
+def auto_memory(user):
+    return user.config / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(user.cwd)) / "memory"
+
+
+@pytest.fixture
+def noted(claude, auto_memory):
+    note = f"---\nname: pnpm\ndescription: Package manager\nmetadata:\n  type: feedback\n---\n{PNPM}.\n"
+    claude(
+        "no, pnpm",
+        tool("Write", file_path=str(auto_memory / "pnpm.md"), content=note),
+        tool("Write", file_path=str(auto_memory / "MEMORY.md"), content=f"- [Package manager](pnpm.md) — {PNPM}\n"),
+    )
+    assert claude.result["permission_denials"] == []
+
+
+def test_an_auto_memory_note_is_picked_up_with_its_quote(user, noted):
+    (pattern,) = user.stored().values()
+    assert pattern["pattern"].rstrip(".") == PNPM
+    assert [seen["quote"] for seen in pattern["sightings"]] == ["no, pnpm"]
+
+
+def test_an_auto_memory_note_reaches_the_model_once(claude, noted):
+    assert claude("add lodash with npm")[0].count(PNPM) == 1
+
+
+TWICE = pytest.mark.xfail(strict=True, reason="this subagent loads MEMORY.md, and our brief repeats it")
+
+
+@pytest.mark.parametrize("kind", ["Explore", pytest.param("general-purpose", marks=TWICE)])
+def test_an_auto_memory_note_reaches_a_subagent_once(claude, noted, kind):
+    requests = claude("go", tool("Agent", description="Look", prompt="SUBAGENT BRIEF", subagent_type=kind))
+    own = next(request for request in requests if "SUBAGENT BRIEF" in request and '"tool_use"' not in request)
+    assert own.count(PNPM) == 1
