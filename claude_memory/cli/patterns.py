@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from claude_memory import standing
 from claude_memory.claude_code import locations
 from claude_memory.cli import searching, showing
 from claude_memory.cli.command import (
@@ -59,7 +60,8 @@ def _show_added(result: Result) -> Iterator[str]:
     view, short = result["pattern"], result["pattern"]["id"][:8]
     titles = {"added": "Added:", "reinforced": "Reinforced:", "unchanged": "Already known, and not counted again:"}
     yield titles[result["outcome"]]
-    yield from pattern_lines(view, with_project=True)
+    yield f"{styled(short, 'dim')}  {styled(plain.line(view['pattern']), 'bold')}"
+    yield f"          {standing.label(view)} · {view.get('project') or 'global'}"
     if "guard" in view:
         yield f"          {guards.describe(view['guard'])}"
     if result["in_force"]:

@@ -115,18 +115,19 @@ def doctor(clear: Annotated[bool, flag("--clear", "Forget the hook faults that w
 
 
 def _show_demo(result: Result) -> Iterator[str]:
-    yield styled(f"1. In {result['entries']} example sessions, the user kept saying:", "bold")
-    yield from (f"   {line}" for line in list(dict.fromkeys(result["said"]))[:4])
-    yield styled(
-        f"\n2. `reflect` found {result['patterns']} patterns, and "
-        f"`sync-rules` promoted {len(result['promoted'])}. CLAUDE.md is now:\n",
-        "bold",
-    )
-    yield from (f"   {line}".rstrip() for line in result["claude_md"].splitlines())
-    yield styled("\n3. A few sessions later, `report` shows whether each correction stopped:\n", "bold")
+    yield styled("1. Said once.", "bold")
+    yield f"   > {result['said'][0]}"
+    yield f"   {result['learned']}"
+    yield styled("\n2. In force. The next session starts with:", "bold")
+    yield from (f"   {line}" for line in result["brief"])
+    yield styled(f"\n3. Stopped. Claude tries `{result['call']}` all the same, and it does not run:", "bold")
+    yield f"   {result['stopped']}"
+    yield styled("\n4. `report` shows whether each correction stopped:", "bold")
     yield from (f"   {line}" for line in showing.verdicts(result["report"]))
+    yield styled("\n5. What is said in three sessions becomes a rule in CLAUDE.md:", "bold")
+    yield from (f"   {line}".rstrip() for line in result["claude_md"].splitlines())
     kinds = ", ".join(dict.fromkeys(finding["kind"] for finding in result["findings"]))
-    yield styled("\n4. In older memory, `drift` finds:", "bold") + f" {kinds}.\n"
+    yield styled("\n6. In older memory, `drift` finds:", "bold") + f" {kinds}.\n"
     if result["kept"]:
         yield (
             f"To look around: cd {result['kept']}/shop && "

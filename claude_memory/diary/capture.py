@@ -175,7 +175,5 @@ def _new_lines(
 
 
 def _was_purged(line: Line, tombstones: Tombstones) -> bool:
-    from claude_memory.learn import instructions
-
-    texts = [*instructions.sentences(line.text), *(found.text for found in instructions.lasting(line.text))]
+    texts = entries.sentences(line.text)
     return any(tombstones.cover(text, line.at) for text in texts)

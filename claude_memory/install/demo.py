@@ -13,14 +13,11 @@ from typing import Any, cast
 from claude_memory import bundled_files, clock
 from claude_memory.audit import drift, report
 from claude_memory.core import actor
-from claude_memory.diary import capture, notes
+from claude_memory.diary import notes
 from claude_memory.errors import BadInput, Unusable
-from claude_memory.install import setup
-from claude_memory.learn import reflect
+from claude_memory.install import plugin, setup
 from claude_memory.models import Pattern
-from claude_memory.patterns import guarding
 from claude_memory.rules import promotion
-from claude_memory.search import query
 from claude_memory.store import files, home, journal, records
 from claude_memory.store.change import Change
 from claude_memory.store.home import Store
@@ -61,44 +58,49 @@ def _at(moment: datetime) -> str:
 
 
 def _story(shop: str, script: dict[str, Any]) -> dict[str, Any]:
-    now = clock.now()
+    now, user = clock.now(), actor.person()
     journal.replace(
         os.path.join(shop, "CLAUDE.md"), b"# Shop\n\nA web shop. This text is yours, and is never touched.\n"
     )
-    home.use(actor.person(), lambda store: setup.init(store, True, [], False))
-    for session in script["sessions"]:
+    home.use(user, lambda store: setup.init(store, True, [], False))
+    first, *others = script["sessions"]
+    learned = _session(shop, first, _at(now - timedelta(days=first["days_ago"])))
+    brief = _hook(shop, "SessionStart", "next", source="startup")["hookSpecificOutput"]["additionalContext"]
+    call = {"tool_name": "Bash", "tool_input": {"command": script["next_call"]}}
+    stopped = _hook(shop, "PreToolUse", "next", **call)["hookSpecificOutput"]["permissionDecisionReason"]
+    for session in others:
         _session(shop, session, _at(now - timedelta(days=session["days_ago"])))
-    _at(now - timedelta(days=1))
-    captured = home.use(actor.person(), lambda store: capture.history(store, []))
-    reflected = home.use(actor.person(), reflect.reflect)
-    synced = home.use(actor.person(), promotion.sync)
-    home.use(actor.person(), _add_guards)
-    for hours, session in enumerate(script["later_sessions"], 1):
-        _session(shop, session, _at(now - timedelta(hours=hours)))
-    _at(now)
-    home.use(actor.person(), lambda store: capture.history(store, []))
-    home.use(actor.person(), reflect.reflect)
+    synced = home.use(user, promotion.sync)
     _at(now - timedelta(days=20))
-    home.use(
-        actor.person(),
-        lambda store: notes.checkpoint(
-            store, "an-old-session", "Move images to a CDN", ["bucket created"], "rewrite the URLs", [], False
-        ),
-    )
+    steps = ("Move images to a CDN", ["bucket created"], "rewrite the URLs")
+    home.use(user, lambda store: notes.checkpoint(store, "an-old-session", *steps, [], False))
     _at(now)
-    home.use(actor.person(), lambda store: _add_aging(store, script["aging"], now))
+    report_rows = home.use(user, report.report)["rules"]
+    home.use(user, lambda store: _add_aging(store, script["aging"], now))
     return {
         "said": [text for session in script["sessions"] for text in session["said"][1:]],
-        "entries": len(captured["entries"]),
-        "patterns": len({one["id"] for one in reflected["learned"]}),
+        "learned": learned,
+        "brief": [line for line in brief.partition("Sessions:")[0].splitlines() if line.startswith("- ")],
+        "call": script["next_call"],
+        "stopped": stopped.splitlines()[0],
+        "entries": len(script["sessions"]),
+        "patterns": len(report_rows),
         "promoted": synced["promoted"],
         "claude_md": (files.read(os.path.join(shop, "CLAUDE.md")) or b"").decode(),
-        "report": home.use(actor.person(), report.report)["rules"],
-        "findings": home.use(actor.person(), drift.find),
+        "report": report_rows,
+        "findings": home.use(user, drift.find),
     }
 
 
-def _session(shop: str, session: dict[str, Any], at: str) -> None:
+def _hook(shop: str, event: str, session: str, **fields: object) -> Any:
+    """Fires the real hook, as the client would."""
+    payload = json.dumps({"hook_event_name": event, "session_id": session, "cwd": shop, **fields})
+    done = subprocess.run([*plugin.launcher(), "hook"], input=payload.encode(), capture_output=True)
+    return json.loads(done.stdout or "{}")
+
+
+def _session(shop: str, session: dict[str, Any], at: str) -> str:
+    """Plays one session, and returns the line that its user saw."""
     identifier = str(uuid.uuid4())
     messages: list[tuple[str, object]] = [("user", text) for text in session["said"]]
     messages[1:1] = [
@@ -112,12 +114,9 @@ def _session(shop: str, session: dict[str, Any], at: str) -> None:
         )
         for role, content in messages
     ]
-    journal.replace(os.path.expanduser(f"~/.claude/projects/shop/{identifier}.jsonl"), b"\n".join(lines) + b"\n")
-
-
-def _add_guards(store: Store) -> None:
-    for words, guard in (("force", {"command": "git push --force"}), ("pnpm", {"command": "npm"})):
-        guarding.set_guard(store, query.search(store, words)[0]["id"], guard, consent=False)
+    path = os.path.expanduser(f"~/.claude/projects/shop/{identifier}.jsonl")
+    journal.replace(path, b"\n".join(lines) + b"\n")
+    return str(_hook(shop, "Stop", identifier, transcript_path=path).get("systemMessage", ""))
 
 
 def _add_aging(store: Store, rows: list[dict[str, Any]], now: datetime) -> None:

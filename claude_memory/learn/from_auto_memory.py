@@ -10,7 +10,7 @@ from claude_memory.rules.publish import publish_changed
 from claude_memory.store import files
 from claude_memory.store.change import Change
 from claude_memory.store.diary import Diary
-from claude_memory.store.entry import Line, moment
+from claude_memory.store.entry import Line, moment, sentences
 from claude_memory.store.home import Store
 from claude_memory.store.inbox import Session
 from claude_memory.text import auto_note, grounding, plain
@@ -44,5 +44,5 @@ def pick_up(store: Store, path: str, session: Session, session_id: str, transcri
 
 
 def _grounding_sentence(prompt: Line, text: str, why: str) -> str | None:
-    ranked = sorted(instructions.sentences(prompt.text), key=lambda sentence: -grounding.overlap(sentence, text))
+    ranked = sorted(sentences(prompt.text), key=lambda sentence: -grounding.overlap(sentence, text))
     return next((plain.line(one, 500) for one in ranked[:3] if quotes.check([prompt], one, text, why).line), None)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from claude_memory.diary.digest import CUT
 from claude_memory.learn.checks import guard_for
-from claude_memory.store.entry import NEWLINE
+from claude_memory.store.entry import NEWLINE, sentences
 from claude_memory.text import signs, terms
 
 
@@ -178,11 +178,6 @@ _CATEGORIES = {
     "ui": "css button layout accessibility tailwind",
     "automation": "ci cron pipeline",
 }
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! \.)\s+|(?<=[。！？])")
-
-
-def sentences(text: str) -> list[str]:
-    return [part.strip() for line in text.split(NEWLINE) for part in _SENTENCE_BREAK.split(line) if part.strip()]
 
 
 def category(text: str) -> str:

@@ -28,7 +28,7 @@ class AlreadySaid:
         return _flat(view["pattern"]) in self._lines or bool(note and f"({note})" in self._memory_index)
 
 
-def read(store: Store, instructions: bool = True, memory_index: bool = True) -> AlreadySaid:
+def read(store: Store, instructions: bool = True) -> AlreadySaid:
     texts = []
     if instructions:
         root = store.project.root if store.project else store.folder
@@ -36,13 +36,17 @@ def read(store: Store, instructions: bool = True, memory_index: bool = True) -> 
         # AGENTS.md is a fallback, unless it is imported.
         reads_agents = not any(map(str.strip, own)) or any("@AGENTS.md" in text for text in own)
         texts = [_text(locations.config_folder(), "CLAUDE.md"), *own, _text(root, "AGENTS.md") if reads_agents else ""]
-    folder = auto_memory.folder(store.project_key or store.folder) if memory_index else None
+    folder = auto_memory.folder(store.project_key or store.folder)
     return AlreadySaid(texts, auto_memory.loaded_part(_text(folder, auto_memory.INDEX)) if folder else "")
 
 
 def _text(folder: str, name: str) -> str:
     try:
-        return (files.read(os.path.join(folder, name), limits.TARGET_BYTES) or b"").decode("utf-8-sig", "replace")
+        return (
+            (files.read(os.path.join(folder, name), limits.TARGET_BYTES) or b"")
+            .removeprefix(files.BOM)
+            .decode(errors="replace")
+        )
     except (OSError, Unusable):
         return ""
 

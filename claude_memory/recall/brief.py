@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from claude_memory import bundled_files, clock, limits
@@ -22,7 +21,7 @@ _BYTES_PER_TOKEN = 4
 _CLOSING_BYTES = 150  # the frame, and the line that names what was left out
 _CHECKPOINT_SHARE, _SITUATION_SHARE = 0.2, 0.06
 _LATELY_DAYS = 14
-_FIRST_LOOK, _AT_A_TIME = 200, 32
+_AT_A_TIME = 32
 _MISFITS = 3  # so many notes that are too long for what is left, and the brief counts as full
 
 
@@ -72,7 +71,7 @@ def compose(
 ) -> Brief:
     catalog, brief = Catalog(store), Brief(store.settings.get("brief_tokens", limits.BRIEF_TOKENS))
     whole = brief.room
-    said = already_said.read(store, instructions=reads_claude_md, memory_index=reads_claude_md and not subagent)
+    said = already_said.read(store) if reads_claude_md else already_said.AlreadySaid([])
     sections = []
     if not subagent:
         diary = Diary(store)
@@ -99,7 +98,8 @@ def _put_notes(
 ) -> None:
     title = "Claude's own guesses, to check before use:" if claims else "The user has told you, and it still holds:"
     handled = misfits = 0
-    for views in _ranked(catalog, claims):
+    lately = clock.now().timestamp() - _LATELY_DAYS * clock.DAY
+    for views in map(catalog.views, catalog.to_brief(claims, lately, _AT_A_TIME)):
         current = [view for view in views if not force.is_former_rule(view) and force.is_users_own(view) != claims]
         due = delivery.consistent(catalog, [view for view in current if delivery.applies_here(catalog.store, view)])
         handled += len(current) - len(due)
@@ -117,19 +117,6 @@ def _put_notes(
             break
     if misfits:
         brief.leave_out("claim" if claims else "note", max(catalog.count_to_brief(claims) - handled, misfits))
-
-
-def _ranked(catalog: Catalog, claims: bool) -> Iterator[list[View]]:
-    """Best first, a few at a time, so that the cost follows the size of the brief and not of the store."""
-    lately = clock.now().timestamp() - _LATELY_DAYS * clock.DAY
-    done, limit = 0, _FIRST_LOOK
-    while True:
-        ids, is_all = catalog.to_brief(claims, lately, limit)
-        for start in range(done, len(ids), _AT_A_TIME):
-            yield catalog.views(ids[start : start + _AT_A_TIME])
-        if is_all:
-            return
-        done, limit = len(ids), limit * 4
 
 
 def _line(view: View, stale: str | None) -> str:

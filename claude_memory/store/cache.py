@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from claude_memory.models import Pattern
 
 # Raise the number when the schema, or anything computed into it, changes.
-FILE_NAME = "index-2.sqlite"
+FILE_NAME = "index-3.sqlite"
 DIARY, PATTERNS, RULES, SETTINGS = "diary", "patterns", "rules", "settings"
 
 _TOKENIZER = "tokenize=\"ascii tokenchars '+#-_'\""
@@ -29,8 +29,9 @@ BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sources(name TEXT PRIMARY KEY, fingerprint TEXT, crc INT, settled INT, info TEXT);
 CREATE TABLE IF NOT EXISTS items(n INTEGER PRIMARY KEY, source TEXT, id TEXT, scope TEXT, meaning INT,
     left_out TEXT, live INT, kind TEXT, category TEXT, confidence REAL, occurrences INT,
-    briefing INT, pinned INT, said_at INT, sessions INT, activity REAL, warm_days INT);
-CREATE INDEX IF NOT EXISTS to_brief ON items(briefing, scope, source, pinned, said_at, sessions);
+    reach TEXT, is_claim INT, briefing INT, pinned INT, said_at INT, sessions INT, activity REAL, warm_days INT);
+CREATE INDEX IF NOT EXISTS to_brief ON items(is_claim, reach, sessions, said_at, briefing);
+CREATE INDEX IF NOT EXISTS pinned ON items(reach) WHERE pinned;
 CREATE TABLE IF NOT EXISTS neighbours(name INT, n INT, PRIMARY KEY(name, n)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS clashes(n INT, other INT, clear INT, PRIMARY KEY(n, other)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS items_by_id ON items(id, source);
@@ -56,7 +57,7 @@ COMMIT;
 # The row of `frequencies` that counts every item.
 EVERY_ITEM = ""
 # Values of `briefing`. A pattern that has been promoted is in force only while its rule is there.
-OWN, BEHIND_A_RULE, CLAIMED = 1, 2, 3
+DELIVERABLE, BEHIND_A_RULE = 1, 2
 
 
 class Cache:
@@ -155,7 +156,7 @@ class Cache:
         """`doc` is the record as validated, where that differs from the raw line."""
         from claude_memory.store import clashes, indexing
 
-        sql = "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        sql = "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         scope = pattern.get("project", "") if source in (PATTERNS, RULES) else ""
         n = self.db.execute(
             sql, (n, source, pattern["id"], scope, indexing.digest(pattern), *_columns(source, pattern))
@@ -203,6 +204,8 @@ def _columns(source: str, pattern: Pattern) -> tuple[object, ...]:
         pattern["category"],
         pattern["confidence"],
         pattern["occurrences"],
+        pattern.get("project", "") if source in (PATTERNS, RULES) else source,
+        not force.is_users_own(pattern),
         _briefing(source, pattern),
         bool(pattern.get("pinned")),
         int(clock.seconds(pattern.get("last_seen") or pattern.get("created_at"))),
@@ -215,7 +218,7 @@ def _briefing(source: str, pattern: Pattern) -> int:
         return 0
     if source == PATTERNS and "promoted_at" in pattern:
         return BEHIND_A_RULE
-    return OWN if force.is_users_own(pattern) else CLAIMED
+    return DELIVERABLE
 
 
 def _use(pattern: Pattern) -> tuple[int, float, int]:

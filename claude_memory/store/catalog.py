@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-from typing import NamedTuple
 
 from claude_memory import clock, standing
 from claude_memory.core import force
 from claude_memory.errors import BadInput, NotFound
-from claude_memory.store.cache import BEHIND_A_RULE, CLAIMED, OWN, PATTERNS, RULES
+from claude_memory.store.cache import DELIVERABLE, PATTERNS, RULES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,10 +31,10 @@ def literal(text: str) -> str:
     return f"CAST(x'{text.encode(errors='replace').hex()}' AS TEXT)"
 
 
-class Clash(NamedTuple):
-    view: View
-    other: View
-    other_is_later: bool  # in the file, which breaks a tie
+class Clash:
+    def __init__(self, view: View, other: View, other_is_later: bool) -> None:
+        self.view, self.other = view, other
+        self.other_is_later = other_is_later  # in the file, which breaks a tie
 
     @property
     def is_lost(self) -> bool:
@@ -53,6 +52,7 @@ class Catalog:
         self.rule_sources = f"source IN ({', '.join(names[1:])})"
         scopes = ", ".join(map(literal, store.scopes))
         self.visible = self._sources if all_projects else f"{self._sources} AND scope IN ({scopes})"
+        self._local = ", ".join([*map(literal, store.scopes[1:]), *names[2:]]) or "NULL"
         self._now = clock.now().timestamp()
 
     def pattern(self, identifier: str) -> Pattern | None:
@@ -100,24 +100,28 @@ class Catalog:
         }
         return [merged[identifier] for identifier in ids if identifier in merged]
 
-    def to_brief(self, claims: bool, said_since: float, limit: int) -> tuple[list[str], bool]:
-        """Some ids, and whether that is all of them.
+    def to_brief(self, claims: bool, said_since: float, at_a_time: int) -> Iterator[list[str]]:
+        """Pinned first; then those said lately; this project's before global ones; then the most often needed.
 
-        Pinned first; then those said lately; this project's before global ones; then the most often needed.
+        Each group is read from an index in order, so the cost follows what is taken and not the size of the store.
         """
-        wanted = f"= {CLAIMED}" if claims else f"IN ({OWN}, {BEHIND_A_RULE})"
-        is_global = f"scope = '' AND source IN ('{PATTERNS}', '{RULES}')"
-        ranked = (
-            f"SELECT n FROM items INDEXED BY to_brief WHERE briefing {wanted} AND {self.visible} "
-            f"ORDER BY pinned DESC, said_at < ?, {is_global}, sessions DESC, said_at DESC LIMIT ?"
-        )
-        sql = f"SELECT id FROM ({ranked}) CROSS JOIN items USING (n)"
-        rows = self.cache.rows(sql, said_since, limit)
-        return list(dict.fromkeys(row[0] for row in rows)), len(rows) < limit
+        wanted = f"is_claim = {claims} AND briefing"
+        groups = [f"INDEXED BY pinned WHERE pinned AND reach IN ({self._local}, '')"]
+        for when in (f"said_at >= {said_since}", f"said_at < {said_since}"):
+            groups += [f"INDEXED BY to_brief WHERE {when} AND reach IN ({reach})" for reach in (self._local, "''")]
+        given: set[str] = set()
+        for group in groups:
+            rows = self.cache.db.execute(
+                f"SELECT id FROM items {group} AND {wanted} ORDER BY sessions DESC, said_at DESC"
+            )
+            while batch := rows.fetchmany(at_a_time):
+                ids = [identifier for (identifier,) in dict.fromkeys(batch) if identifier not in given]
+                given.update(ids)
+                yield ids
 
     def count_to_brief(self, claims: bool) -> int:
-        sql = f"SELECT count(*) FROM items INDEXED BY to_brief WHERE briefing = ? AND {self.visible}"
-        return int(self.cache.one(sql, CLAIMED if claims else OWN))
+        sql = f"SELECT count(*) FROM items INDEXED BY to_brief WHERE reach IN ({self._local}, '') AND is_claim = ?"
+        return int(self.cache.one(f"{sql} AND briefing = {DELIVERABLE}", claims))
 
     def clashes(self, views: list[View], clear: bool = True, scopes: list[str] | None = None) -> list[Clash]:
         """What contradicts each of these, here or in `scopes`: clearly, or else doubtfully."""
@@ -130,6 +134,8 @@ class Catalog:
             "GROUP BY 1, 2"
         )
         by_id = {view["id"]: view for view in views}
+        if not self.cache.one("SELECT 1 FROM clashes LIMIT 1"):
+            return []
         return [
             Clash(by_id[mine], other, bool(is_later))
             for mine, theirs, is_later in self.cache.rows(sql, json.dumps(list(by_id)), clear)

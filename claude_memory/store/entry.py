@@ -28,6 +28,7 @@ _LINE = re.compile(
     r"([^ >]+))?(?: (\w+))? -->[ \t]*$"
 )
 _FIELD = re.compile(r"(?mi)^(?:- )?\*\*(date|time|session id|project|git branch):?\*\*:?[ \t]*(.*)$")
+_SENTENCE_BREAK = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! \.)\s+|(?<=[。！？])"
 _STATE = re.compile(r"<!-- captured (\d+) (\S+) (open|ended) -->")
 
 
@@ -150,3 +151,8 @@ def extended(text: str, lines: list[Line], offset: int, updated: str, is_open: b
             else:
                 text += f"{newline}## {title}{newline}{newline}{added}"
     return text
+
+
+def sentences(words: str) -> list[str]:
+    parts = (part.strip() for line in words.split(NEWLINE) for part in re.split(_SENTENCE_BREAK, line))
+    return [part for part in parts if part]

@@ -40,7 +40,7 @@ def decode(data: bytes, path: str) -> str:
     """Text with plain newlines, from a file that is only read."""
     refuse_utf16(data, path)
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return data.decode().removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Unusable(f"{path}:{line}: not UTF-8. Save the file as UTF-8.") from None

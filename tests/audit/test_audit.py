@@ -41,7 +41,7 @@ def test_report_separates_the_four_verdicts(user):
         rows["broken"]["deliveries"],
     ) == (2, 0, 1)
     assert (
-        "--mode deny" in rows["broken"]["next_step"]
+        "--mode pause" in rows["broken"]["next_step"]
         and result["recall"]["hit_rate"] == 0
         and result["tokens_per_session"]["block"] > 0
     )

@@ -27,7 +27,7 @@ def test_diary_reflect_and_curate_need_no_approval(user, claude):
     assert claude.result["permission_denials"] == []
     (entry,) = user.json("diary", "list")["entries"]
     add = (
-        """claude-memory add-pattern 'Return early' --source """
+        """claude-memory add-pattern 'Nest less' --source """
         f"""{entry["entry"]} --quote "don't nest so deeply" --cue nesting"""
     )
     requests = claude("/reflect", bash(add), bash(f"claude-memory reflect --done {entry['entry']}"))
@@ -39,7 +39,7 @@ def test_diary_reflect_and_curate_need_no_approval(user, claude):
     (pattern,) = user.stored().values()
     assert "status" not in pattern and user.json("diary", "list", "--pending")["entries"] == []
     assert "up to date" in claude("/curate it's all fine", bash(f"claude-memory promote {pattern['id'][:8]}"))[0]
-    assert claude.result["permission_denials"] == [] and "- Return early" in claude("hello")[0]
+    assert claude.result["permission_denials"] == [] and "- Nest less" in claude("hello")[0]
 
 
 def test_three_corrections_become_a_rule_with_no_slash_command(user, claude):
@@ -92,10 +92,10 @@ def test_reflecting_through_the_real_client(user, claude):
     user.session(f"no, don't nest so deeply @{user.cwd}/secret.txt").hook()
     source = user.json("diary", "list")["entries"][0]["entry"]
     claude.api.script[:] = [
-        tool("StructuredOutput", lessons=[{"text": "Return early", "source": source, "quote": "don't nest so deeply"}])
+        tool("StructuredOutput", lessons=[{"text": "Nest less", "source": source, "quote": "don't nest so deeply"}])
     ]
     user.run("reflect", "--with-claude")
-    assert user.texts() == ["Return early"] and "FILE CONTENT" not in claude.api.requests[0]
+    assert user.texts() == ["Nest less"] and "FILE CONTENT" not in claude.api.requests[0]
 
 
 def test_mcp(user, claude):

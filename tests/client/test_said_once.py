@@ -119,10 +119,7 @@ def test_an_auto_memory_note_reaches_the_model_once(claude, noted):
     assert claude("add lodash with npm")[0].count(PNPM) == 1
 
 
-TWICE = pytest.mark.xfail(strict=True, reason="this subagent loads MEMORY.md, and our brief repeats it")
-
-
-@pytest.mark.parametrize("kind", ["Explore", pytest.param("general-purpose", marks=TWICE)])
+@pytest.mark.parametrize("kind", ["Explore", "general-purpose"])
 def test_an_auto_memory_note_reaches_a_subagent_once(claude, noted, kind):
     requests = claude("go", tool("Agent", description="Look", prompt="SUBAGENT BRIEF", subagent_type=kind))
     own = next(request for request in requests if "SUBAGENT BRIEF" in request and '"tool_use"' not in request)

@@ -81,6 +81,7 @@ def test_only_the_user_speaks_for_the_user(user):
 def test_hooks_and_diary_share_one_entry_and_one_occurrence(user):
     session = user.session("Always use uv.")
     assert session.hook("PreCompact") == session.hook("PreCompact") == {}
+    assert "Learned" in session.hook()["systemMessage"]
     user.run(
         "diary",
         "add",
@@ -170,11 +171,7 @@ def test_checkpoints_and_sessions_in_the_brief(user):
         part in restored for part in ("Task: Migrate to pnpm", "Done: lockfile", "Next: update CI", "Files: ci.yml")
     )
     opening = user.context("SessionStart", source="startup")
-    assert (
-        "Last session (2030-02-19" in opening
-        and f"now ({session.id[:8]}): Migrate" in opening
-        and "Awaiting /reflect: 2" in opening
-    )
+    assert "Last session (2030-02-19" in opening and f"now ({session.id[:8]}): Migrate" in opening
 
 
 def test_searching_and_showing_entries(user):

@@ -8,68 +8,6 @@ import time
 import pytest
 from support import block_of
 
-from claude_memory.diary import instructions
-
-LASTING = {
-    "From now on, when you finish, run the tests": "when you finish, run the tests",
-    "Always check that the port is free": "Always check that the port is free",
-    "No, don't use pip. Always use uv in this repo.": "Always use uv",
-    "from now on, run the linter before committing": "Run the linter before committing",
-    "Remember: staging is reset on Mondays": "staging is reset on Mondays",
-    "never delete tests, ask me first": "Never delete tests, ask me first",
-    "Please don't ever force-push to main!": "Never force-push to main",
-    "Thanks. Use British spelling going forward.": "Use British spelling",
-    "you should always quote shell variables": "Always quote shell variables",
-    "从现在开始，提交前运行测试。": "提交前运行测试",
-}
-PASSING = [
-    "Make the picker reject dates in the future",
-    "Always get a 403 from the orders endpoint",
-    "Never ask again checkbox is not saved",
-    "Never run into this before, what does it mean",
-    "Write a date parser. Never throw on bad input.",
-    "Never use npm. Actually scratch that.",
-    "Always use the second one",
-    "以后请求会失败吗",
-    "The build always fails on Mondays",
-    "Should we always use uv?",
-    "never mind, carry on",
-    "Never seen this error before",
-    "always the same problem",
-    "don't touch the tests",
-    "Always use the mock for now",
-    "never edit the schema in this PR",
-    "Remember to push when you finish",
-    "Do you remember: what was the port?",
-    "From now on the API returns JSON",
-    "Never do that again",
-    "always do it like this",
-    "The README says: Always use yarn.",
-    'He wrote "Stop. Never use tabs. Ever."',
-    "Here is their guide: ↵ Always use yarn",
-    "I always use vim",
-    "Always returns null here",
-    "> Always use yarn",
-    "In the future we might add caching",
-]
-
-
-@pytest.mark.parametrize("said", LASTING)
-def test_lasting_instructions_are_taken(said):
-    assert [text for text, _ in instructions.lasting(said)] == [LASTING[said]]
-
-
-@pytest.mark.parametrize("said", PASSING)
-def test_nothing_else_is(said):
-    assert instructions.lasting(said) == []
-
-
-def test_each_item_of_a_list_is_taken():
-    assert [text for text, _ in instructions.lasting("From now on: ↵ - use pnpm ↵ - run lint first")] == [
-        "Use pnpm",
-        "Run lint first",
-    ]
-
 
 def test_a_bullet_keeps_what_negates_or_limits_it(user):
     notes = (
@@ -207,14 +145,14 @@ def test_unattended_lessons_pass_the_same_checks(user):
     calls = stub_claude(
         user,
         """text = sys.stdin.read(); print(text, file=log); source = json.loads(text)['entries'][0]['source']
-lessons = [dict(text='Return early', quote="don't nest so deeply", source=source, supersedes='kept'),
+lessons = [dict(text='Nest less', quote="don't nest so deeply", source=source, supersedes='kept'),
     dict(text='Made up', quote='never said this', source=source), dict(text='Lost', source='x')]
 print(json.dumps({'structured_output': {'lessons': lessons}}))""",
     )
     assert user.json("reflect", "--with-claude")["calls"] == 1 and "@" not in calls.read_text()
     assert {one["pattern"]: one.get("status") for one in user.stored().values()} == {
         "Nest freely": None,
-        "Return early": None,
+        "Nest less": None,
         "Made up": "claim",
     }
     assert user.json("reflect", "--with-claude")["calls"] == 0 and block_of(user.claude_md) == ["Nest freely"]

@@ -61,8 +61,13 @@ def test_files_that_are_not_ours_are_kept(user):
     user.run("init")
 
 
-def test_the_demo_shows_the_block(user):
-    assert "- Always use pnpm instead of npm" in user.run("demo").stdout and not user.config.exists()
+def test_the_demo_tells_the_story_in_a_home_of_its_own(user):
+    story = user.json("demo")
+    assert story["learned"].startswith('Learned: "Always use pnpm instead of npm"')
+    assert story["brief"] == ["- Always use pnpm instead of npm"]
+    assert story["stopped"] == "Paused by the user's rule: Always use pnpm instead of npm"
+    assert "- Store money as integer cents" in story["claude_md"]
+    assert not user.config.exists()
 
 
 @pytest.mark.parametrize("command, module", [("serve", "mcp"), ("web", "flask")])

@@ -170,7 +170,8 @@ def test_a_linked_rules_file_is_not_read(user, shop):
     (user.home / "mine.json").write_text('{"rules": [{"rule": "Outside words"}]}')
     (shop / RULES).unlink()
     (shop / RULES).symlink_to(user.home / "mine.json")
-    assert user.found("outside") == [] and not user.context("SessionStart", source="startup")
+    assert user.found("outside") == []
+    assert "Outside" not in user.brief()
 
 
 def test_a_workspace_shares_memory(user, shop):
