@@ -14,7 +14,7 @@ from claude_memory.claude_code.locations import NESTED
 from claude_memory.errors import Unusable
 
 
-def ask(instructions: str, question: object, schema: object, timeout: float) -> Any:
+def ask(instructions: str, question: str, schema: object, timeout: float) -> Any:
     if os.environ.get(NESTED):
         raise Unusable("This process was started by a reflection, so it will not start another.")
     program = shutil.which("claude")
@@ -23,13 +23,15 @@ def ask(instructions: str, question: object, schema: object, timeout: float) -> 
     command = [program, "-p", "--safe-mode", "--no-session-persistence", "--tools", "", "--output-format", "json"]
     command += ["--system-prompt", instructions, "--json-schema", json.dumps(schema)]
     # The client attaches any file that a prompt names after an @.
-    prompt = json.dumps(question, ensure_ascii=False).replace("@", "\\u0040").encode(errors="replace")
+    prompt = question.replace("@", "(at)").encode(errors="replace")
     with tempfile.TemporaryDirectory() as folder:
         pipe = subprocess.PIPE
         environment = {**os.environ, NESTED: "1"}
         with subprocess.Popen(
             command, cwd=folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
         ) as child:
+            # SIGTERM must unwind too, or the client would live on.
+            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
             try:
                 output, errors = child.communicate(prompt, timeout)
             except subprocess.TimeoutExpired:
@@ -42,6 +44,8 @@ def ask(instructions: str, question: object, schema: object, timeout: float) -> 
         answer = json.loads(output)
     except ValueError:
         answer = None
+    if isinstance(answer, list) and answer:
+        answer = answer[-1]  # With `verbose` set, the client prints every message, and the result last.
     if not isinstance(answer, dict) or answer.get("is_error") or "structured_output" not in answer:
         said = answer.get("result") if isinstance(answer, dict) else (errors or output).decode(errors="replace")
         raise Unusable(

@@ -55,12 +55,11 @@ def _show_init(result: Result) -> Iterator[str]:
     if result["files"]:
         yield from ("", _RECORDED, "", _APPROVED, "")
     if result["backfill"]:
-        yield (
-            f"Captured {plain.count(len(result['backfill']['entries']), 'past session')}. Next: "
-            "claude-memory reflect --all-projects"
-        )
+        yield f"Captured {plain.count(len(result['backfill']['entries']), 'past session')}."
     elif result["past_sessions"] and result["files"]:
-        yield f"To learn from your {plain.count(result['past_sessions'], 'past session')}: claude-memory diary capture"
+        past = plain.count(result["past_sessions"], "past session")
+        yield f"To learn from your {past}: claude-memory init --backfill"
+    yield from showing.waiting(result["waiting"], "to be read. Run /reflect in each project, or `/reflect all` once")
     yield "Start a new Claude Code session, and correct Claude as you always do."
 
 
@@ -69,6 +68,7 @@ def init(
     store: Store,
     project: Annotated[bool, flag("--project", "Also opt this repository in to checked-in rules.")] = False,
     starter: Annotated[bool, flag("--starter", "Add a few starter lessons.")] = False,
+    backfill: Annotated[bool, flag("--backfill", "Record past sessions, without asking.")] = False,
     mcp: Annotated[
         list[str] | None, text("Register the MCP server with Claude Code or Claude Desktop.", metavar="code|desktop")
     ] = None,
@@ -76,14 +76,17 @@ def init(
     """Install the skill, its commands and its hooks."""
     from claude_memory.cli.tiers import capture
     from claude_memory.install import mcp_config, setup
+    from claude_memory.learn import pages
 
     clients = [client.lower().removeprefix("claude-") for client in mcp or ()]
     if set(clients) - set(mcp_config.CLIENTS):
         raise BadInput("--mcp takes `code` or `desktop`.")
     result = setup.init(store, project, clients, starter)
     question = f"{_RECORDED}\nAlso record your {plain.count(result['past_sessions'], 'past session')}?"
-    wanted = result["files"] and result["past_sessions"] and "--json" not in sys.argv and confirmed(question)
-    return result | {"backfill": capture(store, None) if wanted else None}
+    may_ask = result["files"] and result["past_sessions"] and "--json" not in sys.argv
+    wanted = backfill or (may_ask and confirmed(question))
+    captured = capture(store, None) if wanted else None
+    return result | {"backfill": captured, "waiting": pages.waiting_by_project(store)}
 
 
 def _show_uninstall(result: Result) -> Iterator[str]:

@@ -94,3 +94,9 @@ def _guarding(row: dict[str, Any]) -> str:
     counts = {"delivered": "deliveries", "paused": "pauses", "overridden": "overrides", "blocked": "blocks"}
     told = ", ".join(f"{word} {row[name]}" for word, name in counts.items() if row[name])
     return told and f"; {told}"
+
+
+def waiting(by_project: dict[str, int], where: str) -> Iterator[str]:
+    if by_project:
+        yield f"{plain.count(sum(by_project.values()), 'prompt waits', 'prompts wait')} {where}:"
+        yield from capped([f"{number:>8,}  {project or 'no project'}" for project, number in by_project.items()], 8)

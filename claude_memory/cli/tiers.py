@@ -1,6 +1,5 @@
 """Commands that move knowledge from the diary to the block."""
 
-import json
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -26,13 +25,13 @@ Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Patterns' ids, 
 @cache
 def _given_text(path: str) -> str:
     if path == "-" and sys.stdin.isatty():
-        raise BadInput("Give the entry as a file, or pipe Markdown to stdin.")
+        raise BadInput("Name a file, or pipe the text to stdin.")
     try:
         data = sys.stdin.buffer.read(limits.DIARY_BYTES + 1) if path == "-" else files.read(path, limits.DIARY_BYTES)
         if data is None:
-            raise NotFound(f"{path} does not exist. Name a Markdown file, or pipe one to stdin.")
+            raise NotFound(f"{path} does not exist. Name a file, or pipe the text to stdin.")
         if len(data) > limits.DIARY_BYTES:
-            raise BadInput(f"A diary entry is limited to {limits.DIARY_BYTES // limits.MB} MB. Shorten it.")
+            raise BadInput(f"The text is limited to {limits.DIARY_BYTES // limits.MB} MB. Shorten it.")
         return files.decode(data, "stdin" if path == "-" else path)
     except Unusable as error:
         raise BadInput(str(error)) from None
@@ -75,7 +74,7 @@ def _show_captured(result: Result) -> Iterator[str]:
     for path in result["unreadable"][:5]:
         warn(f"Warning: nothing in {path} is a transcript record that this release knows.")
     if result["entries"]:
-        yield "Next: claude-memory reflect --all-projects"
+        yield "Next: run /reflect in Claude Code, in each project. `claude-memory init` says how much waits where."
 
 
 @command(diary, "capture", _show_captured)
@@ -108,36 +107,45 @@ def list_entries(
     return {"entries": browsing.entries(store, all_projects, pending)}
 
 
+def _learned_line(one: Result) -> str:
+    facts = [plain.count(one["occurrences"], "session")]
+    if not one["active"]:
+        facts.append("retired, and left so")
+    elif one["status"] == "claim":
+        facts.append("unverified: it shares no word with a lead of the user's")
+    if one["guard"]:
+        facts.append("guarded")
+    facts += [f"conflicts with {other[:8]}" for other in one["conflicts"]]
+    return f"  {one['outcome']:<10}  {one['id'][:8]}  {plain.line(one['pattern'], 200)} ({', '.join(facts)})"
+
+
 def _show_reflected(result: Result) -> Iterator[str]:
-    yield f"Read {plain.count(len(result['entries']), 'diary entry', 'diary entries')}."
-    lines = []
-    for one in result.get("learned", ()):
-        facts = [
-            f"seen {plain.count(one['occurrences'], 'time')}",
-            *(["unverified"] if one["status"] == "claim" else []),
-            *(f"conflicts with {other[:8]}" for other in one["conflicts"]),
-        ]
-        lines.append(f"  {one['outcome']:<10}  {one['id'][:8]}  {plain.line(one['pattern'], 200)} ({', '.join(facts)})")
-    yield from showing.capped(lines, 50)
+    learned = result.get("learned", ())
+    if "text" not in result or learned:
+        yield f"Read {plain.count(len(result['entries']), 'diary entry', 'diary entries')}."
+    yield from showing.capped(list(map(_learned_line, learned)), 8 if "text" in result else 100)
     for reason in result.get("skipped", ()):
         warn(f"Skipped: {reason}")
-    yield from showing.written(result)
-    if packet := result.get("for_claude"):
-        yield f"Entries to read ({len(packet['entries'])}; {packet['left_for_later']} left for later), as data:"
-        # The client would attach any file that is named after an @.
-        yield from (json.dumps(entry, ensure_ascii=False).replace("@", "\\u0040") for entry in packet["entries"])
-    elif result.get("awaiting"):
-        yield (
-            f"{plain.count(result['awaiting'], 'entry holds', 'entries hold')} subtler lessons. "
-            "Run /reflect in Claude Code, or add --with-claude."
-        )
-    if result.get("in_other_projects"):
-        yield (
-            f"{plain.count(result['in_other_projects'], 'new entry belongs', 'new entries belong')} "
-            "to other projects; add --all-projects."
-        )
-    if lines and not packet:
-        yield "Next: claude-memory sync-rules"
+    if "text" in result:
+        yield result["text"] if result["page"] else "No leads are waiting in this project."
+        yield from showing.waiting(result["elsewhere"], "in other projects; add --all-projects")
+    elif "page" in result:
+        yield f"Page {result['page']} is saved; `claude-memory undo` takes it back."
+        if result["remaining"]:
+            yield f"{plain.count(result['remaining'], 'lead')} left here. Next: claude-memory reflect --for-claude"
+        else:
+            yield "No leads are left in this project."
+        yield from showing.waiting(result["elsewhere"], "in other projects; add --all-projects")
+    else:
+        if result.get("awaiting"):
+            holding = plain.count(result["awaiting"], "entry holds", "entries hold")
+            yield f"{holding} words that no model has read. Run /reflect in Claude Code, or add --with-claude."
+        if result.get("in_other_projects"):
+            waiting = plain.count(result["in_other_projects"], "entry waits", "entries wait")
+            yield f"{waiting} in other projects; add --all-projects."
+    ready = {one["id"][:8] for one in learned if one["occurrences"] >= 3 and not (one["status"] or one["promoted"])}
+    if ready:
+        yield f"Said often enough to be rules in CLAUDE.md: claude-memory promote {' '.join(sorted(ready))}"
 
 
 @command(app, "reflect", _show_reflected)
@@ -151,17 +159,32 @@ def reflect(
     timeout: Annotated[
         float, typer.Option(min=0.1, max=3600, metavar="SECONDS", help="How long each call may take.")
     ] = 180,
-    for_claude: Annotated[bool, flag("--for-claude", "Also print what is left, for /reflect.")] = False,
+    for_claude: Annotated[bool, flag("--for-claude", "Also print the next page of leads, for /reflect.")] = False,
+    apply: Annotated[
+        str | None, text("Save a page's lessons from this YAML or JSON; - is stdin.", metavar="FILE")
+    ] = None,
+    page: Annotated[str | None, text("The page that --apply answers.", metavar="PAGE")] = None,
     done: Annotated[list[str] | None, text("Mark this entry as read by Claude. Repeatable.", metavar="ENTRY")] = None,
     dry_run: DryRun = False,
 ) -> Result:
     """Turn new diary entries into patterns."""
     from claude_memory.claude_code import locations
     from claude_memory.diary import notes
+    from claude_memory.learn import pages
     from claude_memory.learn import reflect as reflecting
 
-    if dry_run and (with_claude or done):
-        raise BadInput("--dry-run goes with neither --with-claude nor --done.")
+    if dry_run and (with_claude or done or apply or for_claude):
+        raise BadInput("--dry-run goes with none of --with-claude, --for-claude, --apply and --done.")
+    if bool(apply) != bool(page):
+        raise BadInput("Give --apply and --page together. The page's number is on its first line.")
+    if apply and page:
+        from claude_memory.learn import applying, proposals
+
+        applied = applying.apply(store, page, proposals.items(_given_text(apply)))
+        waiting = pages.waiting_by_project(store)
+        elsewhere = {project: number for project, number in waiting.items() if project not in store.scopes}
+        remaining = sum(waiting.values()) - sum(elsewhere.values())
+        return applied | {"remaining": remaining, "elsewhere": elsewhere}
     if done:
         return reflecting.finish(store, done)
     if with_claude:
@@ -171,7 +194,10 @@ def reflect(
     if not dry_run:
         notes.catch_up_open(store, locations.current_session() if for_claude else None)
     result = reflecting.reflect(store, all_projects, dry_run)
-    return result | ({"for_claude": reflecting.for_claude(store, all_projects)} if for_claude else {})
+    if not for_claude:
+        return result
+    following = pages.following(store, all_projects)
+    return result | pages.as_data(following) | {"text": "" if "--json" in sys.argv else pages.as_text(following)}
 
 
 @command(app, "promote", showing.receipt)

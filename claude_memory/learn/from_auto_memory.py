@@ -10,10 +10,10 @@ from claude_memory.rules.publish import publish_changed
 from claude_memory.store import files
 from claude_memory.store.change import Change
 from claude_memory.store.diary import Diary
-from claude_memory.store.entry import Line, moment, sentences
+from claude_memory.store.entry import moment
 from claude_memory.store.home import Store
 from claude_memory.store.inbox import Session
-from claude_memory.text import auto_note, grounding, plain
+from claude_memory.text import auto_note
 
 
 def pick_up(store: Store, path: str, session: Session, session_id: str, transcript: str) -> None:
@@ -28,7 +28,8 @@ def pick_up(store: Store, path: str, session: Session, session_id: str, transcri
     if not listed or not words:
         return
     text, seen = adding.clean_text(note.text), remember.sighting(diary, listed)
-    seen.quote = _grounding_sentence(words[-1], text, note.why)
+    quote = quotes.best(words[-1], text, note.why)
+    seen.quote = quote.text if quote.grounds else None
     seen.claim, seen.revives = not seen.quote, bool(seen.quote)
     seen.at = moment(words[-1].at) or clock.stamp()
     fields: dict[str, object] = {"auto_memory": os.path.basename(path)}
@@ -41,8 +42,3 @@ def pick_up(store: Store, path: str, session: Session, session_id: str, transcri
         publish_changed(change)
     if seen.quote and saved.outcome != "unchanged":
         session.announce(saved.outcome, saved.pattern["id"])
-
-
-def _grounding_sentence(prompt: Line, text: str, why: str) -> str | None:
-    ranked = sorted(sentences(prompt.text), key=lambda sentence: -grounding.overlap(sentence, text))
-    return next((plain.line(one, 500) for one in ranked[:3] if quotes.check([prompt], one, text, why).line), None)

@@ -1,78 +1,125 @@
-"""What in an entry might hold a lesson that only a model can word."""
+"""Leads: what a model should read for lessons. Code does not judge them, since real lessons are polite requests."""
 
+import json
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from claude_memory.diary import bullets
-from claude_memory.learn import instructions
-from claude_memory.store.entry import Entry
-from claude_memory.text import plain
+from claude_memory.diary import passages
+from claude_memory.diary.passages import USERS_KINDS, Passage
+from claude_memory.learn.ledger import Ledger
+from claude_memory.store.diary import DONE, Diary
+from claude_memory.store.entry import NEWLINE
+from claude_memory.store.tombstones import PURGED
+from claude_memory.text import grounding, plain
+from claude_memory.text.gist import gist
 
-_SIGNS = (
-    (
-        5,
-        re.compile(
-            r"(?i)\b(?:I (?:already |just )?(?:told|said|asked)|how many times|you "
-            r"keep|stop \w+ing|every time|from now on|going forward|next time)\b"
-        ),
-    ),
-    (3, re.compile(r"(?i)\b(?:always|never|prefer|we (?:use|don't|do not)|convention|remember)\b")),
-    (
-        2,
-        re.compile(
-            r"(?i)^(?:no|nope|wrong|actually)\b|\b(?:don['’]?t|do not|"
-            r"instead|rather than|shouldn['’]?t|not like)\b|, not \w"
-        ),
-    ),
-    (1, re.compile(r"(?i)\b(?:again|should|must|wrong|why did you)\b")),
+_ASSENT = frozenset(
+    """y yes yep yeah yup ok okay k sure fine good great perfect nice cool thanks thank you thx please pls go ahead on
+    continue proceed do it done approved approve lgtm sounds looks""".split()
 )
-_LEAST_PROMISE = 2
-MAX_PER_ENTRY = 8
+_RECURRING_SESSIONS = 3
+_MAX_FAILURES = 12
+_FRAGMENT_WORDS = 2
+_AFTER_CHARACTERS = 60
+_POINTS_BACK = re.compile(r"(?i)(?:no|nope|don'?t|not|stop|wait|why)\b")
+_EARLIER_CANDIDATES, _EARLIER_SHOWN, _RESEMBLING = 12, 3, 0.5
 
 
 class Lead(NamedTuple):
-    promise: float
-    kind: str  # said, saved (code took an instruction from it), failed, admitted or note
+    """One thing that was said, with every place where it was said in those words."""
+
+    places: list[Passage]
     text: str
+    after: str  # what Claude had just done, if the text needs it
+
+    @property
+    def kind(self) -> str:
+        kind = self.places[0].kind
+        return "said" if kind in USERS_KINDS else "failed" if kind == "failed" else "note"
+
+    @property
+    def sessions(self) -> set[str]:
+        return {place.session or place.entry for place in self.places}
+
+    @property
+    def marks(self) -> list[str]:
+        return list(dict.fromkeys(place.mark for place in self.places))
 
 
-def failure_key(text: str) -> str:
-    return re.sub(r"\d+", "", text.partition("; then `")[0])
+def unread(diary: Diary, ledger: Ledger, where: str = "1", *values: object) -> list[Passage]:
+    passages.index(diary)
+    found = passages.select(
+        diary, f"reflected != '{DONE}' AND kind IN ('said', 'objected', 'lesson') AND {where}", *values
+    )
+    return [passage for passage in found if passage.mark not in ledger.read and _may_teach(passage.text)]
 
 
-def of(entry: Entry, repeated_failures: set[str]) -> list[Lead]:
-    """The most promising first."""
-    leads = []
-    for line in entry.words:
-        promise: float = sum(weight for weight, sign in _SIGNS if sign.search(line.text)) + 3 * (
-            line.kind == "objected"
-        )
-        # Questions and long briefs hold these words by chance, and we judge other languages by length alone.
-        promise -= 1.5 * line.text.endswith("?") + len(line.text) / 1000 - 0.5
-        if not line.text.isascii() and sum(map(str.isascii, line.text)) < len(line.text) / 2 < 100:
-            promise += _LEAST_PROMISE
-        if instructions.lasting(line.text):
-            leads.append(Lead(_LEAST_PROMISE, "saved", plain.line(line.text, 600)))
-        elif promise >= _LEAST_PROMISE:
-            leads.append(Lead(promise, "said", plain.line(line.text, 600)))
-    for line in entry.of("failed"):
-        if promise := 2 * ("; then `" in line.text) + 2 * (failure_key(line.text) in repeated_failures):
-            leads.append(Lead(promise - 0.5, "failed", line.text))
-    leads += [Lead(1, "admitted", line.text) for line in entry.of("admitted")[:2]] if leads else []
-    leads += [
-        Lead(3, "note", plain.line(note.text, 400))
-        for note in bullets.of(entry)
-        if note.kind == "lesson" or note.by_claude
-    ]
-    return sorted(leads, key=lambda lead: -lead.promise)[:MAX_PER_ENTRY]
+def _may_teach(text: str) -> bool:
+    """All but a bare "yes", a number or a paste."""
+    words = re.findall(r"[^\W\d_]+", text.replace(PURGED, "").lower())
+    return not _ASSENT.issuperset(words) and bool(gist(text, 300))
 
 
-def repeated_failures(entries: Iterable[Entry]) -> set[str]:
-    seen: set[str] = set()
-    repeated: set[str] = set()
-    for entry in entries:
-        own = {failure_key(line.text) for line in entry.of("failed")}
-        repeated |= own & seen
-        seen |= own
-    return repeated
+def folded(found: list[Passage], characters: int) -> list[Lead]:
+    same: dict[tuple[str, ...], list[Passage]] = {}
+    for passage in found:
+        same.setdefault(sameness(passage), []).append(passage)
+    return [_lead(places, characters) for places in same.values()]
+
+
+def sameness(passage: Passage) -> tuple[str, ...]:
+    """Equal for one request made again. "Not like that" is the same only after the same act."""
+    words = " ".join(re.findall(r"[\w+#-]+", passage.text.casefold()))
+    context = "" if grounding.telling_terms(passage.text) else passage.after
+    return passage.project, str(passage.kind in USERS_KINDS), words, context
+
+
+def _lead(places: list[Passage], characters: int) -> Lead:
+    first = places[0]
+    is_fragment = len(grounding.telling_terms(first.text)) <= _FRAGMENT_WORDS
+    needs_context = is_fragment or first.kind == "objected" or (_POINTS_BACK.match(first.text) and len(first.text) < 80)
+    text = first.text if len(first.text) <= characters else gist(first.text, characters)
+    after = plain.line(first.after, _AFTER_CHARACTERS) if needs_context else ""
+    return Lead(places, text.replace(NEWLINE, " "), after)
+
+
+def failures(diary: Diary, ledger: Ledger, project: str) -> list[Lead]:
+    """Each fault that recurs across sessions, named once, the commonest first."""
+    sql = (
+        "SELECT mark FROM entries CROSS JOIN passages USING (n) WHERE project = ? AND kind = 'failed' "
+        "GROUP BY mark HAVING count(DISTINCT n) >= ? ORDER BY count(DISTINCT n) DESC, mark"
+    )
+    marks = [mark for (mark,) in diary.cache.rows(sql, project, _RECURRING_SESSIONS) if mark not in ledger.read]
+    found = []
+    for mark in marks[:_MAX_FAILURES]:
+        places = marked(diary, [mark], project)
+        # One that says what worked instead is the best example.
+        example = max(places, key=lambda place: "` worked" in place.text)
+        found.append(Lead(places, plain.line(example.text, 300), ""))
+    return found
+
+
+def marked(diary: Diary, marks: list[str], project: str) -> list[Passage]:
+    where = "passages.id IN (SELECT id FROM passages WHERE mark IN (SELECT value FROM json_each(?))) AND project = ?"
+    return passages.select(diary, where, json.dumps(marks), project)
+
+
+def resembling(diary: Diary, ledger: Ledger, lead: Lead) -> list[Passage]:
+    """Words like these that were read on an earlier page, in other sessions."""
+    wanted = sorted(grounding.telling_terms(lead.text))
+    if not wanted or lead.kind != "said":
+        return []
+    sql = (
+        f"SELECT {passages.COLUMNS} FROM passage_words CROSS JOIN passages ON passages.id = passage_words.rowid "
+        "CROSS JOIN entries USING (n) WHERE passage_words MATCH ? AND project = ? AND kind IN ('said', 'objected') "
+        "ORDER BY rank LIMIT ?"
+    )
+    expression = " OR ".join(f'"{term}"' for term in wanted)
+    found = map(Passage._make, diary.cache.rows(sql, expression, lead.places[0].project, _EARLIER_CANDIDATES))
+    return [
+        other
+        for other in found
+        if other.mark in ledger.read
+        and (other.session or other.entry) not in lead.sessions
+        and grounding.overlap(lead.text, gist(other.text, 200)) >= _RESEMBLING
+    ][:_EARLIER_SHOWN]

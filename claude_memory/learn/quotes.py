@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from claude_memory.store.entry import NEWLINE, Line
-from claude_memory.text import grounding, redact, terms
+from claude_memory.store.entry import NEWLINE, Line, sentences
+from claude_memory.text import grounding, plain, redact, terms
 
 _NEGATION = re.compile(r"\b(?:not|never|avoid|stop|no|instead|without)\b|n['’]t\b", re.IGNORECASE)
 _NEGATED = re.compile(r"(?:\b(?:not|never|avoid|stop)|n't)(?: \w+){0,2} $")
@@ -17,6 +17,8 @@ class Check(NamedTuple):
     objection: str = ""
 
 
+MAX_CHARACTERS = 500
+_SENTENCES_TRIED = 5
 NOT_SAID = "the quote is not in the user's own words in that source"
 
 
@@ -47,3 +49,17 @@ def check(words: list[Line], quote: str, lesson: str, why: str = "") -> Check:
             else:
                 objection = "the lesson shares no telling word with the quote"
     return Check(None, objection)
+
+
+class Quote(NamedTuple):
+    text: str
+    grounds: bool
+
+
+def best(line: Line, lesson: str, why: str = "") -> Quote:
+    """The sentence of a prompt that a lesson most likely came from."""
+    ranked = sorted(sentences(line.text), key=lambda sentence: -len(grounding.shared_terms(sentence, lesson)))
+    found = next(
+        (sentence for sentence in ranked[:_SENTENCES_TRIED] if check([line], sentence, lesson, why).line), None
+    )
+    return Quote(plain.line(found or "".join(ranked[:1]), MAX_CHARACTERS), found is not None)

@@ -102,7 +102,10 @@ def _cited(store: Store, lesson: Lesson) -> tuple[Listed | None, adding.Seen, st
     if lesson.quote is not None:
         said, objection = quotes.check(words, lesson.quote, lesson.text, lesson.fields.get("why", ""))
         if said and not lesson.claim:
-            seen.quote, seen.at = plain.line(redact.text(lesson.quote), 500), moment(said.at) or seen.at
+            seen.quote, seen.at = (
+                plain.line(redact.text(lesson.quote), quotes.MAX_CHARACTERS),
+                moment(said.at) or seen.at,
+            )
     seen.claim = lesson.claim or bool(objection)
     if seen.claim:
         seen.at = clock.stamp()  # The claim is made now, however old its source.

@@ -30,15 +30,22 @@ def save(
     seen: adding.Seen,
     fields: dict[str, Any],
     same_as: str | None = None,
+    spares_rules: bool = False,
 ) -> Saved:
-    if seen.quote:
-        same_as = same_as or adding.find_same(change, text, project) or _saved_already(change, text, project, seen)
+    same_as = same_as or known(change, text, project, seen)
     if seen.quote and same_as:
         same_as = _vouch_only_for(change, membership.local(change, same_as), text, seen.quote)
     outcome, pattern = adding.add(change, text, project, seen, fields, same_as)
     replaced = _reversed_by(change, pattern) if seen.quote and pattern["active"] else []
+    replaced = [old for old in replaced if not (spares_rules and old["promoted"])]
     moves = [move for old in replaced for move in editing.replace(change, membership.local(change, old["id"]), pattern)]
     return Saved(outcome, pattern, replaced, moves)
+
+
+def known(change: Change, text: str, project: str | None, seen: adding.Seen) -> str | None:
+    """The id of the pattern that this lesson already is."""
+    same = adding.find_same(change, text, project)
+    return same or (_saved_already(change, text, project, seen) if seen.quote else None)
 
 
 def citing(change: Change, seen: adding.Seen) -> list[View]:
@@ -74,13 +81,13 @@ def _say_the_same(one: str, other: str) -> bool:
     return not differ and grounding.overlap(one, other) >= _SAME_LESSON
 
 
-def _vouch_only_for(change: Change, known: Pattern, text: str, quote: str) -> str | None:
+def _vouch_only_for(change: Change, stored: Pattern, text: str, quote: str) -> str | None:
     """The quote was checked against `text`, so it can't put other words into force."""
-    if not force.is_users_own(known) and known["pattern"] != text:
-        change.put(known | {"pattern": text})
-    elif not known["active"] and not grounding.shares_a_telling_word(known["pattern"], f"{text} {quote}"):
+    if not force.is_users_own(stored) and stored["pattern"] != text:
+        change.put(stored | {"pattern": text})
+    elif not stored["active"] and not grounding.shares_a_telling_word(stored["pattern"], f"{text} {quote}"):
         return None
-    return known["id"]
+    return stored["id"]
 
 
 def _reversed_by(change: Change, pattern: Pattern) -> list[View]:

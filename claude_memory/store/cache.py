@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from claude_memory.models import Pattern
 
 # Raise the number when the schema, or anything computed into it, changes.
-FILE_NAME = "index-3.sqlite"
+FILE_NAME = "index-4.sqlite"
 DIARY, PATTERNS, RULES, SETTINGS = "diary", "patterns", "rules", "settings"
 
 _TOKENIZER = "tokenize=\"ascii tokenchars '+#-_'\""
@@ -50,7 +50,11 @@ CREATE TABLE IF NOT EXISTS marks(n INT, mark TEXT, PRIMARY KEY(n, mark)) WITHOUT
 CREATE INDEX IF NOT EXISTS marks_by_mark ON marks(mark);
 CREATE INDEX IF NOT EXISTS entries_by_session ON entries(session);
 CREATE INDEX IF NOT EXISTS entries_by_project ON entries(project, updated, reflected);
-CREATE VIRTUAL TABLE IF NOT EXISTS entry_words USING fts5(text, {_TOKENIZER});
+CREATE TABLE IF NOT EXISTS passages(id INTEGER PRIMARY KEY, n INT, kind TEXT, at TEXT, mark TEXT, text TEXT,
+    after TEXT);
+CREATE INDEX IF NOT EXISTS passages_by_entry ON passages(n, kind);
+CREATE INDEX IF NOT EXISTS passages_by_mark ON passages(mark);
+CREATE VIRTUAL TABLE IF NOT EXISTS passage_words USING fts5(text, {_TOKENIZER});
 PRAGMA user_version = 1;
 COMMIT;
 """

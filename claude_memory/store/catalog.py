@@ -146,6 +146,11 @@ class Catalog:
         sql = "SELECT DISTINCT items.id FROM json_each(?) CROSS JOIN triggers t ON t.kind = 'source' AND needle = value"
         return self.views([row[0] for row in self.cache.rows(f"{sql} CROSS JOIN items USING (n)", json.dumps(sources))])
 
+    def of_project(self, project: str) -> list[View]:
+        """What is live in that project, global records included."""
+        sql = f"SELECT DISTINCT id FROM items WHERE live AND kind != 'todo' AND scope IN ('', ?) AND {self._sources}"
+        return self.views([row[0] for row in self.cache.rows(sql, project)])
+
     def replaced_by(self, identifier: str) -> list[View]:
         return self.views(self.ids("t.kind = 'successor' AND needle = ?", identifier, joined="triggers t"))
 

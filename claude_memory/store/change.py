@@ -160,6 +160,12 @@ class Change:
         if undoable:
             self._undoable.append({"name": name, "text": data.decode()})
 
+    def append_lines(self, name: str, text: str, undoable: bool = True) -> None:
+        """As `append`, on a line of their own even if the file's last line was left unfinished."""
+        path = self.store.path(name)
+        gap = b"" if path in self.replaced or path in self.appended else _line_break_for(path)
+        self.append(name, gap.decode() + text, undoable)
+
     def _refuse_lifting_guards(self) -> None:
         """However a model goes about it, an ask or deny guard goes only through `guard`, which checks for consent."""
         rules = self.rules_files.values()
@@ -190,12 +196,10 @@ class Change:
         if self.action and (record := self._record()):
             from claude_memory.text import redact
 
-            path = self.store.path(HISTORY)
             line = files.json_line(
                 record | {"patterns": [_redacted(step, redact.value) for step in record["patterns"]]}
             )
-            gap = b"" if path in self.replaced or path in self.appended else _line_break_for(path)
-            self.append(HISTORY, (gap + line).decode() + "\n", undoable=False)
+            self.append_lines(HISTORY, line.decode() + "\n", undoable=False)
         if self._history:
             self.write(self.store.path("patterns", "index.json"), patterns_file.index(self.store))
 

@@ -87,8 +87,10 @@ class Diary:
         path = os.path.join(self.folder, name)
         before = self.cache.rows("SELECT n, digest, reflected FROM entries WHERE name = ?", name)
         for n, _, _ in before:
-            for table, column in (("entries", "n"), ("marks", "n"), ("entry_words", "rowid")):
-                self.cache.rows(f"DELETE FROM {table} WHERE {column} = ?", n)
+            for (row,) in self.cache.rows("SELECT id FROM passages WHERE n = ?", n):
+                self.cache.rows("DELETE FROM passage_words WHERE rowid = ?", row)
+            for table in ("entries", "marks", "passages"):
+                self.cache.rows(f"DELETE FROM {table} WHERE n = ?", n)
         fingerprint = files.fingerprint(path)
         if fingerprint == "absent":
             return
@@ -124,8 +126,11 @@ class Diary:
         text = (files.read(self.store.path(LOG)) or b"").decode("utf-8-sig", errors="replace")
         rows = [[part.strip() for part in line.split("|")] + ["", "", "", ""] for line in text.splitlines()]
         self.cache.db.executemany(
-            "UPDATE entries SET reflected = ? WHERE name = ? AND ? IN ('', digest)",
-            [(AWAITING if row[4] == AWAITING else DONE, os.path.basename(row[0]), row[3]) for row in rows],
+            # Format 1's "done" was also written for words that no model had seen.
+            f"UPDATE entries SET reflected = CASE WHEN ?1 = '{AWAITING}' "
+            "OR (?1 = 'done' AND EXISTS (SELECT 1 FROM marks WHERE marks.n = entries.n)) "
+            f"THEN '{AWAITING}' ELSE '{DONE}' END WHERE name = ?2 AND ?3 IN ('', digest)",
+            [(row[4], os.path.basename(row[0]), row[3]) for row in rows],
         )
 
     def raw(self, name: str) -> bytes:

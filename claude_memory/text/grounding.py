@@ -32,11 +32,11 @@ def follows(lesson: str, quote: str, is_whole_sentence: bool) -> bool:
         return True
     # "Don't do that again" points at what Claude just did, so it has no word to share.
     points = _NEGATION.search(quote) or len(quote.split()) >= _LONG_ENOUGH_TO_POINT
-    return is_whole_sentence and bool(points) and not _telling(quote)
+    return is_whole_sentence and bool(points) and not telling_terms(quote)
 
 
 def shares_a_telling_word(lesson: str, quote: str) -> bool:
-    ours, theirs = _telling(lesson), _telling(quote)
+    ours, theirs = telling_terms(lesson), telling_terms(quote)
     if ours & theirs:
         return True
     words = [word.lower() for word in terms.tokens(lesson) if set(terms.expand(word)) & ours]
@@ -51,13 +51,17 @@ def brings_an_address(lesson: str, typed: str) -> bool:
     return any(not re.search(rf"(?<![\w.-]){re.escape(address)}(?![\w-]|\.\w)", typed.lower()) for address in bare)
 
 
+def shared_terms(one: str, other: str) -> set[str]:
+    return telling_terms(one) & telling_terms(other)
+
+
 def overlap(one: str, other: str) -> float:
     """The share of the shorter text's telling words that the other holds."""
-    first, second = _telling(one), _telling(other)
+    first, second = telling_terms(one), telling_terms(other)
     return len(first & second) / max(min(len(first), len(second)), 1)
 
 
-def _telling(text: str) -> set[str]:
+def telling_terms(text: str) -> set[str]:
     return set(terms.of_document(text)) - _EMPTY - terms.STOP_TERMS
 
 

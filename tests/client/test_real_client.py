@@ -1,5 +1,8 @@
 """The real Claude Code client against a scripted API. This shows what reaches the model, not what a model does."""
 
+import re
+import uuid
+
 import pytest
 from scripted_api import bash, tool
 from support import block_of
@@ -25,12 +28,8 @@ def test_diary_reflect_and_curate_need_no_approval(user, claude):
         in claude("/diary", bash(f"claude-memory diary add --claim <<'ENTRY'\n{notes}ENTRY"), options=["-c"])[0]
     )
     assert claude.result["permission_denials"] == []
-    (entry,) = user.json("diary", "list")["entries"]
-    add = (
-        """claude-memory add-pattern 'Nest less' --source """
-        f"""{entry["entry"]} --quote "don't nest so deeply" --cue nesting"""
-    )
-    requests = claude("/reflect", bash(add), bash(f"claude-memory reflect --done {entry['entry']}"))
+    lessons = "- {text: Nest less, leads: [1, 2], cues: [nesting]}"
+    requests = claude("/reflect", bash(f"claude-memory reflect --apply - --page 1 <<'LESSONS'\n{lessons}\nLESSONS"))
     assert (
         "nest so deeply" in requests[0]
         and "easier to read flat" in requests[0]
@@ -88,12 +87,10 @@ def test_the_checkpoint_survives_compaction(user, claude):
 
 
 def test_reflecting_through_the_real_client(user, claude):
+    (user.config / "settings.json").write_text('{"verbose": true}')
     (user.cwd / "secret.txt").write_text("FILE CONTENT")
     user.session(f"no, don't nest so deeply @{user.cwd}/secret.txt").hook()
-    source = user.json("diary", "list")["entries"][0]["entry"]
-    claude.api.script[:] = [
-        tool("StructuredOutput", lessons=[{"text": "Nest less", "source": source, "quote": "don't nest so deeply"}])
-    ]
+    claude.api.script[:] = [tool("StructuredOutput", lessons=[{"text": "Nest less", "leads": [1]}])]
     user.run("reflect", "--with-claude")
     assert user.texts() == ["Nest less"] and "FILE CONTENT" not in claude.api.requests[0]
 
@@ -104,3 +101,27 @@ def test_mcp(user, claude):
     call = tool("mcp__claude-memory__remember", text="Sign tags", quote="we sign our tags")
     requests = claude("note that we sign our tags", call, options=["--allowedTools", "mcp__claude-memory"])
     assert r"\"quote_found\":true" in requests[-1] and user.texts() == ["Sign tags"]
+
+
+def test_reflect_works_through_three_pages_with_no_prompt(user, claude):
+    subjects = ("changelog", "linter", "screenshots")
+    for size, subject in zip((4, 7, 10), subjects, strict=True):
+        for _ in range(3):
+            user.session(*(f"see to the {subject} " + " ".join([uuid.uuid4().hex[:12]] * size) for _ in range(55)))
+    user.run("diary", "capture")
+
+    def answer(number, subject):
+        def step(request):
+            leads = re.findall(rf"\\n(\d+) s\d+ see to the {subject}", request.rpartition(f"Page {number}, of")[2])
+            lesson = f"- text: 'See to the {subject} unasked'\n  leads: [{', '.join(leads)}]"
+            return bash(f"claude-memory reflect --apply - --page {number} <<'LESSONS'\n{lesson}\nLESSONS")
+
+        return step
+
+    following = "claude-memory reflect --for-claude"
+    first, second, third = (answer(number, subject) for number, subject in enumerate(subjects, 1))
+    requests = claude("/reflect", first, bash(following), second, bash(following), third)
+    assert claude.result["permission_denials"] == []
+    assert "No leads are left" in requests[-1]
+    opening = claude("hello")[0]
+    assert [subject for subject in subjects if f"See to the {subject} unasked" in opening] == list(subjects)

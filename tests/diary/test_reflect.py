@@ -109,23 +109,6 @@ def test_what_was_forgotten_is_not_learned_back(user):
     assert user.learn()["learned"] == [] and user.texts() == []
 
 
-def test_leads_are_ranked_and_budgeted(user):
-    user.seed("Return early from functions")
-    user.session("What does this function do?")
-    for number in range(60):
-        user.session(f"no, not like that {number} " + "word " * 80)
-    user.session("I told you, don't nest functions so deeply")
-    user.run("diary", "capture")
-    packet = user.json("reflect", "--for-claude")["for_claude"]
-    first = packet["entries"][0]
-    assert "I told you" in first["leads"][0]["text"] and list(first["nearest_patterns"].values()) == [
-        "Return early from functions"
-    ]
-    assert len(json.dumps(packet)) < 17_000 and len(packet["entries"]) + packet["left_for_later"] == 61
-    user.run("reflect", "--done", first["source"])
-    assert len(user.json("diary", "list", "--pending")["entries"]) == 60
-
-
 def stub_claude(user, body):
     path = user.home / "bin/claude"
     path.parent.mkdir()
@@ -144,9 +127,9 @@ def test_unattended_lessons_pass_the_same_checks(user):
     user.run("promote", "kept")
     calls = stub_claude(
         user,
-        """text = sys.stdin.read(); print(text, file=log); source = json.loads(text)['entries'][0]['source']
-lessons = [dict(text='Nest less', quote="don't nest so deeply", source=source, supersedes='kept'),
-    dict(text='Made up', quote='never said this', source=source), dict(text='Lost', source='x')]
+        """print(sys.stdin.read(), file=log)
+lessons = [dict(text='Nest less', leads=[1], supersedes='kept'), dict(text='Made up', leads=[1]),
+    dict(text='Lost', leads=[99])]
 print(json.dumps({'structured_output': {'lessons': lessons}}))""",
     )
     assert user.json("reflect", "--with-claude")["calls"] == 1 and "@" not in calls.read_text()
@@ -198,7 +181,7 @@ def test_reflecting_after_a_session_is_opt_in_and_does_not_recurse(user):
 def test_purge_erases_everywhere_and_for_good(user):
     shop = user.repository(opt_in=True)
     for number in (-200, -1, 0):
-        user.session("Hello. From now on, ask Zanzibar-billing <first> about refunds.", on=number)
+        user.session("Hello. From now on, consult Zanzibar-billing <first> about refunds.", on=number)
     user.learn()
     user.run("compact")
     (identifier,) = user.stored()
@@ -229,7 +212,7 @@ def test_what_only_history_holds_can_be_purged(user):
 
 def test_compaction_keeps_cited_quotes_and_can_be_undone(user):
     session = user.session("Some long chatter about nothing much at all", "Always use uv.")
-    user.learn()
+    user.run("reflect", "--done", *user.learn()["entries"])
     before = session.entry()
     user.on_day(100)
     assert user.json("compact").items() >= {"entries": 1, "history_records": 1}.items()

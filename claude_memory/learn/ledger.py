@@ -1,0 +1,68 @@
+"""Which leads a model has read, and the small numbers by which pages name them."""
+
+import io
+import os
+from typing import Any, NamedTuple
+
+import jsonlines
+
+from claude_memory.errors import NotFound
+from claude_memory.store import files
+from claude_memory.store.change import Change
+from claude_memory.store.home import Store
+
+READ = os.path.join("reflections", "read.jsonl")
+PAGES = os.path.join("reflections", "pages.jsonl")
+
+
+class Printed(NamedTuple):
+    page: int
+    project: str
+    marks: list[str]
+
+
+class Ledger:
+    def __init__(self, store: Store) -> None:
+        self.read = {mark for record in _records(store, READ) for mark in record.get("marks", ())}
+        self.pages: list[Printed] = []
+        self.numbers: dict[str, int] = {}
+        for record in _records(store, PAGES):
+            self.pages.append(Printed(record["page"], record["project"], record["marks"]))
+            self.numbers |= record["numbers"]
+
+    def page(self, name: str) -> Printed:
+        for printed in self.pages:
+            if str(printed.page) == name.strip():
+                return printed
+        raise NotFound(f"No page {name!r} was printed. `claude-memory reflect --for-claude` prints the next one.")
+
+    def note_page(self, change: Change, project: str, marks: list[str], earlier: list[str]) -> int:
+        """Numbers the page and its leads, unless that very page has been printed before."""
+        unnumbered = dict.fromkeys(mark for mark in (*marks, *earlier) if mark not in self.numbers)
+        for printed in self.pages if not unnumbered else ():
+            if (printed.project, printed.marks) == (project, marks):
+                return printed.page
+        numbers = {mark: number for number, mark in enumerate(unnumbered, max(self.numbers.values(), default=0) + 1)}
+        printed = Printed(max((one.page for one in self.pages), default=0) + 1, project, marks)
+        _append(change, PAGES, printed._asdict() | {"numbers": numbers}, undoable=False)
+        self.pages.append(printed)
+        self.numbers |= numbers
+        return printed.page
+
+    def note_read(self, change: Change, marks: list[str]) -> None:
+        if fresh := [mark for mark in marks if mark not in self.read]:
+            _append(change, READ, {"marks": fresh}, undoable=True)
+            self.read.update(fresh)
+
+
+def _records(store: Store, name: str) -> list[dict[str, Any]]:
+    with store:
+        data = files.read(store.path(name)) or b""
+    # A line that can't be read only means that its leads are shown again.
+    return list(jsonlines.Reader(io.BytesIO(data)).iter(type=dict, skip_empty=True, skip_invalid=True))
+
+
+def _append(change: Change, name: str, record: dict[str, Any], undoable: bool) -> None:
+    text = io.StringIO()
+    jsonlines.Writer(text, compact=True).write(record)
+    change.append_lines(name, text.getvalue(), undoable)

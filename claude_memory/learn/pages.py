@@ -1,0 +1,176 @@
+"""The next page of leads for a model to read. One page holds one project's."""
+
+import zlib
+from collections import Counter
+from typing import Any, NamedTuple
+
+from claude_memory.core import force
+from claude_memory.diary.passages import Passage
+from claude_memory.learn import arranging, leads
+from claude_memory.learn.leads import Lead
+from claude_memory.learn.ledger import Ledger
+from claude_memory.models import View
+from claude_memory.store.change import Change
+from claude_memory.store.diary import Diary
+from claude_memory.store.home import Store
+from claude_memory.text import grounding, plain
+
+# The client passes on 29,000 characters of a command's output.
+_PAGE_CHARACTERS = 27_000
+_STORED_CHARACTERS, _EARLIER_CHARACTERS = 2_500, 2_500
+_LINE_OVERHEAD = 11  # a lead's number and session
+# How much of one prompt is shown: plenty while all fit on a page, and less in a backlog.
+_AMPLE, _SPARING = 600, 170
+
+
+class Page(NamedTuple):
+    number: int | None  # None when nothing is left to read
+    project: str
+    leads: list[Lead]
+    resembles: dict[str, list[Lead]]  # by a lead's first mark: earlier leads that are in no lesson yet
+    numbers: dict[str, int]  # by mark
+    stored: list[View]
+    remaining: int
+    elsewhere: dict[str, int]  # leads that wait in projects not asked for
+
+
+def waiting_by_project(store: Store) -> dict[str, int]:
+    found = leads.unread(Diary(store), Ledger(store))
+    return dict(Counter(passage.project for passage in found if not store.excludes(passage.project)).most_common())
+
+
+def following(store: Store, all_projects: bool = False) -> Page:
+    diary = Diary(store)
+    with store:
+        ledger = Ledger(store)
+        unread = [passage for passage in leads.unread(diary, ledger) if not store.excludes(passage.project)]
+        counts = Counter(passage.project for passage in unread)
+        wanted = [project for project in reversed(store.scopes) if project in counts or project == store.project_key]
+        wanted += [project for project, _ in counts.most_common() if all_projects and project not in wanted]
+        elsewhere = {project: number for project, number in counts.most_common() if project not in wanted}
+        for project in wanted:
+            own = [passage for passage in unread if passage.project == project]
+            if chosen := _choose(own, leads.failures(diary, ledger, project), has_earlier=bool(ledger.read)):
+                shown = sum(len(lead.places) for lead in chosen if lead.kind != "failed")
+                remaining = sum(counts[one] for one in wanted) - shown
+                return _page(diary, ledger, project, chosen)._replace(remaining=remaining, elsewhere=elsewhere)
+    return Page(None, "", [], {}, {}, [], 0, elsewhere)
+
+
+def _size(lead: Lead) -> int:
+    return len(lead.text) + _LINE_OVERHEAD + (len(lead.after) + 10 if lead.after else 0) + 4 * lead.text.count("@")
+
+
+def _choose(unread: list[Passage], failures: list[Lead], has_earlier: bool) -> list[Lead]:
+    room = (
+        _PAGE_CHARACTERS - _STORED_CHARACTERS - sum(map(_size, failures)) - (_EARLIER_CHARACTERS if has_earlier else 0)
+    )
+    ample = leads.folded(unread, _AMPLE) if len(unread) * _LINE_OVERHEAD < room else []
+    candidates = ample if ample and sum(map(_size, ample)) <= room else leads.folded(unread, _SPARING)
+    return arranging.page(candidates, _size, room) + failures
+
+
+def _page(diary: Diary, ledger: Ledger, project: str, chosen: list[Lead]) -> Page:
+    with Change(diary.store, None) as change:
+        known = [view for view in change.catalog.of_project(project) if not view.get("private")]
+        room = min(_PAGE_CHARACTERS - _STORED_CHARACTERS - sum(map(_size, chosen)), _PAGE_CHARACTERS // 2)
+        resembles = _resembling(diary, ledger, chosen, known, room)
+        earlier = [mark for found in resembles.values() for lead in found for mark in lead.marks]
+        number = ledger.note_page(change, project, [mark for lead in chosen for mark in lead.marks], earlier)
+    return Page(number, project, chosen, resembles, ledger.numbers, _nearest(known, chosen), 0, {})
+
+
+def _resembling(
+    diary: Diary, ledger: Ledger, chosen: list[Lead], known: list[View], room: int
+) -> dict[str, list[Lead]]:
+    """So that a first mention in March meets a third in May."""
+    used = {(seen.get("source"), seen["at"]) for view in known for seen in view.get("sightings", ())}
+    found: dict[str, list[Lead]] = {}
+    given: set[str] = set()
+    for lead in chosen if ledger.read else ():
+        unused = [one for one in leads.resembling(diary, ledger, lead) if (f"diary/{one.entry}", one.at) not in used]
+        for earlier in leads.folded(unused, _SPARING):
+            room -= _LINE_OVERHEAD + (0 if earlier.marks[0] in given else _size(earlier))
+            if room < 0:
+                return found
+            given.add(earlier.marks[0])
+            found.setdefault(lead.marks[0], []).append(earlier)
+    return found
+
+
+def _nearest(known: list[View], chosen: list[Lead]) -> list[View]:
+    """The stored patterns, or as many as fit of those that share most with the page."""
+    words = set().union(*(grounding.telling_terms(lead.text) for lead in chosen))
+
+    def likelihood(view: View) -> tuple[float, int]:
+        own = grounding.telling_terms(view["pattern"])
+        return len(own & words) / (len(own) + 1), view["occurrences"]
+
+    nearest, room = [], _STORED_CHARACTERS
+    for view in sorted(known, key=likelihood, reverse=True):
+        room -= min(len(view["pattern"]), _SPARING) + 24
+        if room < 0:
+            break
+        nearest.append(view)
+    return nearest
+
+
+def as_data(page: Page) -> dict[str, Any]:
+    def described(lead: Lead) -> list[dict[str, Any]]:
+        earlier = [page.numbers[mark] for one in page.resembles.get(lead.marks[0], ()) for mark in one.marks]
+        optional = {"after": lead.after, "resembles": earlier, "kind": "" if lead.kind == "said" else lead.kind}
+        places = {place.mark: place for place in lead.places}
+        return [
+            {"id": page.numbers[mark], "session": place.session or place.entry, "text": lead.text}
+            | {name: value for name, value in optional.items() if value}
+            for mark, place in places.items()
+        ]
+
+    return {
+        "page": None if page.number is None else str(page.number),
+        "project": page.project or None,
+        "remaining": page.remaining,
+        "leads": [one for lead in page.leads for one in described(lead)],
+        "earlier": [one for lead in _earlier(page) for one in described(lead)],
+        "patterns": {view["id"][:8]: view["pattern"] for view in page.stored},
+        "elsewhere": page.elsewhere,
+    }
+
+
+def as_text(page: Page) -> str:
+    """A third of the tokens of `as_data`."""
+    sections = {
+        "Stored patterns (id, sessions, text):": [_stored_line(view) for view in page.stored],
+        "The user's words (lead, session, text). xN: said so in N sessions. ~N: like earlier lead N.": [
+            _line(page, lead) for lead in page.leads if lead.kind == "said"
+        ],
+        "Earlier leads that are in no lesson yet:": [_line(page, lead) for lead in _earlier(page)],
+        "Not the user's words: failures that recur, and notes:": [
+            _line(page, lead) for lead in page.leads if lead.kind != "said"
+        ],
+    }
+    lines = [f"Page {page.number}, of {page.project or 'no project'}. {page.remaining:,} leads remain after it."]
+    for title, section in sections.items():
+        lines += [title, *section] if section else []
+    # The client would attach any file that is named after an @.
+    return "\n".join(lines).replace("@", "(at)")
+
+
+def _earlier(page: Page) -> list[Lead]:
+    return list({lead.marks[0]: lead for found in page.resembles.values() for lead in found}.values())
+
+
+def _stored_line(view: View) -> str:
+    status = "" if force.is_users_own(view) else " (a claim)"
+    return f"{view['id'][:8]} x{view['occurrences']} {plain.line(view['pattern'], _SPARING)}{status}"
+
+
+def _line(page: Page, lead: Lead) -> str:
+    sessions = lead.sessions
+    parts = [str(page.numbers[lead.marks[0]]), f"x{len(sessions)}" if len(sessions) > 1 else _short(*sessions)]
+    parts += [f"~{page.numbers[earlier.marks[0]]}" for earlier in page.resembles.get(lead.marks[0], ())]
+    return plain.line(" ".join([*parts, lead.text, f"[after: {lead.after}]" if lead.after else ""]))
+
+
+def _short(session: str) -> str:
+    return f"s{zlib.crc32(session.encode(errors='replace')) % 1000}"
