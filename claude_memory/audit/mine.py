@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
 from claude_memory.claude_code import corpus, transcripts
+from claude_memory.claude_code.failures import cause, signature
 from claude_memory.store.catalog import DOC
 from claude_memory.store.diary import Diary
 from claude_memory.store.home import Store
@@ -26,21 +27,23 @@ class _Call(NamedTuple):
     failed: bool
     subject: str  # a command's program, or a file that was read before in this session
     repeats: int  # of this very call, in a row
+    fault: str  # the signature of a failed command
 
 
 def _calls(path: str) -> tuple[transcripts.Transcript, list[tuple[Any, ...]]]:
     transcript = transcripts.read(path, words=False, loads=corpus.fast_loads())
     calls, read, previous, repeats = [], set(), None, 0
     for event in transcript.events:
-        signature = event.tool, event.text, event.content
-        repeats = repeats + 1 if signature == previous and event.text else 1
-        previous, subject = signature, ""
+        this = event.tool, event.text, event.content
+        repeats = repeats + 1 if this == previous and event.text else 1
+        previous, subject = this, ""
         if event.tool == "Bash":
             subject = found[1] if (found := _PROGRAM.match(event.text, 0, 1000)) else "(other)"
         elif event.tool == "Read":
             subject = _shareable(event.text, event.cwd) if event.text in read else ""
             read.add(event.text)
-        calls.append((event.uuid, event.tool, event.outcome == "failed", subject, repeats))
+        fault = signature(cause(event.error)) if event.tool == "Bash" and event.has_failed else ""
+        calls.append((event.uuid, event.tool, event.has_failed, subject, repeats, fault))
     transcript.events = []
     return transcript, calls
 
@@ -57,13 +60,17 @@ def _shareable(path: str, folder: str) -> str:
 
 
 def mine(store: Store, paths: list[str] | None = None) -> dict[str, Any]:
-    tools, failures, runs, failed, reread, loops, subagents = (Counter[str]() for _ in range(7))
+    tools, failures, runs, failed, reread, loops = (Counter[str]() for _ in range(6))
+    agents, faults = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     sessions, seen = set[str](), set[int]()
     found, unknown, invalid = corpus.find(paths), 0, 0
     for transcript, calls in corpus.each(_calls, found):
         unknown, invalid = unknown + transcript.unknown, invalid + transcript.invalid
+        agents[transcript.session] |= transcript.agents
         if transcript.is_subagent:
-            subagents[transcript.session] += 1
+            agents[transcript.session].add(
+                os.path.basename(transcript.path).removeprefix("agent-").removesuffix(".jsonl")
+            )
         elif transcript.known:
             sessions.add(transcript.session or transcript.path)
         for call in map(_Call._make, calls):
@@ -73,11 +80,15 @@ def mine(store: Store, paths: list[str] | None = None) -> dict[str, Any]:
             tools[call.tool] += 1
             failures[call.tool] += call.failed
             loops[call.tool] += call.repeats == _LOOP
+            if call.fault:
+                faults[call.fault].add(transcript.session or transcript.path)
             if call.tool == "Bash":
                 runs[call.subject] += 1
                 failed[call.subject] += call.failed
             elif call.subject:
                 reread[call.subject] += 1
+    subagents = Counter({session: len(names) for session, names in agents.items() if names})
+    recurring = Counter({fault: len(where) for fault, where in faults.items() if len(where) > 1})
     return {
         "transcripts": len(found),
         "sessions": len(sessions),
@@ -89,6 +100,7 @@ def mine(store: Store, paths: list[str] | None = None) -> dict[str, Any]:
             {"program": redact.text(name), "failures": number, "runs": runs[name]}
             for name, number in (+failed).most_common(_TOP)
         ],
+        "recurring_failures": [{"signature": name, "sessions": number} for name, number in recurring.most_common(_TOP)],
         "reread_files": [{"file": redact.text(name), "rereads": number} for name, number in reread.most_common(_TOP)],
         "loops": [{"tool": name, "loops": number} for name, number in (+loops).most_common(_TOP)],
         "subagents": {

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from glob import escape, glob
 from typing import Any, TypeVar
 
-from claude_memory.claude_code import locations
+from claude_memory.claude_code import locations, transcripts
 from claude_memory.errors import NotFound
 
 T = TypeVar("T")
@@ -21,17 +21,13 @@ def find(paths: list[str] | None = None, subagents: bool = True) -> list[str]:
                 os.path.join(folder, name)
                 for folder, _, names in os.walk(path)
                 for name in names
-                if name.endswith(".jsonl")
+                if transcripts.is_transcript(name)
             ]
         elif os.path.isfile(path):
             found.append(path)
         elif paths:
             raise NotFound(f"{path} does not exist. Give a transcript or a folder of them, or no path for all history.")
-    wanted = {
-        path
-        for path in found
-        if os.path.isfile(path) and (subagents or os.path.basename(os.path.dirname(path)) != "subagents")
-    }
+    wanted = {path for path in found if os.path.isfile(path) and (subagents or not transcripts.parent_session(path))}
     return sorted(wanted, key=lambda path: (os.path.getmtime(path), path))
 
 

@@ -33,7 +33,8 @@ _BOOKKEEPING = tuple(
 _MACHINE_WRITTEN = (
     "<task-notification", "<command-", "<local-command", "<bash-", "<teammate-message", "<user-prompt-submit-hook",
     "[Request interrupted", "Implement the following plan", "This session is being continued", "Caveat: The messages",
-    "Stop hook feedback", "Base directory for this skill",
+    "Stop hook feedback", "Base directory for this skill", "The user wants to clarify", "Operation stopped by hook",
+    '{"task_id"', "Tool loaded.",
 )  # fmt: skip
 _NOT_TYPED = (
     "system-reminder",
@@ -44,26 +45,59 @@ _NOT_TYPED = (
     "ide_opened_file",
 )
 _REJECTED = "The user doesn't want to proceed"
+_OWN_COMMANDS = ("/diary", "/reflect", "/curate")
+_ASKING_TOOLS = ("AskUserQuestion", "ExitPlanMode")
+_CHECKS = ("lint", "test", "build", "check", "tsc", "mypy")
+_WRITING_NAMES = tuple(f'"{tool}"'.encode() for tool in WRITING_TOOLS)
+_OUTPUT_CHARACTERS = 3_000  # at each end
 
 
 class Event:
-    """`kind` is said, objected (a reason for a rejection), replied or call."""
+    """`kind` is said, objected (a reason for a rejection), replied, call or delegated (a subagent's edit)."""
 
-    __slots__ = ("at", "content", "cwd", "error", "kind", "outcome", "text", "tool", "uuid")
+    __slots__ = (
+        "at", "content", "cwd", "ends_turn", "error", "is_queued", "kind", "outcome", "question", "text", "tool",
+        "uuid",
+    )  # fmt: skip
 
     def __init__(self, kind: str, uuid: str, at: str, cwd: str, text: str, tool: str = "", content: str = "") -> None:
         self.kind, self.uuid, self.at, self.cwd = kind, uuid, at, cwd
         self.text = text  # the words, or a call's command or path
         self.tool, self.content = tool, content
-        self.outcome = "ok"  # or failed, rejected, blocked
-        self.error = ""
+        self.outcome = "ok"  # or failed, rejected, blocked, interrupted, cancelled
+        self.error = ""  # also of an "ok" call, if a pipe hid its failure
+        self.question = ""  # that these words answer
+        self.is_queued = False  # typed mid-turn, and known only from the queue
+        self.ends_turn = False  # of a reply
+
+    @property
+    def has_failed(self) -> bool:
+        return self.outcome == "failed" or (self.outcome == "ok" and bool(self.error))
+
+
+def parent_session(path: str) -> str:
+    """The session whose subagent wrote this file, if one did."""
+    folder, found, _ = os.path.abspath(path).rpartition(f"{os.sep}subagents{os.sep}")
+    return os.path.basename(folder) if found else ""
+
+
+def is_transcript(name: str) -> bool:
+    return name.endswith(".jsonl") and name != "journal.jsonl"  # a workflow's own log
+
+
+def of_subagents(path: str, since: float = 0) -> list[str]:
+    """The transcripts of a session's subagents that were written to after that time."""
+    walk = os.walk(os.path.join(path.removesuffix(".jsonl"), "subagents"))
+    found = (os.path.join(folder, name) for folder, _, names in walk for name in names if is_transcript(name))
+    return sorted(file for file in found if os.path.isfile(file) and os.path.getmtime(file) >= since)
 
 
 class Transcript:
     def __init__(self, path: str) -> None:
         self.path = path
-        self.is_subagent = os.path.basename(os.path.dirname(path)) == "subagents"
-        self.session = os.path.basename(os.path.dirname(os.path.dirname(path))) if self.is_subagent else ""
+        self.session = parent_session(path)
+        self.is_subagent = bool(self.session)
+        self.agents: set[str] = set()  # the subagents that older clients wrap in `progress` records
         self.cwd = self.branch = self.started = self.updated = ""
         self.events: list[Event] = []
         self.offset = 0  # where the next read starts
@@ -76,9 +110,13 @@ class Transcript:
         return self.from_start and not self.known and bool(self.unknown or self.invalid)
 
 
+def is_boilerplate(text: str) -> bool:
+    return text.lstrip().startswith(_MACHINE_WRITTEN)
+
+
 def typed_text(text: str) -> str:
     """What a person typed in a prompt: no pastes, notices or text that was injected."""
-    if text.lstrip().startswith(_MACHINE_WRITTEN):
+    if is_boilerplate(text):
         return ""
     if "<" in text:
         for opening, closing in (
@@ -126,6 +164,7 @@ def read(
                     transcript.invalid += 1
                 if deadline and time.monotonic() > deadline:
                     break
+    reader.finish()
     transcript.offset = offset
     return transcript
 
@@ -151,6 +190,17 @@ class _Reader:
         self.transcript, self.words, self.content = transcript, words, content
         self.calls: dict[str, Event] = {}
         self.seen: set[str] = set()
+        self.piped: set[str] = set()  # checks whose exit code will say nothing
+        self.queued: list[Event] = []
+        self.reply: Event | None = None  # the latest, unless a call came after it
+        self.names_origins = False
+        self.cwd = ""  # the latest, since the queue's records have none
+
+    def finish(self) -> None:
+        self._end_turn()
+        # Clients that say who wrote a prompt record every queued one again, and their queue holds notices too.
+        if self.names_origins:
+            self._unqueue(self.queued)
 
     def matters(self, line: bytes) -> bool:
         first = _FIRST_TYPE.search(line)
@@ -158,25 +208,41 @@ class _Reader:
             self.transcript.invalid += bool(line.strip())
             return False
         kind = first[1]
+        if kind == b"queue-operation":
+            return self.words and b'"content"' in line
+        if kind in (b"progress", b"agent_progress"):
+            return self._progress_matters(line)
         if kind not in _CONVERSATION:
             if not kind.startswith(_BOOKKEEPING) and line.find(b'"attachment":', 0, first.start()) < 0:
                 self.transcript.unknown += 1
             return False
         if kind in (b"user", b"tool_result") and line.find(b'"tool_result"', first.start(), first.end() + 200) >= 0:
-            # The output is never decoded unless some result in the line is an error.
-            at = line.find(b'"is_error":')
-            while at >= 0 and b"true" not in line[at + 11 : at + 16]:
-                is_last = line[at : at + 100].partition(b"}")[2].startswith(b"]")
-                at = -1 if is_last else line.find(b'"is_error":', at + 11)
-            return at >= 0
+            return self._result_matters(line)
         if kind == b"attachment":
             return self.words and b'"queued_command"' in line
         if not self.transcript.started or b'"input":' in line:
             return True
         return self.words and (kind in (b"user", b"queued_command") or b'"text"' in line or b'"user"' in line)
 
+    def _result_matters(self, line: bytes) -> bool:
+        """Output is decoded only if it may hold a failure or the user's words."""
+        if self.words and (b'"answers":' in line or b'"text":' in line):
+            return True
+        return _holds_error(line) or any(call.encode(errors="replace") in line for call in self.piped)
+
+    def _progress_matters(self, line: bytes) -> bool:
+        at = line.rfind(b'"agentId":')
+        if at < 0:
+            return False
+        self.transcript.agents.add(line[at + 10 : at + 80].lstrip(b' "').partition(b'"')[0].decode(errors="replace"))
+        return self.words and (any(name in line for name in _WRITING_NAMES) or _holds_error(line))
+
     def take(self, record: Record) -> None:
         transcript, kind = self.transcript, record.get("type")
+        if kind == "queue-operation":
+            self._queue(record)
+        elif kind == "progress":
+            self._progress(record)
         if kind not in ("user", "assistant", "attachment"):
             return
         uuid = str(record.get("uuid") or "")
@@ -191,12 +257,14 @@ class _Reader:
                 transcript.started = at
         cwd = str(record.get("cwd") or "")
         transcript.cwd = transcript.cwd or cwd
+        self.cwd = cwd or self.cwd
         transcript.branch = str(record.get("gitBranch") or transcript.branch)
         if not transcript.is_subagent:
             transcript.session = str(record.get("sessionId") or transcript.session)
         speaks = self.words and not record.get("isSidechain")
         if kind == "attachment":
             queued = record["attachment"]
+            self._arrived(_text_of(queued.get("prompt") or ""))
             human = (queued.get("origin") or {}).get("kind", "human") == "human" and queued.get(
                 "commandMode", "prompt"
             ) == "prompt"
@@ -205,15 +273,73 @@ class _Reader:
             return
         blocks = record["message"]["content"]
         if kind == "assistant":
-            self._assistant(
-                blocks if isinstance(blocks, list) else [{"type": "text", "text": blocks}], uuid, at, cwd, speaks
-            )
+            is_own = not record.get("isApiErrorMessage")
+            blocks = blocks if isinstance(blocks, list) else [{"type": "text", "text": blocks}]
+            self._assistant(blocks, uuid, at, cwd, speaks and is_own)
         elif isinstance(blocks, list) and any(block.get("type") == "tool_result" for block in blocks):
             for block in blocks:
-                if block.get("is_error"):
-                    self._failure(record, block, uuid, at, cwd)
-        elif speaks and _is_from_person(record):
-            self._say("said", uuid, at, cwd, blocks)
+                self._result(record, block, uuid, at, cwd)
+            if speaks and _is_from_person(record):
+                self._beside_results(record, blocks, uuid, at, cwd)
+        elif speaks:
+            self._end_turn()
+            self.names_origins |= "origin" in record or "promptSource" in record
+            text = _text_of(blocks)
+            text = _slash_command(text) or text
+            self._arrived(text)
+            if _is_from_person(record):
+                self._say("said", uuid, at, cwd, text)
+
+    def _end_turn(self) -> None:
+        if self.reply:
+            self.reply.ends_turn = True
+        self.reply = None
+
+    def _queue(self, record: Record) -> None:
+        text, at = _text_of(record["content"]).strip(), str(record.get("timestamp") or "")
+        if record.get("operation") == "popAll":  # taken back to be edited
+            self._arrived(text)
+        elif record.get("operation") == "enqueue":
+            self._arrived(text)
+            if event := self._say("said", f"{at} {text[:100]}", at, self.cwd, text):
+                event.is_queued = True
+                self.queued.append(event)
+
+    def _arrived(self, text: str) -> None:
+        """A queued text gives way to the later record that holds it."""
+        if self.queued:
+            lines = f"\n{typed_text(text)}\n"
+            self._unqueue([event for event in self.queued if f"\n{event.text}\n" in lines])
+
+    def _unqueue(self, events: list[Event]) -> None:
+        for event in list(events):
+            self.queued.remove(event)
+            self.transcript.events.remove(event)
+
+    def _progress(self, record: Record) -> None:
+        at, cwd = str(record.get("timestamp") or ""), str(record.get("cwd") or "")
+        blocks = record["data"]["message"]["message"]["content"]
+        for block in blocks if isinstance(blocks, list) else ():
+            if block.get("name") in WRITING_TOOLS:
+                path, _ = written_by(block["name"], block["input"])
+                edit = Event("delegated", str(block.get("id")), at, cwd, path, block["name"])
+                self.calls[edit.uuid] = edit
+                self.transcript.events.append(edit)
+            elif block.get("is_error") and (call := self.calls.get(block.get("tool_use_id", ""))):
+                call.outcome = "failed"
+
+    def _beside_results(self, record: Record, blocks: list[Record], uuid: str, at: str, cwd: str) -> None:
+        result = record.get("toolUseResult")
+        # Another tool's output could hold "answers" too. A call made before this read is not known.
+        call = self.calls.get(blocks[0].get("tool_use_id", ""))
+        if isinstance(result, dict) and (call.tool == "AskUserQuestion" if call else "questions" in result):
+            for number, (question, answer) in enumerate((result.get("answers") or {}).items()):
+                if event := self._say("said", f"{uuid or at} answer {number}", at, cwd, str(answer)):
+                    event.question = question
+        for number, block in enumerate(blocks):
+            if block.get("type") == "text":
+                self._arrived(block["text"])
+                self._say("said", f"{uuid or at} beside {number}", at, cwd, block["text"])
 
     def _assistant(self, blocks: list[Record], uuid: str, at: str, cwd: str, speaks: bool) -> None:
         for block in blocks:
@@ -235,24 +361,89 @@ class _Reader:
                     call.content = f"{len(content)} {content[:40]} {given.get('offset')}"
                 self.calls[call.uuid] = call
                 self.transcript.events.append(call)
-            elif speaks and block.get("type") == "text":
-                self.transcript.events.append(Event("replied", uuid, at, cwd, block["text"][:600]))
+                if tool == "Bash" and is_piped(call.text) and any(check in call.text for check in _CHECKS):
+                    self.piped.add(call.uuid)
+                if tool in _ASKING_TOOLS:
+                    self._end_turn()
+                self.reply = None
+            elif speaks and block.get("type") == "text" and block["text"].strip():
+                self.reply = Event("replied", uuid, at, cwd, block["text"])
+                self.transcript.events.append(self.reply)
 
-    def _failure(self, record: Record, block: Record, uuid: str, at: str, cwd: str) -> None:
-        text = _text_of(block.get("content") or "")
-        source = (record.get("permissionDecision") or {}).get("source")
-        rejected = text.startswith(_REJECTED) or record.get("toolDenialKind") == "user-rejected"
-        if call := self.calls.get(block.get("tool_use_id", "")):
-            blocked = source == "hook" or (text.startswith("PreToolUse:") and "hook" in text[:60])
-            call.outcome = "blocked" if blocked else "rejected" if rejected or "toolDenialKind" in record else "failed"
-            call.error = text if len(text) < 2000 else f"{text[:1000]}\n{text[-1000:]}"
-        if rejected and self.words:
-            reason = record.get("userFeedback") or text.partition("the user said:")[2].partition("\n\nNote: ")[0]
-            self._say("objected", uuid, at, cwd, reason)
+    def _result(self, record: Record, block: Record, uuid: str, at: str, cwd: str) -> None:
+        call = self.calls.get(block.get("tool_use_id", ""))
+        if block.get("is_error"):
+            text = _text_of(block.get("content") or "")
+            outcome = _outcome(record, text)
+            if call:
+                call.outcome, call.error = outcome, _ends(text)
+            if self.words and (text.startswith(_REJECTED) or record.get("toolDenialKind") == "user-rejected"):
+                reason = record.get("userFeedback") or text.partition("the user said:")[2].partition("\n\nNote: ")[0]
+                self._say("objected", uuid, at, cwd, reason)
+        elif call and call.uuid in self.piped:
+            from claude_memory.claude_code import failures
 
-    def _say(self, kind: str, uuid: str, at: str, cwd: str, content: Any) -> None:
-        if text := typed_text(_text_of(content)):
-            self.transcript.events.append(Event(kind, uuid, at, cwd, text))
+            output = _ends(_text_of(block.get("content") or ""))
+            call.error = output if failures.shows_failure(output) else ""
+        if call:
+            self.piped.discard(call.uuid)
+
+    def _say(self, kind: str, uuid: str, at: str, cwd: str, content: Any) -> Event | None:
+        text = typed_text(_text_of(content))
+        if not text or (kind == "said" and _is_idle_command(text)):
+            return None
+        event = Event(kind, uuid, at, cwd, text)
+        self.transcript.events.append(event)
+        return event
+
+
+def is_piped(command: str) -> bool:
+    """Whether its exit code may be another program's."""
+    return "|" in command
+
+
+def _holds_error(line: bytes) -> bool:
+    at = line.find(b'"is_error":')
+    while at >= 0 and b"true" not in line[at + 11 : at + 16]:
+        is_last = line[at : at + 100].partition(b"}")[2].startswith(b"]")
+        at = -1 if is_last else line.find(b'"is_error":', at + 11)
+    return at >= 0
+
+
+def _outcome(record: Record, error: str) -> str:
+    source = (record.get("permissionDecision") or {}).get("source")
+    if source == "hook" or (error.startswith("PreToolUse:") and "hook" in error[:60]):
+        return "blocked"
+    if error.startswith(_REJECTED) or "toolDenialKind" in record:
+        return "rejected"
+    if error.removeprefix("<tool_use_error>").startswith(("Sibling tool call", "Cancelled: parallel")):
+        return "cancelled"
+    if record.get("toolCallEnded") == "stopped_during_run" or "[Request interrupted" in error[:60]:
+        return "interrupted"
+    return "failed"
+
+
+def _ends(output: str) -> str:
+    if len(output) <= 2 * _OUTPUT_CHARACTERS:
+        return output
+    return f"{output[:_OUTPUT_CHARACTERS]}\n{output[-_OUTPUT_CHARACTERS:]}"
+
+
+def _slash_command(text: str) -> str:
+    """As it was typed, if this is the client's record of one."""
+    if not text.lstrip().startswith("<command-"):
+        return ""
+    name = text.partition("<command-name>")[2].partition("</command-name>")[0].strip().lstrip("/")
+    arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0].strip()
+    return f"/{name} {arguments}" if name and arguments else ""
+
+
+def _is_idle_command(text: str) -> bool:
+    """A slash command with no arguments, or one of ours, says nothing of the user's."""
+    name, *arguments = text.split(maxsplit=1)
+    if not name.startswith("/") or "/" in name[1:]:
+        return False
+    return not arguments or name.replace("claude-memory:", "") in _OWN_COMMANDS
 
 
 def _is_from_person(record: Record) -> bool:

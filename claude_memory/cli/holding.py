@@ -174,6 +174,9 @@ def _show_mined(result: Result) -> Iterator[str]:
             f"{row['failures']:>8,}  {row['program']} (of {plain.count(row['runs'], 'run')})"
             for row in result["failed_programs"]
         ],
+        "Failures that recur, by sessions": [
+            f"{row['sessions']:>8,}  {row['signature']}" for row in result["recurring_failures"]
+        ],
         "Files read again in one session": [f"{row['rereads']:>8,}  {row['file']}" for row in result["reread_files"]],
         "Loops of three or more identical calls": [f"{row['loops']:>8,}  {row['tool']}" for row in result["loops"]],
     }

@@ -6,38 +6,71 @@ import os
 
 from claude_memory import clock, limits
 from claude_memory.claude_code import transcripts
+from claude_memory.diary.merging import Merger
 from claude_memory.errors import Unusable
 from claude_memory.store import entry as entries
 from claude_memory.store import files
 from claude_memory.store import project as projects
-from claude_memory.store.diary import Diary
-from claude_memory.store.tombstones import Tombstones
+from claude_memory.store.diary import LOG, Diary
+from claude_memory.store.tombstones import PURGED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from claude_memory.claude_code.transcripts import Transcript
+    from claude_memory.claude_code.transcripts import Event, Transcript
+    from claude_memory.store.diary import Listed
     from claude_memory.store.entry import Line
     from claude_memory.store.home import Store
-
-    Digest = tuple[Transcript, list[Line]]
 
 _BATCH = 100
 _WORTH_AN_OFFSET = 256 * 1024
 
 
-def digested(path: str, offset: int, **options: Any) -> Digest:
-    transcript = transcripts.read(path, offset, **options)
-    lines: list[Line] = []
+# Plain classes, since a hook does not load `typing`.
+class Start:
+    """Where a session's entry left off."""
+
+    def __init__(self, offset: int = 0, written: float = 0) -> None:
+        self.offset, self.written = offset, written
+
+
+class Digest:
+    def __init__(self, transcript: Transcript, lines: list[Line], last_act: Line | None) -> None:
+        self.transcript, self.lines, self.last_act = transcript, lines, last_act
+
+
+def digested(path: str, start: Start, **options: Any) -> Digest:
+    transcript = transcripts.read(path, start.offset, **options)
+    transcript.events[:0] = _delegated(path, start.written, **options)
+    result = Digest(transcript, [], None)
     if transcript.events:
         from claude_memory.diary import digest
 
-        found = projects.find(transcript.cwd) if transcript.cwd else None
-        lines = digest.lines(transcript, found.root if found else transcript.cwd)
+        folder = transcript.cwd or transcript.events[0].cwd
+        found = projects.find(folder) if folder else None
+        root = found.root if found else folder
+        result = Digest(transcript, digest.lines(transcript, root), digest.last_act(transcript, root))
     transcript.events = []
-    return transcript, lines
+    return result
+
+
+def _delegated(path: str, since: float, **options: Any) -> list[Event]:
+    """The edits of those subagents that have worked since then."""
+    edits = []
+    for file in transcripts.of_subagents(path, since):
+        for event in transcripts.read(file, words=False, **options).events:
+            if event.tool in transcripts.WRITING_TOOLS:
+                event.kind = "delegated"
+                edits.append(event)
+    return edits
+
+
+def _start(diary: Diary, listed: Listed) -> Start:
+    path = os.path.join(diary.folder, listed["name"])
+    offset = listed.get("offset", 0)
+    return Start(offset, os.path.getmtime(path) if offset and os.path.exists(path) else 0)
 
 
 def session(
@@ -50,11 +83,11 @@ def session(
     if not os.path.isfile(path) or not diary.is_current:
         return None
     known = diary.of_session(identifier)
-    transcript, lines = digested(path, known[0].get("offset", 0) if known else 0, deadline=deadline)
-    transcript.session = identifier
+    digest = digested(path, _start(diary, known[0]) if known else Start(), deadline=deadline)
+    digest.transcript.session = identifier
     with store:
-        _save(diary, [(transcript, lines)], is_open)
-    return transcript
+        _save(diary, [digest], is_open)
+    return digest.transcript
 
 
 def _require_settings(store: Store) -> None:
@@ -63,14 +96,38 @@ def _require_settings(store: Store) -> None:
         raise Unusable(error)
 
 
-def _read_new(offsets: dict[str, int], path: str) -> Digest:
+def _read_new(starts: dict[str, Start], path: str) -> Digest:
     from claude_memory.claude_code import corpus
 
-    return digested(path, offsets.get(_stem(path), 0), loads=corpus.fast_loads())
+    return digested(path, starts.get(_stem(path), Start()), loads=corpus.fast_loads())
 
 
 def _stem(path: str) -> str:
     return os.path.basename(path).removesuffix(".jsonl")
+
+
+def _starts(diary: Diary, sessions: set[str]) -> dict[str, Start]:
+    """An outdated entry is read again from the start, unless `compact` has shrunk it."""
+    compacted = _compacted(diary)
+    starts = {}
+    for listed in diary.listed(order="name DESC"):
+        if listed["session"] in sessions:
+            is_outdated = entries.is_outdated(diary.raw(listed["name"]).decode(errors="replace"))
+            is_reread = is_outdated and listed["name"] not in compacted
+            starts[listed["session"]] = Start() if is_reread else _start(diary, listed)
+    return starts
+
+
+def _compacted(diary: Diary) -> set[str]:
+    log = (files.read(diary.store.path(LOG)) or b"").decode("utf-8-sig", errors="replace")
+    rows = ([part.strip() for part in line.split("|")] for line in log.splitlines())
+    return {row[0] for row in rows if row[2:3] == ["compact"]}
+
+
+def _has_news(path: str, start: Start | None) -> bool:
+    if not start or start.offset != os.path.getsize(path):
+        return True
+    return bool(transcripts.of_subagents(path, start.written))
 
 
 def history(store: Store, paths: list[str], progress: Callable[[int, int], None] | None = None) -> dict[str, Any]:
@@ -81,8 +138,8 @@ def history(store: Store, paths: list[str], progress: Callable[[int, int], None]
     _require_settings(store)
     found = corpus.find(paths, subagents=False)
     diary = Diary(store)
-    offsets = {listed["session"]: listed.get("offset", 0) for listed in diary.listed(order="name DESC")}
-    fresh = [path for path in found if offsets.get(_stem(path)) != os.path.getsize(path)]
+    starts = _starts(diary, set(map(_stem, found)))
+    fresh = [path for path in found if _has_news(path, starts.get(_stem(path)))]
     totals: dict[str, Any] = {
         "transcripts": len(found),
         "entries": [],
@@ -92,15 +149,16 @@ def history(store: Store, paths: list[str], progress: Callable[[int, int], None]
         "unreadable": [],
     }
     batch: list[Digest] = []
-    for done, (transcript, lines) in enumerate(corpus.each(partial(_read_new, offsets), fresh), 1):
+    for done, digest in enumerate(corpus.each(partial(_read_new, starts), fresh), 1):
+        transcript = digest.transcript
         totals["unknown_records"] += transcript.unknown
         totals["invalid_lines"] += transcript.invalid
         totals["excluded"] += store.excludes(transcript.cwd)
         if transcript.is_unreadable:
             totals["unreadable"].append(transcript.path)
-        if _stem(transcript.path) in offsets or not transcript.session or len(_stem(transcript.path)) == 36:
+        if _stem(transcript.path) in starts or not transcript.session or len(_stem(transcript.path)) == 36:
             transcript.session = _stem(transcript.path)
-        batch.append((transcript, lines))
+        batch.append(digest)
         if len(batch) == _BATCH or done == len(fresh):
             with store:
                 totals["entries"] += _save(diary, batch, None)
@@ -116,9 +174,9 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
     seen: dict[str, str] = {}
     names: dict[str, str] = {}
     diary.refresh()
-    tombstones = Tombstones(diary.store)
-    marks = set(tombstones.marks)
-    for transcript, lines in digests:
+    merger = Merger(diary)
+    for digest in digests:
+        transcript = digest.transcript
         name = names.get(transcript.session) or next(
             (listed["name"] for listed in diary.of_session(transcript.session)), None
         )
@@ -133,12 +191,18 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
             or len(data) > limits.DIARY_BYTES
         ):
             continue
-        excluded = {folder for folder in {line.folder for line in lines} if diary.store.excludes(folder)}
-        lines = _new_lines(diary, before, [line for line in lines if line.folder not in excluded], marks, tombstones)
+        lines = _recordable(diary.store, digest.lines)
+        if not transcript.from_start:
+            _carry_over(before, lines)
+        # A hook may stop at its deadline, so only `diary capture` brings an entry up to date.
+        is_reread = entries.is_outdated(text) and transcript.from_start and is_open is None
+        if is_reread:
+            text, lines = merger.reread(before, text, lines)
+        else:
+            lines = merger.new_lines(before, lines)
         state = before.is_open if is_open is None else is_open
-        if not lines and (
-            not name or (state == before.is_open and transcript.offset - before.offset < _WORTH_AN_OFFSET)
-        ):
+        has_moved = state != before.is_open or transcript.offset - before.offset >= _WORTH_AN_OFFSET
+        if not lines and not (name and (has_moved or is_reread)):
             continue
         if not name:
             started = entries.moment(transcript.started) or clock.stamp()
@@ -148,32 +212,29 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
                 started, transcript.session, found.key if found else transcript.cwd, transcript.branch
             )
         updated = max(entries.moment(transcript.updated), before.updated) or clock.stamp()
-        text = entries.extended(text, lines, transcript.offset, updated, state)
+        last_act = before.last_act
+        if act := digest.last_act:
+            is_withheld = diary.store.excludes(act.folder) or (is_reread and PURGED in text)
+            last_act = "" if is_withheld else merger.fit(act.text, act.at)
+        text = entries.extended(text, lines, transcript.offset, updated, state, last_act)
         names[transcript.session], texts[name] = name, text.encode(errors="surrogateescape")
     if texts:
         diary.save(texts, {name: seen[name] for name in seen if name in texts})
     return list(texts)
 
 
-def _new_lines(
-    diary: Diary, before: entries.Entry, lines: list[Line], marks: set[str], tombstones: Tombstones
-) -> list[Line]:
-    """Leaves out what is there already, turns that a fork copied, and what was purged."""
-    present = {(line.kind, line.text) for line in before.lines}
-    kept, copied = [], False
-    for line in lines:
-        line.text = line.text.encode(errors="replace").decode()
-        if line.mark:
-            copied = line.mark in marks or diary.holds_mark(line.mark)
-            marks.add(line.mark)
-        elif (line.kind, line.text) in present:
-            continue
-        if not copied and not (tombstones.texts and _was_purged(line, tombstones)):
-            present.add((line.kind, line.text))
-            kept.append(line)
+def _recordable(store: Store, lines: list[Line]) -> list[Line]:
+    excluded = {folder for folder in {line.folder for line in lines} if store.excludes(folder)}
+    kept = [line for line in lines if line.folder not in excluded]
+    if excluded:
+        # What Claude had just done may have been done there.
+        for line in kept:
+            line.after = ""
     return kept
 
 
-def _was_purged(line: Line, tombstones: Tombstones) -> bool:
-    texts = entries.sentences(line.text)
-    return any(tombstones.cover(text, line.at) for text in texts)
+def _carry_over(before: entries.Entry, lines: list[Line]) -> None:
+    """Words that open the new bytes came after what the last read ended with."""
+    for line in lines:
+        if line.mark and not line.after:
+            line.after = before.last_act

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 import zlib
+from functools import lru_cache
 
-from claude_memory.claude_code.transcripts import WRITING_TOOLS
+from claude_memory.claude_code.transcripts import WRITING_TOOLS, is_piped
 from claude_memory.store import entry
 from claude_memory.store.entry import Line
 from claude_memory.text import plain, redact
@@ -35,7 +36,10 @@ _ADMISSIONS = (
     "you're absolutely right",
 )
 _FIX_WITHIN_CALLS = 6
-_ERROR = r"(?i)error|not found|no such|denied|cannot|can't|failed|fatal|unknown|missing|invalid"
+_AFTER_CHARACTERS = 120
+_CONCLUSION_CHARACTERS = 1_200
+_CONCLUSION_WORDS = 8  # fewer is "Done." or "Anything else?"
+_OUTCOMES = {"ok": "ran", "failed": "failed at"}
 
 
 def lines(transcript: Transcript, root: str) -> list[Line]:
@@ -43,27 +47,93 @@ def lines(transcript: Transcript, root: str) -> list[Line]:
     found: list[Line] = []
     commands = [event for event in transcript.events if event.tool == "Bash"]
     position = 0
+    act: Event | None = None
     for event in transcript.events:
         known = len(found)
         if event.kind in ("said", "objected"):
             if text := _words(event.text):
-                identity = (event.uuid or transcript.session + event.at + text).encode(errors="replace")
-                mark = f"{zlib.crc32(identity):08x}{zlib.adler32(identity[::-1]):08x}"
-                found.append(Line(event.kind, text, entry.moment(event.at) or "-", mark))
+                after = _asked(event.question) or _account(act, root)
+                found.append(
+                    Line(event.kind, text, entry.moment(event.at) or "-", _mark(event, transcript, text), after)
+                )
         elif event.kind == "replied":
-            if any(map(event.text.lower().__contains__, _ADMISSIONS)):
-                found.append(Line("admitted", _short(event.text.partition("\n\n")[0], 300)))
+            found += _from_reply(event)
         elif event.tool == "Bash":
             position += 1
-            if event.outcome == "failed":
+            if event.has_failed:
                 found.append(Line("failed", _failure(event, commands[position : position + _FIX_WITHIN_CALLS])))
             elif event.outcome == "ok" and "commit" in event.text and (subject := _commit_subject(event.text)):
                 found.append(Line("committed", _short(subject, 200)))
         elif event.tool in WRITING_TOOLS and event.outcome == "ok" and event.text:
             found.append(Line("edited", _short(event.text.removeprefix(os.path.join(root, "")), 300)))
+        act = _latest(act, event)
         for line in found[known:]:
-            line.folder = os.path.dirname(event.text) if line.kind == "edited" else event.cwd
+            line.folder = os.path.dirname(event.text) if line.kind == "edited" else event.cwd or transcript.cwd
     return found
+
+
+def last_act(transcript: Transcript, root: str) -> Line | None:
+    """What the next words will come after, when they are read by another hook."""
+    act = None
+    for event in transcript.events:
+        act = _latest(act, event)
+    if not act:
+        return None
+    line = Line("after", _account(act, root), entry.moment(act.at))
+    line.folder = act.cwd
+    return line
+
+
+def _latest(act: Event | None, event: Event) -> Event | None:
+    """The later of Claude's acts. A call that was cancelled along with another is none."""
+    if event.kind not in ("replied", "call") or event.outcome == "cancelled":
+        return act
+    return event
+
+
+def _account(act: Event | None, root: str) -> str:
+    if not act:
+        return ""
+    if act.kind == "replied":
+        reply = plain.line(_public(act.text))
+        ending = reply if len(reply) <= _AFTER_CHARACTERS else "…" + reply[-_AFTER_CHARACTERS:].split(" ", 1)[-1]
+        return f"Claude said: {ending}"
+    subject = _short(act.text.replace(os.path.join(root, ""), "") if root else act.text, _AFTER_CHARACTERS - 20)
+    call = f"{act.tool} {subject}".strip()
+    if act.outcome in _OUTCOMES:
+        return f"Claude {_OUTCOMES[act.outcome]}: {call}"
+    return f"{act.outcome.capitalize()}: {call}"
+
+
+def _asked(question: str) -> str:
+    return f"Claude asked: {_short(question, _AFTER_CHARACTERS)}" if question else ""
+
+
+def _mark(event: Event, transcript: Transcript, text: str) -> str:
+    identity = (event.uuid or transcript.session + event.at + text).encode(errors="replace")
+    mark = f"{zlib.crc32(identity):08x}{zlib.adler32(identity[::-1]):08x}"
+    return entry.QUEUED + mark if event.is_queued else mark
+
+
+def _from_reply(reply: Event) -> list[Line]:
+    found = []
+    if any(map(reply.text[:600].lower().__contains__, _ADMISSIONS)):
+        found.append(Line("admitted", _short(reply.text[:600].partition("\n\n")[0], 300)))
+    if reply.ends_turn and (text := _conclusion(reply.text)):
+        found.append(Line("concluded", text, entry.moment(reply.at) or "-"))
+    return found
+
+
+def _conclusion(reply: str) -> str:
+    text = _one_line(_without_code(_public(reply)))
+    # Some scripts have no spaces, and take three bytes to a character.
+    if len(text.split()) < _CONCLUSION_WORDS and plain.tokens(text) < 2 * _CONCLUSION_WORDS:
+        return ""
+    if len(text) <= _CONCLUSION_CHARACTERS:
+        return text
+    # A finding tends to open a reply, and a recommendation to close it.
+    third = _CONCLUSION_CHARACTERS // 3
+    return f"{text[: 2 * third].rsplit(' ', 1)[0]} {CUT} {text[-third:].split(' ', 1)[-1]}"
 
 
 def _short(text: str, limit: int) -> str:
@@ -71,16 +141,31 @@ def _short(text: str, limit: int) -> str:
     return plain.line(redact.text(text[: 20 * limit]), limit)
 
 
-def _words(typed: str) -> str:
-    if len(typed) > 2 * _REDACTED_CHARACTERS:
-        public = redact.without_private(typed)
-        typed = f"{public[:_REDACTED_CHARACTERS]} {CUT} {public[_REDACTED_CHARACTERS:][-_REDACTED_CHARACTERS:]}"
-    text = redact.text(typed)
-    if "```" in text and CUT not in text:
-        text = " [code] ".join(text.split("```")[::2])
-    if len(text) > MAX_WORDS_CHARACTERS:
-        text = f"{text[:500]} {CUT} {text[-400:]}"
+@lru_cache(maxsize=1)  # a turn's last reply is its conclusion, and then what the next words came after
+def _public(text: str) -> str:
+    if len(text) > 2 * _REDACTED_CHARACTERS:
+        public = redact.without_private(text)
+        text = f"{public[:_REDACTED_CHARACTERS]} {CUT} {public[_REDACTED_CHARACTERS:][-_REDACTED_CHARACTERS:]}"
+    return redact.text(text)
+
+
+def _without_code(text: str) -> str:
+    # After a cut, there is no telling which fences open and which close.
+    return text if CUT in text else " [code] ".join(text.split("```")[::2])
+
+
+def _one_line(text: str) -> str:
     return entry.NEWLINE.join(filter(None, map(plain.line, text.split("\n"))))
+
+
+def _words(typed: str) -> str:
+    text = _without_code(_public(typed))
+    if len(text) > MAX_WORDS_CHARACTERS:
+        from claude_memory.text.gist import gist
+
+        parts = (text[:500], gist(text[400:-300], 900), text[-400:])
+        text = f" {CUT} ".join(filter(None, parts))
+    return _one_line(text)
 
 
 def _commit_subject(command: str) -> str:
@@ -93,11 +178,13 @@ def _commit_subject(command: str) -> str:
 
 
 def _failure(failed: Event, following: list[Event]) -> str:
-    output = [line for line in redact.text(failed.error).split("\n") if line.strip()]
-    causes = [line for line in output if re.search(_ERROR, line)] or output
-    text = f"{_code(failed.text)} failed: {plain.line(causes[-1] if causes else 'no output', 160)}"
+    from claude_memory.claude_code import failures
+
+    text = f"{_code(failed.text)} failed: {failures.cause(failed.error)}"
     words = _significant(failed.text)
     for later in following:
+        if is_piped(later.text):
+            continue
         if later.outcome == "ok" and later.text == failed.text:
             break
         if later.outcome == "ok" and words and set(words[1:] or words) <= set(_significant(later.text)):

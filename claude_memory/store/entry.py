@@ -19,27 +19,42 @@ SECTIONS = {
     "committed": "Commits",
     "failed": "Commands that failed",
     "admitted": "Claude's admissions (unverified)",
+    "concluded": "Claude's conclusions (unverified)",
 }
+QUEUED = "q"  # begins the mark of words that are known only from the client's queue
 NEWLINE = " ↵ "
 BY_CLAUDE, BY_USER = "<!-- notes by Claude, unverified -->", "<!-- notes by the user -->"
 
 _LINE = re.compile(
-    r"(?m)^- (.*) <!-- (said|objected|edited|committed|failed|admitted|task|done|next|file|finished)(?: "
+    r"(?m)^- (.*) <!-- (said|objected|edited|committed|failed|admitted|concluded|task|done|next|file|finished)(?: "
     r"([^ >]+))?(?: (\w+))? -->[ \t]*$"
+    r"(?:\n  - After: (.*) <!-- after -->[ \t]*$)?"
 )
 _FIELD = re.compile(r"(?mi)^(?:- )?\*\*(date|time|session id|project|git branch):?\*\*:?[ \t]*(.*)$")
 _SENTENCE_BREAK = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! \.)\s+|(?<=[。！？])"
-_STATE = re.compile(r"<!-- captured (\d+) (\S+) (open|ended) -->")
+# "v2" is absent from an entry that was begun before conclusions were kept. After it comes what Claude did last.
+_STATE = re.compile(r"<!-- captured (\d+) (\S+) (open|ended)( v2)?(?:: (.*?))? -->")
 
 
 class Line:
-    def __init__(self, kind: str, text: str, at: str = "", mark: str = "") -> None:
+    def __init__(self, kind: str, text: str, at: str = "", mark: str = "", after: str = "") -> None:
         self.kind, self.text, self.at = kind, text, at
         self.folder = ""  # where it happened; known only while capturing
+        self.after = after  # of the user's words: what Claude had just done
         self.mark = mark  # of the transcript record, so that a fork's copy is not taken again
 
-    def render(self) -> str:
-        return f"- {plain.markdown(self.text)} <!-- {' '.join(filter(None, (self.kind, self.at, self.mark)))} -->"
+    @property
+    def signature(self) -> str:
+        """Of a failure: the same for the same fault in any session, or nothing if no cause is known."""
+        if self.kind != "failed":
+            return ""
+        from claude_memory.claude_code import failures
+
+        return failures.signature(self.text.partition("` failed: ")[2].partition("; then `")[0])
+
+    def render(self, newline: str = "\n") -> str:
+        text = f"- {plain.markdown(self.text)} <!-- {' '.join(filter(None, (self.kind, self.at, self.mark)))} -->"
+        return f"{text}{newline}  - After: {plain.markdown(self.after)} <!-- after -->" if self.after else text
 
 
 class Entry:
@@ -57,7 +72,8 @@ class Entry:
         )
         state = _STATE.search(text)
         self.offset, self.is_open = (int(state[1]), state[3] == "open") if state else (0, False)
-        self.lines = [Line(kind, plain.from_markdown(words), at, mark) for words, kind, at, mark in _LINE.findall(text)]
+        self.last_act = plain.from_markdown(state[5] or "") if state else ""
+        self.lines = [_line(found) for found in _LINE.finditer(text)]
         times = (moment(state[2]) if state else "", self.started, *(moment(line.at) for line in self.lines[-1:]))
         self.updated = max(times)
 
@@ -66,12 +82,14 @@ class Entry:
 
     @property
     def words(self) -> list[Line]:
-        return self.of("said", "objected")
+        return sorted(self.of("said", "objected"), key=lambda line: line.at)
 
     @property
     def notes(self) -> str:
         """What people and Claude wrote, as against what was captured."""
-        return _LINE.sub("", _STATE.sub("", self.text))
+        notes = _LINE.sub("", _STATE.sub("", self.text))
+        # Left behind when the line above it is deleted by hand.
+        return "\n".join(line for line in notes.split("\n") if not line.endswith("<!-- after -->"))
 
     @property
     def digest(self) -> str:
@@ -108,6 +126,11 @@ class Entry:
         return plain.line(self.checkpoint()["task"] or next(filter(None, prose), ""), 100)
 
 
+def _line(found: re.Match[str]) -> Line:
+    words, kind, at, mark, after = found.groups("")
+    return Line(kind, plain.from_markdown(words), at, mark, plain.from_markdown(after))
+
+
 def moment(text: str) -> str:
     """A time as a stamp, or nothing if it is not one."""
     try:
@@ -128,24 +151,45 @@ def defused(notes: str) -> str:
     """Notes can't pass for the user's words or for our own comments."""
     return re.sub(
         r"<!--(?= ?(?:said|objected|edited|committed|failed|"
-        r"admitted|task|done|next|file|finished|captured|notes by)\b)",
+        r"admitted|concluded|after|task|done|next|file|finished|captured|notes by)\b)",
         "&lt;!--",
         notes,
     )
 
 
-def extended(text: str, lines: list[Line], offset: int, updated: str, is_open: bool) -> str:
+def is_outdated(text: str) -> bool:
+    """Whether its transcript holds lines that were not looked for when it was read."""
+    state = _STATE.search(text)
+    return bool(state and not state[4])
+
+
+def reopened(text: str, lines: list[Line]) -> str:
+    """An outdated entry without these lines, to be extended from the start of its transcript."""
+    unwanted = {(line.kind, line.text, line.mark) for line in lines}
+
+    def kept(found: re.Match[str]) -> str:
+        line = _line(found)
+        return "" if (line.kind, line.text, line.mark) in unwanted else found[0]
+
+    newline = "\r\n" if "\r\n" in text else "\n"
+    text = re.sub(_LINE.pattern + r"\n?", kept, text.replace("\r\n", "\n"))
+    return _STATE.sub(r"<!-- captured 0 \2 \3 v2 -->", text, 1).replace("\n", newline)
+
+
+def extended(text: str, lines: list[Line], offset: int, updated: str, is_open: bool, last_act: str = "") -> str:
     """Adds each line to its section. Nothing that is there is changed, but for the comment that holds the offset."""
     newline = "\r\n" if "\r\n" in text else "\n"
     if not text.endswith("\n"):
         text += newline
-    state = f"<!-- captured {offset} {updated} {'open' if is_open else 'ended'} -->"
-    text, replaced = _STATE.subn(state, text, 1)
+    version = "" if is_outdated(text) else " v2"
+    last = f": {plain.markdown(last_act)}" if last_act else ""
+    state = f"<!-- captured {offset} {updated} {'open' if is_open else 'ended'}{version}{last} -->"
+    text, replaced = _STATE.subn(lambda _: state, text, 1)
     if not replaced:
         text += newline + state + newline
     for title in dict.fromkeys(SECTIONS.values()):
-        if added := "".join(line.render() + newline for line in lines if SECTIONS[line.kind] == title):
-            section = re.search(rf"(?m)^## {re.escape(title)}\r?\n(?:\r?\n)?(?:- .*\n)*", text)
+        if added := "".join(line.render(newline) + newline for line in lines if SECTIONS[line.kind] == title):
+            section = re.search(rf"(?m)^## {re.escape(title)}\r?\n(?:\r?\n)?(?:(?:  )?- .*\n)*", text)
             if section:
                 text = text[: section.end()] + added + text[section.end() :]
             else:

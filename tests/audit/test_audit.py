@@ -83,6 +83,19 @@ def test_backtest(user):
     assert user.json("backtest", identifier, "--path", "*.ts", "--content", ": any")["examples"][0]["call"] == "a.ts"
 
 
+def test_mine_names_a_failure_that_recurs(user):
+    for name in ("a", "b"):
+        user.session().bash(f"make {name}", error=f"src/{name}.py:1:1: F401 unused\nmake: *** [lint] Error 1")
+    assert user.json("mine")["recurring_failures"] == [{"signature": "F401", "sessions": 2}]
+
+
+def test_mine_counts_the_subagents_of_older_clients(user):
+    session = user.session("Go")
+    for agent in ("a", "a", "b"):
+        session.record(type="progress", data={"type": "agent_progress", "agentId": agent})
+    assert user.json("mine")["subagents"]["total"] == 2
+
+
 def test_mine_gives_aggregates_alone(user):
     shop = user.repository()
     session = user.session("PRIVATE WORDS")

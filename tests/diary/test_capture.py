@@ -31,7 +31,7 @@ def test_an_entry_holds_the_users_words_and_what_happened(user):
     session.bash("pytest tests", error="pytest: command not found").bash("pytest --version").bash(
         "uv run pytest tests"
     ).bash("git commit -m 'Fix cart'")
-    session.reply("You're right, I edited the wrong file.").reply("CHATTER")
+    session.reply("You're right, I edited the wrong file.").reply("CHATTER").reply("Done.")
     assert user.json("diary", "capture")["entries"] == ["2030-03-01-session-1.md"]
     text = session.entry()
     for wanted in (
@@ -123,7 +123,7 @@ def test_a_fork_counts_once(user):
     user.learn()
     assert (
         "uv" not in fork.entry()
-        and "First" not in fork.entry()
+        and "- First" not in fork.entry()
         and [one["occurrences"] for one in user.stored().values()] == [1]
     )
 

@@ -1,0 +1,72 @@
+"""Finds the cause in a failed command's output, and names it alike wherever it recurs."""
+
+import re
+
+from claude_memory.text import plain, redact
+
+_CAUSE_CHARACTERS = 160
+_LINT_CODES = (
+    r"\b(TS\d{4,5})\b",
+    r"\berror\[(E\d{4})\]",
+    r"(?:^|:\d+:? )([A-Z]{1,4}\d{3,4})[ :/]",  # ruff, flake8, pylint, markdownlint
+    r"\b(lint/\w+/\w+)",  # biome
+    r"^\d+:\d+ error .* (@?[a-z][\w-]*[/-][\w/-]+|semi|quotes|indent|eqeqeq|curly)$",  # eslint
+    r": error: .* \[([a-z-]+)\]$",  # mypy
+)
+_NAMED_ERROR = r"(?i)\w(?:error|exception):|\b(?:error|fatal|panic):|not found|no such|denied|(?-i:\bE[A-Z]{4,}:)"
+_ANY_ERROR = r"(?i)\berror\b|cannot|can't|could not|unable to|failed|unknown|missing|invalid|refused|timed out"
+# What runners and summaries say of any failure, and the source lines that are shown around one.
+_NO_CAUSE = (
+    r"(?i)exit(?:ed)? (?:with )?(?:code|status)|ELIFECYCLE|ERR_PNPM_RECURSIVE|\b(?:task|command|script|run) failed"
+    r"|failed to run task|running target|failed tasks|^make(?:\[\d+\])?: \*\*\* \[|^npm (?:ERR!|error) (?:code|path|"
+    r"command|lifecycle|workspace|location|a complete)|^\S*\s?warn(?:ing)?\b"
+    r"|(?<!\S)\d+ (?:failed|errors?|problems?)\b|errors were emitted|^[\d >]+[|│]"
+    r"|^\d+:\d+ warning|^[✓✔>$]|script \S+ (?:failed|exited)|^\W*failed\W*$"
+)
+_PLAIN_FAILURE = (
+    r"(?m)\berror TS\d+|\([1-9]\d* errors?,|^Found [1-9]\d* errors?\b(?!.* 0 remaining)|\b[1-9]\d* failed\b"
+    r"|ELIFECYCLE|^make: \*\*\*|^\s*[1-9]\d* fail$"
+)
+_PARTICULARS = r"(?<!\w)'[^']*'|\"[^\"]*\"|`[^`]*`|‘[^’]*’|\S*[/\\@=\d_]\S*|\S+\.\w\S*|\S*…$"
+
+
+def shows_failure(output: str) -> bool:
+    """For a check whose exit code was hidden by a pipe."""
+    return bool(re.search(_PLAIN_FAILURE, plain.printable(output)))
+
+
+def cause(output: str) -> str:
+    """The redacted line that says most about a failure, or else the last one."""
+    lines = [plain.line(line, 400) for line in redact.text(output).split("\n") if line.strip()]
+    telling = [line for line in lines if not re.search(_NO_CAUSE, line)]
+    for line in telling:
+        if code := _lint_code(line):
+            short = plain.line(line, _CAUSE_CHARACTERS)
+            return short if _lint_code(short) else plain.line(f"[{code}] {line}", _CAUSE_CHARACTERS)
+    named = [line for line in telling if re.search(_NAMED_ERROR, line)]
+    # A traceback ends with its error; other programs begin with theirs.
+    if "Traceback (most" in output:
+        named.reverse()
+    vague = [line for line in telling if re.search(_ANY_ERROR, line)]
+    best = named or vague or telling[-1:] or lines[-1:] or ["no output"]
+    return plain.line(best[0], _CAUSE_CHARACTERS)
+
+
+def signature(line: str) -> str:
+    """A linter's code, or the error without its paths, numbers and quoted values. Nothing if it names no cause."""
+    if code := _lint_code(line):
+        return code
+    if re.search(_NO_CAUSE, line) or not re.search(f"{_NAMED_ERROR}|{_ANY_ERROR.removeprefix('(?i)')}", line):
+        return ""
+    if missing := re.search(r"command not found: ([\w.+-]+)|([\w.+-]+): (?:command )?not found", line):
+        return f"{missing[1] or missing[2]}: command not found"
+    words = re.findall(r"[^\W\d_]+(?:'t)?", re.sub(_PARTICULARS, " ", line.removeprefix("E ")))
+    return " ".join(words[:10]).lower() if len(words) > 1 else ""
+
+
+def _lint_code(line: str) -> str:
+    # `cause` puts a code in front when cutting the line would lose it.
+    for expression in (*_LINT_CODES, r"^\[(\S+)\] (?:\d+:\d+ error |\S+:\d+.*…$)"):
+        if found := re.search(expression, line):
+            return found[1]
+    return ""

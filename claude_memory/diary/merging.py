@@ -1,0 +1,80 @@
+"""Decides which of a transcript's lines an entry gains."""
+
+from __future__ import annotations
+
+from claude_memory.claude_code import transcripts
+from claude_memory.store import entry as entries
+from claude_memory.store.tombstones import PURGED, Tombstones
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from claude_memory.store.diary import Diary
+    from claude_memory.store.entry import Entry, Line
+
+_QUEUE_LENGTH = 5
+
+
+class Merger:
+    """For one batch of sessions, whose marks are not yet in the index."""
+
+    def __init__(self, diary: Diary) -> None:
+        self.diary = diary
+        self.tombstones = Tombstones(diary.store)
+        self.marks = set(self.tombstones.marks)
+
+    def new_lines(self, before: Entry, lines: list[Line]) -> list[Line]:
+        """Leaves out what is there already, turns that a fork copied, and what was purged."""
+        present = {(line.kind, line.text) for line in before.lines}
+        own = {line.mark for line in before.words}
+        queued = [line.text for line in before.words[-_QUEUE_LENGTH:] if line.mark.startswith(entries.QUEUED)]
+        kept, copied = [], False
+        for line in lines:
+            line.text = line.text.encode(errors="replace").decode()
+            line.after = self.fit(line.after, line.at)
+            if line.mark in own and line.mark:
+                copied = line.mark in self.tombstones.marks
+                continue
+            if line.mark:
+                copied = line.mark in self.marks or self.diary.holds_mark(line.mark)
+                self.marks.add(line.mark)
+                if line.text in queued:
+                    queued.remove(line.text)
+                    continue
+            elif (line.kind, line.text) in present:
+                continue
+            if not copied and not self._was_purged(line.text, line.at):
+                present.add((line.kind, line.text))
+                kept.append(line)
+        return kept
+
+    def reread(self, before: Entry, text: str, lines: list[Line]) -> tuple[str, list[Line]]:
+        """An outdated entry's text without the lines that are to be written anew, and all the lines to write."""
+        stale = [line for line in before.words if transcripts.is_boilerplate(line.text)]
+        if PURGED in text:
+            # Claude may have repeated the purged words inside a sentence, where no digest finds them.
+            lines = [line for line in lines if line.mark or line.kind == "edited"]
+            for line in lines:
+                line.after = ""
+        else:
+            stale += before.of("failed")  # found again, with their causes
+        text = entries.reopened(text, stale)
+        added = self.new_lines(entries.Entry(before.name, text), lines)
+        # The words that were there keep their text, which may have been edited, and take their place in the order.
+        known = {line.mark: line for line in before.words if line.mark}
+        ordered, moved = [], []
+        for line in lines:
+            if old := known.pop(line.mark, None):
+                old.after = line.after
+                moved.append(old)
+                ordered.append(old)
+            elif line in added:
+                ordered.append(line)
+        return entries.reopened(text, moved), ordered
+
+    def fit(self, text: str, at: str) -> str:
+        """An account of what Claude did, as it may be written."""
+        is_purged = self._was_purged(text.partition(": ")[2], at)
+        return "" if is_purged else text.encode(errors="replace").decode()
+
+    def _was_purged(self, text: str, at: str) -> bool:
+        return bool(self.tombstones.texts) and any(self.tombstones.cover(one, at) for one in entries.sentences(text))
