@@ -79,8 +79,16 @@ def _lead(places: list[Passage], characters: int) -> Lead:
     is_fragment = len(grounding.telling_terms(first.text)) <= _FRAGMENT_WORDS
     needs_context = is_fragment or first.kind == "objected" or (_POINTS_BACK.match(first.text) and len(first.text) < 80)
     text = first.text if len(first.text) <= characters else gist(first.text, characters)
-    after = plain.line(first.after, _AFTER_CHARACTERS) if needs_context else ""
+    after = _clipped(first.after) if needs_context else ""
     return Lead(places, text.replace(NEWLINE, " "), after)
+
+
+def _clipped(after: str) -> str:
+    """Of a reply, the end is what the user answered."""
+    label, is_reply, end = after.partition("…")
+    if is_reply and end:
+        return f"{label}…{end[-(_AFTER_CHARACTERS - len(label)) :]}"
+    return plain.line(after, _AFTER_CHARACTERS)
 
 
 def failures(diary: Diary, ledger: Ledger, project: str) -> list[Lead]:
