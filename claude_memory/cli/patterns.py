@@ -44,14 +44,16 @@ def query(
     no_track: Annotated[bool, flag("--no-track", "Do not count this as an access.")] = False,
     all_projects: AllProjects = False,
     retired: Annotated[bool, flag("--retired", "Also show retired and superseded patterns, last.")] = False,
-    diary: Annotated[bool, flag("--diary", "Also search diary entries.")] = False,
+    diary: Annotated[bool, flag("--diary", "Also search what was said and concluded in past sessions.")] = False,
+    since: Annotated[str, text("Search the diary from this date, or an offset back such as 7d.", metavar="DATE")] = "",
+    until: Annotated[str, text("Search the diary up to and including this date.", metavar="DATE")] = "",
     as_json: Annotated[bool, flag("--json", "Print one JSON object.")] = False,
 ) -> None:
     """Search patterns and rules, best first."""
     for word in words[1:]:
         refuse_option(word)
     chosen = zip(searching.FLAGS, (as_json, no_track, all_projects, retired, diary), strict=True)
-    searching.run(" ".join(words), limit, {name for name, is_set in chosen if is_set})
+    searching.run(" ".join(words), limit, {name for name, is_set in chosen if is_set}, since, until)
 
 
 def _show_added(result: Result) -> Iterator[str]:

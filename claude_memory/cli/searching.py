@@ -8,17 +8,20 @@ from claude_memory.errors import Refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from claude_memory.store.home import Store
 
 FLAGS = ("--json", "--no-track", "--all-projects", "--retired", "--diary")
 DEFAULT_LIMIT = 10
+_SPEAKERS = {"user": "User", "claude": "Claude"}
 
 
-def parse(arguments: list[str]) -> tuple[str, int, set[str]] | None:
-    """The text, limit and flags, or None for anything that typer should explain."""
+def parse(arguments: list[str]) -> tuple[str, int, set[str], str, str] | None:
+    """The text, limit, flags and two dates, or None for anything that typer should explain."""
     words, limit, flags = [], DEFAULT_LIMIT, set()
+    dates = {"--since": "", "--until": ""}
     remaining = iter(arguments)
     for argument in remaining:
         if argument in FLAGS:
@@ -28,14 +31,18 @@ def parse(arguments: list[str]) -> tuple[str, int, set[str]] | None:
             if not (value.isascii() and value.isdigit() and len(value) < 7 and int(value)):
                 return None
             limit = int(value)
+        elif argument in dates:
+            dates[argument] = next(remaining, "")
+            if not dates[argument] or dates[argument].startswith("-"):
+                return None
         elif argument.startswith("-"):
             return None
         else:
             words.append(argument)
-    return (" ".join(words), limit, flags) if words else None
+    return (" ".join(words), limit, flags, dates["--since"], dates["--until"]) if words else None
 
 
-def run(text: str, limit: int, flags: set[str]) -> int:
+def run(text: str, limit: int, flags: set[str], since: str = "", until: str = "") -> int:
     from claude_memory.store import home
 
     printed = False
@@ -47,10 +54,11 @@ def run(text: str, limit: int, flags: set[str]) -> int:
         all_projects = "--all-projects" in flags
         results = query.search(store, text, limit, all_projects=all_projects, retired="--retired" in flags)
         found: dict[str, Any] = {"results": results}
-        if "--diary" in flags:
+        if "--diary" in flags or since or until:
             from claude_memory.diary import browsing
+            from claude_memory.search import period
 
-            found["entries"] = browsing.search(store, text, limit, all_projects)
+            found["entries"] = browsing.search(store, text, limit, all_projects, period.between(since, until))
         if not printed:
             printed = True
             output.warn_of_problems(store)
@@ -76,6 +84,17 @@ def _show(found: dict[str, Any], flags: set[str]) -> None:
         for view in found["results"]
         for line in (*output.pattern_lines(view, "--all-projects" in flags), *output.reason_lines(view))
     )
-    output.lines(f"{entry['entry']}  {entry['excerpt']}" for entry in found.get("entries", ()))
-    if not any(found.values()):
+    output.lines(line for entry in found.get("entries", ()) for line in _entry_lines(entry))
+    if any(found.values()):
+        return
+    if "entries" in found:
+        output.warn("No pattern or diary entry matches. Try other words, other dates or --all-projects.")
+    else:
         output.warn("No pattern matches. Widen the search with --all-projects, --retired or --diary.")
+
+
+def _entry_lines(entry: dict[str, Any]) -> Iterator[str]:
+    session = f"  session {entry['session']}" if entry["session"] else ""
+    yield output.styled(entry["entry"], "bold") + output.styled(f"  {entry['at'][:10]}{session}", "dim")
+    for passage in entry["exchange"]:
+        yield f"  {_SPEAKERS[passage['by']]}: {passage['excerpt']}"

@@ -1,16 +1,27 @@
 """Searches diary entries, and shows one in its place in time."""
 
-from typing import Any
+from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any
+
+from claude_memory.diary import searching
+from claude_memory.diary.passages import USERS_KINDS, Passage
 from claude_memory.errors import NotFound
 from claude_memory.patterns import listing
-from claude_memory.search import lexical, query
-from claude_memory.store.catalog import Catalog
+from claude_memory.search import query
+from claude_memory.search.period import ALWAYS, Period
+from claude_memory.store.catalog import Catalog, literal
 from claude_memory.store.diary import Diary, Listed
+from claude_memory.store.entry import BY_CLAUDE, BY_USER
 from claude_memory.store.home import Store
 from claude_memory.text import plain, terms
 
+if TYPE_CHECKING:
+    from claude_memory.models import View
+
 _AROUND = 3
+# Room for the whole of a conclusion, where the answer usually is, and for the point of a prompt.
+_CONCLUSION_CHARACTERS, _OTHER_CHARACTERS = 1300, 400
 
 
 def brief(listed: Listed) -> Listed:
@@ -28,46 +39,54 @@ def entries(store: Store, all_projects: bool = False, pending: bool = False) -> 
     ]
 
 
-def search(store: Store, text: str, limit: int, all_projects: bool = False) -> list[Listed]:
+def search(store: Store, text: str, limit: int, all_projects: bool = False, period: Period = ALWAYS) -> list[Listed]:
     query.check_length(text)
     diary = Diary(store)
-    wanted = list(dict.fromkeys(terms.of_query(text)))[: lexical.MAX_TERMS]
-    if not wanted:
-        return []
-    _index_words(diary)
-    sql = (
-        "SELECT name, -bm25(entry_words) AS score FROM entry_words CROSS JOIN entries ON n = entry_words.rowid "
-        f"WHERE entry_words MATCH ? AND {diary.visible(all_projects)} ORDER BY score DESC LIMIT ?"
-    )
-    results = []
-    for name, score in diary.cache.rows(sql, lexical.expression(wanted), limit):
-        best = max(_passages(diary, name), key=lambda line: len(set(wanted) & set(terms.of_document(line))))
-        results.append(
-            brief(diary.resolve(name)) | {"score": round(score, 3), "excerpt": plain.line(best.lstrip("-* "), 200)}
-        )
-    return results
-
-
-def _passages(diary: Diary, name: str) -> list[str]:
-    entry = diary.read(name)
-    return [line.text for line in entry.lines] + [
-        line for line in entry.notes.split("\n") if not line.startswith(("**", "<!--", "# Session"))
+    private = _private(store)
+    sources = {source.removeprefix("diary/") for view in private for source in view.get("source_diaries", ())}
+    where = f"{diary.visible(all_projects)} AND name NOT IN ({', '.join(map(literal, sources))})"
+    wanted = set(terms.of_query(text))
+    return [
+        brief(diary.resolve(hit.passage.entry))
+        | {"score": float(f"{hit.score:.4g}"), **_quoted(diary, hit.passage, wanted)}
+        | {"exchange": [_quoted(diary, passage, wanted) for passage in hit.exchange]}
+        for hit in searching.search(diary, text, limit, period, where)
+        if not any(view["pattern"].lower() in passage.text.lower() for view in private for passage in hit.exchange)
     ]
 
 
-def _index_words(diary: Diary) -> None:
-    """Done at the first search, so that capture never pays for it."""
-    with diary.store:
-        rows = diary.cache.rows("SELECT n, name FROM entries WHERE NOT searchable AND digest != ''")
-        diary.cache.begin()
-        for n, name in rows:
-            diary.cache.rows(
-                "INSERT INTO entry_words(rowid, text) VALUES (?, ?)",
-                n,
-                " ".join(terms.of_document("\n".join(_passages(diary, name)))),
-            )
-            diary.cache.rows("UPDATE entries SET searchable = 1 WHERE n = ?", n)
-        diary.cache.commit()
+def _private(store: Store) -> list[View]:
+    """Patterns that this reader may not see. The diary holds the sentences that they came from."""
+    if not store.actor.is_agent:
+        return []
+    marked = Catalog(store, all_projects=True).scan("instr(doc_text, ?)", '"private"')
+    return [view for view in marked if not store.may_show(view)]
+
+
+def _quoted(diary: Diary, passage: Passage, wanted: set[str]) -> dict[str, str]:
+    room = _CONCLUSION_CHARACTERS if passage.kind == "concluded" else _OTHER_CHARACTERS
+    return {
+        "at": passage.at,
+        "by": "user" if _is_users(diary, passage) else "claude",
+        "kind": passage.kind,
+        "excerpt": _excerpt(plain.line(passage.text), wanted, room),
+    }
+
+
+def _is_users(diary: Diary, passage: Passage) -> bool:
+    if passage.kind != "note":
+        return passage.kind in USERS_KINDS
+    above = diary.read(passage.entry).notes.partition(passage.text)[0]
+    return above.rfind(BY_USER) > above.rfind(BY_CLAUDE)
+
+
+def _excerpt(text: str, wanted: set[str], room: int) -> str:
+    """The stretch of a long text that holds the most of the query."""
+    if len(text) <= room:
+        return text
+    starts = [text.rfind(" ", 0, at) + 1 for at in range(0, len(text), room // 4)]
+    start = max(starts, key=lambda at: len(wanted.intersection(terms.every(text[at : at + room]))))
+    return plain.line(f"…{text[start:]}" if start else text, room)
 
 
 def show(store: Store, name: str) -> dict[str, Any]:

@@ -14,13 +14,14 @@ from claude_memory import clock, standing
 from claude_memory.audit import drift as drifting
 from claude_memory.claude_code import locations
 from claude_memory.core import actor
-from claude_memory.diary import notes
+from claude_memory.diary import browsing, notes
 from claude_memory.errors import BadInput, Refusal
 from claude_memory.learn import remember as remembering
 from claude_memory.models import EvidenceKind, View
 from claude_memory.patterns import editing, evidence, guarding, listing, todos
 from claude_memory.recall import brief as briefing
 from claude_memory.recall import preflight as preflighting
+from claude_memory.search import period
 from claude_memory.search import query as querying
 from claude_memory.store import change, home
 from claude_memory.store.home import Store
@@ -80,17 +81,30 @@ def brief(project: str = "") -> str:
     )
 
 
-def query(text: str = "", id: str = "", limit: int = 5, project: str = "") -> str:
-    """Search memory for short hits. Give `id` for one in full."""
+def query(
+    text: str = "",
+    id: str = "",
+    limit: int = 5,
+    project: str = "",
+    diary: bool = False,
+    since: str = "",
+    until: str = "",
+) -> str:
+    """Search memory. `id` gives one hit in full; `diary` adds past sessions (dates or 7d)."""
 
     def work(store: Store) -> Any:
         if id:
             detail = listing.detail(store, id)
             return detail | {"standing": standing.label(detail["pattern"])}
-        results = querying.search(store, text, max(1, min(limit, _MAX_ITEMS)))
+        most = max(1, min(limit, _MAX_ITEMS))
+        results = querying.search(store, text, most)
+        found: dict[str, Any] = {"results": list(map(_short, results))}
+        if diary or since or until:
+            hits = browsing.search(store, text, most, period=period.between(since, until))
+            found["entries"] = [{key: hit[key] for key in ("entry", "session", "exchange")} for hit in hits]
         if not store.in_memory:
             change.record_access(store, [view["id"] for view in results])
-        return {"results": list(map(_short, results))}
+        return found
 
     return _answer(work, project)
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+
+from claude_memory.store.catalog import DOC
 from claude_memory.text import terms
 
 TYPE_CHECKING = False
@@ -53,6 +56,26 @@ def rank(catalog: Catalog, wanted: list[str], limit: int, where: str = SEARCHABL
         if len(scores) < limit:
             scores.setdefault(identifier, score)
     return scores
+
+
+def holding(catalog: Catalog, text: str, limit: int, where: str = SEARCHABLE) -> dict[str, float]:
+    """Patterns that hold these very words in a row. It reads their text, since the index leaves stop words out."""
+    phrase = _spaced(text)
+    sql = (
+        f"SELECT id, {DOC} FROM items JOIN docs USING (n) WHERE {where} AND {catalog.visible} "
+        f"AND instr(lower({DOC}), ?) ORDER BY confidence DESC, n"
+    )
+    scores: dict[str, float] = {}
+    for identifier, doc in catalog.cache.db.execute(sql, (max(phrase.split(), key=len),)):
+        if phrase in _spaced(json.loads(doc)["pattern"]):
+            scores[identifier] = 1.0
+        if len(scores) == limit:
+            break
+    return scores
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(terms.tokens(text)).lower()} "
 
 
 def rarest(frequencies: dict[str, int], postings: int) -> list[str]:

@@ -8,6 +8,7 @@ from claude_memory import limits
 from claude_memory.errors import BadInput
 from claude_memory.search import lexical
 from claude_memory.store.catalog import Catalog
+from claude_memory.text import terms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +33,11 @@ def check_length(text: str) -> None:
 def ranked(catalog: Catalog, text: str, limit: int, where: str = lexical.SEARCHABLE) -> list[View]:
     check_length(text)
     wanted = lexical.query_terms(catalog, text)
-    if text.strip() and by_meaning():
+    if terms.tokens(text) and not terms.of_query(text):
+        # A stop word is indexed only where it is code, such as `this`, or all that a pattern says.
+        indexed = lexical.rank(catalog, wanted, limit, where)
+        scores = dict(list((indexed | lexical.holding(catalog, text, limit, where)).items())[:limit])
+    elif text.strip() and by_meaning():
         from claude_memory.search import semantic
 
         scores = semantic.rank(catalog, text, wanted, limit, where)

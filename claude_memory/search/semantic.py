@@ -1,9 +1,11 @@
 """Search by meaning. Vectors are kept in cache/ by a digest of their text, so only what changed is embedded."""
 
+import json
 import os
 import sqlite3
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import closing
 
 import numpy as np
@@ -11,10 +13,14 @@ from numpy.typing import NDArray
 
 from claude_memory.search import encoder, lexical
 from claude_memory.store.catalog import Catalog
+from claude_memory.store.home import Store
 from claude_memory.text import terms
 
 FILE_NAME = "vectors-1.sqlite"
-WORDS_WEIGHT = 0.1
+# The share of a score that words give, by the number of terms in the texts. One vector holds a sentence well,
+# but blurs a paragraph.
+_TEXT_TERMS, _WORDS_WEIGHTS = (15, 40), (0.1, 0.6)
+_EXACT_WEIGHT = 0.7
 _FLOOR = 0.28  # Below this, a pattern that shares no word with the query is unrelated.
 _LEXICAL_DEPTH = 200
 _DIMENSIONS, _SCALE = 384, 400.0
@@ -44,43 +50,52 @@ def _closeness(catalog: Catalog, text: str, where: str) -> tuple[list[str], NDAr
     items = catalog.cache.rows(f"SELECT id, meaning, n FROM items WHERE {where} AND {catalog.visible}")
     if not model or not items:
         return None
+    numbers = {meaning: n for _, meaning, n in items}
+
+    def text_of(meaning: int) -> str:
+        from claude_memory.store import indexing
+
+        return indexing.meaning(catalog.item(numbers[meaning]))
+
+    return [item[0] for item in items], _cosines(store, model, text, [item[1] for item in items], text_of)
+
+
+def _cosines(
+    store: Store, model: encoder.Encoder, text: str, digests: list[int], text_of: Callable[[int], str]
+) -> NDArray[np.float32]:
     vectors = _held.setdefault(store.home, _Vectors())
     with vectors.lock:
-        if missing := {meaning: n for _, meaning, n in items if meaning not in vectors.rows}:
-            _fill(catalog, model, vectors, missing)
-        matrix, rows = vectors.matrix, [vectors.rows[meaning] for _, meaning, _ in items]
+        if missing := {digest for digest in digests if digest not in vectors.rows}:
+            _fill(store, model, vectors, missing, text_of)
+        matrix, rows = vectors.matrix, [vectors.rows[digest] for digest in digests]
     wanted = model.encode(text) / _SCALE
-    scores = np.concatenate(
+    scores: NDArray[np.float32] = np.concatenate(
         [matrix[start : start + 1024].astype(np.float32) @ wanted for start in range(0, len(matrix), 1024)]
     )
-    return [item[0] for item in items], scores[rows]
+    return scores[rows]
 
 
-def _fill(catalog: Catalog, model: encoder.Encoder, vectors: _Vectors, missing: dict[int, int]) -> None:
-    from claude_memory.store import indexing
-
-    path = ":memory:" if catalog.store.in_memory else catalog.store.path("cache", FILE_NAME)
+def _fill(
+    store: Store, model: encoder.Encoder, vectors: _Vectors, missing: set[int], text_of: Callable[[int], str]
+) -> None:
+    path = ":memory:" if store.in_memory else store.path("cache", FILE_NAME)
     with closing(sqlite3.connect(path, timeout=60)) as db:
         db.executescript(
             "PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS vectors(meaning INTEGER PRIMARY KEY, vector BLOB)"
         )
         vectors.extend([row for row in db.execute("SELECT * FROM vectors") if row[0] in missing])
-        todo = [(meaning, n) for meaning, n in missing.items() if meaning not in vectors.rows]
+        todo = [digest for digest in missing if digest not in vectors.rows]
         for start in range(0, len(todo), _BATCH):
             if len(todo) > _BATCH:
-                print(
-                    f"Embedding patterns: {start:,} of {len(todo):,}",
-                    end="\r" if os.isatty(2) else "\n",
-                    file=sys.stderr,
-                )
-            texts = ((meaning, indexing.meaning(catalog.item(n))) for meaning, n in todo[start : start + _BATCH])
-            batch = [
-                (meaning, np.clip(np.rint(model.encode(text) * _SCALE), -127, 127).astype(np.int8).tobytes())
-                for meaning, text in texts
-            ]
+                print(f"Embedding: {start:,} of {len(todo):,}", end="\r" if os.isatty(2) else "\n", file=sys.stderr)
+            batch = [(digest, _packed(model.encode(text_of(digest)))) for digest in todo[start : start + _BATCH]]
             with db:
                 db.executemany("REPLACE INTO vectors VALUES (?, ?)", batch)
             vectors.extend(batch)
+
+
+def _packed(vector: NDArray[np.float32]) -> bytes:
+    return bytes(np.clip(np.rint(vector * _SCALE), -127, 127).astype(np.int8).tobytes())
 
 
 def _best(ids: list[str], scores: NDArray[np.float32], limit: int) -> dict[str, float]:
@@ -104,14 +119,41 @@ def rank(catalog: Catalog, text: str, wanted: list[str], limit: int, where: str)
     words = lexical.rank(catalog, wanted, max(limit, _LEXICAL_DEPTH), where)
     scores = dict.fromkeys(words, 0.0) | _best(ids, closeness, max(limit, _LEXICAL_DEPTH))
     scores.update((identifier, float(closeness[at])) for at, identifier in enumerate(ids) if identifier in words)
-    # The model can't tell C++ from C#, or one flag from another, so in a short query such tokens go by words.
-    tokens = terms.tokens(text)
-    is_exact = len(tokens) <= 2 or (
-        len(tokens) <= 4 and any(not token.isalpha() or token[1:] != token[1:].lower() for token in tokens)
-    )
-    weight, top = 0.7 if is_exact else WORDS_WEIGHT, max(words.values(), default=1.0)
+    weight, top = _words_weight(text, _mean_terms(catalog, list(words))), max(words.values(), default=1.0)
     fused = {
         identifier: (1 - weight) * max(score, 0) + weight * words.get(identifier, 0) / top
         for identifier, score in scores.items()
     }
     return dict(sorted(fused.items(), key=lambda pair: -pair[1])[:limit])
+
+
+def rescore(store: Store, text: str, found: list[tuple[str, float]]) -> list[float]:
+    """Adds meaning to the scores of passages found by words. Only they are embedded, however long the diary is."""
+    from claude_memory.store import indexing
+
+    model = encoder.load(store.path("cache"))
+    if not model:
+        return [score for _, score in found]
+    digests = [indexing.digest_of(passage) for passage, _ in found]
+    texts = {digest: passage for digest, (passage, _) in zip(digests, found, strict=True)}
+    closeness = _cosines(store, model, text, digests, texts.__getitem__)
+    weight, top = _words_weight(text, _TEXT_TERMS[-1]), max(score for _, score in found)
+    return [
+        (1 - weight) * max(float(close), 0) + weight * score / top
+        for close, (_, score) in zip(closeness, found, strict=True)
+    ]
+
+
+def _mean_terms(catalog: Catalog, ids: list[str]) -> float:
+    sql = "SELECT terms FROM json_each(?) CROSS JOIN items ON items.id = value JOIN docs USING (n)"
+    lengths = [len(indexed.split()) for (indexed,) in catalog.cache.rows(sql, json.dumps(ids))]
+    return sum(lengths) / max(len(lengths), 1)
+
+
+def _words_weight(text: str, text_terms: float) -> float:
+    # The model can't tell C++ from C#, or one flag from another, so in a short query such tokens go by words.
+    tokens = terms.tokens(text)
+    has_code = any(not token.isalpha() or token[1:] != token[1:].lower() for token in tokens)
+    if len(tokens) <= (4 if has_code else 2):
+        return _EXACT_WEIGHT
+    return float(np.interp(text_terms, _TEXT_TERMS, _WORDS_WEIGHTS))

@@ -42,7 +42,11 @@ def meaning(pattern: Pattern) -> str:
 
 
 def digest(pattern: Pattern) -> int:
-    data = meaning(pattern).encode(errors="replace")
+    return digest_of(meaning(pattern))
+
+
+def digest_of(text: str) -> int:
+    data = text.encode(errors="replace")
     return zlib.crc32(data) << 31 ^ zlib.adler32(data)
 
 

@@ -79,9 +79,18 @@ def of_document(text: str) -> list[str]:
     found = of_query(text) or every(text)
     if "`" in text:
         found += [term for term in stems(re.findall(r"`([a-z]+)`", text)) if term in STOP_TERMS]
-    if not text.isascii():
-        found += [character for token in tokens(text) if len(token) > 1 and unspaced(token[0]) for character in token]
-    return found
+    return found + _characters(text)
+
+
+def of_passage(text: str) -> list[str]:
+    """Stop words too: BM25 ranks prose better when it knows its true length."""
+    return every(text) + _characters(text)
+
+
+def _characters(text: str) -> list[str]:
+    if text.isascii():
+        return []
+    return [character for token in tokens(text) if len(token) > 1 and unspaced(token[0]) for character in token]
 
 
 def of_query(text: str) -> list[str]:
