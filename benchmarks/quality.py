@@ -21,10 +21,10 @@ from common import public_rules, scratch, seed
 from claude_memory.audit import drift as drifting
 from claude_memory.core import actor
 from claude_memory.diary import browsing
+from claude_memory.index.catalog import Catalog
 from claude_memory.recall import relevance
 from claude_memory.search import query
-from claude_memory.store.catalog import Catalog
-from claude_memory.store.home import Store
+from claude_memory.store.store import Store
 from claude_memory.text import conflicts, plain, redact, sameness, terms
 
 PROMPTS = Path(__file__).resolve().parent / "recall"

@@ -1,3 +1,38 @@
-from claude_memory.entry import main
+"""The entry point. Start-up is most of the latency, so hooks and a plain query never load the CLI's libraries."""
 
-main()
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] not in (["serve"], ["web"]):
+        # A short-lived process makes next to no cycles, and looking for them is a tenth of its time.
+        gc.set_threshold(100_000, 50, 100)
+    if arguments[:1] == ["hook"] and "--help" not in arguments:
+        from claude_memory.hooks import dispatch
+
+        dispatch.run()
+        os._exit(0)
+    if arguments == ["--version"]:
+        from claude_memory import __version__
+
+        print(f"claude-memory {__version__}")
+        return
+    from claude_memory.cli import output, searching
+
+    if arguments[:1] == ["query"] and (request := searching.parse(arguments[1:])):
+        # Tearing the interpreter down takes as long as the search.
+        os._exit(output.guarded(lambda: searching.run(*request), arguments))
+    # pydantic would otherwise read every installed package's metadata, looking for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    from claude_memory.cli import app
+
+    code = output.guarded(lambda: app.run(arguments), arguments)
+    gc.freeze()
+    sys.exit(code)
+
+
+if __name__ == "__main__":
+    main()

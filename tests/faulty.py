@@ -92,7 +92,7 @@ def main(fault, step, after, *command):
 
     for name in ("fsync", "replace", "remove", "open") if fault == "kill" else ("fsync", "replace"):
         wrap(name)
-    from claude_memory import entry
+    from claude_memory import __main__ as entry
 
     sys.argv = ["claude-memory", *command]
     entry.main()

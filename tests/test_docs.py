@@ -42,7 +42,7 @@ def test_the_reference_is_fresh():
 
 def test_each_command_is_routed_and_takes_json():
     found = dict(commands())
-    assert {name.split()[0] for name in found} | {"merge-driver"} == set(" ".join(app.GROUPS.values()).split())
+    assert {name.split()[0] for name in found} | {"merge-driver"} == set(app.COMMANDS)
     assert [name for name, command in found.items() if not any("--json" in one.opts for one in command.params)] == [
         "hook"
     ]

@@ -6,19 +6,19 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from claude_memory import clock
 from claude_memory.audit import drift
 from claude_memory.audit.drift import Finding
-from claude_memory.core import force
-from claude_memory.models import Guard, View
-from claude_memory.recall import guards
+from claude_memory.changes.change import Change
+from claude_memory.changes.receipt import receipt
+from claude_memory.core import clock
+from claude_memory.core.memory import Memory
+from claude_memory.core.models import Guard
+from claude_memory.guards import describing
+from claude_memory.index.catalog import Catalog
 from claude_memory.rules import promotion
-from claude_memory.rules.moves import receipt
 from claude_memory.rules.publish import publish
-from claude_memory.store.catalog import Catalog
-from claude_memory.store.change import Change
-from claude_memory.store.home import Store
-from claude_memory.text import plain
+from claude_memory.store.store import Store
+from claude_memory.text import needles, plain
 
 _MAX_FINDINGS = 10
 _RULES_REVIEWED = 200
@@ -55,30 +55,30 @@ def decisions(store: Store) -> list[Finding]:
 
 
 def _of_rules(catalog: Catalog) -> Iterator[Finding]:
-    for view in catalog.views(catalog.rule_ids(limit=_RULES_REVIEWED)):
-        short, text = view["id"][:8], plain.line(view["pattern"], 200)
-        since = clock.seconds(force.since(view) or clock.stamp())
-        if repeats := sum(clock.seconds(seen["at"]) > since for seen in view.get("sightings", ())):
+    for memory in catalog.memories(catalog.rule_ids(limit=_RULES_REVIEWED)):
+        short, text = memory.short, plain.line(memory.text, 200)
+        since = clock.seconds(memory.since or clock.stamp())
+        if repeats := sum(clock.seconds(seen["at"]) > since for seen in memory.fields.get("sightings", ())):
             again = plain.count(repeats, "more time")
             message = f'"{text}" was said {again} since it came into force. Reword it, or guard it.'
             yield {
                 "kind": "still-broken",
-                "id": view["id"],
+                "id": memory.id,
                 "message": message,
                 "fix": f"claude-memory edit {short} --text TEXT",
             }
-        if "guard" not in view and (guard := suggested_guard(view["pattern"])):
+        if "guard" not in memory.fields and (guard := suggested_guard(memory.text)):
             values = {
                 "command": guard.get("command"),
                 "unless": guard.get("unless"),
                 "requires": guard.get("requires"),
                 "path": guard.get("paths"),
             }
-            flags = [f"--{flag}={value}" for flag, given in values.items() for value in guards.listed(given)]
+            flags = [f"--{flag}={value}" for flag, given in values.items() for value in needles.listed(given)]
             yield {
                 "kind": "guard",
-                "id": view["id"],
-                "message": f'"{text}" can be checked. {guards.describe(guard)}',
+                "id": memory.id,
+                "message": f'"{text}" can be checked. {describing.describe(guard)}',
                 "fix": f"claude-memory guard {short} {shlex.join(flags)}",
             }
 
@@ -108,21 +108,19 @@ def _across_projects(catalog: Catalog) -> Iterator[Finding]:
     )
     offered = set()
     for (ids,) in catalog.cache.rows(sql):
-        views = catalog.views(json.loads(ids))
-        best = next(filter(_is_confirmed, views), None)
-        if best and best["id"] not in offered:
-            offered.add(best["id"])
-            message = (
-                f'"{plain.line(best["pattern"], 200)}" was seen in {len(views)} projects, and is confirmed in one.'
-            )
+        memories = catalog.memories(json.loads(ids))
+        best = next(filter(_is_confirmed, memories), None)
+        if best and best.id not in offered:
+            offered.add(best.id)
+            message = f'"{plain.line(best.text, 200)}" was seen in {len(memories)} projects, and is confirmed in one.'
             yield {
                 "kind": "global",
-                "id": best["id"],
+                "id": best.id,
                 "message": message,
-                "fix": f"claude-memory promote {best['id'][:8]} --global",
+                "fix": f"claude-memory promote {best.short} --global",
             }
 
 
-def _is_confirmed(view: View) -> bool:
+def _is_confirmed(memory: Memory) -> bool:
     """What the user said or typed needs no further confirming."""
-    return view.get("status", "confirmed") == "confirmed" and not view.get("private")
+    return memory.fields.get("status", "confirmed") == "confirmed" and not memory.is_private

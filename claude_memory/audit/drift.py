@@ -5,15 +5,13 @@ import shlex
 from collections.abc import Iterator
 from typing import TypedDict
 
-from claude_memory import clock
-from claude_memory.core import force
-from claude_memory.models import View
+from claude_memory.changes import change
+from claude_memory.core import clock, projects
+from claude_memory.core.memory import Memory, may_clash
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.diary import DONE, Diary
 from claude_memory.recall import staleness
-from claude_memory.store import change
-from claude_memory.store import project as projects
-from claude_memory.store.catalog import Catalog
-from claude_memory.store.diary import DONE, Diary
-from claude_memory.store.home import Store
+from claude_memory.store.store import Store
 from claude_memory.text import conflicts, plain
 
 OLD_CLAIM_DAYS = 30
@@ -38,8 +36,8 @@ def _quoted(text: str) -> str:
     return f'"{plain.line(text, 100)}"'
 
 
-def _named(view: View) -> str:
-    return "A private pattern" if view.get("private") else _quoted(view["pattern"])
+def _named(memory: Memory) -> str:
+    return "A private pattern" if memory.is_private else _quoted(memory.text)
 
 
 def find(store: Store, all_projects: bool = False) -> list[Finding]:
@@ -65,23 +63,17 @@ def _conflicts(catalog: Catalog) -> Iterator[Finding]:
     found = []
     for pair in conflicts.pairs(stances):
         old, new = sorted(
-            catalog.views(list(pair)),
-            key=lambda view: (view.get("status") != "claim", clock.seconds(view.get("last_seen"))),
+            catalog.memories(list(pair)),
+            key=lambda memory: (memory.fields.get("status") != "claim", clock.seconds(memory.fields.get("last_seen"))),
         )
-        owners = {view.get("project") for view in (old, new)} - {None}
+        owners = {memory.project for memory in (old, new)} - {None}
         apart = len(owners) > 1 and not owners <= set(catalog.store.scopes)
-        if apart or not force.may_clash(old, new) or old.get("private") or new.get("private"):
+        if apart or not may_clash(old, new) or old.is_private or new.is_private:
             continue
-        noun = "Rules" if old["promoted"] and new["promoted"] else "Patterns"
-        message = (
-            f"{noun} disagree: {_quoted(old['pattern'])} ({old['id'][:8]}) "
-            f"and {_quoted(new['pattern'])} ({new['id'][:8]})."
-        )
+        noun = "Rules" if old.is_rule and new.is_rule else "Patterns"
+        message = f"{noun} disagree: {_quoted(old.text)} ({old.short}) and {_quoted(new.text)} ({new.short})."
         found.append(
-            (
-                -old["promoted"] - new["promoted"],
-                _finding("conflict", old["id"], message, "supersede", old["id"][:8], new["id"][:8]),
-            )
+            (-old.is_rule - new.is_rule, _finding("conflict", old.id, message, "supersede", old.short, new.short))
         )
     return (finding for _, finding in sorted(found, key=lambda pair: pair[0]))
 
@@ -89,18 +81,18 @@ def _conflicts(catalog: Catalog) -> Iterator[Finding]:
 def _missing(catalog: Catalog) -> Iterator[Finding]:
     """A global rule speaks of no one repository, so only a project's own are checked."""
     texts: dict[str, dict[str, str]] = {}
-    for view in catalog.views(
+    for memory in catalog.memories(
         catalog.ids(
             "t.kind = 'mention' AND live AND items.kind != 'todo' AND (scope != '' OR source NOT IN ('patterns', "
             "'rules'))",
             joined="triggers t",
         )
     ):
-        owner = view.get("project") or catalog.store.project_key
-        if owner and "missing-file" not in view.get("waive", ()) and not view.get("private"):
-            texts.setdefault(owner, {})[view["id"]] = view["pattern"]
+        owner = memory.project or catalog.store.project_key
+        if owner and "missing-file" not in memory.fields.get("waive", ()) and not memory.is_private:
+            texts.setdefault(owner, {})[memory.id] = memory.text
     for owner, own in texts.items():
-        project = catalog.store.project_at(owner)
+        project = catalog.store.checkout_of(owner)
         for identifier, reason in (staleness.gone(project, own) if project else {}).items():
             yield _finding(
                 "missing-file",
@@ -112,23 +104,21 @@ def _missing(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _records(catalog: Catalog) -> Iterator[Finding]:
-    for view in catalog.overdue():
-        message = f"{_named(view)} was due for review on {view.get('review_by', '')[:10]}."
-        yield _finding("overdue-review", view["id"], message, "edit", view["id"][:8], "--review-by", "+90d")
-    for view in catalog.scan("""NOT live AND instr(doc_text, '"superseded_by"')"""):
-        successor = catalog.get(view.get("superseded_by", ""))
-        if not view["active"] and not (successor and (successor["active"] or "superseded_by" in successor)):
-            message = f"{_named(view)} was superseded, but its successor is {'retired' if successor else 'missing'}."
-            yield _finding("no-successor", view["id"], message, "edit", view["id"][:8], "--clear", "superseded_by")
-    for view in catalog.scan("""live AND instr(doc_text, '"claim"')"""):
+    for memory in catalog.overdue():
+        message = f"{_named(memory)} was due for review on {memory.fields.get('review_by', '')[:10]}."
+        yield _finding("overdue-review", memory.id, message, "edit", memory.short, "--review-by", "+90d")
+    for memory in catalog.scan("""NOT live AND instr(doc_text, '"superseded_by"')"""):
+        successor = catalog.get(memory.fields.get("superseded_by", ""))
+        if not memory.is_active and not (successor and (successor.is_active or "superseded_by" in successor)):
+            message = f"{_named(memory)} was superseded, but its successor is {'retired' if successor else 'missing'}."
+            yield _finding("no-successor", memory.id, message, "edit", memory.short, "--clear", "superseded_by")
+    for memory in catalog.scan("""live AND instr(doc_text, '"claim"')"""):
         if (
-            view.get("status") == "claim"
-            and (days := clock.days_since(view.get("created_at") or clock.stamp())) > OLD_CLAIM_DAYS
+            memory.fields.get("status") == "claim"
+            and (days := clock.days_since(memory.fields.get("created_at") or clock.stamp())) > OLD_CLAIM_DAYS
         ):
-            message = f"{_named(view)} has been unverified for {days:.0f} days. Confirm it or forget it."
-            yield _finding(
-                "old-claim", view["id"], message, "verify", view["id"][:8], "--evidence", "user_confirmation"
-            )
+            message = f"{_named(memory)} has been unverified for {days:.0f} days. Confirm it or forget it."
+            yield _finding("old-claim", memory.id, message, "verify", memory.short, "--evidence", "user_confirmation")
 
 
 def _sessions(diary: Diary, all_projects: bool) -> Iterator[Finding]:

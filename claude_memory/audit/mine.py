@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from claude_memory.claude_code import corpus, transcripts
 from claude_memory.claude_code.failures import cause, signature
-from claude_memory.store.catalog import DOC
-from claude_memory.store.diary import Diary
-from claude_memory.store.home import Store
+from claude_memory.index.catalog import DOC
+from claude_memory.index.diary import Diary
+from claude_memory.store.store import Store
 from claude_memory.text import redact
 
 _TOP = 10

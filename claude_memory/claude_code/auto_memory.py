@@ -4,6 +4,7 @@ import json
 import os
 
 from claude_memory.claude_code import locations
+from claude_memory.core import places
 
 INDEX = "MEMORY.md"
 _LOADED_LINES, _LOADED_CHARACTERS = 200, 25_000
@@ -11,7 +12,7 @@ _LOADED_LINES, _LOADED_CHARACTERS = 200, 25_000
 
 def folder(project_root: str) -> str | None:
     """None if the user has turned auto memory off."""
-    settings = _settings(os.path.join(locations.config_folder(), "settings.json"))
+    settings = _settings(os.path.join(places.config_folder(), "settings.json"))
     for name in ("settings.json", "settings.local.json"):
         settings |= _settings(os.path.join(project_root, ".claude", name))
     if settings.get("autoMemoryEnabled") is False or os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY") in ("1", "true"):

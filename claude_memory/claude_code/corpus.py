@@ -6,7 +6,7 @@ from glob import escape, glob
 from typing import Any, TypeVar
 
 from claude_memory.claude_code import locations, transcripts
-from claude_memory.errors import NotFound
+from claude_memory.core.errors import NotFound
 
 T = TypeVar("T")
 _WORTH_PROCESSES = 24 * 1024 * 1024

@@ -11,7 +11,7 @@ import tempfile
 from typing import Any
 
 from claude_memory.claude_code.locations import NESTED
-from claude_memory.errors import Unusable
+from claude_memory.core.errors import Unusable
 
 
 def ask(instructions: str, question: str, schema: object, timeout: float) -> Any:

@@ -2,12 +2,10 @@
 
 import os
 
+from claude_memory.core.places import config_folder
+
 # Set for a client that we start, so that our hooks in it do nothing.
 NESTED = "CLAUDE_MEMORY_NESTED"
-
-
-def config_folder() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
 
 
 def user_config_file() -> str:

@@ -9,17 +9,15 @@ import json
 import os
 import re
 import time
+from collections.abc import Callable
+from typing import Any
 
-from claude_memory import limits
+from claude_memory.claude_code.tool_calls import written_by
+from claude_memory.core import limits
+from claude_memory.core.calls import WRITING_TOOLS
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+Record = dict[str, Any]
 
-    Record = dict[str, Any]
-
-WRITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
 _FIRST_TYPE = re.compile(rb'"type": ?"([\w-]{1,60})"')
 _CONVERSATION = frozenset(
@@ -126,15 +124,6 @@ def typed_text(text: str) -> str:
             head, *rests = text.split(opening)
             text = head + "".join(rest.partition(closing)[2].partition(">")[2] for rest in rests)
     return text.strip()
-
-
-def written_by(tool: str, given: Record) -> tuple[str, str]:
-    """The path that a tool call names, and the text that it would write there."""
-    path = given.get("file_path") or given.get("notebook_path")
-    text = given.get("content") or given.get("new_string") or given.get("new_source") or ""
-    if tool == "MultiEdit" and isinstance(edits := given.get("edits"), list):
-        text = "\n".join(written_by("Edit", edit)[1] for edit in edits if isinstance(edit, dict))
-    return path if isinstance(path, str) else "", text if isinstance(text, str) else ""
 
 
 def read(

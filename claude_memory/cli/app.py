@@ -1,6 +1,7 @@
 """The typer application. Only the module that holds the command being run is imported."""
 
 import importlib
+import keyword
 from typing import Annotated
 
 import typer
@@ -8,15 +9,9 @@ import typer
 from claude_memory import __version__
 from claude_memory.cli import output
 
-GROUPS = {
-    "setup": "init uninstall doctor demo config",
-    "patterns": "query add-pattern list-patterns show edit forget undo stats decay-report",
-    "tiers": "diary reflect promote demote sync-rules curate",
-    "holding": "hook brief preflight guard backtest report mine checkpoint",
-    "staying_true": "verify supersede drift todo compact relocate",
-    "team": "check diff resolve merge-driver",
-    "doors": "import export serve web",
-}
+COMMANDS = """init uninstall doctor demo config query add-pattern list-patterns show edit forget undo stats decay-report
+    diary reflect promote demote sync-rules curate hook brief preflight guard backtest report mine checkpoint verify
+    supersede drift todo compact relocate check diff resolve merge-driver import export serve web""".split()
 
 
 def _version(wanted: bool) -> None:
@@ -44,8 +39,9 @@ def build(command: str | None = None) -> typer.Typer:
         Start with `claude-memory demo`, then `claude-memory init`.
         """
 
-    for name in [name for name, commands in GROUPS.items() if command in commands.split()] or GROUPS:
-        app.add_typer(importlib.import_module(f"claude_memory.cli.{name}").app)
+    for name in [command] if command in COMMANDS else COMMANDS:
+        module = name.replace("-", "_") + ("_" if keyword.iskeyword(name) else "")
+        app.add_typer(importlib.import_module(f"claude_memory.cli.commands.{module}").app)
     return app
 
 

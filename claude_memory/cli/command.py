@@ -3,22 +3,23 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from claude_memory.cli import output
 from claude_memory.core import actor
-from claude_memory.errors import BadInput
-from claude_memory.store import home
-from claude_memory.store.home import Store
+from claude_memory.core.errors import BadInput
+from claude_memory.index import database, opening
+from claude_memory.store.store import Store
 
-Result = dict[str, Any]
-Work = Callable[..., Result]
+T = TypeVar("T")
+Work = Callable[..., T]
 
+Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Patterns' ids, or the start of each.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="A pattern's id, or the start of it.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")]
-Yes = Annotated[bool, typer.Option("--yes", help="The user has agreed to this. Only an agent needs to say so.")]
+_YES = Annotated[bool, typer.Option("--yes", help="The user has agreed to this. An agent needs it to overrule them.")]
 AllProjects = Annotated[bool, typer.Option("--all-projects", help="Include other projects.")]
 Global = Annotated[bool, typer.Option("--global", help="For every project.")]
 Project = Annotated[bool, typer.Option("--project", help="For this project only.")]
@@ -42,36 +43,45 @@ def flag(name: str, help_text: str) -> Any:
 def command(
     app: typer.Typer,
     name: str,
-    show: Callable[[Result], Iterable[str]],
-    failed: Callable[[Result], object] = lambda _: False,
+    show: Callable[[T], Iterable[str]],
+    failed: Callable[[T], object] = lambda _: False,
+    takes_yes: bool = False,
     **settings: Any,
-) -> Callable[[Work], Work]:
-    """Registers a function that returns its result. One with a `store` parameter is given the store."""
+) -> Callable[[Work[T]], Work[T]]:
+    """Registers a function that returns its result. One with a `store` parameter is given the store.
 
-    def register(work: Work) -> Work:
+    With `takes_yes`, --yes gives the actor the user's consent.
+    """
+
+    def register(work: Work[T]) -> Work[T]:
         parameters = dict(inspect.signature(work).parameters)
         needs_store = parameters.pop("store", None) is not None
 
-        def run(as_json: bool, **given: Any) -> None:
-            def present(result: Result) -> Result:
+        def run(as_json: bool, yes: bool = False, **given: Any) -> None:
+            def present(result: T) -> T:
                 if as_json:
                     output.as_json(result)
                 else:
                     output.lines(show(result))
                 return result
 
-            def on_store(store: Store) -> Result:
+            def on_store(store: Store) -> T:
                 result = work(store, **given)
-                if store.was_read and name != "resolve":
+                if database.was_read(store) and name != "resolve":
                     output.warn_of_problems(store)
                 return present(result)
 
-            if failed(home.use(actor.of_shell(), on_store) if needs_store else present(work(**given))):
+            who = actor.of_shell()._replace(has_consent=yes)
+            if failed(opening.use(Store(who), on_store) if needs_store else present(work(**given))):
                 raise typer.Exit(1)
 
-        json_option = inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_JSON)
-        run.__signature__ = inspect.Signature([*parameters.values(), json_option])  # type: ignore[attr-defined]
-        run.__annotations__ = {**{key: value.annotation for key, value in parameters.items()}, "as_json": _JSON}
+        shared = {"yes": _YES, "as_json": _JSON} if takes_yes else {"as_json": _JSON}
+        for key, annotation in shared.items():
+            parameters[key] = inspect.Parameter(
+                key, inspect.Parameter.KEYWORD_ONLY, default=False, annotation=annotation
+            )
+        run.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+        run.__annotations__ = {key: value.annotation for key, value in parameters.items()}
         run.__doc__ = work.__doc__
         app.command(name, short_help=(work.__doc__ or "").partition(". ")[0].rstrip(".") + ".", **settings)(run)
         return work

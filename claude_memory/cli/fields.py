@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from claude_memory.cli.command import Work, given, text
+from claude_memory.cli.command import T, Work, given, text
 
 Many, One = list[str] | None, str | None
 _OPTIONS: dict[str, tuple[Any, str, str, str]] = {
@@ -39,18 +39,18 @@ _GUARD_OPTIONS: dict[str, tuple[Any, str, str, str]] = {
 }
 
 
-def with_fields(work: Work) -> Work:
+def with_fields(work: Work[T]) -> Work[T]:
     """Gives a command the options for a pattern's fields, gathered in its `fields` parameter."""
     return _gathering(work, "fields", _OPTIONS, "--")
 
 
-def with_guard(prefix: str = "--") -> Callable[[Work], Work]:
+def with_guard(prefix: str = "--") -> Callable[[Work[T]], Work[T]]:
     """Gives a command the options for a guard, gathered in its `guard` parameter."""
     return lambda work: _gathering(work, "guard", _GUARD_OPTIONS, prefix)
 
 
-def _gathering(work: Work, parameter: str, table: dict[str, tuple[Any, str, str, str]], prefix: str) -> Work:
-    def run(*arguments: Any, **options: Any) -> dict[str, Any]:
+def _gathering(work: Work[T], parameter: str, table: dict[str, tuple[Any, str, str, str]], prefix: str) -> Work[T]:
+    def run(*arguments: Any, **options: Any) -> T:
         gathered = given(**{name: options.pop(f"{parameter}_{name}") for name in table})
         return work(*arguments, **{parameter: gathered}, **options)
 

@@ -5,19 +5,20 @@ from __future__ import annotations
 import json
 import os
 import sys
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from typing import TYPE_CHECKING
 
-from claude_memory import standing
-from claude_memory.errors import Refusal
+from claude_memory.core import data
+from claude_memory.core.errors import Refusal
+from claude_memory.core.memory import Memory
+from claude_memory.index import freshness
+from claude_memory.store.store import Store
 from claude_memory.text import plain
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
-    from typing import Any
+    pass
 
-    from claude_memory.models import View
-    from claude_memory.store.home import Store
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 36}
 TIER_COLOURS = {"hot": "red", "warm": "yellow", "cold": "blue"}
@@ -46,11 +47,11 @@ def warn(message: str) -> None:
     print(plain.printable(message), file=sys.stderr)
 
 
-def as_json(result: dict[str, Any]) -> None:
+def as_json(result: object) -> None:
     """A value that is an iterator is written item by item, so a long list is never held whole."""
     write, encode = sys.stdout.write, json.JSONEncoder().encode
     write('{"version": 1')
-    for key, value in result.items():
+    for key, value in data.plain(result).items():
         write(f", {encode(key)}: ")
         if hasattr(value, "__next__"):
             write("[")
@@ -63,25 +64,30 @@ def as_json(result: dict[str, Any]) -> None:
     sys.stdout.flush()
 
 
-def pattern_lines(view: View, with_project: bool = False) -> Iterator[str]:
-    facts = [f"confidence {view['confidence']:.2f}", standing.label(view), view["category"]]
-    facts += [word for word in ("pinned", "private", "guard") if view.get(word)]
-    if not with_project and ("project" in view or view.get("checked_in")):
+def pattern_lines(memory: Memory, with_project: bool = False) -> Iterator[str]:
+    facts = [f"confidence {memory.confidence:.2f}", memory.standing, memory.fields["category"]]
+    facts += [word for word in ("pinned", "private", "guard") if memory.fields.get(word)]
+    if with_project:
+        facts.append(memory.project or ("checked in" if memory.is_checked_in else "global"))
+    elif memory.is_local:
         facts.append("this project")
-    elif with_project:
-        facts.append(view.get("project") or ("checked in" if view.get("checked_in") else "global"))
-    yield f"{styled(view['id'][:8], 'dim')}  {styled(plain.line(view['pattern']), 'bold')}"
-    yield f"          {styled(view['tier'].title(), TIER_COLOURS[view['tier']])} · {' · '.join(facts)}"
+    yield f"{styled(memory.short, 'dim')}  {styled(plain.line(memory.text), 'bold')}"
+    yield f"          {styled(memory.tier.title(), TIER_COLOURS[memory.tier])} · {' · '.join(facts)}"
 
 
-def reason_lines(view: View) -> Iterator[str]:
-    for title, text in (("Why", view.get("why")), ("Rejected", ", ".join(view.get("alternatives", ())))):
+def reason_lines(memory: Memory) -> Iterator[str]:
+    for title, text in (
+        ("Why", memory.fields.get("why")),
+        ("Rejected", ", ".join(memory.fields.get("alternatives", ()))),
+    ):
         if text:
             yield f"          {title}: {plain.line(text, 200)}"
 
 
 def warn_of_problems(store: Store) -> None:
-    problems = store.errors() + [f"{problem}. It is skipped, and kept as it is." for problem in store.problems()]
+    problems = freshness.errors(store) + [
+        f"{problem}. It is skipped, and kept as it is." for problem in freshness.problems(store)
+    ]
     for problem in problems[:_MAX_WARNINGS]:
         warn(f"Warning: {problem}")
     if len(problems) > _MAX_WARNINGS:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 from claude_memory.cli import output
 from claude_memory.core import actor
-from claude_memory.errors import Refusal
+from claude_memory.core.errors import Refusal
+from claude_memory.core.memory import Memory
+from claude_memory.index import opening
+from claude_memory.search import query
+from claude_memory.store.store import Pace, Store
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from claude_memory.store.home import Store
+    from claude_memory.diary.browsing import Found
 
 FLAGS = ("--json", "--no-track", "--all-projects", "--retired", "--diary")
 DEFAULT_LIMIT = 10
@@ -43,58 +46,53 @@ def parse(arguments: list[str]) -> tuple[str, int, set[str], str, str] | None:
 
 
 def run(text: str, limit: int, flags: set[str], since: str = "", until: str = "") -> int:
-    from claude_memory.store import home
-
-    printed = False
+    all_projects, is_printed = "--all-projects" in flags, False
 
     def work(store: Store) -> int:
-        nonlocal printed
-        from claude_memory.search import query
-
-        all_projects = "--all-projects" in flags
+        nonlocal is_printed
         results = query.search(store, text, limit, all_projects=all_projects, retired="--retired" in flags)
-        found: dict[str, Any] = {"results": results}
+        entries = None
         if "--diary" in flags or since or until:
+            from claude_memory.core import period
             from claude_memory.diary import browsing
-            from claude_memory.search import period
 
-            found["entries"] = browsing.search(store, text, limit, all_projects, period.between(since, until))
-        if not printed:
-            printed = True
+            entries = browsing.search(store, text, limit, all_projects, period.between(since, until))
+        # The work is done again if the index turns out to be corrupt.
+        if not is_printed:
+            is_printed = True
             output.warn_of_problems(store)
-            _show(found, flags)
+            _show(results, entries, flags)
         if results and "--no-track" not in flags:
-            from claude_memory.store import change
-
-            try:
-                change.record_access(store, [view["id"] for view in results if view["active"]])
-            except Refusal as error:
-                output.warn(f"Warning: the access was not recorded. {error}")
+            _track(store, results)
         return 0
 
-    return home.use(actor.of_shell(), work)
+    return opening.use(Store(actor.of_shell(), pace=Pace.LIGHT), work)
 
 
-def _show(found: dict[str, Any], flags: set[str]) -> None:
+def _track(store: Store, results: list[Memory]) -> None:
+    from claude_memory.changes import change
+
+    try:
+        change.record_access(store, [memory.id for memory in results if memory.is_active])
+    except Refusal as error:
+        output.warn(f"Warning: the access was not recorded. {error}")
+
+
+def _show(results: list[Memory], entries: list[Found] | None, flags: set[str]) -> None:
     if "--json" in flags:
-        output.as_json(found)
+        output.as_json({"results": results} if entries is None else {"results": results, "entries": entries})
         return
-    output.lines(
-        line
-        for view in found["results"]
-        for line in (*output.pattern_lines(view, "--all-projects" in flags), *output.reason_lines(view))
-    )
-    output.lines(line for entry in found.get("entries", ()) for line in _entry_lines(entry))
-    if any(found.values()):
-        return
-    if "entries" in found:
+    for memory in results:
+        output.lines([*output.pattern_lines(memory, "--all-projects" in flags), *output.reason_lines(memory)])
+    output.lines(line for found in entries or () for line in _entry_lines(found))
+    if not results and entries == []:
         output.warn("No pattern or diary entry matches. Try other words, other dates or --all-projects.")
-    else:
+    elif not results and entries is None:
         output.warn("No pattern matches. Widen the search with --all-projects, --retired or --diary.")
 
 
-def _entry_lines(entry: dict[str, Any]) -> Iterator[str]:
-    session = f"  session {entry['session']}" if entry["session"] else ""
-    yield output.styled(entry["entry"], "bold") + output.styled(f"  {entry['at'][:10]}{session}", "dim")
-    for passage in entry["exchange"]:
-        yield f"  {_SPEAKERS[passage['by']]}: {passage['excerpt']}"
+def _entry_lines(found: Found) -> Iterator[str]:
+    session = f"  session {found.where.session}" if found.where.session else ""
+    yield output.styled(found.where.entry, "bold") + output.styled(f"  {found.best.at[:10]}{session}", "dim")
+    for passage in found.exchange:
+        yield f"  {_SPEAKERS[passage.by]}: {passage.excerpt}"

@@ -23,6 +23,16 @@ class Actor(NamedTuple):
 
     name: str
     is_agent: bool
+    has_consent: bool = False  # it says that the user has agreed
+
+    @property
+    def speaks_for_user(self) -> bool:
+        """Whether it may set or lift a firm guard, overrule the user's words, or write in a repository unasked."""
+        return self.has_consent or not self.is_agent
+
+    def reading_for_a_model(self) -> "Actor":
+        """For output that goes to a model, whoever asked for it."""
+        return Actor(self.name, is_agent=True, has_consent=self.speaks_for_user)
 
 
 CLAUDE = Actor("claude", is_agent=True)

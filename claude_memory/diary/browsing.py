@@ -1,76 +1,97 @@
-"""Searches diary entries, and shows one in its place in time."""
+"""Lists and searches diary entries, and shows one in its place in time."""
 
-from __future__ import annotations
+from typing import Any, NamedTuple
 
-from typing import TYPE_CHECKING, Any
-
+from claude_memory.core import data
+from claude_memory.core.memory import Memory
+from claude_memory.core.period import ALWAYS, Period
 from claude_memory.diary import searching
-from claude_memory.diary.passages import USERS_KINDS, Passage
-from claude_memory.errors import NotFound
-from claude_memory.patterns import listing
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.diary import PENDING, Diary, Entries, Listing
+from claude_memory.index.passages import USERS_KINDS, Passage
 from claude_memory.search import query
-from claude_memory.search.period import ALWAYS, Period
-from claude_memory.store.catalog import Catalog, literal
-from claude_memory.store.diary import Diary, Listed
 from claude_memory.store.entry import BY_CLAUDE, BY_USER
-from claude_memory.store.home import Store
+from claude_memory.store.store import Store
 from claude_memory.text import plain, terms
-
-if TYPE_CHECKING:
-    from claude_memory.models import View
 
 _AROUND = 3
 # Room for the whole of a conclusion, where the answer usually is, and for the point of a prompt.
 _CONCLUSION_CHARACTERS, _OTHER_CHARACTERS = 1300, 400
 
 
-def brief(listed: Listed) -> Listed:
-    shown: Listed = {
-        key: listed[key] for key in ("session", "project", "updated", "reflected", "title", "problem") if key in listed
-    }
-    return {"entry": f"diary/{listed['name']}", **shown}
+class Titled(NamedTuple):
+    entry: str
+    session: str
+    project: str
+    updated: str
+    reflected: str
+    title: str
+    problem: str
 
 
-def entries(store: Store, all_projects: bool = False, pending: bool = False) -> list[Listed]:
+class Excerpt(NamedTuple):
+    at: str
+    by: str  # "user" or "claude"
+    kind: str
+    excerpt: str
+
+
+class Found(NamedTuple):
+    where: Titled
+    score: float
+    best: Excerpt
+    exchange: list[Excerpt]
+
+    def as_data(self) -> dict[str, Any]:
+        return {
+            **self.where._asdict(),
+            **self.best._asdict(),
+            "score": self.score,
+            "exchange": data.plain(self.exchange),
+        }
+
+
+class Timeline(NamedTuple):
+    entry: Titled
+    text: str
+    before: list[Titled]
+    after: list[Titled]
+    patterns: list[Memory]  # that it taught
+
+    def as_data(self) -> dict[str, Any]:
+        fields = self._asdict() | {"entry": self.entry._asdict() | {"text": self.text}}
+        return {name: data.plain(value) for name, value in fields.items() if name != "text"}
+
+
+def _titled(diary: Diary, one: Listing) -> Titled:
+    return Titled(
+        one.source, one.session, one.project, one.updated, one.reflected, diary.summary(one).title, one.problem
+    )
+
+
+def entries(store: Store, all_projects: bool = False, pending: bool = False) -> list[Titled]:
     diary = Diary(store)
-    return [
-        brief(listed)
-        for listed in diary.listed(diary.visible(all_projects) + (" AND reflected != 'done'" if pending else ""))
-    ]
+    return [_titled(diary, one) for one in diary.select(Entries(all_projects, states=PENDING if pending else ()))]
 
 
-def search(store: Store, text: str, limit: int, all_projects: bool = False, period: Period = ALWAYS) -> list[Listed]:
+def search(store: Store, text: str, limit: int, all_projects: bool = False, period: Period = ALWAYS) -> list[Found]:
     query.check_length(text)
-    diary = Diary(store)
-    private = _private(store)
-    sources = {source.removeprefix("diary/") for view in private for source in view.get("source_diaries", ())}
-    where = f"{diary.visible(all_projects)} AND name NOT IN ({', '.join(map(literal, sources))})"
-    wanted = set(terms.of_query(text))
+    diary, wanted = Diary(store), set(terms.of_query(text))
     return [
-        brief(diary.resolve(hit.passage.entry))
-        | {"score": float(f"{hit.score:.4g}"), **_quoted(diary, hit.passage, wanted)}
-        | {"exchange": [_quoted(diary, passage, wanted) for passage in hit.exchange]}
-        for hit in searching.search(diary, text, limit, period, where)
-        if not any(view["pattern"].lower() in passage.text.lower() for view in private for passage in hit.exchange)
+        Found(
+            _titled(diary, diary.resolve(hit.passage.entry)),
+            float(f"{hit.score:.4g}"),
+            _quoted(diary, hit.passage, wanted),
+            [_quoted(diary, passage, wanted) for passage in hit.exchange],
+        )
+        for hit in searching.search(diary, text, limit, period, Entries(all_projects))
     ]
 
 
-def _private(store: Store) -> list[View]:
-    """Patterns that this reader may not see. The diary holds the sentences that they came from."""
-    if not store.actor.is_agent:
-        return []
-    marked = Catalog(store, all_projects=True).scan("instr(doc_text, ?)", '"private"')
-    return [view for view in marked if not store.may_show(view)]
-
-
-def _quoted(diary: Diary, passage: Passage, wanted: set[str]) -> dict[str, str]:
+def _quoted(diary: Diary, passage: Passage, wanted: set[str]) -> Excerpt:
     room = _CONCLUSION_CHARACTERS if passage.kind == "concluded" else _OTHER_CHARACTERS
-    return {
-        "at": passage.at,
-        "by": "user" if _is_users(diary, passage) else "claude",
-        "kind": passage.kind,
-        "excerpt": _excerpt(plain.line(passage.text), wanted, room),
-    }
+    by = "user" if _is_users(diary, passage) else "claude"
+    return Excerpt(passage.at, by, passage.kind, _excerpt(plain.line(passage.text), wanted, room))
 
 
 def _is_users(diary: Diary, passage: Passage) -> bool:
@@ -89,27 +110,10 @@ def _excerpt(text: str, wanted: set[str], room: int) -> str:
     return plain.line(f"…{text[start:]}" if start else text, room)
 
 
-def show(store: Store, name: str) -> dict[str, Any]:
-    """A pattern by id, or else an entry by name or session."""
-    try:
-        return listing.detail(store, name)
-    except NotFound:
-        diary = Diary(store)
-        if not (diary.find(name) or name.endswith(".md")):
-            raise
-        return _timeline(diary, diary.resolve(name))
-
-
-def _timeline(diary: Diary, listed: Listed) -> dict[str, Any]:
-    place = listed["project"], listed["updated"], listed["name"]
-    before = diary.listed(
-        "project = ? AND (updated, name) < (?, ?)", *place, order=f"updated DESC, name DESC LIMIT {_AROUND}"
-    )
-    after = diary.listed("project = ? AND (updated, name) > (?, ?)", *place, order=f"updated, name LIMIT {_AROUND}")
-    taught = Catalog(diary.store, all_projects=True).scan("instr(doc_text, ?)", f'"diary/{listed["name"]}"')
-    return {
-        "entry": brief(listed) | {"text": diary.read(listed["name"]).text},
-        "before": [brief(other) for other in before[::-1]],
-        "after": [brief(other) for other in after],
-        "patterns": list(filter(diary.store.may_show, taught)),
-    }
+def timeline(store: Store, name: str) -> Timeline:
+    """An entry, by its name or its session."""
+    diary = Diary(store)
+    listing = diary.resolve(name)
+    before, after = ([_titled(diary, one) for one in side] for side in diary.around(listing, _AROUND))
+    taught = Catalog(store).citing([listing.source])
+    return Timeline(_titled(diary, listing), diary.read(listing.name).text, before, after, taught)

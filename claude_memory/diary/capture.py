@@ -1,44 +1,47 @@
 """Keeps one diary entry for each session, reading only the transcript's new bytes."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from claude_memory import clock, limits
 from claude_memory.claude_code import transcripts
+from claude_memory.claude_code.transcripts import Event, Transcript
+from claude_memory.core import clock, files, limits, projects
+from claude_memory.core.calls import WRITING_TOOLS
+from claude_memory.core.errors import Unusable
 from claude_memory.diary.merging import Merger
-from claude_memory.errors import Unusable
+from claude_memory.index.diary import LOG, Diary, Listing
 from claude_memory.store import entry as entries
-from claude_memory.store import files
-from claude_memory.store import project as projects
-from claude_memory.store.diary import LOG, Diary
+from claude_memory.store.entry import Line
+from claude_memory.store.store import Store
 from claude_memory.store.tombstones import PURGED
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from claude_memory.claude_code.transcripts import Event, Transcript
-    from claude_memory.store.diary import Listed
-    from claude_memory.store.entry import Line
-    from claude_memory.store.home import Store
 
 _BATCH = 100
 _WORTH_AN_OFFSET = 256 * 1024
 
 
-# Plain classes, since a hook does not load `typing`.
-class Start:
+class Start(NamedTuple):
     """Where a session's entry left off."""
 
-    def __init__(self, offset: int = 0, written: float = 0) -> None:
-        self.offset, self.written = offset, written
+    offset: int = 0
+    written: float = 0
 
 
-class Digest:
-    def __init__(self, transcript: Transcript, lines: list[Line], last_act: Line | None) -> None:
-        self.transcript, self.lines, self.last_act = transcript, lines, last_act
+class Digest(NamedTuple):
+    transcript: Transcript
+    lines: list[Line]
+    last_act: Line | None
+
+
+class Captured:
+    def __init__(self, transcripts: int) -> None:
+        self.transcripts = transcripts
+        self.entries: list[str] = []
+        self.unreadable: list[str] = []
+        self.excluded = self.unknown_records = self.invalid_lines = 0
+
+    def as_data(self) -> dict[str, Any]:
+        return vars(self)
 
 
 def digested(path: str, start: Start, **options: Any) -> Digest:
@@ -61,15 +64,15 @@ def _delegated(path: str, since: float, **options: Any) -> list[Event]:
     edits = []
     for file in transcripts.of_subagents(path, since):
         for event in transcripts.read(file, words=False, **options).events:
-            if event.tool in transcripts.WRITING_TOOLS:
+            if event.tool in WRITING_TOOLS:
                 event.kind = "delegated"
                 edits.append(event)
     return edits
 
 
-def _start(diary: Diary, listed: Listed) -> Start:
-    path = os.path.join(diary.folder, listed["name"])
-    offset = listed.get("offset", 0)
+def _start(diary: Diary, listed: Listing) -> Start:
+    path = os.path.join(diary.folder, listed.name)
+    offset = listed.offset
     return Start(offset, os.path.getmtime(path) if offset and os.path.exists(path) else 0)
 
 
@@ -82,7 +85,7 @@ def session(
     # With half an index, the session's entry might be missed and written twice.
     if not os.path.isfile(path) or not diary.is_current:
         return None
-    known = diary.of_session(identifier)
+    known = diary.whole_listing(identifier)
     digest = digested(path, _start(diary, known[0]) if known else Start(), deadline=deadline)
     digest.transcript.session = identifier
     with store:
@@ -92,8 +95,8 @@ def session(
 
 def _require_settings(store: Store) -> None:
     """Unreadable settings may hold an exclusion, so nothing is recorded until they are mended."""
-    if store.settings is not None and (error := store.cache.info("settings").get("error")):
-        raise Unusable(error)
+    if store.settings_error:
+        raise Unusable(store.settings_error)
 
 
 def _read_new(starts: dict[str, Start], path: str) -> Digest:
@@ -110,16 +113,16 @@ def _starts(diary: Diary, sessions: set[str]) -> dict[str, Start]:
     """An outdated entry is read again from the start, unless `compact` has shrunk it."""
     compacted = _compacted(diary)
     starts = {}
-    for listed in diary.listed(order="name DESC"):
-        if listed["session"] in sessions:
-            is_outdated = entries.is_outdated(diary.raw(listed["name"]).decode(errors="replace"))
-            is_reread = is_outdated and listed["name"] not in compacted
-            starts[listed["session"]] = Start() if is_reread else _start(diary, listed)
+    for listed in reversed(diary.whole_listing()):
+        if listed.session in sessions:
+            is_outdated = entries.is_outdated(diary.raw(listed.name).decode(errors="replace"))
+            is_reread = is_outdated and listed.name not in compacted
+            starts[listed.session] = Start() if is_reread else _start(diary, listed)
     return starts
 
 
 def _compacted(diary: Diary) -> set[str]:
-    log = (files.read(diary.store.path(LOG)) or b"").decode("utf-8-sig", errors="replace")
+    log = (diary.store.read(LOG) or b"").decode("utf-8-sig", errors="replace")
     rows = ([part.strip() for part in line.split("|")] for line in log.splitlines())
     return {row[0] for row in rows if row[2:3] == ["compact"]}
 
@@ -130,7 +133,7 @@ def _has_news(path: str, start: Start | None) -> bool:
     return bool(transcripts.of_subagents(path, start.written))
 
 
-def history(store: Store, paths: list[str], progress: Callable[[int, int], None] | None = None) -> dict[str, Any]:
+def history(store: Store, paths: list[str], progress: Callable[[int, int], None] | None = None) -> Captured:
     from functools import partial
 
     from claude_memory.claude_code import corpus
@@ -140,28 +143,21 @@ def history(store: Store, paths: list[str], progress: Callable[[int, int], None]
     diary = Diary(store)
     starts = _starts(diary, set(map(_stem, found)))
     fresh = [path for path in found if _has_news(path, starts.get(_stem(path)))]
-    totals: dict[str, Any] = {
-        "transcripts": len(found),
-        "entries": [],
-        "excluded": 0,
-        "unknown_records": 0,
-        "invalid_lines": 0,
-        "unreadable": [],
-    }
+    totals = Captured(len(found))
     batch: list[Digest] = []
     for done, digest in enumerate(corpus.each(partial(_read_new, starts), fresh), 1):
         transcript = digest.transcript
-        totals["unknown_records"] += transcript.unknown
-        totals["invalid_lines"] += transcript.invalid
-        totals["excluded"] += store.excludes(transcript.cwd)
+        totals.unknown_records += transcript.unknown
+        totals.invalid_lines += transcript.invalid
+        totals.excluded += store.excludes(transcript.cwd)
         if transcript.is_unreadable:
-            totals["unreadable"].append(transcript.path)
+            totals.unreadable.append(transcript.path)
         if _stem(transcript.path) in starts or not transcript.session or len(_stem(transcript.path)) == 36:
             transcript.session = _stem(transcript.path)
         batch.append(digest)
         if len(batch) == _BATCH or done == len(fresh):
             with store:
-                totals["entries"] += _save(diary, batch, None)
+                totals.entries += _save(diary, batch, None)
             batch = []
         if progress:
             progress(done, len(fresh))
@@ -178,7 +174,7 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
     for digest in digests:
         transcript = digest.transcript
         name = names.get(transcript.session) or next(
-            (listed["name"] for listed in diary.of_session(transcript.session)), None
+            (listed.name for listed in diary.whole_listing(transcript.session)), None
         )
         if name and name not in texts:
             seen[name] = files.fingerprint(os.path.join(diary.folder, name))

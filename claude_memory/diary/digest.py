@@ -6,15 +6,17 @@ import os
 import re
 import zlib
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from claude_memory.claude_code.transcripts import WRITING_TOOLS, is_piped
+from claude_memory.claude_code.transcripts import is_piped
+from claude_memory.core.calls import WRITING_TOOLS
 from claude_memory.store import entry
 from claude_memory.store.entry import Line
 from claude_memory.text import plain, redact
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from claude_memory.claude_code.transcripts import Event, Transcript
+
 
 MAX_WORDS_CHARACTERS = 2_000
 _REDACTED_CHARACTERS = 20_000  # at each end of a huge prompt: far more than is kept, and than any secret

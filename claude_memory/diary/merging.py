@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from claude_memory.claude_code import transcripts
 from claude_memory.store import entry as entries
 from claude_memory.store.tombstones import PURGED, Tombstones
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from claude_memory.store.diary import Diary
+    from claude_memory.index.diary import Diary
     from claude_memory.store.entry import Entry, Line
+
 
 _QUEUE_LENGTH = 5
 

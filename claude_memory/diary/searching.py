@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from claude_memory.diary import passages
-from claude_memory.diary.passages import USERS_KINDS, Passage
+from claude_memory.core.period import Period
+from claude_memory.index.diary import Diary, Entries
+from claude_memory.index.passages import USERS_KINDS, Passage, Passages
 from claude_memory.search import lexical, query
-from claude_memory.search.period import Period
-from claude_memory.store.diary import Diary
 from claude_memory.text import terms
 
 _CANDIDATES = 100
@@ -22,16 +21,16 @@ class Hit(NamedTuple):
     exchange: list[Passage]  # that one with its prompt, conclusion and reply, in order
 
 
-def search(diary: Diary, text: str, limit: int, period: Period, where: str) -> list[Hit]:
-    passages.index(diary)
-    scores = _by_words(diary, text, max(2 * limit, _CANDIDATES), period, where)
+def search(diary: Diary, text: str, limit: int, period: Period, among: Entries) -> list[Hit]:
+    passages = Passages(diary)
+    scores = _by_words(passages, text, max(2 * limit, _CANDIDATES), period, among)
     if scores and terms.of_query(text) and query.by_meaning():
         from claude_memory.search import semantic
 
         fused = semantic.rescore(diary.store, text, [(passage.text, score) for passage, score in scores.items()])
         scores = dict(zip(scores, fused, strict=True))
 
-    dialogues = {name: _dialogue(diary, name) for name in {passage.entry for passage in scores}}
+    dialogues = {name: passages.dialogue(name) for name in {passage.entry for passage in scores}}
     hits: dict[tuple[Passage, ...], Hit] = {}
     for passage in sorted(scores, key=scores.__getitem__, reverse=True):
         dialogue = dialogues[passage.entry]
@@ -42,29 +41,13 @@ def search(diary: Diary, text: str, limit: int, period: Period, where: str) -> l
     return sorted(hits.values(), key=lambda hit: hit.score, reverse=True)[:limit]
 
 
-def _by_words(diary: Diary, text: str, limit: int, period: Period, where: str) -> dict[Passage, float]:
+def _by_words(passages: Passages, text: str, limit: int, period: Period, among: Entries) -> dict[Passage, float]:
     wanted = list(dict.fromkeys(terms.of_query(text)))
     if len(wanted) > lexical.MAX_TERMS:
-        wanted = _rarest(diary, wanted)
+        counts = {term: passages.frequency(term) for term in wanted}
+        wanted = sorted((term for term in wanted if counts[term]), key=counts.__getitem__)[: lexical.MAX_TERMS]
     # Stop words alone are looked for as a phrase.
-    expression = lexical.expression(wanted or [" ".join(terms.every(text)[: lexical.MAX_TERMS])])
-    sql = (
-        f"SELECT {passages.COLUMNS}, -bm25(passage_words) AS score FROM passage_words "
-        "CROSS JOIN passages ON passages.id = passage_words.rowid CROSS JOIN entries USING (n) "
-        f"WHERE passage_words MATCH ? AND kind != 'lesson' AND at BETWEEN ? AND ? AND {where} "
-        "ORDER BY score DESC, at DESC LIMIT ?"
-    )
-    return {Passage._make(row[:-1]): row[-1] for row in diary.cache.rows(sql, expression, *period, limit)}
-
-
-def _rarest(diary: Diary, wanted: list[str]) -> list[str]:
-    sql = "SELECT count(*) FROM passage_words WHERE passage_words MATCH ?"
-    counts = {term: diary.cache.one(sql, lexical.expression([term])) for term in wanted}
-    return sorted((term for term in wanted if counts[term]), key=counts.__getitem__)[: lexical.MAX_TERMS]
-
-
-def _dialogue(diary: Diary, name: str) -> list[Passage]:
-    return passages.select(diary, "name = ? AND kind IN (?, ?, 'concluded')", name, *USERS_KINDS)
+    return passages.rank(wanted or [" ".join(terms.every(text)[: lexical.MAX_TERMS])], limit, among, period)
 
 
 def _turn(dialogue: list[Passage], passage: Passage) -> list[Passage]:

@@ -5,15 +5,17 @@ import os
 import re
 from typing import Any
 
-from claude_memory import clock
+from claude_memory.changes import archive, change, history, usage
+from claude_memory.changes.change import Change
+from claude_memory.core import clock, files
+from claude_memory.core.models import Invalid, Rule, SyncSettings, validated
 from claude_memory.exchange.found import Found
 from claude_memory.exchange.recognise import BACKUP
-from claude_memory.models import Invalid, Rule, SyncSettings, validated
+from claude_memory.index import refresh
+from claude_memory.index.diary import LOG, Diary
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store import archive, change, files, history, records, refresh, tombstones, usage
-from claude_memory.store.change import Change
-from claude_memory.store.diary import LOG, Diary
-from claude_memory.store.home import Store
+from claude_memory.store import records, tombstones
+from claude_memory.store.store import Store
 from claude_memory.text import redact
 
 _SINGLE_FILES = ("settings.json", usage.FILE_NAME, tombstones.FILE_NAME, history.FILE_NAME)
@@ -137,7 +139,7 @@ def restore_rules(change: Change, found: Found) -> int:
             continue
         key = records.rule_id(rule)
         # A rule that was demoted or purged here does not come back with an old backup.
-        was_here = not change.is_new(key) and change.catalog.pattern(key)
+        was_here = not change.is_new(key) and change.stored(key)
         if key not in file.rules and not was_here and not tombstones.Tombstones(change.store).cover(rule["rule"], ""):
             file.rules[key] = rule
             added += 1

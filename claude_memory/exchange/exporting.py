@@ -6,14 +6,14 @@ import os
 from itertools import groupby
 from typing import Any
 
-from claude_memory import standing
-from claude_memory.errors import BadInput
+from claude_memory.core import files
+from claude_memory.core.errors import BadInput
+from claude_memory.core.memory import Memory
 from claude_memory.exchange import backup
 from claude_memory.exchange.recognise import BACKUP, READABLE_EXPORTS
-from claude_memory.models import View
-from claude_memory.store import files, journal
-from claude_memory.store.catalog import Catalog
-from claude_memory.store.home import Store
+from claude_memory.index.catalog import Catalog
+from claude_memory.store import journal
+from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 _COLUMNS = (
@@ -30,12 +30,12 @@ def export(store: Store, form: str, output: str | None) -> dict[str, Any]:
         document = backup.make(store)
         data, number = files.json_line(document) + b"\n", len(document["patterns"])
     else:
-        views = list(Catalog(store, all_projects=True).scan(order="category, n"))
-        shown = [view for view in views if not view.get("private")]
+        memories = list(Catalog(store, all_projects=True).scan(order="category, n"))
+        shown = [memory for memory in memories if not memory.is_private]
         data, number, hidden = (
             (_csv if form == "csv" else _markdown)(shown).encode(errors="replace"),
             len(shown),
-            len(views) - len(shown),
+            len(memories) - len(shown),
         )
     if output:
         _refuse_overwriting(output)
@@ -68,20 +68,20 @@ def _cell(value: object) -> object:
     return text
 
 
-def _csv(views: list[View]) -> str:
+def _csv(memories: list[Memory]) -> str:
     buffer = io.StringIO()
     buffer.write(",".join(_COLUMNS) + "\r\n")
     csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows(
-        [_cell(view.get(column, "")) for column in _COLUMNS] for view in views
+        [_cell(memory.fields.get(column, "")) for column in _COLUMNS] for memory in memories
     )
     return buffer.getvalue()
 
 
-def _markdown(views: list[View]) -> str:
+def _markdown(memories: list[Memory]) -> str:
     lines = [_TITLE]
-    for category, group in groupby(views, lambda view: view["category"]):
+    for category, group in groupby(memories, lambda memory: memory.fields["category"]):
         lines += ["", f"## {plain.markdown(category)}", ""]
-        for view in group:
-            lines.append(f"- {plain.markdown(view['pattern'])} ({standing.label(view)})")
-            lines += [f"  - Why: {plain.markdown(view['why'])}"] if view.get("why") else []
+        for memory in group:
+            lines.append(f"- {plain.markdown(memory.text)} ({memory.standing})")
+            lines += [f"  - Why: {plain.markdown(memory.fields['why'])}"] if memory.fields.get("why") else []
     return "\n".join(lines) + "\n"

@@ -7,20 +7,19 @@ import uuid
 from datetime import timedelta
 from typing import Any, cast
 
-from claude_memory import clock, limits
+from claude_memory.changes.change import Change
 from claude_memory.claude_code import corpus, locations, transcripts
+from claude_memory.core import clock, limits, places, projects
+from claude_memory.core.errors import BadInput
+from claude_memory.core.models import Pattern
 from claude_memory.diary import notes
-from claude_memory.errors import BadInput
 from claude_memory.exchange import backup, recognise
 from claude_memory.exchange.found import Found, Row
-from claude_memory.models import Pattern
+from claude_memory.index.diary import Diary
 from claude_memory.patterns import adding
 from claude_memory.store import entry as entries
-from claude_memory.store import project as projects
 from claude_memory.store import records
-from claude_memory.store.change import Change
-from claude_memory.store.diary import Diary
-from claude_memory.store.home import Store
+from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import plain, redact
 
@@ -76,7 +75,7 @@ def _owner_of(path: str) -> str | None:
                 return projects.key_for(folder)
         here = projects.find(os.getcwd())
         return here.key if here and re.sub(r"[^A-Za-z0-9]", "-", here.key) == slug else slug.rpartition("-")[2]
-    if projects.relative(full, os.path.realpath(locations.config_folder())):
+    if projects.relative(full, os.path.realpath(places.config_folder())):
         return None
     found = projects.find(full if os.path.isdir(full) else os.path.dirname(full))
     return found.key if found else None
@@ -141,12 +140,12 @@ class _Importer:
             }
             if ids.get(str(row.get("successor", "-")), identifier) != identifier:
                 links["superseded_by"] = ids[str(row["successor"])]
-            if stored := self.change.catalog.pattern(identifier):
+            if stored := self.change.stored(identifier):
                 self.change.put(stored | cast(Pattern, links))
 
     def _own(self, row: Row) -> tuple[str, bool]:
         pattern = records.pattern_from(redact.value(row))
-        if known := self.change.catalog.pattern(pattern["id"]):
+        if known := self.change.stored(pattern["id"]):
             if known["pattern"] != pattern["pattern"]:
                 raise BadInput("the store has other words under this id, and keeps them")
             return pattern["id"], False
@@ -169,16 +168,16 @@ class _Importer:
                 f"{records.id_for(text)} {row.get('project') or self.owner} {self.scope and project}",
             )
         )
-        if self.change.catalog.pattern(identifier):
+        if self.change.stored(identifier):
             return self._enrich(identifier, row), False
-        for view in self.change.catalog.worded(text, ["", project or ""]):
-            named = {tag for tag in view.get("tags", ()) if tag.startswith("project:")}
+        for memory in self.change.catalog.worded(text, ["", project or ""]):
+            named = {tag for tag in memory.fields.get("tags", ()) if tag.startswith("project:")}
             if (
-                (view.get("kind") == "todo") == (row.get("kind") == "todo")
+                (memory.fields.get("kind") == "todo") == (row.get("kind") == "todo")
                 and (not named or named == set(tags))
-                and (view["active"] or not row.get("active", True) or not self.change.is_new(view["id"]))
+                and (memory.is_active or not row.get("active", True) or not self.change.is_new(memory.id))
             ):
-                return self._enrich(view["id"], row), False
+                return self._enrich(memory.id, row), False
         fields = {name: value for name, value in row.items() if name not in _TRANSIENT}
         for name in ("created_at", "last_seen", "lastAccessed"):
             if name in fields:
@@ -204,7 +203,7 @@ class _Importer:
 
     def _enrich(self, identifier: str, row: Row) -> str:
         """A known pattern gains the reason, evidence, count and privacy that it lacks, and loses nothing."""
-        if known := self.change.catalog.pattern(identifier):
+        if known := self.change.stored(identifier):
             gained = {name: row[name] for name in _GAINED if name in row and name not in known}
             if isinstance(row.get("occurrences"), int) and row["occurrences"] > known["occurrences"]:
                 gained["occurrences"] = row["occurrences"]

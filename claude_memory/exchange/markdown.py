@@ -23,7 +23,7 @@ def read(path: str, text: str) -> Found:
         return _auto_memory(name, note)
     if folder in ("concepts", "decisions", "projects") and "title" in header:
         return _memory_boost(folder, name, header, body)
-    if body.lstrip().startswith("# Project Memory Export"):
+    if body.lstrip().startswith("# Checkout Memory Export"):
         return _session_memory(body)
     if body.lstrip().startswith("# Amp Memory Export") or (name == "knowledge.md" and _DATED_HEADING.search(body)):
         return _amp_mem(body)

@@ -3,8 +3,8 @@
 import json
 from typing import Any, get_args
 
+from claude_memory.core.models import EvidenceKind
 from claude_memory.exchange.found import Found, Row, beyond, is_active, items, joined, words
-from claude_memory.models import EvidenceKind
 
 Tables = dict[str, list[Row]]
 _KINDS = ("preference", "lesson", "decision", "fact", "workflow")

@@ -5,21 +5,17 @@ import io
 import json
 import os
 import re
-import shutil
 import sqlite3
-import tempfile
 import zlib
-from contextlib import closing
 from glob import escape, glob
 from typing import Any
 
-from claude_memory import limits
-from claude_memory.claude_code import locations
-from claude_memory.errors import BadInput, NotFound, Unusable
+from claude_memory.core import files, limits, places
+from claude_memory.core.errors import BadInput, NotFound, Unusable
 from claude_memory.exchange import markdown, peers
 from claude_memory.exchange.found import Found, Row
-from claude_memory.store import files
-from claude_memory.store.home import Store
+from claude_memory.index import foreign
+from claude_memory.store.store import Store
 
 BACKUP = "claude-memory-export"
 READABLE_EXPORTS = ("# claude-memory patterns", "id,pattern,category,kind")
@@ -59,7 +55,7 @@ def _file(path: str) -> Found | None:
     is_prose = path.lower().endswith(_TEXT)
     data = files.read(path, limits.DIARY_BYTES if is_prose else limits.IMPORT_BYTES) or b""
     if data.startswith(b"SQLite format 3\0"):
-        return peers.from_tables(_tables(path))
+        return peers.from_tables(foreign.tables(path, _TABLES))
     text = files.decode(data, path)
     if text.startswith(READABLE_EXPORTS):
         raise Unusable(f"{path} is an export for reading. To restore a store, import its JSON export.")
@@ -80,21 +76,6 @@ def _file(path: str) -> Found | None:
         for row in reader
     ]
     return peers.session_memory({"decisions": rows}) if rows and {"title", "decision"} <= rows[0].keys() else None
-
-
-def _tables(path: str) -> peers.Tables:
-    """Reads a copy, since even a read-only connection leaves files beside a database in WAL mode."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = os.path.join(folder, "copy")
-        for suffix in ("", "-wal"):
-            if os.path.exists(path + suffix):
-                shutil.copyfile(path + suffix, copy + suffix)
-        with closing(sqlite3.connect(copy)) as db:
-            db.row_factory = sqlite3.Row
-            present = {row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-            return {
-                name: [dict(row) for row in db.execute(f"SELECT * FROM {name}")] for name in _TABLES if name in present
-            }
 
 
 def _json(path: str, text: str) -> Found | None:
@@ -212,7 +193,7 @@ def _boost_checkpoint(path: str) -> Found | None:
 
 
 def on_this_machine(store: Store) -> list[dict[str, str]]:
-    home, config = escape(os.path.expanduser("~")), escape(locations.config_folder())
+    home, config = escape(os.path.expanduser("~")), escape(places.config_folder())
     places = {
         f"{config}/CLAUDE.md": "your CLAUDE.md",
         f"{config}/projects/*/memory": "Claude Code auto memory",
@@ -222,7 +203,7 @@ def on_this_machine(store: Store) -> list[dict[str, str]]:
         f"{home}/.local/share/memory-boost": "memory-boost",
         f"{home}/basic-memory": "basic-memory",
     }
-    root = escape(store.project.root if store.project else store.folder)
+    root = escape(store.checkout.root if store.checkout else store.folder)
     places |= {f"{root}/{name}": "instructions" for name in _INSTRUCTIONS}
     places[f"{root}/.claude/project-memory.db"] = "claude-session-memory"
     return [

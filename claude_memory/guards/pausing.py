@@ -15,14 +15,22 @@ class Outcome(NamedTuple):
 
 
 def decide(session: Session, agent: str, call: object, fired: list[str]) -> Outcome:
-    """`fired` are the ids whose pause guards match `call`. Every call comes here, since any other one ends a pause."""
-    pending = f"paused {agent} "
-    ids = [identifier for identifier in fired if _QUIET + identifier not in session.marks]
-    mark = f"{pending}{zlib.crc32(json.dumps(call, sort_keys=True).encode()):08x}" if ids else ""
-    is_repeat = mark in session.marks
-    session.clear(pending)
+    """`fired` are the ids whose pause guards match `call`."""
+    ids = [identifier for identifier in fired if _QUIET + identifier not in session.flags]
+    flag = f"{_pending(agent)}{zlib.crc32(json.dumps(call, sort_keys=True).encode()):08x}" if ids else ""
+    is_repeat = flag in session.flags
+    end(session, agent)
     if is_repeat:
         session.add([_QUIET + identifier for identifier in ids])
         return Outcome([], ids)
-    session.add([mark] if ids else [])
+    session.add([flag] if ids else [])
     return Outcome(ids, [])
+
+
+def end(session: Session, agent: str) -> None:
+    """Any other call ends a pause, so that the paused one would be stopped again."""
+    session.clear(_pending(agent))
+
+
+def _pending(agent: str) -> str:
+    return f"paused {agent} "

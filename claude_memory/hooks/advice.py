@@ -1,42 +1,37 @@
-"""Recall for a prompt, and the known fix for a failure."""
+"""Remembered notes for a prompt, a failure or a file. Each agent of a session gets each note once."""
 
-from __future__ import annotations
+from claude_memory.core.memory import Memory
+from claude_memory.hooks.call import Answer, Call
+from claude_memory.index.catalog import Catalog
+from claude_memory.recall import delivery
+from claude_memory.text import plain
 
-from claude_memory.claude_code import transcripts
-from claude_memory.recall import already_said, delivery, relevance
-from claude_memory.store.catalog import Catalog
-from claude_memory.text import terms
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from claude_memory.hooks.call import Answer, Call
-
-MAX_RECALLED = 3
+# Past 10,000 UTF-16 units the client swaps the text for a preview.
+_MAX_BYTES = 8_000
+_MAX_NOTES = 30
 
 
-def recall(call: Call) -> Answer | None:
-    prompt = transcripts.typed_text(call.text("prompt"))
-    if prompt.startswith("/") and "/" not in prompt.split()[0][1:]:
-        prompt = prompt.partition(" ")[2]
-    if not prompt or not call.store.is_on("recall"):
-        return None
-    catalog = Catalog(call.store)
-    views = delivery.consistent(catalog, [match.view for match in relevance.matches(catalog, prompt, MAX_RECALLED)])
-    if call.untold(views):
-        said = already_said.read(call.store, instructions=False)
-        views = [view for view in views if view not in said]
-    title = "Notes remembered from earlier sessions. Follow those that apply; the current request comes first."
-    return call.advise(title, views, prompts=1, recalls=int(bool(views)))
+def untold(call: Call, memories: list[Memory]) -> list[Memory]:
+    return [memory for memory in memories if call.told + memory.id not in call.session.flags]
 
 
-def known_fix(call: Call) -> Answer | None:
-    command, error = str(call.input.get("command") or "")[:500], call.text("error")
-    if call.payload.get("is_interrupt") or not command or not call.store.is_on("fixes"):
-        return None
-    error = error.partition("\n")[2] if error.startswith("Exit code") else error
-    error = error if len(error) < 1200 else f"{error[:500]} {error[-700:]}"
-    found = relevance.matches(Catalog(call.store), f"{command} {error}", 2 * MAX_RECALLED)
-    # Sharing only the command's words makes a pattern advice on the command, not a fix for this error.
-    in_error = set(terms.of_query(error))
-    views = [match.view for match in found if in_error.intersection(match.shared)][:2]
-    return call.advise("A remembered note may be the known fix for this failure:", views)
+def give(call: Call, catalog: Catalog, title: str, matched: list[Memory], **counts: int) -> Answer:
+    fresh = untold(call, matched)
+    lines = _fitting(delivery.lines(catalog, fresh[:_MAX_NOTES])) if fresh else []
+    omitted = len(fresh) - len(lines)
+    closing = [f"Left out for size: {plain.count(omitted, 'note')}. Search with `claude-memory query TEXT`."]
+    text = delivery.framed([title, *lines, *(closing if omitted else [])]) if fresh else ""
+    call.note([memory.id for memory in matched], [memory.id for memory in fresh[: len(lines)]], text, **counts)
+    return Answer(context=text)
+
+
+def _fitting(lines: list[str]) -> list[str]:
+    """Cut at a whole note."""
+    kept: list[str] = []
+    room = _MAX_BYTES
+    for line in lines:
+        room -= len(line.encode(errors="replace")) + 1
+        if room < 0 and kept:
+            break
+        kept.append(plain.line(line, _MAX_BYTES // 2))
+    return kept

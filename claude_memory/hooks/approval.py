@@ -6,10 +6,8 @@ An approval covers the whole command line, so anything that a shell could read a
 import re
 import shlex
 
-from claude_memory.core import force
-from claude_memory.errors import Refusal
+from claude_memory.core.errors import Refusal
 from claude_memory.hooks.call import Call
-from claude_memory.store.catalog import Catalog
 
 PROGRAM = "claude-memory"
 APPROVED = (
@@ -43,9 +41,12 @@ def literal_arguments(command: str) -> list[str]:
 
 
 def _may_be_checked_in(call: Call, identifier: str) -> bool:
+    from claude_memory.index import opening
+    from claude_memory.index.catalog import Catalog
+
     try:
-        view = Catalog(call.store).resolve(identifier)
+        memory = opening.use(call.store, lambda store: Catalog(store).resolve(identifier))
     except Refusal:
         return True
     # Another repository's rule shows here only as a pattern that was once promoted.
-    return bool(view.get("checked_in")) or force.is_former_rule(view)
+    return memory.is_checked_in or memory.is_former_rule

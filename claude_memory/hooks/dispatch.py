@@ -1,55 +1,82 @@
 """The one place where a hook reads, prints and fails. Whatever happens, the exit code is 0."""
 
-from __future__ import annotations
-
+import contextlib
 import json
 import os
 import sys
+from collections.abc import Callable
+from typing import Any
 
-from claude_memory import limits
 from claude_memory.claude_code import locations
-from claude_memory.core import actor
-from claude_memory.store import home, inbox
-from claude_memory.store import project as projects
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from claude_memory.hooks.call import Answer
+from claude_memory.core import actor, limits, places, projects
+from claude_memory.hooks.call import Answer, Call
+from claude_memory.store import inbox
+from claude_memory.store.store import Pace, Store
 
 # Event: the module and function that handle it. Only that module is imported.
 EVENTS = {
-    "SessionStart": ("sessions", "start"),
-    "SubagentStart": ("sessions", "start"),
-    "UserPromptSubmit": ("advice", "recall"),
-    "PreToolUse": ("tools", "before"),
-    "PostToolUse": ("tools", "after"),
-    "PostToolUseFailure": ("advice", "known_fix"),
-    "Stop": ("sessions", "record"),
-    "PreCompact": ("sessions", "record"),
-    "SessionEnd": ("sessions", "record"),
+    "SessionStart": ("session_start", "respond"),
+    "SubagentStart": ("session_start", "respond"),
+    "UserPromptSubmit": ("recall", "for_prompt"),
+    "PreToolUse": ("before_tool", "respond"),
+    "PostToolUse": ("after_tool", "respond"),
+    "PostToolUseFailure": ("recall", "for_failure"),
+    "Stop": ("turn_end", "respond"),
+    "PreCompact": ("turn_end", "respond"),
+    "SessionEnd": ("turn_end", "respond"),
 }
+# These run on every tool call, and open the index only if they must.
+_WITHOUT_INDEX = ("PreToolUse", "PostToolUse")
 
 
 def run() -> None:
-    event = "hook"
+    if os.environ.get(locations.NESTED) or sys.stdin is None or sys.stdin.isatty():
+        return
+    payload: dict[str, Any] = {}
     try:
-        if os.environ.get(locations.NESTED) or sys.stdin is None or sys.stdin.isatty():
-            return
-        data = sys.stdin.buffer.read(limits.HOOK_INPUT_BYTES + 1)
-        if len(data) > limits.HOOK_INPUT_BYTES:
-            raise ValueError(f"the input is over the limit of {limits.HOOK_INPUT_BYTES // limits.MB} MB")
-        payload = json.loads(data) if data.strip() else {}
-        event = str(payload.get("hook_event_name"))
-        if event in EVENTS and (answer := respond(payload)) and any(answer):
-            sys.stdout.write(json.dumps(_as_output(event, answer)))
-            sys.stdout.flush()
+        payload = _read()
+        answer = respond(payload) if payload.get("hook_event_name") in EVENTS else None
     except Exception as error:
-        try:  # noqa: SIM105 - nowhere is left to report to
-            inbox.log_fault(home.location(), f"{event}: {type(error).__name__}: {error}")
-        except Exception:
-            pass
+        answer = _failed(payload, error)
+    if answer and any(answer):
+        with contextlib.suppress(OSError):
+            sys.stdout.write(json.dumps(_as_output(payload["hook_event_name"], answer)))
+            sys.stdout.flush()
+
+
+def _read() -> dict[str, Any]:
+    data = sys.stdin.buffer.read(limits.HOOK_INPUT_BYTES + 1)
+    if len(data) > limits.HOOK_INPUT_BYTES:
+        raise ValueError(f"the input is over the limit of {limits.HOOK_INPUT_BYTES // limits.MB} MB")
+    return dict(json.loads(data)) if data.strip() else {}
+
+
+def respond(payload: dict[str, Any]) -> Answer | None:
+    event = payload["hook_event_name"]
+    module, name = EVENTS[event]
+    handler: Callable[[Call], Answer | None] = getattr(
+        __import__(f"claude_memory.hooks.{module}", fromlist=[name]), name
+    )
+    store = Store(actor.HOOK, _folder(payload), Pace.HOOK)
+    if event in _WITHOUT_INDEX:
+        return handler(Call(store, payload))
+    from claude_memory.index import opening
+
+    return opening.use(store, lambda _: handler(Call(store, payload)))
+
+
+def _failed(payload: dict[str, Any], error: Exception) -> Answer | None:
+    """Logs the fault. If a call went unchecked for it, the user is told, once in a session."""
+    event = payload.get("hook_event_name", "hook")
+    with contextlib.suppress(Exception):  # Nowhere is left to report to.
+        inbox.log_fault(places.store_folder(), f"{event}: {type(error).__name__}: {error}")
+    with contextlib.suppress(Exception):
+        session = inbox.Session(Store(actor.HOOK, os.sep, Pace.HOOK), str(payload.get("session_id")))
+        if event == "PreToolUse" and session.is_first("unchecked"):
+            return Answer(
+                notice="claude-memory: a call could not be checked against your guards. See: claude-memory doctor"
+            )
+    return None
 
 
 def _as_output(event: str, answer: Answer) -> dict[str, object]:
@@ -62,17 +89,6 @@ def _as_output(event: str, answer: Answer) -> dict[str, object]:
     if given := {name: value for name, value in fields.items() if value}:
         output["hookSpecificOutput"] = {"hookEventName": event, **given}
     return output
-
-
-def respond(payload: dict[str, Any]) -> Answer | None:
-    from claude_memory.hooks.call import Call
-
-    module, name = EVENTS[payload["hook_event_name"]]
-    handler = getattr(__import__(f"claude_memory.hooks.{module}", fromlist=[name]), name)
-    answer: Answer | None = home.use(
-        actor.HOOK, lambda store: handler(Call(store, payload)), _folder(payload), hurried=True
-    )
-    return answer
 
 
 def _folder(payload: dict[str, Any]) -> str | None:

@@ -1,8 +1,8 @@
 """Learns from a turn as it ends. Most turns teach nothing, and those load no more than this."""
 
-from claude_memory import clock
+from claude_memory.core import clock
 from claude_memory.hooks.call import Call
-from claude_memory.store.diary import Diary, Listed
+from claude_memory.index.diary import Diary, Listing
 from claude_memory.store.entry import Line, moment
 from claude_memory.text import signs
 
@@ -12,7 +12,7 @@ _HEARD = "heard "
 def from_new_words(call: Call) -> None:
     diary = Diary(call.store)
     for listed in diary.of_session(call.session_id)[:1]:
-        words = diary.read(listed["name"]).words
+        words = diary.read_whole(listed.name).words
         heard = max(map(int, call.session.under(_HEARD)), default=None)
         if heard is None:
             # A session that is resumed much later is not said all over again.
@@ -22,15 +22,15 @@ def from_new_words(call: Call) -> None:
         call.session.add([f"{_HEARD}{len(words)}"])
 
 
-def _learn(call: Call, diary: Diary, listed: Listed, words: list[Line], heard: int) -> None:
+def _learn(call: Call, diary: Diary, listed: Listing, words: list[Line], heard: int) -> None:
     from claude_memory.learn import instructions
 
     withdrawn = [words[at - 1] for at in range(max(heard, 1), len(words)) if instructions.takes_back(words[at].text)]
     if not withdrawn and not any(instructions.lasting(line.text) for line in words[heard:]):
         return
+    from claude_memory.changes.change import Change
     from claude_memory.learn import plainly
     from claude_memory.rules.publish import publish_changed
-    from claude_memory.store.change import Change
 
     with Change(call.store, "learn") as change:
         retired = [one for line in withdrawn for one in plainly.take_back(change, diary, listed, line)]

@@ -3,12 +3,12 @@
 import os
 import zlib
 
-from claude_memory import clock
-from claude_memory.core import force
+from claude_memory.core import clock, files
 from claude_memory.hooks.call import Call
-from claude_memory.store import files, inbox
-from claude_memory.store.catalog import Catalog
-from claude_memory.store.diary import DONE, Diary
+from claude_memory.index import freshness
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.diary import PENDING, Diary, Entries
+from claude_memory.store import inbox
 from claude_memory.text import plain
 
 _MANY_SESSIONS, _OLD_DAYS, _FEW_SESSIONS = 10, 7, 3
@@ -48,30 +48,29 @@ def _told(call: Call, session: inbox.Session) -> str:
 
 
 def _line(catalog: Catalog, outcome: str, identifier: str) -> str:
-    view = catalog.get(identifier)
-    if not view or view["active"] == (outcome == "withdrawn"):
+    memory = catalog.get(identifier)
+    if not memory or memory.is_active == (outcome == "withdrawn"):
         return ""
-    text, short = _quoted(view["pattern"]), identifier[:8]
+    text, short = _quoted(memory.text), identifier[:8]
     if outcome == "withdrawn":
         return f"Taken back: {text}."
-    for clash in catalog.clashes([view]):
+    for clash in catalog.clashes([memory]):
         if clash.is_lost:
             other = clash.other
             return (
-                f"Not in force yet: {text} goes against the rule {_quoted(other['pattern'])}. "
-                f"To replace that: claude-memory supersede {other['id'][:8]} {short}"
+                f"Not in force yet: {text} goes against the rule {_quoted(other.text)}. "
+                f"To replace that: claude-memory supersede {other.short} {short}"
             )
     if outcome == "reinforced":
         return f"Learned before, and said again: {text}. For the next step: claude-memory report"
-    guard = force.guard_of(view)
-    guarded = f" (with a {guard['mode']} guard)" if guard else ""
+    guarded = f" (with a {memory.guards[0]['mode']} guard)" if memory.guards else ""
     if replaced := catalog.replaced_by(identifier):
         old = replaced[0]
         return (
-            f"Learned: {text}{guarded}, in place of {_quoted(old['pattern'])}. "
-            f"To take it back: claude-memory supersede {old['id'][:8]} --revert"
+            f"Learned: {text}{guarded}, in place of {_quoted(old.text)}. "
+            f"To take it back: claude-memory supersede {old.short} --revert"
         )
-    doubts = [f" It may conflict with {_quoted(one.other['pattern'])}." for one in catalog.clashes([view], clear=False)]
+    doubts = [f" It may conflict with {_quoted(one.other.text)}." for one in catalog.clashes([memory], clear=False)]
     return f"Learned: {text}{guarded}.{''.join(doubts[:1])} To take it back: claude-memory forget {short}"
 
 
@@ -81,7 +80,7 @@ def _quoted(text: str) -> str:
 
 def _fault(call: Call, state: inbox.Session) -> str:
     store = call.store
-    if damage := store.errors() + store.problems():
+    if damage := freshness.errors(store) + freshness.problems(store):
         return f"claude-memory: {plain.line(damage[0], 300)} See: claude-memory doctor"
     log = files.fingerprint(store.path("inbox", inbox.FAULTS))
     if log != "absent" and _is_new(state, "fault ", log):
@@ -91,10 +90,11 @@ def _fault(call: Call, state: inbox.Session) -> str:
 
 def _backlog(call: Call, state: inbox.Session) -> str:
     diary = Diary(call.store)
-    ((count, oldest),) = diary.cache.rows(
-        f"SELECT count(*), min(updated) FROM entries WHERE {diary.visible()} AND reflected != '{DONE}'"
+    count = diary.count(Entries(states=PENDING))
+    long_ago = clock.day_of(clock.now().timestamp() - _OLD_DAYS * clock.DAY)
+    is_due = count >= _MANY_SESSIONS or (
+        count >= _FEW_SESSIONS and diary.count(Entries(states=PENDING, before=long_ago))
     )
-    is_due = count >= _MANY_SESSIONS or (count >= _FEW_SESSIONS and oldest and clock.days_since(oldest) > _OLD_DAYS)
     if is_due and _is_new(state, "backlog ", clock.today()):
         return f"claude-memory: {plain.count(count, 'session')} may hold lessons. Run /reflect to find them."
     return ""

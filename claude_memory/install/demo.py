@@ -10,17 +10,17 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any, cast
 
-from claude_memory import bundled_files, clock
 from claude_memory.audit import drift, report
-from claude_memory.core import actor
+from claude_memory.changes.change import Change
+from claude_memory.core import actor, bundled_files, clock, files
+from claude_memory.core.errors import BadInput, Unusable
+from claude_memory.core.models import Pattern
 from claude_memory.diary import notes
-from claude_memory.errors import BadInput, Unusable
+from claude_memory.index import opening
 from claude_memory.install import plugin, setup
-from claude_memory.models import Pattern
 from claude_memory.rules import promotion
-from claude_memory.store import files, home, journal, records
-from claude_memory.store.change import Change
-from claude_memory.store.home import Store
+from claude_memory.store import journal, records
+from claude_memory.store.store import Store
 
 
 def run(keep: str | None = None) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def _story(shop: str, script: dict[str, Any]) -> dict[str, Any]:
     journal.replace(
         os.path.join(shop, "CLAUDE.md"), b"# Shop\n\nA web shop. This text is yours, and is never touched.\n"
     )
-    home.use(user, lambda store: setup.init(store, True, [], False))
+    opening.use(Store(user), lambda store: setup.init(store, True, [], False))
     first, *others = script["sessions"]
     learned = _session(shop, first, _at(now - timedelta(days=first["days_ago"])))
     brief = _hook(shop, "SessionStart", "next", source="startup")["hookSpecificOutput"]["additionalContext"]
@@ -70,13 +70,13 @@ def _story(shop: str, script: dict[str, Any]) -> dict[str, Any]:
     stopped = _hook(shop, "PreToolUse", "next", **call)["hookSpecificOutput"]["permissionDecisionReason"]
     for session in others:
         _session(shop, session, _at(now - timedelta(days=session["days_ago"])))
-    synced = home.use(user, promotion.sync)
+    synced = opening.use(Store(user), promotion.sync)
     _at(now - timedelta(days=20))
     steps = ("Move images to a CDN", ["bucket created"], "rewrite the URLs")
-    home.use(user, lambda store: notes.checkpoint(store, "an-old-session", *steps, [], False))
+    opening.use(Store(user), lambda store: notes.checkpoint(store, "an-old-session", *steps, [], False))
     _at(now)
-    report_rows = home.use(user, report.report)["rules"]
-    home.use(user, lambda store: _add_aging(store, script["aging"], now))
+    report_rows = opening.use(Store(user), report.report)["rules"]
+    opening.use(Store(user), lambda store: _add_aging(store, script["aging"], now))
     return {
         "said": [text for session in script["sessions"] for text in session["said"][1:]],
         "learned": learned,
@@ -88,7 +88,7 @@ def _story(shop: str, script: dict[str, Any]) -> dict[str, Any]:
         "promoted": synced["promoted"],
         "claude_md": (files.read(os.path.join(shop, "CLAUDE.md")) or b"").decode(),
         "report": report_rows,
-        "findings": home.use(user, drift.find),
+        "findings": opening.use(Store(user), drift.find),
     }
 
 

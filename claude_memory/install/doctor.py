@@ -8,17 +8,17 @@ import time
 from collections.abc import Iterator
 from typing import TypedDict
 
-from claude_memory import clock, limits
-from claude_memory.claude_code import corpus, locations, transcripts
-from claude_memory.core import actor
-from claude_memory.errors import Refusal
+from claude_memory.claude_code import corpus, transcripts
+from claude_memory.core import actor, clock, files, limits, places
+from claude_memory.core.errors import Refusal
+from claude_memory.index import opening
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.diary import Diary
 from claude_memory.install import plugin
 from claude_memory.rules import publish, targets
-from claude_memory.store import files, home, inbox, journal, lock
-from claude_memory.store.catalog import Catalog
-from claude_memory.store.diary import Diary
-from claude_memory.store.home import Store
+from claude_memory.store import inbox, journal, lock
 from claude_memory.store.rules_file import RulesFile
+from claude_memory.store.store import Store
 
 _RECENT_FAULT_DAYS = 7
 
@@ -68,13 +68,13 @@ def _installation() -> Iterator[Finding]:
         works = False
     if not works:
         yield _finding("plugin", f"{launcher} does not start, so no hook runs.", fix)
-    path = os.path.join(locations.config_folder(), "settings.json")
+    path = os.path.join(places.config_folder(), "settings.json")
     if files.parse_object(files.read(path), path).get("disableAllHooks"):
         yield _finding("plugin", f"{path} sets disableAllHooks, so no hook runs.", "Remove that setting.")
 
 
 def _store() -> Iterator[Finding]:
-    folder = home.location()
+    folder = places.store_folder()
     if os.path.isdir(folder):
         if not os.access(folder, os.W_OK):
             yield _finding(
@@ -92,7 +92,7 @@ def _store() -> Iterator[Finding]:
                 return
         if sys.platform != "win32" and os.stat(folder).st_mode & 0o077:
             yield _finding("store", f"Other users can read {folder}.", f"chmod 700 {shlex.quote(folder)}")
-    yield from home.use(actor.of_shell(), lambda store: list(_contents(store)))
+    yield from opening.use(Store(actor.of_shell()), lambda store: list(_contents(store)))
 
 
 def _contents(store: Store) -> Iterator[Finding]:
@@ -101,7 +101,7 @@ def _contents(store: Store) -> Iterator[Finding]:
     for message in (*store.errors(), *store.problems()):
         yield _finding("store", message, "Edit that line. It is kept as it is until you do.")
     for listed in Diary(store).listed("digest = ''"):
-        yield _finding("store", listed["problem"], "Save the entry as UTF-8, within the size limit.")
+        yield _finding("store", listed.problem, "Save the entry as UTF-8, within the size limit.")
     catalog = Catalog(store)
     for _, path, root in store.sources[1:3] if not store.errors() else ():
         file = RulesFile.load(path, root)
@@ -115,7 +115,7 @@ def _contents(store: Store) -> Iterator[Finding]:
             data = files.read(target.path, limits.TARGET_BYTES)
             if publish.updated(data, target) != data:
                 yield _finding("block", f"The block in {target.path} is out of date.", "Run `claude-memory curate`.")
-    if (here := store.project) and here.opted_in and here.git("check-ignore", "--", here.rules_file):
+    if (here := store.checkout) and here.opted_in and here.git("check-ignore", "--", here.rules_file):
         yield _finding(
             "project",
             f"git ignores {here.rules_file}, so teammates never get it.",
@@ -134,7 +134,7 @@ def _capture() -> Iterator[Finding]:
 
 
 def _faults(clear: bool) -> Iterator[Finding]:
-    path = os.path.join(home.location(), "inbox", inbox.FAULTS)
+    path = os.path.join(places.store_folder(), "inbox", inbox.FAULTS)
     if clear:
         journal.replace(path, None)
     recent = clock.day_of(time.time() - _RECENT_FAULT_DAYS * clock.DAY)

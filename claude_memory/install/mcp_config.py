@@ -4,9 +4,10 @@ import os
 import sys
 
 from claude_memory.claude_code import locations
-from claude_memory.errors import Unusable
+from claude_memory.core import files, places
+from claude_memory.core.errors import Unusable
 from claude_memory.install import plugin
-from claude_memory.store import files, home, journal
+from claude_memory.store import journal
 
 CLIENTS = ("code", "desktop")
 SERVER = "claude-memory"
@@ -32,7 +33,7 @@ def register(client: str) -> str:
     entry |= {
         "command": command,
         "args": [*arguments, "serve"],
-        "env": {**entry.get("env", {}), "CLAUDE_MEMORY_HOME": home.location()},
+        "env": {**entry.get("env", {}), "CLAUDE_MEMORY_HOME": places.store_folder()},
     }
     if config != files.parse_object(data, path):
         journal.replace(path, files.json_file(config, like=data), private=True)

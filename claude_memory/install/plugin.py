@@ -8,10 +8,11 @@ import sysconfig
 import zlib
 from typing import Any
 
-from claude_memory import __version__, bundled_files
-from claude_memory.claude_code import hook_events, locations
-from claude_memory.errors import Unusable
-from claude_memory.store import files, journal
+from claude_memory import __version__
+from claude_memory.claude_code import hook_events
+from claude_memory.core import bundled_files, files, places
+from claude_memory.core.errors import Unusable
+from claude_memory.store import journal
 
 # `claude plugin validate` reserves names that start with "claude-".
 NAME = "memory"
@@ -21,7 +22,7 @@ _HOOK = '"${CLAUDE_PLUGIN_ROOT}/bin/claude-memory" hook 2>/dev/null || true'
 
 
 def folder() -> str:
-    return os.path.join(locations.config_folder(), "skills", "claude-memory")
+    return os.path.join(places.config_folder(), "skills", "claude-memory")
 
 
 def launcher() -> list[str]:

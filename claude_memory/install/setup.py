@@ -4,15 +4,14 @@ import importlib.util
 import os
 from typing import Any
 
-from claude_memory import bundled_files
+from claude_memory.changes.change import Change
 from claude_memory.claude_code import corpus
-from claude_memory.errors import missing_extra
+from claude_memory.core import bundled_files, files
+from claude_memory.core.errors import missing_extra
 from claude_memory.exchange import importing
 from claude_memory.install import mcp_config, plugin
-from claude_memory.store import files
-from claude_memory.store.change import Change
-from claude_memory.store.home import Store
 from claude_memory.store.rules_file import DEFAULT_SETTINGS
+from claude_memory.store.store import Store
 from claude_memory.team import opt_in, repository
 
 

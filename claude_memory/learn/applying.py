@@ -2,22 +2,20 @@
 
 from typing import Any, NamedTuple
 
-from claude_memory import clock
-from claude_memory.core import force
-from claude_memory.diary import passages
-from claude_memory.diary.passages import USERS_KINDS, Passage
-from claude_memory.errors import BadInput, NotFound
+from claude_memory.changes.change import Change
+from claude_memory.core import clock
+from claude_memory.core.errors import BadInput, NotFound
+from claude_memory.core.memory import Memory
+from claude_memory.index.diary import Diary
+from claude_memory.index.passages import USERS_KINDS, Passage, Passages
 from claude_memory.learn import instructions, leads, proposals, quotes, reflect, remember, saving
 from claude_memory.learn.ledger import Ledger, Printed
 from claude_memory.learn.proposals import Proposal
-from claude_memory.models import View
 from claude_memory.patterns import adding, editing, guarding
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store.change import Change
-from claude_memory.store.diary import Diary
 from claude_memory.store.entry import Line, moment
-from claude_memory.store.home import Store
+from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import plain
 
@@ -27,22 +25,21 @@ class _Lesson(NamedTuple):
     project: str | None
     fields: dict[str, Any]
     places: list[Passage]
-    same_as: View | None
-    supersedes: View | None
+    same_as: Memory | None
+    supersedes: Memory | None
 
 
-def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -> dict[str, Any]:
+def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -> reflect.Reflection:
     """A bad item stops the whole page. With nobody there to mend it, it is skipped and named."""
     diary, learned, skipped = Diary(store), [], []
     with Change(store, "reflect") as change:
         ledger = Ledger(store)
         printed = ledger.page(page)
-        passages.index(diary)
         for position, item in enumerate(items, 1):
             try:
                 lesson = _lesson(change, diary, ledger, printed, proposals.checked(item))
-                if unattended and lesson.supersedes and lesson.supersedes["promoted"]:
-                    short = lesson.supersedes["id"][:8]
+                if unattended and lesson.supersedes and lesson.supersedes.is_rule:
+                    short = lesson.supersedes.short
                     skipped.append(
                         f"Claude would replace rule {short}. If you agree: claude-memory supersede {short} NEW"
                     )
@@ -59,7 +56,7 @@ def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -
         publish_changed(change)
         ledger.note_read(change, printed.marks)
         finished = reflect.conclude(change, diary, ledger, printed.project, learned)
-    return {**finished, "page": page, "learned": learned, "skipped": skipped, "files": change.written}
+    return finished._replace(skipped=skipped, files=change.written)
 
 
 def _name(position: int, item: object) -> str:
@@ -79,9 +76,8 @@ def _lesson(change: Change, diary: Diary, ledger: Ledger, printed: Printed, prop
     fields: dict[str, Any] = proposal.model_dump(include={"cues", "paths", "why", "kind"}, exclude_defaults=True)
     if proposal.guard:
         fields["guard"] = guarding.checked_guard({"mode": "remind", **proposal.guard})
-        if not change.has_consent:
-            guarding.refuse_firm(fields["guard"])
-    places = _places(diary, ledger, printed, proposal.leads)
+        guarding.refuse_firm(change.store, fields["guard"])
+    places = _places(Passages(diary), ledger, printed, proposal.leads)
     if Tombstones(change.store).cover(text, places[-1].at):
         raise BadInput("This was purged, so it is not learned again. Leave it out.")
     same_as, supersedes = (
@@ -90,22 +86,22 @@ def _lesson(change: Change, diary: Diary, ledger: Ledger, printed: Printed, prop
     return _Lesson(text, None if proposal.everywhere else printed.project or None, fields, places, same_as, supersedes)
 
 
-def _places(diary: Diary, ledger: Ledger, printed: Printed, numbers: list[int]) -> list[Passage]:
+def _places(passages: Passages, ledger: Ledger, printed: Printed, numbers: list[int]) -> list[Passage]:
     """Where the leads were said, the oldest first. A lead stands for all that a page folded into it."""
     marks = {number: mark for mark, number in ledger.numbers.items() if number in numbers}
-    cited = leads.marked(diary, list(marks.values()), printed.project)
+    cited = passages.marked(list(marks.values()), printed.project)
     present = {place.mark for place in cited}
     if unknown := [number for number in numbers if marks.get(number) not in present]:
         raise BadInput(f"No page of this project has the lead {unknown[0]}.")
     beside = [mark for one in ledger.pages if not present.isdisjoint(one.marks) for mark in one.marks]
     wanted = set(map(leads.sameness, cited))
-    found = leads.marked(diary, [*present, *beside], printed.project)
+    found = passages.marked([*present, *beside], printed.project)
     return [place for place in found if place.mark in present or leads.sameness(place) in wanted]
 
 
-def _save(change: Change, diary: Diary, lesson: _Lesson, spares_rules: bool) -> dict[str, Any]:
+def _save(change: Change, diary: Diary, lesson: _Lesson, spares_rules: bool) -> reflect.Learned:
     sightings = _sightings(diary, lesson)
-    known = lesson.same_as["id"] if lesson.same_as else None
+    known = lesson.same_as.id if lesson.same_as else None
     for seen in sightings:
         known = known or saving.known(change, lesson.text, lesson.project, seen)
     kind = "lesson" if sightings[0].claim else "preference"
@@ -117,8 +113,8 @@ def _save(change: Change, diary: Diary, lesson: _Lesson, spares_rules: bool) -> 
     for seen in earlier:
         counted, pattern = adding.add(change, lesson.text, lesson.project, seen, {}, pattern["id"])
         outcome = counted if outcome == "unchanged" else outcome
-    if lesson.supersedes and lesson.supersedes["id"] not in [view["id"] for view in saved.replaced]:
-        editing.replace(change, membership.local(change, lesson.supersedes["id"]), pattern)
+    if lesson.supersedes and lesson.supersedes.id not in [memory.id for memory in saved.replaced]:
+        editing.replace(change, membership.local(change, lesson.supersedes.id), pattern)
     return reflect.described(change, outcome, pattern, latest.source)
 
 
@@ -127,7 +123,7 @@ def _sightings(diary: Diary, lesson: _Lesson) -> list[adding.Seen]:
     said = [place for place in lesson.places if place.kind in USERS_KINDS]
     lines = [Line(place.kind, place.text) for place in said]
     is_grounded = any(quotes.best(line, lesson.text, lesson.fields.get("why", "")).grounds for line in lines)
-    repeats = lesson.same_as and force.is_users_own(lesson.same_as) and "why" not in lesson.fields
+    repeats = lesson.same_as and lesson.same_as.is_users_own and "why" not in lesson.fields
     is_claim = not is_grounded and not (repeats and said)
     by_entry: dict[str, adding.Seen] = {}
     for place in lesson.places if is_claim else said:

@@ -9,7 +9,8 @@ import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from claude_memory.models import Guard
+    from claude_memory.core.models import Guard
+
 
 _PACKAGE_MANAGERS = frozenset("apt apt-get brew bun conda npm npx pip pip3 pipenv pipx pnpm poetry uv uvx yarn".split())
 _PROGRAMS = _PACKAGE_MANAGERS | frozenset(

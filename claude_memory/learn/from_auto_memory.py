@@ -2,17 +2,16 @@
 
 import os
 
-from claude_memory import clock, limits
+from claude_memory.changes.change import Change
+from claude_memory.core import clock, files, limits
 from claude_memory.diary import capture
+from claude_memory.index.diary import Diary
 from claude_memory.learn import checks, instructions, quotes, remember, saving
 from claude_memory.patterns import adding
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store import files
-from claude_memory.store.change import Change
-from claude_memory.store.diary import Diary
 from claude_memory.store.entry import moment
-from claude_memory.store.home import Store
 from claude_memory.store.inbox import Session
+from claude_memory.store.store import Store
 from claude_memory.text import auto_note
 
 
@@ -24,8 +23,10 @@ def pick_up(store: Store, path: str, session: Session, session_id: str, transcri
     capture.session(store, transcript, session_id)
     diary = Diary(store)
     listed = next(iter(diary.of_session(session_id)), None)
-    words = diary.read(listed["name"]).words if listed else []
+    words = diary.read(listed.name).words if listed else []
     if not listed or not words:
+        return
+    if diary.veil.hides(note.text, listed.name, listed.session):
         return
     text, seen = adding.clean_text(note.text), remember.sighting(diary, listed)
     quote = quotes.best(words[-1], text, note.why)

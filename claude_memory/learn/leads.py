@@ -1,13 +1,12 @@
 """Leads: what a model should read for lessons. Code does not judge them, since real lessons are polite requests."""
 
-import json
 import re
 from typing import NamedTuple
 
-from claude_memory.diary import passages
-from claude_memory.diary.passages import USERS_KINDS, Passage
+from claude_memory.core.period import ALWAYS
+from claude_memory.index.diary import Entries
+from claude_memory.index.passages import USERS_KINDS, Passage, Passages
 from claude_memory.learn.ledger import Ledger
-from claude_memory.store.diary import DONE, Diary
 from claude_memory.store.entry import NEWLINE
 from claude_memory.store.tombstones import PURGED
 from claude_memory.text import grounding, plain
@@ -46,12 +45,8 @@ class Lead(NamedTuple):
         return list(dict.fromkeys(place.mark for place in self.places))
 
 
-def unread(diary: Diary, ledger: Ledger, where: str = "1", *values: object) -> list[Passage]:
-    passages.index(diary)
-    found = passages.select(
-        diary, f"reflected != '{DONE}' AND kind IN ('said', 'objected', 'lesson') AND {where}", *values
-    )
-    return [passage for passage in found if passage.mark not in ledger.read and _may_teach(passage.text)]
+def unread(passages: Passages, ledger: Ledger, among: Entries) -> list[Passage]:
+    return [one for one in passages.unreflected(among) if one.mark not in ledger.read and _may_teach(one.text)]
 
 
 def _may_teach(text: str) -> bool:
@@ -91,39 +86,24 @@ def _clipped(after: str) -> str:
     return plain.line(after, _AFTER_CHARACTERS)
 
 
-def failures(diary: Diary, ledger: Ledger, project: str) -> list[Lead]:
+def failures(passages: Passages, ledger: Ledger, project: str) -> list[Lead]:
     """Each fault that recurs across sessions, named once, the commonest first."""
-    sql = (
-        "SELECT mark FROM entries CROSS JOIN passages USING (n) WHERE project = ? AND kind = 'failed' "
-        "GROUP BY mark HAVING count(DISTINCT n) >= ? ORDER BY count(DISTINCT n) DESC, mark"
-    )
-    marks = [mark for (mark,) in diary.cache.rows(sql, project, _RECURRING_SESSIONS) if mark not in ledger.read]
+    marks = [mark for mark in passages.recurring_failures(project, _RECURRING_SESSIONS) if mark not in ledger.read]
     found = []
     for mark in marks[:_MAX_FAILURES]:
-        places = marked(diary, [mark], project)
+        places = passages.marked([mark], project)
         # One that says what worked instead is the best example.
         example = max(places, key=lambda place: "` worked" in place.text)
         found.append(Lead(places, plain.line(example.text, 300), ""))
     return found
 
 
-def marked(diary: Diary, marks: list[str], project: str) -> list[Passage]:
-    where = "passages.id IN (SELECT id FROM passages WHERE mark IN (SELECT value FROM json_each(?))) AND project = ?"
-    return passages.select(diary, where, json.dumps(marks), project)
-
-
-def resembling(diary: Diary, ledger: Ledger, lead: Lead) -> list[Passage]:
+def resembling(passages: Passages, ledger: Ledger, lead: Lead) -> list[Passage]:
     """Words like these that were read on an earlier page, in other sessions."""
     wanted = sorted(grounding.telling_terms(lead.text))
     if not wanted or lead.kind != "said":
         return []
-    sql = (
-        f"SELECT {passages.COLUMNS} FROM passage_words CROSS JOIN passages ON passages.id = passage_words.rowid "
-        "CROSS JOIN entries USING (n) WHERE passage_words MATCH ? AND project = ? AND kind IN ('said', 'objected') "
-        "ORDER BY rank LIMIT ?"
-    )
-    expression = " OR ".join(f'"{term}"' for term in wanted)
-    found = map(Passage._make, diary.cache.rows(sql, expression, lead.places[0].project, _EARLIER_CANDIDATES))
+    found = passages.rank(wanted, _EARLIER_CANDIDATES, Entries(project=lead.places[0].project), ALWAYS, users_only=True)
     return [
         other
         for other in found

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 import jsonlines
 
-from claude_memory.errors import NotFound
-from claude_memory.store import files
-from claude_memory.store.change import Change
-from claude_memory.store.home import Store
+from claude_memory.changes.change import Change
+from claude_memory.core.errors import NotFound
+from claude_memory.store.store import Store
 
 READ = os.path.join("reflections", "read.jsonl")
 PAGES = os.path.join("reflections", "pages.jsonl")
@@ -56,8 +55,7 @@ class Ledger:
 
 
 def _records(store: Store, name: str) -> list[dict[str, Any]]:
-    with store:
-        data = files.read(store.path(name)) or b""
+    data = store.read(name) or b""
     # A line that can't be read only means that its leads are shown again.
     return list(jsonlines.Reader(io.BytesIO(data)).iter(type=dict, skip_empty=True, skip_invalid=True))
 

@@ -4,15 +4,14 @@ import zlib
 from collections import Counter
 from typing import Any, NamedTuple
 
-from claude_memory.core import force
-from claude_memory.diary.passages import Passage
+from claude_memory.changes.change import Change
+from claude_memory.core.memory import Memory
+from claude_memory.index.diary import EVERY_ENTRY, Diary
+from claude_memory.index.passages import Passage, Passages
 from claude_memory.learn import arranging, leads
 from claude_memory.learn.leads import Lead
 from claude_memory.learn.ledger import Ledger
-from claude_memory.models import View
-from claude_memory.store.change import Change
-from claude_memory.store.diary import Diary
-from claude_memory.store.home import Store
+from claude_memory.store.store import Store
 from claude_memory.text import grounding, plain
 
 # The client passes on 29,000 characters of a command's output.
@@ -29,31 +28,37 @@ class Page(NamedTuple):
     leads: list[Lead]
     resembles: dict[str, list[Lead]]  # by a lead's first mark: earlier leads that are in no lesson yet
     numbers: dict[str, int]  # by mark
-    stored: list[View]
+    stored: list[Memory]
     remaining: int
     elsewhere: dict[str, int]  # leads that wait in projects not asked for
 
+    def as_data(self) -> dict[str, Any]:
+        return _data(self)
+
 
 def waiting_by_project(store: Store) -> dict[str, int]:
-    found = leads.unread(Diary(store), Ledger(store))
-    return dict(Counter(passage.project for passage in found if not store.excludes(passage.project)).most_common())
+    found = leads.unread(Passages(Diary(store)), Ledger(store), EVERY_ENTRY)
+    return dict(Counter(passage.project for passage in found).most_common())
 
 
 def following(store: Store, all_projects: bool = False) -> Page:
-    diary = Diary(store)
+    passages = Passages(Diary(store))
     with store:
         ledger = Ledger(store)
-        unread = [passage for passage in leads.unread(diary, ledger) if not store.excludes(passage.project)]
+        unread = leads.unread(passages, ledger, EVERY_ENTRY)
         counts = Counter(passage.project for passage in unread)
         wanted = [project for project in reversed(store.scopes) if project in counts or project == store.project_key]
+        wanted = [project for project in wanted if not store.excludes(project)]
         wanted += [project for project, _ in counts.most_common() if all_projects and project not in wanted]
         elsewhere = {project: number for project, number in counts.most_common() if project not in wanted}
         for project in wanted:
             own = [passage for passage in unread if passage.project == project]
-            if chosen := _choose(own, leads.failures(diary, ledger, project), has_earlier=bool(ledger.read)):
+            if chosen := _choose(own, leads.failures(passages, ledger, project), has_earlier=bool(ledger.read)):
                 shown = sum(len(lead.places) for lead in chosen if lead.kind != "failed")
                 remaining = sum(counts[one] for one in wanted) - shown
-                return _page(diary, ledger, project, chosen)._replace(remaining=remaining, elsewhere=elsewhere)
+                return _page(store, passages, ledger, project, chosen)._replace(
+                    remaining=remaining, elsewhere=elsewhere
+                )
     return Page(None, "", [], {}, {}, [], 0, elsewhere)
 
 
@@ -70,25 +75,25 @@ def _choose(unread: list[Passage], failures: list[Lead], has_earlier: bool) -> l
     return arranging.page(candidates, _size, room) + failures
 
 
-def _page(diary: Diary, ledger: Ledger, project: str, chosen: list[Lead]) -> Page:
-    with Change(diary.store, None) as change:
-        known = [view for view in change.catalog.of_project(project) if not view.get("private")]
+def _page(store: Store, passages: Passages, ledger: Ledger, project: str, chosen: list[Lead]) -> Page:
+    with Change(store, None) as change:
+        known = change.catalog.of_project(project)
         room = min(_PAGE_CHARACTERS - _STORED_CHARACTERS - sum(map(_size, chosen)), _PAGE_CHARACTERS // 2)
-        resembles = _resembling(diary, ledger, chosen, known, room)
+        resembles = _resembling(passages, ledger, chosen, known, room)
         earlier = [mark for found in resembles.values() for lead in found for mark in lead.marks]
         number = ledger.note_page(change, project, [mark for lead in chosen for mark in lead.marks], earlier)
     return Page(number, project, chosen, resembles, ledger.numbers, _nearest(known, chosen), 0, {})
 
 
 def _resembling(
-    diary: Diary, ledger: Ledger, chosen: list[Lead], known: list[View], room: int
+    passages: Passages, ledger: Ledger, chosen: list[Lead], known: list[Memory], room: int
 ) -> dict[str, list[Lead]]:
     """So that a first mention in March meets a third in May."""
-    used = {(seen.get("source"), seen["at"]) for view in known for seen in view.get("sightings", ())}
+    used = {(seen.get("source"), seen["at"]) for memory in known for seen in memory.fields.get("sightings", ())}
     found: dict[str, list[Lead]] = {}
     given: set[str] = set()
     for lead in chosen if ledger.read else ():
-        unused = [one for one in leads.resembling(diary, ledger, lead) if (f"diary/{one.entry}", one.at) not in used]
+        unused = [one for one in leads.resembling(passages, ledger, lead) if (f"diary/{one.entry}", one.at) not in used]
         for earlier in leads.folded(unused, _SPARING):
             room -= _LINE_OVERHEAD + (0 if earlier.marks[0] in given else _size(earlier))
             if room < 0:
@@ -98,24 +103,24 @@ def _resembling(
     return found
 
 
-def _nearest(known: list[View], chosen: list[Lead]) -> list[View]:
+def _nearest(known: list[Memory], chosen: list[Lead]) -> list[Memory]:
     """The stored patterns, or as many as fit of those that share most with the page."""
     words = set().union(*(grounding.telling_terms(lead.text) for lead in chosen))
 
-    def likelihood(view: View) -> tuple[float, int]:
-        own = grounding.telling_terms(view["pattern"])
-        return len(own & words) / (len(own) + 1), view["occurrences"]
+    def likelihood(memory: Memory) -> tuple[float, int]:
+        own = grounding.telling_terms(memory.text)
+        return len(own & words) / (len(own) + 1), memory.fields["occurrences"]
 
     nearest, room = [], _STORED_CHARACTERS
-    for view in sorted(known, key=likelihood, reverse=True):
-        room -= min(len(view["pattern"]), _SPARING) + 24
+    for memory in sorted(known, key=likelihood, reverse=True):
+        room -= min(len(memory.text), _SPARING) + 24
         if room < 0:
             break
-        nearest.append(view)
+        nearest.append(memory)
     return nearest
 
 
-def as_data(page: Page) -> dict[str, Any]:
+def _data(page: Page) -> dict[str, Any]:
     def described(lead: Lead) -> list[dict[str, Any]]:
         earlier = [page.numbers[mark] for one in page.resembles.get(lead.marks[0], ()) for mark in one.marks]
         optional = {"after": lead.after, "resembles": earlier, "kind": "" if lead.kind == "said" else lead.kind}
@@ -132,7 +137,7 @@ def as_data(page: Page) -> dict[str, Any]:
         "remaining": page.remaining,
         "leads": [one for lead in page.leads for one in described(lead)],
         "earlier": [one for lead in _earlier(page) for one in described(lead)],
-        "patterns": {view["id"][:8]: view["pattern"] for view in page.stored},
+        "patterns": {memory.short: memory.text for memory in page.stored},
         "elsewhere": page.elsewhere,
     }
 
@@ -140,7 +145,7 @@ def as_data(page: Page) -> dict[str, Any]:
 def as_text(page: Page) -> str:
     """A third of the tokens of `as_data`."""
     sections = {
-        "Stored patterns (id, sessions, text):": [_stored_line(view) for view in page.stored],
+        "Stored patterns (id, sessions, text):": [_stored_line(memory) for memory in page.stored],
         "The user's words (lead, session, text). xN: said so in N sessions. ~N: like earlier lead N.": [
             _line(page, lead) for lead in page.leads if lead.kind == "said"
         ],
@@ -160,9 +165,9 @@ def _earlier(page: Page) -> list[Lead]:
     return list({lead.marks[0]: lead for found in page.resembles.values() for lead in found}.values())
 
 
-def _stored_line(view: View) -> str:
-    status = "" if force.is_users_own(view) else " (a claim)"
-    return f"{view['id'][:8]} x{view['occurrences']} {plain.line(view['pattern'], _SPARING)}{status}"
+def _stored_line(memory: Memory) -> str:
+    status = "" if memory.is_users_own else " (a claim)"
+    return f"{memory.short} x{memory.fields['occurrences']} {plain.line(memory.text, _SPARING)}{status}"
 
 
 def _line(page: Page, lead: Lead) -> str:

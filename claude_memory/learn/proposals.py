@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from claude_memory.errors import BadInput
-from claude_memory.models import Globs, Kind, Words
+from claude_memory.core.errors import BadInput
+from claude_memory.core.models import Globs, Kind, Words
 
 _OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 

@@ -4,13 +4,16 @@ import os
 import re
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from claude_memory import clock
+from claude_memory.changes.change import Change
+from claude_memory.changes.receipt import Receipt, receipt
 from claude_memory.claude_code import locations
-from claude_memory.core import force
+from claude_memory.core import clock
+from claude_memory.core.errors import BadInput
+from claude_memory.core.memory import Memory
 from claude_memory.diary import notes
-from claude_memory.errors import BadInput
+from claude_memory.index.diary import Diary, Listing
 from claude_memory.learn import quotes, saving
 from claude_memory.patterns import adding, editing, guarding
 from claude_memory.patterns.related import related
@@ -18,10 +21,8 @@ from claude_memory.recall import delivery
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store import inbox
-from claude_memory.store.change import Change
-from claude_memory.store.diary import Diary, Listed
 from claude_memory.store.entry import moment
-from claude_memory.store.home import Store
+from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import plain, redact
 
@@ -38,14 +39,24 @@ class Lesson:
     claim: bool = False
     same_as: str | None = None
     supersedes: str | None = None
-    consent: bool = False  # an agent says that the user has agreed
 
 
-def remember(store: Store, lesson: Lesson) -> dict[str, Any]:
+class Remembered(NamedTuple):
+    outcome: adding.Outcome
+    pattern: Memory
+    in_force: bool
+    quote_found: bool | None
+    objection: str  # why it is only a claim, if that was not asked for
+    replaced: list[Memory]
+    similar: list[Memory]
+    conflicts: list[Memory]
+    receipt: Receipt
+
+
+def remember(store: Store, lesson: Lesson) -> Remembered:
     if lesson.same_as and lesson.supersedes:
         raise BadInput("Give --same-as or --supersedes, not both.")
-    if store.actor.is_agent and not lesson.consent:
-        guarding.refuse_firm(lesson.fields.get("guard"))
+    guarding.refuse_firm(store, lesson.fields.get("guard"))
     lesson.text = adding.clean_text(lesson.text)
     listed, seen, objection = _cited(store, lesson)
     if objection == quotes.NOT_SAID and lesson.source == locations.current_session():
@@ -56,48 +67,49 @@ def remember(store: Store, lesson: Lesson) -> dict[str, Any]:
     seen.revives = not seen.claim and not (listed and clock.days_since(seen.at) > 1)
     if listed and Tombstones(store).cover(lesson.text, seen.at):
         raise BadInput("This was purged, so it is not learned again from that session. Nothing was saved.")
-    with Change(store, "add-pattern", consent=lesson.consent) as change:
+    with Change(store, "add-pattern") as change:
         old = membership.local(change, lesson.supersedes) if lesson.supersedes else None
         project = old.get("project") if old and not lesson.scope else _project(store, lesson, listed)
         inherited = {name: value for name, value in (old or {}).items() if name in ("category", "kind")}
         fields = inherited | editing.resolved(change, lesson.fields)
         saved = saving.save(change, lesson.text, project, seen, fields, lesson.same_as)
         moves = saved.moves
-        if old and old["id"] not in [view["id"] for view in saved.replaced]:
+        if old and old["id"] not in [memory.id for memory in saved.replaced]:
             moves += editing.replace(change, old, saved.pattern)
         moves += publish_changed(change)
     identifier = saved.pattern["id"]
     if seen.quote and saved.outcome != "unchanged" and (session := locations.current_session()):
         inbox.Session(store, session).announce(saved.outcome, identifier)
     similar, opposing = related(change.catalog, lesson.text, identifier)
-    result = editing.result(change, identifier, moves)
-    checked = {} if lesson.quote is None else {"quote_found": seen.quote is not None}
-    return {
-        "outcome": saved.outcome,
-        **result,
-        "in_force": force.is_in_force(result["pattern"])
-        and not delivery.outranked(change.catalog, [result["pattern"]]),
-        "objection": objection,
-        "replaced": [view for view in saved.replaced if store.may_show(view)],
-        "similar": similar,
-        "conflicts": opposing,
-        **checked,
-    }
+    memory = change.catalog.resolve(identifier)
+    is_in_force = memory.is_in_force and not delivery.outranked(change.catalog, [memory])
+    quote_found = None if lesson.quote is None else seen.quote is not None
+    return Remembered(
+        saved.outcome,
+        memory,
+        is_in_force,
+        quote_found,
+        objection,
+        saved.replaced,
+        similar,
+        opposing,
+        receipt(change, moves),
+    )
 
 
-def _cited(store: Store, lesson: Lesson) -> tuple[Listed | None, adding.Seen, str]:
+def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, adding.Seen, str]:
     """The lesson's diary entry, if it has one; the sighting; and why it is only a claim, if that was not asked for."""
     listed, seen, words = None, _unlisted(lesson.source), []
     if lesson.source:
         diary = Diary(store)
         listed = diary.find(lesson.source)
         if lesson.quote:
-            notes.catch_up(store, listed["session"] if listed else lesson.source.removeprefix("session:"))
+            notes.catch_up(store, listed.session if listed else lesson.source.removeprefix("session:"))
             listed = diary.find(lesson.source)
         if listed:
             seen = sighting(diary, listed)
-            entries = diary.of_session(listed["session"]) or [listed]
-            words = [line for one in entries for line in diary.read(one["name"]).words]
+            entries = diary.of_session(listed.session) or [listed]
+            words = [line for one in entries for line in diary.read_whole(one.name).words]
     objection = "no --quote was given" if store.actor.is_agent and not lesson.claim else ""
     if lesson.quote is not None:
         said, objection = quotes.check(words, lesson.quote, lesson.text, lesson.fields.get("why", ""))
@@ -112,27 +124,25 @@ def _cited(store: Store, lesson: Lesson) -> tuple[Listed | None, adding.Seen, st
     return listed, seen, objection
 
 
-def _project(store: Store, lesson: Lesson, listed: Listed | None) -> str | None:
+def _project(store: Store, lesson: Lesson, listed: Listing | None) -> str | None:
     if lesson.scope == "global":
         return None
-    is_said_here = lesson.source == locations.current_session() and store.project
-    if listed and listed["project"] and not is_said_here:
-        return str(listed["project"])
+    is_said_here = lesson.source == locations.current_session() and store.checkout
+    if listed and listed.project and not is_said_here:
+        return str(listed.project)
     if lesson.scope == "project" and not store.project_key:
         raise BadInput(f"{store.folder} is not a project. Run this inside the project, or leave out --project.")
-    is_local = lesson.scope or listed or store.actor.is_agent or (store.project and store.project.opted_in)
+    is_local = lesson.scope or listed or store.actor.is_agent or (store.checkout and store.checkout.opted_in)
     return store.project_key if is_local else None
 
 
-def sighting(diary: Diary, listed: Listed) -> adding.Seen:
+def sighting(diary: Diary, listed: Listing) -> adding.Seen:
     """One session is one occurrence, by whichever name it is cited."""
-    session = listed["session"]
-    aliases = [f"diary/{other['name']}" for other in diary.of_session(session)] + (
+    session = listed.session
+    aliases = [f"diary/{other.name}" for other in diary.of_session(session)] + (
         [f"session:{session}", session] if session else []
     )
-    return adding.Seen(
-        f"diary/{listed['name']}", [*aliases, listed["name"]], min(listed["updated"] or clock.stamp(), clock.stamp())
-    )
+    return adding.Seen(listed.source, [*aliases, listed.name], min(listed.updated or clock.stamp(), clock.stamp()))
 
 
 def _unlisted(source: str | None) -> adding.Seen:

@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from claude_memory import clock
-from claude_memory.core import force
+from claude_memory.changes.change import Change
+from claude_memory.changes.receipt import Move
+from claude_memory.core import clock
+from claude_memory.core.memory import Memory, is_users_own
+from claude_memory.core.models import Pattern, Sighting
 from claude_memory.learn import quotes
-from claude_memory.models import Pattern, Sighting, View
 from claude_memory.patterns import adding, editing
 from claude_memory.rules import membership
-from claude_memory.rules.moves import Move
-from claude_memory.store.change import Change
 from claude_memory.store.entry import Line
 from claude_memory.text import conflicts, grounding
 
@@ -19,7 +19,7 @@ _SAME_LESSON = 0.6
 class Saved(NamedTuple):
     outcome: adding.Outcome
     pattern: Pattern
-    replaced: list[View]
+    replaced: list[Memory]
     moves: list[Move]
 
 
@@ -37,8 +37,8 @@ def save(
         same_as = _vouch_only_for(change, membership.local(change, same_as), text, seen.quote)
     outcome, pattern = adding.add(change, text, project, seen, fields, same_as)
     replaced = _reversed_by(change, pattern) if seen.quote and pattern["active"] else []
-    replaced = [old for old in replaced if not (spares_rules and old["promoted"])]
-    moves = [move for old in replaced for move in editing.replace(change, membership.local(change, old["id"]), pattern)]
+    replaced = [old for old in replaced if not (spares_rules and old.is_rule)]
+    moves = [move for old in replaced for move in editing.replace(change, membership.local(change, old.id), pattern)]
     return Saved(outcome, pattern, replaced, moves)
 
 
@@ -48,16 +48,16 @@ def known(change: Change, text: str, project: str | None, seen: adding.Seen) -> 
     return same or (_saved_already(change, text, project, seen) if seen.quote else None)
 
 
-def citing(change: Change, seen: adding.Seen) -> list[View]:
+def citing(change: Change, seen: adding.Seen) -> list[Memory]:
     """The patterns that were learned from the same session."""
     return change.catalog.citing([source for source in (seen.source, *seen.aliases) if source])
 
 
-def quotes_the_same(view: View, seen: adding.Seen) -> bool:
+def quotes_the_same(memory: Memory, seen: adding.Seen) -> bool:
     ours = quotes.comparable(seen.quote or "")
     theirs = [
         quotes.comparable(one["quote"])
-        for one in view.get("sightings", ())
+        for one in memory.fields.get("sightings", ())
         if "quote" in one and one.get("source") in (seen.source, *seen.aliases)
     ]
     return any(ours in quote or quote in ours for quote in theirs)
@@ -69,10 +69,10 @@ def is_quoted_from(sighting: Sighting, line: Line) -> bool:
 
 def _saved_already(change: Change, text: str, project: str | None, seen: adding.Seen) -> str | None:
     """The pattern that this sentence gave in other words, or the claim that an earlier try at it left."""
-    for view in citing(change, seen):
-        is_candidate = quotes_the_same(view, seen) or not force.is_users_own(view)
-        if is_candidate and view["active"] and view.get("project") == project and _say_the_same(text, view["pattern"]):
-            return view["id"]
+    for memory in citing(change, seen):
+        is_candidate = quotes_the_same(memory, seen) or not memory.is_users_own
+        if is_candidate and memory.is_active and memory.project == project and _say_the_same(text, memory.text):
+            return memory.id
     return None
 
 
@@ -83,23 +83,23 @@ def _say_the_same(one: str, other: str) -> bool:
 
 def _vouch_only_for(change: Change, stored: Pattern, text: str, quote: str) -> str | None:
     """The quote was checked against `text`, so it can't put other words into force."""
-    if not force.is_users_own(stored) and stored["pattern"] != text:
+    if not is_users_own(stored) and stored["pattern"] != text:
         change.put(stored | {"pattern": text})
     elif not stored["active"] and not grounding.shares_a_telling_word(stored["pattern"], f"{text} {quote}"):
         return None
     return stored["id"]
 
 
-def _reversed_by(change: Change, pattern: Pattern) -> list[View]:
+def _reversed_by(change: Change, pattern: Pattern) -> list[Memory]:
     """Earlier words of the same scope. A team's rule and a firm guard are for the user to lift."""
-    view = change.catalog.get(pattern["id"])
+    memory = change.catalog.get(pattern["id"])
     others = (
-        [clash.other for clash in change.catalog.clashes([view], scopes=[pattern.get("project", "")])] if view else []
+        [clash.other for clash in change.catalog.clashes([memory], scope=pattern.get("project", ""))] if memory else []
     )
     return [
         other
         for other in others
-        if not other.get("checked_in")
-        and not force.is_firm(other)
-        and clock.seconds(other.get("last_seen")) <= clock.seconds(pattern.get("last_seen"))
+        if not other.is_checked_in
+        and not other.firm_guards
+        and clock.seconds(other.fields.get("last_seen")) <= clock.seconds(pattern.get("last_seen"))
     ]

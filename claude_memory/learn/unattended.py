@@ -2,32 +2,34 @@
 
 from typing import Any
 
-from claude_memory import bundled_files
 from claude_memory.claude_code import headless
-from claude_memory.errors import BadInput, Busy, Unusable
+from claude_memory.core import bundled_files
+from claude_memory.core.errors import BadInput, Busy, Unusable
 from claude_memory.learn import applying, pages, reflect
 from claude_memory.learn.proposals import Proposal
 from claude_memory.store import lock
-from claude_memory.store.home import Store
+from claude_memory.store.store import Store
 
 
-def run(store: Store, all_projects: bool, max_calls: int, timeout: float) -> dict[str, Any]:
-    result = reflect.reflect(store, all_projects) | {"calls": 0}
+def run(store: Store, all_projects: bool, max_calls: int, timeout: float) -> reflect.Reflection:
+    result = reflect.reflect(store, all_projects)
     try:
         release = lock.acquire(store.path("reflect.lock"), 0)
     except Busy:
         raise Busy("Another `reflect --with-claude` is running. Wait for it to end.") from None
     try:
-        while result["calls"] < max_calls and (page := pages.following(store, all_projects)).number:
-            result["calls"] += 1
+        while result.calls < max_calls and (page := pages.following(store, all_projects)).number:
             try:
                 applied = applying.apply(store, str(page.number), _ask(page, timeout), unattended=True)
             except (BadInput, Unusable) as error:
                 raise Unusable(f"{error} The page is still pending.") from None
-            result["awaiting"] -= len(applied["entries"])
-            result["learned"] += applied["learned"]
-            result["skipped"] += applied["skipped"]
-            result["files"] = list(dict.fromkeys(result["files"] + applied["files"]))
+            result = result._replace(
+                calls=result.calls + 1,
+                awaiting=result.awaiting - len(applied.entries),
+                learned=result.learned + applied.learned,
+                skipped=result.skipped + applied.skipped,
+                files=list(dict.fromkeys(result.files + applied.files)),
+            )
     finally:
         release()
     return result

@@ -10,21 +10,21 @@ from typing import Any, Literal
 
 from mcp.server.mcpserver.exceptions import ToolError
 
-from claude_memory import clock, standing
 from claude_memory.audit import drift as drifting
+from claude_memory.changes import change
 from claude_memory.claude_code import locations
-from claude_memory.core import actor
+from claude_memory.core import actor, clock, period, warmth
+from claude_memory.core.errors import BadInput, Refusal
+from claude_memory.core.memory import Memory
+from claude_memory.core.models import EvidenceKind
 from claude_memory.diary import browsing, notes
-from claude_memory.errors import BadInput, Refusal
+from claude_memory.index import opening
 from claude_memory.learn import remember as remembering
-from claude_memory.models import EvidenceKind, View
 from claude_memory.patterns import editing, evidence, guarding, listing, todos
 from claude_memory.recall import brief as briefing
 from claude_memory.recall import preflight as preflighting
-from claude_memory.search import period
 from claude_memory.search import query as querying
-from claude_memory.store import change, home
-from claude_memory.store.home import Store
+from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 Severity = Literal["", "low", "medium", "high", "critical"]
@@ -44,7 +44,7 @@ def _answer(work: Callable[[Store], Any], project: str, writes: bool = False) ->
     try:
         if project and not os.path.isdir(project):
             raise BadInput(f"The project folder {project} does not exist. Give its full path, or leave it out.")
-        result = home.use(actor.MCP_CLIENT, work, project or os.environ.get("CLAUDE_PROJECT_DIR"))
+        result = opening.use(Store(actor.MCP_CLIENT), work, project or os.environ.get("CLAUDE_PROJECT_DIR"))
     except Refusal as error:
         raise ToolError(
             f"Nothing was saved. {error}" if writes and "othing was saved" not in str(error) else str(error)
@@ -56,11 +56,11 @@ def _answer(work: Callable[[Store], Any], project: str, writes: bool = False) ->
     )
 
 
-def _short(view: View) -> dict[str, Any]:
+def _short(memory: Memory) -> dict[str, Any]:
     return {
-        "id": view["id"][:8],
-        "text": "(private)" if view.get("private") else plain.line(view["pattern"], 300),
-        "standing": standing.label(view),
+        "id": memory.short,
+        "text": "(private)" if memory.is_private else plain.line(memory.text, 300),
+        "standing": memory.standing,
     }
 
 
@@ -95,15 +95,15 @@ def query(
     def work(store: Store) -> Any:
         if id:
             detail = listing.detail(store, id)
-            return detail | {"standing": standing.label(detail["pattern"])}
+            return detail | {"standing": warmth.label(detail["pattern"])}
         most = max(1, min(limit, _MAX_ITEMS))
         results = querying.search(store, text, most)
         found: dict[str, Any] = {"results": list(map(_short, results))}
         if diary or since or until:
             hits = browsing.search(store, text, most, period=period.between(since, until))
             found["entries"] = [{key: hit[key] for key in ("entry", "session", "exchange")} for hit in hits]
-        if not store.in_memory:
-            change.record_access(store, [view["id"] for view in results])
+        if not store.is_read_only:
+            change.record_access(store, [memory.id for memory in results])
         return found
 
     return _answer(work, project)
@@ -221,18 +221,20 @@ def todo(
 ) -> str:
     """Open items. add takes `text`; close and drop take `id`. `due` is a date or +7d."""
 
-    def short(view: View) -> dict[str, Any]:
+    def short(memory: Memory) -> dict[str, Any]:
         return {
-            "id": view["id"][:8],
-            "text": _short(view)["text"],
-            **_set(owner=view.get("owner"), severity=view.get("severity"), due=view.get("due")),
+            "id": memory.short,
+            "text": _short(memory)["text"],
+            **_set(
+                owner=memory.fields.get("owner"), severity=memory.fields.get("severity"), due=memory.fields.get("due")
+            ),
         }
 
     def work(store: Store) -> Any:
         if action == "list":
             return {
                 "todos": [
-                    short(view) for view in listing.patterns(store, listing.Filter(kind="todo", active_only=True))
+                    short(memory) for memory in listing.patterns(store, listing.Filter(kind="todo", active_only=True))
                 ]
             }
         if action == "add":

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
-from claude_memory import clock, limits
-from claude_memory.core import force
-from claude_memory.errors import BadInput
-from claude_memory.models import Pattern, Sighting
+from claude_memory.changes.change import Change
+from claude_memory.core import clock, limits
+from claude_memory.core.errors import BadInput
+from claude_memory.core.memory import is_users_own
+from claude_memory.core.models import Pattern, Sighting
 from claude_memory.rules import membership
 from claude_memory.store import records
-from claude_memory.store.change import Change
 from claude_memory.text import plain, redact, sameness
 
 Outcome = Literal["added", "reinforced", "unchanged"]
@@ -45,8 +45,12 @@ def clean_text(text: str) -> str:
 
 
 def find_same(change: Change, text: str, project: str | None) -> str | None:
-    scopes = change.store.scopes if project and project in change.store.scopes else ["", project or ""]
-    return next((view["id"] for view in change.catalog.worded(text, scopes) if view.get("kind") != "todo"), None)
+    same = change.catalog.worded(text, _scopes(change, project))
+    return next((memory.id for memory in same if memory.fields.get("kind") != "todo"), None)
+
+
+def _scopes(change: Change, project: str | None) -> list[str]:
+    return change.store.scopes if project and project in change.store.scopes else ["", project or ""]
 
 
 def add(
@@ -55,6 +59,8 @@ def add(
     text = clean_text(text)
     if known := same_as or find_same(change, text, project):
         return _reinforce(change, membership.local(change, known), text, seen, fields)
+    if change.catalog.hides_wording(text, _scopes(change, project)):
+        raise BadInput("The user keeps this to themselves, so it is not saved again. Nothing was saved.")
     pattern = records.new_pattern(text, seen.at) | cast(Pattern, fields)
     if project:
         pattern["project"] = project
@@ -68,7 +74,7 @@ def add(
 def _reinforce(
     change: Change, pattern: Pattern, text: str, seen: Seen, fields: dict[str, Any]
 ) -> tuple[Outcome, Pattern]:
-    is_claim = not force.is_users_own(pattern)
+    is_claim = not is_users_own(pattern)
     # A model's say-so neither counts towards the user's own pattern nor brings back a retired one.
     if (seen.claim and not is_claim) or not (pattern["active"] or seen.revives):
         return "unchanged", pattern
@@ -108,7 +114,7 @@ def _reinforce(
         if name != "confidence" and cast(Any, stored).get(name) != cast(Any, pattern).get(name)
     ]:
         # An agent saves without a permission prompt, so it never writes in a repository.
-        membership.hand_on(change, stored, changed, checked_in=change.has_consent)
+        membership.hand_on(change, stored, changed, checked_in=change.store.actor.speaks_for_user)
     return "reinforced" if counts or not pattern["active"] else "unchanged", stored
 
 

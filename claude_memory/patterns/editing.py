@@ -1,17 +1,17 @@
 """Changes, retires and replaces patterns. A rule follows its pattern."""
 
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
-from claude_memory import clock
-from claude_memory.core import force
-from claude_memory.errors import BadInput
-from claude_memory.models import Pattern
+from claude_memory.changes.change import Change
+from claude_memory.changes.receipt import Move, Receipt, receipt
+from claude_memory.core import clock
+from claude_memory.core.errors import BadInput
+from claude_memory.core.memory import Memory, is_users_own
+from claude_memory.core.models import Pattern
 from claude_memory.patterns.adding import clean_text
 from claude_memory.rules import membership, promotion
-from claude_memory.rules.moves import Move, receipt
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store.change import Change
-from claude_memory.store.home import Store
+from claude_memory.store.store import Store
 from claude_memory.text import conflicts, grounding
 
 LINKS = ("triggered_by", "caused", "relates_to")
@@ -29,29 +29,40 @@ _ESSENTIAL = (
 )
 
 
+class Edited(NamedTuple):
+    pattern: Memory
+    receipt: Receipt
+
+
+class Superseded(NamedTuple):
+    pattern: Memory
+    superseded: Memory
+    receipt: Receipt
+
+
 def resolved(change: Change, fields: dict[str, Any]) -> dict[str, Any]:
     """Fields as typed, with whole ids for prefixes and dates for offsets."""
     result = dict(fields)
     for name, value in fields.items():
         if value is not None and name in LINKS:
-            result[name] = [change.catalog.resolve(link)["id"] for link in value]
+            result[name] = [change.catalog.resolve(link).id for link in value]
         elif value is not None and name in ("review_by", "due"):
             result[name] = clock.deadline(value)
     return result
 
 
-def result(change: Change, identifier: str, moves: list[Move]) -> dict[str, Any]:
+def result(change: Change, identifier: str, moves: list[Move]) -> Edited:
     """Call it after the change has ended: the pattern is read back."""
-    return {"pattern": change.catalog.get(identifier), **receipt(change, moves)}
+    # An agent that has made a pattern private can no longer look it up, but knows what it says.
+    memory = change.catalog.get(identifier) or Memory(change.stored(identifier))
+    return Edited(memory, receipt(change, moves))
 
 
-def edit(
-    store: Store, identifier: str, fields: dict[str, Any], action: str = "edit", consent: bool = False
-) -> dict[str, Any]:
+def edit(store: Store, identifier: str, fields: dict[str, Any], action: str = "edit") -> Edited:
     """A field set to None is removed."""
-    with Change(store, action, consent=consent) as change:
+    with Change(store, action) as change:
         pattern = membership.local(change, identifier)
-        if not change.has_consent:
+        if not change.store.actor.speaks_for_user:
             _refuse_putting_words_in_mouth(pattern, fields)
         pattern = apply(change, pattern, fields)
         moves = publish_changed(change)
@@ -60,7 +71,7 @@ def edit(
 
 def _refuse_putting_words_in_mouth(pattern: Pattern, fields: dict[str, Any]) -> None:
     """An agent may reword what the user said, but not make it say something else."""
-    if not force.is_users_own(pattern):
+    if not is_users_own(pattern):
         return
     said = [pattern["pattern"], *(seen["quote"] for seen in pattern.get("sightings", ()) if "quote" in seen)]
     text = fields.get("pattern") or pattern["pattern"]
@@ -98,7 +109,7 @@ def apply(change: Change, pattern: Pattern, fields: dict[str, Any]) -> Pattern:
     return stored
 
 
-def forget(store: Store, identifier: str) -> dict[str, Any]:
+def forget(store: Store, identifier: str) -> Edited:
     with Change(store, "forget") as change:
         pattern = membership.local(change, identifier)
         retired = pattern | {"active": False}
@@ -112,11 +123,11 @@ def forget(store: Store, identifier: str) -> dict[str, Any]:
 def withdraw(change: Change, pattern: Pattern) -> None:
     """As if it had not been said: it is retired, and what it replaced comes back."""
     for old in change.catalog.replaced_by(pattern["id"]):
-        replace(change, membership.local(change, pattern["id"]), membership.local(change, old["id"]))
+        replace(change, membership.local(change, pattern["id"]), membership.local(change, old.id))
     change.put(membership.local(change, pattern["id"]) | {"active": False})
 
 
-def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = False) -> dict[str, Any]:
+def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = False) -> Superseded:
     """With `revert`, the old record takes its place back from its successor."""
     with Change(store, "supersede") as change:
         old = membership.local(change, old_id)
@@ -129,7 +140,7 @@ def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = Fals
         else:
             raise BadInput("Name the successor: `claude-memory supersede OLD NEW`.")
         moves = replace(change, old, new) + publish_changed(change)
-    return result(change, new["id"], moves) | {"superseded": change.catalog.get(old["id"])}
+    return Superseded(change.catalog.resolve(new["id"]), change.catalog.resolve(old["id"]), receipt(change, moves))
 
 
 def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
@@ -140,7 +151,7 @@ def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
             "An unverified claim can't replace what the user said. Nothing was saved; quote the user, "
             "or save the claim alone, ask them, and verify it with --yes."
         )
-    if not change.has_consent and force.is_users_own(old) and not force.is_users_own(new):
+    if not change.store.actor.speaks_for_user and is_users_own(old) and not is_users_own(new):
         raise BadInput(
             "Only the user's word replaces the user's word. Ask them, and record it as user_confirmation with --yes."
         )

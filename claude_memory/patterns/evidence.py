@@ -1,26 +1,25 @@
 """Evidence lifts a claim."""
 
-from typing import Any, get_args
+from typing import get_args
 
-from claude_memory import clock
-from claude_memory.core import force
-from claude_memory.errors import BadInput, NotFound
-from claude_memory.models import Evidence, EvidenceKind, Pattern, Status
+from claude_memory.changes.change import Change
+from claude_memory.core import clock, projects
+from claude_memory.core.errors import BadInput, NotFound
+from claude_memory.core.memory import is_users_own
+from claude_memory.core.models import Evidence, EvidenceKind, Pattern, Status
 from claude_memory.patterns import editing
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store import project as projects
-from claude_memory.store.change import Change
-from claude_memory.store.home import Store
+from claude_memory.store.store import Store
 
 KINDS: tuple[EvidenceKind, ...] = get_args(EvidenceKind)
 
 
-def verify(store: Store, identifier: str, kind: str, link: str | None = None, consent: bool = False) -> dict[str, Any]:
+def verify(store: Store, identifier: str, kind: str, link: str | None = None) -> editing.Edited:
     chosen = next((known for known in KINDS if known == kind.strip().lower().replace("-", "_")), None)
     if not chosen:
         raise BadInput(f"{kind!r} is not a kind of evidence. Use one of: {', '.join(KINDS)}.")
-    with Change(store, "verify", consent=consent) as change:
+    with Change(store, "verify") as change:
         pattern = membership.local(change, identifier)
         piece: Evidence = {"kind": chosen, "at": clock.stamp(), "by": store.actor.name}
         if chosen == "git_commit":
@@ -31,10 +30,10 @@ def verify(store: Store, identifier: str, kind: str, link: str | None = None, co
         if not any((known["kind"], known.get("link")) == (chosen, piece.get("link")) for known in pieces):
             pieces = [*pieces, piece]
         status = _status(pattern, pieces)
-        if not force.is_users_own(pattern) and change.has_consent:
+        if not is_users_own(pattern) and change.store.actor.speaks_for_user:
             pattern = pattern | {"in_force_since": clock.stamp()}
             pattern.pop("inferred", None)
-        elif not force.is_users_own(pattern):
+        elif not is_users_own(pattern):
             # Evidence makes an inference likelier. It does not make it the user's.
             pattern = pattern | {"inferred": True}
         editing.apply(change, pattern, {"evidence": pieces, "status": status})
@@ -55,7 +54,7 @@ def _commit(store: Store, pattern: Pattern, link: str | None) -> str:
     if not link:
         raise BadInput("Name the commit with --link.")
     name = link.rpartition("/commit/")[2]
-    for repository in (store.project, projects.find(pattern["project"]) if "project" in pattern else None):
+    for repository in (store.checkout, projects.find(pattern["project"]) if "project" in pattern else None):
         if found := repository and repository.commit(name):
             return found
     raise NotFound(

@@ -2,35 +2,34 @@
 
 from typing import Any
 
-from claude_memory.core import force
-from claude_memory.errors import BadInput
-from claude_memory.models import Guard, Invalid, Rule, validated
-from claude_memory.patterns.editing import edit
-from claude_memory.store.catalog import Catalog
-from claude_memory.store.home import Store
+from claude_memory.changes import consent
+from claude_memory.core.errors import BadInput
+from claude_memory.core.memory import FIRM_MODES
+from claude_memory.core.models import Guard, Invalid, Rule, validated
+from claude_memory.index.catalog import Catalog
+from claude_memory.patterns.editing import Edited, edit
+from claude_memory.store.store import Store
 
 
-def set_guard(store: Store, identifier: str, given: dict[str, Any] | None, consent: bool) -> dict[str, Any]:
+def set_guard(store: Store, identifier: str, given: dict[str, Any] | None) -> Edited:
     """A mode alone changes the mode. Anything else replaces what it matches, and None removes it."""
-    view = Catalog(store).resolve(identifier)
-    current = view.get("guard")
+    memory = Catalog(store).resolve(identifier)
+    current = memory.fields.get("guard")
     guard = None
     if given and set(given) == {"mode"}:
         guard = checked_guard({**(current or {}), **given})
     elif given:
         guard = checked_guard({"mode": current["mode"] if current else "remind", **given})
-    if not consent:
-        refuse_firm(current, guard)
-        if guard and guard["mode"] == "pause" and not force.is_in_force(view):
-            raise BadInput("Only what the user said may pause a call, and this pattern is not in force. Use remind.")
-    return edit(store, identifier, {"guard": guard}, "guard", consent)
+    if guard and guard["mode"] == "pause" and not memory.is_in_force and not store.actor.speaks_for_user:
+        raise BadInput("Only what the user said may pause a call, and this pattern is not in force. Use remind.")
+    refuse_firm(store, guard)
+    return edit(store, identifier, {"guard": guard}, "guard")
 
 
-def refuse_firm(*guards: Guard | None) -> None:
-    if any(guard and guard["mode"] in force.FIRM_MODES for guard in guards):
-        raise BadInput(
-            "Setting or lifting an ask or deny guard needs the user's consent. Ask them; if they agree, add --yes."
-        )
+def refuse_firm(store: Store, guard: Guard | None) -> None:
+    """`Change` refuses it too, once it would be in force. This says so sooner, and of a guard that is dormant."""
+    if guard and guard["mode"] in FIRM_MODES and not store.actor.speaks_for_user:
+        raise BadInput(f"An ask or deny guard needs the user's consent. {consent.ASK_THEM}")
 
 
 def checked_guard(given: dict[str, Any]) -> Guard:

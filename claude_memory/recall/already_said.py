@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from claude_memory import limits
-from claude_memory.claude_code import auto_memory, locations
-from claude_memory.errors import Unusable
-from claude_memory.store import files
+from claude_memory.claude_code import auto_memory
+from claude_memory.core import files, limits, places
+from claude_memory.core.errors import Unusable
+from claude_memory.core.memory import Memory
+from claude_memory.store.store import Store
 
 if TYPE_CHECKING:
-    from claude_memory.models import View
-    from claude_memory.store.home import Store
+    pass
+
 
 _PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
@@ -23,19 +24,19 @@ class AlreadySaid:
         notes = [part for line in memory_index.splitlines() for part in auto_memory.parts_of_index_line(line)]
         self._lines = {_flat(line) for text in (*texts, *notes) for line in text.splitlines()}
 
-    def __contains__(self, view: View) -> bool:
-        note = view.get("auto_memory")
-        return _flat(view["pattern"]) in self._lines or bool(note and f"({note})" in self._memory_index)
+    def __contains__(self, memory: Memory) -> bool:
+        note = memory.fields.get("auto_memory")
+        return _flat(memory.text) in self._lines or bool(note and f"({note})" in self._memory_index)
 
 
 def read(store: Store, instructions: bool = True) -> AlreadySaid:
     texts = []
     if instructions:
-        root = store.project.root if store.project else store.folder
+        root = store.checkout.root if store.checkout else store.folder
         own = [_text(root, name) for name in _PROJECT_FILES]
         # AGENTS.md is a fallback, unless it is imported.
         reads_agents = not any(map(str.strip, own)) or any("@AGENTS.md" in text for text in own)
-        texts = [_text(locations.config_folder(), "CLAUDE.md"), *own, _text(root, "AGENTS.md") if reads_agents else ""]
+        texts = [_text(places.config_folder(), "CLAUDE.md"), *own, _text(root, "AGENTS.md") if reads_agents else ""]
     folder = auto_memory.folder(store.project_key or store.folder)
     return AlreadySaid(texts, auto_memory.loaded_part(_text(folder, auto_memory.INDEX)) if folder else "")
 

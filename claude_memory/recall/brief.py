@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from claude_memory import bundled_files, clock, limits
-from claude_memory.core import force
+from claude_memory.core import bundled_files, clock
+from claude_memory.core.memory import Memory, shows_its_use
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.diary import Diary
 from claude_memory.recall import already_said, delivery, situation
-from claude_memory.store.catalog import Catalog
-from claude_memory.store.diary import Diary
+from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 if TYPE_CHECKING:
-    from claude_memory.models import View
-    from claude_memory.store.home import Store
+    pass
+
 
 # Past 10,000 characters the client swaps the text for a preview.
 _MAX_BYTES = 9_900
@@ -69,7 +70,7 @@ def compose(
     reads_claude_md: bool = True,
     asks_to_save: bool = True,
 ) -> Brief:
-    catalog, brief = Catalog(store), Brief(store.settings.get("brief_tokens", limits.BRIEF_TOKENS))
+    catalog, brief = Catalog(store), Brief(store.settings["brief_tokens"])
     whole = brief.room
     said = already_said.read(store) if reads_claude_md else already_said.AlreadySaid([])
     sections = []
@@ -99,30 +100,32 @@ def _put_notes(
     title = "Claude's own guesses, to check before use:" if claims else "The user has told you, and it still holds:"
     handled = misfits = 0
     lately = clock.now().timestamp() - _LATELY_DAYS * clock.DAY
-    for views in map(catalog.views, catalog.to_brief(claims, lately, _AT_A_TIME)):
-        current = [view for view in views if not force.is_former_rule(view) and force.is_users_own(view) != claims]
-        due = delivery.consistent(catalog, [view for view in current if delivery.applies_here(catalog.store, view)])
+    for memories in catalog.to_brief(claims, lately, _AT_A_TIME):
+        current = [memory for memory in memories if not memory.is_former_rule and memory.is_users_own != claims]
+        due = delivery.consistent(
+            catalog, [memory for memory in current if delivery.applies_here(catalog.store, memory)]
+        )
         handled += len(current) - len(due)
-        stale = delivery.stale(catalog.store, due)
-        for view in due:
-            if view not in said:
-                if not brief.put(title, _line(view, stale.get(view["id"])), keep_free):
+        stale = delivery.stale(catalog, due)
+        for memory in due:
+            if memory not in said:
+                if not brief.put(title, _line(memory, stale.get(memory.id)), keep_free):
                     misfits += 1
                     continue
-                brief.ids.append(view["id"])
+                brief.ids.append(memory.id)
             handled += 1
-            if not claims and not force.shows_its_use(view):
-                brief.used.append(view["id"])
+            if not claims and not shows_its_use(memory.fields):
+                brief.used.append(memory.id)
         if misfits >= _MISFITS:
             break
     if misfits:
         brief.leave_out("claim" if claims else "note", max(catalog.count_to_brief(claims) - handled, misfits))
 
 
-def _line(view: View, stale: str | None) -> str:
-    text = view["pattern"]
-    if paths := view.get("paths"):
+def _line(memory: Memory, stale: str | None) -> str:
+    text = memory.text
+    if paths := memory.fields.get("paths"):
         text += f" (in {', '.join(paths[:5])})"
-    if not force.is_users_own(view):
+    if not memory.is_users_own:
         text += " [unverified]"
     return delivery.item(f"{text} [may be stale: {stale}]" if stale else text)

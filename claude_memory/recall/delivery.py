@@ -2,54 +2,48 @@
 
 from __future__ import annotations
 
-import json
 import os
+from typing import TYPE_CHECKING
 
-from claude_memory import standing
-from claude_memory.core import force
-from claude_memory.store import files
-from claude_memory.store.catalog import Catalog
+from claude_memory.core import files, warmth
+from claude_memory.core.memory import Memory
+from claude_memory.index.catalog import Catalog
+from claude_memory.store.store import Store
 from claude_memory.text import plain
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from claude_memory.models import View
-    from claude_memory.store.home import Store
+    pass
+
 
 _GIT_SECONDS = 0.3
 
 
-def applies_here(store: Store, view: View) -> bool:
-    if not view["active"] or view.get("private") or view.get("left_out") == "conflict":
+def applies_here(store: Store, memory: Memory) -> bool:
+    if not memory.is_active or memory.is_private or memory.fields.get("left_out") == "conflict":
         return False
-    if not view.get("tags") or view.get("in_block"):
+    if not memory.fields.get("tags") or memory.in_block:
         return True
-    from claude_memory.store import stacks
+    from claude_memory.core import stacks
 
-    if standing.faded(view) and not view.get("pinned"):
+    if warmth.faded(memory.fields) and not memory.fields.get("pinned"):
         return False
-    if (name := stacks.project_name(view)) and name != os.path.basename(store.project_key or "").lower():
+    if (name := stacks.project_name(memory.fields)) and name != os.path.basename(store.project_key or "").lower():
         return False
-    wanted = stacks.tags_of(view) if "project" not in view and not view.get("checked_in") else None
-    return not wanted or not store.project or stacks.uses(store.project.root, wanted)
+    wanted = stacks.tags_of(memory.fields) if not memory.is_local else None
+    return not wanted or not store.checkout or stacks.uses(store.checkout.root, wanted)
 
 
-def stale(store: Store, views: list[View]) -> dict[str, str]:
-    """Why each of this project's views is out of date, if it is. git is asked again only when something has changed."""
-    here, reasons, unknown = store.project, {}, {}
-    mentions: dict[str, list[tuple[str, str]]] = {}
-    sql = (
-        "SELECT items.id, needle, expression FROM json_each(?) CROSS JOIN items ON items.id = value "
-        "CROSS JOIN triggers t USING (n) WHERE +t.kind = 'mention'"
-    )
-    for identifier, name, kind in store.cache.rows(sql, json.dumps([view["id"] for view in views])):
-        mentions.setdefault(identifier, []).append((name, kind))
-    for view in views:
+def stale(catalog: Catalog, memories: list[Memory]) -> dict[str, str]:
+    """Why each of this project's memories is out of date, if it is. git is asked again only after a change."""
+    store = catalog.store
+    here, reasons, unknown = store.checkout, {}, {}
+    mentions = catalog.mentions([memory.id for memory in memories])
+    for memory in memories:
         if (
             not here
-            or not (named := mentions.get(view["id"]))
-            or not (view.get("checked_in") or view.get("project") == here.key)
-            or "missing-file" in view.get("waive", ())
+            or not (named := mentions.get(memory.id))
+            or not (memory.is_checked_in or memory.project == here.key)
+            or "missing-file" in memory.fields.get("waive", ())
         ):
             continue
         if doubtful := [
@@ -60,36 +54,36 @@ def stale(store: Store, views: list[View]) -> dict[str, str]:
                 *(os.path.join(here.root, name) for name in ("Makefile", "package.json")),
             )
             state = " ".join([*doubtful, *map(files.fingerprint, watched)])
-            known = store.cache.info(f"stale {view['id']}")
+            known = catalog.db.info(f"stale {memory.id}")
             if known.get("state") != state:
-                unknown[view["id"]] = view["pattern"], state
+                unknown[memory.id] = memory.text, state
             elif known["reason"]:
-                reasons[view["id"]] = known["reason"]
+                reasons[memory.id] = known["reason"]
     if here and unknown:
         from claude_memory.recall import staleness
 
         reasons |= staleness.gone(
             here, {key: text for key, (text, _) in unknown.items()}, timeout=_GIT_SECONDS if store.hurried else 60
         )
-        store.cache.remember(
+        catalog.db.remember(
             {f"stale {key}": {"state": state, "reason": reasons.get(key)} for key, (_, state) in unknown.items()}
         )
     return reasons
 
 
-def lines(store: Store, views: list[View]) -> list[str]:
-    reasons = stale(store, views)
+def lines(catalog: Catalog, memories: list[Memory]) -> list[str]:
+    reasons = stale(catalog, memories)
     rendered = []
-    for view in views:
-        text = view["pattern"]
-        if paths := view.get("paths"):
+    for memory in memories:
+        text = memory.text
+        if paths := memory.fields.get("paths"):
             text += f" (in {', '.join(paths[:5])})"
-        if why := view.get("why"):
+        if why := memory.fields.get("why"):
             text += f" Why: {plain.line(why, 200)}" if text[-1] in ".!" else f". Why: {plain.line(why, 200)}"
-        if rejected := view.get("alternatives"):
+        if rejected := memory.fields.get("alternatives"):
             text += f" (rejected: {plain.line(', '.join(rejected), 100)})"
-        warning = f"; may be stale: {reasons[view['id']]}" if view["id"] in reasons else ""
-        rendered.append(item(f"{text} [{standing.label(view)}; {view['id'][:8]}{warning}]"))
+        warning = f"; may be stale: {reasons[memory.id]}" if memory.id in reasons else ""
+        rendered.append(item(f"{text} [{memory.standing}; {memory.short}{warning}]"))
     return rendered
 
 
@@ -103,15 +97,15 @@ def framed(lines: list[str]) -> str:
     return "\n".join(["<claude-memory>", *lines, "</claude-memory>"])
 
 
-def outranked(catalog: Catalog, views: list[View]) -> set[str]:
+def outranked(catalog: Catalog, memories: list[Memory]) -> set[str]:
     """The ids of those that give way to their opposite. Both sides are never delivered together."""
     return {
-        clash.view["id"]
-        for clash in catalog.clashes(views)
-        if clash.is_lost and applies_here(catalog.store, clash.other) and not force.is_former_rule(clash.other)
+        clash.memory.id
+        for clash in catalog.clashes(memories)
+        if clash.is_lost and applies_here(catalog.store, clash.other) and not clash.other.is_former_rule
     }
 
 
-def consistent(catalog: Catalog, views: list[View]) -> list[View]:
-    losers = outranked(catalog, views) if views else set()
-    return [view for view in views if view["id"] not in losers]
+def consistent(catalog: Catalog, memories: list[Memory]) -> list[Memory]:
+    losers = outranked(catalog, memories) if memories else set()
+    return [memory for memory in memories if memory.id not in losers]

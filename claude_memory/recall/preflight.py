@@ -1,68 +1,118 @@
 """What memory knows about a task before it starts, and how risky that makes it."""
 
 from math import log2
-from typing import Any
+from typing import Any, NamedTuple
 
-from claude_memory import standing
-from claude_memory.models import View
-from claude_memory.recall import delivery, guards, relevance, triggers
+from claude_memory.changes.change import record_access
+from claude_memory.core import data
+from claude_memory.core.calls import ToolCall
+from claude_memory.core.memory import Memory
+from claude_memory.guards.evaluator import Judge, Verdict
+from claude_memory.guards.watchlist import Watchlist
+from claude_memory.index.catalog import Catalog
+from claude_memory.recall import delivery, relevance
 from claude_memory.search import query
-from claude_memory.store.catalog import Catalog
-from claude_memory.store.change import record_access
-from claude_memory.store.home import Store
-from claude_memory.store.settings import DEFAULTS
+from claude_memory.store.store import Store
 from claude_memory.text import terms
 
 LEVELS = ("low", "medium", "high", "critical")
-
 _SEVERITY = {"low": 0.5, "medium": 1.0, "high": 2.0, "critical": 4.0}
-_MAX_MATCHES = 8
+_MAX_MATCHES, _MAX_PATHS = 8, 50
 _BAR = 0.7
 _CLOSE_IN_MEANING = 0.45
 
 
-def assess(store: Store, task: str) -> dict[str, Any]:
-    query.check_length(task)
-    matches: list[dict[str, Any]] = []
-    found = _matches(Catalog(store), task)
-    stale = delivery.stale(store, [view for view, _, _ in found])
-    for view, match, reason in found:
-        if view["id"] in stale:
-            reason += f"; may be stale: {stale[view['id']]}"
-        factors = {
-            "match": round(match, 2),
-            "severity": _SEVERITY[view.get("severity", "medium")],
-            "occurrences": round(1 + log2(min(max(view["occurrences"], 1), 16)) / 2, 2),
-            "standing": standing.trust(view),
+class Factors(NamedTuple):
+    match: float
+    severity: float
+    occurrences: float
+    standing: float
+
+
+class Risk(NamedTuple):
+    memory: Memory
+    factors: Factors
+    matched: str  # how, in words
+
+    @property
+    def risk(self) -> float:
+        return round(self.factors.match * self.factors.severity * self.factors.occurrences * self.factors.standing, 3)
+
+    def as_data(self) -> dict[str, Any]:
+        return {
+            **self.memory.as_data(),
+            "risk": self.risk,
+            "factors": data.plain(self.factors),
+            "matched": self.matched,
         }
-        risk = factors["match"] * factors["severity"] * factors["occurrences"] * factors["standing"]
-        matches.append(
-            {**view, "risk": round(risk, 3), "factors": factors, "matched": reason, "standing": standing.label(view)}
-        )
-    matches = sorted(matches, key=lambda one: -one["risk"])[:_MAX_MATCHES]
-    score = round(sum(one["risk"] for one in matches), 2)
-    if not store.in_memory:
-        record_access(store, [one["id"] for one in matches])
-    level = LEVELS[sum(score >= start for start in (DEFAULTS | store.settings)["risk_levels"])]
-    return {"task": task, "score": score, "level": level, "matches": matches}
 
 
-def _matches(catalog: Catalog, task: str) -> list[tuple[View, float, str]]:
-    found: dict[str, tuple[View, float, str]] = {}
-    if query.by_meaning():
-        from claude_memory.search import semantic
+class Assessment(NamedTuple):
+    task: str
+    score: float
+    level: str
+    matches: list[Risk]
 
-        for identifier, closeness in semantic.nearest(catalog, task, _MAX_MATCHES).items():
-            view = catalog.get(identifier)
-            if view and closeness >= _CLOSE_IN_MEANING and delivery.applies_here(catalog.store, view):
-                found[identifier] = view, closeness, "close in meaning"
+
+def assess(store: Store, task: str) -> Assessment:
+    query.check_length(task)
+    catalog = Catalog(store)
+    found = {
+        one.memory.id: one for one in (*_by_meaning(catalog, task), *_by_words(catalog, task), *_by_acts(catalog, task))
+    }
+    for identifier, reason in delivery.stale(catalog, [one.memory for one in found.values()]).items():
+        found[identifier] = found[identifier]._replace(matched=f"{found[identifier].matched}; may be stale: {reason}")
+    matches = sorted(found.values(), key=lambda one: -one.risk)[:_MAX_MATCHES]
+    score = round(sum(one.risk for one in matches), 2)
+    if not store.is_read_only:
+        record_access(store, [one.memory.id for one in matches])
+    return Assessment(task, score, LEVELS[sum(score >= start for start in store.settings["risk_levels"])], matches)
+
+
+def _risk(memory: Memory, strength: float, matched: str) -> Risk:
+    occurrences = 1 + log2(min(max(memory.fields["occurrences"], 1), 16)) / 2
+    severity = _SEVERITY[memory.fields.get("severity", "medium")]
+    return Risk(memory, Factors(round(strength, 2), severity, round(occurrences, 2), memory.trust), matched)
+
+
+def _by_meaning(catalog: Catalog, task: str) -> list[Risk]:
+    if not query.by_meaning():
+        return []
+    from claude_memory.search import semantic
+
+    closeness = semantic.nearest(catalog, task, _MAX_MATCHES)
+    return [
+        _risk(memory, closeness[memory.id], "close in meaning")
+        for memory in catalog.memories(list(closeness))
+        if closeness[memory.id] >= _CLOSE_IN_MEANING and delivery.applies_here(catalog.store, memory)
+    ]
+
+
+def _by_words(catalog: Catalog, task: str) -> list[Risk]:
+    found = []
     for match in relevance.matches(catalog, task, 2 * _MAX_MATCHES, _BAR):
         words = [token for token in dict.fromkeys(terms.tokens(task)) if set(terms.expand(token)) & set(match.shared)]
-        found[match.view["id"]] = match.view, min(1.0, match.strength), "shares the words " + ", ".join(words)
-    for word in [word.strip("`'\",.;:()") for word in task.split() if "/" in word or "." in word[:-1]][:50]:
-        for view in triggers.for_path(catalog, "path", word) + triggers.for_path(catalog, "write", word):
-            found[view["id"]] = view, 1.0, f"covers {word}"
-    for view in triggers.for_command(catalog, "command", task):
-        if guards.stops_command(view["guard"], guards.Command(task), ()):
-            found[view["id"]] = view, 1.0, "its guard matches this command"
-    return list(found.values())
+        found.append(_risk(match.memory, min(1.0, match.strength), f"shares the words {', '.join(words)}"))
+    return found
+
+
+def _by_acts(catalog: Catalog, task: str) -> list[Risk]:
+    """The task is read as a command, and each path in it as a write."""
+    store, found = catalog.store, []
+    root = store.checkout.root if store.checkout else store.folder
+    paths = [word.strip("`'\",;:()").rstrip(".") for word in task.split() if "/" in word or "." in word[:-1]][
+        :_MAX_PATHS
+    ]
+    calls = {f"covers {path}": ToolCall("Write", root, path=path) for path in paths}
+    calls["its guard matches this command"] = ToolCall("Bash", store.folder, command=task)
+    guarded = catalog.memories([memory.id for memory in Watchlist(store).memories()])
+    for matched, call in calls.items():
+        judge = Judge(call, root, set())
+        # What would be written is not known, so a guard on the path is enough.
+        telling = {Verdict.FIRED, Verdict.PASSED} if call.path else {Verdict.FIRED}
+        concerned = [
+            one for one in guarded if any(judge.verdict(guard, one.is_local) in telling for guard in one.guards)
+        ]
+        noted = [one for one in catalog.about_path(call.path) if delivery.applies_here(store, one)] if call.path else []
+        found += [_risk(memory, 1.0, matched) for memory in (*noted, *concerned)]
+    return found

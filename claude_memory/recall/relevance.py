@@ -6,19 +6,19 @@ much of the pattern. The bar rises with the size of the store, since a larger on
 
 from __future__ import annotations
 
-import json
 from math import log
+from typing import TYPE_CHECKING
 
-from claude_memory import standing
+from claude_memory.core.memory import Memory
+from claude_memory.index import words
+from claude_memory.index.database import EVERY_ITEM
 from claude_memory.recall import delivery
 from claude_memory.search import lexical
-from claude_memory.store.cache import EVERY_ITEM
 from claude_memory.text import everyday, terms
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from claude_memory.models import View
-    from claude_memory.store.catalog import Catalog
+    from claude_memory.index.catalog import Catalog
+
 
 _MAX_CHARACTERS = 12_000
 _POSTINGS = 1_200
@@ -33,8 +33,8 @@ _BAR, _BAR_PER_LOG_PATTERNS, _BAR_PER_LOG_WORDS = 1.0, 0.48, 0.9
 
 
 class Match:
-    def __init__(self, view: View, strength: float, shared: list[str]) -> None:
-        self.view = view
+    def __init__(self, memory: Memory, strength: float, shared: list[str]) -> None:
+        self.memory = memory
         self.strength = strength  # 1 is the bar for speaking up unasked
         self.shared = shared  # terms
 
@@ -53,7 +53,7 @@ def matches(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[M
     for at, word in enumerate(terms.by_word(text)):
         for term in word:
             places.setdefault(term, []).append(at)
-    frequencies = catalog.cache.frequencies([EVERY_ITEM, *places])
+    frequencies = catalog.db.frequencies([EVERY_ITEM, *places])
     size = frequencies.pop(EVERY_ITEM, 0)
 
     def weighed(counts: dict[str, int]) -> dict[str, float]:
@@ -66,36 +66,21 @@ def matches(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[M
     needed = _BAR + _BAR_PER_LOG_PATTERNS * log(size + 1) + _BAR_PER_LOG_WORDS * log(max(len(places), 4) / 4)
     candidates = {
         identifier: parts
-        for identifier, parts in _candidates(
-            catalog, {term: weights[term] for term in lexical.rarest(usable, _POSTINGS)}
+        for identifier, parts in words.heaviest(
+            catalog, {term: weights[term] for term in lexical.rarest(usable, _POSTINGS)}, _CANDIDATES
         )
         if sum(weights.get(term, 0) for term in set().union(*parts)) >= bar * needed
     }
     weights |= weighed(
-        catalog.cache.frequencies({term for own, *_ in candidates.values() for term in own} - weights.keys())
+        catalog.db.frequencies({term for own, *_ in candidates.values() for term in own} - weights.keys())
     )
     scored = [(*_score(parts, places, weights), identifier) for identifier, parts in candidates.items()]
     found = []
     for score, shared, identifier in sorted(scored, reverse=True)[: 4 * limit]:
-        view = catalog.get(identifier) if score >= bar * needed else None
-        if view and delivery.applies_here(catalog.store, view):
-            found.append(Match(view, score / needed, shared))
-    return sorted(found, key=lambda match: -match.strength * standing.trust(match.view))[:limit]
-
-
-def _candidates(catalog: Catalog, telling: dict[str, float]) -> list[tuple[str, list[list[str]]]]:
-    """For the patterns that hold the most weight of these terms: the terms of the text, then of each cue."""
-    # One look-up for each term is several times quicker than one query for any of them.
-    postings = """SELECT words.rowid AS n, sum(value) AS weight FROM json_each(?) CROSS JOIN words
-        ON words MATCH '"' || key || '"' GROUP BY 1"""
-    sql = (
-        f"SELECT id, terms FROM (SELECT n, id FROM ({postings}) CROSS JOIN items USING (n) WHERE {lexical.SEARCHABLE} "
-        f"AND {catalog.visible} ORDER BY weight DESC, confidence DESC LIMIT {_CANDIDATES}) JOIN docs USING (n)"
-    )
-    rows = catalog.cache.rows(sql, json.dumps(telling, ensure_ascii=False)) if telling else []
-    return [
-        (identifier, [part.split() for part in indexed.partition("\t")[0].split(";")]) for identifier, indexed in rows
-    ]
+        memory = catalog.get(identifier) if score >= bar * needed else None
+        if memory and delivery.applies_here(catalog.store, memory):
+            found.append(Match(memory, score / needed, shared))
+    return sorted(found, key=lambda match: -match.strength * match.memory.trust)[:limit]
 
 
 def _score(parts: list[list[str]], places: dict[str, list[int]], weights: dict[str, float]) -> tuple[float, list[str]]:

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import os
 import re
+from typing import TYPE_CHECKING
 
-from claude_memory.errors import Unusable
-from claude_memory.limits import MB
-from claude_memory.store import files
+from claude_memory.core import files
+from claude_memory.core.errors import Unusable
+from claude_memory.core.limits import MB
 from claude_memory.text import mentions
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from claude_memory.store.project import Project
+    from claude_memory.core.projects import Checkout
+
 
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 
-def gone(project: Project, texts: dict[str, str], strict: bool = False, timeout: float = 60) -> dict[str, str]:
+def gone(project: Checkout, texts: dict[str, str], strict: bool = False, timeout: float = 60) -> dict[str, str]:
     """For each id whose text relies on something missing, the reason.
 
     Rules are full of names that look like paths. A file counts as gone if git once had it, or if the rule says to
@@ -67,7 +68,7 @@ def _names(listing: str, anywhere: bool = False) -> set[str]:
     return names
 
 
-def _missing_task(project: Project, kind: str, name: str) -> str | None:
+def _missing_task(project: Checkout, kind: str, name: str) -> str | None:
     try:
         if kind == "script":
             manifest = files.parse_object(_read(project, "package.json"), "package.json")
@@ -90,5 +91,5 @@ def _missing_task(project: Project, kind: str, name: str) -> str | None:
     return None if has_target else f"the Makefile has no target `{name}`"
 
 
-def _read(project: Project, name: str) -> bytes | None:
+def _read(project: Checkout, name: str) -> bytes | None:
     return files.read(os.path.join(project.root, name), 10 * MB) if project.relative(name) is not None else None

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from claude_memory.errors import Unusable
-from claude_memory.store import files
+from claude_memory.core import files
+from claude_memory.core.errors import Unusable
 from claude_memory.text import outline
 
 BEGIN, END = "<!-- claude-memory:begin -->", "<!-- claude-memory:end -->"

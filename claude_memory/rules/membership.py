@@ -4,24 +4,23 @@ import os
 import re
 from typing import Any, cast
 
-from claude_memory import clock
-from claude_memory.core import force
-from claude_memory.errors import NotFound
-from claude_memory.models import Pattern, Rule
-from claude_memory.store import project as projects
+from claude_memory.changes.change import Change
+from claude_memory.core import clock, projects
+from claude_memory.core.errors import NotFound
+from claude_memory.core.memory import is_users_own
+from claude_memory.core.models import Pattern, Rule
+from claude_memory.core.projects import Checkout
 from claude_memory.store import records
-from claude_memory.store.change import Change
-from claude_memory.store.project import Project
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.text import redact
 
 HANDED_ON = ("kind", "severity", "why", "tags", "cues", "paths", "pinned", "guard")
 
 
-def _repository(change: Change, pattern: Pattern) -> Project | None:
+def _repository(change: Change, pattern: Pattern) -> Checkout | None:
     """The opted-in repository of a pattern."""
     key = pattern.get("project")
-    found = change.store.project_at(key) if key else None
+    found = change.store.checkout_of(key) if key else None
     return found if found and found.opted_in else None
 
 
@@ -37,15 +36,19 @@ def holders(change: Change, pattern: Pattern) -> list[RulesFile]:
 
 def local(change: Change, identifier: str) -> Pattern:
     """The stored pattern for an id or prefix. A rule that has none gets one, not yet put."""
-    view = change.catalog.resolve(identifier)
-    key = view["id"]
-    if pattern := change.catalog.pattern(key):
-        if view["promoted"]:
+    memory = change.catalog.resolve(identifier)
+    key = memory.id
+    if pattern := change.stored(key):
+        if memory.is_rule:
             # What was edited in the rule, by hand or in review, must outlive the rule.
             pattern.pop("guard", None)
             pattern |= cast(
                 Pattern,
-                {name: value for name, value in view.items() if name in ("pattern", "why", "cues", "paths", "guard")},
+                {
+                    name: value
+                    for name, value in memory.fields.items()
+                    if name in ("pattern", "why", "cues", "paths", "guard")
+                },
             )
         return pattern
     for file in holders(change, {"id": key, "pattern": ""}):
@@ -77,7 +80,7 @@ def rule_from(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> R
         for name, own in (("first_seen", "created_at"), ("last_seen", "last_seen"))
         if own in fields
     }
-    if not force.is_users_own(pattern):
+    if not is_users_own(pattern):
         rule["status"] = "claim"
     if with_quotes and (quotes := [seen["quote"] for seen in pattern.get("sightings", ()) if "quote" in seen]):
         rule["quotes"] = list(dict.fromkeys(quotes))
@@ -119,7 +122,7 @@ def hand_on(change: Change, pattern: Pattern, names: list[str], checked_in: bool
                 rule |= {"id": pattern["id"], "rule": shareable(pattern["pattern"], file)}
             elif name in (*HANDED_ON, "category", "confidence") and fields.get(name) not in (None, False, [], ""):
                 rule[name] = shareable(fields[name], file)
-            elif name in HANDED_ON or (name == "status" and force.is_users_own(pattern)):
+            elif name in HANDED_ON or (name == "status" and is_users_own(pattern)):
                 rule.pop(name, None)
             elif name == "confidence":
                 rule[name] = fields[name]

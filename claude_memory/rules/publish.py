@@ -3,13 +3,13 @@
 import os
 import re
 
-from claude_memory import limits
-from claude_memory.errors import Unusable
+from claude_memory.changes.change import Change
+from claude_memory.changes.receipt import Move
+from claude_memory.core import files, limits, projects
+from claude_memory.core.errors import Unusable
 from claude_memory.rules import block, render, selection, targets
-from claude_memory.rules.moves import Move
 from claude_memory.rules.targets import Target
-from claude_memory.store import files, project, records
-from claude_memory.store.change import Change
+from claude_memory.store import records
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.text import redact
 
@@ -86,15 +86,15 @@ def rescue(change: Change, file: RulesFile, path: str, lines: list[str]) -> list
     if unknown:
         rendered = {render.line(rule) for rule in (*file.before.values(), *file.rules.values())}
         unknown = [line for line in unknown if line not in rendered]
-    owner = project.key_for(file.root) if file.root else None
+    owner = projects.key_for(file.root) if file.root else None
     moves = []
     for line in unknown:
         text = redact.text(render.text_of(line)).strip()
         if not any(map(str.isalnum, text)):
             continue
         if existing := change.catalog.worded(text, ["", owner or ""]):
-            if not existing[0]["promoted"]:
-                moves.append(Move("left", existing[0]["id"], text, "not in rules.json; it is still a pattern"))
+            if not existing[0].is_rule:
+                moves.append(Move("left", existing[0].id, text, "not in rules.json; it is still a pattern"))
             continue
         pattern = records.new_pattern(text)
         if owner:

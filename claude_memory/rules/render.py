@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from claude_memory import bundled_files, clock
-from claude_memory.core import force
-from claude_memory.models import Rule, SyncSettings
+from claude_memory.core import bundled_files, clock
+from claude_memory.core.memory import may_clash
+from claude_memory.core.models import Rule, SyncSettings
 from claude_memory.text import conflicts, plain
 
 _UNVERIFIED = " (unverified)"
@@ -75,7 +75,7 @@ def fitting(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
                 break
             if len(rule["rule"]) < room and (size := len(line(rule)) + 1) <= room:
                 held = conflicts.stance(rule["rule"])
-                if not any(force.may_clash(rule, rules[other]) for other in shown.opposing(held)):
+                if not any(may_clash(rule, rules[other]) for other in shown.opposing(held)):
                     shown.add(identifier, held)
                     chosen.append(identifier)
                     room -= size

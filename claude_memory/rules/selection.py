@@ -2,13 +2,13 @@
 
 from typing import cast
 
-from claude_memory import clock, standing
-from claude_memory.core import force
-from claude_memory.models import LeftOut, Pattern, Rule, Tier
+from claude_memory.changes.change import Change
+from claude_memory.core import clock, stacks, warmth
+from claude_memory.core.memory import Memory, may_clash
+from claude_memory.core.models import LeftOut, Pattern, Rule, Tier
+from claude_memory.index import items
 from claude_memory.rules import render, targets
-from claude_memory.store import stacks
-from claude_memory.store.cache import RULES
-from claude_memory.store.change import Change
+from claude_memory.store import records
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.text import conflicts
 
@@ -22,15 +22,12 @@ REASONS: dict[str, str] = {
 
 
 def select(change: Change, file: RulesFile) -> None:
-    rules = {key: _standing(change, file, key, rule) for key, rule in targets.eligible(file).items()}
+    rules = {key: _placed(change, file, key, rule) for key, rule in targets.eligible(file).items()}
     contenders = {key: rule for key, rule in rules.items() if "left_out" not in rule}
     held = {key: stance for key, stance in stances(change, file).items() if key in contenders}
     for pair in conflicts.pairs(held):
-        if force.may_clash(*(rules[key] for key in pair)) and not any("left_out" in rules[key] for key in pair):
-            loser = min(
-                pair,
-                key=lambda key: (rules[key].get("pinned", False), clock.seconds(rules[key].get("promoted_at")), key),
-            )
+        if may_clash(*(rules[key] for key in pair)) and not any("left_out" in rules[key] for key in pair):
+            loser = min(pair, key=lambda key: _precedence(key, rules[key]))
             rules[loser]["left_out"] = "conflict"
     # Teammates may have nothing but the block, so there a Cold rule only queues behind the others.
     queued = {key: rule | {"left_out": "overflow"} for key, rule in rules.items() if rule.get("left_out") == "cold"}
@@ -46,11 +43,15 @@ def select(change: Change, file: RulesFile) -> None:
         file.rules[key] = rule
 
 
+def _precedence(key: str, rule: Rule) -> tuple[object, ...]:
+    memory = Memory(None, records.as_pattern(key, rule))
+    promoted_at = clock.seconds(rule.get("promoted_at"))
+    return bool(memory.firm_guards), memory.is_in_force, rule.get("pinned", False), promoted_at, key
+
+
 def stances(change: Change, file: RulesFile) -> dict[str, str]:
-    """Packed, and from the cache for each rule whose words are as they were."""
-    sql = "SELECT id, stance FROM items JOIN docs USING (n) WHERE source = ?"
-    indexed = any(path == file.path for _, path, _ in change.store.sources)
-    cached = dict(change.store.cache.rows(sql, file.path if file.root else RULES)) if indexed else {}
+    """Packed, and from the index for each rule whose words are as they were."""
+    cached = items.stances(change.db, file.source.name) if file.source in change.store.sources else {}
     return {
         key: cached[key]
         if key in cached and key in file.before and file.before[key]["rule"] == rule["rule"]
@@ -59,14 +60,14 @@ def stances(change: Change, file: RulesFile) -> dict[str, str]:
     }
 
 
-def _standing(change: Change, file: RulesFile, key: str, rule: Rule) -> Rule:
-    pattern = change.catalog.pattern(key)
+def _placed(change: Change, file: RulesFile, key: str, rule: Rule) -> Rule:
+    pattern = change.stored(key)
     tier = _tier(pattern, rule)
     known = cast(Pattern, pattern or rule)
     reason: LeftOut | None = None
     if not file.root and rule.get("kind") == "lesson" and stacks.tags_of(cast(Pattern, rule)):
         reason = "stack"
-    elif standing.faded(known):
+    elif warmth.faded(known):
         reason = "faded"
     elif tier == "cold":
         reason = "cold"
@@ -83,4 +84,4 @@ def _standing(change: Change, file: RulesFile, key: str, rule: Rule) -> Rule:
 def _tier(pattern: Pattern | None, rule: Rule) -> Tier:
     if pattern and "promoted_at" in rule:
         pattern = pattern | {"promoted_at": rule["promoted_at"]}
-    return standing.rule_tier(pattern, rule.get("left_out"))
+    return warmth.rule_tier(pattern, rule.get("left_out"))

@@ -7,12 +7,10 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claude_memory import limits
-from claude_memory.claude_code import locations
-from claude_memory.errors import Unusable
-from claude_memory.models import Rule
+from claude_memory.core import files, limits, places, projects
+from claude_memory.core.errors import Unusable
+from claude_memory.core.models import Rule
 from claude_memory.rules import block, render
-from claude_memory.store import files, project
 from claude_memory.store.rules_file import RulesFile
 
 FOLDERS = CLAUDE_RULES, CURSOR_RULES = ".claude/rules", ".cursor/rules"
@@ -40,7 +38,7 @@ def of(file: RulesFile) -> list[Target]:
     rules = [file.rules[key] for key in in_block(file)]
     root = file.root
     if root is None:
-        return [Target(os.path.join(locations.config_folder(), "CLAUDE.md"), rules)]
+        return [Target(os.path.join(places.config_folder(), "CLAUDE.md"), rules)]
     names = [name.replace("\\", "/").removeprefix("./").rstrip("/") for name in file.settings.get("targets", ())]
     general = [rule for rule in rules if not rule.get("paths")] if CLAUDE_RULES in names else rules
     found = [Target(os.path.join(root, "CLAUDE.md"), general, _agents_import(root))]
@@ -60,7 +58,7 @@ def of(file: RulesFile) -> list[Target]:
     found += _former(root, names)
     distinct: dict[str, Target] = {}
     for target in found:
-        real = os.path.realpath(project.confine(target.path, root))
+        real = os.path.realpath(projects.confine(target.path, root))
         if real == os.path.realpath(file.path):
             raise Unusable(f"{target.path} is a link to the rules file. Remove the link.")
         distinct.setdefault(real, target)
@@ -74,7 +72,7 @@ def _former(root: str, names: list[str]) -> Iterator[Target]:
         with contextlib.suppress(Unusable):
             if name in FOLDERS:
                 yield from _folder(root, name, [])
-            elif block.split(files.read(project.confine(path, root), limits.TARGET_BYTES) or b"", path):
+            elif block.split(files.read(projects.confine(path, root), limits.TARGET_BYTES) or b"", path):
                 yield Target(path, [])
 
 
@@ -87,7 +85,7 @@ def _agents_import(root: str) -> str:
 
 def _folder(root: str, name: str, rules: list[Rule]) -> list[Target]:
     """One file for each set of paths, and an empty target for each file of ours that is left over."""
-    folder, cursor = project.confine(os.path.join(root, *name.split("/")), root), name == CURSOR_RULES
+    folder, cursor = projects.confine(os.path.join(root, *name.split("/")), root), name == CURSOR_RULES
     groups: dict[tuple[str, ...], list[Rule]] = {}
     for rule in rules:
         if cursor or rule.get("paths"):

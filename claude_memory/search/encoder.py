@@ -10,7 +10,8 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from claude_memory.store import files, journal
+from claude_memory.core import files
+from claude_memory.store import journal
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")

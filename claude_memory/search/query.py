@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
-from claude_memory import limits
-from claude_memory.errors import BadInput
+from claude_memory.core import limits
+from claude_memory.core.errors import BadInput
+from claude_memory.core.memory import Memory
+from claude_memory.index import words
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.filters import LIVE, RETIRED, Filter
 from claude_memory.search import lexical
-from claude_memory.store.catalog import Catalog
+from claude_memory.store.store import Store
 from claude_memory.text import terms
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from claude_memory.models import View
-    from claude_memory.store.home import Store
+    pass
 
 
 def by_meaning() -> bool:
@@ -30,31 +33,30 @@ def check_length(text: str) -> None:
         raise BadInput(f"The text is over the limit of {limits.QUERY_CHARACTERS:,} characters. Shorten it.")
 
 
-def ranked(catalog: Catalog, text: str, limit: int, where: str = lexical.SEARCHABLE) -> list[View]:
+def ranked(catalog: Catalog, text: str, limit: int, among: Filter = LIVE) -> list[Memory]:
     check_length(text)
     wanted = lexical.query_terms(catalog, text)
     if terms.tokens(text) and not terms.of_query(text):
         # A stop word is indexed only where it is code, such as `this`, or all that a pattern says.
-        indexed = lexical.rank(catalog, wanted, limit, where)
-        scores = dict(list((indexed | lexical.holding(catalog, text, limit, where)).items())[:limit])
+        scores = words.rank(catalog, wanted, limit, among) | lexical.with_phrase(catalog, text, limit, among)
     elif text.strip() and by_meaning():
         from claude_memory.search import semantic
 
-        scores = semantic.rank(catalog, text, wanted, limit, where)
+        scores = semantic.rank(catalog, text, wanted, limit, among)
     else:
-        scores = lexical.rank(catalog, wanted, limit, where)
-    views = catalog.views(list(scores))
-    for view in views:
-        view["score"] = float(f"{scores[view['id']]:.4g}")
-    return views
+        scores = words.rank(catalog, wanted, limit, among)
+    memories = catalog.memories(list(scores)[:limit])
+    for memory in memories:
+        memory.score = float(f"{scores[memory.id]:.4g}")
+    return memories
 
 
 def search(
     store: Store, text: str, limit: int = 10, *, all_projects: bool = False, retired: bool = False
-) -> list[View]:
+) -> list[Memory]:
     """Best first. Retired records come last, and only on request."""
     catalog = Catalog(store, all_projects)
     results = ranked(catalog, text, limit)
     if retired and len(results) < limit:
-        results += [view for view in ranked(catalog, text, limit - len(results), "NOT live") if not view["active"]]
-    return [view for view in results if store.may_show(view)]
+        results += [memory for memory in ranked(catalog, text, limit - len(results), RETIRED) if not memory.is_active]
+    return results

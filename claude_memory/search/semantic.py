@@ -1,8 +1,6 @@
-"""Search by meaning. Vectors are kept in cache/ by a digest of their text, so only what changed is embedded."""
+"""Search by meaning."""
 
-import json
 import os
-import sqlite3
 import sys
 import threading
 from collections.abc import Callable
@@ -11,12 +9,14 @@ from contextlib import closing
 import numpy as np
 from numpy.typing import NDArray
 
-from claude_memory.search import encoder, lexical
-from claude_memory.store.catalog import Catalog
-from claude_memory.store.home import Store
+from claude_memory.index import derived, words
+from claude_memory.index import vectors as saved_vectors
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.filters import LIVE, Filter
+from claude_memory.search import encoder
+from claude_memory.store.store import Store
 from claude_memory.text import terms
 
-FILE_NAME = "vectors-1.sqlite"
 # The share of a score that words give, by the number of terms in the texts. One vector holds a sentence well,
 # but blurs a paragraph.
 _TEXT_TERMS, _WORDS_WEIGHTS = (15, 40), (0.1, 0.6)
@@ -44,18 +44,16 @@ class _Vectors:
 _held: dict[str, _Vectors] = {}
 
 
-def _closeness(catalog: Catalog, text: str, where: str) -> tuple[list[str], NDArray[np.float32]] | None:
+def _closeness(catalog: Catalog, text: str, among: Filter) -> tuple[list[str], NDArray[np.float32]] | None:
     store = catalog.store
     model = encoder.load(store.path("cache"))
-    items = catalog.cache.rows(f"SELECT id, meaning, n FROM items WHERE {where} AND {catalog.visible}")
+    items = saved_vectors.meanings(catalog, among)
     if not model or not items:
         return None
     numbers = {meaning: n for _, meaning, n in items}
 
     def text_of(meaning: int) -> str:
-        from claude_memory.store import indexing
-
-        return indexing.meaning(catalog.item(numbers[meaning]))
+        return saved_vectors.text_of_row(catalog, numbers[meaning])
 
     return [item[0] for item in items], _cosines(store, model, text, [item[1] for item in items], text_of)
 
@@ -78,19 +76,14 @@ def _cosines(
 def _fill(
     store: Store, model: encoder.Encoder, vectors: _Vectors, missing: set[int], text_of: Callable[[int], str]
 ) -> None:
-    path = ":memory:" if store.in_memory else store.path("cache", FILE_NAME)
-    with closing(sqlite3.connect(path, timeout=60)) as db:
-        db.executescript(
-            "PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS vectors(meaning INTEGER PRIMARY KEY, vector BLOB)"
-        )
-        vectors.extend([row for row in db.execute("SELECT * FROM vectors") if row[0] in missing])
+    with closing(saved_vectors.Saved(store)) as saved:
+        vectors.extend(saved.get(missing))
         todo = [digest for digest in missing if digest not in vectors.rows]
         for start in range(0, len(todo), _BATCH):
             if len(todo) > _BATCH:
                 print(f"Embedding: {start:,} of {len(todo):,}", end="\r" if os.isatty(2) else "\n", file=sys.stderr)
             batch = [(digest, _packed(model.encode(text_of(digest)))) for digest in todo[start : start + _BATCH]]
-            with db:
-                db.executemany("REPLACE INTO vectors VALUES (?, ?)", batch)
+            saved.put(batch)
             vectors.extend(batch)
 
 
@@ -107,21 +100,21 @@ def _best(ids: list[str], scores: NDArray[np.float32], limit: int) -> dict[str, 
 
 
 def nearest(catalog: Catalog, text: str, limit: int) -> dict[str, float]:
-    found = _closeness(catalog, text, lexical.SEARCHABLE)
+    found = _closeness(catalog, text, LIVE)
     return _best(*found, limit) if found else {}
 
 
-def rank(catalog: Catalog, text: str, wanted: list[str], limit: int, where: str) -> dict[str, float]:
-    found = _closeness(catalog, text, where)
+def rank(catalog: Catalog, text: str, wanted: list[str], limit: int, among: Filter) -> dict[str, float]:
+    found = _closeness(catalog, text, among)
     if not found:
-        return lexical.rank(catalog, wanted, limit, where)
+        return words.rank(catalog, wanted, limit, among)
     ids, closeness = found
-    words = lexical.rank(catalog, wanted, max(limit, _LEXICAL_DEPTH), where)
-    scores = dict.fromkeys(words, 0.0) | _best(ids, closeness, max(limit, _LEXICAL_DEPTH))
-    scores.update((identifier, float(closeness[at])) for at, identifier in enumerate(ids) if identifier in words)
-    weight, top = _words_weight(text, _mean_terms(catalog, list(words))), max(words.values(), default=1.0)
+    by_words = words.rank(catalog, wanted, max(limit, _LEXICAL_DEPTH), among)
+    scores = dict.fromkeys(by_words, 0.0) | _best(ids, closeness, max(limit, _LEXICAL_DEPTH))
+    scores.update((identifier, float(closeness[at])) for at, identifier in enumerate(ids) if identifier in by_words)
+    weight, top = _words_weight(text, words.mean_length(catalog, list(by_words))), max(by_words.values(), default=1.0)
     fused = {
-        identifier: (1 - weight) * max(score, 0) + weight * words.get(identifier, 0) / top
+        identifier: (1 - weight) * max(score, 0) + weight * by_words.get(identifier, 0) / top
         for identifier, score in scores.items()
     }
     return dict(sorted(fused.items(), key=lambda pair: -pair[1])[:limit])
@@ -129,12 +122,10 @@ def rank(catalog: Catalog, text: str, wanted: list[str], limit: int, where: str)
 
 def rescore(store: Store, text: str, found: list[tuple[str, float]]) -> list[float]:
     """Adds meaning to the scores of passages found by words. Only they are embedded, however long the diary is."""
-    from claude_memory.store import indexing
-
     model = encoder.load(store.path("cache"))
     if not model:
         return [score for _, score in found]
-    digests = [indexing.digest_of(passage) for passage, _ in found]
+    digests = [derived.digest_of(passage) for passage, _ in found]
     texts = {digest: passage for digest, (passage, _) in zip(digests, found, strict=True)}
     closeness = _cosines(store, model, text, digests, texts.__getitem__)
     weight, top = _words_weight(text, _TEXT_TERMS[-1]), max(score for _, score in found)
@@ -142,12 +133,6 @@ def rescore(store: Store, text: str, found: list[tuple[str, float]]) -> list[flo
         (1 - weight) * max(float(close), 0) + weight * score / top
         for close, (_, score) in zip(closeness, found, strict=True)
     ]
-
-
-def _mean_terms(catalog: Catalog, ids: list[str]) -> float:
-    sql = "SELECT terms FROM json_each(?) CROSS JOIN items ON items.id = value JOIN docs USING (n)"
-    lengths = [len(indexed.split()) for (indexed,) in catalog.cache.rows(sql, json.dumps(ids))]
-    return sum(lengths) / max(len(lengths), 1)
 
 
 def _words_weight(text: str, text_terms: float) -> float:

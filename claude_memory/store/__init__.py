@@ -1,1 +1,1 @@
-"""The only code that reads or writes the store's files."""
+"""The files on disk: their formats, the lock and the journal."""

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import re
 import zlib
+from typing import Any
 
-from claude_memory import bundled_files, clock
+from claude_memory.core import bundled_files, clock
+from claude_memory.store.checkpoint import Checkpoint
 from claude_memory.text import plain
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 SECTIONS = {
     "said": "In the user's words",
@@ -98,7 +96,7 @@ class Entry:
         content = " ".join([*notes, *(line.text for line in self.of("said", "objected", "failed"))])
         return f"{zlib.crc32(content.encode(errors='replace')):08x}"
 
-    def checkpoint(self) -> dict[str, Any]:
+    def checkpoint(self) -> Checkpoint:
         """What `checkpoint` set, with the gaps filled from what was captured."""
         state: dict[str, Any] = {}
         for line in self.of("task", "done", "next", "file", "finished"):
@@ -113,17 +111,21 @@ class Entry:
                 del state["next"]
             state |= {"set_at": line.at, "finished": line.kind == "finished"}
         said = [plain.line(line.text, 300) for line in self.of("said")]
-        return {
-            **state,
-            "task": state.get("task") or "".join(said[:1]),
-            "latest_request": "".join(said[1:][-1:]),
-            "done": (state.get("done") or [f"committed: {line.text}" for line in self.of("committed")])[-12:],
-            "files": list(dict.fromkeys([*(line.text for line in self.of("edited")), *state.get("files", ())]))[-20:],
-        }
+        done = state.get("done") or [f"committed: {line.text}" for line in self.of("committed")]
+        files = dict.fromkeys([*(line.text for line in self.of("edited")), *state.get("files", ())])
+        return Checkpoint(
+            task=state.get("task") or (said[0] if said else ""),
+            next=state.get("next", ""),
+            done=done[-12:],
+            files=list(files)[-20:],
+            latest_request=said[-1] if len(said) > 1 else "",
+            set_at=state.get("set_at", ""),
+            finished=state.get("finished", False),
+        )
 
     def title(self) -> str:
         prose = (line.strip("-* ") for line in self.notes.split("\n") if not line.startswith(("#", "**", "<!--")))
-        return plain.line(self.checkpoint()["task"] or next(filter(None, prose), ""), 100)
+        return plain.line(self.checkpoint().task or next(filter(None, prose), ""), 100)
 
 
 def _line(found: re.Match[str]) -> Line:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import time
+from typing import TYPE_CHECKING, Any
 
-from claude_memory import clock
-from claude_memory.store import files
+from claude_memory.core import clock, files
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from claude_memory.store.store import Store
 
-    from claude_memory.store.home import Store
 
 EVENTS, FOLDING, FAULTS = "events.jsonl", "events.folding", "faults.log"
 FOLD_AT_BYTES = 256 * 1024
@@ -37,17 +36,21 @@ def _append(path: str, data: bytes, limit: int) -> int:
         os.close(descriptor)
 
 
-def post(store: Store, **event: object) -> bool:
-    """Returns whether the inbox is due to be folded in."""
-    line = files.json_line({"at": clock.stamp(), **event}) + b"\n"
-    return _append(store.path("inbox", EVENTS), line, MAX_BYTES) > FOLD_AT_BYTES
+def post(store: Store, **event: object) -> None:
+    _append(store.path("inbox", EVENTS), files.json_line({"at": clock.stamp(), **event}) + b"\n", MAX_BYTES)
+
+
+def is_due(store: Store) -> bool:
+    """Whether so much is waiting that a hook should fold it in."""
+    path = store.path("inbox", EVENTS)
+    return os.path.exists(path) and os.path.getsize(path) > FOLD_AT_BYTES
 
 
 def waiting(store: Store) -> bool:
     return any(os.path.exists(store.path("inbox", name)) for name in (EVENTS, FOLDING))
 
 
-def claim(store: Store) -> list[dict[str, Any]]:
+def take(store: Store) -> list[dict[str, Any]]:
     """Sets the events aside. The change that folds them in deletes them."""
     folding = store.path("inbox", FOLDING)
     if not os.path.exists(folding):
@@ -85,39 +88,43 @@ def log_fault(home: str, message: str) -> None:
 
 
 class Session:
-    """Marks that last for one session, such as which advice each agent has had."""
+    """Flags that last for one session, such as which advice each agent has had."""
 
     def __init__(self, store: Store, identifier: str) -> None:
         self._folder = store.path("inbox", "sessions")
         self._path = os.path.join(self._folder, "".join(c for c in identifier if c.isalnum() or c == "-")[:80] or "-")
-        self.marks: set[str] = set()
+        self.flags: set[str] = set()
         for line in (files.read(self._path) or b"").decode(errors="replace").split("\n"):
             self._apply(line)
 
     def _apply(self, line: str) -> None:
         if line.startswith("-"):
-            self.marks = {mark for mark in self.marks if not mark.startswith(line[1:])}
+            self.flags = {flag for flag in self.flags if not flag.startswith(line[1:])}
         elif line:
-            self.marks.add(line)
+            self.flags.add(line)
 
     def _record(self, lines: list[str]) -> None:
         for line in lines:
             self._apply(line)
         if lines:
-            try:  # noqa: SIM105 - a read-only home must not stop delivery
+            with contextlib.suppress(OSError):  # A read-only home must not stop delivery.
                 _append(self._path, "".join(f"{line}\n" for line in lines).encode(errors="replace"), MAX_BYTES)
-            except OSError:
-                pass
 
-    def add(self, marks: list[str]) -> None:
-        self._record([mark for mark in marks if mark not in self.marks])
+    def add(self, flags: list[str]) -> None:
+        self._record([flag for flag in flags if flag not in self.flags])
 
     def clear(self, prefix: str) -> None:
-        self._record([f"-{prefix}"] if any(mark.startswith(prefix) for mark in self.marks) else [])
+        self._record([f"-{prefix}"] if any(flag.startswith(prefix) for flag in self.flags) else [])
 
     def under(self, prefix: str) -> list[str]:
-        """What follows `prefix` in each mark that has it."""
-        return sorted(mark.removeprefix(prefix) for mark in self.marks if mark.startswith(prefix))
+        """What follows `prefix` in each flag that has it."""
+        return sorted(flag.removeprefix(prefix) for flag in self.flags if flag.startswith(prefix))
+
+    def is_first(self, flag: str) -> bool:
+        """True once in a session."""
+        is_new = flag not in self.flags
+        self.add([flag])
+        return is_new
 
     def announce(self, outcome: str, identifier: str) -> None:
         """Leaves news of a pattern for the next hook that can show the user a line."""

@@ -10,15 +10,13 @@ from __future__ import annotations
 import json
 import os
 import sys
+from typing import Any
 
-from claude_memory.errors import Unusable
-from claude_memory.store import files
+from claude_memory.core import files
+from claude_memory.core.errors import Unusable
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+Plan = dict[str, Any]
 
-    Plan = dict[str, Any]
 
 STAGING, COMMITTED = files.JOURNALS
 

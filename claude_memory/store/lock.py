@@ -5,35 +5,38 @@ from __future__ import annotations
 import errno
 import os
 import sys
+from collections.abc import Callable
 
-from claude_memory.errors import Busy
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
+from claude_memory.core.errors import Busy
 
 
-def acquire(path: str, patience: float) -> Callable[[], None]:
-    """Returns the function that releases it."""
-    if sys.platform != "win32":
-        import fcntl
-
-        # The same lock that filelock takes here. When it is free, this saves two floors of imports.
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            os.close(descriptor)
-        else:
-            return lambda: os.close(descriptor)
+def acquire(path: str, patience: float, is_light: bool = False) -> Callable[[], None]:
+    """Returns the function that releases it. A light process, such as a hook, takes a free lock by itself."""
+    if is_light and (release := _take_if_free(path)):
+        return release
     import filelock
 
-    lock = filelock.FileLock(path, thread_local=False)
+    lock = filelock.FileLock(path, thread_local=False, mode=0o600)
     try:
         lock.acquire(timeout=patience, poll_interval=0.005)
     except filelock.Timeout:
         raise Busy(f"Another process has held {path} for {patience:g} s. Nothing was changed; try again.") from None
     return lock.release
+
+
+def _take_if_free(path: str) -> Callable[[], None] | None:
+    """The same lock that filelock takes, whose import would more than double a hook's time."""
+    if sys.platform == "win32":
+        return None
+    import fcntl
+
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        os.close(descriptor)
+        return None
+    return lambda: os.close(descriptor)
 
 
 def is_read_only(error: OSError) -> bool:

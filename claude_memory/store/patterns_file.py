@@ -1,16 +1,10 @@
 """patterns.jsonl, edited a line at a time, and the index.json beside it."""
 
-from __future__ import annotations
-
 import sqlite3
+from collections.abc import Iterator
+from typing import Any
 
-from claude_memory import clock
-from claude_memory.store import files
-from claude_memory.store.cache import PATTERNS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from claude_memory.store.home import Store
+from claude_memory.core import clock, files
 
 
 def edited(data: bytes, edits: dict[bytes, bytes | None], added: bytes) -> bytes:
@@ -30,16 +24,22 @@ def edited(data: bytes, edits: dict[bytes, bytes | None], added: bytes) -> bytes
     return bom + b"\n".join(kept) + (b"\n" if added and kept and kept[-1] else b"") + added
 
 
-def index(store: Store) -> bytes:
-    sql = "SELECT category, count(*), sum(live) FROM items WHERE +source = ? GROUP BY category"
-    rows, before = store.cache.rows(sql, PATTERNS), store.index()
-    total, known = sum(row[1] for row in rows), before.get("stats")
-    stats = {"total_patterns": total, "active_patterns": sum(row[2] for row in rows)}
+def totals(before: dict[str, Any], categories: list[tuple[str, int, int]]) -> bytes:
+    """index.json, from each category's count of patterns and of active ones."""
+    total, known = sum(count for _, count, _ in categories), before.get("stats")
+    stats = {"total_patterns": total, "active_patterns": sum(active for _, _, active in categories)}
     derived = {
         "format": 1,
         "pattern_count": total,
         "last_updated": clock.stamp(),
-        "categories": {category: count for category, count, _ in rows},
+        "categories": {category: count for category, count, _ in categories},
         "stats": (known if isinstance(known, dict) else {}) | stats,
     }
     return files.json_file(before | derived)
+
+
+def lines(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """Numbered lines that are not blank, as the index stores them."""
+    for number, line in enumerate(data.removeprefix(files.BOM).split(b"\n"), 1):
+        if stripped := line.strip():
+            yield number, stripped

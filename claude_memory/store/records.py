@@ -4,8 +4,8 @@ import json
 import uuid
 from typing import Any, cast
 
-from claude_memory import clock, limits
-from claude_memory.models import Invalid, Pattern, Rule, validated
+from claude_memory.core import clock, limits
+from claude_memory.core.models import Invalid, Pattern, Rule, validated
 from claude_memory.text import sameness
 
 DEFAULTS = {"category": "preferences", "confidence": 0.5, "occurrences": 1, "active": True}

@@ -4,10 +4,11 @@ import json
 import re
 from typing import Any, NamedTuple, cast
 
-from claude_memory import limits
-from claude_memory.errors import Unusable
-from claude_memory.models import Invalid, Rule, RulesDocument, SyncSettings, validated
-from claude_memory.store import files, project, records
+from claude_memory.core import files, limits, projects
+from claude_memory.core.errors import Unusable
+from claude_memory.core.models import Invalid, Rule, RulesDocument, SyncSettings, validated
+from claude_memory.store import records
+from claude_memory.store.sources import RULES, Source
 
 DEFAULT_SETTINGS: SyncSettings = {
     "max_rules_in_claude_md": 20,
@@ -48,7 +49,7 @@ class RulesFile:
 
     @classmethod
     def load(cls, path: str, root: str | None = None) -> "RulesFile":
-        return cls(path, files.read(project.confine(path, root) if root else path, limits.RULES_BYTES), root)
+        return cls(path, files.read(projects.confine(path, root) if root else path, limits.RULES_BYTES), root)
 
     def _read_settings(self) -> SyncSettings:
         try:
@@ -84,6 +85,10 @@ class RulesFile:
                 self.rules[identifier], self._as_written[identifier] = rule, raw
                 self._positions[identifier] = position
 
+    @property
+    def source(self) -> Source:
+        return Source(self.path if self.root else RULES, self.path, self.root)
+
     def require_valid(self) -> "RulesFile":
         if self.problems:
             line, message, _ = self.problems[0]
@@ -111,6 +116,12 @@ class RulesFile:
     @property
     def changed(self) -> bool:
         return self.rules != self.before or self.document.get("sync_settings") != self.settings_before
+
+    @property
+    def changed_ids(self) -> list[str]:
+        return sorted(
+            key for key in self.before.keys() | self.rules.keys() if self.before.get(key) != self.rules.get(key)
+        )
 
     def render(self) -> bytes:
         """Sorted by id, so that two branches' additions rarely touch the same lines."""

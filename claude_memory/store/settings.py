@@ -1,15 +1,19 @@
-"""Reads and sets the user's settings.json, and the `sync_settings` of a rules file."""
+"""Reads settings.json. What was last validated is kept, so hooks need no pydantic and outlast a broken file."""
+
+from __future__ import annotations
 
 import json
 import os
-from typing import Any
+import zlib
+from typing import TYPE_CHECKING
 
-from claude_memory import limits
-from claude_memory.errors import BadInput
-from claude_memory.models import Invalid, Settings, SyncSettings, validated
-from claude_memory.store import files
-from claude_memory.store.change import Change
+from claude_memory.core import files, limits
+from claude_memory.core.errors import Unusable
 
+if TYPE_CHECKING:
+    from claude_memory.core.models import Settings
+
+FILE_NAME = "settings.json"
 DEFAULTS: Settings = {
     "hooks_off": [],
     "exclude_projects": [],
@@ -18,32 +22,31 @@ DEFAULTS: Settings = {
     "brief_tokens": limits.BRIEF_TOKENS,
     "risk_levels": [1.0, 3.0, 6.0],
 }
-_LISTS = ("hooks_off", "exclude_projects", "targets", "risk_levels")
 
 
-def parse(name: str, values: list[str]) -> Any:
-    """A setting's value from words on a command line."""
-    model: Any = Settings if name in Settings.__annotations__ else SyncSettings
-    if name not in model.__annotations__:
-        known = ", ".join([*Settings.__annotations__, *SyncSettings.__annotations__])
-        raise BadInput(f"{name!r} is not a setting. The settings are: {known}.")
-    value: Any = values if name in _LISTS else " ".join(values)
+def load(home: str) -> tuple[Settings, str]:
+    """The settings in force, and what is wrong with the file, if anything is."""
+    path, kept_path = os.path.join(home, FILE_NAME), os.path.join(home, "cache", FILE_NAME)
+    data = files.read(path)
+    if data is None:
+        return DEFAULTS, ""
     try:
-        if len(values) == 1 and values[0].startswith(("[", "{")):
-            value = json.loads(values[0])
-        checked = validated(model, {name: value})[name]
-    except (Invalid, json.JSONDecodeError) as error:
-        raise BadInput(f"{error}. Nothing was changed.") from None
-    if name == "workspaces":
-        return {group: list(map(_absolute, folders)) for group, folders in checked.items()}
-    return list(map(_absolute, checked)) if name == "exclude_projects" else checked
+        kept = json.loads(files.read(kept_path) or b"{}")
+    except ValueError:
+        kept = {}
+    if kept.get("crc") != zlib.crc32(data):
+        try:
+            kept = {"settings": _validated(data, path)}
+        except Unusable as error:
+            kept["error"] = str(error)
+        files.keep(kept_path, files.json_line(kept | {"crc": zlib.crc32(data)}))
+    return DEFAULTS | kept.get("settings", {}), kept.get("error", "")
 
 
-def _absolute(folder: str) -> str:
-    return os.path.realpath(os.path.expanduser(folder))
+def _validated(data: bytes, path: str) -> Settings:
+    from claude_memory.core.models import Invalid, Settings, validated
 
-
-def put(change: Change, name: str, value: Any) -> None:
-    path = change.store.path("settings.json")
-    data = change.read(path)
-    change.write(path, files.json_file(files.parse_object(data, path) | {name: value}, like=data))
+    try:
+        return validated(Settings, files.parse_object(data, path))
+    except Invalid as error:
+        raise Unusable(f"{path}: {error}. Mend that setting.") from None

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from claude_memory.store import files
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False
+from claude_memory.core import files
+
 if TYPE_CHECKING:
-    from claude_memory.store.home import Store
+    from claude_memory.store.store import Store
+
 
 FILE_NAME = "purged.json"
 PURGED = "[purged]"
@@ -23,7 +25,7 @@ def digest(text: str) -> str:
 class Tombstones:
     def __init__(self, store: Store) -> None:
         path = store.path(FILE_NAME)
-        self.document = files.parse_object(files.read(path), path)
+        self.document = files.parse_object(store.read(FILE_NAME), path)
         self.texts: dict[str, str] = self.document.setdefault("texts", {})  # digest: when it was purged
         self.marks: list[str] = self.document.setdefault("marks", [])
 

@@ -7,18 +7,19 @@ import re
 from collections.abc import Iterator
 from typing import Any, TypedDict
 
-from claude_memory import limits
-from claude_memory.core import force
-from claude_memory.errors import Unusable
-from claude_memory.models import Guard, Rule, RulesDocument, SyncSettings
-from claude_memory.recall import guards, staleness
+from claude_memory.core import files, limits
+from claude_memory.core.calls import ToolCall
+from claude_memory.core.errors import Unusable
+from claude_memory.core.memory import guards_of, may_clash
+from claude_memory.core.models import Guard, Rule, RulesDocument, SyncSettings
+from claude_memory.core.projects import Checkout
+from claude_memory.guards.evaluator import Judge, Verdict
+from claude_memory.recall import staleness
 from claude_memory.rules import publish, targets
-from claude_memory.store import files
-from claude_memory.store.project import Project
 from claude_memory.store.rules_file import Problem, RulesFile
 from claude_memory.team import repository
 from claude_memory.team.repository import RULES_PATH
-from claude_memory.text import conflicts, globs, plain, redact, sameness
+from claude_memory.text import conflicts, plain, redact, sameness
 
 
 class Finding(TypedDict):
@@ -29,7 +30,7 @@ class Finding(TypedDict):
     line: int
 
 
-def check(project: Project, against: str | None = None) -> list[Finding]:
+def check(project: Checkout, against: str | None = None) -> list[Finding]:
     base = repository.fork_point(project, against) if against else None
     try:
         file = RulesFile.load(project.rules_file, project.root)
@@ -56,7 +57,7 @@ def check(project: Project, against: str | None = None) -> list[Finding]:
     return findings + (list(_violations(project, file, base)) if base else [])
 
 
-def _from_error(project: Project, kind: str, error: Unusable) -> Finding:
+def _from_error(project: Checkout, kind: str, error: Unusable) -> Finding:
     text = str(error).replace(project.root + "/", "")
     place = re.match(r"(.+?):(\d+): (.*)", text)
     return {
@@ -86,7 +87,7 @@ def _of_document(file: RulesFile) -> Iterator[Problem]:
                 )
 
 
-def _of_rules(project: Project, file: RulesFile) -> Iterator[tuple[str, str, str]]:
+def _of_rules(project: Checkout, file: RulesFile) -> Iterator[tuple[str, str, str]]:
     texts = {key: rule["rule"] for key, rule in file.rules.items()}
 
     def shown(key: str) -> str:
@@ -107,13 +108,13 @@ def _of_rules(project: Project, file: RulesFile) -> Iterator[tuple[str, str, str
         if earlier != key and not waived(earlier, "duplicate"):
             yield "duplicate", key, f"{shown(key)} repeats rule {earlier[:8]}."
     for one, other in conflicts.pairs({key: conflicts.stance(text).pack() for key, text in texts.items()}):
-        if force.may_clash(file.rules[one], file.rules[other]):
+        if may_clash(file.rules[one], file.rules[other]):
             yield "conflict", other, f"{shown(other)} contradicts {shown(one)} ({one[:8]})."
     for key, reason in staleness.gone(project, texts, strict=True).items():
         yield "missing-file", key, f"{shown(key)}: {reason}."
 
 
-def _of_blocks(project: Project, file: RulesFile) -> Iterator[Finding]:
+def _of_blocks(project: Checkout, file: RulesFile) -> Iterator[Finding]:
     try:
         for target in targets.of(file):
             data = files.read(target.path, limits.TARGET_BYTES)
@@ -134,47 +135,37 @@ def _of_blocks(project: Project, file: RulesFile) -> Iterator[Finding]:
         yield _from_error(project, "block", error)
 
 
-def _violations(project: Project, file: RulesFile, base: str) -> Iterator[Finding]:
-    watched = {
-        key: (guard, globs.prepare(guard.get("paths", [])))
-        for key, rule in file.rules.items()
-        if (guard := rule.get("guard")) and "content" in guard
-    }
+def _violations(project: Checkout, file: RulesFile, base: str) -> Iterator[Finding]:
+    watched = [(key, guard) for key, rule in file.rules.items() for guard in guards_of(rule) if "content" in guard]
     if not watched:
         return
     # The rules and their renderings quote what they forbid.
     own = {RULES_PATH, *(project.relative(target.path) for target in targets.of(file))}
+
+    def judged(guard: Guard, path: str, text: str) -> Verdict:
+        return Judge(ToolCall("Write", project.root, path=path, content=text), project.root, set()).verdict(guard)
+
     for path, start, lines in _added(project, base):
-        for key, (guard, prepared) in watched.items():
-            if path in own or (prepared and not globs.matches(prepared, path)):
-                continue
-            try:
-                whole = guards.stops_content(guard, "\n".join(lines))
-                numbers = (
-                    [number for number, line in enumerate(lines, start) if guards.stops_content(guard, line)] or [start]
-                    if whole
-                    else []
-                )
-            except TimeoutError:
+        for key, guard in watched if path not in own else ():
+            verdict = judged(guard, path, "\n".join(lines))
+            if verdict is Verdict.UNDECIDED:
+                message = f"The guard's `content` timed out on {path}. Simplify it."
                 yield {
                     "kind": "guard",
                     "id": key,
-                    "message": f"The guard's `content` timed out on {path}. Simplify it.",
+                    "message": message,
                     "file": RULES_PATH,
                     "line": file.line_of_rule(key),
                 }
                 return
-            for number in numbers:
-                yield {
-                    "kind": "violation",
-                    "id": key,
-                    "message": f"Breaks the rule: {plain.line(file.rules[key]['rule'])}",
-                    "file": path,
-                    "line": number,
-                }
+            if verdict is Verdict.FIRED:
+                numbers = [number for number, line in enumerate(lines, start) if judged(guard, path, line) is verdict]
+                message = f"Breaks the rule: {plain.line(file.rules[key]['rule'])}"
+                for number in numbers or [start]:
+                    yield {"kind": "violation", "id": key, "message": message, "file": path, "line": number}
 
 
-def _added(project: Project, base: str) -> Iterator[tuple[str, int, list[str]]]:
+def _added(project: Checkout, base: str) -> Iterator[tuple[str, int, list[str]]]:
     """Each run of lines added since `base`: the file, its first line's number, and the lines."""
     options = (
         "-U0",

@@ -3,11 +3,10 @@
 import json
 from typing import Any
 
-from claude_memory.audit import replay
-from claude_memory.models import Rule
-from claude_memory.recall import guards
+from claude_memory.core.models import Rule
+from claude_memory.core.projects import Checkout
+from claude_memory.guards import describing, replay
 from claude_memory.rules import render, targets
-from claude_memory.store.project import Project
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.team import repository
 from claude_memory.text import plain
@@ -23,7 +22,7 @@ _TITLES = {
 _REVIEWED = ("guard", "paths", "why", "pinned", "waive", "status")
 
 
-def diff(project: Project, ref: str | None) -> dict[str, Any]:
+def diff(project: Checkout, ref: str | None) -> dict[str, Any]:
     base = repository.fork_point(project, ref)
     old, new = repository.rules_at(project, base), RulesFile.load(project.rules_file, project.root).require_valid()
     kept = [key for key in new.rules if key in old.rules]
@@ -119,9 +118,9 @@ def _item(item: dict[str, Any], in_full: bool) -> list[str]:
         details.append(f"Seen {plain.count(rule['occurrences'], 'time')}{dates}.")
     details += [f'Said: "{quote}"' for quote in rule.get("quotes", ())]
     if "guard" in rule:
-        details.append(f"Guard: {guards.describe(rule['guard'])}")
+        details.append(f"Guard: {describing.describe(rule['guard'])}")
     if "guard" in before and before["guard"] != rule.get("guard"):
-        details.append(f"Guard was: {guards.describe(before['guard'])}")
+        details.append(f"Guard was: {describing.describe(before['guard'])}")
     if "waive" in rule:
         details.append(f"Waives: {', '.join(rule['waive'])}")
     if tested := item["backtest"]:

@@ -5,11 +5,12 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 
-from claude_memory.errors import Unusable
+from claude_memory.core import files
+from claude_memory.core.errors import Unusable
+from claude_memory.core.projects import Checkout
 from claude_memory.rules import block, publish, render, targets
 from claude_memory.rules.targets import Target
-from claude_memory.store import files, journal
-from claude_memory.store.project import Project
+from claude_memory.store import journal
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.team import merging, repository
 from claude_memory.team.repository import RULES_PATH
@@ -17,7 +18,7 @@ from claude_memory.team.repository import RULES_PATH
 _COMMITS_SEARCHED = 200
 
 
-def drive(project: Project, base: str, ours: str, theirs: str, name: str) -> bool:
+def drive(project: Checkout, base: str, ours: str, theirs: str, name: str) -> bool:
     """Leaves the result in `ours`, and returns whether it is clean. What it can't merge, git merges as text."""
     versions = [files.read(path) or b"" for path in (base, ours, theirs)]
     try:
@@ -55,7 +56,7 @@ def _merge_text(versions: list[bytes]) -> tuple[bytes, bool]:
     return done.stdout, done.returncode == 0
 
 
-def _candidates(project: Project, name: str) -> Iterator[tuple[str, str]]:
+def _candidates(project: Checkout, name: str) -> Iterator[tuple[str, str]]:
     """Pairs of base and theirs. git names the other commit only in a merge; a pick is a commit and its parent."""
     for variable in os.environ:
         if variable.startswith("GITHEAD_"):
@@ -76,7 +77,7 @@ def _candidates(project: Project, name: str) -> Iterator[tuple[str, str]]:
     yield from ((f"{commit}^", commit) for commit in (log or "").split())
 
 
-def _merged_target(project: Project, name: str, versions: list[bytes]) -> Target:
+def _merged_target(project: Checkout, name: str, versions: list[bytes]) -> Target:
     def target_of(file: RulesFile) -> Target:
         found = targets.of(RulesFile(project.rules_file, file.data, project.root))
         return next((target for target in found if project.relative(target.path) == name), Target(name, []))

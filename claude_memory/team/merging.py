@@ -4,7 +4,7 @@ import difflib
 import re
 from typing import Any, NamedTuple
 
-from claude_memory.store import files
+from claude_memory.core import files
 from claude_memory.store.rules_file import RulesFile
 
 # Two clones work these out for themselves, so a difference in them is never a conflict.

@@ -4,14 +4,16 @@ import os
 import shlex
 from typing import Any
 
-from claude_memory.models import RulesDocument, adapter
+from claude_memory.changes.change import Change
+from claude_memory.core import files
+from claude_memory.core.errors import BadInput
+from claude_memory.core.models import RulesDocument, adapter
+from claude_memory.core.projects import Checkout, confine
 from claude_memory.rules import targets
 from claude_memory.rules.publish import publish
-from claude_memory.store import files, journal
-from claude_memory.store.change import Change
-from claude_memory.store.home import Store
-from claude_memory.store.project import Project, confine
+from claude_memory.store import journal
 from claude_memory.store.rules_file import DEFAULT_SETTINGS, RulesFile
+from claude_memory.store.store import Store
 from claude_memory.team.repository import RULES_PATH
 
 SCHEMA_NAME = "rules.schema.json"
@@ -22,7 +24,9 @@ def schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **adapter(RulesDocument).json_schema()}
 
 
-def opt_in(store: Store, project: Project, launcher: list[str]) -> dict[str, Any]:
+def opt_in(store: Store, project: Checkout, launcher: list[str]) -> dict[str, Any]:
+    if project.holds_the_store:
+        raise BadInput(f"{project.rules_file} is your own rules file, so this repository can't have checked-in rules.")
     path = confine(project.rules_file, project.root)
     schema_path = confine(os.path.join(os.path.dirname(path), SCHEMA_NAME), project.root)
     with Change(store, None) as change:
@@ -52,7 +56,7 @@ def opt_in(store: Store, project: Project, launcher: list[str]) -> dict[str, Any
     }
 
 
-def _set_up_merging(project: Project, file: RulesFile, launcher: list[str]) -> bool:
+def _set_up_merging(project: Checkout, file: RulesFile, launcher: list[str]) -> bool:
     """All of it is local to the clone: a repository's files never name a program to run."""
     program = shlex.join(launcher).replace("%", "%%")
     # If the program is gone, git merges as it would without us.

@@ -2,21 +2,21 @@
 
 import os
 
-from claude_memory.errors import BadInput, NotFound
-from claude_memory.store import project as projects
-from claude_memory.store.project import Project
+from claude_memory.core import projects
+from claude_memory.core.errors import BadInput, NotFound
+from claude_memory.core.projects import Checkout
 from claude_memory.store.rules_file import RulesFile
 
 RULES_PATH = projects.RULES_FILE.replace(os.sep, "/")
 
 
-def here() -> Project:
+def here() -> Checkout:
     if found := projects.find(os.getcwd()):
         return found
     raise BadInput(f"{os.getcwd()} is not in a git repository. Run this inside the project.")
 
 
-def fork_point(project: Project, ref: str | None) -> str:
+def fork_point(project: Checkout, ref: str | None) -> str:
     """Where this branch left `ref`, which is what a pull request is compared with."""
     for name in [ref] if ref else ["origin/HEAD", "origin/main", "main", "master", "HEAD"]:
         if commit := project.commit(name):
@@ -26,11 +26,11 @@ def fork_point(project: Project, ref: str | None) -> str:
     return ""
 
 
-def blob(project: Project, revision: str, path: str) -> bytes | None:
+def blob(project: Checkout, revision: str, path: str) -> bytes | None:
     """`revision` is a commit, or a stage such as ":2"."""
     text = project.git("cat-file", "blob", f"{revision}:{path}") if revision else None
     return None if text is None else text.encode(errors="surrogateescape")
 
 
-def rules_at(project: Project, revision: str) -> RulesFile:
+def rules_at(project: Checkout, revision: str) -> RulesFile:
     return RulesFile(f"{revision[:12]}:{RULES_PATH}", blob(project, revision, RULES_PATH), project.root)

@@ -3,16 +3,15 @@
 import re
 from typing import Any
 
-from claude_memory import limits
-from claude_memory.errors import Unusable
+from claude_memory.changes.change import Change
+from claude_memory.changes.receipt import Move, receipt
+from claude_memory.core import files, limits
+from claude_memory.core.errors import Unusable
+from claude_memory.core.projects import Checkout, confine
 from claude_memory.rules import block, publish, render, targets
-from claude_memory.rules.moves import Move, receipt
 from claude_memory.rules.targets import Target
-from claude_memory.store import files
-from claude_memory.store.change import Change
-from claude_memory.store.home import Store
-from claude_memory.store.project import Project, confine
 from claude_memory.store.rules_file import RulesFile
+from claude_memory.store.store import Store
 from claude_memory.team import driver, merging, repository
 from claude_memory.team.repository import RULES_PATH
 
@@ -20,7 +19,7 @@ _STAGES = (":1", ":2", ":3")
 _MARKER = re.compile(rb"(?m)^(?:<{7} |\|{7} |={7}|>{7} ).*\n?")
 
 
-def resolve(store: Store, project: Project, prefer: str | None = None) -> dict[str, Any]:
+def resolve(store: Store, project: Checkout, prefer: str | None = None) -> dict[str, Any]:
     """With no merge under way, it only renders. Who is left out of the block is never decided anew."""
     unmerged = set((project.git("diff", "--name-only", "--diff-filter=U", "-z") or "").split("\0")) - {""}
     unstaged = set((project.git("diff", "--name-only", "-z") or "").split("\0")) - unmerged
@@ -60,12 +59,12 @@ def resolve(store: Store, project: Project, prefer: str | None = None) -> dict[s
         "resolved": sorted(settled & unmerged),
         "conflicts": conflicts,
         "left_to_you": sorted(unmerged - settled),
-        **receipt(change, moves),
+        "receipt": receipt(change, moves),
     }
 
 
 def _merged(
-    project: Project, data: bytes | None, sides: list[RulesFile], prefer: str | None
+    project: Checkout, data: bytes | None, sides: list[RulesFile], prefer: str | None
 ) -> tuple[bytes | None, list[dict[str, Any]]]:
     if not data or not files.conflict_line(data):
         return data, []
@@ -84,7 +83,7 @@ def _merged(
     return merging.merge(base, ours, theirs, prefer, like=data)
 
 
-def _rendered(change: Change, project: Project, target: Target, is_unmerged: bool) -> tuple[bytes | None, list[str]]:
+def _rendered(change: Change, project: Checkout, target: Target, is_unmerged: bool) -> tuple[bytes | None, list[str]]:
     """The target's new bytes, and the lines of the blocks that they replace."""
     data = change.read(target.path, limits.TARGET_BYTES)
     try:

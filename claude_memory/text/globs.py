@@ -3,6 +3,7 @@
 import re
 
 MAX_WILDCARDS = 5
+_prepared: dict[str, list[tuple[str, str]]] = {}
 
 
 def check(glob: str) -> None:
@@ -30,17 +31,26 @@ def translate(glob: str) -> list[str]:
         raise ValueError(f"is not a usable glob: {error}") from None
 
 
+def literal(glob: str) -> str:
+    """Text that a matching path must hold, which spares most compiling."""
+    return max(re.split(r"[{\[].*[}\]]|[*?/\\]", glob.strip().removeprefix("./")), key=len)
+
+
 def prepare(globs: list[str]) -> list[tuple[str, str]]:
-    """Pairs each expression with text that a matching path must hold, which spares most compiling."""
-    prepared = []
+    """Each expression, with its glob's literal."""
     for glob in globs:
-        literals = re.split(r"[{\[].*[}\]]|[*?/\\]", glob.strip().removeprefix("./"))
-        prepared += [(max(literals, key=len), expression) for expression in translate(glob)]
-    return prepared
+        if glob not in _prepared:
+            _prepared[glob] = [(literal(glob), expression) for expression in translate(glob)]
+    return [pair for glob in globs for pair in _prepared[glob]]
 
 
-def matches(prepared: list[tuple[str, str]], path: str) -> bool:
-    return any(literal in path and re.match(expression, path) for literal, expression in prepared)
+def preload(prepared: dict[str, list[tuple[str, str]]]) -> None:
+    """Takes what `prepare` gave in another process, so that this one needs no glob library."""
+    _prepared.update(prepared)
+
+
+def matches(globs: list[str], path: str) -> bool:
+    return any(needed in path and re.match(expression, path) for needed, expression in prepare(globs))
 
 
 def may_overlap(some: list[str] | None, others: list[str] | None) -> bool:

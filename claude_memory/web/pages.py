@@ -6,15 +6,16 @@ from typing import Any, TypeVar
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 
 from claude_memory.audit import curate, drift, report
+from claude_memory.changes import history
 from claude_memory.core import actor
+from claude_memory.index import opening
+from claude_memory.index.catalog import Catalog
 from claude_memory.patterns import editing, listing
-from claude_memory.patterns.undo import undo
 from claude_memory.rules import promotion, render, targets
 from claude_memory.search import lexical, query
-from claude_memory.store import history, home
-from claude_memory.store.catalog import Catalog
-from claude_memory.store.home import Store
 from claude_memory.store.rules_file import RulesFile
+from claude_memory.store.store import Store
+from claude_memory.upkeep.undo import undo
 
 T = TypeVar("T")
 PAGE_SIZE = 50
@@ -23,7 +24,9 @@ pages = Blueprint("pages", __name__)
 
 
 def _page(template: str, work: Callable[[Store], dict[str, Any]]) -> str:
-    return home.use(actor.person(), lambda store: render_template(template, project=store.project_key, **work(store)))
+    return opening.use(
+        Store(actor.person()), lambda store: render_template(template, project=store.project_key, **work(store))
+    )
 
 
 def _number() -> int:
@@ -107,8 +110,8 @@ def patterns() -> str:
 def pattern(identifier: str) -> str:
     def work(store: Store) -> dict[str, Any]:
         detail = listing.detail(store, identifier)
-        view = detail["pattern"]
-        return detail | {"row": report.report(store, True, [view["id"]])["rules"][0] if view["promoted"] else None}
+        memory = detail["pattern"]
+        return detail | {"row": report.report(store, True, [memory.id])["rules"][0] if memory.is_rule else None}
 
     return _page("pattern.html", work)
 
@@ -135,7 +138,7 @@ def review() -> str:
         for identifier in catalog.ids(listing.Filter(status="claim", active_only=True).sql()):
             queue.setdefault(identifier, "Claude inferred this, and nobody has confirmed it.")
         found = _paged(list(queue))
-        return found | {"items": [(view, queue[view["id"]]) for view in catalog.views(found["items"])]}
+        return found | {"items": [(memory, queue[memory.id]) for memory in catalog.memories(found["items"])]}
 
     return _page("review.html", work)
 
@@ -165,7 +168,7 @@ def act() -> Any:
                 None,
             )
 
-    change = home.use(actor.person(), work)
+    change = opening.use(Store(actor.person()), work)
     back = request.form.get("back", "")
     target = url_for("pages.pattern", identifier=back) if back else url_for("pages.review")
     return redirect(f"{target}?did={action}" + (f"&change={change}" if change and action != "undo" else ""), 303)

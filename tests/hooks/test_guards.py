@@ -3,14 +3,14 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claude_memory.recall import guards
+from claude_memory.guards import evaluator
 
 FORCE = {"mode": "deny", "command": ["git push --force", "git push -f"]}
 LINT = {"mode": "deny", "command": "git commit", "requires": "make lint"}
 
 
 def stops(guard, command):
-    return guards.stops_command(guard, guards.Command(command), ())
+    return evaluator.stops_command(guard, evaluator.Command(command), ())
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_the_cheap_test_never_hides_a_content_match(expression, content):
         expected = regex.search(expression, content) is not None
     except regex.error:
         return
-    assert guards.stops_content({"mode": "deny", "content": expression}, content) == expected
+    assert evaluator.stops_content({"mode": "deny", "content": expression}, content) == expected
 
 
 def test_a_slow_expression_times_out(user):

@@ -72,7 +72,7 @@ def test_the_demo_tells_the_story_in_a_home_of_its_own(user):
 
 @pytest.mark.parametrize("command, module", [("serve", "mcp"), ("web", "flask")])
 def test_a_missing_extra_gets_one_line(user, command, module):
-    script = f"import sys; sys.modules[{module!r}] = None; from claude_memory.entry import main; main()"
+    script = f"import sys; sys.modules[{module!r}] = None; from claude_memory.__main__ import main; main()"
     (line,) = user.shell(sys.executable, "-c", script, command, code=2).stderr.splitlines()
     assert "pip install '.[" in line
 

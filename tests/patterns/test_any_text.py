@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from claude_memory.core import actor
+from claude_memory.index import derived
+from claude_memory.index.catalog import Catalog
 from claude_memory.recall import relevance
 from claude_memory.search import query
-from claude_memory.store import indexing
-from claude_memory.store.catalog import Catalog
-from claude_memory.store.home import Store
+from claude_memory.store.store import Store
 from claude_memory.text import stances
 
 PIECES = st.sampled_from(
@@ -52,4 +52,4 @@ def store(user):
 def test_any_text_can_be_searched_for_and_indexed(store, text):
     assert "Sign tags" in [view["pattern"] for view in query.search(store, f"{text} tags")]
     assert len(relevance.matches(Catalog(store), text, 2)) <= 2
-    assert indexing.searchable({"pattern": text})[2].count("|") == len(stances.Stance._fields) - 1
+    assert derived.searchable({"pattern": text})[2].count("|") == len(stances.Stance._fields) - 1

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from support import BEGIN, END, block_of, snapshot
 
-from claude_memory.errors import Unusable
+from claude_memory.core.errors import Unusable
 from claude_memory.rules import block, render
 from claude_memory.text import plain
 

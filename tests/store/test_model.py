@@ -11,13 +11,14 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 from support import block_of
 
+from claude_memory.changes import change
 from claude_memory.core import actor
 from claude_memory.learn.remember import Lesson, remember
 from claude_memory.patterns import editing, listing
-from claude_memory.patterns.undo import undo
 from claude_memory.rules import promotion
 from claude_memory.search import query
-from claude_memory.store import change, home
+from claude_memory.store import store as home
+from claude_memory.upkeep.undo import undo
 
 TEXTS = st.sampled_from(["Sign tags", "Pin versions", "Café menus", "写测试", "Quote paths"])
 

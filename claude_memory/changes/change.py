@@ -1,0 +1,338 @@
+"""The one way to write to the store: locked, redacted, all or nothing, and recorded in history."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from claude_memory.changes import consent, usage
+from claude_memory.core import clock, files, limits
+from claude_memory.core.errors import BadInput, Busy, Unusable
+from claude_memory.core.memory import Memory
+from claude_memory.index import database, freshness, guard_files, items
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.database import PARTIAL
+from claude_memory.store import inbox, patterns_file
+from claude_memory.store.sources import PATTERNS, RULES, Source
+from claude_memory.store.store import Store
+
+if TYPE_CHECKING:
+    from claude_memory.core.models import Pattern
+    from claude_memory.core.projects import Checkout
+    from claude_memory.store.rules_file import RulesFile
+
+
+HISTORY = "history.jsonl"
+
+
+class Change:
+    """Used as `with Change(store, "edit") as change`. Reads inside it see what it has put.
+
+    With no action, it only records accesses, and leaves no history.
+    """
+
+    def __init__(self, store: Store, action: str | None, dry_run: bool = False) -> None:
+        self.store, self.action, self.dry_run = store, action, dry_run
+        self.notes: dict[str, Any] = {}  # further keys for the history record
+        self.replaced: dict[str, bytes | None] = {}
+        self.appended: dict[str, bytes] = {}
+        self.originals: dict[str, bytes | None] = {}
+        self.rules_files: dict[str, RulesFile] = {}
+        self._seen: dict[str, str] = {}
+        self._lines: dict[str, list[bytes | None]] = {}  # id: the line in the file, and the line to write
+        self._history: dict[str, list[Pattern | None]] = {}
+        self._undoable: list[dict[str, str]] = []
+
+    def __enter__(self) -> Change:
+        self.db = database.of(self.store)
+        store = self.store.__enter__()
+        try:
+            self._seen[store.patterns_file] = files.fingerprint(store.patterns_file)
+            freshness.current(store, again=True)
+            if error := self.db.info(PATTERNS).get("error"):
+                raise Unusable(error)
+            if self.db.fingerprint(PATTERNS) == PARTIAL:
+                raise Busy("The index is still being built. Run `claude-memory doctor`.")
+            self.catalog = Catalog(store)
+            self.db.begin()
+            if inbox.waiting(store):
+                usage.fold_inbox(self)
+        except BaseException:
+            self._leave()
+            raise
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if failure is None:
+                self._plan()
+                if not self.dry_run:
+                    self._commit()
+        finally:
+            self._leave()
+
+    def _leave(self) -> None:
+        try:
+            self.db.rollback()
+        finally:
+            self.store.__exit__()
+
+    def stored(self, identifier: str) -> Pattern | None:
+        """The pattern as it is stored, even if the actor may not see it."""
+        return items.pattern(self.db, identifier)
+
+    def put(self, pattern: Pattern) -> Pattern:
+        """Adds or replaces a pattern, and returns it as it will be stored."""
+        from claude_memory.core.models import Invalid
+        from claude_memory.store import records
+        from claude_memory.text import redact
+
+        before = self.stored(pattern["id"])
+        if pattern == before:
+            return pattern
+        if before is None:
+            self.store.refuse_if_excluded(pattern.get("project"))
+        try:
+            stored = records.pattern_from(redact.value(pattern))
+        except Invalid as error:
+            raise BadInput(f"{error}. Nothing was saved.") from None
+        if len(line := files.json_line(stored)) > limits.RECORD_BYTES:
+            raise BadInput("The pattern and its fields are over the limit of 1 MB. Nothing was saved; shorten them.")
+        self._history.setdefault(stored["id"], [before, None])[1] = stored
+        n = self._set_line(stored["id"], line)
+        if n is not None:
+            items.remove(self.db, n)
+        items.add(self.db, PATTERNS, line, stored, n=n)
+        return stored
+
+    def is_new(self, identifier: str) -> bool:
+        """Whether this change added the pattern."""
+        return identifier in self._history and self._history[identifier][0] is None
+
+    def delete(self, identifier: str) -> None:
+        before = self.stored(identifier)
+        if (n := self._set_line(identifier, None)) is not None:
+            self._history.setdefault(identifier, [before, None])[1] = None
+            items.remove(self.db, n)
+
+    def access(self, ids: Iterable[str], at: str, times: int = 1) -> None:
+        for identifier in ids:
+            if pattern := self.stored(identifier):
+                pattern["accessCount"] = pattern.get("accessCount", 0) + times
+                pattern["lastAccessed"] = at
+                line = files.json_line(pattern)
+                if (n := self._set_line(identifier, line)) is not None:
+                    items.touch(self.db, n, line, pattern)
+
+    def _set_line(self, identifier: str, line: bytes | None) -> int | None:
+        row = items.row(self.db, identifier)
+        self._lines.setdefault(identifier, [row.raw if row else None, None])[1] = line
+        return row.n if row else None
+
+    def rules(self, project: Checkout | None = None) -> RulesFile:
+        """A repository's rules, or the user's. What is changed in it is saved with the rest."""
+        from claude_memory.core import projects
+        from claude_memory.store.rules_file import RulesFile
+
+        path, root = (project.rules_file, project.root) if project else (self.store.rules_file, None)
+        if path not in self.rules_files:
+            data = self.read(projects.confine(path, root) if root else path, limits.RULES_BYTES)
+            self.rules_files[path] = RulesFile(path, data, root).require_valid()
+        return self.rules_files[path]
+
+    def read(self, path: str, limit: int | None = None) -> bytes | None:
+        """The file as this change will leave it. The change fails if someone else edits it meanwhile."""
+        if path not in self.originals:
+            self._seen.setdefault(path, files.fingerprint(path))
+            self.originals[path] = files.read(path, limit)
+        data = self.replaced.get(path, self.originals[path])
+        return (data or b"") + self.appended[path] if path in self.appended else data
+
+    def write(self, path: str, data: bytes | None) -> None:
+        """Replaces a file, or with `None` deletes it."""
+        self.read(path)
+        self.appended.pop(path, None)
+        self.replaced[path] = data
+        if data == self.originals[path]:
+            del self.replaced[path]
+
+    def append(self, name: str, text: str, undoable: bool = True) -> None:
+        """Adds text to a file in the store. The caller has redacted it, piece by piece."""
+        path, data = self.store.path(name), text.encode(errors="replace")
+        if path in self.replaced:
+            self.replaced[path] = (self.replaced[path] or b"") + data
+        else:
+            self.appended[path] = self.appended.get(path, b"") + data
+        if undoable:
+            self._undoable.append({"name": name, "text": data.decode()})
+
+    def append_lines(self, name: str, text: str, undoable: bool = True) -> None:
+        """As `append`, on a line of their own even if the file's last line was left unfinished."""
+        path = self.store.path(name)
+        gap = b"" if path in self.replaced or path in self.appended else _line_break_for(path)
+        self.append(name, gap.decode() + text, undoable)
+
+    def _sides(self, before: bool) -> dict[str, consent.Placed]:
+        """Each record that this change touches, as it was or as it will be."""
+        from claude_memory.store import records
+
+        rules = {file: file.before if before else file.rules for file in self.rules_files.values()}
+        touched = {*self._history, *(key for file in rules for key in file.changed_ids)}
+        found = {}
+        for key in touched:
+            pattern = self._history[key][0 if before else 1] if key in self._history else self.stored(key)
+            file = next((file for file in rules if key in rules[file]), None)
+            rule = records.as_pattern(key, rules[file][key]) if file else None
+            if pattern or rule:
+                found[key] = consent.Placed(Memory(pattern, rule), file.root if file else None)
+        return found
+
+    def _plan(self) -> None:
+        if self.action and not self.store.actor.speaks_for_user:
+            consent.require_for_firm_guards(self._sides(before=True), self._sides(before=False))
+        for path, rules in self.rules_files.items():
+            if rules.changed:
+                self.write(path, rules.render())
+        self._plan_patterns()
+        if self.action and (record := self._record()):
+            from claude_memory.text import redact
+
+            line = files.json_line(
+                record | {"patterns": [_redacted(step, redact.value) for step in record["patterns"]]}
+            )
+            self.append_lines(HISTORY, line.decode() + "\n", undoable=False)
+        if self._history:
+            self.write(
+                self.store.path("patterns", "index.json"),
+                patterns_file.totals(self.store.read_totals(), items.categories(self.db)),
+            )
+
+    def _plan_patterns(self) -> None:
+        path = self.store.patterns_file
+        edits = {old: new for old, new in self._lines.values() if old and old != new}
+        added = b"".join(new + b"\n" for old, new in self._lines.values() if new and not old)
+        if edits:
+            self.write(path, patterns_file.edited(self.read(path) or b"", edits, added))
+        elif added:
+            self.appended[path] = _line_break_for(path) + added
+
+    def _record(self) -> dict[str, Any] | None:
+        patterns = [{"id": key, "before": old, "after": new} for key, (old, new) in self._history.items() if old != new]
+        rules = [
+            {
+                "file": path if file.root else RULES,
+                "id": key,
+                "before": file.before.get(key),
+                "after": file.rules.get(key),
+            }
+            for path, file in self.rules_files.items()
+            for key in file.changed_ids
+        ]
+        if not (patterns or rules or self._undoable or self.notes):
+            return None
+        header = {
+            "change": os.urandom(6).hex(),
+            "at": clock.stamp(),
+            "action": self.action,
+            "by": self.store.actor.name,
+        }
+        return {**header, **self.notes, "patterns": patterns, "rules": rules, "appended": self._undoable}
+
+    def _commit(self) -> None:
+        store, path = self.store, self.store.patterns_file
+        untouched = files.fingerprint(path) == self._seen[path]
+        if self.replaced or self.appended:
+            store.commit(self.replaced, self.appended, self._seen)
+        try:
+            if self._lines:
+                self._note_patterns(untouched)
+            self._index_rules()
+            if any(name.startswith(store.path("diary")) for name in self.appended):
+                # An append leaves the folder's times as they were, and hooks look at nothing else.
+                self.db.note_source("diary", "stale")
+            self.db.commit()
+        except sqlite3.DatabaseError:
+            # The files are saved. Their new fingerprints make the next command index them.
+            self.db.rollback()
+            self.store.is_read_only = True
+            database.close(store)
+            self.db, self.catalog = database.of(store), Catalog(store)
+        self._keep_guards()
+
+    def _note_patterns(self, untouched: bool) -> None:
+        path = self.store.patterns_file
+        if path in self.replaced:
+            crc = zlib.crc32(self.replaced[path] or b"")
+        else:
+            crc = zlib.crc32(self.appended.get(path, b""), self.db.crc(PATTERNS))
+        # A removed line can uncover an earlier one with its id, and moves the lines that problems name.
+        is_exact = untouched and all(new for _, new in self._lines.values())
+        self.db.note_source(PATTERNS, files.fingerprint(path) if is_exact else "stale", crc, self.db.info(PATTERNS))
+
+    def _index_rules(self) -> None:
+        for file in self.rules_files.values():
+            if file.changed:
+                from claude_memory.index import refresh
+
+                refresh.rules(self.db, file.source.name, file.rules)
+                crc = zlib.crc32(self.replaced.get(file.path, file.data) or b"")
+                self.db.note_source(file.source.name, files.fingerprint(file.path), crc)
+
+    def _keep_guards(self) -> None:
+        """So that they are at hand as the last good ones, should a file be damaged before any hook has read it."""
+        changed = [file.source for file in self.rules_files.values() if file.changed]
+        if any(side and "guard" in side for sides in self._history.values() for side in sides):
+            changed.append(Source(PATTERNS, self.store.patterns_file))
+        for source in changed:
+            guard_files.GuardFile(self.store, source)
+
+    @property
+    def written(self) -> list[str]:
+        """The files that the user would want named: all but the store's own bookkeeping."""
+        quiet = (self.store.path(usage.FILE_NAME), self.store.path("inbox", inbox.FOLDING), self.store.path(HISTORY))
+        quiet_too = () if self._history else (self.store.patterns_file,)
+        index = self.store.path("patterns", "index.json")
+        return [path for path in (*self.replaced, *self.appended) if path not in (*quiet, *quiet_too, index)]
+
+    def sides(self, path: str) -> tuple[bytes, bytes]:
+        """A written file before and after. Of patterns.jsonl and of an append, only what differs."""
+        if path == self.store.patterns_file:
+            old, new = (
+                b"\n".join(files.json_line(step[side]) for step in self._history.values() if step[side])
+                for side in (0, 1)
+            )
+            return old, new
+        return (
+            (self.originals[path] or b"", self.replaced[path] or b"")
+            if path in self.replaced
+            else (b"", self.appended[path])
+        )
+
+
+def record_access(store: Store, ids: list[str]) -> None:
+    if ids:
+        with Change(store, None) as change:
+            change.access(ids, clock.stamp())
+
+
+def settle(store: Store) -> None:
+    """Folds in what hooks have left, so that tiers and counts are current."""
+    if inbox.waiting(store) and not store.is_read_only:
+        with Change(store, None):
+            pass
+
+
+def _redacted(step: dict[str, Any], redact: Any) -> dict[str, Any]:
+    """A line typed by hand may hold a secret that the change has just removed."""
+    return step | {"before": redact(step["before"])}
+
+
+def _line_break_for(path: str) -> bytes:
+    if not os.path.exists(path) or not os.path.getsize(path):
+        return b""
+    with open(path, "rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return b"" if file.read(1) == b"\n" else b"\n"

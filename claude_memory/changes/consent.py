@@ -1,0 +1,26 @@
+"""However an agent goes about it, an ask or deny guard comes, goes or moves only with the user's consent."""
+
+from typing import NamedTuple
+
+from claude_memory.core import projects
+from claude_memory.core.errors import BadInput
+from claude_memory.core.memory import Memory
+
+ASK_THEM = "Nothing was saved. Ask the user; if they agree, add --yes."
+
+
+class Placed(NamedTuple):
+    memory: Memory
+    repository: str | None  # whose rules file holds it
+
+    @property
+    def project(self) -> str | None:
+        return projects.key_for(self.repository) if self.repository else self.memory.project
+
+
+def require_for_firm_guards(before: dict[str, Placed], after: dict[str, Placed]) -> None:
+    for key in sorted(before.keys() | after.keys()):
+        was, will_be = (side[key].memory.firm_guards if key in side else [] for side in (before, after))
+        has_moved = was and will_be and after[key].project not in (before[key].project, None)
+        if was != will_be or has_moved:
+            raise BadInput(f"Setting or lifting an ask or deny guard, as on {key[:8]}, needs consent. {ASK_THEM}")

@@ -1,0 +1,19 @@
+"""The client's tool inputs, as calls that a guard can judge."""
+
+from typing import Any
+
+from claude_memory.core.calls import SHELL_TOOLS, ToolCall
+
+
+def of(tool: str, given: dict[str, Any], cwd: str) -> ToolCall:
+    command = str(given.get("command") or "") if tool in SHELL_TOOLS else ""
+    return ToolCall(tool, cwd, command, *written_by(tool, given))
+
+
+def written_by(tool: str, given: dict[str, Any]) -> tuple[str, str]:
+    """The path that a tool call names, and the text that it would write there."""
+    path = given.get("file_path") or given.get("notebook_path")
+    text = given.get("content") or given.get("new_string") or given.get("new_source") or ""
+    if tool == "MultiEdit" and isinstance(edits := given.get("edits"), list):
+        text = "\n".join(written_by("Edit", edit)[1] for edit in edits if isinstance(edit, dict))
+    return path if isinstance(path, str) else "", text if isinstance(text, str) else ""

@@ -1,0 +1,75 @@
+"""`claude-memory add-pattern`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from claude_memory.claude_code import locations
+from claude_memory.cli import showing
+from claude_memory.cli.command import TAKES_DASHES, Global, Project, command, flag, refuse_option, scope, text
+from claude_memory.cli.fields import with_fields, with_guard
+from claude_memory.cli.output import styled, warn
+from claude_memory.guards import describing
+from claude_memory.learn.remember import Lesson, Remembered, remember
+from claude_memory.patterns.guarding import checked_guard
+from claude_memory.store.store import Store
+from claude_memory.text import plain
+
+app = typer.Typer()
+
+
+def _show_added(result: Remembered) -> Iterator[str]:
+
+    memory, short = result.pattern, result.pattern.short
+    titles = {"added": "Added:", "reinforced": "Reinforced:", "unchanged": "Already known, and not counted again:"}
+    yield titles[result.outcome]
+    yield f"{styled(short, 'dim')}  {styled(plain.line(memory.text), 'bold')}"
+    yield f"          {memory.standing} · {memory.project or 'global'}"
+    if "guard" in memory.fields:
+        yield f"          {describing.describe(memory.fields['guard'])}"
+    if result.in_force:
+        yield "It is in force from now on."
+    if result.objection:
+        warn(
+            f"Warning: {result.objection}, so this counts only as an unverified claim. "
+            "If the user said it, run this again with their exact words as --quote, and their key words in the text."
+        )
+    yield from (f"It replaces {old.short}  {plain.line(old.text, 200)}" for old in result.replaced)
+    for other in result.conflicts:
+        yield f"{styled('Conflicts with', 'red')} {other.short}  {plain.line(other.text, 200)}"
+        yield styled(f"  To replace that: claude-memory supersede {other.short} {short}", "dim")
+    yield from (f"Similar to {other.short}  {plain.line(other.text, 200)}" for other in result.similar)
+    yield from showing.moves(result.receipt)
+
+
+@command(app, "add-pattern", _show_added, context_settings=TAKES_DASHES, takes_yes=True)
+@with_guard("--guard-")
+@with_fields
+def add_pattern(
+    store: Store,
+    pattern: Annotated[str, typer.Argument(metavar="TEXT", help="One imperative line.")],
+    source: Annotated[
+        str | None, text("The diary entry or session that it comes from. Each counts once.", metavar="NAME")
+    ] = None,
+    quote: Annotated[
+        str | None, text("The user's words in that source. If they are not there, this is a claim.")
+    ] = None,
+    claim: Annotated[bool, flag("--claim", "An unverified inference, which is never promoted by itself.")] = False,
+    same_as: Annotated[str | None, text("Count this as another wording of that pattern.", metavar="ID")] = None,
+    supersedes: Annotated[str | None, text("Replace that pattern with this.", metavar="ID")] = None,
+    is_global: Global = False,
+    project: Project = False,
+    *,
+    fields: dict[str, Any],
+    guard: dict[str, Any],
+) -> Remembered:
+    """Add a pattern, or count one more occurrence of it."""
+
+    refuse_option(pattern)
+    if guard:
+        fields["guard"] = checked_guard({"mode": "remind", **guard})
+    source = source or locations.current_session()
+    return remember(
+        store, Lesson(pattern, fields, scope(is_global, project), source, quote, claim, same_as, supersedes)
+    )

@@ -1,0 +1,36 @@
+"""`claude-memory backtest`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import typer
+
+from claude_memory.cli.command import Id, Transcripts, command
+from claude_memory.cli.fields import with_guard
+from claude_memory.guards import replay
+from claude_memory.patterns.guarding import checked_guard
+from claude_memory.store.store import Store
+from claude_memory.text import plain
+
+Result = dict[str, Any]
+app = typer.Typer()
+
+
+def _show_backtest(result: Result) -> Iterator[str]:
+    yield result["description"]
+    yield (
+        f"It would have fired {plain.count(result['fired'], 'time')}, "
+        f"in {result['fired_in_sessions']} of {plain.count(result['sessions'], 'past session')}."
+    )
+    yield from (f"  {example['at'][:10]}  {example['call']}" for example in result["examples"])
+
+
+@command(app, "backtest", _show_backtest)
+@with_guard()
+def backtest(store: Store, identifier: Id, transcripts: Transcripts = None, *, guard: dict[str, Any]) -> Result:
+    """Replay a guard, or a proposed one, over past tool calls."""
+
+    fields = guard
+    return replay.backtest(
+        store, identifier, checked_guard({"mode": "deny", **fields}) if fields else None, transcripts
+    )

@@ -1,0 +1,18 @@
+"""`claude-memory demote`."""
+
+import typer
+
+from claude_memory.changes.receipt import Receipt
+from claude_memory.cli import showing
+from claude_memory.cli.command import DryRun, Ids, command
+from claude_memory.rules import promotion
+from claude_memory.store.store import Store
+
+app = typer.Typer()
+
+
+@command(app, "demote", showing.receipt, takes_yes=True)
+def demote(store: Store, ids: Ids, dry_run: DryRun = False) -> Receipt:
+    """Make a rule a plain pattern again."""
+
+    return promotion.demote(store, ids, dry_run)

@@ -1,0 +1,140 @@
+"""`claude-memory reflect`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+from claude_memory.claude_code import locations
+from claude_memory.cli import showing
+from claude_memory.cli.command import AllProjects, DryRun, command, flag, text
+from claude_memory.cli.output import warn
+from claude_memory.cli.reading import given_text
+from claude_memory.core import data
+from claude_memory.core.errors import BadInput
+from claude_memory.diary import notes
+from claude_memory.learn import pages
+from claude_memory.learn import reflect as reflecting
+from claude_memory.learn.reflect import Learned, Reflection
+from claude_memory.store.store import Store
+from claude_memory.text import plain
+
+app = typer.Typer()
+_ELSEWHERE = "in other projects; add --all-projects"
+_RULE_SESSIONS = 3
+
+
+class Printed(NamedTuple):
+    reflection: Reflection
+    page: pages.Page
+
+    def as_data(self) -> dict[str, Any]:
+        return {**data.plain(self.reflection), **self.page.as_data()}
+
+
+class Applied(NamedTuple):
+    reflection: Reflection
+    page: str
+    remaining: int
+    elsewhere: dict[str, int]
+
+    def as_data(self) -> dict[str, Any]:
+        return {
+            **data.plain(self.reflection),
+            "page": self.page,
+            "remaining": self.remaining,
+            "elsewhere": self.elsewhere,
+        }
+
+
+def _show(result: Reflection | Printed | Applied) -> Iterator[str]:
+    if isinstance(result, Printed):
+        yield from _learned(result.reflection, 8)
+        yield pages.as_text(result.page) if result.page.number else "No leads are waiting in this project."
+        yield from showing.waiting(result.page.elsewhere, _ELSEWHERE)
+    elif isinstance(result, Applied):
+        yield from _learned(result.reflection, 100)
+        yield f"Page {result.page} is saved; `claude-memory undo` takes it back."
+        left = f"{plain.count(result.remaining, 'lead')} left here. Next: claude-memory reflect --for-claude"
+        yield left if result.remaining else "No leads are left in this project."
+        yield from showing.waiting(result.elsewhere, _ELSEWHERE)
+    else:
+        yield f"Read {plain.count(len(result.entries), 'diary entry', 'diary entries')}."
+        yield from _learned(result, 100)
+        if result.awaiting:
+            entries = plain.count(result.awaiting, "entry holds", "entries hold")
+            yield f"{entries} words that no model has read. Run /reflect in Claude Code, or add --with-claude."
+        if result.in_other_projects:
+            yield f"{plain.count(result.in_other_projects, 'entry waits', 'entries wait')} {_ELSEWHERE}."
+
+
+def _learned(result: Reflection, limit: int) -> Iterator[str]:
+    yield from showing.capped(list(map(_line, result.learned)), limit)
+    for reason in result.skipped:
+        warn(f"Skipped: {reason}")
+    own = [one.memory for one in result.learned if one.memory.is_in_force and not one.memory.is_rule]
+    if ready := sorted({memory.short for memory in own if memory.fields["occurrences"] >= _RULE_SESSIONS}):
+        yield f"Said often enough to be rules in CLAUDE.md: claude-memory promote {' '.join(ready[:limit])}"
+
+
+def _line(one: Learned) -> str:
+    memory = one.memory
+    facts = [plain.count(memory.fields["occurrences"], "session")]
+    if not memory.is_active:
+        facts.append("retired, and left so")
+    elif not memory.is_users_own:
+        facts.append("unverified: no lead of the user's grounds it")
+    if memory.guards:
+        facts.append("guarded")
+    facts += [f"conflicts with {other[:8]}" for other in one.conflicts]
+    return f"  {one.outcome:<10}  {memory.short}  {plain.line(memory.text, 200)} ({', '.join(facts)})"
+
+
+@command(app, "reflect", _show, takes_yes=True)
+def reflect(
+    store: Store,
+    all_projects: AllProjects = False,
+    with_claude: Annotated[
+        bool, flag("--with-claude", "Have your own `claude -p` read what is left. This uses your plan or API key.")
+    ] = False,
+    max_calls: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="The most model calls to make.")] = 3,
+    timeout: Annotated[
+        float, typer.Option(min=0.1, max=3600, metavar="SECONDS", help="How long each call may take.")
+    ] = 180,
+    for_claude: Annotated[bool, flag("--for-claude", "Also print the next page of leads, for /reflect.")] = False,
+    apply: Annotated[
+        str | None, text("Save a page's lessons from this YAML or JSON; - is stdin.", metavar="FILE")
+    ] = None,
+    page: Annotated[str | None, text("The page that --apply answers.", metavar="PAGE")] = None,
+    done: Annotated[list[str] | None, text("Mark this entry as read by Claude. Repeatable.", metavar="ENTRY")] = None,
+    dry_run: DryRun = False,
+) -> Reflection | Printed | Applied:
+    """Turn new diary entries into patterns."""
+    if dry_run and (with_claude or done or apply or for_claude):
+        raise BadInput("--dry-run goes with none of --with-claude, --for-claude, --apply and --done.")
+    if bool(apply) != bool(page):
+        raise BadInput("Give --apply and --page together. The page's number is on its first line.")
+    if for_claude or with_claude:
+        store.actor = store.actor.reading_for_a_model()
+    if apply and page:
+        return _apply(store, page, given_text(apply))
+    if done:
+        return reflecting.finish(store, done)
+    if with_claude:
+        from claude_memory.learn import unattended
+
+        store.actor = store.actor._replace(has_consent=False)  # Nobody is there to give it.
+        return unattended.run(store, all_projects, max_calls, timeout)
+    if not dry_run:
+        notes.catch_up_open(store, locations.current_session() if for_claude else None)
+    reflection = reflecting.reflect(store, all_projects, dry_run)
+    return Printed(reflection, pages.following(store, all_projects)) if for_claude else reflection
+
+
+def _apply(store: Store, page: str, lessons: str) -> Applied:
+    from claude_memory.learn import applying, proposals
+
+    reflection = applying.apply(store, page, proposals.items(lessons))
+    waiting = pages.waiting_by_project(store)
+    elsewhere = {project: number for project, number in waiting.items() if project not in store.scopes}
+    return Applied(reflection, page, sum(waiting.values()) - sum(elsewhere.values()), elsewhere)

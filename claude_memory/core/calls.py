@@ -1,0 +1,14 @@
+"""A tool call, the same whether it comes from a hook, a transcript or a diff."""
+
+from typing import NamedTuple
+
+SHELL_TOOLS = ("Bash",)
+WRITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+
+
+class ToolCall(NamedTuple):
+    tool: str
+    cwd: str
+    command: str = ""  # of a shell tool
+    path: str = ""  # as given, so perhaps relative
+    content: str = ""  # what would be written there

@@ -1,0 +1,70 @@
+"""The time, and dates as people spell them."""
+
+import os
+import re
+from datetime import UTC, datetime, timedelta
+
+from claude_memory.core.errors import BadInput
+
+DAY = 86_400.0
+_SPELLED = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
+
+
+def parse(text: str) -> datetime:
+    """Raises ValueError for what is no date, or could be two. A time with no zone is UTC."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        moment = _parse_spelled(text.strip())
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _parse_spelled(text: str) -> datetime:
+    if year_first := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([ Tt].+)?", text):
+        year, month, day, time = year_first.groups("")
+        return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{time.upper()}")
+    has_year = any(map(str.isdigit, text))  # strptime is slow to fail
+    for spelling in (day + time for day in _SPELLED for time in ("", " %H:%M:%S", " %H:%M") if has_year):
+        try:
+            return datetime.strptime(text.replace(",", ""), spelling)
+        except ValueError:
+            continue
+    raise ValueError(f"{text[:40]!r} is not an unambiguous date; write it as YYYY-MM-DD")
+
+
+def now() -> datetime:
+    pinned = os.environ.get("CLAUDE_MEMORY_NOW")
+    try:
+        return parse(pinned) if pinned else datetime.now(UTC)
+    except ValueError as error:
+        raise BadInput(f"CLAUDE_MEMORY_NOW: {error}") from None
+
+
+def stamp(moment: datetime | None = None) -> str:
+    return (moment or now()).astimezone(UTC).replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
+
+
+def today() -> str:
+    return stamp()[:10]
+
+
+def seconds(text: str | None) -> float:
+    return parse(text).timestamp() if text else 0.0
+
+
+def days_since(text: str | None) -> float:
+    return (now().timestamp() - seconds(text)) / DAY
+
+
+def deadline(text: str) -> str:
+    """A date, or an offset such as +30d or +2w, as YYYY-MM-DD."""
+    if offset := re.fullmatch(r"\+(\d{1,4})([dw])", text.strip().lower()):
+        return stamp(now() + timedelta(days=int(offset[1]) * (7 if offset[2] == "w" else 1)))[:10]
+    try:
+        return parse(text).date().isoformat()
+    except ValueError as error:
+        raise BadInput(f"{error}, or as an offset such as +30d.") from None
+
+
+def day_of(epoch_seconds: float) -> str:
+    return datetime.fromtimestamp(min(epoch_seconds, 253_402_300_000), UTC).date().isoformat()

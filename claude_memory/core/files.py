@@ -1,0 +1,136 @@
+"""Bytes on disk."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import stat
+import time
+from typing import Any
+
+from claude_memory.core.errors import Unusable
+from claude_memory.core.limits import MB
+
+BOM = b"\xef\xbb\xbf"
+JOURNALS = "journal.staging", "journal.committed"
+
+
+def read(path: str, limit: int | None = None) -> bytes | None:
+    """The file's bytes, or None if there is no such file."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        raise Unusable(f"{path} is a folder or device, where a file is needed.")
+    if limit is not None and status.st_size > limit:
+        raise Unusable(f"{path} is larger than the limit of {limit // MB} MB. Split or shorten it.")
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def refuse_utf16(data: bytes, path: str) -> None:
+    if data[:2] in (b"\xff\xfe", b"\xfe\xff") or b"\0" in data[:4]:
+        raise Unusable(f"{path} is UTF-16 or binary, not UTF-8. Save it as UTF-8.")
+
+
+def decode(data: bytes, path: str) -> str:
+    """Text with plain newlines, from a file that is only read."""
+    refuse_utf16(data, path)
+    try:
+        return data.decode().removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Unusable(f"{path}:{line}: not UTF-8. Save the file as UTF-8.") from None
+
+
+def conflict_line(data: bytes | None) -> int:
+    """The line of git's first conflict marker, or 0."""
+    head, found, _ = (b"\n" + (data or b"")).partition(b"\n<<<<<<< ")
+    return head.count(b"\n") + 1 if found else 0
+
+
+def refuse_conflict(data: bytes | None, path: str, lines_above: int = 0) -> None:
+    if line := conflict_line(data):
+        raise Unusable(f"{path}:{lines_above + line}: git conflict markers. Run `claude-memory resolve`.")
+
+
+def parse_object(data: bytes | None, path: str) -> dict[str, Any]:
+    """A JSON file's object. A missing or emptied file is an empty one."""
+    text = decode(data or b"", path)
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        """Writing the file back would drop the earlier of two values."""
+        if len(whole := dict(pairs)) < len(pairs):
+            names = [name for name, _ in pairs]
+            twice = next(name for at, name in enumerate(names) if name in names[:at])
+            line = text.count("\n", 0, max(text.find(json.dumps(dict(pairs[::-1])[twice])[:40]), 0)) + 1
+            raise Unusable(f"{path}:{line}: the key {twice!r} is given twice in one object. Remove one.")
+        return whole
+
+    try:
+        parsed = json.loads(text, object_pairs_hook=unique) if text.strip() else {}
+    except RecursionError:
+        raise Unusable(f"{path}:1: nested too deeply. Mend the file.") from None
+    except json.JSONDecodeError as error:
+        refuse_conflict(data, path)
+        raise Unusable(f"{path}:{error.lineno}: not valid JSON ({error.msg}). Mend that line.") from None
+    if not isinstance(parsed, dict):
+        raise Unusable(f"{path}:1: must hold one JSON object. Mend the file.")
+    return parsed
+
+
+def refuse_newer_format(document: dict[str, Any], path: str) -> None:
+    if document.get("format", 1) not in (1, "1", None):
+        raise Unusable(f"{path} has format {document['format']}, and this release reads 1. Upgrade claude-memory.")
+
+
+def json_line(value: object) -> bytes:
+    # backslashreplace writes a lone surrogate as its JSON escape.
+    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
+
+
+def json_file(value: object, like: bytes | None = None) -> bytes:
+    """Indented JSON, with the BOM and line endings of the file that it replaces."""
+    data = (json.dumps(value, ensure_ascii=False, indent=2) + "\n").encode(errors="backslashreplace")
+    if like and b"\r\n" in like:
+        data = data.replace(b"\n", b"\r\n")
+    return BOM + data if like and like.startswith(BOM) else data
+
+
+def fingerprint(path: str) -> str:
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return "absent"
+    return f"{status.st_ctime_ns} {status.st_mtime_ns} {status.st_size} {status.st_ino}"
+
+
+def private_folder(path: str) -> None:
+    """Each folder that this makes is for the user alone."""
+    if not os.path.isdir(path):
+        private_folder(os.path.dirname(path))
+        os.makedirs(path, mode=0o700, exist_ok=True)
+
+
+def is_settled(fingerprint: str) -> bool:
+    """Whether a further edit would have to show in the file's times, which tick coarsely."""
+    if fingerprint == "absent":
+        return True
+    changed, modified = map(int, fingerprint.split()[:2])
+    tick = 50_000_000 if changed % 10**9 and modified % 10**9 else 2_500_000_000
+    return all(abs(time.time_ns() - moment) > tick for moment in (changed, modified))
+
+
+def keep(path: str, data: bytes) -> None:
+    """Replaces a file of the cache, if that can be done just now."""
+    temporary = f"{path}.{os.getpid()}.{time.monotonic_ns()}"
+    with contextlib.suppress(OSError):
+        private_folder(os.path.dirname(path))
+        try:
+            with open(os.open(temporary, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+                file.write(data)
+            os.replace(temporary, path)
+        finally:
+            os.remove(temporary)

@@ -1,0 +1,17 @@
+"""What a check answers."""
+
+import shlex
+from typing import NamedTuple
+
+
+class Finding(NamedTuple):
+    kind: str
+    message: str
+    fix: str = ""  # a command, or a sentence
+    id: str | None = None  # of the pattern, entry or project
+    file: str | None = None
+    line: int | None = None
+
+
+def command(*words: str) -> str:
+    return shlex.join(["claude-memory", *words])

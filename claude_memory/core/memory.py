@@ -1,0 +1,184 @@
+"""A pattern with its rule, if it has one. This is the one place that says what is in force, and which guards are."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import TYPE_CHECKING, Any, cast
+
+from claude_memory.core import clock, warmth
+from claude_memory.text import globs
+
+if TYPE_CHECKING:
+    from claude_memory.core.models import Guard, Pattern, Tier, View
+
+FIRM_MODES = ("ask", "deny")
+# rules.json alone says what a rule is, so these never come from the pattern behind it.
+_ONLY_THE_RULES = ("guard", "paths", "pinned", "left_out", "status", "waive", "private")
+_THE_RULES_FIRST = ("pattern", "why", "cues", "promoted_at")
+_TRUST = {"claim": 0.2, "evidence": 0.6}
+
+
+class Held(Enum):
+    """Whose rules file holds a rule."""
+
+    BY_USER = "user"
+    HERE = "this repository"
+    ELSEWHERE = "another repository of the workspace"
+
+
+class Memory:
+    def __init__(self, pattern: Pattern | None, rule: Pattern | None = None, held: Held = Held.BY_USER) -> None:
+        self.fields: View = _merged(pattern, rule)
+        self.id, self.text = self.fields["id"], self.fields["pattern"]
+        self.is_rule = rule is not None
+        self.is_checked_in = self.is_rule and held is not Held.BY_USER
+        self.score: float | None = None  # in the search that found it
+        self._has_pattern, self._held = pattern is not None, held
+
+    @property
+    def short(self) -> str:
+        return self.id[:8]
+
+    @property
+    def project(self) -> str | None:
+        return self.fields.get("project")
+
+    @property
+    def is_local(self) -> bool:
+        return self.is_checked_in or "project" in self.fields
+
+    @property
+    def is_active(self) -> bool:
+        return self.fields["active"]
+
+    @property
+    def is_private(self) -> bool:
+        return self.fields.get("private", False)
+
+    @property
+    def is_users_own(self) -> bool:
+        return is_users_own(self.fields)
+
+    @property
+    def is_former_rule(self) -> bool:
+        """Demoted, or rejected in review."""
+        return "promoted_at" in self.fields and not self.is_rule
+
+    @property
+    def is_in_force(self) -> bool:
+        """Authorship admits. Counts and tiers only decide who leaves when room is short."""
+        return is_deliverable(self.fields) and self.is_users_own and not self.is_former_rule
+
+    @property
+    def in_block(self) -> bool:
+        if not self.is_rule or "left_out" in self.fields:
+            return False
+        return self._held is Held.HERE or not self.is_local
+
+    @property
+    def since(self) -> str:
+        """When its present wording and guard came into force."""
+        at = self.fields.get("in_force_since") or self.fields.get("promoted_at") or self.fields.get("created_at")
+        return clock.stamp(clock.parse(at)) if at else ""
+
+    @property
+    def guards(self) -> list[Guard]:
+        """The guards in force, as they act. No tag, tier, kind, conflict or privacy has a say in this."""
+        if not self.is_active or self.is_former_rule:
+            return []
+        written = guards_of(self.fields)
+        if self.is_users_own:
+            return written
+        # Only the user's words may pause a call.
+        return [guard | {"mode": "remind"} if guard["mode"] == "pause" else guard for guard in written]
+
+    @property
+    def firm_guards(self) -> list[Guard]:
+        """Those that only the user may set or lift."""
+        return [guard for guard in self.guards if guard["mode"] in FIRM_MODES]
+
+    @property
+    def precedence(self) -> tuple[object, ...]:
+        """Of two that reverse each other, only the greater is delivered."""
+        said_at = clock.seconds(self.fields.get("last_seen"))
+        return bool(self.firm_guards), self.is_in_force, self.in_block, self.is_rule, self.is_local, said_at
+
+    @property
+    def tier(self) -> Tier:
+        if self.is_rule:
+            return warmth.rule_tier(self.fields if self._has_pattern else None, self.fields.get("left_out"))
+        return warmth.tier(self.fields)
+
+    @property
+    def confidence(self) -> float:
+        return warmth.confidence(self.fields)
+
+    @property
+    def trust(self) -> float:
+        return _TRUST.get(self.fields.get("status", ""), 1.0)
+
+    @property
+    def standing(self) -> str:
+        """What it is and how far to trust it, in words."""
+        kind, times = self.fields.get("kind", "pattern"), self.fields.get("occurrences", 1)
+        parts = ["rule" if self.is_rule else "former rule" if self.is_former_rule else kind]
+        if kind == "decision" and kind not in parts:
+            parts.append(kind)
+        if not self.is_active:
+            parts.append("superseded" if "superseded_by" in self.fields else "retired")
+        if status := self.fields.get("status"):
+            parts.append({"claim": "unverified", "evidence": "has evidence"}.get(status, status))
+        if self.fields.get("inferred"):
+            parts.append("Claude's inference")
+        return ", ".join([*parts, "seen once" if times == 1 else f"seen {times} times"])
+
+    def as_data(self) -> View:
+        """The stored fields with those that are derived, as `--json` prints them."""
+        view = self.fields | {
+            "promoted": self.is_rule,
+            "tier": self.tier,
+            "confidence": self.confidence,
+            "standing": self.standing,
+        }
+        if self.is_rule:
+            view |= {"checked_in": self.is_checked_in, "in_block": self.in_block}
+        if self.score is not None:
+            view["score"] = self.score
+        return view
+
+
+def _merged(pattern: Any, rule: Any) -> View:
+    if rule is None:
+        return cast("View", pattern)
+    view = rule | {name: value for name, value in (pattern or {}).items() if name not in _ONLY_THE_RULES}
+    if pattern and pattern.get("status", "claim") != "claim":
+        view["status"] = pattern["status"]
+    view |= {name: rule[name] for name in _THE_RULES_FIRST if name in rule}
+    return cast("View", view | {"active": True})
+
+
+def is_users_own(pattern: Pattern) -> bool:
+    """Added by a person, or backed by their checked words."""
+    return pattern.get("status") != "claim" and not pattern.get("inferred")
+
+
+def is_deliverable(pattern: Pattern) -> bool:
+    return pattern["active"] and not pattern.get("private") and pattern.get("kind") != "todo"
+
+
+def shows_its_use(pattern: Pattern) -> bool:
+    """A guard or a path fires when it applies. Any other pattern is taken as used by each session that loads it."""
+    return "guard" in pattern or "paths" in pattern
+
+
+def guards_of(record: Mapping[str, Any]) -> list[Guard]:
+    """As written, in a pattern or a rule: `guard` holds one, or a list."""
+    written = record.get("guard") or []
+    return written if isinstance(written, list) else [written]
+
+
+def may_clash(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether two opposed texts really conflict: they are meant for the same files, and nobody has waived it."""
+    waived = "conflict" in (*one.get("waive", ()), *other.get("waive", ()))
+    return not waived and globs.may_overlap(one.get("paths"), other.get("paths"))

@@ -1,0 +1,249 @@
+"""The stored records. They are plain dicts, so hooks use them without loading pydantic."""
+
+from datetime import datetime
+from functools import cache
+from typing import Annotated, Any, Literal, Required, TypeVar, cast
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict
+
+from claude_memory.core import clock, limits
+from claude_memory.text import globs
+
+T = TypeVar("T")
+
+
+def _date(text: str) -> str:
+    moment = clock.parse(text)
+    try:
+        datetime.fromisoformat(text)
+    except ValueError:
+        return clock.stamp(moment)
+    return text
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+def _regular_expression(text: str) -> str:
+    import regex
+
+    # The library unrolls counted repeats when it compiles, and that has no timeout.
+    work = 1
+    for count in regex.findall(r"(?<!\\)\{(\d{1,9})", text):
+        work = work * max(int(count), 1) if regex.search(r"\)\{", text) else max(work, int(count))
+    if work > 100_000:
+        raise ValueError("repeats too often; use + or * in place of large counts")
+    try:
+        regex.compile(text)
+    except (regex.error, RecursionError) as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+    return text
+
+
+def _shell_words(text: str) -> str:
+    import shlex
+
+    words = shlex.split(text)
+    if not words:
+        raise ValueError("must name a command")
+    if {"&&", "||", "|", ";", ">", "&"} & set(words) or words[0].endswith(";"):
+        raise ValueError("must be one command, with no && or |")
+    return text
+
+
+def _glob(text: str) -> str:
+    globs.check(text)
+    return text
+
+
+def _coherent(guard: "Guard") -> "Guard":
+    on_commands, on_files = bool(guard.get("command")), bool(guard.get("paths") or guard.get("content"))
+    if on_commands == on_files:
+        raise ValueError("needs either `command`, or `paths` and/or `content`")
+    commands = guard.get("command", [])
+    if any(
+        "=" in one.split()[0]
+        for one in ([commands] if isinstance(commands, str) else commands) + [guard.get("requires", "-")]
+    ):
+        raise ValueError("must start with the program, not a variable")
+    if on_files and (guard.get("unless") or guard.get("requires")):
+        raise ValueError("`unless` and `requires` need a `command`")
+    return guard
+
+
+_AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+Date = Annotated[str, AfterValidator(_date)]
+Name = Annotated[str, AfterValidator(_not_blank)]
+Text = Annotated[str, Field(max_length=limits.PATTERN_CHARACTERS), AfterValidator(_not_blank)]
+Words = Annotated[list[str], _OneOrMany]
+Globs = Annotated[list[Annotated[Name, AfterValidator(_glob)]], _OneOrMany]
+Command = Annotated[str, AfterValidator(_shell_words)]
+Confidence = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0, le=10**12)]
+Category = Annotated[str, _AnyCase]
+Kind = Annotated[Literal["preference", "lesson", "decision", "fact", "workflow", "todo"], _AnyCase]
+Severity = Annotated[Literal["low", "medium", "high", "critical"], _AnyCase]
+Status = Annotated[Literal["claim", "evidence", "confirmed"], _AnyCase]
+EvidenceKind = Literal["git_commit", "test_run", "user_confirmation", "external_doc", "manual_review"]
+Tier = Literal["hot", "warm", "cold"]
+LeftOut = Literal["cold", "overflow", "faded", "conflict", "stack"]
+HookKind = Literal["brief", "recall", "fixes", "guards", "capture", "learn", "approval", "notices"]
+
+
+@with_config(ConfigDict(extra="allow"))
+class Guard(TypedDict, total=False):
+    mode: Required[Annotated[Literal["deny", "ask", "pause", "remind"], _AnyCase]]
+    command: Command | list[Command]
+    unless: Command | list[Command]
+    requires: Command
+    paths: Globs
+    content: Annotated[Text, AfterValidator(_regular_expression)]
+
+
+@with_config(ConfigDict(extra="allow"))
+class Evidence(TypedDict, total=False):
+    kind: Required[Annotated[EvidenceKind, _AnyCase]]
+    link: str
+    at: Date
+    by: str
+
+
+@with_config(ConfigDict(extra="allow"))
+class Sighting(TypedDict, total=False):
+    at: Required[Date]
+    source: str
+    quote: str
+
+
+class _Shared(TypedDict, total=False):
+    """What a pattern hands on to its rule."""
+
+    category: Category
+    confidence: Confidence
+    occurrences: Count
+    kind: Kind
+    severity: Severity
+    status: Status
+    project: str
+    why: str
+    tags: Words
+    cues: Words
+    paths: Globs
+    pinned: bool
+    guard: Annotated[Guard, AfterValidator(_coherent)]
+    promoted_at: Date
+    last_seen: Date
+
+
+@with_config(ConfigDict(extra="allow"))
+class Pattern(_Shared, total=False):
+    id: Required[Name]
+    pattern: Required[Text]
+    source_diaries: Words
+    created_at: Date
+    active: bool
+    lastAccessed: Date
+    accessCount: Count
+    evidence: list[Evidence]
+    sightings: list[Sighting]
+    wordings: Words
+    private: bool
+    adopted: bool
+    inferred: bool
+    in_force_since: Date
+    auto_memory: str
+    superseded_by: str
+    review_by: Date
+    alternatives: Words
+    trade_offs: Words
+    outcome: str
+    next_step: str
+    blocker: str
+    restore_step: str
+    triggered_by: Words
+    caused: Words
+    relates_to: Words
+    owner: str
+    due: Date
+
+
+class View(Pattern, total=False):
+    """A pattern as readers see it: merged with its rule, and with what is derived."""
+
+    tier: Tier
+    standing: str
+    score: float
+    promoted: bool
+    in_block: bool
+    checked_in: bool
+    waive: list[str]
+    left_out: LeftOut
+
+
+@with_config(ConfigDict(extra="allow"))
+class Rule(_Shared, total=False):
+    id: Name
+    rule: Required[Text]
+    first_seen: Date
+    quotes: Words
+    left_out: LeftOut
+    tier: Tier
+    rank: Confidence
+    waive: Annotated[list[Literal["conflict", "duplicate", "missing-file", "secret"]], _OneOrMany]
+
+
+@with_config(ConfigDict(extra="allow"))
+class SyncSettings(TypedDict, total=False):
+    max_rules_in_claude_md: Count
+    max_chars_in_claude_md: Count
+    min_confidence: Confidence
+    min_occurrences: Count
+    sort_by: Annotated[Literal["confidence", "occurrences", "promoted_at", "last_seen", "category"], _AnyCase]
+    prune_strategy: str
+    targets: Words
+
+
+@with_config(ConfigDict(extra="allow"))
+class RulesDocument(TypedDict, total=False):
+    format: int
+    rules: list[Rule]
+    sync_settings: SyncSettings
+
+
+@with_config(ConfigDict(extra="allow"))
+class Settings(TypedDict, total=False):
+    hooks_off: Annotated[list[HookKind], _OneOrMany]
+    exclude_projects: Words
+    workspaces: dict[str, list[str]]
+    auto_reflect: bool
+    brief_tokens: Annotated[int, Field(ge=1)]
+    risk_levels: Annotated[list[float], Field(min_length=3, max_length=3)]
+
+
+class Invalid(ValueError):
+    def __init__(self, location: tuple[int | str, ...], reason: str) -> None:
+        self.location = tuple(part for part in location if "[" not in str(part))
+        super().__init__(f"{'.'.join(map(str, self.location))}: {reason}" if self.location else reason)
+
+
+@cache
+def adapter(model: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(model)
+
+
+def validated(model: type[T], raw: object) -> T:
+    """Keeps unknown keys and the order of keys. A known key that is null counts as absent."""
+    if not isinstance(raw, dict):
+        raise Invalid((), "must be a JSON object")
+    given = {key: value for key, value in raw.items() if value is not None or key not in model.__annotations__}
+    try:
+        return cast(T, given | adapter(cast(Any, model)).validate_python(given))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Invalid(first["loc"], first["msg"].removeprefix("Value error, ")) from None

@@ -1,0 +1,123 @@
+"""Which project a folder belongs to, found without starting git."""
+
+from __future__ import annotations
+
+import os
+
+from claude_memory.core import places
+from claude_memory.core.errors import Unusable
+
+RULES_FILE = os.path.join(".claude", "memory", "rules", "rules.json")
+_GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.quotePath=false")
+
+
+class Checkout:
+    def __init__(self, root: str, git_folder: str, key: str) -> None:
+        self.root = root  # this working tree
+        self.git_folder = git_folder
+        self.key = key  # the main working tree, which all worktrees share
+        self.rules_file = os.path.join(root, RULES_FILE)
+
+    @property
+    def opted_in(self) -> bool:
+        return os.path.lexists(self.rules_file) and not self.holds_the_store
+
+    @property
+    def holds_the_store(self) -> bool:
+        """As when ~/.claude links into a dotfiles repository. The user's own rules are never a team's."""
+        own = os.path.join(places.store_folder(), "rules", "rules.json")
+        return os.path.realpath(self.rules_file) == os.path.realpath(own)
+
+    @property
+    def branch(self) -> str:
+        head = _first_line(os.path.join(self.git_folder, "HEAD"))
+        return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else ""
+
+    def relative(self, path: str) -> str | None:
+        return relative(path, self.root)
+
+    def git(self, *arguments: str, timeout: float = 60) -> str | None:
+        """What git printed, or None if it failed."""
+        import subprocess
+
+        try:
+            done = subprocess.run(
+                [*_GIT, *arguments], cwd=self.root, capture_output=True, timeout=timeout, stdin=subprocess.DEVNULL
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            return None
+        return done.stdout.decode(errors="surrogateescape") if done.returncode == 0 else None
+
+    def commit(self, name: str) -> str | None:
+        """The full id of the commit that `name` stands for, if there is one."""
+        found = self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+        return found and found.strip()
+
+
+def find(folder: str) -> Checkout | None:
+    home = os.path.realpath(os.path.expanduser("~"))
+    root = os.path.realpath(folder)
+    while True:
+        marker = os.path.join(root, ".git")
+        if root == home:
+            return None
+        if os.path.exists(os.path.join(marker, "HEAD")):
+            return Checkout(root, marker, root)
+        if (link := _first_line(marker)).startswith("gitdir: "):
+            git_folder = os.path.join(root, link.removeprefix("gitdir: "))
+            common = _first_line(os.path.join(git_folder, "commondir"))
+            shared = os.path.realpath(os.path.join(git_folder, common))
+            key = root if not common else os.path.dirname(shared) if os.path.basename(shared) == ".git" else shared
+            return Checkout(root, git_folder, key)
+        if root == os.path.dirname(root):
+            return None
+        root = os.path.dirname(root)
+
+
+def key_for(folder: str) -> str | None:
+    """The project of something said in `folder`. A folder that is gone can't be assumed to be global."""
+    if not folder:
+        return None
+    found = find(folder)
+    return found.key if found else plain_folder(folder)
+
+
+def plain_folder(folder: str) -> str | None:
+    """A folder without git is a project too. The home folder, and those above it, are none."""
+    real, home = os.path.realpath(folder), os.path.realpath(os.path.expanduser("~"))
+    return None if os.path.join(home, "").startswith(os.path.join(real, "")) else real
+
+
+def plain_folders_up_from(folder: str) -> list[str]:
+    """What was said in a folder holds below it."""
+    found: list[str] = []
+    while (key := plain_folder(folder)) and key not in found:
+        found.append(key)
+        folder = os.path.dirname(key)
+    return found
+
+
+def relative(path: str, root: str) -> str | None:
+    """`path` from `root` with forward slashes, or None if it leads outside."""
+    real, prefix = os.path.realpath(os.path.join(root, path)), os.path.join(root, "")
+    return real[len(prefix) :].replace(os.sep, "/") if real.startswith(prefix) else None
+
+
+def confine(path: str, root: str) -> str:
+    """A repository is someone else's input: its files lead nowhere outside it, nor into .git."""
+    inside = relative(path, root)
+    if inside is None or ".git" in inside.lower().split("/"):
+        raise Unusable(f"{path} leads outside the repository's files. Replace the link or path with one inside {root}.")
+    return path
+
+
+def _first_line(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.readline(4096)).strip()
+    except OSError:
+        return ""
+
+
+def is_within(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))

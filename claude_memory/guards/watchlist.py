@@ -1,0 +1,47 @@
+"""The guards that hold in one folder."""
+
+from typing import Any
+
+from claude_memory.core import files
+from claude_memory.core.memory import Memory
+from claude_memory.index.guard_files import GuardFile
+from claude_memory.store.store import Store
+from claude_memory.text import globs
+
+
+class Watchlist:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._was_mid_change = store.is_mid_change
+        self._files = [GuardFile(store, source) for source in store.sources]
+
+    @property
+    def problems(self) -> list[str]:
+        return [file.problem for file in self._files if file.problem]
+
+    def may_concern(self, kind: str, *texts: str) -> bool:
+        found = (needle for file in self._files for scope in self._store.scopes for needle in file.needles(scope, kind))
+        return any(needle in text for needle in found for text in texts)
+
+    def memories(self) -> list[Memory]:
+        """Those with a guard in force. They hold only the fields that a guard needs."""
+        patterns, *rule_files = self._files
+        for file in self._files:
+            globs.preload(file.body["globs"])
+        ruled = {identifier for file in rule_files for identifier in file.body["ids"]}
+        own: dict[str, Any] = patterns.body["records"]
+        found = [
+            Memory(own.get(identifier), rule, self._store.held(file.source.name))
+            for file in rule_files
+            for identifier, rule in file.body["records"].items()
+        ]
+        alone = [pattern for identifier, pattern in own.items() if identifier not in ruled]
+        if self._may_have_read_half_a_change():
+            # A promotion writes the pattern before its rule, which for a moment looks like a demotion.
+            alone = [{name: value for name, value in one.items() if name != "promoted_at"} for one in alone]
+        found += map(Memory, alone)
+        return [one for one in found if one.guards and (one.is_checked_in or (one.project or "") in self._store.scopes)]
+
+    def _may_have_read_half_a_change(self) -> bool:
+        has_changed = any(files.fingerprint(file.source.path) != file.fingerprint for file in self._files)
+        return self._was_mid_change or self._store.is_mid_change or has_changed

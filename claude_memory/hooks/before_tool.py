@@ -1,0 +1,47 @@
+"""PreToolUse. Nearly every call concerns no guard, and finding that out loads as little as it can."""
+
+import os
+
+from claude_memory.claude_code import tool_calls
+from claude_memory.core.calls import ToolCall
+from claude_memory.guards import pausing
+from claude_memory.guards.watchlist import Watchlist
+from claude_memory.hooks.call import Answer, Call
+from claude_memory.text import needles
+
+
+def respond(call: Call) -> Answer:
+    tool_call = tool_calls.of(call.tool, call.input, call.text("cwd") or call.store.folder)
+    answer = _guarded(call, tool_call) if call.store.is_on("guards") else Answer()
+    is_ours = call.tool == "Bash" and tool_call.command.lstrip().startswith("claude-memory")
+    if is_ours and not answer.decision and call.store.is_on("approval"):
+        from claude_memory.hooks import approval
+
+        if approval.is_approved(call, tool_call.command):
+            return answer._replace(decision="allow", reason="It only reads memory, or adds to it.")
+    return answer
+
+
+def _guarded(call: Call, tool_call: ToolCall) -> Answer:
+    watchlist = Watchlist(call.store)
+    paths = _spellings(tool_call)
+    is_watched = watchlist.may_concern(needles.COMMAND, tool_call.command) or watchlist.may_concern(
+        needles.WRITE, *paths
+    )
+    is_noted = watchlist.may_concern(needles.NOTE, *paths)
+    if is_watched or is_noted:
+        from claude_memory.hooks import enforcing
+
+        answer = enforcing.respond(call, tool_call, watchlist.memories() if is_watched else [], is_noted)
+    else:
+        pausing.end(call.session, call.text("agent_id"))
+        answer = Answer()
+    if untold := [problem for problem in watchlist.problems if call.session.is_first(f"damage {problem}")]:
+        notice = f"claude-memory: {untold[0]} Guards last read from it still hold, but no newer ones."
+        return answer._replace(notice=notice)
+    return answer
+
+
+def _spellings(tool_call: ToolCall) -> list[str]:
+    given = os.path.join(tool_call.cwd, tool_call.path)
+    return [os.path.normpath(given), os.path.realpath(given)] if tool_call.path else []

@@ -1,0 +1,27 @@
+"""SessionStart and SubagentStart: the brief."""
+
+from claude_memory.hooks import notices
+from claude_memory.hooks.call import Answer, Call
+from claude_memory.recall import brief
+
+_WITHOUT_CLAUDE_MD = ("Explore", "Plan")
+
+
+def respond(call: Call) -> Answer:
+    source, subagent = call.text("source"), call.event == "SubagentStart"
+    if source in ("compact", "clear"):
+        call.session.clear(call.told)
+    elif source == "startup":
+        call.session.prune_others()
+    notice = "" if subagent or source == "compact" else notices.at_start(call)
+    if not call.store.is_on("brief"):
+        return Answer(notice=notice)
+    composed = brief.compose(
+        call.store,
+        call.session_id,
+        resumed=source in ("compact", "resume", "fork"),
+        subagent=subagent,
+        reads_claude_md=not (subagent and call.text("agent_type") in _WITHOUT_CLAUDE_MD),
+    )
+    call.note(composed.used, composed.ids, composed.text, sessions=int(source in ("startup", "clear")))
+    return Answer(context=composed.text, notice=notice)

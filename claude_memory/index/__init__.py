@@ -1,0 +1,1 @@
+"""All that is derived from the files, and all SQL. It decides who sees a row."""

@@ -1,0 +1,29 @@
+"""Notes which items contradict each other as they are indexed, so that no reader has to compare texts."""
+
+import json
+
+from claude_memory.index.database import Database
+from claude_memory.text import conflicts
+
+# Texts that differ in one word from this many others are a list of cases, and would cost their square to compare.
+_CROWD = 64
+
+
+def add(db: Database, n: int, identifier: str, packed: str) -> None:
+    held = conflicts.unpack(packed)
+    names = json.dumps(conflicts.neighbourhoods(held))
+    near = f"""SELECT DISTINCT near.n FROM json_each(?) CROSS JOIN neighbours near ON name = value AND near.n IN
+        (SELECT n FROM neighbours WHERE name = value ORDER BY n DESC LIMIT {_CROWD})"""
+    sql = f"SELECT n, stance FROM ({near}) CROSS JOIN items USING (n) CROSS JOIN docs USING (n) WHERE id != ?"
+    for other, theirs in db.rows(sql, names, identifier):
+        if found := conflicts.clash(held, conflicts.unpack(theirs)):
+            is_clear = found is conflicts.Clash.CLEAR
+            db.rows("REPLACE INTO clashes VALUES (?1, ?2, ?3), (?2, ?1, ?3)", n, other, is_clear)
+    db.rows("INSERT OR IGNORE INTO neighbours SELECT value, ? FROM json_each(?)", n, names)
+
+
+def remove(db: Database, n: int, packed: str) -> None:
+    names = json.dumps(conflicts.neighbourhoods(conflicts.unpack(packed)))
+    db.rows("DELETE FROM neighbours WHERE n = ? AND name IN (SELECT value FROM json_each(?))", n, names)
+    db.rows("DELETE FROM clashes WHERE other = ?1 AND n IN (SELECT other FROM clashes WHERE n = ?1)", n)
+    db.rows("DELETE FROM clashes WHERE n = ?", n)

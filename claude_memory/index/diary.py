@@ -1,0 +1,269 @@
+"""The diary folder, and its index. Excluded projects and private lines do not exist for its readers."""
+
+import contextlib
+import json
+import os
+from functools import cached_property
+from typing import NamedTuple
+
+from claude_memory.core import files, limits, projects
+from claude_memory.core.errors import BadInput, Busy, NotFound, Unusable
+from claude_memory.index import database
+from claude_memory.index.database import PARTIAL, literal
+from claude_memory.index.veil import Veil
+from claude_memory.index.visibility import Visibility
+from claude_memory.store.checkpoint import Checkpoint
+from claude_memory.store.entry import Entry
+from claude_memory.store.store import Store
+
+SOURCE = "diary"
+LOG = os.path.join("reflections", "processed.log")
+# How far an entry has been reflected on: not at all, by code with leads left for Claude, or fully.
+NEW, AWAITING, DONE = "new", "awaiting", "done"
+_HURRIED_ENTRIES = 300
+
+
+class Listing(NamedTuple):
+    """What is known of an entry without reading it."""
+
+    name: str
+    session: str
+    project: str
+    updated: str
+    digest: str
+    reflected: str
+    is_open: bool
+    offset: int
+    problem: str  # why it can't be read
+
+    @property
+    def source(self) -> str:
+        """As a pattern cites it."""
+        return f"diary/{self.name}"
+
+
+class Summary(NamedTuple):
+    title: str
+    checkpoint: Checkpoint
+
+
+class Entries(NamedTuple):
+    """Which entries are wanted. By default, those that hold here."""
+
+    all_projects: bool = False
+    project: str | None = None  # only this one
+    states: tuple[str, ...] = ()
+    since: str = ""
+    before: str = ""
+    day: str = ""  # in the name
+    only_open: bool = False
+    only_unfinished: bool = False  # with a checkpoint that is
+    only_unreadable: bool = False
+
+
+EVERY_ENTRY = Entries(all_projects=True)
+PENDING = (NEW, AWAITING)
+
+
+class Diary:
+    def __init__(self, store: Store) -> None:
+        self.store, self.db = store, database.of(store)
+        self.folder = store.path("diary")
+        self._taken: set[str] | None = None
+        with contextlib.suppress(Busy) if store.hurried else contextlib.nullcontext():
+            self.refresh()
+
+    @cached_property
+    def veil(self) -> Veil:
+        return Veil(self.store)
+
+    def select(self, wanted: Entries, oldest_first: bool = False, limit: int = -1) -> list[Listing]:
+        order = "updated, name" if oldest_first else "updated DESC, n DESC"
+        return self._listed(self.condition(wanted), order=f"{order} LIMIT {limit}")
+
+    def count(self, wanted: Entries) -> int:
+        return int(self.db.one(f"SELECT count(*) FROM entries WHERE {self.condition(wanted)}"))
+
+    def condition(self, wanted: Entries) -> str:
+        sees = Visibility(self.store, wanted.all_projects or wanted.project is not None)
+        conditions = {
+            sees.entries_here: True,
+            f"project = {literal(wanted.project or '')}": wanted.project is not None,
+            f"reflected IN ({literal(*wanted.states)})": wanted.states,
+            f"updated >= {literal(wanted.since)}": wanted.since,
+            f"updated != '' AND updated < {literal(wanted.before)}": wanted.before,
+            f"instr(name, {literal(wanted.day)}) = 1 AND problem = ''": wanted.day,
+            "is_open": wanted.only_open,
+            "is_unfinished": wanted.only_unfinished,
+            "problem != ''": wanted.only_unreadable,
+        }
+        return " AND ".join(condition for condition, applies in conditions.items() if applies)
+
+    def _listed(self, where: str, *values: object, order: str = "name") -> list[Listing]:
+        sql = f"SELECT {', '.join(Listing._fields)} FROM entries WHERE {where} ORDER BY {order}"
+        return list(map(Listing._make, self.db.rows(sql, *values)))
+
+    def of_session(self, session: str | None) -> list[Listing]:
+        return self._listed(f"session = ? AND {self.condition(EVERY_ENTRY)}", session) if session else []
+
+    def find(self, name: str) -> Listing | None:
+        """By file name, with or without its folder and ending, or by session id."""
+        base = os.path.basename(name).encode(errors="replace").decode()
+        named = self._listed(f"name IN (?, ?) AND {self.condition(EVERY_ENTRY)}", base, f"{base}.md")
+        found = named or self.of_session(base.removeprefix("session:").removesuffix(".jsonl"))
+        return found[0] if found else None
+
+    def resolve(self, name: str) -> Listing:
+        if not name.strip():
+            raise BadInput("Name a diary entry. `claude-memory diary list` shows them.")
+        if found := self.find(name):
+            return found
+        raise NotFound(f"No diary entry is named {name!r}. `claude-memory diary list` shows them.")
+
+    def around(self, listing: Listing, limit: int) -> tuple[list[Listing], list[Listing]]:
+        """Its project's entries just before it and just after it, in order."""
+        place = listing.project, listing.updated, listing.name
+        before = self._listed(
+            "project = ? AND (updated, name) < (?, ?)", *place, order=f"updated DESC, name DESC LIMIT {limit}"
+        )
+        return before[::-1], self._listed(
+            "project = ? AND (updated, name) > (?, ?)", *place, order=f"updated, name LIMIT {limit}"
+        )
+
+    def by_project(self, wanted: Entries) -> dict[str, tuple[int, str]]:
+        """Each project's count of entries, and the time of its latest."""
+        sql = f"SELECT project, count(*), max(updated) FROM entries WHERE {self.condition(wanted)} GROUP BY project"
+        return {project: (count, latest) for project, count, latest in self.db.rows(sql)}
+
+    def summary(self, listing: Listing) -> Summary:
+        if self.veil and not listing.problem:
+            return _summary(self.read(listing.name))
+        title, checkpoint = json.loads(self.db.one("SELECT summary FROM entries WHERE name = ?", listing.name))
+        return Summary(title, Checkpoint(*checkpoint))
+
+    def read(self, name: str) -> Entry:
+        """The entry as this actor may see it."""
+        whole = self.read_whole(name)
+        if not self.veil:
+            return whole
+        shown = [line for line in whole.text.split("\n") if not self._is_hidden(line, whole)]
+        return Entry(name, "\n".join(shown))
+
+    def _is_hidden(self, line: str, entry: Entry) -> bool:
+        is_heading = line.startswith(("# Session", "**Date", "**Time", "**Session ID", "**Project", "<!-- notes by"))
+        return not is_heading and self.veil.hides(line, entry.name, entry.session)
+
+    # What follows is for writers, which must know of every entry and line, and show none.
+
+    def read_whole(self, name: str) -> Entry:
+        return Entry(name, files.decode(self.raw(name), os.path.join(self.folder, name)))
+
+    def raw(self, name: str) -> bytes:
+        return self.store.read("diary", name, limit=2 * limits.DIARY_BYTES) or b""
+
+    def whole_listing(self, session: str | None = None) -> list[Listing]:
+        return self._listed("1") if session is None else self._listed("session = ?", session)
+
+    def holds_mark(self, mark: str) -> bool:
+        return bool(self.db.one("SELECT 1 FROM marks WHERE mark = ?", mark))
+
+    def save(self, texts: dict[str, bytes], seen: dict[str, str]) -> None:
+        """Capture's write. It is not a change to undo, and leaves patterns alone."""
+        with self.store:
+            was_current = self.is_current
+            files.private_folder(self.folder)
+            paths = {name: os.path.join(self.folder, name) for name in texts}
+            self.store.commit(
+                {paths[name]: texts[name] for name in texts}, {}, {paths[name]: seen[name] for name in seen}
+            )
+            self._index(list(texts), self._fingerprint() if was_current else PARTIAL, False)
+
+    def new_name(self, day: str) -> str:
+        """Call it under the lock, and write the entry before releasing it."""
+        if self._taken is None:
+            self._taken = {name.lower() for name in self._names()}
+        number = 1
+        while (name := f"{day}-session-{number}.md") in self._taken:
+            number += 1
+        self._taken.add(name)
+        return name
+
+    def _fingerprint(self) -> str:
+        return f"{files.fingerprint(self.folder)} {files.fingerprint(self.store.path(LOG))}"
+
+    def _names(self) -> list[str]:
+        names = os.listdir(self.folder) if os.path.isdir(self.folder) else []
+        return [name for name in names if name.lower().endswith(".md") and name[0] != "." and name.isprintable()]
+
+    @property
+    def is_current(self) -> bool:
+        return (self.db.fingerprint(SOURCE) or "absent absent") == self._fingerprint()
+
+    def refresh(self) -> None:
+        """A hook looks only at the folder's times, and so misses an edit in place until the next command."""
+        self._taken = None
+        if self.store.hurried and self.is_current:
+            return
+        with self.store:
+            fingerprint = self._fingerprint()
+            known = dict(self.db.rows("SELECT name, fingerprint FROM entries"))
+            present = {name: files.fingerprint(os.path.join(self.folder, name)) for name in self._names()}
+            changed = sorted((name for name in present | known if present.get(name) != known.get(name)), reverse=True)
+            if changed or not self.is_current:
+                finished = not self.store.hurried or len(changed) <= _HURRIED_ENTRIES
+                self._index(
+                    changed if finished else changed[:_HURRIED_ENTRIES], fingerprint if finished else PARTIAL, True
+                )
+
+    def _index(self, names: list[str], fingerprint: str, log_changed: bool) -> None:
+        with self.db.transaction():
+            for name in names:
+                self._index_one(name)
+            if log_changed:
+                self._apply_log()
+            self.db.note_source(SOURCE, fingerprint)
+
+    def _index_one(self, name: str) -> None:
+        before = self.db.rows("SELECT n, digest, reflected FROM entries WHERE name = ?", name)
+        for n, _, _ in before:
+            for row in self.db.column("SELECT id FROM passages WHERE n = ?", n):
+                self.db.rows("DELETE FROM passage_words WHERE rowid = ?", row)
+            for table in ("entries", "marks", "passages"):
+                self.db.rows(f"DELETE FROM {table} WHERE n = ?", n)
+        fingerprint = files.fingerprint(os.path.join(self.folder, name))
+        if fingerprint == "absent":
+            return
+        try:
+            entry, problem = self.read_whole(name), ""
+        except Unusable as error:
+            entry, problem = Entry("", ""), str(error)
+        folder = os.path.expanduser(entry.folder)
+        project = (projects.key_for(folder) if os.path.isabs(folder) else None) or ""
+        digest, summary = "" if problem else entry.digest, _summary(entry)
+        reflected = next((state for _, known, state in before if known == digest), NEW)
+        listing = Listing(
+            name, entry.session, project, entry.updated, digest, reflected, entry.is_open, entry.offset, problem
+        )
+        columns = ", ".join([*Listing._fields, "fingerprint", "is_unfinished", "searchable", "summary"])
+        values = *listing, fingerprint, summary.checkpoint.is_unfinished, False, json.dumps(summary)
+        n = self.db.insert(f"entries({columns})", *values)
+        self.db.connection.executemany(
+            "REPLACE INTO marks VALUES (?, ?)", [(n, line.mark) for line in entry.words if line.mark]
+        )
+
+    def _apply_log(self) -> None:
+        """Lines are `entry | date | report | digest | state`. claude-diary writes the first three."""
+        self.db.rows("UPDATE entries SET reflected = ? WHERE reflected != ?", NEW, NEW)
+        text = (self.store.read(LOG) or b"").decode("utf-8-sig", errors="replace")
+        rows = [[part.strip() for part in line.split("|")] + ["", "", "", ""] for line in text.splitlines()]
+        self.db.connection.executemany(
+            # Format 1's "done" was also written for words that no model had seen.
+            f"UPDATE entries SET reflected = CASE WHEN ?1 = '{AWAITING}' "
+            "OR (?1 = 'done' AND EXISTS (SELECT 1 FROM marks WHERE marks.n = entries.n)) "
+            f"THEN '{AWAITING}' ELSE '{DONE}' END WHERE name = ?2 AND ?3 IN ('', digest)",
+            [(row[4], os.path.basename(row[0]), row[3]) for row in rows],
+        )
+
+
+def _summary(entry: Entry) -> Summary:
+    return Summary(entry.title(), entry.checkpoint())

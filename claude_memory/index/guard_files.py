@@ -1,0 +1,65 @@
+"""The guards of one source, read straight from its file and kept in a small one.
+
+A guard must answer while a writer holds the lock, the index is rebuilt, or the file is damaged. So this takes no lock,
+needs no SQLite, and falls back on what it last read. Its first line says which calls need the rest.
+"""
+
+import json
+import os
+import zlib
+from functools import cached_property
+from typing import Any
+
+from claude_memory.core import files
+from claude_memory.core.errors import Unusable
+from claude_memory.store.sources import Source
+from claude_memory.store.store import Store
+
+_VERSION = 1  # Raise it when anything computed into these files changes.
+_EMPTY_HEAD: dict[str, Any] = {"needles": {}, "problem": "", "fingerprint": "absent", "settled": True}
+_EMPTY_BODY: dict[str, Any] = {"records": {}, "ids": [], "globs": {}, "checked": {}}
+
+
+class GuardFile:
+    def __init__(self, store: Store, source: Source) -> None:
+        self.source = source
+        self._path = store.path("cache", "guards", f"{zlib.crc32(os.fsencode(source.path)):08x}-{_VERSION}")
+        fingerprint = files.fingerprint(source.path)
+        self._head, self._kept_body = self._load() if fingerprint != "absent" else (_EMPTY_HEAD, b"")
+        self.fingerprint = fingerprint
+        if self._head["fingerprint"] != fingerprint or not self._head["settled"]:
+            self._read_again()
+
+    @property
+    def problem(self) -> str:
+        return str(self._head["problem"])
+
+    def needles(self, scope: str, kind: str) -> list[str]:
+        """A call of this kind can concern this project's records only if it holds one of these."""
+        return list(self._head["needles"].get(scope, {}).get(kind, ()))
+
+    @cached_property
+    def body(self) -> dict[str, Any]:
+        """`records` that have a guard, by id; the `ids` of all rules; and prepared `globs`."""
+        try:
+            return _EMPTY_BODY | dict(json.loads(self._kept_body or b"{}"))
+        except ValueError:
+            return _EMPTY_BODY
+
+    def _load(self) -> tuple[dict[str, Any], bytes]:
+        try:
+            crc, head, body = (files.read(self._path) or b"").split(b"\n", 2)
+            if int(crc) == zlib.crc32(body, zlib.crc32(head)):
+                return json.loads(head), body
+        except (ValueError, OSError, Unusable):
+            pass
+        return _EMPTY_HEAD, b""
+
+    def _read_again(self) -> None:
+        from claude_memory.index import guard_reading
+
+        settled = files.is_settled(self.fingerprint)
+        head, self.body = guard_reading.read(self.source, self.body)
+        self._head = head | {"fingerprint": self.fingerprint, "settled": settled}
+        head_line, body = files.json_line(self._head), files.json_line(self.body)
+        files.keep(self._path, b"%d\n%b\n%b" % (zlib.crc32(body, zlib.crc32(head_line)), head_line, body))

@@ -1,0 +1,164 @@
+"""Picks the guarded records out of a source, however damaged it is."""
+
+import json
+import re
+import zlib
+from typing import Any
+
+from claude_memory.core import files, limits, projects
+from claude_memory.core.errors import Unusable
+from claude_memory.core.memory import guards_of
+from claude_memory.store.sources import PATTERNS, Source
+from claude_memory.text import globs, needles
+
+Record = dict[str, Any]
+# All that decides whether a guard is in force, and what it says.
+_DECISIVE = (
+    "id",
+    "pattern",
+    "rule",
+    "guard",
+    "project",
+    "active",
+    "status",
+    "inferred",
+    "private",
+    "promoted_at",
+    "why",
+)
+_CHANGED_BY_USE = ("accessCount", "lastAccessed")
+
+
+def read(source: Source, last_good: Record) -> tuple[Record, Record]:
+    """The head and the body of a guard file."""
+    reading = _Reading(source, last_good)
+    try:
+        path = projects.confine(source.path, source.root) if source.root else source.path
+        if source.name == PATTERNS:
+            reading.patterns(files.read(path) or b"")
+        else:
+            reading.rules(files.read(path, limits.RULES_BYTES))
+    except (Unusable, OSError) as error:
+        reading.problem = str(error)
+        reading.records, reading.ids = last_good["records"] | reading.records, last_good["ids"] + reading.ids
+    wanted = {
+        glob for record in reading.records.values() for guard in guards_of(record) for glob in guard.get("paths", ())
+    }
+    prepared = {glob: last_good["globs"].get(glob) or globs.prepare([glob]) for glob in wanted}
+    head = {"needles": reading.needles(), "problem": reading.problem}
+    return head, {"records": reading.records, "ids": reading.ids, "globs": prepared, "checked": reading.checked}
+
+
+class _Reading:
+    def __init__(self, source: Source, last_good: Record) -> None:
+        self.source, self.last_good = source, last_good
+        self.records: dict[str, Record] = {}
+        self.ids: list[str] = []
+        self.checked: dict[str, Record] = {}  # by a checksum of the record as written, so that pydantic runs once
+        self.notes: list[Record] = []  # that have paths of their own
+        self.problem = ""
+
+    def patterns(self, data: bytes) -> None:
+        files.refuse_utf16(data, self.source.path)
+        starts = {data.rfind(b"\n", 0, found.start()) + 1 for found in re.finditer(rb'"(?:guard|paths)"', data)}
+        ends: dict[str, int] = {}
+        for start in sorted(starts):
+            end = found if (found := data.find(b"\n", start)) >= 0 else len(data)
+            line = data[start:end].removeprefix(files.BOM)
+            try:
+                record = self._take(json.loads(line))
+            except (ValueError, RecursionError):
+                record = self._last_good(line.decode(errors="replace"), data.count(b"\n", 0, start) + 1)
+            if record:
+                ends[record["id"]] = end
+        self._drop_shadowed(data, ends)
+
+    def _drop_shadowed(self, data: bytes, ends: dict[str, int]) -> None:
+        """Of several lines with one id, the last counts."""
+        after = min(ends.values(), default=len(data))
+        for found in re.compile(rb'"id": ?"([^"\n]+)"').finditer(data, after):
+            identifier = found[1].decode(errors="replace")
+            if found.start() > ends.get(identifier, len(data)) and _is_whole_line(data, found.start()):
+                self.records.pop(identifier, None)
+
+    def rules(self, data: bytes | None) -> None:
+        try:
+            self._rules(files.parse_object(data, self.source.path))
+        except Unusable:
+            # The commonest slip is a comma too many, and a file that was never whole has no last good guards.
+            mended = re.sub(rb",(?=\s*[}\]])", b"", data or b"")
+            if mended != data:
+                self._rules(files.parse_object(mended, self.source.path))
+            raise
+
+    def _rules(self, document: Record) -> None:
+        written = document.get("rules", [])
+        if not isinstance(written, list):
+            raise Unusable(f"{self.source.path}: `rules` must be a list.")
+        for raw in written:
+            record = self._take(raw)
+            if record or (isinstance(raw, dict) and isinstance(raw.get("id"), str)):
+                self.ids.append((record or raw)["id"])
+
+    def _take(self, raw: Any) -> Record | None:
+        if not isinstance(raw, dict):
+            return None
+        if raw.get("paths"):
+            self.notes.append(raw)
+        if not raw.get("guard"):
+            return None
+        lasting = {name: value for name, value in raw.items() if name not in _CHANGED_BY_USE}
+        key = str(zlib.crc32(files.json_line(lasting)))
+        self.checked[key] = self.last_good["checked"].get(key) or self._check(lasting)
+        self.problem = self.problem or self.checked[key]["problem"]
+        if record := self.checked[key]["record"]:
+            self.records[record["id"]] = record
+        return record or self._last_good(json.dumps(raw, ensure_ascii=False))
+
+    def _check(self, raw: Record) -> Record:
+        """A slip in a field that has no bearing on the guard is named, and does not stop it."""
+        problem = ""
+        for attempt in (raw, {name: raw[name] for name in _DECISIVE if name in raw}):
+            try:
+                record = self._validated(attempt)
+            except ValueError as error:
+                problem = problem or f"{self.source.path}: a guarded record is damaged ({error})."
+            else:
+                return {"record": {name: record[name] for name in _DECISIVE if name in record}, "problem": problem}
+        return {"record": None, "problem": problem}
+
+    def _validated(self, raw: Record) -> Record:
+        from claude_memory.core.models import Rule, validated
+        from claude_memory.store import records
+
+        if self.source.name == PATTERNS:
+            return dict(records.pattern_from(raw))
+        rule = validated(Rule, raw)
+        return dict(records.as_pattern(records.rule_id(rule), rule))
+
+    def _last_good(self, damaged: str, line: int | None = None) -> Record | None:
+        """The record that this text used to be."""
+        if line:
+            self.problem = self.problem or f"{self.source.path}:{line}: not valid JSON."
+        for record in self.last_good["records"].values():
+            if any(json.dumps(record[name], ensure_ascii=False) in damaged for name in ("id", "pattern")):
+                return dict(self.records.setdefault(record["id"], record))
+        return None
+
+    def needles(self) -> dict[str, dict[str, list[str]]]:
+        """By project, and then by kind of call."""
+        found: dict[str, dict[str, set[str]]] = {}
+        pairs = [(one, pair) for one in self.records.values() for guard in guards_of(one) for pair in needles.of(guard)]
+        pairs += [(note, pair) for note in self.notes for pair in needles.of_note(note["paths"])]
+        for record, (kind, needle) in pairs:
+            scope = "" if self.source.root else str(record.get("project") or "")
+            found.setdefault(scope, {}).setdefault(kind, set()).add(needle)
+        return {scope: {kind: sorted(own) for kind, own in kinds.items()} for scope, kinds in found.items()}
+
+
+def _is_whole_line(data: bytes, at: int) -> bool:
+    try:
+        json.loads(data[data.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0])
+    except (ValueError, RecursionError):
+        return False
+    return True

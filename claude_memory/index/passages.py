@@ -1,0 +1,103 @@
+"""The diary line by line, for search and for reflection. It is indexed when first needed, so capture never pays."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from claude_memory.core.period import Period
+from claude_memory.index.database import literal
+from claude_memory.index.diary import EVERY_ENTRY, PENDING, Diary, Entries
+from claude_memory.index.words import any_of
+from claude_memory.store import bullets
+from claude_memory.store.entry import Entry
+from claude_memory.text import terms
+
+USERS_KINDS = ("said", "objected")
+_COLUMNS = "name, session, project, kind, at, mark, passages.text, after"
+_MATCHING = "passage_words CROSS JOIN passages ON passages.id = passage_words.rowid CROSS JOIN entries USING (n)"
+
+
+class Passage(NamedTuple):
+    entry: str
+    session: str
+    project: str
+    kind: str  # a captured line's kind; or "note"; or "lesson", for a bullet that only a model can word
+    at: str
+    mark: str  # the same wherever this line occurs; for a failure, its signature
+    text: str
+    after: str
+
+
+class Passages:
+    def __init__(self, diary: Diary) -> None:
+        self._diary, self._db = diary, diary.db
+        with diary.store, self._db.transaction():
+            for n, name in self._db.rows("SELECT n, name FROM entries WHERE NOT searchable AND problem = ''"):
+                for kind, at, mark, text, after in _lines(diary.read_whole(name)):
+                    row = self._db.insert("passages", None, n, kind, at, mark, text, after)
+                    self._db.insert("passage_words(rowid, text)", row, " ".join(terms.of_passage(text)))
+                self._db.rows("UPDATE entries SET searchable = 1 WHERE n = ?", n)
+
+    def unreflected(self, among: Entries) -> list[Passage]:
+        """What a model could learn from, in entries that are not yet fully read."""
+        return self._select(among._replace(states=PENDING), f"kind IN ({literal(*USERS_KINDS, 'lesson')})")
+
+    def marked(self, marks: list[str], project: str) -> list[Passage]:
+        where = "passages.id IN (SELECT id FROM passages WHERE mark IN (SELECT value FROM json_each(?)))"
+        return self._select(Entries(project=project), where, json.dumps(marks))
+
+    def dialogue(self, entry: str) -> list[Passage]:
+        return self._select(EVERY_ENTRY, f"name = ? AND kind IN ({literal(*USERS_KINDS, 'concluded')})", entry)
+
+    def recurring_failures(self, project: str, sessions: int) -> list[str]:
+        """Their signatures, the commonest first."""
+        sql = (
+            "SELECT mark FROM entries CROSS JOIN passages USING (n) WHERE project = ? AND kind = 'failed' "
+            "GROUP BY mark HAVING count(DISTINCT n) >= ? ORDER BY count(DISTINCT n) DESC, mark"
+        )
+        return self._db.column(sql, project, sessions)
+
+    def rank(
+        self, wanted: list[str], limit: int, among: Entries, period: Period, users_only: bool = False
+    ) -> dict[Passage, float]:
+        """By BM25, best first. A wanted term may be a phrase."""
+        kinds = f"kind IN ({literal(*USERS_KINDS)})" if users_only else "kind != 'lesson'"
+        sql = (
+            f"SELECT {_COLUMNS}, -bm25(passage_words) AS score FROM {_MATCHING} WHERE passage_words MATCH ? "
+            f"AND {kinds} AND at BETWEEN ? AND ? AND {self._diary.condition(among)} "
+            "ORDER BY score DESC, at DESC LIMIT ?"
+        )
+        rows = self._db.rows(sql, any_of(wanted), *period, limit)
+        return {shown: score for *columns, score in rows if (shown := self._shown(Passage(*columns)))}
+
+    def frequency(self, term: str) -> int:
+        return int(self._db.one("SELECT count(*) FROM passage_words WHERE passage_words MATCH ?", any_of([term])))
+
+    def _select(self, among: Entries, where: str, *values: object) -> list[Passage]:
+        sql = (
+            f"SELECT {_COLUMNS} FROM entries JOIN passages USING (n) "
+            f"WHERE {self._diary.condition(among)} AND {where} ORDER BY at, passages.id"
+        )
+        return [shown for row in self._db.rows(sql, *values) if (shown := self._shown(Passage(*row)))]
+
+    def _shown(self, passage: Passage) -> Passage | None:
+        veil = self._diary.veil
+        if veil.hides(passage.text, passage.entry, passage.session):
+            return None
+        return passage._replace(after="") if veil.hides(passage.after, passage.entry, passage.session) else passage
+
+
+def _lines(entry: Entry) -> Iterator[tuple[str, str, str, str, str]]:
+    def mark_of(text: str) -> str:
+        return f"{zlib.crc32(f'{entry.session or entry.name} {text}'.encode(errors='replace')):08x}"
+
+    for line in entry.lines:
+        at = line.at if line.at[:1].isdigit() else entry.updated
+        yield line.kind, at, line.signature or line.mark or mark_of(line.text), line.text, line.after
+    for text in entry.notes.split("\n"):
+        if text.strip() and not text.startswith(("**", "<!--", "#")):
+            yield "note", entry.updated, "", text.lstrip("-* "), ""
+    for note in bullets.of(entry):
+        if note.kind == "lesson":
+            yield "lesson", entry.updated, mark_of(note.text), note.text, ""

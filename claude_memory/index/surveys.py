@@ -1,0 +1,65 @@
+"""Questions about the store as a whole, for reports and for curating."""
+
+import json
+from typing import NamedTuple
+
+from claude_memory.core.memory import Memory
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.filters import tier_sql
+from claude_memory.index.visibility import DELIVERABLE
+from claude_memory.store.sources import PATTERNS
+
+
+class Tally(NamedTuple):
+    category: str
+    is_active: bool
+    tier: str
+    patterns: int
+
+
+class ProjectUse(NamedTuple):
+    project: str
+    last_used: float
+    patterns: int
+    decisions: int
+
+
+def tallies(catalog: Catalog) -> list[Tally]:
+    sql = (
+        f"SELECT category, live, {tier_sql()}, count(*) FROM items "
+        f"WHERE +source = ? AND kind != 'todo' AND {catalog.sees.here} GROUP BY 1, 2, 3"
+    )
+    return list(map(Tally._make, catalog.db.rows(sql, PATTERNS)))
+
+
+def by_project(catalog: Catalog) -> list[ProjectUse]:
+    sql = (
+        "SELECT scope, max(activity), count(*), sum(kind = 'decision') FROM items "
+        f"WHERE +source = ? AND scope != '' AND live AND {catalog.sees.anywhere} GROUP BY scope"
+    )
+    return list(map(ProjectUse._make, catalog.db.rows(sql, PATTERNS)))
+
+
+def never_promoted(catalog: Catalog, confidence: float, occurrences: int) -> list[Memory]:
+    """This project's and global patterns at or past these thresholds, the latest used first."""
+    sql = (
+        f"SELECT id FROM items WHERE +source = ? AND briefing = {DELIVERABLE} AND scope IN ('', ?) "
+        f"AND {catalog.sees.anywhere} AND confidence >= ? AND occurrences >= ? ORDER BY activity DESC, n DESC"
+    )
+    ids = catalog.db.column(sql, PATTERNS, catalog.store.project_key or "", confidence, occurrences)
+    return [memory for memory in catalog.memories(ids) if not memory.is_rule]
+
+
+def twins_across_projects(catalog: Catalog) -> list[list[Memory]]:
+    """Groups of one pattern that was learned in several projects, and is not yet global."""
+    sql = (
+        "SELECT json_group_array(id) FROM wordings CROSS JOIN items USING (n) "
+        f"WHERE source = ? AND live AND kind != 'todo' AND {catalog.sees.anywhere} "
+        "AND crc IN (SELECT crc FROM wordings GROUP BY crc HAVING count(*) > 1) "
+        "GROUP BY crc HAVING count(DISTINCT scope) > 1 AND min(scope) != ''"
+    )
+    return [catalog.memories(json.loads(ids)) for ids in catalog.db.column(sql, PATTERNS)]
+
+
+def cited_sources(catalog: Catalog) -> set[str]:
+    return set(catalog.db.column("SELECT DISTINCT needle FROM triggers WHERE kind = 'source'"))

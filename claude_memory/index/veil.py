@@ -1,0 +1,44 @@
+"""Keeps the diary lines that a private pattern came from out of an agent's sight."""
+
+import json
+
+from claude_memory.index import freshness
+from claude_memory.index.database import DOC
+from claude_memory.store.store import Store
+
+# A shorter quote, such as "no, thanks", is hidden only in the entry that it is cited from.
+_DISTINCTIVE_CHARACTERS = 16
+_SAME_SUBJECT = 0.5
+
+
+class Veil:
+    def __init__(self, store: Store) -> None:
+        self._phrases: set[str] = set()
+        self._cited: dict[str, list[str]] = {}
+        sql = f"SELECT {DOC} FROM items JOIN docs USING (n) WHERE private"
+        for pattern in map(json.loads, freshness.current(store).column(sql) if store.actor.is_agent else ()):
+            quotes = [seen["quote"] for seen in pattern.get("sightings", ()) if "quote" in seen]
+            texts = [pattern["pattern"], *pattern.get("wordings", ())]
+            self._phrases.update(map(_flat, texts + [one for one in quotes if len(one) >= _DISTINCTIVE_CHARACTERS]))
+            for source in pattern.get("source_diaries", ()):
+                self._cited.setdefault(source.removeprefix("diary/").removeprefix("session:"), []).extend(
+                    texts + quotes
+                )
+
+    def __bool__(self) -> bool:
+        return bool(self._phrases)
+
+    def hides(self, line: str, entry: str, session: str) -> bool:
+        if not self:
+            return False
+        from claude_memory.text import grounding
+
+        flat, cited = _flat(line), self._cited.get(entry, []) + self._cited.get(session, [])
+        if any(phrase in flat for phrase in (*self._phrases, *map(_flat, cited))):
+            return True
+        return any(grounding.overlap(line, text) >= _SAME_SUBJECT for text in cited)
+
+
+def _flat(text: str) -> str:
+    """Letters and digits alone, so that no escaping, spacing or case makes a difference."""
+    return "".join(filter(str.isalnum, text.casefold())) or text

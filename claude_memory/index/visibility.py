@@ -1,0 +1,44 @@
+"""Who sees which rows. Every query that answers a reader is built on these conditions."""
+
+import os
+
+from claude_memory.index.database import literal
+from claude_memory.store.sources import PATTERNS
+from claude_memory.store.store import Store
+
+# Values of `items.briefing`. A pattern that has been promoted is in force only while its rule is there.
+DELIVERABLE, BEHIND_A_RULE = 1, 2
+
+
+class Visibility:
+    """Conditions on `items`, and on `entries`."""
+
+    def __init__(self, store: Store, all_projects: bool) -> None:
+        self._store, scopes = store, literal(*store.scopes)
+        shared = [source.name for source in store.rules_sources if source.root]
+        self.rule_sources = f"source IN ({literal(*(source.name for source in store.rules_sources))})"
+        known = f"+source IN ({literal(*(source.name for source in store.sources))})"
+        # A person can still name a pattern of an excluded project, in order to erase it.
+        self.anywhere = f"{known} AND {self._not_excluded('scope')}" + (
+            " AND NOT private" if store.actor.is_agent else ""
+        )
+        self.by_id = self.anywhere if store.actor.is_agent else known
+        self.here = self.anywhere if all_projects else f"{self.anywhere} AND scope IN ({scopes})"
+        self.local_reaches = literal(*(scope for scope in store.scopes[1:] if not store.excludes(scope)), *shared)
+        self.entries_anywhere = self._not_excluded("project")
+        self.entries_here = self.entries_anywhere + ("" if all_projects else f" AND project IN ({scopes})")
+
+    def _not_excluded(self, column: str) -> str:
+        prefixes = [literal(os.path.join(folder, "")) for folder in self._store.excluded]
+        return " AND ".join(f"instr({column} || {literal(os.sep)}, {prefix}) != 1" for prefix in prefixes) or "1"
+
+    def has_its_say(self, row: str = "items") -> str:
+        """A rule's row stands in for its pattern's."""
+        has_rule = f"SELECT 1 FROM items r WHERE r.id = {row}.id AND r.{self.rule_sources}"
+        return f"({row}.source != '{PATTERNS}' OR NOT EXISTS ({has_rule}))"
+
+    @property
+    def one_per_id(self) -> str:
+        """A rule whose pattern can be seen is listed through that pattern."""
+        has_pattern = f"SELECT 1 FROM items p WHERE p.id = items.id AND source = '{PATTERNS}' AND {self.by_id}"
+        return f"(source = '{PATTERNS}' OR NOT EXISTS ({has_pattern}))"

@@ -1,0 +1,211 @@
+"""The store as one actor sees it from one folder: its paths, its lock, its settings, and which projects count."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from enum import Enum
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from claude_memory.core import files, places, projects
+from claude_memory.core.actor import Actor
+from claude_memory.core.errors import BadInput, Unusable
+from claude_memory.core.memory import Held, Memory
+from claude_memory.core.projects import Checkout
+from claude_memory.store import lock, settings
+from claude_memory.store.sources import PATTERNS, RULES, Source
+
+if TYPE_CHECKING:
+    from claude_memory.core.models import Settings
+
+PATIENCE, HOOK_PATIENCE = 60.0, 0.25
+
+
+class Pace(Enum):
+    FULL = "full"
+    LIGHT = "light"  # a plain query, which loads no library that it can do without
+    HOOK = "hook"  # light too, and would rather answer from a stale index than wait
+
+
+class Store:
+    """Lives for one command, hook call or request. `with store` holds the lock."""
+
+    def __init__(self, actor: Actor, folder: str | None = None, pace: Pace = Pace.FULL) -> None:
+        self.actor, self.pace = actor, pace
+        self.home = places.store_folder()
+        self.folder = folder or os.getcwd()
+        self.checkout = projects.find(self.folder)
+        self.patterns_file = self.path("patterns", "patterns.jsonl")
+        self.rules_file = self.path("rules", "rules.json")
+        self.is_read_only = False  # the index is then kept in memory
+        self.written = False
+        self._lock_depth = 0
+        self._unlocked_because: str | None = None
+        self._release: Callable[[], None] | None = None
+
+    @property
+    def hurried(self) -> bool:
+        return self.pace is Pace.HOOK
+
+    @property
+    def patience(self) -> float:
+        return HOOK_PATIENCE if self.hurried else PATIENCE
+
+    def path(self, *parts: str) -> str:
+        return os.path.join(self.home, *parts)
+
+    def names_in(self, folder: str) -> list[str]:
+        """The files of one of the store's folders, named from the store."""
+        entries = os.scandir(self.path(folder)) if os.path.isdir(self.path(folder)) else ()
+        return sorted(os.path.join(folder, entry.name) for entry in entries if entry.is_file() and entry.name[0] != ".")
+
+    def read(self, *parts: str, limit: int | None = None) -> bytes | None:
+        """One of the store's files. A hook reads without the lock, since each is replaced whole."""
+        if self.hurried:
+            return files.read(self.path(*parts), limit)
+        with self:
+            return files.read(self.path(*parts), limit)
+
+    def read_totals(self) -> dict[str, Any]:
+        """patterns/index.json, which also says what format the store has."""
+        path = self.path("patterns", "index.json")
+        data = self.read("patterns", "index.json")
+        try:
+            totals = files.parse_object(data, path)
+        except Unusable:
+            return {}  # The next write derives it anew.
+        files.refuse_newer_format(totals, path)
+        return totals
+
+    def __enter__(self) -> Store:
+        """Holds the lock, after finishing or undoing a change that a crash cut short."""
+        if not self._lock_depth:
+            try:
+                files.private_folder(self.home)
+                self._release = lock.acquire(self.path("lock"), self.patience, is_light=self.pace is not Pace.FULL)
+            except OSError as error:
+                if not (self.is_read_only and lock.is_read_only(error)):
+                    raise
+                self._unlocked_because = error.strerror
+        self._lock_depth += 1
+        if self._lock_depth == 1 and self._release and self.is_mid_change:
+            from claude_memory.store import inbox, journal
+
+            try:
+                for path in journal.recover(self.home):
+                    message = (
+                        f"A crash cut a change short, and {path} was edited since, so it was left as it is. Check it."
+                    )
+                    inbox.log_fault(self.home, message)
+            except BaseException:
+                self.__exit__()
+                raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock_depth -= 1
+        if not self._lock_depth and self._release:
+            self._release()
+            self._release = None
+
+    def commit(self, replaced: dict[str, bytes | None], appended: dict[str, bytes], seen: dict[str, str]) -> None:
+        from claude_memory.store import journal
+
+        if not self._release:
+            raise Unusable(
+                f"Nothing was saved: {self.path('lock')}: {self._unlocked_because}. Mend that and run this again."
+            )
+        journal.commit(self.home, replaced, appended, seen)
+        self.written = True
+
+    @property
+    def is_mid_change(self) -> bool:
+        return any(os.path.exists(self.path(name)) for name in files.JOURNALS)
+
+    @cached_property
+    def _settings(self) -> tuple[Settings, str]:
+        if self.hurried:
+            return settings.load(self.home)
+        with self:
+            return settings.load(self.home)
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings[0]
+
+    @property
+    def settings_error(self) -> str:
+        return self._settings[1]
+
+    def is_on(self, hook_kind: str) -> bool:
+        switched = os.environ.get("CLAUDE_MEMORY_HOOKS_OFF", "").lower().replace(",", " ").split()
+        return not {hook_kind, "all", "1"} & {*switched, *self.settings["hooks_off"]}
+
+    @cached_property
+    def excluded(self) -> list[str]:
+        """Folders whose projects are neither recorded nor shown."""
+        return [os.path.realpath(os.path.expanduser(path)) for path in self.settings["exclude_projects"]]
+
+    def excludes(self, folder: str | None) -> bool:
+        if not folder or not self.excluded:
+            return False
+        names = os.path.realpath(folder), projects.key_for(folder) or ""
+        return any(projects.is_within(name, excluded) for name in names for excluded in self.excluded)
+
+    def may_show(self, memory: Memory) -> bool:
+        """For guards, which are read beside the index. `Visibility` says the same in SQL."""
+        return not (self.actor.is_agent and memory.is_private) and not self.excludes(memory.project)
+
+    def refuse_if_excluded(self, folder: str | None) -> None:
+        if self.excludes(folder):
+            raise BadInput("That project is in `exclude_projects`, so nothing of it is recorded. Nothing was saved.")
+
+    @property
+    def records_here(self) -> bool:
+        return self.is_on("capture") and not self.excludes(self.folder)
+
+    @cached_property
+    def project_key(self) -> str | None:
+        return self.checkout.key if self.checkout else projects.plain_folder(self.folder)
+
+    def checkout_of(self, key: str) -> Checkout | None:
+        """The repository of a pattern's `project`, if it is still there. In a worktree, that is the worktree."""
+        found = self.checkout if key == self.project_key else projects.find(key)
+        return found if found and found.key == key else None
+
+    @cached_property
+    def members(self) -> list[Checkout]:
+        """This repository, then the others of its workspace."""
+        found = {self.checkout.key: self.checkout} if self.checkout else {}
+        for folders in self.settings["workspaces"].values() if found else ():
+            group = [member for folder in folders if (member := projects.find(os.path.expanduser(folder)))]
+            if any(member.key == self.project_key for member in group):
+                found |= {member.key: member for member in group if member.key not in found}
+        return list(found.values())
+
+    @cached_property
+    def scopes(self) -> list[str]:
+        """The projects whose memory holds here. The first, "", is the global one."""
+        if not self.checkout:
+            return ["", *projects.plain_folders_up_from(self.folder)]
+        return ["", *(member.key for member in self.members)]
+
+    @cached_property
+    def rules_sources(self) -> list[Source]:
+        shared = [member for member in self.members if not member.holds_the_store]
+        return [Source(RULES, self.rules_file), *(Source(one.rules_file, one.rules_file, one.root) for one in shared)]
+
+    @property
+    def block_sources(self) -> list[Source]:
+        """The rules files whose blocks a session here loads: the user's, and this repository's."""
+        return [source for source in self.rules_sources if self.held(source.name) is not Held.ELSEWHERE]
+
+    @property
+    def sources(self) -> list[Source]:
+        return [Source(PATTERNS, self.patterns_file), *self.rules_sources]
+
+    def held(self, source_name: str) -> Held:
+        if source_name in (PATTERNS, RULES):
+            return Held.BY_USER
+        return Held.HERE if self.checkout and source_name == self.checkout.rules_file else Held.ELSEWHERE

@@ -1,0 +1,1 @@
+"""Operations that reach across the tiers: undo, purge, compact, relocate and configure."""
