@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from claude_memory.core import data
 from claude_memory.core.memory import Memory
 from claude_memory.core.period import ALWAYS, Period
-from claude_memory.diary import searching
+from claude_memory.diary import notes, searching
 from claude_memory.index.catalog import Catalog
 from claude_memory.index.diary import PENDING, Diary, Entries, Listing
 from claude_memory.index.passages import USERS_KINDS, Passage
@@ -70,12 +70,14 @@ def _titled(diary: Diary, one: Listing) -> Titled:
 
 
 def entries(store: Store, all_projects: bool = False, pending: bool = False) -> list[Titled]:
+    notes.catch_up_put_off(store)
     diary = Diary(store)
     return [_titled(diary, one) for one in diary.select(Entries(all_projects, states=PENDING if pending else ()))]
 
 
 def search(store: Store, text: str, limit: int, all_projects: bool = False, period: Period = ALWAYS) -> list[Found]:
     query.check_length(text)
+    notes.catch_up_put_off(store)
     diary, wanted = Diary(store), set(terms.of_query(text))
     return [
         Found(

@@ -10,6 +10,7 @@ from claude_memory.core.errors import BadInput
 from claude_memory.diary import capture
 from claude_memory.index.diary import Diary, Entries
 from claude_memory.store import entry as entries
+from claude_memory.store import inbox
 from claude_memory.store.checkpoint import Checkpoint
 from claude_memory.store.entry import Entry, Line
 from claude_memory.store.store import Store
@@ -37,10 +38,18 @@ def catch_up(store: Store, session: str | None) -> None:
 
 
 def catch_up_open(store: Store, current: str | None) -> None:
-    """A session that was killed, or whose last hook found the lock held, has words still to be captured."""
+    """A session that was killed has words still to be captured."""
+    catch_up_put_off(store)
     unended = Diary(store).select(Entries(all_projects=True, only_open=True), limit=20)
     for session in dict.fromkeys([current, *(one.session for one in unended)]):
         catch_up(store, session)
+
+
+def catch_up_put_off(store: Store) -> None:
+    """The next hook still comes back to these, to learn from them."""
+    for payload in inbox.put_off_so_far(store) if store.is_on("capture") and not store.is_read_only else ():
+        is_open = payload["hook_event_name"] != "SessionEnd"
+        capture.session(store, payload["transcript_path"], payload["session_id"], is_open)
 
 
 def add(store: Store, text: str, session: str | None, by_claude: bool) -> Added:

@@ -3,6 +3,7 @@
 from claude_memory.hooks import notices
 from claude_memory.hooks.call import Answer, Call
 from claude_memory.recall import brief
+from claude_memory.store import inbox
 
 _WITHOUT_CLAUDE_MD = ("Explore", "Plan")
 
@@ -13,6 +14,10 @@ def respond(call: Call) -> Answer:
         call.session.clear(call.told)
     elif source == "startup":
         call.session.prune_others()
+    if not subagent and inbox.put_off_so_far(call.store):
+        from claude_memory.hooks import turn_end
+
+        turn_end.catch_up(call.store)
     notice = "" if subagent or source == "compact" else notices.at_start(call)
     if not call.store.is_on("brief"):
         return Answer(notice=notice)

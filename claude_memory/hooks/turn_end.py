@@ -1,46 +1,83 @@
 """Stop, PreCompact and SessionEnd: capture, and learning from what was said."""
 
+import contextlib
 import os
 import sys
 import time
 
+from claude_memory.core.errors import Busy
 from claude_memory.diary import capture
 from claude_memory.hooks import learning
 from claude_memory.hooks.call import Answer, Call
+from claude_memory.index import opening
 from claude_memory.store import inbox
+from claude_memory.store.store import Store
 
 # SessionEnd is killed at 1.5 s. What is not read by then is read by the next capture.
 CAPTURE_SECONDS = 0.6
+_CAUGHT_UP_AT_ONCE, _CATCH_UP_SECONDS = 3, 0.2
+_NEEDED_LATER = ("hook_event_name", "session_id", "transcript_path", "cwd")
 
 
 def respond(call: Call) -> Answer | None:
     """Gives the model nothing: that would force another turn after Stop, and steer the summary after PreCompact."""
-    store, path, ended = call.store, call.text("transcript_path"), call.event == "SessionEnd"
+    store, ended = call.store, call.event == "SessionEnd"
     if call.event == "PreCompact":
         call.session.clear(call.told)
     if not call.session_id or not store.records_here:
         return None
-    transcript = capture.session(store, path, call.session_id, not ended, time.monotonic() + CAPTURE_SECONDS)
-    if transcript and transcript.is_unreadable:
-        inbox.log_fault(
-            store.home, f"{call.event}: capture is dead: nothing in {path} has a known shape; upgrade claude-memory"
-        )
-    if transcript and store.is_on("learn"):
-        learning.from_new_words(call)
+    if not _record(call, CAPTURE_SECONDS):
+        inbox.put_off(store, call.session_id, {name: call.text(name) for name in _NEEDED_LATER})
+    elif not ended:
+        catch_up(store)
+    elif store.settings["auto_reflect"]:
+        _reflect_in_background(store.folder)
     if ended and inbox.is_due(store):
         from claude_memory.changes import change
 
-        change.settle(store)
-    if ended and transcript and store.settings.get("auto_reflect"):
-        _reflect_in_background(store.folder)
-    if call.event == "PreCompact" or not call.session.under(inbox.NEWS):
+        with contextlib.suppress(Busy):
+            change.settle(store)
+    return None if call.event == "PreCompact" else _tell(call, now=not ended)
+
+
+def _record(call: Call, seconds: float) -> bool:
+    """Returns whether that is done. The lock may be held, the index half built, or the transcript too long."""
+    store, path, deadline = call.store, call.text("transcript_path"), time.monotonic() + seconds
+    if not os.path.isfile(path):
+        return True
+    try:
+        transcript = capture.session(store, path, call.session_id, call.event != "SessionEnd", deadline)
+        if transcript and store.is_on("learn"):
+            learning.from_new_words(call)
+    except Busy:
+        return False
+    if transcript and transcript.is_unreadable:
+        message = f"capture is dead: nothing in {path} has a known shape; upgrade claude-memory"
+        inbox.log_fault(store.home, f"{call.event}: {message}")
+    return transcript is not None and time.monotonic() < deadline
+
+
+def catch_up(store: Store) -> None:
+    """Does a little of what earlier hooks had to put off."""
+    for payload in inbox.put_off_so_far(store)[:_CAUGHT_UP_AT_ONCE]:
+        _finish(Call(Store(store.actor, payload["cwd"] or store.folder, store.pace), payload))
+
+
+def _finish(call: Call) -> None:
+    if not call.store.records_here or opening.use(call.store, lambda _: _record(call, _CATCH_UP_SECONDS)):
+        inbox.put_off(call.store, call.session_id, None)
+        _tell(call, now=False)
+
+
+def _tell(call: Call, now: bool) -> Answer | None:
+    if not call.session.under(inbox.NEWS):
         return None
     from claude_memory.hooks import notices
 
-    if ended:
-        notices.hand_on(call)
-        return None
-    return Answer(notice=notices.news(call))
+    if now:
+        return Answer(notice=notices.news(call))
+    notices.hand_on(call)
+    return None
 
 
 def _reflect_in_background(folder: str) -> None:

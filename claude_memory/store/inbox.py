@@ -19,6 +19,7 @@ FOLD_AT_BYTES = 256 * 1024
 MAX_BYTES = 16 * FOLD_AT_BYTES
 MAX_SESSIONS = 200
 NEWS = "news "
+_PUT_OFF = "put-off"
 
 
 def _append(path: str, data: bytes, limit: int) -> int:
@@ -77,6 +78,26 @@ def _events(path: str) -> list[dict[str, Any]]:
     return events
 
 
+def put_off(store: Store, session: str, payload: dict[str, str] | None) -> None:
+    """Notes a capture that is still to be done, or with None, that it is."""
+    path = store.path("inbox", _PUT_OFF, _file_name(session))
+    if payload:
+        files.keep(path, files.json_line(payload))
+    else:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(path)
+
+
+def put_off_so_far(store: Store) -> list[dict[str, str]]:
+    # A name with a dot is still being written.
+    names = [name for name in store.names_in(os.path.join("inbox", _PUT_OFF)) if "." not in os.path.basename(name)]
+    return [payload for name in names if (payload := files.parse_object(store.read(name), name))]
+
+
+def _file_name(session: str) -> str:
+    return "".join(letter for letter in session if letter.isalnum() or letter == "-")[:80] or "-"
+
+
 def log_fault(home: str, message: str) -> None:
     from claude_memory.text import plain, redact
 
@@ -92,7 +113,7 @@ class Session:
 
     def __init__(self, store: Store, identifier: str) -> None:
         self._folder = store.path("inbox", "sessions")
-        self._path = os.path.join(self._folder, "".join(c for c in identifier if c.isalnum() or c == "-")[:80] or "-")
+        self._path = os.path.join(self._folder, _file_name(identifier))
         self.flags: set[str] = set()
         for line in (files.read(self._path) or b"").decode(errors="replace").split("\n"):
             self._apply(line)

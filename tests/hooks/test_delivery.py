@@ -182,6 +182,7 @@ def test_the_inbox_stays_small(user):
         (json.dumps({"at": day(0), "accessed": [identifier]}) + "\n") * 5000 + '{"torn'
     )
     user.hook("SessionStart", source="startup")
+    user.hook("SessionEnd")
     assert [path.name for path in (user.store / "inbox").iterdir()] == ["sessions"] and len(
         list(sessions.iterdir())
     ) < inbox.MAX_SESSIONS
@@ -205,7 +206,8 @@ def test_heavy_modules_stay_unloaded(user, event):
     arguments = ["query", "pnpm"] if event == "query" else ["hook"]
     trace = user.shell(sys.executable, "-X", "importtime", PROGRAM, *arguments, stdin=json.dumps(payload)).stderr
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in trace.splitlines()}
-    assert "sqlite3" in loaded and not user.faults()
+    assert "claude_memory" in loaded
+    assert not user.faults()
     assert not loaded & {
         "typer",
         "pydantic",

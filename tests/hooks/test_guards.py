@@ -3,14 +3,15 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claude_memory.guards import evaluator
+from claude_memory.core.calls import ToolCall
+from claude_memory.guards.evaluator import Judge, Verdict
 
 FORCE = {"mode": "deny", "command": ["git push --force", "git push -f"]}
 LINT = {"mode": "deny", "command": "git commit", "requires": "make lint"}
 
 
 def stops(guard, command):
-    return evaluator.stops_command(guard, evaluator.Command(command), ())
+    return Judge(ToolCall("Bash", "/", command), None, set()).verdict(guard) is Verdict.FIRED
 
 
 @pytest.mark.parametrize(
@@ -161,12 +162,13 @@ def test_the_cheap_test_never_hides_a_content_match(expression, content):
         expected = regex.search(expression, content) is not None
     except regex.error:
         return
-    assert evaluator.stops_content({"mode": "deny", "content": expression}, content) == expected
+    judge = Judge(ToolCall("Write", "/", path="a", content=content), None, set())
+    assert (judge.verdict({"mode": "deny", "content": expression}) is Verdict.FIRED) == expected
 
 
 def test_a_slow_expression_times_out(user):
     user.run("guard", user.rule("Slow"), "--mode", "deny", "--content", r"^(a|a?)+(?<!x)\1b$")
-    assert user.write("a.txt", "a" * 5000 + "cb") == {}
+    assert user.write("a.txt", "a" * 5000 + "cb").keys() == {"systemMessage"}
     assert "timed out" in user.run("doctor", code=1).stdout
 
 

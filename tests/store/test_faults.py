@@ -17,9 +17,9 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX sign
 def test_parallel_writers_lose_and_refuse_nothing(user):
     script = (
         "import sys; from claude_memory.core import actor; "
-        "from claude_memory.store import home; from claude_memory.learn.remember import Lesson, remember\n"
-        "for n in range(25): home.use(actor.person(), lambda store: remember(store, "
-        "Lesson(f'lesson {sys.argv[1]} {n}' if n % 5 else 'shared')))"
+        "from claude_memory.store.store import Store; from claude_memory.learn.remember import Lesson, remember\n"
+        "for n in range(25): remember(Store(actor.person()), "
+        "Lesson(f'lesson {sys.argv[1]} {n}' if n % 5 else 'shared'))"
     )
     with ThreadPoolExecutor(9) as pool:
         jobs = [pool.submit(user.shell, sys.executable, "-c", script, worker) for worker in range(8)]
@@ -155,3 +155,13 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(user):
     user.rules_file.parent.mkdir(exist_ok=True)
     os.link(huge, user.rules_file)
     assert "100 MB" in user.run("curate", code=3, **capped).stderr
+
+
+@posix_only
+def test_under_a_size_limit_add_pattern_tells_the_truth(user):
+    import resource
+
+    user.add("Sign tags")
+    limited = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))}
+    done = user.run("add-pattern", "Pin versions", code=None, **limited)
+    assert (done.returncode == 0) == ("Pin versions" in user.texts())

@@ -13,17 +13,22 @@ from support import block_of
 
 from claude_memory.changes import change
 from claude_memory.core import actor
+from claude_memory.index import opening
 from claude_memory.learn.remember import Lesson, remember
 from claude_memory.patterns import editing, listing
 from claude_memory.rules import promotion
 from claude_memory.search import query
-from claude_memory.store import store as home
+from claude_memory.store.store import Store
 from claude_memory.upkeep.undo import undo
 
 TEXTS = st.sampled_from(["Sign tags", "Pin versions", "Café menus", "写测试", "Quote paths"])
 
 
-class Memory(RuleBasedStateMachine):
+def use(work):
+    return opening.use(Store(actor.person()), work)
+
+
+class Machine(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp())
@@ -43,29 +48,24 @@ class Memory(RuleBasedStateMachine):
 
     @rule(text=TEXTS, source=st.sampled_from("abcd"))
     def add(self, text, source):
-        self.ids[text] = home.use(actor.person(), lambda store: remember(store, Lesson(text, source=source)))[
-            "pattern"
-        ]["id"]
+        self.ids[text] = use(lambda store: remember(store, Lesson(text, source=source))).pattern.id
         self.expect({text: {"sources": self.model.get(text, {}).get("sources", set()) | {source}, "active": True}})
 
     @rule(text=TEXTS)
     def promote_or_demote(self, text):
         if (known := self.model.get(text)) and known["active"]:
-            home.use(
-                actor.person(),
-                lambda store: (promotion.demote if known["rule"] else promotion.promote)(store, [self.ids[text]]),
-            )
+            use(lambda store: (promotion.demote if known["rule"] else promotion.promote)(store, [self.ids[text]]))
             self.expect({text: {"rule": not known["rule"], "was_rule": True}})
 
     @rule(text=TEXTS)
     def forget(self, text):
         if text in self.model:
-            home.use(actor.person(), lambda store: editing.forget(store, self.ids[text]))
+            use(lambda store: editing.forget(store, self.ids[text]))
             self.expect({text: {"rule": False, "active": False}})
 
     @rule()
     def sync(self):
-        home.use(actor.person(), promotion.sync)
+        use(promotion.sync)
         ready = [
             text
             for text, one in self.model.items()
@@ -78,14 +78,14 @@ class Memory(RuleBasedStateMachine):
     @precondition(lambda self: self.past)
     @rule()
     def undo(self):
-        home.use(actor.person(), undo)
+        use(undo)
         self.model = self.past.pop()
 
     @rule(text=TEXTS)
     def search(self, text):
-        found = home.use(actor.person(), lambda store: query.search(store, text))
-        assert [view["pattern"] for view in found] == [text] * self.model.get(text, {}).get("active", False)
-        home.use(actor.person(), lambda store: change.record_access(store, [view["id"] for view in found]))
+        found = use(lambda store: query.search(store, text))
+        assert [memory.text for memory in found] == [text] * self.model.get(text, {}).get("active", False)
+        use(lambda store: change.record_access(store, [memory.id for memory in found]))
 
     @rule()
     def lose_the_cache(self):
@@ -93,13 +93,13 @@ class Memory(RuleBasedStateMachine):
 
     @invariant()
     def agrees(self):
-        views = home.use(actor.person(), lambda store: list(listing.patterns(store, listing.Filter())))
-        assert {view["pattern"]: (view["occurrences"], view["active"], view["promoted"]) for view in views} == {
-            text: (len(one["sources"]), one["active"], one["rule"]) for text, one in self.model.items()
-        }
+        memories = use(lambda store: list(listing.patterns(store, listing.Filter())))
+        assert {
+            memory.text: (memory.fields["occurrences"], memory.is_active, memory.is_rule) for memory in memories
+        } == {text: (len(one["sources"]), one["active"], one["rule"]) for text, one in self.model.items()}
         path = self.folder / "CLAUDE.md"
         assert set(block_of(path) if path.exists() else ()) == {text for text, one in self.model.items() if one["rule"]}
 
 
-TestMemory = Memory.TestCase
+TestMemory = Machine.TestCase
 TestMemory.settings = settings(max_examples=max(20, settings().max_examples // 50), stateful_step_count=30)
