@@ -1,18 +1,18 @@
 """Finds memory that may no longer be true. Each finding comes with the command that mends it."""
 
 import os
-import shlex
 from collections.abc import Iterator
-from typing import TypedDict
 
 from claude_memory.changes import change
-from claude_memory.core import clock, projects
-from claude_memory.core.memory import Memory, may_clash
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import DONE, Diary
+from claude_memory.core import clock
+from claude_memory.core.finding import Finding, command
+from claude_memory.index import surveys
+from claude_memory.index.catalog import Catalog, Clash
+from claude_memory.index.diary import EVERY_ENTRY, NEW, PENDING, Diary, Entries
+from claude_memory.index.filters import Filter
 from claude_memory.recall import staleness
 from claude_memory.store.store import Store
-from claude_memory.text import conflicts, plain
+from claude_memory.text import plain
 
 OLD_CLAIM_DAYS = 30
 UNREFLECTED_DAYS = 7
@@ -21,189 +21,151 @@ SILENT_DAYS = 90
 BUSY_SESSIONS, BUSY_DAYS = 10, 30
 
 
-class Finding(TypedDict):
-    kind: str
-    id: str
-    message: str
-    fix: str
+def find(store: Store, all_projects: bool = False) -> list[Finding]:
+    change.settle(store)
+    return survey(store, all_projects)
 
 
-def _finding(kind: str, identifier: str, message: str, *command: str) -> Finding:
-    return {"kind": kind, "id": identifier, "message": message, "fix": "claude-memory " + shlex.join(command)}
+def survey(store: Store, all_projects: bool = False) -> list[Finding]:
+    """The most harmful kinds first. It writes nothing, so what waits in the inbox is not counted."""
+    catalog, diary = Catalog(store, all_projects), Diary(store)
+    uses = surveys.by_project(catalog)
+    return [
+        *_conflicts(catalog),
+        *_possible_conflicts(catalog),
+        *_missing_files(catalog),
+        *_overdue_reviews(catalog),
+        *_without_successor(catalog),
+        *_old_claims(catalog),
+        *_unreflected(diary, all_projects),
+        *_abandoned_checkpoints(diary, all_projects),
+        *_silent_projects(diary, uses),
+        *_without_decisions(catalog, diary, uses, all_projects),
+    ]
 
 
 def _quoted(text: str) -> str:
     return f'"{plain.line(text, 100)}"'
 
 
-def _named(memory: Memory) -> str:
-    return "A private pattern" if memory.is_private else _quoted(memory.text)
-
-
-def find(store: Store, all_projects: bool = False) -> list[Finding]:
-    """The most harmful kinds first."""
-    change.settle(store)
-    catalog, diary = Catalog(store, all_projects), Diary(store)
-    return [
-        *_conflicts(catalog),
-        *_missing(catalog),
-        *_records(catalog),
-        *_sessions(diary, all_projects),
-        *_projects(diary, all_projects),
-    ]
+def _days_ago(days: int) -> str:
+    return clock.day_of(clock.now().timestamp() - days * clock.DAY)
 
 
 def _conflicts(catalog: Catalog) -> Iterator[Finding]:
-    # A rule's row comes after its pattern's, and so wins.
-    sql = (
-        "SELECT id, stance FROM items JOIN docs USING (n) WHERE live AND kind "
-        f"!= 'todo' AND {catalog.visible} ORDER BY source = 'patterns' DESC"
-    )
-    stances = dict(catalog.cache.rows(sql))
-    found = []
-    for pair in conflicts.pairs(stances):
-        old, new = sorted(
-            catalog.memories(list(pair)),
-            key=lambda memory: (memory.fields.get("status") != "claim", clock.seconds(memory.fields.get("last_seen"))),
-        )
-        owners = {memory.project for memory in (old, new)} - {None}
-        apart = len(owners) > 1 and not owners <= set(catalog.store.scopes)
-        if apart or not may_clash(old, new) or old.is_private or new.is_private:
-            continue
-        noun = "Rules" if old.is_rule and new.is_rule else "Patterns"
-        message = f"{noun} disagree: {_quoted(old.text)} ({old.short}) and {_quoted(new.text)} ({new.short})."
-        found.append(
-            (-old.is_rule - new.is_rule, _finding("conflict", old.id, message, "supersede", old.short, new.short))
-        )
-    return (finding for _, finding in sorted(found, key=lambda pair: pair[0]))
+    for clash in _rules_first(surveys.clashes_that_meet(catalog, clear=True)):
+        message = f"{_noun(clash)} disagree: {_pair(clash)}."
+        yield Finding("conflict", message, _supersede(clash), clash.memory.id)
 
 
-def _missing(catalog: Catalog) -> Iterator[Finding]:
+def _possible_conflicts(catalog: Catalog) -> Iterator[Finding]:
+    for clash in _rules_first(surveys.clashes_that_meet(catalog, clear=False)):
+        message = f"{_noun(clash)} may disagree: {_pair(clash)}. Both stay in force until one supersedes the other."
+        yield Finding("possible-conflict", message, _supersede(clash), clash.memory.id)
+
+
+def _rules_first(clashes: list[Clash]) -> list[Clash]:
+    return sorted(clashes, key=lambda clash: [clash.memory.is_rule, clash.other.is_rule].count(False))
+
+
+def _noun(clash: Clash) -> str:
+    return "Rules" if clash.memory.is_rule and clash.other.is_rule else "Patterns"
+
+
+def _pair(clash: Clash) -> str:
+    return " and ".join(f"{_quoted(memory.text)} ({memory.short})" for memory in (clash.memory, clash.other))
+
+
+def _supersede(clash: Clash) -> str:
+    return command("supersede", clash.memory.short, clash.other.short)
+
+
+def _missing_files(catalog: Catalog) -> Iterator[Finding]:
     """A global rule speaks of no one repository, so only a project's own are checked."""
-    texts: dict[str, dict[str, str]] = {}
-    for memory in catalog.memories(
-        catalog.ids(
-            "t.kind = 'mention' AND live AND items.kind != 'todo' AND (scope != '' OR source NOT IN ('patterns', "
-            "'rules'))",
-            joined="triggers t",
-        )
-    ):
-        owner = memory.project or catalog.store.project_key
-        if owner and "missing-file" not in memory.fields.get("waive", ()) and not memory.is_private:
-            texts.setdefault(owner, {})[memory.id] = memory.text
-    for owner, own in texts.items():
-        project = catalog.store.checkout_of(owner)
-        for identifier, reason in (staleness.gone(project, own) if project else {}).items():
-            yield _finding(
-                "missing-file",
-                identifier,
-                f"{_quoted(own[identifier])} may be stale: {reason}.",
-                "forget",
-                identifier[:8],
-            )
+    by_project: dict[str, dict[str, str]] = {}
+    for memory in catalog.naming_files():
+        project = memory.project or catalog.store.project_key
+        if project and "missing-file" not in memory.fields.get("waive", ()):
+            by_project.setdefault(project, {})[memory.id] = memory.text
+    for project, texts in by_project.items():
+        if checkout := catalog.store.checkout_of(project):
+            for identifier, reason in staleness.gone(checkout, texts).items():
+                message = f"{_quoted(texts[identifier])} may be stale: {reason}."
+                yield Finding("missing-file", message, command("forget", identifier[:8]), identifier)
 
 
-def _records(catalog: Catalog) -> Iterator[Finding]:
+def _overdue_reviews(catalog: Catalog) -> Iterator[Finding]:
     for memory in catalog.overdue():
-        message = f"{_named(memory)} was due for review on {memory.fields.get('review_by', '')[:10]}."
-        yield _finding("overdue-review", memory.id, message, "edit", memory.short, "--review-by", "+90d")
-    for memory in catalog.scan("""NOT live AND instr(doc_text, '"superseded_by"')"""):
-        successor = catalog.get(memory.fields.get("superseded_by", ""))
-        if not memory.is_active and not (successor and (successor.is_active or "superseded_by" in successor)):
-            message = f"{_named(memory)} was superseded, but its successor is {'retired' if successor else 'missing'}."
-            yield _finding("no-successor", memory.id, message, "edit", memory.short, "--clear", "superseded_by")
-    for memory in catalog.scan("""live AND instr(doc_text, '"claim"')"""):
-        if (
-            memory.fields.get("status") == "claim"
-            and (days := clock.days_since(memory.fields.get("created_at") or clock.stamp())) > OLD_CLAIM_DAYS
-        ):
-            message = f"{_named(memory)} has been unverified for {days:.0f} days. Confirm it or forget it."
-            yield _finding("old-claim", memory.id, message, "verify", memory.short, "--evidence", "user_confirmation")
+        message = f"{_quoted(memory.text)} was due for review on {memory.fields.get('review_by', '')[:10]}."
+        yield Finding("overdue-review", message, command("edit", memory.short, "--review-by", "+90d"), memory.id)
 
 
-def _sessions(diary: Diary, all_projects: bool) -> Iterator[Finding]:
-    visible = diary.visible(all_projects)
-    old = clock.day_of(clock.now().timestamp() - UNREFLECTED_DAYS * clock.DAY)
-    if waiting := diary.listed(
-        f"{visible} AND reflected != '{DONE}' AND updated != '' AND updated < ?", old, order="updated"
-    ):
-        message = (
-            f"{plain.count(len(waiting), 'session')} never reflected on, "
-            f"the oldest from {waiting[0]['updated'][:10]}. Run /reflect."
-        )
-        needs_model = all(one["reflected"] != "new" for one in waiting)
-        yield _finding(
-            "unreflected",
-            f"diary/{waiting[0]['name']}",
-            message,
-            "reflect",
-            *["--with-claude"][:needs_model],
-            *["--all-projects"][:all_projects],
-        )
-    for one in diary.listed(f"{visible} AND json_extract(summary, '$.checkpoint.finished') = 0"):
-        if (days := clock.days_since(one["updated"])) > ABANDONED_DAYS:
-            message = f"The checkpoint {_quoted(one['checkpoint']['task'])} was left unfinished {days:.0f} days ago."
-            yield _finding(
-                "abandoned-checkpoint",
-                f"diary/{one['name']}",
-                message,
-                "checkpoint",
-                "--session",
-                one["session"] or one["name"],
-                "--finished",
+def _without_successor(catalog: Catalog) -> Iterator[Finding]:
+    for memory in surveys.without_successor(catalog):
+        fate = "retired" if catalog.get(memory.fields.get("superseded_by", "")) else "missing"
+        message = f"{_quoted(memory.text)} was superseded, but its successor is {fate}."
+        yield Finding("no-successor", message, command("edit", memory.short, "--clear", "superseded_by"), memory.id)
+
+
+def _old_claims(catalog: Catalog) -> Iterator[Finding]:
+    for memory in catalog.select(Filter(status="claim", active_only=True)):
+        days = clock.days_since(memory.fields.get("created_at") or clock.stamp())
+        if days > OLD_CLAIM_DAYS and memory.fields.get("status") == "claim":
+            message = f"{_quoted(memory.text)} has been unverified for {days:.0f} days. Confirm it or forget it."
+            fix = command("verify", memory.short, "--evidence", "user_confirmation")
+            yield Finding("old-claim", message, fix, memory.id)
+
+
+def _unreflected(diary: Diary, all_projects: bool) -> Iterator[Finding]:
+    waiting = diary.select(Entries(all_projects, states=PENDING, before=_days_ago(UNREFLECTED_DAYS)), oldest_first=True)
+    if not waiting:
+        return
+    options = []
+    if all(listing.reflected != NEW for listing in waiting):
+        options.append("--with-claude")
+    if all_projects:
+        options.append("--all-projects")
+    oldest, sessions = waiting[0], plain.count(len(waiting), "session")
+    message = f"{sessions} never reflected on, the oldest from {oldest.updated[:10]}. Run /reflect."
+    yield Finding("unreflected", message, command("reflect", *options), oldest.source)
+
+
+def _abandoned_checkpoints(diary: Diary, all_projects: bool) -> Iterator[Finding]:
+    for listing in diary.select(Entries(all_projects, only_unfinished=True), oldest_first=True):
+        if (days := clock.days_since(listing.updated)) > ABANDONED_DAYS:
+            task = diary.summary(listing).checkpoint.task
+            message = f"The checkpoint {_quoted(task)} was left unfinished {days:.0f} days ago."
+            fix = command("checkpoint", "--session", listing.session or listing.name, "--finished")
+            yield Finding("abandoned-checkpoint", message, fix, listing.source)
+
+
+def _silent_projects(diary: Diary, uses: list[surveys.ProjectUse]) -> Iterator[Finding]:
+    """One is never in a silent project, so those are looked for everywhere."""
+    last_session = {project: latest for project, (_, latest) in diary.by_project(EVERY_ENTRY).items()}
+    for use in uses:
+        latest = max(use.last_used, clock.seconds(last_session.get(use.project)))
+        days = (clock.now().timestamp() - latest) / clock.DAY
+        if not latest or days <= SILENT_DAYS:
+            continue
+        if os.path.isdir(use.project):
+            advice, fix = "Review them, or retire them all.", command("relocate", use.project, "--retire")
+        else:
+            advice, fix = (
+                "The folder is gone; if it moved, run this in its new place.",
+                command("relocate", use.project),
             )
+        patterns = plain.count(use.patterns, "pattern")
+        message = f"{use.project} has been silent for {days:.0f} days, and holds {patterns}."
+        yield Finding("silent-project", f"{message} {advice}", fix, use.project)
 
 
-def _projects(diary: Diary, all_projects: bool) -> Iterator[Finding]:
-    cache, now = diary.cache, clock.now().timestamp()
-    last_session = dict(cache.rows("SELECT project, max(updated) FROM entries GROUP BY project"))
-    sql = (
-        "SELECT scope, max(activity), count(*), sum(kind = 'decision') FROM "
-        "items WHERE +source = 'patterns' AND scope != '' AND live GROUP BY scope"
-    )
-    held = {row[0]: row[1:] for row in cache.rows(sql)}
-    # One is never in a silent project, so those are looked for everywhere.
-    for project, (activity, patterns, _) in held.items():
-        latest = max(activity, clock.seconds(last_session.get(project)))
-        if latest and (days := (now - latest) / clock.DAY) > SILENT_DAYS:
-            message = f"{project} has been silent for {days:.0f} days, and holds {plain.count(patterns, 'pattern')}."
-            if os.path.isdir(project):
-                yield _finding(
-                    "silent-project",
-                    project,
-                    message + " Review them, or retire them all.",
-                    "relocate",
-                    project,
-                    "--retire",
-                )
-            else:
-                yield _finding(
-                    "silent-project",
-                    project,
-                    message + " The folder is gone; if it moved, run this in its new place.",
-                    "relocate",
-                    project,
-                )
-    recent = clock.day_of(now - BUSY_DAYS * clock.DAY)
-    sql = (
-        "SELECT project, count(*) FROM entries WHERE project != '' AND "
-        f"updated >= ? AND {diary.visible(all_projects)} GROUP BY project"
-    )
-    for project, sessions in cache.rows(sql, recent):
-        shared = cache.one(
-            "SELECT 1 FROM items WHERE source = ? AND kind = 'decision'", os.path.join(project, projects.RULES_FILE)
-        )
-        if sessions >= BUSY_SESSIONS and not (held.get(project, (0, 0, 0))[2] or shared):
+def _without_decisions(
+    catalog: Catalog, diary: Diary, uses: list[surveys.ProjectUse], all_projects: bool
+) -> Iterator[Finding]:
+    decided = {use.project for use in uses if use.decisions}
+    fix = command("add-pattern", "DECISION", "--kind", "decision", "--why", "REASON", "--project")
+    for project, (sessions, _) in diary.by_project(Entries(all_projects, since=_days_ago(BUSY_DAYS))).items():
+        is_busy = project and sessions >= BUSY_SESSIONS
+        if is_busy and project not in decided and not surveys.has_checked_in_decision(catalog, project):
             message = f"{project} had {sessions} sessions in {BUSY_DAYS} days, and has no decision on record."
-            yield _finding(
-                "no-decisions",
-                project,
-                message,
-                "add-pattern",
-                "DECISION",
-                "--kind",
-                "decision",
-                "--why",
-                "REASON",
-                "--project",
-            )
+            yield Finding("no-decisions", message, fix, project)

@@ -3,12 +3,15 @@
 import os
 import re
 from collections import Counter, defaultdict
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
 from claude_memory.claude_code import corpus, transcripts
 from claude_memory.claude_code.failures import cause, signature
-from claude_memory.index.catalog import DOC
-from claude_memory.index.diary import Diary
+from claude_memory.core.calls import WRITING_TOOLS
+from claude_memory.index import surveys
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.diary import EVERY_ENTRY, Diary
 from claude_memory.store.store import Store
 from claude_memory.text import redact
 
@@ -21,6 +24,54 @@ _PROGRAM = re.compile(
 )
 
 
+class ToolUse(NamedTuple):
+    tool: str
+    calls: int
+    failures: int
+
+
+class FailedProgram(NamedTuple):
+    program: str
+    failures: int
+    runs: int
+
+
+class RecurringFailure(NamedTuple):
+    signature: str
+    sessions: int
+
+
+class RereadFile(NamedTuple):
+    file: str
+    rereads: int
+
+
+class Loops(NamedTuple):
+    tool: str
+    loops: int
+
+
+class Subagents(NamedTuple):
+    total: int
+    sessions: int
+    most_in_one_session: int
+
+
+class Mined(NamedTuple):
+    transcripts: int
+    sessions: int
+    tool_calls: int
+    tools: list[ToolUse]
+    failed_programs: list[FailedProgram]
+    recurring_failures: list[RecurringFailure]
+    reread_files: list[RereadFile]
+    loops: list[Loops]
+    subagents: Subagents
+    sessions_without_memory: int
+    unknown_records: int
+    invalid_lines: int
+
+
 class _Call(NamedTuple):
     identity: str
     tool: str
@@ -28,9 +79,10 @@ class _Call(NamedTuple):
     subject: str  # a command's program, or a file that was read before in this session
     repeats: int  # of this very call, in a row
     fault: str  # the signature of a failed command
+    folders: tuple[str, ...]  # where it ran, and where its file lies
 
 
-def _calls(path: str) -> tuple[transcripts.Transcript, list[tuple[Any, ...]]]:
+def _calls(path: str) -> tuple[transcripts.Transcript, list[_Call]]:
     transcript = transcripts.read(path, words=False, loads=corpus.fast_loads())
     calls, read, previous, repeats = [], set(), None, 0
     for event in transcript.events:
@@ -43,7 +95,10 @@ def _calls(path: str) -> tuple[transcripts.Transcript, list[tuple[Any, ...]]]:
             subject = _shareable(event.text, event.cwd) if event.text in read else ""
             read.add(event.text)
         fault = signature(cause(event.error)) if event.tool == "Bash" and event.has_failed else ""
-        calls.append((event.uuid, event.tool, event.has_failed, subject, repeats, fault))
+        folders = [event.cwd]
+        if event.tool == "Read" or event.tool in WRITING_TOOLS:
+            folders.append(os.path.dirname(os.path.join(event.cwd, event.text)))
+        calls.append(_Call(event.uuid, event.tool, event.has_failed, subject, repeats, fault, tuple(folders)))
     transcript.events = []
     return transcript, calls
 
@@ -51,71 +106,93 @@ def _calls(path: str) -> tuple[transcripts.Transcript, list[tuple[Any, ...]]]:
 def _shareable(path: str, folder: str) -> str:
     """From the working folder, unless that is a home folder or lies above one."""
     home = re.match(r".*?[/\\](?:home|Users)[/\\][^/\\]+|/root", path)
-    is_below = len(folder) > max(home.end() if home else 1, len(_HOME) if path.startswith(_HOME) else 0)
-    return (
-        path[len(folder) + 1 :]
-        if is_below and path.startswith(os.path.join(folder, ""))
-        else re.split(r"[/\\]", path)[-1]
+    home_length = max(home.end() if home else 1, len(_HOME) if path.startswith(_HOME) else 0)
+    inside = os.path.join(folder, "")
+    if len(folder) > home_length and path.startswith(inside):
+        return path.removeprefix(inside)
+    return re.split(r"[/\\]", path)[-1]
+
+
+class _Totals:
+    def __init__(self) -> None:
+        self.transcripts = self.unknown = self.invalid = 0
+        self.sessions: set[str] = set()
+        self.agents = defaultdict[str, set[str]](set)  # by session
+        self.faults = defaultdict[str, set[str]](set)  # the sessions of each
+        self.calls, self.failures, self.loops = Counter[str](), Counter[str](), Counter[str]()  # by tool
+        self.runs, self.failed_runs = Counter[str](), Counter[str]()  # by program
+        self.rereads = Counter[str]()
+        self._seen: set[int] = set()
+
+    def add_transcript(self, transcript: transcripts.Transcript) -> None:
+        self.transcripts += 1
+        self.unknown += transcript.unknown
+        self.invalid += transcript.invalid
+        self.agents[transcript.session] |= transcript.agents
+        if transcript.is_subagent:
+            name = os.path.basename(transcript.path).removeprefix("agent-").removesuffix(".jsonl")
+            self.agents[transcript.session].add(name)
+        elif transcript.known:
+            self.sessions.add(transcript.session or transcript.path)
+
+    def add_call(self, call: _Call, session: str) -> None:
+        """One that a fork copied counts once."""
+        if call.identity and hash(call.identity) in self._seen:
+            return
+        self._seen.add(hash(call.identity))
+        self.calls[call.tool] += 1
+        if call.failed:
+            self.failures[call.tool] += 1
+        if call.repeats == _LOOP:
+            self.loops[call.tool] += 1
+        if call.fault:
+            self.faults[call.fault].add(session)
+        if call.tool == "Bash":
+            self.runs[call.subject] += 1
+            if call.failed:
+                self.failed_runs[call.subject] += 1
+        elif call.subject:
+            self.rereads[call.subject] += 1
+
+
+def mine(store: Store, paths: list[str] | None = None) -> Mined:
+    totals = _total(store, paths)
+    subagents = [len(names) for names in totals.agents.values() if names]
+    recurring = Counter({fault: len(sessions) for fault, sessions in totals.faults.items() if len(sessions) > 1})
+    return Mined(
+        transcripts=totals.transcripts,
+        sessions=len(totals.sessions),
+        tool_calls=totals.calls.total(),
+        tools=[ToolUse(name, calls, totals.failures[name]) for name, calls in totals.calls.most_common(2 * _TOP)],
+        failed_programs=[
+            FailedProgram(redact.text(name), failures, totals.runs[name])
+            for name, failures in totals.failed_runs.most_common(_TOP)
+        ],
+        recurring_failures=[RecurringFailure(fault, sessions) for fault, sessions in recurring.most_common(_TOP)],
+        reread_files=[RereadFile(redact.text(name), rereads) for name, rereads in totals.rereads.most_common(_TOP)],
+        loops=[Loops(name, loops) for name, loops in totals.loops.most_common(_TOP)],
+        subagents=Subagents(sum(subagents), len(subagents), max(subagents, default=0)),
+        sessions_without_memory=len(totals.sessions - _remembered(store)),
+        unknown_records=totals.unknown,
+        invalid_lines=totals.invalid,
     )
 
 
-def mine(store: Store, paths: list[str] | None = None) -> dict[str, Any]:
-    tools, failures, runs, failed, reread, loops = (Counter[str]() for _ in range(6))
-    agents, faults = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
-    sessions, seen = set[str](), set[int]()
-    found, unknown, invalid = corpus.find(paths), 0, 0
-    for transcript, calls in corpus.each(_calls, found):
-        unknown, invalid = unknown + transcript.unknown, invalid + transcript.invalid
-        agents[transcript.session] |= transcript.agents
-        if transcript.is_subagent:
-            agents[transcript.session].add(
-                os.path.basename(transcript.path).removeprefix("agent-").removesuffix(".jsonl")
-            )
-        elif transcript.known:
-            sessions.add(transcript.session or transcript.path)
-        for call in map(_Call._make, calls):
-            if call.identity and hash(call.identity) in seen:
-                continue
-            seen.add(hash(call.identity))
-            tools[call.tool] += 1
-            failures[call.tool] += call.failed
-            loops[call.tool] += call.repeats == _LOOP
-            if call.fault:
-                faults[call.fault].add(transcript.session or transcript.path)
-            if call.tool == "Bash":
-                runs[call.subject] += 1
-                failed[call.subject] += call.failed
-            elif call.subject:
-                reread[call.subject] += 1
-    subagents = Counter({session: len(names) for session, names in agents.items() if names})
-    recurring = Counter({fault: len(where) for fault, where in faults.items() if len(where) > 1})
-    return {
-        "transcripts": len(found),
-        "sessions": len(sessions),
-        "tool_calls": tools.total(),
-        "tools": [
-            {"tool": name, "calls": number, "failures": failures[name]} for name, number in tools.most_common(2 * _TOP)
-        ],
-        "failed_programs": [
-            {"program": redact.text(name), "failures": number, "runs": runs[name]}
-            for name, number in (+failed).most_common(_TOP)
-        ],
-        "recurring_failures": [{"signature": name, "sessions": number} for name, number in recurring.most_common(_TOP)],
-        "reread_files": [{"file": redact.text(name), "rereads": number} for name, number in reread.most_common(_TOP)],
-        "loops": [{"tool": name, "loops": number} for name, number in (+loops).most_common(_TOP)],
-        "subagents": {
-            "total": subagents.total(),
-            "sessions": len(subagents),
-            "most_in_one_session": max(subagents.values(), default=0),
-        },
-        "sessions_without_memory": len(sessions - _remembered(store)),
-        "unknown_records": unknown,
-        "invalid_lines": invalid,
-    }
+def _total(store: Store, paths: list[str] | None) -> _Totals:
+    """Transcripts are not indexed, so excluded projects are dropped here."""
+    totals, excludes = _Totals(), cache(store.excludes)
+    for transcript, calls in corpus.each(_calls, corpus.find(paths)):
+        if excludes(transcript.cwd):
+            continue
+        totals.add_transcript(transcript)
+        for call in calls:
+            if not any(map(excludes, call.folders)):
+                totals.add_call(call, transcript.session or transcript.path)
+    return totals
 
 
 def _remembered(store: Store) -> set[str]:
-    store.refresh()
-    sql = f"SELECT DISTINCT value FROM docs, json_each({DOC}, '$.source_diaries')"
-    cited = {str(row[0]).removeprefix("session:") for row in store.cache.rows(sql)}
-    return cited | {one["session"] for one in Diary(store).listed() if f"diary/{one['name']}" in cited}
+    """The sessions that a pattern cites, by their id or by their entry."""
+    cited = surveys.cited_sources(Catalog(store))
+    by_entry = {listing.session for listing in Diary(store).select(EVERY_ENTRY) if listing.source in cited}
+    return by_entry | {source.removeprefix("session:") for source in cited}

@@ -2,117 +2,192 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from claude_memory.changes import change
 from claude_memory.changes import usage as totals
 from claude_memory.core import clock
 from claude_memory.core.memory import Memory
+from claude_memory.core.models import Rule, SyncSettings
 from claude_memory.guards import replay
 from claude_memory.guards.replay import Hit, Watch
 from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import DONE, Diary
-from claude_memory.rules import render as rendering
-from claude_memory.rules import targets
+from claude_memory.index.diary import EVERY_ENTRY, PENDING, Diary, Entries
+from claude_memory.index.filters import LIVE
+from claude_memory.rules import render, targets
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 VERDICTS = BROKEN, HOLDING, NEVER_APPLIED, NOT_CHECKABLE = ("still broken", "holding", "never applied", "not checkable")
-_COUNTERS = {"deliveries": "delivered", "blocks": "blocked", "pauses": "paused", "overrides": "overridden"}
 _MENDED_AFTER_SESSIONS = 20
 
 
-def report(store: Store, all_projects: bool = False, only: list[str] | None = None) -> dict[str, Any]:
+class Counts(NamedTuple):
+    """Of the time before a rule came into force, or after."""
+
+    sessions: int
+    corrections: int
+    violations: int
+    corrections_per_session: float | None
+    violations_per_session: float | None
+
+
+class Row(NamedTuple):
+    id: str
+    rule: str
+    verdict: str
+    next_step: str | None
+    promoted_at: str | None
+    in_force_since: str | None
+    deliveries: int
+    blocks: int
+    pauses: int
+    overrides: int
+    before: Counts
+    after: Counts
+
+
+class Recall(NamedTuple):
+    prompts: int
+    hits: int
+    hit_rate: float | None
+
+
+class Tokens(NamedTuple):
+    block: int
+    hooks: int
+
+
+class Report(NamedTuple):
+    rules: list[Row]
+    recall: Recall
+    tokens_per_session: Tokens
+    unreflected_entries: int
+
+
+class Block(NamedTuple):
+    is_checked_in: bool
+    rules: dict[str, Rule]
+    body: str
+    settings: SyncSettings
+
+
+class _Past:
+    """The sessions on record, and the calls in them that concern these memories' guards."""
+
+    def __init__(self, diary: Diary, memories: list[Memory]) -> None:
+        store = diary.store
+        self.hits: dict[str, list[Hit]] = defaultdict(list)
+        self._times: dict[tuple[str, ...], list[str]] = {}
+        self._sessions = {
+            one.session or one.name: (one.project, one.updated)
+            for one in diary.select(EVERY_ENTRY, oldest_first=True)
+            if one.updated
+        }
+        watched = {
+            memory.id: Watch(memory.fields["guard"], replay.projects_of(store, memory))
+            for memory in memories
+            if memory.guards
+        }
+        for result in replay.replay(store, watched) if watched else ():
+            if result.updated:
+                self._sessions.setdefault(result.session, (result.project, result.updated))
+            for hit in result.hits:
+                self.hits[hit.id].append(hit)
+
+    def session_times(self, projects: tuple[str, ...]) -> list[str]:
+        """In order. No projects means all."""
+        if projects not in self._times:
+            self._times[projects] = sorted(
+                updated for project, updated in self._sessions.values() if not projects or project in projects
+            )
+        return self._times[projects]
+
+
+def report(store: Store, all_projects: bool = False, only: list[str] | None = None) -> Report:
     change.settle(store)
     catalog, diary, usage = Catalog(store, all_projects), Diary(store), totals.read(store)
-    rules = (
-        [memory for memory in catalog.scan("live") if memory.is_rule or memory.is_in_force]
-        if only is None
-        else catalog.memories(only)
-    )
-    sessions = {
-        one["session"] or one["name"]: (one["project"], one["updated"]) for one in diary.listed() if one["updated"]
-    }
-    hits: dict[str, list[Hit]] = defaultdict(list)
-    if watched := {
-        memory.id: Watch(memory.fields["guard"], replay.projects_of(store, memory))
-        for memory in rules
-        if "guard" in memory.fields
-    }:
-        for result in replay.replay(watched):
-            if result.updated:
-                sessions.setdefault(result.session, (result.project, result.updated))
-            for hit in result.hits:
-                hits[hit.id].append(hit)
-    times: dict[tuple[str, ...], list[str]] = {}
-    rows = []
-    for memory in rules:
-        scope = replay.projects_of(store, memory)
-        if scope not in times:
-            times[scope] = sorted(updated for project, updated in sessions.values() if not scope or project in scope)
-        rows.append(_row(memory, times[scope], hits[memory.id], usage))
+    if only is None:
+        memories = [memory for memory in catalog.select(LIVE) if memory.is_rule or memory.is_in_force]
+    else:
+        memories = catalog.memories(only)
+    past = _Past(diary, memories)
+    rows = [
+        _row(memory, past.session_times(replay.projects_of(store, memory)), past.hits[memory.id], usage)
+        for memory in memories
+    ]
     prompts, recalls = usage.get("prompts", 0), usage.get("recalls", 0)
-    return {
-        "rules": sorted(rows, key=lambda row: VERDICTS.index(row["verdict"])),
-        "recall": {"prompts": prompts, "hits": recalls, "hit_rate": round(recalls / prompts, 3) if prompts else None},
-        "tokens_per_session": {
-            "block": _block_tokens(store),
-            "hooks": round(usage.get("tokens", 0) / max(usage.get("sessions", 0), 1)),
-        },
-        "unreflected_entries": diary.count(f"reflected != '{DONE}' AND {diary.visible(all_projects)}"),
-    }
+    return Report(
+        rules=sorted(rows, key=lambda row: VERDICTS.index(row.verdict)),
+        recall=Recall(prompts, recalls, round(recalls / prompts, 3) if prompts else None),
+        tokens_per_session=Tokens(
+            block=sum(plain.tokens(block.body) for block in blocks(store)),
+            hooks=round(usage.get("tokens", 0) / max(usage.get("sessions", 0), 1)),
+        ),
+        unreflected_entries=diary.count(Entries(all_projects, states=PENDING)),
+    )
 
 
-def _block_tokens(store: Store) -> int:
-    files = [RulesFile.load(path, root) for _, path, root in store.sources[1:3]]
-    return sum(plain.tokens(rendering.body(file.rules[key] for key in targets.in_block(file))) for file in files)
+def blocks(store: Store) -> list[Block]:
+    """Those that a session here loads: the user's, then this repository's if it has one."""
+    sources = [source for source in store.block_sources if not store.excludes(source.root)]
+    with store:
+        files = [RulesFile.load(source.path, source.root) for source in sources]
+    return [_block(file) for file in files if file.data or not file.root]
 
 
-def _row(memory: Memory, session_times: list[str], hits: list[Hit], usage: dict[str, Any]) -> dict[str, Any]:
-    since = memory.since
-    corrections = [clock.stamp(clock.parse(seen["at"])) for seen in memory.fields.get("sightings", ())]
+def _block(file: RulesFile) -> Block:
+    rules = {key: file.rules[key] for key in targets.in_block(file)}
+    return Block(bool(file.root), rules, render.body(rules.values()), file.settings)
+
+
+def _row(memory: Memory, session_times: list[str], hits: list[Hit], usage: dict[str, Any]) -> Row:
+    def times(counter: str) -> int:
+        return int(usage.get(counter, {}).get(memory.id, 0))
+
+    since, sightings = memory.since, memory.fields.get("sightings", [])
+    corrections = [clock.stamp(clock.parse(seen["at"])) for seen in sightings]
     violations = [hit.at for hit in hits if hit.fired and hit.outcome in ("ok", "failed")]
-    earlier = bisect_right(session_times, since)
-    later = sum(at > since for at in corrections)
-    before = _period(earlier, max(memory.fields["occurrences"] - later, 0), sum(at <= since for at in violations))
-    after = _period(len(session_times) - earlier, later, sum(at > since for at in violations))
-    counts = {name: usage.get(counter, {}).get(memory.id, 0) for name, counter in _COUNTERS.items()}
-    last_breach = max((at for at in corrections + violations if at > since), default=None)
-    if last_breach:
-        clean_sessions = len(session_times) - bisect_right(session_times, last_breach)
+    later_corrections = [at for at in corrections if at > since]
+    later_violations = [at for at in violations if at > since]
+    earlier_sessions = bisect_right(session_times, since)
+    earlier_corrections = max(memory.fields["occurrences"] - len(later_corrections), 0)
+    before = _counts(earlier_sessions, earlier_corrections, len(violations) - len(later_violations))
+    after = _counts(len(session_times) - earlier_sessions, len(later_corrections), len(later_violations))
+    if breaches := later_corrections + later_violations:
+        clean_sessions = len(session_times) - bisect_right(session_times, max(breaches))
         verdict = HOLDING if clean_sessions >= _MENDED_AFTER_SESSIONS else BROKEN
-    elif "guard" in memory.fields:
-        stopped = before["violations"] and after["sessions"]
-        verdict = (
-            HOLDING
-            if stopped or counts["blocks"] or counts["pauses"] or any(hit.at > since for hit in hits)
-            else NEVER_APPLIED
-        )
-    elif any("quote" in seen for seen in memory.fields.get("sightings", ())):
+    elif memory.guards:
+        has_stopped = before.violations and after.sessions
+        came_up = times("blocked") or times("paused") or any(hit.at > since for hit in hits)
+        verdict = HOLDING if has_stopped or came_up else NEVER_APPLIED
+    elif any("quote" in seen for seen in sightings):
         # The user used to say it. It holds if it has come up since and they did not have to.
-        verdict = HOLDING if counts["deliveries"] or (memory.in_block and after["sessions"]) else NEVER_APPLIED
+        came_up = times("delivered") or (memory.in_block and after.sessions)
+        verdict = HOLDING if came_up else NEVER_APPLIED
     else:
         verdict = NOT_CHECKABLE
-    return {
-        "id": memory.id,
-        "rule": memory.text,
-        "verdict": verdict,
-        "next_step": _next_step(memory) if verdict == BROKEN else None,
-        "promoted_at": memory.fields.get("promoted_at"),
-        "in_force_since": since or None,
-        **counts,
-        "before": before,
-        "after": after,
-    }
+    return Row(
+        id=memory.id,
+        rule=memory.text,
+        verdict=verdict,
+        next_step=_next_step(memory) if verdict == BROKEN else None,
+        promoted_at=memory.fields.get("promoted_at"),
+        in_force_since=since or None,
+        deliveries=times("delivered"),
+        blocks=times("blocked"),
+        pauses=times("paused"),
+        overrides=times("overridden"),
+        before=before,
+        after=after,
+    )
 
 
-def _period(sessions: int, corrections: int, violations: int) -> dict[str, Any]:
-    counts = {"corrections": corrections, "violations": violations}
-    rates = {
-        f"{name}_per_session": round(number / sessions, 2) if sessions else None for name, number in counts.items()
-    }
-    return {"sessions": sessions, **counts, **rates}
+def _counts(sessions: int, corrections: int, violations: int) -> Counts:
+    if not sessions:
+        return Counts(sessions, corrections, violations, None, None)
+    return Counts(sessions, corrections, violations, round(corrections / sessions, 2), round(violations / sessions, 2))
 
 
 def _next_step(memory: Memory) -> str:

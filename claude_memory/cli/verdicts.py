@@ -1,31 +1,30 @@
 """The rows of `report`, in words."""
 
 from collections.abc import Iterator
-from typing import Any
 
+from claude_memory.audit.report import BROKEN, HOLDING, Counts, Row
 from claude_memory.cli.output import styled
 from claude_memory.text import plain
 
-
-def lines(rules: list[dict[str, Any]]) -> Iterator[str]:
-    colours = {"holding": "green", "still broken": "red"}
-    for row in rules:
-        yield (
-            f"{styled(row['verdict'].ljust(13), colours.get(row['verdict'], 'dim'))} "
-            f" {row['id'][:8]}  {plain.line(row['rule'], 200)}"
-        )
-        for name in ("before", "after"):
-            period = row[name]
-            counts = (
-                f"{plain.count(period['corrections'], 'correction')}, {plain.count(period['violations'], 'violation')}"
-            )
-            extra = _guarding(row) if name == "after" else ""
-            yield f"  {name + ':':<7} {counts} in {plain.count(period['sessions'], 'session')}{extra}"
-        if row["next_step"]:
-            yield f"  {row['next_step']}"
+_COLOURS = {HOLDING: "green", BROKEN: "red"}
 
 
-def _guarding(row: dict[str, Any]) -> str:
-    counts = {"delivered": "deliveries", "paused": "pauses", "overridden": "overrides", "blocked": "blocks"}
-    told = ", ".join(f"{word} {row[name]}" for word, name in counts.items() if row[name])
-    return told and f"; {told}"
+def lines(rows: list[Row]) -> Iterator[str]:
+    for row in rows:
+        verdict = styled(row.verdict.ljust(13), _COLOURS.get(row.verdict, "dim"))
+        yield f"{verdict}  {row.id[:8]}  {plain.line(row.rule, 200)}"
+        yield f"  before: {_counted(row.before)}"
+        yield f"  after:  {_counted(row.after)}{_guarding(row)}"
+        if row.next_step:
+            yield f"  {row.next_step}"
+
+
+def _counted(counts: Counts) -> str:
+    corrections, violations = plain.count(counts.corrections, "correction"), plain.count(counts.violations, "violation")
+    return f"{corrections}, {violations} in {plain.count(counts.sessions, 'session')}"
+
+
+def _guarding(row: Row) -> str:
+    counts = {"delivered": row.deliveries, "paused": row.pauses, "overridden": row.overrides, "blocked": row.blocks}
+    told = ", ".join(f"{word} {number}" for word, number in counts.items() if number)
+    return f"; {told}" if told else ""

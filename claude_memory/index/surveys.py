@@ -1,10 +1,12 @@
 """Questions about the store as a whole, for reports and for curating."""
 
 import json
+import os
 from typing import NamedTuple
 
+from claude_memory.core import projects
 from claude_memory.core.memory import Memory
-from claude_memory.index.catalog import Catalog
+from claude_memory.index.catalog import Catalog, Clash
 from claude_memory.index.filters import tier_sql
 from claude_memory.index.visibility import DELIVERABLE
 from claude_memory.store.sources import PATTERNS
@@ -59,6 +61,32 @@ def twins_across_projects(catalog: Catalog) -> list[list[Memory]]:
         "GROUP BY crc HAVING count(DISTINCT scope) > 1 AND min(scope) != ''"
     )
     return [catalog.memories(json.loads(ids)) for ids in catalog.db.column(sql, PATTERNS)]
+
+
+def clashes_that_meet(catalog: Catalog, clear: bool) -> list[Clash]:
+    """Two projects may disagree, unless both hold here."""
+
+    def meet(clash: Clash) -> bool:
+        owners = {clash.memory.project, clash.other.project} - {None}
+        return len(owners) < 2 or owners <= set(catalog.store.scopes)
+
+    return list(filter(meet, catalog.all_clashes(clear)))
+
+
+def without_successor(catalog: Catalog) -> list[Memory]:
+    """Superseded by one that is retired or gone. A successor that the actor may not see still counts."""
+    has_successor = "SELECT 1 FROM triggers later WHERE later.n = heir.n AND +later.kind = 'successor'"
+    heir = f"SELECT 1 FROM items heir WHERE heir.id = t.needle AND (heir.live OR EXISTS ({has_successor}))"
+    sql = (
+        "SELECT id FROM triggers t CROSS JOIN items USING (n) "
+        f"WHERE t.kind = 'successor' AND NOT live AND {catalog.sees.here} AND NOT EXISTS ({heir}) ORDER BY n"
+    )
+    return catalog.memories(catalog.db.column(sql))
+
+
+def has_checked_in_decision(catalog: Catalog, project: str) -> bool:
+    sql = "SELECT 1 FROM items WHERE source = ? AND kind = 'decision'"
+    return bool(catalog.db.one(sql, os.path.join(project, projects.RULES_FILE)))
 
 
 def cited_sources(catalog: Catalog) -> set[str]:

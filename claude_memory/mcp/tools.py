@@ -13,12 +13,13 @@ from mcp.server.mcpserver.exceptions import ToolError
 from claude_memory.audit import drift as drifting
 from claude_memory.changes import change
 from claude_memory.claude_code import locations
-from claude_memory.core import actor, clock, period, warmth
+from claude_memory.core import actor, clock, data, period
 from claude_memory.core.errors import BadInput, Refusal
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import EvidenceKind
 from claude_memory.diary import browsing, notes
 from claude_memory.index import opening
+from claude_memory.index.filters import Filter
 from claude_memory.learn import remember as remembering
 from claude_memory.patterns import editing, evidence, guarding, listing, todos
 from claude_memory.recall import brief as briefing
@@ -34,34 +35,27 @@ _OWN_SESSION = f"mcp-{os.urandom(6).hex()}"
 
 
 def _session(store: Store) -> str:
-    return (
-        locations.current_session()
-        or f"{_OWN_SESSION}-{clock.today()}-{zlib.crc32(os.fsencode(store.project_key or '')):x}"
-    )
+    project = zlib.crc32(os.fsencode(store.project_key or ""))
+    return locations.current_session() or f"{_OWN_SESSION}-{clock.today()}-{project:x}"
 
 
 def _answer(work: Callable[[Store], Any], project: str, writes: bool = False) -> str:
     try:
         if project and not os.path.isdir(project):
             raise BadInput(f"The project folder {project} does not exist. Give its full path, or leave it out.")
-        result = opening.use(Store(actor.MCP_CLIENT), work, project or os.environ.get("CLAUDE_PROJECT_DIR"))
+        result = opening.use(Store(actor.MCP_CLIENT, project or os.environ.get("CLAUDE_PROJECT_DIR")), work)
     except Refusal as error:
-        raise ToolError(
-            f"Nothing was saved. {error}" if writes and "othing was saved" not in str(error) else str(error)
-        ) from None
-    return (
-        result
-        if isinstance(result, str)
-        else json.dumps(result, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
-    )
+        message = str(error)
+        if writes and "nothing was saved" not in message.lower():
+            message = f"Nothing was saved. {message}"
+        raise ToolError(message) from None
+    if isinstance(result, str):
+        return result
+    return json.dumps(data.plain(result), ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
 
 
 def _short(memory: Memory) -> dict[str, Any]:
-    return {
-        "id": memory.short,
-        "text": "(private)" if memory.is_private else plain.line(memory.text, 300),
-        "standing": memory.standing,
-    }
+    return {"id": memory.short, "text": plain.line(memory.text, 300), "standing": memory.standing}
 
 
 def _set(**values: Any) -> dict[str, Any]:
@@ -70,15 +64,13 @@ def _set(**values: Any) -> dict[str, Any]:
 
 def brief(project: str = "") -> str:
     """The user's rules, open todos and last session. `project` in any tool is a repository's path."""
-    return _answer(
-        lambda store: (
-            briefing.compose(
-                store, _session(store), reads_claude_md=bool(locations.current_session()), asks_to_save=False
-            ).text
-            or "Nothing is remembered for here yet."
-        ),
-        project,
-    )
+
+    def work(store: Store) -> str:
+        in_claude_code = bool(locations.current_session())
+        composed = briefing.compose(store, _session(store), reads_claude_md=in_claude_code, asks_to_save=False)
+        return composed.text or "Nothing is remembered for here yet."
+
+    return _answer(work, project)
 
 
 def query(
@@ -95,13 +87,15 @@ def query(
     def work(store: Store) -> Any:
         if id:
             detail = listing.detail(store, id)
-            return detail | {"standing": warmth.label(detail["pattern"])}
+            return detail._asdict() | {"standing": detail.pattern.standing}
         most = max(1, min(limit, _MAX_ITEMS))
         results = querying.search(store, text, most)
         found: dict[str, Any] = {"results": list(map(_short, results))}
         if diary or since or until:
             hits = browsing.search(store, text, most, period=period.between(since, until))
-            found["entries"] = [{key: hit[key] for key in ("entry", "session", "exchange")} for hit in hits]
+            found["entries"] = [
+                {"entry": hit.where.entry, "session": hit.where.session, "exchange": hit.exchange} for hit in hits
+            ]
         if not store.is_read_only:
             change.record_access(store, [memory.id for memory in results])
         return found
@@ -132,20 +126,23 @@ def remember(
         fields = _set(kind=kind, why=why, cues=cues, alternatives=alternatives, severity=severity)
         if guard:
             fields["guard"] = guarding.checked_guard({"mode": "remind", **guard})
-        scope = "global" if everywhere else None
         lesson = remembering.Lesson(
-            text, fields, scope, _session(store), quote or None, not quote, same_as or None, supersedes or None
+            text,
+            fields,
+            scope="global" if everywhere else None,
+            source=_session(store),
+            quote=quote or None,
+            claim=not quote,
+            same_as=same_as or None,
+            supersedes=supersedes or None,
         )
         result = remembering.remember(store, lesson)
-        related = {
-            name: list(map(_short, result[name])) for name in ("similar", "conflicts", "replaced") if result[name]
-        }
-        return {
-            "outcome": result["outcome"],
-            "saved": _short(result["pattern"]),
-            **related,
-            **{name: result[name] for name in ("quote_found",) if name in result},
-        }
+        answer: dict[str, Any] = {"outcome": result.outcome, "saved": _short(result.pattern)}
+        related = _set(similar=result.similar, conflicts=result.conflicts, replaced=result.replaced)
+        answer |= {name: list(map(_short, memories)) for name, memories in related.items()}
+        if result.quote_found is not None:
+            answer["quote_found"] = result.quote_found
+        return answer
 
     return _answer(work, project, writes=True)
 
@@ -156,16 +153,14 @@ def verify(id: str, evidence_kind: EvidenceKind, link: str, project: str = "") -
     def work(store: Store) -> Any:
         if not link.strip():
             raise BadInput("Say in `link` what you saw.")
-        return {"saved": _short(evidence.verify(store, id, evidence_kind, link)["pattern"])}
+        return {"saved": _short(evidence.verify(store, id, evidence_kind, link).pattern)}
 
     return _answer(work, project, writes=True)
 
 
 def supersede(old: str, new: str, project: str = "") -> str:
     """Replace pattern `old` with pattern `new`, by id."""
-    return _answer(
-        lambda store: {"in_force": _short(editing.supersede(store, old, new)["pattern"])}, project, writes=True
-    )
+    return _answer(lambda store: {"in_force": _short(editing.supersede(store, old, new).pattern)}, project, writes=True)
 
 
 def preflight(task: str, project: str = "") -> str:
@@ -174,10 +169,10 @@ def preflight(task: str, project: str = "") -> str:
     def work(store: Store) -> Any:
         result = preflighting.assess(store, task)
         matches = [
-            _short(match) | _set(risk=match["risk"], matched=match["matched"], why=match.get("why"))
-            for match in result["matches"]
+            _short(match.memory) | _set(risk=match.risk, matched=match.matched, why=match.memory.fields.get("why"))
+            for match in result.matches
         ]
-        return {"level": result["level"], "score": result["score"], "matches": matches}
+        return {"level": result.level, "score": result.score, "matches": matches}
 
     return _answer(work, project)
 
@@ -187,7 +182,7 @@ def diary(markdown: str, project: str = "") -> str:
 
     def work(store: Store) -> Any:
         result = notes.add(store, markdown, _session(store), by_claude=True)
-        return {"outcome": result["outcome"], "saved_to": result["entry"]}
+        return {"outcome": result.outcome, "saved_to": result.entry}
 
     return _answer(work, project, writes=True)
 
@@ -203,9 +198,9 @@ def checkpoint(
     """Save where the work stands. With no arguments, read it."""
 
     def work(store: Store) -> Any:
-        is_reading = not (task or done or next or files or finished)
-        session = locations.current_session() or (None if is_reading or not task else _session(store))
-        return {"checkpoint": notes.checkpoint(store, session, task, done, next, files, finished)["checkpoint"]}
+        # Only a new task starts a session of the server's own.
+        session = _session(store) if task else locations.current_session()
+        return {"checkpoint": notes.checkpoint(store, session, task, done, next, files, finished).checkpoint}
 
     return _answer(work, project, writes=True)
 
@@ -222,26 +217,18 @@ def todo(
     """Open items. add takes `text`; close and drop take `id`. `due` is a date or +7d."""
 
     def short(memory: Memory) -> dict[str, Any]:
-        return {
-            "id": memory.short,
-            "text": _short(memory)["text"],
-            **_set(
-                owner=memory.fields.get("owner"), severity=memory.fields.get("severity"), due=memory.fields.get("due")
-            ),
-        }
+        fields = memory.fields
+        details = _set(owner=fields.get("owner"), severity=fields.get("severity"), due=fields.get("due"))
+        return {"id": memory.short, "text": plain.line(memory.text, 300), **details}
 
     def work(store: Store) -> Any:
         if action == "list":
-            return {
-                "todos": [
-                    short(memory) for memory in listing.patterns(store, listing.Filter(kind="todo", active_only=True))
-                ]
-            }
+            return {"todos": list(map(short, listing.patterns(store, Filter(kind="todo", active_only=True))))}
         if action == "add":
             result = todos.add(store, text, store.project_key, _set(owner=owner, severity=severity, due=due))
         else:
             result = todos.finish(store, id, "closed" if action == "close" else "dropped")
-        return {"outcome": result["outcome"], "saved": short(result["todo"])}
+        return {"outcome": result.outcome, "saved": short(result.todo)}
 
     return _answer(work, project, writes=action != "list")
 
@@ -251,7 +238,8 @@ def drift(project: str = "") -> str:
 
     def work(store: Store) -> Any:
         findings = drifting.find(store)
-        return {"findings": findings[:_MAX_ITEMS], **_set(more=len(findings[_MAX_ITEMS:]))}
+        shown = [_set(**finding._asdict()) for finding in findings[:_MAX_ITEMS]]
+        return {"findings": shown, **_set(more=len(findings[_MAX_ITEMS:]))}
 
     return _answer(work, project)
 

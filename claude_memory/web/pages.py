@@ -1,5 +1,6 @@
 """The pages. Each calls what the CLI calls."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -7,13 +8,13 @@ from flask import Blueprint, abort, redirect, render_template, request, url_for
 
 from claude_memory.audit import curate, drift, report
 from claude_memory.changes import history
-from claude_memory.core import actor
+from claude_memory.core import actor, data
 from claude_memory.index import opening
 from claude_memory.index.catalog import Catalog
+from claude_memory.index.filters import Filter
 from claude_memory.patterns import editing, listing
-from claude_memory.rules import promotion, render, targets
-from claude_memory.search import lexical, query
-from claude_memory.store.rules_file import RulesFile
+from claude_memory.rules import promotion
+from claude_memory.search import query
 from claude_memory.store.store import Store
 from claude_memory.upkeep.undo import undo
 
@@ -24,9 +25,12 @@ pages = Blueprint("pages", __name__)
 
 
 def _page(template: str, work: Callable[[Store], dict[str, Any]]) -> str:
-    return opening.use(
-        Store(actor.person()), lambda store: render_template(template, project=store.project_key, **work(store))
-    )
+    """Templates are given what `--json` would print."""
+
+    def render(store: Store) -> str:
+        return render_template(template, project=store.project_key, **data.plain(work(store)))
+
+    return opening.use(Store(actor.person()), render)
 
 
 def _number() -> int:
@@ -47,7 +51,7 @@ def _paging(total: int) -> dict[str, Any]:
         }
         return url_for(request.endpoint or "", **arguments, page=number)
 
-    number, last = _number(), max(1, -(-total // PAGE_SIZE))
+    number, last = _number(), max(1, math.ceil(total / PAGE_SIZE))
     return {
         "total": total,
         "page": number,
@@ -59,31 +63,14 @@ def _paging(total: int) -> dict[str, Any]:
 
 @pages.get("/")
 def overview() -> str:
-    def work(store: Store) -> dict[str, Any]:
-        blocks = []
-        for _, path, root in store.sources[1:3]:
-            file = RulesFile.load(path, root)
-            rules = {key: file.rules[key] for key in targets.in_block(file)}
-            if file.data or not root:
-                title = "This project's CLAUDE.md" if root else "Your CLAUDE.md"
-                blocks.append(
-                    {
-                        "title": title,
-                        "rules": rules,
-                        "characters": len(render.body(rules.values())),
-                        "settings": file.settings,
-                    }
-                )
-        return {"stats": listing.stats(store), "blocks": blocks}
-
-    return _page("overview.html", work)
+    return _page("overview.html", lambda store: {"stats": listing.stats(store), "blocks": report.blocks(store)})
 
 
 @pages.get("/patterns")
 def patterns() -> str:
     def work(store: Store) -> dict[str, Any]:
         chosen = {name: request.args.get(name) or None for name in ("category", "kind", "status", "tier")}
-        wanted = listing.Filter(
+        wanted = Filter(
             category=chosen["category"],
             kind=chosen["kind"],
             status=chosen["status"],
@@ -93,15 +80,13 @@ def patterns() -> str:
         everywhere = bool(request.args.get("all"))
         catalog = Catalog(store, everywhere)
         if text := request.args.get("q", "").strip():
-            found = _paged(
-                query.ranked(catalog, text, _SEARCH_DEPTH, wanted.sql() if any(chosen.values()) else lexical.SEARCHABLE)
-            )
+            found = _paged(query.ranked(catalog, text, _SEARCH_DEPTH, wanted))
         else:
             found = {
                 "items": list(listing.patterns(store, wanted, everywhere, PAGE_SIZE, (_number() - 1) * PAGE_SIZE)),
-                **_paging(listing.count(catalog, wanted.sql())),
+                **_paging(catalog.count(wanted)),
             }
-        return found | {"categories": list(listing.stats(store, everywhere)["categories"])[:50]}
+        return found | {"categories": list(listing.stats(store, everywhere).categories)[:50]}
 
     return _page("patterns.html", work)
 
@@ -110,8 +95,9 @@ def patterns() -> str:
 def pattern(identifier: str) -> str:
     def work(store: Store) -> dict[str, Any]:
         detail = listing.detail(store, identifier)
-        memory = detail["pattern"]
-        return detail | {"row": report.report(store, True, [memory.id])["rules"][0] if memory.is_rule else None}
+        memory = detail.pattern
+        row = report.report(store, only=[memory.id]).rules[0] if memory.is_rule else None
+        return {"pattern": memory, "history": detail.history, "row": row}
 
     return _page("pattern.html", work)
 
@@ -134,9 +120,9 @@ def drifted() -> str:
 def review() -> str:
     def work(store: Store) -> dict[str, Any]:
         catalog = Catalog(store)
-        queue = {one["id"]: one["message"] for one in curate.decisions(store)}
-        for identifier in catalog.ids(listing.Filter(status="claim", active_only=True).sql()):
-            queue.setdefault(identifier, "Claude inferred this, and nobody has confirmed it.")
+        queue = {one.id: one.message for one in curate.decisions(store) if one.id}
+        for claim in catalog.select(Filter(status="claim", active_only=True)):
+            queue.setdefault(claim.id, "Claude inferred this, and nobody has confirmed it.")
         found = _paged(list(queue))
         return found | {"items": [(memory, queue[memory.id]) for memory in catalog.memories(found["items"])]}
 
@@ -159,14 +145,10 @@ def act() -> Any:
         # Under one lock, so that the change offered for undoing is this one.
         with store:
             actions[action](store)
-            return next(
-                (
-                    record["change"]
-                    for record in history.newest_first(store)
-                    if record["action"] == action and store.written
-                ),
-                None,
-            )
+            if not store.written:
+                return None
+            changes = (record["change"] for record in history.newest_first(store) if record["action"] == action)
+            return next(changes, None)
 
     change = opening.use(Store(actor.person()), work)
     back = request.form.get("back", "")

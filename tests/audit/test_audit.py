@@ -1,12 +1,13 @@
 import json
 
 import pytest
-from support import day
+from support import day, snapshot
 
 from claude_memory.audit.curate import suggested_guard
 
 
-def test_report_separates_the_four_verdicts(user):
+@pytest.fixture
+def reported(user):
     user.repository()
     user.session("Work", on=-3).bash("git push -f").bash("npx tsc").bash("npx tsc")
     for text, guard in {
@@ -27,24 +28,35 @@ def test_report_separates_the_four_verdicts(user):
     )
     user.bash("git push -f")
     user.hook("UserPromptSubmit", prompt="nothing relevant")
-    result = user.json("report")
-    rows = {row["rule"]: row for row in result["rules"]}
-    assert {text: row["verdict"] for text, row in rows.items()} == {
+    return user.json("report")
+
+
+def row_of(reported, text):
+    return next(row for row in reported["rules"] if row["rule"] == text)
+
+
+def test_report_separates_the_four_verdicts(reported):
+    assert {row["rule"]: row["verdict"] for row in reported["rules"]} == {
         "broken": "still broken",
         "kept": "holding",
         "unused": "never applied",
         "Write with taste": "not checkable",
     }
-    assert (
-        rows["kept"]["before"]["violations_per_session"],
-        rows["kept"]["after"]["violations"],
-        rows["broken"]["deliveries"],
-    ) == (2, 0, 1)
-    assert (
-        "--mode pause" in rows["broken"]["next_step"]
-        and result["recall"]["hit_rate"] == 0
-        and result["tokens_per_session"]["block"] > 0
-    )
+
+
+def test_report_counts_violations_before_and_after(reported):
+    assert row_of(reported, "kept")["before"]["violations_per_session"] == 2
+    assert row_of(reported, "kept")["after"]["violations"] == 0
+
+
+def test_report_offers_a_stronger_guard_for_a_broken_rule(reported):
+    assert "--mode pause" in row_of(reported, "broken")["next_step"]
+
+
+def test_report_says_what_memory_delivered_and_cost(reported):
+    assert row_of(reported, "broken")["deliveries"] == 1
+    assert reported["recall"]["hit_rate"] == 0
+    assert reported["tokens_per_session"]["block"] > 0
 
 
 def test_a_correction_repeated_after_promotion_is_a_failing_rule(user):
@@ -108,12 +120,12 @@ def test_mine_gives_aggregates_alone(user):
     user.session("Always use uv.")
     user.learn()
     result = user.json("mine")
-    assert result["failed_programs"] == [{"program": "pytest", "failures": 3, "runs": 3}] and result["loops"] == [
-        {"tool": "Bash", "loops": 1}
-    ]
+    assert result["failed_programs"] == [{"program": "pytest", "failures": 3, "runs": 3}]
+    assert result["loops"] == [{"tool": "Bash", "loops": 1}]
     assert [one["file"] for one in result["reread_files"]] == ["app.py", "plan.txt"]
     assert (result["sessions"], result["sessions_without_memory"], result["subagents"]["total"]) == (2, 1, 1)
-    assert "PRIVATE" not in json.dumps(result) and str(user.home) not in json.dumps(result) + user.run("mine").stdout
+    assert "PRIVATE" not in json.dumps(result)
+    assert str(user.home) not in json.dumps(result) + user.run("mine").stdout
 
 
 def test_the_demo_shows_every_kind_of_drift_and_each_fix_mends_it(user):
@@ -183,14 +195,46 @@ def test_conflicts_across_scopes_and_reviews_reach_the_user(user):
     assert "review was due" in user.run("brief").stdout
 
 
+@pytest.mark.parametrize("command", ["drift", "curate"])
+def test_a_doubtful_pair_is_put_to_the_user(user, command):
+    user.seed("Use Zod for validation", "Use Valibot for validation")
+    (finding,) = user.json(command)["findings"]
+    assert finding["kind"] == "possible-conflict"
+    assert "Both stay in force" in finding["message"]
+    assert finding["fix"].startswith("claude-memory supersede ")
+
+
+def test_two_projects_may_disagree(user):
+    shop, blog = user.repository(), user.repository("blog")
+    user.seed({"pattern": "use tabs", "project": str(shop)}, {"pattern": "use spaces", "project": str(blog)})
+    assert user.json("drift", "--all-projects")["findings"] == []
+
+
+def test_a_private_successor_is_not_missing_to_an_agent(user):
+    user.seed(
+        {"pattern": "Use the old host", "active": False, "superseded_by": "new"},
+        {"id": "new", "pattern": "Use the payroll host", "private": True},
+    )
+    assert user.json("drift", env={"AI_AGENT": "1"})["findings"] == []
+
+
+def test_a_dry_run_of_curate_leaves_the_inbox(user):
+    user.run("guard", user.rule("Sign tags"), "--command", "git tag")
+    user.bash("git tag v1")
+    before = snapshot(user.store / "inbox")
+    user.run("curate", "--dry-run")
+    assert snapshot(user.store / "inbox") == before
+
+
 @pytest.mark.parametrize(
     "text, guard",
     [
-        ("never run git push --force", {"command": "git push --force"}),
+        ("never run git push --force", {"command": ["git push --force", "git push -f"]}),
         ("always run tsc with --noEmit", {"command": "tsc", "unless": "--noEmit"}),
         ("Do not edit dist/ by hand", {"paths": ["dist/"]}),
         ("Run `make lint` before committing", {"command": "git commit", "requires": "make lint"}),
         ("Never use `any`", None),
+        ("Never run `git push --force` on main", None),
         ("Be kind", None),
     ],
 )

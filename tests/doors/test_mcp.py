@@ -79,6 +79,18 @@ def test_quotes_are_checked_and_parallel_calls_lose_nothing(user):
     ]
 
 
+def test_the_brief_does_not_say_to_save_through_the_cli(user):
+    user.seed("Sign tags")
+    brief = talk(user, lambda _, call: call("brief"))
+    assert "Sign tags" in brief
+    assert "add-pattern" not in brief
+
+
+def test_a_client_is_an_agent_even_in_the_users_shell(user):
+    user.seed({"id": "hidden", "pattern": "Redis payroll host", "private": True})
+    assert "No pattern has the id" in talk(user, lambda _, call: call("query", id="hidden"))["error"]
+
+
 def test_the_server_ends_with_its_stdin(user):
     assert user.run("serve").stdout == ""
 

@@ -29,6 +29,18 @@ def test_only_the_token_holder_gets_in(user):
     assert client.get("/patterns/missing", **here).status_code == 404 and user.texts() == ["Sign tags"]
 
 
+@pytest.mark.parametrize(
+    "path", ["/", "/patterns", "/patterns?q=tags", "/patterns/{id}", "/rules", "/review", "/drift"]
+)
+def test_each_page_shows_the_rule(user, path):
+    from claude_memory.web.server import build
+
+    identifier = user.rule("Never edit tags/", "--review-by", "2020-01-01")
+    client, here = build("secret", 8000).test_client(), {"base_url": "http://127.0.0.1:8000"}
+    client.get("/?token=secret", **here)
+    assert "Never edit tags/" in client.get(path.format(id=identifier), **here).text
+
+
 @pytest.fixture
 def page(user):
     playwright = pytest.importorskip("playwright.sync_api")

@@ -12,25 +12,23 @@ from claude_memory.patterns.guarding import checked_guard
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
-Result = dict[str, Any]
 app = typer.Typer()
 
 
-def _show_backtest(result: Result) -> Iterator[str]:
-    yield result["description"]
+def _show_backtest(result: replay.Backtest) -> Iterator[str]:
+    yield result.description
     yield (
-        f"It would have fired {plain.count(result['fired'], 'time')}, "
-        f"in {result['fired_in_sessions']} of {plain.count(result['sessions'], 'past session')}."
+        f"It would have fired {plain.count(result.fired, 'time')}, "
+        f"in {result.fired_in_sessions} of {plain.count(result.sessions, 'past session')}."
     )
-    yield from (f"  {example['at'][:10]}  {example['call']}" for example in result["examples"])
+    yield from (f"  {example.at[:10]}  {example.call}" for example in result.examples)
 
 
 @command(app, "backtest", _show_backtest)
 @with_guard()
-def backtest(store: Store, identifier: Id, transcripts: Transcripts = None, *, guard: dict[str, Any]) -> Result:
+def backtest(
+    store: Store, identifier: Id, transcripts: Transcripts = None, *, guard: dict[str, Any]
+) -> replay.Backtest:
     """Replay a guard, or a proposed one, over past tool calls."""
-
-    fields = guard
-    return replay.backtest(
-        store, identifier, checked_guard({"mode": "deny", **fields}) if fields else None, transcripts
-    )
+    proposed = checked_guard({"mode": "deny", **guard}) if guard else None
+    return replay.backtest(store, identifier, proposed, transcripts)

@@ -1,20 +1,27 @@
 """`claude-memory drift`."""
 
-from typing import Any
+from typing import NamedTuple
 
 import typer
 
 from claude_memory.audit.drift import find
 from claude_memory.cli import showing
 from claude_memory.cli.command import AllProjects, command
+from claude_memory.core.finding import Finding
 from claude_memory.store.store import Store
 
-Result = dict[str, Any]
 app = typer.Typer()
 
 
-@command(app, "drift", lambda result: showing.findings(result["findings"]) or ["No drift found."])
-def drift(store: Store, all_projects: AllProjects = False) -> Result:
-    """Find memory that may no longer be true."""
+class Drift(NamedTuple):
+    findings: list[Finding]
 
-    return {"findings": find(store, all_projects)}
+
+def _show_drift(result: Drift) -> list[str]:
+    return showing.findings(result.findings) or ["No drift found."]
+
+
+@command(app, "drift", _show_drift)
+def drift(store: Store, all_projects: AllProjects = False) -> Drift:
+    """Find memory that may no longer be true."""
+    return Drift(find(store, all_projects))

@@ -1,53 +1,49 @@
 """`claude-memory report`."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import typer
 
+from claude_memory.audit.report import BROKEN, HOLDING, Report, Row
 from claude_memory.audit.report import report as run
 from claude_memory.cli import verdicts
 from claude_memory.cli.command import AllProjects, command
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
-Result = dict[str, Any]
 app = typer.Typer()
 
 
-def _verdicts(rows: list[Result]) -> Iterator[str]:
+def _verdicts(rows: list[Row]) -> Iterator[str]:
     """What has never come up says little, so past a screenful it is only counted."""
-    telling = [row for row in rows if row["verdict"] in ("still broken", "holding")]
+    telling = [row for row in rows if row.verdict in (BROKEN, HOLDING)]
     shown = rows[: max(len(telling), 20)]
     yield from verdicts.lines(shown)
     if rest := len(rows) - len(shown):
         yield f"{rest:,} more have not come up, or can't be checked; --json lists them."
 
 
-def _show_report(result: Result) -> Iterator[str]:
-    yield from (
-        _verdicts(result["rules"])
-        if result["rules"]
-        else ["Nothing is in force here yet. Correct Claude as usual, or add --all-projects."]
-    )
-    recall, tokens = result["recall"], result["tokens_per_session"]
-    if recall["prompts"]:
+def _show_report(result: Report) -> Iterator[str]:
+    if result.rules:
+        yield from _verdicts(result.rules)
+    else:
+        yield "Nothing is in force here yet. Correct Claude as usual, or add --all-projects."
+    recall, tokens = result.recall, result.tokens_per_session
+    if recall.prompts:
         yield (
-            f"Recall had a note for {recall['hits']:,} of "
-            f"{plain.count(recall['prompts'], 'prompt')} ({recall['hit_rate']:.0%})."
+            f"Recall had a note for {recall.hits:,} of {plain.count(recall.prompts, 'prompt')} ({recall.hit_rate:.0%})."
         )
     yield (
-        f"Memory costs about {tokens['block'] + tokens['hooks']:,} tokens a session: "
-        f"{tokens['block']:,} in CLAUDE.md and {tokens['hooks']:,} from hooks."
+        f"Memory costs about {tokens.block + tokens.hooks:,} tokens a session: "
+        f"{tokens.block:,} in CLAUDE.md and {tokens.hooks:,} from hooks."
     )
-    if waiting := result["unreflected_entries"]:
+    if waiting := result.unreflected_entries:
         yield (
             f"Not counted yet: any corrections in {plain.count(waiting, 'diary entry', 'diary entries')}. Run /reflect."
         )
 
 
 @command(app, "report", _show_report)
-def report(store: Store, all_projects: AllProjects = False) -> Result:
+def report(store: Store, all_projects: AllProjects = False) -> Report:
     """Show whether each correction stopped."""
-
     return run(store, all_projects)

@@ -3,35 +3,15 @@
 import importlib.util
 import os
 import secrets
-import socket
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from claude_memory.cli import output
 from claude_memory.cli.command import flag
-from claude_memory.core.errors import Unusable, missing_extra
+from claude_memory.cli.serving import Address, Json, Port, announce, listening
+from claude_memory.core.errors import missing_extra
 
-Result = dict[str, Any]
 app = typer.Typer()
-
-
-Port = Annotated[
-    int,
-    typer.Option(
-        min=0, max=65535, metavar="N", help="The port on 127.0.0.1. Default: any free one.", show_default=False
-    ),
-]
-
-
-Json = Annotated[bool, flag("--json", "Print the address as one JSON object.")]
-
-
-def _listening(port: int) -> socket.socket:
-    try:
-        return socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise Unusable(f"Port {port} can't be used ({error.strerror}). Choose another with --port.") from None
 
 
 @app.command("serve")
@@ -48,15 +28,7 @@ def serve(
     if not http:
         server.build().run("stdio")
         return
-    listener, token = _listening(port), os.environ.get("CLAUDE_MEMORY_TOKEN") or secrets.token_urlsafe(24)
+    listener, token = listening(port), os.environ.get("CLAUDE_MEMORY_TOKEN") or secrets.token_urlsafe(24)
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
-    _announce({"url": url, "token": token}, [url, f"Authorization: Bearer {token}"], as_json)
+    announce(Address(url, token), [url, f"Authorization: Bearer {token}"], as_json)
     server.serve_http(listener, token)
-
-
-def _announce(result: Result, lines: list[str], as_json: bool) -> None:
-    if as_json:
-        output.as_json(result)
-    else:
-        output.lines(lines)
-    output.warn("Serving on this machine only. Ctrl-C stops it.")
