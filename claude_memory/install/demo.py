@@ -8,12 +8,13 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from claude_memory.audit import drift, report
 from claude_memory.changes.change import Change
 from claude_memory.core import actor, bundled_files, clock, files
 from claude_memory.core.errors import BadInput, Unusable
+from claude_memory.core.finding import Finding
 from claude_memory.core.models import Pattern
 from claude_memory.diary import notes
 from claude_memory.index import opening
@@ -23,13 +24,33 @@ from claude_memory.store import journal, records
 from claude_memory.store.store import Store
 
 
-def run(keep: str | None = None) -> dict[str, Any]:
+class Promoted(NamedTuple):
+    id: str
+    rule: str
+    why: str
+
+
+class Story(NamedTuple):
+    said: list[str]
+    learned: str
+    brief: list[str]
+    call: str
+    stopped: str
+    entries: int
+    patterns: int
+    promoted: list[Promoted]
+    claude_md: str
+    report: list[report.Row]
+    findings: list[Finding]
+    kept: str | None = None  # the example home
+
+
+def run(keep: str | None = None) -> Story:
     if keep and os.path.exists(keep) and (not os.path.isdir(keep) or os.listdir(keep)):
         raise BadInput(f"{keep} is not an empty folder. Name a new one.")
     with tempfile.TemporaryDirectory() as temporary, _inside(os.path.realpath(keep or temporary)) as shop:
-        return _story(shop, json.loads(bundled_files.text("templates", "demo.json"))) | {
-            "kept": os.path.dirname(shop) if keep else None
-        }
+        story = _story(shop, json.loads(bundled_files.text("templates", "demo.json")))
+    return story._replace(kept=os.path.dirname(shop)) if keep else story
 
 
 @contextmanager
@@ -37,10 +58,9 @@ def _inside(folder: str) -> Iterator[str]:
     environment, start, shop = dict(os.environ), os.getcwd(), os.path.join(folder, "shop")
     os.makedirs(shop)
     try:
-        for name in [
-            name for name in os.environ if name.startswith(("CLAUDE", "GIT_")) and name != "CLAUDE_MEMORY_NOW"
-        ]:
-            del os.environ[name]
+        for name in environment:
+            if name.startswith(("CLAUDE", "GIT_")) and name != "CLAUDE_MEMORY_NOW":
+                del os.environ[name]
         os.environ.update(HOME=folder, USERPROFILE=folder, CLAUDE_MEMORY_SEMANTIC="0")
         os.chdir(shop)
         if subprocess.run(["git", "init", "-q"], capture_output=True).returncode:
@@ -57,12 +77,12 @@ def _at(moment: datetime) -> str:
     return clock.stamp(moment)
 
 
-def _story(shop: str, script: dict[str, Any]) -> dict[str, Any]:
+def _story(shop: str, script: dict[str, Any]) -> Story:
     now, user = clock.now(), actor.person()
     journal.replace(
         os.path.join(shop, "CLAUDE.md"), b"# Shop\n\nA web shop. This text is yours, and is never touched.\n"
     )
-    opening.use(Store(user), lambda store: setup.init(store, True, [], False))
+    opening.use(Store(user), lambda store: setup.init(store, project=True, mcp_clients=[]))
     first, *others = script["sessions"]
     learned = _session(shop, first, _at(now - timedelta(days=first["days_ago"])))
     brief = _hook(shop, "SessionStart", "next", source="startup")["hookSpecificOutput"]["additionalContext"]
@@ -75,21 +95,21 @@ def _story(shop: str, script: dict[str, Any]) -> dict[str, Any]:
     steps = ("Move images to a CDN", ["bucket created"], "rewrite the URLs")
     opening.use(Store(user), lambda store: notes.checkpoint(store, "an-old-session", *steps, [], False))
     _at(now)
-    report_rows = opening.use(Store(user), report.report)["rules"]
+    report_rows = opening.use(Store(user), report.report).rules
     opening.use(Store(user), lambda store: _add_aging(store, script["aging"], now))
-    return {
-        "said": [text for session in script["sessions"] for text in session["said"][1:]],
-        "learned": learned,
-        "brief": [line for line in brief.partition("Sessions:")[0].splitlines() if line.startswith("- ")],
-        "call": script["next_call"],
-        "stopped": stopped.splitlines()[0],
-        "entries": len(script["sessions"]),
-        "patterns": len(report_rows),
-        "promoted": synced["promoted"],
-        "claude_md": (files.read(os.path.join(shop, "CLAUDE.md")) or b"").decode(),
-        "report": report_rows,
-        "findings": opening.use(Store(user), drift.find),
-    }
+    return Story(
+        said=[text for session in script["sessions"] for text in session["said"][1:]],
+        learned=learned,
+        brief=[line for line in brief.partition("Sessions:")[0].splitlines() if line.startswith("- ")],
+        call=script["next_call"],
+        stopped=stopped.splitlines()[0],
+        entries=len(script["sessions"]),
+        patterns=len(report_rows),
+        promoted=[Promoted(move.id, move.rule, move.why) for move in synced.of("promoted")],
+        claude_md=(files.read(os.path.join(shop, "CLAUDE.md")) or b"").decode(),
+        report=report_rows,
+        findings=opening.use(Store(user), drift.find),
+    )
 
 
 def _hook(shop: str, event: str, session: str, **fields: object) -> Any:

@@ -1,4 +1,4 @@
-"""Registers the MCP server in a client's config file, leaving every other entry as it is."""
+"""Registers the MCP server in a client's config file, leaving every other server as it is."""
 
 import os
 import sys
@@ -29,11 +29,11 @@ def register(client: str) -> str:
     if not isinstance(servers, dict) or not isinstance(servers.get(SERVER, {}), dict):
         raise Unusable(f"{path}: `mcpServers` must be an object of objects. Nothing was changed; mend it.")
     command, *arguments = plugin.launcher()
-    entry = servers.setdefault(SERVER, {})
-    entry |= {
+    server = servers.setdefault(SERVER, {})
+    server |= {
         "command": command,
         "args": [*arguments, "serve"],
-        "env": {**entry.get("env", {}), "CLAUDE_MEMORY_HOME": places.store_folder()},
+        "env": {**server.get("env", {}), "CLAUDE_MEMORY_HOME": places.store_folder()},
     }
     if config != files.parse_object(data, path):
         journal.replace(path, files.json_file(config, like=data), private=True)
@@ -49,12 +49,9 @@ def unregister() -> list[str]:
         except Unusable:
             continue
         servers = config.get("mcpServers")
-        if (
-            isinstance(servers, dict)
-            and isinstance(entry := servers.get(SERVER), dict)
-            and entry.get("args", [])[-1:] == ["serve"]
-        ):
-            del servers[SERVER]
+        server = servers.get(SERVER) if isinstance(servers, dict) else None
+        if isinstance(server, dict) and server.get("args", [])[-1:] == ["serve"]:
+            del config["mcpServers"][SERVER]
             journal.replace(path, files.json_file(config, like=data))
             changed.append(path)
     return changed

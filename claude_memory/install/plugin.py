@@ -1,12 +1,13 @@
 """Installs the skill, its commands and its hooks as one plugin folder, and takes them out again."""
 
 import contextlib
+import json
 import os
 import shlex
 import sys
 import sysconfig
 import zlib
-from typing import Any
+from typing import NamedTuple
 
 from claude_memory import __version__
 from claude_memory.claude_code import hook_events
@@ -17,8 +18,16 @@ from claude_memory.store import journal
 # `claude plugin validate` reserves names that start with "claude-".
 NAME = "memory"
 LAUNCHER = os.path.join("bin", "claude-memory")
-_RECEIPT = ".installed.json"
-_HOOK = '"${CLAUDE_PLUGIN_ROOT}/bin/claude-memory" hook 2>/dev/null || true'
+_CHECKSUMS = ".installed.json"
+_HOOK = '"${CLAUDE_PLUGIN_ROOT}/bin/claude-memory" hook 2>/dev/null'
+_DOES_NOT_START = (
+    "claude-memory does not start, so its guards and memory are off. Reinstall it, then run: claude-memory init"
+)
+
+
+class Changed(NamedTuple):
+    files: list[str]  # written, or removed
+    kept: list[str]  # where the user's edited copies were set aside
 
 
 def folder() -> str:
@@ -27,16 +36,22 @@ def folder() -> str:
 
 def launcher() -> list[str]:
     """The command that starts this installation from anywhere."""
-    scripts = (sys.argv[0], os.path.join(sysconfig.get_path("scripts"), "claude-memory"))
-    script = next(
-        (
-            path
-            for path in map(os.path.realpath, scripts)
-            if os.path.basename(path) == "claude-memory" and os.access(path, os.X_OK)
-        ),
-        None,
-    )
-    return [script] if script else [sys.executable, "-P", "-m", "claude_memory"]
+    for script in map(os.path.realpath, (sys.argv[0], os.path.join(sysconfig.get_path("scripts"), "claude-memory"))):
+        if os.path.basename(script) == "claude-memory" and os.access(script, os.X_OK):
+            return [script]
+    return [sys.executable, "-P", "-m", "claude_memory"]
+
+
+def _hook_command(event: str) -> str:
+    """The hook exits with 0 whenever it starts. If it can't, only the shell is left to tell the user."""
+    if event != "SessionStart":
+        return f"{_HOOK} || true"
+    return f"{_HOOK} || echo {shlex.quote(json.dumps({'systemMessage': _DOES_NOT_START}))}"
+
+
+def _registration(event: str, tools: str | None) -> dict[str, object]:
+    hooks = [{"type": "command", "command": _hook_command(event), "timeout": 10}]
+    return {"matcher": tools, "hooks": hooks} if tools else {"hooks": hooks}
 
 
 def contents() -> dict[str, bytes]:
@@ -47,16 +62,9 @@ def contents() -> dict[str, bytes]:
         "author": {"name": "claude-memory contributors"},
         "license": "MIT",
     }
-    hooks = {
-        event: [
-            {**({"matcher": tools} if tools else {}), "hooks": [{"type": "command", "command": _HOOK, "timeout": 10}]}
-        ]
-        for event, tools in hook_events.TOOLS.items()
-    }
-    copied = [
-        "SKILL.md",
-        *(os.path.join("commands", name) for name in sorted(os.listdir(bundled_files.path("commands")))),
-    ]
+    hooks = {event: [_registration(event, tools)] for event, tools in hook_events.TOOLS.items()}
+    commands = [os.path.join("commands", name) for name in sorted(os.listdir(bundled_files.path("commands")))]
+    copied = ["SKILL.md", *commands]
     return {
         os.path.join(".claude-plugin", "plugin.json"): files.json_file(manifest),
         os.path.join("hooks", "hooks.json"): files.json_file({"hooks": hooks}),
@@ -66,29 +74,25 @@ def contents() -> dict[str, bytes]:
 
 def installed() -> dict[str, int]:
     """Each file that we wrote, with its checksum."""
-    path = os.path.join(folder(), _RECEIPT)
+    path = os.path.join(folder(), _CHECKSUMS)
     return files.parse_object(files.read(path), path)
 
 
-def install() -> dict[str, Any]:
+def install() -> Changed:
     root, before, wanted = folder(), installed(), contents()
     if not before and any(os.path.lexists(os.path.join(root, name)) for name in (*wanted, LAUNCHER)):
         raise Unusable(f"{root} holds files that `init` did not write. Move that folder away, then run this again.")
-    written, kept = (
-        [],
-        _remove(
-            {name: crc for name, crc in before.items() if files.read(os.path.join(root, name)) != wanted.get(name)}
-        ),
-    )
-    for name, data in {
-        _RECEIPT: files.json_file({name: zlib.crc32(data) for name, data in wanted.items()}),
-        **wanted,
-    }.items():
+    outdated = {name: crc for name, crc in before.items() if files.read(os.path.join(root, name)) != wanted.get(name)}
+    kept = _remove(outdated)
+    checksums = files.json_file({name: zlib.crc32(data) for name, data in wanted.items()})
+    written = []
+    # The checksums go first, so that what an interrupted run wrote is known to be ours.
+    for name, data in {_CHECKSUMS: checksums, **wanted}.items():
         if files.read(path := os.path.join(root, name)) != data:
             journal.replace(path, data)
             written.append(path)
     _link(os.path.join(root, LAUNCHER))
-    return {"plugin": root, "files": written, "kept": kept}
+    return Changed(written, kept)
 
 
 def _link(path: str) -> None:
@@ -116,13 +120,15 @@ def _remove(checksums: dict[str, int]) -> list[str]:
     return kept
 
 
-def uninstall() -> dict[str, Any]:
+def uninstall() -> Changed:
     root, before = folder(), installed()
+    if not before:
+        return Changed([], [])
     kept = _remove(before)
-    if before:
-        for name in (LAUNCHER, _RECEIPT):
-            journal.replace(os.path.join(root, name), None)
-        for path in (*(path for path, _, _ in os.walk(root, topdown=False)), os.path.dirname(root)):
-            with contextlib.suppress(OSError):
-                os.rmdir(path)
-    return {"plugin": root, "removed": bool(before), "kept": kept}
+    for name in (LAUNCHER, _CHECKSUMS):
+        journal.replace(os.path.join(root, name), None)
+    deepest_first = [path for path, _, _ in os.walk(root, topdown=False)]
+    for path in (*deepest_first, os.path.dirname(root)):
+        with contextlib.suppress(OSError):  # It holds something of the user's.
+            os.rmdir(path)
+    return Changed([os.path.join(root, name) for name in before], kept)

@@ -2,47 +2,78 @@
 
 import importlib.util
 import os
-from typing import Any
+from typing import NamedTuple
 
+from claude_memory.changes import consent
 from claude_memory.changes.change import Change
-from claude_memory.claude_code import corpus
-from claude_memory.core import bundled_files, files
-from claude_memory.core.errors import missing_extra
-from claude_memory.exchange import importing
+from claude_memory.core import files
+from claude_memory.core.errors import BadInput, missing_extra
+from claude_memory.guards.watchlist import Watchlist
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.guard_files import GuardFile
 from claude_memory.install import mcp_config, plugin
 from claude_memory.store.rules_file import DEFAULT_SETTINGS
 from claude_memory.store.store import Store
 from claude_memory.team import opt_in, repository
+from claude_memory.team.opt_in import OptedIn
 
 
-def init(store: Store, project: bool, mcp_clients: list[str], starter: bool) -> dict[str, Any]:
+class Installed(NamedTuple):
+    plugin: str
+    files: list[str]
+    kept: list[str]
+    store: str
+    project: OptedIn | None
+    mcp: list[str]
+
+
+class Uninstalled(NamedTuple):
+    plugin: str
+    removed: bool
+    kept: list[str]
+    mcp: list[str]
+    store: str
+
+
+def init(store: Store, project: bool, mcp_clients: list[str]) -> Installed:
     here = repository.here() if project else None
+    if here:
+        repository.refuse_own_rules(here)
     if mcp_clients and not importlib.util.find_spec("mcp"):
         raise missing_extra("mcp")
     registered = [mcp_config.register(client) for client in mcp_clients]
-    result = plugin.install()
+    written, kept = plugin.install()
+    _make_store(store)
+    opted_in = opt_in.opt_in(store, here, plugin.launcher()) if here else None
+    return Installed(plugin.folder(), written, kept, store.home, opted_in, registered)
+
+
+def _make_store(store: Store) -> None:
+    totals = {"format": 1, "pattern_count": 0, "stats": {"total_patterns": 0}}
+    empty = {
+        store.patterns_file: b"",
+        store.path("patterns", "index.json"): files.json_file(totals),
+        store.rules_file: files.json_file({"format": 1, "rules": [], "sync_settings": DEFAULT_SETTINGS}),
+    }
     with Change(store, None) as change:
         os.chmod(store.home, 0o700)  # Another tool may have made the folder.
         for folder in ("diary", "reflections", "patterns", "rules"):
             files.private_folder(store.path(folder))
-        empty = {
-            store.patterns_file: b"",
-            store.path("patterns", "index.json"): files.json_file(
-                {"format": 1, "pattern_count": 0, "stats": {"total_patterns": 0}}
-            ),
-            store.rules_file: files.json_file({"format": 1, "rules": [], "sync_settings": DEFAULT_SETTINGS}),
-        }
         for path, data in empty.items():
             if change.read(path) is None:
                 change.write(path, data)
-    return result | {
-        "store": store.home,
-        "project": opt_in.opt_in(store, here, plugin.launcher()) if here else None,
-        "mcp": registered,
-        "starter": importing.run(store, bundled_files.path("templates", "starter.md"), "global") if starter else None,
-        "past_sessions": len(corpus.find(subagents=False)),
-    }
 
 
-def uninstall(store: Store) -> dict[str, Any]:
-    return plugin.uninstall() | {"mcp": mcp_config.unregister(), "store": store.home}
+def uninstall(store: Store) -> Uninstalled:
+    if not store.actor.speaks_for_user and plugin.installed() and _has_firm_guard(store):
+        raise BadInput(f"Uninstalling lifts every ask and deny guard, which needs consent. {consent.ASK_THEM}")
+    removed, kept = plugin.uninstall()
+    return Uninstalled(plugin.folder(), bool(removed), kept, mcp_config.unregister(), store.home)
+
+
+def _has_firm_guard(store: Store) -> bool:
+    """In any known project, since the plugin serves them all. The guard files know those hidden from the actor too."""
+    guarded = [record for source in store.sources for record in GuardFile(store, source).body["records"].values()]
+    folders = {store.folder, *Catalog(store).projects(), *(one["project"] for one in guarded if "project" in one)}
+    watchlists = (Watchlist(Store(store.actor, folder)) for folder in folders)
+    return any(memory.firm_guards for watchlist in watchlists for memory in watchlist.memories())

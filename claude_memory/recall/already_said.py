@@ -54,4 +54,5 @@ def _text(folder: str, name: str) -> str:
 
 def _flat(line: str) -> str:
     text = " ".join(line.split()).lstrip("-*+ ").partition(" (in `")[0].removesuffix(" (unverified)").rstrip(".")
-    return text.replace("\\", "").replace("&lt;", "<").replace("&gt;", ">").replace("**", "").casefold()
+    unescaped = text.replace("\\", "").replace("&lt;", "<").replace("&gt;", ">").replace("&#64;", "@")
+    return unescaped.replace("**", "").casefold()

@@ -7,23 +7,26 @@ from claude_memory.changes.change import Change
 from claude_memory.changes.receipt import Move
 from claude_memory.core import files, limits, projects
 from claude_memory.core.errors import Unusable
+from claude_memory.core.models import Rule
 from claude_memory.rules import block, render, selection, targets
 from claude_memory.rules.targets import Target
 from claude_memory.store import records
 from claude_memory.store.rules_file import RulesFile
-from claude_memory.text import redact
+from claude_memory.text import plain, redact
 
 
 def publish(change: Change, file: RulesFile, reselect: bool = True) -> list[Move]:
     if reselect:
         selection.select(change, file)
     shown: set[str] = set()
+    placed: list[Rule] = []
     moves = []
     for target in targets.of(file):
         lines, rescued = publish_target(change, file, target)
-        shown.update(lines)
+        shown.update(map(render.text_of, lines))
+        placed += target.rules
         moves += rescued
-    return moves + _moves(file, {render.text_of(line) for line in shown})
+    return moves + _moves(file, shown, placed)
 
 
 def publish_target(change: Change, file: RulesFile, target: Target) -> tuple[list[str], list[Move]]:
@@ -54,6 +57,15 @@ def updated(data: bytes | None, target: Target) -> bytes | None:
     return block.with_body(current, render.body(target.rules), target.path)
 
 
+def is_current(data: bytes | None, target: Target) -> bool:
+    """A block that differs only in how it escapes @ is current: a teammate may have an older release."""
+    found, wanted = (
+        None if version is None else plain.with_safe_at_signs(version.decode(errors="surrogateescape"))
+        for version in (data, updated(data, target))
+    )
+    return found == wanted
+
+
 def _says_nothing(data: bytes) -> bool:
     return not re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", data.decode("utf-8-sig", errors="replace")).strip()
 
@@ -73,7 +85,7 @@ def body_lines(data: bytes | None, path: str) -> list[str]:
         if len(line) > 3 * limits.PATTERN_CHARACTERS:
             raise Unusable(f"{path}:{number}: this line is too long to keep as a pattern. Move it out of the block.")
         if line and line not in frame:
-            lines.append(line)
+            lines.append(plain.with_safe_at_signs(line))
     return lines
 
 
@@ -106,38 +118,30 @@ def rescue(change: Change, file: RulesFile, path: str, lines: list[str]) -> list
     return moves
 
 
-def _moves(file: RulesFile, shown: set[str]) -> list[Move]:
-    inside, moves = targets.in_block(file), []
+def _moves(file: RulesFile, shown: set[str], placed: list[Rule]) -> list[Move]:
+    """`shown` is what the blocks said before, and `placed` is the rules that they hold now."""
 
     def was_shown(key: str) -> bool:
-        rules = (file.before.get(key), file.rules.get(key))
-        return any(rule and (rule["rule"] in shown or render.text_of(render.line(rule)) in shown) for rule in rules)
+        versions = [rules[key] for rules in (file.before, file.rules) if key in rules]
+        return any(rule["rule"] in shown or render.text_of(render.line(rule)) in shown for rule in versions)
 
-    for key in inside:
+    eligible = targets.eligible(file)
+    inside = {key: rule for key, rule in eligible.items() if rule in placed}
+    moves = []
+    for key in render.ordered(inside, file.settings):
         if not was_shown(key):
-            rule = file.rules[key]
-            moves.append(
-                Move("entered", key, rule["rule"], "pinned" if rule.get("pinned") else "in use, and there is room")
-            )
-    chosen = set(inside)
-    for key, rule in targets.eligible(file).items():
-        if key not in chosen:
-            left = was_shown(key)
-            moves.append(
-                Move(
-                    "left" if left else "kept_out",
-                    key,
-                    rule["rule"],
-                    selection.REASONS[rule.get("left_out", "overflow")],
-                )
-            )
-    for key in file.before.keys() - file.rules.keys():
+            why = "pinned" if inside[key].get("pinned") else "in use, and there is room"
+            moves.append(Move("entered", key, inside[key]["rule"], why))
+    for key, rule in eligible.items():
+        if key not in inside:
+            why = selection.REASONS[rule.get("left_out", "overflow")]
+            moves.append(Move("left" if was_shown(key) else "kept_out", key, rule["rule"], why))
+    for key in sorted(file.before.keys() - file.rules.keys()):
         if was_shown(key):
             moves.append(Move("left", key, file.before[key]["rule"], "no longer a rule here"))
     return moves
 
 
 def publish_changed(change: Change, reselect: bool = True) -> list[Move]:
-    return [
-        move for file in list(change.rules_files.values()) if file.changed for move in publish(change, file, reselect)
-    ]
+    changed = [file for file in change.rules_files.values() if file.changed]
+    return [move for file in changed for move in publish(change, file, reselect)]

@@ -22,7 +22,9 @@ def drive(project: Checkout, base: str, ours: str, theirs: str, name: str) -> bo
     """Leaves the result in `ours`, and returns whether it is clean. What it can't merge, git merges as text."""
     versions = [files.read(path) or b"" for path in (base, ours, theirs)]
     try:
-        if name == RULES_PATH:
+        if project.holds_the_store:
+            result = _merge_text(versions)
+        elif name == RULES_PATH:
             was, mine, other = (RulesFile(project.rules_file, version, project.root) for version in versions)
             data, conflicts = merging.merge(was, mine, other)
             result = data, not conflicts
@@ -36,14 +38,13 @@ def drive(project: Checkout, base: str, ours: str, theirs: str, name: str) -> bo
 
 def merge_around(versions: list[bytes], target: Target) -> tuple[bytes, bool]:
     """Gives every version the final block, so that only the user's own text is left for git to merge."""
-    body, has_block = render.body(target.rules), [bool(block.split(version, target.path)) for version in versions]
-    has_block[0] |= bool(versions[0]) and all(has_block[1:])
-    return _merge_text(
-        [
-            block.with_body(version, body, target.path) if has else version
-            for version, has in zip(versions, has_block, strict=True)
-        ]
-    )
+    base, ours, theirs = versions
+    body = render.body(target.rules)
+    has_block = [bool(block.split(version, target.path)) for version in versions]
+    if base and block.split(ours, target.path) and block.split(theirs, target.path):
+        has_block[0] = True  # Both sides started the block, which must not count as a conflict.
+    pairs = zip(versions, has_block, strict=True)
+    return _merge_text([block.with_body(version, body, target.path) if has else version for version, has in pairs])
 
 
 def _merge_text(versions: list[bytes]) -> tuple[bytes, bool]:
@@ -62,38 +63,22 @@ def _candidates(project: Checkout, name: str) -> Iterator[tuple[str, str]]:
         if variable.startswith("GITHEAD_"):
             head = variable.removeprefix("GITHEAD_")
             yield (project.git("merge-base", "HEAD", head) or "").strip(), head
-    log = project.git(
-        "log",
-        "--all",
-        "--not",
-        "HEAD",
-        "--full-history",
-        "--no-merges",
-        f"-n{_COMMITS_SEARCHED}",
-        "--format=%H",
-        "--",
-        name,
-    )
+    not_yet_here = "--all", "--not", "HEAD", "--full-history", "--no-merges"
+    log = project.git("log", *not_yet_here, f"-n{_COMMITS_SEARCHED}", "--format=%H", "--", name)
     yield from ((f"{commit}^", commit) for commit in (log or "").split())
 
 
 def _merged_target(project: Checkout, name: str, versions: list[bytes]) -> Target:
-    def target_of(file: RulesFile) -> Target:
-        found = targets.of(RulesFile(project.rules_file, file.data, project.root))
-        return next((target for target in found if project.relative(target.path) == name), Target(name, []))
-
     for base, theirs in _candidates(project, name):
         commits = base, "HEAD", theirs
-        if all(
-            (repository.blob(project, commit, name) or b"") == version
-            for commit, version in zip(commits, versions, strict=True)
-        ):
-            was, mine, other = sides = [repository.rules_at(project, commit) for commit in commits]
-            # A line typed into a block is in no rules file, and rendering would lose it.
-            known = {render.line(rule) for side in sides for rule in side.rules.values()}
-            merged = merging.merge(was, mine, other)
-            if not merged.conflicts and all(
-                known.issuperset(publish.body_lines(version, name)) for version in versions[1:]
-            ):
-                return target_of(RulesFile(project.rules_file, merged.data, project.root))
+        if [repository.blob(project, commit, name) or b"" for commit in commits] != versions:
+            continue
+        was, mine, other = sides = [repository.rules_at(project, commit) for commit in commits]
+        merged = merging.merge(was, mine, other)
+        # A line typed into a block is in no rules file, and rendering would lose it.
+        known = {render.line(rule) for side in sides for rule in side.rules.values()}
+        is_all_known = all(known.issuperset(publish.body_lines(version, name)) for version in versions[1:])
+        if is_all_known and not merged.conflicts:
+            found = targets.of(RulesFile(project.rules_file, merged.data, project.root))
+            return next((target for target in found if project.relative(target.path) == name), Target(name, []))
     raise Unusable(f"{name} can't be rendered yet.")

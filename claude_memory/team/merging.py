@@ -19,9 +19,17 @@ class Clash(NamedTuple):
     theirs: Any
 
 
+class Conflict(NamedTuple):
+    """A rule or a setting that both sides changed. A side that deleted it is None."""
+
+    id: str
+    ours: Any
+    theirs: Any
+
+
 class Merged(NamedTuple):
     data: bytes
-    conflicts: list[dict[str, Any]]
+    conflicts: list[Conflict]
 
 
 def _value(base: Any, ours: Any, theirs: Any, name: str = "") -> Any:
@@ -31,7 +39,9 @@ def _value(base: Any, ours: Any, theirs: Any, name: str = "") -> Any:
         return theirs
     if name in _BOOKKEEPING:
         present = [side for side in (ours, theirs) if side is not _ABSENT]
-        return max(present) if name in _LATEST else min(present) if len(present) == 2 else _ABSENT
+        if name in _LATEST:
+            return max(present)
+        return min(present) if len(present) == 2 else _ABSENT
     if name in ("tags", "cues", "waive", "targets") and isinstance(ours, list) and isinstance(theirs, list):
         was = base if isinstance(base, list) else []
         return sorted({item for item in (*ours, *theirs) if item not in was or (item in ours and item in theirs)})
@@ -47,15 +57,14 @@ def _fields(base: Any, ours: dict[str, Any], theirs: dict[str, Any]) -> Any:
         name: _value(was.get(name, _ABSENT), ours.get(name, _ABSENT), theirs.get(name, _ABSENT), name)
         for name in (*names, *sorted({*ours, *theirs}))
     }
-    sides = [
-        {
-            name: kept
-            for name, value in merged.items()
-            if (kept := value[side] if isinstance(value, Clash) else value) is not _ABSENT
-        }
-        for side in (0, 1)
-    ]
-    return sides[0] if sides[0] == sides[1] else Clash(*sides)
+    mine, other = _taking("ours", merged), _taking("theirs", merged)
+    return mine if mine == other else Clash(mine, other)
+
+
+def _taking(side: str, merged: dict[str, Any]) -> dict[str, Any]:
+    """With each clash settled for that side."""
+    settled = {name: getattr(value, side) if isinstance(value, Clash) else value for name, value in merged.items()}
+    return {name: value for name, value in settled.items() if value is not _ABSENT}
 
 
 def _rule(base: Any, ours: Any, theirs: Any) -> Any:
@@ -86,20 +95,14 @@ def merge(
         if isinstance(document[name], Clash) and all(isinstance(value, dict) for value in values[1:]):
             document[name] = _fields(*values)
     conflicts = [
-        {"id": key, **{side: None if value is _ABSENT else value for side, value in clash._asdict().items()}}
+        Conflict(key, *(None if value is _ABSENT else value for value in clash))
         for key, clash in (*rules.items(), *document.items())
         if isinstance(clash, Clash)
     ]
 
     def version(side: str) -> bytes:
-        def chosen(values: dict[str, Any]) -> dict[str, Any]:
-            return {
-                name: kept
-                for name, value in values.items()
-                if (kept := getattr(value, side) if isinstance(value, Clash) else value) is not _ABSENT
-            }
-
-        return files.json_file(chosen(document) | {"rules": list(chosen(rules).values())}, like=like or ours.data)
+        whole = _taking(side, document) | {"rules": list(_taking(side, rules).values())}
+        return files.json_file(whole, like=like or ours.data)
 
     if prefer or not conflicts:
         return Merged(version(prefer or "ours"), [])

@@ -2,11 +2,10 @@
 
 import os
 import shlex
-from typing import Any
+from typing import Any, NamedTuple
 
 from claude_memory.changes.change import Change
 from claude_memory.core import files
-from claude_memory.core.errors import BadInput
 from claude_memory.core.models import RulesDocument, adapter
 from claude_memory.core.projects import Checkout, confine
 from claude_memory.rules import targets
@@ -14,46 +13,49 @@ from claude_memory.rules.publish import publish
 from claude_memory.store import journal
 from claude_memory.store.rules_file import DEFAULT_SETTINGS, RulesFile
 from claude_memory.store.store import Store
+from claude_memory.team import repository
 from claude_memory.team.repository import RULES_PATH
 
 SCHEMA_NAME = "rules.schema.json"
 DRIVER = "claude-memory"
 
 
+class OptedIn(NamedTuple):
+    project: str
+    rules_file: str
+    merge_driver: bool
+    ignored_by: str | None  # the line that makes git ignore the rules file
+    private_rules: list[str]  # this project's, in the user's own file
+    files: list[str]
+
+
 def schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **adapter(RulesDocument).json_schema()}
 
 
-def opt_in(store: Store, project: Checkout, launcher: list[str]) -> dict[str, Any]:
-    if project.holds_the_store:
-        raise BadInput(f"{project.rules_file} is your own rules file, so this repository can't have checked-in rules.")
+def opt_in(store: Store, project: Checkout, launcher: list[str]) -> OptedIn:
+    repository.refuse_own_rules(project)
     path = confine(project.rules_file, project.root)
     schema_path = confine(os.path.join(os.path.dirname(path), SCHEMA_NAME), project.root)
     with Change(store, None) as change:
         if change.read(path) is None:
-            change.write(
-                path,
-                files.json_file(
-                    {"$schema": f"./{SCHEMA_NAME}", "format": 1, "rules": [], "sync_settings": DEFAULT_SETTINGS}
-                ),
-            )
+            empty = {"$schema": f"./{SCHEMA_NAME}", "format": 1, "rules": [], "sync_settings": DEFAULT_SETTINGS}
+            change.write(path, files.json_file(empty))
         file = change.rules(project)
         if file.document.get("$schema") == f"./{SCHEMA_NAME}" and change.read(schema_path) is None:
             change.write(schema_path, files.json_file(schema()))
         publish(change, file, reselect=False)
-    ignored = (
-        project.git("check-ignore", "--verbose", "--", RULES_PATH)
-        if project.git("check-ignore", "--", RULES_PATH)
-        else None
-    )
-    return {
-        "project": project.root,
-        "rules_file": path,
-        "merge_driver": _set_up_merging(project, file, launcher),
-        "ignored_by": ignored.partition("\t")[0] if ignored else None,
-        "private_rules": [key for key, rule in change.rules().rules.items() if rule.get("project") == project.key],
-        "files": change.written,
-    }
+        own = [key for key, rule in change.rules().rules.items() if rule.get("project") == project.key]
+        shown = [memory.id for memory in change.catalog.memories(own)]
+    has_driver = _set_up_merging(project, file, launcher)
+    return OptedIn(project.root, path, has_driver, ignored_by(project), shown, change.written)
+
+
+def ignored_by(project: Checkout) -> str | None:
+    # --verbose also prints a line that un-ignores the file.
+    if not project.git("check-ignore", "--", RULES_PATH):
+        return None
+    return (project.git("check-ignore", "--verbose", "--", RULES_PATH) or "").partition("\t")[0]
 
 
 def _set_up_merging(project: Checkout, file: RulesFile, launcher: list[str]) -> bool:
@@ -69,11 +71,15 @@ def _set_up_merging(project: Checkout, file: RulesFile, launcher: list[str]) -> 
         return False
     path = os.path.join(project.root, attributes.strip())
     names = [RULES_PATH, *targets.WELL_KNOWN, *(project.relative(target.path) or "" for target in targets.of(file))]
-    data = files.read(path) or b""
-    lines = [
-        f"/{name} merge={DRIVER}".encode() for name in names if name.isprintable() and not set(name) & set(' "*?[')
-    ]
-    lines += [f"/{folder}/claude-memory* merge={DRIVER}".encode() for folder in targets.FOLDERS]
-    if missing := [line + b"\n" for line in dict.fromkeys(lines) if line not in data.splitlines()]:
-        journal.replace(path, data + (b"\n" if data and not data.endswith(b"\n") else b"") + b"".join(missing))
+    plain_names = [name for name in names if name.isprintable() and not set(name) & set(' "*?[')]
+    globs = [f"{folder}/claude-memory*" for folder in targets.FOLDERS]
+    _add_missing(path, [f"/{name} merge={DRIVER}".encode() for name in (*plain_names, *globs)])
     return True
+
+
+def _add_missing(path: str, lines: list[bytes]) -> None:
+    data = files.read(path) or b""
+    missing = [line + b"\n" for line in dict.fromkeys(lines) if line not in data.splitlines()]
+    if missing:
+        ending = b"\n" if data and not data.endswith(b"\n") else b""
+        journal.replace(path, data + ending + b"".join(missing))

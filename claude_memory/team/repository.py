@@ -16,6 +16,11 @@ def here() -> Checkout:
     raise BadInput(f"{os.getcwd()} is not in a git repository. Run this inside the project.")
 
 
+def refuse_own_rules(project: Checkout) -> None:
+    if project.holds_the_store:
+        raise BadInput(f"{project.rules_file} is your own rules file, so this repository can't have checked-in rules.")
+
+
 def fork_point(project: Checkout, ref: str | None) -> str:
     """Where this branch left `ref`, which is what a pull request is compared with."""
     for name in [ref] if ref else ["origin/HEAD", "origin/main", "main", "master", "HEAD"]:
@@ -32,5 +37,18 @@ def blob(project: Checkout, revision: str, path: str) -> bytes | None:
     return None if text is None else text.encode(errors="surrogateescape")
 
 
+def rules_now(project: Checkout) -> RulesFile:
+    """Empty if the file is the user's own, which is never a team's."""
+    if project.holds_the_store:
+        return RulesFile(project.rules_file, None, project.root)
+    return RulesFile.load(project.rules_file, project.root)
+
+
 def rules_at(project: Checkout, revision: str) -> RulesFile:
-    return RulesFile(f"{revision[:12]}:{RULES_PATH}", blob(project, revision, RULES_PATH), project.root)
+    data = None if project.holds_the_store else blob(project, revision, RULES_PATH)
+    return RulesFile(f"{revision[:12]}:{RULES_PATH}", data, project.root)
+
+
+def paths_from(project: Checkout, *arguments: str) -> list[str]:
+    """The paths that a git command lists."""
+    return [path for path in (project.git(*arguments, "-z") or "").split("\0") if path]

@@ -1,10 +1,10 @@
 """Finishes a merge, rebase or cherry-pick of the rules from git's stages, and renders the blocks."""
 
 import re
-from typing import Any
+from typing import NamedTuple
 
 from claude_memory.changes.change import Change
-from claude_memory.changes.receipt import Move, receipt
+from claude_memory.changes.receipt import Move, Receipt, receipt
 from claude_memory.core import files, limits
 from claude_memory.core.errors import Unusable
 from claude_memory.core.projects import Checkout, confine
@@ -13,59 +13,80 @@ from claude_memory.rules.targets import Target
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.store.store import Store
 from claude_memory.team import driver, merging, repository
+from claude_memory.team.merging import Conflict
 from claude_memory.team.repository import RULES_PATH
 
 _STAGES = (":1", ":2", ":3")
 _MARKER = re.compile(rb"(?m)^(?:<{7} |\|{7} |={7}|>{7} ).*\n?")
 
 
-def resolve(store: Store, project: Checkout, prefer: str | None = None) -> dict[str, Any]:
+class Resolved(NamedTuple):
+    resolved: list[str]
+    conflicts: list[Conflict]
+    left_to_you: list[str]
+    receipt: Receipt
+
+
+def resolve(store: Store, project: Checkout, prefer: str | None = None) -> Resolved:
     """With no merge under way, it only renders. Who is left out of the block is never decided anew."""
-    unmerged = set((project.git("diff", "--name-only", "--diff-filter=U", "-z") or "").split("\0")) - {""}
-    unstaged = set((project.git("diff", "--name-only", "-z") or "").split("\0")) - unmerged
+    repository.refuse_own_rules(project)
+    unmerged = set(repository.paths_from(project, "diff", "--name-only", "--diff-filter=U"))
+    unstaged = set(repository.paths_from(project, "diff", "--name-only")) - unmerged
     sides = [repository.rules_at(project, stage) for stage in _STAGES] if RULES_PATH in unmerged else []
     moves: list[Move] = []
-    settled = set()
+    settled: set[str] = set()
     with Change(store, None) as change:
-        data, conflicts = _merged(
-            project, change.read(confine(project.rules_file, project.root), limits.RULES_BYTES), sides, prefer
-        )
-        if conflicts or data is None:
-            change.write(project.rules_file, data)
-        else:
+        found = change.read(confine(project.rules_file, project.root), limits.RULES_BYTES)
+        data, conflicts = _merged(project, found, sides, prefer)
+        change.write(project.rules_file, data)
+        if data is not None and not conflicts:
             file = RulesFile(project.rules_file, data, project.root).require_valid()
-            # A rule typed by hand gets its id now, so that a later rewording is the same rule.
-            change.write(file.path, file.render() if any("id" not in rule for rule in file.rules.values()) else data)
-            known = {render.line(rule) for one in (file, *sides) for rule in one.rules.values()}
-            for target in targets.of(file):
-                output, lines = _rendered(change, project, target, project.relative(target.path) in unmerged)
-                moves += publish.rescue(change, file, target.path, [line for line in lines if line not in known])
-                change.write(target.path, output)
-            settled = {
-                project.relative(path) or "" for path in change.originals if not files.conflict_line(change.read(path))
-            }
-    # Whether a file that one side deleted should live on is the user's to say.
-    settled -= {
-        name
-        for name in unmerged
-        if any(repository.blob(project, stage, name) is None for stage in _STAGES[1:]) and "claude-memory-" not in name
-    }
-    staged = sorted(
-        settled & (unmerged | {project.relative(path) for path in change.written if unmerged}) - unstaged - {""}
-    )
-    if staged and project.git("add", "--all", "--", *staged) is None:
-        raise Unusable(f"The files are merged, but `git add` failed. Run: git add {' '.join(staged)}")
-    return {
-        "resolved": sorted(settled & unmerged),
-        "conflicts": conflicts,
-        "left_to_you": sorted(unmerged - settled),
-        "receipt": receipt(change, moves),
-    }
+            moves = _publish(change, project, file, sides, unmerged)
+            settled = _names(project, [path for path in change.originals if not files.conflict_line(change.read(path))])
+    settled -= {name for name in unmerged if _is_the_users_choice(project, name)}
+    if unmerged:
+        touched = unmerged | _names(project, change.written)
+        _stage(project, sorted((settled & touched) - unstaged))
+    return Resolved(sorted(settled & unmerged), conflicts, sorted(unmerged - settled), receipt(change, moves))
+
+
+def _publish(
+    change: Change, project: Checkout, file: RulesFile, sides: list[RulesFile], unmerged: set[str]
+) -> list[Move]:
+    # A rule typed by hand gets its id now, so that a later rewording is the same rule.
+    if any("id" not in rule for rule in file.rules.values()):
+        change.write(file.path, file.render())
+    known = {render.line(rule) for one in (file, *sides) for rule in one.rules.values()}
+    moves = []
+    for target in targets.of(file):
+        output, lines = _rendered(change, project, target, project.relative(target.path) in unmerged)
+        moves += publish.rescue(change, file, target.path, [line for line in lines if line not in known])
+        change.write(target.path, output)
+    return moves
+
+
+def _names(project: Checkout, paths: list[str]) -> set[str]:
+    return {name for path in paths if (name := project.relative(path))}
+
+
+def _is_the_users_choice(project: Checkout, name: str) -> bool:
+    """Whether a file that one side deleted should live on is theirs to say, unless we named the file."""
+    was_deleted = any(repository.blob(project, stage, name) is None for stage in _STAGES[1:])
+    return was_deleted and "claude-memory-" not in name
+
+
+def _stage(project: Checkout, names: list[str]) -> None:
+    if names and project.git("add", "--all", "--", *names) is None:
+        raise Unusable(f"The files are merged, but `git add` failed. Run: git add {' '.join(names)}")
+
+
+def _bare_lines(data: bytes | None) -> set[bytes]:
+    return {line.strip(b" \t\r,") for line in (data or b"").splitlines()}
 
 
 def _merged(
     project: Checkout, data: bytes | None, sides: list[RulesFile], prefer: str | None
-) -> tuple[bytes | None, list[dict[str, Any]]]:
+) -> tuple[bytes | None, list[Conflict]]:
     if not data or not files.conflict_line(data):
         return data, []
     if not sides:
@@ -74,9 +95,7 @@ def _merged(
     if merging.OUR_MARKER in data:
         # These markers are ours, and the user may have settled some of them.
         ours, theirs = (RulesFile(project.rules_file, side, project.root) for side in merging.sides_of(data))
-    elif {line.strip(b" \t\r,") for line in _MARKER.sub(b"", data).splitlines()} - {
-        line.strip(b" \t\r,") for side in sides for line in (side.data or b"").splitlines()
-    }:
+    elif _bare_lines(_MARKER.sub(b"", data)).difference(*(_bare_lines(side.data) for side in sides)):
         raise Unusable(
             f"{RULES_PATH} is partly merged by hand. Finish that, or start again with `git checkout -m {RULES_PATH}`."
         )
@@ -98,8 +117,8 @@ def _rendered(change: Change, project: Checkout, target: Target, is_unmerged: bo
         versions = [repository.blob(project, stage, project.relative(target.path) or "") or b"" for stage in _STAGES]
         if data and b"\r\n" in data:
             versions = [version.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for version in versions]
-        return driver.merge_around(versions, target)[0], [
-            line for version in versions[1:] for line in publish.body_lines(version, target.path)
-        ]
-    without_markers = parts and parts.head + _MARKER.sub(b"", parts.body) + parts.tail
-    return publish.updated(data, target), publish.body_lines(without_markers or None, target.path)
+        lines = [line for version in versions[1:] for line in publish.body_lines(version, target.path)]
+        merged, _ = driver.merge_around(versions, target)
+        return merged, lines
+    without_markers = parts.head + _MARKER.sub(b"", parts.body) + parts.tail if parts else None
+    return publish.updated(data, target), publish.body_lines(without_markers, target.path)

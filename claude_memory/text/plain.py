@@ -4,6 +4,7 @@ import re
 
 _CONTROL = dict.fromkeys([*range(0x09), *range(0x0E, 0x1C), *range(0x7F, 0x85), *range(0x86, 0xA0)])
 _CONTROL.update(dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
+_AT_SIGN = "&#64;"
 _MARKUP = r"\\.|(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|<(?=[A-Za-z/?!])|(?<![A-Za-z0-9])@(?=\S)|!(?=\[)"
 
 
@@ -21,7 +22,12 @@ def markdown(text: str) -> str:
     flat = line(text).replace("<!--", "&lt;!--").replace("-->", "--&gt;")
     flat = re.sub(r"^(?:[#>]|[+*-](?=[ *_-]*$| )|_(?=[ _]*$)|~~~|```|\[(?=[^\]]*\]:))", r"\\\g<0>", flat)
     flat = re.sub(r"^(\d+)([.)] )", r"\1\\\2", flat)
-    return re.sub(_MARKUP, _escape, flat)
+    return with_safe_at_signs(re.sub(_MARKUP, _escape, flat))
+
+
+def with_safe_at_signs(escaped: str) -> str:
+    """Copilot CLI imports a file even when a backslash precedes its @, which is how older blocks are written."""
+    return escaped.replace("\\@", _AT_SIGN)
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -34,7 +40,7 @@ def _escape(match: re.Match[str]) -> str:
 
 def from_markdown(text: str) -> str:
     unescaped = re.sub(r"\\([@<!]|(?<=^\\)[#>~+*_`\[-]|(?<=\d\\)[.)])", r"\1", text)
-    return unescaped.replace("&lt;!--", "<!--").replace("--&gt;", "-->")
+    return unescaped.replace("&lt;!--", "<!--").replace("--&gt;", "-->").replace(_AT_SIGN, "@")
 
 
 def tokens(text: str) -> int:

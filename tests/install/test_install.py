@@ -2,46 +2,125 @@ import json
 import os
 import sys
 
+import filelock
 import pytest
 import yaml
-from support import PROGRAM, ROOT, snapshot
+from support import AGENT, PROGRAM, ROOT, snapshot
+
+from claude_memory.claude_code import hook_events
+from claude_memory.store import inbox
 
 
-def test_init_repeats_and_uninstall_reverses_it(user):
+def test_init_says_what_is_recorded(user):
+    assert "your own words" in user.run("init").stdout
+
+
+def test_init_again_writes_nothing(user):
+    user.run("init")
+    assert user.json("init")["files"] == []
+
+
+def test_uninstall_reverses_init_and_keeps_the_memory(user):
     user.config.mkdir()
     (user.config / "settings.json").write_text('{"hooks": {"Stop": []}, broken')
     before = snapshot(user.home)
-    assert "your own words" in user.run("init").stdout and user.json("init")["files"] == []
+    user.run("init")
     user.add("Sign tags")
     user.run("uninstall")
     assert {name: data for name, data in snapshot(user.home).items() if "memory/" not in name} == before
-    assert user.texts() == ["Sign tags"] and not (user.config / "skills").exists()
+    assert user.texts() == ["Sign tags"]
+    assert not (user.config / "skills").exists()
 
 
-def test_the_hook_command_works_with_spaces_and_without_the_package(user):
-    user.run("init", "--starter")
-    user.run("doctor")
+@pytest.mark.parametrize("mode", ["ask", "deny"])
+@pytest.mark.parametrize("opt_in", [False, True])
+def test_an_agent_needs_consent_to_uninstall_a_firm_guard_of_any_project(user, mode, opt_in):
+    user.run("init")
+    user.repository(opt_in=opt_in)
+    user.run("guard", user.rule("Never force push", "--project"), "--mode", mode, "--command", "git push -f")
+    user.cwd = user.home
+    assert "--yes" in user.run("uninstall", env=AGENT, code=2).stderr
+    assert user.json("uninstall", "--yes", env=AGENT)["removed"]
+
+
+def test_an_agent_needs_consent_to_uninstall_a_private_guard(user):
+    user.run("init")
+    user.seed({"pattern": "Hush", "private": True, "project": "/gone", "guard": {"mode": "deny", "command": "rm"}})
+    user.run("uninstall", env=AGENT, code=2)
+
+
+def test_an_agent_may_uninstall_when_no_guard_is_firm(user):
+    user.run("init")
+    user.run("guard", user.rule("Never force push"), "--mode", "remind", "--command", "git push -f")
+    assert user.json("uninstall", env=AGENT)["removed"]
+
+
+def fire(user, event, **fields):
+    """Runs the registered command, as the client does."""
     plugin = user.config / "skills/claude-memory"
-    command = json.loads((plugin / "hooks/hooks.json").read_text())["hooks"]["UserPromptSubmit"][0]["hooks"][0][
-        "command"
-    ]
-    call = {
-        "stdin": json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "start rewriting the git history"}),
-        "env": {"CLAUDE_PLUGIN_ROOT": str(plugin)},
-    }
-    assert "Ask before" in user.shell("sh", "-c", command, **call).stdout
-    (plugin / "bin/claude-memory").unlink()
-    (plugin / "bin/claude-memory").symlink_to("/gone")
-    assert user.shell("sh", "-c", command, **call).stderr == ""
+    (registration,) = json.loads((plugin / "hooks/hooks.json").read_text())["hooks"][event]
+    (hook,) = registration["hooks"]
+    payload = json.dumps({"hook_event_name": event, **fields})
+    done = user.shell("sh", "-c", hook["command"], stdin=payload, env={"CLAUDE_PLUGIN_ROOT": str(plugin)})
+    assert done.stderr == ""
+    return done.stdout
+
+
+def test_the_hook_command_works_in_a_path_with_spaces(user):
+    user.run("init", "--starter")
+    assert "Ask before" in fire(user, "UserPromptSubmit", prompt="start rewriting the git history")
+
+
+def test_a_working_launcher_gives_no_warning(user):
+    user.run("init")
+    assert "does not start" not in fire(user, "SessionStart", source="startup")
+
+
+@pytest.fixture
+def broken_launcher(user):
+    user.run("init")
+    launcher = user.config / "skills/claude-memory/bin/claude-memory"
+    launcher.unlink()
+    launcher.symlink_to(user.home / "gone")
+
+
+def test_a_missing_program_is_announced_at_session_start(user, broken_launcher):
+    assert "claude-memory init" in json.loads(fire(user, "SessionStart"))["systemMessage"]
+
+
+def test_a_missing_program_is_silent_at_other_events(user, broken_launcher):
+    assert {fire(user, event) for event in hook_events.TOOLS if event != "SessionStart"} == {""}
+
+
+def test_init_mends_the_launcher_that_doctor_names(user, broken_launcher):
     assert "does not start" in user.run("doctor", code=1).stdout
     user.run("init")
     user.run("doctor")
 
 
+def test_doctor_reads_nothing_while_the_lock_is_held(user):
+    user.run("init")
+    inbox.log_fault(str(user.store), "A hook failed")
+    with filelock.FileLock(user.store / "lock"):
+        (finding,) = user.json("doctor", "--clear", code=1)["findings"]
+    assert "is holding" in finding["message"]
+    assert user.faults()
+
+
+def test_doctor_prints_no_private_text(user):
+    user.run("init")
+    user.add("Bill Acme by the hour", "--private")
+    user.seed({"pattern": "Acme pays late", "private": True, "confidence": "Acme"})
+    inbox.log_fault(str(user.store), "ValueError: Bill Acme by the hour")
+    findings = user.json("doctor", code=1)["findings"]
+    assert [one["kind"] for one in findings] == ["store", "hook"]
+    assert "Acme" not in json.dumps(findings)
+
+
 def test_doctor_keeps_a_sound_cache(user):
     user.run("init")
     user.session("Always use uv").hook()
-    (path,) = (user.store / "cache").iterdir()
+    (path,) = (user.store / "cache").glob("*.sqlite")
     os.link(path, user.home / "same")
     user.run("doctor")
     assert path.samefile(user.home / "same")

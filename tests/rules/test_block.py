@@ -113,7 +113,36 @@ def test_rule_text_stays_text(text):
     tokens = MarkdownIt().parse(line + "\n- next")
     assert [token.type for token in tokens].count("inline") == 2
     assert not any(child.type in ("html_inline", "image") for token in tokens for child in token.children or ())
-    assert "<!--" not in line and not re.search(r"\s@\S", line)
+    assert "<!--" not in line
+    assert not re.search(r"[\s\\]@\S", line)
+
+
+@pytest.mark.parametrize("text", ["Never print @.env in logs", "Skip (@.env)", 'Skip "@.env"', r"Skip \@.env"])
+def test_no_client_imports_a_file_that_a_rule_names(text):
+    assert "@" not in render.line({"rule": text})
+
+
+@pytest.mark.parametrize("text", ["Mail ops@example.invalid", "Pin `@types/node`"])
+def test_a_harmless_at_sign_is_left_alone(text):
+    assert plain.markdown(text) == text
+
+
+@pytest.mark.parametrize("written", [r"Never print \@.env", "Never print &#64;.env"])
+def test_either_escape_is_read(written):
+    assert plain.from_markdown(written) == "Never print @.env"
+
+
+def test_a_block_with_the_older_escape_is_rewritten(user):
+    user.rule("Never print @.env in logs")
+    user.claude_md.write_text(user.claude_md.read_text().replace("&#64;", "\\@"))
+    result = user.json("curate")
+    assert result["rescued"] == result["entered"] == []
+    assert block_of(user.claude_md) == ["Never print &#64;.env in logs"]
+
+
+def test_the_brief_does_not_repeat_an_escaped_rule(user):
+    user.rule("Never print @.env in logs")
+    assert "Never print" not in user.brief()
 
 
 def test_a_repository_leads_no_write_outside_itself(user):

@@ -104,6 +104,39 @@ def test_a_checked_in_rule_is_reviewable(user, shop):
     assert "keep the notes tidy" in (shop / RULES).read_text()
 
 
+@pytest.mark.parametrize(
+    "one, other",
+    [
+        ("Ask before deploying to production", "Ask before deploying to staging"),
+        ("Use Postgres for orders", "Use Postgres for invoices"),
+    ],
+)
+def test_rules_that_differ_in_a_noun_are_no_conflict(user, shop, one, other):
+    write_rules(shop, {"rule": one}, {"rule": other})
+    user.run("resolve")
+    assert user.json("check")["findings"] == []
+
+
+def test_a_slip_in_one_of_several_guards_is_found(user, shop):
+    guards = [{"mode": "remind", "command": "rm"}, {"mode": "remind", "content": "any", "path": ["*.ts"]}]
+    write_rules(shop, {"rule": "Take care", "guard": guards})
+    assert "path" in user.run("check", code=1).stdout
+
+
+def test_a_block_with_the_older_escape_passes(user, shop):
+    user.rule("Never print @.env in logs")
+    path = shop / "CLAUDE.md"
+    path.write_text(path.read_text().replace("&#64;", "\\@"))
+    user.run("check")
+
+
+def test_a_block_with_a_bare_import_fails(user, shop):
+    user.rule("Never print @.env in logs")
+    path = shop / "CLAUDE.md"
+    path.write_text(path.read_text().replace("&#64;", "@"))
+    assert "out of date" in user.run("check", code=1).stdout
+
+
 def test_diff(user, shop):
     gone, reworded = user.rule("Old rule"), user.rule("Sign tags")
     user.commit()
@@ -114,7 +147,7 @@ def test_diff(user, shop):
     text = user.run("diff").stdout
     for part in (
         "### Removed\n\n- Old rule",
-        r"- Sign \<all> tags, \@team",
+        r"- Sign \<all> tags, &#64;team",
         "Was: Sign tags",
         "Blocks running `git push -f`",
         "fired 1 time in 1 past session",

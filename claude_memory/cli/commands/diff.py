@@ -1,21 +1,26 @@
 """`claude-memory diff`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from claude_memory.cli.command import Result, command
+from claude_memory.cli.command import command
+from claude_memory.store.store import Store
 from claude_memory.team import repository
+from claude_memory.team.diff import Diff
 from claude_memory.team.diff import diff as run
 
-Result = dict[str, Any]
 app = typer.Typer()
 
 
-@command(app, "diff", lambda result: [result["markdown"]])
-def diff(
-    ref: Annotated[str | None, typer.Argument(help="What to compare with. Default: the main branch.")] = None,
-) -> Result:
-    """Describe the rule changes as Markdown for a pull request."""
+def _show_diff(result: Diff) -> list[str]:
+    return [result.markdown]
 
-    return run(repository.here(), ref)
+
+@command(app, "diff", _show_diff)
+def diff(
+    store: Store,
+    ref: Annotated[str | None, typer.Argument(help="What to compare with. Default: the main branch.")] = None,
+) -> Diff:
+    """Describe the rule changes as Markdown for a pull request."""
+    return run(store, repository.here(), ref)

@@ -2,21 +2,24 @@
 
 import sys
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from claude_memory.claude_code import corpus
 from claude_memory.cli import showing
-from claude_memory.cli.command import Result, command, confirmed, flag, text
+from claude_memory.cli.command import command, confirmed, flag, text
 from claude_memory.cli.output import warn
-from claude_memory.cli.tiers import capture
+from claude_memory.core import bundled_files, data
 from claude_memory.core.errors import BadInput
+from claude_memory.diary import capture
+from claude_memory.exchange import importing
 from claude_memory.install import mcp_config, setup
 from claude_memory.learn import pages
 from claude_memory.store.store import Store
+from claude_memory.team.opt_in import OptedIn
 from claude_memory.text import plain
 
-Result = dict[str, Any]
 app = typer.Typer()
 
 
@@ -33,40 +36,50 @@ commits, and commands that failed. Tool output, long pastes, credentials and
 To leave a project out: claude-memory config exclude_projects PATH"""
 
 
-def _show_init(result: Result) -> Iterator[str]:
-    yield (
-        f"Installed the plugin in {result['plugin']}"
-        if result["files"]
-        else f"The plugin is up to date in {result['plugin']}"
-    )
-    yield f"Your memory is in {result['store']}"
-    yield from (f"Set aside your edited copy as {path}" for path in result["kept"])
-    yield from (f"Registered the MCP server in {path}" for path in result["mcp"])
-    if starter := result["starter"]:
-        yield (
-            f"Added {plain.count(starter['added'], 'starter lesson')}, as patterns; "
-            "`claude-memory undo` takes them back."
+class Initialised(NamedTuple):
+    installed: setup.Installed
+    starter: importing.Imported | None
+    past_sessions: int
+    backfill: capture.Captured | None
+    waiting: dict[str, int]
+
+    def as_data(self) -> Any:
+        fields = data.plain(self._asdict())
+        return fields.pop("installed") | fields
+
+
+def _show_project(project: OptedIn) -> Iterator[str]:
+    yield f"This repository's rules go in {project.rules_file}. Commit that folder."
+    if not project.merge_driver:
+        warn("Warning: git's merge driver could not be set up. After a conflict, run `claude-memory resolve`.")
+    if project.ignored_by:
+        warn(
+            f"Warning: git ignores the rules file ({project.ignored_by}), so teammates will not get it. "
+            "In .gitignore, write `.claude/*` and then `!.claude/memory/`."
         )
-        yield from (f"  {line}" for line in starter["examples"])
-    if project := result["project"]:
-        yield f"This repository's rules go in {project['rules_file']}. Commit that folder."
-        if not project["merge_driver"]:
-            warn("Warning: git's merge driver could not be set up. After a conflict, run `claude-memory resolve`.")
-        if project["ignored_by"]:
-            warn(
-                f"Warning: git ignores the rules file ({project['ignored_by']}), so teammates will not get it. "
-                "In .gitignore, write `.claude/*` and then `!.claude/memory/`."
-            )
-        if ids := project["private_rules"]:
-            yield f"To share this project's private rules: claude-memory promote {' '.join(one[:8] for one in ids)}"
-    if result["files"]:
+    if ids := project.private_rules:
+        yield f"To share this project's private rules: claude-memory promote {' '.join(one[:8] for one in ids)}"
+
+
+def _show_init(result: Initialised) -> Iterator[str]:
+    installed = result.installed
+    yield f"{'Installed the plugin' if installed.files else 'The plugin is up to date'} in {installed.plugin}"
+    yield f"Your memory is in {installed.store}"
+    yield from (f"Set aside your edited copy as {path}" for path in installed.kept)
+    yield from (f"Registered the MCP server in {path}" for path in installed.mcp)
+    if result.starter:
+        lessons = plain.count(result.starter.added, "starter lesson")
+        yield f"Added {lessons}, as patterns; `claude-memory undo` takes them back."
+        yield from (f"  {line}" for line in result.starter.examples)
+    if installed.project:
+        yield from _show_project(installed.project)
+    if installed.files:
         yield from ("", _RECORDED, "", _APPROVED, "")
-    if result["backfill"]:
-        yield f"Captured {plain.count(len(result['backfill']['entries']), 'past session')}."
-    elif result["past_sessions"] and result["files"]:
-        past = plain.count(result["past_sessions"], "past session")
-        yield f"To learn from your {past}: claude-memory init --backfill"
-    yield from showing.waiting(result["waiting"], "to be read. Run /reflect in each project, or `/reflect all` once")
+    if result.backfill:
+        yield f"Captured {plain.count(len(result.backfill.entries), 'past session')}."
+    elif result.past_sessions and installed.files:
+        yield f"To learn from your {plain.count(result.past_sessions, 'past session')}: claude-memory init --backfill"
+    yield from showing.waiting(result.waiting, "to be read. Run /reflect in each project, or `/reflect all` once")
     yield "Start a new Claude Code session, and correct Claude as you always do."
 
 
@@ -79,15 +92,15 @@ def init(
     mcp: Annotated[
         list[str] | None, text("Register the MCP server with Claude Code or Claude Desktop.", metavar="code|desktop")
     ] = None,
-) -> Result:
+) -> Initialised:
     """Install the skill, its commands and its hooks."""
-
     clients = [client.lower().removeprefix("claude-") for client in mcp or ()]
     if set(clients) - set(mcp_config.CLIENTS):
         raise BadInput("--mcp takes `code` or `desktop`.")
-    result = setup.init(store, project, clients, starter)
-    question = f"{_RECORDED}\nAlso record your {plain.count(result['past_sessions'], 'past session')}?"
-    may_ask = result["files"] and result["past_sessions"] and "--json" not in sys.argv
-    wanted = backfill or (may_ask and confirmed(question))
-    captured = capture(store, None) if wanted else None
-    return result | {"backfill": captured, "waiting": pages.waiting_by_project(store)}
+    installed = setup.init(store, project, clients)
+    lessons = importing.run(store, bundled_files.path("templates", "starter.md"), "global") if starter else None
+    past = corpus.find(subagents=False)
+    if not backfill and installed.files and past and "--json" not in sys.argv:
+        backfill = confirmed(f"{_RECORDED}\nAlso record your {plain.count(len(past), 'past session')}?")
+    captured = capture.history(store, []) if backfill else None
+    return Initialised(installed, lessons, len(past), captured, pages.waiting_by_project(store))

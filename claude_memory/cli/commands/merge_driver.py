@@ -1,25 +1,25 @@
 """`claude-memory merge-driver`."""
 
-from typing import Any
+from typing import NamedTuple
 
 import typer
 
-from claude_memory.cli.command import Result, command
+from claude_memory.cli.command import command
 from claude_memory.team import repository
 from claude_memory.team.driver import drive
 
-Result = dict[str, Any]
 app = typer.Typer()
 
 
-@command(
-    app,
-    "merge-driver",
-    lambda result: [] if result["clean"] else ["claude-memory: run `claude-memory resolve` to see what conflicts."],
-    lambda result: not result["clean"],
-    hidden=True,
-)
-def merge_driver(base: str, ours: str, theirs: str, name: str) -> Result:
-    """Merge one file for git."""
+class Driven(NamedTuple):
+    clean: bool
 
-    return {"clean": drive(repository.here(), base, ours, theirs, name)}
+
+def _show_driven(result: Driven) -> list[str]:
+    return [] if result.clean else ["claude-memory: run `claude-memory resolve` to see what conflicts."]
+
+
+@command(app, "merge-driver", _show_driven, lambda result: not result.clean, hidden=True)
+def merge_driver(base: str, ours: str, theirs: str, name: str) -> Driven:
+    """Merge one file for git."""
+    return Driven(drive(repository.here(), base, ours, theirs, name))

@@ -1,27 +1,24 @@
 """`claude-memory uninstall`."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import typer
 
-from claude_memory.cli.command import Result, command
+from claude_memory.cli.command import command
 from claude_memory.install import setup
 from claude_memory.store.store import Store
 
-Result = dict[str, Any]
 app = typer.Typer()
 
 
-def _show_uninstall(result: Result) -> Iterator[str]:
-    yield (f"Removed the plugin from {result['plugin']}" if result["removed"] else "The plugin is not installed.")
-    yield from (f"Kept your edited copy as {path}" for path in result["kept"])
-    yield from (f"Removed the MCP server from {path}" for path in result["mcp"])
-    yield f"Your memory stays in {result['store']}, and the rules stay in CLAUDE.md."
+def _show_uninstall(result: setup.Uninstalled) -> Iterator[str]:
+    yield (f"Removed the plugin from {result.plugin}" if result.removed else "The plugin is not installed.")
+    yield from (f"Kept your edited copy as {path}" for path in result.kept)
+    yield from (f"Removed the MCP server from {path}" for path in result.mcp)
+    yield f"Your memory stays in {result.store}, and the rules stay in CLAUDE.md."
 
 
-@command(app, "uninstall", _show_uninstall)
-def uninstall(store: Store) -> Result:
+@command(app, "uninstall", _show_uninstall, takes_yes=True)
+def uninstall(store: Store) -> setup.Uninstalled:
     """Remove the plugin, and keep the memory."""
-
     return setup.uninstall(store)
