@@ -109,7 +109,7 @@ def test_doctor_reads_nothing_while_the_lock_is_held(user):
 
 def test_doctor_prints_no_private_text(user):
     user.run("init")
-    user.add("Bill Acme by the hour", "--private")
+    user.seed({"pattern": "Bill Acme by the hour", "private": True})
     user.seed({"pattern": "Acme pays late", "private": True, "confidence": "Acme"})
     inbox.log_fault(str(user.store), "ValueError: Bill Acme by the hour")
     findings = user.json("doctor", code=1)["findings"]

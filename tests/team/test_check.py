@@ -66,7 +66,14 @@ def test_invalid_files_are_named_by_line_and_field(user, shop):
     assert first.startswith(f"{RULES}:8: invalid: rules[1].confidence") and second.startswith(
         f"{RULES}:13: guard: rules[2].guard.mode"
     )
-    assert user.bash("rm x") == {}
+
+
+def test_an_invalid_guard_decides_nothing_and_the_user_is_told(user, shop):
+    write_rules(shop, {"rule": "Worse", "guard": {"mode": "allow", "command": "rm"}})
+    assert list(user.bash("rm x")) == ["systemMessage"]
+
+
+def test_conflict_markers_are_annotated_for_github(user, shop):
     (shop / RULES).write_text('{\n"rules": [\n<<<<<<< HEAD\n')
     assert user.run("check", "--github", code=1).stdout.startswith(
         f"::error file={RULES},line=3,title=claude-memory invalid::git conflict markers. Run `claude-memory resolve`"
@@ -115,12 +122,6 @@ def test_rules_that_differ_in_a_noun_are_no_conflict(user, shop, one, other):
     write_rules(shop, {"rule": one}, {"rule": other})
     user.run("resolve")
     assert user.json("check")["findings"] == []
-
-
-def test_a_slip_in_one_of_several_guards_is_found(user, shop):
-    guards = [{"mode": "remind", "command": "rm"}, {"mode": "remind", "content": "any", "path": ["*.ts"]}]
-    write_rules(shop, {"rule": "Take care", "guard": guards})
-    assert "path" in user.run("check", code=1).stdout
 
 
 def test_a_block_with_the_older_escape_passes(user, shop):

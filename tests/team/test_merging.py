@@ -214,8 +214,8 @@ def rules_file(rules):
 def test_merge_properties(base, ours, theirs):
     was, mine, other = map(rules_file, (base, ours, theirs))
     merged, mirrored = merging.merge(was, mine, other), merging.merge(was, other, mine)
-    clashing = {conflict["id"] for conflict in merged.conflicts}
-    assert clashing == {conflict["id"] for conflict in mirrored.conflicts}
+    clashing = {conflict.id for conflict in merged.conflicts}
+    assert clashing == {conflict.id for conflict in mirrored.conflicts}
     assert b"<<<<<<<" in merged.data if clashing else json.loads(merged.data) == json.loads(mirrored.data)
     result = RulesFile("f", merging.merge(was, mine, other, "ours").data).rules
     for key in "abcd":
