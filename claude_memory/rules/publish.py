@@ -128,7 +128,7 @@ def _moves(file: RulesFile, shown: set[str], placed: list[Rule]) -> list[Move]:
     eligible = targets.eligible(file)
     inside = {key: rule for key, rule in eligible.items() if rule in placed}
     moves = []
-    for key in render.ordered(inside, file.settings):
+    for key in render.ordered(inside, file.settings["sort_by"]):
         if not was_shown(key):
             why = "pinned" if inside[key].get("pinned") else "in use, and there is room"
             moves.append(Move("entered", key, inside[key]["rule"], why))
