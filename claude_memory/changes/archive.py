@@ -21,16 +21,43 @@ def unpack(data: bytes) -> Contents:
     return dict(json.loads(gzip.decompress(data)))
 
 
+def as_text(data: bytes) -> str:
+    """Bytes that are not UTF-8 survive the way back."""
+    return data.decode(errors="surrogateescape")
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
 def restore(change: Change, name: str) -> None:
+    """The archive stays, so that this can be undone in turn."""
+    for file, (before, after) in _contents(change, name).items():
+        path = change.store.path(file)
+        if file == history.FILE_NAME:
+            change.write(path, as_bytes(before) + (change.read(path) or b""))
+        else:
+            _replace(change, path, after, before, name)
+
+
+def apply_again(change: Change, name: str) -> None:
+    for file, (before, after) in _contents(change, name).items():
+        path = change.store.path(file)
+        if file == history.FILE_NAME:
+            change.write(path, (change.read(path) or b"").removeprefix(as_bytes(before)))
+        else:
+            _replace(change, path, before, after, name)
+
+
+def _contents(change: Change, name: str) -> Contents:
     path = change.store.path(FOLDER, os.path.basename(name))
     if not (data := change.read(path)):
         raise Unusable(f"{path} was deleted, so that compaction can't be undone.")
-    for file, sides in unpack(data).items():
-        target, (before, after) = (change.store.path(file), (side.encode(errors="surrogateescape") for side in sides))
-        current = change.read(target) or b""
-        if file != history.FILE_NAME and current != after:
-            raise Unusable(
-                f"{target} has changed since it was compacted. Nothing was undone; its old text is in {path}."
-            )
-        change.write(target, before + current if file == history.FILE_NAME else before)
-    change.write(path, None)
+    return unpack(data)
+
+
+def _replace(change: Change, path: str, expected: str, text: str, name: str) -> None:
+    if (change.read(path) or b"") != as_bytes(expected):
+        kept_in = change.store.path(FOLDER, name)
+        raise Unusable(f"{path} has changed since it was compacted. Nothing was undone; its old text is in {kept_in}.")
+    change.write(path, as_bytes(text))

@@ -9,7 +9,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from claude_memory.changes import consent, usage
+from claude_memory.claude_code import locations
 from claude_memory.core import clock, files, limits
+from claude_memory.core.actor import CLAUDE, Actor
 from claude_memory.core.errors import BadInput, Busy, Unusable
 from claude_memory.core.memory import Memory
 from claude_memory.index import database, freshness, guard_files, items
@@ -233,12 +235,7 @@ class Change:
         ]
         if not (patterns or rules or self._undoable or self.notes):
             return None
-        header = {
-            "change": os.urandom(6).hex(),
-            "at": clock.stamp(),
-            "action": self.action,
-            "by": self.store.actor.name,
-        }
+        header = history_header(self.store, self.action)
         return {**header, **self.notes, "patterns": patterns, "rules": rules, "appended": self._undoable}
 
     def _commit(self) -> None:
@@ -310,6 +307,17 @@ class Change:
             if path in self.replaced
             else (b"", self.appended[path])
         )
+
+
+def history_header(store: Store, action: str | None) -> dict[str, Any]:
+    header = {"change": os.urandom(6).hex(), "at": clock.stamp(), "action": action, "by": store.actor.name}
+    return header | {"session": session_of(store.actor)} if store.actor.is_agent else header
+
+
+def session_of(agent: Actor) -> str:
+    """Tells one agent's changes from those of another with the same name. Empty if its client does not say."""
+    own = locations.current_session() if agent.name == CLAUDE.name else os.environ.get("CODEX_THREAD_ID")
+    return own or ""
 
 
 def record_access(store: Store, ids: list[str]) -> None:

@@ -1,7 +1,8 @@
 """Reads history.jsonl: one line for each change, with what each record was before and after."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO, NamedTuple
 
 from claude_memory.changes import change
 from claude_memory.core import files
@@ -9,6 +10,7 @@ from claude_memory.store.store import Store
 
 FILE_NAME = change.HISTORY
 Record = dict[str, Any]
+_BLOCK_BYTES = 1 << 18
 
 
 class Happening(NamedTuple):
@@ -21,16 +23,53 @@ class Happening(NamedTuple):
     detail: str
 
 
+def lines(store: Store) -> Iterator[bytes]:
+    """As they are written, oldest first."""
+    path = store.path(FILE_NAME)
+    with store:
+        if os.path.exists(path):
+            with open(path, "rb") as file:
+                yield from file
+
+
 def newest_first(store: Store, mentioning: str = "") -> Iterator[Record]:
+    path = store.path(FILE_NAME)
+    with store:
+        if os.path.exists(path):
+            with open(path, "rb") as file:
+                yield from records(_backwards(file), mentioning)
+
+
+def _backwards(file: BinaryIO) -> Iterator[bytes]:
+    position = file.seek(0, os.SEEK_END)
+    unfinished = b""
+    while position:
+        # An import's record can be many blocks long.
+        size = min(position, max(_BLOCK_BYTES, len(unfinished)))
+        position = file.seek(position - size)
+        unfinished, *whole = (file.read(size) + unfinished).split(b"\n")
+        yield from reversed(whole)
+    yield unfinished
+
+
+def records(written: Iterable[bytes], mentioning: str = "") -> Iterator[Record]:
     import jsonlines
 
-    data = store.read(FILE_NAME) or b""
     needle = files.json_line(mentioning)[1:-1]
-    lines = (line for line in reversed(data.split(b"\n")) if needle in line)
+    wanted = (line for line in written if needle in line)
     # A torn line is no change that was acknowledged.
-    for record in jsonlines.Reader(lines).iter(type=dict, skip_empty=True, skip_invalid=True):
+    for record in jsonlines.Reader(wanted).iter(type=dict, skip_empty=True, skip_invalid=True):
         if record.keys() >= {"change", "at", "action", "by"}:
-            yield {"patterns": [], "rules": [], "appended": []} | record
+            yield record | {name: record.get(name, []) for name in ("patterns", "rules", "appended")}
+
+
+def parsed(line: bytes) -> Record | None:
+    return next(records([line]), None)
+
+
+def steps(record: Record) -> list[Record]:
+    """Each has the `id` of a pattern or a rule, and what that was `before` and `after`."""
+    return [*record["patterns"], *record["rules"]]
 
 
 def of_pattern(store: Store, identifier: str) -> list[Happening]:

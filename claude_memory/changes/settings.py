@@ -1,23 +1,63 @@
 """Sets the user's settings.json, and the `sync_settings` of a rules file."""
 
+import difflib
 import json
 import os
 from typing import Any
 
 from claude_memory.changes.change import Change
+from claude_memory.changes.consent import ASK_THEM
 from claude_memory.core import files
-from claude_memory.core.errors import BadInput
-from claude_memory.core.models import Invalid, Settings, SyncSettings, validated
+from claude_memory.core.errors import BadInput, Unusable
+from claude_memory.core.models import PRUNE_STRATEGIES, Invalid, Settings, SyncSettings, validated
+from claude_memory.store.rules_file import RulesFile
+from claude_memory.store.settings import FILE_NAME
+from claude_memory.store.store import Store
 
 _LISTS = ("hooks_off", "exclude_projects", "targets", "risk_levels")
+# These turn guards off, or decide what is recorded and who sees it.
+_NEED_CONSENT = ("hooks_off", "exclude_projects", "workspaces")
+_USERS, _OF_A_RULES_FILE = list(Settings.__annotations__), list(SyncSettings.__annotations__)
+_STRATEGIES = f"Use one of: {', '.join(PRUNE_STRATEGIES)}."
+
+
+def require_known(name: str) -> None:
+    known = _USERS + _OF_A_RULES_FILE
+    if name not in known:
+        raise BadInput(f"{name!r} is not a setting. {_suggestion(name, known)}")
+
+
+def unknown_in_user_file(store: Store) -> list[str]:
+    """Such names are kept, since a later release may know them."""
+    path = store.path(FILE_NAME)
+    try:
+        return _unknown(files.parse_object(store.read(FILE_NAME), path), _USERS, path)
+    except Unusable:
+        return []  # `Store.settings_error` says so.
+
+
+def unknown_in(file: RulesFile) -> list[str]:
+    problems = _unknown(dict(file.settings), _OF_A_RULES_FILE, file.path)
+    strategy = file.settings["prune_strategy"]
+    if strategy not in PRUNE_STRATEGIES:
+        problems.append(f"{file.path}: {strategy!r} is not a prune_strategy, so the default holds. {_STRATEGIES}")
+    return problems
+
+
+def _unknown(written: dict[str, Any], known: list[str], path: str) -> list[str]:
+    names = [name for name in written if name not in (*known, "$schema", "format")]
+    return [f"{path}: {name!r} is not a setting there, and has no effect. {_suggestion(name, known)}" for name in names]
+
+
+def _suggestion(name: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(name, known, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"The settings are: {', '.join(known)}."
 
 
 def parse(name: str, values: list[str]) -> Any:
     """A setting's value from words on a command line."""
-    model: Any = Settings if name in Settings.__annotations__ else SyncSettings
-    if name not in model.__annotations__:
-        known = ", ".join([*Settings.__annotations__, *SyncSettings.__annotations__])
-        raise BadInput(f"{name!r} is not a setting. The settings are: {known}.")
+    require_known(name)
+    model: Any = Settings if name in _USERS else SyncSettings
     value: Any = values if name in _LISTS else " ".join(values)
     try:
         if len(values) == 1 and values[0].startswith(("[", "{")):
@@ -25,6 +65,8 @@ def parse(name: str, values: list[str]) -> Any:
         checked = validated(model, {name: value})[name]
     except (Invalid, json.JSONDecodeError) as error:
         raise BadInput(f"{error}. Nothing was changed.") from None
+    if name == "prune_strategy" and checked not in PRUNE_STRATEGIES:
+        raise BadInput(f"{checked!r} is not a prune_strategy. {_STRATEGIES}")
     if name == "workspaces":
         return {group: list(map(_absolute, folders)) for group, folders in checked.items()}
     return list(map(_absolute, checked)) if name == "exclude_projects" else checked
@@ -35,6 +77,8 @@ def _absolute(folder: str) -> str:
 
 
 def put(change: Change, name: str, value: Any) -> None:
-    path = change.store.path("settings.json")
+    if name in _NEED_CONSENT and not change.store.actor.speaks_for_user:
+        raise BadInput(f"Changing `{name}` needs consent. {ASK_THEM}")
+    path = change.store.path(FILE_NAME)
     data = change.read(path)
     change.write(path, files.json_file(files.parse_object(data, path) | {name: value}, like=data))

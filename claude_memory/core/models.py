@@ -198,6 +198,9 @@ class Rule(_Shared, total=False):
     waive: Annotated[list[Literal["conflict", "duplicate", "missing-file", "secret"]], _OneOrMany]
 
 
+PRUNE_STRATEGIES = ("lowest_confidence", "least_recently_seen", "fewest_occurrences", "oldest")
+
+
 @with_config(ConfigDict(extra="allow"))
 class SyncSettings(TypedDict, total=False):
     max_rules_in_claude_md: Count
@@ -205,7 +208,7 @@ class SyncSettings(TypedDict, total=False):
     min_confidence: Confidence
     min_occurrences: Count
     sort_by: Annotated[Literal["confidence", "occurrences", "promoted_at", "last_seen", "category"], _AnyCase]
-    prune_strategy: str
+    prune_strategy: Annotated[str, _AnyCase]  # one of PRUNE_STRATEGIES, but older stores may hold any word
     targets: Words
 
 
@@ -216,14 +219,23 @@ class RulesDocument(TypedDict, total=False):
     sync_settings: SyncSettings
 
 
+def _ascending(levels: list[float]) -> list[float]:
+    if levels != sorted(levels):
+        raise ValueError("must ascend, as in 1 3 6")
+    return levels
+
+
+_RiskLevel = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
 @with_config(ConfigDict(extra="allow"))
 class Settings(TypedDict, total=False):
     hooks_off: Annotated[list[HookKind], _OneOrMany]
-    exclude_projects: Words
-    workspaces: dict[str, list[str]]
+    exclude_projects: Annotated[list[Name], _OneOrMany]
+    workspaces: dict[str, list[Name]]
     auto_reflect: bool
     brief_tokens: Annotated[int, Field(ge=1)]
-    risk_levels: Annotated[list[float], Field(min_length=3, max_length=3)]
+    risk_levels: Annotated[list[_RiskLevel], Field(min_length=3, max_length=3), AfterValidator(_ascending)]
 
 
 class Invalid(ValueError):

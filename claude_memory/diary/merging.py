@@ -31,7 +31,7 @@ class Merger:
         queued = [line.text for line in before.words[-_QUEUE_LENGTH:] if line.mark.startswith(entries.QUEUED)]
         kept, copied = [], False
         for line in lines:
-            line.text = line.text.encode(errors="replace").decode()
+            line.text = self.tombstones.scrub(line.text.encode(errors="replace").decode(), line.at)
             line.after = self.fit(line.after, line.at)
             if line.mark in own and line.mark:
                 copied = line.mark in self.tombstones.marks
@@ -44,7 +44,7 @@ class Merger:
                     continue
             elif (line.kind, line.text) in present:
                 continue
-            if not copied and not self._was_purged(line.text, line.at):
+            if not copied and line.text != PURGED:
                 present.add((line.kind, line.text))
                 kept.append(line)
         return kept
@@ -75,8 +75,6 @@ class Merger:
 
     def fit(self, text: str, at: str) -> str:
         """An account of what Claude did, as it may be written."""
-        is_purged = self._was_purged(text.partition(": ")[2], at)
+        _label, _, account = text.partition(": ")
+        is_purged = any(self.tombstones.scrub(words, at) != words for words in (text, account))
         return "" if is_purged else text.encode(errors="replace").decode()
-
-    def _was_purged(self, text: str, at: str) -> bool:
-        return bool(self.tombstones.texts) and any(self.tombstones.cover(one, at) for one in entries.sentences(text))

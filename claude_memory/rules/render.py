@@ -10,6 +10,13 @@ from claude_memory.core.models import Rule, SyncSettings
 from claude_memory.text import conflicts, plain
 
 _UNVERIFIED = " (unverified)"
+# For each `prune_strategy`, the order whose last rules leave a full block.
+_STAYING_ORDER = {
+    "lowest_confidence": "confidence",
+    "least_recently_seen": "last_seen",
+    "fewest_occurrences": "occurrences",
+    "oldest": "promoted_at",
+}
 
 
 def line(rule: Rule) -> str:
@@ -35,48 +42,56 @@ def body(rules: Iterable[Rule]) -> str:
     return frame().replace("\0", lines) if lines else ""
 
 
-def ordered(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
-    """Pinned, then Hot, then Warm, each by `sort_by`. A successor's `rank` keeps its predecessor's place."""
-    by = settings["sort_by"]
+def ordered(rules: dict[str, Rule], by: str) -> list[str]:
+    """Pinned, then Hot, then Warm, each by that field. A successor's `rank` keeps its predecessor's place."""
 
     def key(identifier: str) -> tuple[object, ...]:
         rule = rules[identifier]
-        confidence, occurrences = max(rule.get("confidence", 1.0), rule.get("rank", 0)), rule.get("occurrences", 1)
-        first: object = {
-            "confidence": -confidence,
-            "occurrences": -occurrences,
-            "category": rule.get("category", "preferences"),
-        }.get(by)
-        if first is None:
-            first = -clock.seconds(rule.get("promoted_at") if by == "promoted_at" else rule.get("last_seen"))
-        succeeds = "rank" in rule
-        place = (first, not succeeds) if by == "confidence" else (not succeeds, first)
-        return not rule.get("pinned"), rule.get("tier") == "warm", *place, -confidence, -occurrences, identifier
+        group = not rule.get("pinned"), rule.get("tier") == "warm"
+        first, is_no_successor = _sort_value(rule, by), "rank" not in rule
+        place = (first, is_no_successor) if by == "confidence" else (is_no_successor, first)
+        return *group, *place, _sort_value(rule, "confidence"), _sort_value(rule, "occurrences"), identifier
 
     return sorted(rules, key=key)
 
 
+def _sort_value(rule: Rule, by: str) -> float | str:
+    """The highest, the most and the latest come first."""
+    if by == "category":
+        return rule.get("category", "preferences")
+    if by == "confidence":
+        return -max(rule.get("confidence", 1.0), rule.get("rank", 0))
+    if by == "occurrences":
+        return -rule.get("occurrences", 1)
+    return -clock.seconds(rule.get("promoted_at") if by == "promoted_at" else rule.get("last_seen"))
+
+
 def fitting(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
-    """The ids in the block, in order.
+    """The ids in the block. `prune_strategy` chooses them, and `sort_by` orders them.
 
     After a hand edit or a merge, overflow fills any room, and opposites never meet.
     """
     room = settings["max_chars_in_claude_md"] - len(frame()) + 2
+    staying_order = _STAYING_ORDER.get(settings["prune_strategy"], "confidence")
     chosen: list[str] = []
     shown = conflicts.Index()
     for left_out in (None, "overflow"):
-        if len(chosen) >= settings["max_rules_in_claude_md"]:
+        places = settings["max_rules_in_claude_md"] - len(chosen)
+        if not places:
             break
-        for identifier in ordered(
-            {key: rule for key, rule in rules.items() if rule.get("left_out") == left_out}, settings
-        ):
+        waiting = {key: rule for key, rule in rules.items() if rule.get("left_out") == left_out}
+        admitted: dict[str, Rule] = {}
+        for identifier in ordered(waiting, staying_order):
             rule = rules[identifier]
-            if len(chosen) >= settings["max_rules_in_claude_md"]:
+            if len(admitted) == places:
                 break
-            if len(rule["rule"]) < room and (size := len(line(rule)) + 1) <= room:
-                held = conflicts.stance(rule["rule"])
-                if not any(may_clash(rule, rules[other]) for other in shown.opposing(held)):
-                    shown.add(identifier, held)
-                    chosen.append(identifier)
-                    room -= size
+            # The first test spares rendering a line that can't fit.
+            if len(rule["rule"]) >= room or (size := len(line(rule)) + 1) > room:
+                continue
+            stance = conflicts.stance(rule["rule"])
+            if not any(may_clash(rule, rules[other]) for other in shown.opposing(stance)):
+                shown.add(identifier, stance)
+                admitted[identifier] = rule
+                room -= size
+        chosen += ordered(admitted, settings["sort_by"])
     return chosen

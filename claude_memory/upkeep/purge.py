@@ -1,214 +1,250 @@
-"""Purges a text from every file that we keep."""
+"""Erases one pattern and its own sources from every file that we keep."""
 
-import json
+import contextlib
 import os
 import re
-from collections.abc import Callable
-from typing import Any, cast
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, cast
 
 from claude_memory.changes import archive, history, processed
-from claude_memory.changes.change import Change
-from claude_memory.changes.receipt import receipt
+from claude_memory.changes.change import Change, history_header
+from claude_memory.changes.history import Record
+from claude_memory.changes.receipt import Receipt
 from claude_memory.core import clock, files
 from claude_memory.core.errors import NotFound
+from claude_memory.core.memory import Memory
 from claude_memory.core.models import Pattern
-from claude_memory.index.catalog import DOC
+from claude_memory.index import database, items
 from claude_memory.index.diary import NEW, Diary
+from claude_memory.index.guard_files import GuardFile
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store import tombstones
 from claude_memory.store.entry import Entry
 from claude_memory.store.store import Store
-from claude_memory.text import plain, terms
+from claude_memory.upkeep.traces import Eraser, Traces, Version, quotes_of, wordings_of
 
-Scrub = Callable[[str], str]
-# Another pattern's own wording is the user's to purge, so it is named and not cut.
-_OWN_WORDING = ("pattern", "rule", "wordings", "id", "file", "name", "project")
-_LONG_ENOUGH = 20
+# A shorter sentence, such as "No.", is said too often to be kept out of other sessions.
+_DISTINCTIVE_CHARACTERS = 16
 
 
-def purge(store: Store, identifier: str) -> dict[str, Any]:
-    diary = Diary(store)
-    with Change(store, None) as change:
-        pattern = subject(change, identifier)
-        key, texts = pattern["id"], _texts(change, pattern)
-        expression = _expression(texts)
-
-        def scrub(text: str) -> str:
-            return expression.sub(tombstones.PURGED, text)
-
-        checked_in = any(file.root for file in membership.holders(change, pattern))
-        membership.withdraw(change, pattern)
-        _drop_earlier_lines(change, key, expression)
-        change.delete(key)
-        mentioning = _scrub_others(change, scrub)
-        moves = publish_changed(change)
-        marks = _scrub_files(change, diary, key, scrub)
-        stones = tombstones.Tombstones(store)
-        stones.texts.update(dict.fromkeys(map(tombstones.digest, texts), clock.stamp()))
-        stones.marks += marks
-        change.write(store.path(tombstones.FILE_NAME), files.json_file(stones.document))
-        record = {
-            "change": os.urandom(6).hex(),
-            "at": clock.stamp(),
-            "action": "purge",
-            "by": store.actor.name,
-            "final": True,
-        }
-        change.append(history.FILE_NAME, json.dumps(record) + "\n", undoable=False)
-    # Deleted rows linger in a database file.
-    store.discard_cache()
-    moved = [move._replace(rule=tombstones.PURGED) if move.id == key else move for move in moves]
-    return {
-        "purged": key,
-        "still_in_patterns": mentioning,
-        "was_checked_in": checked_in,
-        "receipt": receipt(change, moved),
-    }
+class Passage(NamedTuple):
+    file: str
+    text: str
 
 
-def subject(change: Change, identifier: str) -> Pattern:
-    """What is to be purged. After an undo or a hand edit, history may be the only place that still holds it."""
+class Purged(NamedTuple):
+    purged: str
+    text: str  # only a dry run repeats it
+    passages: list[Passage]  # likewise
+    still_in_patterns: list[str]
+    was_checked_in: bool
+    receipt: Receipt
+
+
+def purge(store: Store, identifier: str, dry_run: bool = False) -> Purged:
+    with store:
+        diary = Diary(store)
+        with Change(store, None, dry_run) as change:
+            pattern = _subject(change, identifier)
+            key = pattern["id"]
+            holders = membership.holders(change, pattern)
+            versions = [pattern, *(file.rules[key] for file in holders), *_past_versions(store, key)]
+            traces = Traces(key, cast(list[Version], versions))
+            eraser = Eraser(traces, _cited_entries(change, diary, traces))
+
+            membership.withdraw(change, pattern)
+            _drop_uncounted_lines(change, key)
+            change.delete(key)
+            moves = publish_changed(change)
+            marks = _clean_diary(change, diary, eraser)
+            for name in store.names_in("reflections"):
+                _clean_file(change, name, eraser)
+            passages = _passages(diary, eraser) if dry_run else []
+            _clean_archives(change, eraser)
+            _clean_history(change, eraser)
+            _leave_tombstones(change, eraser, marks)
+            mentioning = _mentioning(change, traces)
+        if not dry_run:
+            _clear_cache(change, key)
+            moves = [move._replace(rule=tombstones.PURGED) if move.id == key else move for move in moves]
+    text = pattern["pattern"] if dry_run else tombstones.PURGED
+    was_checked_in = any(file.root for file in holders)
+    # No diff: one of history would show other patterns.
+    return Purged(key, text, passages, mentioning, was_checked_in, Receipt(moves, change.written, dry_run))
+
+
+def _subject(change: Change, identifier: str) -> Pattern:
+    """After an undo or a hand edit, history may be the only place that still holds the pattern."""
     try:
         return membership.local(change, identifier)
     except NotFound:
-        steps = (step for record in history.newest_first(change.store, identifier) for step in record["patterns"])
-        past = {step["id"]: step["after"] or step["before"] for step in steps if step["id"].startswith(identifier)}
-        if len(past) != 1 or not identifier:
+        latest: dict[str, Pattern] = {}
+        for record in _every_record(change.store, identifier):
+            for step in record["patterns"]:
+                if step["id"].startswith(identifier):
+                    latest.setdefault(step["id"], step["after"] or step["before"])
+        gone = [pattern for key, pattern in latest.items() if not change.stored(key) and _may_name(change, pattern)]
+        if len(gone) != 1 or not identifier:
             raise
-        return cast(Pattern, past.popitem()[1])
+        return gone[0]
 
 
-def _texts(change: Change, pattern: Pattern) -> list[str]:
-    versions: list[Any] = [pattern, *(file.rules[pattern["id"]] for file in membership.holders(change, pattern))]
-    for record in history.newest_first(change.store, pattern["id"]):
-        steps = [
-            step for step in (*record.get("patterns", ()), *record.get("rules", ())) if step["id"] == pattern["id"]
-        ]
-        versions += [step[side] for step in steps for side in ("before", "after") if step[side]]
-    texts = []
-    for one in versions:
-        texts += [
-            one.get("pattern"),
-            one.get("rule"),
-            *one.get("wordings", ()),
-            *(seen.get("quote") for seen in one.get("sightings", ())),
-        ]
-        texts += [one["why"]] if len(one.get("why", "")) >= _LONG_ENOUGH else []
-    return sorted({text for text in texts if text}, key=len, reverse=True)
+def _may_name(change: Change, pattern: Pattern) -> bool:
+    return not change.store.actor.is_agent or change.store.may_show(Memory(pattern))
 
 
-def _expression(texts: list[str]) -> re.Pattern[str]:
-    """Matches each text in any letter case, spacing, emphasis and articles, and as it is escaped in Markdown."""
-    choices = []
-    for text in dict.fromkeys([*map(plain.markdown, texts), *texts]):
-        every = (text.rstrip(".!") or text).split()
-        words = [word for word in every if word.lower() not in ("the", "a", "an")] or every
-        body = r"[*_]{0,2}[\s↵]+(?:(?:the|an?)\s+)?[*_]{0,2}".join(
-            re.sub("['’]", "['’]", re.escape(word)) for word in words
-        )
-        choices.append(body if terms.unspaced(text[0]) else rf"(?<!\w){body}(?!\w)")
-    return re.compile("|".join(choices), re.IGNORECASE)
+def _every_record(store: Store, mentioning: str) -> Iterator[Record]:
+    yield from history.newest_first(store, mentioning)
+    for name in reversed(store.names_in(archive.FOLDER)):
+        dropped, _ = archive.unpack(store.read(name) or b"").get(history.FILE_NAME, ("", ""))
+        yield from history.records(reversed(archive.as_bytes(dropped).split(b"\n")), mentioning)
 
 
-def _drop_earlier_lines(change: Change, key: str, expression: re.Pattern[str]) -> None:
-    """Lines that a later one shadows, and lines that can't be read, are in the file but not in the cache."""
-    path = change.store.patterns_file
-    counted = {
-        row[0] for row in change.store.cache.rows("SELECT raw FROM items JOIN docs USING (n) WHERE source = 'patterns'")
-    }
-    kept = []
-    for line in (change.read(path) or b"").split(b"\n"):
-        text = line.decode(errors="surrogateescape")
-        if line.removeprefix(files.BOM).strip() in counted:
-            kept.append(line)
-        elif not re.search(rf'"id": ?"{re.escape(key)}"', text):
-            kept.append(expression.sub(tombstones.PURGED, text).encode(errors="surrogateescape"))
-    if change.read(path) is not None:
-        change.write(path, b"\n".join(kept))
+def _past_versions(store: Store, key: str) -> Iterator[Version]:
+    for record in _every_record(store, key):
+        for step in history.steps(record):
+            if step["id"] == key:
+                yield from filter(None, (step["before"], step["after"]))
 
 
-def _scrubbed(value: Any, scrub: Scrub) -> Any:
-    if isinstance(value, dict):
-        return {
-            name: item
-            if name in _OWN_WORDING
-            else list(map(scrub, item))
-            if name in ("tags", "cues") and isinstance(item, list)
-            else _scrubbed(item, scrub)
-            for name, item in value.items()
-        }
-    if isinstance(value, list):
-        return [_scrubbed(item, scrub) for item in value]
-    # A lone word is a date, a kind or a status more often than it is prose.
-    return scrub(value) if isinstance(value, str) and (" " in value or not value.isascii()) else value
+def _cited_entries(change: Change, diary: Diary, traces: Traces) -> dict[str, list[str]]:
+    """Each with the wordings and quotes of the other patterns that cite it."""
+    cited: dict[str, list[str]] = {}
+    names_by_source = {}
+    for listed in diary.whole_listing():
+        sources = listed.source, listed.name, listed.session, f"session:{listed.session}"
+        if traces.sources.intersection(sources):
+            cited[listed.name] = []
+            names_by_source.update(dict.fromkeys(sources, listed.name))
+    for other in items.every_pattern(change.db) if cited else ():
+        if other["id"] != traces.id:
+            for source in names_by_source.keys() & set(other.get("source_diaries", ())):
+                cited[names_by_source[source]] += wordings_of(dict(other)) + quotes_of(dict(other))
+    return cited
 
 
-def _scrub_others(change: Change, scrub: Scrub) -> list[str]:
-    mentioning = []
-    for (doc,) in change.store.cache.rows(f"SELECT {DOC} FROM items JOIN docs USING (n) WHERE source = 'patterns'"):
-        other = json.loads(doc)
-        if (cleaned := _scrubbed(other, scrub)) != other:
-            change.put(cleaned)
-            membership.hand_on(
-                change, cleaned, [name for name in ("why", "cues") if cleaned.get(name) != other.get(name)]
-            )
-        if any(scrub(text) != text for text in (other["pattern"], *other.get("wordings", ()))):
-            mentioning.append(other["id"])
-    return mentioning
+def _drop_uncounted_lines(change: Change, key: str) -> None:
+    """A line that a later one shadows, or that can't be read, is in the file but not in the index."""
+    path, row = change.store.patterns_file, items.row(change.db, key)
+    names_it = re.compile(b'"id": ?' + re.escape(files.json_line(key)))
+
+    def is_uncounted(line: bytes) -> bool:
+        is_counted = row and line.removeprefix(files.BOM).strip() == row.raw
+        return bool(names_it.search(line)) and not is_counted
+
+    if data := change.read(path):
+        change.write(path, b"\n".join(line for line in data.split(b"\n") if not is_uncounted(line)))
 
 
-def _scrubbed_history(text: str, key: str, scrub: Scrub) -> str:
-    kept = []
-    for line in filter(str.strip, text.split("\n")):
-        try:
-            record = json.loads(line)
-            steps = {
-                name: [step for step in record[name] if step["id"] != key]
-                for name in ("patterns", "rules")
-                if name in record
-            }
-        except (ValueError, TypeError, KeyError):
-            kept.append("" if key in line else scrub(line))
+def _clean_file(change: Change, name: str, eraser: Eraser) -> tuple[str, str]:
+    """Returns its text before and after. The change holds on to it only if they differ."""
+    before = archive.as_text(change.store.read(name) or b"")
+    after = eraser.cleaned(name, before) if name.lower().endswith(".md") else before
+    if after != before:
+        change.write(change.store.path(name), archive.as_bytes(after))
+    return before, after
+
+
+def _clean_diary(change: Change, diary: Diary, eraser: Eraser) -> list[str]:
+    """Returns the marks of the user's lines that lost a sentence."""
+    marks, states = [], []
+    for listed in diary.whole_listing():
+        before, after = _clean_file(change, os.path.join("diary", listed.name), eraser)
+        if after == before:
             continue
-        emptied = (
-            any(record[name] for name in steps)
-            and not any(steps.values())
-            and not record.get("appended")
-            and "undoes" not in record
-        )
-        kept.append("" if emptied else files.json_line(_scrubbed(record | steps, scrub)).decode())
-    return "".join(f"{line}\n" for line in kept if line)
-
-
-def _scrub_files(change: Change, diary: Diary, key: str, scrub: Scrub) -> list[str]:
-    """Returns the marks of the user's lines that held the text."""
-    store, marks, states = change.store, [], []
-
-    def cleaned(name: str, text: str) -> str:
-        return _scrubbed_history(text, key, scrub) if name == history.FILE_NAME else scrub(text)
-
-    listed = {os.path.join("diary", one["name"]): one for one in diary.listed()}
-    for name in (
-        history.FILE_NAME,
-        *store.names_in("diary"),
-        *store.names_in("reflections"),
-        *store.names_in(archive.FOLDER),
-    ):
-        data = change.read(store.path(name)) or b""
-        if name.startswith(archive.FOLDER):
-            contents = {file: [cleaned(file, side) for side in sides] for file, sides in archive.unpack(data).items()}
-            change.write(store.path(name), archive.pack(contents))
-            continue
-        before = data.decode(errors="surrogateescape")
-        after = cleaned(name, before)
-        if after != before or name == history.FILE_NAME:
-            change.write(store.path(name), after.encode(errors="surrogateescape"))
-            if name in listed:
-                marks += [
-                    line.mark for line in Entry(name, before).words if line.mark and scrub(line.text) != line.text
-                ]
-                states.append((listed[name]["name"], Entry(name, after).digest, listed[name]["reflected"]))
-    if read := [state for state in states if state[2] != NEW]:
-        processed.log(change, read, "purge")
+        cleaned = Entry(listed.name, after)
+        kept = {(line.mark, line.text) for line in cleaned.words}
+        said = Entry(listed.name, before).words
+        marks += [line.mark for line in said if line.mark and (line.mark, line.text) not in kept]
+        if listed.reflected != NEW:
+            states.append((listed.name, cleaned.digest, listed.reflected))
+    if states:
+        processed.log(change, states, "purge")
     return marks
+
+
+def _passages(diary: Diary, eraser: Eraser) -> list[Passage]:
+    sessions = {listed.name: listed.session for listed in diary.whole_listing()}
+    shown = []
+    for name, passages in eraser.erased.items():
+        entry = os.path.basename(name)
+        shown += [
+            Passage(name, text) for text in passages if not diary.veil.hides(text, entry, sessions.get(entry, ""))
+        ]
+    return shown
+
+
+def _clean_archives(change: Change, eraser: Eraser) -> None:
+    def cleaned(file: str, text: str) -> str:
+        if file != history.FILE_NAME:
+            return eraser.cleaned(file, text)
+        return archive.as_text(_cleaned_history(archive.as_bytes(text).split(b"\n"), eraser))
+
+    for name in change.store.names_in(archive.FOLDER):
+        before = archive.unpack(change.store.read(name) or b"")
+        after = {file: [cleaned(file, side) for side in sides] for file, sides in before.items()}
+        if after != before:
+            change.write(change.store.path(name), archive.pack(after))
+
+
+def _clean_history(change: Change, eraser: Eraser) -> None:
+    store = change.store
+    record = history_header(store, "purge") | {"final": True}
+    kept = _cleaned_history(history.lines(store), eraser)
+    change.write(store.path(history.FILE_NAME), kept + files.json_line(record) + b"\n")
+
+
+def _cleaned_history(lines: Iterable[bytes], eraser: Eraser) -> bytes:
+    cleaned = (_cleaned_record(line.rstrip(b"\r\n"), eraser) for line in lines)
+    return b"".join(line + b"\n" for line in cleaned if line)
+
+
+def _cleaned_record(line: bytes, eraser: Eraser) -> bytes:
+    """Empty if the change did nothing but to this pattern."""
+    key = eraser.traces.id
+    record = history.parsed(line)
+    if record is None:
+        return b"" if key.encode() in line else line
+    cleaned = dict(record)
+    for name in ("patterns", "rules"):
+        cleaned[name] = [step for step in record[name] if step["id"] != key]
+    for name in record.keys() & {"appended", "removed"}:
+        cleaned[name] = [one | {"text": eraser.cleaned(one["name"], one["text"])} for one in record[name]]
+    if cleaned == record:
+        return line
+    did_more = history.steps(cleaned) or cleaned["appended"] or cleaned.keys() & {"undoes", "setting"}
+    return files.json_line(cleaned) if did_more else b""
+
+
+def _leave_tombstones(change: Change, eraser: Eraser, marks: list[str]) -> None:
+    traces, now = eraser.traces, clock.stamp()
+    sentences = [text for texts in eraser.erased.values() for text in texts if len(text) >= _DISTINCTIVE_CHARACTERS]
+    stones = tombstones.Tombstones(change.store)
+    for text in sorted({*traces.wordings, *traces.quotes, *sentences}):
+        stones.texts[tombstones.digest(text)] = now
+    stones.ids[traces.id] = now
+    stones.marks += marks
+    change.write(change.store.path(tombstones.FILE_NAME), files.json_file(stones.document))
+
+
+def _mentioning(change: Change, traces: Traces) -> list[str]:
+    """Other patterns that hold its words. Those are the user's to edit or purge, so they are named and not cut."""
+    found = []
+    for other in items.every_pattern(change.db):
+        texts = [*wordings_of(dict(other)), *quotes_of(dict(other)), other.get("why", "")]
+        if any(map(traces.is_worded_in, texts)) and change.store.may_show(Memory(other)):
+            found.append(other["id"])
+    return found
+
+
+def _clear_cache(change: Change, key: str) -> None:
+    """Deleted rows linger in a database file. Guard files are read anew, since they hold the last good guards."""
+    store = change.store
+    database.discard(store)
+    for source in {*store.sources, *(file.source for file in change.rules_files.values())}:
+        GuardFile(store, source)
+    for name in store.names_in(os.path.join("cache", "guards")):
+        if files.json_line(key) in (store.read(name) or b""):
+            with contextlib.suppress(FileNotFoundError):  # A hook may just have replaced its temporary file.
+                os.remove(store.path(name))

@@ -1,17 +1,19 @@
-"""Takes back a change recorded in history."""
+"""Takes back a change recorded in history. An undo is such a change too."""
 
 import os
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from claude_memory.changes import archive, history
-from claude_memory.changes.change import Change
+from claude_memory.changes.change import Change, session_of
 from claude_memory.changes.history import Record
-from claude_memory.changes.receipt import Move, receipt
+from claude_memory.changes.receipt import Move, Receipt, receipt
 from claude_memory.core import projects
-from claude_memory.core.errors import NotFound, Unusable
-from claude_memory.index.database import RULES
+from claude_memory.core.errors import BadInput, NotFound, Unusable
 from claude_memory.rules import block
 from claude_memory.rules.publish import publish
+from claude_memory.store.rules_file import RulesFile
+from claude_memory.store.sources import RULES
 from claude_memory.store.store import Store
 from claude_memory.upkeep import configure
 
@@ -19,104 +21,211 @@ from claude_memory.upkeep import configure
 _PASSING = ("accessCount", "lastAccessed", "left_out", "tier")
 
 
-def undo(store: Store, wanted: str | None = None, dry_run: bool = False) -> dict[str, Any]:
-    with Change(store, "undo", dry_run) as change:
-        record = _find(store, wanted)
-        change.notes["undoes"] = record["change"]
-        for step in record["patterns"]:
-            if step["id"] not in record.get("rescued", ()):
-                restored = _reverted(step, change.stored(step["id"]), record)
-                if restored:
-                    change.put(restored)
-                else:
-                    change.delete(step["id"])
-        moves = []
-        if setting := record.get("setting"):
-            project = projects.find(setting["project"]) if setting["project"] else None
-            if setting["project"] and not project:
-                raise Unusable(f"The repository {setting['project']} is gone, so that config can't be undone.")
-            moves += configure.apply(change, project, setting["name"], setting["before"])
-        moves += _undo_rules(change, record)
-        for step in reversed(record["appended"]):
-            _take_out(change, step["name"], step["text"].encode())
-        if "archive" in record:
-            archive.restore(change, record["archive"])
-    undone = {key: record[key] for key in ("change", "action", "at")}
-    counts = {"patterns": len(record["patterns"]), "rules": len(record["rules"])}
-    return {"undone": undone | counts, "receipt": receipt(change, moves)}
+class Named(NamedTuple):
+    id: str
+    text: str
 
 
-def _find(store: Store, wanted: str | None) -> Record:
-    undone = set()
-    for record in history.newest_first(store):
-        if "undoes" in record:
-            undone.add(record["undoes"])
-        elif record["change"] not in undone and not _only_rescued(record) and record["change"].startswith(wanted or ""):
-            if record.get("final"):
-                raise NotFound(
-                    f"The last change ({record['action']}) can't be undone. Name an earlier one: "
-                    "`claude-memory show ID` lists them."
-                )
+class TakenBack(NamedTuple):
+    change: str
+    action: str
+    at: str
+    patterns: int
+    rules: int
+    texts: list[Named]  # of those that the actor may see
+    setting: str | None
+
+
+class Undone(NamedTuple):
+    undone: TakenBack
+    change: str | None  # the undo's own id; a dry run has none
+    receipt: Receipt
+
+
+def undo(store: Store, wanted: str | None = None, dry_run: bool = False, redo: bool = False) -> Undone:
+    if wanted and redo:
+        raise BadInput("Give a change or --redo, not both.")
+    with store:
+        with Change(store, "undo", dry_run) as change:
+            record = _find(store, wanted, redo)
+            hidden = _hidden_ids(change, record)
+            change.notes["undoes"] = record["change"]
+            if _is_plain_undo(record):
+                change.notes["redo"] = True
+            _undo_patterns(change, record, hidden)
+            moves = _undo_setting(change, record) + _undo_rules(change, record, hidden)
+            _remove_added_blocks(change, record)
+            _undo_appends(change, record)
+            _undo_compaction(change, record)
+        own_id = None if dry_run else next(history.newest_first(store))["change"]
+    made = receipt(change, [move for move in moves if move.id not in hidden])
+    if hidden or store.actor.is_agent:
+        # The lines around a change may be private too.
+        made = made._replace(diff="")
+    return Undone(_described(record, hidden), own_id, made)
+
+
+def _find(store: Store, wanted: str | None, redo: bool) -> Record:
+    for record in _in_effect(store):
+        if not _is_within_reach(store, record) or _only_rescued(record):
+            continue
+        if wanted:
+            is_meant = record["change"].startswith(wanted)
+        else:
+            is_meant = _is_plain_undo(record) if redo else "undoes" not in record
+        if is_meant and record.get("final"):
+            raise NotFound(
+                f"The last change ({record['action']}) can't be undone. Name an earlier one: "
+                "`claude-memory show ID` lists them."
+            )
+        if is_meant:
             return record
-    raise NotFound(f"No change {wanted!r} is left to undo." if wanted else "Nothing is left to undo.")
+    subject = f"No change {wanted!r}" if wanted else "Nothing"
+    limit = " An agent can take back only what it did in this session." if store.actor.is_agent else ""
+    raise NotFound(f"{subject} is left to {'redo' if redo else 'undo'}.{limit}")
+
+
+def _in_effect(store: Store) -> Iterator[Record]:
+    """Newest first. An undo that was itself undone no longer cancels anything."""
+    cancelled = set()
+    for record in history.newest_first(store):
+        if record["change"] not in cancelled:
+            cancelled.add(record.get("undoes"))
+            yield record
+
+
+def _is_plain_undo(record: Record) -> bool:
+    return "undoes" in record and not record.get("redo")
+
+
+def _is_within_reach(store: Store, record: Record) -> bool:
+    if not store.actor.is_agent:
+        return True
+    return bool(record["by"] == store.actor.name and record.get("session") == session_of(store.actor))
 
 
 def _only_rescued(record: Record) -> bool:
     """A line rescued from a block is now nowhere else, so that is never taken back."""
-    return (
-        len(record.get("rescued", ())) == len(record["patterns"]) > 0
-        and not record["rules"]
-        and "setting" not in record
+    rescued = record.get("rescued", ())
+    did_more = len(record["patterns"]) != len(rescued) or record["rules"] or "setting" in record
+    return bool(rescued) and not did_more
+
+
+def _hidden_ids(change: Change, record: Record) -> set[str]:
+    store, hidden = change.store, set()
+    for step in history.steps(record):
+        for version in filter(None, (step["before"], step["after"], change.stored(step["id"]))):
+            if (store.actor.is_agent and version.get("private")) or store.excludes(version.get("project")):
+                hidden.add(step["id"])
+    return hidden
+
+
+def _described(record: Record, hidden: set[str]) -> TakenBack:
+    texts: dict[str, str] = {}
+    for step in history.steps(record):
+        version = step["after"] or step["before"]
+        if step["id"] not in hidden and step["id"] not in record.get("rescued", ()):
+            texts.setdefault(step["id"], version.get("pattern") or version["rule"])
+    return TakenBack(
+        change=record["change"],
+        action=record["action"],
+        at=record["at"],
+        patterns=len(record["patterns"]),
+        rules=len(record["rules"]),
+        texts=[Named(key, text) for key, text in texts.items()],
+        setting=record.get("setting", {}).get("name"),
     )
 
 
-def _reverted(step: Record, current: Any, record: Record) -> Any:
-    """The record with the step's fields put back. Later changes to other fields stay."""
+def _undo_patterns(change: Change, record: Record, hidden: set[str]) -> None:
+    for step in record["patterns"]:
+        if step["id"] in record.get("rescued", ()):
+            continue
+        if restored := _reverted(step, change.stored(step["id"]), record, hidden):
+            change.put(restored)
+        else:
+            change.delete(step["id"])
+
+
+def _reverted(step: Record, current: Any, record: Record, hidden: set[str]) -> Any:
+    """The pattern or rule with the step's fields put back, or None if it is to go. Later changes to others stay."""
     before, after = step["before"], step["after"]
     if current is None:
         return before if after is None else None
-    names = history.changed_fields(step) if before and after else {**current, **(after or {})}
-    known = after or before
+    is_edit = before and after
+    names = history.changed_fields(step) if is_edit else list(current | (after or {}))
     for name in names:
-        if name not in _PASSING and current.get(name) not in (known.get(name), (before or known).get(name)):
+        known_values = [side.get(name) for side in (before, after) if side]
+        if name not in _PASSING and current.get(name) not in known_values:
+            what = "A pattern" if step["id"] in hidden else f"The `{name}` of {step['id'][:8]}"
             raise Unusable(
-                f"The `{name}` of {step['id'][:8]} has changed since that {record['action']}. Nothing was undone. "
-                f"Undo the later change first, or use `claude-memory edit` or `forget`."
+                f"{what} has changed since that {record['action']}. Nothing was undone. "
+                "Undo the later change first, or use `claude-memory edit` or `forget`."
             )
-    if not before or not after:
+    if not is_edit:
         return before
-    return {
-        name: value
-        for name, value in {**current, **{name: before.get(name) for name in names}}.items()
-        if value is not None or name not in names
-    }
+    restored = dict(current)
+    for name in names:
+        if before.get(name) is None:
+            restored.pop(name, None)
+        else:
+            restored[name] = before[name]
+    return restored
 
 
-def _undo_rules(change: Change, record: Record) -> list[Move]:
-    files = {}
+def _undo_setting(change: Change, record: Record) -> list[Move]:
+    setting = record.get("setting")
+    if not setting:
+        return []
+    project = projects.find(setting["project"]) if setting["project"] else None
+    if setting["project"] and not project:
+        raise Unusable(f"The repository {setting['project']} is gone, so that config can't be undone.")
+    return configure.apply(change, project, setting["name"], setting["after"], setting["before"])
+
+
+def _undo_rules(change: Change, record: Record, hidden: set[str]) -> list[Move]:
+    paths = dict.fromkeys(step["file"] for step in record["rules"])
+    files = {path: _rules_file(change, path, record) for path in paths}
     for step in record["rules"]:
-        path = step["file"]
-        if path not in files:
-            repository = None if path == RULES else projects.find(os.path.dirname(path))
-            if path != RULES and not (repository and repository.rules_file == path):
-                raise Unusable(f"The repository of {path} is gone, so that {record['action']} can't be undone.")
-            files[path] = change.rules(repository)
-        rules = files[path].rules
-        if restored := _reverted(step, rules.get(step["id"]), record):
+        rules = files[step["file"]].rules
+        if restored := _reverted(step, rules.get(step["id"]), record, hidden):
             rules[step["id"]] = restored
         else:
             rules.pop(step["id"], None)
-    moves = [move for file in files.values() for move in publish(change, file, reselect=False)]
+    return [move for file in files.values() for move in publish(change, file, reselect=False)]
+
+
+def _rules_file(change: Change, path: str, record: Record) -> RulesFile:
+    if path == RULES:
+        return change.rules()
+    repository = projects.find(os.path.dirname(path))
+    if not repository or repository.rules_file != path:
+        raise Unusable(f"The repository of {path} is gone, so that {record['action']} can't be undone.")
+    return change.rules(repository)
+
+
+def _remove_added_blocks(change: Change, record: Record) -> None:
     for added in record.get("blocks_added", ()):
         path = added["path"]
         data = change.read(path) or b""
-        if (parts := block.split(data, path)) and not parts.body.strip():
+        parts = block.split(data, path)
+        if parts and not parts.body.strip():
             rest = block.without(data, path)
-            is_ours = (
-                added["new"] and rest.strip() in (b"", added["opening"].strip().encode()) and not os.path.islink(path)
-            )
-            change.write(path, None if is_ours else rest)
-    return moves
+            holds_only_ours = rest.strip() in (b"", added["opening"].strip().encode())
+            should_go = added["new"] and holds_only_ours and not os.path.islink(path)
+            change.write(path, None if should_go else rest)
+
+
+def _undo_appends(change: Change, record: Record) -> None:
+    for step in reversed(record["appended"]):
+        _take_out(change, step["name"], step["text"].encode())
+    if record["appended"]:
+        change.notes["removed"] = record["appended"]
+    for step in record.get("removed", ()):
+        path = change.store.path(step["name"])
+        if step["text"].startswith("# ") and change.read(path):
+            raise Unusable(f"{path} has been written anew since then. Nothing was undone.")
+        change.append(step["name"], step["text"])
 
 
 def _take_out(change: Change, name: str, text: bytes) -> None:
@@ -124,6 +233,16 @@ def _take_out(change: Change, name: str, text: bytes) -> None:
     if data := change.read(path):
         head, found, tail = data.rpartition(text)
         # An entry that capture has since added to keeps its heading.
-        if not found or (not head and tail and name.startswith("diary")):
+        would_lose_heading = name.startswith("diary") and tail and not head
+        if not found or would_lose_heading:
             raise Unusable(f"{path} has changed since then. Nothing was undone; edit the file itself.")
         change.write(path, head + tail or None)
+
+
+def _undo_compaction(change: Change, record: Record) -> None:
+    if name := record.get("archive"):
+        archive.restore(change, name)
+        change.notes["restored"] = name
+    elif name := record.get("restored"):
+        archive.apply_again(change, name)
+        change.notes["archive"] = name

@@ -247,7 +247,7 @@ def test_todos(user):
         "config max_rules_in_claude_md 0",
     ],
 )
-def test_every_change_can_be_undone(user, command):
+def test_every_change_can_be_undone_and_redone(user, command):
     def state():
         return {
             name: data
@@ -260,16 +260,24 @@ def test_every_change_can_be_undone(user, command):
     user.run("promote", "a")
     before = state()
     user.json(*command.split())
-    assert state() != before
+    after = state()
+    assert after != before
     user.run("undo")
     assert state() == before
+    user.run("undo", "--redo")
+    assert state() == after
 
 
-def test_undo_keeps_accesses_and_refuses_to_lose_a_hand_edit(user):
+def test_undo_keeps_accesses(user):
     identifier = user.rule("Sign tags")
     user.run("query", "tags")
     user.run("undo")
-    assert not user.claude_md.exists() and user.stored()[identifier]["accessCount"] == 1
+    assert not user.claude_md.exists()
+    assert user.stored()[identifier]["accessCount"] == 1
+
+
+def test_undo_refuses_to_lose_a_hand_edit(user):
+    user.add("Sign tags")
     user.patterns_file.write_text(user.patterns_file.read_text().replace("Sign", "Check"))
     assert "has changed" in user.run("undo", code=3).stderr
     assert user.texts() == ["Check tags"]

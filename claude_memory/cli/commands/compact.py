@@ -1,27 +1,24 @@
 """`claude-memory compact`."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from claude_memory.cli.command import DryRun, command
 from claude_memory.store.store import Store
 from claude_memory.text import plain
-from claude_memory.upkeep import compact
+from claude_memory.upkeep import compact as compaction
 
-Result = dict[str, Any]
 app = typer.Typer()
 
 
-def _show_compacted(result: Result) -> Iterator[str]:
-    counts = (
-        f"{plain.count(result['entries'], 'diary entry', 'diary entries')} "
-        f"and {plain.count(result['history_records'], 'history record')}"
-    )
-    yield f"{'Would compact' if result['dry_run'] else 'Compacted'} {counts}."
-    if result["archive"] and not result["dry_run"]:
-        yield f"What was taken out is in archive/{result['archive']}, for `undo`. Delete that file to be rid of it."
+def _show_compacted(result: compaction.Compacted) -> Iterator[str]:
+    entries = plain.count(result.entries, "diary entry", "diary entries")
+    records = plain.count(result.history_records, "history record")
+    yield f"{'Would compact' if result.dry_run else 'Compacted'} {entries} and {records}."
+    if result.archive and not result.dry_run:
+        yield f"What was taken out is in archive/{result.archive}, for `undo`. Delete that file to be rid of it."
 
 
 @command(app, "compact", _show_compacted)
@@ -29,7 +26,6 @@ def compact(
     store: Store,
     older_than: Annotated[int, typer.Option(min=0, max=10_000, metavar="DAYS", help="Leave newer records alone.")] = 90,
     dry_run: DryRun = False,
-) -> Result:
+) -> compaction.Compacted:
     """Shrink old history and reflected entries, keeping cited quotes."""
-
-    return compact.compact(store, older_than, dry_run)
+    return compaction.compact(store, older_than, dry_run)

@@ -1,50 +1,52 @@
 """`claude-memory forget`."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from claude_memory.changes.change import Change
 from claude_memory.cli import showing
-from claude_memory.cli.command import Id, command, confirmed, flag
+from claude_memory.cli.command import DryRun, Id, command, confirmed, flag
 from claude_memory.core.errors import BadInput
 from claude_memory.patterns import editing
 from claude_memory.store.store import Store
 from claude_memory.text import plain
+from claude_memory.upkeep.purge import Purged, purge
 
-Result = dict[str, Any]
 app = typer.Typer()
 
 
-def _show_forgotten(result: Result) -> Iterator[str]:
-    if "purged" not in result:
-        yield from showing.changed("Retired (`claude-memory undo` brings it back)", result)
+def _show_forgotten(result: editing.Edited | Purged) -> Iterator[str]:
+    if isinstance(result, editing.Edited):
+        yield from showing.changed("Retired (`claude-memory undo` brings it back)", result.pattern, result.receipt)
         return
-    yield f"Purged {result['purged'][:8]}. Claude Code's own transcripts are not ours, and were left alone."
-    yield from showing.moves(result)
-    yield from (
-        f"Pattern {other[:8]} has the same words in its own text; purge it too if need be."
-        for other in result["still_in_patterns"]
-    )
-    if result["was_checked_in"]:
+    if result.receipt.dry_run:
+        yield f"Would purge {result.purged[:8]}  {plain.line(result.text)}"
+        yield from showing.capped([f"  {one.file}: {plain.line(one.text, 200)}" for one in result.passages])
+    else:
+        yield f"Purged {result.purged[:8]}. Claude Code's own transcripts are not ours, and were left alone."
+    yield from showing.moves(result.receipt)
+    for other in result.still_in_patterns:
+        yield f"Pattern {other[:8]} holds the same words, and is left alone; edit or purge it too if need be."
+    if result.was_checked_in:
         yield "It was a checked-in rule, so git's history, other branches and other worktrees may still hold it."
 
 
-@command(app, "forget", _show_forgotten)
+@command(app, "forget", _show_forgotten, takes_yes=True)
 def forget(
     store: Store,
     identifier: Id,
-    purge: Annotated[bool, flag("--purge", "Erase its text from every file, for good.")] = False,
-    yes: Annotated[bool, flag("--yes", "Purge without asking.")] = False,
-) -> Result:
+    for_good: Annotated[bool, flag("--purge", "Erase it and its sources for good. --yes skips the question.")] = False,
+    dry_run: DryRun = False,
+) -> editing.Edited | Purged:
     """Retire a pattern, or erase it."""
-
-    if not purge:
+    if not for_good:
+        if dry_run:
+            raise BadInput("--dry-run goes with --purge. Without it, `claude-memory undo` brings the pattern back.")
         return editing.forget(store, identifier)
-    if not yes:
-        with Change(store, None, dry_run=True) as change:
-            text = plain.line(purge.subject(change, identifier)["pattern"], 100)
-        if not confirmed(f'Erase "{text}" for good, wherever those words occur?'):
-            raise BadInput("A purge can't be undone, so nothing was erased. Add --yes to go ahead.")
-    return purge.purge(store, identifier)
+    if not (dry_run or store.actor.has_consent):
+        planned = purge(store, identifier, dry_run=True)
+        question = f'Erase "{plain.line(planned.text, 100)}" and the sentences that it came from, for good?'
+        if store.actor.is_agent or not confirmed(question):
+            raise BadInput("A purge can't be undone, so nothing was erased. See --dry-run, and add --yes to go ahead.")
+    return purge(store, identifier, dry_run)

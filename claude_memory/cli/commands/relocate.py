@@ -1,6 +1,7 @@
 """`claude-memory relocate`."""
 
-from typing import Annotated, Any
+from collections.abc import Iterator
+from typing import Annotated
 
 import typer
 
@@ -8,25 +9,21 @@ from claude_memory.cli import showing
 from claude_memory.cli.command import command, flag
 from claude_memory.store.store import Store
 from claude_memory.text import plain
-from claude_memory.upkeep import relocate
+from claude_memory.upkeep import relocate as relocation
 
-Result = dict[str, Any]
 app = typer.Typer()
 
 
-@command(
-    app,
-    "relocate",
-    lambda result: [
-        f"{result['outcome'].title()} {plain.count(result['patterns'], 'pattern')}.",
-        *showing.written(result),
-    ],
-)
+def _show_relocated(result: relocation.Relocated) -> Iterator[str]:
+    yield f"{result.outcome.title()} {plain.count(result.patterns, 'pattern')}."
+    yield from showing.written(result.receipt.files)
+
+
+@command(app, "relocate", _show_relocated, takes_yes=True)
 def relocate(
     store: Store,
     old: Annotated[str, typer.Argument(metavar="OLD_PATH", help="Where the repository was.")],
     retire: Annotated[bool, flag("--retire", "Retire its patterns instead.")] = False,
-) -> Result:
+) -> relocation.Relocated:
     """Bring the memory of a moved repository to this one."""
-
-    return relocate.relocate(store, old, retire)
+    return relocation.relocate(store, old, retire)

@@ -1,0 +1,74 @@
+import json
+
+import pytest
+from support import AGENT, block_of, day, edit_json
+
+from claude_memory.rules import render
+from claude_memory.store.rules_file import DEFAULT_SETTINGS
+
+
+@pytest.mark.parametrize(
+    "setting", [("hooks_off", "guards"), ("exclude_projects", "/x"), ("workspaces", '{"a": ["/x"]}')]
+)
+def test_an_agent_needs_consent(user, setting):
+    assert "--yes" in user.run("config", *setting, env=AGENT, code=2).stderr
+    user.run("config", *setting, "--yes", env=AGENT)
+    user.run("undo", env=AGENT, code=2)
+    user.run("undo", "--yes", env=AGENT)
+
+
+def test_an_agent_is_not_shown_excluded_folders(user):
+    user.run("config", "exclude_projects", "~/zanzibar")
+    user.run("config", "workspaces", '{"all": ["~/zanzibar"]}')
+    assert "zanzibar" not in user.run("config", env=AGENT).stdout
+
+
+def test_two_settings_from_the_home_folder(user):
+    user.run("config", "exclude_projects", "~/secret")
+    user.run("config", "hooks_off", "capture")
+    assert user.json("config")["settings"]["hooks_off"] == ["capture"]
+
+
+@pytest.mark.parametrize(
+    "setting", ["risk_levels 6 3 1", "risk_levels 1 2 nan", "prune_strategy random", "brief_tokens 0", "hook_off x"]
+)
+def test_bad_values_are_refused(user, setting):
+    user.run("config", *setting.split(), code=2)
+
+
+def test_a_misspelt_name_is_reported_and_the_rest_hold(user):
+    user.add("Sign tags")
+    (user.store / "settings.json").write_text(json.dumps({"exclude_project": ["/x"], "brief_tokens": 9}))
+    done = user.run("config")
+    assert "Did you mean `exclude_projects`?" in done.stderr
+    assert "brief_tokens = 9" in done.stdout
+
+
+def test_an_older_stores_prune_strategy_still_opens(user):
+    user.rule("Sign tags")
+    edit_json(user.rules_file, lambda document: document["sync_settings"].update(prune_strategy="lru"))
+    user.run("sync-rules")
+    assert block_of(user.claude_md) == ["Sign tags"]
+
+
+USUAL = {"confidence": 0.9, "occurrences": 5, "last_seen": day(0), "promoted_at": day(0)}
+RULES = {
+    "lowest_confidence": USUAL | {"rule": "Sign tags", "confidence": 0.7, "occurrences": 9},
+    "least_recently_seen": USUAL | {"rule": "Pin versions", "last_seen": day(-5)},
+    "fewest_occurrences": USUAL | {"rule": "Quote paths", "occurrences": 1},
+    "oldest": USUAL | {"rule": "Keep commits small", "promoted_at": day(-5)},
+}
+FULL = DEFAULT_SETTINGS | {"max_rules_in_claude_md": 3}
+
+
+@pytest.mark.parametrize("sort_by", ["confidence", "occurrences"])
+@pytest.mark.parametrize("strategy", RULES)
+def test_prune_strategy_chooses_who_leaves(strategy, sort_by):
+    staying = render.fitting(RULES, FULL | {"prune_strategy": strategy, "sort_by": sort_by})
+    assert RULES.keys() - staying == {strategy}
+
+
+def test_a_released_file_keeps_its_block():
+    rules = RULES | {"fewest_occurrences": RULES["fewest_occurrences"] | {"left_out": "overflow"}}
+    staying = render.fitting(rules, FULL | {"sort_by": "occurrences"})
+    assert staying == ["lowest_confidence", "least_recently_seen", "oldest"]
