@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from claude_memory.core.errors import BadInput
 
 DAY = 86_400.0
+_TIMES = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
 _SPELLED = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
 
 
@@ -23,8 +25,25 @@ def _parse_spelled(text: str) -> datetime:
     if year_first := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([ Tt].+)?", text):
         year, month, day, time = year_first.groups("")
         return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{time.upper()}")
+    if year_last := re.fullmatch(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})(,? .+)?", text):
+        first, separator, second, *_ = year_last.groups()
+        order = _order(text, int(first), separator, int(second))
+        return _parse_as(text, [separator.join([*order, "%Y"])])
     has_year = any(map(str.isdigit, text))  # strptime is slow to fail
-    for spelling in (day + time for day in _SPELLED for time in ("", " %H:%M:%S", " %H:%M") if has_year):
+    return _parse_as(text, _SPELLED if has_year else ())
+
+
+def _order(text: str, first: int, separator: str, second: int) -> tuple[str, str]:
+    """Which of a date's two numbers is the day. With dots, it is always the first."""
+    if separator == "." or first > 12 or first == second:
+        return "%d", "%m"
+    if second > 12:
+        return "%m", "%d"
+    raise ValueError(f"{text[:40]!r} is ambiguous: the day or the month could come first; write it as YYYY-MM-DD")
+
+
+def _parse_as(text: str, spellings: Iterable[str]) -> datetime:
+    for spelling in (day + time for day in spellings for time in _TIMES):
         try:
             return datetime.strptime(text.replace(",", ""), spelling)
         except ValueError:

@@ -35,8 +35,11 @@ def refuse_utf16(data: bytes, path: str) -> None:
         raise Unusable(f"{path} is UTF-16 or binary, not UTF-8. Save it as UTF-8.")
 
 
-def decode(data: bytes, path: str) -> str:
-    """Text with plain newlines, from a file that is only read."""
+def decode(data: bytes, path: str, allow_utf16: bool = False) -> str:
+    """Text with plain newlines. PowerShell's `>` writes UTF-16, which is safe in a file that we never add to."""
+    if allow_utf16 and data[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        with contextlib.suppress(UnicodeDecodeError):
+            data = data.decode("utf-16").encode()
     refuse_utf16(data, path)
     try:
         return data.decode().removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,147 +1,99 @@
-"""The complete backup: writing it, and restoring what it holds besides patterns."""
+"""Makes the backup: whole for a person, and for an agent only what it may see."""
 
 import json
 import os
-import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from claude_memory.changes import archive, change, history, usage
-from claude_memory.changes.change import Change
 from claude_memory.core import clock, files
-from claude_memory.core.models import Invalid, Rule, SyncSettings, validated
-from claude_memory.exchange.found import Found
+from claude_memory.core.memory import Memory
+from claude_memory.core.models import Pattern
 from claude_memory.exchange.recognise import BACKUP
-from claude_memory.index import refresh
-from claude_memory.index.diary import LOG, Diary
-from claude_memory.rules.publish import publish_changed
-from claude_memory.store import records, tombstones
+from claude_memory.index import freshness, items
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.diary import EVERY_ENTRY, Diary
+from claude_memory.index.veil import Veil
+from claude_memory.store import patterns_file, tombstones
+from claude_memory.store.rules_file import RulesFile
+from claude_memory.store.sources import PATTERNS
 from claude_memory.store.store import Store
-from claude_memory.text import redact
 
-_SINGLE_FILES = ("settings.json", usage.FILE_NAME, tombstones.FILE_NAME, history.FILE_NAME)
-_NAME = re.compile(r"(?:diary|reflections|archive)/[^./\\:\0][^/\\:\0]*")
+SETTINGS = "settings.json"
+SINGLE_FILES = (SETTINGS, usage.FILE_NAME, tombstones.FILE_NAME, history.FILE_NAME)
+_NEVER_VEILED = ("id", "pattern", "rule", "category", "project")
 
 
-def make(store: Store) -> dict[str, Any]:
+class Backup(NamedTuple):
+    partial: bool
+    exported_at: str
+    patterns: list[Pattern]
+    unused_lines: list[str]  # of patterns.jsonl: shadowed, or not valid
+    rules: dict[str, Any]  # rules.json
+    files: dict[str, str]
+    archives: dict[str, archive.Contents]
+
+    def as_data(self) -> dict[str, Any]:
+        return {"kind": BACKUP, "format": 1, **self._asdict()}
+
+    def as_document(self) -> dict[str, Any]:
+        return {"version": 1, **self.as_data()}
+
+
+def make(store: Store) -> Backup:
     change.settle(store)
     with store:
-        store.refresh(again=True)
-        counted = [
-            row[0]
-            for row in store.cache.rows(
-                "SELECT raw FROM items JOIN docs USING (n) WHERE source = 'patterns' ORDER BY n"
-            )
-        ]
-        known = set(counted)
-        others = [line for _, line in refresh.lines(files.read(store.patterns_file) or b"") if line not in known]
-        texts, archives = {}, {}
-        for name in (*_SINGLE_FILES, *store.names_in("diary"), *store.names_in("reflections")):
-            if (data := files.read(store.path(name))) is not None:
-                texts[name.replace(os.sep, "/")] = data.decode(errors="backslashreplace")
-        for name in store.names_in(archive.FOLDER):
-            archives[name.replace(os.sep, "/")] = archive.unpack(files.read(store.path(name)) or b"")
-        rules = files.parse_object(files.read(store.rules_file), store.rules_file)
-    return {
-        "version": 1,
-        "kind": BACKUP,
-        "format": 1,
-        "exported_at": clock.stamp(),
-        "patterns": [json.loads(raw) for raw in counted],
-        "unused_lines": [line.decode(errors="backslashreplace") for line in others],
-        "rules": rules,
-        "files": texts,
-        "archives": archives,
-    }
+        return _partial(store) if store.actor.is_agent else _whole(store)
 
 
-def restore_files(change: Change, diary: Diary, found: Found) -> int:
-    """Returns how many diary entries were new. One whose name is taken gets another, and is cited by that."""
-    assert found.backup
-    store, renamed, added = change.store, {}, 0
-    texts = {name: text for name, text in found.backup.get("files", {}).items() if isinstance(text, str)}
-    for name in [name for name in texts if name not in _SINGLE_FILES and not _NAME.fullmatch(name)]:
-        found.skipped.append(f"{name}: not a file of the store")
-        del texts[name]
-    for name in sorted(texts, key=lambda name: (os.path.exists(store.path(name)), name.endswith(".log"))):
-        text, present = _redacted(name, texts[name]), change.read(store.path(name))
-        if (
-            name.startswith("diary/")
-            and present is not None
-            and not present.decode(errors="backslashreplace").startswith((text, texts[name]))
-        ):
-            day = name[6:16]
-            twin = next(
-                (
-                    one["name"]
-                    for one in diary.listed("name LIKE ?", f"{day}%")
-                    if diary.raw(one["name"]) == text.encode()
-                ),
-                None,
-            )
-            while not twin and change.read(store.path("diary", fresh := diary.new_name(day))) is not None:
-                pass
-            renamed[name] = f"diary/{twin or fresh}"
-            name, present = renamed[name], present if twin else None
-        if present is None and name in _SINGLE_FILES:
-            change.append(name, text, undoable=name == "settings.json")
-        elif present is None and text:
-            change.append(name, text)
-            added += name.startswith("diary/")
-        elif name == LOG.replace(os.sep, "/") and (
-            lines := [line for line in text.splitlines(keepends=True) if line.encode() not in (present or b"")]
-        ):
-            change.append(name, "".join(lines))
-        elif name in _SINGLE_FILES and not (present or b"").startswith(text.encode()):
-            found.skipped.append(f"{name}: this store has its own")
-    for name, contents in found.backup.get("archives", {}).items():
-        is_safe = _NAME.fullmatch(name) and all(
-            file == history.FILE_NAME or _NAME.fullmatch(file.replace(os.sep, "/")) for file in contents
-        )
-        if is_safe and change.read(store.path(name)) is None:
-            change.write(store.path(name), archive.pack(contents))
-    for row in found.records if renamed else ():
-        row["source_diaries"] = [renamed.get(source, source) for source in row.get("source_diaries", ())]
-        for seen in (seen for seen in row.get("sightings", ()) if seen.get("source") in renamed):
-            seen["source"] = renamed[seen["source"]]
-    found.skipped += [f"a line that was not in use: {line[:60]!r}" for line in found.backup.get("unused_lines", ())]
-    return added
+def _whole(store: Store) -> Backup:
+    in_use = items.lines(freshness.current(store, again=True), PATTERNS)
+    counted = [raw for raw, _, _ in sorted(in_use, key=lambda line: line[1])]
+    known = set(counted)
+    unused = [line for _, line in patterns_file.lines(files.read(store.patterns_file) or b"") if line not in known]
+    texts = {}
+    for name in (*SINGLE_FILES, *store.names_in("diary"), *store.names_in("reflections")):
+        if (data := store.read(name)) is not None:
+            texts[name.replace(os.sep, "/")] = data.decode(errors="backslashreplace")
+    archives = store.names_in(archive.FOLDER)
+    return Backup(
+        partial=False,
+        exported_at=clock.stamp(),
+        patterns=[json.loads(raw) for raw in counted],
+        unused_lines=[line.decode(errors="backslashreplace") for line in unused],
+        rules=files.parse_object(files.read(store.rules_file), store.rules_file),
+        files=texts,
+        archives={name.replace(os.sep, "/"): archive.unpack(store.read(name) or b"") for name in archives},
+    )
 
 
-def _redacted(name: str, text: str) -> str:
-    if name != history.FILE_NAME:
-        return redact.text(text)
-    lines = []
-    for line in text.split("\n"):
-        try:
-            # What history says was changed lies in another store's files, so it can be read here but not undone.
-            lines.append(files.json_line(redact.value(json.loads(line) | {"final": True})).decode() + "\n")
-        except (ValueError, TypeError):
-            continue
-    return "".join(lines)
+def _partial(store: Store) -> Backup:
+    """History, archives, reflections and settings can all quote what is hidden, so none of them is here."""
+    catalog, diary = Catalog(store, all_projects=True), Diary(store)
+    stored = list(items.every_pattern(catalog.db))
+    hidden = {pattern["id"] for pattern in stored if not store.may_show(Memory(pattern))}
+    rules = RulesFile.load(store.rules_file).rules
+    shown_rules = [rules[memory.id] for memory in catalog.memories(list(rules)) if memory.id not in hidden]
+    readable = [listing.name for listing in diary.select(EVERY_ENTRY, oldest_first=True) if not listing.problem]
+    return Backup(
+        partial=True,
+        exported_at=clock.stamp(),
+        patterns=[veiled(pattern, diary.veil) for pattern in stored if pattern["id"] not in hidden],
+        unused_lines=[],
+        rules={"format": 1, "rules": [veiled(rule, diary.veil) for rule in shown_rules]},
+        files={f"diary/{name}": diary.read(name).text for name in readable},
+        archives={},
+    )
 
 
-def restore_rules(change: Change, found: Found) -> int:
-    assert found.backup
-    document, file, added = found.backup.get("rules") or {}, change.rules(), 0
-    try:
-        if not file.data and document:
-            validated(SyncSettings, document.get("sync_settings") or {})
-            file.document |= {name: value for name, value in document.items() if name != "rules"}
-            for name, value in (document.get("sync_settings") or {}).items():
-                file.set(name, value)
-    except Invalid as error:
-        found.skipped.append(f"sync_settings: {error}")
-    for raw in document.get("rules") or ():
-        try:
-            rule = validated(Rule, redact.value(raw))
-        except Invalid as error:
-            found.skipped.append(f"a rule: {error}")
-            continue
-        key = records.rule_id(rule)
-        # A rule that was demoted or purged here does not come back with an old backup.
-        was_here = not change.is_new(key) and change.stored(key)
-        if key not in file.rules and not was_here and not tombstones.Tombstones(change.store).cover(rule["rule"], ""):
-            file.rules[key] = rule
-            added += 1
-    publish_changed(change, reselect=bool(file.before))
-    return added
+def veiled(value: Any, veil: Veil) -> Any:
+    """One sentence can teach a private pattern and a public one, which then quotes it."""
+
+    def is_hidden(item: object) -> bool:
+        return isinstance(item, str) and veil.hides(item, "", "")
+
+    if veil and isinstance(value, dict):
+        kept = [name for name in value if name in _NEVER_VEILED or not is_hidden(value[name])]
+        return {name: veiled(value[name], veil) for name in kept}
+    if veil and isinstance(value, list):
+        return [veiled(item, veil) for item in value if not is_hidden(item)]
+    return value

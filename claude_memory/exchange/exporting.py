@@ -4,7 +4,7 @@ import csv
 import io
 import os
 from itertools import groupby
-from typing import Any
+from typing import NamedTuple
 
 from claude_memory.core import files
 from claude_memory.core.errors import BadInput
@@ -12,6 +12,8 @@ from claude_memory.core.memory import Memory
 from claude_memory.exchange import backup
 from claude_memory.exchange.recognise import BACKUP, READABLE_EXPORTS
 from claude_memory.index.catalog import Catalog
+from claude_memory.index.filters import EVERYTHING
+from claude_memory.index.veil import Veil
 from claude_memory.store import journal
 from claude_memory.store.store import Store
 from claude_memory.text import plain
@@ -23,42 +25,49 @@ _COLUMNS = (
 _TITLE = READABLE_EXPORTS[0]
 
 
-def export(store: Store, form: str, output: str | None) -> dict[str, Any]:
+class Exported(NamedTuple):
+    format: str
+    patterns: int
+    private_left_out: int
+    partial: bool  # it holds only what an agent may see
+    files: list[str]
+    content: str | None  # unless it went to a file
+
+
+def export(store: Store, form: str, output: str | None) -> Exported:
     """Markdown and CSV are for showing to others, so they leave out private patterns."""
-    hidden = 0
     if form == "json":
-        document = backup.make(store)
-        data, number = files.json_line(document) + b"\n", len(document["patterns"])
+        made = backup.make(store)
+        data = files.json_line(made.as_document()) + b"\n"
+        number, private = len(made.patterns), 0
     else:
-        memories = list(Catalog(store, all_projects=True).scan(order="category, n"))
+        memories = list(Catalog(store, all_projects=True).select(EVERYTHING, order="category"))
         shown = [memory for memory in memories if not memory.is_private]
-        data, number, hidden = (
-            (_csv if form == "csv" else _markdown)(shown).encode(errors="replace"),
-            len(shown),
-            len(memories) - len(shown),
-        )
-    if output:
-        _refuse_overwriting(output)
-        journal.replace(os.path.abspath(output), data, private=True)
-    return {
-        "format": form,
-        "patterns": number,
-        "private_left_out": hidden,
-        "files": [output] if output else [],
-        "content": None if output else data.decode(),
-    }
+        veil = Veil(store)
+        for memory in shown:
+            memory.fields = backup.veiled(memory.fields, veil)
+        render = _csv if form == "csv" else _markdown
+        data = render(shown).encode(errors="replace")
+        number, private = len(shown), len(memories) - len(shown)
+    is_partial = store.actor.is_agent
+    if not output:
+        return Exported(form, number, private, is_partial, [], data.decode())
+    _refuse_overwriting(output, is_partial)
+    journal.replace(os.path.abspath(output), data, private=True)
+    return Exported(form, number, private, is_partial, [output], None)
 
 
-def _refuse_overwriting(path: str) -> None:
-    if os.path.isdir(path):
-        raise BadInput(f"{path} is a folder. Name a file.")
-    if os.path.exists(path):
-        with open(path, "rb") as file:
-            start = file.read(200)
-        if not os.path.isfile(path) or (
-            start and not any(sign.encode() in start for sign in (BACKUP, *READABLE_EXPORTS))
-        ):
-            raise BadInput(f"{path} exists and is not an earlier export. Choose another name.")
+def _refuse_overwriting(path: str, is_partial: bool) -> None:
+    if not os.path.exists(path):
+        return
+    if not os.path.isfile(path):
+        raise BadInput(f"{path} is a folder or device. Name a file.")
+    with open(path, "rb") as file:
+        start = file.read(200).decode(errors="replace")
+    if start and not any(sign in start for sign in (BACKUP, *READABLE_EXPORTS)):
+        raise BadInput(f"{path} exists and is not an earlier export. Choose another name.")
+    if is_partial and BACKUP in start and '"partial": true' not in start:
+        raise BadInput(f"{path} is a whole backup, and an agent's export is partial. Choose another name.")
 
 
 def _cell(value: object) -> object:
@@ -71,9 +80,10 @@ def _cell(value: object) -> object:
 def _csv(memories: list[Memory]) -> str:
     buffer = io.StringIO()
     buffer.write(",".join(_COLUMNS) + "\r\n")
-    csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows(
-        [_cell(memory.fields.get(column, "")) for column in _COLUMNS] for memory in memories
-    )
+    writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
+    for memory in memories:
+        fields = memory.as_data()
+        writer.writerow([_cell(fields.get(column, "")) for column in _COLUMNS])
     return buffer.getvalue()
 
 
@@ -83,5 +93,6 @@ def _markdown(memories: list[Memory]) -> str:
         lines += ["", f"## {plain.markdown(category)}", ""]
         for memory in group:
             lines.append(f"- {plain.markdown(memory.text)} ({memory.standing})")
-            lines += [f"  - Why: {plain.markdown(memory.fields['why'])}"] if memory.fields.get("why") else []
+            if why := memory.fields.get("why"):
+                lines.append(f"  - Why: {plain.markdown(why)}")
     return "\n".join(lines) + "\n"

@@ -5,80 +5,90 @@ import os
 import re
 import uuid
 from datetime import timedelta
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from claude_memory.changes.change import Change
-from claude_memory.claude_code import corpus, locations, transcripts
-from claude_memory.core import clock, limits, places, projects
+from claude_memory.changes.consent import ASK_THEM
+from claude_memory.core import clock, limits, projects
 from claude_memory.core.errors import BadInput
+from claude_memory.core.memory import is_users_own
 from claude_memory.core.models import Pattern
 from claude_memory.diary import notes
-from claude_memory.exchange import backup, recognise
+from claude_memory.exchange import recognise
 from claude_memory.exchange.found import Found, Row
-from claude_memory.index.diary import Diary
+from claude_memory.exchange.restoring import Restorer
+from claude_memory.exchange.sieve import EXCLUDED, WAS_PURGED, Sieve
+from claude_memory.index.diary import EVERY_ENTRY, Diary
 from claude_memory.patterns import adding
 from claude_memory.store import entry as entries
 from claude_memory.store import records
 from claude_memory.store.store import Store
-from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import plain, redact
 
 _GAINED = ("why", "severity", "evidence", "alternatives", "trade_offs", "private")
 _TRANSIENT = ("key", "successor", "links", "check_in", "project")
+_EXAMPLES = 10
 
 
-def run(store: Store, path: str, scope: str | None = None, dry_run: bool = False) -> dict[str, Any]:
-    if scope == "project" and not store.project_key:
-        raise BadInput(f"{store.folder} is not a project. Run this inside the project, or leave out --project.")
-    found, diary = recognise.read(path), Diary(store)
-    if found.backup and store.actor.is_agent:
-        raise BadInput("A backup holds rules and the user's words, so only they restore one, in their own terminal.")
+class Imported(NamedTuple):
+    format: str
+    added: int
+    unchanged: int
+    entries: int
+    rules: int
+    examples: list[str]
+    skipped: list[str]
+    notes: list[str]
+    files: list[str]
+    dry_run: bool
+
+
+class _Withheld(Exception):
+    """A record that is skipped without being quoted."""
+
+
+def run(store: Store, path: str, scope: str | None = None, dry_run: bool = False) -> Imported:
+    if scope == "project":
+        if not store.project_key:
+            raise BadInput(f"{store.folder} is not a project. Run this inside the project, or leave out --project.")
+        store.refuse_if_excluded(store.project_key)
+    found = recognise.read(path, lambda one: recognise.is_of_excluded_project(store, one))
+    if found.backup and not store.actor.speaks_for_user:
+        raise BadInput(f"A backup holds rules and the user's words, so restoring one needs consent. {ASK_THEM}")
+    if not found.keeps_ids and recognise.is_of_excluded_project(store, path):
+        raise BadInput(f"{path} belongs to a project in `exclude_projects`. Nothing was saved.")
+    diary = Diary(store)
     with Change(store, "import", dry_run) as change:
-        importer = _Importer(change, found, _owner_of(path), scope)
-        restored = backup.restore_files(change, diary, found) if found.backup else 0
+        sieve = Sieve(store)
+        importer = _Importer(change, found, sieve, recognise.owner_of(path), scope)
+        restorer = Restorer(change, diary, found, sieve) if found.backup else None
+        restored_entries = restorer.files() if restorer else 0
         importer.patterns()
-        added_entries = restored + importer.entries(diary)
-        rules = backup.restore_rules(change, found) if found.backup else 0
-    if gone := sorted(
-        folder
-        for folder in {pattern.get("project") for pattern in importer.added}
-        if folder and not os.path.isdir(folder)
-    ):
-        found.notes.append(
-            f"Some belong to folders that are not here, such as {gone[0]}. In each one's new place, "
-            "run `claude-memory relocate OLD_PATH`."
-        )
-    return {
-        "format": found.format,
-        "added": len(importer.added),
-        "unchanged": importer.unchanged,
-        "entries": added_entries,
-        "rules": rules,
-        "examples": [
-            plain.line(pattern["pattern"], 200) for pattern in importer.added[:10] if not pattern.get("private")
-        ],
-        "skipped": [redact.text(reason) for reason in found.skipped],
-        "notes": found.notes,
-        "files": change.written,
-        "dry_run": dry_run,
-    }
+        added_entries = importer.entries(diary)
+        rules = restorer.rules() if restorer else 0
+    return Imported(
+        format=found.format,
+        added=len(importer.added),
+        unchanged=importer.unchanged,
+        entries=restored_entries + added_entries,
+        rules=rules,
+        examples=[plain.line(one["pattern"], 200) for one in importer.added[:_EXAMPLES] if not one.get("private")],
+        skipped=[redact.text(reason) for reason in found.skipped],
+        notes=found.notes + _note_on_missing_folders(importer.added),
+        files=change.written,
+        dry_run=dry_run,
+    )
 
 
-def _owner_of(path: str) -> str | None:
-    """The project that a source speaks of: the repository it lies in, or for auto memory, its sessions' folder."""
-    full = os.path.realpath(path)
-    inside = projects.relative(full, os.path.realpath(locations.transcripts_folder()))
-    if inside:
-        slug = inside.partition("/")[0]
-        for transcript in corpus.find([os.path.join(locations.transcripts_folder(), slug)], subagents=False)[-3:]:
-            if folder := transcripts.read(transcript, words=False).cwd:
-                return projects.key_for(folder)
-        here = projects.find(os.getcwd())
-        return here.key if here and re.sub(r"[^A-Za-z0-9]", "-", here.key) == slug else slug.rpartition("-")[2]
-    if projects.relative(full, os.path.realpath(places.config_folder())):
-        return None
-    found = projects.find(full if os.path.isdir(full) else os.path.dirname(full))
-    return found.key if found else None
+def _note_on_missing_folders(added: list[Pattern]) -> list[str]:
+    folders = {pattern["project"] for pattern in added if "project" in pattern}
+    missing = sorted(folder for folder in folders if not os.path.isdir(folder))
+    if not missing:
+        return []
+    return [
+        f"Some belong to folders that are not here, such as {missing[0]}. In each one's new place, "
+        "run `claude-memory relocate OLD_PATH`."
+    ]
 
 
 def _tell_apart(rows: list[Row]) -> None:
@@ -88,160 +98,202 @@ def _tell_apart(rows: list[Row]) -> None:
         details.setdefault(str(row["pattern"]).casefold(), set()).add(str(row.get("why")))
     for row in rows:
         title = str(row["pattern"])
-        if "why" in row and (len(details[title.casefold()]) > 1 or (title.isascii() and " " not in title)):
-            row["pattern"] = plain.line(
-                f"{title}: {row['why']}" if row["pattern"] else row["why"], limits.PATTERN_CHARACTERS
-            )
+        is_one_word = title.isascii() and " " not in title
+        if "why" in row and (is_one_word or len(details[title.casefold()]) > 1):
+            text = f"{title}: {row['why']}" if row["pattern"] else row["why"]
+            row["pattern"] = plain.line(text, limits.PATTERN_CHARACTERS)
+
+
+def _pattern_of(row: Row, identifier: str, text: str) -> Pattern:
+    """Another tool's record in our shape."""
+    fields = {name: value for name, value in row.items() if name not in _TRANSIENT}
+    for name in ("created_at", "last_seen", "lastAccessed"):
+        if name in fields:
+            fields[name] = clock.stamp(clock.parse(str(fields[name])))
+    pattern = records.new_pattern(text, fields.get("created_at")) | cast(Pattern, fields)
+    pattern["id"], pattern["pattern"] = identifier, text
+    if "confidence" not in fields:
+        pattern["confidence"] = adding.least_confidence(int(pattern["occurrences"]))
+    if check_in := row.get("check_in"):
+        with contextlib.suppress(ValueError):
+            pattern["review_by"] = _review_date(check_in, pattern["created_at"])
+    return pattern
+
+
+def _review_date(check_in: str, created_at: str) -> str:
+    if offset := re.fullmatch(r"\+(\d{1,4})d", check_in):
+        return clock.stamp(clock.parse(created_at) + timedelta(days=int(offset[1])))[:10]
+    return clock.stamp(clock.parse(check_in))[:10]
 
 
 class _Importer:
-    def __init__(self, change: Change, found: Found, owner: str | None, scope: str | None) -> None:
-        self.change, self.found, self.owner, self.scope = change, found, owner, scope
+    def __init__(self, change: Change, found: Found, sieve: Sieve, owner: str | None, scope: str | None) -> None:
+        self.change, self.store, self.found, self.sieve = change, change.store, found, sieve
+        self.owner, self.scope = owner, scope
         self.added: list[Pattern] = []
         self.unchanged = 0
-        self.tombstones = Tombstones(change.store)
-        self.named: dict[str, list[str]] = {}
-        for key in dict.fromkeys([*change.store.scopes[1:], *change.catalog.projects()]):
-            self.named.setdefault(os.path.basename(key).lower(), []).append(key)
+        self._projects_named: dict[str, list[str]] = {}
+        for key in dict.fromkeys([*self.store.scopes[1:], *change.catalog.projects()]):
+            self._projects_named.setdefault(os.path.basename(key).lower(), []).append(key)
 
-    def place(self, given: object) -> tuple[str | None, list[str]]:
+    def _place(self, given: object) -> tuple[str | None, list[str]]:
         """The project, or for a name that fits no one project, a tag that holds the name."""
         if self.scope:
-            return self.change.store.project_key if self.scope == "project" else None, []
+            return self.store.project_key if self.scope == "project" else None, []
         name = str(given or self.owner or "")
         if not name or name.lower() in ("global", "all"):
             return None, []
         if os.path.isabs(name):
             return projects.key_for(name), []
-        fitting = self.named.get(name.lower(), [])
+        fitting = self._projects_named.get(name.lower(), [])
         return (fitting[0], []) if len(fitting) == 1 else (None, [f"project:{name}"])
 
     def patterns(self) -> None:
-        ids: dict[str, str] = {}
+        ids: dict[str, str] = {}  # by the source's own name for the record
         linking = []
         if not self.found.keeps_ids:
             _tell_apart(self.found.records)
         for row in self.found.records:
             try:
                 identifier, is_new = self._own(row) if self.found.keeps_ids else self._foreign(row)
-            except (BadInput, ValueError) as error:
-                self.found.skipped.append(
-                    f"{plain.line(redact.text(str(row.get('pattern'))[:5000]), 60)!r}: "
-                    f"{str(error).removesuffix(' Nothing was saved.')}"
-                )
+            except _Withheld as reason:
+                self.found.skipped.append(f"a pattern: {reason}")
                 continue
-            self.unchanged += not is_new
+            except (BadInput, ValueError) as error:
+                self.found.skipped.append(f"{self._name(row)}: {str(error).removesuffix(' Nothing was saved.')}")
+                continue
+            if not is_new:
+                self.unchanged += 1
             if not self.found.keeps_ids:
                 ids[str(row.get("key"))] = identifier
-                linking += [(identifier, row)] if is_new and (row.get("successor") or row.get("links")) else []
+                if is_new and (row.get("successor") or row.get("links")):
+                    linking.append((identifier, row))
         for identifier, row in linking:
-            links: dict[str, Any] = {
-                name: [ids[str(key)] for key in keys if str(key) in ids] for name, keys in row.get("links", {}).items()
-            }
-            if ids.get(str(row.get("successor", "-")), identifier) != identifier:
-                links["superseded_by"] = ids[str(row["successor"])]
-            if stored := self.change.stored(identifier):
-                self.change.put(stored | cast(Pattern, links))
+            self._link(identifier, row, ids)
+
+    def _name(self, row: Row) -> str:
+        if row.get("private") and self.store.actor.is_agent:
+            return "a private pattern"
+        return repr(plain.line(redact.text(str(row.get("pattern"))[:5000]), 60))
+
+    def _link(self, identifier: str, row: Row, ids: dict[str, str]) -> None:
+        links: dict[str, Any] = {
+            name: [ids[str(key)] for key in keys if str(key) in ids] for name, keys in row.get("links", {}).items()
+        }
+        successor = ids.get(str(row["successor"])) if row.get("successor") else None
+        if successor and successor != identifier:
+            links["superseded_by"] = successor
+        if stored := self.change.stored(identifier):
+            self.change.put(stored | cast(Pattern, links))
 
     def _own(self, row: Row) -> tuple[str, bool]:
+        """A record in our format. Returns its id, and whether it is new."""
+        if self.sieve.excludes(row.get("project")):
+            raise _Withheld(EXCLUDED)
+        known = self.change.stored(str(row.get("id")))
+        if not known and self.sieve.was_purged(row):
+            raise _Withheld(WAS_PURGED)
         pattern = records.pattern_from(redact.value(row))
-        if known := self.change.stored(pattern["id"]):
-            if known["pattern"] != pattern["pattern"]:
-                raise BadInput("the store has other words under this id, and keeps them")
+        if known := known or self.change.stored(pattern["id"]):
+            if known["pattern"] == pattern["pattern"]:
+                return pattern["id"], False
+            name = "a private pattern" if known.get("private") else self._name(row)
+            self.found.skipped.append(f"{name}: the store has other words under this id, and keeps them")
             return pattern["id"], False
         if self.scope:
             pattern.pop("project", None)
-            pattern |= {"project": project} if (project := self.place(None)[0]) else {}
-        if not self.found.backup and (
-            same := adding.find_same(self.change, pattern["pattern"], pattern.get("project"))
-        ):
+            if project := self._place(None)[0]:
+                pattern["project"] = project
+        same = None if self.found.backup else adding.find_same(self.change, pattern["pattern"], pattern.get("project"))
+        if same:
             return same, False
         return self._put(pattern), True
 
     def _foreign(self, row: Row) -> tuple[str, bool]:
+        """Another tool's record. Returns its id, and whether it is new."""
+        source_project = row.get("project") or self.owner
+        if self.sieve.excludes(source_project):
+            raise _Withheld(EXCLUDED)
         text = adding.clean_text(str(row["pattern"] or ""))
-        project, tags = self.place(row.get("project"))
+        project, tags = self._place(row.get("project"))
         # The id comes from the source's words, so a repeat finds the pattern even after it was edited here.
-        identifier = str(
-            uuid.uuid5(
-                uuid.NAMESPACE_URL,
-                f"{records.id_for(text)} {row.get('project') or self.owner} {self.scope and project}",
-            )
-        )
-        if self.change.stored(identifier):
-            return self._enrich(identifier, row), False
-        for memory in self.change.catalog.worded(text, ["", project or ""]):
-            named = {tag for tag in memory.fields.get("tags", ()) if tag.startswith("project:")}
-            if (
-                (memory.fields.get("kind") == "todo") == (row.get("kind") == "todo")
-                and (not named or named == set(tags))
-                and (memory.is_active or not row.get("active", True) or not self.change.is_new(memory.id))
-            ):
-                return self._enrich(memory.id, row), False
-        fields = {name: value for name, value in row.items() if name not in _TRANSIENT}
-        for name in ("created_at", "last_seen", "lastAccessed"):
-            if name in fields:
-                fields[name] = clock.stamp(clock.parse(str(fields[name])))
-        pattern = (
-            records.new_pattern(text, fields.get("created_at"))
-            | cast(Pattern, fields)
-            | {"id": identifier, "pattern": text}
-        )
-        if "confidence" not in fields:
-            pattern["confidence"] = adding.least_confidence(int(pattern["occurrences"]))
+        seed = f"{records.id_for(text)} {source_project} {self.scope and project}"
+        identifier = str(uuid.uuid5(uuid.NAMESPACE_URL, seed))
+        known = identifier if self.change.stored(identifier) else self._same_as(row, text, project, tags)
+        if known:
+            self._enrich(known, row)
+            return known, False
+        if self.sieve.was_purged({"id": identifier, "pattern": text}):
+            raise _Withheld(WAS_PURGED)
+        pattern = _pattern_of(row, identifier, text)
         if project:
             pattern["project"] = project
         if tags:
             pattern["tags"] = [*pattern.get("tags", ()), *tags]
-        if check_in := row.get("check_in"):
-            with contextlib.suppress(ValueError):
-                offset = re.fullmatch(r"\+(\d{1,4})d", check_in)
-                pattern["review_by"] = clock.stamp(
-                    clock.parse(pattern["created_at"]) + timedelta(int(offset[1])) if offset else clock.parse(check_in)
-                )[:10]
         return self._put(pattern), True
 
-    def _enrich(self, identifier: str, row: Row) -> str:
+    def _same_as(self, row: Row, text: str, project: str | None, tags: list[str]) -> str | None:
+        for memory in self.change.catalog.worded(text, ["", project or ""]):
+            named = {tag for tag in memory.fields.get("tags", ()) if tag.startswith("project:")}
+            fits_project = not named or named == set(tags)
+            fits_kind = (memory.fields.get("kind") == "todo") == (row.get("kind") == "todo")
+            # A source may hold a retired record, and then a live one in the same words.
+            is_taken_up_again = row.get("active", True) and not memory.is_active and self.change.is_new(memory.id)
+            if fits_project and fits_kind and not is_taken_up_again:
+                return memory.id
+        return None
+
+    def _enrich(self, identifier: str, row: Row) -> None:
         """A known pattern gains the reason, evidence, count and privacy that it lacks, and loses nothing."""
-        if known := self.change.stored(identifier):
-            gained = {name: row[name] for name in _GAINED if name in row and name not in known}
-            if isinstance(row.get("occurrences"), int) and row["occurrences"] > known["occurrences"]:
-                gained["occurrences"] = row["occurrences"]
-            if "promoted_at" in known and gained.pop("private", None):
-                self.found.notes.append(f"{identifier[:8]} is private in the source, but has been a rule here.")
-            self.change.put(known | cast(Pattern, gained))
-        return identifier
+        known = self.change.stored(identifier)
+        if not known or (is_users_own(known) and not self.store.actor.speaks_for_user):
+            return
+        gained = {name: row[name] for name in _GAINED if name in row and name not in known}
+        if isinstance(row.get("occurrences"), int) and row["occurrences"] > known["occurrences"]:
+            gained["occurrences"] = row["occurrences"]
+        if "promoted_at" in known and gained.pop("private", None):
+            self.found.notes.append(f"{identifier[:8]} is private in the source, but has been a rule here.")
+        self.change.put(known | cast(Pattern, self.sieve.record(gained)))
 
     def _put(self, pattern: Pattern) -> str:
-        if self.tombstones.cover(pattern["pattern"], ""):
-            raise BadInput("it was purged from this store")
-        if self.change.store.actor.is_agent:
+        may_make_public = self.store.actor.is_agent and not self.found.backup
+        if may_make_public and self.change.catalog.hides_wording(pattern["pattern"], ["", pattern.get("project", "")]):
+            raise _Withheld("the user keeps it to themselves")
+        if not self.store.actor.speaks_for_user:
             pattern = pattern | {"status": "claim"}
-        self.added.append(self.change.put(pattern))
+        self.added.append(self.change.put(self.sieve.record(pattern)))
         return pattern["id"]
 
     def entries(self, diary: Diary) -> int:
+        """Returns how many were new."""
         added = 0
-        author = f"{entries.BY_CLAUDE}\n\n" if self.change.store.actor.is_agent else ""
-        seen: dict[str, list[str]] = {}
+        author = "" if self.store.actor.speaks_for_user else f"{entries.BY_CLAUDE}\n\n"
+        texts_by_day: dict[str, list[str]] = {}
         for row in self.found.entries:
-            text, at = notes.clean(str(row["text"])), entries.moment(str(row.get("date")))
-            if not at or not text:
-                self.found.skipped.append(
-                    f"a note dated {row.get('date')}: {'it is empty' if at else 'that is not a date'}"
-                )
+            try:
+                at, text = self._dated_text(row)
+            except (ValueError, OverflowError, _Withheld) as reason:
+                self.found.skipped.append(f"a note: {reason}")
                 continue
             day = at[:10]
-            if day not in seen:
-                seen[day] = [
-                    diary.read(one["name"]).text for one in diary.listed("name LIKE ? AND digest != ''", f"{day}%")
-                ]
-            if not any(text in known for known in seen[day]):
-                seen[day].append(text)
-                given = entries.Entry("", text)
-                heading = entries.heading(
-                    at, given.session or row.get("session"), given.folder or self.place(row.get("project"))[0], ""
-                )
-                notes.append(self.change, diary.new_name(day), f"{heading}\n{author}{text}\n")
-                added += 1
+            if day not in texts_by_day:
+                listings = diary.select(EVERY_ENTRY._replace(day=day))
+                texts_by_day[day] = [diary.read_whole(listing.name).text for listing in listings]
+            if any(text in known for known in texts_by_day[day]):
+                continue
+            texts_by_day[day].append(text)
+            given = entries.Entry("", text)
+            folder = given.folder or self._place(row.get("project"))[0]
+            heading = entries.heading(at, given.session or row.get("session"), folder, "")
+            notes.append(self.change, diary.new_name(day), f"{heading}\n{author}{text}\n")
+            added += 1
         return added
+
+    def _dated_text(self, row: Row) -> tuple[str, str]:
+        text = notes.clean(str(row["text"]))
+        if any(map(self.sieve.excludes, (entries.Entry("", text).folder, row.get("project") or self.owner))):
+            raise _Withheld(EXCLUDED)
+        at = clock.stamp(clock.parse(str(row.get("date"))))
+        if not text:
+            raise ValueError(f"the one of {at[:10]} is empty")
+        return at, self.sieve.text(text, at)

@@ -11,6 +11,9 @@ from claude_memory.text import auto_note, outline, plain
 _DATE = re.compile(r"(?<!\d)(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
 _DATED_HEADING = re.compile(r"(?m)^#{1,3} \[?(\d{4}-\d\d-\d\d)\]?[ \t]*(.*)$")
 _BOLD_FIELD = re.compile(r"\*\*([\w ]+):?\*\*:?[ \t]*((?:(?! \| \*\*).)*)")
+_LINK_OR_TASK = re.compile(r"\[[^\]]*\]\([^)]*\)(?: [—-] .*)?|@\S+|\W*|\[[ xX]\] .*")
+_COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{]*\})")
+_KINDS = ("decision", "preference", "lesson", "workflow")
 _OBSERVATION = re.compile(r"\[([^\]\s][^\]]+)\] (.+)")
 
 
@@ -23,20 +26,14 @@ def read(path: str, text: str) -> Found:
         return _auto_memory(name, note)
     if folder in ("concepts", "decisions", "projects") and "title" in header:
         return _memory_boost(folder, name, header, body)
-    if body.lstrip().startswith("# Checkout Memory Export"):
+    if body.lstrip().startswith("# Project Memory Export"):
         return _session_memory(body)
     if body.lstrip().startswith("# Amp Memory Export") or (name == "knowledge.md" and _DATED_HEADING.search(body)):
         return _amp_mem(body)
     if dated := _DATE.search(name) or _DATE.search(str(header.get("date", ""))):
         return Found("dated notes", entries=[{"text": body, "date": "-".join(dated.groups())}])
     if _is_log(body):
-        return Found(
-            "dated notes",
-            entries=[
-                {"text": f"## {title}\n{rest}" if title else rest, "date": date}
-                for date, title, rest in _dated_sections(body)
-            ],
-        )
+        return _log(body)
     return _instructions(path, header, body)
 
 
@@ -49,6 +46,13 @@ def _is_log(body: str) -> bool:
     return all(map(_DATED_HEADING.match, re.findall(rf"(?m)^{level} .*", body)))
 
 
+def _log(body: str) -> Found:
+    found = Found("dated notes")
+    for date, title, text in _dated_sections(body):
+        found.entries.append({"text": f"## {title}\n{text}" if title else text, "date": date})
+    return found
+
+
 def _dated_sections(body: str) -> list[tuple[str, str, str]]:
     parts = _DATED_HEADING.split(body)[1:]
     return list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
@@ -59,28 +63,25 @@ def _instructions(path: str, header: Row, body: str) -> Found:
     own = block.without(body.encode(), path).decode()
     if own != body:
         found.skipped.append(f"{path}: the claude-memory block, whose rules are already in rules.json")
-    globs = header.get("paths") or header.get("globs")
-    paths = [
-        glob.strip(" \"'")
-        for glob in (re.split(r",(?![^{]*\})", globs.strip("[]")) if isinstance(globs, str) else words(globs))
-    ]
+    paths = _paths(header)
     for _, text in outline.bullets(own):
-        if (
-            text.endswith((":", ":**"))
-            or re.fullmatch(r"\[[^\]]*\]\([^)]*\)(?: [—-] .*)?|@\S+|\W*", text)
-            or re.match(r"\[[ xX]\] ", text)
-        ):
+        if text.endswith((":", ":**")) or _LINK_OR_TASK.fullmatch(text):
             found.skipped.append(f"{path}: {plain.line(text, 60)!r} is a label, link or task")
         else:
-            found.add(
-                text,
-                paths=[]
-                if header.get("alwaysApply") == "true"
-                else [glob for glob in paths if glob not in ("", "**/*", "*", "**")],
-            )
+            found.add(text, paths=paths)
     if not found.records and not found.skipped:
         found.skipped.append(f"{path}: it has no bullets")
     return found
+
+
+def _paths(header: Row) -> list[str]:
+    """The globs that limit a file's instructions, if any do."""
+    if header.get("alwaysApply") == "true":
+        return []
+    given = header.get("paths") or header.get("globs")
+    globs = _COMMA_OUTSIDE_BRACES.split(given.strip("[]")) if isinstance(given, str) else words(given)
+    unquoted = [glob.strip(" \"'") for glob in globs]
+    return [glob for glob in unquoted if glob not in ("", "**/*", "*", "**")]
 
 
 def _auto_memory(name: str, note: auto_note.Note) -> Found:
@@ -96,14 +97,7 @@ def _basic_memory(header: Row, body: str) -> Found:
     for _, bullet in outline.bullets(body):
         if observation := _OBSERVATION.fullmatch(bullet):
             tags = [*words(header.get("tags")), *re.findall(r"(?<!\S)#([\w-]+)", observation[2]), observation[1]]
-            kind = next(
-                (
-                    name
-                    for name in (observation[1], header.get("type"))
-                    if name in ("decision", "preference", "lesson", "workflow")
-                ),
-                "fact",
-            )
+            kind = next((name for name in (observation[1], header.get("type")) if name in _KINDS), "fact")
             found.add(
                 re.sub(r"\s#[\w-]+", "", observation[2]),
                 kind=kind,

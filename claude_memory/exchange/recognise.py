@@ -7,10 +7,12 @@ import os
 import re
 import sqlite3
 import zlib
+from collections.abc import Callable
 from glob import escape, glob
-from typing import Any
+from typing import Any, NamedTuple
 
-from claude_memory.core import files, limits, places
+from claude_memory.claude_code import corpus, locations, transcripts
+from claude_memory.core import files, limits, places, projects
 from claude_memory.core.errors import BadInput, NotFound, Unusable
 from claude_memory.exchange import markdown, peers
 from claude_memory.exchange.found import Found, Row
@@ -37,11 +39,16 @@ _KNOWN = (
 )
 
 
-def read(path: str) -> Found:
+class Importable(NamedTuple):
+    path: str
+    format: str
+
+
+def read(path: str, is_excluded: Callable[[str], bool]) -> Found:
     if not os.path.exists(path):
         raise NotFound(f"{path} does not exist. Run `claude-memory import` to see what can be imported.")
     try:
-        found = _folder(path) if os.path.isdir(path) else _file(path)
+        found = _folder(path, is_excluded) if os.path.isdir(path) else _file(path)
     except Unusable as error:
         raise BadInput(str(error)) from None
     except (sqlite3.DatabaseError, csv.Error, ValueError, TypeError, AttributeError, KeyError, RecursionError) as error:
@@ -56,7 +63,7 @@ def _file(path: str) -> Found | None:
     data = files.read(path, limits.DIARY_BYTES if is_prose else limits.IMPORT_BYTES) or b""
     if data.startswith(b"SQLite format 3\0"):
         return peers.from_tables(foreign.tables(path, _TABLES))
-    text = files.decode(data, path)
+    text = files.decode(data, path, allow_utf16=True)
     if text.startswith(READABLE_EXPORTS):
         raise Unusable(f"{path} is an export for reading. To restore a store, import its JSON export.")
     if is_prose:
@@ -65,7 +72,9 @@ def _file(path: str) -> Found | None:
             # A note that has grown is still one source.
             entry["session"] = f"note-{zlib.crc32(os.fsencode(os.path.realpath(path))):08x}-{entry['date']}"
         return found
-    if text.lstrip().startswith(("{", "[")) or path.lower().endswith(".jsonl"):
+    if not text.strip():
+        raise Unusable(f"{path} is empty.")
+    if text.lstrip().startswith(("{", "[")) or path.lower().endswith((".json", ".jsonl")):
         return _json(path, text)
     text = re.sub(r"\Asep=.\n", "", text)  # as Excel writes it
     header = text.lstrip().partition("\n")[0]
@@ -123,9 +132,8 @@ def _rows(values: list[Any]) -> Found | None:
 
 
 def _paths_in(path: str) -> list[str]:
-    if os.path.exists(os.path.join(path, ".git")) and (
-        known := [one for name in _INSTRUCTIONS if os.path.exists(one := os.path.join(path, name))]
-    ):
+    known = [one for name in _INSTRUCTIONS if os.path.exists(one := os.path.join(path, name))]
+    if known and os.path.exists(os.path.join(path, ".git")):
         # In a code repository, the bullets of a README or a changelog are not instructions.
         return [inner for one in known for inner in (_paths_in(one) if os.path.isdir(one) else [one])]
     paths = []
@@ -141,23 +149,21 @@ def _paths_in(path: str) -> list[str]:
     return paths
 
 
-def _folder(path: str) -> Found | None:
-    paths = _paths_in(path)
+def _folder(path: str, is_excluded: Callable[[str], bool]) -> Found | None:
+    paths = [one for one in _paths_in(path) if not is_excluded(one)]
     stores = [one for one in paths if os.path.basename(one) in _STORES]
     if len(stores) > 1:
         raise Unusable(f"{path} holds several stores. Import each by itself: {', '.join(stores[:10])}")
     if stores and (found := _file(stores[0])):
         found.skipped += [f"{one}: only {os.path.basename(stores[0])} was read" for one in paths if one not in stores]
-        found.notes += ["To bring a whole claude-memory store, import its `export`."] if found.keeps_ids else []
+        if found.keeps_ids:
+            found.notes.append("To bring a whole claude-memory store, import its `export`.")
         return found
     whole, formats = Found(""), []
     for one in paths:
+        is_note = one.lower().endswith(_TEXT) and os.path.basename(one) != "MEMORY.md"
         try:
-            found = (
-                _file(one)
-                if one.lower().endswith(_TEXT) and os.path.basename(one) != "MEMORY.md"
-                else _boost_checkpoint(one)
-            )
+            found = _file(one) if is_note else _boost_checkpoint(one)
         except (Unusable, ValueError) as error:
             whole.skipped.append(str(error) if one in str(error) else f"{one}: {error}")
             continue
@@ -165,8 +171,10 @@ def _folder(path: str) -> Found | None:
             whole.skipped.append(f"{one}: an index, a log of events, or not a note")
             continue
         formats.append(found.format)
-        for part in ("records", "entries", "skipped", "notes"):
-            getattr(whole, part).extend(getattr(found, part))
+        whole.records += found.records
+        whole.entries += found.entries
+        whole.skipped += found.skipped
+        whole.notes += found.notes
     whole.format = ", ".join(dict.fromkeys(formats))
     return whole if formats else None
 
@@ -180,21 +188,44 @@ def _boost_checkpoint(path: str) -> Found | None:
         for name in ("task", "done", "next", "files", "notes")
         if (value := state.get(name))
     ]
+    text = "\n".join(["## Checkpoint", "", *lines])
     return Found(
-        "memory-boost",
-        entries=[
-            {
-                "text": "\n".join(["## Checkpoint", "", *lines]),
-                "date": state.get("updated"),
-                "project": state.get("project"),
-            }
-        ],
+        "memory-boost", entries=[{"text": text, "date": state.get("updated"), "project": state.get("project")}]
     )
 
 
-def on_this_machine(store: Store) -> list[dict[str, str]]:
+def owner_of(path: str) -> str | None:
+    """The project that a source speaks of: the repository it lies in, or for auto memory, its sessions' folder."""
+    full = os.path.realpath(path)
+    if inside := projects.relative(full, os.path.realpath(locations.transcripts_folder())):
+        return _project_of_slug(inside.partition("/")[0])
+    if projects.relative(full, os.path.realpath(places.config_folder())):
+        return None
+    found = projects.find(full if os.path.isdir(full) else os.path.dirname(full))
+    return found.key if found else None
+
+
+def _project_of_slug(slug: str) -> str | None:
+    """Claude Code names a project's folder after its path, with a dash for each other character."""
+    for transcript in corpus.find([os.path.join(locations.transcripts_folder(), slug)], subagents=False)[-3:]:
+        if folder := transcripts.read(transcript, words=False).cwd:
+            return projects.key_for(folder)
+    here = projects.find(os.getcwd())
+    if here and re.sub(r"[^A-Za-z0-9]", "-", here.key) == slug:
+        return here.key
+    return slug.rpartition("-")[2]
+
+
+def is_of_excluded_project(store: Store, path: str) -> bool:
+    if not store.excluded:
+        return False
+    owner = owner_of(path) or ""
+    return store.excludes(path) or (os.path.isabs(owner) and store.excludes(owner))
+
+
+def on_this_machine(store: Store) -> list[Importable]:
     home, config = escape(os.path.expanduser("~")), escape(places.config_folder())
-    places = {
+    usual = {
         f"{config}/CLAUDE.md": "your CLAUDE.md",
         f"{config}/projects/*/memory": "Claude Code auto memory",
         f"{home}/.claude-amplifier/amplifier.db": "claude-amplifier",
@@ -204,11 +235,12 @@ def on_this_machine(store: Store) -> list[dict[str, str]]:
         f"{home}/basic-memory": "basic-memory",
     }
     root = escape(store.checkout.root if store.checkout else store.folder)
-    places |= {f"{root}/{name}": "instructions" for name in _INSTRUCTIONS}
-    places[f"{root}/.claude/project-memory.db"] = "claude-session-memory"
+    usual |= {f"{root}/{name}": "instructions" for name in _INSTRUCTIONS}
+    usual[f"{root}/.claude/project-memory.db"] = "claude-session-memory"
     return [
-        {"path": os.path.normpath(path), "format": name}
-        for place, name in places.items()
+        Importable(os.path.normpath(path), name)
+        for place, name in usual.items()
         for path in sorted(glob(place))
         if not os.path.isdir(path) or os.listdir(path)
+        if not is_of_excluded_project(store, path)
     ]

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
     from markdown_it.tree import SyntaxTreeNode
 
-
+_WINDOW_CHARACTERS = 100_000
 _NEGATING = re.compile(
     r"(?i)\b(?:never|don['’]?ts?|do not|not|no|avoid|forbidden|prohibited|banned|rejected|anti-?patterns?|bad|wrong"
     r"|mistakes|pitfalls|dislikes?|hates?)\b|❌|🚫|禁止|不要"
@@ -29,28 +30,60 @@ def _parser() -> "MarkdownIt":
     return MarkdownIt("commonmark").disable("inline")
 
 
+def _windows(text: str) -> Iterator[tuple[int, list["Token"]]]:
+    """The tokens of each stretch of whole blocks, with its first line. A long file's would not fit in memory."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    start, first_line, size = 0, 0, _WINDOW_CHARACTERS
+    while (end := text.find("\n", start + size)) != -1:
+        window = text[start:end]
+        if whole_lines := _start_of_last_block(window):
+            whole = "\n".join(window.split("\n")[:whole_lines]) + "\n"
+            yield first_line, _parser().parse(whole)
+            start, first_line, size = start + len(whole), first_line + whole_lines, _WINDOW_CHARACTERS
+        else:
+            size *= 2
+    yield first_line, _parser().parse(text[start:])
+
+
+def _start_of_last_block(window: str) -> int:
+    """The line of the last outermost block or list item, which may go on past the window."""
+    for token in reversed(_parser().parse(window)):
+        if token.map and (token.level == 0 or (token.level == 1 and token.type == "list_item_open")):
+            return token.map[0]
+    return 0
+
+
+def _blocks(text: str) -> Iterator["SyntaxTreeNode"]:
+    from markdown_it.tree import SyntaxTreeNode
+
+    for _, tokens in _windows(text):
+        yield from SyntaxTreeNode(tokens).children
+
+
 def bullets(text: str) -> Iterator[Bullet]:
     """Each list item as a statement that stands alone.
 
     "Force push" under "Never do these:" must not come out as an instruction to do it. So an item takes on a lead-in
     or heading that negates or limits it, and an item that is a statement takes in the items below it.
     """
-    from markdown_it.tree import SyntaxTreeNode
-
     headings: dict[str, str] = {}
     lead_in = ""
-    for node in SyntaxTreeNode(_parser().parse(text.replace("\u00a0", " "))).children:
+    for node in _blocks(text.replace("\u00a0", " ")):
         if node.type == "heading":
             headings = {tag: title for tag, title in headings.items() if tag < node.tag} | {node.tag: _words(node)}
             lead_in = ""
         elif node.type.endswith("_list"):
-            context = [
-                title for tag, title in headings.items() if tag != "h1" or len(headings) == 1 and len(title.split()) < 4
-            ]
-            for statement in _statements(node, [*context, lead_in]):
+            for statement in _statements(node, [*_sections(headings), lead_in]):
                 yield Bullet(tuple(headings.values()), statement)
         elif node.type == "paragraph":
             lead_in = _words(node) if _is_label(_words(node)) else ""
+
+
+def _sections(headings: dict[str, str]) -> list[str]:
+    """The headings without the document's title, which binds no item unless it is short and stands alone."""
+    if len(headings) == 1 and len(headings.get("h1", "").split()) < 4:
+        return list(headings.values())
+    return [title for tag, title in headings.items() if tag != "h1"]
 
 
 def _words(node: "SyntaxTreeNode") -> str:
@@ -59,9 +92,10 @@ def _words(node: "SyntaxTreeNode") -> str:
 
 
 def _is_label(text: str) -> bool:
-    return text.endswith((":", "：")) or bool(
-        _NEGATING.search(text) and len(text.split()) <= 2 and not _NEGATING.sub("", text).strip(" .!")
-    )
+    if text.endswith((":", "：")):
+        return True
+    is_short_negation = len(text.split()) <= 2 and bool(_NEGATING.search(text))
+    return is_short_negation and not _NEGATING.sub("", text).strip(" .!")
 
 
 def _statements(items: "SyntaxTreeNode", context: list[str]) -> Iterator[str]:
@@ -82,7 +116,12 @@ def _statements(items: "SyntaxTreeNode", context: list[str]) -> Iterator[str]:
 
 def code_ranges(text: str) -> list[range]:
     """The zero-based lines of each code block."""
-    return [range(*token.map) for token in _parser().parse(text) if token.type in ("fence", "code_block") and token.map]
+    return [
+        range(first_line + token.map[0], first_line + token.map[1])
+        for first_line, tokens in _windows(text)
+        for token in tokens
+        if token.type in ("fence", "code_block") and token.map
+    ]
 
 
 def front_matter(text: str) -> tuple[dict[str, Any], str]:

@@ -159,34 +159,45 @@ def test_each_source_imports_once_and_is_left_alone(user, name):
     else:
         path.write_bytes(b"\xef\xbb\xbf" + content.replace("\n", "\r\n").encode())
     given, before = folder if "/" in name else path, snapshot(folder)
-    assert user.json("import", given, "--dry-run")["added"] and not user.stored()
+    assert user.json("import", given, "--dry-run")["added"]
+    assert not user.stored()
     user.run("import", given)
     (record,) = [one for one in user.stored().values() if one["pattern"] == "Warm the cache"]
-    assert (
-        record.items() >= expected.items()
-        and snapshot(folder) == before
-        and TOKEN not in user.patterns_file.read_text()
-    )
+    assert record.items() >= expected.items()
+    assert snapshot(folder) == before
+    assert TOKEN not in user.patterns_file.read_text()
     assert user.json("import", given)["files"] == []
+
+
+def import_database(user, tables):
+    database(user.home / "tool.db", tables)
+    user.run("import", "tool.db")
+    return {one["pattern"]: one for one in user.stored().values()}
+
+
+def test_undo_takes_an_import_back(user):
+    import_database(user, AMPLIFIER)
     user.run("undo")
     assert not user.stored()
 
 
-def test_links_projects_and_privacy_are_kept(user):
-    for name, tables in (("a.db", AMPLIFIER), ("b.db", AMP)):
-        database(user.home / name, tables)
-        user.run("import", name)
-    stored = {one["pattern"]: one for one in user.stored().values()}
-    assert (
-        stored["Host on Heroku"]["superseded_by"] == stored["Host on Fly"]["id"]
-        and stored["Host on Fly"]["review_by"] == "2029-06-05"
-    )
-    assert "status" not in stored["Host on Fly"]
-    assert (
-        "Salary"
-        not in user.run("query", "salary", env={"CLAUDECODE": "1"}).stdout
-        + user.run("export", "--format", "csv").stdout
-    )
+def test_a_decision_keeps_its_successor_and_review_date(user):
+    stored = import_database(user, AMPLIFIER)
+    assert stored["Host on Heroku"]["superseded_by"] == stored["Host on Fly"]["id"]
+    assert stored["Host on Fly"]["review_by"] == "2029-06-05"
+
+
+def test_confirmed_without_evidence_is_dropped(user):
+    assert "status" not in import_database(user, AMPLIFIER)["Host on Fly"]
+
+
+def test_a_private_record_stays_private(user):
+    assert import_database(user, AMP)["Salary host"]["private"]
+    assert "Salary" not in user.run("export", "--format", "csv").stdout
+
+
+def test_a_named_project_is_served_only_in_a_repository_of_that_name(user):
+    import_database(user, AMPLIFIER)
     user.repository("blog")
     assert not user.context("UserPromptSubmit", prompt="is the host Fly down?")
     user.repository("shop")
@@ -197,7 +208,7 @@ def test_dated_notes_become_entries(user):
     (user.home / "notes").mkdir()
     (user.home / "notes/2029-05-06.md").write_text("## Decisions\n- Host on Fly\n")
     (user.home / "notes/log.md").write_text("## [2029-05-07] Moved\n- done\n\n## [2029-05-08] Again\n- done\n")
-    assert user.json("import", "notes")["entries"] == 3 and user.json("import", "notes")["entries"] == 0
+    assert [user.json("import", "notes")["entries"] for _ in range(2)] == [3, 0]
     user.run("reflect")
     assert [(one["pattern"], one["last_seen"][:10]) for one in user.stored().values()] == [
         ("Host on Fly", "2029-05-06")
@@ -226,7 +237,8 @@ def test_records_with_one_title_stay_apart_and_a_known_one_gains_privacy(user):
     known = user.add("Salary host")
     rows = [{"topic": "auth notes", "summary": summary} for summary in ("Tokens expire", "Send the CSRF header")]
     (user.home / "amp.json").write_text(json.dumps(rows + AMP["observations"][1:]))
-    assert user.json("import", "amp.json")["added"] == 2 and user.stored()[known]["private"]
+    assert user.json("import", "amp.json")["added"] == 2
+    assert user.stored()[known]["private"]
 
 
 def test_auto_memory_is_listed_and_stays_with_its_project(user):
@@ -246,7 +258,8 @@ def test_auto_memory_is_listed_and_stays_with_its_project(user):
 )
 def test_what_is_not_recognised_is_refused(user, data):
     (user.home / "thing").write_bytes(data)
-    assert "thing" in user.run("import", "thing", code=2).stderr and not user.stored()
+    assert "thing" in user.run("import", "thing", code=2).stderr
+    assert not user.stored()
 
 
 def test_a_backup_restores_whole(user, teammate):
@@ -267,10 +280,12 @@ def test_a_backup_restores_whole(user, teammate):
     teammate.run("import", backup)
     ours, theirs = snapshot(user.config / "memory"), snapshot(teammate.config / "memory")
     assert theirs.pop("history.jsonl").count(b"\n") == ours.pop("history.jsonl").count(b"\n") + 1
-    assert ours == theirs and block_of(teammate.claude_md) == ["Sign tags"]
+    assert ours == theirs
+    assert block_of(teammate.claude_md) == ["Sign tags"]
     assert teammate.json("import", backup)["files"] == user.json("import", backup)["files"] == []
     teammate.run("undo")
-    assert not teammate.stored() and not teammate.claude_md.exists()
+    assert not teammate.stored()
+    assert not teammate.claude_md.exists()
 
 
 def test_a_backup_overwrites_no_entry_and_writes_nowhere_else(user, teammate):
@@ -280,10 +295,8 @@ def test_a_backup_overwrites_no_entry_and_writes_nowhere_else(user, teammate):
     document = json.loads(user.run("export").stdout)
     document["files"]["../CLAUDE.md"] = "planted"
     (teammate.home / "backup.json").write_text(json.dumps(document))
-    assert [teammate.json("import", "backup.json")["entries"] for _ in range(2)] == [
-        1,
-        0,
-    ] and not teammate.claude_md.exists()
+    assert [teammate.json("import", "backup.json")["entries"] for _ in range(2)] == [1, 0]
+    assert not teammate.claude_md.exists()
     for one in teammate.stored().values():
         assert one["pattern"] in (teammate.store / one["source_diaries"][0]).read_text()
 

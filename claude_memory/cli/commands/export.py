@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,20 +12,24 @@ from claude_memory.exchange import backup, exporting
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
-Result = dict[str, Any]
 app = typer.Typer()
 
 
-def _show_export(result: Result) -> Iterator[str]:
-    if result["private_left_out"]:
-        output.warn(f"Left out {plain.count(result['private_left_out'], 'private pattern')}; the JSON backup has them.")
-    if result["content"] is None:
-        yield f"Wrote {plain.count(result['patterns'], 'pattern')} to {result['files'][0]}"
+def _show_export(result: exporting.Exported | backup.Backup) -> Iterator[str]:
+    assert isinstance(result, exporting.Exported)  # A bare backup is returned only for --json.
+    if result.partial:
+        output.warn(
+            "This export is partial: it holds only what an agent may see. "
+            "For a whole backup, the user runs `claude-memory export` in their own terminal."
+        )
+    if result.private_left_out:
+        output.warn(f"Left out {plain.count(result.private_left_out, 'private pattern')}; the JSON backup has them.")
+    if result.content is None:
+        yield f"Wrote {plain.count(result.patterns, 'pattern')} to {result.files[0]}"
     else:
         # Exact bytes: a backup must not lose what a terminal would rather not see.
-        sys.stdout.buffer.write(
-            (plain.printable(result["content"]) if sys.stdout.isatty() else result["content"]).encode()
-        )
+        content = plain.printable(result.content) if sys.stdout.isatty() else result.content
+        sys.stdout.buffer.write(content.encode())
 
 
 @command(app, "export", _show_export)
@@ -36,9 +40,9 @@ def export(
         typer.Option("--format", case_sensitive=False, help="JSON is a complete backup."),
     ] = "json",
     path: Annotated[str | None, text("Write here, not to stdout.", "--output", "-o", metavar="FILE")] = None,
-) -> Result:
+) -> exporting.Exported | backup.Backup:
     """Write out the whole store."""
 
     if form == "json" and not path and "--json" in sys.argv:
-        return {key: value for key, value in backup.make(store).items() if key != "version"}
+        return backup.make(store)
     return exporting.export(store, form, path)

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, NamedTuple
 
 import typer
 
@@ -12,33 +12,41 @@ from claude_memory.exchange import importing, recognise
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
-Result = dict[str, Any]
 app = typer.Typer()
 
 
-def _show_import(result: Result) -> Iterator[str]:
-    if "found" in result:
-        yield from (f"claude-memory import {shlex.quote(one['path'])}  # {one['format']}" for one in result["found"])
-        yield from (() if result["found"] else ["Found nothing to import in the usual places. Name a file or folder."])
-        return
+class Survey(NamedTuple):
+    found: list[recognise.Importable]
+
+
+def _show(result: importing.Imported | Survey) -> Iterator[str]:
+    return _show_survey(result) if isinstance(result, Survey) else _show_imported(result)
+
+
+def _show_survey(survey: Survey) -> Iterator[str]:
+    for source in survey.found:
+        yield f"claude-memory import {shlex.quote(source.path)}  # {source.format}"
+    if not survey.found:
+        yield "Found nothing to import in the usual places. Name a file or folder."
+
+
+def _show_imported(result: importing.Imported) -> Iterator[str]:
     counts = [
-        plain.count(result["added"], "pattern"),
-        plain.count(result["entries"], "diary entry", "diary entries"),
-        plain.count(result["rules"], "rule"),
+        plain.count(result.added, "pattern"),
+        plain.count(result.entries, "diary entry", "diary entries"),
+        plain.count(result.rules, "rule"),
     ]
-    yield (
-        f"{'Would import' if result['dry_run'] else 'Imported'} {', '.join(counts)} from {result['format']}; "
-        f"{result['unchanged']:,} already here."
-    )
-    yield from (f"  {example}" for example in result["examples"])
-    for line in showing.capped([f"Skipped {reason}" for reason in result["skipped"]]):
+    verb = "Would import" if result.dry_run else "Imported"
+    yield f"{verb} {', '.join(counts)} from {result.format}; {result.unchanged:,} already here."
+    yield from (f"  {example}" for example in result.examples)
+    for line in showing.capped([f"Skipped {reason}" for reason in result.skipped]):
         output.warn(line)
-    yield from dict.fromkeys(result["notes"])
-    if result["files"] and not result["dry_run"]:
+    yield from dict.fromkeys(result.notes)
+    if result.files and not result.dry_run:
         yield "`claude-memory undo` takes it all back."
 
 
-@command(app, "import", _show_import)
+@command(app, "import", _show, takes_yes=True)
 def import_(
     store: Store,
     path: Annotated[
@@ -47,11 +55,9 @@ def import_(
     is_global: Global = False,
     project: Project = False,
     dry_run: DryRun = False,
-) -> Result:
+) -> importing.Imported | Survey:
     """Bring in a backup, an instructions file, notes, or another tool's memory."""
 
-    return (
-        importing.run(store, path, scope(is_global, project), dry_run)
-        if path
-        else {"found": recognise.on_this_machine(store)}
-    )
+    if not path:
+        return Survey(recognise.on_this_machine(store))
+    return importing.run(store, path, scope(is_global, project), dry_run)
