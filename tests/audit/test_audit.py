@@ -128,7 +128,7 @@ def test_mine_gives_aggregates_alone(user):
     assert str(user.home) not in json.dumps(result) + user.run("mine").stdout
 
 
-def test_the_demo_shows_every_kind_of_drift_and_each_fix_mends_it(user):
+def test_the_demo_shows_drift_and_each_fix_mends_it(user):
     kept = user.home / "demo"
     findings = user.json("demo", "--keep", kept)["findings"]
     assert {one["kind"] for one in findings} == {
@@ -140,13 +140,23 @@ def test_the_demo_shows_every_kind_of_drift_and_each_fix_mends_it(user):
         "unreflected",
         "abandoned-checkpoint",
         "silent-project",
-        "no-decisions",
     }
     assert not user.config.exists()
     user.cwd, user.env["HOME"] = kept / "shop", str(kept)
     for finding in findings:
         user.shell("sh", "-c", finding["fix"])
     user.run("reflect")
+    assert user.json("drift")["findings"] == []
+
+
+def test_a_busy_project_is_asked_for_a_decision_until_it_has_one(user):
+    user.repository()
+    for number in range(10):
+        user.session(f"Fix bug {number}").bash("make")
+    user.run("diary", "capture")
+    (finding,) = user.json("drift")["findings"]
+    assert finding["kind"] == "no-decisions"
+    user.shell("sh", "-c", finding["fix"])
     assert user.json("drift")["findings"] == []
 
 
