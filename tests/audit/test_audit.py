@@ -144,9 +144,10 @@ def test_the_demo_shows_drift_and_each_fix_mends_it(user):
     assert not user.config.exists()
     user.cwd, user.env["HOME"] = kept / "shop", str(kept)
     for finding in findings:
-        user.shell("sh", "-c", finding["fix"])
-    user.run("reflect")
-    assert user.json("drift")["findings"] == []
+        if "--with-claude" not in finding["fix"]:
+            user.shell("sh", "-c", finding["fix"])
+    # What code could not reflect on waits for a model.
+    assert [one["fix"] for one in user.json("drift")["findings"]] == ["claude-memory reflect --with-claude"]
 
 
 def test_a_busy_project_is_asked_for_a_decision_until_it_has_one(user):
