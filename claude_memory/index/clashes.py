@@ -1,12 +1,14 @@
 """Notes which items contradict each other as they are indexed, so that no reader has to compare texts."""
 
 import json
+from functools import lru_cache
 
 from claude_memory.index.database import Database
 from claude_memory.text import conflicts
 
 # Texts that differ in one word from this many others are a list of cases, and would cost their square to compare.
-_CROWD = 64
+_CROWD = 12
+_unpacked = lru_cache(maxsize=256)(conflicts.unpack)
 
 
 def add(db: Database, n: int, identifier: str, packed: str) -> None:
@@ -16,7 +18,7 @@ def add(db: Database, n: int, identifier: str, packed: str) -> None:
         (SELECT n FROM neighbours WHERE name = value ORDER BY n DESC LIMIT {_CROWD})"""
     sql = f"SELECT n, stance FROM ({near}) CROSS JOIN items USING (n) CROSS JOIN docs USING (n) WHERE id != ?"
     for other, theirs in db.rows(sql, names, identifier):
-        if found := conflicts.clash(held, conflicts.unpack(theirs)):
+        if found := conflicts.clash(held, _unpacked(theirs)):
             is_clear = found is conflicts.Clash.CLEAR
             db.rows("REPLACE INTO clashes VALUES (?1, ?2, ?3), (?2, ?1, ?3)", n, other, is_clear)
     db.rows("INSERT OR IGNORE INTO neighbours SELECT value, ? FROM json_each(?)", n, names)

@@ -5,6 +5,7 @@ import json
 from claude_memory.index import freshness
 from claude_memory.index.database import DOC
 from claude_memory.store.store import Store
+from claude_memory.text import plain
 
 # A shorter quote, such as "no, thanks", is hidden only in the entry that it is cited from.
 _DISTINCTIVE_CHARACTERS = 16
@@ -41,4 +42,4 @@ class Veil:
 
 def _flat(text: str) -> str:
     """Letters and digits alone, so that no escaping, spacing or case makes a difference."""
-    return "".join(filter(str.isalnum, text.casefold())) or text
+    return "".join(filter(str.isalnum, plain.from_markdown(text).casefold())) or text

@@ -19,13 +19,16 @@ Plan = dict[str, Any]
 
 
 STAGING, COMMITTED = files.JOURNALS
+_RECOGNISED_BY = 1 << 20  # so much of an append is kept in the plan, to tell it from an edit
 
 
 def commit(home: str, replaced: dict[str, bytes | None], appended: dict[str, bytes], seen: dict[str, str]) -> None:
     """`None` deletes a file. `seen` holds the fingerprints of files as they were when read."""
     plan: Plan = {
         "replace": {path: [seen.get(path) or files.fingerprint(path), data is None] for path, data in replaced.items()},
-        "append": {path: [_size(path), data.decode("latin-1")] for path, data in appended.items()},
+        "append": {
+            path: [_size(path), data[:_RECOGNISED_BY].decode("latin-1"), len(data)] for path, data in appended.items()
+        },
     }
     # A temporary file in a repository may be cleaned away before recovery, so the plan holds its bytes too.
     plan["copies"] = {
@@ -147,12 +150,14 @@ def _finish(plan: Plan) -> None:
 def _undo(plan: Plan) -> None:
     for path in plan["replace"]:
         _remove(_temporary(path))
-    for path, (size, text) in plan["append"].items():
-        if (_size(path) or 0) > (size or 0):
+    for path, (size, text, *length) in plan["append"].items():
+        opening, start = text.encode("latin-1"), size or 0
+        # A plan of format 1 holds the whole text, and no length.
+        if start < (_size(path) or 0) <= start + (length[0] if length else len(opening)):
             with open(path, "r+b") as file:
-                file.seek(size or 0)
-                if text.encode("latin-1").startswith(file.read()):
-                    file.truncate(size or 0)
+                file.seek(start)
+                if opening.startswith(file.read(len(opening))):
+                    file.truncate(start)
         if size is None and _size(path) == 0:
             _remove(os.path.realpath(path))
 
