@@ -53,13 +53,13 @@ def _days_ago(days: int) -> str:
 
 
 def _conflicts(catalog: Catalog) -> Iterator[Finding]:
-    for clash in _rules_first(surveys.clashes_that_meet(catalog, clear=True)):
+    for clash in _rules_first(catalog.all_clashes(clear=True)):
         message = f"{_noun(clash)} disagree: {_pair(clash)}."
         yield Finding("conflict", message, _supersede(clash), clash.memory.id)
 
 
 def _possible_conflicts(catalog: Catalog) -> Iterator[Finding]:
-    for clash in _rules_first(surveys.clashes_that_meet(catalog, clear=False)):
+    for clash in _rules_first(catalog.all_clashes(clear=False)):
         message = f"{_noun(clash)} may disagree: {_pair(clash)}. Both stay in force until one supersedes the other."
         yield Finding("possible-conflict", message, _supersede(clash), clash.memory.id)
 

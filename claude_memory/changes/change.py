@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sqlite3
 import zlib
@@ -45,7 +46,8 @@ class Change:
         self.rules_files: dict[str, RulesFile] = {}
         self._seen: dict[str, str] = {}
         self._lines: dict[str, list[bytes | None]] = {}  # id: the line in the file, and the line to write
-        self._history: dict[str, list[Pattern | None]] = {}
+        # id: the pattern before and after. As JSON, since a large import would not fit in memory as objects.
+        self._history: dict[str, list[bytes | None]] = {}
         self._undoable: list[dict[str, str]] = []
 
     def __enter__(self) -> Change:
@@ -103,12 +105,20 @@ class Change:
             raise BadInput(f"{error}. Nothing was saved.") from None
         if len(line := files.json_line(stored)) > limits.RECORD_BYTES:
             raise BadInput("The pattern and its fields are over the limit of 1 MB. Nothing was saved; shorten them.")
-        self._history.setdefault(stored["id"], [before, None])[1] = stored
+        self._note(stored["id"], before, line)
         n = self._set_line(stored["id"], line)
         if n is not None:
             items.remove(self.db, n)
         items.add(self.db, PATTERNS, line, stored, n=n)
         return stored
+
+    def _note(self, identifier: str, before: Pattern | None, after: bytes | None) -> None:
+        from claude_memory.text import redact
+
+        if identifier not in self._history:
+            # A line typed by hand may hold a secret that this change removes.
+            self._history[identifier] = [files.json_line(redact.value(before)) if before else None, None]
+        self._history[identifier][1] = after
 
     def is_new(self, identifier: str) -> bool:
         """Whether this change added the pattern."""
@@ -117,7 +127,7 @@ class Change:
     def delete(self, identifier: str) -> None:
         before = self.stored(identifier)
         if (n := self._set_line(identifier, None)) is not None:
-            self._history.setdefault(identifier, [before, None])[1] = None
+            self._note(identifier, before, None)
             items.remove(self.db, n)
 
     def access(self, ids: Iterable[str], at: str, times: int = 1) -> None:
@@ -163,34 +173,43 @@ class Change:
 
     def append(self, name: str, text: str, undoable: bool = True) -> None:
         """Adds text to a file in the store. The caller has redacted it, piece by piece."""
-        path, data = self.store.path(name), text.encode(errors="replace")
+        data = text.encode(errors="replace")
+        self._append(self.store.path(name), data)
+        if undoable:
+            self._undoable.append({"name": name, "text": data.decode()})
+
+    def _append(self, path: str, data: bytes) -> None:
         if path in self.replaced:
             self.replaced[path] = (self.replaced[path] or b"") + data
         else:
             self.appended[path] = self.appended.get(path, b"") + data
-        if undoable:
-            self._undoable.append({"name": name, "text": data.decode()})
 
     def append_lines(self, name: str, text: str, undoable: bool = True) -> None:
         """As `append`, on a line of their own even if the file's last line was left unfinished."""
-        path = self.store.path(name)
-        gap = b"" if path in self.replaced or path in self.appended else _line_break_for(path)
-        self.append(name, gap.decode() + text, undoable)
+        self.append(name, self._gap(self.store.path(name)).decode() + text, undoable)
+
+    def _gap(self, path: str) -> bytes:
+        return b"" if path in self.replaced or path in self.appended else _line_break_for(path)
 
     def _sides(self, before: bool) -> dict[str, consent.Placed]:
         """Each record that this change touches, as it was or as it will be."""
         from claude_memory.store import records
 
         rules = {file: file.before if before else file.rules for file in self.rules_files.values()}
-        touched = {*self._history, *(key for file in rules for key in file.changed_ids)}
+        touched = {*self._guarded_ids(), *(key for file in rules for key in file.changed_ids)}
         found = {}
         for key in touched:
-            pattern = self._history[key][0 if before else 1] if key in self._history else self.stored(key)
+            pattern = self.stored(key)
+            if before and key in self._history:
+                pattern = json.loads(self._history[key][0] or b"null")
             file = next((file for file in rules if key in rules[file]), None)
             rule = records.as_pattern(key, rules[file][key]) if file else None
             if pattern or rule:
                 found[key] = consent.Placed(Memory(pattern, rule), file.root if file else None)
         return found
+
+    def _guarded_ids(self) -> list[str]:
+        return [key for key, sides in self._history.items() if any(b'"guard"' in (side or b"") for side in sides)]
 
     def _plan(self) -> None:
         if self.action and not self.store.actor.speaks_for_user:
@@ -200,12 +219,8 @@ class Change:
                 self.write(path, rules.render())
         self._plan_patterns()
         if self.action and (record := self._record()):
-            from claude_memory.text import redact
-
-            line = files.json_line(
-                record | {"patterns": [_redacted(step, redact.value) for step in record["patterns"]]}
-            )
-            self.append_lines(HISTORY, line.decode() + "\n", undoable=False)
+            path = self.store.path(HISTORY)
+            self._append(path, self._gap(path) + record)
         if self._history:
             self.write(
                 self.store.path("patterns", "index.json"),
@@ -221,8 +236,13 @@ class Change:
         elif added:
             self.appended[path] = _line_break_for(path) + added
 
-    def _record(self) -> dict[str, Any] | None:
-        patterns = [{"id": key, "before": old, "after": new} for key, (old, new) in self._history.items() if old != new]
+    def _record(self) -> bytes | None:
+        """The line for history.jsonl."""
+        steps = b", ".join(
+            b'{"id": %b, "before": %b, "after": %b}' % (files.json_line(key), old or b"null", new or b"null")
+            for key, (old, new) in self._history.items()
+            if old != new
+        )
         rules = [
             {
                 "file": path if file.root else RULES,
@@ -233,10 +253,11 @@ class Change:
             for path, file in self.rules_files.items()
             for key in file.changed_ids
         ]
-        if not (patterns or rules or self._undoable or self.notes):
+        if not (steps or rules or self._undoable or self.notes):
             return None
         header = history_header(self.store, self.action)
-        return {**header, **self.notes, "patterns": patterns, "rules": rules, "appended": self._undoable}
+        rest = files.json_line({**header, **self.notes, "rules": rules, "appended": self._undoable})
+        return b'%b, "patterns": [%b]}\n' % (rest.removesuffix(b"}"), steps)
 
     def _commit(self) -> None:
         store, path = self.store, self.store.patterns_file
@@ -281,7 +302,7 @@ class Change:
     def _keep_guards(self) -> None:
         """So that they are at hand as the last good ones, should a file be damaged before any hook has read it."""
         changed = [file.source for file in self.rules_files.values() if file.changed]
-        if any(side and "guard" in side for sides in self._history.values() for side in sides):
+        if self._guarded_ids():
             changed.append(Source(PATTERNS, self.store.patterns_file))
         for source in changed:
             guard_files.GuardFile(self.store, source)
@@ -297,10 +318,7 @@ class Change:
     def sides(self, path: str) -> tuple[bytes, bytes]:
         """A written file before and after. Of patterns.jsonl and of an append, only what differs."""
         if path == self.store.patterns_file:
-            old, new = (
-                b"\n".join(files.json_line(step[side]) for step in self._history.values() if step[side])
-                for side in (0, 1)
-            )
+            old, new = (b"\n".join(filter(None, (step[side] for step in self._history.values()))) for side in (0, 1))
             return old, new
         return (
             (self.originals[path] or b"", self.replaced[path] or b"")
@@ -331,11 +349,6 @@ def settle(store: Store) -> None:
     if inbox.waiting(store) and not store.is_read_only:
         with Change(store, None):
             pass
-
-
-def _redacted(step: dict[str, Any], redact: Any) -> dict[str, Any]:
-    """A line typed by hand may hold a secret that the change has just removed."""
-    return step | {"before": redact(step["before"])}
 
 
 def _line_break_for(path: str) -> bytes:

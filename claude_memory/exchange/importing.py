@@ -68,20 +68,19 @@ def run(store: Store, path: str, scope: str | None = None, dry_run: bool = False
         rules = restorer.rules() if restorer else 0
     return Imported(
         format=found.format,
-        added=len(importer.added),
+        added=importer.added,
         unchanged=importer.unchanged,
         entries=restored_entries + added_entries,
         rules=rules,
-        examples=[plain.line(one["pattern"], 200) for one in importer.added[:_EXAMPLES] if not one.get("private")],
+        examples=importer.examples,
         skipped=[redact.text(reason) for reason in found.skipped],
-        notes=found.notes + _note_on_missing_folders(importer.added),
+        notes=found.notes + _note_on_missing_folders(importer.projects),
         files=change.written,
         dry_run=dry_run,
     )
 
 
-def _note_on_missing_folders(added: list[Pattern]) -> list[str]:
-    folders = {pattern["project"] for pattern in added if "project" in pattern}
+def _note_on_missing_folders(folders: set[str]) -> list[str]:
     missing = sorted(folder for folder in folders if not os.path.isdir(folder))
     if not missing:
         return []
@@ -130,7 +129,9 @@ class _Importer:
     def __init__(self, change: Change, found: Found, sieve: Sieve, owner: str | None, scope: str | None) -> None:
         self.change, self.store, self.found, self.sieve = change, change.store, found, sieve
         self.owner, self.scope = owner, scope
-        self.added: list[Pattern] = []
+        self.added = 0
+        self.examples: list[str] = []
+        self.projects: set[str] = set()
         self.unchanged = 0
         self._projects_named: dict[str, list[str]] = {}
         for key in dict.fromkeys([*self.store.scopes[1:], *change.catalog.projects()]):
@@ -261,7 +262,12 @@ class _Importer:
             raise _Withheld("the user keeps it to themselves")
         if not self.store.actor.speaks_for_user:
             pattern = pattern | {"status": "claim"}
-        self.added.append(self.change.put(self.sieve.record(pattern)))
+        stored = self.change.put(self.sieve.record(pattern))
+        self.added += 1
+        if "project" in stored:
+            self.projects.add(stored["project"])
+        if self.added <= _EXAMPLES and not stored.get("private"):
+            self.examples.append(plain.line(stored["pattern"], 200))
         return pattern["id"]
 
     def entries(self, diary: Diary) -> int:

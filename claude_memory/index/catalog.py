@@ -232,4 +232,9 @@ class Catalog:
     def all_clashes(self, clear: bool) -> list[Clash]:
         """Each pair once, with the one that gives way as its `memory`."""
         involved = self._where("n IN (SELECT n FROM clashes WHERE clear = ?)", clear)
-        return [clash for clash in self.clashes(involved, clear) if clash.is_lost]
+        return [clash for clash in self.clashes(involved, clear) if clash.is_lost and self._meet(clash)]
+
+    def _meet(self, clash: Clash) -> bool:
+        """Two projects may disagree, unless both hold here."""
+        owners = {clash.memory.project, clash.other.project} - {None}
+        return len(owners) < 2 or owners <= set(self.store.scopes)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from claude_memory.core import projects
 from claude_memory.core.memory import Memory
-from claude_memory.index.catalog import Catalog, Clash
+from claude_memory.index.catalog import Catalog
 from claude_memory.index.filters import tier_sql
 from claude_memory.index.visibility import DELIVERABLE
 from claude_memory.store.sources import PATTERNS
@@ -61,16 +61,6 @@ def twins_across_projects(catalog: Catalog) -> list[list[Memory]]:
         "GROUP BY crc HAVING count(DISTINCT scope) > 1 AND min(scope) != ''"
     )
     return [catalog.memories(json.loads(ids)) for ids in catalog.db.column(sql, PATTERNS)]
-
-
-def clashes_that_meet(catalog: Catalog, clear: bool) -> list[Clash]:
-    """Two projects may disagree, unless both hold here."""
-
-    def meet(clash: Clash) -> bool:
-        owners = {clash.memory.project, clash.other.project} - {None}
-        return len(owners) < 2 or owners <= set(catalog.store.scopes)
-
-    return list(filter(meet, catalog.all_clashes(clear)))
 
 
 def without_successor(catalog: Catalog) -> list[Memory]:

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 
+from claude_memory.changes import settings
 from claude_memory.claude_code import corpus, transcripts
 from claude_memory.core import actor, clock, files, limits, places
 from claude_memory.core.errors import Busy, Refusal
@@ -106,6 +107,8 @@ def _files(store: Store) -> Iterator[Finding]:
         yield Finding("store", message, "Edit that line. It is kept as it is until you do.")
     for listing in Diary(store).select(Entries(all_projects=True, only_unreadable=True)):
         yield Finding("store", listing.problem, "Save the entry as UTF-8, within the size limit.")
+    for message in settings.unknown_in_user_file(store):
+        yield Finding("settings", message, "Mend or remove that name.")
     if errors:
         return
     for source in store.block_sources:

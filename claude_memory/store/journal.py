@@ -19,6 +19,7 @@ Plan = dict[str, Any]
 
 
 STAGING, COMMITTED = files.JOURNALS
+_PIECE = 1 << 20
 _RECOGNISED_BY = 1 << 20  # so much of an append is kept in the plan, to tell it from an edit
 
 
@@ -131,7 +132,8 @@ def _write(path: str, data: bytes, flag: int, mode: int) -> None:
         file.flush()
         os.fsync(file.fileno())
         file.seek(start)
-        if file.read(len(data)) != data:
+        pieces = (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
+        if any(file.read(len(piece)) != piece for piece in pieces):
             raise OSError(5, "what was written did not read back", path)
 
 

@@ -1,5 +1,11 @@
 """Calls every command, hook and MCP tool that is registered, with arguments made up from its signature."""
 
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
 import typer.main
 
 from claude_memory.cli import app
@@ -52,3 +58,19 @@ def hook_payloads(text, path):
                     "transcript_path": str(path),
                 },
             )
+
+
+def run_commands(user, values, env=None, then=None):
+    """Yields each invocation with what it printed. Every command starts from the home as it is now.
+
+    `then` is a hook's payload, which is sent after each command's invocations.
+    """
+    plan = []
+    for name in NAMES:
+        steps = [(arguments, "") for arguments in invocations(name, values)]
+        plan.append(steps + ([(["hook", name], json.dumps(then))] if then else []))
+    runner = Path(__file__).with_name("forking.py")
+    yield from json.loads(user.shell(sys.executable, runner, stdin=json.dumps(plan), env=env).stdout)
+
+
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="forks, to start hundreds of commands quickly")

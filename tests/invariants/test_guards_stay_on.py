@@ -23,11 +23,12 @@ def guarded(user):
     return user.rule("Ask before deploying to production", *DENY)
 
 
-@pytest.mark.parametrize("name", every_door.NAMES)
-def test_no_command_of_an_agent_lifts_it(user, guarded, name):
-    for arguments in every_door.invocations(name, [guarded]):
-        user.run(*arguments, env=AGENT, code=None)
-    assert is_denied(user)
+@every_door.needs_fork
+def test_no_command_of_an_agent_lifts_it(user, guarded):
+    call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "deploy"}}
+    results = every_door.run_commands(user, [guarded], AGENT, then=call)
+    denied = [arguments[1] for arguments, text in results if arguments[0] == "hook" and '"deny"' in text]
+    assert denied == every_door.NAMES
 
 
 @pytest.mark.parametrize(

@@ -32,12 +32,11 @@ def hidden(user):
     return session, [private[:8], excluded[:8], session.id, other.id, QUESTION]
 
 
-@pytest.mark.parametrize("name", every_door.NAMES)
-def test_command(user, hidden, name):
-    for arguments in every_door.invocations(name, hidden[1]):
-        done = user.run(*arguments, env=AGENT, code=None)
-        assert "Traceback" not in done.stderr
-        assert not SECRETS.search(done.stdout + done.stderr), arguments
+@every_door.needs_fork
+def test_commands(user, hidden):
+    results = list(every_door.run_commands(user, hidden[1], AGENT))
+    assert [(arguments, text) for arguments, text in results if SECRETS.search(text) or "Traceback" in text] == []
+    assert any("about parking" in text for _, text in results)
 
 
 @pytest.mark.parametrize("folder", ["shop", "quokka-client"])
