@@ -105,7 +105,8 @@ def _by_acts(catalog: Catalog, task: str) -> list[Risk]:
     ]
     calls = {f"covers {path}": ToolCall("Write", root, path=path) for path in paths}
     calls["its guard matches this command"] = ToolCall("Bash", store.folder, command=task)
-    guarded = catalog.memories([memory.id for memory in Watchlist(store).memories()])
+    with store:
+        guarded = catalog.memories([memory.id for memory in Watchlist(store).memories()])
     for matched, call in calls.items():
         judge = Judge(call, root, set())
         # What would be written is not known, so a guard on the path is enough.
