@@ -1,0 +1,1 @@
+"""What a command line would do, read without running it."""
