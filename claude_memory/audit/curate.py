@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claude_memory.audit import drift
+from claude_memory.audit import drift, written
 from claude_memory.changes.change import Change
 from claude_memory.changes.receipt import Receipt, receipt
 from claude_memory.core import clock
 from claude_memory.core.finding import Finding, command
-from claude_memory.core.memory import Memory, is_deliverable
+from claude_memory.core.memory import Memory, guards_of, is_deliverable
 from claude_memory.core.models import Guard
 from claude_memory.guards import describing
 from claude_memory.index import surveys
@@ -18,7 +18,7 @@ from claude_memory.learn import checks
 from claude_memory.rules import promotion, readiness
 from claude_memory.rules.publish import publish
 from claude_memory.store.store import Store
-from claude_memory.text import needles, plain
+from claude_memory.text import plain
 
 _MAX_FINDINGS = 10
 _RULES_REVIEWED = 200
@@ -35,15 +35,20 @@ class Curated(NamedTuple):
     decisions: list[Finding]
     findings: list[Finding]
     more_findings: int
+    lines: list[written.Line]  # hand-written, and with no guard yet
+    lines_skipped: int
+    unread: list[str]
     receipt: Receipt
 
 
-def curate(store: Store, dry_run: bool = False) -> Curated:
+def curate(store: Store, dry_run: bool = False, skip: int = 0) -> Curated:
     with Change(store, "curate", dry_run) as change:
         moves = [move for file in promotion.own_files(change) for move in publish(change, file)]
         to_decide = _decisions(change)
     findings = drift.survey(store)
-    return Curated(to_decide, findings[:_MAX_FINDINGS], len(findings[_MAX_FINDINGS:]), receipt(change, moves))
+    shown, more = findings[:_MAX_FINDINGS], len(findings[_MAX_FINDINGS:])
+    lines, unread = written.unguarded(store)
+    return Curated(to_decide, shown, more, lines[skip:], skip, unread, receipt(change, moves))
 
 
 def decisions(store: Store) -> list[Finding]:
@@ -77,19 +82,9 @@ def _of_rules(catalog: Catalog) -> Iterator[Finding]:
             again = plain.count(repeats, "more time")
             message = f"{_quoted(memory)} was said {again} since it came into force. Reword it, or guard it."
             yield Finding("still-broken", message, command("edit", memory.short, "--text", "TEXT"), memory.id)
-        if "guard" not in memory.fields and (guard := suggested_guard(memory.text)):
+        if not guards_of(memory.fields) and (guard := suggested_guard(memory.text)):
             message = f"{_quoted(memory)} can be checked. {describing.describe(guard)}"
-            yield Finding("guard", message, command("guard", memory.short, *_options(guard)), memory.id)
-
-
-def _options(guard: Guard) -> list[str]:
-    values = {
-        "command": guard.get("command"),
-        "unless": guard.get("unless"),
-        "requires": guard.get("requires"),
-        "path": guard.get("paths"),
-    }
-    return [f"--{option}={value}" for option, given in values.items() for value in needles.listed(given)]
+            yield Finding("guard", message, command("guard", memory.short, *describing.options(guard)), memory.id)
 
 
 def suggested_guard(text: str) -> Guard | None:

@@ -3,22 +3,25 @@
 import os
 from collections.abc import Iterator
 
+from claude_memory.audit import written
 from claude_memory.changes import change
 from claude_memory.core import clock
 from claude_memory.core.finding import Finding, command
+from claude_memory.core.memory import Memory
 from claude_memory.index import surveys
 from claude_memory.index.catalog import Catalog, Clash
 from claude_memory.index.diary import EVERY_ENTRY, NEW, PENDING, Diary, Entries
-from claude_memory.index.filters import Filter
+from claude_memory.index.filters import LIVE, Filter
 from claude_memory.recall import staleness
 from claude_memory.store.store import Store
-from claude_memory.text import plain
+from claude_memory.text import grounding, plain, sameness
 
 OLD_CLAIM_DAYS = 30
 UNREFLECTED_DAYS = 7
 ABANDONED_DAYS = 14
 SILENT_DAYS = 90
 BUSY_SESSIONS, BUSY_DAYS = 10, 30
+_REWORDED_SHARE = 0.4  # of the telling words of the longer wording
 
 
 def find(store: Store, all_projects: bool = False) -> list[Finding]:
@@ -32,6 +35,7 @@ def survey(store: Store, all_projects: bool = False) -> list[Finding]:
     uses = surveys.by_project(catalog)
     return [
         *_conflicts(catalog),
+        *_edited_lines(catalog, all_projects),
         *_possible_conflicts(catalog),
         *_missing_files(catalog),
         *_overdue_reviews(catalog),
@@ -78,6 +82,42 @@ def _pair(clash: Clash) -> str:
 
 def _supersede(clash: Clash) -> str:
     return command("supersede", clash.memory.short, clash.other.short)
+
+
+def _edited_lines(catalog: Catalog, all_projects: bool) -> Iterator[Finding]:
+    by_file: dict[tuple[str | None, str], list[Memory]] = {}
+    memories = catalog.select(LIVE) if all_projects else written.guarded(catalog)
+    guarded = [memory for memory in memories if memory.guards and "written_in" in memory.fields]
+    for memory in guarded:
+        by_file.setdefault((memory.project, memory.fields["written_in"]), []).append(memory)
+    for (project, _), of_file in by_file.items():
+        found = written.beside(catalog.store, of_file[0])
+        if not found or found.unread:
+            continue
+        lines = {sameness.key(line.text): line for line in found.lines}
+        taken = {sameness.key(memory.text) for memory in guarded if memory.project == project}
+        free = [line for wording, line in lines.items() if wording not in taken]
+        yield from (_edited_line(memory, free) for memory in of_file if sameness.key(memory.text) not in lines)
+
+
+def _edited_line(memory: Memory, free: list[written.Line]) -> Finding:
+    """`free` are the lines that it may have become."""
+    file, forget = memory.fields["written_in"], command("forget", memory.short)
+    now = max(free, key=lambda line: _likeness(memory.text, line.text), default=None)
+    if not now or _likeness(memory.text, now.text) < _REWORDED_SHARE:
+        message = f"{file} no longer says {_quoted(memory.text)}. Its guard holds until you forget it."
+        return Finding("deleted-line", message, forget, memory.id, file)
+    message = (
+        f"{file} said {_quoted(memory.text)}, and now says {_quoted(now.text)}. Its guard still holds. "
+        f"Point it at the new wording, or lift it with `{forget}`."
+    )
+    fix = command("edit", memory.short, f"--text={now.text}")
+    return Finding("changed-line", message, fix, memory.id, now.file, now.number)
+
+
+def _likeness(one: str, other: str) -> float:
+    first, second = grounding.telling_terms(one), grounding.telling_terms(other)
+    return len(first & second) / max(len(first), len(second), 1)
 
 
 def _missing_files(catalog: Catalog) -> Iterator[Finding]:
