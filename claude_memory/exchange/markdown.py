@@ -6,13 +6,11 @@ import re
 from claude_memory.exchange import peers
 from claude_memory.exchange.found import Found, Row, beyond, is_active, words
 from claude_memory.rules import block
-from claude_memory.text import auto_note, outline, plain
+from claude_memory.text import auto_note, instruction_file, outline, plain, redact
 
 _DATE = re.compile(r"(?<!\d)(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
 _DATED_HEADING = re.compile(r"(?m)^#{1,3} \[?(\d{4}-\d\d-\d\d)\]?[ \t]*(.*)$")
 _BOLD_FIELD = re.compile(r"\*\*([\w ]+):?\*\*:?[ \t]*((?:(?! \| \*\*).)*)")
-_LINK_OR_TASK = re.compile(r"\[[^\]]*\]\([^)]*\)(?: [—-] .*)?|@\S+|\W*|\[[ xX]\] .*")
-_COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{]*\})")
 _KINDS = ("decision", "preference", "lesson", "workflow")
 _OBSERVATION = re.compile(r"\[([^\]\s][^\]]+)\] (.+)")
 
@@ -34,7 +32,7 @@ def read(path: str, text: str) -> Found:
         return Found("dated notes", entries=[{"text": body, "date": "-".join(dated.groups())}])
     if _is_log(body):
         return _log(body)
-    return _instructions(path, header, body)
+    return _instructions(path, text)
 
 
 def _is_log(body: str) -> bool:
@@ -58,30 +56,29 @@ def _dated_sections(body: str) -> list[tuple[str, str, str]]:
     return list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
 
 
-def _instructions(path: str, header: Row, body: str) -> Found:
+def _instructions(path: str, text: str) -> Found:
     found = Found("instructions")
-    own = block.without(body.encode(), path).decode()
-    if own != body:
+    if block.split(text.encode(), path):
         found.skipped.append(f"{path}: the claude-memory block, whose rules are already in rules.json")
-    paths = _paths(header)
-    for _, text in outline.bullets(own):
-        if text.endswith((":", ":**")) or _LINK_OR_TASK.fullmatch(text):
-            found.skipped.append(f"{path}: {plain.line(text, 60)!r} is a label, link or task")
-        else:
-            found.add(text, paths=paths)
+    reading = instruction_file.read(text)
+    for rule, paths in _paths_by_rule(reading.rules).items():
+        found.add(rule, paths=paths)
+    for skipped in reading.skipped:
+        # Redacted before it is cut, since half a secret is not recognised.
+        excerpt = plain.line(redact.text(skipped.text), 60)
+        found.skipped.append(f"{path}:{skipped.line}: {excerpt!r} is {skipped.reason}")
     if not found.records and not found.skipped:
-        found.skipped.append(f"{path}: it has no bullets")
+        found.skipped.append(f"{path}: it has no rules")
     return found
 
 
-def _paths(header: Row) -> list[str]:
-    """The globs that limit a file's instructions, if any do."""
-    if header.get("alwaysApply") == "true":
-        return []
-    given = header.get("paths") or header.get("globs")
-    globs = _COMMA_OUTSIDE_BRACES.split(given.strip("[]")) if isinstance(given, str) else words(given)
-    unquoted = [glob.strip(" \"'") for glob in globs]
-    return [glob for glob in unquoted if glob not in ("", "**/*", "*", "**")]
+def _paths_by_rule(rules: list[instruction_file.Statement]) -> dict[str, list[str]]:
+    """A rule that is given under two scopes is one pattern, which holds in both."""
+    merged: dict[str, list[str]] = {}
+    for rule in rules:
+        known = merged.get(rule.text, rule.paths)
+        merged[rule.text] = list(dict.fromkeys(known + rule.paths)) if known and rule.paths else []
+    return merged
 
 
 def _auto_memory(name: str, note: auto_note.Note) -> Found:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from claude_memory.claude_code import corpus, locations, transcripts
 from claude_memory.core import files, limits, places, projects
 from claude_memory.core.errors import BadInput, NotFound, Unusable
-from claude_memory.exchange import markdown, peers
+from claude_memory.exchange import hookify, markdown, peers
 from claude_memory.exchange.found import Found, Row
 from claude_memory.index import foreign
 from claude_memory.store.store import Store
@@ -29,6 +29,7 @@ _INSTRUCTIONS = (
     ".cursor/rules",
     ".github/copilot-instructions.md",
 )
+_IN_CLAUDE_FOLDER = ("CLAUDE.md", "rules/**/*.md", hookify.FILES)
 _STORES = ("amplifier.db", "amp-mem.db", "project-memory.db", "patterns.jsonl", "memory.jsonl")
 _TEXT = (".md", ".mdc", ".markdown", ".txt", ".cursorrules", ".windsurfrules", ".clinerules")
 _TABLES = "lessons decisions patterns preferences decision_files observations sessions summaries distillations".split()
@@ -66,6 +67,8 @@ def _file(path: str) -> Found | None:
     text = files.decode(data, path, allow_utf16=True)
     if text.startswith(READABLE_EXPORTS):
         raise Unusable(f"{path} is an export for reading. To restore a store, import its JSON export.")
+    if hookify.is_rule_file(path):
+        return hookify.read(path, text)
     if is_prose:
         found = markdown.read(path, text)
         for entry in found.entries:
@@ -131,8 +134,15 @@ def _rows(values: list[Any]) -> Found | None:
     return peers.amp_mem({"observations": rows}) if any("topic" in row and "summary" in row for row in rows) else None
 
 
+def _existing(folder: str, names: tuple[str, ...]) -> list[str]:
+    return [path for name in names for path in sorted(glob(os.path.join(escape(folder), name), recursive=True))]
+
+
 def _paths_in(path: str) -> list[str]:
-    known = [one for name in _INSTRUCTIONS if os.path.exists(one := os.path.join(path, name))]
+    if os.path.basename(os.path.abspath(path)) == ".claude" and (standing := _existing(path, _IN_CLAUDE_FOLDER)):
+        # Its commands, skills and plans are prompts for one task, not standing rules.
+        return standing
+    known = _existing(path, (*_INSTRUCTIONS, f".claude/{hookify.FILES}"))
     if known and os.path.exists(os.path.join(path, ".git")):
         # In a code repository, the bullets of a README or a changelog are not instructions.
         return [inner for one in known for inner in (_paths_in(one) if os.path.isdir(one) else [one])]
@@ -236,6 +246,7 @@ def on_this_machine(store: Store) -> list[Importable]:
     }
     root = escape(store.checkout.root if store.checkout else store.folder)
     usual |= {f"{root}/{name}": "instructions" for name in _INSTRUCTIONS}
+    usual[f"{root}/.claude/{hookify.FILES}"] = hookify.FORMAT
     usual[f"{root}/.claude/project-memory.db"] = "claude-session-memory"
     return [
         Importable(os.path.normpath(path), name)

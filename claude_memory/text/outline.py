@@ -27,7 +27,7 @@ class Bullet(NamedTuple):
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark").disable("inline")
+    return MarkdownIt("commonmark").enable("table").disable("inline")
 
 
 def _windows(text: str) -> Iterator[tuple[int, list["Token"]]]:
@@ -53,10 +53,13 @@ def _start_of_last_block(window: str) -> int:
     return 0
 
 
-def _blocks(text: str) -> Iterator["SyntaxTreeNode"]:
+def blocks(text: str) -> Iterator["SyntaxTreeNode"]:
+    """The outermost blocks. A node's `map` counts lines from the start of the text."""
     from markdown_it.tree import SyntaxTreeNode
 
-    for _, tokens in _windows(text):
+    for first_line, tokens in _windows(text):
+        for token in tokens:
+            token.map = token.map and [first_line + line for line in token.map]
         yield from SyntaxTreeNode(tokens).children
 
 
@@ -68,15 +71,15 @@ def bullets(text: str) -> Iterator[Bullet]:
     """
     headings: dict[str, str] = {}
     lead_in = ""
-    for node in _blocks(text.replace("\u00a0", " ")):
+    for node in blocks(text.replace("\u00a0", " ")):
         if node.type == "heading":
-            headings = {tag: title for tag, title in headings.items() if tag < node.tag} | {node.tag: _words(node)}
+            headings = {tag: title for tag, title in headings.items() if tag < node.tag} | {node.tag: words(node)}
             lead_in = ""
         elif node.type.endswith("_list"):
             for statement in _statements(node, [*_sections(headings), lead_in]):
                 yield Bullet(tuple(headings.values()), statement)
-        elif node.type == "paragraph":
-            lead_in = _words(node) if _is_label(_words(node)) else ""
+        elif node.type in ("paragraph", "table"):
+            lead_in = words(node) if is_label(words(node)) else ""
 
 
 def _sections(headings: dict[str, str]) -> list[str]:
@@ -86,30 +89,34 @@ def _sections(headings: dict[str, str]) -> list[str]:
     return [title for tag, title in headings.items() if tag != "h1"]
 
 
-def _words(node: "SyntaxTreeNode") -> str:
-    is_text = node.type in ("paragraph", "heading")
-    return re.sub(r"\*\*(\w[^*]*)\*\*", r"\1", " ".join(node.children[0].content.split())) if is_text else ""
+def words(node: "SyntaxTreeNode") -> str:
+    return unemphasised(node.children[0].content) if node.type in ("paragraph", "heading") else ""
 
 
-def _is_label(text: str) -> bool:
+def unemphasised(text: str) -> str:
+    return re.sub(r"\*\*(\w[^*]*)\*\*", r"\1", " ".join(text.split()))
+
+
+def is_label(text: str) -> bool:
     if text.endswith((":", "：")):
         return True
     is_short_negation = len(text.split()) <= 2 and bool(_NEGATING.search(text))
     return is_short_negation and not _NEGATING.sub("", text).strip(" .!")
 
 
+def binds(lead: str, statement: str) -> bool:
+    """Whether a heading or lead-in negates or limits a statement below it."""
+    return bool(_LIMITING.match(lead) or (_NEGATING.search(lead) and not _NEGATING.match(statement)))
+
+
 def _statements(items: "SyntaxTreeNode", context: list[str]) -> Iterator[str]:
     for item in items.children:
-        own = _words(item.children[0]) if item.children else ""
+        own = words(item.children[0]) if item.children else ""
         below = [child for child in item.children if child.type.endswith("_list")]
-        if below and (not own or _is_label(own)):
+        if below and (not own or is_label(own)):
             yield from (statement for inner in below for statement in _statements(inner, [*context, own]))
         elif own:
-            binding = [
-                lead.rstrip(":： ")
-                for lead in context
-                if _LIMITING.match(lead) or (_NEGATING.search(lead) and not _NEGATING.match(own))
-            ]
+            binding = [lead.rstrip(":： ") for lead in context if binds(lead, own)]
             parts = [statement for inner in below for statement in _statements(inner, [])]
             yield ": ".join([*binding, "; ".join([own.rstrip(".") if parts else own, *parts])])
 
