@@ -3,56 +3,80 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Iterator
 
 from claude_memory.claude_code import auto_memory
 from claude_memory.core import files, limits, places
 from claude_memory.core.errors import Unusable
 from claude_memory.core.memory import Memory
 from claude_memory.store.store import Store
-
-if TYPE_CHECKING:
-    pass
-
+from claude_memory.text import statements
 
 _PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_IMPORT_DEPTH = 4
+_MAX_FILES = 200
 
 
 class AlreadySaid:
     def __init__(self, texts: list[str], memory_index: str = "") -> None:
         self._memory_index = memory_index
         notes = [part for line in memory_index.splitlines() for part in auto_memory.parts_of_index_line(line)]
-        self._lines = {_flat(line) for text in (*texts, *notes) for line in text.splitlines()}
+        self._said = {sentence for text in (*texts, *notes) for sentence in statements.of(text)}
 
     def __contains__(self, memory: Memory) -> bool:
         note = memory.fields.get("auto_memory")
-        return _flat(memory.text) in self._lines or bool(note and f"({note})" in self._memory_index)
+        return statements.include(self._said, memory.text) or bool(note and f"({note})" in self._memory_index)
 
 
 def read(store: Store, instructions: bool = True) -> AlreadySaid:
-    texts = []
-    if instructions:
-        root = store.checkout.root if store.checkout else store.folder
-        own = [_text(root, name) for name in _PROJECT_FILES]
-        # AGENTS.md is a fallback, unless it is imported.
-        reads_agents = not any(map(str.strip, own)) or any("@AGENTS.md" in text for text in own)
-        texts = [_text(places.config_folder(), "CLAUDE.md"), *own, _text(root, "AGENTS.md") if reads_agents else ""]
+    texts = _instructions(store.checkout.root if store.checkout else store.folder) if instructions else []
     folder = auto_memory.folder(store.project_key or store.folder)
-    return AlreadySaid(texts, auto_memory.loaded_part(_text(folder, auto_memory.INDEX)) if folder else "")
+    return AlreadySaid(texts, auto_memory.loaded_part(_text(os.path.join(folder, auto_memory.INDEX))) if folder else "")
 
 
-def _text(folder: str, name: str) -> str:
+def _instructions(root: str) -> list[str]:
+    config = places.config_folder()
+    own = [os.path.join(root, name) for name in _PROJECT_FILES]
+    if not any(statements.of(_text(path)[:2000]) for path in own):
+        own.append(os.path.join(root, "AGENTS.md"))  # only a fallback, unless it is imported
+    users = _loaded([os.path.join(config, "CLAUDE.md"), *_rule_files(config)])
+    # A project's imports from outside it need the user's approval, so they may not have loaded.
+    return users + _loaded([*own, *_rule_files(os.path.join(root, ".claude"))], within=root)
+
+
+def _rule_files(config: str) -> Iterator[str]:
+    for folder, _, names in os.walk(os.path.join(config, "rules")):
+        yield from (os.path.join(folder, name) for name in sorted(names) if name.endswith(".md"))
+
+
+def _loaded(paths: list[str], within: str | None = None) -> list[str]:
+    """The text of each file that loads at the start, and of those that it imports."""
+    texts: dict[str, str] = {}
+    for _ in range(_IMPORT_DEPTH + 1):
+        unread = [path for path in paths if path not in texts][: _MAX_FILES - len(texts)]
+        texts |= {path: _unless_scoped(_text(path)) for path in unread}
+        paths = [found for path in unread for found in _imported(path, texts[path], within)]
+    return list(texts.values())
+
+
+def _imported(path: str, text: str, within: str | None) -> Iterator[str]:
+    for name in statements.imports(text.replace("\0", "")):
+        found = os.path.realpath(os.path.join(os.path.dirname(path), os.path.expanduser(name)))
+        if os.path.isfile(found) and (not within or found.startswith(os.path.join(os.path.realpath(within), ""))):
+            yield found
+
+
+def _unless_scoped(text: str) -> str:
+    """A file with `paths` loads only once Claude touches one of them."""
+    header = re.match(r"(?s)---\r?\n.*?\n---", text)
+    if not header:
+        return text
+    return "" if "\npaths:" in header[0] else text[header.end() :]
+
+
+def _text(path: str) -> str:
     try:
-        return (
-            (files.read(os.path.join(folder, name), limits.TARGET_BYTES) or b"")
-            .removeprefix(files.BOM)
-            .decode(errors="replace")
-        )
+        return (files.read(path, limits.TARGET_BYTES) or b"").removeprefix(files.BOM).decode(errors="replace")
     except (OSError, Unusable):
         return ""
-
-
-def _flat(line: str) -> str:
-    text = " ".join(line.split()).lstrip("-*+ ").partition(" (in `")[0].removesuffix(" (unverified)").rstrip(".")
-    unescaped = text.replace("\\", "").replace("&lt;", "<").replace("&gt;", ">").replace("&#64;", "@")
-    return unescaped.replace("**", "").casefold()

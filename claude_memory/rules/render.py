@@ -10,6 +10,8 @@ from claude_memory.core.models import Rule, SyncSettings
 from claude_memory.text import conflicts, plain
 
 _UNVERIFIED = " (unverified)"
+_SCOPE = r" \(in `[^`]*`(?:, `[^`]*`)*\)$"
+BULLET = r"\s*(?:[-*+]|\d+[.)])\s+"
 # For each `prune_strategy`, the order whose last rules leave a full block.
 _STAYING_ORDER = {
     "lowest_confidence": "confidence",
@@ -28,8 +30,24 @@ def line(rule: Rule) -> str:
 
 def text_of(rendered: str) -> str:
     """The rule's text in a line of a block, whether we or a person wrote the line."""
-    text = plain.from_markdown(re.sub(r"^\s*(?:[-*+]|\d+[.)])\s+", "", rendered.strip()))
-    return re.sub(r" \(in `[^`]*`(?:, `[^`]*`)*\)$", "", text.removesuffix(_UNVERIFIED))
+    return re.sub(_SCOPE, "", _unescaped(rendered))
+
+
+def paths_of(rendered: str) -> list[str]:
+    scope = re.search(_SCOPE, _unescaped(rendered))
+    return re.findall(r"`([^`]+)`", scope[0]) if scope else []
+
+
+def _unescaped(rendered: str) -> str:
+    return plain.from_markdown(re.sub(f"^{BULLET}", "", rendered.strip())).removesuffix(_UNVERIFIED)
+
+
+def gist(rendered: str) -> str:
+    """What is left of a line whatever a formatter did to its bullet, emphasis, escapes, links and spacing."""
+    # An @ or a tag that has lost its escape would act, so those escapes still count.
+    text = plain.with_safe_at_signs(re.sub(f"^{BULLET}", "", rendered)).replace("\\<", "&lt;")
+    text = re.sub(r"<(\S+[:@]\S+)>", r"\1", text.replace("\\", ""))
+    return "".join(text.replace("*", "_").split())
 
 
 @cache

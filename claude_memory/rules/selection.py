@@ -21,7 +21,8 @@ REASONS: dict[str, str] = {
 }
 
 
-def select(change: Change, file: RulesFile) -> None:
+def select(change: Change, file: RulesFile) -> list[str]:
+    """Returns the ids in the block, in order."""
     rules = {key: _placed(change, file, key, rule) for key, rule in targets.eligible(file).items()}
     contenders = {key: rule for key, rule in rules.items() if "left_out" not in rule}
     held = {key: stance for key, stance in stances(change, file).items() if key in contenders}
@@ -41,6 +42,7 @@ def select(change: Change, file: RulesFile) -> None:
         if file.root or key not in chosen:
             rule.pop("tier", None)
         file.rules[key] = rule
+    return render.ordered({key: rules[key] for key in chosen}, file.settings["sort_by"])
 
 
 def _precedence(key: str, rule: Rule) -> tuple[object, ...]:

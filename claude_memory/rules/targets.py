@@ -3,19 +3,22 @@
 import contextlib
 import json
 import os
+import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from claude_memory.core import files, limits, places, projects
 from claude_memory.core.errors import Unusable
 from claude_memory.core.models import Rule
-from claude_memory.rules import block, render
+from claude_memory.rules import block, front_matter, render
 from claude_memory.store.rules_file import RulesFile
+from claude_memory.text import statements
 
 FOLDERS = CLAUDE_RULES, CURSOR_RULES = ".claude/rules", ".cursor/rules"
 WELL_KNOWN = ("AGENTS.md", "GEMINI.md", ".github/copilot-instructions.md")
 _PREFIX = "claude-memory"
+_AGENTS_IMPORT = "@AGENTS.md\n\n<!-- markdownlint-disable-file MD041 -->\n"
 
 
 class Target(NamedTuple):
@@ -23,6 +26,7 @@ class Target(NamedTuple):
     rules: list[Rule]
     opening: str = ""  # what a new file starts with
     ours: bool = False  # we named the file, so it goes when it has nothing to say
+    imports_rules: bool = False  # its rules are in a file that it imports, so it needs its opening all the same
 
 
 def eligible(file: RulesFile) -> dict[str, Rule]:
@@ -34,14 +38,16 @@ def in_block(file: RulesFile) -> list[str]:
     return render.fitting(eligible(file), file.settings)
 
 
-def of(file: RulesFile) -> list[Target]:
-    rules = [file.rules[key] for key in in_block(file)]
+def of(file: RulesFile, chosen: list[str] | None = None) -> list[Target]:
+    """`chosen` is the ids in the block, from a caller that already knows them."""
+    rules = [file.rules[key] for key in (in_block(file) if chosen is None else chosen)]
     root = file.root
     if root is None:
-        return [Target(os.path.join(places.config_folder(), "CLAUDE.md"), rules)]
+        path = os.path.join(places.config_folder(), "CLAUDE.md")
+        return [Target(path, _unsaid(rules, path))]
     names = [name.replace("\\", "/").removeprefix("./").rstrip("/") for name in file.settings.get("targets", ())]
     general = [rule for rule in rules if not rule.get("paths")] if CLAUDE_RULES in names else rules
-    found = [Target(os.path.join(root, "CLAUDE.md"), general, _agents_import(root))]
+    found = [_claude_md(root, names, general)]
     for name in names:
         if name in FOLDERS:
             found += _folder(root, name, rules)
@@ -50,7 +56,8 @@ def of(file: RulesFile) -> list[Target]:
             ".windsurfrules",
             ".clinerules",
         ):
-            found.append(Target(os.path.join(root, *name.split("/")), rules))
+            path = os.path.join(root, *name.split("/"))
+            found.append(Target(path, _unsaid(rules, projects.confine(path, root))))
         else:
             raise Unusable(
                 f"{file.path}: the target {name!r} must be a Markdown file, {CLAUDE_RULES}/ or {CURSOR_RULES}/."
@@ -76,11 +83,52 @@ def _former(root: str, names: list[str]) -> Iterator[Target]:
                 yield Target(path, [])
 
 
-def _agents_import(root: str) -> str:
+def _claude_md(root: str, names: list[str], rules: list[Rule]) -> Target:
     """Claude Code reads AGENTS.md only while no CLAUDE.md has content, so a new CLAUDE.md imports it."""
-    agents = os.path.join(root, "AGENTS.md")
-    is_other_file = os.path.realpath(agents) != os.path.realpath(os.path.join(root, "CLAUDE.md"))
-    return "@AGENTS.md\n" if os.path.isfile(agents) and is_other_file else ""
+    path, agents = os.path.join(root, "CLAUDE.md"), os.path.join(root, "AGENTS.md")
+    real = os.path.realpath(projects.confine(path, root))
+    has_agents = (os.path.isfile(agents) or "AGENTS.md" in names) and os.path.realpath(agents) != real
+    opening = _AGENTS_IMPORT if has_agents else ""
+    data = _bytes(path)
+    text = opening if says_nothing(data) else data.decode("utf-8-sig", errors="replace")
+    imported = {os.path.normpath(name) for name in statements.imports(text)}
+    if any(os.path.realpath(os.path.join(root, name)) != real for name in imported.intersection(names)):
+        return Target(path, [], opening, imports_rules=bool(rules))
+    if has_agents and "AGENTS.md" in imported:
+        with contextlib.suppress(Unusable):
+            rules = _unsaid(rules, projects.confine(agents, root))
+    return Target(path, _unsaid(rules, path), opening)
+
+
+def says_nothing(data: bytes) -> bool:
+    return not re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", data.decode("utf-8-sig", errors="replace")).strip()
+
+
+def _unsaid(rules: list[Rule], path: str) -> list[Rule]:
+    """The rules that the file's hand-written part does not already state."""
+    if not rules:
+        return []
+    try:
+        by_hand = block.without(_bytes(path), path)
+    except Unusable:
+        return rules  # Writing the file reports the fault, and `resolve` may yet mend it.
+    said = statements.of(by_hand.decode("utf-8-sig", errors="replace"))
+    return [rule for rule in rules if not statements.include(said, rule["rule"])]
+
+
+def _bytes(path: str) -> bytes:
+    return files.read(path, limits.TARGET_BYTES) or b""
+
+
+def scope_of(file: RulesFile, target: Target) -> list[str]:
+    """The paths that a file in a rule folder is for."""
+    stem = os.path.splitext(os.path.basename(target.path))[0]
+    scopes = (rule["paths"] for rule in file.before.values() if rule.get("paths"))
+    return next((paths for paths in scopes if _stem(paths) == stem), []) if target.ours else []
+
+
+def _stem(paths: Sequence[str]) -> str:
+    return f"{_PREFIX}-{zlib.crc32(json.dumps(paths).encode()):08x}" if paths else _PREFIX
 
 
 def _folder(root: str, name: str, rules: list[Rule]) -> list[Target]:
@@ -92,15 +140,9 @@ def _folder(root: str, name: str, rules: list[Rule]) -> list[Target]:
             groups.setdefault(tuple(rule.get("paths", ())), []).append(rule)
     targets = {}
     for paths, group in groups.items():
-        suffix = f"-{zlib.crc32(json.dumps(paths).encode()):08x}" if paths else ""
-        if not cursor:
-            header = f"paths: {json.dumps(paths)}"
-        elif paths:
-            header = f"globs: {json.dumps(','.join(paths))[1:-1]}\nalwaysApply: false"
-        else:
-            header = "alwaysApply: true"
-        path = os.path.join(folder, f"{_PREFIX}{suffix}.{'mdc' if cursor else 'md'}")
-        targets[path] = Target(path, group, f"---\n{header}\n---\n", ours=True)
+        header = front_matter.for_cursor(paths) if cursor else front_matter.for_claude(paths)
+        path = os.path.join(folder, f"{_stem(paths)}.{'mdc' if cursor else 'md'}")
+        targets[path] = Target(path, group, header, ours=True)
     for entry in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
         if entry.startswith(_PREFIX) and entry.endswith((".md", ".mdc")):
             targets.setdefault(path := os.path.join(folder, entry), Target(path, [], ours=True))

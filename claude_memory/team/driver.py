@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from claude_memory.core import files
 from claude_memory.core.errors import Unusable
 from claude_memory.core.projects import Checkout
-from claude_memory.rules import block, publish, render, targets
+from claude_memory.rules import block, publish, render, targets, typed
 from claude_memory.rules.targets import Target
 from claude_memory.store import journal
 from claude_memory.store.rules_file import RulesFile
@@ -76,9 +76,9 @@ def _merged_target(project: Checkout, name: str, versions: list[bytes]) -> Targe
         was, mine, other = sides = [repository.rules_at(project, commit) for commit in commits]
         merged = merging.merge(was, mine, other)
         # A line typed into a block is in no rules file, and rendering would lose it.
-        known = {render.line(rule) for side in sides for rule in side.rules.values()}
-        is_all_known = all(known.issuperset(publish.body_lines(version, name)) for version in versions[1:])
-        if is_all_known and not merged.conflicts:
+        lines = [line for version in versions[1:] for line in publish.body_lines(version, name)]
+        rules = [rule for side in sides for rule in side.rules.values()]
+        if not typed.unknown(lines, rules) and not merged.conflicts:
             found = targets.of(RulesFile(project.rules_file, merged.data, project.root))
             return next((target for target in found if project.relative(target.path) == name), Target(name, []))
     raise Unusable(f"{name} can't be rendered yet.")

@@ -18,6 +18,8 @@ from claude_memory.team.repository import RULES_PATH
 
 SCHEMA_NAME = "rules.schema.json"
 DRIVER = "claude-memory"
+# Prettier obeys the nearest settings. With these it lays out JSON as we do, whatever the team's own are.
+_PRETTIER_SETTINGS = {"printWidth": 1, "tabWidth": 2, "useTabs": False, "endOfLine": "auto"}
 
 
 class OptedIn(NamedTuple):
@@ -37,6 +39,7 @@ def opt_in(store: Store, project: Checkout, launcher: list[str]) -> OptedIn:
     repository.refuse_own_rules(project)
     path = confine(project.rules_file, project.root)
     schema_path = confine(os.path.join(os.path.dirname(path), SCHEMA_NAME), project.root)
+    prettier_path = confine(os.path.join(os.path.dirname(path), ".prettierrc"), project.root)
     with Change(store, None) as change:
         if change.read(path) is None:
             empty = {"$schema": f"./{SCHEMA_NAME}", "format": 1, "rules": [], "sync_settings": DEFAULT_SETTINGS}
@@ -44,6 +47,8 @@ def opt_in(store: Store, project: Checkout, launcher: list[str]) -> OptedIn:
         file = change.rules(project)
         if file.document.get("$schema") == f"./{SCHEMA_NAME}" and change.read(schema_path) is None:
             change.write(schema_path, files.json_file(schema()))
+        if change.read(prettier_path) is None:
+            change.write(prettier_path, files.json_file(_PRETTIER_SETTINGS))
         publish(change, file, reselect=False)
         own = [key for key, rule in change.rules().rules.items() if rule.get("project") == project.key]
         shown = [memory.id for memory in change.catalog.memories(own)]

@@ -8,7 +8,7 @@ from claude_memory.changes.receipt import Move, Receipt, receipt
 from claude_memory.core import files, limits
 from claude_memory.core.errors import Unusable
 from claude_memory.core.projects import Checkout, confine
-from claude_memory.rules import block, publish, render, targets
+from claude_memory.rules import block, publish, targets, typed
 from claude_memory.rules.targets import Target
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.store.store import Store
@@ -53,15 +53,21 @@ def resolve(store: Store, project: Checkout, prefer: str | None = None) -> Resol
 def _publish(
     change: Change, project: Checkout, file: RulesFile, sides: list[RulesFile], unmerged: set[str]
 ) -> list[Move]:
-    # A rule typed by hand gets its id now, so that a later rewording is the same rule.
-    if any("id" not in rule for rule in file.rules.values()):
-        change.write(file.path, file.render())
-    known = {render.line(rule) for one in (file, *sides) for rule in one.rules.values()}
+    def rendered(target: Target) -> tuple[bytes | None, list[str]]:
+        return _rendered(change, project, target, project.relative(target.path) in unmerged)
+
+    merged_rules = [rule for side in sides for rule in side.rules.values()]
     moves = []
+    for target in targets.of(file, chosen=[]):
+        _, lines = rendered(target)
+        moves += typed.keep(change, file, target, typed.unknown(lines, merged_rules))
+    # A rule typed by hand gets its id now, so that a later rewording is the same rule.
+    if file.changed or any("id" not in rule for rule in file.rules.values()):
+        change.write(file.path, file.render())
     for target in targets.of(file):
-        output, lines = _rendered(change, project, target, project.relative(target.path) in unmerged)
-        moves += publish.rescue(change, file, target.path, [line for line in lines if line not in known])
+        output, _ = rendered(target)
         change.write(target.path, output)
+        typed.remember(change, file, target.rules)
     return moves
 
 

@@ -56,11 +56,11 @@ def test_broken_markers_are_refused_by_line(user, text, line):
     assert user.claude_md.read_text() == text and snapshot(user.store) == before
 
 
-def test_a_line_typed_into_the_block_is_kept(user):
+def test_a_line_typed_into_the_block_becomes_the_users_rule(user):
     user.rule("Sign tags")
     user.claude_md.write_text(user.claude_md.read_text().replace(END, f"* Mind the gap\n{END}"))
-    assert [one["rule"] for one in user.json("curate")["rescued"]] == ["Mind the gap"]
-    assert block_of(user.claude_md) == ["Sign tags"] and "Mind the gap" in user.texts()
+    user.run("sync-rules")
+    assert sorted(block_of(user.claude_md)) == ["Mind the gap", "Sign tags"]
 
 
 PIECES = st.sampled_from(
@@ -103,7 +103,10 @@ def test_writing_keeps_the_outside_and_is_stable(document, text):
     except Unusable as error:
         assert re.match(r"f:\d+: |f is UTF-16", str(error))
         return
-    assert written.startswith(parts.head if parts else data) and written.endswith(parts.tail if parts else b"")
+    if parts:
+        assert block.without(written, "f") == block.without(data, "f")
+    else:
+        assert written.startswith(data)
     assert block.with_body(written, body, "f") == written
 
 

@@ -176,9 +176,7 @@ def test_other_agents_get_the_same_rules(user, shop):
         block_of(shop / ".github/copilot-instructions.md")
     ) == 2
     (path,) = (shop / ".claude/rules").iterdir()
-    assert path.read_text().startswith('---\npaths: ["api/**"]\n---\n') and block_of(shop / "CLAUDE.md") == [
-        "Sign tags"
-    ]
+    assert path.read_text().startswith('---\npaths: ["api/**"]\n---\n') and not block_of(shop / "CLAUDE.md")
     assert len(list((shop / ".cursor/rules").glob("*.mdc"))) == 2
     user.run("check")
     (shop / "GEMINI.md").unlink()

@@ -145,7 +145,7 @@ def test_conflicts_in_the_users_text_and_typed_lines_are_kept(user, teammate, sh
     diverge(teammate, lambda: work("one"), lambda: work("two"))
     teammate.git("merge", "other", code=1)
     assert teammate.json("resolve", code=1)["left_to_you"] == ["CLAUDE.md"]
-    assert "<<<<<<< HEAD\nText one\n=======\nText two\n" in path.read_text() and len(block_of(path)) == 3
+    assert "<<<<<<< HEAD\nText one\n=======\nText two\n" in path.read_text() and len(block_of(path)) == 5
     assert {"Typed one", "Typed two"} <= set(teammate.texts())
 
 

@@ -1,0 +1,45 @@
+"""What an instruction file says and imports. Hooks use it, so it loads no Markdown parser."""
+
+import re
+
+_UNSPOKEN = r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^<!--.*?-->"
+_BLOCK_EDGE = r"(?m)\n\s*\n|^[ \t]*(?:[-*+>]|\d+[.)])[ \t]+|^#+ |(?<=\n)(?=#)"
+_SENTENCE_END = r"(?<!e\.g)(?<!i\.e)[.!]+(?: |$)"
+
+
+def of(text: str) -> set[str]:
+    """Each sentence, without its markup. A line break may end one or only wrap it, so both readings count."""
+    blocks = re.split(_BLOCK_EDGE, _spoken(text))
+    passages = {*blocks, *(line for block in blocks for line in _unwrapped_lines(block))}
+    return {sentence for passage in passages for sentence in _sentences(passage)}
+
+
+def include(said: set[str], rule: str) -> bool:
+    wanted = _sentences(rule)
+    return bool(wanted) and said.issuperset(wanted)
+
+
+def imports(text: str) -> list[str]:
+    """The paths after @, as Claude Code finds them."""
+    if "@" not in text:
+        return []
+    return re.findall(r"(?<![^\s*\[])@([^\s*\]#]+)", re.sub(r"`[^`\n]*`", " ", _spoken(text)))
+
+
+def _spoken(text: str) -> str:
+    """Code is an example, and a comment never reaches Claude."""
+    return re.sub(_UNSPOKEN, "\n", text.replace("\r\n", "\n"))
+
+
+def _unwrapped_lines(block: str) -> list[str]:
+    """A line that starts in lower case goes on from the one above, and may well qualify it."""
+    return re.split(r"\n(?![ \t]*[a-z])", block)
+
+
+def _sentences(passage: str) -> list[str]:
+    text = " ".join(passage.split()).partition(" (in `")[0].removesuffix(" (unverified)")
+    for written, meant in (("\\", ""), ("&lt;", "<"), ("&gt;", ">"), ("&#64;", "@"), ("`", "")):
+        text = text.replace(written, meant)
+    if "*" in text or "_" in text:
+        text = re.sub(r"(?<!\w)([*_]{1,3})(?=\w)(.+?)(?<=\S)\1(?!\w)", r"\2", text)
+    return [sentence for sentence in re.split(_SENTENCE_END, text.casefold()) if sentence]
