@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from claude_memory.claude_code import corpus, transcripts
 from claude_memory.claude_code.failures import cause, signature
-from claude_memory.core.calls import WRITING_TOOLS
+from claude_memory.core.calls import SHELL_TOOLS, WRITING_TOOLS
 from claude_memory.index import surveys
 from claude_memory.index.catalog import Catalog
 from claude_memory.index.diary import EVERY_ENTRY, Diary
@@ -89,12 +89,12 @@ def _calls(path: str) -> tuple[transcripts.Transcript, list[_Call]]:
         this = event.tool, event.text, event.content
         repeats = repeats + 1 if this == previous and event.text else 1
         previous, subject = this, ""
-        if event.tool == "Bash":
+        if event.tool in SHELL_TOOLS:
             subject = found[1] if (found := _PROGRAM.match(event.text, 0, 1000)) else "(other)"
         elif event.tool == "Read":
             subject = _shareable(event.text, event.cwd) if event.text in read else ""
             read.add(event.text)
-        fault = signature(cause(event.error)) if event.tool == "Bash" and event.has_failed else ""
+        fault = signature(cause(event.error)) if event.tool in SHELL_TOOLS and event.has_failed else ""
         folders = [event.cwd]
         if event.tool == "Read" or event.tool in WRITING_TOOLS:
             folders.append(os.path.dirname(os.path.join(event.cwd, event.text)))
@@ -147,7 +147,7 @@ class _Totals:
             self.loops[call.tool] += 1
         if call.fault:
             self.faults[call.fault].add(session)
-        if call.tool == "Bash":
+        if call.tool in SHELL_TOOLS:
             self.runs[call.subject] += 1
             if call.failed:
                 self.failed_runs[call.subject] += 1

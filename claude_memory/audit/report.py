@@ -86,9 +86,7 @@ class _Past:
             if one.updated
         }
         watched = {
-            memory.id: Watch(memory.fields["guard"], replay.projects_of(store, memory))
-            for memory in memories
-            if memory.guards
+            memory.id: Watch(memory.guards, replay.projects_of(store, memory)) for memory in memories if memory.guards
         }
         for result in replay.replay(store, watched) if watched else ():
             if result.updated:
@@ -195,6 +193,7 @@ def _next_step(memory: Memory) -> str:
     reword = f"reword it (claude-memory edit {short} --text ...)"
     if "guard" not in memory.fields:
         return f"Add a guard (claude-memory guard {short} --mode pause --command ... or --path ...), or {reword}."
-    if stronger := {"remind": "pause", "pause": "deny"}.get(memory.fields["guard"]["mode"]):
+    modes = {guard["mode"] for guard in memory.guards}
+    if stronger := "deny" if "pause" in modes else "pause" if modes == {"remind"} else None:
         return f"Make its guard stronger (claude-memory guard {short} --mode {stronger}), or {reword}."
     return f"Widen its guard (claude-memory guard {short}), or {reword}."

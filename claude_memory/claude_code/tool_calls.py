@@ -7,7 +7,18 @@ from claude_memory.core.calls import SHELL_TOOLS, ToolCall
 
 def of(tool: str, given: dict[str, Any], cwd: str) -> ToolCall:
     command = str(given.get("command") or "") if tool in SHELL_TOOLS else ""
-    return ToolCall(tool, cwd, command, *written_by(tool, given))
+    path, content = written_by(tool, given)
+    # Grep and Glob say `path`.
+    searched = given.get("path") if isinstance(given.get("path"), str) else ""
+    return ToolCall(tool, cwd, command, path or searched or "", content, (command,) if command else _strings(given))
+
+
+def _strings(given: dict[str, Any]) -> tuple[str, ...]:
+    found: list[object] = [given]
+    for value in found:
+        if isinstance(value, dict | list):
+            found += value.values() if isinstance(value, dict) else value
+    return tuple(value for value in found if isinstance(value, str))
 
 
 def written_by(tool: str, given: dict[str, Any]) -> tuple[str, str]:

@@ -12,9 +12,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from claude_memory.claude_code import tool_calls
 from claude_memory.claude_code.tool_calls import written_by
 from claude_memory.core import limits
-from claude_memory.core.calls import WRITING_TOOLS
+from claude_memory.core.calls import SHELL_TOOLS, WRITING_TOOLS, ToolCall
 
 Record = dict[str, Any]
 
@@ -47,6 +48,7 @@ _OWN_COMMANDS = ("/diary", "/reflect", "/curate")
 _ASKING_TOOLS = ("AskUserQuestion", "ExitPlanMode")
 _CHECKS = ("lint", "test", "build", "check", "tsc", "mypy")
 _WRITING_NAMES = tuple(f'"{tool}"'.encode() for tool in WRITING_TOOLS)
+_TAILS = (1 << 18, 1 << 21, 1 << 24)
 _OUTPUT_CHARACTERS = 3_000  # at each end
 
 
@@ -54,7 +56,8 @@ class Event:
     """`kind` is said, objected (a reason for a rejection), replied, call or delegated (a subagent's edit)."""
 
     __slots__ = (
-        "at", "content", "cwd", "ends_turn", "error", "is_queued", "kind", "outcome", "question", "text", "tool",
+        "at", "branch", "call", "content", "cwd", "ends_turn", "error", "is_queued", "kind", "outcome", "question",
+        "text", "tool",
         "uuid",
     )  # fmt: skip
 
@@ -64,6 +67,8 @@ class Event:
         self.tool, self.content = tool, content
         self.outcome = "ok"  # or failed, rejected, blocked, interrupted, cancelled
         self.error = ""  # also of an "ok" call, if a pipe hid its failure
+        self.call: ToolCall | None = None  # in full, if that was asked for
+        self.branch = ""
         self.question = ""  # that these words answer
         self.is_queued = False  # typed mid-turn, and known only from the queue
         self.ends_turn = False  # of a reply
@@ -135,7 +140,7 @@ def read(
     deadline: float | None = None,
     loads: Callable[[bytes], Any] = json.loads,
 ) -> Transcript:
-    """`words` asks for what was said, and `content` for what calls would write."""
+    """`words` asks for what was said, and `content` for each call in full."""
     reader = _Reader(Transcript(path), words, content)
     transcript = reader.transcript
     with open(path, "rb", buffering=1 << 18) as file:
@@ -344,13 +349,13 @@ class _Reader:
                     tool,
                 )
                 if self.content:
-                    call.content = content
+                    call.call, call.branch = tool_calls.of(tool, given, cwd), self.transcript.branch
                 elif content or tool == "Read":
                     # Enough to tell one edit, or one part of a file, from another.
                     call.content = f"{len(content)} {content[:40]} {given.get('offset')}"
                 self.calls[call.uuid] = call
                 self.transcript.events.append(call)
-                if tool == "Bash" and is_piped(call.text) and any(check in call.text for check in _CHECKS):
+                if tool in SHELL_TOOLS and is_piped(call.text) and any(check in call.text for check in _CHECKS):
                     self.piped.add(call.uuid)
                 if tool in _ASKING_TOOLS:
                     self._end_turn()
@@ -445,3 +450,15 @@ def _text_of(content: Any) -> str:
     if isinstance(content, str):
         return content
     return "\n".join(block["text"] for block in content if block.get("type") == "text")
+
+
+def latest_words(path: str) -> Event | None:
+    """What the user said last, read from the end of the transcript."""
+    size = os.path.getsize(path) if os.path.isfile(path) else 0
+    for tail in _TAILS if size else ():
+        events = read(path, max(size - tail, 0)).events
+        if said := [event for event in events if event.kind in ("said", "objected")]:
+            return said[-1]
+        if tail >= size:
+            break
+    return None

@@ -35,7 +35,13 @@ _GUARD_OPTIONS: dict[str, tuple[Any, str, str, str]] = {
     "unless": (Many, "--unless", "WORDS", "Arguments that make the command fine. Repeatable."),
     "requires": (One, "--requires", "COMMAND", "A command that must have passed since the last edit."),
     "paths": (Many, "--path --paths", "GLOB", "Files that may not be written. Repeatable."),
-    "content": (One, "--content", "REGEX", "Text that may not be written."),
+    "content": (One, "--content", "REGEX", "Text that may not be written, passed, or said in the last reply."),
+    "lacks": (One, "--lacks", "REGEX", "Text that must be there."),
+    "branch": (Many, "--branch", "GLOB", "Only on this branch. Repeatable."),
+    "unless_asked": (Many, "--unless-asked", "WORD", "Fine if the latest prompt asks with this word. Repeatable."),
+    "tool": (Many, "--tool", "GLOB", "A tool's name, such as Read or mcp__tracker__*. Repeatable."),
+    "new_files": (bool | None, "--new-files", "", "Only where the file does not exist yet."),
+    "on": (One, "--on", "finish", "Check when Claude ends a turn."),
 }
 
 

@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from claude_memory.changes.receipt import Receipt, Verb
 from claude_memory.cli.output import pattern_lines, styled
 from claude_memory.core.finding import Finding
 from claude_memory.core.memory import Memory
 from claude_memory.text import plain
+
+if TYPE_CHECKING:
+    from claude_memory.guards.trial import Trial
 
 _MAX_LISTED = 20
 _MOVES: dict[Verb, tuple[str, str]] = {
@@ -72,3 +76,11 @@ def waiting(by_project: dict[str, int], where: str) -> Iterator[str]:
     if by_project:
         yield f"{plain.count(sum(by_project.values()), 'prompt waits', 'prompts wait')} {where}:"
         yield from capped([f"{number:>8,}  {project or 'no project'}" for project, number in by_project.items()], 8)
+
+
+def trial(tried: "Trial") -> Iterator[str]:
+    if tried.sessions:
+        which = "recent session" if tried.is_partial else "past session"
+        yield f"It would have fired {plain.count(tried.fired, 'time')} in {plain.count(tried.sessions, which)}."
+    if tried.matches_corrected_call is not None:
+        yield f"It {'matches' if tried.matches_corrected_call else 'does not match'} the call that was corrected."

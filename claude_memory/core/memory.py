@@ -178,6 +178,19 @@ def guards_of(record: Mapping[str, Any]) -> list[Guard]:
     return written if isinstance(written, list) else [written]
 
 
+def stored_guards(current: list[Guard], new: list[Guard]) -> Guard | list[Guard]:
+    """As it is stored: one guard is an object, which the first release can read too."""
+    # The same check in another mode takes the place of the old one.
+    checks = [guard | {"mode": "remind"} for guard in new]
+    guards = [guard for guard in current if guard | {"mode": "remind"} not in checks] + new
+    return guards[0] if len(guards) == 1 else guards
+
+
+def listed(value: str | list[str] | None) -> list[str]:
+    """Of a guard's field that holds one text or several."""
+    return [value] if isinstance(value, str) else value or []
+
+
 def may_clash(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     """Whether two opposed texts really conflict: they are meant for the same files, and nobody has waived it."""
     waived = "conflict" in (*one.get("waive", ()), *other.get("waive", ()))

@@ -4,10 +4,21 @@ from datetime import datetime
 from functools import cache
 from typing import Annotated, Any, Literal, Required, TypeVar, cast
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    TypeAdapter,
+    ValidationError,
+    with_config,
+)
 from typing_extensions import TypedDict
 
 from claude_memory.core import clock, limits
+from claude_memory.core.memory import listed
 from claude_memory.text import globs
 
 T = TypeVar("T")
@@ -61,18 +72,31 @@ def _glob(text: str) -> str:
 
 
 def _coherent(guard: "Guard") -> "Guard":
-    on_commands, on_files = bool(guard.get("command")), bool(guard.get("paths") or guard.get("content"))
-    if on_commands == on_files:
-        raise ValueError("needs either `command`, or `paths` and/or `content`")
-    commands = guard.get("command", [])
-    if any(
-        "=" in one.split()[0]
-        for one in ([commands] if isinstance(commands, str) else commands) + [guard.get("requires", "-")]
-    ):
+    """A guard is about commands, a tool, the end of a turn, or else writes."""
+    subjects = [name for name in ("command", "tool", "on") if guard.get(name)]
+    if len(subjects) > 1:
+        raise ValueError(f"takes `{subjects[0]}` or `{subjects[1]}`, not both; a pattern may have several guards")
+    subject = subjects[0] if subjects else "writes"
+    given = {name for name in Guard.__annotations__ if guard.get(name)} - {"mode", "branch", "unless_asked", subject}
+    if stray := sorted(given - _GOES_WITH[subject]):
+        raise ValueError(
+            f"`{stray[0]}` does not go with {'a guard on writes' if subject == 'writes' else f'`{subject}`'}"
+        )
+    if subject == "writes" and not given & {"paths", "content", "lacks", "new_files"}:
+        raise ValueError("needs `command`, `tool`, `on`, or `paths` and/or `content`")
+    if subject == "on" and not given & {"requires", "content", "lacks"}:
+        raise ValueError("`on: finish` needs `requires`, `content` or `lacks`")
+    if any("=" in one.split()[0] for one in listed(guard.get("command")) + listed(guard.get("requires"))):
         raise ValueError("must start with the program, not a variable")
-    if on_files and (guard.get("unless") or guard.get("requires")):
-        raise ValueError("`unless` and `requires` need a `command`")
     return guard
+
+
+_GOES_WITH = {
+    "command": {"unless", "requires", "content", "lacks"},
+    "tool": {"paths", "content", "lacks", "requires"},
+    "on": {"requires", "paths", "content", "lacks"},
+    "writes": {"paths", "content", "lacks", "new_files", "requires"},
+}
 
 
 _AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
@@ -83,6 +107,8 @@ Name = Annotated[str, AfterValidator(_not_blank)]
 Text = Annotated[str, Field(max_length=limits.PATTERN_CHARACTERS), AfterValidator(_not_blank)]
 Words = Annotated[list[str], _OneOrMany]
 Globs = Annotated[list[Annotated[Name, AfterValidator(_glob)]], _OneOrMany]
+Names = Annotated[list[Name], _OneOrMany]
+Expression = Annotated[Text, AfterValidator(_regular_expression)]
 Command = Annotated[str, AfterValidator(_shell_words)]
 Confidence = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=10**12)]
@@ -103,7 +129,20 @@ class Guard(TypedDict, total=False):
     unless: Command | list[Command]
     requires: Command
     paths: Globs
-    content: Annotated[Text, AfterValidator(_regular_expression)]
+    content: Expression
+    lacks: Expression
+    branch: Names
+    unless_asked: Names
+    tool: Name | list[Name]
+    new_files: bool
+    on: Annotated[Literal["finish"], _AnyCase]
+
+
+_OneGuard = Annotated[Guard, AfterValidator(_coherent)]
+Guards = Annotated[
+    Annotated[_OneGuard, Tag("[one]")] | Annotated[list[_OneGuard], Tag("[list]")],
+    Discriminator(lambda value: "[list]" if isinstance(value, list) else "[one]"),
+]
 
 
 @with_config(ConfigDict(extra="allow"))
@@ -136,7 +175,7 @@ class _Shared(TypedDict, total=False):
     cues: Words
     paths: Globs
     pinned: bool
-    guard: Annotated[Guard, AfterValidator(_coherent)]
+    guard: Guards
     promoted_at: Date
     last_seen: Date
 
@@ -158,6 +197,7 @@ class Pattern(_Shared, total=False):
     inferred: bool
     in_force_since: Date
     auto_memory: str
+    written_in: str
     superseded_by: str
     review_by: Date
     alternatives: Words
@@ -240,7 +280,7 @@ class Settings(TypedDict, total=False):
 
 class Invalid(ValueError):
     def __init__(self, location: tuple[int | str, ...], reason: str) -> None:
-        self.location = tuple(part for part in location if "[" not in str(part))
+        self.location = tuple(part for part in location if "[" not in str(part))  # but for a union's own labels
         super().__init__(f"{'.'.join(map(str, self.location))}: {reason}" if self.location else reason)
 
 

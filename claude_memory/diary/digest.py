@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from claude_memory.claude_code.transcripts import is_piped
-from claude_memory.core.calls import WRITING_TOOLS
+from claude_memory.core.calls import SHELL_TOOLS, WRITING_TOOLS
 from claude_memory.store import entry
 from claude_memory.store.entry import Line
 from claude_memory.text import plain, redact
@@ -47,7 +47,7 @@ _OUTCOMES = {"ok": "ran", "failed": "failed at"}
 def lines(transcript: Transcript, root: str) -> list[Line]:
     """In the order of events. Paths under `root` are given from there."""
     found: list[Line] = []
-    commands = [event for event in transcript.events if event.tool == "Bash"]
+    commands = [event for event in transcript.events if event.tool in SHELL_TOOLS]
     position = 0
     act: Event | None = None
     for event in transcript.events:
@@ -60,7 +60,7 @@ def lines(transcript: Transcript, root: str) -> list[Line]:
                 )
         elif event.kind == "replied":
             found += _from_reply(event)
-        elif event.tool == "Bash":
+        elif event.tool in SHELL_TOOLS:
             position += 1
             if event.has_failed:
                 found.append(Line("failed", _failure(event, commands[position : position + _FIX_WITHIN_CALLS])))

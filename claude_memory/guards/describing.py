@@ -1,19 +1,53 @@
-"""A guard in words."""
+"""A guard in words, and as options."""
 
+from claude_memory.core.memory import listed
 from claude_memory.core.models import Guard
-from claude_memory.text.needles import listed
+from claude_memory.index.needles import is_consulting
+
+_VERBS = {"deny": "Blocks", "ask": "Asks before", "pause": "Pauses Claude before", "remind": "Reminds Claude on"}
 
 
 def describe(guard: Guard) -> str:
-    def either(values: str | list[str] | None) -> str:
-        return " or ".join(f"`{value}`" for value in listed(values))
+    parts = [_subject(guard)]
+    if guard.get("unless"):
+        parts.append(f"without {_either(guard['unless'])}")
+    if "content" in guard:
+        parts.append(f"with text that matches `{guard['content']}`")
+    if "lacks" in guard:
+        parts.append(f"with no text that matches `{guard['lacks']}`")
+    if guard.get("branch"):
+        parts.append(f"on the branch {_either(guard['branch'])}")
+    if required := guard.get("requires"):
+        parts.append(
+            f"until `{required}` has {'been used' if is_consulting(required) else 'passed since the last edit'}"
+        )
+    unless_asked = f", unless the user asks with {_either(guard['unless_asked'])}" if guard.get("unless_asked") else ""
+    return f"{' '.join(parts)}{unless_asked}."
 
-    verb = {"deny": "Blocks", "ask": "Asks before", "pause": "Pauses Claude before", "remind": "Reminds Claude on"}[
-        guard["mode"]
-    ]
+
+def _subject(guard: Guard) -> str:
+    verb, paths = _VERBS[guard["mode"]], _either(guard.get("paths"))
     if guard.get("command"):
-        text = f"{verb} running {either(guard['command'])}"
-        text += f" without {either(guard['unless'])}" if guard.get("unless") else ""
-        return text + (f" until `{guard['requires']}` has passed since the last edit." if "requires" in guard else ".")
-    what = f" text that matches `{guard['content']}`" if "content" in guard else ""
-    return f"{verb} writing{what} to {either(guard.get('paths')) or 'any file'}."
+        return f"{verb} running {_either(guard['command'])}"
+    if guard.get("tool"):
+        return f"{verb} using {_either(guard['tool'])}" + (f" on {paths}" if paths else "")
+    if guard.get("on"):
+        edited = f" that edited {paths or 'a file'}" if "requires" in guard else ""
+        return f"Sends Claude back, once, from ending a turn{edited}"
+    return f"{verb} {'creating' if guard.get('new_files') else 'writing to'} {paths or 'any file'}"
+
+
+def _either(values: str | list[str] | None) -> str:
+    return " or ".join(f"`{value}`" for value in listed(values))
+
+
+def options(guard: Guard) -> list[str]:
+    """What `claude-memory guard ID` takes to set it."""
+    found = []
+    for name, value in guard.items():
+        option = "--path" if name == "paths" else f"--{name.replace('_', '-')}"
+        if value is True:
+            found.append(option)
+        elif isinstance(value, str | list) and (name, value) != ("mode", "remind"):
+            found += [f"{option}={one}" for one in listed(value)]
+    return found

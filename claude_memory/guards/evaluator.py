@@ -3,93 +3,145 @@
 from __future__ import annotations
 
 import os
-import re
-from enum import Enum
+from enum import IntEnum
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from claude_memory.core import projects
-from claude_memory.core.calls import SHELL_TOOLS, WRITING_TOOLS, ToolCall
-from claude_memory.guards import commands
+from claude_memory.core.calls import FINISH, WRITING_TOOLS, ToolCall
+from claude_memory.core.memory import listed
+from claude_memory.guards import matching
+from claude_memory.guards.scene import Scene
+from claude_memory.shell import signs
+from claude_memory.shell.command import Command
 from claude_memory.text import globs
-from claude_memory.text.needles import listed
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
+    from claude_memory.shell.command import Invocation
 
-REGEX_SECONDS = 0.1
+
+class Verdict(IntEnum):
+    """Of several on one call, the greatest counts."""
+
+    UNCONCERNED = 0
+    PASSED = 1  # it is about such calls, and this one is fine
+    UNDECIDED = 2  # reading the call took too long
+    UNPROVEN = 3  # it fires, but what it requires did run, with its result hidden
+    FIRED = 4
 
 
-class Verdict(Enum):
-    UNCONCERNED = "unconcerned"
-    PASSED = "passed"  # it is about such calls, and this one is fine
-    FIRED = "fired"
-    UNDECIDED = "undecided"  # its expression took too long
+class Edit:
+    def __init__(self, path: str, content: str | None, position: int = 0, removes: bool = False) -> None:
+        self.path, self.position, self.removes = path, position, removes
+        self.content = content  # None if it is not known
 
 
 class Judge:
     """For one call."""
 
-    def __init__(self, call: ToolCall, root: str | None, passed: set[str]) -> None:
-        """`root` is the project's folder, and `passed` the required commands that have passed since the last edit."""
-        self.call, self.root, self.passed = call, root, passed
-        self.command = commands.Command(call.command)
+    def __init__(self, call: ToolCall, scene: Scene) -> None:
+        self.call, self.scene = call, scene
+        self.command = Command(call.command, is_powershell=call.tool == "PowerShell")
 
     def verdict(self, guard: Guard, is_local: bool = False) -> Verdict:
         """A local guard speaks only of files within the project."""
-        if guard.get("command"):
-            return self._on_command(guard) if self.call.tool in SHELL_TOOLS else Verdict.UNCONCERNED
-        if self.call.tool not in WRITING_TOOLS or not self._covers(guard.get("paths"), is_local):
-            return Verdict.UNCONCERNED
         try:
-            return Verdict.FIRED if _holds(guard.get("content"), self.call.content) else Verdict.PASSED
+            verdict = self._by_subject(guard, is_local)
         except TimeoutError:
             return Verdict.UNDECIDED
-
-    def proves(self, guards: list[Guard]) -> set[str]:
-        """The required commands that have passed, if this call has."""
-        return {guard["requires"] for guard in guards if "requires" in guard and self.command.proves(guard["requires"])}
-
-    def _on_command(self, guard: Guard) -> Verdict:
-        running = [found for wanted in listed(guard.get("command")) for found in self.command.running(wanted)]
-        if not running:
-            return Verdict.UNCONCERNED
-        if (required := guard.get("requires")) in self.passed:
+        if verdict >= Verdict.UNPROVEN and any(map(self.scene.was_asked, guard.get("unless_asked", ()))):
             return Verdict.PASSED
-        for found in running:
-            is_excused = any(commands.is_excused(found, excuse) for excuse in listed(guard.get("unless")))
-            if not is_excused and not (required and commands.follows(found, required)):
-                return Verdict.FIRED
-        return Verdict.PASSED
+        return verdict
 
-    def _covers(self, paths: list[str] | None, is_local: bool) -> bool:
-        names = names_of(self.call, self.root, only_inside=is_local)
-        return any(not paths or globs.matches(paths, name) for name in names)
+    def _by_subject(self, guard: Guard, is_local: bool) -> Verdict:
+        if (self.call.tool == FINISH) != ("on" in guard):
+            return Verdict.UNCONCERNED
+        if guard.get("command"):
+            return self._on_commands(guard)
+        if guard.get("tool"):
+            verdict = self._on_tool(guard, is_local)
+        elif guard.get("on"):
+            verdict = self._on_finish(guard)
+        else:
+            verdict = max((self._on_edit(guard, edit, is_local) for edit in self.edits), default=Verdict.UNCONCERNED)
+        return verdict if verdict and self._is_on_branch(guard, self.call.cwd) else Verdict.UNCONCERNED
 
+    def _on_commands(self, guard: Guard) -> Verdict:
+        if not self.call.command:
+            return Verdict.UNCONCERNED
+        running = [found for wanted in listed(guard["command"]) for found in self.command.running(wanted)]
+        otherwise = Verdict.UNCONCERNED if running or self.command.is_complete else Verdict.UNDECIDED
+        return max((self._on_invocation(guard, found) for found in running), default=otherwise)
 
-def names_of(call: ToolCall, root: str | None, only_inside: bool) -> list[str]:
-    """The call's file from the project's root: as it was named, and where a link leads."""
-    if not call.path:
-        return []
-    given = os.path.join(call.cwd, call.path)
-    spellings = os.path.join(os.path.realpath(os.path.dirname(given)), os.path.basename(given)), os.path.realpath(given)
-    base = os.path.realpath(root or call.cwd)
-    inside = [os.path.relpath(path, base) for path in spellings if projects.is_within(path, base)]
-    names = inside or ([] if only_inside else [path.lstrip(os.sep) for path in spellings])
-    return [name.replace(os.sep, "/") for name in dict.fromkeys(names)]
+    def _on_invocation(self, guard: Guard, found: Invocation) -> Verdict:
+        if not self._is_on_branch(guard, os.path.join(self.call.cwd, found.folder), found.branch):
+            return Verdict.UNCONCERNED
+        is_excused = any(self.command.is_excused(found, excuse) for excuse in listed(guard.get("unless")))
+        if is_excused or not matching.offends(guard, found.texts):
+            return Verdict.PASSED
+        return self._by_requirement(guard["requires"], found) if "requires" in guard else Verdict.FIRED
 
+    def _by_requirement(self, required: str, found: Invocation) -> Verdict:
+        """The same line may run what is required, or edit a file, on its way to the guarded command."""
+        edits = [edit.position for edit in self.edits_inside if edit.position < found.position]
+        runs = [run.position for run in self.command.attempts(required) if run.position < found.position]
+        if runs and max(runs) >= max(edits, default=-1):
+            return Verdict.PASSED if self.command.follows(found, required) else Verdict.UNPROVEN
+        return Verdict.FIRED if edits else self._unless_met(required)
 
-def _holds(expression: str | None, content: str) -> bool:
-    if not expression:
-        return True
-    if _required_text(expression) not in content:
-        return False
-    import regex
+    def _unless_met(self, required: str | None) -> Verdict:
+        if required and self.scene.progress.is_met(required):
+            return Verdict.PASSED
+        return Verdict.UNPROVEN if required and self.scene.progress.is_hidden(required) else Verdict.FIRED
 
-    return regex.search(expression, content, regex.MULTILINE, timeout=REGEX_SECONDS) is not None
+    def _on_tool(self, guard: Guard, is_local: bool) -> Verdict:
+        if not any(fnmatchcase(self.call.tool, tool) for tool in listed(guard["tool"])):
+            return Verdict.UNCONCERNED
+        if "paths" in guard and not (self.call.path and self.covers(guard, self._full(self.call.path), is_local)):
+            return Verdict.UNCONCERNED
+        return self._unless_met(guard.get("requires")) if matching.offends(guard, self.call.strings) else Verdict.PASSED
 
+    def _on_finish(self, guard: Guard) -> Verdict:
+        required = guard.get("requires")
+        if required and not self.scene.progress.is_owed(required, guard.get("paths")):
+            return Verdict.PASSED
+        return self._unless_met(required) if matching.offends(guard, [self.call.content]) else Verdict.PASSED
 
-def _required_text(expression: str) -> str:
-    """Letters that any match must hold, so that most writes are spared loading the regex library."""
-    if set(expression) & set("|([{") or re.search(r"\\[^sSwWdDb\W]", expression):
-        return ""
-    return str(max(re.findall(r"\\.|(\w+)(?![?*])", expression), key=len, default=""))
+    def _on_edit(self, guard: Guard, edit: Edit, is_local: bool) -> Verdict:
+        if not self.covers(guard, edit.path, is_local):
+            return Verdict.UNCONCERNED
+        if guard.get("new_files") and (edit.removes or self.scene.exists(edit.path)):
+            return Verdict.PASSED
+        if edit.content is None and ("content" in guard or "lacks" in guard):
+            return Verdict.UNCONCERNED
+        offends = matching.offends(guard, [edit.content or ""])
+        return self._unless_met(guard.get("requires")) if offends else Verdict.PASSED
+
+    def _is_on_branch(self, guard: Guard, folder: str, switched_to: str = "") -> bool:
+        if not guard.get("branch"):
+            return True
+        branch = switched_to or self.scene.branch(folder)
+        return any(fnmatchcase(branch, wanted) for wanted in guard["branch"])
+
+    def covers(self, guard: Guard, path: str, is_local: bool) -> bool:
+        names = self.scene.names(path, only_inside=is_local)
+        # Removing a folder removes what is in it.
+        names += [f"{name}/-" for name in names if self.call.command and os.path.isdir(path)]
+        return any(not guard.get("paths") or globs.matches(guard["paths"], name) for name in names)
+
+    @property
+    def edits(self) -> list[Edit]:
+        """A shell command that writes a file is an edit too."""
+        if self.call.tool in WRITING_TOOLS and self.call.path:
+            return [Edit(self._full(self.call.path), self.call.content)]
+        writes = self.command.writes if signs.may_write(self.call.command) else []
+        known = [one for one in writes if not one.path.startswith("$")]  # only the shell knows where a variable leads
+        return [Edit(self._full(one.path), one.content or None, one.position, one.removes) for one in known]
+
+    @property
+    def edits_inside(self) -> list[Edit]:
+        """A scratch file elsewhere makes no test out of date."""
+        return [edit for edit in self.edits if not self.scene.root or self.scene.names(edit.path, only_inside=True)]
+
+    def _full(self, path: str) -> str:
+        return os.path.join(self.call.cwd, os.path.expanduser(path))

@@ -4,7 +4,7 @@ import json
 import zlib
 from typing import NamedTuple
 
-from claude_memory.store.inbox import Session
+from claude_memory.store.session import Session
 
 _QUIET = "quiet "
 

@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 from claude_memory.claude_code import corpus, transcripts
 from claude_memory.core import projects
-from claude_memory.core.calls import SHELL_TOOLS, WRITING_TOOLS, ToolCall
+from claude_memory.core.calls import FINISH, ToolCall
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory
+from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Guard
-from claude_memory.guards import describing
-from claude_memory.guards.evaluator import Judge, Verdict, names_of
+from claude_memory.guards import describing, tracking
+from claude_memory.guards.evaluator import Judge, Verdict
+from claude_memory.guards.scene import Scene
+from claude_memory.guards.tracking import Exit
 from claude_memory.index.catalog import Catalog
 from claude_memory.store import entry
 from claude_memory.store.store import Store
-from claude_memory.text import plain, redact
+from claude_memory.text import asking, plain, redact
 
 _EXAMPLES = 5
 _LATEST_CALLS = 200  # among which examples are sought
@@ -24,7 +26,7 @@ _CALL_CHARACTERS = 2000
 
 
 class Watch(NamedTuple):
-    guard: Guard
+    guards: list[Guard]
     projects: tuple[str, ...]  # none means every project
 
     def covers(self, project: str) -> bool:
@@ -38,10 +40,14 @@ class Hit(NamedTuple):
     call: str
     session: str
     at: str
-    fired: bool
+    verdict: Verdict
     outcome: str
     text: str
     folders: tuple[str, ...]  # where it ran, and where it wrote
+
+    @property
+    def fired(self) -> bool:
+        return self.verdict is Verdict.FIRED
 
 
 class Replayed(NamedTuple):
@@ -65,18 +71,20 @@ class Summary(NamedTuple):
     fired: int
     fired_in_sessions: int
     examples: list[Example]
+    unproven: int  # what is required had run, with its result hidden
 
 
 class Backtest(NamedTuple):
     id: str
     rule: str
-    guard: Guard
+    guard: Guard | list[Guard]
     description: str
     sessions: int
     concerned: int
     fired: int
     fired_in_sessions: int
     examples: list[Example]
+    unproven: int  # what is required had run, with its result hidden
 
 
 def projects_of(store: Store, memory: Memory) -> tuple[str, ...]:
@@ -95,44 +103,68 @@ def _place(folder: str) -> tuple[str, str]:
     return (found.key, found.root) if found else (projects.key_for(folder) or "", folder)
 
 
-def _as_call(event: transcripts.Event) -> ToolCall:
-    if event.tool in SHELL_TOOLS:
-        return ToolCall(event.tool, event.cwd, command=event.text)
-    return ToolCall(
-        event.tool, event.cwd, path=event.text if event.tool in WRITING_TOOLS else "", content=event.content
-    )
+class _PastScene(Scene):
+    """The machine as the transcript shows it."""
+
+    def __init__(self) -> None:
+        super().__init__(None)
+        self.prompt = self.on_branch = ""
+        self.known_files: set[str] = set()
+
+    def branch(self, folder: str) -> str:
+        return self.on_branch
+
+    def exists(self, path: str) -> bool:
+        """The client reads a file before it changes one."""
+        return os.path.normpath(path) in self.known_files
+
+    def was_asked(self, words: str) -> bool:
+        return asking.asks(self.prompt, words)
 
 
 def _replay(watched: dict[str, Watch], path: str) -> Replayed:
-    wants_content = any("content" in watch.guard for watch in watched.values())
-    transcript = transcripts.read(path, words=False, content=wants_content, loads=corpus.fast_loads())
-    hits: list[Hit] = []
-    passed: set[str] = set()
-    for event in transcript.events:
-        project, root = _place(event.cwd)
-        here = {identifier: watch for identifier, watch in watched.items() if watch.covers(project)}
-        judge = Judge(_as_call(event), root or None, passed)
-        for identifier, watch in here.items():
-            verdict = judge.verdict(watch.guard, is_local=bool(watch.projects))
-            if verdict is not Verdict.UNCONCERNED:
-                hits.append(_hit(identifier, transcript.session, event, judge, verdict is Verdict.FIRED))
-        if event.outcome == "ok" and event.tool in WRITING_TOOLS:
-            passed = set()
-        elif event.outcome == "ok":
-            passed |= judge.proves([watch.guard for watch in here.values()])
+    wants_words = any("on" in guard or "unless_asked" in guard for watch in watched.values() for guard in watch.guards)
+    transcript = transcripts.read(path, words=wants_words, content=True, loads=corpus.fast_loads())
+    hits = list(judged(watched, transcript))
     project, _ = _place(transcript.cwd)
     return Replayed(transcript.session, transcript.cwd, project, entry.moment(transcript.updated), hits)
 
 
-def _hit(identifier: str, session: str, event: transcripts.Event, judge: Judge, fired: bool) -> Hit:
-    text = ""
-    if fired:
-        names = names_of(judge.call, judge.root, only_inside=False)
-        text = names[0] if names else event.text[:_CALL_CHARACTERS]
-    folders = [event.cwd]
-    if judge.call.path:
-        folders.append(os.path.dirname(os.path.join(event.cwd, judge.call.path)))
-    return Hit(identifier, event.uuid, session, entry.moment(event.at), fired, event.outcome, text, tuple(folders))
+def judged(watched: dict[str, Watch], transcript: transcripts.Transcript) -> Iterator[Hit]:
+    scene = _PastScene()
+    for event in transcript.events:
+        if event.kind in ("said", "objected"):
+            scene.prompt = event.text
+        call = ToolCall(FINISH, event.cwd, content=event.text) if event.ends_turn else event.call
+        if not call:
+            continue
+        project, root = _place(event.cwd)
+        scene.root, scene.on_branch = root or None, event.branch or scene.on_branch
+        here = {identifier: watch for identifier, watch in watched.items() if watch.covers(project)}
+        judge, file = Judge(call, scene), os.path.normpath(os.path.join(call.cwd, call.path))
+        if call.tool != "Write":
+            scene.known_files.add(file)
+        for identifier, watch in here.items():
+            if verdict := max(judge.verdict(guard, is_local=bool(watch.projects)) for guard in watch.guards):
+                yield _hit(identifier, transcript.session, event, judge, verdict)
+        scene.known_files.add(file)
+        requiring = [guard for watch in here.values() for guard in watch.guards if "requires" in guard]
+        if event.ends_turn:
+            scene.progress.end_turn()
+        elif requiring and (event.outcome == "ok" or (event.outcome == "failed" and call.command)):
+            tracking.track(judge, requiring, Exit.FAILURE if event.outcome == "failed" else Exit.SUCCESS)
+
+
+def _hit(identifier: str, session: str, event: transcripts.Event, judge: Judge, verdict: Verdict) -> Hit:
+    call, text, folders = judge.call, "", [event.cwd]
+    path = os.path.join(event.cwd, call.path)
+    if call.path:
+        folders.append(os.path.dirname(path))
+    if verdict is Verdict.FIRED:
+        text = (
+            judge.scene.names(path, only_inside=False)[0] if call.path else event.text[:_CALL_CHARACTERS] or call.tool
+        )
+    return Hit(identifier, event.uuid, session, entry.moment(event.at), verdict, event.outcome, text, tuple(folders))
 
 
 def replay(store: Store, watched: dict[str, Watch], paths: list[str] | None = None) -> Iterator[Replayed]:
@@ -147,8 +179,14 @@ def replay(store: Store, watched: dict[str, Watch], paths: list[str] | None = No
         yield result._replace(hits=[hit for hit in new if not any(map(excludes, hit.folders))])
 
 
-def summaries(store: Store, watched: dict[str, Watch], paths: list[str] | None = None) -> dict[str, Summary]:
-    results = list(replay(store, watched, paths)) if watched else []
+def summaries(
+    store: Store, watched: dict[str, Watch], paths: list[str] | None = None, since: str = ""
+) -> dict[str, Summary]:
+    results = [
+        result._replace(hits=[hit for hit in result.hits if hit.at >= since])
+        for result in (replay(store, watched, paths) if watched else ())
+        if result.updated >= since
+    ]
     return {identifier: _summary(identifier, watch, results) for identifier, watch in watched.items()}
 
 
@@ -158,15 +196,21 @@ def _summary(identifier: str, watch: Watch, results: list[Replayed]) -> Summary:
     fired = sorted((hit for hit in hits if hit.fired), key=lambda hit: hit.at, reverse=True)
     by_text = {plain.line(redact.text(hit.text), 200): hit for hit in fired[:_LATEST_CALLS]}
     examples = [Example(hit.at, hit.session, text, hit.outcome) for text, hit in by_text.items()]
-    return Summary(len(sessions), len(hits), len(fired), len({hit.session for hit in fired}), examples[:_EXAMPLES])
+    unproven = sum(hit.verdict is Verdict.UNPROVEN for hit in hits)
+    return Summary(
+        len(sessions), len(hits), len(fired), len({hit.session for hit in fired}), examples[:_EXAMPLES], unproven
+    )
 
 
-def backtest(store: Store, identifier: str, proposed: Guard | None = None, paths: list[str] | None = None) -> Backtest:
+def backtest(
+    store: Store, identifier: str, proposed: Guard | list[Guard] | None = None, paths: list[str] | None = None
+) -> Backtest:
     memory = Catalog(store).resolve(identifier)
     guard = proposed or memory.fields.get("guard")
     if not guard:
         raise BadInput(
             f"{memory.short} has no guard. Try one out: `claude-memory backtest {memory.short} --command '...'`."
         )
-    summary = summaries(store, {memory.id: Watch(guard, projects_of(store, memory))}, paths)[memory.id]
-    return Backtest(memory.id, memory.text, guard, describing.describe(guard), *summary)
+    guards = guards_of({"guard": guard})
+    summary = summaries(store, {memory.id: Watch(guards, projects_of(store, memory))}, paths)[memory.id]
+    return Backtest(memory.id, memory.text, guard, " ".join(map(describing.describe, guards)), *summary)

@@ -1,12 +1,19 @@
 """The guards that hold in one folder."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from claude_memory.core import files
 from claude_memory.core.memory import Memory
+from claude_memory.index import needles
 from claude_memory.index.guard_files import GuardFile
+from claude_memory.shell import signs
 from claude_memory.store.store import Store
 from claude_memory.text import globs
+
+if TYPE_CHECKING:
+    from claude_memory.core.models import Guard
 
 
 class Watchlist:
@@ -19,9 +26,19 @@ class Watchlist:
     def problems(self) -> list[str]:
         return [file.problem for file in self._files if file.problem]
 
+    def needles(self, kind: str) -> list[str]:
+        return [needle for file in self._files for scope in self._store.scopes for needle in file.needles(scope, kind)]
+
     def may_concern(self, kind: str, *texts: str) -> bool:
-        found = (needle for file in self._files for scope in self._store.scopes for needle in file.needles(scope, kind))
-        return any(needle in text for needle in found for text in texts)
+        return any(needle in text for needle in self.needles(kind) for text in texts)
+
+    def may_run(self, kind: str, command: str) -> bool:
+        wanted = self.needles(kind) if command else []
+        words = signs.words_in(command) if wanted else set()
+        return any(needles.is_in_command(needle, words) for needle in wanted)
+
+    def guards(self) -> list[Guard]:
+        return [guard for memory in self.memories() for guard in memory.guards]
 
     def memories(self) -> list[Memory]:
         """Those with a guard in force. They hold only the fields that a guard needs."""

@@ -1,43 +1,26 @@
 """PostToolUse: notes passes and edits, picks up auto memory, and shows the user what was just learned."""
 
-from claude_memory.claude_code import auto_memory, tool_calls
-from claude_memory.core.calls import WRITING_TOOLS, ToolCall
+from claude_memory.claude_code import auto_memory
+from claude_memory.core.calls import WRITING_TOOLS
 from claude_memory.guards.watchlist import Watchlist
-from claude_memory.hooks import passes
+from claude_memory.hooks import results
 from claude_memory.hooks.call import Answer, Call
-from claude_memory.store import inbox
-from claude_memory.text import needles
+from claude_memory.store.session import NEWS
 
 
 def respond(call: Call) -> Answer:
-    store = call.store
-    tool_call = tool_calls.of(call.tool, call.input, call.text("cwd") or store.folder)
-    if call.tool not in WRITING_TOOLS:
-        _note_passes(call, tool_call)
-    elif auto_memory.is_note(tool_call.path, store.project_key or store.folder):
+    store, tool_call = call.store, call.tool_call
+    if call.tool in WRITING_TOOLS and auto_memory.is_note(tool_call.path, store.project_key or store.folder):
         _pick_up(call, tool_call.path)
-    else:
-        passes.forget(call)
+    elif store.is_on("guards"):
+        results.note(call, tool_call, Watchlist(store))
     # A subagent's lines are not shown.
-    if call.text("agent_id") or not call.session.under(inbox.NEWS):
+    if call.text("agent_id") or not call.session.under(NEWS):
         return Answer()
     from claude_memory.hooks import notices
     from claude_memory.index import opening
 
     return Answer(notice=opening.use(store, lambda _: notices.news(call)))
-
-
-def _note_passes(call: Call, tool_call: ToolCall) -> None:
-    response = call.payload.get("tool_response")
-    unfinished = isinstance(response, dict) and (response.get("interrupted") or response.get("backgroundTaskId"))
-    if unfinished or call.input.get("run_in_background") or not call.store.is_on("guards"):
-        return
-    watchlist = Watchlist(call.store)
-    if watchlist.may_concern(needles.REQUIRED, tool_call.command):
-        from claude_memory.guards.evaluator import Judge
-
-        guards = [guard for memory in watchlist.memories() for guard in memory.guards]
-        passes.add(call, Judge(tool_call, None, set()).proves(guards))
 
 
 def _pick_up(call: Call, path: str) -> None:

@@ -2,16 +2,17 @@
 
 import os
 
-from claude_memory.claude_code import tool_calls
-from claude_memory.core.calls import ToolCall
+from claude_memory.core.calls import WRITING_TOOLS, ToolCall
 from claude_memory.guards import pausing
 from claude_memory.guards.watchlist import Watchlist
+from claude_memory.hooks import results
 from claude_memory.hooks.call import Answer, Call
-from claude_memory.text import needles
+from claude_memory.index import needles
+from claude_memory.shell import signs
 
 
 def respond(call: Call) -> Answer:
-    tool_call = tool_calls.of(call.tool, call.input, call.text("cwd") or call.store.folder)
+    tool_call = call.tool_call
     answer = _guarded(call, tool_call) if call.store.is_on("guards") else Answer()
     is_ours = call.tool == "Bash" and tool_call.command.lstrip().startswith("claude-memory")
     if is_ours and not answer.decision and call.store.is_on("approval"):
@@ -24,11 +25,13 @@ def respond(call: Call) -> Answer:
 
 def _guarded(call: Call, tool_call: ToolCall) -> Answer:
     watchlist = Watchlist(call.store)
-    paths = _spellings(tool_call)
-    is_watched = watchlist.may_concern(needles.COMMAND, tool_call.command) or watchlist.may_concern(
-        needles.WRITE, *paths
+    written = _may_write(tool_call)
+    is_noted = call.tool in WRITING_TOOLS and watchlist.may_concern(needles.NOTE, *written)
+    is_watched = (
+        watchlist.may_run(needles.COMMAND, tool_call.command)
+        or watchlist.may_concern(needles.WRITE, *written)
+        or watchlist.may_concern(needles.TOOL, call.tool)
     )
-    is_noted = watchlist.may_concern(needles.NOTE, *paths)
     if is_watched or is_noted:
         from claude_memory.hooks import enforcing
 
@@ -36,12 +39,17 @@ def _guarded(call: Call, tool_call: ToolCall) -> Answer:
     else:
         pausing.end(call.session, call.text("agent_id"))
         answer = Answer()
+    if answer.decision != "deny":
+        results.note(call, tool_call, watchlist)
     if untold := [problem for problem in watchlist.problems if call.session.is_first(f"damage {problem}")]:
         notice = f"claude-memory: {untold[0]} Guards last read from it still hold, but no newer ones."
         return answer._replace(notice=notice)
     return answer
 
 
-def _spellings(tool_call: ToolCall) -> list[str]:
-    given = os.path.join(tool_call.cwd, tool_call.path)
-    return [os.path.normpath(given), os.path.realpath(given)] if tool_call.path else []
+def _may_write(tool_call: ToolCall) -> list[str]:
+    """Texts among which is the path of any file that the call writes."""
+    if tool_call.tool in WRITING_TOOLS:
+        given = os.path.join(tool_call.cwd, tool_call.path)
+        return [os.path.normpath(given), os.path.realpath(given)]
+    return [tool_call.command, tool_call.cwd] if signs.may_write(tool_call.command) else []

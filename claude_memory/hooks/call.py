@@ -3,7 +3,10 @@
 import contextlib
 from typing import Any, NamedTuple
 
+from claude_memory.claude_code import tool_calls
+from claude_memory.core.calls import ToolCall
 from claude_memory.store import inbox
+from claude_memory.store.session import Session
 from claude_memory.store.store import Store
 
 
@@ -24,12 +27,16 @@ class Call:
         )
         given = payload.get("tool_input")
         self.input: dict[str, Any] = given if isinstance(given, dict) else {}
-        self.session = inbox.Session(store, self.session_id)
+        self.session = Session(store, self.session_id)
         self.told = f"told {self.text('agent_id')} "
 
     def text(self, key: str) -> str:
         value = self.payload.get(key)
         return value if isinstance(value, str) else ""
+
+    @property
+    def tool_call(self) -> ToolCall:
+        return tool_calls.of(self.tool, self.input, self.text("cwd") or self.store.folder)
 
     def note(self, used: list[str], delivered: list[str], text: str, **counts: int | list[str]) -> None:
         """Leaves the event for the next write. A use counts as an access once in a session."""

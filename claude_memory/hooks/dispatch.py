@@ -11,6 +11,7 @@ from claude_memory.claude_code import locations
 from claude_memory.core import actor, limits, places, projects
 from claude_memory.hooks.call import Answer, Call
 from claude_memory.store import inbox
+from claude_memory.store.session import Session
 from claude_memory.store.store import Pace, Store
 
 # Event: the module and function that handle it. Only that module is imported.
@@ -71,7 +72,7 @@ def _failed(payload: dict[str, Any], error: Exception) -> Answer | None:
     with contextlib.suppress(Exception):  # Nowhere is left to report to.
         inbox.log_fault(places.store_folder(), f"{event}: {type(error).__name__}: {error}")
     with contextlib.suppress(Exception):
-        session = inbox.Session(Store(actor.HOOK, os.sep, Pace.HOOK), str(payload.get("session_id")))
+        session = Session(Store(actor.HOOK, os.sep, Pace.HOOK), str(payload.get("session_id")))
         if event == "PreToolUse" and session.is_first("unchecked"):
             return Answer(
                 notice="claude-memory: a call could not be checked against your guards. See: claude-memory doctor"

@@ -1,16 +1,25 @@
 """Answers a tool call that a guard or a note may concern. An ask or a deny never depends on the index."""
 
-import contextlib
+from __future__ import annotations
 
-from claude_memory.core.calls import ToolCall
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from claude_memory.core.calls import FINISH, ToolCall
 from claude_memory.core.errors import Refusal
 from claude_memory.core.memory import FIRM_MODES, Memory
-from claude_memory.guards import evaluator, pausing
+from claude_memory.guards import pausing
 from claude_memory.guards.evaluator import Judge, Verdict
-from claude_memory.hooks import passes
+from claude_memory.hooks import live
 from claude_memory.hooks.call import Answer, Call
+from claude_memory.index.needles import is_consulting
 from claude_memory.store import inbox
 from claude_memory.text import plain
+
+if TYPE_CHECKING:
+    from claude_memory.core.models import Guard
 
 _MAX_REASONS = 5
 _OPENINGS = {
@@ -21,25 +30,45 @@ _OPENINGS = {
 
 
 class Fired:
-    def __init__(self, memory: Memory, mode: str, requires: str | None) -> None:
-        self.memory, self.mode, self.requires = memory, mode, requires
+    def __init__(self, memory: Memory, guard: Guard, verdict: Verdict) -> None:
+        self.memory, self.guard, self.mode, self.verdict = memory, guard, guard["mode"], verdict
 
 
 def respond(call: Call, tool_call: ToolCall, guarded: list[Memory], is_noted: bool) -> Answer:
-    store = call.store
-    judge = Judge(tool_call, store.checkout.root if store.checkout else store.project_key, passes.so_far(call))
+    judge = live.judge(call, tool_call)
+    fired, notice = _judge(call, judge, guarded)
+    for mode in ("deny", "ask"):
+        if stopping := [one for one in fired if one.mode == mode]:
+            return _stop(call, mode, stopping)._replace(notice=notice)
+    return _softly(call, judge, fired, is_noted)._replace(notice=notice)
+
+
+def on_finish(call: Call, guarded: list[Memory]) -> str:
+    """What sends Claude back, if anything does."""
+    reply = ToolCall(FINISH, call.text("cwd") or call.store.folder, content=call.text("last_assistant_message"))
+    fired, _ = _judge(call, live.judge(call, reply), guarded)
+    losers = _outranked(call, [one.memory.id for one in fired]) if fired else set()
+    fired = [one for one in fired if one.mode in FIRM_MODES or one.memory.id not in losers]
+    if not fired:
+        return ""
+    lines = _reasons(call, "Before you finish, the user has a rule:", fired)
+    text = "\n".join([*lines, "See to it now, or say why it does not apply."])
+    ids = list(dict.fromkeys(one.memory.id for one in fired))
+    call.note(ids, [], text, paused=ids)
+    return text
+
+
+def _judge(call: Call, judge: Judge, guarded: list[Memory]) -> tuple[list[Fired], str]:
+    """What fired, and a line for the user if some guard could not tell."""
     fired, notice = [], ""
     for memory in guarded:
         for guard in memory.guards:
             verdict = judge.verdict(guard, memory.is_local)
-            if verdict is Verdict.FIRED:
-                fired.append(Fired(memory, guard["mode"], guard.get("requires")))
-            elif verdict is Verdict.UNDECIDED:
-                notice = _undecided(call, memory) or notice
-    for mode in ("deny", "ask"):
-        if stopping := [one for one in fired if one.mode == mode]:
-            return _stop(call, mode, stopping)._replace(notice=notice)
-    return _softly(call, judge, [one for one in fired if one.mode not in FIRM_MODES], is_noted)._replace(notice=notice)
+            if verdict >= Verdict.UNPROVEN:
+                fired.append(Fired(memory, guard, verdict))
+            elif verdict is Verdict.UNDECIDED and not notice:
+                notice = _undecided(call, memory)
+    return fired, notice
 
 
 def _undecided(call: Call, memory: Memory) -> str:
@@ -84,8 +113,9 @@ def _remind(call: Call, judge: Judge, ids: list[str], is_noted: bool) -> Answer:
 
     def work(_: object) -> Answer:
         catalog = Catalog(call.store)
-        inside = evaluator.names_of(judge.call, judge.root, only_inside=True)
-        names = inside or evaluator.names_of(judge.call, judge.root, only_inside=False)
+        path = os.path.join(judge.call.cwd, judge.call.path)
+        inside = judge.scene.names(path, only_inside=True)
+        names = inside or judge.scene.names(path, only_inside=False)
         about = [one for name in names if is_noted for one in catalog.about_path(name) if inside or not one.is_local]
         notes = delivery.consistent(catalog, [one for one in about if delivery.applies_here(call.store, one)])
         matched = list({memory.id: memory for memory in (*catalog.memories(ids), *notes)}.values())
@@ -100,16 +130,34 @@ def _remind(call: Call, judge: Judge, ids: list[str], is_noted: bool) -> Answer:
 
 
 def _stop(call: Call, mode: str, fired: list[Fired]) -> Answer:
-    """The user sees only the first line of the reason, so that holds the rule."""
-    memories = list({one.memory.id: one.memory for one in fired}.values())
-    shown = [memory for memory in memories if call.store.may_show(memory)][:_MAX_REASONS]
-    lines = [f"{_OPENINGS[mode]} {plain.line(memory.text, 600)}" for memory in shown]
-    lines = lines or [f"{_OPENINGS[mode]} a private one."]
-    lines += [f"Why: {plain.line(memory.fields['why'], 200)}" for memory in shown if "why" in memory.fields]
-    for required in list(dict.fromkeys(one.requires for one in fired if one.requires))[:_MAX_REASONS]:
-        lines.append(f"First run `{required[:200]}`, alone or before this with &&; it must pass after the last edit.")
+    lines = _reasons(call, _OPENINGS[mode], fired)
     if mode == "pause":
         lines.append("Follow the rule. If it does not apply here, make the same call again next, and it will run.")
-    reason, ids = "\n".join(lines), [memory.id for memory in memories]
+    reason, ids = "\n".join(lines), list(dict.fromkeys(one.memory.id for one in fired))
     call.note(ids, [], reason, **{"paused" if mode == "pause" else "blocked": ids})
     return Answer(decision="ask" if mode == "ask" else "deny", reason=reason)
+
+
+def _reasons(call: Call, opening: str, fired: list[Fired]) -> list[str]:
+    """The user sees only the first line, so that holds the rule."""
+    shown = [one for one in fired if call.store.may_show(one.memory)][:_MAX_REASONS]
+    lines = [f"{opening} {plain.line(one.memory.text, 600)}" for one in shown] or [f"{opening} a private one."]
+    lines += [f"Why: {plain.line(one.memory.fields['why'], 200)}" for one in shown if "why" in one.memory.fields]
+    return list(dict.fromkeys([*lines, *(plain.line(way, 400) for one in shown for way in _ways_out(one))]))
+
+
+def _ways_out(fired: Fired) -> Iterator[str]:
+    guard, required = fired.guard, fired.guard.get("requires")
+    if required and is_consulting(required):
+        yield f"First use {required}."
+    elif required and fired.verdict is Verdict.UNPROVEN:
+        yield (
+            f"The exit code of `{required}` was hidden by a pipe or a later command. "
+            "Run it again alone, or after `set -o pipefail;` with only && between it and what follows."
+        )
+    elif required:
+        yield f"First run `{required}`, with no pipe after it; it must pass after the last edit."
+    if "lacks" in guard:
+        yield f"The text must match: {guard['lacks']}"
+    if guard.get("unless_asked"):
+        yield "It is fine once the user asks for it."

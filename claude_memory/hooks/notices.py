@@ -9,6 +9,7 @@ from claude_memory.index import freshness
 from claude_memory.index.catalog import Catalog
 from claude_memory.index.diary import PENDING, Diary, Entries
 from claude_memory.store import inbox
+from claude_memory.store.session import NEWS, Session
 from claude_memory.text import plain
 
 _MANY_SESSIONS, _OLD_DAYS, _FEW_SESSIONS = 10, 7, 3
@@ -21,9 +22,9 @@ def news(call: Call) -> str:
 
 def hand_on(call: Call) -> None:
     """Nothing is shown as a session ends, so the project's next one tells what is still untold."""
-    if untold := call.session.under(inbox.NEWS):
-        _between_sessions(call).add([inbox.NEWS + one for one in untold])
-        call.session.clear(inbox.NEWS)
+    if untold := call.session.under(NEWS):
+        _between_sessions(call).add([NEWS + one for one in untold])
+        call.session.clear(NEWS)
 
 
 def at_start(call: Call) -> str:
@@ -34,13 +35,13 @@ def at_start(call: Call) -> str:
     return _fault(call, state) or _told(call, state) or _backlog(call, state)
 
 
-def _between_sessions(call: Call) -> inbox.Session:
-    return inbox.Session(call.store, f"project-{zlib.crc32(os.fsencode(call.store.project_key or '')):08x}")
+def _between_sessions(call: Call) -> Session:
+    return Session(call.store, f"project-{zlib.crc32(os.fsencode(call.store.project_key or '')):08x}")
 
 
-def _told(call: Call, session: inbox.Session) -> str:
-    waiting = [mark.split(" ", 1) for mark in session.under(inbox.NEWS)]
-    session.clear(inbox.NEWS)
+def _told(call: Call, session: Session) -> str:
+    waiting = [mark.split(" ", 1) for mark in session.under(NEWS)]
+    session.clear(NEWS)
     if not waiting or not call.store.is_on("notices"):
         return ""
     catalog = Catalog(call.store)
@@ -78,7 +79,7 @@ def _quoted(text: str) -> str:
     return f'"{plain.line(text, _QUOTED)}"'
 
 
-def _fault(call: Call, state: inbox.Session) -> str:
+def _fault(call: Call, state: Session) -> str:
     store = call.store
     if damage := freshness.errors(store) + freshness.problems(store):
         return f"claude-memory: {plain.line(damage[0], 300)} See: claude-memory doctor"
@@ -88,7 +89,7 @@ def _fault(call: Call, state: inbox.Session) -> str:
     return ""
 
 
-def _backlog(call: Call, state: inbox.Session) -> str:
+def _backlog(call: Call, state: Session) -> str:
     diary = Diary(call.store)
     count = diary.count(Entries(states=PENDING))
     long_ago = clock.day_of(clock.now().timestamp() - _OLD_DAYS * clock.DAY)
@@ -100,7 +101,7 @@ def _backlog(call: Call, state: inbox.Session) -> str:
     return ""
 
 
-def _is_new(state: inbox.Session, prefix: str, value: str) -> bool:
+def _is_new(state: Session, prefix: str, value: str) -> bool:
     """True once for each value."""
     if state.under(prefix) == [value]:
         return False

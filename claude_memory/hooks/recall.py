@@ -1,7 +1,8 @@
 """Recall for a prompt, and the known fix for a failure."""
 
 from claude_memory.claude_code import transcripts
-from claude_memory.hooks import advice
+from claude_memory.guards.watchlist import Watchlist
+from claude_memory.hooks import advice, asked, results
 from claude_memory.hooks.call import Answer, Call
 from claude_memory.index.catalog import Catalog
 from claude_memory.recall import already_said, delivery, relevance
@@ -12,6 +13,8 @@ MAX_RECALLED = 3
 
 def for_prompt(call: Call) -> Answer | None:
     prompt = transcripts.typed_text(call.text("prompt"))
+    if prompt and call.store.is_on("guards"):
+        asked.note(call, prompt)
     if prompt.startswith("/") and "/" not in prompt.split()[0][1:]:
         prompt = prompt.partition(" ")[2]
     if not prompt or not call.store.is_on("recall"):
@@ -28,6 +31,8 @@ def for_prompt(call: Call) -> Answer | None:
 
 
 def for_failure(call: Call) -> Answer | None:
+    if call.store.is_on("guards"):
+        results.note(call, call.tool_call, Watchlist(call.store))
     command, error = str(call.input.get("command") or "")[:500], call.text("error")
     if call.payload.get("is_interrupt") or not command or not call.store.is_on("fixes"):
         return None

@@ -7,10 +7,13 @@ import time
 
 from claude_memory.core.errors import Busy
 from claude_memory.diary import capture
+from claude_memory.guards.progress import Progress
+from claude_memory.guards.watchlist import Watchlist
 from claude_memory.hooks import learning
 from claude_memory.hooks.call import Answer, Call
-from claude_memory.index import opening
+from claude_memory.index import needles, opening
 from claude_memory.store import inbox
+from claude_memory.store.session import NEWS
 from claude_memory.store.store import Store
 
 # SessionEnd is killed at 1.5 s. What is not read by then is read by the next capture.
@@ -19,8 +22,27 @@ _CAUGHT_UP_AT_ONCE, _CATCH_UP_SECONDS = 3, 0.2
 _NEEDED_LATER = ("hook_event_name", "session_id", "transcript_path", "cwd")
 
 
-def respond(call: Call) -> Answer | None:
-    """Gives the model nothing: that would force another turn after Stop, and steer the summary after PreCompact."""
+def respond(call: Call) -> Answer:
+    """Any context forces another turn after Stop, and steers the summary after PreCompact."""
+    sent_back = _send_back(call) if call.event == "Stop" else ""
+    return (_capture(call) or Answer())._replace(context=sent_back)
+
+
+def _send_back(call: Call) -> str:
+    """Once, and never under `claude -p`, where the next reply would replace the answer."""
+    is_scripted = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+    text = ""
+    if not (is_scripted or call.payload.get("stop_hook_active")) and call.store.is_on("guards"):
+        watchlist = Watchlist(call.store)
+        if watchlist.needles(needles.FINISH):
+            from claude_memory.hooks import enforcing
+
+            text = enforcing.on_finish(call, watchlist.memories())
+    Progress(call.session).end_turn()
+    return text
+
+
+def _capture(call: Call) -> Answer | None:
     store, ended = call.store, call.event == "SessionEnd"
     if call.event == "PreCompact":
         call.session.clear(call.told)
@@ -70,7 +92,7 @@ def _finish(call: Call) -> None:
 
 
 def _tell(call: Call, now: bool) -> Answer | None:
-    if not call.session.under(inbox.NEWS):
+    if not call.session.under(NEWS):
         return None
     from claude_memory.hooks import notices
 

@@ -8,8 +8,9 @@ from typing import Any
 from claude_memory.core import files, limits, projects
 from claude_memory.core.errors import Unusable
 from claude_memory.core.memory import guards_of
+from claude_memory.index import needles
 from claude_memory.store.sources import PATTERNS, Source
-from claude_memory.text import globs, needles
+from claude_memory.text import globs
 
 Record = dict[str, Any]
 # All that decides whether a guard is in force, and what it says.

@@ -61,7 +61,8 @@ def add(db: Database, source: str, raw: bytes, pattern: Pattern, doc: bytes | No
 
 
 def _briefing(source: str, pattern: Pattern) -> int:
-    if not memory.is_deliverable(pattern):
+    # A line of the user's own instruction file reaches Claude through that file.
+    if not memory.is_deliverable(pattern) or "written_in" in pattern:
         return 0
     return BEHIND_A_RULE if source == PATTERNS and "promoted_at" in pattern else DELIVERABLE
 

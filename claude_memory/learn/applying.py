@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from claude_memory.changes.change import Change
 from claude_memory.core import clock
 from claude_memory.core.errors import BadInput, NotFound
-from claude_memory.core.memory import Memory
+from claude_memory.core.memory import Memory, guards_of
 from claude_memory.index.diary import Diary
 from claude_memory.index.passages import USERS_KINDS, Passage, Passages
 from claude_memory.learn import instructions, leads, proposals, quotes, reflect, remember, saving
@@ -75,8 +75,8 @@ def _lesson(change: Change, diary: Diary, ledger: Ledger, printed: Printed, prop
     text = adding.clean_text(proposal.text)
     fields: dict[str, Any] = proposal.model_dump(include={"cues", "paths", "why", "kind"}, exclude_defaults=True)
     if proposal.guard:
-        fields["guard"] = guarding.checked_guard({"mode": "remind", **proposal.guard})
-        guarding.refuse_firm(change.store, fields["guard"])
+        fields["guard"] = guarding.checked_guards(proposal.guard)
+        guarding.refuse_firm(change.store, guards_of(fields))
     places = _places(Passages(diary), ledger, printed, proposal.leads)
     if Tombstones(change.store).cover(text, places[-1].at):
         raise BadInput("This was purged, so it is not learned again. Leave it out.")

@@ -10,7 +10,7 @@ from claude_memory.learn import checks, instructions, quotes, remember, saving
 from claude_memory.patterns import adding
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.entry import moment
-from claude_memory.store.inbox import Session
+from claude_memory.store.session import Session
 from claude_memory.store.store import Store
 from claude_memory.text import auto_note
 

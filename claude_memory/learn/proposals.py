@@ -23,7 +23,7 @@ class Proposal(BaseModel):
     kind: Kind | None = None
     same_as: str = ""
     supersedes: str = ""
-    guard: dict[str, Any] | None = None
+    guard: dict[str, Any] | list[dict[str, Any]] | None = None
     everywhere: bool = Field(False, alias="global")
 
 

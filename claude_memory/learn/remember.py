@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from claude_memory.changes.change import Change
 from claude_memory.changes.receipt import Receipt, receipt
 from claude_memory.claude_code import locations
-from claude_memory.core import clock
+from claude_memory.core import clock, limits
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory
+from claude_memory.core.memory import Memory, guards_of
 from claude_memory.diary import notes
+from claude_memory.guards import trial
 from claude_memory.index.diary import Diary, Listing
 from claude_memory.learn import quotes, saving
 from claude_memory.patterns import adding, editing, guarding
@@ -20,13 +21,14 @@ from claude_memory.patterns.related import related
 from claude_memory.recall import delivery
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store import inbox
 from claude_memory.store.entry import moment
+from claude_memory.store.session import Session
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import plain, redact
 
 _TRANSCRIPT_LAG_SECONDS = 0.5
+_TRIAL_BYTES = 20 * limits.MB  # Claude is waiting
 
 
 @dataclass
@@ -50,13 +52,14 @@ class Remembered(NamedTuple):
     replaced: list[Memory]
     similar: list[Memory]
     conflicts: list[Memory]
+    backtest: trial.Trial | None
     receipt: Receipt
 
 
 def remember(store: Store, lesson: Lesson) -> Remembered:
     if lesson.same_as and lesson.supersedes:
         raise BadInput("Give --same-as or --supersedes, not both.")
-    guarding.refuse_firm(store, lesson.fields.get("guard"))
+    guarding.refuse_firm(store, guards_of(lesson.fields))
     lesson.text = adding.clean_text(lesson.text)
     listed, seen, objection = _cited(store, lesson)
     if objection == quotes.NOT_SAID and lesson.source == locations.current_session():
@@ -79,21 +82,22 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
         moves += publish_changed(change)
     identifier = saved.pattern["id"]
     if seen.quote and saved.outcome != "unchanged" and (session := locations.current_session()):
-        inbox.Session(store, session).announce(saved.outcome, identifier)
+        Session(store, session).announce(saved.outcome, identifier)
     similar, opposing = related(change.catalog, lesson.text, identifier)
     memory = change.catalog.resolve(identifier)
     is_in_force = memory.is_in_force and not delivery.outranked(change.catalog, [memory])
     quote_found = None if lesson.quote is None else seen.quote is not None
     return Remembered(
-        saved.outcome,
-        memory,
-        is_in_force,
-        quote_found,
-        objection,
-        saved.replaced,
-        similar,
-        opposing,
-        receipt(change, moves),
+        outcome=saved.outcome,
+        pattern=memory,
+        in_force=is_in_force,
+        quote_found=quote_found,
+        objection=objection,
+        replaced=saved.replaced,
+        similar=similar,
+        conflicts=opposing,
+        backtest=trial.run(store, memory, _TRIAL_BYTES) if "guard" in lesson.fields and memory.guards else None,
+        receipt=receipt(change, moves),
     )
 
 

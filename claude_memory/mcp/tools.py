@@ -114,18 +114,19 @@ def remember(
     same_as: str = "",
     supersedes: str = "",
     everywhere: bool = False,
-    guard: dict[str, Any] = {},
+    guard: dict[str, Any] | list[dict[str, Any]] = {},
     project: str = "",
 ) -> str:
     """Save one imperative line. It is an unverified claim unless `quote` is found in the user's own words.
 
-    `guard` checks it, as in {"mode": "pause", "command": "npm"}.
+    `guard` checks it, as in {"mode": "pause", "command": "npm"}. Its other fields: unless, requires,
+    paths, content, lacks, branch, unless_asked, tool, new_files, on.
     """
 
     def work(store: Store) -> Any:
         fields = _set(kind=kind, why=why, cues=cues, alternatives=alternatives, severity=severity)
         if guard:
-            fields["guard"] = guarding.checked_guard({"mode": "remind", **guard})
+            fields["guard"] = guarding.checked_guards(guard)
         lesson = remembering.Lesson(
             text,
             fields,

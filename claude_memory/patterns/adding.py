@@ -6,7 +6,7 @@ from typing import Any, Literal, cast
 from claude_memory.changes.change import Change
 from claude_memory.core import clock, limits
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import is_users_own
+from claude_memory.core.memory import guards_of, is_users_own, stored_guards
 from claude_memory.core.models import Pattern, Sighting
 from claude_memory.rules import membership
 from claude_memory.store import records
@@ -80,7 +80,10 @@ def _reinforce(
         return "unchanged", pattern
     updated = cast(dict[str, Any], pattern.copy())
     for name, value in fields.items():
-        updated[name] = list(dict.fromkeys([*updated.get(name, ()), *value])) if isinstance(value, list) else value
+        if name == "guard":
+            updated[name] = stored_guards(guards_of(pattern), guards_of(fields))
+        else:
+            updated[name] = list(dict.fromkeys([*updated.get(name, ()), *value])) if isinstance(value, list) else value
     if "confidence" in fields and 0 <= fields["confidence"] <= 1:
         updated["confidence"] = max(fields["confidence"], pattern["confidence"])
     if sameness.key(text) not in map(sameness.key, (pattern["pattern"], *pattern.get("wordings", ()))):

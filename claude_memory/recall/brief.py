@@ -108,7 +108,7 @@ def _put_notes(
         handled += len(current) - len(due)
         stale = delivery.stale(catalog, due)
         for memory in due:
-            if memory not in said:
+            if memory not in said and "written_in" not in memory.fields:
                 if not brief.put(title, _line(memory, stale.get(memory.id)), keep_free):
                     misfits += 1
                     continue

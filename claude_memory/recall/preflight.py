@@ -8,6 +8,7 @@ from claude_memory.core import data
 from claude_memory.core.calls import ToolCall
 from claude_memory.core.memory import Memory
 from claude_memory.guards.evaluator import Judge, Verdict
+from claude_memory.guards.scene import Scene
 from claude_memory.guards.watchlist import Watchlist
 from claude_memory.index.catalog import Catalog
 from claude_memory.recall import delivery, relevance
@@ -104,11 +105,11 @@ def _by_acts(catalog: Catalog, task: str) -> list[Risk]:
         :_MAX_PATHS
     ]
     calls = {f"covers {path}": ToolCall("Write", root, path=path) for path in paths}
-    calls["its guard matches this command"] = ToolCall("Bash", store.folder, command=task)
+    calls["its guard matches this command"] = ToolCall("Bash", store.folder, command=task, strings=(task,))
     with store:
         guarded = catalog.memories([memory.id for memory in Watchlist(store).memories()])
     for matched, call in calls.items():
-        judge = Judge(call, root, set())
+        judge = Judge(call, Scene(root))
         # What would be written is not known, so a guard on the path is enough.
         telling = {Verdict.FIRED, Verdict.PASSED} if call.path else {Verdict.FIRED}
         concerned = [

@@ -1,4 +1,4 @@
-"""What hooks leave for the next write to fold in, and what they remember within a session."""
+"""What hooks leave for the next write to fold in."""
 
 from __future__ import annotations
 
@@ -17,12 +17,10 @@ if TYPE_CHECKING:
 EVENTS, FOLDING, FAULTS = "events.jsonl", "events.folding", "faults.log"
 FOLD_AT_BYTES = 256 * 1024
 MAX_BYTES = 16 * FOLD_AT_BYTES
-MAX_SESSIONS = 200
-NEWS = "news "
 _PUT_OFF = "put-off"
 
 
-def _append(path: str, data: bytes, limit: int) -> int:
+def append(path: str, data: bytes, limit: int = MAX_BYTES) -> int:
     """One write call, so that parallel hooks' lines do not mix. Returns the file's size."""
     flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
     try:
@@ -38,7 +36,7 @@ def _append(path: str, data: bytes, limit: int) -> int:
 
 
 def post(store: Store, **event: object) -> None:
-    _append(store.path("inbox", EVENTS), files.json_line({"at": clock.stamp(), **event}) + b"\n", MAX_BYTES)
+    append(store.path("inbox", EVENTS), files.json_line({"at": clock.stamp(), **event}) + b"\n")
 
 
 def is_due(store: Store) -> bool:
@@ -80,7 +78,7 @@ def _events(path: str) -> list[dict[str, Any]]:
 
 def put_off(store: Store, session: str, payload: dict[str, str] | None) -> None:
     """Notes a capture that is still to be done, or with None, that it is."""
-    path = store.path("inbox", _PUT_OFF, _file_name(session))
+    path = store.path("inbox", _PUT_OFF, file_name(session))
     if payload:
         files.keep(path, files.json_line(payload))
     else:
@@ -94,7 +92,7 @@ def put_off_so_far(store: Store) -> list[dict[str, str]]:
     return [payload for name in names if (payload := files.parse_object(store.read(name), name))]
 
 
-def _file_name(session: str) -> str:
+def file_name(session: str) -> str:
     return "".join(letter for letter in session if letter.isalnum() or letter == "-")[:80] or "-"
 
 
@@ -104,56 +102,5 @@ def log_fault(home: str, message: str) -> None:
     path = os.path.join(home, "inbox", FAULTS)
     files.private_folder(home)
     line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {plain.line(redact.text(message), 400)}\n"
-    if _append(path, line.encode(errors="replace"), FOLD_AT_BYTES) > FOLD_AT_BYTES // 4:
+    if append(path, line.encode(errors="replace"), FOLD_AT_BYTES) > FOLD_AT_BYTES // 4:
         os.replace(path, path + ".old")
-
-
-class Session:
-    """Flags that last for one session, such as which advice each agent has had."""
-
-    def __init__(self, store: Store, identifier: str) -> None:
-        self._folder = store.path("inbox", "sessions")
-        self._path = os.path.join(self._folder, _file_name(identifier))
-        self.flags: set[str] = set()
-        for line in (files.read(self._path) or b"").decode(errors="replace").split("\n"):
-            self._apply(line)
-
-    def _apply(self, line: str) -> None:
-        if line.startswith("-"):
-            self.flags = {flag for flag in self.flags if not flag.startswith(line[1:])}
-        elif line:
-            self.flags.add(line)
-
-    def _record(self, lines: list[str]) -> None:
-        for line in lines:
-            self._apply(line)
-        if lines:
-            with contextlib.suppress(OSError):  # A read-only home must not stop delivery.
-                _append(self._path, "".join(f"{line}\n" for line in lines).encode(errors="replace"), MAX_BYTES)
-
-    def add(self, flags: list[str]) -> None:
-        self._record([flag for flag in flags if flag not in self.flags])
-
-    def clear(self, prefix: str) -> None:
-        self._record([f"-{prefix}"] if any(flag.startswith(prefix) for flag in self.flags) else [])
-
-    def under(self, prefix: str) -> list[str]:
-        """What follows `prefix` in each flag that has it."""
-        return sorted(flag.removeprefix(prefix) for flag in self.flags if flag.startswith(prefix))
-
-    def is_first(self, flag: str) -> bool:
-        """True once in a session."""
-        is_new = flag not in self.flags
-        self.add([flag])
-        return is_new
-
-    def announce(self, outcome: str, identifier: str) -> None:
-        """Leaves news of a pattern for the next hook that can show the user a line."""
-        self.add([f"{NEWS}{outcome} {identifier}"])
-
-    def prune_others(self) -> None:
-        names = os.listdir(self._folder) if os.path.isdir(self._folder) else []
-        if len(names) > MAX_SESSIONS:
-            paths = sorted((os.path.join(self._folder, name) for name in names), key=os.path.getmtime)
-            for path in paths[: -MAX_SESSIONS // 2]:
-                os.remove(path)

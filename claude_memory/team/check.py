@@ -15,8 +15,9 @@ from claude_memory.core.memory import guards_of, may_clash
 from claude_memory.core.models import Guard, Rule, RulesDocument, SyncSettings
 from claude_memory.core.projects import Checkout
 from claude_memory.guards.evaluator import Judge, Verdict
+from claude_memory.guards.scene import Scene
 from claude_memory.recall import staleness
-from claude_memory.rules import publish, targets
+from claude_memory.rules import publish, render, targets, typed
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.team import repository
 from claude_memory.team.repository import RULES_PATH
@@ -103,38 +104,68 @@ def _of_blocks(project: Checkout, file: RulesFile) -> Iterator[Finding]:
     try:
         for target in targets.of(file):
             data = files.read(target.path, limits.TARGET_BYTES)
-            message = None
             if not publish.is_current(data, target):
-                message = "The block is out of date. Run `claude-memory resolve` and commit the result."
-            elif target.ours and data and not files.decode(data, target.path).startswith(target.opening):
-                message = "Its front matter was changed. Delete the file, and run `claude-memory resolve`."
-            if message:
-                yield Finding("block", message, file=project.relative(target.path) or target.path, line=1)
+                for message in _block_faults(file, publish.body_lines(data, target.path)):
+                    yield Finding("block", message, file=project.relative(target.path) or target.path, line=1)
     except Unusable as error:
         yield _from_error(project, "block", error)
 
 
+class _AtBase(Scene):
+    def __init__(self, project: Checkout, base: str) -> None:
+        super().__init__(project.root)
+        names = (project.git("ls-tree", "-r", "-z", "--name-only", base) or "").split("\0")
+        self._files = {os.path.normpath(os.path.join(project.root, name)) for name in names}
+
+    def exists(self, path: str) -> bool:
+        return os.path.normpath(path) in self._files
+
+
+def _shows_in_a_diff(guard: Guard) -> bool:
+    """A diff shows what was written, but not what was run or asked for."""
+    needs_a_session = any(name in guard for name in ("command", "tool", "on", "requires", "unless_asked"))
+    return not needs_a_session and any(guard.get(name) for name in ("content", "lacks", "new_files"))
+
+
+def _block_faults(file: RulesFile, lines: list[str]) -> list[str]:
+    added = typed.new_rules(file, typed.unknown(lines, file.rules.values()))
+    texts = [plain.line(redact.text(render.text_of(line)), 100) for line in added]
+    fix = "Run `claude-memory resolve` and commit the result."
+    faults = [
+        f'"{text}" is in the block but not in rules.json. A typed line becomes a team rule. {fix}' for text in texts
+    ]
+    return faults or [f"The block is out of date. {fix}"]
+
+
 def _violations(project: Checkout, file: RulesFile, base: str) -> Iterator[Finding]:
-    watched = [(key, guard) for key, rule in file.rules.items() for guard in guards_of(rule) if "content" in guard]
+    watched = [(key, guard) for key, rule in file.rules.items() for guard in guards_of(rule) if _shows_in_a_diff(guard)]
     if not watched:
         return
     # The rules and their renderings quote what they forbid.
     own = {RULES_PATH, *(project.relative(target.path) for target in targets.of(file))}
 
+    scene = _AtBase(project, base)
+
     def judged(guard: Guard, path: str, text: str) -> Verdict:
-        return Judge(ToolCall("Write", project.root, path=path, content=text), project.root, set()).verdict(guard)
+        return Judge(ToolCall("Write", project.root, path=path, content=text), scene).verdict(guard)
 
     for path, start, lines in _added(project, base):
         if path in own:
             continue
         for key, guard in watched:
+            if "lacks" in guard and scene.exists(os.path.join(project.root, path)):
+                continue  # What is wanted may be in the lines that did not change.
             verdict = judged(guard, path, "\n".join(lines))
             if verdict is Verdict.UNDECIDED:
                 message = f"The guard's `content` timed out on {path}. Simplify it."
                 yield Finding("guard", message, id=key, file=RULES_PATH, line=file.line_of_rule(key))
                 return
             if verdict is Verdict.FIRED:
-                numbers = [number for number, line in enumerate(lines, start) if judged(guard, path, line) is verdict]
+                numbers = (
+                    [number for number, line in enumerate(lines, start) if judged(guard, path, line) is verdict]
+                    if "content" in guard
+                    else []
+                )
                 message = f"Breaks the rule: {plain.line(file.rules[key]['rule'])}"
                 for number in numbers or [start]:
                     yield Finding("violation", message, id=key, file=path, line=number)

@@ -86,7 +86,7 @@ def _tokens(file: RulesFile, in_block: list[str]) -> int:
 
 
 def _backtests(store: Store, project: Checkout, rules: dict[str, Rule]) -> dict[str, Tested]:
-    watched = {key: replay.Watch(rule["guard"], (project.key,)) for key, rule in rules.items() if "guard" in rule}
+    watched = {key: replay.Watch(guards_of(rule), (project.key,)) for key, rule in rules.items() if rule.get("guard")}
     summaries = replay.summaries(store, watched)
     return {key: Tested(found.fired, found.sessions) for key, found in summaries.items() if found.sessions}
 

@@ -10,6 +10,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.serving import make_server
 
 from claude_memory.core.errors import Refusal
+from claude_memory.core.memory import guards_of
 from claude_memory.guards import describing
 from claude_memory.text import plain
 from claude_memory.web.pages import pages
@@ -29,7 +30,7 @@ def build(token: str, port: int) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = 64 * 1024
     app.register_blueprint(pages)
-    app.jinja_env.globals.update(token=token, describe=describing.describe, count=plain.count)
+    app.jinja_env.globals.update(token=token, describe=describing.describe, guards_of=guards_of, count=plain.count)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     hosts, cookie = (f"127.0.0.1:{port}", f"localhost:{port}"), f"claude-memory-{port}"
 

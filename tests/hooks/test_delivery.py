@@ -6,7 +6,7 @@ from support import PROGRAM, day, snapshot
 
 from claude_memory.claude_code import hook_events
 from claude_memory.hooks import dispatch
-from claude_memory.store import inbox
+from claude_memory.store.session import MAX_SESSIONS
 
 PROMPT = "add lodash with npm please"
 
@@ -176,7 +176,7 @@ def test_the_inbox_stays_small(user):
     (identifier,) = user.seed("Use pnpm instead of npm")
     sessions = user.store / "inbox/sessions"
     sessions.mkdir(parents=True)
-    for number in range(inbox.MAX_SESSIONS + 1):
+    for number in range(MAX_SESSIONS + 1):
         (sessions / str(number)).touch()
     (user.store / "inbox/events.jsonl").write_text(
         (json.dumps({"at": day(0), "accessed": [identifier]}) + "\n") * 5000 + '{"torn'
@@ -185,7 +185,7 @@ def test_the_inbox_stays_small(user):
     user.hook("SessionEnd")
     assert [path.name for path in (user.store / "inbox").iterdir()] == ["sessions"] and len(
         list(sessions.iterdir())
-    ) < inbox.MAX_SESSIONS
+    ) < MAX_SESSIONS
     assert user.stored()[identifier]["accessCount"] == 5000
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from claude_memory.core import actor
-from claude_memory.index import derived
+from claude_memory.index import database, derived
 from claude_memory.index.catalog import Catalog
 from claude_memory.recall import relevance
 from claude_memory.search import query
@@ -45,11 +45,11 @@ def store(user):
     user.seed("Sign tags", "提交前必须验证用户身份", "Format C++ with --style")
     opened = Store(actor.person())
     yield opened
-    opened.close()
+    database.close(opened)
 
 
 @given(TEXT)
 def test_any_text_can_be_searched_for_and_indexed(store, text):
-    assert "Sign tags" in [view["pattern"] for view in query.search(store, f"{text} tags")]
+    assert "Sign tags" in [memory.text for memory in query.search(store, f"{text} tags")]
     assert len(relevance.matches(Catalog(store), text, 2)) <= 2
     assert derived.searchable({"pattern": text})[2].count("|") == len(stances.Stance._fields) - 1

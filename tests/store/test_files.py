@@ -128,6 +128,7 @@ def test_format_1_opens_whole(user):
         for one in user.json("list-patterns", "--all-projects", *kind)["patterns"]
     }
     assert len(written) > 5 and all(listed[key].items() >= record.items() for key, record in written.items())
-    assert [one["reflected"] for one in user.json("diary", "list", "--all-projects")["entries"]] == ["done"]
+    # That release marked words as read that no model had seen.
+    assert [one["reflected"] for one in user.json("diary", "list", "--all-projects")["entries"]] == ["awaiting"]
     assert user.bash("git push --force")["permissionDecision"] == "deny"
     assert user.json("undo", env={"CLAUDE_MEMORY_NOW": day(1)})["undone"]["action"] == "todo add"

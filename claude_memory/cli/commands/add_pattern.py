@@ -10,9 +10,10 @@ from claude_memory.cli import showing
 from claude_memory.cli.command import TAKES_DASHES, Global, Project, command, flag, refuse_option, scope, text
 from claude_memory.cli.fields import with_fields, with_guard
 from claude_memory.cli.output import styled, warn
+from claude_memory.core.memory import guards_of
 from claude_memory.guards import describing
 from claude_memory.learn.remember import Lesson, Remembered, remember
-from claude_memory.patterns.guarding import checked_guard
+from claude_memory.patterns.guarding import checked_guards
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -26,8 +27,8 @@ def _show_added(result: Remembered) -> Iterator[str]:
     yield titles[result.outcome]
     yield f"{styled(short, 'dim')}  {styled(plain.line(memory.text), 'bold')}"
     yield f"          {memory.standing} · {memory.project or 'global'}"
-    if "guard" in memory.fields:
-        yield f"          {describing.describe(memory.fields['guard'])}"
+    yield from (f"          {describing.describe(guard)}" for guard in guards_of(memory.fields))
+    yield from showing.trial(result.backtest) if result.backtest else ()
     if result.in_force:
         yield "It is in force from now on."
     if result.objection:
@@ -68,7 +69,7 @@ def add_pattern(
 
     refuse_option(pattern)
     if guard:
-        fields["guard"] = checked_guard({"mode": "remind", **guard})
+        fields["guard"] = checked_guards(guard)
     source = source or locations.current_session()
     return remember(
         store, Lesson(pattern, fields, scope(is_global, project), source, quote, claim, same_as, supersedes)

@@ -8,7 +8,7 @@ import typer
 from claude_memory.cli.command import Id, Transcripts, command
 from claude_memory.cli.fields import with_guard
 from claude_memory.guards import replay
-from claude_memory.patterns.guarding import checked_guard
+from claude_memory.patterns.guarding import checked_guards
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -21,6 +21,8 @@ def _show_backtest(result: replay.Backtest) -> Iterator[str]:
         f"It would have fired {plain.count(result.fired, 'time')}, "
         f"in {result.fired_in_sessions} of {plain.count(result.sessions, 'past session')}."
     )
+    if result.unproven:
+        yield f"It would also have stopped {plain.count(result.unproven, 'call')} after a run whose result was hidden."
     yield from (f"  {example.at[:10]}  {example.call}" for example in result.examples)
 
 
@@ -30,5 +32,5 @@ def backtest(
     store: Store, identifier: Id, transcripts: Transcripts = None, *, guard: dict[str, Any]
 ) -> replay.Backtest:
     """Replay a guard, or a proposed one, over past tool calls."""
-    proposed = checked_guard({"mode": "deny", **guard}) if guard else None
+    proposed = checked_guards(guard, "deny") if guard else None
     return replay.backtest(store, identifier, proposed, transcripts)

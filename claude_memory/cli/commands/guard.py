@@ -11,9 +11,9 @@ from claude_memory.cli.command import Id, command, flag
 from claude_memory.cli.fields import with_guard
 from claude_memory.cli.output import warn
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory
+from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Guard
-from claude_memory.guards import describing
+from claude_memory.guards import describing, trial
 from claude_memory.index.catalog import Catalog
 from claude_memory.patterns import guarding
 from claude_memory.store.store import Store
@@ -23,7 +23,8 @@ app = typer.Typer()
 
 
 class Guarded(NamedTuple):
-    guard: Guard | None
+    guard: Guard | list[Guard] | None
+    backtest: trial.Trial | None
     pattern: Memory
     receipt: Receipt
 
@@ -31,7 +32,8 @@ class Guarded(NamedTuple):
 def _show_guard(result: Guarded) -> Iterator[str]:
     memory = result.pattern
     yield f"{memory.short}  {plain.line(memory.text)}"
-    yield describing.describe(result.guard) if result.guard else "It has no guard."
+    yield from map(describing.describe, guards_of(memory.fields)) if result.guard else ["It has no guard."]
+    yield from showing.trial(result.backtest) if result.backtest else ()
     if result.guard and not memory.guards:
         warn(
             f"Warning: it is no longer a rule, so its guard is off. `claude-memory promote {memory.short}` turns it on."
@@ -44,15 +46,16 @@ def _show_guard(result: Guarded) -> Iterator[str]:
 def guard(
     store: Store,
     identifier: Id,
-    remove: Annotated[bool, flag("--remove", "Remove the guard.")] = False,
+    add: Annotated[bool, flag("--add", "Keep the guards that it has, and add this one.")] = False,
+    remove: Annotated[bool, flag("--remove", "Remove its guards.")] = False,
     *,
     guard: dict[str, Any],
 ) -> Guarded:
-    """Show, set or remove a rule's guard."""
+    """Show, set or remove a pattern's guards."""
     if remove and guard:
         raise BadInput("--remove takes no other guard option.")
     if guard or remove:
-        memory, receipt = guarding.set_guard(store, identifier, guard or None)
+        memory, receipt = guarding.set_guard(store, identifier, guard or None, add)
     else:
         memory, receipt = Catalog(store).resolve(identifier), Receipt([], [])
-    return Guarded(memory.fields.get("guard"), memory, receipt)
+    return Guarded(memory.fields.get("guard"), trial.run(store, memory) if guard else None, memory, receipt)

@@ -1,0 +1,35 @@
+"""What a guard needs to know besides the call."""
+
+import os
+
+from claude_memory.core import projects
+from claude_memory.guards.progress import Progress
+from claude_memory.store.session import Flags
+
+
+class Scene:
+    """This machine as it is now, in a session that has done nothing. Hooks and replays know more."""
+
+    def __init__(self, root: str | None, flags: Flags | None = None) -> None:
+        self.root = root  # the project's folder
+        self.progress = Progress(flags or Flags())
+
+    def branch(self, folder: str) -> str:
+        checkout = projects.find(folder)
+        return checkout.branch if checkout else ""
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(path)
+
+    def was_asked(self, words: str) -> bool:
+        """By the user's latest prompt."""
+        return False
+
+    def names(self, path: str, only_inside: bool) -> list[str]:
+        """A file from the project's root: as it was named, and where a link leads."""
+        folder, name = os.path.split(os.path.normpath(path))
+        spellings = os.path.join(os.path.realpath(folder), name), os.path.realpath(path)
+        root = os.path.realpath(self.root) if self.root else None
+        inside = [os.path.relpath(one, root) for one in spellings if root and projects.is_within(one, root)]
+        names = inside or ([] if only_inside else [one.lstrip(os.sep) for one in spellings])
+        return [name.replace(os.sep, "/") for name in dict.fromkeys(names)]

@@ -1,0 +1,34 @@
+"""Notes what a call did, for `requires`. Most calls bear on none, and load nothing for it."""
+
+from claude_memory.core.calls import WRITING_TOOLS, ToolCall
+from claude_memory.guards.progress import Progress
+from claude_memory.guards.watchlist import Watchlist
+from claude_memory.hooks.call import Call
+from claude_memory.index import needles
+from claude_memory.shell import signs
+
+
+def note(call: Call, tool_call: ToolCall, watchlist: Watchlist) -> None:
+    may_edit = call.tool in WRITING_TOOLS or signs.may_write(tool_call.command)
+    has_ended = call.event != "PreToolUse"
+    edits_matter = Progress(call.session).has_results or (has_ended and watchlist.needles(needles.FINISH))
+    may_be_required = watchlist.may_run(needles.REQUIRED, tool_call.command) if has_ended else False
+    if (may_edit and edits_matter) or may_be_required or watchlist.may_concern(needles.TOOL, call.tool):
+        _track(call, tool_call, watchlist)
+
+
+def _track(call: Call, tool_call: ToolCall, watchlist: Watchlist) -> None:
+    from claude_memory.guards.tracking import Exit, track
+    from claude_memory.hooks import live
+
+    response = call.payload.get("tool_response")
+    details = response if isinstance(response, dict) else {}
+    is_unfinished = details.get("interrupted") or details.get("backgroundTaskId") or call.input.get("run_in_background")
+    if call.event == "PreToolUse" or is_unfinished:
+        ended = Exit.UNKNOWN
+    # The client takes exit 1 for a success if the line ends in grep or the like, even if an earlier part failed.
+    elif call.event == "PostToolUseFailure" or details.get("returnCodeInterpretation"):
+        ended = Exit.FAILURE
+    else:
+        ended = Exit.SUCCESS
+    track(live.judge(call, tool_call), watchlist.guards(), ended)
