@@ -1,7 +1,7 @@
 """The real Claude Code client against a scripted API. This shows what reaches the model, not what a model does."""
 
+import itertools
 import re
-import uuid
 
 import pytest
 from scripted_api import bash, tool
@@ -105,9 +105,11 @@ def test_mcp(user, claude):
 
 def test_reflect_works_through_three_pages_with_no_prompt(user, claude):
     subjects = ("changelog", "linter", "screenshots")
-    for size, subject in zip((4, 7, 10), subjects, strict=True):
+    # Each prompt is different, and made of words: a line of hex is a paste, and so no lead.
+    names = ("".join(letters) for letters in itertools.product("bdfgklmnprst", "aeiou", repeat=3))
+    for size, subject in zip((8, 14, 20), subjects, strict=True):
         for _ in range(3):
-            user.session(*(f"see to the {subject} " + " ".join([uuid.uuid4().hex[:12]] * size) for _ in range(55)))
+            user.session(*(f"see to the {subject} " + " ".join([next(names)] * size) for _ in range(55)))
     user.run("diary", "capture")
 
     def answer(number, subject):
@@ -122,6 +124,6 @@ def test_reflect_works_through_three_pages_with_no_prompt(user, claude):
     first, second, third = (answer(number, subject) for number, subject in enumerate(subjects, 1))
     requests = claude("/reflect", first, bash(following), second, bash(following), third)
     assert claude.result["permission_denials"] == []
-    assert "No leads are left" in requests[-1]
+    assert "No leads are left" in requests[-1] and "No leads are left" not in requests[-2]
     opening = claude("hello")[0]
     assert [subject for subject in subjects if f"See to the {subject} unasked" in opening] == list(subjects)
