@@ -31,8 +31,8 @@ class Verdict(IntEnum):
 
 
 class Edit:
-    def __init__(self, path: str, content: str | None, position: int = 0, removes: bool = False) -> None:
-        self.path, self.position, self.removes = path, position, removes
+    def __init__(self, path: str, content: str | None, position: int = 0, may_create: bool = True) -> None:
+        self.path, self.position, self.may_create = path, position, may_create
         self.content = content  # None if it is not known
 
 
@@ -110,7 +110,7 @@ class Judge:
     def _on_edit(self, guard: Guard, edit: Edit, is_local: bool) -> Verdict:
         if not self.covers(guard, edit.path, is_local):
             return Verdict.UNCONCERNED
-        if guard.get("new_files") and (edit.removes or self.scene.exists(edit.path)):
+        if guard.get("new_files") and (not edit.may_create or self.scene.exists(edit.path)):
             return Verdict.PASSED
         if edit.content is None and ("content" in guard or "lacks" in guard):
             return Verdict.UNCONCERNED
@@ -136,7 +136,10 @@ class Judge:
             return [Edit(self._full(self.call.path), self.call.content)]
         writes = self.command.writes if signs.may_write(self.call.command) else []
         known = [one for one in writes if not one.path.startswith("$")]  # only the shell knows where a variable leads
-        return [Edit(self._full(one.path), one.content or None, one.position, one.removes) for one in known]
+        return [
+            Edit(self._full(one.path), one.content or None, one.position, not (one.removes or one.in_place))
+            for one in known
+        ]
 
     @property
     def edits_inside(self) -> list[Edit]:

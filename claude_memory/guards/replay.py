@@ -147,7 +147,8 @@ def judged(watched: dict[str, Watch], transcript: transcripts.Transcript) -> Ite
         for identifier, watch in here.items():
             if verdict := max(judge.verdict(guard, is_local=bool(watch.projects)) for guard in watch.guards):
                 yield _hit(identifier, transcript.session, event, judge, verdict)
-        scene.known_files.add(file)
+        if event.outcome == "ok" and any("new_files" in guard for watch in here.values() for guard in watch.guards):
+            scene.known_files.update(os.path.normpath(edit.path) for edit in judge.edits)
         requiring = [guard for watch in here.values() for guard in watch.guards if "requires" in guard]
         if event.ends_turn:
             scene.progress.end_turn()

@@ -10,6 +10,9 @@ from claude_memory.hooks.call import Answer, Call
 from claude_memory.index import needles
 from claude_memory.shell import signs
 
+_AROUND_PATHS = str.maketrans(dict.fromkeys("\"'<>;|&()\0", " "))
+_WORDS_TRIED = 50
+
 
 def respond(call: Call) -> Answer:
     tool_call = call.tool_call
@@ -52,4 +55,10 @@ def _may_write(tool_call: ToolCall) -> list[str]:
     if tool_call.tool in WRITING_TOOLS:
         given = os.path.join(tool_call.cwd, tool_call.path)
         return [os.path.normpath(given), os.path.realpath(given)]
-    return [tool_call.command, tool_call.cwd] if signs.may_write(tool_call.command) else []
+    if not signs.may_write(tool_call.command):
+        return []
+    # A link may lead to a guarded file that the line never names.
+    words = tool_call.command.translate(_AROUND_PATHS).split(maxsplit=_WORDS_TRIED)[:_WORDS_TRIED]
+    named = {os.path.join(tool_call.cwd, word) for word in words}
+    links = [path for path in named if os.path.islink(path) or os.path.islink(os.path.dirname(path))]
+    return [tool_call.command, tool_call.cwd, *map(os.path.realpath, links)]

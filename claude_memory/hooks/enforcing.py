@@ -158,6 +158,6 @@ def _ways_out(fired: Fired) -> Iterator[str]:
     elif required:
         yield f"First run `{required}`, with no pipe after it; it must pass after the last edit."
     if "lacks" in guard:
-        yield f"The text must match: {guard['lacks']}"
+        yield f"The text must match `{guard['lacks']}`."
     if guard.get("unless_asked"):
         yield "It is fine once the user asks for it."

@@ -105,6 +105,8 @@ class _Walk:
                 self.piped_chains.add(chain.id)
                 is_seen = True
             piped = self.line.output() if stage != node.children[0] else ""
+            if stage != node.children[0]:
+                self.line.piped.add(self.line.position + 1)
             result = self.visit(stage, after, decisive and is_seen, extra if is_last else None)
             self.line.feed(piped)
             succeeded += result if is_seen else ()

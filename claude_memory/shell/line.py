@@ -68,12 +68,14 @@ class Write:
         self.position = position
         self.content = content
         self.removes = removes
+        self.in_place = False  # it changes a file, and never creates one
 
 
 class Line:
     def __init__(self) -> None:
         self.invocations: list[Invocation] = []
         self.redirects: list[Write] = []
+        self.piped: set[int] = set()  # the positions of commands that read from a pipe
         self.is_complete = True
         self.position = 0
         self.folder = ""

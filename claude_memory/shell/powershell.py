@@ -31,6 +31,8 @@ def read(text: str, line: Line | None = None, decisive: bool = True, depth: int 
         is_decisive = decisive and ends_well and not may_be_skipped
         ran = _run(statement, line, piped, after, is_decisive, depth)
         piped = (statement.literal or line.output()) if statement.end == "|" else ""
+        if statement.end == "|":
+            line.piped.add(line.position + 1)
         if statement.end == "&&":
             after += () if may_be_skipped else ran
         elif statement.end != "|":

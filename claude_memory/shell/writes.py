@@ -6,12 +6,23 @@ from claude_memory.shell.acts import Act
 from claude_memory.shell.line import Invocation, Line, Write, joined
 
 _WRITING_CMDLETS = ("set-content", "add-content", "clear-content", "out-file", "tee-object", "new-item", "ni")
+_KEEP_OUTPUT = ("tee", "tee-object", "out-file")
 _CMDLET_SWITCHES = ("-force", "-append", "-nonewline", "-noclobber", "-passthru")
 
 
 def of(line: Line) -> list[Write]:
-    writes = line.redirects + [write for found in line.invocations for write in _by(found)]
+    writes = [_as_output(line, write) for write in line.redirects]
+    for found in line.invocations:
+        writes += [_as_output(line, write) if found.act.name in _KEEP_OUTPUT else write for write in _by(found)]
     return sorted((write for write in writes if _is_file(write.path)), key=lambda write: write.position)
+
+
+def _as_output(line: Line, write: Write) -> Write:
+    """A pipeline's output dates from its first command, so that a test run's own log is no edit after the run."""
+    position = write.position
+    while position in line.piped:
+        position -= 1
+    return Write(write.path, position, write.content)
 
 
 def _is_file(path: str) -> bool:
@@ -32,7 +43,10 @@ def _by(found: Invocation) -> list[Write]:
         return _writes(found, [] if act.name == "cp" else sources, removes=True) + _writes(found, targets)
     if act.name in ("tee", "touch"):
         return _writes(found, act.operands, content=found.output)
-    return _writes(found, _edited_in_place(act))
+    writes = _writes(found, _edited_in_place(act))
+    for write in writes:
+        write.in_place = True
+    return writes
 
 
 def _writes(found: Invocation, paths: list[str], content: str = "", removes: bool = False) -> list[Write]:
