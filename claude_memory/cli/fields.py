@@ -33,7 +33,7 @@ _GUARD_OPTIONS: dict[str, tuple[Any, str, str, str]] = {
     "mode": (One, "--mode", "MODE", "remind, pause, ask or deny. A new guard reminds."),
     "command": (Many, "--command", "WORDS", "A program and words among its arguments. Repeatable."),
     "unless": (Many, "--unless", "WORDS", "Arguments that make the command fine. Repeatable."),
-    "requires": (One, "--requires", "COMMAND", "A command that must have passed since the last edit."),
+    "requires": (One, "--requires", "COMMAND", "What must pass after the last edit; or Read FILE, or Skill NAME."),
     "paths": (Many, "--path --paths", "GLOB", "Files that may not be written. Repeatable."),
     "content": (One, "--content", "REGEX", "Text that may not be written, passed, or said in the last reply."),
     "lacks": (One, "--lacks", "REGEX", "Text that must be there."),

@@ -77,6 +77,8 @@ class Judge:
         if not self._is_on_branch(guard, os.path.join(self.call.cwd, found.folder), found.branch):
             return Verdict.UNCONCERNED
         is_excused = any(self.command.is_excused(found, excuse) for excuse in listed(guard.get("unless")))
+        if "lacks" in guard and found.has_unseen_message:
+            return Verdict.UNCONCERNED
         if is_excused or not matching.offends(guard, found.texts):
             return Verdict.PASSED
         return self._by_requirement(guard["requires"], found) if "requires" in guard else Verdict.FIRED

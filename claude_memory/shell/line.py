@@ -46,7 +46,16 @@ class Invocation:
     @property
     def texts(self) -> list[str]:
         values = [value for values in self.act.options.values() for value in values]
-        return list(dict.fromkeys([*self.words[1:], *values, *self.inputs]))
+        # git makes one message of several, and a later part is no subject line.
+        parts = self.act.options.get("--message", [])
+        others = [text for text in (*self.words[1:], *values) if text not in parts]
+        return list(dict.fromkeys([*others, *(["\n\n".join(parts)] if parts else []), *self.inputs]))
+
+    @property
+    def has_unseen_message(self) -> bool:
+        """A commit whose message comes from a file or from an earlier commit."""
+        elsewhere = self.act.options.keys() & {"--file", "--no-edit", "--reuse-message", "--fixup"}
+        return self.act.name == "git commit" and bool(elsewhere) and not self.inputs
 
     @property
     def output(self) -> str:

@@ -245,3 +245,12 @@ def test_the_mcp_tool_names_and_takes_the_fields(user):
     description = asyncio.run(remember())
     assert all(field in description for field in FIELDS)
     assert [record["guard"] for record in user.stored().values()] == [guards]
+
+
+def test_a_message_is_judged_whole_and_only_if_it_can_be_seen(user):
+    user.run("guard", user.rule("Subject only"), "--mode", "deny", "--command", "git commit", "--content", r"\n\n\S")
+    user.run("guard", user.rule("Name the type"), "--mode", "deny", "--command", "git commit", "--lacks", r"\Afix: ")
+    assert "Subject only" in user.bash("git commit -m 'fix: a' -m more")["permissionDecisionReason"]
+    assert "Name the type" in user.bash("git commit -m a")["permissionDecisionReason"]
+    for fine in ("git commit -m 'fix: a'", "git commit --amend --no-edit", "git commit -F message.txt"):
+        assert user.bash(fine) == {}
