@@ -187,7 +187,7 @@ def _silent_projects(diary: Diary, uses: list[surveys.ProjectUse]) -> Iterator[F
         days = (clock.now().timestamp() - latest) / clock.DAY
         if not latest or days <= SILENT_DAYS:
             continue
-        if os.path.isdir(use.project):
+        if os.path.isdir(use.project) or not os.path.isabs(use.project):
             advice, fix = "Review them, or retire them all.", command("relocate", use.project, "--retire")
         else:
             advice, fix = (

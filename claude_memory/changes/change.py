@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from claude_memory.changes import consent, usage
+from claude_memory.changes import consent, renaming, usage
 from claude_memory.claude_code import locations
 from claude_memory.core import clock, files, limits
 from claude_memory.core.actor import CLAUDE, Actor
@@ -64,6 +64,8 @@ class Change:
             self.db.begin()
             if inbox.waiting(store):
                 usage.fold_inbox(self)
+            if self.action:
+                renaming.settle(self)
         except BaseException:
             self._leave()
             raise
@@ -106,11 +108,16 @@ class Change:
         if len(line := files.json_line(stored)) > limits.RECORD_BYTES:
             raise BadInput("The pattern and its fields are over the limit of 1 MB. Nothing was saved; shorten them.")
         self._note(stored["id"], before, line)
-        n = self._set_line(stored["id"], line)
+        self.restate(stored, line)
+        return stored
+
+    def restate(self, pattern: Pattern, line: bytes | None = None) -> None:
+        """Stores a valid pattern with no word in history."""
+        line = line or files.json_line(pattern)
+        n = self._set_line(pattern["id"], line)
         if n is not None:
             items.remove(self.db, n)
-        items.add(self.db, PATTERNS, line, stored, n=n)
-        return stored
+        items.add(self.db, PATTERNS, line, pattern, n=n)
 
     def _note(self, identifier: str, before: Pattern | None, after: bytes | None) -> None:
         from claude_memory.text import redact

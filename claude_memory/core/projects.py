@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from functools import cached_property
 
-from claude_memory.core import places
+from claude_memory.core import known_projects, places, remotes
 from claude_memory.core.errors import Unusable
 
 RULES_FILE = os.path.join(".claude", "memory", "rules", "rules.json")
@@ -12,11 +13,33 @@ _GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.quote
 
 
 class Checkout:
-    def __init__(self, root: str, git_folder: str, key: str) -> None:
-        self.root = root  # this working tree
-        self.git_folder = git_folder
-        self.key = key  # the main working tree, which all worktrees share
+    def __init__(self, root: str, git_folder: str, main: str, shared_folder: str) -> None:
+        self.root, self.git_folder = root, git_folder  # of this working tree
+        self.main, self.shared_folder = main, shared_folder  # the same, of the one that all worktrees share
         self.rules_file = os.path.join(root, RULES_FILE)
+
+    @cached_property
+    def key(self) -> str:
+        """The project: its remote's name, or without one its path."""
+        return known_projects.load().key(self.main, self.remote, self.birth)
+
+    @cached_property
+    def remote(self) -> str:
+        return remotes.origin(self.shared_folder, self.main)
+
+    @property
+    def birth(self) -> str:
+        """Tells a repository whose remote changed from another that took its place. git writes this file only once."""
+        try:
+            return str(os.stat(os.path.join(self.shared_folder, "description")).st_mtime_ns)
+        except OSError:
+            return str(os.stat(self.shared_folder).st_ino) if os.path.isdir(self.shared_folder) else ""
+
+    @property
+    def enclosing(self) -> Checkout | None:
+        """The repository in which this one is a submodule, or is nested."""
+        above = os.path.dirname(self.root)
+        return find(above) if above != self.root else None
 
     @property
     def opted_in(self) -> bool:
@@ -62,13 +85,13 @@ def find(folder: str) -> Checkout | None:
         if root == home:
             return None
         if os.path.exists(os.path.join(marker, "HEAD")):
-            return Checkout(root, marker, root)
+            return Checkout(root, marker, root, marker)
         if (link := _first_line(marker)).startswith("gitdir: "):
             git_folder = os.path.join(root, link.removeprefix("gitdir: "))
             common = _first_line(os.path.join(git_folder, "commondir"))
             shared = os.path.realpath(os.path.join(git_folder, common))
-            key = root if not common else os.path.dirname(shared) if os.path.basename(shared) == ".git" else shared
-            return Checkout(root, git_folder, key)
+            main = root if not common else os.path.dirname(shared) if os.path.basename(shared) == ".git" else shared
+            return Checkout(root, git_folder, main, shared)
         if root == os.path.dirname(root):
             return None
         root = os.path.dirname(root)
@@ -80,6 +103,20 @@ def key_for(folder: str) -> str | None:
         return None
     found = find(folder)
     return found.key if found else plain_folder(folder)
+
+
+def named(name: str) -> str | None:
+    """The project that a stored or typed name stands for: a remote, or a path as it was when it was first seen."""
+    known = known_projects.load()
+    if name in known.renamed or not os.path.isabs(name):
+        return known.current(name) or None
+    return key_for(name)
+
+
+def checkout_of(key: str) -> Checkout | None:
+    """One of the project's repositories on this machine."""
+    found = (find(folder) for folder in known_projects.load().folders(key))
+    return next((one for one in found if one and one.key == key), None)
 
 
 def plain_folder(folder: str) -> str | None:

@@ -203,10 +203,7 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
         if not name:
             started = entries.moment(transcript.started) or clock.stamp()
             name = diary.new_name(started[:10])
-            found = projects.find(transcript.cwd) if transcript.cwd else None
-            text = entries.heading(
-                started, transcript.session, found.key if found else transcript.cwd, transcript.branch
-            )
+            text = entries.heading(started, transcript.session, transcript.cwd, transcript.branch)
         updated = max(entries.moment(transcript.updated), before.updated) or clock.stamp()
         last_act = before.last_act
         if act := digest.last_act:

@@ -102,7 +102,10 @@ def _entry_of(change: Change, diary: Diary, session: str | None, given: Entry) -
         return known[0].name, diary.read_whole(known[0].name).text
     here, at = change.store.checkout, given.started or clock.stamp()
     name = diary.new_name(at[:10])
-    folder, branch = given.folder or change.store.project_key, given.branch or (here.branch if here else "")
+    folder, branch = (
+        given.folder or (here.main if here else change.store.project_key),
+        given.branch or (here.branch if here else ""),
+    )
     append(change, name, entries.heading(at, session, folder, branch))
     return name, ""
 

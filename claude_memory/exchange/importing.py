@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 
 from claude_memory.changes.change import Change
 from claude_memory.changes.consent import ASK_THEM
-from claude_memory.core import clock, limits, projects
+from claude_memory.core import clock, limits, projects, remotes
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import is_users_own
 from claude_memory.core.models import Pattern
@@ -144,8 +144,8 @@ class _Importer:
         name = str(given or self.owner or "")
         if not name or name.lower() in ("global", "all"):
             return None, []
-        if os.path.isabs(name):
-            return projects.key_for(name), []
+        if os.path.isabs(name) or remotes.is_name(name) or name in self.store.scopes:
+            return projects.named(name), []
         fitting = self._projects_named.get(name.lower(), [])
         return (fitting[0], []) if len(fitting) == 1 else (None, [f"project:{name}"])
 

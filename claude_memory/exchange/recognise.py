@@ -221,7 +221,7 @@ def _project_of_slug(slug: str) -> str | None:
         if folder := transcripts.read(transcript, words=False).cwd:
             return projects.key_for(folder)
     here = projects.find(os.getcwd())
-    if here and re.sub(r"[^A-Za-z0-9]", "-", here.key) == slug:
+    if here and re.sub(r"[^A-Za-z0-9]", "-", here.main) == slug:
         return here.key
     return slug.rpartition("-")[2]
 

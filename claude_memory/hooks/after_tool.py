@@ -10,7 +10,7 @@ from claude_memory.store.session import NEWS
 
 def respond(call: Call) -> Answer:
     store, tool_call = call.store, call.tool_call
-    if call.tool in WRITING_TOOLS and auto_memory.is_note(tool_call.path, store.project_key or store.folder):
+    if call.tool in WRITING_TOOLS and auto_memory.is_note(tool_call.path, store.project_folder):
         _pick_up(call, tool_call.path)
     elif store.is_on("guards"):
         results.note(call, tool_call, Watchlist(store))

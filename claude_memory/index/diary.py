@@ -6,7 +6,7 @@ import os
 from functools import cached_property
 from typing import NamedTuple
 
-from claude_memory.core import files, limits, projects
+from claude_memory.core import files, known_projects, limits, projects
 from claude_memory.core.errors import BadInput, Busy, NotFound, Unusable
 from claude_memory.index import database
 from claude_memory.index.database import PARTIAL, literal
@@ -88,7 +88,7 @@ class Diary:
         sees = Visibility(self.store, wanted.all_projects or wanted.project is not None)
         conditions = {
             sees.entries_here: True,
-            f"project = {literal(wanted.project or '')}": wanted.project is not None,
+            f"project IN ({literal(*known_projects.load().names(wanted.project or ''))})": wanted.project is not None,
             f"reflected IN ({literal(*wanted.states)})": wanted.states,
             f"updated >= {literal(wanted.since)}": wanted.since,
             f"updated != '' AND updated < {literal(wanted.before)}": wanted.before,
@@ -238,7 +238,7 @@ class Diary:
         except Unusable as error:
             entry, problem = Entry("", ""), str(error)
         folder = os.path.expanduser(entry.folder)
-        project = (projects.key_for(folder) if os.path.isabs(folder) else None) or ""
+        project = projects.named(entry.repository or (folder if os.path.isabs(folder) else "")) or ""
         digest, summary = "" if problem else entry.digest, _summary(entry)
         reflected = next((state for _, known, state in before if known == digest), NEW)
         listing = Listing(

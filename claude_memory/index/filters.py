@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from claude_memory.core import clock, warmth
+from claude_memory.core import clock, known_projects, warmth
 from claude_memory.core.errors import BadInput
 from claude_memory.index.database import DOC, literal
 from claude_memory.store.sources import PATTERNS
@@ -50,7 +50,7 @@ class Filter(NamedTuple):
                 f"EXISTS (SELECT 1 FROM json_each({_DOC}, '$.tags') WHERE lower(value) = {_lower(self.tag)})"
             )
         if self.project is not None:
-            conditions.append(f"scope = {literal(self.project)}")
+            conditions.append(f"scope IN ({literal(*known_projects.load().names(self.project))})")
         return " AND ".join(conditions) or "1"
 
 

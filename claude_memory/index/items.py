@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from claude_memory.core import clock, memory, warmth
-from claude_memory.index.database import DOC, Database
+from claude_memory.index.database import DOC, Database, literal
 from claude_memory.index.visibility import BEHIND_A_RULE, DELIVERABLE
 from claude_memory.store.sources import PATTERNS, RULES
 
@@ -118,3 +118,9 @@ def stances(db: Database, source: str) -> dict[str, str]:
 def categories(db: Database) -> list[tuple[str, int, int]]:
     """Each with its count of patterns, and of active ones."""
     return db.rows("SELECT category, count(*), sum(live) FROM items WHERE +source = ? GROUP BY category", PATTERNS)
+
+
+def in_projects(db: Database, names: list[str]) -> list[tuple[str, str, str]]:
+    """The source, id and project of each record, whoever may see it."""
+    where = f"source IN ({literal(PATTERNS, RULES)}) AND scope IN ({literal(*names)})"
+    return db.rows(f"SELECT source, id, scope FROM items WHERE {where}")

@@ -30,7 +30,10 @@ class Visibility:
 
     def _not_excluded(self, column: str) -> str:
         prefixes = [literal(os.path.join(folder, "")) for folder in self._store.excluded]
-        return " AND ".join(f"instr({column} || {literal(os.sep)}, {prefix}) != 1" for prefix in prefixes) or "1"
+        conditions = [f"instr({column} || {literal(os.sep)}, {prefix}) != 1" for prefix in prefixes]
+        if prefixes:
+            conditions.append(f"{column} NOT IN ({literal(*self._store.excluded_remotes)})")
+        return " AND ".join(conditions) or "1"
 
     def has_its_say(self, row: str = "items") -> str:
         """A rule's row stands in for its pattern's."""

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from claude_memory.changes import consent
 from claude_memory.changes.change import Change
-from claude_memory.core import files
+from claude_memory.core import files, known_projects
 from claude_memory.core.errors import BadInput, missing_extra
+from claude_memory.core.memory import Memory
 from claude_memory.guards.watchlist import Watchlist
 from claude_memory.index.catalog import Catalog
 from claude_memory.index.guard_files import GuardFile
@@ -74,6 +75,9 @@ def uninstall(store: Store) -> Uninstalled:
 def _has_firm_guard(store: Store) -> bool:
     """In any known project, since the plugin serves them all. The guard files know those hidden from the actor too."""
     guarded = [record for source in store.sources for record in GuardFile(store, source).body["records"].values()]
-    folders = {store.folder, *Catalog(store).projects(), *(one["project"] for one in guarded if "project" in one)}
+    if any(not os.path.isabs(one.get("project", os.sep)) and Memory(one).firm_guards for one in guarded):
+        return True  # The project may be cloned here at any time.
+    names = {*Catalog(store).projects(), *(one["project"] for one in guarded if "project" in one)}
+    folders = {store.folder, *(folder for name in names for folder in known_projects.load().folders(name))}
     watchlists = (Watchlist(Store(store.actor, folder)) for folder in folders)
     return any(memory.firm_guards for watchlist in watchlists for memory in watchlist.memories())

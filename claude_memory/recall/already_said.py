@@ -31,7 +31,7 @@ class AlreadySaid:
 
 def read(store: Store, instructions: bool = True) -> AlreadySaid:
     texts = _instructions(store.checkout.root if store.checkout else store.folder) if instructions else []
-    folder = auto_memory.folder(store.project_key or store.folder)
+    folder = auto_memory.folder(store.project_folder)
     return AlreadySaid(texts, auto_memory.loaded_part(_text(os.path.join(folder, auto_memory.INDEX))) if folder else "")
 
 

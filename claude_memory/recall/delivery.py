@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from claude_memory.core import files, warmth
+from claude_memory.core import files, known_projects, warmth
 from claude_memory.core.memory import Memory
 from claude_memory.index.catalog import Catalog
 from claude_memory.store.store import Store
@@ -42,7 +42,7 @@ def stale(catalog: Catalog, memories: list[Memory]) -> dict[str, str]:
         if (
             not here
             or not (named := mentions.get(memory.id))
-            or not (memory.is_checked_in or memory.project == here.key)
+            or not (memory.is_checked_in or memory.project in known_projects.load().names(here.key))
             or "missing-file" in memory.fields.get("waive", ())
         ):
             continue

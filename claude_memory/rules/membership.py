@@ -91,7 +91,8 @@ def rule_from(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> R
 
 def shareable(value: Any, file: RulesFile) -> Any:
     """A value fit for the file: with no secret, and in a checked-in file with no path of this machine."""
-    roots = sorted({file.root, projects.key_for(file.root) or file.root}, key=len, reverse=True) if file.root else []
+    found = projects.find(file.root) if file.root else None
+    roots = sorted({found.root, found.main}, key=len, reverse=True) if found else []
     folders = [*((root, ".") for root in roots), (os.path.expanduser("~"), "~")] if roots else []
     return _shortened(value, folders)
 

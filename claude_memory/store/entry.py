@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 import zlib
 from typing import Any
 
-from claude_memory.core import bundled_files, clock
+from claude_memory.core import bundled_files, clock, projects, remotes
 from claude_memory.store.checkpoint import Checkpoint
 from claude_memory.text import plain
 
@@ -28,7 +29,7 @@ _LINE = re.compile(
     r"([^ >]+))?(?: (\w+))? -->[ \t]*$"
     r"(?:\n  - After: (.*) <!-- after -->[ \t]*$)?"
 )
-_FIELD = re.compile(r"(?mi)^(?:- )?\*\*(date|time|session id|project|git branch):?\*\*:?[ \t]*(.*)$")
+_FIELD = re.compile(r"(?mi)^(?:- )?\*\*(date|time|session id|project|repository|git branch):?\*\*:?[ \t]*(.*)$")
 _SENTENCE_BREAK = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! \.)\s+|(?<=[。！？])"
 # "v2" is absent from an entry that was begun before conclusions were kept. After it comes what Claude did last.
 _STATE = re.compile(r"<!-- captured (\d+) (\S+) (open|ended)( v2)?(?:: (.*?))? -->")
@@ -63,6 +64,7 @@ class Entry:
         self.session, self.folder, self.branch = (
             fields.get(key, "") for key in ("session id", "project", "git branch")
         )
+        self.repository = fields.get("repository", "")  # its project, where the folder alone does not tell
         if self.session.lower() in ("unknown", "n/a", "none", "-"):
             self.session = ""
         self.started = (
@@ -142,11 +144,31 @@ def moment(text: str) -> str:
 
 
 def heading(at: str, session: str | None, folder: str | None, branch: str) -> str:
-    # The folder is read back as a path, so only what could break the line is taken out.
-    project = plain.printable(folder or "").replace("\n", " ").replace("<!--", "")
-    values = {"session": plain.markdown(session or ""), "project": project, "branch": plain.markdown(branch)}
+    """`folder` may also be a project's name."""
+    found = projects.find(folder) if folder and os.path.isabs(folder) else None
+    place, repository = (found.main, found.key) if found else (folder or "", folder or "")
+    values = {
+        "session": plain.markdown(session or ""),
+        "project": _as_name(place),
+        "repository": "" if repository == place and not remotes.is_name(place) else _as_name(repository),
+        "branch": plain.markdown(branch),
+    }
     text = bundled_files.template("diary.md", date=at[:10], time=at[11:19], **values)
     return "".join(line for line in text.splitlines(keepends=True) if not line.endswith(": \n"))
+
+
+def _as_name(name: str) -> str:
+    """It is read back as it stands, so only what could break the line is taken out."""
+    return plain.printable(name).replace("\n", " ").replace("<!--", "")
+
+
+def with_repository(text: str, key: str) -> str:
+    """The entry, given to this project. With no key, to the one that its folder tells."""
+    line = f"**Repository**: {_as_name(key)}" + ("\r\n" if "\r\n" in text else "\n") if key else ""
+    if present := re.search(r"(?mi)^\*\*repository\*\*:.*\n?", text[:4000]):
+        return text[: present.start()] + line + text[present.end() :]
+    above = re.search(r"(?mi)^(?:- )?\*\*project:?\*\*.*\n", text[:4000])
+    return text[: above.end()] + line + text[above.end() :] if above else text
 
 
 def defused(notes: str) -> str:

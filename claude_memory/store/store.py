@@ -8,7 +8,7 @@ from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from claude_memory.core import files, places, projects
+from claude_memory.core import files, known_projects, places, projects, remotes
 from claude_memory.core.actor import Actor
 from claude_memory.core.errors import BadInput, Unusable
 from claude_memory.core.memory import Held, Memory
@@ -43,6 +43,7 @@ class Store:
         self._lock_depth = 0
         self._unlocked_because: str | None = None
         self._release: Callable[[], None] | None = None
+        self._note_checkout()
 
     @property
     def hurried(self) -> bool:
@@ -118,6 +119,7 @@ class Store:
             )
         journal.commit(self.home, replaced, appended, seen)
         self.written = True
+        self._note_checkout()  # The store may not have existed until now.
 
     @property
     def is_mid_change(self) -> bool:
@@ -147,11 +149,28 @@ class Store:
         """Folders whose projects are neither recorded nor shown."""
         return [os.path.realpath(os.path.expanduser(path)) for path in self.settings["exclude_projects"]]
 
-    def excludes(self, folder: str | None) -> bool:
-        if not folder or not self.excluded:
+    def excludes(self, name: str | None) -> bool:
+        """Of a folder or a project. To exclude a folder of scratch clones is not to exclude what they are clones of."""
+        if not name or not self.excluded:
             return False
-        names = os.path.realpath(folder), projects.key_for(folder) or ""
-        return any(projects.is_within(name, excluded) for name in names for excluded in self.excluded)
+        if not os.path.isabs(name):
+            return name in self.excluded_remotes
+        found = projects.find(name)
+        paths = [os.path.realpath(name), *([found.main] if found else [])]
+        return any(map(self._is_under_excluded, paths)) or bool(found and found.key in self.excluded_remotes)
+
+    def _is_under_excluded(self, path: str) -> bool:
+        return any(projects.is_within(path, excluded) for excluded in self.excluded)
+
+    @cached_property
+    def excluded_remotes(self) -> set[str]:
+        """Projects that are excluded by name, by the root of a clone, or because all their clones are."""
+        known = known_projects.load()
+        keys = {known.current(remote) for remote, _ in known.checkouts.values()}
+        found = {key for key in keys if all(map(self._is_under_excluded, known.folders(key)))}
+        found |= {one.key for path in self.excluded if (one := projects.find(path)) and path in (one.root, one.main)}
+        found |= {known.current(name) for name in self.settings["exclude_projects"] if remotes.is_name(name)}
+        return {name for key in found for name in known.names(key) if not os.path.isabs(name)}
 
     def may_show(self, memory: Memory) -> bool:
         """For guards, which are read beside the index. `Visibility` says the same in SQL."""
@@ -169,10 +188,24 @@ class Store:
     def project_key(self) -> str | None:
         return self.checkout.key if self.checkout else projects.plain_folder(self.folder)
 
-    def checkout_of(self, key: str) -> Checkout | None:
-        """The repository of a pattern's `project`, if it is still there. In a worktree, that is the worktree."""
-        found = self.checkout if key == self.project_key else projects.find(key)
-        return found if found and found.key == key else None
+    @property
+    def project_folder(self) -> str:
+        """The main working tree, or outside a repository the folder itself."""
+        return self.checkout.main if self.checkout else os.path.realpath(self.folder)
+
+    def _note_checkout(self) -> None:
+        here = self.checkout
+        if not (here and here.remote) or known_projects.load().checkouts.get(here.main) == (here.remote, here.birth):
+            return
+        if os.access(self.home, os.W_OK) and not self._is_under_excluded(here.main):
+            from claude_memory.store import noting
+
+            noting.note(here, [self.patterns_file, self.rules_file], self._is_under_excluded)
+
+    def checkout_of(self, name: str) -> Checkout | None:
+        """The repository of a pattern's `project`, if it is on this machine. In a worktree, that is the worktree."""
+        key = known_projects.load().current(name)
+        return self.checkout if key == self.project_key else projects.checkout_of(key)
 
     @cached_property
     def members(self) -> list[Checkout]:
@@ -189,7 +222,9 @@ class Store:
         """The projects whose memory holds here. The first, "", is the global one."""
         if not self.checkout:
             return ["", *projects.plain_folders_up_from(self.folder)]
-        return ["", *(member.key for member in self.members)]
+        known = known_projects.load()
+        unnoted = [member.main for member in self.members if member.main not in known.checkouts]
+        return list(dict.fromkeys(["", *(name for one in self.members for name in known.names(one.key)), *unnoted]))
 
     @cached_property
     def rules_sources(self) -> list[Source]:

@@ -8,7 +8,7 @@ from claude_memory.changes import archive, history
 from claude_memory.changes.change import Change, session_of
 from claude_memory.changes.history import Record
 from claude_memory.changes.receipt import Move, Receipt, receipt
-from claude_memory.core import projects
+from claude_memory.core import known_projects, projects
 from claude_memory.core.errors import BadInput, NotFound, Unusable
 from claude_memory.rules import block
 from claude_memory.rules.publish import publish
@@ -149,7 +149,7 @@ def _undo_patterns(change: Change, record: Record, hidden: set[str]) -> None:
 
 def _reverted(step: Record, current: Any, record: Record, hidden: set[str]) -> Any:
     """The pattern or rule with the step's fields put back, or None if it is to go. Later changes to others stay."""
-    before, after = step["before"], step["after"]
+    before, after = _as_named_now(step["before"]), _as_named_now(step["after"])
     if current is None:
         return before if after is None else None
     is_edit = before and after
@@ -171,6 +171,11 @@ def _reverted(step: Record, current: Any, record: Record, hidden: set[str]) -> A
         else:
             restored[name] = before[name]
     return restored
+
+
+def _as_named_now(version: Any) -> Any:
+    has_project = version and version.get("project")
+    return version | {"project": known_projects.load().current(version["project"])} if has_project else version
 
 
 def _undo_setting(change: Change, record: Record) -> list[Move]:

@@ -1,0 +1,57 @@
+"""One name for a git remote, however it is spelt. It holds no credentials."""
+
+import os
+
+LOCAL = "file:"
+
+
+def origin(git_folder: str, root: str) -> str:
+    """The name of a repository's `origin`, or nothing. Read without git, which would cost a hook more than all else."""
+    try:
+        with open(os.path.join(git_folder, "config"), encoding="utf-8-sig", errors="replace") as file:
+            lines = file.read().splitlines()
+    except OSError:
+        return ""
+    section = ""
+    for line in map(str.strip, lines):
+        if line.startswith("["):
+            header, _, line = line[1:].partition("]")
+            section = "".join(header.lower().split())
+        key, _, value = line.partition("=")
+        if section in ('remote"origin"', "remote.origin") and key.strip().lower() == "url":
+            return name(_unquoted(value.strip()), root)
+    return ""
+
+
+def _unquoted(value: str) -> str:
+    bare = value[1:].partition('"')[0] if value.startswith('"') else value.partition("#")[0].partition(";")[0]
+    return bare.strip().replace("\\\\", "\\")
+
+
+def name(url: str, root: str = "") -> str:
+    """`host/owner/repository`, or for a folder `file:` and its path. A relative one starts from `root`."""
+    scheme, has_scheme, rest = url.partition("://")
+    if has_scheme and scheme.lower() != "file":
+        address, _, path = rest.partition("?")[0].partition("/")
+    elif not has_scheme and ":" in url.partition("/")[0] and not os.path.splitdrive(url)[0]:
+        address, _, path = url.partition(":")
+    else:
+        folder = os.path.realpath(os.path.join(root, rest if has_scheme else url))
+        return LOCAL + _without_suffix(folder.replace(os.sep, "/")) if url else ""
+    # A password may hold any character, so all that comes before the last @ goes.
+    if "@" in path and ":" in address:
+        address, _, path = path.rpartition("@")[2].partition("/")
+    host = address.rpartition("@")[2].partition(":")[0].lower().removeprefix("ssh.").removeprefix("www.")
+    # Azure DevOps and Bitbucket Server put these in one spelling and not in the other.
+    path = path.lower().strip("/").removeprefix("v3/").removeprefix("scm/").replace("/_git/", "/")
+    return f"{host}/{_without_suffix(path)}"
+
+
+def _without_suffix(path: str) -> str:
+    return path.removesuffix(".git").rstrip("/")
+
+
+def is_name(text: str) -> bool:
+    """As against a path, or a project's bare name."""
+    host, has_path, _ = text.partition("/")
+    return text.startswith(LOCAL) or bool(has_path and "." in host.strip("."))
