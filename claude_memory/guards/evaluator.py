@@ -57,7 +57,7 @@ class Judge:
         if (self.call.tool == FINISH) != ("on" in guard):
             return Verdict.UNCONCERNED
         if guard.get("command"):
-            return self._on_commands(guard)
+            return self._on_commands(guard, is_local)
         if guard.get("tool"):
             verdict = self._on_tool(guard, is_local)
         elif guard.get("on"):
@@ -66,15 +66,17 @@ class Judge:
             verdict = max((self._on_edit(guard, edit, is_local) for edit in self.edits), default=Verdict.UNCONCERNED)
         return verdict if verdict and self._is_on_branch(guard, self.call.cwd) else Verdict.UNCONCERNED
 
-    def _on_commands(self, guard: Guard) -> Verdict:
+    def _on_commands(self, guard: Guard, is_local: bool) -> Verdict:
         if not self.call.command:
             return Verdict.UNCONCERNED
         running = [found for wanted in listed(guard["command"]) for found in self.command.running(wanted)]
+        if is_local:
+            running = [found for found in running if self.scene.governs(self._full(found.folder))]
         otherwise = Verdict.UNCONCERNED if running or self.command.is_complete else Verdict.UNDECIDED
         return max((self._on_invocation(guard, found) for found in running), default=otherwise)
 
     def _on_invocation(self, guard: Guard, found: Invocation) -> Verdict:
-        if not self._is_on_branch(guard, os.path.join(self.call.cwd, found.folder), found.branch):
+        if not self._is_on_branch(guard, self._full(found.folder), found.branch):
             return Verdict.UNCONCERNED
         is_excused = any(self.command.is_excused(found, excuse) for excuse in listed(guard.get("unless")))
         if "lacks" in guard and found.has_unseen_message:

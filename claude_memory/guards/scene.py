@@ -12,7 +12,14 @@ class Scene:
 
     def __init__(self, root: str | None, flags: Flags | None = None) -> None:
         self.root = root  # the project's folder
+        self.is_own = True  # whether the call is made in this project, and does not merely enter it
         self.progress = Progress(flags or Flags())
+
+    def governs(self, folder: str) -> bool:
+        """Whether the project's guards speak of a command that runs there. Another repository has its own."""
+        if not self.root or projects.is_within(os.path.realpath(folder), os.path.realpath(self.root)):
+            return True
+        return self.is_own and not projects.find(folder)
 
     def branch(self, folder: str) -> str:
         checkout = projects.find(folder)

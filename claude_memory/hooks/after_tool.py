@@ -2,8 +2,7 @@
 
 from claude_memory.claude_code import auto_memory
 from claude_memory.core.calls import WRITING_TOOLS
-from claude_memory.guards.watchlist import Watchlist
-from claude_memory.hooks import results
+from claude_memory.hooks import results, sites
 from claude_memory.hooks.call import Answer, Call
 from claude_memory.store.session import NEWS
 
@@ -13,7 +12,7 @@ def respond(call: Call) -> Answer:
     if call.tool in WRITING_TOOLS and auto_memory.is_note(tool_call.path, store.project_folder):
         _pick_up(call, tool_call.path)
     elif store.is_on("guards"):
-        results.note(call, tool_call, Watchlist(store))
+        results.note(sites.of(call, tool_call.command), tool_call)
     # A subagent's lines are not shown.
     if call.text("agent_id") or not call.session.under(NEWS):
         return Answer()

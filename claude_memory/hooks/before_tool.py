@@ -5,7 +5,7 @@ import os
 from claude_memory.core.calls import WRITING_TOOLS, ToolCall
 from claude_memory.guards import pausing
 from claude_memory.guards.watchlist import Watchlist
-from claude_memory.hooks import results
+from claude_memory.hooks import results, sites
 from claude_memory.hooks.call import Answer, Call
 from claude_memory.index import needles
 from claude_memory.shell import signs
@@ -27,27 +27,33 @@ def respond(call: Call) -> Answer:
 
 
 def _guarded(call: Call, tool_call: ToolCall) -> Answer:
-    watchlist = Watchlist(call.store)
-    written = _may_write(tool_call)
-    is_noted = call.tool in WRITING_TOOLS and watchlist.may_concern(needles.NOTE, *written)
-    is_watched = (
-        watchlist.may_run(needles.COMMAND, tool_call.command)
-        or watchlist.may_concern(needles.WRITE, *written)
-        or watchlist.may_concern(needles.TOOL, call.tool)
-    )
-    if is_watched or is_noted:
+    everywhere, written = sites.of(call, tool_call.command), _may_write(tool_call)
+    watched = [site for site in everywhere if _is_watched(site.watchlist, tool_call, written)]
+    noted = [
+        one for one in everywhere if call.tool in WRITING_TOOLS and one.watchlist.may_concern(needles.NOTE, *written)
+    ]
+    if watched or noted:
         from claude_memory.hooks import enforcing
 
-        answer = enforcing.respond(call, tool_call, watchlist.memories() if is_watched else [], is_noted)
+        answer = enforcing.respond(call, tool_call, watched, noted)
     else:
         pausing.end(call.session, call.text("agent_id"))
         answer = Answer()
     if answer.decision != "deny":
-        results.note(call, tool_call, watchlist)
-    if untold := [problem for problem in watchlist.problems if call.session.is_first(f"damage {problem}")]:
+        results.note(everywhere, tool_call)
+    problems = [problem for site in everywhere for problem in site.watchlist.problems]
+    if untold := [problem for problem in problems if call.session.is_first(f"damage {problem}")]:
         notice = f"claude-memory: {untold[0]} Guards last read from it still hold, but no newer ones."
         return answer._replace(notice=notice)
     return answer
+
+
+def _is_watched(watchlist: Watchlist, tool_call: ToolCall, written: list[str]) -> bool:
+    return (
+        watchlist.may_run(needles.COMMAND, tool_call.command)
+        or watchlist.may_concern(needles.WRITE, *written)
+        or watchlist.may_concern(needles.TOOL, tool_call.tool)
+    )
 
 
 def _may_write(tool_call: ToolCall) -> list[str]:

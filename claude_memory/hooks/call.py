@@ -30,6 +30,11 @@ class Call:
         self.session = Session(store, self.session_id)
         self.told = f"told {self.text('agent_id')} "
 
+    def seen_from(self, store: Store) -> "Call":
+        other = Call(store, self.payload)
+        other.session = self.session
+        return other
+
     def text(self, key: str) -> str:
         value = self.payload.get(key)
         return value if isinstance(value, str) else ""

@@ -11,9 +11,10 @@ from claude_memory.core.calls import FINISH, ToolCall
 from claude_memory.core.errors import Refusal
 from claude_memory.core.memory import FIRM_MODES, Memory
 from claude_memory.guards import pausing
-from claude_memory.guards.evaluator import Judge, Verdict
+from claude_memory.guards.evaluator import Verdict
 from claude_memory.hooks import live
 from claude_memory.hooks.call import Answer, Call
+from claude_memory.hooks.sites import Site
 from claude_memory.index.needles import is_consulting
 from claude_memory.store import inbox
 from claude_memory.text import plain
@@ -30,23 +31,23 @@ _OPENINGS = {
 
 
 class Fired:
-    def __init__(self, memory: Memory, guard: Guard, verdict: Verdict) -> None:
+    def __init__(self, site: Site, memory: Memory, guard: Guard, verdict: Verdict) -> None:
+        self.site = site
         self.memory, self.guard, self.mode, self.verdict = memory, guard, guard["mode"], verdict
 
 
-def respond(call: Call, tool_call: ToolCall, guarded: list[Memory], is_noted: bool) -> Answer:
-    judge = live.judge(call, tool_call)
-    fired, notice = _judge(call, judge, guarded)
+def respond(call: Call, tool_call: ToolCall, watched: list[Site], noted: list[Site]) -> Answer:
+    fired, notice = _judge(call, tool_call, watched)
     for mode in ("deny", "ask"):
         if stopping := [one for one in fired if one.mode == mode]:
             return _stop(call, mode, stopping)._replace(notice=notice)
-    return _softly(call, judge, fired, is_noted)._replace(notice=notice)
+    return _softly(call, tool_call, fired, noted)._replace(notice=notice)
 
 
-def on_finish(call: Call, guarded: list[Memory]) -> str:
+def on_finish(call: Call, watched: list[Site]) -> str:
     """What sends Claude back, if anything does."""
     reply = ToolCall(FINISH, call.text("cwd") or call.store.folder, content=call.text("last_assistant_message"))
-    fired, _ = _judge(call, live.judge(call, reply), guarded)
+    fired, _ = _judge(call, reply, watched)
     losers = _outranked(call, [one.memory.id for one in fired]) if fired else set()
     fired = [one for one in fired if one.mode in FIRM_MODES or one.memory.id not in losers]
     if not fired:
@@ -58,16 +59,18 @@ def on_finish(call: Call, guarded: list[Memory]) -> str:
     return text
 
 
-def _judge(call: Call, judge: Judge, guarded: list[Memory]) -> tuple[list[Fired], str]:
+def _judge(call: Call, tool_call: ToolCall, watched: list[Site]) -> tuple[list[Fired], str]:
     """What fired, and a line for the user if some guard could not tell."""
     fired, notice = [], ""
-    for memory in guarded:
-        for guard in memory.guards:
-            verdict = judge.verdict(guard, memory.is_local)
-            if verdict >= Verdict.UNPROVEN:
-                fired.append(Fired(memory, guard, verdict))
-            elif verdict is Verdict.UNDECIDED and not notice:
-                notice = _undecided(call, memory)
+    for site in watched:
+        judge = live.judge(site.call, tool_call, site.is_own)
+        for memory in site.memories():
+            for guard in memory.guards:
+                verdict = judge.verdict(guard, memory.is_local)
+                if verdict >= Verdict.UNPROVEN:
+                    fired.append(Fired(site, memory, guard, verdict))
+                elif verdict is Verdict.UNDECIDED and not notice:
+                    notice = _undecided(call, memory)
     return fired, notice
 
 
@@ -77,17 +80,21 @@ def _undecided(call: Call, memory: Memory) -> str:
     return f"claude-memory: {message}." if call.session.is_first(f"undecided {memory.id}") else ""
 
 
-def _softly(call: Call, judge: Judge, fired: list[Fired], is_noted: bool) -> Answer:
+def _softly(call: Call, tool_call: ToolCall, fired: list[Fired], noted: list[Site]) -> Answer:
     losers = _outranked(call, [one.memory.id for one in fired]) if fired else set()
     pausing_now = [one for one in fired if one.mode == "pause" and one.memory.id not in losers]
-    identity = [call.tool, judge.call.command or call.input]
+    identity = [call.tool, tool_call.command or call.input]
     outcome = pausing.decide(call.session, call.text("agent_id"), identity, [one.memory.id for one in pausing_now])
     if outcome.paused:
         return _stop(call, "pause", [one for one in pausing_now if one.memory.id in outcome.paused])
     if outcome.overridden:
         call.note([], [], "", overridden=outcome.overridden)
-    reminders = [one.memory.id for one in fired if one.mode == "remind" and one.memory.id not in losers]
-    return _remind(call, judge, reminders, is_noted) if reminders or is_noted else Answer()
+    reminders: dict[Site, list[str]] = {site: [] for site in noted}
+    for one in fired:
+        if one.mode == "remind" and one.memory.id not in losers:
+            reminders.setdefault(one.site, []).append(one.memory.id)
+    texts = (_remind(site.call, tool_call, ids, site in noted).context for site, ids in reminders.items())
+    return Answer(context="\n".join(filter(None, texts)))
 
 
 def _outranked(call: Call, ids: list[str]) -> set[str]:
@@ -105,7 +112,7 @@ def _outranked(call: Call, ids: list[str]) -> set[str]:
     return set()
 
 
-def _remind(call: Call, judge: Judge, ids: list[str], is_noted: bool) -> Answer:
+def _remind(call: Call, tool_call: ToolCall, ids: list[str], is_noted: bool) -> Answer:
     from claude_memory.hooks import advice
     from claude_memory.index import opening
     from claude_memory.index.catalog import Catalog
@@ -113,9 +120,9 @@ def _remind(call: Call, judge: Judge, ids: list[str], is_noted: bool) -> Answer:
 
     def work(_: object) -> Answer:
         catalog = Catalog(call.store)
-        path = os.path.join(judge.call.cwd, judge.call.path)
-        inside = judge.scene.names(path, only_inside=True)
-        names = inside or judge.scene.names(path, only_inside=False)
+        path, scene = os.path.join(tool_call.cwd, tool_call.path), live.judge(call, tool_call).scene
+        inside = scene.names(path, only_inside=True)
+        names = inside or scene.names(path, only_inside=False)
         about = [one for name in names if is_noted for one in catalog.about_path(name) if inside or not one.is_local]
         notes = delivery.consistent(catalog, [one for one in about if delivery.applies_here(call.store, one)])
         matched = list({memory.id: memory for memory in (*catalog.memories(ids), *notes)}.values())

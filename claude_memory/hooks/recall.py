@@ -1,8 +1,7 @@
 """Recall for a prompt, and the known fix for a failure."""
 
 from claude_memory.claude_code import transcripts
-from claude_memory.guards.watchlist import Watchlist
-from claude_memory.hooks import advice, asked, results
+from claude_memory.hooks import advice, asked, results, sites
 from claude_memory.hooks.call import Answer, Call
 from claude_memory.index.catalog import Catalog
 from claude_memory.recall import already_said, delivery, relevance
@@ -32,7 +31,7 @@ def for_prompt(call: Call) -> Answer | None:
 
 def for_failure(call: Call) -> Answer | None:
     if call.store.is_on("guards"):
-        results.note(call, call.tool_call, Watchlist(call.store))
+        results.note(sites.of(call, call.tool_call.command), call.tool_call)
     command, error = str(call.input.get("command") or "")[:500], call.text("error")
     if call.payload.get("is_interrupt") or not command or not call.store.is_on("fixes"):
         return None

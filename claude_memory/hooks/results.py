@@ -4,11 +4,17 @@ from claude_memory.core.calls import WRITING_TOOLS, ToolCall
 from claude_memory.guards.progress import Progress
 from claude_memory.guards.watchlist import Watchlist
 from claude_memory.hooks.call import Call
+from claude_memory.hooks.sites import Site
 from claude_memory.index import needles
 from claude_memory.shell import signs
 
 
-def note(call: Call, tool_call: ToolCall, watchlist: Watchlist) -> None:
+def note(sites: list[Site], tool_call: ToolCall) -> None:
+    for site in reversed(sites):
+        _note(site.call, tool_call, site.watchlist)
+
+
+def _note(call: Call, tool_call: ToolCall, watchlist: Watchlist) -> None:
     may_edit = call.tool in WRITING_TOOLS or signs.may_write(tool_call.command)
     has_ended = call.event != "PreToolUse"
     edits_matter = Progress(call.session).has_results or (has_ended and watchlist.needles(needles.FINISH))

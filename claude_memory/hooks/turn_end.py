@@ -8,8 +8,7 @@ import time
 from claude_memory.core.errors import Busy
 from claude_memory.diary import capture
 from claude_memory.guards.progress import Progress
-from claude_memory.guards.watchlist import Watchlist
-from claude_memory.hooks import learning
+from claude_memory.hooks import learning, sites
 from claude_memory.hooks.call import Answer, Call
 from claude_memory.index import needles, opening
 from claude_memory.store import inbox
@@ -31,13 +30,12 @@ def respond(call: Call) -> Answer:
 def _send_back(call: Call) -> str:
     """Once, and never under `claude -p`, where the next reply would replace the answer."""
     is_scripted = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+    may_send = not (is_scripted or call.payload.get("stop_hook_active")) and call.store.is_on("guards")
     text = ""
-    if not (is_scripted or call.payload.get("stop_hook_active")) and call.store.is_on("guards"):
-        watchlist = Watchlist(call.store)
-        if watchlist.needles(needles.FINISH):
-            from claude_memory.hooks import enforcing
+    if watched := [site for site in (sites.of(call) if may_send else ()) if site.watchlist.needles(needles.FINISH)]:
+        from claude_memory.hooks import enforcing
 
-            text = enforcing.on_finish(call, watchlist.memories())
+        text = enforcing.on_finish(call, watched)
     Progress(call.session).end_turn()
     return text
 
