@@ -10,6 +10,8 @@ def main() -> None:
     if arguments[:1] not in (["serve"], ["web"]):
         # A short-lived process makes next to no cycles, and looking for them is a tenth of its time.
         gc.set_threshold(100_000, 50, 100)
+    # pydantic would otherwise read every installed package's metadata, looking for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from claude_memory.hooks import dispatch
 
@@ -25,8 +27,6 @@ def main() -> None:
     if arguments[:1] == ["query"] and (request := searching.parse(arguments[1:])):
         # Tearing the interpreter down takes as long as the search.
         os._exit(output.guarded(lambda: searching.run(*request), arguments))
-    # pydantic would otherwise read every installed package's metadata, looking for plugins.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from claude_memory.cli import app
 
     code = output.guarded(lambda: app.run(arguments), arguments)

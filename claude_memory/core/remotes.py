@@ -8,7 +8,7 @@ LOCAL = "file:"
 def origin(git_folder: str, root: str) -> str:
     """The name of a repository's `origin`, or nothing. Read without git, which would cost a hook more than all else."""
     try:
-        with open(os.path.join(git_folder, "config"), encoding="utf-8-sig", errors="replace") as file:
+        with open(os.path.join(git_folder, "config"), encoding="utf-8", errors="replace") as file:
             lines = file.read().splitlines()
     except OSError:
         return ""
