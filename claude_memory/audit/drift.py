@@ -89,13 +89,13 @@ def _edited_lines(catalog: Catalog, all_projects: bool) -> Iterator[Finding]:
     memories = catalog.select(LIVE) if all_projects else written.guarded(catalog)
     guarded = [memory for memory in memories if memory.guards and "written_in" in memory.fields]
     for memory in guarded:
-        by_file.setdefault((memory.project, memory.fields["written_in"]), []).append(memory)
+        by_file.setdefault((written.project_of(memory), memory.fields["written_in"]), []).append(memory)
     for (project, _), of_file in by_file.items():
         found = written.beside(catalog.store, of_file[0])
         if not found or found.unread:
             continue
         lines = {sameness.key(line.text): line for line in found.lines}
-        taken = {sameness.key(memory.text) for memory in guarded if memory.project == project}
+        taken = {sameness.key(memory.text) for memory in guarded if written.project_of(memory) == project}
         free = [line for wording, line in lines.items() if wording not in taken]
         yield from (_edited_line(memory, free) for memory in of_file if sameness.key(memory.text) not in lines)
 
@@ -183,11 +183,12 @@ def _silent_projects(diary: Diary, uses: list[surveys.ProjectUse]) -> Iterator[F
     """One is never in a silent project, so those are looked for everywhere."""
     last_session = {project: latest for project, (_, latest) in diary.by_project(EVERY_ENTRY).items()}
     for use in uses:
-        latest = max(use.last_used, clock.seconds(last_session.get(use.project)))
+        project = diary.known.current(use.project)
+        latest = max(use.last_used, clock.seconds(last_session.get(project)))
         days = (clock.now().timestamp() - latest) / clock.DAY
         if not latest or days <= SILENT_DAYS:
             continue
-        if os.path.isdir(use.project) or not os.path.isabs(use.project):
+        if os.path.isdir(project) or not os.path.isabs(project) or diary.store.checkout_of(project):
             advice, fix = "Review them, or retire them all.", command("relocate", use.project, "--retire")
         else:
             advice, fix = (
@@ -202,10 +203,15 @@ def _silent_projects(diary: Diary, uses: list[surveys.ProjectUse]) -> Iterator[F
 def _without_decisions(
     catalog: Catalog, diary: Diary, uses: list[surveys.ProjectUse], all_projects: bool
 ) -> Iterator[Finding]:
-    decided = {use.project for use in uses if use.decisions}
+    decided = {diary.known.current(use.project) for use in uses if use.decisions}
     fix = command("add-pattern", "DECISION", "--kind", "decision", "--why", "REASON", "--project")
     for project, (sessions, _) in diary.by_project(Entries(all_projects, since=_days_ago(BUSY_DAYS))).items():
         is_busy = project and sessions >= BUSY_SESSIONS
-        if is_busy and project not in decided and not surveys.has_checked_in_decision(catalog, project):
+        if is_busy and project not in decided and not _has_checked_in_decision(catalog, project):
             message = f"{project} had {sessions} sessions in {BUSY_DAYS} days, and has no decision on record."
             yield Finding("no-decisions", message, fix, project)
+
+
+def _has_checked_in_decision(catalog: Catalog, project: str) -> bool:
+    checkout = catalog.store.checkout_of(project)
+    return checkout is not None and surveys.has_checked_in_decision(catalog, checkout.root)

@@ -8,7 +8,7 @@ import yaml
 from claude_memory.audit import written
 from claude_memory.audit.written import Line
 from claude_memory.changes.change import Change
-from claude_memory.core import clock
+from claude_memory.core import clock, known_projects
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import guards_of, stored_guards
 from claude_memory.core.models import Guard, Pattern
@@ -82,7 +82,7 @@ def _enforce(change: Change, proposal: Proposal) -> Enforced:
 
 def _known(change: Change, line: Line) -> Pattern | None:
     """A rule is never taken over, since changing it would rewrite the block."""
-    same = change.catalog.worded(line.text, [line.project or ""])
+    same = change.catalog.worded(line.text, known_projects.load().names(line.project or ""))
     known = next((memory for memory in same if memory.is_in_force and not memory.is_rule), None)
     pattern = change.stored(known.id) if known else None
     return pattern | {"pattern": line.text} if pattern else None

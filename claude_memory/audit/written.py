@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claude_memory.core import files, limits, places, projects
+from claude_memory.core import files, known_projects, limits, places, projects
 from claude_memory.core.errors import BadInput, Unusable
 from claude_memory.core.memory import Memory
 from claude_memory.guards.watchlist import Watchlist
@@ -61,9 +61,14 @@ def guarded(catalog: Catalog) -> list[Memory]:
 
 
 def unguarded(store: Store) -> Written:
-    covered = {(memory.project, sameness.key(memory.text)) for memory in guarded(Catalog(store))}
+    covered = {(project_of(memory), sameness.key(memory.text)) for memory in guarded(Catalog(store))}
     lines, unread = here(store)
     return Written([line for line in lines if (line.project, sameness.key(line.text)) not in covered], unread)
+
+
+def project_of(memory: Memory) -> str | None:
+    """By its present name, as a line's is."""
+    return known_projects.load().current(memory.project) if memory.project else None
 
 
 def _users_file() -> File:
@@ -77,7 +82,7 @@ def _project_files(store: Store, project: str | None) -> list[File]:
         return []
     checkout = store.checkout_of(project)
     root = checkout.root if checkout else project
-    if not os.path.isdir(root):
+    if not os.path.isabs(root) or not os.path.isdir(root):
         return []
     names = [*_PROJECT_FILES, *sorted(glob.glob(_RULES_FILES, root_dir=root, recursive=True))]
     found = [File(os.path.join(root, name), name.replace(os.sep, "/"), project, root) for name in names]

@@ -81,7 +81,7 @@ def search(store: Store, text: str, limit: int, all_projects: bool = False, peri
     diary, wanted = Diary(store), set(terms.of_query(text))
     return [
         Found(
-            _titled(diary, diary.resolve(hit.passage.entry)),
+            _titled(diary, diary.resolve(hit.passage.entry)._replace(project=hit.passage.project)),
             float(f"{hit.score:.4g}"),
             _quoted(diary, hit.passage, wanted),
             [_quoted(diary, passage, wanted) for passage in hit.exchange],

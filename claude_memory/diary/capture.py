@@ -181,11 +181,9 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
         data = (texts.get(name) or diary.raw(name)) if name else b""
         text = data.decode(errors="surrogateescape")
         before = entries.Entry(name or "", text)
-        if (
-            diary.store.excludes(transcript.cwd)
-            or diary.store.excludes(before.folder)
-            or len(data) > limits.DIARY_BYTES
-        ):
+        # New bytes may begin in an excluded project that the session only visits.
+        began = before.folder or transcript.cwd, before.repository, transcript.cwd if transcript.from_start else ""
+        if any(map(diary.store.excludes, began)) or len(data) > limits.DIARY_BYTES:
             continue
         lines = _recordable(diary.store, digest.lines)
         if not transcript.from_start:
@@ -204,6 +202,7 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
             started = entries.moment(transcript.started) or clock.stamp()
             name = diary.new_name(started[:10])
             text = entries.heading(started, transcript.session, transcript.cwd, transcript.branch)
+        _place(entries.Entry(name, text), lines)
         updated = max(entries.moment(transcript.updated), before.updated) or clock.stamp()
         last_act = before.last_act
         if act := digest.last_act:
@@ -231,3 +230,37 @@ def _carry_over(before: entries.Entry, lines: list[Line]) -> None:
     for line in lines:
         if line.mark and not line.after:
             line.after = before.last_act
+
+
+def _place(entry: entries.Entry, lines: list[Line]) -> None:
+    """Names the project of each new line that is not of the entry's own."""
+    own = entry.project
+    # An entry that was given to another project takes along what is still said in its folder.
+    at_home = {own, projects.key_for(entry.folder) if os.path.isabs(entry.folder) else own}
+    latest = entry.words[-1].project if entry.words else ""
+    current = (projects.named(latest) if latest else None) or own
+    for line in lines:
+        project = _moved_to(line, current, own) or current
+        line.project = "" if project in at_home else project
+        if line.kind != "edited":  # To edit a file elsewhere is not to go there.
+            current = project
+
+
+def _moved_to(line: Line, current: str, own: str) -> str | None:
+    if not os.path.isabs(line.folder):
+        return None
+    if found := projects.find(line.folder):
+        return found.key
+    # From a repository, a folder without git is only a scratch folder.
+    if line.kind == "edited" or _is_repository(own):
+        return None
+    folder = os.path.realpath(line.folder)
+    above = [one for one in (own, current) if os.path.isabs(one) and projects.is_within(folder, one)]
+    if above or _is_repository(current):
+        return above[0] if above else None
+    return projects.plain_folder(folder)
+
+
+def _is_repository(key: str) -> bool:
+    """A folder that is gone is taken for one, since its worktrees may be gone too."""
+    return bool(key) and (not os.path.isabs(key) or not os.path.isdir(key) or projects.find(key) is not None)

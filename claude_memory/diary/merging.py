@@ -66,7 +66,7 @@ class Merger:
         ordered, moved = [], []
         for line in lines:
             if old := known.pop(line.mark, None):
-                old.after = line.after
+                old.after, old.folder = line.after, line.folder
                 moved.append(old)
                 ordered.append(old)
             elif line in added:

@@ -33,7 +33,7 @@ def search(diary: Diary, text: str, limit: int, period: Period, among: Entries) 
     dialogues = {name: passages.dialogue(name) for name in {passage.entry for passage in scores}}
     hits: dict[tuple[Passage, ...], Hit] = {}
     for passage in sorted(scores, key=scores.__getitem__, reverse=True):
-        dialogue = dialogues[passage.entry]
+        dialogue = [one for one in dialogues[passage.entry] if one.project == passage.project]
         turn = _turn(dialogue, passage)
         others = sum(scores.get(other, 0.0) for other in turn if other != passage)
         score = scores[passage] + _SECOND_SHARE * others

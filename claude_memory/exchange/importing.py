@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 
 from claude_memory.changes.change import Change
 from claude_memory.changes.consent import ASK_THEM
-from claude_memory.core import clock, limits, projects, remotes
+from claude_memory.core import clock, known_projects, limits, projects, remotes
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import is_users_own
 from claude_memory.core.models import Pattern
@@ -81,7 +81,8 @@ def run(store: Store, path: str, scope: str | None = None, dry_run: bool = False
 
 
 def _note_on_missing_folders(folders: set[str]) -> list[str]:
-    missing = sorted(folder for folder in folders if not os.path.isdir(folder))
+    # A project that is known by its remote is found again in any clone.
+    missing = sorted(folder for folder in folders if os.path.isabs(folder) and not os.path.isdir(folder))
     if not missing:
         return []
     return [
@@ -134,8 +135,10 @@ class _Importer:
         self.projects: set[str] = set()
         self.unchanged = 0
         self._projects_named: dict[str, list[str]] = {}
-        for key in dict.fromkeys([*self.store.scopes[1:], *change.catalog.projects()]):
-            self._projects_named.setdefault(os.path.basename(key).lower(), []).append(key)
+        known = known_projects.load()
+        for key in dict.fromkeys(map(known.current, [*self.store.scopes[1:], *change.catalog.projects()])):
+            for name in {os.path.basename(one).lower() for one in (*known.names(key), *known.folders(key))}:
+                self._projects_named.setdefault(name, []).append(key)
 
     def _place(self, given: object) -> tuple[str | None, list[str]]:
         """The project, or for a name that fits no one project, a tag that holds the name."""
@@ -234,7 +237,7 @@ class _Importer:
         return self._put(pattern), True
 
     def _same_as(self, row: Row, text: str, project: str | None, tags: list[str]) -> str | None:
-        for memory in self.change.catalog.worded(text, ["", project or ""]):
+        for memory in self.change.catalog.worded(text, ["", *known_projects.load().names(project or "")]):
             named = {tag for tag in memory.fields.get("tags", ()) if tag.startswith("project:")}
             fits_project = not named or named == set(tags)
             fits_kind = (memory.fields.get("kind") == "todo") == (row.get("kind") == "todo")
@@ -258,7 +261,8 @@ class _Importer:
 
     def _put(self, pattern: Pattern) -> str:
         may_make_public = self.store.actor.is_agent and not self.found.backup
-        if may_make_public and self.change.catalog.hides_wording(pattern["pattern"], ["", pattern.get("project", "")]):
+        scopes = ["", *known_projects.load().names(pattern.get("project", ""))]
+        if may_make_public and self.change.catalog.hides_wording(pattern["pattern"], scopes):
             raise _Withheld("the user keeps it to themselves")
         if not self.store.actor.speaks_for_user:
             pattern = pattern | {"status": "claim"}
@@ -289,7 +293,7 @@ class _Importer:
                 continue
             texts_by_day[day].append(text)
             given = entries.Entry("", text)
-            folder = given.folder or self._place(row.get("project"))[0]
+            folder = given.repository or given.folder or self._place(row.get("project"))[0]
             heading = entries.heading(at, given.session or row.get("session"), folder, "")
             notes.append(self.change, diary.new_name(day), f"{heading}\n{author}{text}\n")
             added += 1
@@ -297,7 +301,7 @@ class _Importer:
 
     def _dated_text(self, row: Row) -> tuple[str, str]:
         text = notes.clean(str(row["text"]))
-        if any(map(self.sieve.excludes, (entries.Entry("", text).folder, row.get("project") or self.owner))):
+        if self.sieve.excludes_entry(entries.Entry("", text)) or self.sieve.excludes(row.get("project") or self.owner):
             raise _Withheld(EXCLUDED)
         at = clock.stamp(clock.parse(str(row.get("date"))))
         if not text:

@@ -16,7 +16,7 @@ from claude_memory.exchange.sieve import EXCLUDED, WAS_PURGED, Sieve
 from claude_memory.index.diary import EVERY_ENTRY, LOG, Diary
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store import records, tombstones
-from claude_memory.store.entry import Entry
+from claude_memory.store.entry import Entry, without_projects
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.store.sources import RULES
 from claude_memory.store.store import Store
@@ -70,9 +70,12 @@ class Restorer:
         if not self.store.excluded:
             return False
         named = [row.get("project") for row in self.found.records]
-        named += [Entry(name, text).folder for name, text in self.texts.items() if name.startswith("diary/")]
+        for entry in (Entry(name, text) for name, text in self.texts.items() if name.startswith("diary/")):
+            named += [entry.folder, entry.repository, *entry.visited]
         past = f"{self.texts.get(history.FILE_NAME)} {json.dumps(self.backup.get('archives'), ensure_ascii=False)}"
-        return any(map(self.sieve.excludes, named)) or any(folder in past for folder in self.store.excluded)
+        return any(map(self.sieve.excludes, named)) or any(
+            name in past for name in (*self.store.excluded, *self.store.excluded_remotes)
+        )
 
     def _present(self, name: str) -> str | None:
         data = self.change.read(self.store.path(name))
@@ -81,10 +84,10 @@ class Restorer:
     def _entry(self, name: str, given: str) -> bool:
         """Returns whether it was new. One whose name is taken gets another, and is cited by that."""
         entry = Entry(name, given)
-        if self.sieve.excludes(entry.folder):
+        if self.sieve.excludes_entry(entry):
             self.skipped.append(f"a diary entry: {EXCLUDED}")
             return False
-        text = self._cleaned_entry(entry)
+        text = self._cleaned_entry(without_projects(entry, self.sieve.excludes))
         present = self._present(name)
         if present is not None:
             if present.startswith((text, given)) or self._is_cut_copy(Entry(name, present), entry):

@@ -4,6 +4,7 @@ import os
 import re
 from typing import Any
 
+from claude_memory.core import remotes
 from claude_memory.exchange.found import Row
 from claude_memory.store import entry as entries
 from claude_memory.store.store import Store
@@ -19,12 +20,20 @@ class Sieve:
     def __init__(self, store: Store) -> None:
         self._store, self.tombstones = store, Tombstones(store)
         self._purged_labels = {identifier[:8] for identifier in self.tombstones.ids}
-        self._excluded_names = {os.path.basename(folder).lower() for folder in store.excluded}
+        self._excluded_names = {
+            os.path.basename(folder).lower() for folder in (*store.excluded, *store.excluded_remotes)
+        }
 
     def excludes(self, project: object) -> bool:
         """Other tools know a project only by its name."""
         name = os.path.expanduser(str(project or ""))
-        return self._store.excludes(name) if os.path.isabs(name) else name.lower() in self._excluded_names
+        if os.path.isabs(name) or remotes.is_name(name):
+            return self._store.excludes(name)
+        return name.lower() in self._excluded_names
+
+    def excludes_entry(self, entry: entries.Entry) -> bool:
+        """On another machine its folder was another, and only its repository tells."""
+        return self.excludes(entry.folder) or self.excludes(entry.repository)
 
     def was_purged(self, record: Row) -> bool:
         """For a pattern or a rule. The same words, saved anew after the purge, are another pattern."""

@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from claude_memory.claude_code import corpus, transcripts
-from claude_memory.core import projects
+from claude_memory.core import known_projects, projects
 from claude_memory.core.calls import FINISH, ToolCall
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory, guards_of
@@ -92,6 +92,7 @@ def projects_of(store: Store, memory: Memory) -> tuple[str, ...]:
     own = memory.project or (store.project_key if memory.is_checked_in else None)
     if not own:
         return ()
+    own = known_projects.load().current(own)
     workspace = tuple(scope for scope in store.scopes if scope)
     return workspace if own in workspace else (own,)
 

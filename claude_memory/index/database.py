@@ -12,7 +12,7 @@ from claude_memory.core import files
 from claude_memory.store.store import Store
 
 # Raise the number when the schema, or anything computed into it, changes.
-FILE_NAME = "index-5.sqlite"
+FILE_NAME = "index-6.sqlite"
 DOC = "CAST(coalesce(doc, raw) AS TEXT)"
 _TOKENIZER = "tokenize=\"ascii tokenchars '+#-_'\""
 _SCHEMA = f"""
@@ -43,8 +43,10 @@ CREATE TABLE IF NOT EXISTS marks(n INT, mark TEXT, PRIMARY KEY(n, mark)) WITHOUT
 CREATE INDEX IF NOT EXISTS marks_by_mark ON marks(mark);
 CREATE INDEX IF NOT EXISTS entries_by_session ON entries(session);
 CREATE INDEX IF NOT EXISTS entries_by_project ON entries(project, updated, reflected);
-CREATE TABLE IF NOT EXISTS passages(id INTEGER PRIMARY KEY, n INT, kind TEXT, at TEXT, mark TEXT, text TEXT,
-    after TEXT);
+CREATE TABLE IF NOT EXISTS visits(n INT, project TEXT, PRIMARY KEY(n, project)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS passages(id INTEGER PRIMARY KEY, n INT, project TEXT, kind TEXT, at TEXT, mark TEXT,
+    text TEXT, after TEXT);
+CREATE INDEX IF NOT EXISTS failures ON passages(project, mark, n) WHERE kind = 'failed';
 CREATE INDEX IF NOT EXISTS passages_by_entry ON passages(n, kind);
 CREATE INDEX IF NOT EXISTS passages_by_mark ON passages(mark);
 CREATE VIRTUAL TABLE IF NOT EXISTS passage_words USING fts5(text, {_TOKENIZER});

@@ -6,14 +6,14 @@ import os
 from functools import cached_property
 from typing import NamedTuple
 
-from claude_memory.core import files, known_projects, limits, projects
+from claude_memory.core import files, known_projects, limits
 from claude_memory.core.errors import BadInput, Busy, NotFound, Unusable
 from claude_memory.index import database
 from claude_memory.index.database import PARTIAL, literal
 from claude_memory.index.veil import Veil
 from claude_memory.index.visibility import Visibility
 from claude_memory.store.checkpoint import Checkpoint
-from claude_memory.store.entry import Entry
+from claude_memory.store.entry import Entry, without_projects
 from claude_memory.store.store import Store
 
 SOURCE = "diary"
@@ -59,6 +59,8 @@ class Entries(NamedTuple):
     only_open: bool = False
     only_unfinished: bool = False  # with a checkpoint that is
     only_unreadable: bool = False
+    only_moved: bool = False  # with lines of more than one project
+    with_visits: bool = False  # also those of sessions that began elsewhere and moved here
 
 
 EVERY_ENTRY = Entries(all_projects=True)
@@ -77,6 +79,19 @@ class Diary:
     def veil(self) -> Veil:
         return Veil(self.store)
 
+    @cached_property
+    def known(self) -> known_projects.KnownProjects:
+        """A project may have been renamed since its rows were indexed."""
+        return known_projects.load()
+
+    @cached_property
+    def partly_excluded(self) -> set[str]:
+        """The entries of sessions that visited a project which has been excluded since."""
+        if not self.store.excluded:
+            return set()
+        visits = f"SELECT n FROM visits WHERE NOT ({Visibility(self.store, True).entries_anywhere})"
+        return set(self.db.column(f"SELECT name FROM entries WHERE n IN ({visits})"))
+
     def select(self, wanted: Entries, oldest_first: bool = False, limit: int = -1) -> list[Listing]:
         order = "updated, name" if oldest_first else "updated DESC, n DESC"
         return self._listed(self.condition(wanted), order=f"{order} LIMIT {limit}")
@@ -86,22 +101,32 @@ class Diary:
 
     def condition(self, wanted: Entries) -> str:
         sees = Visibility(self.store, wanted.all_projects or wanted.project is not None)
+        place = sees.entries_here
+        if wanted.project is not None:
+            place += f" AND {self.of_project(wanted.project)}"
+        if wanted.with_visits:
+            place = f"{sees.entries_anywhere} AND ({place} OR n IN (SELECT n FROM visits WHERE {place}))"
         conditions = {
-            sees.entries_here: True,
-            f"project IN ({literal(*known_projects.load().names(wanted.project or ''))})": wanted.project is not None,
+            place: True,
             f"reflected IN ({literal(*wanted.states)})": wanted.states,
             f"updated >= {literal(wanted.since)}": wanted.since,
             f"updated != '' AND updated < {literal(wanted.before)}": wanted.before,
             f"instr(name, {literal(wanted.day)}) = 1 AND problem = ''": wanted.day,
+            "n IN (SELECT n FROM visits)": wanted.only_moved,
             "is_open": wanted.only_open,
             "is_unfinished": wanted.only_unfinished,
             "problem != ''": wanted.only_unreadable,
         }
         return " AND ".join(condition for condition, applies in conditions.items() if applies)
 
+    def of_project(self, project: str) -> str:
+        """The condition, under any of its names."""
+        return f"project IN ({literal(*self.known.names(self.known.current(project)))})"
+
     def _listed(self, where: str, *values: object, order: str = "name") -> list[Listing]:
         sql = f"SELECT {', '.join(Listing._fields)} FROM entries WHERE {where} ORDER BY {order}"
-        return list(map(Listing._make, self.db.rows(sql, *values)))
+        found = map(Listing._make, self.db.rows(sql, *values))
+        return [one._replace(project=self.known.current(one.project)) for one in found]
 
     def of_session(self, session: str | None) -> list[Listing]:
         return self._listed(f"session = ? AND {self.condition(EVERY_ENTRY)}", session) if session else []
@@ -122,32 +147,42 @@ class Diary:
 
     def around(self, listing: Listing, limit: int) -> tuple[list[Listing], list[Listing]]:
         """Its project's entries just before it and just after it, in order."""
-        place = listing.project, listing.updated, listing.name
+        own, place = self.of_project(listing.project), (listing.updated, listing.name)
         before = self._listed(
-            "project = ? AND (updated, name) < (?, ?)", *place, order=f"updated DESC, name DESC LIMIT {limit}"
+            f"{own} AND (updated, name) < (?, ?)", *place, order=f"updated DESC, name DESC LIMIT {limit}"
         )
         return before[::-1], self._listed(
-            "project = ? AND (updated, name) > (?, ?)", *place, order=f"updated, name LIMIT {limit}"
+            f"{own} AND (updated, name) > (?, ?)", *place, order=f"updated, name LIMIT {limit}"
         )
 
     def by_project(self, wanted: Entries) -> dict[str, tuple[int, str]]:
         """Each project's count of entries, and the time of its latest."""
         sql = f"SELECT project, count(*), max(updated) FROM entries WHERE {self.condition(wanted)} GROUP BY project"
-        return {project: (count, latest) for project, count, latest in self.db.rows(sql)}
+        totals: dict[str, tuple[int, str]] = {}
+        for name, count, latest in self.db.rows(sql):
+            project = self.known.current(name)
+            so_far, latest_so_far = totals.get(project, (0, ""))
+            totals[project] = so_far + count, max(latest, latest_so_far)
+        return totals
 
     def summary(self, listing: Listing) -> Summary:
-        if self.veil and not listing.problem:
+        if (self.veil or listing.name in self.partly_excluded) and not listing.problem:
             return _summary(self.read(listing.name))
         title, checkpoint = json.loads(self.db.one("SELECT summary FROM entries WHERE name = ?", listing.name))
         return Summary(title, Checkpoint(*checkpoint))
 
     def read(self, name: str) -> Entry:
         """The entry as this actor may see it."""
-        whole = self.read_whole(name)
+        whole = self.read_unveiled(name)
         if not self.veil:
             return whole
         shown = [line for line in whole.text.split("\n") if not self._is_hidden(line, whole)]
         return Entry(name, "\n".join(shown))
+
+    def read_unveiled(self, name: str) -> Entry:
+        """With its private lines, against which a quote is still checked."""
+        whole = self.read_whole(name)
+        return without_projects(whole, self.store.excludes) if self.store.excluded else whole
 
     def _is_hidden(self, line: str, entry: Entry) -> bool:
         is_heading = line.startswith(("# Session", "**Date", "**Time", "**Session ID", "**Project", "<!-- notes by"))
@@ -228,7 +263,7 @@ class Diary:
         for n, _, _ in before:
             for row in self.db.column("SELECT id FROM passages WHERE n = ?", n):
                 self.db.rows("DELETE FROM passage_words WHERE rowid = ?", row)
-            for table in ("entries", "marks", "passages"):
+            for table in ("entries", "marks", "visits", "passages"):
                 self.db.rows(f"DELETE FROM {table} WHERE n = ?", n)
         fingerprint = files.fingerprint(os.path.join(self.folder, name))
         if fingerprint == "absent":
@@ -237,16 +272,16 @@ class Diary:
             entry, problem = self.read_whole(name), ""
         except Unusable as error:
             entry, problem = Entry("", ""), str(error)
-        folder = os.path.expanduser(entry.folder)
-        project = projects.named(entry.repository or (folder if os.path.isabs(folder) else "")) or ""
         digest, summary = "" if problem else entry.digest, _summary(entry)
         reflected = next((state for _, known, state in before if known == digest), NEW)
         listing = Listing(
-            name, entry.session, project, entry.updated, digest, reflected, entry.is_open, entry.offset, problem
+            name, entry.session, entry.project, entry.updated, digest, reflected, entry.is_open, entry.offset, problem
         )
         columns = ", ".join([*Listing._fields, "fingerprint", "is_unfinished", "searchable", "summary"])
         values = *listing, fingerprint, summary.checkpoint.is_unfinished, False, json.dumps(summary)
         n = self.db.insert(f"entries({columns})", *values)
+        for project in set(entry.visited.values()):
+            self.db.rows("INSERT INTO visits VALUES (?, ?)", n, project)
         self.db.connection.executemany(
             "REPLACE INTO marks VALUES (?, ?)", [(n, line.mark) for line in entry.words if line.mark]
         )

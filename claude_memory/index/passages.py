@@ -15,13 +15,13 @@ from claude_memory.text import terms
 
 USERS_KINDS = ("said", "objected")
 _COLUMNS = "name, session, project, kind, at, mark, passages.text, after"
-_MATCHING = "passage_words CROSS JOIN passages ON passages.id = passage_words.rowid CROSS JOIN entries USING (n)"
+_MATCHING = "passage_words CROSS JOIN passages ON passages.id = passage_words.rowid"
 
 
 class Passage(NamedTuple):
     entry: str
     session: str
-    project: str
+    project: str  # where it was said, which need not be where the session began
     kind: str  # a captured line's kind; or "note"; or "lesson", for a bullet that only a model can word
     at: str
     mark: str  # the same wherever this line occurs; for a failure, its signature
@@ -32,10 +32,17 @@ class Passage(NamedTuple):
 class Passages:
     def __init__(self, diary: Diary) -> None:
         self._diary, self._db = diary, diary.db
+        # Without its `project`, so that a condition on that column is one on the passage's.
+        self._entries = (
+            "(SELECT n, name, session, updated, reflected, is_open, is_unfinished, problem "
+            f"FROM entries WHERE {diary.condition(EVERY_ENTRY)})"
+        )
         with diary.store, self._db.transaction():
-            for n, name in self._db.rows("SELECT n, name FROM entries WHERE NOT searchable AND problem = ''"):
-                for kind, at, mark, text, after in _lines(diary.read_whole(name)):
-                    row = self._db.insert("passages", None, n, kind, at, mark, text, after)
+            for n, name, own in self._db.rows(
+                "SELECT n, name, project FROM entries WHERE NOT searchable AND problem = ''"
+            ):
+                for project, kind, at, mark, text, after in _lines(diary.read_whole(name), own):
+                    row = self._db.insert("passages", None, n, project, kind, at, mark, text, after)
                     self._db.insert("passage_words(rowid, text)", row, " ".join(terms.of_passage(text)))
                 self._db.rows("UPDATE entries SET searchable = 1 WHERE n = ?", n)
 
@@ -53,10 +60,11 @@ class Passages:
     def recurring_failures(self, project: str, sessions: int) -> list[str]:
         """Their signatures, the commonest first."""
         sql = (
-            "SELECT mark FROM entries CROSS JOIN passages USING (n) WHERE project = ? AND kind = 'failed' "
+            f"SELECT mark FROM passages CROSS JOIN {self._entries} USING (n) "
+            f"WHERE {self._diary.of_project(project)} AND kind = 'failed' "
             "GROUP BY mark HAVING count(DISTINCT n) >= ? ORDER BY count(DISTINCT n) DESC, mark"
         )
-        return self._db.column(sql, project, sessions)
+        return self._db.column(sql, sessions)
 
     def rank(
         self, wanted: list[str], limit: int, among: Entries, period: Period, users_only: bool = False
@@ -64,7 +72,8 @@ class Passages:
         """By BM25, best first. A wanted term may be a phrase."""
         kinds = f"kind IN ({literal(*USERS_KINDS)})" if users_only else "kind != 'lesson'"
         sql = (
-            f"SELECT {_COLUMNS}, -bm25(passage_words) AS score FROM {_MATCHING} WHERE passage_words MATCH ? "
+            f"SELECT {_COLUMNS}, -bm25(passage_words) AS score FROM {_MATCHING} "
+            f"CROSS JOIN {self._entries} USING (n) WHERE passage_words MATCH ? "
             f"AND {kinds} AND at BETWEEN ? AND ? AND {self._diary.condition(among)} "
             "ORDER BY score DESC, at DESC LIMIT ?"
         )
@@ -76,7 +85,7 @@ class Passages:
 
     def _select(self, among: Entries, where: str, *values: object) -> list[Passage]:
         sql = (
-            f"SELECT {_COLUMNS} FROM entries JOIN passages USING (n) "
+            f"SELECT {_COLUMNS} FROM {self._entries} JOIN passages USING (n) "
             f"WHERE {self._diary.condition(among)} AND {where} ORDER BY at, passages.id"
         )
         return [shown for row in self._db.rows(sql, *values) if (shown := self._shown(Passage(*row)))]
@@ -85,19 +94,23 @@ class Passages:
         veil = self._diary.veil
         if veil.hides(passage.text, passage.entry, passage.session):
             return None
-        return passage._replace(after="") if veil.hides(passage.after, passage.entry, passage.session) else passage
+        if passage.entry in self._diary.partly_excluded or veil.hides(passage.after, passage.entry, passage.session):
+            passage = passage._replace(after="")
+        return passage._replace(project=self._diary.known.current(passage.project))
 
 
-def _lines(entry: Entry) -> Iterator[tuple[str, str, str, str, str]]:
+def _lines(entry: Entry, own: str) -> Iterator[tuple[str, str, str, str, str, str]]:
     def mark_of(text: str) -> str:
         return f"{zlib.crc32(f'{entry.session or entry.name} {text}'.encode(errors='replace')):08x}"
 
+    visited = entry.visited
     for line in entry.lines:
         at = line.at if line.at[:1].isdigit() else entry.updated
-        yield line.kind, at, line.signature or line.mark or mark_of(line.text), line.text, line.after
+        mark = line.signature or line.mark or mark_of(line.text)
+        yield visited.get(line.project, own), line.kind, at, mark, line.text, line.after
     for text in entry.notes.split("\n"):
         if text.strip() and not text.startswith(("**", "<!--", "#")):
-            yield "note", entry.updated, "", text.lstrip("-* "), ""
+            yield own, "note", entry.updated, "", text.lstrip("-* "), ""
     for note in bullets.of(entry):
         if note.kind == "lesson":
-            yield "lesson", entry.updated, mark_of(note.text), note.text, ""
+            yield own, "lesson", entry.updated, mark_of(note.text), note.text, ""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jsonlines
 
 from claude_memory.changes.change import Change
+from claude_memory.core import known_projects
 from claude_memory.core.errors import NotFound
 from claude_memory.store.store import Store
 
@@ -25,8 +26,9 @@ class Ledger:
         self.read = {mark for record in _records(store, READ) for mark in record.get("marks", ())}
         self.pages: list[Printed] = []
         self.numbers: dict[str, int] = {}
+        known = known_projects.load()
         for record in _records(store, PAGES):
-            self.pages.append(Printed(record["page"], record["project"], record["marks"]))
+            self.pages.append(Printed(record["page"], known.current(record["project"]), record["marks"]))
             self.numbers |= record["numbers"]
 
     def page(self, name: str) -> Printed:

@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from claude_memory.changes.change import Change
+from claude_memory.core import known_projects
 from claude_memory.core.memory import Memory
 from claude_memory.index.diary import EVERY_ENTRY, Diary
 from claude_memory.index.passages import Passage, Passages
@@ -77,7 +78,8 @@ def _choose(unread: list[Passage], failures: list[Lead], has_earlier: bool) -> l
 
 def _page(store: Store, passages: Passages, ledger: Ledger, project: str, chosen: list[Lead]) -> Page:
     with Change(store, None) as change:
-        known = change.catalog.of_project(project)
+        names = known_projects.load().names(project)
+        known = list({one.id: one for name in names for one in change.catalog.of_project(name)}.values())
         room = min(_PAGE_CHARACTERS - _STORED_CHARACTERS - sum(map(_size, chosen)), _PAGE_CHARACTERS // 2)
         resembles = _resembling(passages, ledger, chosen, known, room)
         earlier = [mark for found in resembles.values() for lead in found for mark in lead.marks]

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from claude_memory.changes.change import Change
-from claude_memory.core import projects
 from claude_memory.index.diary import Diary, Listing
 from claude_memory.learn import checks, instructions, remember, saving
 from claude_memory.learn.instructions import Instruction
@@ -24,7 +23,9 @@ def learn(
         is_private = diary.veil.hides(line.text, listed.name, listed.session)
         if is_private or PURGED in instruction.text or tombstones.cover(instruction.text, seen.at):
             continue
-        project = projects.key_for(line.folder) if line.folder else listed.project or None
+        project = remember.project_of(listed, line)
+        if change.store.excludes(project):
+            continue
         if saved := _save(change, instruction, None if instruction.everywhere else project, seen):
             learned.append(saved)
     return learned

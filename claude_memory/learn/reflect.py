@@ -46,14 +46,14 @@ class Reflection(NamedTuple):
 
 
 def reflect(store: Store, all_projects: bool = False, dry_run: bool = False) -> Reflection:
-    diary, here = Diary(store), Entries(all_projects)
+    diary, here = Diary(store), Entries(all_projects, with_visits=True)
     with Change(store, "reflect", dry_run) as change:
         new = diary.select(here._replace(states=(NEW,)), oldest_first=True)
         skipped, readable = [one.problem for one in new if one.problem], [one for one in new if not one.problem]
         found = [one for listed in readable for one in _learn_from(change, diary, listed, skipped)]
         learned = [one for one in found if one.outcome != "unchanged"]
         publish_changed(change)
-        unread = {passage.entry for passage in leads.unread(Passages(diary), Ledger(store), here)}
+        unread, awaiting = _unread(diary, Ledger(store), Entries(all_projects))
         states = [(listed, AWAITING if listed.name in unread else DONE) for listed in readable]
         states += [(one, DONE) for one in diary.select(here._replace(states=(AWAITING,))) if one.name not in unread]
         report = _record(change, states, learned, "code") if learned else None
@@ -62,15 +62,24 @@ def reflect(store: Store, all_projects: bool = False, dry_run: bool = False) -> 
             processed.log(change, _rows(states), "-", undoable=False)
     elsewhere = diary.count(Entries(all_projects=True, states=PENDING)) - diary.count(here._replace(states=PENDING))
     entries, files = [listed.source for listed in readable], change.written if learned else []
-    return Reflection(entries, learned, skipped, report, files, len(unread), elsewhere, dry_run=dry_run)
+    return Reflection(entries, learned, skipped, report, files, awaiting, elsewhere, dry_run=dry_run)
+
+
+def _unread(diary: Diary, ledger: Ledger, among: Entries) -> tuple[set[str], int]:
+    """The entries with an unread lead in any project, and how many have one among these."""
+    passages = Passages(diary)
+    here = {passage.entry for passage in leads.unread(passages, ledger, among)}
+    # A session that moved is not done until it has been read in each of its projects.
+    moved = {passage.entry for passage in leads.unread(passages, ledger, Entries(all_projects=True, only_moved=True))}
+    return here | moved, len(here)
 
 
 def _learn_from(change: Change, diary: Diary, listed: Listing, skipped: list[str]) -> list[Learned]:
     entry, source, tombstones = diary.read(listed.name), listed.source, Tombstones(change.store)
     saves = plainly.learn(change, diary, listed, entry.words)
-    for text, seen, fields in _bullets(diary, listed, entry, skipped):
+    for text, project, seen, fields in _bullets(diary, listed, entry, skipped):
         if PURGED not in text and not tombstones.cover(text, seen.at):
-            text, project = adding.clean_text(text), listed.project or None
+            text = adding.clean_text(text)
             fields = (
                 {} if saving.known(change, text, project, seen) else fields | {"category": instructions.category(text)}
             )
@@ -80,7 +89,7 @@ def _learn_from(change: Change, diary: Diary, listed: Listing, skipped: list[str
 
 def _bullets(
     diary: Diary, listed: Listing, entry: Entry, skipped: list[str]
-) -> Iterator[tuple[str, adding.Seen, dict[str, Any]]]:
+) -> Iterator[tuple[str, str | None, adding.Seen, dict[str, Any]]]:
     for note in bullets.of(entry):
         if len(note.text) > limits.PATTERN_CHARACTERS:
             skipped.append(
@@ -88,11 +97,12 @@ def _bullets(
             )
         elif note.kind != "lesson" and plain.line(redact.text(note.text)):
             seen = remember.sighting(diary, listed)
-            if note.quote and quotes.check(entry.words, note.quote, note.text).line:
+            said = quotes.check(entry.words, note.quote, note.text).line if note.quote else None
+            if said:
                 seen.quote = note.quote
             seen.claim = note.by_claude and not seen.quote
             seen.at = clock.stamp() if seen.claim else seen.at
-            yield note.text, seen, {"kind": note.kind}
+            yield note.text, remember.project_of(listed, said), seen, {"kind": note.kind}
 
 
 def described(change: Change, outcome: adding.Outcome, pattern: Pattern, source: str | None) -> Learned:
@@ -131,13 +141,12 @@ def _record(change: Change, states: list[tuple[Listing, str]], learned: list[Lea
 
 def conclude(change: Change, diary: Diary, ledger: Ledger, project: str, learned: list[Learned]) -> Reflection:
     """After a page: reports what it taught, and logs the entries that have no unread lead left."""
-    unread = {passage.entry for passage in leads.unread(Passages(diary), ledger, Entries(project=project))}
+    unread, awaiting = _unread(diary, ledger, Entries(project=project))
     # An entry that grew since code read it must still be read by code.
-    states = [
-        (one, DONE) for one in diary.select(Entries(project=project, states=(AWAITING,))) if one.name not in unread
-    ]
+    waiting = diary.select(Entries(project=project, states=(AWAITING,), with_visits=True))
+    states = [(one, DONE) for one in waiting if one.name not in unread]
     report = _record(change, states, learned, "Claude") if states or learned else None
-    return Reflection([listed.source for listed, _ in states], learned, [], report, [], len(unread))
+    return Reflection([listed.source for listed, _ in states], learned, [], report, [], awaiting)
 
 
 def finish(store: Store, names: list[str]) -> Reflection:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from claude_memory.changes.change import Change
 from claude_memory.changes.receipt import Receipt, receipt
 from claude_memory.claude_code import locations
-from claude_memory.core import clock, limits
+from claude_memory.core import clock, limits, projects
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.diary import notes
@@ -21,7 +21,7 @@ from claude_memory.patterns.related import related
 from claude_memory.recall import delivery
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store.entry import moment
+from claude_memory.store.entry import Line, moment
 from claude_memory.store.session import Session
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
@@ -61,18 +61,18 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
         raise BadInput("Give --same-as or --supersedes, not both.")
     guarding.refuse_firm(store, guards_of(lesson.fields))
     lesson.text = adding.clean_text(lesson.text)
-    listed, seen, objection = _cited(store, lesson)
+    listed, said, seen, objection = _cited(store, lesson)
     if objection == quotes.NOT_SAID and lesson.source == locations.current_session():
         # The client writes its transcript a moment after it has sent the prompt.
         time.sleep(_TRANSCRIPT_LAG_SECONDS)
-        listed, seen, objection = _cited(store, lesson)
+        listed, said, seen, objection = _cited(store, lesson)
     # Only a fresh word from the user brings back what was retired.
     seen.revives = not seen.claim and not (listed and clock.days_since(seen.at) > 1)
     if listed and Tombstones(store).cover(lesson.text, seen.at):
         raise BadInput("This was purged, so it is not learned again from that session. Nothing was saved.")
     with Change(store, "add-pattern") as change:
         old = membership.local(change, lesson.supersedes) if lesson.supersedes else None
-        project = old.get("project") if old and not lesson.scope else _project(store, lesson, listed)
+        project = old.get("project") if old and not lesson.scope else _project(store, lesson, listed, said)
         inherited = {name: value for name, value in (old or {}).items() if name in ("category", "kind")}
         fields = inherited | editing.resolved(change, lesson.fields)
         saved = saving.save(change, lesson.text, project, seen, fields, lesson.same_as)
@@ -101,9 +101,9 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
     )
 
 
-def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, adding.Seen, str]:
-    """The lesson's diary entry, if it has one; the sighting; and why it is only a claim, if that was not asked for."""
-    listed, seen, words = None, _unlisted(lesson.source), []
+def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, Line | None, adding.Seen, str]:
+    """The lesson's diary entry and quoted line, if any; the sighting; and why it is a claim, if that was not asked."""
+    listed, said, seen, words = None, None, _unlisted(lesson.source), []
     if lesson.source:
         diary = Diary(store)
         listed = diary.find(lesson.source)
@@ -113,7 +113,7 @@ def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, adding.Seen, s
         if listed:
             seen = sighting(diary, listed)
             entries = diary.of_session(listed.session) or [listed]
-            words = [line for one in entries for line in diary.read_whole(one.name).words]
+            words = [line for one in entries for line in diary.read_unveiled(one.name).words]
     objection = "no --quote was given" if store.actor.is_agent and not lesson.claim else ""
     if lesson.quote is not None:
         said, objection = quotes.check(words, lesson.quote, lesson.text, lesson.fields.get("why", ""))
@@ -125,19 +125,26 @@ def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, adding.Seen, s
     seen.claim = lesson.claim or bool(objection)
     if seen.claim:
         seen.at = clock.stamp()  # The claim is made now, however old its source.
-    return listed, seen, objection
+    return listed, said, seen, objection
 
 
-def _project(store: Store, lesson: Lesson, listed: Listing | None) -> str | None:
+def _project(store: Store, lesson: Lesson, listed: Listing | None, said: Line | None) -> str | None:
     if lesson.scope == "global":
         return None
     is_said_here = lesson.source == locations.current_session() and store.checkout
-    if listed and listed.project and not is_said_here:
-        return str(listed.project)
+    if is_said_here and said and not lesson.scope:
+        is_said_here = False  # The quote tells where, and the session may have moved on since.
+    if listed and not is_said_here and (project := project_of(listed, said)):
+        return project
     if lesson.scope == "project" and not store.project_key:
         raise BadInput(f"{store.folder} is not a project. Run this inside the project, or leave out --project.")
     is_local = lesson.scope or listed or store.actor.is_agent or (store.checkout and store.checkout.opted_in)
     return store.project_key if is_local else None
+
+
+def project_of(listed: Listing, line: Line | None) -> str | None:
+    """Words belong to the project in which they were said."""
+    return projects.named(line.project) if line and line.project else listed.project or None
 
 
 def sighting(diary: Diary, listed: Listing) -> adding.Seen:

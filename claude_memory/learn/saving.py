@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from claude_memory.changes.change import Change
 from claude_memory.changes.receipt import Move
-from claude_memory.core import clock
+from claude_memory.core import clock, known_projects
 from claude_memory.core.memory import Memory, is_users_own
 from claude_memory.core.models import Pattern, Sighting
 from claude_memory.learn import quotes
@@ -69,9 +69,10 @@ def is_quoted_from(sighting: Sighting, line: Line) -> bool:
 
 def _saved_already(change: Change, text: str, project: str | None, seen: adding.Seen) -> str | None:
     """The pattern that this sentence gave in other words, or the claim that an earlier try at it left."""
+    names: list[str | None] = [*known_projects.load().names(project)] if project else [None]
     for memory in citing(change, seen):
         is_candidate = quotes_the_same(memory, seen) or not memory.is_users_own
-        if is_candidate and memory.is_active and memory.project == project and _say_the_same(text, memory.text):
+        if is_candidate and memory.is_active and memory.project in names and _say_the_same(text, memory.text):
             return memory.id
     return None
 

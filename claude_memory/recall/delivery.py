@@ -27,7 +27,7 @@ def applies_here(store: Store, memory: Memory) -> bool:
 
     if warmth.faded(memory.fields) and not memory.fields.get("pinned"):
         return False
-    if (name := stacks.project_name(memory.fields)) and name != os.path.basename(store.project_key or "").lower():
+    if (name := stacks.project_name(memory.fields)) and name not in _bare_names(store):
         return False
     wanted = stacks.tags_of(memory.fields) if not memory.is_local else None
     return not wanted or not store.checkout or stacks.uses(store.checkout.root, wanted)
@@ -109,3 +109,11 @@ def outranked(catalog: Catalog, memories: list[Memory]) -> set[str]:
 def consistent(catalog: Catalog, memories: list[Memory]) -> list[Memory]:
     losers = outranked(catalog, memories) if memories else set()
     return [memory for memory in memories if memory.id not in losers]
+
+
+def _bare_names(store: Store) -> set[str]:
+    """Other tools call a project after its folder, which need not be what its remote is called."""
+    if not store.project_key:
+        return set()
+    names = [store.project_folder, *known_projects.load().names(store.project_key)]
+    return {os.path.basename(name).lower() for name in names}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 from claude_memory.core import bundled_files, clock, projects, remotes
@@ -29,6 +30,8 @@ _LINE = re.compile(
     r"([^ >]+))?(?: (\w+))? -->[ \t]*$"
     r"(?:\n  - After: (.*) <!-- after -->[ \t]*$)?"
 )
+# It opens the line's comment early. Earlier releases then still find the line, and a purge still sees one comment.
+_SAID_IN = " <!-- in "
 _FIELD = re.compile(r"(?mi)^(?:- )?\*\*(date|time|session id|project|repository|git branch):?\*\*:?[ \t]*(.*)$")
 _SENTENCE_BREAK = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! \.)\s+|(?<=[。！？])"
 # "v2" is absent from an entry that was begun before conclusions were kept. After it comes what Claude did last.
@@ -39,6 +42,7 @@ class Line:
     def __init__(self, kind: str, text: str, at: str = "", mark: str = "", after: str = "") -> None:
         self.kind, self.text, self.at = kind, text, at
         self.folder = ""  # where it happened; known only while capturing
+        self.project = ""  # as it was then called, if that is not the entry's project
         self.after = after  # of the user's words: what Claude had just done
         self.mark = mark  # of the transcript record, so that a fork's copy is not taken again
 
@@ -52,7 +56,9 @@ class Line:
         return failures.signature(self.text.partition("` failed: ")[2].partition("; then `")[0])
 
     def render(self, newline: str = "\n") -> str:
-        text = f"- {plain.markdown(self.text)} <!-- {' '.join(filter(None, (self.kind, self.at, self.mark)))} -->"
+        place = _SAID_IN + _as_name(self.project).replace(">", "&gt;") if self.project else ""
+        comment = " ".join(filter(None, (self.kind, self.at, self.mark)))
+        text = f"- {plain.markdown(self.text)}{place} <!-- {comment} -->"
         return f"{text}{newline}  - After: {plain.markdown(self.after)} <!-- after -->" if self.after else text
 
 
@@ -76,6 +82,17 @@ class Entry:
         self.lines = [_line(found) for found in _LINE.finditer(text)]
         times = (moment(state[2]) if state else "", self.started, *(moment(line.at) for line in self.lines[-1:]))
         self.updated = max(times)
+
+    @property
+    def project(self) -> str:
+        """Where the session began."""
+        folder = os.path.expanduser(self.folder)
+        return projects.named(self.repository or (folder if os.path.isabs(folder) else "")) or ""
+
+    @property
+    def visited(self) -> dict[str, str]:
+        """Each project that a line names, and its key today."""
+        return {name: projects.named(name) or "" for name in {line.project for line in self.lines} if name}
 
     def of(self, *kinds: str) -> list[Line]:
         return [line for line in self.lines if line.kind in kinds]
@@ -132,7 +149,12 @@ class Entry:
 
 def _line(found: re.Match[str]) -> Line:
     words, kind, at, mark, after = found.groups("")
-    return Line(kind, plain.from_markdown(words), at, mark, plain.from_markdown(after))
+    before, is_placed, project = words.rpartition(_SAID_IN)
+    # A comment that is closed was written by hand.
+    words, project = (before, project) if is_placed and ">" not in project else (words, "")
+    line = Line(kind, plain.from_markdown(words), at, mark, plain.from_markdown(after))
+    line.project = project.replace("&gt;", ">")
+    return line
 
 
 def moment(text: str) -> str:
@@ -169,6 +191,19 @@ def with_repository(text: str, key: str) -> str:
         return text[: present.start()] + line + text[present.end() :]
     above = re.search(r"(?mi)^(?:- )?\*\*project:?\*\*.*\n", text[:4000])
     return text[: above.end()] + line + text[above.end() :] if above else text
+
+
+def without_projects(entry: Entry, is_excluded: Callable[[str], bool]) -> Entry:
+    """Without the lines of those projects, and without what Claude had just done, which may have been done there."""
+    excluded = {name for name, key in entry.visited.items() if is_excluded(name) or is_excluded(key)}
+    if not excluded:
+        return entry
+
+    def kept(found: re.Match[str]) -> str:
+        return "" if _line(found).project in excluded else found[0].partition("\n")[0] + "\n"
+
+    text = re.sub(_LINE.pattern + r"\n?", kept, entry.text)
+    return Entry(entry.name, _STATE.sub(r"<!-- captured \1 \2 \3\4 -->", text))
 
 
 def defused(notes: str) -> str:
