@@ -9,7 +9,7 @@ from claude_memory.core.memory import Memory
 from claude_memory.index.catalog import Catalog
 from claude_memory.index.filters import tier_sql
 from claude_memory.index.visibility import DELIVERABLE
-from claude_memory.store.sources import PATTERNS
+from claude_memory.store.sources import PATTERNS, RULES
 
 
 class Tally(NamedTuple):
@@ -81,3 +81,9 @@ def has_checked_in_decision(catalog: Catalog, project: str) -> bool:
 
 def cited_sources(catalog: Catalog) -> set[str]:
     return set(catalog.db.column("SELECT DISTINCT needle FROM triggers WHERE kind = 'source'"))
+
+
+def project_names(catalog: Catalog) -> list[str]:
+    """Each project that has a pattern or a private rule, retired ones too."""
+    sql = f"SELECT DISTINCT scope FROM items WHERE +source IN (?, ?) AND scope != '' AND {catalog.sees.anywhere}"
+    return catalog.db.column(sql, PATTERNS, RULES)

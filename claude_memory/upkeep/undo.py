@@ -10,12 +10,13 @@ from claude_memory.changes.history import Record
 from claude_memory.changes.receipt import Move, Receipt, receipt
 from claude_memory.core import known_projects, projects
 from claude_memory.core.errors import BadInput, NotFound, Unusable
+from claude_memory.index.diary import Diary
 from claude_memory.rules import block
 from claude_memory.rules.publish import publish
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.store.sources import RULES
 from claude_memory.store.store import Store
-from claude_memory.upkeep import configure
+from claude_memory.upkeep import configure, rehoming
 
 # Reading and selecting change these by themselves, so they never stand in an undo's way.
 _PASSING = ("accessCount", "lastAccessed", "left_out", "tier")
@@ -46,8 +47,10 @@ def undo(store: Store, wanted: str | None = None, dry_run: bool = False, redo: b
     if wanted and redo:
         raise BadInput("Give a change or --redo, not both.")
     with store:
+        record = _find(store, wanted, redo)
+        # Opened first, since indexing it is no part of the change's transaction.
+        diary = Diary(store) if rehoming.is_in(record) else None
         with Change(store, "undo", dry_run) as change:
-            record = _find(store, wanted, redo)
             hidden = _hidden_ids(change, record)
             change.notes["undoes"] = record["change"]
             if _is_plain_undo(record):
@@ -57,6 +60,8 @@ def undo(store: Store, wanted: str | None = None, dry_run: bool = False, redo: b
             _remove_added_blocks(change, record)
             _undo_appends(change, record)
             _undo_compaction(change, record)
+            if diary:
+                rehoming.take_back(change, diary, record)
         own_id = None if dry_run else next(history.newest_first(store))["change"]
     made = receipt(change, [move for move in moves if move.id not in hidden])
     if hidden or store.actor.is_agent:

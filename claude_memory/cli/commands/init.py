@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from claude_memory.claude_code import corpus
-from claude_memory.cli import showing
+from claude_memory.cli import offering, showing
 from claude_memory.cli.command import command, confirmed, flag, text
 from claude_memory.cli.output import warn
 from claude_memory.core import bundled_files, data
@@ -19,6 +19,7 @@ from claude_memory.learn import pages
 from claude_memory.store.store import Store
 from claude_memory.team.opt_in import OptedIn
 from claude_memory.text import plain
+from claude_memory.upkeep import adoption
 
 app = typer.Typer()
 
@@ -42,6 +43,7 @@ class Initialised(NamedTuple):
     past_sessions: int
     backfill: capture.Captured | None
     waiting: dict[str, int]
+    adoption: adoption.Offer
 
     def as_data(self) -> Any:
         fields = data.plain(self._asdict())
@@ -80,6 +82,7 @@ def _show_init(result: Initialised) -> Iterator[str]:
     elif result.past_sessions and installed.files:
         yield f"To learn from your {plain.count(result.past_sessions, 'past session')}: claude-memory init --backfill"
     yield from showing.waiting(result.waiting, "to be read. Run /reflect in each project, or `/reflect all` once")
+    yield from offering.lines(result.adoption)
     yield "Start a new Claude Code session, and correct Claude as you always do."
 
 
@@ -103,4 +106,4 @@ def init(
     if not backfill and installed.files and past and "--json" not in sys.argv:
         backfill = confirmed(f"{_RECORDED}\nAlso record your {plain.count(len(past), 'past session')}?")
     captured = capture.history(store, []) if backfill else None
-    return Initialised(installed, lessons, len(past), captured, pages.waiting_by_project(store))
+    return Initialised(installed, lessons, len(past), captured, pages.waiting_by_project(store), adoption.offer(store))

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from claude_memory.claude_code import locations
-from claude_memory.cli import showing
+from claude_memory.cli import offering, showing
 from claude_memory.cli.command import AllProjects, DryRun, command, flag, text
 from claude_memory.cli.output import warn
 from claude_memory.cli.reading import given_text
@@ -18,10 +18,12 @@ from claude_memory.learn import reflect as reflecting
 from claude_memory.learn.reflect import Learned, Reflection
 from claude_memory.store.store import Store
 from claude_memory.text import plain
+from claude_memory.upkeep import adoption
 
 app = typer.Typer()
 _ELSEWHERE = "in other projects; add --all-projects"
 _RULE_SESSIONS = 3
+_CHARACTERS_PASSED_ON = 29_000  # of a command's output, by the client
 
 
 class Printed(NamedTuple):
@@ -47,7 +49,23 @@ class Applied(NamedTuple):
         }
 
 
-def _show(result: Reflection | Printed | Applied) -> Iterator[str]:
+class Outcome(NamedTuple):
+    result: Reflection | Printed | Applied
+    offer: adoption.Offer
+
+    def as_data(self) -> dict[str, Any]:
+        return {**data.plain(self.result), "adoption": data.plain(self.offer)}
+
+
+def _show(outcome: Outcome) -> Iterator[str]:
+    shown, offered = list(_show_result(outcome.result)), list(offering.lines(outcome.offer))
+    is_too_long = len("\n".join(shown + offered)) > _CHARACTERS_PASSED_ON
+    if is_too_long and isinstance(outcome.result, Printed) and outcome.offer.candidates:
+        offered = [f"{offering.headline(outcome.offer)}. `claude-memory reflect` shows how to adopt them."]
+    yield from shown + offered
+
+
+def _show_result(result: Reflection | Printed | Applied) -> Iterator[str]:
     if isinstance(result, Printed):
         yield from _learned(result.reflection, 8)
         yield pages.as_text(result.page) if result.page.number else "No leads are waiting in this project."
@@ -108,7 +126,7 @@ def reflect(
     page: Annotated[str | None, text("The page that --apply answers.", metavar="PAGE")] = None,
     done: Annotated[list[str] | None, text("Mark this entry as read by Claude. Repeatable.", metavar="ENTRY")] = None,
     dry_run: DryRun = False,
-) -> Reflection | Printed | Applied:
+) -> Outcome:
     """Turn new diary entries into patterns."""
     if dry_run and (with_claude or done or apply or for_claude):
         raise BadInput("--dry-run goes with none of --with-claude, --for-claude, --apply and --done.")
@@ -116,15 +134,22 @@ def reflect(
         raise BadInput("Give --apply and --page together. The page's number is on its first line.")
     if for_claude or with_claude:
         store.actor = store.actor.reading_for_a_model()
+    result: Reflection | Printed | Applied
     if apply and page:
-        return _apply(store, page, given_text(apply))
-    if done:
-        return reflecting.finish(store, done)
-    if with_claude:
+        result = _apply(store, page, given_text(apply))
+    elif done:
+        result = reflecting.finish(store, done)
+    elif with_claude:
         from claude_memory.learn import unattended
 
         store.actor = store.actor._replace(has_consent=False)  # Nobody is there to give it.
-        return unattended.run(store, all_projects, max_calls, timeout)
+        result = unattended.run(store, all_projects, max_calls, timeout)
+    else:
+        result = _read(store, all_projects, for_claude, dry_run)
+    return Outcome(result, adoption.offer(store))
+
+
+def _read(store: Store, all_projects: bool, for_claude: bool, dry_run: bool) -> Reflection | Printed:
     if not dry_run:
         notes.catch_up_open(store, locations.current_session() if for_claude else None)
     reflection = reflecting.reflect(store, all_projects, dry_run)
