@@ -152,3 +152,11 @@ def test_the_offered_command_takes_no_more_than_was_offered(user, shop):
     user.run("diary", "capture")
     user.shell(*shlex.split(user.json("reflect")["adoption"]["command"]))
     assert entries_here(user) == 1
+
+
+def test_patterns_follow_a_moved_repository(user):
+    old = user.repository()
+    identifier = user.rule("Sign tags", "--project")
+    user.cwd = old.rename(user.home / "moved")
+    assert user.json("relocate", old)["patterns"] == 1
+    assert user.stored()[identifier]["project"] == str(user.cwd)
