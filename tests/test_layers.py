@@ -5,7 +5,7 @@ import re
 from support import ROOT
 
 LAYERS = (
-    "__main__ cli hooks mcp web install exchange team audit upkeep learn recall guards diary patterns rules "
+    "__main__ cli hooks mcp web install sync exchange team audit upkeep learn recall guards diary patterns rules "
     "search changes index store claude_code core shell text __version__"
 ).split()
 SOURCES = {path: path.read_text(encoding="utf-8") for path in (ROOT / "claude_memory").rglob("*.py")}

@@ -127,6 +127,11 @@ class Change:
             self._history[identifier] = [files.json_line(redact.value(before)) if before else None, None]
         self._history[identifier][1] = after
 
+    @property
+    def touched(self) -> list[str]:
+        """The ids of the patterns that it has put, deleted or counted an access to."""
+        return list(self._lines)
+
     def is_new(self, identifier: str) -> bool:
         """Whether this change added the pattern."""
         return identifier in self._history and self._history[identifier][0] is None

@@ -11,7 +11,8 @@ from claude_memory.cli import output
 
 COMMANDS = """init uninstall doctor demo config query add-pattern list-patterns show edit forget undo stats decay-report
     diary reflect promote demote sync-rules curate hook brief preflight guard backtest report mine checkpoint verify
-    supersede drift todo compact relocate check diff resolve merge-driver import export serve web""".split()
+    supersede drift todo compact relocate check diff resolve merge-driver import export
+    sync-store serve web""".split()
 
 
 def _version(wanted: bool) -> None:

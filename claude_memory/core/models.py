@@ -274,6 +274,7 @@ class Settings(TypedDict, total=False):
     exclude_projects: Annotated[list[Name], _OneOrMany]
     workspaces: dict[str, list[Name]]
     auto_reflect: bool
+    auto_sync: bool
     brief_tokens: Annotated[int, Field(ge=1)]
     risk_levels: Annotated[list[_RiskLevel], Field(min_length=3, max_length=3), AfterValidator(_ascending)]
 

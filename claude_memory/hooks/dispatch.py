@@ -63,7 +63,12 @@ def respond(payload: dict[str, Any]) -> Answer | None:
         return handler(Call(store, payload))
     from claude_memory.index import opening
 
-    return opening.use(store, lambda _: handler(Call(store, payload)))
+    answer = opening.use(store, lambda _: handler(Call(store, payload)))
+    if event in ("SessionStart", "SessionEnd") and store.settings["auto_sync"]:
+        from claude_memory.hooks import background
+
+        background.start(store.folder, "sync-store", "--background")
+    return answer
 
 
 def _failed(payload: dict[str, Any], error: Exception) -> Answer | None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sys
 import time
 
 from claude_memory.core.errors import Busy
@@ -51,7 +50,9 @@ def _capture(call: Call) -> Answer | None:
     elif not ended:
         catch_up(store)
     elif store.settings["auto_reflect"]:
-        _reflect_in_background(store.folder)
+        from claude_memory.hooks import background
+
+        background.start(store.folder, "reflect", "--with-claude", "--max-calls", "1")
     if ended and inbox.is_due(store):
         from claude_memory.changes import change
 
@@ -98,19 +99,3 @@ def _tell(call: Call, now: bool) -> Answer | None:
         return Answer(notice=notices.news(call))
     notices.hand_on(call)
     return None
-
-
-def _reflect_in_background(folder: str) -> None:
-    """The one process that outlives a hook, by the user's choice. It ends by its own timeout and call cap."""
-    import subprocess
-
-    command = [sys.executable, "-P", "-m", "claude_memory", "reflect", "--with-claude", "--max-calls", "1"]
-    quiet = subprocess.DEVNULL
-    subprocess.Popen(
-        command,
-        cwd=folder if os.path.isdir(folder) else None,
-        stdin=quiet,
-        stdout=quiet,
-        stderr=quiet,
-        start_new_session=True,
-    )

@@ -21,6 +21,7 @@ from claude_memory.rules import publish, targets
 from claude_memory.store import inbox, journal, lock
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.store.store import Store
+from claude_memory.sync import copies
 from claude_memory.team import opt_in
 
 _RECENT_FAULT_DAYS = 7
@@ -97,7 +98,7 @@ def _contents(store: Store, clear: bool) -> list[Finding]:
             one._replace(message="The message is left out, since it quotes a private pattern.")
             if veil.hides(one.message, "", "")
             else one
-            for one in (*_files(store), *_repository(store), *_faults(store))
+            for one in (*_files(store), *_copies(store), *_repository(store), *_faults(store))
         ]
 
 
@@ -117,6 +118,14 @@ def _files(store: Store) -> Iterator[Finding]:
             yield from _wordings(Catalog(store), file)
         if not file.problems and (file.data or not file.root):
             yield from _blocks(file)
+
+
+def _copies(store: Store) -> Iterator[Finding]:
+    for copy in copies.find(store):
+        fix = (
+            "Run `claude-memory sync-store`." if copy.can_be_merged else "Keep the one you want, and delete the other."
+        )
+        yield Finding("store", f"{store.path(copy.path)} is a file syncer's conflict copy of {copy.original}.", fix)
 
 
 def _wordings(catalog: Catalog, file: RulesFile) -> Iterator[Finding]:

@@ -19,6 +19,7 @@ DEFAULTS: Settings = {
     "exclude_projects": [],
     "workspaces": {},
     "auto_reflect": False,
+    "auto_sync": False,
     "brief_tokens": limits.BRIEF_TOKENS,
     "risk_levels": [1.0, 3.0, 6.0],
 }

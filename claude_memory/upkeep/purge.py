@@ -19,7 +19,7 @@ from claude_memory.index.diary import NEW, Diary
 from claude_memory.index.guard_files import GuardFile
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store import tombstones
+from claude_memory.store import sync_folder, tombstones
 from claude_memory.store.entry import Entry
 from claude_memory.store.store import Store
 from claude_memory.upkeep.traces import Eraser, Traces, Version, quotes_of, wordings_of
@@ -42,7 +42,8 @@ class Purged(NamedTuple):
     receipt: Receipt
 
 
-def purge(store: Store, identifier: str, dry_run: bool = False) -> Purged:
+def purge(store: Store, identifier: str, dry_run: bool = False, at: str | None = None) -> Purged:
+    """`at` is when another machine purged it."""
     with store:
         diary = Diary(store)
         with Change(store, None, dry_run) as change:
@@ -63,10 +64,14 @@ def purge(store: Store, identifier: str, dry_run: bool = False) -> Purged:
             passages = _passages(diary, eraser) if dry_run else []
             _clean_archives(change, eraser)
             _clean_history(change, eraser)
-            _leave_tombstones(change, eraser, marks)
+            _leave_tombstones(change, eraser, marks, at or clock.stamp())
+            for path, data in sync_folder.without(store, key).items():
+                change.write(path, data)
             mentioning = _mentioning(change, traces)
         if not dry_run:
             _clear_cache(change, key)
+            if not at:  # A sync is still using it, and discards it when it is done.
+                sync_folder.discard_git(store)
             moves = [move._replace(rule=tombstones.PURGED) if move.id == key else move for move in moves]
     text = pattern["pattern"] if dry_run else tombstones.PURGED
     was_checked_in = any(file.root for file in holders)
@@ -217,8 +222,8 @@ def _cleaned_record(line: bytes, eraser: Eraser) -> bytes:
     return files.json_line(cleaned) if did_more else b""
 
 
-def _leave_tombstones(change: Change, eraser: Eraser, marks: list[str]) -> None:
-    traces, now = eraser.traces, clock.stamp()
+def _leave_tombstones(change: Change, eraser: Eraser, marks: list[str], now: str) -> None:
+    traces = eraser.traces
     sentences = [text for texts in eraser.erased.values() for text in texts if len(text) >= _DISTINCTIVE_CHARACTERS]
     stones = tombstones.Tombstones(change.store)
     for text in sorted({*traces.wordings, *traces.quotes, *sentences}):

@@ -1,0 +1,36 @@
+"""sync/: the remote's address, what it was last known to hold, and a git directory that is only a cache."""
+
+import json
+import os
+import shutil
+
+from claude_memory.core import files
+from claude_memory.store.store import Store
+
+FOLDER = "sync"
+REMOTE, BASE, GIT, LOCK, LOG = (
+    os.path.join(FOLDER, name) for name in ("remote.json", "base.json", "git", "lock", "overruled.log")
+)
+SENT = os.path.join(FOLDER, "sent-")
+
+
+def pushes(store: Store) -> dict[int, str]:
+    """The files of those that may or may not have reached the remote, by their numbers."""
+    numbered = {name.removeprefix(SENT).removesuffix(".json"): name for name in store.names_in(FOLDER)}
+    return {int(number): name for number, name in numbered.items() if number.isdigit()}
+
+
+def without(store: Store, identifier: str) -> dict[str, bytes]:
+    """The base and each push, rid of one pattern. Of entries and reports they hold only digests."""
+    names_it = f'"id": {files.json_line(identifier).decode()}'
+    cleaned = {}
+    for name in (BASE, *pushes(store).values()):
+        if kept := files.parse_object(store.read(name), store.path(name)):
+            for path, text in kept["data"].items():
+                kept["data"][path] = "\n".join(line for line in text.split("\n") if names_it not in line)
+            cleaned[store.path(name)] = json.dumps(kept).encode()
+    return cleaned
+
+
+def discard_git(store: Store) -> None:
+    shutil.rmtree(store.path(GIT), ignore_errors=True)

@@ -1,0 +1,1 @@
+"""One store on several machines, through a git remote of the user's."""
