@@ -13,6 +13,7 @@ class Scene:
     def __init__(self, root: str | None, flags: Flags | None = None) -> None:
         self.root = root  # the project's folder
         self.is_own = True  # whether the call is made in this project, and does not merely enter it
+        self._resolved: dict[str, tuple[list[str], list[str]]] = {}
         self.progress = Progress(flags or Flags())
 
     def governs(self, folder: str) -> bool:
@@ -34,9 +35,14 @@ class Scene:
 
     def names(self, path: str, only_inside: bool) -> list[str]:
         """A file from the project's root: as it was named, and where a link leads."""
-        folder, name = os.path.split(os.path.normpath(path))
-        spellings = os.path.join(os.path.realpath(folder), name), os.path.realpath(path)
-        root = os.path.realpath(self.root) if self.root else None
-        inside = [os.path.relpath(one, root) for one in spellings if root and projects.is_within(one, root)]
+        if path not in self._resolved:
+            self._resolved[path] = self._resolve(path)
+        inside, spellings = self._resolved[path]
         names = inside or ([] if only_inside else [one.lstrip(os.sep) for one in spellings])
         return [name.replace(os.sep, "/") for name in dict.fromkeys(names)]
+
+    def _resolve(self, path: str) -> tuple[list[str], list[str]]:
+        folder, name = os.path.split(os.path.normpath(path))
+        spellings = [os.path.join(os.path.realpath(folder), name), os.path.realpath(path)]
+        root = os.path.realpath(self.root) if self.root else None
+        return [os.path.relpath(one, root) for one in spellings if root and projects.is_within(one, root)], spellings

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 from claude_memory.core import files
 from claude_memory.core.memory import Memory
-from claude_memory.index import needles
+from claude_memory.guards.clues import Clues
 from claude_memory.index.guard_files import GuardFile
-from claude_memory.shell import signs
 from claude_memory.store.store import Store
 from claude_memory.text import globs
-
-if TYPE_CHECKING:
-    from claude_memory.core.models import Guard
 
 
 class Watchlist:
@@ -29,20 +26,14 @@ class Watchlist:
     def needles(self, kind: str) -> list[str]:
         return [needle for file in self._files for scope in self._store.scopes for needle in file.needles(scope, kind)]
 
-    def may_concern(self, kind: str, *texts: str) -> bool:
-        return any(needle in text for needle in self.needles(kind) for text in texts)
+    def may_concern(self, clues: Clues, *kinds: str) -> bool:
+        return any(clues.fit(kind, needle) for kind in kinds for needle in self.needles(kind))
 
-    def may_run(self, kind: str, command: str) -> bool:
-        wanted = self.needles(kind) if command else []
-        words = signs.words_in(command) if wanted else set()
-        return any(needles.is_in_command(needle, words) for needle in wanted)
-
-    def guards(self) -> list[Guard]:
-        return [guard for memory in self.memories() for guard in memory.guards]
-
-    def memories(self) -> list[Memory]:
-        """Those with a guard in force. They hold only the fields that a guard needs."""
+    def memories(self, fits: Callable[[str, str], bool] = lambda kind, needle: True) -> list[Memory]:
+        """Those with a guard in force and a needle that fits. They hold only the fields that a guard needs."""
         patterns, *rule_files = self._files
+        every = (item for file in self._files for item in file.body["needles"].items())
+        wanted = {identifier for identifier, pairs in every if any(fits(*pair) for pair in pairs)}
         for file in self._files:
             globs.preload(file.body["globs"])
         ruled = {identifier for file in rule_files for identifier in file.body["ids"]}
@@ -51,8 +42,9 @@ class Watchlist:
             Memory(own.get(identifier), rule, self._store.held(file.source.name))
             for file in rule_files
             for identifier, rule in file.body["records"].items()
+            if identifier in wanted
         ]
-        alone = [pattern for identifier, pattern in own.items() if identifier not in ruled]
+        alone = [pattern for identifier, pattern in own.items() if identifier in wanted and identifier not in ruled]
         if self._may_have_read_half_a_change():
             # A promotion writes the pattern before its rule, which for a moment looks like a demotion.
             alone = [{name: value for name, value in one.items() if name != "promoted_at"} for one in alone]

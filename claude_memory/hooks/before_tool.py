@@ -1,17 +1,11 @@
 """PreToolUse. Nearly every call concerns no guard, and finding that out loads as little as it can."""
 
-import os
-
 from claude_memory.core.calls import WRITING_TOOLS, ToolCall
 from claude_memory.guards import pausing
-from claude_memory.guards.watchlist import Watchlist
+from claude_memory.guards.clues import Clues
 from claude_memory.hooks import results, sites
 from claude_memory.hooks.call import Answer, Call
 from claude_memory.index import needles
-from claude_memory.shell import signs
-
-_AROUND_PATHS = str.maketrans(dict.fromkeys("\"'<>;|&()\0", " "))
-_WORDS_TRIED = 50
 
 
 def respond(call: Call) -> Answer:
@@ -27,11 +21,10 @@ def respond(call: Call) -> Answer:
 
 
 def _guarded(call: Call, tool_call: ToolCall) -> Answer:
-    everywhere, written = sites.of(call, tool_call.command), _may_write(tool_call)
-    watched = [site for site in everywhere if _is_watched(site.watchlist, tool_call, written)]
-    noted = [
-        one for one in everywhere if call.tool in WRITING_TOOLS and one.watchlist.may_concern(needles.NOTE, *written)
-    ]
+    everywhere, clues = sites.of(call, tool_call.command), Clues(tool_call)
+    watched = [site for site in everywhere if site.watchlist.may_concern(clues, *needles.OF_GUARDED_CALLS)]
+    is_write = call.tool in WRITING_TOOLS
+    noted = [site for site in everywhere if is_write and site.watchlist.may_concern(clues, needles.NOTE)]
     if watched or noted:
         from claude_memory.hooks import enforcing
 
@@ -46,25 +39,3 @@ def _guarded(call: Call, tool_call: ToolCall) -> Answer:
         notice = f"claude-memory: {untold[0]} Guards last read from it still hold, but no newer ones."
         return answer._replace(notice=notice)
     return answer
-
-
-def _is_watched(watchlist: Watchlist, tool_call: ToolCall, written: list[str]) -> bool:
-    return (
-        watchlist.may_run(needles.COMMAND, tool_call.command)
-        or watchlist.may_concern(needles.WRITE, *written)
-        or watchlist.may_concern(needles.TOOL, tool_call.tool)
-    )
-
-
-def _may_write(tool_call: ToolCall) -> list[str]:
-    """Texts among which is the path of any file that the call writes."""
-    if tool_call.tool in WRITING_TOOLS:
-        given = os.path.join(tool_call.cwd, tool_call.path)
-        return [os.path.normpath(given), os.path.realpath(given)]
-    if not signs.may_write(tool_call.command):
-        return []
-    # A link may lead to a guarded file that the line never names.
-    words = tool_call.command.translate(_AROUND_PATHS).split(maxsplit=_WORDS_TRIED)[:_WORDS_TRIED]
-    named = {os.path.join(tool_call.cwd, word) for word in words}
-    links = [path for path in named if os.path.islink(path) or os.path.islink(os.path.dirname(path))]
-    return [tool_call.command, tool_call.cwd, *map(os.path.realpath, links)]

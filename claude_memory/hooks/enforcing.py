@@ -11,6 +11,7 @@ from claude_memory.core.calls import FINISH, ToolCall
 from claude_memory.core.errors import Refusal
 from claude_memory.core.memory import FIRM_MODES, Memory
 from claude_memory.guards import pausing
+from claude_memory.guards.clues import Clues
 from claude_memory.guards.evaluator import Verdict
 from claude_memory.hooks import live
 from claude_memory.hooks.call import Answer, Call
@@ -61,10 +62,10 @@ def on_finish(call: Call, watched: list[Site]) -> str:
 
 def _judge(call: Call, tool_call: ToolCall, watched: list[Site]) -> tuple[list[Fired], str]:
     """What fired, and a line for the user if some guard could not tell."""
-    fired, notice = [], ""
+    fired, notice, clues = [], "", Clues(tool_call)
     for site in watched:
         judge = live.judge(site.call, tool_call, site.is_own)
-        for memory in site.memories():
+        for memory in site.memories(clues):
             for guard in memory.guards:
                 verdict = judge.verdict(guard, memory.is_local)
                 if verdict >= Verdict.UNPROVEN:

@@ -1,6 +1,7 @@
 """Notes what a call did, for `requires`. Most calls bear on none, and load nothing for it."""
 
 from claude_memory.core.calls import WRITING_TOOLS, ToolCall
+from claude_memory.guards.clues import Clues
 from claude_memory.guards.progress import Progress
 from claude_memory.guards.watchlist import Watchlist
 from claude_memory.hooks.call import Call
@@ -18,8 +19,8 @@ def _note(call: Call, tool_call: ToolCall, watchlist: Watchlist) -> None:
     may_edit = call.tool in WRITING_TOOLS or signs.may_write(tool_call.command)
     has_ended = call.event != "PreToolUse"
     edits_matter = Progress(call.session).has_results or (has_ended and watchlist.needles(needles.FINISH))
-    may_be_required = watchlist.may_run(needles.REQUIRED, tool_call.command) if has_ended else False
-    if (may_edit and edits_matter) or may_be_required or watchlist.may_concern(needles.TOOL, call.tool):
+    kinds = (needles.TOOL, needles.REQUIRED) if has_ended else (needles.TOOL,)
+    if (may_edit and edits_matter) or watchlist.may_concern(Clues(tool_call), *kinds):
         _track(call, tool_call, watchlist)
 
 
@@ -37,4 +38,5 @@ def _track(call: Call, tool_call: ToolCall, watchlist: Watchlist) -> None:
         ended = Exit.FAILURE
     else:
         ended = Exit.SUCCESS
-    track(live.judge(call, tool_call), watchlist.guards(), ended)
+    requiring = watchlist.memories(lambda kind, _: kind in (needles.REQUIRED, needles.TOOL))
+    track(live.judge(call, tool_call), [guard for memory in requiring for guard in memory.guards], ended)

@@ -4,6 +4,7 @@ import os
 
 from claude_memory.core import projects
 from claude_memory.core.memory import Memory
+from claude_memory.guards.clues import Clues
 from claude_memory.guards.watchlist import Watchlist
 from claude_memory.hooks.call import Call
 from claude_memory.shell import signs
@@ -17,8 +18,8 @@ class Site:
         self.call, self.watchlist = call, Watchlist(call.store)
         self.is_own = is_own  # the project that the call is made in, which also answers for global memory
 
-    def memories(self) -> list[Memory]:
-        return [memory for memory in self.watchlist.memories() if self.is_own or memory.is_local]
+    def memories(self, clues: Clues) -> list[Memory]:
+        return [memory for memory in self.watchlist.memories(clues.fit) if self.is_own or memory.is_local]
 
 
 def of(call: Call, command: str = "") -> list[Site]:

@@ -15,9 +15,9 @@ from claude_memory.core.errors import Unusable
 from claude_memory.store.sources import Source
 from claude_memory.store.store import Store
 
-_VERSION = 2  # Raise it when anything computed into these files changes.
+_VERSION = 3  # Raise it when anything computed into these files changes.
 _EMPTY_HEAD: dict[str, Any] = {"needles": {}, "problem": "", "fingerprint": "absent", "settled": True}
-_EMPTY_BODY: dict[str, Any] = {"records": {}, "ids": [], "globs": {}, "checked": {}}
+_EMPTY_BODY: dict[str, Any] = {"records": {}, "ids": [], "globs": {}, "checked": {}, "needles": {}}
 
 
 class GuardFile:
@@ -40,7 +40,7 @@ class GuardFile:
 
     @cached_property
     def body(self) -> dict[str, Any]:
-        """`records` that have a guard, by id; the `ids` of all rules; and prepared `globs`."""
+        """`records` that have a guard, and their `needles`, by id; the `ids` of all rules; and prepared `globs`."""
         try:
             return _EMPTY_BODY | dict(json.loads(self._kept_body or b"{}"))
         except ValueError:

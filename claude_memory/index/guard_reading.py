@@ -46,8 +46,10 @@ def read(source: Source, last_good: Record) -> tuple[Record, Record]:
         glob for record in reading.records.values() for guard in guards_of(record) for glob in guard.get("paths", ())
     }
     prepared = {glob: last_good["globs"].get(glob) or globs.prepare([glob]) for glob in wanted}
-    head = {"needles": reading.needles(), "problem": reading.problem}
-    return head, {"records": reading.records, "ids": reading.ids, "globs": prepared, "checked": reading.checked}
+    by_id = {identifier: reading.needles_of(record) for identifier, record in reading.records.items()}
+    head = {"needles": reading.needles(by_id), "problem": reading.problem}
+    body = {"records": reading.records, "ids": reading.ids, "globs": prepared, "checked": reading.checked}
+    return head, body | {"needles": by_id}
 
 
 class _Reading:
@@ -146,10 +148,15 @@ class _Reading:
                 return dict(self.records.setdefault(record["id"], record))
         return None
 
-    def needles(self) -> dict[str, dict[str, list[str]]]:
+    def needles_of(self, record: Record) -> list[tuple[str, str]]:
+        if self.last_good["records"].get(record["id"]) == record:
+            return list(self.last_good["needles"][record["id"]])
+        return [pair for guard in guards_of(record) for pair in needles.of(guard)]
+
+    def needles(self, by_id: dict[str, list[tuple[str, str]]]) -> dict[str, dict[str, list[str]]]:
         """By project, and then by kind of call."""
         found: dict[str, dict[str, set[str]]] = {}
-        pairs = [(one, pair) for one in self.records.values() for guard in guards_of(one) for pair in needles.of(guard)]
+        pairs = [(record, pair) for identifier, record in self.records.items() for pair in by_id[identifier]]
         pairs += [(note, pair) for note in self.notes for pair in needles.of_note(note["paths"])]
         for record, (kind, needle) in pairs:
             scope = "" if self.source.root else str(record.get("project") or "")

@@ -7,6 +7,7 @@ from claude_memory.core.memory import listed
 from claude_memory.text import globs
 
 COMMAND, REQUIRED, TOOL, WRITE, NOTE, FINISH, ASKED = "command", "required", "tool", "write", "note", "finish", "asked"
+OF_GUARDED_CALLS = (COMMAND, WRITE, TOOL)
 # `requires` may name one of these in place of a command, as in "Read CONTRIBUTING.md".
 _CONSULTING_TOOLS = ("Read", "Skill", "WebFetch", "WebSearch", "Grep", "Glob")
 

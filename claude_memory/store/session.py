@@ -9,7 +9,7 @@ from claude_memory.store.store import Store
 
 MAX_SESSIONS = 200
 NEWS = "news "
-_PRUNED_AT_ONCE = 100
+_PRUNED_AT_ONCE = 10
 
 
 class Flags:
