@@ -112,7 +112,8 @@ class _Sync:
         running = self.store.path(sync_folder.FOLDER, "running")
         if os.path.exists(running):
             sync_folder.discard_git(self.store)  # A killed git leaves its locks behind.
-        files.keep(running, b"")
+        with self.store:
+            files.keep(running, b"")
         try:
             for tries_left in reversed(range(_TRIES)):
                 head = self.remote.fetch()

@@ -19,7 +19,9 @@ STORE = os.path.join(HOME, ".claude/memory/")
 
 def watch(event, arguments):
     path = str(arguments[0]) if event == "open" else ""
-    if path.startswith(STORE) and not path.removeprefix(STORE).startswith(("lock", "cache", "inbox", "reflect.lock")):
+    if path.startswith(STORE) and not path.removeprefix(STORE).startswith(
+        ("lock", "cache", "inbox", "reflect.lock", "sync/lock")
+    ):
         probe = os.open(STORE + "lock", os.O_RDWR)
         try:
             fcntl.flock(probe, fcntl.LOCK_EX | fcntl.LOCK_NB)
