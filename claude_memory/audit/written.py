@@ -57,7 +57,8 @@ def beside(store: Store, memory: Memory) -> Written | None:
 
 def guarded(catalog: Catalog) -> list[Memory]:
     """All that has a guard in force here."""
-    return catalog.memories([memory.id for memory in Watchlist(catalog.store).memories()])
+    with catalog.store:
+        return catalog.memories([memory.id for memory in Watchlist(catalog.store).memories()])
 
 
 def unguarded(store: Store) -> Written:
