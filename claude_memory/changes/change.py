@@ -25,6 +25,7 @@ from claude_memory.store.store import Store
 if TYPE_CHECKING:
     from claude_memory.core.models import Pattern
     from claude_memory.core.projects import Checkout
+    from claude_memory.index.diary import Diary
     from claude_memory.store.rules_file import RulesFile
 
 
@@ -274,15 +275,17 @@ class Change:
     def _commit(self) -> None:
         store, path = self.store, self.store.patterns_file
         untouched = files.fingerprint(path) == self._seen[path]
-        if self.replaced or self.appended:
+        paths = [*self.replaced, *self.appended]
+        diary = _diary_among(store, paths)
+        was_diary_current = bool(diary and diary.is_current)
+        if paths:
             store.commit(self.replaced, self.appended, self._seen)
         try:
             if self._lines:
                 self._note_patterns(untouched)
             self._index_rules()
-            if any(name.startswith(store.path("diary")) for name in self.appended):
-                # An append leaves the folder's times as they were, and hooks look at nothing else.
-                self.db.note_source("diary", "stale")
+            if diary:
+                diary.note_written(paths, was_diary_current)
             self.db.commit()
         except sqlite3.DatabaseError:
             # The files are saved. Their new fingerprints make the next command index them.
@@ -337,6 +340,14 @@ class Change:
             if path in self.replaced
             else (b"", self.appended[path])
         )
+
+
+def _diary_among(store: Store, paths: list[str]) -> Diary | None:
+    if not any(path.startswith((store.path("diary"), store.path("reflections"))) for path in paths):
+        return None
+    from claude_memory.index.diary import Diary
+
+    return Diary(store, refresh=False)
 
 
 def history_header(store: Store, action: str | None) -> dict[str, Any]:

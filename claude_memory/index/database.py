@@ -71,7 +71,7 @@ class Database:
         self.connection.execute("PRAGMA synchronous = OFF")
         if not self.one("PRAGMA user_version"):
             self.connection.executescript(_SCHEMA)
-        self.is_refreshed = False
+        self.is_refreshed = self.has_seen_every_entry = False
         self._frequency_changes: dict[str, int] = {}
 
     def rows(self, sql: str, *values: object) -> list[Any]:

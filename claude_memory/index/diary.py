@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from claude_memory.core import files, known_projects, limits
 from claude_memory.core.errors import BadInput, Busy, NotFound, Unusable
-from claude_memory.index import database
+from claude_memory.index import database, reflected
 from claude_memory.index.database import PARTIAL, literal
 from claude_memory.index.veil import Veil
 from claude_memory.index.visibility import Visibility
@@ -18,8 +18,7 @@ from claude_memory.store.store import Store
 
 SOURCE = "diary"
 LOG = os.path.join("reflections", "processed.log")
-# How far an entry has been reflected on: not at all, by code with leads left for Claude, or fully.
-NEW, AWAITING, DONE = "new", "awaiting", "done"
+NEW, AWAITING, DONE = reflected.NEW, reflected.AWAITING, reflected.DONE
 _HURRIED_ENTRIES = 300
 
 
@@ -68,12 +67,13 @@ PENDING = (NEW, AWAITING)
 
 
 class Diary:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, refresh: bool = True) -> None:
         self.store, self.db = store, database.of(store)
         self.folder = store.path("diary")
-        self._taken: set[str] | None = None
+        self._taken: set[str] = set()
         with contextlib.suppress(Busy) if store.hurried else contextlib.nullcontext():
-            self.refresh()
+            if refresh:
+                self.refresh()
 
     @cached_property
     def veil(self) -> Veil:
@@ -211,14 +211,20 @@ class Diary:
             self.store.commit(
                 {paths[name]: texts[name] for name in texts}, {}, {paths[name]: seen[name] for name in seen}
             )
-            self._index(list(texts), self._fingerprint() if was_current else PARTIAL, False)
+            self._index(list(texts), self._fingerprint() if was_current else PARTIAL, with_log=False)
+
+    def note_written(self, paths: list[str], was_current: bool) -> None:
+        """Indexes what a change wrote, so that the next hook need not look at every entry to find it."""
+        names = [os.path.basename(path) for path in paths if os.path.dirname(path) == self.folder]
+        if was_current:
+            self._index(list(filter(_is_entry, names)), self._fingerprint())
+        else:
+            self.db.note_source(SOURCE, "stale")  # An append leaves the folder's times as they were.
 
     def new_name(self, day: str) -> str:
         """Call it under the lock, and write the entry before releasing it."""
-        if self._taken is None:
-            self._taken = {name.lower() for name in self._names()}
         number = 1
-        while (name := f"{day}-session-{number}.md") in self._taken:
+        while (name := f"{day}-session-{number}.md") in self._taken or os.path.lexists(os.path.join(self.folder, name)):
             number += 1
         self._taken.add(name)
         return name
@@ -228,34 +234,33 @@ class Diary:
 
     def _names(self) -> list[str]:
         names = os.listdir(self.folder) if os.path.isdir(self.folder) else []
-        return [name for name in names if name.lower().endswith(".md") and name[0] != "." and name.isprintable()]
+        return list(filter(_is_entry, names))
 
     @property
     def is_current(self) -> bool:
         return (self.db.fingerprint(SOURCE) or "absent absent") == self._fingerprint()
 
     def refresh(self) -> None:
-        """A hook looks only at the folder's times, and so misses an edit in place until the next command."""
-        self._taken = None
-        if self.store.hurried and self.is_current:
+        """A command looks at every entry once. A hook looks only at the folder's times, and so misses an edit in place
+        until the next command."""
+        if (self.store.hurried or self.db.has_seen_every_entry) and self.is_current:
             return
         with self.store:
             fingerprint = self._fingerprint()
             known = dict(self.db.rows("SELECT name, fingerprint FROM entries"))
-            present = {name: files.fingerprint(os.path.join(self.folder, name)) for name in self._names()}
-            changed = sorted((name for name in present | known if present.get(name) != known.get(name)), reverse=True)
+            present = {name: files.fingerprint(self.folder + os.sep + name) for name in self._names()}
+            changed = sorted({name for name, _ in present.items() ^ known.items()}, reverse=True)
             if changed or not self.is_current:
                 finished = not self.store.hurried or len(changed) <= _HURRIED_ENTRIES
-                self._index(
-                    changed if finished else changed[:_HURRIED_ENTRIES], fingerprint if finished else PARTIAL, True
-                )
+                self._index(changed if finished else changed[:_HURRIED_ENTRIES], fingerprint if finished else PARTIAL)
+            self.db.has_seen_every_entry = True
 
-    def _index(self, names: list[str], fingerprint: str, log_changed: bool) -> None:
+    def _index(self, names: list[str], fingerprint: str, with_log: bool = True) -> None:
         with self.db.transaction():
             for name in names:
                 self._index_one(name)
-            if log_changed:
-                self._apply_log()
+            if with_log:
+                reflected.apply_log(self.db, self.store.read(LOG) or b"", names)
             self.db.note_source(SOURCE, fingerprint)
 
     def _index_one(self, name: str) -> None:
@@ -273,9 +278,9 @@ class Diary:
         except Unusable as error:
             entry, problem = Entry("", ""), str(error)
         digest, summary = "" if problem else entry.digest, _summary(entry)
-        reflected = next((state for _, known, state in before if known == digest), NEW)
+        state = next((state for _, known, state in before if known == digest), NEW)
         listing = Listing(
-            name, entry.session, entry.project, entry.updated, digest, reflected, entry.is_open, entry.offset, problem
+            name, entry.session, entry.project, entry.updated, digest, state, entry.is_open, entry.offset, problem
         )
         columns = ", ".join([*Listing._fields, "fingerprint", "is_unfinished", "searchable", "summary"])
         values = *listing, fingerprint, summary.checkpoint.is_unfinished, False, json.dumps(summary)
@@ -286,19 +291,10 @@ class Diary:
             "REPLACE INTO marks VALUES (?, ?)", [(n, line.mark) for line in entry.words if line.mark]
         )
 
-    def _apply_log(self) -> None:
-        """Lines are `entry | date | report | digest | state`. claude-diary writes the first three."""
-        self.db.rows("UPDATE entries SET reflected = ? WHERE reflected != ?", NEW, NEW)
-        text = (self.store.read(LOG) or b"").decode("utf-8-sig", errors="replace")
-        rows = [[part.strip() for part in line.split("|")] + ["", "", "", ""] for line in text.splitlines()]
-        self.db.connection.executemany(
-            # Format 1's "done" was also written for words that no model had seen.
-            f"UPDATE entries SET reflected = CASE WHEN ?1 = '{AWAITING}' "
-            "OR (?1 = 'done' AND EXISTS (SELECT 1 FROM marks WHERE marks.n = entries.n)) "
-            f"THEN '{AWAITING}' ELSE '{DONE}' END WHERE name = ?2 AND ?3 IN ('', digest)",
-            [(row[4], os.path.basename(row[0]), row[3]) for row in rows],
-        )
-
 
 def _summary(entry: Entry) -> Summary:
     return Summary(entry.title(), entry.checkpoint())
+
+
+def _is_entry(name: str) -> bool:
+    return name.lower().endswith(".md") and name[0] != "." and name.isprintable()

@@ -1,7 +1,9 @@
 """Which sentences are a purged pattern's own, and which only resemble it."""
 
 import os
+import unicodedata
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from claude_memory.learn import instructions
@@ -25,6 +27,17 @@ class Traces:
         self.sources = {source for version in versions for source in _sources_of(version)}
         self._keys = set(map(sameness.key, self.wordings))
         self._keys |= {sameness.key(quote) for quote in self.quotes if self.is_worded_in(quote)}
+
+    def may_be_in(self, text: str) -> bool:
+        """A quick test that spares most files: each wording's longest word survives every way of comparing."""
+        folded = _folded(text)
+        return any(word in folded for word in self._longest_words)
+
+    @cached_property
+    def _longest_words(self) -> set[str]:
+        # A key spells out "don't", and so holds words that the text may lack.
+        words = (set(_flat(_folded(key)).split()) - {"do", "not"} for key in self._keys)
+        return {max(own, key=len, default="") for own in words}
 
     def is_worded_in(self, text: str) -> bool:
         return any(_holds(text, wording) for wording in self.wordings)
@@ -57,6 +70,8 @@ class Eraser:
             lines = [line for line in lines if label not in line]
         others = self._cited.get(os.path.basename(name)) if name.startswith("diary") else None
         own = set() if others is None else self._own_sentences(lines, others)
+        if not own and not self.traces.may_be_in(text):
+            return "\n".join(lines)
 
         def is_purged(passage: str) -> bool:
             found = passage in own or self.traces.is_same_pattern(passage)
@@ -118,6 +133,10 @@ def _holds(text: str, phrase: str) -> bool:
     if not words:
         return False
     return words in _flat(text) if terms.unspaced(words[0]) else f" {words} " in f" {_flat(text)} "
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold().replace("**", "")
 
 
 def _flat(text: str) -> str:
