@@ -1,7 +1,6 @@
 """Installs the skill, its commands and its hooks as one plugin folder, and takes them out again."""
 
 import contextlib
-import json
 import os
 import shlex
 import sys
@@ -9,20 +8,17 @@ import sysconfig
 import zlib
 from typing import NamedTuple
 
-from claude_memory import __version__
-from claude_memory.claude_code import hook_events
 from claude_memory.core import bundled_files, files, places
 from claude_memory.core.errors import Unusable
 from claude_memory.store import journal
 
 # `claude plugin validate` reserves names that start with "claude-".
-NAME = "memory"
-LAUNCHER = os.path.join("bin", "claude-memory")
+NAME = "tell-once"
+MARKETPLACE = "claude-memory"
+_PROGRAM = "claude-memory.exe" if sys.platform == "win32" else "claude-memory"
+LAUNCHER = os.path.join("bin", _PROGRAM)
 _CHECKSUMS = ".installed.json"
-_HOOK = '"${CLAUDE_PLUGIN_ROOT}/bin/claude-memory" hook 2>/dev/null'
-_DOES_NOT_START = (
-    "claude-memory does not start, so its guards and memory are off. Reinstall it, then run: claude-memory init"
-)
+_HOOK_FILES = ("hooks.json", "start.sh", "bootstrap.py")
 
 
 class Changed(NamedTuple):
@@ -34,42 +30,32 @@ def folder() -> str:
     return os.path.join(places.config_folder(), "skills", "claude-memory")
 
 
+def data_folder() -> str | None:
+    """The plugin's data folder, if this program is one that a marketplace install built there."""
+    parent = os.path.dirname(sys.prefix)
+    is_built = os.path.basename(parent).startswith(f"{NAME}-") and os.path.exists(os.path.join(sys.prefix, "ready"))
+    return parent if is_built else None
+
+
 def launcher() -> list[str]:
-    """The command that starts this installation from anywhere."""
-    for script in map(os.path.realpath, (sys.argv[0], os.path.join(sysconfig.get_path("scripts"), "claude-memory"))):
-        if os.path.basename(script) == "claude-memory" and os.access(script, os.X_OK):
+    """The command that starts this installation from anywhere, also after an upgrade."""
+    if data := data_folder():
+        return [os.path.join(data, LAUNCHER)]
+    for script in map(os.path.realpath, (sys.argv[0], os.path.join(sysconfig.get_path("scripts"), _PROGRAM))):
+        if os.path.basename(script) == _PROGRAM and os.access(script, os.X_OK):
             return [script]
     return [sys.executable, "-P", "-m", "claude_memory"]
 
 
-def _hook_command(event: str) -> str:
-    """The hook exits with 0 whenever it starts. If it can't, only the shell is left to tell the user."""
-    if event != "SessionStart":
-        return f"{_HOOK} || true"
-    return f"{_HOOK} || echo {shlex.quote(json.dumps({'systemMessage': _DOES_NOT_START}))}"
-
-
-def _registration(event: str, tools: str | None) -> dict[str, object]:
-    hooks = [{"type": "command", "command": _hook_command(event), "timeout": 10}]
-    return {"matcher": tools, "hooks": hooks} if tools else {"hooks": hooks}
-
-
 def contents() -> dict[str, bytes]:
-    manifest = {
-        "name": NAME,
-        "version": __version__,
-        "description": "Tell Claude once: corrections become rules that reach Claude when they apply.",
-        "author": {"name": "claude-memory contributors"},
-        "license": "MIT",
-    }
-    hooks = {event: [_registration(event, tools)] for event, tools in hook_events.TOOLS.items()}
-    commands = [os.path.join("commands", name) for name in sorted(os.listdir(bundled_files.path("commands")))]
-    copied = ["SKILL.md", *commands]
-    return {
-        os.path.join(".claude-plugin", "plugin.json"): files.json_file(manifest),
-        os.path.join("hooks", "hooks.json"): files.json_file({"hooks": hooks}),
-        **{name: bundled_files.text(name).encode() for name in copied},
-    }
+    """The same files that a marketplace install gets."""
+    names = [
+        os.path.join(".claude-plugin", "plugin.json"),
+        *(os.path.join("hooks", name) for name in _HOOK_FILES),
+        "SKILL.md",
+        *(os.path.join("commands", name) for name in sorted(os.listdir(bundled_files.path("commands")))),
+    ]
+    return {name: bundled_files.text(name).encode() for name in names}
 
 
 def installed() -> dict[str, int]:
@@ -91,7 +77,8 @@ def install() -> Changed:
         if files.read(path := os.path.join(root, name)) != data:
             journal.replace(path, data)
             written.append(path)
-    _link(os.path.join(root, LAUNCHER))
+    if not data_folder():  # That program goes when the marketplace's plugin does, which is when this folder loads.
+        _link(os.path.join(root, LAUNCHER))
     return Changed(written, kept)
 
 
@@ -99,13 +86,25 @@ def _link(path: str) -> None:
     command = launcher()
     if command == [os.path.realpath(path)]:
         return
+    if sys.platform == "win32":
+        _copy_program(command, path)
+        return
     journal.replace(path, None)
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    if len(command) == 1 and sys.platform != "win32":
+    if len(command) == 1:
         os.symlink(command[0], path)
     else:
         journal.replace(path, f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'.encode())
         os.chmod(path, 0o755)
+
+
+def _copy_program(command: list[str], path: str) -> None:
+    """Without a shell, Windows starts only a real .exe. A console script names its Python, so a copy works."""
+    if len(command) > 1:
+        raise Unusable(f"{_PROGRAM} was not found. Run `init` with that program, not with `python -m`.")
+    if (program := files.read(command[0])) != files.read(path):
+        journal.replace(path, program)
+    journal.replace(path.removesuffix(".exe"), None)  # The sh script of earlier releases.
 
 
 def _remove(checksums: dict[str, int]) -> list[str]:

@@ -12,7 +12,7 @@ from claude_memory.core.memory import Memory
 from claude_memory.guards.watchlist import Watchlist
 from claude_memory.index.catalog import Catalog
 from claude_memory.index.guard_files import GuardFile
-from claude_memory.install import mcp_config, plugin
+from claude_memory.install import mcp_config, plugin, user_path
 from claude_memory.store.rules_file import DEFAULT_SETTINGS
 from claude_memory.store.store import Store
 from claude_memory.team import opt_in, repository
@@ -26,6 +26,7 @@ class Installed(NamedTuple):
     store: str
     project: OptedIn | None
     mcp: list[str]
+    link: str | None
 
 
 class Uninstalled(NamedTuple):
@@ -34,19 +35,23 @@ class Uninstalled(NamedTuple):
     kept: list[str]
     mcp: list[str]
     store: str
+    from_marketplace: bool
 
 
-def init(store: Store, project: bool, mcp_clients: list[str]) -> Installed:
+def init(store: Store, project: bool, mcp_clients: list[str], link: bool = False) -> Installed:
     here = repository.here() if project else None
     if here:
         repository.refuse_own_rules(here)
     if mcp_clients and not importlib.util.find_spec("mcp"):
         raise missing_extra("mcp")
+    linked = user_path.link(plugin.launcher()) if link else None
     registered = [mcp_config.register(client) for client in mcp_clients]
-    written, kept = plugin.install()
+    data_folder = plugin.data_folder()
+    # Beside a marketplace install, an earlier folder is still upgraded: under its old name it would load as well.
+    written, kept = plugin.install() if plugin.installed() or not data_folder else plugin.Changed([], [])
     _make_store(store)
     opted_in = opt_in.opt_in(store, here, plugin.launcher()) if here else None
-    return Installed(plugin.folder(), written, kept, store.home, opted_in, registered)
+    return Installed(data_folder or plugin.folder(), written, kept, store.home, opted_in, registered, linked)
 
 
 def _make_store(store: Store) -> None:
@@ -69,7 +74,9 @@ def uninstall(store: Store) -> Uninstalled:
     if not store.actor.speaks_for_user and plugin.installed() and _has_firm_guard(store):
         raise BadInput(f"Uninstalling lifts every ask and deny guard, which needs consent. {consent.ASK_THEM}")
     removed, kept = plugin.uninstall()
-    return Uninstalled(plugin.folder(), bool(removed), kept, mcp_config.unregister(), store.home)
+    user_path.unlink()
+    from_marketplace = bool(plugin.data_folder())
+    return Uninstalled(plugin.folder(), bool(removed), kept, mcp_config.unregister(), store.home, from_marketplace)
 
 
 def _has_firm_guard(store: Store) -> bool:

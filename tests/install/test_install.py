@@ -7,7 +7,6 @@ import pytest
 import yaml
 from support import AGENT, PROGRAM, ROOT, snapshot
 
-from claude_memory.claude_code import hook_events
 from claude_memory.store import inbox
 
 
@@ -61,7 +60,9 @@ def fire(user, event, **fields):
     (registration,) = json.loads((plugin / "hooks/hooks.json").read_text())["hooks"][event]
     (hook,) = registration["hooks"]
     payload = json.dumps({"hook_event_name": event, **fields})
-    done = user.shell("sh", "-c", hook["command"], stdin=payload, env={"CLAUDE_PLUGIN_ROOT": str(plugin)})
+    program = hook["command"].replace("${CLAUDE_PLUGIN_ROOT}", str(plugin))
+    command = [program, *hook["args"]] if "args" in hook else ["sh", "-c", program]
+    done = user.shell(*command, stdin=payload, env={"CLAUDE_PLUGIN_ROOT": str(plugin)})
     assert done.stderr == ""
     return done.stdout
 
@@ -86,10 +87,6 @@ def broken_launcher(user):
 
 def test_a_missing_program_is_announced_at_session_start(user, broken_launcher):
     assert "claude-memory init" in json.loads(fire(user, "SessionStart"))["systemMessage"]
-
-
-def test_a_missing_program_is_silent_at_other_events(user, broken_launcher):
-    assert {fire(user, event) for event in hook_events.TOOLS if event != "SessionStart"} == {""}
 
 
 def test_init_mends_the_launcher_that_doctor_names(user, broken_launcher):

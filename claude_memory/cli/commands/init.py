@@ -1,5 +1,6 @@
 """`claude-memory init`."""
 
+import os
 import sys
 from collections.abc import Iterator
 from typing import Annotated, Any, NamedTuple
@@ -69,6 +70,10 @@ def _show_init(result: Initialised) -> Iterator[str]:
     yield f"Your memory is in {installed.store}"
     yield from (f"Set aside your edited copy as {path}" for path in installed.kept)
     yield from (f"Registered the MCP server in {path}" for path in installed.mcp)
+    if installed.link:
+        yield f"Wrote {installed.link}"
+        if (folder := os.path.dirname(installed.link)) not in os.get_exec_path():
+            yield f"Add {folder} to your PATH."
     if result.starter:
         lessons = plain.count(result.starter.added, "starter lesson")
         yield f"Added {lessons}, as patterns; `claude-memory undo` takes them back."
@@ -92,6 +97,7 @@ def init(
     project: Annotated[bool, flag("--project", "Also opt this repository in to checked-in rules.")] = False,
     starter: Annotated[bool, flag("--starter", "Add a few starter lessons.")] = False,
     backfill: Annotated[bool, flag("--backfill", "Record past sessions, without asking.")] = False,
+    link: Annotated[bool, flag("--link", "Put claude-memory in ~/.local/bin, for your own shell.")] = False,
     mcp: Annotated[
         list[str] | None, text("Register the MCP server with Claude Code or Claude Desktop.", metavar="code|desktop")
     ] = None,
@@ -100,7 +106,7 @@ def init(
     clients = [client.lower().removeprefix("claude-") for client in mcp or ()]
     if set(clients) - set(mcp_config.CLIENTS):
         raise BadInput("--mcp takes `code` or `desktop`.")
-    installed = setup.init(store, project, clients)
+    installed = setup.init(store, project, clients, link)
     lessons = importing.run(store, bundled_files.path("templates", "starter.md"), "global") if starter else None
     past = corpus.find(subagents=False)
     if not backfill and installed.files and past and "--json" not in sys.argv:

@@ -5,14 +5,19 @@ from collections.abc import Iterator
 import typer
 
 from claude_memory.cli.command import command
-from claude_memory.install import setup
+from claude_memory.install import plugin, setup
 from claude_memory.store.store import Store
 
 app = typer.Typer()
 
 
 def _show_uninstall(result: setup.Uninstalled) -> Iterator[str]:
-    yield (f"Removed the plugin from {result.plugin}" if result.removed else "The plugin is not installed.")
+    if result.removed:
+        yield f"Removed the plugin from {result.plugin}"
+    if result.from_marketplace:
+        yield f"To remove the plugin that Claude Code installed: /plugin uninstall {plugin.NAME}@{plugin.MARKETPLACE}"
+    elif not result.removed:
+        yield "The plugin is not installed."
     yield from (f"Kept your edited copy as {path}" for path in result.kept)
     yield from (f"Removed the MCP server from {path}" for path in result.mcp)
     yield f"Your memory stays in {result.store}, and the rules stay in CLAUDE.md."
