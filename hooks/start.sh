@@ -13,7 +13,6 @@ fi
 . "$root/hooks/locate.sh"
 if is_built; then
   "$environment/bin/claude-memory" hook 2>/dev/null && exit 0
-  rm -f "$environment/ready" # A hook that starts never fails, so the environment is damaged.
 elif [ -f "$environment/ready" ] && [ -f "$root/bin/claude-memory.exe" ]; then
   "$root/bin/claude-memory.exe" hook 2>/dev/null && exit 0
 fi

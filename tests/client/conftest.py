@@ -14,8 +14,8 @@ MANUAL = ("--permission-mode", "manual")
 
 
 @pytest.fixture
-def claude(user):
-    """Runs one prompt in a repository that has not opted in, and returns the requests that the model got."""
+def bare_claude(user):
+    """Runs one prompt with nothing of ours installed, and returns the requests that the model got."""
     if not CLIENT:
         pytest.skip("set TEST_CLAUDE_CLIENT to a copy of the client")
     api = ScriptedApi()
@@ -37,7 +37,6 @@ def claude(user):
     }
     del user.env["CLAUDE_MEMORY_NOW"]
     user.repository()
-    user.run("init")
 
     def run(prompt, *script, options=()):
         api.script[:], api.requests[:] = script, []
@@ -51,6 +50,13 @@ def claude(user):
     yield run
     api.shutdown()
     api.server_close()
+
+
+@pytest.fixture
+def claude(user, bare_claude):
+    """The same after `init`, in a repository that has not opted in."""
+    user.run("init")
+    return bare_claude
 
 
 class Terminal:

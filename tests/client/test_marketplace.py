@@ -1,0 +1,99 @@
+"""The install from inside Claude Code, in a home that has only Python and git."""
+
+import os
+import shutil
+
+import pytest
+from scripted_api import bash
+from support import ROOT
+
+from claude_memory import __version__
+
+PLUGIN = "tell-once@claude-memory"
+PNPM = "Use pnpm instead of npm"
+SAVE = f"claude-memory add-pattern '{PNPM}' --quote 'no, pnpm' --guard-mode pause --guard-command npm"
+SHIPPED = (".claude-plugin", "bin", "claude_memory", "commands", "hooks", "templates")
+
+
+@pytest.fixture
+def source(user, bare_claude):
+    """A git repository of the working tree, which the client knows as owner/repo."""
+    folder = user.home.parent / "source"
+    for name in SHIPPED:
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__", ".mypy_cache"))
+    for name in ("SKILL.md", "README.md", "LICENSE", "pyproject.toml"):
+        shutil.copy(ROOT / name, folder)
+    for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Release"]):
+        user.git(*command, cwd=folder)
+    for url in ("https://github.com/owner/repo.git", "git@github.com:owner/repo.git"):
+        user.git("config", "--global", "--add", f"url.{folder.as_uri()}.insteadOf", url)
+    # The client would otherwise try GitHub's ssh server.
+    (user.home / "bin/ssh").symlink_to(shutil.which("false"))
+    index = ("PIP_", "SSL_", "REQUESTS_CA")
+    user.env |= {name: value for name, value in os.environ.items() if name.startswith(index)}
+    return folder
+
+
+@pytest.mark.parametrize("name", ["plugin.json", "marketplace.json"])
+def test_the_repository_is_valid(user, source, name):
+    assert "passed" in user.shell("claude", "plugin", "validate", "--strict", source / ".claude-plugin" / name).stdout
+
+
+@pytest.mark.skipif("TEST_PACKAGING" not in os.environ, reason="downloads packages; set TEST_PACKAGING=1")
+def test_install_correct_upgrade_and_uninstall(user, bare_claude, source):
+    claude, ran = bare_claude, user.home / "npm-ran"
+    (user.home / "bin/npm").write_text('#!/bin/sh\ntouch "$HOME/npm-ran"\n')
+    (user.home / "bin/npm").chmod(0o755)
+
+    def assert_in_force():
+        requests = claude("go on", bash("npm install"), options=["--allowedTools", "Bash(npm *)"])
+        assert requests[0].count(f"- {PNPM}") == 1
+        assert PNPM in requests[-1].partition('"tool_result"')[2]
+        assert not ran.exists()
+
+    user.shell("claude", "plugin", "marketplace", "add", "owner/repo")
+    user.shell("claude", "plugin", "install", PLUGIN)
+    claude("no, pnpm", bash(SAVE))
+    assert claude.result["permission_denials"] == []
+    assert user.texts() == [PNPM]
+    assert_in_force()
+    assert "what takes judgement" in claude("/diary")[0]
+    assert "no, pnpm" in claude("/reflect")[0]
+
+    claude("set up", bash("claude-memory init --link --project"), options=["--allowedTools", "Bash"])
+    on_path = user.home / ".local/bin/claude-memory"
+    assert __version__ in user.shell(on_path, "--version").stdout
+    assert not (user.config / "skills/claude-memory").exists()
+
+    for name in (".claude-plugin/plugin.json", "claude_memory/__init__.py"):
+        (source / name).write_text((source / name).read_text().replace(__version__, "99.0.0"))
+    user.git("commit", "-qam", "Release again", cwd=source)
+    user.shell("claude", "plugin", "marketplace", "update", "claude-memory")
+    user.shell("claude", "plugin", "update", PLUGIN)
+    assert_in_force()
+    assert "99.0.0" in user.shell(on_path, "--version").stdout
+
+    user.run("init")
+    assert_in_force()  # Once, with both routes installed.
+    assert "/plugin uninstall" in user.shell(on_path, "uninstall").stdout
+    user.shell("claude", "plugin", "uninstall", PLUGIN)
+    assert not on_path.exists()
+    assert not list(user.config.glob("plugins/data/tell-once-claude-memory/*"))
+    assert user.texts() == [PNPM]
+    assert PNPM not in claude("hello")[0]
+    assert_git_still_merges(user)
+
+
+def assert_git_still_merges(user):
+    path = user.cwd / "CLAUDE.md"
+    path.write_text("a\nb\nc\nd\ne\n")
+    user.commit()
+    assert "claude-memory" in user.git("check-attr", "merge", "CLAUDE.md")
+    user.git("switch", "-qc", "other")
+    path.write_text("A\nb\nc\nd\ne\n")
+    user.commit()
+    user.git("switch", "-q", "main")
+    path.write_text("a\nb\nc\nd\nE\n")
+    user.commit()
+    user.git("merge", "other")
+    assert path.read_text() == "A\nb\nc\nd\nE\n"
