@@ -4,7 +4,18 @@ from __future__ import annotations
 
 import re
 
-import Stemmer
+try:
+    from Stemmer import Stemmer
+
+    def _stemmer() -> Stemmer:
+        return Stemmer("english", 0)
+
+except ImportError:  # PyStemmer has no wheels for the newest Python.
+    from snowballstemmer.english_stemmer import EnglishStemmer
+
+    def _stemmer() -> Stemmer:
+        return EnglishStemmer()
+
 
 STOP_WORDS = frozenset(
     """a about after all also am an and are as at be because been before being both but by can could d did do
@@ -23,11 +34,11 @@ _known: dict[str, tuple[str, ...]] = {}
 
 def stem(word: str) -> str:
     # A stemmer must not be shared between threads, and making one is cheap.
-    return str(Stemmer.Stemmer("english", 0).stemWord(word))
+    return str(_stemmer().stemWord(word))
 
 
 def stems(words: list[str]) -> list[str]:
-    return list(Stemmer.Stemmer("english", 0).stemWords(words))
+    return list(_stemmer().stemWords(words))
 
 
 STOP_TERMS = STOP_WORDS | frozenset(stems(list(STOP_WORDS)))
