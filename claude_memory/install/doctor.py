@@ -1,164 +1,38 @@
 """Checks the installation and the store. Each finding says how to mend it."""
 
-import os
-import shlex
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 
-from claude_memory.changes import settings
 from claude_memory.claude_code import corpus, transcripts
-from claude_memory.core import actor, clock, files, limits, places
-from claude_memory.core.errors import Busy, Refusal
+from claude_memory.core import places
+from claude_memory.core.errors import Refusal
 from claude_memory.core.finding import Finding
-from claude_memory.index import database, freshness, items, opening
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import Diary, Entries
-from claude_memory.index.veil import Veil
-from claude_memory.install import plugin
-from claude_memory.rules import publish, targets
-from claude_memory.store import inbox, journal, lock
-from claude_memory.store.rules_file import RulesFile
-from claude_memory.store.store import Store
-from claude_memory.sync import copies
-from claude_memory.team import opt_in
-
-_RECENT_FAULT_DAYS = 7
-_FAULTS_SHOWN = 5
-_LOCK_PATIENCE = 2
+from claude_memory.install import doctor_plugin, doctor_store, sandbox
 
 
 def examine(clear: bool = False) -> list[Finding]:
+    checks = {
+        "plugin": doctor_plugin.check(),
+        "sandbox": _sandbox(),
+        "store": doctor_store.check(clear),
+        "capture": _capture(),
+    }
     findings: list[Finding] = []
-    for kind, check in (("plugin", _installation()), ("store", _store(clear)), ("capture", _capture())):
+    for kind, check in checks.items():
         try:
             findings.extend(check)
         except (Refusal, OSError) as error:
-            findings.append(Finding(kind, str(error), "Mend that, then run `claude-memory doctor` again."))
+            finding = Finding(kind, str(error), "Mend that, then run `claude-memory doctor` again.")
+            if all(finding.message != one.message for one in findings):  # Two checks read the same settings.
+                findings.append(finding)
     return findings
 
 
-def _installation() -> Iterator[Finding]:
-    root, fix = plugin.folder(), "Run `claude-memory init`."
-    if not plugin.installed():
-        yield Finding("plugin", f"The plugin is not installed in {root}.", fix)
-        return
-    if stale := [name for name, data in plugin.contents().items() if files.read(os.path.join(root, name)) != data]:
-        message = f"These files in {root} are missing, edited or from another release: {', '.join(stale)}."
-        yield Finding("plugin", message, fix)
-    launcher = os.path.join(root, plugin.LAUNCHER)
-    if sys.platform != "win32" and not _starts(launcher):
-        yield Finding("plugin", f"{launcher} does not start, so no hook runs.", fix)
-    path = os.path.join(places.config_folder(), "settings.json")
-    if files.parse_object(files.read(path), path).get("disableAllHooks"):
-        yield Finding("plugin", f"{path} sets disableAllHooks, so no hook runs.", "Remove that setting.")
-
-
-def _starts(launcher: str) -> bool:
-    try:
-        return subprocess.run([launcher, "--version"], capture_output=True, timeout=20).returncode == 0
-    except (OSError, subprocess.TimeoutExpired):
-        return False
-
-
-def _store(clear: bool) -> Iterator[Finding]:
-    # People paste this output into bug reports, so it holds only what an agent may see.
-    store = Store(actor.of_shell().reading_for_a_model())
-    if os.path.isdir(store.home):
-        quoted = shlex.quote(store.home)
-        if not os.access(store.home, os.W_OK):
-            yield Finding("store", f"{store.home} is read-only, so nothing can be saved.", f"chmod -R u+w {quoted}")
-        elif _is_held(store.path("lock")):
-            fix = "End that process. Never delete the lock file."
-            yield Finding("store", f"Another process is holding {store.path('lock')}.", fix)
-            return
-        if sys.platform != "win32" and os.stat(store.home).st_mode & 0o077:
-            yield Finding("store", f"Other users can read {store.home}.", f"chmod 700 {quoted}")
-    yield from opening.use(store, lambda store: _contents(store, clear))
-
-
-def _is_held(path: str) -> bool:
-    try:
-        release = lock.acquire(path, _LOCK_PATIENCE)
-    except Busy:
-        return True
-    release()
-    return False
-
-
-def _contents(store: Store, clear: bool) -> list[Finding]:
-    with store:
-        if not database.of(store).is_sound:
-            database.discard(store)
-        if clear:
-            journal.replace(store.path("inbox", inbox.FAULTS), None)
-        veil = Veil(store)
-        return [
-            one._replace(message="The message is left out, since it quotes a private pattern.")
-            if veil.hides(one.message, "", "")
-            else one
-            for one in (*_files(store), *_copies(store), *_repository(store), *_faults(store))
-        ]
-
-
-def _files(store: Store) -> Iterator[Finding]:
-    errors = freshness.errors(store)
-    for message in (*errors, *freshness.problems(store)):
-        yield Finding("store", message, "Edit that line. It is kept as it is until you do.")
-    for listing in Diary(store).select(Entries(all_projects=True, only_unreadable=True)):
-        yield Finding("store", listing.problem, "Save the entry as UTF-8, within the size limit.")
-    for message in settings.unknown_in_user_file(store):
-        yield Finding("settings", message, "Mend or remove that name.")
-    if errors:
-        return
-    for source in store.block_sources:
-        file = RulesFile.load(source.path, source.root)
-        if not file.root:
-            yield from _wordings(Catalog(store), file)
-        if not file.problems and (file.data or not file.root):
-            yield from _blocks(file)
-
-
-def _copies(store: Store) -> Iterator[Finding]:
-    for copy in copies.find(store):
-        fix = (
-            "Run `claude-memory sync-store`." if copy.can_be_merged else "Keep the one you want, and delete the other."
-        )
-        yield Finding("store", f"{store.path(copy.path)} is a file syncer's conflict copy of {copy.original}.", fix)
-
-
-def _wordings(catalog: Catalog, file: RulesFile) -> Iterator[Finding]:
-    for rule in catalog.memories(list(file.rules)):
-        pattern = items.pattern(catalog.db, rule.id)
-        if pattern and pattern["pattern"] != rule.text:
-            message = f"patterns.jsonl and rules.json word {rule.short} differently, and the rule's words are used."
-            fix = f"Run `claude-memory edit {rule.short} --text TEXT` with the words you want."
-            yield Finding("store", message, fix, rule.id)
-
-
-def _blocks(file: RulesFile) -> Iterator[Finding]:
-    for target in targets.of(file):
-        data = files.read(target.path, limits.TARGET_BYTES)
-        if publish.updated(data, target) != data:
-            yield Finding("block", f"The block in {target.path} is out of date.", "Run `claude-memory curate`.")
-
-
-def _repository(store: Store) -> Iterator[Finding]:
-    here = store.checkout
-    if here and here.opted_in and (line := opt_in.ignored_by(here)):
-        yield Finding("project", f"git ignores {here.rules_file}, so teammates never get it.", f"Change {line}.")
-
-
-def _faults(store: Store) -> Iterator[Finding]:
-    recent = clock.day_of(time.time() - _RECENT_FAULT_DAYS * clock.DAY)
-    latest: dict[str, str] = {}
-    for line in (store.read("inbox", inbox.FAULTS) or b"").decode(errors="replace").splitlines():
-        at, _, message = line.partition(" ")
-        if at >= recent:
-            latest[message] = at
-    for message, at in list(latest.items())[-_FAULTS_SHOWN:]:
-        yield Finding("hook", f"At {at}: {message}", "Mend the cause, then run `claude-memory doctor --clear`.")
+def _sandbox() -> Iterator[Finding]:
+    if obstacle := sandbox.obstacle():
+        message = f"The Bash sandbox makes {places.store_folder()} read-only, so Claude can save nothing."
+        fix = f"Take it out of sandbox.filesystem.denyWrite in {obstacle.path}." if obstacle.denies else sandbox.FIX
+        yield Finding("sandbox", message, fix, file=obstacle.path)
 
 
 def _capture() -> Iterator[Finding]:

@@ -15,7 +15,7 @@ from claude_memory.core import bundled_files, data
 from claude_memory.core.errors import BadInput
 from claude_memory.diary import capture
 from claude_memory.exchange import importing
-from claude_memory.install import mcp_config, setup
+from claude_memory.install import mcp_config, sandbox, setup
 from claude_memory.learn import pages
 from claude_memory.store.store import Store
 from claude_memory.team.opt_in import OptedIn
@@ -38,6 +38,9 @@ commits, and commands that failed. Tool output, long pastes, credentials and
 To leave a project out: claude-memory config exclude_projects PATH"""
 
 
+_SANDBOXED = "Claude Code's Bash sandbox keeps Claude from saving to the store."
+
+
 class Initialised(NamedTuple):
     installed: setup.Installed
     starter: importing.Imported | None
@@ -45,6 +48,8 @@ class Initialised(NamedTuple):
     backfill: capture.Captured | None
     waiting: dict[str, int]
     adoption: adoption.Offer
+    sandbox_allowed_in: str | None
+    sandbox_blocks_saving: bool
 
     def as_data(self) -> Any:
         fields = data.plain(self._asdict())
@@ -74,6 +79,10 @@ def _show_init(result: Initialised) -> Iterator[str]:
         yield f"Wrote {installed.link}"
         if (folder := os.path.dirname(installed.link)) not in os.get_exec_path():
             yield f"Add {folder} to your PATH."
+    if result.sandbox_allowed_in:
+        yield f"Let the Bash sandbox write to the store, in {result.sandbox_allowed_in}"
+    if result.sandbox_blocks_saving:
+        yield f"{_SANDBOXED} {sandbox.FIX}"
     if result.starter:
         lessons = plain.count(result.starter.added, "starter lesson")
         yield f"Added {lessons}, as patterns; `claude-memory undo` takes them back."
@@ -98,6 +107,7 @@ def init(
     starter: Annotated[bool, flag("--starter", "Add a few starter lessons.")] = False,
     backfill: Annotated[bool, flag("--backfill", "Record past sessions, without asking.")] = False,
     link: Annotated[bool, flag("--link", "Put claude-memory in ~/.local/bin, for your own shell.")] = False,
+    allow: Annotated[bool, flag("--sandbox", "Let the Bash sandbox write to the store.")] = False,
     mcp: Annotated[
         list[str] | None, text("Register the MCP server with Claude Code or Claude Desktop.", metavar="code|desktop")
     ] = None,
@@ -106,10 +116,16 @@ def init(
     clients = [client.lower().removeprefix("claude-") for client in mcp or ()]
     if set(clients) - set(mcp_config.CLIENTS):
         raise BadInput("--mcp takes `code` or `desktop`.")
+    if allow and not store.actor.speaks_for_user:
+        raise BadInput(f"Only the user may widen the sandbox. {sandbox.FIX}")
     installed = setup.init(store, project, clients, link)
+    if not allow and store.actor.speaks_for_user and "--json" not in sys.argv and sandbox.needs_allowance():
+        allow = confirmed(f"{_SANDBOXED} Add the store to sandbox.filesystem.allowWrite in your settings.json?")
+    allowed_in = sandbox.allow() if allow else None
     lessons = importing.run(store, bundled_files.path("templates", "starter.md"), "global") if starter else None
     past = corpus.find(subagents=False)
     if not backfill and installed.files and past and "--json" not in sys.argv:
         backfill = confirmed(f"{_RECORDED}\nAlso record your {plain.count(len(past), 'past session')}?")
     captured = capture.history(store, []) if backfill else None
-    return Initialised(installed, lessons, len(past), captured, pages.waiting_by_project(store), adoption.offer(store))
+    waiting, offer = pages.waiting_by_project(store), adoption.offer(store)
+    return Initialised(installed, lessons, len(past), captured, waiting, offer, allowed_in, sandbox.needs_allowance())
