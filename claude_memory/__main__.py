@@ -4,9 +4,20 @@ import gc
 import os
 import sys
 
+ALIASES = {"list": "list-patterns", "search": "query", "remember": "add-pattern"}
+
+
+def _spelt_out(arguments: list[str]) -> list[str]:
+    is_completing = "_CLAUDE_MEMORY_COMPLETE" in os.environ
+    if arguments in ([], ["--json"]):
+        return ["--help-all"] if is_completing else ["status", *arguments]
+    if arguments[0] == "help":
+        return [*_spelt_out(arguments[1:]), "--help"] if arguments[1:] else ["--help"]
+    return [ALIASES.get(arguments[0], arguments[0]), *arguments[1:]]
+
 
 def main() -> None:
-    arguments = sys.argv[1:]
+    arguments = _spelt_out(sys.argv[1:])
     if arguments[:1] not in (["serve"], ["web"]):
         # A short-lived process makes next to no cycles, and looking for them is a tenth of its time.
         gc.set_threshold(100_000, 50, 100)

@@ -20,7 +20,6 @@ OLD_CLAIM_DAYS = 30
 UNREFLECTED_DAYS = 7
 ABANDONED_DAYS = 14
 SILENT_DAYS = 90
-BUSY_SESSIONS, BUSY_DAYS = 10, 30
 _REWORDED_SHARE = 0.4  # of the telling words of the longer wording
 
 
@@ -44,7 +43,6 @@ def survey(store: Store, all_projects: bool = False) -> list[Finding]:
         *_unreflected(diary, all_projects),
         *_abandoned_checkpoints(diary, all_projects),
         *_silent_projects(diary, uses),
-        *_without_decisions(catalog, diary, uses, all_projects),
     ]
 
 
@@ -198,20 +196,3 @@ def _silent_projects(diary: Diary, uses: list[surveys.ProjectUse]) -> Iterator[F
         patterns = plain.count(use.patterns, "pattern")
         message = f"{use.project} has been silent for {days:.0f} days, and holds {patterns}."
         yield Finding("silent-project", f"{message} {advice}", fix, use.project)
-
-
-def _without_decisions(
-    catalog: Catalog, diary: Diary, uses: list[surveys.ProjectUse], all_projects: bool
-) -> Iterator[Finding]:
-    decided = {diary.known.current(use.project) for use in uses if use.decisions}
-    fix = command("add-pattern", "DECISION", "--kind", "decision", "--why", "REASON", "--project")
-    for project, (sessions, _) in diary.by_project(Entries(all_projects, since=_days_ago(BUSY_DAYS))).items():
-        is_busy = project and sessions >= BUSY_SESSIONS
-        if is_busy and project not in decided and not _has_checked_in_decision(catalog, project):
-            message = f"{project} had {sessions} sessions in {BUSY_DAYS} days, and has no decision on record."
-            yield Finding("no-decisions", message, fix, project)
-
-
-def _has_checked_in_decision(catalog: Catalog, project: str) -> bool:
-    checkout = catalog.store.checkout_of(project)
-    return checkout is not None and surveys.has_checked_in_decision(catalog, checkout.root)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 FILE_NAME = "usage.json"
+LAST_STOPPED = "last_stopped"  # by id, when its guard last stopped a call
 
 
 def read(store: Store) -> dict[str, Any]:
@@ -34,6 +35,8 @@ def fold_inbox(change: Change) -> None:
             for identifier in event.get(counter, ()):
                 counts = totals.setdefault(counter, {})
                 counts[identifier] = counts.get(identifier, 0) + 1
+        for identifier in (*event.get("blocked", ()), *event.get("paused", ())):
+            totals.setdefault(LAST_STOPPED, {})[identifier] = event["at"]
         for counter in ("sessions", "prompts", "recalls", "tokens"):
             totals[counter] = totals.get(counter, 0) + event.get(counter, 0)
     for identifier, (at, times) in accesses.items():

@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from claude_memory import __version__
-from claude_memory.cli import output
+from claude_memory.cli import output, short_help
 
-COMMANDS = """init uninstall doctor demo config query add-pattern list-patterns show edit forget undo stats decay-report
+COMMANDS = """status rules
+    init uninstall doctor demo config query add-pattern list-patterns show edit forget undo stats decay-report
     diary reflect promote demote sync-rules curate hook brief preflight guard backtest report mine checkpoint verify
     supersede drift todo compact relocate check diff resolve merge-driver import export
     sync-store serve web""".split()
@@ -35,10 +36,7 @@ def build(command: str | None = None) -> typer.Typer:
             bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
         ] = False,
     ) -> None:
-        """Tell Claude once. Corrections become patterns, and repeated patterns become rules.
-
-        Start with `claude-memory demo`, then `claude-memory init`.
-        """
+        """Every command. `list`, `search` and `remember` stand for list-patterns, query and add-pattern."""
 
     for name in [command] if command in COMMANDS else COMMANDS:
         module = name.replace("-", "_") + ("_" if keyword.iskeyword(name) else "")
@@ -47,8 +45,15 @@ def build(command: str | None = None) -> typer.Typer:
 
 
 def run(arguments: list[str]) -> int:
+    if arguments == ["--help"]:
+        print(short_help.OVERVIEW)
+        return 0
+    wants_all = arguments[-1] == short_help.ALL
+    root = typer.main.get_command(build(arguments[0]))
+    if "--help" in arguments and not wants_all:
+        short_help.shorten(root)
     try:
-        build(arguments[0] if arguments else None)(arguments, prog_name="claude-memory")
+        root([*arguments[:-1], "--help"] if wants_all else arguments, prog_name="claude-memory")
     except SystemExit as exit_:
         if exit_.code == 2 and "--json" in arguments:
             output.as_json({"error": "The arguments are not valid. The reason is on stderr."})

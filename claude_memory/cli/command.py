@@ -16,8 +16,8 @@ from claude_memory.store.store import Store
 T = TypeVar("T")
 Work = Callable[..., T]
 
-Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Patterns' ids, or the start of each.")]
-Id = Annotated[str, typer.Argument(metavar="ID", help="A pattern's id, or the start of it.")]
+Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="For each, the start of its id or a part of its text.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="The start of a pattern's id, or a part of its text.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")]
 _YES = Annotated[bool, typer.Option("--yes", help="The user has agreed to this. An agent needs it to overrule them.")]
 AllProjects = Annotated[bool, typer.Option("--all-projects", help="Include other projects.")]

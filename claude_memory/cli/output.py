@@ -7,7 +7,6 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from typing import TYPE_CHECKING
 
 from claude_memory.core import data
 from claude_memory.core.errors import Refusal
@@ -16,12 +15,8 @@ from claude_memory.index import freshness
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
-if TYPE_CHECKING:
-    pass
-
-
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 36}
-TIER_COLOURS = {"hot": "red", "warm": "yellow", "cold": "blue"}
+TIER_COLOURS = {"hot": "green", "warm": "yellow", "cold": "blue"}
 _MAX_WARNINGS = 5
 
 
@@ -65,7 +60,10 @@ def as_json(result: object) -> None:
 
 
 def pattern_lines(memory: Memory, with_project: bool = False) -> Iterator[str]:
-    facts = [f"confidence {memory.confidence:.2f}", memory.standing, memory.fields["category"]]
+    # A number would make what the user said outright look doubtful.
+    is_doubtful = not memory.is_users_own or memory.confidence < memory.fields["confidence"]
+    facts = [f"confidence {memory.confidence:.2f}"] if is_doubtful else []
+    facts += [memory.standing, memory.fields["category"]]
     facts += [word for word in ("pinned", "private", "guard") if memory.fields.get(word)]
     if with_project:
         facts.append(memory.project or ("checked in" if memory.is_checked_in else "global"))

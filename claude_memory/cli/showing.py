@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from claude_memory.changes.receipt import Receipt, Verb
 from claude_memory.cli.output import pattern_lines, styled
+from claude_memory.core import places, projects
 from claude_memory.core.finding import Finding
 from claude_memory.core.memory import Memory
 from claude_memory.text import plain
@@ -32,6 +33,14 @@ def capped(lines: list[str], limit: int = _MAX_LISTED) -> list[str]:
 
 
 def written(files: list[str], dry_run: bool = False) -> Iterator[str]:
+    """The files that are the user's own, and not the store's bookkeeping."""
+    home = places.store_folder()
+    files = [
+        one
+        for one in files
+        if not projects.is_within(one, home) or projects.is_within(one, os.path.join(home, "diary"))
+    ]
+
     def verb(path: str) -> str:
         return "Would write" if dry_run else "Wrote" if os.path.lexists(path) else "Deleted"
 

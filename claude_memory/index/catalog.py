@@ -16,6 +16,7 @@ from claude_memory.index.database import DOC, literal
 from claude_memory.index.visibility import DELIVERABLE, Visibility
 from claude_memory.store.sources import PATTERNS
 from claude_memory.store.store import Store
+from claude_memory.text import plain
 
 if TYPE_CHECKING:
     from claude_memory.index.filters import Filter
@@ -60,7 +61,7 @@ class Catalog:
         return Memory(by_source.get(PATTERNS), rule, self.store.held(source))
 
     def resolve(self, name: str) -> Memory:
-        """The record with this id, or with the one id that starts so."""
+        """The record with this id, or with the one id that starts so, or else the one here whose text holds this."""
         prefix = name.strip().encode(errors="replace").decode()
         if exact := self.get(prefix):
             return exact
@@ -68,9 +69,26 @@ class Catalog:
         ids = (self.db.column(sql, prefix) or self.db.column(sql, prefix.lower())) if prefix else []
         if len(ids) > 1:
             raise BadInput(f"{prefix} starts several ids ({', '.join(ids)}). Give more of it.")
-        if not ids:
-            raise NotFound(f"No pattern has the id {prefix!r}. Find it with `claude-memory query TEXT`.")
-        return self.memories(ids)[0]
+        if ids:
+            return self.memories(ids)[0]
+        # A mistyped id must not land on a pattern that happens to mention it.
+        is_like_an_id = len(prefix) >= 6 and not prefix.lower().strip("0123456789abcdef-") and not prefix.isalpha()
+        found = [] if is_like_an_id or not prefix else self._holding(prefix)
+        if len(found) > 1:
+            listed = "".join(f"\n  {memory.short}  {plain.line(memory.text, 70)}" for memory in found[:5])
+            raise BadInput(f"{len(found):,} patterns hold {prefix!r}. Give an id, or more of the text:{listed}")
+        if not found:
+            raise NotFound(f"No pattern has the id or text {prefix!r}. Find it with `claude-memory query TEXT`.")
+        return found[0]
+
+    def _holding(self, text: str) -> list[Memory]:
+        """An active one comes before a retired one, and then a whole text before a part."""
+        wanted = _folded(text)
+        sql = f"SELECT id, json_extract({DOC}, '$.pattern') FROM items JOIN docs USING (n) WHERE {self.sees.here}"
+        ids = [identifier for identifier, own in self.db.rows(sql) if wanted in _folded(own)]
+        found = [memory for memory in self.memories(ids) if wanted in _folded(memory.text)]
+        found = [memory for memory in found if memory.is_active] or found
+        return [memory for memory in found if _folded(memory.text) == wanted] or found
 
     def _where(self, where: str, *values: object, order: str = "n", limit: int = -1) -> list[Memory]:
         sql = f"SELECT id FROM items WHERE {where} AND {self.sees.here} ORDER BY {order} LIMIT {limit}"
@@ -238,3 +256,7 @@ class Catalog:
         """Two projects may disagree, unless both hold here."""
         owners = {clash.memory.project, clash.other.project} - {None}
         return len(owners) < 2 or owners <= set(self.store.scopes)
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().replace("`", "").split()).rstrip(".") or text

@@ -1,10 +1,8 @@
 """Questions about the store as a whole, for reports and for curating."""
 
 import json
-import os
 from typing import NamedTuple
 
-from claude_memory.core import projects
 from claude_memory.core.memory import Memory
 from claude_memory.index.catalog import Catalog
 from claude_memory.index.filters import tier_sql
@@ -23,7 +21,6 @@ class ProjectUse(NamedTuple):
     project: str
     last_used: float
     patterns: int
-    decisions: int
 
 
 def tallies(catalog: Catalog) -> list[Tally]:
@@ -36,7 +33,7 @@ def tallies(catalog: Catalog) -> list[Tally]:
 
 def by_project(catalog: Catalog) -> list[ProjectUse]:
     sql = (
-        "SELECT scope, max(activity), count(*), sum(kind = 'decision') FROM items "
+        "SELECT scope, max(activity), count(*) FROM items "
         f"WHERE +source = ? AND scope != '' AND live AND {catalog.sees.anywhere} GROUP BY scope"
     )
     return list(map(ProjectUse._make, catalog.db.rows(sql, PATTERNS)))
@@ -72,11 +69,6 @@ def without_successor(catalog: Catalog) -> list[Memory]:
         f"WHERE t.kind = 'successor' AND NOT live AND {catalog.sees.here} AND NOT EXISTS ({heir}) ORDER BY n"
     )
     return catalog.memories(catalog.db.column(sql))
-
-
-def has_checked_in_decision(catalog: Catalog, project: str) -> bool:
-    sql = "SELECT 1 FROM items WHERE source = ? AND kind = 'decision'"
-    return bool(catalog.db.one(sql, os.path.join(project, projects.RULES_FILE)))
 
 
 def cited_sources(catalog: Catalog) -> set[str]:

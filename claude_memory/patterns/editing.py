@@ -34,6 +34,12 @@ class Edited(NamedTuple):
     receipt: Receipt
 
 
+class Forgotten(NamedTuple):
+    pattern: Memory
+    others: list[Memory]  # if several were named
+    receipt: Receipt
+
+
 class Superseded(NamedTuple):
     pattern: Memory
     superseded: Memory
@@ -109,15 +115,17 @@ def apply(change: Change, pattern: Pattern, fields: dict[str, Any]) -> Pattern:
     return stored
 
 
-def forget(store: Store, identifier: str) -> Edited:
+def forget(store: Store, *identifiers: str) -> Forgotten:
     with Change(store, "forget") as change:
-        pattern = membership.local(change, identifier)
-        retired = pattern | {"active": False}
-        if membership.withdraw(change, pattern):
-            retired.setdefault("promoted_at", clock.stamp())
-        change.put(retired)
+        patterns = {one["id"]: one for one in (membership.local(change, name) for name in identifiers)}
+        for pattern in patterns.values():
+            retired = pattern | {"active": False}
+            if membership.withdraw(change, pattern):
+                retired.setdefault("promoted_at", clock.stamp())
+            change.put(retired)
         moves = publish_changed(change)
-    return result(change, pattern["id"], moves)
+    first, *others = (result(change, key, moves) for key in patterns)
+    return Forgotten(first.pattern, [one.pattern for one in others], first.receipt)
 
 
 def withdraw(change: Change, pattern: Pattern) -> None:

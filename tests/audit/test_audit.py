@@ -150,14 +150,11 @@ def test_the_demo_shows_drift_and_each_fix_mends_it(user):
     assert [one["fix"] for one in user.json("drift")["findings"]] == ["claude-memory reflect --with-claude"]
 
 
-def test_a_busy_project_is_asked_for_a_decision_until_it_has_one(user):
+def test_a_busy_project_with_no_decision_is_left_in_peace(user):
     user.repository()
     for number in range(10):
         user.session(f"Fix bug {number}").bash("make")
     user.run("diary", "capture")
-    (finding,) = user.json("drift")["findings"]
-    assert finding["kind"] == "no-decisions"
-    user.shell("sh", "-c", finding["fix"])
     assert user.json("drift")["findings"] == []
 
 

@@ -169,7 +169,7 @@ def test_colour_pipes_and_completion(user):
     )
     assert user.shell("sh", "-c", "claude-memory list-patterns | head -1").stderr == ""
     completing = {"_CLAUDE_MEMORY_COMPLETE": "complete_bash", "COMP_WORDS": "claude-memory syn", "COMP_CWORD": "1"}
-    assert user.run(env=completing).stdout.split() == ["sync-rules"]
+    assert user.run(env=completing).stdout.split() == ["sync-rules", "sync-store"]
 
 
 @pytest.mark.skipif("TEST_PACKAGING" not in os.environ, reason="downloads packages; set TEST_PACKAGING=1")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from claude_memory.cli import showing
-from claude_memory.cli.command import DryRun, Id, command, confirmed, flag
+from claude_memory.cli.command import DryRun, Ids, command, confirmed, flag
 from claude_memory.core.errors import BadInput
 from claude_memory.patterns import editing
 from claude_memory.store.store import Store
@@ -16,9 +16,11 @@ from claude_memory.upkeep.purge import Purged, purge
 app = typer.Typer()
 
 
-def _show_forgotten(result: editing.Edited | Purged) -> Iterator[str]:
-    if isinstance(result, editing.Edited):
-        yield from showing.changed("Retired (`claude-memory undo` brings it back)", result.pattern, result.receipt)
+def _show_forgotten(result: editing.Forgotten | Purged) -> Iterator[str]:
+    if isinstance(result, editing.Forgotten):
+        yield "Retired (`claude-memory undo` brings it back):" if result.receipt.files else "Unchanged:"
+        yield from (f"{one.short}  {plain.line(one.text)}" for one in (result.pattern, *result.others))
+        yield from showing.moves(result.receipt)
         return
     if result.receipt.dry_run:
         yield f"Would purge {result.purged[:8]}  {plain.line(result.text)}"
@@ -35,15 +37,18 @@ def _show_forgotten(result: editing.Edited | Purged) -> Iterator[str]:
 @command(app, "forget", _show_forgotten, takes_yes=True)
 def forget(
     store: Store,
-    identifier: Id,
+    ids: Ids,
     for_good: Annotated[bool, flag("--purge", "Erase it and its sources for good. --yes skips the question.")] = False,
     dry_run: DryRun = False,
-) -> editing.Edited | Purged:
-    """Retire a pattern, or erase it."""
+) -> editing.Forgotten | Purged:
+    """Retire patterns, or erase one."""
     if not for_good:
         if dry_run:
             raise BadInput("--dry-run goes with --purge. Without it, `claude-memory undo` brings the pattern back.")
-        return editing.forget(store, identifier)
+        return editing.forget(store, *ids)
+    identifier, *more = ids
+    if more:
+        raise BadInput("A purge can't be undone, so it takes one pattern at a time. Nothing was erased.")
     if not (dry_run or store.actor.has_consent):
         planned = purge(store, identifier, dry_run=True)
         question = f'Erase "{plain.line(planned.text, 100)}" and the sentences that it came from, for good?'

@@ -1,0 +1,70 @@
+"""Where memory stands here, in one look."""
+
+from typing import NamedTuple
+
+from claude_memory.audit import curate, drift, report
+from claude_memory.changes import usage
+from claude_memory.core import clock
+from claude_memory.core.memory import Memory
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.diary import PENDING, Diary, Entries
+from claude_memory.index.filters import LIVE
+from claude_memory.recall import brief
+from claude_memory.store.store import Store
+from claude_memory.text import plain
+
+LATELY_DAYS = 14
+
+
+class Waiting(NamedTuple):
+    sessions: int  # not yet reflected on
+    decisions: int
+    claims: int
+    findings: int
+
+
+class Status(NamedTuple):
+    project: str | None
+    in_force: int
+    guarded: int
+    tokens: report.Tokens  # of a session that starts here now
+    learned: list[Memory]  # lately, the latest first
+    stopped: list[Memory]  # likewise
+    broken: list[report.Row]
+    waiting: Waiting
+    elsewhere: int  # patterns of other projects
+
+
+def in_force(store: Store) -> list[Memory]:
+    """Guarded first, then rules, and the latest first within each."""
+    found = [memory for memory in Catalog(store).select(LIVE) if memory.is_rule or memory.is_in_force]
+    return sorted(found, key=lambda memory: (bool(memory.guards), memory.is_rule, memory.since), reverse=True)
+
+
+def status(store: Store) -> Status:
+    verdicts, memories = report.report(store), in_force(store)
+    catalog, lately = Catalog(store), clock.day_of(clock.now().timestamp() - LATELY_DAYS * clock.DAY)
+    stopped_at = usage.read(store).get(usage.LAST_STOPPED, {})
+    learned = [memory for memory in memories if _learned_at(memory) >= lately]
+    stopped = [memory for memory in memories if stopped_at.get(memory.id, "") >= lately]
+    return Status(
+        project=store.project_key,
+        in_force=len(memories),
+        guarded=sum(bool(memory.guards) for memory in memories),
+        tokens=report.Tokens(verdicts.tokens_per_session.block, plain.tokens(brief.compose(store).text)),
+        learned=sorted(learned, key=_learned_at, reverse=True),
+        stopped=sorted(stopped, key=lambda memory: stopped_at[memory.id], reverse=True),
+        broken=[row for row in verdicts.rules if row.verdict == report.BROKEN],
+        waiting=Waiting(
+            sessions=Diary(store).count(Entries(states=PENDING)),
+            decisions=len(curate.decisions(store)),
+            claims=catalog.count(LIVE._replace(status="claim")),
+            findings=len(drift.survey(store)),
+        ),
+        elsewhere=Catalog(store, all_projects=True).count(LIVE) - catalog.count(LIVE),
+    )
+
+
+def _learned_at(memory: Memory) -> str:
+    at = memory.fields.get("created_at")
+    return clock.stamp(clock.parse(at)) if at else memory.since
