@@ -12,6 +12,7 @@ from collections import Counter
 from support import snapshot
 
 USERS_TEXT = b"\xef\xbb\xbf# Mine\r\nnot UTF-8: \xff\r\n"
+INJECTED = "a fault was injected"
 COMMANDS = {
     "promote": ["promote", "b"],
     "add-pattern": ["add-pattern", "Write the changelog"],
@@ -68,7 +69,8 @@ def at_each_step(user, command, fault):
         assert {one["id"]: one["active"] for one in listed} == {
             key: one["active"] for key, one in user.stored().items()
         }
-        if done.returncode == 0:
+        # A fault in writing the cache does not fail the command, so success alone does not mean that no step is left.
+        if done.returncode == 0 and INJECTED not in done.stderr:
             return outcomes
         outcomes[outcome] += 1
     raise AssertionError
@@ -85,6 +87,7 @@ def main(fault, step, after, *command):
             if next(steps) == int(step) or (after and str(arguments[-1]).endswith(after)):
                 if fault == "kill":
                     os.kill(os.getpid(), signal.SIGKILL)
+                print(INJECTED, file=sys.stderr, flush=True)
                 raise OSError(errno.ENOSPC, "No space left on device")
             return result if fault == "kill" else real(*arguments, **options)
 
