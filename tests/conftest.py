@@ -2,12 +2,24 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import User
+from support import IS_WINDOWS, User
 
 _LENIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=150, derandomize=True, **_LENIENT)
 settings.register_profile("long", max_examples=int(os.environ.get("FUZZ_EXAMPLES", 20_000)), **_LENIENT)
 settings.load_profile("long" if "FUZZ_EXAMPLES" in os.environ else "quick")
+
+_NOT_ON_WINDOWS = {
+    "test_a_change_keeps_other_lines_the_mode_and_a_link": "needs POSIX file modes and symbolic links",
+    "test_the_store_is_private_and_can_be_moved": "needs POSIX file modes",
+    "test_the_demo_shows_drift_and_each_fix_mends_it": "runs each fix with sh",
+}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if IS_WINDOWS and (reason := _NOT_ON_WINDOWS.get(item.originalname)):
+            item.add_marker(pytest.mark.skip(reason=reason))
 
 
 @pytest.fixture(autouse=True)

@@ -4,12 +4,14 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-PROGRAM = str(Path(sys.executable).with_name("claude-memory"))
+IS_WINDOWS = sys.platform == "win32"
+PROGRAM = str(Path(sysconfig.get_path("scripts"), "claude-memory.exe" if IS_WINDOWS else "claude-memory"))
 BEGIN, END = "<!-- claude-memory:begin -->", "<!-- claude-memory:end -->"
 START = datetime(2030, 3, 1, 12, tzinfo=UTC)
 # Made up, and joined here so that no scanner takes it for a leak.
@@ -19,6 +21,18 @@ AGENT = {"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1"}
 
 def day(number):
     return (START + timedelta(days=number)).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def windows_profile(home):
+    """Windows ignores HOME, and starts few programs without its own variables."""
+    if not IS_WINDOWS:
+        return {}
+    needed = ("SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "PATHEXT", "TEMP", "TMP")
+    return {name: os.environ[name] for name in needed if name in os.environ} | {
+        "USERPROFILE": str(home),
+        "APPDATA": str(Path(home, "AppData/Roaming")),
+        "LOCALAPPDATA": str(Path(home, "AppData/Local")),
+    }
 
 
 class User:
@@ -39,6 +53,7 @@ class User:
             "CLAUDE_MEMORY_DEBUG": "1",
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_EDITOR": "true",
+            **windows_profile(home),
         }
         (home / ".gitconfig").write_text(
             "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
@@ -49,16 +64,21 @@ class User:
 
     def shell(self, *command, stdin="", code=0, env=None, cwd=None, **options):
         data = stdin.encode() if isinstance(stdin, str) else stdin
+        env = env or {}
+        # A test that moves HOME moves the profile with it.
+        profile = windows_profile((self.env | env).get("HOME", self.home))
         done = subprocess.run(
             list(map(str, command)),
             input=data,
             capture_output=True,
             cwd=cwd or self.cwd,
-            env=self.env | (env or {}),
+            env=self.env | profile | env,
             timeout=600,
             **options,
         )
-        done.stdout, done.stderr = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+        done.stdout, done.stderr = (
+            output.decode(errors="replace").replace(os.linesep, "\n") for output in (done.stdout, done.stderr)
+        )
         assert code is None or done.returncode == code, f"{command}\n{done.stdout}\n{done.stderr}"
         return done
 
@@ -243,7 +263,7 @@ def snapshot(folder):
     """The files that are the truth, by name."""
     paths = (path for path in folder.rglob("*") if path.is_file() and path.name != "lock")
     return {
-        str(path.relative_to(folder)): path.read_bytes()
+        path.relative_to(folder).as_posix(): path.read_bytes()
         for path in paths
         if not {"cache", ".git", "inbox"} & set(path.relative_to(folder).parts)
     }

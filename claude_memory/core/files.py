@@ -6,14 +6,49 @@ import contextlib
 import json
 import os
 import stat
+import sys
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from claude_memory.core.errors import Unusable
 from claude_memory.core.limits import MB
 
 BOM = b"\xef\xbb\xbf"
 JOURNALS = "journal.staging", "journal.committed"
+# Seconds to wait for another process to close a file. A hook can spare only a moment.
+PATIENCE, MOMENT = 3.0, 0.05
+T = TypeVar("T")
+
+
+def may_be_in_use(error: BaseException) -> bool:
+    """Windows refuses to replace or remove a file that is open, as in an editor, a virus scanner or a hook."""
+    return sys.platform == "win32" and isinstance(error, PermissionError)
+
+
+def _when_free(action: Callable[[], T], patience: float) -> T:
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            return action()
+        except OSError as error:
+            if not may_be_in_use(error) or time.monotonic() >= deadline:
+                raise
+        time.sleep(0.01)
+
+
+def replace(source: str, target: str, patience: float = PATIENCE) -> None:
+    try:
+        _when_free(lambda: os.replace(source, target), patience)
+    except OSError as error:
+        if may_be_in_use(error):
+            # The error names the source, which is only our temporary file.
+            raise PermissionError(error.errno, "another program has it open, or it is read-only", target) from None
+        raise
+
+
+def remove(path: str, patience: float = PATIENCE) -> None:
+    _when_free(lambda: os.remove(path), patience)
 
 
 def read(path: str, limit: int | None = None) -> bytes | None:
@@ -26,7 +61,8 @@ def read(path: str, limit: int | None = None) -> bytes | None:
         raise Unusable(f"{path} is a folder or device, where a file is needed.")
     if limit is not None and status.st_size > limit:
         raise Unusable(f"{path} is larger than the limit of {limit // MB} MB. Split or shorten it.")
-    with open(path, "rb") as file:
+    # Windows also refuses a reader, for the instant in which the file is replaced.
+    with _when_free(lambda: open(path, "rb"), MOMENT) as file:
         return file.read()
 
 
@@ -134,6 +170,6 @@ def keep(path: str, data: bytes) -> None:
         try:
             with open(os.open(temporary, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
                 file.write(data)
-            os.replace(temporary, path)
+            replace(temporary, path, MOMENT)
         finally:
             os.remove(temporary)

@@ -82,7 +82,7 @@ def find(folder: str) -> Checkout | None:
     root = os.path.realpath(folder)
     while True:
         marker = os.path.join(root, ".git")
-        if root == home:
+        if os.path.normcase(root) == os.path.normcase(home):
             return None
         if os.path.exists(os.path.join(marker, "HEAD")):
             return Checkout(root, marker, root, marker)
@@ -122,7 +122,7 @@ def checkout_of(key: str) -> Checkout | None:
 def plain_folder(folder: str) -> str | None:
     """A folder without git is a project too. The home folder, and those above it, are none."""
     real, home = os.path.realpath(folder), os.path.realpath(os.path.expanduser("~"))
-    return None if os.path.join(home, "").startswith(os.path.join(real, "")) else real
+    return None if is_within(home, real) else real
 
 
 def plain_folders_up_from(folder: str) -> list[str]:
@@ -137,7 +137,11 @@ def plain_folders_up_from(folder: str) -> list[str]:
 def relative(path: str, root: str) -> str | None:
     """`path` from `root` with forward slashes, or None if it leads outside."""
     real, prefix = os.path.realpath(os.path.join(root, path)), os.path.join(root, "")
-    return real[len(prefix) :].replace(os.sep, "/") if real.startswith(prefix) else None
+    return (
+        real[len(prefix) :].replace(os.sep, "/")
+        if os.path.normcase(real).startswith(os.path.normcase(prefix))
+        else None
+    )
 
 
 def confine(path: str, root: str) -> str:
@@ -157,4 +161,5 @@ def _first_line(path: str) -> str:
 
 
 def is_within(path: str, folder: str) -> bool:
-    return os.path.join(path, "").startswith(os.path.join(folder, ""))
+    """On Windows, whatever the case and whichever slash."""
+    return os.path.normcase(os.path.join(path, "")).startswith(os.path.normcase(os.path.join(folder, "")))

@@ -19,7 +19,7 @@ class Clues:
         if kind in (needles.COMMAND, needles.REQUIRED):
             return bool(self.call.command) and needles.is_in_command(needle, self._words)
         if kind in (needles.WRITE, needles.NOTE):
-            return bool(self.written) and needle in self.written
+            return bool(self.written) and os.path.normcase(needle) in os.path.normcase(self.written)
         return self.call.tool == FINISH if kind == needles.FINISH else needle in self.call.tool
 
     @cached_property

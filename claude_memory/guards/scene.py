@@ -38,7 +38,7 @@ class Scene:
         if path not in self._resolved:
             self._resolved[path] = self._resolve(path)
         inside, spellings = self._resolved[path]
-        names = inside or ([] if only_inside else [one.lstrip(os.sep) for one in spellings])
+        names = inside or ([] if only_inside else [os.path.splitdrive(one)[1].lstrip(os.sep) for one in spellings])
         return [name.replace(os.sep, "/") for name in dict.fromkeys(names)]
 
     def _resolve(self, path: str) -> tuple[list[str], list[str]]:

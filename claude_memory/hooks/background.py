@@ -3,15 +3,25 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 
 def start(folder: str, *arguments: str) -> None:
     quiet = subprocess.DEVNULL
-    subprocess.Popen(
+    spawn = partial(
+        subprocess.Popen,
         [sys.executable, "-P", "-m", "claude_memory", *arguments],
         cwd=folder if os.path.isdir(folder) else None,
         stdin=quiet,
         stdout=quiet,
         stderr=quiet,
-        start_new_session=True,
     )
+    if sys.platform == "win32":
+        # A hidden console of its own: with none at all, each git that it starts would open a window.
+        apart = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        try:
+            spawn(creationflags=apart | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+        except PermissionError:  # The client's job lets no process leave it.
+            spawn(creationflags=apart)
+    else:
+        spawn(start_new_session=True)

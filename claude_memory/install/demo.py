@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 
 from claude_memory.audit import drift, report
 from claude_memory.changes.change import Change
-from claude_memory.core import actor, bundled_files, clock, files
+from claude_memory.core import actor, bundled_files, clock, files, places
 from claude_memory.core.errors import BadInput, Unusable
 from claude_memory.core.finding import Finding
 from claude_memory.core.models import Pattern
@@ -61,7 +61,9 @@ def _inside(folder: str) -> Iterator[str]:
         for name in environment:
             if name.startswith(("CLAUDE", "GIT_")) and name != "CLAUDE_MEMORY_NOW":
                 del os.environ[name]
-        os.environ.update(HOME=folder, USERPROFILE=folder, CLAUDE_MEMORY_SEMANTIC="0")
+        os.environ.update(
+            HOME=folder, USERPROFILE=folder, APPDATA=folder, LOCALAPPDATA=folder, CLAUDE_MEMORY_SEMANTIC="0"
+        )
         os.chdir(shop)
         if subprocess.run(["git", "init", "-q"], capture_output=True).returncode:
             raise Unusable("`git init` failed, and the demo needs a repository. Check that git works.")
@@ -96,7 +98,7 @@ def _story(shop: str, script: dict[str, Any]) -> Story:
     opening.use(Store(user), lambda store: notes.checkpoint(store, "an-old-session", *steps, [], False))
     _at(now)
     report_rows = opening.use(Store(user), report.report).rules
-    opening.use(Store(user), lambda store: _add_aging(store, script["aging"], now))
+    opening.use(Store(user), lambda store: _add_aging(store, shop, script["aging"], now))
     return Story(
         said=[text for session in script["sessions"] for text in session["said"][1:]],
         learned=learned,
@@ -134,17 +136,17 @@ def _session(shop: str, session: dict[str, Any], at: str) -> str:
         )
         for role, content in messages
     ]
-    path = os.path.expanduser(f"~/.claude/projects/shop/{identifier}.jsonl")
+    path = os.path.join(places.config_folder(), "projects", "shop", f"{identifier}.jsonl")
     journal.replace(path, b"\n".join(lines) + b"\n")
     return str(_hook(shop, "Stop", identifier, transcript_path=path).get("systemMessage", ""))
 
 
-def _add_aging(store: Store, rows: list[dict[str, Any]], now: datetime) -> None:
+def _add_aging(store: Store, shop: str, rows: list[dict[str, Any]], now: datetime) -> None:
     with Change(store, "demo") as change:
         for row in rows:
             seen = now - timedelta(days=row.pop("days_ago"))
             if "review_in_days" in row:
                 row["review_by"] = clock.stamp(seen + timedelta(days=row.pop("review_in_days")))[:10]
             if not row.pop("global", False):
-                row["project"] = os.path.expanduser(f"~/{row.pop('other_project', 'shop')}")
+                row["project"] = os.path.join(os.path.dirname(shop), row.pop("other_project", "shop"))
             change.put(records.new_pattern(row["pattern"], clock.stamp(seen)) | cast(Pattern, row))

@@ -54,7 +54,7 @@ def take(store: Store) -> list[dict[str, Any]]:
     folding = store.path("inbox", FOLDING)
     if not os.path.exists(folding):
         try:
-            os.replace(store.path("inbox", EVENTS), folding)
+            files.replace(store.path("inbox", EVENTS), folding, files.MOMENT)
         except OSError:
             return []
     return _events(folding)
@@ -83,7 +83,7 @@ def put_off(store: Store, session: str, payload: dict[str, str] | None) -> None:
         files.keep(path, files.json_line(payload))
     else:
         with contextlib.suppress(FileNotFoundError):
-            os.remove(path)
+            files.remove(path, files.MOMENT)
 
 
 def put_off_so_far(store: Store) -> list[dict[str, str]]:
@@ -103,4 +103,5 @@ def log_fault(home: str, message: str) -> None:
     files.private_folder(home)
     line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {plain.line(redact.text(message), 400)}\n"
     if append(path, line.encode(errors="replace"), FOLD_AT_BYTES) > FOLD_AT_BYTES // 4:
-        os.replace(path, path + ".old")
+        with contextlib.suppress(OSError):  # The next fault tries again.
+            files.replace(path, path + ".old", files.MOMENT)

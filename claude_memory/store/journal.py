@@ -49,7 +49,7 @@ def commit(home: str, replaced: dict[str, bytes | None], appended: dict[str, byt
             if files.fingerprint(path) != fingerprint:
                 raise Unusable(f"{path} was edited while this command ran. Nothing was saved; run it again.")
         if journalled:
-            os.replace(staging, os.path.join(home, COMMITTED))
+            files.replace(staging, os.path.join(home, COMMITTED))
     except BaseException as error:
         if journalled and os.path.exists(os.path.join(home, COMMITTED)):
             raise  # Interrupted just after the change was decided: the next command finishes it.
@@ -65,6 +65,9 @@ def commit(home: str, replaced: dict[str, bytes | None], appended: dict[str, byt
         _finish(plan)
         _remove(os.path.join(home, COMMITTED))
     except OSError as error:
+        if not journalled and files.may_be_in_use(error):
+            _undo(plan)  # Without a journal, no later command would finish it.
+            raise Unusable(f"Nothing was saved: {error.filename}: {error.strerror}. Run this again.") from None
         raise Unusable(
             f"{error.filename or home}: {error.strerror}. The change is staged, and the next command finishes it; "
             "do not repeat it."
@@ -78,12 +81,12 @@ def replace(path: str, data: bytes | None, private: bool = False) -> None:
         return
     try:
         _stage(path, data, private)
-        os.replace(_temporary(path), os.path.realpath(path))
+        files.replace(_temporary(path), os.path.realpath(path))
     finally:
         _remove(_temporary(path))
 
 
-def recover(home: str) -> list[str]:
+def recover(home: str, patience: float = files.PATIENCE) -> list[str]:
     """Returns the files that a decided change did not reach, because they had been edited."""
     skipped = []
     for name in (STAGING, COMMITTED):
@@ -103,8 +106,8 @@ def recover(home: str) -> list[str]:
                     skipped += [target] if is_unfinished else []
                 elif copy is not None and os.path.isdir(os.path.dirname(target)):
                     _stage(target, copy, private=False)
-            _finish(plan)
-        _remove(path)
+            _finish(plan, patience)
+        _remove(path, patience)
     return skipped
 
 
@@ -137,14 +140,14 @@ def _write(path: str, data: bytes, flag: int, mode: int) -> None:
             raise OSError(5, "what was written did not read back", path)
 
 
-def _finish(plan: Plan) -> None:
+def _finish(plan: Plan, patience: float = files.PATIENCE) -> None:
     for path, (fingerprint, deleted) in plan["replace"].items():
         if files.fingerprint(path) != fingerprint:
             _remove(_temporary(path))
         elif deleted:
-            _remove(path)
+            _remove(path, patience)
         elif os.path.exists(_temporary(path)):
-            os.replace(_temporary(path), os.path.realpath(path))
+            files.replace(_temporary(path), os.path.realpath(path), patience)
     for folder in {os.path.dirname(os.path.realpath(path)) for path in (*plan["replace"], *plan["append"])}:
         _sync_folder(folder)
 
@@ -173,9 +176,9 @@ def _size(path: str) -> int | None:
     return os.path.getsize(path) if os.path.exists(path) else None
 
 
-def _remove(path: str) -> None:
+def _remove(path: str, patience: float = files.PATIENCE) -> None:
     if os.path.lexists(path):
-        os.remove(path)
+        files.remove(path, patience)
 
 
 def _sync_folder(folder: str) -> None:

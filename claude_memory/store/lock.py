@@ -1,4 +1,7 @@
-"""The store's lock. Its file is never deleted, since that would let a second holder in."""
+"""The store's lock. We never delete its file, since that would let a second holder in.
+
+On Windows filelock does, which is safe: there it can't be deleted while anyone has it open.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ import os
 import sys
 from collections.abc import Callable
 
+from claude_memory.core import files
 from claude_memory.core.errors import Busy
 
 
@@ -26,17 +30,40 @@ def acquire(path: str, patience: float, is_light: bool = False) -> Callable[[], 
 
 def _take_if_free(path: str) -> Callable[[], None] | None:
     """The same lock that filelock takes, whose import would more than double a hook's time."""
-    if sys.platform == "win32":
-        return None
-    import fcntl
-
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError as error:
+        if files.may_be_in_use(error):
+            return None  # Its last holder is deleting it.
+        raise
+    try:
+        _lock(descriptor)
     except OSError:
         os.close(descriptor)
         return None
-    return lambda: os.close(descriptor)
+    return lambda: _release(descriptor)
+
+
+def _lock(descriptor: int) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _release(descriptor: int) -> None:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            # Closing alone frees it only when Windows gets round to it.
+            msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+    finally:
+        os.close(descriptor)
 
 
 def is_read_only(error: OSError) -> bool:

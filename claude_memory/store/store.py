@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from claude_memory.core import files, known_projects, places, projects, remotes
 from claude_memory.core.actor import Actor
-from claude_memory.core.errors import BadInput, Unusable
+from claude_memory.core.errors import BadInput, Busy, Unusable
 from claude_memory.core.memory import Held, Memory
 from claude_memory.core.projects import Checkout
 from claude_memory.store import lock, settings
@@ -94,13 +94,16 @@ class Store:
             from claude_memory.store import inbox, journal
 
             try:
-                for path in journal.recover(self.home):
+                for path in journal.recover(self.home, files.MOMENT if self.hurried else files.PATIENCE):
                     message = (
                         f"A crash cut a change short, and {path} was edited since, so it was left as it is. Check it."
                     )
                     inbox.log_fault(self.home, message)
-            except BaseException:
+            except BaseException as error:
                 self.__exit__()
+                if files.may_be_in_use(error):
+                    # As with a held lock, hooks go on from what they last read.
+                    raise Busy(f"An earlier change waits for a file ({error}). Close it and try again.") from None
                 raise
         return self
 

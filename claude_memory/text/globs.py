@@ -1,8 +1,10 @@
 """Path globs, translated ahead of time so that hooks need no glob library."""
 
 import re
+import sys
 
 MAX_WILDCARDS = 5
+_IGNORES_CASE = sys.platform == "win32"
 _prepared: dict[str, list[tuple[str, str]]] = {}
 
 
@@ -25,6 +27,8 @@ def translate(glob: str) -> list[str]:
     plain = glob.strip().replace("\\", "/").removeprefix("./").rstrip("/")
     rooted = plain.lstrip("/") if "/" in plain or glob.startswith("./") else f"**/{plain}"
     flags = wcmatch.GLOBSTAR | wcmatch.BRACE | wcmatch.DOTGLOB | wcmatch.FORCEUNIX
+    if _IGNORES_CASE:
+        flags |= wcmatch.IGNORECASE
     try:
         return wcmatch.translate([rooted, f"{rooted}/**"], flags=flags)[0]
     except Exception as error:  # The library's limit error is not public.
@@ -37,10 +41,11 @@ def literal(glob: str) -> str:
 
 
 def prepare(globs: list[str]) -> list[tuple[str, str]]:
-    """Each expression, with its glob's literal."""
+    """Each expression, with text that a matching path must hold exactly. Where case is ignored, there is none."""
     for glob in globs:
         if glob not in _prepared:
-            _prepared[glob] = [(literal(glob), expression) for expression in translate(glob)]
+            needed = "" if _IGNORES_CASE else literal(glob)
+            _prepared[glob] = [(needed, expression) for expression in translate(glob)]
     return [pair for glob in globs for pair in _prepared[glob]]
 
 
