@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from functools import cache
 
@@ -11,7 +12,6 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
 from claude_memory.core import files
-from claude_memory.store import journal
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
@@ -40,10 +40,16 @@ class Encoder:
 
 
 _load = cache(Encoder)
+_loading = threading.Lock()
 
 
 def load(cache_folder: str) -> Encoder | None:
     """None if the model can't be had. Search then goes by words, and the download is tried again later."""
+    with _loading:  # A server's requests may all want it at once.
+        return _find(cache_folder)
+
+
+def _find(cache_folder: str) -> Encoder | None:
     note = os.path.join(cache_folder, "model-folder")
     folder = os.environ.get("CLAUDE_MEMORY_MODEL") or os.fsdecode(files.read(note) or b"")
     if folder and all(os.path.exists(os.path.join(folder, name)) for name in _FILES):
@@ -61,7 +67,7 @@ def load(cache_folder: str) -> Encoder | None:
         )
         folder = ""
     if os.access(cache_folder, os.W_OK):
-        journal.replace(note, os.fsencode(folder), private=True)
+        files.keep(note, os.fsencode(folder))
     return _load(folder) if folder else None
 
 
