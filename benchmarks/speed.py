@@ -20,6 +20,8 @@ from pathlib import Path
 from common import PROGRAM, public_rules, scratch, seed
 
 FLOOR = [sys.executable, "-c", "import json, sqlite3"]
+HEADER = "| Work | Patterns | Median ms | Worst ms | Floors | Peak MB | Ratio |\n|---|--:|--:|--:|--:|--:|---|"
+_JUDGES = ("check", "doctor")  # these exit with 1 for a finding
 GUARDS = [
     {"mode": "deny", "command": "git push --force"},
     {"mode": "deny", "command": "git commit", "requires": "make lint"},
@@ -29,7 +31,7 @@ GUARDS += [
     {"mode": "deny", "command": f"tool{number} --wipe"}
     if number % 2
     else {"mode": "ask", "paths": [f"generated{number}/**"]}
-    for number in range(47)
+    for number in range(197)
 ]
 QUERIES = [
     "error handling in async functions",
@@ -45,11 +47,14 @@ _PEAK = (
 )
 
 
-def timed(command, stdin=""):
+def timed(command, stdin="", may_fail=False):
     start = time.perf_counter()
     done = subprocess.run(command, input=stdin.encode(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     elapsed = (time.perf_counter() - start) * 1000
-    assert done.returncode == 0 or (command[-1], done.returncode) == ("check", 1), (command, done.stderr)
+    assert done.returncode == 0 or (done.returncode == 1 and (may_fail or command[-1] in _JUDGES)), (
+        command,
+        done.stderr,
+    )
     return elapsed
 
 
@@ -222,7 +227,16 @@ class World:
     def rival(self, name):
         if name == "hook SessionStart":
             return [self.peer, "hook", "session-start"], self.hook("SessionStart", source="startup")[1]
-        return ([self.peer, "recall", self.query()], "") if name.startswith("query") else None
+        if name == "add-pattern":
+            return [
+                self.peer,
+                "save",
+                "--project",
+                "shop",
+                "--action",
+                f"Prefer {self.query()} variant {self.next()}",
+            ], ""
+        return ([self.peer, "recall", self.query()], "") if name in ("query", "query --no-track") else None
 
 
 def ratio(times, others):
@@ -336,6 +350,15 @@ def pages(world, runs):
         row(f"web {path.replace(world.ids[0][:8], 'ID')}", world.size, times[1:])
 
 
+def measure(world, runs, only):
+    row("building the cache", world.size, [world.first_index])
+    processes(world, runs, only, on_empty_store)
+    if {"", "MCP"} & set(only):
+        asyncio.run(tools(world, max(3, runs // 3)))
+    if {"", "web"} & set(only):
+        pages(world, 3)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -345,17 +368,12 @@ def main():
     parser.add_argument("--only", default="", help="Comma-separated parts of names, or MCP or web.")
     options = parser.parse_args()
     rules, only = public_rules(options.data), options.only.split(",")
-    print("| Work | Patterns | Median ms | Worst ms | Floors | Peak MB | Ratio |\n|---|--:|--:|--:|--:|--:|---|")
+    print(HEADER)
     for size in map(int, options.sizes.split(",")):
         with scratch() as home:
             # memory-boost takes minutes to index the largest size.
             world = World(home, rules, size, options.peer if size <= 10_000 else None)
-            row("building the cache", size, [world.first_index])
-            processes(world, options.runs, only, on_empty_store)
-            if {"", "MCP"} & set(only):
-                asyncio.run(tools(world, max(3, options.runs // 3)))
-            if {"", "web"} & set(only):
-                pages(world, 3)
+            measure(world, options.runs, only)
 
 
 if __name__ == "__main__":

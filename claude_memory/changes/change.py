@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import sqlite3
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 
 HISTORY = "history.jsonl"
+_REWRITTEN_FREELY = limits.MB
 
 
 class Change:
@@ -362,9 +364,15 @@ def session_of(agent: Actor) -> str:
 
 
 def record_access(store: Store, ids: list[str]) -> None:
-    if ids:
-        with Change(store, None) as change:
-            change.access(ids, clock.stamp())
+    """A large file is not rewritten for every search: the count waits in the inbox, as those of hooks do."""
+    if not ids:
+        return None
+    is_large = os.path.exists(store.patterns_file) and os.path.getsize(store.patterns_file) > _REWRITTEN_FREELY
+    if is_large and not inbox.is_due(store):
+        with contextlib.suppress(OSError):  # The change below says why it can't be written.
+            return inbox.post(store, accessed=ids)
+    with Change(store, None) as change:
+        change.access(ids, clock.stamp())
 
 
 def settle(store: Store) -> None:

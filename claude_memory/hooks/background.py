@@ -1,4 +1,4 @@
-"""The processes that outlive a hook, by the user's choice. Each ends by its own timeouts."""
+"""The processes that outlive a hook. Each does one job, and ends by its own timeouts."""
 
 import os
 import subprocess

@@ -1,6 +1,5 @@
 """Stop, PreCompact and SessionEnd: capture, and learning from what was said."""
 
-import contextlib
 import os
 import time
 
@@ -54,10 +53,10 @@ def _capture(call: Call) -> Answer | None:
 
         background.start(store.folder, "reflect", "--with-claude", "--max-calls", "1")
     if ended and inbox.is_due(store):
-        from claude_memory.changes import change
+        from claude_memory.hooks import background
 
-        with contextlib.suppress(Busy):
-            change.settle(store)
+        # Any reading command folds the inbox in first, which takes longer than a hook may.
+        background.start(store.folder, "stats")
     return None if call.event == "PreCompact" else _tell(call, now=not ended)
 
 

@@ -60,6 +60,7 @@ class GuardFile:
 
         settled = files.is_settled(self.fingerprint)
         head, self.body = guard_reading.read(self.source, self.body)
-        self._head = head | {"fingerprint": self.fingerprint, "settled": settled}
+        # A file that could not be opened is tried again, though it has not changed.
+        self._head = head | {"fingerprint": self.fingerprint, "settled": settled and not head["may_pass"]}
         head_line, body = files.json_line(self._head), files.json_line(self.body)
         files.keep(self._path, b"%d\n%b\n%b" % (zlib.crc32(body, zlib.crc32(head_line)), head_line, body))

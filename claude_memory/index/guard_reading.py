@@ -32,7 +32,7 @@ _CHANGED_BY_USE = ("accessCount", "lastAccessed")
 
 def read(source: Source, last_good: Record) -> tuple[Record, Record]:
     """The head and the body of a guard file."""
-    reading = _Reading(source, last_good)
+    reading, may_pass = _Reading(source, last_good), False
     try:
         path = projects.confine(source.path, source.root) if source.root else source.path
         if source.name == PATTERNS:
@@ -40,14 +40,14 @@ def read(source: Source, last_good: Record) -> tuple[Record, Record]:
         else:
             reading.rules(files.read(path, limits.RULES_BYTES))
     except (Unusable, OSError) as error:
-        reading.problem = str(error)
+        reading.problem, may_pass = str(error), isinstance(error, OSError)
         reading.records, reading.ids = last_good["records"] | reading.records, last_good["ids"] + reading.ids
     wanted = {
         glob for record in reading.records.values() for guard in guards_of(record) for glob in guard.get("paths", ())
     }
     prepared = {glob: last_good["globs"].get(glob) or globs.prepare([glob]) for glob in wanted}
     by_id = {identifier: reading.needles_of(record) for identifier, record in reading.records.items()}
-    head = {"needles": reading.needles(by_id), "problem": reading.problem}
+    head = {"needles": reading.needles(by_id), "problem": reading.problem, "may_pass": may_pass}
     body = {"records": reading.records, "ids": reading.ids, "globs": prepared, "checked": reading.checked}
     return head, body | {"needles": by_id}
 
@@ -78,10 +78,10 @@ class _Reading:
 
     def _drop_shadowed(self, data: bytes, ends: dict[str, int]) -> None:
         """Of several lines with one id, the last counts."""
-        after = min(ends.values(), default=len(data))
-        for found in re.compile(rb'"id": ?"([^"\n]+)"').finditer(data, after):
-            identifier = found[1].decode(errors="replace")
-            if found.start() > ends.get(identifier, len(data)) and _is_whole_line(data, found.start()):
+        guarded = {identifier.encode(errors="replace"): identifier for identifier in ends}
+        for found in re.compile(rb'"id": ?"([^"\n]+)"').finditer(data, min(ends.values(), default=len(data))):
+            identifier = guarded.get(found[1])
+            if identifier and found.start() > ends[identifier] and _is_whole_line(data, found.start()):
                 self.records.pop(identifier, None)
 
     def rules(self, data: bytes | None) -> None:

@@ -114,7 +114,7 @@ def _remove(checksums: dict[str, int]) -> list[str]:
         path = os.path.join(folder(), name)
         if (data := files.read(path)) is not None and zlib.crc32(data) != crc:
             kept.append(f"{path}.edited-{zlib.crc32(data):08x}")
-            os.replace(path, kept[-1])
+            files.replace(path, kept[-1])
         journal.replace(path, None)
     return kept
 

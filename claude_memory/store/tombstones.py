@@ -22,7 +22,7 @@ _STATE = r"<!-- captured \d+ \S+ \w+(?: v2)?: (?:\w+: )?"
 _BULLET = r"\s*(?:(?:[-*+>]|\d+[.)])\s+)?"
 _LABEL = r"After: (?:\w+: )?|(?:Task|Done|Next): |[\w ]+ `[\w-]{1,8}`: (?=.* \(from \S+\)\r?$)"
 _CLOSING = r" <!-- [^>]*-->| -->| \(from \S+\)"
-_LINE = re.compile(rf"(?P<opening>{_STATE}|{_BULLET}(?:{_LABEL})?)(?P<prose>.*?)(?P<closing>(?:{_CLOSING})?\r?)")
+_LINE = rf"(?P<opening>{_STATE}|{_BULLET}(?:{_LABEL})?)(?P<prose>.*?)(?P<closing>(?:{_CLOSING})?\r?)"
 _LONGEST_RUN = 3  # of sentences that are tried as one text, besides the whole line
 
 
@@ -72,7 +72,7 @@ def without_passages(line: str, is_purged: Callable[[str], bool]) -> str:
 
 
 def _parts(line: str) -> re.Match[str]:
-    parts = _LINE.fullmatch(line)
+    parts = re.fullmatch(_LINE, line)
     assert parts, "a line holds no line break"
     return parts
 

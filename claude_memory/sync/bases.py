@@ -44,7 +44,7 @@ def confirm(store: Store, number: int) -> None:
         if landed := pushes.pop(number, None):
             for name in pushes.values():
                 os.remove(store.path(name))
-            os.replace(store.path(landed), store.path(sync_folder.BASE))
+            files.replace(store.path(landed), store.path(sync_folder.BASE))
 
 
 def precedes(base: Snapshot, remote: Snapshot) -> bool:
