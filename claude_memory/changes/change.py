@@ -370,7 +370,8 @@ def record_access(store: Store, ids: list[str]) -> None:
     is_large = os.path.exists(store.patterns_file) and os.path.getsize(store.patterns_file) > _REWRITTEN_FREELY
     if is_large and not inbox.is_due(store):
         with contextlib.suppress(OSError):  # The change below says why it can't be written.
-            return inbox.post(store, accessed=ids)
+            inbox.post(store, accessed=ids)
+            return
     with Change(store, None) as change:
         change.access(ids, clock.stamp())
 
