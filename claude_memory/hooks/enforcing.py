@@ -34,7 +34,8 @@ _OPENINGS = {
 class Fired:
     def __init__(self, site: Site, memory: Memory, guard: Guard, verdict: Verdict) -> None:
         self.site = site
-        self.memory, self.guard, self.mode, self.verdict = memory, guard, guard["mode"], verdict
+        self.memory, self.guard, self.verdict = memory, guard, verdict
+        self.mode = "ask" if verdict is Verdict.UNDECIDED else guard["mode"]
 
 
 def respond(call: Call, tool_call: ToolCall, watched: list[Site], noted: list[Site]) -> Answer:
@@ -68,15 +69,17 @@ def _judge(call: Call, tool_call: ToolCall, watched: list[Site]) -> tuple[list[F
         for memory in site.memories(clues):
             for guard in memory.guards:
                 verdict = judge.verdict(guard, memory.is_local)
-                if verdict >= Verdict.UNPROVEN:
+                # A firm guard that can't tell lets nothing slip by: the user decides.
+                is_firm = guard["mode"] in FIRM_MODES and tool_call.tool != FINISH
+                if verdict >= (Verdict.UNDECIDED if is_firm else Verdict.UNPROVEN):
                     fired.append(Fired(site, memory, guard, verdict))
-                elif verdict is Verdict.UNDECIDED and not notice:
+                if verdict is Verdict.UNDECIDED and not notice:
                     notice = _undecided(call, memory)
     return fired, notice
 
 
 def _undecided(call: Call, memory: Memory) -> str:
-    message = f"guard {memory.short} timed out on a call, which it let through; simplify it"
+    message = f"guard {memory.short} timed out on a call, and could not judge it; simplify it"
     inbox.log_fault(call.store.home, f"PreToolUse: {message}")
     return f"claude-memory: {message}." if call.session.is_first(f"undecided {memory.id}") else ""
 
@@ -156,7 +159,9 @@ def _reasons(call: Call, opening: str, fired: list[Fired]) -> list[str]:
 
 def _ways_out(fired: Fired) -> Iterator[str]:
     guard, required = fired.guard, fired.guard.get("requires")
-    if required and is_consulting(required):
+    if fired.verdict is Verdict.UNDECIDED:
+        yield "This call could not be checked against the rule in time."
+    elif required and is_consulting(required):
         yield f"First use {required}."
     elif required and fired.verdict is Verdict.UNPROVEN:
         yield (

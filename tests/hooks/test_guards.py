@@ -66,7 +66,9 @@ def test_the_cheap_test_never_hides_a_content_match(expression, content):
 
 def test_a_slow_expression_times_out(user):
     user.run("guard", user.rule("Slow"), "--mode", "deny", "--content", r"^(a|a?)+(?<!x)\1b$")
-    assert user.write("a.txt", "a" * 5000 + "cb").keys() == {"systemMessage"}
+    assert user.write("a.txt", "a" * 5000 + "cb")["permissionDecision"] == "ask"
+    user.run("guard", "Slow", "--mode", "pause")
+    assert "permissionDecision" not in user.write("a.txt", "a" * 5000 + "cb")
     assert "timed out" in user.run("doctor", code=1).stdout
 
 
