@@ -8,18 +8,22 @@ from claude_memory.audit import drift, written
 from claude_memory.changes.change import Change
 from claude_memory.changes.receipt import Receipt, receipt
 from claude_memory.core import clock
+from claude_memory.core.errors import BadInput
 from claude_memory.core.finding import Finding, command
 from claude_memory.core.memory import Memory, guards_of, is_deliverable
 from claude_memory.core.models import Guard
 from claude_memory.guards import describing
 from claude_memory.index import surveys
 from claude_memory.index.catalog import Catalog
+from claude_memory.index.filters import LIVE
 from claude_memory.learn import checks
+from claude_memory.patterns import editing
 from claude_memory.rules import promotion, readiness
 from claude_memory.rules.publish import publish
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
+OFFERS = ("still-broken", "guard", "global", "ready", "held-back")
 _MAX_FINDINGS = 10
 _RULES_REVIEWED = 200
 _FORBIDS_EDITING = re.compile(
@@ -56,10 +60,38 @@ def decisions(store: Store) -> list[Finding]:
         return _decisions(change)
 
 
+def queue(store: Store) -> list[Finding]:
+    """The decisions, then the claims. A claim is confirmed before anything else is asked about it."""
+    claims = {
+        claim.id: Finding(
+            "claim",
+            "Claude inferred this, and nobody has confirmed it.",
+            command("verify", claim.short, "--evidence", "user_confirmation"),
+            claim.id,
+        )
+        for claim in Catalog(store).select(LIVE._replace(status="claim"))
+    }
+    return [*(one for one in decisions(store) if one.id not in claims), *claims.values()]
+
+
+def decline(store: Store, identifier: str, offer: str) -> editing.Edited:
+    """The pattern stays as it is, and the offer is not made again. A broken rule returns if it is said again."""
+    if offer not in OFFERS:
+        raise BadInput(f"{offer!r} is not an offer. Use one of: {', '.join(OFFERS)}.")
+    with store:
+        declined = _declined(Catalog(store).resolve(identifier)) | {offer: clock.stamp()}
+        return editing.edit(store, identifier, {"declined": declined}, "decline")
+
+
+def _declined(memory: Memory) -> dict[str, str]:
+    return memory.fields.get("declined", {})
+
+
 def _decisions(change: Change) -> list[Finding]:
     catalog = change.catalog
     candidates = readiness.candidates(change, promotion.own_files(change))
-    return [*_of_rules(catalog), *_across_projects(catalog), *map(_of_candidate, candidates)]
+    offered = [one for one in candidates if not _declined(one.memory).keys() & {"ready", "held-back"}]
+    return [*_of_rules(catalog), *_across_projects(catalog), *map(_of_candidate, offered)]
 
 
 def _quoted(memory: Memory) -> str:
@@ -77,12 +109,13 @@ def _of_candidate(candidate: readiness.Candidate) -> Finding:
 
 def _of_rules(catalog: Catalog) -> Iterator[Finding]:
     for memory in catalog.memories(catalog.rule_ids(limit=_RULES_REVIEWED)):
-        since = clock.seconds(memory.since or clock.stamp())
+        declined = _declined(memory)
+        since = max(clock.seconds(memory.since or clock.stamp()), clock.seconds(declined.get("still-broken")))
         if repeats := sum(clock.seconds(seen["at"]) > since for seen in memory.fields.get("sightings", ())):
             again = plain.count(repeats, "more time")
             message = f"{_quoted(memory)} was said {again} since it came into force. Reword it, or guard it."
             yield Finding("still-broken", message, command("edit", memory.short, "--text", "TEXT"), memory.id)
-        if not guards_of(memory.fields) and (guard := suggested_guard(memory.text)):
+        if "guard" not in declined and not guards_of(memory.fields) and (guard := suggested_guard(memory.text)):
             message = f"{_quoted(memory)} can be checked. {describing.describe(guard)}"
             yield Finding("guard", message, command("guard", memory.short, *describing.options(guard)), memory.id)
 
@@ -102,7 +135,7 @@ def _across_projects(catalog: Catalog) -> Iterator[Finding]:
     offered = set()
     for twins in surveys.twins_across_projects(catalog):
         best = next(filter(_is_confirmed, twins), None)
-        if best and best.id not in offered:
+        if best and best.id not in offered and not any("global" in _declined(twin) for twin in twins):
             offered.add(best.id)
             message = f"{_quoted(best)} was seen in {len(twins)} projects, and is confirmed in one."
             yield Finding("global", message, command("promote", best.short, "--global"), best.id)

@@ -1,7 +1,8 @@
 """Whether each correction stopped."""
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from claude_memory.changes import change
@@ -66,6 +67,12 @@ class Report(NamedTuple):
     unreflected_entries: int
 
 
+class Week(NamedTuple):
+    monday: str
+    corrections: int
+    breaches: int  # calls that broke a guard while it was in force
+
+
 class Block(NamedTuple):
     is_checked_in: bool
     rules: dict[str, Rule]
@@ -127,6 +134,27 @@ def report(store: Store, all_projects: bool = False, only: list[str] | None = No
     )
 
 
+def by_week(store: Store, weeks: int = 12) -> list[Week]:
+    """Up to this week, for all that is in force here."""
+    memories = [memory for memory in Catalog(store).select(LIVE) if memory.is_rule or memory.is_in_force]
+    past = _Past(Diary(store), memories)
+    corrections = Counter(_monday(seen["at"]) for memory in memories for seen in memory.fields.get("sightings", ()))
+    breaches = Counter(
+        _monday(at) for memory in memories for at in _violations(past.hits[memory.id]) if at > memory.since
+    )
+    mondays = [_monday(clock.stamp(clock.now() - timedelta(weeks=ago))) for ago in reversed(range(weeks))]
+    return [Week(monday, corrections[monday], breaches[monday]) for monday in mondays]
+
+
+def _monday(at: str) -> str:
+    day = clock.parse(at).date()
+    return (day - timedelta(days=day.weekday())).isoformat()
+
+
+def _violations(hits: list[Hit]) -> list[str]:
+    return [hit.at for hit in hits if hit.fired and hit.outcome in ("ok", "failed")]
+
+
 def blocks(store: Store) -> list[Block]:
     """Those that a session here loads: the user's, then this repository's if it has one."""
     sources = [source for source in store.block_sources if not store.excludes(source.root)]
@@ -146,7 +174,7 @@ def _row(memory: Memory, session_times: list[str], hits: list[Hit], usage: dict[
 
     since, sightings = memory.since, memory.fields.get("sightings", [])
     corrections = [clock.stamp(clock.parse(seen["at"])) for seen in sightings]
-    violations = [hit.at for hit in hits if hit.fired and hit.outcome in ("ok", "failed")]
+    violations = _violations(hits)
     later_corrections = [at for at in corrections if at > since]
     later_violations = [at for at in violations if at > since]
     earlier_sessions = bisect_right(session_times, since)

@@ -198,6 +198,7 @@ class Pattern(_Shared, total=False):
     in_force_since: Date
     auto_memory: str
     written_in: str
+    declined: dict[str, Date]  # when the user turned down each kind of offer in review
     superseded_by: str
     review_by: Date
     alternatives: Words

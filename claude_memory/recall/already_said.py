@@ -30,19 +30,21 @@ class AlreadySaid:
 
 
 def read(store: Store, instructions: bool = True) -> AlreadySaid:
-    texts = _instructions(store.checkout.root if store.checkout else store.folder) if instructions else []
+    texts = list(instruction_files(store).values()) if instructions else []
     folder = auto_memory.folder(store.project_folder)
     return AlreadySaid(texts, auto_memory.loaded_part(_text(os.path.join(folder, auto_memory.INDEX))) if folder else "")
 
 
-def _instructions(root: str) -> list[str]:
+def instruction_files(store: Store) -> dict[str, str]:
+    """By path, the text that a session here loads at its start."""
+    root = store.checkout.root if store.checkout else store.folder
     config = places.config_folder()
     own = [os.path.join(root, name) for name in _PROJECT_FILES]
     if not any(statements.of(_text(path)[:2000]) for path in own):
         own.append(os.path.join(root, "AGENTS.md"))  # only a fallback, unless it is imported
     users = _loaded([os.path.join(config, "CLAUDE.md"), *_rule_files(config)])
     # A project's imports from outside it need the user's approval, so they may not have loaded.
-    return users + _loaded([*own, *_rule_files(os.path.join(root, ".claude"))], within=root)
+    return users | _loaded([*own, *_rule_files(os.path.join(root, ".claude"))], within=root)
 
 
 def _rule_files(config: str) -> Iterator[str]:
@@ -50,14 +52,14 @@ def _rule_files(config: str) -> Iterator[str]:
         yield from (os.path.join(folder, name) for name in sorted(names) if name.endswith(".md"))
 
 
-def _loaded(paths: list[str], within: str | None = None) -> list[str]:
+def _loaded(paths: list[str], within: str | None = None) -> dict[str, str]:
     """The text of each file that loads at the start, and of those that it imports."""
     texts: dict[str, str] = {}
     for _ in range(_IMPORT_DEPTH + 1):
         unread = [path for path in paths if path not in texts][: _MAX_FILES - len(texts)]
         texts |= {path: _unless_scoped(_text(path)) for path in unread}
         paths = [found for path in unread for found in _imported(path, texts[path], within)]
-    return list(texts.values())
+    return texts
 
 
 def _imported(path: str, text: str, within: str | None) -> Iterator[str]:

@@ -50,6 +50,8 @@ class _Objections:
         short, wording = memory.short, sameness.key(memory.text)
         if not memory.is_users_own:
             return f"an unverified claim; `claude-memory verify {short} --evidence user_confirmation` lifts it"
+        if "ready" in memory.fields.get("declined", ()):
+            return f"you declined it in review; `claude-memory promote {short}` overrides"
         if name := stacks.project_name(memory.fields):
             return f"it was imported for a project named {name}; `claude-memory promote {short}` makes it global"
         if (twin := self._worded.get(wording)) and (memory.is_local or not twin.is_local):

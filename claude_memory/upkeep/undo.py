@@ -43,6 +43,28 @@ class Undone(NamedTuple):
     receipt: Receipt
 
 
+class Past(NamedTuple):
+    what: TakenBack
+    by: str
+    is_undone: bool
+    can_undo: bool
+
+
+def past(store: Store) -> list[Past]:
+    """Every change, the newest first. For a person: it does not hide what is private."""
+    with store:
+        records = list(history.newest_first(store))
+        standing = {record["change"] for record in _in_effect(store)}
+    found = []
+    for record in records:
+        steps = history.steps(record)
+        hidden = {step["id"] for step in steps if store.excludes((step["after"] or step["before"]).get("project"))}
+        stands = record["change"] in standing
+        can_undo = stands and not record.get("final") and not _only_rescued(record)
+        found.append(Past(_described(record, hidden), record["by"], not stands, can_undo))
+    return found
+
+
 def undo(store: Store, wanted: str | None = None, dry_run: bool = False, redo: bool = False) -> Undone:
     if wanted and redo:
         raise BadInput("Give a change or --redo, not both.")

@@ -30,7 +30,7 @@ def test_only_the_token_holder_gets_in(user):
 
 
 @pytest.mark.parametrize(
-    "path", ["/", "/patterns", "/patterns?q=tags", "/patterns/{id}", "/rules", "/review", "/drift"]
+    "path", ["/", "/patterns", "/patterns?q=tags", "/patterns/{id}", "/rules", "/review", "/drift", "/history"]
 )
 def test_each_page_shows_the_rule(user, path):
     from claude_memory.web.server import build
@@ -67,16 +67,16 @@ def page(user):
 def test_reviewing_by_keyboard(user, page):
     text = "Escape <script>console.log('run')</script> tags"
     user.seed(text)
-    page.get_by_role("link", name="Review").click()
-    for _ in range(12):
+    page.get_by_role("link", name="Review", exact=True).click()
+    for _ in range(16):
         page.keyboard.press("Tab")
         if page.evaluate("document.activeElement.value") == "promote":
             break
     page.keyboard.press("Enter")
     page.get_by_role("status").wait_for()
     assert len(block_of(user.claude_md)) == 1
-    page.get_by_role("link", name="Rules").click()
-    assert page.get_by_role("img", name="Before promotion: 3 corrections").is_visible()
+    page.get_by_role("link", name="Rules", exact=True).click()
+    assert page.get_by_role("img", name="Before it came into force: 3 corrections").is_visible()
     page.get_by_role("link", name=text).click()
     assert page.locator("h1").inner_text() == text and "promote by" in page.locator("main").inner_text()
     page.get_by_role("button", name="Demote").click()
@@ -104,7 +104,7 @@ def test_paging_searching_and_narrow_dark_screens(user, page):
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size({"width": 360, "height": 700})
-    for name in ("Overview", "Patterns", "Review", "Drift"):
+    for name in ("Overview", "Patterns", "Review", "Sessions", "History", "Drift"):
         page.get_by_role("link", name=name, exact=True).click()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert (

@@ -1,0 +1,10 @@
+"""Every change, with its Undo."""
+
+from claude_memory.upkeep import undo
+from claude_memory.web.paging import paged
+from claude_memory.web.rendering import page, site
+
+
+@site.get("/history")
+def history() -> str:
+    return page("history.html", lambda store: paged(undo.past(store)))

@@ -1,0 +1,34 @@
+"""Where memory stands: what a session gets, and whether each correction stopped."""
+
+from typing import Any
+
+from claude_memory.audit import curate, report, status
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.filters import LIVE
+from claude_memory.recall import given
+from claude_memory.store.store import Store
+from claude_memory.text import plain
+from claude_memory.web.paging import paged
+from claude_memory.web.rendering import page, site
+
+
+@site.get("/")
+def overview() -> str:
+    def work(store: Store) -> dict[str, Any]:
+        standing, start = status.status(store), given.at_start(store)
+        return {
+            "status": standing,
+            "start": start,
+            "tokens": sum(map(plain.tokens, [start.brief, *(block.text for block in start.blocks)])),
+            "patterns": Catalog(store).count(LIVE),
+            "to_review": len(curate.queue(store)),
+            "weeks": report.by_week(store),
+        }
+
+    return page("overview.html", work)
+
+
+@site.get("/rules")
+def rules() -> str:
+    # All are judged before any is cut, so that the broken ones come first.
+    return page("rules.html", lambda store: paged(report.report(store).rules))

@@ -1,0 +1,85 @@
+"""The list of patterns, and the page of one."""
+
+import re
+from typing import Any
+
+from flask import redirect, request, url_for
+from werkzeug import Response
+
+from claude_memory.audit import report
+from claude_memory.core import known_projects
+from claude_memory.core.errors import BadInput, NotFound
+from claude_memory.core.memory import Memory
+from claude_memory.guards import trial
+from claude_memory.index import opening
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.diary import Diary
+from claude_memory.index.filters import Filter
+from claude_memory.patterns import listing
+from claude_memory.search import query
+from claude_memory.store.store import Store
+from claude_memory.web import paging, places
+from claude_memory.web.rendering import page, site
+
+
+@site.get("/patterns")
+def patterns() -> str:
+    def work(store: Store) -> dict[str, Any]:
+        wanted, everywhere = _filter(), bool(request.args.get("all"))
+        categories = list(listing.stats(store, everywhere).categories)[:50]
+        catalog = Catalog(store, everywhere)
+        if text := request.args.get("q", "").strip():
+            hits = _with_id(catalog, text) or query.ranked(catalog, text, max(catalog.count(wanted), 1), wanted)
+            pager = paging.pager(len(hits))
+            found = hits[pager.offset : pager.offset + paging.SIZE]
+        else:
+            pager = paging.pager(catalog.count(wanted))
+            found = list(listing.patterns(store, wanted, everywhere, paging.SIZE, pager.offset))
+        return {"items": places.as_at_home(store, found), "pager": pager, "categories": categories}
+
+    return page("patterns.html", work)
+
+
+def _filter() -> Filter:
+    category, kind, status, tier = (request.args.get(name) or None for name in ("category", "kind", "status", "tier"))
+    is_live = status not in ("retired", "superseded")
+    return Filter(category=category, kind=kind, status=status, tier=tier, active_only=is_live)
+
+
+def _with_id(catalog: Catalog, text: str) -> list[Memory]:
+    # A short run of these letters is more likely a word, such as "add".
+    if not re.fullmatch(r"(?i)[0-9a-f-]{6,}", text):
+        return catalog.memories([text])
+    try:
+        found = catalog.resolve(text)
+    except (BadInput, NotFound):
+        return []
+    return [found] if found.id.startswith(text.lower()) else []
+
+
+@site.get("/patterns/<path:identifier>")
+def pattern(identifier: str) -> str | Response:
+    def other_project(store: Store) -> str | None:
+        key = Catalog(store).resolve(identifier).project
+        if not key or key in store.scopes:
+            return None
+        key = known_projects.load().current(key)
+        return key if key != request.args.get("project") and key in places.projects(store) else None
+
+    def work(store: Store) -> dict[str, Any]:
+        memory, history = listing.detail(store, identifier)
+        is_judged = memory.is_rule or memory.is_in_force
+        diary = Diary(store)
+        sources = [seen.get("source") for seen in memory.fields.get("sightings", ())]
+        sources += memory.fields.get("source_diaries", ())
+        return {
+            "pattern": memory,
+            "history": history,
+            "row": report.report(store, only=[memory.id]).rules[0] if is_judged else None,
+            "trial": trial.run(store, memory) if memory.guards else None,
+            "on_record": [source for source in sources if source and diary.find(source)],
+        }
+
+    if key := opening.use(places.chosen(), other_project):
+        return redirect(url_for("site.pattern", identifier=identifier, project=key))
+    return page("pattern.html", work)

@@ -1,0 +1,42 @@
+"""What waits for a person: the decisions in Review, and the findings in Drift."""
+
+import shlex
+from typing import Any, NamedTuple
+
+from claude_memory.audit import curate, drift
+from claude_memory.core.finding import Finding
+from claude_memory.core.memory import Memory
+from claude_memory.index.catalog import Catalog
+from claude_memory.store.store import Store
+from claude_memory.web import places
+from claude_memory.web.paging import paged
+from claude_memory.web.rendering import page, site
+
+
+class Item(NamedTuple):
+    finding: Finding
+    pattern: Memory | None
+    rival: Memory | None  # in a conflict
+
+
+@site.get("/review")
+def review() -> str:
+    return page("review.html", lambda store: _items(store, curate.queue(store)))
+
+
+@site.get("/drift")
+def drifted() -> str:
+    return page("drift.html", lambda store: _items(store, drift.find(store)))
+
+
+def _items(store: Store, findings: list[Finding]) -> dict[str, Any]:
+    found, catalog = paged(findings), Catalog(store)
+    memories = places.as_at_home(store, catalog.memories([one.id for one in found["items"] if one.id]))
+    by_id = {memory.id: memory for memory in memories}
+    return found | {"items": [Item(one, by_id.get(one.id), _rival(catalog, one)) for one in found["items"]]}
+
+
+def _rival(catalog: Catalog, finding: Finding) -> Memory | None:
+    """A conflict's fix is `supersede LOSER WINNER`."""
+    is_conflict = finding.kind in ("conflict", "possible-conflict")
+    return catalog.resolve(shlex.split(finding.fix)[-1]) if is_conflict else None
