@@ -197,7 +197,7 @@ class World:
             "first after a hand edit": self.after_hand_edit,
         }
         fixed = (
-            "stats|sync-rules|curate|drift|list-patterns|decay-report|brief|report|mine|reflect|diary list|diary "
+            "status|rules|stats|sync-rules|curate|drift|list-patterns|decay-report|brief|report|mine|reflect|diary list|diary "
             "capture|todo list|check|diff|resolve|export|config|doctor|init|compact|demo|--help"
         )
         commands = {

@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).absolute().parent.parent
+WITH_WEB_PAGE = f"{ROOT}[web]"
 WINDOWS = os.name == "nt"
 SCRIPTS, EXE = ("Scripts", ".exe") if WINDOWS else ("bin", "")
 PROGRAM = "claude-memory" + EXE
@@ -51,7 +52,7 @@ def install(environment: Path) -> int:
     python, uv = environment / SCRIPTS / ("python" + EXE), shutil.which("uv")
     shutil.rmtree(environment, ignore_errors=True)
     if uv and succeeds(uv, "venv", "--python", ">=3.11", environment):
-        if succeeds(uv, "pip", "install", "--compile-bytecode", "--python", python, ROOT):
+        if succeeds(uv, "pip", "install", "--compile-bytecode", "--python", python, WITH_WEB_PAGE):
             return BUILT
         shutil.rmtree(environment)  # uv does not read pip's settings, which may name the only index in reach.
     base = find_python()
@@ -60,7 +61,7 @@ def install(environment: Path) -> int:
     if not succeeds(base, "-I", "-m", "venv", environment):
         return NO_VENV
     options = ("--no-input", "--disable-pip-version-check", "--retries", "1")
-    return BUILT if succeeds(python, "-I", "-m", "pip", "install", *options, ROOT) else NO_PACKAGES
+    return BUILT if succeeds(python, "-I", "-m", "pip", "install", *options, WITH_WEB_PAGE) else NO_PACKAGES
 
 
 def expose(environment: Path, folder: Path) -> None:

@@ -35,7 +35,7 @@ def _in_force(result: Status) -> Iterator[str]:
         return
     block, brief = result.tokens
     yield _heading(f"In force: {result.in_force:,}, of which {result.guarded:,} guarded", "claude-memory rules")
-    yield f"  A session starts with about {block + brief:,} tokens: {block:,} in CLAUDE.md, {brief:,} in the brief."
+    yield f"  About {block + brief:,} tokens a session: {block:,} in CLAUDE.md, {brief:,} in the brief."
 
 
 def _waiting(result: Status) -> Iterator[str]:
