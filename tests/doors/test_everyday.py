@@ -59,3 +59,10 @@ def test_several_are_forgotten_as_one_change_or_not_at_all(user):
     assert user.json("status")["in_force"] == 0
     user.run("undo")
     assert user.json("status")["in_force"] == 2
+
+
+def test_remember_says_how_to_enforce_what_can_be_checked(user):
+    assert "guard" not in user.run("remember", "Keep answers short").stdout
+    shown = user.run("remember", "Always use uv instead of pip").stdout
+    user.shell("sh", "-c", shown.partition("To stop it: ")[2].splitlines()[0])
+    assert user.bash("pip install six")["permissionDecision"] == "deny"

@@ -10,8 +10,10 @@ from claude_memory.cli import showing
 from claude_memory.cli.command import TAKES_DASHES, Global, Project, command, flag, refuse_option, scope, text
 from claude_memory.cli.fields import with_fields, with_guard
 from claude_memory.cli.output import styled, warn
-from claude_memory.core.memory import guards_of
+from claude_memory.core import finding
+from claude_memory.core.memory import Memory, guards_of
 from claude_memory.guards import describing
+from claude_memory.learn import checks
 from claude_memory.learn.remember import Lesson, Remembered, remember
 from claude_memory.patterns.guarding import checked_guards
 from claude_memory.store.store import Store
@@ -20,8 +22,13 @@ from claude_memory.text import plain
 app = typer.Typer()
 
 
-def _show_added(result: Remembered) -> Iterator[str]:
+def _how_to_enforce(memory: Memory) -> Iterator[str]:
+    if guard := checks.guard_for(memory.text):
+        options = describing.options(guard)
+        yield f"Claude is told, but not stopped. To stop it: {finding.command('guard', memory.short, *options)}"
 
+
+def _show_added(result: Remembered) -> Iterator[str]:
     memory, short = result.pattern, result.pattern.short
     titles = {"added": "Added:", "reinforced": "Reinforced:", "unchanged": "Already known, and not counted again:"}
     yield titles[result.outcome]
@@ -31,6 +38,7 @@ def _show_added(result: Remembered) -> Iterator[str]:
     yield from showing.trial(result.backtest) if result.backtest else ()
     if result.in_force:
         yield "It is in force from now on."
+        yield from () if memory.guards else _how_to_enforce(memory)
     if result.objection:
         warn(
             f"Warning: {result.objection}, so this counts only as an unverified claim. "
