@@ -26,11 +26,16 @@ def _edit(store: Store, form: Form, **fields: Any) -> Receipt:
 
 
 def _guard(store: Store, form: Form) -> Receipt:
-    """A mode alone changes the guards that it has. Anything more is a further guard."""
     given: dict[str, Any] = {
         name: value for name in ("command", "paths", "requires", "content") if (value := form.get(name, "").strip())
     }
-    return guarding.set_guard(store, form["id"], given | {"mode": form["mode"]}, adds=bool(given)).receipt
+    if not given:
+        raise BadInput("Say what to guard: a command, a path or some text. Nothing was saved.")
+    return guarding.set_guard(store, form["id"], given | {"mode": form["mode"]}, adds=True).receipt
+
+
+def _strength(store: Store, form: Form) -> Receipt:
+    return guarding.set_guard(store, form["id"], {"mode": form["mode"]}).receipt
 
 
 def _suggested_guard(store: Store, form: Form) -> Receipt:
@@ -54,6 +59,7 @@ ACTIONS = {
     "decline": Action("Left as it is.", lambda store, form: curate.decline(store, form["id"], form["offer"]).receipt),
     "prefer": Action("Settled.", lambda store, form: editing.supersede(store, form["over"], form["id"]).receipt),
     "guard": Action("Guarded.", _guard, shows_trial=True),
+    "strength": Action("Guard changed.", _strength, shows_trial=True),
     "suggested-guard": Action("Guarded.", _suggested_guard, shows_trial=True),
     "unguard": Action("Guard removed.", lambda store, form: guarding.set_guard(store, form["id"], None).receipt),
     "undo": Action("Undone.", lambda store, form: undo(store, form["id"]).receipt),

@@ -121,6 +121,9 @@ def test_a_broken_rule_is_reworded_and_guarded(user, visit):
     assert "would have fired 1 time in 1 past session" in press(page, "Add guard")
     page.get_by_label("Strength").select_option("deny")
     press(page, "Set strength")
+    page.get_by_text("A new guard").click()
+    page.get_by_role("button", name="Add guard").click()
+    assert "Say what to guard" in page.get_by_role("alert").inner_text()
     assert user.stored()[identifier]["guard"] == {"mode": "deny", "command": "git push --force"}
     assert "Nothing needs a decision" in shown(visit("/review"))
 
