@@ -1,6 +1,9 @@
-"""The fault tests at full size: mixed processes, then kills at every step and at random.
+"""The fault tests at full size: faults at every step, mixed processes, and kills at random.
 
-usage: python benchmarks/faults.py [OPERATIONS] [RANDOM_KILLS]
+usage: python benchmarks/faults.py [TRIAL…]
+
+A trial is `mixed[:OPERATIONS]`, `random[:KILLS]`, `kill[:NAME]` or `full[:NAME]`, where NAME is a writer or a command
+of tests/faulty.py. With none, all run.
 """
 
 import asyncio
@@ -20,6 +23,7 @@ import mcp
 from support import PROGRAM, User
 
 WORKERS = 16
+LATER_SESSIONS = 2
 
 
 def cli_worker(user, name, count):
@@ -63,8 +67,9 @@ def mixed(user, operations):
     kinds = [cli_worker, hook_worker, mcp_worker]
     with ThreadPoolExecutor(WORKERS) as pool:
         results = list(pool.map(lambda name: kinds[name % 3](user, name, operations // WORKERS), range(WORKERS)))
-    # A hook that finds the lock held leaves its lines for the next capture.
-    user.run("diary", "capture")
+    # A hook that finds the lock held leaves its lines to later hooks, each of which catches up on a few sessions.
+    for number in range(LATER_SESSIONS):
+        user.hook("SessionStart", session=f"later-{number}", source="startup")
     stored, diary = Counter(user.texts()), "".join(path.read_text() for path in (user.store / "diary").iterdir())
     assert all(stored[text] == 1 for saved, _ in results for text in saved)
     assert all(diary.count(words) == 1 for _, said in results for words in said)
@@ -74,6 +79,7 @@ def mixed(user, operations):
         f"{sum(len(saved) + len(said) for saved, said in results)} writes, each there once; "
         f"{len(user.faults().splitlines())} hook faults"
     )
+    print(user.faults(), end="")
 
 
 def random_kills(user, wanted):
@@ -110,20 +116,38 @@ def random_kills(user, wanted):
     print(f"{kills} kills at random: {len(acknowledged)} acknowledged patterns, all there")
 
 
-def main(operations=2000, kills=300):
+def at_each_step(homes, fault, names):
+    wrong = 0
+    for name in names:
+        if name in faulty.WRITERS:
+            outcomes = faulty.writer_at_each_step(next(homes), faulty.WRITERS[name], fault)
+        else:
+            outcomes = faulty.at_each_step(next(homes), faulty.COMMANDS[name], fault)
+        print(
+            f"{fault} at each step of {name}: {outcomes['before']} undone, {outcomes['after']} finished, "
+            f"{outcomes['wrong']} wrong",
+            flush=True,
+        )
+        wrong += outcomes["wrong"]
+    return wrong
+
+
+def main(*trials):
+    wrong = 0
     with tempfile.TemporaryDirectory() as folder:
         homes = (User(Path(folder).resolve() / str(number) / "home") for number in range(100))
-        mixed(next(homes), int(operations))
-        for fault in ("kill", "full"):
-            outcomes = sum(
-                (faulty.at_each_step(next(homes), command, fault) for command in faulty.COMMANDS.values()), Counter()
-            )
-            print(
-                f"{fault} at each step of {len(faulty.COMMANDS)} commands: {outcomes['before']} undone, "
-                f"{outcomes['after']} finished"
-            )
-        random_kills(next(homes), int(kills))
+        for trial in trials or ("kill", "full", "mixed", "random"):
+            kind, _, detail = trial.partition(":")
+            if kind == "mixed":
+                mixed(next(homes), int(detail or 2000))
+            elif kind == "random":
+                random_kills(next(homes), int(detail or 300))
+            elif kind in ("kill", "full"):
+                wrong += at_each_step(homes, kind, [detail] if detail else [*faulty.WRITERS, *faulty.COMMANDS])
+            else:
+                return __doc__
+    return bool(wrong)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(main(*sys.argv[1:]))

@@ -78,6 +78,8 @@ class Checkout:
 
 
 def find(folder: str) -> Checkout | None:
+    if "\0" in folder:
+        return None
     home = os.path.realpath(os.path.expanduser("~"))
     root = os.path.realpath(folder)
     while True:
@@ -108,7 +110,7 @@ def key_for(folder: str) -> str | None:
 def named(name: str) -> str | None:
     """The project that a stored or typed name stands for: a remote, or a path as it was when it was first seen."""
     known = known_projects.load()
-    if name in known.renamed or not os.path.isabs(name):
+    if name in known.renamed or not os.path.isabs(name) or "\0" in name:
         return known.current(name) or None
     return key_for(name)
 

@@ -32,7 +32,8 @@ def name(url: str, root: str = "") -> str:
     """`host/owner/repository`, or for a folder `file:` and its path. A relative one starts from `root`."""
     scheme, has_scheme, rest = url.partition("://")
     if has_scheme and scheme.lower() != "file":
-        address, _, path = rest.partition("?")[0].partition("/")
+        may_hold_password = ":" in rest.partition("/")[0]
+        address, _, path = (rest.rpartition("@")[2] if may_hold_password else rest).partition("?")[0].partition("/")
     elif not has_scheme and ":" in url.partition("/")[0] and not os.path.splitdrive(url)[0]:
         address, _, path = url.partition(":")
     else:

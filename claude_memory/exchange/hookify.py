@@ -122,7 +122,7 @@ def _expression(condition: _Condition) -> str:
         raise _Skip(f"hookify has no operator `{condition.operator}`")
     try:
         re.compile(condition.pattern)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise _Skip(f"its pattern is not a regular expression ({error})") from None
     # hookify ignores case, and its ^ and $ mean the whole text where a guard's mean a line.
     flags = "i-m" if set("^$") & set(condition.pattern) else "i"

@@ -1,5 +1,8 @@
 """SessionStart and SubagentStart: the brief."""
 
+import contextlib
+
+from claude_memory.core.errors import Busy
 from claude_memory.hooks import notices
 from claude_memory.hooks.call import Answer, Call
 from claude_memory.recall import brief
@@ -10,6 +13,10 @@ _WITHOUT_CLAUDE_MD = ("Explore", "Plan")
 
 def respond(call: Call) -> Answer:
     source, subagent = call.text("source"), call.event == "SubagentStart"
+    if call.store.is_mid_change:
+        # Taking the lock finishes what a crash cut short. The brief would otherwise mix the two states.
+        with contextlib.suppress(Busy), call.store:
+            pass
     if source in ("compact", "clear"):
         call.session.clear(call.told)
     elif source == "startup":

@@ -3,11 +3,11 @@
 import json
 from typing import Annotated, Any
 
-import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from claude_memory.core.errors import BadInput
 from claude_memory.core.models import Globs, Kind, Words
+from claude_memory.text import outline
 
 _OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
@@ -42,11 +42,10 @@ def items(text: str) -> list[Any]:
 def _yaml(text: str) -> Any:
     try:
         # Every scalar stays a string, or an id such as 00123e45 would be read as a number.
-        return yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        cause = " ".join(str(error).split())
+        return outline.from_yaml(text)
+    except ValueError as error:
         raise BadInput(
-            f"The lessons are not YAML: {cause}. Put such a value in single quotes. Nothing was saved."
+            f"The lessons are not YAML: {error}. Put such a value in single quotes. Nothing was saved."
         ) from None
 
 

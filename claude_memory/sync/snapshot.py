@@ -62,6 +62,30 @@ def log_file(lines: list[str]) -> bytes:
     return as_bytes("".join(f"{line}\n" for line in lines))
 
 
+def _maps_to(kind: type, value: object) -> bool:
+    return isinstance(value, dict) and all(isinstance(one, kind) for one in value.values())
+
+
+def machines_in(data: dict[str, bytes]) -> dict[str, int]:
+    marker = json.loads(data.get(MARKER, b"{}"))
+    if not isinstance(marker, dict) or not _maps_to(int, marker.get("machines", {})):
+        raise ValueError(f"{MARKER} has the wrong shape")
+    return dict(marker.get("machines", {}))
+
+
+def _check_shapes(objects: Record) -> None:
+    edits, purged = objects["edits"], objects["purged"]
+    is_sound = {
+        "settings": isinstance(objects["settings"], dict),
+        "edits": isinstance(edits, dict) and all(_maps_to(str, times) for times in edits.values()),
+        "purged": isinstance(purged, dict) and all(_maps_to(str, purged.get(part, {})) for part in ("texts", "ids")),
+        "renamed": _maps_to(str, objects["renamed"]),
+    }
+    for name in _OBJECTS:
+        if not is_sound[name]:
+            raise ValueError(f"{name}.json has the wrong shape")
+
+
 class Codec:
     """Most lines are the same on all three sides, so each is parsed once. Records are never mutated."""
 
@@ -86,10 +110,11 @@ class Codec:
         files.refuse_newer_format(marker, "The remote")
         rules = (validated(Rule, json.loads(line)) for line in log_lines(data.get("rules.jsonl")))
         objects: Record = {name: json.loads(data.get(f"{name}.json", b"{}")) for name in _OBJECTS}
+        _check_shapes(objects)
         return Snapshot(
             patterns={one["id"]: one for one in map(self.pattern, lines)},
             rules={records.rule_id(rule): dict(rule) for rule in rules},
-            machines=marker.get("machines", {}),
+            machines=machines_in(data),
             logs={path: log_lines(data.get(path)) for path in LOGS},
             documents=documents,
             **objects,

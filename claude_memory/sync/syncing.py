@@ -1,7 +1,6 @@
 """One sync: fetch, merge into the store, push. The store's lock is never held while the network is used."""
 
 import contextlib
-import json
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -16,7 +15,7 @@ from claude_memory.store.store import PATIENCE, Store
 from claude_memory.sync import bases, copies, git, purges
 from claude_memory.sync.local import Local, differing
 from claude_memory.sync.merging import Merge, Overruled
-from claude_memory.sync.snapshot import MARKER, Codec, Snapshot, is_data, is_document
+from claude_memory.sync.snapshot import MARKER, Codec, Snapshot, is_data, is_document, machines_in
 
 _TRIES = 5
 
@@ -145,7 +144,7 @@ class _Sync:
     def _sides(self, tree: dict[str, str], data: dict[str, bytes]) -> tuple[Snapshot, Snapshot]:
         """The base and the remote."""
         try:
-            bases.confirm(self.store, json.loads(data.get(MARKER, b"{}")).get("machines", {}).get(self.machine, 0))
+            bases.confirm(self.store, machines_in(data).get(self.machine, 0))
             base = bases.load(self.store, self.codec)
             theirs = self.codec.decode(data, {path: blob for path, blob in tree.items() if is_document(path)})
         except ValueError as error:

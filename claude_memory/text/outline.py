@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
 
 _WINDOW_CHARACTERS = 100_000
+_DEEPEST_YAML = 100
 _NEGATING = re.compile(
     r"(?i)\b(?:never|don['’]?ts?|do not|not|no|avoid|forbidden|prohibited|banned|rejected|anti-?patterns?|bad|wrong"
     r"|mistakes|pitfalls|dislikes?|hates?)\b|❌|🚫|禁止|不要"
@@ -131,17 +132,32 @@ def code_ranges(text: str) -> list[range]:
     ]
 
 
+def from_yaml(text: str) -> Any:
+    """Every scalar stays a string. Raises ValueError if it is broken."""
+    import yaml
+
+    class Loader(yaml.BaseLoader):
+        def fetch_more_tokens(self) -> None:
+            # The scanner's time grows with the square of the depth.
+            if self.flow_level > _DEEPEST_YAML:
+                raise ValueError("its brackets are nested too deeply")
+            super().fetch_more_tokens()
+
+    try:
+        return yaml.load(text, Loader)
+    except (yaml.YAMLError, RecursionError, OverflowError, ValueError) as error:
+        raise ValueError(" ".join(str(error).split())) from None
+
+
 def front_matter(text: str) -> tuple[dict[str, Any], str]:
     """The YAML header, every scalar as a string, and the rest. Raises ValueError if it is broken."""
     header = re.match(r"---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", text, re.DOTALL | re.MULTILINE)
     if not header:
         return {}, text
-    import yaml
-
     try:
-        fields = yaml.load(header[1], yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise ValueError(f"its front matter is not YAML: {' '.join(str(error).split())}") from None
+        fields = from_yaml(header[1])
+    except ValueError as error:
+        raise ValueError(f"its front matter is not YAML: {error}") from None
     return fields if isinstance(fields, dict) else {}, text[header.end() :]
 
 

@@ -46,6 +46,13 @@ def test_a_fault_at_each_step_leaves_all_or_nothing(user, fault, command):
 
 
 @posix_only
+def test_the_first_brief_after_a_killed_relocation_is_whole(user):
+    faulty.prepare(user)
+    faulty.run(user, faulty.relocating(user).command, "kill", after="journal.committed")
+    assert "Use pnpm here" in user.brief()
+
+
+@posix_only
 def test_recovery_keeps_an_edit_made_after_the_crash(user):
     faulty.prepare(user)
     faulty.run(user, faulty.COMMANDS["promote"], "kill", after="journal.committed")
