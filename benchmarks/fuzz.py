@@ -186,7 +186,7 @@ def remote_files(chance):
 def check_sync(changed):
     try:
         read = Codec().decode(REMOTE | changed, {})
-    except (ValueError, Unusable):  # sync-store reports both as a damaged remote
+    except (ValueError, RecursionError, Unusable):  # sync-store reports these as a damaged remote
         return
     assert all(isinstance(part, dict) for part in vars(read).values())
     assert all(isinstance(number, int) for number in read.machines.values())

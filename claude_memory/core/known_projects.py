@@ -17,7 +17,7 @@ class KnownProjects:
             # Main working tree: its remote, and its birth.
             self.checkouts = {path: (str(one[0]), str(one[1])) for path, one in stored.get("checkouts", {}).items()}
             self.renamed = {former: str(later) for former, later in stored.get("renamed", {}).items()}
-        except (ValueError, AttributeError, LookupError, TypeError):
+        except (ValueError, AttributeError, LookupError, TypeError, RecursionError):
             self.checkouts, self.renamed = {}, {}  # Each checkout is noted anew when it is next used.
 
     def render(self) -> bytes:

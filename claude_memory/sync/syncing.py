@@ -147,7 +147,7 @@ class _Sync:
             bases.confirm(self.store, machines_in(data).get(self.machine, 0))
             base = bases.load(self.store, self.codec)
             theirs = self.codec.decode(data, {path: blob for path, blob in tree.items() if is_document(path)})
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise Unusable(f"{self.remote.name} holds a damaged record ({error}). Revert its last commit.") from None
         if not bases.precedes(base, theirs):
             base = Snapshot()

@@ -4,6 +4,7 @@ import pytest
 
 from claude_memory.core import remotes
 from claude_memory.core.errors import BadInput
+from claude_memory.core.known_projects import KnownProjects
 from claude_memory.exchange import hookify
 from claude_memory.learn import proposals
 from claude_memory.store.entry import Entry
@@ -51,3 +52,7 @@ def test_a_hookify_pattern_that_overflows_is_skipped(pattern):
 def test_a_remote_file_of_the_wrong_shape_is_damage(path, data):
     with pytest.raises(ValueError, match="wrong shape"):
         Codec().decode({path: data}, {})
+
+
+def test_a_deeply_nested_projects_file_is_an_empty_one():
+    assert not KnownProjects(b"[" * 100_000).checkouts
