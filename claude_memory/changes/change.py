@@ -366,7 +366,7 @@ def session_of(agent: Actor) -> str:
 def record_access(store: Store, ids: list[str]) -> None:
     """A large file is not rewritten for every search: the count waits in the inbox, as those of hooks do."""
     if not ids:
-        return None
+        return
     is_large = os.path.exists(store.patterns_file) and os.path.getsize(store.patterns_file) > _REWRITTEN_FREELY
     if is_large and not inbox.is_due(store):
         with contextlib.suppress(OSError):  # The change below says why it can't be written.
