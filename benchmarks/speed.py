@@ -197,8 +197,8 @@ class World:
             "first after a hand edit": self.after_hand_edit,
         }
         fixed = (
-            "status|rules|stats|sync-rules|curate|drift|list-patterns|decay-report|brief|report|mine|reflect|diary list|diary "
-            "capture|todo list|check|diff|resolve|export|config|doctor|init|compact|demo|--help"
+            "status|rules|stats|sync-rules|curate|drift|list-patterns|decay-report|brief|report|mine|reflect|"
+            "diary list|diary capture|todo list|check|diff|resolve|export|config|doctor|init|compact|demo|--help"
         )
         commands = {
             "query --no-track": lambda: ["query", self.query(), "--no-track"],
