@@ -1,9 +1,11 @@
 """Erases one pattern and its own sources from every file that we keep."""
 
 import contextlib
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple, cast
 
 from claude_memory.changes import archive, history, processed
@@ -196,13 +198,15 @@ def _clean_archives(change: Change, eraser: Eraser) -> None:
 def _clean_history(change: Change, eraser: Eraser) -> None:
     store = change.store
     record = history_header(store, "purge") | {"final": True}
-    kept = _cleaned_history(history.lines(store), eraser)
-    change.write(store.path(history.FILE_NAME), kept + files.json_line(record) + b"\n")
+    kept = _cleaned_history(chain(history.lines(store), [files.json_line(record)]), eraser)
+    change.write(store.path(history.FILE_NAME), kept)
 
 
 def _cleaned_history(lines: Iterable[bytes], eraser: Eraser) -> bytes:
     cleaned = (_cleaned_record(line.rstrip(b"\r\n"), eraser) for line in lines)
-    return b"".join(line + b"\n" for line in cleaned if line)
+    kept = io.BytesIO()  # A join would hold years of history twice.
+    kept.writelines(line + b"\n" for line in cleaned if line)
+    return kept.getvalue()
 
 
 def _cleaned_record(line: bytes, eraser: Eraser) -> bytes:
