@@ -144,7 +144,8 @@ def test_each_item_leaves_review_once_it_is_decided(user, visit):
 
 
 def test_a_conflict_is_explained_and_settled(user, visit):
-    user.rule("use tabs")
+    # Of two rules promoted in one second, the ids decide.
+    user.run("promote", user.add("use tabs"), env={"CLAUDE_MEMORY_NOW": day(-1)})
     (spaces,) = user.seed("use spaces")
     page = visit(f"/patterns/{spaces}")
     assert "Left the block: use tabs (a newer or pinned rule says the opposite)" in press(page, "Promote")

@@ -1,5 +1,6 @@
 import json
 import sys
+import time
 
 import pytest
 from support import PROGRAM, day, snapshot
@@ -183,9 +184,12 @@ def test_the_inbox_stays_small(user):
     )
     user.hook("SessionStart", source="startup")
     user.hook("SessionEnd")
-    assert [path.name for path in (user.store / "inbox").iterdir()] == ["sessions"] and len(
-        list(sessions.iterdir())
-    ) < MAX_SESSIONS
+    deadline = time.monotonic() + 20  # A process that outlives the hook folds the events in.
+    while [path.name for path in (user.store / "inbox").iterdir()] != ["sessions"]:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    user.run("stats")  # Waits for its lock.
+    assert len(list(sessions.iterdir())) < MAX_SESSIONS
     assert user.stored()[identifier]["accessCount"] == 5000
 
 
