@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 
 from claude_memory.core import files, places
 
@@ -37,7 +38,7 @@ class KnownProjects:
     def folders(self, key: str) -> list[str]:
         """Where the project is, or once was, on this machine."""
         noted = [path for path, (remote, _) in self.checkouts.items() if self.current(remote) == key]
-        named = [name.rpartition("#")[0] if name.rpartition("#")[2].isdigit() else name for name in self.names(key)]
+        named = map(folder_of, self.names(key))
         return [path for path in dict.fromkeys([*reversed(noted), *named]) if os.path.isabs(path)]
 
     def key(self, path: str, remote: str, birth: str) -> str:
@@ -61,6 +62,11 @@ class KnownProjects:
 
 
 _last: tuple[bytes | None, KnownProjects] = None, KnownProjects(None)
+
+
+def folder_of(key: str) -> str:
+    """A key may end in a number that tells two repositories at one path apart."""
+    return re.sub(r"#\d+$", "", key)
 
 
 def path() -> str:

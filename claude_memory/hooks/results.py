@@ -16,11 +16,11 @@ def note(sites: list[Site], tool_call: ToolCall) -> None:
 
 
 def _note(call: Call, tool_call: ToolCall, watchlist: Watchlist) -> None:
-    may_edit = call.tool in WRITING_TOOLS or signs.may_write(tool_call.command)
     has_ended = call.event != "PreToolUse"
     edits_matter = Progress(call.session).has_results or (has_ended and watchlist.needles(needles.FINISH))
+    is_telling_edit = edits_matter and (call.tool in WRITING_TOOLS or signs.may_write(tool_call.command))
     kinds = (needles.TOOL, needles.REQUIRED) if has_ended else (needles.TOOL,)
-    if (may_edit and edits_matter) or watchlist.may_concern(Clues(tool_call), *kinds):
+    if is_telling_edit or watchlist.may_concern(Clues(tool_call), *kinds):
         _track(call, tool_call, watchlist)
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from claude_memory.core import bundled_files, clock
 from claude_memory.core.memory import Memory, shows_its_use
 from claude_memory.index.catalog import Catalog
@@ -11,10 +9,6 @@ from claude_memory.index.diary import Diary
 from claude_memory.recall import already_said, delivery, situation
 from claude_memory.store.store import Store
 from claude_memory.text import plain
-
-if TYPE_CHECKING:
-    pass
-
 
 # Past 10,000 characters the client swaps the text for a preview.
 _MAX_BYTES = 9_900

@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from claude_memory.core import files, known_projects, warmth
 from claude_memory.core.memory import Memory
 from claude_memory.index.catalog import Catalog
 from claude_memory.store.store import Store
 from claude_memory.text import plain
-
-if TYPE_CHECKING:
-    pass
-
 
 _GIT_SECONDS = 0.3
 

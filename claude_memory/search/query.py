@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from claude_memory.core import limits
 from claude_memory.core.errors import BadInput
@@ -14,9 +13,6 @@ from claude_memory.index.filters import LIVE, RETIRED, Filter
 from claude_memory.search import lexical
 from claude_memory.store.store import Store
 from claude_memory.text import terms
-
-if TYPE_CHECKING:
-    pass
 
 
 def by_meaning() -> bool:

@@ -5,11 +5,11 @@ import shlex
 from typing import NamedTuple
 
 from claude_memory.core import projects
+from claude_memory.core.known_projects import folder_of
 from claude_memory.index.diary import EVERY_ENTRY, PENDING, Diary, Entries
 from claude_memory.store.store import Store
 from claude_memory.upkeep import kinship
 from claude_memory.upkeep.kinship import STRONG, WEAK, Repository, Sign
-from claude_memory.upkeep.relocate import folder_of
 
 _ENTRIES_READ = 50  # of each folder, the latest
 

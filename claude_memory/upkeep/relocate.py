@@ -1,13 +1,13 @@
 """Gives this project all that was remembered under another path or name."""
 
 import os
-import re
 from typing import NamedTuple
 
 from claude_memory.changes.change import Change
 from claude_memory.changes.receipt import Receipt, receipt
 from claude_memory.core import known_projects, projects, remotes
 from claude_memory.core.errors import BadInput, NotFound
+from claude_memory.core.known_projects import folder_of
 from claude_memory.index import surveys
 from claude_memory.index.catalog import Catalog
 from claude_memory.index.diary import EVERY_ENTRY, Diary, Entries
@@ -59,11 +59,6 @@ def relocate(store: Store, olds: list[str], retire: bool = False, exact: bool = 
     unmatched = [old for old, one in found.items() if not any(one)]
     outcome = "retired" if retire else "moved"
     return Relocated(outcome, len(ids), entries, sorted(moved), left, unmatched, receipt(change, []))
-
-
-def folder_of(key: str) -> str:
-    """A key may end in a number that tells two repositories at one path apart."""
-    return re.sub(r"#\d+$", "", key)
 
 
 def _destination(store: Store) -> str:
