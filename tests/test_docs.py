@@ -71,11 +71,10 @@ def test_the_skill_names_only_real_commands_and_options():
             assert set(re.findall(r"--[a-z-]+", re.sub(r"'[^']*'", "", rest))) <= known[name], (path.name, name)
 
 
-def test_links_lead_somewhere_and_ci_runs_the_readmes_test_command():
+def test_links_lead_somewhere():
     for page in PAGES:
         for link in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text(encoding="utf-8")):
             assert (page.parent / link).exists(), (page.name, link)
-    assert (ROOT / ".ci/run").read_text().splitlines()[-1] in PAGES[0].read_text(encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -90,6 +90,7 @@ def test_a_query_with_no_words_finds_nothing(user, decided, text):
 
 
 def test_the_mcp_tool_searches_the_diary(user, decided):
+    pytest.importorskip("mcp")
     from claude_memory.mcp import tools
 
     assert CHOICE in tools.query("which queue", since="7d")
