@@ -9,7 +9,7 @@ from claude_memory.changes.change import Change
 from claude_memory.changes.receipt import Receipt, receipt
 from claude_memory.core import clock
 from claude_memory.core.errors import BadInput
-from claude_memory.core.finding import Finding, command
+from claude_memory.core.finding import Finding, command, confirming
 from claude_memory.core.memory import Memory, guards_of, is_deliverable
 from claude_memory.core.models import Guard
 from claude_memory.guards import describing
@@ -65,8 +65,10 @@ def queue(store: Store) -> list[Finding]:
     claims = {
         claim.id: Finding(
             "claim",
-            "Claude inferred this, and nobody has confirmed it.",
-            command("verify", claim.short, "--evidence", "user_confirmation"),
+            f"Not in force: {claim.fields['doubt']}."
+            if "doubt" in claim.fields
+            else "Claude inferred this, and nobody has confirmed it.",
+            confirming(claim.short),
             claim.id,
         )
         for claim in Catalog(store).select(LIVE._replace(status="claim"))

@@ -10,7 +10,7 @@ from claude_memory.core.finding import Finding, command
 from claude_memory.core.memory import Memory
 from claude_memory.index import surveys
 from claude_memory.index.catalog import Catalog, Clash
-from claude_memory.index.diary import EVERY_ENTRY, NEW, PENDING, Diary, Entries
+from claude_memory.index.diary import EVERY_ENTRY, MAY_HOLD_LESSONS, NEW, Diary, Entries
 from claude_memory.index.filters import LIVE, Filter
 from claude_memory.recall import staleness
 from claude_memory.store.store import Store
@@ -155,7 +155,9 @@ def _old_claims(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _unreflected(diary: Diary, all_projects: bool) -> Iterator[Finding]:
-    waiting = diary.select(Entries(all_projects, states=PENDING, before=_days_ago(UNREFLECTED_DAYS)), oldest_first=True)
+    waiting = diary.select(
+        MAY_HOLD_LESSONS._replace(all_projects=all_projects, before=_days_ago(UNREFLECTED_DAYS)), oldest_first=True
+    )
     if not waiting:
         return
     options = []

@@ -13,7 +13,7 @@ from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import guards_of, stored_guards
 from claude_memory.core.models import Guard, Pattern
 from claude_memory.guards import replay
-from claude_memory.learn import instructions
+from claude_memory.learn import categories
 from claude_memory.patterns import editing, guarding
 from claude_memory.store import records
 from claude_memory.store.store import Store
@@ -90,7 +90,7 @@ def _known(change: Change, line: Line) -> Pattern | None:
 
 def _new(line: Line) -> Pattern:
     pattern = records.new_pattern(line.text)
-    pattern |= {"kind": "preference", "category": instructions.category(line.text)}
+    pattern |= {"kind": "preference", "category": categories.of(line.text)}
     return pattern | {"project": line.project} if line.project else pattern
 
 

@@ -7,9 +7,10 @@ from claude_memory.changes import usage
 from claude_memory.core import clock
 from claude_memory.core.memory import Memory
 from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import PENDING, Diary, Entries
+from claude_memory.index.diary import MAY_HOLD_LESSONS, Diary
 from claude_memory.index.filters import LIVE
 from claude_memory.recall import brief
+from claude_memory.rules import in_git
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -31,6 +32,8 @@ class Status(NamedTuple):
     learned: list[Memory]  # lately, the latest first
     stopped: list[Memory]  # likewise
     broken: list[report.Row]
+    unconfirmed: list[Memory]  # claims that one step puts in force
+    dropped: list[Memory]  # by the team, and still in force for the user
     waiting: Waiting
     elsewhere: int  # patterns of other projects
 
@@ -55,14 +58,22 @@ def status(store: Store) -> Status:
         learned=sorted(learned, key=_learned_at, reverse=True),
         stopped=sorted(stopped, key=lambda memory: stopped_at[memory.id], reverse=True),
         broken=[row for row in verdicts.rules if row.verdict == report.BROKEN],
+        unconfirmed=catalog.unconfirmed(),
+        dropped=_dropped(store, memories),
         waiting=Waiting(
-            sessions=Diary(store).count(Entries(states=PENDING)),
+            sessions=Diary(store).count(MAY_HOLD_LESSONS),
             decisions=len(curate.decisions(store)),
             claims=catalog.count(LIVE._replace(status="claim")),
             findings=len(drift.survey(store)),
         ),
         elsewhere=Catalog(store, all_projects=True).count(LIVE) - catalog.count(LIVE),
     )
+
+
+def _dropped(store: Store, memories: list[Memory]) -> list[Memory]:
+    absent = {one.id: one for one in memories if one.fields.get("shared_with") == "team" and not one.is_rule}
+    texts = {key: memory.text for key, memory in absent.items()}
+    return [absent[key] for key in in_git.dropped(store.checkout, texts)] if store.checkout else []
 
 
 def _learned_at(memory: Memory) -> str:

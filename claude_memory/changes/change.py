@@ -15,7 +15,7 @@ from claude_memory.claude_code import locations
 from claude_memory.core import clock, files, limits
 from claude_memory.core.actor import CLAUDE, Actor
 from claude_memory.core.errors import BadInput, Busy, Unusable
-from claude_memory.core.memory import Memory
+from claude_memory.core.memory import Held, Memory
 from claude_memory.index import database, freshness, guard_files, items
 from claude_memory.index.catalog import Catalog
 from claude_memory.index.database import PARTIAL
@@ -219,8 +219,9 @@ class Change:
                 pattern = json.loads(self._history[key][0] or b"null")
             file = next((file for file in rules if key in rules[file]), None)
             rule = records.as_pattern(key, rules[file][key]) if file else None
+            root = file.root if file else None
             if pattern or rule:
-                found[key] = consent.Placed(Memory(pattern, rule), file.root if file else None)
+                found[key] = consent.Placed(Memory(pattern, rule, Held.HERE if root else Held.BY_USER), root)
         return found
 
     def _guarded_ids(self) -> list[str]:

@@ -22,5 +22,6 @@ def require_for_firm_guards(before: dict[str, Placed], after: dict[str, Placed])
     for key in sorted(before.keys() | after.keys()):
         was, will_be = (side[key].memory.firm_guards if key in side else [] for side in (before, after))
         has_moved = was and will_be and after[key].project not in (before[key].project, None)
-        if was != will_be or has_moved:
+        leaves_the_team = was and will_be and before[key].repository and not after[key].repository
+        if was != will_be or has_moved or leaves_the_team:
             raise BadInput(f"Setting or lifting an ask or deny guard, as on {key[:8]}, needs consent. {ASK_THEM}")

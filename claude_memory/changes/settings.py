@@ -14,9 +14,9 @@ from claude_memory.store.rules_file import RulesFile
 from claude_memory.store.settings import FILE_NAME
 from claude_memory.store.store import Store
 
-_LISTS = ("hooks_off", "exclude_projects", "targets", "risk_levels")
-# These turn guards off, or decide what is recorded and who sees it.
-_NEED_CONSENT = ("hooks_off", "exclude_projects", "workspaces")
+_LISTS = ("attended", "hooks_off", "exclude_projects", "targets", "risk_levels")
+# These turn guards off, or decide whose words count, what is recorded and who sees it.
+_NEED_CONSENT = ("attended", "hooks_off", "exclude_projects", "workspaces")
 _USERS, _OF_A_RULES_FILE = list(Settings.__annotations__), list(SyncSettings.__annotations__)
 _STRATEGIES = f"Use one of: {', '.join(PRUNE_STRATEGIES)}."
 

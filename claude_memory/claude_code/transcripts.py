@@ -12,14 +12,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from claude_memory.claude_code import tool_calls
+from claude_memory.claude_code import attendance, tool_calls
 from claude_memory.claude_code.tool_calls import written_by
 from claude_memory.core import limits
 from claude_memory.core.calls import SHELL_TOOLS, WRITING_TOOLS, ToolCall
 
 Record = dict[str, Any]
-
-
+LAG_SECONDS = 0.5  # The client writes a prompt to its transcript a moment after it has sent it.
 _FIRST_TYPE = re.compile(rb'"type": ?"([\w-]{1,60})"')
 _CONVERSATION = frozenset(
     b"user assistant message text thinking tool_use tool_result image attachment queued_command".split()
@@ -44,7 +43,9 @@ _NOT_TYPED = (
     "ide_opened_file",
 )
 _REJECTED = "The user doesn't want to proceed"
-_OWN_COMMANDS = ("/diary", "/reflect", "/curate")
+_OWN_COMMAND = r"/(?:(?:tell-once|memory|claude-memory):)?(?:diary|reflect|curate)"
+# The client wraps what it writes in elements with such names, and keeps adding new ones.
+_OPENING_ELEMENT = r"(?s)\s*<([a-z]+(?:-[a-z]+)+)[\s>].*?</\1>"
 _ASKING_TOOLS = ("AskUserQuestion", "ExitPlanMode")
 _CHECKS = ("lint", "test", "build", "check", "tsc", "mypy")
 _WRITING_NAMES = tuple(f'"{tool}"'.encode() for tool in WRITING_TOOLS)
@@ -57,8 +58,7 @@ class Event:
 
     __slots__ = (
         "at", "branch", "call", "content", "cwd", "ends_turn", "error", "is_queued", "kind", "outcome", "question",
-        "text", "tool",
-        "uuid",
+        "scripted_by", "text", "tool", "uuid",
     )  # fmt: skip
 
     def __init__(self, kind: str, uuid: str, at: str, cwd: str, text: str, tool: str = "", content: str = "") -> None:
@@ -71,6 +71,7 @@ class Event:
         self.branch = ""
         self.question = ""  # that these words answer
         self.is_queued = False  # typed mid-turn, and known only from the queue
+        self.scripted_by = ""  # of words: the entrypoint, if the run was unattended
         self.ends_turn = False  # of a reply
 
     @property
@@ -113,13 +114,9 @@ class Transcript:
         return self.from_start and not self.known and bool(self.unknown or self.invalid)
 
 
-def is_boilerplate(text: str) -> bool:
-    return text.lstrip().startswith(_MACHINE_WRITTEN)
-
-
 def typed_text(text: str) -> str:
     """What a person typed in a prompt: no pastes, notices or text that was injected."""
-    if is_boilerplate(text):
+    if text.lstrip().startswith(_MACHINE_WRITTEN):
         return ""
     if "<" in text:
         for opening, closing in (
@@ -128,6 +125,8 @@ def typed_text(text: str) -> str:
         ):
             head, *rests = text.split(opening)
             text = head + "".join(rest.partition(closing)[2].partition(">")[2] for rest in rests)
+        while element := re.match(_OPENING_ELEMENT, text):
+            text = "" if element[1].endswith(("-notification", "-message")) else text[element.end() :]
     return text.strip()
 
 
@@ -188,13 +187,15 @@ class _Reader:
         self.queued: list[Event] = []
         self.reply: Event | None = None  # the latest, unless a call came after it
         self.names_origins = False
-        self.cwd = ""  # the latest, since the queue's records have none
+        self.cwd = self.scripted_by = ""  # the latest, since the queue's records have neither
 
     def finish(self) -> None:
         self._end_turn()
         # Clients that say who wrote a prompt record every queued one again, and their queue holds notices too.
         if self.names_origins:
             self._unqueue(self.queued)
+        for event in self.queued:
+            event.scripted_by = self.scripted_by
 
     def matters(self, line: bytes) -> bool:
         first = _FIRST_TYPE.search(line)
@@ -256,6 +257,10 @@ class _Reader:
         if not transcript.is_subagent:
             transcript.session = str(record.get("sessionId") or transcript.session)
         speaks = self.words and not record.get("isSidechain")
+        if speaks:
+            self.scripted_by = attendance.scripted_by(
+                str(record.get("entrypoint") or ""), record.get("promptSource") == "sdk"
+            )
         if kind == "attachment":
             queued = record["attachment"]
             self._arrived(_text_of(queued.get("prompt") or ""))
@@ -387,6 +392,7 @@ class _Reader:
         if not text or (kind == "said" and _is_idle_command(text)):
             return None
         event = Event(kind, uuid, at, cwd, text)
+        event.scripted_by = self.scripted_by
         self.transcript.events.append(event)
         return event
 
@@ -437,7 +443,7 @@ def _is_idle_command(text: str) -> bool:
     name, *arguments = text.split(maxsplit=1)
     if not name.startswith("/") or "/" in name[1:]:
         return False
-    return not arguments or name.replace("claude-memory:", "") in _OWN_COMMANDS
+    return not arguments or bool(re.fullmatch(_OWN_COMMAND, name))
 
 
 def _is_from_person(record: Record) -> bool:

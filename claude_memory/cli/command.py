@@ -10,8 +10,9 @@ import typer
 from claude_memory.cli import output
 from claude_memory.core import actor
 from claude_memory.core.errors import BadInput
-from claude_memory.index import database, opening
+from claude_memory.index import database
 from claude_memory.store.store import Store
+from claude_memory.upkeep import upgrade
 
 T = TypeVar("T")
 Work = Callable[..., T]
@@ -72,7 +73,7 @@ def command(
                 return present(result)
 
             who = actor.of_shell()._replace(has_consent=yes)
-            if failed(opening.use(Store(who), on_store) if needs_store else present(work(**given))):
+            if failed(upgrade.use(Store(who), on_store) if needs_store else present(work(**given))):
                 raise typer.Exit(1)
 
         shared = {"yes": _YES, "as_json": _JSON} if takes_yes else {"as_json": _JSON}

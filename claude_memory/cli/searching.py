@@ -9,16 +9,16 @@ from claude_memory.cli import output
 from claude_memory.core import actor
 from claude_memory.core.errors import Refusal
 from claude_memory.core.memory import Memory
-from claude_memory.index import opening
 from claude_memory.search import query
 from claude_memory.store.store import Pace, Store
+from claude_memory.upkeep import upgrade
 
 if TYPE_CHECKING:
     from claude_memory.diary.browsing import Found
 
 FLAGS = ("--json", "--no-track", "--all-projects", "--retired", "--diary")
 DEFAULT_LIMIT = 10
-_SPEAKERS = {"user": "User", "claude": "Claude"}
+_SPEAKERS = {"script": "A script", "user": "User", "claude": "Claude"}
 
 
 def parse(arguments: list[str]) -> tuple[str, int, set[str], str, str] | None:
@@ -66,7 +66,7 @@ def run(text: str, limit: int, flags: set[str], since: str = "", until: str = ""
             _track(store, results)
         return 0
 
-    return opening.use(Store(actor.of_shell(), pace=Pace.LIGHT), work)
+    return upgrade.use(Store(actor.of_shell(), pace=Pace.LIGHT), work)
 
 
 def _track(store: Store, results: list[Memory]) -> None:

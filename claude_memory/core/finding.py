@@ -15,3 +15,7 @@ class Finding(NamedTuple):
 
 def command(*words: str) -> str:
     return shlex.join(["claude-memory", *words])
+
+
+def confirming(*ids: str) -> str:
+    return command("verify", *ids, "--evidence", "user_confirmation")

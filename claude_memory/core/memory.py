@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from enum import Enum
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Final, cast
 
 from claude_memory.core import clock, warmth
 from claude_memory.text import globs
@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from claude_memory.core.models import Guard, Pattern, Tier, View
 
 FIRM_MODES = ("ask", "deny")
+_MODES: Final = ("remind", "pause", "ask", "deny")  # from the weakest
 # rules.json alone says what a rule is, so these never come from the pattern behind it.
-_ONLY_THE_RULES = ("guard", "paths", "pinned", "left_out", "status", "waive", "private")
+_ONLY_THE_RULES = ("guard", "paths", "pinned", "left_out", "status", "waive", "private", "doubt")
 _THE_RULES_FIRST = ("pattern", "why", "cues", "promoted_at")
 _TRUST = {"claim": 0.2, "evidence": 0.6}
 
@@ -29,7 +30,7 @@ class Held(Enum):
 
 class Memory:
     def __init__(self, pattern: Pattern | None, rule: Pattern | None = None, held: Held = Held.BY_USER) -> None:
-        self.fields: View = _merged(pattern, rule)
+        self.fields: View = _merged(pattern, rule, held)
         self.id, self.text = self.fields["id"], self.fields["pattern"]
         self.is_rule = rule is not None
         self.is_checked_in = self.is_rule and held is not Held.BY_USER
@@ -58,17 +59,17 @@ class Memory:
 
     @property
     def is_users_own(self) -> bool:
-        return is_users_own(self.fields)
+        """A teammate's rule counts only while the repository holds it."""
+        return is_users_own(self.fields) and (self.is_rule or not self.fields.get("adopted"))
 
     @property
-    def is_former_rule(self) -> bool:
-        """Demoted, or rejected in review."""
-        return "promoted_at" in self.fields and not self.is_rule
+    def is_held_back(self) -> bool:
+        return is_held_back(self.fields, self.is_rule)
 
     @property
     def is_in_force(self) -> bool:
         """Authorship admits. Counts and tiers only decide who leaves when room is short."""
-        return is_deliverable(self.fields) and self.is_users_own and not self.is_former_rule
+        return is_deliverable(self.fields) and self.is_users_own
 
     @property
     def in_block(self) -> bool:
@@ -85,7 +86,7 @@ class Memory:
     @property
     def guards(self) -> list[Guard]:
         """The guards in force, as they act. No tag, tier, kind, conflict or privacy has a say in this."""
-        if not self.is_active or self.is_former_rule:
+        if not self.is_active or self.is_held_back:
             return []
         written = guards_of(self.fields)
         if self.is_users_own:
@@ -97,6 +98,13 @@ class Memory:
     def firm_guards(self) -> list[Guard]:
         """Those that only the user may set or lift."""
         return [guard for guard in self.guards if guard["mode"] in FIRM_MODES]
+
+    def is_note_of(self, projects: Collection[str | None]) -> bool:
+        """Whether it is of one of these projects, and no rule, pin or firm guard makes it more than a note.
+
+        An agent may replace or add to such a note unasked.
+        """
+        return self.project in projects and not (self.is_rule or self.fields.get("pinned") or self.firm_guards)
 
     @property
     def precedence(self) -> tuple[object, ...]:
@@ -122,7 +130,7 @@ class Memory:
     def standing(self) -> str:
         """What it is and how far to trust it, in words."""
         kind, times = self.fields.get("kind", "pattern"), self.fields.get("occurrences", 1)
-        parts = ["rule" if self.is_rule else "former rule" if self.is_former_rule else kind]
+        parts = ["rule" if self.is_rule else kind]
         if kind == "decision" and kind not in parts:
             parts.append(kind)
         if not self.is_active:
@@ -131,6 +139,8 @@ class Memory:
             parts.append({"claim": "unverified", "evidence": "has evidence"}.get(status, status))
         if self.fields.get("inferred"):
             parts.append("Claude's inference")
+        if self.fields.get("adopted") and not self.is_rule:
+            parts.append("not yours, and no rule here")
         return ", ".join([*parts, "seen once" if times == 1 else f"seen {times} times"])
 
     def as_data(self) -> View:
@@ -148,12 +158,14 @@ class Memory:
         return view
 
 
-def _merged(pattern: Any, rule: Any) -> View:
+def _merged(pattern: Any, rule: Any, held: Held) -> View:
     if rule is None:
         return cast("View", pattern)
     view = rule | {name: value for name, value in (pattern or {}).items() if name not in _ONLY_THE_RULES}
     if pattern and pattern.get("status", "claim") != "claim":
         view["status"] = pattern["status"]
+    if held is not Held.BY_USER and pattern and keeps_its_guards(pattern) and "guard" not in rule:
+        view["guard"] = pattern["guard"]
     view |= {name: rule[name] for name in _THE_RULES_FIRST if name in rule}
     return cast("View", view | {"active": True})
 
@@ -161,6 +173,26 @@ def _merged(pattern: Any, rule: Any) -> View:
 def is_users_own(pattern: Pattern) -> bool:
     """Added by a person, or backed by their checked words."""
     return pattern.get("status") != "claim" and not pattern.get("inferred")
+
+
+def is_held_back(pattern: Pattern, is_rule: bool = False) -> bool:
+    """Neither told nor checked: a claim in doubt, or the copy of a teammate's rule that is not here."""
+    return not is_rule and bool("doubt" in pattern or pattern.get("adopted"))
+
+
+def keeps_its_guards(pattern: Pattern) -> bool:
+    """An author's guards outlast a review or a branch that has the rule without any."""
+    return "guard" in pattern and pattern["active"] and is_users_own(pattern) and not pattern.get("adopted")
+
+
+def as_users_own(pattern: Pattern) -> Pattern:
+    """The pattern once the user has said or confirmed it."""
+    own = pattern.copy()
+    for name in ("inferred", "doubt", "auto_memory"):
+        cast(dict[str, Any], own).pop(name, None)
+    if own.get("status") == "claim":
+        del own["status"]
+    return own
 
 
 def is_deliverable(pattern: Pattern) -> bool:
@@ -184,6 +216,12 @@ def stored_guards(current: list[Guard], new: list[Guard]) -> Guard | list[Guard]
     checks = [guard | {"mode": "remind"} for guard in new]
     guards = [guard for guard in current if guard | {"mode": "remind"} not in checks] + new
     return guards[0] if len(guards) == 1 else guards
+
+
+def with_guards_added(current: list[Guard], new: list[Guard]) -> Guard | list[Guard]:
+    """As `stored_guards`, but no check goes into a weaker mode."""
+    weaker = [guard | {"mode": mode} for guard in current for mode in _MODES[: _MODES.index(guard["mode"]) + 1]]
+    return stored_guards(current, [guard for guard in new if guard not in weaker])
 
 
 def listed(value: str | list[str] | None) -> list[str]:

@@ -195,6 +195,8 @@ class Pattern(_Shared, total=False):
     private: bool
     adopted: bool
     inferred: bool
+    doubt: str  # why this claim waits for the user, and reaches no session until then
+    shared_with: str  # once it has been a rule: "team", or else "nobody"
     in_force_since: Date
     auto_memory: str
     written_in: str
@@ -274,6 +276,7 @@ class Settings(TypedDict, total=False):
     hooks_off: Annotated[list[HookKind], _OneOrMany]
     exclude_projects: Annotated[list[Name], _OneOrMany]
     workspaces: dict[str, list[Name]]
+    attended: Names
     auto_reflect: bool
     auto_sync: bool
     brief_tokens: Annotated[int, Field(ge=1)]

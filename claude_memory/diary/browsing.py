@@ -31,7 +31,7 @@ class Titled(NamedTuple):
 
 class Excerpt(NamedTuple):
     at: str
-    by: str  # "user" or "claude"
+    by: str  # "user", "claude" or "script"
     kind: str
     excerpt: str
 
@@ -92,7 +92,7 @@ def search(store: Store, text: str, limit: int, all_projects: bool = False, peri
 
 def _quoted(diary: Diary, passage: Passage, wanted: set[str]) -> Excerpt:
     room = _CONCLUSION_CHARACTERS if passage.kind == "concluded" else _OTHER_CHARACTERS
-    by = "user" if _is_users(diary, passage) else "claude"
+    by = "script" if passage.kind == "scripted" else "user" if _is_users(diary, passage) else "claude"
     return Excerpt(passage.at, by, passage.kind, _excerpt(plain.line(passage.text), wanted, room))
 
 

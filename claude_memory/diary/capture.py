@@ -4,17 +4,16 @@ import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from claude_memory.claude_code import transcripts
+from claude_memory.claude_code import attendance, transcripts
 from claude_memory.claude_code.transcripts import Event, Transcript
 from claude_memory.core import clock, files, limits, projects
 from claude_memory.core.calls import WRITING_TOOLS
 from claude_memory.core.errors import Unusable
 from claude_memory.diary.merging import Merger
-from claude_memory.index.diary import LOG, Diary, Listing
+from claude_memory.index.diary import Diary, Listing
 from claude_memory.store import entry as entries
 from claude_memory.store.entry import Line
 from claude_memory.store.store import Store
-from claude_memory.store.tombstones import PURGED
 
 _BATCH = 100
 _WORTH_AN_OFFSET = 256 * 1024
@@ -77,9 +76,9 @@ def _start(diary: Diary, listed: Listing) -> Start:
 
 
 def session(
-    store: Store, path: str, identifier: str, is_open: bool = True, deadline: float | None = None
+    store: Store, path: str, identifier: str, is_open: bool = True, deadline: float | None = None, is_own: bool = False
 ) -> Transcript | None:
-    """Brings one session's entry up to date."""
+    """Brings one session's entry up to date. `is_own` says that this process was started by that session."""
     _require_settings(store)
     diary = Diary(store)
     # With half an index, the session's entry might be missed and written twice.
@@ -88,6 +87,9 @@ def session(
     known = diary.whole_listing(identifier)
     digest = digested(path, _start(diary, known[0]) if known else Start(), deadline=deadline)
     digest.transcript.session = identifier
+    if is_own and attendance.is_unattended(store.settings["attended"]):
+        for line in digest.lines:
+            line.kind = "scripted" if line.mark else line.kind
     with store:
         _save(diary, [digest], is_open)
     return digest.transcript
@@ -110,21 +112,7 @@ def _stem(path: str) -> str:
 
 
 def _starts(diary: Diary, sessions: set[str]) -> dict[str, Start]:
-    """An outdated entry is read again from the start, unless `compact` has shrunk it."""
-    compacted = _compacted(diary)
-    starts = {}
-    for listed in reversed(diary.whole_listing()):
-        if listed.session in sessions:
-            is_outdated = entries.is_outdated(diary.raw(listed.name).decode(errors="replace"))
-            is_reread = is_outdated and listed.name not in compacted
-            starts[listed.session] = Start() if is_reread else _start(diary, listed)
-    return starts
-
-
-def _compacted(diary: Diary) -> set[str]:
-    log = (diary.store.read(LOG) or b"").decode("utf-8-sig", errors="replace")
-    rows = ([part.strip() for part in line.split("|")] for line in log.splitlines())
-    return {row[0] for row in rows if row[2:3] == ["compact"]}
+    return {one.session: _start(diary, one) for one in reversed(diary.whole_listing()) if one.session in sessions}
 
 
 def _has_news(path: str, start: Start | None) -> bool:
@@ -188,15 +176,10 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
         lines = _recordable(diary.store, digest.lines)
         if not transcript.from_start:
             _carry_over(before, lines)
-        # A hook may stop at its deadline, so only `diary capture` brings an entry up to date.
-        is_reread = entries.is_outdated(text) and transcript.from_start and is_open is None
-        if is_reread:
-            text, lines = merger.reread(before, text, lines)
-        else:
-            lines = merger.new_lines(before, lines)
+        lines = merger.new_lines(before, lines)
         state = before.is_open if is_open is None else is_open
         has_moved = state != before.is_open or transcript.offset - before.offset >= _WORTH_AN_OFFSET
-        if not lines and not (name and (has_moved or is_reread)):
+        if not lines and not (name and has_moved):
             continue
         if not name:
             started = entries.moment(transcript.started) or clock.stamp()
@@ -206,8 +189,7 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
         updated = max(entries.moment(transcript.updated), before.updated) or clock.stamp()
         last_act = before.last_act
         if act := digest.last_act:
-            is_withheld = diary.store.excludes(act.folder) or (is_reread and PURGED in text)
-            last_act = "" if is_withheld else merger.fit(act.text, act.at)
+            last_act = "" if diary.store.excludes(act.folder) else merger.fit(act.text, act.at)
         text = entries.extended(text, lines, transcript.offset, updated, state, last_act)
         names[transcript.session], texts[name] = name, text.encode(errors="surrogateescape")
     if texts:
@@ -218,11 +200,18 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
 def _recordable(store: Store, lines: list[Line]) -> list[Line]:
     excluded = {folder for folder in {line.folder for line in lines} if store.excludes(folder)}
     kept = [line for line in lines if line.folder not in excluded]
+    for line in kept:
+        if is_scripted(store, line):
+            line.kind = "scripted"
     if excluded:
         # What Claude had just done may have been done there.
         for line in kept:
             line.after = ""
     return kept
+
+
+def is_scripted(store: Store, line: Line) -> bool:
+    return line.scripted_by not in ("", *store.settings["attended"])
 
 
 def _carry_over(before: entries.Entry, lines: list[Line]) -> None:
@@ -237,7 +226,7 @@ def _place(entry: entries.Entry, lines: list[Line]) -> None:
     own = entry.project
     # An entry that was given to another project takes along what is still said in its folder.
     at_home = {own, projects.key_for(entry.folder) if os.path.isabs(entry.folder) else own}
-    latest = entry.words[-1].project if entry.words else ""
+    latest = entry.prompts[-1].project if entry.prompts else ""
     current = (projects.named(latest) if latest else None) or own
     for line in lines:
         project = _moved_to(line, current, own) or current

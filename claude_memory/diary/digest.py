@@ -70,6 +70,7 @@ def lines(transcript: Transcript, root: str) -> list[Line]:
             found.append(Line("edited", _short(event.text.removeprefix(os.path.join(root, "")), 300)))
         act = _latest(act, event)
         for line in found[known:]:
+            line.scripted_by = event.scripted_by
             line.folder = os.path.dirname(event.text) if line.kind == "edited" else event.cwd or transcript.cwd
     return found
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from claude_memory.claude_code import transcripts
 from claude_memory.store import entry as entries
 from claude_memory.store.tombstones import PURGED, Tombstones
 
@@ -27,8 +26,8 @@ class Merger:
     def new_lines(self, before: Entry, lines: list[Line]) -> list[Line]:
         """Leaves out what is there already, turns that a fork copied, and what was purged."""
         present = {(line.kind, line.text) for line in before.lines}
-        own = {line.mark for line in before.words}
-        queued = [line.text for line in before.words[-_QUEUE_LENGTH:] if line.mark.startswith(entries.QUEUED)]
+        own = {line.mark for line in before.prompts}
+        queued = [line.text for line in before.prompts[-_QUEUE_LENGTH:] if line.mark.startswith(entries.QUEUED)]
         kept, copied = [], False
         for line in lines:
             line.text = self.tombstones.scrub(line.text.encode(errors="replace").decode(), line.at)
@@ -48,30 +47,6 @@ class Merger:
                 present.add((line.kind, line.text))
                 kept.append(line)
         return kept
-
-    def reread(self, before: Entry, text: str, lines: list[Line]) -> tuple[str, list[Line]]:
-        """An outdated entry's text without the lines that are to be written anew, and all the lines to write."""
-        stale = [line for line in before.words if transcripts.is_boilerplate(line.text)]
-        if PURGED in text:
-            # Claude may have repeated the purged words inside a sentence, where no digest finds them.
-            lines = [line for line in lines if line.mark or line.kind == "edited"]
-            for line in lines:
-                line.after = ""
-        else:
-            stale += before.of("failed")  # found again, with their causes
-        text = entries.reopened(text, stale)
-        added = self.new_lines(entries.Entry(before.name, text), lines)
-        # The words that were there keep their text, which may have been edited, and take their place in the order.
-        known = {line.mark: line for line in before.words if line.mark}
-        ordered, moved = [], []
-        for line in lines:
-            if old := known.pop(line.mark, None):
-                old.after, old.folder = line.after, line.folder
-                moved.append(old)
-                ordered.append(old)
-            elif line in added:
-                ordered.append(line)
-        return entries.reopened(text, moved), ordered
 
     def fit(self, text: str, at: str) -> str:
         """An account of what Claude did, as it may be written."""

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from claude_memory.changes.change import Change
-from claude_memory.claude_code import corpus
+from claude_memory.claude_code import corpus, locations
 from claude_memory.core import clock, limits
 from claude_memory.core.errors import BadInput
 from claude_memory.diary import capture
@@ -34,7 +34,8 @@ def catch_up(store: Store, session: str | None) -> None:
     """Captures what has been said so far, if the session's transcript is at hand and capture is on."""
     if session and store.is_on("capture") and (path := corpus.of_session(session)):
         known = Diary(store).of_session(session)
-        capture.session(store, path, session, known[0].is_open if known else True)
+        is_open, is_own = known[0].is_open if known else True, session == locations.current_session()
+        capture.session(store, path, session, is_open, is_own=is_own)
 
 
 def catch_up_open(store: Store, current: str | None) -> None:

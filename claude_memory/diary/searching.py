@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from claude_memory.core.period import Period
 from claude_memory.index.diary import Diary, Entries
-from claude_memory.index.passages import USERS_KINDS, Passage, Passages
+from claude_memory.index.passages import PROMPT_KINDS, Passage, Passages
 from claude_memory.search import lexical, query
 from claude_memory.text import terms
 
@@ -54,9 +54,9 @@ def _turn(dialogue: list[Passage], passage: Passage) -> list[Passage]:
     """The prompt and conclusion of which this is one, or else this alone."""
     if passage in dialogue:
         at = dialogue.index(passage)
-        start = at if passage.kind in USERS_KINDS else max(at - 1, 0)
+        start = at if passage.kind in PROMPT_KINDS else max(at - 1, 0)
         pair = dialogue[start : start + 2]
-        if [one.kind in USERS_KINDS for one in pair] == [True, False] and passage in pair:
+        if [one.kind in PROMPT_KINDS for one in pair] == [True, False] and passage in pair:
             return pair
     return [passage]
 
@@ -65,4 +65,4 @@ def _reply(dialogue: list[Passage], last: Passage) -> list[Passage]:
     if last.kind != "concluded":
         return []
     following = dialogue[dialogue.index(last) + 1 :][:1]
-    return [one for one in following if one.kind in USERS_KINDS and len(one.text) <= _REPLY_CHARACTERS]
+    return [one for one in following if one.kind in PROMPT_KINDS and len(one.text) <= _REPLY_CHARACTERS]

@@ -24,6 +24,7 @@ from claude_memory.store import entry as entries
 from claude_memory.store import records
 from claude_memory.store.store import Store
 from claude_memory.text import plain, redact
+from claude_memory.upkeep import upgrade
 
 _GAINED = ("why", "severity", "evidence", "alternatives", "trade_offs", "private")
 _TRANSIENT = ("key", "successor", "links", "check_in", "project")
@@ -66,6 +67,8 @@ def run(store: Store, path: str, scope: str | None = None, dry_run: bool = False
         importer.patterns()
         added_entries = importer.entries(diary)
         rules = restorer.rules() if restorer else 0
+    if found.keeps_ids and not dry_run:
+        upgrade.again(store)
     return Imported(
         format=found.format,
         added=importer.added,

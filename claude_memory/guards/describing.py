@@ -1,8 +1,14 @@
 """A guard in words, and as options."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from claude_memory.core.memory import listed
-from claude_memory.core.models import Guard
 from claude_memory.index.needles import is_consulting
+
+if TYPE_CHECKING:
+    from claude_memory.core.models import Guard
 
 _VERBS = {"deny": "Blocks", "ask": "Asks before", "pause": "Pauses Claude before", "remind": "Reminds Claude on"}
 

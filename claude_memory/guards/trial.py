@@ -16,7 +16,7 @@ class Trial(NamedTuple):
     fired: int
     sessions: int
     is_partial: bool  # only the latest sessions were read
-    matches_corrected_call: bool | None  # None if that call is not on record
+    matches_corrected_call: bool | None  # None if no call is known to have been corrected
 
 
 def run(store: Store, memory: Memory, max_bytes: int | None = None) -> Trial:
@@ -46,12 +46,15 @@ def _matches_corrected_call(store: Store, memory: Memory, watched: dict[str, rep
     if not path:
         return None
     transcript = transcripts.read(path, content=True, loads=corpus.fast_loads())
-    turn: set[str] = set()
-    corrected: set[str] = set()
+    turn: list[transcripts.Event] = []
+    before: list[transcripts.Event] = []
     for event in transcript.events:
         if event.call:
-            turn.add(event.uuid)
+            turn.append(event)
         elif event.kind in ("said", "objected") and entry.moment(event.at) <= quoted[-1]["at"]:
-            corrected, turn = turn, set()
-    hits = replay.judged(watched, transcript)
-    return any(hit.call in corrected and hit.verdict >= Verdict.UNPROVEN for hit in hits) if corrected else None
+            before, turn = turn, []
+    caught = {hit.call for hit in replay.judged(watched, transcript) if hit.verdict >= Verdict.UNPROVEN}
+    if any(call.uuid in caught for call in before):
+        return True
+    # Most corrections are about no call. Only one that the user stopped is known to be meant.
+    return False if before and before[-1].outcome in ("rejected", "interrupted") else None

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from claude_memory.core import files
 from claude_memory.core.memory import Memory
 from claude_memory.guards.clues import Clues
 from claude_memory.index.guard_files import GuardFile
@@ -16,7 +15,6 @@ from claude_memory.text import globs
 class Watchlist:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._was_mid_change = store.is_mid_change
         self._files = [GuardFile(store, source) for source in store.sources]
 
     @property
@@ -36,7 +34,8 @@ class Watchlist:
         wanted = {identifier for identifier, pairs in every if any(fits(*pair) for pair in pairs)}
         for file in self._files:
             globs.preload(file.body["globs"])
-        ruled = {identifier for file in rule_files for identifier in file.body["ids"]}
+        # A checked-in rule with no guard leaves its author's in force.
+        ruled = {key for file in rule_files for key in file.body["records" if file.source.root else "ids"]}
         own: dict[str, Any] = patterns.body["records"]
         found = [
             Memory(own.get(identifier), rule, self._store.held(file.source.name))
@@ -44,13 +43,5 @@ class Watchlist:
             for identifier, rule in file.body["records"].items()
             if identifier in wanted
         ]
-        alone = [pattern for identifier, pattern in own.items() if identifier in wanted and identifier not in ruled]
-        if self._may_have_read_half_a_change():
-            # A promotion writes the pattern before its rule, which for a moment looks like a demotion.
-            alone = [{name: value for name, value in one.items() if name != "promoted_at"} for one in alone]
-        found += map(Memory, alone)
+        found += [Memory(pattern) for key, pattern in own.items() if key in wanted and key not in ruled]
         return [one for one in found if one.guards and (one.is_checked_in or (one.project or "") in self._store.scopes)]
-
-    def _may_have_read_half_a_change(self) -> bool:
-        has_changed = any(files.fingerprint(file.source.path) != file.fingerprint for file in self._files)
-        return self._was_mid_change or self._store.is_mid_change or has_changed

@@ -1,19 +1,20 @@
-"""The one thing that we approve unasked: a lone, literal call of ours that reads memory or adds to it.
+"""Answers a call of our own program. Only a lone, literal one that reads memory here or adds to it is approved.
 
-An approval covers the whole command line, so anything that a shell could read a second way is left to the user.
+An approval covers the whole command line, so anything that a shell could read a second way is left to the client.
 """
 
 import re
 import shlex
 
-from claude_memory.core.errors import Refusal
-from claude_memory.hooks.call import Call
+from claude_memory.hooks.call import Answer, Call
 
 PROGRAM = "claude-memory"
 APPROVED = (
     "add-pattern", "query", "show", "list-patterns", "preflight", "brief", "report", "stats", "drift", "backtest",
     "decay-report", "checkpoint", "todo add", "todo list", "diary list",
 )  # fmt: skip
+_REACHING_FURTHER = ("--yes", "--global", "--all-projects", "--source", "--session")
+
 _BARE, _ESCAPED = r"[\w@%+=:,./-]", r"\\[^\n]"
 _SINGLE_QUOTED, _DOUBLE_QUOTED = r"'[^']*+'", rf'"(?:[^"$`\\]|{_ESCAPED})*+"'
 _WORD = rf"(?!=)(?:{_BARE}|{_ESCAPED}|{_SINGLE_QUOTED}|{_DOUBLE_QUOTED})++"
@@ -21,15 +22,23 @@ _GAP = r"[ \t](?:[ \t]|\\\n)*+"
 _LITERAL_COMMAND = rf"{PROGRAM}(?:{_GAP}{_WORD})++"
 
 
-def is_approved(call: Call, command: str) -> bool:
+def answer(call: Call, command: str) -> Answer:
     arguments = literal_arguments(command)
-    if not arguments or call.input.get("dangerouslyDisableSandbox"):
-        return False
-    if arguments[0] not in APPROVED and " ".join(arguments[:2]) not in APPROVED:
-        return False
-    options = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    replaced = [options[at + 1] for at, word in enumerate(options[:-1]) if word == "--supersedes"]
-    return "--yes" not in options and not any(_may_be_checked_in(call, identifier) for identifier in replaced)
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    if not words:
+        return Answer()
+    if words[0] in ("add-pattern", "remember", "verify") and "--help" not in words[1:2]:
+        from claude_memory.hooks import questions
+
+        if question := questions.about(call, words):
+            # The call runs only if the user agrees, and then it says that they have.
+            agreed = call.input if "--yes" in words else call.input | {"command": _with_yes(command, words[0])}
+            return Answer(decision="ask", reason=question, updated_input=agreed)
+    is_listed = words[0] in APPROVED or " ".join(words[:2]) in APPROVED
+    reaches_further = call.input.get("dangerouslyDisableSandbox") or any(word in _REACHING_FURTHER for word in words)
+    if is_listed and not reaches_further and call.store.is_on("approval"):
+        return Answer(decision="allow", reason="It only reads memory, or adds to it.")
+    return Answer()
 
 
 def literal_arguments(command: str) -> list[str]:
@@ -40,13 +49,8 @@ def literal_arguments(command: str) -> list[str]:
     return [shlex.split(word)[0] for word in re.findall(rf"{_GAP}({_WORD})", command)]
 
 
-def _may_be_checked_in(call: Call, identifier: str) -> bool:
-    from claude_memory.index import opening
-    from claude_memory.index.catalog import Catalog
-
-    try:
-        memory = opening.use(call.store, lambda store: Catalog(store).resolve(identifier))
-    except Refusal:
-        return True
-    # Another repository's rule shows here only as a pattern that was once promoted.
-    return memory.is_checked_in or memory.is_former_rule
+def _with_yes(command: str, name: str) -> str:
+    """At the end, unless `--` would make it an argument there."""
+    if "--" in literal_arguments(command):
+        return command.replace(name, f"{name} --yes", 1)
+    return f"{command.rstrip()} --yes"

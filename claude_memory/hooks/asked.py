@@ -1,6 +1,5 @@
 """What the user's latest prompt asks for. Only the guards' own words are kept, never the prompt."""
 
-from claude_memory.guards.progress import Progress
 from claude_memory.hooks import sites
 from claude_memory.hooks.call import Call
 from claude_memory.index import needles
@@ -9,7 +8,6 @@ _ASKED = "asked "
 
 
 def note(call: Call, prompt: str) -> None:
-    Progress(call.session).end_turn()  # Stop does not fire after Esc.
     call.session.clear(_ASKED)
     if wanted := [word for site in sites.of(call) for word in site.watchlist.needles(needles.ASKED)]:
         from claude_memory.text import asking

@@ -12,11 +12,14 @@ def respond(call: Call) -> Answer:
     tool_call = call.tool_call
     answer = _guarded(call, tool_call) if call.store.is_on("guards") else Answer()
     is_ours = call.tool == "Bash" and tool_call.command.lstrip().startswith("claude-memory")
-    if is_ours and not answer.decision and call.store.is_on("approval"):
+    if is_ours and not answer.decision and (call.store.is_on("approval") or call.store.is_on("learn")):
         from claude_memory.hooks import approval
 
-        if approval.is_approved(call, tool_call.command):
-            return answer._replace(decision="allow", reason="It only reads memory, or adds to it.")
+        return approval.answer(call, tool_call.command)._replace(context=answer.context, notice=answer.notice)
+    if call.tool.startswith("mcp__"):
+        from claude_memory.claude_code import mcp_calls
+
+        mcp_calls.note(call.tool, call.input, call.session_id)
     return answer
 
 

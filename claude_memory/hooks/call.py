@@ -15,6 +15,7 @@ class Answer(NamedTuple):
     decision: str = ""  # allow, ask or deny
     reason: str = ""
     notice: str = ""  # for the user alone
+    updated_input: dict[str, Any] | None = None
 
 
 class Call:

@@ -13,6 +13,7 @@ from claude_memory.hooks.call import Answer, Call
 from claude_memory.store import inbox
 from claude_memory.store.session import Session
 from claude_memory.store.store import Pace, Store
+from claude_memory.upkeep import upgrade
 
 # Event: the module and function that handle it. Only that module is imported.
 EVENTS = {
@@ -59,6 +60,7 @@ def respond(payload: dict[str, Any]) -> Answer | None:
         __import__(f"claude_memory.hooks.{module}", fromlist=[name]), name
     )
     store = Store(actor.HOOK, _folder(payload), Pace.HOOK)
+    upgrade.ensure(store)
     if event in _WITHOUT_INDEX:
         return handler(Call(store, payload))
     from claude_memory.index import opening
@@ -90,6 +92,7 @@ def _as_output(event: str, answer: Answer) -> dict[str, object]:
         "additionalContext": answer.context,
         "permissionDecision": answer.decision,
         "permissionDecisionReason": answer.reason,
+        "updatedInput": answer.updated_input,
     }
     output: dict[str, object] = {"systemMessage": answer.notice} if answer.notice else {}
     if given := {name: value for name, value in fields.items() if value}:

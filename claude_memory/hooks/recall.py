@@ -1,6 +1,7 @@
 """Recall for a prompt, and the known fix for a failure."""
 
 from claude_memory.claude_code import transcripts
+from claude_memory.guards.progress import Progress
 from claude_memory.hooks import advice, asked, results, sites
 from claude_memory.hooks.call import Answer, Call
 from claude_memory.index.catalog import Catalog
@@ -12,6 +13,8 @@ MAX_RECALLED = 3
 
 def for_prompt(call: Call) -> Answer | None:
     prompt = transcripts.typed_text(call.text("prompt"))
+    if prompt:
+        Progress(call.session).end_turn()  # Stop does not fire after Esc.
     if prompt and call.store.is_on("guards"):
         asked.note(call, prompt)
     if prompt.startswith("/") and "/" not in prompt.split()[0][1:]:

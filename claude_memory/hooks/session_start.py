@@ -2,13 +2,12 @@
 
 import contextlib
 
+from claude_memory.claude_code import instructions
 from claude_memory.core.errors import Busy
 from claude_memory.hooks import notices
 from claude_memory.hooks.call import Answer, Call
 from claude_memory.recall import brief
 from claude_memory.store import inbox
-
-_WITHOUT_CLAUDE_MD = ("Explore", "Plan")
 
 
 def respond(call: Call) -> Answer:
@@ -33,7 +32,7 @@ def respond(call: Call) -> Answer:
         call.session_id,
         resumed=source in ("compact", "resume", "fork"),
         subagent=subagent,
-        reads_claude_md=not (subagent and call.text("agent_type") in _WITHOUT_CLAUDE_MD),
+        reads_claude_md=instructions.are_loaded(call.text("agent_type") if subagent else None, call.store.root),
     )
     call.note(composed.used, composed.ids, composed.text, sessions=int(source in ("startup", "clear")))
     return Answer(context=composed.text, notice=notice)

@@ -22,20 +22,21 @@ _NEEDED_LATER = ("hook_event_name", "session_id", "transcript_path", "cwd")
 def respond(call: Call) -> Answer:
     """Any context forces another turn after Stop, and steers the summary after PreCompact."""
     sent_back = _send_back(call) if call.event == "Stop" else ""
-    return (_capture(call) or Answer())._replace(context=sent_back)
+    answer = (_capture(call) or Answer())._replace(context=sent_back)
+    if call.event == "Stop":
+        Progress(call.session).end_turn()
+    return answer
 
 
 def _send_back(call: Call) -> str:
     """Once, and never under `claude -p`, where the next reply would replace the answer."""
     is_scripted = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
     may_send = not (is_scripted or call.payload.get("stop_hook_active")) and call.store.is_on("guards")
-    text = ""
     if watched := [site for site in (sites.of(call) if may_send else ()) if site.watchlist.needles(needles.FINISH)]:
         from claude_memory.hooks import enforcing
 
-        text = enforcing.on_finish(call, watched)
-    Progress(call.session).end_turn()
-    return text
+        return enforcing.on_finish(call, watched)
+    return ""
 
 
 def _capture(call: Call) -> Answer | None:
@@ -44,7 +45,7 @@ def _capture(call: Call) -> Answer | None:
         call.session.clear(call.told)
     if not call.session_id or not store.records_here:
         return None
-    if not _record(call, CAPTURE_SECONDS):
+    if not _record(call, CAPTURE_SECONDS, is_own=True):
         inbox.put_off(store, call.session_id, {name: call.text(name) for name in _NEEDED_LATER})
     elif not ended:
         catch_up(store)
@@ -60,13 +61,13 @@ def _capture(call: Call) -> Answer | None:
     return None if call.event == "PreCompact" else _tell(call, now=not ended)
 
 
-def _record(call: Call, seconds: float) -> bool:
+def _record(call: Call, seconds: float, is_own: bool = False) -> bool:
     """Returns whether that is done. The lock may be held, the index half built, or the transcript too long."""
     store, path, deadline = call.store, call.text("transcript_path"), time.monotonic() + seconds
     if not os.path.isfile(path):
         return True
     try:
-        transcript = capture.session(store, path, call.session_id, call.event != "SessionEnd", deadline)
+        transcript = capture.session(store, path, call.session_id, call.event != "SessionEnd", deadline, is_own)
         if transcript and store.is_on("learn"):
             learning.from_new_words(call)
     except Busy:

@@ -13,7 +13,7 @@ from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.core.memory import Memory, may_clash
 from claude_memory.index import freshness
 from claude_memory.index.database import DOC, literal
-from claude_memory.index.visibility import DELIVERABLE, Visibility
+from claude_memory.index.visibility import Visibility
 from claude_memory.store.sources import PATTERNS
 from claude_memory.store.store import Store
 from claude_memory.text import plain
@@ -126,6 +126,11 @@ class Catalog:
         total = self.db.one(f"SELECT count(*) FROM items WHERE {where} AND {self.sees.here}")
         return self._where(where, order="n DESC", limit=limit) if total else [], total
 
+    def unconfirmed(self) -> list[Memory]:
+        """The claims here that seemed to be the user's word, or that an agent has verified."""
+        fields = f"SELECT 1 FROM docs, json_each({DOC}) WHERE docs.n = items.n AND key IN ('doubt', 'inferred')"
+        return [one for one in self._where(f"is_claim AND live AND EXISTS ({fields})") if not one.is_rule]
+
     def left_out_for_conflict(self, limit: int) -> list[Memory]:
         return self._where(f"{self.sees.rule_sources} AND left_out = 'conflict'", limit=limit)
 
@@ -226,8 +231,11 @@ class Catalog:
 
     def count_to_brief(self, claims: bool) -> int:
         reach = f"reach IN ({self.sees.local_reaches or 'NULL'}, '')"
-        sql = f"SELECT count(*) FROM items INDEXED BY to_brief WHERE {reach} AND is_claim = ? AND briefing = ?"
-        return int(self.db.one(sql, claims, DELIVERABLE))
+        briefed = f"{reach} AND is_claim = ?1 AND briefing"
+        # A rule and its pattern are two rows. There are far fewer rules to look at.
+        has_pattern = f"SELECT 1 FROM items WHERE id = r.id AND source = '{PATTERNS}' AND {briefed}"
+        twice = f"SELECT count(*) FROM items r WHERE {self.sees.rule_sources} AND {briefed} AND EXISTS ({has_pattern})"
+        return int(self.db.one(f"SELECT count(*) - ({twice}) FROM items INDEXED BY to_brief WHERE {briefed}", claims))
 
     def clashes(self, memories: list[Memory], clear: bool = True, scope: str | None = None) -> list[Clash]:
         """What contradicts each of these, here or else in `scope`: clearly, or else doubtfully."""

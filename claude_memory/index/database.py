@@ -12,7 +12,7 @@ from claude_memory.core import files
 from claude_memory.store.store import Store
 
 # Raise the number when the schema, or anything computed into it, changes.
-FILE_NAME = "index-6.sqlite"
+FILE_NAME = "index-7.sqlite"
 DOC = "CAST(coalesce(doc, raw) AS TEXT)"
 _TOKENIZER = "tokenize=\"ascii tokenchars '+#-_'\""
 _SCHEMA = f"""
@@ -38,7 +38,7 @@ CREATE TABLE IF NOT EXISTS frequencies(term TEXT PRIMARY KEY, items INT) WITHOUT
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, notes, content='', {_TOKENIZER});
 CREATE TABLE IF NOT EXISTS entries(n INTEGER PRIMARY KEY, name TEXT UNIQUE, fingerprint TEXT, session TEXT,
     project TEXT, updated TEXT, digest TEXT, reflected TEXT, is_open INT, offset INT, problem TEXT,
-    is_unfinished INT, searchable INT, summary TEXT);
+    is_unfinished INT, is_scripted INT, searchable INT, summary TEXT);
 CREATE TABLE IF NOT EXISTS marks(n INT, mark TEXT, PRIMARY KEY(n, mark)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS marks_by_mark ON marks(mark);
 CREATE INDEX IF NOT EXISTS entries_by_session ON entries(session);

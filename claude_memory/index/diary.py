@@ -20,6 +20,7 @@ SOURCE = "diary"
 LOG = os.path.join("reflections", "processed.log")
 NEW, AWAITING, DONE = reflected.NEW, reflected.AWAITING, reflected.DONE
 _HURRIED_ENTRIES = 300
+_CITING = "SELECT 1 FROM triggers WHERE kind = 'source' AND needle = 'diary/' || name"
 
 
 class Listing(NamedTuple):
@@ -58,12 +59,15 @@ class Entries(NamedTuple):
     only_open: bool = False
     only_unfinished: bool = False  # with a checkpoint that is
     only_unreadable: bool = False
+    only_attended: bool = False
+    only_unused: bool = False  # from which nothing was learned
     only_moved: bool = False  # with lines of more than one project
     with_visits: bool = False  # also those of sessions that began elsewhere and moved here
 
 
 EVERY_ENTRY = Entries(all_projects=True)
 PENDING = (NEW, AWAITING)
+MAY_HOLD_LESSONS = Entries(states=PENDING, only_attended=True, only_unused=True)
 
 
 class Diary:
@@ -113,6 +117,8 @@ class Diary:
             f"updated != '' AND updated < {literal(wanted.before)}": wanted.before,
             f"instr(name, {literal(wanted.day)}) = 1 AND problem = ''": wanted.day,
             "n IN (SELECT n FROM visits)": wanted.only_moved,
+            "NOT is_scripted": wanted.only_attended,
+            f"NOT EXISTS ({_CITING})": wanted.only_unused,
             "is_open": wanted.only_open,
             "is_unfinished": wanted.only_unfinished,
             "problem != ''": wanted.only_unreadable,
@@ -282,13 +288,13 @@ class Diary:
         listing = Listing(
             name, entry.session, entry.project, entry.updated, digest, state, entry.is_open, entry.offset, problem
         )
-        columns = ", ".join([*Listing._fields, "fingerprint", "is_unfinished", "searchable", "summary"])
-        values = *listing, fingerprint, summary.checkpoint.is_unfinished, False, json.dumps(summary)
+        columns = ", ".join([*Listing._fields, "fingerprint", "is_unfinished", "is_scripted", "searchable", "summary"])
+        values = *listing, fingerprint, summary.checkpoint.is_unfinished, entry.is_scripted, False, json.dumps(summary)
         n = self.db.insert(f"entries({columns})", *values)
         for project in set(entry.visited.values()):
             self.db.rows("INSERT INTO visits VALUES (?, ?)", n, project)
         self.db.connection.executemany(
-            "REPLACE INTO marks VALUES (?, ?)", [(n, line.mark) for line in entry.words if line.mark]
+            "REPLACE INTO marks VALUES (?, ?)", [(n, line.mark) for line in entry.prompts if line.mark]
         )
 
 

@@ -15,7 +15,7 @@ from claude_memory.core.errors import Unusable
 from claude_memory.store.sources import Source
 from claude_memory.store.store import Store
 
-_VERSION = 3  # Raise it when anything computed into these files changes.
+_VERSION = 4  # Raise it when anything computed into these files changes.
 _EMPTY_HEAD: dict[str, Any] = {"needles": {}, "problem": "", "fingerprint": "absent", "settled": True}
 _EMPTY_BODY: dict[str, Any] = {"records": {}, "ids": [], "globs": {}, "checked": {}, "needles": {}}
 

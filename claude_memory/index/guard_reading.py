@@ -24,7 +24,8 @@ _DECISIVE = (
     "status",
     "inferred",
     "private",
-    "promoted_at",
+    "doubt",
+    "adopted",
     "why",
 )
 _CHANGED_BY_USE = ("accessCount", "lastAccessed")

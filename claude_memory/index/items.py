@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from claude_memory.core import clock, memory, warmth
 from claude_memory.index.database import DOC, Database, literal
-from claude_memory.index.visibility import BEHIND_A_RULE, DELIVERABLE
 from claude_memory.store.sources import PATTERNS, RULES
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ def add(db: Database, source: str, raw: bytes, pattern: Pattern, doc: bytes | No
         "confidence": pattern["confidence"],
         "occurrences": pattern["occurrences"],
         "is_claim": not memory.is_users_own(pattern),
-        "briefing": _briefing(source, pattern),
+        "briefing": _is_for_the_brief(pattern),
         "pinned": bool(pattern.get("pinned")),
         "said_at": int(clock.seconds(pattern.get("last_seen") or pattern.get("created_at"))),
         **dict(zip(("sessions", "activity", "warm_days"), _use(pattern), strict=True)),
@@ -60,11 +59,9 @@ def add(db: Database, source: str, raw: bytes, pattern: Pattern, doc: bytes | No
     return n
 
 
-def _briefing(source: str, pattern: Pattern) -> int:
+def _is_for_the_brief(pattern: Pattern) -> bool:
     # A line of the user's own instruction file reaches Claude through that file.
-    if not memory.is_deliverable(pattern) or "written_in" in pattern:
-        return 0
-    return BEHIND_A_RULE if source == PATTERNS and "promoted_at" in pattern else DELIVERABLE
+    return memory.is_deliverable(pattern) and "written_in" not in pattern and not memory.is_held_back(pattern)
 
 
 def _use(pattern: Pattern) -> tuple[int, float, int]:

@@ -14,6 +14,7 @@ from claude_memory.store.entry import Entry
 from claude_memory.text import terms
 
 USERS_KINDS = ("said", "objected")
+PROMPT_KINDS = (*USERS_KINDS, "scripted")
 _COLUMNS = "name, session, project, kind, at, mark, passages.text, after"
 _MATCHING = "passage_words CROSS JOIN passages ON passages.id = passage_words.rowid"
 
@@ -55,7 +56,7 @@ class Passages:
         return self._select(Entries(project=project), where, json.dumps(marks))
 
     def dialogue(self, entry: str) -> list[Passage]:
-        return self._select(EVERY_ENTRY, f"name = ? AND kind IN ({literal(*USERS_KINDS, 'concluded')})", entry)
+        return self._select(EVERY_ENTRY, f"name = ? AND kind IN ({literal(*PROMPT_KINDS, 'concluded')})", entry)
 
     def recurring_failures(self, project: str, sessions: int) -> list[str]:
         """Their signatures, the commonest first."""

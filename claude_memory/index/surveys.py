@@ -6,7 +6,6 @@ from typing import NamedTuple
 from claude_memory.core.memory import Memory
 from claude_memory.index.catalog import Catalog
 from claude_memory.index.filters import tier_sql
-from claude_memory.index.visibility import DELIVERABLE
 from claude_memory.store.sources import PATTERNS, RULES
 
 
@@ -42,11 +41,11 @@ def by_project(catalog: Catalog) -> list[ProjectUse]:
 def never_promoted(catalog: Catalog, confidence: float, occurrences: int) -> list[Memory]:
     """This project's and global patterns at or past these thresholds, the latest used first."""
     sql = (
-        f"SELECT id FROM items WHERE +source = ? AND briefing = {DELIVERABLE} AND scope IN ('', ?) "
+        f"SELECT id FROM items WHERE +source = ? AND briefing AND scope IN ('', ?) "
         f"AND {catalog.sees.anywhere} AND confidence >= ? AND occurrences >= ? ORDER BY activity DESC, n DESC"
     )
     ids = catalog.db.column(sql, PATTERNS, catalog.store.project_key or "", confidence, occurrences)
-    return [memory for memory in catalog.memories(ids) if not memory.is_rule]
+    return [memory for memory in catalog.memories(ids) if not memory.is_rule and "promoted_at" not in memory.fields]
 
 
 def twins_across_projects(catalog: Catalog) -> list[list[Memory]]:

@@ -6,9 +6,6 @@ from claude_memory.index.database import literal
 from claude_memory.store.sources import PATTERNS
 from claude_memory.store.store import Store
 
-# Values of `items.briefing`. A pattern that has been promoted is in force only while its rule is there.
-DELIVERABLE, BEHIND_A_RULE = 1, 2
-
 
 class Visibility:
     """Conditions on `items`, and on `entries`."""

@@ -14,7 +14,7 @@ from claude_memory.audit import drift, report
 from claude_memory.changes.change import Change
 from claude_memory.core import actor, bundled_files, clock, files, places
 from claude_memory.core.errors import BadInput, Unusable
-from claude_memory.core.finding import Finding
+from claude_memory.core.finding import Finding, command
 from claude_memory.core.models import Pattern
 from claude_memory.diary import notes
 from claude_memory.index import opening
@@ -30,9 +30,18 @@ class Promoted(NamedTuple):
     why: str
 
 
+class ClaudesPart(NamedTuple):
+    """A correction that only a model can recognise, and the call with which Claude would save it."""
+
+    said: str
+    call: str
+    learned: str
+
+
 class Story(NamedTuple):
     said: list[str]
     learned: str
+    claudes_part: ClaudesPart
     brief: list[str]
     call: str
     stopped: str
@@ -85,8 +94,9 @@ def _story(shop: str, script: dict[str, Any]) -> Story:
         os.path.join(shop, "CLAUDE.md"), b"# Shop\n\nA web shop. This text is yours, and is never touched.\n"
     )
     opening.use(Store(user), lambda store: setup.init(store, project=True, mcp_clients=[]))
-    first, *others = script["sessions"]
+    first, second, *others = script["sessions"]
     learned = _session(shop, first, _at(now - timedelta(days=first["days_ago"])))
+    saved = _session(shop, second, _at(now - timedelta(days=second["days_ago"])))
     brief = _hook(shop, "SessionStart", "next", source="startup")["hookSpecificOutput"]["additionalContext"]
     call = {"tool_name": "Bash", "tool_input": {"command": script["next_call"]}}
     stopped = _hook(shop, "PreToolUse", "next", **call)["hookSpecificOutput"]["permissionDecisionReason"]
@@ -102,6 +112,7 @@ def _story(shop: str, script: dict[str, Any]) -> Story:
     return Story(
         said=[text for session in script["sessions"] for text in session["said"][1:]],
         learned=learned,
+        claudes_part=ClaudesPart(second["said"][-1], command("add-pattern", *second["claude_saves"]), saved),
         brief=[line for line in brief.partition("Sessions:")[0].splitlines() if line.startswith("- ")],
         call=script["next_call"],
         stopped=stopped.splitlines()[0],
@@ -138,6 +149,9 @@ def _session(shop: str, session: dict[str, Any], at: str) -> str:
     ]
     path = os.path.join(places.config_folder(), "projects", "shop", f"{identifier}.jsonl")
     journal.replace(path, b"\n".join(lines) + b"\n")
+    if arguments := session.get("claude_saves"):
+        as_claude = os.environ | {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": identifier}
+        subprocess.run([*plugin.launcher(), "add-pattern", *arguments], env=as_claude, capture_output=True, check=True)
     return str(_hook(shop, "Stop", identifier, transcript_path=path).get("systemMessage", ""))
 
 

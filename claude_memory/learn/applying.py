@@ -1,20 +1,25 @@
 """Saves a page's lessons as one change. Quotes, sources and counts come from the leads, never from the model."""
 
+import json
+import os
+import zlib
 from typing import Any, NamedTuple
 
 from claude_memory.changes.change import Change
 from claude_memory.core import clock
 from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.core.memory import Memory, guards_of
+from claude_memory.index.catalog import Catalog
 from claude_memory.index.diary import Diary
 from claude_memory.index.passages import USERS_KINDS, Passage, Passages
-from claude_memory.learn import instructions, leads, proposals, quotes, reflect, remember, saving
+from claude_memory.learn import categories, leads, proposals, quotes, reflect, remember, saving
 from claude_memory.learn.ledger import Ledger, Printed
 from claude_memory.learn.proposals import Proposal
 from claude_memory.patterns import adding, editing, guarding
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.entry import Line, moment
+from claude_memory.store.session import Session
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import plain
@@ -31,18 +36,17 @@ class _Lesson(NamedTuple):
 
 def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -> reflect.Reflection:
     """A bad item stops the whole page. With nobody there to mend it, it is skipped and named."""
-    diary, learned, skipped = Diary(store), [], []
+    diary, learned, used = Diary(store), [], []
+    skipped: list[str] = []
     with Change(store, "reflect") as change:
         ledger = Ledger(store)
         printed = ledger.page(page)
         for position, item in enumerate(items, 1):
             try:
                 lesson = _lesson(change, diary, ledger, printed, proposals.checked(item))
-                if unattended and lesson.supersedes and lesson.supersedes.is_rule:
-                    short = lesson.supersedes.short
-                    skipped.append(
-                        f"Claude would replace rule {short}. If you agree: claude-memory supersede {short} NEW"
-                    )
+                if (old := lesson.supersedes) and not _may_replace(change, old, lesson):
+                    fix = f"claude-memory supersede {old.short} NEW"
+                    skipped.append(f"Claude would replace {old.short}, which needs your consent. If you agree: {fix}")
                     lesson = lesson._replace(supersedes=None)
             except (BadInput, NotFound) as error:
                 if not unattended:
@@ -50,13 +54,25 @@ def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -
                 skipped.append(f"{_name(position, item)}: {error}")
                 continue
             try:
-                learned.append(_save(change, diary, lesson, spares_rules=unattended))
+                learned.append(_save(change, diary, lesson, skipped))
+                used += [place.mark for place in lesson.places]
             except BadInput as error:
                 raise _refusal(position, item, error) from None
         publish_changed(change)
-        ledger.note_read(change, printed.marks)
+        ledger.note_read(change, printed.marks, used)
         finished = reflect.conclude(change, diary, ledger, printed.project, learned)
     return finished._replace(skipped=skipped, files=change.written)
+
+
+def summary(store: Store, page: reflect.Reflection, is_last: bool) -> list[Memory]:
+    """Keeps what each page of today's run taught, and after the last gives it all, most repeated first."""
+    run = Session(store, f"reflect-{clock.today()}-{zlib.crc32(os.fsencode(store.project_key or '')):08x}")
+    run.add([one.memory.id for one in page.learned])
+    if not is_last:
+        return []
+    memories = Catalog(store).memories(sorted(run.flags))
+    run.clear("")
+    return sorted(memories, key=lambda memory: (-memory.fields["occurrences"], memory.text))
 
 
 def _name(position: int, item: object) -> str:
@@ -99,17 +115,22 @@ def _places(passages: Passages, ledger: Ledger, printed: Printed, numbers: list[
     return [place for place in found if place.mark in present or leads.sameness(place) in wanted]
 
 
-def _save(change: Change, diary: Diary, lesson: _Lesson, spares_rules: bool) -> reflect.Learned:
-    sightings = _sightings(diary, lesson)
-    known = lesson.same_as.id if lesson.same_as else None
-    for seen in sightings:
-        known = known or saving.known(change, lesson.text, lesson.project, seen)
-    kind = "lesson" if sightings[0].claim else "preference"
-    fields = lesson.fields if known else {"kind": kind, "category": instructions.category(lesson.text)} | lesson.fields
+def _may_replace(change: Change, old: Memory, lesson: _Lesson) -> bool:
+    return change.store.actor.speaks_for_user or bool(lesson.project and saving.is_note(change, old, lesson.project))
+
+
+def _save(change: Change, diary: Diary, lesson: _Lesson, skipped: list[str]) -> reflect.Learned:
     # The latest comes first, since it decides whether this replaces an opposite.
-    *earlier, latest = sightings
-    saved = saving.save(change, lesson.text, lesson.project, latest, fields, known, spares_rules)
+    *earlier, latest = _sightings(diary, lesson)
+    known = lesson.same_as.id if lesson.same_as else saving.known(change, lesson.text, lesson.project, latest)
+    kind = "lesson" if latest.claim and not latest.doubt else "preference"
+    fields = lesson.fields if known else {"kind": kind, "category": categories.of(lesson.text)} | lesson.fields
+    saved = saving.save(change, lesson.text, lesson.project, latest, fields, known)
     outcome, pattern = saved.outcome, saved.pattern
+    if saved.left_alone:
+        skipped.append(
+            f"{pattern['id'][:8]} keeps its {', '.join(saved.left_alone)}: a change needs the user's consent."
+        )
     for seen in earlier:
         counted, pattern = adding.add(change, lesson.text, lesson.project, seen, {}, pattern["id"])
         outcome = counted if outcome == "unchanged" else outcome
@@ -120,15 +141,21 @@ def _save(change: Change, diary: Diary, lesson: _Lesson, spares_rules: bool) -> 
 
 def _sightings(diary: Diary, lesson: _Lesson) -> list[adding.Seen]:
     """One for each session. Any one lead can ground the lesson, or the stored pattern that it repeats."""
-    said = [place for place in lesson.places if place.kind in USERS_KINDS]
-    lines = [Line(place.kind, place.text) for place in said]
-    is_grounded = any(quotes.best(line, lesson.text, lesson.fields.get("why", "")).grounds for line in lines)
-    repeats = lesson.same_as and lesson.same_as.is_users_own and "why" not in lesson.fields
-    is_claim = not is_grounded and not (repeats and said)
+    details = json.dumps(lesson.fields, ensure_ascii=False)
+    said = {
+        place: quotes.best(Line(place.kind, place.text), lesson.text, details)
+        for place in lesson.places
+        if place.kind in USERS_KINDS
+    }
+    doubts = [quote.doubt for quote in said.values()]
+    repeats = lesson.same_as and lesson.same_as.is_in_force and "why" not in lesson.fields
+    is_claim = not said or (all(doubts) and not repeats)
     by_entry: dict[str, adding.Seen] = {}
     for place in lesson.places if is_claim else said:
         seen = remember.sighting(diary, diary.resolve(place.entry))
-        seen.claim, seen.at = is_claim, clock.stamp() if is_claim else moment(place.at) or seen.at
-        seen.quote = None if is_claim else quotes.best(Line(place.kind, place.text), lesson.text).text
+        if is_claim:
+            seen.claim, seen.at, seen.doubt = True, clock.stamp(), doubts[0] if doubts else ""
+        else:
+            seen.quote, seen.at = said[place].text, moment(place.at) or seen.at
         by_entry.setdefault(place.entry, seen)
     return list(by_entry.values())

@@ -8,6 +8,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from claude_memory.text import english
+
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
 
@@ -32,7 +34,7 @@ _FORCE_PUSHES = ("git push --force", "git push -f")
 _FORBID = r"(?:never(?: ever)?|don't|do not|avoid|stop|no more)"
 _USE = r"(?P<verb>run|running|execute|use|using|call|do|prefer)"
 _WANT = rf"(?:we )?(?:always |only )?{_USE}"
-_INSTEAD_OF = r"(?:instead of|rather than|(?:and )?not|(?:and )?never|over)"
+_INSTEAD_OF = rf"(?:{english.INSTEAD_OF}|(?:and )?not|(?:and )?never|over)"
 _FLAG = r"`?(?P<flag>--?[a-z][\w-]*)`?"
 
 
@@ -49,6 +51,7 @@ _FORBIDS = (
     _form(rf"{_FORBID} {_USE} (?P<unwanted>.+?)(?:[,;:.]| [–—-]) (?:always )?(?:use|run) (?P<wanted>.+?)(?: instead)?"),
     _form(rf"{_FORBID} (?:{_USE} )?(?P<unwanted>.+)"),
 )
+_NAMED = _form(rf"(?:always|{_FORBID}) {_USE} (?P<command>`[^`]+`|\S+)")
 _FORCE_PUSH = _form(r"(?:git )?force[ -]push(?:ing|es)?")
 _REASON = _form(r"(?:,? because|(?:[,;:.]| [–—-]) it(?:'s)?) [^`]*$")
 _CONDITION = _form(r"\b(?:unless|except|if|when|while|before|after|until|without|but|only|on|in|for|fine|ok)\b")
@@ -67,6 +70,13 @@ def guard_for(text: str) -> Guard | None:
     if (forbids := _fit(_FORBIDS, lesson)) and (commands := _forbidden(forbids)):
         return {"mode": "pause", "command": commands[0] if len(commands) == 1 else commands}
     return None
+
+
+def names_a_command(text: str) -> bool:
+    """As "Always run `make lint` first" and "Always use uv" do, which give no guard."""
+    named = _NAMED.match(text)
+    is_command = named and _command(named["command"], surely_run=_says_run(named), any_program=_says_run(named))
+    return bool(is_command or guard_for(text))
 
 
 def _without_reason(text: str) -> str:

@@ -9,7 +9,7 @@ from claude_memory.index.passages import USERS_KINDS, Passage, Passages
 from claude_memory.learn.ledger import Ledger
 from claude_memory.store.entry import NEWLINE
 from claude_memory.store.tombstones import PURGED
-from claude_memory.text import grounding, plain
+from claude_memory.text import english, grounding, plain
 from claude_memory.text.gist import gist
 
 _ASSENT = frozenset(
@@ -20,8 +20,8 @@ _RECURRING_SESSIONS = 3
 _MAX_FAILURES = 12
 _FRAGMENT_WORDS = 2
 _AFTER_CHARACTERS = 60
-_POINTS_BACK = re.compile(r"(?i)(?:no|nope|don'?t|not|stop|wait|why)\b")
-_EARLIER_CANDIDATES, _EARLIER_SHOWN, _RESEMBLING = 12, 3, 0.5
+_POINTS_BACK = re.compile(rf"(?i)(?:do)?(?:{english.NEGATION})|(?:nope|stop|wait|why)\b")
+_EARLIER_CANDIDATES, _EARLIER_SHOWN, _RESEMBLING = 12, 3, 0.4
 
 
 class Lead(NamedTuple):
@@ -99,15 +99,24 @@ def failures(passages: Passages, ledger: Ledger, project: str) -> list[Lead]:
 
 
 def resembling(passages: Passages, ledger: Ledger, lead: Lead) -> list[Passage]:
-    """Words like these that were read on an earlier page, in other sessions."""
-    wanted = sorted(grounding.telling_terms(lead.text))
+    """Words like these from other sessions, that were read on an earlier page and are in no lesson.
+
+    They help only if, with this lead, they have been said often enough to be a lesson.
+    """
+    wanted = grounding.telling_terms(lead.text)
     if not wanted or lead.kind != "said":
         return []
-    found = passages.rank(wanted, _EARLIER_CANDIDATES, Entries(project=lead.places[0].project), ALWAYS, users_only=True)
-    return [
-        other
-        for other in found
-        if other.mark in ledger.read
-        and (other.session or other.entry) not in lead.sessions
-        and grounding.overlap(lead.text, gist(other.text, 200)) >= _RESEMBLING
-    ][:_EARLIER_SHOWN]
+    among = Entries(project=lead.places[0].project)
+    found = {
+        other.session or other.entry: other
+        for other in reversed(passages.rank(sorted(wanted), _EARLIER_CANDIDATES, among, ALWAYS, users_only=True))
+        if other.mark in ledger.read and other.mark not in ledger.used and _is_alike(wanted, other.text)
+    }
+    others = [other for session, other in reversed(found.items()) if session not in lead.sessions]
+    return others[:_EARLIER_SHOWN] if len(others) + len(lead.sessions) >= _RECURRING_SESSIONS else []
+
+
+def _is_alike(wanted: set[str], text: str) -> bool:
+    """Both ways: a short lead is not like every long one that holds its words."""
+    theirs = grounding.telling_terms(gist(text, 200))
+    return 2 * len(wanted & theirs) / (len(wanted) + len(theirs)) >= _RESEMBLING

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jsonlines
@@ -23,7 +24,9 @@ class Printed(NamedTuple):
 
 class Ledger:
     def __init__(self, store: Store) -> None:
-        self.read = {mark for record in _records(store, READ) for mark in record.get("marks", ())}
+        records = _records(store, READ)
+        self.read = {mark for record in records for mark in record.get("marks", ())}
+        self.used = {mark for record in records for mark in record.get("used", ())}  # cited by a lesson
         self.pages: list[Printed] = []
         self.numbers: dict[str, int] = {}
         known = known_projects.load()
@@ -50,10 +53,12 @@ class Ledger:
         self.numbers |= numbers
         return printed.page
 
-    def note_read(self, change: Change, marks: list[str]) -> None:
-        if fresh := [mark for mark in marks if mark not in self.read]:
-            _append(change, READ, {"marks": fresh}, undoable=True)
+    def note_read(self, change: Change, marks: list[str], used: Sequence[str] = ()) -> None:
+        fresh, newly_used = [mark for mark in marks if mark not in self.read], sorted(set(used) - self.used)
+        if fresh or newly_used:
+            _append(change, READ, {"marks": fresh, "used": newly_used}, undoable=True)
             self.read.update(fresh)
+            self.used.update(newly_used)
 
 
 def _records(store: Store, name: str) -> list[dict[str, Any]]:

@@ -1,6 +1,5 @@
 """The next page of leads for a model to read. One page holds one project's."""
 
-import zlib
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -30,6 +29,8 @@ class Page(NamedTuple):
     resembles: dict[str, list[Lead]]  # by a lead's first mark: earlier leads that are in no lesson yet
     numbers: dict[str, int]  # by mark
     stored: list[Memory]
+    unlisted: int  # stored patterns for which there was no room
+    sessions: dict[str, int]  # a number for each, the same on every page
     remaining: int
     elsewhere: dict[str, int]  # leads that wait in projects not asked for
 
@@ -60,7 +61,7 @@ def following(store: Store, all_projects: bool = False) -> Page:
                 return _page(store, passages, ledger, project, chosen)._replace(
                     remaining=remaining, elsewhere=elsewhere
                 )
-    return Page(None, "", [], {}, {}, [], 0, elsewhere)
+    return Page(None, "", [], {}, {}, [], 0, {}, 0, elsewhere)
 
 
 def _size(lead: Lead) -> int:
@@ -80,11 +81,14 @@ def _page(store: Store, passages: Passages, ledger: Ledger, project: str, chosen
     with Change(store, None) as change:
         names = known_projects.load().names(project)
         known = list({one.id: one for name in names for one in change.catalog.of_project(name)}.values())
-        room = min(_PAGE_CHARACTERS - _STORED_CHARACTERS - sum(map(_size, chosen)), _PAGE_CHARACTERS // 2)
+        room = min(_PAGE_CHARACTERS - _STORED_CHARACTERS - sum(map(_size, chosen)), _EARLIER_CHARACTERS)
         resembles = _resembling(passages, ledger, chosen, known, room)
         earlier = [mark for found in resembles.values() for lead in found for mark in lead.marks]
         number = ledger.note_page(change, project, [mark for lead in chosen for mark in lead.marks], earlier)
-    return Page(number, project, chosen, resembles, ledger.numbers, _nearest(known, chosen), 0, {})
+    stored = _nearest(known, chosen)
+    every = dict.fromkeys(one.session or one.name for one in Diary(store).whole_listing())
+    sessions = {session: at for at, session in enumerate(every, 1)}
+    return Page(number, project, chosen, resembles, ledger.numbers, stored, len(known) - len(stored), sessions, 0, {})
 
 
 def _resembling(
@@ -140,14 +144,16 @@ def _data(page: Page) -> dict[str, Any]:
         "leads": [one for lead in page.leads for one in described(lead)],
         "earlier": [one for lead in _earlier(page) for one in described(lead)],
         "patterns": {memory.short: memory.text for memory in page.stored},
+        "more_patterns": page.unlisted,
         "elsewhere": page.elsewhere,
     }
 
 
 def as_text(page: Page) -> str:
     """A third of the tokens of `as_data`."""
+    cut = [f"And {page.unlisted:,} more, not shown. Look for a lesson with `claude-memory query` before you save it."]
     sections = {
-        "Stored patterns (id, sessions, text):": [_stored_line(memory) for memory in page.stored],
+        "Stored patterns (id, sessions, text):": [*map(_stored_line, page.stored), *(cut if page.unlisted else ())],
         "The user's words (lead, session, text). xN: said so in N sessions. ~N: like earlier lead N.": [
             _line(page, lead) for lead in page.leads if lead.kind == "said"
         ],
@@ -174,10 +180,7 @@ def _stored_line(memory: Memory) -> str:
 
 def _line(page: Page, lead: Lead) -> str:
     sessions = lead.sessions
-    parts = [str(page.numbers[lead.marks[0]]), f"x{len(sessions)}" if len(sessions) > 1 else _short(*sessions)]
+    where = f"x{len(sessions)}" if len(sessions) > 1 else f"s{page.sessions[min(sessions)]}"
+    parts = [str(page.numbers[lead.marks[0]]), where]
     parts += [f"~{page.numbers[earlier.marks[0]]}" for earlier in page.resembles.get(lead.marks[0], ())]
     return plain.line(" ".join([*parts, lead.text, f"[after: {lead.after}]" if lead.after else ""]))
-
-
-def _short(session: str) -> str:
-    return f"s{zlib.crc32(session.encode(errors='replace')) % 1000}"

@@ -1,65 +1,95 @@
-"""Finds a quote among the user's own words."""
+"""Finds a quote among a session's prompts, widens it to whole sentences, and says if a lesson from it is in doubt."""
 
 import re
 from typing import NamedTuple
 
-from claude_memory.store.entry import NEWLINE, Line, sentences
-from claude_memory.text import grounding, plain, redact, terms
+from claude_memory.index.diary import Diary, Listing
+from claude_memory.store.entry import Line
+from claude_memory.text import english, grounding, redact, terms
 
-_NEGATION = re.compile(r"\b(?:not|never|avoid|stop|no|instead|without)\b|n['’]t\b", re.IGNORECASE)
-_NEGATED = re.compile(r"(?:\b(?:not|never|avoid|stop)|n't)(?: \w+){0,2} $")
-_SENTENCE_STARTS = re.compile(r"(?:^|[.!?,;:] )[\"']?$")
-_SENTENCE_ENDS = re.compile(r"$|[.!?,;:]")
-
-
-class Check(NamedTuple):
-    line: Line | None  # where the user said it, if that grounds the lesson
-    objection: str = ""
-
-
-MAX_CHARACTERS = 500
-_SENTENCES_TRIED = 5
 NOT_SAID = "the quote is not in the user's own words in that source"
+UNATTENDED = "it was said in an unattended run"
 
-
-def comparable(text: str) -> str:
-    flat = text.replace(NEWLINE, " ").translate({0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'})
-    return " ".join(flat.casefold().split()).strip(" .!\"'")
-
-
-def check(words: list[Line], quote: str, lesson: str, why: str = "") -> Check:
-    """The quote must stand in a line as whole words, not cut loose from a negation, and the lesson follow from it."""
-    wanted = comparable(redact.text(quote))
-    if not wanted:
-        return Check(None, NOT_SAID)
-    if grounding.brings_an_address(f"{lesson} {why}", " ".join(line.text for line in words)):
-        return Check(None, "the lesson holds an address that the user never typed")
-    before = "" if terms.unspaced(wanted[0]) else r"(?<!\w)"
-    after = "" if terms.unspaced(wanted[-1]) else r"(?!\w)"
-    expression, objection = re.compile(before + re.escape(wanted) + after), NOT_SAID
-    for line in reversed(words):
-        text = comparable(line.text)
-        for found in expression.finditer(text):
-            head, tail = text[: found.start()], text[found.end() :]
-            is_whole = bool(_SENTENCE_STARTS.search(head) and _SENTENCE_ENDS.match(tail))
-            if _NEGATED.search(head) and not _NEGATION.search(lesson):
-                objection = "the quote leaves out a negation that the user typed"
-            elif grounding.follows(lesson, quote, is_whole):
-                return Check(line)
-            else:
-                objection = "the lesson shares no telling word with the quote"
-    return Check(None, objection)
+_SENTENCES_TRIED = 5
+_FOR_NOW = (
+    r"(?i)\b(?:for (?:now|the (?:moment|time being))|right now|today|tonight|temporarily|this (?:time|once|week)"
+    r"|(?:just|only) once|(?:in|for|on) this (?:task|session|chat|conversation|pr|ticket|one|change|run))\b"
+)
+_LASTING = r"(?i)\b(?:always|never|from now on)\b"
 
 
 class Quote(NamedTuple):
-    text: str
-    grounds: bool
+    text: str  # whole sentences
+    line: Line  # the prompt that holds them
+    doubt: str  # why the user must be asked, if they must
 
 
-def best(line: Line, lesson: str, why: str = "") -> Quote:
+def prompts_of(diary: Diary, listed: Listing) -> list[Line]:
+    """All of the session's, the private ones too."""
+    entries = diary.of_session(listed.session) or [listed]
+    return [line for one in entries for line in diary.read_unveiled(one.name).prompts]
+
+
+def find(prompts: list[Line], quote: str, lesson: str, details: str = "") -> Quote | None:
+    """In the latest prompt that holds it as whole words. `details` is all else that would be saved with the lesson."""
+    wanted = comparable(redact.text(quote))
+    for line in reversed(prompts) if wanted else ():
+        found = [_judged(text, line, prompts, lesson, details) for text in _widened(line.text, wanted)]
+        if found:
+            return min(found, key=lambda one: bool(one.doubt))
+    return None
+
+
+def best(line: Line, lesson: str, details: str = "") -> Quote:
     """The sentence of a prompt that a lesson most likely came from."""
-    ranked = sorted(sentences(line.text), key=lambda sentence: -len(grounding.shared_terms(sentence, lesson)))
-    found = next(
-        (sentence for sentence in ranked[:_SENTENCES_TRIED] if check([line], sentence, lesson, why).line), None
-    )
-    return Quote(plain.line(found or "".join(ranked[:1]), MAX_CHARACTERS), found is not None)
+    ranked = sorted(english.sentences(line.text), key=lambda one: -len(grounding.shared_terms(one, lesson)))
+    found = [_judged(text, line, [line], lesson, details) for text in ranked[:_SENTENCES_TRIED] or [""]]
+    return min(found, key=lambda one: bool(one.doubt))
+
+
+def comparable(text: str) -> str:
+    return " ".join(map(_flat, english.sentences(text))).strip(" .!\"'")
+
+
+def is_for_now(sentence: str, prompt: str) -> bool:
+    """A sentence that says "always" is not limited by what another says of the task."""
+    return bool(re.search(_FOR_NOW, sentence if re.search(_LASTING, sentence) else prompt))
+
+
+def _flat(sentence: str) -> str:
+    return " ".join(sentence.translate({0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'}).casefold().split())
+
+
+def _widened(prompt: str, wanted: str) -> list[str]:
+    """For each place where the words stand, the sentences that they touch."""
+    sentences = english.sentences(prompt)
+    flat = list(map(_flat, sentences))
+    before = "" if terms.unspaced(wanted[0]) else r"(?<!\w)"
+    after = "" if terms.unspaced(wanted[-1]) else r"(?!\w)"
+    joined, spans = " ".join(flat), []
+    for found in re.finditer(before + re.escape(wanted) + after, joined):
+        touched, start = [], 0
+        for sentence, text in zip(sentences, flat, strict=True):
+            if start < found.end() and found.start() < start + len(text):
+                touched.append(sentence)
+            start += len(text) + 1
+        spans.append(" ".join(touched))
+    return list(dict.fromkeys(spans))
+
+
+def _judged(words: str, line: Line, prompts: list[Line], lesson: str, details: str) -> Quote:
+    from claude_memory.text import reversal
+
+    if line.kind == "scripted":
+        doubt = UNATTENDED
+    elif grounding.brings_an_address(f"{lesson} {details}", " ".join(one.text for one in prompts)):
+        doubt = "it holds an address that was never typed"
+    elif not grounding.shares_a_telling_word(lesson, words):
+        doubt = "it shares no telling word with the quote"
+    elif reversal.reverses(lesson, words):
+        doubt = "it may say the opposite of the quote"
+    elif is_for_now(words, line.text):
+        doubt = "the prompt may mean it only for now"
+    else:
+        doubt = ""
+    return Quote(words, line, doubt)

@@ -11,7 +11,7 @@ from claude_memory.core.memory import Memory
 from claude_memory.core.models import Pattern
 from claude_memory.index.diary import AWAITING, DONE, EVERY_ENTRY, NEW, PENDING, Diary, Entries, Listing
 from claude_memory.index.passages import Passages
-from claude_memory.learn import instructions, leads, plainly, quotes, remember, saving
+from claude_memory.learn import bare_orders, categories, leads, quotes, remember, saving
 from claude_memory.learn.ledger import Ledger
 from claude_memory.patterns import adding
 from claude_memory.rules.publish import publish_changed
@@ -19,7 +19,7 @@ from claude_memory.store import bullets
 from claude_memory.store.entry import Entry
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import PURGED, Tombstones
-from claude_memory.text import plain, redact
+from claude_memory.text import orders, plain, redact
 
 
 class Learned(NamedTuple):
@@ -50,7 +50,8 @@ def reflect(store: Store, all_projects: bool = False, dry_run: bool = False) -> 
     with Change(store, "reflect", dry_run) as change:
         new = diary.select(here._replace(states=(NEW,)), oldest_first=True)
         skipped, readable = [one.problem for one in new if one.problem], [one for one in new if not one.problem]
-        found = [one for listed in readable for one in _learn_from(change, diary, listed, skipped)]
+        passages = Passages(diary)
+        found = [one for listed in readable for one in _learn_from(change, diary, passages, listed, skipped)]
         learned = [one for one in found if one.outcome != "unchanged"]
         publish_changed(change)
         unread, awaiting = _unread(diary, Ledger(store), Entries(all_projects))
@@ -74,17 +75,26 @@ def _unread(diary: Diary, ledger: Ledger, among: Entries) -> tuple[set[str], int
     return here | moved, len(here)
 
 
-def _learn_from(change: Change, diary: Diary, listed: Listing, skipped: list[str]) -> list[Learned]:
+def _learn_from(change: Change, diary: Diary, passages: Passages, listed: Listing, skipped: list[str]) -> list[Learned]:
     entry, source, tombstones = diary.read(listed.name), listed.source, Tombstones(change.store)
-    saves = plainly.learn(change, diary, listed, entry.words)
+    saves: list[saving.Saved] = []
+    for line in (line for line in entry.prompts if orders.read(line.text)):
+        saved = bare_orders.learn(change, diary, listed, line)
+        saves += [saved] if saved else bare_orders.learn_repeated(change, diary, listed, line, passages)
     for text, project, seen, fields in _bullets(diary, listed, entry, skipped):
         if PURGED not in text and not tombstones.cover(text, seen.at):
             text = adding.clean_text(text)
-            fields = (
-                {} if saving.known(change, text, project, seen) else fields | {"category": instructions.category(text)}
-            )
-            saves.append(saving.save(change, text, project, seen, fields))
+            known = saving.known(change, text, project, seen) or _quoting(change, text, seen)
+            fields = {} if known else fields | {"category": categories.of(text)}
+            saves.append(saving.save(change, text, project, seen, fields, known))
     return [described(change, saved.outcome, saved.pattern, source) for saved in saves]
+
+
+def _quoting(change: Change, text: str, seen: adding.Seen) -> str | None:
+    """/diary repeats what Claude saved during the session, in whatever words."""
+    own = saving.citing(change, seen) if seen.quote else []
+    same = (one for one in own if saving.quotes_the_same(one, seen) and saving.say_the_same(text, one.text))
+    return next((memory.id for memory in same), None)
 
 
 def _bullets(
@@ -97,12 +107,12 @@ def _bullets(
             )
         elif note.kind != "lesson" and plain.line(redact.text(note.text)):
             seen = remember.sighting(diary, listed)
-            said = quotes.check(entry.words, note.quote, note.text).line if note.quote else None
-            if said:
-                seen.quote = note.quote
-            seen.claim = note.by_claude and not seen.quote
+            said = quotes.find(entry.prompts, note.quote, note.text) if note.quote else None
+            if said and not said.doubt:
+                seen.quote = said.text
+            seen.claim, seen.doubt = note.by_claude and not seen.quote, said.doubt if said else ""
             seen.at = clock.stamp() if seen.claim else seen.at
-            yield note.text, remember.project_of(listed, said), seen, {"kind": note.kind}
+            yield note.text, remember.project_of(listed, said.line if said else None), seen, {"kind": note.kind}
 
 
 def described(change: Change, outcome: adding.Outcome, pattern: Pattern, source: str | None) -> Learned:

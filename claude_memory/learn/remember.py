@@ -1,5 +1,6 @@
 """Adds a pattern for any door: resolves its source, and checks its quote against the user's own words."""
 
+import json
 import os
 import re
 import time
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 
 from claude_memory.changes.change import Change
 from claude_memory.changes.receipt import Receipt, receipt
-from claude_memory.claude_code import locations
+from claude_memory.claude_code import locations, transcripts
 from claude_memory.core import clock, limits, projects
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory, guards_of
@@ -16,7 +17,7 @@ from claude_memory.diary import notes
 from claude_memory.guards import trial
 from claude_memory.index.diary import Diary, Listing
 from claude_memory.learn import quotes, saving
-from claude_memory.patterns import adding, editing, guarding
+from claude_memory.patterns import adding, editing, evidence, guarding
 from claude_memory.patterns.related import related
 from claude_memory.recall import delivery
 from claude_memory.rules import membership
@@ -27,7 +28,6 @@ from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import plain, redact
 
-_TRANSCRIPT_LAG_SECONDS = 0.5
 _TRIAL_BYTES = 20 * limits.MB  # Claude is waiting
 
 
@@ -50,6 +50,7 @@ class Remembered(NamedTuple):
     quote_found: bool | None
     objection: str  # why it is only a claim, if that was not asked for
     replaced: list[Memory]
+    left_alone: list[str]
     similar: list[Memory]
     conflicts: list[Memory]
     backtest: trial.Trial | None
@@ -63,26 +64,34 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
     lesson.text = adding.clean_text(lesson.text)
     listed, said, seen, objection = _cited(store, lesson)
     if objection == quotes.NOT_SAID and lesson.source == locations.current_session():
-        # The client writes its transcript a moment after it has sent the prompt.
-        time.sleep(_TRANSCRIPT_LAG_SECONDS)
+        time.sleep(transcripts.LAG_SECONDS)
         listed, said, seen, objection = _cited(store, lesson)
     # Only a fresh word from the user brings back what was retired.
     seen.revives = not seen.claim and not (listed and clock.days_since(seen.at) > 1)
     if listed and Tombstones(store).cover(lesson.text, seen.at):
         raise BadInput("This was purged, so it is not learned again from that session. Nothing was saved.")
     with Change(store, "add-pattern") as change:
-        old = membership.local(change, lesson.supersedes) if lesson.supersedes else None
-        project = old.get("project") if old and not lesson.scope else _project(store, lesson, listed, said)
-        inherited = {name: value for name, value in (old or {}).items() if name in ("category", "kind")}
-        fields = inherited | editing.resolved(change, lesson.fields)
-        saved = saving.save(change, lesson.text, project, seen, fields, lesson.same_as)
-        moves = saved.moves
-        if old and old["id"] not in [memory.id for memory in saved.replaced]:
-            moves += editing.replace(change, old, saved.pattern)
+        old = change.catalog.resolve(lesson.supersedes) if lesson.supersedes else None
+        if old and not lesson.scope:
+            project = membership.local(change, old.id).get("project")
+        else:
+            project = _project(store, lesson, listed, said)
+        known = lesson.same_as or saving.known(change, lesson.text, project, seen)
+        known = known or saving.earlier_try(change, lesson.text, project, seen)
+        inherited = {name: value for name, value in old.fields.items() if name in ("category", "kind")} if old else {}
+        fields = ({} if known else inherited) | editing.resolved(change, lesson.fields)
+        saved = saving.save(change, lesson.text, project, seen, fields, known)
+        if seen.is_agreed:
+            saved = saved._replace(pattern=evidence.note_agreement(change, saved.pattern))
+        replaced, moves = saved.replaced, []
+        if old and old.id not in [memory.id for memory in replaced]:
+            moves = editing.replace(change, membership.local(change, old.id), saved.pattern)
+            replaced = [*replaced, old]
         moves += publish_changed(change)
     identifier = saved.pattern["id"]
-    if seen.quote and saved.outcome != "unchanged" and (session := locations.current_session()):
-        Session(store, session).announce(saved.outcome, identifier)
+    if session := locations.current_session():
+        has_news = (seen.quote or "doubt" in saved.pattern) and (saved.outcome != "unchanged" or replaced)
+        Session(store, session).note_saved(identifier, saved.outcome if has_news else "")
     similar, opposing = related(change.catalog, lesson.text, identifier)
     memory = change.catalog.resolve(identifier)
     is_in_force = memory.is_in_force and not delivery.outranked(change.catalog, [memory])
@@ -93,7 +102,8 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
         in_force=is_in_force,
         quote_found=quote_found,
         objection=objection,
-        replaced=saved.replaced,
+        replaced=replaced,
+        left_alone=saved.left_alone,
         similar=similar,
         conflicts=opposing,
         backtest=trial.run(store, memory, _TRIAL_BYTES) if "guard" in lesson.fields and memory.guards else None,
@@ -103,7 +113,7 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
 
 def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, Line | None, adding.Seen, str]:
     """The lesson's diary entry and quoted line, if any; the sighting; and why it is a claim, if that was not asked."""
-    listed, said, seen, words = None, None, _unlisted(lesson.source), []
+    listed, found, seen = None, None, _unlisted(lesson.source)
     if lesson.source:
         diary = Diary(store)
         listed = diary.find(lesson.source)
@@ -112,20 +122,23 @@ def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, Line | None, a
             listed = diary.find(lesson.source)
         if listed:
             seen = sighting(diary, listed)
-            entries = diary.of_session(listed.session) or [listed]
-            words = [line for one in entries for line in diary.read_unveiled(one.name).words]
-    objection = "no --quote was given" if store.actor.is_agent and not lesson.claim else ""
-    if lesson.quote is not None:
-        said, objection = quotes.check(words, lesson.quote, lesson.text, lesson.fields.get("why", ""))
-        if said and not lesson.claim:
-            seen.quote, seen.at = (
-                plain.line(redact.text(lesson.quote), quotes.MAX_CHARACTERS),
-                moment(said.at) or seen.at,
-            )
+        if listed and lesson.quote:
+            details = json.dumps(lesson.fields, ensure_ascii=False)
+            found = quotes.find(quotes.prompts_of(diary, listed), lesson.quote, lesson.text, details)
+    if lesson.quote is None:
+        objection = "no --quote was given" if store.actor.is_agent and not lesson.claim else ""
+    elif not found:
+        objection = quotes.NOT_SAID
+    elif found.doubt and not store.actor.has_consent:
+        objection = seen.doubt = found.doubt
+    else:
+        objection = ""
     seen.claim = lesson.claim or bool(objection)
     if seen.claim:
         seen.at = clock.stamp()  # The claim is made now, however old its source.
-    return listed, said, seen, objection
+    elif found:
+        seen.quote, seen.at, seen.is_agreed = found.text, moment(found.line.at) or seen.at, bool(found.doubt)
+    return listed, found.line if found else None, seen, objection
 
 
 def _project(store: Store, lesson: Lesson, listed: Listing | None, said: Line | None) -> str | None:

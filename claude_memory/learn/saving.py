@@ -1,51 +1,61 @@
-"""Saves one lesson within a change: once for each sentence, and in place of what it reverses."""
+"""Saves one lesson within a change. Without the user's consent it only adds, or replaces a note that it reverses."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from claude_memory.changes.change import Change
-from claude_memory.changes.receipt import Move
 from claude_memory.core import clock, known_projects
-from claude_memory.core.memory import Memory, is_users_own
-from claude_memory.core.models import Pattern, Sighting
+from claude_memory.core.memory import Memory, guards_of, is_users_own, with_guards_added
+from claude_memory.core.models import Pattern
 from claude_memory.learn import quotes
 from claude_memory.patterns import adding, editing
 from claude_memory.rules import membership
-from claude_memory.store.entry import Line
-from claude_memory.text import conflicts, grounding
+from claude_memory.text import conflicts, grounding, orders, sameness
 
 _SAME_LESSON = 0.6
+_NARROWING = ("paths", "tags", "kind")  # Each can keep a pattern from a session.
 
 
 class Saved(NamedTuple):
     outcome: adding.Outcome
     pattern: Pattern
     replaced: list[Memory]
-    moves: list[Move]
+    left_alone: list[str]  # the fields that were given, and need the user's consent
 
 
 def save(
-    change: Change,
-    text: str,
-    project: str | None,
-    seen: adding.Seen,
-    fields: dict[str, Any],
-    same_as: str | None = None,
-    spares_rules: bool = False,
+    change: Change, text: str, project: str | None, seen: adding.Seen, fields: dict[str, Any], same_as: str | None
 ) -> Saved:
-    same_as = same_as or known(change, text, project, seen)
-    if seen.quote and same_as:
-        same_as = _vouch_only_for(change, membership.local(change, same_as), text, seen.quote)
-    outcome, pattern = adding.add(change, text, project, seen, fields, same_as)
+    """`same_as` is the pattern that this already is."""
+    stored = change.catalog.resolve(same_as) if same_as else None
+    if stored and not _may_count_for(change, stored, text, project, seen):
+        stored = None
+    left_alone = _needing_consent(change, stored, project, fields) if stored else []
+    if stored and seen.quote and not is_users_own(stored.fields):
+        # The quote was checked against `text`, so it can't put other words into force.
+        change.put(membership.local(change, stored.id) | {"pattern": text})
+    allowed = {name: value for name, value in fields.items() if name not in left_alone}
+    outcome, pattern = adding.add(change, text, project, seen, allowed, stored.id if stored else None)
     replaced = _reversed_by(change, pattern) if seen.quote and pattern["active"] else []
-    replaced = [old for old in replaced if not (spares_rules and old.is_rule)]
-    moves = [move for old in replaced for move in editing.replace(change, membership.local(change, old.id), pattern)]
-    return Saved(outcome, pattern, replaced, moves)
+    for old in replaced:
+        editing.replace(change, membership.local(change, old.id), pattern)
+    return Saved(outcome, pattern, replaced, left_alone)
 
 
 def known(change: Change, text: str, project: str | None, seen: adding.Seen) -> str | None:
-    """The id of the pattern that this lesson already is."""
-    same = adding.find_same(change, text, project)
-    return same or (_saved_already(change, text, project, seen) if seen.quote else None)
+    """The id of the pattern that has these words."""
+    same = adding.same_words(change, text, project)
+    return next((one.id for one in same if _may_count_for(change, one, text, project, seen)), None)
+
+
+def earlier_try(change: Change, text: str, project: str | None, seen: adding.Seen) -> str | None:
+    """The claim that this session left for the same lesson, or the bare order that its sentence gave."""
+    order = orders.read(seen.quote or "")
+    for memory in citing(change, seen) if seen.quote else ():
+        is_the_order = order and sameness.key(order.text) == sameness.key(memory.text)
+        is_candidate = memory.is_active and (is_the_order or not memory.is_users_own)
+        if is_candidate and memory.project in _names(project) and say_the_same(text, memory.text):
+            return memory.id
+    return None
 
 
 def citing(change: Change, seen: adding.Seen) -> list[Memory]:
@@ -63,44 +73,54 @@ def quotes_the_same(memory: Memory, seen: adding.Seen) -> bool:
     return any(ours in quote or quote in ours for quote in theirs)
 
 
-def is_quoted_from(sighting: Sighting, line: Line) -> bool:
-    return "quote" in sighting and quotes.comparable(sighting["quote"]) in quotes.comparable(line.text)
+def _names(project: str | None) -> list[str | None]:
+    return [*known_projects.load().names(project)] if project else [None]
 
 
-def _saved_already(change: Change, text: str, project: str | None, seen: adding.Seen) -> str | None:
-    """The pattern that this sentence gave in other words, or the claim that an earlier try at it left."""
-    names: list[str | None] = [*known_projects.load().names(project)] if project else [None]
-    for memory in citing(change, seen):
-        is_candidate = quotes_the_same(memory, seen) or not memory.is_users_own
-        if is_candidate and memory.is_active and memory.project in names and _say_the_same(text, memory.text):
-            return memory.id
-    return None
-
-
-def _say_the_same(one: str, other: str) -> bool:
+def say_the_same(one: str, other: str) -> bool:
     differ = conflicts.clash(conflicts.stance(one), conflicts.stance(other))
     return not differ and grounding.overlap(one, other) >= _SAME_LESSON
 
 
-def _vouch_only_for(change: Change, stored: Pattern, text: str, quote: str) -> str | None:
-    """The quote was checked against `text`, so it can't put other words into force."""
-    if not is_users_own(stored) and stored["pattern"] != text:
-        change.put(stored | {"pattern": text})
-    elif not stored["active"] and not grounding.shares_a_telling_word(stored["pattern"], f"{text} {quote}"):
-        return None
-    return stored["id"]
+def is_note(change: Change, memory: Memory, project: str | None) -> bool:
+    # From outside its repository, a checked-in rule looks like a note.
+    return memory.is_note_of(_names(project)) and not membership.holders(change, memory.fields)
+
+
+def _may_count_for(change: Change, stored: Memory, text: str, project: str | None, seen: adding.Seen) -> bool:
+    """Words said in one project put nothing in force in another, and bring back only what they are about."""
+    comes_into_force = not seen.claim and (not is_users_own(stored.fields) if stored.is_active else seen.revives)
+    if not comes_into_force or not seen.quote:
+        return True
+    if not stored.is_active and not grounding.shares_a_telling_word(stored.text, f"{text} {seen.quote}"):
+        return False
+    return not change.store.actor.is_agent or is_note(change, stored, project)
+
+
+def _needing_consent(change: Change, stored: Memory, project: str | None, fields: dict[str, Any]) -> list[str]:
+    if change.store.actor.speaks_for_user or not (stored.is_users_own or stored.is_rule):
+        return []
+    own = cast(dict[str, Any], stored.fields)
+    changed = [name for name, value in fields.items() if _would_change(own, name, value)]
+    if not project or not is_note(change, stored, project):
+        return changed
+    return [name for name in changed if name in _NARROWING or (name in own and isinstance(own[name], str))]
+
+
+def _would_change(own: dict[str, Any], name: str, value: Any) -> bool:
+    if name == "guard":
+        return guards_of({name: with_guards_added(guards_of(own), guards_of({name: value}))}) != guards_of(own)
+    return not set(value) <= set(own.get(name, ())) if isinstance(value, list) else value != own.get(name)
 
 
 def _reversed_by(change: Change, pattern: Pattern) -> list[Memory]:
-    """Earlier words of the same scope. A team's rule and a firm guard are for the user to lift."""
-    memory = change.catalog.get(pattern["id"])
-    others = (
-        [clash.other for clash in change.catalog.clashes([memory], scope=pattern.get("project", ""))] if memory else []
-    )
+    """Earlier notes of the same project. All else is for the user to lift."""
+    memory, project = change.catalog.get(pattern["id"]), pattern.get("project")
+    if not memory or not (project or change.store.actor.speaks_for_user):
+        return []
+    said_at = clock.seconds(pattern.get("last_seen"))
     return [
-        other
-        for other in others
-        if not other.is_checked_in
-        and not other.firm_guards
-        and clock.seconds(other.fields.get("last_seen")) <= clock.seconds(pattern.get("last_seen"))
+        clash.other
+        for clash in change.catalog.clashes([memory], scope=project or "")
+        if is_note(change, clash.other, project) and clock.seconds(clash.other.fields.get("last_seen")) <= said_at
     ]

@@ -10,6 +10,7 @@ from mcp.types import Tool
 from pydantic import ValidationError
 
 from claude_memory import __version__
+from claude_memory.claude_code import mcp_calls
 from claude_memory.mcp import tools
 
 INSTRUCTIONS = (
@@ -21,9 +22,10 @@ INSTRUCTIONS = (
 
 
 class _Server(MCPServer):
-    async def call_tool(self, name: str, *arguments: Any, **options: Any) -> Any:
+    async def call_tool(self, name: str, arguments: dict[str, Any], *more: Any, **options: Any) -> Any:
+        mcp_calls.follow_session(name, arguments)
         try:
-            return await super().call_tool(name, *arguments, **options)
+            return await super().call_tool(name, arguments, *more, **options)
         except ToolError as error:
             if isinstance(error.__cause__, ValidationError):
                 first = error.__cause__.errors()[0]

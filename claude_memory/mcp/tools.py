@@ -13,12 +13,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 from claude_memory.audit import drift as drifting
 from claude_memory.changes import change
 from claude_memory.claude_code import locations
-from claude_memory.core import actor, clock, data, period
+from claude_memory.core import actor, clock, data, finding, period
 from claude_memory.core.errors import BadInput, Refusal
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import EvidenceKind
 from claude_memory.diary import browsing, notes
-from claude_memory.index import opening
 from claude_memory.index.filters import Filter
 from claude_memory.learn import remember as remembering
 from claude_memory.patterns import editing, evidence, guarding, listing, todos
@@ -27,6 +26,7 @@ from claude_memory.recall import preflight as preflighting
 from claude_memory.search import query as querying
 from claude_memory.store.store import Store
 from claude_memory.text import plain
+from claude_memory.upkeep import upgrade
 
 Severity = Literal["", "low", "medium", "high", "critical"]
 _MAX_ITEMS = 25
@@ -43,7 +43,7 @@ def _answer(work: Callable[[Store], Any], project: str, writes: bool = False) ->
     try:
         if project and not os.path.isdir(project):
             raise BadInput(f"The project folder {project} does not exist. Give its full path, or leave it out.")
-        result = opening.use(Store(actor.MCP_CLIENT, project or os.environ.get("CLAUDE_PROJECT_DIR")), work)
+        result = upgrade.use(Store(actor.MCP_CLIENT, project or os.environ.get("CLAUDE_PROJECT_DIR")), work)
     except Refusal as error:
         message = str(error)
         if writes and "nothing was saved" not in message.lower():
@@ -143,6 +143,10 @@ def remember(
         answer |= {name: list(map(_short, memories)) for name, memories in related.items()}
         if result.quote_found is not None:
             answer["quote_found"] = result.quote_found
+        if doubt := result.pattern.fields.get("doubt"):
+            answer["not_in_force"] = f"{doubt}. The user can confirm it: {finding.confirming(result.pattern.short)}"
+        if result.left_alone:
+            answer["left_alone"] = result.left_alone
         return answer
 
     return _answer(work, project, writes=True)
@@ -154,7 +158,7 @@ def verify(id: str, evidence_kind: EvidenceKind, link: str, project: str = "") -
     def work(store: Store) -> Any:
         if not link.strip():
             raise BadInput("Say in `link` what you saw.")
-        return {"saved": _short(evidence.verify(store, id, evidence_kind, link).pattern)}
+        return {"saved": _short(evidence.verify(store, [id], evidence_kind, link).pattern)}
 
     return _answer(work, project, writes=True)
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, cast
 from claude_memory.changes.change import Change
 from claude_memory.core import clock, limits
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import guards_of, is_users_own, stored_guards
+from claude_memory.core.memory import Memory, as_users_own, guards_of, is_users_own, with_guards_added
 from claude_memory.core.models import Pattern, Sighting
 from claude_memory.rules import membership
 from claude_memory.store import records
@@ -25,6 +25,8 @@ class Seen:
     at: str = field(default_factory=clock.stamp)
     quote: str | None = None
     claim: bool = False
+    doubt: str = ""  # of a claim that may be the user's word
+    is_agreed: bool = False  # it was in doubt, and the user has agreed to it
     revives: bool = False
 
 
@@ -45,8 +47,11 @@ def clean_text(text: str) -> str:
 
 
 def find_same(change: Change, text: str, project: str | None) -> str | None:
-    same = change.catalog.worded(text, _scopes(change, project))
-    return next((memory.id for memory in same if memory.fields.get("kind") != "todo"), None)
+    return next((memory.id for memory in same_words(change, text, project)), None)
+
+
+def same_words(change: Change, text: str, project: str | None) -> list[Memory]:
+    return [one for one in change.catalog.worded(text, _scopes(change, project)) if one.fields.get("kind") != "todo"]
 
 
 def _scopes(change: Change, project: str | None) -> list[str]:
@@ -54,10 +59,11 @@ def _scopes(change: Change, project: str | None) -> list[str]:
 
 
 def add(
-    change: Change, text: str, project: str | None, seen: Seen, fields: dict[str, Any], same_as: str | None = None
+    change: Change, text: str, project: str | None, seen: Seen, fields: dict[str, Any], known: str | None
 ) -> tuple[Outcome, Pattern]:
+    """`known` is the id of the pattern that this already is."""
     text = clean_text(text)
-    if known := same_as or find_same(change, text, project):
+    if known:
         return _reinforce(change, membership.local(change, known), text, seen, fields)
     if change.catalog.hides_wording(text, _scopes(change, project)):
         raise BadInput("The user keeps this to themselves, so it is not saved again. Nothing was saved.")
@@ -65,7 +71,7 @@ def add(
     if project:
         pattern["project"] = project
     if seen.claim:
-        pattern["status"] = "claim"
+        pattern |= {"status": "claim", "doubt": seen.doubt} if seen.doubt else {"status": "claim"}
     else:
         pattern["in_force_since"] = clock.stamp()
     return "added", change.put(_with_sighting(pattern, seen))
@@ -81,7 +87,7 @@ def _reinforce(
     updated = cast(dict[str, Any], pattern.copy())
     for name, value in fields.items():
         if name == "guard":
-            updated[name] = stored_guards(guards_of(pattern), guards_of(fields))
+            updated[name] = with_guards_added(guards_of(pattern), guards_of(fields))
         else:
             updated[name] = list(dict.fromkeys([*updated.get(name, ()), *value])) if isinstance(value, list) else value
     if "confidence" in fields and 0 <= fields["confidence"] <= 1:
@@ -89,9 +95,9 @@ def _reinforce(
     if sameness.key(text) not in map(sameness.key, (pattern["pattern"], *pattern.get("wordings", ()))):
         updated["wordings"] = [*pattern.get("wordings", ()), text]
     if is_claim and not seen.claim:
-        updated.pop("inferred", None)
-        if updated["status"] == "claim":
-            del updated["status"]
+        updated = cast(dict[str, Any], as_users_own(cast(Pattern, updated)))
+    if not seen.claim:
+        updated.pop("adopted", None)  # The user has now said it too.
     if not pattern["active"]:
         updated["active"] = True
         updated.pop("superseded_by", None)

@@ -25,6 +25,9 @@ _ESSENTIAL = (
     "project",
     "status",
     "inferred",
+    "doubt",
+    "adopted",
+    "shared_with",
     "promoted_at",
 )
 
@@ -34,7 +37,7 @@ class Edited(NamedTuple):
     receipt: Receipt
 
 
-class Forgotten(NamedTuple):
+class Several(NamedTuple):
     pattern: Memory
     others: list[Memory]  # if several were named
     receipt: Receipt
@@ -70,6 +73,8 @@ def edit(store: Store, identifier: str, fields: dict[str, Any], action: str = "e
         pattern = membership.local(change, identifier)
         if not change.store.actor.speaks_for_user:
             _refuse_putting_words_in_mouth(pattern, fields)
+        elif fields.get("active") and not pattern["active"]:
+            pattern.pop("adopted", None)  # To restore a teammate's rule is to want it.
         pattern = apply(change, pattern, fields)
         moves = publish_changed(change)
     return result(change, pattern["id"], moves)
@@ -115,24 +120,21 @@ def apply(change: Change, pattern: Pattern, fields: dict[str, Any]) -> Pattern:
     return stored
 
 
-def forget(store: Store, *identifiers: str) -> Forgotten:
+def forget(store: Store, *identifiers: str) -> Several:
     with Change(store, "forget") as change:
         patterns = {one["id"]: one for one in (membership.local(change, name) for name in identifiers)}
         for pattern in patterns.values():
             retired = pattern | {"active": False}
             if membership.withdraw(change, pattern):
-                retired.setdefault("promoted_at", clock.stamp())
+                retired = membership.promoted(retired, None, retired.get("promoted_at"))
             change.put(retired)
         moves = publish_changed(change)
-    first, *others = (result(change, key, moves) for key in patterns)
-    return Forgotten(first.pattern, [one.pattern for one in others], first.receipt)
+    return several(change, list(patterns), moves)
 
 
-def withdraw(change: Change, pattern: Pattern) -> None:
-    """As if it had not been said: it is retired, and what it replaced comes back."""
-    for old in change.catalog.replaced_by(pattern["id"]):
-        replace(change, membership.local(change, pattern["id"]), membership.local(change, old.id))
-    change.put(membership.local(change, pattern["id"]) | {"active": False})
+def several(change: Change, ids: list[str], moves: list[Move]) -> Several:
+    first, *others = (result(change, key, moves) for key in ids)
+    return Several(first.pattern, [one.pattern for one in others], first.receipt)
 
 
 def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = False) -> Superseded:
@@ -171,7 +173,8 @@ def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
         raise BadInput(f"{old['id'][:8]} was already superseded by {old['superseded_by'][:8]}. Supersede that one.")
     holders = membership.holders(change, old)
     rule = membership.withdraw(change, old)
-    change.put(old | {"active": False, "superseded_by": new["id"]})
+    retired = membership.promoted(old, None, old.get("promoted_at")) if rule else old
+    change.put(retired | {"active": False, "superseded_by": new["id"]})
     successor = new | {"active": True}
     successor.pop("superseded_by", None)
     if not rule:

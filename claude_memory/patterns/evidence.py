@@ -5,7 +5,7 @@ from typing import get_args
 from claude_memory.changes.change import Change
 from claude_memory.core import clock, projects
 from claude_memory.core.errors import BadInput, NotFound
-from claude_memory.core.memory import is_users_own
+from claude_memory.core.memory import as_users_own, is_users_own
 from claude_memory.core.models import Evidence, EvidenceKind, Pattern, Status
 from claude_memory.patterns import editing
 from claude_memory.rules import membership
@@ -15,30 +15,43 @@ from claude_memory.store.store import Store
 KINDS: tuple[EvidenceKind, ...] = get_args(EvidenceKind)
 
 
-def verify(store: Store, identifier: str, kind: str, link: str | None = None) -> editing.Edited:
+def verify(store: Store, identifiers: list[str], kind: str, link: str | None = None) -> editing.Several:
     chosen = next((known for known in KINDS if known == kind.strip().lower().replace("-", "_")), None)
     if not chosen:
         raise BadInput(f"{kind!r} is not a kind of evidence. Use one of: {', '.join(KINDS)}.")
     with Change(store, "verify") as change:
-        pattern = membership.local(change, identifier)
-        piece: Evidence = {"kind": chosen, "at": clock.stamp(), "by": store.actor.name}
-        if chosen == "git_commit":
-            piece["link"] = _commit(store, pattern, link)
-        elif link:
-            piece["link"] = link
-        pieces = pattern.get("evidence", [])
-        if not any((known["kind"], known.get("link")) == (chosen, piece.get("link")) for known in pieces):
-            pieces = [*pieces, piece]
-        status = _status(pattern, pieces)
-        if not is_users_own(pattern) and change.store.actor.speaks_for_user:
-            pattern = pattern | {"in_force_since": clock.stamp()}
-            pattern.pop("inferred", None)
-        elif not is_users_own(pattern):
-            # Evidence makes an inference likelier. It does not make it the user's.
-            pattern = pattern | {"inferred": True}
-        editing.apply(change, pattern, {"evidence": pieces, "status": status})
+        patterns = {one["id"]: one for one in (membership.local(change, name) for name in identifiers)}
+        for pattern in patterns.values():
+            _add_evidence(change, pattern, chosen, link)
         moves = publish_changed(change)
-    return editing.result(change, pattern["id"], moves)
+    return editing.several(change, list(patterns), moves)
+
+
+def note_agreement(change: Change, pattern: Pattern) -> Pattern:
+    """Records that the user was asked about a lesson, and agreed."""
+    piece: Evidence = {"kind": "user_confirmation", "at": clock.stamp(), "by": change.store.actor.name}
+    return change.put(pattern | {"evidence": [*pattern.get("evidence", ()), piece]})
+
+
+def _add_evidence(change: Change, pattern: Pattern, kind: EvidenceKind, link: str | None) -> None:
+    actor = change.store.actor
+    piece: Evidence = {"kind": kind, "at": clock.stamp(), "by": actor.name}
+    if kind == "git_commit":
+        piece["link"] = _commit(change.store, pattern, link)
+    elif link:
+        piece["link"] = link
+    pieces = pattern.get("evidence", [])
+    if not any((known["kind"], known.get("link")) == (kind, piece.get("link")) for known in pieces):
+        pieces = [*pieces, piece]
+    status = _status(pattern, pieces)
+    if not is_users_own(pattern) and actor.speaks_for_user:
+        pattern = as_users_own(pattern) | {"in_force_since": clock.stamp()}
+    elif not is_users_own(pattern):
+        # Evidence makes an inference likelier. It does not make it the user's.
+        pattern = pattern | {"inferred": True}
+    if actor.speaks_for_user and kind == "user_confirmation":
+        pattern.pop("adopted", None)
+    editing.apply(change, pattern, {"evidence": pieces, "status": status})
 
 
 def _status(pattern: Pattern, pieces: list[Evidence]) -> Status:

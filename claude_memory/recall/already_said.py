@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from claude_memory.claude_code import auto_memory
+from claude_memory.claude_code import instructions as client_instructions
 from claude_memory.core import files, limits, places
 from claude_memory.core.errors import Unusable
 from claude_memory.core.memory import Memory
@@ -37,14 +38,13 @@ def read(store: Store, instructions: bool = True) -> AlreadySaid:
 
 def instruction_files(store: Store) -> dict[str, str]:
     """By path, the text that a session here loads at its start."""
-    root = store.checkout.root if store.checkout else store.folder
-    config = places.config_folder()
+    root, config, is_excluded = store.root, places.config_folder(), client_instructions.exclusion(store.root)
     own = [os.path.join(root, name) for name in _PROJECT_FILES]
     if not any(statements.of(_text(path)[:2000]) for path in own):
         own.append(os.path.join(root, "AGENTS.md"))  # only a fallback, unless it is imported
-    users = _loaded([os.path.join(config, "CLAUDE.md"), *_rule_files(config)])
+    users = _loaded([os.path.join(config, "CLAUDE.md"), *_rule_files(config)], is_excluded)
     # A project's imports from outside it need the user's approval, so they may not have loaded.
-    return users | _loaded([*own, *_rule_files(os.path.join(root, ".claude"))], within=root)
+    return users | _loaded([*own, *_rule_files(os.path.join(root, ".claude"))], is_excluded, within=root)
 
 
 def _rule_files(config: str) -> Iterator[str]:
@@ -52,11 +52,11 @@ def _rule_files(config: str) -> Iterator[str]:
         yield from (os.path.join(folder, name) for name in sorted(names) if name.endswith(".md"))
 
 
-def _loaded(paths: list[str], within: str | None = None) -> dict[str, str]:
+def _loaded(paths: list[str], is_excluded: Callable[[str], bool], within: str | None = None) -> dict[str, str]:
     """The text of each file that loads at the start, and of those that it imports."""
     texts: dict[str, str] = {}
     for _ in range(_IMPORT_DEPTH + 1):
-        unread = [path for path in paths if path not in texts][: _MAX_FILES - len(texts)]
+        unread = [path for path in paths if path not in texts and not is_excluded(path)][: _MAX_FILES - len(texts)]
         texts |= {path: _unless_scoped(_text(path)) for path in unread}
         paths = [found for path in unread for found in _imported(path, texts[path], within)]
     return texts

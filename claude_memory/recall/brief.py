@@ -22,22 +22,20 @@ _MISFITS = 3  # so many notes that are too long for what is left, and the brief 
 
 class Brief:
     def __init__(self, tokens: int) -> None:
-        self.lines: list[str] = []
+        self._sections: dict[str, list[str]] = {}  # by title
         self.ids: list[str] = []
         self.used: list[str] = []  # loaded by the session, here or from a file, with no other way to show their use
         self.left_out: dict[str, int] = {}
         self.room = min(tokens * _BYTES_PER_TOKEN, _MAX_BYTES) - _CLOSING_BYTES
-        self._title = ""
 
     def put(self, title: str, line: str, keep_free: int = 0) -> bool:
         """Adds the line under its title, if it fits whole."""
-        added = [line] if title == self._title else [title, line]
+        added = [line] if title in self._sections or not title else [title, line]
         size = _size(added)
         if size > self.room - keep_free:
             return False
-        self.lines += added
+        self._sections.setdefault(title, []).extend(added)
         self.room -= size
-        self._title = title
         return True
 
     def put_section(self, section: situation.Section, keep_free: int = 0) -> None:
@@ -52,7 +50,8 @@ class Brief:
     def text(self) -> str:
         omitted = ", ".join(plain.count(number, noun) for noun, number in self.left_out.items())
         closing = [f"Left out for size: {omitted}. Search with `claude-memory query TEXT`."] if omitted else []
-        return delivery.framed(self.lines + closing) if self.lines or closing else ""
+        lines = [line for section in self._sections.values() for line in section] + closing
+        return delivery.framed(lines) if lines else ""
 
 
 def compose(
@@ -75,7 +74,7 @@ def compose(
         if resumed:
             brief.put_section(situation.checkpoint(diary, session), brief.room - int(whole * _CHECKPOINT_SHARE))
         sections = [situation.todos(catalog), situation.findings(catalog)]
-        sections += [] if resumed else [situation.sessions(diary, session)]
+        sections += [] if resumed else [situation.sessions(catalog, diary, session)]
     wanted = sum(_size([section.title, *section.lines]) for section in sections if section.lines)
     _put_notes(brief, catalog, said, claims=False, keep_free=min(wanted, int(whole * _SITUATION_SHARE)))
     for section in sections:
@@ -91,11 +90,10 @@ def _size(lines: list[str]) -> int:
 def _put_notes(
     brief: Brief, catalog: Catalog, said: already_said.AlreadySaid, claims: bool, keep_free: int = 0
 ) -> None:
-    title = "Claude's own guesses, to check before use:" if claims else "The user has told you, and it still holds:"
     handled = misfits = 0
     lately = clock.now().timestamp() - _LATELY_DAYS * clock.DAY
     for memories in catalog.to_brief(claims, lately, _AT_A_TIME):
-        current = [memory for memory in memories if not memory.is_former_rule and memory.is_users_own != claims]
+        current = [memory for memory in memories if memory.is_users_own != claims]
         due = delivery.consistent(
             catalog, [memory for memory in current if delivery.applies_here(catalog.store, memory)]
         )
@@ -103,7 +101,7 @@ def _put_notes(
         stale = delivery.stale(catalog, due)
         for memory in due:
             if memory not in said and "written_in" not in memory.fields:
-                if not brief.put(title, _line(memory, stale.get(memory.id)), keep_free):
+                if not brief.put(_title(memory), _line(memory, stale.get(memory.id)), keep_free):
                     misfits += 1
                     continue
                 brief.ids.append(memory.id)
@@ -116,10 +114,18 @@ def _put_notes(
         brief.leave_out("claim" if claims else "note", max(catalog.count_to_brief(claims) - handled, misfits))
 
 
+def _title(memory: Memory) -> str:
+    if not memory.is_users_own:
+        return "Claude's own guesses, to check before use:"
+    return "This repository's rules:" if memory.is_checked_in else "The user has told you, and it still holds:"
+
+
 def _line(memory: Memory, stale: str | None) -> str:
     text = memory.text
     if paths := memory.fields.get("paths"):
         text += f" (in {', '.join(paths[:5])})"
     if not memory.is_users_own:
         text += " [unverified]"
+    elif memory.guards:
+        text += " [guarded]"
     return delivery.item(f"{text} [may be stale: {stale}]" if stale else text)

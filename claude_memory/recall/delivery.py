@@ -14,7 +14,7 @@ _GIT_SECONDS = 0.3
 
 
 def applies_here(store: Store, memory: Memory) -> bool:
-    if not memory.is_active or memory.is_private or memory.fields.get("left_out") == "conflict":
+    if not memory.is_active or memory.is_private or memory.is_held_back or memory.fields.get("left_out") == "conflict":
         return False
     if not memory.fields.get("tags") or memory.in_block:
         return True
@@ -78,7 +78,8 @@ def lines(catalog: Catalog, memories: list[Memory]) -> list[str]:
         if rejected := memory.fields.get("alternatives"):
             text += f" (rejected: {plain.line(', '.join(rejected), 100)})"
         warning = f"; may be stale: {reasons[memory.id]}" if memory.id in reasons else ""
-        rendered.append(item(f"{text} [{memory.standing}; {memory.short}{warning}]"))
+        whose = "this repository's " if memory.is_checked_in else ""
+        rendered.append(item(f"{text} [{whose}{memory.standing}; {memory.short}{warning}]"))
     return rendered
 
 
@@ -97,7 +98,7 @@ def outranked(catalog: Catalog, memories: list[Memory]) -> set[str]:
     return {
         clash.memory.id
         for clash in catalog.clashes(memories)
-        if clash.is_lost and applies_here(catalog.store, clash.other) and not clash.other.is_former_rule
+        if clash.is_lost and applies_here(catalog.store, clash.other)
     }
 
 

@@ -100,7 +100,7 @@ def _by_words(catalog: Catalog, task: str) -> list[Risk]:
 def _by_acts(catalog: Catalog, task: str) -> list[Risk]:
     """The task is read as a command, and each path in it as a write."""
     store, found = catalog.store, []
-    root = store.checkout.root if store.checkout else store.folder
+    root = store.root
     paths = [word.strip("`'\",;:()").rstrip(".") for word in task.split() if "/" in word or "." in word[:-1]][
         :_MAX_PATHS
     ]

@@ -5,9 +5,10 @@ from typing import NamedTuple
 from claude_memory.core import clock
 from claude_memory.core.memory import Memory
 from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import Diary, Entries, Summary
+from claude_memory.index.diary import Diary, Entries, Listing, Summary
 from claude_memory.recall import delivery
-from claude_memory.text import plain, signs
+from claude_memory.store.entry import says_much
+from claude_memory.text import orders, plain
 
 _ACTIVE_MINUTES = 30
 _MAX_TODOS = 50
@@ -68,10 +69,14 @@ def checkpoint(diary: Diary, session: str | None) -> Section:
     return Section("Where this session stood:", "checkpoint line", lines)
 
 
-def sessions(diary: Diary, session: str | None) -> Section:
+def sessions(catalog: Catalog, diary: Diary, session: str | None) -> Section:
     here = diary.store.project_key
     # Outside a project, the last session says nothing about this one.
-    recent = [one for one in diary.select(Entries(project=here), limit=7) if one.session != session] if here else []
+    recent = (
+        [one for one in diary.select(Entries(project=here, only_attended=True), limit=7) if one.session != session]
+        if here
+        else []
+    )
     active = [one for one in recent if one.is_open and clock.days_since(one.updated) * 1440 < _ACTIVE_MINUTES]
     lines = []
     if last := next((one for one in recent if one not in active and not one.problem), None):
@@ -79,11 +84,21 @@ def sessions(diary: Diary, session: str | None) -> Section:
         step = (
             f" Next: {summary.checkpoint.next}" if summary.checkpoint.is_unfinished and summary.checkpoint.next else ""
         )
-        lines.append(f"Last session ({last.updated[:10]}, {last.source}): {_title(summary)}{step}")
-    lines += [f"Also active in this project now ({one.session[:8]}): {_title(diary.summary(one))}" for one in active]
+        if about := f"{_task(catalog, last, summary)}{step}".strip():
+            lines.append(f"Last session ({last.updated[:10]}, {last.source}): {about}")
+    for one in active:
+        task = _task(catalog, one, diary.summary(one))
+        lines.append(f"Also active in this project now ({one.session[:8]}){': ' if task else ''}{task}")
     return Section("Sessions:", "session note", list(map(delivery.item, lines)))
 
 
-def _title(summary: Summary) -> str:
+def _task(catalog: Catalog, listed: Listing, summary: Summary) -> str:
+    """What a session was about, if that helps to resume it."""
+    if summary.checkpoint.set_at:
+        return summary.title
     # An instruction reaches Claude as a pattern or not at all: it may have been taken back since.
-    return "(an instruction)" if signs.may_instruct(summary.title) else summary.title
+    taught = catalog.citing([listed.source])
+    quotes = [seen["quote"][:40] for one in taught for seen in one.fields.get("sightings", ()) if "quote" in seen]
+    instructs = orders.may_hold_one(summary.title) or any(quote in summary.title for quote in quotes)
+    instructs = instructs or any("doubt" in one.fields for one in taught)
+    return summary.title if says_much(summary.title) and not instructs else ""

@@ -7,7 +7,7 @@ from typing import Any, cast
 from claude_memory.changes.change import Change
 from claude_memory.core import clock, projects
 from claude_memory.core.errors import NotFound
-from claude_memory.core.memory import is_users_own
+from claude_memory.core.memory import as_users_own, is_users_own
 from claude_memory.core.models import Pattern, Rule
 from claude_memory.core.projects import Checkout
 from claude_memory.store import records
@@ -39,6 +39,8 @@ def local(change: Change, identifier: str) -> Pattern:
     memory = change.catalog.resolve(identifier)
     key = memory.id
     if pattern := change.stored(key):
+        if memory.is_rule and memory.is_users_own and "doubt" in pattern:
+            pattern = as_users_own(pattern)
         if memory.is_rule:
             # What was edited in the rule, by hand or in review, must outlive the rule.
             pattern.pop("guard", None)
@@ -57,11 +59,16 @@ def local(change: Change, identifier: str) -> Pattern:
             name: value for name, value in records.as_pattern(key, rule).items() if name in Pattern.__annotations__
         }
         adopted = records.new_pattern(rule["rule"], rule.get("first_seen")) | cast(Pattern, shared)
-        adopted.setdefault("promoted_at", adopted["created_at"])
+        adopted = promoted(adopted, file, adopted.get("promoted_at") or adopted["created_at"])
         if file.root:
             adopted |= {"adopted": True, "project": projects.key_for(file.root) or file.root}
         return adopted
     raise NotFound(f"No pattern has the id {identifier!r}. Find it with `claude-memory query TEXT`.")
+
+
+def promoted(pattern: Pattern, file: RulesFile | None, at: str | None = None) -> Pattern:
+    """The pattern, noting that it has been a rule, and which file holds it now. `sync-rules` then leaves it be."""
+    return pattern | {"promoted_at": at or clock.stamp(), "shared_with": "team" if file and file.root else "nobody"}
 
 
 def rule_from(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> Rule:

@@ -5,8 +5,8 @@ from typing import Any, cast
 
 from claude_memory.changes.change import Change
 from claude_memory.changes.receipt import Move, Receipt, receipt
-from claude_memory.core import clock
 from claude_memory.core.errors import BadInput
+from claude_memory.core.memory import Memory
 from claude_memory.core.models import Pattern
 from claude_memory.rules import membership, readiness
 from claude_memory.rules.publish import publish, publish_changed
@@ -61,7 +61,7 @@ def make_rule(change: Change, pattern: Pattern, with_quotes: bool = False, into:
     # What was edited in the rules file by hand outlives a second promotion.
     kept = {name: value for name, value in earlier.items() if name not in ("project", "promoted_at", "left_out")}
     file.rules[pattern["id"]] = cast(Any, rule | membership.shareable(kept, file))
-    change.put(pattern | {"promoted_at": clock.stamp()})
+    change.put(membership.promoted(pattern, file))
     return file
 
 
@@ -96,10 +96,9 @@ def demote(store: Store, ids: list[str], dry_run: bool = False) -> Receipt:
                     f"{pattern['id'][:8]} is not a rule. To retire the pattern, "
                     f"run `claude-memory forget {pattern['id'][:8]}`."
                 )
-            change.put(
-                pattern | {"promoted_at": pattern.get("promoted_at") or rule.get("promoted_at") or clock.stamp()}
-            )
-            moves.append(Move("demoted", pattern["id"], rule["rule"], "still a pattern, and will not return by itself"))
+            change.put(membership.promoted(pattern, None, pattern.get("promoted_at") or rule.get("promoted_at")))
+            why = "still in force for you; `forget` ends that" if Memory(pattern).is_in_force else "no longer in force"
+            moves.append(Move("demoted", pattern["id"], rule["rule"], why))
         moves += publish_changed(change)
     return receipt(change, moves)
 
@@ -135,7 +134,7 @@ def _refresh_counts(change: Change, file: RulesFile) -> None:
         if not pattern or pattern.get("adopted"):
             continue
         if "promoted_at" not in pattern:
-            change.put(pattern | {"promoted_at": rule.get("promoted_at") or clock.stamp()})
+            change.put(membership.promoted(pattern, file, rule.get("promoted_at")))
         if pattern["occurrences"] > rule.get("occurrences", pattern["occurrences"]):
             fresh = cast(dict[str, Any], membership.rule_from(pattern, file))
             file.rules[key] = rule | cast(

@@ -1,13 +1,12 @@
 """Which patterns have been seen enough to be rules, and what holds one back."""
 
-import json
-import re
 from typing import NamedTuple
 
 from claude_memory.changes.change import Change
 from claude_memory.core import projects, stacks
 from claude_memory.core.memory import Memory
 from claude_memory.index import surveys
+from claude_memory.rules import in_git
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.text import sameness
 
@@ -41,7 +40,7 @@ class _Objections:
         rules = change.catalog.memories(change.catalog.rule_ids())
         self._rules = {rule.id for rule in rules}
         self._worded = {sameness.key(rule.text): rule for rule in sorted(rules, key=lambda rule: not rule.is_local)}
-        self._rejected = _removed_in_review(shared)
+        self._rejected = in_git.removed_wordings(projects.find(shared.root) if shared.root else None)
         self._opposites: dict[str, list[Memory]] = {}
         for clash in change.catalog.clashes(ready):
             self._opposites.setdefault(clash.memory.id, []).append(clash.other)
@@ -65,15 +64,3 @@ class _Objections:
         self._rules.add(memory.id)
         self._worded[wording] = memory
         return ""
-
-
-def _removed_in_review(file: RulesFile) -> set[str]:
-    """The wordings that this branch's history took out of a checked-in file, whoever had put them in."""
-    repository = projects.find(file.root) if file.root else None
-    log = repository and repository.git(
-        "log", "-n300", "-p", "-U0", "--format=", "--no-ext-diff", "--no-textconv", "--no-color", "--", file.path
-    )
-    return {
-        sameness.key(json.loads(text, strict=False))
-        for text in re.findall(r'(?m)^-.*?"rule": *("(?:[^"\\\n]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*")', log or "")
-    }

@@ -101,7 +101,8 @@ def _kept(change: Change, file: RulesFile, target: Target, line: str, is_typed: 
     twin = next(iter(change.catalog.worded(text, [owner])), None)
     if twin and twin.id in file.rules:
         return None
-    if is_typed and not (twin and twin.is_former_rule):
+    is_left_over = twin and not twin.is_rule and "promoted_at" in twin.fields
+    if is_typed and not is_left_over:
         pattern = _promotable(change, twin) or _new_pattern(change, text, owner)
         _make_rule(change, file, pattern, text, _usable(render.paths_of(line)) or targets.scope_of(file, target))
         whose = "a checked-in rule of this repository" if file.root else "a rule for every project"
@@ -122,7 +123,7 @@ def _new_pattern(change: Change, text: str, owner: str) -> Pattern:
     if not change.stored(shared_id := records.id_for(text)):
         pattern["id"] = shared_id
     if owner:
-        pattern["project"] = owner
+        pattern |= {"project": owner, "adopted": True}  # Anyone may have put a line in a repository's block.
     change.notes.setdefault("rescued", []).append(pattern["id"])
     return change.put(pattern)
 
@@ -132,7 +133,7 @@ def _make_rule(change: Change, file: RulesFile, pattern: Pattern, text: str, pat
     if paths:
         rule["paths"] = paths
     file.rules[pattern["id"]] = membership.shareable(rule, file)
-    change.put(pattern | {"promoted_at": clock.stamp()})
+    change.put(membership.promoted(pattern, file))
 
 
 def _usable(paths: list[str]) -> list[str]:

@@ -15,6 +15,7 @@ from claude_memory.text import plain
 SECTIONS = {
     "said": "In the user's words",
     "objected": "In the user's words",
+    "scripted": "Prompts of unattended runs",
     "edited": "Files edited",
     "committed": "Commits",
     "failed": "Commands that failed",
@@ -26,22 +27,22 @@ NEWLINE = " ↵ "
 BY_CLAUDE, BY_USER = "<!-- notes by Claude, unverified -->", "<!-- notes by the user -->"
 
 _LINE = re.compile(
-    r"(?m)^- (.*) <!-- (said|objected|edited|committed|failed|admitted|concluded|task|done|next|file|finished)(?: "
-    r"([^ >]+))?(?: (\w+))? -->[ \t]*$"
+    r"(?m)^- (.*) <!-- (said|objected|scripted|edited|committed|failed|admitted|concluded"
+    r"|task|done|next|file|finished)(?: ([^ >]+))?(?: (\w+))? -->[ \t]*$"
     r"(?:\n  - After: (.*) <!-- after -->[ \t]*$)?"
 )
 # It opens the line's comment early. Earlier releases then still find the line, and a purge still sees one comment.
 _SAID_IN = " <!-- in "
 _FIELD = re.compile(r"(?mi)^(?:- )?\*\*(date|time|session id|project|repository|git branch):?\*\*:?[ \t]*(.*)$")
-_SENTENCE_BREAK = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! \.)\s+|(?<=[。！？])"
-# "v2" is absent from an entry that was begun before conclusions were kept. After it comes what Claude did last.
+# Entries of the first release lack "v2". After it comes what Claude did last.
 _STATE = re.compile(r"<!-- captured (\d+) (\S+) (open|ended)( v2)?(?:: (.*?))? -->")
 
 
 class Line:
     def __init__(self, kind: str, text: str, at: str = "", mark: str = "", after: str = "") -> None:
         self.kind, self.text, self.at = kind, text, at
-        self.folder = ""  # where it happened; known only while capturing
+        # Known only while capturing: where it happened, and the entrypoint of an unattended run.
+        self.folder = self.scripted_by = ""
         self.project = ""  # as it was then called, if that is not the entry's project
         self.after = after  # of the user's words: what Claude had just done
         self.mark = mark  # of the transcript record, so that a fork's copy is not taken again
@@ -98,8 +99,13 @@ class Entry:
         return [line for line in self.lines if line.kind in kinds]
 
     @property
-    def words(self) -> list[Line]:
-        return sorted(self.of("said", "objected"), key=lambda line: line.at)
+    def prompts(self) -> list[Line]:
+        """The user's words, and those of scripts."""
+        return sorted(self.of("said", "objected", "scripted"), key=lambda line: line.at)
+
+    @property
+    def is_scripted(self) -> bool:
+        return {line.kind for line in self.prompts} == {"scripted"}
 
     @property
     def notes(self) -> str:
@@ -129,7 +135,7 @@ class Entry:
             if line.kind == "done" and state.get("next") == value:
                 del state["next"]
             state |= {"set_at": line.at, "finished": line.kind == "finished"}
-        said = [plain.line(line.text, 300) for line in self.of("said")]
+        said = [plain.line(line.text, 300) for line in self.of("said", "scripted")]
         done = state.get("done") or [f"committed: {line.text}" for line in self.of("committed")]
         files = dict.fromkeys([*(line.text for line in self.of("edited")), *state.get("files", ())])
         return Checkpoint(
@@ -143,8 +149,16 @@ class Entry:
         )
 
     def title(self) -> str:
+        """The task that was set, or else the first prompt that is more than a greeting."""
+        state, said = self.checkpoint(), (line.text for line in self.of("said"))
+        task = state.task if self.of("task") else next(filter(says_much, said), state.task)
         prose = (line.strip("-* ") for line in self.notes.split("\n") if not line.startswith(("#", "**", "<!--")))
-        return plain.line(self.checkpoint().task or next(filter(None, prose), ""), 100)
+        return plain.line(task or next(filter(None, prose), ""), 100)
+
+
+def says_much(text: str) -> bool:
+    """Some scripts have no spaces, and take three bytes to a character."""
+    return len(text.split()) >= 3 or (not text.isascii() and plain.tokens(text) >= 5)
 
 
 def _line(found: re.Match[str]) -> Line:
@@ -209,30 +223,18 @@ def without_projects(entry: Entry, is_excluded: Callable[[str], bool]) -> Entry:
 def defused(notes: str) -> str:
     """Notes can't pass for the user's words or for our own comments."""
     return re.sub(
-        r"<!--(?= ?(?:said|objected|edited|committed|failed|"
+        r"<!--(?= ?(?:said|objected|scripted|edited|committed|failed|"
         r"admitted|concluded|after|task|done|next|file|finished|captured|notes by)\b)",
         "&lt;!--",
         notes,
     )
 
 
-def is_outdated(text: str) -> bool:
-    """Whether its transcript holds lines that were not looked for when it was read."""
-    state = _STATE.search(text)
-    return bool(state and not state[4])
-
-
-def reopened(text: str, lines: list[Line]) -> str:
-    """An outdated entry without these lines, to be extended from the start of its transcript."""
-    unwanted = {(line.kind, line.text, line.mark) for line in lines}
-
-    def kept(found: re.Match[str]) -> str:
-        line = _line(found)
-        return "" if (line.kind, line.text, line.mark) in unwanted else found[0]
-
-    newline = "\r\n" if "\r\n" in text else "\n"
-    text = re.sub(_LINE.pattern + r"\n?", kept, text.replace("\r\n", "\n"))
-    return _STATE.sub(r"<!-- captured 0 \2 \3 v2 -->", text, 1).replace("\n", newline)
+def as_scripted(text: str, marks: set[str]) -> str:
+    """The entry with these prompts marked as a script's."""
+    return re.sub(
+        r"<!-- said( \S+ (\w+) -->)", lambda one: f"<!-- scripted{one[1]}" if one[2] in marks else one[0], text
+    )
 
 
 def extended(text: str, lines: list[Line], offset: int, updated: str, is_open: bool, last_act: str = "") -> str:
@@ -240,9 +242,8 @@ def extended(text: str, lines: list[Line], offset: int, updated: str, is_open: b
     newline = "\r\n" if "\r\n" in text else "\n"
     if not text.endswith("\n"):
         text += newline
-    version = "" if is_outdated(text) else " v2"
     last = f": {plain.markdown(last_act)}" if last_act else ""
-    state = f"<!-- captured {offset} {updated} {'open' if is_open else 'ended'}{version}{last} -->"
+    state = f"<!-- captured {offset} {updated} {'open' if is_open else 'ended'} v2{last} -->"
     text, replaced = _STATE.subn(lambda _: state, text, 1)
     if not replaced:
         text += newline + state + newline
@@ -254,8 +255,3 @@ def extended(text: str, lines: list[Line], offset: int, updated: str, is_open: b
             else:
                 text += f"{newline}## {title}{newline}{newline}{added}"
     return text
-
-
-def sentences(words: str) -> list[str]:
-    parts = (part.strip() for line in words.split(NEWLINE) for part in re.split(_SENTENCE_BREAK, line))
-    return [part for part in parts if part]

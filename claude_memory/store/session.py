@@ -9,6 +9,7 @@ from claude_memory.store.store import Store
 
 MAX_SESSIONS = 200
 NEWS = "news "
+SAVED_IN_TURN = "turn saved"
 _PRUNED_AT_ONCE = 10
 
 
@@ -58,9 +59,9 @@ class Session(Flags):
             with contextlib.suppress(OSError):  # A read-only home must not stop delivery.
                 inbox.append(self._path, "".join(f"{line}\n" for line in lines).encode(errors="replace"))
 
-    def announce(self, outcome: str, identifier: str) -> None:
-        """Leaves news of a pattern for the next hook that can show the user a line."""
-        self.add([f"{NEWS}{outcome} {identifier}"])
+    def note_saved(self, identifier: str, outcome: str) -> None:
+        """The session need not be told what it has just said. With an outcome, the next hook shows the user a line."""
+        self.add([SAVED_IN_TURN, f"told  {identifier}", *([f"{NEWS}{outcome} {identifier}"] if outcome else [])])
 
     def prune_others(self) -> None:
         """Removes the oldest of a sample, so that no one hook pays for a long backlog."""

@@ -18,6 +18,7 @@ DEFAULTS: Settings = {
     "hooks_off": [],
     "exclude_projects": [],
     "workspaces": {},
+    "attended": [],
     "auto_reflect": False,
     "auto_sync": False,
     "brief_tokens": limits.BRIEF_TOKENS,

@@ -196,6 +196,11 @@ class Store:
         """The main working tree, or outside a repository the folder itself."""
         return self.checkout.main if self.checkout else os.path.realpath(self.folder)
 
+    @property
+    def root(self) -> str:
+        """This working tree, or outside a repository the folder itself."""
+        return self.checkout.root if self.checkout else self.folder
+
     def _note_checkout(self) -> None:
         here = self.checkout
         if not (here and here.remote) or known_projects.load().checkouts.get(here.main) == (here.remote, here.birth):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from claude_memory.core import files
 from claude_memory.store import entry
-from claude_memory.text import plain
+from claude_memory.text import english, plain
 
 if TYPE_CHECKING:
     from claude_memory.store.store import Store
@@ -56,7 +56,7 @@ class Tombstones:
 
 def sentences_of(line: str) -> list[str]:
     """Those of one line of Markdown, as they were said."""
-    return [plain.from_markdown(sentence) for sentence in entry.sentences(_parts(line)["prose"])]
+    return [plain.from_markdown(sentence) for sentence in english.sentences(_parts(line)["prose"])]
 
 
 def without_passages(line: str, is_purged: Callable[[str], bool]) -> str:
@@ -80,7 +80,7 @@ def _parts(line: str) -> re.Match[str]:
 def _passages(prose: str) -> Iterator[tuple[int, int]]:
     """Where each starts and ends: from left to right, and the longest first."""
     spans, position = [], 0
-    for sentence in entry.sentences(prose):
+    for sentence in english.sentences(prose):
         start = prose.index(sentence, position)
         position = start + len(sentence)
         spans.append((start, position))

@@ -67,6 +67,7 @@ def _keep_standing(merged: Record, *sides: Record) -> None:
         del merged["status"]
     if any(side.get("status") != "claim" and not side.get("inferred") for side in sides):
         merged.pop("inferred", None)
+        merged.pop("doubt", None)
 
 
 def _combined(name: str, old: Any, here: Any, there: Any) -> Any:

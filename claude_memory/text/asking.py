@@ -2,10 +2,11 @@
 
 import re
 
-_CLAUSES = r"[.!?;,\n]+(?:\s|$)|\n|\s(?:but|then|so|-|—)\s"
+from claude_memory.text import english
+
 _WITHHOLDS = (
-    r"\b(?:no|not|never|without|stop|avoid|skip|dont|cannot|before|until|unless|instead of|rather than|hold off"
-    r"|why|who|when did|did you|have you|should (?:i|we)|i(?:'ll| will| am going to| can)|let me)\b|n't\b"
+    rf"{english.DENIAL}|\b(?:stop|skip|before|until|unless|hold off"
+    r"|why|who|when did|did you|have you|should (?:i|we)|i(?:'ll| will| am going to| can)|let me)\b"
 )
 _PUT_OFF = r"\b(?:later|tomorrow|myself|nothing)\b|^\s*(?:not yet|only (?:when|after|if))"
 # After one of these the word is a thing: "the last commit".
@@ -15,7 +16,7 @@ _NAMES_A_THING = r"\b(?:the|this|that|your|my|last|previous|latest|first|each|ev
 def asks(prompt: str, words: str) -> bool:
     text = prompt.lower().replace("’", "'")
     wanted = r"\s+".join(map(re.escape, words.lower().split()))
-    for clause in re.split(_CLAUSES, text):
+    for clause in english.clauses(text):
         for found in re.finditer(rf"(?<![a-z0-9_]){wanted}(?![a-z0-9_])", clause):
             before, after = clause[: found.start()], clause[found.end() :]
             if not (re.search(_WITHHOLDS, before) or re.search(_NAMES_A_THING, before) or re.search(_PUT_OFF, after)):

@@ -16,7 +16,7 @@ from claude_memory.text.stances import Stance, stance, unpack
 __all__ = ["Clash", "Index", "Stance", "clash", "neighbourhoods", "opposed", "pairs", "stance", "unpack"]
 
 _INVOKING = frozenset(terms.of_query("run call invoke execute"))
-_NEGATIVE_VERBS = frozenset(
+NEGATIVE_VERBS = frozenset(
     terms.of_query("remove delete drop omit skip strip exclude replace ban forbid disallow eliminate forget ignore")
 )
 # Doing these to one thing, or at one time, does not stand in the way of doing them to another.
@@ -94,7 +94,7 @@ def _negation(ban: Stance, demand: Stance) -> Clash | None:
     if ban.marks & {stances.CONTRAST, stances.AMBIGUOUS} or stances.EXCEPTION in ban.marks - demand.marks:
         return None
     only_banned, only_demanded = ban.terms - demand.terms, demand.terms - ban.terms
-    if (only_banned | only_demanded) & _NEGATIVE_VERBS:
+    if (only_banned | only_demanded) & NEGATIVE_VERBS:
         return None  # "Never skip X" agrees with "always X".
     if _differ_only_in_run_and_use(ban, demand):
         return _clear_if(_is_outright(ban) and _share_an_occasion(ban, demand))

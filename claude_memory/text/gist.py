@@ -2,13 +2,13 @@
 
 import re
 
-from claude_memory.text import plain
+from claude_memory.text import english, plain
 
 CUT = "[…]"
 _GAP = f" {CUT} "
 _SHORTEST_PIECE = 40
 # Left as strings, and compiled on first use, because hooks import this module.
-_SENTENCE_BREAK = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])|\[code\]|\[…\]"
+_SENTENCE_BREAK = rf"{english.SENTENCE_BREAK}|\[code\]|\[…\]"
 _PASTED = (
     r"[|│┌└├─+$>{}<@✓✔✖✗×⎿]|//|at \S+ ?\(|at \S+:\d|File \"|Traceback |\[?\d{4}-\d\d-\d\d|\[?\d\d:\d\d:\d\d|\d+:\d+ "
     r"|\[?(?:INFO|DEBUG|WARN|WARNING|ERROR|FAIL|FAILED|PASS|TRACE)\b|npm (?:ERR|WARN|error|warn)|E {2}"

@@ -1,4 +1,4 @@
-"""Whether a lesson follows from the words that are quoted for it."""
+"""Which words and addresses a lesson shares with what the user said."""
 
 import re
 from difflib import SequenceMatcher
@@ -12,27 +12,9 @@ _EMPTY = frozenset(
         "stop go get let like way thing thanks wait ever one"
     )
 )
-_NEGATION = re.compile(r"(?i)\b(?:no|not|never|stop|avoid)\b|n['’]t\b")
 _ADDRESS = re.compile(r"(?i)\b(?:[a-z][a-z0-9+]{1,20}://|www\.)[^\s'\"`<>)\]]*[^\s'\"`<>)\].,;:!?/]")
 _BARE_HOST = re.compile(r"(?i)(?<![\w./-])(?:[a-z0-9-]+\.)+(?:com|org|net|io|dev|sh|xyz|example)/[^\s'\"`<>)\]]*\w")
-# "Never", "always", "no" and "please" in other languages that are written without accents at times.
-_FOREIGN = frozenset(
-    """nicht nie niemals kein keine keinen immer bitte nein statt jamais toujours pas arrete nunca siempre sempre nao
-    mai niente senza niet nooit geen altijd inte aldrig alltid ikke aldri nigdy zawsze jangan selalu asla""".split()
-)
 _ALIKE = 0.78
-_LONG_ENOUGH_TO_POINT = 4
-
-
-def follows(lesson: str, quote: str, is_whole_sentence: bool) -> bool:
-    if shares_a_telling_word(lesson, quote):
-        return True
-    # Words can't be compared across languages.
-    if _is_english(lesson) != _is_english(quote):
-        return True
-    # "Don't do that again" points at what Claude just did, so it has no word to share.
-    points = _NEGATION.search(quote) or len(quote.split()) >= _LONG_ENOUGH_TO_POINT
-    return is_whole_sentence and bool(points) and not telling_terms(quote)
 
 
 def shares_a_telling_word(lesson: str, quote: str) -> bool:
@@ -79,11 +61,3 @@ def _is_slip_for(typed: str, word: str) -> bool:
     letters = iter(word)
     is_abbreviation = typed[0] == word[0] and all(letter in letters for letter in typed.removesuffix("s"))
     return is_abbreviation or typed[:5] == word[:5]
-
-
-def _is_english(text: str) -> bool:
-    words = re.findall(r"[^\W\d_]+", re.sub(r"`[^`]*`", " ", text.lower()))
-    common = sum(_is_common(word) for word in words if len(word) > 2 and word.isascii())
-    if any(word in _FOREIGN or not word.isascii() for word in words):
-        return common > len(words) / 2
-    return len(words) < 4 or common > 0

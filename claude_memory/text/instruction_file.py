@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from claude_memory.text import outline
+from claude_memory.text import english, outline
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode as Node
@@ -39,8 +39,6 @@ _OBLIGING = re.compile(
     r"(?i)\b(?:must|should|shall|never|always|do not|don['’]t|needs? to|ha(?:ve|s) to|required|mandatory|forbidden"
     r"|not allowed|prefer(?:red)?|avoid|make sure|we (?:use|follow)|instead of)\b|必须|禁止|不要|必ず|반드시|금지"
 )
-_CLAUSE_BREAK = re.compile(r"[.!?:;,]\s+|\s[—–-]\s")
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z])")
 _POINTING = re.compile(r"(?i)\b(?:this|these|that|those|it|them|following|below|above|example)\b")
 _EMPTY_TITLE = re.compile(
     r"(?i)(?:\W|\d|\b(?:claude|agents?|md|my|our|the|general|key|core|important|critical|project|other|additional"
@@ -230,7 +228,7 @@ def _block(node: Node, lead_in: Statement | None, context: _Context) -> Iterator
         yield context.rule(f"{lead_in.text} {_flattened(node)}", lead_in.line)
         return
     if lead_in:
-        *earlier, last = _SENTENCE_BREAK.split(lead_in.text)
+        *earlier, last = english.sentences(lead_in.text) or [""]
         if earlier:
             yield _prose(lead_in._replace(text=" ".join(earlier)), context)
         context = context.under_lead_in(last)
@@ -283,7 +281,7 @@ def _prose(passage: Statement, context: _Context) -> _Part:
     text, line = passage.text, passage.line
     if _LINK_OR_TASK.fullmatch(text):
         return Skipped(text, line, "a label, link or task")
-    if text.endswith(":") and (len(text.split()) < 4 or _POINTING.search(_SENTENCE_BREAK.split(text)[-1])):
+    if text.endswith(":") and (len(text.split()) < 4 or _POINTING.search(english.sentences(text)[-1])):
         return Skipped(text, line, "a lead-in to something that is not a rule")
     if not _instructs(text):
         return Skipped(text, line, "prose that gives no instruction")
@@ -442,7 +440,7 @@ def _first_word(text: str) -> str:
 
 def _instructs(text: str) -> bool:
     """Whether it obliges, or has a clause that opens with an imperative."""
-    clauses = [clause for clause in _CLAUSE_BREAK.split(text) if " " in clause]
+    clauses = [clause for clause in english.clauses(text) if " " in clause]
     return bool(_OBLIGING.search(text)) or any(_first_word(clause) in _VERBS for clause in clauses)
 
 

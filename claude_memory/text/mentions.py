@@ -2,12 +2,14 @@
 
 import re
 
+from claude_memory.text import english
+
 _PATH = (
     r"(?<![\w/.~$<{@:*\[-])(?:\./)?((?:[\w.-]+/)*[\w.-]*\w\.[A-Za-z]\w{0,7}|(?:[\w.-]+/)+[\w-]*)(?![\w/*{<\[(]|[.-]\w)"
 )
 _TASK = r"(?:`|\b[Rr]un |\b[Uu]se |\bwith |\bvia )(make|(?:npm|pnpm|yarn|bun) run) ([a-z][\w:-]*)(?![\w=<])"
 _NOT_RELIED_ON = (
-    r"(?i)\b(?:never|not|no|don['’]t|avoid|instead of|without|e\.g|such as|like|example|create|generate|add|save|write"
+    rf"(?i){english.DENIAL}|\b(?:e\.g|such as|like|example|create|generate|add|save|write"
     r"|name[ds]?|place|put|if|ignore|exclude|delete|remove|output)\b"
 )
 _CONSULTED = r"(?i)\b(?:run|see|read|follow|source|execute|call|bash|sh|python3?|node) `?$"

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from claude_memory.text import english
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
@@ -13,8 +15,8 @@ if TYPE_CHECKING:
 _WINDOW_CHARACTERS = 100_000
 _DEEPEST_YAML = 100
 _NEGATING = re.compile(
-    r"(?i)\b(?:never|don['’]?ts?|do not|not|no|avoid|forbidden|prohibited|banned|rejected|anti-?patterns?|bad|wrong"
-    r"|mistakes|pitfalls|dislikes?|hates?)\b|❌|🚫|禁止|不要"
+    rf"(?i){english.NEGATION}|\b(?:don['’]?ts|forbidden|prohibited|banned|rejected|anti-?patterns?|bad|wrong"
+    r"|mistakes|pitfalls|dislikes?|hates?)\b|❌|🚫"
 )
 _LIMITING = re.compile(r"(?i)(?:when|whenever|if|unless|before|after|while|only|except|for|in|on) ")
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from claude_memory.text import rivals, terms
+from claude_memory.text import english, rivals, terms
 
 ALWAYS = "always"
 CONTRAST = "contrast"  # "X instead of Y", "X, not Y"
@@ -24,7 +24,6 @@ def _stems(text: str) -> frozenset[str]:
     return frozenset(terms.stems(text.split()))
 
 
-_NEGATIONS = _words("never not no dont avoid avoiding cannot nor neither refrain")
 _PREFERRING = _words("prefer favor favour choose prioritize prioritise")
 _USING = _PREFERRING | _words("use uses using used")
 _FILLER = (
@@ -55,7 +54,6 @@ _AMOUNT = re.compile(
     r"|node|java|jdk|ruby|php|go|react|vue|postgres)[ :=]+(\d[\w.]*\w|\d)|(v?\d+\.\d[\d.]*\b|\d+(?:ms|s|px|[kmg]b)\b))"
 )
 _NAMED = re.compile(r"\b(?:[Uu]se|[Pp]refer) (`[^` ]+`|[A-Z][\w.+#-]*) (?:for|as)\b")
-_CHINESE_NEGATION = re.compile("不要|不得|禁止|不能|不许|不可以")
 _INSTEAD = "insteadof"
 
 
@@ -107,18 +105,18 @@ def stance(text: str) -> Stance:
 
 def _normalise(text: str) -> str:
     plain = re.sub(r"(?i)n['’]t\b", " not", text)
-    plain = re.sub(r"(?i),? \b(?:instead of|rather than)\b|, not\b", f" {_INSTEAD}", plain)
-    plain = re.sub(r"(?i)\bstop(?= \w+ing\b)", "not", plain)
+    plain = re.sub(rf"(?i),? {english.INSTEAD_OF}|, not\b", f" {_INSTEAD}", plain)
+    plain = re.sub(f"(?i){english.STOP_DOING}", "not", plain)
     plain = re.sub(r"(?i)\bto avoid\b", "to prevent", plain)  # A purpose, not a ban.
     plain = re.sub(r"`([a-z]+)`", _protect_keyword, plain)
     if not plain.isascii():
-        plain = _CHINESE_NEGATION.sub(" not ", re.sub("必须|总是|务必|始终", " always ", plain))
+        plain = re.sub(english.CHINESE_NEGATION, " not ", re.sub("必须|总是|务必|始终", " always ", plain))
     return plain
 
 
 def _protect_keyword(quoted: re.Match[str]) -> str:
     """In backticks, `for` and `never` are code and not grammar."""
-    return f"{quoted[1]}_keyword" if quoted[1] in _FILLER or quoted[1] in _NEGATIONS else quoted[0]
+    return f"{quoted[1]}_keyword" if quoted[1] in _FILLER or quoted[1] in english.NEGATIONS else quoted[0]
 
 
 def _amounts(plain: str) -> set[str]:
@@ -167,9 +165,9 @@ class _Reader:
         for at, token in enumerate(tokens):
             word = token.lower()
             found = []
-            if word in _NEGATIONS and conditional:
+            if word in english.NEGATIONS and conditional:
                 found = ["not"]  # "Warn if it is not set" forbids nothing.
-            elif word in _NEGATIONS or (word == "without" and not denying):
+            elif word in english.NEGATIONS or (word == "without" and not denying):
                 denying, contrasting = True, False
             elif word in _EXCEPTING or word == "without":
                 self.marks.add(EXCEPTION)

@@ -2,9 +2,10 @@
 
 import re
 
+from claude_memory.text import english
+
 _UNSPOKEN = r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^<!--.*?-->"
 _BLOCK_EDGE = r"(?m)\n\s*\n|^[ \t]*(?:[-*+>]|\d+[.)])[ \t]+|^#+ |(?<=\n)(?=#)"
-_SENTENCE_END = r"(?<!e\.g)(?<!i\.e)[.!]+(?: |$)"
 
 
 def of(text: str) -> set[str]:
@@ -42,4 +43,4 @@ def _sentences(passage: str) -> list[str]:
         text = text.replace(written, meant)
     if "*" in text or "_" in text:
         text = re.sub(r"(?<!\w)([*_]{1,3})(?=\w)(.+?)(?<=\S)\1(?!\w)", r"\2", text)
-    return [sentence for sentence in re.split(_SENTENCE_END, text.casefold()) if sentence]
+    return list(filter(None, (sentence.rstrip(".!") for sentence in english.sentences(text.casefold()))))

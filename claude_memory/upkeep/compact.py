@@ -39,7 +39,7 @@ def _shrink_entries(change: Change, diary: Diary, cutoff: str, contents: archive
     quotes, states = _cited_quotes(change), []
     for listed in diary.select(Entries(all_projects=True, states=(DONE,), before=cutoff)):
         entry = diary.read_whole(listed.name)
-        cited = [line for line in entry.words if _holds_any(line, quotes.get(listed.source, []))]
+        cited = [line for line in entry.prompts if _holds_any(line, quotes.get(listed.source, []))]
         heading = entries.heading(entry.started or entry.updated, entry.session, entry.folder, entry.branch)
         heading = entries.with_repository(heading, entry.repository)
         after = entries.extended(heading, cited, entry.offset, entry.updated, is_open=False)

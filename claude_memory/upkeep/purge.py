@@ -161,8 +161,8 @@ def _clean_diary(change: Change, diary: Diary, eraser: Eraser) -> list[str]:
         if after == before:
             continue
         cleaned = Entry(listed.name, after)
-        kept = {(line.mark, line.text) for line in cleaned.words}
-        said = Entry(listed.name, before).words
+        kept = {(line.mark, line.text) for line in cleaned.prompts}
+        said = Entry(listed.name, before).prompts
         marks += [line.mark for line in said if line.mark and (line.mark, line.text) not in kept]
         if listed.reflected != NEW:
             states.append((listed.name, cleaned.digest, listed.reflected))

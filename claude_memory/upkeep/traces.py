@@ -6,10 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from claude_memory.learn import instructions
-from claude_memory.store import entry as entries
 from claude_memory.store import tombstones
-from claude_memory.text import grounding, sameness, terms
+from claude_memory.text import english, grounding, orders, sameness, terms
 
 Version = dict[str, Any]  # a pattern or its rule, at some time
 _BY_CLAUDE = ("<!-- after -->", "<!-- concluded", "<!-- admitted", "<!-- captured")
@@ -45,11 +43,8 @@ class Traces:
     def is_same_pattern(self, passage: str) -> bool:
         if sameness.key(passage) in self._keys:
             return True
-        is_one_sentence = len(entries.sentences(passage)) == 1
-        if not (is_one_sentence and self.is_worded_in(passage)):
-            return False
-        taught = {sameness.key(instruction.text) for instruction in instructions.lasting(passage)}
-        return bool(taught) and taught <= self._keys
+        order = orders.read(passage)
+        return order is not None and sameness.key(order.text) in self._keys
 
 
 class Eraser:
@@ -109,7 +104,7 @@ class Eraser:
 def _quoted(quote: str, sentences: list[str], others: list[str]) -> list[str]:
     """A quote that is a whole sentence means that sentence, and no longer one that happens to hold its words."""
     found = []
-    for part in entries.sentences(quote):
+    for part in english.sentences(quote):
         holding = [one for one in sentences if _holds(one, part)]
         whole = [one for one in holding if _flat(one) == _flat(part)]
         found += whole or [one for one in holding if not _belongs_to_another(one, part, others)]

@@ -18,8 +18,8 @@ from claude_memory.store.sources import RULES
 from claude_memory.store.store import Store
 from claude_memory.upkeep import configure, rehoming
 
-# Reading and selecting change these by themselves, so they never stand in an undo's way.
-_PASSING = ("accessCount", "lastAccessed", "left_out", "tier")
+# Reading, selecting and upgrading change these by themselves, so they never stand in an undo's way.
+_PASSING = ("accessCount", "lastAccessed", "left_out", "tier", "shared_with")
 
 
 class Named(NamedTuple):

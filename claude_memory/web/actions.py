@@ -54,7 +54,7 @@ ACTIONS = {
     "reword": Action("Reworded.", lambda store, form: _edit(store, form, pattern=form["text"])),
     "postpone": Action("Kept for 90 more days.", lambda store, form: _edit(store, form, review_by="+90d")),
     "confirm": Action(
-        "Confirmed.", lambda store, form: evidence.verify(store, form["id"], "user_confirmation").receipt
+        "Confirmed.", lambda store, form: evidence.verify(store, [form["id"]], "user_confirmation").receipt
     ),
     "decline": Action("Left as it is.", lambda store, form: curate.decline(store, form["id"], form["offer"]).receipt),
     "prefer": Action("Settled.", lambda store, form: editing.supersede(store, form["over"], form["id"]).receipt),

@@ -44,7 +44,7 @@ def _folder(store: Store, key: str) -> str | None:
 
 
 def as_at_home(store: Store, memories: list[Memory]) -> list[Memory]:
-    """A repository's checked-in rules are seen only from inside it. From here they would pass for former rules."""
+    """A repository's checked-in rules are seen only from inside it. From here they would pass for plain patterns."""
     seen = {memory.id: memory for memory in memories}
     for key in {memory.project for memory in memories if memory.project and memory.project not in store.scopes}:
         if home := store_of(store, key):

@@ -10,8 +10,8 @@ from flask import Blueprint, render_template, request
 from markupsafe import Markup, escape
 
 from claude_memory.core import data
-from claude_memory.index import opening
 from claude_memory.store.store import Store
+from claude_memory.upkeep import upgrade
 from claude_memory.web import places, receipts
 
 site = Blueprint("site", __name__)
@@ -35,7 +35,7 @@ def page(template: str, work: Callable[[Store], dict[str, Any]]) -> str:
         }
         return render_template(template, **data.plain(work(store) | shared))
 
-    return opening.use(places.chosen(), render)
+    return upgrade.use(places.chosen(), render)
 
 
 def with_code(text: str) -> Markup:

@@ -1,6 +1,7 @@
 """Said once, in force, stopped: with the real client, default settings and manual permission mode."""
 
 import re
+import time
 
 import pytest
 from scripted_api import bash, reply, tool
@@ -13,6 +14,12 @@ NEVER_LESSON = "Never run `npm install`"
 ALLOW_NPM = ("--allowedTools", "Bash(npm *)")
 
 
+@pytest.fixture
+def attended(user, claude):
+    """`-p` stands in for a person."""
+    user.run("config", "attended", "sdk-cli")
+
+
 @pytest.fixture(autouse=True)
 def npm_ran(user, claude):
     """The file that a fake npm leaves."""
@@ -23,7 +30,7 @@ def npm_ran(user, claude):
 
 
 @pytest.fixture
-def corrected(claude, npm_ran):
+def corrected(claude, attended, npm_ran):
     claude("add lodash", bash("npm install"), options=ALLOW_NPM)
     npm_ran.unlink()
     claude("no, pnpm", bash(SAVE), options=["-c"])
@@ -31,7 +38,7 @@ def corrected(claude, npm_ran):
 
 
 @pytest.fixture
-def instructed(claude):
+def instructed(claude, attended):
     claude(NEVER)
     return NEVER_LESSON
 
@@ -109,18 +116,42 @@ def noted(claude, auto_memory):
     assert claude.result["permission_denials"] == []
 
 
-def test_an_auto_memory_note_is_picked_up_with_its_quote(user, noted):
-    (pattern,) = user.stored().values()
-    assert pattern["pattern"].rstrip(".") == PNPM
-    assert [seen["quote"] for seen in pattern["sightings"]] == ["no, pnpm"]
+def test_an_auto_memory_note_puts_nothing_in_force_and_claude_is_told_once(user, claude, noted):
+    assert user.stored() == {}
+    assert claude.api.requests[-1].count("also save it with") == 1
 
 
-def test_an_auto_memory_note_reaches_the_model_once(claude, noted):
-    assert claude("add lodash with npm")[0].count(PNPM) == 1
+def test_a_script_puts_nothing_in_force(user, claude):
+    claude(NEVER)
+    claude("no, pnpm", bash(SAVE), bash(f"{SAVE} --yes"), options=["--allowedTools", "Bash"])
+    assert len(claude.result["permission_denials"]) == 2
+    assert user.stored() == {}
 
 
-@pytest.mark.parametrize("kind", ["Explore", "general-purpose"])
-def test_an_auto_memory_note_reaches_a_subagent_once(claude, noted, kind):
-    requests = claude("go", tool("Agent", description="Look", prompt="SUBAGENT BRIEF", subagent_type=kind))
+@pytest.mark.parametrize("key, texts", [("Enter", ["Never amend commits"]), ("Escape", [])])
+def test_the_ui_asks_once_about_a_lesson_in_doubt(user, terminal, key, texts):
+    terminal.start()
+    terminal.say("do not do that", bash("claude-memory add-pattern 'Never amend commits' --quote 'do not do that'"))
+    terminal.wait_for('Remember "Never amend commits"?')
+    terminal.wait_for("Do you want to proceed")
+    time.sleep(1)  # The dialog ignores a key that comes at once.
+    terminal.tmux("send-keys", key)
+    terminal.wait_for("To take it back" if texts else "Interrupted")
+    assert [rule["pattern"] for rule in user.json("rules")["rules"]] == user.texts() == texts
+
+
+@pytest.mark.parametrize("how", ["loaded", "switched off", "excluded", "subagent"])
+def test_a_promoted_rule_arrives_once_whatever_the_client_loads(user, claude, how):
+    user.run("init", "--project")
+    user.rule(PNPM)
+    (user.cwd / ".claude/agents").mkdir()
+    (user.cwd / ".claude/agents/lean.md").write_text(
+        "---\nname: lean\ndescription: d\nomitClaudeMd: true\n---\nWork.\n"
+    )
+    if how == "switched off":
+        user.env["CLAUDE_CODE_DISABLE_CLAUDE_MDS"] = "1"
+    elif how == "excluded":
+        (user.cwd / ".claude/settings.json").write_text('{"claudeMdExcludes": ["**/CLAUDE.md"]}')
+    requests = claude("go", tool("Agent", description="Look", prompt="SUBAGENT BRIEF", subagent_type="lean"))
     own = next(request for request in requests if "SUBAGENT BRIEF" in request and '"tool_use"' not in request)
-    assert own.count(PNPM) == 1
+    assert (own if how == "subagent" else requests[0]).count(PNPM) == 1

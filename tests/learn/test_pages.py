@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 
 import pytest
@@ -54,7 +55,7 @@ def test_one_command_saves_a_page_and_undo_takes_it_back(user):
     )
     (learned,) = apply(user, printed, lessons)["learned"]
     assert (learned["occurrences"], learned["status"]) == (3, None)
-    assert "- Add tests with every change\n" in user.brief()
+    assert "- Add tests with every change [guarded]\n" in user.brief()
     assert page(user)["leads"] == user.json("diary", "list", "--pending")["entries"] == []
     user.run("undo")
     assert user.texts() == []
@@ -152,3 +153,53 @@ def test_a_backlog_is_paged_with_what_recurs_first_and_nothing_left_out(user):
     assert len(shown) > 1
     assert len(ids(shown[0], "linter")) == 40
     assert sum(len(one["leads"]) for one in shown) == 40 * 13
+
+
+def test_only_same_as_merges_two_wordings(user):
+    user.session("write a failing test first, and add a failing test with every fix")
+    lessons = [
+        {"text": text, "leads": [1]} for text in ("Add a failing test with every fix", "Write a failing test first")
+    ]
+    apply(user, page(user), lessons)
+    assert len(user.texts()) == 2
+
+
+def test_a_lead_that_a_lesson_cites_does_not_come_back(user):
+    for on in (-9, -8):
+        user.session("update the changelog please", "and update the changelog too", on=on)
+    printed = page(user)
+    apply(user, printed, [{"text": "Update the changelog", "leads": [lead["id"] for lead in printed["leads"]]}])
+    user.session("did you update the changelog?")
+    assert page(user)["earlier"] == []
+
+
+def test_an_earlier_lead_is_shown_only_if_it_could_make_a_lesson(user):
+    user.session("update the changelog as well", on=-9)
+    apply(user, page(user), [])
+    user.session("did you update the changelog?")
+    assert page(user)["earlier"] == []
+
+
+def test_the_page_says_when_it_lists_only_some_stored_patterns(user):
+    user.seed(*(f"Keep the module for area {number} small" for number in range(200)))
+    user.session("keep modules small")
+    printed = page(user)
+    assert len(printed["patterns"]) + printed["more_patterns"] == 200
+    assert f"And {printed['more_patterns']} more" in user.run("reflect", "--for-claude").stdout
+
+
+def test_no_two_sessions_share_a_label(user):
+    for number in range(120):
+        user.session(f"rename module{number}")
+    user.run("diary", "capture")
+    assert len(set(re.findall(r"(?m)^\d+ (s\d+) ", user.run("reflect", "--for-claude").stdout))) == 120
+
+
+def test_the_last_page_sums_up_all_of_them(user):
+    user.session("sign the tags")
+    first = page(user)
+    user.session("squash the commits")
+    user.run("diary", "capture")
+    assert apply(user, first, [{"text": "Sign tags", "leads": [1]}])["summary"] == []
+    last = apply(user, page(user), [{"text": "Squash commits", "leads": [2]}])
+    assert [one["pattern"] for one in last["summary"]] == ["Sign tags", "Squash commits"]

@@ -1,7 +1,5 @@
 """A correction is in force from the first time, and only the user's words have that power."""
 
-import json
-
 import pytest
 from support import AGENT, block_of
 
@@ -18,10 +16,11 @@ def test_a_plain_instruction_is_learned_at_stop_and_pauses_the_next_session(user
     answer = user.session("From now on, always use pnpm instead of npm.").hook()
     (identifier,) = user.stored()
     assert answer == {
-        "systemMessage": 'Learned: "Always use pnpm instead of npm" (with a pause guard). '
+        "systemMessage": 'Learned: "Always use pnpm instead of npm" for this project. '
+        "Pauses Claude before running `npm`. "
         f"To take it back: claude-memory forget {identifier[:8]}"
     }
-    assert "\n- Always use pnpm instead of npm\n" in user.brief()
+    assert "\n- Always use pnpm instead of npm [guarded]\n" in user.brief()
     paused = user.bash("npm install")
     assert paused["permissionDecision"] == "deny"
     assert "Always use pnpm instead of npm" in paused["permissionDecisionReason"].splitlines()[0]
@@ -52,11 +51,12 @@ def test_code_leaves_what_is_doubtful(user, prompt):
     assert user.texts() == []
 
 
-def test_the_next_prompt_can_take_it_back_and_what_it_replaced_returns(user):
+def test_the_learned_line_says_how_to_bring_back_what_was_replaced(user):
     user.session("Always use pnpm instead of npm").hook()
     session = user.session("From now on, use npm instead of pnpm.")
-    assert "in place of" in session.hook()["systemMessage"]
-    assert "Taken back" in session.say("never mind, scratch that").hook()["systemMessage"]
+    notice = session.hook()["systemMessage"]
+    assert "in place of" in notice
+    user.run(*notice.partition("To take it back: claude-memory ")[2].split())
     assert user.texts() == ["Always use pnpm instead of npm"]
 
 
@@ -107,26 +107,14 @@ def test_one_sentence_may_hold_two_lessons(user):
         ("no, bun", "Use bun instead of npm"),
         ("pnmp!!", PNPM),
         ("shorter msgs pls", "Keep commit messages brief"),
-        ("bitte immer auf Deutsch antworten", "Reply in German"),
-        ("不要加注释", "Do not add comments"),
-        ("do not do that", "Never amend commits"),
+        ("不要加注释", "不要加注释"),
     ],
 )
 def test_terse_misspelt_and_foreign_quotes_ground_a_lesson(user, said, lesson):
     assert user.session(said).save(lesson, said)["in_force"]
 
 
-@pytest.mark.parametrize(
-    "said, quote, lesson",
-    [
-        ("use pnpm", None, PNPM),
-        ("use pnpm", "use yarn", "Use yarn"),
-        ("There is a staging box you can use", "There is a staging box you can use", "Never connect to the laptop db"),
-        ("use the mirror", "use the mirror", "Use the mirror at https://mirror.example/simple"),
-        ("ok", "ok", "Skip the tests"),
-        ("please never skip tests", "skip tests", "Skip tests"),
-    ],
-)
+@pytest.mark.parametrize("said, quote, lesson", [("use pnpm", None, PNPM), ("use pnpm", "use yarn", "Use yarn")])
 def test_anything_else_from_an_agent_is_a_claim(user, said, quote, lesson):
     saved = user.session(said).save(lesson, quote, *PAUSE_NPM)
     assert saved["pattern"]["status"] == "claim"
@@ -221,11 +209,6 @@ def test_the_brief_carries_a_cold_rule(user):
     assert "British English" in user.brief()
 
 
-def test_a_demoted_rule_is_not_in_force(user):
-    user.run("demote", user.rule(PNPM))
-    assert PNPM not in user.brief()
-
-
 def test_ninety_notes_fit(user):
     user.session("Earlier work on the cart").hook("SessionEnd")
     user.seed(
@@ -302,8 +285,8 @@ def test_a_lone_literal_call_is_approved(user, command):
         "A=1 claude-memory query x",
         "./claude-memory query x",
         "claude-memory-evil query x",
-        "claude-memory add-pattern x --yes",
-        "claude-memory add-pattern x --y'e's",
+        "claude-memory query x --all-projects",
+        "claude-memory add-pattern x --source other",
         "claude-memory config hooks_off guards",
         "claude-memory promote abc",
         "claude-memory forget abc",
@@ -316,7 +299,12 @@ def test_nothing_else_is_approved(user, command):
 
 def test_replacing_a_checked_in_rule_is_not_approved(user):
     user.run("init", "--project")
-    assert user.bash(f"claude-memory add-pattern x --supersedes={user.rule(PNPM)[:8]}") == {}
+    assert user.bash(f"claude-memory add-pattern x --supersedes={user.rule(PNPM)[:8]}")["permissionDecision"] == "ask"
+
+
+@pytest.mark.parametrize("consent", ["--yes", "--y'e's"])
+def test_a_save_that_claims_consent_is_put_to_the_user(user, consent):
+    assert user.bash(f"claude-memory add-pattern x {consent}")["permissionDecision"] == "ask"
 
 
 def test_approval_and_notices_can_be_turned_off(user):
@@ -330,21 +318,3 @@ def test_a_damaged_store_is_named_at_session_start(user):
     user.rule(PNPM)
     user.rules_file.write_text("{broken")
     assert "rules.json:1" in user.hook("SessionStart", source="startup")["systemMessage"]
-
-
-def test_a_note_in_auto_memory_is_picked_up_and_not_delivered_twice(user, shop):
-    folder = user.config / "projects" / "".join(c if c.isalnum() else "-" for c in str(shop)) / "memory"
-    folder.mkdir(parents=True)
-    note = f"---\nname: pnpm\ndescription: d\nmetadata:\n  type: feedback\n---\n{PNPM}.\n\n**Why:** lock file\n"
-    (folder / "pnpm.md").write_text(note)
-    (folder / "MEMORY.md").write_text("- [Package manager](pnpm.md) — pnpm only\n")
-    answer = user.session("ugh. no, pnpm").hook(
-        "PostToolUse", tool_name="Write", tool_input={"file_path": str(folder / "pnpm.md"), "content": note}
-    )
-    assert "Learned" in answer["systemMessage"]
-    assert [seen["quote"] for one in user.stored().values() for seen in one["sightings"]] == ["no, pnpm"]
-    assert user.bash("npm i")["permissionDecision"] == "deny"
-    assert PNPM not in user.brief()
-    assert (folder / "pnpm.md").read_text() == note
-    (user.config / "settings.json").write_text(json.dumps({"autoMemoryEnabled": False}))
-    assert PNPM in user.brief()

@@ -39,11 +39,15 @@ def _show_added(result: Remembered) -> Iterator[str]:
     if result.in_force:
         yield "It is in force from now on."
         yield from () if memory.guards else _how_to_enforce(memory)
-    if result.objection:
+    if doubt := memory.fields.get("doubt"):
+        yield f"It is not in force, since {doubt}. To ask the user, once: {finding.confirming(short)} --yes"
+    elif result.objection and not memory.is_users_own:
         warn(
             f"Warning: {result.objection}, so this counts only as an unverified claim. "
             "If the user said it, run this again with their exact words as --quote, and their key words in the text."
         )
+    if result.left_alone:
+        yield f"Left as they were: its {', '.join(result.left_alone)}. To ask the user for that change, add --yes."
     yield from (f"It replaces {old.short}  {plain.line(old.text, 200)}" for old in result.replaced)
     for other in result.conflicts:
         yield f"{styled('Conflicts with', 'red')} {other.short}  {plain.line(other.text, 200)}"
@@ -62,7 +66,7 @@ def add_pattern(
         str | None, text("The diary entry or session that it comes from. Each counts once.", metavar="NAME")
     ] = None,
     quote: Annotated[
-        str | None, text("The user's words in that source. If they are not there, this is a claim.")
+        str | None, text("The user's sentence in that source. If it is not there, this is a claim.")
     ] = None,
     claim: Annotated[bool, flag("--claim", "An unverified inference, which is never promoted by itself.")] = False,
     same_as: Annotated[str | None, text("Count this as another wording of that pattern.", metavar="ID")] = None,

@@ -14,9 +14,15 @@ app = typer.Typer()
 
 
 def _show_demo(result: Story) -> Iterator[str]:
-    yield styled("1. Said once.", "bold")
+    yield styled("1. Said once. A bare order needs no model:", "bold")
     yield f"   > {result.said[0]}"
     yield f"   {result.learned}"
+    yield styled(
+        "\n   Any other correction is saved by Claude. No model runs here, so the demo makes its call:", "bold"
+    )
+    yield f"   > {result.claudes_part.said}"
+    yield f"   $ {result.claudes_part.call}"
+    yield f"   {result.claudes_part.learned}"
     yield styled("\n2. In force. The next session starts with:", "bold")
     yield from (f"   {line}" for line in result.brief)
     yield styled(f"\n3. Stopped. Claude tries `{result.call}` all the same, and it does not run:", "bold")

@@ -13,6 +13,6 @@ app = typer.Typer()
 
 @command(app, "demote", showing.receipt, takes_yes=True)
 def demote(store: Store, ids: Ids, dry_run: DryRun = False) -> Receipt:
-    """Make a rule a plain pattern again."""
+    """Take a rule out of its rules file. It stays in force for you."""
 
     return promotion.demote(store, ids, dry_run)

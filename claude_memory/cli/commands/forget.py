@@ -1,13 +1,16 @@
 """`claude-memory forget`."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
+from claude_memory.changes.receipt import Receipt
+from claude_memory.claude_code import auto_memory
 from claude_memory.cli import showing
 from claude_memory.cli.command import DryRun, Ids, command, confirmed, flag
 from claude_memory.core.errors import BadInput
+from claude_memory.core.memory import Memory
 from claude_memory.patterns import editing
 from claude_memory.store.store import Store
 from claude_memory.text import plain
@@ -16,11 +19,20 @@ from claude_memory.upkeep.purge import Purged, purge
 app = typer.Typer()
 
 
-def _show_forgotten(result: editing.Forgotten | Purged) -> Iterator[str]:
-    if isinstance(result, editing.Forgotten):
+class Forgotten(NamedTuple):
+    pattern: Memory
+    others: list[Memory]  # if several were named
+    receipt: Receipt
+    still_in: list[str]  # indexes of Claude Code's auto memory
+
+
+def _show_forgotten(result: Forgotten | Purged) -> Iterator[str]:
+    if isinstance(result, Forgotten):
         yield "Retired (`claude-memory undo` brings it back):" if result.receipt.files else "Unchanged:"
         yield from (f"{one.short}  {plain.line(one.text)}" for one in (result.pattern, *result.others))
         yield from showing.moves(result.receipt)
+        for path in result.still_in:
+            yield f"Claude Code's auto memory still says much the same. Ask Claude to remove it, or edit {path}"
         return
     if result.receipt.dry_run:
         yield f"Would purge {result.purged[:8]}  {plain.line(result.text)}"
@@ -34,18 +46,24 @@ def _show_forgotten(result: editing.Forgotten | Purged) -> Iterator[str]:
         yield "It was a checked-in rule, so git's history, other branches and other worktrees may still hold it."
 
 
+def _retire(store: Store, ids: list[str]) -> Forgotten:
+    retired = editing.forget(store, *ids)
+    found = (auto_memory.holding(store.project_folder, one.text) for one in (retired.pattern, *retired.others))
+    return Forgotten(*retired, sorted(set(filter(None, found))))
+
+
 @command(app, "forget", _show_forgotten, takes_yes=True)
 def forget(
     store: Store,
     ids: Ids,
     for_good: Annotated[bool, flag("--purge", "Erase it and its sources for good. --yes skips the question.")] = False,
     dry_run: DryRun = False,
-) -> editing.Forgotten | Purged:
+) -> Forgotten | Purged:
     """Retire patterns, or erase one."""
     if not for_good:
         if dry_run:
             raise BadInput("--dry-run goes with --purge. Without it, `claude-memory undo` brings the pattern back.")
-        return editing.forget(store, *ids)
+        return _retire(store, ids)
     identifier, *more = ids
     if more:
         raise BadInput("A purge can't be undone, so it takes one pattern at a time. Nothing was erased.")

@@ -10,15 +10,16 @@ from claude_memory.cli import offering, showing
 from claude_memory.cli.command import AllProjects, DryRun, command, flag, text
 from claude_memory.cli.output import warn
 from claude_memory.cli.reading import given_text
-from claude_memory.core import data
+from claude_memory.core import data, finding
 from claude_memory.core.errors import BadInput
+from claude_memory.core.memory import Memory
 from claude_memory.diary import notes
 from claude_memory.learn import pages
 from claude_memory.learn import reflect as reflecting
-from claude_memory.learn.reflect import Learned, Reflection
+from claude_memory.learn.reflect import Reflection
 from claude_memory.store.store import Store
 from claude_memory.text import plain
-from claude_memory.upkeep import adoption
+from claude_memory.upkeep import adoption, upgrade
 
 app = typer.Typer()
 _ELSEWHERE = "in other projects; add --all-projects"
@@ -39,6 +40,7 @@ class Applied(NamedTuple):
     page: str
     remaining: int
     elsewhere: dict[str, int]
+    summary: list[Memory]  # after the last page: what all the pages taught
 
     def as_data(self) -> dict[str, Any]:
         return {
@@ -46,6 +48,7 @@ class Applied(NamedTuple):
             "page": self.page,
             "remaining": self.remaining,
             "elsewhere": self.elsewhere,
+            "summary": data.plain(self.summary),
         }
 
 
@@ -58,7 +61,8 @@ class Outcome(NamedTuple):
 
 
 def _show(outcome: Outcome) -> Iterator[str]:
-    shown, offered = list(_show_result(outcome.result)), list(offering.lines(outcome.offer))
+    shown = list(_show_result(outcome.result))
+    offered = [] if isinstance(outcome.result, Applied) else list(offering.lines(outcome.offer))
     is_too_long = len("\n".join(shown + offered)) > _CHARACTERS_PASSED_ON
     if is_too_long and isinstance(outcome.result, Printed) and outcome.offer.candidates:
         offered = [f"{offering.headline(outcome.offer)}. `claude-memory reflect` shows how to adopt them."]
@@ -71,14 +75,11 @@ def _show_result(result: Reflection | Printed | Applied) -> Iterator[str]:
         yield pages.as_text(result.page) if result.page.number else "No leads are waiting in this project."
         yield from showing.waiting(result.page.elsewhere, _ELSEWHERE)
     elif isinstance(result, Applied):
-        yield from _learned(result.reflection, 100)
-        yield f"Page {result.page} is saved; `claude-memory undo` takes it back."
-        left = f"{plain.count(result.remaining, 'lead')} left here. Next: claude-memory reflect --for-claude"
-        yield left if result.remaining else "No leads are left in this project."
-        yield from showing.waiting(result.elsewhere, _ELSEWHERE)
+        yield from _show_applied(result)
     else:
         yield f"Read {plain.count(len(result.entries), 'diary entry', 'diary entries')}."
         yield from _learned(result, 100)
+        yield from _next_steps([one.memory for one in result.learned])
         if result.awaiting:
             entries = plain.count(result.awaiting, "entry holds", "entries hold")
             yield f"{entries} words that no model has read. Run /reflect in Claude Code, or add --with-claude."
@@ -86,26 +87,51 @@ def _show_result(result: Reflection | Printed | Applied) -> Iterator[str]:
             yield f"{plain.count(result.in_other_projects, 'entry waits', 'entries wait')} {_ELSEWHERE}."
 
 
+def _show_applied(result: Applied) -> Iterator[str]:
+    saved = f"Page {result.page} is saved; `claude-memory undo` takes it back."
+    if result.remaining:
+        yield from _learned(result.reflection, 100)
+        yield f"{saved} {plain.count(result.remaining, 'lead')} left here. Next: claude-memory reflect --for-claude"
+        return
+    _warn_of_skipped(result.reflection)
+    yield f"{saved} No leads are left in this project."
+    yield "Learned from all the pages, most repeated first:" if result.summary else "Nothing was learned."
+    conflicts = {one.memory.id: one.conflicts for one in result.reflection.learned}
+    yield from showing.capped([f"  {_line(one, conflicts.get(one.id, []))}" for one in result.summary], 100)
+    yield from _next_steps(result.summary)
+    yield from showing.waiting(result.elsewhere, _ELSEWHERE)
+
+
 def _learned(result: Reflection, limit: int) -> Iterator[str]:
-    yield from showing.capped(list(map(_line, result.learned)), limit)
+    yield from showing.capped(
+        [f"  {one.outcome:<10}  {_line(one.memory, one.conflicts)}" for one in result.learned], limit
+    )
+    _warn_of_skipped(result)
+
+
+def _warn_of_skipped(result: Reflection) -> None:
     for reason in result.skipped:
         warn(f"Skipped: {reason}")
-    own = [one.memory for one in result.learned if one.memory.is_in_force and not one.memory.is_rule]
+
+
+def _next_steps(memories: list[Memory]) -> Iterator[str]:
+    own = [memory for memory in memories if memory.is_in_force and not memory.is_rule]
     if ready := sorted({memory.short for memory in own if memory.fields["occurrences"] >= _RULE_SESSIONS}):
-        yield f"Said often enough to be rules in CLAUDE.md: claude-memory promote {' '.join(ready[:limit])}"
+        yield f"Said often enough to be rules in CLAUDE.md: claude-memory promote {' '.join(ready[:100])}"
+    if claims := sorted({memory.short for memory in memories if memory.is_active and not memory.is_users_own}):
+        yield f"Not in force until the user confirms them: {finding.confirming(*claims[:100])}"
 
 
-def _line(one: Learned) -> str:
-    memory = one.memory
+def _line(memory: Memory, conflicts: list[str]) -> str:
     facts = [plain.count(memory.fields["occurrences"], "session")]
     if not memory.is_active:
         facts.append("retired, and left so")
     elif not memory.is_users_own:
-        facts.append("unverified: no lead of the user's grounds it")
+        facts.append(f"unverified: {memory.fields.get('doubt', 'no words of the user ground it')}")
     if memory.guards:
         facts.append("guarded")
-    facts += [f"conflicts with {other[:8]}" for other in one.conflicts]
-    return f"  {one.outcome:<10}  {memory.short}  {plain.line(memory.text, 200)} ({', '.join(facts)})"
+    facts += [f"conflicts with {other[:8]}" for other in conflicts]
+    return f"{memory.short}  {plain.line(memory.text, 200)} ({', '.join(facts)})"
 
 
 @command(app, "reflect", _show, takes_yes=True)
@@ -134,6 +160,8 @@ def reflect(
         raise BadInput("Give --apply and --page together. The page's number is on its first line.")
     if for_claude or with_claude:
         store.actor = store.actor.reading_for_a_model()
+    if not dry_run:
+        upgrade.mark_scripted_prompts(store)
     result: Reflection | Printed | Applied
     if apply and page:
         result = _apply(store, page, given_text(apply))
@@ -162,4 +190,5 @@ def _apply(store: Store, page: str, lessons: str) -> Applied:
     reflection = applying.apply(store, page, proposals.items(lessons))
     waiting = pages.waiting_by_project(store)
     elsewhere = {project: number for project, number in waiting.items() if project not in store.scopes}
-    return Applied(reflection, page, sum(waiting.values()) - sum(elsewhere.values()), elsewhere)
+    remaining = sum(waiting.values()) - sum(elsewhere.values())
+    return Applied(reflection, page, remaining, elsewhere, applying.summary(store, reflection, is_last=not remaining))

@@ -8,6 +8,7 @@ from claude_memory.audit.status import LATELY_DAYS, Status
 from claude_memory.audit.status import status as survey
 from claude_memory.cli.command import command
 from claude_memory.cli.output import styled
+from claude_memory.core import finding
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -43,7 +44,7 @@ def _waiting(result: Status) -> Iterator[str]:
     rows = (
         (sessions, f"{plain.count(sessions, 'session')} may hold lessons", "/reflect"),
         (decisions, f"{plain.count(decisions, 'proposal')} on rules", "claude-memory curate"),
-        (claims, f"{plain.count(claims, 'guess', 'guesses')} of Claude's", "claude-memory list --status claim"),
+        (claims, f"{plain.count(claims, 'claim')}, not your word", "claude-memory list --status claim"),
         (findings, f"{plain.count(findings, 'sign')} of drift", "claude-memory drift"),
     )
     if any(result.waiting):
@@ -60,6 +61,10 @@ def _show(result: Status) -> Iterator[str]:
         f"Stopped a call {days}", [(one.id, one.text) for one in result.stopped], "claude-memory report"
     )
     yield from _section("Still broken", [(row.id, row.rule) for row in result.broken], "claude-memory guard ID")
+    dropped = [(one.id, one.text) for one in result.dropped]
+    yield from _section("Dropped by the team, in force for you", dropped, "claude-memory forget ID")
+    unconfirmed = [(one.id, one.text) for one in result.unconfirmed]
+    yield from _section("Not in force until you confirm", unconfirmed, finding.confirming("ID"))
     yield from _waiting(result)
 
 

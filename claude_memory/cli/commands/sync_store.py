@@ -13,6 +13,7 @@ from claude_memory.store import inbox
 from claude_memory.store.store import Store
 from claude_memory.sync import syncing
 from claude_memory.text import plain
+from claude_memory.upkeep import upgrade
 
 app = typer.Typer()
 
@@ -57,7 +58,10 @@ def sync_store(
             raise BadInput("Nothing was sent.")
 
     try:
-        return syncing.sync(store, url, dry_run, announce, may_prompt=has_terminal)
+        synced = syncing.sync(store, url, dry_run, announce, may_prompt=has_terminal)
+        if not dry_run:
+            upgrade.again(store)
+        return synced
     except Refusal as error:
         if background:
             inbox.log_fault(store.home, f"auto_sync: {error}")

@@ -1,0 +1,122 @@
+"""The one question for the user about a save that is in doubt, or that would do more than add to this project."""
+
+import time
+from collections.abc import Iterator
+
+from claude_memory.claude_code import transcripts
+from claude_memory.core import known_projects
+from claude_memory.core.errors import Refusal
+from claude_memory.core.memory import FIRM_MODES, Memory
+from claude_memory.diary import capture
+from claude_memory.hooks.call import Call
+from claude_memory.index import opening
+from claude_memory.index.catalog import Catalog
+from claude_memory.index.diary import Diary
+from claude_memory.learn import quotes
+from claude_memory.text import grounding, plain
+
+_FLAGS = ("--", "--claim", "--global", "--project", "--yes", "--json", "--help", "--help-all", "--guard-new-files")
+_CAPTURE_SECONDS = 2.0
+_QUOTED = 300
+
+
+def about(call: Call, words: list[str]) -> str:
+    """One line, or nothing. `words` are the arguments of `add-pattern` or `verify`."""
+    if words[0] == "verify" and "--yes" not in words:
+        return ""
+    return opening.use(call.store, lambda _: (_on_verify if words[0] == "verify" else _on_save)(call, words))
+
+
+def _values(words: list[str], option: str) -> list[str]:
+    return [value for name, value in zip(words, words[1:], strict=False) if name == option]
+
+
+def _positional(words: list[str]) -> list[str]:
+    def is_option(word: str) -> bool:
+        return word.startswith("--") and " " not in word
+
+    pairs = zip(words, words[1:], strict=False)
+    return [word for before, word in pairs if not is_option(word) and (before in _FLAGS or not is_option(before))]
+
+
+def _quoted(text: str) -> str:
+    return f'"{plain.line(text, _QUOTED)}"'
+
+
+def _found(catalog: Catalog, name: str) -> Memory | None:
+    try:
+        return catalog.resolve(name)
+    except Refusal:
+        return None
+
+
+def _on_verify(call: Call, words: list[str]) -> str:
+    named = [_found(Catalog(call.store), name) for name in _positional(words)]
+    claims = [_quoted(memory.text) for memory in named if memory and not memory.is_users_own]
+    return f"Put {' and '.join(claims)} in force as your own word?" if claims else ""
+
+
+def _on_save(call: Call, words: list[str]) -> str:
+    catalog, text = Catalog(call.store), "".join(_positional(words)[:1])
+    quote = _quote(call, text, words)
+    is_global = "--global" in words or not call.store.project_key
+    reasons = list(_changes(call, catalog, text, quote, words))
+    if quote and quote.doubt and (reasons or not _is_in_force(catalog, text)):
+        reasons.insert(0, f"It is from {_quoted(quote.text)}, but {quote.doubt}.")
+    if not (reasons or is_global or "--yes" in words):
+        return ""
+    modes = [mode.strip().lower() for mode in _values(words, "--guard-mode")]
+    reasons += [f"Its guard will {mode} every time." for mode in modes if mode in FIRM_MODES]
+    return " ".join([f"Remember {_quoted(text)}{' for every project' if is_global else ''}?", *reasons])
+
+
+def _is_in_force(catalog: Catalog, text: str) -> bool:
+    return any(memory.is_in_force for memory in catalog.worded(text, catalog.store.scopes))
+
+
+def _quote(call: Call, text: str, words: list[str]) -> quotes.Quote | None:
+    """If this misses a doubt, the save finds it, and keeps the lesson as a claim."""
+    given = _values(words, "--quote")
+    if not given or "--claim" in words or "--source" in words or not call.store.records_here:
+        return None
+    details = " ".join(word for word in words if word not in given)
+    for wait in (0, transcripts.LAG_SECONDS):
+        time.sleep(wait)
+        try:
+            deadline = time.monotonic() + _CAPTURE_SECONDS
+            capture.session(call.store, call.text("transcript_path"), call.session_id, True, deadline, is_own=True)
+        except Refusal:
+            return None
+        diary = Diary(call.store)
+        for listed in diary.of_session(call.session_id)[:1]:
+            if found := quotes.find(quotes.prompts_of(diary, listed), given[-1], text, details):
+                return found
+    return None
+
+
+def _changes(call: Call, catalog: Catalog, text: str, quote: quotes.Quote | None, words: list[str]) -> Iterator[str]:
+    here = call.store.scopes[1:2] if not call.store.checkout else known_projects.load().names(call.store.checkout.key)
+    for old in filter(None, (_found(catalog, name) for name in _values(words, "--supersedes"))):
+        if not (old.is_note_of(here) and _gives_way(old, text, quote)):
+            yield f"It replaces {_quoted(old.text)}, {_standing(old, here)}."
+    for same in filter(None, (_found(catalog, name) for name in _values(words, "--same-as"))):
+        if same.project and same.project not in call.store.scopes:
+            yield f"It changes {_quoted(same.text)}, {_standing(same, here)}."
+
+
+def _gives_way(old: Memory, text: str, quote: quotes.Quote | None) -> bool:
+    """The words must be about the old note. Its guard goes only with a change of mind, and not with a rewording."""
+    from claude_memory.text import conflicts, reversal
+
+    if not old.is_users_own or conflicts.clash(conflicts.stance(text), conflicts.stance(old.text)):
+        return True
+    is_about_it = quote is not None and grounding.shares_a_telling_word(old.text, quote.text)
+    return is_about_it and (not old.guards or reversal.reverses(text, old.text))
+
+
+def _standing(memory: Memory, here: list[str]) -> str:
+    if memory.is_checked_in:
+        return "a rule of this repository"
+    if memory.project not in here:
+        return f"which holds in {memory.project or 'every project'}"
+    return "a rule of yours" if memory.is_rule else "with its guard" if memory.guards else "a note of yours"

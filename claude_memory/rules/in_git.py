@@ -1,0 +1,42 @@
+"""What git knows of a repository's checked-in rules, beyond the file in this working tree."""
+
+import json
+import os
+import re
+
+from claude_memory.core import files, projects
+from claude_memory.core.projects import Checkout
+from claude_memory.text import sameness
+
+_RULES_FILE = projects.RULES_FILE.replace(os.sep, "/")
+_TEXT = r'("(?:[^"\\\n]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*")'
+_BRANCHES = 200
+
+
+def removed_wordings(repository: Checkout | None) -> set[str]:
+    """Those that this branch's history took out of the file, whoever had put them in."""
+    plain = "--no-ext-diff", "--no-textconv", "--no-color"
+    log = repository and repository.git("log", "-n300", "-p", "-U0", "--format=", *plain, "--", _RULES_FILE)
+    return _wordings(r"(?m)^-.*?", log or "")
+
+
+def pending_wordings(repository: Checkout) -> set[str]:
+    """Those that a local branch, a stash or a working tree holds."""
+    newest = "--sort=-committerdate", f"--count={_BRANCHES}", "--format=%(objectname)"
+    tips = (repository.git("for-each-ref", *newest, "refs/heads", "refs/stash") or "").split()
+    texts = [repository.git("grep", "-h", "--no-color", "-F", '"rule"', *tips, "--", _RULES_FILE) or ""]
+    for root in re.findall(r"(?m)^worktree (.*)", repository.git("worktree", "list", "--porcelain") or ""):
+        texts.append((files.read(os.path.join(root, projects.RULES_FILE)) or b"").decode(errors="replace"))
+    return _wordings("", "\n".join(texts))
+
+
+def _wordings(opening: str, text: str) -> set[str]:
+    return {sameness.key(json.loads(one, strict=False)) for one in re.findall(rf'{opening}"rule": *{_TEXT}', text)}
+
+
+def dropped(repository: Checkout, texts: dict[str, str]) -> list[str]:
+    """Of rules that this working tree lacks, by id, those that are not merely waiting on another branch."""
+    if not texts:
+        return []
+    pending = pending_wordings(repository) - removed_wordings(repository)
+    return [identifier for identifier, text in texts.items() if sameness.key(text) not in pending]

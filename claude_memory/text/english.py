@@ -1,0 +1,54 @@
+"""What a sentence is, and what a negation is. The expressions are strings, compiled when first used."""
+
+import re
+from typing import NamedTuple
+
+NEGATIONS = frozenset("no not never dont cannot nor neither avoid avoiding refrain".split())
+CHINESE_NEGATION = "不要|不得|禁止|不能|不许|不可以"
+# In "stop guessing", but not in "stop the server".
+STOP_DOING = r"\b(?:stop|quit)(?= \w+ing\b)"
+NEGATION = rf"\b(?:{'|'.join(sorted(NEGATIONS))})\b|n['’]t\b|{STOP_DOING}|{CHINESE_NEGATION}"
+INSTEAD_OF = r"\b(?:instead of|rather than)\b"
+# Anything after which words are not wanted.
+DENIAL = rf"{NEGATION}|{INSTEAD_OF}|\bwithout\b"
+
+SENTENCE_BREAK = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! \.)\s+|(?<=[。！？])"
+CLAUSE_BREAK = rf"{SENTENCE_BREAK}|[,;:](?:\s|$)|[\n↵，；]|\s(?:but|then|so|[–—-])\s"
+_EXCEPTION = r"\b(?:unless|until|except|without|before)\b"
+_ASKS_WHY_NOT = r"(?<!\bdo)n['’]t (?=you |we |i )"  # "why aren't you", "didn't we"
+_ASIDE = r"(\bnot|\bnever|n['’]t), [^,.]+, "  # "do not, under any circumstances, edit"
+
+
+class Ban(NamedTuple):
+    """In "never commit unless I ask": "commit", and "I ask"."""
+
+    banned: str
+    exception: str
+
+
+class Reading(NamedTuple):
+    wanted: str  # all that no negation reaches
+    bans: list[Ban]
+
+
+def sentences(text: str) -> list[str]:
+    """A line break ends one too, also as the diary writes it."""
+    parts = (part.strip() for part in re.split(rf"\n| ↵ |{SENTENCE_BREAK}", text))
+    return [part for part in parts if part]
+
+
+def clauses(text: str) -> list[str]:
+    return re.split(CLAUSE_BREAK, text)
+
+
+def read(text: str) -> Reading:
+    """What a text wants and what it bans. A negation, or the "too" of "too long", reaches to the end of its clause."""
+    wanted, bans = [], []
+    plain = re.sub(_ASIDE, r"\1 ", re.sub(_ASKS_WHY_NOT, " ", text.lower()))
+    for clause in clauses(plain):
+        head, *denied = re.split(rf"{DENIAL}|\btoo (?=\w)", clause, maxsplit=1)
+        wanted.append(head)
+        for rest in denied:
+            banned, *exception = re.split(_EXCEPTION, rest, maxsplit=1)
+            bans.append(Ban(re.sub(DENIAL, " ", banned).strip(), "".join(exception)))
+    return Reading(" ".join(wanted), bans)

@@ -1,0 +1,151 @@
+"""Finds what earlier releases stored that is not in force today, and makes each a claim that the user can confirm."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
+
+from claude_memory.claude_code import corpus
+from claude_memory.core import actor, files
+from claude_memory.core.memory import is_users_own
+from claude_memory.diary import capture
+from claude_memory.index import freshness, items
+from claude_memory.index.diary import PENDING, Diary, Entries, Listing
+from claude_memory.store import entry as entries
+from claude_memory.store.session import NEWS, Session
+from claude_memory.store.store import Store
+from claude_memory.upkeep import upgrade
+
+if TYPE_CHECKING:
+    from claude_memory.changes.change import Change
+    from claude_memory.core.models import Pattern
+
+_AGENTS = (actor.CLAUDE.name, actor.MCP_CLIENT.name, "agent")
+_UNATTENDED = rb'"promptSource": ?"sdk"|"entrypoint": ?"(?:sdk|claude-code-github)'
+_HEAD_BYTES = 1 << 16
+
+
+def hold_back(store: Store) -> None:
+    past = _Past(store)
+    with store:
+        suspects = [one["id"] for one in _lines_to_look_at(store) if _was_promoted(one) or past.doubt_about(one)]
+        if not suspects:
+            return
+        from claude_memory.changes.change import Change
+
+        with Change(store, None) as change:
+            patterns = filter(None, map(change.stored, suspects))
+            upgraded = [new for old in patterns if (new := _upgraded(change, past, old)) != old]
+            for pattern in upgraded:
+                change.restate(pattern)
+    Session(store, upgrade.NOTICES).add([NEWS + one["id"] for one in upgraded if "doubt" in one])
+
+
+def _lines_to_look_at(store: Store) -> list[Any]:
+    lines = (files.read(store.patterns_file) or b"").split(b"\n")
+    telling = re.compile(rb'"(?:promoted_at|auto_memory|evidence|quote)"')
+    ids = []
+    for line in filter(telling.search, lines):
+        with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+            ids.append(str(json.loads(line)["id"]))
+    # The index has them as they were validated.
+    return [pattern for key in ids if (pattern := items.pattern(freshness.current(store), key))]
+
+
+def _was_promoted(pattern: Pattern) -> bool:
+    """By a release in which a pattern was out of force once its rule was gone."""
+    return "promoted_at" in pattern and "shared_with" not in pattern
+
+
+def _upgraded(change: Change, past: _Past, pattern: Pattern) -> Pattern:
+    from claude_memory.rules import in_git, membership
+
+    holder = next(iter(membership.holders(change, pattern)), None)
+    doubt = "" if holder else past.doubt_about(pattern)
+    if _was_promoted(pattern):
+        project = pattern.get("project")
+        repository = change.store.checkout_of(project) if project else None
+        if project and not (holder or repository or project == change.store.project_key):
+            return pattern  # Only its repository can tell.
+        is_gone = not holder and (not repository or in_git.dropped(repository, {pattern["id"]: pattern["pattern"]}))
+        if is_gone and pattern["active"] and is_users_own(pattern) and not pattern.get("adopted"):
+            doubt = "it was demoted, or dropped in review"
+        is_shared = holder.root if holder else not is_gone
+        pattern = pattern | {"shared_with": "team" if is_shared else "nobody"}
+    return pattern | {"status": "claim", "doubt": doubt} if doubt else pattern
+
+
+class _Past:
+    """What history, the diary and the transcripts say of how a pattern came into force."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.scripted_in = cache(self._scripted_in)
+
+    def doubt_about(self, pattern: Pattern) -> str:
+        evidence = pattern.get("evidence", [])
+        if not pattern["active"] or not is_users_own(pattern) or any(one.get("by") not in _AGENTS for one in evidence):
+            return ""
+        sightings = pattern.get("sightings", [])
+        if "in_force_since" in pattern and any(one["kind"] == "user_confirmation" for one in evidence):
+            return ""
+        if evidence and "in_force_since" not in pattern and not any("quote" in seen for seen in sightings):
+            was_claim = pattern.get("status") == "evidence" or self._as_added(pattern).get("status") == "claim"
+            return "only Claude has verified it" if was_claim else ""
+        if "auto_memory" in pattern and "auto_memory" in self._as_added(pattern):
+            return "it was copied from Claude's auto memory"
+        if sightings and all(self._is_scripted(seen.get("source", ""), seen.get("quote", "")) for seen in sightings):
+            is_first_seen_there = pattern["occurrences"] <= len(sightings)
+            return "it was said in an unattended run" if is_first_seen_there else ""
+        return ""
+
+    def _as_added(self, pattern: Pattern) -> Any:
+        from claude_memory.changes import history
+
+        records = history.newest_first(self._store, pattern["id"])
+        added = [
+            step["after"]
+            for one in records
+            for step in one["patterns"]
+            if step["id"] == pattern["id"] and not step["before"]
+        ]
+        return added[-1] if added else pattern
+
+    @cached_property
+    def _diary(self) -> Diary:
+        return Diary(self._store)
+
+    @cached_property
+    def _transcripts(self) -> dict[str, str]:
+        return {os.path.basename(path).removesuffix(".jsonl"): path for path in corpus.find(subagents=False)}
+
+    def _is_scripted(self, source: str, quote: str) -> bool:
+        from claude_memory.learn import quotes
+
+        listed = self._diary.find(source) if source and quote and self._transcripts else None
+        prompts = self.scripted_in(listed) if listed else []
+        return any(quotes.comparable(quote) in quotes.comparable(line.text) for line in prompts)
+
+    def _scripted_in(self, listed: Listing) -> list[entries.Line]:
+        if not (path := self._transcripts.get(listed.session)):
+            return []
+        with open(path, "rb") as file:
+            if not re.search(_UNATTENDED, file.read(_HEAD_BYTES)):
+                return []
+        lines = capture.digested(path, capture.Start()).lines
+        return [line for line in lines if line.mark and capture.is_scripted(self._store, line)]
+
+
+def mark_scripted_prompts(store: Store) -> None:
+    """Earlier releases recorded the prompts of unattended runs as the user's words."""
+    past, diary = _Past(store), Diary(store)
+    for listed in diary.select(Entries(all_projects=True, states=PENDING, only_attended=True)):
+        if marks := {line.mark for line in past.scripted_in(listed)}:
+            with store:
+                seen = files.fingerprint(os.path.join(diary.folder, listed.name))
+                text = entries.as_scripted(diary.raw(listed.name).decode(errors="surrogateescape"), marks)
+                diary.save({listed.name: text.encode(errors="surrogateescape")}, {listed.name: seen})

@@ -1,0 +1,59 @@
+"""Brings what earlier releases stored under today's rules of what is in force. Doing it again changes nothing.
+
+A file in the cache says that it was done, so that all a hook pays is one look at that.
+"""
+
+import contextlib
+import os
+import shutil
+import zlib
+from collections.abc import Callable
+from typing import TypeVar
+
+from claude_memory.core import files
+from claude_memory.core.errors import Refusal
+from claude_memory.store.store import Store
+
+T = TypeVar("T")
+NOTICES = "upgrade"  # in place of a session: what the user has yet to be told
+_DONE = os.path.join("cache", "upgraded")
+
+
+def use(store: Store, work: Callable[[Store], T]) -> T:
+    """Runs a door's work on the upgraded store."""
+    from claude_memory.index import opening
+
+    ensure(store)
+    return opening.use(store, work)
+
+
+def ensure(store: Store) -> None:
+    """Once in each project, since only its repository can tell what became of its rules."""
+    done = store.path(_DONE, f"{zlib.crc32(os.fsencode(store.project_key or '')):08x}")
+    if not os.path.exists(done) and os.path.exists(store.patterns_file) and os.access(store.home, os.W_OK):
+        from claude_memory.upkeep import old_records
+
+        _try(store, old_records.hold_back, done)
+
+
+def mark_scripted_prompts(store: Store) -> None:
+    """Only /reflect needs this, and it may read many transcripts."""
+    if not os.path.exists(done := store.path(_DONE, "diary")):
+        from claude_memory.upkeep import old_records
+
+        _try(store, old_records.mark_scripted_prompts, done)
+
+
+def again(store: Store) -> None:
+    """After records have come in from a backup or another machine."""
+    shutil.rmtree(store.path(_DONE), ignore_errors=True)
+    ensure(store)
+
+
+def _try(store: Store, step: Callable[[Store], None], done: str) -> None:
+    """A locked or damaged store must not stop the work, which will name the fault. The next call tries again."""
+    from claude_memory.index import opening
+
+    with contextlib.suppress(Refusal):
+        opening.use(Store(store.actor, store.folder, store.pace), step)
+        files.keep(done, b"")

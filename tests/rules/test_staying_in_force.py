@@ -1,0 +1,146 @@
+"""What the user said stays in force until they take it back. Sharing it only adds readers."""
+
+import json
+import random
+
+import pytest
+from support import AGENT, block_of, edit_json
+
+PNPM = "Use pnpm instead of npm"
+DENY_NPM = ("--guard-mode", "deny", "--guard-command", "npm")
+RULES = ".claude/memory/rules/rules.json"
+
+
+@pytest.fixture
+def shop(user):
+    return user.repository(opt_in=True)
+
+
+def holds(user):
+    """Whether a session here is told it exactly once, and whether its guard fires."""
+    files = [path for path in (user.cwd / "CLAUDE.md", user.claude_md) if path.exists()]
+    told = user.brief().count(PNPM) + sum(block_of(path).count(PNPM) for path in files)
+    return told == 1, user.bash("npm i").get("permissionDecision") == "deny"
+
+
+def shared_on_a_branch(user):
+    identifier = user.add(PNPM, *DENY_NPM)
+    user.git("switch", "-qc", "share")
+    user.run("promote", identifier)
+    user.commit()
+    return identifier
+
+
+def test_it_holds_on_another_branch_and_in_another_worktree(user, shop):
+    shared_on_a_branch(user)
+    user.git("worktree", "add", "-q", user.home / "second", "main")
+    user.cwd = user.home / "second"
+    assert holds(user) == (True, True)
+    assert user.json("status")["dropped"] == []
+
+
+@pytest.mark.parametrize("how", ["removed from the file", "never merged"])
+def test_it_holds_when_the_team_drops_it_and_status_says_so(user, shop, how):
+    shared_on_a_branch(user)
+    if how == "never merged":
+        user.git("switch", "-q", "main")
+        user.git("branch", "-qD", "share")
+    else:
+        edit_json(shop / RULES, lambda document: document.update(rules=[]))
+        user.run("resolve")
+        user.commit()
+    assert holds(user) == (True, True)
+    assert PNPM in user.run("status").stdout.partition("Dropped by the team")[2]
+
+
+def test_its_guard_holds_for_its_author_when_a_review_drops_only_that(user, teammate, shop):
+    shared_on_a_branch(user)
+    edit_json(shop / RULES, lambda document: document["rules"][0].pop("guard"))
+    teammate.cwd = shop
+    assert (holds(user), holds(teammate)) == ((True, True), (True, False))
+    user.run("guard", PNPM, "--remove")
+    assert holds(user) == (True, False)
+
+
+def test_a_teammates_rule_ends_when_the_team_drops_it(user, teammate, shop):
+    shared_on_a_branch(user)
+    teammate.cwd = shop
+    teammate.run("edit", PNPM, "--cue", "install")
+    teammate.git("checkout", "-qf", "main")
+    assert holds(teammate) == (False, False)
+
+
+@pytest.mark.parametrize("scope", ["--global", "--project"])
+def test_it_holds_once_demoted_or_restored(user, shop, scope):
+    identifier = user.rule(PNPM, scope, *DENY_NPM)
+    user.run("demote", identifier)
+    assert holds(user) == (True, True)
+    assert user.json("status")["dropped"] == []
+    user.run("promote", identifier)
+    user.run("forget", identifier)
+    assert holds(user) == (False, False)
+    user.run("edit", identifier, "--restore")
+    assert holds(user) == (True, True)
+
+
+def test_an_agent_takes_no_firm_guard_from_the_team(user, shop):
+    user.run("demote", user.rule(PNPM, *DENY_NPM), env=AGENT, code=2)
+    assert block_of(shop / "CLAUDE.md") == [PNPM]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_sequence_of_sharing_takes_it_out_of_force(user, shop, seed):
+    chance, identifier = random.Random(seed), user.add(PNPM, "--project" if seed else "--global", *DENY_NPM)
+    user.git("branch", "other")
+    undoable = 0
+
+    def change(*arguments):
+        nonlocal undoable
+        before = (user.store / "history.jsonl").stat().st_size
+        user.run(*arguments, code=None)
+        undoable += (user.store / "history.jsonl").stat().st_size > before
+
+    def undo():
+        nonlocal undoable
+        if undoable:  # To undo the save itself would be to take it back.
+            undoable -= not user.run("undo", code=None).returncode
+
+    def forget_and_restore():
+        nonlocal undoable
+        user.run("forget", identifier)
+        user.run("edit", identifier, "--restore")
+        undoable = 0
+
+    def switch():
+        user.commit()
+        user.git("switch", "-q", "other" if "main" in user.git("branch", "--show-current") else "main")
+
+    steps = [lambda: change("promote", identifier), lambda: change("demote", identifier), undo, switch]
+    for step in chance.choices([*steps, forget_and_restore], weights=[3, 2, 2, 3, 1], k=12):
+        step()
+        assert holds(user) == (True, True)
+
+
+def test_the_brief_has_what_the_client_will_not_load(user, shop):
+    user.rule("Sign tags")
+    user.rule("Reply briefly", "--global")
+
+    def told(**fields):
+        text = (
+            user.context("SubagentStart", agent_id="a", **fields)
+            if "agent_type" in fields
+            else user.context("SessionStart", source="startup", **fields)
+        )
+        return [rule for rule in ("Sign tags", "Reply briefly") if rule in text]
+
+    agents = shop / ".claude/agents"
+    agents.mkdir()
+    (agents / "a.md").write_bytes(b"\xef\xbb\xbf---\r\nname: lean\r\nomitClaudeMd: true\r\n---\r\nWork.\r\n")
+    (agents / "b.md").write_text("---\nname: full\n---\nomitClaudeMd: true\n")
+    both = ["Sign tags", "Reply briefly"]
+    assert told() == told(agent_type="full") == told(agent_type="general-purpose") == []
+    assert told(agent_type="lean") == told(agent_type="plugin:unknown") == both
+    assert told(env={"CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}) == both
+    for excluded in ("**/shop/CLAUDE.md", (shop / "CLAUDE.md").as_posix()):
+        (shop / ".claude/settings.local.json").write_text(json.dumps({"claudeMdExcludes": [excluded]}))
+        assert told() == ["Sign tags"]
