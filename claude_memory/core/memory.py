@@ -34,6 +34,8 @@ class Memory:
         self.id, self.text = self.fields["id"], self.fields["pattern"]
         self.is_rule = rule is not None
         self.is_checked_in = self.is_rule and held is not Held.BY_USER
+        is_authors = pattern and not is_copy(pattern) and is_users_own(pattern) and pattern["pattern"] == self.text
+        self.is_teams_word = self.is_checked_in and not is_authors
         self.score: float | None = None  # in the search that found it
         self._has_pattern, self._held = pattern is not None, held
 
@@ -60,7 +62,7 @@ class Memory:
     @property
     def is_users_own(self) -> bool:
         """A teammate's rule counts only while the repository holds it."""
-        return is_users_own(self.fields) and (self.is_rule or not self.fields.get("adopted"))
+        return is_users_own(self.fields) and (self.is_rule or not is_copy(self.fields))
 
     @property
     def is_held_back(self) -> bool:
@@ -139,7 +141,7 @@ class Memory:
             parts.append({"claim": "unverified", "evidence": "has evidence"}.get(status, status))
         if self.fields.get("inferred"):
             parts.append("Claude's inference")
-        if self.fields.get("adopted") and not self.is_rule:
+        if is_copy(self.fields) and not self.is_rule:
             parts.append("not yours, and no rule here")
         return ", ".join([*parts, "seen once" if times == 1 else f"seen {times} times"])
 
@@ -175,14 +177,23 @@ def is_users_own(pattern: Pattern) -> bool:
     return pattern.get("status") != "claim" and not pattern.get("inferred")
 
 
+def is_copy(pattern: Pattern) -> bool:
+    """Of a repository's rule that the user has never said or confirmed."""
+    return bool(pattern.get("adopted")) and not pattern.get("endorsed")
+
+
+def endorsed(pattern: Pattern) -> Pattern:
+    return pattern | {"endorsed": True} if is_copy(pattern) else pattern
+
+
 def is_held_back(pattern: Pattern, is_rule: bool = False) -> bool:
     """Neither told nor checked: a claim in doubt, or the copy of a teammate's rule that is not here."""
-    return not is_rule and bool("doubt" in pattern or pattern.get("adopted"))
+    return not is_rule and ("doubt" in pattern or is_copy(pattern))
 
 
 def keeps_its_guards(pattern: Pattern) -> bool:
     """An author's guards outlast a review or a branch that has the rule without any."""
-    return "guard" in pattern and pattern["active"] and is_users_own(pattern) and not pattern.get("adopted")
+    return "guard" in pattern and pattern["active"] and is_users_own(pattern) and not is_copy(pattern)
 
 
 def as_users_own(pattern: Pattern) -> Pattern:

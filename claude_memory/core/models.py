@@ -194,6 +194,7 @@ class Pattern(_Shared, total=False):
     wordings: Words
     private: bool
     adopted: bool
+    endorsed: bool
     inferred: bool
     doubt: str  # why this claim waits for the user, and reaches no session until then
     shared_with: str  # once it has been a rule: "team", or else "nobody"

@@ -24,7 +24,11 @@ if TYPE_CHECKING:
     from claude_memory.core.models import Guard
 
 _MAX_REASONS = 5
-_OPENINGS = {"deny": "Blocked by {} rule:", "ask": "Approval is asked for by {} rule:", "pause": "Paused by {} rule:"}
+_OPENINGS = {
+    "deny": "Blocked by {who}'s rule:",
+    "ask": "{who}'s rule asks for approval first:",
+    "pause": "Paused by {who}'s rule:",
+}
 
 
 class Fired:
@@ -50,7 +54,7 @@ def on_finish(call: Call, watched: list[Site]) -> str:
     fired = [one for one in fired if one.mode in FIRM_MODES or one.memory.id not in losers]
     if not fired:
         return ""
-    lines = _reasons(call, "Before you finish, see {} rule:", fired)
+    lines = _reasons(call, "Before you finish, {who} has a rule:", fired)
     text = "\n".join([*lines, "See to it now, or say why it does not apply."])
     ids = list(dict.fromkeys(one.memory.id for one in fired))
     call.note(ids, [], text, paused=ids)
@@ -148,14 +152,14 @@ def _stop(call: Call, mode: str, fired: list[Fired]) -> Answer:
 def _reasons(call: Call, opening: str, fired: list[Fired]) -> list[str]:
     """The user sees only the first line, so that holds the rule."""
     shown = [one for one in fired if call.store.may_show(one.memory)][:_MAX_REASONS]
-    lines = [f"{opening.format(_whose(one.memory))} {plain.line(one.memory.text, 600)}" for one in shown]
-    lines = lines or [f"{opening.format(_whose(fired[0].memory))} a private one."]
+    lines = [f"{_opened(opening, one.memory)} {plain.line(one.memory.text, 600)}" for one in shown]
+    lines = lines or [f"{_opened(opening, fired[0].memory)} a private one."]
     lines += [f"Why: {plain.line(one.memory.fields['why'], 200)}" for one in shown if "why" in one.memory.fields]
     return list(dict.fromkeys([*lines, *(plain.line(way, 400) for one in shown for way in _ways_out(one))]))
 
 
-def _whose(memory: Memory) -> str:
-    return "this repository's" if memory.is_checked_in else "the user's"
+def _opened(opening: str, memory: Memory) -> str:
+    return opening.format(who="this repository" if memory.is_teams_word else "the user").capitalize()
 
 
 def _ways_out(fired: Fired) -> Iterator[str]:

@@ -26,6 +26,7 @@ _DECISIVE = (
     "private",
     "doubt",
     "adopted",
+    "endorsed",
     "why",
 )
 _CHANGED_BY_USE = ("accessCount", "lastAccessed")

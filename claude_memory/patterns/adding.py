@@ -6,7 +6,7 @@ from typing import Any, Literal, cast
 from claude_memory.changes.change import Change
 from claude_memory.core import clock, limits
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, as_users_own, guards_of, is_users_own, with_guards_added
+from claude_memory.core.memory import Memory, as_users_own, endorsed, guards_of, is_users_own, with_guards_added
 from claude_memory.core.models import Pattern, Sighting
 from claude_memory.rules import membership
 from claude_memory.store import records
@@ -84,7 +84,7 @@ def _reinforce(
     # A model's say-so neither counts towards the user's own pattern nor brings back a retired one.
     if (seen.claim and not is_claim) or not (pattern["active"] or seen.revives):
         return "unchanged", pattern
-    updated = cast(dict[str, Any], pattern.copy())
+    updated = cast(dict[str, Any], (pattern if seen.claim else endorsed(pattern)).copy())
     for name, value in fields.items():
         if name == "guard":
             updated[name] = with_guards_added(guards_of(pattern), guards_of(fields))
@@ -96,8 +96,6 @@ def _reinforce(
         updated["wordings"] = [*pattern.get("wordings", ()), text]
     if is_claim and not seen.claim:
         updated = cast(dict[str, Any], as_users_own(cast(Pattern, updated)))
-    if not seen.claim:
-        updated.pop("adopted", None)  # The user has now said it too.
     if not pattern["active"]:
         updated["active"] = True
         updated.pop("superseded_by", None)

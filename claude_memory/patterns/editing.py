@@ -6,7 +6,7 @@ from claude_memory.changes.change import Change
 from claude_memory.changes.receipt import Move, Receipt, receipt
 from claude_memory.core import clock
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, is_users_own
+from claude_memory.core.memory import Memory, endorsed, is_users_own
 from claude_memory.core.models import Pattern
 from claude_memory.patterns.adding import clean_text
 from claude_memory.rules import membership, promotion
@@ -27,6 +27,7 @@ _ESSENTIAL = (
     "inferred",
     "doubt",
     "adopted",
+    "endorsed",
     "shared_with",
     "promoted_at",
 )
@@ -74,7 +75,7 @@ def edit(store: Store, identifier: str, fields: dict[str, Any], action: str = "e
         if not change.store.actor.speaks_for_user:
             _refuse_putting_words_in_mouth(pattern, fields)
         elif fields.get("active") and not pattern["active"]:
-            pattern.pop("adopted", None)  # To restore a teammate's rule is to want it.
+            pattern = endorsed(pattern)  # To restore a teammate's rule is to want it.
         pattern = apply(change, pattern, fields)
         moves = publish_changed(change)
     return result(change, pattern["id"], moves)

@@ -5,7 +5,7 @@ from typing import get_args
 from claude_memory.changes.change import Change
 from claude_memory.core import clock, projects
 from claude_memory.core.errors import BadInput, NotFound
-from claude_memory.core.memory import as_users_own, is_users_own
+from claude_memory.core.memory import as_users_own, endorsed, is_users_own
 from claude_memory.core.models import Evidence, EvidenceKind, Pattern, Status
 from claude_memory.patterns import editing
 from claude_memory.rules import membership
@@ -50,7 +50,7 @@ def _add_evidence(change: Change, pattern: Pattern, kind: EvidenceKind, link: st
         # Evidence makes an inference likelier. It does not make it the user's.
         pattern = pattern | {"inferred": True}
     if actor.speaks_for_user and kind == "user_confirmation":
-        pattern.pop("adopted", None)
+        pattern = endorsed(pattern)
     editing.apply(change, pattern, {"evidence": pieces, "status": status})
 
 

@@ -117,7 +117,7 @@ def _put_notes(
 def _title(memory: Memory) -> str:
     if not memory.is_users_own:
         return "Claude's own guesses, to check before use:"
-    return "This repository's rules:" if memory.is_checked_in else "The user has told you, and it still holds:"
+    return "This repository's rules:" if memory.is_teams_word else "The user has told you, and it still holds:"
 
 
 def _line(memory: Memory, stale: str | None) -> str:

@@ -78,7 +78,7 @@ def lines(catalog: Catalog, memories: list[Memory]) -> list[str]:
         if rejected := memory.fields.get("alternatives"):
             text += f" (rejected: {plain.line(', '.join(rejected), 100)})"
         warning = f"; may be stale: {reasons[memory.id]}" if memory.id in reasons else ""
-        whose = "this repository's " if memory.is_checked_in else ""
+        whose = "this repository's " if memory.is_teams_word else ""
         rendered.append(item(f"{text} [{whose}{memory.standing}; {memory.short}{warning}]"))
     return rendered
 

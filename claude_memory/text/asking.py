@@ -14,7 +14,7 @@ _NAMES_A_THING = r"\b(?:the|this|that|your|my|last|previous|latest|first|each|ev
 
 
 def asks(prompt: str, words: str) -> bool:
-    text = prompt.lower().replace("’", "'")
+    text = prompt.lower().replace("’", "'").replace(" so ", ", ")
     wanted = r"\s+".join(map(re.escape, words.lower().split()))
     for clause in english.clauses(text):
         for found in re.finditer(rf"(?<![a-z0-9_]){wanted}(?![a-z0-9_])", clause):

@@ -13,7 +13,7 @@ INSTEAD_OF = r"\b(?:instead of|rather than)\b"
 DENIAL = rf"{NEGATION}|{INSTEAD_OF}|\bwithout\b"
 
 SENTENCE_BREAK = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! \.)\s+|(?<=[。！？])"
-CLAUSE_BREAK = rf"{SENTENCE_BREAK}|[,;:](?:\s|$)|[\n↵，；]|\s(?:but|then|so|[–—-])\s"
+CLAUSE_BREAK = rf"{SENTENCE_BREAK}|[,;:](?:\s|$)|[\n↵，；]|\s(?:but|then|[–—-])\s"
 _EXCEPTION = r"\b(?:unless|until|except|without|before)\b"
 _ASKS_WHY_NOT = r"(?<!\bdo)n['’]t (?=you |we |i )"  # "why aren't you", "didn't we"
 _ASIDE = r"(\bnot|\bnever|n['’]t), [^,.]+, "  # "do not, under any circumstances, edit"

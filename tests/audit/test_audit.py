@@ -65,7 +65,7 @@ def test_a_correction_repeated_after_promotion_is_a_failing_rule(user):
     user.learn()
     user.run("sync-rules")
     for number in (1, 2):
-        user.session("No! Always use uv", on=number)
+        user.session("No, always use uv!", on=number)
     user.on_day(3)
     user.learn()
     (row,) = user.json("report")["rules"]

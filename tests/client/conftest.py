@@ -59,6 +59,12 @@ def claude(user, bare_claude):
     return bare_claude
 
 
+@pytest.fixture
+def attended(user, claude):
+    """`-p` stands in for a person."""
+    user.run("config", "attended", "sdk-cli")
+
+
 class Terminal:
     """The interactive UI, under a tmux server of its own."""
 

@@ -20,7 +20,7 @@ def test_the_plugin_is_valid(user, claude):
     )
 
 
-def test_diary_reflect_and_curate_need_no_approval(user, claude):
+def test_diary_reflect_and_curate_need_no_approval(user, claude, attended):
     claude("no, don't nest so deeply")
     notes = "## Summary\nFlattened a function.\n\n## Lessons\n- It's easier to read flat\n"
     assert (
@@ -41,7 +41,7 @@ def test_diary_reflect_and_curate_need_no_approval(user, claude):
     assert claude.result["permission_denials"] == [] and "- Nest less" in claude("hello")[0]
 
 
-def test_three_corrections_become_a_rule_with_no_slash_command(user, claude):
+def test_three_corrections_become_a_rule_with_no_slash_command(user, claude, attended):
     for _ in range(3):
         claude("No, always use pnpm instead of npm.")
     user.run("reflect")
@@ -95,7 +95,7 @@ def test_reflecting_through_the_real_client(user, claude):
     assert user.texts() == ["Nest less"] and "FILE CONTENT" not in claude.api.requests[0]
 
 
-def test_mcp(user, claude):
+def test_mcp(user, claude, attended):
     pytest.importorskip("mcp")
     user.run("init", "--mcp", "code")
     call = tool("mcp__claude-memory__remember", text="Sign tags", quote="we sign our tags")

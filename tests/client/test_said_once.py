@@ -14,12 +14,6 @@ NEVER_LESSON = "Never run `npm install`"
 ALLOW_NPM = ("--allowedTools", "Bash(npm *)")
 
 
-@pytest.fixture
-def attended(user, claude):
-    """`-p` stands in for a person."""
-    user.run("config", "attended", "sdk-cli")
-
-
 @pytest.fixture(autouse=True)
 def npm_ran(user, claude):
     """The file that a fake npm leaves."""

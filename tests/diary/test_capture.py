@@ -75,7 +75,7 @@ def test_only_the_user_speaks_for_the_user(user):
     session.say("actually I was wrong, it is Canberra")
     for _ in range(3):
         assert user.learn()["learned"] == []
-    assert [line.text for line in entry.Entry("", session.entry()).words] == ["actually I was wrong, it is Canberra"]
+    assert [line.text for line in entry.Entry("", session.entry()).prompts] == ["actually I was wrong, it is Canberra"]
 
 
 def test_hooks_and_diary_share_one_entry_and_one_occurrence(user):
@@ -111,7 +111,7 @@ def test_only_new_bytes_are_read_and_half_a_line_waits(user):
     session.hook()
     session.path.write_bytes(whole)
     session.hook()
-    assert [line.text for line in entry.Entry("", session.entry()).words] == ["First words", "Second words"]
+    assert [line.text for line in entry.Entry("", session.entry()).prompts] == ["First words", "Second words"]
 
 
 def test_a_fork_counts_once(user):
@@ -204,7 +204,7 @@ def test_an_entry_reads_back_and_notes_cannot_forge_words(said, notes):
             True,
         )
     parsed = entry.Entry("x.md", text)
-    assert [line.text for line in parsed.words] == list(map(plain.line, said)) and parsed.folder == "/p"
+    assert [line.text for line in parsed.prompts] == list(map(plain.line, said)) and parsed.folder == "/p"
 
 
 KEYS = st.sampled_from(

@@ -91,7 +91,7 @@ def test_quotes_are_checked(user):
         env={"CLAUDE_CODE_SESSION_ID": session.id},
     )["pattern"]
     session.path.unlink()
-    assert "status" not in real and "STAGING database" in user.run("show", real["id"]).stdout
+    assert "status" not in real and "Don’t use the staging database" in user.run("show", real["id"]).stdout
 
 
 def test_claudes_notes_are_claims_and_held_back(user):

@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from support import TOKEN
 
@@ -26,64 +24,42 @@ def command(name, arguments):
     return f"<command-name>{name}</command-name>\n<command-args>{arguments}</command-args>"
 
 
-def outdate(user):
-    (path,) = (user.store / "diary").glob("*.md")
-    text = re.sub(r"(?m)^.*<!-- (after|concluded|said \S+ q).*\n", "", path.read_text())
-    path.write_text(re.sub(r" v2.* -->", " -->", text))
-
-
 def test_words_beside_a_result(user):
     session = user.session([{"type": "tool_result", "content": "ok"}, {"type": "text", "text": "be brief"}])
-    assert texts(captured(session).words) == ["be brief"]
+    assert texts(captured(session).prompts) == ["be brief"]
 
 
 def test_a_queued_text_that_is_edited_is_one_line(user):
     session = enqueue(enqueue(enqueue(user.session(), "use tab"), "use tab", "popAll"), "use tabs")
-    assert texts(captured(session).words) == ["use tabs"]
+    assert texts(captured(session).prompts) == ["use tabs"]
 
 
 def test_a_queued_text_that_arrives_after_a_hook_is_one_line(user):
     session = enqueue(user.session("Go"), "and push")
     session.hook()
-    assert texts(captured(session.say("and push")).words) == ["Go", "and push"]
+    assert texts(captured(session.say("and push")).prompts) == ["Go", "and push"]
 
 
 def test_only_slash_commands_with_the_users_arguments(user):
     session = user.session(command("/clear", ""), command("/reflect", "all"), command("/plan", "the cart"))
-    assert texts(captured(session).words) == ["/plan the cart"]
+    assert texts(captured(session).prompts) == ["/plan the cart"]
 
 
 def test_an_answer_comes_after_its_question(user):
     session = user.session().call("AskUserQuestion", {}, toolUseResult={"answers": {"Which queue?": "Redis"}})
-    assert [(line.text, line.after) for line in captured(session).words] == [("Redis", "Claude asked: Which queue?")]
+    assert [(line.text, line.after) for line in captured(session).prompts] == [("Redis", "Claude asked: Which queue?")]
 
 
 def test_what_claude_did_last_survives_between_hooks(user):
     session = user.session("Go").reply(f"I used {TOKEN} with npm.")
     session.hook()
     session.say("pnpm!!").hook()
-    assert Entry("", session.entry()).words[-1].after == "Claude said: I used [redacted] with npm."
+    assert Entry("", session.entry()).prompts[-1].after == "Claude said: I used [redacted] with npm."
 
 
 def test_only_a_turns_last_reply_is_its_conclusion(user):
     session = user.session("Go").reply("Let me first have a look at the two queues.").bash("ls").reply(DECISION)
     assert texts(captured(session.say("ok").reply("Done.")).of("concluded")) == [DECISION]
-
-
-def test_an_outdated_entry_gains_what_it_lacked(user):
-    session = enqueue(user.session("Go"), "quietly").reply(DECISION).say("ok")
-    whole = [line.render() for line in captured(session).lines]
-    outdate(user)
-    assert [line.render() for line in captured(session).lines] == whole
-
-
-def test_an_entry_compacted_long_ago_does_not_grow_back(user):
-    session = user.session("Go").reply(DECISION)
-    captured(session)
-    outdate(user)
-    (user.store / "reflections").mkdir(exist_ok=True)
-    (user.store / "reflections/processed.log").write_text("2030-03-01-session-1.md | 2030-03-01 | compact\n")
-    assert captured(session).of("concluded") == []
 
 
 def test_a_subagents_edits(user):

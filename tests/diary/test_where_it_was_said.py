@@ -47,7 +47,7 @@ def test_an_instruction_in_a_folder_without_git_is_that_folders(user):
     thesis = user.cwd = user.home / "thesis"
     (thesis / "figures").mkdir(parents=True)
     session = user.session("Fix the abstract")
-    move(session, thesis / "figures").say("Always use LaTeX in this project.").hook()
+    move(session, thesis / "figures").say("From now on, use LaTeX.").hook()
     assert list(projects(user).values()) == [str(thesis)]
     assert "LaTeX" in user.brief()
     user.cwd = user.home
@@ -141,7 +141,7 @@ def test_words_cannot_name_their_own_project(user, shop):
 
 
 def test_a_purge_reaches_a_line_of_another_project(user, shop, web):
-    move(user.session("Fix the cart"), web).say("Always use zebra stripes").hook()
+    move(user.session("Fix the cart"), web).say("From now on, use zebra stripes").hook()
     user.run("forget", *user.stored(), "--purge", "--yes")
     assert not user.files_holding("zebra")
     assert WEB in next((user.store / "diary").glob("*.md")).read_text()

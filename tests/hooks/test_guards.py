@@ -92,11 +92,10 @@ def test_setting_showing_and_removing(user):
     for lifting in (
         ["guard", "--remove"],
         ["edit", "--clear", "guard"],
-        ["demote"],
         ["forget"],
         ["add-pattern", "Push", "--supersedes"],
     ):
         assert "--yes" in user.run(*lifting, identifier, env=as_claude, code=2).stderr
-    user.run("demote", identifier)
+    user.run("forget", identifier)
     assert user.bash("git push -f") == {}
     assert user.json("guard", identifier, "--remove")["guard"] is None

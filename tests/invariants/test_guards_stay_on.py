@@ -62,7 +62,7 @@ def test_another_rule_does_not_lift_it(user, guarded, other):
 
 
 def test_with_consent_an_agent_lifts_it(user, guarded):
-    user.run("demote", guarded, "--yes", env=AGENT)
+    user.run("forget", guarded, "--yes", env=AGENT)
     assert not is_denied(user)
 
 

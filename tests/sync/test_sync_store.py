@@ -5,7 +5,7 @@ import time
 import pytest
 from support import AGENT, block_of, snapshot
 
-SECRET = "Always deploy from the zanzibar bastion"
+SECRET = "From now on, deploy from the zanzibar bastion"
 
 
 def sync(*users):
@@ -47,7 +47,7 @@ def test_one_lesson_from_two_sessions_of_one_name(user, laptop):
     for one in (user, laptop):
         one.repository()
         one.git("remote", "add", "origin", "git@example.invalid:team/shop.git")
-        one.session("Always run the linter before you commit").hook()
+        one.session("From now on, run the linter before you commit").hook()
     sync(user, laptop, user)
     assert sorted(entries(user)) == ["2030-03-01-session-1.md", "2030-03-01-session-2.md"]
     assert entries(user) == entries(laptop)

@@ -18,7 +18,7 @@ def purge(user, identifier):
 
 
 def learned(user):
-    session = user.session(f"Hello. {SAID}")
+    session = user.session("Hello.", SAID)
     session.reply("The build passes. I will consult Zanzibar-billing first about refunds.").say("Thanks, carry on")
     user.learn()
     (identifier,) = user.stored()
@@ -31,7 +31,7 @@ def test_it_goes_from_every_file(user):
     user.run("query", "zanzibar", "--diary")
     purge(user, identifier)
     assert not user.files_holding("zanzibar")
-    assert "Hello. [purged]" in session.entry()
+    assert "- Hello." in session.entry() and "- [purged]" in session.entry()
 
 
 def test_only_its_own_sentences_go(user):
@@ -123,7 +123,7 @@ def test_a_released_tombstone_file_opens(user):
 def test_a_reworded_checked_in_rule_goes_after_compaction(user):
     shop = user.repository(opt_in=True)
     for number in (-200, -1, 0):
-        user.session(f"Hello. {SAID}", on=number)
+        user.session("Hello.", SAID, on=number)
     user.learn()
     user.run("compact")
     (identifier,) = user.stored()
