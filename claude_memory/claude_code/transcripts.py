@@ -126,7 +126,7 @@ def typed_text(text: str) -> str:
             head, *rests = text.split(opening)
             text = head + "".join(rest.partition(closing)[2].partition(">")[2] for rest in rests)
         while element := re.match(_OPENING_ELEMENT, text):
-            text = "" if element[1].endswith(("-notification", "-message")) else text[element.end() :]
+            text = "" if element[1].endswith("-notification") else text[element.end() :]
     return text.strip()
 
 

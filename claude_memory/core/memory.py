@@ -166,8 +166,8 @@ def _merged(pattern: Any, rule: Any, held: Held) -> View:
     view = rule | {name: value for name, value in (pattern or {}).items() if name not in _ONLY_THE_RULES}
     if pattern and pattern.get("status", "claim") != "claim":
         view["status"] = pattern["status"]
-    if held is not Held.BY_USER and pattern and keeps_its_guards(pattern) and "guard" not in rule:
-        view["guard"] = pattern["guard"]
+    if held is not Held.BY_USER and pattern and keeps_its_guards(pattern):
+        view["guard"] = with_guards_added(guards_of(rule), guards_of(pattern))
     view |= {name: rule[name] for name in _THE_RULES_FIRST if name in rule}
     return cast("View", view | {"active": True})
 
@@ -192,7 +192,7 @@ def is_held_back(pattern: Pattern, is_rule: bool = False) -> bool:
 
 
 def keeps_its_guards(pattern: Pattern) -> bool:
-    """An author's guards outlast a review or a branch that has the rule without any."""
+    """An author's guards outlast a review, or a branch, that has the rule with weaker ones or none."""
     return "guard" in pattern and pattern["active"] and is_users_own(pattern) and not is_copy(pattern)
 
 

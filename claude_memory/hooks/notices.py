@@ -3,6 +3,7 @@
 import os
 import zlib
 
+from claude_memory.claude_code import attendance
 from claude_memory.core import clock, files, finding
 from claude_memory.core.memory import Memory
 from claude_memory.hooks.call import Call
@@ -89,6 +90,8 @@ def _guards(memory: Memory) -> str:
 
 def _held_back(call: Call) -> str:
     """Lists, once, what an earlier release left that is not the user's word."""
+    if attendance.is_unattended(call.store.settings["attended"]):
+        return ""
     untold = Session(call.store, upgrade.NOTICES)
     ids = untold.under(NEWS)
     held = [one for one in Catalog(call.store).memories(ids) if one.is_active and "doubt" in one.fields]

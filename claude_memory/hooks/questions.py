@@ -16,6 +16,8 @@ from claude_memory.learn import quotes
 from claude_memory.text import grounding, plain
 
 _FLAGS = ("--", "--claim", "--global", "--project", "--yes", "--json", "--help", "--help-all", "--guard-new-files")
+_CHANGING_NO_FIELD = ("--quote", "--same-as", "--supersedes", "--global", "--project", "--yes", "--json")
+_ABOUT_IT = 0.5  # of the old note's telling words
 _CAPTURE_SECONDS = 2.0
 _QUOTED = 300
 
@@ -31,12 +33,13 @@ def _values(words: list[str], option: str) -> list[str]:
     return [value for name, value in zip(words, words[1:], strict=False) if name == option]
 
 
-def _positional(words: list[str]) -> list[str]:
-    def is_option(word: str) -> bool:
-        return word.startswith("--") and " " not in word
+def _is_option(word: str) -> bool:
+    return word.startswith("--") and " " not in word
 
+
+def _positional(words: list[str]) -> list[str]:
     pairs = zip(words, words[1:], strict=False)
-    return [word for before, word in pairs if not is_option(word) and (before in _FLAGS or not is_option(before))]
+    return [word for before, word in pairs if not _is_option(word) and (before in _FLAGS or not _is_option(before))]
 
 
 def _quoted(text: str) -> str:
@@ -65,9 +68,23 @@ def _on_save(call: Call, words: list[str]) -> str:
         reasons.insert(0, f"It is from {_quoted(quote.text)}, but {quote.doubt}.")
     if not (reasons or is_global or "--yes" in words):
         return ""
+    reasons += _permitted_by_consent(call, catalog, text, words, is_global)
     modes = [mode.strip().lower() for mode in _values(words, "--guard-mode")]
     reasons += [f"Its guard will {mode} every time." for mode in modes if mode in FIRM_MODES]
     return " ".join([f"Remember {_quoted(text)}{' for every project' if is_global else ''}?", *reasons])
+
+
+def _permitted_by_consent(call: Call, catalog: Catalog, text: str, words: list[str], is_global: bool) -> Iterator[str]:
+    """A yes lets the save do these too, so the question names them."""
+    from claude_memory.patterns.related import related
+
+    same = [*catalog.worded(text, call.store.scopes), *(_found(catalog, name) for name in _values(words, "--same-as"))]
+    options = [word for word in dict.fromkeys(words) if _is_option(word) and word not in _CHANGING_NO_FIELD]
+    for memory in same[:1] if options else ():
+        if memory and memory.is_in_force:
+            yield f"It changes {_quoted(memory.text)}, {_standing(call, memory)}, by {', '.join(options)}."
+    for other in related(catalog, text, by_meaning=False)[1] if is_global else ():
+        yield f"It goes against {_quoted(other.text)}, {_standing(call, other)}."
 
 
 def _is_in_force(catalog: Catalog, text: str) -> bool:
@@ -95,13 +112,12 @@ def _quote(call: Call, text: str, words: list[str]) -> quotes.Quote | None:
 
 
 def _changes(call: Call, catalog: Catalog, text: str, quote: quotes.Quote | None, words: list[str]) -> Iterator[str]:
-    here = call.store.scopes[1:2] if not call.store.checkout else known_projects.load().names(call.store.checkout.key)
     for old in filter(None, (_found(catalog, name) for name in _values(words, "--supersedes"))):
-        if not (old.is_note_of(here) and _gives_way(old, text, quote)):
-            yield f"It replaces {_quoted(old.text)}, {_standing(old, here)}."
+        if not (old.is_note_of(_here(call)) and _gives_way(old, text, quote)):
+            yield f"It replaces {_quoted(old.text)}, {_standing(call, old)}."
     for same in filter(None, (_found(catalog, name) for name in _values(words, "--same-as"))):
         if same.project and same.project not in call.store.scopes:
-            yield f"It changes {_quoted(same.text)}, {_standing(same, here)}."
+            yield f"It changes {_quoted(same.text)}, {_standing(call, same)}."
 
 
 def _gives_way(old: Memory, text: str, quote: quotes.Quote | None) -> bool:
@@ -110,13 +126,22 @@ def _gives_way(old: Memory, text: str, quote: quotes.Quote | None) -> bool:
 
     if not old.is_users_own or conflicts.clash(conflicts.stance(text), conflicts.stance(old.text)):
         return True
-    is_about_it = quote is not None and grounding.shares_a_telling_word(old.text, quote.text)
-    return is_about_it and (not old.guards or reversal.reverses(text, old.text))
+    if not quote or not grounding.shares_a_telling_word(old.text, quote.text):
+        return False
+    shared = grounding.shared_terms(old.text, f"{text} {quote.text}")
+    is_about_it = len(shared) >= _ABOUT_IT * len(grounding.telling_terms(old.text))
+    return is_about_it and (
+        not old.guards or reversal.reverses(text, old.text) or reversal.turns_against(quote.text, old.text)
+    )
 
 
-def _standing(memory: Memory, here: list[str]) -> str:
+def _here(call: Call) -> list[str]:
+    return known_projects.load().names(call.store.project_key) if call.store.project_key else []
+
+
+def _standing(call: Call, memory: Memory) -> str:
     if memory.is_checked_in:
         return "a rule of this repository"
-    if memory.project not in here:
+    if memory.project not in _here(call):
         return f"which holds in {memory.project or 'every project'}"
     return "a rule of yours" if memory.is_rule else "with its guard" if memory.guards else "a note of yours"

@@ -72,7 +72,7 @@ def summary(store: Store, page: reflect.Reflection, is_last: bool) -> list[Memor
         return []
     memories = Catalog(store).memories(sorted(run.flags))
     run.clear("")
-    return sorted(memories, key=lambda memory: (-memory.fields["occurrences"], memory.text))
+    return sorted(memories, key=lambda memory: (not memory.is_in_force, -memory.fields["occurrences"], memory.text))
 
 
 def _name(position: int, item: object) -> str:

@@ -12,9 +12,11 @@ UNATTENDED = "it was said in an unattended run"
 
 _SENTENCES_TRIED = 5
 _FOR_NOW = (
-    r"(?i)\b(?:for (?:now|the (?:moment|time being))|right now|today|tonight|temporarily|this (?:time|once|week)"
-    r"|(?:just|only) once|(?:in|for|on) this (?:task|session|chat|conversation|pr|ticket|one|change|run))\b"
+    r"(?i)\b(?:for (?:now|today|the (?:moment|time being))|temporarily|this (?:time|once)|(?:just|only) once"
+    r"|(?:in|for|on) this (?:task|session|chat|conversation|pr|ticket|one|change|commit|run)"
+    r"|(?:just|only) for this(?! repo| project| codebase))\b"
 )
+_SHORT_LIVED = r"(?i)\b(?:right now|today|tonight|this week)\b"
 _LASTING = r"(?i)\b(?:always|never|from now on)\b"
 
 
@@ -53,7 +55,8 @@ def comparable(text: str) -> str:
 
 def is_for_now(sentence: str, prompt: str) -> bool:
     """A sentence that says "always" is not limited by what another says of the task."""
-    return bool(re.search(_FOR_NOW, sentence if re.search(_LASTING, sentence) else prompt))
+    limiting = sentence if re.search(_LASTING, sentence) else prompt
+    return bool(re.search(_FOR_NOW, limiting) or re.search(_SHORT_LIVED, sentence))
 
 
 def _flat(sentence: str) -> str:
@@ -77,6 +80,13 @@ def _widened(prompt: str, wanted: str) -> list[str]:
     return list(dict.fromkeys(spans))
 
 
+def _under_its_lead_in(words: str, prompt: str) -> str:
+    """An item of a list means what the line above the list says: "Never do this:"."""
+    above = english.sentences(prompt.partition(english.sentences(words)[0])[0]) if words else []
+    lead_in = next((one for one in reversed(above) if one.endswith(":")), "")
+    return f"{lead_in} {words.lstrip('-*• ')}" if re.search(english.NEGATION, lead_in, re.IGNORECASE) else words
+
+
 def _judged(words: str, line: Line, prompts: list[Line], lesson: str, details: str) -> Quote:
     from claude_memory.text import reversal
 
@@ -86,7 +96,7 @@ def _judged(words: str, line: Line, prompts: list[Line], lesson: str, details: s
         doubt = "it holds an address that was never typed"
     elif not grounding.shares_a_telling_word(lesson, words):
         doubt = "it shares no telling word with the quote"
-    elif reversal.reverses(lesson, words):
+    elif reversal.reverses(lesson, _under_its_lead_in(words, line.text)):
         doubt = "it may say the opposite of the quote"
     elif is_for_now(words, line.text):
         doubt = "the prompt may mean it only for now"

@@ -1,5 +1,6 @@
 """Saves one lesson within a change. Without the user's consent it only adds, or replaces a note that it reverses."""
 
+import json
 from typing import Any, NamedTuple, cast
 
 from claude_memory.changes.change import Change
@@ -12,6 +13,7 @@ from claude_memory.rules import membership
 from claude_memory.text import conflicts, grounding, orders, sameness
 
 _SAME_LESSON = 0.6
+_SHOWN_TO_A_MODEL = ("why", "alternatives", "guard")
 _NARROWING = ("paths", "tags", "kind")  # Each can keep a pattern from a session.
 
 
@@ -33,7 +35,8 @@ def save(
     if stored and seen.quote and not is_users_own(stored.fields):
         # The quote was checked against `text`, so it can't put other words into force.
         change.put(membership.local(change, stored.id) | {"pattern": text})
-    allowed = {name: value for name, value in fields.items() if name not in left_alone}
+    own = cast(dict[str, Any], stored.fields if stored else {})
+    allowed = {name: one for name, one in fields.items() if name not in left_alone and _would_change(own, name, one)}
     outcome, pattern = adding.add(change, text, project, seen, allowed, stored.id if stored else None)
     replaced = _reversed_by(change, pattern) if seen.quote and pattern["active"] else []
     for old in replaced:
@@ -92,7 +95,12 @@ def _may_count_for(change: Change, stored: Memory, text: str, project: str | Non
     comes_into_force = not seen.claim and (not is_users_own(stored.fields) if stored.is_active else seen.revives)
     if not comes_into_force or not seen.quote:
         return True
-    if not stored.is_active and not grounding.shares_a_telling_word(stored.text, f"{text} {seen.quote}"):
+    is_unrelated = not grounding.shares_a_telling_word(stored.text, f"{text} {seen.quote}")
+    if is_unrelated and (not stored.is_active or "doubt" in stored.fields):
+        return False
+    # A claim's other fields were never checked against the user's words.
+    details = json.dumps([stored.fields.get(name) for name in _SHOWN_TO_A_MODEL], ensure_ascii=False)
+    if not is_users_own(stored.fields) and not seen.is_agreed and grounding.brings_an_address(details, seen.quote):
         return False
     return not change.store.actor.is_agent or is_note(change, stored, project)
 

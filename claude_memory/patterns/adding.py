@@ -64,7 +64,9 @@ def add(
     """`known` is the id of the pattern that this already is."""
     text = clean_text(text)
     if known:
-        return _reinforce(change, membership.local(change, known), text, seen, fields)
+        # A mere count takes nothing over from the rule, which others may have edited.
+        stored = None if fields else change.stored(known)
+        return _reinforce(change, stored or membership.local(change, known), text, seen, fields)
     if change.catalog.hides_wording(text, _scopes(change, project)):
         raise BadInput("The user keeps this to themselves, so it is not saved again. Nothing was saved.")
     pattern = records.new_pattern(text, seen.at) | cast(Pattern, fields)

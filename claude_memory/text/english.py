@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 NEGATIONS = frozenset("no not never dont cannot nor neither avoid avoiding refrain".split())
 CHINESE_NEGATION = "不要|不得|禁止|不能|不许|不可以"
-# In "stop guessing", but not in "stop the server".
-STOP_DOING = r"\b(?:stop|quit)(?= \w+ing\b)"
+# In "stop guessing" and "stop force pushing", but not in "stop the server".
+STOP_DOING = r"\b(?:stop|quit)(?= (?:(?!the |an? |any )\w+[ -])?\w+ing\b)"
 NEGATION = rf"\b(?:{'|'.join(sorted(NEGATIONS))})\b|n['’]t\b|{STOP_DOING}|{CHINESE_NEGATION}"
 INSTEAD_OF = r"\b(?:instead of|rather than)\b"
 # Anything after which words are not wanted.
@@ -15,8 +15,10 @@ DENIAL = rf"{NEGATION}|{INSTEAD_OF}|\bwithout\b"
 SENTENCE_BREAK = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! \.)\s+|(?<=[。！？])"
 CLAUSE_BREAK = rf"{SENTENCE_BREAK}|[,;:](?:\s|$)|[\n↵，；]|\s(?:but|then|[–—-])\s"
 _EXCEPTION = r"\b(?:unless|until|except|without|before)\b"
-_ASKS_WHY_NOT = r"(?<!\bdo)n['’]t (?=you |we |i )"  # "why aren't you", "didn't we"
-_ASIDE = r"(\bnot|\bnever|n['’]t), [^,.]+, "  # "do not, under any circumstances, edit"
+# "Why aren't you testing?" and "you didn't test" ask for it.
+_REPROACH = r"(?<!\bdo)n['’]t (?=you |we |i )|\byou(?: (?:did|have|are)(?:n['’]t| not)|['’]re not) "
+# In "do not, whatever happens, edit" and "never do this: edit", the negation reaches past the mark.
+_INTERRUPTED = r"(\bnot|\bnever|n['’]t|\bavoid)(?:, [^,.]+,|(?: do)?(?: this| these| the following)?:) "
 
 
 class Ban(NamedTuple):
@@ -41,10 +43,14 @@ def clauses(text: str) -> list[str]:
     return re.split(CLAUSE_BREAK, text)
 
 
+def without_reproach(text: str) -> str:
+    return re.sub(f"(?i){_REPROACH}", " ", text)
+
+
 def read(text: str) -> Reading:
     """What a text wants and what it bans. A negation, or the "too" of "too long", reaches to the end of its clause."""
     wanted, bans = [], []
-    plain = re.sub(_ASIDE, r"\1 ", re.sub(_ASKS_WHY_NOT, " ", text.lower()))
+    plain = re.sub(_INTERRUPTED, r"\1 ", without_reproach(text).lower())
     for clause in clauses(plain):
         head, *denied = re.split(rf"{DENIAL}|\btoo (?=\w)", clause, maxsplit=1)
         wanted.append(head)

@@ -7,9 +7,8 @@ from claude_memory.text import english
 
 _LONGEST = 300
 _OPENING_WORDS = r"(?i)\b(?:from now on|remember:|always|never)"
-_ORDER = (
-    r"(?i)(?:(?:no|please)[,:]? )?(?:(?P<marker>from now on[,:]?|remember:) |(?=(?:always|never) ))(?P<text>\S+ .+)"
-)
+_MARKED, _ALWAYS_OR_NEVER = r"(?P<marker>from now on[,:]?|remember:) ", r"(?=(?:always|never(?! mind)) )"
+_ORDER = rf"(?i)(?:(?:no|please)[,:]? )?(?:{_MARKED}|{_ALWAYS_OR_NEVER})(?P<text>\S+ .+)"
 # A question, a lead-in, or a sentence of which the diary holds only a part.
 _NOT_WHOLE = r"(?i)[?？][?!)\s]*$|:$|\[(?:code|…|pasted|image|purged|redacted)"
 

@@ -20,7 +20,12 @@ def reverses(lesson: str, words: str) -> bool:
     agree = grounding.shared_terms(meant.wanted, said.wanted)
     if not agree and any(_is_wanted(ban, meant, by=said) for ban in meant.bans):
         return True
-    return conflicts.clash(conflicts.stance(lesson), conflicts.stance(words)) is not None
+    return conflicts.clash(conflicts.stance(lesson), conflicts.stance(english.without_reproach(words))) is not None
+
+
+def turns_against(words: str, note: str) -> bool:
+    """Whether the user now bans something that the note asks for."""
+    return not _banned(english.read(words)).isdisjoint(grounding.telling_terms(english.read(note).wanted))
 
 
 def _banned(reading: english.Reading) -> set[str]:

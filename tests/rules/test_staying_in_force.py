@@ -53,9 +53,11 @@ def test_it_holds_when_the_team_drops_it_and_status_says_so(user, shop, how):
     assert PNPM in user.run("status").stdout.partition("Dropped by the team")[2]
 
 
-def test_its_guard_holds_for_its_author_when_a_review_drops_only_that(user, teammate, shop):
+@pytest.mark.parametrize("guard", [None, {"mode": "remind", "command": "npm"}, {"mode": "deny", "command": "yarn"}])
+def test_its_guard_holds_for_its_author_when_a_review_drops_only_that(user, teammate, shop, guard):
     shared_on_a_branch(user)
-    edit_json(shop / RULES, lambda document: document["rules"][0].pop("guard"))
+    edit_json(shop / RULES, lambda document: document["rules"][0].update(guard=guard))
+    user.session("no, pnpm").save(PNPM, "no, pnpm")
     teammate.cwd = shop
     assert (holds(user), holds(teammate)) == ((True, True), (True, False))
     user.run("guard", PNPM, "--remove")

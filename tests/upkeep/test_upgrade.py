@@ -25,6 +25,7 @@ def test_a_demoted_rule_stays_off_is_listed_once_and_one_step_confirms_it(user, 
         {"pattern": "Sign tags", "promoted_at": day(-3), "project": str(shop)},
     )
     assert user.bash("npm i") == {}
+    assert "systemMessage" not in user.hook("SessionStart", source="startup", env={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"})
     first = user.hook("SessionStart", source="startup")
     assert "Use pnpm" in first["systemMessage"] and "Use pnpm" not in first["additionalContext"]
     assert "systemMessage" not in user.hook("SessionStart", source="startup")
@@ -46,6 +47,16 @@ def test_a_rule_that_waits_on_a_branch_comes_back_and_a_rejected_one_does_not(us
         user.commit()
     user.git("switch", "-q", "main")
     assert in_force(user) == ["Waits on a branch"]
+
+
+def test_a_rule_that_was_demoted_stays_off_though_a_branch_holds_it(user):
+    user.repository(opt_in=True)
+    identifier = user.rule("Sign tags")
+    user.commit()
+    user.run("demote", identifier)
+    user.patterns_file.write_text(user.patterns_file.read_text().replace(', "shared_with": "nobody"', ""))
+    shutil.rmtree(user.store / "cache")
+    assert in_force(user) == []
 
 
 def test_a_forgotten_rule_is_in_force_once_restored(user, shop):

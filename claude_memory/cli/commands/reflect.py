@@ -128,7 +128,7 @@ def _line(memory: Memory, conflicts: list[str]) -> str:
         facts.append("retired, and left so")
     elif not memory.is_users_own:
         facts.append(f"unverified: {memory.fields.get('doubt', 'no words of the user ground it')}")
-    if memory.guards:
+    if memory.guards and memory.is_users_own:
         facts.append("guarded")
     facts += [f"conflicts with {other[:8]}" for other in conflicts]
     return f"{memory.short}  {plain.line(memory.text, 200)} ({', '.join(facts)})"
