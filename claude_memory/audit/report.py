@@ -112,11 +112,18 @@ class _Past:
 
 def report(store: Store, all_projects: bool = False, only: list[str] | None = None) -> Report:
     change.settle(store)
-    catalog, diary, usage = Catalog(store, all_projects), Diary(store), totals.read(store)
+    catalog = Catalog(store, all_projects)
     if only is None:
-        memories = [memory for memory in catalog.select(LIVE) if memory.is_rule or memory.is_in_force]
-    else:
-        memories = catalog.memories(only)
+        return on(store, in_force(catalog), all_projects)
+    return on(store, catalog.memories(only), all_projects)
+
+
+def in_force(catalog: Catalog) -> list[Memory]:
+    return [memory for memory in catalog.select(LIVE) if memory.is_rule or memory.is_in_force]
+
+
+def on(store: Store, memories: list[Memory], all_projects: bool = False) -> Report:
+    diary, usage = Diary(store), totals.read(store)
     past = _Past(diary, memories)
     rows = [
         _row(memory, past.session_times(replay.projects_of(store, memory)), past.hits[memory.id], usage)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from claude_memory.audit import curate, drift, report
-from claude_memory.changes import usage
+from claude_memory.changes import change, usage
 from claude_memory.core import clock
 from claude_memory.core.memory import Memory
 from claude_memory.index.catalog import Catalog
@@ -40,12 +40,14 @@ class Status(NamedTuple):
 
 def in_force(store: Store) -> list[Memory]:
     """Guarded first, then rules, and the latest first within each."""
-    found = [memory for memory in Catalog(store).select(LIVE) if memory.is_rule or memory.is_in_force]
+    found = report.in_force(Catalog(store))
     return sorted(found, key=lambda memory: (bool(memory.guards), memory.is_rule, memory.since), reverse=True)
 
 
 def status(store: Store) -> Status:
-    verdicts, memories = report.report(store), in_force(store)
+    change.settle(store)
+    memories = in_force(store)
+    verdicts = report.on(store, memories)
     catalog, lately = Catalog(store), clock.day_of(clock.now().timestamp() - LATELY_DAYS * clock.DAY)
     stopped_at = usage.read(store).get(usage.LAST_STOPPED, {})
     learned = [memory for memory in memories if _learned_at(memory) >= lately]

@@ -8,12 +8,10 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from claude_memory.changes import consent, renaming, usage
-from claude_memory.claude_code import locations
+from claude_memory.changes import consent, history, renaming, usage
 from claude_memory.core import clock, files, limits
-from claude_memory.core.actor import CLAUDE, Actor
 from claude_memory.core.errors import BadInput, Busy, Unusable
 from claude_memory.core.memory import Held, Memory
 from claude_memory.index import database, freshness, guard_files, items
@@ -30,7 +28,6 @@ if TYPE_CHECKING:
     from claude_memory.store.rules_file import RulesFile
 
 
-HISTORY = "history.jsonl"
 _REWRITTEN_FREELY = limits.MB
 
 
@@ -42,7 +39,7 @@ class Change:
 
     def __init__(self, store: Store, action: str | None, dry_run: bool = False) -> None:
         self.store, self.action, self.dry_run = store, action, dry_run
-        self.notes: dict[str, Any] = {}  # further keys for the history record
+        self.notes = history.Notes()
         self.replaced: dict[str, bytes | None] = {}
         self.appended: dict[str, bytes] = {}
         self.originals: dict[str, bytes | None] = {}
@@ -51,7 +48,7 @@ class Change:
         self._lines: dict[str, list[bytes | None]] = {}  # id: the line in the file, and the line to write
         # id: the pattern before and after. As JSON, since a large import would not fit in memory as objects.
         self._history: dict[str, list[bytes | None]] = {}
-        self._undoable: list[dict[str, str]] = []
+        self._undoable: list[history.Appended] = []
 
     def __enter__(self) -> Change:
         self.db = database.of(self.store)
@@ -234,8 +231,8 @@ class Change:
             if rules.changed:
                 self.write(path, rules.render())
         self._plan_patterns()
-        if self.action and (record := self._record()):
-            path = self.store.path(HISTORY)
+        if self.action and (record := self._record(self.action)):
+            path = self.store.path(history.FILE_NAME)
             self._append(path, self._gap(path) + record)
         if self._history:
             self.write(
@@ -252,14 +249,14 @@ class Change:
         elif added:
             self.appended[path] = _line_break_for(path) + added
 
-    def _record(self) -> bytes | None:
+    def _record(self, action: str) -> bytes | None:
         """The line for history.jsonl."""
         steps = b", ".join(
             b'{"id": %b, "before": %b, "after": %b}' % (files.json_line(key), old or b"null", new or b"null")
             for key, (old, new) in self._history.items()
             if old != new
         )
-        rules = [
+        rules: list[history.Step] = [
             {
                 "file": path if file.root else RULES,
                 "id": key,
@@ -271,7 +268,7 @@ class Change:
         ]
         if not (steps or rules or self._undoable or self.notes):
             return None
-        header = history_header(self.store, self.action)
+        header = history.header(self.store, action)
         rest = files.json_line({**header, **self.notes, "rules": rules, "appended": self._undoable})
         return b'%b, "patterns": [%b]}\n' % (rest.removesuffix(b"}"), steps)
 
@@ -328,7 +325,11 @@ class Change:
     @property
     def written(self) -> list[str]:
         """The files that the user would want named: all but the store's own bookkeeping."""
-        quiet = (self.store.path(usage.FILE_NAME), self.store.path("inbox", inbox.FOLDING), self.store.path(HISTORY))
+        quiet = (
+            self.store.path(usage.FILE_NAME),
+            self.store.path("inbox", inbox.FOLDING),
+            self.store.path(history.FILE_NAME),
+        )
         quiet_too = () if self._history else (self.store.patterns_file,)
         index = self.store.path("patterns", "index.json")
         return [path for path in (*self.replaced, *self.appended) if path not in (*quiet, *quiet_too, index)]
@@ -351,17 +352,6 @@ def _diary_among(store: Store, paths: list[str]) -> Diary | None:
     from claude_memory.index.diary import Diary
 
     return Diary(store, refresh=False)
-
-
-def history_header(store: Store, action: str | None) -> dict[str, Any]:
-    header = {"change": os.urandom(6).hex(), "at": clock.stamp(), "action": action, "by": store.actor.name}
-    return header | {"session": session_of(store.actor)} if store.actor.is_agent else header
-
-
-def session_of(agent: Actor) -> str:
-    """Tells one agent's changes from those of another with the same name. Empty if its client does not say."""
-    own = locations.current_session() if agent.name == CLAUDE.name else os.environ.get("CODEX_THREAD_ID")
-    return own or ""
 
 
 def record_access(store: Store, ids: list[str]) -> None:

@@ -24,6 +24,7 @@ class Actor(NamedTuple):
     name: str
     is_agent: bool
     has_consent: bool = False  # it says that the user has agreed
+    session: str = ""  # tells its changes from those of another agent of its name, if its client says
 
     @property
     def speaks_for_user(self) -> bool:
@@ -32,7 +33,7 @@ class Actor(NamedTuple):
 
     def reading_for_a_model(self) -> "Actor":
         """For output that goes to a model, whoever asked for it."""
-        return Actor(self.name, is_agent=True, has_consent=self.speaks_for_user)
+        return self._replace(is_agent=True, has_consent=self.speaks_for_user)
 
 
 CLAUDE = Actor("claude", is_agent=True)
@@ -47,10 +48,12 @@ def person() -> Actor:
 
 def of_shell() -> Actor:
     """Whoever started this process."""
+    as_claude = CLAUDE._replace(session=os.environ.get("CLAUDE_CODE_SESSION_ID", ""))
+    other = Actor("agent", is_agent=True, session=os.environ.get("CODEX_THREAD_ID", ""))
     if os.environ.get("CLAUDECODE") and not _is_ide_terminal():
-        return CLAUDE
+        return as_claude
     if any(map(os.environ.get, _AGENT_SHELLS)):
-        return CLAUDE if os.environ.get("CLAUDE_CODE_CHILD_SESSION") else Actor("agent", is_agent=True)
+        return as_claude if os.environ.get("CLAUDE_CODE_CHILD_SESSION") else other
     return person()
 
 

@@ -61,7 +61,7 @@ class KnownProjects:
         self.checkouts[path] = remote, birth
 
 
-_last: tuple[bytes | None, KnownProjects] = None, KnownProjects(None)
+_last = "absent", KnownProjects(None)
 
 
 def folder_of(key: str) -> str:
@@ -76,7 +76,6 @@ def path() -> str:
 def load() -> KnownProjects:
     """Shared by all callers, so not to be changed."""
     global _last
-    data = files.read(path())
-    if data != _last[0]:
-        _last = data, KnownProjects(data)
+    if (fingerprint := files.fingerprint(path())) != _last[0]:
+        _last = fingerprint, KnownProjects(files.read(path()))
     return _last[1]

@@ -2,6 +2,8 @@
 
 import os
 
+from claude_memory import __version__
+
 
 def config_folder() -> str:
     return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
@@ -10,3 +12,8 @@ def config_folder() -> str:
 def store_folder() -> str:
     chosen = os.environ.get("CLAUDE_MEMORY_HOME")
     return os.path.abspath(os.path.expanduser(chosen)) if chosen else os.path.join(config_folder(), "memory")
+
+
+def cache_name(name: str) -> str:
+    """Each version has its own, so that none reads what another computed."""
+    return f"{name}-{__version__}"

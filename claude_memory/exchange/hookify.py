@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from claude_memory.core import limits
 from claude_memory.exchange.found import Found, Row
-from claude_memory.text import outline, plain, redact
+from claude_memory.text import front_matter, outline, plain, redact
 
 FORMAT = "hookify"
 FILES = "hookify.*.local.md"
@@ -52,10 +52,10 @@ def read(path: str, text: str) -> Found:
 
 def _parts(text: str) -> tuple[Row, str]:
     try:
-        return outline.front_matter(text)
+        return front_matter.strict(text)
     except ValueError as error:
         # "\s" in double quotes is not YAML, but hookify's own parser takes it.
-        header, message = outline.loose_front_matter(text)
+        header, message = front_matter.loose(text)
         if "conditions" in header:
             raise _Skip(error) from None
         return {name: value.strip("\"'") for name, value in header.items()}, message

@@ -6,7 +6,7 @@ import re
 from claude_memory.exchange import peers
 from claude_memory.exchange.found import Found, Row, beyond, is_active, words
 from claude_memory.rules import block
-from claude_memory.text import auto_note, instruction_file, outline, plain, redact
+from claude_memory.text import auto_note, front_matter, instruction_file, outline, plain, redact
 
 _DATE = re.compile(r"(?<!\d)(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
 _DATED_HEADING = re.compile(r"(?m)^#{1,3} \[?(\d{4}-\d\d-\d\d)\]?[ \t]*(.*)$")
@@ -16,7 +16,7 @@ _OBSERVATION = re.compile(r"\[([^\]\s][^\]]+)\] (.+)")
 
 
 def read(path: str, text: str) -> Found:
-    header, body = outline.loose_front_matter(text)
+    header, body = front_matter.loose(text)
     name, folder = os.path.basename(path), os.path.basename(os.path.dirname(os.path.abspath(path)))
     if "permalink" in header:
         return _basic_memory(header, body)

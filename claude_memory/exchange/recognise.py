@@ -102,6 +102,10 @@ def _json(path: str, text: str) -> Found | None:
     if document.get("kind") == BACKUP:
         files.refuse_newer_format(document, path)
         return Found("claude-memory backup", document["patterns"], backup=document, keeps_ids=True)
+    if isinstance(rules := document.get("rules"), list) and all(
+        isinstance(one, dict) and "rule" in one for one in rules
+    ):
+        return Found("rules.json", backup={"rules": document}, keeps_ids=True)
     found = peers.from_tables({name: rows for name, rows in document.items() if isinstance(rows, list)})
     if found and found.format == "claude-amplifier":
         found.notes.append(

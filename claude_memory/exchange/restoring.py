@@ -129,7 +129,7 @@ class Restorer:
     def _merge_tombstones(self, text: str) -> None:
         """The sieve does without these: whatever the backup holds has outlived them."""
         ours = tombstones.Tombstones(self.store).document
-        merged = _merged(ours, files.parse_object(text.encode(), f"The backup's {tombstones.FILE_NAME}"))
+        merged = tombstones.united(tombstones.parse(text.encode(), f"The backup's {tombstones.FILE_NAME}"), ours)
         if merged != ours:
             self.change.write(self.store.path(tombstones.FILE_NAME), files.json_file(merged))
 
@@ -166,11 +166,9 @@ class Restorer:
 
     def _past(self, record: history.Record) -> Any:
         """What history says was changed lies in another store's files, so it can be read here but not undone."""
-        for kind in record.keys() & {"patterns", "rules"}:
-            record[kind] = [step for step in record[kind] if not self._is_purged_step(step)]
-        return self.sieve.record(redact.value(record | {"final": True}))
+        return self.sieve.record(redact.value(history.without(record, self._is_purged_step) | {"final": True}))
 
-    def _is_purged_step(self, step: history.Record) -> bool:
+    def _is_purged_step(self, step: history.Step) -> bool:
         return any(self.sieve.was_purged(step[side] | {"id": step["id"]}) for side in ("before", "after") if step[side])
 
     def rules(self) -> int:
@@ -219,9 +217,7 @@ class Restorer:
 
 
 def _records(text: str) -> Iterator[history.Record]:
-    import jsonlines
-
-    return jsonlines.Reader(text.split("\n")).iter(type=dict, skip_empty=True, skip_invalid=True)
+    return history.records(text.encode(errors="replace").split(b"\n"))
 
 
 def _demoted_ids(store: Store) -> set[str]:
@@ -235,14 +231,3 @@ def _demoted_ids(store: Store) -> set[str]:
             if step.get("file") == RULES:
                 is_out[step["id"]] = not step["after"] and "undoes" not in record
     return {key for key in is_out if is_out[key]}
-
-
-def _merged(ours: Any, theirs: Any) -> Any:
-    """Two purged.json files as one. Of two times for one text, the later holds."""
-    if isinstance(ours, dict) and isinstance(theirs, dict):
-        return theirs | {name: _merged(value, theirs.get(name)) for name, value in ours.items()}
-    if isinstance(ours, list) and isinstance(theirs, list):
-        return ours + [item for item in theirs if item not in ours]
-    if isinstance(ours, str) and isinstance(theirs, str):
-        return max(ours, theirs)
-    return ours

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from claude_memory.claude_code import corpus, transcripts
-from claude_memory.core import known_projects, projects
+from claude_memory.core import data, known_projects, projects
 from claude_memory.core.calls import FINISH, ToolCall
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory, guards_of
@@ -79,12 +79,11 @@ class Backtest(NamedTuple):
     rule: str
     guard: Guard | list[Guard]
     description: str
-    sessions: int
-    concerned: int
-    fired: int
-    fired_in_sessions: int
-    examples: list[Example]
-    unproven: int  # what is required had run, with its result hidden
+    past: Summary
+
+    def as_data(self) -> dict[str, Any]:
+        fields: dict[str, Any] = data.plain(self._asdict())
+        return {name: value for name, value in fields.items() if name != "past"} | dict(fields["past"])
 
 
 def projects_of(store: Store, memory: Memory) -> tuple[str, ...]:
@@ -215,4 +214,4 @@ def backtest(
         )
     guards = guards_of({"guard": guard})
     summary = summaries(store, {memory.id: Watch(guards, projects_of(store, memory))}, paths)[memory.id]
-    return Backtest(memory.id, memory.text, guard, " ".join(map(describing.describe, guards)), *summary)
+    return Backtest(memory.id, memory.text, guard, " ".join(map(describing.describe, guards)), summary)

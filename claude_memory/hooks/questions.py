@@ -76,14 +76,12 @@ def _on_save(call: Call, words: list[str]) -> str:
 
 def _permitted_by_consent(call: Call, catalog: Catalog, text: str, words: list[str], is_global: bool) -> Iterator[str]:
     """A yes lets the save do these too, so the question names them."""
-    from claude_memory.patterns.related import related
-
     same = [*catalog.worded(text, call.store.scopes), *(_found(catalog, name) for name in _values(words, "--same-as"))]
     options = [word for word in dict.fromkeys(words) if _is_option(word) and word not in _CHANGING_NO_FIELD]
     for memory in same[:1] if options else ():
         if memory and memory.is_in_force:
             yield f"It changes {_quoted(memory.text)}, {_standing(call, memory)}, by {', '.join(options)}."
-    for other in related(catalog, text, by_meaning=False)[1] if is_global else ():
+    for other in catalog.opposing(text) if is_global else ():
         yield f"It goes against {_quoted(other.text)}, {_standing(call, other)}."
 
 

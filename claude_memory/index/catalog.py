@@ -255,6 +255,16 @@ class Catalog:
             if (other := self.get(theirs)) and may_clash(by_id[mine].fields, other.fields)
         ]
 
+    def opposing(self, text: str, identifier: str = "") -> list[Memory]:
+        """What contradicts a text here, clearly or doubtfully. The text need not be stored."""
+        from claude_memory.index import clashes
+        from claude_memory.text import conflicts
+
+        rows = clashes.opposing(self.db, conflicts.stance(text), identifier)
+        return self._where(
+            f"n IN (SELECT value FROM json_each(?)) AND {self.sees.has_its_say()}", json.dumps(list(rows))
+        )
+
     def all_clashes(self, clear: bool) -> list[Clash]:
         """Each pair once, with the one that gives way as its `memory`."""
         involved = self._where("n IN (SELECT n FROM clashes WHERE clear = ?)", clear)

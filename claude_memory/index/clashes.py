@@ -6,21 +6,23 @@ from functools import lru_cache
 from claude_memory.index.database import Database
 from claude_memory.text import conflicts
 
-# Texts that differ in one word from this many others are a list of cases, and would cost their square to compare.
-_CROWD = 12
 _unpacked = lru_cache(maxsize=256)(conflicts.unpack)
+
+
+def opposing(db: Database, held: conflicts.Stance, identifier: str = "") -> dict[int, conflicts.Clash]:
+    """The rows that contradict a stance, but for those of the record with this id."""
+    near = f"""SELECT DISTINCT near.n FROM json_each(?) CROSS JOIN neighbours near ON name = value AND near.n IN
+        (SELECT n FROM neighbours WHERE name = value ORDER BY n DESC LIMIT {conflicts.CROWD})"""
+    sql = f"SELECT n, stance FROM ({near}) CROSS JOIN items USING (n) CROSS JOIN docs USING (n) WHERE id != ?"
+    rows = db.rows(sql, json.dumps(conflicts.neighbourhoods(held)), identifier)
+    return {n: found for n, theirs in rows if (found := conflicts.clash(held, _unpacked(theirs)))}
 
 
 def add(db: Database, n: int, identifier: str, packed: str) -> None:
     held = conflicts.unpack(packed)
+    for other, found in opposing(db, held, identifier).items():
+        db.rows("REPLACE INTO clashes VALUES (?1, ?2, ?3), (?2, ?1, ?3)", n, other, found is conflicts.Clash.CLEAR)
     names = json.dumps(conflicts.neighbourhoods(held))
-    near = f"""SELECT DISTINCT near.n FROM json_each(?) CROSS JOIN neighbours near ON name = value AND near.n IN
-        (SELECT n FROM neighbours WHERE name = value ORDER BY n DESC LIMIT {_CROWD})"""
-    sql = f"SELECT n, stance FROM ({near}) CROSS JOIN items USING (n) CROSS JOIN docs USING (n) WHERE id != ?"
-    for other, theirs in db.rows(sql, names, identifier):
-        if found := conflicts.clash(held, _unpacked(theirs)):
-            is_clear = found is conflicts.Clash.CLEAR
-            db.rows("REPLACE INTO clashes VALUES (?1, ?2, ?3), (?2, ?1, ?3)", n, other, is_clear)
     db.rows("INSERT OR IGNORE INTO neighbours SELECT value, ? FROM json_each(?)", n, names)
 
 

@@ -4,15 +4,15 @@ import contextlib
 import json
 import os
 import sqlite3
+import time
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from claude_memory.core import files
+from claude_memory.core import files, places
 from claude_memory.store.store import Store
 
-# Raise the number when the schema, or anything computed into it, changes.
-FILE_NAME = "index-7.sqlite"
+FILE_NAME = f"{places.cache_name('index')}.sqlite"
 DOC = "CAST(coalesce(doc, raw) AS TEXT)"
 _TOKENIZER = "tokenize=\"ascii tokenchars '+#-_'\""
 _SCHEMA = f"""
@@ -53,6 +53,7 @@ CREATE VIRTUAL TABLE IF NOT EXISTS passage_words USING fts5(text, {_TOKENIZER});
 PRAGMA user_version = 1;
 COMMIT;
 """
+_DISUSED_SECONDS = 3_600
 PARTIAL = "partial"  # in place of a fingerprint: a hook ran out of time
 # The row of `frequencies` that counts every item.
 EVERY_ITEM = ""
@@ -66,6 +67,7 @@ class Database:
         else:
             if not os.path.exists(path):
                 files.private_folder(folder)
+                _remove_disused(folder)
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
             self.connection = sqlite3.connect(path, timeout=patience, isolation_level=None)
         self.connection.execute("PRAGMA synchronous = OFF")
@@ -172,6 +174,14 @@ class Database:
     @property
     def is_sound(self) -> bool:
         return bool(self.one("PRAGMA quick_check") == "ok")
+
+
+def _remove_disused(folder: str) -> None:
+    """The indexes of other versions, unless an open session may still run one."""
+    with contextlib.suppress(OSError), os.scandir(folder) as found:
+        for entry in found:
+            if entry.name.startswith("index-") and time.time() - entry.stat().st_mtime > _DISUSED_SECONDS:
+                os.remove(entry.path)
 
 
 def _copy_of(path: str) -> sqlite3.Connection:

@@ -10,12 +10,11 @@ import zlib
 from functools import cached_property
 from typing import Any
 
-from claude_memory.core import files
+from claude_memory.core import files, places
 from claude_memory.core.errors import Unusable
 from claude_memory.store.sources import Source
 from claude_memory.store.store import Store
 
-_VERSION = 4  # Raise it when anything computed into these files changes.
 _EMPTY_HEAD: dict[str, Any] = {"needles": {}, "problem": "", "fingerprint": "absent", "settled": True}
 _EMPTY_BODY: dict[str, Any] = {"records": {}, "ids": [], "globs": {}, "checked": {}, "needles": {}}
 
@@ -23,7 +22,7 @@ _EMPTY_BODY: dict[str, Any] = {"records": {}, "ids": [], "globs": {}, "checked":
 class GuardFile:
     def __init__(self, store: Store, source: Source) -> None:
         self.source = source
-        self._path = store.path("cache", "guards", f"{zlib.crc32(os.fsencode(source.path)):08x}-{_VERSION}")
+        self._path = store.path("cache", "guards", places.cache_name(f"{zlib.crc32(os.fsencode(source.path)):08x}"))
         fingerprint = files.fingerprint(source.path)
         self._head, self._kept_body = self._load() if fingerprint != "absent" else (_EMPTY_HEAD, b"")
         self.fingerprint = fingerprint

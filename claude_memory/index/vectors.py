@@ -10,7 +10,7 @@ from claude_memory.index.database import DOC
 from claude_memory.index.filters import Filter
 from claude_memory.store.store import Store
 
-FILE_NAME = "vectors-1.sqlite"
+FILE_NAME = "vectors-1.sqlite"  # These depend on the model alone, and take long to make again.
 
 
 class Saved:

@@ -1,6 +1,7 @@
 """What `doctor` checks in the store, and in the files that are written from it."""
 
 import os
+import re
 import shlex
 import sys
 import time
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from claude_memory.changes import settings
 from claude_memory.core import actor, clock, files, limits
 from claude_memory.core.errors import Busy
-from claude_memory.core.finding import Finding
+from claude_memory.core.finding import Finding, command
 from claude_memory.index import database, freshness, items, opening
 from claude_memory.index.catalog import Catalog
 from claude_memory.index.diary import Diary, Entries
@@ -18,12 +19,20 @@ from claude_memory.rules import publish, targets
 from claude_memory.store import inbox, journal, lock
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.store.store import Store
-from claude_memory.sync import copies
 from claude_memory.team import opt_in
 
 _RECENT_FAULT_DAYS = 7
 _FAULTS_SHOWN = 5
 _LOCK_PATIENCE = 2
+
+_CONFLICT_COPY = (
+    r"(.+?)(?:"
+    r" \([^)]*conflict[^)]*\)(?: \(\d+\))?"  # Dropbox, Nextcloud
+    r"|\.sync-conflict-[\w-]+"  # Syncthing
+    r"| \d+| \(\d+\)"  # iCloud, Google Drive
+    r"|-[A-Z][\w’' -]*"  # OneDrive, which adds the computer's name
+    r")(\.\w+)"
+)
 
 
 def check(clear: bool) -> Iterator[Finding]:
@@ -85,11 +94,17 @@ def _files(store: Store) -> Iterator[Finding]:
 
 
 def _copies(store: Store) -> Iterator[Finding]:
-    for copy in copies.find(store):
-        fix = (
-            "Run `claude-memory sync-store`." if copy.can_be_merged else "Keep the one you want, and delete the other."
-        )
-        yield Finding("store", f"{store.path(copy.path)} is a file syncer's conflict copy of {copy.original}.", fix)
+    """They are only named, since a file of the user's own may be called the same."""
+    for folder in ("", "patterns", "rules", "diary", "reflections"):
+        names = store.names_in(folder)
+        for name in names:
+            parts = re.fullmatch(_CONFLICT_COPY, name)
+            if parts and (original := parts[1] + parts[2]) in names and not original.endswith("index.json"):
+                taking_in = f"Run `{command('import', store.path(name))}`, then delete it."
+                fix = taking_in if folder in ("patterns", "rules", "diary") else "Keep one, and delete the other."
+                yield Finding(
+                    "store", f"{store.path(name)} looks like a file syncer's conflict copy of {original}.", fix
+                )
 
 
 def _wordings(catalog: Catalog, file: RulesFile) -> Iterator[Finding]:

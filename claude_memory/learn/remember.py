@@ -18,7 +18,7 @@ from claude_memory.guards import trial
 from claude_memory.index.diary import Diary, Listing
 from claude_memory.learn import quotes, saving
 from claude_memory.patterns import adding, editing, evidence, guarding
-from claude_memory.patterns.related import related
+from claude_memory.patterns.related import similar
 from claude_memory.recall import delivery
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
@@ -92,7 +92,7 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
     if session := locations.current_session():
         has_news = (seen.quote or "doubt" in saved.pattern) and (saved.outcome != "unchanged" or replaced)
         Session(store, session).note_saved(identifier, saved.outcome if has_news else "")
-    similar, opposing = related(change.catalog, lesson.text, identifier)
+    opposing = change.catalog.opposing(lesson.text, identifier)
     memory = change.catalog.resolve(identifier)
     is_in_force = memory.is_in_force and not delivery.outranked(change.catalog, [memory])
     quote_found = None if lesson.quote is None else seen.quote is not None
@@ -104,7 +104,7 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
         objection=objection,
         replaced=replaced,
         left_alone=saved.left_alone,
-        similar=similar,
+        similar=similar(change.catalog, lesson.text, exclude=[identifier, *(one.id for one in opposing)]),
         conflicts=opposing,
         backtest=trial.run(store, memory, _TRIAL_BYTES) if "guard" in lesson.fields and memory.guards else None,
         receipt=receipt(change, moves),

@@ -1,10 +1,10 @@
-"""The stored patterns that resemble a text, or contradict it."""
+"""The stored patterns that resemble a text."""
 
 from claude_memory.core.memory import Memory
 from claude_memory.index import words
 from claude_memory.index.catalog import Catalog
 from claude_memory.search import lexical, query
-from claude_memory.text import conflicts, rivals, terms
+from claude_memory.text import terms
 
 MAX_SIMILAR = 5
 _CANDIDATES = 40
@@ -14,27 +14,20 @@ _CLOSE_IN_MEANING = 0.5
 _EVERYDAY = frozenset(terms.of_query("always never use prefer avoid"))
 
 
-def related(
-    catalog: Catalog, text: str, exclude: str = "", by_meaning: bool = True
-) -> tuple[list[Memory], list[Memory]]:
-    """Similar patterns, and likely conflicts."""
+def similar(catalog: Catalog, text: str, exclude: list[str]) -> list[Memory]:
     own = set(terms.of_query(text)) - _EVERYDAY
-    wanted = own | {rival for term in own for rival in rivals.rivals_of(term)}
-    ids = words.rank(catalog, lexical.rarest(catalog.db.frequencies(wanted), _POSTINGS), _CANDIDATES)
+    ids = words.rank(catalog, lexical.rarest(catalog.db.frequencies(own), _POSTINGS), _CANDIDATES)
     closeness: dict[str, float] = {}
-    if by_meaning and query.by_meaning():
+    if query.by_meaning():
         from claude_memory.search import semantic
 
         closeness = semantic.nearest(catalog, text, MAX_SIMILAR + 1)
-    held = conflicts.stance(text)
-    similar, opposing = [], []
-    for memory in catalog.memories([key for key in {**ids, **closeness} if key != exclude]):
+    found = []
+    for memory in catalog.memories([key for key in {**ids, **closeness} if key not in exclude]):
         theirs = set(terms.of_query(memory.text)) - _EVERYDAY
         shared = 2 * len(own & theirs) / (len(own) + len(theirs) or 1)
         meaning = closeness.get(memory.id, 0.0)
         memory.score = round(max(shared, meaning), 3)
-        if conflicts.clash(held, conflicts.stance(memory.text)):
-            opposing.append(memory)
-        elif shared >= _SHARED_TERMS or meaning >= _CLOSE_IN_MEANING:
-            similar.append(memory)
-    return sorted(similar, key=lambda memory: -(memory.score or 0))[:MAX_SIMILAR], opposing
+        if shared >= _SHARED_TERMS or meaning >= _CLOSE_IN_MEANING:
+            found.append(memory)
+    return sorted(found, key=lambda memory: -(memory.score or 0))[:MAX_SIMILAR]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterator
 
 from claude_memory.claude_code import auto_memory
@@ -12,7 +11,7 @@ from claude_memory.core import files, limits, places
 from claude_memory.core.errors import Unusable
 from claude_memory.core.memory import Memory
 from claude_memory.store.store import Store
-from claude_memory.text import statements
+from claude_memory.text import front_matter, statements
 
 _PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _IMPORT_DEPTH = 4
@@ -71,10 +70,8 @@ def _imported(path: str, text: str, within: str | None) -> Iterator[str]:
 
 def _unless_scoped(text: str) -> str:
     """A file with `paths` loads only once Claude touches one of them."""
-    header = re.match(r"(?s)---\r?\n.*?\n---", text)
-    if not header:
-        return text
-    return "" if "\npaths:" in header[0] else text[header.end() :]
+    header, body = front_matter.split(text)
+    return "" if "paths" in front_matter.lines(header) else body
 
 
 def _text(path: str) -> str:

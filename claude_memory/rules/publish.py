@@ -3,11 +3,12 @@
 import re
 
 from claude_memory.changes.change import Change
+from claude_memory.changes.history import BlockAdded
 from claude_memory.changes.receipt import Move
 from claude_memory.core import files, limits
 from claude_memory.core.errors import Unusable
 from claude_memory.core.models import Rule
-from claude_memory.rules import block, front_matter, render, selection, targets, typed
+from claude_memory.rules import block, headers, render, selection, targets, typed
 from claude_memory.rules.targets import Target
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.text import plain
@@ -43,7 +44,7 @@ def publish_target(change: Change, file: RulesFile, target: Target) -> tuple[lis
 def _write(change: Change, target: Target) -> None:
     data = change.read(target.path, limits.TARGET_BYTES)
     if target.rules and not block.split(data or b"", target.path):
-        added = {"path": target.path, "opening": target.opening, "new": data is None}
+        added = BlockAdded(path=target.path, opening=target.opening, new=data is None)
         change.notes.setdefault("blocks_added", []).append(added)
     change.write(target.path, updated(data, target))
 
@@ -54,7 +55,7 @@ def updated(data: bytes | None, target: Target) -> bytes | None:
         data = _opened(data or b"", target)
     if data is None or not (target.rules or block.split(data, target.path)):
         return data
-    if target.ours and not target.rules and not front_matter.removed(block.without(data, target.path)).strip():
+    if target.ours and not target.rules and not headers.removed(block.without(data, target.path)).strip():
         return None
     return block.with_body(data, render.body(target.rules), target.path)
 
@@ -62,12 +63,12 @@ def updated(data: bytes | None, target: Target) -> bytes | None:
 def _opened(data: bytes, target: Target) -> bytes:
     """The file with its opening: the front matter of one of ours, or the import that a blank CLAUDE.md needs."""
     files.refuse_utf16(data, target.path)
-    is_in_order = front_matter.agrees(data, target.opening) if target.ours else not targets.says_nothing(data)
+    is_in_order = headers.agrees(data, target.opening) if target.ours else not targets.says_nothing(data)
     if is_in_order:
         return data
     newline = b"\r\n" if b"\r\n" in data else b"\n"
     bom = files.BOM if data.startswith(files.BOM) else b""
-    rest = front_matter.removed(data) if target.ours else data.removeprefix(bom)
+    rest = headers.removed(data) if target.ours else data.removeprefix(bom)
     return bom + target.opening.encode().replace(b"\n", newline) + rest
 
 

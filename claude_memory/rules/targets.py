@@ -11,7 +11,7 @@ from typing import NamedTuple
 from claude_memory.core import files, limits, places, projects
 from claude_memory.core.errors import Unusable
 from claude_memory.core.models import Rule
-from claude_memory.rules import block, front_matter, render
+from claude_memory.rules import block, headers, render
 from claude_memory.store.rules_file import RulesFile
 from claude_memory.text import statements
 
@@ -140,7 +140,7 @@ def _folder(root: str, name: str, rules: list[Rule]) -> list[Target]:
             groups.setdefault(tuple(rule.get("paths", ())), []).append(rule)
     targets = {}
     for paths, group in groups.items():
-        header = front_matter.for_cursor(paths) if cursor else front_matter.for_claude(paths)
+        header = headers.for_cursor(paths) if cursor else headers.for_claude(paths)
         path = os.path.join(folder, f"{_stem(paths)}.{'mdc' if cursor else 'md'}")
         targets[path] = Target(path, group, header, ours=True)
     for entry in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():

@@ -7,7 +7,7 @@ import os
 import zlib
 from typing import TYPE_CHECKING
 
-from claude_memory.core import files, limits
+from claude_memory.core import files, limits, places
 from claude_memory.core.errors import Unusable
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ DEFAULTS: Settings = {
 
 def load(home: str) -> tuple[Settings, str]:
     """The settings in force, and what is wrong with the file, if anything is."""
-    path, kept_path = os.path.join(home, FILE_NAME), os.path.join(home, "cache", FILE_NAME)
+    path, kept_path = os.path.join(home, FILE_NAME), os.path.join(home, "cache", places.cache_name("settings"))
     data = files.read(path)
     if data is None:
         return DEFAULTS, ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict, cast
 
 from claude_memory.core import files
 from claude_memory.store import entry
@@ -26,6 +26,37 @@ _LINE = rf"(?P<opening>{_STATE}|{_BULLET}(?:{_LABEL})?)(?P<prose>.*?)(?P<closing
 _LONGEST_RUN = 3  # of sentences that are tried as one text, besides the whole line
 
 
+class Purges(TypedDict, total=False):
+    """purged.json."""
+
+    texts: dict[str, str]  # digest: when it was purged
+    ids: dict[str, str]  # id: when it was purged
+    marks: list[str]  # of the diary lines that were erased
+
+
+def parse(data: bytes | None, path: str) -> Purges:
+    return cast(Purges, files.parse_object(data, path))
+
+
+def load(store: Store) -> Purges:
+    return parse(store.read(FILE_NAME), store.path(FILE_NAME))
+
+
+def united(ours: Purges, theirs: Purges) -> Purges:
+    """Of two times for one id or text, the later holds."""
+    if not (ours and theirs) or ours == theirs:
+        return ours or theirs
+    merged = ours | theirs
+    merged["marks"] = list(dict.fromkeys([*theirs.get("marks", ()), *ours.get("marks", ())]))
+    merged["ids"] = theirs.get("ids", {}) | later(ours.get("ids", {}), theirs.get("ids", {}))
+    merged["texts"] = theirs.get("texts", {}) | later(ours.get("texts", {}), theirs.get("texts", {}))
+    return merged
+
+
+def later(times: dict[str, str], than: dict[str, str]) -> dict[str, str]:
+    return {key: at for key, at in times.items() if at > than.get(key, "")}
+
+
 def digest(text: str) -> str:
     import hashlib
 
@@ -36,10 +67,9 @@ def digest(text: str) -> str:
 
 class Tombstones:
     def __init__(self, store: Store) -> None:
-        self.document = files.parse_object(store.read(FILE_NAME), store.path(FILE_NAME))
-        self.texts: dict[str, str] = self.document.setdefault("texts", {})  # digest: when it was purged
-        self.ids: dict[str, str] = self.document.setdefault("ids", {})  # id: when it was purged
-        self.marks: list[str] = self.document.setdefault("marks", [])
+        self.document = load(store)
+        self.texts, self.ids = self.document.setdefault("texts", {}), self.document.setdefault("ids", {})
+        self.marks = self.document.setdefault("marks", [])
 
     def cover(self, text: str, at: str) -> bool:
         """Whether this text, said at that time, was purged afterwards. With no time, whether it ever was."""

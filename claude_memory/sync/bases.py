@@ -6,6 +6,7 @@ tells whether that push is the base, and no count is added twice.
 
 import json
 import os
+from typing import TypedDict, cast
 
 from claude_memory.changes.change import Change
 from claude_memory.core import files
@@ -16,14 +17,21 @@ from claude_memory.sync.snapshot import Codec, Snapshot, as_bytes, as_text
 _PUSHES_KEPT = 5
 
 
+class Base(TypedDict, total=False):
+    """base.json, and each push that may have landed."""
+
+    data: dict[str, str]  # the text of each data file
+    documents: dict[str, str]  # the blob of each entry and report
+
+
 def load(store: Store, codec: Codec, name: str = sync_folder.BASE) -> Snapshot:
-    kept = files.parse_object(store.read(name), store.path(name))
+    kept = cast(Base, files.parse_object(store.read(name), store.path(name)))
     data = {path: as_bytes(text) for path, text in kept.get("data", {}).items()}
     return codec.decode(data, kept.get("documents", {}), is_ours=True)
 
 
 def packed(data: dict[str, bytes], documents: dict[str, str]) -> bytes:
-    return json.dumps({"data": {path: as_text(one) for path, one in data.items()}, "documents": documents}).encode()
+    return json.dumps(Base(data={path: as_text(one) for path, one in data.items()}, documents=documents)).encode()
 
 
 def next_number(store: Store, landed: int) -> int:

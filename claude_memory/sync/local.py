@@ -74,7 +74,7 @@ class Local:
             patterns=patterns,
             rules=rules_in(file),
             settings={name: one for name, one in file.settings.items() if one != defaults.get(name)},
-            purged=files.parse_object(store.read(tombstones.FILE_NAME), store.path(tombstones.FILE_NAME)),
+            purged=tombstones.load(store),
             renamed={old: new for old, new in known.renamed.items() if self._is_shared(old) and self._is_shared(new)},
             logs={path: log_lines(change.read(self._path(path))) for path in LOGS},
             documents=self._read_documents(),

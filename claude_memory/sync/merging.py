@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from claude_memory.core.merging import united
 from claude_memory.rules.membership import HANDED_ON
+from claude_memory.store import tombstones
 from claude_memory.sync import fields, names, purges, texts
 from claude_memory.sync.local import Local, differing
-from claude_memory.sync.snapshot import LOGS, Record, Records, Snapshot, as_bytes, as_text
+from claude_memory.sync.snapshot import LOGS, Record, RecordPart, Records, Snapshot, as_bytes, as_text
 
 
 class Overruled(NamedTuple):
@@ -15,13 +17,13 @@ class Overruled(NamedTuple):
 
     id: str
     field: str
-    kept: str  # "ours" or "theirs"
+    kept: Literal["ours", "theirs"]
 
 
 class Merge:
     """`here` is what this machine should hold, and `shared` what the remote should."""
 
-    def __init__(self, local: Local, remote: Snapshot, moves_references: bool = True) -> None:
+    def __init__(self, local: Local, remote: Snapshot) -> None:
         self._local, self._base, self._ours = local, local.base, local.snapshot
         self._theirs = replace(remote)
         self.overruled: list[Overruled] = []
@@ -30,7 +32,7 @@ class Merge:
         purges.clean(ours, theirs, purges.News(theirs.purged, to=ours.purged), local)
         self.renumbered, twins = names.documents(local, theirs), names.twins(local, theirs)
         names.move(local, self.renumbered)
-        names.refer(local, self.renumbered if moves_references else {}, twins)
+        names.refer(local, self.renumbered, twins)
         self._twins = set(twins.values())
         self._times, self._edits = local.edit_times(theirs), dict(theirs.edits)
         merged = self._merged()
@@ -54,21 +56,21 @@ class Merge:
         return Snapshot(
             patterns=patterns,
             rules=rules,
-            settings=fields.mapping(base.settings, ours.settings, theirs.settings),
+            settings=fields.record(base.settings, ours.settings, theirs.settings, is_ours_later=lambda _: True),
             edits={
                 key: one
                 for key, one in self._edits.items()
                 if (name := key.partition(" ")[2]) in patterns or name in rules
             },
-            purged=purges.united(ours.purged, theirs.purged),
+            purged=tombstones.united(ours.purged, theirs.purged),
             renamed=ours.renamed | theirs.renamed,
             machines=theirs.machines,
-            logs={one: fields.united(base.logs.get(one, []), ours.logs[one], theirs.logs.get(one, [])) for one in LOGS},
+            logs={one: united(base.logs.get(one, []), ours.logs[one], theirs.logs.get(one, [])) for one in LOGS},
             documents=self._documents(),
         )
 
-    def _records(self, part: str) -> Records:
-        base, ours, theirs = (getattr(side, part) for side in (self._base, self._ours, self._theirs))
+    def _records(self, part: RecordPart) -> Records:
+        base, ours, theirs = (side.records(part) for side in (self._base, self._ours, self._theirs))
         merged = dict(theirs)
         for key in sorted(set(differing(base, ours)) - self._local.held[part]):
             old, here, there = base.get(key), ours.get(key), theirs.get(key)
@@ -77,7 +79,7 @@ class Merge:
                 merged[key] = fields.record(since, here, there, partial(self._is_ours_later, part, key))
             elif here and (there or not old or not fields.is_only_read(old, here)):
                 merged[key] = here
-            elif there and fields.is_only_read(old, there):
+            elif there and old and fields.is_only_read(old, there):
                 del merged[key]
             self._note_edits(f"{part} {key}", here or {}, merged.get(key, {}))
         return merged
@@ -87,7 +89,7 @@ class Merge:
         if times := {one: at for one, at in self._times.get(name, {}).items() if ours.get(one) == merged.get(one)}:
             self._edits[name] = known | times
 
-    def _is_ours_later(self, part: str, key: str, field: str) -> bool:
+    def _is_ours_later(self, part: RecordPart, key: str, field: str) -> bool:
         ours, theirs = (times.get(f"{part} {key}", {}).get(field, "") for times in (self._times, self._theirs.edits))
         overruled = Overruled(key, "pattern" if field == "rule" else field, "ours" if ours > theirs else "theirs")
         if overruled not in self.overruled and key not in self._twins:

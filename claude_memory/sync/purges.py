@@ -11,22 +11,12 @@ from claude_memory.sync.snapshot import Codec, Record, Snapshot, as_bytes, as_te
 from claude_memory.upkeep.purge import purge
 
 
-def united(ours: Record, theirs: Record) -> Record:
-    if not (ours and theirs) or ours == theirs:
-        return ours or theirs
-    merged = ours | theirs | {"marks": list(dict.fromkeys([*theirs.get("marks", ()), *ours.get("marks", ())]))}
-    news = News(ours, to=theirs)
-    return merged | {"ids": theirs.get("ids", {}) | news.ids, "texts": theirs.get("texts", {}) | news.texts}
-
-
 class News:
     """The tombstones that one side lacks."""
 
-    def __init__(self, purged: Record, to: Record) -> None:
-        self.ids, self.texts = (
-            {key: at for key, at in purged.get(part, {}).items() if at > to.get(part, {}).get(key, "")}
-            for part in ("ids", "texts")
-        )
+    def __init__(self, purged: tombstones.Purges, to: tombstones.Purges) -> None:
+        self.ids = tombstones.later(purged.get("ids", {}), to.get("ids", {}))
+        self.texts = tombstones.later(purged.get("texts", {}), to.get("texts", {}))
 
     def __bool__(self) -> bool:
         return bool(self.ids or self.texts)
@@ -47,7 +37,7 @@ class News:
 
 def apply_here(store: Store, theirs: Snapshot, codec: Codec) -> int:
     """Purges as the user would have, so that history and archives are cleaned too. Returns how many."""
-    news = News(theirs.purged, to=files.parse_object(store.read(tombstones.FILE_NAME), tombstones.FILE_NAME))
+    news = News(theirs.purged, to=tombstones.load(store))
     if not news:
         return 0
     patterns, _ = patterns_in(files.read(store.patterns_file), codec)

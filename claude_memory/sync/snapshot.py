@@ -5,15 +5,17 @@ import re
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from claude_memory.core import files
 from claude_memory.core.models import Rule, validated
 from claude_memory.store import patterns_file, records
+from claude_memory.store.tombstones import Purges
 
-Record = dict[str, Any]
+Record = dict[str, Any]  # a pattern or a rule, with the fields of later releases too
 Records = dict[str, Record]
-
+EditTimes = dict[str, dict[str, str]]
+RecordPart = Literal["patterns", "rules"]
 MARKER = "claude-memory-store.json"
 LOGS = ("reflections/processed.log", "reflections/read.jsonl")
 _OBJECTS = ("settings", "edits", "purged", "renamed")
@@ -27,12 +29,15 @@ class Snapshot:
     patterns: Records = field(default_factory=dict)
     rules: Records = field(default_factory=dict)
     settings: Record = field(default_factory=dict)  # those of rules.json
-    edits: Records = field(default_factory=dict)  # "patterns ID" or "rules ID": when each field was last edited
-    purged: Record = field(default_factory=dict)
+    edits: EditTimes = field(default_factory=dict)  # "patterns ID" or "rules ID": when each field was last edited
+    purged: Purges = field(default_factory=lambda: Purges())
     renamed: dict[str, str] = field(default_factory=dict)
     machines: dict[str, int] = field(default_factory=dict)  # the number of each one's last push
     logs: dict[str, list[str]] = field(default_factory=dict)
     documents: dict[str, str] = field(default_factory=dict)  # entries and reports: each one's blob
+
+    def records(self, part: RecordPart) -> Records:
+        return self.patterns if part == "patterns" else self.rules
 
 
 def is_document(path: str) -> bool:

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict, cast
 
 from claude_memory.changes.change import Change
 from claude_memory.core import clock, files, remotes
@@ -12,7 +12,7 @@ from claude_memory.core.errors import BadInput, Unusable
 from claude_memory.index import database
 from claude_memory.store import lock, sync_folder
 from claude_memory.store.store import PATIENCE, Store
-from claude_memory.sync import bases, copies, git, purges
+from claude_memory.sync import bases, git, purges
 from claude_memory.sync.local import Local, differing
 from claude_memory.sync.merging import Merge, Overruled
 from claude_memory.sync.snapshot import MARKER, Codec, Snapshot, is_data, is_document, machines_in
@@ -28,45 +28,48 @@ class Counts(NamedTuple):
 
 
 class Synced(NamedTuple):
-    remote: str | None
+    remote: str
     sent: Counts
     received: Counts
     purged: int
     overruled: list[Overruled]
     renumbered: dict[str, str]
-    copies: list[str]  # a file syncer's, which were merged
     dry_run: bool
+
+
+class _RemoteFile(TypedDict, total=False):
+    url: str
+    machine: str  # this one's name in the remote
 
 
 def sync(
     store: Store, url: str | None, dry_run: bool, announce: Callable[[str, Counts], None], may_prompt: bool
 ) -> Synced:
     """`announce` is told what will leave the machine for a new remote, and may refuse."""
-    kept = files.parse_object(store.read(sync_folder.REMOTE), store.path(sync_folder.REMOTE))
+    kept = _remote_file(store)
     url = git.address(url) if url else kept.get("url")
+    if not url:
+        raise BadInput("No remote is set. Give the URL of an empty, private git repository: sync-store URL")
     is_new = url != kept.get("url")
     if is_new and not (dry_run or store.actor.speaks_for_user):
         raise BadInput("Sending the store to a new remote needs consent. Show the user --dry-run, then add --yes.")
     # Private patterns are merged and purged too. The result holds no text.
     own = Store(store.actor._replace(is_agent=False), store.folder, store.pace)
     try:
-        with own:
-            found = [copy for copy in copies.find(own) if copy.can_be_merged]
-        if not (url or found):
-            raise BadInput("No remote is set. Give the URL of an empty, private git repository: sync-store URL")
-        name = remotes.name(url) if url else None
-        result = Synced(name, Counts(), Counts(), 0, [], {}, [copy.path for copy in found], dry_run)
+        name = remotes.name(url)
+        result = Synced(name, Counts(), Counts(), 0, [], {}, dry_run)
         if dry_run:
-            return result._replace(sent=_unsent(own, is_new) if url else Counts())
-        result.overruled.extend(one for copy in found for one in copies.fold(own, copy))
-        if not (url and name):
-            return result
+            return result._replace(sent=_unsent(own, is_new))
         if is_new:
             announce(name, _unsent(own, is_new))
         with _one_at_a_time(own):
             return _Sync(own, url, may_prompt, result).run()
     finally:
         database.close(own)
+
+
+def _remote_file(store: Store) -> _RemoteFile:
+    return cast(_RemoteFile, files.parse_object(store.read(sync_folder.REMOTE), store.path(sync_folder.REMOTE)))
 
 
 def _unsent(store: Store, is_new: bool) -> Counts:
@@ -103,7 +106,7 @@ class _Sync:
     def __init__(self, store: Store, url: str, may_prompt: bool, result: Synced) -> None:
         self.store, self.result, self.codec = store, result, Codec()
         self.remote = git.Remote(store.path(sync_folder.GIT), url, may_prompt)
-        kept = files.parse_object(store.read(sync_folder.REMOTE), store.path(sync_folder.REMOTE))
+        kept = _remote_file(store)
         self.machine: str = kept.get("machine") or os.urandom(6).hex()
         self.holds_purged_text = False
 

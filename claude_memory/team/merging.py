@@ -5,18 +5,10 @@ import re
 from typing import Any, NamedTuple
 
 from claude_memory.core import files
+from claude_memory.core.merging import ABSENT, BOOKKEEPING, Disagreement, field
 from claude_memory.store.rules_file import RulesFile
 
-# Two clones work these out for themselves, so a difference in them is never a conflict.
-_LATEST = ("confidence", "occurrences", "last_seen", "promoted_at", "rank")
-_BOOKKEEPING = (*_LATEST, "first_seen", "left_out", "tier")
 OUR_MARKER = b"<<<<<<< ours, merged by rule"
-_ABSENT: Any = object()
-
-
-class Clash(NamedTuple):
-    ours: Any
-    theirs: Any
 
 
 class Conflict(NamedTuple):
@@ -33,49 +25,41 @@ class Merged(NamedTuple):
 
 
 def _value(base: Any, ours: Any, theirs: Any, name: str = "") -> Any:
-    if ours == theirs or theirs == base:
-        return ours
-    if ours == base:
-        return theirs
-    if name in _BOOKKEEPING:
-        present = [side for side in (ours, theirs) if side is not _ABSENT]
-        if name in _LATEST:
-            return max(present)
-        return min(present) if len(present) == 2 else _ABSENT
-    if name in ("tags", "cues", "waive", "targets") and isinstance(ours, list) and isinstance(theirs, list):
-        was = base if isinstance(base, list) else []
-        return sorted({item for item in (*ours, *theirs) if item not in was or (item in ours and item in theirs)})
-    return Clash(ours, theirs)
+    """The sides go in a fixed order, so that a united list does not depend on which is ours."""
+    merged = field(name, base, *sorted((ours, theirs), key=repr, reverse=True))
+    return Disagreement(ours, theirs) if isinstance(merged, Disagreement) else merged
 
 
 def _fields(base: Any, ours: dict[str, Any], theirs: dict[str, Any]) -> Any:
-    """One merged object, or a Clash of the two objects that differ only where the sides disagree."""
+    """One merged object, or a Disagreement of the two objects that differ only where the sides disagree."""
     was = base if isinstance(base, dict) else {}
     # The order of keys must not depend on which side is ours.
     names = list(was) or min(list(ours), list(theirs))
     merged = {
-        name: _value(was.get(name, _ABSENT), ours.get(name, _ABSENT), theirs.get(name, _ABSENT), name)
+        name: _value(was.get(name, ABSENT), ours.get(name, ABSENT), theirs.get(name, ABSENT), name)
         for name in (*names, *sorted({*ours, *theirs}))
     }
     mine, other = _taking("ours", merged), _taking("theirs", merged)
-    return mine if mine == other else Clash(mine, other)
+    return mine if mine == other else Disagreement(mine, other)
 
 
 def _taking(side: str, merged: dict[str, Any]) -> dict[str, Any]:
     """With each clash settled for that side."""
-    settled = {name: getattr(value, side) if isinstance(value, Clash) else value for name, value in merged.items()}
-    return {name: value for name, value in settled.items() if value is not _ABSENT}
+    settled = {
+        name: getattr(value, side) if isinstance(value, Disagreement) else value for name, value in merged.items()
+    }
+    return {name: value for name, value in settled.items() if value is not ABSENT}
 
 
 def _rule(base: Any, ours: Any, theirs: Any) -> Any:
     merged = _value(base, ours, theirs)
-    if not isinstance(merged, Clash):
+    if not isinstance(merged, Disagreement):
         return merged
-    if _ABSENT not in (ours, theirs):
+    if ABSENT not in (ours, theirs):
         return _fields(base, ours, theirs)
-    kept = theirs if ours is _ABSENT else ours
-    edited = any(kept.get(name) != base.get(name) for name in {*kept, *base} - set(_BOOKKEEPING))
-    return merged if edited else _ABSENT
+    kept = theirs if ours is ABSENT else ours
+    edited = any(kept.get(name) != base.get(name) for name in {*kept, *base} - set(BOOKKEEPING))
+    return merged if edited else ABSENT
 
 
 def merge(
@@ -84,20 +68,20 @@ def merge(
     """With no side preferred, a true conflict is left between git's markers, and all else is merged."""
     sides = [file.require_valid() for file in (base, ours, theirs)]
     rules = {
-        key: _rule(*(file.rules.get(key, _ABSENT) for file in sides)) for key in sorted({*ours.rules, *theirs.rules})
+        key: _rule(*(file.rules.get(key, ABSENT) for file in sides)) for key in sorted({*ours.rules, *theirs.rules})
     }
     document = {}
     for name in dict.fromkeys(
         ("$schema", "format", "rules", *base.document, *sorted({*ours.document, *theirs.document}))
     ):
-        values = [file.document.get(name, _ABSENT) for file in sides]
+        values = [file.document.get(name, ABSENT) for file in sides]
         document[name] = None if name == "rules" else _value(*values)
-        if isinstance(document[name], Clash) and all(isinstance(value, dict) for value in values[1:]):
+        if isinstance(document[name], Disagreement) and all(isinstance(value, dict) for value in values[1:]):
             document[name] = _fields(*values)
     conflicts = [
-        Conflict(key, *(None if value is _ABSENT else value for value in clash))
+        Conflict(key, *(None if value is ABSENT else value for value in clash))
         for key, clash in (*rules.items(), *document.items())
-        if isinstance(clash, Clash)
+        if isinstance(clash, Disagreement)
     ]
 
     def version(side: str) -> bytes:

@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal, NamedTuple
 
-from claude_memory.text import outline, plain
+from claude_memory.text import front_matter, plain
 
 _KINDS: dict[str, Literal["fact", "preference"]] = {
     "user": "fact",
@@ -22,7 +22,7 @@ class Note(NamedTuple):
 
 
 def read(source: str) -> Note | None:
-    header, body = outline.loose_front_matter(source)
+    header, body = front_matter.loose(source)
     return of(header, body)
 
 

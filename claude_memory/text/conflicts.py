@@ -27,7 +27,7 @@ _REPEATABLE = frozenset(
     )
 )
 # A crowd of texts that differ in one word is a list of cases, and would cost its square to compare.
-_CROWD = 24
+CROWD = 12
 
 
 class Clash(enum.Enum):
@@ -221,7 +221,7 @@ class Index:
         found = self._opposing(held, names)
         for name in names:
             bucket = self._buckets.setdefault(name, [])
-            if len(bucket) < _CROWD:
+            if len(bucket) < CROWD:
                 bucket.append((key, held))
         return found
 

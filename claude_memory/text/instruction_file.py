@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from claude_memory.text import english, outline
+from claude_memory.text import english, front_matter, outline
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode as Node
@@ -123,7 +123,7 @@ _Part = Statement | Skipped
 
 def read(text: str) -> Reading:
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).replace("\u00a0", " ")
-    header, body = outline.loose_front_matter(text)
+    header, body = front_matter.loose(text)
     # What is left out keeps its lines, so that the rest keeps its numbers.
     own = _without_managed_block("\n" * (text.count("\n") - body.count("\n")) + body)
     parts = list(_document(own, _Context(paths=_paths_of(header))))

@@ -149,24 +149,3 @@ def from_yaml(text: str) -> Any:
         return yaml.load(text, Loader)
     except (yaml.YAMLError, RecursionError, OverflowError, ValueError) as error:
         raise ValueError(" ".join(str(error).split())) from None
-
-
-def front_matter(text: str) -> tuple[dict[str, Any], str]:
-    """The YAML header, every scalar as a string, and the rest. Raises ValueError if it is broken."""
-    header = re.match(r"---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", text, re.DOTALL | re.MULTILINE)
-    if not header:
-        return {}, text
-    try:
-        fields = from_yaml(header[1])
-    except ValueError as error:
-        raise ValueError(f"its front matter is not YAML: {error}") from None
-    return fields if isinstance(fields, dict) else {}, text[header.end() :]
-
-
-def loose_front_matter(text: str) -> tuple[dict[str, Any], str]:
-    """Cursor and Claude both write headers that are not quite YAML."""
-    try:
-        return front_matter(text)
-    except ValueError:
-        top, _, body = text[3:].partition("\n---")
-        return {key: value.strip() for key, value in re.findall(r"(?m)^[ \t]*(\w+):(.*)$", top)}, body

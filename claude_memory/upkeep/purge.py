@@ -9,7 +9,7 @@ from itertools import chain
 from typing import NamedTuple, cast
 
 from claude_memory.changes import archive, history, processed
-from claude_memory.changes.change import Change, history_header
+from claude_memory.changes.change import Change
 from claude_memory.changes.history import Record
 from claude_memory.changes.receipt import Receipt
 from claude_memory.core import clock, files
@@ -197,7 +197,7 @@ def _clean_archives(change: Change, eraser: Eraser) -> None:
 
 def _clean_history(change: Change, eraser: Eraser) -> None:
     store = change.store
-    record = history_header(store, "purge") | {"final": True}
+    record = {**history.header(store, "purge"), "final": True}
     kept = _cleaned_history(chain(history.lines(store), [files.json_line(record)]), eraser)
     change.write(store.path(history.FILE_NAME), kept)
 
@@ -215,11 +215,10 @@ def _cleaned_record(line: bytes, eraser: Eraser) -> bytes:
     record = history.parsed(line)
     if record is None:
         return b"" if key.encode() in line else line
-    cleaned = dict(record)
-    for name in ("patterns", "rules"):
-        cleaned[name] = [step for step in record[name] if step["id"] != key]
-    for name in record.keys() & {"appended", "removed"}:
-        cleaned[name] = [one | {"text": eraser.cleaned(one["name"], one["text"])} for one in record[name]]
+    cleaned = history.without(record, lambda step: step["id"] == key)
+    for name in ("appended", "removed"):
+        if name in record:
+            cleaned[name] = [one | {"text": eraser.cleaned(one["name"], one["text"])} for one in record[name]]
     if cleaned == record:
         return line
     did_more = history.steps(cleaned) or cleaned["appended"] or cleaned.keys() & {"undoes", "setting"}

@@ -1,26 +1,16 @@
 """Gives diary entries and printed pages to another project, and takes that back."""
 
 import json
-from typing import TypedDict
+from typing import Any
 
 from claude_memory.changes import processed
 from claude_memory.changes.change import Change
-from claude_memory.changes.history import Record
+from claude_memory.changes.history import Record, Rehomed
 from claude_memory.core import files, known_projects
 from claude_memory.core.errors import Unusable
 from claude_memory.index.diary import NEW, Diary
 from claude_memory.learn.ledger import PAGES
 from claude_memory.store.entry import Entry, with_repository
-
-_ENTRIES_NOTE, _PAGES_NOTE = "rehomed_entries", "rehomed_pages"
-
-
-class Step(TypedDict):
-    """As history holds it: only the project, so that no words are copied, and an entry may grow meanwhile."""
-
-    name: str
-    before: str
-    after: str
 
 
 def entries(change: Change, diary: Diary, keys: dict[str, str]) -> int:
@@ -33,7 +23,7 @@ def entries(change: Change, diary: Diary, keys: dict[str, str]) -> int:
         if after == before:
             continue
         change.write(change.store.path("diary", name), after.encode(errors="surrogateescape"))
-        steps.append(Step(name=name, before=Entry(name, before).repository, after=key))
+        steps.append(Rehomed(name=name, before=Entry(name, before).repository, after=key))
         # The heading is part of the digest, but a new one is nothing to reflect on again.
         listed, digest = listings[name], Entry(name, after).digest
         if listed.reflected != NEW and digest != listed.digest:
@@ -41,7 +31,7 @@ def entries(change: Change, diary: Diary, keys: dict[str, str]) -> int:
     if still_read:
         processed.log(change, still_read, "-", undoable=False)
     if steps:
-        change.notes[_ENTRIES_NOTE] = steps
+        change.notes["rehomed_entries"] = steps
     return len(steps)
 
 
@@ -53,7 +43,7 @@ def pages(change: Change, moved: set[str], key: str) -> None:
 def take_back(change: Change, diary: Diary, record: Record) -> None:
     current = known_projects.load().current
     keys = {}
-    for step in record.get(_ENTRIES_NOTE, ()):
+    for step in record.get("rehomed_entries", ()):
         if not (text := _entry_text(change, step["name"])):
             continue  # Deleted since.
         if current(Entry(step["name"], text).repository) not in (current(step["before"]), current(step["after"])):
@@ -63,24 +53,24 @@ def take_back(change: Change, diary: Diary, record: Record) -> None:
             )
         keys[step["name"]] = step["before"]
     entries(change, diary, keys)
-    _set_pages(change, {step["name"]: step["before"] for step in record.get(_PAGES_NOTE, ())})
+    _set_pages(change, {step["name"]: step["before"] for step in record.get("rehomed_pages", ())})
 
 
 def is_in(record: Record) -> bool:
-    return _ENTRIES_NOTE in record or _PAGES_NOTE in record
+    return "rehomed_entries" in record or "rehomed_pages" in record
 
 
 def _entry_text(change: Change, name: str) -> str:
     return (change.read(change.store.path("diary", name)) or b"").decode(errors="surrogateescape")
 
 
-def _page_lines(change: Change) -> list[tuple[bytes, Record]]:
+def _page_lines(change: Change) -> list[tuple[bytes, dict[str, Any]]]:
     """Each line with its record, which is empty if the line can't be read."""
     lines = (change.read(change.store.path(PAGES)) or b"").split(b"\n")
     return [(line, _page(line)) for line in lines]
 
 
-def _page(line: bytes) -> Record:
+def _page(line: bytes) -> dict[str, Any]:
     try:
         record = json.loads(line)
     except ValueError:
@@ -96,10 +86,10 @@ def _set_pages(change: Change, keys: dict[str, str]) -> None:
     lines, steps = [], []
     for line, record in _page_lines(change):
         if record and (page := str(record["page"])) in keys:
-            steps.append(Step(name=page, before=record["project"], after=keys[page]))
+            steps.append(Rehomed(name=page, before=record["project"], after=keys[page]))
             lines.append(files.json_line(record | {"project": keys[page]}))
         else:
             lines.append(line)
     if steps:
         change.write(change.store.path(PAGES), b"\n".join(lines))
-        change.notes[_PAGES_NOTE] = steps
+        change.notes["rehomed_pages"] = steps

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from claude_memory.changes import archive, history
-from claude_memory.changes.change import Change, session_of
+from claude_memory.changes.change import Change
 from claude_memory.changes.history import Record
 from claude_memory.changes.receipt import Move, Receipt, receipt
 from claude_memory.core import known_projects, projects
@@ -128,7 +128,7 @@ def _is_plain_undo(record: Record) -> bool:
 def _is_within_reach(store: Store, record: Record) -> bool:
     if not store.actor.is_agent:
         return True
-    return bool(record["by"] == store.actor.name and record.get("session") == session_of(store.actor))
+    return bool(record["by"] == store.actor.name and record.get("session") == store.actor.session)
 
 
 def _only_rescued(record: Record) -> bool:
@@ -160,7 +160,7 @@ def _described(record: Record, hidden: set[str]) -> TakenBack:
         patterns=len(record["patterns"]),
         rules=len(record["rules"]),
         texts=[Named(key, text) for key, text in texts.items()],
-        setting=record.get("setting", {}).get("name"),
+        setting=record["setting"]["name"] if "setting" in record else None,
     )
 
 
@@ -174,7 +174,7 @@ def _undo_patterns(change: Change, record: Record, hidden: set[str]) -> None:
             change.delete(step["id"])
 
 
-def _reverted(step: Record, current: Any, record: Record, hidden: set[str]) -> Any:
+def _reverted(step: history.Step, current: Any, record: Record, hidden: set[str]) -> Any:
     """The pattern or rule with the step's fields put back, or None if it is to go. Later changes to others stay."""
     before, after = _as_named_now(step["before"]), _as_named_now(step["after"])
     if current is None:

@@ -10,13 +10,13 @@ import zlib
 from collections.abc import Callable
 from typing import TypeVar
 
-from claude_memory.core import files
+from claude_memory.core import files, places
 from claude_memory.core.errors import Refusal
 from claude_memory.store.store import Store
 
 T = TypeVar("T")
 NOTICES = "upgrade"  # in place of a session: what the user has yet to be told
-_DONE = os.path.join("cache", "upgraded")
+_DONE = os.path.join("cache", places.cache_name("upgraded"))
 
 
 def use(store: Store, work: Callable[[Store], T]) -> T:

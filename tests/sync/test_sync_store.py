@@ -172,9 +172,20 @@ def test_conflict_copies(user, suffix):
     copy = user.patterns_file.with_stem("patterns" + suffix)
     copy.write_text(user.patterns_file.read_text() + json.dumps({"pattern": "Keep commits small"}))
     (user.store / f"diary/2030-03-01-session-1{suffix}.md").write_text(session.entry().replace(session.id, "other"))
-    assert user.run("doctor", code=1).stdout.count("conflict copy") == 2
+    rules = user.rules_file.with_stem("rules" + suffix)
+    user.rule("Pin versions")
+    rules.write_text(json.dumps({"rules": [{"rule": "Squash commits"}]}))
+    assert user.run("doctor", code=1).stdout.count("conflict copy") == 3
+    before = snapshot(user.store)
     sync(user)
-    assert not copy.exists()
-    assert [one["occurrences"] for one in user.stored().values()] == [1, 1]
-    assert session.id in entries(user)["2030-03-01-session-1.md"].decode()
-    assert sorted(entries(user)) == ["2030-03-01-session-1.md", "2030-03-01-session-2.md"]
+    assert {name: data for name, data in snapshot(user.store).items() if suffix in name} == {
+        name: data for name, data in before.items() if suffix in name
+    }
+    for path in (copy, rules):
+        user.run("import", path)
+    assert {rule["pattern"] for rule in user.json("rules")["rules"]} == {
+        "Sign tags",
+        "Pin versions",
+        "Keep commits small",
+        "Squash commits",
+    }

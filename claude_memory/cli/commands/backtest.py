@@ -18,12 +18,13 @@ app = typer.Typer()
 def _show_backtest(result: replay.Backtest) -> Iterator[str]:
     yield result.description
     yield (
-        f"It would have fired {plain.count(result.fired, 'time')}, "
-        f"in {result.fired_in_sessions} of {plain.count(result.sessions, 'past session')}."
+        f"It would have fired {plain.count(result.past.fired, 'time')}, "
+        f"in {result.past.fired_in_sessions} of {plain.count(result.past.sessions, 'past session')}."
     )
-    if result.unproven:
-        yield f"It would also have stopped {plain.count(result.unproven, 'call')} after a run whose result was hidden."
-    yield from (f"  {example.at[:10]}  {example.call}" for example in result.examples)
+    if result.past.unproven:
+        calls = plain.count(result.past.unproven, "call")
+        yield f"It would also have stopped {calls} after a run whose result was hidden."
+    yield from (f"  {example.at[:10]}  {example.call}" for example in result.past.examples)
 
 
 @command(app, "backtest", _show_backtest)

@@ -29,10 +29,9 @@ def _listed(counts: syncing.Counts) -> str:
 
 
 def _show_synced(result: syncing.Synced) -> Iterator[str]:
-    yield from (f"{'Would merge' if result.dry_run else 'Merged'} the conflict copy {path}" for path in result.copies)
-    if result.remote and result.dry_run:
+    if result.dry_run:
         yield f"Would send {_listed(result.sent)} to {result.remote}. {_WHAT_LEAVES}"
-    elif result.remote:
+    else:
         yield f"Synced with {result.remote}. Sent {_listed(result.sent)}. Received {_listed(result.received)}."
     if result.purged:
         yield f"Purged {plain.count(result.purged, 'pattern', 'patterns')}, as on another machine."
@@ -49,7 +48,7 @@ def sync_store(
     dry_run: DryRun = False,
     background: Annotated[bool, typer.Option("--background", hidden=True)] = False,
 ) -> syncing.Synced:
-    """Keep one store on several machines, through a git remote. Also merges a file syncer's conflict copies."""
+    """Keep one store on several machines, through a git remote."""
     has_terminal = sys.stdin.isatty() and sys.stdout.isatty()
 
     def announce(remote: str, counts: syncing.Counts) -> None:

@@ -4,10 +4,8 @@ import json
 import re
 from collections.abc import Iterable
 
-from claude_memory.core import files
-from claude_memory.text import outline
+from claude_memory.text import front_matter
 
-_HEADER = rb"(?s)\A---\r?\n.*?\n---\r?\n"
 _PRETTIER_WIDTH = 80
 
 
@@ -58,8 +56,8 @@ def _without_braces(glob: str) -> list[str]:
 def agrees(data: bytes, header: str) -> bool:
     """Whether the file starts with this header, however it is quoted or wrapped."""
     found = data.decode("utf-8-sig", errors="replace")
-    return outline.loose_front_matter(found)[0] == outline.loose_front_matter(header)[0]
+    return front_matter.loose(found)[0] == front_matter.loose(header)[0]
 
 
 def removed(data: bytes) -> bytes:
-    return re.sub(_HEADER, b"", data.removeprefix(files.BOM))
+    return front_matter.split(data.decode("utf-8-sig", errors="surrogateescape"))[1].encode(errors="surrogateescape")
