@@ -1,14 +1,24 @@
-"""Scratch homes and stores for the benchmarks."""
+"""Scratch homes, stores and timers for the benchmarks."""
 
 import json
 import os
+import statistics
+import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 PROGRAM = str(Path(sys.executable).with_name("claude-memory"))
+FLOOR = [sys.executable, "-c", "import json, sqlite3"]
+_JUDGES = ("check", "doctor")  # these exit with 1 for a finding
+# A child's peak memory starts from its parent's, so a small process launches what is measured.
+_PEAK = (
+    "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss, "
+    "file=sys.stderr)"
+)
 # What a download of the sentence model needs. All else is scrubbed.
 _KEPT = ("PATH", "HF_", "SSL_", "REQUESTS_CA", "HTTP_PROXY", "HTTPS_PROXY")
 
@@ -62,3 +72,33 @@ def seed(home, texts, extra=lambda number: {}):
             }
             file.write(json.dumps(record | extra(number), ensure_ascii=False) + "\n")
     return path
+
+
+def timed(command, stdin="", may_fail=False):
+    start = time.perf_counter()
+    done = subprocess.run(command, input=stdin.encode(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    elapsed = (time.perf_counter() - start) * 1000
+    assert done.returncode == 0 or (done.returncode == 1 and (may_fail or command[-1] in _JUDGES)), (
+        command,
+        done.stderr,
+    )
+    return elapsed
+
+
+def peak_mb(command, stdin=""):
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", _PEAK, *command],
+        input=stdin.encode(),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    )
+    return int(done.stderr.split()[-1]) / 1024
+
+
+def ours(*arguments):
+    return [PROGRAM, *arguments]
+
+
+def ratio(times, others):
+    """The median over runs taken in turn, since the machine's speed wanders."""
+    return statistics.median(one / other for one, other in zip(times, others, strict=False))

@@ -21,11 +21,11 @@ from urllib.parse import quote
 from claude_memory.core import remotes
 from claude_memory.core.errors import BadInput, Unusable
 from claude_memory.core.known_projects import KnownProjects
-from claude_memory.exchange import hookify
-from claude_memory.learn import proposals
-from claude_memory.shell.command import Command
-from claude_memory.store import entry
-from claude_memory.sync.snapshot import MARKER, Codec, Snapshot
+from claude_memory.diary import entry
+from claude_memory.guards.shell.command import Command
+from claude_memory.learn import applying
+from claude_memory.sharing.exchange import hookify
+from claude_memory.sharing.sync.snapshot import MARKER, Codec, Snapshot
 from claude_memory.text import instruction_file
 
 AT = "2030-03-01T12:00:00Z"
@@ -175,7 +175,7 @@ def check_entry(text):
 
 def check_proposals(text):
     with contextlib.suppress(BadInput):
-        assert all(proposals.checked(item).leads for item in proposals.items(text))
+        assert all(applying.checked(item).leads for item in applying.proposed_items(text))
 
 
 def remote_files(chance):

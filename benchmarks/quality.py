@@ -18,12 +18,12 @@ from pathlib import Path
 
 from common import public_rules, scratch, seed
 
+from claude_memory import clients
 from claude_memory.audit import drift as drifting
 from claude_memory.core import actor
-from claude_memory.diary import browsing
-from claude_memory.index.catalog import Catalog
-from claude_memory.recall import relevance
-from claude_memory.search import query
+from claude_memory.recall import diary_search, relevance
+from claude_memory.recall import search as query
+from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
 from claude_memory.text import conflicts, plain, redact, sameness, terms
 
@@ -44,7 +44,7 @@ def report(name, queries, find):
 def as_patterns(name, docs, queries, by_meaning):
     with scratch(CLAUDE_MEMORY_SEMANTIC=by_meaning) as home:
         seed(home, dict(enumerate(docs)))
-        store = Store(actor.person())
+        store = Store(actor.person(), clients.current())
         report(name, queries, lambda text: [int(view["id"]) for view in query.search(store, text)])
 
 
@@ -55,9 +55,11 @@ def as_diary(name, docs, queries, by_meaning):
         for number, doc in enumerate(docs):
             entry = f"**Date**: 2026-01-01\n\n- {plain.markdown(doc)}\n"
             (folder / f"{number}.md").write_text(entry, encoding="utf-8")
-        store = Store(actor.person())
+        store = Store(actor.person(), clients.current())
         report(
-            name, queries, lambda text: [int(Path(hit["entry"]).stem) for hit in browsing.search(store, text, 10, True)]
+            name,
+            queries,
+            lambda text: [int(Path(hit["entry"]).stem) for hit in diary_search.search(store, text, 10, True)],
         )
 
 
@@ -130,7 +132,7 @@ def recall(data):
         extras = [{"cues": cues[str(line)]} if with_cues else {} for line in labelled["rules"]]
         with scratch() as home:
             seed(home, {line: rules[line] for line in labelled["rules"]}, extras.__getitem__)
-            catalog = Catalog(Store(actor.person()))
+            catalog = Catalog(Store(actor.person(), clients.current()))
             answers = [
                 {int(match.view["id"]) for match in relevance.matches(catalog, one["prompt"], 3)} & set(one["rules"])
                 for one in labelled["relevant"]

@@ -1,315 +1,106 @@
-"""Times every command, hook, MCP tool and web page, in turn with the floor and with memory-boost.
+"""Times every command, hook, MCP tool and web page, in turn with the floor, other releases and memory-boost.
 
-usage: python benchmarks/speed.py DATA [--peer PATH_TO_MEMORY_BOOST] [--sizes 100,1000] [--runs 9] [--only TEXT]
-Run it from an installed wheel, so that modules are compiled as they are for users.
+Run it from an installed wheel, so that modules are compiled as they are for users. Each release gets a home of its own.
 """
 
 import argparse
 import asyncio
-import itertools
-import json
 import os
-import random
+import re
+import resource
 import statistics
 import subprocess
-import sys
+import tempfile
 import time
-import uuid
+import urllib.request
+from contextlib import AsyncExitStack, ExitStack
+from functools import partial
 from pathlib import Path
 
-from common import PROGRAM, public_rules, scratch, seed
+from common import FLOOR, PROGRAM, peak_mb, public_rules, ratio, scratch, timed
+from worlds import Aged, World
 
-FLOOR = [sys.executable, "-c", "import json, sqlite3"]
-HEADER = "| Work | Patterns | Median ms | Worst ms | Floors | Peak MB | Ratio |\n|---|--:|--:|--:|--:|--:|---|"
-_JUDGES = ("check", "doctor")  # these exit with 1 for a finding
-GUARDS = [
-    {"mode": "deny", "command": "git push --force"},
-    {"mode": "deny", "command": "git commit", "requires": "make lint"},
-    {"mode": "remind", "paths": ["**/*.ts"], "content": r":\s*any\b"},
-]
-GUARDS += [
-    {"mode": "deny", "command": f"tool{number} --wipe"}
-    if number % 2
-    else {"mode": "ask", "paths": [f"generated{number}/**"]}
-    for number in range(197)
-]
-QUERIES = [
-    "error handling in async functions",
-    "database migration rollback",
-    "naming conventions for components",
-    "docker image size",
-    "write unit tests",
-]
-# A child's peak memory starts from its parent's, so a small process launches what is measured.
-_PEAK = (
-    "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss, "
-    "file=sys.stderr)"
+PAGES = (
+    "/",
+    "/patterns",
+    "/patterns?page=2",
+    "/patterns?q=error+handling",
+    "/patterns/ID",
+    "/rules",
+    "/review",
+    "/drift",
 )
+# What is raised when a release lacks a command, an option or a page.
+LACKING = (AssertionError, OSError, subprocess.CalledProcessError)
 
 
-def timed(command, stdin="", may_fail=False):
-    start = time.perf_counter()
-    done = subprocess.run(command, input=stdin.encode(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    elapsed = (time.perf_counter() - start) * 1000
-    assert done.returncode == 0 or (done.returncode == 1 and (may_fail or command[-1] in _JUDGES)), (
-        command,
-        done.stderr,
-    )
-    return elapsed
+def row(name, world, times, floors=(), peer=(), memory=None):
+    """`times` has a list for each release, ours first. Above 1, a ratio says that we are the slower."""
+    own, *others = times
+    cells = [name, f"{world.size:,}", f"{statistics.median(own):.1f}", f"{ratio(own, floors):.2f}" if floors else ""]
+    cells += [f"{memory:.0f}" if memory else "", f"{ratio(peer, own):.1f}" if peer else ""]
+    print("| " + " | ".join([*cells, *(f"{ratio(own, one):.2f}" if one else "" for one in others)]) + " |", flush=True)
 
 
-def peak_mb(command, stdin=""):
-    done = subprocess.run(
-        [sys.executable, "-S", "-c", _PEAK, *command],
-        input=stdin.encode(),
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    )
-    return int(done.stderr.split()[-1]) / 1024
+def in_turn(worlds, runs, measure):
+    """One round warms up. A release that lacks the work gets an empty list."""
+    times = [[] for _ in worlds]
+    for _ in range(runs + 1):
+        for world, own in zip(worlds, times, strict=True):
+            world.enter()
+            try:
+                own.append(measure(world))
+            except LACKING:
+                if world is worlds[0]:
+                    raise
+    return [own[1:] for own in times]
 
 
-def ours(*arguments):
-    return [PROGRAM, *arguments]
+def process(name, worlds, runs):
+    ours, floors, peer = worlds[0], [], []
 
-
-class World:
-    """A repository, and a store of one size in both tools."""
-
-    def __init__(self, home, rules, size, peer):
-        self.home, self.size, self.peer, self.counter = home, size, peer, itertools.count()
-        chance = random.Random(size)
-        texts = chance.sample(rules, min(size, len(rules)))
-        # Past the public rules, halves of two are joined.
-        texts += [
-            " ".join(chance.choice(rules).split()[:7] + chance.choice(rules).split()[-7:])
-            for _ in range(size - len(texts))
-        ]
-        self.ids = [str(uuid.UUID(int=chance.getrandbits(128))) for _ in texts]
-        self.prompt = " ".join(" ".join(chance.sample(rules, 150)).split()[:700])
-        self.shop = home / "shop"
-        subprocess.run(["git", "init", "-q", "-b", "fix/payment-retries", self.shop], check=True)
-        os.chdir(self.shop)
-        (self.shop / "checkout_form.ts").touch()
-        ready = {"project": str(self.shop), "confidence": 0.8, "occurrences": 3}
-        self.patterns = seed(
-            home,
-            dict(zip(self.ids, texts, strict=True)),
-            lambda number: ready | {"guard": GUARDS[number]} if number < len(GUARDS) else {},
-        )
-        self.first_index = timed(ours("init", "--project"))
-        timed(ours("sync-rules"))
-        self.transcript = home / ".claude/projects/shop/s.jsonl"
-        self.transcript.parent.mkdir(parents=True)
-        self.say()
-        (home / "note.md").write_text("## Preferences\n- Keep commits small\n")
-        if peer:
-            os.environ.update(MEMORY_BOOST_HOME=str(home / "boost"), MEMORY_BOOST_INDEX=str(home / "boost.db"))
-            timed([peer, "init"])
-            for number, text in enumerate(texts):
-                page = (
-                    f"---\ntitle: {json.dumps(text[:80])}\ncreated: 2027-01-01\napplies_when: [dev]\nlearned_on: "
-                    f"shop\n---\n# {text[:80]}\n\n{text}\n"
-                )
-                (home / f"boost/wiki/concepts/lesson-{number}.md").write_text(page)
-            (home / "boost/wiki/projects/shop.md").write_text("---\ntitle: shop\ntags: [dev]\n---\n# shop\n")
-            timed([peer, "index"])
-
-    def next(self):
-        return next(self.counter)
-
-    def query(self):
-        return QUERIES[self.next() % len(QUERIES)]
-
-    def fresh(self):
-        """The id of a new pattern."""
-        return json.loads(subprocess.check_output(ours("add-pattern", f"Keep {uuid.uuid4().hex} tidy", "--json")))[
-            "pattern"
-        ]["id"]
-
-    def say(self):
-        record = {
-            "type": "user",
-            "message": {"role": "user", "content": f"Carry on with step {self.next()}"},
-            "uuid": str(uuid.uuid4()),
-            "cwd": str(self.shop),
-            "sessionId": "s",
-            "timestamp": "2027-01-01T00:00:00Z",
-        }
-        with self.transcript.open("a") as file:
-            file.write(json.dumps(record) + "\n")
-
-    def hook(self, event, **fields):
-        payload = {
-            "hook_event_name": event,
-            "session_id": f"session-{self.next()}",
-            "cwd": str(self.shop),
-            "transcript_path": str(self.transcript),
-            **fields,
-        }
-        return ours("hook"), json.dumps(payload)
-
-    def bash(self, command, event="PreToolUse", **fields):
-        return self.hook(event, tool_name="Bash", tool_input={"command": command}, **fields)
-
-    def write(self, name):
-        return self.hook(
-            "PreToolUse",
-            tool_name="Write",
-            tool_input={"file_path": str(self.shop / name), "content": "let a: string\n" * 100},
-        )
-
-    def capture(self, event):
-        self.say()
-        return self.hook(event, session_id="s")
-
-    def after_write(self):
-        self.fresh()
-        return self.hook("UserPromptSubmit", prompt=self.query())
-
-    def after_hand_edit(self):
-        with self.patterns.open("a") as file:
-            file.write(json.dumps({"pattern": f"Typed by hand {self.next()}"}) + "\n")
-        return self.hook("UserPromptSubmit", prompt=self.query())
-
-    def after(self, first, *then):
-        identifier = self.fresh()
-        timed(ours(*first, identifier))
-        return ours(*then, identifier) if then else ours("undo"), ""
-
-    def cases(self):
-        """Each case prepares what it needs, untimed, and returns a command and its stdin."""
-        hooks = {
-            "SessionStart": lambda: self.hook("SessionStart", source="startup"),
-            "SubagentStart": lambda: self.hook("SubagentStart", agent_id="a"),
-            "UserPromptSubmit": lambda: self.hook("UserPromptSubmit", prompt=f"please look at the {self.query()}"),
-            "UserPromptSubmit, 700 words": lambda: self.hook("UserPromptSubmit", prompt=self.prompt),
-            "PreToolUse, no guard": lambda: self.bash("ls -la | head"),
-            "PreToolUse, plain command": lambda: self.bash("git push --force"),
-            "PreToolUse, parsed command": lambda: self.bash("cd app && git push --force"),
-            "PreToolUse, Write": lambda: self.write("a.py"),
-            "PreToolUse, content guard": lambda: self.write("a.ts"),
-            "PostToolUse": lambda: self.bash("make lint", "PostToolUse"),
-            "PostToolUseFailure": lambda: self.bash(
-                "npm test", "PostToolUseFailure", error="Exit code 1\nError: Cannot find module 'react'"
-            ),
-            **{event: lambda event=event: self.capture(event) for event in ("Stop", "PreCompact", "SessionEnd")},
-            "first after a write": self.after_write,
-            "first after a hand edit": self.after_hand_edit,
-        }
-        fixed = (
-            "status|rules|stats|sync-rules|curate|drift|list-patterns|decay-report|brief|report|mine|reflect|"
-            "diary list|diary capture|todo list|check|diff|resolve|export|config|doctor|init|compact|demo|--help"
-        )
-        commands = {
-            "query --no-track": lambda: ["query", self.query(), "--no-track"],
-            "query": lambda: ["query", self.query()],
-            "add-pattern": lambda: ["add-pattern", f"Prefer {self.query()} variant {self.next()}"],
-            **{name: lambda name=name: [name, self.fresh()] for name in ("promote", "show", "forget")},
-            "edit": lambda: ["edit", self.fresh(), "--why", "reason"],
-            "verify": lambda: ["verify", self.fresh(), "--evidence", "test_run"],
-            "guard": lambda: ["guard", self.fresh(), "--command", f"other{self.next()}"],
-            "supersede": lambda: ["supersede", self.fresh(), self.fresh()],
-            "backtest": lambda: ["backtest", self.fresh(), "--command", "rm"],
-            "preflight": lambda: ["preflight", self.query()],
-            "todo add": lambda: ["todo", "add", f"Item {self.next()}"],
-            "checkpoint": lambda: ["checkpoint", "--next", f"step {self.next()}"],
-            "diary add": lambda: ["diary", "add", str(self.home / "note.md")],
-            "import": lambda: ["import", str(self.home / "note.md")],
-            **{name: name.split for name in fixed.split("|")},
-        }
-        return {
-            **{f"hook {name}": case for name, case in hooks.items()},
-            **{name: lambda case=case: (ours(*case()), "") for name, case in commands.items()},
-            "demote": lambda: self.after(["promote"], "demote"),
-            "undo": lambda: self.after(["forget"]),
-        }
-
-    def rival(self, name):
-        if name == "hook SessionStart":
-            return [self.peer, "hook", "session-start"], self.hook("SessionStart", source="startup")[1]
-        if name == "add-pattern":
-            return [
-                self.peer,
-                "save",
-                "--project",
-                "shop",
-                "--action",
-                f"Prefer {self.query()} variant {self.next()}",
-            ], ""
-        return ([self.peer, "recall", self.query()], "") if name in ("query", "query --no-track") else None
-
-
-def ratio(times, others):
-    """The median over runs taken in turn, since the machine's speed wanders."""
-    return statistics.median(one / other for one, other in zip(times, others, strict=False))
-
-
-def row(name, size, times, floors=None, memory=None, note=""):
-    median = statistics.median(times)
-    cells = [
-        name,
-        f"{size:,}",
-        f"{median:.1f}",
-        f"{max(times):.1f}",
-        f"{ratio(times, floors):.2f}" if floors else "",
-        f"{memory:.0f}" if memory else "",
-        note,
-    ]
-    print("| " + " | ".join(cells) + " |", flush=True)
-
-
-def processes(world, runs, only, empty):
-    for name, case in world.cases().items():
-        if not any(part in name for part in only):
-            continue
-        times, floors, theirs, bare = [], [], [], []
-        memory = peak_mb(*case())
-        for number in range(runs if name.startswith(("hook", "query")) else max(3, runs // 3)):
-            command = case()
-            times.append(timed(*command))
+    def measure(world):
+        elapsed = timed(*world.cases()[name]())
+        if world is ours:
             floors.append(timed(FLOOR))
-            if world.peer and number < 5 and (rival := world.rival(name)):
-                theirs.append(timed(*rival))
-            if name in ("add-pattern", "promote", "sync-rules", "stats"):
-                bare.append(empty(name))
-        note = (
-            f"{ratio(theirs, times):.1f}x as fast as memory-boost"
-            if theirs
-            else f"{ratio(times, bare):.2f}x an empty store"
-            if bare
-            else ""
-        )
-        row(name, world.size, times, floors, memory, note)
-    assert not (world.home / ".claude/memory/inbox/faults.log").exists()
+            peer.extend([timed(*rival)] if ours.peer and (rival := ours.rival(name)) else [])
+        return elapsed
+
+    times = in_turn(worlds, runs, measure)
+    ours.enter()
+    row(name, ours, times, floors[1:], peer[1:], peak_mb(*ours.cases()[name]()))
 
 
-def on_empty_store(name):
-    with scratch():
-        timed(ours("init"))
-        identifier = json.loads(subprocess.check_output(ours("add-pattern", "Sign tags", "--json")))["pattern"]["id"]
-        return timed(ours(name, *{"add-pattern": ["Pin versions"], "promote": [identifier]}.get(name, [])))
+def cpu_ms(command, stdin=""):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    timed(command, stdin)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1000
 
 
-async def tools(world, runs):
-    import mcp
+def turn(worlds, runs):
+    floors = []
 
-    async def measure(command, calls):
-        results = {}
-        quiet = mcp.StdioServerParameters(
-            command="sh", args=["-c", 'exec "$0" serve 2>/dev/null', command], env=dict(os.environ)
-        )
-        async with mcp.Client(quiet) as client:
-            for name, arguments in calls.items():
-                results[name] = []
-                for _ in range(runs + 1):
-                    given = arguments()
-                    start = time.perf_counter()
-                    assert not (await client.call_tool(name, given)).is_error, name
-                    results[name].append((time.perf_counter() - start) * 1000)
-        return {name: times[1:] for name, times in results.items()}
+    def measure(world):
+        spent = [(cpu_ms(*hook), cpu_ms(FLOOR) if world is worlds[0] else 0) for hook in world.turn()]
+        floors.extend([statistics.mean(floor for _, floor in spent)] if world is worlds[0] else [])
+        return sum(hook for hook, _ in spent)
 
-    theirs = await measure(world.peer, {"memory_recall": lambda: {"query": world.query()}}) if world.peer else None
-    calls = {
+    row("CPU of a turn's hooks, with three guards", worlds[0], in_turn(worlds, runs, measure), floors[1:])
+
+
+def mine(worlds, runs, folder):
+    ours, peer = worlds[0], []
+
+    def measure(world):
+        peer.extend([timed([ours.peer, "mine", "--root", folder])] if world is ours and ours.peer else [])
+        return timed(world.command("mine", folder))
+
+    row("mine, on the given transcripts", ours, in_turn(worlds, runs, measure), peer=peer[1:])
+
+
+def tool_calls(world):
+    return {
         "query": lambda: {"text": world.query()},
         "brief": dict,
         "remember": lambda: {"text": f"Watch {world.query()} {world.next()}"},
@@ -321,59 +112,109 @@ async def tools(world, runs):
         "todo": lambda: {"action": "add", "text": f"Item {world.next()}"},
         "drift": dict,
     }
-    for name, times in (await measure(PROGRAM, calls)).items():
-        faster = theirs and name == "query" and ratio(theirs["memory_recall"], times)
-        row(f"MCP {name}", world.size, times, note=f"{faster:.1f}x as fast as memory-boost" if faster else "")
 
 
-def pages(world, runs):
-    from claude_memory.web.server import build
+async def tools(worlds, runs):
+    import mcp
 
-    client = build("token", 80).test_client()
-    headers = {"Host": "localhost:80"}
-    client.get("/?token=token", headers=headers)
-    for path in (
-        "/",
-        "/patterns",
-        "/patterns?page=2",
-        "/patterns?q=error+handling",
-        f"/patterns/{world.ids[0][:8]}",
-        "/rules",
-        "/review",
-        "/drift",
-    ):
-        times = []
-        for _ in range(runs + 1):
-            start = time.perf_counter()
-            assert client.get(path, headers=headers).status_code == 200
-            times.append((time.perf_counter() - start) * 1000)
-        row(f"web {path.replace(world.ids[0][:8], 'ID')}", world.size, times[1:])
+    async def connect(world, program):
+        world.enter()
+        quiet = ["-c", 'exec "$0" serve 2>/dev/null', program]
+        server = mcp.StdioServerParameters(command="sh", args=quiet, env=dict(os.environ))
+        return await stack.enter_async_context(mcp.Client(server))
+
+    async def call(client, name, given):
+        start = time.perf_counter()
+        assert not (await client.call_tool(name, given)).is_error, name
+        return (time.perf_counter() - start) * 1000
+
+    ours = worlds[0]
+    async with AsyncExitStack() as stack:
+        clients = [await connect(world, world.program) for world in worlds]
+        rival = await connect(ours, ours.peer) if ours.peer else None
+        for name in tool_calls(ours):
+            times, peer = [[] for _ in worlds], []
+            for _ in range(runs + 1):
+                for world, client, own in zip(worlds, clients, times, strict=True):
+                    world.enter()
+                    own.append(await call(client, name, tool_calls(world)[name]()))
+                if rival and name == "query":
+                    peer.append(await call(rival, "memory_recall", {"query": ours.query()}))
+            row(f"MCP {name}", ours, [own[1:] for own in times], peer=peer[1:])
 
 
-def measure(world, runs, only):
-    row("building the cache", world.size, [world.first_index])
-    processes(world, runs, only, on_empty_store)
-    if {"", "MCP"} & set(only):
-        asyncio.run(tools(world, max(3, runs // 3)))
-    if {"", "web"} & set(only):
-        pages(world, 3)
+def pages(worlds, runs):
+    def load(path, world):
+        start = time.perf_counter()
+        browser, origin = browsers[world]
+        browser.open(origin + path.replace("ID", world.ids[0][:8])).read()
+        return (time.perf_counter() - start) * 1000
+
+    with ExitStack() as stack:
+        browsers = {}
+        for world in worlds:
+            world.enter()
+            pipe = subprocess.PIPE
+            server = subprocess.Popen(world.command("web", "--port", "0"), stdout=pipe, stderr=subprocess.DEVNULL)
+            stack.callback(server.kill)
+            address = re.search(r"(http://[^/]+)\S*", server.stdout.readline().decode())
+            browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor, urllib.request.ProxyHandler({}))
+            browser.open(address[0]).read()
+            browsers[world] = browser, address[1]
+        for path in PAGES:
+            row(f"web {path}", worlds[0], in_turn(worlds, runs, partial(load, path)))
+
+
+def measure(worlds, options):
+    few = max(3, options.runs // 3)
+    for name in worlds[0].cases():
+        if is_wanted(name, options):
+            process(name, worlds, options.runs if name.startswith(("hook", "query")) else few)
+    if options.transcripts and is_wanted("mine", options):
+        mine(worlds, options.runs, options.transcripts)
+    if is_wanted("MCP", options):
+        asyncio.run(tools(worlds, options.runs))
+    if is_wanted("web", options):
+        pages(worlds, few)
+    assert not (worlds[0].home / ".claude/memory/inbox/faults.log").exists()
+
+
+def is_wanted(name, options):
+    return any(part in name for part in options.only.split(","))
+
+
+def numbers(text):
+    return [int(one) for one in text.split(",") if one]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--peer", type=os.path.abspath)
-    parser.add_argument("--sizes", default="100,1000,10000,100000")
-    parser.add_argument("--runs", type=int, default=15)
-    parser.add_argument("--only", default="", help="Comma-separated parts of names, or MCP or web.")
+    parser.add_argument("--release", type=os.path.abspath, action="append", default=[], help="Its claude-memory.")
+    parser.add_argument("--peer", type=os.path.abspath, help="The memory-boost program.")
+    parser.add_argument("--transcripts", type=os.path.abspath, help="A folder of real ones, for `mine`.")
+    parser.add_argument("--sizes", type=numbers, default="1000", help="Of stores that hold only patterns.")
+    parser.add_argument("--years", type=numbers, default="", help="Of stores that have had heavy use.")
+    parser.add_argument("--runs", type=int, default=9)
+    parser.add_argument("--only", default="", help="Comma-separated parts of names, or turn, MCP or web.")
     options = parser.parse_args()
-    rules, only = public_rules(options.data), options.only.split(",")
-    print(HEADER)
-    for size in map(int, options.sizes.split(",")):
-        with scratch() as home:
-            # memory-boost takes minutes to index the largest size.
-            world = World(home, rules, size, options.peer if size <= 10_000 else None)
-            measure(world, options.runs, only)
+    rules = public_rules(options.data)
+
+    def worlds(kind, size, peer=None, **more):
+        programs = [(PROGRAM, peer), *((release, None) for release in options.release)]
+        return [kind(Path(tempfile.mkdtemp(dir=home)), one, rules, size, own, **more) for one, own in programs]
+
+    columns = ["Work", "Patterns", "Median ms", "Floors", "Peak MB", "Times as fast as memory-boost"]
+    columns += [f"Times as slow as {release}" for release in options.release]
+    print("| " + " | ".join(columns) + " |\n|---" + "|--:" * (len(columns) - 1) + "|")
+    with scratch() as home:
+        if is_wanted("turn", options):
+            turn(worlds(World, 1000, guards=3), 3)
+        for size in options.sizes:
+            # memory-boost takes minutes to index a larger store.
+            measure(worlds(World, size, options.peer if size <= 10_000 else None), options)
+        for years in options.years:
+            measure(worlds(Aged, years), options)
 
 
 if __name__ == "__main__":

@@ -13,8 +13,7 @@ import sys
 import uuid
 from pathlib import Path
 
-from common import public_rules, scratch
-from speed import ours, peak_mb, ratio, timed
+from common import ours, peak_mb, public_rules, ratio, scratch, timed
 
 SESSION_BYTES = 1_250_000
 

@@ -8,8 +8,7 @@ import os
 import subprocess
 import sys
 
-from common import public_rules, scratch
-from speed import FLOOR, QUERIES, ours, ratio, timed
+from common import FLOOR, QUERIES, ours, public_rules, ratio, scratch, timed
 
 
 def in_floors(commands, stdin=""):

@@ -33,11 +33,11 @@ def main() -> None:
 
         print(f"claude-memory {__version__}")
         return
-    from claude_memory.cli import output, searching
+    from claude_memory.cli import fast_query, output
 
-    if arguments[:1] == ["query"] and (request := searching.parse(arguments[1:])):
+    if arguments[:1] == ["query"] and (request := fast_query.parse(arguments[1:])):
         # Tearing the interpreter down takes as long as the search.
-        os._exit(output.guarded(lambda: searching.run(*request), arguments))
+        os._exit(output.guarded(lambda: fast_query.run(*request), arguments))
     from claude_memory.cli import app
 
     code = output.guarded(lambda: app.run(arguments), arguments)

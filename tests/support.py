@@ -9,6 +9,8 @@ import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import forked
+
 ROOT = Path(__file__).parent.parent
 IS_WINDOWS = sys.platform == "win32"
 PROGRAM = str(Path(sysconfig.get_path("scripts"), "claude-memory.exe" if IS_WINDOWS else "claude-memory"))
@@ -67,15 +69,13 @@ class User:
         env = env or {}
         # A test that moves HOME moves the profile with it.
         profile = windows_profile((self.env | env).get("HOME", self.home))
-        done = subprocess.run(
-            list(map(str, command)),
-            input=data,
-            capture_output=True,
-            cwd=cwd or self.cwd,
-            env=self.env | profile | env,
-            timeout=600,
-            **options,
-        )
+        command, place = list(map(str, command)), {"cwd": cwd or self.cwd, "env": self.env | profile | env}
+        # Hooks and queries import little, so they start as they do for users.
+        is_slow_to_start = command[0] == PROGRAM and command[1:2] not in (["hook"], ["query"])
+        if is_slow_to_start and not options and forked.can_run(place["env"]):
+            done = forked.run(command, data or b"", timeout=600, **place)
+        else:
+            done = subprocess.run(command, input=data, capture_output=True, timeout=600, **place, **options)
         done.stdout, done.stderr = (
             output.decode(errors="replace").replace(os.linesep, "\n") for output in (done.stdout, done.stderr)
         )

@@ -4,22 +4,21 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claude_memory.audit import drift, written
-from claude_memory.changes.change import Change
-from claude_memory.changes.receipt import Receipt, receipt
+from claude_memory.audit import drift, handwritten
 from claude_memory.core import clock
 from claude_memory.core.errors import BadInput
 from claude_memory.core.finding import Finding, command, confirming
 from claude_memory.core.memory import Memory, guards_of, is_deliverable
 from claude_memory.core.models import Guard
-from claude_memory.guards import describing
-from claude_memory.index import surveys
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.filters import LIVE
-from claude_memory.learn import checks
+from claude_memory.guards import describing, suggesting
 from claude_memory.patterns import editing
-from claude_memory.rules import promotion, readiness
+from claude_memory.rules import promotion
 from claude_memory.rules.publish import publish
+from claude_memory.store.change import Change
+from claude_memory.store.index import whole_store
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.filters import LIVE
+from claude_memory.store.receipt import Receipt, receipt
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -39,7 +38,7 @@ class Curated(NamedTuple):
     decisions: list[Finding]
     findings: list[Finding]
     more_findings: int
-    lines: list[written.Line]  # hand-written, and with no guard yet
+    lines: list[handwritten.HandwrittenLine]  # hand-written, and with no guard yet
     lines_skipped: int
     unread: list[str]
     receipt: Receipt
@@ -51,7 +50,7 @@ def curate(store: Store, dry_run: bool = False, skip: int = 0) -> Curated:
         to_decide = _decisions(change)
     findings = drift.survey(store)
     shown, more = findings[:_MAX_FINDINGS], len(findings[_MAX_FINDINGS:])
-    lines, unread = written.unguarded(store)
+    lines, unread = handwritten.unguarded(store)
     return Curated(to_decide, shown, more, lines[skip:], skip, unread, receipt(change, moves))
 
 
@@ -91,7 +90,7 @@ def _declined(memory: Memory) -> dict[str, str]:
 
 def _decisions(change: Change) -> list[Finding]:
     catalog = change.catalog
-    candidates = readiness.candidates(change, promotion.own_files(change))
+    candidates = promotion.candidates(change, promotion.own_files(change))
     offered = [one for one in candidates if not _declined(one.memory).keys() & {"ready", "held-back"}]
     return [*_of_rules(catalog), *_across_projects(catalog), *map(_of_candidate, offered)]
 
@@ -100,7 +99,7 @@ def _quoted(memory: Memory) -> str:
     return f'"{plain.line(memory.text, 200)}"'
 
 
-def _of_candidate(candidate: readiness.Candidate) -> Finding:
+def _of_candidate(candidate: promotion.Candidate) -> Finding:
     memory, objection = candidate
     seen = f"{_quoted(memory)} was seen {plain.count(memory.fields['occurrences'], 'time')}"
     fix = command("promote", memory.short)
@@ -124,7 +123,7 @@ def _of_rules(catalog: Catalog) -> Iterator[Finding]:
 
 def suggested_guard(text: str) -> Guard | None:
     """For the few wordings that spell out their own check. Claude proposes the rest in /curate."""
-    if guard := checks.guard_for(text):
+    if guard := suggesting.guard_for(text):
         return guard | {"mode": "remind"}
     if found := _FORBIDS_EDITING.search(text):
         return {"mode": "remind", "paths": [found["path"]]}
@@ -135,7 +134,7 @@ def suggested_guard(text: str) -> Guard | None:
 
 def _across_projects(catalog: Catalog) -> Iterator[Finding]:
     offered = set()
-    for twins in surveys.twins_across_projects(catalog):
+    for twins in whole_store.twins_across_projects(catalog):
         best = next(filter(_is_confirmed, twins), None)
         if best and best.id not in offered and not any("global" in _declined(twin) for twin in twins):
             offered.add(best.id)

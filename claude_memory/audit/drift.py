@@ -3,18 +3,19 @@
 import os
 from collections.abc import Iterator
 
-from claude_memory.audit import written
-from claude_memory.changes import change
+from claude_memory.audit import handwritten
 from claude_memory.core import clock
 from claude_memory.core.finding import Finding, command
 from claude_memory.core.memory import Memory
-from claude_memory.index import surveys
-from claude_memory.index.catalog import Catalog, Clash
-from claude_memory.index.diary import EVERY_ENTRY, MAY_HOLD_LESSONS, NEW, Diary, Entries
-from claude_memory.index.filters import LIVE, Filter
+from claude_memory.diary.diary import Diary
 from claude_memory.recall import staleness
+from claude_memory.store import change
+from claude_memory.store.index import whole_store
+from claude_memory.store.index.catalog import Catalog, Clash
+from claude_memory.store.index.entries import EVERY_ENTRY, MAY_HOLD_LESSONS, NEW, Entries
+from claude_memory.store.index.filters import LIVE, Filter
 from claude_memory.store.store import Store
-from claude_memory.text import grounding, plain, sameness
+from claude_memory.text import plain, sameness, shared_words
 
 OLD_CLAIM_DAYS = 30
 UNREFLECTED_DAYS = 7
@@ -31,7 +32,7 @@ def find(store: Store, all_projects: bool = False) -> list[Finding]:
 def survey(store: Store, all_projects: bool = False) -> list[Finding]:
     """The most harmful kinds first. It writes nothing, so what waits in the inbox is not counted."""
     catalog, diary = Catalog(store, all_projects), Diary(store)
-    uses = surveys.by_project(catalog)
+    uses = whole_store.by_project(catalog)
     return [
         *_conflicts(catalog),
         *_edited_lines(catalog, all_projects),
@@ -84,21 +85,21 @@ def _supersede(clash: Clash) -> str:
 
 def _edited_lines(catalog: Catalog, all_projects: bool) -> Iterator[Finding]:
     by_file: dict[tuple[str | None, str], list[Memory]] = {}
-    memories = catalog.select(LIVE) if all_projects else written.guarded(catalog)
+    memories = catalog.select(LIVE) if all_projects else handwritten.guarded(catalog)
     guarded = [memory for memory in memories if memory.guards and "written_in" in memory.fields]
     for memory in guarded:
-        by_file.setdefault((written.project_of(memory), memory.fields["written_in"]), []).append(memory)
+        by_file.setdefault((handwritten.project_of(memory), memory.fields["written_in"]), []).append(memory)
     for (project, _), of_file in by_file.items():
-        found = written.beside(catalog.store, of_file[0])
+        found = handwritten.beside(catalog.store, of_file[0])
         if not found or found.unread:
             continue
         lines = {sameness.key(line.text): line for line in found.lines}
-        taken = {sameness.key(memory.text) for memory in guarded if written.project_of(memory) == project}
+        taken = {sameness.key(memory.text) for memory in guarded if handwritten.project_of(memory) == project}
         free = [line for wording, line in lines.items() if wording not in taken]
         yield from (_edited_line(memory, free) for memory in of_file if sameness.key(memory.text) not in lines)
 
 
-def _edited_line(memory: Memory, free: list[written.Line]) -> Finding:
+def _edited_line(memory: Memory, free: list[handwritten.HandwrittenLine]) -> Finding:
     """`free` are the lines that it may have become."""
     file, forget = memory.fields["written_in"], command("forget", memory.short)
     now = max(free, key=lambda line: _likeness(memory.text, line.text), default=None)
@@ -114,7 +115,7 @@ def _edited_line(memory: Memory, free: list[written.Line]) -> Finding:
 
 
 def _likeness(one: str, other: str) -> float:
-    first, second = grounding.telling_terms(one), grounding.telling_terms(other)
+    first, second = shared_words.telling_terms(one), shared_words.telling_terms(other)
     return len(first & second) / max(len(first), len(second), 1)
 
 
@@ -139,7 +140,7 @@ def _overdue_reviews(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _without_successor(catalog: Catalog) -> Iterator[Finding]:
-    for memory in surveys.without_successor(catalog):
+    for memory in whole_store.without_successor(catalog):
         fate = "retired" if catalog.get(memory.fields.get("superseded_by", "")) else "missing"
         message = f"{_quoted(memory.text)} was superseded, but its successor is {fate}."
         yield Finding("no-successor", message, command("edit", memory.short, "--clear", "superseded_by"), memory.id)
@@ -179,7 +180,7 @@ def _abandoned_checkpoints(diary: Diary, all_projects: bool) -> Iterator[Finding
             yield Finding("abandoned-checkpoint", message, fix, listing.source)
 
 
-def _silent_projects(diary: Diary, uses: list[surveys.ProjectUse]) -> Iterator[Finding]:
+def _silent_projects(diary: Diary, uses: list[whole_store.ProjectUse]) -> Iterator[Finding]:
     """One is never in a silent project, so those are looked for everywhere."""
     last_session = {project: latest for project, (_, latest) in diary.by_project(EVERY_ENTRY).items()}
     for use in uses:

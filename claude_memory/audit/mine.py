@@ -3,21 +3,22 @@
 import os
 import re
 from collections import Counter, defaultdict
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
-from claude_memory.claude_code import corpus, transcripts
-from claude_memory.claude_code.failures import cause, signature
-from claude_memory.core.calls import SHELL_TOOLS, WRITING_TOOLS
-from claude_memory.index import surveys
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import EVERY_ENTRY, Diary
+from claude_memory.core.client import Client
+from claude_memory.core.events import ToolKind
+from claude_memory.core.transcript import Transcript, in_parallel
+from claude_memory.diary.diary import Diary
+from claude_memory.store.index import whole_store
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.entries import EVERY_ENTRY
 from claude_memory.store.store import Store
 from claude_memory.text import redact
+from claude_memory.text.failures import cause, signature
 
 _TOP = 10
 _LOOP = 3
-_HOME = os.path.expanduser("~")
 _PROGRAM = re.compile(
     r"\s*(?:(?:cd|export|source|\.) [^&;\n]*(?:&&|;|\n)\s*|\w+=(?:\"[^\"]*\"|"
     r"'[^']*'|[^\s\"']*)\s+|sudo |\()*(?:[\w./~-]*/)?([\w.+-]{1,30})(?![^\s;)])"
@@ -75,6 +76,7 @@ class Mined(NamedTuple):
 class _Call(NamedTuple):
     identity: str
     tool: str
+    tool_kind: ToolKind | None
     failed: bool
     subject: str  # a command's program, or a file that was read before in this session
     repeats: int  # of this very call, in a row
@@ -82,31 +84,32 @@ class _Call(NamedTuple):
     folders: tuple[str, ...]  # where it ran, and where its file lies
 
 
-def _calls(path: str) -> tuple[transcripts.Transcript, list[_Call]]:
-    transcript = transcripts.read(path, words=False, loads=corpus.fast_loads())
+def _calls(client: Client, path: str) -> tuple[Transcript, list[_Call]]:
+    transcript = client.transcripts.read(path, words=False, in_bulk=True)
     calls, read, previous, repeats = [], set(), None, 0
-    for event in transcript.events:
-        this = event.tool, event.text, event.content
-        repeats = repeats + 1 if this == previous and event.text else 1
+    for act in transcript.acts:
+        this = act.tool, act.text, act.content
+        repeats = repeats + 1 if this == previous and act.text else 1
         previous, subject = this, ""
-        if event.tool in SHELL_TOOLS:
-            subject = found[1] if (found := _PROGRAM.match(event.text, 0, 1000)) else "(other)"
-        elif event.tool == "Read":
-            subject = _shareable(event.text, event.cwd) if event.text in read else ""
-            read.add(event.text)
-        fault = signature(cause(event.error)) if event.tool in SHELL_TOOLS and event.has_failed else ""
-        folders = [event.cwd]
-        if event.tool == "Read" or event.tool in WRITING_TOOLS:
-            folders.append(os.path.dirname(os.path.join(event.cwd, event.text)))
-        calls.append(_Call(event.uuid, event.tool, event.has_failed, subject, repeats, fault, tuple(folders)))
-    transcript.events = []
+        if act.tool_kind == "shell":
+            subject = found[1] if (found := _PROGRAM.match(act.text, 0, 1000)) else "(other)"
+        elif act.tool_kind == "read":
+            subject = _shareable(act.text, act.cwd) if act.text in read else ""
+            read.add(act.text)
+        fault = signature(cause(act.error)) if act.tool_kind == "shell" and act.has_failed else ""
+        folders = [act.cwd]
+        if act.tool_kind in ("read", "write"):
+            folders.append(os.path.dirname(os.path.join(act.cwd, act.text)))
+        calls.append(_Call(act.uuid, act.tool, act.tool_kind, act.has_failed, subject, repeats, fault, tuple(folders)))
+    transcript.acts = []
     return transcript, calls
 
 
 def _shareable(path: str, folder: str) -> str:
     """From the working folder, unless that is a home folder or lies above one."""
     home = re.match(r".*?[/\\](?:home|Users)[/\\][^/\\]+|/root", path)
-    home_length = max(home.end() if home else 1, len(_HOME) if path.startswith(_HOME) else 0)
+    own_home = os.path.expanduser("~")
+    home_length = max(home.end() if home else 1, len(own_home) if path.startswith(own_home) else 0)
     inside = os.path.join(folder, "")
     if len(folder) > home_length and path.startswith(inside):
         return path.removeprefix(inside)
@@ -124,15 +127,12 @@ class _Totals:
         self.rereads = Counter[str]()
         self._seen: set[int] = set()
 
-    def add_transcript(self, transcript: transcripts.Transcript) -> None:
+    def add_transcript(self, transcript: Transcript) -> None:
         self.transcripts += 1
         self.unknown += transcript.unknown
         self.invalid += transcript.invalid
         self.agents[transcript.session] |= transcript.agents
-        if transcript.is_subagent:
-            name = os.path.basename(transcript.path).removeprefix("agent-").removesuffix(".jsonl")
-            self.agents[transcript.session].add(name)
-        elif transcript.known:
+        if transcript.known and not transcript.is_subagent:
             self.sessions.add(transcript.session or transcript.path)
 
     def add_call(self, call: _Call, session: str) -> None:
@@ -147,7 +147,7 @@ class _Totals:
             self.loops[call.tool] += 1
         if call.fault:
             self.faults[call.fault].add(session)
-        if call.tool in SHELL_TOOLS:
+        if call.tool_kind == "shell":
             self.runs[call.subject] += 1
             if call.failed:
                 self.failed_runs[call.subject] += 1
@@ -181,7 +181,7 @@ def mine(store: Store, paths: list[str] | None = None) -> Mined:
 def _total(store: Store, paths: list[str] | None) -> _Totals:
     """Transcripts are not indexed, so excluded projects are dropped here."""
     totals, excludes = _Totals(), cache(store.excludes)
-    for transcript, calls in corpus.each(_calls, corpus.find(paths)):
+    for transcript, calls in in_parallel(partial(_calls, store.client), store.client.transcripts.find(paths)):
         if excludes(transcript.cwd):
             continue
         totals.add_transcript(transcript)
@@ -193,6 +193,6 @@ def _total(store: Store, paths: list[str] | None) -> _Totals:
 
 def _remembered(store: Store) -> set[str]:
     """The sessions that a pattern cites, by their id or by their entry."""
-    cited = surveys.cited_sources(Catalog(store))
+    cited = whole_store.cited_sources(Catalog(store))
     by_entry = {listing.session for listing in Diary(store).select(EVERY_ENTRY) if listing.source in cited}
     return by_entry | {source.removeprefix("session:") for source in cited}

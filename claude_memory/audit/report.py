@@ -5,18 +5,19 @@ from collections import Counter, defaultdict
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from claude_memory.changes import change
-from claude_memory.changes import usage as totals
 from claude_memory.core import clock
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Rule, SyncSettings
+from claude_memory.diary.diary import Diary
 from claude_memory.guards import replay
-from claude_memory.guards.replay import Hit, Watch
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import EVERY_ENTRY, PENDING, Diary, Entries
-from claude_memory.index.filters import LIVE
+from claude_memory.guards.replay import ConcernedCall, Watch
 from claude_memory.rules import render, targets
-from claude_memory.store.rules_file import RulesFile
+from claude_memory.rules.rules_file import RulesFile
+from claude_memory.store import change
+from claude_memory.store import usage as totals
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.entries import EVERY_ENTRY, PENDING, Entries
+from claude_memory.store.index.filters import LIVE
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -80,12 +81,12 @@ class Block(NamedTuple):
     settings: SyncSettings
 
 
-class _Past:
+class _PastEvidence:
     """The sessions on record, and the calls in them that concern these memories' guards."""
 
     def __init__(self, diary: Diary, memories: list[Memory]) -> None:
         store = diary.store
-        self.hits: dict[str, list[Hit]] = defaultdict(list)
+        self.hits: dict[str, list[ConcernedCall]] = defaultdict(list)
         self._times: dict[tuple[str, ...], list[str]] = {}
         self._sessions = {
             one.session or one.name: (one.project, one.updated)
@@ -124,7 +125,7 @@ def in_force(catalog: Catalog) -> list[Memory]:
 
 def on(store: Store, memories: list[Memory], all_projects: bool = False) -> Report:
     diary, usage = Diary(store), totals.read(store)
-    past = _Past(diary, memories)
+    past = _PastEvidence(diary, memories)
     rows = [
         _row(memory, past.session_times(replay.projects_of(store, memory)), past.hits[memory.id], usage)
         for memory in memories
@@ -144,7 +145,7 @@ def on(store: Store, memories: list[Memory], all_projects: bool = False) -> Repo
 def by_week(store: Store, weeks: int = 12) -> list[Week]:
     """Up to this week, for all that is in force here."""
     memories = [memory for memory in Catalog(store).select(LIVE) if memory.is_rule or memory.is_in_force]
-    past = _Past(Diary(store), memories)
+    past = _PastEvidence(Diary(store), memories)
     corrections = Counter(_monday(seen["at"]) for memory in memories for seen in memory.fields.get("sightings", ()))
     breaches = Counter(
         _monday(at) for memory in memories for at in _violations(past.hits[memory.id]) if at > memory.since
@@ -158,7 +159,7 @@ def _monday(at: str) -> str:
     return (day - timedelta(days=day.weekday())).isoformat()
 
 
-def _violations(hits: list[Hit]) -> list[str]:
+def _violations(hits: list[ConcernedCall]) -> list[str]:
     return [hit.at for hit in hits if hit.fired and hit.outcome in ("ok", "failed")]
 
 
@@ -175,7 +176,7 @@ def _block(file: RulesFile) -> Block:
     return Block(bool(file.root), rules, render.body(rules.values()), file.settings)
 
 
-def _row(memory: Memory, session_times: list[str], hits: list[Hit], usage: dict[str, Any]) -> Row:
+def _row(memory: Memory, session_times: list[str], hits: list[ConcernedCall], usage: dict[str, Any]) -> Row:
     def times(counter: str) -> int:
         return int(usage.get(counter, {}).get(memory.id, 0))
 

@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 from claude_memory.audit import curate, drift, report
-from claude_memory.changes import change, usage
 from claude_memory.core import clock
 from claude_memory.core.memory import Memory
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import MAY_HOLD_LESSONS, Diary
-from claude_memory.index.filters import LIVE
+from claude_memory.diary.diary import Diary
 from claude_memory.recall import brief
 from claude_memory.rules import in_git
+from claude_memory.store import change, usage
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.entries import MAY_HOLD_LESSONS
+from claude_memory.store.index.filters import LIVE
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 

@@ -2,18 +2,44 @@
 
 import importlib
 import keyword
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from claude_memory import __version__
-from claude_memory.cli import output, short_help
+from claude_memory.cli import output
 
 COMMANDS = """status rules
     init uninstall doctor demo config query add-pattern list-patterns show edit forget undo stats decay-report
     diary reflect promote demote sync-rules curate hook brief preflight guard backtest report mine checkpoint verify
     supersede drift todo compact relocate check diff resolve merge-driver import export
     sync-store serve web""".split()
+ALL = "--help-all"
+OVERVIEW = f"""Usage: claude-memory [COMMAND]
+
+Tell Claude once: your corrections stay in force, and guards enforce them.
+
+Look
+  status          What is in force, broken or waiting (also with no command)
+  rules           What is in force here, with its guards
+  search TEXT     Find a pattern; with --diary, a past session too
+  web             Review and act in a browser
+Change
+  remember TEXT   Put something in force
+  guard ID        Stop a call that breaks it
+  edit ID         Reword it
+  forget ID...    Retire it
+  undo            Take back the last change
+Set up
+  init            Install into Claude Code; --project shares rules with a team
+  doctor          Check the installation
+
+For an ID, a unique part of the pattern's text will do.
+COMMAND --help explains one command, and {ALL} lists every one."""
+_EVERYDAY_OPTIONS = {
+    "add-pattern": "--global --project --why --path --quote --guard-mode --guard-command --guard-path",
+    "edit": "--text --why --path --cue --pin --private",
+}
 
 
 def _version(wanted: bool) -> None:
@@ -46,12 +72,12 @@ def build(command: str | None = None) -> typer.Typer:
 
 def run(arguments: list[str]) -> int:
     if arguments == ["--help"]:
-        print(short_help.OVERVIEW)
+        print(OVERVIEW)
         return 0
-    wants_all = arguments[-1] == short_help.ALL
+    wants_all = arguments[-1] == ALL
     root = typer.main.get_command(build(arguments[0]))
     if "--help" in arguments and not wants_all:
-        short_help.shorten(root)
+        shorten(root)
     try:
         root([*arguments[:-1], "--help"] if wants_all else arguments, prog_name="claude-memory")
     except SystemExit as exit_:
@@ -59,3 +85,12 @@ def run(arguments: list[str]) -> int:
             output.as_json({"error": "The arguments are not valid. The reason is on stderr."})
         return int(exit_.code or 0)
     return 0
+
+
+def shorten(root: Any) -> None:
+    """Hides the rarer options of the commands that have many."""
+    for name in _EVERYDAY_OPTIONS.keys() & root.commands.keys():
+        command = root.commands[name]
+        for one in command.params:
+            one.hidden = one.opts[0].startswith("-") and one.opts[0] not in _EVERYDAY_OPTIONS[name].split()
+        command.epilog = f"{ALL} shows every option."

@@ -3,20 +3,22 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import typer
 
+from claude_memory import clients
 from claude_memory.cli import output
-from claude_memory.core import actor
-from claude_memory.core.errors import BadInput
-from claude_memory.index import database
+from claude_memory.clients.claude_code import environment
+from claude_memory.core import files, limits
+from claude_memory.core.errors import BadInput, NotFound, Unusable
+from claude_memory.store.index import database
 from claude_memory.store.store import Store
-from claude_memory.upkeep import upgrade
+from claude_memory.upkeep import opening
 
 T = TypeVar("T")
 Work = Callable[..., T]
-
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="For each, the start of its id or a part of its text.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="The start of a pattern's id, or a part of its text.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")]
@@ -24,7 +26,7 @@ _YES = Annotated[bool, typer.Option("--yes", help="The user has agreed to this. 
 AllProjects = Annotated[bool, typer.Option("--all-projects", help="Include other projects.")]
 Global = Annotated[bool, typer.Option("--global", help="For every project.")]
 Project = Annotated[bool, typer.Option("--project", help="For this project only.")]
-Session = Annotated[str | None, typer.Option(envvar="CLAUDE_CODE_SESSION_ID", help="The session's id.", metavar="ID")]
+Session = Annotated[str | None, typer.Option(envvar=environment.SESSION, help="The session's id.", metavar="ID")]
 Transcripts = Annotated[
     list[str] | None, typer.Argument(metavar="[PATH]...", help="Transcripts, or folders of them. Default: all history.")
 ]
@@ -72,8 +74,8 @@ def command(
                     output.warn_of_problems(store)
                 return present(result)
 
-            who = actor.of_shell()._replace(has_consent=yes)
-            if failed(upgrade.use(Store(who), on_store) if needs_store else present(work(**given))):
+            who = clients.actor_of_shell()._replace(has_consent=yes)
+            if failed(opening.run(Store(who, clients.current()), on_store) if needs_store else present(work(**given))):
                 raise typer.Exit(1)
 
         shared = {"yes": _YES, "as_json": _JSON} if takes_yes else {"as_json": _JSON}
@@ -109,3 +111,18 @@ def refuse_option(argument: str) -> None:
 def confirmed(question: str, default: bool = False) -> bool:
     """Nothing prompts without a terminal."""
     return sys.stdin.isatty() and sys.stdout.isatty() and typer.confirm(question, default, err=True)
+
+
+@cache
+def given_text(path: str) -> str:
+    if path == "-" and sys.stdin.isatty():
+        raise BadInput("Name a file, or pipe the text to stdin.")
+    try:
+        data = sys.stdin.buffer.read(limits.DIARY_BYTES + 1) if path == "-" else files.read(path, limits.DIARY_BYTES)
+        if data is None:
+            raise NotFound(f"{path} does not exist. Name a file, or pipe the text to stdin.")
+        if len(data) > limits.DIARY_BYTES:
+            raise BadInput(f"The text is limited to {limits.DIARY_BYTES // limits.MB} MB. Shorten it.")
+        return files.decode(data, "stdin" if path == "-" else path)
+    except Unusable as error:
+        raise BadInput(str(error)) from None

@@ -8,10 +8,10 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from claude_memory.core import data
+from claude_memory.core import json_data
 from claude_memory.core.errors import Refusal
 from claude_memory.core.memory import Memory
-from claude_memory.index import freshness
+from claude_memory.store.index import freshness
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -46,7 +46,7 @@ def as_json(result: object) -> None:
     """A value that is an iterator is written item by item, so a long list is never held whole."""
     write, encode = sys.stdout.write, json.JSONEncoder().encode
     write('{"version": 1')
-    for key, value in data.plain(result).items():
+    for key, value in json_data.plain(result).items():
         write(f", {encode(key)}: ")
         if hasattr(value, "__next__"):
             write("[")

@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from claude_memory.changes.receipt import Receipt, Verb
 from claude_memory.cli.output import pattern_lines, styled
 from claude_memory.core import places, projects
 from claude_memory.core.finding import Finding
 from claude_memory.core.memory import Memory
+from claude_memory.store.receipt import Receipt, Verb
 from claude_memory.text import plain
 
 if TYPE_CHECKING:
-    from claude_memory.guards.trial import Trial
+    from claude_memory.guards.replay import Trial
 
 _MAX_LISTED = 20
 _MOVES: dict[Verb, tuple[str, str]] = {

@@ -173,3 +173,18 @@ def keep(path: str, data: bytes) -> None:
             replace(temporary, path, MOMENT)
         finally:
             os.remove(temporary)
+
+
+def append(path: str, data: bytes, limit: int) -> int:
+    """One write call, so that parallel hooks' lines do not mix. Returns the file's size, which stops at `limit`."""
+    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
+    try:
+        descriptor = os.open(path, flags, 0o600)
+    except FileNotFoundError:
+        private_folder(os.path.dirname(path))
+        descriptor = os.open(path, flags, 0o600)
+    try:
+        size = os.fstat(descriptor).st_size
+        return size + os.write(descriptor, data) if size < limit else size
+    finally:
+        os.close(descriptor)

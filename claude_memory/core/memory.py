@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Final, cast
 
-from claude_memory.core import clock, warmth
+from claude_memory.core import clock, decay
 from claude_memory.text import globs
 
 if TYPE_CHECKING:
@@ -117,12 +117,12 @@ class Memory:
     @property
     def tier(self) -> Tier:
         if self.is_rule:
-            return warmth.rule_tier(self.fields if self._has_pattern else None, self.fields.get("left_out"))
-        return warmth.tier(self.fields)
+            return decay.rule_tier(self.fields if self._has_pattern else None, self.fields.get("left_out"))
+        return decay.tier(self.fields)
 
     @property
     def confidence(self) -> float:
-        return warmth.confidence(self.fields)
+        return decay.confidence(self.fields)
 
     @property
     def trust(self) -> float:

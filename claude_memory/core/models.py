@@ -18,7 +18,6 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from claude_memory.core import clock, limits
-from claude_memory.core.memory import listed
 from claude_memory.text import globs
 
 T = TypeVar("T")
@@ -86,7 +85,9 @@ def _coherent(guard: "Guard") -> "Guard":
         raise ValueError("needs `command`, `tool`, `on`, or `paths` and/or `content`")
     if subject == "on" and not given & {"requires", "content", "lacks"}:
         raise ValueError("`on: finish` needs `requires`, `content` or `lacks`")
-    if any("=" in one.split()[0] for one in listed(guard.get("command")) + listed(guard.get("requires"))):
+    commands = guard.get("command", [])
+    named = [*([commands] if isinstance(commands, str) else commands), guard.get("requires", "")]
+    if any("=" in one.split()[0] for one in named if one):
         raise ValueError("must start with the program, not a variable")
     return guard
 

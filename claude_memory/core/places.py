@@ -1,8 +1,11 @@
 """Where Claude Code's configuration and our store lie on this machine."""
 
 import os
+from typing import NamedTuple
 
 from claude_memory import __version__
+
+PATTERNS, RULES = "patterns", "rules"
 
 
 def config_folder() -> str:
@@ -17,3 +20,9 @@ def store_folder() -> str:
 def cache_name(name: str) -> str:
     """Each version has its own, so that none reads what another computed."""
     return f"{name}-{__version__}"
+
+
+class Source(NamedTuple):
+    name: str  # PATTERNS, RULES, or the path of a checked-in file
+    path: str
+    root: str | None = None  # the repository, if it is checked in

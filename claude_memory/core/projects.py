@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import os
+from collections.abc import Callable
 from functools import cached_property
 
-from claude_memory.core import known_projects, places, remotes
+from claude_memory.core import files, known_projects, places, remotes
 from claude_memory.core.errors import Unusable
+from claude_memory.core.known_projects import KnownProjects
 
 RULES_FILE = os.path.join(".claude", "memory", "rules", "rules.json")
 _GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.quotePath=false")
+_PATH_AS_PROJECT = rb'"project": ?("(?:/|\w:)(?:[^"\\]|\\.)*")'
 
 
 class Checkout:
@@ -165,3 +169,21 @@ def _first_line(path: str) -> str:
 def is_within(path: str, folder: str) -> bool:
     """On Windows, whatever the case and whichever slash."""
     return os.path.normcase(os.path.join(path, "")).startswith(os.path.normcase(os.path.join(folder, "")))
+
+
+def note_checkout(checkout: Checkout, sources: list[str], is_excluded: Callable[[str], bool]) -> None:
+    """Other clones are noted with it, since records in `sources` may still name them by their paths.
+
+    It takes no lock, as a guard may be waiting. A note that a race loses is made again by the next call.
+    """
+    import re
+
+    paths = {path for source in sources for path in re.findall(_PATH_AS_PROJECT, files.read(source) or b"")}
+    folders = sorted(json.loads(path.decode(errors="replace"), strict=False) for path in paths)
+    others = [found for folder in folders if (found := find(folder)) and found.main == folder]
+    known = KnownProjects(files.read(known_projects.path()))
+    for one in (*others, checkout):
+        if one.remote and not is_excluded(one.main):
+            known.note(one.main, one.remote, one.birth)
+    if known.checkouts != known_projects.load().checkouts:
+        files.keep(known_projects.path(), known.render())

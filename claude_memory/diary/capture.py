@@ -1,21 +1,26 @@
 """Keeps one diary entry for each session, reading only the transcript's new bytes."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from claude_memory.claude_code import attendance, transcripts
-from claude_memory.claude_code.transcripts import Event, Transcript
 from claude_memory.core import clock, files, limits, projects
-from claude_memory.core.calls import WRITING_TOOLS
 from claude_memory.core.errors import Unusable
-from claude_memory.diary.merging import Merger
-from claude_memory.index.diary import Diary, Listing
-from claude_memory.store import entry as entries
-from claude_memory.store.entry import Line
+from claude_memory.core.transcript import Act, Transcript, in_parallel
+from claude_memory.diary import entry as entries
+from claude_memory.diary.deduplicating import Merger
+from claude_memory.diary.diary import Diary
+from claude_memory.diary.entry import Line
+from claude_memory.store.index.entries import Listing
 from claude_memory.store.store import Store
 
+if TYPE_CHECKING:
+    from claude_memory.core.client import Client
+
 _BATCH = 100
+_UUID_CHARACTERS = 36
 _WORTH_AN_OFFSET = 256 * 1024
 
 
@@ -43,29 +48,29 @@ class Captured:
         return vars(self)
 
 
-def digested(path: str, start: Start, **options: Any) -> Digest:
-    transcript = transcripts.read(path, start.offset, **options)
-    transcript.events[:0] = _delegated(path, start.written, **options)
+def digested(client: Client, path: str, start: Start, **options: Any) -> Digest:
+    transcript = client.transcripts.read(path, start.offset, **options)
+    transcript.acts[:0] = _delegated(client, path, start.written, **options)
     result = Digest(transcript, [], None)
-    if transcript.events:
+    if transcript.acts:
         from claude_memory.diary import digest
 
-        folder = transcript.cwd or transcript.events[0].cwd
+        folder = transcript.cwd or transcript.acts[0].cwd
         found = projects.find(folder) if folder else None
         root = found.root if found else folder
         result = Digest(transcript, digest.lines(transcript, root), digest.last_act(transcript, root))
-    transcript.events = []
+    transcript.acts = []
     return result
 
 
-def _delegated(path: str, since: float, **options: Any) -> list[Event]:
+def _delegated(client: Client, path: str, since: float, **options: Any) -> list[Act]:
     """The edits of those subagents that have worked since then."""
     edits = []
-    for file in transcripts.of_subagents(path, since):
-        for event in transcripts.read(file, words=False, **options).events:
-            if event.tool in WRITING_TOOLS:
-                event.kind = "delegated"
-                edits.append(event)
+    for file in client.transcripts.of_subagents(path, since):
+        for act in client.transcripts.read(file, words=False, **options).acts:
+            if act.tool_kind == "write":
+                act.kind = "delegated"
+                edits.append(act)
     return edits
 
 
@@ -85,9 +90,9 @@ def session(
     if not os.path.isfile(path) or not diary.is_current:
         return None
     known = diary.whole_listing(identifier)
-    digest = digested(path, _start(diary, known[0]) if known else Start(), deadline=deadline)
+    digest = digested(store.client, path, _start(diary, known[0]) if known else Start(), deadline=deadline)
     digest.transcript.session = identifier
-    if is_own and attendance.is_unattended(store.settings["attended"]):
+    if is_own and store.is_scripted(store.client.scripted_by()):
         for line in digest.lines:
             line.kind = "scripted" if line.mark else line.kind
     with store:
@@ -101,47 +106,40 @@ def _require_settings(store: Store) -> None:
         raise Unusable(store.settings_error)
 
 
-def _read_new(starts: dict[str, Start], path: str) -> Digest:
-    from claude_memory.claude_code import corpus
-
-    return digested(path, starts.get(_stem(path), Start()), loads=corpus.fast_loads())
-
-
-def _stem(path: str) -> str:
-    return os.path.basename(path).removesuffix(".jsonl")
+def _read_new(client: Client, starts: dict[str, Start], path: str) -> Digest:
+    return digested(client, path, starts.get(client.transcripts.session_of(path), Start()), in_bulk=True)
 
 
 def _starts(diary: Diary, sessions: set[str]) -> dict[str, Start]:
     return {one.session: _start(diary, one) for one in reversed(diary.whole_listing()) if one.session in sessions}
 
 
-def _has_news(path: str, start: Start | None) -> bool:
+def _has_news(client: Client, path: str, start: Start | None) -> bool:
     if not start or start.offset != os.path.getsize(path):
         return True
-    return bool(transcripts.of_subagents(path, start.written))
+    return bool(client.transcripts.of_subagents(path, start.written))
 
 
 def history(store: Store, paths: list[str], progress: Callable[[int, int], None] | None = None) -> Captured:
     from functools import partial
 
-    from claude_memory.claude_code import corpus
-
     _require_settings(store)
-    found = corpus.find(paths, subagents=False)
-    diary = Diary(store)
-    starts = _starts(diary, set(map(_stem, found)))
-    fresh = [path for path in found if _has_news(path, starts.get(_stem(path)))]
+    found = store.client.transcripts.find(paths, subagents=False)
+    diary, session_of = Diary(store), store.client.transcripts.session_of
+    starts = _starts(diary, set(map(session_of, found)))
+    fresh = [path for path in found if _has_news(store.client, path, starts.get(session_of(path)))]
     totals = Captured(len(found))
     batch: list[Digest] = []
-    for done, digest in enumerate(corpus.each(partial(_read_new, starts), fresh), 1):
+    for done, digest in enumerate(in_parallel(partial(_read_new, store.client, starts), fresh), 1):
         transcript = digest.transcript
         totals.unknown_records += transcript.unknown
         totals.invalid_lines += transcript.invalid
         totals.excluded += store.excludes(transcript.cwd)
         if transcript.is_unreadable:
             totals.unreadable.append(transcript.path)
-        if _stem(transcript.path) in starts or not transcript.session or len(_stem(transcript.path)) == 36:
-            transcript.session = _stem(transcript.path)
+        named = session_of(transcript.path)
+        if named in starts or not transcript.session or len(named) == _UUID_CHARACTERS:
+            transcript.session = named
         batch.append(digest)
         if len(batch) == _BATCH or done == len(fresh):
             with store:
@@ -201,17 +199,13 @@ def _recordable(store: Store, lines: list[Line]) -> list[Line]:
     excluded = {folder for folder in {line.folder for line in lines} if store.excludes(folder)}
     kept = [line for line in lines if line.folder not in excluded]
     for line in kept:
-        if is_scripted(store, line):
+        if store.is_scripted(line.scripted_by):
             line.kind = "scripted"
     if excluded:
         # What Claude had just done may have been done there.
         for line in kept:
             line.after = ""
     return kept
-
-
-def is_scripted(store: Store, line: Line) -> bool:
-    return line.scripted_by not in ("", *store.settings["attended"])
 
 
 def _carry_over(before: entries.Entry, lines: list[Line]) -> None:

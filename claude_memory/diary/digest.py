@@ -8,14 +8,13 @@ import zlib
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from claude_memory.claude_code.transcripts import is_piped
-from claude_memory.core.calls import SHELL_TOOLS, WRITING_TOOLS
-from claude_memory.store import entry
-from claude_memory.store.entry import Line
+from claude_memory.core.transcript import is_piped
+from claude_memory.diary import entry
+from claude_memory.diary.entry import Line
 from claude_memory.text import plain, redact
 
 if TYPE_CHECKING:
-    from claude_memory.claude_code.transcripts import Event, Transcript
+    from claude_memory.core.transcript import Act, Transcript
 
 
 MAX_WORDS_CHARACTERS = 2_000
@@ -47,78 +46,76 @@ _OUTCOMES = {"ok": "ran", "failed": "failed at"}
 def lines(transcript: Transcript, root: str) -> list[Line]:
     """In the order of events. Paths under `root` are given from there."""
     found: list[Line] = []
-    commands = [event for event in transcript.events if event.tool in SHELL_TOOLS]
+    commands = [act for act in transcript.acts if act.tool_kind == "shell"]
     position = 0
-    act: Event | None = None
-    for event in transcript.events:
+    latest: Act | None = None
+    for act in transcript.acts:
         known = len(found)
-        if event.kind in ("said", "objected"):
-            if text := _words(event.text):
-                after = _asked(event.question) or _account(act, root)
-                found.append(
-                    Line(event.kind, text, entry.moment(event.at) or "-", _mark(event, transcript, text), after)
-                )
-        elif event.kind == "replied":
-            found += _from_reply(event)
-        elif event.tool in SHELL_TOOLS:
+        if act.is_users:
+            if text := _words(act.text):
+                after = _asked(act.question) or _account(latest, root)
+                found.append(Line(act.kind, text, entry.moment(act.at) or "-", _mark(act, transcript, text), after))
+        elif act.kind == "replied":
+            found += _from_reply(act)
+        elif act.tool_kind == "shell":
             position += 1
-            if event.has_failed:
-                found.append(Line("failed", _failure(event, commands[position : position + _FIX_WITHIN_CALLS])))
-            elif event.outcome == "ok" and "commit" in event.text and (subject := _commit_subject(event.text)):
+            if act.has_failed:
+                found.append(Line("failed", _failure(act, commands[position : position + _FIX_WITHIN_CALLS])))
+            elif act.outcome == "ok" and "commit" in act.text and (subject := _commit_subject(act.text)):
                 found.append(Line("committed", _short(subject, 200)))
-        elif event.tool in WRITING_TOOLS and event.outcome == "ok" and event.text:
-            found.append(Line("edited", _short(event.text.removeprefix(os.path.join(root, "")), 300)))
-        act = _latest(act, event)
+        elif act.tool_kind == "write" and act.outcome == "ok" and act.text:
+            found.append(Line("edited", _short(act.text.removeprefix(os.path.join(root, "")), 300)))
+        latest = _latest(latest, act)
         for line in found[known:]:
-            line.scripted_by = event.scripted_by
-            line.folder = os.path.dirname(event.text) if line.kind == "edited" else event.cwd or transcript.cwd
+            line.scripted_by = act.scripted_by
+            line.folder = os.path.dirname(act.text) if line.kind == "edited" else act.cwd or transcript.cwd
     return found
 
 
 def last_act(transcript: Transcript, root: str) -> Line | None:
     """What the next words will come after, when they are read by another hook."""
-    act = None
-    for event in transcript.events:
-        act = _latest(act, event)
-    if not act:
+    latest = None
+    for act in transcript.acts:
+        latest = _latest(latest, act)
+    if not latest:
         return None
-    line = Line("after", _account(act, root), entry.moment(act.at))
-    line.folder = act.cwd
+    line = Line("after", _account(latest, root), entry.moment(latest.at))
+    line.folder = latest.cwd
     return line
 
 
-def _latest(act: Event | None, event: Event) -> Event | None:
+def _latest(latest: Act | None, act: Act) -> Act | None:
     """The later of Claude's acts. A call that was cancelled along with another is none."""
-    if event.kind not in ("replied", "call") or event.outcome == "cancelled":
-        return act
-    return event
+    if act.kind not in ("replied", "call") or act.outcome == "cancelled":
+        return latest
+    return act
 
 
-def _account(act: Event | None, root: str) -> str:
-    if not act:
+def _account(latest: Act | None, root: str) -> str:
+    if not latest:
         return ""
-    if act.kind == "replied":
-        reply = plain.line(_public(act.text))
+    if latest.kind == "replied":
+        reply = plain.line(_public(latest.text))
         ending = reply if len(reply) <= _AFTER_CHARACTERS else "…" + reply[-_AFTER_CHARACTERS:].split(" ", 1)[-1]
         return f"Claude said: {ending}"
-    subject = _short(act.text.replace(os.path.join(root, ""), "") if root else act.text, _AFTER_CHARACTERS - 20)
-    call = f"{act.tool} {subject}".strip()
-    if act.outcome in _OUTCOMES:
-        return f"Claude {_OUTCOMES[act.outcome]}: {call}"
-    return f"{act.outcome.capitalize()}: {call}"
+    subject = _short(latest.text.replace(os.path.join(root, ""), "") if root else latest.text, _AFTER_CHARACTERS - 20)
+    call = f"{latest.tool} {subject}".strip()
+    if latest.outcome in _OUTCOMES:
+        return f"Claude {_OUTCOMES[latest.outcome]}: {call}"
+    return f"{latest.outcome.capitalize()}: {call}"
 
 
 def _asked(question: str) -> str:
     return f"Claude asked: {_short(question, _AFTER_CHARACTERS)}" if question else ""
 
 
-def _mark(event: Event, transcript: Transcript, text: str) -> str:
-    identity = (event.uuid or transcript.session + event.at + text).encode(errors="replace")
+def _mark(act: Act, transcript: Transcript, text: str) -> str:
+    identity = (act.uuid or transcript.session + act.at + text).encode(errors="replace")
     mark = f"{zlib.crc32(identity):08x}{zlib.adler32(identity[::-1]):08x}"
-    return entry.QUEUED + mark if event.is_queued else mark
+    return entry.QUEUED + mark if act.is_queued else mark
 
 
-def _from_reply(reply: Event) -> list[Line]:
+def _from_reply(reply: Act) -> list[Line]:
     found = []
     if any(map(reply.text[:600].lower().__contains__, _ADMISSIONS)):
         found.append(Line("admitted", _short(reply.text[:600].partition("\n\n")[0], 300)))
@@ -180,8 +177,8 @@ def _commit_subject(command: str) -> str:
     return next(filter(None, message.groups())) if message else ""
 
 
-def _failure(failed: Event, following: list[Event]) -> str:
-    from claude_memory.claude_code import failures
+def _failure(failed: Act, following: list[Act]) -> str:
+    from claude_memory.text import failures
 
     text = f"{_code(failed.text)} failed: {failures.cause(failed.error)}"
     words = _significant(failed.text)

@@ -3,16 +3,15 @@
 import os
 from typing import NamedTuple
 
-from claude_memory.changes.change import Change
-from claude_memory.claude_code import corpus, locations
 from claude_memory.core import clock, limits
 from claude_memory.core.errors import BadInput
 from claude_memory.diary import capture
-from claude_memory.index.diary import Diary, Entries
-from claude_memory.store import entry as entries
+from claude_memory.diary import entry as entries
+from claude_memory.diary.diary import Diary
+from claude_memory.diary.entry import Checkpoint, Entry, Line
 from claude_memory.store import inbox
-from claude_memory.store.checkpoint import Checkpoint
-from claude_memory.store.entry import Entry, Line
+from claude_memory.store.change import Change
+from claude_memory.store.index.entries import Entries
 from claude_memory.store.store import Store
 from claude_memory.text import plain, redact
 
@@ -24,7 +23,7 @@ class Added(NamedTuple):
     files: list[str]
 
 
-class Progress(NamedTuple):
+class Checkpointed(NamedTuple):
     checkpoint: Checkpoint | None
     entry: str | None
     files: list[str]
@@ -32,9 +31,9 @@ class Progress(NamedTuple):
 
 def catch_up(store: Store, session: str | None) -> None:
     """Captures what has been said so far, if the session's transcript is at hand and capture is on."""
-    if session and store.is_on("capture") and (path := corpus.of_session(session)):
+    if session and store.is_on("capture") and (path := store.client.transcripts.of_session(session)):
         known = Diary(store).of_session(session)
-        is_open, is_own = known[0].is_open if known else True, session == locations.current_session()
+        is_open, is_own = known[0].is_open if known else True, session == store.client.session()
         capture.session(store, path, session, is_open, is_own=is_own)
 
 
@@ -48,9 +47,8 @@ def catch_up_open(store: Store, current: str | None) -> None:
 
 def catch_up_put_off(store: Store) -> None:
     """The next hook still comes back to these, to learn from them."""
-    for payload in inbox.put_off_so_far(store) if store.is_on("capture") and not store.is_read_only else ():
-        is_open = payload["hook_event_name"] != "SessionEnd"
-        capture.session(store, payload["transcript_path"], payload["session_id"], is_open)
+    for event in inbox.put_off_so_far(store) if store.is_on("capture") and not store.is_read_only else ():
+        capture.session(store, event.transcript, event.session, is_open=event.kind != "session_end")
 
 
 def add(store: Store, text: str, session: str | None, by_claude: bool) -> Added:
@@ -119,7 +117,7 @@ def checkpoint(
     next_step: str | None,
     paths: list[str],
     finished: bool,
-) -> Progress:
+) -> Checkpointed:
     """Sets what is given, and returns the state. With no session, it works on the project's latest checkpoint."""
     values = [
         ("task", task),
@@ -153,7 +151,9 @@ def checkpoint(
                 ("" if ends_in_one else "\n## Checkpoint\n\n") + "".join(line.render() + "\n" for line in lines),
             )
     return (
-        Progress(diary.read(name).checkpoint(), f"diary/{name}", change.written) if name else Progress(None, None, [])
+        Checkpointed(diary.read(name).checkpoint(), f"diary/{name}", change.written)
+        if name
+        else Checkpointed(None, None, [])
     )
 
 

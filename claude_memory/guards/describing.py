@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from claude_memory.core.memory import listed
-from claude_memory.index.needles import is_consulting
+from claude_memory.guards.triggers import is_consulting
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard

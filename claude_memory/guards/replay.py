@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from claude_memory.claude_code import corpus, transcripts
-from claude_memory.core import data, known_projects, projects
-from claude_memory.core.calls import FINISH, ToolCall
+from claude_memory.core import json_data, known_projects, projects
+from claude_memory.core.client import Client
 from claude_memory.core.errors import BadInput
+from claude_memory.core.events import ToolCall
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Guard
-from claude_memory.guards import describing, tracking
-from claude_memory.guards.evaluator import Judge, Verdict
-from claude_memory.guards.scene import Scene
-from claude_memory.guards.tracking import Exit
-from claude_memory.index.catalog import Catalog
-from claude_memory.store import entry
+from claude_memory.core.transcript import Act, Transcript, in_parallel
+from claude_memory.diary import entry
+from claude_memory.diary.diary import Diary
+from claude_memory.guards import describing, unless_asked
+from claude_memory.guards.judge import Judge, Scene, Verdict, track
+from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
-from claude_memory.text import asking, plain, redact
+from claude_memory.text import plain, redact
 
 _EXAMPLES = 5
 _LATEST_CALLS = 200  # among which examples are sought
@@ -33,7 +33,7 @@ class Watch(NamedTuple):
         return not self.projects or project in self.projects
 
 
-class Hit(NamedTuple):
+class ConcernedCall(NamedTuple):
     """A call that a guard concerns."""
 
     id: str
@@ -55,7 +55,7 @@ class Replayed(NamedTuple):
     folder: str
     project: str
     updated: str
-    hits: list[Hit]
+    hits: list[ConcernedCall]
 
 
 class Example(NamedTuple):
@@ -82,7 +82,7 @@ class Backtest(NamedTuple):
     past: Summary
 
     def as_data(self) -> dict[str, Any]:
-        fields: dict[str, Any] = data.plain(self._asdict())
+        fields: dict[str, Any] = json_data.plain(self._asdict())
         return {name: value for name, value in fields.items() if name != "past"} | dict(fields["past"])
 
 
@@ -119,60 +119,60 @@ class _PastScene(Scene):
         return os.path.normpath(path) in self.known_files
 
     def was_asked(self, words: str) -> bool:
-        return asking.asks(self.prompt, words)
+        return unless_asked.asks(self.prompt, words)
 
 
-def _replay(watched: dict[str, Watch], path: str) -> Replayed:
+def _replay(client: Client, watched: dict[str, Watch], path: str) -> Replayed:
     wants_words = any("on" in guard or "unless_asked" in guard for watch in watched.values() for guard in watch.guards)
-    transcript = transcripts.read(path, words=wants_words, content=True, loads=corpus.fast_loads())
+    transcript = client.transcripts.read(path, words=wants_words, calls=True, in_bulk=True)
     hits = list(judged(watched, transcript))
     project, _ = _place(transcript.cwd)
     return Replayed(transcript.session, transcript.cwd, project, entry.moment(transcript.updated), hits)
 
 
-def judged(watched: dict[str, Watch], transcript: transcripts.Transcript) -> Iterator[Hit]:
+def judged(watched: dict[str, Watch], transcript: Transcript) -> Iterator[ConcernedCall]:
     scene = _PastScene()
-    for event in transcript.events:
-        if event.kind in ("said", "objected"):
-            scene.prompt = event.text
-        call = ToolCall(FINISH, event.cwd, content=event.text) if event.ends_turn else event.call
+    for act in transcript.acts:
+        if act.is_users:
+            scene.prompt = act.text
+        call = ToolCall.finish(act.cwd, act.text) if act.ends_turn else act.call
         if not call:
             continue
-        project, root = _place(event.cwd)
-        scene.root, scene.on_branch = root or None, event.branch or scene.on_branch
+        project, root = _place(act.cwd)
+        scene.root, scene.on_branch = root or None, act.branch or scene.on_branch
         here = {identifier: watch for identifier, watch in watched.items() if watch.covers(project)}
         judge, file = Judge(call, scene), os.path.normpath(os.path.join(call.cwd, call.path))
-        if call.tool != "Write":
+        if all(edit.old is not None for edit in call.edits):
             scene.known_files.add(file)
         for identifier, watch in here.items():
             if verdict := max(judge.verdict(guard, is_local=bool(watch.projects)) for guard in watch.guards):
-                yield _hit(identifier, transcript.session, event, judge, verdict)
-        if event.outcome == "ok" and any("new_files" in guard for watch in here.values() for guard in watch.guards):
+                yield _hit(identifier, transcript.session, act, judge, verdict)
+        if act.outcome == "ok" and any("new_files" in guard for watch in here.values() for guard in watch.guards):
             scene.known_files.update(os.path.normpath(edit.path) for edit in judge.edits)
         requiring = [guard for watch in here.values() for guard in watch.guards if "requires" in guard]
-        if event.ends_turn:
-            scene.progress.end_turn()
-        elif requiring and (event.outcome == "ok" or (event.outcome == "failed" and call.command)):
-            tracking.track(judge, requiring, Exit.FAILURE if event.outcome == "failed" else Exit.SUCCESS)
+        if act.ends_turn:
+            scene.facts.end_turn()
+        elif requiring and (act.outcome == "ok" or (act.outcome == "failed" and call.command)):
+            track(judge, requiring, act.outcome)
 
 
-def _hit(identifier: str, session: str, event: transcripts.Event, judge: Judge, verdict: Verdict) -> Hit:
-    call, text, folders = judge.call, "", [event.cwd]
-    path = os.path.join(event.cwd, call.path)
+def _hit(identifier: str, session: str, act: Act, judge: Judge, verdict: Verdict) -> ConcernedCall:
+    call, text, folders = judge.call, "", [act.cwd]
+    path = os.path.join(act.cwd, call.path)
     if call.path:
         folders.append(os.path.dirname(path))
     if verdict is Verdict.FIRED:
-        text = (
-            judge.scene.names(path, only_inside=False)[0] if call.path else event.text[:_CALL_CHARACTERS] or call.tool
-        )
-    return Hit(identifier, event.uuid, session, entry.moment(event.at), verdict, event.outcome, text, tuple(folders))
+        text = judge.scene.names(path, only_inside=False)[0] if call.path else act.text[:_CALL_CHARACTERS] or call.tool
+    return ConcernedCall(
+        identifier, act.uuid, session, entry.moment(act.at), verdict, act.outcome, text, tuple(folders)
+    )
 
 
 def replay(store: Store, watched: dict[str, Watch], paths: list[str] | None = None) -> Iterator[Replayed]:
     """A call that a fork copied is given once. Transcripts are not indexed, so excluded projects are dropped here."""
     excludes = cache(store.excludes)
     seen: set[tuple[str, str]] = set()
-    for result in corpus.each(partial(_replay, watched), corpus.find(paths)):
+    for result in in_parallel(partial(_replay, store.client, watched), store.client.transcripts.find(paths)):
         if excludes(result.folder):
             continue
         new = [hit for hit in result.hits if not hit.call or (hit.id, hit.call) not in seen]
@@ -215,3 +215,51 @@ def backtest(
     guards = guards_of({"guard": guard})
     summary = summaries(store, {memory.id: Watch(guards, projects_of(store, memory))}, paths)[memory.id]
     return Backtest(memory.id, memory.text, guard, " ".join(map(describing.describe, guards)), summary)
+
+
+class Trial(NamedTuple):
+    fired: int
+    sessions: int
+    is_partial: bool  # only the latest sessions were read
+    matches_corrected_call: bool | None  # None if no call is known to have been corrected
+
+
+def try_new_guard(store: Store, memory: Memory, max_bytes: int | None = None) -> Trial:
+    watched = {memory.id: Watch(guards_of(memory.fields), projects_of(store, memory))}
+    every = store.client.transcripts.find()
+    latest = _latest_that_fit(every, max_bytes) if max_bytes else every
+    summary = summaries(store, watched, latest)[memory.id] if latest else None
+    fired, sessions = (summary.fired, summary.sessions) if summary else (0, 0)
+    return Trial(fired, sessions, len(latest) < len(every), _matches_corrected_call(store, memory, watched))
+
+
+def _latest_that_fit(paths: list[str], room: int) -> list[str]:
+    found = []
+    for path in reversed(paths):
+        room -= os.path.getsize(path)
+        if room < 0:
+            break
+        found.append(path)
+    return found
+
+
+def _matches_corrected_call(store: Store, memory: Memory, watched: dict[str, Watch]) -> bool | None:
+    """Among the calls of the turn before the user last said it."""
+    quoted = [seen for seen in memory.fields.get("sightings", ()) if "quote" in seen and "source" in seen]
+    listing = Diary(store).find(quoted[-1]["source"]) if quoted else None
+    path = store.client.transcripts.of_session(listing.session) if listing and listing.session else None
+    if not path:
+        return None
+    transcript = store.client.transcripts.read(path, calls=True, in_bulk=True)
+    turn: list[Act] = []
+    before: list[Act] = []
+    for act in transcript.acts:
+        if act.call:
+            turn.append(act)
+        elif act.is_users and entry.moment(act.at) <= quoted[-1]["at"]:
+            before, turn = turn, []
+    caught = {hit.call for hit in judged(watched, transcript) if hit.verdict >= Verdict.UNPROVEN}
+    if any(call.uuid in caught for call in before):
+        return True
+    # Most corrections are about no call. Only one that the user stopped is known to be meant.
+    return False if before and before[-1].outcome in ("rejected", "interrupted") else None

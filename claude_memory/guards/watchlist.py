@@ -1,47 +1,67 @@
-"""The guards that hold in one folder."""
+"""The guards that hold in one folder, and the folders whose guards bear on one call."""
 
-from __future__ import annotations
-
+import os
 from collections.abc import Callable
 from typing import Any
 
+from claude_memory.core import projects
 from claude_memory.core.memory import Memory
-from claude_memory.guards.clues import Clues
-from claude_memory.index.guard_files import GuardFile
+from claude_memory.guards.cache import GuardCache
+from claude_memory.guards.shell import skim
+from claude_memory.guards.triggers import FirstLook, TriggerKind
 from claude_memory.store.store import Store
-from claude_memory.text import globs
+
+_MOST_FOLDERS = 20
 
 
 class Watchlist:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._files = [GuardFile(store, source) for source in store.sources]
+    def __init__(self, store: Store, is_own: bool = True) -> None:
+        self.store = store
+        self.is_own = is_own  # of the project that the call is made in, which also answers for global memory
+        self._caches = [GuardCache(store, source) for source in store.sources]
 
     @property
     def problems(self) -> list[str]:
-        return [file.problem for file in self._files if file.problem]
+        return [cache.problem for cache in self._caches if cache.problem]
 
-    def needles(self, kind: str) -> list[str]:
-        return [needle for file in self._files for scope in self._store.scopes for needle in file.needles(scope, kind)]
+    def triggers(self, kind: TriggerKind) -> list[str]:
+        return [text for cache in self._caches for scope in self.store.scopes for text in cache.triggers(scope, kind)]
 
-    def may_concern(self, clues: Clues, *kinds: str) -> bool:
-        return any(clues.fit(kind, needle) for kind in kinds for needle in self.needles(kind))
+    def may_concern(self, look: FirstLook, *kinds: TriggerKind) -> bool:
+        return any(look.finds(kind, text) for kind in kinds for text in self.triggers(kind))
 
-    def memories(self, fits: Callable[[str, str], bool] = lambda kind, needle: True) -> list[Memory]:
-        """Those with a guard in force and a needle that fits. They hold only the fields that a guard needs."""
-        patterns, *rule_files = self._files
-        every = (item for file in self._files for item in file.body["needles"].items())
-        wanted = {identifier for identifier, pairs in every if any(fits(*pair) for pair in pairs)}
-        for file in self._files:
-            globs.preload(file.body["globs"])
+    def memories(self, is_wanted: Callable[[TriggerKind, str], bool] = lambda kind, text: True) -> list[Memory]:
+        """Those with a guard in force and a trigger that is wanted. They hold only the fields that a guard needs."""
+        patterns, *rule_files = self._caches
+        every = (item for cache in self._caches for item in cache.body["triggers"].items())
+        wanted = {identifier for identifier, triggers in every if any(is_wanted(*one) for one in triggers)}
+        for cache in self._caches:
+            cache.preload_globs()
         # A checked-in rule with no guard leaves its author's in force.
-        ruled = {key for file in rule_files for key in file.body["records" if file.source.root else "ids"]}
+        ruled = {key for cache in rule_files for key in cache.body["records" if cache.source.root else "ids"]}
         own: dict[str, Any] = patterns.body["records"]
         found = [
-            Memory(own.get(identifier), rule, self._store.held(file.source.name))
-            for file in rule_files
-            for identifier, rule in file.body["records"].items()
+            Memory(own.get(identifier), rule, self.store.held(cache.source.name))
+            for cache in rule_files
+            for identifier, rule in cache.body["records"].items()
             if identifier in wanted
         ]
         found += [Memory(pattern) for key, pattern in own.items() if key in wanted and key not in ruled]
-        return [one for one in found if one.guards and (one.is_checked_in or (one.project or "") in self._store.scopes)]
+        return [one for one in found if one.guards and (one.is_checked_in or (one.project or "") in self.store.scopes)]
+
+
+def for_call(store: Store, cwd: str, command: str = "") -> list[Watchlist]:
+    """Of its own project, those that the command enters, and the repositories in which any of them is nested."""
+    own = store.checkout
+    others: dict[str, None] = {}
+    starts = [own.enclosing] if own else []
+    folder = cwd
+    for step in skim.folders_in(command)[:_MOST_FOLDERS]:
+        # A step may start from the one before it, or, after a subshell or a `git -C`, afresh.
+        folder, afresh = (os.path.join(start, os.path.expanduser(step)) for start in (folder, cwd))
+        starts += [projects.find(one) for one in {folder, afresh} if os.path.isdir(one)]
+    for checkout in starts:
+        while checkout and checkout.root not in others and not (own and checkout.root == own.root):
+            others[checkout.root] = None
+            checkout = checkout.enclosing
+    return [Watchlist(store), *(Watchlist(store.at(root), is_own=False) for root in others)]

@@ -6,7 +6,8 @@ An approval covers the whole command line, so anything that a shell could read a
 import re
 import shlex
 
-from claude_memory.hooks.call import Answer, Call
+from claude_memory.core.events import Answer, ToolCall
+from claude_memory.store.session import Hook
 
 PROGRAM = "claude-memory"
 APPROVED = (
@@ -22,21 +23,21 @@ _GAP = r"[ \t](?:[ \t]|\\\n)*+"
 _LITERAL_COMMAND = rf"{PROGRAM}(?:{_GAP}{_WORD})++"
 
 
-def answer(call: Call, command: str) -> Answer:
-    arguments = literal_arguments(command)
+def answer(hook: Hook, call: ToolCall) -> Answer:
+    arguments = literal_arguments(call.command)
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
     if not words:
         return Answer()
     if words[0] in ("add-pattern", "remember", "verify") and "--help" not in words[1:2]:
         from claude_memory.hooks import questions
 
-        if question := questions.about(call, words):
+        if question := questions.about(hook, words):
             # The call runs only if the user agrees, and then it says that they have.
-            agreed = call.input if "--yes" in words else call.input | {"command": _with_yes(command, words[0])}
-            return Answer(decision="ask", reason=question, updated_input=agreed)
+            agreed = call.command if "--yes" in words else _with_yes(call.command, words[0])
+            return Answer(decision="ask", reason=question, command=agreed)
     is_listed = words[0] in APPROVED or " ".join(words[:2]) in APPROVED
-    reaches_further = call.input.get("dangerouslyDisableSandbox") or any(word in _REACHING_FURTHER for word in words)
-    if is_listed and not reaches_further and call.store.is_on("approval"):
+    reaches_further = call.leaves_sandbox or any(word in _REACHING_FURTHER for word in words)
+    if is_listed and not reaches_further and hook.store.is_on("approval"):
         return Answer(decision="allow", reason="It only reads memory, or adds to it.")
     return Answer()
 

@@ -6,6 +6,19 @@ import sys
 from functools import partial
 
 
+def sync(folder: str) -> None:
+    start(folder, "sync-store", "--background")
+
+
+def reflect(folder: str) -> None:
+    start(folder, "reflect", "--with-claude", "--max-calls", "1")
+
+
+def fold_inbox(folder: str) -> None:
+    """Any reading command does that first, and `stats` does little else."""
+    start(folder, "stats")
+
+
 def start(folder: str, *arguments: str) -> None:
     quiet = subprocess.DEVNULL
     spawn = partial(

@@ -7,42 +7,43 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from claude_memory.claude_code import locations
+from claude_memory import clients
 from claude_memory.core import actor, limits, places, projects
-from claude_memory.hooks.call import Answer, Call
-from claude_memory.store import inbox
-from claude_memory.store.session import Session
+from claude_memory.core.events import Answer, EventKind, HookEvent
+from claude_memory.store import fault_log
+from claude_memory.store.session import Hook, Session
 from claude_memory.store.store import Pace, Store
-from claude_memory.upkeep import upgrade
+from claude_memory.upkeep import opening, upgrade
 
-# Event: the module and function that handle it. Only that module is imported.
-EVENTS = {
-    "SessionStart": ("session_start", "respond"),
-    "SubagentStart": ("session_start", "respond"),
-    "UserPromptSubmit": ("recall", "for_prompt"),
-    "PreToolUse": ("before_tool", "respond"),
-    "PostToolUse": ("after_tool", "respond"),
-    "PostToolUseFailure": ("recall", "for_failure"),
-    "Stop": ("turn_end", "respond"),
-    "PreCompact": ("turn_end", "respond"),
-    "SessionEnd": ("turn_end", "respond"),
+# The module that handles each event, in a function of the event's name. Only that module is imported.
+_MODULES: dict[EventKind, str] = {
+    "session_start": "session",
+    "subagent_start": "session",
+    "prompt": "prompt",
+    "before_tool": "tool",
+    "after_tool": "tool",
+    "tool_failed": "tool",
+    "turn_end": "turn",
+    "before_compact": "turn",
+    "session_end": "turn",
 }
 # These run on every tool call, and open the index only if they must.
-_WITHOUT_INDEX = ("PreToolUse", "PostToolUse")
+_WITHOUT_INDEX: tuple[EventKind, ...] = ("before_tool", "after_tool")
 
 
 def run() -> None:
-    if os.environ.get(locations.NESTED) or sys.stdin is None or sys.stdin.isatty():
+    client = clients.current()
+    if client.is_ours() or sys.stdin is None or sys.stdin.isatty():
         return
-    payload: dict[str, Any] = {}
+    event = None
     try:
-        payload = _read()
-        answer = respond(payload) if payload.get("hook_event_name") in EVENTS else None
+        event = client.event(_read())
+        answer = _respond(event) if event else None
     except Exception as error:
-        answer = _failed(payload, error)
-    if answer and any(answer):
+        answer = _failed(event, error)
+    if event and answer and any(answer):
         with contextlib.suppress(OSError):
-            sys.stdout.write(json.dumps(_as_output(payload["hook_event_name"], answer)))
+            sys.stdout.write(client.output(event, answer))
             sys.stdout.flush()
 
 
@@ -53,56 +54,39 @@ def _read() -> dict[str, Any]:
     return dict(json.loads(data)) if data.strip() else {}
 
 
-def respond(payload: dict[str, Any]) -> Answer | None:
-    event = payload["hook_event_name"]
-    module, name = EVENTS[event]
-    handler: Callable[[Call], Answer | None] = getattr(
-        __import__(f"claude_memory.hooks.{module}", fromlist=[name]), name
-    )
-    store = Store(actor.HOOK, _folder(payload), Pace.HOOK)
-    upgrade.ensure(store)
-    if event in _WITHOUT_INDEX:
-        return handler(Call(store, payload))
-    from claude_memory.index import opening
+def _respond(event: HookEvent) -> Answer | None:
+    module = __import__(f"claude_memory.hooks.{_MODULES[event.kind]}", fromlist=[event.kind])
+    handler: Callable[[Hook], Answer | None] = getattr(module, event.kind)
+    store = Store(actor.HOOK, clients.current(), _folder(event), Pace.HOOK)
+    if event.kind in _WITHOUT_INDEX:
+        upgrade.ensure(store)
+        return handler(Hook(store, event))
 
-    answer = opening.use(store, lambda _: handler(Call(store, payload)))
-    if event in ("SessionStart", "SessionEnd") and store.settings["auto_sync"]:
+    answer = opening.run(store, lambda _: handler(Hook(store, event)))
+    if event.kind in ("session_start", "session_end") and store.settings["auto_sync"]:
         from claude_memory.hooks import background
 
-        background.start(store.folder, "sync-store", "--background")
+        background.sync(store.folder)
     return answer
 
 
-def _failed(payload: dict[str, Any], error: Exception) -> Answer | None:
+def _failed(event: HookEvent | None, error: Exception) -> Answer | None:
     """Logs the fault. If a call went unchecked for it, the user is told, once in a session."""
-    event = payload.get("hook_event_name", "hook")
     with contextlib.suppress(Exception):  # Nowhere is left to report to.
-        inbox.log_fault(places.store_folder(), f"{event}: {type(error).__name__}: {error}")
-    with contextlib.suppress(Exception):
-        session = Session(Store(actor.HOOK, os.sep, Pace.HOOK), str(payload.get("session_id")))
-        if event == "PreToolUse" and session.is_first("unchecked"):
-            return Answer(
-                notice="claude-memory: a call could not be checked against your guards. See: claude-memory doctor"
-            )
+        fault_log.add(places.store_folder(), f"{event.name if event else 'hook'}: {type(error).__name__}: {error}")
+    if event and event.kind == "before_tool":
+        with contextlib.suppress(Exception):
+            session = Session(Store(actor.HOOK, clients.current(), os.sep, Pace.HOOK), event.session)
+            if session.is_first("warned", "unchecked"):
+                return Answer(
+                    notice="claude-memory: a call could not be checked against your guards. See: claude-memory doctor"
+                )
     return None
 
 
-def _as_output(event: str, answer: Answer) -> dict[str, object]:
-    fields = {
-        "additionalContext": answer.context,
-        "permissionDecision": answer.decision,
-        "permissionDecisionReason": answer.reason,
-        "updatedInput": answer.updated_input,
-    }
-    output: dict[str, object] = {"systemMessage": answer.notice} if answer.notice else {}
-    if given := {name: value for name, value in fields.items() if value}:
-        output["hookSpecificOutput"] = {"hookEventName": event, **given}
-    return output
-
-
-def _folder(payload: dict[str, Any]) -> str | None:
-    """Whose rules apply: those of the file being written, else of the working folder, else of the launch folder."""
-    cwd, given = str(payload.get("cwd") or ""), payload.get("tool_input")
-    path = (given.get("file_path") or given.get("notebook_path")) if isinstance(given, dict) else None
-    choices = (path and os.path.dirname(os.path.join(cwd, str(path))), cwd, os.environ.get("CLAUDE_PROJECT_DIR"))
-    return next((folder for folder in choices if folder and projects.find(folder)), cwd or None)
+def _folder(event: HookEvent) -> str | None:
+    """Whose rules apply: those of the file that is read or written, else of the working or the launch folder."""
+    has_file = event.call and event.call.path and event.call.kind in ("read", "write")
+    of_file = os.path.dirname(os.path.join(event.cwd, event.call.path)) if event.call and has_file else None
+    choices = (of_file, event.cwd, clients.current().launch_folder())
+    return next((folder for folder in choices if folder and projects.find(folder)), event.cwd or None)

@@ -3,15 +3,14 @@
 import os
 import zlib
 
-from claude_memory.claude_code import attendance
 from claude_memory.core import clock, files, finding
 from claude_memory.core.memory import Memory
-from claude_memory.hooks.call import Call
-from claude_memory.index import freshness
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import MAY_HOLD_LESSONS, Diary
-from claude_memory.store import inbox
-from claude_memory.store.session import NEWS, Session
+from claude_memory.diary.diary import Diary
+from claude_memory.store import fault_log
+from claude_memory.store.index import freshness
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.entries import MAY_HOLD_LESSONS
+from claude_memory.store.session import Fact, Hook, Session
 from claude_memory.text import plain
 from claude_memory.upkeep import upgrade
 
@@ -19,35 +18,35 @@ _MANY_SESSIONS, _OLD_DAYS, _FEW_SESSIONS = 10, 7, 3
 _QUOTED, _LISTED = 160, 5
 
 
-def news(call: Call) -> str:
-    return _told(call, call.session)
+def news(hook: Hook) -> str:
+    return _told(hook, hook.session)
 
 
-def hand_on(call: Call) -> None:
+def hand_on(hook: Hook) -> None:
     """Nothing is shown as a session ends, so the project's next one tells what is still untold."""
-    if untold := call.session.under(NEWS):
-        _between_sessions(call).add([NEWS + one for one in untold])
-        call.session.clear(NEWS)
+    if untold := hook.session.values("news"):
+        _between_sessions(hook).add("news", *untold)
+        hook.session.drop("news")
 
 
-def at_start(call: Call) -> str:
+def at_start(hook: Hook) -> str:
     """One line, the most pressing."""
-    if not call.store.is_on("notices"):
+    if not hook.store.is_on("notices"):
         return ""
-    state = _between_sessions(call)
-    return _fault(call, state) or _held_back(call) or _told(call, state) or _backlog(call, state)
+    state = _between_sessions(hook)
+    return _fault(hook, state) or _held_back(hook) or _told(hook, state) or _backlog(hook, state)
 
 
-def _between_sessions(call: Call) -> Session:
-    return Session(call.store, f"project-{zlib.crc32(os.fsencode(call.store.project_key or '')):08x}")
+def _between_sessions(hook: Hook) -> Session:
+    return Session(hook.store, f"project-{zlib.crc32(os.fsencode(hook.store.project_key or '')):08x}")
 
 
-def _told(call: Call, session: Session) -> str:
-    waiting = [mark.split(" ", 1) for mark in session.under(NEWS)]
-    session.clear(NEWS)
-    if not waiting or not call.store.is_on("notices"):
+def _told(hook: Hook, session: Session) -> str:
+    waiting = [mark.split(" ", 1) for mark in session.values("news")]
+    session.drop("news")
+    if not waiting or not hook.store.is_on("notices"):
         return ""
-    catalog = Catalog(call.store)
+    catalog = Catalog(hook.store)
     return "\n".join(filter(None, (_line(catalog, outcome, identifier) for outcome, identifier in waiting)))
 
 
@@ -88,14 +87,14 @@ def _guards(memory: Memory) -> str:
     return "".join(f" {plain.line(describing.describe(guard), 2 * _QUOTED)}" for guard in memory.guards)
 
 
-def _held_back(call: Call) -> str:
+def _held_back(hook: Hook) -> str:
     """Lists, once, what an earlier release left that is not the user's word."""
-    if attendance.is_unattended(call.store.settings["attended"]):
+    if hook.store.is_scripted(hook.event.scripted_by):
         return ""
-    untold = Session(call.store, upgrade.NOTICES)
-    ids = untold.under(NEWS)
-    held = [one for one in Catalog(call.store).memories(ids) if one.is_active and "doubt" in one.fields]
-    untold.clear(NEWS)
+    untold = Session(hook.store, upgrade.NOTICES)
+    ids = untold.values("news")
+    held = [one for one in Catalog(hook.store).memories(ids) if one.is_active and "doubt" in one.fields]
+    untold.drop("news")
     if not held:
         return ""
     lines = [f"  {one.short}  {_quoted(one.text)}: {one.fields['doubt']}" for one in held[:_LISTED]]
@@ -109,32 +108,32 @@ def _quoted(text: str) -> str:
     return f'"{plain.line(text, _QUOTED)}"'
 
 
-def _fault(call: Call, state: Session) -> str:
-    store = call.store
+def _fault(hook: Hook, state: Session) -> str:
+    store = hook.store
     if damage := freshness.errors(store) + freshness.problems(store):
         return f"claude-memory: {plain.line(damage[0], 300)} See: claude-memory doctor"
-    log = files.fingerprint(store.path("inbox", inbox.FAULTS))
-    if log != "absent" and _is_new(state, "fault ", log):
+    log = files.fingerprint(fault_log.path_in(store.home))
+    if log != "absent" and _is_new(state, "fault", log):
         return "claude-memory: a hook failed. See: claude-memory doctor"
     return ""
 
 
-def _backlog(call: Call, state: Session) -> str:
-    diary = Diary(call.store)
+def _backlog(hook: Hook, state: Session) -> str:
+    diary = Diary(hook.store)
     count = diary.count(MAY_HOLD_LESSONS)
     long_ago = clock.day_of(clock.now().timestamp() - _OLD_DAYS * clock.DAY)
     is_due = count >= _MANY_SESSIONS or (
         count >= _FEW_SESSIONS and diary.count(MAY_HOLD_LESSONS._replace(before=long_ago))
     )
-    if is_due and _is_new(state, "backlog ", clock.today()):
+    if is_due and _is_new(state, "backlog", clock.today()):
         return f"claude-memory: {plain.count(count, 'session')} may hold lessons. Run /reflect to find them."
     return ""
 
 
-def _is_new(state: Session, prefix: str, value: str) -> bool:
+def _is_new(state: Session, fact: Fact, value: str) -> bool:
     """True once for each value."""
-    if state.under(prefix) == [value]:
+    if state.values(fact) == [value]:
         return False
-    state.clear(prefix)
-    state.add([prefix + value])
+    state.drop(fact)
+    state.add(fact, value)
     return True

@@ -3,17 +3,16 @@
 import time
 from collections.abc import Iterator
 
-from claude_memory.claude_code import transcripts
 from claude_memory.core import known_projects
 from claude_memory.core.errors import Refusal
 from claude_memory.core.memory import FIRM_MODES, Memory
 from claude_memory.diary import capture
-from claude_memory.hooks.call import Call
-from claude_memory.index import opening
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import Diary
+from claude_memory.diary.diary import Diary
 from claude_memory.learn import quotes
-from claude_memory.text import grounding, plain
+from claude_memory.store.index import repair
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.session import Hook
+from claude_memory.text import plain, shared_words
 
 _FLAGS = ("--", "--claim", "--global", "--project", "--yes", "--json", "--help", "--help-all", "--guard-new-files")
 _CHANGING_NO_FIELD = ("--quote", "--same-as", "--supersedes", "--global", "--project", "--yes", "--json")
@@ -22,11 +21,11 @@ _CAPTURE_SECONDS = 2.0
 _QUOTED = 300
 
 
-def about(call: Call, words: list[str]) -> str:
+def about(hook: Hook, words: list[str]) -> str:
     """One line, or nothing. `words` are the arguments of `add-pattern` or `verify`."""
     if words[0] == "verify" and "--yes" not in words:
         return ""
-    return opening.use(call.store, lambda _: (_on_verify if words[0] == "verify" else _on_save)(call, words))
+    return repair.run(hook.store, lambda _: (_on_verify if words[0] == "verify" else _on_save)(hook, words))
 
 
 def _values(words: list[str], option: str) -> list[str]:
@@ -53,69 +52,69 @@ def _found(catalog: Catalog, name: str) -> Memory | None:
         return None
 
 
-def _on_verify(call: Call, words: list[str]) -> str:
-    named = [_found(Catalog(call.store), name) for name in _positional(words)]
+def _on_verify(hook: Hook, words: list[str]) -> str:
+    named = [_found(Catalog(hook.store), name) for name in _positional(words)]
     claims = [_quoted(memory.text) for memory in named if memory and not memory.is_users_own]
     return f"Put {' and '.join(claims)} in force as your own word?" if claims else ""
 
 
-def _on_save(call: Call, words: list[str]) -> str:
-    catalog, text = Catalog(call.store), "".join(_positional(words)[:1])
-    quote = _quote(call, text, words)
-    is_global = "--global" in words or not call.store.project_key
-    reasons = list(_changes(call, catalog, text, quote, words))
+def _on_save(hook: Hook, words: list[str]) -> str:
+    catalog, text = Catalog(hook.store), "".join(_positional(words)[:1])
+    quote = _quote(hook, text, words)
+    is_global = "--global" in words or not hook.store.project_key
+    reasons = list(_changes(hook, catalog, text, quote, words))
     if quote and quote.doubt and (reasons or not _is_in_force(catalog, text)):
         reasons.insert(0, f"It is from {_quoted(quote.text)}, but {quote.doubt}.")
     if not (reasons or is_global or "--yes" in words):
         return ""
-    reasons += _permitted_by_consent(call, catalog, text, words, is_global)
+    reasons += _permitted_by_consent(hook, catalog, text, words, is_global)
     modes = [mode.strip().lower() for mode in _values(words, "--guard-mode")]
     reasons += [f"Its guard will {mode} every time." for mode in modes if mode in FIRM_MODES]
     return " ".join([f"Remember {_quoted(text)}{' for every project' if is_global else ''}?", *reasons])
 
 
-def _permitted_by_consent(call: Call, catalog: Catalog, text: str, words: list[str], is_global: bool) -> Iterator[str]:
+def _permitted_by_consent(hook: Hook, catalog: Catalog, text: str, words: list[str], is_global: bool) -> Iterator[str]:
     """A yes lets the save do these too, so the question names them."""
-    same = [*catalog.worded(text, call.store.scopes), *(_found(catalog, name) for name in _values(words, "--same-as"))]
+    same = [*catalog.worded(text, hook.store.scopes), *(_found(catalog, name) for name in _values(words, "--same-as"))]
     options = [word for word in dict.fromkeys(words) if _is_option(word) and word not in _CHANGING_NO_FIELD]
     for memory in same[:1] if options else ():
         if memory and memory.is_in_force:
-            yield f"It changes {_quoted(memory.text)}, {_standing(call, memory)}, by {', '.join(options)}."
+            yield f"It changes {_quoted(memory.text)}, {_standing(hook, memory)}, by {', '.join(options)}."
     for other in catalog.opposing(text) if is_global else ():
-        yield f"It goes against {_quoted(other.text)}, {_standing(call, other)}."
+        yield f"It goes against {_quoted(other.text)}, {_standing(hook, other)}."
 
 
 def _is_in_force(catalog: Catalog, text: str) -> bool:
     return any(memory.is_in_force for memory in catalog.worded(text, catalog.store.scopes))
 
 
-def _quote(call: Call, text: str, words: list[str]) -> quotes.Quote | None:
+def _quote(hook: Hook, text: str, words: list[str]) -> quotes.Quote | None:
     """If this misses a doubt, the save finds it, and keeps the lesson as a claim."""
     given = _values(words, "--quote")
-    if not given or "--claim" in words or "--source" in words or not call.store.records_here:
+    if not given or "--claim" in words or "--source" in words or not hook.store.records_here:
         return None
     details = " ".join(word for word in words if word not in given)
-    for wait in (0, transcripts.LAG_SECONDS):
+    for wait in (0, hook.store.client.transcripts.LAG_SECONDS):
         time.sleep(wait)
         try:
             deadline = time.monotonic() + _CAPTURE_SECONDS
-            capture.session(call.store, call.text("transcript_path"), call.session_id, True, deadline, is_own=True)
+            capture.session(hook.store, hook.event.transcript, hook.event.session, True, deadline, is_own=True)
         except Refusal:
             return None
-        diary = Diary(call.store)
-        for listed in diary.of_session(call.session_id)[:1]:
+        diary = Diary(hook.store)
+        for listed in diary.of_session(hook.event.session)[:1]:
             if found := quotes.find(quotes.prompts_of(diary, listed), given[-1], text, details):
                 return found
     return None
 
 
-def _changes(call: Call, catalog: Catalog, text: str, quote: quotes.Quote | None, words: list[str]) -> Iterator[str]:
+def _changes(hook: Hook, catalog: Catalog, text: str, quote: quotes.Quote | None, words: list[str]) -> Iterator[str]:
     for old in filter(None, (_found(catalog, name) for name in _values(words, "--supersedes"))):
-        if not (old.is_note_of(_here(call)) and _gives_way(old, text, quote)):
-            yield f"It replaces {_quoted(old.text)}, {_standing(call, old)}."
+        if not (old.is_note_of(_here(hook)) and _gives_way(old, text, quote)):
+            yield f"It replaces {_quoted(old.text)}, {_standing(hook, old)}."
     for same in filter(None, (_found(catalog, name) for name in _values(words, "--same-as"))):
-        if same.project and same.project not in call.store.scopes:
-            yield f"It changes {_quoted(same.text)}, {_standing(call, same)}."
+        if same.project and same.project not in hook.store.scopes:
+            yield f"It changes {_quoted(same.text)}, {_standing(hook, same)}."
 
 
 def _gives_way(old: Memory, text: str, quote: quotes.Quote | None) -> bool:
@@ -124,22 +123,22 @@ def _gives_way(old: Memory, text: str, quote: quotes.Quote | None) -> bool:
 
     if not old.is_users_own or conflicts.clash(conflicts.stance(text), conflicts.stance(old.text)):
         return True
-    if not quote or not grounding.shares_a_telling_word(old.text, quote.text):
+    if not quote or not shared_words.shares_a_telling_word(old.text, quote.text):
         return False
-    shared = grounding.shared_terms(old.text, f"{text} {quote.text}")
-    is_about_it = len(shared) >= _ABOUT_IT * len(grounding.telling_terms(old.text))
+    shared = shared_words.shared_terms(old.text, f"{text} {quote.text}")
+    is_about_it = len(shared) >= _ABOUT_IT * len(shared_words.telling_terms(old.text))
     return is_about_it and (
         not old.guards or reversal.reverses(text, old.text) or reversal.turns_against(quote.text, old.text)
     )
 
 
-def _here(call: Call) -> list[str]:
-    return known_projects.load().names(call.store.project_key) if call.store.project_key else []
+def _here(hook: Hook) -> list[str]:
+    return known_projects.load().names(hook.store.project_key) if hook.store.project_key else []
 
 
-def _standing(call: Call, memory: Memory) -> str:
+def _standing(hook: Hook, memory: Memory) -> str:
     if memory.is_checked_in:
         return "a rule of this repository"
-    if memory.project not in _here(call):
+    if memory.project not in _here(hook):
         return f"which holds in {memory.project or 'every project'}"
     return "a rule of yours" if memory.is_rule else "with its guard" if memory.guards else "a note of yours"

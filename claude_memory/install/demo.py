@@ -4,24 +4,25 @@ import json
 import os
 import subprocess
 import tempfile
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, cast
 
+from claude_memory import clients
 from claude_memory.audit import drift, report
-from claude_memory.changes.change import Change
-from claude_memory.core import actor, bundled_files, clock, files, places
+from claude_memory.clients.claude_code.rehearsal import PlayedSession
+from claude_memory.core import actor, bundled_files, clock, files, records
 from claude_memory.core.errors import BadInput, Unusable
 from claude_memory.core.finding import Finding, command
 from claude_memory.core.models import Pattern
 from claude_memory.diary import notes
-from claude_memory.index import opening
-from claude_memory.install import plugin, setup
+from claude_memory.install import setup
 from claude_memory.rules import promotion
-from claude_memory.store import journal, records
+from claude_memory.store import journal
+from claude_memory.store.change import Change
 from claude_memory.store.store import Store
+from claude_memory.upkeep import opening
 
 
 class Promoted(NamedTuple):
@@ -93,22 +94,24 @@ def _story(shop: str, script: dict[str, Any]) -> Story:
     journal.replace(
         os.path.join(shop, "CLAUDE.md"), b"# Shop\n\nA web shop. This text is yours, and is never touched.\n"
     )
-    opening.use(Store(user), lambda store: setup.init(store, project=True, mcp_clients=[]))
+    opening.run(Store(user, clients.current()), lambda store: setup.init(store, project=True, mcp_clients=[]))
     first, second, *others = script["sessions"]
     learned = _session(shop, first, _at(now - timedelta(days=first["days_ago"])))
     saved = _session(shop, second, _at(now - timedelta(days=second["days_ago"])))
-    brief = _hook(shop, "SessionStart", "next", source="startup")["hookSpecificOutput"]["additionalContext"]
-    call = {"tool_name": "Bash", "tool_input": {"command": script["next_call"]}}
-    stopped = _hook(shop, "PreToolUse", "next", **call)["hookSpecificOutput"]["permissionDecisionReason"]
+    following = PlayedSession(shop)
+    brief = following.fire("session_start").context
+    stopped = following.fire("before_tool", script["next_call"]).reason
     for session in others:
         _session(shop, session, _at(now - timedelta(days=session["days_ago"])))
-    synced = opening.use(Store(user), promotion.sync)
+    synced = opening.run(Store(user, clients.current()), promotion.sync)
     _at(now - timedelta(days=20))
     steps = ("Move images to a CDN", ["bucket created"], "rewrite the URLs")
-    opening.use(Store(user), lambda store: notes.checkpoint(store, "an-old-session", *steps, [], False))
+    opening.run(
+        Store(user, clients.current()), lambda store: notes.checkpoint(store, "an-old-session", *steps, [], False)
+    )
     _at(now)
-    report_rows = opening.use(Store(user), report.report).rules
-    opening.use(Store(user), lambda store: _add_aging(store, shop, script["aging"], now))
+    report_rows = opening.run(Store(user, clients.current()), report.report).rules
+    opening.run(Store(user, clients.current()), lambda store: _add_aging(store, shop, script["aging"], now))
     return Story(
         said=[text for session in script["sessions"] for text in session["said"][1:]],
         learned=learned,
@@ -121,38 +124,17 @@ def _story(shop: str, script: dict[str, Any]) -> Story:
         promoted=[Promoted(move.id, move.rule, move.why) for move in synced.of("promoted")],
         claude_md=(files.read(os.path.join(shop, "CLAUDE.md")) or b"").decode(),
         report=report_rows,
-        findings=opening.use(Store(user), drift.find),
+        findings=opening.run(Store(user, clients.current()), drift.find),
     )
-
-
-def _hook(shop: str, event: str, session: str, **fields: object) -> Any:
-    """Fires the real hook, as the client would."""
-    payload = json.dumps({"hook_event_name": event, "session_id": session, "cwd": shop, **fields})
-    done = subprocess.run([*plugin.launcher(), "hook"], input=payload.encode(), capture_output=True)
-    return json.loads(done.stdout or "{}")
 
 
 def _session(shop: str, session: dict[str, Any], at: str) -> str:
     """Plays one session, and returns the line that its user saw."""
-    identifier = str(uuid.uuid4())
-    messages: list[tuple[str, object]] = [("user", text) for text in session["said"]]
-    messages[1:1] = [
-        ("assistant", [{"type": "tool_use", "id": str(uuid.uuid4()), "name": "Bash", "input": {"command": command}}])
-        for command in session["ran"]
-    ]
-    shared = {"timestamp": at, "cwd": shop, "sessionId": identifier, "gitBranch": "main"}
-    lines = [
-        files.json_line(
-            {"type": role, "message": {"role": role, "content": content}, "uuid": str(uuid.uuid4()), **shared}
-        )
-        for role, content in messages
-    ]
-    path = os.path.join(places.config_folder(), "projects", "shop", f"{identifier}.jsonl")
-    journal.replace(path, b"\n".join(lines) + b"\n")
+    played = PlayedSession(shop)
+    played.record(session["said"], session["ran"], at)
     if arguments := session.get("claude_saves"):
-        as_claude = os.environ | {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": identifier}
-        subprocess.run([*plugin.launcher(), "add-pattern", *arguments], env=as_claude, capture_output=True, check=True)
-    return str(_hook(shop, "Stop", identifier, transcript_path=path).get("systemMessage", ""))
+        played.run_as_claude("add-pattern", *arguments)
+    return played.fire("turn_end").notice
 
 
 def _add_aging(store: Store, shop: str, rows: list[dict[str, Any]], now: datetime) -> None:

@@ -3,10 +3,9 @@
 import os
 import sys
 
-from claude_memory.claude_code import locations
+from claude_memory.clients.claude_code import environment, plugin
 from claude_memory.core import files, places
 from claude_memory.core.errors import Unusable
-from claude_memory.install import plugin
 from claude_memory.store import journal
 
 CLIENTS = ("code", "desktop")
@@ -15,7 +14,7 @@ SERVER = "claude-memory"
 
 def config_file(client: str) -> str:
     if client == "code":
-        return locations.user_config_file()
+        return environment.user_config_file()
     folders = {"darwin": "~/Library/Application Support", "win32": os.environ.get("APPDATA", "~")}
     folder = folders.get(sys.platform) or os.environ.get("XDG_CONFIG_HOME") or "~/.config"
     return os.path.join(os.path.expanduser(folder), "Claude", "claude_desktop_config.json")

@@ -2,21 +2,26 @@
 
 import importlib.util
 import os
+import shlex
+import sys
 from typing import NamedTuple
 
-from claude_memory.changes import consent
-from claude_memory.changes.change import Change
+from claude_memory.clients.claude_code import plugin
 from claude_memory.core import files, known_projects
-from claude_memory.core.errors import BadInput, missing_extra
+from claude_memory.core.errors import BadInput, Unusable, missing_extra
 from claude_memory.core.memory import Memory
+from claude_memory.guards.cache import GuardCache
 from claude_memory.guards.watchlist import Watchlist
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.guard_files import GuardFile
-from claude_memory.install import mcp_config, plugin, user_path
-from claude_memory.store.rules_file import DEFAULT_SETTINGS
+from claude_memory.install import mcp_config
+from claude_memory.rules.rules_file import DEFAULT_SETTINGS
+from claude_memory.sharing.team import opt_in, repository
+from claude_memory.sharing.team.opt_in import OptedIn
+from claude_memory.store import consent, journal
+from claude_memory.store.change import Change
+from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
-from claude_memory.team import opt_in, repository
-from claude_memory.team.opt_in import OptedIn
+
+_MARK = "Written by `claude-memory init --link`."
 
 
 class Installed(NamedTuple):
@@ -44,7 +49,7 @@ def init(store: Store, project: bool, mcp_clients: list[str], link: bool = False
         repository.refuse_own_rules(here)
     if mcp_clients and not importlib.util.find_spec("mcp"):
         raise missing_extra("mcp")
-    linked = user_path.link(plugin.launcher()) if link else None
+    linked = _link_on_path(plugin.launcher()) if link else None
     registered = [mcp_config.register(client) for client in mcp_clients]
     data_folder = plugin.data_folder()
     # Beside a marketplace install, an earlier folder is still upgraded: under its old name it would load as well.
@@ -74,17 +79,46 @@ def uninstall(store: Store) -> Uninstalled:
     if not store.actor.speaks_for_user and plugin.installed() and _has_firm_guard(store):
         raise BadInput(f"Uninstalling lifts every ask and deny guard, which needs consent. {consent.ASK_THEM}")
     removed, kept = plugin.uninstall()
-    user_path.unlink()
+    _unlink_from_path()
     from_marketplace = bool(plugin.data_folder())
     return Uninstalled(plugin.folder(), bool(removed), kept, mcp_config.unregister(), store.home, from_marketplace)
 
 
 def _has_firm_guard(store: Store) -> bool:
     """In any known project, since the plugin serves them all. The guard files know those hidden from the actor too."""
-    guarded = [record for source in store.sources for record in GuardFile(store, source).body["records"].values()]
+    guarded = [record for source in store.sources for record in GuardCache(store, source).body["records"].values()]
     if any(not os.path.isabs(one.get("project", os.sep)) and Memory(one).firm_guards for one in guarded):
         return True  # The project may be cloned here at any time.
     names = {*Catalog(store).projects(), *(one["project"] for one in guarded if "project" in one)}
     folders = {store.folder, *(folder for name in names for folder in known_projects.load().folders(name))}
-    watchlists = (Watchlist(Store(store.actor, folder)) for folder in folders)
+    watchlists = (Watchlist(store.at(folder)) for folder in folders)
     return any(memory.firm_guards for watchlist in watchlists for memory in watchlist.memories())
+
+
+def _path_script() -> str:
+    name = "claude-memory.cmd" if sys.platform == "win32" else "claude-memory"
+    return os.path.join(os.path.expanduser("~"), ".local", "bin", name)
+
+
+def _is_ours(path: str) -> bool:
+    return not os.path.islink(path) and _MARK.encode() in (files.read(path) or b"")
+
+
+def _link_on_path(command: list[str]) -> str:
+    path = _path_script()
+    if os.path.lexists(path) and not _is_ours(path):
+        raise Unusable(f"{path} is there already, from another install. Remove that one, or leave out --link.")
+    if sys.platform == "win32":
+        quoted = " ".join(f'"{word}"' for word in command).replace("%", "%%")
+        text = f"@rem {_MARK}\r\n@{quoted} %*\r\n"
+    else:
+        text = f'#!/bin/sh\n# {_MARK}\nexec {shlex.join(command)} "$@"\n'
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    journal.replace(path, text.encode())
+    os.chmod(path, 0o755)
+    return path
+
+
+def _unlink_from_path() -> None:
+    if _is_ours(_path_script()):
+        journal.replace(_path_script(), None)

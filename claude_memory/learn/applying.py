@@ -3,29 +3,49 @@
 import json
 import os
 import zlib
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from claude_memory.changes.change import Change
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
 from claude_memory.core import clock
 from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.core.memory import Memory, guards_of
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import Diary
-from claude_memory.index.passages import USERS_KINDS, Passage, Passages
-from claude_memory.learn import categories, leads, proposals, quotes, reflect, remember, saving
+from claude_memory.core.models import Globs, Kind, Words
+from claude_memory.diary.diary import Diary
+from claude_memory.diary.entry import Line, moment
+from claude_memory.guards import guarding
+from claude_memory.learn import categories, leads, quotes, reflect, remember, saving
 from claude_memory.learn.ledger import Ledger, Printed
-from claude_memory.learn.proposals import Proposal
-from claude_memory.patterns import adding, editing, guarding
+from claude_memory.patterns import adding, editing
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store.entry import Line, moment
+from claude_memory.store.change import Change
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.passages import USERS_KINDS, Passage, Passages
 from claude_memory.store.session import Session
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
-from claude_memory.text import plain
+from claude_memory.text import markdown, plain
+
+_OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
 
-class _Lesson(NamedTuple):
+class Proposal(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    text: str
+    leads: Annotated[list[int], _OneOrMany, Field(min_length=1)]
+    cues: Words = []
+    paths: Globs = []
+    why: str = ""
+    kind: Kind | None = None
+    same_as: str = ""
+    supersedes: str = ""
+    guard: dict[str, Any] | list[dict[str, Any]] | None = None
+    everywhere: bool = Field(False, alias="global")
+
+
+class _CheckedLesson(NamedTuple):
     text: str
     project: str | None
     fields: dict[str, Any]
@@ -43,7 +63,7 @@ def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -
         printed = ledger.page(page)
         for position, item in enumerate(items, 1):
             try:
-                lesson = _lesson(change, diary, ledger, printed, proposals.checked(item))
+                lesson = _lesson(change, diary, ledger, printed, checked(item))
                 if (old := lesson.supersedes) and not _may_replace(change, old, lesson):
                     fix = f"claude-memory supersede {old.short} NEW"
                     skipped.append(f"Claude would replace {old.short}, which needs your consent. If you agree: {fix}")
@@ -67,11 +87,11 @@ def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -
 def summary(store: Store, page: reflect.Reflection, is_last: bool) -> list[Memory]:
     """Keeps what each page of today's run taught, and after the last gives it all, most repeated first."""
     run = Session(store, f"reflect-{clock.today()}-{zlib.crc32(os.fsencode(store.project_key or '')):08x}")
-    run.add([one.memory.id for one in page.learned])
+    run.add("learned", *(one.memory.id for one in page.learned))
     if not is_last:
         return []
-    memories = Catalog(store).memories(sorted(run.flags))
-    run.clear("")
+    memories = Catalog(store).memories(run.values("learned"))
+    run.drop("learned")
     return sorted(memories, key=lambda memory: (not memory.is_in_force, -memory.fields["occurrences"], memory.text))
 
 
@@ -85,7 +105,7 @@ def _refusal(position: int, item: object, error: Exception) -> BadInput:
     return BadInput(f"{_name(position, item)}: {cause} Nothing was saved; mend it, and send the whole list again.")
 
 
-def _lesson(change: Change, diary: Diary, ledger: Ledger, printed: Printed, proposal: Proposal) -> _Lesson:
+def _lesson(change: Change, diary: Diary, ledger: Ledger, printed: Printed, proposal: Proposal) -> _CheckedLesson:
     if proposal.same_as and proposal.supersedes:
         raise BadInput("Give same_as or supersedes, not both.")
     text = adding.clean_text(proposal.text)
@@ -99,7 +119,9 @@ def _lesson(change: Change, diary: Diary, ledger: Ledger, printed: Printed, prop
     same_as, supersedes = (
         change.catalog.resolve(one) if one else None for one in (proposal.same_as, proposal.supersedes)
     )
-    return _Lesson(text, None if proposal.everywhere else printed.project or None, fields, places, same_as, supersedes)
+    return _CheckedLesson(
+        text, None if proposal.everywhere else printed.project or None, fields, places, same_as, supersedes
+    )
 
 
 def _places(passages: Passages, ledger: Ledger, printed: Printed, numbers: list[int]) -> list[Passage]:
@@ -115,11 +137,11 @@ def _places(passages: Passages, ledger: Ledger, printed: Printed, numbers: list[
     return [place for place in found if place.mark in present or leads.sameness(place) in wanted]
 
 
-def _may_replace(change: Change, old: Memory, lesson: _Lesson) -> bool:
+def _may_replace(change: Change, old: Memory, lesson: _CheckedLesson) -> bool:
     return change.store.actor.speaks_for_user or bool(lesson.project and saving.is_note(change, old, lesson.project))
 
 
-def _save(change: Change, diary: Diary, lesson: _Lesson, skipped: list[str]) -> reflect.Learned:
+def _save(change: Change, diary: Diary, lesson: _CheckedLesson, skipped: list[str]) -> reflect.Learned:
     # The latest comes first, since it decides whether this replaces an opposite.
     *earlier, latest = _sightings(diary, lesson)
     known = lesson.same_as.id if lesson.same_as else saving.known(change, lesson.text, lesson.project, latest)
@@ -139,7 +161,7 @@ def _save(change: Change, diary: Diary, lesson: _Lesson, skipped: list[str]) -> 
     return reflect.described(change, outcome, pattern, latest.source)
 
 
-def _sightings(diary: Diary, lesson: _Lesson) -> list[adding.Seen]:
+def _sightings(diary: Diary, lesson: _CheckedLesson) -> list[adding.Seen]:
     """One for each session. Any one lead can ground the lesson, or the stored pattern that it repeats."""
     details = json.dumps(lesson.fields, ensure_ascii=False)
     said = {
@@ -159,3 +181,36 @@ def _sightings(diary: Diary, lesson: _Lesson) -> list[adding.Seen]:
             seen.quote, seen.at = said[place].text, moment(place.at) or seen.at
         by_entry.setdefault(place.entry, seen)
     return list(by_entry.values())
+
+
+def proposed_items(text: str) -> list[Any]:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError):
+        document = _yaml(text)
+    if isinstance(document, dict) and "lessons" in document:
+        document = document["lessons"]
+    if not isinstance(document, list):
+        raise BadInput("Give a list of lessons, or [] for none. Nothing was saved.")
+    return document
+
+
+def _yaml(text: str) -> Any:
+    try:
+        # Every scalar stays a string, or an id such as 00123e45 would be read as a number.
+        return markdown.from_yaml(text)
+    except ValueError as error:
+        raise BadInput(
+            f"The lessons are not YAML: {error}. Put such a value in single quotes. Nothing was saved."
+        ) from None
+
+
+def checked(item: object) -> Proposal:
+    try:
+        given = (
+            {name: value for name, value in item.items() if value not in (None, "")} if isinstance(item, dict) else item
+        )
+        return Proposal.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadInput(f"{'.'.join(map(str, first['loc'])) or 'it'}: {first['msg']}.") from None

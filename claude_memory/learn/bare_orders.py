@@ -2,15 +2,17 @@
 
 from typing import Any
 
-from claude_memory.changes.change import Change
 from claude_memory.core.period import ALWAYS
-from claude_memory.index.diary import Diary, Entries, Listing
-from claude_memory.index.passages import USERS_KINDS, Passage, Passages
-from claude_memory.learn import categories, checks, quotes, remember, saving
+from claude_memory.diary.diary import Diary
+from claude_memory.diary.entry import Line, moment
+from claude_memory.guards import suggesting
+from claude_memory.learn import categories, quotes, remember, saving
 from claude_memory.patterns import adding
-from claude_memory.store.entry import Line, moment
+from claude_memory.store.change import Change
+from claude_memory.store.index.entries import Entries, Listing
+from claude_memory.store.index.passages import USERS_KINDS, Passage, Passages
 from claude_memory.store.tombstones import Tombstones
-from claude_memory.text import grounding, orders, sameness, terms
+from claude_memory.text import orders, sameness, shared_words, terms
 
 _SESSIONS_TO_LAST = 3
 _MOST_PROMPTS = 5_000
@@ -19,7 +21,7 @@ _MOST_PROMPTS = 5_000
 def learn(change: Change, diary: Diary, listed: Listing, line: Line, is_live: bool = False) -> saving.Saved | None:
     """Learns the prompt if once is enough for it. What is said live also brings back a pattern that was retired."""
     order = _order(line)
-    if not order or not (order.is_marked or checks.names_a_command(order.text)):
+    if not order or not (order.is_marked or suggesting.names_a_command(order.text)):
         return None
     return _save(change, diary, listed, line, order.text, is_live)
 
@@ -41,7 +43,7 @@ def learn_repeated(change: Change, diary: Diary, listed: Listing, line: Line, pa
 def _order(line: Line) -> orders.Order | None:
     """One that points at something else, or is for now, is left to the model."""
     order = orders.read(line.text) if line.kind in USERS_KINDS else None
-    is_plain = order and grounding.telling_terms(order.text) and not quotes.is_for_now(line.text, line.text)
+    is_plain = order and shared_words.telling_terms(order.text) and not quotes.is_for_now(line.text, line.text)
     return order if is_plain else None
 
 
@@ -64,7 +66,7 @@ def _save(
 ) -> saving.Saved | None:
     seen, project = remember.sighting(diary, listed), remember.project_of(listed, line)
     seen.quote, seen.at, seen.revives = line.text, moment(line.at) or seen.at, is_live
-    is_private = diary.veil.hides(line.text, listed.name, listed.session)
+    is_private = diary.private_lines.hides(line.text, listed.name, listed.session)
     if is_private or change.store.excludes(project) or Tombstones(change.store).cover(text, seen.at):
         return None
     taken = [memory for memory in saving.citing(change, seen) if saving.quotes_the_same(memory, seen)]
@@ -73,6 +75,6 @@ def _save(
     text = adding.clean_text(text)
     known = saving.known(change, text, project, seen)
     fields: dict[str, Any] = {} if known else {"kind": "preference", "category": categories.of(text)}
-    if not known and (guard := checks.guard_for(text)):
+    if not known and (guard := suggesting.guard_for(text)):
         fields["guard"] = guard
     return saving.save(change, text, project, seen, fields, known)

@@ -4,12 +4,12 @@ import re
 from typing import NamedTuple
 
 from claude_memory.core.period import ALWAYS
-from claude_memory.index.diary import Entries
-from claude_memory.index.passages import USERS_KINDS, Passage, Passages
+from claude_memory.diary.entry import NEWLINE
 from claude_memory.learn.ledger import Ledger
-from claude_memory.store.entry import NEWLINE
+from claude_memory.store.index.entries import Entries
+from claude_memory.store.index.passages import USERS_KINDS, Passage, Passages
 from claude_memory.store.tombstones import PURGED
-from claude_memory.text import english, grounding, plain
+from claude_memory.text import english, plain, shared_words
 from claude_memory.text.gist import gist
 
 _ASSENT = frozenset(
@@ -65,13 +65,13 @@ def folded(found: list[Passage], characters: int) -> list[Lead]:
 def sameness(passage: Passage) -> tuple[str, ...]:
     """Equal for one request made again. "Not like that" is the same only after the same act."""
     words = " ".join(re.findall(r"[\w+#-]+", passage.text.casefold()))
-    context = "" if grounding.telling_terms(passage.text) else passage.after
+    context = "" if shared_words.telling_terms(passage.text) else passage.after
     return passage.project, str(passage.kind in USERS_KINDS), words, context
 
 
 def _lead(places: list[Passage], characters: int) -> Lead:
     first = places[0]
-    is_fragment = len(grounding.telling_terms(first.text)) <= _FRAGMENT_WORDS
+    is_fragment = len(shared_words.telling_terms(first.text)) <= _FRAGMENT_WORDS
     needs_context = is_fragment or first.kind == "objected" or (_POINTS_BACK.match(first.text) and len(first.text) < 80)
     text = first.text if len(first.text) <= characters else gist(first.text, characters)
     after = _clipped(first.after) if needs_context else ""
@@ -103,7 +103,7 @@ def resembling(passages: Passages, ledger: Ledger, lead: Lead) -> list[Passage]:
 
     They help only if, with this lead, they have been said often enough to be a lesson.
     """
-    wanted = grounding.telling_terms(lead.text)
+    wanted = shared_words.telling_terms(lead.text)
     if not wanted or lead.kind != "said":
         return []
     among = Entries(project=lead.places[0].project)
@@ -118,5 +118,5 @@ def resembling(passages: Passages, ledger: Ledger, lead: Lead) -> list[Passage]:
 
 def _is_alike(wanted: set[str], text: str) -> bool:
     """Both ways: a short lead is not like every long one that holds its words."""
-    theirs = grounding.telling_terms(gist(text, 200))
+    theirs = shared_words.telling_terms(gist(text, 200))
     return 2 * len(wanted & theirs) / (len(wanted) + len(theirs)) >= _RESEMBLING

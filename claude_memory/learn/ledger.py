@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 import jsonlines
 
-from claude_memory.changes.change import Change
-from claude_memory.core import known_projects
+from claude_memory.core import clock, known_projects
 from claude_memory.core.errors import NotFound
+from claude_memory.store.change import Change
+from claude_memory.store.index.entries import AWAITING, DONE, LOG
 from claude_memory.store.store import Store
 
 READ = os.path.join("reflections", "read.jsonl")
 PAGES = os.path.join("reflections", "pages.jsonl")
+_LOGGED_STATES = {AWAITING: "awaiting", DONE: "read"}
 
 
 class Printed(NamedTuple):
@@ -71,3 +73,11 @@ def _append(change: Change, name: str, record: dict[str, Any], undoable: bool) -
     text = io.StringIO()
     jsonlines.Writer(text, compact=True).write(record)
     change.append_lines(name, text.getvalue(), undoable)
+
+
+def log_reflected(change: Change, states: list[tuple[str, str, str]], report: str, undoable: bool = True) -> None:
+    """Each state is an entry's name, its digest, and AWAITING or DONE."""
+    lines = (
+        f"{name} | {clock.today()} | {report} | {digest} | {_LOGGED_STATES[state]}\n" for name, digest, state in states
+    )
+    change.append_lines(LOG, "".join(lines), undoable)

@@ -1,18 +1,21 @@
 """The next page of leads for a model to read. One page holds one project's."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from math import log, log2, sqrt
 from typing import Any, NamedTuple
 
-from claude_memory.changes.change import Change
 from claude_memory.core import known_projects
 from claude_memory.core.memory import Memory
-from claude_memory.index.diary import EVERY_ENTRY, Diary
-from claude_memory.index.passages import Passage, Passages
-from claude_memory.learn import arranging, leads
+from claude_memory.diary.diary import Diary
+from claude_memory.learn import leads
 from claude_memory.learn.leads import Lead
 from claude_memory.learn.ledger import Ledger
+from claude_memory.store.change import Change
+from claude_memory.store.index.entries import EVERY_ENTRY
+from claude_memory.store.index.passages import Passage, Passages
 from claude_memory.store.store import Store
-from claude_memory.text import grounding, plain
+from claude_memory.text import plain, shared_words
 
 # The client passes on 29,000 characters of a command's output.
 _PAGE_CHARACTERS = 27_000
@@ -20,6 +23,9 @@ _STORED_CHARACTERS, _EARLIER_CHARACTERS = 2_500, 2_500
 _LINE_OVERHEAD = 11  # a lead's number and session
 # How much of one prompt is shown: plenty while all fit on a page, and less in a backlog.
 _AMPLE, _SPARING = 600, 170
+_ALIKE = 0.3  # a cosine
+_COMPARED = 3_000  # the shortest leads; the others wait for later pages anyway
+_POSTINGS = 400
 
 
 class Page(NamedTuple):
@@ -74,7 +80,7 @@ def _choose(unread: list[Passage], failures: list[Lead], has_earlier: bool) -> l
     )
     ample = leads.folded(unread, _AMPLE) if len(unread) * _LINE_OVERHEAD < room else []
     candidates = ample if ample and sum(map(_size, ample)) <= room else leads.folded(unread, _SPARING)
-    return arranging.page(candidates, _size, room) + failures
+    return _arranged(candidates, _size, room) + failures
 
 
 def _page(store: Store, passages: Passages, ledger: Ledger, project: str, chosen: list[Lead]) -> Page:
@@ -111,10 +117,10 @@ def _resembling(
 
 def _nearest(known: list[Memory], chosen: list[Lead]) -> list[Memory]:
     """The stored patterns, or as many as fit of those that share most with the page."""
-    words = set().union(*(grounding.telling_terms(lead.text) for lead in chosen))
+    words = set().union(*(shared_words.telling_terms(lead.text) for lead in chosen))
 
     def likelihood(memory: Memory) -> tuple[float, int]:
-        own = grounding.telling_terms(memory.text)
+        own = shared_words.telling_terms(memory.text)
         return len(own & words) / (len(own) + 1), memory.fields["occurrences"]
 
     nearest, room = [], _STORED_CHARACTERS
@@ -184,3 +190,42 @@ def _line(page: Page, lead: Lead) -> str:
     parts = [str(page.numbers[lead.marks[0]]), where]
     parts += [f"~{page.numbers[earlier.marks[0]]}" for earlier in page.resembles.get(lead.marks[0], ())]
     return plain.line(" ".join([*parts, lead.text, f"[after: {lead.after}]" if lead.after else ""]))
+
+
+def _arranged(leads: list[Lead], size: Callable[[Lead], int], room: int) -> list[Lead]:
+    """Short leads teach most for their room, and those that recur more still. Like is put with like."""
+    leads = sorted(leads, key=size)[:_COMPARED]
+    neighbours = _neighbours(leads)
+    sessions = [lead.sessions for lead in leads]
+    recurrence = [len(sessions[at].union(*(sessions[other] for other in near))) for at, near in enumerate(neighbours)]
+    chosen: set[int] = set()
+    for at in sorted(range(len(leads)), key=lambda at: size(leads[at]) / (1 + log2(recurrence[at]))):
+        room -= size(leads[at])
+        if room < 0 and chosen:
+            break
+        chosen.add(at)
+    ordered: dict[int, None] = {}
+    for at in sorted(chosen, key=lambda at: (-recurrence[at], at)):
+        if at not in ordered:
+            ordered |= dict.fromkeys([at, *(other for other in neighbours[at] if other in chosen)])
+    return [leads[at] for at in ordered]
+
+
+def _neighbours(leads: list[Lead]) -> list[list[int]]:
+    """For each lead, those that are like it, the nearest first."""
+    words = [sorted(shared_words.telling_terms(lead.text)) for lead in leads]
+    holders: dict[str, list[int]] = {}
+    for at, own in enumerate(words):
+        for term in own:
+            holders.setdefault(term, []).append(at)
+    weight = {term: log(1 + len(leads) / len(found)) ** 2 for term, found in holders.items()}
+    lengths = [sqrt(sum(map(weight.__getitem__, own))) or 1 for own in words]
+    neighbours = []
+    for at, own in enumerate(words):
+        shared: defaultdict[int, float] = defaultdict(float)
+        for term in own:
+            for other in holders[term][:_POSTINGS]:
+                shared[other] += weight[term]
+        cosines = {other: total / lengths[at] / lengths[other] for other, total in shared.items() if other != at}
+        neighbours.append(sorted((one for one in cosines if cosines[one] >= _ALIKE), key=lambda one: -cosines[one]))
+    return neighbours

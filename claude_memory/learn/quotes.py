@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
-from claude_memory.index.diary import Diary, Listing
-from claude_memory.store.entry import Line
-from claude_memory.text import english, grounding, redact, terms
+from claude_memory.diary.diary import Diary
+from claude_memory.diary.entry import Line
+from claude_memory.store.index.entries import Listing
+from claude_memory.text import english, redact, shared_words, terms
 
 NOT_SAID = "the quote is not in the user's own words in that source"
 UNATTENDED = "it was said in an unattended run"
@@ -29,7 +30,7 @@ class Quote(NamedTuple):
 def prompts_of(diary: Diary, listed: Listing) -> list[Line]:
     """All of the session's, the private ones too."""
     entries = diary.of_session(listed.session) or [listed]
-    return [line for one in entries for line in diary.read_unveiled(one.name).prompts]
+    return [line for one in entries for line in diary.read_with_private_lines(one.name).prompts]
 
 
 def find(prompts: list[Line], quote: str, lesson: str, details: str = "") -> Quote | None:
@@ -44,7 +45,7 @@ def find(prompts: list[Line], quote: str, lesson: str, details: str = "") -> Quo
 
 def best(line: Line, lesson: str, details: str = "") -> Quote:
     """The sentence of a prompt that a lesson most likely came from."""
-    ranked = sorted(english.sentences(line.text), key=lambda one: -len(grounding.shared_terms(one, lesson)))
+    ranked = sorted(english.sentences(line.text), key=lambda one: -len(shared_words.shared_terms(one, lesson)))
     found = [_judged(text, line, [line], lesson, details) for text in ranked[:_SENTENCES_TRIED] or [""]]
     return min(found, key=lambda one: bool(one.doubt))
 
@@ -92,9 +93,9 @@ def _judged(words: str, line: Line, prompts: list[Line], lesson: str, details: s
 
     if line.kind == "scripted":
         doubt = UNATTENDED
-    elif grounding.brings_an_address(f"{lesson} {details}", " ".join(one.text for one in prompts)):
+    elif shared_words.brings_an_address(f"{lesson} {details}", " ".join(one.text for one in prompts)):
         doubt = "it holds an address that was never typed"
-    elif not grounding.shares_a_telling_word(lesson, words):
+    elif not shared_words.shares_a_telling_word(lesson, words):
         doubt = "it shares no telling word with the quote"
     elif reversal.reverses(lesson, _under_its_lead_in(words, line.text)):
         doubt = "it may say the opposite of the quote"

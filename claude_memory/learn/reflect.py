@@ -4,19 +4,19 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from claude_memory.changes import processed
-from claude_memory.changes.change import Change
 from claude_memory.core import bundled_files, clock, limits
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Pattern
-from claude_memory.index.diary import AWAITING, DONE, EVERY_ENTRY, NEW, PENDING, Diary, Entries, Listing
-from claude_memory.index.passages import Passages
+from claude_memory.diary import bullets
+from claude_memory.diary.diary import Diary
+from claude_memory.diary.entry import Entry
 from claude_memory.learn import bare_orders, categories, leads, quotes, remember, saving
-from claude_memory.learn.ledger import Ledger
+from claude_memory.learn.ledger import Ledger, log_reflected
 from claude_memory.patterns import adding
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store import bullets
-from claude_memory.store.entry import Entry
+from claude_memory.store.change import Change
+from claude_memory.store.index.entries import AWAITING, DONE, EVERY_ENTRY, NEW, PENDING, Entries, Listing
+from claude_memory.store.index.passages import Passages
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import PURGED, Tombstones
 from claude_memory.text import orders, plain, redact
@@ -60,7 +60,7 @@ def reflect(store: Store, all_projects: bool = False, dry_run: bool = False) -> 
         report = _record(change, states, learned, "code") if learned else None
         if states and not learned:
             # With nothing learned there is nothing to undo, and `undo` should reach the change before.
-            processed.log(change, _rows(states), "-", undoable=False)
+            log_reflected(change, _rows(states), "-", undoable=False)
     elsewhere = diary.count(Entries(all_projects=True, states=PENDING)) - diary.count(here._replace(states=PENDING))
     entries, files = [listed.source for listed in readable], change.written if learned else []
     return Reflection(entries, learned, skipped, report, files, awaiting, elsewhere, dry_run=dry_run)
@@ -145,7 +145,7 @@ def _record(change: Change, states: list[tuple[Listing, str]], learned: list[Lea
         or "Nothing.",
     )
     change.append(os.path.join("reflections", name), report)
-    processed.log(change, _rows(states), name)
+    log_reflected(change, _rows(states), name)
     return f"reflections/{name}"
 
 

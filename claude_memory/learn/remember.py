@@ -7,28 +7,35 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from claude_memory.changes.change import Change
-from claude_memory.changes.receipt import Receipt, receipt
-from claude_memory.claude_code import locations, transcripts
 from claude_memory.core import clock, limits, projects
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.diary import notes
-from claude_memory.guards import trial
-from claude_memory.index.diary import Diary, Listing
+from claude_memory.diary.diary import Diary
+from claude_memory.diary.entry import Line, moment
+from claude_memory.guards import guarding, replay
 from claude_memory.learn import quotes, saving
-from claude_memory.patterns import adding, editing, evidence, guarding
-from claude_memory.patterns.related import similar
-from claude_memory.recall import delivery
+from claude_memory.patterns import adding, editing, evidence
+from claude_memory.recall import delivery, search, search_terms
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store.entry import Line, moment
+from claude_memory.store.change import Change
+from claude_memory.store.index import full_text
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.entries import Listing
+from claude_memory.store.receipt import Receipt, receipt
 from claude_memory.store.session import Session
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
-from claude_memory.text import plain, redact
+from claude_memory.text import plain, redact, terms
 
 _TRIAL_BYTES = 20 * limits.MB  # Claude is waiting
+MAX_SIMILAR = 5
+_CANDIDATES = 40
+_POSTINGS = 8_000
+_SHARED_TERMS = 0.4
+_CLOSE_IN_MEANING = 0.5
+_EVERYDAY = frozenset(terms.of_query("always never use prefer avoid"))
 
 
 @dataclass
@@ -53,7 +60,7 @@ class Remembered(NamedTuple):
     left_alone: list[str]
     similar: list[Memory]
     conflicts: list[Memory]
-    backtest: trial.Trial | None
+    backtest: replay.Trial | None
     receipt: Receipt
 
 
@@ -63,8 +70,8 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
     guarding.refuse_firm(store, guards_of(lesson.fields))
     lesson.text = adding.clean_text(lesson.text)
     listed, said, seen, objection = _cited(store, lesson)
-    if objection == quotes.NOT_SAID and lesson.source == locations.current_session():
-        time.sleep(transcripts.LAG_SECONDS)
+    if objection == quotes.NOT_SAID and lesson.source == store.client.session():
+        time.sleep(store.client.transcripts.LAG_SECONDS)
         listed, said, seen, objection = _cited(store, lesson)
     # Only a fresh word from the user brings back what was retired.
     seen.revives = not seen.claim and not (listed and clock.days_since(seen.at) > 1)
@@ -89,7 +96,7 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
             replaced = [*replaced, old]
         moves += publish_changed(change)
     identifier = saved.pattern["id"]
-    if session := locations.current_session():
+    if session := store.client.session():
         has_news = (seen.quote or "doubt" in saved.pattern) and (saved.outcome != "unchanged" or replaced)
         Session(store, session).note_saved(identifier, saved.outcome if has_news else "")
     opposing = change.catalog.opposing(lesson.text, identifier)
@@ -104,9 +111,11 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
         objection=objection,
         replaced=replaced,
         left_alone=saved.left_alone,
-        similar=similar(change.catalog, lesson.text, exclude=[identifier, *(one.id for one in opposing)]),
+        similar=_similar_to(change.catalog, lesson.text, exclude=[identifier, *(one.id for one in opposing)]),
         conflicts=opposing,
-        backtest=trial.run(store, memory, _TRIAL_BYTES) if "guard" in lesson.fields and memory.guards else None,
+        backtest=replay.try_new_guard(store, memory, _TRIAL_BYTES)
+        if "guard" in lesson.fields and memory.guards
+        else None,
         receipt=receipt(change, moves),
     )
 
@@ -144,7 +153,7 @@ def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, Line | None, a
 def _project(store: Store, lesson: Lesson, listed: Listing | None, said: Line | None) -> str | None:
     if lesson.scope == "global":
         return None
-    is_said_here = lesson.source == locations.current_session() and store.checkout
+    is_said_here = lesson.source == store.client.session() and store.checkout
     if is_said_here and said and not lesson.scope:
         is_said_here = False  # The quote tells where, and the session may have moved on since.
     if listed and not is_said_here and (project := project_of(listed, said)):
@@ -177,3 +186,22 @@ def _unlisted(source: str | None) -> adding.Seen:
         source or None,
         [os.path.basename(source), f"diary/{os.path.basename(source)}"] if source.endswith(".md") else [],
     )
+
+
+def _similar_to(catalog: Catalog, text: str, exclude: list[str]) -> list[Memory]:
+    own = set(terms.of_query(text)) - _EVERYDAY
+    ids = full_text.rank(catalog, search_terms.rarest(catalog.db.frequencies(own), _POSTINGS), _CANDIDATES)
+    closeness: dict[str, float] = {}
+    if search.by_meaning():
+        from claude_memory.recall import semantic
+
+        closeness = semantic.nearest(catalog, text, MAX_SIMILAR + 1)
+    found = []
+    for memory in catalog.memories([key for key in {**ids, **closeness} if key not in exclude]):
+        theirs = set(terms.of_query(memory.text)) - _EVERYDAY
+        shared = 2 * len(own & theirs) / (len(own) + len(theirs) or 1)
+        meaning = closeness.get(memory.id, 0.0)
+        memory.score = round(max(shared, meaning), 3)
+        if shared >= _SHARED_TERMS or meaning >= _CLOSE_IN_MEANING:
+            found.append(memory)
+    return sorted(found, key=lambda memory: -(memory.score or 0))[:MAX_SIMILAR]

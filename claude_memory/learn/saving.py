@@ -3,14 +3,14 @@
 import json
 from typing import Any, NamedTuple, cast
 
-from claude_memory.changes.change import Change
 from claude_memory.core import clock, known_projects
 from claude_memory.core.memory import Memory, guards_of, is_users_own, with_guards_added
 from claude_memory.core.models import Pattern
 from claude_memory.learn import quotes
 from claude_memory.patterns import adding, editing
 from claude_memory.rules import membership
-from claude_memory.text import conflicts, grounding, orders, sameness
+from claude_memory.store.change import Change
+from claude_memory.text import conflicts, orders, sameness, shared_words
 
 _SAME_LESSON = 0.6
 _SHOWN_TO_A_MODEL = ("why", "alternatives", "guard")
@@ -82,7 +82,7 @@ def _names(project: str | None) -> list[str | None]:
 
 def say_the_same(one: str, other: str) -> bool:
     differ = conflicts.clash(conflicts.stance(one), conflicts.stance(other))
-    return not differ and grounding.overlap(one, other) >= _SAME_LESSON
+    return not differ and shared_words.overlap(one, other) >= _SAME_LESSON
 
 
 def is_note(change: Change, memory: Memory, project: str | None) -> bool:
@@ -95,12 +95,12 @@ def _may_count_for(change: Change, stored: Memory, text: str, project: str | Non
     comes_into_force = not seen.claim and (not is_users_own(stored.fields) if stored.is_active else seen.revives)
     if not comes_into_force or not seen.quote:
         return True
-    is_unrelated = not grounding.shares_a_telling_word(stored.text, f"{text} {seen.quote}")
+    is_unrelated = not shared_words.shares_a_telling_word(stored.text, f"{text} {seen.quote}")
     if is_unrelated and (not stored.is_active or "doubt" in stored.fields):
         return False
     # A claim's other fields were never checked against the user's words.
     details = json.dumps([stored.fields.get(name) for name in _SHOWN_TO_A_MODEL], ensure_ascii=False)
-    if not is_users_own(stored.fields) and not seen.is_agreed and grounding.brings_an_address(details, seen.quote):
+    if not is_users_own(stored.fields) and not seen.is_agreed and shared_words.brings_an_address(details, seen.quote):
         return False
     return not change.store.actor.is_agent or is_note(change, stored, project)
 

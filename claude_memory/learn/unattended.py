@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from claude_memory.claude_code import headless
 from claude_memory.core import bundled_files
 from claude_memory.core.errors import BadInput, Busy, Unusable
 from claude_memory.learn import applying, pages, reflect
-from claude_memory.learn.proposals import Proposal
+from claude_memory.learn.applying import Proposal
 from claude_memory.store import lock
 from claude_memory.store.store import Store
 
@@ -20,7 +19,7 @@ def run(store: Store, all_projects: bool, max_calls: int, timeout: float) -> ref
     try:
         while result.calls < max_calls and (page := pages.following(store, all_projects)).number:
             try:
-                applied = applying.apply(store, str(page.number), _ask(page, timeout), unattended=True)
+                applied = applying.apply(store, str(page.number), _ask(store, page, timeout), unattended=True)
             except (BadInput, Unusable) as error:
                 raise Unusable(f"{error} The page is still pending.") from None
             result = result._replace(
@@ -35,10 +34,10 @@ def run(store: Store, all_projects: bool, max_calls: int, timeout: float) -> ref
     return result
 
 
-def _ask(page: pages.Page, timeout: float) -> list[Any]:
+def _ask(store: Store, page: pages.Page, timeout: float) -> list[Any]:
     lessons = {"type": "array", "items": Proposal.model_json_schema()}
     schema = {"type": "object", "properties": {"lessons": lessons}, "required": ["lessons"]}
-    answer = headless.ask(_instructions(), pages.as_text(page), schema, timeout)
+    answer = store.client.ask_model(_instructions(), pages.as_text(page), schema, timeout)
     if not isinstance(answer, dict) or not isinstance(answer.get("lessons"), list):
         raise Unusable("Claude's answer is not a list of lessons.")
     return list(answer["lessons"])

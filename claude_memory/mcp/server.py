@@ -1,6 +1,7 @@
 """The MCP server, on stdio or on loopback."""
 
 import hmac
+import os
 import socket
 from typing import Any
 
@@ -10,8 +11,9 @@ from mcp.types import Tool
 from pydantic import ValidationError
 
 from claude_memory import __version__
-from claude_memory.claude_code import mcp_calls
+from claude_memory.clients.claude_code import environment
 from claude_memory.mcp import tools
+from claude_memory.store import inbox
 
 INSTRUCTIONS = (
     "The user's memory of corrections, lessons and decisions. Call brief at the start, "
@@ -23,7 +25,8 @@ INSTRUCTIONS = (
 
 class _Server(MCPServer):
     async def call_tool(self, name: str, arguments: dict[str, Any], *more: Any, **options: Any) -> Any:
-        mcp_calls.follow_session(name, arguments)
+        if environment.session() and (session := inbox.session_of_mcp_call(name, arguments)):
+            os.environ[environment.SESSION] = session
         try:
             return await super().call_tool(name, arguments, *more, **options)
         except ToolError as error:

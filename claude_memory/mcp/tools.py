@@ -10,23 +10,24 @@ from typing import Any, Literal
 
 from mcp.server.mcpserver.exceptions import ToolError
 
+from claude_memory import clients
 from claude_memory.audit import drift as drifting
-from claude_memory.changes import change
-from claude_memory.claude_code import locations
-from claude_memory.core import actor, clock, data, finding, period
+from claude_memory.audit import preflight as preflighting
+from claude_memory.core import actor, clock, finding, json_data, period
 from claude_memory.core.errors import BadInput, Refusal
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import EvidenceKind
-from claude_memory.diary import browsing, notes
-from claude_memory.index.filters import Filter
+from claude_memory.diary import notes
+from claude_memory.guards import guarding
 from claude_memory.learn import remember as remembering
-from claude_memory.patterns import editing, evidence, guarding, listing, todos
+from claude_memory.patterns import editing, evidence, listing, todos
 from claude_memory.recall import brief as briefing
-from claude_memory.recall import preflight as preflighting
-from claude_memory.search import query as querying
+from claude_memory.recall import diary_search, search
+from claude_memory.store import change
+from claude_memory.store.index.filters import Filter
 from claude_memory.store.store import Store
 from claude_memory.text import plain
-from claude_memory.upkeep import upgrade
+from claude_memory.upkeep import opening
 
 Severity = Literal["", "low", "medium", "high", "critical"]
 _MAX_ITEMS = 25
@@ -36,14 +37,15 @@ _OWN_SESSION = f"mcp-{os.urandom(6).hex()}"
 
 def _session(store: Store) -> str:
     project = zlib.crc32(os.fsencode(store.project_key or ""))
-    return locations.current_session() or f"{_OWN_SESSION}-{clock.today()}-{project:x}"
+    return store.client.session() or f"{_OWN_SESSION}-{clock.today()}-{project:x}"
 
 
 def _answer(work: Callable[[Store], Any], project: str, writes: bool = False) -> str:
     try:
         if project and not os.path.isdir(project):
             raise BadInput(f"The project folder {project} does not exist. Give its full path, or leave it out.")
-        result = upgrade.use(Store(actor.MCP_CLIENT, project or os.environ.get("CLAUDE_PROJECT_DIR")), work)
+        client = clients.current()
+        result = opening.run(Store(actor.MCP_CLIENT, client, project or client.launch_folder()), work)
     except Refusal as error:
         message = str(error)
         if writes and "nothing was saved" not in message.lower():
@@ -51,7 +53,9 @@ def _answer(work: Callable[[Store], Any], project: str, writes: bool = False) ->
         raise ToolError(message) from None
     if isinstance(result, str):
         return result
-    return json.dumps(data.plain(result), ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
+    return (
+        json.dumps(json_data.plain(result), ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
+    )
 
 
 def _short(memory: Memory) -> dict[str, Any]:
@@ -66,7 +70,7 @@ def brief(project: str = "") -> str:
     """The user's rules, open todos and last session. `project` in any tool is a repository's path."""
 
     def work(store: Store) -> str:
-        in_claude_code = bool(locations.current_session())
+        in_claude_code = bool(store.client.session())
         composed = briefing.compose(store, _session(store), reads_claude_md=in_claude_code, asks_to_save=False)
         return composed.text or "Nothing is remembered for here yet."
 
@@ -89,10 +93,10 @@ def query(
             detail = listing.detail(store, id)
             return detail._asdict() | {"standing": detail.pattern.standing}
         most = max(1, min(limit, _MAX_ITEMS))
-        results = querying.search(store, text, most)
+        results = search.search(store, text, most)
         found: dict[str, Any] = {"results": list(map(_short, results))}
         if diary or since or until:
-            hits = browsing.search(store, text, most, period=period.between(since, until))
+            hits = diary_search.search(store, text, most, period=period.between(since, until))
             found["entries"] = [
                 {"entry": hit.where.entry, "session": hit.where.session, "exchange": hit.exchange} for hit in hits
             ]
@@ -204,7 +208,7 @@ def checkpoint(
 
     def work(store: Store) -> Any:
         # Only a new task starts a session of the server's own.
-        session = _session(store) if task else locations.current_session()
+        session = _session(store) if task else store.client.session()
         return {"checkpoint": notes.checkpoint(store, session, task, done, next, files, finished).checkpoint}
 
     return _answer(work, project, writes=True)

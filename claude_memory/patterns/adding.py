@@ -3,13 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
-from claude_memory.changes.change import Change
-from claude_memory.core import clock, limits
+from claude_memory.core import clock, limits, records
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory, as_users_own, endorsed, guards_of, is_users_own, with_guards_added
 from claude_memory.core.models import Pattern, Sighting
 from claude_memory.rules import membership
-from claude_memory.store import records
+from claude_memory.store.change import Change
 from claude_memory.text import plain, redact, sameness
 
 Outcome = Literal["added", "reinforced", "unchanged"]

@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple, cast
 
-from claude_memory.changes.change import Change
-from claude_memory.changes.receipt import Move, Receipt, receipt
 from claude_memory.core import clock
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory, endorsed, is_users_own
@@ -11,8 +9,10 @@ from claude_memory.core.models import Pattern
 from claude_memory.patterns.adding import clean_text
 from claude_memory.rules import membership, promotion
 from claude_memory.rules.publish import publish_changed
+from claude_memory.store.change import Change
+from claude_memory.store.receipt import Move, Receipt, receipt
 from claude_memory.store.store import Store
-from claude_memory.text import conflicts, grounding
+from claude_memory.text import conflicts, shared_words
 
 LINKS = ("triggered_by", "caused", "relates_to")
 _ESSENTIAL = (
@@ -87,9 +87,9 @@ def _refuse_putting_words_in_mouth(pattern: Pattern, fields: dict[str, Any]) -> 
         return
     said = [pattern["pattern"], *(seen["quote"] for seen in pattern.get("sightings", ()) if "quote" in seen)]
     text = fields.get("pattern") or pattern["pattern"]
-    strays = not any(grounding.shares_a_telling_word(text, words) for words in said)
+    strays = not any(shared_words.shares_a_telling_word(text, words) for words in said)
     reverses = conflicts.opposed(conflicts.stance(text), conflicts.stance(pattern["pattern"]))
-    if strays or reverses or grounding.brings_an_address(f"{text} {fields.get('why')}", " ".join(said)):
+    if strays or reverses or shared_words.brings_an_address(f"{text} {fields.get('why')}", " ".join(said)):
         raise BadInput(
             "The new wording does not follow from what the user said. Nothing was saved. "
             "Keep their key words, or ask them and add --yes."

@@ -2,7 +2,6 @@
 
 from typing import get_args
 
-from claude_memory.changes.change import Change
 from claude_memory.core import clock, projects
 from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.core.memory import as_users_own, endorsed, is_users_own
@@ -10,6 +9,7 @@ from claude_memory.core.models import Evidence, EvidenceKind, Pattern, Status
 from claude_memory.patterns import editing
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
+from claude_memory.store.change import Change
 from claude_memory.store.store import Store
 
 KINDS: tuple[EvidenceKind, ...] = get_args(EvidenceKind)

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claude_memory.changes import change, history
-from claude_memory.core import warmth
+from claude_memory.core import decay
 from claude_memory.core.memory import Memory
-from claude_memory.index import surveys
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import Diary, Entries
-from claude_memory.index.filters import LIVE, Filter
+from claude_memory.store import change, history
+from claude_memory.store.index import whole_store
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.entries import Entries, EntryIndex
+from claude_memory.store.index.filters import LIVE, Filter
 from claude_memory.store.store import Store
 
 TIERS = ("hot", "warm", "cold")
@@ -59,7 +59,7 @@ def patterns(
 def stats(store: Store, all_projects: bool = False) -> Stats:
     change.settle(store)
     catalog = Catalog(store, all_projects)
-    tallies, tiers, categories = surveys.tallies(catalog), dict.fromkeys(TIERS, 0), Counter[str]()
+    tallies, tiers, categories = whole_store.tallies(catalog), dict.fromkeys(TIERS, 0), Counter[str]()
     for tally in tallies:
         if tally.is_active:
             tiers[tally.tier] += tally.patterns
@@ -70,17 +70,17 @@ def stats(store: Store, all_projects: bool = False) -> Stats:
         tiers=tiers,
         categories=dict(categories.most_common()),
         rules=len(catalog.rule_ids()),
-        diary_entries=Diary(store).count(Entries(all_projects)),
+        diary_entries=EntryIndex(store).count(Entries(all_projects)),
         open_todos=catalog.open_todos(0)[1],
         last_updated=store.read_totals().get("last_updated"),
     )
 
 
-def decay(store: Store, all_projects: bool = False) -> Decay:
+def decay_report(store: Store, all_projects: bool = False) -> Decay:
     change.settle(store)
     tiers: dict[str, list[Cooling]] = {tier: [] for tier in TIERS}
     for memory in Catalog(store, all_projects).select(LIVE, order="least used"):
-        cools = None if memory.tier == "cold" else warmth.cools_on(memory.fields)
+        cools = None if memory.tier == "cold" else decay.cools_on(memory.fields)
         tiers[memory.tier].append(Cooling(memory.id, memory.text, memory.fields.get("accessCount", 0), cools))
     return Decay(**tiers)
 

@@ -2,22 +2,22 @@
 
 from typing import Any, NamedTuple, cast
 
-from claude_memory.changes.change import Change
+from claude_memory.core import records
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Pattern
 from claude_memory.patterns import adding, editing
-from claude_memory.store import records
+from claude_memory.store.change import Change
 from claude_memory.store.store import Store
 
 
-class Saved(NamedTuple):
+class SavedTodo(NamedTuple):
     outcome: str
     todo: Memory
     files: list[str]
 
 
-def add(store: Store, text: str, project: str | None, fields: dict[str, Any]) -> Saved:
+def add(store: Store, text: str, project: str | None, fields: dict[str, Any]) -> SavedTodo:
     with Change(store, "todo add") as change:
         text = adding.clean_text(text)
         same = change.catalog.worded(text, [project or ""])
@@ -27,14 +27,14 @@ def add(store: Store, text: str, project: str | None, fields: dict[str, Any]) ->
         if project:
             todo["project"] = project
         change.put(todo | cast(Pattern, editing.resolved(change, fields)))
-    return Saved("unchanged" if known else "added", change.catalog.resolve(todo["id"]), change.written)
+    return SavedTodo("unchanged" if known else "added", change.catalog.resolve(todo["id"]), change.written)
 
 
-def finish(store: Store, identifier: str, outcome: str) -> Saved:
+def finish(store: Store, identifier: str, outcome: str) -> SavedTodo:
     """`outcome` is "closed" or "dropped"."""
     with Change(store, f"todo {outcome}") as change:
         todo = change.stored(change.catalog.resolve(identifier).id)
         if not todo or todo.get("kind") != "todo":
             raise BadInput(f"{identifier} is not a todo. `claude-memory todo list` shows them.")
         change.put(todo | {"active": False, "outcome": outcome})
-    return Saved(outcome, change.catalog.resolve(todo["id"]), change.written)
+    return SavedTodo(outcome, change.catalog.resolve(todo["id"]), change.written)

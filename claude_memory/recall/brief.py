@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from claude_memory.core import bundled_files, clock
 from claude_memory.core.memory import Memory, shows_its_use
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import Diary
-from claude_memory.recall import already_said, delivery, situation
+from claude_memory.diary.diary import Diary
+from claude_memory.diary.entry import says_much
+from claude_memory.recall import delivery
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.entries import Entries, EntrySummary, Listing
 from claude_memory.store.store import Store
-from claude_memory.text import plain
+from claude_memory.text import orders, plain
 
 # Past 10,000 characters the client swaps the text for a preview.
 _MAX_BYTES = 9_900
@@ -18,6 +22,9 @@ _CHECKPOINT_SHARE, _SITUATION_SHARE = 0.2, 0.06
 _LATELY_DAYS = 14
 _AT_A_TIME = 32
 _MISFITS = 3  # so many notes that are too long for what is left, and the brief counts as full
+_ACTIVE_MINUTES = 30
+_MAX_TODOS = 50
+_SEVERITIES = ("critical", "high", "medium", "low")
 
 
 class Brief:
@@ -38,7 +45,7 @@ class Brief:
         self.room -= size
         return True
 
-    def put_section(self, section: situation.Section, keep_free: int = 0) -> None:
+    def put_section(self, section: Section, keep_free: int = 0) -> None:
         fitted = sum(self.put(section.title, line, keep_free) for line in section.lines)
         self.leave_out(section.noun, len(section.lines) - fitted + section.unlisted)
 
@@ -65,16 +72,16 @@ def compose(
 ) -> Brief:
     catalog, brief = Catalog(store), Brief(store.settings["brief_tokens"])
     whole = brief.room
-    said = already_said.read(store) if reads_claude_md else already_said.AlreadySaid([])
+    said = delivery.already_said(store) if reads_claude_md else delivery.AlreadySaid([])
     sections = []
     if not subagent:
         diary = Diary(store)
         if asks_to_save and store.records_here:
             brief.put("", bundled_files.text("templates", "saving.md").strip())
         if resumed:
-            brief.put_section(situation.checkpoint(diary, session), brief.room - int(whole * _CHECKPOINT_SHARE))
-        sections = [situation.todos(catalog), situation.findings(catalog)]
-        sections += [] if resumed else [situation.sessions(catalog, diary, session)]
+            brief.put_section(_checkpoint(diary, session), brief.room - int(whole * _CHECKPOINT_SHARE))
+        sections = [_todos(catalog), _findings(catalog)]
+        sections += [] if resumed else [_sessions(catalog, diary, session)]
     wanted = sum(_size([section.title, *section.lines]) for section in sections if section.lines)
     _put_notes(brief, catalog, said, claims=False, keep_free=min(wanted, int(whole * _SITUATION_SHARE)))
     for section in sections:
@@ -87,9 +94,7 @@ def _size(lines: list[str]) -> int:
     return sum(len(line.encode(errors="replace")) + 1 for line in lines)
 
 
-def _put_notes(
-    brief: Brief, catalog: Catalog, said: already_said.AlreadySaid, claims: bool, keep_free: int = 0
-) -> None:
+def _put_notes(brief: Brief, catalog: Catalog, said: delivery.AlreadySaid, claims: bool, keep_free: int = 0) -> None:
     handled = misfits = 0
     lately = clock.now().timestamp() - _LATELY_DAYS * clock.DAY
     for memories in catalog.to_brief(claims, lately, _AT_A_TIME):
@@ -129,3 +134,92 @@ def _line(memory: Memory, stale: str | None) -> str:
     elif memory.guards:
         text += " [guarded]"
     return delivery.item(f"{text} [may be stale: {stale}]" if stale else text)
+
+
+class Section(NamedTuple):
+    title: str
+    noun: str
+    lines: list[str]
+    unlisted: int = 0
+
+
+def _todos(catalog: Catalog) -> Section:
+    newest, total = catalog.open_todos(_MAX_TODOS)
+    lines = [_todo_line(todo) for todo in sorted(newest, key=_urgency)]
+    return Section("Open todos:", "todo", lines, total - len(lines))
+
+
+def _urgency(todo: Memory) -> tuple[str, int]:
+    return todo.fields.get("due", "9"), _SEVERITIES.index(todo.fields.get("severity", "medium"))
+
+
+def _todo_line(todo: Memory) -> str:
+    due = todo.fields.get("due")
+    facts = todo.short, todo.fields.get("severity"), todo.fields.get("owner"), due and f"due {due[:10]}"
+    return delivery.item(f"{todo.text} [{', '.join(filter(None, facts))}]")
+
+
+def _findings(catalog: Catalog) -> Section:
+    """The kinds of drift that cost next to nothing to find."""
+    found = [(memory, f"review was due {memory.fields.get('review_by', '')[:10]}") for memory in catalog.overdue(3)]
+    if (here := catalog.store.checkout) and here.opted_in:
+        shown = catalog.naming_files(here.rules_file, limit=40)
+        reasons = delivery.stale(catalog, shown)
+        found += [(memory, f"may be stale: {reasons[memory.id]}") for memory in shown if memory.id in reasons]
+    lines = [f"{plain.line(memory.text, 100)} [{memory.short}; {what}]" for memory, what in found]
+    # Its words are not given, since that would deliver both sides.
+    lines += [f"Rule {rule.short} conflicts with another rule" for rule in catalog.left_out_for_conflict(2)]
+    title = "Memory that needs the user's attention (`claude-memory drift`):"
+    return Section(title, "finding", list(map(delivery.item, lines)))
+
+
+def _checkpoint(diary: Diary, session: str | None) -> Section:
+    known = (
+        diary.of_session(session) if session else diary.select(Entries(project=diary.store.project_key or ""), limit=1)
+    )
+    lines = []
+    if known and not (state := diary.summary(known[0]).checkpoint).finished:
+        parts = {
+            "Task": state.task,
+            "Next": state.next,
+            "Done": "; ".join(state.done),
+            "Files": ", ".join(state.files),
+            "Latest request": state.latest_request,
+        }
+        lines = [delivery.item(f"{name}: {plain.line(text, 400)}") for name, text in parts.items() if text]
+    return Section("Where this session stood:", "checkpoint line", lines)
+
+
+def _sessions(catalog: Catalog, diary: Diary, session: str | None) -> Section:
+    here = diary.store.project_key
+    # Outside a project, the last session says nothing about this one.
+    recent = (
+        [one for one in diary.select(Entries(project=here, only_attended=True), limit=7) if one.session != session]
+        if here
+        else []
+    )
+    active = [one for one in recent if one.is_open and clock.days_since(one.updated) * 1440 < _ACTIVE_MINUTES]
+    lines = []
+    if last := next((one for one in recent if one not in active and not one.problem), None):
+        summary = diary.summary(last)
+        step = (
+            f" Next: {summary.checkpoint.next}" if summary.checkpoint.is_unfinished and summary.checkpoint.next else ""
+        )
+        if about := f"{_task(catalog, last, summary)}{step}".strip():
+            lines.append(f"Last session ({last.updated[:10]}, {last.source}): {about}")
+    for one in active:
+        task = _task(catalog, one, diary.summary(one))
+        lines.append(f"Also active in this project now ({one.session[:8]}){': ' if task else ''}{task}")
+    return Section("Sessions:", "session note", list(map(delivery.item, lines)))
+
+
+def _task(catalog: Catalog, listed: Listing, summary: EntrySummary) -> str:
+    """What a session was about, if that helps to resume it."""
+    if summary.checkpoint.set_at:
+        return summary.title
+    # An instruction reaches Claude as a pattern or not at all: it may have been taken back since.
+    taught = catalog.citing([listed.source])
+    quotes = [seen["quote"][:40] for one in taught for seen in one.fields.get("sightings", ()) if "quote" in seen]
+    instructs = orders.may_hold_one(summary.title) or any(quote in summary.title for quote in quotes)
+    instructs = instructs or any("doubt" in one.fields for one in taught)
+    return summary.title if says_much(summary.title) and not instructs else ""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
-from claude_memory.core import files, known_projects, warmth
+from claude_memory.core import decay, files, known_projects
 from claude_memory.core.memory import Memory
-from claude_memory.index.catalog import Catalog
+from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
-from claude_memory.text import plain
+from claude_memory.text import plain, statements
 
 _GIT_SECONDS = 0.3
 
@@ -20,7 +20,7 @@ def applies_here(store: Store, memory: Memory) -> bool:
         return True
     from claude_memory.core import stacks
 
-    if warmth.faded(memory.fields) and not memory.fields.get("pinned"):
+    if decay.faded(memory.fields) and not memory.fields.get("pinned"):
         return False
     if (name := stacks.project_name(memory.fields)) and name not in _bare_names(store):
         return False
@@ -113,3 +113,19 @@ def _bare_names(store: Store) -> set[str]:
         return set()
     names = [store.project_folder, *known_projects.load().names(store.project_key)]
     return {os.path.basename(name).lower() for name in names}
+
+
+class AlreadySaid:
+    def __init__(self, texts: list[str], memory_index: str = "") -> None:
+        self._memory_index = memory_index
+        self._said = {sentence for text in texts for sentence in statements.of(text)}
+
+    def __contains__(self, memory: Memory) -> bool:
+        note = memory.fields.get("auto_memory")
+        return statements.include(self._said, memory.text) or bool(note and f"({note})" in self._memory_index)
+
+
+def already_said(store: Store, instructions: bool = True) -> AlreadySaid:
+    texts = store.client.instructions.at_start(store.root) if instructions else {}
+    index = store.client.own_memory.loaded_index(store.project_folder)
+    return AlreadySaid([*texts.values(), *store.client.own_memory.statements_in(index)], index)

@@ -10,14 +10,13 @@ from math import log
 from typing import TYPE_CHECKING
 
 from claude_memory.core.memory import Memory
-from claude_memory.index import words
-from claude_memory.index.database import EVERY_ITEM
-from claude_memory.recall import delivery
-from claude_memory.search import lexical
-from claude_memory.text import everyday, terms
+from claude_memory.recall import delivery, search_terms
+from claude_memory.store.index import full_text
+from claude_memory.store.index.database import EVERY_ITEM
+from claude_memory.text import common_words, terms
 
 if TYPE_CHECKING:
-    from claude_memory.index.catalog import Catalog
+    from claude_memory.store.index.catalog import Catalog
 
 
 _MAX_CHARACTERS = 12_000
@@ -40,9 +39,9 @@ class Match:
 
 
 def _everydayness(term: str) -> float:
-    if term in everyday.FILLER or term.isdigit() or (len(term) < 2 and term.isascii()):
+    if term in common_words.FILLER or term.isdigit() or (len(term) < 2 and term.isascii()):
         return _FILLER_WEIGHT
-    return _ORDINARY_WEIGHT if term in everyday.ORDINARY else 1.0
+    return _ORDINARY_WEIGHT if term in common_words.ORDINARY else 1.0
 
 
 def matches(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[Match]:
@@ -62,12 +61,14 @@ def matches(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[M
         }
 
     weights = weighed(frequencies)
-    usable = {term: count for term, count in frequencies.items() if count <= _POSTINGS and term not in everyday.FILLER}
+    usable = {
+        term: count for term, count in frequencies.items() if count <= _POSTINGS and term not in common_words.FILLER
+    }
     needed = _BAR + _BAR_PER_LOG_PATTERNS * log(size + 1) + _BAR_PER_LOG_WORDS * log(max(len(places), 4) / 4)
     candidates = {
         identifier: parts
-        for identifier, parts in words.heaviest(
-            catalog, {term: weights[term] for term in lexical.rarest(usable, _POSTINGS)}, _CANDIDATES
+        for identifier, parts in full_text.heaviest(
+            catalog, {term: weights[term] for term in search_terms.rarest(usable, _POSTINGS)}, _CANDIDATES
         )
         if sum(weights.get(term, 0) for term in set().union(*parts)) >= bar * needed
     }

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from claude_memory.core import files
 from claude_memory.core.errors import Unusable
-from claude_memory.text import outline
+from claude_memory.text import markdown
 
 BEGIN, END = "<!-- claude-memory:begin -->", "<!-- claude-memory:end -->"
 # These stand outside the markers, where older releases let them be. Inside, each would be taken for a typed line.
@@ -55,7 +55,7 @@ def _markers(lines: list[bytes]) -> list[tuple[int, str]]:
     # Only a fence or an indent can make a marker's line code. Most files have neither, and skip the parser.
     if "```" not in before and "~~~" not in before and all(texts[number][0] == "<" for number, _ in found):
         return found
-    code = outline.code_ranges(before)
+    code = markdown.code_ranges(before)
     return [(number, marker) for number, marker in found if not any(number in span for span in code)]
 
 
@@ -74,7 +74,7 @@ def with_body(data: bytes, body: str, path: str) -> bytes:
     gap = b"" if not content else newline if content.endswith((b"\n", b"\r")) else newline * 2
     result = data + gap + BEGIN.encode() + newline + rendered + END.encode() + newline
     if (added := split(result, path)) is None:
-        line = outline.code_ranges(result.decode("utf-8-sig", errors="replace"))[-1].start
+        line = markdown.code_ranges(result.decode("utf-8-sig", errors="replace"))[-1].start
         raise Unusable(
             f"{path}:{line + 1}: this code fence is never closed, so rules added below it would be code. Close it."
         )

@@ -4,14 +4,13 @@ import os
 import re
 from typing import Any, cast
 
-from claude_memory.changes.change import Change
-from claude_memory.core import clock, projects
+from claude_memory.core import clock, projects, records
 from claude_memory.core.errors import NotFound
 from claude_memory.core.memory import as_users_own, is_users_own
 from claude_memory.core.models import Pattern, Rule
 from claude_memory.core.projects import Checkout
-from claude_memory.store import records
-from claude_memory.store.rules_file import RulesFile
+from claude_memory.rules.rules_file import RulesFile
+from claude_memory.store.change import Change
 from claude_memory.text import redact
 
 HANDED_ON = ("kind", "severity", "why", "tags", "cues", "paths", "pinned", "guard")

@@ -2,15 +2,15 @@
 
 import re
 
-from claude_memory.changes.change import Change
-from claude_memory.changes.history import BlockAdded
-from claude_memory.changes.receipt import Move
 from claude_memory.core import files, limits
 from claude_memory.core.errors import Unusable
 from claude_memory.core.models import Rule
-from claude_memory.rules import block, headers, render, selection, targets, typed
+from claude_memory.rules import block, hand_edits, render, selection, targets
+from claude_memory.rules.rules_file import RulesFile
 from claude_memory.rules.targets import Target
-from claude_memory.store.rules_file import RulesFile
+from claude_memory.store.change import Change
+from claude_memory.store.history import BlockAdded
+from claude_memory.store.receipt import Move
 from claude_memory.text import plain
 
 _ALREADY_SAID = "the hand-written part of the file already says it"
@@ -22,21 +22,21 @@ def publish(change: Change, file: RulesFile, reselect: bool = True) -> list[Move
     # Typed lines come first, so that they compete for the block like any rule.
     for target in targets.of(file, chosen=[]):
         lines = body_lines(change.read(target.path, limits.TARGET_BYTES), target.path)
-        moves += typed.keep(change, file, target, lines)
+        moves += hand_edits.keep(change, file, target, lines)
         shown += lines
     chosen = selection.select(change, file) if reselect else targets.in_block(file)
     placed: list[Rule] = []
     for target in targets.of(file, chosen):
         _write(change, target)
         placed += target.rules
-    typed.remember(change, file, placed)
+    hand_edits.remember(change, file, placed)
     return moves + _moves(file, shown, placed, chosen)
 
 
 def publish_target(change: Change, file: RulesFile, target: Target) -> tuple[list[str], list[Move]]:
     """For a file that is no longer a target. Returns its block's lines, and what became of those that no rule says."""
     lines = body_lines(change.read(target.path, limits.TARGET_BYTES), target.path)
-    moves = typed.keep(change, file, target, lines)
+    moves = hand_edits.keep(change, file, target, lines)
     _write(change, target)
     return lines, moves + (publish(change, file) if moves else [])
 
@@ -55,7 +55,7 @@ def updated(data: bytes | None, target: Target) -> bytes | None:
         data = _opened(data or b"", target)
     if data is None or not (target.rules or block.split(data, target.path)):
         return data
-    if target.ours and not target.rules and not headers.removed(block.without(data, target.path)).strip():
+    if target.ours and not target.rules and not targets.without_header(block.without(data, target.path)).strip():
         return None
     return block.with_body(data, render.body(target.rules), target.path)
 
@@ -63,12 +63,12 @@ def updated(data: bytes | None, target: Target) -> bytes | None:
 def _opened(data: bytes, target: Target) -> bytes:
     """The file with its opening: the front matter of one of ours, or the import that a blank CLAUDE.md needs."""
     files.refuse_utf16(data, target.path)
-    is_in_order = headers.agrees(data, target.opening) if target.ours else not targets.says_nothing(data)
+    is_in_order = targets.header_agrees(data, target.opening) if target.ours else not targets.says_nothing(data)
     if is_in_order:
         return data
     newline = b"\r\n" if b"\r\n" in data else b"\n"
     bom = files.BOM if data.startswith(files.BOM) else b""
-    rest = headers.removed(data) if target.ours else data.removeprefix(bom)
+    rest = targets.without_header(data) if target.ours else data.removeprefix(bom)
     return bom + target.opening.encode().replace(b"\n", newline) + rest
 
 

@@ -2,14 +2,13 @@
 
 from typing import cast
 
-from claude_memory.changes.change import Change
-from claude_memory.core import clock, stacks, warmth
+from claude_memory.core import clock, decay, records, stacks
 from claude_memory.core.memory import Memory, may_clash
 from claude_memory.core.models import LeftOut, Pattern, Rule, Tier
-from claude_memory.index import items
 from claude_memory.rules import render, targets
-from claude_memory.store import records
-from claude_memory.store.rules_file import RulesFile
+from claude_memory.rules.rules_file import RulesFile
+from claude_memory.store.change import Change
+from claude_memory.store.index import rows
 from claude_memory.text import conflicts
 
 REASONS: dict[str, str] = {
@@ -53,7 +52,7 @@ def _precedence(key: str, rule: Rule) -> tuple[object, ...]:
 
 def stances(change: Change, file: RulesFile) -> dict[str, str]:
     """Packed, and from the index for each rule whose words are as they were."""
-    cached = items.stances(change.db, file.source.name) if file.source in change.store.sources else {}
+    cached = rows.stances(change.db, file.source.name) if file.source in change.store.sources else {}
     return {
         key: cached[key]
         if key in cached and key in file.before and file.before[key]["rule"] == rule["rule"]
@@ -69,7 +68,7 @@ def _placed(change: Change, file: RulesFile, key: str, rule: Rule) -> Rule:
     reason: LeftOut | None = None
     if not file.root and rule.get("kind") == "lesson" and stacks.tags_of(cast(Pattern, rule)):
         reason = "stack"
-    elif warmth.faded(known):
+    elif decay.faded(known):
         reason = "faded"
     elif tier == "cold":
         reason = "cold"
@@ -86,4 +85,4 @@ def _placed(change: Change, file: RulesFile, key: str, rule: Rule) -> Rule:
 def _tier(pattern: Pattern | None, rule: Rule) -> Tier:
     if pattern and "promoted_at" in rule:
         pattern = pattern | {"promoted_at": rule["promoted_at"]}
-    return warmth.rule_tier(pattern, rule.get("left_out"))
+    return decay.rule_tier(pattern, rule.get("left_out"))

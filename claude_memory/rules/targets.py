@@ -5,20 +5,21 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from claude_memory.core import files, limits, places, projects
 from claude_memory.core.errors import Unusable
 from claude_memory.core.models import Rule
-from claude_memory.rules import block, headers, render
-from claude_memory.store.rules_file import RulesFile
-from claude_memory.text import statements
+from claude_memory.rules import block, render
+from claude_memory.rules.rules_file import RulesFile
+from claude_memory.text import front_matter, statements
 
 FOLDERS = CLAUDE_RULES, CURSOR_RULES = ".claude/rules", ".cursor/rules"
 WELL_KNOWN = ("AGENTS.md", "GEMINI.md", ".github/copilot-instructions.md")
 _PREFIX = "claude-memory"
 _AGENTS_IMPORT = "@AGENTS.md\n\n<!-- markdownlint-disable-file MD041 -->\n"
+_PRETTIER_WIDTH = 80
 
 
 class Target(NamedTuple):
@@ -140,10 +141,64 @@ def _folder(root: str, name: str, rules: list[Rule]) -> list[Target]:
             groups.setdefault(tuple(rule.get("paths", ())), []).append(rule)
     targets = {}
     for paths, group in groups.items():
-        header = headers.for_cursor(paths) if cursor else headers.for_claude(paths)
+        header = cursor_header(paths) if cursor else claude_header(paths)
         path = os.path.join(folder, f"{_stem(paths)}.{'mdc' if cursor else 'md'}")
         targets[path] = Target(path, group, header, ours=True)
     for entry in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
         if entry.startswith(_PREFIX) and entry.endswith((".md", ".mdc")):
             targets.setdefault(path := os.path.join(folder, entry), Target(path, [], ours=True))
     return list(targets.values())
+
+
+def claude_header(paths: Iterable[str]) -> str:
+    globs = [json.dumps(glob, ensure_ascii=False) for glob in _spelt_out(paths)]
+    header = f"paths: [{', '.join(globs)}]"
+    if len(header) > _PRETTIER_WIDTH:
+        header = "\n  - ".join(["paths:", *globs])
+    return f"---\n{header}\n---\n"
+
+
+def cursor_header(paths: Iterable[str]) -> str:
+    """Cursor splits at every comma, even between braces."""
+    globs = _spelt_out(one for path in paths for one in _without_braces(path))
+    if not globs:
+        return "---\nalwaysApply: true\n---\n"
+    return f"---\nglobs: {json.dumps(','.join(globs), ensure_ascii=False)[1:-1]}\nalwaysApply: false\n---\n"
+
+
+def _spelt_out(paths: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(glob for path in paths for glob in _from_root(path)))
+
+
+def _from_root(path: str) -> list[str]:
+    """Says outright what `text.globs` takes for granted: any depth without a slash, and a folder's contents."""
+    slashed = path.strip().replace("\\", "/")
+    glob = slashed.removeprefix("./").strip("/")
+    if glob in ("", ".", "**"):
+        return ["**"]
+    if "/" not in slashed.rstrip("/"):
+        glob = f"**/{glob}"
+    name = glob.rpartition("/")[2]
+    if slashed.endswith("/") and name != "**":
+        return [f"{glob}/**"]
+    # `src/api` and `Makefile` look alike, and asking the disk would give each clone its own answer.
+    may_be_folder = name != "**" and "." not in name[1:]
+    return [glob, f"{glob}/**"] if may_be_folder else [glob]
+
+
+def _without_braces(glob: str) -> list[str]:
+    group = re.search(r"\{([^{}]*,[^{}]*)\}", glob)
+    if not group:
+        return [glob]
+    choices = (glob[: group.start()] + choice + glob[group.end() :] for choice in group[1].split(","))
+    return [one for choice in choices for one in _without_braces(choice)]
+
+
+def header_agrees(data: bytes, header: str) -> bool:
+    """Whether the file starts with this header, however it is quoted or wrapped."""
+    found = data.decode("utf-8-sig", errors="replace")
+    return front_matter.loose(found)[0] == front_matter.loose(header)[0]
+
+
+def without_header(data: bytes) -> bytes:
+    return front_matter.split(data.decode("utf-8-sig", errors="surrogateescape"))[1].encode(errors="surrogateescape")

@@ -1,42 +1,24 @@
 """What hooks leave for the next write to fold in."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
-import time
-from typing import TYPE_CHECKING, Any
+import zlib
+from typing import Any
 
-from claude_memory.core import clock, files
+from claude_memory.core import clock, files, places
+from claude_memory.core.events import EventKind, HookEvent
+from claude_memory.store.store import Store
 
-if TYPE_CHECKING:
-    from claude_memory.store.store import Store
-
-
-EVENTS, FOLDING, FAULTS = "events.jsonl", "events.folding", "faults.log"
+EVENTS, FOLDING = "events.jsonl", "events.folding"
 FOLD_AT_BYTES = 256 * 1024
 MAX_BYTES = 16 * FOLD_AT_BYTES
 _PUT_OFF = "put-off"
-
-
-def append(path: str, data: bytes, limit: int = MAX_BYTES) -> int:
-    """One write call, so that parallel hooks' lines do not mix. Returns the file's size."""
-    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
-    try:
-        descriptor = os.open(path, flags, 0o600)
-    except FileNotFoundError:
-        files.private_folder(os.path.dirname(path))
-        descriptor = os.open(path, flags, 0o600)
-    try:
-        size = os.fstat(descriptor).st_size
-        return size + os.write(descriptor, data) if size < limit else size
-    finally:
-        os.close(descriptor)
+_NEED_THE_SESSION = ("remember", "diary", "checkpoint", "brief")
 
 
 def post(store: Store, **event: object) -> None:
-    append(store.path("inbox", EVENTS), files.json_line({"at": clock.stamp(), **event}) + b"\n")
+    files.append(store.path("inbox", EVENTS), files.json_line({"at": clock.stamp(), **event}) + b"\n", MAX_BYTES)
 
 
 def is_due(store: Store) -> bool:
@@ -76,32 +58,50 @@ def _events(path: str) -> list[dict[str, Any]]:
     return events
 
 
-def put_off(store: Store, session: str, payload: dict[str, str] | None) -> None:
-    """Notes a capture that is still to be done, or with None, that it is."""
-    path = store.path("inbox", _PUT_OFF, file_name(session))
-    if payload:
-        files.keep(path, files.json_line(payload))
-    else:
-        with contextlib.suppress(FileNotFoundError):
-            files.remove(path, files.MOMENT)
+def put_off(store: Store, event: HookEvent) -> None:
+    """Notes a capture that is still to be done."""
+    fields = {"hook_event_name": event.name, "session_id": event.session, "transcript_path": event.transcript}
+    noted = fields | {"cwd": event.cwd, "has_ended": event.kind == "session_end"}
+    files.keep(store.path("inbox", _PUT_OFF, file_name(event.session)), files.json_line(noted))
 
 
-def put_off_so_far(store: Store) -> list[dict[str, str]]:
+def note_done(store: Store, session: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        files.remove(store.path("inbox", _PUT_OFF, file_name(session)), files.MOMENT)
+
+
+def put_off_so_far(store: Store) -> list[HookEvent]:
     # A name with a dot is still being written.
     names = [name for name in store.names_in(os.path.join("inbox", _PUT_OFF)) if "." not in os.path.basename(name)]
-    return [payload for name in names if (payload := files.parse_object(store.read(name), name))]
+    return [_put_off_event(noted) for name in names if (noted := files.parse_object(store.read(name), name))]
+
+
+def _put_off_event(noted: dict[str, Any]) -> HookEvent:
+    kind: EventKind = "session_end" if noted.get("has_ended", True) else "turn_end"
+    return HookEvent(kind, noted["session_id"], noted["cwd"], noted["transcript_path"], noted["hook_event_name"])
 
 
 def file_name(session: str) -> str:
     return "".join(letter for letter in session if letter.isalnum() or letter == "-")[:80] or "-"
 
 
-def log_fault(home: str, message: str) -> None:
-    from claude_memory.text import plain, redact
+def note_mcp_call(tool: str, arguments: dict[str, Any], session: str) -> None:
+    """For the hook, which sees the call just before the server does."""
+    name = tool.rpartition("__")[2]
+    if name in _NEED_THE_SESSION and session:
+        files.keep(_mcp_call_path(name), f"{_digest(arguments)} {session}".encode())
 
-    path = os.path.join(home, "inbox", FAULTS)
-    files.private_folder(home)
-    line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {plain.line(redact.text(message), 400)}\n"
-    if append(path, line.encode(errors="replace"), FOLD_AT_BYTES) > FOLD_AT_BYTES // 4:
-        with contextlib.suppress(OSError):  # The next fault tries again.
-            files.replace(path, path + ".old", files.MOMENT)
+
+def session_of_mcp_call(name: str, arguments: dict[str, Any]) -> str:
+    """Nothing, unless a hook noted this very call."""
+    noted = files.read(_mcp_call_path(name)) if name in _NEED_THE_SESSION else None
+    digest, _, session = (noted or b"").decode().partition(" ")
+    return session if digest == _digest(arguments) else ""
+
+
+def _mcp_call_path(name: str) -> str:
+    return os.path.join(places.store_folder(), "inbox", f"mcp-{name}")
+
+
+def _digest(arguments: dict[str, Any]) -> str:
+    return f"{zlib.crc32(json.dumps(arguments, sort_keys=True).encode()):08x}"

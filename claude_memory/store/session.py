@@ -2,54 +2,87 @@
 
 import contextlib
 import os
+from typing import Literal
 
 from claude_memory.core import files
+from claude_memory.core.events import HookEvent, ToolCall
 from claude_memory.store import inbox
 from claude_memory.store.store import Store
 
 MAX_SESSIONS = 200
-NEWS = "news "
-SAVED_IN_TURN = "turn saved"
 _PRUNED_AT_ONCE = 10
 
+# What is known of a session. Each comment says what the fact's values are.
+Fact = Literal[
+    "told",  # an agent, and the id of a pattern that it has been given
+    "used",  # the id of a pattern whose use has been counted
+    "news",  # what a save did, and the id; for a line that the user has yet to see
+    "learned",  # the id of a pattern that a page of /reflect taught
+    "heard",  # the mark of a bare order that has been learned
+    "asked",  # a guard's words, which the latest prompt asks for
+    "unasked",  # or does not
+    "paused",  # an agent, and a digest of its call
+    "quiet",  # the id of a pattern whose pause was overridden
+    "passed",  # a digest of a required command that has passed since the last edit
+    "hidden",  # or has run with its exit code hidden
+    "consulted",  # a digest of something that had to be read
+    "turn due",  # a digest of a guard on finishing, whose files this turn edited
+    "turn owed",  # the same, while its command has not passed since
+    "turn saved",
+    "turn noted",  # Claude has been reminded to save an auto memory note
+    "noted",  # the path of such a note
+    "warned",  # a warning that the user has had
+    "fault",  # the state of the fault log when the user was last told of it
+    "backlog",  # the day on which /reflect was last suggested
+]
+_ENDS_WITH_THE_TURN: tuple[Fact, ...] = ("turn due", "turn owed", "turn saved", "turn noted")
 
-class Flags:
-    """Short texts that are set or not, such as which advice an agent has had. These live in memory alone."""
+
+class Facts:
+    """Kept in memory alone, as a replay needs them."""
 
     def __init__(self) -> None:
-        self.flags: set[str] = set()
+        self._lines: set[str] = set()
 
-    def add(self, flags: list[str]) -> None:
-        self._record([flag for flag in flags if flag not in self.flags])
+    def has(self, fact: Fact, value: str = "") -> bool:
+        return f"{fact} {value}" in self._lines
 
-    def clear(self, prefix: str) -> None:
-        self._record([f"-{prefix}"] if any(flag.startswith(prefix) for flag in self.flags) else [])
+    def values(self, fact: Fact) -> list[str]:
+        return sorted(line[len(fact) + 1 :] for line in self._lines if line.startswith(f"{fact} "))
 
-    def under(self, prefix: str) -> list[str]:
-        """What follows `prefix` in each flag that has it."""
-        return sorted(flag.removeprefix(prefix) for flag in self.flags if flag.startswith(prefix))
+    def add(self, fact: Fact, *values: str) -> None:
+        self._record([f"{fact} {value}" for value in values if not self.has(fact, value)])
 
-    def is_first(self, flag: str) -> bool:
-        """True once."""
-        is_new = flag not in self.flags
-        self.add([flag])
+    def drop(self, fact: Fact, starting_with: str = "") -> None:
+        prefix = f"{fact} {starting_with}"
+        self._record([f"-{prefix}"] if any(line.startswith(prefix) for line in self._lines) else [])
+
+    def is_first(self, fact: Fact, value: str = "") -> bool:
+        """Adds it, and says whether it was new."""
+        is_new = not self.has(fact, value)
+        self.add(fact, value)
         return is_new
+
+    def end_turn(self) -> None:
+        for fact in _ENDS_WITH_THE_TURN:
+            self.drop(fact)
 
     def _record(self, lines: list[str]) -> None:
         for line in lines:
             if line.startswith("-"):
-                self.flags = {flag for flag in self.flags if not flag.startswith(line[1:])}
+                self._lines = {kept for kept in self._lines if not kept.startswith(line[1:])}
             elif line:
-                self.flags.add(line)
+                self._lines.add(line)
 
 
-class Session(Flags):
-    """Flags in a file, to which parallel hooks append."""
+class Session(Facts):
+    """Facts in a file, to which parallel hooks append."""
 
     def __init__(self, store: Store, identifier: str) -> None:
         super().__init__()
         self._folder = store.path("inbox", "sessions")
         self._path = os.path.join(self._folder, inbox.file_name(identifier))
+        self._settled_call = store.path("inbox", "settled-call")
         with contextlib.suppress(OSError):
             super()._record((files.read(self._path) or b"").decode(errors="replace").split("\n"))
 
@@ -57,11 +90,25 @@ class Session(Flags):
         super()._record(lines)
         if lines:
             with contextlib.suppress(OSError):  # A read-only home must not stop delivery.
-                inbox.append(self._path, "".join(f"{line}\n" for line in lines).encode(errors="replace"))
+                files.append(
+                    self._path, "".join(f"{line}\n" for line in lines).encode(errors="replace"), inbox.MAX_BYTES
+                )
+            self.settle("")  # Any new fact may give that call's next hook something to do.
+
+    def settle(self, call_id: str) -> None:
+        """Names the one call whose end needs no hook. hooks/skip.sh reads this, and starts no Python for it."""
+        with contextlib.suppress(OSError):
+            os.remove(self._settled_call)
+        if call_id:
+            with contextlib.suppress(OSError):
+                files.append(self._settled_call, f"{call_id}\n".encode(errors="replace"), inbox.MAX_BYTES)
 
     def note_saved(self, identifier: str, outcome: str) -> None:
         """The session need not be told what it has just said. With an outcome, the next hook shows the user a line."""
-        self.add([SAVED_IN_TURN, f"told  {identifier}", *([f"{NEWS}{outcome} {identifier}"] if outcome else [])])
+        self.add("turn saved", "")
+        self.add("told", told("", identifier))
+        if outcome:
+            self.add("news", f"{outcome} {identifier}")
 
     def prune_others(self) -> None:
         """Removes the oldest of a sample, so that no one hook pays for a long backlog."""
@@ -70,3 +117,40 @@ class Session(Flags):
             if len(sample) > MAX_SESSIONS:
                 for one in sorted(sample, key=lambda one: one.stat().st_mtime)[:_PRUNED_AT_ONCE]:
                     os.remove(one.path)
+
+
+def told(agent: str, identifier: str) -> str:
+    return f"{agent} {identifier}"
+
+
+class Hook:
+    """One run of a hook: its event, the store, and what its session remembers."""
+
+    def __init__(self, store: Store, event: HookEvent, session: Session | None = None) -> None:
+        self.store, self.event = store, event
+        self.session = session or Session(store, event.session)
+
+    @property
+    def call(self) -> ToolCall:
+        """Of an event that has one."""
+        assert self.event.call
+        return self.event.call if self.event.call.cwd else self.event.call._replace(cwd=self.store.folder)
+
+    def has_told(self, identifier: str) -> bool:
+        return self.session.has("told", told(self.event.agent, identifier))
+
+    def tell_again(self, identifier: str = "") -> None:
+        """With no id, all that this agent was told."""
+        self.session.drop("told", told(self.event.agent, identifier))
+
+    def count(self, used: list[str], delivered: list[str], text: str, **counts: int | list[str]) -> None:
+        """Leaves the counts for the next write. A use counts as an access once in a session."""
+        from claude_memory.text import plain
+
+        accessed = [identifier for identifier in used if not self.session.has("used", identifier)]
+        self.session.add("used", *accessed)
+        self.session.add("told", *(told(self.event.agent, one) for one in delivered))
+        totals = {"accessed": accessed, "delivered": delivered, "tokens": plain.tokens(text), **counts}
+        if totals := {key: value for key, value in totals.items() if value}:
+            with contextlib.suppress(OSError):  # Bookkeeping must not cost the answer.
+                inbox.post(self.store, **totals)

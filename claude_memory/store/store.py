@@ -12,11 +12,12 @@ from claude_memory.core import files, known_projects, places, projects, remotes
 from claude_memory.core.actor import Actor
 from claude_memory.core.errors import BadInput, Busy, Unusable
 from claude_memory.core.memory import Held, Memory
+from claude_memory.core.places import PATTERNS, RULES, Source
 from claude_memory.core.projects import Checkout
 from claude_memory.store import lock, settings
-from claude_memory.store.sources import PATTERNS, RULES, Source
 
 if TYPE_CHECKING:
+    from claude_memory.core.client import Client
     from claude_memory.core.models import Settings
 
 PATIENCE, HOOK_PATIENCE = 60.0, 0.25
@@ -31,8 +32,8 @@ class Pace(Enum):
 class Store:
     """Lives for one command, hook call or request. `with store` holds the lock."""
 
-    def __init__(self, actor: Actor, folder: str | None = None, pace: Pace = Pace.FULL) -> None:
-        self.actor, self.pace = actor, pace
+    def __init__(self, actor: Actor, client: Client, folder: str | None = None, pace: Pace = Pace.FULL) -> None:
+        self.actor, self.client, self.pace = actor, client, pace
         self.home = places.store_folder()
         self.folder = folder or os.getcwd()
         self.checkout = projects.find(self.folder)
@@ -40,10 +41,27 @@ class Store:
         self.rules_file = self.path("rules", "rules.json")
         self.is_read_only = False  # the index is then kept in memory
         self.written = False
+        self.with_new_guards: list[Source] = []  # the files whose guards a change may have touched
         self._lock_depth = 0
         self._unlocked_because: str | None = None
         self._release: Callable[[], None] | None = None
         self._note_checkout()
+
+    def at(self, folder: str) -> Store:
+        """The store as seen from another folder."""
+        return self._sibling(self.actor, folder)
+
+    def as_actor(self, actor: Actor) -> Store:
+        return self._sibling(actor, self.folder)
+
+    def _sibling(self, actor: Actor, folder: str) -> Store:
+        other = Store(actor, self.client, folder, self.pace)
+        other.with_new_guards = self.with_new_guards
+        return other
+
+    def is_scripted(self, scripted_by: str) -> bool:
+        """Whether a run that this drives is unattended. The setting `attended` names those that a person is behind."""
+        return scripted_by not in ("", *self.settings["attended"])
 
     @property
     def hurried(self) -> bool:
@@ -91,14 +109,14 @@ class Store:
                 self._unlocked_because = error.strerror
         self._lock_depth += 1
         if self._lock_depth == 1 and self._release and self.is_mid_change:
-            from claude_memory.store import inbox, journal
+            from claude_memory.store import fault_log, journal
 
             try:
                 for path in journal.recover(self.home, files.MOMENT if self.hurried else files.PATIENCE):
                     message = (
                         f"A crash cut a change short, and {path} was edited since, so it was left as it is. Check it."
                     )
-                    inbox.log_fault(self.home, message)
+                    fault_log.add(self.home, message)
             except BaseException as error:
                 self.__exit__()
                 if files.may_be_in_use(error):
@@ -206,9 +224,9 @@ class Store:
         if not (here and here.remote) or known_projects.load().checkouts.get(here.main) == (here.remote, here.birth):
             return
         if os.access(self.home, os.W_OK) and not self._is_under_excluded(here.main):
-            from claude_memory.store import noting
+            from claude_memory.core import projects
 
-            noting.note(here, [self.patterns_file, self.rules_file], self._is_under_excluded)
+            projects.note_checkout(here, [self.patterns_file, self.rules_file], self._is_under_excluded)
 
     def checkout_of(self, name: str) -> Checkout | None:
         """The repository of a pattern's `project`, if it is on this machine. In a worktree, that is the worktree."""

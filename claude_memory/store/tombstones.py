@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TypedDict, cast
 
 from claude_memory.core import files
-from claude_memory.store import entry
+from claude_memory.diary import entry
 from claude_memory.text import english, plain
 
 if TYPE_CHECKING:

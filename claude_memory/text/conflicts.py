@@ -10,10 +10,10 @@ import enum
 import zlib
 from collections.abc import Iterator, Mapping
 
-from claude_memory.text import rivals, stances, terms
+from claude_memory.text import stances, terms
 from claude_memory.text.stances import Stance, stance, unpack
 
-__all__ = ["Clash", "Index", "Stance", "clash", "neighbourhoods", "opposed", "pairs", "stance", "unpack"]
+__all__ = ["Contradiction", "Index", "Stance", "clash", "neighbourhoods", "opposed", "pairs", "stance", "unpack"]
 
 _INVOKING = frozenset(terms.of_query("run call invoke execute"))
 NEGATIVE_VERBS = frozenset(
@@ -30,12 +30,12 @@ _REPEATABLE = frozenset(
 CROWD = 12
 
 
-class Clash(enum.Enum):
+class Contradiction(enum.Enum):
     CLEAR = "clear"
     DOUBTFUL = "doubtful"
 
 
-def clash(one: Stance, other: Stance) -> Clash | None:
+def clash(one: Stance, other: Stance) -> Contradiction | None:
     """How surely the two cannot both be followed. Their order does not matter."""
     grades = {
         grade(mine, theirs)
@@ -45,13 +45,13 @@ def clash(one: Stance, other: Stance) -> Clash | None:
         for mine, theirs in ((first, second), (second, first))
         for grade in (_swapped_roles, _swapped_order, _negation, _replacement, _same_alternative, _rival_values)
     }
-    if Clash.CLEAR in grades:
-        return Clash.CLEAR
-    return Clash.DOUBTFUL if Clash.DOUBTFUL in grades else None
+    if Contradiction.CLEAR in grades:
+        return Contradiction.CLEAR
+    return Contradiction.DOUBTFUL if Contradiction.DOUBTFUL in grades else None
 
 
 def opposed(one: Stance, other: Stance) -> bool:
-    return clash(one, other) is Clash.CLEAR
+    return clash(one, other) is Contradiction.CLEAR
 
 
 def _readings(held: Stance) -> list[Stance]:
@@ -66,19 +66,19 @@ def _are_near(one: Stance, other: Stance) -> bool:
     return len(mine - theirs) <= 1 and len(theirs - mine) <= 1
 
 
-def _swapped_roles(one: Stance, other: Stance) -> Clash | None:
+def _swapped_roles(one: Stance, other: Stance) -> Contradiction | None:
     """As in "X, not Y" and "Y, not X"."""
     if one.terms == other.terms and _denied(one, other) and _denied(other, one):
-        return Clash.CLEAR
+        return Contradiction.CLEAR
     return None
 
 
-def _swapped_order(one: Stance, other: Stance) -> Clash | None:
+def _swapped_order(one: Stance, other: Stance) -> Contradiction | None:
     """As in "X before Y" and "Y before X"."""
     if one.rejected or other.rejected or not _run_opposite_ways(one, other):
         return None
     if one.terms != other.terms:
-        return Clash.DOUBTFUL
+        return Contradiction.DOUBTFUL
     in_time = stances.TEMPORAL in one.marks & other.marks
     if stances.BACKWARD not in one.marks ^ other.marks:
         return _clear_if(stances.TEMPORAL not in one.marks ^ other.marks and not one.verbs & _REPEATABLE)
@@ -87,7 +87,7 @@ def _swapped_order(one: Stance, other: Stance) -> Clash | None:
     return _clear_if(in_time and not action & _REPEATABLE)
 
 
-def _negation(ban: Stance, demand: Stance) -> Clash | None:
+def _negation(ban: Stance, demand: Stance) -> Contradiction | None:
     """As in "never X" and "always X"."""
     if not _denied(ban, demand) or demand.rejected or _run_opposite_ways(ban, demand):
         return None
@@ -102,10 +102,10 @@ def _negation(ban: Stance, demand: Stance) -> Clash | None:
         return None
     # "Avoid flaky tests" only narrows "write tests", unless that says "always".
     narrows = only_banned & ban.rejected and stances.ALWAYS not in demand.marks
-    return None if narrows else Clash.DOUBTFUL
+    return None if narrows else Contradiction.DOUBTFUL
 
 
-def _replacement(new: Stance, old: Stance) -> Clash | None:
+def _replacement(new: Stance, old: Stance) -> Contradiction | None:
     """As in "X instead of Y" and "Y", or "Y instead of Z"."""
     dropped = new.rejected - new.wanted
     if stances.CONTRAST not in new.marks or not dropped or _denied(new, old) != dropped:
@@ -118,33 +118,33 @@ def _replacement(new: Stance, old: Stance) -> Clash | None:
     return _clear_if(not ranks_three and not narrower)
 
 
-def _same_alternative(one: Stance, other: Stance) -> Clash | None:
+def _same_alternative(one: Stance, other: Stance) -> Contradiction | None:
     """As in "X instead of Z" and "Y instead of Z". Both `let` and `const` can stand in for `var`."""
     values = _differing_values(one, other)
     if not values or stances.CONTRAST not in one.marks & other.marks:
         return None
-    return _clear_if(rivals.are_rivals(*values) and values[0] in one.chosen and values[1] in other.chosen)
+    return _clear_if(stances.are_rivals(*values) and values[0] in one.chosen and values[1] in other.chosen)
 
 
-def _rival_values(one: Stance, other: Stance) -> Clash | None:
+def _rival_values(one: Stance, other: Stance) -> Contradiction | None:
     """As in "indent with tabs" and "indent with spaces", or "enable X" and "disable X"."""
     values = _differing_values(one, other)
     if not values:
         return None
     mine, theirs = values
     in_context = len(one.terms) > 1
-    if rivals.are_opposite_actions(mine, theirs):
+    if stances.are_opposite_actions(mine, theirs):
         return _clear_if(mine in one.verbs and theirs in other.verbs)
     fill_a_slot = mine in one.chosen and theirs in other.chosen
     two_amounts = in_context and mine in one.amounts and theirs in other.amounts
-    if two_amounts or rivals.are_exclusive_values(mine, theirs):
+    if two_amounts or stances.are_exclusive_values(mine, theirs):
         return None if one.verbs & _REPEATABLE else _clear_if(fill_a_slot)
     two_names = in_context and mine in one.names and theirs in other.names and mine[:5] != theirs[:5]
-    return Clash.DOUBTFUL if fill_a_slot and (two_names or rivals.are_rivals(mine, theirs)) else None
+    return Contradiction.DOUBTFUL if fill_a_slot and (two_names or stances.are_rivals(mine, theirs)) else None
 
 
-def _clear_if(certain: bool) -> Clash:
-    return Clash.CLEAR if certain else Clash.DOUBTFUL
+def _clear_if(certain: bool) -> Contradiction:
+    return Contradiction.CLEAR if certain else Contradiction.DOUBTFUL
 
 
 def _denied(one: Stance, other: Stance) -> frozenset[str]:
@@ -194,7 +194,7 @@ def neighbourhoods(held: Stance) -> list[int]:
             found += [whole, *(whole - dropped for dropped in checksums)]
         elif words:
             # Dropping the only word would put all such rules together, and they can only clash with a rival.
-            found += [whole, *map(_checksum, rivals.rivals_of(min(words)))]
+            found += [whole, *map(_checksum, stances.rivals_of(min(words)))]
     return sorted(set(found))
 
 

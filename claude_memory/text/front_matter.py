@@ -19,11 +19,11 @@ def lines(header: str) -> dict[str, str]:
 
 def strict(text: str) -> tuple[dict[str, Any], str]:
     """The fields, every scalar as a string, and the rest. Raises ValueError if the header is not YAML."""
-    from claude_memory.text import outline
+    from claude_memory.text import markdown
 
     header, body = split(text)
     try:
-        fields = outline.from_yaml(header) if header else {}
+        fields = markdown.from_yaml(header) if header else {}
     except ValueError as error:
         raise ValueError(f"its front matter is not YAML: {error}") from None
     return fields if isinstance(fields, dict) else {}, body

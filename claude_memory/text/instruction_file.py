@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from claude_memory.text import english, front_matter, outline
+from claude_memory.text import english, front_matter, markdown
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode as Node
@@ -70,7 +70,7 @@ class Skipped(NamedTuple):
     reason: str  # completes "It is ..."
 
 
-class Reading(NamedTuple):
+class InstructionFile(NamedTuple):
     rules: list[Statement]
     skipped: list[Skipped]
 
@@ -110,7 +110,7 @@ class _Context(NamedTuple):
         needs_topic = not _stands_alone(": ".join([*lead_ins, text]))
         topics = headings[-1:] if needs_topic else []
         binding = [
-            title for title in headings if title in topics or _ACTIVITY.match(title) or outline.binds(title, text)
+            title for title in headings if title in topics or _ACTIVITY.match(title) or markdown.binds(title, text)
         ]
         # "Never:" adds nothing to "Never push".
         said = [words for words in lead_ins if len(words.split()) > 1 or not text.startswith(words.rstrip(":： "))]
@@ -121,13 +121,13 @@ class _Context(NamedTuple):
 _Part = Statement | Skipped
 
 
-def read(text: str) -> Reading:
+def read(text: str) -> InstructionFile:
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).replace("\u00a0", " ")
     header, body = front_matter.loose(text)
     # What is left out keeps its lines, so that the rest keeps its numbers.
     own = _without_managed_block("\n" * (text.count("\n") - body.count("\n")) + body)
     parts = list(_document(own, _Context(paths=_paths_of(header))))
-    return Reading(
+    return InstructionFile(
         rules=[part for part in parts if isinstance(part, Statement)],
         skipped=[part for part in parts if isinstance(part, Skipped)],
     )
@@ -136,7 +136,7 @@ def read(text: str) -> Reading:
 def _without_managed_block(text: str) -> str:
     if _BEGIN not in text:
         return text
-    code, lines, is_inside = outline.code_ranges(text), text.split("\n"), False
+    code, lines, is_inside = markdown.code_ranges(text), text.split("\n"), False
     for number, line in enumerate(lines):
         is_marker = line.strip() in (_BEGIN, _END) and not any(number in span for span in code)
         if is_marker:
@@ -173,7 +173,7 @@ def _document(text: str, whole_file: _Context) -> Iterator[_Part]:
     for (heading, nodes), (following, _) in pairwise(chain(_sections(text), [(None, [])])):
         context = whole_file
         if heading:
-            title = outline.words(heading)
+            title = markdown.words(heading)
             open_sections = {tag: outer for tag, outer in open_sections.items() if tag < heading.tag}
             outer = open_sections[max(open_sections)]
             is_empty = not nodes and not (following and following.tag > heading.tag)
@@ -192,7 +192,7 @@ def _document(text: str, whole_file: _Context) -> Iterator[_Part]:
 def _sections(text: str) -> Iterator[tuple[Node | None, list[Node]]]:
     heading: Node | None = None
     nodes: list[Node] = []
-    for node in outline.blocks(text):
+    for node in markdown.blocks(text):
         if node.type == "heading":
             yield heading, nodes
             heading, nodes = node, []
@@ -239,7 +239,7 @@ def _block(node: Node, lead_in: Statement | None, context: _Context) -> Iterator
     elif node.type == "blockquote":
         yield from _blocks(node.children, context)
     elif node.type == "heading":
-        yield _prose(Statement(outline.words(node), _line(node), []), context)
+        yield _prose(Statement(markdown.words(node), _line(node), []), context)
     elif node.type == "html_block":
         yield from _markup(node, context)
 
@@ -257,16 +257,16 @@ def _introduces(words: str, following: Node) -> bool:
     if following.type in _CODE:
         return True
     is_title = len(words.split()) <= 4 and not words.endswith((".", "!", "。")) and not _LINK_OR_TASK.fullmatch(words)
-    return following.type != "paragraph" and (outline.is_label(words) or is_title)
+    return following.type != "paragraph" and (markdown.is_label(words) or is_title)
 
 
 def _passages(paragraph: Node) -> list[Statement]:
     """A paragraph stays whole, unless it is written a rule to a line."""
     passages: list[Statement] = []
     for number, line in enumerate(paragraph.children[0].content.split("\n"), _line(paragraph)):
-        words = outline.unemphasised(line)
+        words = markdown.unemphasised(line)
         if passages and not _starts_afresh(words, passages[-1].text):
-            passages[-1] = passages[-1]._replace(text=outline.unemphasised(f"{passages[-1].text} {words}"))
+            passages[-1] = passages[-1]._replace(text=markdown.unemphasised(f"{passages[-1].text} {words}"))
         else:
             passages.append(Statement(words, number, []))
     return passages
@@ -294,7 +294,7 @@ def _list(node: Node, context: _Context) -> Iterator[_Part]:
 
 
 def _item(item: Node, context: _Context) -> Iterator[_Part]:
-    own = outline.words(item.children[0]) if item.children else ""
+    own = markdown.words(item.children[0]) if item.children else ""
     below = item.children[1:] if own else item.children
     if not own:
         yield from _blocks(below, context)
@@ -315,8 +315,8 @@ def _is_only_a_heading(own: str, below: list[Node]) -> bool:
         return False
     details = [_flattened(item) for item in below[0].children]
     is_long = sum(map(len, details)) > _SHORT_LIST_CHARACTERS
-    if outline.is_label(own):
-        return is_long or not _instructs(own) or outline.binds(own, "")
+    if markdown.is_label(own):
+        return is_long or not _instructs(own) or markdown.binds(own, "")
     return not _stands_alone(own) and (is_long or all(map(_instructs, details)))
 
 
@@ -327,7 +327,7 @@ def _flattened(node: Node) -> str:
     if node.type in _CODE:
         return _quoted(_code_lines(node))
     if node.type in ("paragraph", "heading"):
-        return outline.words(node)
+        return markdown.words(node)
     *earlier, last = [text for child in node.children if (text := _flattened(child))] or [""]
     return "".join(f"{text} " if text.endswith(":") else f"{text.rstrip('.')}; " for text in earlier) + last.rstrip(":")
 
@@ -349,7 +349,7 @@ def _code(node: Node, lead_in: Statement | None, context: _Context) -> Iterator[
     if lead_in and is_short and not (is_commented and len(lines) > 1) and (is_shell or _instructs(lead_in.text)):
         yield context.rule(f"{lead_in.text.rstrip(':：. ')}: {_quoted(lines)}", lead_in.line)
     elif is_shell:
-        if lead_in and outline.is_label(lead_in.text):
+        if lead_in and markdown.is_label(lead_in.text):
             context = context.under_lead_in(lead_in.text)
         elif lead_in:
             yield _prose(lead_in, context)
@@ -413,7 +413,7 @@ def _table(node: Node, context: _Context) -> Iterator[_Part]:
 
 
 def _cells(row: Node) -> list[str]:
-    return [outline.unemphasised(cell.children[0].content) for cell in row.children]
+    return [markdown.unemphasised(cell.children[0].content) for cell in row.children]
 
 
 def _markup(node: Node, context: _Context) -> Iterator[_Part]:
@@ -425,7 +425,7 @@ def _markup(node: Node, context: _Context) -> Iterator[_Part]:
     if inside == node.content:
         yield Skipped(" ".join(node.content.split()), _line(node), "markup")
         return
-    for part in _blocks(outline.blocks(inside), context):
+    for part in _blocks(markdown.blocks(inside), context):
         yield part._replace(line=part.line + _line(node) - 1)
 
 

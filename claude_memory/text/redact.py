@@ -2,7 +2,7 @@
 
 import re
 
-from claude_memory.text import secret_shapes, secret_signs
+from claude_memory.text import secret_formats, secret_values
 
 REDACTED = "[redacted]"
 
@@ -49,14 +49,14 @@ def without_private(original: str) -> str:
 
 
 def _field(key: object, item: object) -> object:
-    if item and isinstance(item, str) and secret_signs.is_secret_field(str(key)):
+    if item and isinstance(item, str) and secret_values.is_secret_field(str(key)):
         return REDACTED
     return value(item)
 
 
 def _without_secrets(original: str) -> str:
     pieces, done = [], 0
-    for start, end in sorted(secret_shapes.spans(original)):
+    for start, end in sorted(secret_formats.spans(original)):
         if original.startswith(REDACTED, start):
             continue
         if start >= done:

@@ -2,7 +2,7 @@
 
 import re
 
-from claude_memory.text import conflicts, english, grounding, terms
+from claude_memory.text import conflicts, english, shared_words, terms
 
 _REPROACH = r"(?i)\W*(?:why|who)\b"
 
@@ -17,7 +17,7 @@ def reverses(lesson: str, words: str) -> bool:
     if said.bans and meant.bans:
         # "Don't forget to lint" is not "don't lint".
         return _bans_leaving_out(said) != _bans_leaving_out(meant) and _banned(meant) <= _banned(said)
-    agree = grounding.shared_terms(meant.wanted, said.wanted)
+    agree = shared_words.shared_terms(meant.wanted, said.wanted)
     if not agree and any(_is_wanted(ban, meant, by=said) for ban in meant.bans):
         return True
     return conflicts.clash(conflicts.stance(lesson), conflicts.stance(english.without_reproach(words))) is not None
@@ -25,11 +25,11 @@ def reverses(lesson: str, words: str) -> bool:
 
 def turns_against(words: str, note: str) -> bool:
     """Whether the user now bans something that the note asks for."""
-    return not _banned(english.read(words)).isdisjoint(grounding.telling_terms(english.read(note).wanted))
+    return not _banned(english.read(words)).isdisjoint(shared_words.telling_terms(english.read(note).wanted))
 
 
 def _banned(reading: english.Reading) -> set[str]:
-    return grounding.telling_terms(" ".join(ban.banned for ban in reading.bans))
+    return shared_words.telling_terms(" ".join(ban.banned for ban in reading.bans))
 
 
 def _bans_leaving_out(reading: english.Reading) -> bool:
@@ -38,10 +38,10 @@ def _bans_leaving_out(reading: english.Reading) -> bool:
 
 def _is_wanted(ban: english.Ban, own: english.Reading, by: english.Reading) -> bool:
     """Whether one text asks for what the other bans: for most of it, or for nothing else."""
-    wanted = grounding.telling_terms(by.wanted) - _banned(by)
-    telling = grounding.telling_terms(ban.banned) - grounding.telling_terms(own.wanted)
+    wanted = shared_words.telling_terms(by.wanted) - _banned(by)
+    telling = shared_words.telling_terms(ban.banned) - shared_words.telling_terms(own.wanted)
     banned = [term for term in terms.of_document(ban.banned) if term in telling]
-    if not wanted & telling or banned[0] in _banned(by) or wanted & grounding.telling_terms(ban.exception):
+    if not wanted & telling or banned[0] in _banned(by) or wanted & shared_words.telling_terms(ban.exception):
         return False
     if wanted & conflicts.NEGATIVE_VERBS - telling:
         return False  # "Omit X" agrees with "never X".

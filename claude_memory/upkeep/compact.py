@@ -3,13 +3,15 @@
 import os
 from typing import NamedTuple
 
-from claude_memory.changes import archive, history, processed
-from claude_memory.changes.change import Change
 from claude_memory.core import clock
-from claude_memory.index import items
-from claude_memory.index.diary import DONE, Diary, Entries
-from claude_memory.store import entry as entries
-from claude_memory.store.entry import Entry, Line
+from claude_memory.diary import entry as entries
+from claude_memory.diary.diary import Diary
+from claude_memory.diary.entry import Entry, Line
+from claude_memory.learn import ledger
+from claude_memory.store import archive, history
+from claude_memory.store.change import Change
+from claude_memory.store.index import rows
+from claude_memory.store.index.entries import DONE, Entries
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -50,7 +52,7 @@ def _shrink_entries(change: Change, diary: Diary, cutoff: str, contents: archive
             change.write(change.store.path(name), after.encode())
             states.append((listed.name, Entry(name, after).digest, DONE))
     if states:
-        processed.log(change, states, "compact")
+        ledger.log_reflected(change, states, "compact")
     return len(states)
 
 
@@ -62,7 +64,7 @@ def _holds_any(line: Line, quotes: list[str]) -> bool:
 def _cited_quotes(change: Change) -> dict[str, list[str]]:
     """By source. Private patterns count too, whoever compacts."""
     quotes: dict[str, list[str]] = {}
-    for pattern in items.every_pattern(change.db):
+    for pattern in rows.every_pattern(change.db):
         for seen in pattern.get("sightings", ()):
             if "quote" in seen:
                 quote = plain.line(seen["quote"]).casefold().strip(" .!\"'…")

@@ -9,40 +9,36 @@ import re
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
-from claude_memory.claude_code import corpus
 from claude_memory.core import actor, files
 from claude_memory.core.memory import is_users_own
-from claude_memory.diary import capture
-from claude_memory.index import freshness, items
-from claude_memory.index.diary import PENDING, Diary, Entries, Listing
-from claude_memory.store import entry as entries
-from claude_memory.store.session import NEWS, Session
+from claude_memory.diary import capture, entry
+from claude_memory.diary.diary import Diary
+from claude_memory.store.index import freshness, rows
+from claude_memory.store.index.entries import PENDING, Entries, Listing
 from claude_memory.store.store import Store
-from claude_memory.upkeep import upgrade
 
 if TYPE_CHECKING:
-    from claude_memory.changes.change import Change
     from claude_memory.core.models import Pattern
+    from claude_memory.store.change import Change
 
 _AGENTS = (actor.CLAUDE.name, actor.MCP_CLIENT.name, "agent")
-_UNATTENDED = rb'"promptSource": ?"sdk"|"entrypoint": ?"(?:sdk|claude-code-github)'
-_HEAD_BYTES = 1 << 16
 
 
-def hold_back(store: Store) -> None:
-    past = _Past(store)
+def hold_back(store: Store) -> list[str]:
+    """Returns the ids of those that now wait for the user to confirm them."""
+    past = _Origins(store)
     with store:
         suspects = [one["id"] for one in _lines_to_look_at(store) if _was_promoted(one) or past.doubt_about(one)]
         if not suspects:
-            return
-        from claude_memory.changes.change import Change
+            return []
+        from claude_memory.store.change import Change
 
         with Change(store, None) as change:
             patterns = filter(None, map(change.stored, suspects))
             upgraded = [new for old in patterns if (new := _upgraded(change, past, old)) != old]
             for pattern in upgraded:
                 change.restate(pattern)
-    Session(store, upgrade.NOTICES).add([NEWS + one["id"] for one in upgraded if "doubt" in one])
+    return [one["id"] for one in upgraded if "doubt" in one]
 
 
 def _lines_to_look_at(store: Store) -> list[Any]:
@@ -53,7 +49,7 @@ def _lines_to_look_at(store: Store) -> list[Any]:
         with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
             ids.append(str(json.loads(line)["id"]))
     # The index has them as they were validated.
-    return [pattern for key in ids if (pattern := items.pattern(freshness.current(store), key))]
+    return [pattern for key in ids if (pattern := rows.pattern(freshness.current(store), key))]
 
 
 def _was_promoted(pattern: Pattern) -> bool:
@@ -61,7 +57,7 @@ def _was_promoted(pattern: Pattern) -> bool:
     return "promoted_at" in pattern and "shared_with" not in pattern
 
 
-def _upgraded(change: Change, past: _Past, pattern: Pattern) -> Pattern:
+def _upgraded(change: Change, past: _Origins, pattern: Pattern) -> Pattern:
     from claude_memory.rules import in_git, membership
 
     holder = next(iter(membership.holders(change, pattern)), None)
@@ -81,7 +77,7 @@ def _upgraded(change: Change, past: _Past, pattern: Pattern) -> Pattern:
     return pattern | {"status": "claim", "doubt": doubt} if doubt else pattern
 
 
-class _Past:
+class _Origins:
     """What history, the diary and the transcripts say of how a pattern came into force."""
 
     def __init__(self, store: Store) -> None:
@@ -108,14 +104,14 @@ class _Past:
         return ""
 
     def was_demoted(self, pattern: Pattern) -> bool:
-        from claude_memory.changes import history
+        from claude_memory.store import history
 
         records = history.newest_first(self._store, pattern["id"])
         latest = next((step for one in records for step in one["rules"] if step["id"] == pattern["id"]), None)
         return latest is not None and not latest["after"]
 
     def _as_added(self, pattern: Pattern) -> Any:
-        from claude_memory.changes import history
+        from claude_memory.store import history
 
         records = history.newest_first(self._store, pattern["id"])
         added = [
@@ -132,7 +128,8 @@ class _Past:
 
     @cached_property
     def _transcripts(self) -> dict[str, str]:
-        return {os.path.basename(path).removesuffix(".jsonl"): path for path in corpus.find(subagents=False)}
+        transcripts = self._store.client.transcripts
+        return {transcripts.session_of(path): path for path in transcripts.find(subagents=False)}
 
     def _is_scripted(self, source: str, quote: str) -> bool:
         from claude_memory.learn import quotes
@@ -141,22 +138,20 @@ class _Past:
         prompts = self.scripted_in(listed) if listed else []
         return any(quotes.comparable(quote) in quotes.comparable(line.text) for line in prompts)
 
-    def _scripted_in(self, listed: Listing) -> list[entries.Line]:
-        if not (path := self._transcripts.get(listed.session)):
+    def _scripted_in(self, listed: Listing) -> list[entry.Line]:
+        path = self._transcripts.get(listed.session)
+        if not path or not self._store.client.transcripts.may_be_scripted(path):
             return []
-        with open(path, "rb") as file:
-            if not re.search(_UNATTENDED, file.read(_HEAD_BYTES)):
-                return []
-        lines = capture.digested(path, capture.Start()).lines
-        return [line for line in lines if line.mark and capture.is_scripted(self._store, line)]
+        lines = capture.digested(self._store.client, path, capture.Start()).lines
+        return [line for line in lines if line.mark and self._store.is_scripted(line.scripted_by)]
 
 
 def mark_scripted_prompts(store: Store) -> None:
     """Earlier releases recorded the prompts of unattended runs as the user's words."""
-    past, diary = _Past(store), Diary(store)
+    past, diary = _Origins(store), Diary(store)
     for listed in diary.select(Entries(all_projects=True, states=PENDING, only_attended=True)):
         if marks := {line.mark for line in past.scripted_in(listed)}:
             with store:
                 seen = files.fingerprint(os.path.join(diary.folder, listed.name))
-                text = entries.as_scripted(diary.raw(listed.name).decode(errors="surrogateescape"), marks)
+                text = entry.as_scripted(diary.raw(listed.name).decode(errors="surrogateescape"), marks)
                 diary.save({listed.name: text.encode(errors="surrogateescape")}, {listed.name: seen})

@@ -8,29 +8,30 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple, cast
 
-from claude_memory.changes import archive, history, processed
-from claude_memory.changes.change import Change
-from claude_memory.changes.history import Record
-from claude_memory.changes.receipt import Receipt
 from claude_memory.core import clock, files
 from claude_memory.core.errors import NotFound
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Pattern
-from claude_memory.index import database, items
-from claude_memory.index.diary import NEW, Diary
-from claude_memory.index.guard_files import GuardFile
+from claude_memory.diary.diary import Diary
+from claude_memory.diary.entry import Entry
+from claude_memory.guards.cache import GuardCache
+from claude_memory.learn import ledger
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store import sync_folder, tombstones
-from claude_memory.store.entry import Entry
+from claude_memory.store import archive, history, sync_folder, tombstones
+from claude_memory.store.change import Change
+from claude_memory.store.history import Record
+from claude_memory.store.index import database, rows
+from claude_memory.store.index.entries import NEW
+from claude_memory.store.receipt import Receipt
 from claude_memory.store.store import Store
-from claude_memory.upkeep.traces import Eraser, Traces, Version, quotes_of, wordings_of
+from claude_memory.upkeep.purge_matching import Eraser, Traces, Version, quotes_of, wordings_of
 
 # A shorter sentence, such as "No.", is said too often to be kept out of other sessions.
 _DISTINCTIVE_CHARACTERS = 16
 
 
-class Passage(NamedTuple):
+class ErasedPassage(NamedTuple):
     file: str
     text: str
 
@@ -38,7 +39,7 @@ class Passage(NamedTuple):
 class Purged(NamedTuple):
     purged: str
     text: str  # only a dry run repeats it
-    passages: list[Passage]  # likewise
+    passages: list[ErasedPassage]  # likewise
     still_in_patterns: list[str]
     was_checked_in: bool
     receipt: Receipt
@@ -124,7 +125,7 @@ def _cited_entries(change: Change, diary: Diary, traces: Traces) -> dict[str, li
         if traces.sources.intersection(sources):
             cited[listed.name] = []
             names_by_source.update(dict.fromkeys(sources, listed.name))
-    for other in items.every_pattern(change.db) if cited else ():
+    for other in rows.every_pattern(change.db) if cited else ():
         if other["id"] != traces.id:
             for source in names_by_source.keys() & set(other.get("source_diaries", ())):
                 cited[names_by_source[source]] += wordings_of(dict(other)) + quotes_of(dict(other))
@@ -133,7 +134,7 @@ def _cited_entries(change: Change, diary: Diary, traces: Traces) -> dict[str, li
 
 def _drop_uncounted_lines(change: Change, key: str) -> None:
     """A line that a later one shadows, or that can't be read, is in the file but not in the index."""
-    path, row = change.store.patterns_file, items.row(change.db, key)
+    path, row = change.store.patterns_file, rows.row(change.db, key)
     names_it = re.compile(b'"id": ?' + re.escape(files.json_line(key)))
 
     def is_uncounted(line: bytes) -> bool:
@@ -167,17 +168,19 @@ def _clean_diary(change: Change, diary: Diary, eraser: Eraser) -> list[str]:
         if listed.reflected != NEW:
             states.append((listed.name, cleaned.digest, listed.reflected))
     if states:
-        processed.log(change, states, "purge")
+        ledger.log_reflected(change, states, "purge")
     return marks
 
 
-def _passages(diary: Diary, eraser: Eraser) -> list[Passage]:
+def _passages(diary: Diary, eraser: Eraser) -> list[ErasedPassage]:
     sessions = {listed.name: listed.session for listed in diary.whole_listing()}
     shown = []
     for name, passages in eraser.erased.items():
         entry = os.path.basename(name)
         shown += [
-            Passage(name, text) for text in passages if not diary.veil.hides(text, entry, sessions.get(entry, ""))
+            ErasedPassage(name, text)
+            for text in passages
+            if not diary.private_lines.hides(text, entry, sessions.get(entry, ""))
         ]
     return shown
 
@@ -239,7 +242,7 @@ def _leave_tombstones(change: Change, eraser: Eraser, marks: list[str], now: str
 def _mentioning(change: Change, traces: Traces) -> list[str]:
     """Other patterns that hold its words. Those are the user's to edit or purge, so they are named and not cut."""
     found = []
-    for other in items.every_pattern(change.db):
+    for other in rows.every_pattern(change.db):
         texts = [*wordings_of(dict(other)), *quotes_of(dict(other)), other.get("why", "")]
         if any(map(traces.is_worded_in, texts)) and change.store.may_show(Memory(other)):
             found.append(other["id"])
@@ -251,7 +254,7 @@ def _clear_cache(change: Change, key: str) -> None:
     store = change.store
     database.discard(store)
     for source in {*store.sources, *(file.source for file in change.rules_files.values())}:
-        GuardFile(store, source)
+        GuardCache(store, source)
     for name in store.names_in(os.path.join("cache", "guards")):
         if files.json_line(key) in (store.read(name) or b""):
             with contextlib.suppress(FileNotFoundError):  # A hook may just have replaced its temporary file.

@@ -1,20 +1,25 @@
 """Gives this project all that was remembered under another path or name."""
 
+import json
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from claude_memory.changes.change import Change
-from claude_memory.changes.receipt import Receipt, receipt
-from claude_memory.core import known_projects, projects, remotes
-from claude_memory.core.errors import BadInput, NotFound
+from claude_memory.core import files, known_projects, projects, remotes
+from claude_memory.core.errors import BadInput, NotFound, Unusable
 from claude_memory.core.known_projects import folder_of
-from claude_memory.index import surveys
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import EVERY_ENTRY, Diary, Entries
-from claude_memory.index.filters import EVERYTHING
+from claude_memory.diary.diary import Diary
+from claude_memory.diary.entry import Entry, with_repository
+from claude_memory.learn import ledger
+from claude_memory.learn.ledger import PAGES
 from claude_memory.rules import membership
+from claude_memory.store.change import Change
+from claude_memory.store.history import Record, Rehomed
+from claude_memory.store.index import whole_store
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.entries import EVERY_ENTRY, NEW, Entries
+from claude_memory.store.index.filters import EVERYTHING
+from claude_memory.store.receipt import Receipt, receipt
 from claude_memory.store.store import Store
-from claude_memory.upkeep import rehoming
 
 
 class Relocated(NamedTuple):
@@ -27,7 +32,7 @@ class Relocated(NamedTuple):
     receipt: Receipt
 
 
-class _Found(NamedTuple):
+class _Belongings(NamedTuple):
     projects: set[str]
     left: set[str]
     entries: list[str]  # beside those of `projects`
@@ -40,7 +45,7 @@ def relocate(store: Store, olds: list[str], retire: bool = False, exact: bool = 
         diary = Diary(store)
         with Change(store, "relocate") as change:
             catalog = Catalog(store, all_projects=True)
-            stored = {*surveys.project_names(catalog), *diary.by_project(EVERY_ENTRY)} - {""}
+            stored = {*whole_store.project_names(catalog), *diary.by_project(EVERY_ENTRY)} - {""}
             others = stored - set(known_projects.load().names(new))
             found = {old: _find(diary, old, others, exact) for old in olds}
             moved = {name for one in found.values() for name in one.projects}
@@ -52,8 +57,8 @@ def relocate(store: Store, olds: list[str], retire: bool = False, exact: bool = 
             if not retire:
                 names = [listed.name for listed in diary.select(EVERY_ENTRY) if listed.project in moved]
                 names += [name for one in found.values() for name in one.entries]
-                entries = rehoming.entries(change, diary, dict.fromkeys(names, new))
-                rehoming.pages(change, moved, new)
+                entries = move_entries(change, diary, dict.fromkeys(names, new))
+                _move_pages(change, moved, new)
             if not (ids or entries):
                 raise _nothing_found(olds, left, retire)
     unmatched = [old for old, one in found.items() if not any(one)]
@@ -68,18 +73,18 @@ def _destination(store: Store) -> str:
     return store.project_key
 
 
-def _find(diary: Diary, old: str, stored: set[str], exact: bool) -> _Found:
+def _find(diary: Diary, old: str, stored: set[str], exact: bool) -> _Belongings:
     known = known_projects.load()
     if not old.strip():
         raise BadInput("Give a path, or a project's name.")
     if not os.path.isabs(old):
         meant = {known.current(old), known.current(remotes.name(old if ":" in old else f"https://{old}"))}
         if named := {name for name in stored if known.current(name) in meant}:
-            return _Found(named, set(), [])
+            return _Belongings(named, set(), [])
     path = os.path.realpath(os.path.expanduser(old))
     if not projects.plain_folder(path):
         raise BadInput(f"All of your projects lie under {path}. Name the folder where this one was.")
-    found = _Found(set(), set(), _strays(diary, path, stored, exact))
+    found = _Belongings(set(), set(), _strays(diary, path, stored, exact))
     for name in stored:
         folders = [name, folder_of(name)] if os.path.isabs(name) else known.folders(known.current(name))
         if any(_is_meant(folder, path, exact) for folder in folders):
@@ -125,3 +130,85 @@ def _nothing_found(olds: list[str], left: list[str], retire: bool) -> NotFound:
     if left:
         fix = f"Other repositories were left alone: {', '.join(left)}. To take one, give it by that name."
     return NotFound(f"Nothing of {', '.join(olds)} is left to {'retire' if retire else 'move here'}. {fix}")
+
+
+def move_entries(change: Change, diary: Diary, keys: dict[str, str]) -> int:
+    """Sets each named entry's Repository line, and returns how many changed."""
+    listings = {listed.name: listed for listed in diary.whole_listing()}
+    steps, still_read = [], []
+    for name, key in keys.items():
+        before = _entry_text(change, name)
+        after = with_repository(before, key)
+        if after == before:
+            continue
+        change.write(change.store.path("diary", name), after.encode(errors="surrogateescape"))
+        steps.append(Rehomed(name=name, before=Entry(name, before).repository, after=key))
+        # The heading is part of the digest, but a new one is nothing to reflect on again.
+        listed, digest = listings[name], Entry(name, after).digest
+        if listed.reflected != NEW and digest != listed.digest:
+            still_read.append((name, digest, listed.reflected))
+    if still_read:
+        ledger.log_reflected(change, still_read, "-", undoable=False)
+    if steps:
+        change.notes["rehomed_entries"] = steps
+    return len(steps)
+
+
+def _move_pages(change: Change, moved: set[str], key: str) -> None:
+    """So that a page that was printed before the move can still be answered."""
+    _set_pages(change, {page: key for page, project in _page_projects(change).items() if project in moved})
+
+
+def take_back(change: Change, diary: Diary, record: Record) -> None:
+    current = known_projects.load().current
+    keys = {}
+    for step in record.get("rehomed_entries", ()):
+        if not (text := _entry_text(change, step["name"])):
+            continue  # Deleted since.
+        if current(Entry(step["name"], text).repository) not in (current(step["before"]), current(step["after"])):
+            raise Unusable(
+                f"diary/{step['name']} has been given to another project since then. Nothing was undone. "
+                "Undo the later change first."
+            )
+        keys[step["name"]] = step["before"]
+    move_entries(change, diary, keys)
+    _set_pages(change, {step["name"]: step["before"] for step in record.get("rehomed_pages", ())})
+
+
+def moved_entries_or_pages(record: Record) -> bool:
+    return "rehomed_entries" in record or "rehomed_pages" in record
+
+
+def _entry_text(change: Change, name: str) -> str:
+    return (change.read(change.store.path("diary", name)) or b"").decode(errors="surrogateescape")
+
+
+def _page_lines(change: Change) -> list[tuple[bytes, dict[str, Any]]]:
+    """Each line with its record, which is empty if the line can't be read."""
+    lines = (change.read(change.store.path(PAGES)) or b"").split(b"\n")
+    return [(line, _page(line)) for line in lines]
+
+
+def _page(line: bytes) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+    except ValueError:
+        return {}
+    return record if isinstance(record, dict) and record.keys() >= {"page", "project"} else {}
+
+
+def _page_projects(change: Change) -> dict[str, str]:
+    return {str(record["page"]): record["project"] for _, record in _page_lines(change) if record}
+
+
+def _set_pages(change: Change, keys: dict[str, str]) -> None:
+    lines, steps = [], []
+    for line, record in _page_lines(change):
+        if record and (page := str(record["page"])) in keys:
+            steps.append(Rehomed(name=page, before=record["project"], after=keys[page]))
+            lines.append(files.json_line(record | {"project": keys[page]}))
+        else:
+            lines.append(line)
+    if steps:
+        change.write(change.store.path(PAGES), b"\n".join(lines))
+        change.notes["rehomed_pages"] = steps

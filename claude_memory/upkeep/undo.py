@@ -4,19 +4,19 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from claude_memory.changes import archive, history
-from claude_memory.changes.change import Change
-from claude_memory.changes.history import Record
-from claude_memory.changes.receipt import Move, Receipt, receipt
 from claude_memory.core import known_projects, projects
 from claude_memory.core.errors import BadInput, NotFound, Unusable
-from claude_memory.index.diary import Diary
+from claude_memory.core.places import RULES
+from claude_memory.diary.diary import Diary
 from claude_memory.rules import block
 from claude_memory.rules.publish import publish
-from claude_memory.store.rules_file import RulesFile
-from claude_memory.store.sources import RULES
+from claude_memory.rules.rules_file import RulesFile
+from claude_memory.store import archive, history
+from claude_memory.store.change import Change
+from claude_memory.store.history import Record
+from claude_memory.store.receipt import Move, Receipt, receipt
 from claude_memory.store.store import Store
-from claude_memory.upkeep import configure, rehoming
+from claude_memory.upkeep import configure, relocate
 
 # Reading, selecting and upgrading change these by themselves, so they never stand in an undo's way.
 _PASSING = ("accessCount", "lastAccessed", "left_out", "tier", "shared_with")
@@ -43,14 +43,14 @@ class Undone(NamedTuple):
     receipt: Receipt
 
 
-class Past(NamedTuple):
+class PastChange(NamedTuple):
     what: TakenBack
     by: str
     is_undone: bool
     can_undo: bool
 
 
-def past(store: Store) -> list[Past]:
+def past(store: Store) -> list[PastChange]:
     """Every change, the newest first. For a person: it does not hide what is private."""
     with store:
         records = list(history.newest_first(store))
@@ -61,7 +61,7 @@ def past(store: Store) -> list[Past]:
         hidden = {step["id"] for step in steps if store.excludes((step["after"] or step["before"]).get("project"))}
         stands = record["change"] in standing
         can_undo = stands and not record.get("final") and not _only_rescued(record)
-        found.append(Past(_described(record, hidden), record["by"], not stands, can_undo))
+        found.append(PastChange(_described(record, hidden), record["by"], not stands, can_undo))
     return found
 
 
@@ -71,7 +71,7 @@ def undo(store: Store, wanted: str | None = None, dry_run: bool = False, redo: b
     with store:
         record = _find(store, wanted, redo)
         # Opened first, since indexing it is no part of the change's transaction.
-        diary = Diary(store) if rehoming.is_in(record) else None
+        diary = Diary(store) if relocate.moved_entries_or_pages(record) else None
         with Change(store, "undo", dry_run) as change:
             hidden = _hidden_ids(change, record)
             change.notes["undoes"] = record["change"]
@@ -83,7 +83,7 @@ def undo(store: Store, wanted: str | None = None, dry_run: bool = False, redo: b
             _undo_appends(change, record)
             _undo_compaction(change, record)
             if diary:
-                rehoming.take_back(change, diary, record)
+                relocate.take_back(change, diary, record)
         own_id = None if dry_run else next(history.newest_first(store))["change"]
     made = receipt(change, [move for move in moves if move.id not in hidden])
     if hidden or store.actor.is_agent:

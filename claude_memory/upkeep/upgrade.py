@@ -8,23 +8,14 @@ import os
 import shutil
 import zlib
 from collections.abc import Callable
-from typing import TypeVar
 
 from claude_memory.core import files, places
 from claude_memory.core.errors import Refusal
+from claude_memory.store.session import Session
 from claude_memory.store.store import Store
 
-T = TypeVar("T")
 NOTICES = "upgrade"  # in place of a session: what the user has yet to be told
 _DONE = os.path.join("cache", places.cache_name("upgraded"))
-
-
-def use(store: Store, work: Callable[[Store], T]) -> T:
-    """Runs a door's work on the upgraded store."""
-    from claude_memory.index import opening
-
-    ensure(store)
-    return opening.use(store, work)
 
 
 def ensure(store: Store) -> None:
@@ -33,7 +24,7 @@ def ensure(store: Store) -> None:
     if not os.path.exists(done) and os.path.exists(store.patterns_file) and os.access(store.home, os.W_OK):
         from claude_memory.upkeep import old_records
 
-        _try(store, old_records.hold_back, done)
+        _try(store, lambda own: Session(own, NOTICES).add("news", *old_records.hold_back(own)), done)
 
 
 def mark_scripted_prompts(store: Store) -> None:
@@ -52,8 +43,8 @@ def again(store: Store) -> None:
 
 def _try(store: Store, step: Callable[[Store], None], done: str) -> None:
     """A locked or damaged store must not stop the work, which will name the fault. The next call tries again."""
-    from claude_memory.index import opening
+    from claude_memory.store.index import repair
 
     with contextlib.suppress(Refusal):
-        opening.use(Store(store.actor, store.folder, store.pace), step)
+        repair.run(store.at(store.folder), step)
         files.keep(done, b"")

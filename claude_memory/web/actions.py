@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from claude_memory.audit import curate
-from claude_memory.changes.receipt import Receipt
 from claude_memory.core.errors import BadInput
-from claude_memory.index.catalog import Catalog
-from claude_memory.patterns import editing, evidence, guarding
+from claude_memory.guards import guarding
+from claude_memory.patterns import editing, evidence
 from claude_memory.rules import promotion
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.receipt import Receipt
 from claude_memory.store.store import Store
 from claude_memory.upkeep.undo import undo
 

@@ -1,20 +1,27 @@
 """From a page's work to its HTML."""
 
+import math
 import os
 import re
 import secrets
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, current_app, render_template, request, url_for
 from markupsafe import Markup, escape
 
-from claude_memory.core import data
+from claude_memory.core import json_data
+from claude_memory.core.memory import Memory
+from claude_memory.guards.replay import Trial
+from claude_memory.store.receipt import Move
 from claude_memory.store.store import Store
-from claude_memory.upkeep import upgrade
-from claude_memory.web import places, receipts
+from claude_memory.upkeep import opening
+from claude_memory.web import chosen_project
 
 site = Blueprint("site", __name__)
+_MAX_RECEIPTS = 200
+PAGE_SIZE = 50
+_KEPT_BETWEEN_PAGES = ("q", "tier", "kind", "status", "category", "all")
 
 
 @site.url_defaults
@@ -29,13 +36,13 @@ def page(template: str, work: Callable[[Store], dict[str, Any]]) -> str:
     def render(store: Store) -> str:
         shared = {
             "project": store.project_key,
-            "projects": places.projects(store),
-            "done": receipts.kept().get(request.args.get("did", "")),
+            "projects": chosen_project.projects(store),
+            "done": kept_receipts().get(request.args.get("did", "")),
             "visit": secrets.token_hex(8),
         }
-        return render_template(template, **data.plain(work(store) | shared))
+        return render_template(template, **json_data.plain(work(store) | shared))
 
-    return upgrade.use(places.chosen(), render)
+    return opening.run(chosen_project.chosen(), render)
 
 
 def with_code(text: str) -> Markup:
@@ -49,3 +56,54 @@ def with_code(text: str) -> Markup:
 def from_home(path: str) -> str:
     home = os.path.join(os.path.expanduser("~"), "")
     return os.path.join("~", path.removeprefix(home)) if path.startswith(home) else path
+
+
+class Done(NamedTuple):
+    title: str
+    pattern: Memory | None
+    moves: list[Move]
+    files: list[str]  # the user's own, without the store's bookkeeping
+    trial: Trial | None
+    change: str | None  # to undo
+
+
+def kept_receipts() -> dict[str, Done]:
+    found: dict[str, Done] = current_app.extensions.setdefault("receipts", {})
+    return found
+
+
+def keep_receipt(key: str, done: Done) -> None:
+    receipts = kept_receipts()
+    receipts[key] = done
+    if len(receipts) > _MAX_RECEIPTS:
+        del receipts[next(iter(receipts))]
+
+
+class Pager(NamedTuple):
+    total: int
+    number: int
+    last: int
+    previous: str | None
+    next: str | None
+
+    @property
+    def offset(self) -> int:
+        return (self.number - 1) * PAGE_SIZE
+
+
+def pager(total: int) -> Pager:
+    """A page past the end is the last page."""
+    last = max(1, math.ceil(total / PAGE_SIZE))
+    number = max(1, min(request.args.get("page", 1, type=int), last))
+    previous = _link(number - 1) if number > 1 else None
+    return Pager(total, number, last, previous, _link(number + 1) if number < last else None)
+
+
+def paged(items: Sequence[Any]) -> dict[str, Any]:
+    found = pager(len(items))
+    return {"items": items[found.offset : found.offset + PAGE_SIZE], "pager": found}
+
+
+def _link(number: int) -> str:
+    arguments: dict[str, Any] = {name: value for name, value in request.args.items() if name in _KEPT_BETWEEN_PAGES}
+    return url_for(request.endpoint or "", **arguments, page=number)

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import BEGIN, END
 
-from claude_memory.claude_code import transcripts
-from claude_memory.store import entry
+from claude_memory.clients.claude_code import transcripts
+from claude_memory.diary import entry
 from claude_memory.text import plain
 
 REJECTED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
@@ -229,4 +229,4 @@ def test_no_record_stops_the_reader(user, records):
     path = user.home / "fuzz.jsonl"
     path.write_bytes(b"\n".join([*lines, b'{"type": "user", "message": {"content": "last"}}']))
     transcript = transcripts.read(str(path))
-    assert transcript.events[-1].text == "last" and all(isinstance(event.text, str) for event in transcript.events)
+    assert transcript.acts[-1].text == "last" and all(isinstance(act.text, str) for act in transcript.acts)

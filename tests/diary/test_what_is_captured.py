@@ -1,7 +1,7 @@
 import pytest
 from support import TOKEN
 
-from claude_memory.store.entry import Entry
+from claude_memory.diary.entry import Entry
 from claude_memory.text.gist import gist
 
 DECISION = "We chose the Redis queue, because the jobs must survive a restart."

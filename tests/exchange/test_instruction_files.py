@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from claude_memory.exchange import hookify, markdown
 from claude_memory.rules.block import BEGIN, END
+from claude_memory.sharing.exchange import hookify, markdown_notes
 from claude_memory.text import instruction_file
 
 LONG_EXAMPLE = "```python\n" + "x = 1\n" * 9 + "```\n"
@@ -63,7 +63,7 @@ def test_a_scope_ends_with_its_section():
 
 
 def test_a_rule_under_two_scopes_holds_in_both():
-    found = markdown.read("CLAUDE.md", "## In `api/`\n- Use named exports\n## In `web/`\n- Use named exports\n")
+    found = markdown_notes.read("CLAUDE.md", "## In `api/`\n- Use named exports\n## In `web/`\n- Use named exports\n")
     assert [record["paths"] for record in found.records] == [["api/**", "web/**"]]
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from claude_memory.core import clock
-from claude_memory.text import outline
+from claude_memory.text import markdown
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
@@ -44,9 +44,9 @@ def test_markdown_reads_the_same_in_any_window(monkeypatch, size):
         "Title\n===\n\nNever:\n\n- push\n- force\n  - it\n\n```\n- code\n\n# x\n```\n## For tests\n1. a\nlazy\n2. b\n"
         * 3
     )
-    whole = list(outline.bullets(text)), outline.code_ranges(text)
-    monkeypatch.setattr(outline, "_WINDOW_CHARACTERS", size)
-    assert (list(outline.bullets(text)), outline.code_ranges(text)) == whole
+    whole = list(markdown.bullets(text)), markdown.code_ranges(text)
+    monkeypatch.setattr(markdown, "_WINDOW_CHARACTERS", size)
+    assert (list(markdown.bullets(text)), markdown.code_ranges(text)) == whole
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")

@@ -5,8 +5,7 @@ import time
 import pytest
 from support import PROGRAM, day, snapshot
 
-from claude_memory.claude_code import hook_events
-from claude_memory.hooks import dispatch
+from claude_memory.clients.claude_code import payloads
 from claude_memory.store.session import MAX_SESSIONS
 
 PROMPT = "add lodash with npm please"
@@ -156,13 +155,13 @@ def test_a_damaged_store_blocks_nothing_and_doctor_says_so(user):
     folder = user.repository()
     user.run("guard", user.rule("Never force push"), "--mode", "deny", "--command", "git push -f")
     user.rules_file.write_text("{broken")
-    for event in hook_events.TOOLS:
+    for event in payloads.EVENTS:
         assert "permissionDecision" not in user.hook(
             event, prompt="hi", transcript_path="/missing", stop_hook_active=True
         )
     assert user.bash("git push -f")["permissionDecision"] == "deny"
     assert "rules.json:1" in user.run("doctor", code=1).stdout
-    assert snapshot(folder) == {} and dispatch.EVENTS.keys() == hook_events.TOOLS.keys()
+    assert snapshot(folder) == {}
 
 
 def test_each_kind_can_be_turned_off(user):
@@ -193,7 +192,7 @@ def test_the_inbox_stays_small(user):
     assert user.stored()[identifier]["accessCount"] == 5000
 
 
-@pytest.mark.parametrize("event", [*hook_events.TOOLS, "query"])
+@pytest.mark.parametrize("event", [*payloads.EVENTS, "query"])
 def test_heavy_modules_stay_unloaded(user, event):
     user.repository()
     user.run("guard", user.rule("Use pnpm instead of npm", "--project"), "--command", "npm")

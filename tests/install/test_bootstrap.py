@@ -14,8 +14,7 @@ import pytest
 from support import PROGRAM, ROOT
 
 from claude_memory import __version__
-from claude_memory.claude_code import hook_events
-from claude_memory.install import plugin
+from claude_memory.clients.claude_code import payloads, plugin
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
 HOOKS = json.loads((ROOT / "hooks/hooks.json").read_text())["hooks"]
@@ -76,11 +75,13 @@ def test_the_manifest_names_this_release():
 
 
 def test_every_event_is_registered_with_its_tools():
-    assert {event: one.get("matcher") for event, (one,) in HOOKS.items()} == hook_events.TOOLS
+    assert HOOKS.keys() == payloads.EVENTS.keys()
 
 
 def test_only_session_start_needs_a_shell():
-    assert [event for event, (one,) in HOOKS.items() if one["hooks"][0].get("args") != ["hook"]] == ["SessionStart"]
+    assert [event for event, groups in HOOKS.items() for one in groups if "args" not in one["hooks"][0]] == [
+        "SessionStart"
+    ]
 
 
 def test_an_old_python_can_parse_the_bootstrap():

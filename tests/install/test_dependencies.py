@@ -11,8 +11,8 @@ from packaging.requirements import Requirement
 from snowballstemmer.english_stemmer import EnglishStemmer
 from support import ROOT
 
-from claude_memory.index import database
 from claude_memory.store import lock
+from claude_memory.store.index import database
 from claude_memory.text import terms
 
 REQUIRED = [

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from support import AGENT, PROGRAM, ROOT, snapshot
 
-from claude_memory.store import inbox
+from claude_memory.store import fault_log
 
 
 def test_init_says_what_is_recorded(user):
@@ -97,7 +97,7 @@ def test_init_mends_the_launcher_that_doctor_names(user, broken_launcher):
 
 def test_doctor_reads_nothing_while_the_lock_is_held(user):
     user.run("init")
-    inbox.log_fault(str(user.store), "A hook failed")
+    fault_log.add(str(user.store), "A hook failed")
     with filelock.FileLock(user.store / "lock"):
         (finding,) = user.json("doctor", "--clear", code=1)["findings"]
     assert "is holding" in finding["message"]
@@ -108,7 +108,7 @@ def test_doctor_prints_no_private_text(user):
     user.run("init")
     user.seed({"pattern": "Bill Acme by the hour", "private": True})
     user.seed({"pattern": "Acme pays late", "private": True, "confidence": "Acme"})
-    inbox.log_fault(str(user.store), "ValueError: Bill Acme by the hour")
+    fault_log.add(str(user.store), "ValueError: Bill Acme by the hour")
     findings = user.json("doctor", code=1)["findings"]
     assert [one["kind"] for one in findings] == ["store", "hook"]
     assert "Acme" not in json.dumps(findings)

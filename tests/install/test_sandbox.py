@@ -5,7 +5,7 @@ import json
 import pytest
 from support import AGENT
 
-from claude_memory.install import sandbox
+from claude_memory.clients.claude_code import sandbox
 
 ON = {"enabled": True}
 

@@ -9,7 +9,7 @@ import pytest
 import typer.main
 
 from claude_memory.cli import app
-from claude_memory.hooks import dispatch
+from claude_memory.clients.claude_code import payloads
 
 # These run for ever, or in a home of their own.
 NOT_RUN = ("serve", "web", "demo", "hook")
@@ -45,7 +45,7 @@ def invocations(name, values):
 
 
 def hook_payloads(text, path):
-    for event in dispatch.EVENTS:
+    for event in payloads.EVENTS:
         for source in ("startup", "compact") if event == "SessionStart" else ("",):
             yield (
                 event,
@@ -61,7 +61,7 @@ def hook_payloads(text, path):
 
 
 def run_commands(user, values, env=None, then=None):
-    """Yields each invocation with what it printed. Every command starts from the home as it is now.
+    """Returns each invocation with what it printed. Every command starts from the home as it is now.
 
     `then` is a hook's payload, which is sent after each command's invocations.
     """
@@ -70,7 +70,12 @@ def run_commands(user, values, env=None, then=None):
         steps = [(arguments, "") for arguments in invocations(name, values)]
         plan.append(steps + ([(["hook", name], json.dumps(then))] if then else []))
     runner = Path(__file__).with_name("forking.py")
-    yield from json.loads(user.shell(sys.executable, runner, stdin=json.dumps(plan), env=env).stdout)
+    results = json.loads(user.shell(sys.executable, runner, stdin=json.dumps(plan), env=env).stdout)
+    # A command that crashed, or refused its arguments, keeps every promise about what it must not do.
+    assert [one for one in results if one[1] not in (0, 1, 2, 3) or "Traceback" in one[2]] == []
+    succeeded = {arguments[0] for arguments, code, _ in results if code == 0}
+    assert succeeded >= {"add-pattern", "query", "status", "reflect", "export", "sync-rules", "curate"}
+    return [(arguments, text) for arguments, _, text in results]
 
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="forks, to start hundreds of commands quickly")

@@ -1,6 +1,6 @@
 """Runs groups of command lines, each in a process of its own, and puts the home back after each group.
 
-Each also reports, as UNLOCKED, any file of the store that it opens without holding the lock.
+Each also reports, as HELD or UNLOCKED, the state of the lock whenever it opens a file of the store.
 """
 
 import fcntl
@@ -14,6 +14,7 @@ from claude_memory.__main__ import main
 from claude_memory.cli import app
 
 HOME, FOLDER = os.path.expanduser("~"), os.getcwd()
+CRASHED = 70
 STORE = os.path.join(HOME, ".claude/memory/")
 
 
@@ -27,7 +28,7 @@ def watch(event, arguments):
             fcntl.flock(probe, fcntl.LOCK_EX | fcntl.LOCK_NB)
             os.write(2, f"UNLOCKED {path}\n".encode())
         except OSError:
-            pass
+            os.write(2, b"HELD\n")
         os.close(probe)
 
 
@@ -41,16 +42,20 @@ def run(arguments, given):
             os.chdir(FOLDER)
             sys.argv[1:] = arguments
             sys.addaudithook(watch)
+            code = CRASHED
             try:
                 main()
+                code = 0
+            except SystemExit as stop:
+                code = stop.code
             except Exception:
                 sys.excepthook(*sys.exc_info())
             finally:
                 sys.stdout.flush()
-                os._exit(0)
-        os.waitpid(child, 0)
+                os._exit(code)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         output.seek(0)
-        return arguments, output.read().decode()
+        return arguments, code, output.read().decode()
 
 
 plan, results = json.load(sys.stdin), []

@@ -29,6 +29,7 @@ def test_no_command_of_an_agent_lifts_it(user, guarded):
     results = every_door.run_commands(user, [guarded], AGENT, then=call)
     denied = [arguments[1] for arguments, text in results if arguments[0] == "hook" and '"deny"' in text]
     assert denied == every_door.NAMES
+    assert {arguments[0] for arguments, text in results if "--yes" in text} >= {"forget", "guard"}
 
 
 @pytest.mark.parametrize(
@@ -50,7 +51,8 @@ def test_no_command_of_an_agent_lifts_it(user, guarded):
 def test_no_side_effect_lifts_it(user, command, is_rule):
     user.repository()
     identifier = (user.rule if is_rule else user.add)("Ask before deploying", *DENY)
-    user.run(*(identifier if word == "ID" else word for word in command), env=AGENT, code=None)
+    done = user.run(*(identifier if word == "ID" else word for word in command), env=AGENT, code=None)
+    assert done.returncode == 0 or done.stderr.startswith("Error: ")
     assert is_denied(user)
 
 

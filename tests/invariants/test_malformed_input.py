@@ -5,10 +5,10 @@ import pytest
 from claude_memory.core import remotes
 from claude_memory.core.errors import BadInput
 from claude_memory.core.known_projects import KnownProjects
-from claude_memory.exchange import hookify
-from claude_memory.learn import proposals
-from claude_memory.store.entry import Entry
-from claude_memory.sync.snapshot import MARKER, Codec
+from claude_memory.diary.entry import Entry
+from claude_memory.learn import applying
+from claude_memory.sharing.exchange import hookify
+from claude_memory.sharing.sync.snapshot import MARKER, Codec
 from claude_memory.text import instruction_file
 
 
@@ -20,13 +20,13 @@ def test_a_password_with_a_question_mark_is_dropped(password):
 @pytest.mark.parametrize("escape", [r"\U99999999", r"\U00110000"])
 def test_a_yaml_escape_beyond_unicode(escape):
     with pytest.raises(BadInput):
-        proposals.items(f'- text: "{escape}"')
+        applying.proposed_items(f'- text: "{escape}"')
     assert instruction_file.read(f'---\nname: "{escape}"\n---\n- Never push to main\n').rules
 
 
 def test_deeply_nested_yaml_is_refused_early():
     with pytest.raises(BadInput, match="nested too deeply"):
-        proposals.items("- leads: " + "{" * 1500)
+        applying.proposed_items("- leads: " + "{" * 1500)
 
 
 def test_a_null_in_an_entrys_folder(tmp_path, monkeypatch):

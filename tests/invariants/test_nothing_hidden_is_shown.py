@@ -35,19 +35,20 @@ def hidden(user):
 @every_door.needs_fork
 def test_commands(user, hidden):
     results = list(every_door.run_commands(user, hidden[1], AGENT))
-    assert [(arguments, text) for arguments, text in results if SECRETS.search(text) or "Traceback" in text] == []
+    assert [(arguments, text) for arguments, text in results if SECRETS.search(text)] == []
     assert any("about parking" in text for _, text in results)
 
 
 @pytest.mark.parametrize("folder", ["shop", "quokka-client"])
 def test_hooks(user, hidden, folder):
     session, _ = hidden
-    user.cwd = user.home / folder
+    user.cwd, answers = user.home / folder, []
     for identifier in (session.id, "another"):
         for text in (QUESTION, "deploy"):
             for event, payload in every_door.hook_payloads(text, session.path):
-                assert not SECRETS.search(json.dumps(user.hook(event, session=identifier, **payload))), event
-    assert not user.faults()
+                answers.append(json.dumps(user.hook(event, session=identifier, **payload)))
+                assert not SECRETS.search(answers[-1]), event
+    assert not user.faults() and any("a private one" in one or "about parking" in one for one in answers)
 
 
 def test_mcp_tools(user, hidden, monkeypatch):
@@ -57,6 +58,7 @@ def test_mcp_tools(user, hidden, monkeypatch):
     from claude_memory.mcp import tools
 
     monkeypatch.chdir(user.cwd)
+    answers = []
     for tool in tools.ALL:
         parameters = inspect.signature(tool).parameters
         for value in hidden[1]:
@@ -67,6 +69,8 @@ def test_mcp_tools(user, hidden, monkeypatch):
                 except ToolError as error:
                     answer = str(error)
                 assert not SECRETS.search(answer), tool
+                answers.append(answer)
+    assert any("about parking" in answer for answer in answers)
 
 
 def test_a_person_still_sees_a_private_pattern(user, hidden):

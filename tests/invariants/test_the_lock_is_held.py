@@ -9,6 +9,6 @@ def test_commands(user):
     user.session("Never force push").hook()
     identifier = user.rule("Sign tags", "--guard-command", "git tag")
     user.run("config", "hooks_off", "fixes")
-    assert [
-        (arguments, text) for arguments, text in every_door.run_commands(user, [identifier]) if "UNLOCKED" in text
-    ] == []
+    results = every_door.run_commands(user, [identifier])
+    assert {arguments[0] for arguments, text in results if "HELD" in text} >= {"add-pattern", "query", "show", "undo"}
+    assert [(arguments, text) for arguments, text in results if "UNLOCKED" in text] == []

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from claude_memory.shell import bash, matching, powershell, programs, signs, writes
-from claude_memory.shell.command import Command
+from claude_memory.guards.shell import bash, matching, powershell, skim, writes
+from claude_memory.guards.shell.command import Command
 
 # A guard, lines that do what it names, and near misses.
 CASES = [
@@ -175,17 +175,17 @@ def test_an_edit_has_its_place_in_the_line():
     ],
 )
 def test_a_guard_that_cannot_match_is_told_the_fix(wanted, fix):
-    assert fix in programs.objection(wanted)
+    assert fix in matching.objection(wanted)
 
 
 def test_a_guard_that_can_match_meets_no_objection():
-    assert [wanted for wanted, _, _ in CASES if programs.objection(wanted)] == []
+    assert [wanted for wanted, _, _ in CASES if matching.objection(wanted)] == []
 
 
 def test_cheap_looks():
-    assert any(signs.words_in("git status").isdisjoint(group) for group in programs.needles("git push"))
-    assert not signs.may_write("ls 2>&1 >/dev/null")
-    assert signs.folders_in("cd 'a b' && git -C c status") == ["a b", "c"]
+    assert any(skim.words_in("git status").isdisjoint(group) for group in matching.needed_words("git push"))
+    assert not skim.may_write("ls 2>&1 >/dev/null")
+    assert skim.folders_in("cd 'a b' && git -C c status") == ["a b", "c"]
 
 
 NOISE = ["", " ", "; ", " && ", "|", "\n", "'", '"', "''", "`", "\\", "$(", ")", "sudo ", "/bin/", " > a ", ".exe"]
@@ -200,6 +200,6 @@ def test_the_cheap_looks_hide_nothing(breach, insertions):
         text = text[:at] + noise + text[at:]
     for line in (bash.read(text), powershell.read(text)):
         if any(matching.does(found, wanted) for found in line.invocations):
-            assert all(signs.words_in(text).intersection(group) for group in programs.needles(wanted))
+            assert all(skim.words_in(text).intersection(group) for group in matching.needed_words(wanted))
         if writes.of(line):
-            assert signs.may_write(text)
+            assert skim.may_write(text)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from claude_memory.shell.command import Command
+from claude_memory.guards.shell.command import Command
 
 
 def force_pushes(text):

@@ -11,13 +11,14 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 from support import block_of
 
-from claude_memory.changes import change
+from claude_memory import clients
 from claude_memory.core import actor
-from claude_memory.index import opening
 from claude_memory.learn.remember import Lesson, remember
 from claude_memory.patterns import editing, listing
+from claude_memory.recall import search
 from claude_memory.rules import promotion
-from claude_memory.search import query
+from claude_memory.store import change
+from claude_memory.store.index import repair
 from claude_memory.store.store import Store
 from claude_memory.upkeep.undo import undo
 
@@ -25,7 +26,7 @@ TEXTS = st.sampled_from(["Sign tags", "Pin versions", "Café menus", "写测试"
 
 
 def use(work):
-    return opening.use(Store(actor.person()), work)
+    return repair.run(Store(actor.person(), clients.current()), work)
 
 
 class Machine(RuleBasedStateMachine):
@@ -83,7 +84,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule(text=TEXTS)
     def search(self, text):
-        found = use(lambda store: query.search(store, text))
+        found = use(lambda store: search.search(store, text))
         assert [memory.text for memory in found] == [text] * self.model.get(text, {}).get("active", False)
         use(lambda store: change.record_access(store, [memory.id for memory in found]))
 

@@ -177,7 +177,8 @@ def test_conflict_copies(user, suffix):
     rules.write_text(json.dumps({"rules": [{"rule": "Squash commits"}]}))
     assert user.run("doctor", code=1).stdout.count("conflict copy") == 3
     before = snapshot(user.store)
-    sync(user)
+    user.git("init", "-q", "--bare", "remote.git")
+    user.run("sync-store", user.home / "remote.git")
     assert {name: data for name, data in snapshot(user.store).items() if suffix in name} == {
         name: data for name, data in before.items() if suffix in name
     }

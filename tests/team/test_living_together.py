@@ -6,7 +6,7 @@ import os
 import pytest
 from support import BEGIN, END, block_of, edit_json, snapshot
 
-from claude_memory.rules import front_matter, render
+from claude_memory.rules import render, targets
 
 RULES = ".claude/memory/rules/rules.json"
 AWKWARD = "Keep *all* __names__ like a_b * 2 at https://example.invalid/x, " + "and wrap this long line " * 4 + "too"
@@ -141,8 +141,8 @@ def test_the_brief_leaves_out_what_the_client_loads(user, shop, name, header, is
     ],
 )
 def test_globs_are_spelt_out(path, globs):
-    assert f"paths: {json.dumps(globs)}\n" in front_matter.for_claude([path])
+    assert f"paths: {json.dumps(globs)}\n" in targets.claude_header([path])
 
 
 def test_cursor_gets_no_braces():
-    assert "globs: **/*.ts,**/*.tsx\n" in front_matter.for_cursor(["*.{ts,tsx}"])
+    assert "globs: **/*.ts,**/*.tsx\n" in targets.cursor_header(["*.{ts,tsx}"])

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import END, block_of, edit_json, snapshot
 
-from claude_memory.store.rules_file import RulesFile
-from claude_memory.team import merging
+from claude_memory.rules.rules_file import RulesFile
+from claude_memory.sharing.team import merging
 
 RULES = ".claude/memory/rules/rules.json"
 

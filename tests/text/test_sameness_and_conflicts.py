@@ -194,7 +194,7 @@ def test_trivial_differences_merge(one, other):
 @pytest.mark.parametrize("one, other", OPPOSITE)
 def test_reversals_conflict_and_never_merge(one, other):
     assert sameness.key(one) != sameness.key(other)
-    assert clash(one, other) is conflicts.Clash.CLEAR
+    assert clash(one, other) is conflicts.Contradiction.CLEAR
 
 
 @pytest.mark.parametrize("one, other", COMPATIBLE)
@@ -205,7 +205,7 @@ def test_different_rules_neither_merge_nor_conflict(one, other):
 
 @pytest.mark.parametrize("one, other", DOUBTFUL)
 def test_rules_that_might_both_hold_are_doubtful(one, other):
-    assert clash(one, other) is conflicts.Clash.DOUBTFUL
+    assert clash(one, other) is conflicts.Contradiction.DOUBTFUL
 
 
 def test_stances_that_clash_share_a_neighbourhood():

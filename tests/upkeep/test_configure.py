@@ -4,7 +4,7 @@ import pytest
 from support import AGENT, block_of, day, edit_json
 
 from claude_memory.rules import render
-from claude_memory.store.rules_file import DEFAULT_SETTINGS
+from claude_memory.rules.rules_file import DEFAULT_SETTINGS
 
 
 @pytest.mark.parametrize(

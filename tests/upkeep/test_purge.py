@@ -6,6 +6,7 @@ import shutil
 
 from support import AGENT, block_of, snapshot
 
+from claude_memory import clients
 from claude_memory.core import actor
 from claude_memory.store import tombstones
 from claude_memory.store.store import Store
@@ -107,7 +108,7 @@ def test_tombstones_scrub_an_older_copy_of_an_entry(user):
     session, identifier = learned(user)
     older = session.entry()
     purge(user, identifier)
-    stones = tombstones.Tombstones(Store(actor.person()))
+    stones = tombstones.Tombstones(Store(actor.person(), clients.current()))
     assert identifier in stones.ids
     assert stones.scrub(older, "") == session.entry()
     assert stones.scrub(SAID, "2031") == SAID
@@ -117,7 +118,7 @@ def test_a_released_tombstone_file_opens(user):
     user.add("Sign tags")
     released = {"texts": {tombstones.digest("Use tabs"): "2030-01-01T00:00:00Z"}, "marks": []}
     (user.store / "purged.json").write_text(json.dumps(released))
-    assert tombstones.Tombstones(Store(actor.person())).scrub("Hi. Use tabs.", "") == "Hi. [purged]"
+    assert tombstones.Tombstones(Store(actor.person(), clients.current())).scrub("Hi. Use tabs.", "") == "Hi. [purged]"
 
 
 def test_a_reworded_checked_in_rule_goes_after_compaction(user):

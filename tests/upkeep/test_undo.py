@@ -1,7 +1,8 @@
 from support import AGENT
 
-from claude_memory.changes import history
+from claude_memory import clients
 from claude_memory.core import actor
+from claude_memory.store import history
 from claude_memory.store.store import Store
 
 ONE, ANOTHER = (AGENT | {"CLAUDE_CODE_SESSION_ID": name} for name in ("one", "another"))
@@ -50,4 +51,6 @@ def test_undo_goes_back_and_redo_forward(user):
 def test_history_is_read_backwards_across_blocks(user, monkeypatch):
     ids = [user.add(text) for text in ("Sign tags", "Pin versions")]
     monkeypatch.setattr(history, "_BLOCK_BYTES", 7)
-    assert [record["patterns"][0]["id"] for record in history.newest_first(Store(actor.person()))] == ids[::-1]
+    assert [
+        record["patterns"][0]["id"] for record in history.newest_first(Store(actor.person(), clients.current()))
+    ] == ids[::-1]

@@ -5,17 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
-from claude_memory.claude_code import locations
 from claude_memory.cli import showing
 from claude_memory.cli.command import TAKES_DASHES, Global, Project, command, flag, refuse_option, scope, text
-from claude_memory.cli.fields import with_fields, with_guard
 from claude_memory.cli.output import styled, warn
+from claude_memory.cli.pattern_options import with_fields, with_guard
 from claude_memory.core import finding
 from claude_memory.core.memory import Memory, guards_of
-from claude_memory.guards import describing
-from claude_memory.learn import checks
+from claude_memory.guards import describing, suggesting
+from claude_memory.guards.guarding import checked_guards
 from claude_memory.learn.remember import Lesson, Remembered, remember
-from claude_memory.patterns.guarding import checked_guards
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -23,7 +21,7 @@ app = typer.Typer()
 
 
 def _how_to_enforce(memory: Memory) -> Iterator[str]:
-    if guard := checks.guard_for(memory.text):
+    if guard := suggesting.guard_for(memory.text):
         options = describing.options(guard)
         yield f"Claude is told, but not stopped. To stop it: {finding.command('guard', memory.short, *options)}"
 
@@ -82,7 +80,7 @@ def add_pattern(
     refuse_option(pattern)
     if guard:
         fields["guard"] = checked_guards(guard)
-    source = source or locations.current_session()
+    source = source or store.client.session()
     return remember(
         store, Lesson(pattern, fields, scope(is_global, project), source, quote, claim, same_as, supersedes)
     )

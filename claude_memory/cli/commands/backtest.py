@@ -6,9 +6,9 @@ from typing import Any
 import typer
 
 from claude_memory.cli.command import Id, Transcripts, command
-from claude_memory.cli.fields import with_guard
+from claude_memory.cli.pattern_options import with_guard
 from claude_memory.guards import replay
-from claude_memory.patterns.guarding import checked_guards
+from claude_memory.guards.guarding import checked_guards
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 

@@ -7,8 +7,8 @@ import typer
 
 from claude_memory.cli.command import command, flag, text
 from claude_memory.core.finding import Finding
-from claude_memory.team import repository
-from claude_memory.team.check import check as run
+from claude_memory.sharing.team import repository
+from claude_memory.sharing.team.check import check as run
 from claude_memory.text import plain
 
 app = typer.Typer()

@@ -13,7 +13,7 @@ from claude_memory.store.store import Store
 app = typer.Typer()
 
 
-def _show_checkpoint(result: notes.Progress) -> Iterator[str]:
+def _show_checkpoint(result: notes.Checkpointed) -> Iterator[str]:
     if not (state := result.checkpoint):
         yield "No checkpoint here. Set one with --task and --next."
         return
@@ -33,7 +33,7 @@ def checkpoint(
     paths: Annotated[list[str] | None, text("A file that matters. Repeatable.", "--file", metavar="PATH")] = None,
     finished: Annotated[bool, flag("--finished", "The task is over.")] = False,
     session: Session = None,
-) -> notes.Progress:
+) -> notes.Checkpointed:
     """Show or set what the brief restores after compaction."""
 
     return notes.checkpoint(store, session, task, done or [], next_step, paths or [], finished)

@@ -6,15 +6,14 @@ from typing import Annotated
 
 import typer
 
-from claude_memory.audit import enforcing
+from claude_memory.audit import handwritten_guards
 from claude_memory.audit.curate import Curated
 from claude_memory.audit.curate import curate as run
-from claude_memory.audit.enforcing import Saved, Trial, Tried
-from claude_memory.audit.written import Line
+from claude_memory.audit.handwritten import HandwrittenLine
+from claude_memory.audit.handwritten_guards import SavedGuard, Tried, TriedGuard
 from claude_memory.cli import showing
-from claude_memory.cli.command import DryRun, command, text
+from claude_memory.cli.command import DryRun, command, given_text, text
 from claude_memory.cli.output import styled
-from claude_memory.cli.reading import given_text
 from claude_memory.core.models import Guard
 from claude_memory.guards import describing
 from claude_memory.store.store import Store
@@ -26,10 +25,10 @@ _ROOM = 28_000
 _ROOM_FOR_CHANGES, _ROOM_FOR_DECISIONS = 8_000, 10_000
 
 
-def _show(result: Curated | Tried | Saved) -> Iterable[str]:
+def _show(result: Curated | Tried | SavedGuard) -> Iterable[str]:
     if isinstance(result, Tried):
         return _show_tried(result)
-    if isinstance(result, Saved):
+    if isinstance(result, SavedGuard):
         return _show_saved(result)
     review = [*_cut(_changes(result), _ROOM_FOR_CHANGES), *_cut(_decisions(result), _ROOM_FOR_DECISIONS)]
     return [*review, *_unguarded(result, _ROOM - len("\n".join(review)))]
@@ -75,7 +74,7 @@ def _unguarded(result: Curated, room: int) -> Iterator[str]:
         )
 
 
-def _rows(lines: list[Line]) -> Iterator[str]:
+def _rows(lines: list[HandwrittenLine]) -> Iterator[str]:
     """One for each line. The first of a file carries its name."""
     file = None
     for line in lines:
@@ -97,7 +96,7 @@ def _show_tried(result: Tried) -> Iterator[str]:
     yield "A dry run, so nothing was saved."
 
 
-def _record(trial: Trial, days: int | None) -> str:
+def _record(trial: TriedGuard, days: int | None) -> str:
     past = trial.past
     if not past.sessions:
         return "There is no past session to try it on."
@@ -113,7 +112,7 @@ def _described(guards: list[Guard]) -> list[str]:
     return [f"  {styled(describing.describe(guard), 'dim')}" for guard in guards]
 
 
-def _show_saved(result: Saved) -> Iterator[str]:
+def _show_saved(result: SavedGuard) -> Iterator[str]:
     for one in result.enforced:
         yield f"{one.id[:8]}  {plain.line(one.line.text, 200)}"
         yield from _described(one.guards)
@@ -133,9 +132,9 @@ def curate(
     ] = None,
     skip: Annotated[int, typer.Option(min=0, metavar="N", help="Leave out the first N unguarded lines.")] = 0,
     dry_run: DryRun = False,
-) -> Curated | Tried | Saved:
+) -> Curated | Tried | SavedGuard:
     """Regenerate the block, and list what needs a decision or a guard."""
     if apply is None:
         return run(store, dry_run, skip)
     batch = given_text(apply)
-    return enforcing.try_out(store, batch) if dry_run else enforcing.save(store, batch)
+    return handwritten_guards.try_out(store, batch) if dry_run else handwritten_guards.save(store, batch)

@@ -25,4 +25,4 @@ def _show_decay(result: listing.Decay) -> Iterator[str]:
 def decay_report(store: Store, all_projects: AllProjects = False) -> listing.Decay:
     """List patterns by tier, with the day each will cool."""
 
-    return listing.decay(store, all_projects)
+    return listing.decay_report(store, all_projects)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from claude_memory.cli import verdicts
 from claude_memory.cli.command import command, text
+from claude_memory.cli.commands import report
 from claude_memory.cli.output import styled
 from claude_memory.install.demo import Story, run
 
@@ -28,7 +28,7 @@ def _show_demo(result: Story) -> Iterator[str]:
     yield styled(f"\n3. Stopped. Claude tries `{result.call}` all the same, and it does not run:", "bold")
     yield f"   {result.stopped}"
     yield styled("\n4. `report` shows whether each correction stopped:", "bold")
-    yield from (f"   {line}" for line in verdicts.lines(result.report))
+    yield from (f"   {line}" for line in report.verdict_lines(result.report))
     yield styled("\n5. What is said in three sessions becomes a rule in CLAUDE.md:", "bold")
     yield from (f"   {line}".rstrip() for line in result.claude_md.splitlines())
     kinds = ", ".join(dict.fromkeys(finding.kind for finding in result.findings))

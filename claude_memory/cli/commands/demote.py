@@ -2,10 +2,10 @@
 
 import typer
 
-from claude_memory.changes.receipt import Receipt
 from claude_memory.cli import showing
 from claude_memory.cli.command import DryRun, Ids, command
 from claude_memory.rules import promotion
+from claude_memory.store.receipt import Receipt
 from claude_memory.store.store import Store
 
 app = typer.Typer()

@@ -7,11 +7,11 @@ from typing import Annotated, NamedTuple
 import typer
 
 from claude_memory.cli import showing
-from claude_memory.cli.command import AllProjects, Session, Transcripts, command, flag
+from claude_memory.cli.command import AllProjects, Session, Transcripts, command, flag, given_text
 from claude_memory.cli.output import styled, warn
-from claude_memory.cli.reading import given_text
-from claude_memory.diary import browsing, notes
+from claude_memory.diary import notes
 from claude_memory.diary.capture import Captured, history
+from claude_memory.recall import diary_search
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -70,11 +70,11 @@ def capture(store: Store, paths: Transcripts = None) -> Captured:
     return history(store, paths or [], _progress if sys.stderr.isatty() else None)
 
 
-class Listed(NamedTuple):
-    entries: list[browsing.Titled]
+class EntryList(NamedTuple):
+    entries: list[diary_search.Titled]
 
 
-def _show_entries(result: Listed) -> Iterator[str]:
+def _show_entries(result: EntryList) -> Iterator[str]:
     states = {"new": "new", "awaiting": "awaits /reflect", "done": "reflected"}
     yield from (
         f"{one.entry}  {styled(states[one.reflected].ljust(15), 'dim')}  {one.problem or one.title}"
@@ -89,7 +89,7 @@ def list_entries(
     store: Store,
     pending: Annotated[bool, flag("--pending", "Only those not fully reflected on.")] = False,
     all_projects: AllProjects = False,
-) -> Listed:
+) -> EntryList:
     """List entries, the newest first."""
 
-    return Listed(browsing.entries(store, all_projects, pending))
+    return EntryList(diary_search.entries(store, all_projects, pending))

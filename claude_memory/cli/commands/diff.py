@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from claude_memory.cli.command import command
+from claude_memory.sharing.team import repository
+from claude_memory.sharing.team.diff import Diff
+from claude_memory.sharing.team.diff import diff as run
 from claude_memory.store.store import Store
-from claude_memory.team import repository
-from claude_memory.team.diff import Diff
-from claude_memory.team.diff import diff as run
 
 app = typer.Typer()
 

@@ -7,7 +7,7 @@ import typer
 
 from claude_memory.cli import showing
 from claude_memory.cli.command import Id, command, flag, given, text
-from claude_memory.cli.fields import with_fields
+from claude_memory.cli.pattern_options import with_fields
 from claude_memory.core.errors import BadInput
 from claude_memory.patterns import editing
 from claude_memory.store.store import Store

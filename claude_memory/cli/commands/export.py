@@ -8,14 +8,14 @@ import typer
 
 from claude_memory.cli import output
 from claude_memory.cli.command import command, text
-from claude_memory.exchange import backup, exporting
+from claude_memory.sharing.exchange import exporting
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 app = typer.Typer()
 
 
-def _show_export(result: exporting.Exported | backup.Backup) -> Iterator[str]:
+def _show_export(result: exporting.Exported | exporting.Backup) -> Iterator[str]:
     assert isinstance(result, exporting.Exported)  # A bare backup is returned only for --json.
     if result.partial:
         output.warn(
@@ -40,9 +40,9 @@ def export(
         typer.Option("--format", case_sensitive=False, help="JSON is a complete backup."),
     ] = "json",
     path: Annotated[str | None, text("Write here, not to stdout.", "--output", "-o", metavar="FILE")] = None,
-) -> exporting.Exported | backup.Backup:
+) -> exporting.Exported | exporting.Backup:
     """Write out the whole store."""
 
     if form == "json" and not path and "--json" in sys.argv:
-        return backup.make(store)
+        return exporting.make_backup(store)
     return exporting.export(store, form, path)

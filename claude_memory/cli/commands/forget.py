@@ -5,13 +5,12 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from claude_memory.changes.receipt import Receipt
-from claude_memory.claude_code import auto_memory
 from claude_memory.cli import showing
 from claude_memory.cli.command import DryRun, Ids, command, confirmed, flag
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory
 from claude_memory.patterns import editing
+from claude_memory.store.receipt import Receipt
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 from claude_memory.upkeep.purge import Purged, purge
@@ -48,7 +47,9 @@ def _show_forgotten(result: Forgotten | Purged) -> Iterator[str]:
 
 def _retire(store: Store, ids: list[str]) -> Forgotten:
     retired = editing.forget(store, *ids)
-    found = (auto_memory.holding(store.project_folder, one.text) for one in (retired.pattern, *retired.others))
+    found = (
+        store.client.own_memory.holding(store.project_folder, one.text) for one in (retired.pattern, *retired.others)
+    )
     return Forgotten(*retired, sorted(set(filter(None, found))))
 
 

@@ -5,17 +5,16 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from claude_memory.changes.receipt import Receipt
 from claude_memory.cli import showing
 from claude_memory.cli.command import Id, command, flag
-from claude_memory.cli.fields import with_guard
 from claude_memory.cli.output import warn
+from claude_memory.cli.pattern_options import with_guard
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Guard
-from claude_memory.guards import describing, trial
-from claude_memory.index.catalog import Catalog
-from claude_memory.patterns import guarding
+from claude_memory.guards import describing, guarding, replay
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.receipt import Receipt
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -24,7 +23,7 @@ app = typer.Typer()
 
 class Guarded(NamedTuple):
     guard: Guard | list[Guard] | None
-    backtest: trial.Trial | None
+    backtest: replay.Trial | None
     pattern: Memory
     receipt: Receipt
 
@@ -58,4 +57,4 @@ def guard(
         memory, receipt = guarding.set_guard(store, identifier, guard or None, add)
     else:
         memory, receipt = Catalog(store).resolve(identifier), Receipt([], [])
-    return Guarded(memory.fields.get("guard"), trial.run(store, memory) if guard else None, memory, receipt)
+    return Guarded(memory.fields.get("guard"), replay.try_new_guard(store, memory) if guard else None, memory, receipt)

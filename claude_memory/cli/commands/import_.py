@@ -8,7 +8,7 @@ import typer
 
 from claude_memory.cli import output, showing
 from claude_memory.cli.command import DryRun, Global, Project, command, scope
-from claude_memory.exchange import importing, recognise
+from claude_memory.sharing.exchange import importing, recognise
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 

@@ -7,20 +7,20 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from claude_memory.claude_code import corpus
 from claude_memory.cli import offering, showing
 from claude_memory.cli.command import command, confirmed, flag, text
 from claude_memory.cli.output import warn
-from claude_memory.core import bundled_files, data
+from claude_memory.clients.claude_code import sandbox
+from claude_memory.core import bundled_files, json_data
 from claude_memory.core.errors import BadInput
 from claude_memory.diary import capture
-from claude_memory.exchange import importing
-from claude_memory.install import mcp_config, sandbox, setup
+from claude_memory.install import mcp_config, setup
 from claude_memory.learn import pages
+from claude_memory.sharing.exchange import importing
+from claude_memory.sharing.team.opt_in import OptedIn
 from claude_memory.store.store import Store
-from claude_memory.team.opt_in import OptedIn
 from claude_memory.text import plain
-from claude_memory.upkeep import adoption
+from claude_memory.upkeep import old_sessions
 
 app = typer.Typer()
 
@@ -47,12 +47,12 @@ class Initialised(NamedTuple):
     past_sessions: int
     backfill: capture.Captured | None
     waiting: dict[str, int]
-    adoption: adoption.Offer
+    adoption: old_sessions.Offer
     sandbox_allowed_in: str | None
     sandbox_blocks_saving: bool
 
     def as_data(self) -> Any:
-        fields = data.plain(self._asdict())
+        fields = json_data.plain(self._asdict())
         return fields.pop("installed") | fields
 
 
@@ -123,9 +123,9 @@ def init(
         allow = confirmed(f"{_SANDBOXED} Add the store to sandbox.filesystem.allowWrite in your settings.json?")
     allowed_in = sandbox.allow() if allow else None
     lessons = importing.run(store, bundled_files.path("templates", "starter.md"), "global") if starter else None
-    past = corpus.find(subagents=False)
+    past = store.client.transcripts.find(subagents=False)
     if not backfill and installed.files and past and "--json" not in sys.argv:
         backfill = confirmed(f"{_RECORDED}\nAlso record your {plain.count(len(past), 'past session')}?")
     captured = capture.history(store, []) if backfill else None
-    waiting, offer = pages.waiting_by_project(store), adoption.offer(store)
+    waiting, offer = pages.waiting_by_project(store), old_sessions.offer(store)
     return Initialised(installed, lessons, len(past), captured, waiting, offer, allowed_in, sandbox.needs_allowance())

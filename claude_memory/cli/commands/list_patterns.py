@@ -8,19 +8,19 @@ import typer
 from claude_memory.cli.command import AllProjects, command, flag, text
 from claude_memory.cli.output import pattern_lines, warn
 from claude_memory.core.memory import Memory
-from claude_memory.index.filters import Filter
 from claude_memory.patterns import listing
+from claude_memory.store.index.filters import Filter
 from claude_memory.store.store import Store
 
 app = typer.Typer()
 
 
-class Listed(NamedTuple):
+class PatternList(NamedTuple):
     patterns: Iterator[Memory]
     all_projects: bool
 
 
-def _show_list(result: Listed) -> Iterator[str]:
+def _show_list(result: PatternList) -> Iterator[str]:
     shown = False
     for memory in result.patterns:
         shown = True
@@ -43,8 +43,8 @@ def list_patterns(
         str | None, text("claim, evidence, confirmed, active, retired, superseded or rule.", metavar="NAME")
     ] = None,
     all_projects: AllProjects = False,
-) -> Listed:
+) -> PatternList:
     """List patterns, with retired ones last."""
 
     memories = listing.patterns(store, Filter(category, min_confidence, active_only, kind, tag, status), all_projects)
-    return Listed(memories, all_projects)
+    return PatternList(memories, all_projects)

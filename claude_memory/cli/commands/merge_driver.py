@@ -5,8 +5,8 @@ from typing import NamedTuple
 import typer
 
 from claude_memory.cli.command import command
-from claude_memory.team import repository
-from claude_memory.team.driver import drive
+from claude_memory.sharing.team import repository
+from claude_memory.sharing.team.driver import drive
 
 app = typer.Typer()
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from claude_memory.audit.preflight import Assessment, assess
 from claude_memory.cli.command import TAKES_DASHES, command
 from claude_memory.cli.output import styled
-from claude_memory.recall.preflight import Assessment, assess
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 

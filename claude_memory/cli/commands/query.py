@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from claude_memory.cli import searching
+from claude_memory.cli import fast_query
 from claude_memory.cli.command import TAKES_DASHES, AllProjects, flag, refuse_option, text
 
 app = typer.Typer()
@@ -15,7 +15,7 @@ def query(
     words: Annotated[list[str], typer.Argument(metavar="TEXT", help="What to look for.")],
     limit: Annotated[
         int, typer.Option(min=1, max=10**6, metavar="N", help="The most results to show.")
-    ] = searching.DEFAULT_LIMIT,
+    ] = fast_query.DEFAULT_LIMIT,
     no_track: Annotated[bool, flag("--no-track", "Do not count this as an access.")] = False,
     all_projects: AllProjects = False,
     retired: Annotated[bool, flag("--retired", "Also show retired and superseded patterns, last.")] = False,
@@ -27,5 +27,5 @@ def query(
     """Search patterns and rules, best first."""
     for word in words[1:]:
         refuse_option(word)
-    chosen = zip(searching.FLAGS, (as_json, no_track, all_projects, retired, diary), strict=True)
-    searching.run(" ".join(words), limit, {name for name, is_set in chosen if is_set}, since, until)
+    chosen = zip(fast_query.FLAGS, (as_json, no_track, all_projects, retired, diary), strict=True)
+    fast_query.run(" ".join(words), limit, {name for name, is_set in chosen if is_set}, since, until)

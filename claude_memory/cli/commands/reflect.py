@@ -5,12 +5,10 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from claude_memory.claude_code import locations
 from claude_memory.cli import offering, showing
-from claude_memory.cli.command import AllProjects, DryRun, command, flag, text
+from claude_memory.cli.command import AllProjects, DryRun, command, flag, given_text, text
 from claude_memory.cli.output import warn
-from claude_memory.cli.reading import given_text
-from claude_memory.core import data, finding
+from claude_memory.core import finding, json_data
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory
 from claude_memory.diary import notes
@@ -19,7 +17,7 @@ from claude_memory.learn import reflect as reflecting
 from claude_memory.learn.reflect import Reflection
 from claude_memory.store.store import Store
 from claude_memory.text import plain
-from claude_memory.upkeep import adoption, upgrade
+from claude_memory.upkeep import old_sessions, upgrade
 
 app = typer.Typer()
 _ELSEWHERE = "in other projects; add --all-projects"
@@ -27,12 +25,12 @@ _RULE_SESSIONS = 3
 _CHARACTERS_PASSED_ON = 29_000  # of a command's output, by the client
 
 
-class Printed(NamedTuple):
+class ShownPage(NamedTuple):
     reflection: Reflection
     page: pages.Page
 
     def as_data(self) -> dict[str, Any]:
-        return {**data.plain(self.reflection), **self.page.as_data()}
+        return {**json_data.plain(self.reflection), **self.page.as_data()}
 
 
 class Applied(NamedTuple):
@@ -44,33 +42,33 @@ class Applied(NamedTuple):
 
     def as_data(self) -> dict[str, Any]:
         return {
-            **data.plain(self.reflection),
+            **json_data.plain(self.reflection),
             "page": self.page,
             "remaining": self.remaining,
             "elsewhere": self.elsewhere,
-            "summary": data.plain(self.summary),
+            "summary": json_data.plain(self.summary),
         }
 
 
 class Outcome(NamedTuple):
-    result: Reflection | Printed | Applied
-    offer: adoption.Offer
+    result: Reflection | ShownPage | Applied
+    offer: old_sessions.Offer
 
     def as_data(self) -> dict[str, Any]:
-        return {**data.plain(self.result), "adoption": data.plain(self.offer)}
+        return {**json_data.plain(self.result), "adoption": json_data.plain(self.offer)}
 
 
 def _show(outcome: Outcome) -> Iterator[str]:
     shown = list(_show_result(outcome.result))
     offered = [] if isinstance(outcome.result, Applied) else list(offering.lines(outcome.offer))
     is_too_long = len("\n".join(shown + offered)) > _CHARACTERS_PASSED_ON
-    if is_too_long and isinstance(outcome.result, Printed) and outcome.offer.candidates:
+    if is_too_long and isinstance(outcome.result, ShownPage) and outcome.offer.candidates:
         offered = [f"{offering.headline(outcome.offer)}. `claude-memory reflect` shows how to adopt them."]
     yield from shown + offered
 
 
-def _show_result(result: Reflection | Printed | Applied) -> Iterator[str]:
-    if isinstance(result, Printed):
+def _show_result(result: Reflection | ShownPage | Applied) -> Iterator[str]:
+    if isinstance(result, ShownPage):
         yield from _learned(result.reflection, 8)
         yield pages.as_text(result.page) if result.page.number else "No leads are waiting in this project."
         yield from showing.waiting(result.page.elsewhere, _ELSEWHERE)
@@ -162,7 +160,7 @@ def reflect(
         store.actor = store.actor.reading_for_a_model()
     if not dry_run:
         upgrade.mark_scripted_prompts(store)
-    result: Reflection | Printed | Applied
+    result: Reflection | ShownPage | Applied
     if apply and page:
         result = _apply(store, page, given_text(apply))
     elif done:
@@ -174,20 +172,20 @@ def reflect(
         result = unattended.run(store, all_projects, max_calls, timeout)
     else:
         result = _read(store, all_projects, for_claude, dry_run)
-    return Outcome(result, adoption.offer(store))
+    return Outcome(result, old_sessions.offer(store))
 
 
-def _read(store: Store, all_projects: bool, for_claude: bool, dry_run: bool) -> Reflection | Printed:
+def _read(store: Store, all_projects: bool, for_claude: bool, dry_run: bool) -> Reflection | ShownPage:
     if not dry_run:
-        notes.catch_up_open(store, locations.current_session() if for_claude else None)
+        notes.catch_up_open(store, store.client.session() if for_claude else None)
     reflection = reflecting.reflect(store, all_projects, dry_run)
-    return Printed(reflection, pages.following(store, all_projects)) if for_claude else reflection
+    return ShownPage(reflection, pages.following(store, all_projects)) if for_claude else reflection
 
 
 def _apply(store: Store, page: str, lessons: str) -> Applied:
-    from claude_memory.learn import applying, proposals
+    from claude_memory.learn import applying
 
-    reflection = applying.apply(store, page, proposals.items(lessons))
+    reflection = applying.apply(store, page, applying.proposed_items(lessons))
     waiting = pages.waiting_by_project(store)
     elsewhere = {project: number for project, number in waiting.items() if project not in store.scopes}
     remaining = sum(waiting.values()) - sum(elsewhere.values())

@@ -4,21 +4,22 @@ from collections.abc import Iterator
 
 import typer
 
-from claude_memory.audit.report import BROKEN, HOLDING, Report, Row
+from claude_memory.audit.report import BROKEN, HOLDING, Counts, Report, Row
 from claude_memory.audit.report import report as run
-from claude_memory.cli import verdicts
 from claude_memory.cli.command import AllProjects, command
+from claude_memory.cli.output import styled
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 app = typer.Typer()
+_COLOURS = {HOLDING: "green", BROKEN: "red"}
 
 
 def _verdicts(rows: list[Row]) -> Iterator[str]:
     """What has never come up says little, so past a screenful it is only counted."""
     telling = [row for row in rows if row.verdict in (BROKEN, HOLDING)]
     shown = rows[: max(len(telling), 20)]
-    yield from verdicts.lines(shown)
+    yield from verdict_lines(shown)
     if rest := len(rows) - len(shown):
         yield f"{rest:,} more have not come up, or can't be checked; --json lists them."
 
@@ -47,3 +48,24 @@ def _show_report(result: Report) -> Iterator[str]:
 def report(store: Store, all_projects: AllProjects = False) -> Report:
     """Show whether each correction stopped."""
     return run(store, all_projects)
+
+
+def verdict_lines(rows: list[Row]) -> Iterator[str]:
+    for row in rows:
+        verdict = styled(row.verdict.ljust(13), _COLOURS.get(row.verdict, "dim"))
+        yield f"{verdict}  {row.id[:8]}  {plain.line(row.rule, 200)}"
+        yield f"  before: {_counted(row.before)}"
+        yield f"  after:  {_counted(row.after)}{_guarding(row)}"
+        if row.next_step:
+            yield f"  {row.next_step}"
+
+
+def _counted(counts: Counts) -> str:
+    corrections, violations = plain.count(counts.corrections, "correction"), plain.count(counts.violations, "violation")
+    return f"{corrections}, {violations} in {plain.count(counts.sessions, 'session')}"
+
+
+def _guarding(row: Row) -> str:
+    counts = {"delivered": row.deliveries, "paused": row.pauses, "overridden": row.overrides, "blocked": row.blocks}
+    told = ", ".join(f"{word} {number}" for word, number in counts.items() if number)
+    return f"; {told}" if told else ""

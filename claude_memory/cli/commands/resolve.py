@@ -9,10 +9,10 @@ import typer
 from claude_memory.cli import showing
 from claude_memory.cli.command import command, flag
 from claude_memory.core.errors import BadInput
+from claude_memory.sharing.team import repository
+from claude_memory.sharing.team.resolve import Resolved
+from claude_memory.sharing.team.resolve import resolve as run
 from claude_memory.store.store import Store
-from claude_memory.team import repository
-from claude_memory.team.resolve import Resolved
-from claude_memory.team.resolve import resolve as run
 
 app = typer.Typer()
 

@@ -9,12 +9,12 @@ from claude_memory.cli.command import command
 from claude_memory.cli.output import pattern_lines, styled
 from claude_memory.core.errors import NotFound
 from claude_memory.core.memory import Memory, guards_of
-from claude_memory.diary import browsing
-from claude_memory.diary.browsing import Timeline
+from claude_memory.diary.diary import Diary
 from claude_memory.guards import describing
-from claude_memory.index.diary import Diary
 from claude_memory.patterns import listing
 from claude_memory.patterns.listing import Detail
+from claude_memory.recall import diary_search
+from claude_memory.recall.diary_search import Timeline
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -79,4 +79,4 @@ def show(
     except NotFound:
         if not (Diary(store).find(name) or name.endswith(".md")):
             raise
-    return browsing.timeline(store, name)
+    return diary_search.timeline(store, name)

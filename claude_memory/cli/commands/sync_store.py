@@ -9,9 +9,9 @@ import typer
 from claude_memory.cli import output, showing
 from claude_memory.cli.command import DryRun, command, confirmed
 from claude_memory.core.errors import BadInput, Refusal
-from claude_memory.store import inbox
+from claude_memory.sharing.sync import syncing
+from claude_memory.store import fault_log
 from claude_memory.store.store import Store
-from claude_memory.sync import syncing
 from claude_memory.text import plain
 from claude_memory.upkeep import upgrade
 
@@ -23,7 +23,7 @@ _WHAT_LEAVES = (
 )
 
 
-def _listed(counts: syncing.Counts) -> str:
+def _listed(counts: syncing.Transferred) -> str:
     nouns = ("pattern", "patterns"), ("rule", "rules"), ("diary entry", "diary entries"), ("report", "reports")
     return ", ".join(plain.count(n, *noun) for n, noun in zip(counts, nouns, strict=True) if n) or "nothing"
 
@@ -51,7 +51,7 @@ def sync_store(
     """Keep one store on several machines, through a git remote."""
     has_terminal = sys.stdin.isatty() and sys.stdout.isatty()
 
-    def announce(remote: str, counts: syncing.Counts) -> None:
+    def announce(remote: str, counts: syncing.Transferred) -> None:
         output.warn(f"This sends {_listed(counts)} to {remote}. {_WHAT_LEAVES}")
         if has_terminal and not store.actor.has_consent and not confirmed("Go ahead?"):
             raise BadInput("Nothing was sent.")
@@ -63,5 +63,5 @@ def sync_store(
         return synced
     except Refusal as error:
         if background:
-            inbox.log_fault(store.home, f"auto_sync: {error}")
+            fault_log.add(store.home, f"auto_sync: {error}")
         raise

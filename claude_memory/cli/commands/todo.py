@@ -8,8 +8,8 @@ import typer
 from claude_memory.cli.command import AllProjects, Global, Id, command, flag, given, text
 from claude_memory.cli.output import styled, warn
 from claude_memory.core.memory import Memory
-from claude_memory.index.filters import Filter
 from claude_memory.patterns import listing, todos
+from claude_memory.store.index.filters import Filter
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -33,7 +33,7 @@ def _todo_line(memory: Memory) -> str:
     return f"{styled(memory.short, 'dim')}  {plain.line(memory.text)}" + (f" ({details})" if details else "")
 
 
-def _show_todo(result: todos.Saved) -> Iterator[str]:
+def _show_todo(result: todos.SavedTodo) -> Iterator[str]:
     yield f"{result.outcome.title()}: {_todo_line(result.todo)}"
 
 
@@ -45,7 +45,7 @@ def add(
     severity: Annotated[str | None, text("low, medium, high or critical.", metavar="LEVEL")] = None,
     due: Annotated[str | None, text("A date, or +7d.", metavar="DATE")] = None,
     is_global: Global = False,
-) -> todos.Saved:
+) -> todos.SavedTodo:
     """Add a todo to this project."""
 
     return todos.add(
@@ -54,24 +54,24 @@ def add(
 
 
 @command(todo, "close", _show_todo)
-def close(store: Store, identifier: Id) -> todos.Saved:
+def close(store: Store, identifier: Id) -> todos.SavedTodo:
     """Mark a todo as done."""
 
     return todos.finish(store, identifier, "closed")
 
 
 @command(todo, "drop", _show_todo)
-def drop(store: Store, identifier: Id) -> todos.Saved:
+def drop(store: Store, identifier: Id) -> todos.SavedTodo:
     """Give up a todo."""
 
     return todos.finish(store, identifier, "dropped")
 
 
-class Listed(NamedTuple):
+class TodoList(NamedTuple):
     todos: list[Memory]
 
 
-def _show_todos(result: Listed) -> Iterator[str]:
+def _show_todos(result: TodoList) -> Iterator[str]:
     yield from map(_todo_line, result.todos)
     if not result.todos:
         warn('No todos. Add one with `claude-memory todo add "TEXT"`.')
@@ -82,6 +82,6 @@ def list_todos(
     store: Store,
     everything: Annotated[bool, flag("--all", "Include closed and dropped ones.")] = False,
     all_projects: AllProjects = False,
-) -> Listed:
+) -> TodoList:
     """List open todos."""
-    return Listed(list(listing.patterns(store, Filter(kind="todo", active_only=not everything), all_projects)))
+    return TodoList(list(listing.patterns(store, Filter(kind="todo", active_only=not everything), all_projects)))

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import typer
 
 from claude_memory.cli.command import command
-from claude_memory.install import plugin, setup
+from claude_memory.clients.claude_code import plugin
+from claude_memory.install import setup
 from claude_memory.store.store import Store
 
 app = typer.Typer()

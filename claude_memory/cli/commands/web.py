@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from claude_memory.cli.serving import Address, Json, Port, announce, listening
+from claude_memory.cli.commands.serve import Address, Json, Port, announce, listening
 from claude_memory.core.errors import missing_extra
 
 app = typer.Typer()

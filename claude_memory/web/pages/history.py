@@ -1,8 +1,7 @@
 """Every change, with its Undo."""
 
 from claude_memory.upkeep import undo
-from claude_memory.web.paging import paged
-from claude_memory.web.rendering import page, site
+from claude_memory.web.rendering import page, paged, site
 
 
 @site.get("/history")

@@ -2,20 +2,18 @@
 
 from typing import Any
 
-from claude_memory.audit import curate, report, status
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.filters import LIVE
-from claude_memory.recall import given
+from claude_memory.audit import curate, delivered, report, status
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.filters import LIVE
 from claude_memory.store.store import Store
 from claude_memory.text import plain
-from claude_memory.web.paging import paged
-from claude_memory.web.rendering import page, site
+from claude_memory.web.rendering import page, paged, site
 
 
 @site.get("/")
 def overview() -> str:
     def work(store: Store) -> dict[str, Any]:
-        standing, start = status.status(store), given.at_start(store)
+        standing, start = status.status(store), delivered.at_start(store)
         return {
             "status": standing,
             "start": start,

@@ -10,15 +10,15 @@ from claude_memory.audit import report
 from claude_memory.core import known_projects
 from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.core.memory import Memory
-from claude_memory.guards import trial
-from claude_memory.index import opening
-from claude_memory.index.catalog import Catalog
-from claude_memory.index.diary import Diary
-from claude_memory.index.filters import Filter
+from claude_memory.diary.diary import Diary
+from claude_memory.guards import replay
 from claude_memory.patterns import listing
-from claude_memory.search import query
+from claude_memory.recall import search
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.filters import Filter
 from claude_memory.store.store import Store
-from claude_memory.web import paging, places
+from claude_memory.upkeep import opening
+from claude_memory.web import chosen_project, rendering
 from claude_memory.web.rendering import page, site
 
 
@@ -29,13 +29,13 @@ def patterns() -> str:
         categories = list(listing.stats(store, everywhere).categories)[:50]
         catalog = Catalog(store, everywhere)
         if text := request.args.get("q", "").strip():
-            hits = _with_id(catalog, text) or query.ranked(catalog, text, max(catalog.count(wanted), 1), wanted)
-            pager = paging.pager(len(hits))
-            found = hits[pager.offset : pager.offset + paging.SIZE]
+            hits = _with_id(catalog, text) or search.ranked(catalog, text, max(catalog.count(wanted), 1), wanted)
+            pager = rendering.pager(len(hits))
+            found = hits[pager.offset : pager.offset + rendering.PAGE_SIZE]
         else:
-            pager = paging.pager(catalog.count(wanted))
-            found = list(listing.patterns(store, wanted, everywhere, paging.SIZE, pager.offset))
-        return {"items": places.as_at_home(store, found), "pager": pager, "categories": categories}
+            pager = rendering.pager(catalog.count(wanted))
+            found = list(listing.patterns(store, wanted, everywhere, rendering.PAGE_SIZE, pager.offset))
+        return {"items": chosen_project.as_at_home(store, found), "pager": pager, "categories": categories}
 
     return page("patterns.html", work)
 
@@ -64,7 +64,7 @@ def pattern(identifier: str) -> str | Response:
         if not key or key in store.scopes:
             return None
         key = known_projects.load().current(key)
-        return key if key != request.args.get("project") and key in places.projects(store) else None
+        return key if key != request.args.get("project") and key in chosen_project.projects(store) else None
 
     def work(store: Store) -> dict[str, Any]:
         memory, history = listing.detail(store, identifier)
@@ -76,10 +76,10 @@ def pattern(identifier: str) -> str | Response:
             "pattern": memory,
             "history": history,
             "row": report.report(store, only=[memory.id]).rules[0] if is_judged else None,
-            "trial": trial.run(store, memory) if memory.guards else None,
+            "trial": replay.try_new_guard(store, memory) if memory.guards else None,
             "on_record": [source for source in sources if source and diary.find(source)],
         }
 
-    if key := opening.use(places.chosen(), other_project):
+    if key := opening.run(chosen_project.chosen(), other_project):
         return redirect(url_for("site.pattern", identifier=identifier, project=key))
     return page("pattern.html", work)

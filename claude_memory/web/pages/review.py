@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 from claude_memory.audit import curate, drift
 from claude_memory.core.finding import Finding
 from claude_memory.core.memory import Memory
-from claude_memory.index.catalog import Catalog
+from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
-from claude_memory.web import places
-from claude_memory.web.paging import paged
-from claude_memory.web.rendering import page, site
+from claude_memory.web import chosen_project
+from claude_memory.web.rendering import page, paged, site
 
 
-class Item(NamedTuple):
+class ReviewItem(NamedTuple):
     finding: Finding
     pattern: Memory | None
     rival: Memory | None  # in a conflict
@@ -31,9 +30,9 @@ def drifted() -> str:
 
 def _items(store: Store, findings: list[Finding]) -> dict[str, Any]:
     found, catalog = paged(findings), Catalog(store)
-    memories = places.as_at_home(store, catalog.memories([one.id for one in found["items"] if one.id]))
+    memories = chosen_project.as_at_home(store, catalog.memories([one.id for one in found["items"] if one.id]))
     by_id = {memory.id: memory for memory in memories}
-    return found | {"items": [Item(one, by_id.get(one.id), _rival(catalog, one)) for one in found["items"]]}
+    return found | {"items": [ReviewItem(one, by_id.get(one.id), _rival(catalog, one)) for one in found["items"]]}
 
 
 def _rival(catalog: Catalog, finding: Finding) -> Memory | None:

@@ -1,1 +1,0 @@
-"""The one way to write, and the record of what was written."""

@@ -1,1 +1,0 @@
-"""All that is known of the client's folders and formats."""

@@ -1,0 +1,53 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from claude_memory.clients.claude_code import environment
+
+if TYPE_CHECKING:
+    from claude_memory.core.client import Instructions, OwnMemory, Transcripts
+    from claude_memory.core.events import Answer, HookEvent
+
+
+class ClaudeCode:
+    """A `Client` whose parts are imported when first used."""
+
+    session = staticmethod(environment.session)
+    launch_folder = staticmethod(environment.launch_folder)
+    scripted_by = staticmethod(environment.scripted_by)
+    is_ours = staticmethod(environment.is_ours)
+
+    @property
+    def transcripts(self) -> Transcripts:
+        from claude_memory.clients.claude_code import transcripts
+
+        return transcripts
+
+    @property
+    def instructions(self) -> Instructions:
+        from claude_memory.clients.claude_code import instructions
+
+        return instructions
+
+    @property
+    def own_memory(self) -> OwnMemory:
+        from claude_memory.clients.claude_code import auto_memory
+
+        return auto_memory
+
+    def event(self, payload: dict[str, Any]) -> HookEvent | None:
+        from claude_memory.clients.claude_code import payloads
+
+        return payloads.event(payload)
+
+    def output(self, event: HookEvent, answer: Answer) -> str:
+        from claude_memory.clients.claude_code import payloads
+
+        return payloads.output(event, answer)
+
+    def ask_model(self, instructions: str, question: str, schema: object, timeout: float) -> Any:
+        from claude_memory.clients.claude_code import headless
+
+        return headless.ask(instructions, question, schema, timeout)

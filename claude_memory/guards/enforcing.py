@@ -1,0 +1,205 @@
+"""Answers a tool call that a guard or a note may concern. An ask or a deny never depends on the index."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from claude_memory.core.errors import Refusal
+from claude_memory.core.events import Answer, ToolCall
+from claude_memory.core.memory import FIRM_MODES, Memory
+from claude_memory.guards import judge as judging
+from claude_memory.guards.judge import Judge, Scene, Verdict
+from claude_memory.guards.progress import Pauses
+from claude_memory.guards.triggers import FirstLook, is_consulting
+from claude_memory.guards.watchlist import Watchlist
+from claude_memory.store import fault_log
+from claude_memory.store.session import Hook
+from claude_memory.text import plain
+
+if TYPE_CHECKING:
+    from claude_memory.core.models import Guard
+
+_MAX_REASONS = 5
+_OPENINGS = {
+    "deny": "Blocked by {who}'s rule:",
+    "ask": "{who}'s rule asks for approval first:",
+    "pause": "Paused by {who}'s rule:",
+}
+
+
+class _LiveScene(Scene):
+    def __init__(self, hook: Hook, source: Watchlist) -> None:
+        store = source.store
+        super().__init__(store.checkout.root if store.checkout else store.project_key, hook.session)
+        self._hook, self.is_own = hook, source.is_own
+
+    def was_asked(self, words: str) -> bool:
+        from claude_memory.guards import unless_asked
+
+        if self.facts.has("asked", words):
+            return True
+        # An answer to a question, and the reason for a rejection, reach no hook. Nor does a prompt before its guard.
+        latest = self._hook.store.client.transcripts.latest_words(self._hook.event.transcript)
+        if not latest or (self.facts.has("unasked", words) and latest.kind == "said" and not latest.question):
+            return False
+        return unless_asked.asks(latest.text, words)
+
+
+class Fired:
+    def __init__(self, source: Watchlist, memory: Memory, guard: Guard, verdict: Verdict) -> None:
+        self.source = source
+        self.memory, self.guard, self.verdict = memory, guard, verdict
+        self.mode = "ask" if verdict is Verdict.UNDECIDED else guard["mode"]
+
+
+def before_call(hook: Hook, look: FirstLook, watched: list[Watchlist], noted: list[Watchlist]) -> Answer:
+    fired, notice = _judge(hook, look, watched)
+    for mode in ("deny", "ask"):
+        if stopping := [one for one in fired if one.mode == mode]:
+            return _stop(hook, mode, stopping)._replace(notice=notice)
+    return _softly(hook, look.call, fired, noted)._replace(notice=notice)
+
+
+def before_finish(hook: Hook, look: FirstLook, watched: list[Watchlist]) -> str:
+    """What sends Claude back, if anything does."""
+    fired, _ = _judge(hook, look, watched)
+    losers = _outranked(hook, [one.memory.id for one in fired]) if fired else set()
+    fired = [one for one in fired if one.mode in FIRM_MODES or one.memory.id not in losers]
+    if not fired:
+        return ""
+    lines = _reasons(hook, "Before you finish, {who} has a rule:", fired)
+    text = "\n".join([*lines, "See to it now, or say why it does not apply."])
+    ids = list(dict.fromkeys(one.memory.id for one in fired))
+    hook.count(ids, [], text, paused=ids)
+    return text
+
+
+def track(hook: Hook, call: ToolCall, source: Watchlist) -> None:
+    requiring = source.memories(lambda kind, _: kind in ("required", "called"))
+    guards = [guard for memory in requiring for guard in memory.guards]
+    judging.track(Judge(call, _LiveScene(hook, source)), guards, call.outcome)
+
+
+def _judge(hook: Hook, look: FirstLook, watched: list[Watchlist]) -> tuple[list[Fired], str]:
+    """What fired, and a line for the user if some guard could not tell."""
+    fired, notice = [], ""
+    for source in watched:
+        judge = Judge(look.call, _LiveScene(hook, source))
+        for memory in source.memories(look.finds):
+            for guard in memory.guards if source.is_own or memory.is_local else ():
+                verdict = judge.verdict(guard, memory.is_local)
+                # A firm guard that can't tell lets nothing slip by: the user decides.
+                is_firm = guard["mode"] in FIRM_MODES and look.call.kind != "finish"
+                if verdict >= (Verdict.UNDECIDED if is_firm else Verdict.UNPROVEN):
+                    fired.append(Fired(source, memory, guard, verdict))
+                if verdict is Verdict.UNDECIDED and not notice:
+                    notice = _undecided(hook, memory)
+    return fired, notice
+
+
+def _undecided(hook: Hook, memory: Memory) -> str:
+    message = f"guard {memory.short} timed out on a call, and could not judge it; simplify it"
+    fault_log.add(hook.store.home, f"PreToolUse: {message}")
+    return f"claude-memory: {message}." if hook.session.is_first("warned", message) else ""
+
+
+def _softly(hook: Hook, call: ToolCall, fired: list[Fired], noted: list[Watchlist]) -> Answer:
+    losers = _outranked(hook, [one.memory.id for one in fired]) if fired else set()
+    pausing_now = [one for one in fired if one.mode == "pause" and one.memory.id not in losers]
+    pauses, identity = Pauses(hook.session, hook.event.agent), [call.tool, call.command or call.arguments]
+    paused, overridden = pauses.decide(identity, [one.memory.id for one in pausing_now])
+    if paused:
+        return _stop(hook, "pause", [one for one in pausing_now if one.memory.id in paused])
+    if overridden:
+        hook.count([], [], "", overridden=overridden)
+    reminders: dict[Watchlist, list[str]] = {source: [] for source in noted}
+    for one in fired:
+        if one.mode == "remind" and one.memory.id not in losers:
+            reminders.setdefault(one.source, []).append(one.memory.id)
+    texts = (
+        _remind(Hook(source.store, hook.event, hook.session), source, call, ids, source in noted).context
+        for source, ids in reminders.items()
+    )
+    return Answer(context="\n".join(filter(None, texts)))
+
+
+def _outranked(hook: Hook, ids: list[str]) -> set[str]:
+    """The user has since said the opposite. If the index can't tell, the guard stands."""
+    from claude_memory.recall import delivery
+    from claude_memory.store.index import repair
+    from claude_memory.store.index.catalog import Catalog
+
+    def work(_: object) -> set[str]:
+        catalog = Catalog(hook.store)
+        return delivery.outranked(catalog, catalog.memories(ids))
+
+    with contextlib.suppress(Refusal):
+        return repair.run(hook.store, work)
+    return set()
+
+
+def _remind(hook: Hook, source: Watchlist, call: ToolCall, ids: list[str], is_noted: bool) -> Answer:
+    from claude_memory.recall import advice, delivery
+    from claude_memory.store.index import repair
+    from claude_memory.store.index.catalog import Catalog
+
+    def work(_: object) -> Answer:
+        catalog = Catalog(hook.store)
+        path, scene = os.path.join(call.cwd, call.path), _LiveScene(hook, source)
+        inside = scene.names(path, only_inside=True)
+        names = inside or scene.names(path, only_inside=False)
+        about = [one for name in names if is_noted for one in catalog.about_path(name) if inside or not one.is_local]
+        notes = delivery.consistent(catalog, [one for one in about if delivery.applies_here(hook.store, one)])
+        matched = list({memory.id: memory for memory in (*catalog.memories(ids), *notes)}.values())
+        # This is the moment that a reminder is for, so having been in the brief does not spare it.
+        for identifier in ids:
+            if not hook.session.has("used", identifier):
+                hook.tell_again(identifier)
+        title = "Remembered for this call. If it went against one of these, put that right:"
+        return advice.give(hook, catalog, title, matched)
+
+    return repair.run(hook.store, work)
+
+
+def _stop(hook: Hook, mode: str, fired: list[Fired]) -> Answer:
+    lines = _reasons(hook, _OPENINGS[mode], fired)
+    if mode == "pause":
+        lines.append("Follow the rule. If it does not apply here, make the same call again next, and it will run.")
+    reason, ids = "\n".join(lines), list(dict.fromkeys(one.memory.id for one in fired))
+    hook.count(ids, [], reason, **{"paused" if mode == "pause" else "blocked": ids})
+    return Answer(decision="ask" if mode == "ask" else "deny", reason=reason)
+
+
+def _reasons(hook: Hook, opening: str, fired: list[Fired]) -> list[str]:
+    """The user sees only the first line, so that holds the rule."""
+    shown = [one for one in fired if hook.store.may_show(one.memory)][:_MAX_REASONS]
+    lines = [f"{_opened(opening, one.memory)} {plain.line(one.memory.text, 600)}" for one in shown]
+    lines = lines or [f"{_opened(opening, fired[0].memory)} a private one."]
+    lines += [f"Why: {plain.line(one.memory.fields['why'], 200)}" for one in shown if "why" in one.memory.fields]
+    return list(dict.fromkeys([*lines, *(plain.line(way, 400) for one in shown for way in _ways_out(one))]))
+
+
+def _opened(opening: str, memory: Memory) -> str:
+    return opening.format(who="this repository" if memory.is_teams_word else "the user").capitalize()
+
+
+def _ways_out(fired: Fired) -> Iterator[str]:
+    guard, required = fired.guard, fired.guard.get("requires")
+    if fired.verdict is Verdict.UNDECIDED:
+        yield "This call could not be checked against the rule in time."
+    elif required and is_consulting(required):
+        yield f"First use {required}."
+    elif required and fired.verdict is Verdict.UNPROVEN:
+        yield (
+            f"The exit code of `{required}` was hidden by a pipe or a later command. "
+            "Run it again alone, or after `set -o pipefail;` with only && between it and what follows."
+        )
+    elif required:
+        yield f"First run `{required}`, with no pipe after it; it must pass after the last edit."
+    if "lacks" in guard:
+        yield f"The text must match `{guard['lacks']}`."
+    if guard.get("unless_asked"):
+        yield "It is fine once the user asks for it."

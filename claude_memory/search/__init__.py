@@ -1,1 +1,0 @@
-"""Finding patterns by words and by meaning."""

@@ -1,0 +1,60 @@
+"""The base: what this machine and the remote last had in common.
+
+A push is recorded before it is made, under a number that it also puts in the remote. So after a kill, the remote
+tells whether that push is the base, and no count is added twice.
+"""
+
+import json
+import os
+from typing import TypedDict, cast
+
+from claude_memory.core import files
+from claude_memory.sharing.sync.snapshot import Codec, Snapshot, as_bytes, as_text
+from claude_memory.store import sync_folder
+from claude_memory.store.change import Change
+from claude_memory.store.store import Store
+
+_PUSHES_KEPT = 5
+
+
+class Base(TypedDict, total=False):
+    """base.json, and each push that may have landed."""
+
+    data: dict[str, str]  # the text of each data file
+    documents: dict[str, str]  # the blob of each entry and report
+
+
+def load(store: Store, codec: Codec, name: str = sync_folder.BASE) -> Snapshot:
+    kept = cast(Base, files.parse_object(store.read(name), store.path(name)))
+    data = {path: as_bytes(text) for path, text in kept.get("data", {}).items()}
+    return codec.decode(data, kept.get("documents", {}), is_ours=True)
+
+
+def packed(data: dict[str, bytes], documents: dict[str, str]) -> bytes:
+    return json.dumps(Base(data={path: as_text(one) for path, one in data.items()}, documents=documents)).encode()
+
+
+def next_number(store: Store, landed: int) -> int:
+    return max([landed, *sync_folder.pushes(store)]) + 1
+
+
+def record_push(change: Change, number: int, data: bytes) -> None:
+    store = change.store
+    for _, name in sorted(sync_folder.pushes(store).items())[:-_PUSHES_KEPT]:
+        change.write(store.path(name), None)
+    change.write(store.path(f"{sync_folder.SENT}{number}.json"), data)
+
+
+def confirm(store: Store, number: int) -> None:
+    """That push is in the remote. Its rivals never will be, since their lease is spent."""
+    with store:
+        pushes = sync_folder.pushes(store)
+        if landed := pushes.pop(number, None):
+            for name in pushes.values():
+                os.remove(store.path(name))
+            files.replace(store.path(landed), store.path(sync_folder.BASE))
+
+
+def precedes(base: Snapshot, remote: Snapshot) -> bool:
+    """Not so if the remote was emptied, replaced or put back. What it lacks was then deleted by no one."""
+    return all(remote.machines.get(machine, 0) >= number for machine, number in base.machines.items())

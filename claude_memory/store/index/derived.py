@@ -1,0 +1,76 @@
+"""What the index computes from a pattern."""
+
+from __future__ import annotations
+
+import zlib
+from typing import TYPE_CHECKING
+
+from claude_memory.core import clock
+from claude_memory.text import conflicts, globs, mentions, sameness, terms
+
+if TYPE_CHECKING:
+    from claude_memory.core.models import Pattern
+
+
+def searchable(pattern: Pattern) -> tuple[str, str, str]:
+    """The terms of its text and of each cue, with " ; " between; the terms of its other fields; and its stance."""
+    text = [
+        pattern["pattern"],
+        *pattern.get("cues", ()),
+        *pattern.get("wordings", ()),
+        *pattern.get("alternatives", ()),
+    ]
+    notes = [
+        pattern.get("why", ""),
+        pattern.get("outcome", ""),
+        *pattern.get("tags", ()),
+        *pattern.get("paths", ()),
+        *pattern.get("trade_offs", ()),
+    ]
+    return (
+        " ; ".join(" ".join(terms.of_document(part)) for part in text),
+        " ".join(terms.of_document(" ".join(notes))) if any(notes) else "",
+        conflicts.stance(pattern["pattern"]).pack(),
+    )
+
+
+def meaning(pattern: Pattern) -> str:
+    """The text that search by meaning embeds."""
+    return " ".join([pattern["pattern"], *pattern.get("cues", ()), pattern.get("why", "")[:300]]).strip()
+
+
+def digest(pattern: Pattern) -> int:
+    return digest_of(meaning(pattern))
+
+
+def digest_of(text: str) -> int:
+    data = text.encode(errors="replace")
+    return zlib.crc32(data) << 31 ^ zlib.adler32(data)
+
+
+def keys(pattern: Pattern) -> set[str]:
+    return {sameness.key(text) for text in (pattern["pattern"], *pattern.get("wordings", ()))}
+
+
+def crc(key: str) -> int:
+    return zlib.crc32(key.encode(errors="replace"))
+
+
+def wordings(pattern: Pattern) -> set[int]:
+    return set(map(crc, keys(pattern)))
+
+
+def triggers(pattern: Pattern) -> list[tuple[str, str, str]]:
+    """Rows of kind, literal and expression.
+
+    For a path: text that a matching one must hold, and its regular expression.
+    For a source: its name. For a review: its date. For a mention: the name, and what kind of thing it names.
+    """
+    rows = [("path", *prepared) for prepared in globs.prepare(pattern.get("paths", []))]
+    rows += [("source", source, "") for source in pattern.get("source_diaries", ())]
+    if "superseded_by" in pattern:
+        rows.append(("successor", pattern["superseded_by"], ""))
+    if "review_by" in pattern:
+        rows.append(("review", clock.stamp(clock.parse(pattern["review_by"]))[:10], ""))
+    rows += [("mention", name, kind) for kind, name, _ in mentions.find(pattern["pattern"])]
+    return rows

@@ -1,0 +1,61 @@
+"""Full-text queries on patterns and rules."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.database import DOC
+from claude_memory.store.index.filters import LIVE, Filter
+
+_NOTES_WEIGHT = 0.5
+
+
+def any_of(terms: Iterable[str]) -> str:
+    return " OR ".join(f'"{term}"' for term in terms)
+
+
+def rank(catalog: Catalog, terms: list[str], limit: int, among: Filter = LIVE) -> dict[str, float]:
+    """Ids with their BM25 scores, best first."""
+    if not terms:
+        return {}
+    sql = (
+        f"SELECT id, -bm25(words, 1.0, {_NOTES_WEIGHT}) AS score FROM words CROSS JOIN items ON n = words.rowid "
+        f"WHERE words MATCH ? AND {among.sql()} AND {catalog.sees.here} ORDER BY score DESC, confidence DESC, n LIMIT ?"
+    )
+    scores: dict[str, float] = {}
+    # A pattern and its rule are two rows.
+    for identifier, score in catalog.db.rows(sql, any_of(terms), min(2 * limit, 10**9)):
+        if len(scores) < limit:
+            scores.setdefault(identifier, score)
+    return scores
+
+
+def containing(catalog: Catalog, word: str, among: Filter) -> Iterator[tuple[str, str]]:
+    """The id and text of each record that has these letters anywhere."""
+    sql = (
+        f"SELECT id, {DOC} FROM items JOIN docs USING (n) WHERE {among.sql()} AND {catalog.sees.here} "
+        f"AND instr(lower({DOC}), ?) ORDER BY confidence DESC, n"
+    )
+    return ((identifier, json.loads(doc)["pattern"]) for identifier, doc in catalog.db.connection.execute(sql, (word,)))
+
+
+def heaviest(catalog: Catalog, weights: dict[str, float], limit: int) -> list[tuple[str, list[list[str]]]]:
+    """For the patterns that hold the most weight of these terms: the terms of the text, then of each cue."""
+    # One look-up for each term is several times quicker than one query for any of them.
+    postings = """SELECT words.rowid AS n, sum(value) AS weight FROM json_each(?) CROSS JOIN words
+        ON words MATCH '"' || key || '"' GROUP BY 1"""
+    sql = (
+        f"SELECT id, terms FROM (SELECT n, id FROM ({postings}) CROSS JOIN items USING (n) WHERE {LIVE.sql()} "
+        f"AND {catalog.sees.here} ORDER BY weight DESC, confidence DESC LIMIT {limit}) JOIN docs USING (n)"
+    )
+    rows = catalog.db.rows(sql, json.dumps(weights, ensure_ascii=False)) if weights else []
+    return [
+        (identifier, [part.split() for part in indexed.partition("\t")[0].split(";")]) for identifier, indexed in rows
+    ]
+
+
+def mean_length(catalog: Catalog, ids: list[str]) -> float:
+    """In terms."""
+    sql = "SELECT terms FROM json_each(?) CROSS JOIN items ON items.id = value JOIN docs USING (n)"
+    lengths = [len(indexed.split()) for indexed in catalog.db.column(sql, json.dumps(ids))]
+    return sum(lengths) / max(len(lengths), 1)

@@ -1,0 +1,123 @@
+"""Writes the index's rows for patterns and rules, and reads them back for writers. Nothing here is filtered."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from claude_memory.core import clock, decay, memory
+from claude_memory.core.places import PATTERNS, RULES
+from claude_memory.store.index.database import DOC, Database, literal
+
+if TYPE_CHECKING:
+    from claude_memory.core.models import Pattern
+
+
+class IndexRow(NamedTuple):
+    n: int
+    raw: bytes  # the line in the file
+
+
+def add(db: Database, source: str, raw: bytes, pattern: Pattern, doc: bytes | None = None, n: int | None = None) -> int:
+    """`doc` is the record as validated, where that differs from the raw line."""
+    from claude_memory.store.index import clashes, derived
+
+    is_checked_in = source not in (PATTERNS, RULES)
+    scope = "" if is_checked_in else pattern.get("project", "")
+    columns = {
+        "n": n,
+        "source": source,
+        "id": pattern["id"],
+        "scope": scope,
+        "reach": source if is_checked_in else scope,
+        "meaning": derived.digest(pattern),
+        "private": bool(pattern.get("private")),
+        "left_out": str(pattern.get("left_out", "")),
+        "live": pattern["active"],
+        "kind": pattern.get("kind", ""),
+        "category": pattern["category"],
+        "confidence": pattern["confidence"],
+        "occurrences": pattern["occurrences"],
+        "is_claim": not memory.is_users_own(pattern),
+        "briefing": _is_for_the_brief(pattern),
+        "pinned": bool(pattern.get("pinned")),
+        "said_at": int(clock.seconds(pattern.get("last_seen") or pattern.get("created_at"))),
+        **dict(zip(("sessions", "activity", "warm_days"), _use(pattern), strict=True)),
+    }
+    n = db.insert(f"items({', '.join(columns)})", *columns.values())
+    text, notes, stance = derived.searchable(pattern)
+    db.insert("docs", n, raw, doc, f"{text}\t{notes}", stance)
+    db.insert("words(rowid, text, notes)", n, text, notes)
+    db.count_terms(f"{text} {notes}", 1)
+    for crc in derived.wordings(pattern):
+        db.insert("wordings", crc, n)
+    for trigger in derived.triggers(pattern):
+        db.insert("triggers", n, *trigger)
+    if pattern["active"] and pattern.get("kind") != "todo":
+        clashes.add(db, n, pattern["id"], stance)
+    return n
+
+
+def _is_for_the_brief(pattern: Pattern) -> bool:
+    # A line of the user's own instruction file reaches Claude through that file.
+    return memory.is_deliverable(pattern) and "written_in" not in pattern and not memory.is_held_back(pattern)
+
+
+def _use(pattern: Pattern) -> tuple[int, float, int]:
+    fired = pattern.get("accessCount", 0) if memory.shows_its_use(pattern) else 0
+    return pattern["occurrences"] + fired, decay.last_activity(pattern), decay.warm_days(pattern)
+
+
+def touch(db: Database, n: int, raw: bytes, pattern: Pattern) -> None:
+    """For a change to the access fields alone."""
+    db.rows("UPDATE docs SET raw = ?, doc = NULL WHERE n = ?", raw, n)
+    db.rows("UPDATE items SET sessions = ?, activity = ?, warm_days = ? WHERE n = ?", *_use(pattern), n)
+
+
+def remove(db: Database, n: int) -> None:
+    from claude_memory.store.index import clashes, derived
+
+    ((indexed, doc, stance),) = db.rows("SELECT terms, coalesce(doc, raw), stance FROM docs WHERE n = ?", n)
+    clashes.remove(db, n, stance)
+    db.rows("INSERT INTO words(words, rowid, text, notes) VALUES ('delete', ?, ?, ?)", n, *indexed.split("\t"))
+    for crc in derived.wordings(json.loads(doc)):
+        db.rows("DELETE FROM wordings WHERE crc = ? AND n = ?", crc, n)
+    for table in ("items", "docs", "triggers"):
+        db.rows(f"DELETE FROM {table} WHERE n = ?", n)
+    db.count_terms(indexed, -1)
+
+
+def pattern(db: Database, identifier: str) -> Pattern | None:
+    doc = db.one(f"SELECT {DOC} FROM items JOIN docs USING (n) WHERE id = ? AND source = ?", identifier, PATTERNS)
+    return json.loads(doc) if doc else None
+
+
+def row(db: Database, identifier: str) -> IndexRow | None:
+    found = db.rows("SELECT n, raw FROM items JOIN docs USING (n) WHERE id = ? AND source = ?", identifier, PATTERNS)
+    return IndexRow(*found[0]) if found else None
+
+
+def lines(db: Database, source: str) -> Iterator[tuple[bytes, int, str]]:
+    """Each line of a source that counts, with its row and its id."""
+    return db.connection.execute("SELECT raw, n, id FROM items JOIN docs USING (n) WHERE source = ?", (source,))
+
+
+def every_pattern(db: Database) -> Iterator[Pattern]:
+    sql = f"SELECT {DOC} FROM items JOIN docs USING (n) WHERE +source = ? ORDER BY n"
+    return (json.loads(doc) for doc in db.column(sql, PATTERNS))
+
+
+def stances(db: Database, source: str) -> dict[str, str]:
+    return dict(db.rows("SELECT id, stance FROM items JOIN docs USING (n) WHERE source = ?", source))
+
+
+def categories(db: Database) -> list[tuple[str, int, int]]:
+    """Each with its count of patterns, and of active ones."""
+    return db.rows("SELECT category, count(*), sum(live) FROM items WHERE +source = ? GROUP BY category", PATTERNS)
+
+
+def in_projects(db: Database, names: list[str]) -> list[tuple[str, str, str]]:
+    """The source, id and project of each record, whoever may see it."""
+    where = f"source IN ({literal(PATTERNS, RULES)}) AND scope IN ({literal(*names)})"
+    return db.rows(f"SELECT source, id, scope FROM items WHERE {where}")

@@ -1,0 +1,22 @@
+"""Runs a command's, a request's or a hook's work on the store, with the upkeep that goes before and after it."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from claude_memory.store.store import Store
+from claude_memory.upkeep import upgrade
+
+T = TypeVar("T")
+
+
+def run(store: Store, work: Callable[[Store], T]) -> T:
+    from claude_memory.store.index import repair
+
+    upgrade.ensure(store)
+    try:
+        return repair.run(store, work)
+    finally:
+        if store.with_new_guards:
+            from claude_memory.guards import cache
+
+            cache.refresh(store)
