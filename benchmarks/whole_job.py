@@ -8,7 +8,8 @@ import os
 import subprocess
 import sys
 
-from common import FLOOR, QUERIES, ours, public_rules, ratio, scratch, timed
+from common import FLOOR, ours, public_rules, ratio, scratch, timed
+from worlds import QUERIES
 
 
 def in_floors(commands, stdin=""):

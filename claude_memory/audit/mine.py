@@ -15,7 +15,7 @@ from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import EVERY_ENTRY
 from claude_memory.store.store import Store
 from claude_memory.text import redact
-from claude_memory.text.failures import cause, signature
+from claude_memory.text.failures import cause, signature, unredacted_cause
 
 _TOP = 10
 _LOOP = 3
@@ -80,7 +80,8 @@ class _Call(NamedTuple):
     failed: bool
     subject: str  # a command's program, or a file that was read before in this session
     repeats: int  # of this very call, in a row
-    fault: str  # the signature of a failed command
+    fault: str  # the signature of a failed command, not yet redacted
+    error: str  # its output
     folders: tuple[str, ...]  # where it ran, and where its file lies
 
 
@@ -96,11 +97,23 @@ def _calls(client: Client, path: str) -> tuple[Transcript, list[_Call]]:
         elif act.tool_kind == "read":
             subject = _shareable(act.text, act.cwd) if act.text in read else ""
             read.add(act.text)
-        fault = signature(cause(act.error)) if act.tool_kind == "shell" and act.has_failed else ""
+        fault = signature(unredacted_cause(act.error)) if act.tool_kind == "shell" and act.has_failed else ""
         folders = [act.cwd]
         if act.tool_kind in ("read", "write"):
             folders.append(os.path.dirname(os.path.join(act.cwd, act.text)))
-        calls.append(_Call(act.uuid, act.tool, act.tool_kind, act.has_failed, subject, repeats, fault, tuple(folders)))
+        calls.append(
+            _Call(
+                act.uuid,
+                act.tool,
+                act.tool_kind,
+                act.has_failed,
+                subject,
+                repeats,
+                fault,
+                act.error if fault else "",
+                tuple(folders),
+            )
+        )
     transcript.acts = []
     return transcript, calls
 
@@ -122,6 +135,7 @@ class _Totals:
         self.sessions: set[str] = set()
         self.agents = defaultdict[str, set[str]](set)  # by session
         self.faults = defaultdict[str, set[str]](set)  # the sessions of each
+        self.errors: dict[str, str] = {}  # one output of each
         self.calls, self.failures, self.loops = Counter[str](), Counter[str](), Counter[str]()  # by tool
         self.runs, self.failed_runs = Counter[str](), Counter[str]()  # by program
         self.rereads = Counter[str]()
@@ -147,6 +161,7 @@ class _Totals:
             self.loops[call.tool] += 1
         if call.fault:
             self.faults[call.fault].add(session)
+            self.errors.setdefault(call.fault, call.error)
         if call.tool_kind == "shell":
             self.runs[call.subject] += 1
             if call.failed:
@@ -158,7 +173,6 @@ class _Totals:
 def mine(store: Store, paths: list[str] | None = None) -> Mined:
     totals = _total(store, paths)
     subagents = [len(names) for names in totals.agents.values() if names]
-    recurring = Counter({fault: len(sessions) for fault, sessions in totals.faults.items() if len(sessions) > 1})
     return Mined(
         transcripts=totals.transcripts,
         sessions=len(totals.sessions),
@@ -168,7 +182,7 @@ def mine(store: Store, paths: list[str] | None = None) -> Mined:
             FailedProgram(redact.text(name), failures, totals.runs[name])
             for name, failures in totals.failed_runs.most_common(_TOP)
         ],
-        recurring_failures=[RecurringFailure(fault, sessions) for fault, sessions in recurring.most_common(_TOP)],
+        recurring_failures=_recurring_failures(totals),
         reread_files=[RereadFile(redact.text(name), rereads) for name, rereads in totals.rereads.most_common(_TOP)],
         loops=[Loops(name, loops) for name, loops in totals.loops.most_common(_TOP)],
         subagents=Subagents(sum(subagents), len(subagents), max(subagents, default=0)),
@@ -176,6 +190,15 @@ def mine(store: Store, paths: list[str] | None = None) -> Mined:
         unknown_records=totals.unknown,
         invalid_lines=totals.invalid,
     )
+
+
+def _recurring_failures(totals: _Totals) -> list[RecurringFailure]:
+    """Each is named anew from its redacted output."""
+    commonest = Counter({fault: len(sessions) for fault, sessions in totals.faults.items() if len(sessions) > 1})
+    named = defaultdict[str, set[str]](set)
+    for fault, _ in commonest.most_common(_TOP):
+        named[signature(cause(totals.errors[fault]))] |= totals.faults[fault]
+    return [RecurringFailure(name, len(sessions)) for name, sessions in named.items() if name]
 
 
 def _total(store: Store, paths: list[str] | None) -> _Totals:

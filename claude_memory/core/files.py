@@ -188,3 +188,8 @@ def append(path: str, data: bytes, limit: int) -> int:
         return size + os.write(descriptor, data) if size < limit else size
     finally:
         os.close(descriptor)
+
+
+def safe_name(text: str) -> str:
+    """A file name made from an id that a client gave."""
+    return "".join(letter for letter in text if letter.isalnum() or letter == "-")[:80] or "-"

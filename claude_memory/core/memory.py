@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from enum import Enum
 from typing import TYPE_CHECKING, Any, Final, cast
 
 from claude_memory.core import clock, decay
+from claude_memory.core.places import Held
 from claude_memory.text import globs
 
 if TYPE_CHECKING:
@@ -18,14 +18,6 @@ _MODES: Final = ("remind", "pause", "ask", "deny")  # from the weakest
 _ONLY_THE_RULES = ("guard", "paths", "pinned", "left_out", "status", "waive", "private", "doubt")
 _THE_RULES_FIRST = ("pattern", "why", "cues", "promoted_at")
 _TRUST = {"claim": 0.2, "evidence": 0.6}
-
-
-class Held(Enum):
-    """Whose rules file holds a rule."""
-
-    BY_USER = "user"
-    HERE = "this repository"
-    ELSEWHERE = "another repository of the workspace"
 
 
 class Memory:

@@ -1,6 +1,7 @@
 """Where Claude Code's configuration and our store lie on this machine."""
 
 import os
+from enum import Enum
 from typing import NamedTuple
 
 from claude_memory import __version__
@@ -26,3 +27,11 @@ class Source(NamedTuple):
     name: str  # PATTERNS, RULES, or the path of a checked-in file
     path: str
     root: str | None = None  # the repository, if it is checked in
+
+
+class Held(Enum):
+    """Whose rules file holds a rule."""
+
+    BY_USER = "user"
+    HERE = "this repository"
+    ELSEWHERE = "another repository of the workspace"

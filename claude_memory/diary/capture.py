@@ -183,7 +183,8 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
             started = entries.moment(transcript.started) or clock.stamp()
             name = diary.new_name(started[:10])
             text = entries.heading(started, transcript.session, transcript.cwd, transcript.branch)
-        _place(entries.Entry(name, text), lines)
+            before = entries.Entry(name, text)
+        _place(before, lines)
         updated = max(entries.moment(transcript.updated), before.updated) or clock.stamp()
         last_act = before.last_act
         if act := digest.last_act:

@@ -6,6 +6,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from claude_memory.core import bundled_files, clock, projects, remotes
@@ -24,16 +25,35 @@ SECTIONS = {
 QUEUED = "q"  # begins the mark of words that are known only from the client's queue
 NEWLINE = " ↵ "
 BY_CLAUDE, BY_USER = "<!-- notes by Claude, unverified -->", "<!-- notes by the user -->"
-_LINE = re.compile(
+_LINE = (
     r"(?m)^- (.*) <!-- (said|objected|scripted|edited|committed|failed|admitted|concluded"
     r"|task|done|next|file|finished)(?: ([^ >]+))?(?: (\w+))? -->[ \t]*$"
     r"(?:\n  - After: (.*) <!-- after -->[ \t]*$)?"
 )
 # It opens the line's comment early. Earlier releases then still find the line, and a purge still sees one comment.
 _SAID_IN = " <!-- in "
-_FIELD = re.compile(r"(?mi)^(?:- )?\*\*(date|time|session id|project|repository|git branch):?\*\*:?[ \t]*(.*)$")
+_FIELD = r"(?mi)^(?:- )?\*\*(date|time|session id|project|repository|git branch):?\*\*:?[ \t]*(.*)$"
 # Entries of the first release lack "v2". After it comes what Claude did last.
-_STATE = re.compile(r"<!-- captured (\d+) (\S+) (open|ended)( v2)?(?:: (.*?))? -->")
+_STATE = r"<!-- captured (\d+) (\S+) (open|ended)( v2)?(?:: (.*?))? -->"
+
+
+class Checkpoint(NamedTuple):
+    task: str
+    next: str
+    done: list[str]
+    files: list[str]
+    latest_request: str
+    set_at: str  # empty if all of this is only what was captured
+    finished: bool
+
+    @property
+    def is_unfinished(self) -> bool:
+        return bool(self.set_at) and not self.finished
+
+    def as_data(self) -> dict[str, Any]:
+        unset = ["next"] if not self.next else []
+        unset += ["set_at", "finished"] if not self.set_at else []
+        return {name: value for name, value in self._asdict().items() if name not in unset}
 
 
 class Line:
@@ -65,7 +85,7 @@ class Entry:
     def __init__(self, name: str, text: str) -> None:
         self.name = name
         self.text = text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        fields = {key.lower(): value.strip().strip("`") for key, value in reversed(_FIELD.findall(text[:4000]))}
+        fields = {key.lower(): value.strip().strip("`") for key, value in reversed(re.findall(_FIELD, text[:4000]))}
         self.session, self.folder, self.branch = (
             fields.get(key, "") for key in ("session id", "project", "git branch")
         )
@@ -75,10 +95,10 @@ class Entry:
         self.started = (
             moment(f"{fields.get('date')} {fields.get('time')}") or moment(fields.get("date", "")) or moment(name[:10])
         )
-        state = _STATE.search(text)
+        state = re.search(_STATE, text)
         self.offset, self.is_open = (int(state[1]), state[3] == "open") if state else (0, False)
         self.last_act = plain.from_markdown(state[5] or "") if state else ""
-        self.lines = [_line(found) for found in _LINE.finditer(text)]
+        self.lines = [_line(found) for found in re.finditer(_LINE, text)]
         times = (moment(state[2]) if state else "", self.started, *(moment(line.at) for line in self.lines[-1:]))
         self.updated = max(times)
 
@@ -96,7 +116,7 @@ class Entry:
     def of(self, *kinds: str) -> list[Line]:
         return [line for line in self.lines if line.kind in kinds]
 
-    @property
+    @cached_property
     def prompts(self) -> list[Line]:
         """The user's words, and those of scripts."""
         return sorted(self.of("said", "objected", "scripted"), key=lambda line: line.at)
@@ -105,10 +125,10 @@ class Entry:
     def is_scripted(self) -> bool:
         return {line.kind for line in self.prompts} == {"scripted"}
 
-    @property
+    @cached_property
     def notes(self) -> str:
         """What people and Claude wrote, as against what was captured."""
-        notes = _LINE.sub("", _STATE.sub("", self.text))
+        notes = re.sub(_LINE, "", re.sub(_STATE, "", self.text))
         # Left behind when the line above it is deleted by hand.
         return "\n".join(line for line in notes.split("\n") if not line.endswith("<!-- after -->"))
 
@@ -133,15 +153,15 @@ class Entry:
             if line.kind == "done" and state.get("next") == value:
                 del state["next"]
             state |= {"set_at": line.at, "finished": line.kind == "finished"}
-        said = [plain.line(line.text, 300) for line in self.of("said", "scripted")]
+        said = self.of("said", "scripted")
         done = state.get("done") or [f"committed: {line.text}" for line in self.of("committed")]
         files = dict.fromkeys([*(line.text for line in self.of("edited")), *state.get("files", ())])
         return Checkpoint(
-            task=state.get("task") or (said[0] if said else ""),
+            task=state.get("task") or (plain.line(said[0].text, 300) if said else ""),
             next=state.get("next", ""),
             done=done[-12:],
             files=list(files)[-20:],
-            latest_request=said[-1] if len(said) > 1 else "",
+            latest_request=plain.line(said[-1].text, 300) if len(said) > 1 else "",
             set_at=state.get("set_at", ""),
             finished=state.get("finished", False),
         )
@@ -214,8 +234,8 @@ def without_projects(entry: Entry, is_excluded: Callable[[str], bool]) -> Entry:
     def kept(found: re.Match[str]) -> str:
         return "" if _line(found).project in excluded else found[0].partition("\n")[0] + "\n"
 
-    text = re.sub(_LINE.pattern + r"\n?", kept, entry.text)
-    return Entry(entry.name, _STATE.sub(r"<!-- captured \1 \2 \3\4 -->", text))
+    text = re.sub(_LINE + r"\n?", kept, entry.text)
+    return Entry(entry.name, re.sub(_STATE, r"<!-- captured \1 \2 \3\4 -->", text))
 
 
 def defused(notes: str) -> str:
@@ -242,7 +262,7 @@ def extended(text: str, lines: list[Line], offset: int, updated: str, is_open: b
         text += newline
     last = f": {plain.markdown(last_act)}" if last_act else ""
     state = f"<!-- captured {offset} {updated} {'open' if is_open else 'ended'} v2{last} -->"
-    text, replaced = _STATE.subn(lambda _: state, text, 1)
+    text, replaced = re.subn(_STATE, lambda _: state, text, count=1)
     if not replaced:
         text += newline + state + newline
     for title in dict.fromkeys(SECTIONS.values()):
@@ -253,22 +273,3 @@ def extended(text: str, lines: list[Line], offset: int, updated: str, is_open: b
             else:
                 text += f"{newline}## {title}{newline}{newline}{added}"
     return text
-
-
-class Checkpoint(NamedTuple):
-    task: str
-    next: str
-    done: list[str]
-    files: list[str]
-    latest_request: str
-    set_at: str  # empty if all of this is only what was captured
-    finished: bool
-
-    @property
-    def is_unfinished(self) -> bool:
-        return bool(self.set_at) and not self.finished
-
-    def as_data(self) -> dict[str, Any]:
-        unset = ["next"] if not self.next else []
-        unset += ["set_at", "finished"] if not self.set_at else []
-        return {name: value for name, value in self._asdict().items() if name not in unset}

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, Literal
 
 from claude_memory.core.events import ToolCall
-from claude_memory.core.memory import listed
 from claude_memory.guards.shell import skim
 
 # `called` is a tool's name; `note` is a path of a pattern's own; `asked` is a guard's `unless_asked`.
@@ -21,6 +20,7 @@ _WORDS_TRIED = 50
 
 
 def of_guard(guard: Mapping[str, Any]) -> list[Trigger]:
+    from claude_memory.core.memory import listed
     from claude_memory.text import globs
 
     found: list[Trigger] = [("asked", word) for word in guard.get("unless_asked", ())]

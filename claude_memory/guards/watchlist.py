@@ -1,15 +1,19 @@
 """The guards that hold in one folder, and the folders whose guards bear on one call."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from claude_memory.core import projects
-from claude_memory.core.memory import Memory
 from claude_memory.guards.cache import GuardCache
 from claude_memory.guards.shell import skim
 from claude_memory.guards.triggers import FirstLook, TriggerKind
 from claude_memory.store.store import Store
+
+if TYPE_CHECKING:
+    from claude_memory.core.memory import Memory
 
 _MOST_FOLDERS = 20
 
@@ -32,6 +36,8 @@ class Watchlist:
 
     def memories(self, is_wanted: Callable[[TriggerKind, str], bool] = lambda kind, text: True) -> list[Memory]:
         """Those with a guard in force and a trigger that is wanted. They hold only the fields that a guard needs."""
+        from claude_memory.core.memory import Memory
+
         patterns, *rule_files = self._caches
         every = (item for cache in self._caches for item in cache.body["triggers"].items())
         wanted = {identifier for identifier, triggers in every if any(is_wanted(*one) for one in triggers)}

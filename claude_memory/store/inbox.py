@@ -62,12 +62,12 @@ def put_off(store: Store, event: HookEvent) -> None:
     """Notes a capture that is still to be done."""
     fields = {"hook_event_name": event.name, "session_id": event.session, "transcript_path": event.transcript}
     noted = fields | {"cwd": event.cwd, "has_ended": event.kind == "session_end"}
-    files.keep(store.path("inbox", _PUT_OFF, file_name(event.session)), files.json_line(noted))
+    files.keep(store.path("inbox", _PUT_OFF, files.safe_name(event.session)), files.json_line(noted))
 
 
 def note_done(store: Store, session: str) -> None:
     with contextlib.suppress(FileNotFoundError):
-        files.remove(store.path("inbox", _PUT_OFF, file_name(session)), files.MOMENT)
+        files.remove(store.path("inbox", _PUT_OFF, files.safe_name(session)), files.MOMENT)
 
 
 def put_off_so_far(store: Store) -> list[HookEvent]:
@@ -79,10 +79,6 @@ def put_off_so_far(store: Store) -> list[HookEvent]:
 def _put_off_event(noted: dict[str, Any]) -> HookEvent:
     kind: EventKind = "session_end" if noted.get("has_ended", True) else "turn_end"
     return HookEvent(kind, noted["session_id"], noted["cwd"], noted["transcript_path"], noted["hook_event_name"])
-
-
-def file_name(session: str) -> str:
-    return "".join(letter for letter in session if letter.isalnum() or letter == "-")[:80] or "-"
 
 
 def note_mcp_call(tool: str, arguments: dict[str, Any], session: str) -> None:

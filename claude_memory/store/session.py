@@ -6,12 +6,11 @@ from typing import Literal
 
 from claude_memory.core import files
 from claude_memory.core.events import HookEvent, ToolCall
-from claude_memory.store import inbox
 from claude_memory.store.store import Store
 
 MAX_SESSIONS = 200
 _PRUNED_AT_ONCE = 10
-
+_MAX_BYTES = 4 * 1024 * 1024
 # What is known of a session. Each comment says what the fact's values are.
 Fact = Literal[
     "told",  # an agent, and the id of a pattern that it has been given
@@ -81,7 +80,7 @@ class Session(Facts):
     def __init__(self, store: Store, identifier: str) -> None:
         super().__init__()
         self._folder = store.path("inbox", "sessions")
-        self._path = os.path.join(self._folder, inbox.file_name(identifier))
+        self._path = os.path.join(self._folder, files.safe_name(identifier))
         self._settled_call = store.path("inbox", "settled-call")
         with contextlib.suppress(OSError):
             super()._record((files.read(self._path) or b"").decode(errors="replace").split("\n"))
@@ -90,9 +89,7 @@ class Session(Facts):
         super()._record(lines)
         if lines:
             with contextlib.suppress(OSError):  # A read-only home must not stop delivery.
-                files.append(
-                    self._path, "".join(f"{line}\n" for line in lines).encode(errors="replace"), inbox.MAX_BYTES
-                )
+                files.append(self._path, "".join(f"{line}\n" for line in lines).encode(errors="replace"), _MAX_BYTES)
             self.settle("")  # Any new fact may give that call's next hook something to do.
 
     def settle(self, call_id: str) -> None:
@@ -101,7 +98,7 @@ class Session(Facts):
             os.remove(self._settled_call)
         if call_id:
             with contextlib.suppress(OSError):
-                files.append(self._settled_call, f"{call_id}\n".encode(errors="replace"), inbox.MAX_BYTES)
+                files.append(self._settled_call, f"{call_id}\n".encode(errors="replace"), _MAX_BYTES)
 
     def note_saved(self, identifier: str, outcome: str) -> None:
         """The session need not be told what it has just said. With an outcome, the next hook shows the user a line."""
@@ -145,6 +142,7 @@ class Hook:
 
     def count(self, used: list[str], delivered: list[str], text: str, **counts: int | list[str]) -> None:
         """Leaves the counts for the next write. A use counts as an access once in a session."""
+        from claude_memory.store import inbox
         from claude_memory.text import plain
 
         accessed = [identifier for identifier in used if not self.session.has("used", identifier)]

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 from claude_memory.core import files, known_projects, places, projects, remotes
 from claude_memory.core.actor import Actor
 from claude_memory.core.errors import BadInput, Busy, Unusable
-from claude_memory.core.memory import Held, Memory
-from claude_memory.core.places import PATTERNS, RULES, Source
+from claude_memory.core.places import PATTERNS, RULES, Held, Source
 from claude_memory.core.projects import Checkout
 from claude_memory.store import lock, settings
 
 if TYPE_CHECKING:
     from claude_memory.core.client import Client
+    from claude_memory.core.memory import Memory
     from claude_memory.core.models import Settings
 
 PATIENCE, HOOK_PATIENCE = 60.0, 0.25

@@ -1,6 +1,7 @@
 """Finds the cause in a failed command's output, and names it alike wherever it recurs."""
 
 import re
+from itertools import chain
 
 from claude_memory.text import plain, redact
 
@@ -13,6 +14,7 @@ _LINT_CODES = (
     r"^\d+:\d+ error .* (@?[a-z][\w-]*[/-][\w/-]+|semi|quotes|indent|eqeqeq|curly)$",  # eslint
     r": error: .* \[([a-z-]+)\]$",  # mypy
 )
+_MAY_HOLD_A_CODE = r"[A-Z]\d\d\d|lint/|error|^\["
 _NAMED_ERROR = r"(?i)\w(?:error|exception):|\b(?:error|fatal|panic):|not found|no such|denied|(?-i:\bE[A-Z]{4,}:)"
 _ANY_ERROR = r"(?i)\berror\b|cannot|can't|could not|unable to|failed|unknown|missing|invalid|refused|timed out"
 # What runners and summaries say of any failure, and the source lines that are shown around one.
@@ -37,19 +39,26 @@ def shows_failure(output: str) -> bool:
 
 def cause(output: str) -> str:
     """The redacted line that says most about a failure, or else the last one."""
-    lines = [plain.line(line, 400) for line in redact.text(output).split("\n") if line.strip()]
-    telling = [line for line in lines if not re.search(_NO_CAUSE, line)]
-    for line in telling:
-        if code := _lint_code(line):
+    return unredacted_cause(redact.text(output))
+
+
+def unredacted_cause(output: str) -> str:
+    """Only for comparing, since redaction takes most of the time."""
+    lines = [plain.line(line, 400) for line in output.split("\n") if line.strip()]
+    for line in lines:
+        if (code := _lint_code(line)) and _is_telling(line):
             short = plain.line(line, _CAUSE_CHARACTERS)
             return short if _lint_code(short) else plain.line(f"[{code}] {line}", _CAUSE_CHARACTERS)
-    named = [line for line in telling if re.search(_NAMED_ERROR, line)]
     # A traceback ends with its error; other programs begin with theirs.
-    if "Traceback (most" in output:
-        named.reverse()
-    vague = [line for line in telling if re.search(_ANY_ERROR, line)]
-    best = named or vague or telling[-1:] or lines[-1:] or ["no output"]
-    return plain.line(best[0], _CAUSE_CHARACTERS)
+    in_order = lines[::-1] if "Traceback (most" in output else lines
+    named = (line for line in in_order if re.search(_NAMED_ERROR, line))
+    vague = (line for line in lines if re.search(_ANY_ERROR, line))
+    best = next(filter(_is_telling, chain(named, vague, reversed(lines))), lines[-1] if lines else "no output")
+    return plain.line(best, _CAUSE_CHARACTERS)
+
+
+def _is_telling(line: str) -> bool:
+    return not re.search(_NO_CAUSE, line)
 
 
 def signature(line: str) -> str:
@@ -65,6 +74,8 @@ def signature(line: str) -> str:
 
 
 def _lint_code(line: str) -> str:
+    if not re.search(_MAY_HOLD_A_CODE, line):
+        return ""
     # `cause` puts a code in front when cutting the line would lose it.
     for expression in (*_LINT_CODES, r"^\[(\S+)\] (?:\d+:\d+ error |\S+:\d+.*…$)"):
         if found := re.search(expression, line):

@@ -39,8 +39,9 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def from_markdown(text: str) -> str:
-    unescaped = re.sub(r"\\([@<!]|(?<=^\\)[#>~+*_`\[-]|(?<=\d\\)[.)])", r"\1", text)
-    return unescaped.replace("&lt;!--", "<!--").replace("--&gt;", "-->").replace(_AT_SIGN, "@")
+    if "\\" in text:
+        text = re.sub(r"\\([@<!]|(?<=^\\)[#>~+*_`\[-]|(?<=\d\\)[.)])", r"\1", text)
+    return text.replace("&lt;!--", "<!--").replace("--&gt;", "-->").replace(_AT_SIGN, "@")
 
 
 def tokens(text: str) -> int:

@@ -5,13 +5,11 @@ A file in the cache says that it was done, so that all a hook pays is one look a
 
 import contextlib
 import os
-import shutil
 import zlib
 from collections.abc import Callable
 
 from claude_memory.core import files, places
 from claude_memory.core.errors import Refusal
-from claude_memory.store.session import Session
 from claude_memory.store.store import Store
 
 NOTICES = "upgrade"  # in place of a session: what the user has yet to be told
@@ -22,6 +20,7 @@ def ensure(store: Store) -> None:
     """Once in each project, since only its repository can tell what became of its rules."""
     done = store.path(_DONE, f"{zlib.crc32(os.fsencode(store.project_key or '')):08x}")
     if not os.path.exists(done) and os.path.exists(store.patterns_file) and os.access(store.home, os.W_OK):
+        from claude_memory.store.session import Session
         from claude_memory.upkeep import old_records
 
         _try(store, lambda own: Session(own, NOTICES).add("news", *old_records.hold_back(own)), done)
@@ -37,6 +36,8 @@ def mark_scripted_prompts(store: Store) -> None:
 
 def again(store: Store) -> None:
     """After records have come in from a backup or another machine."""
+    import shutil
+
     shutil.rmtree(store.path(_DONE), ignore_errors=True)
     ensure(store)
 
