@@ -1,4 +1,4 @@
-"""How lately a pattern was used, and how a temporary one fades."""
+"""Hot, Warm and Cold: how lately a pattern was used, and how a temporary one fades."""
 
 from __future__ import annotations
 

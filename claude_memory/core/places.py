@@ -1,4 +1,4 @@
-"""Where Claude Code's configuration and our store lie on this machine."""
+"""Where the store lies on this machine, and which files hold patterns and rules."""
 
 import os
 from enum import Enum

@@ -1,1 +1,1 @@
-"""Checks on what Claude is about to do."""
+"""Everything about guards: checks on what Claude is about to do."""

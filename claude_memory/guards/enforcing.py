@@ -1,4 +1,4 @@
-"""Answers a tool call that a guard or a note may concern. An ask or a deny never depends on the index."""
+"""Turns the guards that fire on a live call into its answer. An ask or a deny never depends on the index."""
 
 from __future__ import annotations
 

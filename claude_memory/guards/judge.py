@@ -1,4 +1,4 @@
-"""The one judge of whether a guard fires, for hooks, replays, `check` and `preflight`. Nothing in a guard is run."""
+"""Decides whether a guard fires on a call, for hooks, replays, `check` and `preflight`. Nothing in a guard is run."""
 
 from __future__ import annotations
 

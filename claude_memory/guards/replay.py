@@ -1,4 +1,4 @@
-"""Replays guards over past tool calls."""
+"""Replays guards over past tool calls, for `backtest`, `report` and a guard that has just been set."""
 
 import os
 from collections.abc import Iterator

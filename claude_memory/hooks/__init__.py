@@ -1,1 +1,1 @@
-"""The door for Claude Code's hooks."""
+"""The door for agents' hooks."""

@@ -1,4 +1,4 @@
-"""`init` and `uninstall`."""
+"""`init` and `uninstall`, with the link that puts the program on the user's PATH."""
 
 import importlib.util
 import os

@@ -1,4 +1,4 @@
-"""Which leads a model has read, and the small numbers by which pages name them."""
+"""Which leads and entries a model has read, and the small numbers by which pages name them."""
 
 import io
 import os

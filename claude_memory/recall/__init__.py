@@ -1,1 +1,1 @@
-"""Choosing what reaches the model, and when."""
+"""Finding patterns, and choosing which reach the model and when."""

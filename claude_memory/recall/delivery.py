@@ -1,4 +1,4 @@
-"""Which patterns may reach the model here, and how they are worded for it."""
+"""Which patterns may reach the model here, which it has already, and how they are worded for it."""
 
 from __future__ import annotations
 

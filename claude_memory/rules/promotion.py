@@ -1,4 +1,4 @@
-"""Turns patterns into rules and back."""
+"""Turns patterns into rules and back, and says which have been seen enough to be rules."""
 
 import uuid
 from typing import Any, NamedTuple, cast

@@ -1,4 +1,4 @@
-"""The files that a rules file is rendered into."""
+"""The files that a rules file is rendered into, and their headers."""
 
 import contextlib
 import json

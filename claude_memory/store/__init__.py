@@ -1,1 +1,1 @@
-"""The files on disk: their formats, the lock and the journal."""
+"""The store as a whole: its lock, journal, changes, history and session state."""

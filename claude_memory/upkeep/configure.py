@@ -1,4 +1,4 @@
-"""Shows and changes settings. A changed cap or target takes effect at once."""
+"""Shows and changes settings: the user's settings.json, and the `sync_settings` of a rules file."""
 
 import difflib
 import json

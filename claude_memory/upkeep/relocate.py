@@ -1,4 +1,4 @@
-"""Gives this project all that was remembered under another path or name."""
+"""Gives this project all that was remembered under another path or name, and takes that back."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""From a page's work to its HTML."""
+"""From a page's work to its HTML, with its pager and the receipt of the last action."""
 
 import math
 import os

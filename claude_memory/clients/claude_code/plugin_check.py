@@ -1,4 +1,4 @@
-"""Which copy of the plugin Claude Code loads here, and whether anything switches it off."""
+"""For `doctor`: which copy of the plugin Claude Code loads here, and whether its hooks run."""
 
 import os
 import shutil

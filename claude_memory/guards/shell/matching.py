@@ -1,4 +1,4 @@
-"""Whether an invocation does what a guard names."""
+"""Whether an invocation does what a guard names, and which words a line needs for that."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Merges two machines' versions of one record."""
+"""Merges two machines' versions of one record, entry or report."""
 
 import difflib
 import re

@@ -1,1 +1,1 @@
-"""All that is derived from the files, and all SQL. It decides who sees a row."""
+"""The SQLite index, which is derived from the files. All SQL is here."""

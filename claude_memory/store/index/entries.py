@@ -1,4 +1,4 @@
-"""The diary folder, and its index. Excluded projects and private lines do not exist for its readers."""
+"""The index of diary entries: what is known of each without reading it, and how far it has been reflected on."""
 
 import contextlib
 import json

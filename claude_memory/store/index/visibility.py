@@ -1,4 +1,4 @@
-"""Who sees which rows. Every query that answers a reader is built on these conditions."""
+"""Who sees which rows and diary lines. Every query that answers a reader is built on these conditions."""
 
 import json
 import os
