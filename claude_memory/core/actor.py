@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Actor(NamedTuple):
-    """An agent sees no private pattern, and saves only claims unless it quotes the user."""
+    """Who is acting. An agent sees no private pattern, and saves only claims unless it quotes the user."""
 
     name: str
     is_agent: bool
@@ -18,7 +18,7 @@ class Actor(NamedTuple):
         return self.has_consent or not self.is_agent
 
     def reading_for_a_model(self) -> "Actor":
-        """For output that goes to a model, whoever asked for it."""
+        """This actor, seeing only what an agent may. For output that goes to a model, whoever asked for it."""
         return self._replace(is_agent=True, has_consent=self.speaks_for_user)
 
 

@@ -13,7 +13,7 @@ _SPELLED = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
 
 
 def parse(text: str) -> datetime:
-    """Raises ValueError for what is no date, or could be two. A time with no zone is UTC."""
+    """The time that a text names, in UTC if it has no zone. Raises ValueError for what is no date, or could be two."""
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

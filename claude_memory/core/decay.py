@@ -26,7 +26,7 @@ def warm_days(pattern: Pattern) -> int:
 
 
 def tier_of(activity: float, warm_for: int, now: float) -> Tier:
-    """Days are whole days, so a pattern is Hot all through its seventh. An undated one is new."""
+    """The tier by whole days since `activity`, so a pattern is Hot all through its seventh. An undated one is new."""
     days = (now - activity) // clock.DAY if activity else 0
     return "hot" if days <= HOT_DAYS else "warm" if days <= warm_for else "cold"
 
@@ -36,7 +36,7 @@ def tier(pattern: Pattern) -> Tier:
 
 
 def rule_tier(pattern: Pattern | None, left_out: str | None) -> Tier:
-    """A rule that is not the user's own keeps its place: one person's silence does not cool it."""
+    """A rule's tier. One that is not the user's own keeps its place: one person's silence does not cool it."""
     own = tier(pattern) if pattern else None
     if pattern and own and (own == "hot" or not pattern.get("adopted")):
         return own

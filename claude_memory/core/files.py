@@ -1,4 +1,4 @@
-"""Bytes on disk."""
+"""Reads and writes files: bytes, text and JSON, with their fingerprints."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 def may_be_in_use(error: BaseException) -> bool:
-    """Windows refuses to replace or remove a file that is open, as in an editor, a virus scanner or a hook."""
+    """Whether Windows may have refused because the file is open, as in an editor, a virus scanner or a hook."""
     return sys.platform == "win32" and isinstance(error, PermissionError)
 
 
@@ -100,7 +100,7 @@ def parse_object(data: bytes | None, path: str) -> dict[str, Any]:
     text = decode(data or b"", path)
 
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        """Writing the file back would drop the earlier of two values."""
+        """The pairs as a dict. Refuses a repeated key, since writing the file back would drop its earlier value."""
         if len(whole := dict(pairs)) < len(pairs):
             names = [name for name, _ in pairs]
             twice = next(name for at, name in enumerate(names) if name in names[:at])
@@ -147,7 +147,7 @@ def fingerprint(path: str) -> str:
 
 
 def private_folder(path: str) -> None:
-    """Each folder that this makes is for the user alone."""
+    """Makes the folder and its missing parents, each for the user alone."""
     if not os.path.isdir(path):
         private_folder(os.path.dirname(path))
         os.makedirs(path, mode=0o700, exist_ok=True)
@@ -176,7 +176,7 @@ def keep(path: str, data: bytes) -> None:
 
 
 def append(path: str, data: bytes, limit: int) -> int:
-    """One write call, so that parallel hooks' lines do not mix. Returns the file's size, which stops at `limit`."""
+    """Appends in one write, so that parallel hooks' lines do not mix. Returns the size, which stops at `limit`."""
     flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
     try:
         descriptor = os.open(path, flags, 0o600)

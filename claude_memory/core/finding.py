@@ -1,4 +1,4 @@
-"""What a check answers."""
+"""What a check finds, and the commands that it suggests."""
 
 import shlex
 from typing import NamedTuple

@@ -49,7 +49,7 @@ class KnownProjects:
         return self.current(f"{path}#{birth}" if earlier_remote else path)
 
     def note(self, path: str, remote: str, birth: str) -> None:
-        """What the checkout was called until now becomes a former name of its remote."""
+        """Records a checkout's remote. What it was called until now becomes a former name of that remote."""
         earlier_remote, earlier_birth = self.checkouts.get(path, ("", ""))
         if not earlier_remote:
             self.renamed.setdefault(path, remote)
@@ -65,7 +65,7 @@ _last = "absent", KnownProjects(None)
 
 
 def folder_of(key: str) -> str:
-    """A key may end in a number that tells two repositories at one path apart."""
+    """The key's folder, without the number that tells two repositories at one path apart."""
     return re.sub(r"#\d+$", "", key)
 
 
@@ -74,7 +74,7 @@ def path() -> str:
 
 
 def load() -> KnownProjects:
-    """Shared by all callers, so not to be changed."""
+    """The contents of projects.json. Shared by all callers, so not to be changed."""
     global _last
     if (fingerprint := files.fingerprint(path())) != _last[0]:
         _last = fingerprint, KnownProjects(files.read(path()))

@@ -1,4 +1,4 @@
-"""Where the store lies on this machine, and which files hold patterns and rules."""
+"""Where the config, the store and its cache lie on this machine, and which files hold patterns and rules."""
 
 import os
 from enum import Enum
@@ -19,7 +19,7 @@ def store_folder() -> str:
 
 
 def cache_name(name: str) -> str:
-    """Each version has its own, so that none reads what another computed."""
+    """The name with this version added, so that no version reads what another computed."""
     return f"{name}-{__version__}"
 
 

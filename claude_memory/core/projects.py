@@ -51,7 +51,7 @@ class Checkout:
 
     @property
     def holds_the_store(self) -> bool:
-        """As when ~/.claude links into a dotfiles repository. The user's own rules are never a team's."""
+        """Whether its rules file is the user's own, which is never a team's. As when ~/.claude links into dotfiles."""
         own = os.path.join(places.store_folder(), "rules", "rules.json")
         return os.path.realpath(self.rules_file) == os.path.realpath(own)
 
@@ -126,13 +126,13 @@ def checkout_of(key: str) -> Checkout | None:
 
 
 def plain_folder(folder: str) -> str | None:
-    """A folder without git is a project too. The home folder, and those above it, are none."""
+    """The project of a folder without git: its real path. The home folder, and those above it, are none."""
     real, home = os.path.realpath(folder), os.path.realpath(os.path.expanduser("~"))
     return None if is_within(home, real) else real
 
 
 def plain_folders_up_from(folder: str) -> list[str]:
-    """What was said in a folder holds below it."""
+    """The folder and those above it that can be projects, since what was said in a folder holds below it."""
     found: list[str] = []
     while (key := plain_folder(folder)) and key not in found:
         found.append(key)
@@ -151,7 +151,7 @@ def relative(path: str, root: str) -> str | None:
 
 
 def confine(path: str, root: str) -> str:
-    """A repository is someone else's input: its files lead nowhere outside it, nor into .git."""
+    """Returns `path`, or raises if it leads out of the repository or into .git: a repository is untrusted input."""
     inside = relative(path, root)
     if inside is None or ".git" in inside.lower().split("/"):
         raise Unusable(f"{path} leads outside the repository's files. Replace the link or path with one inside {root}.")
@@ -167,12 +167,12 @@ def _first_line(path: str) -> str:
 
 
 def is_within(path: str, folder: str) -> bool:
-    """On Windows, whatever the case and whichever slash."""
+    """Whether `path` is the folder or lies in it. On Windows, whatever the case and whichever slash."""
     return os.path.normcase(os.path.join(path, "")).startswith(os.path.normcase(os.path.join(folder, "")))
 
 
 def note_checkout(checkout: Checkout, sources: list[str], is_excluded: Callable[[str], bool]) -> None:
-    """Other clones are noted with it, since records in `sources` may still name them by their paths.
+    """Records the checkout's remote, and those of other clones that records in `sources` still name by their paths.
 
     It takes no lock, as a guard may be waiting. A note that a race loses is made again by the next call.
     """

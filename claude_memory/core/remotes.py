@@ -53,6 +53,6 @@ def _without_suffix(path: str) -> str:
 
 
 def is_name(text: str) -> bool:
-    """As against a path, or a project's bare name."""
+    """Whether this is a remote's name, as against a path or a project's bare name."""
     host, has_path, _ = text.partition("/")
     return text.startswith(LOCAL) or bool(has_path and "." in host.strip("."))

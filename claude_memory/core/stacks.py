@@ -62,7 +62,7 @@ def tags_of(pattern: Pattern) -> set[str]:
 
 
 def project_name(pattern: Pattern) -> str | None:
-    """Other tools know a project by name alone. Such a pattern is global, but meant for projects of that name."""
+    """The project that a global pattern is tagged as meant for. Other tools know a project by name alone."""
     named = (
         tag.lower().removeprefix("project:") for tag in pattern.get("tags", ()) if tag.lower().startswith("project:")
     )
@@ -70,7 +70,7 @@ def project_name(pattern: Pattern) -> str | None:
 
 
 def uses(root: str, stacks: set[str]) -> bool:
-    """Looks in the root and two levels below it, where a monorepo keeps its packages."""
+    """Whether the project uses one of these stacks. Looks two levels down too, where a monorepo keeps its packages."""
     folders = [(root, 0)]
     for folder, depth in folders:
         try:

@@ -101,7 +101,7 @@ def session(
 
 
 def _require_settings(store: Store) -> None:
-    """Unreadable settings may hold an exclusion, so nothing is recorded until they are mended."""
+    """Raises if the settings can't be read: they may hold an exclusion, so nothing is recorded meanwhile."""
     if store.settings_error:
         raise Unusable(store.settings_error)
 
@@ -151,7 +151,7 @@ def history(store: Store, paths: list[str], progress: Callable[[int, int], None]
 
 
 def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str]:
-    """Returns the entries that were written. With `is_open` None, an entry's state stays as it is."""
+    """Saves entries, and returns those that were written. With `is_open` None, an entry's state stays as it is."""
     texts: dict[str, bytes] = {}
     seen: dict[str, str] = {}
     names: dict[str, str] = {}
@@ -210,7 +210,7 @@ def _recordable(store: Store, lines: list[Line]) -> list[Line]:
 
 
 def _carry_over(before: entries.Entry, lines: list[Line]) -> None:
-    """Words that open the new bytes came after what the last read ended with."""
+    """Notes that words which open the new bytes came after what the last read ended with."""
     for line in lines:
         if line.mark and not line.after:
             line.after = before.last_act
@@ -246,5 +246,5 @@ def _moved_to(line: Line, current: str, own: str) -> str | None:
 
 
 def _is_repository(key: str) -> bool:
-    """A folder that is gone is taken for one, since its worktrees may be gone too."""
+    """Whether the project is a repository. A folder that is gone is taken for one, as its worktrees may be gone too."""
     return bool(key) and (not os.path.isabs(key) or not os.path.isdir(key) or projects.find(key) is not None)

@@ -16,7 +16,7 @@ _QUEUE_LENGTH = 5
 
 
 class Merger:
-    """For one batch of sessions, whose marks are not yet in the index."""
+    """Picks the new lines for one batch of sessions, whose marks are not yet in the index."""
 
     def __init__(self, diary: Diary) -> None:
         self.diary = diary

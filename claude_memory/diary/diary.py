@@ -36,7 +36,7 @@ class Diary(EntryIndex):
         return Entry(name, "\n".join(shown))
 
     def read_with_private_lines(self, name: str) -> Entry:
-        """With its private lines, against which a quote is still checked."""
+        """The entry with its private lines, against which a quote is still checked."""
         whole = self.read_whole(name)
         return without_projects(whole, self.store.excludes) if self.store.excluded else whole
 
@@ -45,7 +45,7 @@ class Diary(EntryIndex):
         return not is_heading and self.private_lines.hides(line, entry.name, entry.session)
 
     def save(self, texts: dict[str, bytes], seen: dict[str, str]) -> None:
-        """Capture's write. It is not a change to undo, and leaves patterns alone."""
+        """Writes and indexes captured entries. It is not a change to undo, and leaves patterns alone."""
         with self.store:
             was_current = self.is_current
             files.private_folder(self.folder)
@@ -56,7 +56,7 @@ class Diary(EntryIndex):
             self._index(list(texts), self._fingerprint() if was_current else PARTIAL, with_log=False)
 
     def new_name(self, day: str) -> str:
-        """Call it under the lock, and write the entry before releasing it."""
+        """A free name for an entry of that day. Call it under the lock, and write the entry before releasing it."""
         number = 1
         while (name := f"{day}-session-{number}.md") in self._taken or os.path.lexists(os.path.join(self.folder, name)):
             number += 1

@@ -44,7 +44,7 @@ _OUTCOMES = {"ok": "ran", "failed": "failed at"}
 
 
 def lines(transcript: Transcript, root: str) -> list[Line]:
-    """In the order of events. Paths under `root` are given from there."""
+    """The entry's lines for a transcript, in the order of events. Paths under `root` are given from there."""
     found: list[Line] = []
     commands = [act for act in transcript.acts if act.tool_kind == "shell"]
     position = 0
@@ -193,7 +193,7 @@ def _failure(failed: Act, following: list[Act]) -> str:
 
 
 def _significant(command: str) -> list[str]:
-    """A fix keeps these, but for the program: it adds a wrapper or a flag, or swaps the tool."""
+    """The command's words that a fix keeps, but for the program: a fix adds a wrapper or a flag, or swaps the tool."""
     last = re.split(r"[|>]|\d>", command[:500].rpartition("&&")[2])[0]
     return [word for word in re.findall(r"[\w./-]{2,}", last) if word[0] != "-"]
 

@@ -67,7 +67,7 @@ class Line:
 
     @property
     def signature(self) -> str:
-        """Of a failure: the same for the same fault in any session, or nothing if no cause is known."""
+        """A failure's signature: the same for the same fault in any session, or nothing if no cause is known."""
         if self.kind != "failed":
             return ""
         from claude_memory.text import failures
@@ -134,7 +134,7 @@ class Entry:
 
     @property
     def digest(self) -> str:
-        """Changes when there is something new to reflect on."""
+        """A hash that changes when there is something new to reflect on."""
         notes = [line for line in self.notes.split("\n") if line.strip() and line[0] != "#"]
         content = " ".join([*notes, *(line.text for line in self.of("said", "objected", "failed"))])
         return f"{zlib.crc32(content.encode(errors='replace')):08x}"
@@ -175,7 +175,7 @@ class Entry:
 
 
 def says_much(text: str) -> bool:
-    """Some scripts have no spaces, and take three bytes to a character."""
+    """Whether it has three words, or as much in a script that has no spaces and takes three bytes to a character."""
     return len(text.split()) >= 3 or (not text.isascii() and plain.tokens(text) >= 5)
 
 
@@ -198,7 +198,7 @@ def moment(text: str) -> str:
 
 
 def heading(at: str, session: str | None, folder: str | None, branch: str) -> str:
-    """`folder` may also be a project's name."""
+    """The heading of a new entry. `folder` may also be a project's name."""
     found = projects.find(folder) if folder and os.path.isabs(folder) else None
     place, repository = (found.main, found.key) if found else (folder or "", folder or "")
     values = {
@@ -212,7 +212,7 @@ def heading(at: str, session: str | None, folder: str | None, branch: str) -> st
 
 
 def _as_name(name: str) -> str:
-    """It is read back as it stands, so only what could break the line is taken out."""
+    """The name without what could break its line. No more is taken out, since it is read back as it stands."""
     return plain.printable(name).replace("\n", " ").replace("<!--", "")
 
 
@@ -226,7 +226,7 @@ def with_repository(text: str, key: str) -> str:
 
 
 def without_projects(entry: Entry, is_excluded: Callable[[str], bool]) -> Entry:
-    """Without the lines of those projects, and without what Claude had just done, which may have been done there."""
+    """The entry without those projects' lines, or what Claude had just done, which may have been done there."""
     excluded = {name for name, key in entry.visited.items() if is_excluded(name) or is_excluded(key)}
     if not excluded:
         return entry
@@ -239,7 +239,7 @@ def without_projects(entry: Entry, is_excluded: Callable[[str], bool]) -> Entry:
 
 
 def defused(notes: str) -> str:
-    """Notes can't pass for the user's words or for our own comments."""
+    """Escapes our comment markers in notes, so that they can't pass for the user's words or for our own comments."""
     return re.sub(
         r"<!--(?= ?(?:said|objected|scripted|edited|committed|failed|"
         r"admitted|concluded|after|task|done|next|file|finished|captured|notes by)\b)",

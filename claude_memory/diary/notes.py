@@ -1,4 +1,4 @@
-"""What people and Claude write in the diary: notes and checkpoints."""
+"""What people and Claude write in the diary, notes and checkpoints, and catching up on capture."""
 
 import os
 from typing import NamedTuple
@@ -38,7 +38,7 @@ def catch_up(store: Store, session: str | None) -> None:
 
 
 def catch_up_open(store: Store, current: str | None) -> None:
-    """A session that was killed has words still to be captured."""
+    """Captures the sessions that have not ended, since one that was killed has words still to be captured."""
     catch_up_put_off(store)
     unended = Diary(store).select(Entries(all_projects=True, only_open=True), limit=20)
     for session in dict.fromkeys([current, *(one.session for one in unended)]):
@@ -46,7 +46,7 @@ def catch_up_open(store: Store, current: str | None) -> None:
 
 
 def catch_up_put_off(store: Store) -> None:
-    """The next hook still comes back to these, to learn from them."""
+    """Does the captures that were put off. The next hook still comes back to these, to learn from them."""
     for event in inbox.put_off_so_far(store) if store.is_on("capture") and not store.is_read_only else ():
         capture.session(store, event.transcript, event.session, is_open=event.kind != "session_end")
 

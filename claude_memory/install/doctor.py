@@ -128,7 +128,7 @@ def _files(store: Store) -> Iterator[Finding]:
 
 
 def _copies(store: Store) -> Iterator[Finding]:
-    """They are only named, since a file of the user's own may be called the same."""
+    """Reports a file syncer's conflict copies. It only names them, since a user's own file may be called the same."""
     for folder in ("", "patterns", "rules", "diary", "reflections"):
         names = store.names_in(folder)
         for name in names:

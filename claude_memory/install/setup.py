@@ -85,7 +85,7 @@ def uninstall(store: Store) -> Uninstalled:
 
 
 def _has_firm_guard(store: Store) -> bool:
-    """In any known project, since the plugin serves them all. The guard files know those hidden from the actor too."""
+    """Whether any known project, even a hidden one, has a firm guard. The plugin serves them all."""
     guarded = [record for source in store.sources for record in GuardCache(store, source).body["records"].values()]
     if any(not os.path.isabs(one.get("project", os.sep)) and Memory(one).firm_guards for one in guarded):
         return True  # The project may be cloned here at any time.

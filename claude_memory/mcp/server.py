@@ -36,7 +36,7 @@ class _Server(MCPServer):
             raise
 
     async def list_tools(self) -> list[Tool]:
-        """Schemas cost tokens in every session, so titles and defaults are left out."""
+        """The tools, without titles and defaults, since schemas cost tokens in every session."""
         listed = await super().list_tools()
         for tool in listed:
             properties = {

@@ -60,7 +60,7 @@ def _scopes(change: Change, project: str | None) -> list[str]:
 def add(
     change: Change, text: str, project: str | None, seen: Seen, fields: dict[str, Any], known: str | None
 ) -> tuple[Outcome, Pattern]:
-    """`known` is the id of the pattern that this already is."""
+    """Adds a pattern, or reinforces the one that it repeats. `known` is the id of the pattern that this already is."""
     text = clean_text(text)
     if known:
         # A mere count takes nothing over from the rule, which others may have edited.

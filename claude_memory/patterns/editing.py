@@ -62,14 +62,14 @@ def resolved(change: Change, fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def result(change: Change, identifier: str, moves: list[Move]) -> Edited:
-    """Call it after the change has ended: the pattern is read back."""
+    """The outcome of an edit. Call it after the change has ended: the pattern is read back."""
     # An agent that has made a pattern private can no longer look it up, but knows what it says.
     memory = change.catalog.get(identifier) or Memory(change.stored(identifier))
     return Edited(memory, receipt(change, moves))
 
 
 def edit(store: Store, identifier: str, fields: dict[str, Any], action: str = "edit") -> Edited:
-    """A field set to None is removed."""
+    """Sets a pattern's fields. A field set to None is removed."""
     with Change(store, action) as change:
         pattern = membership.local(change, identifier)
         if not change.store.actor.speaks_for_user:
@@ -82,7 +82,7 @@ def edit(store: Store, identifier: str, fields: dict[str, Any], action: str = "e
 
 
 def _refuse_putting_words_in_mouth(pattern: Pattern, fields: dict[str, Any]) -> None:
-    """An agent may reword what the user said, but not make it say something else."""
+    """Refuses an edit that makes the user's words say something else. An agent may only reword them."""
     if not is_users_own(pattern):
         return
     said = [pattern["pattern"], *(seen["quote"] for seen in pattern.get("sightings", ()) if "quote" in seen)]
@@ -139,7 +139,7 @@ def several(change: Change, ids: list[str], moves: list[Move]) -> Several:
 
 
 def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = False) -> Superseded:
-    """With `revert`, the old record takes its place back from its successor."""
+    """Replaces one record with another. With `revert`, the old one takes its place back from its successor."""
     with Change(store, "supersede") as change:
         old = membership.local(change, old_id)
         if revert:

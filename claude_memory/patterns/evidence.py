@@ -1,4 +1,4 @@
-"""Evidence lifts a claim."""
+"""Records evidence for a pattern, which lifts a claim."""
 
 from typing import get_args
 
@@ -55,7 +55,7 @@ def _add_evidence(change: Change, pattern: Pattern, kind: EvidenceKind, link: st
 
 
 def _status(pattern: Pattern, pieces: list[Evidence]) -> Status:
-    """What a person typed never stood below evidence, so any evidence confirms it."""
+    """The status that this evidence earns. What a person typed never stood below evidence, so any confirms it."""
     kinds = {piece["kind"] for piece in pieces}
     on_top = "user_confirmation" in kinds and (
         len(pieces) > 1 or pattern.get("status") == "evidence" and not pattern.get("evidence")

@@ -1,4 +1,4 @@
-"""Lists and totals."""
+"""Lists, totals, the decay report, and one pattern in detail."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ class Detail(NamedTuple):
 def patterns(
     store: Store, wanted: Filter, all_projects: bool = False, limit: int = -1, offset: int = 0
 ) -> Iterator[Memory]:
-    """Active ones first, in the order that they were added."""
+    """The wanted patterns: active ones first, in the order that they were added."""
     change.settle(store)
     wanted.sql()  # A bad filter is refused before anything is printed.
     return Catalog(store, all_projects).select(wanted, limit=limit, offset=offset)

@@ -31,7 +31,7 @@ def add(store: Store, text: str, project: str | None, fields: dict[str, Any]) ->
 
 
 def finish(store: Store, identifier: str, outcome: str) -> SavedTodo:
-    """`outcome` is "closed" or "dropped"."""
+    """Retires a todo. `outcome` is "closed" or "dropped"."""
     with Change(store, f"todo {outcome}") as change:
         todo = change.stored(change.catalog.resolve(identifier).id)
         if not todo or todo.get("kind") != "todo":

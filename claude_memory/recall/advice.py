@@ -49,7 +49,7 @@ def give(hook: Hook, catalog: Catalog, title: str, matched: list[Memory], **coun
 
 
 def _fitting(lines: list[str]) -> list[str]:
-    """Cut at a whole note."""
+    """The notes that fit, cut at a whole note."""
     kept: list[str] = []
     room = _MAX_BYTES
     for line in lines:

@@ -89,7 +89,7 @@ def item(text: str) -> str:
 
 
 def framed(lines: list[str]) -> str:
-    """The tag lets capture tell our text from the user's."""
+    """Wraps the text in our tag, which lets capture tell it from the user's."""
     return "\n".join(["<claude-memory>", *lines, "</claude-memory>"])
 
 
@@ -108,7 +108,7 @@ def consistent(catalog: Catalog, memories: list[Memory]) -> list[Memory]:
 
 
 def _bare_names(store: Store) -> set[str]:
-    """Other tools call a project after its folder, which need not be what its remote is called."""
+    """The names that other tools may use: they call a project after its folder, which need not match its remote."""
     if not store.project_key:
         return set()
     names = [store.project_folder, *known_projects.load().names(store.project_key)]

@@ -122,7 +122,7 @@ def _excerpt(text: str, wanted: set[str], room: int) -> str:
 
 
 def timeline(store: Store, name: str) -> Timeline:
-    """An entry, by its name or its session."""
+    """An entry, found by its name or its session, with its neighbours and the patterns that cite it."""
     diary = Diary(store)
     listing = diary.resolve(name)
     before, after = ([_titled(diary, one) for one in side] for side in diary.around(listing, _AROUND))

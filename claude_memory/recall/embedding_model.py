@@ -29,7 +29,7 @@ class Encoder:
         self._tokenizer = Tokenizer.from_file(os.path.join(folder, _FILES[1])).compile()
 
     def encode(self, text: str) -> NDArray[np.float32]:
-        """One at a time: the model quantises by batch, which would make a vector depend on its neighbours."""
+        """One text's vector. Never batched: the model quantises by batch, so neighbours would change a vector."""
         encoded = self._tokenizer.encode(
             text.encode(errors="replace").decode(), padding=None, truncation=Truncation(_MAX_TOKENS)
         )
@@ -44,7 +44,7 @@ _loading = threading.Lock()
 
 
 def load(cache_folder: str) -> Encoder | None:
-    """None if the model can't be had. Search then goes by words, and the download is tried again later."""
+    """The model, or None if it can't be had. Search then goes by words, and the download is tried again later."""
     with _loading:  # A server's requests may all want it at once.
         return _find(cache_folder)
 

@@ -45,7 +45,7 @@ def _everydayness(term: str) -> float:
 
 
 def matches(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[Match]:
-    """Best first. A claim ranks at a fifth of its strength."""
+    """The patterns that bear on the text, best first. A claim ranks at a fifth of its strength."""
     if len(text) > _MAX_CHARACTERS:
         text = f"{text[: _MAX_CHARACTERS // 2]} {text[-_MAX_CHARACTERS // 2 :]}"
     places: dict[str, list[int]] = {}

@@ -50,7 +50,7 @@ def ranked(catalog: Catalog, text: str, limit: int, among: Filter = LIVE) -> lis
 def search(
     store: Store, text: str, limit: int = 10, *, all_projects: bool = False, retired: bool = False
 ) -> list[Memory]:
-    """Best first. Retired records come last, and only on request."""
+    """The records that match, best first. Retired ones come last, and only on request."""
     catalog = Catalog(store, all_projects)
     results = ranked(catalog, text, limit)
     if retired and len(results) < limit:

@@ -82,7 +82,7 @@ def with_body(data: bytes, body: str, path: str) -> bytes:
 
 
 def _wrapped(data: bytes, parts: Parts, newline: bytes) -> bytes:
-    """With the comments that explain the block, and keep formatters and linters off it."""
+    """The file with the comments around its block that explain it, and keep formatters and linters off it."""
     before, after = _around(data, parts)
     above, below = (f"{_ABOVE}{BEGIN}\n", f"{END}\n{_BELOW}")
     return before + above.encode().replace(b"\n", newline) + parts.body + below.encode().replace(b"\n", newline) + after

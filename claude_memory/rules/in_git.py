@@ -14,14 +14,14 @@ _BRANCHES = 200
 
 
 def removed_wordings(repository: Checkout | None) -> set[str]:
-    """Those that this branch's history took out of the file, whoever had put them in."""
+    """The wordings that this branch's history took out of the file, whoever had put them in."""
     plain = "--no-ext-diff", "--no-textconv", "--no-color"
     log = repository and repository.git("log", "-n300", "-p", "-U0", "--format=", *plain, "--", _RULES_FILE)
     return _wordings(r"(?m)^-.*?", log or "")
 
 
 def pending_wordings(repository: Checkout) -> set[str]:
-    """Those that a local branch, a stash or a working tree holds."""
+    """The wordings that a local branch, a stash or a working tree holds."""
     newest = "--sort=-committerdate", f"--count={_BRANCHES}", "--format=%(objectname)"
     tips = (repository.git("for-each-ref", *newest, "refs/heads", "refs/stash") or "").split()
     texts = [repository.git("grep", "-h", "--no-color", "-F", '"rule"', *tips, "--", _RULES_FILE) or ""]

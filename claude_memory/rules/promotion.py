@@ -150,7 +150,7 @@ class Candidate(NamedTuple):
 
 
 def candidates(change: Change, files: list[RulesFile]) -> list[Candidate]:
-    """`files` are the user's rules, and then this repository's if it has any."""
+    """The patterns seen enough to be rules. `files` are the user's rules, and then this repository's if it has any."""
     confidence = min(file.settings["min_confidence"] for file in files)
     occurrences = min(file.settings["min_occurrences"] for file in files)
     found = whole_store.never_promoted(change.catalog, confidence, occurrences)

@@ -34,7 +34,7 @@ def publish(change: Change, file: RulesFile, reselect: bool = True) -> list[Move
 
 
 def publish_target(change: Change, file: RulesFile, target: Target) -> tuple[list[str], list[Move]]:
-    """For a file that is no longer a target. Returns its block's lines, and what became of those that no rule says."""
+    """Publishes a file that is no longer a target. Returns its block's lines, and what became of those no rule says."""
     lines = body_lines(change.read(target.path, limits.TARGET_BYTES), target.path)
     moves = hand_edits.keep(change, file, target, lines)
     _write(change, target)
@@ -73,7 +73,7 @@ def _opened(data: bytes, target: Target) -> bytes:
 
 
 def is_current(data: bytes | None, target: Target) -> bool:
-    """Form does not count: an older release may have written the block, and a formatter rewritten it."""
+    """Whether the file says what it should. Form does not count: an older release or a formatter may have set it."""
     wanted = updated(data, target)
     if data is None or wanted is None or data == wanted:
         return data == wanted
@@ -115,7 +115,7 @@ def _goes_on(item: str, line: str) -> bool:
 
 
 def _moves(file: RulesFile, lines: list[str], placed: list[Rule], chosen: list[str]) -> list[Move]:
-    """`lines` is what the blocks said before, and `placed` is the rules that they hold now."""
+    """Which rules entered or left the blocks. `lines` is what those said before, and `placed` what they hold now."""
     shown = {render.gist(render.text_of(line)) for line in lines}
 
     def was_shown(key: str) -> bool:

@@ -61,7 +61,7 @@ def body(rules: Iterable[Rule]) -> str:
 
 
 def ordered(rules: dict[str, Rule], by: str) -> list[str]:
-    """Pinned, then Hot, then Warm, each by that field. A successor's `rank` keeps its predecessor's place."""
+    """The ids: pinned, Hot, then Warm, each by that field. A successor's `rank` keeps its predecessor's place."""
 
     def key(identifier: str) -> tuple[object, ...]:
         rule = rules[identifier]
@@ -74,7 +74,7 @@ def ordered(rules: dict[str, Rule], by: str) -> list[str]:
 
 
 def _sort_value(rule: Rule, by: str) -> float | str:
-    """The highest, the most and the latest come first."""
+    """A sort key that puts the highest, the most and the latest first."""
     if by == "category":
         return rule.get("category", "preferences")
     if by == "confidence":

@@ -123,7 +123,7 @@ class RulesFile:
         )
 
     def render(self) -> bytes:
-        """Sorted by id, so that two branches' additions rarely touch the same lines."""
+        """The file's bytes, with rules sorted by id so that two branches' additions rarely touch the same lines."""
         rules = [
             {"id": identifier} | (self._as_written[identifier] if rule == self.before.get(identifier) else rule)
             for identifier, rule in sorted(self.rules.items())

@@ -51,7 +51,7 @@ def _precedence(key: str, rule: Rule) -> tuple[object, ...]:
 
 
 def stances(change: Change, file: RulesFile) -> dict[str, str]:
-    """Packed, and from the index for each rule whose words are as they were."""
+    """Each rule's packed stance, taken from the index if its words are as they were."""
     cached = rows.stances(change.db, file.source.name) if file.source in change.store.sources else {}
     return {
         key: cached[key]

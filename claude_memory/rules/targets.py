@@ -31,7 +31,7 @@ class Target(NamedTuple):
 
 
 def eligible(file: RulesFile) -> dict[str, Rule]:
-    """A project's private rules are delivered by hooks, never through the user's CLAUDE.md."""
+    """The rules that a block may hold. A project's private rules go by hooks, never through the user's CLAUDE.md."""
     return {key: rule for key, rule in file.rules.items() if file.root or "project" not in rule}
 
 
@@ -40,7 +40,7 @@ def in_block(file: RulesFile) -> list[str]:
 
 
 def of(file: RulesFile, chosen: list[str] | None = None) -> list[Target]:
-    """`chosen` is the ids in the block, from a caller that already knows them."""
+    """The targets of a rules file. `chosen` is the ids in the block, from a caller that already knows them."""
     rules = [file.rules[key] for key in (in_block(file) if chosen is None else chosen)]
     root = file.root
     if root is None:
@@ -74,7 +74,7 @@ def of(file: RulesFile, chosen: list[str] | None = None) -> list[Target]:
 
 
 def _former(root: str, names: list[str]) -> Iterator[Target]:
-    """A file that is no longer a target must not go on stating its old rules."""
+    """An empty target for each file that is no longer one, so that it stops stating its old rules."""
     for name in (name for name in (*WELL_KNOWN, *FOLDERS) if name not in names):
         path = os.path.join(root, *name.split("/"))
         with contextlib.suppress(Unusable):
@@ -85,7 +85,7 @@ def _former(root: str, names: list[str]) -> Iterator[Target]:
 
 
 def _claude_md(root: str, names: list[str], rules: list[Rule]) -> Target:
-    """Claude Code reads AGENTS.md only while no CLAUDE.md has content, so a new CLAUDE.md imports it."""
+    """The target for CLAUDE.md. A new one imports AGENTS.md, which Claude Code skips once a CLAUDE.md has content."""
     path, agents = os.path.join(root, "CLAUDE.md"), os.path.join(root, "AGENTS.md")
     real = os.path.realpath(projects.confine(path, root))
     has_agents = (os.path.isfile(agents) or "AGENTS.md" in names) and os.path.realpath(agents) != real
@@ -159,7 +159,7 @@ def claude_header(paths: Iterable[str]) -> str:
 
 
 def cursor_header(paths: Iterable[str]) -> str:
-    """Cursor splits at every comma, even between braces."""
+    """The header of a Cursor rule file. Braces are spelt out, since Cursor splits at every comma, even inside them."""
     globs = _spelt_out(one for path in paths for one in _without_braces(path))
     if not globs:
         return "---\nalwaysApply: true\n---\n"

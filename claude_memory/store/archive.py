@@ -22,7 +22,7 @@ def unpack(data: bytes) -> Contents:
 
 
 def as_text(data: bytes) -> str:
-    """Bytes that are not UTF-8 survive the way back."""
+    """Decodes so that bytes that are not UTF-8 survive the way back."""
     return data.decode(errors="surrogateescape")
 
 
@@ -31,7 +31,7 @@ def as_bytes(text: str) -> bytes:
 
 
 def restore(change: Change, name: str) -> None:
-    """The archive stays, so that this can be undone in turn."""
+    """Puts back what an archive holds. The archive stays, so that this can be undone in turn."""
     for file, (before, after) in _contents(change, name).items():
         path = change.store.path(file)
         if file == history.FILE_NAME:

@@ -377,7 +377,7 @@ def _diary_among(store: Store, paths: list[str]) -> EntryIndex | None:
 
 
 def record_access(store: Store, ids: list[str]) -> None:
-    """A large file is not rewritten for every search: the count waits in the inbox, as those of hooks do."""
+    """Counts an access. With a large file the count waits in the inbox, so that no search has to rewrite it."""
     if not ids:
         return
     is_large = os.path.exists(store.patterns_file) and os.path.getsize(store.patterns_file) > _REWRITTEN_FREELY

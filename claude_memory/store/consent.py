@@ -1,4 +1,4 @@
-"""However an agent goes about it, an ask or deny guard comes, goes or moves only with the user's consent."""
+"""Requires the user's consent before an agent adds, removes or moves an ask or deny guard, by whatever means."""
 
 from typing import NamedTuple
 

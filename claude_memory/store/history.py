@@ -94,7 +94,7 @@ class Happening(NamedTuple):
 
 
 def lines(store: Store) -> Iterator[bytes]:
-    """As they are written, oldest first."""
+    """The lines of history as they are written, oldest first."""
     path = store.path(FILE_NAME)
     with store:
         if os.path.exists(path):

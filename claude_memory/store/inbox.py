@@ -1,4 +1,4 @@
-"""What hooks leave for the next write to fold in."""
+"""What hooks leave behind: events for the next write to fold in, captures put off, and each MCP call's session."""
 
 import contextlib
 import json
@@ -82,14 +82,14 @@ def _put_off_event(noted: dict[str, Any]) -> HookEvent:
 
 
 def note_mcp_call(tool: str, arguments: dict[str, Any], session: str) -> None:
-    """For the hook, which sees the call just before the server does."""
+    """Notes which session makes an MCP call. For the hook, which sees the call just before the server does."""
     name = tool.rpartition("__")[2]
     if name in _NEED_THE_SESSION and session:
         files.keep(_mcp_call_path(name), f"{_digest(arguments)} {session}".encode())
 
 
 def session_of_mcp_call(name: str, arguments: dict[str, Any]) -> str:
-    """Nothing, unless a hook noted this very call."""
+    """The session that a hook noted for this very call, or nothing."""
     noted = files.read(_mcp_call_path(name)) if name in _NEED_THE_SESSION else None
     digest, _, session = (noted or b"").decode().partition(" ")
     return session if digest == _digest(arguments) else ""

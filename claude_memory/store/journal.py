@@ -24,7 +24,7 @@ _RECOGNISED_BY = 1 << 20  # so much of an append is kept in the plan, to tell it
 
 
 def commit(home: str, replaced: dict[str, bytes | None], appended: dict[str, bytes], seen: dict[str, str]) -> None:
-    """`None` deletes a file. `seen` holds the fingerprints of files as they were when read."""
+    """Writes all the files or none. `None` deletes one. `seen` holds their fingerprints from when they were read."""
     plan: Plan = {
         "replace": {path: [seen.get(path) or files.fingerprint(path), data is None] for path, data in replaced.items()},
         "append": {
@@ -75,7 +75,7 @@ def commit(home: str, replaced: dict[str, bytes | None], appended: dict[str, byt
 
 
 def replace(path: str, data: bytes | None, private: bool = False) -> None:
-    """One file, outside any change. `None` deletes it."""
+    """Replaces one file, outside any change. `None` deletes it."""
     if data is None:
         _remove(path)
         return
@@ -87,7 +87,7 @@ def replace(path: str, data: bytes | None, private: bool = False) -> None:
 
 
 def recover(home: str, patience: float = files.PATIENCE) -> list[str]:
-    """Returns the files that a decided change did not reach, because they had been edited."""
+    """Finishes or undoes an interrupted change. Returns the files that it did not reach, as they had been edited."""
     skipped = []
     for name in (STAGING, COMMITTED):
         path = os.path.join(home, name)

@@ -15,7 +15,7 @@ from claude_memory.core.errors import Busy
 
 
 def acquire(path: str, patience: float, is_light: bool = False) -> Callable[[], None]:
-    """Returns the function that releases it. A light process, such as a hook, takes a free lock by itself."""
+    """Takes the lock, and returns what releases it. A light process, such as a hook, takes a free lock by itself."""
     if is_light and (release := _take_if_free(path)):
         return release
     import filelock
@@ -29,7 +29,7 @@ def acquire(path: str, patience: float, is_light: bool = False) -> Callable[[], 
 
 
 def _take_if_free(path: str) -> Callable[[], None] | None:
-    """The same lock that filelock takes, whose import would more than double a hook's time."""
+    """Takes filelock's lock if it is free, but without filelock, whose import would more than double a hook's time."""
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:

@@ -32,7 +32,7 @@ class Receipt(NamedTuple):
 
 
 def receipt(change: Change, moves: list[Move]) -> Receipt:
-    """Call it after the change has ended."""
+    """The receipt for a change. Call it after the change has ended."""
     return Receipt(moves, change.written, change.dry_run, _diff(change) if change.dry_run else "")
 
 

@@ -171,7 +171,7 @@ class Store:
         return [os.path.realpath(os.path.expanduser(path)) for path in self.settings["exclude_projects"]]
 
     def excludes(self, name: str | None) -> bool:
-        """Of a folder or a project. To exclude a folder of scratch clones is not to exclude what they are clones of."""
+        """Whether a folder or project is excluded. Excluding scratch clones does not exclude their original."""
         if not name or not self.excluded:
             return False
         if not os.path.isabs(name):
@@ -194,7 +194,7 @@ class Store:
         return {name for key in found for name in known.names(key) if not os.path.isabs(name)}
 
     def may_show(self, memory: Memory) -> bool:
-        """For guards, which are read beside the index. `Visibility` says the same in SQL."""
+        """Whether the actor may see it. For guards, which are read beside the index; `Visibility` says it in SQL."""
         return not (self.actor.is_agent and memory.is_private) and not self.excludes(memory.project)
 
     def refuse_if_excluded(self, folder: str | None) -> None:

@@ -15,7 +15,7 @@ SENT = os.path.join(FOLDER, "sent-")
 
 
 def pushes(store: Store) -> dict[int, str]:
-    """The files of those that may or may not have reached the remote, by their numbers."""
+    """The files of the pushes that may or may not have reached the remote, by their numbers."""
     numbered = {name.removeprefix(SENT).removesuffix(".json"): name for name in store.names_in(FOLDER)}
     return {int(number): name for number, name in numbered.items() if number.isdigit()}
 

@@ -1,4 +1,4 @@
-"""The ids and digests of what was purged, so that no old session or backup brings it back."""
+"""The ids and digests of what was purged, and scrubbing by them, so that no old session or backup brings it back."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def load(store: Store) -> Purges:
 
 
 def united(ours: Purges, theirs: Purges) -> Purges:
-    """Of two times for one id or text, the later holds."""
+    """Both sides' purges in one. Of two times for one id or text, the later holds."""
     if not (ours and theirs) or ours == theirs:
         return ours or theirs
     merged = ours | theirs
@@ -85,7 +85,7 @@ class Tombstones:
 
 
 def sentences_of(line: str) -> list[str]:
-    """Those of one line of Markdown, as they were said."""
+    """The sentences of one line of Markdown, as they were said."""
     return [plain.from_markdown(sentence) for sentence in english.sentences(_parts(line)["prose"])]
 
 

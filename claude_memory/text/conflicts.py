@@ -55,7 +55,7 @@ def opposed(one: Stance, other: Stance) -> bool:
 
 
 def _readings(held: Stance) -> list[Stance]:
-    """Whoever says "use X instead of Y" also says "use X"."""
+    """The stance, and for "use X instead of Y" also plain "use X"."""
     if stances.CONTRAST not in held.marks or not held.wanted:
         return [held]
     return [held, held._replace(rejected=frozenset(), marks=held.marks - {stances.CONTRAST})]
@@ -67,14 +67,14 @@ def _are_near(one: Stance, other: Stance) -> bool:
 
 
 def _swapped_roles(one: Stance, other: Stance) -> Contradiction | None:
-    """As in "X, not Y" and "Y, not X"."""
+    """The clash of "X, not Y" with "Y, not X"."""
     if one.terms == other.terms and _denied(one, other) and _denied(other, one):
         return Contradiction.CLEAR
     return None
 
 
 def _swapped_order(one: Stance, other: Stance) -> Contradiction | None:
-    """As in "X before Y" and "Y before X"."""
+    """The clash of "X before Y" with "Y before X"."""
     if one.rejected or other.rejected or not _run_opposite_ways(one, other):
         return None
     if one.terms != other.terms:
@@ -88,7 +88,7 @@ def _swapped_order(one: Stance, other: Stance) -> Contradiction | None:
 
 
 def _negation(ban: Stance, demand: Stance) -> Contradiction | None:
-    """As in "never X" and "always X"."""
+    """The clash of "never X" with "always X"."""
     if not _denied(ban, demand) or demand.rejected or _run_opposite_ways(ban, demand):
         return None
     if ban.marks & {stances.CONTRAST, stances.AMBIGUOUS} or stances.EXCEPTION in ban.marks - demand.marks:
@@ -106,7 +106,7 @@ def _negation(ban: Stance, demand: Stance) -> Contradiction | None:
 
 
 def _replacement(new: Stance, old: Stance) -> Contradiction | None:
-    """As in "X instead of Y" and "Y", or "Y instead of Z"."""
+    """The clash of "X instead of Y" with "Y", or with "Y instead of Z"."""
     dropped = new.rejected - new.wanted
     if stances.CONTRAST not in new.marks or not dropped or _denied(new, old) != dropped:
         return None
@@ -119,7 +119,7 @@ def _replacement(new: Stance, old: Stance) -> Contradiction | None:
 
 
 def _same_alternative(one: Stance, other: Stance) -> Contradiction | None:
-    """As in "X instead of Z" and "Y instead of Z". Both `let` and `const` can stand in for `var`."""
+    """The clash of "X instead of Z" with "Y instead of Z". Clear only for rivals: `let` and `const` can coexist."""
     values = _differing_values(one, other)
     if not values or stances.CONTRAST not in one.marks & other.marks:
         return None
@@ -127,7 +127,7 @@ def _same_alternative(one: Stance, other: Stance) -> Contradiction | None:
 
 
 def _rival_values(one: Stance, other: Stance) -> Contradiction | None:
-    """As in "indent with tabs" and "indent with spaces", or "enable X" and "disable X"."""
+    """The clash of "indent with tabs" with "indent with spaces", or of "enable X" with "disable X"."""
     values = _differing_values(one, other)
     if not values:
         return None
@@ -157,13 +157,16 @@ def _run_opposite_ways(one: Stance, other: Stance) -> bool:
 
 
 def _is_outright(ban: Stance) -> bool:
-    """Unlike "not always", a text that also wants what it rejects, or "test without X", which allows testing with X."""
+    """Whether a ban is total, unlike "not always", "test without X", or a text that also wants what it rejects."""
     could_do_both = ban.verbs <= ban.wanted and ban.wanted & _REPEATABLE
     return not (stances.HEDGED in ban.marks or ban.wanted & ban.rejected or could_do_both)
 
 
 def _share_an_occasion(one: Stance, other: Stance) -> bool:
-    """After "use", every preposition opens a scope, so it cannot be compared with that of another verb."""
+    """Whether their scopes are the same, or can't be compared because only one says "use".
+
+    After "use", every preposition opens a scope.
+    """
     return one.scope == other.scope or "use" in one.verbs ^ other.verbs
 
 
@@ -216,7 +219,7 @@ class Index:
         return [key for key, other in met.items() if other != held and opposed(other, held)]
 
     def add(self, key: str, held: Stance) -> list[str]:
-        """Returns the earlier keys that it opposes."""
+        """Adds a stance, and returns the earlier keys that it opposes."""
         names = neighbourhoods(held)
         found = self._opposing(held, names)
         for name in names:

@@ -22,7 +22,7 @@ _INTERRUPTED = r"(\bnot|\bnever|n['’]t|\bavoid)(?:, [^,.]+,|(?: do)?(?: this| 
 
 
 class Ban(NamedTuple):
-    """In "never commit unless I ask": "commit", and "I ask"."""
+    """What is banned, and the exception. In "never commit unless I ask": "commit", and "I ask"."""
 
     banned: str
     exception: str
@@ -34,7 +34,7 @@ class Reading(NamedTuple):
 
 
 def sentences(text: str) -> list[str]:
-    """A line break ends one too, also as the diary writes it."""
+    """Splits text into sentences. A line break ends one too, also as the diary writes it."""
     parts = (part.strip() for part in re.split(rf"\n| ↵ |{SENTENCE_BREAK}", text))
     return [part for part in parts if part]
 

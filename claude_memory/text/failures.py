@@ -33,7 +33,7 @@ _PARTICULARS = r"(?<!\w)'[^']*'|\"[^\"]*\"|`[^`]*`|‘[^’]*’|\S*[/\\@=\d_]\S
 
 
 def shows_failure(output: str) -> bool:
-    """For a check whose exit code was hidden by a pipe."""
+    """Whether the output plainly reports a failure. For a check whose exit code was hidden by a pipe."""
     return bool(re.search(_PLAIN_FAILURE, plain.printable(output)))
 
 
@@ -43,7 +43,7 @@ def cause(output: str) -> str:
 
 
 def unredacted_cause(output: str) -> str:
-    """Only for comparing, since redaction takes most of the time."""
+    """`cause` without redaction, which takes most of the time. Only for comparing."""
     lines = [plain.line(line, 400) for line in output.split("\n") if line.strip()]
     for line in lines:
         if (code := _lint_code(line)) and _is_telling(line):

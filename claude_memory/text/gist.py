@@ -47,7 +47,7 @@ def gist(words: str, limit: int) -> str:
 
 
 def _sentences(words: str) -> list[str]:
-    """An empty one stands for something pasted."""
+    """The prompt's sentences. An empty one stands for something pasted."""
     found: list[str] = []
     is_fenced = False
     for line in map(plain.line, re.split(r"[\n↵]", words)):

@@ -95,7 +95,7 @@ class _Context(NamedTuple):
         return self._scoped(words) or self._replace(lead_ins=(*self.lead_ins, words))
 
     def _scoped(self, title: str) -> _Context | None:
-        """Globs can't say "both", so a scope within another stays as words unless it lies inside it."""
+        """The context narrowed to the title's glob, if that lies inside its scope: globs can't say "both"."""
         glob = _scope_of(title)
         if glob and all(glob.startswith(outer.removesuffix("**")) for outer in self.paths):
             return self._replace(paths=(glob,))
@@ -261,7 +261,7 @@ def _introduces(words: str, following: Node) -> bool:
 
 
 def _passages(paragraph: Node) -> list[Statement]:
-    """A paragraph stays whole, unless it is written a rule to a line."""
+    """A paragraph as one statement, or as several if it is written a rule to a line."""
     passages: list[Statement] = []
     for number, line in enumerate(paragraph.children[0].content.split("\n"), _line(paragraph)):
         words = markdown.unemphasised(line)
@@ -376,7 +376,7 @@ def _quoted(lines: list[str]) -> str:
 
 
 def _commands(node: Node, context: _Context) -> Iterator[_Part]:
-    """A comment gives the purpose of the command beside it, or of those below it."""
+    """The rules in a block of commands. A comment gives the purpose of the command beside it, or of those below it."""
     for stanza in _stanzas(node):
         above = " ".join(line.lstrip("# ") for line in stanza.lines if line.startswith("#"))
         commands = [re.split(r"\s+# +", line, maxsplit=1) for line in stanza.lines if not line.startswith("#")]
@@ -417,7 +417,7 @@ def _cells(row: Node) -> list[str]:
 
 
 def _markup(node: Node, context: _Context) -> Iterator[_Part]:
-    """People wrap rules in tags such as <important>, which hides them from the parser."""
+    """Reads the rules inside tags such as <important>, which hide them from the parser. Other markup is skipped."""
     if node.content.lstrip().startswith("<!--"):
         yield Skipped(" ".join(node.content.split()), _line(node), "a comment")
         return
@@ -445,7 +445,7 @@ def _instructs(text: str) -> bool:
 
 
 def _stands_alone(text: str) -> bool:
-    """An order with its object, or a full sentence. "One per file" is neither."""
+    """Whether it is an order with its object, or a full sentence. "One per file" is neither."""
     opening = text.partition(": ")[0].split()
     if (_first_word(text) in _VERBS or _SHAPED_AS_ORDER.match(text)) and len(opening) >= 3:
         return not _POINTING.search(" ".join(opening[:3]))

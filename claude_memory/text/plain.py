@@ -1,4 +1,4 @@
-"""Keeps users' text as text in a terminal, a prompt or Markdown."""
+"""Keeps users' text as text in a terminal, a prompt or Markdown. Also estimates tokens and forms plurals."""
 
 import re
 
@@ -26,7 +26,7 @@ def markdown(text: str) -> str:
 
 
 def with_safe_at_signs(escaped: str) -> str:
-    """Copilot CLI imports a file even when a backslash precedes its @, which is how older blocks are written."""
+    """Respells each backslash and @, as older blocks have them, since Copilot CLI imports the file even so."""
     return escaped.replace("\\@", _AT_SIGN)
 
 

@@ -11,7 +11,7 @@ _PRIVATE_TAG = r"(?i)((?<!`)<private>(?! (?:tags?|spans?)\b)|`<private>(?!`)|</p
 
 
 def text(original: str) -> str:
-    """A removal can bring a label and a value together, so this repeats until nothing changes."""
+    """The text, redacted until nothing changes, since a removal can bring a label and a value together."""
     current = original
     for _ in range(_MOST_PASSES):
         cleaned = _without_secrets(without_private(current))
@@ -34,7 +34,7 @@ def value(original: object) -> object:
 
 
 def without_private(original: str) -> str:
-    """Spans nest, and one left open hides the rest."""
+    """The text without its <private> spans. Spans nest, and one left open hides the rest."""
     if "<private>" not in original.lower():
         return original
     kept, depth = [], 0

@@ -52,7 +52,7 @@ def _is_wanted(ban: english.Ban, own: english.Reading, by: english.Reading) -> b
 
 
 def _orders_what_is_banned(words: str, lesson: english.Reading) -> bool:
-    """An order opens with the verb that the lesson bans, or holds it in the very same form."""
+    """Whether the words open with the verb that the lesson bans, or hold it in the very same form."""
     typed = terms.tokens(words.lower())
     verbs = {word for ban in lesson.bans for word in terms.tokens(ban.banned)[:1]}
     opens_with_it = not set(terms.stems(typed[:1])).isdisjoint(terms.stems(list(verbs)))

@@ -67,7 +67,7 @@ def _labelled(name: str, expression: str, is_secret: Callable[[secret_values.Lab
 
 
 def _option(programs: str, flag: str) -> Shape:
-    """A short flag means a password only to some programs."""
+    """The shape of a short flag that means a password, which it does only to these programs."""
     names = programs.split("|")
     return Shape(f"option of {names[0]}", names, rf"\b(?:{programs})\w{{0,10}}{_SAME_COMMAND}{flag}(?!-){_VALUE}")
 
@@ -219,6 +219,6 @@ def _candidate(match: re.Match[str]) -> secret_values.LabelledValue:
 
 
 def _end_of_word(text: str, start: int) -> int:
-    """A value is judged by its beginning, but must go whole."""
+    """Where the word at `start` ends. A value is judged by its beginning, but must go whole."""
     boundary = re.compile(r"""[\s"'`]""").search(text, start)
     return boundary.start() if boundary else len(text)

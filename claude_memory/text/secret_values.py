@@ -73,7 +73,7 @@ def is_literal(found: LabelledValue) -> bool:
 
 
 def is_random(found: LabelledValue) -> bool:
-    """Letters mixed with digits or symbols, as no word or technical term is."""
+    """Whether it mixes letters with digits or symbols, as no word or technical term does."""
     value = found.value.rstrip(".)!?*:")
     if len(value) < 6 or " " in value or not _is_data(found) or re.match(_TERM, value):
         return False
@@ -81,7 +81,10 @@ def is_random(found: LabelledValue) -> bool:
 
 
 def is_assigned(found: LabelledValue) -> bool:
-    """`PASSWORD=word` is a secret. `credentials: "omit"` is not: the weaker the label, the more the value must show."""
+    """Whether an assigned value is a secret: the weaker the label, the more the value must show.
+
+    `PASSWORD=word` is one. `credentials: "omit"` is not.
+    """
     strength = label(found.name)
     if strength is Label.FIRM and _ends_in_label(found.name):
         return _is_data(found) and not _is_variable(found)
@@ -89,14 +92,14 @@ def is_assigned(found: LabelledValue) -> bool:
 
 
 def is_keyed(found: LabelledValue) -> bool:
-    """A colon also introduces advice, so a plain word counts only if it is the whole value of a key."""
+    """Whether a value after a colon is a secret. A plain word may be advice, so it must be a key's whole value."""
     is_key = re.fullmatch(r"[\s*-]*[\w.]*|.*[\"']", found.before)
     is_whole = re.match(r"\s*(?:$|#|[\"'}])", found.after)
     return is_assigned(found) if found.quote or (is_key and is_whole) else _fits_label(found)
 
 
 def is_told(found: LabelledValue) -> bool:
-    """In "the password is X", a plain word counts if it ends the sentence and does not describe the password."""
+    """Whether X in "the password is X" is a secret. A plain word is if it ends the sentence and is no description."""
     if not re.search(r"(?i)pass(?:word|phrase|code)$", found.name):
         return _fits_label(found)
     ends_sentence = found.value.endswith(".") or not found.after.strip()
@@ -105,7 +108,7 @@ def is_told(found: LabelledValue) -> bool:
 
 
 def is_beside(found: LabelledValue) -> bool:
-    """With no sign between them, both the label and the value must be plain to see."""
+    """Whether a value with no sign after its label is a secret. Both must be plain to see."""
     if found.name.lower() == "pass":  # usually the verb
         return is_random(found) and _is_dense(found.value)
     return label(found.name) >= Label.VAGUE and _ends_in_label(found.name) and _fits_label(found)
@@ -118,7 +121,7 @@ def is_argument(found: LabelledValue) -> bool:
 
 
 def is_passphrase(found: LabelledValue) -> bool:
-    """Several words after a key are advice, unless there is no grammar among them."""
+    """Whether several words after a key are a passphrase. With any grammar among them, they are advice."""
     words = found.value.lower().split()
     return len(words) >= 3 and set(words).isdisjoint(_GRAMMAR)
 
@@ -135,7 +138,7 @@ def _fits_label(found: LabelledValue) -> bool:
 
 
 def _ends_in_label(name: str) -> bool:
-    """`password_input` is about a password; `PASSWORD_PROD` is one."""
+    """Whether the name is a secret's own: `PASSWORD_PROD` is a password, and `password_input` is only about one."""
     return name.isupper() or bool(
         re.search(r"(?i)(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|pin)(?:_?(?:\d+|prod|dev|base))?$", name)
     )
@@ -146,13 +149,13 @@ def _is_data(found: LabelledValue) -> bool:
 
 
 def _is_variable(found: LabelledValue) -> bool:
-    """As in `self.password = password`, but not `password=supersecret`."""
+    """Whether the value is a variable's name, as in `self.password = password` but not `password=supersecret`."""
     variable = r"(?:\w*_)?(?i:password|secret|token|key)\)*|[a-z][A-Za-z]*(?:Password|Secret|Token|Key)\)*"
     return not found.quote and not found.name.isupper() and bool(re.fullmatch(variable, found.value))
 
 
 def _is_dense(value: str) -> bool:
-    """Generated values switch between letters and digits more often than `user-profile-v2` does."""
+    """Whether it switches between letters and digits as generated values do, more often than `user-profile-v2`."""
     return len(value) >= 8 and len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", value)) >= 2
 
 

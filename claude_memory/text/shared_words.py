@@ -53,7 +53,7 @@ def _is_common(word: str) -> bool:
 
 
 def _is_slip_for(typed: str, word: str) -> bool:
-    """A misspelling, an abbreviation such as "deps" or "msgs", or another form of the word."""
+    """Whether one word is the other misspelt, abbreviated as in "deps" or "msgs", or in another form."""
     if min(len(typed), len(word)) < 3:
         return False
     if sorted(typed) == sorted(word) or SequenceMatcher(None, typed, word).ratio() >= _ALIKE:

@@ -141,7 +141,7 @@ def _normalise(text: str) -> str:
 
 
 def _protect_keyword(quoted: re.Match[str]) -> str:
-    """In backticks, `for` and `never` are code and not grammar."""
+    """Marks a word such as `for` or `never` in backticks as code, so that it is not read as grammar."""
     return f"{quoted[1]}_keyword" if quoted[1] in _FILLER or quoted[1] in english.NEGATIONS else quoted[0]
 
 

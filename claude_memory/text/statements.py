@@ -28,12 +28,12 @@ def imports(text: str) -> list[str]:
 
 
 def _spoken(text: str) -> str:
-    """Code is an example, and a comment never reaches Claude."""
+    """The text without code, which is an example, or comments, which never reach Claude."""
     return re.sub(_UNSPOKEN, "\n", text.replace("\r\n", "\n"))
 
 
 def _unwrapped_lines(block: str) -> list[str]:
-    """A line that starts in lower case goes on from the one above, and may well qualify it."""
+    """Splits into lines, but joins one that starts in lower case to the one above, which it may well qualify."""
     return re.split(r"\n(?![ \t]*[a-z])", block)
 
 

@@ -94,7 +94,7 @@ def of_document(text: str) -> list[str]:
 
 
 def of_passage(text: str) -> list[str]:
-    """Stop words too: BM25 ranks prose better when it knows its true length."""
+    """A passage's terms, stop words too: BM25 ranks prose better when it knows its true length."""
     return every(text) + _characters(text)
 
 

@@ -62,7 +62,7 @@ def _holds_any(line: Line, quotes: list[str]) -> bool:
 
 
 def _cited_quotes(change: Change) -> dict[str, list[str]]:
-    """By source. Private patterns count too, whoever compacts."""
+    """The quotes that patterns cite, by source. Private patterns count too, whoever compacts."""
     quotes: dict[str, list[str]] = {}
     for pattern in rows.every_pattern(change.db):
         for seen in pattern.get("sightings", ()):

@@ -57,7 +57,7 @@ def configure(store: Store, name: str | None, values: list[str], for_project: bo
 
 
 def _as_shown(store: Store, name: str, value: Any) -> Any:
-    """An agent is not told which folders are excluded."""
+    """A setting's value as the actor may see it. An agent is not told which folders are excluded."""
     if store.actor.is_agent and name == "exclude_projects":
         return [_HIDDEN for _ in value]
     if store.actor.is_agent and name == "workspaces":
@@ -88,7 +88,7 @@ def require_known(name: str) -> None:
 
 
 def unknown_in_user_file(store: Store) -> list[str]:
-    """Such names are kept, since a later release may know them."""
+    """Reports the unknown names in settings.json. They are kept, since a later release may know them."""
     path = store.path(FILE_NAME)
     try:
         return _unknown(files.parse_object(store.read(FILE_NAME), path), _USERS, path)

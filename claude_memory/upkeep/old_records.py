@@ -25,7 +25,7 @@ _AGENTS = (actor.CLAUDE.name, actor.MCP_CLIENT.name, "agent")
 
 
 def hold_back(store: Store) -> list[str]:
-    """Returns the ids of those that now wait for the user to confirm them."""
+    """Makes such records claims, and returns the ids of those that now wait for the user to confirm them."""
     past = _Origins(store)
     with store:
         suspects = [one["id"] for one in _lines_to_look_at(store) if _was_promoted(one) or past.doubt_about(one)]
@@ -53,7 +53,7 @@ def _lines_to_look_at(store: Store) -> list[Any]:
 
 
 def _was_promoted(pattern: Pattern) -> bool:
-    """By a release in which a pattern was out of force once its rule was gone."""
+    """Whether it was promoted by a release in which a pattern was out of force once its rule was gone."""
     return "promoted_at" in pattern and "shared_with" not in pattern
 
 
@@ -147,7 +147,7 @@ class _Origins:
 
 
 def mark_scripted_prompts(store: Store) -> None:
-    """Earlier releases recorded the prompts of unattended runs as the user's words."""
+    """Marks the prompts of unattended runs as a script's. Earlier releases recorded them as the user's words."""
     past, diary = _Origins(store), Diary(store)
     for listed in diary.select(Entries(all_projects=True, states=PENDING, only_attended=True)):
         if marks := {line.mark for line in past.scripted_in(listed)}:

@@ -51,7 +51,7 @@ class _GitFacts:
 
     @cached_property
     def subjects(self) -> set[str]:
-        """Every line of a message, since a squash lists the subjects that it replaced."""
+        """Commit subjects, from every line of a message, since a squash lists the subjects that it replaced."""
         return set(map(_subject, self._messages))
 
     @cached_property
@@ -95,7 +95,7 @@ def offer(store: Store) -> Offer:
 
 
 def _is_gone(store: Store, name: str) -> bool:
-    """A project that has a remote's name is found again by any clone."""
+    """Whether the project is a folder that is gone. One that has a remote's name is found again by any clone."""
     return os.path.isabs(name) and name not in store.scopes and not os.path.exists(folder_of(name))
 
 
@@ -109,7 +109,7 @@ def _is_enough(evidence: list[Indication]) -> bool:
 
 
 def _belonging(repository: _GitFacts, evidence: dict[str, list[Indication]]) -> dict[str, list[Indication]]:
-    """A session that only talked leaves no evidence, so its folder's neighbours speak for it."""
+    """The folders with enough evidence. A session that only talked leaves none, so neighbouring folders count too."""
     sure = [name for name in evidence if _is_enough(evidence[name])]
     # Lying side by side in ~/code means nothing. In `worktrees/shop` it does.
     parents = {parent for parent in map(os.path.dirname, sure) if is_named_in(repository, parent)}
@@ -139,7 +139,7 @@ def _weigh(repository: _GitFacts, folder: str, entries: list[Entry]) -> list[Ind
 
 
 def is_named_in(repository: _GitFacts, folder: str) -> bool:
-    """As in `shop-2`, `shop.worktrees/fix` and `workspaces/shop/lisbon`."""
+    """Whether the path names the repository, as in `shop-2`, `shop.worktrees/fix` and `workspaces/shop/lisbon`."""
     names = "|".join(map(re.escape, repository.names))
     return bool(re.search(rf"(?<![^\W_])(?:{names})(?![^\W_])", folder.lower()))
 
@@ -149,7 +149,7 @@ def _subject(text: str) -> str:
 
 
 def _by_commits(repository: _GitFacts, entries: list[Entry]) -> Indication | None:
-    """A commit that is missing says nothing: it may never have been pushed."""
+    """Evidence from the entries' commits that are here. A missing one says nothing: it may never have been pushed."""
     made = {_subject(line.text) for entry in entries for line in entry.of("committed")}
     telling = {subject for subject in made if len(subject.split()) >= _TELLING_WORDS}
     here = len(telling & repository.subjects) if telling else 0
@@ -177,7 +177,7 @@ def _by_files(repository: _GitFacts, folder: str, entries: list[Entry]) -> Indic
 
 
 def _is_telling(path: PurePath) -> bool:
-    """Files at the top, and those of tools, have the same names everywhere."""
+    """Whether the path can tell projects apart. Top-level files and those of tools are named alike everywhere."""
     if path.is_absolute() or len(path.parts) < 2 or path.parts[0].startswith("."):
         return False
     return len(path.parts) >= _DEEP or path.name.partition(".")[0].lower() not in _USUAL_STEMS

@@ -46,7 +46,7 @@ class Purged(NamedTuple):
 
 
 def purge(store: Store, identifier: str, dry_run: bool = False, at: str | None = None) -> Purged:
-    """`at` is when another machine purged it."""
+    """Erases a pattern and its own sources. `at` is when another machine purged it."""
     with store:
         diary = Diary(store)
         with Change(store, None, dry_run) as change:
@@ -83,7 +83,7 @@ def purge(store: Store, identifier: str, dry_run: bool = False, at: str | None =
 
 
 def _subject(change: Change, identifier: str) -> Pattern:
-    """After an undo or a hand edit, history may be the only place that still holds the pattern."""
+    """The pattern to purge. After an undo or a hand edit, history may be the only place that still holds it."""
     try:
         return membership.local(change, identifier)
     except NotFound:
@@ -117,7 +117,7 @@ def _past_versions(store: Store, key: str) -> Iterator[Version]:
 
 
 def _cited_entries(change: Change, diary: Diary, traces: Traces) -> dict[str, list[str]]:
-    """Each with the wordings and quotes of the other patterns that cite it."""
+    """The entries that it cites, each with the wordings and quotes of the other patterns that cite that entry."""
     cited: dict[str, list[str]] = {}
     names_by_source = {}
     for listed in diary.whole_listing():
@@ -133,7 +133,7 @@ def _cited_entries(change: Change, diary: Diary, traces: Traces) -> dict[str, li
 
 
 def _drop_uncounted_lines(change: Change, key: str) -> None:
-    """A line that a later one shadows, or that can't be read, is in the file but not in the index."""
+    """Drops the pattern's lines that the index lacks: those that a later one shadows, or that can't be read."""
     path, row = change.store.patterns_file, rows.row(change.db, key)
     names_it = re.compile(b'"id": ?' + re.escape(files.json_line(key)))
 
@@ -146,7 +146,7 @@ def _drop_uncounted_lines(change: Change, key: str) -> None:
 
 
 def _clean_file(change: Change, name: str, eraser: Eraser) -> tuple[str, str]:
-    """Returns its text before and after. The change holds on to it only if they differ."""
+    """Cleans one file, and returns its text before and after. The change holds on to it only if they differ."""
     before = archive.as_text(change.store.read(name) or b"")
     after = eraser.cleaned(name, before) if name.lower().endswith(".md") else before
     if after != before:
@@ -155,7 +155,7 @@ def _clean_file(change: Change, name: str, eraser: Eraser) -> tuple[str, str]:
 
 
 def _clean_diary(change: Change, diary: Diary, eraser: Eraser) -> list[str]:
-    """Returns the marks of the user's lines that lost a sentence."""
+    """Erases the pattern from the diary, and returns the marks of the user's lines that lost a sentence."""
     marks, states = [], []
     for listed in diary.whole_listing():
         before, after = _clean_file(change, os.path.join("diary", listed.name), eraser)
@@ -213,7 +213,7 @@ def _cleaned_history(lines: Iterable[bytes], eraser: Eraser) -> bytes:
 
 
 def _cleaned_record(line: bytes, eraser: Eraser) -> bytes:
-    """Empty if the change did nothing but to this pattern."""
+    """A history record without this pattern. Empty if the change did nothing else."""
     key = eraser.traces.id
     record = history.parsed(line)
     if record is None:
@@ -250,7 +250,7 @@ def _mentioning(change: Change, traces: Traces) -> list[str]:
 
 
 def _clear_cache(change: Change, key: str) -> None:
-    """Deleted rows linger in a database file. Guard files are read anew, since they hold the last good guards."""
+    """Deletes the index, where deleted rows linger, and renews the guard files, which hold the last good guards."""
     store = change.store
     database.discard(store)
     for source in {*store.sources, *(file.source for file in change.rules_files.values())}:

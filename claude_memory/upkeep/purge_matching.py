@@ -27,7 +27,7 @@ class Traces:
         self._keys |= {sameness.key(quote) for quote in self.quotes if self.is_worded_in(quote)}
 
     def may_be_in(self, text: str) -> bool:
-        """A quick test that spares most files: each wording's longest word survives every way of comparing."""
+        """Whether a file may hold it. A quick test by each wording's longest word, which survives every comparison."""
         folded = _folded(text)
         return any(word in folded for word in self._longest_words)
 
@@ -82,7 +82,7 @@ class Eraser:
                 self.erased[name].append(passage)
 
     def _own_sentences(self, lines: list[str], others: list[str]) -> set[str]:
-        """In an entry that it cites: those that it quotes, and Claude's that repeat it."""
+        """The pattern's sentences in an entry that it cites: those that it quotes, and Claude's that repeat it."""
         by_user, by_claude = [], []
         for line in lines:
             if any(comment in line for comment in _BY_CLAUDE):
@@ -102,7 +102,7 @@ class Eraser:
 
 
 def _quoted(quote: str, sentences: list[str], others: list[str]) -> list[str]:
-    """A quote that is a whole sentence means that sentence, and no longer one that happens to hold its words."""
+    """The sentences that a quote means. A whole sentence means itself, and no longer one that holds its words."""
     found = []
     for part in english.sentences(quote):
         holding = [one for one in sentences if _holds(one, part)]
@@ -112,7 +112,7 @@ def _quoted(quote: str, sentences: list[str], others: list[str]) -> list[str]:
 
 
 def _belongs_to_another(sentence: str, ours: str, others: Iterable[str]) -> bool:
-    """As "Never use tabs in YAML files" does, when ours is "Use tabs"."""
+    """Whether it holds another's longer wording, as "Never use tabs in YAML files" does when ours is "Use tabs"."""
     longer = (other for other in others if _holds(other, ours) and _flat(other) != _flat(ours))
     return any(_holds(sentence, other) for other in longer)
 

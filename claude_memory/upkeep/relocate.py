@@ -105,7 +105,7 @@ def _is_another_repository(name: str, folders: list[str], path: str) -> bool:
 
 
 def _strays(diary: Diary, path: str, stored: set[str], exact: bool) -> list[str]:
-    """With its folder gone, an entry counts for whichever repository lies around that folder."""
+    """The entries of a folder that is gone, which now count for whichever repository lies around that folder."""
     around = None if os.path.exists(path) else projects.find(path)
     if not around or around.key not in stored:
         return []
@@ -114,7 +114,7 @@ def _strays(diary: Diary, path: str, stored: set[str], exact: bool) -> list[str]
 
 
 def _move_pattern(change: Change, identifier: str, new: str) -> None:
-    """With no new project, it is retired."""
+    """Gives a pattern and its private rule to the new project. With none, it is retired."""
     pattern, rules = membership.local(change, identifier), change.rules().rules
     if not new:
         change.put(pattern | {"active": False})
@@ -155,7 +155,7 @@ def move_entries(change: Change, diary: Diary, keys: dict[str, str]) -> int:
 
 
 def _move_pages(change: Change, moved: set[str], key: str) -> None:
-    """So that a page that was printed before the move can still be answered."""
+    """Gives pages to the new project, so that one that was printed before the move can still be answered."""
     _set_pages(change, {page: key for page, project in _page_projects(change).items() if project in moved})
 
 

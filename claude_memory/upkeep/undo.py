@@ -113,7 +113,7 @@ def _find(store: Store, wanted: str | None, redo: bool) -> Record:
 
 
 def _in_effect(store: Store) -> Iterator[Record]:
-    """Newest first. An undo that was itself undone no longer cancels anything."""
+    """The changes that stand, newest first. An undo that was itself undone no longer cancels anything."""
     cancelled = set()
     for record in history.newest_first(store):
         if record["change"] not in cancelled:
@@ -132,7 +132,7 @@ def _is_within_reach(store: Store, record: Record) -> bool:
 
 
 def _only_rescued(record: Record) -> bool:
-    """A line rescued from a block is now nowhere else, so that is never taken back."""
+    """Whether the change only rescued lines from a block. Those are now nowhere else, so it is never taken back."""
     rescued = record.get("rescued", ())
     did_more = len(record["patterns"]) != len(rescued) or record["rules"] or "setting" in record
     return bool(rescued) and not did_more

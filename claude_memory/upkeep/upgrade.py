@@ -17,7 +17,7 @@ _DONE = os.path.join("cache", places.cache_name("upgraded"))
 
 
 def ensure(store: Store) -> None:
-    """Once in each project, since only its repository can tell what became of its rules."""
+    """Upgrades old records once in each project, since only its repository can tell what became of its rules."""
     done = store.path(_DONE, f"{zlib.crc32(os.fsencode(store.project_key or '')):08x}")
     if not os.path.exists(done) and os.path.exists(store.patterns_file) and os.access(store.home, os.W_OK):
         from claude_memory.store.session import Session
@@ -27,7 +27,7 @@ def ensure(store: Store) -> None:
 
 
 def mark_scripted_prompts(store: Store) -> None:
-    """Only /reflect needs this, and it may read many transcripts."""
+    """Marks old scripted prompts, once. It is apart as only /reflect needs it, and it may read many transcripts."""
     if not os.path.exists(done := store.path(_DONE, "diary")):
         from claude_memory.upkeep import old_records
 
@@ -35,7 +35,7 @@ def mark_scripted_prompts(store: Store) -> None:
 
 
 def again(store: Store) -> None:
-    """After records have come in from a backup or another machine."""
+    """Upgrades anew, after records have come in from a backup or another machine."""
     import shutil
 
     shutil.rmtree(store.path(_DONE), ignore_errors=True)
@@ -43,7 +43,10 @@ def again(store: Store) -> None:
 
 
 def _try(store: Store, step: Callable[[Store], None], done: str) -> None:
-    """A locked or damaged store must not stop the work, which will name the fault. The next call tries again."""
+    """Runs a step and notes it as done, or leaves it to the next call.
+
+    A locked or damaged store must not stop the work, which will name the fault.
+    """
     from claude_memory.store.index import repair
 
     with contextlib.suppress(Refusal):

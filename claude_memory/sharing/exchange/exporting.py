@@ -45,7 +45,7 @@ class Exported(NamedTuple):
 
 
 def export(store: Store, form: str, output: str | None) -> Exported:
-    """Markdown and CSV are for showing to others, so they leave out private patterns."""
+    """Exports the store. Markdown and CSV are for showing to others, so they leave out private patterns."""
     if form == "json":
         made = make_backup(store)
         data = files.json_line(made.as_document()) + b"\n"
@@ -152,7 +152,7 @@ def _whole(store: Store) -> Backup:
 
 
 def _partial(store: Store) -> Backup:
-    """History, archives, reflections and settings can all quote what is hidden, so none of them is here."""
+    """A backup of what the actor may see. No history, archives, reflections or settings: they can quote the rest."""
     catalog, diary = Catalog(store, all_projects=True), Diary(store)
     stored = list(rows.every_pattern(catalog.db))
     hidden = {pattern["id"] for pattern in stored if not store.may_show(Memory(pattern))}
@@ -171,7 +171,7 @@ def _partial(store: Store) -> Backup:
 
 
 def _without_private(value: Any, private_lines: PrivateLines) -> Any:
-    """One sentence can teach a private pattern and a public one, which then quotes it."""
+    """The value without private lines. One sentence can teach a private pattern and a public one, which quotes it."""
 
     def is_hidden(item: object) -> bool:
         return isinstance(item, str) and private_lines.hides(item, "", "")

@@ -25,18 +25,18 @@ class ImportFilter:
         }
 
     def excludes(self, project: object) -> bool:
-        """Other tools know a project only by its name."""
+        """Whether a project is excluded, also by its bare name, which is all that other tools know."""
         name = os.path.expanduser(str(project or ""))
         if os.path.isabs(name) or remotes.is_name(name):
             return self._store.excludes(name)
         return name.lower() in self._excluded_names
 
     def excludes_entry(self, entry: entries.Entry) -> bool:
-        """On another machine its folder was another, and only its repository tells."""
+        """Whether its folder or repository is excluded. On another machine the folder was another."""
         return self.excludes(entry.folder) or self.excludes(entry.repository)
 
     def was_purged(self, record: Row) -> bool:
-        """For a pattern or a rule. The same words, saved anew after the purge, are another pattern."""
+        """Whether a pattern or rule was purged. The same words, saved anew after the purge, are another pattern."""
         if str(record.get("id")) in self.tombstones.ids:
             return True
         text = str(record.get("pattern") or record.get("rule") or "")
@@ -44,7 +44,7 @@ class ImportFilter:
         return self.tombstones.cover(text, saved_at)
 
     def text(self, text: str, at: str = "") -> str:
-        """A report's line about a purged pattern goes whole. Elsewhere, only the purged sentences go."""
+        """The text without purged sentences. A report's line about a purged pattern goes whole."""
         kept = [line for line in text.split("\n") if self._purged_labels.isdisjoint(_LABEL.findall(line))]
         return self.tombstones.scrub("\n".join(kept), at)
 

@@ -94,7 +94,7 @@ def _note_on_missing_folders(folders: set[str]) -> list[str]:
 
 
 def _tell_apart(rows: list[Row]) -> None:
-    """A title that is one word, or that two different records share, is only a topic. The detail is the record."""
+    """Adds the detail to a title that is only a topic: one word, or shared by two different records."""
     details: dict[str, set[str]] = {}
     for row in rows:
         details.setdefault(str(row["pattern"]).casefold(), set()).add(str(row.get("why")))
@@ -195,7 +195,7 @@ class _Importer:
             self.change.put(stored | cast(Pattern, links))
 
     def _own(self, row: Row) -> tuple[str, bool]:
-        """A record in our format. Returns its id, and whether it is new."""
+        """Imports a record in our format. Returns its id, and whether it is new."""
         if self.import_filter.excludes(row.get("project")):
             raise _Withheld(EXCLUDED)
         known = self.change.stored(str(row.get("id")))
@@ -218,7 +218,7 @@ class _Importer:
         return self._put(pattern), True
 
     def _foreign(self, row: Row) -> tuple[str, bool]:
-        """Another tool's record. Returns its id, and whether it is new."""
+        """Imports another tool's record. Returns its id, and whether it is new."""
         source_project = row.get("project") or self.owner
         if self.import_filter.excludes(source_project):
             raise _Withheld(EXCLUDED)
@@ -252,7 +252,7 @@ class _Importer:
         return None
 
     def _enrich(self, identifier: str, row: Row) -> None:
-        """A known pattern gains the reason, evidence, count and privacy that it lacks, and loses nothing."""
+        """Gives a known pattern the reason, evidence, count and privacy that it lacks. It loses nothing."""
         known = self.change.stored(identifier)
         if not known or (is_users_own(known) and not self.store.actor.speaks_for_user):
             return
@@ -279,7 +279,7 @@ class _Importer:
         return pattern["id"]
 
     def entries(self, diary: Diary) -> int:
-        """Returns how many were new."""
+        """Imports diary entries, and returns how many were new."""
         added = 0
         author = "" if self.store.actor.speaks_for_user else f"{entry.BY_CLAUDE}\n\n"
         texts_by_day: dict[str, list[str]] = {}

@@ -36,7 +36,7 @@ def read(path: str, text: str) -> Found:
 
 
 def _is_log(body: str) -> bool:
-    """Dated sections with no bullets above them, and no section of their level that is not dated."""
+    """Whether it is a log: dated sections with no bullets above them, and no undated section of their level."""
     first = _DATED_HEADING.search(body)
     if not first or any(markdown.bullets(body[: first.start()])):
         return False
@@ -73,7 +73,7 @@ def _instructions(path: str, text: str) -> Found:
 
 
 def _paths_by_rule(rules: list[instruction_file.Statement]) -> dict[str, list[str]]:
-    """A rule that is given under two scopes is one pattern, which holds in both."""
+    """Each rule's paths. A rule that is given under two scopes is one pattern, which holds in both."""
     merged: dict[str, list[str]] = {}
     for rule in rules:
         known = merged.get(rule.text, rule.paths)

@@ -1,4 +1,4 @@
-"""Works out what a file or folder holds, and reads it. The source is never written to."""
+"""Finds what can be imported on this machine, works out what a file or folder holds, and reads it without writing."""
 
 import csv
 import io

@@ -36,7 +36,7 @@ class Restorer:
         self._renamed: dict[str, str] = {}
 
     def files(self) -> int:
-        """Returns how many diary entries were new."""
+        """Restores the backup's files, and returns how many diary entries were new."""
         has_excluded = self._has_excluded_project()
         added = 0
         # Entries whose names are free come first, so that a renamed one can't take such a name.
@@ -82,7 +82,7 @@ class Restorer:
         return None if data is None else data.decode(errors="backslashreplace")
 
     def _entry(self, name: str, given: str) -> bool:
-        """Returns whether it was new. One whose name is taken gets another, and is cited by that."""
+        """Restores an entry, and returns whether it was new. If its name is taken, it is cited by a new one."""
         entry = Entry(name, given)
         if self.import_filter.excludes_entry(entry):
             self.skipped.append(f"a diary entry: {EXCLUDED}")
@@ -127,7 +127,7 @@ class Restorer:
                     seen["source"] = self._renamed[seen["source"]]
 
     def _merge_tombstones(self, text: str) -> None:
-        """The import_filter does without these: whatever the backup holds has outlived them."""
+        """Adds the backup's tombstones to ours. The import filter does without them: the backup has outlived them."""
         ours = tombstones.Tombstones(self.store).document
         merged = tombstones.united(tombstones.parse(text.encode(), f"The backup's {tombstones.FILE_NAME}"), ours)
         if merged != ours:
@@ -165,7 +165,7 @@ class Restorer:
         return redact.text(text) if name in SINGLE_FILES else self.import_filter.text(redact.text(text))
 
     def _past(self, record: history.Record) -> Any:
-        """What history says was changed lies in another store's files, so it can be read here but not undone."""
+        """A history record, cleaned and marked final. It changed another store's files, so it can't be undone here."""
         return self.import_filter.record(redact.value(history.without(record, self._is_purged_step) | {"final": True}))
 
     def _is_purged_step(self, step: history.Step) -> bool:
@@ -174,7 +174,7 @@ class Restorer:
         )
 
     def rules(self) -> int:
-        """Returns how many were new. Call it once the patterns are in."""
+        """Restores rules, and returns how many were new. Call it once the patterns are in."""
         document, file = self.backup.get("rules") or {}, self.change.rules()
         if document and not file.data:
             self._settings(file, document)

@@ -46,7 +46,7 @@ def record_push(change: Change, number: int, data: bytes) -> None:
 
 
 def confirm(store: Store, number: int) -> None:
-    """That push is in the remote. Its rivals never will be, since their lease is spent."""
+    """Makes a push that is in the remote the base, and drops its rivals, whose lease is spent."""
     with store:
         pushes = sync_folder.pushes(store)
         if landed := pushes.pop(number, None):
@@ -56,5 +56,5 @@ def confirm(store: Store, number: int) -> None:
 
 
 def precedes(base: Snapshot, remote: Snapshot) -> bool:
-    """Not so if the remote was emptied, replaced or put back. What it lacks was then deleted by no one."""
+    """Whether the remote comes from the base. If it was emptied, replaced or put back, no one deleted what it lacks."""
     return all(remote.machines.get(machine, 0) >= number for machine, number in base.machines.items())

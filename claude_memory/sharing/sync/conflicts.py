@@ -21,7 +21,10 @@ def is_only_read(base: Record, later: Record) -> bool:
 
 
 def record(base: Record | None, ours: Record, theirs: Record, is_ours_later: Callable[[str], bool]) -> Record:
-    """`is_ours_later` is asked about each field that both edited. With no base, they are copies of unknown descent."""
+    """Merges two versions of a record. With no base, they are copies of unknown descent.
+
+    `is_ours_later` is asked about each field that both edited.
+    """
     merged: Record = {}
     was = base or {}
     for name in theirs | ours:
@@ -40,7 +43,7 @@ def record(base: Record | None, ours: Record, theirs: Record, is_ours_later: Cal
 
 
 def _keep_standing(merged: Record, *sides: Record) -> None:
-    """The user's own pattern has no status, and an agent's copy of it does not make it a claim."""
+    """Keeps the user's own pattern, which has no status, from becoming a claim through an agent's copy of it."""
     if merged.get("status") == "claim" and any("status" not in side for side in sides):
         del merged["status"]
     if any(side.get("status") != "claim" and not side.get("inferred") for side in sides):

@@ -25,7 +25,7 @@ def blob_id(data: bytes) -> str:
 
 
 def address(url: str) -> str:
-    """One that means the same from any folder."""
+    """The URL in a form that means the same from any folder."""
     is_folder = "://" not in url and remotes.name(url).startswith(remotes.LOCAL)
     return os.path.abspath(os.path.expanduser(url)) if is_folder else url
 
@@ -103,7 +103,7 @@ class Remote:
         return found
 
     def push(self, head: str, changed: dict[str, bytes | None], drops_history: bool) -> None:
-        """Fails if the remote has moved on from `head`."""
+        """Commits the changed files and pushes them. Fails if the remote has moved on from `head`."""
         author = f"claude-memory <sync@claude-memory.invalid> {int(clock.now().timestamp())} +0000"
         stream = [f"commit {_TO_PUSH}\ncommitter {author}\ndata 5\nSync\n".encode()]
         if head and drops_history:

@@ -33,7 +33,7 @@ _PLACEMENT = ("left_out", "tier")  # each machine works these out by its own clo
 
 
 def patterns_in(data: bytes | None, codec: Codec) -> tuple[Records, list[bytes]]:
-    """Also the lines that can't be read."""
+    """The patterns by id, and the lines that can't be read."""
     found, unreadable = {}, []
     for _, line in patterns_file.lines(data or b""):
         try:
@@ -129,7 +129,7 @@ class Local:
                 self._stamp(path, as_text(data), projects.named(opening.folder) or "")
 
     def _stamp(self, path: str, text: str, key: str) -> None:
-        """Elsewhere its folder means nothing. An entry that was reflected on stays so."""
+        """Names the repository in an entry, as its folder means nothing elsewhere. A reflected entry stays so."""
         if not key or os.path.isabs(key):
             return
         stamped, name = entry.with_repository(text, key), path.removeprefix("diary/")

@@ -97,7 +97,7 @@ class Merge:
         return bool(ours > theirs)
 
     def _agreeing(self, rules: Records, patterns: Records) -> Records:
-        """One side may have promoted a pattern while the other edited, retired or hid it."""
+        """The rules, matched to their patterns: one side may have promoted what the other edited, retired or hid."""
         agreeing = {}
         for key, rule in rules.items():
             pattern, sides = patterns.get(key), (self._ours, self._theirs)
@@ -126,7 +126,7 @@ class Merge:
 
 
 def _handed_on(rule: Record, before: Record, after: Record) -> Record:
-    """The rule follows its pattern in each field where it said the same."""
+    """The rule, updated to follow its pattern in each field where it said the same."""
     rule = dict(rule)
     for own, name in (("rule", "pattern"), *((name, name) for name in (*HANDED_ON, "category", "project"))):
         if rule.get(own) == before.get(name) != after.get(name):

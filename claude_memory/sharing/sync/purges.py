@@ -22,7 +22,7 @@ class News:
         return bool(self.ids or self.texts)
 
     def purged_at(self, pattern: Record) -> str | None:
-        """By its id, or by its words if it was learned apart before the purge."""
+        """When it was purged, if it was: by its id, or by its words if it was learned apart before the purge."""
         at: str | None = self.texts.get(tombstones.digest(pattern["pattern"])) if self.texts else None
         is_older = at and clock.seconds(pattern.get("created_at")) <= clock.seconds(at)
         return self.ids.get(pattern["id"]) or (at if is_older else None)

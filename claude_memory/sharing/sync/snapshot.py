@@ -45,7 +45,7 @@ def is_document(path: str) -> bool:
 
 
 def is_data(path: str) -> bool:
-    """Any other file is a later release's or the user's, and stays in the remote as it is."""
+    """Whether it is one of our data files. Any other is a later release's or the user's, and stays in the remote."""
     return path in (MARKER, "rules.jsonl", *LOGS, *(f"{name}.json" for name in _OBJECTS)) or bool(
         _SHARD.fullmatch(path)
     )
@@ -92,7 +92,7 @@ def _check_shapes(objects: Record) -> None:
 
 
 class Codec:
-    """Most lines are the same on all three sides, so each is parsed once. Records are never mutated."""
+    """Reads and writes snapshots. Most lines are the same on all sides, so each is parsed once and never mutated."""
 
     def __init__(self) -> None:
         self.blobs: dict[str, bytes] = {}

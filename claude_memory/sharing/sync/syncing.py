@@ -45,7 +45,7 @@ class _RemoteFile(TypedDict, total=False):
 def sync(
     store: Store, url: str | None, dry_run: bool, announce: Callable[[str, Transferred], None], may_prompt: bool
 ) -> Synced:
-    """`announce` is told what will leave the machine for a new remote, and may refuse."""
+    """Syncs with the remote. `announce` is told what will leave the machine for a new remote, and may refuse."""
     kept = _remote_file(store)
     url = git.address(url) if url else kept.get("url")
     if not url:

@@ -25,7 +25,7 @@ class Merged(NamedTuple):
 
 
 def _value(base: Any, ours: Any, theirs: Any, name: str = "") -> Any:
-    """The sides go in a fixed order, so that a united list does not depend on which is ours."""
+    """Merges one value. The sides go in a fixed order, so that a united list does not depend on which is ours."""
     merged = field(name, base, *sorted((ours, theirs), key=repr, reverse=True))
     return Disagreement(ours, theirs) if isinstance(merged, Disagreement) else merged
 
@@ -44,7 +44,7 @@ def _fields(base: Any, ours: dict[str, Any], theirs: dict[str, Any]) -> Any:
 
 
 def _taking(side: str, merged: dict[str, Any]) -> dict[str, Any]:
-    """With each clash settled for that side."""
+    """The merged object, with each clash settled for that side."""
     settled = {
         name: getattr(value, side) if isinstance(value, Disagreement) else value for name, value in merged.items()
     }
@@ -65,7 +65,7 @@ def _rule(base: Any, ours: Any, theirs: Any) -> Any:
 def merge(
     base: RulesFile, ours: RulesFile, theirs: RulesFile, prefer: str | None = None, like: bytes | None = None
 ) -> Merged:
-    """With no side preferred, a true conflict is left between git's markers, and all else is merged."""
+    """Merges the rules files. With no side preferred, a true conflict is left between git's markers."""
     sides = [file.require_valid() for file in (base, ours, theirs)]
     rules = {
         key: _rule(*(file.rules.get(key, ABSENT) for file in sides)) for key in sorted({*ours.rules, *theirs.rules})
@@ -94,7 +94,7 @@ def merge(
 
 
 def _marked(ours: bytes, theirs: bytes) -> bytes:
-    """Taking either side of every conflict gives that side's version."""
+    """Both versions in one, with git's markers. Taking either side of every conflict gives that side's version."""
     mine, other = ours.splitlines(keepends=True), theirs.splitlines(keepends=True)
     pieces: list[bytes] = []
     for kind, start, end, other_start, other_end in difflib.SequenceMatcher(None, mine, other).get_opcodes():

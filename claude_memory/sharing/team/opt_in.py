@@ -64,7 +64,7 @@ def ignored_by(project: Checkout) -> str | None:
 
 
 def _set_up_merging(project: Checkout, file: RulesFile, launcher: list[str]) -> bool:
-    """All of it is local to the clone: a repository's files never name a program to run."""
+    """Sets up the merge driver in this clone alone: a repository's files never name a program to run."""
     program = shlex.join(launcher).replace("%", "%%")
     # If the program is gone, git merges as it would without us.
     command = (

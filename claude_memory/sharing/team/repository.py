@@ -32,13 +32,13 @@ def fork_point(project: Checkout, ref: str | None) -> str:
 
 
 def blob(project: Checkout, revision: str, path: str) -> bytes | None:
-    """`revision` is a commit, or a stage such as ":2"."""
+    """A file's bytes at `revision`, or None. That is a commit, or a stage such as ":2"."""
     text = project.git("cat-file", "blob", f"{revision}:{path}") if revision else None
     return None if text is None else text.encode(errors="surrogateescape")
 
 
 def rules_now(project: Checkout) -> RulesFile:
-    """Empty if the file is the user's own, which is never a team's."""
+    """The working tree's rules. Empty if the file is the user's own, which is never a team's."""
     if project.holds_the_store:
         return RulesFile(project.rules_file, None, project.root)
     return RulesFile.load(project.rules_file, project.root)

@@ -28,7 +28,7 @@ class Resolved(NamedTuple):
 
 
 def resolve(store: Store, project: Checkout, prefer: str | None = None) -> Resolved:
-    """With no merge under way, it only renders. Who is left out of the block is never decided anew."""
+    """Settles the rules and renders the blocks; with no merge, only renders. Who is left out is never decided anew."""
     repository.refuse_own_rules(project)
     unmerged = set(repository.paths_from(project, "diff", "--name-only", "--diff-filter=U"))
     unstaged = set(repository.paths_from(project, "diff", "--name-only")) - unmerged
@@ -76,7 +76,7 @@ def _names(project: Checkout, paths: list[str]) -> set[str]:
 
 
 def _is_the_users_choice(project: Checkout, name: str) -> bool:
-    """Whether a file that one side deleted should live on is theirs to say, unless we named the file."""
+    """Whether one side deleted a file that we did not name. If so, the user says whether it lives on."""
     was_deleted = any(repository.blob(project, stage, name) is None for stage in _STAGES[1:])
     return was_deleted and "claude-memory-" not in name
 

@@ -82,7 +82,7 @@ class Catalog:
         return found[0]
 
     def _holding(self, text: str) -> list[Memory]:
-        """An active one comes before a retired one, and then a whole text before a part."""
+        """The records whose text holds this. Active ones win over retired ones, and then a whole text over a part."""
         wanted = _folded(text)
         sql = f"SELECT id, json_extract({DOC}, '$.pattern') FROM items JOIN docs USING (n) WHERE {self.sees.here}"
         ids = [identifier for identifier, own in self.db.rows(sql) if wanted in _folded(own)]
@@ -271,7 +271,7 @@ class Catalog:
         return [clash for clash in self.clashes(involved, clear) if clash.is_lost and self._meet(clash)]
 
     def _meet(self, clash: Clash) -> bool:
-        """Two projects may disagree, unless both hold here."""
+        """Whether both sides of a clash can hold at once. Two projects may disagree, unless both hold here."""
         owners = {clash.memory.project, clash.other.project} - {None}
         return len(owners) < 2 or owners <= set(self.store.scopes)
 

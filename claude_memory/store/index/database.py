@@ -102,7 +102,7 @@ class Database:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        """Joins the one that is under way, if one is."""
+        """Runs the block in a transaction, joining the one that is under way if there is one."""
         if self.connection.in_transaction:
             yield
             return
@@ -133,7 +133,7 @@ class Database:
         return dict(self.rows(sql, json.dumps(list(wanted))))
 
     def fingerprint(self, name: str) -> str | None:
-        """Of a source, as it was when it was indexed."""
+        """A source's fingerprint, as it was when it was indexed."""
         found: str | None = self.one("SELECT fingerprint FROM sources WHERE name = ?", name)
         return found
 
@@ -177,7 +177,7 @@ class Database:
 
 
 def _remove_disused(folder: str) -> None:
-    """The indexes of other versions, unless an open session may still run one."""
+    """Removes the indexes of other versions, unless an open session may still run one."""
     with contextlib.suppress(OSError), os.scandir(folder) as found:
         for entry in found:
             if entry.name.startswith("index-") and time.time() - entry.stat().st_mtime > _DISUSED_SECONDS:

@@ -40,7 +40,7 @@ class Listing(NamedTuple):
 
     @property
     def source(self) -> str:
-        """As a pattern cites it."""
+        """The entry's name as a pattern cites it."""
         return f"diary/{self.name}"
 
 
@@ -86,7 +86,7 @@ class EntryIndex:
 
     @cached_property
     def known(self) -> known_projects.KnownProjects:
-        """A project may have been renamed since its rows were indexed."""
+        """The known projects, since one may have been renamed after its rows were indexed."""
         return known_projects.load()
 
     @cached_property
@@ -127,7 +127,7 @@ class EntryIndex:
         return " AND ".join(condition for condition, applies in conditions.items() if applies)
 
     def of_project(self, project: str) -> str:
-        """The condition, under any of its names."""
+        """The SQL condition for a project's entries, under any of its names."""
         return f"project IN ({literal(*self.known.names(self.known.current(project)))})"
 
     def _listed(self, where: str, *values: object, order: str = "name") -> list[Listing]:
@@ -139,7 +139,7 @@ class EntryIndex:
         return self._listed(f"session = ? AND {self.condition(EVERY_ENTRY)}", session) if session else []
 
     def find(self, name: str) -> Listing | None:
-        """By file name, with or without its folder and ending, or by session id."""
+        """Finds an entry by file name, with or without its folder and ending, or by session id."""
         base = os.path.basename(name).encode(errors="replace").decode()
         named = self._listed(f"name IN (?, ?) AND {self.condition(EVERY_ENTRY)}", base, f"{base}.md")
         found = named or self.of_session(base.removeprefix("session:").removesuffix(".jsonl"))
@@ -203,8 +203,11 @@ class EntryIndex:
         return (self.db.fingerprint(SOURCE) or "absent absent") == self._fingerprint()
 
     def refresh(self) -> None:
-        """A command looks at every entry once. A hook looks only at the folder's times, and so misses an edit in place
-        until the next command."""
+        """Indexes the entries that changed.
+
+        A command looks at every entry once. A hook looks only at the folder's times, and so misses an edit in place
+        until the next command.
+        """
         if (self.store.hurried or self.db.has_seen_every_entry) and self.is_current:
             return
         with self.store:
@@ -263,7 +266,7 @@ def _is_entry(name: str) -> bool:
 
 
 def apply_log(db: Database, log: bytes, reindexed: list[str]) -> None:
-    """While the log only grows, its old lines are read again only for the entries in `reindexed`."""
+    """Marks entries as reflected on, from the log. While it only grows, old lines are reread only for `reindexed`."""
     applied = db.info(_LOG_SOURCE).get("bytes", 0)
     if zlib.crc32(log[:applied]) != db.crc(_LOG_SOURCE) or len(reindexed) > _FEW_ENTRIES:
         applied = 0

@@ -12,7 +12,7 @@ _HOOK_INDEXING_SECONDS = 1.0
 
 
 def current(store: Store, again: bool = False) -> Database:
-    """A hook that finds the lock held answers from the index as it is."""
+    """The index, brought up to date. A hook that finds the lock held gets it as it is."""
     db = database.of(store)
     if again or not db.is_refreshed:
         with contextlib.nullcontext() if store.hurried else store:

@@ -55,7 +55,7 @@ def heaviest(catalog: Catalog, weights: dict[str, float], limit: int) -> list[tu
 
 
 def mean_length(catalog: Catalog, ids: list[str]) -> float:
-    """In terms."""
+    """The mean length of these records, in terms."""
     sql = "SELECT terms FROM json_each(?) CROSS JOIN items ON items.id = value JOIN docs USING (n)"
     lengths = [len(indexed.split()) for indexed in catalog.db.column(sql, json.dumps(ids))]
     return sum(lengths) / max(len(lengths), 1)

@@ -9,7 +9,7 @@ from typing import Any
 
 
 def tables(path: str, wanted: list[str]) -> dict[str, list[dict[str, Any]]]:
-    """Reads a copy, since even a read-only connection leaves files beside a database in WAL mode."""
+    """The rows of the wanted tables. Reads a copy, since even a read-only connection leaves files in WAL mode."""
     with tempfile.TemporaryDirectory() as folder:
         copy = os.path.join(folder, "copy")
         for suffix in ("", "-wal"):

@@ -59,7 +59,7 @@ class Passages:
         return self._select(EVERY_ENTRY, f"name = ? AND kind IN ({literal(*PROMPT_KINDS, 'concluded')})", entry)
 
     def recurring_failures(self, project: str, sessions: int) -> list[str]:
-        """Their signatures, the commonest first."""
+        """The signatures of failures that recur, the commonest first."""
         sql = (
             f"SELECT mark FROM passages CROSS JOIN {self._entries} USING (n) "
             f"WHERE {self._diary.of_project(project)} AND kind = 'failed' "
@@ -70,7 +70,7 @@ class Passages:
     def rank(
         self, wanted: list[str], limit: int, among: Entries, period: Period, users_only: bool = False
     ) -> dict[Passage, float]:
-        """By BM25, best first. A wanted term may be a phrase."""
+        """Ranks passages by BM25, best first. A wanted term may be a phrase."""
         kinds = f"kind IN ({literal(*USERS_KINDS)})" if users_only else "kind != 'lesson'"
         sql = (
             f"SELECT {_COLUMNS}, -bm25(passage_words) AS score FROM {_MATCHING} "

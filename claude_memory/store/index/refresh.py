@@ -15,7 +15,7 @@ MAX_PROBLEMS = 100
 
 
 def source(db: Database, source: Source, deadline: float | None) -> None:
-    """Past `deadline`, keeps what is done and leaves the rest to the next call."""
+    """Indexes one file again. Past `deadline`, keeps what is done and leaves the rest to the next call."""
     fingerprint, data = files.fingerprint(source.path), b""
     with db.transaction():
         try:

@@ -14,7 +14,7 @@ _UNWRITABLE = ("SQLITE_READONLY", "SQLITE_FULL", "SQLITE_CANTOPEN", "SQLITE_IOER
 
 
 def run(store: Store, work: Callable[[Store], T]) -> T:
-    """A corrupt index is rebuilt, and one that can't be written is kept in memory."""
+    """Runs `work`. A corrupt index is rebuilt, and one that can't be written is kept in memory."""
     for is_last_try in (False, False, True):
         try:
             return work(store)

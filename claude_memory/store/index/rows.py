@@ -20,7 +20,7 @@ class IndexRow(NamedTuple):
 
 
 def add(db: Database, source: str, raw: bytes, pattern: Pattern, doc: bytes | None = None, n: int | None = None) -> int:
-    """`doc` is the record as validated, where that differs from the raw line."""
+    """Indexes a record, and returns its row. `doc` is the record as validated, where that differs from the raw line."""
     from claude_memory.store.index import clashes, derived
 
     is_checked_in = source not in (PATTERNS, RULES)
@@ -70,7 +70,7 @@ def _use(pattern: Pattern) -> tuple[int, float, int]:
 
 
 def touch(db: Database, n: int, raw: bytes, pattern: Pattern) -> None:
-    """For a change to the access fields alone."""
+    """Updates a row after a change to the access fields alone."""
     db.rows("UPDATE docs SET raw = ?, doc = NULL WHERE n = ?", raw, n)
     db.rows("UPDATE items SET sessions = ?, activity = ?, warm_days = ? WHERE n = ?", *_use(pattern), n)
 
@@ -113,7 +113,7 @@ def stances(db: Database, source: str) -> dict[str, str]:
 
 
 def categories(db: Database) -> list[tuple[str, int, int]]:
-    """Each with its count of patterns, and of active ones."""
+    """Each category with its count of patterns, and of active ones."""
     return db.rows("SELECT category, count(*), sum(live) FROM items WHERE +source = ? GROUP BY category", PATTERNS)
 
 

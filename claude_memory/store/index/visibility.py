@@ -40,13 +40,13 @@ class Visibility:
         return " AND ".join(conditions) or "1"
 
     def has_its_say(self, row: str = "items") -> str:
-        """A rule's row stands in for its pattern's."""
+        """The condition that leaves out a pattern that has a rule, whose row stands in for it."""
         has_rule = f"SELECT 1 FROM items r WHERE r.id = {row}.id AND r.{self.rule_sources}"
         return f"({row}.source != '{PATTERNS}' OR NOT EXISTS ({has_rule}))"
 
     @property
     def one_per_id(self) -> str:
-        """A rule whose pattern can be seen is listed through that pattern."""
+        """The condition that leaves out a rule whose pattern can be seen, since it is listed through that pattern."""
         has_pattern = f"SELECT 1 FROM items p WHERE p.id = items.id AND source = '{PATTERNS}' AND {self.by_id}"
         return f"(source = '{PATTERNS}' OR NOT EXISTS ({has_pattern}))"
 
