@@ -1,10 +1,20 @@
 # Ends a hook that has nothing to do before any Python starts. A launcher reads this for `hook WHICH`.
-# Whatever is in doubt goes to the program. Nothing here is kept between calls, so an edit counts at once.
+# Whatever is in doubt goes to the program. No guard is cached here, so an edit counts at once.
 
 # After a shell or a writing tool. The hook before it named the call if its end can change nothing: see Session.settle.
 is_settled() {
-  [ -f "$store/inbox/settled-call" ] && read -r id <"$store/inbox/settled-call" || return
-  case $payload in *"\"tool_use_id\":\"$id\""* | *"\"tool_use_id\": \"$id\""*) return 0 ;; esac
+  mark=$store/inbox/settled-call
+  [ -f "$mark" ] || return
+  {
+    read -r id && IFS= read -r cwd && has_field tool_use_id "$id" && has_field cwd "$cwd" || return
+    while IFS= read -r source; do
+      [ ! -e "$source" ] || [ "$mark" -nt "$source" ] || return
+    done
+  } <"$mark"
+}
+
+has_field() {
+  case $payload in *"\"$1\":\"$2\""* | *"\"$1\": \"$2\""*) return 0 ;; esac
   return 1
 }
 
@@ -18,7 +28,7 @@ read_fields() {
     case $key$colon in
       tool_name: | 'tool_name: ') [ -z "$tool" ] && tool=$word || return ;;
       cwd: | 'cwd: ') [ -z "$cwd" ] && cwd=$word || return ;;
-      file_path: | 'file_path: ') [ -z "$file" ] && file=$word || return ;;
+      file_path: | 'file_path: ' | notebook_path: | 'notebook_path: ') [ -z "$file" ] && file=$word || return ;;
     esac
     key=$colon colon=$word
   done

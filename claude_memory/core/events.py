@@ -34,6 +34,7 @@ class ToolCall(NamedTuple):
     command: str = ""
     is_powershell: bool = False
     path: str = ""  # that it reads, searches or writes
+    names_a_file: bool = False  # and not a place to search
     edits: tuple[FileEdit, ...] = ()
     strings: tuple[str, ...] = ()  # every one in the input, or the reply that ends a turn
     outcome: Outcome = "unknown"  # also while it runs in the background

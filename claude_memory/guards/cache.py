@@ -4,6 +4,7 @@ A guard must answer while a writer holds the lock, the index is rebuilt, or the 
 needs no SQLite, and falls back on what it last read. Its first line says which calls need the rest.
 """
 
+import contextlib
 import json
 import os
 import zlib
@@ -11,7 +12,7 @@ from functools import cached_property
 from typing import Any
 
 from claude_memory.core import files, places
-from claude_memory.core.errors import Unusable
+from claude_memory.core.errors import Busy, Unusable
 from claude_memory.core.places import Source
 from claude_memory.guards.triggers import TriggerKind
 from claude_memory.store.store import Store
@@ -74,5 +75,6 @@ class GuardCache:
 
 def refresh(store: Store) -> None:
     """Reads the guards that were just written, to have them as the last good ones should a file be damaged next."""
-    for source in set(store.with_new_guards):
-        GuardCache(store, source)
+    with contextlib.suppress(Busy), store:
+        for source in set(store.with_new_guards):
+            GuardCache(store, source)

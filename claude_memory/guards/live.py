@@ -41,6 +41,11 @@ class LiveCall:
     def result_matters(self) -> bool:
         return any(self._is_tracked(one, has_ended=True) for one in self._watchlists)
 
+    @property
+    def sources(self) -> list[str]:
+        """The files that its guards come from."""
+        return [source.path for one in self._watchlists for source in one.store.sources]
+
     def send_back(self) -> str:
         """What Claude must see to before it ends its turn, if anything."""
         if guarding := [one for one in self._watchlists if one.triggers("finish")]:

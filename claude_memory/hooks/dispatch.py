@@ -86,7 +86,7 @@ def _failed(event: HookEvent | None, error: Exception) -> Answer | None:
 
 def _folder(event: HookEvent) -> str | None:
     """Whose rules apply: those of the file that is read or written, else of the working or the launch folder."""
-    has_file = event.call and event.call.path and event.call.kind in ("read", "write")
-    of_file = os.path.dirname(os.path.join(event.cwd, event.call.path)) if event.call and has_file else None
+    call = event.call
+    of_file = os.path.dirname(os.path.join(event.cwd, call.path)) if call and call.names_a_file else None
     choices = (of_file, event.cwd, clients.current().launch_folder())
     return next((folder for folder in choices if folder and projects.find(folder)), event.cwd or None)

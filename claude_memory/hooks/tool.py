@@ -25,7 +25,7 @@ def before_tool(hook: Hook) -> Answer:
 
         inbox.note_mcp_call(call.tool, call.arguments or {}, hook.event.session)
     elif call.kind in ("shell", "write") and not (guarded.result_matters or _has_news(hook) or _is_note(hook, call)):
-        hook.session.settle(call.id)
+        hook.session.settle(call, guarded.sources)
     return answer
 
 

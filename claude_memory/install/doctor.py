@@ -16,7 +16,7 @@ from claude_memory.diary.diary import Diary
 from claude_memory.rules import publish, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.sharing.team import opt_in
-from claude_memory.store import fault_log, journal, lock
+from claude_memory.store import fault_log, journal, lock, tombstones
 from claude_memory.store.index import database, freshness, repair, rows
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import Entries
@@ -136,6 +136,8 @@ def _copies(store: Store) -> Iterator[Finding]:
             if parts and (original := parts[1] + parts[2]) in names and not original.endswith("index.json"):
                 taking_in = f"Run `{command('import', store.path(name))}`, then delete it."
                 fix = taking_in if folder in ("patterns", "rules", "diary") else "Keep one, and delete the other."
+                if original == tombstones.FILE_NAME:
+                    fix = "It lists another machine's purges. Repeat them here with `forget --purge`, then delete it."
                 yield Finding(
                     "store", f"{store.path(name)} looks like a file syncer's conflict copy of {original}.", fix
                 )

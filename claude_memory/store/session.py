@@ -90,15 +90,21 @@ class Session(Facts):
         if lines:
             with contextlib.suppress(OSError):  # A read-only home must not stop delivery.
                 files.append(self._path, "".join(f"{line}\n" for line in lines).encode(errors="replace"), _MAX_BYTES)
-            self.settle("")  # Any new fact may give that call's next hook something to do.
+            self._unsettle()  # Any new fact may give that call's next hook something to do.
 
-    def settle(self, call_id: str) -> None:
-        """Names the one call whose end needs no hook. hooks/skip.sh reads this, and starts no Python for it."""
+    def settle(self, call: ToolCall, sources: list[str]) -> None:
+        """Names the one call whose end needs no hook, unless its folder or one of these files changes meanwhile.
+
+        hooks/skip.sh reads this, and starts no Python for it.
+        """
+        self._unsettle()
+        if call.id:
+            with contextlib.suppress(OSError):
+                files.append(self._settled_call, os.fsencode("\n".join([call.id, call.cwd, *sources, ""])), _MAX_BYTES)
+
+    def _unsettle(self) -> None:
         with contextlib.suppress(OSError):
             os.remove(self._settled_call)
-        if call_id:
-            with contextlib.suppress(OSError):
-                files.append(self._settled_call, f"{call_id}\n".encode(errors="replace"), _MAX_BYTES)
 
     def note_saved(self, identifier: str, outcome: str) -> None:
         """The session need not be told what it has just said. With an outcome, the next hook shows the user a line."""

@@ -136,6 +136,33 @@ def test_the_end_of_a_call_starts_python_only_if_it_matters(user, client):
     assert client.denies("Bash", {"command": "git push"})
 
 
+def test_a_call_that_changes_its_folder_or_meets_a_new_guard_is_noted(user, client):
+    shop, other = user.cwd, user.repository("other")
+    check_in(other, {"command": "git push", "requires": "make lint"})
+    user.cwd, lint = shop, {"command": 'cd "$OTHER" && make lint'}
+    client.fire("PreToolUse", "Bash", lint)
+    user.cwd = other
+    client.fire("PostToolUse", "Bash", lint)
+    assert not client.denies("Bash", {"command": "git push"})
+    user.cwd, lint = shop, {"command": "git pull && make lint"}
+    client.fire("PreToolUse", "Bash", lint, session_id="s2")
+    check_in(shop, {"command": "git push", "requires": "make lint"})
+    client.fire("PostToolUse", "Bash", lint, session_id="s2")
+    assert not client.denies("Bash", {"command": "git push"}, session_id="s2")
+
+
+def test_any_tool_meets_the_guards_of_the_file_that_it_names(user, client):
+    shop, other = user.cwd, user.repository("other")
+    check_in(other, {"tool": "mcp__fs__*"})
+    user.cwd = shop
+    assert client.denies("mcp__fs__upload", {"file_path": str(other / "a")})
+
+
+def test_without_its_script_the_launcher_starts_the_program(user, client):
+    (client.root / "hooks/skip.sh").unlink()
+    assert not client.denies("Grep") and client.started_python
+
+
 def test_a_call_whose_start_was_not_seen_is_noted(user, client):
     check_in(user.cwd, {"command": "git push", "requires": "pnpm test"})
     client.fire("PreToolUse", "Bash", {"command": "ls"})

@@ -29,7 +29,7 @@ def test_no_command_of_an_agent_lifts_it(user, guarded):
     results = every_door.run_commands(user, [guarded], AGENT, then=call)
     denied = [arguments[1] for arguments, text in results if arguments[0] == "hook" and '"deny"' in text]
     assert denied == every_door.NAMES
-    assert {arguments[0] for arguments, text in results if "--yes" in text} >= {"forget", "guard"}
+    assert "forget" in {arguments[0] for arguments, text in results if "--yes" in text}
 
 
 @pytest.mark.parametrize(

@@ -129,6 +129,7 @@ def tool_call(tool: str, given: dict[str, Any], cwd: str) -> ToolCall:
         command,
         is_powershell=tool == "PowerShell",
         path=file_in(given) or _text(given, "path"),  # Grep and Glob say `path`.
+        names_a_file=bool(file_in(given)),
         edits=edits_in(given) if kind == "write" else (),
         strings=(command,) if command else _strings(given),
         leaves_sandbox=bool(given.get("dangerouslyDisableSandbox")),

@@ -89,7 +89,9 @@ def _write_launcher(path: str) -> None:
             _copy_program(command, path)
         return
     skip = shlex.quote(os.path.join(folder(), "hooks", "skip.sh"))
-    script = f'#!/bin/sh\n[ "$1" = hook ] && [ -n "$2" ] && . {skip}\nexec {shlex.join(command)} "$@"\n'
+    script = (
+        f'#!/bin/sh\n[ "$1" = hook ] && [ -n "$2" ] && [ -r {skip} ] && . {skip}\nexec {shlex.join(command)} "$@"\n'
+    )
     if os.path.islink(path):  # as earlier releases made it
         os.remove(path)
     if files.read(path) != os.fsencode(script):
