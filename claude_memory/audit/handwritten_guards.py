@@ -105,6 +105,7 @@ def _proposals(store: Store, batch: str, to_save: bool) -> list[ProposedGuard]:
                 raise BadInput("That line is given twice. Give it once, with a list of guards.")
             if to_save:
                 guarding.refuse_firm(store, guards)
+                guards = guards_of({"guard": guarding.as_stored(guards, store.actor.is_agent)[0]})
             proposals[line.id] = ProposedGuard(line, guards)
         except BadInput as error:
             faults.append(f"{_name(position, item)}: {str(error).replace(' Nothing was saved.', '')}")
@@ -151,9 +152,9 @@ def _proposal(lines: dict[str, HandwrittenLine], item: object) -> ProposedGuard:
 
 
 def _typed(guard: dict[str, Any]) -> dict[str, Any]:
-    """The one field that is not text."""
-    spelled = guard.get("new_files")
-    return guard | {"new_files": spelled == "true"} if spelled in ("true", "false") else guard
+    """Reads the two fields that are not text."""
+    flags = {name: guard[name] == "true" for name in ("new_files", "once") if guard.get(name) in ("true", "false")}
+    return guard | flags
 
 
 def _within(paths: list[str], guard: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from claude_memory.core import json_data
 from claude_memory.core.events import ToolCall
 from claude_memory.core.memory import Memory
-from claude_memory.guards.judge import Judge, Scene, Verdict
+from claude_memory.guards.judge import Judge, Verdict
+from claude_memory.guards.scene import Scene
 from claude_memory.guards.watchlist import Watchlist
 from claude_memory.recall import delivery, relevance, search
 from claude_memory.store.change import record_access

@@ -6,8 +6,9 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from claude_memory.core import clock
+from claude_memory.core.events import ToolKind
 from claude_memory.core.memory import Memory
-from claude_memory.core.models import Rule, SyncSettings
+from claude_memory.core.models import Guard, Rule, SyncSettings
 from claude_memory.diary.diary import Diary
 from claude_memory.guards import replay
 from claude_memory.guards.replay import ConcernedCall, Watch
@@ -21,7 +22,8 @@ from claude_memory.store.index.filters import LIVE
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
-VERDICTS = BROKEN, HOLDING, NEVER_APPLIED, NOT_CHECKABLE = ("still broken", "holding", "never applied", "not checkable")
+VERDICTS = ("still broken", "holding", "not yet tried", "never applied", "not checked")
+BROKEN, HOLDING, NOT_YET_TRIED, NEVER_APPLIED, NOT_CHECKED = VERDICTS
 _MENDED_AFTER_SESSIONS = 20
 
 
@@ -93,14 +95,27 @@ class _PastEvidence:
             for one in diary.select(EVERY_ENTRY, oldest_first=True)
             if one.updated
         }
+        self._latest_calls: dict[tuple[str, ToolKind], str] = {}  # by project
         watched = {
-            memory.id: Watch(memory.guards, replay.projects_of(store, memory)) for memory in memories if memory.guards
+            memory.id: Watch(guards, replay.projects_of(store, memory))
+            for memory in memories
+            if (guards := _checking(memory))
         }
         for result in replay.replay(store, watched) if watched else ():
             if result.updated:
                 self._sessions.setdefault(result.session, (result.project, result.updated))
+            for kind, at in result.latest.items():
+                self._latest_calls[result.project, kind] = max(at, self._latest_calls.get((result.project, kind), ""))
             for hit in result.hits:
                 self.hits[hit.id].append(hit)
+
+    def latest_chance(self, guard: Guard, projects: tuple[str, ...]) -> str:
+        """When a session last made a call of the kind that the guard is about."""
+        kind = "shell" if "command" in guard else "finish" if "on" in guard else "other" if "tool" in guard else "write"
+        calls = self._latest_calls.items()
+        return max(
+            (at for (where, one), at in calls if one == kind and (not projects or where in projects)), default=""
+        )
 
     def session_times(self, projects: tuple[str, ...]) -> list[str]:
         """In order. No projects means all."""
@@ -109,6 +124,11 @@ class _PastEvidence:
                 updated for project, updated in self._sessions.values() if not projects or project in projects
             )
         return self._times[projects]
+
+
+def _checking(memory: Memory) -> list[Guard]:
+    """Its guards that name a breach, which a reminder does not. As pauses, they pass what the user asked for."""
+    return [guard | {"mode": "pause"} for guard in memory.guards if guard["mode"] != "remind"]
 
 
 def report(store: Store, all_projects: bool = False, only: list[str] | None = None) -> Report:
@@ -126,10 +146,7 @@ def in_force(catalog: Catalog) -> list[Memory]:
 def on(store: Store, memories: list[Memory], all_projects: bool = False) -> Report:
     diary, usage = Diary(store), totals.read(store)
     past = _PastEvidence(diary, memories)
-    rows = [
-        _row(memory, past.session_times(replay.projects_of(store, memory)), past.hits[memory.id], usage)
-        for memory in memories
-    ]
+    rows = [_row(memory, past, replay.projects_of(store, memory), usage) for memory in memories]
     prompts, recalls = usage.get("prompts", 0), usage.get("recalls", 0)
     return Report(
         rules=sorted(rows, key=lambda row: VERDICTS.index(row.verdict)),
@@ -148,7 +165,7 @@ def by_week(store: Store, weeks: int = 12) -> list[Week]:
     past = _PastEvidence(Diary(store), memories)
     corrections = Counter(_monday(seen["at"]) for memory in memories for seen in memory.fields.get("sightings", ()))
     breaches = Counter(
-        _monday(at) for memory in memories for at in _violations(past.hits[memory.id]) if at > memory.since
+        _monday(at) for memory in memories for at in _violations(past.hits[memory.id]) if at > memory.first_since
     )
     mondays = [_monday(clock.stamp(clock.now() - timedelta(weeks=ago))) for ago in reversed(range(weeks))]
     return [Week(monday, corrections[monday], breaches[monday]) for monday in mondays]
@@ -176,11 +193,12 @@ def _block(file: RulesFile) -> Block:
     return Block(bool(file.root), rules, render.body(rules.values()), file.settings)
 
 
-def _row(memory: Memory, session_times: list[str], hits: list[ConcernedCall], usage: dict[str, Any]) -> Row:
+def _row(memory: Memory, past: _PastEvidence, projects: tuple[str, ...], usage: dict[str, Any]) -> Row:
     def times(counter: str) -> int:
         return int(usage.get(counter, {}).get(memory.id, 0))
 
-    since, sightings = memory.since, memory.fields.get("sightings", [])
+    session_times, hits = past.session_times(projects), past.hits[memory.id]
+    since, sightings = memory.first_since, memory.fields.get("sightings", [])
     corrections = [clock.stamp(clock.parse(seen["at"])) for seen in sightings]
     violations = _violations(hits)
     later_corrections = [at for at in corrections if at > since]
@@ -189,26 +207,27 @@ def _row(memory: Memory, session_times: list[str], hits: list[ConcernedCall], us
     earlier_corrections = max(memory.fields["occurrences"] - len(later_corrections), 0)
     before = _counts(earlier_sessions, earlier_corrections, len(violations) - len(later_violations))
     after = _counts(len(session_times) - earlier_sessions, len(later_corrections), len(later_violations))
-    if breaches := later_corrections + later_violations:
-        clean_sessions = len(session_times) - bisect_right(session_times, max(breaches))
-        verdict = HOLDING if clean_sessions >= _MENDED_AFTER_SESSIONS else BROKEN
-    elif memory.guards:
-        has_stopped = before.violations and after.sessions
-        came_up = times("blocked") or times("paused") or any(hit.at > since for hit in hits)
-        verdict = HOLDING if has_stopped or came_up else NEVER_APPLIED
-    elif any("quote" in seen for seen in sightings):
-        # The user used to say it. It holds if it has come up since and they did not have to.
-        came_up = times("delivered") or (memory.in_block and after.sessions)
-        verdict = HOLDING if came_up else NEVER_APPLIED
+    is_checked, breaches = bool(_checking(memory)), later_corrections + later_violations
+    if any(at > memory.since for at in breaches):
+        is_mended = len(session_times) - bisect_right(session_times, max(breaches)) >= _MENDED_AFTER_SESSIONS
+        verdict = BROKEN if not is_mended else HOLDING if is_checked else NOT_CHECKED
+    elif is_checked:
+        chances = [hit.at for hit in hits] + [usage.get(totals.LAST_STOPPED, {}).get(memory.id, "")]
+        # What used to be broken is put to the test by any call of its kind.
+        chances += [past.latest_chance(guard, projects) for guard in _checking(memory) if violations]
+        has_stopped_one = (times("blocked") or times("paused")) and memory.since == since
+        is_tried = has_stopped_one or max(chances) > memory.since
+        verdict = HOLDING if is_tried else NOT_YET_TRIED if breaches else NEVER_APPLIED
     else:
-        verdict = NOT_CHECKABLE
+        has_been_used = len(session_times) > bisect_right(session_times, memory.since)
+        verdict = NOT_YET_TRIED if breaches and not has_been_used else NOT_CHECKED
     return Row(
         id=memory.id,
         rule=memory.text,
         verdict=verdict,
         next_step=_next_step(memory) if verdict == BROKEN else None,
         promoted_at=memory.fields.get("promoted_at"),
-        in_force_since=since or None,
+        in_force_since=memory.since or None,
         deliveries=times("delivered"),
         blocks=times("blocked"),
         pauses=times("paused"),

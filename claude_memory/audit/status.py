@@ -16,6 +16,7 @@ from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 LATELY_DAYS = 14
+_SEVERAL_OVERRIDES = 3
 
 
 class Waiting(NamedTuple):
@@ -33,6 +34,7 @@ class Status(NamedTuple):
     learned: list[Memory]  # lately, the latest first
     stopped: list[Memory]  # likewise
     broken: list[report.Row]
+    overridden: list[report.Row]  # whose pauses are mostly overridden
     unconfirmed: list[Memory]  # claims that one step puts in force
     dropped: list[Memory]  # by the team, and still in force for the user
     waiting: Waiting
@@ -53,6 +55,12 @@ def status(store: Store) -> Status:
     stopped_at = usage.read(store).get(usage.LAST_STOPPED, {})
     learned = [memory for memory in memories if _learned_at(memory) >= lately]
     stopped = [memory for memory in memories if stopped_at.get(memory.id, "") >= lately]
+    # A guard that has been changed since its last pause gets a fresh start.
+    pausing = {
+        one.id
+        for one in memories
+        if any(guard["mode"] == "pause" for guard in one.guards) and stopped_at.get(one.id, "") >= one.since
+    }
     return Status(
         project=store.project_key,
         in_force=len(memories),
@@ -61,6 +69,7 @@ def status(store: Store) -> Status:
         learned=sorted(learned, key=_learned_at, reverse=True),
         stopped=sorted(stopped, key=lambda memory: stopped_at[memory.id], reverse=True),
         broken=[row for row in verdicts.rules if row.verdict == report.BROKEN],
+        overridden=[row for row in verdicts.rules if row.id in pausing and _is_mostly_overridden(row)],
         unconfirmed=catalog.unconfirmed(),
         dropped=_dropped(store, memories),
         waiting=Waiting(
@@ -71,6 +80,10 @@ def status(store: Store) -> Status:
         ),
         elsewhere=Catalog(store, all_projects=True).count(LIVE) - catalog.count(LIVE),
     )
+
+
+def _is_mostly_overridden(row: report.Row) -> bool:
+    return row.overrides >= _SEVERAL_OVERRIDES and 2 * row.overrides > row.pauses
 
 
 def _dropped(store: Store, memories: list[Memory]) -> list[Memory]:

@@ -33,8 +33,9 @@ _GUARD_OPTIONS: dict[str, tuple[Any, str, str, str]] = {
     "mode": (One, "--mode", "MODE", "remind, pause, ask or deny. A new guard reminds."),
     "command": (Many, "--command", "WORDS", "A program and words among its arguments. Repeatable."),
     "unless": (Many, "--unless", "WORDS", "Arguments that make the command fine. Repeatable."),
-    "requires": (One, "--requires", "COMMAND", "What must pass after the last edit; or Read FILE, or Skill NAME."),
-    "paths": (Many, "--path --paths", "GLOB", "Files that may not be written. Repeatable."),
+    "requires": (Many, "--requires", "COMMAND", "What must pass first; or Read FILE, or Skill NAME. Any one will do."),
+    "once": (bool | None, "--once", "", "What is required need pass only once in a session, whatever is edited."),
+    "paths": (Many, "--path --paths", "GLOB", "Files that may not be written; !GLOB excludes. Repeatable."),
     "content": (One, "--content", "REGEX", "Text that may not be written, passed, or said in the last reply."),
     "lacks": (One, "--lacks", "REGEX", "Text that must be there."),
     "branch": (Many, "--branch", "GLOB", "Only on this branch. Repeatable."),
@@ -42,6 +43,8 @@ _GUARD_OPTIONS: dict[str, tuple[Any, str, str, str]] = {
     "tool": (Many, "--tool", "GLOB", "A tool's name, such as Read or mcp__tracker__*. Repeatable."),
     "new_files": (bool | None, "--new-files", "", "Only where the file does not exist yet."),
     "on": (One, "--on", "finish", "Check when Claude ends a turn."),
+    "stops": (Many, "--stops", "EXAMPLE", "A command, text or path that it must stop. Repeatable."),
+    "allows": (Many, "--allows", "EXAMPLE", "A near miss that it must let through. Repeatable."),
 }
 
 

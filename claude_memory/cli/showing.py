@@ -91,5 +91,6 @@ def trial(tried: "Trial") -> Iterator[str]:
     if tried.sessions:
         which = "recent session" if tried.is_partial else "past session"
         yield f"It would have fired {plain.count(tried.fired, 'time')} in {plain.count(tried.sessions, which)}."
+        yield from (f"  {example}" for example in tried.examples)
     if tried.matches_corrected_call is not None:
         yield f"It {'matches' if tried.matches_corrected_call else 'does not match'} the call that was corrected."

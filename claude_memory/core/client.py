@@ -33,7 +33,8 @@ class Transcripts(Protocol):
     ) -> Transcript:
         """`words` asks for what was said, and `calls` for each call in full. `in_bulk` loads a faster parser."""
 
-    def latest_words(self, path: str) -> Act | None: ...
+    def latest_acts(self, path: str) -> list[Act]:
+        """The current turn, with its calls in full, and the reply before it."""
 
     def may_be_scripted(self, path: str) -> bool:
         """A quick look, which spares reading the transcripts of attended sessions."""
@@ -78,6 +79,9 @@ class Client(Protocol):
 
     def session(self) -> str | None:
         """The id of the session that started this process."""
+
+    def own_folders(self) -> list[str]:
+        """Where it keeps its plans and notes."""
 
     def launch_folder(self) -> str | None: ...
 

@@ -1,9 +1,10 @@
 """What an agent does and what we answer, in terms that are the same for every client."""
 
+import json
 from typing import Any, Literal, NamedTuple
 
 ToolKind = Literal["shell", "write", "read", "other", "finish"]
-Outcome = Literal["unknown", "ok", "failed", "rejected", "blocked", "interrupted", "cancelled"]
+Outcome = Literal["unknown", "running", "ok", "failed", "rejected", "blocked", "interrupted", "cancelled"]
 EventKind = Literal[
     "session_start",
     "subagent_start",
@@ -37,10 +38,16 @@ class ToolCall(NamedTuple):
     names_a_file: bool = False  # and not a place to search
     edits: tuple[FileEdit, ...] = ()
     strings: tuple[str, ...] = ()  # every one in the input, or the reply that ends a turn
-    outcome: Outcome = "unknown"  # also while it runs in the background
+    outcome: Outcome = "unknown"  # until it has begun
+    output: str = ""  # of a command, or its two ends
     id: str = ""
     leaves_sandbox: bool = False
     arguments: dict[str, Any] | None = None  # as the client sent them, only to tell one call from another
+
+    @property
+    def identity(self) -> str:
+        """The same if the call is made again. A command's description may differ."""
+        return f"{self.tool} {self.command or json.dumps(self.arguments, sort_keys=True)}"
 
     @classmethod
     def shell(cls, cwd: str, command: str) -> "ToolCall":

@@ -12,3 +12,4 @@ RULES_BYTES = 100 * MB
 IMPORT_BYTES = 500 * MB
 HOOK_INPUT_BYTES = 50 * MB
 TRANSCRIPT_LINE_BYTES = 32 * MB
+GUARDED_FILE_BYTES = MB  # Of a larger file, a guard sees only the edit.

@@ -78,6 +78,12 @@ class Memory:
         return clock.stamp(clock.parse(at)) if at else ""
 
     @property
+    def first_since(self) -> str:
+        """When it came into force, under any wording or guard."""
+        at = self.fields.get("first_in_force")
+        return clock.stamp(clock.parse(at)) if at else self.since
+
+    @property
     def guards(self) -> list[Guard]:
         """The guards in force, as they act. No tag, tier, kind, conflict or privacy has a say in this."""
         if not self.is_active or self.is_held_back:
@@ -215,16 +221,27 @@ def guards_of(record: Mapping[str, Any]) -> list[Guard]:
 
 def stored_guards(current: list[Guard], new: list[Guard]) -> Guard | list[Guard]:
     """As it is stored: one guard is an object, which the first release can read too."""
-    # The same check in another mode takes the place of the old one.
-    checks = [guard | {"mode": "remind"} for guard in new]
-    guards = [guard for guard in current if guard | {"mode": "remind"} not in checks] + new
+    # The same check in another mode, or with other examples, takes the place of the old one.
+    checks = list(map(_check_of, new))
+    guards = [guard for guard in current if _check_of(guard) not in checks] + new
     return guards[0] if len(guards) == 1 else guards
 
 
 def with_guards_added(current: list[Guard], new: list[Guard]) -> Guard | list[Guard]:
-    """As `stored_guards`, but no check goes into a weaker mode."""
-    weaker = [guard | {"mode": mode} for guard in current for mode in _MODES[: _MODES.index(guard["mode"]) + 1]]
-    return stored_guards(current, [guard for guard in new if guard not in weaker])
+    """As `stored_guards`, but a check that is there already changes only to a stronger mode."""
+    weaker = [(_check_of(guard), mode) for guard in current for mode in _MODES[: _MODES.index(guard["mode"]) + 1]]
+    return stored_guards(current, [guard for guard in new if (_check_of(guard), guard["mode"]) not in weaker])
+
+
+def _check_of(guard: Guard) -> dict[str, object]:
+    return {name: value for name, value in guard.items() if name not in ("mode", "stops", "allows")}
+
+
+def changed_now(pattern: Pattern) -> dict[str, str]:
+    """The fields that say that its wording or guard is new. `report` judges it afresh, and keeps its past."""
+    first = pattern.get("first_in_force") or Memory(pattern).since
+    is_same_life = first and pattern["active"] and is_users_own(pattern)
+    return {"in_force_since": clock.stamp(), "first_in_force": first if is_same_life else clock.stamp()}
 
 
 def listed(value: str | list[str] | None) -> list[str]:

@@ -76,7 +76,7 @@ def _coherent(guard: "Guard") -> "Guard":
     if len(subjects) > 1:
         raise ValueError(f"takes `{subjects[0]}` or `{subjects[1]}`, not both; a pattern may have several guards")
     subject = subjects[0] if subjects else "writes"
-    given = {name for name in Guard.__annotations__ if guard.get(name)} - {"mode", "branch", "unless_asked", subject}
+    given = {name for name in Guard.__annotations__ if guard.get(name)} - {*_GOES_WITH_ANY, subject}
     if stray := sorted(given - _GOES_WITH[subject]):
         raise ValueError(
             f"`{stray[0]}` does not go with {'a guard on writes' if subject == 'writes' else f'`{subject}`'}"
@@ -85,17 +85,19 @@ def _coherent(guard: "Guard") -> "Guard":
         raise ValueError("needs `command`, `tool`, `on`, or `paths` and/or `content`")
     if subject == "on" and not given & {"requires", "content", "lacks"}:
         raise ValueError("`on: finish` needs `requires`, `content` or `lacks`")
-    commands = guard.get("command", [])
-    named = [*([commands] if isinstance(commands, str) else commands), guard.get("requires", "")]
-    if any("=" in one.split()[0] for one in named if one):
+    if "requires" not in given and (guard.get("once") or (subject == "on" and "new_files" in given)):
+        raise ValueError(f"`{'once' if guard.get('once') else 'new_files'}` needs `requires` here")
+    lists = ([one] if isinstance(one, str) else one for one in (guard.get("command", []), guard.get("requires", [])))
+    if any("=" in one.split()[0] for commands in lists for one in commands):
         raise ValueError("must start with the program, not a variable")
     return guard
 
 
+_GOES_WITH_ANY = ("mode", "branch", "unless_asked", "once", "stops", "allows")
 _GOES_WITH = {
     "command": {"unless", "requires", "content", "lacks"},
     "tool": {"paths", "content", "lacks", "requires"},
-    "on": {"requires", "paths", "content", "lacks"},
+    "on": {"requires", "paths", "content", "lacks", "new_files"},
     "writes": {"paths", "content", "lacks", "new_files", "requires"},
 }
 
@@ -109,6 +111,7 @@ Text = Annotated[str, Field(max_length=limits.PATTERN_CHARACTERS), AfterValidato
 Words = Annotated[list[str], _OneOrMany]
 Globs = Annotated[list[Annotated[Name, AfterValidator(_glob)]], _OneOrMany]
 Names = Annotated[list[Name], _OneOrMany]
+Examples = Annotated[list[Text], _OneOrMany]
 Expression = Annotated[Text, AfterValidator(_regular_expression)]
 Command = Annotated[str, AfterValidator(_shell_words)]
 Confidence = Annotated[float, Field(ge=0, le=1)]
@@ -128,7 +131,8 @@ class Guard(TypedDict, total=False):
     mode: Required[Annotated[Literal["deny", "ask", "pause", "remind"], _AnyCase]]
     command: Command | list[Command]
     unless: Command | list[Command]
-    requires: Command
+    requires: Command | list[Command]
+    once: bool
     paths: Globs
     content: Expression
     lacks: Expression
@@ -137,6 +141,8 @@ class Guard(TypedDict, total=False):
     tool: Name | list[Name]
     new_files: bool
     on: Annotated[Literal["finish"], _AnyCase]
+    stops: Examples
+    allows: Examples
 
 
 _OneGuard = Annotated[Guard, AfterValidator(_coherent)]
@@ -199,7 +205,8 @@ class Pattern(_Shared, total=False):
     inferred: bool
     doubt: str  # why this claim waits for the user, and reaches no session until then
     shared_with: str  # once it has been a rule: "team", or else "nobody"
-    in_force_since: Date
+    in_force_since: Date  # with its present wording and guard
+    first_in_force: Date  # with earlier ones
     auto_memory: str
     written_in: str
     declined: dict[str, Date]  # when the user turned down each kind of offer in review

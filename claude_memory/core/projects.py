@@ -58,6 +58,8 @@ class Checkout:
     @property
     def branch(self) -> str:
         head = _first_line(os.path.join(self.git_folder, "HEAD"))
+        if head == "ref: refs/heads/.invalid":  # A reftable repository keeps HEAD elsewhere.
+            return (self.git("symbolic-ref", "--quiet", "--short", "HEAD", timeout=5) or "").strip()
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else ""
 
     def relative(self, path: str) -> str | None:

@@ -10,7 +10,9 @@ T = TypeVar("T")
 _WORTH_PROCESSES = 24 * 1024 * 1024
 
 # To object is to give a reason for rejecting a call. What is delegated is a subagent's edit.
-ActKind = Literal["said", "objected", "replied", "call", "delegated"]
+# The last three are read only along with calls: a command that the user ran, the text of that command or of a plan
+# that they approved, and a prompt that the agent had scheduled.
+ActKind = Literal["said", "objected", "replied", "call", "delegated", "commanded", "approved", "woke"]
 
 
 class Act:
@@ -39,6 +41,10 @@ class Act:
     @property
     def is_users(self) -> bool:
         return self.kind in ("said", "objected")
+
+    @property
+    def opens_turn(self) -> bool:
+        return self.kind in ("commanded", "woke") or (self.kind == "said" and not self.question)
 
     @property
     def has_failed(self) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from claude_memory.core.memory import listed
 from claude_memory.guards.triggers import is_consulting
+from claude_memory.text import globs, plain
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
@@ -23,24 +24,39 @@ def describe(guard: Guard) -> str:
         parts.append(f"with no text that matches `{guard['lacks']}`")
     if guard.get("branch"):
         parts.append(f"on the branch {_either(guard['branch'])}")
-    if required := guard.get("requires"):
-        parts.append(
-            f"until `{required}` has {'been used' if is_consulting(required) else 'passed since the last edit'}"
-        )
+    if required := listed(guard.get("requires")):
+        passed = "passed once" if guard.get("once") else "passed since the last edit"
+        parts.append(f"until {_either(required)} has {'been used' if all(map(is_consulting, required)) else passed}")
     unless_asked = f", unless the user asks with {_either(guard['unless_asked'])}" if guard.get("unless_asked") else ""
     return f"{' '.join(parts)}{unless_asked}."
 
 
+def examples(guard: Guard) -> list[str]:
+    """A line for each of its own tests."""
+    labelled = (("Stops", guard.get("stops", ())), ("Allows", guard.get("allows", ())))
+    return [f"{label}: {plain.line(one.replace(chr(10), ' ↵ '), 200)}" for label, some in labelled for one in some]
+
+
 def _subject(guard: Guard) -> str:
-    verb, paths = _VERBS[guard["mode"]], _either(guard.get("paths"))
+    verb, paths = _VERBS[guard["mode"]], _paths(guard.get("paths", []))
     if guard.get("command"):
         return f"{verb} running {_either(guard['command'])}"
     if guard.get("tool"):
         return f"{verb} using {_either(guard['tool'])}" + (f" on {paths}" if paths else "")
     if guard.get("on"):
-        edited = f" that edited {paths or 'a file'}" if "requires" in guard else ""
+        edited = (
+            f" that {'created' if guard.get('new_files') else 'edited'} {paths or 'a file'}"
+            if "requires" in guard
+            else ""
+        )
         return f"Sends Claude back, once, from ending a turn{edited}"
     return f"{verb} {'creating' if guard.get('new_files') else 'writing to'} {paths or 'any file'}"
+
+
+def _paths(given: list[str]) -> str:
+    excluded = _either([glob[1:] for glob in given if glob.startswith("!")])
+    wanted = _either(globs.including(given))
+    return f"{wanted or 'any file'} but {excluded}" if excluded else wanted
 
 
 def _either(values: str | list[str] | None) -> str:

@@ -5,14 +5,17 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+from claude_memory.core import projects
 from claude_memory.core.errors import Refusal
 from claude_memory.core.events import Answer, ToolCall
-from claude_memory.core.memory import FIRM_MODES, Memory
-from claude_memory.guards import judge as judging
-from claude_memory.guards.judge import Judge, Scene, Verdict
-from claude_memory.guards.progress import Pauses
+from claude_memory.core.memory import FIRM_MODES, Memory, listed
+from claude_memory.guards import tracking
+from claude_memory.guards.judge import Judge, Verdict
+from claude_memory.guards.progress import Pauses, Progress, digest
+from claude_memory.guards.scene import Scene
 from claude_memory.guards.triggers import FirstLook, is_consulting
 from claude_memory.guards.watchlist import Watchlist
 from claude_memory.store import fault_log
@@ -21,8 +24,13 @@ from claude_memory.text import plain
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
-
+    from claude_memory.guards.asking import Requests
 _MAX_REASONS = 5
+# The client tells the model never to retry a call that was denied.
+_HOW_TO_GO_ON = (
+    "The user has not declined this call: a saved rule paused it. Follow the rule. But if they have asked for this "
+    "very thing, even just this once, or the rule does not apply here, make the same call again and it will run."
+)
 _OPENINGS = {
     "deny": "Blocked by {who}'s rule:",
     "ask": "{who}'s rule asks for approval first:",
@@ -34,25 +42,37 @@ class _LiveScene(Scene):
     def __init__(self, hook: Hook, source: Watchlist) -> None:
         store = source.store
         super().__init__(store.checkout.root if store.checkout else store.project_key, hook.session)
-        self._hook, self.is_own = hook, source.is_own
+        self._hook, self.is_own, self.client_folders = hook, source.is_own, store.client.own_folders()
+        started_in = store.client.launch_folder() or hook.event.cwd or store.folder
+        self.session_root = found.root if (found := projects.find(started_in)) else started_in
 
-    def was_asked(self, words: str) -> bool:
-        from claude_memory.guards import unless_asked
+    def was_asked(self, request: str) -> bool:
+        requests, has_the_prompt = self._requests
+        return requests.include(request) or (not has_the_prompt and self.facts.has("asked", request))
 
-        if self.facts.has("asked", words):
-            return True
-        # An answer to a question, and the reason for a rejection, reach no hook. Nor does a prompt before its guard.
-        latest = self._hook.store.client.transcripts.latest_words(self._hook.event.transcript)
-        if not latest or (self.facts.has("unasked", words) and latest.kind == "said" and not latest.question):
-            return False
-        return unless_asked.asks(latest.text, words)
+    @cached_property
+    def _requests(self) -> tuple[Requests, bool]:
+        """Read from the transcript, which alone shows answers, plans and who wrote a prompt. It may lack the latest."""
+        from claude_memory.core.transcript import Act
+        from claude_memory.guards.asking import Requests
+
+        acts = self._hook.store.client.transcripts.latest_acts(self._hook.event.transcript)
+        noted = self.facts.values("prompt")
+        if not noted or any(act.opens_turn and digest(act.text) in noted for act in acts):
+            return Requests(acts), True
+        if self.facts.has("agreed"):
+            return Requests([*acts, Act("said", "", "", "", "yes")]), False
+        # An answer to a question, or the reason for a rejection, that nothing has followed is of this turn.
+        latest = [act for act in acts if act.kind != "call"][-1:]
+        return Requests(act for act in latest if act.is_users and not act.opens_turn), False
 
 
 class Fired:
-    def __init__(self, source: Watchlist, memory: Memory, guard: Guard, verdict: Verdict) -> None:
+    def __init__(self, source: Watchlist, memory: Memory, guard: Guard, by_act: dict[str, Verdict]) -> None:
         self.source = source
-        self.memory, self.guard, self.verdict = memory, guard, verdict
-        self.mode = "ask" if verdict is Verdict.UNDECIDED else guard["mode"]
+        self.memory, self.guard, self.verdict = memory, guard, max(by_act.values())
+        self.acts = [act for act in by_act if by_act[act] >= Verdict.UNPROVEN]
+        self.mode = "ask" if self.verdict is Verdict.UNDECIDED else guard["mode"]
 
 
 def before_call(hook: Hook, look: FirstLook, watched: list[Watchlist], noted: list[Watchlist]) -> Answer:
@@ -78,9 +98,16 @@ def before_finish(hook: Hook, look: FirstLook, watched: list[Watchlist]) -> str:
 
 
 def track(hook: Hook, call: ToolCall, source: Watchlist) -> None:
-    requiring = source.memories(lambda kind, _: kind in ("required", "called"))
-    guards = [guard for memory in requiring for guard in memory.guards]
-    judging.track(Judge(call, _LiveScene(hook, source)), guards, call.outcome)
+    tracking.note_call(Judge(call, _LiveScene(hook, source)), _requiring(source), call.outcome)
+
+
+def track_prompt(hook: Hook, source: Watchlist) -> None:
+    tracking.note_prompt(Progress(hook.session), _requiring(source), hook.event.prompt)
+
+
+def _requiring(source: Watchlist) -> list[Guard]:
+    memories = source.memories(lambda kind, _: kind in ("required", "called"))
+    return [guard for memory in memories for guard in memory.guards]
 
 
 def _judge(hook: Hook, look: FirstLook, watched: list[Watchlist]) -> tuple[list[Fired], str]:
@@ -90,11 +117,12 @@ def _judge(hook: Hook, look: FirstLook, watched: list[Watchlist]) -> tuple[list[
         judge = Judge(look.call, _LiveScene(hook, source))
         for memory in source.memories(look.finds):
             for guard in memory.guards if source.is_own or memory.is_local else ():
-                verdict = judge.verdict(guard, memory.is_local)
+                by_act = judge.by_act(guard, memory.is_local, is_new=hook.session.has("turn saved", memory.id))
+                verdict = max(by_act.values(), default=Verdict.UNCONCERNED)
                 # A firm guard that can't tell lets nothing slip by: the user decides.
                 is_firm = guard["mode"] in FIRM_MODES and look.call.kind != "finish"
                 if verdict >= (Verdict.UNDECIDED if is_firm else Verdict.UNPROVEN):
-                    fired.append(Fired(source, memory, guard, verdict))
+                    fired.append(Fired(source, memory, guard, by_act))
                 if verdict is Verdict.UNDECIDED and not notice:
                     notice = _undecided(hook, memory)
     return fired, notice
@@ -109,12 +137,14 @@ def _undecided(hook: Hook, memory: Memory) -> str:
 def _softly(hook: Hook, call: ToolCall, fired: list[Fired], noted: list[Watchlist]) -> Answer:
     losers = _outranked(hook, [one.memory.id for one in fired]) if fired else set()
     pausing_now = [one for one in fired if one.mode == "pause" and one.memory.id not in losers]
-    pauses, identity = Pauses(hook.session, hook.event.agent), [call.tool, call.command or call.arguments]
-    paused, overridden = pauses.decide(identity, [one.memory.id for one in pausing_now])
-    if paused:
-        return _stop(hook, "pause", [one for one in pausing_now if one.memory.id in paused])
+    acts_by_id: dict[str, list[str]] = {}
+    for one in pausing_now:
+        acts_by_id.setdefault(one.memory.id, []).extend(one.acts)
+    paused, overridden = Pauses(hook.session, hook.event.agent).decide(call.identity, acts_by_id)
     if overridden:
         hook.count([], [], "", overridden=overridden)
+    if paused:
+        return _stop(hook, "pause", [one for one in pausing_now if one.memory.id in paused])
     reminders: dict[Watchlist, list[str]] = {source: [] for source in noted}
     for one in fired:
         if one.mode == "remind" and one.memory.id not in losers:
@@ -167,7 +197,7 @@ def _remind(hook: Hook, source: Watchlist, call: ToolCall, ids: list[str], is_no
 def _stop(hook: Hook, mode: str, fired: list[Fired]) -> Answer:
     lines = _reasons(hook, _OPENINGS[mode], fired)
     if mode == "pause":
-        lines.append("Follow the rule. If it does not apply here, make the same call again next, and it will run.")
+        lines.append(_HOW_TO_GO_ON)
     reason, ids = "\n".join(lines), list(dict.fromkeys(one.memory.id for one in fired))
     hook.count(ids, [], reason, **{"paused" if mode == "pause" else "blocked": ids})
     return Answer(decision="ask" if mode == "ask" else "deny", reason=reason)
@@ -187,18 +217,20 @@ def _opened(opening: str, memory: Memory) -> str:
 
 
 def _ways_out(fired: Fired) -> Iterator[str]:
-    guard, required = fired.guard, fired.guard.get("requires")
+    guard, required = fired.guard, listed(fired.guard.get("requires"))
+    either = " or ".join(f"`{one}`" for one in required)
     if fired.verdict is Verdict.UNDECIDED:
         yield "This call could not be checked against the rule in time."
-    elif required and is_consulting(required):
-        yield f"First use {required}."
+    elif required and all(map(is_consulting, required)):
+        yield f"First use {' or '.join(required)}."
     elif required and fired.verdict is Verdict.UNPROVEN:
         yield (
-            f"The exit code of `{required}` was hidden by a pipe or a later command. "
+            f"The exit code of {either} was hidden by a pipe or a later command. "
             "Run it again alone, or after `set -o pipefail;` with only && between it and what follows."
         )
     elif required:
-        yield f"First run `{required}`, with no pipe after it; it must pass after the last edit."
+        unpiped = ", with no pipe after it" if guard["mode"] in FIRM_MODES else ""
+        yield f"First run {either}{unpiped}; it must pass{'' if guard.get('once') else ' after the last edit'}."
     if "lacks" in guard:
         yield f"The text must match `{guard['lacks']}`."
     if guard.get("unless_asked"):

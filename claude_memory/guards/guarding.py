@@ -6,18 +6,24 @@ from typing import Any
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import FIRM_MODES, guards_of, listed, stored_guards
 from claude_memory.core.models import Guard, Invalid, Rule, validated
+from claude_memory.guards import examples
 from claude_memory.guards.shell import matching
 from claude_memory.guards.shell.command import Command
 from claude_memory.patterns.editing import Edited, edit
 from claude_memory.store import consent
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
+from claude_memory.text import redact
 
-_ONE_OR_SEVERAL = ("command", "unless", "tool")
+_ONE_OR_SEVERAL = ("command", "unless", "tool", "requires")
+NEEDS_EXAMPLES = (
+    "A guard with `content` or `lacks` only reminds until it has an example that it stops and a near miss that it "
+    "allows. Give it again with `stops` and `allows` (--guard-stops and --guard-allows on add-pattern)."
+)
 
 
 def set_guard(store: Store, identifier: str, given: dict[str, Any] | None, adds: bool = False) -> Edited:
-    """A mode alone changes the mode. Anything else replaces the guards, or is added to them. None removes them."""
+    """A mode or examples alone change only those. Anything else replaces the guards, or is added. None removes them."""
     with store:
         memory = Catalog(store).resolve(identifier)
         current = guards_of(memory.fields)
@@ -25,12 +31,22 @@ def set_guard(store: Store, identifier: str, given: dict[str, Any] | None, adds:
             return edit(store, identifier, {"guard": None}, "guard")
         if set(given) == {"mode"} and current and not adds:
             new = [_valid({**guard, **given}) for guard in current]
+            reminders = [after for before, after in zip(current, new, strict=True) if before["mode"] == "remind"]
+            if store.actor.is_agent and _proven(reminders) != reminders:
+                raise BadInput(f"{NEEDS_EXAMPLES} Nothing was saved.")
+        elif given.keys() <= {"mode", "stops", "allows"} and len(current) == 1 and not adds:
+            new = _as_list(store, _checked({**current[0], **given}))
         else:
-            new = [_checked({"mode": current[0]["mode"] if current else "remind", **given})]
+            new = _as_list(store, _checked({"mode": current[0]["mode"] if current else "remind", **given}))
         if not memory.is_in_force and not store.actor.speaks_for_user and any(one["mode"] == "pause" for one in new):
             raise BadInput("Only what the user said may pause a call, and this pattern is not in force. Use remind.")
         refuse_firm(store, new)
         return edit(store, identifier, {"guard": stored_guards(current if adds else [], new)}, "guard")
+
+
+def _as_list(store: Store, guard: Guard) -> list[Guard]:
+    refuse_firm(store, [guard])
+    return guards_of({"guard": as_stored(guard, store.actor.is_agent)[0]})
 
 
 def refuse_firm(store: Store, guards: list[Guard]) -> None:
@@ -45,6 +61,32 @@ def checked_guards(given: dict[str, Any] | list[dict[str, Any]], default_mode: s
     )
 
 
+def as_stored(checked: Guard | list[Guard], by_a_model: bool) -> tuple[Guard | list[Guard], str]:
+    """The guards as they may be kept, and a warning if one of them only reminds for want of examples."""
+    given = guards_of({"guard": checked})
+    kept = _proven(given) if by_a_model else given
+    return stored_guards([], list(map(_without_secrets, kept))), NEEDS_EXAMPLES if kept != given else ""
+
+
+def _proven(guards: list[Guard]) -> list[Guard]:
+    """An expression is easily wrong, so one that a model wrote stops nothing until examples have tried it."""
+    return [
+        guard | {"mode": "remind"}
+        if guard.keys() & {"content", "lacks"} and not (guard.get("stops") and guard.get("allows"))
+        else guard
+        for guard in guards
+    ]
+
+
+def _without_secrets(guard: Guard) -> Guard:
+    """An example of a credential has been tried, but is not kept: once redacted, it would fail."""
+    kept = guard.copy()
+    for name in ("stops", "allows"):
+        if name in guard:
+            kept[name] = [example for example in guard[name] if redact.text(example) == example]
+    return kept
+
+
 def _checked(given: dict[str, Any]) -> Guard:
     """Stricter than reading a file, which keeps what it can't use."""
     if unknown := sorted(given.keys() - Guard.__annotations__.keys()):
@@ -55,6 +97,8 @@ def _checked(given: dict[str, Any]) -> Guard:
     guard = _valid(given | single)
     if objection := _why_it_never_fires(guard):
         raise BadInput(f"This guard could never fire. {objection}")
+    if failed := list(examples.failures(guard)):
+        raise BadInput(f"This guard fails its own example. {redact.text(' '.join(failed[:3]))} Mend one or the other.")
     return guard
 
 
@@ -67,7 +111,7 @@ def _valid(given: dict[str, Any]) -> Guard:
 
 def _why_it_never_fires(guard: Guard) -> str:
     home = os.path.join(os.path.expanduser("~"), "")
-    if any(path.startswith(("~", "../", home)) for path in guard.get("paths", ())):
+    if any(path.removeprefix("!").startswith(("~", "../", home)) for path in guard.get("paths", ())):
         return "Its paths start at the repository's root. For any folder of a name, write '**/NAME/**'."
     if "content" in guard and guard["content"] == guard.get("lacks"):
         return "No text both matches and lacks the same."

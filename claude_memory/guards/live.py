@@ -1,9 +1,11 @@
 """What hooks ask of guards. Nearly every call concerns none, and finding that out loads as little as it can."""
 
+import re
+
 from claude_memory.core.events import Answer, ToolCall
 from claude_memory.guards import watchlist
-from claude_memory.guards.progress import Pauses, Progress
-from claude_memory.guards.triggers import FirstLook
+from claude_memory.guards.progress import Progress, digest
+from claude_memory.guards.triggers import BY_CHANGE, FirstLook
 from claude_memory.guards.watchlist import Watchlist
 from claude_memory.store.session import Hook
 
@@ -23,7 +25,6 @@ class LiveCall:
 
             answer = enforcing.before_call(hook, look, guarding, noting)
         else:
-            Pauses(hook.session, hook.event.agent).end()
             answer = Answer()
         if answer.decision != "deny":
             self._track(has_ended=False)
@@ -55,7 +56,8 @@ class LiveCall:
         return ""
 
     def _is_tracked(self, guards: Watchlist, has_ended: bool) -> bool:
-        edits_matter = Progress(self._hook.session).has_results or (has_ended and guards.triggers("finish"))
+        finishing = guards.triggers("finish")
+        edits_matter = Progress(self._hook.session).has_results or (finishing if has_ended else BY_CHANGE in finishing)
         if edits_matter and self._look.may_write:
             return True
         return guards.may_concern(self._look, "called") or (has_ended and guards.may_concern(self._look, "required"))
@@ -69,11 +71,19 @@ class LiveCall:
 
 
 def note_prompt(hook: Hook) -> None:
-    """Keeps which of the guards' `unless_asked` words the prompt asks for, and never the prompt."""
-    hook.session.drop("asked")
-    hook.session.drop("unasked")
-    for guards in watchlist.for_call(hook.store, hook.event.cwd):
-        for words in guards.triggers("asked"):
-            from claude_memory.guards import unless_asked
+    """Keeps which of the guards' requests the prompt makes, in case the transcript lags. It never keeps the prompt."""
+    from claude_memory.guards import asking
+    from claude_memory.text import english
 
-            hook.session.add("asked" if unless_asked.asks(hook.event.prompt, words) else "unasked", words)
+    session, prompt = hook.session, hook.event.prompt
+    for fact in ("prompt", "asked", "agreed"):
+        session.drop(fact)
+    session.add("prompt", digest(prompt))
+    if english.is_yes(prompt) and not re.search(english.DENIAL, prompt.lower()):
+        session.add("agreed", "")
+    for guards in watchlist.for_call(hook.store, hook.event.cwd):
+        session.add("asked", *(request for request in guards.triggers("asked") if asking.asks(prompt, request)))
+        if (prompt.startswith("/") or "@" in prompt) and guards.triggers("called"):
+            from claude_memory.guards import enforcing
+
+            enforcing.track_prompt(hook, guards)

@@ -1,9 +1,14 @@
 """What a session has done that guards depend on: the checks that it ran, and the pauses that it met."""
 
-import json
 import zlib
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from claude_memory.store.session import Facts
+
+# What is known of a required check. It is `seen` if only its output says that it passed, and `met` for good.
+Result = Literal["passed", "seen", "running", "hidden", "failed", "met"]
+_SETTING_A_CHECK_APART = ("requires", "once", "on", "paths", "content", "lacks", "new_files")
 
 
 class Progress:
@@ -12,66 +17,73 @@ class Progress:
 
     @property
     def has_results(self) -> bool:
-        return bool(self._facts.values("passed") or self._facts.values("hidden"))
+        return bool(self._facts.values("check"))
 
-    def is_met(self, required: str) -> bool:
-        return self._facts.has("passed", _key(required)) or self._facts.has("consulted", _key(required))
+    def is_met(self, guard: Mapping[str, Any], is_strict: bool) -> bool:
+        """A strict guard wants an exit code. But to send Claude back for a check that is running gains nothing."""
+        enough: list[Result] = ["passed"] if is_strict else ["passed", "seen"]
+        enough += ["running"] if "on" in guard or not is_strict else []
+        return self._facts.has("met", _key(guard)) or any(self._has(guard, result) for result in enough)
 
-    def is_hidden(self, required: str) -> bool:
-        """It ran after the last edit, but nobody saw its exit code."""
-        return self._facts.has("hidden", _key(required))
+    def has_run(self, guard: Mapping[str, Any]) -> bool:
+        """After the last edit, though nobody saw its exit code."""
+        return self._has(guard, "hidden") or self._has(guard, "seen") or self._has(guard, "running")
 
-    def is_owed(self, required: str, paths: object) -> bool:
-        return self._facts.has("turn owed", _key(required) + _key(paths))
+    def is_due(self, guard: Mapping[str, Any]) -> bool:
+        return self._facts.has("turn due", _key(guard))
 
-    def edited(self, due: list[tuple[str, object]]) -> None:
-        """`due` holds the command and the paths of each guard on finishing that covers the edit."""
-        self._facts.drop("passed")
-        self._facts.drop("hidden")
-        keys = [_key(required) + _key(paths) for required, paths in due]
-        self._facts.add("turn due", *keys)
-        self._facts.add("turn owed", *keys)
+    def is_pending(self, guard: Mapping[str, Any], call: str) -> bool:
+        return self._facts.has("turn pending", _key(guard) + digest(call))
 
-    def passed(self, required: str) -> None:
-        self._facts.add("passed", _key(required))
-        self._facts.drop("turn owed", _key(required))
+    def note_pending(self, guard: Mapping[str, Any], call: str) -> None:
+        """An edit is about to be made. A command of the same reply must not count on an earlier pass."""
+        self._facts.add("turn pending", _key(guard) + digest(call))
+        self._void(guard)
 
-    def failed(self, required: str) -> None:
-        key = _key(required)
-        self._facts.drop("passed", key)
-        self._facts.drop("hidden", key)
-        self._facts.add("turn owed", *(due for due in self._facts.values("turn due") if due.startswith(key)))
+    def note_edit(self, guard: Mapping[str, Any]) -> None:
+        self._facts.add("turn due", _key(guard))
+        self._void(guard)
 
-    def ran_unseen(self, required: str) -> None:
-        self._facts.add("hidden", _key(required))
+    def note_result(self, guard: Mapping[str, Any], result: Result) -> None:
+        if result == "met" or (result == "passed" and guard.get("once")):
+            self._facts.add("met", _key(guard))
+        elif result == "failed":
+            self._facts.drop("check", _key(guard))
+        else:
+            self._facts.add("check", f"{_key(guard)} {result}")
 
-    def consulted(self, required: str) -> None:
-        self._facts.add("consulted", _key(required))
+    def _has(self, guard: Mapping[str, Any], result: Result) -> bool:
+        return self._facts.has("check", f"{_key(guard)} {result}")
+
+    def _void(self, guard: Mapping[str, Any]) -> None:
+        if not guard.get("once"):
+            self._facts.drop("check", _key(guard))
 
 
 class Pauses:
-    """A pause stops a call once. The same call, made next, overrides it for the rest of the session."""
+    """A pause stops a call. If that agent repeats it in the same turn, it may do those acts until the turn ends."""
 
     def __init__(self, facts: Facts, agent: str) -> None:
-        self._facts, self._agent = facts, f"{agent} "
+        self._facts, self._agent = facts, agent
 
-    def decide(self, call: object, fired: list[str]) -> tuple[list[str], list[str]]:
-        """Of the ids whose pause guards match the call: those that pause it, and those that it overrides."""
-        ids = [identifier for identifier in fired if not self._facts.has("quiet", identifier)]
-        this_call = self._agent + _key(json.dumps(call, sort_keys=True))
-        is_repeat = self._facts.has("paused", this_call)
-        self.end()
-        if is_repeat:
-            self._facts.add("quiet", *ids)
-            return [], ids
-        if ids:
-            self._facts.add("paused", this_call)
-        return ids, []
-
-    def end(self) -> None:
-        """Another call ends a pause, so that the paused one would be stopped again."""
-        self._facts.drop("paused", self._agent)
+    def decide(self, call: str, acts_by_id: dict[str, list[str]]) -> tuple[list[str], list[str]]:
+        """Of the patterns whose pause guards fire on these acts: those that pause the call, and those it overrides."""
+        paused, overridden = [], []
+        for identifier, acts in acts_by_id.items():
+            own = f"{self._agent} {identifier} "
+            if all(self._facts.has("turn allowed", own + digest(act)) for act in acts):
+                continue
+            if self._facts.is_first("turn paused", own + digest(call)):
+                paused.append(identifier)
+            else:
+                self._facts.add("turn allowed", *(own + digest(act) for act in acts))
+                overridden.append(identifier)
+        return paused, overridden
 
 
-def _key(value: object) -> str:
-    return f"{zlib.crc32(repr(value).encode(errors='replace')):08x}"
+def _key(guard: Mapping[str, Any]) -> str:
+    return digest(repr([guard.get(name) for name in _SETTING_A_CHECK_APART]))
+
+
+def digest(text: str) -> str:
+    return f"{zlib.crc32(text.encode(errors='replace')):08x}"

@@ -48,6 +48,7 @@ def read(source: Source, last_good: Record) -> tuple[Record, Record]:
     wanted = {
         glob for record in reading.records.values() for guard in guards_of(record) for glob in guard.get("paths", ())
     }
+    wanted = {glob.removeprefix("!") for glob in wanted}
     prepared = {glob: last_good["globs"].get(glob) or globs.prepare([glob]) for glob in wanted}
     by_id = {identifier: reading.triggers_of(record) for identifier, record in reading.records.items()}
     head = {"triggers": reading.triggers(by_id), "problem": reading.problem, "may_pass": may_pass}

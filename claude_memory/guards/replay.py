@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 from claude_memory.core import json_data, known_projects, projects
 from claude_memory.core.client import Client
 from claude_memory.core.errors import BadInput
-from claude_memory.core.events import ToolCall
+from claude_memory.core.events import ToolCall, ToolKind
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Guard
 from claude_memory.core.transcript import Act, Transcript, in_parallel
 from claude_memory.diary import entry
 from claude_memory.diary.diary import Diary
-from claude_memory.guards import describing, unless_asked
-from claude_memory.guards.judge import Judge, Scene, Verdict, track
+from claude_memory.guards import content, describing, tracking
+from claude_memory.guards.asking import Requests
+from claude_memory.guards.judge import Judge, Verdict
+from claude_memory.guards.progress import Pauses
+from claude_memory.guards.scene import Scene
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
 from claude_memory.text import plain, redact
@@ -44,6 +47,7 @@ class ConcernedCall(NamedTuple):
     outcome: str
     text: str
     folders: tuple[str, ...]  # where it ran, and where it wrote
+    stops: bool  # it fires, and no override in this turn would have let it through
 
     @property
     def fired(self) -> bool:
@@ -56,6 +60,7 @@ class Replayed(NamedTuple):
     project: str
     updated: str
     hits: list[ConcernedCall]
+    latest: dict[ToolKind, str]  # when it last made a call of each kind
 
 
 class Example(NamedTuple):
@@ -108,8 +113,10 @@ class _PastScene(Scene):
 
     def __init__(self) -> None:
         super().__init__(None)
-        self.prompt = self.on_branch = ""
+        self.on_branch = ""
+        self.requests = Requests()
         self.known_files: set[str] = set()
+        self.texts: dict[str, str] = {}  # of the files that the session wrote whole
 
     def branch(self, folder: str) -> str:
         return self.on_branch
@@ -118,54 +125,78 @@ class _PastScene(Scene):
         """The client reads a file before it changes one."""
         return os.path.normpath(path) in self.known_files
 
-    def was_asked(self, words: str) -> bool:
-        return unless_asked.asks(self.prompt, words)
+    def text(self, path: str) -> str:
+        return self.texts.get(os.path.normpath(path), "")
+
+    def was_asked(self, request: str) -> bool:
+        return self.requests.include(request)
+
+    def note_edits(self, judge: Judge) -> None:
+        for edit in judge.edits:
+            path = os.path.normpath(edit.path)
+            self.known_files.add(path)
+            if edit.old is None or path in self.texts:
+                self.texts[path] = content.change(self.text(path), edit.old, edit.new or "").whole
 
 
 def _replay(client: Client, watched: dict[str, Watch], path: str) -> Replayed:
-    wants_words = any("on" in guard or "unless_asked" in guard for watch in watched.values() for guard in watch.guards)
-    transcript = client.transcripts.read(path, words=wants_words, calls=True, in_bulk=True)
+    transcript = client.transcripts.read(path, calls=True, in_bulk=True)
     hits = list(judged(watched, transcript))
     project, _ = _place(transcript.cwd)
-    return Replayed(transcript.session, transcript.cwd, project, entry.moment(transcript.updated), hits)
+    last = {act.tool_kind or "finish": act for act in transcript.acts if act.tool_kind or act.ends_turn}
+    latest = {kind: entry.moment(act.at) for kind, act in last.items()}
+    return Replayed(transcript.session, transcript.cwd, project, entry.moment(transcript.updated), hits, latest)
 
 
 def judged(watched: dict[str, Watch], transcript: Transcript) -> Iterator[ConcernedCall]:
+    """Each call that a guard concerns, judged as the hooks would have."""
     scene = _PastScene()
     for act in transcript.acts:
-        if act.is_users:
-            scene.prompt = act.text
-        call = ToolCall.finish(act.cwd, act.text) if act.ends_turn else act.call
-        if not call:
-            continue
         project, root = _place(act.cwd)
-        scene.root, scene.on_branch = root or None, act.branch or scene.on_branch
         here = {identifier: watch for identifier, watch in watched.items() if watch.covers(project)}
-        judge, file = Judge(call, scene), os.path.normpath(os.path.join(call.cwd, call.path))
-        if all(edit.old is not None for edit in call.edits):
-            scene.known_files.add(file)
-        for identifier, watch in here.items():
-            if verdict := max(judge.verdict(guard, is_local=bool(watch.projects)) for guard in watch.guards):
-                yield _hit(identifier, transcript.session, act, judge, verdict)
-        if act.outcome == "ok" and any("new_files" in guard for watch in here.values() for guard in watch.guards):
-            scene.known_files.update(os.path.normpath(edit.path) for edit in judge.edits)
-        requiring = [guard for watch in here.values() for guard in watch.guards if "requires" in guard]
-        if act.ends_turn:
+        guards = [guard for watch in here.values() for guard in watch.guards]
+        scene.requests.take(act)
+        if act.opens_turn:
             scene.facts.end_turn()
-        elif requiring and (act.outcome == "ok" or (act.outcome == "failed" and call.command)):
-            track(judge, requiring, act.outcome)
+            tracking.note_prompt(scene.progress, guards, act.text)
+        call = ToolCall.finish(act.cwd, act.text) if act.ends_turn else act.call
+        if not call or not here:
+            continue
+        scene.root = scene.session_root = root or None
+        scene.on_branch = act.branch or scene.on_branch
+        judge = Judge(call, scene)
+        if all(edit.old is not None for edit in call.edits):
+            scene.known_files.add(os.path.normpath(os.path.join(call.cwd, call.path)))
+        for identifier, watch in here.items():
+            if concerned := _concerned(identifier, watch, transcript.session, act, judge):
+                yield concerned
+        if act.ends_turn:
+            scene.facts.drop("turn due")
+        elif act.outcome == "ok" or (act.outcome == "failed" and call.command):
+            tracking.note_call(judge, guards, "running" if call.outcome == "running" else act.outcome)
+        if act.outcome == "ok" and (call.edits or any("new_files" in guard for guard in guards)):
+            scene.note_edits(judge)
 
 
-def _hit(identifier: str, session: str, act: Act, judge: Judge, verdict: Verdict) -> ConcernedCall:
+def _concerned(identifier: str, watch: Watch, session: str, act: Act, judge: Judge) -> ConcernedCall | None:
+    verdicts = [one for guard in watch.guards for one in judge.by_act(guard, bool(watch.projects)).items()]
+    if not (verdict := max((verdict for _, verdict in verdicts), default=Verdict.UNCONCERNED)):
+        return None
     call, text, folders = judge.call, "", [act.cwd]
     path = os.path.join(act.cwd, call.path)
     if call.path:
         folders.append(os.path.dirname(path))
     if verdict is Verdict.FIRED:
         text = judge.scene.names(path, only_inside=False)[0] if call.path else act.text[:_CALL_CHARACTERS] or call.tool
-    return ConcernedCall(
-        identifier, act.uuid, session, entry.moment(act.at), verdict, act.outcome, text, tuple(folders)
-    )
+    stops = verdict >= Verdict.UNPROVEN
+    if stops and call.kind != "finish" and all(guard["mode"] == "pause" for guard in watch.guards):
+        # The call did run, so had it been paused, it was made again.
+        acts = {identifier: [one for one, verdict in verdicts if verdict >= Verdict.UNPROVEN]}
+        paused, _ = Pauses(judge.scene.facts, "").decide(call.identity, acts)
+        Pauses(judge.scene.facts, "").decide(call.identity, acts)
+        stops = bool(paused)
+    at = entry.moment(act.at)
+    return ConcernedCall(identifier, act.uuid, session, at, verdict, act.outcome, text, tuple(folders), stops)
 
 
 def replay(store: Store, watched: dict[str, Watch], paths: list[str] | None = None) -> Iterator[Replayed]:
@@ -222,15 +253,29 @@ class Trial(NamedTuple):
     sessions: int
     is_partial: bool  # only the latest sessions were read
     matches_corrected_call: bool | None  # None if no call is known to have been corrected
+    examples: list[str]
 
 
 def try_new_guard(store: Store, memory: Memory, max_bytes: int | None = None) -> Trial:
-    watched = {memory.id: Watch(guards_of(memory.fields), projects_of(store, memory))}
-    every = store.client.transcripts.find()
+    return try_new_guards(store, [memory], max_bytes)[memory.id]
+
+
+def try_new_guards(store: Store, memories: list[Memory], max_bytes: int | None = None) -> dict[str, Trial]:
+    """What each would have done in past sessions, from one reading of them."""
+    watched = {memory.id: Watch(guards_of(memory.fields), projects_of(store, memory)) for memory in memories}
+    every = store.client.transcripts.find() if memories else []
     latest = _latest_that_fit(every, max_bytes) if max_bytes else every
-    summary = summaries(store, watched, latest)[memory.id] if latest else None
-    fired, sessions = (summary.fired, summary.sessions) if summary else (0, 0)
-    return Trial(fired, sessions, len(latest) < len(every), _matches_corrected_call(store, memory, watched))
+    found = summaries(store, watched, latest) if latest else dict.fromkeys(watched, Summary(0, 0, 0, 0, [], 0))
+    return {
+        memory.id: Trial(
+            found[memory.id].fired,
+            found[memory.id].sessions,
+            is_partial=len(latest) < len(every),
+            matches_corrected_call=_matches_corrected_call(store, memory, {memory.id: watched[memory.id]}),
+            examples=[example.call for example in found[memory.id].examples],
+        )
+        for memory in memories
+    }
 
 
 def _latest_that_fit(paths: list[str], room: int) -> list[str]:

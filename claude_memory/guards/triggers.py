@@ -8,7 +8,7 @@ from typing import Any, Literal
 from claude_memory.core.events import ToolCall
 from claude_memory.guards.shell import skim
 
-# `called` is a tool's name; `note` is a path of a pattern's own; `asked` is a guard's `unless_asked`.
+# `called` is a tool's name; `note` is a path of a pattern's own; `asked` is a request that excuses a call.
 TriggerKind = Literal["command", "required", "called", "write", "note", "finish", "asked"]
 # The text that a call of that kind must hold, if the guard is to concern it.
 Trigger = tuple[TriggerKind, str]
@@ -17,13 +17,17 @@ Trigger = tuple[TriggerKind, str]
 _CONSULTING_TOOLS = ("Read", "Skill", "WebFetch", "WebSearch", "Grep", "Glob")
 _AROUND_PATHS = str.maketrans(dict.fromkeys("\"'<>;|&()\0", " "))
 _WORDS_TRIED = 50
+# The text of a `finish` trigger whose guard must see an edit before it is made.
+BY_CHANGE = "by change"
+_ABOUT_THE_CHANGE = {"content", "lacks", "new_files"}
+_MORE_THAN_A_BAN = {"requires", "content", "lacks", "unless", "branch", "unless_asked"}
 
 
 def of_guard(guard: Mapping[str, Any]) -> list[Trigger]:
     from claude_memory.core.memory import listed
     from claude_memory.text import globs
 
-    found: list[Trigger] = [("asked", word) for word in guard.get("unless_asked", ())]
+    found: list[Trigger] = [("asked", words) for words in (*guard.get("unless_asked", ()), *requests_for(guard))]
     for required in listed(guard.get("requires")):
         found.append(("called", required.split()[0]) if is_consulting(required) else ("required", _spellings(required)))
     if guard.get("command"):
@@ -31,10 +35,21 @@ def of_guard(guard: Mapping[str, Any]) -> list[Trigger]:
     elif guard.get("tool"):
         found += [("called", globs.literal(tool)) for tool in listed(guard["tool"])]
     elif guard.get("on"):
-        found.append(("finish", ""))
+        found.append(("finish", BY_CHANGE if "requires" in guard and guard.keys() & _ABOUT_THE_CHANGE else ""))
     else:
-        found += [("write", globs.literal(glob)) for glob in guard.get("paths") or [""]]
+        found += [("write", globs.literal(glob)) for glob in globs.including(guard.get("paths", [])) or [""]]
     return found
+
+
+def requests_for(guard: Mapping[str, Any]) -> list[str]:
+    """The words with which a prompt asks for a command that a pause or a reminder bans."""
+    from claude_memory.core.memory import FIRM_MODES, listed
+
+    if guard["mode"] in FIRM_MODES or "command" not in guard or guard.keys() & _MORE_THAN_A_BAN:
+        return []
+    from claude_memory.guards import asking
+
+    return [asking.request_for(command) for command in listed(guard["command"])]
 
 
 def of_note(paths: object) -> list[Trigger]:

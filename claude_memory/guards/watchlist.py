@@ -68,6 +68,8 @@ def for_call(store: Store, cwd: str, command: str = "") -> list[Watchlist]:
         starts += [projects.find(one) for one in {folder, afresh} if os.path.isdir(one)]
     for checkout in starts:
         while checkout and checkout.root not in others and not (own and checkout.root == own.root):
-            others[checkout.root] = None
+            # A worktree may lie inside its main checkout, whose guards are its own over again.
+            if not (own and checkout.main == own.main and projects.is_within(own.root, checkout.root)):
+                others[checkout.root] = None
             checkout = checkout.enclosing
     return [Watchlist(store), *(Watchlist(store.at(root), is_own=False) for root in others)]

@@ -14,7 +14,18 @@ from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.session import Hook
 from claude_memory.text import plain, shared_words
 
-_FLAGS = ("--", "--claim", "--global", "--project", "--yes", "--json", "--help", "--help-all", "--guard-new-files")
+_FLAGS = (
+    "--",
+    "--claim",
+    "--global",
+    "--project",
+    "--yes",
+    "--json",
+    "--help",
+    "--help-all",
+    "--guard-new-files",
+    "--guard-once",
+)
 _CHANGING_NO_FIELD = ("--quote", "--same-as", "--supersedes", "--global", "--project", "--yes", "--json")
 _ABOUT_IT = 0.5  # of the old note's telling words
 _CAPTURE_SECONDS = 2.0
@@ -93,7 +104,8 @@ def _quote(hook: Hook, text: str, words: list[str]) -> quotes.Quote | None:
     given = _values(words, "--quote")
     if not given or "--claim" in words or "--source" in words or not hook.store.records_here:
         return None
-    details = " ".join(word for word in words if word not in given)
+    examples = [*_values(words, "--guard-stops"), *_values(words, "--guard-allows")]
+    details = " ".join(word for word in words if word not in (*given, *examples))
     for wait in (0, hook.store.client.transcripts.LAG_SECONDS):
         time.sleep(wait)
         try:

@@ -65,7 +65,7 @@ def _is_note(hook: Hook, call: ToolCall) -> bool:
 def _on_auto_memory(hook: Hook, path: str) -> str:
     """Claude's own note puts nothing in force. If it may be a correction that was not saved, Claude is told once."""
     store = hook.store
-    is_unsaved = store.records_here and store.is_on("learn") and not hook.session.has("turn saved")
+    is_unsaved = store.records_here and store.is_on("learn") and not hook.session.values("turn saved")
     if not is_unsaved or hook.event.agent or not store.client.own_memory.is_feedback(path):
         return ""
     return _SAVE_IT_HERE if hook.session.is_first("noted", path) and hook.session.is_first("turn noted") else ""

@@ -29,7 +29,8 @@ def turn_end(hook: Hook) -> Answer:
         if _capture(hook):
             catch_up(hook.store)
         notice = _news(hook)
-    hook.session.end_turn()
+    if not sent_back:
+        hook.session.end_turn()
     return Answer(sent_back, notice=notice)
 
 

@@ -13,7 +13,7 @@ from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Globs, Kind, Words
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Line, moment
-from claude_memory.guards import guarding
+from claude_memory.guards import guarding, replay
 from claude_memory.learn import categories, leads, quotes, reflect, remember, saving
 from claude_memory.learn.ledger import Ledger, Printed
 from claude_memory.patterns import adding, editing
@@ -27,6 +27,7 @@ from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import markdown, plain
 
+_TRIAL_BYTES = 256 * 1024 * 1024
 _OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
 
@@ -64,6 +65,10 @@ def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -
         for position, item in enumerate(items, 1):
             try:
                 lesson = _lesson(change, diary, ledger, printed, checked(item))
+                if "guard" in lesson.fields:
+                    by_a_model = unattended or store.actor.is_agent
+                    lesson.fields["guard"], warning = guarding.as_stored(lesson.fields["guard"], by_a_model)
+                    skipped += [f"{_name(position, item)}: {warning}"] if warning else []
                 if (old := lesson.supersedes) and not _may_replace(change, old, lesson):
                     fix = f"claude-memory supersede {old.short} NEW"
                     skipped.append(f"Claude would replace {old.short}, which needs your consent. If you agree: {fix}")
@@ -81,7 +86,10 @@ def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -
         publish_changed(change)
         ledger.note_read(change, printed.marks, used)
         finished = reflect.conclude(change, diary, ledger, printed.project, learned)
-    return finished._replace(skipped=skipped, files=change.written)
+    guarded = {one.memory.id: one.memory for one in finished.learned if one.memory.guards}
+    trials = replay.try_new_guards(store, list(guarded.values()), _TRIAL_BYTES)
+    tried = [one._replace(backtest=trials.get(one.memory.id)) for one in finished.learned]
+    return finished._replace(learned=tried, skipped=skipped, files=change.written)
 
 
 def summary(store: Store, page: reflect.Reflection, is_last: bool) -> list[Memory]:
@@ -163,7 +171,7 @@ def _save(change: Change, diary: Diary, lesson: _CheckedLesson, skipped: list[st
 
 def _sightings(diary: Diary, lesson: _CheckedLesson) -> list[adding.Seen]:
     """One for each session. Any one lead can ground the lesson, or the stored pattern that it repeats."""
-    details = json.dumps(lesson.fields, ensure_ascii=False)
+    details = quotes.details(lesson.fields)
     said = {
         place: quotes.best(Line(place.kind, place.text), lesson.text, details)
         for place in lesson.places

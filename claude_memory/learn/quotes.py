@@ -1,8 +1,11 @@
 """Finds a quote among a session's prompts, widens it to whole sentences, and says if a lesson from it is in doubt."""
 
+import json
 import re
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
+from claude_memory.core.memory import guards_of
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Line
 from claude_memory.store.index.entries import Listing
@@ -104,3 +107,11 @@ def _judged(words: str, line: Line, prompts: list[Line], lesson: str, details: s
     else:
         doubt = ""
     return Quote(words, line, doubt)
+
+
+def details(fields: Mapping[str, Any]) -> str:
+    """What a lesson holds besides its text. A guard's examples are made up, and no session is ever told them."""
+    guards = [
+        {name: one for name, one in guard.items() if name not in ("stops", "allows")} for guard in guards_of(fields)
+    ]
+    return json.dumps({**fields, "guard": guards}, ensure_ascii=False)

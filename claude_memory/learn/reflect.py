@@ -10,6 +10,7 @@ from claude_memory.core.models import Pattern
 from claude_memory.diary import bullets
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Entry
+from claude_memory.guards.replay import Trial
 from claude_memory.learn import bare_orders, categories, leads, quotes, remember, saving
 from claude_memory.learn.ledger import Ledger, log_reflected
 from claude_memory.patterns import adding
@@ -27,10 +28,12 @@ class Learned(NamedTuple):
     memory: Memory
     source: str | None
     conflicts: list[str]  # ids
+    backtest: Trial | None = None
 
     def as_data(self) -> dict[str, Any]:
         fields = {name: self.memory.fields.get(name) for name in ("id", "pattern", "occurrences", "status", "guard")}
-        return {"outcome": self.outcome, **fields, "source": self.source, "conflicts": self.conflicts}
+        tried = {"backtest": self.backtest._asdict()} if self.backtest else {}
+        return {"outcome": self.outcome, **fields, "source": self.source, "conflicts": self.conflicts, **tried}
 
 
 class Reflection(NamedTuple):

@@ -1,6 +1,5 @@
 """Adds a pattern for any door: resolves its source, and checks its quote against the user's own words."""
 
-import json
 import os
 import re
 import time
@@ -61,6 +60,7 @@ class Remembered(NamedTuple):
     similar: list[Memory]
     conflicts: list[Memory]
     backtest: replay.Trial | None
+    guard_warning: str
     receipt: Receipt
 
 
@@ -68,6 +68,9 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
     if lesson.same_as and lesson.supersedes:
         raise BadInput("Give --same-as or --supersedes, not both.")
     guarding.refuse_firm(store, guards_of(lesson.fields))
+    warning = ""
+    if "guard" in lesson.fields:
+        lesson.fields["guard"], warning = guarding.as_stored(lesson.fields["guard"], store.actor.is_agent)
     lesson.text = adding.clean_text(lesson.text)
     listed, said, seen, objection = _cited(store, lesson)
     if objection == quotes.NOT_SAID and lesson.source == store.client.session():
@@ -116,6 +119,7 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
         backtest=replay.try_new_guard(store, memory, _TRIAL_BYTES)
         if "guard" in lesson.fields and memory.guards
         else None,
+        guard_warning=warning,
         receipt=receipt(change, moves),
     )
 
@@ -132,7 +136,7 @@ def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, Line | None, a
         if listed:
             seen = sighting(diary, listed)
         if listed and lesson.quote:
-            details = json.dumps(lesson.fields, ensure_ascii=False)
+            details = quotes.details(lesson.fields)
             found = quotes.find(quotes.prompts_of(diary, listed), lesson.quote, lesson.text, details)
     if lesson.quote is None:
         objection = "no --quote was given" if store.actor.is_agent and not lesson.claim else ""

@@ -124,7 +124,8 @@ def remember(
     """Save one imperative line. It is an unverified claim unless `quote` is found in the user's own words.
 
     `guard` checks it, as in {"mode": "pause", "command": "npm"}. Its other fields: unless, requires,
-    paths, content, lacks, branch, unless_asked, tool, new_files, on.
+    paths, content, lacks, branch, unless_asked, tool, new_files, on, once. With content or lacks, give
+    examples in stops and allows.
     """
 
     def work(store: Store) -> Any:
@@ -145,6 +146,7 @@ def remember(
         answer: dict[str, Any] = {"outcome": result.outcome, "saved": _short(result.pattern)}
         related = _set(similar=result.similar, conflicts=result.conflicts, replaced=result.replaced)
         answer |= {name: list(map(_short, memories)) for name, memories in related.items()}
+        answer |= _set(warning=result.guard_warning)
         if result.quote_found is not None:
             answer["quote_found"] = result.quote_found
         if doubt := result.pattern.fields.get("doubt"):

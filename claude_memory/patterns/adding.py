@@ -5,7 +5,15 @@ from typing import Any, Literal, cast
 
 from claude_memory.core import clock, limits, records
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, as_users_own, endorsed, guards_of, is_users_own, with_guards_added
+from claude_memory.core.memory import (
+    Memory,
+    as_users_own,
+    changed_now,
+    endorsed,
+    guards_of,
+    is_users_own,
+    with_guards_added,
+)
 from claude_memory.core.models import Pattern, Sighting
 from claude_memory.rules import membership
 from claude_memory.store.change import Change
@@ -101,7 +109,7 @@ def _reinforce(
         updated["active"] = True
         updated.pop("superseded_by", None)
     if not seen.claim and (is_claim or not pattern["active"] or updated.get("guard") != pattern.get("guard")):
-        updated["in_force_since"] = clock.stamp()
+        updated |= changed_now(pattern)
     counts = not {seen.source, *seen.aliases} & set(pattern.get("source_diaries", ()))
     if counts:
         updated["occurrences"] += 1

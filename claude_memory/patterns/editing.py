@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, cast
 
 from claude_memory.core import clock
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, endorsed, is_users_own
+from claude_memory.core.memory import Memory, changed_now, endorsed, is_users_own
 from claude_memory.core.models import Pattern
 from claude_memory.patterns.adding import clean_text
 from claude_memory.rules import membership, promotion
@@ -113,7 +113,7 @@ def apply(change: Change, pattern: Pattern, fields: dict[str, Any]) -> Pattern:
         # The user may say it in the old words again, and that must count as a repeat.
         updated["wordings"] = list(dict.fromkeys([*updated.get("wordings", ()), old]))
     if any(updated.get(name) != cast(Any, pattern).get(name) for name in ("pattern", "guard", "active")):
-        updated["in_force_since"] = clock.stamp()
+        updated |= changed_now(pattern)
     stored = change.put(cast(Pattern, updated))
     if stored.get("private") and membership.holders(change, stored):
         raise BadInput(f"A rule can't be private. First run `claude-memory demote {stored['id'][:8]}`.")

@@ -14,7 +14,7 @@ UNITED = (
     "triggered_by", "caused", "relates_to",
 )  # fmt: skip
 _LATEST = ("lastAccessed", "last_seen", "in_force_since", "promoted_at")
-_EARLIEST = ("created_at", "first_seen")
+_EARLIEST = ("created_at", "first_seen", "first_in_force")
 _GREATEST = ("confidence", "occurrences", "accessCount", "rank")
 _PLACEMENT = ("left_out", "tier")
 # Each side works these out for itself, so a difference in them is nobody's edit.

@@ -11,30 +11,29 @@ from claude_memory.store.store import Store
 MAX_SESSIONS = 200
 _PRUNED_AT_ONCE = 10
 _MAX_BYTES = 4 * 1024 * 1024
-# What is known of a session. Each comment says what the fact's values are.
+# What is known of a session. Each comment says what the fact's values are. A turn's facts end with it.
 Fact = Literal[
     "told",  # an agent, and the id of a pattern that it has been given
     "used",  # the id of a pattern whose use has been counted
     "news",  # what a save did, and the id; for a line that the user has yet to see
     "learned",  # the id of a pattern that a page of /reflect taught
     "heard",  # the mark of a bare order that has been learned
-    "asked",  # a guard's words, which the latest prompt asks for
-    "unasked",  # or does not
-    "paused",  # an agent, and a digest of its call
-    "quiet",  # the id of a pattern whose pause was overridden
-    "passed",  # a digest of a required command that has passed since the last edit
-    "hidden",  # or has run with its exit code hidden
-    "consulted",  # a digest of something that had to be read
-    "turn due",  # a digest of a guard on finishing, whose files this turn edited
-    "turn owed",  # the same, while its command has not passed since
-    "turn saved",
+    "prompt",  # a digest of the latest one
+    "asked",  # a request of a guard's that it makes
+    "agreed",  # it is a yes
+    "check",  # a digest of a guard's requirement, and what is known of its run since the last edit
+    "met",  # such a digest, which no edit voids
+    "turn pending",  # such a digest, and that of a call that is about to edit its files
+    "turn due",  # such a digest, whose files this turn has edited
+    "turn paused",  # an agent, a pattern's id and a digest of the call
+    "turn allowed",  # the same, with a digest of an act whose pause was overridden
+    "turn saved",  # the id of a pattern
     "turn noted",  # Claude has been reminded to save an auto memory note
     "noted",  # the path of such a note
     "warned",  # a warning that the user has had
     "fault",  # the state of the fault log when the user was last told of it
     "backlog",  # the day on which /reflect was last suggested
 ]
-_ENDS_WITH_THE_TURN: tuple[Fact, ...] = ("turn due", "turn owed", "turn saved", "turn noted")
 
 
 class Facts:
@@ -53,8 +52,7 @@ class Facts:
         self._record([f"{fact} {value}" for value in values if not self.has(fact, value)])
 
     def drop(self, fact: Fact, starting_with: str = "") -> None:
-        prefix = f"{fact} {starting_with}"
-        self._record([f"-{prefix}"] if any(line.startswith(prefix) for line in self._lines) else [])
+        self._drop(f"{fact} {starting_with}")
 
     def is_first(self, fact: Fact, value: str = "") -> bool:
         """Adds it, and says whether it was new."""
@@ -63,8 +61,10 @@ class Facts:
         return is_new
 
     def end_turn(self) -> None:
-        for fact in _ENDS_WITH_THE_TURN:
-            self.drop(fact)
+        self._drop("turn ")
+
+    def _drop(self, prefix: str) -> None:
+        self._record([f"-{prefix}"] if any(line.startswith(prefix) for line in self._lines) else [])
 
     def _record(self, lines: list[str]) -> None:
         for line in lines:
@@ -108,7 +108,7 @@ class Session(Facts):
 
     def note_saved(self, identifier: str, outcome: str) -> None:
         """The session need not be told what it has just said. With an outcome, the next hook shows the user a line."""
-        self.add("turn saved", "")
+        self.add("turn saved", identifier)
         self.add("told", told("", identifier))
         if outcome:
             self.add("news", f"{outcome} {identifier}")

@@ -14,6 +14,7 @@ DENIAL = rf"{NEGATION}|{INSTEAD_OF}|\bwithout\b"
 
 SENTENCE_BREAK = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! \.)\s+|(?<=[。！？])"
 CLAUSE_BREAK = rf"{SENTENCE_BREAK}|[,;:](?:\s|$)|[\n↵，；]|\s(?:but|then|[–—-])\s"
+_YES = r"(?:y|yes|yeah|yep|ok|okay|sure|please do|do it|go ahead|go for it|proceed)\b(?! not)|please\W*$"
 _EXCEPTION = r"\b(?:unless|until|except|without|before)\b"
 # "Why aren't you testing?" and "you didn't test" ask for it.
 _REPROACH = r"(?<!\bdo)n['’]t (?=you |we |i )|\byou(?: (?:did|have|are)(?:n['’]t| not)|['’]re not) "
@@ -58,3 +59,8 @@ def read(text: str) -> Reading:
             banned, *exception = re.split(_EXCEPTION, rest, maxsplit=1)
             bans.append(Ban(re.sub(DENIAL, " ", banned).strip(), "".join(exception)))
     return Reading(" ".join(wanted), bans)
+
+
+def is_yes(text: str) -> bool:
+    """Whether it opens by agreeing."""
+    return bool(re.match(_YES, text.strip(), re.IGNORECASE))

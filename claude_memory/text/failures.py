@@ -28,6 +28,9 @@ _NO_CAUSE = (
 _PLAIN_FAILURE = (
     r"(?m)\berror TS\d+|\([1-9]\d* errors?,|^Found [1-9]\d* errors?\b(?!.* 0 remaining)|\b[1-9]\d* failed\b"
     r"|ELIFECYCLE|^make: \*\*\*|^\s*[1-9]\d* fail$"
+    r"|^\W*FAIL(?:ED|URES?)?\b|\b(?:BUILD|result:) FAIL|\b[1-9]\d* (?:failing|failures?)\b|\bfail(?:ures:)? [1-9]"
+    r"|^(?:error(?:\[\w+\])?|panic|fatal|\w*Error):|^Traceback |:\d+(?::\d+)?: error\b|^npm (?:ERR!|error)|ERR_PNPM"
+    r"|\b[1-9]\d* errors? in |(?:exited with|exit) (?:code|status):? [1-9]|command not found"
 )
 _PARTICULARS = r"(?<!\w)'[^']*'|\"[^\"]*\"|`[^`]*`|‘[^’]*’|\S*[/\\@=\d_]\S*|\S+\.\w\S*|\S*…$"
 

@@ -55,7 +55,17 @@ def preload(prepared: dict[str, list[tuple[str, str]]]) -> None:
 
 
 def matches(globs: list[str], path: str) -> bool:
-    return any(needed in path and re.match(expression, path) for needed, expression in prepare(globs))
+    """A glob that opens with ! excludes. If all of them do, every other path matches."""
+
+    def is_in(some: list[str]) -> bool:
+        return any(needed in path and re.match(expression, path) for needed, expression in prepare(some))
+
+    wanted, excluded = including(globs), [glob[1:] for glob in globs if glob.startswith("!")]
+    return (is_in(wanted) if wanted else bool(excluded)) and not is_in(excluded)
+
+
+def including(globs: list[str]) -> list[str]:
+    return [glob for glob in globs if not glob.startswith("!")]
 
 
 def may_overlap(some: list[str] | None, others: list[str] | None) -> bool:

@@ -15,7 +15,7 @@ def reported(user):
         "kept": ["tsc", "--unless", "--noEmit"],
         "unused": ["terraform destroy"],
     }.items():
-        user.run("guard", user.rule(text), "--command", *guard)
+        user.run("guard", user.rule(text), "--mode", "pause", "--command", *guard)
     user.rule("Write with taste")
     session = user.session("Work", on=1).bash("git push -f").bash("tsc --noEmit")
     session.call(
@@ -40,7 +40,7 @@ def test_report_separates_the_four_verdicts(reported):
         "broken": "still broken",
         "kept": "holding",
         "unused": "never applied",
-        "Write with taste": "not checkable",
+        "Write with taste": "not checked",
     }
 
 
@@ -50,7 +50,7 @@ def test_report_counts_violations_before_and_after(reported):
 
 
 def test_report_offers_a_stronger_guard_for_a_broken_rule(reported):
-    assert "--mode pause" in row_of(reported, "broken")["next_step"]
+    assert "--mode deny" in row_of(reported, "broken")["next_step"]
 
 
 def test_report_says_what_memory_delivered_and_cost(reported):

@@ -18,7 +18,7 @@ def secret(user):
 
 
 def test_backtest_leaves_out_its_sessions(user, secret):
-    result = user.json("backtest", user.rule("Push gently", "--global"), "--command", "git push -f")
+    result = user.json("backtest", user.rule("Push gently", "--global"), "--mode", "pause", "--command", "git push -f")
     assert (result["sessions"], result["fired"]) == (1, 1)
     assert [example["call"] for example in result["examples"]] == ["git push -f shop"]
 
@@ -34,7 +34,7 @@ def test_mine(user, secret):
 
 
 def test_report(user, secret):
-    user.run("guard", user.rule("Push gently", "--global"), "--command", "git push -f")
+    user.run("guard", user.rule("Push gently", "--global"), "--mode", "pause", "--command", "git push -f")
     result = user.json("report", "--all-projects")
     (row,) = result["rules"]
     assert (row["before"]["sessions"], row["before"]["violations"], result["unreflected_entries"]) == (1, 1, 0)

@@ -95,7 +95,7 @@ def test_a_guard_that_cannot_match_is_refused(user, command, fix):
 @pytest.fixture
 def broken(user):
     identifier = user.rule("Never use npm")
-    user.run("guard", identifier, "--command", "npm")
+    user.run("guard", identifier, "--mode", "pause", "--command", "npm")
     user.session("Go", on=1).bash("npm i")
     user.on_day(2)
     assert row(user)["verdict"] == "still broken"
@@ -115,10 +115,10 @@ def test_promoting_again_forgives_nothing(user, broken):
         ("guard", ["--add", "--mode", "deny", "--command", "npm install"]),
     ],
 )
-def test_old_breaches_are_not_charged_to_a_mended_rule(user, broken, command, options):
+def test_a_changed_rule_is_judged_afresh_and_keeps_its_past(user, broken, command, options):
     user.run(command, broken, *options)
     found = row(user)
-    assert found["verdict"] != "still broken" and (found["before"]["violations"], found["after"]["violations"]) == (
-        1,
-        0,
-    )
+    assert (found["verdict"], found["after"]["violations"]) == ("not yet tried", 1)
+    user.session("Go", on=3).bash("pnpm i")
+    user.on_day(4)
+    assert row(user)["verdict"] == ("holding")

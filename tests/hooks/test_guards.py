@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from claude_memory.core.events import ToolCall
-from claude_memory.guards.judge import Judge, Scene, Verdict
+from claude_memory.guards.judge import Judge, Verdict
+from claude_memory.guards.scene import Scene
 
 
 def test_deny_fires_every_time_from_any_folder(user):

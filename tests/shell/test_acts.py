@@ -101,7 +101,7 @@ def test_excuses(wanted, excuse, line, expected):
 )
 def test_only_a_real_and_visible_run_is_proof(line, is_attempt, is_proof):
     assert bool(Command(line).attempts("pytest")) == is_attempt
-    assert Command(line).proves("pytest") == is_proof
+    assert any(run.decisive for run in Command(line).attempts("pytest")) == is_proof
 
 
 @pytest.mark.parametrize(

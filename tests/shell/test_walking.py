@@ -11,7 +11,8 @@ def force_pushes(text):
 
 def commits_unlinted(text):
     command = Command(text)
-    return not all(command.follows(found, "make lint") for found in command.running("git commit"))
+    lints = set(command.attempts("make lint"))
+    return any(lints.isdisjoint(found.after) for found in command.running("git commit"))
 
 
 @pytest.mark.parametrize(

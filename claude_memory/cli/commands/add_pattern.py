@@ -34,6 +34,8 @@ def _show_added(result: Remembered) -> Iterator[str]:
     yield f"          {memory.standing} · {memory.project or 'global'}"
     yield from (f"          {describing.describe(guard)}" for guard in guards_of(memory.fields))
     yield from showing.trial(result.backtest) if result.backtest else ()
+    if result.guard_warning:
+        yield result.guard_warning
     if result.in_force:
         yield "It is in force from now on."
         yield from () if memory.guards else _how_to_enforce(memory)

@@ -32,6 +32,7 @@ def _show_guard(result: Guarded) -> Iterator[str]:
     memory = result.pattern
     yield f"{memory.short}  {plain.line(memory.text)}"
     yield from map(describing.describe, guards_of(memory.fields)) if result.guard else ["It has no guard."]
+    yield from (f"  {line}" for guard in guards_of(memory.fields) for line in describing.examples(guard))
     yield from showing.trial(result.backtest) if result.backtest else ()
     if result.guard and not memory.guards:
         warn(
@@ -55,6 +56,9 @@ def guard(
         raise BadInput("--remove takes no other guard option.")
     if guard or remove:
         memory, receipt = guarding.set_guard(store, identifier, guard or None, add)
+        is_unproven = guard.keys() & {"content", "lacks"} and not guard.keys() >= {"stops", "allows"}
+        if store.actor.is_agent and is_unproven and guard.get("mode") != "remind":
+            warn(f"Warning: {guarding.NEEDS_EXAMPLES}")
     else:
         memory, receipt = Catalog(store).resolve(identifier), Receipt([], [])
     return Guarded(memory.fields.get("guard"), replay.try_new_guard(store, memory) if guard else None, memory, receipt)

@@ -12,6 +12,7 @@ from claude_memory.core import finding, json_data
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory
 from claude_memory.diary import notes
+from claude_memory.guards import describing
 from claude_memory.learn import pages
 from claude_memory.learn import reflect as reflecting
 from claude_memory.learn.reflect import Reflection
@@ -92,6 +93,7 @@ def _show_applied(result: Applied) -> Iterator[str]:
         yield f"{saved} {plain.count(result.remaining, 'lead')} left here. Next: claude-memory reflect --for-claude"
         return
     _warn_of_skipped(result.reflection)
+    yield from _backtests(result.reflection)
     yield f"{saved} No leads are left in this project."
     yield "Learned from all the pages, most repeated first:" if result.summary else "Nothing was learned."
     conflicts = {one.memory.id: one.conflicts for one in result.reflection.learned}
@@ -104,7 +106,16 @@ def _learned(result: Reflection, limit: int) -> Iterator[str]:
     yield from showing.capped(
         [f"  {one.outcome:<10}  {_line(one.memory, one.conflicts)}" for one in result.learned], limit
     )
+    yield from _backtests(result)
     _warn_of_skipped(result)
+
+
+def _backtests(result: Reflection) -> Iterator[str]:
+    for one in result.learned:
+        if one.backtest:
+            yield f"Guard of {one.memory.short}: {' '.join(map(describing.describe, one.memory.guards))}"
+            lines = list(showing.trial(one.backtest)) or ["There is no past session to try it on."]
+            yield from (f"  {line}" for line in lines)
 
 
 def _warn_of_skipped(result: Reflection) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import typer
 
-from claude_memory.audit.report import BROKEN, HOLDING, Counts, Report, Row
+from claude_memory.audit.report import BROKEN, HOLDING, NOT_CHECKED, NOT_YET_TRIED, Counts, Report, Row
 from claude_memory.audit.report import report as run
 from claude_memory.cli.command import AllProjects, command
 from claude_memory.cli.output import styled
@@ -17,11 +17,11 @@ _COLOURS = {HOLDING: "green", BROKEN: "red"}
 
 def _verdicts(rows: list[Row]) -> Iterator[str]:
     """What has never come up says little, so past a screenful it is only counted."""
-    telling = [row for row in rows if row.verdict in (BROKEN, HOLDING)]
+    telling = [row for row in rows if row.verdict in (BROKEN, HOLDING, NOT_YET_TRIED)]
     shown = rows[: max(len(telling), 20)]
     yield from verdict_lines(shown)
     if rest := len(rows) - len(shown):
-        yield f"{rest:,} more have not come up, or can't be checked; --json lists them."
+        yield f"{rest:,} more have not come up, or are not checked; --json lists them."
 
 
 def _show_report(result: Report) -> Iterator[str]:
@@ -54,6 +54,10 @@ def verdict_lines(rows: list[Row]) -> Iterator[str]:
     for row in rows:
         verdict = styled(row.verdict.ljust(13), _COLOURS.get(row.verdict, "dim"))
         yield f"{verdict}  {row.id[:8]}  {plain.line(row.rule, 200)}"
+        if row.verdict == NOT_CHECKED:
+            again = plain.count(row.after.corrections, "time")
+            yield f"  No pause, ask or deny guard checks it; said again {again}{_guarding(row)}"
+            continue
         yield f"  before: {_counted(row.before)}"
         yield f"  after:  {_counted(row.after)}{_guarding(row)}"
         if row.next_step:

@@ -37,7 +37,9 @@ def _detail(result: Detail) -> Iterator[str]:
     for name, value in memory.as_data().items():
         if name not in _SHOWN_OTHERWISE and value not in ([], "", False):
             yield f"  {name}: {_in_words(value)}"
-    yield from (f"  guard: {describing.describe(guard)}" for guard in guards_of(memory.fields))
+    for guard in guards_of(memory.fields):
+        yield f"  guard: {describing.describe(guard)}"
+        yield from (f"    {line}" for line in describing.examples(guard))
     evidence = [
         f"{piece.get('at', '')}  {piece['kind']} by {piece.get('by', 'someone')}  {piece.get('link', '')}"
         for piece in memory.fields.get("evidence", ())

@@ -61,6 +61,10 @@ def _show(result: Status) -> Iterator[str]:
         f"Stopped a call {days}", [(one.id, one.text) for one in result.stopped], "claude-memory report"
     )
     yield from _section("Still broken", [(row.id, row.rule) for row in result.broken], "claude-memory guard ID")
+    overridden = [(row.id, f"{row.overrides} of {row.pauses} pauses: {row.rule}") for row in result.overridden]
+    yield from _section("Mostly overridden", overridden, "claude-memory backtest ID")
+    if overridden:
+        yield "  Narrow its guard, or make it a reminder: claude-memory guard ID --mode remind"
     dropped = [(one.id, one.text) for one in result.dropped]
     yield from _section("Dropped by the team, in force for you", dropped, "claude-memory forget ID")
     unconfirmed = [(one.id, one.text) for one in result.unconfirmed]

@@ -15,6 +15,7 @@ class ClaudeCode:
     """A `Client` whose parts are imported when first used."""
 
     session = staticmethod(environment.session)
+    own_folders = staticmethod(environment.own_folders)
     launch_folder = staticmethod(environment.launch_folder)
     scripted_by = staticmethod(environment.scripted_by)
     is_ours = staticmethod(environment.is_ours)

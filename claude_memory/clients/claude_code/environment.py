@@ -52,8 +52,8 @@ def if_scripted(entrypoint: str, is_marked: bool) -> str:
     return (entrypoint or "sdk") if is_marked else ""
 
 
-def prints_only_its_last_reply() -> bool:
-    return os.environ.get(_ENTRYPOINT, "").startswith("sdk")
+def own_folders() -> list[str]:
+    return [os.path.join(config_folder(), "plans"), transcripts_folder()]
 
 
 def user_config_file() -> str:

@@ -34,6 +34,7 @@ _STARTS: dict[str, StartKind] = {
     "resume": "resumed",
     "fork": "resumed",
 }
+_OUTPUT_CHARACTERS = 3_000  # at each end
 _MACHINE_WRITTEN = (
     "<task-notification", "<command-", "<local-command", "<bash-", "<teammate-message", "<user-prompt-submit-hook",
     "[Request interrupted", "Implement the following plan", "This session is being continued", "Caveat: The messages",
@@ -70,8 +71,8 @@ def event(payload: dict[str, Any]) -> HookEvent | None:
         prompt=typed_text(_text(payload, "prompt")),
         call=_call_in(payload, kind),
         error=error.partition("\n")[2] if error.startswith("Exit code") else error,
-        # Under `claude -p` the next reply would replace the answer.
-        may_send_back=not (payload.get("stop_hook_active") or environment.prints_only_its_last_reply()),
+        # In a scripted run the next reply would replace the answer.
+        may_send_back=not (payload.get("stop_hook_active") or environment.scripted_by()),
     )
 
 
@@ -105,18 +106,31 @@ def _call_in(payload: dict[str, Any], kind: EventKind) -> ToolCall | None:
     if kind not in ("before_tool", "after_tool", "tool_failed"):
         return None
     call = tool_call(_text(payload, "tool_name"), _fields(payload.get("tool_input")), cwd)
-    return call._replace(id=_text(payload, "tool_use_id"), outcome=_outcome(payload, kind))
+    output = output_in(payload.get("tool_response")) if call.kind == "shell" else ""
+    return call._replace(id=_text(payload, "tool_use_id"), outcome=_outcome(payload, kind), output=output)
 
 
 def _outcome(payload: dict[str, Any], kind: EventKind) -> Outcome:
     given, response = _fields(payload.get("tool_input")), _fields(payload.get("tool_response"))
-    is_unfinished = response.get("interrupted") or response.get("backgroundTaskId") or given.get("run_in_background")
-    if kind == "before_tool" or is_unfinished:
+    if kind == "before_tool":
         return "unknown"
-    if payload.get("is_interrupt"):
+    if payload.get("is_interrupt") or response.get("interrupted"):
         return "interrupted"
+    if kind == "after_tool" and (response.get("backgroundTaskId") or given.get("run_in_background")):
+        return "running"
     # The client takes exit 1 for a success if the line ends in grep or the like, even if an earlier part failed.
     return "failed" if kind == "tool_failed" or response.get("returnCodeInterpretation") else "ok"
+
+
+def output_in(response: object) -> str:
+    """What a command printed."""
+    return both_ends("\n".join(_text(_fields(response), name) for name in ("stdout", "stderr")))
+
+
+def both_ends(output: str) -> str:
+    if len(output) <= 2 * _OUTPUT_CHARACTERS:
+        return output
+    return f"{output[:_OUTPUT_CHARACTERS]}\n{output[-_OUTPUT_CHARACTERS:]}"
 
 
 def tool_call(tool: str, given: dict[str, Any], cwd: str) -> ToolCall:

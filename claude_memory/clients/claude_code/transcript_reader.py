@@ -33,7 +33,6 @@ _OWN_COMMAND = r"/(?:(?:tell-once|memory|claude-memory):)?(?:diary|reflect|curat
 _ASKING_TOOLS = ("AskUserQuestion", "ExitPlanMode")
 _CHECKS = ("lint", "test", "build", "check", "tsc", "mypy")
 _WRITING_NAMES = tuple(f'"{tool}"'.encode() for tool, kind in TOOLS.items() if kind == "write")
-_OUTPUT_CHARACTERS = 3_000  # at each end
 
 
 def parent_session(path: str) -> str:
@@ -102,7 +101,7 @@ class _Reader:
         self.transcript, self.words, self.in_full = transcript, words, in_full
         self.calls: dict[str, Act] = {}
         self.seen: set[str] = set()
-        self.piped: set[str] = set()  # checks whose exit code will say nothing
+        self.awaited: set[str] = set()  # the calls whose output matters even if they succeed
         self.queued: list[Act] = []
         self.reply: Act | None = None  # the latest, unless a call came after it
         self.names_origins = False
@@ -142,7 +141,7 @@ class _Reader:
         """Output is decoded only if it may hold a failure or the user's words."""
         if self.words and (b'"answers":' in line or b'"text":' in line):
             return True
-        return _holds_error(line) or any(call.encode(errors="replace") in line for call in self.piped)
+        return _holds_error(line) or any(call.encode(errors="replace") in line for call in self.awaited)
 
     def _progress_matters(self, line: bytes) -> bool:
         at = line.rfind(b'"agentId":')
@@ -205,8 +204,22 @@ class _Reader:
             text = _text_of(blocks)
             text = _slash_command(text) or text
             self._arrived(text)
-            if _is_from_person(record):
-                self._say("said", uuid, at, cwd, text)
+            said = self._say("said", uuid, at, cwd, text) if _is_from_person(record) else None
+            if self.in_full and not said and (act := self._request(record, text, uuid, at, cwd)):
+                transcript.acts.append(act)
+
+    def _request(self, record: Record, text: str, uuid: str, at: str, cwd: str) -> Act | None:
+        """What asks for something, or opens a turn, though nobody typed it as a prompt."""
+        if command := re.search(r"<(command-name|bash-input)>(.*?)</\1>", text):
+            return Act("commanded", uuid, at, cwd, command[2])
+        if record.get("planContent") or text.startswith(("/", "Implement the following plan")):
+            return Act("commanded", uuid, at, cwd, text)
+        if not record.get("isMeta"):
+            return None
+        if record.get("promptSource") == "system":
+            return Act("woke", uuid, at, cwd, typed_text(text)) if typed_text(text) else None
+        is_its_text = any(act.opens_turn and act.text.startswith("/") for act in self.transcript.acts[-1:])
+        return Act("approved", uuid, at, cwd, text) if is_its_text else None
 
     def _end_turn(self) -> None:
         if self.reply:
@@ -281,7 +294,11 @@ class _Reader:
         self.calls[uuid] = call
         self.transcript.acts.append(call)
         if call.tool_kind == "shell" and is_piped(call.text) and any(check in call.text for check in _CHECKS):
-            self.piped.add(uuid)
+            self.awaited.add(uuid)
+        if self.in_full and (tool == "ExitPlanMode" or (call.tool_kind == "shell" and is_piped(call.text))):
+            self.awaited.add(uuid)
+        if call.call and given.get("run_in_background"):
+            call.call = call.call._replace(outcome="running")
         if tool in _ASKING_TOOLS:
             self._end_turn()
         self.reply = None
@@ -292,17 +309,25 @@ class _Reader:
             text = _text_of(block.get("content") or "")
             outcome = _outcome(record, text)
             if call:
-                call.outcome, call.error = outcome, _ends(text)
+                call.outcome, call.error = outcome, payloads.both_ends(text)
             if self.words and (text.startswith(_REJECTED) or record.get("toolDenialKind") == "user-rejected"):
                 reason = record.get("userFeedback") or text.partition("the user said:")[2].partition("\n\nNote: ")[0]
                 self._say("objected", uuid, at, cwd, reason)
-        elif call and call.uuid in self.piped:
+        elif call and call.call and call.tool == "ExitPlanMode":
+            plan = [*call.call.strings, _text_of(block.get("content") or "")]
+            self.transcript.acts.append(Act("approved", uuid, at, cwd, "\n".join(plan)))
+        elif call and call.uuid in self.awaited:
             from claude_memory.text import failures
 
-            output = _ends(_text_of(block.get("content") or ""))
+            output = payloads.both_ends(_text_of(block.get("content") or ""))
             call.error = output if failures.shows_failure(output) else ""
+            if call.call:
+                result = record.get("toolUseResult")
+                call.call = call.call._replace(
+                    output=payloads.output_in(result) if isinstance(result, dict) else output
+                )
         if call:
-            self.piped.discard(call.uuid)
+            self.awaited.discard(call.uuid)
 
     def _say(self, kind: ActKind, uuid: str, at: str, cwd: str, content: Any) -> Act | None:
         text = typed_text(_text_of(content))
@@ -333,12 +358,6 @@ def _outcome(record: Record, error: str) -> Outcome:
     if record.get("toolCallEnded") == "stopped_during_run" or "[Request interrupted" in error[:60]:
         return "interrupted"
     return "failed"
-
-
-def _ends(output: str) -> str:
-    if len(output) <= 2 * _OUTPUT_CHARACTERS:
-        return output
-    return f"{output[:_OUTPUT_CHARACTERS]}\n{output[-_OUTPUT_CHARACTERS:]}"
 
 
 def _slash_command(text: str) -> str:

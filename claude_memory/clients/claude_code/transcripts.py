@@ -54,16 +54,15 @@ def of_subagents(path: str, since: float = 0) -> list[str]:
     return sorted(file for file in found if os.path.isfile(file) and os.path.getmtime(file) >= since)
 
 
-def latest_words(path: str) -> Act | None:
-    """What the user said last, read from the end of the transcript."""
+def latest_acts(path: str) -> list[Act]:
     size = os.path.getsize(path) if os.path.isfile(path) else 0
+    acts: list[Act] = []
     for tail in _TAILS if size else ():
-        acts = read(path, max(size - tail, 0)).acts
-        if said := [act for act in acts if act.is_users]:
-            return said[-1]
-        if tail >= size:
+        acts = read(path, max(size - tail, 0), calls=True).acts
+        if tail >= size or any(act.opens_turn for act in acts[1:]):
             break
-    return None
+    start = max((position for position, act in enumerate(acts) if act.opens_turn), default=0)
+    return [act for act in acts[:start] if act.kind == "replied"][-1:] + acts[start:]
 
 
 def may_be_scripted(path: str) -> bool:

@@ -35,6 +35,11 @@ class CommandAct:
     def name(self) -> str:
         return " ".join(self.command)
 
+    @property
+    def spelling(self) -> str:
+        """The same for every way to write this act."""
+        return repr((self.command, sorted(self.options.items()), self.operands))
+
     def _descend(self, word: str) -> None:
         if self.name == "git":
             self.git_folders = self.options.pop("-C", [])

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _PLAIN = re.compile(r"[\w ./=:@%+,-]*")
 _CAT_OF_HEREDOC = re.compile(r"\$\(\s*cat\s*<<-?\s*['\"\\]?(\w+)['\"]? *\n(.*)\n[ \t]*\1\s*\)", re.DOTALL)
+_AFTER_A_HEREDOCS_OPENING = r"""(?<!<)(<<-? *['"]?\w+['"]?)(.*;.*)"""
 _WRITING = (">", ">>", "&>", "&>>", ">|", ">&")
 _OWN_SHELL = ("subshell", "command_substitution", "process_substitution")
 _MAX_DEPTH = 4
@@ -36,6 +37,11 @@ def _parse(text: str) -> Node:
     return tree.root_node
 
 
+def _as_alternatives(opening: re.Match[str]) -> str:
+    """The grammar knows no `;` on a heredoc's first line. After `||` too, a command may run whatever came before."""
+    return opening[1] + re.sub(r"""('[^']*'|"[^"]*")|;""", lambda one: one[1] or " || ", opening[2].rstrip("; "))
+
+
 class _Walk:
     """Each step returns the commands that have succeeded if its node has."""
 
@@ -52,7 +58,10 @@ class _Walk:
                 assignments.append(words.pop(0))
             return self._run(words, assignments, after, decisive)
         try:
-            return self.visit(_parse(text), after, decisive)
+            tree = _parse(text)
+            if tree.has_error and "<<" in text:
+                tree = _parse(re.sub(_AFTER_A_HEREDOCS_OPENING, _as_alternatives, text))
+            return self.visit(tree, after, decisive)
         except (ValueError, RecursionError):
             self.line.is_complete = False  # It ran out of time, or nests too deeply. What was found still counts.
             return ()

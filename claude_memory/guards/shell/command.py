@@ -25,17 +25,12 @@ class Command:
     def is_excused(self, found: Invocation, excuse: str) -> bool:
         return matching.is_excused(found, excuse)
 
-    def follows(self, found: Invocation, required: str) -> bool:
-        """Whether it runs only once `required` has succeeded."""
-        return any(matching.really_runs(earlier, required) for earlier in found.after)
+    def is_piped(self, found: Invocation) -> bool:
+        return found.position + 1 in self._line.piped
 
     def attempts(self, required: str) -> list[Invocation]:
         """The real runs of `required`, whether or not their result can be seen."""
         return [found for found in self.running(required) if matching.really_runs(found, required)]
-
-    def proves(self, required: str) -> bool:
-        """Whether the line's success means that `required` ran and passed."""
-        return any(found.decisive for found in self.attempts(required))
 
     @cached_property
     def writes(self) -> list[Write]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 from functools import cached_property
 
 from claude_memory.guards.shell import wrappers
@@ -11,6 +12,7 @@ from claude_memory.guards.shell.acts import CommandAct, program
 
 _MAX_LAYERS = 8
 _CHANGES_FOLDER = ("cd", "pushd", "set-location", "push-location", "sl", "chdir")
+_MESSAGE_ELSEWHERE = frozenset(("--file", "--no-edit", "--reuse-message", "--fixup", "--body-file", "--fill"))
 _NEW_BRANCH = ("-b", "-B", "--create", "--force-create")
 
 
@@ -55,9 +57,13 @@ class Invocation:
 
     @property
     def has_unseen_message(self) -> bool:
-        """A commit whose message comes from a file or from an earlier commit."""
-        elsewhere = self.act.options.keys() & {"--file", "--no-edit", "--reuse-message", "--fixup"}
-        return self.act.name == "git commit" and bool(elsewhere) and not self.inputs
+        """Whether its message comes from a file, a variable or an earlier commit."""
+        options = self.act.options
+        messages = [*options.get("--message", ()), *options.get("--body", ())]
+        is_elsewhere = self.act.command[0] in ("git", "gh") and not _MESSAGE_ELSEWHERE.isdisjoint(options)
+        return (is_elsewhere and not self.inputs) or any(
+            re.fullmatch(r"\$(?:\w+|\{\w+\}|\(.*\))", one) for one in messages
+        )
 
     @property
     def output(self) -> str:
@@ -79,6 +85,7 @@ class Write:
         self.position = position
         self.content = content
         self.removes = removes
+        self.moved_from = ""
         self.in_place = False  # it changes a file, and never creates one
 
 

@@ -26,6 +26,7 @@ _WRAPPERS = {
     "npm exec": "-p --package -w --workspace",
     "pnpm": "--filter -F -C --dir",
     "yarn": "--cwd",
+    "bun": "--cwd --filter",
     "conda run": "-n --name -p --prefix",
     **dict.fromkeys("nohup exec command builtin setsid bunx pnpx cross-env corepack rtk".split(), ""),
     **dict.fromkeys(
@@ -59,7 +60,7 @@ def wrapped(words: list[str]) -> list[str]:
     if wrapper not in _WRAPPERS:
         return []
     rest = _after_options(words[len(wrapper.split()) :], wrapper)
-    if name in ("pnpm", "yarn"):
+    if wrapper in ("pnpm", "yarn", "bun"):
         return _node_tool(name, rest)
     return rest[1:] if name == "timeout" else rest
 
@@ -82,7 +83,8 @@ def _module(words: list[str]) -> list[str]:
 
 def _node_tool(manager: str, words: list[str]) -> list[str]:
     """`pnpm tsc` runs tsc, but `pnpm rm` does not run rm."""
-    if words[:1] in (["exec"], ["dlx"]):
+    # With no script of that name, `bun run` and `yarn run` start the tool.
+    if words[:1] in (["exec"], ["dlx"]) or (words[:1] == ["run"] and manager != "pnpm"):
         return _after_options(words[1:], manager)
     if not words or words[0] in NODE_BUILTINS or f"{manager} {words[0]}" in ALIASES:
         return []

@@ -40,7 +40,10 @@ def _by(found: Invocation) -> list[Write]:
         return _writes(found, act.operands, removes=True)
     if act.name in ("cp", "mv", "git mv"):
         sources, targets = _ends(act)
-        return _writes(found, [] if act.name == "cp" else sources, removes=True) + _writes(found, targets)
+        removed, landed = _writes(found, [] if act.name == "cp" else sources, removes=True), _writes(found, targets)
+        for source, target in zip(removed, landed, strict=False):
+            target.moved_from = source.path
+        return removed + landed
     if act.name in ("tee", "touch"):
         return _writes(found, act.operands, content=found.output)
     writes = _writes(found, _edited_in_place(act))

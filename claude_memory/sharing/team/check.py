@@ -14,7 +14,9 @@ from claude_memory.core.finding import Finding
 from claude_memory.core.memory import guards_of, may_clash
 from claude_memory.core.models import Guard, Rule, RulesDocument, SyncSettings
 from claude_memory.core.projects import Checkout
-from claude_memory.guards.judge import Judge, Scene, Verdict
+from claude_memory.guards import examples
+from claude_memory.guards.judge import Judge, Verdict
+from claude_memory.guards.scene import Scene
 from claude_memory.recall import staleness
 from claude_memory.rules import hand_edits, publish, render, targets
 from claude_memory.rules.rules_file import RulesFile
@@ -65,6 +67,9 @@ def _of_document(file: RulesFile) -> Iterator[Finding]:
         in_guards = [message for guard in guards_of(rule) for message in _slips(guard, Guard)]
         for message in (*_slips(rule, Rule), *in_guards):
             yield Finding("invalid", message, file=RULES_PATH, line=file.line_of_rule(key))
+        for failure in (one for guard in guards_of(rule) for one in examples.failures(guard)):
+            message = f"This guard fails its own example. {redact.text(failure)}"
+            yield Finding("guard", message, id=key, file=RULES_PATH, line=file.line_of_rule(key))
 
 
 def _slips(given: object, model: Any) -> Iterator[str]:
@@ -118,6 +123,10 @@ class _AtBase(Scene):
 
     def exists(self, path: str) -> bool:
         return os.path.normpath(path) in self._files
+
+    def text(self, path: str) -> str:
+        """Nothing, since the lines that are judged are all new."""
+        return ""
 
 
 def _shows_in_a_diff(guard: Guard) -> bool:

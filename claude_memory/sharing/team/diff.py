@@ -129,7 +129,9 @@ def _details(rule: Rule, before: Rule, tested: Tested | None) -> Iterator[str]:
         last = f", last {rule['last_seen'][:10]}" if "last_seen" in rule else ""
         yield f"Seen {plain.count(rule['occurrences'], 'time')}{first}{last}."
     yield from (f'Said: "{quote}"' for quote in rule.get("quotes", ()))
-    yield from (f"Guard: {describing.describe(guard)}" for guard in guards_of(rule))
+    for guard in guards_of(rule):
+        yield f"Guard: {describing.describe(guard)}"
+        yield from describing.examples(guard)
     if guards_of(before) != guards_of(rule):
         yield from (f"Guard was: {describing.describe(guard)}" for guard in guards_of(before))
     if "waive" in rule:

@@ -1,0 +1,86 @@
+"""Runs a guard's own tests: the examples in its `stops` and `allows`."""
+
+import os
+from collections.abc import Iterator
+from typing import cast
+
+from claude_memory.core.events import ToolCall
+from claude_memory.core.memory import listed
+from claude_memory.core.models import Guard
+from claude_memory.guards.judge import Judge, Verdict
+from claude_memory.guards.scene import Scene
+from claude_memory.text import plain
+
+_ROOT = os.path.abspath("/project")
+_SHOWN = 200
+
+
+class _EmptyProject(Scene):
+    def exists(self, path: str) -> bool:
+        return False
+
+    def text(self, path: str) -> str:
+        return ""
+
+
+def failures(guard: Guard) -> Iterator[str]:
+    """A sentence for each example that the guard gets wrong, which says what was compared with what."""
+    for must_stop, examples in ((True, guard.get("stops", ())), (False, guard.get("allows", ()))):
+        for example in examples:
+            verdict = _verdict(guard, example)
+            if verdict is Verdict.UNDECIDED:
+                yield f"It timed out on {_quoted(example)}."
+            elif must_stop != (verdict >= Verdict.UNPROVEN):
+                wrong = "must stop {}, but lets it through" if must_stop else "must allow {}, but stops it"
+                yield f"It {wrong.format(_quoted(example))}: {_comparison(guard, example)}."
+
+
+def _verdict(guard: Guard, example: str) -> Verdict:
+    """An example shows no branch and no prompt, and a text shows no file, so those conditions count as holding."""
+    unseen = {"branch", "unless_asked"} | ({"paths", "new_files"} if _is_about_text(guard) else set())
+    if "on" in guard and "requires" in guard:
+        unseen |= {"on", "requires"}  # It is about the edits after which the check is owed.
+    tried = cast(Guard, {name: value for name, value in guard.items() if name not in unseen})
+    return max(Judge(call, _EmptyProject(_ROOT)).verdict(tried) for call in _calls(tried, example))
+
+
+def _is_about_text(guard: Guard) -> bool:
+    return "content" in guard or "lacks" in guard
+
+
+def _calls(guard: Guard, example: str) -> list[ToolCall]:
+    if "command" in guard:
+        return [ToolCall.shell(_ROOT, example)]
+    if "on" in guard:
+        return [ToolCall.finish(_ROOT, example)]
+    if "tool" in guard:
+        tool = listed(guard["tool"])[0] if _is_about_text(guard) or "paths" in guard else example
+        return [ToolCall("other", _ROOT, tool, path=example, strings=(example,))]
+    if _is_about_text(guard):
+        return [ToolCall.write(_ROOT, "file", example)]
+    return [ToolCall.shell(_ROOT, example) if " " in example else ToolCall.write(_ROOT, example)]
+
+
+def _comparison(guard: Guard, example: str) -> str:
+    if "command" not in guard:
+        names = ("content", "lacks") if _is_about_text(guard) else ("paths",) if "paths" in guard else ("tool",)
+        as_what = "text" if _is_about_text(guard) else "a path" if "paths" in guard else "a tool's name"
+        return f"it was compared, as {as_what}, with {_fields(guard, *names) or 'any file'}"
+    command = Judge(ToolCall.shell(_ROOT, example), _EmptyProject(_ROOT)).command
+    running = [found for wanted in listed(guard["command"]) for found in command.running(wanted)]
+    if not running:
+        return f"it does not run {_fields(guard, 'command')}"
+    compared = _fields(guard, "unless", "content", "lacks", "requires")
+    texts = ", ".join(_quoted(text) for found in running for text in found.texts[:10])
+    return f"it runs {_fields(guard, 'command')}" + (
+        f"; each of {texts} was compared with {compared}" if compared else ""
+    )
+
+
+def _fields(guard: Guard, *names: str) -> str:
+    values = cast(dict[str, str | list[str]], guard)
+    return " and ".join(f"{name} {' or '.join(map(_quoted, listed(values[name])))}" for name in names if name in guard)
+
+
+def _quoted(text: str) -> str:
+    return f"`{plain.line(text.replace(chr(10), ' ↵ '), _SHOWN)}`"
