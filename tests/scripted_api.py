@@ -28,6 +28,16 @@ class ScriptedApi(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
+def _streamed(index, block):
+    if block["type"] == "text":
+        opening, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
+    else:
+        opening, delta = block | {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+    yield "content_block_start", {"index": index, "content_block": opening}
+    yield "content_block_delta", {"index": index, "delta": delta}
+    yield "content_block_stop", {"index": index}
+
+
 class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
@@ -38,15 +48,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(text)
         # The UI's side requests, such as for a title, offer no tools and must not use up the script.
         step = self.server.script.pop(0) if self.server.script and request.get("tools") else reply("Done.")
-        block = step(text) if callable(step) else step
-        if block["type"] == "text":
-            opening, delta, reason = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}, "end_turn"
-        else:
-            opening, delta, reason = (
-                block | {"input": {}},
-                {"type": "input_json_delta", "partial_json": json.dumps(block["input"])},
-                "tool_use",
-            )
+        step = step(text) if callable(step) else step
+        blocks = step if isinstance(step, list) else [step]  # A list is a batch of calls in one reply.
         usage = {"input_tokens": 10, "output_tokens": 1}
         message = {
             "id": f"msg_{uuid.uuid4().hex}",
@@ -56,16 +59,15 @@ class _Handler(BaseHTTPRequestHandler):
             "content": [],
             "usage": usage,
         }
-        events = {
-            "message_start": {"message": message},
-            "content_block_start": {"index": 0, "content_block": opening},
-            "content_block_delta": {"index": 0, "delta": delta},
-            "content_block_stop": {"index": 0},
-            "message_delta": {"delta": {"stop_reason": reason}, "usage": usage},
-            "message_stop": {},
-        }
+        reason = "end_turn" if blocks[-1]["type"] == "text" else "tool_use"
+        events = [
+            ("message_start", {"message": message}),
+            *(event for index, block in enumerate(blocks) for event in _streamed(index, block)),
+            ("message_delta", {"delta": {"stop_reason": reason}, "usage": usage}),
+            ("message_stop", {}),
+        ]
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for name, fields in events.items():
+        for name, fields in events:
             self.wfile.write(f"event: {name}\ndata: {json.dumps({'type': name, **fields})}\n\n".encode())

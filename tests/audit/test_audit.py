@@ -54,7 +54,7 @@ def test_report_offers_a_stronger_guard_for_a_broken_rule(reported):
 
 
 def test_report_says_what_memory_delivered_and_cost(reported):
-    assert row_of(reported, "broken")["deliveries"] == 1
+    assert row_of(reported, "broken")["pauses"] == 1
     assert reported["recall"]["hit_rate"] == 0
     assert reported["tokens_per_session"]["block"] > 0
 

@@ -96,3 +96,43 @@ def test_claude_is_sent_back_once_to_run_the_tests(user, terminal, obeys):
     assert "thank you" in latest and "First run `pytest`" in latest
     assert latest.count("Before you finish, the user has a rule: Run the tests") == 1
     assert (user.cwd / "tested").exists() == obeys
+
+
+def test_a_paused_batch_runs_when_it_is_repeated(user, claude):
+    user.add("No Markdown", "--guard-mode", "pause", "--guard-path", "*.md")
+
+    def batch(*names):
+        return [tool("Write", file_path=str(user.cwd / name), content="x") for name in names]
+
+    steps = batch("a.md", "b.md"), batch("a.md", "b.md", "c.md")
+    claude("write notes", *steps, options=("--allowedTools", "Write"))
+    assert [name for name in ("a.md", "b.md", "c.md") if (user.cwd / name).exists()] == ["a.md", "b.md"]
+
+
+def test_an_override_covers_one_act_until_the_next_prompt(user, claude):
+    user.add("Leave the history to me", "--guard-mode", "pause", "--guard-command", "git commit")
+    claude("tidy up", commit("one"), commit("one"), commit("two"), options=ALLOW_BASH)
+    claude("go on", commit("one"), options=(*ALLOW_BASH, "-c"))
+    assert (subjects(user).count("one"), subjects(user).count("two")) == (1, 0)
+
+
+def test_a_pause_stands_aside_for_what_the_user_asked(user, claude):
+    user.add("Leave the history to me", "--guard-mode", "pause", "--guard-command", "git commit")
+    claude("commit it this once", commit("asked"), reply("Done. Shall I commit the rest?"), options=ALLOW_BASH)
+    claude("yes", commit("agreed"), options=(*ALLOW_BASH, "-c"))
+    claude("tidy up", commit("unasked"), options=(*ALLOW_BASH, "-c"))
+    assert subjects(user)[:2] == ["agreed", "asked"]
+
+
+def test_a_tool_guard_that_is_pulled_in_counts_in_the_open_session(user, claude):
+    rules = {"rules": [{"rule": "Keep out", "guard": {"mode": "deny", "tool": "Read"}}]}
+    (user.cwd / "pulled.json").write_text(json.dumps(rules))
+    for name in ("first", "second"):
+        (user.cwd / name).write_text(f"text of the {name}")
+
+    def pull(_):
+        shutil.copy(user.cwd / "pulled.json", user.cwd / ".claude/memory/rules/rules.json")
+        return tool("Read", file_path=str(user.cwd / "second"))
+
+    last = claude("read them", tool("Read", file_path=str(user.cwd / "first")), pull)[-1]
+    assert "text of the first" in last and "text of the second" not in last

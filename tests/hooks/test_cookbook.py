@@ -30,9 +30,9 @@ def writes(path, content="text"):
     return lambda user: user.write(path, content).get("permissionDecisionReason", "")
 
 
-def edits_and_finishes(after):
+def edits_and_finishes(after, path="cart.py", content="total = 0"):
     def act(user):
-        edit = {"file_path": str(user.cwd / "cart.py"), "content": "total = 0"}
+        edit = {"file_path": str(user.cwd / path), "content": content}
         user.hook("PreToolUse", tool_name="Write", tool_input=edit)
         user.hook("PostToolUse", tool_name="Write", tool_input=edit)
         user.bash(after, event="PostToolUse")
@@ -44,7 +44,12 @@ def edits_and_finishes(after):
 RECIPES = read_recipes()
 BREACH_AND_NEAR_MISS = {
     "Use pnpm instead of npm or yarn": (runs("cd web && npm i"), runs("pnpm add npm-run-all")),
-    "Never force push": (runs("git push -f origin"), runs("git push --force-with-lease")),
+    "Never force push": (runs("git push --force-with-lease"), runs("git push --follow-tags")),
+    "Allow direnv before make": (runs("make"), runs("make", after="direnv allow")),
+    "Install after adding a dependency": (
+        edits_and_finishes("ls", "package.json", '"zod": "^4"'),
+        edits_and_finishes("ls", "package.json", '"name": "shop"'),
+    ),
     "Stay off main when you commit": (runs("git commit -m fix"), runs("git commit -m fix", branch="cart")),
     "Open a pull request only when asked": (
         runs("gh pr create --fill", prompt="Fix the cart, but don't open a PR yet"),

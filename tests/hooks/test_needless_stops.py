@@ -309,7 +309,7 @@ def test_the_backtest_shows_what_a_guard_would_stop(user):
 def test_reflect_shows_each_guards_backtest(user):
     user.session("add zod").bash("npm install zod").say("please use pnpm, not npm").hook("SessionEnd")
     page = user.json("reflect", "--for-claude")
-    leads = [lead["n"] for lead in page["leads"] if "pnpm" in lead["text"]]
+    leads = [lead["id"] for lead in page["leads"] if "pnpm" in lead["text"]]
     lessons = json.dumps([{"text": "Use pnpm, not npm", "leads": leads, "guard": {"mode": "pause", "command": "npm"}}])
     shown = user.run("reflect", "--apply", "-", "--page", page["page"], stdin=lessons, env=AGENT).stdout
     assert "fired 1 time in 1 past session" in shown and "npm install zod" in shown
