@@ -43,7 +43,7 @@ def survey(store: Store, all_projects: bool = False) -> list[Finding]:
         *_old_claims(catalog),
         *_unreflected(diary, all_projects),
         *_abandoned_checkpoints(diary, all_projects),
-        *_silent_projects(diary, uses),
+        *_silent_projects(catalog, diary, uses),
     ]
 
 
@@ -180,7 +180,7 @@ def _abandoned_checkpoints(diary: Diary, all_projects: bool) -> Iterator[Finding
             yield Finding("abandoned-checkpoint", message, fix, listing.source)
 
 
-def _silent_projects(diary: Diary, uses: list[whole_store.ProjectUse]) -> Iterator[Finding]:
+def _silent_projects(catalog: Catalog, diary: Diary, uses: list[whole_store.ProjectUse]) -> Iterator[Finding]:
     """One is never in a silent project, so those are looked for everywhere."""
     last_session = {project: latest for project, (_, latest) in diary.by_project(EVERY_ENTRY).items()}
     for use in uses:
@@ -189,6 +189,8 @@ def _silent_projects(diary: Diary, uses: list[whole_store.ProjectUse]) -> Iterat
         days = (clock.now().timestamp() - latest) / clock.DAY
         if not latest or days <= SILENT_DAYS:
             continue
+        if whole_store.last_learned(catalog, use.project) > _days_ago(SILENT_DAYS):
+            continue  # as after /reflect on an old history
         if os.path.isdir(project) or not os.path.isabs(project) or diary.store.checkout_of(project):
             advice, fix = "Review them, or retire them all.", command("relocate", use.project, "--retire")
         else:

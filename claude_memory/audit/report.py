@@ -99,15 +99,17 @@ class _PastEvidence:
         watched = {
             memory.id: Watch(guards, replay.projects_of(store, memory))
             for memory in memories
-            if (guards := _checking(memory))
+            if (guards := _checking(memory) or _formerly_checking(memory))
         }
+        ended = {one.id: one.fields.get("checked_until", "") for one in memories if not _checking(one)}
         for result in replay.replay(store, watched) if watched else ():
             if result.updated:
                 self._sessions.setdefault(result.session, (result.project, result.updated))
             for kind, at in result.latest.items():
                 self._latest_calls[result.project, kind] = max(at, self._latest_calls.get((result.project, kind), ""))
             for hit in result.hits:
-                self.hits[hit.id].append(hit)
+                if hit.id not in ended or hit.at <= ended[hit.id]:
+                    self.hits[hit.id].append(hit)
 
     def latest_chance(self, guard: Guard, projects: tuple[str, ...]) -> str:
         """When a session last made a call of the kind that the guard is about."""
@@ -129,6 +131,11 @@ class _PastEvidence:
 def _checking(memory: Memory) -> list[Guard]:
     """Its guards that name a breach, which a reminder does not. As pauses, they pass what the user asked for."""
     return [guard | {"mode": "pause"} for guard in memory.guards if guard["mode"] != "remind"]
+
+
+def _formerly_checking(memory: Memory) -> list[Guard]:
+    """To make a guard a reminder does not undo the breaches that it saw."""
+    return [guard | {"mode": "pause"} for guard in memory.guards if "checked_until" in memory.fields]
 
 
 def report(store: Store, all_projects: bool = False, only: list[str] | None = None) -> Report:
@@ -220,7 +227,7 @@ def _row(memory: Memory, past: _PastEvidence, projects: tuple[str, ...], usage: 
         verdict = HOLDING if is_tried else NOT_YET_TRIED if breaches else NEVER_APPLIED
     else:
         has_been_used = len(session_times) > bisect_right(session_times, memory.since)
-        verdict = NOT_YET_TRIED if breaches and not has_been_used else NOT_CHECKED
+        verdict = NOT_YET_TRIED if later_corrections and not has_been_used else NOT_CHECKED
     return Row(
         id=memory.id,
         rule=memory.text,

@@ -57,6 +57,7 @@ def run(text: str, limit: int, flags: set[str], since: str = "", until: str = ""
             from claude_memory.recall import diary_search
 
             entries = diary_search.search(store, text, limit, all_projects, period.between(since, until))
+            results = diary_search.worth_showing_beside(entries, results, text)
         # The work is done again if the index turns out to be corrupt.
         if not is_printed:
             is_printed = True
@@ -82,9 +83,9 @@ def _show(results: list[Memory], entries: list[DiaryResults] | None, flags: set[
     if "--json" in flags:
         output.as_json({"results": results} if entries is None else {"results": results, "entries": entries})
         return
+    output.lines(line for found in entries or () for line in _entry_lines(found))
     for memory in results:
         output.lines([*output.pattern_lines(memory, "--all-projects" in flags), *output.reason_lines(memory)])
-    output.lines(line for found in entries or () for line in _entry_lines(found))
     if not results and entries == []:
         output.warn("No pattern or diary entry matches. Try other words, other dates or --all-projects.")
     elif not results and entries is None:

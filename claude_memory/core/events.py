@@ -24,6 +24,7 @@ class FileEdit(NamedTuple):
     path: str  # as given, so perhaps relative
     new: str
     old: str | None = None  # None if the whole file is written
+    everywhere: bool = False  # and not only where `old` first stands
 
 
 class ToolCall(NamedTuple):

@@ -241,7 +241,9 @@ def changed_now(pattern: Pattern) -> dict[str, str]:
     """The fields that say that its wording or guard is new. `report` judges it afresh, and keeps its past."""
     first = pattern.get("first_in_force") or Memory(pattern).since
     is_same_life = first and pattern["active"] and is_users_own(pattern)
-    return {"in_force_since": clock.stamp(), "first_in_force": first if is_same_life else clock.stamp()}
+    was_checked = is_same_life and any(guard["mode"] != "remind" for guard in guards_of(pattern))
+    changed = {"in_force_since": clock.stamp(), "first_in_force": first if is_same_life else clock.stamp()}
+    return changed | {"checked_until": clock.stamp()} if was_checked else changed
 
 
 def listed(value: str | list[str] | None) -> list[str]:

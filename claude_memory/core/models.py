@@ -207,6 +207,7 @@ class Pattern(_Shared, total=False):
     shared_with: str  # once it has been a rule: "team", or else "nobody"
     in_force_since: Date  # with its present wording and guard
     first_in_force: Date  # with earlier ones
+    checked_until: Date  # it had more than a reminder until then, at least
     auto_memory: str
     written_in: str
     declined: dict[str, Date]  # when the user turned down each kind of offer in review

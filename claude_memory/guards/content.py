@@ -15,13 +15,15 @@ class TextChange(NamedTuple):
     whole: str  # the file afterwards, as far as it is known
 
 
-def change(file: str, old: str | None, new: str) -> TextChange:
+def change(file: str, old: str | None, new: str, everywhere: bool = False) -> TextChange:
     """Puts an edit among the lines around it, since a match may reach past what was replaced."""
     if old is None:
         return TextChange(file, new, new)
     head, is_there, tail = file.partition(old) if old else ("", "", "")
     if not is_there:
-        return TextChange(old, new, new)
+        return TextChange(old, new, f"{file}\n{new}" if file else new)
+    if everywhere:
+        return TextChange(file, file.replace(old, new), file.replace(old, new))
     above = "\n".join(head.rsplit("\n", _CONTEXT_LINES + 1)[-_CONTEXT_LINES - 1 :])
     below = "\n".join(tail.split("\n", _CONTEXT_LINES + 1)[: _CONTEXT_LINES + 1])
     return TextChange(above + old + below, above + new + below, head + new + tail)

@@ -13,6 +13,7 @@ from claude_memory.core.errors import Refusal
 from claude_memory.core.events import Answer, ToolCall
 from claude_memory.core.memory import FIRM_MODES, Memory, listed
 from claude_memory.guards import tracking
+from claude_memory.guards.asking import Request, Requests
 from claude_memory.guards.judge import Judge, Verdict
 from claude_memory.guards.progress import Pauses, Progress, digest
 from claude_memory.guards.scene import Scene
@@ -46,15 +47,14 @@ class _LiveScene(Scene):
         started_in = store.client.launch_folder() or hook.event.cwd or store.folder
         self.session_root = found.root if (found := projects.find(started_in)) else started_in
 
-    def was_asked(self, request: str) -> bool:
+    def was_asked(self, request: Request) -> bool:
         requests, has_the_prompt = self._requests
-        return requests.include(request) or (not has_the_prompt and self.facts.has("asked", request))
+        return requests.include(request) or (not has_the_prompt and self.facts.has("asked", request.key))
 
     @cached_property
     def _requests(self) -> tuple[Requests, bool]:
         """Read from the transcript, which alone shows answers, plans and who wrote a prompt. It may lack the latest."""
         from claude_memory.core.transcript import Act
-        from claude_memory.guards.asking import Requests
 
         acts = self._hook.store.client.transcripts.latest_acts(self._hook.event.transcript)
         noted = self.facts.values("prompt")

@@ -27,7 +27,10 @@ def failures(guard: Guard) -> Iterator[str]:
     """A sentence for each example that the guard gets wrong, which says what was compared with what."""
     for must_stop, examples in ((True, guard.get("stops", ())), (False, guard.get("allows", ()))):
         for example in examples:
-            verdict = _verdict(guard, example)
+            try:
+                verdict = _verdict(guard, example)
+            except TimeoutError:
+                verdict = Verdict.UNDECIDED
             if verdict is Verdict.UNDECIDED:
                 yield f"It timed out on {_quoted(example)}."
             elif must_stop != (verdict >= Verdict.UNPROVEN):
@@ -38,10 +41,13 @@ def failures(guard: Guard) -> Iterator[str]:
 def _verdict(guard: Guard, example: str) -> Verdict:
     """An example shows no branch and no prompt, and a text shows no file, so those conditions count as holding."""
     unseen = {"branch", "unless_asked"} | ({"paths", "new_files"} if _is_about_text(guard) else set())
-    if "on" in guard and "requires" in guard:
-        unseen |= {"on", "requires"}  # It is about the edits after which the check is owed.
     tried = cast(Guard, {name: value for name, value in guard.items() if name not in unseen})
-    return max(Judge(call, _EmptyProject(_ROOT)).verdict(tried) for call in _calls(tried, example))
+    judges = [Judge(call, _EmptyProject(_ROOT)) for call in _calls(tried, example)]
+    if "on" in guard and "requires" in guard:
+        # It is about the edits after which the check is owed. The check itself owes none.
+        is_owed = any(one.owing_edits(tried) for one in judges) and not any(one.checks(tried) for one in judges)
+        return Verdict.FIRED if is_owed else Verdict.PASSED
+    return max(judge.verdict(tried) for judge in judges)
 
 
 def _is_about_text(guard: Guard) -> bool:
@@ -51,20 +57,28 @@ def _is_about_text(guard: Guard) -> bool:
 def _calls(guard: Guard, example: str) -> list[ToolCall]:
     if "command" in guard:
         return [ToolCall.shell(_ROOT, example)]
-    if "on" in guard:
+    if "on" in guard and "requires" not in guard:
         return [ToolCall.finish(_ROOT, example)]
     if "tool" in guard:
         tool = listed(guard["tool"])[0] if _is_about_text(guard) or "paths" in guard else example
         return [ToolCall("other", _ROOT, tool, path=example, strings=(example,))]
     if _is_about_text(guard):
         return [ToolCall.write(_ROOT, "file", example)]
-    return [ToolCall.shell(_ROOT, example) if " " in example else ToolCall.write(_ROOT, example)]
+    program, *others = example.split()
+    is_a_path = not others or "/" in program.removeprefix("./")
+    return [ToolCall.shell(_ROOT, example), *([ToolCall.write(_ROOT, example)] if is_a_path else ())]
 
 
 def _comparison(guard: Guard, example: str) -> str:
     if "command" not in guard:
         names = ("content", "lacks") if _is_about_text(guard) else ("paths",) if "paths" in guard else ("tool",)
-        as_what = "text" if _is_about_text(guard) else "a path" if "paths" in guard else "a tool's name"
+        as_what = (
+            "text"
+            if _is_about_text(guard)
+            else "a tool's name"
+            if "tool" in guard and "paths" not in guard
+            else "a path"
+        )
         return f"it was compared, as {as_what}, with {_fields(guard, *names) or 'any file'}"
     command = Judge(ToolCall.shell(_ROOT, example), _EmptyProject(_ROOT)).command
     running = [found for wanted in listed(guard["command"]) for found in command.running(wanted)]
@@ -72,7 +86,7 @@ def _comparison(guard: Guard, example: str) -> str:
         return f"it does not run {_fields(guard, 'command')}"
     compared = _fields(guard, "unless", "content", "lacks", "requires")
     texts = ", ".join(_quoted(text) for found in running for text in found.texts[:10])
-    return f"it runs {_fields(guard, 'command')}" + (
+    return f"it runs {_quoted(' '.join(running[0].words))}" + (
         f"; each of {texts} was compared with {compared}" if compared else ""
     )
 

@@ -34,14 +34,27 @@ def set_guard(store: Store, identifier: str, given: dict[str, Any] | None, adds:
             reminders = [after for before, after in zip(current, new, strict=True) if before["mode"] == "remind"]
             if store.actor.is_agent and _proven(reminders) != reminders:
                 raise BadInput(f"{NEEDS_EXAMPLES} Nothing was saved.")
-        elif given.keys() <= {"mode", "stops", "allows"} and len(current) == 1 and not adds:
-            new = _as_list(store, _checked({**current[0], **given}))
+        elif given.keys() <= {"mode", "stops", "allows"} and current and not adds:
+            new = [_with_examples(store, current, given)]
         else:
             new = _as_list(store, _checked({"mode": current[0]["mode"] if current else "remind", **given}))
         if not memory.is_in_force and not store.actor.speaks_for_user and any(one["mode"] == "pause" for one in new):
             raise BadInput("Only what the user said may pause a call, and this pattern is not in force. Use remind.")
         refuse_firm(store, new)
         return edit(store, identifier, {"guard": stored_guards(current if adds else [], new)}, "guard")
+
+
+def _with_examples(store: Store, current: list[Guard], given: dict[str, Any]) -> Guard:
+    """Examples that are added never lower its mode."""
+    if len(current) > 1:
+        raise BadInput("It has several guards. Give the one that these examples test in full, with --add.")
+    added: dict[str, Any] = {
+        name: [*current[0].get(name, ()), *given[name]] for name in ("stops", "allows") if name in given
+    }
+    guard = _checked({**current[0], **given, **added})
+    if store.actor.is_agent and current[0]["mode"] == "remind" and _proven([guard]) != [guard]:
+        raise BadInput(f"{NEEDS_EXAMPLES} Nothing was saved.")
+    return _without_secrets(guard)
 
 
 def _as_list(store: Store, guard: Guard) -> list[Guard]:

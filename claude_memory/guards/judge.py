@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from claude_memory.core.events import ToolCall
 from claude_memory.core.memory import FIRM_MODES, listed
 from claude_memory.guards import content, triggers
+from claude_memory.guards.asking import Request
 from claude_memory.guards.scene import Scene
 from claude_memory.guards.shell import skim
 from claude_memory.guards.shell.command import Command
@@ -42,6 +43,7 @@ class Edit(NamedTuple):
     position: int = 0  # in a command line
     may_create: bool = True
     moved_from: str = ""
+    everywhere: bool = False
 
 
 class Judge:
@@ -63,10 +65,13 @@ class Judge:
             verdicts = self._by_subject(guard, is_local)
         except TimeoutError:
             return {"": Verdict.UNDECIDED}
-        if any(verdict >= Verdict.UNPROVEN for verdict in verdicts.values()):
-            requests = [*guard.get("unless_asked", ()), *(() if is_new else triggers.requests_for(guard))]
-            if any(map(self.scene.was_asked, requests)):
-                return dict.fromkeys(verdicts, Verdict.PASSED)
+        has_fired = any(verdict >= Verdict.UNPROVEN for verdict in verdicts.values())
+        if has_fired and any(self.scene.was_asked(Request.for_words(one)) for one in guard.get("unless_asked", ())):
+            return dict.fromkeys(verdicts, Verdict.PASSED)
+        for banned in triggers.banned_commands(guard) if has_fired and not is_new else ():
+            for found in self.command.running(banned):
+                if self.scene.was_asked(Request.for_command(banned, (*found.words[1:2], *found.act.command))):
+                    verdicts[found.act.spelling] = Verdict.PASSED
         return verdicts
 
     def _by_subject(self, guard: Guard, is_local: bool) -> dict[str, Verdict]:
@@ -94,16 +99,27 @@ class Judge:
         return [(found.act.spelling, self._on_invocation(guard, found)) for found in running]
 
     def _is_in_project(self, found: Invocation) -> bool:
-        is_in_a_new_folder = found.place != found.folder and "mktemp" in self.call.command
-        return not is_in_a_new_folder and self.scene.governs(self._full(found.folder))
+        """Whether it runs in the project, or names a path of it."""
+        variable = "".join(re.findall(r"^\$\{?(\w+)", found.place))
+        is_in_a_new_folder = "mktemp" in found.place or re.search(
+            rf"\b{variable or '-'}=\"?[$`]\(?mktemp", self.call.command
+        )
+        if not is_in_a_new_folder and self.scene.governs(self._full(found.folder)):
+            return True
+        paths = [word for word in found.act.operands if os.path.isabs(word)]
+        return self.scene.is_own and any(self.scene.names(path, only_inside=True) for path in paths)
 
     def _on_invocation(self, guard: Guard, found: Invocation) -> Verdict:
         if not self._is_on_branch(guard, self._full(found.folder), found.branch):
             return Verdict.UNCONCERNED
         is_excused = any(self.command.is_excused(found, excuse) for excuse in listed(guard.get("unless")))
-        if "lacks" in guard and found.has_unseen_message:
+        has_expression = "content" in guard or "lacks" in guard
+        in_files = [
+            self.scene.text(self._full(path)) for path in found.message_files if has_expression and not found.inputs
+        ]
+        if "lacks" in guard and found.has_unseen_message and not any(in_files):
             return Verdict.UNCONCERNED
-        if is_excused or not content.offends(guard, found.texts):
+        if is_excused or not content.offends(guard, [*found.texts, *filter(None, in_files)]):
             return Verdict.PASSED
         return self._by_requirement(guard, found) if "requires" in guard else Verdict.FIRED
 
@@ -142,18 +158,32 @@ class Judge:
         # What lies in a temporary folder or among the client's own files is not the user's work.
         if not is_local and self.scene.is_scratch(edit.path):
             return Verdict.UNCONCERNED
-        return self._unless_met(guard) if self._offends(guard, edit) else Verdict.PASSED
+        if not self._offends(guard, edit):
+            return Verdict.PASSED
+        # To name a file that is not there yet is to ask for it.
+        may_be_asked = (
+            guard.get("new_files") and guard["mode"] not in FIRM_MODES and not guard.keys() & {"content", "lacks"}
+        )
+        if (
+            may_be_asked
+            and "requires" not in guard
+            and self.scene.was_asked(Request.for_words(os.path.basename(edit.path)))
+        ):
+            return Verdict.PASSED
+        return self._unless_met(guard)
 
     def _offends(self, guard: Guard, edit: Edit) -> bool:
         if guard.get("new_files"):
-            is_renamed = edit.moved_from and self._covers(guard, edit.moved_from, is_local=False)
+            is_renamed = edit.moved_from and self._covers(guard, edit.moved_from, is_local=bool(self.scene.root))
             if is_renamed or not edit.may_create or self.scene.exists(edit.path):
                 return False
         if "content" not in guard and "lacks" not in guard:
             return True
         if edit.new is None:
             return False
-        return content.edit_offends(guard, content.change(self.scene.text(edit.path), edit.old, edit.new))
+        return content.edit_offends(
+            guard, content.change(self.scene.text(edit.path), edit.old, edit.new, edit.everywhere)
+        )
 
     def _is_on_branch(self, guard: Guard, folder: str, switched_to: str = "") -> bool:
         if not guard.get("branch"):
@@ -189,12 +219,15 @@ class Judge:
     def edits(self) -> list[Edit]:
         """A shell command that writes a file is an edit too."""
         if self.call.edits:
-            return [Edit(self._full(edit.path), edit.new, edit.old) for edit in self.call.edits]
+            return [
+                Edit(self._full(edit.path), edit.new, edit.old, everywhere=edit.everywhere) for edit in self.call.edits
+            ]
         writes = self.command.writes if skim.may_write(self.call.command) else []
         return [
             Edit(
                 self._full(one.path),
                 one.content or None,
+                old=None if one.replaces else "",
                 position=one.position,
                 may_create=not (one.removes or one.in_place),
                 moved_from=one.moved_from and self._full(one.moved_from),

@@ -1,7 +1,5 @@
 """What hooks ask of guards. Nearly every call concerns none, and finding that out loads as little as it can."""
 
-import re
-
 from claude_memory.core.events import Answer, ToolCall
 from claude_memory.guards import watchlist
 from claude_memory.guards.progress import Progress, digest
@@ -72,17 +70,21 @@ class LiveCall:
 
 def note_prompt(hook: Hook) -> None:
     """Keeps which of the guards' requests the prompt makes, in case the transcript lags. It never keeps the prompt."""
-    from claude_memory.guards import asking
+    from claude_memory.guards.asking import Request, asks
     from claude_memory.text import english
 
     session, prompt = hook.session, hook.event.prompt
     for fact in ("prompt", "asked", "agreed"):
         session.drop(fact)
     session.add("prompt", digest(prompt))
-    if english.is_yes(prompt) and not re.search(english.DENIAL, prompt.lower()):
+    if english.is_yes(prompt):
         session.add("agreed", "")
     for guards in watchlist.for_call(hook.store, hook.event.cwd):
-        session.add("asked", *(request for request in guards.triggers("asked") if asking.asks(prompt, request)))
+        requests = [
+            *map(Request.for_words, guards.triggers("asked")),
+            *map(Request.for_command, guards.triggers("banned")),
+        ]
+        session.add("asked", *(request.key for request in requests if asks(prompt, request)))
         if (prompt.startswith("/") or "@" in prompt) and guards.triggers("called"):
             from claude_memory.guards import enforcing
 

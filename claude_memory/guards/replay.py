@@ -15,7 +15,7 @@ from claude_memory.core.transcript import Act, Transcript, in_parallel
 from claude_memory.diary import entry
 from claude_memory.diary.diary import Diary
 from claude_memory.guards import content, describing, tracking
-from claude_memory.guards.asking import Requests
+from claude_memory.guards.asking import Request, Requests
 from claude_memory.guards.judge import Judge, Verdict
 from claude_memory.guards.progress import Pauses
 from claude_memory.guards.scene import Scene
@@ -128,7 +128,7 @@ class _PastScene(Scene):
     def text(self, path: str) -> str:
         return self.texts.get(os.path.normpath(path), "")
 
-    def was_asked(self, request: str) -> bool:
+    def was_asked(self, request: Request) -> bool:
         return self.requests.include(request)
 
     def note_edits(self, judge: Judge) -> None:
@@ -136,7 +136,7 @@ class _PastScene(Scene):
             path = os.path.normpath(edit.path)
             self.known_files.add(path)
             if edit.old is None or path in self.texts:
-                self.texts[path] = content.change(self.text(path), edit.old, edit.new or "").whole
+                self.texts[path] = content.change(self.text(path), edit.old, edit.new or "", edit.everywhere).whole
 
 
 def _replay(client: Client, watched: dict[str, Watch], path: str) -> Replayed:

@@ -4,6 +4,7 @@ import os
 
 from claude_memory.core import files, limits, projects
 from claude_memory.core.errors import Unusable
+from claude_memory.guards.asking import Request
 from claude_memory.guards.progress import Progress
 from claude_memory.store.session import Facts
 
@@ -53,7 +54,7 @@ class Scene:
             return ""
         return (data or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
-    def was_asked(self, request: str) -> bool:
+    def was_asked(self, request: Request) -> bool:
         """By the user, in this turn."""
         return False
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from claude_memory.core.events import Outcome, ToolCall
-from claude_memory.core.memory import listed
+from claude_memory.core.memory import FIRM_MODES, listed
 from claude_memory.guards.judge import Judge
 from claude_memory.guards.progress import Progress, Result
 from claude_memory.guards.triggers import is_consulting
@@ -30,7 +31,8 @@ def note_call(judge: Judge, guards: list[Guard], outcome: Outcome) -> None:
             progress.note_pending(guard, call.identity)
         elif outcome != "unknown" and (edits or progress.is_pending(guard, call.identity)):
             progress.note_edit(guard)
-        if any(_consults(call, one) for one in listed(guard["requires"])):
+        calls = [call, *(_reads_in(judge) if outcome == "ok" and guard["mode"] not in FIRM_MODES else ())]
+        if any(_consults(made, one) for made in calls for one in listed(guard["requires"])):
             progress.note_result(guard, "met")
         last_edit = max((edit.position for edit in edits if not guard.get("once")), default=-1)
         runs = [run for run in judge.checks(guard) if run.position >= last_edit] if outcome != "unknown" else []
@@ -38,18 +40,29 @@ def note_call(judge: Judge, guards: list[Guard], outcome: Outcome) -> None:
             progress.note_result(guard, _result(judge, runs, outcome))
 
 
+def _reads_in(judge: Judge) -> list[ToolCall]:
+    """`cat` shows Claude a file as Read does, unless its output goes elsewhere."""
+    runs = [run for run in judge.command.running("cat") if not judge.command.is_piped(run)] if not judge.edits else []
+    paths = [posixpath.join(judge.call.cwd, run.folder, name) for run in runs for name in run.act.operands]
+    return [ToolCall("read", judge.call.cwd, "Read", strings=(posixpath.normpath(path),)) for path in paths]
+
+
 def _result(judge: Judge, runs: list[Invocation], outcome: Outcome) -> Result:
     if outcome == "running":
         return "running"
-    if outcome != "ok":
-        return "failed"
-    if any(run.decisive for run in runs):
+    if outcome == "ok" and any(run.decisive for run in runs):
         return "passed"
-    if not (judge.call.output.strip() and any(map(judge.command.is_piped, runs))):
-        return "hidden"
+    if outcome not in ("ok", "failed"):
+        return "failed"
     from claude_memory.text import failures
 
-    return "failed" if failures.shows_failure(judge.call.output) else "seen"
+    output = judge.call.output
+    # A failure, or the exit code, may then be that of a later command.
+    if all(map(judge.command.is_followed, runs)) and failures.shows_passing_tests(output):
+        return "seen"
+    if outcome == "failed" or failures.shows_failure(output):
+        return "failed"
+    return "seen" if output.strip() and any(map(judge.command.is_piped, runs)) else "hidden"
 
 
 def note_prompt(progress: Progress, guards: list[Guard], prompt: str) -> None:

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from claude_memory.core.events import ToolCall
 from claude_memory.guards.shell import skim
 
-# `called` is a tool's name; `note` is a path of a pattern's own; `asked` is a request that excuses a call.
-TriggerKind = Literal["command", "required", "called", "write", "note", "finish", "asked"]
+# `called` is a tool's name; `note` is a path of a pattern's own; a prompt may ask for `asked` and `banned`.
+TriggerKind = Literal["command", "required", "called", "write", "note", "finish", "asked", "banned"]
 # The text that a call of that kind must hold, if the guard is to concern it.
 Trigger = tuple[TriggerKind, str]
 
@@ -27,9 +27,11 @@ def of_guard(guard: Mapping[str, Any]) -> list[Trigger]:
     from claude_memory.core.memory import listed
     from claude_memory.text import globs
 
-    found: list[Trigger] = [("asked", words) for words in (*guard.get("unless_asked", ()), *requests_for(guard))]
+    found: list[Trigger] = [("asked", words) for words in guard.get("unless_asked", ())]
+    found += [("banned", command) for command in banned_commands(guard)]
     for required in listed(guard.get("requires")):
         found.append(("called", required.split()[0]) if is_consulting(required) else ("required", _spellings(required)))
+        found += [("required", "cat")] if required.startswith("Read ") else []
     if guard.get("command"):
         found += [("command", _spellings(command)) for command in listed(guard["command"])]
     elif guard.get("tool"):
@@ -41,15 +43,12 @@ def of_guard(guard: Mapping[str, Any]) -> list[Trigger]:
     return found
 
 
-def requests_for(guard: Mapping[str, Any]) -> list[str]:
-    """The words with which a prompt asks for a command that a pause or a reminder bans."""
+def banned_commands(guard: Mapping[str, Any]) -> list[str]:
+    """Those of a pause or a reminder that does nothing but ban them. It stands aside when one is asked for."""
     from claude_memory.core.memory import FIRM_MODES, listed
 
-    if guard["mode"] in FIRM_MODES or "command" not in guard or guard.keys() & _MORE_THAN_A_BAN:
-        return []
-    from claude_memory.guards import asking
-
-    return [asking.request_for(command) for command in listed(guard["command"])]
+    is_a_soft_ban = guard["mode"] not in FIRM_MODES and not guard.keys() & _MORE_THAN_A_BAN
+    return listed(guard.get("command")) if is_a_soft_ban else []
 
 
 def of_note(paths: object) -> list[Trigger]:

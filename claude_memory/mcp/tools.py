@@ -97,6 +97,8 @@ def query(
         found: dict[str, Any] = {"results": list(map(_short, results))}
         if diary or since or until:
             hits = diary_search.search(store, text, most, period=period.between(since, until))
+            results = diary_search.worth_showing_beside(hits, results, text)
+            found["results"] = list(map(_short, results))
             found["entries"] = [
                 {"entry": hit.where.entry, "session": hit.where.session, "exchange": hit.exchange} for hit in hits
             ]

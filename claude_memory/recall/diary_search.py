@@ -1,5 +1,6 @@
 """Lists and searches diary entries, and shows one in its place in time."""
 
+import json
 from typing import Any, NamedTuple
 
 from claude_memory.core import json_data
@@ -14,7 +15,7 @@ from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import PENDING, Entries, Listing
 from claude_memory.store.index.passages import PROMPT_KINDS, USERS_KINDS, Passage, Passages
 from claude_memory.store.store import Store
-from claude_memory.text import plain, terms
+from claude_memory.text import common_words, plain, terms
 
 _AROUND = 3
 # Room for the whole of a conclusion, where the answer usually is, and for the point of a prompt.
@@ -119,6 +120,18 @@ def _excerpt(text: str, wanted: set[str], room: int) -> str:
     starts = [text.rfind(" ", 0, at) + 1 for at in range(0, len(text), room // 4)]
     start = max(starts, key=lambda at: len(wanted.intersection(terms.every(text[at : at + room]))))
     return plain.line(f"…{text[start:]}" if start else text, room)
+
+
+def worth_showing_beside(found: list[DiaryResults], memories: list[Memory], text: str) -> list[Memory]:
+    """Once the diary has answered, a pattern that shares only an everyday word with the question is noise."""
+    if not found:
+        return memories
+    wanted = set(terms.of_query(text)) - common_words.FILLER - common_words.ORDINARY
+    return [
+        one
+        for one in memories
+        if not wanted or wanted.intersection(terms.of_document(json.dumps(one.fields, ensure_ascii=False)))
+    ]
 
 
 def timeline(store: Store, name: str) -> Timeline:

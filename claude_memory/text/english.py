@@ -14,7 +14,8 @@ DENIAL = rf"{NEGATION}|{INSTEAD_OF}|\bwithout\b"
 
 SENTENCE_BREAK = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! \.)\s+|(?<=[。！？])"
 CLAUSE_BREAK = rf"{SENTENCE_BREAK}|[,;:](?:\s|$)|[\n↵，；]|\s(?:but|then|[–—-])\s"
-_YES = r"(?:y|yes|yeah|yep|ok|okay|sure|please do|do it|go ahead|go for it|proceed)\b(?! not)|please\W*$"
+_AGREEING = r"(?:y|yes|yeah|yep|ok|okay|sure|please|thanks|do|do it|go ahead|go for it|proceed)\b\W*"
+_YES = rf"(?s)(?:{_AGREEING})+(?:and .*)?"
 _EXCEPTION = r"\b(?:unless|until|except|without|before)\b"
 # "Why aren't you testing?" and "you didn't test" ask for it.
 _REPROACH = r"(?<!\bdo)n['’]t (?=you |we |i )|\byou(?: (?:did|have|are)(?:n['’]t| not)|['’]re not) "
@@ -62,5 +63,5 @@ def read(text: str) -> Reading:
 
 
 def is_yes(text: str) -> bool:
-    """Whether it opens by agreeing."""
-    return bool(re.match(_YES, text.strip(), re.IGNORECASE))
+    """Whether it agrees, and at most adds something. "OK, first fix the test" does not."""
+    return bool(re.fullmatch(_YES, text.strip(), re.IGNORECASE))

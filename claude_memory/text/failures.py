@@ -25,19 +25,36 @@ _NO_CAUSE = (
     r"|(?<!\S)\d+ (?:failed|errors?|problems?)\b|errors were emitted|^[\d >]+[|│]"
     r"|^\d+:\d+ warning|^[✓✔>$]|script \S+ (?:failed|exited)|^\W*failed\W*$"
 )
+# A runner's own verdict outweighs the errors that passing tests log.
+_COUNTS_FAILURES = (
+    r"(?m)\b[1-9]\d* (?:failed|failing|failures?)\b|\b[1-9]\d* fail$|\bfail(?:ures:)? [1-9]"
+    r"|^\W*FAIL(?:ED|URES?)?\b|\b(?:BUILD|result:) FAIL|\b[1-9]\d* errors? in "
+)
+_COUNTS_PASSES = r"(?m)\b[1-9]\d* (?:passed|passing|pass)\b|^\W*pass [1-9]|\b0 fail(?:ed|ures)?\b|^ok\s"
 _PLAIN_FAILURE = (
-    r"(?m)\berror TS\d+|\([1-9]\d* errors?,|^Found [1-9]\d* errors?\b(?!.* 0 remaining)|\b[1-9]\d* failed\b"
-    r"|ELIFECYCLE|^make: \*\*\*|^\s*[1-9]\d* fail$"
-    r"|^\W*FAIL(?:ED|URES?)?\b|\b(?:BUILD|result:) FAIL|\b[1-9]\d* (?:failing|failures?)\b|\bfail(?:ures:)? [1-9]"
-    r"|^(?:error(?:\[\w+\])?|panic|fatal|\w*Error):|^Traceback |:\d+(?::\d+)?: error\b|^npm (?:ERR!|error)|ERR_PNPM"
-    r"|\b[1-9]\d* errors? in |(?:exited with|exit) (?:code|status):? [1-9]|command not found"
+    r"(?m)\berror TS\d+|\([1-9]\d* errors?,|^Found [1-9]\d* errors?\b(?!.* 0 remaining)|ELIFECYCLE|^make: \*\*\*"
+    r"|^npm (?:ERR!|error)|ERR_PNPM|^error: script .* exited"
+)
+_LOGGED_ERROR = (
+    r"(?m)^(?:error(?:\[\w+\])?|panic|fatal|\w*Error):|^Traceback |:\d+(?::\d+)?: error\b"
+    r"|(?:exited with|exit) (?:code|status):? [1-9]|command not found|^ERROR\b|no tests ran|\bissues found"
+    r"|^\S+:\d+:\d+: [A-Z]+\d+ "
 )
 _PARTICULARS = r"(?<!\w)'[^']*'|\"[^\"]*\"|`[^`]*`|‘[^’]*’|\S*[/\\@=\d_]\S*|\S+\.\w\S*|\S*…$"
 
 
 def shows_failure(output: str) -> bool:
     """Whether the output plainly reports a failure. For a check whose exit code was hidden by a pipe."""
-    return bool(re.search(_PLAIN_FAILURE, plain.printable(output)))
+    text = plain.printable(output)
+    if re.search(_COUNTS_FAILURES, text) or re.search(_PLAIN_FAILURE, text):
+        return True
+    return bool(re.search(_LOGGED_ERROR, text)) and not re.search(_COUNTS_PASSES, text)
+
+
+def shows_passing_tests(output: str) -> bool:
+    """Whether a test runner has summed up, with no failure."""
+    text = plain.printable(output)
+    return bool(re.search(_COUNTS_PASSES, text)) and not re.search(_COUNTS_FAILURES, text)
 
 
 def cause(output: str) -> str:

@@ -248,3 +248,22 @@ def test_a_dry_run_of_curate_leaves_the_inbox(user):
 )
 def test_suggested_guards(text, guard):
     assert suggested_guard(text) == (guard and {"mode": "remind", **guard})
+
+
+def test_what_was_just_learned_from_an_old_history_is_not_offered_for_retirement(user):
+    user.repository()
+    user.session("From now on, always sign tags", on=-200)
+    assert user.learn()["learned"]
+    assert "silent" not in user.run("drift", code=None).stdout
+    user.on_day(100)
+    assert "silent" in user.run("drift", code=None).stdout
+
+
+def test_a_question_to_the_diary_gets_its_answer_first(user):
+    user.repository()
+    (unrelated,) = user.seed("Add tests with every change")
+    user.seed("Run compinit once")
+    user.session("add compinit to the zshrc, since completion is broken").hook("SessionEnd")
+    shown = user.run("query", "--diary", "why did we add compinit").stdout
+    assert shown.index("completion is broken") < shown.index("Run compinit once") and "Add tests" not in shown
+    assert "lastAccessed" not in user.stored()[unrelated]

@@ -79,6 +79,32 @@ def test_a_piped_check_counts_by_its_output(user, output, counts):
     assert is_sent_back(user) != counts
 
 
+@pytest.mark.parametrize(
+    ("line", "event", "output", "counts"),
+    [
+        ("pytest | tail", "PostToolUse", "Error: logged by a test\n9 passed", True),
+        ("pytest | tail", "PostToolUse", "Error: no such module", False),
+        ("pytest; echo $?", "PostToolUse", "9 passed\n0", True),
+        ("pytest; echo $?", "PostToolUse", "1 failed, 8 passed\n1", False),
+        ("pytest && ruff check", "PostToolUseFailure", "9 passed\nFound 2 errors", True),
+        ("pytest", "PostToolUseFailure", "9 passed\nCoverage is too low", False),
+    ],
+)
+def test_the_runners_own_summary_decides(user, line, event, output, counts):
+    guard(user, "--on", "finish", "--requires", "pytest")
+    write(user, "a.py", "x")
+    user.bash(line, event, **({"tool_response": {"stdout": output}} if event == "PostToolUse" else {"error": output}))
+    assert is_sent_back(user) != counts
+
+
+def test_a_new_file_that_the_user_names_is_not_paused(user):
+    guard(user, "--path", "*.md", "--new-files")
+    session = prompt(user.session(), "write it up as docs/setup.md")
+    for name, is_paused in (("docs/setup.md", False), ("SUMMARY.md", True)):
+        given = {"file_path": str(user.cwd / name), "content": ""}
+        assert is_stopped(session.hook("PreToolUse", tool_name="Write", tool_input=given)) == is_paused
+
+
 def test_a_check_that_is_running_is_not_demanded_again(user):
     guard(user, "--on", "finish", "--requires", "pytest")
     write(user, "a.py", "x")
@@ -96,12 +122,16 @@ def test_only_an_added_match_fires(user, shop):
     assert not is_stopped(user.write("a.ts", old.replace("1", "2")))
     assert is_stopped(edit(user, "a.ts", "f(x: any)", "f(x: any, z: any)"))
     assert is_stopped(edit(user, "a.ts", "string", "any"))
+    assert not is_stopped(user.bash(f"cat >a.ts <<E\n{old}E")) and is_stopped(user.bash(f"cat >>a.ts <<E\n{old}E"))
+    (shop / "a.ts").write_text("// Foo" + "\n" * 30 + "let y: Foo")
+    given = {"file_path": str(shop / "a.ts"), "old_string": "Foo", "new_string": "any", "replace_all": True}
+    assert is_stopped(user.hook("PreToolUse", tool_name="Edit", tool_input=given))
 
 
 def test_lacks_reads_the_file_as_it_will_be(user, shop):
     guard(user, "--path", "*.py", "--lacks", "Copyright", mode="deny")
     (shop / "a.py").write_text("# Copyright\n" + "\n" * 50 + "x = 1\n")
-    assert not is_stopped(edit(user, "a.py", "x = 1", "x = 2"))
+    assert not is_stopped(edit(user, "a.py", "x = 1", "x = 2")) and not is_stopped(user.bash("echo y >>a.py"))
     assert is_stopped(edit(user, "a.py", "# Copyright", ""))
 
 
@@ -150,13 +180,15 @@ def test_what_is_not_the_users_work_is_not_judged(user, shop, tmp_path):
         assert not is_stopped(user.write(path)), path
     assert not is_stopped(user.bash("mv a.md b.md"))
     assert all(map(is_stopped, (user.write("b.md"), user.write(user.home / "b.md"), user.bash("mv a.txt b.md"))))
+    assert is_stopped(user.bash("mv /tmp/a.md b.md"))
 
 
 @pytest.mark.parametrize("enter", ['cd "$(mktemp -d)"', 'd=$(mktemp -d); cd "$d"', "cd /tmp/no-such-trial"])
 def test_a_throwaway_repository_is_not_the_project(user, enter):
     guard(user, "--command", "git commit", mode="deny")
     assert not is_stopped(user.bash(f"{enter} && git init && git commit"))
-    assert is_stopped(user.bash('cd "$ROOT" && git commit'))
+    assert is_stopped(user.bash('log=$(mktemp); cd "$ROOT" && git commit >$log'))
+    assert is_stopped(user.bash(f"{enter} && git commit '{user.cwd}/a'"))
 
 
 @pytest.mark.parametrize("body", ["--body-file pr.md", "-F pr.md", '--body "$(cat pr.md)"'])
@@ -171,6 +203,7 @@ def test_a_message_that_is_not_in_the_line_lacks_nothing(user, body):
     [
         ("bun run tsc", "tsc"),
         ("yarn run tsc", "tsc"),
+        ("bash scripts/deploy.sh", "deploy.sh"),
         ("cat <<E >f; git reset --hard\ntext\nE", "git reset --hard"),
         ("cat >f <<'E'; echo ';'; git reset --hard\ntext\nE", "git reset --hard"),
     ],
@@ -218,6 +251,12 @@ def test_the_user_may_meet_a_requirement(user, required, typed):
         ("Shall I commit?", "yes, but don't commit yet", False),
         ("Shall I commit?", "fix the typo first", False),
         ("I did not commit. Shall I add a test?", "yes", False),
+        ("Let me know if you want me to commit.", "yes please", True),
+        ("Shall I commit?", "Ok wait, not yet", False),
+        ("Shall I commit?", "ok, first fix the failing test", False),
+        ("Should I revert the last commit?", "yes", False),
+        ("Shall I leave this without a commit?", "yes", False),
+        ("", "Make the commit", True),
         ("", "split this into two commits", True),
         ("", "Fix the crash in auto-commit mode", False),
         ("", "look at the last commits", False),
@@ -251,6 +290,13 @@ def test_a_plan_and_a_command_ask_for_one_turn_and_a_wakeup_never(user):
         ("git push --force", "push it", "git push -f", False),
         ("git push --force", "push it without force", "git push -f", False),
         ("pip", "Run pip list for me", "pip list", True),
+        ("npm", "use npm this once to add zod", "npm i zod", True),
+        ("npm", "add zod with npm for now", "npm i zod", True),
+        ("npm", "you used npm again!", "npm i", False),
+        ("npm", "Add the zod npm package", "npm i zod", False),
+        ("npm", "Migrate this from npm to pnpm", "npm i", False),
+        ("git push", "Add push notifications", "git push", False),
+        ("git push", "commit and push", "git push", True),
         ("npm install", "install zod", "npm install zod", False),
         ("npm", "use pnpm instead of npm", "npm i", False),
     ],
@@ -260,6 +306,12 @@ def test_a_pause_stands_aside_for_what_was_asked(user, banned, text, line, runs)
     assert stops(prompt(user.session(), text), line) != runs
     user.hook("UserPromptSubmit", prompt=text)
     assert is_stopped(user.bash(line)) != runs
+
+
+@pytest.mark.parametrize("text", ["run npm audit", "npm is broken"])
+def test_a_pause_stands_aside_only_for_that_use(user, text):
+    guard(user, "--command", "npm")
+    assert stops(prompt(user.session(), text), "npm install")
 
 
 def test_a_deny_does_not_stand_aside(user):
@@ -321,10 +373,11 @@ def test_reflect_shows_each_guards_backtest(user):
         (["--command", "git commit", "--content", "(?i)wip"], "git commit -m WIP", "git commit -m Fix"),
         (["--command", "git push", "--requires", "make", "--branch", "main"], "git push", "make && git push"),
         (["--path", "src/*.js", "--content", r"console\.log"], "console.log(1)", "log(1)"),
-        (["--path", "gen/**"], "gen/a.py", "src/gen.py"),
+        (["--path", "gen/**"], "gen/a b.py", "src/gen.py"),
         (["--tool", "mcp__db__*"], "mcp__db__drop", "Read"),
         (["--on", "finish", "--lacks", "Tested"], "Done", "Tested"),
         (["--on", "finish", "--requires", "pytest", "--path", "*.py"], "a.py", "a.md"),
+        (["--on", "finish", "--requires", "pytest"], "a.py", "README.md"),
     ],
 )
 def test_a_guard_must_pass_its_examples(user, options, stopped, allowed):
@@ -348,6 +401,37 @@ def test_an_agents_expression_only_reminds_until_it_has_examples(user):
     user.run("guard", "use var", "--mode", "pause", env=AGENT, code=2)
     saved = session.save("Never use var", "never use var", *options, "--guard-stops", "var a", "--guard-allows", "vary")
     assert saved["pattern"]["guard"]["mode"] == "pause" and is_stopped(user.write("a.js", "var a"))
+
+
+def test_an_example_that_is_added_keeps_the_mode(user):
+    guard(user, "--content", "TODO", mode="deny")
+    user.run("guard", "Take care", "--stops", "# TODO", "--yes", env=AGENT)
+    assert is_stopped(user.write("a.py", "# TODO"))
+
+
+def test_a_messages_file_is_read(user, shop):
+    guard(user, "--command", "gh pr create", "--lacks", "Fixes #", mode="deny")
+    for text in ("It works", "Fixes #1"):
+        (shop / "pr.md").write_text(text)
+        assert is_stopped(user.bash("gh pr create --body-file pr.md")) == (text == "It works")
+
+
+def test_cat_is_a_read_for_a_pause(user):
+    guard(user, "--command", "deploy", "--requires", "Read docs/run.md")
+    ran(user, "cat docs/run.md | wc -l")
+    assert is_stopped(user.bash("deploy a"))
+    ran(user, "cd docs && cat run.md")
+    assert not is_stopped(user.bash("deploy b"))
+
+
+def test_a_guard_that_becomes_a_reminder_keeps_its_past(user):
+    guard(user, "--command", "npm")
+    user.session("Go", on=1).bash("npm i")
+    user.on_day(2)
+    user.run("guard", "Take care", "--mode", "remind")
+    user.session("Go", on=3).bash("npm i")
+    (row,) = user.json("report")["rules"]
+    assert (row["verdict"], row["after"]["violations"]) == ("not checked", 1)
 
 
 def test_check_runs_examples_and_diff_shows_them(user, shop):

@@ -54,7 +54,7 @@ def verdict_lines(rows: list[Row]) -> Iterator[str]:
     for row in rows:
         verdict = styled(row.verdict.ljust(13), _COLOURS.get(row.verdict, "dim"))
         yield f"{verdict}  {row.id[:8]}  {plain.line(row.rule, 200)}"
-        if row.verdict == NOT_CHECKED:
+        if row.verdict == NOT_CHECKED and not row.after.violations:
             again = plain.count(row.after.corrections, "time")
             yield f"  No pause, ask or deny guard checks it; said again {again}{_guarding(row)}"
             continue

@@ -106,7 +106,7 @@ def _call_in(payload: dict[str, Any], kind: EventKind) -> ToolCall | None:
     if kind not in ("before_tool", "after_tool", "tool_failed"):
         return None
     call = tool_call(_text(payload, "tool_name"), _fields(payload.get("tool_input")), cwd)
-    output = output_in(payload.get("tool_response")) if call.kind == "shell" else ""
+    output = both_ends(_text(payload, "error")) if kind == "tool_failed" else output_in(payload.get("tool_response"))
     return call._replace(id=_text(payload, "tool_use_id"), outcome=_outcome(payload, kind), output=output)
 
 
@@ -164,7 +164,8 @@ def edits_in(given: dict[str, Any]) -> tuple[FileEdit, ...]:
 def _edit(path: str, given: dict[str, Any]) -> FileEdit:
     if "content" in given:
         return FileEdit(path, _text(given, "content"))
-    return FileEdit(path, _text(given, "new_string") or _text(given, "new_source"), _text(given, "old_string"))
+    new = _text(given, "new_string") or _text(given, "new_source")
+    return FileEdit(path, new, _text(given, "old_string"), everywhere=bool(given.get("replace_all")))
 
 
 def _strings(given: dict[str, Any]) -> tuple[str, ...]:

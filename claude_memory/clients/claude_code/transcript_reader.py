@@ -295,7 +295,7 @@ class _Reader:
         self.transcript.acts.append(call)
         if call.tool_kind == "shell" and is_piped(call.text) and any(check in call.text for check in _CHECKS):
             self.awaited.add(uuid)
-        if self.in_full and (tool == "ExitPlanMode" or (call.tool_kind == "shell" and is_piped(call.text))):
+        if self.in_full and (tool == "ExitPlanMode" or (call.tool_kind == "shell" and re.search(r"[|;\n]", call.text))):
             self.awaited.add(uuid)
         if call.call and given.get("run_in_background"):
             call.call = call.call._replace(outcome="running")
@@ -310,6 +310,8 @@ class _Reader:
             outcome = _outcome(record, text)
             if call:
                 call.outcome, call.error = outcome, payloads.both_ends(text)
+            if call and call.call:
+                call.call = call.call._replace(output=call.error)
             if self.words and (text.startswith(_REJECTED) or record.get("toolDenialKind") == "user-rejected"):
                 reason = record.get("userFeedback") or text.partition("the user said:")[2].partition("\n\nNote: ")[0]
                 self._say("objected", uuid, at, cwd, reason)

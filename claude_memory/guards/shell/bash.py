@@ -155,8 +155,9 @@ class _Walk:
         inputs = [text for text in map(_input, redirects) if text]
         for text in inputs:
             self.line.feed(text)
-        for path in filter(None, map(_output_file, redirects)):
-            self.line.redirect(path)
+        for node in redirects:
+            if path := _output_file(node):
+                self.line.redirect(path, replaces=_has(node, ">"))
         if inputs and self._is_waiting_for_a_script():
             self._nested(inputs[-1], after, False)
 

@@ -3,11 +3,9 @@
 from functools import cached_property
 
 from claude_memory.guards.shell import bash, matching, powershell, skim, writes
-from claude_memory.guards.shell.line import CommandLine, Invocation, Write, joined
+from claude_memory.guards.shell.line import CommandLine, Invocation, Write
 
 __all__ = ["Command", "Invocation", "Write"]
-
-_MESSAGE_FILES = ("--file", "--body-file")
 
 
 class Command:
@@ -27,6 +25,11 @@ class Command:
 
     def is_piped(self, found: Invocation) -> bool:
         return found.position + 1 in self._line.piped
+
+    def is_followed(self, found: Invocation) -> bool:
+        """Whether another command comes after its pipeline."""
+        later = range(found.position + 1, self._line.position + 1)
+        return any(position not in self._line.piped for position in later)
 
     def attempts(self, required: str) -> list[Invocation]:
         """The real runs of `required`, whether or not their result can be seen."""
@@ -55,7 +58,6 @@ class Command:
 def _read_message_files(line: CommandLine) -> None:
     """`git commit -F note` gets the text that the same line put there."""
     for found in line.invocations:
-        paths = [joined(found.place, path) for name in _MESSAGE_FILES for path in found.act.options.get(name, [])]
-        for path in paths:
+        for path in found.message_files:
             earlier = [write for write in line.redirects if write.path == path and write.position < found.position]
             found.inputs += [write.content for write in earlier if write.content]

@@ -56,6 +56,11 @@ class Invocation:
         return list(dict.fromkeys([*others, *(["\n\n".join(parts)] if parts else []), *self.inputs]))
 
     @property
+    def message_files(self) -> list[str]:
+        names = ("--file", "--body-file") if self.act.command[0] in ("git", "gh") else ()
+        return [joined(self.place, path) for name in names for path in self.act.options.get(name, [])]
+
+    @property
     def has_unseen_message(self) -> bool:
         """Whether its message comes from a file, a variable or an earlier commit."""
         options = self.act.options
@@ -86,6 +91,7 @@ class Write:
         self.content = content
         self.removes = removes
         self.moved_from = ""
+        self.replaces = False  # all that the file held
         self.in_place = False  # it changes a file, and never creates one
 
 
@@ -124,9 +130,10 @@ class CommandLine:
             if text and found.position == self.position:
                 found.inputs.append(text)
 
-    def redirect(self, path: str) -> None:
+    def redirect(self, path: str, replaces: bool = False) -> None:
         """Sends the latest command's output to a file."""
         self.redirects.append(Write(joined(self.folder, path), self.position, self.output()))
+        self.redirects[-1].replaces = replaces
 
     def _follow(self, found: Invocation) -> None:
         name = found.words[0].lower()

@@ -30,7 +30,7 @@ _WRAPPERS = {
     "conda run": "-n --name -p --prefix",
     **dict.fromkeys("nohup exec command builtin setsid bunx pnpx cross-env corepack rtk".split(), ""),
     **dict.fromkeys(
-        "bun x,npm x,poetry run,pipenv run,pdm run,pipx run,hatch run,bundle exec,rtk proxy".split(","), ""
+        "bun x,npm x,poetry run,pipenv run,pdm run,pipx run,hatch run,bundle exec,rtk proxy,rtk test".split(","), ""
     ),
 }
 
@@ -52,6 +52,8 @@ def wrapped(words: list[str]) -> list[str]:
     name = words[0]
     if family(name) in ("python", "py"):
         return _module(words)
+    if name in SHELLS:
+        return words[1:] if words[1:] and not words[1].startswith("-") else []
     if name == "find":
         return next((words[at + 1 :] for at, word in enumerate(words) if word in ("-exec", "-execdir")), [])
     if name == "command" and words[1:2] in (["-v"], ["-V"]):

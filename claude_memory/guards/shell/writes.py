@@ -22,7 +22,9 @@ def _as_output(line: CommandLine, write: Write) -> Write:
     position = write.position
     while position in line.piped:
         position -= 1
-    return Write(write.path, position, write.content)
+    dated = Write(write.path, position, write.content)
+    dated.replaces = write.replaces
+    return dated
 
 
 def _is_file(path: str) -> bool:

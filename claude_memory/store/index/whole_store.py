@@ -6,6 +6,7 @@ from typing import NamedTuple
 from claude_memory.core.memory import Memory
 from claude_memory.core.places import PATTERNS, RULES
 from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.database import DOC
 from claude_memory.store.index.filters import tier_sql
 
 
@@ -36,6 +37,12 @@ def by_project(catalog: Catalog) -> list[ProjectUse]:
         f"WHERE +source = ? AND scope != '' AND live AND {catalog.sees.anywhere} GROUP BY scope"
     )
     return list(map(ProjectUse._make, catalog.db.rows(sql, PATTERNS)))
+
+
+def last_learned(catalog: Catalog, project: str) -> str:
+    """When one of its patterns last came into force, however long ago it was said."""
+    since = f"json_extract({DOC}, '$.in_force_since')"
+    return catalog.db.one(f"SELECT max({since}) FROM items JOIN docs USING (n) WHERE scope = ?", project) or ""
 
 
 def never_promoted(catalog: Catalog, confidence: float, occurrences: int) -> list[Memory]:
