@@ -1,4 +1,4 @@
-"""The entry point. Start-up is most of the latency, so hooks and a plain query never load the CLI's libraries."""
+"""The entry point. Start-up is most of the latency, so hooks, `query` and `mine` never load the CLI's libraries."""
 
 import gc
 import os
@@ -33,11 +33,18 @@ def main() -> None:
 
         print(f"claude-memory {__version__}")
         return
-    from claude_memory.cli import fast_query, output
+    from claude_memory.cli import output
 
-    if arguments[:1] == ["query"] and (request := fast_query.parse(arguments[1:])):
-        # Tearing the interpreter down takes as long as the search.
-        os._exit(output.guarded(lambda: fast_query.run(*request), arguments))
+    if arguments[:1] == ["query"]:
+        from claude_memory.cli import fast_query
+
+        if request := fast_query.parse(arguments[1:]):
+            # Tearing the interpreter down takes as long as the search.
+            os._exit(output.guarded(lambda: fast_query.run(*request), arguments))
+    if arguments[:1] == ["mine"] and not any(word.startswith("-") for word in arguments):
+        from claude_memory.cli import fast_mine
+
+        os._exit(output.guarded(lambda: fast_mine.run(arguments[1:]), arguments))
     from claude_memory.cli import app
 
     code = output.guarded(lambda: app.run(arguments), arguments)

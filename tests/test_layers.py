@@ -9,7 +9,7 @@ from support import ROOT
 
 LAYERS = (
     "__main__ cli hooks mcp web install clients sharing audit upkeep learn guards recall diary patterns rules "
-    "store core text"
+    "store core text light_typing"
 ).split()
 # Each tier's file format stands alone, so that the store can read the files with it.
 FORMATS = ("diary.entry", "diary.bullets", "patterns.patterns_file", "rules.rules_file")
@@ -48,6 +48,11 @@ def test_imports_form_no_circle():
 def test_no_two_classes_share_a_name():
     classes = (node for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
     assert [name for name, count in Counter(one.name.lstrip("_") for one in classes).items() if count > 1] == []
+
+
+def test_light_typing_comes_with_lazy_annotations():
+    light = [source for source in SOURCES.values() if "claude_memory.light_typing import" in source]
+    assert light and all("from __future__ import annotations" in source for source in light)
 
 
 def holding(expression, but_in):

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from claude_memory import clients
 from claude_memory.cli import output
 from claude_memory.core.errors import Refusal
 from claude_memory.core.memory import Memory
+from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.recall import search
 from claude_memory.store.store import Pace, Store
 from claude_memory.upkeep import opening

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from claude_memory.clients.claude_code import ClaudeCode, environment
 from claude_memory.core import actor
 from claude_memory.core.actor import Actor
+from claude_memory.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from claude_memory.core.client import Client

@@ -1,7 +1,10 @@
 """Who is using the store. Each door says so."""
 
+from __future__ import annotations
+
 import os
-from typing import NamedTuple
+
+from claude_memory.light_typing import NamedTuple
 
 
 class Actor(NamedTuple):
@@ -17,7 +20,7 @@ class Actor(NamedTuple):
         """Whether it may set or lift a firm guard, overrule the user's words, or write in a repository unasked."""
         return self.has_consent or not self.is_agent
 
-    def reading_for_a_model(self) -> "Actor":
+    def reading_for_a_model(self) -> Actor:
         """This actor, seeing only what an agent may. For output that goes to a model, whoever asked for it."""
         return self._replace(is_agent=True, has_consent=self.speaks_for_user)
 

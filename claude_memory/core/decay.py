@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from claude_memory.core import clock
+from claude_memory.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Pattern, Tier

@@ -1,7 +1,10 @@
 """What an agent does and what we answer, in terms that are the same for every client."""
 
+from __future__ import annotations
+
 import json
-from typing import Any, Literal, NamedTuple
+
+from claude_memory.light_typing import Any, Literal, NamedTuple
 
 ToolKind = Literal["shell", "write", "read", "other", "finish"]
 Outcome = Literal["unknown", "running", "ok", "failed", "rejected", "blocked", "interrupted", "cancelled"]
@@ -51,15 +54,15 @@ class ToolCall(NamedTuple):
         return f"{self.tool} {self.command or json.dumps(self.arguments, sort_keys=True)}"
 
     @classmethod
-    def shell(cls, cwd: str, command: str) -> "ToolCall":
+    def shell(cls, cwd: str, command: str) -> ToolCall:
         return cls("shell", cwd, "Bash", command, strings=(command,))
 
     @classmethod
-    def write(cls, cwd: str, path: str, text: str = "") -> "ToolCall":
+    def write(cls, cwd: str, path: str, text: str = "") -> ToolCall:
         return cls("write", cwd, "Write", path=path, edits=(FileEdit(path, text),))
 
     @classmethod
-    def finish(cls, cwd: str, reply: str) -> "ToolCall":
+    def finish(cls, cwd: str, reply: str) -> ToolCall:
         return cls("finish", cwd, strings=(reply,))
 
 

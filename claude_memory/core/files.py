@@ -9,10 +9,10 @@ import stat
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
 
 from claude_memory.core.errors import Unusable
 from claude_memory.core.limits import MB
+from claude_memory.light_typing import Any, TypeVar
 
 BOM = b"\xef\xbb\xbf"
 JOURNALS = "journal.staging", "journal.committed"

@@ -1,7 +1,10 @@
 """What a check finds, and the commands that it suggests."""
 
+from __future__ import annotations
+
 import shlex
-from typing import NamedTuple
+
+from claude_memory.light_typing import NamedTuple
 
 
 class Finding(NamedTuple):

@@ -1,8 +1,11 @@
 """Turns the result of an operation into plain data, for JSON."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from enum import Enum
-from typing import Any
+
+from claude_memory.light_typing import Any
 
 
 def plain(value: Any) -> Any:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, Final, cast
 
 from claude_memory.core import clock, decay
 from claude_memory.core.places import Held
+from claude_memory.light_typing import TYPE_CHECKING, Any, Final, cast
 from claude_memory.text import globs
 
 if TYPE_CHECKING:

@@ -1,10 +1,12 @@
 """Where the config, the store and its cache lie on this machine, and which files hold patterns and rules."""
 
+from __future__ import annotations
+
 import os
 from enum import Enum
-from typing import NamedTuple
 
 from claude_memory import __version__
+from claude_memory.light_typing import NamedTuple
 
 PATTERNS, RULES = "patterns", "rules"
 

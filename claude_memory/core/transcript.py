@@ -1,10 +1,12 @@
 """A past session, as any client's transcript is read."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterator
-from typing import Literal, TypeVar
 
 from claude_memory.core.events import Outcome, ToolCall, ToolKind
+from claude_memory.light_typing import Literal, TypeVar
 
 T = TypeVar("T")
 _WORTH_PROCESSES = 24 * 1024 * 1024

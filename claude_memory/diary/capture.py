@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
 
 from claude_memory.core import clock, files, limits, projects
 from claude_memory.core.errors import Unusable
@@ -13,6 +12,7 @@ from claude_memory.diary import entry as entries
 from claude_memory.diary.deduplicating import Merger
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Line
+from claude_memory.light_typing import TYPE_CHECKING, Any, NamedTuple
 from claude_memory.store.index.entries import Listing
 from claude_memory.store.store import Store
 

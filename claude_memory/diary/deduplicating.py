@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from claude_memory.diary import entry
+from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.store.tombstones import PURGED, Tombstones
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ import os
 import re
 import zlib
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from claude_memory.core.transcript import is_piped
 from claude_memory.diary import entry
 from claude_memory.diary.entry import Line
+from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.text import plain, redact
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import re
 import zlib
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
 
 from claude_memory.core import bundled_files, clock, projects, remotes
+from claude_memory.light_typing import Any, NamedTuple
 from claude_memory.text import plain
 
 SECTIONS = {

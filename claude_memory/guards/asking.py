@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
 
+from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.text import english
 
 if TYPE_CHECKING:

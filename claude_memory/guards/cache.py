@@ -4,17 +4,19 @@ A guard must answer while a writer holds the lock, the index is rebuilt, or the 
 needs no SQLite, and falls back on what it last read. Its first line says which calls need the rest.
 """
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
 import zlib
 from functools import cached_property
-from typing import Any
 
 from claude_memory.core import files, places
 from claude_memory.core.errors import Busy, Unusable
 from claude_memory.core.places import Source
 from claude_memory.guards.triggers import TriggerKind
+from claude_memory.light_typing import Any
 from claude_memory.store.store import Store
 
 _EMPTY_HEAD: dict[str, Any] = {"triggers": {}, "problem": "", "fingerprint": "absent", "settled": True}

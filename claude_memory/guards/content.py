@@ -1,9 +1,12 @@
 """A guard's `content` and `lacks`, tried on texts and on edits. Each raises TimeoutError for too slow an expression."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+
+from claude_memory.light_typing import Any, NamedTuple
 
 _REGEX_SECONDS = 0.1
 _CONTEXT_LINES = 5

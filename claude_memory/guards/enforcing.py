@@ -6,7 +6,6 @@ import contextlib
 import os
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from claude_memory.core import projects
 from claude_memory.core.errors import Refusal
@@ -19,13 +18,13 @@ from claude_memory.guards.progress import Pauses, Progress, digest
 from claude_memory.guards.scene import Scene
 from claude_memory.guards.triggers import FirstLook, is_consulting
 from claude_memory.guards.watchlist import Watchlist
+from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.store import fault_log
 from claude_memory.store.session import Hook
 from claude_memory.text import plain
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
-    from claude_memory.guards.asking import Requests
 _MAX_REASONS = 5
 # The client tells the model never to retry a call that was denied.
 _HOW_TO_GO_ON = (

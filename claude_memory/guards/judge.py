@@ -7,7 +7,6 @@ import re
 from enum import IntEnum
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
 
 from claude_memory.core.events import ToolCall
 from claude_memory.core.memory import FIRM_MODES, listed
@@ -16,6 +15,7 @@ from claude_memory.guards.asking import Request
 from claude_memory.guards.scene import Scene
 from claude_memory.guards.shell import skim
 from claude_memory.guards.shell.command import Command
+from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.text import globs
 
 if TYPE_CHECKING:

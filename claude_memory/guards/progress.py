@@ -1,9 +1,11 @@
 """What a session has done that guards depend on: the checks that it ran, and the pauses that it met."""
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Mapping
-from typing import Any, Literal
 
+from claude_memory.light_typing import Any, Literal
 from claude_memory.store.session import Facts
 
 # What is known of a required check. It is `seen` if only its output says that it passed, and `met` for good.

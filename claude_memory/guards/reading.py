@@ -1,9 +1,10 @@
 """Picks the guarded records out of a source, however damaged it is."""
 
+from __future__ import annotations
+
 import json
 import re
 import zlib
-from typing import Any
 
 from claude_memory.core import files, limits, projects
 from claude_memory.core.errors import Unusable
@@ -11,6 +12,7 @@ from claude_memory.core.memory import guards_of
 from claude_memory.core.places import PATTERNS, Source
 from claude_memory.guards import triggers
 from claude_memory.guards.triggers import Trigger
+from claude_memory.light_typing import Any
 from claude_memory.text import globs
 
 Record = dict[str, Any]

@@ -5,13 +5,13 @@ from __future__ import annotations
 import posixpath
 import re
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
 from claude_memory.core.events import Outcome, ToolCall
 from claude_memory.core.memory import FIRM_MODES, listed
 from claude_memory.guards.judge import Judge
 from claude_memory.guards.progress import Progress, Result
 from claude_memory.guards.triggers import is_consulting
+from claude_memory.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard

@@ -1,12 +1,14 @@
 """A cheap first look at a call, which says which guards it may concern. It spares most calls all other work."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Literal
 
 from claude_memory.core.events import ToolCall
 from claude_memory.guards.shell import skim
+from claude_memory.light_typing import Any, Literal
 
 # `called` is a tool's name; `note` is a path of a pattern's own; a prompt may ask for `asked` and `banned`.
 TriggerKind = Literal["command", "required", "called", "write", "note", "finish", "asked", "banned"]

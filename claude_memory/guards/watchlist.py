@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 from claude_memory.core import projects
 from claude_memory.guards.cache import GuardCache
 from claude_memory.guards.shell import skim
 from claude_memory.guards.triggers import FirstLook, TriggerKind
+from claude_memory.light_typing import TYPE_CHECKING, Any
 from claude_memory.store.store import Store
 
 if TYPE_CHECKING:

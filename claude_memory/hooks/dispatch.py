@@ -1,15 +1,17 @@
 """The one place where a hook reads, prints and fails. Whatever happens, the exit code is 0."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from claude_memory import clients
 from claude_memory.core import actor, limits, places, projects
 from claude_memory.core.events import Answer, EventKind, HookEvent
+from claude_memory.light_typing import Any
 from claude_memory.store import fault_log
 from claude_memory.store.session import Hook, Session
 from claude_memory.store.store import Pace, Store

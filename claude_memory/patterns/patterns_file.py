@@ -1,10 +1,12 @@
 """patterns.jsonl, edited a line at a time, and the index.json beside it."""
 
+from __future__ import annotations
+
 import sqlite3
 from collections.abc import Iterator
-from typing import Any
 
 from claude_memory.core import clock, files
+from claude_memory.light_typing import Any
 
 
 def edited(data: bytes, edits: dict[bytes, bytes | None], added: bytes) -> bytes:

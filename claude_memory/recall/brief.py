@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from claude_memory.core import bundled_files, clock
 from claude_memory.core.memory import Memory, shows_its_use
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import says_much
+from claude_memory.light_typing import NamedTuple
 from claude_memory.recall import delivery
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import Entries, EntrySummary, Listing

@@ -7,9 +7,9 @@ much of the pattern. The bar rises with the size of the store, since a larger on
 from __future__ import annotations
 
 from math import log
-from typing import TYPE_CHECKING
 
 from claude_memory.core.memory import Memory
+from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.recall import delivery, search_terms
 from claude_memory.store.index import full_text
 from claude_memory.store.index.database import EVERY_ITEM

@@ -8,12 +8,12 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from claude_memory.core import clock, files, known_projects, limits
 from claude_memory.core.errors import BadInput, Busy, Unusable
 from claude_memory.core.memory import Memory
 from claude_memory.core.places import PATTERNS, RULES, Held, Source
+from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.patterns import patterns_file
 from claude_memory.store import consent, history, inbox, usage
 from claude_memory.store.index import database, freshness, rows

@@ -1,10 +1,11 @@
 """Requires the user's consent before an agent adds, removes or moves an ask or deny guard, by whatever means."""
 
-from typing import NamedTuple
+from __future__ import annotations
 
 from claude_memory.core import projects
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory
+from claude_memory.light_typing import NamedTuple
 
 ASK_THEM = "Nothing was saved. Ask the user; if they agree, add --yes."
 

@@ -1,10 +1,12 @@
 """history.jsonl: one line for each change, with what each record was before and after."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, BinaryIO, NamedTuple, NotRequired, TypedDict, cast
 
 from claude_memory.core import clock, files
+from claude_memory.light_typing import Any, BinaryIO, NamedTuple, NotRequired, TypedDict, cast
 from claude_memory.store.store import Store
 
 FILE_NAME = "history.jsonl"

@@ -1,13 +1,15 @@
 """What hooks leave behind: events for the next write to fold in, captures put off, and each MCP call's session."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
 import zlib
-from typing import Any
 
 from claude_memory.core import clock, files, places
 from claude_memory.core.events import EventKind, HookEvent
+from claude_memory.light_typing import Any
 from claude_memory.store.store import Store
 
 EVENTS, FOLDING = "events.jsonl", "events.folding"

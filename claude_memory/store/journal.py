@@ -10,10 +10,10 @@ from __future__ import annotations
 import json
 import os
 import sys
-from typing import Any
 
 from claude_memory.core import files
 from claude_memory.core.errors import Unusable
+from claude_memory.light_typing import Any
 
 Plan = dict[str, Any]
 

@@ -1,11 +1,13 @@
 """What hooks remember within one session."""
 
+from __future__ import annotations
+
 import contextlib
 import os
-from typing import Literal
 
 from claude_memory.core import files
 from claude_memory.core.events import HookEvent, ToolCall
+from claude_memory.light_typing import Literal
 from claude_memory.store.store import Store
 
 MAX_SESSIONS = 200

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 import zlib
-from typing import TYPE_CHECKING
 
 from claude_memory.core import files, limits, places
 from claude_memory.core.errors import Unusable
+from claude_memory.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Settings

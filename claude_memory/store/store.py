@@ -6,13 +6,13 @@ import os
 from collections.abc import Callable
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 from claude_memory.core import files, known_projects, places, projects, remotes
 from claude_memory.core.actor import Actor
 from claude_memory.core.errors import BadInput, Busy, Unusable
 from claude_memory.core.places import PATTERNS, RULES, Held, Source
 from claude_memory.core.projects import Checkout
+from claude_memory.light_typing import TYPE_CHECKING, Any
 from claude_memory.store import lock, settings
 
 if TYPE_CHECKING:

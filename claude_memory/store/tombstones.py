@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, TypedDict, cast
 
 from claude_memory.core import files
 from claude_memory.diary import entry
+from claude_memory.light_typing import TYPE_CHECKING, TypedDict, cast
 from claude_memory.text import english, plain
 
 if TYPE_CHECKING:

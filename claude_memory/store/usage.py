@@ -1,9 +1,10 @@
 """usage.json: the totals of what hooks have done, for `report`."""
 
-from typing import Any
+from __future__ import annotations
 
 from claude_memory.core import files
 from claude_memory.core.errors import Unusable
+from claude_memory.light_typing import Any
 from claude_memory.store.store import Store
 
 FILE_NAME = "usage.json"

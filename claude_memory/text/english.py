@@ -1,7 +1,10 @@
 """What a sentence is, and what a negation is. The expressions are strings, compiled when first used."""
 
+from __future__ import annotations
+
 import re
-from typing import NamedTuple
+
+from claude_memory.light_typing import NamedTuple
 
 NEGATIONS = frozenset("no not never dont cannot nor neither avoid avoiding refrain".split())
 CHINESE_NEGATION = "不要|不得|禁止|不能|不许|不可以"

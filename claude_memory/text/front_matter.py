@@ -1,7 +1,10 @@
 """The header at the top of a Markdown file."""
 
+from __future__ import annotations
+
 import re
-from typing import Any
+
+from claude_memory.light_typing import Any
 
 _HEADER = r"(?ms)---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)"
 

@@ -1,8 +1,10 @@
 """The form of a bare order: one sentence, which opens with "from now on", "remember:", "always" or "never"."""
 
-import re
-from typing import NamedTuple
+from __future__ import annotations
 
+import re
+
+from claude_memory.light_typing import NamedTuple
 from claude_memory.text import english
 
 _LONGEST = 300

@@ -3,10 +3,12 @@
 To keep the time linear, a repeat is either bounded or stops where the next match could start.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
+from claude_memory.light_typing import NamedTuple
 from claude_memory.text import secret_values
 
 

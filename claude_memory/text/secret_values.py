@@ -1,8 +1,11 @@
 """Tells a secret from talk about one, by its label and its looks."""
 
+from __future__ import annotations
+
 import re
 from enum import IntEnum
-from typing import NamedTuple
+
+from claude_memory.light_typing import NamedTuple
 
 
 class Label(IntEnum):

@@ -1,8 +1,10 @@
 """Runs a command's, a request's or a hook's work on the store, with the upkeep that goes before and after it."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from __future__ import annotations
 
+from collections.abc import Callable
+
+from claude_memory.light_typing import TypeVar
 from claude_memory.store.store import Store
 from claude_memory.upkeep import upgrade
 

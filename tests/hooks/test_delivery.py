@@ -222,4 +222,5 @@ def test_heavy_modules_stay_unloaded(user, event):
         "markdown_it",
         "regex",
         "dataclasses",
+        "typing",
     }

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
 from claude_memory.clients.claude_code import environment
+from claude_memory.light_typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from claude_memory.core.client import Instructions, OwnMemory, Transcripts

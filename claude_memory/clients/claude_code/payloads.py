@@ -1,11 +1,13 @@
 """Turns Claude Code's hook payloads, tool inputs and prompts into core types, and an answer into a hook's output."""
 
+from __future__ import annotations
+
 import json
 import re
-from typing import Any
 
 from claude_memory.clients.claude_code import environment
 from claude_memory.core.events import Answer, EventKind, FileEdit, HookEvent, Outcome, StartKind, ToolCall, ToolKind
+from claude_memory.light_typing import Any
 
 EVENTS: dict[str, EventKind] = {
     "SessionStart": "session_start",

@@ -10,13 +10,13 @@ import os
 import re
 import time
 from collections.abc import Callable
-from typing import Any
 
 from claude_memory.clients.claude_code import environment, payloads
 from claude_memory.clients.claude_code.payloads import TOOLS, typed_text
 from claude_memory.core import limits
 from claude_memory.core.events import Outcome
 from claude_memory.core.transcript import Act, ActKind, Transcript, is_piped
+from claude_memory.light_typing import Any
 
 Record = dict[str, Any]
 _FIRST_TYPE = re.compile(rb'"type": ?"([\w-]{1,60})"')

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import time
-from typing import TYPE_CHECKING
 
 from claude_memory.guards.shell import powershell, wrappers
 from claude_memory.guards.shell.line import CommandLine, Succeeded, unescaped
+from claude_memory.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -6,12 +6,12 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any
 
 from claude_memory.core import clock
 from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.core.memory import Memory, may_clash
 from claude_memory.core.places import PATTERNS
+from claude_memory.light_typing import TYPE_CHECKING, Any
 from claude_memory.store.index import freshness
 from claude_memory.store.index.database import DOC, literal
 from claude_memory.store.index.visibility import Visibility

@@ -1,5 +1,7 @@
 """The SQLite file. It is derived from the plain files, and can be deleted at any time."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
@@ -7,9 +9,9 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from claude_memory.core import files, places
+from claude_memory.light_typing import Any
 from claude_memory.store.store import Store
 
 FILE_NAME = f"{places.cache_name('index')}.sqlite"

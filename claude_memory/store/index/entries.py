@@ -1,15 +1,17 @@
 """The index of diary entries: what is known of each without reading it, and how far it has been reflected on."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
 import zlib
 from functools import cached_property
-from typing import NamedTuple
 
 from claude_memory.core import files, known_projects, limits
 from claude_memory.core.errors import Busy, Unusable
 from claude_memory.diary.entry import Checkpoint, Entry
+from claude_memory.light_typing import NamedTuple
 from claude_memory.store.index import database
 from claude_memory.store.index.database import PARTIAL, Database, literal
 from claude_memory.store.index.visibility import PrivateLines, Visibility

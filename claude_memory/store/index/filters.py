@@ -1,10 +1,11 @@
 """Which patterns a listing or a search is about."""
 
-from typing import NamedTuple
+from __future__ import annotations
 
 from claude_memory.core import clock, decay, known_projects
 from claude_memory.core.errors import BadInput
 from claude_memory.core.places import PATTERNS
+from claude_memory.light_typing import NamedTuple
 from claude_memory.store.index.database import DOC, literal
 
 KINDS = ("preference", "lesson", "decision", "fact", "workflow", "todo")

@@ -1,10 +1,12 @@
 """Runs a door's work on the store, whatever state the index is in."""
 
+from __future__ import annotations
+
 import sqlite3
 from collections.abc import Callable
-from typing import TypeVar
 
 from claude_memory.core.errors import Unusable
+from claude_memory.light_typing import TypeVar
 from claude_memory.store import lock
 from claude_memory.store.index import database
 from claude_memory.store.store import Store

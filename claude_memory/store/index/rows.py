@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
 
 from claude_memory.core import clock, decay, memory
 from claude_memory.core.places import PATTERNS, RULES
+from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.store.index.database import DOC, Database, literal
 
 if TYPE_CHECKING:
