@@ -1,5 +1,6 @@
 """The entry point. Start-up is most of the latency, so hooks, `query` and `mine` never load the CLI's libraries."""
 
+import contextlib
 import gc
 import os
 import sys
@@ -23,33 +24,39 @@ def main() -> None:
         gc.set_threshold(100_000, 50, 100)
     # pydantic would otherwise read every installed package's metadata, looking for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    code = _run(arguments)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    # Tearing the interpreter down takes as long as a search, and all that matters has been closed.
+    os._exit(code)
+
+
+def _run(arguments: list[str]) -> int:
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from claude_memory.hooks import dispatch
 
         dispatch.run()
-        os._exit(0)
+        return 0
     if arguments == ["--version"]:
         from claude_memory import __version__
 
         print(f"claude-memory {__version__}")
-        return
+        return 0
     from claude_memory.cli import output
 
     if arguments[:1] == ["query"]:
         from claude_memory.cli import fast_query
 
         if request := fast_query.parse(arguments[1:]):
-            # Tearing the interpreter down takes as long as the search.
-            os._exit(output.guarded(lambda: fast_query.run(*request), arguments))
+            return output.guarded(lambda: fast_query.run(*request), arguments)
     if arguments[:1] == ["mine"] and not any(word.startswith("-") for word in arguments):
         from claude_memory.cli import fast_mine
 
-        os._exit(output.guarded(lambda: fast_mine.run(arguments[1:]), arguments))
+        return output.guarded(lambda: fast_mine.run(arguments[1:]), arguments)
     from claude_memory.cli import app
 
-    code = output.guarded(lambda: app.run(arguments), arguments)
-    gc.freeze()
-    sys.exit(code)
+    return output.guarded(lambda: app.run(arguments), arguments)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import time
 from functools import cache
 from pathlib import Path
 
+_HOOKS = [f"claude_memory.hooks.{name}" for name in ("dispatch", "prompt", "session", "tool", "turn")]
 _LIBRARIES = ["filelock", "jsonlines", "markdown_it", "regex", "wcmatch.glob", "yaml"]
 _STREAMS = ("stdin", "stdout", "stderr")
 
@@ -24,7 +25,12 @@ def _context():
     commands = Path(__file__).parent.parent.glob("claude_memory/cli/commands/*.py")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["claude_memory.__main__", *(f"claude_memory.cli.commands.{path.stem}" for path in commands), *_LIBRARIES]
+        [
+            "claude_memory.__main__",
+            *(f"claude_memory.cli.commands.{path.stem}" for path in commands),
+            *_HOOKS,
+            *_LIBRARIES,
+        ]
     )
     return context
 

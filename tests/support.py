@@ -70,9 +70,7 @@ class User:
         # A test that moves HOME moves the profile with it.
         profile = windows_profile((self.env | env).get("HOME", self.home))
         command, place = list(map(str, command)), {"cwd": cwd or self.cwd, "env": self.env | profile | env}
-        # Hooks and queries import little, so they start as they do for users.
-        is_slow_to_start = command[0] == PROGRAM and command[1:2] not in (["hook"], ["query"], ["mine"])
-        if is_slow_to_start and not options and forked.can_run(place["env"]):
+        if command[0] == PROGRAM and not options and forked.can_run(place["env"]):
             done = forked.run(command, data or b"", timeout=600, **place)
         else:
             done = subprocess.run(command, input=data, capture_output=True, timeout=600, **place, **options)

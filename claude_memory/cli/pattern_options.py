@@ -35,7 +35,7 @@ _GUARD_OPTIONS: dict[str, tuple[Any, str, str, str]] = {
     "unless": (Many, "--unless", "WORDS", "Arguments that make the command fine. Repeatable."),
     "requires": (Many, "--requires", "COMMAND", "What must pass first; or Read FILE, or Skill NAME. Any one will do."),
     "once": (bool | None, "--once", "", "What is required need pass only once in a session, whatever is edited."),
-    "paths": (Many, "--path --paths", "GLOB", "Files that may not be written; !GLOB excludes. Repeatable."),
+    "paths": (Many, "--path --paths", "GLOB", "Files to guard; ! excludes. Repeatable."),
     "content": (One, "--content", "REGEX", "Text that may not be written, passed, or said in the last reply."),
     "lacks": (One, "--lacks", "REGEX", "Text that must be there."),
     "branch": (Many, "--branch", "GLOB", "Only on this branch. Repeatable."),

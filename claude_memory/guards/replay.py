@@ -150,11 +150,17 @@ def _replay(client: Client, watched: dict[str, Watch], path: str) -> Replayed:
 
 def judged(watched: dict[str, Watch], transcript: Transcript) -> Iterator[ConcernedCall]:
     """Each call that a guard concerns, judged as the hooks would have."""
+
+    @cache
+    def watched_in(project: str) -> tuple[dict[str, Watch], list[Guard]]:
+        """With those of their guards that depend on what came before."""
+        here = {identifier: watch for identifier, watch in watched.items() if watch.covers(project)}
+        return here, [one for watch in here.values() for one in watch.guards if one.keys() & {"requires", "new_files"}]
+
     scene = _PastScene()
     for act in transcript.acts:
         project, root = _place(act.cwd)
-        here = {identifier: watch for identifier, watch in watched.items() if watch.covers(project)}
-        guards = [guard for watch in here.values() for guard in watch.guards]
+        here, guards = watched_in(project)
         scene.requests.take(act)
         if act.opens_turn:
             scene.facts.end_turn()

@@ -235,12 +235,12 @@ def test_past_the_budget_the_order_is_pinned_lately_local_and_most_said(user, sh
     assert f"Left out for size: {405 - len(lines)} notes" in user.brief()
 
 
-def test_the_same_call_made_next_overrides_a_pause_for_the_session(user):
+def test_the_same_call_made_again_overrides_a_pause(user):
     user.add(PNPM, *PAUSE_NPM)
     decisions = [
         user.bash(command).get("permissionDecision") for command in ("npm i", "ls", "npm i", "npm i", "npm test")
     ]
-    assert decisions == ["deny", None, "deny", None, None]
+    assert decisions == ["deny", None, None, None, "deny"]
     assert user.bash("npm i", session="another")["permissionDecision"] == "deny"
     (row,) = user.json("report")["rules"]
     assert (row["pauses"], row["overrides"]) == (3, 1)
