@@ -29,7 +29,9 @@ def turn_end(hook: Hook) -> Answer:
         if _capture(hook):
             catch_up(hook.store)
         notice = _news(hook)
-    if not sent_back:
+    if sent_back:
+        hook.session.drop("turn due")  # The turn goes on, but each edit sends Claude back only once.
+    else:
         hook.session.end_turn()
     return Answer(sent_back, notice=notice)
 

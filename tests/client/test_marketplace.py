@@ -53,6 +53,7 @@ def test_install_correct_upgrade_and_uninstall(user, bare_claude, source):
 
     user.shell("claude", "plugin", "marketplace", "add", "owner/repo")
     user.shell("claude", "plugin", "install", PLUGIN)
+    user.run("config", "attended", "sdk-cli")  # `-p` stands in for a person.
     claude("no, pnpm", bash(SAVE))
     assert claude.result["permission_denials"] == []
     assert user.texts() == [PNPM]

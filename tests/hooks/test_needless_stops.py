@@ -111,7 +111,7 @@ def test_a_check_that_is_running_is_not_demanded_again(user):
     ran(user, "pytest", backgroundTaskId="b1")
     assert not is_sent_back(user)
     write(user, "a.py", "y")
-    assert is_sent_back(user)
+    assert is_sent_back(user) and not is_sent_back(user)
 
 
 def test_only_an_added_match_fires(user, shop):
