@@ -125,9 +125,9 @@ def check_command(text, is_powershell=False):
     assert all(isinstance(write.path, str) for write in command.writes)
     for wanted in ("git push --force", "git commit", "rm -rf", "npm test"):
         running = command.running(wanted)
-        assert running or not command.proves(wanted)
+        assert set(command.attempts(wanted)) <= set(running)
         for found in running:
-            command.follows(found, "npm test")
+            assert command.is_followed(found) in (True, False)
             command.is_excused(found, "--dry-run")
 
 
@@ -170,7 +170,7 @@ def check_entry(text):
     assert not entry.Entry(read.name, entry.defused(text)).lines
     entry.without_projects(read, lambda _: True)
     longer = entry.extended(read.text, [entry.Line("said", "One more", AT, "m")], 99, AT, True)
-    assert "One more" in [line.text for line in entry.Entry(read.name, longer).words]
+    assert "One more" in [line.text for line in entry.Entry(read.name, longer).prompts]
 
 
 def check_proposals(text):

@@ -134,7 +134,7 @@ def recall(data):
             seed(home, {line: rules[line] for line in labelled["rules"]}, extras.__getitem__)
             catalog = Catalog(Store(actor.person(), clients.current()))
             answers = [
-                {int(match.view["id"]) for match in relevance.matches(catalog, one["prompt"], 3)} & set(one["rules"])
+                {int(match.memory.id) for match in relevance.matches(catalog, one["prompt"], 3)} & set(one["rules"])
                 for one in labelled["relevant"]
             ]
             noise = [relevance.matches(catalog, prompt, 3) for prompt in labelled["unrelated"]]
@@ -162,10 +162,10 @@ def drift(data):
     with scratch() as home:
         subprocess.run(["git", "init", "-q", "shop"], check=True)
         seed(home, dict(enumerate(rules)), lambda _: {"project": str(home / "shop")})
-        findings = drifting.find(Store(str(home / "shop")))
-    print(*(finding["message"] for finding in findings), sep="\n")
+        findings = drifting.find(Store(actor.person(), clients.current(), str(home / "shop")))
+    print(*(finding.message for finding in findings), sep="\n")
     print(
-        f"{len(rules)} rules: {dict(Counter(one['kind'] for one in findings))}; "
+        f"{len(rules)} rules: {dict(Counter(one.kind for one in findings))}; "
         f"{sum(redact.text(rule) != rule for rule in rules)} changed by redaction"
     )
 
