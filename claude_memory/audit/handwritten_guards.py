@@ -1,9 +1,6 @@
 """Tries out and saves guards for hand-written lines. The words come from the file, never from the model."""
 
-import json
 from typing import Any, NamedTuple
-
-import yaml
 
 from claude_memory.audit import handwritten
 from claude_memory.audit.handwritten import HandwrittenLine
@@ -16,6 +13,7 @@ from claude_memory.learn import categories
 from claude_memory.patterns import editing
 from claude_memory.store.change import Change
 from claude_memory.store.store import Store
+from claude_memory.text import markdown
 
 REPLAYED_DAYS = 30
 
@@ -116,21 +114,12 @@ def _proposals(store: Store, batch: str, to_save: bool) -> list[ProposedGuard]:
 
 def _items(batch: str) -> list[Any]:
     try:
-        document = json.loads(batch)
-    except (ValueError, RecursionError):
-        document = _yaml(batch)
+        document = markdown.from_json_or_yaml(batch)
+    except ValueError as error:
+        raise BadInput(f"This is not YAML: {error}. Put such a value in single quotes. Nothing was saved.") from None
     if not isinstance(document, list):
         raise BadInput("Give a list of items, each with `line` and `guard`. Nothing was saved.")
     return document
-
-
-def _yaml(batch: str) -> Any:
-    try:
-        # Every scalar stays a string, or an id such as 0012e45 would be a number, and the field `on` would be true.
-        return yaml.load(batch, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        cause = " ".join(str(error).split())
-        raise BadInput(f"This is not YAML: {cause}. Put such a value in single quotes. Nothing was saved.") from None
 
 
 def _name(position: int, item: object) -> str:

@@ -168,7 +168,7 @@ def on(store: Store, memories: list[Memory], all_projects: bool = False) -> Repo
 
 def by_week(store: Store, weeks: int = 12) -> list[Week]:
     """Up to this week, for all that is in force here."""
-    memories = [memory for memory in Catalog(store).select(LIVE) if memory.is_rule or memory.is_in_force]
+    memories = in_force(Catalog(store))
     past = _PastEvidence(Diary(store), memories)
     corrections = Counter(_monday(seen["at"]) for memory in memories for seen in memory.fields.get("sightings", ()))
     breaches = Counter(

@@ -32,6 +32,10 @@ def change(file: str, old: str | None, new: str, everywhere: bool = False) -> Te
     return TextChange(above + old + below, above + new + below, head + new + tail)
 
 
+def has_expression(guard: Mapping[str, Any]) -> bool:
+    return "content" in guard or "lacks" in guard
+
+
 def offends(guard: Mapping[str, Any], texts: Sequence[str]) -> bool:
     """True also if the guard has neither field."""
     content, lacks = guard.get("content"), guard.get("lacks")

@@ -34,7 +34,11 @@ def describe(guard: Guard) -> str:
 def examples(guard: Guard) -> list[str]:
     """A line for each of its own tests."""
     labelled = (("Stops", guard.get("stops", ())), ("Allows", guard.get("allows", ())))
-    return [f"{label}: {plain.line(one.replace(chr(10), ' ↵ '), 200)}" for label, some in labelled for one in some]
+    return [f"{label}: {on_one_line(one)}" for label, some in labelled for one in some]
+
+
+def on_one_line(example: str) -> str:
+    return plain.line(example.replace("\n", " ↵ "), 200)
 
 
 def _subject(guard: Guard) -> str:

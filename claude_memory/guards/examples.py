@@ -7,12 +7,12 @@ from typing import cast
 from claude_memory.core.events import ToolCall
 from claude_memory.core.memory import listed
 from claude_memory.core.models import Guard
+from claude_memory.guards import describing
+from claude_memory.guards.content import has_expression
 from claude_memory.guards.judge import Judge, Verdict
 from claude_memory.guards.scene import Scene
-from claude_memory.text import plain
 
 _ROOT = os.path.abspath("/project")
-_SHOWN = 200
 
 
 class _EmptyProject(Scene):
@@ -40,7 +40,7 @@ def failures(guard: Guard) -> Iterator[str]:
 
 def _verdict(guard: Guard, example: str) -> Verdict:
     """An example shows no branch and no prompt, and a text shows no file, so those conditions count as holding."""
-    unseen = {"branch", "unless_asked"} | ({"paths", "new_files"} if _is_about_text(guard) else set())
+    unseen = {"branch", "unless_asked"} | ({"paths", "new_files"} if has_expression(guard) else set())
     tried = cast(Guard, {name: value for name, value in guard.items() if name not in unseen})
     judges = [Judge(call, _EmptyProject(_ROOT)) for call in _calls(tried, example)]
     if "on" in guard and "requires" in guard:
@@ -50,19 +50,15 @@ def _verdict(guard: Guard, example: str) -> Verdict:
     return max(judge.verdict(tried) for judge in judges)
 
 
-def _is_about_text(guard: Guard) -> bool:
-    return "content" in guard or "lacks" in guard
-
-
 def _calls(guard: Guard, example: str) -> list[ToolCall]:
     if "command" in guard:
         return [ToolCall.shell(_ROOT, example)]
     if "on" in guard and "requires" not in guard:
         return [ToolCall.finish(_ROOT, example)]
     if "tool" in guard:
-        tool = listed(guard["tool"])[0] if _is_about_text(guard) or "paths" in guard else example
+        tool = listed(guard["tool"])[0] if has_expression(guard) or "paths" in guard else example
         return [ToolCall("other", _ROOT, tool, path=example, strings=(example,))]
-    if _is_about_text(guard):
+    if has_expression(guard):
         return [ToolCall.write(_ROOT, "file", example)]
     program, *others = example.split()
     is_a_path = not others or "/" in program.removeprefix("./")
@@ -71,10 +67,10 @@ def _calls(guard: Guard, example: str) -> list[ToolCall]:
 
 def _comparison(guard: Guard, example: str) -> str:
     if "command" not in guard:
-        names = ("content", "lacks") if _is_about_text(guard) else ("paths",) if "paths" in guard else ("tool",)
+        names = ("content", "lacks") if has_expression(guard) else ("paths",) if "paths" in guard else ("tool",)
         as_what = (
             "text"
-            if _is_about_text(guard)
+            if has_expression(guard)
             else "a tool's name"
             if "tool" in guard and "paths" not in guard
             else "a path"
@@ -97,4 +93,4 @@ def _fields(guard: Guard, *names: str) -> str:
 
 
 def _quoted(text: str) -> str:
-    return f"`{plain.line(text.replace(chr(10), ' ↵ '), _SHOWN)}`"
+    return f"`{describing.on_one_line(text)}`"

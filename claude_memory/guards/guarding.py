@@ -1,12 +1,13 @@
 """Sets and lifts a pattern's guards."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import FIRM_MODES, guards_of, listed, stored_guards
 from claude_memory.core.models import Guard, Invalid, Rule, validated
-from claude_memory.guards import examples
+from claude_memory.guards import content, examples
 from claude_memory.guards.shell import matching
 from claude_memory.guards.shell.command import Command
 from claude_memory.patterns.editing import Edited, edit
@@ -32,7 +33,7 @@ def set_guard(store: Store, identifier: str, given: dict[str, Any] | None, adds:
         if set(given) == {"mode"} and current and not adds:
             new = [_valid({**guard, **given}) for guard in current]
             reminders = [after for before, after in zip(current, new, strict=True) if before["mode"] == "remind"]
-            if store.actor.is_agent and _proven(reminders) != reminders:
+            if store.actor.is_agent and any(map(needs_examples, reminders)):
                 raise BadInput(f"{NEEDS_EXAMPLES} Nothing was saved.")
         elif given.keys() <= {"mode", "stops", "allows"} and current and not adds:
             new = [_with_examples(store, current, given)]
@@ -52,7 +53,7 @@ def _with_examples(store: Store, current: list[Guard], given: dict[str, Any]) ->
         name: [*current[0].get(name, ()), *given[name]] for name in ("stops", "allows") if name in given
     }
     guard = _checked({**current[0], **given, **added})
-    if store.actor.is_agent and current[0]["mode"] == "remind" and _proven([guard]) != [guard]:
+    if store.actor.is_agent and current[0]["mode"] == "remind" and needs_examples(guard):
         raise BadInput(f"{NEEDS_EXAMPLES} Nothing was saved.")
     return _without_secrets(guard)
 
@@ -77,18 +78,14 @@ def checked_guards(given: dict[str, Any] | list[dict[str, Any]], default_mode: s
 def as_stored(checked: Guard | list[Guard], by_a_model: bool) -> tuple[Guard | list[Guard], str]:
     """The guards as they may be kept, and a warning if one of them only reminds for want of examples."""
     given = guards_of({"guard": checked})
-    kept = _proven(given) if by_a_model else given
+    kept: list[Guard] = [one | {"mode": "remind"} if by_a_model and needs_examples(one) else one for one in given]
     return stored_guards([], list(map(_without_secrets, kept))), NEEDS_EXAMPLES if kept != given else ""
 
 
-def _proven(guards: list[Guard]) -> list[Guard]:
-    """An expression is easily wrong, so one that a model wrote stops nothing until examples have tried it."""
-    return [
-        guard | {"mode": "remind"}
-        if guard.keys() & {"content", "lacks"} and not (guard.get("stops") and guard.get("allows"))
-        else guard
-        for guard in guards
-    ]
+def needs_examples(guard: Mapping[str, Any]) -> bool:
+    """Whether it would stop calls by an expression that no examples have tried. A model's is easily wrong."""
+    has_examples = guard.get("stops") and guard.get("allows")
+    return guard.get("mode") != "remind" and content.has_expression(guard) and not has_examples
 
 
 def _without_secrets(guard: Guard) -> Guard:

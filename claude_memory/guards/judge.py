@@ -53,8 +53,8 @@ class Judge:
         self.call, self.scene = call, scene
         self.command = Command(call.command, is_powershell=call.is_powershell)
 
-    def verdict(self, guard: Guard, is_local: bool = False, is_new: bool = False) -> Verdict:
-        return max(self.by_act(guard, is_local, is_new).values(), default=Verdict.UNCONCERNED)
+    def verdict(self, guard: Guard, is_local: bool = False) -> Verdict:
+        return max(self.by_act(guard, is_local).values(), default=Verdict.UNCONCERNED)
 
     def by_act(self, guard: Guard, is_local: bool = False, is_new: bool = False) -> dict[str, Verdict]:
         """The verdict on each thing that the call does: a program's run, a file's edit, or a tool's use.
@@ -113,10 +113,8 @@ class Judge:
         if not self._is_on_branch(guard, self._full(found.folder), found.branch):
             return Verdict.UNCONCERNED
         is_excused = any(self.command.is_excused(found, excuse) for excuse in listed(guard.get("unless")))
-        has_expression = "content" in guard or "lacks" in guard
-        in_files = [
-            self.scene.text(self._full(path)) for path in found.message_files if has_expression and not found.inputs
-        ]
+        paths = found.message_files if content.has_expression(guard) and not found.inputs else []
+        in_files = [self.scene.text(self._full(path)) for path in paths]
         if "lacks" in guard and found.has_unseen_message and not any(in_files):
             return Verdict.UNCONCERNED
         if is_excused or not content.offends(guard, [*found.texts, *filter(None, in_files)]):
@@ -152,32 +150,29 @@ class Judge:
         return Verdict.FIRED if content.offends(guard, self.call.strings) else Verdict.PASSED
 
     def _on_edit(self, guard: Guard, edit: Edit, is_local: bool) -> Verdict:
-        is_unknown = edit.new is None and ("content" in guard or "lacks" in guard)
+        is_unknown = edit.new is None and content.has_expression(guard)
         if is_unknown or not self._covers(guard, edit.path, is_local):
             return Verdict.UNCONCERNED
         # What lies in a temporary folder or among the client's own files is not the user's work.
         if not is_local and self.scene.is_scratch(edit.path):
             return Verdict.UNCONCERNED
-        if not self._offends(guard, edit):
-            return Verdict.PASSED
-        # To name a file that is not there yet is to ask for it.
-        may_be_asked = (
-            guard.get("new_files") and guard["mode"] not in FIRM_MODES and not guard.keys() & {"content", "lacks"}
-        )
-        if (
-            may_be_asked
-            and "requires" not in guard
-            and self.scene.was_asked(Request.for_words(os.path.basename(edit.path)))
-        ):
+        if not self._offends(guard, edit) or self._is_a_new_file_asked_for(guard, edit):
             return Verdict.PASSED
         return self._unless_met(guard)
+
+    def _is_a_new_file_asked_for(self, guard: Guard, edit: Edit) -> bool:
+        """Whether a soft ban on new files stands aside: to name a file that is not there yet is to ask for it."""
+        is_a_mere_ban = guard.get("new_files") and "requires" not in guard and not content.has_expression(guard)
+        if not is_a_mere_ban or guard["mode"] in FIRM_MODES:
+            return False
+        return self.scene.was_asked(Request.for_words(os.path.basename(edit.path)))
 
     def _offends(self, guard: Guard, edit: Edit) -> bool:
         if guard.get("new_files"):
             is_renamed = edit.moved_from and self._covers(guard, edit.moved_from, is_local=bool(self.scene.root))
             if is_renamed or not edit.may_create or self.scene.exists(edit.path):
                 return False
-        if "content" not in guard and "lacks" not in guard:
+        if not content.has_expression(guard):
             return True
         if edit.new is None:
             return False

@@ -198,8 +198,9 @@ def _concerned(identifier: str, watch: Watch, session: str, act: Act, judge: Jud
     if stops and call.kind != "finish" and all(guard["mode"] == "pause" for guard in watch.guards):
         # The call did run, so had it been paused, it was made again.
         acts = {identifier: [one for one, verdict in verdicts if verdict >= Verdict.UNPROVEN]}
-        paused, _ = Pauses(judge.scene.facts, "").decide(call.identity, acts)
-        Pauses(judge.scene.facts, "").decide(call.identity, acts)
+        pauses = Pauses(judge.scene.facts, "")
+        paused, _ = pauses.decide(call.identity, acts)
+        pauses.decide(call.identity, acts)
         stops = bool(paused)
     at = entry.moment(act.at)
     return ConcernedCall(identifier, act.uuid, session, at, verdict, act.outcome, text, tuple(folders), stops)

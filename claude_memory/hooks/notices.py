@@ -1,8 +1,5 @@
 """The lines that the user sees: what was learned, and what needs them. Otherwise there is silence."""
 
-import os
-import zlib
-
 from claude_memory.core import clock, files, finding
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
@@ -38,7 +35,7 @@ def at_start(hook: Hook) -> str:
 
 
 def _between_sessions(hook: Hook) -> Session:
-    return Session(hook.store, f"project-{zlib.crc32(os.fsencode(hook.store.project_key or '')):08x}")
+    return Session(hook.store, f"project-{hook.store.project_digest}")
 
 
 def _told(hook: Hook, session: Session) -> str:
@@ -89,10 +86,10 @@ def _guards(memory: Memory) -> str:
 
 def _held_back(hook: Hook) -> str:
     """Lists, once, what an earlier release left that is not the user's word."""
-    if hook.store.is_scripted(hook.event.scripted_by):
-        return ""
     untold = Session(hook.store, upgrade.NOTICES)
     ids = untold.values("news")
+    if not ids or hook.store.is_scripted(hook.event.scripted_by):
+        return ""
     held = [one for one in Catalog(hook.store).memories(ids) if one.is_active and "doubt" in one.fields]
     untold.drop("news")
     if not held:

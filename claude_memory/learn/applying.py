@@ -1,13 +1,10 @@
 """Saves a page's lessons as one change. Quotes, sources and counts come from the leads, never from the model."""
 
-import json
-import os
-import zlib
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from claude_memory.core import clock
+from claude_memory.core import clock, limits
 from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Globs, Kind, Words
@@ -27,7 +24,7 @@ from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import markdown, plain
 
-_TRIAL_BYTES = 256 * 1024 * 1024
+_TRIAL_BYTES = 256 * limits.MB
 _OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
 
@@ -94,7 +91,7 @@ def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -
 
 def summary(store: Store, page: reflect.Reflection, is_last: bool) -> list[Memory]:
     """Keeps what each page of today's run taught, and after the last gives it all, most repeated first."""
-    run = Session(store, f"reflect-{clock.today()}-{zlib.crc32(os.fsencode(store.project_key or '')):08x}")
+    run = Session(store, f"reflect-{clock.today()}-{store.project_digest}")
     run.add("learned", *(one.memory.id for one in page.learned))
     if not is_last:
         return []
@@ -193,24 +190,16 @@ def _sightings(diary: Diary, lesson: _CheckedLesson) -> list[adding.Seen]:
 
 def proposed_items(text: str) -> list[Any]:
     try:
-        document = json.loads(text)
-    except (ValueError, RecursionError):
-        document = _yaml(text)
+        document = markdown.from_json_or_yaml(text)
+    except ValueError as error:
+        raise BadInput(
+            f"The lessons are not YAML: {error}. Put such a value in single quotes. Nothing was saved."
+        ) from None
     if isinstance(document, dict) and "lessons" in document:
         document = document["lessons"]
     if not isinstance(document, list):
         raise BadInput("Give a list of lessons, or [] for none. Nothing was saved.")
     return document
-
-
-def _yaml(text: str) -> Any:
-    try:
-        # Every scalar stays a string, or an id such as 00123e45 would be read as a number.
-        return markdown.from_yaml(text)
-    except ValueError as error:
-        raise BadInput(
-            f"The lessons are not YAML: {error}. Put such a value in single quotes. Nothing was saved."
-        ) from None
 
 
 def checked(item: object) -> Proposal:

@@ -4,7 +4,6 @@
 
 import json
 import os
-import zlib
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -36,8 +35,7 @@ _OWN_SESSION = f"mcp-{os.urandom(6).hex()}"
 
 
 def _session(store: Store) -> str:
-    project = zlib.crc32(os.fsencode(store.project_key or ""))
-    return store.client.session() or f"{_OWN_SESSION}-{clock.today()}-{project:x}"
+    return store.client.session() or f"{_OWN_SESSION}-{clock.today()}-{store.project_digest}"
 
 
 def _answer(work: Callable[[Store], Any], project: str, writes: bool = False) -> str:
@@ -94,17 +92,16 @@ def query(
             return detail._asdict() | {"standing": detail.pattern.standing}
         most = max(1, min(limit, _MAX_ITEMS))
         results = search.search(store, text, most)
-        found: dict[str, Any] = {"results": list(map(_short, results))}
+        found: dict[str, Any] = {}
         if diary or since or until:
             hits = diary_search.search(store, text, most, period=period.between(since, until))
             results = diary_search.worth_showing_beside(hits, results, text)
-            found["results"] = list(map(_short, results))
             found["entries"] = [
                 {"entry": hit.where.entry, "session": hit.where.session, "exchange": hit.exchange} for hit in hits
             ]
         if not store.is_read_only:
             change.record_access(store, [memory.id for memory in results])
-        return found
+        return {"results": list(map(_short, results))} | found
 
     return _answer(work, project)
 

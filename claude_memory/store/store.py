@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import zlib
 from collections.abc import Callable
 from enum import Enum
 from functools import cached_property
@@ -208,6 +209,11 @@ class Store:
     @cached_property
     def project_key(self) -> str | None:
         return self.checkout.key if self.checkout else projects.plain_folder(self.folder)
+
+    @property
+    def project_digest(self) -> str:
+        """A short name for this project, fit for a file's name."""
+        return f"{zlib.crc32(os.fsencode(self.project_key or '')):08x}"
 
     @property
     def project_folder(self) -> str:

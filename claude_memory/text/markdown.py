@@ -1,5 +1,6 @@
 """Reads the structure of Markdown."""
 
+import json
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -132,6 +133,15 @@ def code_ranges(text: str) -> list[range]:
         for token in tokens
         if token.type in ("fence", "code_block") and token.map
     ]
+
+
+def from_json_or_yaml(text: str) -> Any:
+    """Raises ValueError if it is neither."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        # Every scalar stays a string, or an id such as 0012e45 would be a number, and the field `on` would be true.
+        return from_yaml(text)
 
 
 def from_yaml(text: str) -> Any:

@@ -5,7 +5,6 @@ A file in the cache says that it was done, so that all a hook pays is one look a
 
 import contextlib
 import os
-import zlib
 from collections.abc import Callable
 
 from claude_memory.core import files, places
@@ -18,7 +17,7 @@ _DONE = os.path.join("cache", places.cache_name("upgraded"))
 
 def ensure(store: Store) -> None:
     """Upgrades old records once in each project, since only its repository can tell what became of its rules."""
-    done = store.path(_DONE, f"{zlib.crc32(os.fsencode(store.project_key or '')):08x}")
+    done = store.path(_DONE, store.project_digest)
     if not os.path.exists(done) and os.path.exists(store.patterns_file) and os.access(store.home, os.W_OK):
         from claude_memory.store.session import Session
         from claude_memory.upkeep import old_records

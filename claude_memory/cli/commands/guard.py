@@ -56,8 +56,7 @@ def guard(
         raise BadInput("--remove takes no other guard option.")
     if guard or remove:
         memory, receipt = guarding.set_guard(store, identifier, guard or None, add)
-        is_unproven = guard.keys() & {"content", "lacks"} and not guard.keys() >= {"stops", "allows"}
-        if store.actor.is_agent and is_unproven and guard.get("mode") != "remind":
+        if store.actor.is_agent and guarding.needs_examples(guard):
             warn(f"Warning: {guarding.NEEDS_EXAMPLES}")
     else:
         memory, receipt = Catalog(store).resolve(identifier), Receipt([], [])
