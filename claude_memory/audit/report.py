@@ -219,11 +219,13 @@ def _row(memory: Memory, past: _PastEvidence, projects: tuple[str, ...], usage: 
         is_mended = len(session_times) - bisect_right(session_times, max(breaches)) >= _MENDED_AFTER_SESSIONS
         verdict = BROKEN if not is_mended else HOLDING if is_checked else NOT_CHECKED
     elif is_checked:
-        chances = [hit.at for hit in hits] + [usage.get(totals.LAST_STOPPED, {}).get(memory.id, "")]
+        chances = [hit.at for hit in hits]
         # What used to be broken is put to the test by any call of its kind.
         chances += [past.latest_chance(guard, projects) for guard in _checking(memory) if violations]
         has_stopped_one = (times("blocked") or times("paused")) and memory.since == since
-        is_tried = has_stopped_one or max(chances) > memory.since
+        # Times are whole seconds, and a guard may stop a call in the second in which it was set.
+        has_stopped_one = has_stopped_one or usage.get(totals.LAST_STOPPED, {}).get(memory.id, "") >= memory.since > ""
+        is_tried = has_stopped_one or max(chances, default="") > memory.since
         verdict = HOLDING if is_tried else NOT_YET_TRIED if breaches else NEVER_APPLIED
     else:
         has_been_used = len(session_times) > bisect_right(session_times, memory.since)
