@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-ALIASES = {"list": "list-patterns", "search": "query", "remember": "add-pattern"}
+ALIASES = {"list": "list-patterns", "search": "query", "remember": "add-pattern", "share": "promote"}
 
 
 def _spelt_out(arguments: list[str]) -> list[str]:

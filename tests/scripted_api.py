@@ -50,7 +50,7 @@ class _Handler(BaseHTTPRequestHandler):
         step = self.server.script.pop(0) if self.server.script and request.get("tools") else reply("Done.")
         step = step(text) if callable(step) else step
         blocks = step if isinstance(step, list) else [step]  # A list is a batch of calls in one reply.
-        usage = {"input_tokens": 10, "output_tokens": 1}
+        usage = {"input_tokens": len(text) // 4, "output_tokens": 1}
         message = {
             "id": f"msg_{uuid.uuid4().hex}",
             "type": "message",

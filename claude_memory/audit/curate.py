@@ -23,6 +23,7 @@ from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 OFFERS = ("still-broken", "guard", "global", "ready", "held-back")
+_BY_WEIGHT = ("still-broken", "ready", "global", "guard", "held-back")
 _MAX_FINDINGS = 10
 _RULES_REVIEWED = 200
 _FORBIDS_EDITING = re.compile(
@@ -92,7 +93,9 @@ def _decisions(change: Change) -> list[Finding]:
     catalog = change.catalog
     candidates = promotion.candidates(change, promotion.own_files(change))
     offered = [one for one in candidates if not _declined(one.memory).keys() & {"ready", "held-back"}]
-    return [*_of_rules(catalog), *_across_projects(catalog), *map(_of_candidate, offered)]
+    found = [*_of_rules(catalog), *_across_projects(catalog), *map(_of_candidate, offered)]
+    times = {one.id: one.fields["occurrences"] for one in catalog.memories([one.id for one in found if one.id])}
+    return sorted(found, key=lambda one: (_BY_WEIGHT.index(one.kind), -times.get(one.id or "", 0)))
 
 
 def _quoted(memory: Memory) -> str:

@@ -1,16 +1,15 @@
 """What a session is given: one that starts now, and one in the past."""
 
+import re
 from typing import NamedTuple
 
 from claude_memory.core import actor
 from claude_memory.core.errors import Unusable
-from claude_memory.core.memory import Memory
 from claude_memory.recall import brief
-from claude_memory.rules import block
+from claude_memory.rules import block, render
 from claude_memory.store.index import repair
-from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.session import Session
 from claude_memory.store.store import Store
+from claude_memory.store.tombstones import Tombstones
 
 
 class Loaded(NamedTuple):
@@ -42,10 +41,17 @@ def _block(path: str, text: str) -> str:
     return parts.body.decode().strip() if parts else ""
 
 
-def to_session(store: Store, session: str) -> list[Memory]:
-    """What hooks delivered or counted as loaded. Only the latest sessions are on record."""
-    if not session:
-        return []
-    state = Session(store, session)
-    ids = {value.rpartition(" ")[2] for value in (*state.values("used"), *state.values("told"))}
-    return Catalog(store).memories(sorted(ids))
+def to_session(store: Store, session: str) -> list[Loaded]:
+    """Our blocks and briefs, word for word, from the client's own transcript. A hook's text has no path."""
+    path = store.client.transcripts.of_session(session) if session else None
+    purged, found = Tombstones(store), []
+    for file, text in store.client.transcripts.given(path) if path else ():
+        ours = _rules_in(text) if file else text if text.startswith("<claude-memory>") else ""
+        found += [Loaded(file, purged.scrub(ours, ""))] if ours else []
+    return list(dict.fromkeys(found))
+
+
+def _rules_in(loaded: str) -> str:
+    """The client may have dropped the block's markers, as it does every comment."""
+    heading = render.frame().partition("\n")[0]
+    return "\n".join(re.findall(rf"(?m)^{re.escape(heading)}\s*(?:^- .*\n?)+", loaded)).strip()

@@ -68,7 +68,13 @@ def _possible_conflicts(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _rules_first(clashes: list[Clash]) -> list[Clash]:
-    return sorted(clashes, key=lambda clash: [clash.memory.is_rule, clash.other.is_rule].count(False))
+    unsettled = [one for one in clashes if not _is_an_exception(one.memory, one.other)]
+    return sorted(unsettled, key=lambda clash: [clash.memory.is_rule, clash.other.is_rule].count(False))
+
+
+def _is_an_exception(one: Memory, other: Memory) -> bool:
+    """One is off here, or only for a time."""
+    return one.is_off or other.is_off or ("until" in one.fields) != ("until" in other.fields)
 
 
 def _noun(clash: Clash) -> str:

@@ -11,7 +11,7 @@ from claude_memory.core.memory import Memory
 from claude_memory.core.models import Guard, Rule, SyncSettings
 from claude_memory.diary.diary import Diary
 from claude_memory.guards import replay
-from claude_memory.guards.replay import ConcernedCall, Watch
+from claude_memory.guards.replay import ConcernedCall
 from claude_memory.rules import render, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store import change
@@ -96,11 +96,8 @@ class _PastEvidence:
             if one.updated
         }
         self._latest_calls: dict[tuple[str, ToolKind], str] = {}  # by project
-        watched = {
-            memory.id: Watch(guards, replay.projects_of(store, memory))
-            for memory in memories
-            if (guards := _checking(memory) or _formerly_checking(memory))
-        }
+        guarded = [(one, guards) for one in memories if (guards := _checking(one) or _formerly_checking(one))]
+        watched = replay.watches(store, guarded)
         ended = {one.id: one.fields.get("checked_until", "") for one in memories if not _checking(one)}
         for result in replay.replay(store, watched) if watched else ():
             if result.updated:
@@ -147,7 +144,7 @@ def report(store: Store, all_projects: bool = False, only: list[str] | None = No
 
 
 def in_force(catalog: Catalog) -> list[Memory]:
-    return [memory for memory in catalog.select(LIVE) if memory.is_rule or memory.is_in_force]
+    return [memory for memory in catalog.select(LIVE) if (memory.is_rule or memory.is_in_force) and not memory.is_off]
 
 
 def on(store: Store, memories: list[Memory], all_projects: bool = False) -> Report:

@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from claude_memory.audit import curate, drift, report
+from claude_memory.audit import curate, drift, in_force, report
 from claude_memory.core import clock
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
 from claude_memory.recall import brief
+from claude_memory.recall.ends import untold_ends
 from claude_memory.rules import in_git
 from claude_memory.store import change, usage
 from claude_memory.store.index.catalog import Catalog
@@ -37,19 +38,14 @@ class Status(NamedTuple):
     overridden: list[report.Row]  # whose pauses are mostly overridden
     unconfirmed: list[Memory]  # claims that one step puts in force
     dropped: list[Memory]  # by the team, and still in force for the user
+    ended: list[Memory]  # since the user was last told
     waiting: Waiting
     elsewhere: int  # patterns of other projects
 
 
-def in_force(store: Store) -> list[Memory]:
-    """Guarded first, then rules, and the latest first within each."""
-    found = report.in_force(Catalog(store))
-    return sorted(found, key=lambda memory: (bool(memory.guards), memory.is_rule, memory.since), reverse=True)
-
-
 def status(store: Store) -> Status:
     change.settle(store)
-    memories = in_force(store)
+    memories = in_force.here(store).rules
     verdicts = report.on(store, memories)
     catalog, lately = Catalog(store), clock.day_of(clock.now().timestamp() - LATELY_DAYS * clock.DAY)
     stopped_at = usage.read(store).get(usage.LAST_STOPPED, {})
@@ -72,6 +68,7 @@ def status(store: Store) -> Status:
         overridden=[row for row in verdicts.rules if row.id in pausing and _is_mostly_overridden(row)],
         unconfirmed=catalog.unconfirmed(),
         dropped=_dropped(store, memories),
+        ended=untold_ends(catalog),
         waiting=Waiting(
             sessions=Diary(store).count(MAY_HOLD_LESSONS),
             decisions=len(curate.decisions(store)),

@@ -10,7 +10,7 @@ from claude_memory import __version__
 from claude_memory.cli import output
 
 COMMANDS = """status rules
-    init uninstall doctor demo config query add-pattern list-patterns show edit forget undo stats decay-report
+    init uninstall doctor demo config query add-pattern list-patterns show edit mute forget undo stats decay-report
     diary reflect promote demote sync-rules curate hook brief preflight guard backtest report mine checkpoint verify
     supersede drift todo compact relocate check diff resolve merge-driver import export
     sync-store serve web""".split()
@@ -22,23 +22,25 @@ Tell Claude once: your corrections stay in force, and guards enforce them.
 Look
   status          What is in force, broken or waiting (also with no command)
   rules           What is in force here, with its guards
-  search TEXT     Find a pattern; with --diary, a past session too
+  search TEXT     Find a rule; with --diary, a past session too
   web             Review and act in a browser
 Change
-  remember TEXT   Put something in force
+  remember TEXT   Add a rule
   guard ID        Stop a call that breaks it
-  edit ID         Reword it
+  edit ID         Reword it, or change where and until when it holds
+  mute ID         Turn it off for you, in this project
+  share ID...     Put it in CLAUDE.md, for your team too
   forget ID...    Retire it
   undo            Take back the last change
 Set up
   init            Install into Claude Code; --project shares rules with a team
   doctor          Check the installation
 
-For an ID, a unique part of the pattern's text will do.
+For an ID, a unique part of the rule's text will do.
 COMMAND --help explains one command, and {ALL} lists every one."""
 _EVERYDAY_OPTIONS = {
-    "add-pattern": "--global --project --why --path --quote --guard-mode --guard-command --guard-path",
-    "edit": "--text --why --path --cue --pin --private",
+    "add-pattern": "--global --project --path --until --quote --guard-mode --guard-command --guard-path",
+    "edit": "--text --global --project --why --path --until --cue --pin --private",
 }
 
 
@@ -62,7 +64,7 @@ def build(command: str | None = None) -> typer.Typer:
             bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
         ] = False,
     ) -> None:
-        """Every command. `list`, `search` and `remember` stand for list-patterns, query and add-pattern."""
+        """Every command. list, search, remember and share stand for list-patterns, query, add-pattern and promote."""
 
     for name in [command] if command in COMMANDS else COMMANDS:
         module = name.replace("-", "_") + ("_" if keyword.iskeyword(name) else "")

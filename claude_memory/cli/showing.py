@@ -71,9 +71,10 @@ def receipt(receipt: Receipt) -> Iterator[str]:
         yield "Nothing to change."
 
 
-def changed(title: str, memory: Memory, receipt: Receipt) -> Iterator[str]:
+def changed(title: str, memories: list[Memory], receipt: Receipt) -> Iterator[str]:
     yield f"{title}:" if receipt.files else "Unchanged:"
-    yield from pattern_lines(memory, with_project=True)
+    for memory in memories:
+        yield from pattern_lines(memory, with_project=True)
     yield from moves(receipt)
 
 

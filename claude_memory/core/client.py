@@ -6,7 +6,7 @@ Only type checking imports this. The parts are apart so that a hook loads only t
 from typing import Any, Protocol
 
 from claude_memory.core.events import Answer, HookEvent
-from claude_memory.core.transcript import Act, Transcript
+from claude_memory.core.transcript import Act, Given, Transcript
 
 
 class Transcripts(Protocol):
@@ -35,6 +35,12 @@ class Transcripts(Protocol):
 
     def latest_acts(self, path: str) -> list[Act]:
         """The current turn, with its calls in full, and the reply before it."""
+
+    def given(self, path: str) -> list[Given]:
+        """What hooks added to the session, and the instruction files that it loaded, as far as it records them."""
+
+    def growth(self, path: str, offset: int) -> int:
+        """By how many tokens the conversation has grown since the transcript had that size."""
 
     def may_be_scripted(self, path: str) -> bool:
         """A quick look, which spares reading the transcripts of attended sessions."""

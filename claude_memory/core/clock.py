@@ -67,6 +67,11 @@ def today() -> str:
     return stamp()[:10]
 
 
+def is_over(last_day: str | None) -> bool:
+    """Whether that day has ended where the user is."""
+    return parse(last_day).date() < now().astimezone().date() if last_day else False
+
+
 def seconds(text: str | None) -> float:
     return parse(text).timestamp() if text else 0.0
 
@@ -76,13 +81,17 @@ def days_since(text: str | None) -> float:
 
 
 def deadline(text: str) -> str:
-    """A date, or an offset such as +30d or +2w, as YYYY-MM-DD."""
-    if offset := re.fullmatch(r"\+(\d{1,4})([dw])", text.strip().lower()):
-        return stamp(now() + timedelta(days=int(offset[1]) * (7 if offset[2] == "w" else 1)))[:10]
+    """A date, a day of the coming week, or an offset such as +30d or +2w, as YYYY-MM-DD."""
+    wanted, today = text.strip().lower(), now().astimezone().date()
+    if offset := re.fullmatch(r"\+(\d{1,4})([dw])", wanted):
+        return (today + timedelta(days=int(offset[1]) * (7 if offset[2] == "w" else 1))).isoformat()
+    for day in (today + timedelta(days=ahead) for ahead in range(7)):
+        if wanted in (f"{day:%A}".lower(), f"{day:%a}".lower()):
+            return day.isoformat()
     try:
         return parse(text).date().isoformat()
     except ValueError as error:
-        raise BadInput(f"{error}, or as an offset such as +30d.") from None
+        raise BadInput(f"{error}, as a weekday, or as an offset such as +30d.") from None
 
 
 def day_of(epoch_seconds: float) -> str:

@@ -67,6 +67,7 @@ def fades(pattern: Pattern) -> bool:
 def faded(pattern: Pattern) -> bool:
     if not fades(pattern):
         return False
-    # A rule that was promoted by hand lasts as long as one that earned its place.
-    earned = max(pattern.get("confidence", 0.5), 0.7) if "promoted_at" in pattern else pattern.get("confidence", 0.5)
+    # What the user said once, or promoted by hand, lasts as long as a rule that earned its place.
+    is_wanted = "promoted_at" in pattern or pattern.get("status") != "claim"
+    earned = max(pattern.get("confidence", 0.5), 0.7 if is_wanted else 0)
     return confidence(pattern | {"confidence": earned}) < FADED_BELOW

@@ -4,24 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from claude_memory.core import clock, decay
+from claude_memory.core import clock, decay, reach
 from claude_memory.core.places import Held
+from claude_memory.core.reach import Reach
 from claude_memory.light_typing import TYPE_CHECKING, Any, Final, cast
 from claude_memory.text import globs
 
 if TYPE_CHECKING:
-    from claude_memory.core.models import Guard, Pattern, Tier, View
+    from claude_memory.core.models import Guard, Mute, Pattern, Tier, View
 
 FIRM_MODES = ("ask", "deny")
 _MODES: Final = ("remind", "pause", "ask", "deny")  # from the weakest
 # rules.json alone says what a rule is, so these never come from the pattern behind it.
-_ONLY_THE_RULES = ("guard", "paths", "pinned", "left_out", "status", "waive", "private", "doubt")
-_THE_RULES_FIRST = ("pattern", "why", "cues", "promoted_at")
+_ONLY_THE_RULES = ("guard", "paths", "until", "pinned", "left_out", "status", "waive", "private", "doubt")
+_THE_RULES_FIRST = ("pattern", "why", "cues", "promoted_at", "exception_to")
 _TRUST = {"claim": 0.2, "evidence": 0.6}
 
 
 class Memory:
-    def __init__(self, pattern: Pattern | None, rule: Pattern | None = None, held: Held = Held.BY_USER) -> None:
+    def __init__(
+        self,
+        pattern: Pattern | None,
+        rule: Pattern | None = None,
+        held: Held = Held.BY_USER,
+        here: Collection[str] = (),
+    ) -> None:
+        """`here` names the project from which it is seen, whose mutes then count."""
         self.fields: View = _merged(pattern, rule, held)
         self.id, self.text = self.fields["id"], self.fields["pattern"]
         self.is_rule = rule is not None
@@ -30,6 +38,8 @@ class Memory:
         self.is_teams_word = self.is_checked_in and not is_authors
         self.score: float | None = None  # in the search that found it
         self._has_pattern, self._held = pattern is not None, held
+        mutes = (one for name, some in self.fields.get("muted", {}).items() if name in here for one in some)
+        self.mutes: list[Mute] = [one for one in mutes if not clock.is_over(one.get("until"))]
 
     @property
     def short(self) -> str:
@@ -63,7 +73,40 @@ class Memory:
     @property
     def is_in_force(self) -> bool:
         """Authorship admits. Counts and tiers only decide who leaves when room is short."""
-        return is_deliverable(self.fields) and self.is_users_own
+        return is_deliverable(self.fields) and self.is_users_own and not self.is_off
+
+    @property
+    def has_ended(self) -> bool:
+        """By its date, or by fading."""
+        return clock.is_over(self.fields.get("until")) or (decay.faded(self.fields) and not self.fields.get("pinned"))
+
+    @property
+    def is_muted(self) -> bool:
+        """In the whole of this project."""
+        return any(not one.get("paths") for one in self.mutes)
+
+    @property
+    def is_off(self) -> bool:
+        return self.has_ended or self.is_muted
+
+    @property
+    def reach(self) -> Reach:
+        return Reach(self.fields.get("paths", []), [one["paths"] for one in self.mutes if one.get("paths")])
+
+    @property
+    def limits(self) -> str:
+        """Its paths and its last day in words, or why it is off."""
+        until = self.fields.get("until", "")
+        if self.has_ended:
+            return f"ended on {until[:10]}" if clock.is_over(until) else "temporary, and faded"
+        if self.is_muted:
+            last_day = max(one.get("until", "never") for one in self.mutes if not one.get("paths"))
+            return "muted here" if last_day == "never" else f"muted here until {last_day[:10]}"
+        return self.reach.in_words(until)
+
+    @property
+    def with_limits(self) -> str:
+        return f"{self.text} ({self.limits})" if self.limits else self.text
 
     @property
     def in_block(self) -> bool:
@@ -85,14 +128,19 @@ class Memory:
 
     @property
     def guards(self) -> list[Guard]:
-        """The guards in force, as they act. No tag, tier, kind, conflict or privacy has a say in this."""
-        if not self.is_active or self.is_held_back:
+        """The guards in force, as they act. No tier, kind, conflict or privacy has a say in this."""
+        if not self.is_active or self.is_held_back or self.is_off:
             return []
-        written = guards_of(self.fields)
+        written = self.acting(guards_of(self.fields))
         if self.is_users_own:
             return written
         # Only the user's words may pause a call.
         return [guard | {"mode": "remind"} if guard["mode"] == "pause" else guard for guard in written]
+
+    def acting(self, guards: list[Guard]) -> list[Guard]:
+        """These guards within its reach. A hand-written line's paths only say when the client loads it."""
+        own = self.reach._replace(paths=[]) if "written_in" in self.fields else self.reach
+        return list(map(own.onto, guards))
 
     @property
     def firm_guards(self) -> list[Guard]:
@@ -110,7 +158,7 @@ class Memory:
     def precedence(self) -> tuple[object, ...]:
         """Of two that reverse each other, only the greater is delivered."""
         said_at = clock.seconds(self.fields.get("last_seen"))
-        return bool(self.firm_guards), self.is_in_force, self.in_block, self.is_rule, self.is_local, said_at
+        return bool(self.firm_guards), self.is_in_force, self.is_local, self.in_block, self.is_rule, said_at
 
     @property
     def tier(self) -> Tier:
@@ -141,6 +189,8 @@ class Memory:
             parts.append("Claude's inference")
         if is_copy(self.fields) and not self.is_rule:
             parts.append("not yours, and no rule here")
+        if self.is_active and self.is_off:
+            parts.append(self.limits)
         return ", ".join([*parts, "seen once" if times == 1 else f"seen {times} times"])
 
     def as_data(self) -> View:
@@ -153,6 +203,8 @@ class Memory:
         }
         if self.is_rule:
             view |= {"checked_in": self.is_checked_in, "in_block": self.in_block}
+        if self.limits:
+            view["reach"] = self.limits
         if self.score is not None:
             view["score"] = self.score
         return view
@@ -251,7 +303,15 @@ def listed(value: str | list[str] | None) -> list[str]:
     return [value] if isinstance(value, str) else value or []
 
 
+def is_narrower(new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
+    """In place or in time. It then wins only there, and retires nothing."""
+    is_for_one_project = "project" in new and "project" not in old
+    ends_sooner = "until" in new and "until" not in old
+    return is_for_one_project or ends_sooner or reach.is_narrower(new.get("paths", []), old.get("paths", []))
+
+
 def may_clash(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     """Whether two opposed texts really conflict: they are meant for the same files, and nobody has waived it."""
     waived = "conflict" in (*one.get("waive", ()), *other.get("waive", ()))
-    return not waived and globs.may_overlap(one.get("paths"), other.get("paths"))
+    is_settled = any(a.get("exception_to", "") == b.get("id") for a, b in ((one, other), (other, one)))
+    return not waived and not is_settled and globs.may_overlap(one.get("paths"), other.get("paths"))

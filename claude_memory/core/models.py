@@ -167,6 +167,12 @@ class Sighting(TypedDict, total=False):
     quote: str
 
 
+@with_config(ConfigDict(extra="allow"))
+class Mute(TypedDict, total=False):
+    paths: Globs  # without them, the whole project
+    until: Date
+
+
 class _Shared(TypedDict, total=False):
     """What a pattern hands on to its rule."""
 
@@ -181,6 +187,8 @@ class _Shared(TypedDict, total=False):
     tags: Words
     cues: Words
     paths: Globs
+    until: Date  # its last day
+    exception_to: str  # the id of a wider one, which gives way wherever this holds
     pinned: bool
     guard: Guards
     promoted_at: Date
@@ -211,6 +219,7 @@ class Pattern(_Shared, total=False):
     auto_memory: str
     written_in: str
     declined: dict[str, Date]  # when the user turned down each kind of offer in review
+    muted: dict[str, list[Mute]]  # by project
     superseded_by: str
     review_by: Date
     alternatives: Words
@@ -234,6 +243,7 @@ class View(Pattern, total=False):
     score: float
     promoted: bool
     in_block: bool
+    reach: str
     checked_in: bool
     waive: list[str]
     left_out: LeftOut
@@ -290,6 +300,7 @@ class Settings(TypedDict, total=False):
     auto_reflect: bool
     auto_sync: bool
     brief_tokens: Annotated[int, Field(ge=1)]
+    brief_again_tokens: Count
     risk_levels: Annotated[list[_RiskLevel], Field(min_length=3, max_length=3), AfterValidator(_ascending)]
 
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 
 from claude_memory.core.events import Outcome, ToolCall, ToolKind
-from claude_memory.light_typing import Literal, TypeVar
+from claude_memory.light_typing import Literal, NamedTuple, TypeVar
 
 T = TypeVar("T")
 _WORTH_PROCESSES = 24 * 1024 * 1024
@@ -51,6 +51,11 @@ class Act:
     @property
     def has_failed(self) -> bool:
         return self.outcome == "failed" or (self.outcome == "ok" and bool(self.error))
+
+
+class Given(NamedTuple):
+    file: str  # none for a hook's text
+    text: str
 
 
 class Transcript:

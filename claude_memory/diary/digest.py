@@ -60,9 +60,10 @@ def lines(transcript: Transcript, root: str) -> list[Line]:
         elif act.tool_kind == "shell":
             position += 1
             if act.has_failed:
-                found.append(Line("failed", _failure(act, commands[position : position + _FIX_WITHIN_CALLS])))
+                failure = _failure(act, commands[position : position + _FIX_WITHIN_CALLS])
+                found.append(Line("failed", failure, entry.moment(act.at)))
             elif act.outcome == "ok" and "commit" in act.text and (subject := _commit_subject(act.text)):
-                found.append(Line("committed", _short(subject, 200)))
+                found.append(Line("committed", _short(subject, 200), entry.moment(act.at)))
         elif act.tool_kind == "write" and act.outcome == "ok" and act.text:
             found.append(Line("edited", _short(act.text.removeprefix(os.path.join(root, "")), 300)))
         latest = _latest(latest, act)

@@ -43,7 +43,7 @@ class GuardCache:
 
     @cached_property
     def body(self) -> dict[str, Any]:
-        """`records` that have a guard, and their `triggers`, by id; the `ids` of all rules; and prepared `globs`."""
+        """`records` with a guard or a mute, and their `triggers`, by id; all rules' `ids`; and prepared `globs`."""
         try:
             return _EMPTY_BODY | dict(json.loads(self._kept_body or b"{}"))
         except ValueError:

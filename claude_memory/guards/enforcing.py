@@ -70,7 +70,7 @@ class Fired:
     def __init__(self, source: Watchlist, memory: Memory, guard: Guard, by_act: dict[str, Verdict]) -> None:
         self.source = source
         self.memory, self.guard, self.verdict = memory, guard, max(by_act.values())
-        self.acts = [act for act in by_act if by_act[act] >= Verdict.UNPROVEN]
+        self.acts = sorted(_fired_acts(by_act))
         self.mode = "ask" if self.verdict is Verdict.UNDECIDED else guard["mode"]
 
 
@@ -79,14 +79,13 @@ def before_call(hook: Hook, look: FirstLook, watched: list[Watchlist], noted: li
     for mode in ("deny", "ask"):
         if stopping := [one for one in fired if one.mode == mode]:
             return _stop(hook, mode, stopping)._replace(notice=notice)
-    return _softly(hook, look.call, fired, noted)._replace(notice=notice)
+    return _softly(hook, look.call, _unless_outranked(hook, look.call, fired), noted)._replace(notice=notice)
 
 
 def before_finish(hook: Hook, look: FirstLook, watched: list[Watchlist]) -> str:
     """What sends Claude back, if anything does."""
     fired, _ = _judge(hook, look, watched)
-    losers = _outranked(hook, [one.memory.id for one in fired]) if fired else set()
-    fired = [one for one in fired if one.mode in FIRM_MODES or one.memory.id not in losers]
+    fired = _unless_outranked(hook, look.call, fired)
     if not fired:
         return ""
     lines = _reasons(hook, "Before you finish, {who} has a rule:", fired)
@@ -96,17 +95,19 @@ def before_finish(hook: Hook, look: FirstLook, watched: list[Watchlist]) -> str:
     return text
 
 
-def track(hook: Hook, call: ToolCall, source: Watchlist) -> None:
-    tracking.note_call(Judge(call, _LiveScene(hook, source)), _requiring(source), call.outcome)
+def track(hook: Hook, look: FirstLook, source: Watchlist) -> None:
+    may_be_excepted = source.triggers("finish") and source.may_concern(look, "note")
+    _, narrow = _rivals(source, look.call, []) if may_be_excepted else (set(), [])
+    tracking.note_call(Judge(look.call, _LiveScene(hook, source)), _requiring(source, narrow), look.call.outcome)
 
 
 def track_prompt(hook: Hook, source: Watchlist) -> None:
-    tracking.note_prompt(Progress(hook.session), _requiring(source), hook.event.prompt)
+    tracking.note_prompt(Progress(hook.session), _requiring(source, []), hook.event.prompt)
 
 
-def _requiring(source: Watchlist) -> list[Guard]:
+def _requiring(source: Watchlist, narrow: list[Memory]) -> list[Guard]:
     memories = source.memories(lambda kind, _: kind in ("required", "called"))
-    return [guard for memory in memories for guard in memory.guards]
+    return [guard for memory in memories for guard in _less_exceptions(memory, memory.guards, narrow)]
 
 
 def _judge(hook: Hook, look: FirstLook, watched: list[Watchlist]) -> tuple[list[Fired], str]:
@@ -134,8 +135,7 @@ def _undecided(hook: Hook, memory: Memory) -> str:
 
 
 def _softly(hook: Hook, call: ToolCall, fired: list[Fired], noted: list[Watchlist]) -> Answer:
-    losers = _outranked(hook, [one.memory.id for one in fired]) if fired else set()
-    pausing_now = [one for one in fired if one.mode == "pause" and one.memory.id not in losers]
+    pausing_now = [one for one in fired if one.mode == "pause"]
     acts_by_id: dict[str, list[str]] = {}
     for one in pausing_now:
         acts_by_id.setdefault(one.memory.id, []).extend(one.acts)
@@ -146,7 +146,7 @@ def _softly(hook: Hook, call: ToolCall, fired: list[Fired], noted: list[Watchlis
         return _stop(hook, "pause", [one for one in pausing_now if one.memory.id in paused])
     reminders: dict[Watchlist, list[str]] = {source: [] for source in noted}
     for one in fired:
-        if one.mode == "remind" and one.memory.id not in losers:
+        if one.mode == "remind":
             reminders.setdefault(one.source, []).append(one.memory.id)
     texts = (
         _remind(Hook(source.store, hook.event, hook.session), source, call, ids, source in noted).context
@@ -155,19 +155,47 @@ def _softly(hook: Hook, call: ToolCall, fired: list[Fired], noted: list[Watchlis
     return Answer(context="\n".join(filter(None, texts)))
 
 
-def _outranked(hook: Hook, ids: list[str]) -> set[str]:
-    """The user has since said the opposite. If the index can't tell, the guard stands."""
+def _unless_outranked(hook: Hook, call: ToolCall, fired: list[Fired]) -> list[Fired]:
+    """Without what gives way to its opposite, or to an exception where this call acts."""
+    kept = [one for one in fired if one.mode in FIRM_MODES]
+    for source in dict.fromkeys(one.source for one in fired if one not in kept):
+        soft = [one for one in fired if one.source is source and one not in kept]
+        losers, narrow = _rivals(source, call, [one.memory.id for one in soft])
+        judge = Judge(call, _LiveScene(hook, source))
+        for one in (one for one in soft if one.memory.id not in losers):
+            (guard,) = _less_exceptions(one.memory, [one.guard], narrow)
+            if guard == one.guard or set(one.acts) & _fired_acts(judge.by_act(guard, one.memory.is_local, is_new=True)):
+                kept.append(one)
+    return kept
+
+
+def _fired_acts(by_act: dict[str, Verdict]) -> set[str]:
+    return {act for act in by_act if by_act[act] >= Verdict.UNPROVEN}
+
+
+def _less_exceptions(memory: Memory, guards: list[Guard], narrow: list[Memory]) -> list[Guard]:
+    if not narrow:
+        return guards
+    from claude_memory.guards import exceptions
+
+    found = exceptions.among(narrow, memory)
+    return [exceptions.leaving_out(found, guard) for guard in guards]
+
+
+def _rivals(source: Watchlist, call: ToolCall, ids: list[str]) -> tuple[set[str], list[Memory]]:
+    """Which of these are outranked, and the patterns for places that the call names. If the index can't tell, none."""
     from claude_memory.recall import delivery
     from claude_memory.store.index import repair
     from claude_memory.store.index.catalog import Catalog
 
-    def work(_: object) -> set[str]:
-        catalog = Catalog(hook.store)
-        return delivery.outranked(catalog, catalog.memories(ids))
+    def work(_: object) -> tuple[set[str], list[Memory]]:
+        catalog = Catalog(source.store)
+        places = " ".join([call.cwd, call.command, *(edit.path for edit in call.edits), call.path])
+        return delivery.outranked(catalog, catalog.memories(ids)), catalog.with_paths(places)
 
     with contextlib.suppress(Refusal):
-        return repair.run(hook.store, work)
-    return set()
+        return repair.run(source.store, work)
+    return set(), []
 
 
 def _remind(hook: Hook, source: Watchlist, call: ToolCall, ids: list[str], is_noted: bool) -> Answer:

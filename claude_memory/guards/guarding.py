@@ -128,6 +128,8 @@ def _why_it_never_fires(guard: Guard) -> str:
     if any(" " in tool or "(" in tool for tool in listed(guard.get("tool"))):
         return "`tool` is a tool's name, such as Read or mcp__tracker__*. For a command, use --command."
     for wanted in listed(guard.get("command")):
+        if "," in wanted.split()[0] or ", " in wanted.partition("'")[0].partition('"')[0]:
+            return f"`{wanted}` reads as a list. Give each command by itself."
         if objection := matching.objection(wanted):
             return objection
         itself = Command(wanted)

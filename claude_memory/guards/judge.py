@@ -7,9 +7,11 @@ import re
 from enum import IntEnum
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import pairwise
 
 from claude_memory.core.events import ToolCall
 from claude_memory.core.memory import FIRM_MODES, listed
+from claude_memory.core.reach import Reach
 from claude_memory.guards import content, triggers
 from claude_memory.guards.asking import Request
 from claude_memory.guards.scene import Scene
@@ -96,7 +98,20 @@ class Judge:
             running = [found for found in running if self._is_in_project(found)]
         if not running and not self.command.is_complete:
             return [("", Verdict.UNDECIDED)]
-        return [(found.act.spelling, self._on_invocation(guard, found)) for found in running]
+        reached = [one for one in running if self._reaches(guard, one.folder, one.words[1:])]
+        return [(found.act.spelling, self._on_invocation(guard, found)) for found in reached]
+
+    def _reaches(self, guard: Guard, folder: str, words: list[str]) -> bool:
+        """By the folder in which it runs, unless it names places in the project, as `npm --prefix legacy` does."""
+        if "reach" not in guard:
+            return True
+        reach, start = Reach.of_guard(guard).for_commands(self.scene.root or ""), self._full(folder)
+        parts = [part for word in words for part in (word.split("=", 1) if word.startswith("-") else [word])]
+        named = [word for before, word in pairwise(["", *parts]) if "/" in word or before.startswith("-")]
+        paths = [path for word in named if word and os.path.exists(path := os.path.join(start, word))]
+        names = [name for path in paths for name in self.scene.names(path, only_inside=True)]
+        names = names or self.scene.names(start, only_inside=False)
+        return any(reach.covers(f"{name}/-".removeprefix("./")) for name in names)
 
     def _is_in_project(self, found: Invocation) -> bool:
         """Whether it runs in the project, or names a path of it."""
@@ -142,11 +157,18 @@ class Judge:
             return Verdict.UNCONCERNED
         if "paths" in guard and not (self.call.path and self._covers(guard, self._full(self.call.path), is_local)):
             return Verdict.UNCONCERNED
+        path = self._full(self.call.path)
+        if "reach" in guard and not (
+            self._covers(guard, path, is_local) if self.call.names_a_file else self._reaches(guard, path, [])
+        ):
+            return Verdict.UNCONCERNED
         return self._unless_met(guard) if content.offends(guard, self.call.strings) else Verdict.PASSED
 
     def _on_finish(self, guard: Guard) -> Verdict:
         if "requires" in guard:
             return self._unless_met(guard) if self.scene.progress.is_due(guard) else Verdict.UNCONCERNED
+        if not self._reaches(guard, "", []):
+            return Verdict.UNCONCERNED
         return Verdict.FIRED if content.offends(guard, self.call.strings) else Verdict.PASSED
 
     def _on_edit(self, guard: Guard, edit: Edit, is_local: bool) -> Verdict:
@@ -190,6 +212,7 @@ class Judge:
         names = self.scene.names(path, only_inside=is_local)
         # Removing a folder removes what is in it.
         names += [f"{name}/-" for name in names if self.call.command and os.path.isdir(path)]
+        names = list(filter(Reach.of_guard(guard).covers, names))
         return any(not guard.get("paths") or globs.matches(guard["paths"], name) for name in names)
 
     def checks(self, guard: Guard) -> list[Invocation]:
@@ -202,8 +225,10 @@ class Judge:
         # A scratch file elsewhere makes no test out of date.
         edits = [one for one in self.edits if not self.scene.root or self.scene.names(one.path, only_inside=True)]
         edits = [one for one in edits if not self.scene.is_scratch(one.path)]
-        if "on" in guard and guard.keys() & {"paths", "content", "lacks", "new_files"}:
-            return [one for one in edits if self._covers(guard, one.path, False) and self._offends(guard, one)]
+        if "on" in guard:
+            edits = [one for one in edits if self._covers(guard, one.path, False) and self._offends(guard, one)]
+            if guard.keys() & {"paths", "content", "lacks", "new_files"}:
+                return edits
         checks_prose = any(re.search(_CHECK_OF_PROSE, one) for one in listed(guard.get("requires")))
         return [one for one in edits if checks_prose or not one.path.lower().endswith(_PROSE)]
 

@@ -65,7 +65,7 @@ class LiveCall:
             if self._is_tracked(guards, has_ended):
                 from claude_memory.guards import enforcing
 
-                enforcing.track(self._hook, self._look.call, guards)
+                enforcing.track(self._hook, self._look, guards)
 
 
 def note_prompt(hook: Hook) -> None:

@@ -84,7 +84,9 @@ class Pauses:
 
 
 def _key(guard: Mapping[str, Any]) -> str:
-    return digest(repr([guard.get(name) for name in _SETTING_A_CHECK_APART]))
+    # Not the gaps of its reach: an exception is looked up only for a call that it may concern.
+    paths = guard["reach"][0] if "on" in guard and "reach" in guard else []
+    return digest(repr([*(guard.get(name) for name in _SETTING_A_CHECK_APART), *paths]))
 
 
 def digest(text: str) -> str:

@@ -32,6 +32,19 @@ _DECISIVE = (
     "endorsed",
     "why",
 )
+# What narrows a guard or ends it. After a slip in one of these it holds in full.
+_LIMITING = (
+    "paths",
+    "until",
+    "muted",
+    "written_in",
+    "tags",
+    "kind",
+    "pinned",
+    "confidence",
+    "last_seen",
+    "promoted_at",
+)
 _CHANGED_BY_USE = ("accessCount", "lastAccessed")
 
 
@@ -47,15 +60,17 @@ def read(source: Source, last_good: Record) -> tuple[Record, Record]:
     except (Unusable, OSError) as error:
         reading.problem, may_pass = str(error), isinstance(error, OSError)
         reading.records, reading.ids = last_good["records"] | reading.records, last_good["ids"] + reading.ids
-    wanted = {
-        glob for record in reading.records.values() for guard in guards_of(record) for glob in guard.get("paths", ())
-    }
-    wanted = {glob.removeprefix("!") for glob in wanted}
+    wanted = {glob.removeprefix("!") for record in reading.records.values() for glob in _globs_of(record)}
     prepared = {glob: last_good["globs"].get(glob) or globs.prepare([glob]) for glob in wanted}
     by_id = {identifier: reading.triggers_of(record) for identifier, record in reading.records.items()}
     head = {"triggers": reading.triggers(by_id), "problem": reading.problem, "may_pass": may_pass}
     body = {"records": reading.records, "ids": reading.ids, "globs": prepared, "checked": reading.checked}
     return head, body | {"triggers": by_id}
+
+
+def _globs_of(record: Record) -> list[str]:
+    mutes = [one for some in record.get("muted", {}).values() for one in some]
+    return [glob for part in (record, *guards_of(record), *mutes) for glob in part.get("paths", ())]
 
 
 class _GuardReader:
@@ -69,7 +84,7 @@ class _GuardReader:
 
     def patterns(self, data: bytes) -> None:
         files.refuse_utf16(data, self.source.path)
-        starts = {data.rfind(b"\n", 0, found.start()) + 1 for found in re.finditer(rb'"(?:guard|paths)"', data)}
+        starts = {data.rfind(b"\n", 0, found.start()) + 1 for found in re.finditer(rb'"(?:guard|paths|muted)"', data)}
         ends: dict[str, int] = {}
         for start in sorted(starts):
             end = found if (found := data.find(b"\n", start)) >= 0 else len(data)
@@ -114,7 +129,7 @@ class _GuardReader:
             return None
         if raw.get("paths"):
             self.notes.append(raw)
-        if not raw.get("guard"):
+        if not raw.get("guard") and not raw.get("muted"):
             return None
         lasting = {name: value for name, value in raw.items() if name not in _CHANGED_BY_USE}
         key = str(zlib.crc32(files.json_line(lasting)))
@@ -133,7 +148,8 @@ class _GuardReader:
             except ValueError as error:
                 problem = problem or f"{self.source.path}: a guarded record is damaged ({error})."
             else:
-                return {"record": {name: record[name] for name in _DECISIVE if name in record}, "problem": problem}
+                kept = {name: record[name] for name in (*_DECISIVE, *_LIMITING) if name in record}
+                return {"record": kept, "problem": problem}
         return {"record": None, "problem": problem}
 
     def _validated(self, raw: Record) -> Record:

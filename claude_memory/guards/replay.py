@@ -14,7 +14,7 @@ from claude_memory.core.models import Guard
 from claude_memory.core.transcript import Act, Transcript, in_parallel
 from claude_memory.diary import entry
 from claude_memory.diary.diary import Diary
-from claude_memory.guards import content, describing, tracking
+from claude_memory.guards import content, describing, exceptions, tracking
 from claude_memory.guards.asking import Request, Requests
 from claude_memory.guards.judge import Judge, Verdict
 from claude_memory.guards.progress import Pauses
@@ -99,6 +99,17 @@ def projects_of(store: Store, memory: Memory) -> tuple[str, ...]:
     own = known_projects.load().current(own)
     workspace = tuple(scope for scope in store.scopes if scope)
     return workspace if own in workspace else (own,)
+
+
+def watches(store: Store, guarded: list[tuple[Memory, list[Guard]]]) -> dict[str, Watch]:
+    """Each memory with these guards, within its reach and short of its exceptions."""
+    narrow = Catalog(store).with_paths() if guarded else []
+    watched = {}
+    for memory, guards in guarded:
+        found = exceptions.among(narrow, memory)
+        acting = [exceptions.leaving_out(found, guard) for guard in memory.acting(guards)]
+        watched[memory.id] = Watch(acting, projects_of(store, memory))
+    return watched
 
 
 @cache
@@ -251,7 +262,7 @@ def backtest(
             f"{memory.short} has no guard. Try one out: `claude-memory backtest {memory.short} --command '...'`."
         )
     guards = guards_of({"guard": guard})
-    summary = summaries(store, {memory.id: Watch(guards, projects_of(store, memory))}, paths)[memory.id]
+    summary = summaries(store, watches(store, [(memory, guards)]), paths)[memory.id]
     return Backtest(memory.id, memory.text, guard, " ".join(map(describing.describe, guards)), summary)
 
 
@@ -269,7 +280,7 @@ def try_new_guard(store: Store, memory: Memory, max_bytes: int | None = None) ->
 
 def try_new_guards(store: Store, memories: list[Memory], max_bytes: int | None = None) -> dict[str, Trial]:
     """What each would have done in past sessions, from one reading of them."""
-    watched = {memory.id: Watch(guards_of(memory.fields), projects_of(store, memory)) for memory in memories}
+    watched = watches(store, [(memory, guards_of(memory.fields)) for memory in memories])
     every = store.client.transcripts.find() if memories else []
     latest = _latest_that_fit(every, max_bytes) if max_bytes else every
     found = summaries(store, watched, latest) if latest else dict.fromkeys(watched, Summary(0, 0, 0, 0, [], 0))

@@ -57,7 +57,10 @@ def of_note(paths: object) -> list[Trigger]:
     """`paths` is as written, and may not be valid."""
     from claude_memory.text import globs
 
-    return [("note", globs.literal(str(glob))) for glob in (paths if isinstance(paths, list) else [paths])]
+    return [
+        ("note", globs.literal(glob))
+        for glob in globs.including(list(map(str, paths if isinstance(paths, list) else [paths])))
+    ]
 
 
 def is_consulting(required: str) -> bool:

@@ -45,15 +45,16 @@ class Watchlist:
             cache.preload_globs()
         # A checked-in rule with no guard leaves its author's in force.
         ruled = {key for cache in rule_files for key in cache.body["records" if cache.source.root else "ids"]}
+        here = self.store.scopes
         own: dict[str, Any] = patterns.body["records"]
         found = [
-            Memory(own.get(identifier), rule, self.store.held(cache.source.name))
+            Memory(own.get(identifier), rule, self.store.held(cache.source.name), here)
             for cache in rule_files
             for identifier, rule in cache.body["records"].items()
             if identifier in wanted
         ]
-        found += [Memory(pattern) for key, pattern in own.items() if key in wanted and key not in ruled]
-        return [one for one in found if one.guards and (one.is_checked_in or (one.project or "") in self.store.scopes)]
+        found += [Memory(pattern, here=here) for key, pattern in own.items() if key in wanted and key not in ruled]
+        return [one for one in found if one.guards and (one.is_checked_in or (one.project or "") in here)]
 
 
 def for_call(store: Store, cwd: str, command: str = "") -> list[Watchlist]:

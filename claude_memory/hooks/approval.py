@@ -11,8 +11,8 @@ from claude_memory.store.session import Hook
 
 PROGRAM = "claude-memory"
 APPROVED = (
-    "add-pattern", "query", "show", "list-patterns", "preflight", "brief", "report", "stats", "drift", "backtest",
-    "decay-report", "checkpoint", "todo add", "todo list", "diary list",
+    "add-pattern", "query", "rules", "show", "list-patterns", "preflight", "brief", "report", "stats", "drift",
+    "backtest", "decay-report", "checkpoint", "todo add", "todo list", "diary list",
 )  # fmt: skip
 _REACHING_FURTHER = ("--yes", "--global", "--all-projects", "--source", "--session")
 

@@ -81,7 +81,7 @@ def _failed(event: HookEvent | None, error: Exception) -> Answer | None:
             session = Session(Store(actor.HOOK, clients.current(), os.sep, Pace.HOOK), event.session)
             if session.is_first("warned", "unchecked"):
                 return Answer(
-                    notice="claude-memory: a call could not be checked against your guards. See: claude-memory doctor"
+                    notice="claude-memory: a call could not be checked against your guards. See: !claude-memory doctor"
                 )
     return None
 

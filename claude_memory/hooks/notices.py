@@ -3,6 +3,7 @@
 from claude_memory.core import clock, files, finding
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
+from claude_memory.recall import ends
 from claude_memory.store import fault_log
 from claude_memory.store.index import freshness
 from claude_memory.store.index.catalog import Catalog
@@ -31,7 +32,7 @@ def at_start(hook: Hook) -> str:
     if not hook.store.is_on("notices"):
         return ""
     state = _between_sessions(hook)
-    return _fault(hook, state) or _held_back(hook) or _told(hook, state) or _backlog(hook, state)
+    return _fault(hook, state) or _held_back(hook) or _told(hook, state) or _ended(hook) or _backlog(hook, state)
 
 
 def _between_sessions(hook: Hook) -> Session:
@@ -48,34 +49,52 @@ def _told(hook: Hook, session: Session) -> str:
 
 
 def _line(catalog: Catalog, outcome: str, identifier: str) -> str:
+    from claude_memory.guards import exceptions
+    from claude_memory.recall import delivery
+
     memory = catalog.get(identifier)
     if not memory or not memory.is_active:
         return ""
-    text, short = _quoted(memory.text), identifier[:8]
+    text = _quoted(memory.text)
     if doubt := memory.fields.get("doubt"):
-        return f"Not in force yet: {text}, since {doubt}. To confirm it: {finding.confirming(short)}"
-    for clash in catalog.clashes([memory]):
-        if clash.is_lost:
-            other = clash.other
-            return (
-                f"Not in force yet: {text} goes against the rule {_quoted(other.text)}. "
-                f"To replace that: claude-memory supersede {other.short} {short}"
-            )
-    replaced = catalog.replaced_by(identifier)[:1]
+        return f"Not in force yet: {text}, since {doubt}. To confirm it: /rules"
+    if memory.is_off:
+        return f"Not in force: {text} ({memory.limits}). To change that: /rules"
+    if winner := delivery.winners(catalog, [memory]).get(identifier):
+        return f"Not in force yet: {text} goes against the rule {_quoted(winner.text)}. To mute or replace that: /rules"
+    replaced = [one for one in catalog.replaced_by(identifier) if one.text != memory.text][:1]
     if outcome == "reinforced" and not replaced:
-        return f"Learned before, and said again: {text}.{_guards(memory)} For the next step: claude-memory report"
-    learned = f"Learned: {text} for {_place(catalog, memory)}"
-    for old in replaced:
-        back = f"claude-memory supersede {old.short} --revert"
-        return f"{learned}, in place of {_quoted(old.text)}.{_guards(memory)} To take it back: {back}"
+        return f"Learned before, and said again: {text} {_place(catalog, memory)}.{_guards(memory)} See: /rules"
+    excepted = exceptions.made_by(catalog, memory)[:1]
+    beside = [f", in place of {_quoted(old.text)}" for old in replaced]
+    beside += [f", as an exception to {_quoted(wide.text)}" for wide in excepted]
     doubts = [f" It may conflict with {_quoted(one.other.text)}." for one in catalog.clashes([memory], clear=False)]
-    return f"{learned}.{_guards(memory)}{''.join(doubts[:1])} To take it back: claude-memory forget {short}"
+    learned = f"Learned: {text} {_place(catalog, memory)}{''.join(beside)}.{_guards(memory)}"
+    remarks = "".join([*([] if beside else doubts[:1]), _offer(catalog, memory)])
+    return f'{learned}{remarks} To change it: /rules, or say "forget that".'
+
+
+def _offer(catalog: Catalog, memory: Memory) -> str:
+    others = [name for name in catalog.projects() if name not in catalog.store.scopes] if memory.is_local else []
+    if others and any(one.is_in_force for one in catalog.worded(memory.text, others)):
+        return " You said it in another project too. For all of them: /rules make it global."
+    return ""
+
+
+def _ended(hook: Hook) -> str:
+    if hook.store.is_scripted(hook.event.scripted_by):
+        return ""
+    ended = ends.untold_ends(Catalog(hook.store), "session")[:_LISTED]
+    ends.note_told(hook.store, ended, "session")
+    return (
+        f"Ended, and now off: {', '.join(_quoted(one.text) for one in ended)}. To change that: /rules" if ended else ""
+    )
 
 
 def _place(catalog: Catalog, memory: Memory) -> str:
-    if not memory.is_local:
-        return "every project"
-    return "this project" if memory.is_checked_in or memory.project in catalog.store.scopes else str(memory.project)
+    is_here = memory.is_checked_in or memory.project in catalog.store.scopes
+    place = "every project" if not memory.is_local else "this project" if is_here else str(memory.project)
+    return f"for {place} ({plain.line(memory.limits, _QUOTED)})" if memory.limits else f"for {place}"
 
 
 def _guards(memory: Memory) -> str:
@@ -96,7 +115,7 @@ def _held_back(hook: Hook) -> str:
         return ""
     lines = [f"  {one.short}  {_quoted(one.text)}: {one.fields['doubt']}" for one in held[:_LISTED]]
     more = [f"  and {len(held) - _LISTED:,} more: claude-memory list --status claim --all-projects"]
-    fix = f"To put them in force: {finding.confirming(*(one.short for one in held[:_LISTED]))}"
+    fix = f"To put them in force: /rules, or {finding.confirming(*(one.short for one in held[:_LISTED]))}"
     title = "claude-memory was upgraded. These are not in force until you confirm them:"
     return "\n".join([title, *lines, *(more if held[_LISTED:] else ()), fix])
 
@@ -108,10 +127,10 @@ def _quoted(text: str) -> str:
 def _fault(hook: Hook, state: Session) -> str:
     store = hook.store
     if damage := freshness.errors(store) + freshness.problems(store):
-        return f"claude-memory: {plain.line(damage[0], 300)} See: claude-memory doctor"
+        return f"claude-memory: {plain.line(damage[0], 300)} See: !claude-memory doctor"
     log = files.fingerprint(fault_log.path_in(store.home))
     if log != "absent" and _is_new(state, "fault", log):
-        return "claude-memory: a hook failed. See: claude-memory doctor"
+        return "claude-memory: a hook failed. See: !claude-memory doctor"
     return ""
 
 

@@ -1,18 +1,23 @@
 """The one question for the user about a save that is in doubt, or that would do more than add to this project."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Iterator
 
-from claude_memory.core import known_projects
+from claude_memory.core import known_projects, reach
 from claude_memory.core.errors import Refusal
-from claude_memory.core.memory import FIRM_MODES, Memory
+from claude_memory.core.memory import FIRM_MODES, Memory, is_narrower
 from claude_memory.diary import capture
 from claude_memory.diary.diary import Diary
+from claude_memory.guards import exceptions
+from claude_memory.guards.watchlist import Watchlist
 from claude_memory.learn import quotes
+from claude_memory.light_typing import Any
 from claude_memory.store.index import repair
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.session import Hook
-from claude_memory.text import plain, shared_words
+from claude_memory.text import conflicts, plain, reversal, shared_words
 
 _FLAGS = (
     "--",
@@ -115,24 +120,54 @@ def _quote(hook: Hook, text: str, words: list[str]) -> quotes.Quote | None:
             return None
         diary = Diary(hook.store)
         for listed in diary.of_session(hook.event.session)[:1]:
-            if found := quotes.find(quotes.prompts_of(diary, listed), given[-1], text, details):
+            if found := quotes.find(quotes.prompts_of(diary, listed), given[-1], text, details, "--until" in words):
                 return found
     return None
 
 
 def _changes(hook: Hook, catalog: Catalog, text: str, quote: quotes.Quote | None, words: list[str]) -> Iterator[str]:
-    for old in filter(None, (_found(catalog, name) for name in _values(words, "--supersedes"))):
-        if not (old.is_note_of(_here(hook)) and _gives_way(old, text, quote)):
+    named = list(filter(None, (_found(catalog, name) for name in _values(words, "--supersedes"))))
+    draft = _draft(hook, text, words, named)
+    for old in named:
+        if is_narrower(draft.fields, old.fields):
+            if not old.is_note_of(_here(hook)) or not (quote and shared_words.shares_a_telling_word(text, quote.text)):
+                yield f"It is an exception to {_quoted(old.text)}, {_standing(hook, old)}."
+        elif not (old.is_note_of(_here(hook)) and _gives_way(old, text, quote)):
             yield f"It replaces {_quoted(old.text)}, {_standing(hook, old)}."
+    for wide in _set_aside(hook, catalog, draft) if quote and not named else ():
+        yield f"It is an exception to {_quoted(wide.text)}, {_standing(hook, wide)}."
     for same in filter(None, (_found(catalog, name) for name in _values(words, "--same-as"))):
         if same.project and same.project not in hook.store.scopes:
             yield f"It changes {_quoted(same.text)}, {_standing(hook, same)}."
 
 
+def _draft(hook: Hook, text: str, words: list[str], replaced: list[Memory]) -> Memory:
+    """The pattern that the call would save, as far as its reach goes."""
+    project = replaced[0].project if replaced and "--project" not in words else hook.store.project_key
+    fields: dict[str, Any] = {
+        "project": "--global" not in words and project,
+        "paths": reach.from_root(hook.store.root, _values(words, "--path")),
+        "until": "--until" in words and "9999-12-31",
+        "guard": [
+            {"mode": "pause", "command": command} for command in _values(words, "--guard-command") if command.strip()
+        ],
+    }
+    given: Any = {name: value for name, value in fields.items() if value}
+    return Memory({"id": "", "pattern": text, "active": True} | given)
+
+
+def _set_aside(hook: Hook, catalog: Catalog, draft: Memory) -> list[Memory]:
+    """The rules that would give way to it: in its folder, or a global one in this project."""
+    if "paths" in draft.fields:
+        wider = [one for one in Watchlist(hook.store).memories() if not one.is_note_of(_here(hook))]
+        return [one for one in wider if hook.store.may_show(one) and exceptions.among([draft], one)]
+    rules = [one for one in catalog.opposing(draft.text) if one.is_rule and not one.is_local and not one.firm_guards]
+    stance = conflicts.stance(draft.text)
+    return [one for one in rules if draft.is_local and conflicts.opposed(stance, conflicts.stance(one.text))]
+
+
 def _gives_way(old: Memory, text: str, quote: quotes.Quote | None) -> bool:
     """The words must be about the old note. Its guard goes only with a change of mind, and not with a rewording."""
-    from claude_memory.text import conflicts, reversal
-
     if not old.is_users_own or conflicts.clash(conflicts.stance(text), conflicts.stance(old.text)):
         return True
     if not quote or not shared_words.shares_a_telling_word(old.text, quote.text):

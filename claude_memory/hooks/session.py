@@ -4,7 +4,7 @@ import contextlib
 
 from claude_memory.core.errors import Busy
 from claude_memory.core.events import Answer
-from claude_memory.hooks import notices
+from claude_memory.hooks import notices, repeating
 from claude_memory.recall import brief
 from claude_memory.store import inbox
 from claude_memory.store.session import Hook
@@ -22,6 +22,7 @@ def session_start(hook: Hook) -> Answer:
 
         turn.catch_up(hook.store)
     notice = "" if start == "compacted" else notices.at_start(hook)
+    repeating.note_sent(hook)
     return Answer(_brief(hook, subagent=False), notice=notice)
 
 

@@ -2,6 +2,7 @@
 
 from claude_memory.core.events import Answer, ToolCall
 from claude_memory.guards.live import LiveCall
+from claude_memory.hooks import repeating
 from claude_memory.store.session import Hook
 
 _SAVE_IT_HERE = (
@@ -15,6 +16,8 @@ def before_tool(hook: Hook) -> Answer:
     call, store = hook.call, hook.store
     guarded = LiveCall(hook, call)
     answer = guarded.check()
+    if not any(answer):
+        answer = Answer(repeating.brief_if_due(hook))  # One turn can go on for hours.
     is_ours = not call.is_powershell and call.command.lstrip().startswith("claude-memory")
     if is_ours and not answer.decision and (store.is_on("approval") or store.is_on("learn")):
         from claude_memory.hooks import approval

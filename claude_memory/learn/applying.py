@@ -35,6 +35,7 @@ class Proposal(BaseModel):
     leads: Annotated[list[int], _OneOrMany, Field(min_length=1)]
     cues: Words = []
     paths: Globs = []
+    until: str = ""
     why: str = ""
     kind: Kind | None = None
     same_as: str = ""
@@ -115,6 +116,8 @@ def _lesson(change: Change, diary: Diary, ledger: Ledger, printed: Printed, prop
         raise BadInput("Give same_as or supersedes, not both.")
     text = adding.clean_text(proposal.text)
     fields: dict[str, Any] = proposal.model_dump(include={"cues", "paths", "why", "kind"}, exclude_defaults=True)
+    if proposal.until:
+        fields["until"] = clock.deadline(proposal.until)
     if proposal.guard:
         fields["guard"] = guarding.checked_guards(proposal.guard)
         guarding.refuse_firm(change.store, guards_of(fields))
@@ -162,7 +165,7 @@ def _save(change: Change, diary: Diary, lesson: _CheckedLesson, skipped: list[st
         counted, pattern = adding.add(change, lesson.text, lesson.project, seen, {}, pattern["id"])
         outcome = counted if outcome == "unchanged" else outcome
     if lesson.supersedes and lesson.supersedes.id not in [memory.id for memory in saved.replaced]:
-        editing.replace(change, membership.local(change, lesson.supersedes.id), pattern)
+        editing.prevail(change, membership.local(change, lesson.supersedes.id), pattern)
     return reflect.described(change, outcome, pattern, latest.source)
 
 
@@ -170,7 +173,7 @@ def _sightings(diary: Diary, lesson: _CheckedLesson) -> list[adding.Seen]:
     """One for each session. Any one lead can ground the lesson, or the stored pattern that it repeats."""
     details = quotes.details(lesson.fields)
     said = {
-        place: quotes.best(Line(place.kind, place.text), lesson.text, details)
+        place: quotes.best(Line(place.kind, place.text), lesson.text, details, "until" in lesson.fields)
         for place in lesson.places
         if place.kind in USERS_KINDS
     }

@@ -36,20 +36,20 @@ def prompts_of(diary: Diary, listed: Listing) -> list[Line]:
     return [line for one in entries for line in diary.read_with_private_lines(one.name).prompts]
 
 
-def find(prompts: list[Line], quote: str, lesson: str, details: str = "") -> Quote | None:
+def find(prompts: list[Line], quote: str, lesson: str, details: str = "", has_end: bool = False) -> Quote | None:
     """In the latest prompt that holds it as whole words. `details` is all else that would be saved with the lesson."""
     wanted = comparable(redact.text(quote))
     for line in reversed(prompts) if wanted else ():
-        found = [_judged(text, line, prompts, lesson, details) for text in _widened(line.text, wanted)]
+        found = [_judged(text, line, prompts, lesson, details, has_end) for text in _widened(line.text, wanted)]
         if found:
             return min(found, key=lambda one: bool(one.doubt))
     return None
 
 
-def best(line: Line, lesson: str, details: str = "") -> Quote:
+def best(line: Line, lesson: str, details: str = "", has_end: bool = False) -> Quote:
     """The sentence of a prompt that a lesson most likely came from."""
     ranked = sorted(english.sentences(line.text), key=lambda one: -len(shared_words.shared_terms(one, lesson)))
-    found = [_judged(text, line, [line], lesson, details) for text in ranked[:_SENTENCES_TRIED] or [""]]
+    found = [_judged(text, line, [line], lesson, details, has_end) for text in ranked[:_SENTENCES_TRIED] or [""]]
     return min(found, key=lambda one: bool(one.doubt))
 
 
@@ -91,7 +91,7 @@ def _under_its_lead_in(words: str, prompt: str) -> str:
     return f"{lead_in} {words.lstrip('-*• ')}" if re.search(english.NEGATION, lead_in, re.IGNORECASE) else words
 
 
-def _judged(words: str, line: Line, prompts: list[Line], lesson: str, details: str) -> Quote:
+def _judged(words: str, line: Line, prompts: list[Line], lesson: str, details: str, has_end: bool) -> Quote:
     from claude_memory.text import reversal
 
     if line.kind == "scripted":
@@ -102,7 +102,7 @@ def _judged(words: str, line: Line, prompts: list[Line], lesson: str, details: s
         doubt = "it shares no telling word with the quote"
     elif reversal.reverses(lesson, _under_its_lead_in(words, line.text)):
         doubt = "it may say the opposite of the quote"
-    elif is_for_now(words, line.text):
+    elif not has_end and is_for_now(words, line.text):
         doubt = "the prompt may mean it only for now"
     else:
         doubt = ""

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 from claude_memory.core import clock, limits, projects
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, guards_of
+from claude_memory.core.memory import Memory, guards_of, is_narrower
 from claude_memory.diary import notes
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Line, moment
-from claude_memory.guards import guarding, replay
+from claude_memory.guards import exceptions, guarding, replay
 from claude_memory.learn import quotes, saving
 from claude_memory.patterns import adding, editing, evidence
 from claude_memory.recall import delivery, search, search_terms
-from claude_memory.rules import membership
+from claude_memory.rules import membership, scopes
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
 from claude_memory.store.index import full_text
@@ -59,6 +59,7 @@ class Remembered(NamedTuple):
     left_alone: list[str]
     similar: list[Memory]
     conflicts: list[Memory]
+    exception_to: list[Memory]  # wider ones, which give way wherever this holds
     backtest: replay.Trial | None
     guard_warning: str
     receipt: Receipt
@@ -86,6 +87,8 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
             project = membership.local(change, old.id).get("project")
         else:
             project = _project(store, lesson, listed, said)
+        if lesson.scope == "global" and not seen.claim and store.actor.speaks_for_user:
+            _widen_twin(change, lesson.text)
         known = lesson.same_as or saving.known(change, lesson.text, project, seen)
         known = known or saving.earlier_try(change, lesson.text, project, seen)
         inherited = {name: value for name, value in old.fields.items() if name in ("category", "kind")} if old else {}
@@ -93,10 +96,14 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
         saved = saving.save(change, lesson.text, project, seen, fields, known)
         if seen.is_agreed:
             saved = saved._replace(pattern=evidence.note_agreement(change, saved.pattern))
+        if lesson.scope == "global" and store.actor.speaks_for_user and "project" not in saved.pattern:
+            saved = saved._replace(pattern=scopes.absorbing(change, saved.pattern, change.catalog.projects()))
         replaced, moves = saved.replaced, []
-        if old and old.id not in [memory.id for memory in replaced]:
-            moves = editing.replace(change, membership.local(change, old.id), saved.pattern)
-            replaced = [*replaced, old]
+        # A pattern that has just been made global does not replace itself.
+        if old and old.id not in [memory.id for memory in replaced] and not (lesson.scope and old.id == known):
+            earlier = membership.local(change, old.id)
+            moves = editing.prevail(change, earlier, saved.pattern)
+            replaced = replaced if is_narrower(saved.pattern, earlier) else [*replaced, old]
         moves += publish_changed(change)
     identifier = saved.pattern["id"]
     if session := store.client.session():
@@ -105,6 +112,7 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
     opposing = change.catalog.opposing(lesson.text, identifier)
     memory = change.catalog.resolve(identifier)
     is_in_force = memory.is_in_force and not delivery.outranked(change.catalog, [memory])
+    excepted = exceptions.made_by(change.catalog, memory)
     quote_found = None if lesson.quote is None else seen.quote is not None
     return Remembered(
         outcome=saved.outcome,
@@ -115,13 +123,21 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
         replaced=replaced,
         left_alone=saved.left_alone,
         similar=_similar_to(change.catalog, lesson.text, exclude=[identifier, *(one.id for one in opposing)]),
-        conflicts=opposing,
+        conflicts=[one for one in opposing if one.id not in [wide.id for wide in excepted]],
+        exception_to=excepted,
         backtest=replay.try_new_guard(store, memory, _TRIAL_BYTES)
         if "guard" in lesson.fields and memory.guards
         else None,
         guard_warning=warning,
         receipt=receipt(change, moves),
     )
+
+
+def _widen_twin(change: Change, text: str) -> None:
+    """ "That goes for every project": the pattern keeps its guards and its past."""
+    here = [one for one in change.catalog.worded(text, change.store.scopes[1:]) if one.is_in_force]
+    for twin in here[:1]:
+        scopes.to_global(change, membership.local(change, twin.id))
 
 
 def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, Line | None, adding.Seen, str]:
@@ -137,7 +153,9 @@ def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, Line | None, a
             seen = sighting(diary, listed)
         if listed and lesson.quote:
             details = quotes.details(lesson.fields)
-            found = quotes.find(quotes.prompts_of(diary, listed), lesson.quote, lesson.text, details)
+            found = quotes.find(
+                quotes.prompts_of(diary, listed), lesson.quote, lesson.text, details, "until" in lesson.fields
+            )
     if lesson.quote is None:
         objection = "no --quote was given" if store.actor.is_agent and not lesson.claim else ""
     elif not found:

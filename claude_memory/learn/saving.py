@@ -4,17 +4,17 @@ import json
 from typing import Any, NamedTuple, cast
 
 from claude_memory.core import clock, known_projects
-from claude_memory.core.memory import Memory, guards_of, is_users_own, with_guards_added
+from claude_memory.core.memory import Memory, guards_of, is_narrower, is_users_own, with_guards_added
 from claude_memory.core.models import Pattern
 from claude_memory.learn import quotes
-from claude_memory.patterns import adding, editing
+from claude_memory.patterns import adding, editing, muting
 from claude_memory.rules import membership
 from claude_memory.store.change import Change
-from claude_memory.text import conflicts, orders, sameness, shared_words
+from claude_memory.text import conflicts, globs, orders, sameness, shared_words
 
 _SAME_LESSON = 0.6
 _SHOWN_TO_A_MODEL = ("why", "alternatives", "guard")
-_NARROWING = ("paths", "tags", "kind")  # Each can keep a pattern from a session.
+_NARROWING = ("paths", "until", "tags", "kind")  # Each can keep a pattern from a session.
 
 
 class Saved(NamedTuple):
@@ -38,10 +38,22 @@ def save(
     own = cast(dict[str, Any], stored.fields if stored else {})
     allowed = {name: one for name, one in fields.items() if name not in left_alone and _would_change(own, name, one)}
     outcome, pattern = adding.add(change, text, project, seen, allowed, stored.id if stored else None)
-    replaced = _reversed_by(change, pattern) if seen.quote and pattern["active"] else []
+    if stored and stored.is_off and seen.revives and not seen.claim:
+        pattern = _on_again(change, stored, pattern, project)
+    opposites = _reversed_by(change, pattern) if seen.quote and pattern["active"] else []
+    replaced = [old for old in opposites if not is_narrower(pattern, old.fields)]
     for old in replaced:
         editing.replace(change, membership.local(change, old.id), pattern)
     return Saved(outcome, pattern, replaced, left_alone)
+
+
+def _on_again(change: Change, was: Memory, pattern: Pattern, project: str | None) -> Pattern:
+    """To say again what has ended, or was muted, is to want it back. But only the team extends the team's rule."""
+    if was.is_muted:
+        pattern = change.put(muting.unmuted(change.store, pattern))
+    if clock.is_over(pattern.get("until")) and (change.store.actor.speaks_for_user or is_note(change, was, project)):
+        pattern = editing.apply(change, membership.local(change, pattern["id"]), {"until": None})
+    return pattern
 
 
 def known(change: Change, text: str, project: str | None, seen: adding.Seen) -> str | None:
@@ -112,7 +124,14 @@ def _needing_consent(change: Change, stored: Memory, project: str | None, fields
     changed = [name for name, value in fields.items() if _would_change(own, name, value)]
     if not project or not is_note(change, stored, project):
         return changed
+    changed = [name for name in changed if not _widens(own, name, fields[name])]
     return [name for name in changed if name in _NARROWING or (name in own and isinstance(own[name], str))]
+
+
+def _widens(own: dict[str, Any], name: str, value: Any) -> bool:
+    if name == "paths":
+        return bool(globs.including(own.get(name, []))) and not globs.excluding(value)
+    return name == "until" and name in own and value > own[name]
 
 
 def _would_change(own: dict[str, Any], name: str, value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""The ten tools. Each calls what the CLI calls, and answers in as few tokens as will do."""
+"""The tools. Each calls what the CLI calls, and answers in as few tokens as will do."""
 
 # ruff: noqa: B006 - list defaults are never changed, and give a plainer schema than optional lists
 
@@ -19,7 +19,7 @@ from claude_memory.core.models import EvidenceKind
 from claude_memory.diary import notes
 from claude_memory.guards import guarding
 from claude_memory.learn import remember as remembering
-from claude_memory.patterns import editing, evidence, listing, todos
+from claude_memory.patterns import editing, evidence, listing, muting, todos
 from claude_memory.recall import brief as briefing
 from claude_memory.recall import diary_search, search
 from claude_memory.store import change
@@ -57,7 +57,7 @@ def _answer(work: Callable[[Store], Any], project: str, writes: bool = False) ->
 
 
 def _short(memory: Memory) -> dict[str, Any]:
-    return {"id": memory.short, "text": plain.line(memory.text, 300), "standing": memory.standing}
+    return {"id": memory.short, "text": plain.line(memory.with_limits, 300), "standing": memory.standing}
 
 
 def _set(**values: Any) -> dict[str, Any]:
@@ -117,18 +117,23 @@ def remember(
     same_as: str = "",
     supersedes: str = "",
     everywhere: bool = False,
+    paths: list[str] = [],
+    until: str = "",
     guard: dict[str, Any] | list[dict[str, Any]] = {},
     project: str = "",
 ) -> str:
     """Save one imperative line. It is an unverified claim unless `quote` is found in the user's own words.
 
+    `paths` (globs; ! excludes) and `until` (its last day) limit it.
     `guard` checks it, as in {"mode": "pause", "command": "npm"}. Its other fields: unless, requires,
     paths, content, lacks, branch, unless_asked, tool, new_files, on, once. With content or lacks, give
     examples in stops and allows.
     """
 
     def work(store: Store) -> Any:
-        fields = _set(kind=kind, why=why, cues=cues, alternatives=alternatives, severity=severity)
+        fields = _set(
+            kind=kind, why=why, cues=cues, alternatives=alternatives, severity=severity, paths=paths, until=until
+        )
         if guard:
             fields["guard"] = guarding.checked_guards(guard)
         lesson = remembering.Lesson(
@@ -143,7 +148,12 @@ def remember(
         )
         result = remembering.remember(store, lesson)
         answer: dict[str, Any] = {"outcome": result.outcome, "saved": _short(result.pattern)}
-        related = _set(similar=result.similar, conflicts=result.conflicts, replaced=result.replaced)
+        related = _set(
+            similar=result.similar,
+            conflicts=result.conflicts,
+            replaced=result.replaced,
+            exception_to=result.exception_to,
+        )
         answer |= {name: list(map(_short, memories)) for name, memories in related.items()}
         answer |= _set(warning=result.guard_warning)
         if result.quote_found is not None:
@@ -171,6 +181,26 @@ def verify(id: str, evidence_kind: EvidenceKind, link: str, project: str = "") -
 def supersede(old: str, new: str, project: str = "") -> str:
     """Replace pattern `old` with pattern `new`, by id."""
     return _answer(lambda store: {"in_force": _short(editing.supersede(store, old, new).pattern)}, project, writes=True)
+
+
+def limit(
+    id: str,
+    action: Literal["mute", "unmute", "edit"],
+    paths: list[str] = [],
+    until: str = "",
+    scope: Literal["", "global", "project"] = "",
+    project: str = "",
+) -> str:
+    """When the user asks: mute a rule for them here, or edit where and until when it holds."""
+
+    def work(store: Store) -> Any:
+        if action == "edit":
+            result = editing.edit_several(store, [id], _set(paths=paths, until=until), scope or None)
+        else:
+            result = muting.mute(store, [id], paths, until) if action == "mute" else muting.unmute(store, [id])
+        return {"saved": _short(result.pattern), "project": result.pattern.project}
+
+    return _answer(work, project, writes=True)
 
 
 def preflight(task: str, project: str = "") -> str:
@@ -260,6 +290,7 @@ ALL: tuple[Callable[..., str], ...] = (
     remember,
     verify,
     supersede,
+    limit,
     preflight,
     diary,
     checkpoint,

@@ -2,12 +2,12 @@
 
 from typing import Any, NamedTuple, cast
 
-from claude_memory.core import clock
+from claude_memory.core import clock, reach
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, changed_now, endorsed, is_users_own
+from claude_memory.core.memory import Memory, changed_now, endorsed, is_narrower, is_users_own
 from claude_memory.core.models import Pattern
 from claude_memory.patterns.adding import clean_text
-from claude_memory.rules import membership, promotion
+from claude_memory.rules import membership, promotion, scopes
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
 from claude_memory.store.receipt import Move, Receipt, receipt
@@ -56,8 +56,10 @@ def resolved(change: Change, fields: dict[str, Any]) -> dict[str, Any]:
     for name, value in fields.items():
         if value is not None and name in LINKS:
             result[name] = [change.catalog.resolve(link).id for link in value]
-        elif value is not None and name in ("review_by", "due"):
+        elif value is not None and name in ("review_by", "due", "until"):
             result[name] = clock.deadline(value)
+        elif value is not None and name == "paths":
+            result[name] = reach.from_root(change.store.root, value)
     return result
 
 
@@ -70,15 +72,26 @@ def result(change: Change, identifier: str, moves: list[Move]) -> Edited:
 
 def edit(store: Store, identifier: str, fields: dict[str, Any], action: str = "edit") -> Edited:
     """Sets a pattern's fields. A field set to None is removed."""
+    first, _, made = edit_several(store, [identifier], fields, action=action)
+    return Edited(first, made)
+
+
+def edit_several(
+    store: Store, names: list[str], fields: dict[str, Any], scope: str | None = None, action: str = "edit"
+) -> Several:
+    """As one change. `scope` is "global" or "project"."""
     with Change(store, action) as change:
-        pattern = membership.local(change, identifier)
-        if not change.store.actor.speaks_for_user:
-            _refuse_putting_words_in_mouth(pattern, fields)
-        elif fields.get("active") and not pattern["active"]:
-            pattern = endorsed(pattern)  # To restore a teammate's rule is to want it.
-        pattern = apply(change, pattern, fields)
+        ids = []
+        for identifier in dict.fromkeys(change.catalog.resolve(name).id for name in names):
+            pattern = membership.local(change, identifier)
+            if not change.store.actor.speaks_for_user:
+                _refuse_putting_words_in_mouth(pattern, fields)
+            elif fields.get("active") and not pattern["active"]:
+                pattern = endorsed(pattern)  # To restore a teammate's rule is to want it.
+            pattern = scopes.moved(change, pattern, scope) if scope else pattern
+            ids.append(apply(change, pattern, fields)["id"])
         moves = publish_changed(change)
-    return result(change, pattern["id"], moves)
+    return several(change, ids, moves)
 
 
 def _refuse_putting_words_in_mouth(pattern: Pattern, fields: dict[str, Any]) -> None:
@@ -150,8 +163,17 @@ def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = Fals
             new = membership.local(change, new_id)
         else:
             raise BadInput("Name the successor: `claude-memory supersede OLD NEW`.")
-        moves = replace(change, old, new) + publish_changed(change)
+        moves = (replace if revert else prevail)(change, old, new) + publish_changed(change)
     return Superseded(change.catalog.resolve(new["id"]), change.catalog.resolve(old["id"]), receipt(change, moves))
+
+
+def prevail(change: Change, old: Pattern, new: Pattern) -> list[Move]:
+    """The new one replaces the old, or if it is narrower becomes an exception to it."""
+    if not is_narrower(new, old):
+        return replace(change, old, new)
+    stored = change.put(new | {"exception_to": old["id"]})
+    membership.hand_on(change, stored, ["exception_to"], checked_in=change.store.actor.speaks_for_user)
+    return []
 
 
 def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:

@@ -72,11 +72,12 @@ def compose(
     catalog, brief = Catalog(store), Brief(store.settings["brief_tokens"])
     whole = brief.room
     said = delivery.already_said(store) if reads_claude_md else delivery.AlreadySaid([])
+    if not subagent and asks_to_save and store.records_here:
+        brief.put("", bundled_files.text("templates", "saving.md").strip())
+    brief.put_section(_set_aside(catalog, said))
     sections = []
     if not subagent:
         diary = Diary(store)
-        if asks_to_save and store.records_here:
-            brief.put("", bundled_files.text("templates", "saving.md").strip())
         if resumed:
             brief.put_section(_checkpoint(diary, session), brief.room - int(whole * _CHECKPOINT_SHARE))
         sections = [_todos(catalog), _findings(catalog)]
@@ -125,9 +126,7 @@ def _title(memory: Memory) -> str:
 
 
 def _line(memory: Memory, stale: str | None) -> str:
-    text = memory.text
-    if paths := memory.fields.get("paths"):
-        text += f" (in {', '.join(paths[:5])})"
+    text = memory.with_limits
     if not memory.is_users_own:
         text += " [unverified]"
     elif memory.guards:
@@ -140,6 +139,21 @@ class Section(NamedTuple):
     noun: str
     lines: list[str]
     unlisted: int = 0
+
+
+def _set_aside(catalog: Catalog, said: delivery.AlreadySaid) -> Section:
+    """What an instruction file says, though it does not hold here, or not everywhere."""
+    loaded = [one for one in catalog.perhaps_off() if one.in_block or one in said or "written_in" in one.fields]
+    winners, lines = delivery.winners(catalog, loaded), []
+    for memory in loaded:
+        if memory.is_off:
+            lines.append(memory.with_limits)
+        elif memory.id in winners:
+            lines.append(f'{memory.text} (here "{winners[memory.id].text}" holds instead)')
+        elif memory.reach.gaps:
+            lines.append(f"{memory.text} (it holds, but {memory.reach._replace(paths=[]).in_words()})")
+    title = "These rules do not apply here as your instruction files state them:"
+    return Section(title, "rule that does not apply", list(map(delivery.item, lines)))
 
 
 def _todos(catalog: Catalog) -> Section:

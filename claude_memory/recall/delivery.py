@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from claude_memory.core import decay, files, known_projects
+from claude_memory.core import files, known_projects, reach
 from claude_memory.core.memory import Memory
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
@@ -16,12 +16,12 @@ _GIT_SECONDS = 0.3
 def applies_here(store: Store, memory: Memory) -> bool:
     if not memory.is_active or memory.is_private or memory.is_held_back or memory.fields.get("left_out") == "conflict":
         return False
+    if memory.is_off:
+        return False
     if not memory.fields.get("tags") or memory.in_block:
         return True
     from claude_memory.core import stacks
 
-    if decay.faded(memory.fields) and not memory.fields.get("pinned"):
-        return False
     if (name := stacks.project_name(memory.fields)) and name not in _bare_names(store):
         return False
     wanted = stacks.tags_of(memory.fields) if not memory.is_local else None
@@ -70,9 +70,7 @@ def lines(catalog: Catalog, memories: list[Memory]) -> list[str]:
     reasons = stale(catalog, memories)
     rendered = []
     for memory in memories:
-        text = memory.text
-        if paths := memory.fields.get("paths"):
-            text += f" (in {', '.join(paths[:5])})"
+        text = memory.with_limits
         if why := memory.fields.get("why"):
             text += f" Why: {plain.line(why, 200)}" if text[-1] in ".!" else f". Why: {plain.line(why, 200)}"
         if rejected := memory.fields.get("alternatives"):
@@ -95,11 +93,18 @@ def framed(lines: list[str]) -> str:
 
 def outranked(catalog: Catalog, memories: list[Memory]) -> set[str]:
     """The ids of those that give way to their opposite. Both sides are never delivered together."""
-    return {
-        clash.memory.id
-        for clash in catalog.clashes(memories)
-        if clash.is_lost and applies_here(catalog.store, clash.other)
-    }
+    return set(winners(catalog, memories))
+
+
+def winners(catalog: Catalog, memories: list[Memory]) -> dict[str, Memory]:
+    """By the id of each that gives way, its opposite, or an exception that covers all of it here."""
+    pairs = [(clash.memory.id, clash.other) for clash in catalog.clashes(memories) if clash.is_lost]
+    soft = {one.id: one for one in memories if not one.firm_guards}
+    for other in catalog.exceptions_to(list(soft)):
+        wide = soft.get(other.fields.get("exception_to", ""))
+        if wide and other.is_in_force and not reach.is_narrower(other.reach.paths, wide.reach.paths):
+            pairs.append((wide.id, other))
+    return {identifier: other for identifier, other in pairs if applies_here(catalog.store, other)}
 
 
 def consistent(catalog: Catalog, memories: list[Memory]) -> list[Memory]:

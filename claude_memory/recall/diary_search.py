@@ -21,6 +21,7 @@ _AROUND = 3
 # Room for the whole of a conclusion, where the answer usually is, and for the point of a prompt.
 _CONCLUSION_CHARACTERS, _OTHER_CHARACTERS = 1300, 400
 _CANDIDATES = 100
+_MOST_PASSAGES = 100_000
 # A result scores as its best passage, and this share of its other one.
 _SECOND_SHARE = 0.25
 # A longer prompt starts something new; a shorter one, such as "ok go with that", is the decision.
@@ -98,6 +99,15 @@ def search(
         )
         for hit in _best_passages(diary, text, limit, period, Entries(all_projects))
     ]
+
+
+def entries_about(store: Store, text: str) -> list[Titled]:
+    """Every session that matches, the best first."""
+    query.check_length(text)
+    notes.catch_up_put_off(store)
+    diary = Diary(store)
+    names = dict.fromkeys(one.entry for one in _by_words(Passages(diary), text, _MOST_PASSAGES, ALWAYS, Entries()))
+    return [_titled(diary, diary.resolve(name)) for name in names]
 
 
 def _quoted(diary: Diary, passage: Passage, wanted: set[str]) -> Excerpt:

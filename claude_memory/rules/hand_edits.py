@@ -104,7 +104,8 @@ def _kept(change: Change, file: RulesFile, target: Target, line: str, is_typed: 
     is_left_over = twin and not twin.is_rule and "promoted_at" in twin.fields
     if is_typed and not is_left_over:
         pattern = _promotable(change, twin) or _new_pattern(change, text, owner)
-        _make_rule(change, file, pattern, text, _usable(render.paths_of(line)) or targets.scope_of(file, target))
+        paths, until = _usable(*render.limits_of(line))
+        _make_rule(change, file, pattern, text, paths or targets.scope_of(file, target), until)
         whose = "a checked-in rule of this repository" if file.root else "a rule for every project"
         return Move("promoted", pattern["id"], text, f"typed into the block of {name}; now {whose}")
     if twin := twin or next(iter(change.catalog.worded(text, [""])), None):
@@ -128,18 +129,21 @@ def _new_pattern(change: Change, text: str, owner: str) -> Pattern:
     return change.put(pattern)
 
 
-def _make_rule(change: Change, file: RulesFile, pattern: Pattern, text: str, paths: list[str]) -> None:
+def _make_rule(change: Change, file: RulesFile, pattern: Pattern, text: str, paths: list[str], until: str) -> None:
     rule: Rule = {"id": pattern["id"], "rule": text, "promoted_at": clock.stamp()}
     if paths:
         rule["paths"] = paths
+    if until:
+        rule["until"] = until
     file.rules[pattern["id"]] = membership.shareable(rule, file)
     change.put(membership.promoted(pattern, file))
 
 
-def _usable(paths: list[str]) -> list[str]:
+def _usable(paths: list[str], until: str) -> tuple[list[str], str]:
     try:
         for path in paths:
             globs.check(path)
+        clock.is_over(until)
     except ValueError:
-        return []
-    return paths
+        return [], ""
+    return paths, until

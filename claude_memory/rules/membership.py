@@ -13,7 +13,7 @@ from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store.change import Change
 from claude_memory.text import redact
 
-HANDED_ON = ("kind", "severity", "why", "tags", "cues", "paths", "pinned", "guard")
+HANDED_ON = ("kind", "severity", "why", "tags", "cues", "paths", "until", "exception_to", "pinned", "guard")
 
 
 def _repository(change: Change, pattern: Pattern) -> Checkout | None:
@@ -43,12 +43,13 @@ def local(change: Change, identifier: str) -> Pattern:
         if memory.is_rule:
             # What was edited in the rule, by hand or in review, must outlive the rule.
             pattern.pop("guard", None)
+            pattern.pop("until", None)
             pattern |= cast(
                 Pattern,
                 {
                     name: value
                     for name, value in memory.fields.items()
-                    if name in ("pattern", "why", "cues", "paths", "guard")
+                    if name in ("pattern", "why", "cues", "paths", "until", "guard")
                 },
             )
         return pattern

@@ -1,13 +1,12 @@
 """Turns patterns into rules and back, and says which have been seen enough to be rules."""
 
-import uuid
 from typing import Any, NamedTuple, cast
 
-from claude_memory.core import projects, stacks
+from claude_memory.core import clock, projects, stacks
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Pattern
-from claude_memory.rules import in_git, membership
+from claude_memory.rules import in_git, membership, scopes
 from claude_memory.rules.publish import publish, publish_changed
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store.change import Change
@@ -25,12 +24,13 @@ def promote(
         for identifier in ids:
             pattern = membership.local(change, identifier)
             _refuse_unfit(pattern)
+            was_local = to_global and "project" in pattern
             if to_global:
-                pattern = _made_global(change, pattern)
+                pattern = scopes.to_global(change, pattern)
             file = membership.destination(change, pattern)
             touched[file.path] = file
             present = file.rules.get(pattern["id"])
-            if present and "left_out" not in present and not with_quotes and not (to_global and "project" in present):
+            if present and "left_out" not in present and not with_quotes and not was_local:
                 continue
             make_rule(change, pattern, with_quotes)
             moves.append(Move("promoted", pattern["id"], pattern["pattern"], _place(file, pattern)))
@@ -46,6 +46,8 @@ def _refuse_unfit(pattern: Pattern) -> None:
         raise BadInput(f"{short} is a todo, which can't be a rule.")
     if pattern.get("private"):
         raise BadInput(f"{short} is private. First run `claude-memory edit {short} --clear private`.")
+    if clock.is_over(pattern.get("until")):
+        raise BadInput(f"{short} has ended. First run `claude-memory edit {short} --clear until`.")
     if not pattern["active"]:
         raise BadInput(f"{short} is retired. First run `claude-memory edit {short} --restore`.")
 
@@ -65,27 +67,6 @@ def make_rule(change: Change, pattern: Pattern, with_quotes: bool = False, into:
     file.rules[pattern["id"]] = cast(Any, rule | membership.shareable(kept, file))
     change.put(membership.promoted(pattern, file))
     return file
-
-
-def _made_global(change: Change, pattern: Pattern) -> Pattern:
-    """The same pattern learned in other projects is merged into it."""
-    merged = pattern.copy()
-    merged.pop("project", None)
-    merged.pop("adopted", None)
-    if any(file.root for file in membership.holders(change, pattern)):
-        # The team keeps its rule, and the user gets a copy.
-        known = change.catalog.worded(pattern["pattern"], [""])
-        return (
-            membership.local(change, known[0].id)
-            if known and known[0].is_active
-            else merged | {"id": str(uuid.uuid4())}
-        )
-    for twin in change.catalog.worded(pattern["pattern"], change.catalog.projects()):
-        stored = change.stored(twin.id)
-        if stored and stored["id"] != pattern["id"] and stored["active"] and "promoted_at" not in stored:
-            merged["occurrences"] += stored["occurrences"]
-            change.put(stored | {"active": False, "superseded_by": pattern["id"]})
-    return merged
 
 
 def demote(store: Store, ids: list[str], dry_run: bool = False) -> Receipt:
@@ -154,7 +135,11 @@ def candidates(change: Change, files: list[RulesFile]) -> list[Candidate]:
     confidence = min(file.settings["min_confidence"] for file in files)
     occurrences = min(file.settings["min_occurrences"] for file in files)
     found = whole_store.never_promoted(change.catalog, confidence, occurrences)
-    ready = [memory for memory in found if _is_past_thresholds(memory, files[-1] if memory.project else files[0])]
+    ready = [
+        memory
+        for memory in found
+        if not memory.is_off and _is_past_thresholds(memory, files[-1] if memory.project else files[0])
+    ]
     if not ready:
         return []
     judge = _Objections(change, ready, files[-1])

@@ -7,10 +7,12 @@ from functools import cache
 from claude_memory.core import bundled_files, clock
 from claude_memory.core.memory import may_clash
 from claude_memory.core.models import Rule, SyncSettings
+from claude_memory.core.reach import Reach
 from claude_memory.text import conflicts, plain
 
 _UNVERIFIED = " (unverified)"
-_SCOPE = r" \(in `[^`]*`(?:, `[^`]*`)*\)$"
+_LIMIT = r"(?:(?:not )?in `[^`]*`(?:, `[^`]*`)*|until \d{4}-\d\d-\d\d)"
+_SCOPE = rf" \({_LIMIT}(?:; {_LIMIT})*\)$"
 BULLET = r"\s*(?:[-*+]|\d+[.)])\s+"
 # For each `prune_strategy`, the order whose last rules leave a full block.
 _STAYING_ORDER = {
@@ -23,8 +25,8 @@ _STAYING_ORDER = {
 
 def line(rule: Rule) -> str:
     text = rule["rule"]
-    if paths := rule.get("paths"):
-        text += " (in " + ", ".join(f"`{path.replace('`', '')}`" for path in paths) + ")"
+    if limits := Reach(rule.get("paths", []), []).in_words(rule.get("until", ""), quote="`"):
+        text += f" ({limits})"
     return "- " + plain.markdown(text + (_UNVERIFIED if rule.get("status") == "claim" else ""))
 
 
@@ -33,9 +35,12 @@ def text_of(rendered: str) -> str:
     return re.sub(_SCOPE, "", _unescaped(rendered))
 
 
-def paths_of(rendered: str) -> list[str]:
-    scope = re.search(_SCOPE, _unescaped(rendered))
-    return re.findall(r"`([^`]+)`", scope[0]) if scope else []
+def limits_of(rendered: str) -> tuple[list[str], str]:
+    """The paths and the last day that a line gives."""
+    scope = "".join(re.findall(_SCOPE, _unescaped(rendered)))
+    wanted, _, excluded = scope.partition("not in `")
+    paths = re.findall(r"`([^`]+)`", wanted) + [f"!{path}" for path in re.findall(r"`([^`]+)`", f"`{excluded}")]
+    return paths, "".join(re.findall(r"until ([\d-]+)\)$", scope))
 
 
 def _unescaped(rendered: str) -> str:

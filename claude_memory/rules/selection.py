@@ -14,7 +14,7 @@ from claude_memory.text import conflicts
 REASONS: dict[str, str] = {
     "cold": "Cold: not used lately; the brief carries it while there is room",
     "overflow": "the block is full; the brief carries it while there is room",
-    "faded": "temporary, and its confidence has faded",
+    "faded": "temporary, and it has ended or faded",
     "conflict": "a newer or pinned rule says the opposite",
     "stack": "a lesson for one stack, which hooks deliver in such projects",
 }
@@ -75,7 +75,9 @@ def _placed(change: Change, file: RulesFile, key: str, rule: Rule) -> Rule:
     decided = rule.copy()
     decided.pop("left_out", None)
     decided.pop("tier", None)
-    if reason and not rule.get("pinned"):
+    if clock.is_over(rule.get("until")):
+        decided["left_out"] = "faded"
+    elif reason and not rule.get("pinned"):
         decided["left_out"] = reason
     elif tier != "hot":
         decided["tier"] = "warm"

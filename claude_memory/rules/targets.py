@@ -14,6 +14,7 @@ from claude_memory.core.models import Rule
 from claude_memory.rules import block, render
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.text import front_matter, statements
+from claude_memory.text.globs import including
 
 FOLDERS = CLAUDE_RULES, CURSOR_RULES = ".claude/rules", ".cursor/rules"
 WELL_KNOWN = ("AGENTS.md", "GEMINI.md", ".github/copilot-instructions.md")
@@ -47,7 +48,7 @@ def of(file: RulesFile, chosen: list[str] | None = None) -> list[Target]:
         path = os.path.join(places.config_folder(), "CLAUDE.md")
         return [Target(path, _unsaid(rules, path))]
     names = [name.replace("\\", "/").removeprefix("./").rstrip("/") for name in file.settings.get("targets", ())]
-    general = [rule for rule in rules if not rule.get("paths")] if CLAUDE_RULES in names else rules
+    general = [rule for rule in rules if not _wanted(rule)] if CLAUDE_RULES in names else rules
     found = [_claude_md(root, names, general)]
     for name in names:
         if name in FOLDERS:
@@ -114,7 +115,7 @@ def _unsaid(rules: list[Rule], path: str) -> list[Rule]:
     except Unusable:
         return rules  # Writing the file reports the fault, and `resolve` may yet mend it.
     said = statements.of(by_hand.decode("utf-8-sig", errors="replace"))
-    return [rule for rule in rules if not statements.include(said, rule["rule"])]
+    return [rule for rule in rules if "until" in rule or not statements.include(said, rule["rule"])]
 
 
 def _bytes(path: str) -> bytes:
@@ -124,8 +125,13 @@ def _bytes(path: str) -> bytes:
 def scope_of(file: RulesFile, target: Target) -> list[str]:
     """The paths that a file in a rule folder is for."""
     stem = os.path.splitext(os.path.basename(target.path))[0]
-    scopes = (rule["paths"] for rule in file.before.values() if rule.get("paths"))
+    scopes = filter(None, map(_wanted, file.before.values()))
     return next((paths for paths in scopes if _stem(paths) == stem), []) if target.ours else []
+
+
+def _wanted(rule: Rule) -> list[str]:
+    """The paths for a header, which can't exclude. The rule's own line does that."""
+    return including(rule.get("paths", []))
 
 
 def _stem(paths: Sequence[str]) -> str:
@@ -137,8 +143,8 @@ def _folder(root: str, name: str, rules: list[Rule]) -> list[Target]:
     folder, cursor = projects.confine(os.path.join(root, *name.split("/")), root), name == CURSOR_RULES
     groups: dict[tuple[str, ...], list[Rule]] = {}
     for rule in rules:
-        if cursor or rule.get("paths"):
-            groups.setdefault(tuple(rule.get("paths", ())), []).append(rule)
+        if cursor or _wanted(rule):
+            groups.setdefault(tuple(_wanted(rule)), []).append(rule)
     targets = {}
     for paths, group in groups.items():
         header = cursor_header(paths) if cursor else claude_header(paths)

@@ -38,6 +38,8 @@ def field(name: str, base: Any, ours: Any, theirs: Any) -> Any:
     if name in UNITED and all(isinstance(one, list) for one in given):
         was, here, there = (one if isinstance(one, list) else [] for one in (base, ours, theirs))
         return united(was, here, there, _identity)
+    if name == "muted":
+        return _by_project(*(one if isinstance(one, dict) else {} for one in (base, ours, theirs))) or ABSENT
     if name in (*_LATEST, *_EARLIEST):
         return (max if name in _LATEST else min)(sorted(given), key=clock.seconds)
     if name in (*_GREATEST, "private"):
@@ -45,6 +47,13 @@ def field(name: str, base: Any, ours: Any, theirs: Any) -> Any:
     if name in _PLACEMENT:
         return min(given) if len(given) == 2 else ABSENT
     return False if name == "active" else Disagreement(ours, theirs)
+
+
+def _by_project(base: dict[str, Any], ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
+    sides = {name: [side.get(name, []) for side in (base, ours, theirs)] for name in theirs | ours}
+    return {
+        name: merged for name, (was, here, there) in sides.items() if (merged := united(was, here, there, _identity))
+    }
 
 
 def united(base: list[T], ours: list[T], theirs: list[T], key: Callable[[T], Hashable] = lambda one: one) -> list[T]:

@@ -218,11 +218,15 @@ class Change:
             rule = records.as_pattern(key, rules[file][key]) if file else None
             root = file.root if file else None
             if pattern or rule:
-                found[key] = consent.Placed(Memory(pattern, rule, Held.HERE if root else Held.BY_USER), root)
+                found[key] = consent.Placed(
+                    Memory(pattern, rule, Held.HERE if root else Held.BY_USER, self.store.scopes), root
+                )
         return found
 
     def _guarded_ids(self) -> list[str]:
-        return [key for key, sides in self._history.items() if any(b'"guard"' in (side or b"") for side in sides)]
+        """Of the patterns that may bear on a guard: they have one, or mute a rule's."""
+        lines = ((key, b"".join(filter(None, sides))) for key, sides in self._history.items())
+        return [key for key, both in lines if b'"guard"' in both or b'"muted"' in both]
 
     def _plan(self) -> None:
         if self.action and not self.store.actor.speaks_for_user:

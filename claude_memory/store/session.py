@@ -34,6 +34,7 @@ Fact = Literal[
     "noted",  # the path of such a note
     "warned",  # a warning that the user has had
     "fault",  # the state of the fault log when the user was last told of it
+    "briefed",  # the size of the transcript when the brief was last sent
     "backlog",  # the day on which /reflect was last suggested
 ]
 
@@ -120,7 +121,8 @@ class Session(Facts):
         with contextlib.suppress(OSError), os.scandir(self._folder) as found:
             sample = [one for one, _ in zip(found, range(MAX_SESSIONS + 1), strict=False)]
             if len(sample) > MAX_SESSIONS:
-                for one in sorted(sample, key=lambda one: one.stat().st_mtime)[:_PRUNED_AT_ONCE]:
+                sessions = [one for one in sample if not one.name.startswith("ends-")]
+                for one in sorted(sessions, key=lambda one: one.stat().st_mtime)[:_PRUNED_AT_ONCE]:
                     os.remove(one.path)
 
 

@@ -60,12 +60,16 @@ def matches(globs: list[str], path: str) -> bool:
     def is_in(some: list[str]) -> bool:
         return any(needed in path and re.match(expression, path) for needed, expression in prepare(some))
 
-    wanted, excluded = including(globs), [glob[1:] for glob in globs if glob.startswith("!")]
+    wanted, excluded = including(globs), [glob[1:] for glob in excluding(globs)]
     return (is_in(wanted) if wanted else bool(excluded)) and not is_in(excluded)
 
 
 def including(globs: list[str]) -> list[str]:
     return [glob for glob in globs if not glob.startswith("!")]
+
+
+def excluding(globs: list[str]) -> list[str]:
+    return [glob for glob in globs if glob.startswith("!")]
 
 
 def may_overlap(some: list[str] | None, others: list[str] | None) -> bool:

@@ -14,6 +14,8 @@ from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store import archive, history
 from claude_memory.store.change import Change
 from claude_memory.store.history import Record
+from claude_memory.store.index import rows
+from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.receipt import Move, Receipt, receipt
 from claude_memory.store.store import Store
 from claude_memory.upkeep import configure, relocate
@@ -55,14 +57,50 @@ def past(store: Store) -> list[PastChange]:
     with store:
         records = list(history.newest_first(store))
         standing = {record["change"] for record in _in_effect(store)}
-    found = []
+    found, later = [], _Later(store)
     for record in records:
-        steps = history.steps(record)
-        hidden = {step["id"] for step in steps if store.excludes((step["after"] or step["before"]).get("project"))}
+        hidden = _excluded_ids(store, record)
         stands = record["change"] in standing
-        can_undo = stands and not record.get("final") and not _only_rescued(record)
+        can_undo = stands and not record.get("final") and not _only_rescued(record) and later.leaves(record)
         found.append(PastChange(_described(record, hidden), record["by"], not stands, can_undo))
     return found
+
+
+class _Later:
+    """The records as they are now, which may have moved on from a past change."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._db = store, Catalog(store).db
+        self._rules: dict[str, dict[str, Any]] = {}
+
+    def leaves(self, record: Record) -> bool:
+        """Whether it can still be taken back."""
+        try:
+            for step in history.steps(record):
+                _reverted(step, self._now(step), record, set())
+        except Unusable:
+            return False
+        return True
+
+    def _now(self, step: history.Step) -> Any:
+        if "file" not in step:
+            return rows.pattern(self._db, step["id"])
+        path = self._store.rules_file if step["file"] == RULES else step["file"]
+        if path not in self._rules:
+            if not os.path.exists(path):
+                raise Unusable(f"{path} is gone.")
+            self._rules[path] = RulesFile.load(path, None).rules
+        return self._rules[path].get(step["id"])
+
+
+def described(store: Store, wanted: str) -> TakenBack:
+    record = _find(store, wanted, redo=False)
+    return _described(record, _excluded_ids(store, record))
+
+
+def _excluded_ids(store: Store, record: Record) -> set[str]:
+    steps = history.steps(record)
+    return {step["id"] for step in steps if store.excludes((step["after"] or step["before"]).get("project"))}
 
 
 def undo(store: Store, wanted: str | None = None, dry_run: bool = False, redo: bool = False) -> Undone:

@@ -7,10 +7,10 @@ import secrets
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from flask import Blueprint, current_app, render_template, request, url_for
+from flask import Blueprint, current_app, g, render_template, request, url_for
 from markupsafe import Markup, escape
 
-from claude_memory.core import json_data
+from claude_memory.core import clock, json_data
 from claude_memory.core.memory import Memory
 from claude_memory.guards.replay import Trial
 from claude_memory.store.receipt import Move
@@ -34,9 +34,10 @@ def page(template: str, work: Callable[[Store], dict[str, Any]]) -> str:
     """Templates are given what `--json` would print."""
 
     def render(store: Store) -> str:
+        g.projects = chosen_project.projects(store)
         shared = {
             "project": store.project_key,
-            "projects": chosen_project.projects(store),
+            "projects": g.projects,
             "done": kept_receipts().get(request.args.get("did", "")),
             "visit": secrets.token_hex(8),
         }
@@ -58,6 +59,22 @@ def from_home(path: str) -> str:
     return os.path.join("~", path.removeprefix(home)) if path.startswith(home) else path
 
 
+def local_time(at: str) -> str:
+    return f"{clock.parse(at).astimezone():%Y-%m-%d %H:%M %Z}" if at else ""
+
+
+def project_name(key: str) -> str:
+    """As much of its end as tells it from the other projects on the page."""
+    others = [_parts(one) for one in g.get("projects", ()) if one != key]
+    own = _parts(key)
+    size = next((n for n in range(1, len(own)) if all(one[-n:] != own[-n:] for one in others)), len(own))
+    return "/".join(own[-size:])
+
+
+def _parts(key: str) -> list[str]:
+    return key.replace("\\", "/").rstrip("/").split("/")
+
+
 class Done(NamedTuple):
     title: str
     pattern: Memory | None
@@ -65,6 +82,8 @@ class Done(NamedTuple):
     files: list[str]  # the user's own, without the store's bookkeeping
     trial: Trial | None
     change: str | None  # to undo
+    texts: list[str]  # of several that it acted on, or of what was undone
+    typed: dict[str, str] | None = None  # the form, if it was refused
 
 
 def kept_receipts() -> dict[str, Done]:

@@ -13,7 +13,7 @@ from claude_memory.core.errors import Refusal
 from claude_memory.core.memory import guards_of
 from claude_memory.guards import describing
 from claude_memory.text import plain
-from claude_memory.web import chosen_project, pages, rendering  # noqa: F401  (`pages` adds the routes)
+from claude_memory.web import actions, pages, rendering  # noqa: F401  (`pages` adds the routes)
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -28,11 +28,16 @@ _HEADERS = {
 
 def build(token: str, port: int) -> Flask:
     app = Flask(__name__)
-    app.config["MAX_CONTENT_LENGTH"] = 64 * 1024
+    app.config["MAX_CONTENT_LENGTH"] = 256 * 1024
     app.register_blueprint(rendering.site)
-    app.jinja_env.globals.update(token=token, describe=describing.describe, guards_of=guards_of, count=plain.count)
+    app.jinja_env.globals.update(
+        token=token, describe=describing.describe, guards_of=guards_of, guard_key=actions.guard_key, count=plain.count
+    )
     app.jinja_env.filters.update(
-        code=rendering.with_code, from_home=rendering.from_home, project_name=chosen_project.name
+        code=rendering.with_code,
+        from_home=rendering.from_home,
+        project_name=rendering.project_name,
+        local_time=rendering.local_time,
     )
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     hosts, cookie = (f"127.0.0.1:{port}", f"localhost:{port}"), f"claude-memory-{port}"

@@ -77,13 +77,13 @@ def test_the_ui_shows_what_claude_saved(terminal):
     terminal.say("add lodash", bash("npm install"), reply("Installed."))
     terminal.wait_for("Installed.")
     terminal.say("no, pnpm", bash(SAVE))
-    assert f'Learned: "{PNPM}"' in terminal.wait_for("To take it back")
+    assert f'Learned: "{PNPM}"' in terminal.wait_for("To change it")
 
 
 def test_the_ui_shows_what_was_learned_without_the_model(terminal):
     terminal.start()
     terminal.say(NEVER)
-    assert f'Learned: "{NEVER_LESSON}"' in terminal.wait_for("To take it back")
+    assert f'Learned: "{NEVER_LESSON}"' in terminal.wait_for("To change it")
 
 
 def test_the_ui_shows_the_rule_when_a_call_is_paused(terminal, instructed, npm_ran):
@@ -130,7 +130,7 @@ def test_the_ui_asks_once_about_a_lesson_in_doubt(user, terminal, key, texts):
     terminal.wait_for("Do you want to proceed")
     time.sleep(1)  # The dialog ignores a key that comes at once.
     terminal.tmux("send-keys", key)
-    terminal.wait_for("To take it back" if texts else "Interrupted")
+    terminal.wait_for("To change it" if texts else "Interrupted")
     assert [rule["pattern"] for rule in user.json("rules")["rules"]] == user.texts() == texts
 
 

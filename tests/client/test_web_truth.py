@@ -29,3 +29,14 @@ def test_the_overview_is_what_the_first_request_holds(user, claude, has_claude_m
     assert {"- Keep the ledger balanced", "- Prefer small commits"} <= set(brief)
     first = claude("hello")[0]
     assert [line for line in block + brief if line not in first] == []
+
+
+def test_a_past_session_shows_what_was_sent_then(user, claude):
+    user.rule("Never touch the ledger", "--guard-mode", "pause", "--guard-path", "ledger/")
+    reworded = user.add("Prefer small commits")
+    first = claude("tidy the readme up a little")[0]
+    user.run("edit", reworded, "--text", "Prefer tiny commits")
+    with serving(user) as url:
+        given = shown_lines(fetch(url, f"/sessions/{claude.result['session_id']}"), 'class="given"')
+    assert sorted(given) == ["- Never touch the ledger", "- Prefer small commits"]
+    assert all(line in first for line in given)

@@ -84,7 +84,7 @@ def test_reviewing_by_keyboard(user, page):
     page.get_by_text("Retired.").wait_for()
     assert user.texts() == []
     page.get_by_role("button", name="Undo").click()
-    page.get_by_text("Undone.").wait_for()
+    page.get_by_text("Undid: ").wait_for()
     assert user.texts() == [text]
 
 

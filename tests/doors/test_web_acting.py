@@ -163,7 +163,7 @@ def test_a_full_block_says_who_is_out(user, visit):
     assert block_of(user.claude_md) == ["Keep answers short"]
 
 
-def test_a_session_shows_its_timeline_and_what_it_was_given(user, visit):
+def test_a_session_shows_its_timeline_and_no_guess_at_what_it_was_given(user, visit):
     user.repository()
     user.add("Sign tags")
     session = user.session("Move the images to a CDN")
@@ -172,7 +172,7 @@ def test_a_session_shows_its_timeline_and_what_it_was_given(user, visit):
     page = visit("/sessions")
     follow(page, "Move the images")
     assert "You said" in page.locator("#timeline").inner_text()
-    assert "Sign tags" in page.locator("#given").inner_text()
+    assert not page.locator("#given").count()
 
 
 def test_the_overview_shows_what_a_session_really_gets(user, visit):
@@ -222,3 +222,150 @@ def test_long_lists(user, visit):
     assert "Page 29 of 29" in shown(visit("/rules?page=99"))
     assert visit("/patterns?q=lesson").locator("h1").inner_text() == "Patterns 1,444"
     assert visit(f"/patterns?q={ids[7][:8]}").locator("main .rows a").all_inner_texts() == ["Lesson 7"]
+
+
+def refused(page, name):
+    with page.expect_navigation():
+        page.get_by_role("button", name=name, exact=True).first.click()
+    return page.get_by_role("alert").inner_text()
+
+
+def tick(page, *texts):
+    for text in texts:
+        page.get_by_label(f"Select: {text}", exact=True).check()
+
+
+@pytest.mark.parametrize("choice", ["Only here", "Keep this one"])
+def test_settling_a_conflict_leaves_other_projects_their_global_rule(user, visit, choice):
+    user.rule("Use tabs, not spaces")
+    user.repository()
+    user.add("Use spaces, not tabs", "--project")
+    page = visit("/drift")
+    press(page, choice)
+    assert "No drift found" in shown(page)
+    assert block_of(user.claude_md) == ["Use tabs, not spaces"]
+    in_force = [one["pattern"] for one in user.json("rules")["rules"]]
+    assert in_force == ["Use spaces, not tabs" if choice == "Only here" else "Use tabs, not spaces"]
+
+
+def test_several_rows_are_acted_on_at_once(user, visit):
+    shop = user.repository()
+    texts = [f"Keep area {number} tidy" for number in range(14)]
+    ids = user.seed(*({"pattern": text, "project": str(shop)} for text in texts))
+    page = visit("/patterns")
+    assert "Tick some rows" in refused(page, "Forget")
+    tick(page, *texts[:10])
+    assert texts[9] in press(page, "Forget")
+    assert user.texts() == texts[10:]
+    tick(page, texts[10])
+    press(page, "Every project")
+    tick(page, texts[11], texts[12])
+    press(page, "Mute")
+    tick(page, texts[13])
+    page.get_by_label("Until").fill("2031-01-01")
+    press(page, "Set end date")
+    wide, muted, _, ending = map(user.stored().get, ids[10:])
+    assert "project" not in wide and muted["muted"] == {str(shop): [{}]} and ending["until"] == "2031-01-01"
+    page.get_by_label("All on this page").check()
+    press(page, "Forget")
+    assert user.texts() == []
+    press(page, "Undo")
+    assert user.texts() == texts[10:]
+
+
+def test_the_place_in_a_long_list_is_kept(user, visit):
+    user.seed(*(f"Keep area {number} tidy" for number in range(120)))
+    page = visit("/patterns?page=2")
+    tick(page, "Keep area 90 tidy")
+    press(page, "Forget")
+    for kept in (page.get_by_role("link", name="Keep area 91 tidy"), page.get_by_role("status")):
+        playwright.expect(kept).to_be_in_viewport()
+
+
+def test_a_pattern_is_limited_and_muted_on_its_page_below_its_reason(user, visit):
+    shop = user.repository()
+    identifier = user.add("Sign tags", "--project", "--why", "the registry checks them")
+    page = visit(f"/patterns/{identifier}")
+    assert page.get_by_text("the registry checks them").bounding_box()["y"] < page.locator("#mend").bounding_box()["y"]
+    page.get_by_label("In these paths").fill("src/\n!src/old/")
+    page.get_by_label("Last day").fill("2031-01-01")
+    assert "in src/; not in src/old/; until 2031-01-01" in press(page, "Save limits")
+    page.get_by_text("Not for me").click()
+    page.get_by_label("Only in this path").fill("src/lab/")
+    press(page, "Mute")
+    assert user.stored()[identifier]["muted"] == {str(shop): [{"paths": ["src/lab/"]}]}
+
+
+@pytest.mark.parametrize("typed", ["npm, yarn", "npm,yarn"])
+def test_a_list_of_commands_is_two_commands(user, visit, typed):
+    identifier = user.add("Use pnpm")
+    page = visit(f"/patterns/{identifier}")
+    page.get_by_label("On the command").fill(typed)
+    press(page, "Add guard")
+    assert user.stored()[identifier]["guard"]["command"] == ["npm", "yarn"]
+    assert "reads as a list" in user.run("guard", identifier, "--command", typed, code=2).stderr
+
+
+def test_one_of_four_guards_is_removed(user, visit):
+    (identifier,) = user.seed({"pattern": "Use pnpm", "guard": [{"mode": "pause", "command": one} for one in "abcd"]})
+    page = visit(f"/patterns/{identifier}")
+    press(page, "Remove", page.locator("form:has([name=guard])").nth(2))
+    assert [guard["command"] for guard in user.stored()[identifier]["guard"]] == list("abd")
+
+
+def test_a_timeline_is_in_order_and_in_local_time(user, visit):
+    user.repository()
+    user.env["TZ"] = "JST-9"
+    session = user.session("Move the images to a CDN")
+    session.at = "2030-03-01T12:05:00Z"
+    session.bash("make upload", error="upload: command not found")
+    session.at = "2030-03-01T12:09:00Z"
+    session.say("Install the uploader first").hook()
+    rows = visit(f"/sessions/{session.id}").locator("#timeline li").all_inner_texts()
+    assert [row.rpartition(" · ")[2] for row in rows] == [f"2030-03-01 21:{at} JST" for at in ("00", "05", "09")]
+    assert "make upload" in rows[1]
+
+
+def test_projects_of_one_name_are_told_apart(user, visit):
+    for owner in ("acme", "globex"):
+        user.repository(f"{owner}/api")
+        user.git("remote", "add", "origin", f"git@example.com:{owner}/api.git")
+        user.add(f"Bill {owner} monthly", "--project")
+    page = visit("/patterns?all=on")
+    assert "acme/api ·" in shown(page) and "globex/api ·" in shown(page)
+
+
+def test_undo_names_what_it_undid_and_is_offered_only_where_it_works(user, visit):
+    identifier = user.add("Sign tags")
+    user.run("edit", identifier, "--text", "Sign release tags")
+    page = visit("/history")
+    assert page.get_by_role("button", name="Undo").count() == 1
+    receipt = press(page, "Undo")
+    assert "Undid: edit" in receipt and "Sign release tags" in receipt and user.texts() == ["Sign tags"]
+
+
+def test_a_refusal_is_shown_in_place_with_what_was_typed(user, visit):
+    identifier, _ = user.add("Sign tags"), user.add("Squash merges")
+    page = visit(f"/patterns/{identifier}")
+    page.get_by_label("Only with text that matches").fill("(oops")
+    refusal = refused(page, "Add guard")
+    assert "regular expression" in refusal and "claude-memory" not in refusal
+    assert page.get_by_label("Only with text that matches").input_value() == "(oops"
+    page.get_by_label("Wording").fill("squash merges")
+    assert "already says that" in refused(page, "Reword")
+    user.run("edit", identifier, "--text", "Sign release tags")
+    page.get_by_label("Wording").fill("Sign all tags")
+    assert "Sign release tags" in refused(page, "Reword") and user.texts()[0] == "Sign release tags"
+    press(page, "Reword")
+    assert user.texts() == ["Sign all tags", "Squash merges"]
+
+
+def test_a_missing_plugin_is_named_and_every_matching_session_is_counted(user, visit):
+    user.repository()
+    for number in range(70):
+        user.session(f"Move image number {number} to the CDN")
+    user.run("diary", "capture")
+    assert "not installed" in shown(visit("/"))
+    user.run("init")
+    assert "not installed" not in shown(visit("/"))
+    assert visit("/sessions?q=CDN").locator("h1").inner_text() == "Sessions 70"

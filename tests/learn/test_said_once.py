@@ -14,11 +14,10 @@ def shop(user):
 
 def test_a_plain_instruction_is_learned_at_stop_and_pauses_the_next_session(user):
     answer = user.session("From now on, always use pnpm instead of npm.").hook()
-    (identifier,) = user.stored()
     assert answer == {
         "systemMessage": 'Learned: "Always use pnpm instead of npm" for this project. '
         "Pauses Claude before running `npm`. "
-        f"To take it back: claude-memory forget {identifier[:8]}"
+        'To change it: /rules, or say "forget that".'
     }
     assert "\n- Always use pnpm instead of npm [guarded]\n" in user.brief()
     paused = user.bash("npm install")
@@ -51,12 +50,12 @@ def test_code_leaves_what_is_doubtful(user, prompt):
     assert user.texts() == []
 
 
-def test_the_learned_line_says_how_to_bring_back_what_was_replaced(user):
+def test_the_learned_line_names_what_was_replaced_and_that_can_come_back(user):
     user.session("Always use pnpm instead of npm").hook()
     session = user.session("From now on, use npm instead of pnpm.")
     notice = session.hook()["systemMessage"]
     assert "in place of" in notice
-    user.run(*notice.partition("To take it back: claude-memory ")[2].split())
+    user.run("supersede", "Always use pnpm", "--revert")
     assert user.texts() == ["Always use pnpm instead of npm"]
 
 
@@ -186,7 +185,7 @@ def test_reversing_a_teams_rule_is_put_to_the_user(user, shop):
     user.run("init", "--project")
     user.rule(PNPM)
     notice = user.session("From now on, use npm instead of pnpm.").hook()["systemMessage"]
-    assert "claude-memory supersede" in notice
+    assert "goes against the rule" in notice and "/rules" in notice
     assert block_of(shop / "CLAUDE.md") == [PNPM]
     assert "npm instead of pnpm" not in user.brief()
 

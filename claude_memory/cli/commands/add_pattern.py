@@ -32,6 +32,8 @@ def _show_added(result: Remembered) -> Iterator[str]:
     yield titles[result.outcome]
     yield f"{styled(short, 'dim')}  {styled(plain.line(memory.text), 'bold')}"
     yield f"          {memory.standing} · {memory.project or 'global'}"
+    if memory.limits and not memory.is_off:
+        yield f"          Limits: {plain.line(memory.limits)}."
     yield from (f"          {describing.describe(guard)}" for guard in guards_of(memory.fields))
     yield from showing.trial(result.backtest) if result.backtest else ()
     if result.guard_warning:
@@ -49,9 +51,15 @@ def _show_added(result: Remembered) -> Iterator[str]:
     if result.left_alone:
         yield f"Left as they were: its {', '.join(result.left_alone)}. To ask the user for that change, add --yes."
     yield from (f"It replaces {old.short}  {plain.line(old.text, 200)}" for old in result.replaced)
+    for wide in result.exception_to:
+        yield f"It is an exception to {wide.short}  {plain.line(wide.text, 200)}, which otherwise still holds."
+    if (wide_id := memory.fields.get("exception_to")) and result.in_force and not result.exception_to:
+        yield f"If an ask or deny guard of {wide_id[:8]} is to stand aside for it, ask the user, and mute that there."
+    if memory.has_ended:
+        yield f"It is not in force: {memory.limits}. To change that: claude-memory edit {short} --until DATE"
     for other in result.conflicts:
         yield f"{styled('Conflicts with', 'red')} {other.short}  {plain.line(other.text, 200)}"
-        yield styled(f"  To replace that: claude-memory supersede {other.short} {short}", "dim")
+        yield styled(f"  To have this win: claude-memory supersede {other.short} {short}", "dim")
     yield from (f"Similar to {other.short}  {plain.line(other.text, 200)}" for other in result.similar)
     yield from showing.moves(result.receipt)
 

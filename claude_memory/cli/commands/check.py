@@ -8,6 +8,7 @@ import typer
 from claude_memory.cli.command import command, flag, text
 from claude_memory.core.finding import Finding
 from claude_memory.sharing.team import repository
+from claude_memory.sharing.team.check import ENDED
 from claude_memory.sharing.team.check import check as run
 from claude_memory.text import plain
 
@@ -26,7 +27,8 @@ def _annotation(finding: Finding) -> str:
 
     place = escaped(finding.file or "", "%\r\n:,")
     message = escaped(finding.message, "%\r\n")
-    return f"::error file={place},line={finding.line},title=claude-memory {finding.kind}::{message}"
+    level = "warning" if finding.kind == ENDED else "error"
+    return f"::{level} file={place},line={finding.line},title=claude-memory {finding.kind}::{message}"
 
 
 def _line(finding: Finding) -> str:
@@ -39,7 +41,7 @@ def _show_check(result: Checked) -> Iterator[str]:
         yield "The rules are in order." if result.opted_in else "This repository has no checked-in rules."
 
 
-@command(app, "check", _show_check, lambda result: result.findings)
+@command(app, "check", _show_check, lambda result: any(one.kind != ENDED for one in result.findings))
 def check(
     against: Annotated[
         str | None, text("Also apply content guards to the lines changed since this commit.", metavar="REF")

@@ -22,6 +22,7 @@ from claude_memory.text import plain
 app = typer.Typer()
 # A slash command takes in 29,000 characters. The rest is kept for saying what was left out, and for warnings.
 _ROOM = 28_000
+_SHARED_AT_ONCE = 100
 _ROOM_FOR_CHANGES, _ROOM_FOR_DECISIONS = 8_000, 10_000
 
 
@@ -30,7 +31,11 @@ def _show(result: Curated | Tried | SavedGuard) -> Iterable[str]:
         return _show_tried(result)
     if isinstance(result, SavedGuard):
         return _show_saved(result)
-    review = [*_cut(_changes(result), _ROOM_FOR_CHANGES), *_cut(_decisions(result), _ROOM_FOR_DECISIONS)]
+    review = [
+        *_cut(_decisions(result), _ROOM_FOR_DECISIONS),
+        *_all_at_once(result),
+        *_cut(_changes(result), _ROOM_FOR_CHANGES),
+    ]
     return [*review, *_unguarded(result, _ROOM - len("\n".join(review)))]
 
 
@@ -58,6 +63,12 @@ def _decisions(result: Curated) -> Iterator[str]:
     if result.more_findings:
         yield f"`claude-memory drift` lists {result.more_findings:,} more."
     yield from (f"Not read: {reason}" for reason in result.unread)
+
+
+def _all_at_once(result: Curated) -> Iterator[str]:
+    ready = [one.id[:8] for one in result.decisions if one.kind == "ready" and one.id][:_SHARED_AT_ONCE]
+    if len(ready) > 1:
+        yield f"To share the {len(ready)} that are ready: claude-memory promote {' '.join(ready)}"
 
 
 def _unguarded(result: Curated, room: int) -> Iterator[str]:

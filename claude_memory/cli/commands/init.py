@@ -10,7 +10,7 @@ import typer
 from claude_memory.cli import offering, showing
 from claude_memory.cli.command import command, confirmed, flag, text
 from claude_memory.cli.output import warn
-from claude_memory.clients.claude_code import sandbox
+from claude_memory.clients.claude_code import sandbox, team_plugin
 from claude_memory.core import bundled_files, json_data
 from claude_memory.core.errors import BadInput
 from claude_memory.diary import capture
@@ -41,6 +41,14 @@ To leave a project out: claude-memory config exclude_projects PATH"""
 _SANDBOXED = "Claude Code's Bash sandbox keeps Claude from saving to the store."
 
 
+_WITH_PLUGIN = (
+    "Commit .claude/settings.json too: teammates who trust this folder then get the plugin, and so the guards."
+)
+_WITHOUT_PLUGIN = """\
+Teammates get the text of shared rules from CLAUDE.md. Until they install the plugin, no guard stops their calls.
+To give it to all who clone this repository: claude-memory init --project --team-plugin OWNER/REPO"""
+
+
 class Initialised(NamedTuple):
     installed: setup.Installed
     starter: importing.Imported | None
@@ -50,6 +58,7 @@ class Initialised(NamedTuple):
     adoption: old_sessions.Offer
     sandbox_allowed_in: str | None
     sandbox_blocks_saving: bool
+    teammates_get_plugin: bool
 
     def as_data(self) -> Any:
         fields = json_data.plain(self._asdict())
@@ -89,6 +98,7 @@ def _show_init(result: Initialised) -> Iterator[str]:
         yield from (f"  {line}" for line in result.starter.examples)
     if installed.project:
         yield from _show_project(installed.project)
+        yield _WITH_PLUGIN if result.teammates_get_plugin else _WITHOUT_PLUGIN
     if installed.files:
         yield from ("", _RECORDED, "", _APPROVED, "")
     if result.backfill:
@@ -100,10 +110,34 @@ def _show_init(result: Initialised) -> Iterator[str]:
     yield "Start a new Claude Code session, and correct Claude as you always do."
 
 
+def _offer_to_teammates(store: Store, source: team_plugin.Source | None) -> bool:
+    """Returns whether the repository's settings enable the plugin."""
+    assert store.checkout
+    may_ask = store.actor.speaks_for_user and "--json" not in sys.argv and not team_plugin.is_enabled(store.checkout)
+    if (
+        not source
+        and may_ask
+        and confirmed("Enable the plugin in .claude/settings.json, so that teammates get the guards?")
+    ):
+        question = "Where do they fetch it from? (OWNER/REPO or a git URL)"
+        source = team_plugin.source_of(team_plugin.own_source() or typer.prompt(question, err=True))
+    if source:
+        team_plugin.enable(store.checkout, source)
+    return team_plugin.is_enabled(store.checkout)
+
+
 @command(app, "init", _show_init)
 def init(
     store: Store,
     project: Annotated[bool, flag("--project", "Also opt this repository in to checked-in rules.")] = False,
+    source: Annotated[
+        str | None,
+        text(
+            "Enable the plugin for teammates, from this GitHub repository, git URL or folder.",
+            "--team-plugin",
+            metavar="SOURCE",
+        ),
+    ] = None,
     starter: Annotated[bool, flag("--starter", "Add a few starter lessons.")] = False,
     backfill: Annotated[bool, flag("--backfill", "Record past sessions, without asking.")] = False,
     link: Annotated[bool, flag("--link", "Put claude-memory in ~/.local/bin, for your own shell.")] = False,
@@ -118,7 +152,11 @@ def init(
         raise BadInput("--mcp takes `code` or `desktop`.")
     if allow and not store.actor.speaks_for_user:
         raise BadInput(f"Only the user may widen the sandbox. {sandbox.FIX}")
-    installed = setup.init(store, project, clients, link)
+    if source and not store.actor.speaks_for_user:
+        raise BadInput("Only the user may have teammates run a plugin. They can run this in their own terminal.")
+    chosen = team_plugin.source_of(source) if source else None
+    installed = setup.init(store, project or bool(source), clients, link)
+    has_team_plugin = bool(installed.project) and _offer_to_teammates(store, chosen)
     if not allow and store.actor.speaks_for_user and "--json" not in sys.argv and sandbox.needs_allowance():
         allow = confirmed(f"{_SANDBOXED} Add the store to sandbox.filesystem.allowWrite in your settings.json?")
     allowed_in = sandbox.allow() if allow else None
@@ -128,4 +166,6 @@ def init(
         backfill = confirmed(f"{_RECORDED}\nAlso record your {plain.count(len(past), 'past session')}?")
     captured = capture.history(store, []) if backfill else None
     waiting, offer = pages.waiting_by_project(store), old_sessions.offer(store)
-    return Initialised(installed, lessons, len(past), captured, waiting, offer, allowed_in, sandbox.needs_allowance())
+    return Initialised(
+        installed, lessons, len(past), captured, waiting, offer, allowed_in, sandbox.needs_allowance(), has_team_plugin
+    )

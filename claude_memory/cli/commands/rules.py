@@ -1,11 +1,12 @@
-"""`claude-memory rules`."""
+"""`claude-memory rules`, which is also what /rules shows."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import count, groupby
 
 import typer
 
-from claude_memory.audit import status
+from claude_memory.audit import in_force
+from claude_memory.audit.in_force import RulesHere
 from claude_memory.cli.command import command
 from claude_memory.cli.output import styled
 from claude_memory.core.memory import Memory
@@ -16,21 +17,32 @@ from claude_memory.text import plain
 app = typer.Typer()
 
 
-class InForce(NamedTuple):
-    rules: list[Memory]
+def _row(number: int, memory: Memory, facts: list[str]) -> str:
+    noted = styled(f" ({plain.line('; '.join(facts))})", "dim") if facts else ""
+    return f"{number:>3}. {styled(memory.short, 'dim')}  {styled(plain.line(memory.text), 'bold')}{noted}"
 
 
-def _show(result: InForce) -> Iterator[str]:
-    for memory in result.rules:
-        scope = "checked in" if memory.is_checked_in else "this project" if memory.is_local else "every project"
-        place = f"{scope}, in CLAUDE.md" if memory.in_block else scope
-        yield f"{styled(memory.short, 'dim')}  {styled(plain.line(memory.text), 'bold')} {styled(f'({place})', 'dim')}"
-        yield from (f"          {describing.describe(guard)}" for guard in memory.guards)
+def _facts(memory: Memory, exceptions: list[Memory]) -> list[str]:
+    reach = memory.reach._replace(gaps=memory.reach.gaps + [one.reach.paths for one in exceptions])
+    home = "shared with the team" if memory.is_checked_in else "in CLAUDE.md" if memory.in_block else ""
+    return list(filter(None, [reach.in_words(memory.fields.get("until", "")), home]))
+
+
+def _show(result: RulesHere) -> Iterator[str]:
+    numbers = count(1)
+    for place, memories in groupby(result.rules, in_force.place):
+        yield styled(f"{place}:", "bold")
+        for memory in memories:
+            yield _row(next(numbers), memory, _facts(memory, result.exceptions.get(memory.id, [])))
+            yield from (f"{'':15}{describing.describe(guard)}" for guard in memory.guards)
     if not result.rules:
         yield 'Nothing is in force here yet. Correct Claude as usual, or run: claude-memory remember "TEXT"'
+    if result.not_in_force:
+        yield styled("Not in force:", "bold")
+        yield from (_row(next(numbers), one.rule, [one.why]) for one in result.not_in_force)
 
 
 @command(app, "rules", _show)
-def rules(store: Store) -> InForce:
-    """List what is in force here, with its guards."""
-    return InForce(status.in_force(store))
+def rules(store: Store) -> RulesHere:
+    """List what is in force here, by reach, with its guards."""
+    return in_force.here(store)

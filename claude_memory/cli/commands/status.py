@@ -9,6 +9,7 @@ from claude_memory.audit.status import status as survey
 from claude_memory.cli.command import command
 from claude_memory.cli.output import styled
 from claude_memory.core import finding
+from claude_memory.recall import ends
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -31,7 +32,7 @@ def _in_force(result: Status) -> Iterator[str]:
         yield "Nothing is in force here yet. Correct Claude as you always do, or run:"
         yield '  claude-memory remember "Use pnpm, not npm"'
         if result.elsewhere:
-            yield f"Other projects hold {plain.count(result.elsewhere, 'pattern')}: claude-memory list --all-projects"
+            yield f"Other projects hold {plain.count(result.elsewhere, 'rule')}: claude-memory list --all-projects"
         yield "To see it at work: claude-memory demo. For the commands: claude-memory --help"
         return
     block, brief = result.tokens
@@ -44,8 +45,8 @@ def _waiting(result: Status) -> Iterator[str]:
     rows = (
         (sessions, f"{plain.count(sessions, 'session')} may hold lessons", "/reflect"),
         (decisions, f"{plain.count(decisions, 'proposal')} on rules", "claude-memory curate"),
-        (claims, f"{plain.count(claims, 'claim')}, not your word", "claude-memory list --status claim"),
-        (findings, f"{plain.count(findings, 'sign')} of drift", "claude-memory drift"),
+        (claims, f"{plain.count(claims, 'guess', 'guesses')} of Claude's", "claude-memory list --status claim"),
+        (findings, f"{plain.count(findings, 'thing')} may be out of date", "claude-memory drift"),
     )
     if any(result.waiting):
         yield styled("Waiting for you", "bold")
@@ -69,10 +70,15 @@ def _show(result: Status) -> Iterator[str]:
     yield from _section("Dropped by the team, in force for you", dropped, "claude-memory forget ID")
     unconfirmed = [(one.id, one.text) for one in result.unconfirmed]
     yield from _section("Not in force until you confirm", unconfirmed, finding.confirming("ID"))
+    if result.ended:
+        yield _heading(f"Ended, and now off: {len(result.ended):,}", "claude-memory edit ID --until DATE")
+        yield from (f"  {styled(one.short, 'dim')}  {plain.line(one.text, _WIDTH)}" for one in result.ended)
     yield from _waiting(result)
 
 
 @command(app, "status", _show)
 def status(store: Store) -> Status:
     """Show what is in force, what is broken and what waits for you."""
-    return survey(store)
+    found = survey(store)
+    ends.note_told(store, found.ended)
+    return found

@@ -14,7 +14,9 @@ app = typer.Typer()
 
 
 def _show(result: editing.Superseded) -> Iterable[str]:
-    return showing.changed("Now in force", result.pattern, result.receipt)
+    yield from showing.changed("Now in force", [result.pattern], result.receipt)
+    if (wide := result.superseded).is_active:
+        yield f"It is narrower, so {wide.short} is not retired. To retire it: claude-memory forget {wide.short}"
 
 
 @command(app, "supersede", _show, takes_yes=True)
@@ -24,6 +26,6 @@ def supersede(
     new: Annotated[str | None, typer.Argument(help="The pattern that takes its place.")] = None,
     revert: Annotated[bool, flag("--revert", "Give OLD its place back.")] = False,
 ) -> editing.Superseded:
-    """Replace one pattern with another."""
+    """Replace one pattern with another. A narrower one wins only in its own place and time."""
 
     return editing.supersede(store, old, new, revert)

@@ -47,6 +47,15 @@ def check() -> Iterator[Finding]:
         yield Finding("plugin", f"{switch.path} sets disableAllHooks, so no hook runs.", "Remove that setting.")
 
 
+def is_loaded() -> bool:
+    """Whether a session here would run our hooks. It starts none of them."""
+    try:
+        ids = [one.id for one in _namesakes() if one.is_ours] or ([_FOLDER_ID] if plugin.installed() else [])
+        return any(map(_is_enabled, ids))
+    except Unusable:
+        return False
+
+
 def _namesakes() -> Iterator[LoadedPlugin]:
     """The marketplace installs with our name that apply here. Each displaces the folder that `init` writes."""
     path = os.path.join(places.config_folder(), "plugins", "installed_plugins.json")

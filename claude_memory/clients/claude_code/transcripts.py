@@ -1,13 +1,16 @@
 """Finds Claude Code's transcripts. This module is its `Transcripts`."""
 
+import contextlib
+import json
 import os
 import re
 
+from claude_memory.clients import token_counts
 from claude_memory.clients.claude_code import environment
 from claude_memory.clients.claude_code.transcript_reader import parent_session
 from claude_memory.clients.claude_code.transcript_reader import read as read
 from claude_memory.core.errors import NotFound
-from claude_memory.core.transcript import Act
+from claude_memory.core.transcript import Act, Given
 
 LAG_SECONDS = 0.5  # The client writes a prompt to its transcript a moment after it has sent it.
 _TAILS = (1 << 18, 1 << 21, 1 << 24)
@@ -68,3 +71,21 @@ def latest_acts(path: str) -> list[Act]:
 def may_be_scripted(path: str) -> bool:
     with open(path, "rb") as file:
         return bool(re.search(_UNATTENDED, file.read(_HEAD_BYTES)))
+
+
+def growth(path: str, offset: int) -> int:
+    """Each reply records the size of its request."""
+    first, last = token_counts.at_both_ends(path, offset, rb'"usage": ?(\{[^{}]*)', rb'input_tokens": ?(\d+)')
+    return last - first
+
+
+def given(path: str) -> list[Given]:
+    found = []
+    with open(path, "rb") as file:
+        for line in file:
+            if b'"hook_additional_context"' in line or b'"instructions"' in line:
+                with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
+                    attachment = json.loads(line)["attachment"]
+                    found += [Given(one["path"], one["content"]) for one in attachment.get("files", ())]
+                    found += [Given("", text) for text in attachment.get("content", ()) if isinstance(text, str)]
+    return found

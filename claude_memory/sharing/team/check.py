@@ -7,14 +7,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from claude_memory.core import files, limits
+from claude_memory.core import clock, files, limits, records
 from claude_memory.core.errors import Unusable
 from claude_memory.core.events import ToolCall
 from claude_memory.core.finding import Finding
-from claude_memory.core.memory import guards_of, may_clash
+from claude_memory.core.memory import Memory, guards_of, may_clash
 from claude_memory.core.models import Guard, Rule, RulesDocument, SyncSettings
+from claude_memory.core.places import Held
 from claude_memory.core.projects import Checkout
-from claude_memory.guards import examples
+from claude_memory.guards import examples, exceptions
 from claude_memory.guards.judge import Judge, Verdict
 from claude_memory.guards.scene import Scene
 from claude_memory.recall import staleness
@@ -24,6 +25,7 @@ from claude_memory.sharing.team import repository
 from claude_memory.sharing.team.repository import RULES_PATH
 from claude_memory.text import conflicts, plain, redact, sameness
 
+ENDED = "ended"  # only a warning, since the calendar must not fail someone's unrelated change
 _LOCATED_FINDINGS = 100  # Finding a rule's line means a pass over the file.
 
 
@@ -42,11 +44,23 @@ def check(project: Checkout, against: str | None = None) -> list[Finding]:
             line = file.line_of_rule(identifier) if len(findings) < _LOCATED_FINDINGS else 1
             message = f'{fault} If that is intended, add "waive": ["{kind}"] to the rule.'
             findings.append(Finding(kind, message, id=identifier, file=RULES_PATH, line=line))
+    findings += _ended(file)
     if not file.problems:
         findings += _of_blocks(project, file)
     if base:
         findings += _violations(project, file, base)
     return findings
+
+
+def _ended(file: RulesFile) -> Iterator[Finding]:
+    ended = [key for key, rule in file.rules.items() if clock.is_over(rule.get("until"))]
+    for key in ended[:_LOCATED_FINDINGS]:
+        rule = file.rules[key]
+        message = (
+            f'"{plain.line(redact.text(rule["rule"]), 100)}" ended on {rule["until"][:10]}. '
+            f"Run `claude-memory forget {key[:8]}`, or give it a later `until`."
+        )
+        yield Finding(ENDED, message, id=key, file=RULES_PATH, line=file.line_of_rule(key))
 
 
 def _from_error(project: Checkout, kind: str, error: Unusable) -> Finding:
@@ -146,7 +160,14 @@ def _block_faults(file: RulesFile, lines: list[str]) -> list[str]:
 
 
 def _violations(project: Checkout, file: RulesFile, base: str) -> Iterator[Finding]:
-    watched = [(key, guard) for key, rule in file.rules.items() for guard in guards_of(rule) if _shows_in_a_diff(guard)]
+    memories = [Memory(None, records.as_pattern(key, rule), Held.HERE) for key, rule in file.rules.items()]
+    narrow = [one for one in memories if "paths" in one.fields]
+    watched = [
+        (one.id, exceptions.leaving_out(exceptions.among(narrow, one), guard))
+        for one in memories
+        for guard in one.guards
+        if _shows_in_a_diff(guard)
+    ]
     if not watched:
         return
     # The rules and their renderings quote what they forbid.

@@ -16,7 +16,7 @@ from claude_memory.store.index import freshness
 from claude_memory.store.index.database import DOC, literal
 from claude_memory.store.index.visibility import Visibility
 from claude_memory.store.store import Store
-from claude_memory.text import plain
+from claude_memory.text import globs, plain
 
 if TYPE_CHECKING:
     from claude_memory.store.index.filters import Filter
@@ -58,13 +58,15 @@ class Catalog:
     def _merged(self, by_source: dict[str, Any]) -> Memory:
         source = next((name for name in by_source if name != PATTERNS), PATTERNS)
         rule = None if source == PATTERNS else by_source[source]
-        return Memory(by_source.get(PATTERNS), rule, self.store.held(source))
+        return Memory(by_source.get(PATTERNS), rule, self.store.held(source), self.store.scopes)
 
     def resolve(self, name: str) -> Memory:
         """The record with this id, or with the one id that starts so, or else the one here whose text holds this."""
         prefix = name.strip().encode(errors="replace").decode()
         if exact := self.get(prefix):
             return exact
+        if prefix.isdigit() and len(prefix) <= 3:
+            raise BadInput(f"{prefix} may be a place in a list. Give the id that stands beside it.")
         sql = f"SELECT DISTINCT id FROM items WHERE id >= ?1 AND id < ?1 || char(1114111) AND {self.sees.by_id} LIMIT 6"
         ids = (self.db.column(sql, prefix) or self.db.column(sql, prefix.lower())) if prefix else []
         if len(ids) > 1:
@@ -153,7 +155,26 @@ class Catalog:
             f"AND instr(?, literal) AND briefing AND {self.sees.here} AND {self.sees.has_its_say()}"
         )
         rows = self.db.rows(sql, path.encode(errors="replace").decode())
-        return self.memories([identifier for identifier, expression in rows if re.match(expression, path)])
+        found = self.memories([identifier for identifier, expression in rows if re.match(expression, path)])
+        return [
+            one for one in found if not any(globs.excluding(one.reach.paths) + one.reach.gaps) or one.reach.covers(path)
+        ]
+
+    def with_paths(self, named_in: str | None = None) -> list[Memory]:
+        """The live ones here that have paths of their own. With a text, those whose paths it may name."""
+        where = f"instr(coalesce(?, literal), literal) AND live AND {self.sees.here}"
+        return self._triggered("path", where, named_in and named_in.encode(errors="replace").decode())
+
+    def exceptions_to(self, ids: list[str]) -> list[Memory]:
+        where = f"literal IN (SELECT value FROM json_each(?)) AND live AND {self.sees.here}"
+        return self._triggered("exception", where, json.dumps(ids))
+
+    def perhaps_off(self) -> list[Memory]:
+        """Those here that have an end or a mute, that an exception names, or that are rules in a conflict."""
+        limited = "SELECT n FROM triggers WHERE kind = 'limit'"
+        excepted = "SELECT items.n FROM triggers t CROSS JOIN items ON id = literal WHERE t.kind = 'exception'"
+        clashing = f"SELECT n FROM items WHERE {self.sees.rule_sources} AND n IN (SELECT n FROM clashes WHERE clear)"
+        return self._where(f"n IN ({limited} UNION {excepted} UNION {clashing}) AND live")
 
     def naming_files(self, source: str | None = None, limit: int = -1) -> list[Memory]:
         """A project's records that rely on a file, script or make target. With `source`, those in its block."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from typing import TYPE_CHECKING
 
-from claude_memory.core import clock
+from claude_memory.core import clock, decay
 from claude_memory.text import conflicts, globs, mentions, sameness, terms
 
 if TYPE_CHECKING:
@@ -66,7 +66,14 @@ def triggers(pattern: Pattern) -> list[tuple[str, str, str]]:
     For a path: text that a matching one must hold, and its regular expression.
     For a source: its name. For a review: its date. For a mention: the name, and what kind of thing it names.
     """
-    rows = [("path", *prepared) for prepared in globs.prepare(pattern.get("paths", []))]
+    paths = pattern.get("paths", [])
+    rows = [("path", *prepared) for prepared in globs.prepare(globs.including(paths))]
+    if paths and not rows:
+        rows.append(("path", "", "(?!)"))  # It holds nearly everywhere, so no one file calls it up.
+    if pattern.keys() & {"until", "muted"} or decay.fades(pattern):
+        rows.append(("limit", "", ""))
+    if "exception_to" in pattern:
+        rows.append(("exception", pattern["exception_to"], ""))
     rows += [("source", source, "") for source in pattern.get("source_diaries", ())]
     if "superseded_by" in pattern:
         rows.append(("successor", pattern["superseded_by"], ""))

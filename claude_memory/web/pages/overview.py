@@ -3,6 +3,7 @@
 from typing import Any
 
 from claude_memory.audit import curate, delivered, report, status
+from claude_memory.clients.claude_code import plugin_check
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.filters import LIVE
 from claude_memory.store.store import Store
@@ -17,6 +18,7 @@ def overview() -> str:
         return {
             "status": standing,
             "start": start,
+            "is_installed": plugin_check.is_loaded(),
             "tokens": sum(map(plain.tokens, [start.brief, *(block.text for block in start.blocks)])),
             "patterns": Catalog(store).count(LIVE),
             "to_review": len(curate.queue(store)),
@@ -28,5 +30,9 @@ def overview() -> str:
 
 @site.get("/rules")
 def rules() -> str:
-    # All are judged before any is cut, so that the broken ones come first.
-    return page("rules.html", lambda store: paged(report.report(store).rules))
+    def work(store: Store) -> dict[str, Any]:
+        # All are judged before any is cut, so that the broken ones come first.
+        found = paged(report.report(store).rules)
+        return found | {"views": {one.id: one for one in Catalog(store).memories([row.id for row in found["items"]])}}
+
+    return page("rules.html", work)

@@ -1,0 +1,65 @@
+"""A pattern for a folder wins there over a wider one, whose pauses and reminders then stand aside."""
+
+from __future__ import annotations
+
+from claude_memory.core import reach
+from claude_memory.core.memory import FIRM_MODES, Memory, guards_of, is_narrower
+from claude_memory.core.reach import Reach
+from claude_memory.guards.asking import Request, asks
+from claude_memory.guards.triggers import banned_commands
+from claude_memory.light_typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from claude_memory.core.models import Guard
+    from claude_memory.store.index.catalog import Catalog
+
+
+def among(others: list[Memory], wide: Memory) -> list[Memory]:
+    """Those of the others that are exceptions to it. Only the user lifts an ask or a deny, with `mute`."""
+    paths = wide.fields.get("paths", [])
+    in_force = [one for one in others if one.is_in_force and one.id != wide.id and not wide.firm_guards]
+    return [one for one in in_force if reach.is_narrower(one.fields.get("paths", []), paths) and _differs(one, wide)]
+
+
+def made_by(catalog: Catalog, narrow: Memory) -> list[Memory]:
+    """The wider ones here that give way to it, for its place or its time."""
+    from claude_memory.guards.watchlist import Watchlist
+    from claude_memory.recall import delivery
+
+    named = catalog.memories([narrow.fields.get("exception_to", "")])
+    rivals = {one.id: one for one in (*named, *catalog.opposing(narrow.text, narrow.id)) if one.is_in_force}
+    if "paths" in narrow.fields:
+        rivals |= {one.id: one for one in Watchlist(catalog.store).memories() if catalog.store.may_show(one)}
+    winners = delivery.winners(catalog, list(rivals.values()))
+    beaten = [
+        key
+        for key, winner in winners.items()
+        if winner.id == narrow.id and is_narrower(narrow.fields, rivals[key].fields)
+    ]
+    return [one for one in rivals.values() if one.id in beaten or among([narrow], one)]
+
+
+def leaving_out(exceptions: list[Memory], guard: Guard) -> Guard:
+    own, gaps = Reach.of_guard(guard), [one.fields["paths"] for one in exceptions]
+    return guard if guard["mode"] in FIRM_MODES else own._replace(gaps=own.gaps + gaps).onto(guard)
+
+
+def _differs(narrow: Memory, wide: Memory) -> bool:
+    """It says that it does, it calls for a command that the other bans, or it plainly says the opposite."""
+    from claude_memory.text import conflicts
+
+    if narrow.fields.get("exception_to") == wide.id or _calls_for(narrow, _banned(wide)):
+        return True
+    programs = [[command.split()[0] for command in _banned(one)] for one in (narrow, wide)]
+    if _calls_for(wide, programs[0]) and _calls_for(narrow, programs[1]):
+        return True
+    return conflicts.opposed(conflicts.stance(narrow.text), conflicts.stance(wide.text))
+
+
+def _banned(memory: Memory) -> list[str]:
+    return [command for guard in guards_of(memory.fields) for command in banned_commands(guard)]
+
+
+def _calls_for(memory: Memory, commands: list[str]) -> bool:
+    allowed = [command for command in commands if command not in _banned(memory)]
+    return any(asks(memory.text, Request.for_command(command)) for command in allowed)

@@ -1,0 +1,37 @@
+"""Sends the brief again once the conversation has grown so far that it may have faded."""
+
+from __future__ import annotations
+
+import os
+
+from claude_memory.store.session import Hook
+
+
+def note_sent(hook: Hook) -> None:
+    hook.session.drop("briefed")
+    hook.session.add("briefed", str(_size(hook)))
+
+
+def brief_if_due(hook: Hook) -> str:
+    every, store = hook.store.settings["brief_again_tokens"], hook.store
+    if not every or hook.event.agent or not store.is_on("brief"):
+        return ""
+    sent_at = max(map(int, filter(str.isdigit, hook.session.values("briefed"))), default=0)
+    # A token takes a byte at least, which spares most calls the reading.
+    if _size(hook) - sent_at < every or store.client.transcripts.growth(hook.event.transcript, sent_at) < every:
+        return ""
+    from claude_memory.recall import brief
+    from claude_memory.store.index import repair
+
+    # With the rules of the instruction files, which have faded as far.
+    composed = repair.run(
+        store, lambda _: brief.compose(store, hook.event.session, resumed=True, reads_claude_md=False)
+    )
+    hook.tell_again()
+    hook.count(composed.used, composed.ids, composed.text)
+    note_sent(hook)
+    return composed.text
+
+
+def _size(hook: Hook) -> int:
+    return os.path.getsize(hook.event.transcript) if os.path.isfile(hook.event.transcript) else 0

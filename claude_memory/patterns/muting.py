@@ -1,0 +1,51 @@
+"""Turns a pattern off for this user in this project: wholly, in some paths, or for a time. No rules file changes."""
+
+from claude_memory.core import clock, reach
+from claude_memory.core.errors import BadInput
+from claude_memory.core.models import Mute, Pattern
+from claude_memory.patterns import editing
+from claude_memory.rules import membership
+from claude_memory.store.change import Change
+from claude_memory.store.store import Store
+
+
+def mute(store: Store, names: list[str], paths: list[str], until: str = "") -> editing.Several:
+    """Mutes add up. One for the same paths takes the earlier one's place."""
+    new = Mute()
+    if paths:
+        new["paths"] = reach.from_root(store.root, paths)
+    if until:
+        new["until"] = clock.deadline(until)
+        if clock.is_over(new["until"]):
+            raise BadInput(f"{new['until']} has passed, so nothing would be muted. Give a later date.")
+    return _change(store, names, new)
+
+
+def unmute(store: Store, names: list[str]) -> editing.Several:
+    return _change(store, names, None)
+
+
+def _change(store: Store, names: list[str], new: Mute | None) -> editing.Several:
+    if not (here := store.project_key):
+        raise BadInput("A mute holds in one project, and this folder is none. Run it inside the project.")
+    store.refuse_if_excluded(here)
+    with Change(store, "unmute" if new is None else "mute") as change:
+        memories = {memory.id: memory for memory in map(change.catalog.resolve, names)}
+        for memory in memories.values():
+            if not memory.is_checked_in and (memory.project or "") not in store.scopes:
+                raise BadInput(f"{memory.short} holds only in {memory.project}. Mute it there. Nothing was saved.")
+            pattern = change.stored(memory.id) or membership.local(change, memory.id)
+            if new is not None:
+                kept = [one for one in memory.mutes if one.get("paths") != new.get("paths")]
+                pattern = unmuted(store, pattern)
+                change.put(pattern | {"muted": pattern.get("muted", {}) | {here: [*kept, new]}})
+            elif "muted" in pattern:
+                change.put(unmuted(store, pattern))
+    return editing.several(change, list(memories), [])
+
+
+def unmuted(store: Store, pattern: Pattern) -> Pattern:
+    rest = pattern.copy()
+    if elsewhere := {name: some for name, some in rest.pop("muted", {}).items() if name not in store.scopes}:
+        rest["muted"] = elsewhere
+    return rest

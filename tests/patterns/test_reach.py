@@ -1,0 +1,292 @@
+"""Where and until when a pattern holds, and who may change that."""
+
+import json
+import random
+
+import pytest
+from support import AGENT, block_of, edit_json
+
+from claude_memory.rules import render
+
+PAUSE = ("--guard-mode", "pause", "--guard-command")
+
+
+@pytest.fixture(autouse=True)
+def shop(user):
+    root = user.repository()
+    for folder in ("legacy/new", "web"):
+        (root / folder).mkdir(parents=True)
+    return root
+
+
+def is_stopped(user, command, folder=""):
+    """Each in a session of its own, so that none overrides a pause."""
+    answer = user.bash(command, cwd=str(user.cwd / folder), session=str(random.random()))
+    assert not user.faults()
+    return answer.get("permissionDecision") in ("deny", "ask")
+
+
+def in_force(user):
+    return [one["pattern"] for one in user.json("rules")["rules"]]
+
+
+@pytest.mark.parametrize("is_reversed", [False, True])
+@pytest.mark.parametrize("wide", ["Use pnpm", "Always use pnpm instead of npm"])
+def test_a_folders_rule_wins_there_and_retires_nothing(user, wide, is_reversed):
+    saves = [
+        (wide, "use pnpm", *PAUSE, "npm"),
+        ("Use npm in legacy/", "we use npm", "--path", "legacy/", *PAUSE, "pnpm"),
+    ]
+    session = user.session("Use pnpm.", "In legacy/ we use npm.")
+    for save in reversed(saves) if is_reversed else saves:
+        assert session.save(*save)["in_force"]
+    assert in_force(user) == ["Use npm in legacy/", wide]
+    assert "(not in legacy/)" in user.run("rules").stdout
+    places = [("", "", "npm"), ("web", "", "npm"), ("legacy", "", "pnpm"), ("legacy/new", "", "pnpm")]
+    for folder, before, banned in [*places, ("", "cd legacy && ", "pnpm"), ("legacy", "cd .. && ", "npm")]:
+        assert [tool for tool in ("npm", "pnpm") if is_stopped(user, f"{before}{tool} ci", folder)] == [banned]
+    assert not is_stopped(user, "npm --prefix legacy ci") and is_stopped(user, "pnpm --dir=legacy install")
+    assert is_stopped(user, "(cd legacy && npm ci); npm ci")
+
+
+def test_an_exception_is_no_breach_and_ends_with_its_rule(user, shop):
+    wide = user.add("Use pnpm", "--project", *PAUSE, "npm")
+    narrow = user.add("Keep the old tooling", "--path", str(shop / "legacy"), "--supersedes", wide, "--project")
+    user.session("build it").bash("cd legacy && npm ci").bash("npm ci")
+    assert user.json("backtest", wide)["fired"] == 1 and not is_stopped(user, "npm ci", "legacy")
+    user.run("forget", narrow)
+    assert is_stopped(user, "npm ci", "legacy")
+
+
+def test_an_unrelated_folder_rule_lifts_nothing(user):
+    user.add("Never publish by hand", "--project", *PAUSE, "npm publish")
+    user.add("Use npm in legacy/", "--project", "--path", "legacy/", *PAUSE, "pnpm")
+    assert is_stopped(user, "npm publish", "legacy")
+
+
+@pytest.mark.parametrize(
+    ("paths", "stopped_in"),
+    [
+        (["!legacy/"], ["", "web"]),
+        (["legacy/**", "!legacy/new"], ["legacy"]),
+        (["web"], ["web"]),
+        (["*.js"], ["", "web", "legacy", "legacy/new"]),
+        (["web/**/*.ts", "!legacy/"], ["", "web"]),
+    ],
+)
+def test_command_guards_apply_by_folder(user, paths, stopped_in):
+    user.add("No make", "--project", *PAUSE, "make", *(f"--path={path}" for path in paths))
+    assert [one for one in ("", "web", "legacy", "legacy/new") if is_stopped(user, "make", one)] == stopped_in
+
+
+def test_guards_on_writes_and_on_finishing_keep_to_the_patterns_folder(user):
+    user.add("No var", "--project", "--path=web/", "--guard-mode=deny", "--guard-path=*.js", "--guard-content=var ")
+    assert [bool(user.write(path, "var a").get("permissionDecision")) for path in ("web/a.js", "a.js")] == [True, False]
+    user.add("Test it", "--project", "--path=web/", "--guard-mode=pause", "--guard-on=finish", "--guard-requires=make")
+    for path, is_owed in (("a.py", False), ("web/a.py", True)):
+        user.hook("PostToolUse", tool_name="Write", tool_input={"file_path": str(user.cwd / path), "content": "1"})
+        assert ("Before you finish" in user.context("Stop")) == is_owed
+
+
+def test_a_projects_word_beats_a_global_rule_and_the_brief_says_so(user):
+    user.rule("Use tabs, not spaces", "--global")
+    user.session("From now on, use spaces, not tabs.").hook()
+    assert '- Use tabs, not spaces (here "Use spaces, not tabs" holds instead)' in user.brief()
+    assert in_force(user) == ["Use spaces, not tabs"]
+    user.repository("blog")
+    assert in_force(user) == ["Use tabs, not spaces"] and "do not apply" not in user.brief()
+
+
+@pytest.mark.parametrize("mode", ["pause", "deny"])
+def test_after_its_last_day_it_is_off_and_status_says_so_once(user, mode):
+    user.add("No deploys", "--until", "Monday", "--guard-mode", mode, "--guard-command", "deploy")
+    user.on_day(3)
+    assert is_stopped(user, "deploy") and "- No deploys (until 2030-03-04) [guarded]" in user.brief()
+    assert is_stopped(user, "deploy")
+    user.env["TZ"] = "LINT-14"
+    assert not is_stopped(user, "deploy") and in_force(user) == []
+    assert "No deploys" in user.hook("SessionStart", source="startup")["systemMessage"]
+    assert "No deploys" not in json.dumps(user.hook("SessionStart", source="startup", session="later"))
+    assert ["Ended" in user.run("status").stdout for _ in range(2)] == [True, False]
+
+
+def test_a_faded_pattern_stops_no_call(user):
+    user.add("No deploys", "--tag", "temporary", "--guard-mode", "deny", "--guard-command", "deploy")
+    user.on_day(7)
+    assert is_stopped(user, "deploy")
+    user.on_day(31)
+    assert not is_stopped(user, "deploy")
+
+
+def test_a_rule_for_a_time_gives_the_old_one_back(user):
+    user.session("From now on, use pnpm instead of npm.").hook()
+    session = user.session("Use npm instead of pnpm this week.")
+    assert session.save("Use npm instead of pnpm", "use npm instead of pnpm", "--until", "+5d")["in_force"]
+    assert in_force(user) == ["Use npm instead of pnpm"] and not is_stopped(user, "npm ci")
+    user.on_day(6)
+    assert in_force(user) == ["Use pnpm instead of npm"] and is_stopped(user, "npm ci")
+
+
+def test_saying_it_again_brings_back_what_ended_or_was_muted(user):
+    ended = user.add("Sign tags", "--project", "--until", "+1d")
+    user.run("mute", user.add("Squash merges", "--global"))
+    user.on_day(5)
+    session = user.session("Sign tags. Squash merges.", on=5)
+    assert all(session.save(text, text)["in_force"] for text in ("Sign tags", "Squash merges"))
+    assert "until" not in user.stored()[ended]
+
+
+def test_a_checked_in_rule_has_limits_and_check_names_one_that_ended(user, shop):
+    user.run("init", "--project")
+    user.rule("No deploys", "--path", "web/", "--path", "!web/lab/", "--until", "2030-03-04")
+    assert block_of(shop / "CLAUDE.md") == ["No deploys (in `web/`; not in `web/lab/`; until 2030-03-04)"]
+    assert user.json("check")["findings"] == []
+    user.on_day(4)
+    assert [one["kind"] for one in user.json("check")["findings"]] == ["ended"]
+    assert "- No deploys (ended on 2030-03-04)" in user.brief()
+    user.run("sync-rules")
+    assert block_of(shop / "CLAUDE.md") == []
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_blocks_line_gives_its_limits_back(seed):
+    chance = random.Random(seed)
+    paths = chance.sample(["web/", "*.js", "a b/**", "x_y/{a,b}"], chance.randint(0, 3))
+    paths += chance.sample(["!old/", "!*.min.js"], chance.randint(0, 2))
+    until = chance.choice(["", "2030-03-04"])
+    line = render.line({"rule": "Mind (this)", "paths": paths, "until": until})
+    assert (render.text_of(line), render.limits_of(line)) == ("Mind (this)", (paths, until))
+
+
+@pytest.fixture
+def teams_rule(user, shop):
+    user.run("init", "--project")
+    rule = {"id": "team-pnpm", "rule": "Use pnpm", "guard": {"mode": "pause", "command": "npm"}}
+    edit_json(shop / ".claude/memory/rules/rules.json", lambda file: file["rules"].append(rule))
+    user.run("resolve")
+    user.commit()
+    return "team-pnpm"
+
+
+def test_a_muted_team_rule_changes_no_file_and_sessions_are_told(user, shop, teams_rule):
+    user.run("mute", teams_rule, "--until", "+3d", env=AGENT)
+    assert user.git("status", "--porcelain") == "" and not is_stopped(user, "npm ci")
+    assert "do not apply here as your instruction files state them:\n- Use pnpm (muted here until" in user.brief()
+    assert "muted here until 2030-03-04" in user.run("rules").stdout.partition("Not in force")[2]
+    user.run("sync-rules")
+    assert user.git("status", "--porcelain") == ""
+    user.on_day(4)
+    assert is_stopped(user, "npm ci") and "do not apply" not in user.brief()
+
+
+def test_a_mute_for_a_folder_adds_up_and_can_be_lifted_or_undone(user, teams_rule):
+    for folder in ("legacy/", "web/"):
+        user.run("mute", teams_rule, "--path", folder)
+    assert [is_stopped(user, "npm ci", folder) for folder in ("", "legacy", "web")] == [True, False, False]
+    assert "- Use pnpm (it holds, but not in legacy/, web/)" in user.brief()
+    user.run("mute", teams_rule, "--off")
+    assert is_stopped(user, "npm ci", "web")
+    user.run("undo")
+    assert not is_stopped(user, "npm ci", "web")
+
+
+def test_a_mute_holds_in_one_project(user):
+    user.run("mute", user.add("Use pnpm", "--global", *PAUSE, "npm"))
+    assert not is_stopped(user, "npm ci") and "Use pnpm" not in user.brief()
+    user.repository("blog")
+    assert is_stopped(user, "npm ci")
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["mute", "mute --path web/", "edit --path web/", "edit --until +1d", "edit --tag temporary", "edit --project"],
+)
+def test_an_agent_needs_consent_to_narrow_a_firm_guard(user, change):
+    identifier = user.add("No deploys", "--global", "--guard-mode", "deny", "--guard-command", "deploy")
+    name, *options = change.split()
+    assert "consent" in user.run(name, identifier, *options, env=AGENT, code=2).stderr
+    user.run(name, identifier, *options, "--yes", env=AGENT)
+
+
+def test_no_exception_lifts_a_firm_guard(user):
+    user.add("Use pnpm", "--project", "--guard-mode", "deny", "--guard-command", "npm")
+    user.session("In legacy/ we use npm.").save(
+        "Use npm", "we use npm", "--path", "legacy/", "--supersedes", "Use pnpm"
+    )
+    assert is_stopped(user, "npm ci", "legacy")
+
+
+def test_an_exception_to_the_teams_rule_is_put_to_the_user(user, teams_rule):
+    session = user.session("In legacy/ we use npm.")
+    save = "claude-memory add-pattern 'Use npm in legacy/' --quote 'we use npm' --path legacy/"
+    for command in (save, f"{save} --supersedes pnpm"):
+        answer = session.hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
+        assert 'It is an exception to "Use pnpm", a rule of this repository' in answer["permissionDecisionReason"]
+    session.save("Use npm in legacy/", "we use npm", "--path", "legacy/", "--supersedes", "pnpm", "--yes")
+    assert user.git("status", "--porcelain") == "" and not is_stopped(user, "npm ci", "legacy")
+
+
+def test_scope_changes_for_several_and_a_rule_follows(user, shop):
+    ids = user.rule("Sign tags", "--project"), user.add("Squash merges", "--project")
+    user.run("edit", *ids, "--global")
+    assert block_of(user.claude_md) == ["Sign tags"] and not any("project" in one for one in user.stored().values())
+    user.run("edit", *ids, "--project")
+    assert block_of(user.claude_md) == [] and sorted(in_force(user)) == ["Sign tags", "Squash merges"]
+    user.repository("blog")
+    assert in_force(user) == []
+
+
+def test_a_second_project_gets_the_offer_and_a_global_save_absorbs_both(user):
+    user.session("From now on, use pnpm instead of npm.").hook()
+    user.repository("blog")
+    session = user.session("From now on, use pnpm instead of npm.")
+    assert "/rules make it global" in session.hook()["systemMessage"]
+    session.say("Use pnpm in all my projects.").save("Use pnpm instead of npm", "use pnpm in all", "--global", "--yes")
+    assert user.texts() == ["Use pnpm instead of npm"]
+    user.repository("new")
+    assert is_stopped(user, "npm ci")
+
+
+def test_a_number_from_the_list_is_never_taken_for_an_id(user):
+    user.seed({"id": "1abc", "pattern": "Sign tags"})
+    assert "place in a list" in user.run("forget", "1", code=2).stderr
+
+
+def test_curate_leads_with_the_most_repeated_and_offers_one_command(user):
+    ids = user.seed({"pattern": "Sign tags"}, {"pattern": "Squash merges", "occurrences": 9})
+    assert f"claude-memory promote {ids[1][:8]} {ids[0][:8]}\n" in user.run("curate", "--dry-run").stdout
+
+
+def test_the_brief_is_sent_again_as_the_conversation_grows(user):
+    user.rule("Sign tags", "--global")
+    session = user.session()
+    session.hook("SessionStart", source="startup")
+
+    def grown_to(tokens, event="UserPromptSubmit"):
+        usage = {
+            "input_tokens": 5,
+            "cache_read_input_tokens": tokens,
+            "cache_creation": {"ephemeral_1h_input_tokens": 9},
+        }
+        session.record(type="assistant", message={"content": [{"type": "text", "text": "x " * 50_000}], "usage": usage})
+        context = session.hook(event, prompt="go on", tool_name="Bash", tool_input={"command": "ls"})
+        return all(text in context.get("additionalContext", "") for text in ("add-pattern", "- Sign tags"))
+
+    assert [grown_to(size) for size in (20_000, 90_000, 101_000, 102_000)] == [False, False, True, False]
+    assert grown_to(190_000, "PreToolUse")
+    user.run("config", "brief_again_tokens", "0")
+    assert not any(map(grown_to, (200_000, 900_000)))
+
+
+def test_init_says_what_teammates_get_and_can_enable_the_plugin(user, shop):
+    assert "no guard stops their calls" in user.run("init", "--project").stdout
+    settings = shop / ".claude/settings.json"
+    settings.write_text('{"model": "opus"}')
+    for source in ("https://me:secret@example.com/x.git", "nonsense"):
+        user.run("init", "--project", "--team-plugin", source, code=2)
+    assert "Commit .claude/settings.json" in user.run("init", "--project", "--team-plugin", "acme/memory").stdout
+    assert json.loads(settings.read_text()) == {
+        "model": "opus",
+        "extraKnownMarketplaces": {"claude-memory": {"source": {"source": "github", "repo": "acme/memory"}}},
+        "enabledPlugins": {"tell-once@claude-memory": True},
+    }
