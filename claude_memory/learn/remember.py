@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from claude_memory.core import clock, limits, projects
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, guards_of, is_narrower
+from claude_memory.core.memory import Memory, guards_of
 from claude_memory.diary import notes
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Line, moment
@@ -101,9 +101,8 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
         replaced, moves = saved.replaced, []
         # A pattern that has just been made global does not replace itself.
         if old and old.id not in [memory.id for memory in replaced] and not (lesson.scope and old.id == known):
-            earlier = membership.local(change, old.id)
-            moves = editing.prevail(change, earlier, saved.pattern)
-            replaced = replaced if is_narrower(saved.pattern, earlier) else [*replaced, old]
+            moves = editing.prevail(change, membership.local(change, old.id), saved.pattern)
+            replaced = replaced if change.catalog.resolve(old.id).is_active else [*replaced, old]
         moves += publish_changed(change)
     identifier = saved.pattern["id"]
     if session := store.client.session():

@@ -169,7 +169,7 @@ def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = Fals
 
 def prevail(change: Change, old: Pattern, new: Pattern) -> list[Move]:
     """The new one replaces the old, or if it is narrower becomes an exception to it."""
-    if not is_narrower(new, old):
+    if not (is_narrower(new, old) and is_users_own(new) and is_users_own(old)):
         return replace(change, old, new)
     stored = change.put(new | {"exception_to": old["id"]})
     membership.hand_on(change, stored, ["exception_to"], checked_in=change.store.actor.speaks_for_user)

@@ -33,8 +33,8 @@ def test_every_tool(user):
     async def conversation(client, call):
         tools = (await client.list_tools()).tools
         assert (
-            len(tools) == 10
-            and len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 6000
+            len(tools) == 11
+            and len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 7000
         )
         old = (await call("remember", text="Flush Redis before tests", why=f"API_KEY={TOKEN}"))["saved"]
         assert "unverified" in old["standing"] and await call("query", text="redis") == {"results": [old]}
@@ -47,6 +47,10 @@ def test_every_tool(user):
         )
         assert (await call("supersede", old=old["id"], new=new["id"]))["in_force"]["id"] == new["id"]
         assert "user's word" in (await call("supersede", old="mine", new=new["id"]))["error"]
+        limited = await call("limit", id="mine", action="edit", paths=["web/"], until="2031-01-01")
+        assert limited["saved"]["text"] == "Sign tags (in web/; until 2031-01-01)"
+        assert "muted here" in (await call("limit", id="mine", action="mute"))["saved"]["standing"]
+        assert "muted" not in (await call("limit", id="mine", action="unmute"))["saved"]["standing"]
         assert (await call("diary", markdown=f"Worked with {TOKEN}"))["outcome"] == "added"
         await call("checkpoint", task="Fix the queue", next="rerun")
         assert (await call("checkpoint"))["checkpoint"]["next"] == "rerun"
