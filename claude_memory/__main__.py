@@ -17,7 +17,15 @@ def _spelt_out(arguments: list[str]) -> list[str]:
     return [ALIASES.get(arguments[0], arguments[0]), *arguments[1:]]
 
 
+def _ignore_pythonpath() -> None:
+    """It is meant for the project's own Python, and may hold other versions of our libraries. Unless we lie in it."""
+    added = {os.path.abspath(folder) for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep)}
+    if os.environ.get("PYTHONPATH") and os.path.dirname(os.path.dirname(os.path.abspath(__file__))) not in added:
+        sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) not in added]
+
+
 def main() -> None:
+    _ignore_pythonpath()
     arguments = _spelt_out(sys.argv[1:])
     if arguments[:1] not in (["serve"], ["web"]):
         # A short-lived process makes next to no cycles, and looking for them is a tenth of its time.

@@ -34,6 +34,23 @@ DOES_NOT_START = (
 )
 
 
+# These are meant for the project's own Python, or would install somewhere else.
+NOT_INHERITED = (
+    "PYTHONPATH",
+    "PYTHONHOME",
+    "PIP_USER",
+    "PIP_TARGET",
+    "PIP_PREFIX",
+    "PIP_ROOT",
+    "PIP_NO_DEPS",
+    "PIP_CONSTRAINT",
+    "PIP_REQUIRE_HASHES",
+    "UV_CONSTRAINT",
+    "UV_OVERRIDE",
+    "UV_REQUIRE_HASHES",
+)
+
+
 def succeeds(*command: object) -> bool:
     try:
         return subprocess.call([str(word) for word in command], timeout=STEP_SECONDS) == 0
@@ -60,7 +77,7 @@ def install(environment: Path) -> int:
         return NO_PACKAGES if uv else NO_PYTHON
     if not succeeds(base, "-I", "-m", "venv", environment):
         return NO_VENV
-    options = ("--no-input", "--disable-pip-version-check", "--retries", "1")
+    options = ("--no-user", "--no-input", "--disable-pip-version-check", "--retries", "1")
     return BUILT if succeeds(python, "-I", "-m", "pip", "install", *options, WITH_WEB_PAGE) else NO_PACKAGES
 
 
@@ -158,6 +175,8 @@ def start_session(payload: bytes) -> "dict[str, object]":
 
 
 if __name__ == "__main__":
+    for name in NOT_INHERITED:
+        os.environ.pop(name, None)
     if sys.argv[1:]:
         sys.exit(build(Path(sys.argv[1])))
     print(json.dumps(start_session(sys.stdin.buffer.read())))

@@ -103,5 +103,5 @@ class Client(Protocol):
     def output(self, event: HookEvent, answer: Answer) -> str:
         """What the hook prints. A client that cannot ask the user turns an `ask` into a `deny`."""
 
-    def ask_model(self, instructions: str, question: str, schema: object, timeout: float) -> Any:
-        """One structured answer, with no tools."""
+    def ask_model(self, instructions: str, question: str, schema: object, timeout: float, folders: list[str]) -> Any:
+        """One structured answer, with no tools, under the settings of the first of these folders that has any."""

@@ -220,6 +220,8 @@ class Pattern(_Shared, total=False):
     written_in: str
     declined: dict[str, Date]  # when the user turned down each kind of offer in review
     muted: dict[str, list[Mute]]  # by project
+    retired_at: Date
+    moved_from: str  # the project that it left when its checkout changed its remote
     superseded_by: str
     review_by: Date
     alternatives: Words
@@ -299,6 +301,7 @@ class Settings(TypedDict, total=False):
     attended: Names
     auto_reflect: bool
     auto_sync: bool
+    sync_diary: bool
     brief_tokens: Annotated[int, Field(ge=1)]
     brief_again_tokens: Count
     risk_levels: Annotated[list[_RiskLevel], Field(min_length=3, max_length=3), AfterValidator(_ascending)]

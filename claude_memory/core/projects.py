@@ -25,11 +25,22 @@ class Checkout:
     @cached_property
     def key(self) -> str:
         """The project: its remote's name, or without one its path."""
-        return known_projects.load().key(self.main, self.remote, self.birth)
+        return known_projects.load().key(self.main, self.remote, self.birth, self.resolved_remote)
 
     @cached_property
     def remote(self) -> str:
-        return remotes.origin(self.shared_folder, self.main)
+        """As it is spelt here."""
+        url = remotes.origin(self.shared_folder)
+        return url if url == remotes.INCLUDED else remotes.name(url, self.main)
+
+    def resolved_remote(self) -> str:
+        from claude_memory.core import remote_aliases
+
+        def ask_git() -> str:
+            return (self.git("remote", "get-url", "origin", timeout=5) or "").strip()
+
+        others = [one.name or one.remote for one in known_projects.load().checkouts.values()]
+        return remote_aliases.resolved(remotes.origin(self.shared_folder), self.main, ask_git, others)
 
     @property
     def birth(self) -> str:
@@ -182,10 +193,13 @@ def note_checkout(checkout: Checkout, sources: list[str], is_excluded: Callable[
 
     paths = {path for source in sources for path in re.findall(_PATH_AS_PROJECT, files.read(source) or b"")}
     folders = sorted(json.loads(path.decode(errors="replace"), strict=False) for path in paths)
-    others = [found for folder in folders if (found := find(folder)) and found.main == folder]
     known = KnownProjects(files.read(known_projects.path()))
+    # Another clone of this remote may have left it since it was last used.
+    related = {checkout.key, known.current(checkout.remote)}
+    folders += [path for path, one in known.checkouts.items() if not one.name or known.key_of(one) in related]
+    others = [found for folder in folders if (found := find(folder)) and found.main == folder]
     for one in (*others, checkout):
-        if one.remote and not is_excluded(one.main):
-            known.note(one.main, one.remote, one.birth)
+        if one.remote and not is_excluded(one.main) and not known.knows(one.main, one.remote, one.birth):
+            known.note(one.main, one.remote, one.birth, one.resolved_remote())
     if known.checkouts != known_projects.load().checkouts:
         files.keep(known_projects.path(), known.render())

@@ -3,10 +3,11 @@
 import os
 
 LOCAL = "file:"
+INCLUDED = "include:"  # in place of a URL: only git can tell
 
 
-def origin(git_folder: str, root: str) -> str:
-    """The name of a repository's `origin`, or nothing. Read without git, which would cost a hook more than all else."""
+def origin(git_folder: str) -> str:
+    """The URL of a repository's `origin`, or nothing. Read without git, which would cost a hook more than all else."""
     try:
         with open(os.path.join(git_folder, "config"), encoding="utf-8", errors="replace") as file:
             lines = file.read().splitlines()
@@ -19,8 +20,8 @@ def origin(git_folder: str, root: str) -> str:
             section = "".join(header.lower().split())
         key, _, value = line.partition("=")
         if section in ('remote"origin"', "remote.origin") and key.strip().lower() == "url":
-            return name(_unquoted(value.strip()), root)
-    return ""
+            return _unquoted(value.strip())
+    return INCLUDED if any(line.strip().lower().startswith("[include") for line in lines) else ""
 
 
 def _unquoted(value: str) -> str:

@@ -12,6 +12,7 @@ from claude_memory.light_typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
     from claude_memory.store.index.catalog import Catalog
+    from claude_memory.store.store import Store
 
 
 def among(others: list[Memory], wide: Memory) -> list[Memory]:
@@ -39,6 +40,15 @@ def made_by(catalog: Catalog, narrow: Memory) -> list[Memory]:
     return [one for one in rivals.values() if one.id in beaten or among([narrow], one)]
 
 
+def held_up_by(store: Store, narrow: Memory) -> list[Memory]:
+    """The wider ones that it would be an exception to, but for their ask or deny guards."""
+    from claude_memory.guards.watchlist import Watchlist
+
+    may_be_one = narrow.is_in_force and narrow.fields.keys() & {"paths", "exception_to"}
+    firm = [one for one in Watchlist(store).memories() if one.firm_guards and store.may_show(one)] if may_be_one else []
+    return [one for one in firm if is_narrower(narrow.fields, one.fields) and _differs(narrow, one)]
+
+
 def leaving_out(exceptions: list[Memory], guard: Guard) -> Guard:
     own, gaps = Reach.of_guard(guard), [one.fields["paths"] for one in exceptions]
     return guard if guard["mode"] in FIRM_MODES else own._replace(gaps=own.gaps + gaps).onto(guard)
@@ -57,9 +67,10 @@ def _differs(narrow: Memory, wide: Memory) -> bool:
 
 
 def _banned(memory: Memory) -> list[str]:
-    return [command for guard in guards_of(memory.fields) for command in banned_commands(guard)]
+    return [command for guard in guards_of(memory.fields) for command in banned_commands(guard | {"mode": "pause"})]
 
 
 def _calls_for(memory: Memory, commands: list[str]) -> bool:
     allowed = [command for command in commands if command not in _banned(memory)]
-    return any(asks(memory.text, Request.for_command(command)) for command in allowed)
+    # With `then`, "run npm audit" calls for no other use of npm.
+    return any(asks(memory.text, Request.for_command(command, then=["-"])) for command in allowed)

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import pairwise
 
+from claude_memory.core import projects
 from claude_memory.core.events import ToolCall
 from claude_memory.core.memory import FIRM_MODES, listed
 from claude_memory.core.reach import Reach
@@ -98,20 +99,31 @@ class Judge:
             running = [found for found in running if self._is_in_project(found)]
         if not running and not self.command.is_complete:
             return [("", Verdict.UNDECIDED)]
-        reached = [one for one in running if self._reaches(guard, one.folder, one.words[1:])]
+        reached = [one for one in running if self._reaches_command(guard, one)]
         return [(found.act.spelling, self._on_invocation(guard, found)) for found in reached]
 
-    def _reaches(self, guard: Guard, folder: str, words: list[str]) -> bool:
-        """By the folder in which it runs, unless it names places in the project, as `npm --prefix legacy` does."""
+    def _reaches_command(self, guard: Guard, found: Invocation) -> bool:
+        """By the folder in which it runs, and the places that it names, as `npm --prefix legacy` does.
+
+        A pause goes by what is named below that folder. An ask or a deny holds if any of them is in its reach.
+        """
         if "reach" not in guard:
             return True
-        reach, start = Reach.of_guard(guard).for_commands(self.scene.root or ""), self._full(folder)
-        parts = [part for word in words for part in (word.split("=", 1) if word.startswith("-") else [word])]
-        named = [word for before, word in pairwise(["", *parts]) if "/" in word or before.startswith("-")]
-        paths = [path for word in named if word and os.path.exists(path := os.path.join(start, word))]
-        names = [name for path in paths for name in self.scene.names(path, only_inside=True)]
-        names = names or self.scene.names(start, only_inside=False)
-        return any(reach.covers(f"{name}/-".removeprefix("./")) for name in names)
+        place = re.sub(r"^\$\{?PWD\b\}?", ".", found.place)
+        is_known, is_firm = not set(place) & set("$`"), guard["mode"] in FIRM_MODES
+        start = self._full(place if is_known else "")
+        words = [part for word in found.words[1:] for part in (word.split("=", 1) if word[:1] == "-" else [word])]
+        named = [one for before, one in pairwise(["", *words]) if is_firm or "/" in one or before[:1] == "-"]
+        paths = (os.path.normpath(os.path.join(start, re.sub(r"[^/]*[*?].*", "", one))) for one in named)
+        places = [path for path in paths if os.path.exists(path) and self.scene.names(path, only_inside=True)]
+        if is_firm:
+            return not is_known or self._reaches(guard, start, *places)
+        return self._reaches(guard, *([one for one in places if projects.is_within(one, start)] or [start]))
+
+    def _reaches(self, guard: Guard, *folders: str) -> bool:
+        reach = Reach.of_guard(guard).for_commands(self.scene.root or "")
+        names = (name for folder in folders for name in self.scene.names(folder, only_inside=False))
+        return "reach" not in guard or any(reach.covers(f"{name}/-".removeprefix("./")) for name in names)
 
     def _is_in_project(self, found: Invocation) -> bool:
         """Whether it runs in the project, or names a path of it."""
@@ -159,7 +171,7 @@ class Judge:
             return Verdict.UNCONCERNED
         path = self._full(self.call.path)
         if "reach" in guard and not (
-            self._covers(guard, path, is_local) if self.call.names_a_file else self._reaches(guard, path, [])
+            self._covers(guard, path, is_local) if self.call.names_a_file else self._reaches(guard, path)
         ):
             return Verdict.UNCONCERNED
         return self._unless_met(guard) if content.offends(guard, self.call.strings) else Verdict.PASSED
@@ -167,7 +179,7 @@ class Judge:
     def _on_finish(self, guard: Guard) -> Verdict:
         if "requires" in guard:
             return self._unless_met(guard) if self.scene.progress.is_due(guard) else Verdict.UNCONCERNED
-        if not self._reaches(guard, "", []):
+        if not self._reaches(guard, self.call.cwd):
             return Verdict.UNCONCERNED
         return Verdict.FIRED if content.offends(guard, self.call.strings) else Verdict.PASSED
 

@@ -1,13 +1,17 @@
 """The processes that outlive a hook. Each does one job, and ends by its own timeouts."""
 
+from __future__ import annotations
+
 import os
 import subprocess
 import sys
 from functools import partial
 
+from claude_memory.light_typing import Any
 
-def sync(folder: str) -> None:
-    start(folder, "sync-store", "--background")
+
+def sync(folder: str) -> subprocess.Popen[Any]:
+    return start(folder, "sync-store", "--background")
 
 
 def reflect(folder: str) -> None:
@@ -19,7 +23,7 @@ def fold_inbox(folder: str) -> None:
     start(folder, "stats")
 
 
-def start(folder: str, *arguments: str) -> None:
+def start(folder: str, *arguments: str) -> subprocess.Popen[Any]:
     quiet = subprocess.DEVNULL
     spawn = partial(
         subprocess.Popen,
@@ -33,8 +37,8 @@ def start(folder: str, *arguments: str) -> None:
         # A hidden console of its own: with none at all, each git that it starts would open a window.
         apart = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         try:
-            spawn(creationflags=apart | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+            return spawn(creationflags=apart | subprocess.CREATE_BREAKAWAY_FROM_JOB)
         except PermissionError:  # The client's job lets no process leave it.
-            spawn(creationflags=apart)
+            return spawn(creationflags=apart)
     else:
-        spawn(start_new_session=True)
+        return spawn(start_new_session=True)

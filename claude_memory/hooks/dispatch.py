@@ -64,12 +64,11 @@ def _respond(event: HookEvent) -> Answer | None:
         upgrade.ensure(store)
         return handler(Hook(store, event))
 
-    answer = opening.run(store, lambda _: handler(Hook(store, event)))
-    if event.kind in ("session_start", "session_end") and store.settings["auto_sync"]:
-        from claude_memory.hooks import background
+    if store.settings["auto_sync"] or os.environ.get("CLAUDE_MEMORY_SYNC"):
+        from claude_memory.hooks import syncing
 
-        background.sync(store.folder)
-    return answer
+        return syncing.around(store, event, lambda own: opening.run(own, lambda _: handler(Hook(own, event))))
+    return opening.run(store, lambda _: handler(Hook(store, event)))
 
 
 def _failed(event: HookEvent | None, error: Exception) -> Answer | None:

@@ -32,7 +32,15 @@ def at_start(hook: Hook) -> str:
     if not hook.store.is_on("notices"):
         return ""
     state = _between_sessions(hook)
-    return _fault(hook, state) or _held_back(hook) or _told(hook, state) or _ended(hook) or _backlog(hook, state)
+    return (
+        _fault(hook, state)
+        or _held_back(hook)
+        or _narrowed(hook)
+        or _told(hook, state)
+        or _ended(hook)
+        or _moved(hook, state)
+        or _backlog(hook, state)
+    )
 
 
 def _between_sessions(hook: Hook) -> Session:
@@ -70,7 +78,9 @@ def _line(catalog: Catalog, outcome: str, identifier: str) -> str:
     beside += [f", as an exception to {_quoted(wide.text)}" for wide in excepted]
     doubts = [f" It may conflict with {_quoted(one.other.text)}." for one in catalog.clashes([memory], clear=False)]
     learned = f"Learned: {text} {_place(catalog, memory)}{''.join(beside)}.{_guards(memory)}"
-    remarks = "".join([*([] if beside else doubts[:1]), _offer(catalog, memory)])
+    held_up = exceptions.held_up_by(catalog.store, memory)[:1]
+    firm = [f" The guard of {_quoted(one.text)} holds there until you mute it." for one in held_up]
+    remarks = "".join([*firm, *([] if beside else doubts[:1]), _offer(catalog, memory)])
     return f'{learned}{remarks} To change it: /rules, or say "forget that".'
 
 
@@ -79,6 +89,26 @@ def _offer(catalog: Catalog, memory: Memory) -> str:
     if others and any(one.is_in_force for one in catalog.worded(memory.text, others)):
         return " You said it in another project too. For all of them: /rules make it global."
     return ""
+
+
+def _narrowed(hook: Hook) -> str:
+    state = Session(hook.store, upgrade.NOTICES)
+    untold = [key for key in state.values("narrowed") if not state.has("warned", key)]
+    memories = [] if hook.store.is_scripted(hook.event.scripted_by) else Catalog(hook.store).memories(untold)
+    state.add("warned", *(one.id for one in memories))
+    lines = [f"  {_quoted(one.text)}: {plain.line(one.limits, _QUOTED)}" for one in memories]
+    title = "claude-memory was upgraded. These rules' guards now act only in the rule's paths. To change that: /rules"
+    return "\n".join([title, *lines]) if lines else ""
+
+
+def _moved(hook: Hook, state: Session) -> str:
+    moved = Catalog(hook.store).moved_away()
+    if not moved or not state.is_first("warned", f"moved {moved[0].project}"):
+        return ""
+    return (
+        f"claude-memory: {plain.count(len(moved), 'rule')} left with another clone, whose remote is now "
+        f"{moved[0].project}. If this is the same project, point `origin` there."
+    )
 
 
 def _ended(hook: Hook) -> str:

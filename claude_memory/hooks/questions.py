@@ -129,11 +129,10 @@ def _changes(hook: Hook, catalog: Catalog, text: str, quote: quotes.Quote | None
     named = list(filter(None, (_found(catalog, name) for name in _values(words, "--supersedes"))))
     draft = _draft(hook, text, words, named)
     for old in named:
-        if is_narrower(draft.fields, old.fields):
-            if not old.is_note_of(_here(hook)) or not (quote and shared_words.shares_a_telling_word(text, quote.text)):
-                yield f"It is an exception to {_quoted(old.text)}, {_standing(hook, old)}."
-        elif not (old.is_note_of(_here(hook)) and _gives_way(old, text, quote)):
-            yield f"It replaces {_quoted(old.text)}, {_standing(hook, old)}."
+        is_about_it = _gives_way(old, text, quote) or (quote and exceptions.among([draft], old))
+        if not (old.is_note_of(_here(hook)) and is_about_it):
+            verb = "is an exception to" if is_narrower(draft.fields, old.fields) else "replaces"
+            yield f"It {verb} {_quoted(old.text)}, {_standing(hook, old)}."
     for wide in _set_aside(hook, catalog, draft) if quote and not named else ():
         yield f"It is an exception to {_quoted(wide.text)}, {_standing(hook, wide)}."
     for same in filter(None, (_found(catalog, name) for name in _values(words, "--same-as"))):

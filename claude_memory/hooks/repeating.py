@@ -12,13 +12,21 @@ def note_sent(hook: Hook) -> None:
     hook.session.add("briefed", str(_size(hook)))
 
 
-def brief_if_due(hook: Hook) -> str:
-    every, store = hook.store.settings["brief_again_tokens"], hook.store
-    if not every or hook.event.agent or not store.is_on("brief"):
-        return ""
-    sent_at = max(map(int, filter(str.isdigit, hook.session.values("briefed"))), default=0)
+def _is_due(hook: Hook) -> bool:
+    every, sent = hook.store.settings["brief_again_tokens"], hook.session.values("briefed")
+    if "early" in sent:
+        from claude_memory.store import sync_folder
+
+        return sync_folder.has_synced(hook.store)
+    sent_at = max(map(int, filter(str.isdigit, sent)), default=0)
     # A token takes a byte at least, which spares most calls the reading.
-    if _size(hook) - sent_at < every or store.client.transcripts.growth(hook.event.transcript, sent_at) < every:
+    may_have_grown = every and _size(hook) - sent_at >= every
+    return bool(may_have_grown and hook.store.client.transcripts.growth(hook.event.transcript, sent_at) >= every)
+
+
+def brief_if_due(hook: Hook) -> str:
+    store = hook.store
+    if hook.event.agent or not store.is_on("brief") or not _is_due(hook):
         return ""
     from claude_memory.recall import brief
     from claude_memory.store.index import repair

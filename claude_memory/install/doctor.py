@@ -1,7 +1,6 @@
 """Checks the installation and the store. Each finding says how to mend it."""
 
 import os
-import re
 import shlex
 import sys
 import time
@@ -16,25 +15,17 @@ from claude_memory.diary.diary import Diary
 from claude_memory.rules import publish, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.sharing.team import opt_in
-from claude_memory.store import fault_log, journal, lock, tombstones
+from claude_memory.store import conflict_copies, fault_log, journal, lock, tombstones
 from claude_memory.store.index import database, freshness, repair, rows
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import Entries
 from claude_memory.store.index.visibility import PrivateLines
 from claude_memory.store.store import Store
-from claude_memory.upkeep import configure
+from claude_memory.upkeep import changed_remote, configure
 
 _RECENT_FAULT_DAYS = 7
 _FAULTS_SHOWN = 5
 _LOCK_PATIENCE = 2
-_CONFLICT_COPY = (
-    r"(.+?)(?:"
-    r" \([^)]*conflict[^)]*\)(?: \(\d+\))?"  # Dropbox, Nextcloud
-    r"|\.sync-conflict-[\w-]+"  # Syncthing
-    r"| \d+| \(\d+\)"  # iCloud, Google Drive
-    r"|-[A-Z][\w’' -]*"  # OneDrive, which adds the computer's name
-    r")(\.\w+)"
-)
 
 
 def examine(clear: bool = False) -> list[Finding]:
@@ -100,12 +91,19 @@ def _contents(store: Store, clear: bool) -> list[Finding]:
             database.discard(store)
         if clear:
             journal.replace(fault_log.path_in(store.home), None)
+            changed_remote.clear_findings()
         private_lines = PrivateLines(store)
         return [
             one._replace(message="The message is left out, since it quotes a private pattern.")
             if private_lines.hides(one.message, "", "")
             else one
-            for one in (*_files(store), *_copies(store), *_repository(store), *_faults(store))
+            for one in (
+                *_files(store),
+                *_copies(store),
+                *_repository(store),
+                *changed_remote.findings(store),
+                *_faults(store),
+            )
         ]
 
 
@@ -128,19 +126,13 @@ def _files(store: Store) -> Iterator[Finding]:
 
 
 def _copies(store: Store) -> Iterator[Finding]:
-    """Reports a file syncer's conflict copies. It only names them, since a user's own file may be called the same."""
-    for folder in ("", "patterns", "rules", "diary", "reflections"):
-        names = store.names_in(folder)
-        for name in names:
-            parts = re.fullmatch(_CONFLICT_COPY, name)
-            if parts and (original := parts[1] + parts[2]) in names and not original.endswith("index.json"):
-                taking_in = f"Run `{command('import', store.path(name))}`, then delete it."
-                fix = taking_in if folder in ("patterns", "rules", "diary") else "Keep one, and delete the other."
-                if original == tombstones.FILE_NAME:
-                    fix = "It lists another machine's purges. Repeat them here with `forget --purge`, then delete it."
-                yield Finding(
-                    "store", f"{store.path(name)} looks like a file syncer's conflict copy of {original}.", fix
-                )
+    for name, original in conflict_copies.find(store):
+        taking_in = f"Run `{command('import', store.path(name))}`, then delete it."
+        can_import = os.path.dirname(name) in ("patterns", "rules", "diary")
+        fix = taking_in if can_import else "Keep one, and delete the other."
+        if original == tombstones.FILE_NAME:
+            fix = "It lists another machine's purges. Repeat them here with `forget --purge`, then delete it."
+        yield Finding("store", f"{store.path(name)} looks like a file syncer's conflict copy of {original}.", fix)
 
 
 def _wordings(catalog: Catalog, file: RulesFile) -> Iterator[Finding]:

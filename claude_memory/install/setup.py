@@ -24,6 +24,9 @@ from claude_memory.store.store import Store
 _MARK = "Written by `claude-memory init --link`."
 
 
+_GONE = "claude-memory has been uninstalled. Your memory is still there. Install it again, or delete"
+
+
 class Installed(NamedTuple):
     plugin: str
     files: list[str]
@@ -109,10 +112,12 @@ def _link_on_path(command: list[str]) -> str:
     if os.path.lexists(path) and not _is_ours(path):
         raise Unusable(f"{path} is there already, from another install. Remove that one, or leave out --link.")
     if sys.platform == "win32":
+        program = f'"{command[0]}"'.replace("%", "%%")
         quoted = " ".join(f'"{word}"' for word in command).replace("%", "%%")
-        text = f"@rem {_MARK}\r\n@{quoted} %*\r\n"
+        text = f"@rem {_MARK}\r\n@if not exist {program} (echo {_GONE} %~f0 1>&2 & exit /b 3)\r\n@{quoted} %*\r\n"
     else:
-        text = f'#!/bin/sh\n# {_MARK}\nexec {shlex.join(command)} "$@"\n'
+        check = f'[ -x {shlex.quote(command[0])} ] || {{ echo "{_GONE} $0" >&2; exit 3; }}'
+        text = f'#!/bin/sh\n# {_MARK}\n{check}\nexec {shlex.join(command)} "$@"\n'
     os.makedirs(os.path.dirname(path), exist_ok=True)
     journal.replace(path, text.encode())
     os.chmod(path, 0o755)

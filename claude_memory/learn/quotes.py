@@ -57,10 +57,10 @@ def comparable(text: str) -> str:
     return " ".join(map(_flat, english.sentences(text))).strip(" .!\"'")
 
 
-def is_for_now(sentence: str, prompt: str) -> bool:
+def is_for_now(sentence: str, prompt: str, has_end: bool = False) -> bool:
     """A sentence that says "always" is not limited by what another says of the task."""
     limiting = sentence if re.search(_LASTING, sentence) else prompt
-    return bool(re.search(_FOR_NOW, limiting) or re.search(_SHORT_LIVED, sentence))
+    return bool(re.search(_FOR_NOW, limiting) or (not has_end and re.search(_SHORT_LIVED, sentence)))
 
 
 def _flat(sentence: str) -> str:
@@ -102,7 +102,7 @@ def _judged(words: str, line: Line, prompts: list[Line], lesson: str, details: s
         doubt = "it shares no telling word with the quote"
     elif reversal.reverses(lesson, _under_its_lead_in(words, line.text)):
         doubt = "it may say the opposite of the quote"
-    elif not has_end and is_for_now(words, line.text):
+    elif is_for_now(words, line.text, has_end):
         doubt = "the prompt may mean it only for now"
     else:
         doubt = ""

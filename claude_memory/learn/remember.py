@@ -60,6 +60,7 @@ class Remembered(NamedTuple):
     similar: list[Memory]
     conflicts: list[Memory]
     exception_to: list[Memory]  # wider ones, which give way wherever this holds
+    held_up_by: list[Memory]  # wider ones, whose ask or deny guards do not
     backtest: replay.Trial | None
     guard_warning: str
     receipt: Receipt
@@ -124,6 +125,7 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
         similar=_similar_to(change.catalog, lesson.text, exclude=[identifier, *(one.id for one in opposing)]),
         conflicts=[one for one in opposing if one.id not in [wide.id for wide in excepted]],
         exception_to=excepted,
+        held_up_by=exceptions.held_up_by(store, memory),
         backtest=replay.try_new_guard(store, memory, _TRIAL_BYTES)
         if "guard" in lesson.fields and memory.guards
         else None,

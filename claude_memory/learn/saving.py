@@ -50,7 +50,7 @@ def save(
 def _on_again(change: Change, was: Memory, pattern: Pattern, project: str | None) -> Pattern:
     """To say again what has ended, or was muted, is to want it back. But only the team extends the team's rule."""
     if was.is_muted:
-        pattern = change.put(muting.unmuted(change.store, pattern))
+        pattern = change.put(muting.unmuted(change.store, pattern, keeps_folders=True))
     if clock.is_over(pattern.get("until")) and (change.store.actor.speaks_for_user or is_note(change, was, project)):
         pattern = editing.apply(change, membership.local(change, pattern["id"]), {"until": None})
     return pattern

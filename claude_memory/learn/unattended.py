@@ -1,8 +1,9 @@
 """Does /reflect's work through `claude -p`, with the same pages and the same checks."""
 
+from pathlib import Path
 from typing import Any
 
-from claude_memory.core import bundled_files
+from claude_memory.core import bundled_files, known_projects, projects
 from claude_memory.core.errors import BadInput, Busy, Unusable
 from claude_memory.learn import applying, pages, reflect
 from claude_memory.learn.applying import Proposal
@@ -37,10 +38,20 @@ def run(store: Store, all_projects: bool, max_calls: int, timeout: float) -> ref
 def _ask(store: Store, page: pages.Page, timeout: float) -> list[Any]:
     lessons = {"type": "array", "items": Proposal.model_json_schema()}
     schema = {"type": "object", "properties": {"lessons": lessons}, "required": ["lessons"]}
-    answer = store.client.ask_model(_instructions(), pages.as_text(page), schema, timeout)
+    answer = store.client.ask_model(
+        _instructions(), pages.as_text(page), schema, timeout, _folders(store, page.project)
+    )
     if not isinstance(answer, dict) or not isinstance(answer.get("lessons"), list):
         raise Unusable("Claude's answer is not a list of lessons.")
     return list(answer["lessons"])
+
+
+def _folders(store: Store, project: str) -> list[str]:
+    """Where the page's sessions may have been started, the nearest first."""
+    if project not in store.scopes:
+        return known_projects.load().folders(project)
+    above = (str(one) for one in Path(store.folder).resolve().parents if projects.is_within(str(one), store.root))
+    return [store.folder, *above, store.project_folder, *known_projects.load().folders(project)]
 
 
 def _instructions() -> str:

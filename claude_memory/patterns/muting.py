@@ -2,6 +2,7 @@
 
 from claude_memory.core import clock, reach
 from claude_memory.core.errors import BadInput
+from claude_memory.core.memory import Memory
 from claude_memory.core.models import Mute, Pattern
 from claude_memory.patterns import editing
 from claude_memory.rules import membership
@@ -31,6 +32,8 @@ def _change(store: Store, names: list[str], new: Mute | None) -> editing.Several
     store.refuse_if_excluded(here)
     with Change(store, "unmute" if new is None else "mute") as change:
         memories = {memory.id: memory for memory in map(change.catalog.resolve, names)}
+        for named in list(memories.values()):  # The user's own copy of a team's rule would go on guarding.
+            memories |= {one.id: one for one in change.catalog.worded(named.text, store.scopes) if _is_twin(one, named)}
         for memory in memories.values():
             if not memory.is_checked_in and (memory.project or "") not in store.scopes:
                 raise BadInput(f"{memory.short} holds only in {memory.project}. Mute it there. Nothing was saved.")
@@ -44,8 +47,16 @@ def _change(store: Store, names: list[str], new: Mute | None) -> editing.Several
     return editing.several(change, list(memories), [])
 
 
-def unmuted(store: Store, pattern: Pattern) -> Pattern:
+def _is_twin(one: Memory, other: Memory) -> bool:
+    return one.is_active and one.reach.paths == other.reach.paths
+
+
+def unmuted(store: Store, pattern: Pattern, keeps_folders: bool = False) -> Pattern:
     rest = pattern.copy()
-    if elsewhere := {name: some for name, some in rest.pop("muted", {}).items() if name not in store.scopes}:
-        rest["muted"] = elsewhere
+    mutes = {
+        name: [one for one in some if name not in store.scopes or (keeps_folders and "paths" in one)]
+        for name, some in rest.pop("muted", {}).items()
+    }
+    if kept := {name: some for name, some in mutes.items() if some}:
+        rest["muted"] = kept
     return rest

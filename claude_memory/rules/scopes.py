@@ -9,7 +9,7 @@ from claude_memory.core.models import Pattern
 from claude_memory.rules import membership
 from claude_memory.store.change import Change
 
-_PROJECTS_OWN = ("project", "adopted", "endorsed", "muted")
+_PROJECTS_OWN = ("project", "adopted", "endorsed")
 
 
 def moved(change: Change, pattern: Pattern, scope: str) -> Pattern:

@@ -58,7 +58,7 @@ def of(file: RulesFile, chosen: list[str] | None = None) -> list[Target]:
             ".windsurfrules",
             ".clinerules",
         ):
-            path = os.path.join(root, *name.split("/"))
+            path = _linked(root, name)
             found.append(Target(path, _unsaid(rules, projects.confine(path, root))))
         else:
             raise Unusable(
@@ -74,6 +74,18 @@ def of(file: RulesFile, chosen: list[str] | None = None) -> list[Target]:
     return list(distinct.values())
 
 
+def _linked(root: str, name: str) -> str:
+    """Its path. In a clone without symlinks, a link is a file that holds its target's name, which is then meant."""
+    path = os.path.join(root, *name.split("/"))
+    data = b"" if os.path.islink(path) else _bytes(projects.confine(path, root))
+    target = data.partition(b"\n")[0].strip().decode(errors="replace")
+    may_be_link = bool(re.fullmatch(r"[^#@<\0]{1,200}\.\w+", target))
+    checkout = projects.find(root) if may_be_link else None
+    if checkout and (checkout.git("ls-files", "--stage", "--", name) or "").startswith("120000"):
+        return projects.confine(os.path.normpath(os.path.join(os.path.dirname(path), target)), root)
+    return path
+
+
 def _former(root: str, names: list[str]) -> Iterator[Target]:
     """An empty target for each file that is no longer one, so that it stops stating its old rules."""
     for name in (name for name in (*WELL_KNOWN, *FOLDERS) if name not in names):
@@ -87,7 +99,7 @@ def _former(root: str, names: list[str]) -> Iterator[Target]:
 
 def _claude_md(root: str, names: list[str], rules: list[Rule]) -> Target:
     """The target for CLAUDE.md. A new one imports AGENTS.md, which Claude Code skips once a CLAUDE.md has content."""
-    path, agents = os.path.join(root, "CLAUDE.md"), os.path.join(root, "AGENTS.md")
+    path, agents = (_linked(root, name) for name in ("CLAUDE.md", "AGENTS.md"))
     real = os.path.realpath(projects.confine(path, root))
     has_agents = (os.path.isfile(agents) or "AGENTS.md" in names) and os.path.realpath(agents) != real
     opening = _AGENTS_IMPORT if has_agents else ""

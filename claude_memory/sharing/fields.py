@@ -13,7 +13,7 @@ UNITED = (
     "source_diaries", "sightings", "wordings", "evidence", "quotes", "tags", "cues", "waive", "targets",
     "triggered_by", "caused", "relates_to",
 )  # fmt: skip
-_LATEST = ("lastAccessed", "last_seen", "in_force_since", "checked_until", "promoted_at")
+_LATEST = ("lastAccessed", "last_seen", "in_force_since", "checked_until", "promoted_at", "retired_at")
 _EARLIEST = ("created_at", "first_seen", "first_in_force")
 _GREATEST = ("confidence", "occurrences", "accessCount", "rank")
 _PLACEMENT = ("left_out", "tier")

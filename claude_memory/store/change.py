@@ -101,6 +101,8 @@ class Change:
             return pattern
         if before is None:
             self.store.refuse_if_excluded(pattern.get("project"))
+        if before and before["active"] != pattern["active"]:
+            pattern = _with_retirement(pattern)
         try:
             stored = records.pattern_from(redact.value(pattern))
         except Invalid as error:
@@ -111,9 +113,11 @@ class Change:
         self.restate(stored, line)
         return stored
 
-    def restate(self, pattern: Pattern, line: bytes | None = None) -> None:
-        """Stores a valid pattern with no word in history."""
+    def restate(self, pattern: Pattern, line: bytes | None = None, in_history: bool = False) -> None:
+        """Stores a valid pattern as it is."""
         line = line or files.json_line(pattern)
+        if in_history:
+            self._note(pattern["id"], self.stored(pattern["id"]), line)
         n = self._set_line(pattern["id"], line)
         if n is not None:
             rows.remove(self.db, n)
@@ -136,10 +140,11 @@ class Change:
         """Whether this change added the pattern."""
         return identifier in self._history and self._history[identifier][0] is None
 
-    def delete(self, identifier: str) -> None:
+    def delete(self, identifier: str, in_history: bool = True) -> None:
         before = self.stored(identifier)
         if (n := self._set_line(identifier, None)) is not None:
-            self._note(identifier, before, None)
+            if in_history:
+                self._note(identifier, before, None)
             rows.remove(self.db, n)
 
     def access(self, ids: Iterable[str], at: str, times: int = 1) -> None:
@@ -370,6 +375,16 @@ class Change:
             if path in self.replaced
             else (b"", self.appended[path])
         )
+
+
+def _with_retirement(pattern: Pattern) -> Pattern:
+    """Sync weighs this time against what was said on another machine."""
+    noted = pattern.copy()
+    if noted["active"]:
+        noted.pop("retired_at", None)
+    else:
+        noted.setdefault("retired_at", clock.stamp())
+    return noted
 
 
 def _diary_among(store: Store, paths: list[str]) -> EntryIndex | None:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 
+from claude_memory import __version__
 from claude_memory.core import clock, files
 from claude_memory.light_typing import Any, BinaryIO, NamedTuple, NotRequired, TypedDict, cast
 from claude_memory.store.store import Store
 
 FILE_NAME = "history.jsonl"
+SYNC = "sync-store"  # the action of what came from another machine
 _BLOCK_BYTES = 1 << 18
 
 
@@ -70,6 +72,8 @@ class Header(TypedDict):
     action: str
     by: str
     session: NotRequired[str]  # of an agent
+    release: NotRequired[str]
+    folder: NotRequired[str]  # of the checkout in which it was made
 
 
 class Record(Header, Notes):
@@ -79,9 +83,11 @@ class Record(Header, Notes):
 
 
 def header(store: Store, action: str) -> Header:
-    made = Header(change=os.urandom(6).hex(), at=clock.stamp(), action=action, by=store.actor.name)
+    made = Header(change=os.urandom(6).hex(), at=clock.stamp(), action=action, by=store.actor.name, release=__version__)
     if store.actor.is_agent:
         made["session"] = store.actor.session
+    if store.checkout and not store.excludes(store.folder):
+        made["folder"] = store.checkout.main
     return made
 
 

@@ -34,7 +34,8 @@ Fact = Literal[
     "noted",  # the path of such a note
     "warned",  # a warning that the user has had
     "fault",  # the state of the fault log when the user was last told of it
-    "briefed",  # the size of the transcript when the brief was last sent
+    "briefed",  # the size of the transcript when the brief was last sent; and "early" if a first sync was late
+    "narrowed",  # the id of a pattern whose guards an upgrade has confined to its paths
     "backlog",  # the day on which /reflect was last suggested
 ]
 

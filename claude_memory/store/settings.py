@@ -21,6 +21,7 @@ DEFAULTS: Settings = {
     "attended": [],
     "auto_reflect": False,
     "auto_sync": False,
+    "sync_diary": True,
     "brief_tokens": limits.BRIEF_TOKENS,
     "brief_again_tokens": 80_000,
     "risk_levels": [1.0, 3.0, 6.0],

@@ -188,7 +188,7 @@ class Store:
     def excluded_remotes(self) -> set[str]:
         """Projects that are excluded by name, by the root of a clone, or because all their clones are."""
         known = known_projects.load()
-        keys = {known.current(remote) for remote, _ in known.checkouts.values()}
+        keys = set(map(known.key_of, known.checkouts.values()))
         found = {key for key in keys if all(map(self._is_under_excluded, known.folders(key)))}
         found |= {one.key for path in self.excluded if (one := projects.find(path)) and path in (one.root, one.main)}
         found |= {known.current(name) for name in self.settings["exclude_projects"] if remotes.is_name(name)}
@@ -227,7 +227,7 @@ class Store:
 
     def _note_checkout(self) -> None:
         here = self.checkout
-        if not (here and here.remote) or known_projects.load().checkouts.get(here.main) == (here.remote, here.birth):
+        if not (here and here.remote) or known_projects.load().knows(here.main, here.remote, here.birth):
             return
         if os.access(self.home, os.W_OK) and not self._is_under_excluded(here.main):
             from claude_memory.core import projects
@@ -256,7 +256,9 @@ class Store:
             return ["", *projects.plain_folders_up_from(self.folder)]
         known = known_projects.load()
         unnoted = [member.main for member in self.members if member.main not in known.checkouts]
-        return list(dict.fromkeys(["", *(name for one in self.members for name in known.names(one.key)), *unnoted]))
+        keys = [one.key for one in self.members]
+        keys += [one.old for one in known.departures if one.path == self.checkout.main]  # until its records follow
+        return list(dict.fromkeys(["", *(name for key in keys for name in known.names(key)), *unnoted]))
 
     @cached_property
     def rules_sources(self) -> list[Source]:

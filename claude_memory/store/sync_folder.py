@@ -4,14 +4,25 @@ import json
 import os
 import shutil
 
-from claude_memory.core import files
+from claude_memory.core import files, remotes
 from claude_memory.store.store import Store
 
+VARIABLE = "CLAUDE_MEMORY_SYNC"
 FOLDER = "sync"
 REMOTE, BASE, GIT, LOCK, LOG = (
     os.path.join(FOLDER, name) for name in ("remote.json", "base.json", "git", "lock", "overruled.log")
 )
 SENT = os.path.join(FOLDER, "sent-")
+
+
+def address(url: str) -> str:
+    """The URL in a form that means the same from any folder."""
+    is_folder = "://" not in url and remotes.name(url).startswith(remotes.LOCAL)
+    return os.path.abspath(os.path.expanduser(url)) if is_folder else url
+
+
+def has_synced(store: Store) -> bool:
+    return os.path.exists(store.path(BASE))
 
 
 def pushes(store: Store) -> dict[int, str]:

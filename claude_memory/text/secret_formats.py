@@ -55,6 +55,12 @@ _ISSUED = {
     "hf_": r"hf_[A-Za-z0-9]{30,}",
     "sg.": r"SG\.[\w-]{16,}\.[\w-]{16,}",
     "dop_v1_": r"dop_v1_\w{40,}",
+    **{
+        prefix.lower(): rf"{prefix.replace('.', '[.]')}(?=[\w-]*[A-Za-z0-9]{{16}})[\w-]{{20,}}"
+        for prefix in """gsk_ xai- pplx- r8_ nvapi- csk- fw_ tvly- pcsk_ lsv2_ lin_api_ ntn_ shpat_ shpss_
+            sq0atp- sq0csp- dckr_pat_ glsa_ glc_ glrt- gldt- sntrys_ sntryu_ sbp_ sb_secret_ hvs. dp.pt. dp.st. figd_
+            ATATT3 GOCSPX- AGE-SECRET-KEY-1 NRAK- PMAK- tskey- rubygems_ nfp_ pul- xkeysib- pscale_tkn_""".split()
+    },
     "eyj": r"eyJ[\w-]{8,500}+\.[\w-]{8,}\.[\w-]*",
     "hooks.slack": r"hooks\.slack\.com/services/[\w/]{20,}",
 }

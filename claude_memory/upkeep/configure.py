@@ -20,7 +20,7 @@ from claude_memory.store.store import Store
 _HIDDEN = "(hidden)"
 _LISTS = ("attended", "hooks_off", "exclude_projects", "targets", "risk_levels")
 # These turn guards off, or decide whose words count, what is recorded and who sees it.
-_NEED_CONSENT = ("attended", "hooks_off", "exclude_projects", "workspaces")
+_NEED_CONSENT = ("attended", "hooks_off", "exclude_projects", "workspaces", "sync_diary")
 _USERS, _OF_A_RULES_FILE = list(Settings.__annotations__), list(SyncSettings.__annotations__)
 _STRATEGIES = f"Use one of: {', '.join(PRUNE_STRATEGIES)}."
 

@@ -13,6 +13,8 @@ from claude_memory.core import actor, files
 from claude_memory.core.memory import is_users_own
 from claude_memory.diary import capture, entry
 from claude_memory.diary.diary import Diary
+from claude_memory.guards.watchlist import Watchlist
+from claude_memory.store import history
 from claude_memory.store.index import freshness, rows
 from claude_memory.store.index.entries import PENDING, Entries, Listing
 from claude_memory.store.store import Store
@@ -155,3 +157,10 @@ def mark_scripted_prompts(store: Store) -> None:
                 seen = files.fingerprint(os.path.join(diary.folder, listed.name))
                 text = entry.as_scripted(diary.raw(listed.name).decode(errors="surrogateescape"), marks)
                 diary.save({listed.name: text.encode(errors="surrogateescape")}, {listed.name: seen})
+
+
+def narrowed(store: Store) -> list[str]:
+    """The ids of patterns whose guards held everywhere when they were set, and now keep to the pattern's paths."""
+    ids = [one.id for one in Watchlist(store).memories() if any("reach" in guard for guard in one.guards)]
+    records = {key: list(history.newest_first(store, key)) for key in ids}
+    return [key for key, past in records.items() if past and not any("release" in one for one in past)]

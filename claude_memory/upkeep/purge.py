@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from claude_memory.core import clock, files
 from claude_memory.core.errors import NotFound
@@ -18,7 +18,7 @@ from claude_memory.guards.cache import GuardCache
 from claude_memory.learn import ledger
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
-from claude_memory.store import archive, history, sync_folder, tombstones
+from claude_memory.store import archive, conflict_copies, history, sync_folder, tombstones
 from claude_memory.store.change import Change
 from claude_memory.store.history import Record
 from claude_memory.store.index import database, rows
@@ -41,6 +41,7 @@ class Purged(NamedTuple):
     text: str  # only a dry run repeats it
     passages: list[ErasedPassage]  # likewise
     still_in_patterns: list[str]
+    still_in_files: list[str]  # that are not ours to change
     was_checked_in: bool
     receipt: Receipt
 
@@ -79,7 +80,27 @@ def purge(store: Store, identifier: str, dry_run: bool = False, at: str | None =
     text = pattern["pattern"] if dry_run else tombstones.PURGED
     was_checked_in = any(file.root for file in holders)
     # No diff: one of history would show other patterns.
-    return Purged(key, text, passages, mentioning, was_checked_in, Receipt(moves, change.written, dry_run))
+    return Purged(
+        key,
+        text,
+        passages,
+        mentioning,
+        _copies_holding(store, key, versions),
+        was_checked_in,
+        Receipt(moves, change.written, dry_run),
+    )
+
+
+def _copies_holding(store: Store, key: str, versions: list[Any]) -> list[str]:
+    """Conflict copies, backups and whatever else lies beside the store's own files."""
+    own = {store.patterns_file, store.rules_file, store.path(history.FILE_NAME), store.path(tombstones.FILE_NAME)}
+    names = {name for folder in ("", "patterns", "rules") for name in store.names_in(folder)}
+    paths = {store.path(name) for name in names | {name for name, _ in conflict_copies.find(store)}} - own
+    texts = {key, *(text for one in versions for text in wordings_of(dict(one)))}
+    wanted = [text.encode(errors="replace") for text in texts if text == key or len(text) >= _DISTINCTIVE_CHARACTERS]
+    return sorted(
+        path for path in paths - {store.path("lock")} if any(map((files.read(path) or b"").__contains__, wanted))
+    )
 
 
 def _subject(change: Change, identifier: str) -> Pattern:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from claude_memory.core import files, known_projects, projects, remotes
 from claude_memory.core.errors import BadInput, NotFound, Unusable
@@ -14,7 +14,7 @@ from claude_memory.learn.ledger import PAGES
 from claude_memory.rules import membership
 from claude_memory.store.change import Change
 from claude_memory.store.history import Record, Rehomed
-from claude_memory.store.index import whole_store
+from claude_memory.store.index import rows, whole_store
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import EVERY_ENTRY, NEW, Entries
 from claude_memory.store.index.filters import EVERYTHING
@@ -52,13 +52,13 @@ def relocate(store: Store, olds: list[str], retire: bool = False, exact: bool = 
             left = sorted({name for one in found.values() for name in one.left} - moved)
             ids = {memory.id for name in moved for memory in catalog.select(EVERYTHING._replace(project=name))}
             for identifier in sorted(ids):
-                _move_pattern(change, identifier, new)
+                move_pattern(change, identifier, new)
             entries = 0
             if not retire:
                 names = [listed.name for listed in diary.select(EVERY_ENTRY) if listed.project in moved]
                 names += [name for one in found.values() for name in one.entries]
                 entries = move_entries(change, diary, dict.fromkeys(names, new))
-                _move_pages(change, moved, new)
+                move_the_rest(change, moved, new)
             if not (ids or entries):
                 raise _nothing_found(olds, left, retire)
     unmatched = [old for old, one in found.items() if not any(one)]
@@ -113,14 +113,14 @@ def _strays(diary: Diary, path: str, stored: set[str], exact: bool) -> list[str]
     return [one.name for one in entries if not one.repository and _is_meant(one.folder, path, exact)]
 
 
-def _move_pattern(change: Change, identifier: str, new: str) -> None:
+def move_pattern(change: Change, identifier: str, new: str, moved_from: str = "") -> None:
     """Gives a pattern and its private rule to the new project. With none, it is retired."""
     pattern, rules = membership.local(change, identifier), change.rules().rules
     if not new:
         change.put(pattern | {"active": False})
         rules.pop(identifier, None)
         return
-    change.put(pattern | {"project": new})
+    change.put(pattern | {"project": new} | cast(Any, {"moved_from": moved_from} if moved_from else {}))
     if identifier in rules:
         rules[identifier] = rules[identifier] | {"project": new}
 
@@ -154,8 +154,12 @@ def move_entries(change: Change, diary: Diary, keys: dict[str, str]) -> int:
     return len(steps)
 
 
-def _move_pages(change: Change, moved: set[str], key: str) -> None:
-    """Gives pages to the new project, so that one that was printed before the move can still be answered."""
+def move_the_rest(change: Change, moved: set[str], key: str) -> None:
+    """Gives the new project its mutes, rules that have no pattern, and pages, so that one can still be answered."""
+    for pattern in [one for one in rows.every_pattern(change.db) if moved & one.get("muted", {}).keys()]:
+        change.put(pattern | {"muted": {key if name in moved else name: one for name, one in pattern["muted"].items()}})
+    rules = change.rules().rules
+    rules |= {name: rule | {"project": key} for name, rule in rules.items() if rule.get("project") in moved}
     _set_pages(change, {page: key for page, project in _page_projects(change).items() if project in moved})
 
 

@@ -61,7 +61,13 @@ def past(store: Store) -> list[PastChange]:
     for record in records:
         hidden = _excluded_ids(store, record)
         stands = record["change"] in standing
-        can_undo = stands and not record.get("final") and not _only_rescued(record) and later.leaves(record)
+        can_undo = (
+            stands
+            and not _only_brought(record)
+            and not record.get("final")
+            and not _only_rescued(record)
+            and later.leaves(record)
+        )
         found.append(PastChange(_described(record, hidden), record["by"], not stands, can_undo))
     return found
 
@@ -137,7 +143,8 @@ def _find(store: Store, wanted: str | None, redo: bool) -> Record:
         if wanted:
             is_meant = record["change"].startswith(wanted)
         else:
-            is_meant = _is_plain_undo(record) if redo else "undoes" not in record
+            # A sync may have run in the background, and is not the last thing that the user did.
+            is_meant = _is_plain_undo(record) if redo else "undoes" not in record and record["action"] != history.SYNC
         if is_meant and record.get("final"):
             raise NotFound(
                 f"The last change ({record['action']}) can't be undone. Name an earlier one: "
@@ -156,7 +163,10 @@ def _in_effect(store: Store) -> Iterator[Record]:
     for record in history.newest_first(store):
         if record["change"] not in cancelled:
             cancelled.add(record.get("undoes"))
-            yield record
+            # To take a sync back is to get back what it removed or changed, and never to delete what it brought.
+            yield (
+                history.without(record, lambda step: not step["before"]) if record["action"] == history.SYNC else record
+            )
 
 
 def _is_plain_undo(record: Record) -> bool:
@@ -167,6 +177,11 @@ def _is_within_reach(store: Store, record: Record) -> bool:
     if not store.actor.is_agent:
         return True
     return bool(record["by"] == store.actor.name and record.get("session") == store.actor.session)
+
+
+def _only_brought(record: Record) -> bool:
+    changed = any(step["before"] for step in history.steps(record)) or "removed" in record
+    return record["action"] == history.SYNC and not changed
 
 
 def _only_rescued(record: Record) -> bool:

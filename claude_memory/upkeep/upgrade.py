@@ -7,7 +7,7 @@ import contextlib
 import os
 from collections.abc import Callable
 
-from claude_memory.core import files, places
+from claude_memory.core import files, known_projects, places
 from claude_memory.core.errors import Refusal
 from claude_memory.store.store import Store
 
@@ -17,12 +17,20 @@ _DONE = os.path.join("cache", places.cache_name("upgraded"))
 
 def ensure(store: Store) -> None:
     """Upgrades old records once in each project, since only its repository can tell what became of its rules."""
+    if known_projects.load().departures and os.access(store.home, os.W_OK):
+        from claude_memory.upkeep import changed_remote
+
+        _try(store, changed_remote.follow)
     done = store.path(_DONE, store.project_digest)
     if not os.path.exists(done) and os.path.exists(store.patterns_file) and os.access(store.home, os.W_OK):
         from claude_memory.store.session import Session
         from claude_memory.upkeep import old_records
 
-        _try(store, lambda own: Session(own, NOTICES).add("news", *old_records.hold_back(own)), done)
+        def step(own: Store) -> None:
+            Session(own, NOTICES).add("narrowed", *old_records.narrowed(own))
+            Session(own, NOTICES).add("news", *old_records.hold_back(own))
+
+        _try(store, step, done)
 
 
 def mark_scripted_prompts(store: Store) -> None:
@@ -41,7 +49,7 @@ def again(store: Store) -> None:
     ensure(store)
 
 
-def _try(store: Store, step: Callable[[Store], None], done: str) -> None:
+def _try(store: Store, step: Callable[[Store], None], done: str = "") -> None:
     """Runs a step and notes it as done, or leaves it to the next call.
 
     A locked or damaged store must not stop the work, which will name the fault.
@@ -50,4 +58,5 @@ def _try(store: Store, step: Callable[[Store], None], done: str) -> None:
 
     with contextlib.suppress(Refusal):
         repair.run(store.at(store.folder), step)
-        files.keep(done, b"")
+        if done:
+            files.keep(done, b"")

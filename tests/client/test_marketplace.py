@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import time
 
 import pytest
 from scripted_api import bash
-from support import ROOT
+from support import ROOT, edit_json
 
 from claude_memory import __version__
 
@@ -98,3 +99,33 @@ def assert_git_still_merges(user):
     user.commit()
     user.git("merge", "other")
     assert path.read_text() == "A\nb\nc\nd\nE\n"
+
+
+@pytest.mark.skipif("TEST_PACKAGING" not in os.environ, reason="downloads packages; set TEST_PACKAGING=1")
+def test_a_teams_own_marketplace_works_beside_the_projects_python(user, bare_claude, source):
+    edit_json(source / ".claude-plugin/marketplace.json", lambda listing: listing.update(name="acme-tools"))
+    user.git("commit", "-qam", "Rename", cwd=source)
+    (user.cwd / "libs").mkdir()
+    (user.cwd / "libs/json.py").write_text("raise ImportError\n")
+    user.shell("claude", "plugin", "marketplace", "add", "owner/repo")
+    user.shell("claude", "plugin", "install", "tell-once@acme-tools")
+    user.run("config", "attended", "sdk-cli")
+    user.env |= {"PIP_USER": "yes", "PYTHONPATH": str(user.cwd / "libs")}
+    bare_claude("no, pnpm", bash(SAVE))
+    assert user.texts() == [PNPM]
+
+
+@pytest.mark.skipif("TEST_PACKAGING" not in os.environ, reason="downloads packages; set TEST_PACKAGING=1")
+def test_a_teammate_gets_the_guards_by_cloning(user, terminal, source):
+    user.run("init", "--project", "--team-plugin", "owner/repo")
+    user.rule(PNPM, "--guard-mode", "deny", "--guard-command", "npm")
+    shutil.rmtree(user.config)
+    terminal.start("--allowedTools", "Bash")
+    deadline = time.monotonic() + 40
+    while not list(user.config.glob("plugins/cache/*/tell-once")):
+        assert time.monotonic() < deadline, terminal.tmux("capture-pane", "-p")
+        time.sleep(0.5)
+    terminal.tmux("kill-server")
+    terminal.api.script[:], terminal.api.requests[:] = [bash("npm install")], []
+    user.shell("claude", "-p", "go on", "--allowedTools", "Bash")
+    assert f"Blocked by this repository's rule: {PNPM}" in terminal.api.requests[-1]

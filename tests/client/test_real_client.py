@@ -1,10 +1,11 @@
 """The real Claude Code client against a scripted API. This shows what reaches the model, not what a model does."""
 
 import itertools
+import json
 import re
 
 import pytest
-from scripted_api import bash, tool
+from scripted_api import ScriptedApi, bash, tool
 from support import block_of
 
 
@@ -127,3 +128,17 @@ def test_reflect_works_through_three_pages_with_no_prompt(user, claude):
     assert "No leads are left" in requests[-1] and "No leads are left" not in requests[-2]
     opening = claude("hello")[0]
     assert [subject for subject in subjects if f"See to the {subject} unasked" in opening] == list(subjects)
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_reflecting_goes_through_the_projects_gateway(user, claude, elsewhere):
+    gateway = ScriptedApi()
+    (user.cwd / ".claude").mkdir(exist_ok=True)
+    (user.cwd / ".claude/settings.local.json").write_text(json.dumps({"env": {"ANTHROPIC_BASE_URL": gateway.url}}))
+    user.session("the logger please, print is noisy").hook()
+    (user.cwd / "src").mkdir()
+    folder = user.home if elsewhere else user.cwd / "src"
+    user.run("reflect", "--with-claude", "--all-projects", "--max-calls", "1", cwd=folder, code=None)
+    gateway.shutdown()
+    gateway.server_close()
+    assert any("print is noisy" in request for request in gateway.requests) and claude.api.requests == []

@@ -290,3 +290,58 @@ def test_init_says_what_teammates_get_and_can_enable_the_plugin(user, shop):
         "extraKnownMarketplaces": {"claude-memory": {"source": {"source": "github", "repo": "acme/memory"}}},
         "enabledPlugins": {"tell-once@claude-memory": True},
     }
+
+
+@pytest.mark.parametrize(
+    ("said", "text"), [("Write docstrings in English.", "Write docstrings in English"), ("Publish for now.", "Publish")]
+)
+def test_an_end_date_spares_a_save_no_question(user, said, text):
+    user.add("Never run npm publish", "--project", *PAUSE, "npm publish")
+    save = f"claude-memory add-pattern '{text}' --quote '{text}' --until 2099-01-01 --supersedes 'npm publish'"
+    answer = user.session(said).hook("PreToolUse", tool_name="Bash", tool_input={"command": save})
+    assert answer["permissionDecision"] == "ask"
+
+
+def test_a_firm_guard_holds_wherever_a_command_runs_or_points(user):
+    user.add("No removing", "--project", "--path=web/", "--guard-mode=deny", "--guard-command=rm")
+    commands = ['cd "$PWD/web" && rm a', 'cd "$X" && rm a', "rm -rf web/*", "rm a -rf b web", "cd web; rm ../legacy"]
+    assert [command for command in commands if not is_stopped(user, command)] == []
+    assert not is_stopped(user, "rm -rf legacy/*")
+
+
+def test_one_use_of_a_tool_is_no_exception_for_all(user):
+    user.add("Use pnpm", "--project", *PAUSE, "npm")
+    user.add("Run npm audit before a release", "--project", "--path", "web/")
+    assert is_stopped(user, "npm install", "web")
+
+
+def test_a_save_says_when_a_firm_guard_stands_in_its_way(user):
+    user.add("Use pnpm", "--project", "--guard-mode", "deny", "--guard-command", "npm")
+    said = user.run("add-pattern", "Use npm in legacy/", "--project", "--path", "legacy/").stdout
+    user.run(*said.partition("lift it: claude-memory ")[2].splitlines()[0].split())
+    assert not is_stopped(user, "npm ci", "legacy") and is_stopped(user, "npm ci")
+
+
+def test_a_folders_mute_outlasts_other_changes(user, teams_rule):
+    user.run("mute", teams_rule, "--path", "legacy/")
+    user.run("edit", teams_rule, "--global")
+    user.run("mute", teams_rule, "--until", "+2d")
+    assert not is_stopped(user, "npm ci")
+    user.add("Use pnpm")
+    assert is_stopped(user, "npm ci") and not is_stopped(user, "npm ci", "legacy")
+
+
+def test_a_wording_beside_an_end_date_is_a_wording(user):
+    identifier, _ = user.add("Indent well"), user.add("Use tabs in Makefiles")
+    user.run("edit", identifier, "Use tabs", "--until", "+1d")
+    assert [(one["pattern"], "until" in one) for one in user.stored().values()][1] == ("Use tabs in Makefiles", False)
+    assert user.stored()[identifier]["pattern"] == "Use tabs"
+
+
+def test_an_upgrade_names_once_the_guards_that_it_narrows(user):
+    (identifier,) = user.seed({"pattern": "No push", "paths": ["web/"], "guard": {"mode": "deny", "command": "push"}})
+    step = {"id": identifier, "before": None, "after": user.stored()[identifier]}
+    record = {"change": "c1", "at": "2030-01-01T00:00:00Z", "action": "add-pattern", "by": "user", "patterns": [step]}
+    (user.store / "history.jsonl").write_text(json.dumps(record) + "\n")
+    told = [user.hook("SessionStart", source="startup").get("systemMessage", "") for _ in range(2)]
+    assert ['"No push": in web/' in line for line in told] == [True, False]

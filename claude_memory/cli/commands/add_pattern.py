@@ -53,11 +53,15 @@ def _show_added(result: Remembered) -> Iterator[str]:
     yield from (f"It replaces {old.short}  {plain.line(old.text, 200)}" for old in result.replaced)
     for wide in result.exception_to:
         yield f"It is an exception to {wide.short}  {plain.line(wide.text, 200)}, which otherwise still holds."
-    if (wide_id := memory.fields.get("exception_to")) and result.in_force and not result.exception_to:
-        yield f"If an ask or deny guard of {wide_id[:8]} is to stand aside for it, ask the user, and mute that there."
+    for wide in result.held_up_by:
+        lift = finding.command("mute", wide.short, *(f"--path={path}" for path in memory.reach.paths), "--yes")
+        yield f"The ask or deny guard of {wide.short}  {plain.line(wide.text, 200)} still holds there."
+        yield f"  If the user agrees to lift it: {lift}"
+    if result.outcome != "added" and memory.is_in_force and memory.fields.keys() & {"paths", "until"}:
+        yield f"If it should now hold without limits: claude-memory edit {short} --clear until --clear paths"
     if memory.has_ended:
         yield f"It is not in force: {memory.limits}. To change that: claude-memory edit {short} --until DATE"
-    for other in result.conflicts:
+    for other in [one for one in result.conflicts if one.id not in [wide.id for wide in result.held_up_by]]:
         yield f"{styled('Conflicts with', 'red')} {other.short}  {plain.line(other.text, 200)}"
         yield styled(f"  To have this win: claude-memory supersede {other.short} {short}", "dim")
     yield from (f"Similar to {other.short}  {plain.line(other.text, 200)}" for other in result.similar)

@@ -46,6 +46,8 @@ def edit(
 
     moves_to, wording = scope(is_global, project), None
     takes_several = moves_to or "until" in fields or "until" in (clear or ())
+    if len(ids) == 2 and not moves_to and " " in ids[1]:
+        takes_several = False
     if len(ids) == 2 and not takes_several:
         wording = ids.pop()
     if len(ids) > 1 and (new_text or not takes_several):

@@ -41,6 +41,8 @@ def _show_forgotten(result: Forgotten | Purged) -> Iterator[str]:
     yield from showing.moves(result.receipt)
     for other in result.still_in_patterns:
         yield f"Pattern {other[:8]} holds the same words, and is left alone; edit or purge it too if need be."
+    for path in result.still_in_files:
+        yield f"{path} still holds it. That is a copy, which is left alone; delete it to finish."
     if result.was_checked_in:
         yield "It was a checked-in rule, so git's history, other branches and other worktrees may still hold it."
 

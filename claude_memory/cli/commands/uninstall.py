@@ -16,7 +16,7 @@ def _show_uninstall(result: setup.Uninstalled) -> Iterator[str]:
     if result.removed:
         yield f"Removed the plugin from {result.plugin}"
     if result.from_marketplace:
-        yield f"To remove the plugin that Claude Code installed: /plugin uninstall {plugin.NAME}@{plugin.MARKETPLACE}"
+        yield f"To remove the plugin that Claude Code installed: /plugin uninstall {plugin.NAME}@{plugin.marketplace()}"
     elif not result.removed:
         yield "The plugin is not installed."
     yield from (f"Kept your edited copy as {path}" for path in result.kept)

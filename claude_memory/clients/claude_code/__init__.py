@@ -47,7 +47,7 @@ class ClaudeCode:
 
         return payloads.output(event, answer)
 
-    def ask_model(self, instructions: str, question: str, schema: object, timeout: float) -> Any:
+    def ask_model(self, instructions: str, question: str, schema: object, timeout: float, folders: list[str]) -> Any:
         from claude_memory.clients.claude_code import headless
 
-        return headless.ask(instructions, question, schema, timeout)
+        return headless.ask(instructions, question, schema, timeout, folders)

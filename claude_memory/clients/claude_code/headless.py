@@ -14,7 +14,7 @@ from claude_memory.clients.claude_code.environment import NESTED
 from claude_memory.core.errors import Unusable
 
 
-def ask(instructions: str, question: str, schema: object, timeout: float) -> Any:
+def ask(instructions: str, question: str, schema: object, timeout: float, folders: list[str]) -> Any:
     if os.environ.get(NESTED):
         raise Unusable("This process was started by a reflection, so it will not start another.")
     program = shutil.which("claude")
@@ -24,7 +24,10 @@ def ask(instructions: str, question: str, schema: object, timeout: float) -> Any
     command += ["--system-prompt", instructions, "--json-schema", json.dumps(schema)]
     # The client attaches any file that a prompt names after an @.
     prompt = question.replace("@", "(at)").encode(errors="replace")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as scratch:
+        # The project's settings may name a gateway, and its prompts must go nowhere else.
+        folder = next((one for one in folders if _has_settings(one, "settings.local.json")), None)
+        folder = folder or next((one for one in folders if _has_settings(one, "settings.json")), scratch)
         pipe = subprocess.PIPE
         environment = {**os.environ, NESTED: "1"}
         with subprocess.Popen(
@@ -53,6 +56,10 @@ def ask(instructions: str, question: str, schema: object, timeout: float) -> Any
             "Check that you are logged in."
         )
     return answer["structured_output"]
+
+
+def _has_settings(folder: str, name: str) -> bool:
+    return os.path.isfile(os.path.join(folder, ".claude", name))
 
 
 def _end(child: "subprocess.Popen[bytes]") -> None:

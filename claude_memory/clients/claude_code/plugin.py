@@ -37,6 +37,11 @@ def data_folder() -> str | None:
     return parent if is_built else None
 
 
+def marketplace() -> str:
+    """A team may list the plugin in a marketplace of its own."""
+    return os.path.basename(data_folder() or "").removeprefix(f"{NAME}-") or MARKETPLACE
+
+
 def launcher() -> list[str]:
     """The command that starts this installation from anywhere, also after an upgrade."""
     if data := data_folder():
@@ -90,7 +95,8 @@ def _write_launcher(path: str) -> None:
         return
     skip = shlex.quote(os.path.join(folder(), "hooks", "skip.sh"))
     script = (
-        f'#!/bin/sh\n[ "$1" = hook ] && [ -n "$2" ] && [ -r {skip} ] && . {skip}\nexec {shlex.join(command)} "$@"\n'
+        f'#!/bin/sh\n[ "$1" = hook ] && [ -n "$2" ] && [ -r {skip} ] && . {skip}\n'
+        f'unset PYTHONHOME\nexec {shlex.join(command)} "$@"\n'
     )
     if os.path.islink(path):  # as earlier releases made it
         os.remove(path)

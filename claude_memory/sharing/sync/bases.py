@@ -9,8 +9,8 @@ import os
 from typing import TypedDict, cast
 
 from claude_memory.core import files
-from claude_memory.sharing.sync.snapshot import Codec, Snapshot, as_bytes, as_text
-from claude_memory.store import sync_folder
+from claude_memory.sharing.sync.snapshot import Codec, Mark, Snapshot, as_bytes, as_text
+from claude_memory.store import history, sync_folder
 from claude_memory.store.change import Change
 from claude_memory.store.store import Store
 
@@ -22,16 +22,24 @@ class Base(TypedDict, total=False):
 
     data: dict[str, str]  # the text of each data file
     documents: dict[str, str]  # the blob of each entry and report
+    since: Mark | None
 
 
 def load(store: Store, codec: Codec, name: str = sync_folder.BASE) -> Snapshot:
     kept = cast(Base, files.parse_object(store.read(name), store.path(name)))
     data = {path: as_bytes(text) for path, text in kept.get("data", {}).items()}
-    return codec.decode(data, kept.get("documents", {}), is_ours=True)
+    base = codec.decode(data, kept.get("documents", {}), is_ours=True)
+    base.since = Mark(*since) if (since := kept.get("since")) else None
+    return base
 
 
-def packed(data: dict[str, bytes], documents: dict[str, str]) -> bytes:
-    return json.dumps(Base(data={path: as_text(one) for path, one in data.items()}, documents=documents)).encode()
+def packed(data: dict[str, bytes], documents: dict[str, str], since: Mark | None) -> bytes:
+    texts = {path: as_text(one) for path, one in data.items()}
+    return json.dumps(Base(data=texts, documents=documents, since=since)).encode()
+
+
+def latest_change(store: Store) -> Mark | None:
+    return next((Mark(one["change"], one["at"]) for one in history.newest_first(store)), None)
 
 
 def next_number(store: Store, landed: int) -> int:

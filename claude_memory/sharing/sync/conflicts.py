@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Callable
 
+from claude_memory.core import clock
 from claude_memory.patterns.adding import least_confidence
 from claude_memory.sharing import fields
 from claude_memory.sharing.sync.snapshot import Record
@@ -39,7 +40,20 @@ def record(base: Record | None, ours: Record, theirs: Record, is_ours_later: Cal
         merged["confidence"] = max(merged.get("confidence", 0), least_confidence(merged["occurrences"]))
     if "id" not in was:
         _keep_standing(merged, ours, theirs)
+    _let_the_last_word_hold(merged, was, ours, theirs)
     return merged
+
+
+def _let_the_last_word_hold(merged: Record, base: Record, *sides: Record) -> None:
+    """What one machine retired is in force if the other has said it, or brought it back, since."""
+    retired, living = sorted(sides, key=lambda side: side.get("active", True))
+    if merged.get("active", True) or not living.get("active") or "retired_at" not in retired:
+        return
+    times = [living.get(name) for name in ("last_seen", "in_force_since") if living.get(name) != base.get(name)]
+    if max(map(clock.seconds, times), default=0) > clock.seconds(retired["retired_at"]):
+        merged["active"] = True
+        for name in ("retired_at", "superseded_by"):
+            merged.pop(name, None)
 
 
 def _keep_standing(merged: Record, *sides: Record) -> None:

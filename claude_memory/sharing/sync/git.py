@@ -24,12 +24,6 @@ def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
-def address(url: str) -> str:
-    """The URL in a form that means the same from any folder."""
-    is_folder = "://" not in url and remotes.name(url).startswith(remotes.LOCAL)
-    return os.path.abspath(os.path.expanduser(url)) if is_folder else url
-
-
 class Remote:
     def __init__(self, folder: str, url: str, may_prompt: bool) -> None:
         self.folder, self.url = folder, url
@@ -52,6 +46,8 @@ class Remote:
         except subprocess.TimeoutExpired:
             raise GitFailed(f"{self.name} did not answer. Nothing is lost; run this again later.") from None
         if done.returncode:
+            if re.search(rb"hash algorithm|mismatched algorithms", done.stderr):
+                raise self._other_hash()
             said = self._reason(done.stderr.decode(errors="replace"))
             raise GitFailed(
                 f"git {arguments[0]} failed for {self.name}: {said}. Nothing is lost; run this again later."
@@ -72,7 +68,15 @@ class Remote:
         refs = dict(line.split("\t")[::-1] for line in self._git("ls-remote", "store").decode().splitlines())
         if refs and BRANCH not in refs:
             raise self.not_a_store()
+        if len(refs.get(BRANCH, "")) > 40:
+            raise self._other_hash()
         return refs.get(BRANCH, "")
+
+    def _other_hash(self) -> Unusable:
+        return Unusable(
+            f"{self.name} names its objects by SHA-256, and a store needs SHA-1. "
+            "Give a repository made with `git init --bare --object-format=sha1`."
+        )
 
     def not_a_store(self) -> Unusable:
         return Unusable(f"{self.name} is not empty and is not a store, so it was left alone. Give an empty repository.")

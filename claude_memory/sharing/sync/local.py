@@ -1,6 +1,8 @@
 """This machine's side: read as a snapshot, and brought up to a merged one in the same change."""
 
+import copy
 import os
+from dataclasses import replace
 from typing import Any, cast
 
 from claude_memory.core import clock, files, known_projects, limits, projects, remotes
@@ -12,15 +14,17 @@ from claude_memory.diary.entry import Entry
 from claude_memory.patterns import patterns_file
 from claude_memory.rules.publish import publish
 from claude_memory.rules.rules_file import DEFAULT_SETTINGS, RulesFile
-from claude_memory.sharing.sync import conflicts, git
+from claude_memory.sharing.sync import conflicts, git, losses, withheld
 from claude_memory.sharing.sync.snapshot import (
     LOGS,
+    PARTS,
     Codec,
     Record,
     Records,
     Snapshot,
     as_bytes,
     as_text,
+    differing,
     is_document,
     log_file,
     log_lines,
@@ -52,17 +56,31 @@ def rules_in(file: RulesFile) -> Records:
 
 
 class Local:
-    def __init__(self, change: Change, codec: Codec, base: Snapshot) -> None:
+    """`snapshot` is what this machine has to say. What it has merely lost is taken out of `base`, and so comes back."""
+
+    def __init__(
+        self, change: Change, codec: Codec, base: Snapshot, theirs: Snapshot, shares_diary: bool, as_is: bool
+    ) -> None:
         self.change, self.store, self.codec, self.base = change, change.store, codec, base
         if self.store.settings_error:
             raise Unusable(self.store.settings_error)  # They may hold an exclusion.
         change.rename_projects()
+        self.shares_diary = shares_diary
         self._on_disk = self._read()
-        self.snapshot = Snapshot(**{name: one.copy() for name, one in vars(self._on_disk).items()})
+        self.snapshot = Snapshot(**{name: copy.copy(one) for name, one in vars(self._on_disk).items()})
+        if self.shares_diary or self.snapshot.purged != theirs.purged:
+            codec.load(theirs.documents.values())
         # What is neither sent nor changed here, by the part of a snapshot that it is in.
-        self.held: dict[str, set[str]] = {"patterns": set(), "rules": set(), "documents": set()}
+        self.held: dict[str, set[str]] = {part: set() for part in PARTS}
+        self.restored: dict[str, set[str]] = {part: set() for part in PARTS}
+        self._whole_entries: dict[str, str] = {}  # by session: those of which only a part is sent
         self._prepare_records()
         self._prepare_entries()
+        self._outgoing = Snapshot(**{name: copy.copy(one) for name, one in vars(self.snapshot).items()})
+        if not self.shares_diary:
+            base.documents, base.logs = {}, {}
+        if not as_is:
+            self._make_good_losses()
 
     def _read(self) -> Snapshot:
         change, store = self.change, self.store
@@ -77,8 +95,8 @@ class Local:
             settings={name: one for name, one in file.settings.items() if one != defaults.get(name)},
             purged=tombstones.load(store),
             renamed={old: new for old, new in known.renamed.items() if self._is_shared(old) and self._is_shared(new)},
-            logs={path: log_lines(change.read(self._path(path))) for path in LOGS},
-            documents=self._read_documents(),
+            logs={path: log_lines(change.read(self._path(path))) if self.shares_diary else [] for path in LOGS},
+            documents=self._read_documents() if self.shares_diary else {},
         )
 
     def _is_shared(self, project: str) -> bool:
@@ -103,19 +121,25 @@ class Local:
 
     def _prepare_records(self) -> None:
         ours, base = self.snapshot, self.base
-        for part, path in (("patterns", self.store.patterns_file), ("rules", self.store.rules_file)):
-            records: Records = getattr(ours, part)
-            excluded = set(filter(self.store.excludes, {one.get("project") for one in records.values()}))
-            self.held[part] |= {key for key, one in records.items() if one.get("project") in excluded}
-            if not os.path.exists(path):
-                setattr(base, part, {})  # A lost file is fetched again, and deletes nothing elsewhere.
+        for part in ("patterns", "rules"):
+            records, sent = ours.records(part), base.records(part)
+            excluded = set(
+                filter(self.store.excludes, {one.get("project") for one in (*records.values(), *sent.values())})
+            )
+            self.held[part] |= {key for key, one in (sent | records).items() if one.get("project") in excluded}
+            for key in set(differing(sent, records)) & records.keys():
+                records[key] = withheld.from_record(self.store, records[key], sent.get(key, {}), self.shares_diary)
         if self._unreadable:
-            self.held["patterns"] |= base.patterns.keys() - ours.patterns.keys()
+            self.held["patterns"] |= {
+                key for key in base.patterns.keys() - ours.patterns.keys() if self._is_damaged(key)
+            }
+
+    def _is_damaged(self, key: str) -> bool:
+        return any(key.encode(errors="replace") in line for line in self._unreadable)
 
     def _prepare_entries(self) -> None:
-        if not os.path.isdir(self.store.path("diary")):
-            self.base.documents = {path: one for path, one in self.base.documents.items() if path[:6] != "diary/"}
-        for path, blob in list(self.snapshot.documents.items()):
+        ours = self.snapshot
+        for path, blob in list(ours.documents.items()):
             if blob == self.base.documents.get(path):
                 continue
             data = self.codec.blobs[blob]
@@ -125,8 +149,57 @@ class Local:
             elif path.startswith("reflections/"):
                 # A report may quote any project, and does not say which.
                 self.held["documents"] |= {path} if self.store.excluded else set()
-            elif not opening.repository and os.path.isabs(opening.folder):
-                self._stamp(path, as_text(data), projects.named(opening.folder) or "")
+            else:
+                text = withheld.from_entry(self.store, as_text(data))
+                if text != as_text(data):
+                    ours.documents[path] = self.keep(as_bytes(text))
+                    self._whole_entries[opening.session] = as_text(data)
+                if not opening.repository and os.path.isabs(opening.folder):
+                    self._stamp(path, text, projects.named(opening.folder) or "")
+        for path, lines in ours.logs.items():
+            ours.logs[path] = [line for line in lines if not withheld.is_hidden_in_log(self.store, line)]
+
+    def _make_good_losses(self) -> None:
+        ours, base = self.snapshot, self.base
+        changed = [
+            (part, key)
+            for part in ("patterns", "rules")
+            for key in differing(base.records(part), ours.records(part))
+            if key in base.records(part) and key not in self.held[part]
+        ]
+        edited = {
+            (part, key)
+            for part, key in changed
+            if not conflicts.is_only_read(getattr(base, part)[key], getattr(ours, part).get(key, {}))
+        }
+        recorded = losses.Recorded(
+            self.store, base.since, edited | ({losses.SETTINGS} if base.settings != ours.settings else set())
+        )
+        ours.settings = recorded.brought_forward(*losses.SETTINGS, ours.settings, base.settings)
+        for part, key in changed:
+            records, known = getattr(ours, part), getattr(base, part)
+            if key in records:
+                before, records[key] = records[key], recorded.brought_forward(part, key, records[key], known[key])
+                self.restored[part] |= set() if conflicts.is_only_read(before, records[key]) else {key}
+            elif not recorded.deletes(part, key):
+                self.restored[part].add(key)
+                del known[key]
+        for path in [path for path in differing(base.documents, ours.documents) if self._is_lost(path, recorded)]:
+            self.restored["documents"].add(path)
+            del base.documents[path]
+        for path in (path for path in base.logs if not recorded.shortens(path)):
+            present = set(ours.logs[path])
+            base.logs[path] = [line for line in base.logs[path] if line in present]
+
+    def _is_lost(self, path: str, recorded: losses.Recorded) -> bool:
+        here, was = self.snapshot.documents.get(path), self.base.documents.get(path)
+        if not was or recorded.shortens(path):
+            return False
+        if not here or was not in self.codec.blobs:
+            return not here  # If the remote has changed it too, the two are united anyway.
+        texts = as_text(self.codec.blobs[here]), as_text(self.codec.blobs[was])
+        is_compacted = recorded.shortens(path, or_compacts=True) and len({Entry("", one).offset for one in texts}) == 1
+        return not (is_compacted and Entry("", texts[0]).session) and losses.is_behind(*texts)
 
     def _stamp(self, path: str, text: str, key: str) -> None:
         """Names the repository in an entry, as its folder means nothing elsewhere. A reflected entry stays so."""
@@ -160,13 +233,18 @@ class Local:
         return times
 
     def write(self, merged: Snapshot) -> None:
-        change, before = self.change, self._on_disk
+        change, before, merged = self.change, self._on_disk, self._with_what_was_withheld(merged)
         changed = self._write_patterns(merged)
         self._write_rules(merged, changed)
         for path in differing(before.documents, merged.documents):
-            if git.blob_id(change.read(self._path(path)) or b"") != before.documents.get(path, git.blob_id(b"")):
+            data = change.read(self._path(path))
+            if git.blob_id(data or b"") != before.documents.get(path, git.blob_id(b"")):
                 raise Unusable(f"{self._path(path)} was edited while this command ran. Run it again.")
             blob = merged.documents.get(path)
+            if not blob and path in self.base.documents:
+                change.notes.setdefault("removed", []).append(
+                    {"name": path, "text": (data or b"").decode(errors="replace")}
+                )
             change.write(self._path(path), self.codec.blobs[blob] if blob else None)
         for path in differing(before.logs, merged.logs):
             change.write(self._path(path), log_file(merged.logs[path]))
@@ -178,13 +256,32 @@ class Local:
             known.renamed |= merged.renamed
             change.write(known_projects.path(), known.render())
 
+    def _with_what_was_withheld(self, merged: Snapshot) -> Snapshot:
+        whole = Snapshot(**{name: copy.copy(one) for name, one in vars(merged).items()})
+        for part in ("patterns", "rules"):
+            stored, sent, records = (one.records(part) for one in (self._on_disk, self._outgoing, whole))
+            for key in stored.keys() & records.keys():
+                records[key] = withheld.back_into(records[key], stored[key], sent[key])
+        if not self.shares_diary:
+            return replace(whole, documents={}, logs=self._on_disk.logs)
+        for path, blob in merged.documents.items() if self._whole_entries else ():
+            text = as_text(self.codec.blobs[blob])
+            if own := self._whole_entries.get(Entry(path, text[:4000]).session):
+                whole.documents[path] = self.keep(as_bytes(conflicts.united_text(text, own)))
+        for path, lines in self._on_disk.logs.items():
+            hidden = [line for line in lines if withheld.is_hidden_in_log(self.store, line)]
+            whole.logs[path] = list(dict.fromkeys([*hidden, *merged.logs[path]])) if hidden else merged.logs[path]
+        return whole
+
     def _write_patterns(self, merged: Snapshot) -> list[str]:
         change, changed = self.change, differing(self._on_disk.patterns, merged.patterns)
         for key in changed:
             if key in merged.patterns:
-                change.restate(cast(Pattern, merged.patterns[key]))
+                old, new = self._on_disk.patterns.get(key), merged.patterns[key]
+                is_news = not conflicts.is_only_read(old, new) if old else bool(self.base.machines)
+                change.restate(cast(Pattern, new), in_history=is_news)
             else:
-                change.delete(key)
+                change.delete(key, in_history=key in self.snapshot.patterns)  # Not what was purged, or got a new id.
         if changed:
             totals = patterns_file.totals(self.store.read_totals(), rows.categories(change.db))
             change.write(self.store.path("patterns", "index.json"), totals)
@@ -201,8 +298,6 @@ class Local:
             file.set(name, merged.settings.get(name, DEFAULT_SETTINGS.get(name)))
         if file.changed or file.rules.keys() & changed_patterns:
             publish(self.change, file)
-
-
-def differing(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    changed = [key for key, one in after.items() if (old := before.get(key)) is not one and old != one]
-    return changed + [key for key in before if key not in after]
+        if unnamed := self._on_disk.rules.keys() - self.snapshot.rules.keys():
+            file.before = {key: rule for key, rule in file.before.items() if key not in unnamed}  # as for patterns
+            self.change.write(file.path, file.render())

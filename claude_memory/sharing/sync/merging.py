@@ -4,11 +4,22 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal, NamedTuple
 
+from claude_memory.core import clock
 from claude_memory.rules.membership import HANDED_ON
 from claude_memory.sharing.fields import united
 from claude_memory.sharing.sync import conflicts, names, purges
-from claude_memory.sharing.sync.local import Local, differing
-from claude_memory.sharing.sync.snapshot import LOGS, Record, RecordPart, Records, Snapshot, as_bytes, as_text
+from claude_memory.sharing.sync.local import Local
+from claude_memory.sharing.sync.snapshot import (
+    LOGS,
+    PARTS,
+    Record,
+    RecordPart,
+    Records,
+    Snapshot,
+    as_bytes,
+    as_text,
+    differing,
+)
 from claude_memory.store import tombstones
 
 
@@ -30,6 +41,8 @@ class Merge:
         ours, theirs = self._ours, self._theirs
         purges.clean(theirs, ours, purges.News(ours.purged, to=theirs.purged), local)
         purges.clean(ours, theirs, purges.News(theirs.purged, to=ours.purged), local)
+        purges.drop_returned(ours, local)
+        self._keep_what_the_remote_lost()
         self.renumbered, twins = names.documents(local, theirs), names.twins(local, theirs)
         names.move(local, self.renumbered)
         names.refer(local, self.renumbered, twins)
@@ -37,8 +50,17 @@ class Merge:
         self._times, self._edits = local.edit_times(theirs), dict(theirs.edits)
         merged = self._merged()
         self.here, self.shared = self.holding(merged, ours), self.holding(merged, theirs)
+        self.shared.deleted = _deletions(remote, self.shared)
         # The base until the push lands: the remote, but for what was purged.
         self.common = self.holding(replace(remote, patterns=theirs.patterns, rules=theirs.rules), self._base)
+
+    def _keep_what_the_remote_lost(self) -> None:
+        """An earlier release sends the loss of a file. What went with no record of a deletion is sent again."""
+        for part in PARTS:
+            known, there = getattr(self._base, part), getattr(self._theirs, part)
+            for key in known.keys() - there.keys():
+                if f"{part} {key}" not in self._theirs.deleted:
+                    del known[key]
 
     def holding(self, snapshot: Snapshot, source: Snapshot) -> Snapshot:
         """With what this machine holds back as `source` has it."""
@@ -123,6 +145,13 @@ class Merge:
             elif there == base[path]:
                 del merged[path]
         return merged
+
+
+def _deletions(remote: Snapshot, shared: Snapshot) -> dict[str, str]:
+    before, after = ({f"{part} {key}" for part in PARTS for key in getattr(one, part)} for one in (remote, shared))
+    return {name: at for name, at in remote.deleted.items() if name not in after} | dict.fromkeys(
+        before - after, clock.stamp()
+    )
 
 
 def _handed_on(rule: Record, before: Record, after: Record) -> Record:

@@ -50,6 +50,17 @@ def apply_here(store: Store, theirs: Snapshot, codec: Codec) -> int:
     return done
 
 
+def drop_returned(ours: Snapshot, local: Local) -> None:
+    """An old copy of a file may hold what was purged since."""
+    purged = ours.purged.get("ids", {})
+    for records in (ours.patterns, ours.rules):
+        for key in (purged.keys() & records.keys()) - local.base.patterns.keys():
+            if clock.seconds(records[key].get("created_at") or records[key].get("promoted_at")) <= clock.seconds(
+                purged[key]
+            ):
+                del records[key]
+
+
 def clean(side: Snapshot, other: Snapshot, news: News, local: Local) -> None:
     """Takes what `other` has purged out of `side`."""
     if not news:

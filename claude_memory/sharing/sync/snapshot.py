@@ -4,8 +4,9 @@ import json
 import re
 import zlib
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from claude_memory.core import files, records
 from claude_memory.core.models import Rule, validated
@@ -18,10 +19,17 @@ EditTimes = dict[str, dict[str, str]]
 RecordPart = Literal["patterns", "rules"]
 MARKER = "claude-memory-store.json"
 LOGS = ("reflections/processed.log", "reflections/read.jsonl")
-_OBJECTS = ("settings", "edits", "purged", "renamed")
+_OBJECTS = ("settings", "edits", "purged", "renamed", "deleted")
 _DOCUMENT = re.compile(r"(?:diary|reflections)/[^./\\\n][^/\\\n]*\.(?i:md)")
 _SHARD = re.compile(r"patterns/\w+\.jsonl")
 _SHARDS = 256  # so that a day's work changes little of what git must compress and send
+
+
+class Mark(NamedTuple):
+    """A place in history."""
+
+    change: str
+    at: str
 
 
 @dataclass
@@ -32,12 +40,23 @@ class Snapshot:
     edits: EditTimes = field(default_factory=dict)  # "patterns ID" or "rules ID": when each field was last edited
     purged: Purges = field(default_factory=lambda: Purges())
     renamed: dict[str, str] = field(default_factory=dict)
+    deleted: dict[str, str] = field(default_factory=dict)  # "patterns ID", "rules ID" or "documents PATH": when
     machines: dict[str, int] = field(default_factory=dict)  # the number of each one's last push
     logs: dict[str, list[str]] = field(default_factory=dict)
     documents: dict[str, str] = field(default_factory=dict)  # entries and reports: each one's blob
 
+    since: Mark | None = field(default=None, compare=False)  # of a base: the last change here that it holds
+
     def records(self, part: RecordPart) -> Records:
         return self.patterns if part == "patterns" else self.rules
+
+
+PARTS = ("patterns", "rules", "documents")
+
+
+def differing(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    changed = [key for key, one in after.items() if (old := before.get(key)) is not one and old != one]
+    return changed + [key for key in before if key not in after]
 
 
 def is_document(path: str) -> bool:
@@ -85,6 +104,7 @@ def _check_shapes(objects: Record) -> None:
         "edits": isinstance(edits, dict) and all(_maps_to(str, times) for times in edits.values()),
         "purged": isinstance(purged, dict) and all(_maps_to(str, purged.get(part, {})) for part in ("texts", "ids")),
         "renamed": _maps_to(str, objects["renamed"]),
+        "deleted": _maps_to(str, objects["deleted"]),
     }
     for name in _OBJECTS:
         if not is_sound[name]:
@@ -96,8 +116,12 @@ class Codec:
 
     def __init__(self) -> None:
         self.blobs: dict[str, bytes] = {}
+        self.fetch: Callable[[set[str]], dict[str, bytes]] = lambda _: {}  # from the remote
         self._parsed: dict[bytes, Record] = {}
         self._lines: dict[int, bytes] = {}
+
+    def load(self, blobs: Iterable[str]) -> None:
+        self.blobs |= self.fetch(set(blobs) - self.blobs.keys())
 
     def pattern(self, line: bytes) -> Record:
         return self._parsed.get(line) or dict(records.pattern_from(records.parse_line(line)))

@@ -1,18 +1,31 @@
 """One sync: fetch, merge into the store, push. The store's lock is never held while the network is used."""
 
 import contextlib
+import copy
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypedDict, cast
 
 from claude_memory.core import clock, files, remotes
 from claude_memory.core.errors import BadInput, Unusable
+from claude_memory.core.memory import Memory
+from claude_memory.core.models import Pattern
 from claude_memory.sharing.sync import bases, git, purges
-from claude_memory.sharing.sync.local import Local, differing
+from claude_memory.sharing.sync.local import Local
 from claude_memory.sharing.sync.merging import Merge, Overruled
-from claude_memory.sharing.sync.snapshot import MARKER, Codec, Snapshot, is_data, is_document, machines_in
-from claude_memory.store import lock, sync_folder
+from claude_memory.sharing.sync.snapshot import (
+    MARKER,
+    PARTS,
+    Codec,
+    Mark,
+    Snapshot,
+    differing,
+    is_data,
+    is_document,
+    machines_in,
+)
+from claude_memory.store import history, lock, sync_folder
 from claude_memory.store.change import Change
 from claude_memory.store.index import database
 from claude_memory.store.store import PATIENCE, Store
@@ -31,6 +44,9 @@ class Synced(NamedTuple):
     remote: str
     sent: Transferred
     received: Transferred
+    restored: Transferred  # that was missing or out of date here, with no record of why
+    removed: list[str]  # here, as on another machine: each text that the actor may see, or each path
+    change: str | None  # with which `undo` takes the removals back
     purged: int
     overruled: list[Overruled]
     renumbered: dict[str, str]
@@ -40,14 +56,24 @@ class Synced(NamedTuple):
 class _RemoteFile(TypedDict, total=False):
     url: str
     machine: str  # this one's name in the remote
+    by_variable: bool
 
 
 def sync(
-    store: Store, url: str | None, dry_run: bool, announce: Callable[[str, Transferred], None], may_prompt: bool
+    store: Store,
+    url: str | None,
+    dry_run: bool,
+    announce: Callable[[str, Transferred], None],
+    may_prompt: bool,
+    as_is: bool = False,
 ) -> Synced:
-    """Syncs with the remote. `announce` is told what will leave the machine for a new remote, and may refuse."""
+    """Syncs with the remote. `announce` is told what will leave the machine for a new remote, and may refuse.
+
+    With `as_is`, what is missing from this machine's files was deleted on purpose.
+    """
     kept = _remote_file(store)
-    url = git.address(url) if url else kept.get("url")
+    url = url or kept.get("url") or os.environ.get(sync_folder.VARIABLE)
+    url = url and sync_folder.address(url)
     if not url:
         raise BadInput("No remote is set. Give the URL of an empty, private git repository: sync-store URL")
     is_new = url != kept.get("url")
@@ -57,13 +83,15 @@ def sync(
     own = store.as_actor(store.actor._replace(is_agent=False))
     try:
         name = remotes.name(url)
-        result = Synced(name, Transferred(), Transferred(), 0, [], {}, dry_run)
+        result = Synced(name, Transferred(), Transferred(), Transferred(), [], None, 0, [], {}, dry_run)
         if dry_run:
-            return result._replace(sent=_unsent(own, is_new))
+            return result._replace(sent=_unsent(own, is_new, as_is))
         if is_new:
-            announce(name, _unsent(own, is_new))
+            announce(name, _unsent(own, is_new, as_is))
+            database.close(own)
+            own = own.at(own.folder)  # The answer may have changed a setting.
         with _one_at_a_time(own):
-            return _Sync(own, url, may_prompt, result).run()
+            return _Sync(own, url, may_prompt, result, as_is, store.actor.is_agent).run()
     finally:
         database.close(own)
 
@@ -72,17 +100,24 @@ def _remote_file(store: Store) -> _RemoteFile:
     return cast(_RemoteFile, files.parse_object(store.read(sync_folder.REMOTE), store.path(sync_folder.REMOTE)))
 
 
-def _unsent(store: Store, is_new: bool) -> Transferred:
+def _unsent(store: Store, is_new: bool, as_is: bool) -> Transferred:
     codec = Codec()
     with Change(store, None, dry_run=True) as change:
         base = Snapshot() if is_new else bases.load(store, codec)
-        return _between(base, Merge(Local(change, codec, replace(base)), base).shared)
+        return _between(
+            base,
+            Merge(
+                Local(change, codec, copy.deepcopy(base), Snapshot(), store.settings["sync_diary"], as_is), base
+            ).shared,
+        )
 
 
 def _between(before: Snapshot, after: Snapshot) -> Transferred:
-    documents = differing(before.documents, after.documents)
+    return _counted(*(differing(getattr(before, part), getattr(after, part)) for part in PARTS))
+
+
+def _counted(patterns: Collection[str], rules: Collection[str], documents: Collection[str]) -> Transferred:
     entries = sum(path.startswith("diary/") for path in documents)
-    patterns, rules = differing(before.patterns, after.patterns), differing(before.rules, after.rules)
     return Transferred(len(patterns), len(rules), entries, len(documents) - entries)
 
 
@@ -103,9 +138,12 @@ class _Push(NamedTuple):
 
 
 class _Sync:
-    def __init__(self, store: Store, url: str, may_prompt: bool, result: Synced) -> None:
+    def __init__(
+        self, store: Store, url: str, may_prompt: bool, result: Synced, as_is: bool, for_an_agent: bool
+    ) -> None:
         self.store, self.result, self.codec = store, result, Codec()
         self.remote = git.Remote(store.path(sync_folder.GIT), url, may_prompt)
+        self.codec.fetch, self.as_is, self.for_an_agent = self.remote.blobs, as_is, for_an_agent
         kept = _remote_file(store)
         self.machine: str = kept.get("machine") or os.urandom(6).hex()
         self.holds_purged_text = False
@@ -154,10 +192,6 @@ class _Sync:
             raise Unusable(f"{self.remote.name} holds a damaged record ({error}). Revert its last commit.") from None
         if not bases.precedes(base, theirs):
             base = Snapshot()
-        wanted = {blob for path, blob in theirs.documents.items() if blob != base.documents.get(path)}
-        if not os.path.isdir(self.store.path("diary")):
-            wanted = set(theirs.documents.values())
-        self.codec.blobs |= self.remote.blobs(wanted)
         return base, theirs
 
     def _merge(self, tree: dict[str, str], data: dict[str, bytes]) -> _Push | None:
@@ -166,35 +200,68 @@ class _Sync:
         if purged := purges.apply_here(store, theirs, self.codec):
             self.holds_purged_text = True
             base, theirs = self._sides(tree, data)  # The purge has cleaned the base too.
-        with Change(store, None) as change:
-            local = Local(change, self.codec, base)
+        # A container has no settings of its own. It sends no diary to a remote that the user keeps without one.
+        is_diary_kept_out = _remote_file(store).get("by_variable") and theirs.patterns and not theirs.documents
+        shares_diary = store.settings["sync_diary"] and not is_diary_kept_out
+        latest = bases.latest_change(store)
+        with Change(store, history.SYNC) as change:
+            local = Local(change, self.codec, base, theirs, shares_diary, self.as_is)
             self.holds_purged_text |= not base.purged == local.snapshot.purged == theirs.purged
             merge = Merge(local, theirs)
             local.write(merge.here)
             # In one change with the merged files, or a kill would leave their counts to be added again.
-            if (common := merge.common) != base:
-                change.write(store.path(sync_folder.BASE), bases.packed(self.codec.encode(common), common.documents))
-            address = {"url": self.remote.url, "machine": self.machine}
+            common, since = merge.common, latest if merge.shared == theirs else base.since
+            if common != base or since != base.since or any(local.restored.values()):
+                packed = bases.packed(self.codec.encode(common), common.documents, since)
+                change.write(store.path(sync_folder.BASE), packed)
+            address = _remote_file(store) | {"url": self.remote.url, "machine": self.machine}
             change.write(store.path(sync_folder.REMOTE), files.json_file(address))
             if lines := [f"{clock.stamp()} {one.id} {one.field} {one.kept}\n" for one in merge.overruled]:
                 change.append_lines(sync_folder.LOG, "".join(lines), undoable=False)
-            push = self._plan_push(change, merge, base, theirs, tree) if merge.shared != theirs else None
-        received = map(sum, zip(self.result.received, _between(local.snapshot, merge.here), strict=True))
+            push = self._plan_push(change, merge, base, theirs, tree, latest) if merge.shared != theirs else None
+        here = merge.here if local.shares_diary else replace(merge.here, documents={})
+        restored = _counted(*(local.restored[part] & getattr(here, part).keys() for part in PARTS))
+        arrived = (
+            set(differing(getattr(local.snapshot, part), getattr(here, part))) - local.restored[part] for part in PARTS
+        )
+        received = map(sum, zip(self.result.received, _counted(*arrived), strict=True))
+        removed, recorded = self._removed(local.snapshot, here), bases.latest_change(store)
         self.result = self.result._replace(
             sent=_between(theirs, merge.shared),
             received=Transferred(*received),
+            restored=Transferred(*map(max, self.result.restored, restored)),
+            removed=self.result.removed + removed,
+            change=recorded.change if removed and recorded else self.result.change,
             purged=self.result.purged + purged,
             overruled=self.result.overruled + merge.overruled,
             renumbered=self.result.renumbered | merge.renumbered,
         )
         return push
 
-    def _plan_push(self, change: Change, merge: Merge, base: Snapshot, theirs: Snapshot, tree: dict[str, str]) -> _Push:
+    def _removed(self, before: Snapshot, after: Snapshot) -> list[str]:
+        gone = [
+            one
+            for key, one in before.patterns.items()
+            if one["active"] and not after.patterns.get(key, {}).get("active")
+        ]
+        memories = [Memory(cast(Pattern, one)) for one in gone]
+        texts = ["a private pattern" if one.is_private and self.for_an_agent else one.text for one in memories]
+        ids = {one.id for one in memories}
+        texts += [
+            f"{one['rule']} (as a rule)"
+            for key, one in before.rules.items()
+            if key not in after.rules and key not in ids
+        ]
+        return texts + sorted(before.documents.keys() - after.documents.keys())
+
+    def _plan_push(
+        self, change: Change, merge: Merge, base: Snapshot, theirs: Snapshot, tree: dict[str, str], latest: Mark | None
+    ) -> _Push:
         number = bases.next_number(self.store, theirs.machines.get(self.machine, 0))
         shared = replace(merge.shared, machines=theirs.machines | {self.machine: number})
         data, common = self.codec.encode(shared), merge.holding(shared, base)
         kept = data if common == shared else self.codec.encode(common)
-        bases.record_push(change, number, bases.packed(kept, common.documents))
+        bases.record_push(change, number, bases.packed(kept, common.documents, latest))
         changed: dict[str, bytes | None] = {
             path: one for path, one in data.items() if git.blob_id(one) != tree.get(path)
         }

@@ -169,6 +169,11 @@ class Catalog:
         where = f"literal IN (SELECT value FROM json_each(?)) AND live AND {self.sees.here}"
         return self._triggered("exception", where, json.dumps(ids))
 
+    def moved_away(self) -> list[Memory]:
+        """Those that left this project with another checkout, when that changed its remote."""
+        where = f"literal = ?1 AND live AND scope != ?1 AND {self.sees.anywhere}"
+        return self._triggered("moved", where, self.store.project_key or "")
+
     def perhaps_off(self) -> list[Memory]:
         """Those here that have an end or a mute, that an exception names, or that are rules in a conflict."""
         limited = "SELECT n FROM triggers WHERE kind = 'limit'"

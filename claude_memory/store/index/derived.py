@@ -72,6 +72,8 @@ def triggers(pattern: Pattern) -> list[tuple[str, str, str]]:
         rows.append(("path", "", "(?!)"))  # It holds nearly everywhere, so no one file calls it up.
     if pattern.keys() & {"until", "muted"} or decay.fades(pattern):
         rows.append(("limit", "", ""))
+    if "moved_from" in pattern:
+        rows.append(("moved", pattern["moved_from"], ""))
     if "exception_to" in pattern:
         rows.append(("exception", pattern["exception_to"], ""))
     rows += [("source", source, "") for source in pattern.get("source_diaries", ())]

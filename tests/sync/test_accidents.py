@@ -1,0 +1,264 @@
+"""Lost files, excluded projects, changes of mind and fresh containers."""
+
+import json
+import os
+import shutil
+import sys
+import time
+
+import pytest
+from support import User, block_of
+
+DENY = ("--guard-mode", "deny", "--guard-command", "deploy")
+
+
+def sync(*users):
+    return [user.run("sync-store").stdout for user in users][-1]
+
+
+def in_remote(user, remote):
+    return user.git("-C", remote, "log", "--all", "-p")
+
+
+def clone(user, name="shop"):
+    folder = user.repository(name)
+    user.git("remote", "add", "origin", f"https://git.example/acme/{name}")
+    return folder
+
+
+def diary(user):
+    return "".join(path.read_text() for path in sorted((user.store / "diary").glob("*.md")))
+
+
+def remove(path):
+    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+@pytest.mark.parametrize("accident", ["lost", "emptied", "put back"])
+@pytest.mark.parametrize(
+    "names", ["patterns/patterns.jsonl", "rules/rules.json", "diary", "patterns rules history.jsonl"]
+)
+def test_only_a_recorded_deletion_travels(user, laptop, tmp_path, names, accident):
+    clone(user)
+    identifier = user.rule("No deploys by hand", "--global")
+    early = user.session("What broke in the first build?")
+    early.hook()
+    shutil.copytree(user.store, tmp_path / "old")
+    user.run("guard", identifier, *(word.replace("guard-", "") for word in DENY))
+    user.rule("Sign tags", "--global")
+    user.run("config", "max_rules_in_claude_md", "7")
+    early.say("And what broke in the second?").hook()
+    user.run("diary", "add", "--session", early.id, stdin="## Decisions\n- Keep the walrus\n")
+    sync(user, laptop)
+    for path, old in ((user.store / name, tmp_path / "old" / name) for name in names.split()):
+        if accident == "emptied":
+            for file in path.iterdir() if path.is_dir() else [path]:
+                file.write_text("")
+        else:
+            remove(path)
+        if accident == "put back":
+            shutil.copytree(old, path) if old.is_dir() else shutil.copy(old, path)
+    user.session("From now on, squash merges.").hook()
+    assert "Restored" in sync(user)
+    sync(laptop)
+    for one in (user, laptop):
+        assert sorted(one.texts()) == ["No deploys by hand", "Sign tags", "Squash merges"]
+        assert sorted(block_of(one.claude_md)) == ["No deploys by hand", "Sign tags"]
+        assert one.bash("deploy")["permissionDecision"] == "deny"
+        assert one.json("config")["settings"]["max_rules_in_claude_md"] == 7
+        assert all(diary(one).count(said) == 1 for said in ("in the second?", "Keep the walrus", "squash merges"))
+    assert "Sent nothing. Received nothing." in sync(laptop, user, laptop, user)
+
+
+def test_a_guard_set_on_an_old_copy_adds_to_the_one_that_was_lost(user, laptop):
+    identifier = user.add("No deploys")
+    old = user.patterns_file.read_bytes()
+    user.run("guard", identifier, "--mode", "deny", "--command", "deploy")
+    sync(user)
+    user.patterns_file.write_bytes(old)
+    user.run("guard", identifier, "--mode", "pause", "--command", "ship")
+    sync(user, laptop)
+    assert [guard["command"] for guard in laptop.stored()[identifier]["guard"]] == ["deploy", "ship"]
+
+
+def test_edits_by_hand_travel_and_deletions_by_hand_only_when_meant(user, laptop):
+    ids = user.seed(*(f"Keep area {number} tidy" for number in range(14)))
+    user.session("What broke in the first build?", "My landlord is Rosalind").hook()
+    sync(user, laptop)
+    lines = user.patterns_file.read_text().replace("area 0 tidy", "area 0 neat").splitlines(keepends=True)
+    (entry,) = (user.store / "diary").iterdir()
+    entry.write_text("".join(line for line in entry.read_text().splitlines(True) if "landlord" not in line))
+    for arguments, left in (([], 14), (["--as-is"], 13)):
+        user.patterns_file.write_text("".join(lines[:-1]))
+        user.run("sync-store", *arguments)
+        sync(laptop)
+        assert len(laptop.stored()) == left and laptop.stored()[ids[0]]["pattern"] == "Keep area 0 neat"
+    assert "landlord" not in diary(laptop)
+    user.patterns_file.write_text("")
+    assert "13 patterns" in user.run("sync-store", "--as-is", code=2).stderr
+
+
+def test_a_sync_names_what_it_removed_and_that_can_be_taken_back(user, laptop):
+    retired = user.rule("Sign tags")
+    user.add("Squash merges")
+    sync(user, laptop)
+    user.run("undo")
+    user.run("forget", retired)
+    user.add("Keep it short")
+    said = sync(user, laptop)
+    assert "Sign tags" in said and "Squash merges" in said and laptop.texts() == ["Keep it short"]
+    laptop.run("undo", code=1)
+    laptop.run(*said.partition("`claude-memory ")[2].partition("`")[0].split())
+    sync(laptop, user)
+    assert sorted(user.texts()) == ["Keep it short", "Sign tags", "Squash merges"]
+    assert block_of(user.claude_md) == ["Sign tags"]
+
+
+def test_a_loss_that_an_earlier_release_sent_is_made_good(user, laptop, remote, tmp_path):
+    user.rule("Sign tags")
+    user.session("What broke in the first build?").hook()
+    sync(user)
+    user.git("clone", "-q", "-b", "claude-memory", remote, tmp_path / "copy")
+    for command in (["rm", "-rq", "patterns", "diary", "rules.jsonl"], ["commit", "-qm", "Sync"], ["push", "-q"]):
+        user.git(*command, cwd=tmp_path / "copy")
+    sync(user, laptop)
+    assert block_of(laptop.claude_md) == laptop.texts() == ["Sign tags"] and "first build" in diary(laptop)
+
+
+def test_an_old_copy_does_not_bring_back_what_was_purged(user, laptop, remote):
+    identifier = user.add("Prefer the walrus library")
+    old = user.patterns_file.read_bytes()
+    user.run("forget", identifier, "--purge", "--yes")
+    sync(user)
+    user.patterns_file.write_bytes(old)
+    sync(user)
+    assert "walrus" not in in_remote(user, remote) and user.texts() == []
+
+
+def test_a_visit_to_an_excluded_project_stays_here(user, laptop, remote):
+    secret, shop = clone(user, "zebra"), clone(user)
+    user.run("mute", user.add("Sign tags", "--global"), cwd=secret)
+    session = user.session("Fix the cart, please")
+    session.cwd = str(secret)
+    session.say("The merger closes on Monday").bash("cat plans")
+    session.cwd = str(shop)
+    session.say("Now back to the cart").hook()
+    user.run("config", "exclude_projects", secret)
+    sync(user, laptop)
+    session.say("And the checkout page").hook()
+    sync(user, laptop, user)
+    assert not any(word in in_remote(user, remote) for word in ("merger", "zebra", "plans"))
+    assert all(diary(one).count(said) == 1 for one in (user, laptop) for said in ("Fix the cart", "checkout page"))
+    assert "merger" in diary(user) and all("muted" in one for one in user.stored().values())
+
+
+def test_without_the_diary_no_prompt_is_sent(user, laptop, remote):
+    user.run("config", "sync_diary", "false")
+    session = user.session("Ugh, sign the tags like we agreed in Lisbon.")
+    session.save("Sign tags", "sign the tags")
+    session.hook()
+    sync(user, laptop)
+    laptop.add("Sign tags")
+    laptop.session("What broke in the first build?").hook()
+    sync(laptop, user)
+    assert "Lisbon" not in in_remote(user, remote) and "first build" not in diary(user)
+    (pattern,) = user.stored().values()
+    assert pattern["occurrences"] == 2 and "Lisbon" in pattern["sightings"][0]["quote"]
+    assert "Sent nothing. Received nothing." in sync(user)
+    user.run("config", "sync_diary", "true")
+    sync(user, laptop)
+    assert all(said in diary(one) for one in (user, laptop) for said in ("Lisbon", "first build"))
+
+
+def say(user, on, text):
+    user.on_day(on)
+    user.session(f"From now on, {text}.", on=on).hook()
+
+
+@pytest.mark.parametrize("is_laptop_first", [False, True])
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        (["desk forget", "laptop pnpm"], ["Use pnpm instead of npm"]),
+        (["laptop pnpm", "desk forget"], []),
+        (["desk npm", "laptop npm", "laptop pnpm"], ["Use pnpm instead of npm"]),
+        (["laptop npm", "laptop pnpm", "desk npm"], ["Use npm instead of pnpm"]),
+        (["desk npm", "laptop pnpm"], ["Use pnpm instead of npm"]),
+    ],
+)
+def test_the_last_word_holds(user, laptop, steps, expected, is_laptop_first):
+    words = {"pnpm": "use pnpm instead of npm", "npm": "use npm instead of pnpm"}
+    clone(user), clone(laptop)
+    say(user, 0, words["pnpm"])
+    sync(user, laptop)
+    for on, (machine, act) in enumerate(map(str.split, steps), 1):
+        one = user if machine == "desk" else laptop
+        one.on_day(on)
+        one.run("forget", "pnpm") if act == "forget" else say(one, on, words[act])
+    sync(*([laptop, user, laptop] if is_laptop_first else [user, laptop, user]))
+    for one in (user, laptop):
+        assert [rule["pattern"] for rule in one.json("rules")["rules"]] == expected
+        assert bool(one.bash("npm ci")) == (expected == ["Use pnpm instead of npm"])
+
+
+def test_the_users_own_files_are_left_alone_and_a_purge_names_copies(user, laptop):
+    identifier = user.add("Prefer the walrus library")
+    copies = [user.store / "patterns" / name for name in ("patterns (conflicted copy).jsonl", "patterns-BACKUP.jsonl")]
+    for copy in copies:
+        shutil.copy(user.patterns_file, copy)
+    (user.store / "diary").mkdir(exist_ok=True)
+    (user.store / "diary/plan-Q3.md").write_text("# Plan\n")
+    sync(user, laptop, user)
+    assert user.json("forget", identifier, "--purge", "--yes")["still_in_files"] == list(map(str, copies))
+    assert (user.store / "diary/plan-Q3.md").read_text() == "# Plan\n"
+
+
+def test_a_remote_that_uses_sha256_is_named_as_the_cause(user, tmp_path):
+    user.git("init", "-q", "--bare", "--object-format=sha256", tmp_path / "other.git")
+    user.add("Sign tags")
+    assert "SHA-256" in user.run("sync-store", tmp_path / "other.git", code=3).stderr
+
+
+def wait_until(is_so):
+    deadline = time.monotonic() + 60
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+@pytest.fixture
+def container(user, remote, tmp_path):
+    clone(user)
+    user.add("No deploys by hand", "--project", *DENY)
+    user.run("sync-store", remote)
+    made = User(tmp_path.resolve() / "container")
+    clone(made)
+    made.env["CLAUDE_MEMORY_SYNC"] = str(remote)
+    return made
+
+
+def test_a_fresh_container_starts_with_the_rules_and_sends_what_it_learns(user, container, remote):
+    assert "No deploys by hand" in container.brief() and container.bash("deploy")["permissionDecision"] == "deny"
+    container.session("From now on, squash merges like in Lisbon.", "What broke in the first build?").hook()
+    wait_until(lambda: "Squash merges" in in_remote(user, remote))
+    assert "first build" not in in_remote(user, remote)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
+def test_a_container_is_told_when_its_rules_are_late_and_gets_them_after(container):
+    slow, gate = container.home / "slow", container.home / "gate"
+    slow.mkdir()
+    (slow / "git").write_text(f'#!/bin/sh\nuntil [ -e {gate} ]; do sleep .1; done\nexec {shutil.which("git")} "$@"\n')
+    (slow / "git").chmod(0o755)
+    answer = container.hook(
+        "SessionStart", source="startup", env={"PATH": f"{slow}{os.pathsep}{container.env['PATH']}"}
+    )
+    gate.touch()
+    assert "still on their way" in answer["systemMessage"]
+    wait_until(lambda: "No deploys by hand" in json.dumps(container.hook("UserPromptSubmit", prompt="hello")))
+
+
+def test_the_variable_never_sends_away_a_store_that_was_there(user, remote):
+    user.add("Sign tags")
+    answer = user.hook("SessionStart", source="startup", env={"CLAUDE_MEMORY_SYNC": str(remote)})
+    assert "is ignored" in answer["systemMessage"] and not (user.store / "sync").exists()
