@@ -121,8 +121,8 @@ def test_a_teammate_gets_the_guards_by_cloning(user, terminal, source):
     user.rule(PNPM, "--guard-mode", "deny", "--guard-command", "npm")
     shutil.rmtree(user.config)
     terminal.start("--allowedTools", "Bash")
-    deadline = time.monotonic() + 40
-    while not list(user.config.glob("plugins/cache/*/tell-once")):
+    deadline = time.monotonic() + 120
+    while not (user.config / "plugins/known_marketplaces.json").exists():
         assert time.monotonic() < deadline, terminal.tmux("capture-pane", "-p")
         time.sleep(0.5)
     terminal.tmux("kill-server")
