@@ -44,7 +44,8 @@ def _run(arguments: list[str]) -> int:
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from claude_memory.hooks import dispatch
 
-        dispatch.run()
+        named = " ".join(arguments).replace("=", " ").partition("--client ")[2].split()
+        dispatch.run(named[0].lower() if named else os.environ.get("CLAUDE_MEMORY_CLIENT", ""))
         return 0
     if arguments == ["--version"]:
         from claude_memory import __version__

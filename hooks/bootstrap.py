@@ -148,7 +148,7 @@ def hook(folder: Path, payload: bytes) -> "dict[str, object] | None":
     """The real hook's answer, or None if it does not start."""
     try:
         done = subprocess.run([str(folder / PROGRAM), "hook"], input=payload, stdout=subprocess.PIPE, check=True)
-        return dict(json.loads(done.stdout or b"{}"))
+        return dict(json.loads(done.stdout.split(b"\n")[-1] or b"{}"))
     except (OSError, ValueError, subprocess.CalledProcessError):
         return None
 
@@ -168,6 +168,9 @@ def start_session(payload: bytes) -> "dict[str, object]":
         line = LINES.get(build_apart(environment, log), FAILED).format(log=log)
     except OSError as error:
         line = f"claude-memory could not be set up: {error}"
+    client = os.environ.get("CLAUDE_MEMORY_CLIENT")
+    if client and line == LINES[BUILT]:
+        line += f" To let it save your corrections, run: {data / 'bin' / PROGRAM} init --client {client}"
     # If the build failed, this is still the last version that was built.
     answer = hook(data / "bin", payload) or {}
     answer["systemMessage"] = "{}\n{}".format(line, answer.get("systemMessage", "")).strip()

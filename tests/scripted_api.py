@@ -1,4 +1,4 @@
-"""A stand-in for the Messages API, on loopback, for running the real client."""
+"""A stand-in for the Messages, Responses and Gemini APIs, on loopback, for running the real clients."""
 
 import json
 import threading
@@ -42,13 +42,26 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def _send_other(self, events):
+        is_streamed = "generateContent" not in self.path
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream" if is_streamed else "application/json")
+        self.end_headers()
+        for event in events:
+            self.wfile.write((f"data: {json.dumps(event)}\n\n" if is_streamed else json.dumps(event)).encode())
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        text = json.dumps(request["messages"], ensure_ascii=False)
+        text = json.dumps(request.get("messages") or request, ensure_ascii=False)
         self.server.requests.append(text)
+        self.server.system = json.dumps(request.get("system", ""))
         # The UI's side requests, such as for a title, offer no tools and must not use up the script.
-        step = self.server.script.pop(0) if self.server.script and request.get("tools") else reply("Done.")
+        has_tools = request.get("tools") or "additional_tools" in text
+        step = self.server.script.pop(0) if self.server.script and has_tools else reply("Done.")
         step = step(text) if callable(step) else step
+        if "messages" not in request:
+            self._send_other((_responses_events if "input" in request else _gemini_events)(step))
+            return
         blocks = step if isinstance(step, list) else [step]  # A list is a batch of calls in one reply.
         usage = {"input_tokens": len(text) // 4, "output_tokens": 1}
         message = {
@@ -71,3 +84,29 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for name, fields in events:
             self.wfile.write(f"event: {name}\ndata: {json.dumps({'type': name, **fields})}\n\n".encode())
+
+
+def _responses_item(step):
+    shared = {"id": f"item_{uuid.uuid4().hex}", "call_id": f"call_{uuid.uuid4().hex}"}
+    if step["type"] == "text":
+        content = [{"type": "output_text", "text": step["text"]}]
+        return {"type": "message", "id": shared["id"], "role": "assistant", "content": content}
+    if "text" in step["input"]:
+        return shared | {"type": "custom_tool_call", "name": step["name"], "input": step["input"]["text"]}
+    return shared | {"type": "function_call", "name": step["name"], "arguments": json.dumps(step["input"])}
+
+
+def _responses_events(step):
+    """As Codex takes them."""
+    response = {"id": f"resp_{uuid.uuid4().hex}"}
+    usage = {"input_tokens": 10, "output_tokens": 1, "total_tokens": 11}
+    yield {"type": "response.created", "response": response}
+    yield {"type": "response.output_item.done", "item": _responses_item(step)}
+    yield {"type": "response.completed", "response": response | {"usage": usage}}
+
+
+def _gemini_events(step):
+    is_text = step["type"] == "text"
+    part = {"text": step["text"]} if is_text else {"functionCall": {"name": step["name"], "args": step["input"]}}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    yield {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 10, "totalTokenCount": 11}}

@@ -10,7 +10,6 @@ import typer
 
 from claude_memory import clients
 from claude_memory.cli import output
-from claude_memory.clients.claude_code import environment
 from claude_memory.core import files, limits
 from claude_memory.core.errors import BadInput, NotFound, Unusable
 from claude_memory.store.index import database
@@ -26,9 +25,15 @@ _YES = Annotated[bool, typer.Option("--yes", help="The user has agreed to this. 
 AllProjects = Annotated[bool, typer.Option("--all-projects", help="Include other projects.")]
 Global = Annotated[bool, typer.Option("--global", help="For every project.")]
 Project = Annotated[bool, typer.Option("--project", help="For this project only.")]
-Session = Annotated[str | None, typer.Option(envvar=environment.SESSION, help="The session's id.", metavar="ID")]
+Session = Annotated[
+    str | None,
+    typer.Option(callback=lambda given: given or clients.current().session(), help="The session's id.", metavar="ID"),
+]
 Transcripts = Annotated[
     list[str] | None, typer.Argument(metavar="[PATH]...", help="Transcripts, or folders of them. Default: all history.")
+]
+Clients = Annotated[
+    list[str] | None, typer.Option("--client", help="codex, gemini or copilot. Repeatable.", metavar="NAME")
 ]
 _JSON = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 # Text such as "--no-verify is banned" is an argument, not an option.
@@ -96,6 +101,15 @@ def scope(is_global: bool, project: bool) -> str | None:
     if is_global and project:
         raise BadInput("Give --global or --project, not both.")
     return "global" if is_global else "project" if project else None
+
+
+def other_clients(names: list[str] | None) -> list[str]:
+    wanted = list(dict.fromkeys(name.strip().lower() for name in names or ()))
+    if unknown := [name for name in wanted if name not in clients.OTHERS]:
+        raise BadInput(
+            f"{unknown[0]!r} is not one of {', '.join(clients.OTHERS)}. For Claude Code, leave out --client."
+        )
+    return wanted
 
 
 def given(**values: Any) -> dict[str, Any]:

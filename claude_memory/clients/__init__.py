@@ -12,28 +12,36 @@ from claude_memory.light_typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from claude_memory.core.client import Client
 
-# Set in the shells of Codex, Cursor, Gemini, Copilot and others.
-_OTHER_AGENTS = (
+OTHERS = ("codex", "gemini", "copilot")
+# Set in each one's shell.
+_SHELL_SIGNS = {"codex": "CODEX_THREAD_ID", "gemini": "GEMINI_CLI", "copilot": "COPILOT_CLI"}
+_UNKNOWN_AGENTS = (
     "AI_AGENT",
     "CODEX_SANDBOX",
-    "CODEX_THREAD_ID",
     "CODEX_SANDBOX_NETWORK_DISABLED",
     "CURSOR_AGENT",
-    "GEMINI_CLI",
-    "COPILOT_CLI",
     "OPENCODE",
     "CLINE_ACTIVE",
 )
 
 
+def named(name: str) -> Client:
+    """Any other name is Claude Code's."""
+    if name not in OTHERS:
+        return ClaudeCode()
+    client: Client = getattr(__import__(f"claude_memory.clients.{name}", fromlist=["_"]), name.title())()
+    return client
+
+
 def current() -> Client:
-    return ClaudeCode()
+    """The one in whose shell this process runs."""
+    return named(next((name for name, sign in _SHELL_SIGNS.items() if os.environ.get(sign)), ""))
 
 
 def actor_of_shell() -> Actor:
     """Whoever started this process."""
+    if (client := current()).name in OTHERS:
+        return Actor(client.name, is_agent=True, session=client.session() or "")
     if environment.is_claudes_shell():
         return actor.CLAUDE._replace(session=environment.session() or "")
-    if any(map(os.environ.get, _OTHER_AGENTS)):
-        return Actor("agent", is_agent=True, session=os.environ.get("CODEX_THREAD_ID", ""))
-    return actor.person()
+    return Actor("agent", is_agent=True) if any(map(os.environ.get, _UNKNOWN_AGENTS)) else actor.person()

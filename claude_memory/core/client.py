@@ -40,7 +40,7 @@ class Transcripts(Protocol):
         """What hooks added to the session, and the instruction files that it loaded, as far as it records them."""
 
     def growth(self, path: str, offset: int) -> int:
-        """By how many tokens the conversation has grown since the transcript had that size."""
+        """By how many tokens the conversation has grown since the transcript had that size. Vast, if it was cut."""
 
     def may_be_scripted(self, path: str) -> bool:
         """A quick look, which spares reading the transcripts of attended sessions."""
@@ -74,6 +74,12 @@ class OwnMemory(Protocol):
 
 
 class Client(Protocol):
+    name: str  # as `--client` takes it
+    takes_context_before_a_call: bool
+    starts_again_after_compaction: bool  # with the event for a session's start
+    may_save_unasked: bool  # by a setting of its own, which covers any `add-pattern` that a hook lets through
+    saving_hint: str  # for the standing instruction
+
     @property
     def transcripts(self) -> Transcripts: ...
 

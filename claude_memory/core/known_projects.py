@@ -31,7 +31,9 @@ class Departure(NamedTuple):
     path: str
     old: str
     new: str
-    was_alone: bool  # no other checkout here is of the old project, so all of that follows
+    was_alone: bool  # no other checkout here is of the old project
+    was_at: str = ""  # if its folder has moved too
+    is_replaced: bool = False  # by a new repository in the same folder, so nothing follows, and the user is told
 
 
 class KnownProjects:
@@ -90,12 +92,19 @@ class KnownProjects:
         was_here = noted and noted.birth == birth and self.key_of(noted) == self.current(name)
         return name + _AFRESH if self.current(name) != name and not was_here else name
 
+    def _moved_from(self, birth: str) -> str:
+        return next((at for at, one in self.checkouts.items() if one.birth == birth and not os.path.isdir(at)), "")
+
     def note(self, path: str, remote: str, birth: str, name: str) -> None:
         """Records a checkout. A change of its remote moves what it learned, and renames no project."""
         noted, own_path = self.checkouts.get(path), f"{path}#{birth}"
         if name and remote not in (name, remotes.INCLUDED):
             self.renamed.setdefault(remote, name)  # Records may be stored under the alias.
+        was_at = "" if noted else self._moved_from(birth)
+        noted = noted or self.checkouts.pop(was_at, None)
         is_same = noted and noted.birth == birth
+        if noted and not is_same and name and self.key_of(noted) != self.current(name):
+            self.departures.append(Departure(path, self.key_of(noted), self.current(name), False, is_replaced=True))
         name = self._name(path, name, birth) if name else own_path if noted and not is_same else path
         if noted and is_same:
             own_path = own_path if own_path in self.renamed else path
@@ -103,7 +112,7 @@ class KnownProjects:
             old = self.key_of(noted) if noted.name or noted.remote != remote else self.current(own_path)
             if old != (new := self.current(name)) and not os.path.isabs(old):
                 others = [one for at, one in self.checkouts.items() if at != path and os.path.isdir(at)]
-                self.departures.append(Departure(path, old, new, old not in map(self.key_of, others)))
+                self.departures.append(Departure(path, old, new, old not in map(self.key_of, others), was_at))
         if (former := own_path if noted else path) != name:
             self.renamed[former] = name
         self.checkouts[path] = Noted(remote, birth, name)

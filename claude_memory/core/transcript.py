@@ -59,8 +59,9 @@ class Given(NamedTuple):
 
 
 class Transcript:
-    def __init__(self, path: str, parent_session: str = "", agent: str = "") -> None:
+    def __init__(self, path: str, client: str, parent_session: str = "", agent: str = "") -> None:
         self.path = path
+        self.client = client  # as people call it
         self.session = parent_session
         self.is_subagent = bool(parent_session)
         self.agents = {agent} if agent else set()  # the subagents whose work it holds

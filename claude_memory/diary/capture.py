@@ -182,7 +182,7 @@ def _save(diary: Diary, digests: list[Digest], is_open: bool | None) -> list[str
         if not name:
             started = entries.moment(transcript.started) or clock.stamp()
             name = diary.new_name(started[:10])
-            text = entries.heading(started, transcript.session, transcript.cwd, transcript.branch)
+            text = entries.heading(started, transcript.session, transcript.cwd, transcript.branch, transcript.client)
             before = entries.Entry(name, text)
         _place(before, lines)
         updated = max(entries.moment(transcript.updated), before.updated) or clock.stamp()

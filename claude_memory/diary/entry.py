@@ -32,7 +32,7 @@ _LINE = (
 )
 # It opens the line's comment early. Earlier releases then still find the line, and a purge still sees one comment.
 _SAID_IN = " <!-- in "
-_FIELD = r"(?mi)^(?:- )?\*\*(date|time|session id|project|repository|git branch):?\*\*:?[ \t]*(.*)$"
+_FIELD = r"(?mi)^(?:- )?\*\*(date|time|session id|project|repository|git branch|agent):?\*\*:?[ \t]*(.*)$"
 # Entries of the first release lack "v2". After it comes what Claude did last.
 _STATE = r"<!-- captured (\d+) (\S+) (open|ended)( v2)?(?:: (.*?))? -->"
 
@@ -89,6 +89,7 @@ class Entry:
         self.session, self.folder, self.branch = (
             fields.get(key, "") for key in ("session id", "project", "git branch")
         )
+        self.agent = fields.get("agent", "")
         self.repository = fields.get("repository", "")  # its project, where the folder alone does not tell
         if self.session.lower() in ("unknown", "n/a", "none", "-"):
             self.session = ""
@@ -197,7 +198,7 @@ def moment(text: str) -> str:
         return ""
 
 
-def heading(at: str, session: str | None, folder: str | None, branch: str) -> str:
+def heading(at: str, session: str | None, folder: str | None, branch: str, agent: str = "") -> str:
     """The heading of a new entry. `folder` may also be a project's name."""
     found = projects.find(folder) if folder and os.path.isabs(folder) else None
     place, repository = (found.main, found.key) if found else (folder or "", folder or "")
@@ -206,6 +207,7 @@ def heading(at: str, session: str | None, folder: str | None, branch: str) -> st
         "project": _as_name(place),
         "repository": "" if repository == place and not remotes.is_name(place) else _as_name(repository),
         "branch": plain.markdown(branch),
+        "agent": plain.markdown(agent),
     }
     text = bundled_files.template("diary.md", date=at[:10], time=at[11:19], **values)
     return "".join(line for line in text.splitlines(keepends=True) if not line.endswith(": \n"))

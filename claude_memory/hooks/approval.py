@@ -23,7 +23,19 @@ _GAP = r"[ \t](?:[ \t]|\\\n)*+"
 _LITERAL_COMMAND = rf"{PROGRAM}(?:{_GAP}{_WORD})++"
 
 
-def answer(hook: Hook, call: ToolCall) -> Answer:
+def answer(hook: Hook, call: ToolCall) -> Answer | None:
+    """None if the call only mentions our program."""
+    found = _judged(hook, call) if call.command.lstrip().startswith(PROGRAM) else None
+    is_unjudged_save = not (found and found.decision) and re.search(
+        rf"(?:^|[;&|(\n])\s*{PROGRAM}\s+add-pattern", call.command
+    )
+    if is_unjudged_save and hook.store.client.may_save_unasked:
+        # The client's setting would let it run.
+        return Answer(decision="ask", reason="This save does more than a lone add-pattern with literal words does.")
+    return found
+
+
+def _judged(hook: Hook, call: ToolCall) -> Answer:
     arguments = literal_arguments(call.command)
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
     if not words:

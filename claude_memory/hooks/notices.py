@@ -1,10 +1,10 @@
 """The lines that the user sees: what was learned, and what needs them. Otherwise there is silence."""
 
-from claude_memory.core import clock, files, finding
+from claude_memory.core import clock, files, finding, known_projects
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
 from claude_memory.recall import ends
-from claude_memory.store import fault_log
+from claude_memory.store import fault_log, sync_folder
 from claude_memory.store.index import freshness
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import MAY_HOLD_LESSONS
@@ -36,6 +36,7 @@ def at_start(hook: Hook) -> str:
         _fault(hook, state)
         or _held_back(hook)
         or _narrowed(hook)
+        or _synced(hook)
         or _told(hook, state)
         or _ended(hook)
         or _moved(hook, state)
@@ -91,6 +92,19 @@ def _offer(catalog: Catalog, memory: Memory) -> str:
     return ""
 
 
+def _synced(hook: Hook) -> str:
+    """What a sync in the background has removed."""
+    state = Session(hook.store, sync_folder.NOTICES)
+    untold = [] if hook.store.is_scripted(hook.event.scripted_by) else state.values("news")
+    if not untold:
+        return ""
+    state.drop("news")
+    changes = [one.split() for one in untold]
+    undo = "; ".join(f"!claude-memory undo {change}" for change, _ in changes[:_LISTED])
+    number = plain.count(sum(int(count) for _, count in changes), "rule or guard", "rules or guards")
+    return f"claude-memory: a sync removed {number}, as on another machine. To get that back: {undo}"
+
+
 def _narrowed(hook: Hook) -> str:
     state = Session(hook.store, upgrade.NOTICES)
     untold = [key for key in state.values("narrowed") if not state.has("warned", key)]
@@ -102,7 +116,13 @@ def _narrowed(hook: Hook) -> str:
 
 
 def _moved(hook: Hook, state: Session) -> str:
-    moved = Catalog(hook.store).moved_away()
+    catalog, here = Catalog(hook.store), hook.store.project_key or ""
+    for old, left in known_projects.load().unsorted.items():
+        stayed = [one for one in catalog.memories(left.get(here, [])) if one.is_active and one.project == old]
+        if stayed and state.is_first("warned", f"stayed {old}"):
+            fix = f"If this is the same project: !{finding.command('relocate', old)}"
+            return f"claude-memory: {plain.count(len(stayed), 'rule')} stayed with this folder's earlier remote. {fix}"
+    moved = catalog.moved_away()
     if not moved or not state.is_first("warned", f"moved {moved[0].project}"):
         return ""
     return (

@@ -6,6 +6,8 @@ import os
 
 from claude_memory.store.session import Hook
 
+_NEVER = 10**9
+
 
 def note_sent(hook: Hook) -> None:
     hook.session.drop("briefed")
@@ -19,9 +21,11 @@ def _is_due(hook: Hook) -> bool:
 
         return sync_folder.has_synced(hook.store)
     sent_at = max(map(int, filter(str.isdigit, sent)), default=0)
-    # A token takes a byte at least, which spares most calls the reading.
-    may_have_grown = every and _size(hook) - sent_at >= every
-    return bool(may_have_grown and hook.store.client.transcripts.growth(hook.event.transcript, sent_at) >= every)
+    # A token takes a byte at least, which spares most calls the reading. But some clients compact with no word to us.
+    may_have_compacted = hook.event.kind == "prompt" and not hook.store.client.starts_again_after_compaction
+    if not may_have_compacted and not (every and _size(hook) - sent_at >= every):
+        return False
+    return hook.store.client.transcripts.growth(hook.event.transcript, sent_at) >= (every or _NEVER)
 
 
 def brief_if_due(hook: Hook) -> str:

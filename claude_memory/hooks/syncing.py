@@ -48,7 +48,9 @@ def _at_start(store: Store, event: HookEvent, answer: Callable[[Store], Answer |
 
 def _first_sync(store: Store) -> str:
     try:
-        return _FAILED if background.sync(store.folder).wait(_WAIT_SECONDS) else ""
+        name = remotes.name(os.environ[sync_folder.VARIABLE])
+        done = f"claude-memory now syncs all of this machine's memory with {name}, as {sync_folder.VARIABLE} says."
+        return _FAILED if background.sync(store.folder).wait(_WAIT_SECONDS) else done
     except subprocess.TimeoutExpired:
         return _LATE
 
@@ -56,8 +58,11 @@ def _first_sync(store: Store) -> str:
 def _is_wanted(store: Store, may_adopt: bool = False) -> bool:
     """A repository's settings can set the variable, so it never sends away a store that was there before it."""
     url = os.environ.get(sync_folder.VARIABLE, "")
-    kept = files.parse_object(store.read(sync_folder.REMOTE), store.path(sync_folder.REMOTE)).get("url")
-    is_fresh = not kept and not store.read("patterns", "patterns.jsonl") and not store.names_in("diary")
+    remote = sync_folder.remote(store)
+    kept = remote.get("url")
+    is_empty = not kept and not os.path.exists(store.path("history.jsonl")) and not store.names_in("diary")
+    is_empty = is_empty and not (os.path.exists(store.patterns_file) and os.path.getsize(store.patterns_file))
+    is_fresh = is_empty or (remote.get("by_variable") and not sync_folder.has_synced(store))  # as after a slip in it
     if url and is_fresh and may_adopt:
         kept = sync_folder.address(url)
         files.private_folder(store.home)

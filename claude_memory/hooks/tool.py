@@ -1,5 +1,7 @@
 """Before a tool call, after it, and when it fails."""
 
+import json
+
 from claude_memory.core.events import Answer, ToolCall
 from claude_memory.guards.live import LiveCall
 from claude_memory.hooks import repeating
@@ -18,11 +20,15 @@ def before_tool(hook: Hook) -> Answer:
     answer = guarded.check()
     if not any(answer):
         answer = Answer(repeating.brief_if_due(hook))  # One turn can go on for hours.
-    is_ours = not call.is_powershell and call.command.lstrip().startswith("claude-memory")
+    if answer.context and not store.client.takes_context_before_a_call:
+        hook.session.add("turn later", json.dumps(answer.context))
+        answer = answer._replace(context="")
+    is_ours = not call.is_powershell and "claude-memory" in call.command
     if is_ours and not answer.decision and (store.is_on("approval") or store.is_on("learn")):
         from claude_memory.hooks import approval
 
-        return approval.answer(hook, call)._replace(context=answer.context, notice=answer.notice)
+        if own := approval.answer(hook, call):
+            return own._replace(context=answer.context, notice=answer.notice)
     if call.tool.startswith("mcp__"):
         from claude_memory.store import inbox
 
@@ -34,7 +40,7 @@ def before_tool(hook: Hook) -> Answer:
 
 def after_tool(hook: Hook) -> Answer:
     """Notes passes and edits, and shows the user what was just learned."""
-    context = ""
+    context = _kept_for_later(hook)
     if _is_note(hook, hook.call):
         context = _on_auto_memory(hook, hook.call.path)
     else:
@@ -54,6 +60,12 @@ def tool_failed(hook: Hook) -> Answer | None:
     from claude_memory.recall import advice
 
     return advice.for_failure(hook)
+
+
+def _kept_for_later(hook: Hook) -> str:
+    kept = hook.session.values("turn later")
+    hook.session.drop("turn later")
+    return "\n".join(map(json.loads, kept))
 
 
 def _has_news(hook: Hook) -> bool:

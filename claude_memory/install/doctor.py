@@ -7,11 +7,13 @@ import time
 from collections.abc import Iterator
 
 from claude_memory import clients
-from claude_memory.clients.claude_code import plugin_check, sandbox, transcripts
+from claude_memory.clients import transcripts
+from claude_memory.clients.claude_code import plugin, plugin_check, sandbox
 from claude_memory.core import clock, files, limits, places
 from claude_memory.core.errors import Busy, Refusal
 from claude_memory.core.finding import Finding, command
 from claude_memory.diary.diary import Diary
+from claude_memory.install import other_agents
 from claude_memory.rules import publish, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.sharing.team import opt_in
@@ -30,7 +32,8 @@ _LOCK_PATIENCE = 2
 
 def examine(clear: bool = False) -> list[Finding]:
     checks = {
-        "plugin": plugin_check.check(),
+        "plugin": _plugin(),
+        "agents": other_agents.check(),
         "sandbox": _sandbox(),
         "store": _check_store(clear),
         "capture": _capture(),
@@ -44,6 +47,12 @@ def examine(clear: bool = False) -> list[Finding]:
             if all(finding.message != one.message for one in findings):  # Two checks read the same settings.
                 findings.append(finding)
     return findings
+
+
+def _plugin() -> Iterator[Finding]:
+    """Someone who uses only other agents needs no plugin in Claude Code."""
+    if plugin.installed() or plugin_check.is_loaded() or not other_agents.installed():
+        yield from plugin_check.check()
 
 
 def _sandbox() -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shlex
+import shutil
 import sys
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from claude_memory.core.errors import BadInput, Unusable, missing_extra
 from claude_memory.core.memory import Memory
 from claude_memory.guards.cache import GuardCache
 from claude_memory.guards.watchlist import Watchlist
-from claude_memory.install import mcp_config
+from claude_memory.install import mcp_config, other_agents
 from claude_memory.rules.rules_file import DEFAULT_SETTINGS
 from claude_memory.sharing.team import opt_in, repository
 from claude_memory.sharing.team.opt_in import OptedIn
@@ -44,6 +45,7 @@ class Uninstalled(NamedTuple):
     mcp: list[str]
     store: str
     from_marketplace: bool
+    agents: list[str]  # the others, from which it was removed too
 
 
 def init(store: Store, project: bool, mcp_clients: list[str], link: bool = False) -> Installed:
@@ -78,13 +80,27 @@ def _make_store(store: Store) -> None:
                 change.write(path, data)
 
 
-def uninstall(store: Store) -> Uninstalled:
-    if not store.actor.speaks_for_user and plugin.installed() and _has_firm_guard(store):
+def init_agents(store: Store, permitted: dict[str, bool]) -> tuple[list[other_agents.SetUp], str | None]:
+    """With the link that was written, since their shells find the program only on PATH."""
+    _make_store(store)
+    found = [other_agents.install(name, may_save) for name, may_save in permitted.items()]
+    return found, None if shutil.which("claude-memory") else _link_on_path(plugin.launcher())
+
+
+def uninstall(store: Store, only: list[str]) -> Uninstalled:
+    """From every agent, or only from these others."""
+    agents = [name for name in other_agents.installed() if name in only or not only]
+    if not store.actor.speaks_for_user and (plugin.installed() or agents) and _has_firm_guard(store):
         raise BadInput(f"Uninstalling lifts every ask and deny guard, which needs consent. {consent.ASK_THEM}")
+    edited = [path for name in agents for path in other_agents.uninstall(name)]
+    if only:
+        return Uninstalled(plugin.folder(), False, edited, [], store.home, False, agents)
     removed, kept = plugin.uninstall()
     _unlink_from_path()
     from_marketplace = bool(plugin.data_folder())
-    return Uninstalled(plugin.folder(), bool(removed), kept, mcp_config.unregister(), store.home, from_marketplace)
+    return Uninstalled(
+        plugin.folder(), bool(removed), kept + edited, mcp_config.unregister(), store.home, from_marketplace, agents
+    )
 
 
 def _has_firm_guard(store: Store) -> bool:

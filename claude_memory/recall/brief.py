@@ -73,7 +73,7 @@ def compose(
     whole = brief.room
     said = delivery.already_said(store) if reads_claude_md else delivery.AlreadySaid([])
     if not subagent and asks_to_save and store.records_here:
-        brief.put("", bundled_files.text("templates", "saving.md").strip())
+        brief.put("", f"{bundled_files.text('templates', 'saving.md')}{store.client.saving_hint}".strip())
     brief.put_section(_set_aside(catalog, said))
     sections = []
     if not subagent:

@@ -29,6 +29,7 @@ Fact = Literal[
     "turn due",  # such a digest, whose files this turn has edited
     "turn paused",  # an agent, a pattern's id and a digest of the call
     "turn allowed",  # the same, with a digest of an act whose pause was overridden
+    "turn later",  # context, as JSON, for a client that takes it only after a call
     "turn saved",  # the id of a pattern
     "turn noted",  # Claude has been reminded to save an auto memory note
     "noted",  # the path of such a note

@@ -257,7 +257,8 @@ class Store:
         known = known_projects.load()
         unnoted = [member.main for member in self.members if member.main not in known.checkouts]
         keys = [one.key for one in self.members]
-        keys += [one.old for one in known.departures if one.path == self.checkout.main]  # until its records follow
+        # Until the records follow a change of remote, the old project's hold too.
+        keys += [one.old for one in known.departures if one.path == self.checkout.main and not one.is_replaced]
         return list(dict.fromkeys(["", *(name for key in keys for name in known.names(key)), *unnoted]))
 
     @cached_property

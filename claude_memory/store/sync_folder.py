@@ -1,13 +1,18 @@
 """sync/: the remote's address, what it was last known to hold, and a git directory that is only a cache."""
 
+from __future__ import annotations
+
 import json
 import os
 import shutil
 
 from claude_memory.core import files, remotes
+from claude_memory.core.errors import Unusable
+from claude_memory.light_typing import Any
 from claude_memory.store.store import Store
 
 VARIABLE = "CLAUDE_MEMORY_SYNC"
+NOTICES = "sync"  # in place of a session: what the user has yet to be told
 FOLDER = "sync"
 REMOTE, BASE, GIT, LOCK, LOG = (
     os.path.join(FOLDER, name) for name in ("remote.json", "base.json", "git", "lock", "overruled.log")
@@ -19,6 +24,14 @@ def address(url: str) -> str:
     """The URL in a form that means the same from any folder."""
     is_folder = "://" not in url and remotes.name(url).startswith(remotes.LOCAL)
     return os.path.abspath(os.path.expanduser(url)) if is_folder else url
+
+
+def remote(store: Store) -> dict[str, Any]:
+    """The remote's `url`, this `machine`'s name in it, and whether it was set `by_variable`."""
+    try:
+        return files.parse_object(store.read(REMOTE), REMOTE)
+    except Unusable:
+        return {}  # Giving the URL again mends it.
 
 
 def has_synced(store: Store) -> bool:

@@ -9,10 +9,11 @@ from claude_memory.core.finding import Finding
 from claude_memory.core.known_projects import Departure, KnownProjects
 from claude_memory.core.models import Pattern
 from claude_memory.diary.diary import Diary
-from claude_memory.store import history
+from claude_memory.store import history, sync_folder
 from claude_memory.store.change import Change
 from claude_memory.store.index import rows
 from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.entries import Listing
 from claude_memory.store.store import Store
 from claude_memory.upkeep import relocate
 
@@ -41,42 +42,47 @@ class _Departing:
         self._patterns = [one for one in rows.every_pattern(change.db) if one.get("project") in self._names]
 
     def move(self) -> list[str]:
-        """Returns the ids of the patterns that stay only because nothing says where they were learned."""
-        change, (_, old, new, was_alone) = self._change, self._departure
-        entries = {
-            one: self._diary.read_whole(one.name).folder
-            for one in self._diary.whole_listing()
-            if one.project in (*self._names, new)
-        }
-        folders = {
-            name: folder
-            for one, folder in entries.items()
-            for name in (one.source, f"session:{one.session}", one.session)
-        }
-        added_in = {} if was_alone else self._folders_in_history()
-        moved, unsorted = set(), []
+        """Returns the ids of the patterns that stay, though they may belong with the checkout."""
+        change, departure = self._change, self._departure
+        listed = [one for one in self._diary.whole_listing() if one.project in (*self._names, departure.new)]
+        entries = {one: self._diary.read_whole(one.name).folder for one in listed}
+        places = self._places(entries)
+        if departure.is_replaced:
+            return [key for key, are_here in places.items() if True in are_here]
+        # What has no known origin may be another machine's.
+        takes_the_rest = departure.was_alone and not sync_folder.has_synced(change.store)
+        moved = {key for key, are_here in places.items() if are_here == {True} or (takes_the_rest and not are_here)}
         for pattern in self._patterns:
-            places = [folders.get(name) for name in pattern.get("source_diaries", ())] + [added_in.get(pattern["id"])]
-            are_here = {self._is_here(folder) for folder in places if folder}
-            if was_alone or are_here == {True}:
-                relocate.move_pattern(change, pattern["id"], new, moved_from=old)
-                moved.add(pattern["id"])
-            elif True in are_here:
-                change.put(_copy(pattern, new))
-            elif not are_here and pattern["active"]:
-                unsorted.append(pattern["id"])
+            if pattern["id"] in moved:
+                relocate.move_pattern(change, pattern["id"], departure.new, moved_from=departure.old)
+            elif True in places[pattern["id"]]:
+                change.put(_copy(pattern, departure.new))
         self._restore_replaced(moved)
-        leaving = [
-            one.name for one, folder in entries.items() if self._is_here(folder) or was_alone and one.project != new
-        ]
-        relocate.move_entries(change, self._diary, dict.fromkeys(leaving, new))
-        if was_alone:
-            relocate.move_the_rest(change, set(self._names), new)
-        return unsorted
+        leaving = [one.name for one, folder in entries.items() if self._is_here(folder)]
+        relocate.move_entries(change, self._diary, dict.fromkeys(leaving, departure.new))
+        if departure.was_alone and len(moved) == len(places):
+            relocate.move_the_rest(change, set(self._names), departure.new)
+        staying = {key: are_here for key, are_here in places.items() if key not in moved and True not in are_here}
+        return [key for key, are_here in staying.items() if departure.was_alone or not are_here]
+
+    def _places(self, entries: dict[Listing, str]) -> dict[str, set[bool]]:
+        """By id, whether each place in which a pattern is known to have been said is this checkout."""
+        folders = {
+            name: at for one, at in entries.items() for name in (one.source, f"session:{one.session}", one.session)
+        }
+        added_in = self._folders_in_history()
+        return {
+            one["id"]: {
+                self._is_here(at)
+                for at in (*map(folders.get, one.get("source_diaries", ())), added_in.get(one["id"]))
+                if at
+            }
+            for one in self._patterns
+        }
 
     def _is_here(self, folder: str) -> bool:
         found = projects.find(folder) if os.path.isabs(folder) else None
-        return bool(found and found.main == self._departure.path)
+        return (found.main if found else folder) in (self._departure.path, self._departure.was_at or None)
 
     def _folders_in_history(self) -> dict[str, str]:
         records = (one for one in history.newest_first(self._change.store, "folder") if one["action"] != history.SYNC)

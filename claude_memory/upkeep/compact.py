@@ -42,7 +42,9 @@ def _shrink_entries(change: Change, diary: Diary, cutoff: str, contents: archive
     for listed in diary.select(Entries(all_projects=True, states=(DONE,), before=cutoff)):
         entry = diary.read_whole(listed.name)
         cited = [line for line in entry.prompts if _holds_any(line, quotes.get(listed.source, []))]
-        heading = entries.heading(entry.started or entry.updated, entry.session, entry.folder, entry.branch)
+        heading = entries.heading(
+            entry.started or entry.updated, entry.session, entry.folder, entry.branch, entry.agent
+        )
         heading = entries.with_repository(heading, entry.repository)
         after = entries.extended(heading, cited, entry.offset, entry.updated, is_open=False)
         before = archive.as_text(diary.raw(listed.name))

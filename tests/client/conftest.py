@@ -2,12 +2,14 @@
 
 import json
 import os
+import shutil
 import tempfile
 import time
 from pathlib import Path
 
 import pytest
 from scripted_api import ScriptedApi
+from support import ROOT
 
 CLIENT = os.environ.get("TEST_CLAUDE_CLIENT")
 MANUAL = ("--permission-mode", "manual")
@@ -108,3 +110,25 @@ def terminal(user, claude):
         yield made
         made.tmux("kill-server", code=None)
     assert not user.faults()
+
+
+SHIPPED = (".claude-plugin", ".codex-plugin", ".github", "bin", "claude_memory", "commands", "hooks", "templates")
+
+
+@pytest.fixture
+def source(user):
+    """A git repository of the working tree, which the client knows as owner/repo."""
+    folder = user.home.parent / "source"
+    for name in SHIPPED:
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__", ".mypy_cache"))
+    for name in ("SKILL.md", "README.md", "LICENSE", "pyproject.toml"):
+        shutil.copy(ROOT / name, folder)
+    for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Release"]):
+        user.git(*command, cwd=folder)
+    for url in ("https://github.com/owner/repo.git", "git@github.com:owner/repo.git"):
+        user.git("config", "--global", "--add", f"url.{folder.as_uri()}.insteadOf", url)
+    # The client would otherwise try GitHub's ssh server.
+    (user.home / "bin/ssh").symlink_to(shutil.which("false"))
+    index = ("PIP_", "SSL_", "REQUESTS_CA")
+    user.env |= {name: value for name, value in os.environ.items() if name.startswith(index)}
+    return folder

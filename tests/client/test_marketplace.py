@@ -6,37 +6,17 @@ import time
 
 import pytest
 from scripted_api import bash
-from support import ROOT, edit_json
+from support import edit_json
 
 from claude_memory import __version__
 
 PLUGIN = "tell-once@claude-memory"
 PNPM = "Use pnpm instead of npm"
 SAVE = f"claude-memory add-pattern '{PNPM}' --quote 'no, pnpm' --guard-mode pause --guard-command npm"
-SHIPPED = (".claude-plugin", "bin", "claude_memory", "commands", "hooks", "templates")
-
-
-@pytest.fixture
-def source(user, bare_claude):
-    """A git repository of the working tree, which the client knows as owner/repo."""
-    folder = user.home.parent / "source"
-    for name in SHIPPED:
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__", ".mypy_cache"))
-    for name in ("SKILL.md", "README.md", "LICENSE", "pyproject.toml"):
-        shutil.copy(ROOT / name, folder)
-    for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Release"]):
-        user.git(*command, cwd=folder)
-    for url in ("https://github.com/owner/repo.git", "git@github.com:owner/repo.git"):
-        user.git("config", "--global", "--add", f"url.{folder.as_uri()}.insteadOf", url)
-    # The client would otherwise try GitHub's ssh server.
-    (user.home / "bin/ssh").symlink_to(shutil.which("false"))
-    index = ("PIP_", "SSL_", "REQUESTS_CA")
-    user.env |= {name: value for name, value in os.environ.items() if name.startswith(index)}
-    return folder
 
 
 @pytest.mark.parametrize("name", ["plugin.json", "marketplace.json"])
-def test_the_repository_is_valid(user, source, name):
+def test_the_repository_is_valid(user, bare_claude, source, name):
     assert "passed" in user.shell("claude", "plugin", "validate", "--strict", source / ".claude-plugin" / name).stdout
 
 
@@ -116,16 +96,22 @@ def test_a_teams_own_marketplace_works_beside_the_projects_python(user, bare_cla
 
 
 @pytest.mark.skipif("TEST_PACKAGING" not in os.environ, reason="downloads packages; set TEST_PACKAGING=1")
-def test_a_teammate_gets_the_guards_by_cloning(user, terminal, source):
-    user.run("init", "--project", "--team-plugin", "owner/repo")
+@pytest.mark.parametrize("is_in_repository", [True, False])
+def test_a_teammate_gets_the_guards_by_cloning(user, terminal, source, is_in_repository):
+    if is_in_repository:
+        shutil.copytree(source, user.cwd / "tools/memory", ignore=shutil.ignore_patterns(".git"))
+    said = user.run("init", "--project", "--team-plugin", "tools/memory" if is_in_repository else "owner/repo").stdout
+    assert (f"/plugin install {PLUGIN}" in said) != is_in_repository
     user.rule(PNPM, "--guard-mode", "deny", "--guard-command", "npm")
     shutil.rmtree(user.config)
-    terminal.start("--allowedTools", "Bash")
+    terminal.start()
     deadline = time.monotonic() + 120
     while not (user.config / "plugins/known_marketplaces.json").exists():
         assert time.monotonic() < deadline, terminal.tmux("capture-pane", "-p")
         time.sleep(0.5)
     terminal.tmux("kill-server")
-    terminal.api.script[:], terminal.api.requests[:] = [bash("npm install")], []
+    if not is_in_repository:
+        user.shell("claude", "plugin", "install", PLUGIN)
+    terminal.api.script[:] = [bash("npm install")]
     user.shell("claude", "-p", "go on", "--allowedTools", "Bash")
     assert f"Blocked by this repository's rule: {PNPM}" in terminal.api.requests[-1]

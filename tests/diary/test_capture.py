@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import BEGIN, END
 
-from claude_memory.clients.claude_code import transcripts
+from claude_memory.clients import transcripts
 from claude_memory.diary import entry
 from claude_memory.text import plain
 

@@ -165,3 +165,18 @@ def test_a_link_to_an_uninstalled_program_says_so(user):
 def test_a_bare_key_of_a_common_provider_is_redacted(user, prefix):
     user.add(f"Use {prefix}{'aB3dE6gH9j' * 5} for {prefix}prefixed-names-in-the-settings-file")
     assert "aB3dE6gH9j" not in user.texts()[0] and "prefixed-names" in user.texts()[0]
+
+
+def test_a_starter_that_is_renamed_and_repointed_at_once_keeps_its_rules(user):
+    say(user, clone(user, "starter"), "sign tags")
+    app = user.cwd.rename(user.home / "app")
+    point(user, app, ONE)
+    assert in_force(user, app) == ["Sign tags"] and in_force(user, clone(user, "next")) == []
+
+
+def test_a_starter_that_is_begun_afresh_is_offered_its_rules(user):
+    say(user, clone(user, "app"), "sign tags")
+    shutil.rmtree(user.cwd, onerror=lambda *_: None)
+    folder = clone(user, "app", f"https://{ONE}")
+    user.run(*user.hook("SessionStart")["systemMessage"].partition("!claude-memory ")[2].split())
+    assert in_force(user, folder) == ["Sign tags"]

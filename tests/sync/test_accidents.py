@@ -230,6 +230,7 @@ def wait_until(is_so):
 def container(user, remote, tmp_path):
     clone(user)
     user.add("No deploys by hand", "--project", *DENY)
+    user.run("config", "sync_diary", "false")
     user.run("sync-store", remote)
     made = User(tmp_path.resolve() / "container")
     clone(made)
@@ -262,3 +263,53 @@ def test_the_variable_never_sends_away_a_store_that_was_there(user, remote):
     user.add("Sign tags")
     answer = user.hook("SessionStart", source="startup", env={"CLAUDE_MEMORY_SYNC": str(remote)})
     assert "is ignored" in answer["systemMessage"] and not (user.store / "sync").exists()
+
+
+def test_a_slip_in_the_variable_can_be_mended(container, remote):
+    mistyped = container.hook("SessionStart", source="startup", env={"CLAUDE_MEMORY_SYNC": f"{remote}x"})
+    assert "could not be fetched" in mistyped["systemMessage"]
+    assert "No deploys by hand" in container.hook("SessionStart", source="startup")["additionalContext"]
+
+
+def test_an_entry_that_was_cut_short_comes_back(user, laptop):
+    user.session(*(f"What broke in build {number}?" for number in range(30))).hook()
+    sync(user)
+    (entry,) = (user.store / "diary").iterdir()
+    entry.write_text("".join(entry.read_text().splitlines(keepends=True)[:20]))
+    sync(user, laptop)
+    assert diary(laptop).count("What broke") == 30
+
+
+def test_what_a_background_sync_removed_is_told_once(user, laptop):
+    identifier = user.add("No deploys by hand", *DENY)
+    sync(user, laptop)
+    user.run("guard", identifier, "--remove")
+    sync(user)
+    laptop.run("sync-store", "--background")
+    first, second = (laptop.hook("SessionStart").get("systemMessage", "") for _ in range(2))
+    laptop.run(*first.partition("!claude-memory ")[2].split())
+    assert laptop.bash("deploy")["permissionDecision"] == "deny" and not second
+
+
+def test_clones_of_a_starter_on_two_machines_part(user, laptop):
+    for one, text in ((user, "sign tags"), (laptop, "squash merges")):
+        clone(one, "starter")
+        say(one, 0, text)
+    sync(user, laptop, user)
+    for one, name in ((user, "one"), (laptop, "two")):
+        one.git("remote", "set-url", "origin", f"https://git.example/{name}/app")
+        sync(one)
+    sync(user)
+    assert [[rule["pattern"] for rule in one.json("rules")["rules"]] for one in (user, laptop)] == [
+        ["Sign tags"],
+        ["Squash merges"],
+    ]
+
+
+def test_the_remotes_format_says_when_an_earlier_release_would_misread_it(user, laptop, remote):
+    identifier, formats = user.add("No deploys"), []
+    for options in (["--why", "x"], ["--until", "+2d"], ["--clear", "until"]):
+        user.run("edit", identifier, *options)
+        sync(user, laptop)
+        formats.append(json.loads(user.git("-C", remote, "show", "claude-memory:claude-memory-store.json"))["format"])
+    assert formats == [1, 2, 1]

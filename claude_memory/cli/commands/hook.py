@@ -1,13 +1,17 @@
 """`claude-memory hook`."""
 
+from typing import Annotated
+
 import typer
 
 app = typer.Typer()
 
 
 @app.command("hook")
-def hook() -> None:
-    """Answer a Claude Code hook. It reads the event from stdin, and always exits 0."""
+def hook(
+    client: Annotated[str, typer.Option(help="codex, gemini or copilot.", metavar="NAME", show_default=False)] = "",
+) -> None:
+    """Answer an agent's hook. It reads the event from stdin, and always exits 0."""
     from claude_memory.hooks import dispatch
 
-    dispatch.run()
+    dispatch.run(client)

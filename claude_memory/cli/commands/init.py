@@ -8,13 +8,13 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from claude_memory.cli import offering, showing
-from claude_memory.cli.command import command, confirmed, flag, text
+from claude_memory.cli.command import Clients, command, confirmed, flag, other_clients, text
 from claude_memory.cli.output import warn
 from claude_memory.clients.claude_code import sandbox, team_plugin
 from claude_memory.core import bundled_files, json_data
 from claude_memory.core.errors import BadInput
 from claude_memory.diary import capture
-from claude_memory.install import mcp_config, setup
+from claude_memory.install import mcp_config, other_agents, setup
 from claude_memory.learn import pages
 from claude_memory.sharing.exchange import importing
 from claude_memory.sharing.team.opt_in import OptedIn
@@ -41,12 +41,10 @@ To leave a project out: claude-memory config exclude_projects PATH"""
 _SANDBOXED = "Claude Code's Bash sandbox keeps Claude from saving to the store."
 
 
-_WITH_PLUGIN = (
-    "Commit .claude/settings.json too: teammates who trust this folder then get the plugin, and so the guards."
-)
+_WITH_PLUGIN = "Commit .claude/settings.json too. Teammates who trust this folder get the plugin and its guards"
 _WITHOUT_PLUGIN = """\
 Teammates get the text of shared rules from CLAUDE.md. Until they install the plugin, no guard stops their calls.
-To give it to all who clone this repository: claude-memory init --project --team-plugin OWNER/REPO"""
+To enable it in this repository's settings: claude-memory init --project --team-plugin OWNER/REPO"""
 
 
 class Initialised(NamedTuple):
@@ -59,6 +57,8 @@ class Initialised(NamedTuple):
     sandbox_allowed_in: str | None
     sandbox_blocks_saving: bool
     teammates_get_plugin: bool
+    teammates_step: str
+    other_agents: list[str]  # on this machine, and not set up
 
     def as_data(self) -> Any:
         fields = json_data.plain(self._asdict())
@@ -78,16 +78,53 @@ def _show_project(project: OptedIn) -> Iterator[str]:
         yield f"To share this project's private rules: claude-memory promote {' '.join(one[:8] for one in ids)}"
 
 
-def _show_init(result: Initialised) -> Iterator[str]:
+class AgentsSetUp(NamedTuple):
+    agents: list[other_agents.SetUp]
+    link: str | None
+
+
+def _show_link(link: str | None) -> Iterator[str]:
+    if link:
+        yield f"Wrote {link}"
+        if (folder := os.path.dirname(link)) not in os.get_exec_path():
+            yield f"Add {folder} to your PATH."
+
+
+def _show_agents(result: AgentsSetUp) -> Iterator[str]:
+    for one in result.agents:
+        yield f"{'Set up' if one.files else 'Up to date:'} {one.client}. {one.next_step}"
+        yield from (f"  Left your own {path} alone." for path in one.kept)
+        if not one.may_save:
+            yield "  It can't save a correction unasked. To write the setting shown above, run this again with --yes."
+    yield from _show_link(result.link)
+    if any(one.files for one in result.agents):
+        yield _RECORDED
+
+
+def _set_up_agents(store: Store, names: list[str]) -> AgentsSetUp:
+    permitted = {}
+    for name in names:
+        wanted, permitted[name] = other_agents.setup_of(name), False
+        if not other_agents.may_save(wanted):
+            for path, setting in wanted.permission.items():
+                warn(f"To save with no prompt, {wanted.title} needs this in {os.path.join(wanted.home, path)}:")
+                warn(setting)
+            permitted[name] = store.actor.has_consent or (
+                not store.actor.is_agent and confirmed("Write it?", default=True)
+            )
+    return AgentsSetUp(*setup.init_agents(store, permitted))
+
+
+def _show_init(result: Initialised | AgentsSetUp) -> Iterator[str]:
+    if isinstance(result, AgentsSetUp):
+        yield from _show_agents(result)
+        return
     installed = result.installed
     yield f"{'Installed the plugin' if installed.files else 'The plugin is up to date'} in {installed.plugin}"
     yield f"Your memory is in {installed.store}"
     yield from (f"Set aside your edited copy as {path}" for path in installed.kept)
     yield from (f"Registered the MCP server in {path}" for path in installed.mcp)
-    if installed.link:
-        yield f"Wrote {installed.link}"
-        if (folder := os.path.dirname(installed.link)) not in os.get_exec_path():
-            yield f"Add {folder} to your PATH."
+    yield from _show_link(installed.link)
     if result.sandbox_allowed_in:
         yield f"Let the Bash sandbox write to the store, in {result.sandbox_allowed_in}"
     if result.sandbox_blocks_saving:
@@ -98,7 +135,8 @@ def _show_init(result: Initialised) -> Iterator[str]:
         yield from (f"  {line}" for line in result.starter.examples)
     if installed.project:
         yield from _show_project(installed.project)
-        yield _WITH_PLUGIN if result.teammates_get_plugin else _WITHOUT_PLUGIN
+        step = f", once they run {result.teammates_step}" if result.teammates_step else ""
+        yield f"{_WITH_PLUGIN}{step}." if result.teammates_get_plugin else _WITHOUT_PLUGIN
     if installed.files:
         yield from ("", _RECORDED, "", _APPROVED, "")
     if result.backfill:
@@ -107,6 +145,9 @@ def _show_init(result: Initialised) -> Iterator[str]:
         yield f"To learn from your {plain.count(result.past_sessions, 'past session')}: claude-memory init --backfill"
     yield from showing.waiting(result.waiting, "to be read. Run /reflect in each project, or `/reflect all` once")
     yield from offering.lines(result.adoption)
+    if found := result.other_agents:
+        options = " ".join(f"--client {name}" for name in found)
+        yield f"Also found {', '.join(map(str.title, found))}. For the same rules there: claude-memory init {options}"
     yield "Start a new Claude Code session, and correct Claude as you always do."
 
 
@@ -126,7 +167,7 @@ def _offer_to_teammates(store: Store, source: team_plugin.Source | None) -> bool
     return team_plugin.is_enabled(store.checkout)
 
 
-@command(app, "init", _show_init)
+@command(app, "init", _show_init, takes_yes=True)
 def init(
     store: Store,
     project: Annotated[bool, flag("--project", "Also opt this repository in to checked-in rules.")] = False,
@@ -138,6 +179,7 @@ def init(
             metavar="SOURCE",
         ),
     ] = None,
+    client: Clients = None,
     starter: Annotated[bool, flag("--starter", "Add a few starter lessons.")] = False,
     backfill: Annotated[bool, flag("--backfill", "Record past sessions, without asking.")] = False,
     link: Annotated[bool, flag("--link", "Put claude-memory in ~/.local/bin, for your own shell.")] = False,
@@ -145,19 +187,23 @@ def init(
     mcp: Annotated[
         list[str] | None, text("Register the MCP server with Claude Code or Claude Desktop.", metavar="code|desktop")
     ] = None,
-) -> Initialised:
+) -> Initialised | AgentsSetUp:
     """Install the skill, its commands and its hooks."""
+    if names := other_clients(client):
+        if project or source or starter or backfill or allow or mcp:
+            raise BadInput("Run `init --client NAME` by itself, and `init` with the other options apart from it.")
+        return _set_up_agents(store, names)
     clients = [client.lower().removeprefix("claude-") for client in mcp or ()]
     if set(clients) - set(mcp_config.CLIENTS):
         raise BadInput("--mcp takes `code` or `desktop`.")
-    if allow and not store.actor.speaks_for_user:
+    if allow and store.actor.is_agent:
         raise BadInput(f"Only the user may widen the sandbox. {sandbox.FIX}")
-    if source and not store.actor.speaks_for_user:
+    if source and store.actor.is_agent:
         raise BadInput("Only the user may have teammates run a plugin. They can run this in their own terminal.")
     chosen = team_plugin.source_of(source) if source else None
     installed = setup.init(store, project or bool(source), clients, link)
     has_team_plugin = bool(installed.project) and _offer_to_teammates(store, chosen)
-    if not allow and store.actor.speaks_for_user and "--json" not in sys.argv and sandbox.needs_allowance():
+    if not allow and not store.actor.is_agent and "--json" not in sys.argv and sandbox.needs_allowance():
         allow = confirmed(f"{_SANDBOXED} Add the store to sandbox.filesystem.allowWrite in your settings.json?")
     allowed_in = sandbox.allow() if allow else None
     lessons = importing.run(store, bundled_files.path("templates", "starter.md"), "global") if starter else None
@@ -167,5 +213,15 @@ def init(
     captured = capture.history(store, []) if backfill else None
     waiting, offer = pages.waiting_by_project(store), old_sessions.offer(store)
     return Initialised(
-        installed, lessons, len(past), captured, waiting, offer, allowed_in, sandbox.needs_allowance(), has_team_plugin
+        installed,
+        lessons,
+        len(past),
+        captured,
+        waiting,
+        offer,
+        allowed_in,
+        sandbox.needs_allowance(),
+        has_team_plugin,
+        team_plugin.install_step(store.checkout) if store.checkout and has_team_plugin else "",
+        other_agents.found_but_not_set_up(),
     )

@@ -10,7 +10,8 @@ from claude_memory.cli import output, showing
 from claude_memory.cli.command import DryRun, command, confirmed
 from claude_memory.core.errors import BadInput, Refusal
 from claude_memory.sharing.sync import syncing
-from claude_memory.store import fault_log
+from claude_memory.store import fault_log, sync_folder
+from claude_memory.store.session import Session
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 from claude_memory.upkeep import upgrade
@@ -82,6 +83,8 @@ def sync_store(
         synced = syncing.sync(store, url, dry_run, announce, has_terminal, as_is)
         if not dry_run:
             upgrade.again(store)
+        if background and synced.removed:
+            Session(store, sync_folder.NOTICES).add("news", f"{synced.change} {len(synced.removed)}")
         return synced
     except Refusal as error:
         if background:

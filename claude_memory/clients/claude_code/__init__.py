@@ -13,15 +13,30 @@ if TYPE_CHECKING:
 class ClaudeCode:
     """A `Client` whose parts are imported when first used."""
 
-    session = staticmethod(environment.session)
-    own_folders = staticmethod(environment.own_folders)
-    launch_folder = staticmethod(environment.launch_folder)
-    scripted_by = staticmethod(environment.scripted_by)
-    is_ours = staticmethod(environment.is_ours)
+    name = "claude"
+    takes_context_before_a_call = True
+    starts_again_after_compaction = True
+    may_save_unasked = False
+    saving_hint = ""
+
+    def session(self) -> str | None:
+        return environment.session()
+
+    def own_folders(self) -> list[str]:
+        return environment.own_folders()
+
+    def launch_folder(self) -> str | None:
+        return environment.launch_folder()
+
+    def scripted_by(self) -> str:
+        return environment.scripted_by()
+
+    def is_ours(self) -> bool:
+        return environment.is_ours()
 
     @property
     def transcripts(self) -> Transcripts:
-        from claude_memory.clients.claude_code import transcripts
+        from claude_memory.clients import transcripts
 
         return transcripts
 

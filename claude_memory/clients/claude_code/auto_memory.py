@@ -26,7 +26,7 @@ def _slug(path: str) -> str:
 
 
 def project_of(path: str) -> str | None:
-    from claude_memory.clients.claude_code import transcripts
+    from claude_memory.clients import transcripts
 
     root = environment.transcripts_folder()
     if not (inside := projects.relative(os.path.realpath(path), os.path.realpath(root))):

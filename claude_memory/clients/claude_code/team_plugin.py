@@ -29,6 +29,13 @@ def is_enabled(repository: Checkout) -> bool:
     return any(name.startswith(f"{plugin.NAME}@") and value for name, value in enabled.items())
 
 
+def install_step(repository: Checkout) -> str:
+    """What a teammate has to run once. The client loads a plugin unasked only from a folder."""
+    path = settings_file(repository)
+    listed = files.parse_object(files.read(path), path).get("extraKnownMarketplaces")
+    return "" if '"directory"' in json.dumps(listed) else f"/plugin install {plugin.NAME}@{plugin.MARKETPLACE}"
+
+
 def own_source() -> str:
     """Where this installation came from, if a teammate could fetch it from there too."""
     found = []
@@ -63,6 +70,8 @@ def enable(repository: Checkout, source: Source) -> str:
     path = settings_file(repository)
     data = files.read(path)
     settings = files.parse_object(data, path)
+    if inside := "path" in source and repository.relative(source["path"]):
+        source = source | {"path": f"./{inside}"}
     added: dict[str, dict[str, Any]] = {
         "extraKnownMarketplaces": {plugin.MARKETPLACE: {"source": source}},
         "enabledPlugins": {f"{plugin.NAME}@{plugin.MARKETPLACE}": True},

@@ -5,17 +5,14 @@ Most bytes are tool output. Lines are sorted by a look at their bytes, and only 
 
 from __future__ import annotations
 
-import json
-import os
 import re
-import time
-from collections.abc import Callable
 
+from claude_memory.clients import prompts, reading
+from claude_memory.clients.calls import TOOLS, both_ends, edits_in, file_in, tool_call
 from claude_memory.clients.claude_code import environment, payloads
-from claude_memory.clients.claude_code.payloads import TOOLS, typed_text
-from claude_memory.core import limits
+from claude_memory.clients.prompts import typed_text
 from claude_memory.core.events import Outcome
-from claude_memory.core.transcript import Act, ActKind, Transcript, is_piped
+from claude_memory.core.transcript import Act, ActKind, Transcript
 from claude_memory.light_typing import Any
 
 Record = dict[str, Any]
@@ -29,86 +26,20 @@ _BOOKKEEPING = tuple(
     b"custom-title ai-title agent_progress bash_progress hook_progress".split()
 )
 _REJECTED = "The user doesn't want to proceed"
-_OWN_COMMAND = r"/(?:(?:tell-once|memory|claude-memory):)?(?:diary|reflect|curate)"
 _ASKING_TOOLS = ("AskUserQuestion", "ExitPlanMode")
-_CHECKS = ("lint", "test", "build", "check", "tsc", "mypy")
 _WRITING_NAMES = tuple(f'"{tool}"'.encode() for tool, kind in TOOLS.items() if kind == "write")
 
 
-def parent_session(path: str) -> str:
-    """The session whose subagent wrote this file, if one did."""
-    folder, found, _ = os.path.abspath(path).rpartition(f"{os.sep}subagents{os.sep}")
-    return os.path.basename(folder) if found else ""
-
-
-def read(
-    path: str,
-    offset: int = 0,
-    *,
-    words: bool = True,
-    calls: bool = False,
-    deadline: float | None = None,
-    in_bulk: bool = False,
-) -> Transcript:
-    parent = parent_session(path)
-    agent = os.path.basename(path).removeprefix("agent-").removesuffix(".jsonl") if parent else ""
-    transcript = Transcript(path, parent, agent)
-    reader, loads = _Reader(transcript, words, calls), _fast_loads() if in_bulk else json.loads
-    with open(path, "rb", buffering=1 << 18) as file:
-        offset = file.seek(offset if offset <= os.fstat(file.fileno()).st_size else 0)
-        transcript.from_start = not offset
-        while line := file.readline(limits.TRANSCRIPT_LINE_BYTES):
-            if not line.endswith(b"\n") and len(line) < limits.TRANSCRIPT_LINE_BYTES and not _is_whole(line):
-                break  # still being written
-            offset += len(line)
-            if reader.matters(line):
-                try:
-                    reader.take(_decoded(line, loads))
-                    transcript.known += 1
-                except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
-                    transcript.invalid += 1
-                if deadline and time.monotonic() > deadline:
-                    break
-    reader.finish()
-    transcript.offset = offset
-    return transcript
-
-
-def _fast_loads() -> Callable[[bytes], Any]:
-    from pydantic_core import from_json
-
-    return from_json
-
-
-def _decoded(line: bytes, loads: Callable[[bytes], Any]) -> Any:
-    try:
-        return loads(line)
-    except ValueError:
-        # The client cuts text in the middle of a surrogate pair, which strict parsers refuse.
-        return json.loads(line)
-
-
-def _is_whole(line: bytes) -> bool:
-    try:
-        json.loads(line)
-    except (ValueError, RecursionError):
-        return False
-    return True
-
-
-class _Reader:
+class ClaudeReader(reading.Reader):
     def __init__(self, transcript: Transcript, words: bool, in_full: bool) -> None:
-        self.transcript, self.words, self.in_full = transcript, words, in_full
-        self.calls: dict[str, Act] = {}
+        super().__init__(transcript, words, in_full)
         self.seen: set[str] = set()
         self.awaited: set[str] = set()  # the calls whose output matters even if they succeed
         self.queued: list[Act] = []
-        self.reply: Act | None = None  # the latest, unless a call came after it
         self.names_origins = False
-        self.cwd = self.scripted_by = ""  # the latest, since the queue's records have neither
 
     def finish(self) -> None:
-        self._end_turn()
+        self.end_turn()
         # Clients that say who wrote a prompt record every queued one again, and their queue holds notices too.
         if self.names_origins:
             self._unqueue(self.queued)
@@ -199,7 +130,7 @@ class _Reader:
             if speaks and _is_from_person(record):
                 self._beside_results(record, blocks, uuid, at, cwd)
         elif speaks:
-            self._end_turn()
+            self.end_turn()
             self.names_origins |= "origin" in record or "promptSource" in record
             text = _text_of(blocks)
             text = _slash_command(text) or text
@@ -220,11 +151,6 @@ class _Reader:
             return Act("woke", uuid, at, cwd, typed_text(text)) if typed_text(text) else None
         is_its_text = any(act.opens_turn and act.text.startswith("/") for act in self.transcript.acts[-1:])
         return Act("approved", uuid, at, cwd, text) if is_its_text else None
-
-    def _end_turn(self) -> None:
-        if self.reply:
-            self.reply.ends_turn = True
-        self.reply = None
 
     def _queue(self, record: Record) -> None:
         text, at = _text_of(record["content"]).strip(), str(record.get("timestamp") or "")
@@ -252,7 +178,7 @@ class _Reader:
         blocks = record["data"]["message"]["message"]["content"]
         for block in blocks if isinstance(blocks, list) else ():
             if TOOLS.get(block.get("name")) == "write":
-                edit = Act("delegated", str(block.get("id")), at, cwd, payloads.file_in(block["input"]))
+                edit = Act("delegated", str(block.get("id")), at, cwd, file_in(block["input"]))
                 edit.tool, edit.tool_kind = block["name"], "write"
                 self.calls[edit.uuid] = edit
                 self.transcript.acts.append(edit)
@@ -281,26 +207,24 @@ class _Reader:
                 self.transcript.acts.append(self.reply)
 
     def _call(self, tool: str, given: Record, uuid: str, at: str, cwd: str) -> None:
-        call = Act(
-            "call", uuid, at, cwd, str(given.get("command") or payloads.file_in(given) or given.get("pattern") or "")
-        )
+        call = Act("call", uuid, at, cwd, str(given.get("command") or file_in(given) or given.get("pattern") or ""))
         call.tool, call.tool_kind = tool, TOOLS.get(tool, "other")
         if self.in_full:
-            call.call, call.branch = payloads.tool_call(tool, given, cwd), self.transcript.branch
+            call.call, call.branch = tool_call(tool, given, cwd), self.transcript.branch
         elif call.tool_kind == "write":
-            call.content = " ".join(f"{len(edit.new)} {edit.new[:40]}" for edit in payloads.edits_in(given))
+            call.content = " ".join(f"{len(edit.new)} {edit.new[:40]}" for edit in edits_in(given))
         elif call.tool_kind == "read":
             call.content = str(given.get("offset"))
         self.calls[uuid] = call
         self.transcript.acts.append(call)
-        if call.tool_kind == "shell" and is_piped(call.text) and any(check in call.text for check in _CHECKS):
+        if call.tool_kind == "shell" and reading.may_hide_a_failure(call.text):
             self.awaited.add(uuid)
         if self.in_full and (tool == "ExitPlanMode" or (call.tool_kind == "shell" and re.search(r"[|;\n]", call.text))):
             self.awaited.add(uuid)
         if call.call and given.get("run_in_background"):
             call.call = call.call._replace(outcome="running")
         if tool in _ASKING_TOOLS:
-            self._end_turn()
+            self.end_turn()
         self.reply = None
 
     def _result(self, record: Record, block: Record, uuid: str, at: str, cwd: str) -> None:
@@ -309,7 +233,7 @@ class _Reader:
             text = _text_of(block.get("content") or "")
             outcome = _outcome(record, text)
             if call:
-                call.outcome, call.error = outcome, payloads.both_ends(text)
+                call.outcome, call.error = outcome, both_ends(text)
             if call and call.call:
                 call.call = call.call._replace(output=call.error)
             if self.words and (text.startswith(_REJECTED) or record.get("toolDenialKind") == "user-rejected"):
@@ -321,7 +245,7 @@ class _Reader:
         elif call and call.uuid in self.awaited:
             from claude_memory.text import failures
 
-            output = payloads.both_ends(_text_of(block.get("content") or ""))
+            output = both_ends(_text_of(block.get("content") or ""))
             call.error = output if failures.shows_failure(output) else ""
             if call.call:
                 result = record.get("toolUseResult")
@@ -333,7 +257,7 @@ class _Reader:
 
     def _say(self, kind: ActKind, uuid: str, at: str, cwd: str, content: Any) -> Act | None:
         text = typed_text(_text_of(content))
-        if not text or (kind == "said" and _is_idle_command(text)):
+        if not text or (kind == "said" and prompts.is_idle_command(text)):
             return None
         act = Act(kind, uuid, at, cwd, text)
         act.scripted_by = self.scripted_by
@@ -369,14 +293,6 @@ def _slash_command(text: str) -> str:
     name = text.partition("<command-name>")[2].partition("</command-name>")[0].strip().lstrip("/")
     arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0].strip()
     return f"/{name} {arguments}" if name and arguments else ""
-
-
-def _is_idle_command(text: str) -> bool:
-    """A slash command with no arguments, or one of ours, says nothing of the user's."""
-    name, *arguments = text.split(maxsplit=1)
-    if not name.startswith("/") or "/" in name[1:]:
-        return False
-    return not arguments or bool(re.fullmatch(_OWN_COMMAND, name))
 
 
 def _is_from_person(record: Record) -> bool:

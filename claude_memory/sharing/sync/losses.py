@@ -20,6 +20,7 @@ from claude_memory.store.store import Store
 from claude_memory.store.tombstones import PURGED
 
 SETTINGS = "settings", ""  # of rules.json, as if they were one record
+_DELETED_BY_HAND = 3  # lines of an entry, at most
 
 
 class Recorded:
@@ -91,9 +92,11 @@ def _steps(record: history.Record) -> list[tuple[tuple[str, str], Step]]:
 
 
 def is_behind(ours: str, base: str) -> bool:
-    """Whether an entry or report is an old copy, or another under the same name. A captured line may be deleted."""
+    """Whether an entry or report is an old copy, or another under the same name. A few captured lines may go."""
     mine, theirs = Entry("", ours), Entry("", base)
     if mine.session != theirs.session or mine.offset < theirs.offset or ours.count(PURGED) < base.count(PURGED):
+        return True
+    if len(theirs.lines) - len(mine.lines) > _DELETED_BY_HAND or (base.startswith(ours) and not ours.endswith("\n")):
         return True
     kept, before = ({line for line in one.notes.split("\n") if line.strip()} for one in (mine, theirs))
     is_gone = (not difflib.get_close_matches(line, kept - before, n=1) for line in before - kept)

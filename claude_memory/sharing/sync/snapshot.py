@@ -19,9 +19,11 @@ EditTimes = dict[str, dict[str, str]]
 RecordPart = Literal["patterns", "rules"]
 MARKER = "claude-memory-store.json"
 LOGS = ("reflections/processed.log", "reflections/read.jsonl")
-_OBJECTS = ("settings", "edits", "purged", "renamed", "deleted")
+_OBJECTS = ("settings", "edits", "purged", "renamed", "deleted", "without_diary")
 _DOCUMENT = re.compile(r"(?:diary|reflections)/[^./\\\n][^/\\\n]*\.(?i:md)")
 _SHARD = re.compile(r"patterns/\w+\.jsonl")
+# The remote's format while it holds an end, a mute or an exception. 0.2.0 would ignore those, and is told to upgrade.
+_WITH_LIMITS = 2
 _SHARDS = 256  # so that a day's work changes little of what git must compress and send
 
 
@@ -41,6 +43,7 @@ class Snapshot:
     purged: Purges = field(default_factory=lambda: Purges())
     renamed: dict[str, str] = field(default_factory=dict)
     deleted: dict[str, str] = field(default_factory=dict)  # "patterns ID", "rules ID" or "documents PATH": when
+    without_diary: dict[str, str] = field(default_factory=dict)  # the machines that keep theirs, and since when
     machines: dict[str, int] = field(default_factory=dict)  # the number of each one's last push
     logs: dict[str, list[str]] = field(default_factory=dict)
     documents: dict[str, str] = field(default_factory=dict)  # entries and reports: each one's blob
@@ -104,6 +107,7 @@ def _check_shapes(objects: Record) -> None:
         "edits": isinstance(edits, dict) and all(_maps_to(str, times) for times in edits.values()),
         "purged": isinstance(purged, dict) and all(_maps_to(str, purged.get(part, {})) for part in ("texts", "ids")),
         "renamed": _maps_to(str, objects["renamed"]),
+        "without_diary": _maps_to(str, objects["without_diary"]),
         "deleted": _maps_to(str, objects["deleted"]),
     }
     for name in _OBJECTS:
@@ -136,7 +140,8 @@ class Codec:
         if is_ours:
             self._trust(lines)
         marker = files.parse_object(data.get(MARKER), MARKER)
-        files.refuse_newer_format(marker, "The remote")
+        if marker.get("format") != _WITH_LIMITS:
+            files.refuse_newer_format(marker, "The remote")
         rules = (validated(Rule, json.loads(line)) for line in log_lines(data.get("rules.jsonl")))
         objects: Record = {name: json.loads(data.get(f"{name}.json", b"{}")) for name in _OBJECTS}
         _check_shapes(objects)
@@ -155,8 +160,10 @@ class Codec:
             pattern = snapshot.patterns[key]
             line = self._lines.get(id(pattern)) or files.json_line(pattern)
             shards[zlib.crc32(key.encode(errors="replace")) % _SHARDS].append(line)
+        live = (one for one in snapshot.patterns.values() if one.get("active"))
+        has_limits = any("until" in one or "muted" in one or "exception_to" in one for one in live)
         return {
-            MARKER: files.json_file({"format": 1, "machines": snapshot.machines}),
+            MARKER: files.json_file({"format": _WITH_LIMITS if has_limits else 1, "machines": snapshot.machines}),
             "rules.jsonl": b"".join(files.json_line(snapshot.rules[key]) + b"\n" for key in sorted(snapshot.rules)),
             **{f"patterns/{number:02x}.jsonl": b"\n".join(lines) + b"\n" for number, lines in shards.items()},
             **{f"{name}.json": json.dumps(getattr(snapshot, name), sort_keys=True).encode() for name in _OBJECTS},

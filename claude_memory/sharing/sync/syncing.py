@@ -5,11 +5,11 @@ import copy
 import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from typing import NamedTuple, TypedDict, cast
+from typing import NamedTuple, cast
 
 from claude_memory.core import clock, files, remotes
 from claude_memory.core.errors import BadInput, Unusable
-from claude_memory.core.memory import Memory
+from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Pattern
 from claude_memory.sharing.sync import bases, git, purges
 from claude_memory.sharing.sync.local import Local
@@ -53,12 +53,6 @@ class Synced(NamedTuple):
     dry_run: bool
 
 
-class _RemoteFile(TypedDict, total=False):
-    url: str
-    machine: str  # this one's name in the remote
-    by_variable: bool
-
-
 def sync(
     store: Store,
     url: str | None,
@@ -71,7 +65,7 @@ def sync(
 
     With `as_is`, what is missing from this machine's files was deleted on purpose.
     """
-    kept = _remote_file(store)
+    kept = sync_folder.remote(store)
     url = url or kept.get("url") or os.environ.get(sync_folder.VARIABLE)
     url = url and sync_folder.address(url)
     if not url:
@@ -94,10 +88,6 @@ def sync(
             return _Sync(own, url, may_prompt, result, as_is, store.actor.is_agent).run()
     finally:
         database.close(own)
-
-
-def _remote_file(store: Store) -> _RemoteFile:
-    return cast(_RemoteFile, files.parse_object(store.read(sync_folder.REMOTE), store.path(sync_folder.REMOTE)))
 
 
 def _unsent(store: Store, is_new: bool, as_is: bool) -> Transferred:
@@ -144,7 +134,7 @@ class _Sync:
         self.store, self.result, self.codec = store, result, Codec()
         self.remote = git.Remote(store.path(sync_folder.GIT), url, may_prompt)
         self.codec.fetch, self.as_is, self.for_an_agent = self.remote.blobs, as_is, for_an_agent
-        kept = _remote_file(store)
+        kept = sync_folder.remote(store)
         self.machine: str = kept.get("machine") or os.urandom(6).hex()
         self.holds_purged_text = False
 
@@ -200,21 +190,28 @@ class _Sync:
         if purged := purges.apply_here(store, theirs, self.codec):
             self.holds_purged_text = True
             base, theirs = self._sides(tree, data)  # The purge has cleaned the base too.
-        # A container has no settings of its own. It sends no diary to a remote that the user keeps without one.
-        is_diary_kept_out = _remote_file(store).get("by_variable") and theirs.patterns and not theirs.documents
+        # A container has no settings of its own, so it follows the user's other machines.
+        is_diary_kept_out = sync_folder.remote(store).get("by_variable") and theirs.without_diary
         shares_diary = store.settings["sync_diary"] and not is_diary_kept_out
         latest = bases.latest_change(store)
         with Change(store, history.SYNC) as change:
             local = Local(change, self.codec, base, theirs, shares_diary, self.as_is)
             self.holds_purged_text |= not base.purged == local.snapshot.purged == theirs.purged
             merge = Merge(local, theirs)
+            others = {name: at for name, at in theirs.without_diary.items() if name != self.machine}
+            own = (
+                {}
+                if store.settings["sync_diary"]
+                else {self.machine: theirs.without_diary.get(self.machine, clock.stamp())}
+            )
+            merge.shared.without_diary = others | own
             local.write(merge.here)
             # In one change with the merged files, or a kill would leave their counts to be added again.
             common, since = merge.common, latest if merge.shared == theirs else base.since
             if common != base or since != base.since or any(local.restored.values()):
                 packed = bases.packed(self.codec.encode(common), common.documents, since)
                 change.write(store.path(sync_folder.BASE), packed)
-            address = _remote_file(store) | {"url": self.remote.url, "machine": self.machine}
+            address = sync_folder.remote(store) | {"url": self.remote.url, "machine": self.machine}
             change.write(store.path(sync_folder.REMOTE), files.json_file(address))
             if lines := [f"{clock.stamp()} {one.id} {one.field} {one.kept}\n" for one in merge.overruled]:
                 change.append_lines(sync_folder.LOG, "".join(lines), undoable=False)
@@ -252,6 +249,12 @@ class _Sync:
             for key, one in before.rules.items()
             if key not in after.rules and key not in ids
         ]
+        for key in (
+            key for key in differing(before.patterns, after.patterns) if key not in ids and key in before.patterns
+        ):
+            old, new = Memory(cast(Pattern, before.patterns[key])), after.patterns.get(key, {})
+            if len(guards_of(new)) < len(old.guards):
+                texts.append(f"a guard of {'a private pattern' if old.is_private and self.for_an_agent else old.text}")
         return texts + sorted(before.documents.keys() - after.documents.keys())
 
     def _plan_push(
