@@ -2,7 +2,7 @@
 
 A finding is an exception other than a refusal, a broken invariant, or an input that takes over a second of CPU.
 
-usage: python benchmarks/fuzz.py SECONDS [NAME…]
+usage: python benchmarks/fuzz.py SECONDS [NAME…]    (seconds of CPU for each)
 """
 
 import contextlib
@@ -18,12 +18,14 @@ import warnings
 from collections import Counter
 from urllib.parse import quote
 
-from claude_memory.core import remotes
+from claude_memory.clients import patches, transcripts
+from claude_memory.core import remote_aliases, remotes
 from claude_memory.core.errors import BadInput, Unusable
 from claude_memory.core.known_projects import KnownProjects
-from claude_memory.diary import entry
+from claude_memory.diary import digest, entry
 from claude_memory.guards.shell.command import Command
 from claude_memory.learn import applying
+from claude_memory.rules import render
 from claude_memory.sharing.exchange import hookify
 from claude_memory.sharing.sync.snapshot import MARKER, Codec, Snapshot
 from claude_memory.text import instruction_file
@@ -160,8 +162,8 @@ def check_projects(text):
         key = known.current(name)
         assert known.current(key) == key or not key
         known.folders(key)
-    known.note("/a", "h.x/c", "1")
-    assert KnownProjects(known.render()).key("/a", "", "1") == known.key("/a", "", "1")
+    known.note("/a", "h.x/c", "1", "h.x/c")
+    assert KnownProjects(known.render()).key("/a", "", "1", str) == known.key("/a", "", "1", str)
 
 
 def check_entry(text):
@@ -188,11 +190,82 @@ def check_sync(changed):
         read = Codec().decode(REMOTE | changed, {})
     except (ValueError, RecursionError, Unusable):  # sync-store reports these as a damaged remote
         return
-    assert all(isinstance(part, dict) for part in vars(read).values())
+    assert all(isinstance(part, dict) for name, part in vars(read).items() if name != "since")
     assert all(isinstance(number, int) for number in read.machines.values())
     assert all(isinstance(name, str) for name in read.renamed.values())
     assert all(isinstance(at, str) for times in read.edits.values() for at in times.values())
     assert Codec().decode(Codec().encode(read), {}).patterns.keys() == read.patterns.keys()
+
+
+PATCH = "*** Begin Patch\n*** Add File: a\n+x\n*** Update File: b\n*** Move to: c\n@@ f\n k\n-o\n+n\n*** End Patch\n"
+SSH = 'Include none/*\nHost work *-home !x # two\n\tHostName="%h.example"\nMatch all\n'
+LIMITED = "- Use npm (in `a/`, `b/`; not in `c/`; until 2030-03-01)"
+COMMAND = {"command": "npm ci", "dir_path": "a", "path": "a", "file_path": "a"}
+ITEMS = [
+    {"type": "UserMessage", "content": [{"text": "hi"}]},
+    {"type": "CommandExecution", "command": ["sh", "ls"], "cwd": "file:///a%20b", "exit_code": 1},
+    {"type": "FileChange", "changes": {"a": {"type": "update", "unified_diff": "@@\n-a\n+b"}}},
+]
+RESULT = [{"functionResponse": {"response": {"output": "Exit Code: 2"}}}]
+# The opening of each client's transcript, and records that may follow it.
+AGENTS = {
+    "codex": (
+        {"type": "session_meta", "payload": {"id": "s", "cwd": "/a"}},
+        [{"timestamp": AT, "type": "event_msg", "payload": {"type": "item_completed", "item": one}} for one in ITEMS],
+    ),
+    "gemini": (
+        {"sessionId": "s", "projectHash": "0"},
+        [
+            {"id": "1", "type": "user", "content": [{"text": "hi"}]},
+            {
+                "id": "2",
+                "type": "gemini",
+                "toolCalls": [
+                    {"id": "c", "name": "run_shell_command", "args": COMMAND, "status": "success", "result": RESULT}
+                ],
+            },
+        ],
+    ),
+    "copilot": (
+        {"type": "session.start", "data": {"sessionId": "s", "context": {"cwd": "/a"}}},
+        [
+            {"type": "user.message", "id": "1", "data": {"content": "hi"}},
+            {
+                "type": "tool.execution_start",
+                "id": "2",
+                "data": {"toolCallId": "c", "toolName": "bash", "arguments": COMMAND},
+            },
+            {"type": "tool.execution_complete", "id": "3", "data": {"toolCallId": "c", "result": {"content": "x"}}},
+        ],
+    ),
+}
+
+
+def agent_records(chance):
+    opening, records = AGENTS[chance.choice(list(AGENTS))]
+    lines = [mutated_json(chance, line) if chance.random() < 0.6 else line for line in map(json.dumps, records)]
+    return [json.dumps(opening), *lines]
+
+
+def written(name, text):
+    path = os.path.expanduser(f"~/{name}")
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "w", encoding="utf-8", errors="replace") as file:
+        file.write(text)
+    return path
+
+
+def check_agent(lines):
+    path = written("transcript.jsonl", "\n".join(lines) + "\n")
+    digest.lines(transcripts.read(path, calls=True), "/a")
+    transcripts.growth(path, 0)
+
+
+def check_alias_and_limits(given):
+    written(".ssh/config", given[0])
+    remote_aliases.resolved("git@work:acme/shop", "/a", str, [])
+    render.limits_of(given[1])
+    render.text_of(given[1])
 
 
 TARGETS = {
@@ -205,6 +278,9 @@ TARGETS = {
     "entry": (lambda chance: mutated(chance, [ENTRY]), check_entry),
     "proposals": (lambda chance: mutated(chance, LESSONS), check_proposals),
     "sync": (remote_files, check_sync),
+    "agents": (agent_records, check_agent),
+    "patches": (lambda chance: mutated(chance, [PATCH]), lambda text: patches.call("/shop", text)),
+    "aliases": (lambda chance: (mutated(chance, [SSH]), mutated(chance, [LIMITED])), check_alias_and_limits),
 }
 
 
@@ -232,8 +308,7 @@ def finding(check, given):
 def fuzz(seconds, names):
     chances = {name: random.Random(name) for name in names}
     inputs, spent, findings = Counter(), Counter(), set()
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
+    while min(spent[name] for name in names) < seconds:
         name = min(names, key=spent.__getitem__)
         (make, check), start = TARGETS[name], time.process_time()
         while time.process_time() < start + TURN_SECONDS:

@@ -103,7 +103,7 @@ def read(reader: Reader, offset: int, deadline: float | None, in_bulk: bool) -> 
                 try:
                     reader.take(_decoded(line, loads))
                     transcript.known += 1
-                except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
+                except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
                     transcript.invalid += 1
                 if deadline and time.monotonic() > deadline:
                     break

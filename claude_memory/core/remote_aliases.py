@@ -52,7 +52,7 @@ def _ssh_host_name(alias: str) -> str:
 def _ssh_settings(path: str, depth: int) -> Iterator[tuple[str, list[str]]]:
     try:
         with open(path, encoding="utf-8-sig", errors="replace") as file:
-            lines = re.findall(r"(?m)^\s*(\w+)[ \t=]+([^#\n]*)", file.read())
+            lines = re.findall(r"(?m)^\s*(\w+)[ \t=]+([^#\n\0]*)", file.read())
     except OSError:
         return
     for keyword, rest in lines:
