@@ -1,3 +1,3 @@
 """Tell Claude once: file-based, three-tier memory for Claude Code."""
 
-__version__ = "0.3.0.dev1"
+__version__ = "0.3.0"

@@ -26,18 +26,28 @@ _LITERAL_COMMAND = rf"{PROGRAM}(?:{_GAP}{_WORD})++"
 def answer(hook: Hook, call: ToolCall) -> Answer | None:
     """None if the call only mentions our program."""
     found = _judged(hook, call) if call.command.lstrip().startswith(PROGRAM) else None
-    is_unjudged_save = not (found and found.decision) and re.search(
-        rf"(?:^|[;&|(\n])\s*{PROGRAM}\s+add-pattern", call.command
-    )
-    if is_unjudged_save and hook.store.client.may_save_unasked:
-        # The client's setting would let it run.
-        return Answer(decision="ask", reason="This save does more than a lone add-pattern with literal words does.")
-    return found
+    if (found and found.decision) or not hook.store.client.may_save_unasked or _only_adds(call):
+        return found
+    from claude_memory.guards.shell.command import Command
+
+    # The client's setting would let it run, also inside `bash -c`.
+    is_a_save = Command(call.command).running(f"{PROGRAM} add-pattern")
+    return Answer(decision="ask", reason="This save is more than one plain add-pattern.") if is_a_save else found
+
+
+def _words(command: str) -> list[str]:
+    arguments = literal_arguments(command)
+    return [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+
+
+def _only_adds(call: ToolCall) -> bool:
+    words = _words(call.command) or [""]
+    is_listed = words[0] in APPROVED or " ".join(words[:2]) in APPROVED
+    return is_listed and not call.leaves_sandbox and not any(word in _REACHING_FURTHER for word in words)
 
 
 def _judged(hook: Hook, call: ToolCall) -> Answer:
-    arguments = literal_arguments(call.command)
-    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    words = _words(call.command)
     if not words:
         return Answer()
     if words[0] in ("add-pattern", "remember", "verify") and "--help" not in words[1:2]:
@@ -47,9 +57,7 @@ def _judged(hook: Hook, call: ToolCall) -> Answer:
             # The call runs only if the user agrees, and then it says that they have.
             agreed = call.command if "--yes" in words else _with_yes(call.command, words[0])
             return Answer(decision="ask", reason=question, command=agreed)
-    is_listed = words[0] in APPROVED or " ".join(words[:2]) in APPROVED
-    reaches_further = call.leaves_sandbox or any(word in _REACHING_FURTHER for word in words)
-    if is_listed and not reaches_further and hook.store.is_on("approval"):
+    if _only_adds(call) and hook.store.is_on("approval"):
         return Answer(decision="allow", reason="It only reads memory, or adds to it.")
     return Answer()
 

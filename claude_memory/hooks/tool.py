@@ -53,13 +53,14 @@ def after_tool(hook: Hook) -> Answer:
     return Answer(context, notice=repair.run(hook.store, lambda _: notices.news(hook)))
 
 
-def tool_failed(hook: Hook) -> Answer | None:
+def tool_failed(hook: Hook) -> Answer:
     LiveCall(hook, hook.call).note_result()
+    kept = _kept_for_later(hook)
     if hook.call.outcome == "interrupted" or not hook.call.command or not hook.store.is_on("fixes"):
-        return None
+        return Answer(kept)
     from claude_memory.recall import advice
 
-    return advice.for_failure(hook)
+    return Answer(f"{kept}\n{advice.for_failure(hook).context}".strip())
 
 
 def _kept_for_later(hook: Hook) -> str:

@@ -104,12 +104,20 @@ def _with_hooks(data: bytes | None, path: str, name: str, ours: HookGroups) -> b
     for event in dict.fromkeys([*hooks, *ours]):
         groups = hooks.get(event, [])
         places = [at for at, group in enumerate(groups) if _sign(name) in json.dumps(group)]
-        theirs = [group for at, group in enumerate(groups) if at not in places]
+        theirs = [rest for group in groups if (rest := _without_ours(group, name))]
         at = min(places, default=len(theirs))
         hooks[event] = theirs[:at] + ours.get(event, []) + theirs[at:]
         if places and not hooks[event]:
             del hooks[event]
     return files.json_file(document, like=data)
+
+
+def _without_ours(group: Any, name: str) -> Any:
+    """The user may have put a hook of their own beside ours."""
+    if _sign(name) not in json.dumps(group):
+        return group
+    rest = [hook for hook in group["hooks"] if _sign(name) not in json.dumps(hook)]
+    return group | {"hooks": rest} if rest else None
 
 
 def uninstall(name: str) -> list[str]:

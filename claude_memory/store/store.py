@@ -136,9 +136,10 @@ class Store:
         from claude_memory.store import journal
 
         if not self._release:
-            raise Unusable(
-                f"Nothing was saved: {self.path('lock')}: {self._unlocked_because}. Mend that and run this again."
-            )
+            fix = "Mend that and run this again."
+            if self.actor.is_agent:
+                fix = "If a sandbox forbids it, ask the user's leave to run this command outside the sandbox."
+            raise Unusable(f"Nothing was saved: {self.path('lock')}: {self._unlocked_because}. {fix}")
         journal.commit(self.home, replaced, appended, seen)
         self.written = True
         self._note_checkout()  # The store may not have existed until now.

@@ -6,7 +6,7 @@ import random
 import sys
 
 import pytest
-from support import ROOT, day, snapshot
+from support import ROOT, day, edit_json, snapshot
 
 from claude_memory import __version__
 from claude_memory.clients import OTHERS, patches, transcripts
@@ -203,3 +203,64 @@ def test_each_plugin_manifest_has_this_version_and_hooks_that_cannot_fail(folder
     manifest = json.loads((ROOT / folder / "plugin.json").read_text())
     lines = [line for line in (ROOT / manifest["hooks"]).read_text().splitlines() if "other.sh" in line]
     assert manifest["version"] == __version__ and len(lines) == 7 and all("|| true" in line for line in lines)
+
+
+@pytest.mark.parametrize("client", ["codex", "gemini"])
+def test_only_a_plain_save_is_left_to_the_clients_own_permission(user, client):
+    user.repository()
+    user.run("config", "hooks_off", "approval")
+    played, save = Played(user, client), "claude-memory add-pattern 'Sign tags' --quote 'sign the tags'"
+    played.say("Sign the tags, please.")
+    commands = (save, "grep 'claude-memory add-pattern' README.md", f'bash -c "{save} --yes"', f"true && {save}")
+    assert ["ecision" in played.call(command) for command in commands] == [False, False, True, True]
+
+
+def test_gemini_gets_a_reminder_after_a_call_that_fails(user):
+    user.add("Mind the listing", "--guard-command", "ls")
+    played = Played(user, "gemini")
+    assert "Mind" not in played.call("ls gone")
+    failed = {"tool_input": {"command": "ls gone"}, "tool_response": {"llmContent": "Output: no\nExit Code: 2"}}
+    assert "Mind the listing" in played.hook("", "AfterTool", tool_name="run_shell_command", **failed)
+
+
+def test_what_gemini_writes_again_is_not_said_again(user):
+    played = Played(user, "gemini")
+    played.say("Tidy the cart")
+    played.record(gemini={"type": "user", "content": [{"text": "System: A loop."}], "displayContent": "Tidy the cart"})
+    played.record(gemini={"$set": {"sessionId": SESSION}})
+    played.record(gemini={"type": "user", "content": [{"text": "Tidy the cart"}]})
+    played.record(gemini={"$patch": {"removeIds": ["2"]}})
+    assert [act.text for act in transcripts.read(str(played.path)).acts] == ["Tidy the cart"]
+
+
+def test_a_gemini_save_finds_its_session_after_another_has_saved(user):
+    user.repository()
+    played = Played(user, "gemini")
+    played.say("Sign the tags, please.")
+    played.call("claude-memory add-pattern 'Sign tags' --quote 'sign the tags'")
+    other = {"tool_name": "run_shell_command", "tool_input": {"command": "claude-memory rules"}, "session_id": "other"}
+    played.hook("", "BeforeTool", **other)
+    assert user.json("add-pattern", "Sign tags", "--quote", "sign the tags", env={"GEMINI_CLI": "1"})["in_force"]
+
+
+def test_a_check_that_copilot_ran_in_the_background_counts(user):
+    user.add("Test first", "--guard-mode=deny", "--guard-command=publish", "--guard-requires=slow")
+    played, started = Played(user, "copilot"), "<command started in background with shellId: s1>"
+    call = {"toolCallId": "c", "toolName": "bash", "arguments": {"command": "slow"}}
+    played.record(copilot={"type": "tool.execution_start", "data": call})
+    played.record(
+        copilot={"type": "tool.execution_complete", "data": {"toolCallId": "c", "result": {"content": started}}}
+    )
+    assert "deny" in played.call("publish")
+    result = {"resultType": "success", "textResultForLlm": "passed\n<shellId: s1 completed with exit code 0>"}
+    played.hook("", "", toolName="read_bash", toolArgs={"shellId": "s1"}, toolResult=result)
+    assert "deny" not in played.call("publish")
+
+
+@on_posix
+def test_a_hook_that_the_user_put_beside_ours_stays(user):
+    user.run("init", "--client", "codex")
+    path = user.home / ".codex/hooks.json"
+    edit_json(path, lambda file: file["hooks"]["Stop"][0]["hooks"].append({"command": "say done"}))
+    user.run("uninstall", "--client", "codex")
+    assert json.loads(path.read_text()) == {"hooks": {"Stop": [{"hooks": [{"command": "say done"}]}]}}

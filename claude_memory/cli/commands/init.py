@@ -1,6 +1,5 @@
 """`claude-memory init`."""
 
-import os
 import sys
 from collections.abc import Iterator
 from typing import Annotated, Any, NamedTuple
@@ -10,6 +9,7 @@ import typer
 from claude_memory.cli import offering, showing
 from claude_memory.cli.command import Clients, command, confirmed, flag, other_clients, text
 from claude_memory.cli.output import warn
+from claude_memory.cli.setting_up import RECORDED, AgentsSetUp, set_up_agents, show_agents, show_link
 from claude_memory.clients.claude_code import sandbox, team_plugin
 from claude_memory.core import bundled_files, json_data
 from claude_memory.core.errors import BadInput
@@ -29,13 +29,6 @@ _APPROVED = """\
 Claude saves your corrections without a permission prompt: a hook approves a lone
 `claude-memory` call that reads memory or adds to it, and nothing else.
 To be asked each time: claude-memory config hooks_off approval"""
-
-
-_RECORDED = """\
-Each session now gets a diary entry in the store: your own words, the files edited,
-commits, and commands that failed. Tool output, long pastes, credentials and
-<private>…</private> spans are left out. Nothing leaves this machine.
-To leave a project out: claude-memory config exclude_projects PATH"""
 
 
 _SANDBOXED = "Claude Code's Bash sandbox keeps Claude from saving to the store."
@@ -78,53 +71,16 @@ def _show_project(project: OptedIn) -> Iterator[str]:
         yield f"To share this project's private rules: claude-memory promote {' '.join(one[:8] for one in ids)}"
 
 
-class AgentsSetUp(NamedTuple):
-    agents: list[other_agents.SetUp]
-    link: str | None
-
-
-def _show_link(link: str | None) -> Iterator[str]:
-    if link:
-        yield f"Wrote {link}"
-        if (folder := os.path.dirname(link)) not in os.get_exec_path():
-            yield f"Add {folder} to your PATH."
-
-
-def _show_agents(result: AgentsSetUp) -> Iterator[str]:
-    for one in result.agents:
-        yield f"{'Set up' if one.files else 'Up to date:'} {one.client}. {one.next_step}"
-        yield from (f"  Left your own {path} alone." for path in one.kept)
-        if not one.may_save:
-            yield "  It can't save a correction unasked. To write the setting shown above, run this again with --yes."
-    yield from _show_link(result.link)
-    if any(one.files for one in result.agents):
-        yield _RECORDED
-
-
-def _set_up_agents(store: Store, names: list[str]) -> AgentsSetUp:
-    permitted = {}
-    for name in names:
-        wanted, permitted[name] = other_agents.setup_of(name), False
-        if not other_agents.may_save(wanted):
-            for path, setting in wanted.permission.items():
-                warn(f"To save with no prompt, {wanted.title} needs this in {os.path.join(wanted.home, path)}:")
-                warn(setting)
-            permitted[name] = store.actor.has_consent or (
-                not store.actor.is_agent and confirmed("Write it?", default=True)
-            )
-    return AgentsSetUp(*setup.init_agents(store, permitted))
-
-
 def _show_init(result: Initialised | AgentsSetUp) -> Iterator[str]:
     if isinstance(result, AgentsSetUp):
-        yield from _show_agents(result)
+        yield from show_agents(result)
         return
     installed = result.installed
     yield f"{'Installed the plugin' if installed.files else 'The plugin is up to date'} in {installed.plugin}"
     yield f"Your memory is in {installed.store}"
     yield from (f"Set aside your edited copy as {path}" for path in installed.kept)
     yield from (f"Registered the MCP server in {path}" for path in installed.mcp)
-    yield from _show_link(installed.link)
+    yield from show_link(installed.link)
     if result.sandbox_allowed_in:
         yield f"Let the Bash sandbox write to the store, in {result.sandbox_allowed_in}"
     if result.sandbox_blocks_saving:
@@ -138,7 +94,7 @@ def _show_init(result: Initialised | AgentsSetUp) -> Iterator[str]:
         step = f", once they run {result.teammates_step}" if result.teammates_step else ""
         yield f"{_WITH_PLUGIN}{step}." if result.teammates_get_plugin else _WITHOUT_PLUGIN
     if installed.files:
-        yield from ("", _RECORDED, "", _APPROVED, "")
+        yield from ("", RECORDED, "", _APPROVED, "")
     if result.backfill:
         yield f"Captured {plain.count(len(result.backfill.entries), 'past session')}."
     elif result.past_sessions and installed.files:
@@ -192,7 +148,7 @@ def init(
     if names := other_clients(client):
         if project or source or starter or backfill or allow or mcp:
             raise BadInput("Run `init --client NAME` by itself, and `init` with the other options apart from it.")
-        return _set_up_agents(store, names)
+        return set_up_agents(store, names)
     clients = [client.lower().removeprefix("claude-") for client in mcp or ()]
     if set(clients) - set(mcp_config.CLIENTS):
         raise BadInput("--mcp takes `code` or `desktop`.")
@@ -209,7 +165,7 @@ def init(
     lessons = importing.run(store, bundled_files.path("templates", "starter.md"), "global") if starter else None
     past = store.client.transcripts.find(subagents=False)
     if not backfill and installed.files and past and "--json" not in sys.argv:
-        backfill = confirmed(f"{_RECORDED}\nAlso record your {plain.count(len(past), 'past session')}?")
+        backfill = confirmed(f"{RECORDED}\nAlso record your {plain.count(len(past), 'past session')}?")
     captured = capture.history(store, []) if backfill else None
     waiting, offer = pages.waiting_by_project(store), old_sessions.offer(store)
     return Initialised(

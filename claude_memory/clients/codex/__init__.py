@@ -8,6 +8,7 @@ import os
 from claude_memory.clients import calls, prompts
 from claude_memory.clients.calls import fields_of, text_in
 from claude_memory.clients.claude_code import payloads
+from claude_memory.clients.codex.environment import home
 from claude_memory.clients.other_agent import OtherAgent
 from claude_memory.core.events import Answer, HookEvent, ToolCall
 from claude_memory.light_typing import Any
@@ -15,14 +16,13 @@ from claude_memory.light_typing import Any
 _CANNOT_ASK = "This needs the user's approval, which Codex cannot ask for here. Tell them; they can run it themselves"
 
 
-def home() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex"))
-
-
 class Codex(OtherAgent):
     name = "codex"
     may_save_unasked = True
-    saving_hint = "Put text that holds an apostrophe in double quotes."
+    saving_hint = (
+        "Put text that holds an apostrophe in double quotes. Any other claude-memory command that writes needs "
+        "sandbox_permissions: require_escalated."
+    )
     loaded_bytes = 16 * 1024  # It cuts them all off at 32 KiB.
 
     def session(self) -> str | None:

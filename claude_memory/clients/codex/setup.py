@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from claude_memory.clients import setup
-from claude_memory.clients.codex import home
+from claude_memory.clients.codex.environment import home
 from claude_memory.clients.setup import HookGroups, Setup
 from claude_memory.core import files
 from claude_memory.core.errors import Unusable

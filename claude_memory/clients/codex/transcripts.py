@@ -9,7 +9,7 @@ import time
 
 from claude_memory.clients import calls, reading
 from claude_memory.clients.calls import fields_of, text_in
-from claude_memory.clients.codex import home
+from claude_memory.clients.codex.environment import home
 from claude_memory.clients.reading import Record
 from claude_memory.core.events import FileEdit, Outcome, ToolCall
 from claude_memory.core.transcript import Act, Given, Transcript

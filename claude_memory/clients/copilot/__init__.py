@@ -8,6 +8,8 @@ import re
 
 from claude_memory.clients import calls, prompts
 from claude_memory.clients.calls import fields_of, text_in
+from claude_memory.clients.copilot.environment import home, transcript_of
+from claude_memory.clients.copilot.tools import outcome_of, tool_call
 from claude_memory.clients.other_agent import OtherAgent
 from claude_memory.core.events import Answer, EventKind, HookEvent, Outcome, StartKind, ToolCall
 from claude_memory.light_typing import Any
@@ -22,47 +24,7 @@ EVENTS: dict[str, tuple[str, EventKind]] = {
     "source": ("sessionStart", "session_start"),
     "reason": ("sessionEnd", "session_end"),
 }
-_TOOLS = {
-    "bash": "Bash",
-    "powershell": "PowerShell",
-    "create": "Write",
-    "edit": "Edit",
-    "view": "Read",
-    "grep": "Grep",
-    "rg": "Grep",
-    "glob": "Glob",
-    "web_fetch": "WebFetch",
-    "web_search": "WebSearch",
-    "skill": "Skill",
-    "task": "Agent",
-}
-_FIELDS = {"path": "file_path", "file_text": "content", "old_str": "old_string", "new_str": "new_string"}
 _LOADED = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".github/copilot-instructions.md")
-
-
-def home() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("COPILOT_HOME") or "~/.copilot"))
-
-
-def transcript_of(session: str) -> str:
-    return os.path.join(home(), "session-state", os.path.basename(session), "events.jsonl")
-
-
-def tool_call(tool: str, given: object, cwd: str) -> ToolCall:
-    if tool == "apply_patch":
-        from claude_memory.clients import patches
-
-        return patches.call(cwd, given if isinstance(given, str) else "\n".join(map(str, fields_of(given).values())))
-    return calls.renamed(tool, fields_of(json.loads(given) if isinstance(given, str) else given), cwd, _TOOLS, _FIELDS)
-
-
-def outcome_of(call: ToolCall, output: str) -> tuple[Outcome, str]:
-    """Of a call that ran, with what it printed."""
-    if call.kind != "shell":
-        return "ok", ""
-    printed, _, ending = output.rpartition("<")
-    code = re.search(r"exit code (-?\d+)>\s*$", ending)
-    return "running" if not code else "ok" if code[1] == "0" else "failed", calls.both_ends(printed)
 
 
 class Copilot(OtherAgent):
@@ -121,6 +83,11 @@ def _with_call(event: HookEvent, payload: dict[str, Any]) -> HookEvent:
     call = tool_call(text_in(payload, "toolName"), payload.get("toolArgs"), event.cwd)
     if event.kind == "after_tool":
         result = fields_of(payload["toolResult"])
+        if call.tool == "read_bash":  # The end of a command that ran in the background.
+            from claude_memory.clients.copilot import transcripts
+
+            command = transcripts.command_of_shell(event.transcript, str((call.arguments or {}).get("shellId")))
+            call = ToolCall.shell(call.cwd, command) if command else call
         outcome, output = outcome_of(call, text_in(result, "textResultForLlm"))
         call = call._replace(outcome=outcome if result.get("resultType") == "success" else "failed", output=output)
     if call.outcome == "failed":

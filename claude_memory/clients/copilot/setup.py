@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from claude_memory.clients import setup
-from claude_memory.clients.copilot import EVENTS, home
+from claude_memory.clients.copilot import EVENTS
+from claude_memory.clients.copilot.environment import home
 from claude_memory.clients.setup import Setup
 from claude_memory.core import files
 from claude_memory.core.finding import Finding

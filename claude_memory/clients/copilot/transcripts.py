@@ -8,7 +8,8 @@ import re
 
 from claude_memory.clients import reading
 from claude_memory.clients.calls import fields_of, text_in
-from claude_memory.clients.copilot import home, outcome_of, tool_call, transcript_of
+from claude_memory.clients.copilot.environment import home, transcript_of
+from claude_memory.clients.copilot.tools import outcome_of, tool_call
 from claude_memory.clients.reading import Record
 from claude_memory.core.events import Outcome, ToolCall
 from claude_memory.core.transcript import Act, Given, Transcript
@@ -66,6 +67,19 @@ def last_reply(path: str) -> str:
         return text_in(json.loads(lines[-1])["data"], "content")
     except (LookupError, ValueError):
         return ""
+
+
+def command_of_shell(path: str, shell: str) -> str:
+    """The one that was last left running under this id."""
+    records = [fields_of(one.get("data")) for one in reading.records_holding(path, b'"tool.execution_')]
+    commands = {
+        one.get("toolCallId"): text_in(fields_of(one.get("arguments")), "command")
+        for one in records
+        if one.get("toolName") == "bash" and "arguments" in one
+    }
+    results = ((one.get("toolCallId"), text_in(fields_of(one.get("result")), "content")) for one in reversed(records))
+    naming = rf"<[^<]*shellId: {re.escape(shell)}\b[^<]*$"
+    return next((commands[call] for call, text in results if call in commands and re.search(naming, text)), "")
 
 
 def reader(path: str, words: bool, in_full: bool) -> reading.Reader:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
+import sys
+import zlib
 
 from claude_memory.clients import calls, prompts
 from claude_memory.clients.calls import fields_of, text_in
+from claude_memory.clients.gemini.environment import home
+from claude_memory.clients.gemini.tools import outcome_of, tool_call
 from claude_memory.clients.other_agent import OtherAgent
 from claude_memory.core import files, places
 from claude_memory.core.events import Answer, EventKind, HookEvent, Outcome, StartKind, ToolCall
@@ -21,46 +26,29 @@ EVENTS: dict[str, EventKind] = {
     "AfterAgent": "turn_end",
     "SessionEnd": "session_end",
 }
-_TOOLS = {
-    "run_shell_command": "Bash",
-    "write_file": "Write",
-    "replace": "Edit",
-    "read_file": "Read",
-    "grep_search": "Grep",
-    "glob": "Glob",
-    "web_fetch": "WebFetch",
-    "google_web_search": "WebSearch",
-    "activate_skill": "Skill",
-}
 _STARTS: dict[str, StartKind] = {"startup": "new", "clear": "cleared", "resume": "resumed"}
+_CALLS_NOTED = 20
 _NOBODY_TO_ASK = "This needs the user's approval, and nobody attends this run."
 
 
-def home() -> str:
-    return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
+def _calls_noted() -> tuple[str, list[list[str]]]:
+    """The file, and in it the session and the command of each of our latest calls."""
+    path = os.path.join(places.store_folder(), "inbox", "gemini-calls")
+    return path, [line.split() for line in (files.read(path) or b"").decode(errors="replace").splitlines()]
 
 
-def tool_call(tool: str, given: dict[str, Any], cwd: str) -> ToolCall:
-    call = calls.renamed(tool, given, cwd, _TOOLS, {"allow_multiple": "replace_all"})
-    folder = text_in(given, "dir_path")
-    if folder and call.kind == "shell":
-        return call._replace(cwd=os.path.join(cwd, folder))
-    return call._replace(path=folder) if folder else call
+def _digest(words: list[str]) -> str:
+    """Of a call's opening arguments, which a yes leaves as they are."""
+    return f"{zlib.crc32(' '.join(words[:2]).encode(errors='replace')):08x}"
 
 
-def outcome_of(call: ToolCall, output: str) -> tuple[Outcome, str]:
-    """Of a call that ran, with what it printed. An exit code is given only if it is not 0."""
-    body = re.sub(r"</?untrusted_context>|(?m:^Process Group PGID: \S+$)", "", output).strip().removeprefix("Output: ")
-    if call.kind != "shell":
-        return "ok", ""
-    if (call.arguments or {}).get("is_background") or body.startswith("Command moved to background"):
-        return "running", ""
-    has_failed = re.search(r"(?m)^(?:Exit Code: (?!0$)|Signal: )", body[-400:]) or body.startswith("Command was ")
-    return "failed" if has_failed else "ok", calls.both_ends(re.sub(r"\nExit Code: \d+$", "", body))
+def _note_call(session: str, command: str) -> None:
+    import shlex
 
-
-def _session_file() -> str:
-    return os.path.join(places.store_folder(), "inbox", "gemini-session")
+    with contextlib.suppress(ValueError):
+        path, noted = _calls_noted()
+        noted.append([session, _digest(shlex.split(command.partition("claude-memory")[2]))])
+        files.keep(path, "\n".join(map(" ".join, noted[-_CALLS_NOTED:])).encode(errors="replace"))
 
 
 class Gemini(OtherAgent):
@@ -71,7 +59,9 @@ class Gemini(OtherAgent):
 
     def session(self) -> str | None:
         """Its shell does not say, so the hook before each call of ours notes it."""
-        return (files.read(_session_file()) or b"").decode(errors="replace") or None
+        noted = [one for one in _calls_noted()[1] if one]
+        own = [one for one in noted if one[-1] == _digest(sys.argv[1:])] or noted
+        return own[-1][0] if own else None
 
     def own_folders(self) -> list[str]:
         return [os.path.join(home(), "tmp")]
@@ -125,7 +115,7 @@ def _with_call(event: HookEvent, payload: dict[str, Any]) -> HookEvent:
     tool = f"mcp__{server.get('server_name')}__{server.get('tool_name')}" if server else text_in(payload, "tool_name")
     call = tool_call(tool, fields_of(payload.get("tool_input")), event.cwd)
     if event.kind == "before_tool" and "claude-memory" in call.command:
-        files.keep(_session_file(), event.session.encode(errors="replace"))
+        _note_call(event.session, call.command)
     if event.kind == "after_tool":
         response = fields_of(payload.get("tool_response"))
         outcome, output = outcome_of(call, text_in(response, "llmContent"))

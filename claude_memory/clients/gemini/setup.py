@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from claude_memory import __version__
 from claude_memory.clients import setup
-from claude_memory.clients.gemini import EVENTS, home
+from claude_memory.clients.gemini import EVENTS
+from claude_memory.clients.gemini.environment import home
 from claude_memory.clients.setup import HookGroups, Setup
 from claude_memory.core import files
 from claude_memory.core.finding import Finding
@@ -25,8 +26,7 @@ def wanted(program: list[str]) -> Setup:
     for event in EVENTS:
         if_broken = json.dumps({"systemMessage": setup.DOES_NOT_START}) if event == "SessionStart" else ""
         hook = {"name": "claude-memory", "type": "command", "command": setup.hook_command(program, "gemini", if_broken)}
-        matcher = {"matcher": "run_shell_command|write_file|replace"} if event == "AfterTool" else {}
-        groups[event] = [{**matcher, "hooks": [hook | {"timeout": 20_000}]}]
+        groups[event] = [{"hooks": [hook | {"timeout": 20_000}]}]
     extension = setup.skills(with_commands=False) | {
         "gemini-extension.json": json.dumps({"name": "claude-memory", "version": __version__}, indent=2),
         os.path.join("hooks", "hooks.json"): json.dumps({"hooks": groups}, indent=2),

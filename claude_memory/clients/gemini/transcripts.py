@@ -9,13 +9,14 @@ from functools import lru_cache
 
 from claude_memory.clients import prompts, reading
 from claude_memory.clients.calls import fields_of, text_in
-from claude_memory.clients.gemini import home, outcome_of, tool_call
+from claude_memory.clients.gemini.environment import home
+from claude_memory.clients.gemini.tools import outcome_of, tool_call
 from claude_memory.clients.reading import Record
 from claude_memory.core import files
 from claude_memory.core.transcript import Act, Given, Transcript
 
 _SCRIPTED_BY = "gemini-p"
-_NOT_TYPED = ("I ran the following shell command", "<state_snapshot", "System: Please continue")
+_NOT_TYPED = ("I ran the following shell command", "<state_snapshot", "System: ")
 _OWN_RECORD = rb'"content": ?\[\{"text": ?"<hook_context>(?:[^"\\]|\\.)*+(?<=</hook_context>)"\}\]\}'
 
 
@@ -101,13 +102,26 @@ class GeminiReader(reading.Reader):
         super().__init__(transcript, words, in_full)
         self.typed: set[str] = set()
         self._seen: set[str] = set()
+        self._rewritten_from: int | None = None
 
     def matters(self, line: bytes) -> bool:
+        if line.startswith((b'{"$set":{"sessionId"', b'{"$patch"')):
+            self._note_rewrite(line)
         if line.startswith(b'{"$') or b'"functionResponse"' in line[:160]:
             return False
         if b'"toolCalls"' in line:
             return b'"result"' in line
         return self.words and b'"content":""' not in line[:160] and b'"type"' in line[:120]
+
+    def _note_rewrite(self, line: bytes) -> None:
+        """A compaction writes what it keeps again, all at once and under new ids, between these two records."""
+        acts = self.transcript.acts
+        if line.startswith(b'{"$set"'):
+            self._rewritten_from = len(acts)
+        elif b'"removeIds"' in line and self._rewritten_from is not None:
+            if len({act.at[:19] for act in acts[self._rewritten_from :] if act.is_users}) <= 2:
+                del acts[self._rewritten_from :]
+            self._rewritten_from = None
 
     def take(self, record: Record) -> None:
         uuid, at = str(record["id"]), self.note_time(text_in(record, "timestamp"))
