@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-import re
 
-from claude_memory.clients import calls, prompts
+from claude_memory.clients import prompts
 from claude_memory.clients.calls import fields_of, text_in
 from claude_memory.clients.copilot.environment import home, transcript_of
 from claude_memory.clients.copilot.tools import outcome_of, tool_call
 from claude_memory.clients.other_agent import OtherAgent
-from claude_memory.core.events import Answer, EventKind, HookEvent, Outcome, StartKind, ToolCall
+from claude_memory.core.events import Answer, EventKind, HookEvent, StartKind, ToolCall
 from claude_memory.light_typing import Any
 
 # A payload does not name its event. The first of these fields that it has tells.

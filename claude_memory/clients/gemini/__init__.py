@@ -5,17 +5,16 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import re
 import sys
 import zlib
 
-from claude_memory.clients import calls, prompts
+from claude_memory.clients import prompts
 from claude_memory.clients.calls import fields_of, text_in
 from claude_memory.clients.gemini.environment import home
 from claude_memory.clients.gemini.tools import outcome_of, tool_call
 from claude_memory.clients.other_agent import OtherAgent
 from claude_memory.core import files, places
-from claude_memory.core.events import Answer, EventKind, HookEvent, Outcome, StartKind, ToolCall
+from claude_memory.core.events import Answer, EventKind, HookEvent, StartKind, ToolCall
 from claude_memory.light_typing import Any
 
 EVENTS: dict[str, EventKind] = {
