@@ -36,6 +36,17 @@ class Reach(NamedTuple):
         is_in_paths = not self.paths or globs.matches(self.paths, name)
         return is_in_paths and not any(globs.matches(gap, name) for gap in self.gaps)
 
+    def lies_under(self, named: str, root: str) -> bool:
+        """Whether a command's argument, a whole path that may have wildcards, takes in one of the paths."""
+        from fnmatch import fnmatchcase
+
+        theirs = named.rstrip(os.sep).split(os.sep)
+        for glob in globs.including(self.paths):
+            ours = os.path.normpath(os.path.join(root, re.sub(r"[^/]*[*?].*", "", glob).lstrip("/"))).split(os.sep)
+            if (len(theirs) <= len(ours) or theirs[: len(ours)] != ours) and all(map(fnmatchcase, ours, theirs)):
+                return True
+        return False
+
     def for_commands(self, root: str) -> Reach:
         """A command runs in a folder, of which a glob such as `*.js` says nothing."""
 
@@ -67,8 +78,14 @@ def from_root(root: str, paths: Globs) -> Globs:
 
 
 def is_narrower(paths: Globs, than: Globs) -> bool:
-    """Whether these paths are a part of those, and not the whole."""
+    """Whether these paths are a part of those, and not the whole. A folder is a part of where `*.ts` holds."""
+    if _by_ending(than) == {True} and _by_ending(paths) == {False}:
+        return True
     return bool(paths) and (not than or (_is_part(paths, than) and not _is_part(than, paths)))
+
+
+def _by_ending(paths: Globs) -> set[bool]:
+    return {bool(re.fullmatch(r"(\*\*/)?\*[^/]*", glob)) for glob in globs.including(paths)}
 
 
 def _is_part(paths: Globs, whole: Globs) -> bool:

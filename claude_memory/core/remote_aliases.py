@@ -13,6 +13,7 @@ from claude_memory.core import remotes
 
 _PROXY = r"https?://[^/@]*@(?:127\.0\.0\.1|localhost):\d+/git/([^/]+/[^/]+)"
 _DEEPEST_INCLUDE = 5
+_DEEPEST_FOLDER = 50  # `glob` recurses
 
 
 def resolved(url: str, root: str, ask_git: Callable[[], str], known: Iterable[str]) -> str:
@@ -62,7 +63,7 @@ def _ssh_settings(path: str, depth: int) -> Iterator[tuple[str, list[str]]]:
         elif depth:
             import glob
 
-            for value in values:
+            for value in (one for one in values if one.count("/") < _DEEPEST_FOLDER):
                 for included in sorted(
                     glob.glob(os.path.join(os.path.expanduser("~/.ssh"), os.path.expanduser(value)))
                 ):

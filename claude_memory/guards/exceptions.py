@@ -8,6 +8,7 @@ from claude_memory.core.reach import Reach
 from claude_memory.guards.asking import Request, asks
 from claude_memory.guards.triggers import banned_commands
 from claude_memory.light_typing import TYPE_CHECKING
+from claude_memory.text import globs
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
@@ -50,7 +51,8 @@ def held_up_by(store: Store, narrow: Memory) -> list[Memory]:
 
 
 def leaving_out(exceptions: list[Memory], guard: Guard) -> Guard:
-    own, gaps = Reach.of_guard(guard), [one.fields["paths"] for one in exceptions]
+    own, reaches = Reach.of_guard(guard), [one.reach for one in exceptions]
+    gaps = [[*one.paths, *(f"!{glob}" for muted in one.gaps for glob in globs.including(muted))] for one in reaches]
     return guard if guard["mode"] in FIRM_MODES else own._replace(gaps=own.gaps + gaps).onto(guard)
 
 

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 _PROSE = (".md", ".markdown", ".rst", ".adoc")
 _CHECK_OF_PROSE = r"(?i)markdown|\bmd|docs?\b"
 
+_HERE, _HOME = r"^\$\{?PWD\b\}?", r"^\$\{?HOME\b\}?"
+
 
 class Verdict(IntEnum):
     """Of several on one call, the greatest counts."""
@@ -96,7 +98,7 @@ class Judge:
             return []
         running = [found for wanted in listed(guard["command"]) for found in self.command.running(wanted)]
         if is_local:
-            running = [found for found in running if self._is_in_project(found)]
+            running = [found for found in running if self._is_in_project(found, guard["mode"] in FIRM_MODES)]
         if not running and not self.command.is_complete:
             return [("", Verdict.UNDECIDED)]
         reached = [one for one in running if self._reaches_command(guard, one)]
@@ -105,19 +107,24 @@ class Judge:
     def _reaches_command(self, guard: Guard, found: Invocation) -> bool:
         """By the folder in which it runs, and the places that it names, as `npm --prefix legacy` does.
 
-        A pause goes by what is named below that folder. An ask or a deny holds if any of them is in its reach.
+        A pause goes by what is named below that folder. An ask or a deny holds if any may touch its reach.
         """
         if "reach" not in guard:
             return True
-        place = re.sub(r"^\$\{?PWD\b\}?", ".", found.place)
+        place = re.sub(_HERE, ".", found.place)
         is_known, is_firm = not set(place) & set("$`"), guard["mode"] in FIRM_MODES
         start = self._full(place if is_known else "")
         words = [part for word in found.words[1:] for part in (word.split("=", 1) if word[:1] == "-" else [word])]
         named = [one for before, one in pairwise(["", *words]) if is_firm or "/" in one or before[:1] == "-"]
+        named = [os.path.expanduser(re.sub(_HOME, "~", re.sub(_HERE, ".", one))) for one in named if one]
         paths = (os.path.normpath(os.path.join(start, re.sub(r"[^/]*[*?].*", "", one))) for one in named)
         places = [path for path in paths if os.path.exists(path) and self.scene.names(path, only_inside=True)]
         if is_firm:
-            return not is_known or self._reaches(guard, start, *places)
+            may_be_anywhere = not is_known or any(re.fullmatch(r"[$`]\S*", one) for one in named)
+            reach, root = Reach.of_guard(guard), self.scene.root or start
+            wholes = (os.path.realpath(os.path.join(start, one)) for one in named)
+            is_around = any(reach.lies_under(whole, os.path.realpath(root)) for whole in wholes)
+            return may_be_anywhere or is_around or self._reaches(guard, start, *places)
         return self._reaches(guard, *([one for one in places if projects.is_within(one, start)] or [start]))
 
     def _reaches(self, guard: Guard, *folders: str) -> bool:
@@ -125,13 +132,14 @@ class Judge:
         names = (name for folder in folders for name in self.scene.names(folder, only_inside=False))
         return "reach" not in guard or any(reach.covers(f"{name}/-".removeprefix("./")) for name in names)
 
-    def _is_in_project(self, found: Invocation) -> bool:
-        """Whether it runs in the project, or names a path of it."""
+    def _is_in_project(self, found: Invocation, is_firm: bool) -> bool:
+        """Whether it runs in the project, or names a path of it. Only a throwaway repository escapes a firm guard."""
         variable = "".join(re.findall(r"^\$\{?(\w+)", found.place))
         is_in_a_new_folder = "mktemp" in found.place or re.search(
             rf"\b{variable or '-'}=\"?[$`]\(?mktemp", self.call.command
         )
-        if not is_in_a_new_folder and self.scene.governs(self._full(found.folder)):
+        also_scratch = is_firm and not self.command.running("git init")
+        if (also_scratch or not is_in_a_new_folder) and self.scene.governs(self._full(found.folder), also_scratch):
             return True
         paths = [word for word in found.act.operands if os.path.isabs(word)]
         return self.scene.is_own and any(self.scene.names(path, only_inside=True) for path in paths)

@@ -23,11 +23,11 @@ class Scene:
         self.facts = facts or Facts()
         self.progress = Progress(self.facts)
 
-    def governs(self, folder: str) -> bool:
+    def governs(self, folder: str, also_scratch: bool) -> bool:
         """Whether the project's guards speak of a command that runs there. Another repository has its own."""
         if not self.root or projects.is_within(os.path.realpath(folder), os.path.realpath(self.root)):
             return True
-        return self.is_own and not projects.find(folder) and not self.is_scratch(folder)
+        return self.is_own and not projects.find(folder) and (also_scratch or not self.is_scratch(folder))
 
     def is_scratch(self, path: str) -> bool:
         """Whether it is the client's own, or temporary. The user's home and project are neither, wherever they lie."""

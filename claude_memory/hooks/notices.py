@@ -34,8 +34,7 @@ def at_start(hook: Hook) -> str:
     state = _between_sessions(hook)
     return (
         _fault(hook, state)
-        or _held_back(hook)
-        or _narrowed(hook)
+        or "\n".join(filter(None, (_held_back(hook), _narrowed(hook))))
         or _synced(hook)
         or _told(hook, state)
         or _ended(hook)

@@ -60,10 +60,10 @@ def _is_wanted(store: Store, may_adopt: bool = False) -> bool:
     url = os.environ.get(sync_folder.VARIABLE, "")
     remote = sync_folder.remote(store)
     kept = remote.get("url")
-    is_empty = not kept and not os.path.exists(store.path("history.jsonl")) and not store.names_in("diary")
+    is_empty = not os.path.exists(store.path("history.jsonl")) and not store.names_in("diary")
     is_empty = is_empty and not (os.path.exists(store.patterns_file) and os.path.getsize(store.patterns_file))
-    is_fresh = is_empty or (remote.get("by_variable") and not sync_folder.has_synced(store))  # as after a slip in it
-    if url and is_fresh and may_adopt:
+    is_free = not kept or (remote.get("by_variable") and not sync_folder.has_synced(store))  # as after a slip in it
+    if url and is_empty and is_free and may_adopt:
         kept = sync_folder.address(url)
         files.private_folder(store.home)
         files.keep(store.path(sync_folder.REMOTE), files.json_line({"url": kept, "by_variable": True}))

@@ -4,7 +4,7 @@ import os
 import time
 
 from claude_memory.core import clock
-from claude_memory.core.errors import Busy
+from claude_memory.core.errors import BadInput, Busy
 from claude_memory.core.events import Answer
 from claude_memory.diary import capture
 from claude_memory.diary.diary import Diary
@@ -106,12 +106,15 @@ def _learn_bare_orders(hook: Hook) -> None:
             from claude_memory.learn import bare_orders
             from claude_memory.store.change import Change
 
-            with Change(hook.store, "learn") as change:
-                learned = [bare_orders.learn(change, diary, listed, line, is_live=True) for line in new]
-            for saved in learned:
-                if saved and saved.outcome != "unchanged":
-                    hook.session.note_saved(saved.pattern["id"], saved.outcome)
-            hook.session.add("heard", *(line.mark for line in new))
+            for line in new:
+                try:
+                    with Change(hook.store, "learn") as change:
+                        saved = bare_orders.learn(change, diary, listed, line, is_live=True)
+                    if saved and saved.outcome != "unchanged":
+                        hook.session.note_saved(saved.pattern["id"], saved.outcome)
+                except BadInput as refusal:  # It must not hold up the orders that follow.
+                    fault_log.add(hook.store.home, f"{hook.event.name}: an order was not learned: {refusal}")
+                hook.session.add("heard", line.mark)
 
 
 def _is_new_order(hook: Hook, line: Line) -> bool:

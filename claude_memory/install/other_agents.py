@@ -86,7 +86,7 @@ def install(name: str, with_permission: bool) -> SetUp:
     # The record goes first, so that what an interrupted run wrote is known to be ours.
     for path, data in {_RECORD: files.json_file(record), **wanted}.items():
         if files.read(full := os.path.join(setup.home, path)) != data:
-            journal.replace(full, data)
+            journal.replace(full, data, private=path == _RECORD)  # It quotes the user's own hooks.
             written.append(full)
     return SetUp(setup.title, written, kept, may_save(setup), setup.next_step)
 

@@ -66,6 +66,7 @@ def _save(
 ) -> saving.Saved | None:
     seen, project = remember.sighting(diary, listed), remember.project_of(listed, line)
     seen.quote, seen.at, seen.revives = line.text, moment(line.at) or seen.at, is_live
+    seen.is_for_good = is_live and bool((order := orders.read(line.text)) and order.is_marked)
     is_private = diary.private_lines.hides(line.text, listed.name, listed.session)
     if is_private or change.store.excludes(project) or Tombstones(change.store).cover(text, seen.at):
         return None

@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple, cast
 
 from claude_memory.core import clock, known_projects
-from claude_memory.core.memory import Memory, guards_of, is_narrower, is_users_own, with_guards_added
+from claude_memory.core.memory import FIRM_MODES, Memory, guards_of, is_narrower, is_users_own, with_guards_added
 from claude_memory.core.models import Pattern
 from claude_memory.learn import quotes
 from claude_memory.patterns import adding, editing, muting
@@ -31,6 +31,8 @@ def save(
     stored = change.catalog.resolve(same_as) if same_as else None
     if stored and not _may_count_for(change, stored, text, project, seen):
         stored = None
+    if stored and project and _would_limit_everywhere(change, stored, fields):
+        stored = None
     left_alone = _needing_consent(change, stored, project, fields) if stored else []
     if stored and seen.quote and not is_users_own(stored.fields):
         # The quote was checked against `text`, so it can't put other words into force.
@@ -38,8 +40,9 @@ def save(
     own = cast(dict[str, Any], stored.fields if stored else {})
     allowed = {name: one for name, one in fields.items() if name not in left_alone and _would_change(own, name, one)}
     outcome, pattern = adding.add(change, text, project, seen, allowed, stored.id if stored else None)
-    if stored and stored.is_off and seen.revives and not seen.claim:
-        pattern = _on_again(change, stored, pattern, project)
+    if stored and (stored.is_off or seen.is_for_good) and _is_said_anew(stored, seen):
+        before, pattern = pattern, _on_again(change, stored, pattern, project, seen)
+        outcome = outcome if pattern == before and not stored.is_off else "reinforced"
     opposites = _reversed_by(change, pattern) if seen.quote and pattern["active"] else []
     replaced = [old for old in opposites if not is_narrower(pattern, old.fields)]
     for old in replaced:
@@ -47,11 +50,27 @@ def save(
     return Saved(outcome, pattern, replaced, left_alone)
 
 
-def _on_again(change: Change, was: Memory, pattern: Pattern, project: str | None) -> Pattern:
+def _would_limit_everywhere(change: Change, stored: Memory, fields: dict[str, Any]) -> bool:
+    """One project's folder or last day is no limit on a global pattern."""
+    own = cast(dict[str, Any], stored.fields)
+    is_limited = any(name in fields and _would_change(own, name, fields[name]) for name in ("paths", "until"))
+    return is_limited and not stored.is_local and change.store.actor.speaks_for_user
+
+
+def _is_said_anew(stored: Memory, seen: adding.Seen) -> bool:
+    is_later = clock.seconds(seen.at) > clock.seconds(stored.fields.get("last_seen"))
+    return seen.revives and not seen.claim and (is_later or not (seen.quote and quotes_the_same(stored, seen)))
+
+
+def _on_again(change: Change, was: Memory, pattern: Pattern, project: str | None, seen: adding.Seen) -> Pattern:
     """To say again what has ended, or was muted, is to want it back. But only the team extends the team's rule."""
+    has_consent = change.store.actor.speaks_for_user
+    if not has_consent and any(guard["mode"] in FIRM_MODES for guard in guards_of(pattern)):
+        return pattern  # It could lock their work, so the notice sends them to /rules.
     if was.is_muted:
         pattern = change.put(muting.unmuted(change.store, pattern, keeps_folders=True))
-    if clock.is_over(pattern.get("until")) and (change.store.actor.speaks_for_user or is_note(change, was, project)):
+    outlives = "until" in pattern and (seen.is_for_good or clock.is_over(pattern["until"]))
+    if outlives and (has_consent or is_note(change, was, project)):
         pattern = editing.apply(change, membership.local(change, pattern["id"]), {"until": None})
     return pattern
 

@@ -35,6 +35,7 @@ class Seen:
     doubt: str = ""  # of a claim that may be the user's word
     is_agreed: bool = False  # it was in doubt, and the user has agreed to it
     revives: bool = False
+    is_for_good: bool = False  # a bare order, such as "From now on, …"
 
 
 def least_confidence(occurrences: int) -> float:

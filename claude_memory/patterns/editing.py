@@ -198,6 +198,7 @@ def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
     rule = membership.withdraw(change, old)
     retired = membership.promoted(old, None, old.get("promoted_at")) if rule else old
     change.put(retired | {"active": False, "superseded_by": new["id"]})
+    membership.hand_on_exceptions(change, old["id"], new["id"])
     successor = new | {"active": True}
     successor.pop("superseded_by", None)
     if not rule:

@@ -1,6 +1,6 @@
 """Turns a pattern off for this user in this project: wholly, in some paths, or for a time. No rules file changes."""
 
-from claude_memory.core import clock, reach
+from claude_memory.core import clock, known_projects, reach
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Mute, Pattern
@@ -39,12 +39,18 @@ def _change(store: Store, names: list[str], new: Mute | None) -> editing.Several
                 raise BadInput(f"{memory.short} holds only in {memory.project}. Mute it there. Nothing was saved.")
             pattern = change.stored(memory.id) or membership.local(change, memory.id)
             if new is not None:
-                kept = [one for one in memory.mutes if one.get("paths") != new.get("paths")]
-                pattern = unmuted(store, pattern)
-                change.put(pattern | {"muted": pattern.get("muted", {}) | {here: [*kept, new]}})
+                change.put(_muted(pattern, here, new))
             elif "muted" in pattern:
                 change.put(unmuted(store, pattern))
     return editing.several(change, list(memories), [])
+
+
+def _muted(pattern: Pattern, here: str, new: Mute) -> Pattern:
+    """The mutes of a folder around this one stay that folder's."""
+    mutes, names = pattern.get("muted", {}), known_projects.load().names(here)
+    earlier = [one for name in names for one in mutes.get(name, ()) if not clock.is_over(one.get("until"))]
+    kept = [one for one in earlier if one.get("paths") != new.get("paths")]
+    return pattern | {"muted": {name: some for name, some in mutes.items() if name not in names} | {here: [*kept, new]}}
 
 
 def _is_twin(one: Memory, other: Memory) -> bool:

@@ -11,6 +11,7 @@ from claude_memory.core.models import Pattern, Rule
 from claude_memory.core.projects import Checkout
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store.change import Change
+from claude_memory.store.index.catalog import Catalog
 from claude_memory.text import redact
 
 HANDED_ON = ("kind", "severity", "why", "tags", "cues", "paths", "until", "exception_to", "pinned", "guard")
@@ -140,3 +141,11 @@ def hand_on(change: Change, pattern: Pattern, names: list[str], checked_in: bool
 def withdraw(change: Change, pattern: Pattern) -> Rule | None:
     rules = [file.rules.pop(pattern["id"]) for file in holders(change, pattern)]
     return rules[0] if rules else None
+
+
+def hand_on_exceptions(change: Change, old: str, heir: str) -> None:
+    """What was an exception to a pattern is one to its successor."""
+    for memory in Catalog(change.store, all_projects=True).exceptions_to([old]):
+        if memory.id != heir and (pattern := change.stored(memory.id)):
+            stored = change.put(pattern | {"exception_to": heir})
+            hand_on(change, stored, ["exception_to"], checked_in=change.store.actor.speaks_for_user)

@@ -50,11 +50,13 @@ def _move_rule(change: Change, pattern: Pattern) -> None:
 def absorbing(change: Change, pattern: Pattern, projects: list[str]) -> Pattern:
     """Stores the pattern, and retires its twins in these projects. One that says more than it does stays."""
     merged = pattern.copy()
-    for twin in change.catalog.worded(pattern["pattern"], projects) if is_users_own(pattern) else ():
+    may_absorb = pattern["active"] and is_users_own(pattern)
+    for twin in change.catalog.worded(pattern["pattern"], projects) if may_absorb else ():
         stored = change.stored(twin.id)
         if stored and twin.id != pattern["id"] and stored["active"] and _adds_nothing(change, twin, pattern):
             merged["occurrences"] += stored["occurrences"]
             change.put(stored | {"active": False, "superseded_by": pattern["id"]})
+            membership.hand_on_exceptions(change, twin.id, pattern["id"])
     return change.put(merged)
 
 

@@ -62,6 +62,8 @@ class _Departing:
         relocate.move_entries(change, self._diary, dict.fromkeys(leaving, departure.new))
         if departure.was_alone and len(moved) == len(places):
             relocate.move_the_rest(change, set(self._names), departure.new)
+        else:
+            relocate.move_mutes(change, set(self._names), departure.new, keep=True)
         staying = {key: are_here for key, are_here in places.items() if key not in moved and True not in are_here}
         return [key for key, are_here in staying.items() if departure.was_alone or not are_here]
 

@@ -19,6 +19,8 @@ from claude_memory.store.store import Store
 
 _HIDDEN = "(hidden)"
 _LISTS = ("attended", "hooks_off", "exclude_projects", "targets", "risk_levels")
+# To leave a second project out must not start recording the first.
+_ADDED_TO = ("hooks_off", "exclude_projects")
 # These turn guards off, or decide whose words count, what is recorded and who sees it.
 _NEED_CONSENT = ("attended", "hooks_off", "exclude_projects", "workspaces", "sync_diary")
 _USERS, _OF_A_RULES_FILE = list(Settings.__annotations__), list(SyncSettings.__annotations__)
@@ -47,6 +49,8 @@ def configure(store: Store, name: str | None, values: list[str], for_project: bo
         current: dict[str, Any] = {**({} if for_project else store.settings), "targets": [], **file.settings}
         if name and values:
             value = parse_value(name, values)
+            if name in _ADDED_TO and not values[0].startswith("["):
+                value = list(dict.fromkeys([*current[name], *value]))
             # While settings.json is broken, `current` is not what it says.
             if value != current[name] or store.settings_error:
                 moves = apply(change, project, name, current[name], value)

@@ -45,7 +45,8 @@ def relocate(store: Store, olds: list[str], retire: bool = False, exact: bool = 
         diary = Diary(store)
         with Change(store, "relocate") as change:
             catalog = Catalog(store, all_projects=True)
-            stored = {*whole_store.project_names(catalog), *diary.by_project(EVERY_ENTRY)} - {""}
+            muting = {name for one in rows.every_pattern(change.db) for name in one.get("muted", ())}
+            stored = {*whole_store.project_names(catalog), *diary.by_project(EVERY_ENTRY), *muting} - {""}
             others = stored - set(known_projects.load().names(new))
             found = {old: _find(diary, old, others, exact) for old in olds}
             moved = {name for one in found.values() for name in one.projects}
@@ -59,7 +60,7 @@ def relocate(store: Store, olds: list[str], retire: bool = False, exact: bool = 
                 names += [name for one in found.values() for name in one.entries]
                 entries = move_entries(change, diary, dict.fromkeys(names, new))
                 move_the_rest(change, moved, new)
-            if not (ids or entries):
+            if not (ids or entries or (moved & muting and not retire)):
                 raise _nothing_found(olds, left, retire)
     unmatched = [old for old, one in found.items() if not any(one)]
     outcome = "retired" if retire else "moved"
@@ -156,11 +157,21 @@ def move_entries(change: Change, diary: Diary, keys: dict[str, str]) -> int:
 
 def move_the_rest(change: Change, moved: set[str], key: str) -> None:
     """Gives the new project its mutes, rules that have no pattern, and pages, so that one can still be answered."""
-    for pattern in [one for one in rows.every_pattern(change.db) if moved & one.get("muted", {}).keys()]:
-        change.put(pattern | {"muted": {key if name in moved else name: one for name, one in pattern["muted"].items()}})
+    move_mutes(change, moved, key)
     rules = change.rules().rules
     rules |= {name: rule | {"project": key} for name, rule in rules.items() if rule.get("project") in moved}
     _set_pages(change, {page: key for page, project in _page_projects(change).items() if project in moved})
+
+
+def move_mutes(change: Change, moved: set[str], key: str, keep: bool = False) -> None:
+    """With `keep`, they also stay with the old project."""
+    for identifier in [one["id"] for one in rows.every_pattern(change.db) if moved & one.get("muted", {}).keys()]:
+        pattern = change.stored(identifier) or membership.local(change, identifier)
+        mutes = pattern.get("muted", {})
+        own = mutes.get(key, [])
+        arriving = [one for name, some in mutes.items() if name in moved for one in some if one not in own]
+        staying = {name: some for name, some in mutes.items() if keep or name not in moved}
+        change.put(pattern | {"muted": staying | {key: own + arriving}})
 
 
 def take_back(change: Change, diary: Diary, record: Record) -> None:

@@ -261,6 +261,7 @@ def test_a_check_that_copilot_ran_in_the_background_counts(user):
 def test_a_hook_that_the_user_put_beside_ours_stays(user):
     user.run("init", "--client", "codex")
     path = user.home / ".codex/hooks.json"
+    assert (path.parent / "claude-memory.installed.json").stat().st_mode & 0o077 == 0  # It may quote that file.
     edit_json(path, lambda file: file["hooks"]["Stop"][0]["hooks"].append({"command": "say done"}))
     user.run("uninstall", "--client", "codex")
     assert json.loads(path.read_text()) == {"hooks": {"Stop": [{"hooks": [{"command": "say done"}]}]}}

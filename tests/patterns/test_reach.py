@@ -345,3 +345,109 @@ def test_an_upgrade_names_once_the_guards_that_it_narrows(user):
     (user.store / "history.jsonl").write_text(json.dumps(record) + "\n")
     told = [user.hook("SessionStart", source="startup").get("systemMessage", "") for _ in range(2)]
     assert ['"No push": in web/' in line for line in told] == [True, False]
+
+
+DENY = ("--guard-mode", "deny", "--guard-command")
+
+
+def test_a_deny_for_a_folder_sees_each_way_to_name_it(user, shop):
+    user.add("Never delete legacy", "--project", "--path", "legacy/", *DENY, "rm -rf")
+    named = ["legacy", "~/shop/legacy", '"$PWD/legacy"', "${HOME}/shop/legacy/new", "leg*", "l*/new", "*", ".", '"$X"']
+    others = ["web", "we*", "~/shop/web", '"$PWD/web"', "missing", "''"]
+    assert [one for one in named + others if is_stopped(user, f"rm -rf {one}")] == named
+
+
+def test_a_deny_follows_into_a_temporary_folder_but_not_into_a_throwaway_repository(user):
+    user.add("Keep the database", "--project", *DENY, "dropdb")
+    user.add("Do not commit", "--project", *DENY, "git commit")
+    assert is_stopped(user, "cd /tmp && dropdb prod") and is_stopped(user, 'cd "$(mktemp -d)" && dropdb prod')
+    assert not is_stopped(user, 'cd "$(mktemp -d)" && git init && git commit -m try')
+
+
+def test_a_projects_limits_do_not_narrow_a_global_rule(user):
+    user.add("Never run npm", "--global", *DENY, "npm")
+    user.add("Never run npm", "--project", "--path", "legacy/", "--until", "+2d")
+    user.repository("blog")
+    user.on_day(9)
+    assert is_stopped(user, "npm i")
+
+
+def test_a_folders_exception_does_not_retire_a_rule_for_a_kind_of_file(user):
+    tabs = user.add(
+        "Indent with tabs", "--project", "--path", "*.ts", "--guard-mode", "pause", "--guard-content", "^  "
+    )
+    user.add("Indent with spaces", "--project", "--path", "legacy/", "--supersedes", tabs)
+    assert sorted(in_force(user)) == ["Indent with spaces", "Indent with tabs"]
+    assert user.write("web/a.ts", "  a").get("permissionDecision") == "deny"
+    assert not user.write("legacy/a.ts", "  a").get("permissionDecision")
+
+
+def test_an_exception_holds_against_a_successor_and_not_where_it_is_muted(user):
+    wide = user.add("Use pnpm", "--project", *PAUSE, "npm")
+    narrow = user.add("Keep the old tooling", "--path", "legacy/", "--supersedes", wide, "--project")
+    user.add("Use yarn", "--project", *PAUSE, "npm", "--supersedes", wide)
+    assert is_stopped(user, "npm ci") and not is_stopped(user, "npm ci", "legacy")
+    user.run("mute", narrow, "--path", "legacy/new/")
+    assert is_stopped(user, "npm ci", "legacy/new") and not is_stopped(user, "npm ci", "legacy")
+
+
+def test_saying_a_muted_deny_again_does_not_hold_up_other_orders(user):
+    user.run("mute", user.add("Never run `make clean`", "--project", *DENY, "make clean"))
+    answer = user.session("Never run `make clean`", "Never run `git stash`").hook()
+    assert in_force(user) == ["Never run `git stash`"] and not user.faults()
+    assert "muted here" in answer["systemMessage"]
+
+
+def test_an_old_quote_does_not_undo_a_later_mute(user):
+    session = user.session("Use pnpm for installs here.")
+    saved = session.save("Use pnpm for installs", "Use pnpm for installs here.")
+    user.run("mute", saved["pattern"]["id"])
+    assert not session.save("Use pnpm for installs", "Use pnpm for installs here.")["in_force"]
+
+
+@pytest.mark.parametrize(("opening", "lasts"), [("From now on never", True), ("Never", False)])
+def test_from_now_on_lifts_a_last_day(user, opening, lasts):
+    user.add("Never run `make clean`", "--project", "--until", "+2d", *PAUSE, "make clean")
+    user.session(f"{opening} run `make clean`").hook()
+    user.on_day(5)
+    assert is_stopped(user, "make clean") == lasts
+
+
+def test_a_mute_in_a_subfolder_leaves_that_of_the_folder_around_it(user):
+    rule, notes = user.add("Use pnpm", "--global", *PAUSE, "npm"), user.home / "notes"
+    (notes / "sub").mkdir(parents=True)
+    user.run("mute", rule, cwd=notes)
+    user.run("mute", rule, "--until", "+2d", cwd=notes / "sub")
+    user.cwd = notes
+    assert not is_stopped(user, "npm ci")
+
+
+def test_twins_that_are_made_global_together_leave_one(user):
+    first = user.add("Use pnpm for installs", "--project")
+    user.repository("blog")
+    user.run("edit", first, user.add("Use pnpm for installs", "--project"), "--global")
+    assert in_force(user) == ["Use pnpm for installs"]
+
+
+def test_relocating_keeps_the_mutes_of_both_places(user, shop):
+    rule = user.add("Use pnpm", "--global", *PAUSE, "npm")
+    user.run("mute", rule)
+    user.repository("blog")
+    user.run("mute", rule, "--path", "docs/")
+    user.run("relocate", shop)
+    assert [one.get("paths") for one in user.stored()[rule]["muted"][str(user.cwd)]] == [["docs/"], None]
+
+
+def test_an_import_keeps_what_has_only_ended_here_and_its_exceptions(user, tmp_path):
+    user.add("Skip the linter", "--global", "--until", "+1d")
+    wide = user.add("Use pnpm", "--global")
+    template = user.stored()[wide]
+    rows = [
+        template | {"id": "a" * 32, "pattern": "Skip the linter"},
+        template | {"id": "b" * 32},
+        template | {"id": "c" * 32, "pattern": "Keep the old tooling", "paths": ["legacy/"], "exception_to": "b" * 32},
+    ]
+    (tmp_path / "patterns.jsonl").write_text("".join(json.dumps(one) + "\n" for one in rows))
+    user.on_day(5)
+    user.run("import", tmp_path / "patterns.jsonl")
+    assert "Skip the linter" in in_force(user) and user.stored()["c" * 32]["exception_to"] == wide

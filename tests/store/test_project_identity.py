@@ -92,7 +92,7 @@ def test_projects_that_an_earlier_release_made_one_are_parted(user):
 )
 def test_an_alias_is_the_same_project(user, url):
     (user.home / ".ssh").mkdir()
-    (user.home / ".ssh/config").write_text("Include more\nHost github.com\n  HostName 192.0.2.7\n")
+    (user.home / ".ssh/config").write_text(f"Include more {'a*/' * 2000}\nHost github.com\n  HostName 192.0.2.7\n")
     (user.home / ".ssh/more").write_text("Host work *-home !other-home # two accounts\n\tHostname=github.com\n")
     user.git("config", "--global", "url.git@work:.insteadOf", "gh:")
     user.git("config", "--global", "url.https://mirror.example/.insteadOf", "https://github.com/")
@@ -180,3 +180,11 @@ def test_a_starter_that_is_begun_afresh_is_offered_its_rules(user):
     folder = clone(user, "app", f"https://{ONE}")
     user.run(*user.hook("SessionStart")["systemMessage"].partition("!claude-memory ")[2].split())
     assert in_force(user, folder) == ["Sign tags"]
+
+
+def test_a_clone_that_changes_its_remote_keeps_its_mutes(user):
+    other, leaving = clone(user, "other"), clone(user, "leaving")
+    user.run("mute", user.add("Sign tags", "--global"))
+    user.run("add-pattern", "Squash merges", "--project", cwd=other)
+    point(user, leaving, "example.org/me/fork")
+    assert (in_force(user, leaving), in_force(user, other)) == ([], ["Squash merges"])

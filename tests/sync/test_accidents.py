@@ -313,3 +313,29 @@ def test_the_remotes_format_says_when_an_earlier_release_would_misread_it(user, 
         sync(user, laptop)
         formats.append(json.loads(user.git("-C", remote, "show", "claude-memory:claude-memory-store.json"))["format"])
     assert formats == [1, 2, 1]
+
+
+def test_the_variable_is_not_followed_elsewhere_once_the_store_has_memory(user, remote):
+    user.hook("SessionStart", source="startup", env={"CLAUDE_MEMORY_SYNC": f"{remote}x"})
+    user.add("Sign tags")
+    answer = user.hook("SessionStart", source="startup", env={"CLAUDE_MEMORY_SYNC": str(remote)})
+    assert "is ignored" in answer["systemMessage"] and not user.git("for-each-ref", cwd=remote).strip()
+
+
+@pytest.mark.parametrize("limit", [("--until", "+2d"), ("--path", "docs/")])
+def test_the_same_words_with_other_limits_do_not_limit_a_rule(user, laptop, limit):
+    user.add("No deploys by hand", "--global", *DENY)
+    laptop.add("No deploys by hand", "--global", *limit)
+    sync(user, laptop, user)
+    (guarded,) = [one for one in user.stored().values() if "guard" in one]
+    assert not guarded.keys() & {"until", "paths"}
+
+
+def test_the_name_of_an_excluded_project_stays_here_after_a_pattern_has_left_it(user, remote):
+    secret = user.repository("secret")
+    user.run("config", "exclude_projects", secret)
+    user.repository("shop")
+    user.seed({"pattern": "Sign tags", "moved_from": str(secret)})
+    user.run("sync-store", remote)
+    assert "Sign tags" in in_remote(user, remote) and str(secret) not in in_remote(user, remote)
+    assert [one["moved_from"] for one in user.stored().values()] == [str(secret)]

@@ -72,3 +72,13 @@ def test_a_released_file_keeps_its_block():
     rules = RULES | {"fewest_occurrences": RULES["fewest_occurrences"] | {"left_out": "overflow"}}
     staying = render.fitting(rules, FULL | {"sort_by": "occurrences"})
     assert staying == ["lowest_confidence", "least_recently_seen", "oldest"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("exclude_projects", ["/a", "/b"]), ("hooks_off", ["capture", "approval"])]
+)
+def test_turning_a_second_thing_off_leaves_the_first_off(user, name, values):
+    for value in (*values, *values):
+        user.run("config", name, value)
+    assert len(user.json("config", name)["settings"][name]) == 2
+    assert len(user.json("config", name, json.dumps(values[:1]))["settings"][name]) == 1

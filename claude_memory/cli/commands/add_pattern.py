@@ -63,7 +63,7 @@ def _show_added(result: Remembered) -> Iterator[str]:
         yield f"It is not in force: {memory.limits}. To change that: claude-memory edit {short} --until DATE"
     for other in [one for one in result.conflicts if one.id not in [wide.id for wide in result.held_up_by]]:
         yield f"{styled('Conflicts with', 'red')} {other.short}  {plain.line(other.text, 200)}"
-        yield styled(f"  To have this win: claude-memory supersede {other.short} {short}", "dim")
+        yield styled(f"  To retire that one for this: claude-memory supersede {other.short} {short}", "dim")
     yield from (f"Similar to {other.short}  {plain.line(other.text, 200)}" for other in result.similar)
     yield from showing.moves(result.receipt)
 

@@ -172,10 +172,10 @@ class _Importer:
                 continue
             if not is_new:
                 self.unchanged += 1
-            if not self.found.keeps_ids:
-                ids[str(row.get("key"))] = identifier
-                if is_new and (row.get("successor") or row.get("links")):
-                    linking.append((identifier, row))
+            ids[str(row.get("id" if self.found.keeps_ids else "key"))] = identifier
+            references = ("exception_to",) if self.found.keeps_ids else ("successor", "links")
+            if is_new and any(map(row.get, references)):
+                linking.append((identifier, row))
         for identifier, row in linking:
             self._link(identifier, row, ids)
 
@@ -191,6 +191,8 @@ class _Importer:
         successor = ids.get(str(row["successor"])) if row.get("successor") else None
         if successor and successor != identifier:
             links["superseded_by"] = successor
+        if self.found.keeps_ids and (wider := ids.get(str(row["exception_to"]))):
+            links["exception_to"] = wider  # It may be here under another id.
         if stored := self.change.stored(identifier):
             self.change.put(stored | cast(Pattern, links))
 
@@ -212,9 +214,10 @@ class _Importer:
             pattern.pop("project", None)
             if project := self._place(None)[0]:
                 pattern["project"] = project
-        same = None if self.found.backup else adding.find_same(self.change, pattern["pattern"], pattern.get("project"))
-        if same:
-            return same, False
+        twins = [] if self.found.backup else adding.same_words(self.change, pattern["pattern"], pattern.get("project"))
+        for twin in twins:
+            if all(twin.fields.get(name) in (None, pattern.get(name)) for name in ("paths", "until")):
+                return twin.id, False
         return self._put(pattern), True
 
     def _foreign(self, row: Row) -> tuple[str, bool]:

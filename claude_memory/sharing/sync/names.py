@@ -65,8 +65,10 @@ def twins(local: Local, theirs: Snapshot) -> dict[str, str]:
     return found
 
 
-def _words(pattern: Record) -> tuple[str, str]:
-    return pattern.get("project", ""), sameness.key(pattern["pattern"])
+def _words(pattern: Record) -> tuple[str, ...]:
+    """With its limits: a twin's last day or folder must not become another's."""
+    limits = pattern.get("until", ""), *sorted(pattern.get("paths", ()))
+    return pattern.get("project", ""), sameness.key(pattern["pattern"]), *limits
 
 
 def move(local: Local, paths: dict[str, str]) -> None:

@@ -12,12 +12,14 @@ _QUOTING = (("sightings", "quote"), ("evidence", "link"))
 
 
 def from_record(store: Store, record: Record, sent: Record, shares_diary: bool) -> Record:
-    """Without its mutes in excluded projects, and without prompts if the diary stays here. What was sent stays sent."""
+    """Without the names of excluded projects, and without prompts if the diary stays here. What was sent stays sent."""
     kept = record
     if hidden := [name for name in record.get("muted", ()) if store.excludes(name)]:
         mutes = {name: one for name, one in record["muted"].items() if name not in hidden}
         mutes |= {name: one for name, one in sent.get("muted", {}).items() if name in hidden}
         kept = _with(kept, "muted", mutes)
+    if "moved_from" in record and store.excludes(record["moved_from"]):
+        kept = _with(kept, "moved_from", sent.get("moved_from"))
     if not shares_diary:
         for name, words in _QUOTING:
             if any(words in one for one in record.get(name, ())):
@@ -37,7 +39,10 @@ def back_into(merged: Record, whole: Record, sent: Record) -> Record:
             merged = merged | {name: [full.get(json.dumps(one, sort_keys=True), one) for one in merged[name]]}
     hidden = {name: one for name, one in whole.get("muted", {}).items() if sent.get("muted", {}).get(name) != one}
     merged = _with(merged, "muted", merged.get("muted", {}) | hidden)
-    return _with(merged, "quotes", whole.get("quotes")) if whole.get("quotes") != sent.get("quotes") else merged
+    for name in ("quotes", "moved_from"):
+        if whole.get(name) != sent.get(name):
+            merged = _with(merged, name, whole.get(name))
+    return merged
 
 
 def from_entry(store: Store, text: str) -> str:
