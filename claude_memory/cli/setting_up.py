@@ -12,7 +12,7 @@ from claude_memory.store.store import Store
 RECORDED = """\
 Each session now gets a diary entry in the store: your own words, the files edited,
 commits, and commands that failed. Tool output, long pastes, credentials and
-<private>…</private> spans are left out. Nothing leaves this machine.
+<private>…</private> spans are left out. Nothing leaves this machine unless you sync.
 To leave a project out: claude-memory config exclude_projects PATH"""
 
 
