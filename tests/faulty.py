@@ -93,7 +93,7 @@ def stop_hook(user, session):
 
 
 def learning(user):
-    return stop_hook(user, user.session("Always run the linter before you commit", on=2))
+    return stop_hook(user, user.session("From now on, run the linter before you commit", on=2))
 
 
 def applying(user):
