@@ -9,6 +9,9 @@ import sys
 import sysconfig
 import tempfile
 import time
+from pathlib import Path
+
+_READ_INPUT = {"--batch", "--stdin", "fast-import"}
 
 
 def install() -> None:
@@ -20,31 +23,33 @@ def install() -> None:
 
 
 def _on_host(word: str) -> str:
-    if not re.match(r"[A-Za-z]:[\\/]", word):
+    if not (found := re.fullmatch(r"(--[\w-]+=)?([A-Za-z]:[\\/].*)", word)):
         return word
     convert = ctypes.cdll.kernel32.wine_get_unix_file_name
     convert.restype = ctypes.c_char_p
-    return convert(ctypes.c_wchar_p(word)).decode()
+    return (found[1] or "") + convert(ctypes.c_wchar_p(found[2])).decode()
+
+
+def run(arguments: list[str], given: bytes, cwd: str, env: dict[str, str]) -> tuple[int, bytes, bytes]:
+    settings = {name: value for name, value in env.items() if name.startswith(("GIT_", "XDG_"))}
+    settings |= {"HOME": env["USERPROFILE"], "PATH": "/usr/local/bin:/usr/bin:/bin"}
+    assignments = [f"{name}={_on_host(value)}" for name, value in settings.items()]
+    git = shlex.join(["/usr/bin/env", "-i", "-C", _on_host(cwd), *assignments, "git", *map(_on_host, arguments)])
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        script = f"cd {shlex.quote(_on_host(name))}\n{git} <in >out 2>err\necho $? >ending\n/bin/mv ending code\n"
+        (folder / "script").write_bytes(script.encode())
+        (folder / "in").write_bytes(given)
+        # Wine starts a host program but gives no handle to wait on, so its end shows as a file.
+        _winapi.CreateProcess(r"Z:\bin\sh", f'sh "{_on_host(name)}/script"', None, None, False, 0, None, None, None)
+        while not (folder / "code").exists():
+            time.sleep(0.005)
+        return int((folder / "code").read_text()), (folder / "out").read_bytes(), (folder / "err").read_bytes()
 
 
 def main() -> int:
-    settings = {name: value for name, value in os.environ.items() if name.startswith("GIT_")}
-    settings |= {"HOME": os.environ["USERPROFILE"], "PATH": "/usr/local/bin:/usr/bin:/bin"}
-    assignments = [f"{name}={_on_host(value)}" for name, value in settings.items()]
-    git = shlex.join(
-        ["/usr/bin/env", "-i", "-C", _on_host(os.getcwd()), *assignments, "git", *map(_on_host, sys.argv[1:])]
-    )
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        script = os.path.join(folder, "script")
-        with open(script, "w", encoding="utf-8", newline="\n") as file:
-            file.write(f"cd {shlex.quote(_on_host(folder))}\n{git} </dev/null >out 2>err\n")
-            file.write("echo $? >ending\n/bin/mv ending code\n")
-        # Wine starts a host program but gives no handle to wait on, so its end shows as a file.
-        _winapi.CreateProcess(r"Z:\bin\sh", f'sh "{_on_host(script)}"', None, None, False, 0, None, None, None)
-        while not os.path.exists(os.path.join(folder, "code")):
-            time.sleep(0.005)
-        for name, stream in (("out", sys.stdout), ("err", sys.stderr)):
-            with open(os.path.join(folder, name), "rb") as output:
-                stream.buffer.write(output.read())
-        with open(os.path.join(folder, "code")) as code:
-            return int(code.read())
+    given = sys.stdin.buffer.read() if _READ_INPUT & set(sys.argv) else b""
+    code, output, errors = run(sys.argv[1:], given, os.getcwd(), dict(os.environ))
+    sys.stdout.buffer.write(output)
+    sys.stderr.buffer.write(errors)
+    return code
