@@ -46,6 +46,7 @@ class ToolCall(NamedTuple):
     output: str = ""  # of a command, or its two ends
     id: str = ""
     leaves_sandbox: bool = False
+    began_earlier: bool = False  # This is only the end of a command that ran in the background.
     arguments: dict[str, Any] | None = None  # as the client sent them, only to tell one call from another
 
     @property

@@ -129,7 +129,7 @@ class Memory:
     @property
     def guards(self) -> list[Guard]:
         """The guards in force, as they act. No tier, kind, conflict or privacy has a say in this."""
-        if not self.is_active or self.is_held_back or self.is_off:
+        if "guard" not in self.fields or not self.is_active or self.is_held_back or self.is_off:
             return []
         written = self.acting(guards_of(self.fields))
         if self.is_users_own:
@@ -304,10 +304,15 @@ def listed(value: str | list[str] | None) -> list[str]:
 
 
 def is_narrower(new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
-    """In place or in time. It then wins only there, and retires nothing."""
+    """Whether it leaves the old one some place or time. It then wins only in its own, and retires nothing."""
     is_for_one_project = "project" in new and "project" not in old
     ends_sooner = "until" in new and "until" not in old
-    return is_for_one_project or ends_sooner or reach.is_narrower(new.get("paths", []), old.get("paths", []))
+    return is_for_one_project or ends_sooner or reach.leaves_some(new.get("paths", []), old.get("paths", []))
+
+
+def limits_of(pattern: Mapping[str, Any]) -> tuple[tuple[str, ...], str, bool]:
+    """All that narrows it: its paths, its last day, and whether it fades. A twin's must not become another's."""
+    return tuple(sorted(pattern.get("paths", ()))), pattern.get("until", ""), decay.fades(cast("Pattern", pattern))
 
 
 def may_clash(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:

@@ -42,7 +42,7 @@ class Reach(NamedTuple):
 
         theirs = named.rstrip(os.sep).split(os.sep)
         for glob in globs.including(self.paths):
-            ours = os.path.normpath(os.path.join(root, re.sub(r"[^/]*[*?].*", "", glob).lstrip("/"))).split(os.sep)
+            ours = os.path.normpath(os.path.join(root, globs.before_wildcards(glob).lstrip("/"))).split(os.sep)
             if (len(theirs) <= len(ours) or theirs[: len(ours)] != ours) and all(map(fnmatchcase, ours, theirs)):
                 return True
         return False
@@ -82,6 +82,11 @@ def is_narrower(paths: Globs, than: Globs) -> bool:
     if _by_ending(than) == {True} and _by_ending(paths) == {False}:
         return True
     return bool(paths) and (not than or (_is_part(paths, than) and not _is_part(than, paths)))
+
+
+def leaves_some(paths: Globs, of: Globs) -> bool:
+    """Whether some of those paths lie outside these."""
+    return bool(paths) and paths != of and not _is_part(of, paths)
 
 
 def _by_ending(paths: Globs) -> set[bool]:

@@ -11,16 +11,19 @@ from claude_memory.text import globs, plain
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
 
-_VERBS = {"deny": "Blocks", "ask": "Asks before", "pause": "Pauses Claude before", "remind": "Reminds Claude on"}
+_VERBS = {"deny": "Blocks", "ask": "Asks before", "pause": "Pauses before", "remind": "Reminds the agent on"}
 
 
-def describe(guard: Guard) -> str:
+def describe(guard: Guard, by_example: bool = False) -> str:
+    """`by_example` gives one of its own tests in place of a regular expression, which few can read at a glance."""
+    example = guard.get("stops", [])[:1] if by_example and guard.keys() & {"content", "lacks"} else []
     parts = [_subject(guard)]
     if guard.get("unless"):
         parts.append(f"without {_either(guard['unless'])}")
-    if "content" in guard:
+    parts += [f"in cases such as `{on_one_line(one)}`" for one in example]
+    if "content" in guard and not example:
         parts.append(f"with text that matches `{guard['content']}`")
-    if "lacks" in guard:
+    if "lacks" in guard and not example:
         parts.append(f"with no text that matches `{guard['lacks']}`")
     if guard.get("branch"):
         parts.append(f"on the branch {_either(guard['branch'])}")
@@ -53,7 +56,7 @@ def _subject(guard: Guard) -> str:
             if "requires" in guard
             else ""
         )
-        return f"Sends Claude back, once, from ending a turn{edited}"
+        return f"Sends the agent back, once, from ending a turn{edited}"
     return f"{verb} {'creating' if guard.get('new_files') else 'writing to'} {paths or 'any file'}"
 
 

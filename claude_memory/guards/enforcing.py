@@ -71,7 +71,7 @@ class Fired:
         self.source = source
         self.memory, self.guard, self.verdict = memory, guard, max(by_act.values())
         self.acts = sorted(_fired_acts(by_act))
-        self.mode = "ask" if self.verdict is Verdict.UNDECIDED else guard["mode"]
+        self.mode = "ask" if self.verdict < Verdict.UNPROVEN else guard["mode"]
 
 
 def before_call(hook: Hook, look: FirstLook, watched: list[Watchlist], noted: list[Watchlist]) -> Answer:
@@ -248,6 +248,8 @@ def _ways_out(fired: Fired) -> Iterator[str]:
     either = " or ".join(f"`{one}`" for one in required)
     if fired.verdict is Verdict.UNDECIDED:
         yield "This call could not be checked against the rule in time."
+    elif fired.verdict is Verdict.UNPLACED:
+        yield "The rule holds only in some folders, and this call does not say where it acts."
     elif required and all(map(is_consulting, required)):
         yield f"First use {' or '.join(required)}."
     elif required and fired.verdict is Verdict.UNPROVEN:

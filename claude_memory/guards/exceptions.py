@@ -18,9 +18,14 @@ if TYPE_CHECKING:
 
 def among(others: list[Memory], wide: Memory) -> list[Memory]:
     """Those of the others that are exceptions to it. Only the user lifts an ask or a deny, with `mute`."""
-    paths = wide.fields.get("paths", [])
     in_force = [one for one in others if one.is_in_force and one.id != wide.id and not wide.firm_guards]
-    return [one for one in in_force if reach.is_narrower(one.fields.get("paths", []), paths) and _differs(one, wide)]
+    return [one for one in in_force if _is_for_a_part(one, wide) and _differs(one, wide)]
+
+
+def _is_for_a_part(one: Memory, wide: Memory) -> bool:
+    """Paths may cross, as `legacy/` and `src/**/*.ts` do. Then only one that was saved as the exception wins."""
+    compared = reach.leaves_some if one.fields.get("exception_to") == wide.id else reach.is_narrower
+    return compared(one.fields.get("paths", []), wide.fields.get("paths", []))
 
 
 def made_by(catalog: Catalog, narrow: Memory) -> list[Memory]:
@@ -53,6 +58,8 @@ def held_up_by(store: Store, narrow: Memory) -> list[Memory]:
 def leaving_out(exceptions: list[Memory], guard: Guard) -> Guard:
     own, reaches = Reach.of_guard(guard), [one.reach for one in exceptions]
     gaps = [[*one.paths, *(f"!{glob}" for muted in one.gaps for glob in globs.including(muted))] for one in reaches]
+    unmuted = [(one, glob[1:]) for one in reaches for muted in one.gaps for glob in globs.excluding(muted)]
+    gaps += [[glob] for one, glob in unmuted if one.covers(f"{glob.strip('/')}/-")]
     return guard if guard["mode"] in FIRM_MODES else own._replace(gaps=own.gaps + gaps).onto(guard)
 
 

@@ -7,14 +7,13 @@ import re
 from enum import IntEnum
 from fnmatch import fnmatchcase
 from functools import cached_property
-from itertools import pairwise
 
-from claude_memory.core import projects
 from claude_memory.core.events import ToolCall
 from claude_memory.core.memory import FIRM_MODES, listed
 from claude_memory.core.reach import Reach
 from claude_memory.guards import content, triggers
 from claude_memory.guards.asking import Request
+from claude_memory.guards.command_place import CommandPlace
 from claude_memory.guards.scene import Scene
 from claude_memory.guards.shell import skim
 from claude_memory.guards.shell.command import Command
@@ -28,8 +27,6 @@ if TYPE_CHECKING:
 _PROSE = (".md", ".markdown", ".rst", ".adoc")
 _CHECK_OF_PROSE = r"(?i)markdown|\bmd|docs?\b"
 
-_HERE, _HOME = r"^\$\{?PWD\b\}?", r"^\$\{?HOME\b\}?"
-
 
 class Verdict(IntEnum):
     """Of several on one call, the greatest counts."""
@@ -37,8 +34,9 @@ class Verdict(IntEnum):
     UNCONCERNED = 0
     PASSED = 1  # it is about such calls, and this one is fine or was asked for
     UNDECIDED = 2  # reading the call took too long
-    UNPROVEN = 3  # it fires, but what it requires did run, with its result hidden
-    FIRED = 4
+    UNPLACED = 3  # it fires if it acts within the guard's reach, which only the shell knows
+    UNPROVEN = 4  # it fires, but what it requires did run, with its result hidden
+    FIRED = 5
 
 
 class Edit(NamedTuple):
@@ -98,51 +96,24 @@ class Judge:
             return []
         running = [found for wanted in listed(guard["command"]) for found in self.command.running(wanted)]
         if is_local:
-            running = [found for found in running if self._is_in_project(found, guard["mode"] in FIRM_MODES)]
+            running = [found for found in running if self._place(found).is_in_project(guard["mode"] in FIRM_MODES)]
         if not running and not self.command.is_complete:
             return [("", Verdict.UNDECIDED)]
-        reached = [one for one in running if self._reaches_command(guard, one)]
-        return [(found.act.spelling, self._on_invocation(guard, found)) for found in reached]
+        return [(found.act.spelling, self._within_reach(guard, found)) for found in running]
 
-    def _reaches_command(self, guard: Guard, found: Invocation) -> bool:
-        """By the folder in which it runs, and the places that it names, as `npm --prefix legacy` does.
+    def _place(self, found: Invocation) -> CommandPlace:
+        return CommandPlace(found, self.command, self.call.cwd, self.scene)
 
-        A pause goes by what is named below that folder. An ask or a deny holds if any may touch its reach.
-        """
-        if "reach" not in guard:
-            return True
-        place = re.sub(_HERE, ".", found.place)
-        is_known, is_firm = not set(place) & set("$`"), guard["mode"] in FIRM_MODES
-        start = self._full(place if is_known else "")
-        words = [part for word in found.words[1:] for part in (word.split("=", 1) if word[:1] == "-" else [word])]
-        named = [one for before, one in pairwise(["", *words]) if is_firm or "/" in one or before[:1] == "-"]
-        named = [os.path.expanduser(re.sub(_HOME, "~", re.sub(_HERE, ".", one))) for one in named if one]
-        paths = (os.path.normpath(os.path.join(start, re.sub(r"[^/]*[*?].*", "", one))) for one in named)
-        places = [path for path in paths if os.path.exists(path) and self.scene.names(path, only_inside=True)]
-        if is_firm:
-            may_be_anywhere = not is_known or any(re.fullmatch(r"[$`]\S*", one) for one in named)
-            reach, root = Reach.of_guard(guard), self.scene.root or start
-            wholes = (os.path.realpath(os.path.join(start, one)) for one in named)
-            is_around = any(reach.lies_under(whole, os.path.realpath(root)) for whole in wholes)
-            return may_be_anywhere or is_around or self._reaches(guard, start, *places)
-        return self._reaches(guard, *([one for one in places if projects.is_within(one, start)] or [start]))
+    def _within_reach(self, guard: Guard, found: Invocation) -> Verdict:
+        place, reach, is_firm = self._place(found), Reach.of_guard(guard), guard["mode"] in FIRM_MODES
+        if "reach" not in guard or (place.touches(reach) if is_firm else place.is_in(reach)):
+            return self._on_invocation(guard, found)
+        if is_firm and place.may_be_anywhere():
+            return min(self._on_invocation(guard, found), Verdict.UNPLACED)
+        return Verdict.UNCONCERNED
 
-    def _reaches(self, guard: Guard, *folders: str) -> bool:
-        reach = Reach.of_guard(guard).for_commands(self.scene.root or "")
-        names = (name for folder in folders for name in self.scene.names(folder, only_inside=False))
-        return "reach" not in guard or any(reach.covers(f"{name}/-".removeprefix("./")) for name in names)
-
-    def _is_in_project(self, found: Invocation, is_firm: bool) -> bool:
-        """Whether it runs in the project, or names a path of it. Only a throwaway repository escapes a firm guard."""
-        variable = "".join(re.findall(r"^\$\{?(\w+)", found.place))
-        is_in_a_new_folder = "mktemp" in found.place or re.search(
-            rf"\b{variable or '-'}=\"?[$`]\(?mktemp", self.call.command
-        )
-        also_scratch = is_firm and not self.command.running("git init")
-        if (also_scratch or not is_in_a_new_folder) and self.scene.governs(self._full(found.folder), also_scratch):
-            return True
-        paths = [word for word in found.act.operands if os.path.isabs(word)]
-        return self.scene.is_own and any(self.scene.names(path, only_inside=True) for path in paths)
+    def _reaches(self, guard: Guard, folder: str) -> bool:
+        return "reach" not in guard or self.scene.reaches(Reach.of_guard(guard), folder)
 
     def _on_invocation(self, guard: Guard, found: Invocation) -> Verdict:
         if not self._is_on_branch(guard, self._full(found.folder), found.branch):

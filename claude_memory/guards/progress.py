@@ -29,7 +29,10 @@ class Progress:
 
     def has_run(self, guard: Mapping[str, Any]) -> bool:
         """After the last edit, though nobody saw its exit code."""
-        return self._has(guard, "hidden") or self._has(guard, "seen") or self._has(guard, "running")
+        return self._has(guard, "hidden") or self._has(guard, "seen") or self.is_running(guard)
+
+    def is_running(self, guard: Mapping[str, Any]) -> bool:
+        return self._has(guard, "running")
 
     def is_due(self, guard: Mapping[str, Any]) -> bool:
         return self._facts.has("turn due", _key(guard))

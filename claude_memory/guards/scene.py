@@ -4,6 +4,7 @@ import os
 
 from claude_memory.core import files, limits, projects
 from claude_memory.core.errors import Unusable
+from claude_memory.core.reach import Reach
 from claude_memory.guards.asking import Request
 from claude_memory.guards.progress import Progress
 from claude_memory.store.session import Facts
@@ -28,6 +29,12 @@ class Scene:
         if not self.root or projects.is_within(os.path.realpath(folder), os.path.realpath(self.root)):
             return True
         return self.is_own and not projects.find(folder) and (also_scratch or not self.is_scratch(folder))
+
+    def reaches(self, reach: Reach, *folders: str) -> bool:
+        """Whether it takes in any of these folders."""
+        own = reach.for_commands(self.root or "")
+        names = (name for folder in folders for name in self.names(folder, only_inside=False))
+        return any(own.covers(f"{name}/-".removeprefix("./")) for name in names)
 
     def is_scratch(self, path: str) -> bool:
         """Whether it is the client's own, or temporary. The user's home and project are neither, wherever they lie."""

@@ -22,6 +22,8 @@ def note_call(judge: Judge, guards: list[Guard], outcome: Outcome) -> None:
     """A hook calls this before the call, with the outcome unknown, and again after it."""
     progress, call = judge.scene.progress, judge.call
     for guard in (one for one in guards if "requires" in one):
+        if call.began_earlier and not progress.is_running(guard):
+            continue  # A file was edited since it began.
         try:
             edits = judge.owing_edits(guard)
         except TimeoutError:

@@ -42,8 +42,9 @@ def _words(command: str) -> list[str]:
 
 def _only_adds(call: ToolCall) -> bool:
     words = _words(call.command) or [""]
-    is_listed = words[0] in APPROVED or " ".join(words[:2]) in APPROVED
-    return is_listed and not call.leaves_sandbox and not any(word in _REACHING_FURTHER for word in words)
+    is_help = re.fullmatch(r"([a-z][a-z-]* )?--help(-all)?", " ".join(words))
+    is_listed = is_help or words[0] in APPROVED or " ".join(words[:2]) in APPROVED
+    return bool(is_listed) and not call.leaves_sandbox and not any(word in _REACHING_FURTHER for word in words)
 
 
 def _judged(hook: Hook, call: ToolCall) -> Answer:

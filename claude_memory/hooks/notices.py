@@ -149,7 +149,8 @@ def _place(catalog: Catalog, memory: Memory) -> str:
 def _guards(memory: Memory) -> str:
     from claude_memory.guards import describing
 
-    return "".join(f" {plain.line(describing.describe(guard), 2 * _QUOTED)}" for guard in memory.guards)
+    described = (describing.describe(guard, by_example=True) for guard in memory.guards)
+    return "".join(f" {plain.line(one, 2 * _QUOTED)}" for one in described)
 
 
 def _held_back(hook: Hook) -> str:

@@ -19,7 +19,7 @@ from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.session import Hook
 from claude_memory.text import conflicts, plain, reversal, shared_words
 
-_FLAGS = (
+FLAGS = (
     "--",
     "--claim",
     "--global",
@@ -54,7 +54,7 @@ def _is_option(word: str) -> bool:
 
 def _positional(words: list[str]) -> list[str]:
     pairs = zip(words, words[1:], strict=False)
-    return [word for before, word in pairs if not _is_option(word) and (before in _FLAGS or not _is_option(before))]
+    return [word for before, word in pairs if not _is_option(word) and (before in FLAGS or not _is_option(before))]
 
 
 def _quoted(text: str) -> str:

@@ -29,7 +29,7 @@ from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import plain, redact, terms
 
 _TRIAL_BYTES = 20 * limits.MB  # Claude is waiting
-_NOT_RECORDED = "`hooks_off` has `capture`, which leaves no prompts to check a quote against"
+NOT_RECORDED = "`hooks_off` has `capture`, which leaves no prompts to check a quote against"
 MAX_SIMILAR = 5
 _CANDIDATES = 40
 _POSTINGS = 8_000
@@ -161,7 +161,7 @@ def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, Line | None, a
     if lesson.quote is None:
         objection = "no --quote was given" if store.actor.is_agent and not lesson.claim else ""
     elif not found:
-        objection = quotes.NOT_SAID if store.is_on("capture") else _NOT_RECORDED
+        objection = quotes.NOT_SAID if store.is_on("capture") else NOT_RECORDED
     elif found.doubt and not store.actor.has_consent:
         objection = seen.doubt = found.doubt
     else:

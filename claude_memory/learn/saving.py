@@ -4,7 +4,15 @@ import json
 from typing import Any, NamedTuple, cast
 
 from claude_memory.core import clock, known_projects
-from claude_memory.core.memory import FIRM_MODES, Memory, guards_of, is_narrower, is_users_own, with_guards_added
+from claude_memory.core.memory import (
+    FIRM_MODES,
+    Memory,
+    guards_of,
+    is_narrower,
+    is_users_own,
+    limits_of,
+    with_guards_added,
+)
 from claude_memory.core.models import Pattern
 from claude_memory.learn import quotes
 from claude_memory.patterns import adding, editing, muting
@@ -32,7 +40,7 @@ def save(
     if stored and not _may_count_for(change, stored, text, project, seen):
         stored = None
     if stored and project and _would_limit_everywhere(change, stored, fields):
-        stored = None
+        stored = next((one for one in adding.same_words(change, text, project) if one.is_local), None)
     left_alone = _needing_consent(change, stored, project, fields) if stored else []
     if stored and seen.quote and not is_users_own(stored.fields):
         # The quote was checked against `text`, so it can't put other words into force.
@@ -51,9 +59,8 @@ def save(
 
 
 def _would_limit_everywhere(change: Change, stored: Memory, fields: dict[str, Any]) -> bool:
-    """One project's folder or last day is no limit on a global pattern."""
-    own = cast(dict[str, Any], stored.fields)
-    is_limited = any(name in fields and _would_change(own, name, fields[name]) for name in ("paths", "until"))
+    """One project's limits are none on a global pattern."""
+    is_limited = any(new and new != old for new, old in zip(limits_of(fields), limits_of(stored.fields), strict=True))
     return is_limited and not stored.is_local and change.store.actor.speaks_for_user
 
 

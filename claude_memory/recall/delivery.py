@@ -102,7 +102,7 @@ def winners(catalog: Catalog, memories: list[Memory]) -> dict[str, Memory]:
     soft = {one.id: one for one in memories if not one.firm_guards}
     for other in catalog.exceptions_to(list(soft)):
         wide = soft.get(other.fields.get("exception_to", ""))
-        if wide and other.is_in_force and not reach.is_narrower(other.reach.paths, wide.reach.paths):
+        if wide and other.is_in_force and not reach.leaves_some(other.reach.paths, wide.reach.paths):
             pairs.append((wide.id, other))
     return {identifier: other for identifier, other in pairs if applies_here(catalog.store, other)}
 

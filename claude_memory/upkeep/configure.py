@@ -49,9 +49,10 @@ def configure(store: Store, name: str | None, values: list[str], for_project: bo
         current: dict[str, Any] = {**({} if for_project else store.settings), "targets": [], **file.settings}
         if name and values:
             value = parse_value(name, values)
-            if name in _ADDED_TO and not values[0].startswith("["):
-                value = list(dict.fromkeys([*current[name], *value]))
             # While settings.json is broken, `current` is not what it says.
+            if name in _ADDED_TO and not values[0].startswith("["):
+                written = files.parse_object(store.read(FILE_NAME), store.path(FILE_NAME)).get(name)
+                value = list(dict.fromkeys([*(written if isinstance(written, list) else current[name]), *value]))
             if value != current[name] or store.settings_error:
                 moves = apply(change, project, name, current[name], value)
             current[name] = value

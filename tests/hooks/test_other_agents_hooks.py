@@ -243,7 +243,8 @@ def test_a_gemini_save_finds_its_session_after_another_has_saved(user):
     assert user.json("add-pattern", "Sign tags", "--quote", "sign the tags", env={"GEMINI_CLI": "1"})["in_force"]
 
 
-def test_a_check_that_copilot_ran_in_the_background_counts(user):
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_check_that_copilot_ran_in_the_background_counts_unless_a_file_was_edited_since(user, is_edited):
     user.add("Test first", "--guard-mode=deny", "--guard-command=publish", "--guard-requires=slow")
     played, started = Played(user, "copilot"), "<command started in background with shellId: s1>"
     call = {"toolCallId": "c", "toolName": "bash", "arguments": {"command": "slow"}}
@@ -251,10 +252,24 @@ def test_a_check_that_copilot_ran_in_the_background_counts(user):
     played.record(
         copilot={"type": "tool.execution_complete", "data": {"toolCallId": "c", "result": {"content": started}}}
     )
+    result = {"resultType": "success", "textResultForLlm": started}
+    played.hook("", "", toolName="bash", toolArgs={"command": "slow"}, toolResult=result)
     assert "deny" in played.call("publish")
+    if is_edited:
+        played.call("echo 1 > a.py", is_over=True)
     result = {"resultType": "success", "textResultForLlm": "passed\n<shellId: s1 completed with exit code 0>"}
     played.hook("", "", toolName="read_bash", toolArgs={"shellId": "s1"}, toolResult=result)
-    assert "deny" not in played.call("publish")
+    assert ("deny" in played.call("publish")) == is_edited
+
+
+@pytest.mark.parametrize("is_typed", [True, False])
+def test_a_prompt_may_open_as_geminis_own_messages_do(user, is_typed):
+    played = Played(user, "gemini")
+    played.say("hello")
+    played.say("System: Debian 12. Never use snap packages here.", is_typed)
+    played.stop()
+    (entry,) = user.store.glob("diary/*.md")
+    assert ("Debian 12" in entry.read_text()) == is_typed
 
 
 @on_posix

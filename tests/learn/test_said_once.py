@@ -16,7 +16,7 @@ def test_a_plain_instruction_is_learned_at_stop_and_pauses_the_next_session(user
     answer = user.session("From now on, always use pnpm instead of npm.").hook()
     assert answer == {
         "systemMessage": 'Learned: "Always use pnpm instead of npm" for this project. '
-        "Pauses Claude before running `npm`. "
+        "Pauses before running `npm`. "
         'To change it: /rules, or say "forget that".'
     }
     assert "\n- Always use pnpm instead of npm [guarded]\n" in user.brief()

@@ -3,7 +3,11 @@
 import re
 
 import pytest
-from support import ROOT
+import typer
+from support import AGENT, ROOT
+
+from claude_memory.cli import app
+from claude_memory.hooks import questions
 
 PNPM = "Use pnpm instead of npm"
 PAUSE_NPM = ("--guard-mode", "pause", "--guard-command", "npm")
@@ -18,9 +22,7 @@ def shop(user):
 def test_the_learned_line_says_where_it_holds_and_what_is_paused(user, options, place):
     session = user.session("no, pnpm")
     session.save(PNPM, "no, pnpm", *PAUSE_NPM, *options)
-    assert session.hook()["systemMessage"].startswith(
-        f'Learned: "{PNPM}" for {place}. Pauses Claude before running `npm`.'
-    )
+    assert session.hook()["systemMessage"].startswith(f'Learned: "{PNPM}" for {place}. Pauses before running `npm`.')
 
 
 def test_a_save_names_what_it_retired(user):
@@ -101,3 +103,38 @@ def test_the_brief_the_skill_and_reflect_use_the_same_words():
         brief[brief.index("never save") :],
     ):
         assert all(words in text for text in (brief, skill, reflect)), words
+
+
+def test_people_are_shown_a_guards_example_and_not_its_expression(user):
+    session = user.session("never use the any type")
+    guard = ["--guard-mode", "pause", "--guard-path", "*.ts", "--guard-content", r":\s*any\b"]
+    tests = ["--guard-stops", "let a: any", "--guard-allows", "let a: anything"]
+    saved = session.save("Never use the any type", "never use the any type", *guard, *tests)
+    for shown in (session.hook()["systemMessage"], user.run("rules").stdout):
+        assert "Pauses before writing to `*.ts` in cases such as `let a: any`." in shown and r"\s" not in shown
+    assert r":\s*any\b" in user.run("show", saved["pattern"]["id"]).stdout
+
+
+def test_with_capture_off_a_save_is_not_told_to_quote_again(user):
+    user.run("config", "hooks_off", "capture")
+    env = AGENT | {"CLAUDE_CODE_SESSION_ID": user.session("no, pnpm").id}
+    warning = user.run("add-pattern", PNPM, "--quote", "no, pnpm", env=env).stderr
+    assert "claude-memory verify" in warning and "--quote" not in warning
+
+
+@pytest.mark.parametrize("rest", ["--help", "--help-all", "forget --help", "sync-store --help"])
+def test_asking_for_help_needs_no_permission(user, rest):
+    assert user.bash(f"claude-memory {rest}")["permissionDecision"] == "allow"
+    assert "Usage" in user.run(*rest.split()).stdout
+
+
+@pytest.mark.parametrize("rest", ["forget -- --help", "edit 1234 --text --help", "forget 1234 --help-all", "-x --help"])
+def test_help_as_a_value_is_not_approved(user, rest):
+    assert "permissionDecision" not in user.bash(f"claude-memory {rest}")
+
+
+def test_the_hook_knows_which_options_of_a_save_take_no_value():
+    commands = typer.main.get_command(app.build()).commands
+    options = [one for name in ("add-pattern", "verify") for one in commands[name].params]
+    flags = {name for one in options if getattr(one, "is_flag", False) for name in one.opts}
+    assert flags | {"--", "--help", "--help-all"} == set(questions.FLAGS)

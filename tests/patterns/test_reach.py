@@ -451,3 +451,91 @@ def test_an_import_keeps_what_has_only_ended_here_and_its_exceptions(user, tmp_p
     user.on_day(5)
     user.run("import", tmp_path / "patterns.jsonl")
     assert "Skip the linter" in in_force(user) and user.stored()["c" * 32]["exception_to"] == wide
+
+
+def decision(user, command, folder=""):
+    return user.bash(command, cwd=str(user.cwd / folder)).get("permissionDecision")
+
+
+def test_a_deny_for_a_folder_asks_if_only_the_shell_knows_the_place(user):
+    user.add("Never delete legacy", "--project", "--path", "legacy/", *DENY, "rm -rf")
+    unknown = ["rm -rf {legacy,web}", 'rm -rf "$(git rev-parse --show-toplevel)/legacy"', "rm -rf ./$X"]
+    unknown += ["find . -name old -exec rm -rf {} +", "ls | xargs rm -rf", 'cd "$(mktemp -d)" && rm -rf legacy']
+    assert {one: decision(user, one) for one in unknown} == dict.fromkeys(unknown, "ask")
+    assert decision(user, 'rm -rf "$X"', "legacy") == decision(user, 'cd "$X" && rm -rf ~/shop/legacy') == "deny"
+    assert not user.faults()
+
+
+def test_a_message_from_the_shell_names_no_place(user):
+    user.add("Do not commit in legacy", "--project", "--path", "legacy/", *DENY, "git commit")
+    assert not decision(user, 'git commit -m "$(cat note)"', "web")
+
+
+def test_only_a_command_in_the_new_repository_escapes_a_deny(user):
+    user.add("Keep the database", "--project", *DENY, "dropdb")
+    inside = [
+        "git init && dropdb a",
+        "git init -b main t9 && cd t9 && dropdb a",
+        "git clone ~/shop && cd shop && dropdb a",
+    ]
+    outside = ["dropdb a && git init", "git init t9 && dropdb a", "git clone ~/shop t9 && dropdb a"]
+    assert [one for one in inside + outside if is_stopped(user, f"cd /tmp && {one}")] == outside
+
+
+@pytest.mark.parametrize("path", ["~/shop/legacy", "../shop/legacy", "$HOME/shop/legacy"])
+def test_a_deny_sees_its_project_named_from_another(user, shop, path):
+    user.add("Never delete legacy", "--project", "--path", "legacy/", *DENY, "rm -rf")
+    user.repository("blog")
+    user.cwd = shop
+    assert is_stopped(user, f"cd ../blog && rm -rf {path}") and not is_stopped(user, "cd ../blog && rm -rf legacy")
+
+
+@pytest.mark.parametrize(
+    ("wide", "narrow", "still_wide", "excepted"),
+    [
+        (["web/**/*.ts"], "web/old/", "web/a.ts", "web/old/a.ts"),
+        (["*.ts", "Makefile"], "legacy/", "Makefile", "legacy/a.ts"),
+        (["web/"], "*.yaml", "web/a.ts", "web/a.yaml"),
+    ],
+)
+def test_a_successor_retires_nothing_that_it_does_not_cover(user, wide, narrow, still_wide, excepted):
+    guard = ("--guard-mode", "pause", "--guard-content", "^  ")
+    tabs = user.add("Indent with tabs", "--project", *(f"--path={one}" for one in wide), *guard)
+    user.add("Indent with spaces", "--project", "--path", narrow, "--supersedes", tabs)
+    assert sorted(in_force(user)) == ["Indent with spaces", "Indent with tabs"]
+    assert user.write(still_wide, "  a").get("permissionDecision") == "deny"
+    assert not user.write(excepted, "  a").get("permissionDecision")
+
+
+@pytest.mark.parametrize("limit", [("--tag", "temporary"), ("--path", "legacy/")])
+def test_a_projects_twin_of_a_global_rule_is_saved_once_and_limits_nothing(user, limit):
+    user.add("Never run npm", "--global", *DENY, "npm")
+    assert len({user.add("Never run npm", "--project", *limit) for _ in range(2)}) == 1
+    user.repository("blog")
+    user.on_day(40)
+    assert is_stopped(user, "npm i")
+
+
+def test_replacing_an_exception_says_how_to_keep_it_one(user):
+    wide = user.add("Use pnpm", "--global", *PAUSE, "npm")
+    first = user.add("Keep the old tooling", "--project", "--path", "legacy/", "--supersedes", wide)
+    said = user.run("add-pattern", "Leave the tooling", "--project", "--path", "legacy/", "--supersedes", first).stdout
+    assert is_stopped(user, "npm ci", "legacy")
+    user.run(*said.partition("If it should not: claude-memory ")[2].splitlines()[0].split())
+    assert not is_stopped(user, "npm ci", "legacy")
+
+
+def test_an_exception_holds_where_its_mute_leaves_it(user):
+    wide = user.add("Use pnpm", "--global", *PAUSE, "npm")
+    narrow = user.add("Keep the old tooling", "--project", "--path", "legacy/", "--supersedes", wide)
+    user.run("mute", narrow, "--path", "legacy/", "--path", "!legacy/new/")
+    assert is_stopped(user, "npm ci", "legacy") and not is_stopped(user, "npm ci", "legacy/new")
+
+
+def test_an_import_brings_the_guard_of_words_that_are_here(user, teammate):
+    teammate.add("Never run npm", "--global", *DENY, "npm")
+    user.add("Never run npm", "--global")
+    assert "the guard of" in user.run("import", teammate.patterns_file, env=AGENT).stderr
+    assert not is_stopped(user, "npm i")
+    user.run("import", teammate.patterns_file)
+    assert is_stopped(user, "npm i") and user.texts() == ["Never run npm"]

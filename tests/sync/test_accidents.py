@@ -322,13 +322,13 @@ def test_the_variable_is_not_followed_elsewhere_once_the_store_has_memory(user, 
     assert "is ignored" in answer["systemMessage"] and not user.git("for-each-ref", cwd=remote).strip()
 
 
-@pytest.mark.parametrize("limit", [("--until", "+2d"), ("--path", "docs/")])
+@pytest.mark.parametrize("limit", [("--until", "+2d"), ("--path", "docs/"), ("--tag", "temporary")])
 def test_the_same_words_with_other_limits_do_not_limit_a_rule(user, laptop, limit):
     user.add("No deploys by hand", "--global", *DENY)
     laptop.add("No deploys by hand", "--global", *limit)
     sync(user, laptop, user)
     (guarded,) = [one for one in user.stored().values() if "guard" in one]
-    assert not guarded.keys() & {"until", "paths"}
+    assert not guarded.keys() & {"until", "paths", "tags"}
 
 
 def test_the_name_of_an_excluded_project_stays_here_after_a_pattern_has_left_it(user, remote):

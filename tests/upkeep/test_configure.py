@@ -82,3 +82,11 @@ def test_turning_a_second_thing_off_leaves_the_first_off(user, name, values):
         user.run("config", name, value)
     assert len(user.json("config", name)["settings"][name]) == 2
     assert len(user.json("config", name, json.dumps(values[:1]))["settings"][name]) == 1
+
+
+def test_adding_to_a_list_keeps_it_while_another_setting_is_wrong(user):
+    user.run("config", "exclude_projects", user.home / "one")
+    edit_json(user.store / "settings.json", lambda settings: settings.update(brief_tokens="lots"))
+    user.run("config", "exclude_projects", user.home / "two")
+    written = json.loads((user.store / "settings.json").read_text())["exclude_projects"]
+    assert written == [str(user.home / "one"), str(user.home / "two")]

@@ -13,7 +13,7 @@ from claude_memory.core import finding
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.guards import describing, suggesting
 from claude_memory.guards.guarding import checked_guards
-from claude_memory.learn.remember import Lesson, Remembered, remember
+from claude_memory.learn.remember import NOT_RECORDED, Lesson, Remembered, remember
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -23,7 +23,7 @@ app = typer.Typer()
 def _how_to_enforce(memory: Memory) -> Iterator[str]:
     if guard := suggesting.guard_for(memory.text):
         options = describing.options(guard)
-        yield f"Claude is told, but not stopped. To stop it: {finding.command('guard', memory.short, *options)}"
+        yield f"The agent is told, but not stopped. To stop it: {finding.command('guard', memory.short, *options)}"
 
 
 def _show_added(result: Remembered) -> Iterator[str]:
@@ -44,13 +44,17 @@ def _show_added(result: Remembered) -> Iterator[str]:
     if doubt := memory.fields.get("doubt"):
         yield f"It is not in force, since {doubt}. To ask the user, once: {finding.confirming(short)} --yes"
     elif result.objection and not memory.is_users_own:
-        warn(
-            f"Warning: {result.objection}, so this counts only as an unverified claim. "
-            "If the user said it, run this again with their exact words as --quote, and their key words in the text."
-        )
+        fix = "run this again with their exact words as --quote, and their key words in the text."
+        if result.objection == NOT_RECORDED:
+            fix = f"ask them, once: {finding.confirming(short)} --yes"
+        warn(f"Warning: {result.objection}, so this counts only as an unverified claim. If the user said it, {fix}")
     if result.left_alone:
         yield f"Left as they were: its {', '.join(result.left_alone)}. To ask the user for that change, add --yes."
     yield from (f"It replaces {old.short}  {plain.line(old.text, 200)}" for old in result.replaced)
+    formerly = {old.fields["exception_to"] for old in result.replaced if "exception_to" in old.fields}
+    for ended in sorted(formerly - {wide.id for wide in result.exception_to}):
+        keep = finding.command("supersede", ended[:8], short)
+        yield f"That was an exception to {ended[:8]}, which now holds there again. If it should not: {keep}"
     for wide in result.exception_to:
         yield f"It is an exception to {wide.short}  {plain.line(wide.text, 200)}, which otherwise still holds."
     for wide in result.held_up_by:

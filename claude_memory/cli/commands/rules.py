@@ -34,7 +34,7 @@ def _show(result: RulesHere) -> Iterator[str]:
         yield styled(f"{place}:", "bold")
         for memory in memories:
             yield _row(next(numbers), memory, _facts(memory, result.exceptions.get(memory.id, [])))
-            yield from (f"{'':15}{describing.describe(guard)}" for guard in memory.guards)
+            yield from (f"{'':15}{describing.describe(guard, by_example=True)}" for guard in memory.guards)
     if not result.rules:
         yield 'Nothing is in force here yet. Correct Claude as usual, or run: claude-memory remember "TEXT"'
     if result.not_in_force:

@@ -45,7 +45,7 @@ def _waiting(result: Status) -> Iterator[str]:
     rows = (
         (sessions, f"{plain.count(sessions, 'session')} may hold lessons", "/reflect"),
         (decisions, f"{plain.count(decisions, 'proposal')} on rules", "claude-memory curate"),
-        (claims, f"{plain.count(claims, 'guess', 'guesses')} of Claude's", "claude-memory list --status claim"),
+        (claims, plain.count(claims, "unconfirmed note"), "claude-memory list --status claim"),
         (findings, f"{plain.count(findings, 'thing')} may be out of date", "claude-memory drift"),
     )
     if any(result.waiting):

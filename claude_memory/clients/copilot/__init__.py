@@ -86,7 +86,7 @@ def _with_call(event: HookEvent, payload: dict[str, Any]) -> HookEvent:
             from claude_memory.clients.copilot import transcripts
 
             command = transcripts.command_of_shell(event.transcript, str((call.arguments or {}).get("shellId")))
-            call = ToolCall.shell(call.cwd, command) if command else call
+            call = ToolCall.shell(call.cwd, command)._replace(began_earlier=True) if command else call
         outcome, output = outcome_of(call, text_in(result, "textResultForLlm"))
         call = call._replace(outcome=outcome if result.get("resultType") == "success" else "failed", output=output)
     if call.outcome == "failed":

@@ -136,9 +136,11 @@ class GeminiReader(reading.Reader):
                 self._call(made, at)
 
     def _user(self, uuid: str, at: str, record: Record) -> None:
-        if "<claude-memory>" in (sent := _text_of(record["content"]))[:40] or sent.startswith(_NOT_TYPED):
+        if "<claude-memory>" in (sent := _text_of(record["content"]))[:40]:
             return  # A stop hook's reason shows as the earlier prompt.
         text = prompts.typed_text(_text_of(record.get("displayContent") or record["content"]))
+        if sent.startswith(_NOT_TYPED) and prompts.typed_text(sent) not in self.typed:
+            return
         if not self.typed or text in self.typed:
             self.note_prompt(uuid, at, text)
         elif text and self.in_full:  # as a command's own text is

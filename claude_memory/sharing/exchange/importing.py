@@ -9,11 +9,12 @@ from typing import Any, NamedTuple, cast
 
 from claude_memory.core import clock, known_projects, limits, projects, records, remotes
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import is_users_own
+from claude_memory.core.memory import Memory, guards_of, is_users_own, limits_of, with_guards_added
 from claude_memory.core.models import Pattern
 from claude_memory.diary import entry, notes
 from claude_memory.diary.diary import Diary
 from claude_memory.patterns import adding
+from claude_memory.rules import membership
 from claude_memory.sharing.exchange import recognise
 from claude_memory.sharing.exchange.found import Found, Row
 from claude_memory.sharing.exchange.import_filter import EXCLUDED, WAS_PURGED, ImportFilter
@@ -216,9 +217,24 @@ class _Importer:
                 pattern["project"] = project
         twins = [] if self.found.backup else adding.same_words(self.change, pattern["pattern"], pattern.get("project"))
         for twin in twins:
-            if all(twin.fields.get(name) in (None, pattern.get(name)) for name in ("paths", "until")):
+            if all(
+                not own or own == given for own, given in zip(limits_of(twin.fields), limits_of(pattern), strict=True)
+            ):
+                self._add_guards(twin, pattern)
                 return twin.id, False
         return self._put(pattern), True
+
+    def _add_guards(self, twin: Memory, pattern: Pattern) -> None:
+        own = guards_of(twin.fields)
+        guard = with_guards_added(own, guards_of(pattern))
+        if not pattern["active"] or guards_of({"guard": guard}) == own:
+            return
+        is_alike = limits_of(twin.fields) == limits_of(pattern) and twin.project == pattern.get("project")
+        if is_alike and self.store.actor.speaks_for_user and is_users_own(pattern):
+            stored = self.change.put(membership.local(self.change, twin.id) | {"guard": guard})
+            membership.hand_on(self.change, stored, ["guard"], checked_in=False)
+        elif self.store.may_show(twin):
+            self.found.skipped.append(f"the guard of {twin.short}: set it with `claude-memory guard {twin.short}`")
 
     def _foreign(self, row: Row) -> tuple[str, bool]:
         """Imports another tool's record. Returns its id, and whether it is new."""

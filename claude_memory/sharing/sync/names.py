@@ -3,6 +3,7 @@
 import json
 import re
 
+from claude_memory.core.memory import limits_of
 from claude_memory.diary.entry import Entry
 from claude_memory.sharing.sync.local import Local
 from claude_memory.sharing.sync.snapshot import Record, Records, Snapshot, as_bytes, as_text
@@ -65,10 +66,8 @@ def twins(local: Local, theirs: Snapshot) -> dict[str, str]:
     return found
 
 
-def _words(pattern: Record) -> tuple[str, ...]:
-    """With its limits: a twin's last day or folder must not become another's."""
-    limits = pattern.get("until", ""), *sorted(pattern.get("paths", ()))
-    return pattern.get("project", ""), sameness.key(pattern["pattern"]), *limits
+def _words(pattern: Record) -> tuple[object, ...]:
+    return pattern.get("project", ""), sameness.key(pattern["pattern"]), limits_of(pattern)
 
 
 def move(local: Local, paths: dict[str, str]) -> None:

@@ -1,0 +1,81 @@
+"""Where one command of a line acts: in the folder in which it runs, and on the places that it names."""
+
+import os
+import re
+from itertools import pairwise
+
+from claude_memory.core import projects
+from claude_memory.core.reach import Reach
+from claude_memory.guards.scene import Scene
+from claude_memory.guards.shell.command import Command, Invocation
+from claude_memory.guards.shell.line import joined
+from claude_memory.text import globs
+
+_FILLED_IN_LATER = r"[$`]|\{\}|\{[^\s\"']*,[^\s\"']*\}"
+
+
+class CommandPlace:
+    def __init__(self, found: Invocation, line: Command, cwd: str, scene: Scene) -> None:
+        self._found, self._line, self._scene = found, line, scene
+        place = _expanded(found.place)
+        self._is_folder_known = not set(place) & set("$`")
+        self._folder = os.path.join(cwd, place if self._is_folder_known else "")
+
+    def is_in_project(self, is_firm: bool) -> bool:
+        """Whether it runs in the project, or names a path of it. Only a throwaway repository escapes a firm guard."""
+        also_scratch = is_firm and not self._is_in_a_new_repository()
+        if (also_scratch or not self._is_in_a_new_folder()) and self._scene.governs(self._folder, also_scratch):
+            return True
+        named = [one for one in map(_expanded, self._found.act.operands) if self._is_folder_known or os.path.isabs(one)]
+        paths = (os.path.join(self._folder, one) for one in named)
+        return self._scene.is_own and any(self._scene.names(path, only_inside=True) for path in paths)
+
+    def is_in(self, reach: Reach) -> bool:
+        """For a pause, which goes by what is named below its folder, as in `npm --prefix legacy`."""
+        named = [one for before, one in pairwise(["", *self._words()]) if "/" in one or before[:1] == "-"]
+        below = [one for one in self._existing(named) if projects.is_within(one, self._folder)]
+        return self._scene.reaches(reach, *(below or [self._folder]))
+
+    def touches(self, reach: Reach) -> bool:
+        """For an ask or a deny, which holds if its folder, or anything that it names, has a part of the reach."""
+        named, root = self._words(), os.path.realpath(self._scene.root or self._folder)
+        if not self._is_folder_known:
+            return self._scene.reaches(reach, *self._existing([one for one in named if os.path.isabs(one)]))
+        wholes = (os.path.realpath(os.path.join(self._folder, one)) for one in named)
+        is_around = any(reach.lies_under(whole, root) for whole in wholes)
+        return is_around or self._scene.reaches(reach, self._folder, *self._existing(named))
+
+    def may_be_anywhere(self) -> bool:
+        """Whether only the shell knows its folder, or one of its operands."""
+        has_unknown = any(re.search(_FILLED_IN_LATER, _expanded(one)) for one in self._found.act.operands)
+        return not self._is_folder_known or has_unknown or "xargs" in self._found.prefix
+
+    def _words(self) -> list[str]:
+        words = self._found.words[1:]
+        parts = (part for word in words for part in (word.split("=", 1) if word[:1] == "-" else [word]))
+        return [_expanded(part) for part in parts if part]
+
+    def _existing(self, named: list[str]) -> list[str]:
+        paths = (os.path.normpath(os.path.join(self._folder, globs.before_wildcards(one))) for one in named)
+        return [path for path in paths if os.path.exists(path) and self._scene.names(path, only_inside=True)]
+
+    def _is_in_a_new_folder(self) -> bool:
+        variable = "".join(re.findall(r"^\$\{?(\w+)", self._found.place)) or "-"
+        return "mktemp" in self._found.place or bool(re.search(rf"\b{variable}=\"?[$`]\(?mktemp", self._line.text))
+
+    def _is_in_a_new_repository(self) -> bool:
+        """One that the same line has made, and so is not on disk yet."""
+        inits = [(one, one.act.operands) for one in self._line.running("git init")]
+        clones = [(one, one.act.operands[1:]) for one in self._line.running("git clone")]
+        return any(
+            one.position < self._found.position and self._found.place.startswith(_made_by(one, named))
+            for one, named in inits + clones
+        )
+
+
+def _made_by(run: Invocation, named: list[str]) -> str:
+    return joined(run.place, named[-1]).removesuffix("/.") if named else run.place
+
+
+def _expanded(word: str) -> str:
+    return os.path.expanduser(re.sub(r"^\$\{?HOME\b\}?", "~", re.sub(r"^\$\{?PWD\b\}?", ".", word)))
