@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from claude_memory.cli import showing
 from claude_memory.text import plain
-from claude_memory.upkeep.old_sessions import Offer
+from claude_memory.upkeep.orphaned_sessions import Offer
 
 
 def lines(offer: Offer) -> Iterator[str]:

@@ -123,7 +123,9 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
         objection=objection,
         replaced=replaced,
         left_alone=saved.left_alone,
-        similar=_similar_to(change.catalog, lesson.text, exclude=[identifier, *(one.id for one in opposing)]),
+        similar=_similar_to(
+            change.catalog, lesson.text, exclude=[identifier, *(one.id for one in opposing + excepted)]
+        ),
         conflicts=[one for one in opposing if one.id not in [wide.id for wide in excepted]],
         exception_to=excepted,
         held_up_by=exceptions.held_up_by(store, memory),

@@ -20,7 +20,7 @@ from claude_memory.sharing.exchange import importing
 from claude_memory.sharing.team.opt_in import OptedIn
 from claude_memory.store.store import Store
 from claude_memory.text import plain
-from claude_memory.upkeep import old_sessions
+from claude_memory.upkeep import orphaned_sessions
 
 app = typer.Typer()
 
@@ -46,7 +46,7 @@ class Initialised(NamedTuple):
     past_sessions: int
     backfill: capture.Captured | None
     waiting: dict[str, int]
-    adoption: old_sessions.Offer
+    adoption: orphaned_sessions.Offer
     sandbox_allowed_in: str | None
     sandbox_blocks_saving: bool
     teammates_get_plugin: bool
@@ -167,7 +167,7 @@ def init(
     if not backfill and installed.files and past and "--json" not in sys.argv:
         backfill = confirmed(f"{RECORDED}\nAlso record your {plain.count(len(past), 'past session')}?")
     captured = capture.history(store, []) if backfill else None
-    waiting, offer = pages.waiting_by_project(store), old_sessions.offer(store)
+    waiting, offer = pages.waiting_by_project(store), orphaned_sessions.offer(store)
     return Initialised(
         installed,
         lessons,

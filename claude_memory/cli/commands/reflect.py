@@ -18,7 +18,7 @@ from claude_memory.learn import reflect as reflecting
 from claude_memory.learn.reflect import Reflection
 from claude_memory.store.store import Store
 from claude_memory.text import plain
-from claude_memory.upkeep import old_sessions, upgrade
+from claude_memory.upkeep import orphaned_sessions, upgrade
 
 app = typer.Typer()
 _ELSEWHERE = "in other projects; add --all-projects"
@@ -53,7 +53,7 @@ class Applied(NamedTuple):
 
 class Outcome(NamedTuple):
     result: Reflection | ShownPage | Applied
-    offer: old_sessions.Offer
+    offer: orphaned_sessions.Offer
 
     def as_data(self) -> dict[str, Any]:
         return {**json_data.plain(self.result), "adoption": json_data.plain(self.offer)}
@@ -183,7 +183,7 @@ def reflect(
         result = unattended.run(store, all_projects, max_calls, timeout)
     else:
         result = _read(store, all_projects, for_claude, dry_run)
-    return Outcome(result, old_sessions.offer(store))
+    return Outcome(result, orphaned_sessions.offer(store))
 
 
 def _read(store: Store, all_projects: bool, for_claude: bool, dry_run: bool) -> Reflection | ShownPage:
