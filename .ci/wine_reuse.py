@@ -18,7 +18,7 @@ from pathlib import Path
 import wine_git
 
 _really_run = subprocess.run
-_PLAIN_OPTIONS = {"input", "capture_output", "timeout", "cwd", "env", "check"}
+_PLAIN_OPTIONS = {"input", "capture_output", "timeout", "cwd", "env", "check", "stdin"}
 _idle = []
 
 
@@ -26,6 +26,7 @@ def _run(command, **options):
     words = [] if isinstance(command, str) else list(map(str, command))
     name, env = Path(words[0]).name if words else "", dict(options.get("env") or os.environ)
     is_plain = options.keys() <= _PLAIN_OPTIONS and options.get("capture_output")
+    is_plain = is_plain and options.get("stdin") in (None, subprocess.DEVNULL)
     is_ours = name == "claude-memory.exe" and not any(variable.startswith("PYTHON") for variable in env)
     has_git = name == "git" and os.path.dirname(sys.executable) in env.get("PATH", "")
     if not is_plain or not (is_ours or has_git):

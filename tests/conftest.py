@@ -12,6 +12,11 @@ settings.load_profile("long" if "FUZZ_EXAMPLES" in os.environ else "quick")
 _NOT_ON_WINDOWS = {
     "test_a_change_keeps_other_lines_the_mode_and_a_link": "needs POSIX file modes and symbolic links",
     "test_the_store_is_private_and_can_be_moved": "needs POSIX file modes",
+    "test_no_child_outlives_the_timeout": "looks for them with ps",
+    "test_a_push_that_is_cut_short_counts_once": "wraps git in an sh script",
+    "test_a_rejected_push_is_retried": "wraps git in an sh script",
+    "test_a_missing_program_is_announced_at_session_start": "breaks the POSIX launcher",
+    "test_init_mends_the_launcher_that_doctor_names": "breaks the POSIX launcher",
     "test_the_demo_shows_drift_and_each_fix_mends_it": "runs each fix with sh",
 }
 

@@ -128,7 +128,7 @@ class User:
         whole = [
             {"id": str(uuid.uuid4()), **usual, **({"pattern": one} if isinstance(one, str) else one)} for one in records
         ]
-        with self.patterns_file.open("a", encoding="utf-8") as file:
+        with self.patterns_file.open("a", encoding="utf-8", newline="\n") as file:
             file.writelines(json.dumps(one, ensure_ascii=False) + "\n" for one in whole)
         return [one["id"] for one in whole]
 
@@ -242,7 +242,9 @@ class Session:
         return self.user.json("add-pattern", text, *(["--quote", quote] if quote else []), *options, env=env, **more)
 
     def entry(self):
-        (text,) = [text for path in (self.user.store / "diary").glob("*.md") if self.id in (text := path.read_text())]
+        (text,) = [
+            text for path in (self.user.store / "diary").glob("*.md") if self.id in (text := path.read_text("utf-8"))
+        ]
         return text
 
 

@@ -193,3 +193,14 @@ def append(path: str, data: bytes, limit: int) -> int:
 def safe_name(text: str) -> str:
     """A file name made from an id that a client gave."""
     return "".join(letter for letter in text if letter.isalnum() or letter == "-")[:80] or "-"
+
+
+def remove_tree(folder: str) -> None:
+    """Also its read-only files, such as git's objects, which Windows would not delete."""
+    import shutil
+
+    for parent, _, names in os.walk(folder) if sys.platform == "win32" else ():
+        for name in names:
+            os.chmod(os.path.join(parent, name), stat.S_IWRITE)
+    with contextlib.suppress(FileNotFoundError):
+        shutil.rmtree(folder)

@@ -7,6 +7,7 @@ import re
 import zlib
 from functools import lru_cache
 
+from claude_memory.core import projects
 from claude_memory.core.transcript import is_piped
 from claude_memory.diary import entry
 from claude_memory.diary.entry import Line
@@ -65,12 +66,18 @@ def lines(transcript: Transcript, root: str) -> list[Line]:
             elif act.outcome == "ok" and "commit" in act.text and (subject := _commit_subject(act.text)):
                 found.append(Line("committed", _short(subject, 200), entry.moment(act.at)))
         elif act.tool_kind == "write" and act.outcome == "ok" and act.text:
-            found.append(Line("edited", _short(act.text.removeprefix(os.path.join(root, "")), 300)))
+            found.append(Line("edited", _short(_from_root(act.text, root), 300)))
         latest = _latest(latest, act)
         for line in found[known:]:
             line.scripted_by = act.scripted_by
             line.folder = os.path.dirname(act.text) if line.kind == "edited" else act.cwd or transcript.cwd
     return found
+
+
+def _from_root(path: str, root: str) -> str:
+    """With forward slashes, so that every machine names a file alike."""
+    is_inside = root and projects.is_within(path, root)
+    return path[len(os.path.join(root, "")) :].replace(os.sep, "/") if is_inside else path
 
 
 def last_act(transcript: Transcript, root: str) -> Line | None:

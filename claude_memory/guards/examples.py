@@ -11,8 +11,10 @@ from claude_memory.guards import describing
 from claude_memory.guards.content import has_expression
 from claude_memory.guards.judge import Judge, Verdict
 from claude_memory.guards.scene import Scene
+from claude_memory.guards.shell.command import Command
 
 _ROOT = os.path.abspath("/project")
+_BODY = " -m 'The total was rounded twice, and so it was a cent out on long orders.'"
 
 
 class _EmptyProject(Scene):
@@ -36,6 +38,17 @@ def failures(guard: Guard) -> Iterator[str]:
             elif must_stop != (verdict >= Verdict.UNPROVEN):
                 wrong = "must stop {}, but lets it through" if must_stop else "must allow {}, but stops it"
                 yield f"It {wrong.format(_quoted(example))}: {_comparison(guard, example)}."
+
+
+def trips_on_a_body(guard: Guard) -> bool:
+    """Whether a guard that was tried only on subjects stops such a commit once it has a body, all for its `^`."""
+    if not guard.get("content", "").startswith("^"):
+        return False
+    commits = [(one, found) for one in guard.get("allows", ()) for found in Command(one).running("git commit")]
+    if any("\n" in text for _, found in commits for text in found.texts):
+        return False
+    on_subject: Guard = guard | {"content": r"\A" + guard["content"][1:]}
+    return any(_verdict(guard, one + _BODY) > _verdict(on_subject, one + _BODY) for one, _ in commits)
 
 
 def _verdict(guard: Guard, example: str) -> Verdict:
@@ -76,7 +89,7 @@ def _comparison(guard: Guard, example: str) -> str:
             else "a path"
         )
         return f"it was compared, as {as_what}, with {_fields(guard, *names) or 'any file'}"
-    command = Judge(ToolCall.shell(_ROOT, example), _EmptyProject(_ROOT)).command
+    command = Command(example)
     running = [found for wanted in listed(guard["command"]) for found in command.running(wanted)]
     if not running:
         return f"it does not run {_fields(guard, 'command')}"

@@ -22,6 +22,11 @@ NEEDS_EXAMPLES = (
     "allows. Give it again with `stops` and `allows` (--guard-stops and --guard-allows on add-pattern)."
 )
 
+_EVERY_LINE = (
+    "`^` matches at every line, so this guard would also stop a commit for an ordinary line of its body. Nothing was "
+    r"saved. For the subject alone, write \A in place of ^. If the body is meant too, allow an example that has one."
+)
+
 
 def set_guard(store: Store, identifier: str, given: dict[str, Any] | None, adds: bool = False) -> Edited:
     """A mode or examples alone change only those. Anything else replaces the guards, or is added. None removes them."""
@@ -78,6 +83,8 @@ def checked_guards(given: dict[str, Any] | list[dict[str, Any]], default_mode: s
 def as_stored(checked: Guard | list[Guard], by_a_model: bool) -> tuple[Guard | list[Guard], str]:
     """The guards as they may be kept, and a warning if one of them only reminds for want of examples."""
     given = guards_of({"guard": checked})
+    if by_a_model and any(map(examples.trips_on_a_body, given)):
+        raise BadInput(_EVERY_LINE)
     kept: list[Guard] = [one | {"mode": "remind"} if by_a_model and needs_examples(one) else one for one in given]
     return stored_guards([], list(map(_without_secrets, kept))), NEEDS_EXAMPLES if kept != given else ""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 
 from claude_memory.core import files, remotes
 from claude_memory.core.errors import Unusable
@@ -57,4 +56,4 @@ def without(store: Store, identifier: str) -> dict[str, bytes]:
 
 
 def discard_git(store: Store) -> None:
-    shutil.rmtree(store.path(GIT), ignore_errors=True)
+    files.remove_tree(store.path(GIT))

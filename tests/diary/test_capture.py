@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from support import BEGIN, END
 
 from claude_memory.clients import transcripts
+from claude_memory.core.files import remove_tree
 from claude_memory.diary import entry
 from claude_memory.text import plain
 
@@ -133,7 +134,7 @@ def test_unknown_records_and_a_vanished_project(user):
     session = user.session("Always use uv.").record(type="from-the-future")
     session.path.write_text(session.path.read_text() + '{"type":"user","mess\n')
     user.cwd = user.home
-    shutil.rmtree(shop)
+    remove_tree(shop)
     assert user.json("diary", "capture").items() >= {"unknown_records": 1, "invalid_lines": 1}.items()
     user.run("reflect", "--all-projects")
     assert [one["project"] for one in user.stored().values()] == [str(shop)]

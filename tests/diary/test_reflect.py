@@ -6,7 +6,7 @@ import sys
 import time
 
 import pytest
-from support import block_of
+from support import IS_WINDOWS, block_of
 
 
 def test_a_bullet_keeps_what_negates_or_limits_it(user):
@@ -117,6 +117,8 @@ def stub_claude(user, body):
         f"'a', buffering=1)\n{body}\n"
     )
     path.chmod(0o755)
+    if IS_WINDOWS:  # as npm installs it
+        path.with_suffix(".cmd").write_text(f'@"{sys.executable}" "{path.rename(path.with_suffix(".txt"))}" %*\n')
     user.env["PATH"] = f"{path.parent}{os.pathsep}{user.env['PATH']}"
     return user.home / "calls"
 
@@ -128,6 +130,7 @@ def test_unattended_lessons_pass_the_same_checks(user):
     calls = stub_claude(
         user,
         """print(sys.stdin.read(), file=log)
+assert json.loads(sys.argv[sys.argv.index('--json-schema') + 1])
 lessons = [dict(text='Nest less', leads=[1], supersedes='kept'), dict(text='Made up', leads=[1]),
     dict(text='Lost', leads=[99])]
 print(json.dumps({'structured_output': {'lessons': lessons}}))""",

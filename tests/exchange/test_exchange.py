@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support import TOKEN, block_of, snapshot
+from support import IS_WINDOWS, TOKEN, block_of, snapshot
 
 WHEN = "2029-05-06 07:08:09"
 AMPLIFIER = {
@@ -276,7 +276,7 @@ def test_a_backup_restores_whole(user, teammate):
     backup = user.home / "backup.json"
     for _ in range(2):
         user.run("export", "--output", backup)
-    assert backup.stat().st_mode & 0o077 == 0
+    assert IS_WINDOWS or backup.stat().st_mode & 0o077 == 0
     teammate.run("import", backup)
     ours, theirs = snapshot(user.config / "memory"), snapshot(teammate.config / "memory")
     assert theirs.pop("history.jsonl").count(b"\n") == ours.pop("history.jsonl").count(b"\n") + 1

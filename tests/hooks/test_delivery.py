@@ -223,4 +223,5 @@ def test_heavy_modules_stay_unloaded(user, event):
         "regex",
         "dataclasses",
         "typing",
+        "shutil",
     }

@@ -176,6 +176,7 @@ def test_a_check_is_owed_only_for_a_new_file(user, shop):
 def test_what_is_not_the_users_work_is_not_judged(user, shop, tmp_path):
     user.add("No new Markdown", "--global", "--guard-mode", "deny", "--guard-path", "*.md", "--guard-new-files")
     (shop / "a.md").touch()
+    user.env["TMPDIR"] = str(tmp_path)
     for path in (user.config / "plans/plan.md", user.config / "projects/x/memory/note.md", tmp_path / "scratch.md"):
         assert not is_stopped(user.write(path)), path
     assert not is_stopped(user.bash("mv a.md b.md"))
@@ -453,3 +454,15 @@ def test_reminders_and_what_was_asked_for_are_no_breach(user):
     verdicts = {row["rule"]: row["verdict"] for row in user.json("report")["rules"]}
     assert verdicts == {"Add tests": "not checked", "Use uv": "holding", "No emojis": "not checked"}
     assert "said again 0 times" in user.run("report").stdout
+
+
+def test_a_models_guard_on_a_subject_must_not_trip_on_the_body(user):
+    session, said = user.session("Keep commit subjects short"), "Keep commit subjects short"
+    guard = ["--guard-mode=pause", "--guard-command=git commit", f"--guard-stops=git commit -m {'long' * 20}"]
+    short = "--guard-allows=git commit -m short"
+    assert r"\A" in session.save(said, said, *guard, short, "--guard-content=^.{50,}", code=2)["error"]
+    assert not user.stored()
+    session.save(said, said, *guard, short, r"--guard-content=\A.{50,}")
+    assert not is_stopped(user.bash(f"git commit -m short -m {'long' * 20}"))
+    session.save(said, said, *guard, f"{short} -m body", "--guard-content=^.{50,}")
+    session.save(said, said, *guard, short, "--guard-content=^long")

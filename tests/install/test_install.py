@@ -44,7 +44,14 @@ def test_an_agent_needs_consent_to_uninstall_a_firm_guard_of_any_project(user, m
 
 def test_an_agent_needs_consent_to_uninstall_a_private_guard(user):
     user.run("init")
-    user.seed({"pattern": "Hush", "private": True, "project": "/gone", "guard": {"mode": "deny", "command": "rm"}})
+    user.seed(
+        {
+            "pattern": "Hush",
+            "private": True,
+            "project": os.path.abspath("/gone"),
+            "guard": {"mode": "deny", "command": "rm"},
+        }
+    )
     user.run("uninstall", env=AGENT, code=2)
 
 

@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from support import AGENT, block_of, edit_json
+from support import AGENT, IS_WINDOWS, block_of, edit_json
 
 from claude_memory.rules import render
 
@@ -104,6 +104,8 @@ def test_after_its_last_day_it_is_off_and_status_says_so_once(user, mode):
     assert is_stopped(user, "deploy") and "- No deploys (until 2030-03-04) [guarded]" in user.brief()
     assert is_stopped(user, "deploy")
     user.env["TZ"] = "LINT-14"
+    if IS_WINDOWS:  # which takes its zone from the system alone
+        user.on_day(4)
     assert not is_stopped(user, "deploy") and in_force(user) == []
     assert "No deploys" in user.hook("SessionStart", source="startup")["systemMessage"]
     assert "No deploys" not in json.dumps(user.hook("SessionStart", source="startup", session="later"))

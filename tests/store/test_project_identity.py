@@ -8,6 +8,8 @@ import sys
 import pytest
 from support import block_of
 
+from claude_memory.core.files import remove_tree
+
 STARTER, ONE, TWO = (f"git.example/{name}" for name in ("acme/starter", "one/app", "two/app"))
 CURRENT_GIT = os.environ.get("TEST_GIT")
 
@@ -176,7 +178,7 @@ def test_a_starter_that_is_renamed_and_repointed_at_once_keeps_its_rules(user):
 
 def test_a_starter_that_is_begun_afresh_is_offered_its_rules(user):
     say(user, clone(user, "app"), "sign tags")
-    shutil.rmtree(user.cwd, onerror=lambda *_: None)
+    remove_tree(user.cwd)
     folder = clone(user, "app", f"https://{ONE}")
     user.run(*user.hook("SessionStart")["systemMessage"].partition("!claude-memory ")[2].split())
     assert in_force(user, folder) == ["Sign tags"]

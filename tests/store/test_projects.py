@@ -1,10 +1,10 @@
 import json
-import shutil
 import subprocess
 
 import pytest
 
 from claude_memory.core import remotes
+from claude_memory.core.files import remove_tree
 
 SHOP = "git.example/acme/shop"
 
@@ -73,10 +73,10 @@ def test_memory_stays_as_a_remote_comes_changes_and_goes(user):
 def test_two_repositories_that_take_turns_at_one_path_are_two_projects(user, url):
     first = clone(user, "work")
     forbid_npm(user)
-    shutil.rmtree(first)
+    remove_tree(first)
     clone(user, "work", url)
     assert not is_stopped(user)
-    shutil.rmtree(first)
+    remove_tree(first)
     clone(user, "work")
     assert is_stopped(user)
 

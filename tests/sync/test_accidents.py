@@ -271,11 +271,12 @@ def test_a_slip_in_the_variable_can_be_mended(container, remote):
     assert "No deploys by hand" in container.hook("SessionStart", source="startup")["additionalContext"]
 
 
-def test_an_entry_that_was_cut_short_comes_back(user, laptop):
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_entry_that_was_cut_short_comes_back(user, laptop, newline):
     user.session(*(f"What broke in build {number}?" for number in range(30))).hook()
     sync(user)
     (entry,) = (user.store / "diary").iterdir()
-    entry.write_text("".join(entry.read_text().splitlines(keepends=True)[:20]))
+    entry.write_text("".join(entry.read_text("utf-8").splitlines(keepends=True)[:20]), "utf-8", newline=newline)
     sync(user, laptop)
     assert diary(laptop).count("What broke") == 30
 

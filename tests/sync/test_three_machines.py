@@ -9,6 +9,8 @@ from collections import Counter
 import pytest
 from support import User, day, snapshot
 
+from claude_memory.core.files import remove_tree
+
 TOPICS = "walrus quartz meadow lantern harbor falcon".split()
 
 
@@ -117,7 +119,7 @@ class UnluckyWorld:
             user.run(action, text)
             self.forgotten.add(text)
         elif action == "copy":
-            shutil.rmtree(self.folder / f"old-{machine}", ignore_errors=True)
+            remove_tree(self.folder / f"old-{machine}")
             shutil.copytree(user.store, self.folder / f"old-{machine}")
         elif action == "harm":
             self.harm(machine)

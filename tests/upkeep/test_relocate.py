@@ -1,8 +1,10 @@
 import shlex
-import shutil
+from pathlib import Path
 
 import pytest
 from support import AGENT, snapshot
+
+from claude_memory.core.files import remove_tree
 
 FILES = ["billing/invoice.py", "billing/refund.py", "web/basket.ts"]
 SUBJECTS = ["Round each invoice line once", "Refund to the original card"]
@@ -28,7 +30,7 @@ def entries_here(user):
 
 def offered(user):
     candidates = user.json("reflect")["adoption"]["candidates"]
-    return {one["folder"].removeprefix(f"{user.home}/") for one in candidates}
+    return {Path(one["folder"]).relative_to(user.home).as_posix() for one in candidates}
 
 
 @pytest.fixture
@@ -57,7 +59,7 @@ def test_one_undo_takes_it_all_back_and_redo_does_it_again(user, shop):
     user.rule("Use pnpm here", "--project")
     session = work_in(user, "old")
     user.run("diary", "capture")
-    shutil.rmtree(old)
+    remove_tree(old)
     user.cwd = shop
     before = snapshot(user.store / "diary")
     user.run("relocate", old)
@@ -96,7 +98,7 @@ def test_a_folder_that_lay_inside_another_repository_takes_only_its_own_entries(
     session = work_in(user, "outer/inner")
     inner = user.repository("outer/inner")
     user.run("diary", "capture")
-    shutil.rmtree(inner)
+    remove_tree(inner)
     user.cwd = shop
     assert user.json("relocate", inner)["entries"] == 1
     assert "acme/shop" in session.entry()

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from typing import Any
 
 from claude_memory.clients.claude_code.environment import NESTED
@@ -21,10 +22,12 @@ def ask(instructions: str, question: str, schema: object, timeout: float, folder
     if not program:
         raise Unusable("`claude` is not on PATH. Install Claude Code, or run /reflect inside it.")
     command = [program, "-p", "--safe-mode", "--no-session-persistence", "--tools", "", "--output-format", "json"]
-    command += ["--system-prompt", instructions, "--json-schema", json.dumps(schema)]
     # The client attaches any file that a prompt names after an @.
     prompt = question.replace("@", "(at)").encode(errors="replace")
     with tempfile.TemporaryDirectory() as scratch:
+        # In a file, since npm's claude.cmd would end its command line at the first line break.
+        (system := Path(scratch, "instructions")).write_text(instructions, encoding="utf-8")
+        command += ["--system-prompt-file", str(system), "--json-schema", json.dumps(schema)]
         # The project's settings may name a gateway, and its prompts must go nowhere else.
         folder = next((one for one in folders if _has_settings(one, "settings.local.json")), None)
         folder = folder or next((one for one in folders if _has_settings(one, "settings.json")), scratch)

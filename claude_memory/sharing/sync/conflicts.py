@@ -78,7 +78,7 @@ def _count(name: str, base: Record | None, ours: Record, theirs: Record) -> int:
 
 def united_text(ours: str, theirs: str) -> str:
     """Every line of either, in order. A captured line is kept once, and so is the furthest `captured` comment."""
-    here, there = ours.split("\n"), theirs.split("\n")
+    here, there = re.split(r"\r?\n", ours), re.split(r"\r?\n", theirs)
     matcher = difflib.SequenceMatcher(None, list(map(_key, there)), list(map(_key, here)), autojunk=False)
     known = set(map(_key, there))
     lines: list[str] = []

@@ -64,9 +64,9 @@ def _ended(file: RulesFile) -> Iterator[Finding]:
 
 
 def _from_error(project: Checkout, kind: str, error: Unusable) -> Finding:
-    text = str(error).replace(project.root + "/", "")
+    text = str(error).replace(os.path.join(project.root, ""), "")
     if place := re.match(r"(?P<file>.+?):(?P<line>\d+): (?P<message>.*)", text):
-        return Finding(kind, place["message"], file=place["file"], line=int(place["line"]))
+        return Finding(kind, place["message"], file=place["file"].replace(os.sep, "/"), line=int(place["line"]))
     return Finding(kind, text, file=RULES_PATH, line=1)
 
 

@@ -72,9 +72,13 @@ class Database:
                 _remove_disused(folder)
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
             self.connection = sqlite3.connect(path, timeout=patience, isolation_level=None)
-        self.connection.execute("PRAGMA synchronous = OFF")
-        if not self.one("PRAGMA user_version"):
-            self.connection.executescript(_SCHEMA)
+        try:
+            self.connection.execute("PRAGMA synchronous = OFF")
+            if not self.one("PRAGMA user_version"):
+                self.connection.executescript(_SCHEMA)
+        except sqlite3.Error:
+            self.connection.close()  # Windows deletes no file that is open.
+            raise
         self.is_refreshed = self.has_seen_every_entry = False
         self._frequency_changes: dict[str, int] = {}
 
@@ -229,4 +233,4 @@ def discard(store: Store) -> None:
     with store:
         for name in store.names_in("cache"):
             if ".sqlite" in name:
-                os.remove(store.path(name))
+                files.remove(store.path(name))

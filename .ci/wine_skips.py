@@ -1,0 +1,39 @@
+"""A pytest plugin that skips the tests that need what Wine lacks, though Windows has it."""
+
+import os
+import subprocess
+
+import pytest
+
+_NEEDING = {
+    "Wine's powershell.exe runs nothing, so `doctor` can't fire the first hook": (
+        "test_firing_the_hooks_leaves_the_store_alone",
+        "test_a_plugin_named_memory_does_not",
+        "test_doctor_reads_nothing_while_the_lock_is_held",
+        "test_doctor_prints_no_private_text",
+        "test_doctor_keeps_a_sound_cache",
+    ),
+    "the host's git can't start our merge driver": (
+        "test_parallel_promotions_lose_nothing[True-",
+        "test_a_conflict_settled_by_hand_is_kept",
+        "test_the_driver_takes_both_sides_changes_and_never_shows_opposites",
+        "test_two_users_promote_review_reject_merge_and_pull",
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def what_wine_has(request, monkeypatch, tmp_path):
+    """After `tmp_path`, which makes a link of its own."""
+    for reason, names in _NEEDING.items():
+        if request.node.name.startswith(names):
+            pytest.skip(reason)
+    really_run = subprocess.run
+
+    def run(command, **options):
+        if command[0] in ("sh", "bash"):
+            pytest.skip("no Git Bash runs under Wine")
+        return really_run(command, **options)
+
+    monkeypatch.setattr(subprocess, "run", run)
+    monkeypatch.setattr(os, "symlink", lambda *_, **__: pytest.skip("Wine makes no links, and reports no error"))
