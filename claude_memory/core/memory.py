@@ -8,7 +8,6 @@ from claude_memory.core import clock, decay, reach
 from claude_memory.core.places import Held
 from claude_memory.core.reach import Reach
 from claude_memory.light_typing import TYPE_CHECKING, Any, Final, cast
-from claude_memory.text import globs
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard, Mute, Pattern, Tier, View
@@ -319,4 +318,5 @@ def may_clash(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     """Whether two opposed texts really conflict: they are meant for the same files, and nobody has waived it."""
     waived = "conflict" in (*one.get("waive", ()), *other.get("waive", ()))
     is_settled = any(a.get("exception_to", "") == b.get("id") for a, b in ((one, other), (other, one)))
-    return not waived and not is_settled and globs.may_overlap(one.get("paths"), other.get("paths"))
+    # Different paths are how one says "here, but not there".
+    return not waived and not is_settled and set(one.get("paths", ())) == set(other.get("paths", ()))

@@ -86,7 +86,8 @@ def is_narrower(paths: Globs, than: Globs) -> bool:
 
 def leaves_some(paths: Globs, of: Globs) -> bool:
     """Whether some of those paths lie outside these."""
-    return bool(paths) and paths != of and not _is_part(of, paths)
+    excludes_no_more = set(paths) <= set(globs.excluding(of))
+    return not excludes_no_more and set(paths) != set(of) and not _is_part(of, paths)
 
 
 def _by_ending(paths: Globs) -> set[bool]:

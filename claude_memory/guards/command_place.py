@@ -11,7 +11,7 @@ from claude_memory.guards.shell.command import Command, Invocation
 from claude_memory.guards.shell.line import joined
 from claude_memory.text import globs
 
-_FILLED_IN_LATER = r"[$`]|\{\}|\{[^\s\"']*,[^\s\"']*\}"
+_FILLED_IN_LATER = r"\$[\w{(@*]|`|\{\}|\{[^\s\"']*,[^\s\"']*\}"
 
 
 class CommandPlace:
@@ -38,17 +38,24 @@ class CommandPlace:
 
     def touches(self, reach: Reach) -> bool:
         """For an ask or a deny, which holds if its folder, or anything that it names, has a part of the reach."""
-        named, root = self._words(), os.path.realpath(self._scene.root or self._folder)
+        named = self._words()
         if not self._is_folder_known:
-            return self._scene.reaches(reach, *self._existing([one for one in named if os.path.isabs(one)]))
-        wholes = (os.path.realpath(os.path.join(self._folder, one)) for one in named)
-        is_around = any(reach.lies_under(whole, root) for whole in wholes)
-        return is_around or self._scene.reaches(reach, self._folder, *self._existing(named))
+            return self._takes_in(reach, [one for one in named if os.path.isabs(one)])
+        return self._scene.reaches(reach, self._folder) or self._takes_in(reach, named)
 
-    def may_be_anywhere(self) -> bool:
-        """Whether only the shell knows its folder, or one of its operands."""
-        has_unknown = any(re.search(_FILLED_IN_LATER, _expanded(one)) for one in self._found.act.operands)
-        return not self._is_folder_known or has_unknown or "xargs" in self._found.prefix
+    def may_touch(self, reach: Reach) -> bool:
+        """Once the shell has filled in its variables and lists. `web/$NAME` is taken to stay in `web/`."""
+        messages = [text for name in ("--message", "--body") for text in self._found.act.options.get(name, ())]
+        open_ended = [one for one in self._words() if re.search(_FILLED_IN_LATER, one) and one not in messages]
+        if not self._is_folder_known or any(one[0] in "$`" for one in open_ended):
+            return True
+        folders = [os.path.dirname(re.split(_FILLED_IN_LATER, one)[0]) or "." for one in open_ended]
+        return self._takes_in(reach, folders + (["."] if "xargs" in self._found.prefix else []))
+
+    def _takes_in(self, reach: Reach, named: list[str]) -> bool:
+        root = os.path.realpath(self._scene.root or self._folder)
+        is_around = any(reach.lies_under(os.path.realpath(os.path.join(self._folder, one)), root) for one in named)
+        return is_around or self._scene.reaches(reach, *self._existing(named))
 
     def _words(self) -> list[str]:
         words = self._found.words[1:]
@@ -65,16 +72,16 @@ class CommandPlace:
 
     def _is_in_a_new_repository(self) -> bool:
         """One that the same line has made, and so is not on disk yet."""
-        inits = [(one, one.act.operands) for one in self._line.running("git init")]
-        clones = [(one, one.act.operands[1:]) for one in self._line.running("git clone")]
-        return any(
-            one.position < self._found.position and self._found.place.startswith(_made_by(one, named))
-            for one, named in inits + clones
-        )
+        runs = (one for name in ("git init", "git clone") for one in self._line.running(name))
+        made = [_repository_made_by(one) for one in runs if one.position < self._found.position]
+        return any(projects.is_within(os.path.normpath(self._found.place), os.path.normpath(one)) for one in made)
 
 
-def _made_by(run: Invocation, named: list[str]) -> str:
-    return joined(run.place, named[-1]).removesuffix("/.") if named else run.place
+def _repository_made_by(run: Invocation) -> str:
+    named = run.act.operands or ["."]
+    if run.act.name == "git clone" and not named[1:]:
+        return joined(run.place, os.path.basename(named[0].rstrip("/")).removesuffix(".git"))
+    return joined(run.place, named[-1])
 
 
 def _expanded(word: str) -> str:

@@ -68,7 +68,7 @@ class Judge:
             verdicts = self._by_subject(guard, is_local)
         except TimeoutError:
             return {"": Verdict.UNDECIDED}
-        has_fired = any(verdict >= Verdict.UNPROVEN for verdict in verdicts.values())
+        has_fired = any(verdict >= Verdict.UNPLACED for verdict in verdicts.values())
         if has_fired and any(self.scene.was_asked(Request.for_words(one)) for one in guard.get("unless_asked", ())):
             return dict.fromkeys(verdicts, Verdict.PASSED)
         for banned in triggers.banned_commands(guard) if has_fired and not is_new else ():
@@ -108,7 +108,7 @@ class Judge:
         place, reach, is_firm = self._place(found), Reach.of_guard(guard), guard["mode"] in FIRM_MODES
         if "reach" not in guard or (place.touches(reach) if is_firm else place.is_in(reach)):
             return self._on_invocation(guard, found)
-        if is_firm and place.may_be_anywhere():
+        if is_firm and place.may_touch(reach):
             return min(self._on_invocation(guard, found), Verdict.UNPLACED)
         return Verdict.UNCONCERNED
 

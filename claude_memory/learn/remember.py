@@ -61,6 +61,7 @@ class Remembered(NamedTuple):
     similar: list[Memory]
     conflicts: list[Memory]
     exception_to: list[Memory]  # wider ones, which give way wherever this holds
+    back_in_force: list[Memory]  # wider ones, to which only what it replaced was an exception
     held_up_by: list[Memory]  # wider ones, whose ask or deny guards do not
     backtest: replay.Trial | None
     guard_warning: str
@@ -114,6 +115,7 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
     memory = change.catalog.resolve(identifier)
     is_in_force = memory.is_in_force and not delivery.outranked(change.catalog, [memory])
     excepted = exceptions.made_by(change.catalog, memory)
+    formerly = {one.fields.get("exception_to", "") for one in replaced} - {one.id for one in excepted}
     quote_found = None if lesson.quote is None else seen.quote is not None
     return Remembered(
         outcome=saved.outcome,
@@ -128,6 +130,7 @@ def remember(store: Store, lesson: Lesson) -> Remembered:
         ),
         conflicts=[one for one in opposing if one.id not in [wide.id for wide in excepted]],
         exception_to=excepted,
+        back_in_force=[one for one in change.catalog.memories(sorted(formerly)) if one.is_in_force],
         held_up_by=exceptions.held_up_by(store, memory),
         backtest=replay.try_new_guard(store, memory, _TRIAL_BYTES)
         if "guard" in lesson.fields and memory.guards

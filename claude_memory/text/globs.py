@@ -72,11 +72,6 @@ def excluding(globs: list[str]) -> list[str]:
     return [glob for glob in globs if glob.startswith("!")]
 
 
-def may_overlap(some: list[str] | None, others: list[str] | None) -> bool:
-    """Whether two rules are meant for the same files. Different paths are how one says "here, but not there"."""
-    return bool(set(some) & set(others)) if some and others else not some and not others
-
-
 def before_wildcards(glob: str) -> str:
     """The folder in which its wildcards start, or all of it if it has none."""
     return re.sub(r"[^/]*[*?].*", "", glob)

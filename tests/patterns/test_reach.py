@@ -463,7 +463,10 @@ def test_a_deny_for_a_folder_asks_if_only_the_shell_knows_the_place(user):
     user.add("Never delete legacy", "--project", "--path", "legacy/", *DENY, "rm -rf")
     unknown = ["rm -rf {legacy,web}", 'rm -rf "$(git rev-parse --show-toplevel)/legacy"', "rm -rf ./$X"]
     unknown += ["find . -name old -exec rm -rf {} +", "ls | xargs rm -rf", 'cd "$(mktemp -d)" && rm -rf legacy']
+    unknown += ["rm -rf legacy/$NAME", "rm -rf --under=$DIR"]
+    elsewhere = ["rm -rf 'web/$id'", "rm -rf web/{dist,build}", "rm -rf /tmp/build-$$", "cd web && ls | xargs rm -rf"]
     assert {one: decision(user, one) for one in unknown} == dict.fromkeys(unknown, "ask")
+    assert not any(decision(user, one) for one in elsewhere)
     assert decision(user, 'rm -rf "$X"', "legacy") == decision(user, 'cd "$X" && rm -rf ~/shop/legacy') == "deny"
     assert not user.faults()
 
@@ -481,6 +484,8 @@ def test_only_a_command_in_the_new_repository_escapes_a_deny(user):
         "git clone ~/shop && cd shop && dropdb a",
     ]
     outside = ["dropdb a && git init", "git init t9 && dropdb a", "git clone ~/shop t9 && dropdb a"]
+    inside += ["git init -q -b main && dropdb a", "git init t9/ && cd t9 && dropdb a"]
+    outside += ["git clone https://git.example/x/y.git && dropdb a", "git init t && cd t9 && dropdb a"]
     assert [one for one in inside + outside if is_stopped(user, f"cd /tmp && {one}")] == outside
 
 
@@ -538,6 +543,30 @@ def test_an_import_brings_the_guard_of_words_that_are_here(user, teammate):
     teammate.add("Never run npm", "--global", *DENY, "npm")
     user.add("Never run npm", "--global")
     assert "the guard of" in user.run("import", teammate.patterns_file, env=AGENT).stderr
-    assert not is_stopped(user, "npm i")
+    teammate.run("edit", "Never run npm", "--private")
     user.run("import", teammate.patterns_file)
+    assert not is_stopped(user, "npm i")
+    teammate.run("undo")
+    assert "gained a guard" in user.run("import", teammate.patterns_file).stdout
     assert is_stopped(user, "npm i") and user.texts() == ["Never run npm"]
+
+
+def test_an_option_may_hold_the_unknown_place_and_the_user_may_ask(user):
+    user.add("Leave legacy alone", "--project", "--path", "legacy/", *DENY, "npm", "--guard-unless-asked", "install")
+    assert decision(user, 'npm --prefix "$DIR" ci') == "ask"
+    user.hook("UserPromptSubmit", prompt="please install the packages")
+    assert not decision(user, 'npm --prefix "$DIR" ci')
+
+
+def test_a_successor_that_excludes_less_retires_the_rule(user):
+    tabs = user.add("Indent with tabs", "--project", "--path", "!legacy/", "--path", "!vendor/")
+    user.add("Indent with spaces", "--project", "--path", "!legacy/", "--supersedes", tabs)
+    assert user.texts() == ["Indent with spaces"]
+
+
+@pytest.mark.parametrize("paths", [["web/"], ["web/", "docs/"]])
+def test_an_opposite_in_one_of_its_folders_leaves_a_rule_in_the_others(user, paths):
+    user.add("Always use semicolons", "--project", "--path", "web/", "--path", "api/")
+    said = user.run("add-pattern", "Never use semicolons", "--project", *(f"--path={one}" for one in paths)).stdout
+    assert sorted(in_force(user)) == ["Always use semicolons", "Never use semicolons"]
+    assert ("Conflicts with" if paths[1:] else "It is an exception to") in said

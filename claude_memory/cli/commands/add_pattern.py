@@ -51,10 +51,9 @@ def _show_added(result: Remembered) -> Iterator[str]:
     if result.left_alone:
         yield f"Left as they were: its {', '.join(result.left_alone)}. To ask the user for that change, add --yes."
     yield from (f"It replaces {old.short}  {plain.line(old.text, 200)}" for old in result.replaced)
-    formerly = {old.fields["exception_to"] for old in result.replaced if "exception_to" in old.fields}
-    for ended in sorted(formerly - {wide.id for wide in result.exception_to}):
-        keep = finding.command("supersede", ended[:8], short)
-        yield f"That was an exception to {ended[:8]}, which now holds there again. If it should not: {keep}"
+    for wide in result.back_in_force:
+        keep = finding.command("supersede", wide.short, short)
+        yield f"That was an exception to {wide.short}, which now holds there again. If it should not: {keep}"
     for wide in result.exception_to:
         yield f"It is an exception to {wide.short}  {plain.line(wide.text, 200)}, which otherwise still holds."
     for wide in result.held_up_by:

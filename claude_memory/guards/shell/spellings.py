@@ -64,6 +64,8 @@ OPTIONS = {
     "git branch": "--delete|-d --force|-f --move|-m --all|-a",
     "git checkout": "--force|-f -b= -B=",
     "git switch": "--force|-f|--discard-changes --create|-c= --force-create|-C=",
+    "git init": "--initial-branch|-b= --template=",
+    "git clone": "--branch|-b= --depth= --origin|-o= --filter= --config|-c=",
     "git clean": "--force|-f --dry-run|-n --exclude|-e=",
     "git commit": f"{_MESSAGE} --no-verify|-n --all|-a --signoff|-s --gpg-sign|-S? --untracked-files|-u? "
     "--reuse-message|-C= --reedit-message|-c= --author= --date= --trailer= --fixup=",

@@ -227,12 +227,16 @@ class _Importer:
     def _add_guards(self, twin: Memory, pattern: Pattern) -> None:
         own = guards_of(twin.fields)
         guard = with_guards_added(own, guards_of(pattern))
-        if not pattern["active"] or guards_of({"guard": guard}) == own:
+        if not (pattern["active"] and twin.is_active) or guards_of({"guard": guard}) == own:
             return
-        is_alike = limits_of(twin.fields) == limits_of(pattern) and twin.project == pattern.get("project")
+        is_alike = limits_of(twin.fields) == limits_of(pattern)
+        is_alike = is_alike and all(
+            twin.fields.get(name) == pattern.get(name) for name in ("project", "muted", "private")
+        )
         if is_alike and self.store.actor.speaks_for_user and is_users_own(pattern):
             stored = self.change.put(membership.local(self.change, twin.id) | {"guard": guard})
             membership.hand_on(self.change, stored, ["guard"], checked_in=False)
+            self.found.notes.append(f"{twin.short} was here already, and has gained a guard.")
         elif self.store.may_show(twin):
             self.found.skipped.append(f"the guard of {twin.short}: set it with `claude-memory guard {twin.short}`")
 
