@@ -45,7 +45,7 @@ def as_patterns(name, docs, queries, by_meaning):
     with scratch(CLAUDE_MEMORY_SEMANTIC=by_meaning) as home:
         seed(home, dict(enumerate(docs)))
         store = Store(actor.person(), clients.current())
-        report(name, queries, lambda text: [int(view["id"]) for view in query.search(store, text)])
+        report(name, queries, lambda text: [int(memory.id) for memory in query.search(store, text)])
 
 
 def as_diary(name, docs, queries, by_meaning):
@@ -59,7 +59,7 @@ def as_diary(name, docs, queries, by_meaning):
         report(
             name,
             queries,
-            lambda text: [int(Path(hit["entry"]).stem) for hit in diary_search.search(store, text, 10, True)],
+            lambda text: [int(Path(hit.where.entry).stem) for hit in diary_search.search(store, text, 10, True)],
         )
 
 
