@@ -201,6 +201,6 @@ def remove_tree(folder: str) -> None:
 
     for parent, _, names in os.walk(folder) if sys.platform == "win32" else ():
         for name in names:
-            os.chmod(os.path.join(parent, name), stat.S_IWRITE)
-    with contextlib.suppress(FileNotFoundError):
-        shutil.rmtree(folder)
+            with contextlib.suppress(OSError):
+                os.chmod(os.path.join(parent, name), stat.S_IWRITE)
+    shutil.rmtree(folder, ignore_errors=True)  # Another process may be writing in it.

@@ -43,9 +43,7 @@ def mark_scripted_prompts(store: Store) -> None:
 
 def again(store: Store) -> None:
     """Upgrades anew, after records have come in from a backup or another machine."""
-    import shutil
-
-    shutil.rmtree(store.path(_DONE), ignore_errors=True)
+    files.remove_tree(store.path(_DONE))
     ensure(store)
 
 
