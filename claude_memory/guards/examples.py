@@ -41,14 +41,18 @@ def failures(guard: Guard) -> Iterator[str]:
 
 
 def trips_on_a_body(guard: Guard) -> bool:
-    """Whether a guard that was tried only on subjects stops such a commit once it has a body, all for its `^`."""
+    """Whether a guard whose breaches are all in subjects stops a good commit once it has a body, by its `^`."""
     if not guard.get("content", "").startswith("^"):
         return False
-    commits = [(one, found) for one in guard.get("allows", ()) for found in Command(one).running("git commit")]
-    if any("\n" in text for _, found in commits for text in found.texts):
-        return False
     on_subject: Guard = guard | {"content": r"\A" + guard["content"][1:]}
-    return any(_verdict(guard, one + _BODY) > _verdict(on_subject, one + _BODY) for one, _ in commits)
+
+    def is_for_its_body(example: str) -> bool:
+        return _verdict(guard, example) > _verdict(on_subject, example)
+
+    commits = [one for one in guard.get("allows", ()) if Command(one).running("git commit")]
+    return any(is_for_its_body(one + _BODY) for one in commits) and not any(
+        map(is_for_its_body, guard.get("stops", ()))
+    )
 
 
 def _verdict(guard: Guard, example: str) -> Verdict:

@@ -24,7 +24,7 @@ NEEDS_EXAMPLES = (
 
 _EVERY_LINE = (
     "`^` matches at every line, so this guard would also stop a commit for an ordinary line of its body. Nothing was "
-    r"saved. For the subject alone, write \A in place of ^. If the body is meant too, allow an example that has one."
+    r"saved. For the subject alone, write \A in place of ^. If the body is meant too, give a breach that lies there."
 )
 
 

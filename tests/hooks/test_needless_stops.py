@@ -460,9 +460,11 @@ def test_a_models_guard_on_a_subject_must_not_trip_on_the_body(user):
     session, said = user.session("Keep commit subjects short"), "Keep commit subjects short"
     guard = ["--guard-mode=pause", "--guard-command=git commit", f"--guard-stops=git commit -m {'long' * 20}"]
     short = "--guard-allows=git commit -m short"
-    assert r"\A" in session.save(said, said, *guard, short, "--guard-content=^.{50,}", code=2)["error"]
+    for allowed in (short, f"{short} -m body"):
+        assert r"\A" in session.save(said, said, *guard, allowed, "--guard-content=^.{50,}", code=2)["error"]
     assert not user.stored()
     session.save(said, said, *guard, short, r"--guard-content=\A.{50,}")
     assert not is_stopped(user.bash(f"git commit -m short -m {'long' * 20}"))
-    session.save(said, said, *guard, f"{short} -m body", "--guard-content=^.{50,}")
+    in_body = f"--guard-stops=git commit -m short -m {'long' * 20}"
+    session.save(said, said, *guard, short, in_body, "--guard-content=^.{50,}")
     session.save(said, said, *guard, short, "--guard-content=^long")
