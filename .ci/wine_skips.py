@@ -13,6 +13,9 @@ _NEEDING = {
         "test_doctor_prints_no_private_text",
         "test_doctor_keeps_a_sound_cache",
     ),
+    "under Wine, a first sync takes longer than a session waits": (
+        "test_a_fresh_container_starts_with_the_rules_and_sends_what_it_learns",
+    ),
     "the host's git can't start our merge driver": (
         "test_parallel_promotions_lose_nothing[True-",
         "test_a_conflict_settled_by_hand_is_kept",
