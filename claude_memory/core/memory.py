@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from functools import cached_property
 
 from claude_memory.core import clock, decay, reach
 from claude_memory.core.places import Held
@@ -113,7 +114,7 @@ class Memory:
             return False
         return self._held is Held.HERE or not self.is_local
 
-    @property
+    @cached_property
     def since(self) -> str:
         """When its present wording and guard came into force."""
         at = self.fields.get("in_force_since") or self.fields.get("promoted_at") or self.fields.get("created_at")
