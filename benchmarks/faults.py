@@ -86,9 +86,11 @@ def random_kills(user, wanted):
     faulty.prepare(user)
     user.seed(*(f"Filler {number} {number * 7}" for number in range(2000)))
     chance, acknowledged, kills = random.Random(1), [], 0
+    last = user.rule("Sign each tag")
+    # Timed once the index is built, or nearly every command would end before its kill.
     start = time.perf_counter()
-    last = user.rule("Timing")
-    usual = (time.perf_counter() - start) / 2
+    subprocess.run([PROGRAM, "add-pattern", "Timing"], env=user.env, cwd=user.home, capture_output=True, check=True)
+    usual = time.perf_counter() - start
     while kills < wanted:
         text = f"lesson {kills} {len(acknowledged)} {chance.random()}"
         command = chance.choice(
