@@ -106,7 +106,7 @@ def random_kills(user, wanted):
             [PROGRAM, *command], env=user.env, cwd=user.home, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         ) as child:
             try:
-                assert child.wait(chance.uniform(0.5, 1.2) * usual * (0.2 if command[0] == "query" else 1)) in (0, 2)
+                assert child.wait(chance.uniform(0.7, 1.7) * usual * (0.2 if command[0] == "query" else 1)) in (0, 2)
                 acknowledged += [text] if command[0] == "add-pattern" and child.returncode == 0 else []
             except subprocess.TimeoutExpired:
                 child.kill()
