@@ -285,6 +285,11 @@ def with_guards_added(current: list[Guard], new: list[Guard]) -> Guard | list[Gu
     return stored_guards(current, [guard for guard in new if (_check_of(guard), guard["mode"]) not in weaker])
 
 
+def adds_a_guard(new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
+    """Or makes one stronger."""
+    return guards_of({"guard": with_guards_added(guards_of(old), guards_of(new))}) != guards_of(old)
+
+
 def _check_of(guard: Guard) -> dict[str, object]:
     return {name: value for name, value in guard.items() if name not in ("mode", "stops", "allows")}
 
@@ -313,6 +318,15 @@ def is_narrower(new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
 def limits_of(pattern: Mapping[str, Any]) -> tuple[tuple[str, ...], str, bool]:
     """All that narrows it: its paths, its last day, and whether it fades. A twin's must not become another's."""
     return tuple(sorted(pattern.get("paths", ()))), pattern.get("until", ""), decay.fades(cast("Pattern", pattern))
+
+
+def adds_a_limit(new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
+    return any(own and own != other for own, other in zip(limits_of(new), limits_of(old), strict=True))
+
+
+def holds_alike(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """With the same limits, mutes and privacy."""
+    return limits_of(one) == limits_of(other) and all(one.get(name) == other.get(name) for name in ("muted", "private"))
 
 
 def may_clash(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:

@@ -45,7 +45,7 @@ class CommandPlace:
 
     def may_touch(self, reach: Reach) -> bool:
         """Once the shell has filled in its variables and lists. `web/$NAME` is taken to stay in `web/`."""
-        messages = [text for name in ("--message", "--body") for text in self._found.act.options.get(name, ())]
+        messages = self._found.messages
         open_ended = [one for one in self._words() if re.search(_FILLED_IN_LATER, one) and one not in messages]
         if not self._is_folder_known or any(one[0] in "$`" for one in open_ended):
             return True

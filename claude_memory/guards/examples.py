@@ -50,9 +50,8 @@ def trips_on_a_body(guard: Guard) -> bool:
         return _verdict(guard, example) > _verdict(on_subject, example)
 
     commits = [one for one in guard.get("allows", ()) if Command(one).running("git commit")]
-    return any(is_for_its_body(one + _BODY) for one in commits) and not any(
-        map(is_for_its_body, guard.get("stops", ()))
-    )
+    trips = any(is_for_its_body(one + _BODY) for one in commits)
+    return trips and not any(map(is_for_its_body, guard.get("stops", ())))
 
 
 def _verdict(guard: Guard, example: str) -> Verdict:

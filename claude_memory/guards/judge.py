@@ -105,8 +105,10 @@ class Judge:
         return CommandPlace(found, self.command, self.call.cwd, self.scene)
 
     def _within_reach(self, guard: Guard, found: Invocation) -> Verdict:
+        if "reach" not in guard:
+            return self._on_invocation(guard, found)
         place, reach, is_firm = self._place(found), Reach.of_guard(guard), guard["mode"] in FIRM_MODES
-        if "reach" not in guard or (place.touches(reach) if is_firm else place.is_in(reach)):
+        if place.touches(reach) if is_firm else place.is_in(reach):
             return self._on_invocation(guard, found)
         if is_firm and place.may_touch(reach):
             return min(self._on_invocation(guard, found), Verdict.UNPLACED)

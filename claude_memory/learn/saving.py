@@ -7,11 +7,11 @@ from claude_memory.core import clock, known_projects
 from claude_memory.core.memory import (
     FIRM_MODES,
     Memory,
+    adds_a_guard,
+    adds_a_limit,
     guards_of,
     is_narrower,
     is_users_own,
-    limits_of,
-    with_guards_added,
 )
 from claude_memory.core.models import Pattern
 from claude_memory.learn import quotes
@@ -60,8 +60,7 @@ def save(
 
 def _would_limit_everywhere(change: Change, stored: Memory, fields: dict[str, Any]) -> bool:
     """One project's limits are none on a global pattern."""
-    is_limited = any(new and new != old for new, old in zip(limits_of(fields), limits_of(stored.fields), strict=True))
-    return is_limited and not stored.is_local and change.store.actor.speaks_for_user
+    return adds_a_limit(fields, stored.fields) and not stored.is_local and change.store.actor.speaks_for_user
 
 
 def _is_said_anew(stored: Memory, seen: adding.Seen) -> bool:
@@ -162,7 +161,7 @@ def _widens(own: dict[str, Any], name: str, value: Any) -> bool:
 
 def _would_change(own: dict[str, Any], name: str, value: Any) -> bool:
     if name == "guard":
-        return guards_of({name: with_guards_added(guards_of(own), guards_of({name: value}))}) != guards_of(own)
+        return adds_a_guard({name: value}, own)
     return not set(value) <= set(own.get(name, ())) if isinstance(value, list) else value != own.get(name)
 
 

@@ -4,7 +4,7 @@ import uuid
 from typing import Any, cast
 
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, guards_of, is_users_own, limits_of, with_guards_added
+from claude_memory.core.memory import Memory, adds_a_guard, holds_alike, is_users_own
 from claude_memory.core.models import Pattern
 from claude_memory.rules import membership
 from claude_memory.store.change import Change
@@ -61,10 +61,8 @@ def absorbing(change: Change, pattern: Pattern, projects: list[str]) -> Pattern:
 
 
 def _adds_nothing(change: Change, twin: Memory, pattern: Pattern) -> bool:
-    guards = guards_of({"guard": with_guards_added(guards_of(pattern), guards_of(twin.fields))})
-    is_as_hidden = all(twin.fields.get(name) == pattern.get(name) for name in ("muted", "private"))
     is_plain = not twin.firm_guards and not membership.holders(change, twin.fields)
-    return is_plain and is_as_hidden and limits_of(twin.fields) == limits_of(pattern) and guards == guards_of(pattern)
+    return is_plain and holds_alike(twin.fields, pattern) and not adds_a_guard(twin.fields, pattern)
 
 
 def _without(pattern: Pattern, *names: str) -> Pattern:

@@ -56,6 +56,10 @@ class Invocation:
         return list(dict.fromkeys([*others, *(["\n\n".join(parts)] if parts else []), *self.inputs]))
 
     @property
+    def messages(self) -> list[str]:
+        return [text for name in ("--message", "--body") for text in self.act.options.get(name, ())]
+
+    @property
     def message_files(self) -> list[str]:
         names = ("--file", "--body-file") if self.act.command[0] in ("git", "gh") else ()
         return [joined(self.place, path) for name in names for path in self.act.options.get(name, [])]
@@ -64,10 +68,9 @@ class Invocation:
     def has_unseen_message(self) -> bool:
         """Whether its message comes from a file, a variable or an earlier commit."""
         options = self.act.options
-        messages = [*options.get("--message", ()), *options.get("--body", ())]
         is_elsewhere = self.act.command[0] in ("git", "gh") and not _MESSAGE_ELSEWHERE.isdisjoint(options)
         return (is_elsewhere and not self.inputs) or any(
-            re.fullmatch(r"\$(?:\w+|\{\w+\}|\(.*\))", one) for one in messages
+            re.fullmatch(r"\$(?:\w+|\{\w+\}|\(.*\))", one) for one in self.messages
         )
 
     @property

@@ -9,7 +9,15 @@ from typing import Any, NamedTuple, cast
 
 from claude_memory.core import clock, known_projects, limits, projects, records, remotes
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, guards_of, is_users_own, limits_of, with_guards_added
+from claude_memory.core.memory import (
+    Memory,
+    adds_a_guard,
+    adds_a_limit,
+    guards_of,
+    holds_alike,
+    is_users_own,
+    with_guards_added,
+)
 from claude_memory.core.models import Pattern
 from claude_memory.diary import entry, notes
 from claude_memory.diary.diary import Diary
@@ -217,23 +225,17 @@ class _Importer:
                 pattern["project"] = project
         twins = [] if self.found.backup else adding.same_words(self.change, pattern["pattern"], pattern.get("project"))
         for twin in twins:
-            if all(
-                not own or own == given for own, given in zip(limits_of(twin.fields), limits_of(pattern), strict=True)
-            ):
+            if not adds_a_limit(twin.fields, pattern):
                 self._add_guards(twin, pattern)
                 return twin.id, False
         return self._put(pattern), True
 
     def _add_guards(self, twin: Memory, pattern: Pattern) -> None:
-        own = guards_of(twin.fields)
-        guard = with_guards_added(own, guards_of(pattern))
-        if not (pattern["active"] and twin.is_active) or guards_of({"guard": guard}) == own:
+        if not (pattern["active"] and twin.is_active and adds_a_guard(pattern, twin.fields)):
             return
-        is_alike = limits_of(twin.fields) == limits_of(pattern)
-        is_alike = is_alike and all(
-            twin.fields.get(name) == pattern.get(name) for name in ("project", "muted", "private")
-        )
+        is_alike = twin.project == pattern.get("project") and holds_alike(twin.fields, pattern)
         if is_alike and self.store.actor.speaks_for_user and is_users_own(pattern):
+            guard = with_guards_added(guards_of(twin.fields), guards_of(pattern))
             stored = self.change.put(membership.local(self.change, twin.id) | {"guard": guard})
             membership.hand_on(self.change, stored, ["guard"], checked_in=False)
             self.found.notes.append(f"{twin.short} was here already, and has gained a guard.")
