@@ -4,6 +4,7 @@ import json
 import os
 import random
 import sys
+import threading
 
 import pytest
 from support import ROOT, day, edit_json, snapshot
@@ -280,3 +281,18 @@ def test_a_hook_that_the_user_put_beside_ours_stays(user):
     edit_json(path, lambda file: file["hooks"]["Stop"][0]["hooks"].append({"command": "say done"}))
     user.run("uninstall", "--client", "codex")
     assert json.loads(path.read_text()) == {"hooks": {"Stop": [{"hooks": [{"command": "say done"}]}]}}
+
+
+def test_the_end_of_a_session_waits_for_what_copilot_has_not_yet_written(user):
+    played = Played(user, "copilot")
+    played.say("Tidy the cart module")
+    played.stop()
+
+    def write_the_rest():
+        played.record(copilot={"type": "user.message", "data": {"content": "What broke in the last build?"}})
+        played.record(copilot={"type": "hook.start", "data": {"hookType": "sessionEnd"}})
+
+    threading.Timer(0.5, write_the_rest).start()
+    played.hook("", "", reason="complete")
+    (entry,) = user.store.glob("diary/*.md")
+    assert "What broke in the last build?" in entry.read_text()

@@ -55,6 +55,10 @@ class Copilot(OtherAgent):
             return event._replace(
                 call=ToolCall.finish(event.cwd, transcripts.last_reply(transcript)), may_send_back=not is_last
             )
+        if kind == "session_end":
+            from claude_memory.clients.copilot import transcripts
+
+            transcripts.wait_for_end(transcript)
         if kind in ("before_tool", "after_tool"):
             return _with_call(event, payload)
         if kind == "subagent_start":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import time
 
 from claude_memory.clients import reading
 from claude_memory.clients.calls import fields_of, text_in
@@ -14,6 +15,7 @@ from claude_memory.clients.reading import Record
 from claude_memory.core.events import Outcome, ToolCall
 from claude_memory.core.transcript import Act, Given, Transcript
 
+_END_SECONDS = 2.0
 _SCRIPTED_BY = "copilot-p"
 _TYPE = re.compile(rb'\{"type": ?"([\w.]+)"')
 _CALLS = (b"tool.execution_start", b"tool.execution_complete", b"session.context_changed")
@@ -57,6 +59,15 @@ def growth(path: str, offset: int) -> int:
 def given(path: str) -> list[Given]:
     ends = (fields_of(fields_of(one.get("data")).get("output")) for one in reading.records_holding(path, b'"hook.end"'))
     return [Given("", text_in(output, "additionalContext")) for output in ends]
+
+
+def wait_for_end(path: str) -> None:
+    """Copilot writes its events behind its work, and no later hook would read the session's last ones."""
+    deadline = time.monotonic() + _END_SECONDS
+    while b'"sessionEnd"' not in b"".join(reading.part(path, -(1 << 14)).splitlines()[-2:]):
+        if time.monotonic() > deadline or not os.path.isfile(path):
+            return
+        time.sleep(0.02)
 
 
 def last_reply(path: str) -> str:
