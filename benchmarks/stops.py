@@ -13,9 +13,10 @@ from pathlib import Path
 from common import scratch
 
 from claude_memory import clients
-from claude_memory.core import projects
+from claude_memory.core import actor, projects
 from claude_memory.core.memory import guards_of
 from claude_memory.guards import guarding, replay
+from claude_memory.store.store import Store
 
 
 def stops(path, guards):
@@ -35,7 +36,10 @@ def main():
     given = json.loads(options.guards.read_text())
     paths = clients.current().transcripts.find([str(options.transcripts.resolve())], subagents=False)
     with scratch():
-        guards = {name: guards_of({"guard": guarding.checked_guards(one, "pause")}) for name, one in given.items()}
+        store = Store(actor.person(), clients.current())
+        guards = {
+            name: guards_of({"guard": guarding.checked_guards(store, one, "pause")}) for name, one in given.items()
+        }
         by_session = {Path(path).stem: stops(path, guards) for path in paths}
     if options.list:
         for session, calls in by_session.items():

@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-ALIASES = {"list": "list-patterns", "search": "query", "remember": "add-pattern", "share": "promote"}
+from claude_memory import ALIASES, __version__
 
 
 def _spelt_out(arguments: list[str]) -> list[str]:
@@ -48,8 +48,6 @@ def _run(arguments: list[str]) -> int:
         dispatch.run(named[0].lower() if named else os.environ.get("CLAUDE_MEMORY_CLIENT", ""))
         return 0
     if arguments == ["--version"]:
-        from claude_memory import __version__
-
         print(f"claude-memory {__version__}")
         return 0
     from claude_memory.cli import output

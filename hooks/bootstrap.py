@@ -21,8 +21,9 @@ PYTHONS = ("python3", "python", "py", "python3.14", "python3.13", "python3.12", 
 WAIT_SECONDS = 45
 STEP_SECONDS = 900
 BUILT, BUSY, NO_PYTHON, NO_VENV, NO_PACKAGES = 0, 10, 11, 12, 13
+ON_THIS_MACHINE = ", on this machine only"
 LINES = {
-    BUILT: "claude-memory is set up. It keeps a diary of your words, edits and failed commands, on this machine only.",
+    BUILT: f"claude-memory is set up. It keeps a diary of your words, edits and failed commands{ON_THIS_MACHINE}.",
     BUSY: "claude-memory is still being set up, and starts by itself when that is done.",
     NO_PYTHON: "claude-memory needs Python 3.11 or later, or uv. Install one, then start a new session.",
     NO_VENV: "claude-memory could not make a Python environment. Install python3-venv or uv; see {log}",
@@ -153,6 +154,12 @@ def hook(folder: Path, payload: bytes) -> "dict[str, object] | None":
         return None
 
 
+def may_sync() -> bool:
+    config = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+    store = Path(os.environ.get("CLAUDE_MEMORY_HOME") or config / "memory").expanduser()
+    return bool(os.environ.get("CLAUDE_MEMORY_SYNC")) or (store / "sync" / "remote.json").exists()
+
+
 def start_session(payload: bytes) -> "dict[str, object]":
     if (ROOT / ".installed.json").exists():
         answer = hook(ROOT / "bin", payload)
@@ -168,8 +175,10 @@ def start_session(payload: bytes) -> "dict[str, object]":
         line = LINES.get(build_apart(environment, log), FAILED).format(log=log)
     except OSError as error:
         line = f"claude-memory could not be set up: {error}"
-    client = os.environ.get("CLAUDE_MEMORY_CLIENT")
-    if client and line == LINES[BUILT]:
+    is_built, client = line == LINES[BUILT], os.environ.get("CLAUDE_MEMORY_CLIENT")
+    if is_built and may_sync():
+        line = line.replace(ON_THIS_MACHINE, "")  # The program's own line says where it syncs to.
+    if client and is_built:
         line += f" To let it save your corrections, run: {data / 'bin' / PROGRAM} init --client {client}"
     # If the build failed, this is still the last version that was built.
     answer = hook(data / "bin", payload) or {}

@@ -8,7 +8,7 @@ from claude_memory.audit import drift, handwritten
 from claude_memory.core import clock
 from claude_memory.core.errors import BadInput
 from claude_memory.core.finding import Finding, command, confirming
-from claude_memory.core.memory import Memory, guards_of, is_deliverable
+from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Guard
 from claude_memory.guards import describing, suggesting
 from claude_memory.patterns import editing
@@ -17,7 +17,6 @@ from claude_memory.rules.publish import publish
 from claude_memory.store.change import Change
 from claude_memory.store.index import whole_store
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.index.filters import LIVE
 from claude_memory.store.receipt import Receipt, receipt
 from claude_memory.store.store import Store
 from claude_memory.text import plain
@@ -71,7 +70,8 @@ def queue(store: Store) -> list[Finding]:
             confirming(claim.short),
             claim.id,
         )
-        for claim in Catalog(store).select(LIVE._replace(status="claim"))
+        for claim in Catalog(store).claims()
+        if claim.fields.get("status") == "claim"
     }
     return [*(one for one in decisions(store) if one.id not in claims), *claims.values()]
 
@@ -112,7 +112,7 @@ def _of_candidate(candidate: promotion.Candidate) -> Finding:
 
 
 def _of_rules(catalog: Catalog) -> Iterator[Finding]:
-    for memory in catalog.memories(catalog.rule_ids(limit=_RULES_REVIEWED)):
+    for memory in catalog.rules()[:_RULES_REVIEWED]:
         declined = _declined(memory)
         since = max(clock.seconds(memory.since or clock.stamp()), clock.seconds(declined.get("still-broken")))
         if repeats := sum(clock.seconds(seen["at"]) > since for seen in memory.fields.get("sightings", ())):
@@ -147,4 +147,4 @@ def _across_projects(catalog: Catalog) -> Iterator[Finding]:
 
 def _is_confirmed(memory: Memory) -> bool:
     """What the user said or typed needs no further confirming."""
-    return memory.fields.get("status", "confirmed") == "confirmed" and is_deliverable(memory.fields)
+    return memory.fields.get("status", "confirmed") == "confirmed" and memory.is_in_force

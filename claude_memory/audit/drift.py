@@ -4,19 +4,21 @@ import os
 from collections.abc import Iterator
 
 from claude_memory.audit import handwritten
-from claude_memory.core import clock
+from claude_memory.core import clock, decay
 from claude_memory.core.finding import Finding, command
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
+from claude_memory.learn import contradictions
+from claude_memory.learn.contradictions import OpenQuestion
 from claude_memory.recall import staleness
 from claude_memory.store import change
-from claude_memory.store.index import whole_store
-from claude_memory.store.index.catalog import Catalog, Clash
+from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import EVERY_ENTRY, MAY_HOLD_LESSONS, NEW, Entries
-from claude_memory.store.index.filters import LIVE, Filter
+from claude_memory.store.index.filters import LIVE
 from claude_memory.store.store import Store
-from claude_memory.text import plain, sameness, shared_words
+from claude_memory.text import globs, plain, sameness, shared_words
 
+CONFLICTS = ("conflict", "possible-conflict")
 OLD_CLAIM_DAYS = 30
 UNREFLECTED_DAYS = 7
 ABANDONED_DAYS = 14
@@ -32,18 +34,18 @@ def find(store: Store, all_projects: bool = False) -> list[Finding]:
 def survey(store: Store, all_projects: bool = False) -> list[Finding]:
     """The most harmful kinds first. It writes nothing, so what waits in the inbox is not counted."""
     catalog, diary = Catalog(store, all_projects), Diary(store)
-    uses = whole_store.by_project(catalog)
+    questions = sorted(contradictions.open_questions(catalog), key=_rules_first)
     return [
-        *_conflicts(catalog),
+        *(_conflict(question) for question in questions if question.is_clear),
         *_edited_lines(catalog, all_projects),
-        *_possible_conflicts(catalog),
+        *(_conflict(question) for question in questions if not question.is_clear),
         *_missing_files(catalog),
         *_overdue_reviews(catalog),
         *_without_successor(catalog),
         *_old_claims(catalog),
         *_unreflected(diary, all_projects),
         *_abandoned_checkpoints(diary, all_projects),
-        *_silent_projects(catalog, diary, uses),
+        *_silent_projects(catalog, diary),
     ]
 
 
@@ -55,38 +57,23 @@ def _days_ago(days: int) -> str:
     return clock.day_of(clock.now().timestamp() - days * clock.DAY)
 
 
-def _conflicts(catalog: Catalog) -> Iterator[Finding]:
-    for clash in _rules_first(catalog.all_clashes(clear=True)):
-        message = f"{_noun(clash)} disagree: {_pair(clash)}."
-        yield Finding("conflict", message, _supersede(clash), clash.memory.id)
+def _rules_first(question: OpenQuestion) -> int:
+    return -(question.earlier.is_rule + question.later.is_rule)
 
 
-def _possible_conflicts(catalog: Catalog) -> Iterator[Finding]:
-    for clash in _rules_first(catalog.all_clashes(clear=False)):
-        message = f"{_noun(clash)} may disagree: {_pair(clash)}. Both stay in force until one supersedes the other."
-        yield Finding("possible-conflict", message, _supersede(clash), clash.memory.id)
-
-
-def _rules_first(clashes: list[Clash]) -> list[Clash]:
-    unsettled = [one for one in clashes if not _is_an_exception(one.memory, one.other)]
-    return sorted(unsettled, key=lambda clash: [clash.memory.is_rule, clash.other.is_rule].count(False))
-
-
-def _is_an_exception(one: Memory, other: Memory) -> bool:
-    """One is off here, or only for a time."""
-    return one.is_off or other.is_off or ("until" in one.fields) != ("until" in other.fields)
-
-
-def _noun(clash: Clash) -> str:
-    return "Rules" if clash.memory.is_rule and clash.other.is_rule else "Patterns"
-
-
-def _pair(clash: Clash) -> str:
-    return " and ".join(f"{_quoted(memory.text)} ({memory.short})" for memory in (clash.memory, clash.other))
-
-
-def _supersede(clash: Clash) -> str:
-    return command("supersede", clash.memory.short, clash.other.short)
+def _conflict(question: OpenQuestion) -> Finding:
+    old, new = question.earlier, question.later
+    if globs.include_all_of(new.reach.paths, old.reach.paths) and new.reach.paths != old.reach.paths:
+        old, new = new, old  # The rule for a folder is offered as the exception.
+    noun = "Rules" if old.is_rule and new.is_rule else "Patterns"
+    pair = " and ".join(f"{_quoted(memory.text)} ({memory.short})" for memory in (old, new))
+    keeping = command("edit", new.short, "--alongside", old.short)
+    message = (
+        f"{noun} {'disagree' if question.is_clear else 'may disagree'}: {pair}. "
+        f"Both hold until one supersedes the other. If both are right: `{keeping}`"
+    )
+    kind = "conflict" if question.is_clear else "possible-conflict"
+    return Finding(kind, message, command("supersede", old.short, new.short), old.id)
 
 
 def _edited_lines(catalog: Catalog, all_projects: bool) -> Iterator[Finding]:
@@ -146,14 +133,19 @@ def _overdue_reviews(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _without_successor(catalog: Catalog) -> Iterator[Finding]:
-    for memory in whole_store.without_successor(catalog):
-        fate = "retired" if catalog.get(memory.fields.get("superseded_by", "")) else "missing"
-        message = f"{_quoted(memory.text)} was superseded, but its successor is {fate}."
+    superseded = catalog.superseded()
+    # A successor that the actor may not see still counts.
+    heirs = {heir.id: heir for heir in catalog.with_hidden(old.fields["superseded_by"] for old in superseded)}
+    for memory in superseded:
+        heir = heirs.get(memory.fields["superseded_by"])
+        if heir and (heir.is_active or "superseded_by" in heir.fields):
+            continue
+        message = f"{_quoted(memory.text)} was superseded, but its successor is {'retired' if heir else 'missing'}."
         yield Finding("no-successor", message, command("edit", memory.short, "--clear", "superseded_by"), memory.id)
 
 
 def _old_claims(catalog: Catalog) -> Iterator[Finding]:
-    for memory in catalog.select(Filter(status="claim", active_only=True)):
+    for memory in catalog.claims():
         days = clock.days_since(memory.fields.get("created_at") or clock.stamp())
         if days > OLD_CLAIM_DAYS and memory.fields.get("status") == "claim":
             message = f"{_quoted(memory.text)} has been unverified for {days:.0f} days. Confirm it or forget it."
@@ -186,24 +178,24 @@ def _abandoned_checkpoints(diary: Diary, all_projects: bool) -> Iterator[Finding
             yield Finding("abandoned-checkpoint", message, fix, listing.source)
 
 
-def _silent_projects(catalog: Catalog, diary: Diary, uses: list[whole_store.ProjectUse]) -> Iterator[Finding]:
+def _silent_projects(catalog: Catalog, diary: Diary) -> Iterator[Finding]:
     """One is never in a silent project, so those are looked for everywhere."""
     last_session = {project: latest for project, (_, latest) in diary.by_project(EVERY_ENTRY).items()}
-    for use in uses:
-        project = diary.known.current(use.project)
-        latest = max(use.last_used, clock.seconds(last_session.get(project)))
-        days = (clock.now().timestamp() - latest) / clock.DAY
-        if not latest or days <= SILENT_DAYS:
+    for name in catalog.projects():
+        project = diary.known.current(name)
+        if clock.days_since(last_session.get(project)) <= SILENT_DAYS:
             continue
-        if whole_store.last_learned(catalog, use.project) > _days_ago(SILENT_DAYS):
+        memories = [memory for memory in catalog.of_projects([name]) if memory.is_active and memory.pattern]
+        used = [decay.last_activity(memory.fields) for memory in memories]
+        latest = max([*used, clock.seconds(last_session.get(project))])
+        days = (clock.now().timestamp() - latest) / clock.DAY
+        if not memories or not latest or days <= SILENT_DAYS:
+            continue
+        if any(memory.fields.get("in_force_since", "") > _days_ago(SILENT_DAYS) for memory in memories):
             continue  # as after /reflect on an old history
         if os.path.isdir(project) or not os.path.isabs(project) or diary.store.checkout_of(project):
-            advice, fix = "Review them, or retire them all.", command("relocate", use.project, "--retire")
+            advice, fix = "Review them, or retire them all.", command("relocate", name, "--retire")
         else:
-            advice, fix = (
-                "The folder is gone; if it moved, run this in its new place.",
-                command("relocate", use.project),
-            )
-        patterns = plain.count(use.patterns, "pattern")
-        message = f"{use.project} has been silent for {days:.0f} days, and holds {patterns}."
-        yield Finding("silent-project", f"{message} {advice}", fix, use.project)
+            advice, fix = "The folder is gone; if it moved, run this in its new place.", command("relocate", name)
+        message = f"{name} has been silent for {days:.0f} days, and holds {plain.count(len(memories), 'pattern')}."
+        yield Finding("silent-project", f"{message} {advice}", fix, name)

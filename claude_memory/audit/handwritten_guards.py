@@ -98,7 +98,7 @@ def _proposals(store: Store, batch: str, to_save: bool) -> list[ProposedGuard]:
     faults = []
     for position, item in enumerate(_items(batch), 1):
         try:
-            line, guards = _proposal(lines, item)
+            line, guards = _proposal(store, lines, item)
             if line.id in proposals:
                 raise BadInput("That line is given twice. Give it once, with a list of guards.")
             if to_save:
@@ -127,7 +127,7 @@ def _name(position: int, item: object) -> str:
     return f"Item {position} (line {line})" if line else f"Item {position}"
 
 
-def _proposal(lines: dict[str, HandwrittenLine], item: object) -> ProposedGuard:
+def _proposal(store: Store, lines: dict[str, HandwrittenLine], item: object) -> ProposedGuard:
     if not isinstance(item, dict) or set(item) != {"line", "guard"}:
         raise BadInput("Give `line` and `guard`, and nothing else. The text is taken from the file.")
     line = lines.get(str(item["line"]))
@@ -136,7 +136,7 @@ def _proposal(lines: dict[str, HandwrittenLine], item: object) -> ProposedGuard:
     given = item["guard"] if isinstance(item["guard"], list) else [item["guard"]]
     if not given or not all(isinstance(guard, dict) and guard for guard in given):
         raise BadInput("`guard` holds a guard's fields, or a list of such guards.")
-    checked = guarding.checked_guards([_within(line.paths, _typed(guard)) for guard in given])
+    checked = guarding.checked_guards(store, [_within(line.paths, _typed(guard)) for guard in given])
     return ProposedGuard(line, guards_of({"guard": checked}))
 
 

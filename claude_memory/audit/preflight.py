@@ -84,7 +84,7 @@ def _by_meaning(catalog: Catalog, task: str) -> list[Risk]:
     return [
         _risk(memory, closeness[memory.id], "close in meaning")
         for memory in catalog.memories(list(closeness))
-        if closeness[memory.id] >= _CLOSE_IN_MEANING and delivery.applies_here(catalog.store, memory)
+        if closeness[memory.id] >= _CLOSE_IN_MEANING and memory.is_told
     ]
 
 
@@ -114,6 +114,6 @@ def _by_acts(catalog: Catalog, task: str) -> list[Risk]:
         concerned = [
             one for one in guarded if any(judge.verdict(guard, one.is_local) in telling for guard in one.guards)
         ]
-        noted = [one for one in catalog.about_path(call.path) if delivery.applies_here(store, one)] if call.path else []
+        noted = catalog.about_path(call.path) if call.path else []
         found += [_risk(memory, 1.0, matched) for memory in (*noted, *concerned)]
     return found

@@ -18,7 +18,6 @@ from claude_memory.store import change
 from claude_memory.store import usage as totals
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import EVERY_ENTRY, PENDING, Entries
-from claude_memory.store.index.filters import LIVE
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -144,7 +143,7 @@ def report(store: Store, all_projects: bool = False, only: list[str] | None = No
 
 
 def in_force(catalog: Catalog) -> list[Memory]:
-    return [memory for memory in catalog.select(LIVE) if (memory.is_rule or memory.is_in_force) and not memory.is_off]
+    return [memory for memory in catalog.everything() if memory.is_in_force]
 
 
 def on(store: Store, memories: list[Memory], all_projects: bool = False) -> Report:
@@ -193,7 +192,8 @@ def blocks(store: Store) -> list[Block]:
 
 
 def _block(file: RulesFile) -> Block:
-    rules = {key: file.rules[key] for key in targets.in_block(file)}
+    shown = targets.as_shown(file, targets.eligible(file))
+    rules = {key: shown[key] for key in targets.in_block(file)}
     return Block(bool(file.root), rules, render.body(rules.values()), file.settings)
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from claude_memory.audit import curate, drift, in_force, report
 from claude_memory.core import clock
+from claude_memory.core.finding import Finding
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
 from claude_memory.recall import brief
@@ -38,6 +39,7 @@ class Status(NamedTuple):
     overridden: list[report.Row]  # whose pauses are mostly overridden
     unconfirmed: list[Memory]  # claims that one step puts in force
     dropped: list[Memory]  # by the team, and still in force for the user
+    questions: list[Finding]  # pairs that both hold, and may contradict each other
     ended: list[Memory]  # since the user was last told
     waiting: Waiting
     elsewhere: int  # patterns of other projects
@@ -57,6 +59,8 @@ def status(store: Store) -> Status:
         for one in memories
         if any(guard["mode"] == "pause" for guard in one.guards) and stopped_at.get(one.id, "") >= one.since
     }
+    other_projects = [project for project in catalog.projects() if project not in store.scopes]
+    findings = drift.survey(store)
     return Status(
         project=store.project_key,
         in_force=len(memories),
@@ -68,14 +72,15 @@ def status(store: Store) -> Status:
         overridden=[row for row in verdicts.rules if row.id in pausing and _is_mostly_overridden(row)],
         unconfirmed=catalog.unconfirmed(),
         dropped=_dropped(store, memories),
+        questions=[finding for finding in findings if finding.kind in drift.CONFLICTS],
         ended=untold_ends(catalog),
         waiting=Waiting(
             sessions=Diary(store).count(MAY_HOLD_LESSONS),
             decisions=len(curate.decisions(store)),
-            claims=catalog.count(LIVE._replace(status="claim")),
-            findings=len(drift.survey(store)),
+            claims=sum(claim.fields.get("status") == "claim" for claim in catalog.claims()),
+            findings=sum(finding.kind not in drift.CONFLICTS for finding in findings),
         ),
-        elsewhere=Catalog(store, all_projects=True).count(LIVE) - catalog.count(LIVE),
+        elsewhere=sum(map(LIVE.matches, catalog.of_projects(other_projects))),
     )
 
 
@@ -84,7 +89,7 @@ def _is_mostly_overridden(row: report.Row) -> bool:
 
 
 def _dropped(store: Store, memories: list[Memory]) -> list[Memory]:
-    absent = {one.id: one for one in memories if one.fields.get("shared_with") == "team" and not one.is_rule}
+    absent = {one.id: one for one in memories if one.is_missing_from_team}
     texts = {key: memory.text for key, memory in absent.items()}
     return [absent[key] for key in in_git.dropped(store.checkout, texts)] if store.checkout else []
 

@@ -1,6 +1,8 @@
 """What every command shares: the store, --json, and the options that several take."""
 
 import inspect
+import json
+import os
 import sys
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -10,7 +12,8 @@ import typer
 
 from claude_memory import clients
 from claude_memory.cli import output
-from claude_memory.core import files, limits
+from claude_memory.core import actor, files, limits, places, projects
+from claude_memory.core.actor import Actor
 from claude_memory.core.errors import BadInput, NotFound, Unusable
 from claude_memory.store.index import database
 from claude_memory.store.store import Store
@@ -25,6 +28,9 @@ _YES = Annotated[bool, typer.Option("--yes", help="The user has agreed to this. 
 AllProjects = Annotated[bool, typer.Option("--all-projects", help="Include other projects.")]
 Global = Annotated[bool, typer.Option("--global", help="For every project.")]
 Project = Annotated[bool, typer.Option("--project", help="For this project only.")]
+Alongside = Annotated[
+    list[str] | None, typer.Option(help="That rule only looks opposed, and both hold. Repeatable.", metavar="ID")
+]
 Session = Annotated[
     str | None,
     typer.Option(callback=lambda given: given or clients.current().session(), help="The session's id.", metavar="ID"),
@@ -79,6 +85,9 @@ def command(
                     output.warn_of_problems(store)
                 return present(result)
 
+            if needs_store and (preview := os.environ.get(places.PREVIEW)):
+                _preview(preview, lambda store: work(store, **given))
+                return
             who = clients.actor_of_shell()._replace(has_consent=yes)
             if failed(opening.run(Store(who, clients.current()), on_store) if needs_store else present(work(**given))):
                 raise typer.Exit(1)
@@ -95,6 +104,23 @@ def command(
         return work
 
     return register
+
+
+def _preview(wanted: str, work: Callable[[Store], object]) -> None:
+    """Prints the effect that an agent's command would have with the user's consent, and writes nothing."""
+    from claude_memory.store.change import Previewed
+
+    name, _, session = wanted.partition("\n")
+    client = clients.named(name)
+    agent = Actor(client.name if client.name in clients.OTHERS else actor.CLAUDE.name, True, True, session)
+    store = Store(agent, client)
+    store.previewed_session = session or "-"
+    try:
+        opening.run(store, work)
+    except Previewed as previewed:
+        effect = previewed.effect
+        names = [projects.relative(path, store.root) or path for path in effect.tracked_files]
+        print(json.dumps({"preview": effect._replace(tracked_files=names)}))
 
 
 def scope(is_global: bool, project: bool) -> str | None:
@@ -122,9 +148,13 @@ def refuse_option(argument: str) -> None:
         raise BadInput(f"No such option: {argument}. See --help.")
 
 
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def confirmed(question: str, default: bool = False) -> bool:
     """Nothing prompts without a terminal."""
-    return sys.stdin.isatty() and sys.stdout.isatty() and typer.confirm(question, default, err=True)
+    return has_terminal() and typer.confirm(question, default, err=True)
 
 
 @cache

@@ -69,7 +69,7 @@ def pattern_lines(memory: Memory, with_project: bool = False) -> Iterator[str]:
         facts.append(memory.project or ("checked in" if memory.is_checked_in else "global"))
     elif memory.is_local:
         facts.append("this project")
-    facts += [plain.line(memory.limits)] if memory.limits and not memory.is_off else []
+    facts += [plain.line(memory.limits)] if memory.limits and not memory.is_set_aside else []
     yield f"{styled(memory.short, 'dim')}  {styled(plain.line(memory.text), 'bold')}"
     yield f"          {styled(memory.tier.title(), TIER_COLOURS[memory.tier])} · {' · '.join(facts)}"
 

@@ -1,11 +1,12 @@
 """How results that several commands share are put into words."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from claude_memory.cli.output import pattern_lines, styled
 from claude_memory.core import places, projects
+from claude_memory.core.effect import Difference
 from claude_memory.core.finding import Finding
 from claude_memory.core.memory import Memory
 from claude_memory.store.receipt import Receipt, Verb
@@ -53,11 +54,17 @@ def unread(unknown_records: int, invalid_lines: int) -> Iterator[str]:
         yield f"Skipped {unknown} of unknown types and {broken}."
 
 
+def effect(differences: Sequence[Difference]) -> list[str]:
+    return capped([f"{styled(difference.id[:8], 'dim')}  {difference.in_words()}" for difference in differences], 100)
+
+
 def moves(receipt: Receipt) -> Iterator[str]:
     if receipt.diff:
         for line in receipt.diff.split("\n"):
             yield styled(line, "green" if line[0] == "+" else "red") if line[:1] in ("+", "-") else line
         yield styled("A dry run, so nothing was written. If it were:", "bold")
+    yield from receipt.remarks
+    yield from effect(receipt.effect)
     for verb, (title, colour) in _MOVES.items():
         if made := receipt.of(verb):
             yield styled(f"{title}:", colour)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from claude_memory.core.errors import BadInput
 
@@ -67,9 +67,14 @@ def today() -> str:
     return stamp()[:10]
 
 
-def is_over(last_day: str | None) -> bool:
-    """Whether that day has ended where the user is."""
-    return parse(last_day).date() < now().astimezone().date() if last_day else False
+def local_day(moment: datetime | None = None) -> date:
+    """The day where the user is."""
+    return (moment or now()).astimezone().date()
+
+
+def is_over(last_day: str | None, day: date | None = None) -> bool:
+    """Whether that day has ended by `day`, or else by now."""
+    return parse(last_day).date() < (day or local_day()) if last_day else False
 
 
 def seconds(text: str | None) -> float:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import date
+
 from claude_memory.core import clock
 from claude_memory.light_typing import TYPE_CHECKING
 
@@ -64,10 +66,12 @@ def fades(pattern: Pattern) -> bool:
     return bool(tags & {"temporary", "experimental"}) and pattern.get("kind") != "decision"
 
 
-def faded(pattern: Pattern) -> bool:
+def faded(pattern: Pattern, day: date) -> bool:
     if not fades(pattern):
         return False
+    seen = pattern.get("last_seen") or pattern.get("promoted_at")
+    days = max((day - clock.parse(seen).date()).days, 0) if seen else 0
     # What the user said once, or promoted by hand, lasts as long as a rule that earned its place.
     is_wanted = "promoted_at" in pattern or pattern.get("status") != "claim"
     earned = max(pattern.get("confidence", 0.5), 0.7 if is_wanted else 0)
-    return confidence(pattern | {"confidence": earned}) < FADED_BELOW
+    return round(earned * (1 - days / FADE_DAYS), 3) < FADED_BELOW

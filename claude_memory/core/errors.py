@@ -1,5 +1,7 @@
 """Errors that users see. Each message names the cause and the fix."""
 
+ASK_THEM = "Nothing was saved. Ask the user; if they agree, add --yes."
+
 
 class Refusal(Exception):
     exit_code = 3

@@ -8,7 +8,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from claude_memory.core.errors import Unusable
 from claude_memory.core.limits import MB
@@ -120,9 +120,12 @@ def parse_object(data: bytes | None, path: str) -> dict[str, Any]:
     return parsed
 
 
-def refuse_newer_format(document: dict[str, Any], path: str) -> None:
-    if document.get("format", 1) not in (1, "1", None):
-        raise Unusable(f"{path} has format {document['format']}, and this release reads 1. Upgrade claude-memory.")
+def refuse_newer_format(document: dict[str, Any], path: str, known: Sequence[int] = (1,)) -> None:
+    if document.get("format", 1) not in (*known, "1", None):
+        reads = f"up to {known[-1]}" if known[1:] else "1"
+        raise Unusable(
+            f"{path} has format {document['format']}, and this release reads {reads}. Upgrade claude-memory."
+        )
 
 
 def json_line(value: object) -> bytes:

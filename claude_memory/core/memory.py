@@ -1,45 +1,64 @@
-"""A pattern with its rule, if it has one. This is the one place that says what is in force, and which guards are."""
+"""A rule as it stands in one place on one day, and what can be read from a single record."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from claude_memory.core import clock, decay, reach
+from claude_memory.core import clock, decay
 from claude_memory.core.places import Held
 from claude_memory.core.reach import Reach
-from claude_memory.light_typing import TYPE_CHECKING, Any, Final, cast
+from claude_memory.light_typing import TYPE_CHECKING, Any, Final, Literal, cast
+from claude_memory.text import globs
 
 if TYPE_CHECKING:
-    from claude_memory.core.models import Guard, Mute, Pattern, Tier, View
+    from claude_memory.core.models import Guard, Pattern, Tier, View
 
 FIRM_MODES = ("ask", "deny")
 _MODES: Final = ("remind", "pause", "ask", "deny")  # from the weakest
-# rules.json alone says what a rule is, so these never come from the pattern behind it.
-_ONLY_THE_RULES = ("guard", "paths", "until", "pinned", "left_out", "status", "waive", "private", "doubt")
-_THE_RULES_FIRST = ("pattern", "why", "cues", "promoted_at", "exception_to")
+# What a rule says. While a rules file holds the rule, these come from that record alone.
+RULE_FIELDS = (
+    "pattern", "category", "kind", "severity", "why", "tags", "cues", "paths", "until", "exception_to", "supersedes",
+    "alongside", "pinned", "guard",
+)  # fmt: skip
+# The fields by which one rule makes another give way.
+LINK_FIELDS = ("exception_to", "own_exception_to", "supersedes")
 _TRUST = {"claim": 0.2, "evidence": 0.6}
+
+# Why a record is not in force. It is empty for one that is.
+Reason = Literal[
+    "",
+    "retired", "elsewhere", "in doubt", "not yours", "ended", "faded", "replaced",
+    "muted", "excepted",
+    "private", "excluded", "todo", "other stack", "claim",
+]  # fmt: skip
+_IN_A_HOLE = ("muted", "excepted")
+_WITH_GUARDS_ON = ("", "private", "excluded", "todo", "other stack", "claim")
+_REASONS_IN_WORDS = {
+    "elsewhere": "of another project",
+    "in doubt": "waits for you to confirm it",
+    "claim": "waits for you to confirm it",
+    "not yours": "not yours, and no rule here",
+    "faded": "temporary, and faded",
+    "other stack": "for projects of another kind",
+}
 
 
 class Memory:
-    def __init__(
-        self,
-        pattern: Pattern | None,
-        rule: Pattern | None = None,
-        held: Held = Held.BY_USER,
-        here: Collection[str] = (),
-    ) -> None:
-        """`here` names the project from which it is seen, whose mutes then count."""
-        self.fields: View = _merged(pattern, rule, held)
-        self.id, self.text = self.fields["id"], self.fields["pattern"]
-        self.is_rule = rule is not None
+    """Only `holding.what_holds` makes these, and sets `off`, `holes` and `winner`."""
+
+    off: Reason = ""
+    holes: Sequence[Reach] = ()
+    winner: Memory | None = None  # the rule that holds instead
+    score: float | None = None  # in the search that found it
+
+    def __init__(self, fields: Pattern, pattern: Pattern | None, held: Held | None = None) -> None:
+        """`pattern` is the user's own record, if there is one. `held` names the rules file, if one holds it."""
+        self.fields: View = fields  # type: ignore[assignment]
+        self.pattern, self.held = pattern, held
+        self.id, self.text = fields["id"], fields["pattern"]
+        self.is_rule = held is not None
         self.is_checked_in = self.is_rule and held is not Held.BY_USER
-        is_authors = pattern and not is_copy(pattern) and is_users_own(pattern) and pattern["pattern"] == self.text
-        self.is_teams_word = self.is_checked_in and not is_authors
-        self.score: float | None = None  # in the search that found it
-        self._has_pattern, self._held = pattern is not None, held
-        mutes = (one for name, some in self.fields.get("muted", {}).items() if name in here for one in some)
-        self.mutes: list[Mute] = [one for one in mutes if not clock.is_over(one.get("until"))]
 
     @property
     def short(self) -> str:
@@ -67,58 +86,107 @@ class Memory:
         return is_users_own(self.fields) and (self.is_rule or not is_copy(self.fields))
 
     @property
-    def is_held_back(self) -> bool:
-        return is_held_back(self.fields, self.is_rule)
+    def is_teams_word(self) -> bool:
+        """Checked in, and not in the words that this user gave it."""
+        if not self.is_checked_in:
+            return False
+        own = self.pattern
+        return not own or is_copy(own) or not is_users_own(own) or own["pattern"] != self.text
 
     @property
     def is_in_force(self) -> bool:
-        """Authorship admits. Counts and tiers only decide who leaves when room is short."""
-        return is_deliverable(self.fields) and self.is_users_own and not self.is_off
+        return not self.off
+
+    @property
+    def is_told(self) -> bool:
+        """Whether sessions get it. They get a claim too, labelled as unverified."""
+        return self.off in ("", "claim")
+
+    @property
+    def has_guards_on(self) -> bool:
+        return self.off in _WITH_GUARDS_ON
+
+    @property
+    def is_current(self) -> bool:
+        """Whether it has its guards on, or would have but for a hole."""
+        return self.has_guards_on or self.off in _IN_A_HOLE
 
     @property
     def has_ended(self) -> bool:
-        """By its date, or by fading."""
-        return clock.is_over(self.fields.get("until")) or (decay.faded(self.fields) and not self.fields.get("pinned"))
+        return self.off in ("ended", "faded")
 
     @property
-    def is_muted(self) -> bool:
-        """In the whole of this project."""
-        return any(not one.get("paths") for one in self.mutes)
+    def is_set_aside(self) -> bool:
+        """Whether it was in force, and a date, a hole or a successor has turned it off."""
+        return self.has_ended or self.off in (*_IN_A_HOLE, "replaced")
 
     @property
-    def is_off(self) -> bool:
-        return self.has_ended or self.is_muted
+    def is_missing_from_team(self) -> bool:
+        """The user shared it, and the rules file here lacks it: it is on another branch, or was dropped or replaced."""
+        return self.fields.get("shared_with") == "team" and not self.is_rule and self.off in ("", "replaced")
+
+    @property
+    def is_note(self) -> bool:
+        """In no rules file, not pinned, and with no ask or deny guard."""
+        return not (self.is_rule or self.fields.get("pinned") or has_firm_guard(self.fields))
+
+    @property
+    def links(self) -> list[str]:
+        return links_of(self.fields)
+
+    @property
+    def own_links(self) -> list[str]:
+        """Those that the user made, and did not merely copy from a repository."""
+        if self.pattern is None:
+            return []
+        if is_copy(self.pattern):
+            return self.pattern.get("own_exception_to", [])
+        return links_of(self.pattern)
 
     @property
     def reach(self) -> Reach:
-        return Reach(self.fields.get("paths", []), [one["paths"] for one in self.mutes if one.get("paths")])
+        return Reach(self.fields.get("paths", []), self.fields.get("until", ""), self.holes)
+
+    @property
+    def why_off(self) -> str:
+        """In words. Empty if it is in force."""
+        if self.off == "ended":
+            return f"ended on {self.fields['until'][:10]}"
+        if self.off == "muted":
+            return f"muted here{self._hole_end()}"
+        if self.winner and self.off == "excepted":
+            return f'"{self.winner.text}" holds instead{self._hole_end()}'
+        if self.winner:
+            return f'replaced by "{self.winner.text}"'
+        return _REASONS_IN_WORDS.get(self.off, self.off)
+
+    def _hole_end(self) -> str:
+        """The last day on which its holes leave nothing of it, if there is one."""
+        for last_day in sorted({hole.until[:10] for hole in self.holes if hole.until}):
+            later = [hole for hole in self.holes if not hole.until or hole.until[:10] > last_day]
+            if not Reach([], holes=later).holes_cover(self.reach.paths):
+                return f" until {last_day}"
+        return ""
 
     @property
     def limits(self) -> str:
-        """Its paths and its last day in words, or why it is off."""
-        until = self.fields.get("until", "")
-        if self.has_ended:
-            return f"ended on {until[:10]}" if clock.is_over(until) else "temporary, and faded"
-        if self.is_muted:
-            last_day = max(one.get("until", "never") for one in self.mutes if not one.get("paths"))
-            return "muted here" if last_day == "never" else f"muted here until {last_day[:10]}"
-        return self.reach.in_words(until)
+        """Its paths, holes and last day in words, or why it is set aside."""
+        return self.why_off if self.is_set_aside else self.reach.in_words()
 
     @property
     def with_limits(self) -> str:
-        return f"{self.text} ({self.limits})" if self.limits else self.text
+        limits = self.limits
+        return f"{self.text} ({limits})" if limits else self.text
 
     @property
     def in_block(self) -> bool:
         if not self.is_rule or "left_out" in self.fields:
             return False
-        return self._held is Held.HERE or not self.is_local
+        return self.held is Held.HERE or not self.is_local
 
     @cached_property
     def since(self) -> str:
-        """When its present wording and guard came into force."""
-        at = self.fields.get("in_force_since") or self.fields.get("promoted_at") or self.fields.get("created_at")
-        return clock.stamp(clock.parse(at)) if at else ""
+        return in_force_since(self.fields)
 
     @property
     def first_since(self) -> str:
@@ -128,8 +196,8 @@ class Memory:
 
     @property
     def guards(self) -> list[Guard]:
-        """The guards in force, as they act. No tier, kind, conflict or privacy has a say in this."""
-        if "guard" not in self.fields or not self.is_active or self.is_held_back or self.is_off:
+        """The guards in force, as they act."""
+        if "guard" not in self.fields or not self.has_guards_on:
             return []
         written = self.acting(guards_of(self.fields))
         if self.is_users_own:
@@ -138,32 +206,23 @@ class Memory:
         return [guard | {"mode": "remind"} if guard["mode"] == "pause" else guard for guard in written]
 
     def acting(self, guards: list[Guard]) -> list[Guard]:
-        """These guards within its reach. A hand-written line's paths only say when the client loads it."""
-        own = self.reach._replace(paths=[]) if "written_in" in self.fields else self.reach
-        return list(map(own.onto, guards))
+        """These guards within its reach."""
+        reach = self.reach
+        if "written_in" in self.fields:
+            reach = reach._replace(paths=[])  # A hand-written line's paths only say when the client loads it.
+        if self.is_set_aside:
+            reach = reach._replace(holes=())  # For a backtest, which asks what they would do.
+        return list(map(reach.onto, guards))
 
     @property
     def firm_guards(self) -> list[Guard]:
         """Those that only the user may set or lift."""
         return [guard for guard in self.guards if guard["mode"] in FIRM_MODES]
 
-    def is_note_of(self, projects: Collection[str | None]) -> bool:
-        """Whether it is of one of these projects, and no rule, pin or firm guard makes it more than a note.
-
-        An agent may replace or add to such a note unasked.
-        """
-        return self.project in projects and not (self.is_rule or self.fields.get("pinned") or self.firm_guards)
-
-    @property
-    def precedence(self) -> tuple[object, ...]:
-        """Of two that reverse each other, only the greater is delivered."""
-        said_at = clock.seconds(self.fields.get("last_seen"))
-        return bool(self.firm_guards), self.is_in_force, self.is_local, self.in_block, self.is_rule, said_at
-
     @property
     def tier(self) -> Tier:
         if self.is_rule:
-            return decay.rule_tier(self.fields if self._has_pattern else None, self.fields.get("left_out"))
+            return decay.rule_tier(self.fields if self.pattern else None, self.fields.get("left_out"))
         return decay.tier(self.fields)
 
     @property
@@ -189,8 +248,8 @@ class Memory:
             parts.append("Claude's inference")
         if is_copy(self.fields) and not self.is_rule:
             parts.append("not yours, and no rule here")
-        if self.is_active and self.is_off:
-            parts.append(self.limits)
+        if self.is_set_aside:
+            parts.append(self.why_off)
         return ", ".join([*parts, "seen once" if times == 1 else f"seen {times} times"])
 
     def as_data(self) -> View:
@@ -200,6 +259,7 @@ class Memory:
             "tier": self.tier,
             "confidence": self.confidence,
             "standing": self.standing,
+            "in_force": self.is_in_force,
         }
         if self.is_rule:
             view |= {"checked_in": self.is_checked_in, "in_block": self.in_block}
@@ -210,16 +270,31 @@ class Memory:
         return view
 
 
-def _merged(pattern: Any, rule: Any, held: Held) -> View:
-    if rule is None:
-        return cast("View", pattern)
-    view = rule | {name: value for name, value in (pattern or {}).items() if name not in _ONLY_THE_RULES}
-    if pattern and pattern.get("status", "claim") != "claim":
-        view["status"] = pattern["status"]
-    if held is not Held.BY_USER and pattern and keeps_its_guards(pattern):
-        view["guard"] = with_guards_added(guards_of(rule), guards_of(pattern))
-    view |= {name: rule[name] for name in _THE_RULES_FIRST if name in rule}
-    return cast("View", view | {"active": True})
+def with_rule(pattern: Pattern, rule: Pattern, held: Held) -> Pattern:
+    """The pattern, saying what its rule says. A checked-in rule's project is its repository, and is not written."""
+    merged: dict[str, Any] = dict(pattern if is_users_own(pattern) else as_users_own(pattern))
+    owned = RULE_FIELDS if held is not Held.BY_USER else (*RULE_FIELDS, "project")
+    for name in owned:
+        if name in rule:
+            merged[name] = cast(dict[str, Any], rule)[name]
+        else:
+            merged.pop(name, None)
+    if "promoted_at" in rule:
+        merged["promoted_at"] = rule["promoted_at"]
+    if rule.get("status") == "claim":
+        merged["status"] = "claim"
+    return cast("Pattern", merged)
+
+
+def links_of(record: Mapping[str, Any]) -> list[str]:
+    """The ids of the rules that give way to it."""
+    if "exception_to" not in record and "supersedes" not in record and "own_exception_to" not in record:
+        return []
+    return [name for field in LINK_FIELDS for name in listed(record.get(field))]
+
+
+def has_firm_guard(record: Mapping[str, Any]) -> bool:
+    return any(guard["mode"] in FIRM_MODES for guard in guards_of(record))
 
 
 def is_users_own(pattern: Pattern) -> bool:
@@ -236,16 +311,6 @@ def endorsed(pattern: Pattern) -> Pattern:
     return pattern | {"endorsed": True} if is_copy(pattern) else pattern
 
 
-def is_held_back(pattern: Pattern, is_rule: bool = False) -> bool:
-    """Neither told nor checked: a claim in doubt, or the copy of a teammate's rule that is not here."""
-    return not is_rule and ("doubt" in pattern or is_copy(pattern))
-
-
-def keeps_its_guards(pattern: Pattern) -> bool:
-    """An author's guards outlast a review, or a branch, that has the rule with weaker ones or none."""
-    return "guard" in pattern and pattern["active"] and is_users_own(pattern) and not is_copy(pattern)
-
-
 def as_users_own(pattern: Pattern) -> Pattern:
     """The pattern once the user has said or confirmed it."""
     own = pattern.copy()
@@ -254,10 +319,6 @@ def as_users_own(pattern: Pattern) -> Pattern:
     if own.get("status") == "claim":
         del own["status"]
     return own
-
-
-def is_deliverable(pattern: Pattern) -> bool:
-    return pattern["active"] and not pattern.get("private") and pattern.get("kind") != "todo"
 
 
 def shows_its_use(pattern: Pattern) -> bool:
@@ -294,9 +355,15 @@ def _check_of(guard: Guard) -> dict[str, object]:
     return {name: value for name, value in guard.items() if name not in ("mode", "stops", "allows")}
 
 
+def in_force_since(pattern: Pattern) -> str:
+    """When its present wording and guard came into force."""
+    at = pattern.get("in_force_since") or pattern.get("promoted_at") or pattern.get("created_at")
+    return clock.stamp(clock.parse(at)) if at else ""
+
+
 def changed_now(pattern: Pattern) -> dict[str, str]:
     """The fields that say that its wording or guard is new. `report` judges it afresh, and keeps its past."""
-    first = pattern.get("first_in_force") or Memory(pattern).since
+    first = pattern.get("first_in_force") or in_force_since(pattern)
     is_same_life = first and pattern["active"] and is_users_own(pattern)
     was_checked = is_same_life and any(guard["mode"] != "remind" for guard in guards_of(pattern))
     changed = {"in_force_since": clock.stamp(), "first_in_force": first if is_same_life else clock.stamp()}
@@ -304,15 +371,8 @@ def changed_now(pattern: Pattern) -> dict[str, str]:
 
 
 def listed(value: str | list[str] | None) -> list[str]:
-    """Of a guard's field that holds one text or several."""
+    """Of a field that holds one text or several."""
     return [value] if isinstance(value, str) else value or []
-
-
-def is_narrower(new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
-    """Whether it leaves the old one some place or time. It then wins only in its own, and retires nothing."""
-    is_for_one_project = "project" in new and "project" not in old
-    ends_sooner = "until" in new and "until" not in old
-    return is_for_one_project or ends_sooner or reach.leaves_some(new.get("paths", []), old.get("paths", []))
 
 
 def limits_of(pattern: Mapping[str, Any]) -> tuple[tuple[str, ...], str, bool]:
@@ -329,9 +389,21 @@ def holds_alike(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     return limits_of(one) == limits_of(other) and all(one.get(name) == other.get(name) for name in ("muted", "private"))
 
 
-def may_clash(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-    """Whether two opposed texts really conflict: they are meant for the same files, and nobody has waived it."""
-    waived = "conflict" in (*one.get("waive", ()), *other.get("waive", ()))
-    is_settled = any(a.get("exception_to", "") == b.get("id") for a, b in ((one, other), (other, one)))
-    # Different paths are how one says "here, but not there".
-    return not waived and not is_settled and set(one.get("paths", ())) == set(other.get("paths", ()))
+def are_settled(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+    """Whether someone has said how two rules stand to each other, so that a likeness in wording raises no question."""
+    for record, other in ((first, second), (second, first)):
+        if "conflict" in record.get("waive", ()):
+            return True
+        if other["id"] in (*links_of(record), *record.get("alongside", ())):
+            return True
+    return False
+
+
+def may_both_apply(first: Memory, second: Memory) -> bool:
+    """Whether sessions are told both for some file."""
+    if not (first.is_told and second.is_told):
+        return False
+    first_reach, second_reach = first.reach, second.reach
+    if first_reach.holes_cover(second_reach.paths) or second_reach.holes_cover(first_reach.paths):
+        return False
+    return globs.may_overlap(first_reach.paths, second_reach.paths)

@@ -23,6 +23,13 @@ from claude_memory.text import globs
 T = TypeVar("T")
 
 
+class Since:
+    """Marks a field, or one form of it, that releases before this format would refuse or misread."""
+
+    def __init__(self, format_number: int) -> None:
+        self.format = format_number
+
+
 def _date(text: str) -> str:
     moment = clock.parse(text)
     try:
@@ -131,8 +138,8 @@ class Guard(TypedDict, total=False):
     mode: Required[Annotated[Literal["deny", "ask", "pause", "remind"], _AnyCase]]
     command: Command | list[Command]
     unless: Command | list[Command]
-    requires: Command | list[Command]
-    once: bool
+    requires: Command | Annotated[list[Command], Since(2)]
+    once: Annotated[bool, Since(2)]
     paths: Globs
     content: Expression
     lacks: Expression
@@ -174,7 +181,7 @@ class Mute(TypedDict, total=False):
 
 
 class _Shared(TypedDict, total=False):
-    """What a pattern hands on to its rule."""
+    """The fields that a pattern and a rule both have."""
 
     category: Category
     confidence: Confidence
@@ -187,8 +194,10 @@ class _Shared(TypedDict, total=False):
     tags: Words
     cues: Words
     paths: Globs
-    until: Date  # its last day
-    exception_to: str  # the id of a wider one, which gives way wherever this holds
+    until: Annotated[Date, Since(2)]  # its last day
+    # The ids of wider rules, which give way wherever this one holds.
+    exception_to: Annotated[str, Since(2)] | Annotated[list[str], Since(3)]
+    supersedes: Words  # the ids of the shared rules that it replaced
     pinned: bool
     guard: Guards
     promoted_at: Date
@@ -219,7 +228,10 @@ class Pattern(_Shared, total=False):
     auto_memory: str
     written_in: str
     declined: dict[str, Date]  # when the user turned down each kind of offer in review
-    muted: dict[str, list[Mute]]  # by project
+    muted: Annotated[dict[str, list[Mute]], Since(2)]  # by project
+    alongside: Annotated[Words, Since(3)]  # the ids of rules that only look opposed to it
+    own_exception_to: Words  # as `exception_to`, for this user alone, where the rule is checked in
+    may_contradict: Words  # the ids of the rules that raised a question when it was saved
     retired_at: Date
     moved_from: str  # the project that it left when its checkout changed its remote
     superseded_by: str
@@ -244,6 +256,7 @@ class View(Pattern, total=False):
     standing: str
     score: float
     promoted: bool
+    in_force: bool
     in_block: bool
     reach: str
     checked_in: bool
@@ -257,6 +270,7 @@ class Rule(_Shared, total=False):
     rule: Required[Text]
     first_seen: Date
     quotes: Words
+    alongside: Words  # not marked, so that it does not shut a teammate's earlier release out of the whole file
     left_out: LeftOut
     tier: Tier
     rank: Confidence

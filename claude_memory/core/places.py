@@ -9,6 +9,8 @@ from claude_memory import __version__
 from claude_memory.light_typing import NamedTuple
 
 PATTERNS, RULES = "patterns", "rules"
+# A hook sets this variable to its client and its session, to learn a command's effect. The command then writes nothing.
+PREVIEW = "CLAUDE_MEMORY_PREVIEW"
 
 
 def config_folder() -> str:

@@ -1,10 +1,9 @@
-"""Where a pattern holds within its project: in its paths, but for the gaps that a mute or an exception leaves."""
+"""Where and until when a rule holds within its project: in its paths and days, less its holes."""
 
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from claude_memory.light_typing import TYPE_CHECKING, Any, NamedTuple, cast
 from claude_memory.text import globs
@@ -12,29 +11,57 @@ from claude_memory.text import globs
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
 
-Globs = list[str]
 _NAMED = 5
 
 
 class Reach(NamedTuple):
-    paths: Globs  # none means all
-    gaps: list[Globs]
+    """Of a rule, or of a hole in one. A hole is a mute or an exception."""
+
+    paths: list[str]  # none means all
+    until: str = ""  # its last day
+    holes: Sequence[Reach] = ()
+    exception: str = ""  # of a hole: the id of the rule that makes it. A mute has none
+
+    @classmethod
+    def of(cls, record: Mapping[str, Any]) -> Reach:
+        """Of a pattern, a rule or a mute as it is written."""
+        return cls(record.get("paths", []), record.get("until", ""))
 
     @classmethod
     def of_guard(cls, guard: Mapping[str, Any]) -> Reach:
         """Of a guard as it acts. A stored one has none."""
-        return cls(*guard["reach"]) if isinstance(guard.get("reach"), tuple) else cls([], [])
+        reach = guard.get("reach")
+        return reach if isinstance(reach, Reach) else cls([])
 
     def onto(self, guard: Guard) -> Guard:
         """The guard as it acts. One that names a folder of its own keeps to that, less what is excluded."""
         has_own_place = any("/" in glob for glob in globs.including(guard.get("paths", [])))
         paths = globs.excluding(self.paths) if has_own_place else self.paths
-        return cast("Guard", {**guard, "reach": (paths, self.gaps)}) if paths or self.gaps else guard
+        if not paths and not self.holes:
+            return guard
+        return cast("Guard", {**guard, "reach": self._replace(paths=paths)})
 
     def covers(self, name: str) -> bool:
         """`name` is a file, from the project's root."""
-        is_in_paths = not self.paths or globs.matches(self.paths, name)
-        return is_in_paths and not any(globs.matches(gap, name) for gap in self.gaps)
+        if self.paths and not globs.matches(self.paths, name):
+            return False
+        return not any(hole.covers(name) for hole in self.holes)
+
+    def includes(self, paths: list[str]) -> bool:
+        """Whether it surely covers every file of these paths."""
+        if any(globs.may_overlap(hole.paths, paths) for hole in self.holes):
+            return False
+        return globs.include_all_of(self.paths, paths)
+
+    def holes_cover(self, paths: list[str]) -> bool:
+        """Whether its holes, taken together, leave nothing of these paths."""
+        excluded = globs.excluding(paths)
+        parts = [[glob, *excluded] for glob in globs.including(paths)] or [excluded]
+        return all(any(hole.includes(part) for hole in self.holes) for part in parts)
+
+    def without_holes(self) -> Reach:
+        """Also without its excluded paths, which a command can leave just as it can leave a hole."""
+        return Reach(globs.including(self.paths))
 
     def lies_under(self, named: str, root: str) -> bool:
         """Whether a command's argument, a whole path that may have wildcards, takes in one of the paths."""
@@ -49,54 +76,49 @@ class Reach(NamedTuple):
 
     def for_commands(self, root: str) -> Reach:
         """A command runs in a folder, of which a glob such as `*.js` says nothing."""
+        paths = _folders(self.paths, root)
+        if globs.including(paths) != globs.including(self.paths):
+            paths = globs.excluding(paths)
+        return Reach(paths, holes=self._holes_for_commands(root))
 
-        def folders(some: Globs) -> Globs:
-            return [glob for glob in some if _is_folder(glob.removeprefix("!"), root)]
+    def _holes_for_commands(self, root: str) -> list[Reach]:
+        holes = []
+        for hole in self.holes:
+            if not hole.paths or _folders(globs.including(hole.paths) or hole.paths, root):
+                holes.append(Reach(_folders(hole.paths, root), holes=hole._holes_for_commands(root)))
+        return holes
 
-        wanted = globs.including(self.paths)
-        paths = folders(self.paths if folders(wanted) == wanted else globs.excluding(self.paths))
-        gaps = [folders(gap) for gap in self.gaps if folders(globs.including(gap) or gap)]
-        return Reach(paths, gaps)
-
-    def in_words(self, until: str = "", quote: str = "") -> str:
+    def in_words(self, quote: str = "") -> str:
         """Such as "in src/; not in src/old/; until 2027-03-01"."""
-
-        def listed(some: Globs) -> str:
-            shown = [f"{quote}{glob.replace('`', '')}{quote}" for glob in (some if quote else some[:_NAMED])]
-            return ", ".join(shown) + (f" and {len(some) - len(shown)} more" if some[len(shown) :] else "")
-
         excluded = [glob[1:] for glob in globs.excluding(self.paths)]
-        excluded += [glob for gap in self.gaps for glob in globs.including(gap)]
-        kept = [glob[1:] for gap in self.gaps for glob in globs.excluding(gap)]
-        parts = {"in": listed(globs.including(self.paths)), "not in": listed(excluded), "but in": listed(kept)}
-        return "; ".join(f"{name} {text}" for name, text in (parts | {"until": until[:10]}).items() if text)
+        kept, dated = [], []
+        for hole in self.holes:
+            inside = globs.including(hole.paths)
+            if hole.until:
+                dated.append(f"not in {_listed(inside, quote) or 'the rest'} until {hole.until[:10]}")
+            else:
+                excluded += inside or ["the rest"]
+            kept += [glob[1:] for glob in globs.excluding(hole.paths)]
+            kept += [glob for inner in hole.holes for glob in globs.including(inner.paths)]
+        named = {"in": globs.including(self.paths), "not in": excluded, "but in": kept}
+        parts = [f"{words} {_listed(paths, quote)}" for words, paths in named.items() if paths]
+        if self.until:
+            parts.append(f"until {self.until[:10]}")
+        return "; ".join(parts + dated)
 
 
-def from_root(root: str, paths: Globs) -> Globs:
-    """A model often gives a whole path, which no glob from the repository's root would match."""
-    return [re.sub(rf"^(!?){re.escape(os.path.join(root, ''))}(?=.)", r"\1./", path) for path in paths]
+def _listed(paths: list[str], quote: str) -> str:
+    """With `quote` it is for a block, which must give every path."""
+    paths = list(dict.fromkeys(paths))
+    shown = paths if quote else paths[:_NAMED]
+    text = ", ".join(f"{quote}{glob.replace('`', '')}{quote}" for glob in shown)
+    if len(shown) < len(paths):
+        text += f" and {len(paths) - len(shown)} more"
+    return text
 
 
-def is_narrower(paths: Globs, than: Globs) -> bool:
-    """Whether these paths are a part of those, and not the whole. A folder is a part of where `*.ts` holds."""
-    if _by_ending(than) == {True} and _by_ending(paths) == {False}:
-        return True
-    return bool(paths) and (not than or (_is_part(paths, than) and not _is_part(than, paths)))
-
-
-def leaves_some(paths: Globs, of: Globs) -> bool:
-    """Whether some of those paths lie outside these."""
-    excludes_no_more = set(paths) <= set(globs.excluding(of))
-    return not excludes_no_more and set(paths) != set(of) and not _is_part(of, paths)
-
-
-def _by_ending(paths: Globs) -> set[bool]:
-    return {bool(re.fullmatch(r"(\*\*/)?\*[^/]*", glob)) for glob in globs.including(paths)}
-
-
-def _is_part(paths: Globs, whole: Globs) -> bool:
-    samples = [f"{glob.removeprefix('./').strip('/')}/-" for glob in globs.including(paths)]
-    return bool(samples) and all(globs.matches(whole, sample) for sample in samples)
+def _folders(paths: list[str], root: str) -> list[str]:
+    return [glob for glob in paths if _is_folder(glob.removeprefix("!"), root)]
 
 
 def _is_folder(glob: str, root: str) -> bool:

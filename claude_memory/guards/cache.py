@@ -20,7 +20,7 @@ from claude_memory.light_typing import Any
 from claude_memory.store.store import Store
 
 _EMPTY_HEAD: dict[str, Any] = {"triggers": {}, "problem": "", "fingerprint": "absent", "settled": True}
-_EMPTY_BODY: dict[str, Any] = {"records": {}, "ids": [], "globs": {}, "checked": {}, "triggers": {}}
+_EMPTY_BODY: dict[str, Any] = {"records": {}, "ids": [], "globs": {}, "checked": {}, "triggers": {}, "linking": []}
 
 
 class GuardCache:
@@ -43,11 +43,20 @@ class GuardCache:
 
     @cached_property
     def body(self) -> dict[str, Any]:
-        """`records` with a guard or a mute, and their `triggers`, by id; all rules' `ids`; and prepared `globs`."""
+        """What `reading.read` kept.
+
+        The `records` that bear on a guard and their `triggers`, by id; the ids of those that are `linking`; the `ids`
+        of all rules; and prepared `globs`.
+        """
         try:
             return _EMPTY_BODY | dict(json.loads(self._kept_body or b"{}"))
         except ValueError:
             return _EMPTY_BODY
+
+    def rules(self, ids: list[str]) -> dict[str, Any]:
+        """Those of these that a rules file holds. Of a rule that has nothing but its words, only the id is kept."""
+        records, held = self.body["records"], set(self.body["ids"])
+        return {key: records.get(key) or {"id": key, "pattern": "", "active": True} for key in ids if key in held}
 
     def preload_globs(self) -> None:
         if self.body["globs"]:

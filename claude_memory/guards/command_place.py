@@ -34,14 +34,42 @@ class CommandPlace:
         """For a pause, which goes by what is named below its folder, as in `npm --prefix legacy`."""
         named = [one for before, one in pairwise(["", *self._words()]) if "/" in one or before[:1] == "-"]
         below = [one for one in self._existing(named) if projects.is_within(one, self._folder)]
-        return self._scene.reaches(reach, *(below or [self._folder]))
+        places = below or [self._folder]
+        return self._scene.reaches(reach, *places) or self._leaves_a_hole(reach, places)
 
     def touches(self, reach: Reach) -> bool:
         """For an ask or a deny, which holds if its folder, or anything that it names, has a part of the reach."""
         named = self._words()
         if not self._is_folder_known:
             return self._takes_in(reach, [one for one in named if os.path.isabs(one)])
-        return self._scene.reaches(reach, self._folder) or self._takes_in(reach, named)
+        if self._scene.reaches(reach, self._folder):
+            return not self._points_only_into_holes(reach)
+        return self._takes_in(reach, named) or self._leaves_a_hole(reach, [self._folder])
+
+    def _leaves_a_hole(self, reach: Reach, places: list[str]) -> bool:
+        """Whether only a hole excuses these places, and the command also names a place outside the holes."""
+        if not self._scene.reaches(reach.without_holes(), *places):
+            return False
+        holes_alone = reach._replace(paths=globs.excluding(reach.paths))
+        named = [word for word in self._words() if word not in self._found.messages and _is_a_path(word)]
+        return self._scene.reaches(holes_alone, *map(self._place_of, named))
+
+    def _points_only_into_holes(self, reach: Reach) -> bool:
+        """From outside them, as in `rm -rf scratch/old`. Any word that is no path into a hole leaves it in doubt."""
+        act = self._found.act
+        values = [value for given in act.options.values() for value in given]
+        named = [_expanded(word) for word in (*act.operands, *values) if word]
+        if not reach.holes or not named or "xargs" in self._found.prefix:
+            return False
+        if any(re.search(_FILLED_IN_LATER, word) for word in named):
+            return False
+        if not all("/" in word or word in values for word in named):
+            return False
+        holes_alone = reach._replace(paths=[])
+        return not self._scene.reaches(holes_alone, *map(self._place_of, named))
+
+    def _place_of(self, word: str) -> str:
+        return os.path.realpath(os.path.join(self._folder, globs.before_wildcards(word)))
 
     def may_touch(self, reach: Reach) -> bool:
         """Once the shell has filled in its variables and lists. `web/$NAME` is taken to stay in `web/`."""
@@ -86,3 +114,10 @@ def _repository_made_by(run: Invocation) -> str:
 
 def _expanded(word: str) -> str:
     return os.path.expanduser(re.sub(r"^\$\{?HOME\b\}?", "~", re.sub(r"^\$\{?PWD\b\}?", ".", word)))
+
+
+def _is_a_path(word: str) -> bool:
+    """Whether it could lead out of the folder in which the command runs."""
+    if "://" in word or word == os.devnull:
+        return False
+    return "/" in word or os.sep in word or word == ".."

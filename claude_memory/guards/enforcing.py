@@ -1,14 +1,12 @@
-"""Turns the guards that fire on a live call into its answer. An ask or a deny never depends on the index."""
+"""Turns the guards that fire on a live call into its answer. No stop depends on the index."""
 
 from __future__ import annotations
 
-import contextlib
 import os
 from collections.abc import Iterator
 from functools import cached_property
 
 from claude_memory.core import projects
-from claude_memory.core.errors import Refusal
 from claude_memory.core.events import Answer, ToolCall
 from claude_memory.core.memory import FIRM_MODES, Memory, listed
 from claude_memory.guards import tracking
@@ -79,13 +77,12 @@ def before_call(hook: Hook, look: FirstLook, watched: list[Watchlist], noted: li
     for mode in ("deny", "ask"):
         if stopping := [one for one in fired if one.mode == mode]:
             return _stop(hook, mode, stopping)._replace(notice=notice)
-    return _softly(hook, look.call, _unless_outranked(hook, look.call, fired), noted)._replace(notice=notice)
+    return _softly(hook, look.call, fired, noted)._replace(notice=notice)
 
 
 def before_finish(hook: Hook, look: FirstLook, watched: list[Watchlist]) -> str:
     """What sends Claude back, if anything does."""
     fired, _ = _judge(hook, look, watched)
-    fired = _unless_outranked(hook, look.call, fired)
     if not fired:
         return ""
     lines = _reasons(hook, "Before you finish, {who} has a rule:", fired)
@@ -96,18 +93,16 @@ def before_finish(hook: Hook, look: FirstLook, watched: list[Watchlist]) -> str:
 
 
 def track(hook: Hook, look: FirstLook, source: Watchlist) -> None:
-    may_be_excepted = source.triggers("finish") and source.may_concern(look, "note")
-    _, narrow = _rivals(source, look.call, []) if may_be_excepted else (set(), [])
-    tracking.note_call(Judge(look.call, _LiveScene(hook, source)), _requiring(source, narrow), look.call.outcome)
+    tracking.note_call(Judge(look.call, _LiveScene(hook, source)), _requiring(source), look.call.outcome)
 
 
 def track_prompt(hook: Hook, source: Watchlist) -> None:
-    tracking.note_prompt(Progress(hook.session), _requiring(source, []), hook.event.prompt)
+    tracking.note_prompt(Progress(hook.session), _requiring(source), hook.event.prompt)
 
 
-def _requiring(source: Watchlist, narrow: list[Memory]) -> list[Guard]:
+def _requiring(source: Watchlist) -> list[Guard]:
     memories = source.memories(lambda kind, _: kind in ("required", "called"))
-    return [guard for memory in memories for guard in _less_exceptions(memory, memory.guards, narrow)]
+    return [guard for memory in memories for guard in memory.guards]
 
 
 def _judge(hook: Hook, look: FirstLook, watched: list[Watchlist]) -> tuple[list[Fired], str]:
@@ -155,51 +150,12 @@ def _softly(hook: Hook, call: ToolCall, fired: list[Fired], noted: list[Watchlis
     return Answer(context="\n".join(filter(None, texts)))
 
 
-def _unless_outranked(hook: Hook, call: ToolCall, fired: list[Fired]) -> list[Fired]:
-    """Without what gives way to its opposite, or to an exception where this call acts."""
-    kept = [one for one in fired if one.mode in FIRM_MODES]
-    for source in dict.fromkeys(one.source for one in fired if one not in kept):
-        soft = [one for one in fired if one.source is source and one not in kept]
-        losers, narrow = _rivals(source, call, [one.memory.id for one in soft])
-        judge = Judge(call, _LiveScene(hook, source))
-        for one in (one for one in soft if one.memory.id not in losers):
-            (guard,) = _less_exceptions(one.memory, [one.guard], narrow)
-            if guard == one.guard or set(one.acts) & _fired_acts(judge.by_act(guard, one.memory.is_local, is_new=True)):
-                kept.append(one)
-    return kept
-
-
 def _fired_acts(by_act: dict[str, Verdict]) -> set[str]:
     return {act for act in by_act if by_act[act] >= Verdict.UNPROVEN}
 
 
-def _less_exceptions(memory: Memory, guards: list[Guard], narrow: list[Memory]) -> list[Guard]:
-    if not narrow:
-        return guards
-    from claude_memory.guards import exceptions
-
-    found = exceptions.among(narrow, memory)
-    return [exceptions.leaving_out(found, guard) for guard in guards]
-
-
-def _rivals(source: Watchlist, call: ToolCall, ids: list[str]) -> tuple[set[str], list[Memory]]:
-    """Which of these are outranked, and the patterns for places that the call names. If the index can't tell, none."""
-    from claude_memory.recall import delivery
-    from claude_memory.store.index import repair
-    from claude_memory.store.index.catalog import Catalog
-
-    def work(_: object) -> tuple[set[str], list[Memory]]:
-        catalog = Catalog(source.store)
-        places = " ".join([call.cwd, call.command, *(edit.path for edit in call.edits), call.path])
-        return delivery.outranked(catalog, catalog.memories(ids)), catalog.with_paths(places)
-
-    with contextlib.suppress(Refusal):
-        return repair.run(source.store, work)
-    return set(), []
-
-
 def _remind(hook: Hook, source: Watchlist, call: ToolCall, ids: list[str], is_noted: bool) -> Answer:
-    from claude_memory.recall import advice, delivery
+    from claude_memory.recall import advice
     from claude_memory.store.index import repair
     from claude_memory.store.index.catalog import Catalog
 
@@ -209,8 +165,7 @@ def _remind(hook: Hook, source: Watchlist, call: ToolCall, ids: list[str], is_no
         inside = scene.names(path, only_inside=True)
         names = inside or scene.names(path, only_inside=False)
         about = [one for name in names if is_noted for one in catalog.about_path(name) if inside or not one.is_local]
-        notes = delivery.consistent(catalog, [one for one in about if delivery.applies_here(hook.store, one)])
-        matched = list({memory.id: memory for memory in (*catalog.memories(ids), *notes)}.values())
+        matched = list({memory.id: memory for memory in (*catalog.memories(ids), *about)}.values())
         # This is the moment that a reminder is for, so having been in the brief does not spare it.
         for identifier in ids:
             if not hook.session.has("used", identifier):

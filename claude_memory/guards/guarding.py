@@ -1,17 +1,16 @@
 """Sets and lifts a pattern's guards."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
-from claude_memory.core.errors import BadInput
+from claude_memory.core.errors import ASK_THEM, BadInput
 from claude_memory.core.memory import FIRM_MODES, guards_of, listed, stored_guards
 from claude_memory.core.models import Guard, Invalid, Rule, validated
 from claude_memory.guards import content, examples
 from claude_memory.guards.shell import matching
 from claude_memory.guards.shell.command import Command
+from claude_memory.patterns import typed_paths
 from claude_memory.patterns.editing import Edited, edit
-from claude_memory.store import consent
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
 from claude_memory.text import redact
@@ -43,7 +42,7 @@ def set_guard(store: Store, identifier: str, given: dict[str, Any] | None, adds:
         elif given.keys() <= {"mode", "stops", "allows"} and current and not adds:
             new = [_with_examples(store, current, given)]
         else:
-            new = _as_list(store, _checked({"mode": current[0]["mode"] if current else "remind", **given}))
+            new = _as_list(store, checked_guard(store, given, current[0]["mode"] if current else "remind"))
         if not memory.is_in_force and not store.actor.speaks_for_user and any(one["mode"] == "pause" for one in new):
             raise BadInput("Only what the user said may pause a call, and this pattern is not in force. Use remind.")
         refuse_firm(store, new)
@@ -71,13 +70,18 @@ def _as_list(store: Store, guard: Guard) -> list[Guard]:
 def refuse_firm(store: Store, guards: list[Guard]) -> None:
     """`Change` refuses it too, once it would be in force. This says so sooner, and of a guard that is dormant."""
     if not store.actor.speaks_for_user and any(guard["mode"] in FIRM_MODES for guard in guards):
-        raise BadInput(f"An ask or deny guard needs the user's consent. {consent.ASK_THEM}")
+        raise BadInput(f"An ask or deny guard needs the user's consent. {ASK_THEM}")
 
 
-def checked_guards(given: dict[str, Any] | list[dict[str, Any]], default_mode: str = "remind") -> Guard | list[Guard]:
-    return stored_guards(
-        [], [_checked({"mode": default_mode, **one}) for one in (given if isinstance(given, list) else [given])]
-    )
+def checked_guard(store: Store, given: dict[str, Any], default_mode: str) -> Guard:
+    return _checked({"mode": default_mode, **typed_paths.in_guard(store, given)})
+
+
+def checked_guards(
+    store: Store, given: dict[str, Any] | list[dict[str, Any]], default_mode: str = "remind"
+) -> Guard | list[Guard]:
+    guards = given if isinstance(given, list) else [given]
+    return stored_guards([], [checked_guard(store, guard, default_mode) for guard in guards])
 
 
 def as_stored(checked: Guard | list[Guard], by_a_model: bool) -> tuple[Guard | list[Guard], str]:
@@ -127,9 +131,6 @@ def _valid(given: dict[str, Any]) -> Guard:
 
 
 def _why_it_never_fires(guard: Guard) -> str:
-    home = os.path.join(os.path.expanduser("~"), "")
-    if any(path.removeprefix("!").startswith(("~", "../", home)) for path in guard.get("paths", ())):
-        return "Its paths start at the repository's root. For any folder of a name, write '**/NAME/**'."
     if "content" in guard and guard["content"] == guard.get("lacks"):
         return "No text both matches and lacks the same."
     if any(" " in tool or "(" in tool for tool in listed(guard.get("tool"))):

@@ -205,7 +205,7 @@ class Judge:
         names = self.scene.names(path, only_inside=is_local)
         # Removing a folder removes what is in it.
         names += [f"{name}/-" for name in names if self.call.command and os.path.isdir(path)]
-        names = list(filter(Reach.of_guard(guard).covers, names))
+        names = list(filter(self.scene.as_it_holds_at(Reach.of_guard(guard), path).covers, names))
         return any(not guard.get("paths") or globs.matches(guard["paths"], name) for name in names)
 
     def checks(self, guard: Guard) -> list[Invocation]:

@@ -87,7 +87,7 @@ class Pauses:
 
 
 def _key(guard: Mapping[str, Any]) -> str:
-    # Not the gaps of its reach: an exception is looked up only for a call that it may concern.
+    # Not the holes of its reach, so that a new mute or exception does not void a pass.
     paths = guard["reach"][0] if "on" in guard and "reach" in guard else []
     return digest(repr([*(guard.get(name) for name in _SETTING_A_CHECK_APART), *paths]))
 

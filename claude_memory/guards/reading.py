@@ -8,11 +8,12 @@ import zlib
 
 from claude_memory.core import files, limits, projects
 from claude_memory.core.errors import Unusable
-from claude_memory.core.memory import guards_of
+from claude_memory.core.memory import LINK_FIELDS, guards_of, links_of
 from claude_memory.core.places import PATTERNS, Source
 from claude_memory.guards import triggers
 from claude_memory.guards.triggers import Trigger
 from claude_memory.light_typing import Any
+from claude_memory.patterns import patterns_file
 from claude_memory.text import globs
 
 Record = dict[str, Any]
@@ -44,7 +45,11 @@ _LIMITING = (
     "confidence",
     "last_seen",
     "promoted_at",
+    "shared_with",
+    *LINK_FIELDS,
 )
+# A rule with none of these has no guard, makes no hole, and holds without limits.
+_TELLING_IN_A_RULE = ("guard", "paths", "until", "tags", "status", *LINK_FIELDS)
 _CHANGED_BY_USE = ("accessCount", "lastAccessed")
 
 
@@ -65,7 +70,8 @@ def read(source: Source, last_good: Record) -> tuple[Record, Record]:
     by_id = {identifier: reading.triggers_of(record) for identifier, record in reading.records.items()}
     head = {"triggers": reading.triggers(by_id), "problem": reading.problem, "may_pass": may_pass}
     body = {"records": reading.records, "ids": reading.ids, "globs": prepared, "checked": reading.checked}
-    return head, body | {"triggers": by_id}
+    linking = [identifier for identifier, record in reading.records.items() if links_of(record)]
+    return head, body | {"triggers": by_id, "linking": linking}
 
 
 def _globs_of(record: Record) -> list[str]:
@@ -84,7 +90,7 @@ class _GuardReader:
 
     def patterns(self, data: bytes) -> None:
         files.refuse_utf16(data, self.source.path)
-        starts = {data.rfind(b"\n", 0, found.start()) + 1 for found in re.finditer(rb'"(?:guard|paths|muted)"', data)}
+        starts = {data.rfind(b"\n", 0, found.start()) + 1 for found in patterns_file.BEARS_ON_GUARDS.finditer(data)}
         ends: dict[str, int] = {}
         for start in sorted(starts):
             end = found if (found := data.find(b"\n", start)) >= 0 else len(data)
@@ -129,7 +135,8 @@ class _GuardReader:
             return None
         if raw.get("paths"):
             self.notes.append(raw)
-        if not raw.get("guard") and not raw.get("muted"):
+        telling = ("guard", "muted", *LINK_FIELDS) if self.source.name == PATTERNS else _TELLING_IN_A_RULE
+        if not any(map(raw.get, telling)):
             return None
         lasting = {name: value for name, value in raw.items() if name not in _CHANGED_BY_USE}
         key = str(zlib.crc32(files.json_line(lasting)))
@@ -146,7 +153,8 @@ class _GuardReader:
             try:
                 record = self._validated(attempt)
             except ValueError as error:
-                problem = problem or f"{self.source.path}: a guarded record is damaged ({error})."
+                if raw.get("guard"):
+                    problem = problem or f"{self.source.path}: a guarded record is damaged ({error})."
             else:
                 kept = {name: record[name] for name in (*_DECISIVE, *_LIMITING) if name in record}
                 return {"record": kept, "problem": problem}

@@ -14,7 +14,7 @@ from claude_memory.core.models import Guard
 from claude_memory.core.transcript import Act, Transcript, in_parallel
 from claude_memory.diary import entry
 from claude_memory.diary.diary import Diary
-from claude_memory.guards import content, describing, exceptions, tracking
+from claude_memory.guards import content, describing, tracking
 from claude_memory.guards.asking import Request, Requests
 from claude_memory.guards.judge import Judge, Verdict
 from claude_memory.guards.progress import Pauses
@@ -102,14 +102,8 @@ def projects_of(store: Store, memory: Memory) -> tuple[str, ...]:
 
 
 def watches(store: Store, guarded: list[tuple[Memory, list[Guard]]]) -> dict[str, Watch]:
-    """Each memory with these guards, within its reach and short of its exceptions."""
-    narrow = Catalog(store).with_paths() if guarded else []
-    watched = {}
-    for memory, guards in guarded:
-        found = exceptions.among(narrow, memory)
-        acting = [exceptions.leaving_out(found, guard) for guard in memory.acting(guards)]
-        watched[memory.id] = Watch(acting, projects_of(store, memory))
-    return watched
+    """Each memory with these guards, within its reach."""
+    return {memory.id: Watch(memory.acting(guards), projects_of(store, memory)) for memory, guards in guarded}
 
 
 @cache

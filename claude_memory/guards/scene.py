@@ -33,8 +33,17 @@ class Scene:
     def reaches(self, reach: Reach, *folders: str) -> bool:
         """Whether it takes in any of these folders."""
         own = reach.for_commands(self.root or "")
-        names = (name for folder in folders for name in self.names(folder, only_inside=False))
-        return any(own.covers(f"{name}/-".removeprefix("./")) for name in names)
+        for folder in folders:
+            there = self.as_it_holds_at(own, folder)
+            if any(there.covers(f"{name}/-".removeprefix("./")) for name in self.names(folder, only_inside=False)):
+                return True
+        return False
+
+    def as_it_holds_at(self, reach: Reach, path: str) -> Reach:
+        """A hole is in the project, so it does not reach a folder of the same name outside it."""
+        if reach.holes and self.root and not self.names(path, only_inside=True):
+            return reach._replace(holes=())
+        return reach
 
     def is_scratch(self, path: str) -> bool:
         """Whether it is the client's own, or temporary. The user's home and project are neither, wherever they lie."""

@@ -9,7 +9,7 @@ from claude_memory.core import projects
 from claude_memory.guards.cache import GuardCache
 from claude_memory.guards.shell import skim
 from claude_memory.guards.triggers import FirstLook, TriggerKind
-from claude_memory.light_typing import TYPE_CHECKING, Any
+from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.store.store import Store
 
 if TYPE_CHECKING:
@@ -36,25 +36,20 @@ class Watchlist:
 
     def memories(self, is_wanted: Callable[[TriggerKind, str], bool] = lambda kind, text: True) -> list[Memory]:
         """Those with a guard in force and a trigger that is wanted. They hold only the fields that a guard needs."""
-        from claude_memory.core.memory import Memory
+        from claude_memory.core import clock, holding
 
-        patterns, *rule_files = self._caches
-        every = (item for cache in self._caches for item in cache.body["triggers"].items())
-        wanted = {identifier for identifier, triggers in every if any(is_wanted(*one) for one in triggers)}
-        for cache in self._caches:
+        wanted: dict[str, None] = {}
+        for cache in reversed(self._caches):
             cache.preload_globs()
-        # A checked-in rule with no guard leaves its author's in force.
-        ruled = {key for cache in rule_files for key in cache.body["records" if cache.source.root else "ids"]}
-        here = self.store.scopes
-        own: dict[str, Any] = patterns.body["records"]
-        found = [
-            Memory(own.get(identifier), rule, self.store.held(cache.source.name), here)
-            for cache in rule_files
-            for identifier, rule in cache.body["records"].items()
-            if identifier in wanted
-        ]
-        found += [Memory(pattern, here=here) for key, pattern in own.items() if key in wanted and key not in ruled]
-        return [one for one in found if one.guards and (one.is_checked_in or (one.project or "") in here)]
+            for identifier, triggers in cache.body["triggers"].items():
+                if any(is_wanted(*trigger) for trigger in triggers):
+                    wanted[identifier] = None
+        linking = [identifier for cache in self._caches for identifier in cache.body["linking"]]
+        patterns, *rules_files = self._caches
+        rules = [(self.store.held(cache.source.name), cache.rules([*wanted, *linking])) for cache in rules_files]
+        records = holding.StoredRecords(patterns.body["records"], rules).only([*wanted, *linking])
+        judged = holding.what_holds(records, self.store.place, clock.local_day())
+        return [judged[identifier] for identifier in wanted if identifier in judged and judged[identifier].guards]
 
 
 def for_call(store: Store, cwd: str, command: str = "") -> list[Watchlist]:

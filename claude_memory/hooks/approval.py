@@ -6,15 +6,18 @@ An approval covers the whole command line, so anything that a shell could read a
 import re
 import shlex
 
+from claude_memory import ALIASES
 from claude_memory.core.events import Answer, ToolCall
 from claude_memory.store.session import Hook
 
 PROGRAM = "claude-memory"
 APPROVED = (
     "add-pattern", "query", "rules", "show", "list-patterns", "preflight", "brief", "report", "stats", "drift",
-    "backtest", "decay-report", "checkpoint", "todo add", "todo list", "diary list",
+    "status", "backtest", "decay-report", "checkpoint", "todo add", "todo list", "diary list",
 )  # fmt: skip
-_REACHING_FURTHER = ("--yes", "--global", "--all-projects", "--source", "--session")
+# These change rules and nothing else, so their effect can be shown beforehand.
+_PREVIEWED = ("verify", "edit", "forget", "mute", "guard", "supersede", "promote", "demote", "sync-rules", "undo")
+_REACHING_FURTHER = ("--yes", "--all-projects", "--source", "--session")
 
 _BARE, _ESCAPED = r"[\w@%+=:,./-]", r"\\[^\n]"
 _SINGLE_QUOTED, _DOUBLE_QUOTED = r"'[^']*+'", rf'"(?:[^"$`\\]|{_ESCAPED})*+"'
@@ -37,6 +40,7 @@ def answer(hook: Hook, call: ToolCall) -> Answer | None:
 
 def _words(command: str) -> list[str]:
     arguments = literal_arguments(command)
+    arguments[:1] = [ALIASES.get(name, name) for name in arguments[:1]]
     return [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
 
 
@@ -51,16 +55,27 @@ def _judged(hook: Hook, call: ToolCall) -> Answer:
     words = _words(call.command)
     if not words:
         return Answer()
-    if words[0] in ("add-pattern", "remember", "verify") and "--help" not in words[1:2]:
-        from claude_memory.hooks import questions
-
-        if question := questions.about(hook, words):
-            # The call runs only if the user agrees, and then it says that they have.
-            agreed = call.command if "--yes" in words else _with_yes(call.command, words[0])
-            return Answer(decision="ask", reason=question, command=agreed)
+    if question := _question(hook, literal_arguments(call.command), words):
+        # The call runs only if the user agrees, and then it says that they have.
+        agreed = call.command if "--yes" in words else _with_yes(call.command)
+        return Answer(decision="ask", reason=question, command=agreed)
     if _only_adds(call) and hook.store.is_on("approval"):
         return Answer(decision="allow", reason="It only reads memory, or adds to it.")
     return Answer()
+
+
+def _question(hook: Hook, arguments: list[str], words: list[str]) -> str:
+    if words[0] not in ("add-pattern", *_PREVIEWED) or "--help" in words[1:2]:
+        return ""
+    from claude_memory.hooks import questions
+
+    if words[0] == "add-pattern":
+        return questions.about_a_save(hook, arguments, words)
+    if words[0] == "verify" and "--yes" not in words:
+        return ""  # It only adds evidence.
+    if "--dry-run" in words or "--purge" in words:
+        return ""
+    return questions.about_a_change(hook, arguments)
 
 
 def literal_arguments(command: str) -> list[str]:
@@ -71,8 +86,9 @@ def literal_arguments(command: str) -> list[str]:
     return [shlex.split(word)[0] for word in re.findall(rf"{_GAP}({_WORD})", command)]
 
 
-def _with_yes(command: str, name: str) -> str:
+def _with_yes(command: str) -> str:
     """At the end, unless `--` would make it an argument there."""
-    if "--" in literal_arguments(command):
-        return command.replace(name, f"{name} --yes", 1)
+    arguments = literal_arguments(command)
+    if "--" in arguments:
+        return shlex.join([PROGRAM, arguments[0], "--yes", *arguments[1:]])
     return f"{command.rstrip()} --yes"

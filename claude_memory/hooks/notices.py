@@ -1,9 +1,11 @@
 """The lines that the user sees: what was learned, and what needs them. Otherwise there is silence."""
 
+import os
+
 from claude_memory.core import clock, files, finding, known_projects
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
-from claude_memory.recall import ends
+from claude_memory.recall import ends, ranking
 from claude_memory.store import fault_log, sync_folder
 from claude_memory.store.index import freshness
 from claude_memory.store.index.catalog import Catalog
@@ -14,6 +16,7 @@ from claude_memory.upkeep import upgrade
 
 _MANY_SESSIONS, _OLD_DAYS, _FEW_SESSIONS = 10, 7, 3
 _QUOTED, _LISTED = 160, 5
+_CAUSES = {"replaced": ", in place of {}", "excepted": ", as an exception to {}", "resumed": ", and {} holds again"}
 
 
 def news(hook: Hook) -> str:
@@ -34,11 +37,13 @@ def at_start(hook: Hook) -> str:
     state = _between_sessions(hook)
     return (
         _fault(hook, state)
-        or "\n".join(filter(None, (_held_back(hook), _narrowed(hook))))
+        or "\n".join(filter(None, (_held_back(hook), _narrowed(hook), _opened(hook))))
         or _synced(hook)
         or _told(hook, state)
         or _ended(hook)
+        or _dropped(hook, state)
         or _moved(hook, state)
+        or _left_behind(hook, state)
         or _backlog(hook, state)
     )
 
@@ -48,40 +53,39 @@ def _between_sessions(hook: Hook) -> Session:
 
 
 def _told(hook: Hook, session: Session) -> str:
-    waiting = [mark.split(" ", 1) for mark in session.values("news")]
+    waiting = session.values("news")
     session.drop("news")
     if not waiting or not hook.store.is_on("notices"):
         return ""
     catalog = Catalog(hook.store)
-    return "\n".join(filter(None, (_line(catalog, outcome, identifier) for outcome, identifier in waiting)))
+    return "\n".join(filter(None, (_line(catalog, news) for news in waiting)))
 
 
-def _line(catalog: Catalog, outcome: str, identifier: str) -> str:
-    from claude_memory.guards import exceptions
-    from claude_memory.recall import delivery
-
+def _line(catalog: Catalog, news: str) -> str:
+    """The "Learned" line. It holds ids and no words until it is shown, so that a purge meanwhile leaves nothing."""
+    saved, *caused = news.split("\t")
+    outcome, _, identifier = saved.partition(" ")
     memory = catalog.get(identifier)
     if not memory or not memory.is_active:
         return ""
     text = _quoted(memory.text)
     if doubt := memory.fields.get("doubt"):
         return f"Not in force yet: {text}, since {doubt}. To confirm it: /rules"
-    if memory.is_off:
-        return f"Not in force: {text} ({memory.limits}). To change that: /rules"
-    if winner := delivery.winners(catalog, [memory]).get(identifier):
-        return f"Not in force yet: {text} goes against the rule {_quoted(winner.text)}. To mute or replace that: /rules"
-    replaced = [one for one in catalog.replaced_by(identifier) if one.text != memory.text][:1]
-    if outcome == "reinforced" and not replaced:
+    if memory.is_set_aside:
+        return f"Not in force: {text} ({plain.line(memory.why_off, _QUOTED)}). To change that: /rules"
+    if outcome == "reinforced" and not caused:
         return f"Learned before, and said again: {text} {_place(catalog, memory)}.{_guards(memory)} See: /rules"
-    excepted = exceptions.made_by(catalog, memory)[:1]
-    beside = [f", in place of {_quoted(old.text)}" for old in replaced]
-    beside += [f", as an exception to {_quoted(wide.text)}" for wide in excepted]
-    doubts = [f" It may conflict with {_quoted(one.other.text)}." for one in catalog.clashes([memory], clear=False)]
-    learned = f"Learned: {text} {_place(catalog, memory)}{''.join(beside)}.{_guards(memory)}"
-    held_up = exceptions.held_up_by(catalog.store, memory)[:1]
-    firm = [f" The guard of {_quoted(one.text)} holds there until you mute it." for one in held_up]
-    remarks = "".join([*firm, *([] if beside else doubts[:1]), _offer(catalog, memory)])
-    return f'{learned}{remarks} To change it: /rules, or say "forget that".'
+    learned = f"Learned: {text} {_place(catalog, memory)}{_effect_on_others(catalog, memory, caused)}."
+    shared = " It is shared with the team." if memory.is_checked_in else ""
+    return f'{learned}{_guards(memory)}{shared}{_offer(catalog, memory)} To change it: /rules, or say "forget that".'
+
+
+def _effect_on_others(catalog: Catalog, saved: Memory, caused: list[str]) -> str:
+    causes = {identifier: cause for cause, _, identifier in (entry.partition(":") for entry in caused)}
+    others = [other for other in catalog.memories(causes) if other.id != saved.id]
+    # The same words in another project, which a global rule has absorbed, are no news.
+    named = [other for other in others if causes[other.id] != "replaced" or other.text != saved.text]
+    return "".join(_CAUSES[causes[other.id]].format(_quoted(other.text)) for other in named[:_LISTED])
 
 
 def _offer(catalog: Catalog, memory: Memory) -> str:
@@ -112,6 +116,65 @@ def _narrowed(hook: Hook) -> str:
     lines = [f"  {_quoted(one.text)}: {plain.line(one.limits, _QUOTED)}" for one in memories]
     title = "claude-memory was upgraded. These rules' guards now act only in the rule's paths. To change that: /rules"
     return "\n".join([title, *lines]) if lines else ""
+
+
+def _opened(hook: Hook) -> str:
+    state = Session(hook.store, upgrade.NOTICES)
+    untold = [] if hook.store.is_scripted(hook.event.scripted_by) else state.values("opened")
+    memories = Catalog(hook.store).listed(untold)
+    for memory in memories:
+        state.drop("opened", memory.id)
+    lines = [f"  {_quoted(memory.text)}: {plain.line(memory.limits, _QUOTED)}" for memory in memories]
+    title = "claude-memory was upgraded. The team's exceptions now also lift the ask and deny guards of these rules:"
+    return "\n".join([title, *lines]) if lines else ""
+
+
+def _dropped(hook: Hook, state: Session) -> str:
+    """Tells the author once that the team no longer has their rule, or has replaced it."""
+    store = hook.store
+    if not store.checkout or store.is_scripted(hook.event.scripted_by):
+        return ""
+    catalog = Catalog(store)
+    shared = catalog.listed(ranking.of(catalog).absent)
+    absent = [memory for memory in shared if not state.has("warned", f"dropped {memory.id} {memory.off}")]
+    # It may only wait on another branch. git is asked again once something has changed.
+    seen = [clock.today(), store.checkout.branch, files.fingerprint(store.checkout.rules_file)]
+    if not absent or not _is_new(state, "compared", " ".join([*seen, *(memory.id for memory in absent)])):
+        return ""
+    from claude_memory.rules import in_git
+
+    replaced = [memory for memory in absent if memory.off == "replaced"]
+    kept = {memory.id: memory for memory in absent if memory.is_in_force}
+    dropped = [kept[key] for key in in_git.dropped(store.checkout, {key: kept[key].text for key in kept})]
+    state.add("warned", *(f"dropped {memory.id} {memory.off}" for memory in (*replaced, *dropped)))
+    lines = [
+        f"The team's rule {_quoted(memory.text)} was {plain.line(memory.why_off, _QUOTED)}." for memory in replaced
+    ]
+    if dropped:
+        named = ", ".join(_quoted(memory.text) for memory in dropped[:_LISTED])
+        more = f" and {len(dropped) - _LISTED:,} more" if dropped[_LISTED:] else ""
+        lines.append(f"Dropped by the team, and still in force for you: {named}{more}. To change that: /rules")
+    return "\n".join(lines)
+
+
+def _left_behind(hook: Hook, state: Session) -> str:
+    """A project with no remote is known by its path, so its rules stay there when its folder moves."""
+    store = hook.store
+    if not store.project_key or store.is_scripted(hook.event.scripted_by) or store.excludes(store.folder):
+        return ""
+    catalog, births = Catalog(store), known_projects.load().births
+    name, birth = os.path.basename(store.project_folder), store.checkout.birth if store.checkout else None
+    for old in catalog.projects():
+        is_this_one = births[old] == birth if old in births else os.path.basename(old) == name
+        if not is_this_one or not os.path.isabs(old) or os.path.exists(old) or old in store.scopes:
+            continue
+        rules = [memory for memory in catalog.of_projects([old]) if memory.is_in_force]
+        if rules and state.is_first("warned", f"left {old}"):
+            return (
+                f"claude-memory: {plain.count(len(rules), 'rule')} stayed with {old}, which is gone. "
+                f"If it moved here: !{finding.command('relocate', old)}"
+            )
+    return ""
 
 
 def _moved(hook: Hook, state: Session) -> str:

@@ -1,20 +1,16 @@
-"""When a turn or a session ends, and before compaction: capture, and learning from what was said."""
+"""When a turn or a session ends, and before compaction: capture, and the lines that the user has yet to see."""
 
 import os
 import time
 
-from claude_memory.core import clock
-from claude_memory.core.errors import BadInput, Busy
+from claude_memory.core.errors import Busy
 from claude_memory.core.events import Answer
 from claude_memory.diary import capture
-from claude_memory.diary.diary import Diary
-from claude_memory.diary.entry import Line, moment
 from claude_memory.guards.live import LiveCall
 from claude_memory.store import fault_log, inbox
 from claude_memory.store.index import repair
 from claude_memory.store.session import Hook
 from claude_memory.store.store import Store
-from claude_memory.text import orders
 
 # A session's last hook is killed at 1.5 s. What is not read by then is read by the next capture.
 _CAPTURE_SECONDS = 0.6
@@ -88,40 +84,12 @@ def _record(hook: Hook, seconds: float, is_own: bool = False) -> bool:
         transcript = capture.session(
             store, event.transcript, event.session, event.kind != "session_end", deadline, is_own
         )
-        if transcript and store.is_on("learn"):
-            _learn_bare_orders(hook)
     except Busy:
         return False
     if transcript and transcript.is_unreadable:
         message = f"capture is dead: nothing in {event.transcript} has a known shape; upgrade claude-memory"
         fault_log.add(store.home, f"{event.name}: {message}")
     return transcript is not None and time.monotonic() < deadline
-
-
-def _learn_bare_orders(hook: Hook) -> None:
-    """Most turns have none, and load nothing more."""
-    diary = Diary(hook.store)
-    for listed in diary.of_session(hook.event.session)[:1]:
-        if new := [line for line in diary.read_whole(listed.name).prompts if _is_new_order(hook, line)]:
-            from claude_memory.learn import bare_orders
-            from claude_memory.store.change import Change
-
-            for line in new:
-                try:
-                    with Change(hook.store, "learn") as change:
-                        saved = bare_orders.learn(change, diary, listed, line, is_live=True)
-                    if saved and saved.outcome != "unchanged":
-                        hook.session.note_saved(saved.pattern["id"], saved.outcome)
-                except BadInput as refusal:  # It must not hold up the orders that follow.
-                    fault_log.add(hook.store.home, f"{hook.event.name}: an order was not learned: {refusal}")
-                hook.session.add("heard", line.mark)
-
-
-def _is_new_order(hook: Hook, line: Line) -> bool:
-    if not orders.read(line.text) or hook.session.has("heard", line.mark):
-        return False
-    # A session that is resumed much later is not said all over again.
-    return clock.days_since(moment(line.at) or clock.stamp()) <= 1
 
 
 def _news(hook: Hook) -> str:

@@ -18,10 +18,9 @@ from claude_memory.rules import publish, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.sharing.team import opt_in
 from claude_memory.store import conflict_copies, fault_log, journal, lock, tombstones
-from claude_memory.store.index import database, freshness, repair, rows
-from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index import database, freshness, repair
 from claude_memory.store.index.entries import Entries
-from claude_memory.store.index.visibility import PrivateLines
+from claude_memory.store.index.private_lines import PrivateLines
 from claude_memory.store.store import Store
 from claude_memory.upkeep import changed_remote, configure
 
@@ -128,8 +127,6 @@ def _files(store: Store) -> Iterator[Finding]:
         return
     for source in store.block_sources:
         file = RulesFile.load(source.path, source.root)
-        if not file.root:
-            yield from _wordings(Catalog(store), file)
         if not file.problems and (file.data or not file.root):
             yield from _blocks(file)
 
@@ -142,15 +139,6 @@ def _copies(store: Store) -> Iterator[Finding]:
         if original == tombstones.FILE_NAME:
             fix = "It lists another machine's purges. Repeat them here with `forget --purge`, then delete it."
         yield Finding("store", f"{store.path(name)} looks like a file syncer's conflict copy of {original}.", fix)
-
-
-def _wordings(catalog: Catalog, file: RulesFile) -> Iterator[Finding]:
-    for rule in catalog.memories(list(file.rules)):
-        pattern = rows.pattern(catalog.db, rule.id)
-        if pattern and pattern["pattern"] != rule.text:
-            message = f"patterns.jsonl and rules.json word {rule.short} differently, and the rule's words are used."
-            fix = f"Run `claude-memory edit {rule.short} --text TEXT` with the words you want."
-            yield Finding("store", message, fix, rule.id)
 
 
 def _blocks(file: RulesFile) -> Iterator[Finding]:

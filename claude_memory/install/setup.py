@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from claude_memory.clients.claude_code import plugin
 from claude_memory.core import files, known_projects
-from claude_memory.core.errors import BadInput, Unusable, missing_extra
-from claude_memory.core.memory import Memory
+from claude_memory.core.errors import ASK_THEM, BadInput, Unusable, missing_extra
+from claude_memory.core.memory import has_firm_guard
 from claude_memory.guards.cache import GuardCache
 from claude_memory.guards.watchlist import Watchlist
 from claude_memory.install import mcp_config, other_agents
 from claude_memory.rules.rules_file import DEFAULT_SETTINGS
 from claude_memory.sharing.team import opt_in, repository
 from claude_memory.sharing.team.opt_in import OptedIn
-from claude_memory.store import consent, journal
+from claude_memory.store import journal
 from claude_memory.store.change import Change
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
@@ -91,7 +91,7 @@ def uninstall(store: Store, only: list[str]) -> Uninstalled:
     """From every agent, or only from these others."""
     agents = [name for name in other_agents.installed() if name in only or not only]
     if not store.actor.speaks_for_user and (plugin.installed() or agents) and _has_firm_guard(store):
-        raise BadInput(f"Uninstalling lifts every ask and deny guard, which needs consent. {consent.ASK_THEM}")
+        raise BadInput(f"Uninstalling lifts every ask and deny guard, which needs consent. {ASK_THEM}")
     edited = [path for name in agents for path in other_agents.uninstall(name)]
     if only:
         return Uninstalled(plugin.folder(), False, edited, [], store.home, False, agents)
@@ -106,7 +106,8 @@ def uninstall(store: Store, only: list[str]) -> Uninstalled:
 def _has_firm_guard(store: Store) -> bool:
     """Whether any known project, even a hidden one, has a firm guard. The plugin serves them all."""
     guarded = [record for source in store.sources for record in GuardCache(store, source).body["records"].values()]
-    if any(not os.path.isabs(one.get("project", os.sep)) and Memory(one).firm_guards for one in guarded):
+    of_remotes = [record for record in guarded if not os.path.isabs(record.get("project", os.sep))]
+    if any(record["active"] and has_firm_guard(record) for record in of_remotes):
         return True  # The project may be cloned here at any time.
     names = {*Catalog(store).projects(), *(one["project"] for one in guarded if "project" in one)}
     folders = {store.folder, *(folder for name in names for folder in known_projects.load().folders(name))}

@@ -13,8 +13,7 @@ from claude_memory.diary.entry import Line, moment
 from claude_memory.guards import guarding, replay
 from claude_memory.learn import categories, leads, quotes, reflect, remember, saving
 from claude_memory.learn.ledger import Ledger, Printed
-from claude_memory.patterns import adding, editing
-from claude_memory.rules import membership
+from claude_memory.patterns import adding, typed_paths
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
 from claude_memory.store.index.catalog import Catalog
@@ -39,7 +38,8 @@ class Proposal(BaseModel):
     why: str = ""
     kind: Kind | None = None
     same_as: str = ""
-    supersedes: str = ""
+    supersedes: Words = []
+    alongside: Words = []
     guard: dict[str, Any] | list[dict[str, Any]] | None = None
     everywhere: bool = Field(False, alias="global")
 
@@ -50,7 +50,9 @@ class _CheckedLesson(NamedTuple):
     fields: dict[str, Any]
     places: list[Passage]
     same_as: Memory | None
-    supersedes: Memory | None
+    supersedes: list[str]  # ids
+    alongside: list[str]
+    is_made_global: bool
 
 
 def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -> reflect.Reflection:
@@ -67,10 +69,6 @@ def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -
                     by_a_model = unattended or store.actor.is_agent
                     lesson.fields["guard"], warning = guarding.as_stored(lesson.fields["guard"], by_a_model)
                     skipped += [f"{_name(position, item)}: {warning}"] if warning else []
-                if (old := lesson.supersedes) and not _may_replace(change, old, lesson):
-                    fix = f"claude-memory supersede {old.short} NEW"
-                    skipped.append(f"Claude would replace {old.short}, which needs your consent. If you agree: {fix}")
-                    lesson = lesson._replace(supersedes=None)
             except (BadInput, NotFound) as error:
                 if not unattended:
                     raise _refusal(position, item, error) from None
@@ -87,7 +85,9 @@ def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -
     guarded = {one.memory.id: one.memory for one in finished.learned if one.memory.guards}
     trials = replay.try_new_guards(store, list(guarded.values()), _TRIAL_BYTES)
     tried = [one._replace(backtest=trials.get(one.memory.id)) for one in finished.learned]
-    return finished._replace(learned=tried, skipped=skipped, files=change.written)
+    return finished._replace(
+        learned=tried, skipped=skipped + store.remarks, files=change.written, effect=change.differences
+    )
 
 
 def summary(store: Store, page: reflect.Reflection, is_last: bool) -> list[Memory]:
@@ -115,20 +115,26 @@ def _lesson(change: Change, diary: Diary, ledger: Ledger, printed: Printed, prop
     if proposal.same_as and proposal.supersedes:
         raise BadInput("Give same_as or supersedes, not both.")
     text = adding.clean_text(proposal.text)
-    fields: dict[str, Any] = proposal.model_dump(include={"cues", "paths", "why", "kind"}, exclude_defaults=True)
+    fields: dict[str, Any] = proposal.model_dump(include={"cues", "why", "kind"}, exclude_defaults=True)
+    if paths := typed_paths.resolved(change.store, proposal.paths):
+        fields["paths"] = paths
     if proposal.until:
         fields["until"] = clock.deadline(proposal.until)
     if proposal.guard:
-        fields["guard"] = guarding.checked_guards(proposal.guard)
+        fields["guard"] = guarding.checked_guards(change.store, proposal.guard)
         guarding.refuse_firm(change.store, guards_of(fields))
     places = _places(Passages(diary), ledger, printed, proposal.leads)
     if Tombstones(change.store).cover(text, places[-1].at):
         raise BadInput("This was purged, so it is not learned again. Leave it out.")
-    same_as, supersedes = (
-        change.catalog.resolve(one) if one else None for one in (proposal.same_as, proposal.supersedes)
-    )
     return _CheckedLesson(
-        text, None if proposal.everywhere else printed.project or None, fields, places, same_as, supersedes
+        text,
+        None if proposal.everywhere else printed.project or None,
+        fields,
+        places,
+        change.catalog.resolve(proposal.same_as) if proposal.same_as else None,
+        [change.catalog.resolve(name).id for name in proposal.supersedes],
+        [change.catalog.resolve(name).id for name in proposal.alongside],
+        proposal.everywhere,
     )
 
 
@@ -145,28 +151,30 @@ def _places(passages: Passages, ledger: Ledger, printed: Printed, numbers: list[
     return [place for place in found if place.mark in present or leads.sameness(place) in wanted]
 
 
-def _may_replace(change: Change, old: Memory, lesson: _CheckedLesson) -> bool:
-    return change.store.actor.speaks_for_user or bool(lesson.project and saving.is_note(change, old, lesson.project))
-
-
 def _save(change: Change, diary: Diary, lesson: _CheckedLesson, skipped: list[str]) -> reflect.Learned:
-    # The latest comes first, since it decides whether this replaces an opposite.
     *earlier, latest = _sightings(diary, lesson)
-    known = lesson.same_as.id if lesson.same_as else saving.known(change, lesson.text, lesson.project, latest)
     kind = "lesson" if latest.claim and not latest.doubt else "preference"
-    fields = lesson.fields if known else {"kind": kind, "category": categories.of(lesson.text)} | lesson.fields
-    saved = saving.save(change, lesson.text, lesson.project, latest, fields, known)
-    outcome, pattern = saved.outcome, saved.pattern
+    draft = saving.Draft(
+        lesson.text,
+        lesson.project,
+        latest,
+        lesson.fields,
+        if_new={"kind": kind, "category": categories.of(lesson.text)},
+        same_as=lesson.same_as.id if lesson.same_as else None,
+        supersedes=lesson.supersedes,
+        alongside=lesson.alongside,
+        is_made_global=lesson.is_made_global,
+    )
+    saved = saving.save(change, draft)
     if saved.left_alone:
-        skipped.append(
-            f"{pattern['id'][:8]} keeps its {', '.join(saved.left_alone)}: a change needs the user's consent."
-        )
+        skipped.append(f"{saved.id[:8]} keeps its {', '.join(saved.left_alone)}: a change needs the user's consent.")
+    is_in_doubt = "doubt" in change.catalog.resolve(saved.id).fields
     for seen in earlier:
-        counted, pattern = adding.add(change, lesson.text, lesson.project, seen, {}, pattern["id"])
-        outcome = counted if outcome == "unchanged" else outcome
-    if lesson.supersedes and lesson.supersedes.id not in [memory.id for memory in saved.replaced]:
-        editing.prevail(change, membership.local(change, lesson.supersedes.id), pattern)
-    return reflect.described(change, outcome, pattern, latest.source)
+        seen.claim = seen.claim or is_in_doubt  # An earlier session's words must not end the doubt.
+        counted, _ = adding.add(change, lesson.text, lesson.project, seen, {}, saved.id)
+        if saved.outcome == "unchanged":
+            saved = saved._replace(outcome=counted)
+    return reflect.described(change, saved, latest.source)
 
 
 def _sightings(diary: Diary, lesson: _CheckedLesson) -> list[adding.Seen]:

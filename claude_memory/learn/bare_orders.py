@@ -1,4 +1,4 @@
-"""Puts bare orders in force, with no model. Code reads no other words of the user's."""
+"""Puts bare orders in force, for a person who runs plain `reflect`. Code reads no other words of the user's."""
 
 from typing import Any
 
@@ -18,12 +18,12 @@ _SESSIONS_TO_LAST = 3
 _MOST_PROMPTS = 5_000
 
 
-def learn(change: Change, diary: Diary, listed: Listing, line: Line, is_live: bool = False) -> saving.Saved | None:
-    """Learns the prompt if once is enough for it. What is said live also brings back a pattern that was retired."""
+def learn(change: Change, diary: Diary, listed: Listing, line: Line) -> saving.Saved | None:
+    """Learns the prompt if once is enough for it."""
     order = _order(line)
     if not order or not (order.is_marked or suggesting.names_a_command(order.text)):
         return None
-    return _save(change, diary, listed, line, order.text, is_live)
+    return _save(change, diary, listed, line, order.text)
 
 
 def learn_repeated(change: Change, diary: Diary, listed: Listing, line: Line, passages: Passages) -> list[saving.Saved]:
@@ -61,21 +61,16 @@ def _as_line(passage: Passage) -> Line:
     return line
 
 
-def _save(
-    change: Change, diary: Diary, listed: Listing, line: Line, text: str, is_live: bool = False
-) -> saving.Saved | None:
+def _save(change: Change, diary: Diary, listed: Listing, line: Line, text: str) -> saving.Saved | None:
     seen, project = remember.sighting(diary, listed), remember.project_of(listed, line)
-    seen.quote, seen.at, seen.revives = line.text, moment(line.at) or seen.at, is_live
-    seen.is_for_good = is_live and bool((order := orders.read(line.text)) and order.is_marked)
+    seen.quote, seen.at = line.text, moment(line.at) or seen.at
     is_private = diary.private_lines.hides(line.text, listed.name, listed.session)
     if is_private or change.store.excludes(project) or Tombstones(change.store).cover(text, seen.at):
         return None
-    taken = [memory for memory in saving.citing(change, seen) if saving.quotes_the_same(memory, seen)]
-    if any(memory.is_active or not is_live for memory in taken):
+    if any(saving.quotes_the_same(memory, seen) for memory in saving.citing(change, seen)):
         return None  # Claude has saved this sentence, perhaps in better words.
     text = adding.clean_text(text)
-    known = saving.known(change, text, project, seen)
-    fields: dict[str, Any] = {} if known else {"kind": "preference", "category": categories.of(text)}
-    if not known and (guard := suggesting.guard_for(text)):
-        fields["guard"] = guard
-    return saving.save(change, text, project, seen, fields, known)
+    if_new: dict[str, Any] = {"kind": "preference", "category": categories.of(text)}
+    if guard := suggesting.guard_for(text):
+        if_new["guard"] = guard
+    return saving.save(change, saving.Draft(text, project, seen, {}, if_new))

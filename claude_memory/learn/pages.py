@@ -13,6 +13,7 @@ from claude_memory.learn.leads import Lead
 from claude_memory.learn.ledger import Ledger
 from claude_memory.store.change import Change
 from claude_memory.store.index.entries import EVERY_ENTRY
+from claude_memory.store.index.filters import LIVE
 from claude_memory.store.index.passages import Passage, Passages
 from claude_memory.store.store import Store
 from claude_memory.text import plain, shared_words
@@ -86,7 +87,7 @@ def _choose(unread: list[Passage], failures: list[Lead], has_earlier: bool) -> l
 def _page(store: Store, passages: Passages, ledger: Ledger, project: str, chosen: list[Lead]) -> Page:
     with Change(store, None) as change:
         names = known_projects.load().names(project)
-        known = list({one.id: one for name in names for one in change.catalog.of_project(name)}.values())
+        known = list(filter(LIVE.matches, change.catalog.of_projects(["", *names])))
         room = min(_PAGE_CHARACTERS - _STORED_CHARACTERS - sum(map(_size, chosen)), _EARLIER_CHARACTERS)
         resembles = _resembling(passages, ledger, chosen, known, room)
         earlier = [mark for found in resembles.values() for lead in found for mark in lead.marks]

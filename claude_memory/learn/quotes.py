@@ -58,9 +58,13 @@ def comparable(text: str) -> str:
 
 
 def is_for_now(sentence: str, prompt: str, has_end: bool = False) -> bool:
-    """A sentence that says "always" is not limited by what another says of the task."""
-    limiting = sentence if re.search(_LASTING, sentence) else prompt
-    return bool(re.search(_FOR_NOW, limiting) or (not has_end and re.search(_SHORT_LIVED, sentence)))
+    """Another sentence limits it only if that has no subject of its own, as with "Just this once."."""
+    if re.search(_FOR_NOW, sentence) or (not has_end and re.search(_SHORT_LIVED, sentence)):
+        return True
+    if re.search(_LASTING, sentence):
+        return False
+    limiting = [other for other in english.sentences(prompt) if re.search(_FOR_NOW, other)]
+    return any(not shared_words.telling_terms(re.sub(_FOR_NOW, "", other)) for other in limiting)
 
 
 def _flat(sentence: str) -> str:

@@ -1,12 +1,12 @@
 """Turns new diary entries into patterns, with no model, and records how far each has been read."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from claude_memory.core import bundled_files, clock, limits
+from claude_memory.core.effect import Difference
 from claude_memory.core.memory import Memory
-from claude_memory.core.models import Pattern
 from claude_memory.diary import bullets
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Entry
@@ -46,6 +46,7 @@ class Reflection(NamedTuple):
     in_other_projects: int = 0
     calls: int = 0
     dry_run: bool = False
+    effect: Sequence[Difference] = ()
 
 
 def reflect(store: Store, all_projects: bool = False, dry_run: bool = False) -> Reflection:
@@ -66,7 +67,7 @@ def reflect(store: Store, all_projects: bool = False, dry_run: bool = False) -> 
             log_reflected(change, _rows(states), "-", undoable=False)
     elsewhere = diary.count(Entries(all_projects=True, states=PENDING)) - diary.count(here._replace(states=PENDING))
     entries, files = [listed.source for listed in readable], change.written if learned else []
-    return Reflection(entries, learned, skipped, report, files, awaiting, elsewhere, dry_run=dry_run)
+    return Reflection(entries, learned, skipped, report, files, awaiting, elsewhere, 0, dry_run, change.differences)
 
 
 def _unread(diary: Diary, ledger: Ledger, among: Entries) -> tuple[set[str], int]:
@@ -81,16 +82,18 @@ def _unread(diary: Diary, ledger: Ledger, among: Entries) -> tuple[set[str], int
 def _learn_from(change: Change, diary: Diary, passages: Passages, listed: Listing, skipped: list[str]) -> list[Learned]:
     entry, source, tombstones = diary.read(listed.name), listed.source, Tombstones(change.store)
     saves: list[saving.Saved] = []
-    for line in (line for line in entry.prompts if orders.read(line.text)):
+    # An order may be meant for the task at hand. A person reads what was learned, and a model judges it as a lead.
+    bare = [] if change.store.actor.is_agent else [line for line in entry.prompts if orders.read(line.text)]
+    for line in bare:
         saved = bare_orders.learn(change, diary, listed, line)
         saves += [saved] if saved else bare_orders.learn_repeated(change, diary, listed, line, passages)
     for text, project, seen, fields in _bullets(diary, listed, entry, skipped):
         if PURGED not in text and not tombstones.cover(text, seen.at):
             text = adding.clean_text(text)
-            known = saving.known(change, text, project, seen) or _quoting(change, text, seen)
-            fields = {} if known else fields | {"category": categories.of(text)}
-            saves.append(saving.save(change, text, project, seen, fields, known))
-    return [described(change, saved.outcome, saved.pattern, source) for saved in saves]
+            if_new = fields | {"category": categories.of(text)}
+            draft = saving.Draft(text, project, seen, {}, if_new, same_as=_quoting(change, text, seen))
+            saves.append(saving.save(change, draft))
+    return [described(change, saved, source) for saved in saves]
 
 
 def _quoting(change: Change, text: str, seen: adding.Seen) -> str | None:
@@ -113,15 +116,13 @@ def _bullets(
             said = quotes.find(entry.prompts, note.quote, note.text) if note.quote else None
             if said and not said.doubt:
                 seen.quote = said.text
-            seen.claim, seen.doubt = note.by_claude and not seen.quote, said.doubt if said else ""
+            seen.claim, seen.doubt = note.by_claude and not seen.quote, said.doubt if said and note.by_claude else ""
             seen.at = clock.stamp() if seen.claim else seen.at
             yield note.text, remember.project_of(listed, said.line if said else None), seen, {"kind": note.kind}
 
 
-def described(change: Change, outcome: adding.Outcome, pattern: Pattern, source: str | None) -> Learned:
-    memory = change.catalog.resolve(pattern["id"])
-    clashes = [clash for clear in (True, False) for clash in change.catalog.clashes([memory], clear)]
-    return Learned(outcome, memory, source, [clash.other.id for clash in clashes])
+def described(change: Change, saved: saving.Saved, source: str | None) -> Learned:
+    return Learned(saved.outcome, change.catalog.resolve(saved.id), source, [rival.id for rival in saved.rivals])
 
 
 def _rows(states: list[tuple[Listing, str]]) -> list[tuple[str, str, str]]:

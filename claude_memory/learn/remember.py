@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from claude_memory.core import clock, limits, projects
@@ -12,11 +12,10 @@ from claude_memory.core.memory import Memory, guards_of
 from claude_memory.diary import notes
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Line, moment
-from claude_memory.guards import exceptions, guarding, replay
+from claude_memory.guards import guarding, replay
 from claude_memory.learn import quotes, saving
 from claude_memory.patterns import adding, editing, evidence
-from claude_memory.recall import delivery, search, search_terms
-from claude_memory.rules import membership, scopes
+from claude_memory.recall import search, search_terms
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
 from claude_memory.store.index import full_text
@@ -47,7 +46,8 @@ class Lesson:
     quote: str | None = None
     claim: bool = False
     same_as: str | None = None
-    supersedes: str | None = None
+    supersedes: list[str] = field(default_factory=list)
+    alongside: list[str] = field(default_factory=list)
 
 
 class Remembered(NamedTuple):
@@ -59,92 +59,113 @@ class Remembered(NamedTuple):
     replaced: list[Memory]
     left_alone: list[str]
     similar: list[Memory]
-    conflicts: list[Memory]
+    conflicts: list[Memory]  # that it may contradict, with no link to say how
     exception_to: list[Memory]  # wider ones, which give way wherever this holds
     back_in_force: list[Memory]  # wider ones, to which only what it replaced was an exception
-    held_up_by: list[Memory]  # wider ones, whose ask or deny guards do not
     backtest: replay.Trial | None
     guard_warning: str
     receipt: Receipt
 
 
-def remember(store: Store, lesson: Lesson) -> Remembered:
+def remember(store: Store, lesson: Lesson, dry_run: bool = False) -> Remembered:
     if lesson.same_as and lesson.supersedes:
         raise BadInput("Give --same-as or --supersedes, not both.")
     guarding.refuse_firm(store, guards_of(lesson.fields))
-    warning = ""
-    if "guard" in lesson.fields:
-        lesson.fields["guard"], warning = guarding.as_stored(lesson.fields["guard"], store.actor.is_agent)
-    lesson.text = adding.clean_text(lesson.text)
+    fields, warning = dict(lesson.fields), ""
+    if "guard" in fields:
+        fields["guard"], warning = guarding.as_stored(fields["guard"], store.actor.is_agent)
+    lesson = replace(lesson, text=adding.clean_text(lesson.text), fields=fields)
     listed, said, seen, objection = _cited(store, lesson)
-    if objection == quotes.NOT_SAID and lesson.source == store.client.session():
+    if objection == quotes.NOT_SAID and lesson.source == store.session:
         time.sleep(store.client.transcripts.LAG_SECONDS)
         listed, said, seen, objection = _cited(store, lesson)
     # Only a fresh word from the user brings back what was retired.
     seen.revives = not seen.claim and not (listed and clock.days_since(seen.at) > 1)
     if listed and Tombstones(store).cover(lesson.text, seen.at):
         raise BadInput("This was purged, so it is not learned again from that session. Nothing was saved.")
-    with Change(store, "add-pattern") as change:
-        old = change.catalog.resolve(lesson.supersedes) if lesson.supersedes else None
-        if old and not lesson.scope:
-            project = membership.local(change, old.id).get("project")
-        else:
-            project = _project(store, lesson, listed, said)
-        if lesson.scope == "global" and not seen.claim and store.actor.speaks_for_user:
-            _widen_twin(change, lesson.text)
-        known = lesson.same_as or saving.known(change, lesson.text, project, seen)
-        known = known or saving.earlier_try(change, lesson.text, project, seen)
-        inherited = {name: value for name, value in old.fields.items() if name in ("category", "kind")} if old else {}
-        fields = ({} if known else inherited) | editing.resolved(change, lesson.fields)
-        saved = saving.save(change, lesson.text, project, seen, fields, known)
+    with Change(store, "add-pattern", dry_run) as change:
+        draft = _draft(change, lesson, seen, _project(store, lesson, listed, said))
+        saved = saving.save(change, draft)
         if seen.is_agreed:
-            saved = saved._replace(pattern=evidence.note_agreement(change, saved.pattern))
-        if lesson.scope == "global" and store.actor.speaks_for_user and "project" not in saved.pattern:
-            saved = saved._replace(pattern=scopes.absorbing(change, saved.pattern, change.catalog.projects()))
-        replaced, moves = saved.replaced, []
-        # A pattern that has just been made global does not replace itself.
-        if old and old.id not in [memory.id for memory in replaced] and not (lesson.scope and old.id == known):
-            moves = editing.prevail(change, membership.local(change, old.id), saved.pattern)
-            replaced = replaced if change.catalog.resolve(old.id).is_active else [*replaced, old]
-        moves += publish_changed(change)
-    identifier = saved.pattern["id"]
-    if session := store.client.session():
-        has_news = (seen.quote or "doubt" in saved.pattern) and (saved.outcome != "unchanged" or replaced)
-        Session(store, session).note_saved(identifier, saved.outcome if has_news else "")
-    opposing = change.catalog.opposing(lesson.text, identifier)
-    memory = change.catalog.resolve(identifier)
-    is_in_force = memory.is_in_force and not delivery.outranked(change.catalog, [memory])
-    excepted = exceptions.made_by(change.catalog, memory)
-    formerly = {one.fields.get("exception_to", "") for one in replaced} - {one.id for one in excepted}
-    quote_found = None if lesson.quote is None else seen.quote is not None
-    return Remembered(
-        outcome=saved.outcome,
-        pattern=memory,
-        in_force=is_in_force,
-        quote_found=quote_found,
-        objection=objection,
-        replaced=replaced,
-        left_alone=saved.left_alone,
-        similar=_similar_to(
-            change.catalog, lesson.text, exclude=[identifier, *(one.id for one in opposing + excepted)]
-        ),
-        conflicts=[one for one in opposing if one.id not in [wide.id for wide in excepted]],
-        exception_to=excepted,
-        back_in_force=[one for one in change.catalog.memories(sorted(formerly)) if one.is_in_force],
-        held_up_by=exceptions.held_up_by(store, memory),
-        backtest=replay.try_new_guard(store, memory, _TRIAL_BYTES)
-        if "guard" in lesson.fields and memory.guards
-        else None,
-        guard_warning=warning,
-        receipt=receipt(change, moves),
+            evidence.note_agreement(change, saved.id)
+        moves = [*saved.moves, *publish_changed(change)]
+        result = _result(change, lesson, draft, saved, objection, warning)
+    if not dry_run:
+        _leave_news(change, result, is_quoted=bool(seen.quote))
+    return _with_effect(change, lesson, result._replace(receipt=receipt(change, moves)))
+
+
+def _draft(change: Change, lesson: Lesson, seen: adding.Seen, project: str | None) -> saving.Draft:
+    superseded = [change.catalog.resolve(name) for name in lesson.supersedes]
+    alongside = [change.catalog.resolve(name).id for name in lesson.alongside]
+    if any(old.id in alongside for old in superseded):
+        raise BadInput("Give a rule to --supersedes or to --alongside, not both. Nothing was saved.")
+    if superseded and not project and not lesson.scope:
+        project = superseded[0].project  # It was typed outside any project.
+    inherited: dict[str, Any] = dict(superseded[0].fields) if superseded else {}
+    return saving.Draft(
+        lesson.text,
+        project,
+        seen,
+        fields={name: value for name, value in editing.resolved(change, lesson.fields).items() if value is not None},
+        if_new={name: value for name, value in inherited.items() if name in ("category", "kind")},
+        same_as=change.catalog.resolve(lesson.same_as).id if lesson.same_as else None,
+        supersedes=[old.id for old in superseded],
+        alongside=alongside,
+        is_made_global=lesson.scope == "global",
     )
 
 
-def _widen_twin(change: Change, text: str) -> None:
-    """ "That goes for every project": the pattern keeps its guards and its past."""
-    here = [one for one in change.catalog.worded(text, change.store.scopes[1:]) if one.is_in_force]
-    for twin in here[:1]:
-        scopes.to_global(change, membership.local(change, twin.id))
+def _result(
+    change: Change, lesson: Lesson, draft: saving.Draft, saved: saving.Saved, objection: str, warning: str
+) -> Remembered:
+    """Without what the end of the change adds."""
+    memory = change.catalog.resolve(saved.id)
+    return Remembered(
+        outcome=saved.outcome,
+        pattern=memory,
+        in_force=memory.is_in_force,
+        quote_found=None if lesson.quote is None else draft.seen.quote is not None,
+        objection=objection,
+        replaced=[old for old in change.catalog.memories(draft.supersedes) if not old.is_active],
+        left_alone=list(saved.left_alone),
+        similar=[],
+        conflicts=list(saved.rivals),
+        exception_to=[],
+        back_in_force=[],
+        backtest=None,
+        guard_warning=warning,
+        receipt=Receipt([], []),
+    )
+
+
+def _with_effect(change: Change, lesson: Lesson, result: Remembered) -> Remembered:
+    if change.dry_run:
+        return result
+    catalog, memory = change.catalog, result.pattern
+
+    def caused(cause: str) -> list[Memory]:
+        return catalog.memories(other.id for other in change.differences if other.cause == cause)
+
+    excepted = caused("excepted")
+    related = [memory.id, *(other.id for other in (*result.conflicts, *excepted)), *memory.fields.get("alongside", ())]
+    is_guard_new = "guard" in lesson.fields and memory.guards
+    return result._replace(
+        similar=_similar_to(catalog, lesson.text, exclude=related),
+        exception_to=excepted,
+        back_in_force=[other for other in caused("resumed") if other.id != memory.id],
+        backtest=replay.try_new_guard(change.store, memory, _TRIAL_BYTES) if is_guard_new else None,
+    )
+
+
+def _leave_news(change: Change, result: Remembered, is_quoted: bool) -> None:
+    """For the "Learned" line, which the session's next hook shows."""
+    if session := change.store.session:
+        is_users = is_quoted or result.pattern.fields.get("doubt") not in (None, saving.GOES_AGAINST_A_RULE)
+        has_news = is_users and (result.outcome != "unchanged" or change.differences)
+        Session(change.store, session).note_saved(
+            result.pattern.id, result.outcome if has_news else "", change.differences
+        )
 
 
 def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, Line | None, adding.Seen, str]:
@@ -182,14 +203,15 @@ def _cited(store: Store, lesson: Lesson) -> tuple[Listing | None, Line | None, a
 def _project(store: Store, lesson: Lesson, listed: Listing | None, said: Line | None) -> str | None:
     if lesson.scope == "global":
         return None
-    is_said_here = lesson.source == store.client.session() and store.checkout
+    is_said_here = lesson.source == store.session and store.checkout
     if is_said_here and said and not lesson.scope:
         is_said_here = False  # The quote tells where, and the session may have moved on since.
     if listed and not is_said_here and (project := project_of(listed, said)):
         return project
     if lesson.scope == "project" and not store.project_key:
         raise BadInput(f"{store.folder} is not a project. Run this inside the project, or leave out --project.")
-    is_local = lesson.scope or listed or store.actor.is_agent or (store.checkout and store.checkout.opted_in)
+    is_opted_in = store.checkout and store.checkout.opted_in
+    is_local = lesson.scope or lesson.supersedes or listed or store.actor.is_agent or is_opted_in
     return store.project_key if is_local else None
 
 
@@ -219,14 +241,15 @@ def _unlisted(source: str | None) -> adding.Seen:
 
 def _similar_to(catalog: Catalog, text: str, exclude: list[str]) -> list[Memory]:
     own = set(terms.of_query(text)) - _EVERYDAY
-    ids = full_text.rank(catalog, search_terms.rarest(catalog.db.frequencies(own), _POSTINGS), _CANDIDATES)
+    candidates = full_text.found(catalog, search_terms.rarest(catalog.db.frequencies(own), _POSTINGS), _CANDIDATES)
     closeness: dict[str, float] = {}
     if search.by_meaning():
         from claude_memory.recall import semantic
 
         closeness = semantic.nearest(catalog, text, MAX_SIMILAR + 1)
     found = []
-    for memory in catalog.memories([key for key in {**ids, **closeness} if key not in exclude]):
+    by_id = {memory.id: memory for memory in (*candidates, *catalog.memories(closeness)) if memory.id not in exclude}
+    for memory in by_id.values():
         theirs = set(terms.of_query(memory.text)) - _EVERYDAY
         shared = 2 * len(own & theirs) / (len(own) + len(theirs) or 1)
         meaning = closeness.get(memory.id, 0.0)

@@ -1,101 +1,233 @@
-"""Saves one lesson within a change. Without the user's consent it only adds, or replaces a note that it reverses."""
+"""Saves one lesson within a change. `save` lists the cases."""
 
 import json
-from typing import Any, NamedTuple, cast
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from claude_memory.core import clock, known_projects
-from claude_memory.core.memory import (
-    FIRM_MODES,
-    Memory,
-    adds_a_guard,
-    adds_a_limit,
-    guards_of,
-    is_narrower,
-    is_users_own,
-)
+from claude_memory.core.memory import Memory, adds_a_limit, is_users_own, listed
 from claude_memory.core.models import Pattern
-from claude_memory.learn import quotes
-from claude_memory.patterns import adding, editing, muting
-from claude_memory.rules import membership
+from claude_memory.learn import contradictions, quotes
+from claude_memory.patterns import adding, links, muting
+from claude_memory.rules import membership, scopes
 from claude_memory.store.change import Change
-from claude_memory.text import conflicts, globs, orders, sameness, shared_words
+from claude_memory.store.receipt import Move
+from claude_memory.text import conflicts, shared_words
 
+NEEDS_CONSENT = "it does more than add to this project"
+GOES_AGAINST_A_RULE = "it may contradict what the user said"
 _SAME_LESSON = 0.6
 _SHOWN_TO_A_MODEL = ("why", "alternatives", "guard")
-_NARROWING = ("paths", "until", "tags", "kind")  # Each can keep a pattern from a session.
+
+
+class Draft(NamedTuple):
+    """A lesson that is ready to be saved."""
+
+    text: str
+    project: str | None
+    seen: adding.Seen
+    fields: dict[str, Any]  # for the pattern, whether it is new or known
+    if_new: dict[str, Any] = {}  # fields that only a new pattern gets
+    same_as: str | None = None  # the id of the pattern that this is another wording of
+    supersedes: Sequence[str] = ()  # ids
+    alongside: Sequence[str] = ()
+    is_made_global: bool = False  # by request, and not for want of a project
 
 
 class Saved(NamedTuple):
     outcome: adding.Outcome
-    pattern: Pattern
-    replaced: list[Memory]
-    left_alone: list[str]  # the fields that were given, and need the user's consent
+    id: str
+    rivals: Sequence[Memory] = ()  # the rules that it may contradict, with no link to say how
+    left_alone: Sequence[str] = ()  # the options that were given, and need the user's consent
+    moves: Sequence[Move] = ()
 
 
-def save(
-    change: Change, text: str, project: str | None, seen: adding.Seen, fields: dict[str, Any], same_as: str | None
-) -> Saved:
-    """`same_as` is the pattern that this already is."""
-    stored = change.catalog.resolve(same_as) if same_as else None
-    if stored and not _may_count_for(change, stored, text, project, seen):
-        stored = None
-    if stored and project and _would_limit_everywhere(change, stored, fields):
-        stored = next((one for one in adding.same_words(change, text, project) if one.is_local), None)
-    left_alone = _needing_consent(change, stored, project, fields) if stored else []
-    if stored and seen.quote and not is_users_own(stored.fields):
-        # The quote was checked against `text`, so it can't put other words into force.
-        change.put(membership.local(change, stored.id) | {"pattern": text})
-    own = cast(dict[str, Any], stored.fields if stored else {})
-    allowed = {name: one for name, one in fields.items() if name not in left_alone and _would_change(own, name, one)}
-    outcome, pattern = adding.add(change, text, project, seen, allowed, stored.id if stored else None)
-    if stored and (stored.is_off or seen.is_for_good) and _is_said_anew(stored, seen):
-        before, pattern = pattern, _on_again(change, stored, pattern, project, seen)
-        outcome = outcome if pattern == before and not stored.is_off else "reinforced"
-    opposites = _reversed_by(change, pattern) if seen.quote and pattern["active"] else []
-    replaced = [old for old in opposites if not is_narrower(pattern, old.fields)]
-    for old in replaced:
-        editing.replace(change, membership.local(change, old.id), pattern)
-    return Saved(outcome, pattern, replaced, left_alone)
+def save(change: Change, draft: Draft) -> Saved:
+    actor, seen = change.store.actor, draft.seen
+    if not draft.is_made_global:
+        change.own_projects.add(draft.project)
+    take_back = change.checkpoint()
+
+    # The quote does not bear the lesson out.
+    if seen.doubt:
+        return _keep_in_doubt(change, draft, seen.doubt)
+
+    saved = _save_as_given(change, draft)
+
+    # An agent's lesson may contradict a rule. It waits for --supersedes or --alongside.
+    if saved.rivals and (actor.is_agent or seen.claim):
+        take_back()
+        doubt = GOES_AGAINST_A_RULE if seen.claim else links.MAY_CONTRADICT
+        return _keep_in_doubt(change, draft, doubt, saved.rivals)
+
+    # Its effect is for the user to agree to.
+    if not actor.speaks_for_user and change.effect().needs_consent:
+        take_back()
+        return _keep_in_doubt(change, draft, NEEDS_CONSENT)
+
+    # A person's lesson may contradict a rule. Both hold, and `status` asks.
+    if saved.rivals:
+        _note_rivals(change, saved.id, saved.rivals)
+    return saved
 
 
-def _would_limit_everywhere(change: Change, stored: Memory, fields: dict[str, Any]) -> bool:
-    """One project's limits are none on a global pattern."""
-    return adds_a_limit(fields, stored.fields) and not stored.is_local and change.store.actor.speaks_for_user
+def _save_as_given(change: Change, draft: Draft) -> Saved:
+    is_users_global = draft.is_made_global and not draft.seen.claim
+    if is_users_global:
+        _make_twin_global(change, draft.text)
+    known = _known(change, draft)
+    outcome, identifier = _add_or_count(change, draft, known)
+    if known and known.is_set_aside and _is_said_anew(known, draft.seen) and _turn_on_again(change, known):
+        outcome = "reinforced"
+    if is_users_global:
+        scopes.absorb_twins(change, identifier, change.catalog.projects())
+    moves = _link(change, draft, identifier)
+    if known and "doubt" in known.fields and not draft.seen.claim:
+        moves += links.carry_out_waiting(change, identifier)
+    memory = change.catalog.resolve(identifier)
+    is_newly_told = memory.is_told and not (known and known.off == memory.off)
+    rivals = contradictions.rivals_of(change.catalog, memory) if is_newly_told else []
+    if memory.is_in_force:
+        _hold_back_claims(change, [rival for rival in rivals if not rival.is_in_force])
+    return Saved(outcome, identifier, [rival for rival in rivals if rival.is_in_force], moves=moves)
 
 
-def _is_said_anew(stored: Memory, seen: adding.Seen) -> bool:
-    is_later = clock.seconds(seen.at) > clock.seconds(stored.fields.get("last_seen"))
-    return seen.revives and not seen.claim and (is_later or not (seen.quote and quotes_the_same(stored, seen)))
+def _add_or_count(change: Change, draft: Draft, known: Memory | None) -> tuple[adding.Outcome, str]:
+    if not known:
+        outcome, pattern = adding.add(change, draft.text, draft.project, draft.seen, draft.if_new | draft.fields, None)
+        return outcome, pattern["id"]
+    if draft.seen.quote and not is_users_own(known.fields):
+        # The quote was checked against this text, so it can't put other words into force.
+        membership.save(change, membership.local(change, known.id) | {"pattern": draft.text})
+    outcome, _ = adding.add(change, draft.text, draft.project, draft.seen, draft.fields, known.id)
+    return outcome, known.id
 
 
-def _on_again(change: Change, was: Memory, pattern: Pattern, project: str | None, seen: adding.Seen) -> Pattern:
-    """To say again what has ended, or was muted, is to want it back. But only the team extends the team's rule."""
-    has_consent = change.store.actor.speaks_for_user
-    if not has_consent and any(guard["mode"] in FIRM_MODES for guard in guards_of(pattern)):
-        return pattern  # It could lock their work, so the notice sends them to /rules.
-    if was.is_muted:
-        pattern = change.put(muting.unmuted(change.store, pattern, keeps_folders=True))
-    outlives = "until" in pattern and (seen.is_for_good or clock.is_over(pattern["until"]))
-    if outlives and (has_consent or is_note(change, was, project)):
-        pattern = editing.apply(change, membership.local(change, pattern["id"]), {"until": None})
-    return pattern
+def _link(change: Change, draft: Draft, identifier: str) -> list[Move]:
+    moves = []
+    for other in draft.alongside:
+        links.keep_both(change, identifier, other)
+    for old in draft.supersedes:
+        if old == identifier and draft.is_made_global:
+            continue  # It has just become the global one.
+        records = membership.local(change, old), membership.local(change, identifier)
+        if links.can_meet(change, *records):
+            moves += links.give_way(change, old, identifier)
+        else:
+            change.store.remarks.append(f"{old[:8]} holds only in {records[0]['project']}, and is left as it is.")
+    return moves
 
 
-def known(change: Change, text: str, project: str | None, seen: adding.Seen) -> str | None:
-    """The id of the pattern that has these words."""
-    same = adding.same_words(change, text, project)
-    return next((one.id for one in same if _may_count_for(change, one, text, project, seen)), None)
+def _keep_in_doubt(change: Change, draft: Draft, doubt: str, rivals: Sequence[Memory] = ()) -> Saved:
+    """Keeps the lesson out of every session. One that is the user's already is only counted."""
+    known = _known(change, draft)
+    if known and known.is_active and (known.is_users_own or known.is_rule):
+        return _only_count(change, draft, known, rivals)
+    outcome, identifier = _add_or_count(change, draft, known)
+    pattern = membership.local(change, identifier)
+    if not pattern["active"]:
+        return Saved(outcome, identifier)
+    pattern |= {"status": "claim", "doubt": doubt}
+    pattern.pop("in_force_since", None)
+    pattern = links.with_names(pattern, "exception_to", [*listed(pattern.get("exception_to")), *draft.supersedes])
+    change.put(links.with_names(pattern, "alongside", [*pattern.get("alongside", ()), *draft.alongside]))
+    _note_rivals(change, identifier, rivals)
+    return Saved(outcome, identifier, rivals)
 
 
-def earlier_try(change: Change, text: str, project: str | None, seen: adding.Seen) -> str | None:
-    """The claim that this session left for the same lesson, or the bare order that its sentence gave."""
-    order = orders.read(seen.quote or "")
-    for memory in citing(change, seen) if seen.quote else ():
-        is_the_order = order and sameness.key(order.text) == sameness.key(memory.text)
-        is_candidate = memory.is_active and (is_the_order or not memory.is_users_own)
-        if is_candidate and memory.project in _names(project) and say_the_same(text, memory.text):
-            return memory.id
+def _only_count(change: Change, draft: Draft, known: Memory, rivals: Sequence[Memory]) -> Saved:
+    take_back = change.checkpoint()
+    outcome, _ = adding.add(change, draft.text, draft.project, draft.seen, {}, known.id)
+    if not change.store.actor.speaks_for_user and change.effect().needs_consent:
+        take_back()  # Even a count brings back a rule that has faded, or confirms a shared claim.
+        outcome = "unchanged"
+    merged = adding.with_fields_added(known.fields, draft.fields)
+    left_alone = [name for name in draft.fields if dict(merged).get(name) != dict(known.fields).get(name)]
+    if draft.supersedes or draft.alongside:
+        left_alone.append("links")
+    return Saved(outcome, known.id, rivals, [] if rivals else left_alone)
+
+
+def _note_rivals(change: Change, identifier: str, rivals: Sequence[Memory]) -> None:
+    record = membership.local(change, identifier)
+    membership.save(change, links.with_names(record, "may_contradict", [rival.id for rival in rivals]))
+
+
+def _hold_back_claims(change: Change, claims: list[Memory]) -> None:
+    """A guess that may contradict the user's word is told to no session until they have looked at it."""
+    for claim in claims:
+        if not claim.is_rule and claim.pattern:
+            change.put(claim.pattern | {"doubt": GOES_AGAINST_A_RULE})
+
+
+def _make_twin_global(change: Change, text: str) -> None:
+    """The same words in this project become the global pattern, which so keeps their guards and their past."""
+    twins = [twin for twin in change.catalog.worded(text, change.store.scopes[1:]) if twin.is_in_force]
+    if twins:
+        scopes.to_global(change, membership.local(change, twins[0].id))
+
+
+def _is_said_anew(known: Memory, seen: adding.Seen) -> bool:
+    if seen.claim or not seen.revives:
+        return False
+    is_later = clock.seconds(seen.at) > clock.seconds(known.fields.get("last_seen"))
+    return is_later or not (seen.quote and quotes_the_same(known, seen))
+
+
+def _turn_on_again(change: Change, known: Memory) -> bool:
+    """To say again what has ended, or was muted, is to want it back. Returns whether that changed it."""
+    before = membership.local(change, known.id)
+    record: Pattern = muting.unmuted(change.store, before, keeps_folders=True)
+    if clock.is_over(record.get("until")):
+        del record["until"]
+    membership.save(change, record)
+    return record != before or known.has_ended
+
+
+def _known(change: Change, draft: Draft) -> Memory | None:
+    """The pattern that this lesson already is."""
+    named = [change.catalog.resolve(draft.same_as)] if draft.same_as else []
+    for candidate in (*named, *adding.same_words(change, draft.text, draft.project), *_earlier_tries(change, draft)):
+        if _may_count_for(change, candidate, draft) and not _would_restrict_a_global_pattern(candidate, draft):
+            return candidate
     return None
+
+
+def _would_restrict_a_global_pattern(known: Memory, draft: Draft) -> bool:
+    """True if saving would add one project's paths or end date to a pattern that every project shares."""
+    return bool(draft.project) and not known.is_local and adds_a_limit(draft.fields, known.fields)
+
+
+def _earlier_tries(change: Change, draft: Draft) -> list[Memory]:
+    """The claims that this session left for the same lesson."""
+    if not draft.seen.quote:
+        return []
+    claims = [memory for memory in citing(change, draft.seen) if memory.is_active and not memory.is_users_own]
+    return [claim for claim in claims if _is_of(claim, draft.project) and say_the_same(draft.text, claim.text)]
+
+
+def _may_count_for(change: Change, known: Memory, draft: Draft) -> bool:
+    """Words said in one project put nothing in force in another, and bring back only what they are about."""
+    seen = draft.seen
+    comes_into_force = not is_users_own(known.fields) if known.is_active else seen.revives
+    if seen.claim or not seen.quote or not comes_into_force:
+        return True
+    is_unrelated = not shared_words.shares_a_telling_word(known.text, f"{draft.text} {seen.quote}")
+    if is_unrelated and (not known.is_active or "doubt" in known.fields):
+        return False
+    # A claim's other fields were never checked against the user's words.
+    was_checked = known.fields.get("doubt") in (links.MAY_CONTRADICT, NEEDS_CONSENT)
+    if not is_users_own(known.fields) and not seen.is_agreed and not was_checked:
+        details = json.dumps([known.fields.get(name) for name in _SHOWN_TO_A_MODEL], ensure_ascii=False)
+        if shared_words.brings_an_address(details, seen.quote):
+            return False
+    return not change.store.actor.is_agent or (_is_of(known, draft.project) and known.is_note)
+
+
+def _is_of(memory: Memory, project: str | None) -> bool:
+    if project is None:
+        return memory.project is None
+    return memory.project in known_projects.load().names(project)
 
 
 def citing(change: Change, seen: adding.Seen) -> list[Memory]:
@@ -106,73 +238,13 @@ def citing(change: Change, seen: adding.Seen) -> list[Memory]:
 def quotes_the_same(memory: Memory, seen: adding.Seen) -> bool:
     ours = quotes.comparable(seen.quote or "")
     theirs = [
-        quotes.comparable(one["quote"])
-        for one in memory.fields.get("sightings", ())
-        if "quote" in one and one.get("source") in (seen.source, *seen.aliases)
+        quotes.comparable(sighting["quote"])
+        for sighting in memory.fields.get("sightings", ())
+        if "quote" in sighting and sighting.get("source") in (seen.source, *seen.aliases)
     ]
     return any(ours in quote or quote in ours for quote in theirs)
 
 
-def _names(project: str | None) -> list[str | None]:
-    return [*known_projects.load().names(project)] if project else [None]
-
-
-def say_the_same(one: str, other: str) -> bool:
-    differ = conflicts.clash(conflicts.stance(one), conflicts.stance(other))
-    return not differ and shared_words.overlap(one, other) >= _SAME_LESSON
-
-
-def is_note(change: Change, memory: Memory, project: str | None) -> bool:
-    # From outside its repository, a checked-in rule looks like a note.
-    return memory.is_note_of(_names(project)) and not membership.holders(change, memory.fields)
-
-
-def _may_count_for(change: Change, stored: Memory, text: str, project: str | None, seen: adding.Seen) -> bool:
-    """Words said in one project put nothing in force in another, and bring back only what they are about."""
-    comes_into_force = not seen.claim and (not is_users_own(stored.fields) if stored.is_active else seen.revives)
-    if not comes_into_force or not seen.quote:
-        return True
-    is_unrelated = not shared_words.shares_a_telling_word(stored.text, f"{text} {seen.quote}")
-    if is_unrelated and (not stored.is_active or "doubt" in stored.fields):
-        return False
-    # A claim's other fields were never checked against the user's words.
-    details = json.dumps([stored.fields.get(name) for name in _SHOWN_TO_A_MODEL], ensure_ascii=False)
-    if not is_users_own(stored.fields) and not seen.is_agreed and shared_words.brings_an_address(details, seen.quote):
-        return False
-    return not change.store.actor.is_agent or is_note(change, stored, project)
-
-
-def _needing_consent(change: Change, stored: Memory, project: str | None, fields: dict[str, Any]) -> list[str]:
-    if change.store.actor.speaks_for_user or not (stored.is_users_own or stored.is_rule):
-        return []
-    own = cast(dict[str, Any], stored.fields)
-    changed = [name for name, value in fields.items() if _would_change(own, name, value)]
-    if not project or not is_note(change, stored, project):
-        return changed
-    changed = [name for name in changed if not _widens(own, name, fields[name])]
-    return [name for name in changed if name in _NARROWING or (name in own and isinstance(own[name], str))]
-
-
-def _widens(own: dict[str, Any], name: str, value: Any) -> bool:
-    if name == "paths":
-        return bool(globs.including(own.get(name, []))) and not globs.excluding(value)
-    return name == "until" and name in own and value > own[name]
-
-
-def _would_change(own: dict[str, Any], name: str, value: Any) -> bool:
-    if name == "guard":
-        return adds_a_guard({name: value}, own)
-    return not set(value) <= set(own.get(name, ())) if isinstance(value, list) else value != own.get(name)
-
-
-def _reversed_by(change: Change, pattern: Pattern) -> list[Memory]:
-    """Earlier notes of the same project. All else is for the user to lift."""
-    memory, project = change.catalog.get(pattern["id"]), pattern.get("project")
-    if not memory or not (project or change.store.actor.speaks_for_user):
-        return []
-    said_at = clock.seconds(pattern.get("last_seen"))
-    return [
-        clash.other
-        for clash in change.catalog.clashes([memory], scope=project or "")
-        if is_note(change, clash.other, project) and clock.seconds(clash.other.fields.get("last_seen")) <= said_at
-    ]
+def say_the_same(first: str, second: str) -> bool:
+    differ = conflicts.clash(conflicts.stance(first), conflicts.stance(second))
+    return not differ and shared_words.overlap(first, second) >= _SAME_LESSON

@@ -27,6 +27,7 @@ def run(store: Store, all_projects: bool, max_calls: int, timeout: float) -> ref
                 calls=result.calls + 1,
                 awaiting=result.awaiting - len(applied.entries),
                 learned=result.learned + applied.learned,
+                effect=[*result.effect, *applied.effect],
                 skipped=result.skipped + applied.skipped,
                 files=list(dict.fromkeys(result.files + applied.files)),
             )

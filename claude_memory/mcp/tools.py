@@ -13,8 +13,8 @@ from claude_memory import clients
 from claude_memory.audit import drift as drifting
 from claude_memory.audit import preflight as preflighting
 from claude_memory.core import actor, clock, finding, json_data, period
-from claude_memory.core.errors import BadInput, Refusal
-from claude_memory.core.memory import Memory
+from claude_memory.core.errors import ASK_THEM, BadInput, Refusal
+from claude_memory.core.memory import Memory, listed
 from claude_memory.core.models import EvidenceKind
 from claude_memory.diary import notes
 from claude_memory.guards import guarding
@@ -24,11 +24,13 @@ from claude_memory.recall import brief as briefing
 from claude_memory.recall import diary_search, search
 from claude_memory.store import change
 from claude_memory.store.index.filters import Filter
+from claude_memory.store.receipt import Receipt
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 from claude_memory.upkeep import opening
 
 Severity = Literal["", "low", "medium", "high", "critical"]
+_ONLY_THE_USER = "Nothing was saved. The user can do it with `claude-memory` in a shell, or on its web page."
 _MAX_ITEMS = 25
 # A client with no sessions of its own gets one for as long as the server runs.
 _OWN_SESSION = f"mcp-{os.urandom(6).hex()}"
@@ -45,7 +47,7 @@ def _answer(work: Callable[[Store], Any], project: str, writes: bool = False) ->
         client = clients.current()
         result = opening.run(Store(actor.MCP_CLIENT, client, project or client.launch_folder()), work)
     except Refusal as error:
-        message = str(error)
+        message = str(error).replace(ASK_THEM, _ONLY_THE_USER)
         if writes and "nothing was saved" not in message.lower():
             message = f"Nothing was saved. {message}"
         raise ToolError(message) from None
@@ -62,6 +64,10 @@ def _short(memory: Memory) -> dict[str, Any]:
 
 def _set(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value}
+
+
+def _effect(receipt: Receipt) -> dict[str, Any]:
+    return _set(effect=[difference.in_words() for difference in receipt.effect], remarks=list(receipt.remarks))
 
 
 def brief(project: str = "") -> str:
@@ -115,7 +121,8 @@ def remember(
     alternatives: list[str] = [],
     severity: Severity = "",
     same_as: str = "",
-    supersedes: str = "",
+    supersedes: str | list[str] = "",
+    alongside: str | list[str] = "",
     everywhere: bool = False,
     paths: list[str] = [],
     until: str = "",
@@ -135,7 +142,7 @@ def remember(
             kind=kind, why=why, cues=cues, alternatives=alternatives, severity=severity, paths=paths, until=until
         )
         if guard:
-            fields["guard"] = guarding.checked_guards(guard)
+            fields["guard"] = guarding.checked_guards(store, guard)
         lesson = remembering.Lesson(
             text,
             fields,
@@ -144,7 +151,8 @@ def remember(
             quote=quote or None,
             claim=not quote,
             same_as=same_as or None,
-            supersedes=supersedes or None,
+            supersedes=listed(supersedes or None),
+            alongside=listed(alongside or None),
         )
         result = remembering.remember(store, lesson)
         answer: dict[str, Any] = {"outcome": result.outcome, "saved": _short(result.pattern)}
@@ -158,11 +166,18 @@ def remember(
         answer |= _set(warning=result.guard_warning)
         if result.quote_found is not None:
             answer["quote_found"] = result.quote_found
-        if doubt := result.pattern.fields.get("doubt"):
+        if result.conflicts:
+            answer["not_in_force"] = (
+                "It may contradict those in `conflicts`. Call again with each one's id in `supersedes`, if this "
+                "replaces it or is an exception to it, or in `alongside`, if both hold."
+            )
+        elif result.pattern.is_set_aside:
+            answer["not_in_force"] = result.pattern.why_off
+        elif doubt := result.pattern.fields.get("doubt"):
             answer["not_in_force"] = f"{doubt}. The user can confirm it: {finding.confirming(result.pattern.short)}"
         if result.left_alone:
             answer["left_alone"] = result.left_alone
-        return answer
+        return answer | _effect(result.receipt)
 
     return _answer(work, project, writes=True)
 
@@ -180,7 +195,12 @@ def verify(id: str, evidence_kind: EvidenceKind, link: str, project: str = "") -
 
 def supersede(old: str, new: str, project: str = "") -> str:
     """Replace pattern `old` with pattern `new`, by id."""
-    return _answer(lambda store: {"in_force": _short(editing.supersede(store, old, new).pattern)}, project, writes=True)
+
+    def work(store: Store) -> Any:
+        result = editing.supersede(store, old, new)
+        return {"in_force": _short(result.pattern)} | _effect(result.receipt)
+
+    return _answer(work, project, writes=True)
 
 
 def limit(
@@ -198,7 +218,7 @@ def limit(
             result = editing.edit_several(store, [id], _set(paths=paths, until=until), scope or None)
         else:
             result = muting.mute(store, [id], paths, until) if action == "mute" else muting.unmute(store, [id])
-        return {"saved": _short(result.pattern), "project": result.pattern.project}
+        return {"saved": _short(result.pattern), "project": result.pattern.project} | _effect(result.receipt)
 
     return _answer(work, project, writes=True)
 

@@ -7,6 +7,7 @@ from claude_memory.core import clock, limits, records
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import (
     Memory,
+    adds_a_guard,
     as_users_own,
     changed_now,
     endorsed,
@@ -35,7 +36,6 @@ class Seen:
     doubt: str = ""  # of a claim that may be the user's word
     is_agreed: bool = False  # it was in doubt, and the user has agreed to it
     revives: bool = False
-    is_for_good: bool = False  # a bare order, such as "From now on, …"
 
 
 def least_confidence(occurrences: int) -> float:
@@ -72,9 +72,7 @@ def add(
     """Adds a pattern, or reinforces the one that it repeats. `known` is the id of the pattern that this already is."""
     text = clean_text(text)
     if known:
-        # A mere count takes nothing over from the rule, which others may have edited.
-        stored = None if fields else change.stored(known)
-        return _reinforce(change, stored or membership.local(change, known), text, seen, fields)
+        return _reinforce(change, membership.local(change, known), text, seen, fields)
     if change.catalog.hides_wording(text, _scopes(change, project)):
         raise BadInput("The user keeps this to themselves, so it is not saved again. Nothing was saved.")
     pattern = records.new_pattern(text, seen.at) | cast(Pattern, fields)
@@ -94,14 +92,7 @@ def _reinforce(
     # A model's say-so neither counts towards the user's own pattern nor brings back a retired one.
     if (seen.claim and not is_claim) or not (pattern["active"] or seen.revives):
         return "unchanged", pattern
-    updated = cast(dict[str, Any], (pattern if seen.claim else endorsed(pattern)).copy())
-    for name, value in fields.items():
-        if name == "guard":
-            updated[name] = with_guards_added(guards_of(pattern), guards_of(fields))
-        else:
-            updated[name] = list(dict.fromkeys([*updated.get(name, ()), *value])) if isinstance(value, list) else value
-    if "confidence" in fields and 0 <= fields["confidence"] <= 1:
-        updated["confidence"] = max(fields["confidence"], pattern["confidence"])
+    updated = with_fields_added(pattern if seen.claim else endorsed(pattern), fields)
     if sameness.key(text) not in map(sameness.key, (pattern["pattern"], *pattern.get("wordings", ()))):
         updated["wordings"] = [*pattern.get("wordings", ()), text]
     if is_claim and not seen.claim:
@@ -124,15 +115,24 @@ def _reinforce(
         updated["sightings"] = [
             {"quote": seen.quote} | one if one.get("source") in names else one for one in updated.get("sightings", ())
         ]
-    stored = change.put(cast(Pattern, updated))
-    if changed := [
-        name
-        for name in (*fields, "status")
-        if name != "confidence" and cast(Any, stored).get(name) != cast(Any, pattern).get(name)
-    ]:
-        # An agent saves without a permission prompt, so it never writes in a repository.
-        membership.hand_on(change, stored, changed, checked_in=change.store.actor.speaks_for_user)
+    stored = membership.save(change, cast(Pattern, updated))
     return "reinforced" if counts or not pattern["active"] else "unchanged", stored
+
+
+def with_fields_added(pattern: Pattern, fields: dict[str, Any]) -> dict[str, Any]:
+    """Saving again adds to a list, and never weakens a guard or lowers the confidence."""
+    updated: dict[str, Any] = dict(pattern)
+    for name, value in fields.items():
+        if name == "guard":
+            if adds_a_guard(fields, pattern):
+                updated[name] = with_guards_added(guards_of(pattern), guards_of(fields))
+        elif name == "confidence" and 0 <= value <= 1:
+            updated[name] = max(value, pattern["confidence"])
+        elif isinstance(value, list):
+            updated[name] = list(dict.fromkeys([*updated.get(name, ()), *value]))
+        else:
+            updated[name] = value
+    return updated
 
 
 def _with_sighting(pattern: Pattern, seen: Seen) -> Pattern:

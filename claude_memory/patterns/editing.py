@@ -1,18 +1,20 @@
-"""Changes, retires and replaces patterns. A rule follows its pattern."""
+"""Changes, retires and replaces rules."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
-from claude_memory.core import clock, reach
+from claude_memory.core import clock
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, changed_now, endorsed, is_narrower, is_users_own
+from claude_memory.core.memory import Memory, changed_now, endorsed, is_users_own
 from claude_memory.core.models import Pattern
+from claude_memory.patterns import links, typed_paths
 from claude_memory.patterns.adding import clean_text
-from claude_memory.rules import membership, promotion, scopes
+from claude_memory.rules import membership, scopes
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
 from claude_memory.store.receipt import Move, Receipt, receipt
 from claude_memory.store.store import Store
-from claude_memory.text import conflicts, shared_words
+from claude_memory.text import conflicts, globs, shared_words
 
 LINKS = ("triggered_by", "caused", "relates_to")
 _ESSENTIAL = (
@@ -51,7 +53,7 @@ class Superseded(NamedTuple):
 
 
 def resolved(change: Change, fields: dict[str, Any]) -> dict[str, Any]:
-    """Fields as typed, with whole ids for prefixes and dates for offsets."""
+    """Fields as typed, with whole ids for prefixes, dates for offsets, and paths from the repository's root."""
     result = dict(fields)
     for name, value in fields.items():
         if value is not None and name in LINKS:
@@ -59,14 +61,14 @@ def resolved(change: Change, fields: dict[str, Any]) -> dict[str, Any]:
         elif value is not None and name in ("review_by", "due", "until"):
             result[name] = clock.deadline(value)
         elif value is not None and name == "paths":
-            result[name] = reach.from_root(change.store.root, value)
+            result[name] = typed_paths.resolved(change.store, value) or None
     return result
 
 
 def result(change: Change, identifier: str, moves: list[Move]) -> Edited:
     """The outcome of an edit. Call it after the change has ended: the pattern is read back."""
     # An agent that has made a pattern private can no longer look it up, but knows what it says.
-    memory = change.catalog.get(identifier) or Memory(change.stored(identifier))
+    (memory,) = change.catalog.with_hidden([identifier])
     return Edited(memory, receipt(change, moves))
 
 
@@ -77,21 +79,49 @@ def edit(store: Store, identifier: str, fields: dict[str, Any], action: str = "e
 
 
 def edit_several(
-    store: Store, names: list[str], fields: dict[str, Any], scope: str | None = None, action: str = "edit"
+    store: Store,
+    names: list[str],
+    fields: dict[str, Any],
+    scope: str | None = None,
+    action: str = "edit",
+    alongside: Sequence[str] = (),
 ) -> Several:
-    """As one change. `scope` is "global" or "project"."""
+    """As one change. `scope` is "global" or "project". Paths that only exclude are added, and any others replace."""
     with Change(store, action) as change:
         ids = []
         for identifier in dict.fromkeys(change.catalog.resolve(name).id for name in names):
+            for other in alongside:
+                links.keep_both(change, identifier, change.catalog.resolve(other).id)
             pattern = membership.local(change, identifier)
             if not change.store.actor.speaks_for_user:
                 _refuse_putting_words_in_mouth(pattern, fields)
             elif fields.get("active") and not pattern["active"]:
                 pattern = endorsed(pattern)  # To restore a teammate's rule is to want it.
             pattern = scopes.moved(change, pattern, scope) if scope else pattern
-            ids.append(apply(change, pattern, fields)["id"])
+            ids.append(apply(change, pattern, _with_exclusions_added(pattern, resolved(change, fields)))["id"])
         moves = publish_changed(change)
     return several(change, ids, moves)
+
+
+def _with_exclusions_added(pattern: Pattern, fields: dict[str, Any]) -> dict[str, Any]:
+    paths = fields.get("paths")
+    if not paths or globs.including(paths):
+        return fields
+    narrowed = list(dict.fromkeys([*pattern.get("paths", ()), *paths]))
+    if not globs.may_overlap(narrowed, []):
+        raise BadInput(f"That excludes all of {pattern['id'][:8]}'s paths. Nothing was saved. To end it, forget it.")
+    return fields | {"paths": narrowed}
+
+
+def set_limits(store: Store, identifier: str, paths: list[str], until: str) -> Edited:
+    """Gives a rule just these paths and this last day. The paths that it has already stay as they are written."""
+    with Change(store, "edit") as change:
+        pattern = membership.local(change, identifier)
+        kept = [path for path in paths if path in pattern.get("paths", ())]
+        typed = typed_paths.resolved(store, [path for path in paths if path not in kept])
+        apply(change, pattern, {"paths": kept + typed or None, "until": clock.deadline(until) if until else None})
+        moves = publish_changed(change)
+    return result(change, pattern["id"], moves)
 
 
 def _refuse_putting_words_in_mouth(pattern: Pattern, fields: dict[str, Any]) -> None:
@@ -110,8 +140,9 @@ def _refuse_putting_words_in_mouth(pattern: Pattern, fields: dict[str, Any]) -> 
 
 
 def apply(change: Change, pattern: Pattern, fields: dict[str, Any]) -> Pattern:
+    """For fields that have been resolved."""
     updated = cast(dict[str, Any], pattern.copy())
-    for name, value in resolved(change, fields).items():
+    for name, value in fields.items():
         if value is not None:
             updated[name] = clean_text(value) if name == "pattern" else value
         elif name in _ESSENTIAL or (name not in Pattern.__annotations__ and name not in updated):
@@ -127,10 +158,9 @@ def apply(change: Change, pattern: Pattern, fields: dict[str, Any]) -> Pattern:
         updated["wordings"] = list(dict.fromkeys([*updated.get("wordings", ()), old]))
     if any(updated.get(name) != cast(Any, pattern).get(name) for name in ("pattern", "guard", "active")):
         updated |= changed_now(pattern)
-    stored = change.put(cast(Pattern, updated))
+    stored = membership.save(change, cast(Pattern, updated))
     if stored.get("private") and membership.holders(change, stored):
         raise BadInput(f"A rule can't be private. First run `claude-memory demote {stored['id'][:8]}`.")
-    membership.hand_on(change, stored, list(fields))
     return stored
 
 
@@ -163,57 +193,6 @@ def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = Fals
             new = membership.local(change, new_id)
         else:
             raise BadInput("Name the successor: `claude-memory supersede OLD NEW`.")
-        moves = (replace if revert else prevail)(change, old, new) + publish_changed(change)
+        moves = links.replace(change, old, new) if revert else links.give_way(change, old["id"], new["id"])
+        moves += publish_changed(change)
     return Superseded(change.catalog.resolve(new["id"]), change.catalog.resolve(old["id"]), receipt(change, moves))
-
-
-def prevail(change: Change, old: Pattern, new: Pattern) -> list[Move]:
-    """The new one replaces the old, or if it is narrower becomes an exception to it."""
-    if not (is_narrower(new, old) and is_users_own(new) and is_users_own(old)):
-        return replace(change, old, new)
-    stored = change.put(new | {"exception_to": old["id"]})
-    membership.hand_on(change, stored, ["exception_to"], checked_in=change.store.actor.speaks_for_user)
-    return []
-
-
-def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
-    if old["id"] == new["id"]:
-        raise BadInput("A pattern can't supersede itself. To reword it, use `claude-memory edit`.")
-    if new.get("status") == "claim" and old.get("status") != "claim":
-        raise BadInput(
-            "An unverified claim can't replace what the user said. Nothing was saved; quote the user, "
-            "or save the claim alone, ask them, and verify it with --yes."
-        )
-    if not change.store.actor.speaks_for_user and is_users_own(old) and not is_users_own(new):
-        raise BadInput(
-            "Only the user's word replaces the user's word. Ask them, and record it as user_confirmation with --yes."
-        )
-    if (
-        not old["active"]
-        and old.get("superseded_by") not in (None, new["id"])
-        and change.catalog.get(old["superseded_by"])
-    ):
-        raise BadInput(f"{old['id'][:8]} was already superseded by {old['superseded_by'][:8]}. Supersede that one.")
-    holders = membership.holders(change, old)
-    rule = membership.withdraw(change, old)
-    retired = membership.promoted(old, None, old.get("promoted_at")) if rule else old
-    change.put(retired | {"active": False, "superseded_by": new["id"]})
-    membership.hand_on_exceptions(change, old["id"], new["id"])
-    successor = new | {"active": True}
-    successor.pop("superseded_by", None)
-    if not rule:
-        change.put(successor)
-        return []
-    if successor.get("private"):
-        raise BadInput(f"{new['id'][:8]} is private, so it can't take a rule's place.")
-    if rule.get("pinned"):
-        successor["pinned"] = True
-    file = promotion.make_rule(change, successor, into=holders[-1])
-    if "left_out" not in rule:
-        file.rules[new["id"]] = file.rules[new["id"]] | {"rank": max(rule.get("confidence", 1.0), rule.get("rank", 0))}
-    lost = (
-        ", whose guard is now off; set a new one with `claude-memory guard`"
-        if "guard" in rule and "guard" not in new
-        else ""
-    )
-    return [Move("promoted", new["id"], new["pattern"], f"takes the place of {old['id'][:8]}{lost}")]

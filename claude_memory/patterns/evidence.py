@@ -6,7 +6,7 @@ from claude_memory.core import clock, projects
 from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.core.memory import as_users_own, endorsed, is_users_own
 from claude_memory.core.models import Evidence, EvidenceKind, Pattern, Status
-from claude_memory.patterns import editing
+from claude_memory.patterns import editing, links
 from claude_memory.rules import membership
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
@@ -21,16 +21,21 @@ def verify(store: Store, identifiers: list[str], kind: str, link: str | None = N
         raise BadInput(f"{kind!r} is not a kind of evidence. Use one of: {', '.join(KINDS)}.")
     with Change(store, "verify") as change:
         patterns = {one["id"]: one for one in (membership.local(change, name) for name in identifiers)}
-        for pattern in patterns.values():
+        moves = []
+        for identifier in patterns:
+            pattern = membership.local(change, identifier)
             _add_evidence(change, pattern, chosen, link)
-        moves = publish_changed(change)
+            if "doubt" in pattern and store.actor.speaks_for_user:
+                moves += links.carry_out_waiting(change, identifier)
+        moves += publish_changed(change)
     return editing.several(change, list(patterns), moves)
 
 
-def note_agreement(change: Change, pattern: Pattern) -> Pattern:
+def note_agreement(change: Change, identifier: str) -> None:
     """Records that the user was asked about a lesson, and agreed."""
+    pattern = membership.local(change, identifier)
     piece: Evidence = {"kind": "user_confirmation", "at": clock.stamp(), "by": change.store.actor.name}
-    return change.put(pattern | {"evidence": [*pattern.get("evidence", ()), piece]})
+    membership.save(change, pattern | {"evidence": [*pattern.get("evidence", ()), piece]})
 
 
 def _add_evidence(change: Change, pattern: Pattern, kind: EvidenceKind, link: str | None) -> None:

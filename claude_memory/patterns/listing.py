@@ -1,19 +1,17 @@
 """Lists, totals, the decay report, and one pattern in detail."""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from claude_memory.core import decay
 from claude_memory.core.memory import Memory
 from claude_memory.store import change, history
-from claude_memory.store.index import whole_store
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import Entries, EntryIndex
 from claude_memory.store.index.filters import LIVE, Filter
 from claude_memory.store.store import Store
 
-TIERS = ("hot", "warm", "cold")
+TIERS: Final = ("hot", "warm", "cold")
 
 
 class Stats(NamedTuple):
@@ -47,31 +45,26 @@ class Detail(NamedTuple):
     history: list[history.Happening]
 
 
-def patterns(
-    store: Store, wanted: Filter, all_projects: bool = False, limit: int = -1, offset: int = 0
-) -> Iterator[Memory]:
+def patterns(store: Store, wanted: Filter, all_projects: bool = False) -> list[Memory]:
     """The wanted patterns: active ones first, in the order that they were added."""
     change.settle(store)
-    wanted.sql()  # A bad filter is refused before anything is printed.
-    return Catalog(store, all_projects).select(wanted, limit=limit, offset=offset)
+    return sorted(Catalog(store, all_projects).select(wanted), key=lambda memory: not memory.is_active)
 
 
 def stats(store: Store, all_projects: bool = False) -> Stats:
     change.settle(store)
     catalog = Catalog(store, all_projects)
-    tallies, tiers, categories = whole_store.tallies(catalog), dict.fromkeys(TIERS, 0), Counter[str]()
-    for tally in tallies:
-        if tally.is_active:
-            tiers[tally.tier] += tally.patterns
-            categories[tally.category] += tally.patterns
+    stored = [memory for memory in catalog.select(Filter()) if memory.pattern]
+    active = [memory for memory in stored if memory.is_active]
+    tiers = Counter(memory.tier for memory in active)
     return Stats(
-        total_patterns=sum(tally.patterns for tally in tallies),
-        active_patterns=categories.total(),
-        tiers=tiers,
-        categories=dict(categories.most_common()),
-        rules=len(catalog.rule_ids()),
+        total_patterns=len(stored),
+        active_patterns=len(active),
+        tiers={tier: tiers[tier] for tier in TIERS},
+        categories=dict(Counter(sorted(memory.fields["category"] for memory in active)).most_common()),
+        rules=sum(memory.is_rule for memory in catalog.everything()),
         diary_entries=EntryIndex(store).count(Entries(all_projects)),
-        open_todos=catalog.open_todos(0)[1],
+        open_todos=len(catalog.open_todos()),
         last_updated=store.read_totals().get("last_updated"),
     )
 
@@ -79,7 +72,8 @@ def stats(store: Store, all_projects: bool = False) -> Stats:
 def decay_report(store: Store, all_projects: bool = False) -> Decay:
     change.settle(store)
     tiers: dict[str, list[Cooling]] = {tier: [] for tier in TIERS}
-    for memory in Catalog(store, all_projects).select(LIVE, order="least used"):
+    live = Catalog(store, all_projects).select(LIVE)
+    for memory in sorted(live, key=lambda memory: decay.last_activity(memory.fields)):
         cools = None if memory.tier == "cold" else decay.cools_on(memory.fields)
         tiers[memory.tier].append(Cooling(memory.id, memory.text, memory.fields.get("accessCount", 0), cools))
     return Decay(**tiers)

@@ -1,10 +1,10 @@
 """Turns a pattern off for this user in this project: wholly, in some paths, or for a time. No rules file changes."""
 
-from claude_memory.core import clock, known_projects, reach
+from claude_memory.core import clock, known_projects
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Mute, Pattern
-from claude_memory.patterns import editing
+from claude_memory.patterns import editing, typed_paths
 from claude_memory.rules import membership
 from claude_memory.store.change import Change
 from claude_memory.store.store import Store
@@ -13,8 +13,8 @@ from claude_memory.store.store import Store
 def mute(store: Store, names: list[str], paths: list[str], until: str = "") -> editing.Several:
     """Mutes add up. One for the same paths takes the earlier one's place."""
     new = Mute()
-    if paths:
-        new["paths"] = reach.from_root(store.root, paths)
+    if resolved := typed_paths.resolved(store, paths):
+        new["paths"] = resolved
     if until:
         new["until"] = clock.deadline(until)
         if clock.is_over(new["until"]):

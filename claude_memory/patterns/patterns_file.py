@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import re
 import sqlite3
 from collections.abc import Iterator
 
 from claude_memory.core import clock, files
 from claude_memory.light_typing import Any
+
+# In index.json, once a release that stores links has written to the store. See `upkeep/old_links.py`.
+LINKS = "links"
+# Finds the lines that have a guard, that can make a hole in one, or that a write to a file may call up.
+BEARS_ON_GUARDS = re.compile(rb'"(?:guard|paths|muted|exception_to|own_exception_to|supersedes)"')
 
 
 def edited(data: bytes, edits: dict[bytes, bytes | None], added: bytes) -> bytes:

@@ -16,7 +16,7 @@ _MAX_RECALLED, _MAX_FIXES = 3, 2
 def for_prompt(hook: Hook, prompt: str) -> Answer:
     catalog = Catalog(hook.store)
     matches = relevance.matches(catalog, prompt, _MAX_RECALLED)
-    memories = delivery.consistent(catalog, [match.memory for match in matches])
+    memories = [match.memory for match in matches]
     if _untold(hook, memories):
         said = delivery.already_said(hook.store, instructions=False)
         memories = [memory for memory in memories if memory not in said]
@@ -30,7 +30,7 @@ def for_failure(hook: Hook) -> Answer:
     found = relevance.matches(catalog, f"{hook.call.command[:500]} {error}", 2 * _MAX_RECALLED)
     # Sharing only the command's words makes a pattern advice on the command, not a fix for this error.
     in_error = set(terms.of_query(error))
-    fixes = delivery.consistent(catalog, [match.memory for match in found if in_error.intersection(match.shared)])
+    fixes = [match.memory for match in found if in_error.intersection(match.shared)]
     return give(hook, catalog, "A remembered note may be the known fix for this failure:", fixes[:_MAX_FIXES])
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from claude_memory.core import bundled_files, clock
 from claude_memory.core.memory import Memory, shows_its_use
+from claude_memory.core.reach import Reach
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import says_much
 from claude_memory.light_typing import NamedTuple
-from claude_memory.recall import delivery
+from claude_memory.recall import delivery, ranking
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import Entries, EntrySummary, Listing
 from claude_memory.store.store import Store
@@ -18,7 +19,7 @@ _MAX_BYTES = 9_900
 _BYTES_PER_TOKEN = 4
 _CLOSING_BYTES = 150  # the frame, and the line that names what was left out
 _CHECKPOINT_SHARE, _SITUATION_SHARE = 0.2, 0.06
-_LATELY_DAYS = 14
+_MAX_OVERDUE = 3
 _AT_A_TIME = 32
 _MISFITS = 3  # so many notes that are too long for what is left, and the brief counts as full
 _ACTIVE_MINUTES = 30
@@ -74,7 +75,8 @@ def compose(
     said = delivery.already_said(store) if reads_claude_md else delivery.AlreadySaid([])
     if not subagent and asks_to_save and store.records_here:
         brief.put("", f"{bundled_files.text('templates', 'saving.md')}{store.client.saving_hint}".strip())
-    brief.put_section(_set_aside(catalog, said))
+    ranked = ranking.of(catalog)
+    brief.put_section(_set_aside(catalog.listed(ranked.limited), said))
     sections = []
     if not subagent:
         diary = Diary(store)
@@ -83,10 +85,11 @@ def compose(
         sections = [_todos(catalog), _findings(catalog)]
         sections += [] if resumed else [_sessions(catalog, diary, session)]
     wanted = sum(_size([section.title, *section.lines]) for section in sections if section.lines)
-    _put_notes(brief, catalog, said, claims=False, keep_free=min(wanted, int(whole * _SITUATION_SHARE)))
+    keep_free = min(wanted, int(whole * _SITUATION_SHARE))
+    brief.leave_out("note", _put_notes(brief, catalog, said, ranked.own, keep_free))
     for section in sections:
         brief.put_section(section)
-    _put_notes(brief, catalog, said, claims=True)
+    brief.leave_out("claim", _put_notes(brief, catalog, said, ranked.claims))
     return brief
 
 
@@ -94,29 +97,23 @@ def _size(lines: list[str]) -> int:
     return sum(len(line.encode(errors="replace")) + 1 for line in lines)
 
 
-def _put_notes(brief: Brief, catalog: Catalog, said: delivery.AlreadySaid, claims: bool, keep_free: int = 0) -> None:
-    handled = misfits = 0
-    lately = clock.now().timestamp() - _LATELY_DAYS * clock.DAY
-    for memories in catalog.to_brief(claims, lately, _AT_A_TIME):
-        current = [memory for memory in memories if memory.is_users_own != claims]
-        due = delivery.consistent(
-            catalog, [memory for memory in current if delivery.applies_here(catalog.store, memory)]
-        )
-        handled += len(current) - len(due)
+def _put_notes(brief: Brief, catalog: Catalog, said: delivery.AlreadySaid, ids: list[str], keep_free: int = 0) -> int:
+    """Adds them in order until the brief is full. Returns how many are left out."""
+    misfits = 0
+    for start in range(0, len(ids), _AT_A_TIME):
+        due = [memory for memory in catalog.listed(ids[start : start + _AT_A_TIME]) if memory.is_told]
         stale = delivery.stale(catalog, due)
         for memory in due:
-            if memory not in said and "written_in" not in memory.fields:
+            if memory not in said:
                 if not brief.put(_title(memory), _line(memory, stale.get(memory.id)), keep_free):
                     misfits += 1
                     continue
                 brief.ids.append(memory.id)
-            handled += 1
-            if not claims and not shows_its_use(memory.fields):
+            if memory.is_in_force and not shows_its_use(memory.fields):
                 brief.used.append(memory.id)
         if misfits >= _MISFITS:
-            break
-    if misfits:
-        brief.leave_out("claim" if claims else "note", max(catalog.count_to_brief(claims) - handled, misfits))
+            return misfits + len(ids[start + _AT_A_TIME :])
+    return misfits
 
 
 def _title(memory: Memory) -> str:
@@ -141,25 +138,26 @@ class Section(NamedTuple):
     unlisted: int = 0
 
 
-def _set_aside(catalog: Catalog, said: delivery.AlreadySaid) -> Section:
+def _set_aside(limited: list[Memory], said: delivery.AlreadySaid) -> Section:
     """What an instruction file says, though it does not hold here, or not everywhere."""
-    loaded = [one for one in catalog.perhaps_off() if one.in_block or one in said or "written_in" in one.fields]
-    winners, lines = delivery.winners(catalog, loaded), []
-    for memory in loaded:
-        if memory.is_off:
+    lines = []
+    for memory in limited:
+        if not (memory.in_block or memory in said or "written_in" in memory.fields):
+            continue
+        if memory.off == "excepted":
+            lines.append(f"{memory.text} (here {memory.why_off})")
+        elif memory.is_set_aside:
             lines.append(memory.with_limits)
-        elif memory.id in winners:
-            lines.append(f'{memory.text} (here "{winners[memory.id].text}" holds instead)')
-        elif memory.reach.gaps:
-            lines.append(f"{memory.text} (it holds, but {memory.reach._replace(paths=[]).in_words()})")
+        elif memory.holes:
+            lines.append(f"{memory.text} (it holds, but {Reach([], holes=memory.holes).in_words()})")
     title = "These rules do not apply here as your instruction files state them:"
     return Section(title, "rule that does not apply", list(map(delivery.item, lines)))
 
 
 def _todos(catalog: Catalog) -> Section:
-    newest, total = catalog.open_todos(_MAX_TODOS)
-    lines = [_todo_line(todo) for todo in sorted(newest, key=_urgency)]
-    return Section("Open todos:", "todo", lines, total - len(lines))
+    todos = catalog.open_todos()
+    lines = [_todo_line(todo) for todo in sorted(todos[:_MAX_TODOS], key=_urgency)]
+    return Section("Open todos:", "todo", lines, len(todos) - len(lines))
 
 
 def _urgency(todo: Memory) -> tuple[str, int]:
@@ -174,14 +172,13 @@ def _todo_line(todo: Memory) -> str:
 
 def _findings(catalog: Catalog) -> Section:
     """The kinds of drift that cost next to nothing to find."""
-    found = [(memory, f"review was due {memory.fields.get('review_by', '')[:10]}") for memory in catalog.overdue(3)]
+    overdue = catalog.overdue()[:_MAX_OVERDUE]
+    found = [(memory, f"review was due {memory.fields.get('review_by', '')[:10]}") for memory in overdue]
     if (here := catalog.store.checkout) and here.opted_in:
-        shown = catalog.naming_files(here.rules_file, limit=40)
+        shown = [rule for rule in catalog.naming_files(here.rules_file) if rule.in_block]
         reasons = delivery.stale(catalog, shown)
         found += [(memory, f"may be stale: {reasons[memory.id]}") for memory in shown if memory.id in reasons]
     lines = [f"{plain.line(memory.text, 100)} [{memory.short}; {what}]" for memory, what in found]
-    # Its words are not given, since that would deliver both sides.
-    lines += [f"Rule {rule.short} conflicts with another rule" for rule in catalog.left_out_for_conflict(2)]
     title = "Memory that needs the user's attention (`claude-memory drift`):"
     return Section(title, "finding", list(map(delivery.item, lines)))
 

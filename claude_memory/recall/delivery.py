@@ -1,31 +1,16 @@
-"""Which patterns may reach the model here, which it has already, and how they are worded for it."""
+"""Which patterns the model has already, and how the others are worded for it."""
 
 from __future__ import annotations
 
 import os
 
-from claude_memory.core import files, known_projects, reach
+from claude_memory.core import files, known_projects
 from claude_memory.core.memory import Memory
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
 from claude_memory.text import plain, statements
 
 _GIT_SECONDS = 0.3
-
-
-def applies_here(store: Store, memory: Memory) -> bool:
-    if not memory.is_active or memory.is_private or memory.is_held_back or memory.fields.get("left_out") == "conflict":
-        return False
-    if memory.is_off:
-        return False
-    if not memory.fields.get("tags") or memory.in_block:
-        return True
-    from claude_memory.core import stacks
-
-    if (name := stacks.project_name(memory.fields)) and name not in _bare_names(store):
-        return False
-    wanted = stacks.tags_of(memory.fields) if not memory.is_local else None
-    return not wanted or not store.checkout or stacks.uses(store.checkout.root, wanted)
 
 
 def stale(catalog: Catalog, memories: list[Memory]) -> dict[str, str]:
@@ -89,35 +74,6 @@ def item(text: str) -> str:
 def framed(lines: list[str]) -> str:
     """Wraps the text in our tag, which lets capture tell it from the user's."""
     return "\n".join(["<claude-memory>", *lines, "</claude-memory>"])
-
-
-def outranked(catalog: Catalog, memories: list[Memory]) -> set[str]:
-    """The ids of those that give way to their opposite. Both sides are never delivered together."""
-    return set(winners(catalog, memories))
-
-
-def winners(catalog: Catalog, memories: list[Memory]) -> dict[str, Memory]:
-    """By the id of each that gives way, its opposite, or an exception that covers all of it here."""
-    pairs = [(clash.memory.id, clash.other) for clash in catalog.clashes(memories) if clash.is_lost]
-    soft = {one.id: one for one in memories if not one.firm_guards}
-    for other in catalog.exceptions_to(list(soft)):
-        wide = soft.get(other.fields.get("exception_to", ""))
-        if wide and other.is_in_force and not reach.leaves_some(other.reach.paths, wide.reach.paths):
-            pairs.append((wide.id, other))
-    return {identifier: other for identifier, other in pairs if applies_here(catalog.store, other)}
-
-
-def consistent(catalog: Catalog, memories: list[Memory]) -> list[Memory]:
-    losers = outranked(catalog, memories) if memories else set()
-    return [memory for memory in memories if memory.id not in losers]
-
-
-def _bare_names(store: Store) -> set[str]:
-    """The names that other tools may use: they call a project after its folder, which need not match its remote."""
-    if not store.project_key:
-        return set()
-    names = [store.project_folder, *known_projects.load().names(store.project_key)]
-    return {os.path.basename(name).lower() for name in names}
 
 
 class AlreadySaid:

@@ -10,7 +10,7 @@ from math import log
 
 from claude_memory.core.memory import Memory
 from claude_memory.light_typing import TYPE_CHECKING
-from claude_memory.recall import delivery, search_terms
+from claude_memory.recall import search_terms
 from claude_memory.store.index import full_text
 from claude_memory.store.index.database import EVERY_ITEM
 from claude_memory.text import common_words, terms
@@ -76,11 +76,12 @@ def matches(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[M
         catalog.db.frequencies({term for own, *_ in candidates.values() for term in own} - weights.keys())
     )
     scored = [(*_score(parts, places, weights), identifier) for identifier, parts in candidates.items()]
-    found = []
-    for score, shared, identifier in sorted(scored, reverse=True)[: 4 * limit]:
-        memory = catalog.get(identifier) if score >= bar * needed else None
-        if memory and delivery.applies_here(catalog.store, memory):
-            found.append(Match(memory, score / needed, shared))
+    best = {
+        identifier: (score / needed, shared)
+        for score, shared, identifier in sorted(scored, reverse=True)[: 4 * limit]
+        if score >= bar * needed
+    }
+    found = [Match(memory, *best[memory.id]) for memory in catalog.listed(best) if memory.is_told]
     return sorted(found, key=lambda match: -match.strength * match.memory.trust)[:limit]
 
 

@@ -40,10 +40,16 @@ def ranked(catalog: Catalog, text: str, limit: int, among: Filter = LIVE) -> lis
 
         scores = semantic.rank(catalog, text, wanted, limit, among)
     else:
-        scores = full_text.rank(catalog, wanted, limit, among)
+        return _rounded(full_text.found(catalog, wanted, limit, among))
     memories = catalog.memories(list(scores)[:limit])
     for memory in memories:
-        memory.score = float(f"{scores[memory.id]:.4g}")
+        memory.score = scores[memory.id]
+    return _rounded(memories)
+
+
+def _rounded(memories: list[Memory]) -> list[Memory]:
+    for memory in memories:
+        memory.score = float(f"{memory.score:.4g}")
     return memories
 
 

@@ -1,7 +1,5 @@
 """Chooses the terms to look for."""
 
-from itertools import islice
-
 from claude_memory.store.index import full_text
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.filters import Filter
@@ -34,7 +32,8 @@ def with_phrase(catalog: Catalog, text: str, limit: int, among: Filter) -> dict[
     """Patterns that hold these very words in a row. It reads their text, since the index leaves stop words out."""
     phrase = _spaced(text)
     candidates = full_text.containing(catalog, max(phrase.split(), key=len), among)
-    return dict.fromkeys(islice((identifier for identifier, own in candidates if phrase in _spaced(own)), limit), 1.0)
+    ids = (identifier for identifier, own in candidates if phrase in _spaced(own))
+    return {memory.id: 1.0 for memory in catalog.first(ids, among, limit)}
 
 
 def _spaced(text: str) -> str:

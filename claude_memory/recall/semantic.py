@@ -91,17 +91,16 @@ def _packed(vector: NDArray[np.float32]) -> bytes:
     return bytes(np.clip(np.rint(vector * _SCALE), -127, 127).astype(np.int8).tobytes())
 
 
-def _best(ids: list[str], scores: NDArray[np.float32], limit: int) -> dict[str, float]:
-    best: dict[str, float] = {}
-    for at in np.argsort(-scores, kind="stable")[: 2 * limit]:
-        if len(best) < limit and scores[at] >= _FLOOR:
-            best.setdefault(ids[at], float(scores[at]))
-    return best
+def _best(catalog: Catalog, ids: list[str], scores: NDArray[np.float32], limit: int, among: Filter) -> dict[str, float]:
+    close: dict[str, float] = {}
+    for at in np.argsort(-scores, kind="stable")[: int((scores >= _FLOOR).sum())]:
+        close.setdefault(ids[at], float(scores[at]))
+    return {memory.id: close[memory.id] for memory in catalog.first(close, among, limit)}
 
 
 def nearest(catalog: Catalog, text: str, limit: int) -> dict[str, float]:
     found = _closeness(catalog, text, LIVE)
-    return _best(*found, limit) if found else {}
+    return _best(catalog, *found, limit, LIVE) if found else {}
 
 
 def rank(catalog: Catalog, text: str, wanted: list[str], limit: int, among: Filter) -> dict[str, float]:
@@ -110,7 +109,7 @@ def rank(catalog: Catalog, text: str, wanted: list[str], limit: int, among: Filt
         return full_text.rank(catalog, wanted, limit, among)
     ids, closeness = found
     by_words = full_text.rank(catalog, wanted, max(limit, _LEXICAL_DEPTH), among)
-    scores = dict.fromkeys(by_words, 0.0) | _best(ids, closeness, max(limit, _LEXICAL_DEPTH))
+    scores = dict.fromkeys(by_words, 0.0) | _best(catalog, ids, closeness, max(limit, _LEXICAL_DEPTH), among)
     scores.update((identifier, float(closeness[at])) for at, identifier in enumerate(ids) if identifier in by_words)
     weight, top = (
         _words_weight(text, full_text.mean_length(catalog, list(by_words))),

@@ -20,14 +20,15 @@ def removed_wordings(repository: Checkout | None) -> set[str]:
     return _wordings(r"(?m)^-.*?", log or "")
 
 
-def pending_wordings(repository: Checkout) -> set[str]:
-    """The wordings that a local branch, a stash or a working tree holds."""
+def _pending_text(repository: Checkout) -> str:
+    """The ids and wordings that a local branch, a stash or a working tree holds, as lines of the rules file."""
     newest = "--sort=-committerdate", f"--count={_BRANCHES}", "--format=%(objectname)"
     tips = (repository.git("for-each-ref", *newest, "refs/heads", "refs/stash") or "").split()
-    texts = [repository.git("grep", "-h", "--no-color", "-F", '"rule"', *tips, "--", _RULES_FILE) or ""]
+    keys = "-F", "-e", '"rule"', "-e", '"id"'
+    texts = [repository.git("grep", "-h", "--no-color", *keys, *tips, "--", _RULES_FILE) or ""]
     for root in re.findall(r"(?m)^worktree (.*)", repository.git("worktree", "list", "--porcelain") or ""):
         texts.append((files.read(os.path.join(root, projects.RULES_FILE)) or b"").decode(errors="replace"))
-    return _wordings("", "\n".join(texts))
+    return "\n".join(texts)
 
 
 def _wordings(opening: str, text: str) -> set[str]:
@@ -38,5 +39,13 @@ def dropped(repository: Checkout, texts: dict[str, str]) -> list[str]:
     """Of rules that this working tree lacks, by id, those that are not merely waiting on another branch."""
     if not texts:
         return []
-    pending = pending_wordings(repository) - removed_wordings(repository)
-    return [identifier for identifier, text in texts.items() if sameness.key(text) not in pending]
+    elsewhere, removed = _pending_text(repository), removed_wordings(repository)
+    pending = _wordings("", elsewhere)
+    found = []
+    for identifier, text in texts.items():
+        wording = sameness.key(text)
+        # A review may have reworded it on its branch.
+        is_elsewhere = wording in pending or json.dumps(identifier) in elsewhere
+        if wording in removed or not is_elsewhere:
+            found.append(identifier)
+    return found

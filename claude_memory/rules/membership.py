@@ -1,20 +1,19 @@
-"""Which rules file holds a pattern's rule, and what the rule takes from the pattern."""
+"""Which rules file holds a rule, and reading and writing a rule through its owner."""
 
 import os
 import re
+from collections.abc import Mapping
 from typing import Any, cast
 
 from claude_memory.core import clock, projects, records
 from claude_memory.core.errors import NotFound
-from claude_memory.core.memory import as_users_own, is_users_own
+from claude_memory.core.memory import RULE_FIELDS, is_users_own, with_rule
 from claude_memory.core.models import Pattern, Rule
+from claude_memory.core.places import Held
 from claude_memory.core.projects import Checkout
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store.change import Change
-from claude_memory.store.index.catalog import Catalog
 from claude_memory.text import redact
-
-HANDED_ON = ("kind", "severity", "why", "tags", "cues", "paths", "until", "exception_to", "pinned", "guard")
 
 
 def _repository(change: Change, pattern: Pattern) -> Checkout | None:
@@ -34,37 +33,62 @@ def holders(change: Change, pattern: Pattern) -> list[RulesFile]:
     return [file for file in candidates if pattern["id"] in file.rules]
 
 
-def local(change: Change, identifier: str) -> Pattern:
-    """The stored pattern for an id or prefix. A rule that has none gets one, not yet put."""
-    memory = change.catalog.resolve(identifier)
-    key = memory.id
-    if pattern := change.stored(key):
-        if memory.is_rule and memory.is_users_own and "doubt" in pattern:
-            pattern = as_users_own(pattern)
-        if memory.is_rule:
-            # What was edited in the rule, by hand or in review, must outlive the rule.
-            pattern.pop("guard", None)
-            pattern.pop("until", None)
-            pattern |= cast(
-                Pattern,
-                {
-                    name: value
-                    for name, value in memory.fields.items()
-                    if name in ("pattern", "why", "cues", "paths", "until", "guard")
-                },
-            )
+def local(change: Change, name: str) -> Pattern:
+    """The record for an id or a part of a text, as it stands: its pattern, saying what its rule says."""
+    record = _standing(change, change.catalog.resolve(name).id)
+    if record is None:
+        raise NotFound(f"No pattern has the id {name!r}. Find it with `claude-memory query TEXT`.")
+    return record
+
+
+def _standing(change: Change, identifier: str) -> Pattern | None:
+    pattern = change.stored(identifier)
+    files = holders(change, pattern or {"id": identifier, "pattern": ""})
+    if not files:
         return pattern
-    for file in holders(change, {"id": key, "pattern": ""}):
-        rule = file.rules[key]
-        shared = {
-            name: value for name, value in records.as_pattern(key, rule).items() if name in Pattern.__annotations__
-        }
-        adopted = records.new_pattern(rule["rule"], rule.get("first_seen")) | cast(Pattern, shared)
-        adopted = promoted(adopted, file, adopted.get("promoted_at") or adopted["created_at"])
-        if file.root:
-            adopted |= {"adopted": True, "project": projects.key_for(file.root) or file.root}
-        return adopted
-    raise NotFound(f"No pattern has the id {identifier!r}. Find it with `claude-memory query TEXT`.")
+    rule = records.as_pattern(identifier, files[0].rules[identifier])
+    record = with_rule(pattern or _copy_of(rule, files[0]), rule, Held.HERE if files[0].root else Held.BY_USER)
+    record["active"] = True
+    record.pop("superseded_by", None)
+    return record
+
+
+def _copy_of(rule: Pattern, file: RulesFile) -> Pattern:
+    """A pattern for a rule that has none, to hold the user's counts and mutes."""
+    known = cast(Pattern, {name: value for name, value in rule.items() if name in Pattern.__annotations__})
+    copy = records.new_pattern(rule["pattern"], file.rules[rule["id"]].get("first_seen")) | known
+    copy = promoted(copy, file, copy.get("promoted_at") or copy["created_at"])
+    if file.root:
+        copy |= {"adopted": True, "project": projects.key_for(file.root) or file.root}
+    return copy
+
+
+def save(change: Change, record: Pattern) -> Pattern:
+    """Stores a record that `local` gave. Only what was changed in it is written, to its pattern and to its rule."""
+    identifier = record["id"]
+    before = _standing(change, identifier)
+    files = holders(change, before) if before else []
+    if not before or not files:
+        return change.put(record)
+    old, new = cast(dict[str, Any], before), cast(dict[str, Any], record)
+    changed = {name: new.get(name) for name in old | new if old.get(name) != new.get(name)}
+    stored = cast(dict[str, Any], change.put(cast(Pattern, _with(change.stored(identifier) or before, changed))))
+    for file in files:
+        owned = RULE_FIELDS if file.root else (*RULE_FIELDS, "project")
+        said = {name: shareable(stored.get(name) or None, file) for name in changed if name in owned}
+        if "pattern" in said:
+            said |= {"id": identifier, "rule": said.pop("pattern")}
+        if "confidence" in changed and "occurrences" not in changed:
+            said["confidence"] = changed["confidence"]
+        if is_users_own(record) and not is_users_own(before):
+            said["status"] = None
+        file.rules[identifier] = cast(Rule, _with(file.rules[identifier], said))
+    return cast(Pattern, _standing(change, identifier))
+
+
+def _with(record: Mapping[str, Any], changed: dict[str, Any]) -> dict[str, Any]:
+    """None removes a field."""
+    return {name: value for name, value in {**record, **changed}.items() if value is not None or name not in changed}
 
 
 def promoted(pattern: Pattern, file: RulesFile | None, at: str | None = None) -> Pattern:
@@ -82,7 +106,7 @@ def rule_from(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> R
         "promoted_at": clock.stamp(),
     }
     fields = cast(dict[str, Any], pattern)
-    rule |= {name: fields[name] for name in HANDED_ON if fields.get(name)}
+    rule |= {name: fields[name] for name in RULE_FIELDS if name != "pattern" and fields.get(name)}
     rule |= {
         name: clock.stamp(clock.parse(fields[own]))[:10]
         for name, own in (("first_seen", "created_at"), ("last_seen", "last_seen"))
@@ -119,33 +143,23 @@ def _shortened(value: Any, folders: list[tuple[str, str]]) -> Any:
     return redact.text(value)
 
 
-def hand_on(change: Change, pattern: Pattern, names: list[str], checked_in: bool = True) -> None:
-    """Copies fields that were edited to the pattern's rule, if it has one."""
-    fields = cast(dict[str, Any], pattern)
-    for file in holders(change, pattern):
-        if file.root and not checked_in:
-            continue
-        rule = cast(dict[str, Any], file.rules[pattern["id"]].copy())
-        for name in names:
-            if name == "pattern":
-                rule |= {"id": pattern["id"], "rule": shareable(pattern["pattern"], file)}
-            elif name in (*HANDED_ON, "category", "confidence") and fields.get(name) not in (None, False, [], ""):
-                rule[name] = shareable(fields[name], file)
-            elif name in HANDED_ON or (name == "status" and is_users_own(pattern)):
-                rule.pop(name, None)
-            elif name == "confidence":
-                rule[name] = fields[name]
-        file.rules[pattern["id"]] = cast(Rule, rule)
-
-
 def withdraw(change: Change, pattern: Pattern) -> Rule | None:
     rules = [file.rules.pop(pattern["id"]) for file in holders(change, pattern)]
     return rules[0] if rules else None
 
 
-def hand_on_exceptions(change: Change, old: str, heir: str) -> None:
-    """What was an exception to a pattern is one to its successor."""
-    for memory in Catalog(change.store, all_projects=True).exceptions_to([old]):
-        if memory.id != heir and (pattern := change.stored(memory.id)):
-            stored = change.put(pattern | {"exception_to": heir})
-            hand_on(change, stored, ["exception_to"], checked_in=change.store.actor.speaks_for_user)
+def redirect_exceptions(change: Change, old: str, heir: str) -> None:
+    """Makes each exception to a rule that is being retired an exception to the rule that takes its place."""
+    for memory in change.catalog.linking_to(old):
+        record = _standing(change, memory.id)
+        if not record or memory.id == heir or not memory.is_active:
+            continue
+        if memory.is_checked_in and not holders(change, {"id": heir, "pattern": ""}):
+            continue  # The team's file has no use for the id of a personal rule.
+        fields = cast(dict[str, Any], record.copy())
+        for name in ("exception_to", "own_exception_to"):
+            if fields.get(name) == old:
+                fields[name] = heir
+            elif isinstance(fields.get(name), list):
+                fields[name] = list(dict.fromkeys(heir if named == old else named for named in fields[name]))
+        save(change, cast(Pattern, fields))

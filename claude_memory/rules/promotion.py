@@ -2,15 +2,14 @@
 
 from typing import Any, NamedTuple, cast
 
-from claude_memory.core import clock, projects, stacks
+from claude_memory.core import clock, decay, projects, stacks
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory
+from claude_memory.core.memory import Memory, are_settled, may_both_apply
 from claude_memory.core.models import Pattern
 from claude_memory.rules import in_git, membership, scopes
 from claude_memory.rules.publish import publish, publish_changed
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store.change import Change
-from claude_memory.store.index import whole_store
 from claude_memory.store.receipt import Move, Receipt, receipt
 from claude_memory.store.store import Store
 from claude_memory.text import plain, sameness
@@ -59,13 +58,15 @@ def _place(file: RulesFile, pattern: Pattern) -> str:
 
 
 def make_rule(change: Change, pattern: Pattern, with_quotes: bool = False, into: RulesFile | None = None) -> RulesFile:
+    """`pattern` is the record as it stands."""
+    stored = change.stored(pattern["id"])
     earlier = cast(dict[str, Any], membership.withdraw(change, pattern) or {})
     file = into or membership.destination(change, pattern)
     rule = cast(dict[str, Any], membership.rule_from(pattern, file, with_quotes))
     # What was edited in the rules file by hand outlives a second promotion.
     kept = {name: value for name, value in earlier.items() if name not in ("project", "promoted_at", "left_out")}
     file.rules[pattern["id"]] = cast(Any, rule | membership.shareable(kept, file))
-    change.put(membership.promoted(pattern, file))
+    change.put(membership.promoted(stored if earlier and stored else pattern, file))
     return file
 
 
@@ -80,7 +81,8 @@ def demote(store: Store, ids: list[str], dry_run: bool = False) -> Receipt:
                     f"run `claude-memory forget {pattern['id'][:8]}`."
                 )
             change.put(membership.promoted(pattern, None, pattern.get("promoted_at") or rule.get("promoted_at")))
-            why = "still in force for you; `forget` ends that" if Memory(pattern).is_in_force else "no longer in force"
+            is_in_force = change.catalog.resolve(pattern["id"]).is_in_force
+            why = "still in force for you; `forget` ends that" if is_in_force else "no longer in force"
             moves.append(Move("demoted", pattern["id"], rule["rule"], why))
         moves += publish_changed(change)
     return receipt(change, moves)
@@ -132,18 +134,26 @@ class Candidate(NamedTuple):
 
 def candidates(change: Change, files: list[RulesFile]) -> list[Candidate]:
     """The patterns seen enough to be rules. `files` are the user's rules, and then this repository's if it has any."""
-    confidence = min(file.settings["min_confidence"] for file in files)
-    occurrences = min(file.settings["min_occurrences"] for file in files)
-    found = whole_store.never_promoted(change.catalog, confidence, occurrences)
+    fewest = min(file.settings["min_occurrences"] for file in files)
+    everything = change.catalog.everything()
     ready = [
         memory
-        for memory in found
-        if not memory.is_off and _is_past_thresholds(memory, files[-1] if memory.project else files[0])
+        for memory in reversed(everything)
+        if memory.fields["occurrences"] >= fewest
+        and _could_be_promoted(change.store, memory)
+        and _is_past_thresholds(memory, files[-1] if memory.project else files[0])
     ]
     if not ready:
         return []
-    judge = _Objections(change, ready, files[-1])
+    ready.sort(key=lambda memory: decay.last_activity(memory.fields), reverse=True)
+    judge = _Objections(change, [memory for memory in everything if memory.is_rule], files[-1])
     return [Candidate(memory, judge.to(memory)) for memory in ready]
+
+
+def _could_be_promoted(store: Store, memory: Memory) -> bool:
+    if memory.is_rule or memory.fields.keys() & {"promoted_at", "written_in"}:
+        return False
+    return (memory.is_told or memory.off == "other stack") and memory.project in (None, store.project_key)
 
 
 def _is_past_thresholds(memory: Memory, file: RulesFile) -> bool:
@@ -154,14 +164,15 @@ def _is_past_thresholds(memory: Memory, file: RulesFile) -> bool:
 class _Objections:
     """Judges candidates in turn. One that passes counts as a rule for those after it."""
 
-    def __init__(self, change: Change, ready: list[Memory], shared: RulesFile) -> None:
-        rules = change.catalog.memories(change.catalog.rule_ids())
+    def __init__(self, change: Change, rules: list[Memory], shared: RulesFile) -> None:
         self._rules = {rule.id for rule in rules}
         self._worded = {sameness.key(rule.text): rule for rule in sorted(rules, key=lambda rule: not rule.is_local)}
         self._rejected = in_git.removed_wordings(projects.find(shared.root) if shared.root else None)
         self._opposites: dict[str, list[Memory]] = {}
-        for clash in change.catalog.clashes(ready):
-            self._opposites.setdefault(clash.memory.id, []).append(clash.other)
+        for earlier, later, is_clear in change.catalog.clashes():
+            if is_clear and may_both_apply(earlier, later) and not are_settled(earlier.fields, later.fields):
+                self._opposites.setdefault(earlier.id, []).append(later)
+                self._opposites.setdefault(later.id, []).append(earlier)
 
     def to(self, memory: Memory) -> str:
         short, wording = memory.short, sameness.key(memory.text)

@@ -122,8 +122,8 @@ def _moves(file: RulesFile, lines: list[str], placed: list[Rule], chosen: list[s
         texts = {rules[key]["rule"] for rules in (file.before, file.rules) if key in rules}
         return any(render.gist(render.text_of(render.line({"rule": text}))) in shown for text in texts)
 
-    eligible = targets.eligible(file)
-    inside = {key: rule for key, rule in eligible.items() if rule in placed}
+    eligible, placed_ids = targets.eligible(file), {rule["id"] for rule in placed}
+    inside = {key: rule for key, rule in eligible.items() if key in placed_ids}
     moves = []
     for key in render.ordered(inside, file.settings["sort_by"]):
         if not was_shown(key):

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from functools import cache
 
 from claude_memory.core import bundled_files, clock
-from claude_memory.core.memory import may_clash
 from claude_memory.core.models import Rule, SyncSettings
 from claude_memory.core.reach import Reach
-from claude_memory.text import conflicts, plain
+from claude_memory.text import plain
 
 _UNVERIFIED = " (unverified)"
 _LIMIT = r"(?:(?:not )?in `[^`]*`(?:, `[^`]*`)*|until \d{4}-\d\d-\d\d)"
@@ -25,7 +24,7 @@ _STAYING_ORDER = {
 
 def line(rule: Rule) -> str:
     text = rule["rule"]
-    if limits := Reach(rule.get("paths", []), []).in_words(rule.get("until", ""), quote="`"):
+    if limits := Reach.of(rule).in_words(quote="`"):
         text += f" ({limits})"
     return "- " + plain.markdown(text + (_UNVERIFIED if rule.get("status") == "claim" else ""))
 
@@ -92,12 +91,11 @@ def _sort_value(rule: Rule, by: str) -> float | str:
 def fitting(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
     """The ids in the block. `prune_strategy` chooses them, and `sort_by` orders them.
 
-    After a hand edit or a merge, overflow fills any room, and opposites never meet.
+    After a hand edit or a merge, overflow fills any room.
     """
     room = settings["max_chars_in_claude_md"] - len(frame()) + 2
     staying_order = _STAYING_ORDER.get(settings["prune_strategy"], "confidence")
     chosen: list[str] = []
-    shown = conflicts.Index()
     for left_out in (None, "overflow"):
         places = settings["max_rules_in_claude_md"] - len(chosen)
         if not places:
@@ -111,10 +109,7 @@ def fitting(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
             # The first test spares rendering a line that can't fit.
             if len(rule["rule"]) >= room or (size := len(line(rule)) + 1) > room:
                 continue
-            stance = conflicts.stance(rule["rule"])
-            if not any(may_clash(rule, rules[other]) for other in shown.opposing(stance)):
-                shown.add(identifier, stance)
-                admitted[identifier] = rule
-                room -= size
+            admitted[identifier] = rule
+            room -= size
         chosen += ordered(admitted, settings["sort_by"])
     return chosen

@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple, cast
 
-from claude_memory.core import files, limits, projects, records
+from claude_memory.core import files, formats, limits, projects, records
 from claude_memory.core.errors import Unusable
-from claude_memory.core.models import Invalid, Rule, RulesDocument, SyncSettings, validated
+from claude_memory.core.models import Invalid, Pattern, Rule, RulesDocument, SyncSettings, validated
 from claude_memory.core.places import RULES, Source
 
 DEFAULT_SETTINGS: SyncSettings = {
@@ -40,7 +41,7 @@ class RulesFile:
         self._as_written: dict[str, Any] = {}
         self._positions: dict[str, int] = {}
         self.document = files.parse_object(data, path)
-        files.refuse_newer_format(self.document, path)
+        files.refuse_newer_format(self.document, path, formats.OF_FILES)
         self.settings = self._read_settings()
         self._read_rules()
         self.before = dict(self.rules)
@@ -88,6 +89,11 @@ class RulesFile:
     def source(self) -> Source:
         return Source(self.path if self.root else RULES, self.path, self.root)
 
+    def as_patterns(self, ids: Iterable[str], as_before: bool = False) -> dict[str, Pattern]:
+        """Those of these rules that it holds, or held when it was read, in a pattern's shape."""
+        rules = self.before if as_before else self.rules
+        return {key: records.as_pattern(key, rules[key]) for key in ids if key in rules}
+
     def require_valid(self) -> "RulesFile":
         if self.problems:
             line, message, _ = self.problems[0]
@@ -130,6 +136,9 @@ class RulesFile:
         ]
         opening = {key: value for key, value in self.document.items() if key == "$schema"}
         document = {**opening, "format": 1, **self.document, "rules": rules}
+        needed = formats.of_file(formats.needed(Rule, self.rules.values()))
+        if needed > 1 or document["format"] == formats.LATEST:
+            document["format"] = needed
         if not self.data:
             document["sync_settings"] = {**DEFAULT_SETTINGS, **cast(Any, document.pop("sync_settings", {}))}
         return files.json_file(document, like=self.data)

@@ -1,13 +1,14 @@
 """Moves a pattern, with its rule, between one project and all of them."""
 
 import uuid
-from typing import Any, cast
+from typing import cast
 
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, adds_a_guard, holds_alike, is_users_own
+from claude_memory.core.memory import Memory, adds_a_guard, has_firm_guard, holds_alike, is_users_own
 from claude_memory.core.models import Pattern
 from claude_memory.rules import membership
 from claude_memory.store.change import Change
+from claude_memory.text import sameness
 
 _PROJECTS_OWN = ("project", "adopted", "endorsed")
 
@@ -23,9 +24,9 @@ def to_global(change: Change, pattern: Pattern) -> Pattern:
     if any(file.root for file in membership.holders(change, pattern)):
         known = [one for one in change.catalog.worded(pattern["pattern"], [""]) if one.is_active]
         copy = _without(wide, "promoted_at", "shared_with") | {"id": str(uuid.uuid4())}
-        return change.put(membership.local(change, known[0].id) if known else copy)
-    _move_rule(change, wide)
-    return absorbing(change, wide, ["", *change.catalog.projects()])
+        return membership.save(change, membership.local(change, known[0].id) if known else copy)
+    membership.save(change, wide)
+    return absorb_twins(change, wide["id"], ["", *change.catalog.projects()])
 
 
 def _to_project(change: Change, pattern: Pattern) -> Pattern:
@@ -36,32 +37,46 @@ def _to_project(change: Change, pattern: Pattern) -> Pattern:
     if pattern.get("project") != here and any(file.root for file in membership.holders(change, pattern)):
         raise BadInput(f"{pattern['id'][:8]} is a shared rule of {pattern.get('project')}, so it stays there.")
     narrow = pattern | {"project": here}
-    _move_rule(change, narrow)
-    return absorbing(change, narrow, [here])
+    if "project" not in pattern:
+        narrow["occurrences"] = max(pattern["occurrences"] - _release_twins(change, pattern), 1)
+    membership.save(change, narrow)
+    return absorb_twins(change, narrow["id"], [here])
 
 
-def _move_rule(change: Change, pattern: Pattern) -> None:
-    own = change.rules().rules
-    if rule := own.get(pattern["id"]):
-        place = {"project": pattern["project"]} if "project" in pattern else {}
-        own[pattern["id"]] = cast(Any, {name: value for name, value in rule.items() if name != "project"} | place)
+def _release_twins(change: Change, wide: Pattern) -> int:
+    """Gives other projects back the patterns that this one absorbed. Returns how often those had been said."""
+    wordings, occurrences = set(map(sameness.key, [wide["pattern"], *wide.get("wordings", ())])), 0
+    for twin in change.catalog.replaced_by(wide["id"]):
+        if twin.pattern and not change.store.is_here(twin) and sameness.key(twin.text) in wordings:
+            change.put(_without(twin.pattern, "superseded_by") | {"active": True})
+            occurrences += twin.pattern["occurrences"]
+            _keep_exceptions(change, wide["id"], twin)
+    return occurrences
 
 
-def absorbing(change: Change, pattern: Pattern, projects: list[str]) -> Pattern:
-    """Stores the pattern, and retires its twins in these projects. One that says more than it does stays."""
-    merged = pattern.copy()
-    may_absorb = pattern["active"] and is_users_own(pattern)
-    for twin in change.catalog.worded(pattern["pattern"], projects) if may_absorb else ():
+def _keep_exceptions(change: Change, wide: str, twin: Memory) -> None:
+    for exception in change.catalog.linking_to(wide):
+        if exception.project == twin.project and exception.fields.get("exception_to") == wide:
+            membership.save(change, membership.local(change, exception.id) | {"exception_to": twin.id})
+
+
+def absorb_twins(change: Change, identifier: str, projects: list[str]) -> Pattern:
+    """Retires the same words in these projects, and adds their counts. A twin that says more than it does stays."""
+    pattern = membership.local(change, identifier)
+    if not pattern["active"] or not is_users_own(pattern):
+        return pattern
+    occurrences = pattern["occurrences"]
+    for twin in change.catalog.worded(pattern["pattern"], projects):
         stored = change.stored(twin.id)
-        if stored and twin.id != pattern["id"] and stored["active"] and _adds_nothing(change, twin, pattern):
-            merged["occurrences"] += stored["occurrences"]
-            change.put(stored | {"active": False, "superseded_by": pattern["id"]})
-            membership.hand_on_exceptions(change, twin.id, pattern["id"])
-    return change.put(merged)
+        if stored and twin.id != identifier and stored["active"] and _adds_nothing(change, twin, pattern):
+            occurrences += stored["occurrences"]
+            change.put(stored | {"active": False, "superseded_by": identifier})
+            membership.redirect_exceptions(change, twin.id, identifier)
+    return membership.save(change, membership.local(change, identifier) | {"occurrences": occurrences})
 
 
 def _adds_nothing(change: Change, twin: Memory, pattern: Pattern) -> bool:
-    is_plain = not twin.firm_guards and not membership.holders(change, twin.fields)
+    is_plain = not has_firm_guard(twin.fields) and not twin.links and not membership.holders(change, twin.fields)
     return is_plain and holds_alike(twin.fields, pattern) and not adds_a_guard(twin.fields, pattern)
 
 

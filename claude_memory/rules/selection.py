@@ -1,37 +1,32 @@
 """Decides who is left out of a block, and records that in the rules file."""
 
-from typing import cast
-
-from claude_memory.core import clock, decay, records, stacks
-from claude_memory.core.memory import Memory, may_clash
-from claude_memory.core.models import LeftOut, Pattern, Rule, Tier
+from claude_memory.core import clock, holding, stacks
+from claude_memory.core.holding import Place, StoredRecords
+from claude_memory.core.memory import Memory
+from claude_memory.core.models import Rule
+from claude_memory.core.places import Held
+from claude_memory.core.reach import Reach
 from claude_memory.rules import render, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store.change import Change
-from claude_memory.store.index import rows
-from claude_memory.text import conflicts
 
 REASONS: dict[str, str] = {
     "cold": "Cold: not used lately; the brief carries it while there is room",
     "overflow": "the block is full; the brief carries it while there is room",
     "faded": "temporary, and it has ended or faded",
-    "conflict": "a newer or pinned rule says the opposite",
+    "conflict": "another rule of this file holds instead",
     "stack": "a lesson for one stack, which hooks deliver in such projects",
 }
 
 
 def select(change: Change, file: RulesFile) -> list[str]:
     """Returns the ids in the block, in order."""
-    rules = {key: _placed(change, file, key, rule) for key, rule in targets.eligible(file).items()}
-    contenders = {key: rule for key, rule in rules.items() if "left_out" not in rule}
-    held = {key: stance for key, stance in stances(change, file).items() if key in contenders}
-    for pair in conflicts.pairs(held):
-        if may_clash(*(rules[key] for key in pair)) and not any("left_out" in rules[key] for key in pair):
-            loser = min(pair, key=lambda key: _precedence(key, rules[key]))
-            rules[loser]["left_out"] = "conflict"
+    eligible = targets.eligible(file)
+    standing = _standing(change, file, list(eligible))
+    rules = {key: _placed(file, standing[key], rule) for key, rule in eligible.items()}
     # Teammates may have nothing but the block, so there a Cold rule only queues behind the others.
     queued = {key: rule | {"left_out": "overflow"} for key, rule in rules.items() if rule.get("left_out") == "cold"}
-    chosen = set(render.fitting(rules | queued if file.root else rules, file.settings))
+    chosen = set(render.fitting(targets.as_shown(file, rules | queued if file.root else rules), file.settings))
     for key, rule in rules.items():
         if key in chosen:
             rule.pop("left_out", None)
@@ -44,47 +39,37 @@ def select(change: Change, file: RulesFile) -> list[str]:
     return render.ordered({key: rules[key] for key in chosen}, file.settings["sort_by"])
 
 
-def _precedence(key: str, rule: Rule) -> tuple[object, ...]:
-    memory = Memory(None, records.as_pattern(key, rule))
-    promoted_at = clock.seconds(rule.get("promoted_at"))
-    return bool(memory.firm_guards), memory.is_in_force, rule.get("pinned", False), promoted_at, key
+def _standing(change: Change, file: RulesFile, ids: list[str]) -> dict[str, Memory]:
+    """For any reader of the block. So the user's mutes, and exceptions from outside the file, play no part."""
+    patterns = {key: pattern for key in ids if (pattern := change.stored(key))}
+    for pattern in patterns.values():
+        pattern.pop("own_exception_to", None)
+    held = Held.HERE if file.root else Held.BY_USER
+    return holding.what_holds(StoredRecords(patterns, [(held, file.as_patterns(ids))]), Place(), clock.local_day())
 
 
-def stances(change: Change, file: RulesFile) -> dict[str, str]:
-    """Each rule's packed stance, taken from the index if its words are as they were."""
-    cached = rows.stances(change.db, file.source.name) if file.source in change.store.sources else {}
-    return {
-        key: cached[key]
-        if key in cached and key in file.before and file.before[key]["rule"] == rule["rule"]
-        else conflicts.stance(rule["rule"]).pack()
-        for key, rule in file.rules.items()
-    }
-
-
-def _placed(change: Change, file: RulesFile, key: str, rule: Rule) -> Rule:
-    pattern = change.stored(key)
-    tier = _tier(pattern, rule)
-    known = cast(Pattern, pattern or rule)
-    reason: LeftOut | None = None
-    if not file.root and rule.get("kind") == "lesson" and stacks.tags_of(cast(Pattern, rule)):
-        reason = "stack"
-    elif decay.faded(known):
-        reason = "faded"
-    elif tier == "cold":
-        reason = "cold"
+def _placed(file: RulesFile, memory: Memory, rule: Rule) -> Rule:
+    tier = memory.tier
+    is_for_one_stack = not file.root and rule.get("kind") == "lesson" and stacks.tags_of(memory.fields)
     decided = rule.copy()
     decided.pop("left_out", None)
     decided.pop("tier", None)
-    if clock.is_over(rule.get("until")):
+    if memory.has_ended:
         decided["left_out"] = "faded"
-    elif reason and not rule.get("pinned"):
-        decided["left_out"] = reason
+    elif _gives_way_for_good(memory):
+        decided["left_out"] = "conflict"
+    elif is_for_one_stack and not rule.get("pinned"):
+        decided["left_out"] = "stack"
+    elif tier == "cold" and not rule.get("pinned"):
+        decided["left_out"] = "cold"
     elif tier != "hot":
         decided["tier"] = "warm"
     return decided
 
 
-def _tier(pattern: Pattern | None, rule: Rule) -> Tier:
-    if pattern and "promoted_at" in rule:
-        pattern = pattern | {"promoted_at": rule["promoted_at"]}
-    return decay.rule_tier(pattern, rule.get("left_out"))
+def _gives_way_for_good(memory: Memory) -> bool:
+    """One that is off only until some day stays, since nothing would put it back for a reader of the block alone."""
+    if memory.off == "replaced":
+        return True
+    lasting = [hole for hole in memory.holes if not hole.until]
+    return Reach([], holes=lasting).holes_cover(memory.reach.paths)

@@ -6,11 +6,15 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from datetime import date
+from typing import NamedTuple, cast
 
-from claude_memory.core import files, limits, places, projects
+from claude_memory.core import decay, files, holding, limits, places, projects
 from claude_memory.core.errors import Unusable
-from claude_memory.core.models import Rule
+from claude_memory.core.holding import Place, StoredRecords
+from claude_memory.core.memory import listed
+from claude_memory.core.models import Pattern, Rule
+from claude_memory.core.places import Held
 from claude_memory.rules import block, render
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.text import front_matter, statements
@@ -37,12 +41,36 @@ def eligible(file: RulesFile) -> dict[str, Rule]:
 
 
 def in_block(file: RulesFile) -> list[str]:
-    return render.fitting(eligible(file), file.settings)
+    return render.fitting(as_shown(file, eligible(file)), file.settings)
+
+
+def as_shown(file: RulesFile, rules: dict[str, Rule]) -> dict[str, Rule]:
+    """The rules with the folders excluded in which another of them is a lasting exception.
+
+    A block must not depend on the day, so exceptions with an end only stand beside the rule.
+    """
+    lasting = [key for key, rule in rules.items() if "exception_to" in rule and not _can_end(rule)]
+    if not lasting:
+        return rules
+    named = [name for key in lasting for name in listed(rules[key]["exception_to"]) if name in rules]
+    heirs = [key for key, rule in rules.items() if "supersedes" in rule]
+    records = StoredRecords({}, [(Held.HERE, file.as_patterns([*lasting, *named, *heirs]))])
+    shown = dict(rules)
+    for key, memory in holding.what_holds(records, Place(), date.min).items():
+        folders = [f"!{glob}" for hole in memory.holes if hole.paths == including(hole.paths) for glob in hole.paths]
+        if folders and memory.is_told:
+            shown[key] = rules[key] | {"paths": list(dict.fromkeys([*memory.reach.paths, *folders]))}
+    return shown
+
+
+def _can_end(rule: Rule) -> bool:
+    return "until" in rule or decay.fades(cast(Pattern, rule))
 
 
 def of(file: RulesFile, chosen: list[str] | None = None) -> list[Target]:
     """The targets of a rules file. `chosen` is the ids in the block, from a caller that already knows them."""
-    rules = [file.rules[key] for key in (in_block(file) if chosen is None else chosen)]
+    shown = as_shown(file, eligible(file))
+    rules = [shown[key] | {"id": key} for key in (in_block(file) if chosen is None else chosen)]
     root = file.root
     if root is None:
         path = os.path.join(places.config_folder(), "CLAUDE.md")

@@ -5,13 +5,15 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
 from claude_memory.core import clock
+from claude_memory.core.memory import with_guards_added
+from claude_memory.text import globs
 
 T = TypeVar("T")
 
 ABSENT: Any = object()
 UNITED = (
     "source_diaries", "sightings", "wordings", "evidence", "quotes", "tags", "cues", "waive", "targets",
-    "triggered_by", "caused", "relates_to",
+    "triggered_by", "caused", "relates_to", "supersedes", "alongside", "own_exception_to", "may_contradict",
 )  # fmt: skip
 _LATEST = ("lastAccessed", "last_seen", "in_force_since", "checked_until", "promoted_at", "retired_at")
 _EARLIEST = ("created_at", "first_seen", "first_in_force")
@@ -38,6 +40,8 @@ def field(name: str, base: Any, ours: Any, theirs: Any) -> Any:
     if name in UNITED and all(isinstance(one, list) for one in given):
         was, here, there = (one if isinstance(one, list) else [] for one in (base, ours, theirs))
         return united(was, here, there, _identity)
+    if name in ("guard", "paths", "exception_to"):
+        return _with_both_additions(name, base, ours, theirs)
     if name == "muted":
         return _by_project(*(one if isinstance(one, dict) else {} for one in (base, ours, theirs))) or ABSENT
     if name in (*_LATEST, *_EARLIEST):
@@ -47,6 +51,30 @@ def field(name: str, base: Any, ours: Any, theirs: Any) -> Any:
     if name in _PLACEMENT:
         return min(given) if len(given) == 2 else ABSENT
     return False if name == "active" else Disagreement(ours, theirs)
+
+
+def _with_both_additions(name: str, base: Any, ours: Any, theirs: Any) -> Any:
+    """For a field that holds one item or several. If both sides replaced the same item, they disagree."""
+    was, here, there = (_items(side) for side in (base, ours, theirs))
+    if any(item not in here and item not in there for item in was):
+        return Disagreement(ours, theirs)
+    if name == "paths" and globs.including(was) and not (globs.including(here) and globs.including(there)):
+        return Disagreement(ours, theirs)  # One side has lifted the limit, which no list can hold with the other's.
+    merged = united(was, here, there, _identity)
+    if not merged:
+        return ABSENT
+    if name == "guard":
+        # Of one check in two modes, the stronger stays.
+        return with_guards_added(
+            [guard for guard in merged if guard in there], [guard for guard in merged if guard not in there]
+        )
+    return merged[0] if name == "exception_to" and len(merged) == 1 else merged
+
+
+def _items(value: Any) -> list[Any]:
+    if value is ABSENT or value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _by_project(base: dict[str, Any], ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from claude_memory.core import clock, files, known_projects, limits
-from claude_memory.core.errors import BadInput, Busy, Unusable
-from claude_memory.core.memory import Memory
-from claude_memory.core.places import PATTERNS, RULES, Held, Source
+from claude_memory.core.errors import ASK_THEM, BadInput, Busy, Unusable
+from claude_memory.core.places import PATTERNS, RULES, Source
 from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.patterns import patterns_file
-from claude_memory.store import consent, history, inbox, usage
+from claude_memory.store import history, inbox, usage
 from claude_memory.store.index import database, freshness, rows
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.database import PARTIAL
 from claude_memory.store.store import Store
 
 if TYPE_CHECKING:
+    from claude_memory.core.effect import Difference, Effect
     from claude_memory.core.models import Pattern
     from claude_memory.core.projects import Checkout
     from claude_memory.rules.rules_file import RulesFile
@@ -29,6 +28,14 @@ if TYPE_CHECKING:
 
 
 _REWRITTEN_FREELY = limits.MB
+_NAMED = 5
+
+
+class Previewed(Exception):
+    """Ends a command that a hook runs only to learn its effect."""
+
+    def __init__(self, effect: Effect) -> None:
+        self.effect = effect
 
 
 class Change:
@@ -38,7 +45,10 @@ class Change:
     """
 
     def __init__(self, store: Store, action: str | None, dry_run: bool = False) -> None:
-        self.store, self.action, self.dry_run = store, action, dry_run
+        self.store, self.action, self.dry_run = store, action, dry_run or bool(store.previewed_session)
+        # An agent needs no consent to add to these. Outside any project, that is the global memory.
+        self.own_projects: set[str | None] = {store.project_key}
+        self.differences: list[Difference] = []  # its effect, once it has ended
         self.notes = history.Notes()
         self.replaced: dict[str, bytes | None] = {}
         self.appended: dict[str, bytes] = {}
@@ -48,6 +58,7 @@ class Change:
         self._lines: dict[str, list[bytes | None]] = {}  # id: the line in the file, and the line to write
         # id: the pattern before and after. As JSON, since a large import would not fit in memory as objects.
         self._history: dict[str, list[bytes | None]] = {}
+        self._patterns_before: dict[str, bytes | None] = {}  # by id, as JSON, whether or not history records them
         self._undoable: list[history.Appended] = []
 
     def __enter__(self) -> Change:
@@ -60,7 +71,7 @@ class Change:
                 raise Unusable(error)
             if self.db.fingerprint(PATTERNS) == PARTIAL:
                 raise Busy("The index is still being built. Run `claude-memory doctor`.")
-            self.catalog = Catalog(store)
+            self.catalog = Catalog(store, unsaved=self.rules_files)
             self.db.begin()
             if inbox.waiting(store):
                 self._fold_inbox()
@@ -118,10 +129,15 @@ class Change:
         line = line or files.json_line(pattern)
         if in_history:
             self._note(pattern["id"], self.stored(pattern["id"]), line)
+        self._keep_before(pattern["id"])
         n = self._set_line(pattern["id"], line)
         if n is not None:
             rows.remove(self.db, n)
         rows.add(self.db, PATTERNS, line, pattern, n=n)
+
+    def _keep_before(self, identifier: str) -> None:
+        if identifier not in self._patterns_before:
+            self._patterns_before[identifier] = rows.doc(self.db, identifier)
 
     def _note(self, identifier: str, before: Pattern | None, after: bytes | None) -> None:
         from claude_memory.text import redact
@@ -142,6 +158,7 @@ class Change:
 
     def delete(self, identifier: str, in_history: bool = True) -> None:
         before = self.stored(identifier)
+        self._keep_before(identifier)
         if (n := self._set_line(identifier, None)) is not None:
             if in_history:
                 self._note(identifier, before, None)
@@ -154,7 +171,7 @@ class Change:
                 pattern["lastAccessed"] = at
                 line = files.json_line(pattern)
                 if (n := self._set_line(identifier, line)) is not None:
-                    rows.touch(self.db, n, line, pattern)
+                    rows.touch(self.db, n, line)
 
     def _set_line(self, identifier: str, line: bytes | None) -> int | None:
         row = rows.row(self.db, identifier)
@@ -208,46 +225,71 @@ class Change:
     def _gap(self, path: str) -> bytes:
         return b"" if path in self.replaced or path in self.appended else _line_break_for(path)
 
-    def _sides(self, before: bool) -> dict[str, consent.Placed]:
-        """Each record that this change touches, as it was or as it will be."""
-        from claude_memory.core import records
+    def _may_have_touched_a_guard(self) -> bool:
+        lines = (line for sides in self._history.values() for line in sides if line)
+        return any(map(patterns_file.BEARS_ON_GUARDS.search, lines))
 
-        rules = {file: file.before if before else file.rules for file in self.rules_files.values()}
-        touched = {*self._guarded_ids(), *(key for file in rules for key in file.changed_ids)}
-        found = {}
-        for key in touched:
-            pattern = self.stored(key)
-            if before and key in self._history:
-                pattern = json.loads(self._history[key][0] or b"null")
-            file = next((file for file in rules if key in rules[file]), None)
-            rule = records.as_pattern(key, rules[file][key]) if file else None
-            root = file.root if file else None
-            if pattern or rule:
-                found[key] = consent.Placed(
-                    Memory(pattern, rule, Held.HERE if root else Held.BY_USER, self.store.scopes), root
-                )
-        return found
+    def effect(self) -> Effect:
+        """Of all that it has done so far."""
+        from claude_memory.core import projects
+        from claude_memory.core.effect import Effect
+        from claude_memory.store.effects import Comparison
 
-    def _guarded_ids(self) -> list[str]:
-        """Of the patterns that may bear on a guard: they have one, or mute a rule's."""
-        lines = ((key, b"".join(filter(None, sides))) for key, sides in self._history.items())
-        return [key for key, both in lines if b'"guard"' in both or b'"muted"' in both]
+        comparison = Comparison(self.catalog, self._patterns_before, list(self.rules_files.values()))
+        outside = [path for path in self.written if not projects.is_within(path, self.store.home)]
+        return Effect(comparison.differences(self.own_projects), outside)
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Returns a function that takes back all that is done to patterns and rules from now on."""
+        kept = [{key: list(sides) for key, sides in known.items()} for known in (self._lines, self._history)]
+        patterns_before = dict(self._patterns_before)
+        rules = {path: dict(file.rules) for path, file in self.rules_files.items()}
+        self.db.savepoint()
+
+        def take_back() -> None:
+            self.db.roll_back_to_savepoint()
+            self._lines, self._history = ({key: list(sides) for key, sides in known.items()} for known in kept)
+            self._patterns_before = dict(patterns_before)
+            for path, file in self.rules_files.items():
+                file.rules = dict(rules.get(path, file.before))
+
+        return take_back
+
+    def _check_effect(self) -> None:
+        effect = self.effect()
+        self.differences = effect.differences
+        if self.store.previewed_session:
+            raise Previewed(effect)
+        if effect.needs_consent and not (self.store.actor.speaks_for_user or self.dry_run):
+            needing = [difference.in_words() for difference in effect.differences if difference.needs_consent]
+            raise BadInput(f"This needs the user's consent. {'. '.join(needing[:_NAMED])}. {ASK_THEM}")
 
     def _plan(self) -> None:
-        if self.action and not self.store.actor.speaks_for_user:
-            consent.require_for_firm_guards(self._sides(before=True), self._sides(before=False))
         for path, rules in self.rules_files.items():
             if rules.changed:
                 self.write(path, rules.render())
+        if self.action:
+            self._check_effect()
         self._plan_patterns()
         if self.action and (record := self._record(self.action)):
             path = self.store.path(history.FILE_NAME)
             self._append(path, self._gap(path) + record)
-        if self._history:
-            self.write(
-                self.store.path("patterns", "index.json"),
-                patterns_file.totals(self.store.read_totals(), rows.categories(self.db)),
-            )
+        if self._history and self.store.path("patterns", "index.json") not in self.replaced:
+            self.write_totals()
+
+    def write_totals(self, is_upgraded_here: bool = False) -> None:
+        """Writes index.json. `is_upgraded_here` notes that this project's rules have had their links stored."""
+        store = self.store
+        totals = store.read_totals()
+        mark = totals.get(patterns_file.LINKS)
+        if not isinstance(mark, dict):
+            # Every command upgrades before it writes, so this project is done.
+            is_from_earlier = bool(files.read(store.patterns_file))
+            mark = {"upgraded_at": clock.stamp(), "projects": [store.project_digest]} if is_from_earlier else {}
+        elif is_upgraded_here and "upgraded_at" in mark:
+            mark = mark | {"projects": sorted({*mark.get("projects", ()), store.project_digest})}
+        derived = patterns_file.totals(totals | {patterns_file.LINKS: mark}, rows.categories(self.db))
+        self.write(store.path("patterns", "index.json"), derived)
 
     def _plan_patterns(self) -> None:
         path = self.store.patterns_file
@@ -303,7 +345,7 @@ class Change:
             database.close(store)
             self.db, self.catalog = database.of(store), Catalog(store)
         self.store.with_new_guards += [file.source for file in self.rules_files.values() if file.changed]
-        if self._guarded_ids():
+        if self._may_have_touched_a_guard():
             self.store.with_new_guards.append(Source(PATTERNS, self.store.patterns_file))
 
     def _note_patterns(self, untouched: bool) -> None:

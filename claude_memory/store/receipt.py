@@ -1,7 +1,9 @@
-"""What a change did to rules and blocks, for the user to read."""
+"""What a change did to what holds, to rules files and to blocks, for the user to read."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
+from claude_memory.core.effect import Difference
 from claude_memory.store.change import Change
 
 Verb = Literal["promoted", "demoted", "held_back", "entered", "left", "kept_out", "rescued"]
@@ -20,6 +22,8 @@ class Receipt(NamedTuple):
     files: list[str]  # that were written, or would be
     dry_run: bool = False
     diff: str = ""  # of a dry run
+    effect: Sequence[Difference] = ()
+    remarks: Sequence[str] = ()  # on what the user typed
 
     def of(self, verb: Verb) -> list[Move]:
         return [move for move in self.moves if move.verb == verb]
@@ -28,12 +32,14 @@ class Receipt(NamedTuple):
         moves: dict[str, Any] = {
             verb: [{"id": move.id, "rule": move.rule, "why": move.why} for move in self.of(verb)] for verb in VERBS
         }
-        return {**moves, "files": self.files, "dry_run": self.dry_run, **({"diff": self.diff} if self.dry_run else {})}
+        data = {**moves, "effect": [difference.as_data() for difference in self.effect], "remarks": list(self.remarks)}
+        return {**data, "files": self.files, "dry_run": self.dry_run, **({"diff": self.diff} if self.dry_run else {})}
 
 
 def receipt(change: Change, moves: list[Move]) -> Receipt:
     """The receipt for a change. Call it after the change has ended."""
-    return Receipt(moves, change.written, change.dry_run, _diff(change) if change.dry_run else "")
+    diff = _diff(change) if change.dry_run else ""
+    return Receipt(moves, change.written, change.dry_run, diff, change.differences, change.store.remarks)
 
 
 def _diff(change: Change) -> str:

@@ -7,8 +7,13 @@ import os
 
 from claude_memory.core import files
 from claude_memory.core.events import HookEvent, ToolCall
-from claude_memory.light_typing import Literal
+from claude_memory.light_typing import TYPE_CHECKING, Literal
 from claude_memory.store.store import Store
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from claude_memory.core.effect import Difference
 
 MAX_SESSIONS = 200
 _PRUNED_AT_ONCE = 10
@@ -17,9 +22,8 @@ _MAX_BYTES = 4 * 1024 * 1024
 Fact = Literal[
     "told",  # an agent, and the id of a pattern that it has been given
     "used",  # the id of a pattern whose use has been counted
-    "news",  # what a save did, and the id; for a line that the user has yet to see
+    "news",  # for a line that the user has yet to see: what a save did, its id, and each "cause:id" of its effect
     "learned",  # the id of a pattern that a page of /reflect taught
-    "heard",  # the mark of a bare order that has been learned
     "prompt",  # a digest of the latest one
     "asked",  # a request of a guard's that it makes
     "agreed",  # it is a yes
@@ -37,6 +41,8 @@ Fact = Literal[
     "fault",  # the state of the fault log when the user was last told of it
     "briefed",  # the size of the transcript when the brief was last sent; and "early" if a first sync was late
     "narrowed",  # the id of a pattern whose guards an upgrade has confined to its paths
+    "opened",  # the id of a rule whose ask or deny guard an exception has lifted since an upgrade
+    "compared",  # the state of the repository when git was last asked whether the team dropped a rule
     "backlog",  # the day on which /reflect was last suggested
 ]
 
@@ -111,12 +117,13 @@ class Session(Facts):
         with contextlib.suppress(OSError):
             os.remove(self._settled_call)
 
-    def note_saved(self, identifier: str, outcome: str) -> None:
+    def note_saved(self, identifier: str, outcome: str, effect: Sequence[Difference]) -> None:
         """The session need not be told what it has just said. With an outcome, the next hook shows the user a line."""
         self.add("turn saved", identifier)
         self.add("told", told("", identifier))
         if outcome:
-            self.add("news", f"{outcome} {identifier}")
+            caused = dict.fromkeys(f"{other.cause}:{other.id}" for other in effect if other.cause)
+            self.add("news", "\t".join([f"{outcome} {identifier}", *caused]))
 
     def prune_others(self) -> None:
         """Removes the oldest of a sample, so that no one hook pays for a long backlog."""

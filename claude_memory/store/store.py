@@ -18,8 +18,9 @@ from claude_memory.store import lock, settings
 
 if TYPE_CHECKING:
     from claude_memory.core.client import Client
+    from claude_memory.core.holding import Place
     from claude_memory.core.memory import Memory
-    from claude_memory.core.models import Settings
+    from claude_memory.core.models import Pattern, Settings
 
 PATIENCE, HOOK_PATIENCE = 60.0, 0.25
 
@@ -43,6 +44,10 @@ class Store:
         self.is_read_only = False  # the index is then kept in memory
         self.written = False
         self.with_new_guards: list[Source] = []  # the files whose guards a change may have touched
+        self.remarks: list[str] = []  # on what the user typed, for the receipt
+        self.previewed_session: str | None = None  # set if a hook only asks what a command would do in that session
+        self._is_excluded: dict[str, bool] = {}
+        self._stacks_used: dict[frozenset[str], bool] = {}
         self._lock_depth = 0
         self._unlocked_because: str | None = None
         self._release: Callable[[], None] | None = None
@@ -63,6 +68,11 @@ class Store:
     def is_scripted(self, scripted_by: str) -> bool:
         """Whether a run that this drives is unattended. The setting `attended` names those that a person is behind."""
         return scripted_by not in ("", *self.settings["attended"])
+
+    @property
+    def session(self) -> str | None:
+        """The agent's session in which this runs."""
+        return self.previewed_session or self.client.session()
 
     @property
     def hurried(self) -> bool:
@@ -143,6 +153,16 @@ class Store:
         journal.commit(self.home, replaced, appended, seen)
         self.written = True
         self._note_checkout()  # The store may not have existed until now.
+        self._note_birth()
+
+    def _note_birth(self) -> None:
+        here = self.checkout
+        if not here or here.key != here.main or self.excludes(here.main):
+            return
+        if known_projects.load().births.get(here.main) != here.birth:
+            known = known_projects.KnownProjects(files.read(known_projects.path()))
+            known.births[here.main] = here.birth
+            files.keep(known_projects.path(), known.render())
 
     @property
     def is_mid_change(self) -> bool:
@@ -176,6 +196,11 @@ class Store:
         """Whether a folder or project is excluded. Excluding scratch clones does not exclude their original."""
         if not name or not self.excluded:
             return False
+        if name not in self._is_excluded:
+            self._is_excluded[name] = self._find_exclusion(name)
+        return self._is_excluded[name]
+
+    def _find_exclusion(self, name: str) -> bool:
         if not os.path.isabs(name):
             return name in self.excluded_remotes
         found = projects.find(name)
@@ -196,8 +221,50 @@ class Store:
         return {name for key in found for name in known.names(key) if not os.path.isabs(name)}
 
     def may_show(self, memory: Memory) -> bool:
-        """Whether the actor may see it. For guards, which are read beside the index; `Visibility` says it in SQL."""
-        return not (self.actor.is_agent and memory.is_private) and not self.excludes(memory.project)
+        return self.may_show_record(memory.fields)
+
+    def may_show_record(self, record: Pattern) -> bool:
+        """The one test of whether the actor may see a pattern."""
+        if self.actor.is_agent and record.get("private"):
+            return False
+        return not self.excludes(record.get("project"))
+
+    def is_here(self, memory: Memory) -> bool:
+        """Whether it is global, of this project, or of its workspace."""
+        return memory.is_checked_in or memory.fields.get("project", "") in self.scopes
+
+    @cached_property
+    def place(self) -> Place:
+        from claude_memory.core.holding import Place
+
+        return Place(self.scopes, self.excludes, self._fits_tags)
+
+    def place_of(self, project: str) -> Place:
+        """Of another project, as far as it is known from here."""
+        from claude_memory.core.holding import Place
+
+        known = known_projects.load()
+        return Place([project, *known.names(known.current(project))], self.excludes)
+
+    def _fits_tags(self, record: Pattern) -> bool:
+        """Whether this project has the name and the stack that a global record's tags ask for."""
+        from claude_memory.core import stacks
+
+        if (name := stacks.project_name(record)) and name not in self._bare_names():
+            return False
+        wanted = frozenset(stacks.tags_of(record))
+        if not wanted or not self.checkout:
+            return True
+        if wanted not in self._stacks_used:
+            self._stacks_used[wanted] = stacks.uses(self.checkout.root, set(wanted))
+        return self._stacks_used[wanted]
+
+    def _bare_names(self) -> set[str]:
+        """The names that other tools may use: they call a project after its folder, and not its remote."""
+        if not self.project_key:
+            return set()
+        names = [self.project_folder, *known_projects.load().names(self.project_key)]
+        return {os.path.basename(name).lower() for name in names}
 
     def refuse_if_excluded(self, folder: str | None) -> None:
         if self.excludes(folder):

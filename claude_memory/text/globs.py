@@ -75,3 +75,76 @@ def excluding(globs: list[str]) -> list[str]:
 def before_wildcards(glob: str) -> str:
     """The folder in which its wildcards start, or all of it if it has none."""
     return re.sub(r"[^/]*[*?].*", "", glob)
+
+
+def include_all_of(outer: list[str], inner: list[str]) -> bool:
+    """Whether `outer` surely matches every path that `inner` does. No globs at all match every path."""
+    inner_parts, inner_excluded = including(inner) or ["**"], [glob[1:] for glob in excluding(inner)]
+    for part in inner_parts:
+        if not any(_contains(glob, part) for glob in including(outer) or ["**"]):
+            return False
+    for excluded in (glob[1:] for glob in excluding(outer)):
+        is_excluded_in_both = any(_contains(glob, excluded) for glob in inner_excluded)
+        if not is_excluded_in_both and not all(_are_apart(excluded, part) for part in inner_parts):
+            return False
+    return True
+
+
+def may_overlap(first: list[str], second: list[str]) -> bool:
+    """False only if no path can match both."""
+    excluded = [glob[1:] for glob in excluding(first + second)]
+    for part in including(first) or ["**"]:
+        for other in including(second) or ["**"]:
+            is_excluded = any(_contains(glob, part) or _contains(glob, other) for glob in excluded)
+            if not is_excluded and not _are_apart(part, other):
+                return True
+    return False
+
+
+def _segments(glob: str) -> list[str]:
+    """A lone name such as `legacy/` matches at any depth, but in comparing two globs it means the one at the root."""
+    plain = glob.strip().replace("\\", "/")
+    segments = [segment for segment in plain.split("/") if segment not in ("", ".")]
+    if "/" not in plain.rstrip("/") and _has_wildcard(plain):
+        segments.insert(0, "**")
+    while segments[-1:] == ["**"]:
+        segments.pop()
+    return segments
+
+
+def _has_wildcard(text: str) -> bool:
+    return any(character in text for character in "*?[{")
+
+
+def _contains(outer: str, inner: str) -> bool:
+    outer_segments = _segments(outer)
+    if outer_segments and "/" not in outer.rstrip("/") and not _has_wildcard(outer):
+        outer_segments.insert(0, "**")
+    return _starts_with(_segments(inner), outer_segments)
+
+
+def _starts_with(segments: list[str], wanted: list[str]) -> bool:
+    from fnmatch import fnmatchcase
+
+    if not wanted:
+        return True
+    if wanted[0] == "**":
+        return any(_starts_with(segments[start:], wanted[1:]) for start in range(len(segments) + 1))
+    if not segments or segments[0] == "**":
+        return False
+    is_match = segments[0] == wanted[0] or fnmatchcase(segments[0], wanted[0])
+    return is_match and _starts_with(segments[1:], wanted[1:])
+
+
+def _are_apart(first: str, second: str) -> bool:
+    """Whether they start in different folders, or are for files with different endings."""
+    first_segments, second_segments = _segments(first), _segments(second)
+    if _contains(first, second) or _contains(second, first):
+        return False
+    for own, other in zip(first_segments, second_segments, strict=False):
+        if _has_wildcard(own) or _has_wildcard(other):
+            break
+        if own != other:
+            return True
+    endings = [re.findall(r"[^/]\.(\w+)$", glob) for glob in (first, second)]
+    return all(endings) and endings[0] != endings[1]

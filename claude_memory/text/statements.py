@@ -38,7 +38,7 @@ def _unwrapped_lines(block: str) -> list[str]:
 
 
 def _sentences(passage: str) -> list[str]:
-    text = " ".join(passage.split()).partition(" (in `")[0].removesuffix(" (unverified)")
+    text = " ".join(passage.split()).partition(" (in `")[0].partition(" (not in `")[0].removesuffix(" (unverified)")
     for written, meant in (("\\", ""), ("&lt;", "<"), ("&gt;", ">"), ("&#64;", "@"), ("`", "")):
         text = text.replace(written, meant)
     if "*" in text or "_" in text:

@@ -6,13 +6,12 @@ import os
 from typing import Any, NamedTuple
 
 from claude_memory.core import files
-from claude_memory.core.errors import BadInput, Unusable
+from claude_memory.core.errors import ASK_THEM, BadInput, Unusable
 from claude_memory.core.models import PRUNE_STRATEGIES, Invalid, Settings, SyncSettings, validated
 from claude_memory.core.projects import Checkout
 from claude_memory.rules import publish, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store.change import Change
-from claude_memory.store.consent import ASK_THEM
 from claude_memory.store.receipt import Move, Receipt, receipt
 from claude_memory.store.settings import DEFAULTS, FILE_NAME
 from claude_memory.store.store import Store

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from claude_memory.core import actor, files
 from claude_memory.core.memory import is_users_own
+from claude_memory.core.reach import Reach
 from claude_memory.diary import capture, entry
 from claude_memory.diary.diary import Diary
 from claude_memory.guards.watchlist import Watchlist
@@ -161,6 +162,6 @@ def mark_scripted_prompts(store: Store) -> None:
 
 def narrowed(store: Store) -> list[str]:
     """The ids of patterns whose guards held everywhere when they were set, and now keep to the pattern's paths."""
-    ids = [one.id for one in Watchlist(store).memories() if any("reach" in guard for guard in one.guards)]
+    ids = [one.id for one in Watchlist(store).memories() if any(Reach.of_guard(guard).paths for guard in one.guards)]
     records = {key: list(history.newest_first(store, key)) for key in ids}
     return [key for key, past in records.items() if past and not any("release" in one for one in past)]

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, cast
 
 from claude_memory.core import clock, files
 from claude_memory.core.errors import NotFound
-from claude_memory.core.memory import Memory
 from claude_memory.core.models import Pattern
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Entry
@@ -120,7 +119,7 @@ def _subject(change: Change, identifier: str) -> Pattern:
 
 
 def _may_name(change: Change, pattern: Pattern) -> bool:
-    return not change.store.actor.is_agent or change.store.may_show(Memory(pattern))
+    return not change.store.actor.is_agent or change.store.may_show_record(pattern)
 
 
 def _every_record(store: Store, mentioning: str) -> Iterator[Record]:
@@ -265,7 +264,7 @@ def _mentioning(change: Change, traces: Traces) -> list[str]:
     found = []
     for other in rows.every_pattern(change.db):
         texts = [*wordings_of(dict(other)), *quotes_of(dict(other)), other.get("why", "")]
-        if any(map(traces.is_worded_in, texts)) and change.store.may_show(Memory(other)):
+        if any(map(traces.is_worded_in, texts)) and change.store.may_show_record(other):
             found.append(other["id"])
     return found
 

@@ -14,7 +14,7 @@ from claude_memory.learn.ledger import PAGES
 from claude_memory.rules import membership
 from claude_memory.store.change import Change
 from claude_memory.store.history import Record, Rehomed
-from claude_memory.store.index import rows, whole_store
+from claude_memory.store.index import rows
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import EVERY_ENTRY, NEW, Entries
 from claude_memory.store.index.filters import EVERYTHING
@@ -46,7 +46,7 @@ def relocate(store: Store, olds: list[str], retire: bool = False, exact: bool = 
         with Change(store, "relocate") as change:
             catalog = Catalog(store, all_projects=True)
             muting = {name for one in rows.every_pattern(change.db) for name in one.get("muted", ())}
-            stored = {*whole_store.project_names(catalog), *diary.by_project(EVERY_ENTRY), *muting} - {""}
+            stored = {*catalog.projects(), *diary.by_project(EVERY_ENTRY), *muting} - {""}
             others = stored - set(known_projects.load().names(new))
             found = {old: _find(diary, old, others, exact) for old in olds}
             moved = {name for one in found.values() for name in one.projects}

@@ -21,7 +21,7 @@ from claude_memory.store.store import Store
 from claude_memory.upkeep import configure, relocate
 
 # Reading, selecting and upgrading change these by themselves, so they never stand in an undo's way.
-_PASSING = ("accessCount", "lastAccessed", "left_out", "tier", "shared_with")
+_PASSING = ("accessCount", "lastAccessed", "left_out", "tier", "shared_with", "exception_to", "own_exception_to")
 
 
 class Named(NamedTuple):
@@ -195,7 +195,7 @@ def _hidden_ids(change: Change, record: Record) -> set[str]:
     store, hidden = change.store, set()
     for step in history.steps(record):
         for version in filter(None, (step["before"], step["after"], change.stored(step["id"]))):
-            if (store.actor.is_agent and version.get("private")) or store.excludes(version.get("project")):
+            if not store.may_show_record(version):
                 hidden.add(step["id"])
     return hidden
 

@@ -24,11 +24,12 @@ def ensure(store: Store) -> None:
     done = store.path(_DONE, store.project_digest)
     if not os.path.exists(done) and os.path.exists(store.patterns_file) and os.access(store.home, os.W_OK):
         from claude_memory.store.session import Session
-        from claude_memory.upkeep import old_records
+        from claude_memory.upkeep import old_links, old_records
 
         def step(own: Store) -> None:
             Session(own, NOTICES).add("narrowed", *old_records.narrowed(own))
             Session(own, NOTICES).add("news", *old_records.hold_back(own))
+            Session(own, NOTICES).add("opened", *old_links.upgrade(own))
 
         _try(store, step, done)
 

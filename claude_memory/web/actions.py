@@ -60,7 +60,11 @@ def _end(store: Store, form: Form) -> Receipt:
 
 def _limit(store: Store, form: Form) -> Receipt:
     paths = list(filter(None, map(str.strip, form["places"].splitlines())))
-    return _edit(store, form, paths=paths or None, until=form["until"] or None)
+    return editing.set_limits(store, form["id"], paths, form["until"]).receipt
+
+
+def _keep_both(store: Store, form: Form) -> Receipt:
+    return editing.edit_several(store, [form["id"]], {}, alongside=[form["over"]]).receipt
 
 
 def _mute(store: Store, form: Form) -> Receipt:
@@ -115,6 +119,7 @@ ACTIONS = {
     ),
     "decline": Action("Left as it is.", lambda store, form: curate.decline(store, form["id"], form["offer"]).receipt),
     "prefer": Action("Settled.", lambda store, form: editing.supersede(store, form["over"], form["id"]).receipt),
+    "both": Action("Both hold.", _keep_both),
     "guard": Action("Guarded.", _guard, shows_trial=True),
     "strength": Action("Guard changed.", lambda store, form: _change_guard(store, form, form["mode"]), True),
     "suggested-guard": Action("Guarded.", _suggested_guard, shows_trial=True),

@@ -9,7 +9,6 @@ from claude_memory.core import actor, known_projects
 from claude_memory.core.errors import NotFound
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
-from claude_memory.store.index import whole_store
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import EVERY_ENTRY
 from claude_memory.store.store import Store
@@ -28,7 +27,7 @@ def chosen() -> Store:
 def projects(store: Store) -> list[str]:
     """Those that have a folder on this machine."""
     known = known_projects.load()
-    names = [*whole_store.project_names(Catalog(store)), *Diary(store).by_project(EVERY_ENTRY), *known.checkouts]
+    names = [*Catalog(store).projects(), *Diary(store).by_project(EVERY_ENTRY), *known.checkouts]
     keys = {known.current(one) for one in names if one}
     present = {key for key in keys if _folder(store, key) and not store.excludes(key)}
     started_in = store.at(os.getcwd()).project_key

@@ -84,6 +84,7 @@ class Done(NamedTuple):
     change: str | None  # to undo
     texts: list[str]  # of several that it acted on, or of what was undone
     typed: dict[str, str] | None = None  # the form, if it was refused
+    effect: Sequence[str] = ()  # with the remarks on what was typed
 
 
 def kept_receipts() -> dict[str, Done]:

@@ -6,10 +6,23 @@ from typing import Annotated, Any
 import typer
 
 from claude_memory.cli import showing
-from claude_memory.cli.command import TAKES_DASHES, Global, Project, command, flag, refuse_option, scope, text
+from claude_memory.cli.command import (
+    TAKES_DASHES,
+    Alongside,
+    Global,
+    Project,
+    command,
+    confirmed,
+    flag,
+    has_terminal,
+    refuse_option,
+    scope,
+    text,
+)
 from claude_memory.cli.output import styled, warn
 from claude_memory.cli.pattern_options import with_fields, with_guard
 from claude_memory.core import finding
+from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.guards import describing, suggesting
 from claude_memory.guards.guarding import checked_guards
@@ -32,43 +45,86 @@ def _show_added(result: Remembered) -> Iterator[str]:
     yield titles[result.outcome]
     yield f"{styled(short, 'dim')}  {styled(plain.line(memory.text), 'bold')}"
     yield f"          {memory.standing} · {memory.project or 'global'}"
-    if memory.limits and not memory.is_off:
+    if memory.limits and not memory.is_set_aside:
         yield f"          Limits: {plain.line(memory.limits)}."
     yield from (f"          {describing.describe(guard)}" for guard in guards_of(memory.fields))
     yield from showing.trial(result.backtest) if result.backtest else ()
     if result.guard_warning:
         yield result.guard_warning
+    yield from _whether_it_holds(result)
+    if result.left_alone:
+        yield f"Left as they were: its {', '.join(result.left_alone)}. To ask the user for that change, add --yes."
+    yield from _on_others(result)
+    yield from _ways_out(result)
+    yield from (f"Similar to {other.short}  {plain.line(other.text, 200)}" for other in result.similar)
+    # The lines above have said that this one starts to hold, and which rules give way to it.
+    unsaid = [other for other in result.receipt.effect if not other.cause]
+    unsaid = [other for other in unsaid if (other.id, other.change) != (memory.id, "starts")]
+    yield from showing.moves(result.receipt._replace(effect=unsaid))
+
+
+def _whether_it_holds(result: Remembered) -> Iterator[str]:
+    memory, short = result.pattern, result.pattern.short
     if result.in_force:
         yield "It is in force from now on."
         yield from () if memory.guards else _how_to_enforce(memory)
-    if doubt := memory.fields.get("doubt"):
+        if result.outcome != "added" and memory.fields.keys() & {"paths", "until"}:
+            yield f"If it should now hold without limits: claude-memory edit {short} --clear until --clear paths"
+    elif memory.has_ended:
+        yield f"It is not in force: {memory.why_off}. To change that: claude-memory edit {short} --until DATE"
+    elif memory.winner:
+        again = f"If this should hold instead, run it again with --supersedes {memory.winner.short}"
+        yield f"It is not in force here: {plain.line(memory.why_off, 200)}. {again}"
+    elif result.conflicts and not memory.is_told:
+        yield "It is not in force yet."
+    elif doubt := memory.fields.get("doubt"):
         yield f"It is not in force, since {doubt}. To ask the user, once: {finding.confirming(short)} --yes"
-    elif result.objection and not memory.is_users_own:
+    if result.objection and not memory.is_users_own and memory.fields.get("doubt") != result.objection:
         fix = "run this again with their exact words as --quote, and their key words in the text."
         if result.objection == NOT_RECORDED:
             fix = f"ask them, once: {finding.confirming(short)} --yes"
         warn(f"Warning: {result.objection}, so this counts only as an unverified claim. If the user said it, {fix}")
-    if result.left_alone:
-        yield f"Left as they were: its {', '.join(result.left_alone)}. To ask the user for that change, add --yes."
+
+
+def _on_others(result: Remembered) -> Iterator[str]:
+    named = {old.id for old in result.replaced}
     yield from (f"It replaces {old.short}  {plain.line(old.text, 200)}" for old in result.replaced)
-    for wide in result.back_in_force:
-        keep = finding.command("supersede", wide.short, short)
-        yield f"That was an exception to {wide.short}, which now holds there again. If it should not: {keep}"
-    for wide in result.exception_to:
-        yield f"It is an exception to {wide.short}  {plain.line(wide.text, 200)}, which otherwise still holds."
-    for wide in result.held_up_by:
-        lift = finding.command("mute", wide.short, *(f"--path={path}" for path in memory.reach.paths), "--yes")
-        yield f"The ask or deny guard of {wide.short}  {plain.line(wide.text, 200)} still holds there."
-        yield f"  If the user agrees to lift it: {lift}"
-    if result.outcome != "added" and memory.is_in_force and memory.fields.keys() & {"paths", "until"}:
-        yield f"If it should now hold without limits: claude-memory edit {short} --clear until --clear paths"
-    if memory.has_ended:
-        yield f"It is not in force: {memory.limits}. To change that: claude-memory edit {short} --until DATE"
-    for other in [one for one in result.conflicts if one.id not in [wide.id for wide in result.held_up_by]]:
-        yield f"{styled('Conflicts with', 'red')} {other.short}  {plain.line(other.text, 200)}"
-        yield styled(f"  To retire that one for this: claude-memory supersede {other.short} {short}", "dim")
-    yield from (f"Similar to {other.short}  {plain.line(other.text, 200)}" for other in result.similar)
-    yield from showing.moves(result.receipt)
+    for other in result.receipt.effect:
+        rule = f"{other.id[:8]}  {plain.line(other.rule, 200)}"
+        if other.cause == "replaced" and other.id not in named:
+            yield f"It replaces {rule}, in {other.where}."
+        elif other.cause == "excepted":
+            yield f"It is an exception to {rule}, which otherwise still holds. In {other.where}: {other.detail}."
+        elif other.cause == "resumed" and other.id != result.pattern.id:
+            keep = finding.command("supersede", other.id[:8], result.pattern.short)
+            yield f"That was an exception to {rule}, which now holds there again. If it should not: {keep}"
+
+
+def _ways_out(result: Remembered) -> Iterator[str]:
+    new = result.pattern.short
+    for other in result.conflicts:
+        old = other.short
+        yield f"{styled('It may contradict', 'red')} {old}  {plain.line(other.with_limits, 200)}"
+        if result.in_force:
+            yield f"  If it replaces that, or is an exception to it: claude-memory supersede {old} {new}"
+            yield f"  If both are right: claude-memory edit {new} --alongside {old}"
+        else:
+            yield f"  If it replaces that, or is an exception to it, run the same again with --supersedes {old}"
+            yield f"  If both hold, run it again with --alongside {old}"
+        if other.reach.paths and not result.pattern.reach.paths:
+            yield f"  If that one is an exception to this: claude-memory supersede {new} {old}"
+
+
+def _ask_about_conflicts(store: Store, lesson: Lesson) -> None:
+    """Asks a person at a terminal, before anything is saved."""
+    for other in remember(store, lesson, dry_run=True).conflicts:
+        warn(f'It may contradict "{plain.line(other.with_limits, 200)}" ({other.short}).')
+        if confirmed("Does that rule give way to this one, wherever this one holds?"):
+            lesson.supersedes.append(other.id)
+        elif confirmed("Do both hold?", default=True):
+            lesson.alongside.append(other.id)
+        else:
+            raise BadInput("Nothing was saved.")
 
 
 @command(app, "add-pattern", _show_added, context_settings=TAKES_DASHES, takes_yes=True)
@@ -85,7 +141,10 @@ def add_pattern(
     ] = None,
     claim: Annotated[bool, flag("--claim", "An unverified inference, which is never promoted by itself.")] = False,
     same_as: Annotated[str | None, text("Count this as another wording of that pattern.", metavar="ID")] = None,
-    supersedes: Annotated[str | None, text("Replace that pattern with this.", metavar="ID")] = None,
+    supersedes: Annotated[
+        list[str] | None, text("Replace that rule, or make an exception to it. Repeatable.", metavar="ID")
+    ] = None,
+    alongside: Alongside = None,
     is_global: Global = False,
     project: Project = False,
     *,
@@ -96,8 +155,18 @@ def add_pattern(
 
     refuse_option(pattern)
     if guard:
-        fields["guard"] = checked_guards(guard)
-    source = source or store.client.session()
-    return remember(
-        store, Lesson(pattern, fields, scope(is_global, project), source, quote, claim, same_as, supersedes)
+        fields["guard"] = checked_guards(store, guard)
+    lesson = Lesson(
+        pattern,
+        fields,
+        scope(is_global, project),
+        source or store.session,
+        quote,
+        claim,
+        same_as,
+        supersedes or [],
+        alongside or [],
     )
+    if has_terminal() and not store.actor.is_agent and not claim:
+        _ask_about_conflicts(store, lesson)
+    return remember(store, lesson)

@@ -33,5 +33,5 @@ def backtest(
     store: Store, identifier: Id, transcripts: Transcripts = None, *, guard: dict[str, Any]
 ) -> replay.Backtest:
     """Replay a guard, or a proposed one, over past tool calls."""
-    proposed = checked_guards(guard, "deny") if guard else None
+    proposed = checked_guards(store, guard, "deny") if guard else None
     return replay.backtest(store, identifier, proposed, transcripts)

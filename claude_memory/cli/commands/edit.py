@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from claude_memory.cli import showing
-from claude_memory.cli.command import Global, Project, command, flag, given, scope, text
+from claude_memory.cli.command import Alongside, Global, Project, command, flag, given, scope, text
 from claude_memory.cli.pattern_options import with_fields
 from claude_memory.core.errors import BadInput
 from claude_memory.patterns import editing
@@ -37,12 +37,13 @@ def edit(
     private: Annotated[bool, flag("--private", "Never deliver or promote it.")] = False,
     restore: Annotated[bool, flag("--restore", "Bring back a retired pattern.")] = False,
     clear: Annotated[list[str] | None, text("Remove this field. Repeatable.", metavar="FIELD")] = None,
+    alongside: Alongside = None,
     is_global: Global = False,
     project: Project = False,
     *,
     fields: dict[str, Any],
 ) -> editing.Several:
-    """Change a pattern and its rule. A repeatable option replaces the list."""
+    """Change a pattern and its rule. A repeatable option replaces the list, but paths that only exclude are added."""
 
     moves_to, wording = scope(is_global, project), None
     takes_several = moves_to or "until" in fields or "until" in (clear or ())
@@ -55,6 +56,6 @@ def edit(
     fields |= given(pattern=new_text if new_text is not None else wording, pinned=pin, private=private or None)
     fields |= {"active": True, "superseded_by": None} if restore else {}
     fields |= {name.replace("-", "_"): None for name in clear or ()}
-    if not fields and not moves_to:
+    if not fields and not moves_to and not alongside:
         raise BadInput("Say what to change, such as --text or --pin. See `claude-memory edit --help`.")
-    return editing.edit_several(store, ids, fields, moves_to)
+    return editing.edit_several(store, ids, fields, moves_to, alongside=alongside or ())

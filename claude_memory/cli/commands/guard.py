@@ -35,10 +35,8 @@ def _show_guard(result: Guarded) -> Iterator[str]:
     yield from (f"  {line}" for guard in guards_of(memory.fields) for line in describing.examples(guard))
     yield from showing.trial(result.backtest) if result.backtest else ()
     if result.guard and not memory.guards:
-        warn(
-            f"Warning: it is no longer a rule, so its guard is off. `claude-memory promote {memory.short}` turns it on."
-        )
-    yield from showing.written(result.receipt.files)
+        warn(f"Warning: it is not in force ({plain.line(memory.why_off, 200)}), so its guard is off.")
+    yield from showing.moves(result.receipt)
 
 
 @command(app, "guard", _show_guard, takes_yes=True)

@@ -39,6 +39,8 @@ def _show_imported(result: importing.Imported) -> Iterator[str]:
     verb = "Would import" if result.dry_run else "Imported"
     yield f"{verb} {', '.join(counts)} from {result.format}; {result.unchanged:,} already here."
     yield from (f"  {example}" for example in result.examples)
+    # What it adds is counted above.
+    yield from showing.effect([difference for difference in result.effect if difference.change != "starts"])
     for line in showing.capped([f"Skipped {reason}" for reason in result.skipped]):
         output.warn(line)
     yield from dict.fromkeys(result.notes)

@@ -47,4 +47,4 @@ def list_patterns(
     """List patterns, with retired ones last."""
 
     memories = listing.patterns(store, Filter(category, min_confidence, active_only, kind, tag, status), all_projects)
-    return PatternList(memories, all_projects)
+    return PatternList(iter(memories), all_projects)

@@ -16,7 +16,8 @@ app = typer.Typer()
 
 
 def _show(result: Several) -> Iterable[str]:
-    title = "Muted for you, in this project" if result.pattern.mutes else "No longer muted"
+    is_muted = any(not hole.exception for hole in result.pattern.holes)
+    title = "Muted for you, in this project" if is_muted else "No longer muted"
     return showing.changed(title, [result.pattern, *result.others], result.receipt)
 
 

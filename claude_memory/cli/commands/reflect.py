@@ -93,6 +93,7 @@ def _show_applied(result: Applied) -> Iterator[str]:
         yield f"{saved} {plain.count(result.remaining, 'lead')} left here. Next: claude-memory reflect --for-claude"
         return
     _warn_of_skipped(result.reflection)
+    yield from _on_other_rules(result.reflection)
     yield from _backtests(result.reflection)
     yield f"{saved} No leads are left in this project."
     yield "Learned from all the pages, most repeated first:" if result.summary else "Nothing was learned."
@@ -106,8 +107,20 @@ def _learned(result: Reflection, limit: int) -> Iterator[str]:
     yield from showing.capped(
         [f"  {one.outcome:<10}  {_line(one.memory, one.conflicts)}" for one in result.learned], limit
     )
+    yield from _on_other_rules(result)
     yield from _backtests(result)
     _warn_of_skipped(result)
+
+
+def _on_other_rules(result: Reflection) -> Iterator[str]:
+    """Each lesson has a line of its own, which says that it starts to hold."""
+    yield from showing.effect([other for other in result.effect if other.change != "starts" or other.cause])
+    pairs = [(learned.memory.short, other[:8]) for learned in result.learned for other in learned.conflicts]
+    for new, old in dict.fromkeys(pairs):
+        yield (
+            f"{new} may contradict {old}. If it replaces that, or is an exception to it: claude-memory supersede "
+            f"{old} {new}. If both hold: claude-memory edit {new} --alongside {old}"
+        )
 
 
 def _backtests(result: Reflection) -> Iterator[str]:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from claude_memory.cli import showing
 from claude_memory.cli.command import command, flag
 from claude_memory.cli.output import warn
 from claude_memory.store.store import Store
@@ -20,6 +21,7 @@ def _show_relocated(result: relocation.Relocated) -> Iterator[str]:
         f"{result.outcome.title()} {plain.count(result.patterns, 'pattern')}{entries}. "
         "`claude-memory undo` takes it back."
     )
+    yield from showing.effect(result.receipt.effect)
     for name in result.left_alone:
         yield f"Left alone, as another repository: {plain.line(name)}. To take it too, give it by that name."
     for old in result.unmatched:

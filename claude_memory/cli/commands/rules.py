@@ -22,10 +22,9 @@ def _row(number: int, memory: Memory, facts: list[str]) -> str:
     return f"{number:>3}. {styled(memory.short, 'dim')}  {styled(plain.line(memory.text), 'bold')}{noted}"
 
 
-def _facts(memory: Memory, exceptions: list[Memory]) -> list[str]:
-    reach = memory.reach._replace(gaps=memory.reach.gaps + [one.reach.paths for one in exceptions])
+def _facts(memory: Memory) -> list[str]:
     home = "shared with the team" if memory.is_checked_in else "in CLAUDE.md" if memory.in_block else ""
-    return list(filter(None, [reach.in_words(memory.fields.get("until", "")), home]))
+    return list(filter(None, [memory.limits, home]))
 
 
 def _show(result: RulesHere) -> Iterator[str]:
@@ -33,7 +32,7 @@ def _show(result: RulesHere) -> Iterator[str]:
     for place, memories in groupby(result.rules, in_force.place):
         yield styled(f"{place}:", "bold")
         for memory in memories:
-            yield _row(next(numbers), memory, _facts(memory, result.exceptions.get(memory.id, [])))
+            yield _row(next(numbers), memory, _facts(memory))
             yield from (f"{'':15}{describing.describe(guard, by_example=True)}" for guard in memory.guards)
     if not result.rules:
         yield 'Nothing is in force here yet. Correct Claude as usual, or run: claude-memory remember "TEXT"'

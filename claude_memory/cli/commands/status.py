@@ -68,6 +68,11 @@ def _show(result: Status) -> Iterator[str]:
         yield "  Narrow its guard, or make it a reminder: claude-memory guard ID --mode remind"
     dropped = [(one.id, one.text) for one in result.dropped]
     yield from _section("Dropped by the team, in force for you", dropped, "claude-memory forget ID")
+    if result.questions:
+        yield _heading(f"May contradict each other: {len(result.questions):,}", "claude-memory drift")
+        for question in result.questions[:_SHOWN]:
+            yield f"  {question.message}"
+            yield f"  If the second should win: `{question.fix}`"
     unconfirmed = [(one.id, one.text) for one in result.unconfirmed]
     yield from _section("Not in force until you confirm", unconfirmed, finding.confirming("ID"))
     if result.ended:

@@ -1,13 +1,12 @@
 """`claude-memory sync-store`."""
 
-import sys
 from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from claude_memory.cli import output, showing
-from claude_memory.cli.command import DryRun, command, confirmed
+from claude_memory.cli.command import DryRun, command, confirmed, has_terminal
 from claude_memory.core.errors import BadInput, Refusal
 from claude_memory.sharing.sync import syncing
 from claude_memory.store import fault_log, sync_folder
@@ -44,6 +43,7 @@ def _show_synced(result: syncing.Synced) -> Iterator[str]:
     if result.removed:
         yield f"Removed here, as on another machine (`claude-memory undo {result.change}` takes that back):"
         yield from showing.capped([f"  {plain.line(text, 200)}" for text in result.removed])
+    yield from showing.effect([difference for difference in result.effect if difference.rule not in result.removed])
     if result.purged:
         yield f"Purged {plain.count(result.purged, 'pattern', 'patterns')}, as on another machine."
     yield from showing.capped([f"  {old} is now {new}" for old, new in result.renumbered.items()])
@@ -63,28 +63,29 @@ def sync_store(
     background: Annotated[bool, typer.Option("--background", hidden=True)] = False,
 ) -> syncing.Synced:
     """Keep one store on several machines, through a git remote."""
-    has_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    may_prompt = has_terminal()
 
     def announce(remote: str, counts: syncing.Transferred) -> None:
         sends_diary = store.settings["sync_diary"]
         output.warn(f"This sends {_listed(counts)} to {remote}. {_WHAT_LEAVES if sends_diary else _NO_DIARY}")
-        if has_terminal and not store.actor.has_consent:
+        if may_prompt and not store.actor.has_consent:
             if not confirmed("Go ahead?"):
                 raise BadInput("Nothing was sent.")
             if sends_diary and not confirmed("With the diary, which holds your prompts?", default=True):
                 configure(store, "sync_diary", ["false"], for_project=False)
 
     if as_is and not dry_run and not store.actor.has_consent:
-        counts = syncing.sync(store, url, True, announce, has_terminal, as_is).sent
+        counts = syncing.sync(store, url, True, announce, may_prompt, as_is).sent
         question = f"This changes or deletes up to {_listed(counts)} on every machine."
         if store.actor.is_agent or (sum(counts) > _MANY and not confirmed(f"{question} Go ahead?")):
             raise BadInput(f"{question} Nothing was sent. To go ahead, add --yes.")
     try:
-        synced = syncing.sync(store, url, dry_run, announce, has_terminal, as_is)
+        synced = syncing.sync(store, url, dry_run, announce, may_prompt, as_is)
         if not dry_run:
             upgrade.again(store)
-        if background and synced.removed:
-            Session(store, sync_folder.NOTICES).add("news", f"{synced.change} {len(synced.removed)}")
+        gone = {*synced.removed, *(difference.rule for difference in synced.effect if difference.change == "stops")}
+        if background and gone:
+            Session(store, sync_folder.NOTICES).add("news", f"{synced.change} {len(gone)}")
         return synced
     except Refusal as error:
         if background:

@@ -7,10 +7,10 @@ import os
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from claude_memory.core import clock, files
+from claude_memory.core import clock, files, formats
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory
-from claude_memory.core.models import Pattern
+from claude_memory.core.models import Pattern, Rule
 from claude_memory.core.places import PATTERNS
 from claude_memory.diary.diary import Diary
 from claude_memory.patterns import patterns_file
@@ -20,8 +20,7 @@ from claude_memory.store import archive, change, history, journal, tombstones, u
 from claude_memory.store.index import freshness, rows
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import EVERY_ENTRY
-from claude_memory.store.index.filters import EVERYTHING
-from claude_memory.store.index.visibility import PrivateLines
+from claude_memory.store.index.private_lines import PrivateLines
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -51,7 +50,7 @@ def export(store: Store, form: str, output: str | None) -> Exported:
         data = files.json_line(made.as_document()) + b"\n"
         number, private = len(made.patterns), 0
     else:
-        memories = list(Catalog(store, all_projects=True).select(EVERYTHING, order="category"))
+        memories = sorted(Catalog(store, all_projects=True).everything(), key=lambda memory: memory.fields["category"])
         shown = [memory for memory in memories if not memory.is_private]
         private_lines = PrivateLines(store)
         for memory in shown:
@@ -118,7 +117,9 @@ class Backup(NamedTuple):
     archives: dict[str, archive.Contents]
 
     def as_data(self) -> dict[str, Any]:
-        return {"kind": BACKUP, "format": 1, **self._asdict()}
+        rules = [rule for rule in self.rules.get("rules") or () if isinstance(rule, dict)]
+        needed = max(formats.needed(Pattern, self.patterns), formats.needed(Rule, rules))
+        return {"kind": BACKUP, "format": formats.of_file(needed), patterns_file.LINKS: True, **self._asdict()}
 
     def as_document(self) -> dict[str, Any]:
         return {"version": 1, **self.as_data()}
@@ -155,7 +156,7 @@ def _partial(store: Store) -> Backup:
     """A backup of what the actor may see. No history, archives, reflections or settings: they can quote the rest."""
     catalog, diary = Catalog(store, all_projects=True), Diary(store)
     stored = list(rows.every_pattern(catalog.db))
-    hidden = {pattern["id"] for pattern in stored if not store.may_show(Memory(pattern))}
+    hidden = {pattern["id"] for pattern in stored if not store.may_show_record(pattern)}
     rules = RulesFile.load(store.rules_file).rules
     shown_rules = [rules[memory.id] for memory in catalog.memories(list(rules)) if memory.id not in hidden]
     readable = [listing.name for listing in diary.select(EVERY_ENTRY, oldest_first=True) if not listing.problem]

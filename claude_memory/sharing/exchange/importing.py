@@ -8,34 +8,39 @@ from datetime import timedelta
 from typing import Any, NamedTuple, cast
 
 from claude_memory.core import clock, known_projects, limits, projects, records, remotes
-from claude_memory.core.errors import BadInput
+from claude_memory.core.effect import Difference
+from claude_memory.core.errors import ASK_THEM, BadInput
 from claude_memory.core.memory import (
+    LINK_FIELDS,
     Memory,
     adds_a_guard,
     adds_a_limit,
     guards_of,
     holds_alike,
     is_users_own,
+    listed,
     with_guards_added,
 )
 from claude_memory.core.models import Pattern
 from claude_memory.diary import entry, notes
 from claude_memory.diary.diary import Diary
-from claude_memory.patterns import adding
+from claude_memory.patterns import adding, patterns_file
+from claude_memory.patterns.links import with_names
 from claude_memory.rules import membership
+from claude_memory.rules.publish import publish_changed
 from claude_memory.sharing.exchange import recognise
 from claude_memory.sharing.exchange.found import Found, Row
 from claude_memory.sharing.exchange.import_filter import EXCLUDED, WAS_PURGED, ImportFilter
 from claude_memory.sharing.exchange.restoring import Restorer
 from claude_memory.store.change import Change
-from claude_memory.store.consent import ASK_THEM
 from claude_memory.store.index.entries import EVERY_ENTRY
 from claude_memory.store.store import Store
 from claude_memory.text import plain, redact
-from claude_memory.upkeep import upgrade
+from claude_memory.upkeep import old_links, upgrade
 
 _GAINED = ("why", "severity", "evidence", "alternatives", "trade_offs", "private")
 _TRANSIENT = ("key", "successor", "links", "check_in", "project")
+_NAMING_RULES = (*LINK_FIELDS, "alongside")
 _EXAMPLES = 10
 
 
@@ -50,6 +55,7 @@ class Imported(NamedTuple):
     notes: list[str]
     files: list[str]
     dry_run: bool
+    effect: list[Difference]
 
 
 class _Withheld(Exception):
@@ -77,6 +83,8 @@ def run(store: Store, path: str, scope: str | None = None, dry_run: bool = False
         rules = restorer.rules() if restorer else 0
     if found.keeps_ids and not dry_run:
         upgrade.again(store)
+    if found.backup and "patterns" in found.backup and patterns_file.LINKS not in found.backup and not dry_run:
+        old_links.upgrade_arrivals(store, set(change.touched))
     return Imported(
         format=found.format,
         added=importer.added,
@@ -88,6 +96,7 @@ def run(store: Store, path: str, scope: str | None = None, dry_run: bool = False
         notes=found.notes + _note_on_missing_folders(importer.projects),
         files=change.written,
         dry_run=dry_run,
+        effect=change.differences,
     )
 
 
@@ -182,7 +191,7 @@ class _Importer:
             if not is_new:
                 self.unchanged += 1
             ids[str(row.get("id" if self.found.keeps_ids else "key"))] = identifier
-            references = ("exception_to",) if self.found.keeps_ids else ("successor", "links")
+            references = _NAMING_RULES if self.found.keeps_ids else ("successor", "links")
             if is_new and any(map(row.get, references)):
                 linking.append((identifier, row))
         for identifier, row in linking:
@@ -200,9 +209,10 @@ class _Importer:
         successor = ids.get(str(row["successor"])) if row.get("successor") else None
         if successor and successor != identifier:
             links["superseded_by"] = successor
-        if self.found.keeps_ids and (wider := ids.get(str(row["exception_to"]))):
-            links["exception_to"] = wider  # It may be here under another id.
         if stored := self.change.stored(identifier):
+            for field in _NAMING_RULES if self.found.keeps_ids else ():
+                # Each may be here under another id.
+                stored = with_names(stored, field, [ids.get(name, name) for name in listed(row.get(field))])
             self.change.put(stored | cast(Pattern, links))
 
     def _own(self, row: Row) -> tuple[str, bool]:
@@ -234,10 +244,10 @@ class _Importer:
         if not (pattern["active"] and twin.is_active and adds_a_guard(pattern, twin.fields)):
             return
         is_alike = twin.project == pattern.get("project") and holds_alike(twin.fields, pattern)
-        if is_alike and self.store.actor.speaks_for_user and is_users_own(pattern):
+        if is_alike and not twin.is_checked_in and self.store.actor.speaks_for_user and is_users_own(pattern):
             guard = with_guards_added(guards_of(twin.fields), guards_of(pattern))
-            stored = self.change.put(membership.local(self.change, twin.id) | {"guard": guard})
-            membership.hand_on(self.change, stored, ["guard"], checked_in=False)
+            membership.save(self.change, membership.local(self.change, twin.id) | {"guard": guard})
+            publish_changed(self.change)
             self.found.notes.append(f"{twin.short} was here already, and has gained a guard.")
         elif self.store.may_show(twin):
             self.found.skipped.append(f"the guard of {twin.short}: set it with `claude-memory guard {twin.short}`")

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from glob import escape, glob
 from typing import Any, NamedTuple
 
-from claude_memory.core import files, limits, places, projects
+from claude_memory.core import files, formats, limits, places, projects
 from claude_memory.core.client import Client
 from claude_memory.core.errors import BadInput, NotFound, Unusable
 from claude_memory.sharing.exchange import hookify, markdown_notes, other_tools
@@ -100,7 +100,7 @@ def _json(path: str, text: str) -> Found | None:
     if isinstance(document, list) or "pattern" in document or "type" in document:
         return _rows(document if isinstance(document, list) else [document])
     if document.get("kind") == BACKUP:
-        files.refuse_newer_format(document, path)
+        files.refuse_newer_format(document, path, formats.OF_FILES)
         return Found("claude-memory backup", document["patterns"], backup=document, keeps_ids=True)
     if isinstance(rules := document.get("rules"), list) and all(
         isinstance(one, dict) and "rule" in one for one in rules
@@ -177,7 +177,7 @@ def _folder(path: str, is_excluded: Callable[[str], bool]) -> Found | None:
         if found.keeps_ids:
             found.notes.append("To bring a whole claude-memory store, import its `export`.")
         return found
-    whole, formats = Found(""), []
+    whole, kinds = Found(""), []
     for one in paths:
         is_note = one.lower().endswith(_TEXT) and os.path.basename(one) != "MEMORY.md"
         try:
@@ -188,13 +188,13 @@ def _folder(path: str, is_excluded: Callable[[str], bool]) -> Found | None:
         if found is None:
             whole.skipped.append(f"{one}: an index, a log of events, or not a note")
             continue
-        formats.append(found.format)
+        kinds.append(found.format)
         whole.records += found.records
         whole.entries += found.entries
         whole.skipped += found.skipped
         whole.notes += found.notes
-    whole.format = ", ".join(dict.fromkeys(formats))
-    return whole if formats else None
+    whole.format = ", ".join(dict.fromkeys(kinds))
+    return whole if kinds else None
 
 
 def _boost_checkpoint(path: str) -> Found | None:

@@ -6,6 +6,7 @@ tells whether that push is the base, and no count is added twice.
 
 import json
 import os
+from itertools import islice, takewhile
 from typing import TypedDict, cast
 
 from claude_memory.core import files
@@ -15,6 +16,7 @@ from claude_memory.store.change import Change
 from claude_memory.store.store import Store
 
 _PUSHES_KEPT = 5
+_IN_ONE_SECOND = 50  # changes, at most
 
 
 class Base(TypedDict, total=False):
@@ -39,7 +41,12 @@ def packed(data: dict[str, bytes], documents: dict[str, str], since: Mark | None
 
 
 def latest_change(store: Store) -> Mark | None:
-    return next((Mark(one["change"], one["at"]) for one in history.newest_first(store)), None)
+    records = history.newest_first(store)
+    latest = next(records, None)
+    if latest is None:
+        return None
+    same_second = takewhile(lambda record: record["at"] == latest["at"], islice(records, _IN_ONE_SECOND))
+    return Mark(latest["change"], latest["at"], [record["change"] for record in same_second])
 
 
 def next_number(store: Store, landed: int) -> int:

@@ -31,7 +31,6 @@ from claude_memory.sharing.sync.snapshot import (
 )
 from claude_memory.store import history, tombstones
 from claude_memory.store.change import Change
-from claude_memory.store.index import rows
 
 _PLACEMENT = ("left_out", "tier")  # each machine works these out by its own clock
 
@@ -283,8 +282,7 @@ class Local:
             else:
                 change.delete(key, in_history=key in self.snapshot.patterns)  # Not what was purged, or got a new id.
         if changed:
-            totals = patterns_file.totals(self.store.read_totals(), rows.categories(change.db))
-            change.write(self.store.path("patterns", "index.json"), totals)
+            change.write_totals()
         return changed
 
     def _write_rules(self, merged: Snapshot, changed_patterns: list[str]) -> None:

@@ -31,11 +31,11 @@ class Recorded:
         self._every: dict[tuple[str, str], list[Step]] = defaultdict(list)
         self._shortened: set[str] = set()
         self._was_compacted = False
-        # If history itself was put back, only times tell which of it is news.
+        # A purge may have removed the base's own change, or history may have been put back.
         is_whole = not since or any(one["change"] == since.change for one in history.newest_first(store, since.change))
         is_recent = True
         for record in history.newest_first(store):
-            if since and (record["change"] == since.change if is_whole else record["at"] <= since.at):
+            if since and (record["change"] == since.change if is_whole else _is_no_later(record, since)):
                 is_recent = False
             if not (is_recent or wanted):
                 break
@@ -60,6 +60,8 @@ class Recorded:
 
     def _value(self, record: tuple[str, str], name: str, ours: Record, base: Record) -> Any:
         here, was = ours.get(name, ABSENT), base.get(name, ABSENT)
+        if name == "private" and here is True:
+            return here  # However it came about, a sync never makes a pattern public.
         start = here  # from which the recorded edits led here
         for step in self._recent[record]:
             before, after = ((side or {}).get(name, ABSENT) for side in (step["before"], step["after"]))
@@ -78,6 +80,11 @@ class Recorded:
         if not isinstance(merged, fields.Disagreement):
             return merged
         return with_guards_added(guards_of(base), guards_of(ours)) if name == "guard" and name in base else here
+
+
+def _is_no_later(record: history.Record, since: Mark) -> bool:
+    """Times are whole seconds, so within the base's second only the ids tell."""
+    return record["at"] < since.at or record["change"] in since.in_that_second
 
 
 def _steps(record: history.Record) -> list[tuple[tuple[str, str], Step]]:

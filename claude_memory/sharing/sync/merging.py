@@ -5,7 +5,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from claude_memory.core import clock
-from claude_memory.rules.membership import HANDED_ON
+from claude_memory.core.memory import RULE_FIELDS
 from claude_memory.sharing.fields import united
 from claude_memory.sharing.sync import conflicts, names, purges
 from claude_memory.sharing.sync.local import Local
@@ -157,7 +157,8 @@ def _deletions(remote: Snapshot, shared: Snapshot) -> dict[str, str]:
 def _handed_on(rule: Record, before: Record, after: Record) -> Record:
     """The rule, updated to follow its pattern in each field where it said the same."""
     rule = dict(rule)
-    for own, name in (("rule", "pattern"), *((name, name) for name in (*HANDED_ON, "category", "project"))):
+    for name in (*RULE_FIELDS, "project"):
+        own = "rule" if name == "pattern" else name
         if rule.get(own) == before.get(name) != after.get(name):
             rule[own] = after.get(name)
     return {name: one for name, one in rule.items() if one is not None}

@@ -4,12 +4,12 @@ import json
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from claude_memory.core import files, records
-from claude_memory.core.models import Rule, validated
+from claude_memory.core import files, formats, records
+from claude_memory.core.models import Pattern, Rule, validated
 from claude_memory.patterns import patterns_file
 from claude_memory.store.tombstones import Purges
 
@@ -22,8 +22,6 @@ LOGS = ("reflections/processed.log", "reflections/read.jsonl")
 _OBJECTS = ("settings", "edits", "purged", "renamed", "deleted", "without_diary")
 _DOCUMENT = re.compile(r"(?:diary|reflections)/[^./\\\n][^/\\\n]*\.(?i:md)")
 _SHARD = re.compile(r"patterns/\w+\.jsonl")
-# The remote's format while it holds an end, a mute or an exception. 0.2.0 would ignore those, and is told to upgrade.
-_WITH_LIMITS = 2
 _SHARDS = 256  # so that a day's work changes little of what git must compress and send
 
 
@@ -32,6 +30,7 @@ class Mark(NamedTuple):
 
     change: str
     at: str
+    in_that_second: Sequence[str] = ()  # the changes before it that have the same time
 
 
 @dataclass
@@ -49,6 +48,7 @@ class Snapshot:
     documents: dict[str, str] = field(default_factory=dict)  # entries and reports: each one's blob
 
     since: Mark | None = field(default=None, compare=False)  # of a base: the last change here that it holds
+    has_links: bool = field(default=True, compare=False)  # of a remote: its last writer stores every exception
 
     def records(self, part: RecordPart) -> Records:
         return self.patterns if part == "patterns" else self.rules
@@ -140,8 +140,7 @@ class Codec:
         if is_ours:
             self._trust(lines)
         marker = files.parse_object(data.get(MARKER), MARKER)
-        if marker.get("format") != _WITH_LIMITS:
-            files.refuse_newer_format(marker, "The remote")
+        files.refuse_newer_format(marker, "The remote", range(1, formats.LATEST + 1))
         rules = (validated(Rule, json.loads(line)) for line in log_lines(data.get("rules.jsonl")))
         objects: Record = {name: json.loads(data.get(f"{name}.json", b"{}")) for name in _OBJECTS}
         _check_shapes(objects)
@@ -151,6 +150,7 @@ class Codec:
             machines=machines_in(data),
             logs={path: log_lines(data.get(path)) for path in LOGS},
             documents=documents,
+            has_links=patterns_file.LINKS in marker,
             **objects,
         )
 
@@ -160,10 +160,9 @@ class Codec:
             pattern = snapshot.patterns[key]
             line = self._lines.get(id(pattern)) or files.json_line(pattern)
             shards[zlib.crc32(key.encode(errors="replace")) % _SHARDS].append(line)
-        live = (one for one in snapshot.patterns.values() if one.get("active"))
-        has_limits = any("until" in one or "muted" in one or "exception_to" in one for one in live)
+        needed = max(formats.needed(Pattern, snapshot.patterns.values()), formats.needed(Rule, snapshot.rules.values()))
         return {
-            MARKER: files.json_file({"format": _WITH_LIMITS if has_limits else 1, "machines": snapshot.machines}),
+            MARKER: files.json_file({"format": needed, "machines": snapshot.machines, patterns_file.LINKS: True}),
             "rules.jsonl": b"".join(files.json_line(snapshot.rules[key]) + b"\n" for key in sorted(snapshot.rules)),
             **{f"patterns/{number:02x}.jsonl": b"\n".join(lines) + b"\n" for number, lines in shards.items()},
             **{f"{name}.json": json.dumps(getattr(snapshot, name), sort_keys=True).encode() for name in _OBJECTS},

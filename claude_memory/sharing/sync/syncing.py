@@ -3,14 +3,14 @@
 import contextlib
 import copy
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from claude_memory.core import clock, files, remotes
+from claude_memory.core.effect import Difference
 from claude_memory.core.errors import BadInput, Unusable
-from claude_memory.core.memory import Memory, guards_of
-from claude_memory.core.models import Pattern
+from claude_memory.core.memory import guards_of
 from claude_memory.sharing.sync import bases, git, purges
 from claude_memory.sharing.sync.local import Local
 from claude_memory.sharing.sync.merging import Merge, Overruled
@@ -29,6 +29,7 @@ from claude_memory.store import history, lock, sync_folder
 from claude_memory.store.change import Change
 from claude_memory.store.index import database
 from claude_memory.store.store import PATIENCE, Store
+from claude_memory.upkeep import old_links
 
 _TRIES = 5
 
@@ -51,6 +52,7 @@ class Synced(NamedTuple):
     overruled: list[Overruled]
     renumbered: dict[str, str]
     dry_run: bool
+    effect: Sequence[Difference] = ()  # on this machine
 
 
 def sync(
@@ -106,6 +108,10 @@ def _between(before: Snapshot, after: Snapshot) -> Transferred:
     return _counted(*(differing(getattr(before, part), getattr(after, part)) for part in PARTS))
 
 
+def _takes_away(effect: Sequence[Difference]) -> bool:
+    return any(difference.change == "stops" for difference in effect)
+
+
 def _counted(patterns: Collection[str], rules: Collection[str], documents: Collection[str]) -> Transferred:
     entries = sum(path.startswith("diary/") for path in documents)
     return Transferred(len(patterns), len(rules), entries, len(documents) - entries)
@@ -137,6 +143,7 @@ class _Sync:
         kept = sync_folder.remote(store)
         self.machine: str = kept.get("machine") or os.urandom(6).hex()
         self.holds_purged_text = False
+        self._from_earlier_release: list[str] = []  # the ids of patterns
 
     def run(self) -> Synced:
         running = self.store.path(sync_folder.FOLDER, "running")
@@ -157,6 +164,8 @@ class _Sync:
             if self.holds_purged_text:
                 sync_folder.discard_git(self.store)
             os.remove(running)
+            if self._from_earlier_release:
+                old_links.upgrade_arrivals(self.store, set(self._from_earlier_release))
         return self.result
 
     def _exchange(self, head: str) -> None:
@@ -223,39 +232,39 @@ class _Sync:
         )
         received = map(sum, zip(self.result.received, _counted(*arrived), strict=True))
         removed, recorded = self._removed(local.snapshot, here), bases.latest_change(store)
+        if not theirs.has_links:
+            self._from_earlier_release += differing(local.snapshot.patterns, here.patterns)
+        effect = [self._as_shown(difference, local.snapshot, here) for difference in change.differences]
         self.result = self.result._replace(
             sent=_between(theirs, merge.shared),
             received=Transferred(*received),
             restored=Transferred(*map(max, self.result.restored, restored)),
             removed=self.result.removed + removed,
-            change=recorded.change if removed and recorded else self.result.change,
+            change=recorded.change if (removed or _takes_away(effect)) and recorded else self.result.change,
+            effect=[*self.result.effect, *effect],
             purged=self.result.purged + purged,
             overruled=self.result.overruled + merge.overruled,
             renumbered=self.result.renumbered | merge.renumbered,
         )
         return push
 
+    def _as_shown(self, difference: Difference, *sides: Snapshot) -> Difference:
+        is_private = any(side.patterns.get(difference.id, {}).get("private") for side in sides)
+        return difference.without_text() if is_private and self.for_an_agent else difference
+
     def _removed(self, before: Snapshot, after: Snapshot) -> list[str]:
-        gone = [
-            one
-            for key, one in before.patterns.items()
-            if one["active"] and not after.patterns.get(key, {}).get("active")
-        ]
-        memories = [Memory(cast(Pattern, one)) for one in gone]
-        texts = ["a private pattern" if one.is_private and self.for_an_agent else one.text for one in memories]
-        ids = {one.id for one in memories}
-        texts += [
-            f"{one['rule']} (as a rule)"
-            for key, one in before.rules.items()
-            if key not in after.rules and key not in ids
-        ]
-        for key in (
-            key for key in differing(before.patterns, after.patterns) if key not in ids and key in before.patterns
-        ):
-            old, new = Memory(cast(Pattern, before.patterns[key])), after.patterns.get(key, {})
-            if len(guards_of(new)) < len(old.guards):
-                texts.append(f"a guard of {'a private pattern' if old.is_private and self.for_an_agent else old.text}")
-        return texts + sorted(before.documents.keys() - after.documents.keys())
+        texts, retired = [], set()
+        for key in before.patterns.keys() & differing(before.patterns, after.patterns):
+            old, new = before.patterns[key], after.patterns.get(key, {})
+            text = "a private pattern" if old.get("private") and self.for_an_agent else old["pattern"]
+            if old["active"] and not new.get("active"):
+                texts.append(text)
+                retired.add(key)
+            elif old["active"] and len(guards_of(new)) < len(guards_of(old)):
+                texts.append(f"a guard of {text}")
+        demoted = before.rules.keys() - after.rules.keys() - retired
+        texts += [f"{before.rules[key]['rule']} (as a rule)" for key in demoted]
+        return sorted(texts) + sorted(before.documents.keys() - after.documents.keys())
 
     def _plan_push(
         self, change: Change, merge: Merge, base: Snapshot, theirs: Snapshot, tree: dict[str, str], latest: Mark | None

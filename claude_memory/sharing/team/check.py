@@ -7,15 +7,16 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from claude_memory.core import clock, files, limits, records
+from claude_memory.core import clock, files, holding, limits
 from claude_memory.core.errors import Unusable
 from claude_memory.core.events import ToolCall
 from claude_memory.core.finding import Finding
-from claude_memory.core.memory import Memory, guards_of, may_clash
+from claude_memory.core.holding import Place, StoredRecords
+from claude_memory.core.memory import are_settled, guards_of
 from claude_memory.core.models import Guard, Rule, RulesDocument, SyncSettings
 from claude_memory.core.places import Held
 from claude_memory.core.projects import Checkout
-from claude_memory.guards import examples, exceptions
+from claude_memory.guards import examples
 from claude_memory.guards.judge import Judge, Verdict
 from claude_memory.guards.scene import Scene
 from claude_memory.recall import staleness
@@ -112,7 +113,10 @@ def _of_rules(project: Checkout, file: RulesFile) -> Iterator[tuple[str, str, st
         if earlier != key and "duplicate" not in file.rules[earlier].get("waive", ()):
             yield "duplicate", key, f"{shown(key)} repeats rule {earlier[:8]}."
     for one, other in conflicts.pairs({key: conflicts.stance(text).pack() for key, text in texts.items()}):
-        if may_clash(file.rules[one], file.rules[other]):
+        pair = file.as_patterns([one, other])
+        # Different paths are how one says "here, but not there".
+        is_for_the_same_paths = set(pair[one].get("paths", ())) == set(pair[other].get("paths", ()))
+        if is_for_the_same_paths and not are_settled(pair[one], pair[other]):
             yield "conflict", other, f"{shown(other)} contradicts {shown(one)} ({one[:8]})."
     for key, reason in staleness.gone(project, texts, strict=True).items():
         yield "missing-file", key, f"{shown(key)}: {reason}."
@@ -160,14 +164,9 @@ def _block_faults(file: RulesFile, lines: list[str]) -> list[str]:
 
 
 def _violations(project: Checkout, file: RulesFile, base: str) -> Iterator[Finding]:
-    memories = [Memory(None, records.as_pattern(key, rule), Held.HERE) for key, rule in file.rules.items()]
-    narrow = [one for one in memories if "paths" in one.fields]
-    watched = [
-        (one.id, exceptions.leaving_out(exceptions.among(narrow, one), guard))
-        for one in memories
-        for guard in one.guards
-        if _shows_in_a_diff(guard)
-    ]
+    rules = StoredRecords({}, [(Held.HERE, file.as_patterns(file.rules))])
+    memories = holding.what_holds(rules, Place(), clock.local_day()).values()
+    watched = [(memory.id, guard) for memory in memories for guard in memory.guards if _shows_in_a_diff(guard)]
     if not watched:
         return
     # The rules and their renderings quote what they forbid.

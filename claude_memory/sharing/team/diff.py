@@ -14,7 +14,7 @@ from claude_memory.sharing.team import repository
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
-_REVIEWED = ("guard", "paths", "until", "exception_to", "why", "pinned", "waive", "status")
+_REVIEWED = ("guard", "paths", "until", "exception_to", "supersedes", "alongside", "why", "pinned", "waive", "status")
 
 
 class Tested(NamedTuple):
@@ -119,7 +119,7 @@ def _listed(items: list[RuleChange], in_full: bool = True) -> list[str]:
 def _details(rule: Rule, before: Rule, tested: Tested | None) -> Iterator[str]:
     if before["rule"] != rule["rule"]:
         yield f"Was: {before['rule']}"
-    for name in ("paths", "until", "exception_to", "pinned", "status"):
+    for name in ("paths", "until", "exception_to", "supersedes", "alongside", "pinned", "status"):
         if rule.get(name) != before.get(name):
             yield f"{name.title()}: {json.dumps(rule.get(name))}, was {json.dumps(before.get(name))}"
     if "why" in rule:

@@ -1,64 +1,155 @@
-"""Looks up patterns and rules, as one Memory for each id. A row that the actor may not see does not exist here."""
+"""Looks up patterns and rules. The index finds the records, and `what_holds` says how each stands."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 
-from claude_memory.core import clock
+from claude_memory.core import clock, holding
 from claude_memory.core.errors import BadInput, NotFound
-from claude_memory.core.memory import Memory, may_clash
-from claude_memory.core.places import PATTERNS
-from claude_memory.light_typing import TYPE_CHECKING, Any
+from claude_memory.core.holding import StoredRecords
+from claude_memory.core.memory import Memory
+from claude_memory.core.places import PATTERNS, RULES, Held
+from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.store.index import freshness
 from claude_memory.store.index.database import DOC, literal
-from claude_memory.store.index.visibility import Visibility
 from claude_memory.store.store import Store
-from claude_memory.text import globs, plain
+from claude_memory.text import plain
 
 if TYPE_CHECKING:
+    from claude_memory.core.models import Pattern
+    from claude_memory.rules.rules_file import RulesFile
     from claude_memory.store.index.filters import Filter
 
-_ORDERS = {"added": "live DESC, n", "category": "category, n", "least used": "activity", "newest": "n DESC"}
-_BATCH = 500
+BySource = dict[str, dict[str, "Pattern"]]  # by the name of the source, and then by id
+_LARGEST_BATCH = 500
+_OF_A_PROJECT = f"(scope != '' OR source NOT IN ('{PATTERNS}', '{RULES}'))"
 
 
-class Clash:
-    def __init__(self, memory: Memory, other: Memory, other_is_later: bool) -> None:
-        self.memory, self.other = memory, other
-        self._other_is_later = other_is_later  # in the file, which breaks a tie
+class Clash(NamedTuple):
+    """Two records whose wording looks opposed."""
 
-    @property
-    def is_lost(self) -> bool:
-        """Whether `memory` gives way to the other."""
-        mine, theirs = self.memory.precedence, self.other.precedence
-        return self._other_is_later if mine == theirs else mine < theirs
+    earlier: Memory
+    later: Memory
+    is_clear: bool
 
 
 class Catalog:
-    def __init__(self, store: Store, all_projects: bool = False) -> None:
-        self.store, self.db = store, freshness.current(store)
-        self.sees = Visibility(store, all_projects)
+    """A record that the actor may not see does not exist here."""
+
+    def __init__(
+        self, store: Store, all_projects: bool = False, unsaved: Mapping[str, RulesFile] | None = None
+    ) -> None:
+        """`unsaved` holds the rules files of a change that is under way."""
+        self.store, self.db, self.all_projects = store, freshness.current(store), all_projects
+        self._unsaved = {} if unsaved is None else unsaved
+        self._in_sources = f"+source IN ({literal(*(source.name for source in store.sources))})"
+        # Spares a search the rows of other projects. `listed` decides what is shown.
+        self.searched_rows = self._in_sources
+        if not all_projects:
+            self.searched_rows += f" AND +scope IN ({literal(*store.scopes)})"
 
     def get(self, identifier: str) -> Memory | None:
         return next(iter(self.memories([identifier])), None)
 
-    def memories(self, ids: list[str]) -> list[Memory]:
+    def memories(self, ids: Iterable[str]) -> list[Memory]:
+        """Of any project. A person can still name a pattern of an excluded one, in order to erase it."""
+        found = self.with_hidden(ids)
+        if not self.store.actor.is_agent:
+            return found
+        return list(filter(self.store.may_show, found))
+
+    def listed(self, ids: Iterable[str]) -> list[Memory]:
+        """Those that a listing or a search here may show."""
+        return list(filter(self._is_listed, self.with_hidden(ids)))
+
+    def _is_listed(self, memory: Memory) -> bool:
+        return self.store.may_show(memory) and (self.all_projects or self.store.is_here(memory))
+
+    def with_hidden(self, ids: Iterable[str]) -> list[Memory]:
+        wanted = list(dict.fromkeys(ids))
+        if not wanted:
+            return []
+        judged = self._judged(self.records(wanted))
+        return [judged[identifier] for identifier in wanted if identifier in judged]
+
+    def records(self, ids: Iterable[str]) -> BySource:
+        """The records with these ids, and all that link to them."""
         sql = (
             f"SELECT items.id, source, {DOC} FROM json_each(?) CROSS JOIN items ON items.id = value "
-            f"JOIN docs USING (n) WHERE {self.sees.by_id} ORDER BY source DESC"
+            f"JOIN docs USING (n) WHERE {self._in_sources}"
         )
-        found: dict[str, dict[str, Any]] = {}
-        for identifier, source, doc in self.db.rows(sql, json.dumps(ids)) if ids else ():
-            found.setdefault(identifier, {})[source] = json.loads(doc)
-        return [self._merged(found[identifier]) for identifier in dict.fromkeys(ids) if identifier in found]
+        found: BySource = {}
+        seen: set[str] = set()
+        wanted = list(ids)
+        while wanted:
+            seen.update(wanted)
+            names = set(wanted)
+            for identifier, source, doc in self.db.rows(sql, json.dumps(wanted)):
+                record = found.setdefault(source, {})[identifier] = json.loads(doc)
+                names.update(record.get("supersedes", ()))
+            linking = self._keyed("link", names, among=self._in_sources)
+            wanted = [identifier for identifier in linking if identifier not in seen]
+        for file in self._unsaved.values():
+            found[file.source.name] = file.as_patterns(seen)
+        return found
 
-    def _merged(self, by_source: dict[str, Any]) -> Memory:
-        source = next((name for name in by_source if name != PATTERNS), PATTERNS)
-        rule = None if source == PATTERNS else by_source[source]
-        return Memory(by_source.get(PATTERNS), rule, self.store.held(source), self.store.scopes)
+    def _judged(self, found: BySource) -> dict[str, Memory]:
+        """A record of another project stands as it does in that project."""
+        store, day = self.store, clock.local_day()
+        rules = [(store.held(source.name), found.get(source.name, {})) for source in store.rules_sources]
+        records = StoredRecords(found.get(PATTERNS, {}), rules)
+        judged = holding.what_holds(records, store.place, day)
+        by_project: dict[str, list[str]] = {}
+        for memory in judged.values():
+            if memory.off == "elsewhere":
+                by_project.setdefault(memory.fields["project"], []).append(memory.id)
+        linking = [memory.id for memory in judged.values() if memory.links] if by_project else []
+        for project, ids in by_project.items():
+            own = StoredRecords(records.patterns, [pair for pair in rules if pair[0] is Held.BY_USER])
+            at_home = holding.what_holds(own.only([*ids, *linking]), store.place_of(project), day)
+            judged.update((identifier, at_home[identifier]) for identifier in ids)
+        return judged
+
+    def everything(self) -> list[Memory]:
+        """All that is listed here, in the order in which it was added. The list is shared, so do not change it."""
+        key = self.all_projects, self.db.connection.total_changes
+        if self._unsaved or key not in self.db.listings:
+            listed = list(filter(self._is_listed, self._judged(self._all_records()).values()))
+            if self._unsaved:
+                return listed
+            self.db.listings = {key: listed}
+        return self.db.listings[key]
+
+    def _all_records(self) -> BySource:
+        found: BySource = {}
+        for source in self.store.sources:
+            # One text is parsed several times faster than its rows are.
+            docs = f"SELECT {DOC} AS doc FROM items JOIN docs USING (n) WHERE +source = ? AND {self.searched_rows}"
+            joined = self.db.one(f"SELECT group_concat(doc) FROM ({docs} ORDER BY n)", source.name)
+            found[source.name] = {record["id"]: record for record in json.loads(f"[{joined or ''}]")}
+        for file in self._unsaved.values():
+            found[file.source.name] = file.as_patterns(file.rules)
+        patterns = found[PATTERNS]
+        # The pattern of a rule here may be filed under another project.
+        others = [identifier for records in found.values() for identifier in records if identifier not in patterns]
+        patterns |= self.records(others).get(PATTERNS, {})
+        return found
+
+    def select(self, wanted: Filter) -> list[Memory]:
+        return list(filter(wanted.checked().matches, self.everything()))
+
+    def first(self, ranked: Iterable[str], wanted: Filter, limit: int) -> list[Memory]:
+        """The first of a search's ids that are listed here and wanted. No more are read than that takes."""
+        ids, wanted = iter(ranked), wanted.checked()
+        found: dict[str, Memory] = {}
+        size = min(limit, _LARGEST_BATCH)
+        while len(found) < limit and (batch := list(islice(ids, size))):
+            found |= {memory.id: memory for memory in self.listed(batch) if wanted.matches(memory)}
+            size = min(2 * size, _LARGEST_BATCH)
+        return list(found.values())[:limit]
 
     def resolve(self, name: str) -> Memory:
         """The record with this id, or with the one id that starts so, or else the one here whose text holds this."""
@@ -67,12 +158,12 @@ class Catalog:
             return exact
         if prefix.isdigit() and len(prefix) <= 3:
             raise BadInput(f"{prefix} may be a place in a list. Give the id that stands beside it.")
-        sql = f"SELECT DISTINCT id FROM items WHERE id >= ?1 AND id < ?1 || char(1114111) AND {self.sees.by_id} LIMIT 6"
-        ids = (self.db.column(sql, prefix) or self.db.column(sql, prefix.lower())) if prefix else []
-        if len(ids) > 1:
-            raise BadInput(f"{prefix} starts several ids ({', '.join(ids)}). Give more of it.")
-        if ids:
-            return self.memories(ids)[0]
+        started = (self._starting_with(prefix) or self._starting_with(prefix.lower())) if prefix else []
+        if len(started) > 1:
+            ids = ", ".join(memory.id for memory in started[:6])
+            raise BadInput(f"{prefix} starts several ids ({ids}). Give more of it.")
+        if started:
+            return started[0]
         # A mistyped id must not land on a pattern that happens to mention it.
         is_like_an_id = len(prefix) >= 6 and not prefix.lower().strip("0123456789abcdef-") and not prefix.isalpha()
         found = [] if is_like_an_id or not prefix else self._holding(prefix)
@@ -83,109 +174,108 @@ class Catalog:
             raise NotFound(f"No pattern has the id or text {prefix!r}. Find it with `claude-memory query TEXT`.")
         return found[0]
 
+    def _starting_with(self, prefix: str) -> list[Memory]:
+        sql = "SELECT DISTINCT id FROM items WHERE id >= ?1 AND id < ?1 || char(1114111)"
+        return self.memories(self.db.column(sql, prefix))
+
     def _holding(self, text: str) -> list[Memory]:
         """The records whose text holds this. Active ones win over retired ones, and then a whole text over a part."""
         wanted = _folded(text)
-        sql = f"SELECT id, json_extract({DOC}, '$.pattern') FROM items JOIN docs USING (n) WHERE {self.sees.here}"
+        sql = f"SELECT id, json_extract({DOC}, '$.pattern') FROM items JOIN docs USING (n) WHERE {self.searched_rows}"
         ids = [identifier for identifier, own in self.db.rows(sql) if wanted in _folded(own)]
-        found = [memory for memory in self.memories(ids) if wanted in _folded(memory.text)]
-        found = [memory for memory in found if memory.is_active] or found
+        found = [memory for memory in self.listed(ids) if wanted in _folded(memory.text)]
+        found = [memory for memory in found if memory.is_active and memory.off != "replaced"] or found
         return [memory for memory in found if _folded(memory.text) == wanted] or found
 
-    def _where(self, where: str, *values: object, order: str = "n", limit: int = -1) -> list[Memory]:
-        sql = f"SELECT id FROM items WHERE {where} AND {self.sees.here} ORDER BY {order} LIMIT {limit}"
-        return self.memories(self.db.column(sql, *values))
-
-    def _triggered(self, kind: str, where: str, *values: object, order: str = "n", limit: int = -1) -> list[Memory]:
+    def _keyed(self, kind: str, names: Collection[str] | None = None, among: str = "") -> list[str]:
+        """The ids under a key of this kind, with one of these names or with any. See `derived.triggers`."""
         sql = (
-            f"SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = '{kind}' AND {where} "
-            f"ORDER BY {order} LIMIT {limit}"
+            f"SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = ?1 AND {among or self.searched_rows}"
         )
-        return self.memories(self.db.column(sql, *values))
+        if names is None:
+            return self.db.column(f"{sql} ORDER BY n", kind)
+        sql += " AND literal IN (SELECT value FROM json_each(?2)) ORDER BY n"
+        return self.db.column(sql, kind, json.dumps(list(names)))
 
-    def select(self, wanted: Filter, order: str = "added", limit: int = -1, offset: int = 0) -> Iterator[Memory]:
-        sql = f"SELECT id FROM items WHERE {self._listed(wanted)} ORDER BY {_ORDERS[order]} LIMIT ? OFFSET ?"
-        ids = iter(dict.fromkeys(self.db.column(sql, limit, offset)))
-        while batch := list(islice(ids, _BATCH)):
-            # A temporary pattern's confidence fades, which the index does not know.
-            yield from (memory for memory in self.memories(batch) if memory.confidence >= wanted.min_confidence)
+    def _anywhere(self, kind: str, names: Collection[str]) -> list[Memory]:
+        return list(filter(self.store.may_show, self.with_hidden(self._keyed(kind, names, self._in_sources))))
 
-    def count(self, wanted: Filter) -> int:
-        return int(self.db.one(f"SELECT count(*) FROM items WHERE {self._listed(wanted)}"))
+    def rules(self) -> list[Memory]:
+        """The most confident first."""
+        sources = literal(*(source.name for source in self.store.rules_sources))
+        found = self.listed(self.db.column(f"SELECT id FROM items WHERE source IN ({sources})"))
+        return sorted(found, key=lambda rule: (-rule.fields["confidence"], -rule.fields["occurrences"], rule.id))
 
-    def _listed(self, wanted: Filter) -> str:
-        return f"{wanted.sql()} AND {self.sees.here} AND {self.sees.one_per_id}"
+    def open_todos(self) -> list[Memory]:
+        """The newest first."""
+        return self.listed(reversed(self._keyed("todo")))
 
-    def rule_ids(self, limit: int = -1) -> list[str]:
-        sql = f"SELECT id FROM items WHERE {self.sees.rule_sources} AND {self.sees.here} "
-        return list(
-            dict.fromkeys(self.db.column(f"{sql} ORDER BY confidence DESC, occurrences DESC, id LIMIT ?", limit))
-        )
-
-    def open_todos(self, limit: int) -> tuple[list[Memory], int]:
-        """The newest, and how many there are in all."""
-        where = "kind = 'todo' AND live"
-        total = self.db.one(f"SELECT count(*) FROM items WHERE {where} AND {self.sees.here}")
-        return self._where(where, order="n DESC", limit=limit) if total else [], total
+    def claims(self) -> list[Memory]:
+        """The active records here that are not the user's word."""
+        found = self.listed(self._keyed("claim"))
+        return [memory for memory in found if not memory.is_users_own and memory.fields.get("kind") != "todo"]
 
     def unconfirmed(self) -> list[Memory]:
-        """The claims here that seemed to be the user's word, or that an agent has verified."""
-        fields = f"SELECT 1 FROM docs, json_each({DOC}) WHERE docs.n = items.n AND key IN ('doubt', 'inferred')"
-        return [one for one in self._where(f"is_claim AND live AND EXISTS ({fields})") if not one.is_rule]
+        """The claims here that seemed to be the user's word, that an agent has verified, or that were shared."""
+        return [claim for claim in self.claims() if claim.is_rule or claim.fields.keys() & {"doubt", "inferred"}]
 
-    def left_out_for_conflict(self, limit: int) -> list[Memory]:
-        return self._where(f"{self.sees.rule_sources} AND left_out = 'conflict'", limit=limit)
+    def questioned(self) -> list[Memory]:
+        """Those here that raised a question when they were saved. It may have been settled since."""
+        return self.listed(self._keyed("question"))
 
-    def overdue(self, limit: int = -1) -> list[Memory]:
+    def overdue(self) -> list[Memory]:
         """Records whose review date has passed, the oldest first."""
-        where = f"literal < ? AND live AND {self.sees.here}"
-        return self._triggered("review", where, clock.today(), order="literal", limit=limit)
+        sql = (
+            "SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'review' AND literal < ? "
+            f"AND {self.searched_rows} ORDER BY literal"
+        )
+        return [memory for memory in self.listed(self.db.column(sql, clock.today())) if memory.is_active]
 
     def citing(self, sources: list[str]) -> list[Memory]:
-        where = f"literal IN (SELECT value FROM json_each(?)) AND {self.sees.anywhere}"
-        return self._triggered("source", where, json.dumps(sources))
+        return self._anywhere("source", sources)
 
     def replaced_by(self, identifier: str) -> list[Memory]:
-        return self._triggered("successor", f"literal = ? AND {self.sees.anywhere}", identifier)
+        return self._anywhere("successor", [identifier])
 
-    def about_path(self, path: str) -> list[Memory]:
-        """Those whose own `paths` cover this one, given from the repository's root."""
-        sql = (
-            "SELECT id, expression FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'path' "
-            f"AND instr(?, literal) AND briefing AND {self.sees.here} AND {self.sees.has_its_say()}"
-        )
-        rows = self.db.rows(sql, path.encode(errors="replace").decode())
-        found = self.memories([identifier for identifier, expression in rows if re.match(expression, path)])
-        return [
-            one for one in found if not any(globs.excluding(one.reach.paths) + one.reach.gaps) or one.reach.covers(path)
-        ]
+    def superseded(self) -> list[Memory]:
+        return [memory for memory in self.listed(self._keyed("successor")) if not memory.is_active]
 
-    def with_paths(self, named_in: str | None = None) -> list[Memory]:
-        """The live ones here that have paths of their own. With a text, those whose paths it may name."""
-        where = f"instr(coalesce(?, literal), literal) AND live AND {self.sees.here}"
-        return self._triggered("path", where, named_in and named_in.encode(errors="replace").decode())
-
-    def exceptions_to(self, ids: list[str]) -> list[Memory]:
-        where = f"literal IN (SELECT value FROM json_each(?)) AND live AND {self.sees.here}"
-        return self._triggered("exception", where, json.dumps(ids))
+    def linking_to(self, identifier: str) -> list[Memory]:
+        """Of every project, hidden ones too."""
+        found = self.with_hidden(self._keyed("link", [identifier], self._in_sources))
+        return [memory for memory in found if identifier in memory.links]
 
     def moved_away(self) -> list[Memory]:
         """Those that left this project with another checkout, when that changed its remote."""
-        where = f"literal = ?1 AND live AND scope != ?1 AND {self.sees.anywhere}"
-        return self._triggered("moved", where, self.store.project_key or "")
+        here = self.store.project_key or ""
+        return [memory for memory in self._anywhere("moved", [here]) if memory.is_active and memory.project != here]
 
-    def perhaps_off(self) -> list[Memory]:
-        """Those here that have an end or a mute, that an exception names, or that are rules in a conflict."""
-        limited = "SELECT n FROM triggers WHERE kind = 'limit'"
-        excepted = "SELECT items.n FROM triggers t CROSS JOIN items ON id = literal WHERE t.kind = 'exception'"
-        clashing = f"SELECT n FROM items WHERE {self.sees.rule_sources} AND n IN (SELECT n FROM clashes WHERE clear)"
-        return self._where(f"n IN ({limited} UNION {excepted} UNION {clashing}) AND live")
+    def about_path(self, path: str) -> list[Memory]:
+        """Those that sessions are told, and whose own `paths` cover this one, given from the repository's root."""
+        sql = (
+            "SELECT id, expression FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'path' "
+            f"AND instr(?, literal) AND {self.searched_rows}"
+        )
+        rows = self.db.rows(sql, path.encode(errors="replace").decode())
+        found = self.listed(identifier for identifier, expression in rows if re.match(expression, path))
+        # A line of the user's own instruction file reaches the agent through that file.
+        told = [memory for memory in found if memory.is_told and "written_in" not in memory.fields]
+        return [memory for memory in told if _covers(memory, path)]
 
-    def naming_files(self, source: str | None = None, limit: int = -1) -> list[Memory]:
-        """A project's records that rely on a file, script or make target. With `source`, those in its block."""
-        names = "EXISTS (SELECT 1 FROM triggers t WHERE t.n = items.n AND +t.kind = 'mention')"
-        own = f"source = {literal(source)} AND left_out = ''" if source else "reach != '' AND live AND kind != 'todo'"
-        return self._where(f"{own} AND {names}", limit=limit)
+    def guarding(self, text: str) -> list[Memory]:
+        """Those with a guard that may stop something which this text names."""
+        sql = (
+            "SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'guard' AND instr(?, literal) "
+            f"AND {self._in_sources}"
+        )
+        found = self.with_hidden(self.db.column(sql, text.lower().encode(errors="replace").decode()))
+        return list(filter(self.store.may_show, found))
+
+    def naming_files(self, source: str | None = None) -> list[Memory]:
+        """A project's active records that rely on a file, script or make target. With `source`, those of that file."""
+        among = f"source = {literal(source)}" if source else f"{self.searched_rows} AND {_OF_A_PROJECT}"
+        found = self.listed(self._keyed("mention", among=among))
+        return [memory for memory in found if memory.is_active and memory.fields.get("kind") != "todo"]
 
     def mentions(self, ids: list[str]) -> dict[str, list[tuple[str, str]]]:
         """By id, the name and the kind of each thing that a record relies on."""
@@ -198,24 +288,26 @@ class Catalog:
             found.setdefault(identifier, []).append((name, kind))
         return found
 
-    def of_project(self, project: str) -> list[Memory]:
-        """What is live in that project, global records included."""
-        sql = f"SELECT id FROM items WHERE live AND kind != 'todo' AND scope IN ('', ?) AND {self.sees.anywhere}"
-        return self.memories(self.db.column(sql, project))
+    def of_projects(self, projects: Collection[str]) -> list[Memory]:
+        """All that the actor may see of these projects. The empty name stands for global records."""
+        sql = f"SELECT id FROM items WHERE scope IN ({literal(*projects)}) AND {self._in_sources} ORDER BY n"
+        return list(filter(self.store.may_show, self.with_hidden(self.db.column(sql))))
 
     def projects(self) -> list[str]:
-        """Every project that has a pattern or a private rule."""
-        return self.db.column(f"SELECT DISTINCT scope FROM items WHERE scope != '' AND {self.sees.anywhere}")
+        """Every project that has a pattern or a private rule, but for excluded ones."""
+        names = self.db.column(
+            "SELECT DISTINCT scope FROM items WHERE source IN (?, ?) AND scope > ''", PATTERNS, RULES
+        )
+        return [name for name in names if not self.store.excludes(name)]
 
     def worded(self, text: str, scopes: list[str]) -> list[Memory]:
         """The records in `scopes` that are the same pattern as `text`, active ones first."""
         from claude_memory.store.index import derived
         from claude_memory.text import sameness
 
+        key = sameness.key(text)
         # A rule that was reworded in review no longer says what its pattern does.
-        found = [
-            one for one in self.memories(self._worded(text, scopes)) if sameness.key(text) in derived.keys(one.fields)
-        ]
+        found = [memory for memory in self.memories(self._worded(text, scopes)) if key in derived.keys(memory.fields)]
         return sorted(found, key=lambda memory: (not memory.is_active, not memory.is_rule))
 
     def hides_wording(self, text: str, scopes: list[str]) -> bool:
@@ -228,78 +320,65 @@ class Catalog:
 
         key = sameness.key(text)
         owners = {member.rules_file: member.key for member in self.store.members}
-        sources = [source.name for source in self.store.sources]
         tables = "wordings CROSS JOIN items USING (n) JOIN docs USING (n)"
-        sql = f"SELECT id, source, scope, {DOC} FROM {tables} WHERE crc = ?"
+        sql = f"SELECT id, source, scope, {DOC} FROM {tables} WHERE crc = ? AND {self._in_sources}"
         return [
             identifier
             for identifier, source, scope, doc in self.db.rows(sql, derived.crc(key))
-            if source in sources and owners.get(source, scope) in scopes and key in derived.keys(json.loads(doc))
-        ]
-
-    def to_brief(self, claims: bool, said_since: float, at_a_time: int) -> Iterator[list[Memory]]:
-        """Pinned first; then those said lately; this project's before global ones; then the most often needed.
-
-        Each group is read from an index in order, so the cost follows what is taken and not the size of the store.
-        """
-        local = self.sees.local_reaches or "NULL"
-        groups = [f"INDEXED BY pinned WHERE pinned AND reach IN ({local}, '')"]
-        for when in (f"said_at >= {said_since}", f"said_at < {said_since}"):
-            groups += [f"INDEXED BY to_brief WHERE {when} AND reach IN ({reach})" for reach in (local, "''")]
-        given: set[str] = set()
-        for group in groups:
-            sql = f"SELECT id FROM items {group} AND is_claim = ? AND briefing ORDER BY sessions DESC, said_at DESC"
-            rows = self.db.connection.execute(sql, (claims,))
-            while batch := rows.fetchmany(at_a_time):
-                ids = [identifier for (identifier,) in batch if identifier not in given]
-                given.update(ids)
-                yield self.memories(ids)
-
-    def count_to_brief(self, claims: bool) -> int:
-        reach = f"reach IN ({self.sees.local_reaches or 'NULL'}, '')"
-        briefed = f"{reach} AND is_claim = ?1 AND briefing"
-        # A rule and its pattern are two rows. There are far fewer rules to look at.
-        has_pattern = f"SELECT 1 FROM items WHERE id = r.id AND source = '{PATTERNS}' AND {briefed}"
-        twice = f"SELECT count(*) FROM items r WHERE {self.sees.rule_sources} AND {briefed} AND EXISTS ({has_pattern})"
-        return int(self.db.one(f"SELECT count(*) - ({twice}) FROM items INDEXED BY to_brief WHERE {briefed}", claims))
-
-    def clashes(self, memories: list[Memory], clear: bool = True, scope: str | None = None) -> list[Clash]:
-        """What contradicts each of these, here or else in `scope`: clearly, or else doubtfully."""
-        if not memories or not self.db.one("SELECT 1 FROM clashes LIMIT 1"):
-            return []
-        visible = self.sees.here if scope is None else f"{self.sees.anywhere} AND scope = {literal(scope)}"
-        sql = (
-            "SELECT mine.id, theirs.id, max(theirs.n > mine.n) FROM json_each(?) CROSS JOIN items mine "
-            "ON mine.id = value CROSS JOIN clashes USING (n) CROSS JOIN items theirs ON theirs.n = other "
-            f"WHERE clear = ? AND EXISTS (SELECT 1 FROM items WHERE n = theirs.n AND {visible}) "
-            f"AND {self.sees.has_its_say('mine')} AND {self.sees.has_its_say('theirs')} GROUP BY 1, 2"
-        )
-        by_id = {memory.id: memory for memory in memories}
-        return [
-            Clash(by_id[mine], other, bool(is_later))
-            for mine, theirs, is_later in self.db.rows(sql, json.dumps(list(by_id)), clear)
-            if (other := self.get(theirs)) and may_clash(by_id[mine].fields, other.fields)
+            if owners.get(source, scope) in scopes and key in derived.keys(json.loads(doc))
         ]
 
     def opposing(self, text: str, identifier: str = "") -> list[Memory]:
-        """What contradicts a text here, clearly or doubtfully. The text need not be stored."""
+        """The records of any project whose wording looks opposed to a text. The text need not be stored."""
         from claude_memory.store.index import clashes
         from claude_memory.text import conflicts
 
-        rows = clashes.opposing(self.db, conflicts.stance(text), identifier)
-        return self._where(
-            f"n IN (SELECT value FROM json_each(?)) AND {self.sees.has_its_say()}", json.dumps(list(rows))
+        stance = conflicts.stance(text)
+        rows = clashes.opposing(self.db, stance, identifier)
+        sql = "SELECT id FROM items WHERE n IN (SELECT value FROM json_each(?))"
+        found = self.with_hidden(self.db.column(sql, json.dumps(list(rows))) if rows else [])
+        # The row may be that of a pattern whose rule has been reworded.
+        return [
+            one for one in found if self.store.may_show(one) and conflicts.clash(stance, conflicts.stance(one.text))
+        ]
+
+    def clashes(self) -> Iterator[Clash]:
+        """Each pair here whose wording looks opposed, once."""
+        sql = (
+            "SELECT earlier.id, later.id, clear, earlier.source, later.source FROM clashes "
+            "CROSS JOIN items earlier USING (n) CROSS JOIN items later ON later.n = other WHERE other > clashes.n"
         )
+        rows = self.db.rows(sql)
+        by_id = {memory.id: memory for memory in self.listed(identifier for row in rows for identifier in row[:2])}
+        seen = set()
+        for first, second, is_clear, *sources in rows:
+            if first not in by_id or second not in by_id or frozenset((first, second)) in seen:
+                continue
+            pair = by_id[first], by_id[second]
+            if all(map(self._is_owner, sources, pair)):
+                seen.add(frozenset((first, second)))
+                earlier, later = sorted(pair, key=_said_at)
+                yield Clash(earlier, later, bool(is_clear))
 
-    def all_clashes(self, clear: bool) -> list[Clash]:
-        """Each pair once, with the one that gives way as its `memory`."""
-        involved = self._where("n IN (SELECT n FROM clashes WHERE clear = ?)", clear)
-        return [clash for clash in self.clashes(involved, clear) if clash.is_lost and self._meet(clash)]
+    def _is_owner(self, source: str, memory: Memory) -> bool:
+        """Whether the row of this source gives the memory's text."""
+        if source == PATTERNS:
+            return not memory.is_rule
+        return any(known.name == source for known in self.store.rules_sources)
 
-    def _meet(self, clash: Clash) -> bool:
-        """Whether both sides of a clash can hold at once. Two projects may disagree, unless both hold here."""
-        owners = {clash.memory.project, clash.other.project} - {None}
-        return len(owners) < 2 or owners <= set(self.store.scopes)
+
+def _said_at(memory: Memory) -> tuple[bool, float]:
+    """A project's own counts as later than a global one, so that it is the one offered as the exception."""
+    return memory.is_local, clock.seconds(memory.fields.get("last_seen") or memory.fields.get("promoted_at"))
+
+
+def _covers(memory: Memory, path: str) -> bool:
+    """For a memory of which one record has a glob that matches. Most need no more, which spares the glob library."""
+    paths = memory.reach.paths
+    is_that_enough = not memory.holes and not any(glob.startswith("!") for glob in paths)
+    if is_that_enough and (memory.pattern is None or memory.pattern.get("paths") == paths):
+        return True
+    return bool(paths) and memory.reach.covers(path)
 
 
 def _folded(text: str) -> str:

@@ -11,8 +11,11 @@ import zlib
 from collections.abc import Iterable, Iterator
 
 from claude_memory.core import files, places
-from claude_memory.light_typing import Any
+from claude_memory.light_typing import TYPE_CHECKING, Any
 from claude_memory.store.store import Store
+
+if TYPE_CHECKING:
+    from claude_memory.core.memory import Memory
 
 FILE_NAME = f"{places.cache_name('index')}.sqlite"
 DOC = "CAST(coalesce(doc, raw) AS TEXT)"
@@ -20,17 +23,12 @@ _TOKENIZER = "tokenize=\"ascii tokenchars '+#-_'\""
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sources(name TEXT PRIMARY KEY, fingerprint TEXT, crc INT, settled INT, info TEXT);
-CREATE TABLE IF NOT EXISTS items(n INTEGER PRIMARY KEY, source TEXT, id TEXT, scope TEXT, meaning INT,
-    private INT, left_out TEXT, live INT, kind TEXT, category TEXT, confidence REAL, occurrences INT,
-    reach TEXT, is_claim INT, briefing INT, pinned INT, said_at INT, sessions INT, activity REAL, warm_days INT);
-CREATE INDEX IF NOT EXISTS to_brief ON items(is_claim, reach, sessions, said_at, briefing);
-CREATE INDEX IF NOT EXISTS pinned ON items(reach) WHERE pinned;
+CREATE TABLE IF NOT EXISTS items(n INTEGER PRIMARY KEY, source TEXT, id TEXT, scope TEXT, meaning INT, live INT,
+    category TEXT, confidence REAL);
 CREATE TABLE IF NOT EXISTS neighbours(name INT, n INT, PRIMARY KEY(name, n)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS clashes(n INT, other INT, clear INT, PRIMARY KEY(n, other)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS items_by_id ON items(id, source);
-CREATE INDEX IF NOT EXISTS items_by_source ON items(source, scope, left_out);
-CREATE INDEX IF NOT EXISTS todos ON items(kind) WHERE kind = 'todo';
-CREATE INDEX IF NOT EXISTS private_items ON items(private) WHERE private;
+CREATE INDEX IF NOT EXISTS items_by_source ON items(source, scope);
 CREATE TABLE IF NOT EXISTS docs(n INTEGER PRIMARY KEY, raw BLOB, doc BLOB, terms TEXT, stance TEXT);
 CREATE TABLE IF NOT EXISTS wordings(crc INT, n INT, PRIMARY KEY(crc, n)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS triggers(n INT, kind TEXT, literal TEXT, expression TEXT);
@@ -80,6 +78,7 @@ class Database:
             self.connection.close()  # Windows deletes no file that is open.
             raise
         self.is_refreshed = self.has_seen_every_entry = False
+        self.listings: dict[tuple[bool, int], list[Memory]] = {}  # `Catalog.everything`, until the next write
         self._frequency_changes: dict[str, int] = {}
 
     def rows(self, sql: str, *values: object) -> list[Any]:
@@ -104,7 +103,18 @@ class Database:
 
     def rollback(self) -> None:
         self._frequency_changes.clear()
+        self.listings = {}
         self.connection.rollback()
+
+    def savepoint(self) -> None:
+        """Marks a place in the transaction, to which `roll_back_to_savepoint` returns."""
+        self._flush()
+        self.connection.execute("SAVEPOINT attempt")
+
+    def roll_back_to_savepoint(self) -> None:
+        self._frequency_changes.clear()
+        self.listings = {}
+        self.connection.execute("ROLLBACK TO attempt")
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
@@ -145,6 +155,11 @@ class Database:
 
     def crc(self, name: str) -> int:
         return int(self.one("SELECT crc FROM sources WHERE name = ?", name) or 0)
+
+    def state_of(self, names: list[str]) -> str:
+        """A text that changes whenever the rows of these sources do. Empty while one is only partly indexed."""
+        rows = self.rows(f"SELECT name, fingerprint, crc FROM sources WHERE name IN ({literal(*names)}) ORDER BY name")
+        return "" if any(fingerprint == PARTIAL for _, fingerprint, _ in rows) else repr(rows)
 
     def is_current(self, name: str, path: str) -> bool:
         rows = self.rows("SELECT fingerprint, crc, settled FROM sources WHERE name = ?", name)

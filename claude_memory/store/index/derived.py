@@ -5,11 +5,12 @@ from __future__ import annotations
 import zlib
 from typing import TYPE_CHECKING
 
-from claude_memory.core import clock, decay
+from claude_memory.core import clock
+from claude_memory.core.memory import guards_of, is_users_own, links_of, listed
 from claude_memory.text import conflicts, globs, mentions, sameness, terms
 
 if TYPE_CHECKING:
-    from claude_memory.core.models import Pattern
+    from claude_memory.core.models import Guard, Pattern
 
 
 def searchable(pattern: Pattern) -> tuple[str, str, str]:
@@ -61,21 +62,25 @@ def wordings(pattern: Pattern) -> set[int]:
 
 
 def triggers(pattern: Pattern) -> list[tuple[str, str, str]]:
-    """Rows of kind, literal and expression.
+    """The keys by which it can be looked up, as rows of kind, literal and expression.
 
     For a path: text that a matching one must hold, and its regular expression.
-    For a source: its name. For a review: its date. For a mention: the name, and what kind of thing it names.
+    For a source or a link: its name. For a review: its date. For a mention: the name, and what kind of thing it names.
     """
     paths = pattern.get("paths", [])
     rows = [("path", *prepared) for prepared in globs.prepare(globs.including(paths))]
-    if paths and not rows:
-        rows.append(("path", "", "(?!)"))  # It holds nearly everywhere, so no one file calls it up.
-    if pattern.keys() & {"until", "muted"} or decay.fades(pattern):
-        rows.append(("limit", "", ""))
+    rows += [("link", name, "") for name in links_of(pattern)]
+    rows += [("guard", word, "") for guard in guards_of(pattern) for word in guarded_words(guard)]
+    if pattern.get("private"):
+        rows.append(("private", "", ""))
+    if pattern["active"] and pattern.get("kind") == "todo":
+        rows.append(("todo", "", ""))
+    if pattern["active"] and not is_users_own(pattern):
+        rows.append(("claim", "", ""))
+    if pattern["active"] and "may_contradict" in pattern:
+        rows.append(("question", "", ""))
     if "moved_from" in pattern:
         rows.append(("moved", pattern["moved_from"], ""))
-    if "exception_to" in pattern:
-        rows.append(("exception", pattern["exception_to"], ""))
     rows += [("source", source, "") for source in pattern.get("source_diaries", ())]
     if "superseded_by" in pattern:
         rows.append(("successor", pattern["superseded_by"], ""))
@@ -83,3 +88,14 @@ def triggers(pattern: Pattern) -> list[tuple[str, str, str]]:
         rows.append(("review", clock.stamp(clock.parse(pattern["review_by"]))[:10], ""))
     rows += [("mention", name, kind) for kind, name, _ in mentions.find(pattern["pattern"])]
     return rows
+
+
+def guarded_words(guard: Guard) -> list[str]:
+    """A rule can name what this guard stops only if its text holds one of these. Any text holds the empty one."""
+    if "command" in guard:
+        commands = [command.lower().split() for command in listed(guard["command"])]
+        # People say "push" for `git push`.
+        return [words[1] if words[0] == "git" and words[1:] else words[0] for words in commands]
+    if "content" in guard:
+        return [""]
+    return [globs.literal(glob).lower() for glob in globs.including(guard.get("paths", []))]

@@ -14,7 +14,7 @@ from claude_memory.diary.entry import Checkpoint, Entry
 from claude_memory.light_typing import NamedTuple
 from claude_memory.store.index import database
 from claude_memory.store.index.database import PARTIAL, Database, literal
-from claude_memory.store.index.visibility import PrivateLines, Visibility
+from claude_memory.store.index.private_lines import PrivateLines
 from claude_memory.store.store import Store
 
 SOURCE = "diary"
@@ -96,7 +96,7 @@ class EntryIndex:
         """The entries of sessions that visited a project which has been excluded since."""
         if not self.store.excluded:
             return set()
-        visits = f"SELECT n FROM visits WHERE NOT ({Visibility(self.store, True).entries_anywhere})"
+        visits = f"SELECT n FROM visits WHERE NOT ({self._not_excluded()})"
         return set(self.db.column(f"SELECT name FROM entries WHERE n IN ({visits})"))
 
     def select(self, wanted: Entries, oldest_first: bool = False, limit: int = -1) -> list[Listing]:
@@ -106,13 +106,21 @@ class EntryIndex:
     def count(self, wanted: Entries) -> int:
         return int(self.db.one(f"SELECT count(*) FROM entries WHERE {self.condition(wanted)}"))
 
+    def _not_excluded(self) -> str:
+        """A condition on a `project` column, which names the projects that the store excludes."""
+        if not self.store.excluded:
+            return "1"
+        names = self.db.column("SELECT project FROM entries UNION SELECT project FROM visits")
+        return f"project NOT IN ({literal(*filter(self.store.excludes, names))})"
+
     def condition(self, wanted: Entries) -> str:
-        sees = Visibility(self.store, wanted.all_projects or wanted.project is not None)
-        place = sees.entries_here
+        place = anywhere = self._not_excluded()
+        if not wanted.all_projects and wanted.project is None:
+            place += f" AND project IN ({literal(*self.store.scopes)})"
         if wanted.project is not None:
             place += f" AND {self.of_project(wanted.project)}"
         if wanted.with_visits:
-            place = f"{sees.entries_anywhere} AND ({place} OR n IN (SELECT n FROM visits WHERE {place}))"
+            place = f"{anywhere} AND ({place} OR n IN (SELECT n FROM visits WHERE {place}))"
         conditions = {
             place: True,
             f"reflected IN ({literal(*wanted.states)})": wanted.states,

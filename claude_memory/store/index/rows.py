@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from claude_memory.core import clock, decay, memory
 from claude_memory.core.places import PATTERNS, RULES
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.store.index.database import DOC, Database, literal
@@ -30,20 +29,10 @@ def add(db: Database, source: str, raw: bytes, pattern: Pattern, doc: bytes | No
         "source": source,
         "id": pattern["id"],
         "scope": scope,
-        "reach": source if is_checked_in else scope,
         "meaning": derived.digest(pattern),
-        "private": bool(pattern.get("private")),
-        "left_out": str(pattern.get("left_out", "")),
         "live": pattern["active"],
-        "kind": pattern.get("kind", ""),
         "category": pattern["category"],
         "confidence": pattern["confidence"],
-        "occurrences": pattern["occurrences"],
-        "is_claim": not memory.is_users_own(pattern),
-        "briefing": _is_for_the_brief(pattern),
-        "pinned": bool(pattern.get("pinned")),
-        "said_at": int(clock.seconds(pattern.get("last_seen") or pattern.get("created_at"))),
-        **dict(zip(("sessions", "activity", "warm_days"), _use(pattern), strict=True)),
     }
     n = db.insert(f"items({', '.join(columns)})", *columns.values())
     text, notes, stance = derived.searchable(pattern)
@@ -59,20 +48,9 @@ def add(db: Database, source: str, raw: bytes, pattern: Pattern, doc: bytes | No
     return n
 
 
-def _is_for_the_brief(pattern: Pattern) -> bool:
-    # A line of the user's own instruction file reaches Claude through that file.
-    return memory.is_deliverable(pattern) and "written_in" not in pattern and not memory.is_held_back(pattern)
-
-
-def _use(pattern: Pattern) -> tuple[int, float, int]:
-    fired = pattern.get("accessCount", 0) if memory.shows_its_use(pattern) else 0
-    return pattern["occurrences"] + fired, decay.last_activity(pattern), decay.warm_days(pattern)
-
-
-def touch(db: Database, n: int, raw: bytes, pattern: Pattern) -> None:
+def touch(db: Database, n: int, raw: bytes) -> None:
     """Updates a row after a change to the access fields alone."""
     db.rows("UPDATE docs SET raw = ?, doc = NULL WHERE n = ?", raw, n)
-    db.rows("UPDATE items SET sessions = ?, activity = ?, warm_days = ? WHERE n = ?", *_use(pattern), n)
 
 
 def remove(db: Database, n: int) -> None:
@@ -88,9 +66,16 @@ def remove(db: Database, n: int) -> None:
     db.count_terms(indexed, -1)
 
 
+def doc(db: Database, identifier: str) -> bytes | None:
+    """A pattern's JSON, as it was validated."""
+    sql = "SELECT coalesce(doc, raw) FROM items JOIN docs USING (n) WHERE id = ? AND source = ?"
+    found: bytes | None = db.one(sql, identifier, PATTERNS)
+    return found
+
+
 def pattern(db: Database, identifier: str) -> Pattern | None:
-    doc = db.one(f"SELECT {DOC} FROM items JOIN docs USING (n) WHERE id = ? AND source = ?", identifier, PATTERNS)
-    return json.loads(doc) if doc else None
+    found = doc(db, identifier)
+    return json.loads(found) if found else None
 
 
 def row(db: Database, identifier: str) -> IndexRow | None:
@@ -106,10 +91,6 @@ def lines(db: Database, source: str) -> Iterator[tuple[bytes, int, str]]:
 def every_pattern(db: Database) -> Iterator[Pattern]:
     sql = f"SELECT {DOC} FROM items JOIN docs USING (n) WHERE +source = ? ORDER BY n"
     return (json.loads(doc) for doc in db.column(sql, PATTERNS))
-
-
-def stances(db: Database, source: str) -> dict[str, str]:
-    return dict(db.rows("SELECT id, stance FROM items JOIN docs USING (n) WHERE source = ?", source))
 
 
 def categories(db: Database) -> list[tuple[str, int, int]]:

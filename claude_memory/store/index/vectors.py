@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable
 
-from claude_memory.store.index import derived
+from claude_memory.store.index import derived, full_text
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.database import DOC
 from claude_memory.store.index.filters import Filter
@@ -34,7 +34,7 @@ class StoredVectors:
 
 def meanings(catalog: Catalog, among: Filter) -> list[tuple[str, int, int]]:
     """Each record's id, the digest of its meaning, and its row."""
-    return catalog.db.rows(f"SELECT id, meaning, n FROM items WHERE {among.sql()} AND {catalog.sees.here}")
+    return catalog.db.rows(f"SELECT id, meaning, n FROM items WHERE {full_text.searched(catalog, among)}")
 
 
 def text_of_row(catalog: Catalog, n: int) -> str:

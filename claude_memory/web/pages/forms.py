@@ -63,6 +63,7 @@ def _run(store: Store, action: Action) -> rendering.Done:
         trial=replay.try_new_guard(store, memory) if memory and action.shows_trial else None,
         change=change,
         texts=texts[:_NAMED] + ([f"and {len(texts) - _NAMED:,} more"] if texts[_NAMED:] else []),
+        effect=[*receipt.remarks, *(difference.in_words() for difference in receipt.effect)],
     )
 
 

@@ -29,12 +29,11 @@ def patterns() -> str:
         categories = list(listing.stats(store, everywhere).categories)[:50]
         catalog = Catalog(store, everywhere)
         if text := request.args.get("q", "").strip():
-            hits = _with_id(catalog, text) or search.ranked(catalog, text, max(catalog.count(wanted), 1), wanted)
-            pager = rendering.pager(len(hits))
-            found = hits[pager.offset : pager.offset + rendering.PAGE_SIZE]
+            hits = _with_id(catalog, text) or search.ranked(catalog, text, len(catalog.everything()) or 1, wanted)
         else:
-            pager = rendering.pager(catalog.count(wanted))
-            found = list(listing.patterns(store, wanted, everywhere, rendering.PAGE_SIZE, pager.offset))
+            hits = listing.patterns(store, wanted, everywhere)
+        pager = rendering.pager(len(hits))
+        found = hits[pager.offset : pager.offset + rendering.PAGE_SIZE]
         return {"items": chosen_project.as_at_home(store, found), "pager": pager, "categories": categories}
 
     return page("patterns.html", work)

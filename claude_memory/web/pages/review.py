@@ -37,5 +37,5 @@ def _items(store: Store, findings: list[Finding]) -> dict[str, Any]:
 
 def _rival(catalog: Catalog, finding: Finding) -> Memory | None:
     """A conflict's fix is `supersede LOSER WINNER`."""
-    is_conflict = finding.kind in ("conflict", "possible-conflict")
+    is_conflict = finding.kind in drift.CONFLICTS
     return catalog.resolve(shlex.split(finding.fix)[-1]) if is_conflict else None

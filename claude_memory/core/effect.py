@@ -1,0 +1,183 @@
+"""The effect of a change: the difference between what held before it and what holds after it.
+
+Consent, the question to the user, the "Learned" line and every receipt are made from it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from claude_memory.core.memory import RULE_FIELDS, Memory, guards_of, has_firm_guard
+from claude_memory.core.places import Held
+from claude_memory.light_typing import Any, Literal, NamedTuple
+from claude_memory.text import plain
+
+Verb = Literal["starts", "stops", "changes"]
+EVERY_PROJECT, EVERY_OTHER_PROJECT, THIS_PROJECT = "every project", "every other project", "this project"
+_GLOBAL = EVERY_PROJECT, EVERY_OTHER_PROJECT
+# A link shows in the effect on the rule that it names, and a category in none.
+_COMPARED = [name for name in RULE_FIELDS if name not in ("exception_to", "supersedes", "alongside", "category")]
+_SAID_OTHERWISE = ("pattern", "paths", "until", "guard")
+_OPENINGS: dict[Verb, str] = {"starts": "Now holds in", "stops": "No longer holds in", "changes": "Changed in"}
+_QUOTED = 200
+
+
+class Difference(NamedTuple):
+    """How one rule differs in one place."""
+
+    id: str
+    rule: str
+    change: Verb
+    where: str  # one of the three phrases above, or a project's name
+    detail: str
+    # It was replaced, an exception now makes a hole in it, or a hole in it is gone.
+    cause: Literal["", "replaced", "excepted", "resumed"]
+    standing: str  # what it was, as in "a rule of this repository"
+    firm_modes: list[str]  # of the ask and deny guards that it has afterwards
+    needs_consent: bool  # if an agent does it
+
+    def as_data(self) -> dict[str, Any]:
+        return {"id": self.id, "rule": self.rule, "change": self.change, "where": self.where, "detail": self.detail}
+
+    def in_words(self) -> str:
+        detail = f" ({self.detail})" if self.detail else ""
+        return f'{_OPENINGS[self.change]} {self.where}: "{plain.line(self.rule, _QUOTED)}"{detail}'
+
+    def without_text(self) -> Difference:
+        return self._replace(rule="a private rule", detail="")
+
+
+class Effect(NamedTuple):
+    differences: list[Difference]
+    tracked_files: list[str]  # outside the store
+
+    @classmethod
+    def from_json(cls, data: list[Any]) -> Effect:
+        """The reverse of `json.dumps`."""
+        differences, tracked_files = data
+        return cls([Difference(*fields) for fields in differences], tracked_files)
+
+    @property
+    def needs_consent(self) -> bool:
+        return any(difference.needs_consent for difference in self.differences)
+
+
+def state_of(memory: Memory | None) -> tuple[object, ...] | None:
+    """All of a rule that a user would notice. None if that is nothing, as with a claim or a retired pattern."""
+    if memory is None:
+        return None
+    is_users_rule = memory.is_users_own and memory.is_current and memory.off != "todo"
+    if not (is_users_rule or memory.is_rule or (memory.is_current and has_firm_guard(memory.fields))):
+        return None
+    fields: dict[str, Any] = dict(memory.fields)
+    return memory.off, memory.held, [fields.get(name) for name in _COMPARED], sorted(memory.holes, key=repr)
+
+
+def difference(before: Memory | None, after: Memory | None, where: str, is_own_project: bool) -> Difference | None:
+    """`is_own_project` says that the place is the one in which the actor works."""
+    if state_of(before) == state_of(after):
+        return None
+    held_before, holds_after = bool(before and before.is_in_force), bool(after and after.is_in_force)
+    was_there = before if state_of(before) else None
+    is_there = after if state_of(after) else None
+    subject = is_there or was_there
+    assert subject
+    change: Verb
+    if holds_after and not held_before:
+        change, detail = "starts", "; ".join(filter(None, [subject.limits, _home(subject)]))
+    elif (held_before and not holds_after) or not is_there:
+        change, detail = "stops", _why_stopped(after)
+    else:
+        change, detail = "changes", "; ".join(_changes(was_there, is_there))
+    return Difference(
+        id=subject.id,
+        rule=subject.text,
+        change=change,
+        where=where,
+        detail=plain.line(detail, 3 * _QUOTED),
+        cause=_cause(was_there, after),
+        standing=_standing(was_there or subject),
+        firm_modes=sorted({guard["mode"] for guard in subject.firm_guards}) if is_there else [],
+        needs_consent=not (is_own_project and _is_free_for_agents(was_there, is_there, where in _GLOBAL)),
+    )
+
+
+def _is_free_for_agents(before: Memory | None, after: Memory | None, is_global_place: bool) -> bool:
+    """Within its own project, an agent may add a note, change or replace one, and close a hole in a soft rule."""
+    # A hole in a global note is more than a change to a note of this project.
+    if all(memory.is_note and (memory.is_local or is_global_place) for memory in (before, after) if memory):
+        return True
+    if not before or not after:
+        return False
+    if has_firm_guard(before.fields):
+        return False
+    keeps_its_words = not _changed_fields(before, after) and before.held == after.held
+    return keeps_its_words and all(hole in before.holes for hole in after.holes) and _is_alike(before, after)
+
+
+def _is_alike(before: Memory, after: Memory) -> bool:
+    """Whether the two are on or off alike, holes aside."""
+    return before.off == after.off or before.off in ("muted", "excepted")
+
+
+def _cause(before: Memory | None, after: Memory | None) -> Literal["", "replaced", "excepted", "resumed"]:
+    if not before or not after:
+        return ""
+    if after.off == "replaced" or (not after.is_active and "superseded_by" in after.fields):
+        return "replaced"
+    if _exceptions(after) - _exceptions(before):
+        return "excepted"
+    if after.is_in_force and _exceptions(before) - _exceptions(after):
+        return "resumed"
+    return ""
+
+
+def _exceptions(memory: Memory) -> set[str]:
+    return {hole.exception for hole in memory.holes if hole.exception}
+
+
+def _why_stopped(after: Memory | None) -> str:
+    if after is None or after.off == "elsewhere":
+        return ""
+    if after.off == "retired" and "superseded_by" in after.fields:
+        return "replaced"
+    return after.why_off
+
+
+def _changed_fields(before: Memory, after: Memory) -> Collection[str]:
+    old, new = dict(before.fields), dict(after.fields)
+    return [name for name in _COMPARED if old.get(name) != new.get(name)]
+
+
+def _changes(before: Memory | None, after: Memory) -> list[str]:
+    if before is None:
+        return list(filter(None, [after.why_off, _home(after)]))
+    changed, parts = _changed_fields(before, after), []
+    if "pattern" in changed:
+        parts.append(f'was "{plain.line(before.text, _QUOTED)}"')
+    if before.reach != after.reach or before.off != after.off:
+        parts.append(f"now {after.limits or after.why_off or 'without limits'}")
+    if "guard" in changed:
+        modes = " and ".join(dict.fromkeys(guard["mode"] for guard in guards_of(after.fields)))
+        parts.append(f"its guard is new, and will {modes}" if modes else "its guard is gone")
+    if others := [name for name in changed if name not in _SAID_OTHERWISE]:
+        parts.append(f"its {', '.join(others)} changed")
+    if before.held != after.held:
+        parts.append(f"now {_home(after)}" if after.is_rule else f"no longer {_home(before)}")
+    return parts
+
+
+def _home(memory: Memory) -> str:
+    if memory.held is None:
+        return ""
+    return "in your rules file" if memory.held is Held.BY_USER else "shared with the team"
+
+
+def _standing(memory: Memory) -> str:
+    if memory.is_checked_in:
+        words = "a rule of this repository"
+    elif not memory.is_local:
+        words = "which holds in every project"
+    else:
+        words = "a note of yours" if memory.is_note else "a rule of yours"
+    return f"{words}, with an ask or deny guard" if has_firm_guard(memory.fields) else words

@@ -1,0 +1,176 @@
+"""What holds here. `what_holds` is the only code that decides it, and every door shows its result.
+
+1. A rule has one owner: a rules file in reach, or else its pattern.
+2. It holds in its projects, paths and days, less its holes. A hole is a mute or an exception.
+3. Only a link that names it makes it give way. Its wording never matters.
+
+The result for a rule depends only on its own records and on those that link to it, so a caller may pass just those.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import date
+
+from claude_memory.core import clock, decay
+from claude_memory.core.memory import Memory, Reason, is_copy, is_users_own, listed, with_rule
+from claude_memory.core.places import Held
+from claude_memory.core.reach import Reach
+from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from claude_memory.core.models import Pattern
+
+
+class StoredRecords(NamedTuple):
+    """Each by its id. Rules are in a pattern's shape, and the first file that has an id owns it."""
+
+    patterns: Mapping[str, Pattern]
+    rules: Sequence[tuple[Held, Mapping[str, Pattern]]] = ()
+
+    def only(self, ids: Collection[str]) -> StoredRecords:
+        def among(records: Mapping[str, Pattern]) -> dict[str, Pattern]:
+            return {identifier: records[identifier] for identifier in ids if identifier in records}
+
+        return StoredRecords(among(self.patterns), [(held, among(rules)) for held, rules in self.rules])
+
+
+class Place(NamedTuple):
+    projects: Collection[str] = ()  # the names of this project, and of the others in its workspace
+    excludes: Callable[[str | None], bool] = lambda project: False
+    fits_tags: Callable[[Pattern], bool] = lambda record: True  # of a global rule that names a stack or a project
+
+
+def what_holds(records: StoredRecords, place: Place, day: date) -> dict[str, Memory]:
+    """Each rule by its id, with its guards and its reach, or the reason why it is off."""
+    memories = _from_owners(records, place)
+    linking = []
+    for memory in memories.values():
+        memory.off = _why_gone(memory, place, day)
+        if not memory.off:
+            memory.off = _why_untold(memory, place)
+            if "muted" in memory.fields:
+                _add_mutes(memory, place, day)
+        if memory.links:
+            linking.append(memory)
+    _retire_replaced(linking, memories)
+    _add_exceptions(linking, memories)
+    return memories
+
+
+def _from_owners(records: StoredRecords, place: Place) -> dict[str, Memory]:
+    memories = {identifier: Memory(pattern, pattern) for identifier, pattern in records.patterns.items()}
+    for held, rules in reversed(records.rules):
+        for identifier, rule in rules.items():
+            pattern = records.patterns.get(identifier)
+            memories[identifier] = Memory(_rule_view(pattern, rule, held, place), pattern, held)
+    return memories
+
+
+def _rule_view(pattern: Pattern | None, rule: Pattern, held: Held, place: Place) -> Pattern:
+    if pattern is None:
+        return rule
+    if pattern.get("private") or place.excludes(pattern.get("project")):
+        # The rule may be shown, and the quotes of its pattern may not.
+        return rule | {"muted": pattern["muted"]} if "muted" in pattern else rule
+    view = with_rule(pattern, rule, held)
+    view["active"] = True
+    return rule | view  # with the fields that only a rule has
+
+
+def _why_gone(memory: Memory, place: Place, day: date) -> Reason:
+    """A reason that turns off both its text and its guards."""
+    fields = memory.fields
+    if not fields["active"]:
+        return "retired"
+    if "project" in fields and not memory.is_checked_in and fields["project"] not in place.projects:
+        return "elsewhere"
+    if not memory.is_rule:
+        if "doubt" in fields:
+            return "in doubt"
+        if "adopted" in fields and is_copy(fields):
+            return "not yours"
+    if "until" in fields and clock.is_over(fields["until"], day):
+        return "ended"
+    if "tags" in fields and decay.faded(fields, day) and not fields.get("pinned"):
+        return "faded"
+    return ""
+
+
+def _why_untold(memory: Memory, place: Place) -> Reason:
+    """A reason that keeps it out of force, but leaves its guards on."""
+    fields = memory.fields
+    if fields.get("private"):
+        return "private"
+    if "project" in fields and place.excludes(fields["project"]):
+        return "excluded"
+    if fields.get("kind") == "todo":
+        return "todo"
+    if "tags" in fields and not memory.is_local and not memory.in_block and not place.fits_tags(fields):
+        return "other stack"
+    if not is_users_own(fields):
+        return "claim"
+    return ""
+
+
+def _add_mutes(memory: Memory, place: Place, day: date) -> None:
+    for project, mutes in memory.fields["muted"].items():
+        for mute in mutes:
+            if project in place.projects and not clock.is_over(mute.get("until"), day):
+                _add_hole(memory, Reach.of(mute), "muted")
+
+
+def _add_hole(memory: Memory, hole: Reach, reason: Reason) -> None:
+    memory.holes = [*memory.holes, hole]
+    if memory.has_guards_on and memory.reach.holes_cover(memory.reach.paths):
+        memory.off = reason
+
+
+def _retire_replaced(linking: list[Memory], memories: dict[str, Memory]) -> None:
+    """The user's own records are retired in the store. This reaches the copy that a shared rule's author has."""
+    for successor in linking:
+        if not successor.is_users_own or successor.off in ("retired", "elsewhere", "in doubt"):
+            continue
+        for name in successor.fields.get("supersedes", ()):
+            old = memories.get(name)
+            if old and old is not successor and old.is_current and _may_affect(successor, old):
+                old.off, old.winner = "replaced", successor
+
+
+def _add_exceptions(linking: list[Memory], memories: dict[str, Memory]) -> None:
+    # An exception to a rule is also one to its successor.
+    heirs = {name: memory for memory in linking for name in memory.fields.get("supersedes", ())}
+    exceptions = {memory.id: memory for memory in linking if memory.is_in_force}
+    wider: dict[str, list[Memory]] = {}
+    for exception in exceptions.values():
+        names = [*listed(exception.fields.get("exception_to")), *exception.fields.get("own_exception_to", ())]
+        named = [rule for name in names for rule in (memories.get(name), heirs.get(name)) if rule]
+        wider[exception.id] = [rule for rule in named if rule.is_current and _may_affect(exception, rule)]
+    # Taken first, so that an exception to an exception does not bring the widest rule back.
+    holes = {name: exception.reach._replace(exception=name) for name, exception in exceptions.items()}
+    for name in sorted(exceptions):
+        for rule in dict.fromkeys(wider[name]):
+            if not _leads_back(rule.id, name, wider):
+                _add_hole(rule, holes[name], "excepted")
+                if rule.off == "excepted" and not rule.winner:
+                    rule.winner = exceptions[name]
+
+
+def _may_affect(linking: Memory, named: Memory) -> bool:
+    """Anyone may edit a repository's rules, so those reach a personal rule only if the user made the link."""
+    if not linking.is_checked_in or named.is_checked_in or named.fields.get("shared_with") == "team":
+        return True
+    return linking.pattern is not None and named.id in linking.own_links
+
+
+def _leads_back(start: str, goal: str, wider: dict[str, list[Memory]]) -> bool:
+    """Links in a circle, as after a merge, would turn off every rule in it. They count for nothing."""
+    waiting, seen = [start], {start}
+    while waiting:
+        name = waiting.pop()
+        if name == goal:
+            return True
+        fresh = {rule.id for rule in wider.get(name, ())} - seen
+        seen |= fresh
+        waiting += fresh
+    return False

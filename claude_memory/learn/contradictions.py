@@ -1,0 +1,102 @@
+"""Finds the rules that another may contradict. That only raises a question, and never decides what holds."""
+
+import re
+from typing import NamedTuple
+
+from claude_memory.core import known_projects
+from claude_memory.core.memory import Memory, are_settled, guards_of, listed, may_both_apply
+from claude_memory.core.models import Guard
+from claude_memory.guards import content
+from claude_memory.guards.asking import Request, asks
+from claude_memory.store.index import derived, full_text
+from claude_memory.store.index.catalog import Catalog
+from claude_memory.text import english, globs, terms
+
+_MENTIONS_TRIED = 20
+# With any of these, a guard lets some uses through, so to name its subject is no contradiction.
+_CONDITIONS = {"requires", "lacks", "unless", "unless_asked", "branch", "new_files", "tool", "on"}
+# A code span, or a word with punctuation inside it or a slash after it.
+_CODE = re.compile(r"`([^`]+)`|([\w*.-]*\w[./_][\w*./-]*[\w*/]|[\w.-]+/)")
+
+
+class OpenQuestion(NamedTuple):
+    earlier: Memory
+    later: Memory
+    is_clear: bool  # their wording is plainly opposed
+
+
+def rivals_of(catalog: Catalog, new: Memory) -> list[Memory]:
+    """By opposed wording, or because the guard of one stops what the other names."""
+    found = catalog.opposing(new.text, new.id)
+    required = [command for guard in guards_of(new.fields) for command in listed(guard.get("requires"))]
+    found += [old for old in catalog.guarding(" ".join([new.text, *required])) if _stops_what_is_named(old, new)]
+    for guard in _bans(new):
+        for word in derived.guarded_words(guard):
+            mentioning = full_text.found(catalog, terms.of_query(word), _MENTIONS_TRIED)
+            found += [old for old in mentioning if old.is_in_force and _stops_what_is_named(new, old)]
+    distinct = {old.id: old for old in found if old.id != new.id}
+    return [old for old in distinct.values() if _are_unsettled(catalog, old, new)]
+
+
+def open_questions(catalog: Catalog) -> list[OpenQuestion]:
+    """The pairs here that both hold, and may contradict each other."""
+    pairs = [OpenQuestion(*clash) for clash in catalog.clashes()]
+    known = {frozenset((pair.earlier.id, pair.later.id)) for pair in pairs}
+    for later in catalog.questioned():
+        for earlier in catalog.listed(later.fields.get("may_contradict", ())):
+            is_still_raised = _stops_what_is_named(earlier, later) or _stops_what_is_named(later, earlier)
+            if is_still_raised and frozenset((earlier.id, later.id)) not in known:
+                pairs.append(OpenQuestion(earlier, later, is_clear=False))
+    return [pair for pair in pairs if _are_unsettled(catalog, pair.earlier, pair.later)]
+
+
+def _are_unsettled(catalog: Catalog, old: Memory, new: Memory) -> bool:
+    return _share_a_project(catalog, old, new) and may_both_apply(old, new) and not are_settled(old.fields, new.fields)
+
+
+def _share_a_project(catalog: Catalog, old: Memory, new: Memory) -> bool:
+    if catalog.store.is_here(old) and catalog.store.is_here(new):
+        return True
+    if not old.is_local or not new.is_local:
+        # A global save is not held up by a project in which the user is not working.
+        return not old.is_local or catalog.all_projects
+    if old.is_checked_in or new.is_checked_in:
+        return False
+    known = known_projects.load()
+    return known.current(old.fields["project"]) == known.current(new.fields["project"])
+
+
+def _bans(memory: Memory) -> list[Guard]:
+    return [guard for guard in memory.guards if guard["mode"] != "remind" and not guard.keys() & _CONDITIONS]
+
+
+def _stops_what_is_named(guarded: Memory, naming: Memory) -> bool:
+    for guard in _bans(guarded):
+        if "command" not in guard:
+            if _stops_named_code(guard, naming.text):
+                return True
+        elif "content" not in guard and any(_calls_for(naming, command) for command in listed(guard["command"])):
+            return True
+    return False
+
+
+def _calls_for(memory: Memory, command: str) -> bool:
+    guards = guards_of(memory.fields)
+    words = command.split()
+    for required in (required for guard in guards for required in listed(guard.get("requires"))):
+        if required.split()[: len(words)] == words:
+            return True
+    if any(command in listed(guard.get("command")) for guard in guards):
+        return False  # It guards that command too.
+    return asks(memory.text, Request.for_command(command))
+
+
+def _stops_named_code(guard: Guard, text: str) -> bool:
+    wanted = english.read(text).wanted.lower()
+    named = [code for pair in _CODE.findall(text) for code in pair if code and code.lower().strip("/") in wanted]
+    if "content" not in guard:
+        return any(globs.matches(guard["paths"], f"{code.rstrip('/')}/-") for code in named)
+    try:
+        return any(content.offends(guard, [code, f"{code}()"]) for code in named)
+    except TimeoutError:
+        return False
