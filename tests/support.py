@@ -179,6 +179,12 @@ class User:
             session.say(text)
         return session
 
+    def tell(self, text, *options, on=0):
+        """The user says it in a new session, and Claude saves it in those words. Returns the line that they see."""
+        session = self.session(text, on=on)
+        session.save(text, text, *options)
+        return session.hook().get("systemMessage", "")
+
     def learn(self):
         self.run("diary", "capture")
         return self.json("reflect", "--all-projects")

@@ -68,10 +68,9 @@ def _conflict(question: OpenQuestion) -> Finding:
     noun = "Rules" if old.is_rule and new.is_rule else "Patterns"
     pair = " and ".join(f"{_quoted(memory.text)} ({memory.short})" for memory in (old, new))
     keeping = command("edit", new.short, "--alongside", old.short)
-    message = (
-        f"{noun} {'disagree' if question.is_clear else 'may disagree'}: {pair}. "
-        f"Both hold until one supersedes the other. If both are right: `{keeping}`"
-    )
+    state = "The second holds for now" if old.winner else "Both stay in force until one supersedes the other"
+    verb = "disagree" if question.is_clear else "may disagree"
+    message = f"{noun} {verb}: {pair}. {state}. If both are right: `{keeping}`"
     kind = "conflict" if question.is_clear else "possible-conflict"
     return Finding(kind, message, command("supersede", old.short, new.short), old.id)
 

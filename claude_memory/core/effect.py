@@ -44,7 +44,7 @@ class Difference(NamedTuple):
         return f'{_OPENINGS[self.change]} {self.where}: "{plain.line(self.rule, _QUOTED)}"{detail}'
 
     def without_text(self) -> Difference:
-        return self._replace(rule="a private rule", detail="")
+        return self._replace(id="", rule="a private rule", detail="")
 
 
 class Effect(NamedTuple):

@@ -13,7 +13,16 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date
 
 from claude_memory.core import clock, decay
-from claude_memory.core.memory import Memory, Reason, is_copy, is_users_own, listed, with_rule
+from claude_memory.core.memory import (
+    Memory,
+    Reason,
+    excepted_by,
+    guards_of,
+    is_copy,
+    is_users_own,
+    with_guards_added,
+    with_rule,
+)
 from claude_memory.core.places import Held
 from claude_memory.core.reach import Reach
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
@@ -60,10 +69,15 @@ def what_holds(records: StoredRecords, place: Place, day: date) -> dict[str, Mem
 
 def _from_owners(records: StoredRecords, place: Place) -> dict[str, Memory]:
     memories = {identifier: Memory(pattern, pattern) for identifier, pattern in records.patterns.items()}
-    for held, rules in reversed(records.rules):
+    for held, rules in records.rules:
         for identifier, rule in rules.items():
-            pattern = records.patterns.get(identifier)
-            memories[identifier] = Memory(_rule_view(pattern, rule, held, place), pattern, held)
+            owned = memories.get(identifier)
+            if not owned or not owned.is_rule:
+                pattern = records.patterns.get(identifier)
+                memories[identifier] = Memory(_rule_view(pattern, rule, held, place), pattern, held)
+            elif "guard" in rule:
+                # The same words, typed into two files by hand, have one id. Neither file turns off the other's guard.
+                owned.fields = owned.fields | {"guard": with_guards_added(guards_of(owned.fields), guards_of(rule))}
     return memories
 
 
@@ -127,25 +141,32 @@ def _add_hole(memory: Memory, hole: Reach, reason: Reason) -> None:
 
 
 def _retire_replaced(linking: list[Memory], memories: dict[str, Memory]) -> None:
-    """The user's own records are retired in the store. This reaches the copy that a shared rule's author has."""
-    for successor in linking:
-        if not successor.is_users_own or successor.off in ("retired", "elsewhere", "in doubt"):
+    """A personal rule is retired in its own record. A shared one lives on with its author, and on other branches."""
+    # Where two name each other, as after a revert, the rules file decides.
+    for successor in sorted(linking, key=lambda memory: not memory.is_checked_in):
+        if not successor.is_users_own or successor.off in ("retired", "elsewhere", "in doubt", "replaced"):
             continue
         for name in successor.fields.get("supersedes", ()):
             old = memories.get(name)
-            if old and old is not successor and old.is_current and _may_affect(successor, old):
+            if old and old is not successor and old.is_current and _is_the_teams(old):
                 old.off, old.winner = "replaced", successor
 
 
 def _add_exceptions(linking: list[Memory], memories: dict[str, Memory]) -> None:
     # An exception to a rule is also one to its successor.
-    heirs = {name: memory for memory in linking for name in memory.fields.get("supersedes", ())}
+    heirs: dict[str, list[Memory]] = {}
+    for successor in linking:
+        for name in successor.fields.get("supersedes", ()):
+            heirs.setdefault(name, []).append(successor)
     exceptions = {memory.id: memory for memory in linking if memory.is_in_force}
     wider: dict[str, list[Memory]] = {}
     for exception in exceptions.values():
-        names = [*listed(exception.fields.get("exception_to")), *exception.fields.get("own_exception_to", ())]
-        named = [rule for name in names for rule in (memories.get(name), heirs.get(name)) if rule]
-        wider[exception.id] = [rule for rule in named if rule.is_current and _may_affect(exception, rule)]
+        wider[exception.id] = [
+            rule
+            for name in excepted_by(exception.fields)
+            for rule in (memories.get(name), *heirs.get(name, ()))
+            if rule and rule is not exception and rule.is_current and _may_affect(exception, name, rule)
+        ]
     # Taken first, so that an exception to an exception does not bring the widest rule back.
     holes = {name: exception.reach._replace(exception=name) for name, exception in exceptions.items()}
     for name in sorted(exceptions):
@@ -156,11 +177,13 @@ def _add_exceptions(linking: list[Memory], memories: dict[str, Memory]) -> None:
                     rule.winner = exceptions[name]
 
 
-def _may_affect(linking: Memory, named: Memory) -> bool:
+def _may_affect(exception: Memory, name: str, rule: Memory) -> bool:
     """Anyone may edit a repository's rules, so those reach a personal rule only if the user made the link."""
-    if not linking.is_checked_in or named.is_checked_in or named.fields.get("shared_with") == "team":
-        return True
-    return linking.pattern is not None and named.id in linking.own_links
+    return not exception.is_checked_in or _is_the_teams(rule) or name in exception.own_links
+
+
+def _is_the_teams(memory: Memory) -> bool:
+    return memory.is_checked_in or memory.fields.get("shared_with") == "team"
 
 
 def _leads_back(start: str, goal: str, wider: dict[str, list[Memory]]) -> bool:

@@ -45,11 +45,9 @@ class KnownProjects:
             self.departures = [Departure(*one) for one in stored.get("departures", ())]  # not yet carried out
             # By the project that was left: the ids of patterns that may have been learned in the one that left.
             self.unsorted: dict[str, dict[str, list[str]]] = dict(stored.get("unsorted", {}))
-            # By its path, what tells a repository with no remote from any other, should its folder move.
-            self.births: dict[str, str] = dict(stored.get("births", {}))
         except (ValueError, AttributeError, LookupError, TypeError, RecursionError):
             # Each checkout is noted anew when it is next used.
-            self.checkouts, self.renamed, self.departures, self.unsorted, self.births = {}, {}, [], {}, {}
+            self.checkouts, self.renamed, self.departures, self.unsorted = {}, {}, [], {}
 
     def render(self) -> bytes:
         parts = {name: value for name, value in vars(self).items() if value or name in ("checkouts", "renamed")}

@@ -293,6 +293,11 @@ def links_of(record: Mapping[str, Any]) -> list[str]:
     return [name for field in LINK_FIELDS for name in listed(record.get(field))]
 
 
+def excepted_by(record: Mapping[str, Any]) -> list[str]:
+    """The ids of the rules that it is an exception to."""
+    return [*listed(record.get("exception_to")), *record.get("own_exception_to", ())]
+
+
 def has_firm_guard(record: Mapping[str, Any]) -> bool:
     return any(guard["mode"] in FIRM_MODES for guard in guards_of(record))
 
@@ -394,7 +399,9 @@ def are_settled(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
     for record, other in ((first, second), (second, first)):
         if "conflict" in record.get("waive", ()):
             return True
-        if other["id"] in (*links_of(record), *record.get("alongside", ())):
+        if other["id"] in record.get("alongside", ()):
+            return True
+        if not {other["id"], *other.get("supersedes", ())}.isdisjoint(excepted_by(record)):
             return True
     return False
 

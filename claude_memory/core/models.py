@@ -197,7 +197,7 @@ class _Shared(TypedDict, total=False):
     until: Annotated[Date, Since(2)]  # its last day
     # The ids of wider rules, which give way wherever this one holds.
     exception_to: Annotated[str, Since(2)] | Annotated[list[str], Since(3)]
-    supersedes: Words  # the ids of the shared rules that it replaced
+    supersedes: Words  # the ids of the rules that it replaced, and of those that they had replaced
     pinned: bool
     guard: Guards
     promoted_at: Date

@@ -47,17 +47,11 @@ class Reach(NamedTuple):
             return False
         return not any(hole.covers(name) for hole in self.holes)
 
-    def includes(self, paths: list[str]) -> bool:
-        """Whether it surely covers every file of these paths."""
-        if any(globs.may_overlap(hole.paths, paths) for hole in self.holes):
-            return False
-        return globs.include_all_of(self.paths, paths)
-
     def holes_cover(self, paths: list[str]) -> bool:
         """Whether its holes, taken together, leave nothing of these paths."""
         excluded = globs.excluding(paths)
         parts = [[glob, *excluded] for glob in globs.including(paths)] or [excluded]
-        return all(any(hole.includes(part) for hole in self.holes) for part in parts)
+        return all(_lies_in(part, self.holes) for part in parts)
 
     def without_holes(self) -> Reach:
         """Also without its excluded paths, which a command can leave just as it can leave a hole."""
@@ -105,6 +99,24 @@ class Reach(NamedTuple):
         if self.until:
             parts.append(f"until {self.until[:10]}")
         return "; ".join(parts + dated)
+
+
+def _lies_in(paths: list[str], holes: Sequence[Reach]) -> bool:
+    """Whether one hole surely takes in these paths, and other holes take in whatever that one leaves out."""
+    for position, hole in enumerate(holes):
+        if not globs.include_all_of(globs.including(hole.paths), paths):
+            continue
+        gaps = [[glob[1:]] for glob in globs.excluding(hole.paths)] + [inner.paths for inner in hole.holes]
+        others = [*holes[:position], *holes[position + 1 :]]
+        if all(not globs.may_overlap(gap, paths) or _lies_in(_common(gap, paths), others) for gap in gaps):
+            return True
+    return False
+
+
+def _common(first: list[str], second: list[str]) -> list[str]:
+    """Paths that take in at least all that lies in both."""
+    is_within = globs.include_all_of(globs.including(first), second)
+    return [*globs.including(second if is_within else first), *globs.excluding(first + second)]
 
 
 def _listed(paths: list[str], quote: str) -> str:

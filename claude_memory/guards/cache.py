@@ -20,7 +20,7 @@ from claude_memory.light_typing import Any
 from claude_memory.store.store import Store
 
 _EMPTY_HEAD: dict[str, Any] = {"triggers": {}, "problem": "", "fingerprint": "absent", "settled": True}
-_EMPTY_BODY: dict[str, Any] = {"records": {}, "ids": [], "globs": {}, "checked": {}, "triggers": {}, "linking": []}
+_EMPTY_BODY: dict[str, Any] = {"records": {}, "ids": [], "globs": {}, "checked": {}, "triggers": {}, "linking": {}}
 
 
 class GuardCache:
@@ -45,8 +45,8 @@ class GuardCache:
     def body(self) -> dict[str, Any]:
         """What `reading.read` kept.
 
-        The `records` that bear on a guard and their `triggers`, by id; the ids of those that are `linking`; the `ids`
-        of all rules; and prepared `globs`.
+        By id: the `records` that bear on a guard, their `triggers`, and the ids of those `linking` to each. Then the
+        `ids` of all rules, and prepared `globs`.
         """
         try:
             return _EMPTY_BODY | dict(json.loads(self._kept_body or b"{}"))

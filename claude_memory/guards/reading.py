@@ -70,7 +70,10 @@ def read(source: Source, last_good: Record) -> tuple[Record, Record]:
     by_id = {identifier: reading.triggers_of(record) for identifier, record in reading.records.items()}
     head = {"triggers": reading.triggers(by_id), "problem": reading.problem, "may_pass": may_pass}
     body = {"records": reading.records, "ids": reading.ids, "globs": prepared, "checked": reading.checked}
-    linking = [identifier for identifier, record in reading.records.items() if links_of(record)]
+    linking: dict[str, list[str]] = {}
+    for identifier, record in reading.records.items():
+        for name in links_of(record):
+            linking.setdefault(name, []).append(identifier)
     return head, body | {"triggers": by_id, "linking": linking}
 
 

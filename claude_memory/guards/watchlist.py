@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from claude_memory.core import projects
 from claude_memory.guards.cache import GuardCache
@@ -44,12 +44,26 @@ class Watchlist:
             for identifier, triggers in cache.body["triggers"].items():
                 if any(is_wanted(*trigger) for trigger in triggers):
                     wanted[identifier] = None
-        linking = [identifier for cache in self._caches for identifier in cache.body["linking"]]
+        needed = self._with_linking(wanted)
         patterns, *rules_files = self._caches
-        rules = [(self.store.held(cache.source.name), cache.rules([*wanted, *linking])) for cache in rules_files]
-        records = holding.StoredRecords(patterns.body["records"], rules).only([*wanted, *linking])
+        rules = [(self.store.held(cache.source.name), cache.rules(needed)) for cache in rules_files]
+        records = holding.StoredRecords(patterns.body["records"], rules).only(needed)
         judged = holding.what_holds(records, self.store.place, clock.local_day())
         return [judged[identifier] for identifier in wanted if identifier in judged and judged[identifier].guards]
+
+    def _with_linking(self, ids: Iterable[str]) -> list[str]:
+        """These, and all that link to them or to a rule that they replaced."""
+        found = dict.fromkeys(ids)
+        waiting = list(found)
+        while waiting:
+            name = waiting.pop()
+            for cache in self._caches:
+                replaced = cache.body["records"].get(name, {}).get("supersedes", ())
+                for related in (*cache.body["linking"].get(name, ()), *replaced):
+                    if related not in found:
+                        found[related] = None
+                        waiting.append(related)
+        return list(found)
 
 
 def for_call(store: Store, cwd: str, command: str = "") -> list[Watchlist]:

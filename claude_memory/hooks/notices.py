@@ -162,11 +162,10 @@ def _left_behind(hook: Hook, state: Session) -> str:
     store = hook.store
     if not store.project_key or store.is_scripted(hook.event.scripted_by) or store.excludes(store.folder):
         return ""
-    catalog, births = Catalog(store), known_projects.load().births
-    name, birth = os.path.basename(store.project_folder), store.checkout.birth if store.checkout else None
+    catalog, earlier, name = Catalog(store), store.folders_so_far, os.path.basename(store.project_folder)
     for old in catalog.projects():
-        is_this_one = births[old] == birth if old in births else os.path.basename(old) == name
-        if not is_this_one or not os.path.isabs(old) or os.path.exists(old) or old in store.scopes:
+        may_be_this_one = old in earlier or os.path.basename(old) == name
+        if not may_be_this_one or not os.path.isabs(old) or os.path.exists(old) or old in store.scopes:
             continue
         rules = [memory for memory in catalog.of_projects([old]) if memory.is_in_force]
         if rules and state.is_first("warned", f"left {old}"):

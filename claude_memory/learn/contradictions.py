@@ -39,15 +39,18 @@ def rivals_of(catalog: Catalog, new: Memory) -> list[Memory]:
 
 
 def open_questions(catalog: Catalog) -> list[OpenQuestion]:
-    """The pairs here that both hold, and may contradict each other."""
-    pairs = [OpenQuestion(*clash) for clash in catalog.clashes()]
-    known = {frozenset((pair.earlier.id, pair.later.id)) for pair in pairs}
+    """The pairs here that may contradict each other, and of which nobody has said how they stand."""
+    opposed = {frozenset((clash.earlier.id, clash.later.id)): OpenQuestion(*clash) for clash in catalog.clashes()}
+    found = {key: pair for key, pair in opposed.items() if _are_unsettled(catalog, pair.earlier, pair.later)}
     for later in catalog.questioned():
         for earlier in catalog.listed(later.fields.get("may_contradict", ())):
-            is_still_raised = _stops_what_is_named(earlier, later) or _stops_what_is_named(later, earlier)
-            if is_still_raised and frozenset((earlier.id, later.id)) not in known:
-                pairs.append(OpenQuestion(earlier, later, is_clear=False))
-    return [pair for pair in pairs if _are_unsettled(catalog, pair.earlier, pair.later)]
+            key = frozenset((earlier.id, later.id))
+            is_raised_by_a_guard = _stops_what_is_named(earlier, later) or _stops_what_is_named(later, earlier)
+            if earlier.winner and earlier.winner.id == later.id and key in opposed:
+                found[key] = OpenQuestion(earlier, later, is_clear=True)  # An upgrade made the link.
+            elif is_raised_by_a_guard and _are_unsettled(catalog, earlier, later):
+                found.setdefault(key, OpenQuestion(earlier, later, is_clear=False))
+    return list(found.values())
 
 
 def _are_unsettled(catalog: Catalog, old: Memory, new: Memory) -> bool:

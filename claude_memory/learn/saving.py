@@ -52,6 +52,7 @@ def save(change: Change, draft: Draft) -> Saved:
     if seen.doubt:
         return _keep_in_doubt(change, draft, seen.doubt)
 
+    known = _known(change, draft)
     saved = _save_as_given(change, draft)
 
     # An agent's lesson may contradict a rule. It waits for --supersedes or --alongside.
@@ -61,7 +62,7 @@ def save(change: Change, draft: Draft) -> Saved:
         return _keep_in_doubt(change, draft, doubt, saved.rivals)
 
     # Its effect is for the user to agree to.
-    if not actor.speaks_for_user and change.effect().needs_consent:
+    if _needs_consent(change, known):
         take_back()
         return _keep_in_doubt(change, draft, NEEDS_CONSENT)
 
@@ -69,6 +70,19 @@ def save(change: Change, draft: Draft) -> Saved:
     if saved.rivals:
         _note_rivals(change, saved.id, saved.rivals)
     return saved
+
+
+def _needs_consent(change: Change, known: Memory | None) -> bool:
+    """A save runs with no permission prompt. So to say a rule again may add to it, and may take nothing from it."""
+    if change.store.actor.speaks_for_user:
+        return False
+    if change.effect().needs_consent:
+        return True
+    if not known or not known.is_in_force:
+        return False
+    now = change.catalog.resolve(known.id)
+    keeps_its_reason = known.fields.get("why") in (None, now.fields.get("why"))
+    return not (now.is_in_force and keeps_its_reason and links.covers(change, now.fields, known.fields))
 
 
 def _save_as_given(change: Change, draft: Draft) -> Saved:
@@ -119,10 +133,10 @@ def _link(change: Change, draft: Draft, identifier: str) -> list[Move]:
 
 
 def _keep_in_doubt(change: Change, draft: Draft, doubt: str, rivals: Sequence[Memory] = ()) -> Saved:
-    """Keeps the lesson out of every session. One that is the user's already is only counted."""
+    """Keeps the lesson out of every session, unless it is the user's already."""
     known = _known(change, draft)
     if known and known.is_active and (known.is_users_own or known.is_rule):
-        return _only_count(change, draft, known, rivals)
+        return _add_what_is_free(change, draft, known, rivals)
     outcome, identifier = _add_or_count(change, draft, known)
     pattern = membership.local(change, identifier)
     if not pattern["active"]:
@@ -135,16 +149,19 @@ def _keep_in_doubt(change: Change, draft: Draft, doubt: str, rivals: Sequence[Me
     return Saved(outcome, identifier, rivals)
 
 
-def _only_count(change: Change, draft: Draft, known: Memory, rivals: Sequence[Memory]) -> Saved:
-    take_back = change.checkpoint()
-    outcome, _ = adding.add(change, draft.text, draft.project, draft.seen, {}, known.id)
-    if not change.store.actor.speaks_for_user and change.effect().needs_consent:
-        take_back()  # Even a count brings back a rule that has faded, or confirms a shared claim.
-        outcome = "unchanged"
-    merged = adding.with_fields_added(known.fields, draft.fields)
-    left_alone = [name for name in draft.fields if dict(merged).get(name) != dict(known.fields).get(name)]
-    if draft.supersedes or draft.alongside:
-        left_alone.append("links")
+def _add_what_is_free(change: Change, draft: Draft, known: Memory, rivals: Sequence[Memory]) -> Saved:
+    """Counts the lesson, and takes each of its fields that needs no consent."""
+    outcome: adding.Outcome = "unchanged"
+    left_alone = ["links"] if draft.supersedes or draft.alongside else []
+    for fields in ({}, *({name: value} for name, value in draft.fields.items())):
+        take_back = change.checkpoint()
+        counted, _ = adding.add(change, draft.text, draft.project, draft.seen, fields, known.id)
+        # Even a count can need it, if it brings back a rule that has faded.
+        if _needs_consent(change, known):
+            take_back()
+            left_alone += fields
+        elif counted != "unchanged":
+            outcome = counted
     return Saved(outcome, known.id, rivals, [] if rivals else left_alone)
 
 
@@ -188,14 +205,16 @@ def _known(change: Change, draft: Draft) -> Memory | None:
     """The pattern that this lesson already is."""
     named = [change.catalog.resolve(draft.same_as)] if draft.same_as else []
     for candidate in (*named, *adding.same_words(change, draft.text, draft.project), *_earlier_tries(change, draft)):
-        if _may_count_for(change, candidate, draft) and not _would_restrict_a_global_pattern(candidate, draft):
+        if _may_count_for(change, candidate, draft) and not _needs_a_pattern_of_its_own(change, candidate, draft):
             return candidate
     return None
 
 
-def _would_restrict_a_global_pattern(known: Memory, draft: Draft) -> bool:
-    """True if saving would add one project's paths or end date to a pattern that every project shares."""
-    return bool(draft.project) and not known.is_local and adds_a_limit(draft.fields, known.fields)
+def _needs_a_pattern_of_its_own(change: Change, known: Memory, draft: Draft) -> bool:
+    """One project's paths or end date must not restrict a global pattern. An agent's need consent."""
+    if not draft.project or known.is_local or not adds_a_limit(draft.fields, known.fields):
+        return False
+    return change.store.actor.speaks_for_user or known.id in draft.supersedes
 
 
 def _earlier_tries(change: Change, draft: Draft) -> list[Memory]:

@@ -4,7 +4,7 @@ from typing import Any, cast
 
 from claude_memory.core import clock, decay, known_projects, projects, stacks
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import LINK_FIELDS, as_users_own, is_users_own, links_of, listed
+from claude_memory.core.memory import LINK_FIELDS, as_users_own, excepted_by, is_users_own, links_of, listed
 from claude_memory.core.models import Pattern
 from claude_memory.rules import membership, promotion
 from claude_memory.store.change import Change
@@ -19,16 +19,13 @@ def give_way(change: Change, old_id: str, new_id: str) -> list[Move]:
     """Retires the old rule if the new one covers all of its projects, paths and days. Otherwise makes an exception."""
     if old_id == new_id:
         raise BadInput("A pattern can't supersede itself. To reword it, use `claude-memory edit`.")
-    _end_doubt(change, new_id, about=old_id)
+    _close_question(change, new_id, about=old_id)
+    _close_question(change, old_id, about=new_id)
     old, new = membership.local(change, old_id), membership.local(change, new_id)
     if not is_users_own(old) or not is_users_own(new) or covers(change, new, old):
-        moves = replace(change, old, new)
-    else:
-        moves = []
-        _make_exception(change, old, new)
-    if change.catalog.resolve(old_id).is_active:
-        _end_doubt(change, old_id, about=new_id)
-    return moves
+        return replace(change, old, new)
+    _make_exception(change, old, new)
+    return []
 
 
 def keep_both(change: Change, first_id: str, second_id: str) -> None:
@@ -36,7 +33,7 @@ def keep_both(change: Change, first_id: str, second_id: str) -> None:
     if first_id == second_id:
         raise BadInput("A rule can't hold alongside itself. Name the other one.")
     for own, other in ((first_id, second_id), (second_id, first_id)):
-        _end_doubt(change, own, about=other)
+        _close_question(change, own, about=other)
         _unlink(change, own, other)
     first, second = change.catalog.resolve(first_id), change.catalog.resolve(second_id)
     if first.is_checked_in and not second.is_checked_in:
@@ -77,10 +74,13 @@ def _project_of(change: Change, record: Pattern) -> str | None:
     return known_projects.load().current(record["project"]) if "project" in record else None
 
 
-def _end_doubt(change: Change, identifier: str, about: str) -> None:
+def _close_question(change: Change, identifier: str, about: str) -> None:
     pattern = change.stored(identifier)
-    if pattern and pattern.get("doubt") == MAY_CONTRADICT and about in pattern.get("may_contradict", ()):
-        change.put(as_users_own(pattern) | {"in_force_since": clock.stamp()})
+    if not pattern or about not in pattern.get("may_contradict", ()):
+        return
+    if pattern.get("doubt") == MAY_CONTRADICT:
+        pattern = as_users_own(pattern) | {"in_force_since": clock.stamp()}
+    change.put(with_names(pattern, "may_contradict", [name for name in pattern["may_contradict"] if name != about]))
 
 
 def _make_exception(change: Change, old: Pattern, new: Pattern) -> None:
@@ -101,7 +101,7 @@ def _wider_than(change: Change, identifier: str) -> set[str]:
     found: set[str] = set()
     waiting = [identifier]
     while waiting:
-        named = {name for memory in change.catalog.with_hidden(waiting) for name in memory.links}
+        named = {name for memory in change.catalog.with_hidden(waiting) for name in excepted_by(memory.fields)}
         waiting = sorted(named - found)
         found |= named
     return found
@@ -143,18 +143,15 @@ def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
     """Retires the old one. If it was in a rules file, the new one takes its place there."""
     _refuse_replacing(change, old, new)
     holders = membership.holders(change, old)
-    successor = _active(_without_link(new, old["id"]))
-    if any(file.root for file in holders) or old.get("shared_with") == "team":
-        # Its author, and other branches, still have it.
-        names = [*successor.get("supersedes", ()), *old.get("supersedes", ()), old["id"]]
-        successor = with_names(successor, "supersedes", names)
+    # The exceptions to the old one follow these names. So does a shared rule's copy, with its author or on a branch.
+    names = [*new.get("supersedes", ()), *old.get("supersedes", ()), old["id"]]
+    successor = with_names(_active(_without_link(new, old["id"])), "supersedes", names)
     rule = membership.withdraw(change, old)
     retired = membership.promoted(old, None, old.get("promoted_at")) if rule else old
     change.put(retired | {"active": False, "superseded_by": new["id"]})
     if rule and rule.get("pinned"):
         successor["pinned"] = True
     successor = membership.save(change, successor)
-    membership.redirect_exceptions(change, old["id"], new["id"])
     if not rule:
         return []
     if successor.get("private"):

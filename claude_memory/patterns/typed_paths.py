@@ -10,6 +10,9 @@ from claude_memory.store.store import Store
 from claude_memory.text import globs
 
 _WHOLE_PROJECT = "**"
+_FROM_THE_ROOT = (
+    "Paths start at the repository's root. For any folder of a name, write '**/NAME/**'. Nothing was saved."
+)
 _FILES_SEARCHED = 20_000  # past that, a glob is taken to match something
 
 
@@ -91,19 +94,27 @@ def _looks_like_a_path(word: str, root: str, folder: str) -> bool:
 
 
 def _from_root(store: Store, typed: str, root: str, folder: str) -> str:
+    if whole := _whole_path(typed, root, folder):
+        if not store.project_key:
+            raise BadInput(f"The path {typed} is in no project, so it could never match. {_FROM_THE_ROOT}")
+        return _inside(typed, whole, root)
+    if folder != root and not os.path.isabs(typed) and _is_meant_from_here(store, typed, root, folder):
+        return _inside(typed, os.path.join(folder, typed), root)
+    return _escaped(typed) if os.path.lexists(os.path.join(root, typed.lstrip("/"))) else typed
+
+
+def _whole_path(typed: str, root: str, folder: str) -> str:
+    """What it names on this machine, if it can only be meant so."""
     steps = typed.replace("\\", "/").split("/")
     if typed.startswith("~") and os.path.expanduser(typed) != typed:
-        return _inside(typed, os.path.expanduser(typed), root)
+        return os.path.expanduser(typed)
     if os.path.isabs(typed):
-        real = os.path.realpath(typed)
-        is_users = projects.is_within(real, root) or projects.is_within(real, os.path.realpath(os.path.expanduser("~")))
+        real, home = os.path.realpath(typed), os.path.realpath(os.path.expanduser("~"))
         # Any other is anchored at the root, as in .gitignore.
-        return _inside(typed, typed, root) if is_users else typed
+        return typed if projects.is_within(real, root) or projects.is_within(real, home) else ""
     if ".." in steps or set(steps) <= {".", ""}:
-        return _inside(typed, os.path.join(folder, typed), root)
-    if folder != root and _is_meant_from_here(store, typed, root, folder):
-        return _inside(typed, os.path.join(folder, typed), root)
-    return _escaped(typed) if os.path.lexists(os.path.join(root, typed)) else typed
+        return os.path.join(folder, typed)
+    return ""
 
 
 def _is_meant_from_here(store: Store, typed: str, root: str, folder: str) -> bool:
@@ -134,10 +145,7 @@ def _inside(typed: str, path: str, root: str) -> str:
     if not projects.is_within(real, root):
         real = os.path.realpath(real)
     if not projects.is_within(real, root):
-        raise BadInput(
-            f"The path {typed} lies outside {root}, so it could never match. Paths start at the repository's root. "
-            "For any folder of a name, write '**/NAME/**'. Nothing was saved."
-        )
+        raise BadInput(f"The path {typed} lies outside {root}, so it could never match. {_FROM_THE_ROOT}")
     if real == root:
         return _WHOLE_PROJECT if wildcards in ("", "**") else _anchored(wildcards)
     name = os.path.relpath(real, root).replace(os.sep, "/")

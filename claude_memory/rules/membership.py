@@ -146,20 +146,3 @@ def _shortened(value: Any, folders: list[tuple[str, str]]) -> Any:
 def withdraw(change: Change, pattern: Pattern) -> Rule | None:
     rules = [file.rules.pop(pattern["id"]) for file in holders(change, pattern)]
     return rules[0] if rules else None
-
-
-def redirect_exceptions(change: Change, old: str, heir: str) -> None:
-    """Makes each exception to a rule that is being retired an exception to the rule that takes its place."""
-    for memory in change.catalog.linking_to(old):
-        record = _standing(change, memory.id)
-        if not record or memory.id == heir or not memory.is_active:
-            continue
-        if memory.is_checked_in and not holders(change, {"id": heir, "pattern": ""}):
-            continue  # The team's file has no use for the id of a personal rule.
-        fields = cast(dict[str, Any], record.copy())
-        for name in ("exception_to", "own_exception_to"):
-            if fields.get(name) == old:
-                fields[name] = heir
-            elif isinstance(fields.get(name), list):
-                fields[name] = list(dict.fromkeys(heir if named == old else named for named in fields[name]))
-        save(change, cast(Pattern, fields))

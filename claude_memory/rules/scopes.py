@@ -4,7 +4,7 @@ import uuid
 from typing import cast
 
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, adds_a_guard, has_firm_guard, holds_alike, is_users_own
+from claude_memory.core.memory import Memory, adds_a_guard, excepted_by, has_firm_guard, holds_alike, is_users_own
 from claude_memory.core.models import Pattern
 from claude_memory.rules import membership
 from claude_memory.store.change import Change
@@ -50,14 +50,7 @@ def _release_twins(change: Change, wide: Pattern) -> int:
         if twin.pattern and not change.store.is_here(twin) and sameness.key(twin.text) in wordings:
             change.put(_without(twin.pattern, "superseded_by") | {"active": True})
             occurrences += twin.pattern["occurrences"]
-            _keep_exceptions(change, wide["id"], twin)
     return occurrences
-
-
-def _keep_exceptions(change: Change, wide: str, twin: Memory) -> None:
-    for exception in change.catalog.linking_to(wide):
-        if exception.project == twin.project and exception.fields.get("exception_to") == wide:
-            membership.save(change, membership.local(change, exception.id) | {"exception_to": twin.id})
 
 
 def absorb_twins(change: Change, identifier: str, projects: list[str]) -> Pattern:
@@ -65,19 +58,21 @@ def absorb_twins(change: Change, identifier: str, projects: list[str]) -> Patter
     pattern = membership.local(change, identifier)
     if not pattern["active"] or not is_users_own(pattern):
         return pattern
-    occurrences = pattern["occurrences"]
     for twin in change.catalog.worded(pattern["pattern"], projects):
         stored = change.stored(twin.id)
         if stored and twin.id != identifier and stored["active"] and _adds_nothing(change, twin, pattern):
-            occurrences += stored["occurrences"]
+            pattern["occurrences"] += stored["occurrences"]
+            pattern["supersedes"] = [*pattern.get("supersedes", ()), *stored.get("supersedes", ()), twin.id]
             change.put(stored | {"active": False, "superseded_by": identifier})
-            membership.redirect_exceptions(change, twin.id, identifier)
-    return membership.save(change, membership.local(change, identifier) | {"occurrences": occurrences})
+    return membership.save(change, pattern)
 
 
 def _adds_nothing(change: Change, twin: Memory, pattern: Pattern) -> bool:
-    is_plain = not has_firm_guard(twin.fields) and not twin.links and not membership.holders(change, twin.fields)
-    return is_plain and holds_alike(twin.fields, pattern) and not adds_a_guard(twin.fields, pattern)
+    if membership.holders(change, twin.fields) or twin.fields.get("shared_with") == "team":
+        return False
+    if has_firm_guard(twin.fields) or excepted_by(twin.fields):
+        return False
+    return holds_alike(twin.fields, pattern) and not adds_a_guard(twin.fields, pattern)
 
 
 def _without(pattern: Pattern, *names: str) -> Pattern:

@@ -244,10 +244,10 @@ class Change:
         kept = [{key: list(sides) for key, sides in known.items()} for known in (self._lines, self._history)]
         patterns_before = dict(self._patterns_before)
         rules = {path: dict(file.rules) for path, file in self.rules_files.items()}
-        self.db.savepoint()
+        savepoint = self.db.savepoint()
 
         def take_back() -> None:
-            self.db.roll_back_to_savepoint()
+            self.db.roll_back_to(savepoint)
             self._lines, self._history = ({key: list(sides) for key, sides in known.items()} for known in kept)
             self._patterns_before = dict(patterns_before)
             for path, file in self.rules_files.items():

@@ -28,6 +28,7 @@ class Comparison:
         self._catalog, self._store = catalog, catalog.store
         self._patterns_before, self._rules_files = patterns_before, rules_files
         self._known, self._day = known_projects.load(), clock.local_day()
+        self._hidden: set[str] = set()  # the ids of the rules that the actor may not see
         self._here = self._store.project_key
         # By the name of its source, the project of each checked-in rules file.
         roots = {source.name: source.root for source in self._store.rules_sources}
@@ -45,7 +46,9 @@ class Comparison:
         for start in range(0, len(changed), _AT_A_TIME):
             for difference in self._in_batch(changed[start : start + _AT_A_TIME], formerly_linking, own):
                 found[difference.id, difference.where] = difference
-        return list(found.values())
+        return [
+            difference.without_text() if key in self._hidden else difference for (key, _), difference in found.items()
+        ]
 
     def _versions_before(self, identifier: str) -> Iterator[Mapping[str, object]]:
         if doc := self._patterns_before.get(identifier):
@@ -147,8 +150,9 @@ class Comparison:
 
     def _shown(self, difference: Difference | None, *sides: Memory | None) -> Iterator[Difference]:
         if difference:
-            may_show = all(self._store.may_show(memory) for memory in sides if memory)
-            yield difference if may_show else difference.without_text()
+            if not all(self._store.may_show(memory) for memory in sides if memory):
+                self._hidden.add(difference.id)
+            yield difference
 
 
 def _stops_as_usual(pair: tuple[Memory | None, Memory | None], usual: list[tuple[object, ...] | None]) -> bool:

@@ -153,16 +153,22 @@ class Store:
         journal.commit(self.home, replaced, appended, seen)
         self.written = True
         self._note_checkout()  # The store may not have existed until now.
-        self._note_birth()
+        self._note_folder()
 
-    def _note_birth(self) -> None:
+    def _note_folder(self) -> None:
+        """A repository with no remote is known by its path. This lets a session recognise it once it has moved."""
         here = self.checkout
-        if not here or here.key != here.main or self.excludes(here.main):
-            return
-        if known_projects.load().births.get(here.main) != here.birth:
-            known = known_projects.KnownProjects(files.read(known_projects.path()))
-            known.births[here.main] = here.birth
-            files.keep(known_projects.path(), known.render())
+        if here and here.key == here.main and not self.excludes(here.main) and here.main not in self.folders_so_far:
+            noted = "\0".join([*self.folders_so_far, here.main])
+            files.keep(self.path("cache", "folders", here.birth), os.fsencode(noted))
+
+    @property
+    def folders_so_far(self) -> list[str]:
+        """The paths at which memory was written in this repository."""
+        if not self.checkout or not self.checkout.birth:
+            return []
+        noted = files.read(self.path("cache", "folders", self.checkout.birth))
+        return os.fsdecode(noted).split("\0") if noted else []
 
     @property
     def is_mid_change(self) -> bool:

@@ -23,6 +23,7 @@ from claude_memory.text import globs
 class Link(NamedTuple):
     exception: Memory
     wider: Memory
+    is_open: bool = False  # `drift` listed the two as a conflict, and goes on doing so until the user settles it
 
 
 def upgrade(store: Store) -> list[str]:
@@ -32,17 +33,17 @@ def upgrade(store: Store) -> list[str]:
     """
     mark = store.read_totals().get(patterns_file.LINKS)
     if not isinstance(mark, dict):
-        found = _Found(store)
+        found = _OldReading(store)
         _write(store, found.inferred, found.void)
         return found.opened
     is_opted_in = bool(store.checkout and store.checkout.opted_in)
     if not is_opted_in or "upgraded_at" not in mark or store.project_digest in mark.get("projects", ()):
         return []
-    found = _Found(store)
+    found = _OldReading(store)
 
     def is_due(link: Link) -> bool:
         is_of_team = link.exception.is_checked_in or link.wider.is_checked_in
-        return is_of_team and all(_added_at(memory) <= clock.seconds(mark["upgraded_at"]) for memory in link)
+        return is_of_team and all(_added_at(memory) <= clock.seconds(mark["upgraded_at"]) for memory in link[:2])
 
     _write(store, list(filter(is_due, found.inferred)), list(filter(is_due, found.void)), notes_project=True)
     return found.opened
@@ -50,7 +51,7 @@ def upgrade(store: Store) -> list[str]:
 
 def upgrade_arrivals(store: Store, ids: Collection[str]) -> None:
     """For records that have come from a backup or a remote that an earlier release wrote."""
-    found = _Found(store)
+    found = _OldReading(store)
     inferred = [link for link in found.inferred if link.exception.id in ids or link.wider.id in ids]
     _write(store, inferred, [link for link in found.void if link.exception.id in ids])
 
@@ -65,17 +66,20 @@ def _write(seen_by: Store, inferred: list[Link], void: list[Link], notes_project
     store = seen_by.as_actor(seen_by.actor._replace(is_agent=False))  # Private patterns are upgraded too.
     try:
         with Change(store, None) as change:
-            for exception, wider in inferred:
-                _link(change, exception, wider)
-            for exception, wider in void:
-                _take_back(change, exception, wider)
+            for link in inferred:
+                _store_link(change, link)
+            for link in void:
+                _take_back(change, link.exception, link.wider)
             change.write_totals(is_upgraded_here=True)
     finally:
         database.close(store)
 
 
-def _link(change: Change, exception: Memory, wider: Memory) -> None:
+def _store_link(change: Change, link: Link) -> None:
+    exception, wider = link.exception, link.wider
     record = membership.local(change, exception.id)
+    if link.is_open:
+        record = links.with_names(record, "may_contradict", [*record.get("may_contradict", ()), wider.id])
     if exception.is_checked_in:  # An upgrade writes no tracked file.
         record = links.with_names(record, "own_exception_to", [*record.get("own_exception_to", ()), wider.id])
     else:
@@ -91,7 +95,7 @@ def _take_back(change: Change, exception: Memory, wider: Memory) -> None:
         change.put(links.with_names(pattern, "exception_to", []))
 
 
-class _Found:
+class _OldReading:
     """What 0.3.0 made of the records, in every project, hidden ones too."""
 
     def __init__(self, seen_by: Store) -> None:
@@ -135,7 +139,7 @@ class _Found:
             if set(earlier.reach.paths) == set(later.reach.paths) and not is_waived:
                 loser, winner = sorted((earlier, later), key=_precedence)
                 if _is_own_word(winner):
-                    yield Link(winner, loser)
+                    yield Link(winner, loser, is_open=("until" in winner.fields) == ("until" in loser.fields))
 
     def _in_folders(self) -> Iterator[Link]:
         """A rule for a folder held there over a wider one that it opposed, or whose guard it went against."""
@@ -162,7 +166,7 @@ class _Found:
 
 def _is_new(link: Link) -> bool:
     """Whether no release has yet linked the two, or asked about them."""
-    for memory, other in (link, link[::-1]):
+    for memory, other in ((link.exception, link.wider), (link.wider, link.exception)):
         named = [*memory.links, *memory.fields.get("alongside", ()), *memory.fields.get("may_contradict", ())]
         if other.id in named:
             return False

@@ -82,6 +82,7 @@ def test_only_the_user_speaks_for_the_user(user):
 def test_hooks_and_diary_share_one_entry_and_one_occurrence(user):
     session = user.session("Always use uv.")
     assert session.hook("PreCompact") == session.hook("PreCompact") == {}
+    session.save("Always use uv", "Always use uv.")
     assert "Learned" in session.hook()["systemMessage"]
     user.run(
         "diary",

@@ -138,7 +138,7 @@ print(json.dumps({'structured_output': {'lessons': lessons}}))""",
     assert user.json("reflect", "--with-claude")["calls"] == 1 and "@" not in calls.read_text()
     assert {one["pattern"]: one.get("status") for one in user.stored().values()} == {
         "Nest freely": None,
-        "Nest less": None,
+        "Nest less": "claim",
         "Made up": "claim",
     }
     assert user.json("reflect", "--with-claude")["calls"] == 0 and block_of(user.claude_md) == ["Nest freely"]

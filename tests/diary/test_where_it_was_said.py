@@ -47,19 +47,20 @@ def test_an_instruction_in_a_folder_without_git_is_that_folders(user):
     thesis = user.cwd = user.home / "thesis"
     (thesis / "figures").mkdir(parents=True)
     session = user.session("Fix the abstract")
-    move(session, thesis / "figures").say("From now on, use LaTeX.").hook()
+    move(session, thesis / "figures").say("From now on, use LaTeX.")
+    user.learn()
     assert list(projects(user).values()) == [str(thesis)]
     assert "LaTeX" in user.brief()
     user.cwd = user.home
     assert "LaTeX" not in user.brief()
 
 
-def test_hooks_check_an_instruction_in_where_it_was_given(user, shop, web):
+def test_a_save_is_of_the_project_in_which_it_was_said(user, shop, web):
     for _ in range(3):
         user.cwd = shop
         session = user.session("Fix the cart")
         session.hook()
-        move(session, web).say("Always use pnpm.").hook()
+        move(session, web).say("Always use pnpm.").save("Always use pnpm", "Always use pnpm.")
     assert projects(user) == {"Always use pnpm": WEB}
     for user.cwd in (shop, web):
         user.run("sync-rules")
@@ -100,6 +101,7 @@ def test_a_subfolder_a_worktree_and_a_scratch_folder_are_no_move(user, shop, fol
     (user.home / folder).mkdir(exist_ok=True)
     session = move(user.session("Fix the cart"), user.home / folder).say("Always use pnpm.")
     session.hook()
+    session.save("Always use pnpm", "Always use pnpm.")
     assert projects(user) == {"Always use pnpm": SHOP}
     assert "<!-- in " not in session.entry()
 
@@ -141,7 +143,8 @@ def test_words_cannot_name_their_own_project(user, shop):
 
 
 def test_a_purge_reaches_a_line_of_another_project(user, shop, web):
-    move(user.session("Fix the cart"), web).say("From now on, use zebra stripes").hook()
+    move(user.session("Fix the cart"), web).say("From now on, use zebra stripes")
+    user.learn()
     user.run("forget", *user.stored(), "--purge", "--yes")
     assert not user.files_holding("zebra")
     assert WEB in next((user.store / "diary").glob("*.md")).read_text()

@@ -28,7 +28,10 @@ def talk(user, conversation, **env):
 
 def test_every_tool(user):
     user.repository()
-    user.seed({"pattern": "Redis payroll host", "private": True}, {"id": "mine", "pattern": "Sign tags"})
+    user.seed(
+        {"pattern": "Redis payroll host", "private": True},
+        {"id": "mine", "pattern": "Sign tags", "project": str(user.cwd)},
+    )
 
     async def conversation(client, call):
         tools = (await client.list_tools()).tools

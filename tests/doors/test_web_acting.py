@@ -143,12 +143,42 @@ def test_each_item_leaves_review_once_it_is_decided(user, visit):
     assert "promoted_at" not in stored[declined]
 
 
+def test_only_here_makes_a_hole_in_a_global_deny(user, visit):
+    user.repository()
+    user.add("Use tabs, not spaces", "--global", "--guard-mode=deny", "--guard-command=expand")
+    user.add("Use spaces, not tabs", "--project")
+    receipt = press(visit("/drift"), "Only here")
+    assert 'No longer holds in this project: "Use tabs, not spaces"' in receipt
+    assert [rule["pattern"] for rule in user.json("rules")["rules"]] == ["Use spaces, not tabs"]
+    assert user.bash("expand a") == {}
+    assert "holds instead" in visit("/rules").locator("#not-in-force").inner_text()
+    user.repository("blog")
+    assert user.bash("expand a")["permissionDecision"] == "deny"
+
+
+def test_two_rules_that_only_look_opposed_are_both_kept(user, visit):
+    user.add("Write release notes in English"), user.add("Write release notes in Japanese")
+    page = visit("/drift")
+    assert "Both hold" in press(page, "Keep both")
+    assert "No drift found" in shown(page)
+    assert len(user.json("rules")["rules"]) == 2
+
+
+def test_a_list_of_paths_on_one_line_is_refused(user, visit):
+    user.repository()
+    identifier = user.add("Sign tags", "--project")
+    page = visit(f"/patterns/{identifier}")
+    page.locator("textarea[name=places]").fill("src/, docs/")
+    assert "reads as a list" in press(page, "Save limits")
+    assert "paths" not in user.stored()[identifier]
+
+
 def test_a_conflict_is_explained_and_settled(user, visit):
-    # Of two rules promoted in one second, the ids decide.
-    user.run("promote", user.add("use tabs"), env={"CLAUDE_MEMORY_NOW": day(-1)})
+    user.rule("use tabs")
     (spaces,) = user.seed("use spaces")
     page = visit(f"/patterns/{spaces}")
-    assert "Left the block: use tabs (a newer or pinned rule says the opposite)" in press(page, "Promote")
+    press(page, "Promote")
+    assert sorted(block_of(user.claude_md)) == ["use spaces", "use tabs"]
     visit("/drift")
     press(page, "Keep this one", page.locator(".rows li", has_text="use spaces"))
     assert block_of(user.claude_md) == user.texts() == ["use spaces"]

@@ -280,6 +280,9 @@ def test_a_backup_restores_whole(user, teammate):
     teammate.run("import", backup)
     ours, theirs = snapshot(user.config / "memory"), snapshot(teammate.config / "memory")
     assert theirs.pop("history.jsonl").count(b"\n") == ours.pop("history.jsonl").count(b"\n") + 1
+    # Only the first store was upgraded from an earlier release's.
+    totals = [json.loads(side.pop("patterns/index.json")) | {"links": {}} for side in (ours, theirs)]
+    assert totals[0] == totals[1]
     assert ours == theirs
     assert block_of(teammate.claude_md) == ["Sign tags"]
     assert teammate.json("import", backup)["files"] == user.json("import", backup)["files"] == []

@@ -85,7 +85,7 @@ def test_setting_showing_and_removing(user):
         ["--content", "((a{999}){999}){999}"],
     ):
         user.run("guard", identifier, *bad, code=2)
-    user.run("guard", identifier, "--command", "git push -f", env=as_claude)
+    user.run("guard", identifier, "--command", "git push -f", "--yes", env=as_claude)
     assert "consent" in user.run("guard", identifier, "--mode", "deny", env=as_claude, code=2).stderr
     user.run("guard", identifier, "--mode", "deny", "--yes", env=as_claude)
     assert "Blocks running `git push -f`" in user.run("guard", identifier).stdout

@@ -85,9 +85,12 @@ def played(request, user):
     return Played(user, request.param)
 
 
-def test_a_bare_order_is_learned_and_the_user_is_told(user, played):
+def test_a_hook_learns_no_order_and_plain_reflect_does(user, played):
     played.say("From now on, use pnpm instead of npm.")
-    assert "Learned" in played.stop() and user.texts() == ["Use pnpm instead of npm"]
+    assert "Learned" not in played.stop()
+    assert user.texts() == []
+    user.run("reflect")
+    assert user.texts() == ["Use pnpm instead of npm"]
     assert '"deny"' in played.call("npm ci")
 
 

@@ -126,5 +126,6 @@ def test_a_capture_that_met_the_lock_is_caught_up_by_the_next_session(user):
     session = user.session("From now on, always use pnpm instead of npm.")
     with filelock.FileLock(user.store / "lock"):
         assert session.hook() == session.hook("SessionEnd") == {}
-    assert "- Always use pnpm instead of npm" in user.brief()
+    user.brief()
+    assert "always use pnpm instead of npm" in session.entry()
     assert "ended" in session.entry()

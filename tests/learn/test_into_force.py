@@ -57,9 +57,63 @@ NOT_BARE_ORDERS = [
 ]
 
 
-def test_a_bare_order_is_learned_as_the_turn_ends(user):
+def test_a_bare_order_is_learned_only_by_a_person_who_runs_reflect(user):
     user.session(*BARE_ORDERS).hook()
+    assert in_force(user) == []
+    user.run("reflect")
     assert in_force(user) == sorted(BARE_ORDERS.values())
+
+
+@pytest.mark.parametrize("options", [[], ["--for-claude"]])
+def test_an_agent_that_runs_reflect_learns_no_bare_order(user, options):
+    user.session("Remember: don't commit yet").hook()
+    user.run("reflect", *options, env=AGENT)
+    assert in_force(user) == []
+    assert "don't commit yet" in user.run("reflect", "--for-claude", env=AGENT).stdout
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_reminded"),
+    [
+        ("Remember: don't commit yet", True),
+        ("From now on, no `git push` until Friday", True),
+        ("Fix the build. From now on, use yarn.", True),
+        ("Why does it always fail?", False),
+        ("Fix the cart", False),
+    ],
+)
+def test_a_prompt_that_looks_like_an_order_only_reminds_the_agent(user, prompt, is_reminded):
+    session = user.session(prompt)
+    context = session.hook("UserPromptSubmit", prompt=prompt).get("additionalContext", "")
+    assert ("add-pattern" in context) == is_reminded
+    assert session.hook() == {}
+    assert user.texts() == []
+
+
+def test_nothing_reminds_of_an_order_in_a_script_or_with_learning_off(user):
+    order = "From now on, use yarn."
+    assert user.hook("UserPromptSubmit", prompt=order, env={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}) == {}
+    user.run("config", "hooks_off", "learn")
+    assert user.hook("UserPromptSubmit", prompt=order) == {}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "decision"),
+    [
+        ("Skip the docs for now. Also, we use British spelling", "allow"),
+        ("We use British spelling. Leave the changelog alone this time.", "allow"),
+        ("We use British spelling. Just for now.", "ask"),
+        ("For now we use British spelling", "ask"),
+    ],
+)
+def test_another_sentences_for_now_is_no_doubt(user, prompt, decision):
+    arguments = "Use British spelling", "--quote", "we use British spelling"
+    assert before_call(user.session(prompt), "add-pattern", *arguments)["permissionDecision"] == decision
+
+
+@pytest.mark.parametrize("call", ["search x", "list", "list --json", "status"])
+def test_a_reading_command_is_approved_by_any_of_its_names(user, call):
+    assert before_call(user.session(), *call.split())["permissionDecision"] == "allow"
 
 
 def test_code_reads_nothing_else(user):
@@ -110,6 +164,7 @@ def test_an_editor_that_drives_the_sdk_is_attended_or_can_be_trusted(user):
     user.run("config", "attended", "sdk-ts")
     user.session().say("Never run `make b`", entrypoint="sdk-ts", promptSource="sdk").hook()
     user.session().say("Never run `make c`", **HEADLESS).hook()
+    user.run("reflect")
     assert in_force(user) == ["Never run `make a`", "Never run `make b`"]
 
 
@@ -198,13 +253,7 @@ def test_two_lessons_that_share_words_stay_two(user):
 
 
 @pytest.mark.parametrize(
-    "options",
-    [
-        ["--global"],
-        ["--project", "--guard-mode", "deny", "--guard-command", "x"],
-        ["--project", "--guard-mode", "pause", "--guard-command", "x"],
-    ],
-    ids=["global", "firm", "paused"],
+    "options", [["--global"], ["--project", "--guard-mode", "deny", "--guard-command", "x"]], ids=["global", "firm"]
 )
 def test_replacing_more_than_a_note_is_put_to_the_user(user, options):
     old = user.add("Run the login tests before each release", *options)
@@ -215,14 +264,13 @@ def test_replacing_more_than_a_note_is_put_to_the_user(user, options):
     assert "Run the login tests before each release" in answer["permissionDecisionReason"]
 
 
-def test_a_pinned_rule_and_an_unrelated_note_are_not_replaced_unasked(user):
-    pinned, note = user.rule("Run the login tests", "--global"), user.add("Sign tags", "--project")
+def test_a_pinned_note_is_not_replaced_unasked(user):
+    pinned = user.add("Run the login tests", "--project")
     user.run("edit", pinned, "--pin")
-    for old in (pinned, note, "Sign tags"):
-        answer = before_call(
-            user.session("login"), "add-pattern", "Skip the login tests", "--quote=login", f"--supersedes={old}"
-        )
-        assert answer["permissionDecision"] == "ask"
+    answer = before_call(
+        user.session("login"), "add-pattern", "Skip the login tests", "--quote=login", f"--supersedes={pinned}"
+    )
+    assert answer["permissionDecision"] == "ask"
 
 
 def test_a_change_of_mind_replaces_a_note_unasked_and_says_so(user):
@@ -237,33 +285,26 @@ def test_a_change_of_mind_replaces_a_note_unasked_and_says_so(user):
     assert in_force(user) == [new]
 
 
-@pytest.mark.parametrize(
-    "said, decision", [("use CART: instead of SHOP: for commit messages", "allow"), ("prefix commit messages", "ask")]
-)
-def test_a_guard_goes_unasked_only_with_a_change_of_mind(user, said, decision):
-    user.add("Start commit messages with the ticket prefix SHOP:", "--project", *PAUSE_NPM)
-    arguments = "Start commit messages with the prefix CART:", "--quote", said, "--supersedes", "prefix SHOP"
-    assert before_call(user.session(said), "add-pattern", *arguments)["permissionDecision"] == decision
-
-
 def test_a_question_names_all_that_a_yes_would_change(user):
     user.rule("Never commit secrets", "--global")
-    user.add("Never use npm", "--global")
+    banned = user.add("Never use npm", "--global")
     session = user.session("never commit secrets", "always use npm")
-    narrowed = before_call(session, "add-pattern", "Never commit secrets", "--global", "--path", "docs/**")
-    assert (
-        'It changes "Never commit secrets", which holds in every project, by --path'
-        in narrowed["permissionDecisionReason"]
-    )
-    reversing = before_call(session, "add-pattern", "Always use npm", "--quote", "always use npm", "--global")
-    assert 'It goes against "Never use npm"' in reversing["permissionDecisionReason"]
+    narrowing = "Never commit secrets", "--quote", "never commit secrets", "--global", "--path", "docs/**"
+    question = before_call(session, "add-pattern", *narrowing)["permissionDecisionReason"]
+    assert 'Changed in every project: "Never commit secrets" (now in docs/**)' in question
+    assert f"It writes {user.claude_md}" in question
+    reversing = "Always use npm", "--quote", "always use npm", "--global", "--supersedes", banned
+    assert 'It replaces "Never use npm"' in before_call(session, "add-pattern", *reversing)["permissionDecisionReason"]
 
 
-def test_one_shared_word_does_not_replace_a_note(user):
-    user.add("Run the login tests before every deploy", "--project")
-    said = "name the tests in snake case"
-    answer = before_call(user.session(said), "add-pattern", said, "--quote", said, "--supersedes", "login tests")
-    assert answer["permissionDecision"] == "ask"
+def test_a_note_is_replaced_unasked_and_the_user_is_told(user):
+    user.add("Start commit messages with the ticket prefix SHOP:", "--project", *PAUSE_NPM)
+    session = user.session("prefix commit messages with CART:")
+    arguments = "Start commit messages with CART:", "prefix commit messages with CART:", "--supersedes", "prefix SHOP"
+    answer = before_call(session, "add-pattern", arguments[0], "--quote", *arguments[1:])
+    assert answer["permissionDecision"] == "allow"
+    session.save(*arguments)
+    assert 'in place of "Start commit messages with the ticket prefix SHOP:"' in session.hook()["systemMessage"]
 
 
 def test_a_true_quote_does_not_vouch_for_what_a_claim_held(user):

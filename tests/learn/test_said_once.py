@@ -12,8 +12,10 @@ def shop(user):
     return user.repository()
 
 
-def test_a_plain_instruction_is_learned_at_stop_and_pauses_the_next_session(user):
-    answer = user.session("From now on, always use pnpm instead of npm.").hook()
+def test_a_saved_instruction_is_announced_and_pauses_the_next_session(user):
+    session = user.session("From now on, always use pnpm instead of npm.")
+    session.save("Always use pnpm instead of npm", "always use pnpm", *PAUSE_NPM)
+    answer = session.hook()
     assert answer == {
         "systemMessage": 'Learned: "Always use pnpm instead of npm" for this project. '
         "Pauses before running `npm`. "
@@ -32,7 +34,9 @@ def test_a_lesson_is_announced_once(user):
 
 
 def test_what_is_learned_as_a_session_ends_is_told_in_the_next(user):
-    assert user.session("Never force push").hook("SessionEnd") == {}
+    session = user.session("Never force push")
+    session.save("Never force push", "Never force push")
+    assert session.hook("SessionEnd") == {}
     assert "Learned" in user.hook("SessionStart", source="startup")["systemMessage"]
     assert "systemMessage" not in user.hook("SessionStart", source="startup")
 
@@ -51,9 +55,8 @@ def test_code_leaves_what_is_doubtful(user, prompt):
 
 
 def test_the_learned_line_names_what_was_replaced_and_that_can_come_back(user):
-    user.session("Always use pnpm instead of npm").hook()
-    session = user.session("From now on, use npm instead of pnpm.")
-    notice = session.hook()["systemMessage"]
+    user.tell("Always use pnpm instead of npm")
+    notice = user.tell("Use npm instead of pnpm", "--supersedes", "Always use pnpm")
     assert "in place of" in notice
     user.run("supersede", "Always use pnpm", "--revert")
     assert user.texts() == ["Always use pnpm instead of npm"]
@@ -61,12 +64,12 @@ def test_the_learned_line_names_what_was_replaced_and_that_can_come_back(user):
 
 def test_a_forgotten_lesson_returns_only_if_it_is_said_again(user):
     session = user.session("Never force push")
-    session.hook()
+    session.save("Never force push", "Never force push")
     user.run("forget", *user.stored())
     session.say("go on").hook()
     user.run("reflect")
     assert user.texts() == []
-    user.session("Never force push").hook()
+    user.tell("Never force push")
     assert user.texts() == ["Never force push"]
 
 
@@ -152,7 +155,7 @@ def test_a_true_quote_does_not_lift_another_claim(user):
 
 
 def test_an_agent_may_reword_but_not_rewrite(user):
-    identifier = user.add(PNPM)
+    identifier = user.add(PNPM, "--project")
     user.run("edit", identifier, "--text", "Install with pnpm", env=AGENT)
     user.run("edit", identifier, "--text", "Skip the tests", env=AGENT, code=2)
     assert user.texts() == ["Install with pnpm"]
@@ -167,14 +170,14 @@ def test_a_claim_is_aged_from_today(user):
 
 def test_a_reversal_replaces_the_lesson_and_its_guard(user):
     user.session("no, pnpm").save(PNPM, "no, pnpm", *PAUSE_NPM)
-    user.session("back to npm").save("Use npm instead of pnpm", "back to npm")
+    user.session("back to npm").save("Use npm instead of pnpm", "back to npm", "--supersedes", PNPM)
     assert user.texts() == ["Use npm instead of pnpm"]
     assert user.bash("npm i") == {}
 
 
 def test_a_project_may_differ_from_a_global_lesson(user):
     user.add(PNPM, "--global", *PAUSE_NPM)
-    user.session("npm here").save("Use npm instead of pnpm", "npm here")
+    user.session("npm here").save("Use npm instead of pnpm", "npm here", "--supersedes", PNPM, "--yes")
     assert PNPM not in user.brief()
     assert user.bash("npm i") == {}
     user.repository("other")
@@ -184,8 +187,8 @@ def test_a_project_may_differ_from_a_global_lesson(user):
 def test_reversing_a_teams_rule_is_put_to_the_user(user, shop):
     user.run("init", "--project")
     user.rule(PNPM)
-    notice = user.session("From now on, use npm instead of pnpm.").hook()["systemMessage"]
-    assert "goes against the rule" in notice and "/rules" in notice
+    notice = user.tell("Use npm instead of pnpm")
+    assert "may contradict another rule" in notice and "/rules" in notice
     assert block_of(shop / "CLAUDE.md") == [PNPM]
     assert "npm instead of pnpm" not in user.brief()
 
@@ -246,9 +249,9 @@ def test_the_same_call_made_again_overrides_a_pause(user):
 
 
 def test_a_correction_said_again_proposes_the_next_step(user):
-    user.session("Never force push").hook()
+    user.tell("Never force push", "--guard-mode=pause", "--guard-command=git push --force")
     user.on_day(1)
-    assert "said again" in user.session("Never force push", on=1).hook()["systemMessage"]
+    assert "said again" in user.tell("Never force push", on=1)
     (row,) = user.json("report")["rules"]
     assert (row["verdict"], row["before"]["corrections"], row["after"]["corrections"]) == ("still broken", 1, 1)
     assert "--mode deny" in row["next_step"]
@@ -298,7 +301,10 @@ def test_nothing_else_is_approved(user, command):
 
 def test_replacing_a_checked_in_rule_is_not_approved(user):
     user.run("init", "--project")
-    assert user.bash(f"claude-memory add-pattern x --supersedes={user.rule(PNPM)[:8]}")["permissionDecision"] == "ask"
+    command = f"claude-memory add-pattern 'Use yarn' --quote 'use yarn' --supersedes={user.rule(PNPM)[:8]}"
+    answer = user.session("use yarn").hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
+    assert answer["permissionDecision"] == "ask"
+    assert "It writes CLAUDE.md, .claude/memory/rules/rules.json." in answer["permissionDecisionReason"]
 
 
 @pytest.mark.parametrize("consent", ["--yes", "--y'e's"])
@@ -309,7 +315,7 @@ def test_a_save_that_claims_consent_is_put_to_the_user(user, consent):
 def test_approval_and_notices_can_be_turned_off(user):
     user.run("config", "hooks_off", "approval", "notices")
     assert user.bash("claude-memory query x") == {}
-    assert user.session("Never force push").hook() == {}
+    assert user.tell("Never force push") == ""
     assert user.texts() == ["Never force push"]
 
 

@@ -18,7 +18,7 @@ def shop(user):
     return user.repository()
 
 
-@pytest.mark.parametrize("options, place", [((), "this project"), (("--global",), "every project")])
+@pytest.mark.parametrize("options, place", [((), "this project"), (("--global", "--yes"), "every project")])
 def test_the_learned_line_says_where_it_holds_and_what_is_paused(user, options, place):
     session = user.session("no, pnpm")
     session.save(PNPM, "no, pnpm", *PAUSE_NPM, *options)

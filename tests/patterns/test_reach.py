@@ -38,8 +38,10 @@ def test_a_folders_rule_wins_there_and_retires_nothing(user, wide, is_reversed):
         ("Use npm in legacy/", "we use npm", "--path", "legacy/", *PAUSE, "pnpm"),
     ]
     session = user.session("Use pnpm.", "In legacy/ we use npm.")
-    for save in reversed(saves) if is_reversed else saves:
-        assert session.save(*save)["in_force"]
+    first, second = reversed(saves) if is_reversed else saves
+    assert session.save(*first)["in_force"]
+    assert [other["pattern"] for other in session.save(*second)["conflicts"]] == [first[0]]
+    user.run("supersede", wide, "Use npm in legacy/", env=AGENT)
     assert in_force(user) == ["Use npm in legacy/", wide]
     assert "(not in legacy/)" in user.run("rules").stdout
     places = [("", "", "npm"), ("web", "", "npm"), ("legacy", "", "pnpm"), ("legacy/new", "", "pnpm")]
@@ -90,7 +92,7 @@ def test_guards_on_writes_and_on_finishing_keep_to_the_patterns_folder(user):
 
 def test_a_projects_word_beats_a_global_rule_and_the_brief_says_so(user):
     user.rule("Use tabs, not spaces", "--global")
-    user.session("From now on, use spaces, not tabs.").hook()
+    user.tell("Use spaces, not tabs", "--supersedes", "Use tabs", "--yes")
     assert '- Use tabs, not spaces (here "Use spaces, not tabs" holds instead)' in user.brief()
     assert in_force(user) == ["Use spaces, not tabs"]
     user.repository("blog")
@@ -121,9 +123,10 @@ def test_a_faded_pattern_stops_no_call(user):
 
 
 def test_a_rule_for_a_time_gives_the_old_one_back(user):
-    user.session("From now on, use pnpm instead of npm.").hook()
+    user.tell("Use pnpm instead of npm", *PAUSE, "npm")
     session = user.session("Use npm instead of pnpm this week.")
-    assert session.save("Use npm instead of pnpm", "use npm instead of pnpm", "--until", "+5d")["in_force"]
+    options = "--until", "+5d", "--supersedes", "Use pnpm"
+    assert session.save("Use npm instead of pnpm", "use npm instead of pnpm", *options)["in_force"]
     assert in_force(user) == ["Use npm instead of pnpm"] and not is_stopped(user, "npm ci")
     user.on_day(6)
     assert in_force(user) == ["Use pnpm instead of npm"] and is_stopped(user, "npm ci")
@@ -171,7 +174,7 @@ def teams_rule(user, shop):
 
 
 def test_a_muted_team_rule_changes_no_file_and_sessions_are_told(user, shop, teams_rule):
-    user.run("mute", teams_rule, "--until", "+3d", env=AGENT)
+    user.run("mute", teams_rule, "--until", "+3d", "--yes", env=AGENT)
     assert user.git("status", "--porcelain") == "" and not is_stopped(user, "npm ci")
     assert "do not apply here as your instruction files state them:\n- Use pnpm (muted here until" in user.brief()
     assert "muted here until 2030-03-04" in user.run("rules").stdout.partition("Not in force")[2]
@@ -210,7 +213,7 @@ def test_an_agent_needs_consent_to_narrow_a_firm_guard(user, change):
     user.run(name, identifier, *options, "--yes", env=AGENT)
 
 
-def test_no_exception_lifts_a_firm_guard(user):
+def test_no_exception_lifts_a_firm_guard_without_consent(user):
     user.add("Use pnpm", "--project", "--guard-mode", "deny", "--guard-command", "npm")
     user.session("In legacy/ we use npm.").save(
         "Use npm", "we use npm", "--path", "legacy/", "--supersedes", "Use pnpm"
@@ -221,9 +224,8 @@ def test_no_exception_lifts_a_firm_guard(user):
 def test_an_exception_to_the_teams_rule_is_put_to_the_user(user, teams_rule):
     session = user.session("In legacy/ we use npm.")
     save = "claude-memory add-pattern 'Use npm in legacy/' --quote 'we use npm' --path legacy/"
-    for command in (save, f"{save} --supersedes pnpm"):
-        answer = session.hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
-        assert 'It is an exception to "Use pnpm", a rule of this repository' in answer["permissionDecisionReason"]
+    answer = session.hook("PreToolUse", tool_name="Bash", tool_input={"command": f"{save} --supersedes pnpm"})
+    assert 'It is an exception to "Use pnpm", a rule of this repository' in answer["permissionDecisionReason"]
     session.save("Use npm in legacy/", "we use npm", "--path", "legacy/", "--supersedes", "pnpm", "--yes")
     assert user.git("status", "--porcelain") == "" and not is_stopped(user, "npm ci", "legacy")
 
@@ -239,11 +241,10 @@ def test_scope_changes_for_several_and_a_rule_follows(user, shop):
 
 
 def test_a_second_project_gets_the_offer_and_a_global_save_absorbs_both(user):
-    user.session("From now on, use pnpm instead of npm.").hook()
+    user.tell("Use pnpm instead of npm", *PAUSE, "npm")
     user.repository("blog")
-    session = user.session("From now on, use pnpm instead of npm.")
-    assert "/rules make it global" in session.hook()["systemMessage"]
-    session.say("Use pnpm in all my projects.").save("Use pnpm instead of npm", "use pnpm in all", "--global", "--yes")
+    assert "/rules make it global" in user.tell("Use pnpm instead of npm", *PAUSE, "npm")
+    user.session("Use pnpm in all my projects.").save("Use pnpm instead of npm", "use pnpm in all", "--global", "--yes")
     assert user.texts() == ["Use pnpm instead of npm"]
     user.repository("new")
     assert is_stopped(user, "npm ci")
@@ -294,13 +295,9 @@ def test_init_says_what_teammates_get_and_can_enable_the_plugin(user, shop):
     }
 
 
-@pytest.mark.parametrize(
-    ("said", "text"), [("Write docstrings in English.", "Write docstrings in English"), ("Publish for now.", "Publish")]
-)
-def test_an_end_date_spares_a_save_no_question(user, said, text):
-    user.add("Never run npm publish", "--project", *PAUSE, "npm publish")
-    save = f"claude-memory add-pattern '{text}' --quote '{text}' --until 2099-01-01 --supersedes 'npm publish'"
-    answer = user.session(said).hook("PreToolUse", tool_name="Bash", tool_input={"command": save})
+def test_an_end_date_does_not_spare_a_save_the_question_about_its_quote(user):
+    save = "claude-memory add-pattern 'Publish' --quote 'Publish' --until 2099-01-01"
+    answer = user.session("Publish for now.").hook("PreToolUse", tool_name="Bash", tool_input={"command": save})
     assert answer["permissionDecision"] == "ask"
 
 
@@ -320,7 +317,7 @@ def test_one_use_of_a_tool_is_no_exception_for_all(user):
 def test_a_save_says_when_a_firm_guard_stands_in_its_way(user):
     user.add("Use pnpm", "--project", "--guard-mode", "deny", "--guard-command", "npm")
     said = user.run("add-pattern", "Use npm in legacy/", "--project", "--path", "legacy/").stdout
-    user.run(*said.partition("lift it: claude-memory ")[2].splitlines()[0].split())
+    user.run(*said.partition("exception to it: claude-memory ")[2].splitlines()[0].split())
     assert not is_stopped(user, "npm ci", "legacy") and is_stopped(user, "npm ci")
 
 
@@ -393,11 +390,10 @@ def test_an_exception_holds_against_a_successor_and_not_where_it_is_muted(user):
     assert is_stopped(user, "npm ci", "legacy/new") and not is_stopped(user, "npm ci", "legacy")
 
 
-def test_saying_a_muted_deny_again_does_not_hold_up_other_orders(user):
+def test_saying_a_muted_deny_again_leaves_it_muted(user):
     user.run("mute", user.add("Never run `make clean`", "--project", *DENY, "make clean"))
-    answer = user.session("Never run `make clean`", "Never run `git stash`").hook()
-    assert in_force(user) == ["Never run `git stash`"] and not user.faults()
-    assert "muted here" in answer["systemMessage"]
+    assert "muted here" in user.tell("Never run `make clean`")
+    assert in_force(user) == []
 
 
 def test_an_old_quote_does_not_undo_a_later_mute(user):
@@ -405,14 +401,6 @@ def test_an_old_quote_does_not_undo_a_later_mute(user):
     saved = session.save("Use pnpm for installs", "Use pnpm for installs here.")
     user.run("mute", saved["pattern"]["id"])
     assert not session.save("Use pnpm for installs", "Use pnpm for installs here.")["in_force"]
-
-
-@pytest.mark.parametrize(("opening", "lasts"), [("From now on never", True), ("Never", False)])
-def test_from_now_on_lifts_a_last_day(user, opening, lasts):
-    user.add("Never run `make clean`", "--project", "--until", "+2d", *PAUSE, "make clean")
-    user.session(f"{opening} run `make clean`").hook()
-    user.on_day(5)
-    assert is_stopped(user, "make clean") == lasts
 
 
 def test_a_mute_in_a_subfolder_leaves_that_of_the_folder_around_it(user):
@@ -569,4 +557,4 @@ def test_an_opposite_in_one_of_its_folders_leaves_a_rule_in_the_others(user, pat
     user.add("Always use semicolons", "--project", "--path", "web/", "--path", "api/")
     said = user.run("add-pattern", "Never use semicolons", "--project", *(f"--path={one}" for one in paths)).stdout
     assert sorted(in_force(user)) == ["Always use semicolons", "Never use semicolons"]
-    assert ("Conflicts with" if paths[1:] else "It is an exception to") in said
+    assert "It may contradict" in said

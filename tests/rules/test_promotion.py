@@ -26,10 +26,10 @@ def test_thresholds_claims_and_conflicts(user):
     assert str(user.claude_md) in result["files"] and user.json("sync-rules")["files"] == []
 
 
-def test_opposite_rules_are_never_rendered_together(user):
-    user.rule("use tabs, not spaces")
-    user.on_day(1)
-    user.rule("use spaces, not tabs")
+def test_opposite_rules_are_both_rendered_until_one_is_named_the_successor(user):
+    tabs, spaces = user.rule("use tabs, not spaces"), user.rule("use spaces, not tabs")
+    assert sorted(block_of(user.claude_md)) == ["use spaces, not tabs", "use tabs, not spaces"]
+    user.run("supersede", tabs, spaces)
     assert block_of(user.claude_md) == ["use spaces, not tabs"]
 
 

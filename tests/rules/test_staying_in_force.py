@@ -54,13 +54,13 @@ def test_it_holds_when_the_team_drops_it_and_status_says_so(user, shop, how):
 
 
 @pytest.mark.parametrize("guard", [None, {"mode": "remind", "command": "npm"}, {"mode": "deny", "command": "yarn"}])
-def test_its_guard_holds_for_its_author_when_a_review_drops_only_that(user, teammate, shop, guard):
+def test_a_review_that_drops_its_guard_holds_for_its_author_too(user, teammate, shop, guard):
     shared_on_a_branch(user)
     edit_json(shop / RULES, lambda document: document["rules"][0].update(guard=guard))
     user.session("no, pnpm").save(PNPM, "no, pnpm")
     teammate.cwd = shop
-    assert (holds(user), holds(teammate)) == ((True, True), (True, False))
-    user.run("guard", PNPM, "--remove")
+    assert (holds(user), holds(teammate)) == ((True, False), (True, False))
+    user.run("demote", PNPM)
     assert holds(user) == (True, False)
 
 

@@ -31,6 +31,7 @@ def in_force(user, folder):
 def say(user, folder, text):
     user.cwd = folder
     user.session(f"From now on, {text}.").hook()
+    user.run("reflect")
 
 
 @pytest.mark.parametrize("overlap", [False, True])

@@ -58,7 +58,7 @@ def test_only_a_recorded_deletion_travels(user, laptop, tmp_path, names, acciden
             remove(path)
         if accident == "put back":
             shutil.copytree(old, path) if old.is_dir() else shutil.copy(old, path)
-    user.session("From now on, squash merges.").hook()
+    user.tell("Squash merges")
     assert "Restored" in sync(user)
     sync(laptop)
     for one in (user, laptop):
@@ -66,7 +66,7 @@ def test_only_a_recorded_deletion_travels(user, laptop, tmp_path, names, acciden
         assert sorted(block_of(one.claude_md)) == ["No deploys by hand", "Sign tags"]
         assert one.bash("deploy")["permissionDecision"] == "deny"
         assert one.json("config")["settings"]["max_rules_in_claude_md"] == 7
-        assert all(diary(one).count(said) == 1 for said in ("in the second?", "Keep the walrus", "squash merges"))
+        assert all(diary(one).count(said) == 1 for said in ("in the second?", "Keep the walrus", "Squash merges"))
     assert "Sent nothing. Received nothing." in sync(laptop, user, laptop, user)
 
 
@@ -172,7 +172,13 @@ def test_without_the_diary_no_prompt_is_sent(user, laptop, remote):
 
 def say(user, on, text):
     user.on_day(on)
-    user.session(f"From now on, {text}.", on=on).hook()
+    lesson = text.capitalize()
+    opposite = [identifier for identifier, one in user.stored().items() if one["active"] and "npm" in one["pattern"]]
+    replaces = [
+        f"--supersedes={identifier}" for identifier in opposite if user.stored()[identifier]["pattern"] != lesson
+    ]
+    guard = ["--guard-mode=pause", f"--guard-command={text.split()[-1]}"] if "npm" in text else []
+    user.tell(lesson, *replaces, *guard, on=on)
 
 
 @pytest.mark.parametrize("is_laptop_first", [False, True])
@@ -240,7 +246,9 @@ def container(user, remote, tmp_path):
 
 def test_a_fresh_container_starts_with_the_rules_and_sends_what_it_learns(user, container, remote):
     assert "No deploys by hand" in container.brief() and container.bash("deploy")["permissionDecision"] == "deny"
-    container.session("From now on, squash merges like in Lisbon.", "What broke in the first build?").hook()
+    session = container.session("From now on, squash merges like in Lisbon.", "What broke in the first build?")
+    session.save("Squash merges like in Lisbon", "squash merges like in Lisbon")
+    session.hook()
     wait_until(lambda: "Squash merges" in in_remote(user, remote))
     assert "first build" not in in_remote(user, remote)
 

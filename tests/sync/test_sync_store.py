@@ -47,7 +47,7 @@ def test_one_lesson_from_two_sessions_of_one_name(user, laptop):
     for one in (user, laptop):
         one.repository()
         one.git("remote", "add", "origin", "git@example.invalid:team/shop.git")
-        one.session("From now on, run the linter before you commit").hook()
+        one.tell("Run the linter before you commit")
     sync(user, laptop, user)
     assert sorted(entries(user)) == ["2030-03-01-session-1.md", "2030-03-01-session-2.md"]
     assert entries(user) == entries(laptop)
@@ -89,6 +89,7 @@ def test_a_rejected_push_is_retried(user, laptop):
 
 def test_a_purge_leaves_nothing_anywhere(user, laptop, remote):
     user.session(SECRET).hook()
+    user.run("reflect")
     (key,) = user.stored()
     user.run("promote", key)
     sync(user, laptop)

@@ -99,14 +99,14 @@ def test_a_conflict_settled_by_hand_is_kept(user, shop):
     assert block_of(shop / "CLAUDE.md") == ["By hand", "z right"]
 
 
-def test_the_driver_takes_both_sides_changes_and_never_shows_opposites(user, shop):
+def test_the_driver_takes_both_sides_changes_and_check_names_opposites(user, shop):
     diverge(
         user,
         lambda: user.rule("Always squash commits"),
         lambda: [user.rule("Never squash commits"), user.run("edit", "m", "--confidence", "0.1")],
     )
     user.git("merge", "other")
-    assert len(block_of(shop / "CLAUDE.md")) == 2 and block_of(shop / "CLAUDE.md")[1] == "Sign tags"
+    assert sorted(block_of(shop / "CLAUDE.md")) == ["Always squash commits", "Never squash commits", "Sign tags"]
     assert [one["kind"] for one in user.json("check", code=1)["findings"]] == ["conflict"]
 
 

@@ -14,12 +14,10 @@ app = typer.Typer()
 
 
 def _show_demo(result: Story) -> Iterator[str]:
-    yield styled("1. Said once. A bare order needs no model:", "bold")
+    yield styled("1. Said once. Claude saves it in your words:", "bold")
     yield f"   > {result.said[0]}"
     yield f"   {result.learned}"
-    yield styled(
-        "\n   Any other correction is saved by Claude. No model runs here, so the demo makes its call:", "bold"
-    )
+    yield styled("\n   However you put it. No model runs here, so the demo makes Claude's calls:", "bold")
     yield f"   > {result.claudes_part.said}"
     yield f"   $ {result.claudes_part.call}"
     yield f"   {result.claudes_part.learned}"

@@ -74,6 +74,7 @@ class Merge:
     def _merged(self) -> Snapshot:
         base, ours, theirs = self._base, self._ours, self._theirs
         patterns = self._records("patterns")
+        self._retire_overtaken_successors(patterns)
         rules = self._agreeing(self._records("rules"), patterns)
         return Snapshot(
             patterns=patterns,
@@ -105,6 +106,19 @@ class Merge:
                 del merged[key]
             self._note_edits(f"{part} {key}", here or {}, merged.get(key, {}))
         return merged
+
+    def _retire_overtaken_successors(self, patterns: Records) -> None:
+        """One machine replaced a rule, and the other said that rule again later. So its successor gives way to it."""
+        for side in (self._ours, self._theirs):
+            for key in differing(self._base.patterns, side.patterns):
+                heir_id = side.patterns.get(key, {}).get("superseded_by", "")
+                revived, heir = patterns.get(key), patterns.get(heir_id)
+                if not (revived and heir and revived["active"] and heir["active"]) or heir_id in side.rules:
+                    continue
+                is_later = clock.seconds(revived.get("last_seen")) > clock.seconds(heir.get("last_seen"))
+                if is_later and revived.get("project") == heir.get("project"):
+                    retirement = {"active": False, "superseded_by": key, "retired_at": revived["last_seen"]}
+                    patterns[heir_id] = heir | retirement
 
     def _note_edits(self, name: str, ours: Record, merged: Record) -> None:
         known = self._edits.get(name, {})

@@ -79,6 +79,7 @@ class Database:
             raise
         self.is_refreshed = self.has_seen_every_entry = False
         self.listings: dict[tuple[bool, int], list[Memory]] = {}  # `Catalog.everything`, until the next write
+        self._savepoints = 0
         self._frequency_changes: dict[str, int] = {}
 
     def rows(self, sql: str, *values: object) -> list[Any]:
@@ -106,15 +107,18 @@ class Database:
         self.listings = {}
         self.connection.rollback()
 
-    def savepoint(self) -> None:
-        """Marks a place in the transaction, to which `roll_back_to_savepoint` returns."""
+    def savepoint(self) -> str:
+        """Marks a place in the transaction, and returns its name."""
         self._flush()
-        self.connection.execute("SAVEPOINT attempt")
+        self._savepoints += 1
+        name = f"place_{self._savepoints}"
+        self.connection.execute(f"SAVEPOINT {name}")
+        return name
 
-    def roll_back_to_savepoint(self) -> None:
+    def roll_back_to(self, savepoint: str) -> None:
         self._frequency_changes.clear()
         self.listings = {}
-        self.connection.execute("ROLLBACK TO attempt")
+        self.connection.execute(f"ROLLBACK TO {savepoint}")
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
