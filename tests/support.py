@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import forked
+import pytest
 
 ROOT = Path(__file__).parent.parent
 IS_WINDOWS = sys.platform == "win32"
@@ -139,6 +140,22 @@ class User:
     def texts(self):
         return [record["pattern"] for record in self.stored().values() if record["active"]]
 
+    def in_force(self):
+        return sorted(rule["pattern"] for rule in self.json("rules")["rules"])
+
+    def at_terminal(self, *arguments, typed):
+        """Runs the program on a terminal of its own, and returns what it showed."""
+        pty = pytest.importorskip("pty")
+        ours, theirs = pty.openpty()
+        try:
+            os.write(ours, typed.encode())
+            command = [PROGRAM, *arguments]
+            subprocess.run(command, stdin=theirs, stdout=theirs, stderr=theirs, cwd=self.cwd, env=self.env, timeout=60)
+            return os.read(ours, 65536).decode()
+        finally:
+            os.close(ours)
+            os.close(theirs)
+
     def found(self, text, *options):
         return [result["pattern"] for result in self.json("query", text, "--no-track", *options)["results"]]
 
@@ -205,6 +222,7 @@ class Session:
         self.path = user.config / "projects/slug" / f"{self.id}.jsonl"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.path.touch()
+        self.env = AGENT | {"CLAUDE_CODE_SESSION_ID": self.id}  # of the commands that Claude runs
 
     def record(self, **fields):
         shared = {
@@ -244,8 +262,8 @@ class Session:
 
     def save(self, text, quote, *options, **more):
         """Runs `add-pattern` as Claude does in this session."""
-        env = AGENT | {"CLAUDE_CODE_SESSION_ID": self.id}
-        return self.user.json("add-pattern", text, *(["--quote", quote] if quote else []), *options, env=env, **more)
+        quoting = ["--quote", quote] if quote else []
+        return self.user.json("add-pattern", text, *quoting, *options, env=self.env, **more)
 
     def entry(self):
         (text,) = [

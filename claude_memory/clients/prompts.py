@@ -22,7 +22,7 @@ _NOT_TYPED = (
 _OPENING_ELEMENT = r"(?s)\s*<([a-z]+(?:-[a-z]+)+)[\s>].*?</\1>"
 
 
-_OWN_COMMAND = r"[/$](?:(?:tell-once|memory|claude-memory):)?(?:diary|reflect|curate|rules)"
+_OWN_COMMAND = r"[/$](?:(?:tell-once|memory|claude-memory):)?(diary|reflect|curate|rules)"
 
 
 def typed_text(text: str) -> str:
@@ -46,6 +46,12 @@ def is_idle_command(text: str) -> bool:
     name, *arguments = text.split(maxsplit=1)
     is_slash_command = name.startswith("/") and "/" not in name[1:]
     return (is_slash_command and not arguments) or bool(re.fullmatch(_OWN_COMMAND, name))
+
+
+def asks_to_change_rules(text: str) -> bool:
+    """Whether the prompt is /rules or /curate, with which the user has the agent change their rules."""
+    command = re.match(rf"{_OWN_COMMAND}(?:\s|$)", text)
+    return command is not None and command[1] in ("rules", "curate")
 
 
 def marked(text: str) -> str:

@@ -34,6 +34,7 @@ class Difference(NamedTuple):
     cause: Literal["", "replaced", "excepted", "resumed"]
     standing: str  # what it was, as in "a rule of this repository"
     firm_modes: list[str]  # of the ask and deny guards that it has afterwards
+    is_firm: bool  # it has such a guard, before or afterwards
     needs_consent: bool  # if an agent does it
 
     def as_data(self) -> dict[str, Any]:
@@ -98,6 +99,7 @@ def difference(before: Memory | None, after: Memory | None, where: str, is_own_p
         cause=_cause(was_there, after),
         standing=_standing(was_there or subject),
         firm_modes=sorted({guard["mode"] for guard in subject.firm_guards}) if is_there else [],
+        is_firm=any(has_firm_guard(memory.fields) for memory in (was_there, is_there) if memory),
         needs_consent=not (is_own_project and _is_free_for_agents(was_there, is_there, where in _GLOBAL)),
     )
 

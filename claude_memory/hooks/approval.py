@@ -55,26 +55,26 @@ def _judged(hook: Hook, call: ToolCall) -> Answer:
     words = _words(call.command)
     if not words:
         return Answer()
-    if question := _question(hook, literal_arguments(call.command), words):
+    consent = _consent(hook, literal_arguments(call.command), words)
+    if consent.decision:
         # The call runs only if the user agrees, and then it says that they have.
-        agreed = call.command if "--yes" in words else _with_yes(call.command)
-        return Answer(decision="ask", reason=question, command=agreed)
+        return consent._replace(command=call.command if "--yes" in words else _with_yes(call.command))
     if _only_adds(call) and hook.store.is_on("approval"):
         return Answer(decision="allow", reason="It only reads memory, or adds to it.")
     return Answer()
 
 
-def _question(hook: Hook, arguments: list[str], words: list[str]) -> str:
+def _consent(hook: Hook, arguments: list[str], words: list[str]) -> Answer:
     if words[0] not in ("add-pattern", *_PREVIEWED) or "--help" in words[1:2]:
-        return ""
+        return Answer()
     from claude_memory.hooks import questions
 
     if words[0] == "add-pattern":
         return questions.about_a_save(hook, arguments, words)
     if words[0] == "verify" and "--yes" not in words:
-        return ""  # It only adds evidence.
+        return Answer()  # It only adds evidence.
     if "--dry-run" in words or "--purge" in words:
-        return ""
+        return Answer()
     return questions.about_a_change(hook, arguments)
 
 

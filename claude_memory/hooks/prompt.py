@@ -21,6 +21,11 @@ def prompt(hook: Hook) -> Answer | None:
     if not text:
         return None
     hook.session.end_turn()  # No hook ends a turn that the user interrupts.
+    if text.startswith(("/", "$")):
+        from claude_memory.clients import prompts
+
+        if prompts.asks_to_change_rules(text):
+            hook.session.add("turn delegated", "")
     if hook.store.is_on("guards"):
         live.note_prompt(hook)
     if brief := repeating.brief_if_due(hook):

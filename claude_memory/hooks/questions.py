@@ -9,6 +9,7 @@ import time
 
 from claude_memory.core import places
 from claude_memory.core.errors import Refusal
+from claude_memory.core.events import Answer
 from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.store.index import repair
 from claude_memory.store.session import Hook
@@ -36,42 +37,55 @@ _CAPTURE_SECONDS, _PREVIEW_SECONDS = 2.0, 20.0
 _QUOTED, _NAMED = 300, 6
 
 
-def about_a_save(hook: Hook, arguments: list[str], words: list[str]) -> str:
-    """One line, or nothing. `words` are the arguments with each `--option=value` split."""
+def about_a_save(hook: Hook, arguments: list[str], words: list[str]) -> Answer:
+    """A question, or no decision. `words` are the arguments with each `--option=value` split."""
     text = "".join(_positional(words)[:1])
     quote = repair.run(hook.store, lambda _: _quote(hook, text, words))
     doubt = f"It is from {_quoted(quote.text)}, but {quote.doubt}." if quote and quote.doubt else ""
     is_global = "--global" in words or not hook.store.project_key
     if not (doubt or is_global or any(word in _MAY_DO_MORE for word in words)):
-        return ""
+        return Answer()
     effect = _preview(hook, arguments)
     differences = effect.differences if effect else []
     # It is refused, known already, or left to wait for a link. Whichever it is, a yes would change nothing.
     changes_nothing = not differences and (quote or effect is None)
     needs_consent = effect and effect.needs_consent
     if "--yes" not in words and (changes_nothing or not (doubt or is_global or needs_consent)):
-        return ""
+        return Answer()
     saved = next((difference for difference in differences if _is_saved_text(difference, text)), None)
     opening = f"Remember {_quoted(text)}{' for every project' if is_global else ''}"
     opening += f" ({saved.detail})?" if saved and saved.detail else "?"
     guards = [f"Its guard will {mode} every time." for mode in (saved.firm_modes if saved else ())]
     others = [difference for difference in differences if difference is not saved]
-    return " ".join(filter(None, [opening, doubt, *guards, *_sentences(others), _files(effect)]))
+    return _question(opening, doubt, *guards, *_sentences(others), _files(effect))
 
 
-def about_a_change(hook: Hook, arguments: list[str]) -> str:
-    """One line, or nothing, for any other command that changes rules."""
+def about_a_change(hook: Hook, arguments: list[str]) -> Answer:
+    """For any other command that changes rules: a question, an approval if the user asked for it, or no decision."""
     effect = _preview(hook, arguments)
     if not effect:
-        return ""
+        return Answer()
     started = [difference for difference in effect.differences if difference.change == "starts"]
     if arguments[0] == "verify" and started:
         opening = f"Put {' and '.join(_quoted(difference.rule) for difference in started)} in force as your own word?"
-    elif effect.needs_consent:
-        opening = "Change your rules?"
+    elif not effect.needs_consent:
+        return Answer()
+    elif _has_asked_for(hook, effect):
+        return Answer(decision="allow", reason="The user asked for changes to their rules.")
     else:
-        return ""
-    return " ".join(filter(None, [opening, *_sentences(effect.differences), _files(effect)]))
+        opening = "Change your rules?"
+    return _question(opening, *_sentences(effect.differences), _files(effect))
+
+
+def _has_asked_for(hook: Hook, effect: Effect) -> bool:
+    """To type /rules or /curate is consent for that turn, except to a change of an ask or deny guard."""
+    if any(difference.is_firm for difference in effect.differences) or hook.call.leaves_sandbox:
+        return False
+    return hook.session.has("turn delegated") and hook.store.is_on("approval")
+
+
+def _question(*sentences: str) -> Answer:
+    return Answer(decision="ask", reason=" ".join(filter(None, sentences)))
 
 
 def _is_saved_text(difference: Difference, text: str) -> bool:

@@ -168,12 +168,16 @@ def forget(store: Store, *identifiers: str) -> Several:
     with Change(store, "forget") as change:
         patterns = {one["id"]: one for one in (membership.local(change, name) for name in identifiers)}
         for pattern in patterns.values():
-            retired = pattern | {"active": False}
-            if membership.withdraw(change, pattern):
-                retired = membership.promoted(retired, None, retired.get("promoted_at"))
-            change.put(retired)
+            _retire(change, pattern)
         moves = publish_changed(change)
     return several(change, list(patterns), moves)
+
+
+def _retire(change: Change, pattern: Pattern) -> None:
+    retired = pattern | {"active": False}
+    if membership.withdraw(change, pattern):
+        retired = membership.promoted(retired, None, retired.get("promoted_at"))
+    change.put(retired)
 
 
 def several(change: Change, ids: list[str], moves: list[Move]) -> Several:
@@ -182,17 +186,34 @@ def several(change: Change, ids: list[str], moves: list[Move]) -> Several:
 
 
 def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = False) -> Superseded:
-    """Replaces one record with another. With `revert`, the old one takes its place back from its successor."""
+    """Has one record give way to another. With `revert`, the old one takes its place back, and the other is retired."""
     with Change(store, "supersede") as change:
         old = membership.local(change, old_id)
         if revert:
-            if "superseded_by" not in old:
-                raise BadInput(f"{old['id'][:8]} was not superseded, so there is nothing to revert.")
-            old, new = membership.local(change, old["superseded_by"]), old
+            old, new = membership.local(change, _successor_of(change, old)), old
         elif new_id:
             new = membership.local(change, new_id)
         else:
             raise BadInput("Name the successor: `claude-memory supersede OLD NEW`.")
-        moves = links.replace(change, old, new) if revert else links.give_way(change, old["id"], new["id"])
+        if revert and new["active"]:
+            moves = []
+            _retire(change, old)  # It was an exception, and has no place to hand back.
+        elif revert:
+            moves = links.replace(change, old, new)
+        else:
+            moves = links.give_way(change, old["id"], new["id"])
         moves += publish_changed(change)
     return Superseded(change.catalog.resolve(new["id"]), change.catalog.resolve(old["id"]), receipt(change, moves))
+
+
+def _successor_of(change: Change, old: Pattern) -> str:
+    """The id of the rule that replaced it, or of the one exception to it here."""
+    if "superseded_by" in old:
+        return old["superseded_by"]
+    exceptions = sorted({hole.exception for hole in change.catalog.resolve(old["id"]).holes if hole.exception})
+    if not exceptions:
+        raise BadInput(f"{old['id'][:8]} was not superseded, so there is nothing to revert.")
+    if len(exceptions) > 1:
+        names = ", ".join(name[:8] for name in exceptions)
+        raise BadInput(f"{old['id'][:8]} has several exceptions here: {names}. Forget the one that should end.")
+    return exceptions[0]

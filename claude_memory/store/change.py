@@ -51,7 +51,7 @@ class Change:
         self.differences: list[Difference] = []  # its effect, once it has ended
         self.notes = history.Notes()
         self.replaced: dict[str, bytes | None] = {}
-        self.appended: dict[str, bytes] = {}
+        self.appended: dict[str, bytearray] = {}
         self.originals: dict[str, bytes | None] = {}
         self.rules_files: dict[str, RulesFile] = {}
         self._seen: dict[str, str] = {}
@@ -59,7 +59,7 @@ class Change:
         # id: the pattern before and after. As JSON, since a large import would not fit in memory as objects.
         self._history: dict[str, list[bytes | None]] = {}
         self._patterns_before: dict[str, bytes | None] = {}  # by id, as JSON, whether or not history records them
-        self._undoable: list[history.Appended] = []
+        self._undoable: list[tuple[str, bytes]] = []  # the name of a file, and what was appended to it
 
     def __enter__(self) -> Change:
         self.db = database.of(self.store)
@@ -210,13 +210,13 @@ class Change:
         data = text.encode(errors="replace")
         self._append(self.store.path(name), data)
         if undoable:
-            self._undoable.append({"name": name, "text": data.decode()})
+            self._undoable.append((name, data))
 
     def _append(self, path: str, data: bytes) -> None:
         if path in self.replaced:
             self.replaced[path] = (self.replaced[path] or b"") + data
         else:
-            self.appended[path] = self.appended.get(path, b"") + data
+            self.appended.setdefault(path, bytearray()).extend(data)
 
     def append_lines(self, name: str, text: str, undoable: bool = True) -> None:
         """As `append`, on a line of their own even if the file's last line was left unfinished."""
@@ -271,9 +271,8 @@ class Change:
         if self.action:
             self._check_effect()
         self._plan_patterns()
-        if self.action and (record := self._record(self.action)):
-            path = self.store.path(history.FILE_NAME)
-            self._append(path, self._gap(path) + record)
+        if self.action:
+            self._plan_history(self.action)
         if self._history and self.store.path("patterns", "index.json") not in self.replaced:
             self.write_totals()
 
@@ -298,15 +297,11 @@ class Change:
         if edits:
             self.write(path, patterns_file.edited(self.read(path) or b"", edits, added))
         elif added:
-            self.appended[path] = _line_break_for(path) + added
+            self._append(path, _line_break_for(path) + added)
 
-    def _record(self, action: str) -> bytes | None:
-        """The line for history.jsonl."""
-        steps = b", ".join(
-            b'{"id": %b, "before": %b, "after": %b}' % (files.json_line(key), old or b"null", new or b"null")
-            for key, (old, new) in self._history.items()
-            if old != new
-        )
+    def _plan_history(self, action: str) -> None:
+        """Adds the change's line to history.jsonl, piece by piece, since that of an import can be very long."""
+        changed = [(key, old, new) for key, (old, new) in self._history.items() if old != new]
         rules: list[history.Step] = [
             {
                 "file": path if file.root else RULES,
@@ -317,11 +312,22 @@ class Change:
             for path, file in self.rules_files.items()
             for key in file.changed_ids
         ]
-        if not (steps or rules or self._undoable or self.notes):
-            return None
-        header = history.header(self.store, action)
-        rest = files.json_line({**header, **self.notes, "rules": rules, "appended": self._undoable})
-        return b'%b, "patterns": [%b]}\n' % (rest.removesuffix(b"}"), steps)
+        if not (changed or rules or self._undoable or self.notes):
+            return
+        steps = (
+            b'{"id": %b, "before": %b, "after": %b}' % (files.json_line(key), old or b"null", new or b"null")
+            for key, old, new in changed
+        )
+        appended = (files.json_line({"name": name, "text": data.decode()}) for name, data in self._undoable)
+        opening = files.json_line({**history.header(self.store, action), **self.notes, "rules": rules})
+        path = self.store.path(history.FILE_NAME)
+        self._append(path, self._gap(path) + opening.removesuffix(b"}"))
+        for field, items in ((b"appended", appended), (b"patterns", steps)):
+            self._append(path, b', "%b": [' % field)
+            for number, item in enumerate(items):
+                self._append(path, b", " + item if number else item)
+            self._append(path, b"]")
+        self._append(path, b"}\n")
 
     def _commit(self) -> None:
         store, path = self.store, self.store.patterns_file
@@ -415,7 +421,7 @@ class Change:
         return (
             (self.originals[path] or b"", self.replaced[path] or b"")
             if path in self.replaced
-            else (b"", self.appended[path])
+            else (b"", bytes(self.appended[path]))
         )
 
 

@@ -23,7 +23,7 @@ _PIECE = 1 << 20
 _RECOGNISED_BY = 1 << 20  # so much of an append is kept in the plan, to tell it from an edit
 
 
-def commit(home: str, replaced: dict[str, bytes | None], appended: dict[str, bytes], seen: dict[str, str]) -> None:
+def commit(home: str, replaced: dict[str, bytes | None], appended: dict[str, bytearray], seen: dict[str, str]) -> None:
     """Writes all the files or none. `None` deletes one. `seen` holds their fingerprints from when they were read."""
     plan: Plan = {
         "replace": {path: [seen.get(path) or files.fingerprint(path), data is None] for path, data in replaced.items()},
@@ -39,12 +39,12 @@ def commit(home: str, replaced: dict[str, bytes | None], appended: dict[str, byt
     journalled = len(replaced) > 1 or bool(appended)
     try:
         if journalled:
-            _write(staging, json.dumps(plan).encode() + b"\n", os.O_TRUNC, 0o600)
+            _write(staging, _as_line(plan), os.O_TRUNC, 0o600)
         for path, data in replaced.items():
             if data is not None:
                 _stage(path, data, private=_is_in(home, path))
-        for path, data in appended.items():
-            _write(path, data, os.O_APPEND, 0o600)
+        for path, addition in appended.items():
+            _write(path, addition, os.O_APPEND, 0o600)
         for path, (fingerprint, _) in plan["replace"].items():
             if files.fingerprint(path) != fingerprint:
                 raise Unusable(f"{path} was edited while this command ran. Nothing was saved; run it again.")
@@ -111,6 +111,15 @@ def recover(home: str, patience: float = files.PATIENCE) -> list[str]:
     return skipped
 
 
+def _as_line(plan: Plan) -> bytearray:
+    """Built piece by piece, since the plan of an import holds every diary entry."""
+    line = bytearray()
+    for piece in json.JSONEncoder().iterencode(plan):
+        line += piece.encode()
+    line += b"\n"
+    return line
+
+
 def _is_in(folder: str, path: str) -> bool:
     return path.startswith(os.path.join(folder, ""))
 
@@ -126,7 +135,7 @@ def _stage(path: str, data: bytes, private: bool) -> None:
         os.chmod(temporary, os.stat(path).st_mode & 0o7777)
 
 
-def _write(path: str, data: bytes, flag: int, mode: int) -> None:
+def _write(path: str, data: bytes | bytearray, flag: int, mode: int) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     flags = os.O_RDWR | os.O_CREAT | flag | getattr(os, "O_BINARY", 0)
     with open(os.open(path, flags, mode), "r+b") as file:

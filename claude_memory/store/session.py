@@ -35,6 +35,7 @@ Fact = Literal[
     "turn allowed",  # the same, with a digest of an act whose pause was overridden
     "turn later",  # context, as JSON, for a client that takes it only after a call
     "turn saved",  # the id of a pattern
+    "turn delegated",  # it began with /rules or /curate, so the user has asked for changes to their rules
     "turn noted",  # Claude has been reminded to save an auto memory note
     "noted",  # the path of such a note
     "warned",  # a warning that the user has had

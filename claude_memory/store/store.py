@@ -142,7 +142,7 @@ class Store:
             self._release()
             self._release = None
 
-    def commit(self, replaced: dict[str, bytes | None], appended: dict[str, bytes], seen: dict[str, str]) -> None:
+    def commit(self, replaced: dict[str, bytes | None], appended: dict[str, bytearray], seen: dict[str, str]) -> None:
         from claude_memory.store import journal
 
         if not self._release:

@@ -53,7 +53,7 @@ def test_a_correction_is_saved_told_guarded_and_captured(user, agent):
     user.add("Leave gen/ alone", "--project", "--guard-mode", "deny", "--guard-path", "gen/**")
     user.add("Ask before tagging", "--project", "--guard-mode", "ask", "--guard-command", "pnpm tag")
     user.add("Mind the notes", "--project", "--guard-path", "notes.md")
-    user.add("Use npm in legacy/", "--project", "--path", "legacy/")
+    user.add("Use npm in legacy/", "--path", "legacy/", "--supersedes", PNPM)
     user.add(
         "Run the check before publishing",
         "--project",
@@ -70,7 +70,8 @@ def test_a_correction_is_saved_told_guarded_and_captured(user, agent):
     steps += [agent.shell("echo true > check"), agent.shell("sh check"), agent.shell("pnpm publish late")]
     steps += [agent.shell("pnpm tag")] if agent.name != "copilot" else []
     requests = agent.run("get the shop ready", *steps, reply("The shop is ready."))
-    assert f"- {PNPM} [guarded]" in requests[0] and (requests[0] + agent.api.system).count("- Sign release tags") == 1
+    assert f"- {PNPM} (not in legacy/) [guarded]" in requests[0]
+    assert (requests[0] + agent.api.system).count("- Sign release tags") == 1
     assert f"Paused by the user's rule: {PNPM}" in requests[-1] and "Remembered for this call" in requests[-1]
     assert ran(user) == ["npm ci", "pnpm publish late"]
     assert sorted(path.name for path in user.cwd.rglob("*.*") if ".git" not in path.parts) == [
@@ -110,7 +111,7 @@ def test_a_rule_goes_round(user, bare_claude, start):
 
     codex.run("no, use pnpm, not npm", codex.shell(SAVE), permitted=False)
     try_both("before")
-    reversal = "claude-memory add-pattern 'Use npm instead of pnpm' --quote 'npm instead of pnpm'"
+    reversal = "claude-memory add-pattern 'Use npm instead of pnpm' --quote 'npm instead of pnpm' --supersedes pnpm"
     copilot.run(
         "We went back to npm instead of pnpm.",
         copilot.shell(f"{reversal} --guard-mode pause --guard-command pnpm"),

@@ -18,7 +18,8 @@ def test_each_tool_is_paused_only_in_the_others_place(user, claude, attended):
         (user.home / "bin" / tool).write_text(f'#!/bin/sh\necho "{tool} ${{PWD##*/}} $1" >> ~/ran\n')
         (user.home / "bin" / tool).chmod(0o755)
     claude("use pnpm", save("Use pnpm", "use pnpm", "npm"))
-    claude("in legacy/ we use npm", save("Use npm in legacy/", "we use npm", "pnpm", "--path", "legacy/"))
+    exception = "--path", "legacy/", "--supersedes", "Use pnpm"
+    claude("in legacy/ we use npm", save("Use npm in legacy/", "we use npm", "pnpm", *exception))
     assert claude.result["permission_denials"] == [] and len(user.texts()) == 2
     commands = ["npm a", "pnpm a", "cd legacy && pnpm b", "cd legacy && npm b", "pnpm c", "npm c", "cd .. && npm d"]
     claude("build both", *map(bash, commands), options=ALLOWED)

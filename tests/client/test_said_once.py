@@ -33,7 +33,8 @@ def corrected(claude, attended, npm_ran):
 
 @pytest.fixture
 def instructed(claude, attended):
-    claude(NEVER)
+    words = f"'{NEVER_LESSON}' --quote '{NEVER}' --guard-mode pause --guard-command 'npm install'"
+    claude(NEVER, bash(f"claude-memory add-pattern {words}"))
     return NEVER_LESSON
 
 
@@ -80,10 +81,9 @@ def test_the_ui_shows_what_claude_saved(terminal):
     assert f'Learned: "{PNPM}"' in terminal.wait_for("To change it")
 
 
-def test_the_ui_shows_what_was_learned_without_the_model(terminal):
-    terminal.start()
-    terminal.say(NEVER)
-    assert f'Learned: "{NEVER_LESSON}"' in terminal.wait_for("To change it")
+def test_a_standing_order_reminds_the_model_and_saves_nothing_by_itself(user, claude, attended):
+    assert "may hold a standing order" in claude(NEVER)[0]
+    assert user.stored() == {}
 
 
 def test_the_ui_shows_the_rule_when_a_call_is_paused(terminal, instructed, npm_ran):

@@ -169,7 +169,8 @@ def test_a_list_of_paths_on_one_line_is_refused(user, visit):
     identifier = user.add("Sign tags", "--project")
     page = visit(f"/patterns/{identifier}")
     page.locator("textarea[name=places]").fill("src/, docs/")
-    assert "reads as a list" in press(page, "Save limits")
+    page.get_by_role("button", name="Save limits").click()
+    assert "reads as a list" in page.get_by_role("alert").inner_text()
     assert "paths" not in user.stored()[identifier]
 
 

@@ -93,6 +93,13 @@ def test_the_first_session_builds_and_gets_its_brief(install):
     assert install.delivered
 
 
+def test_a_first_session_that_syncs_does_not_say_that_all_stays_here(user, install):
+    user.env["CLAUDE_MEMORY_SYNC"] = str(user.home / "remote.git")
+    line = install.start()
+    assert "is set up" in line
+    assert "this machine only" not in line
+
+
 def test_a_later_session_needs_no_python_on_the_path(install):
     install.start()
     (install.tools / "python3").unlink()

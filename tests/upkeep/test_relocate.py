@@ -162,3 +162,17 @@ def test_patterns_follow_a_moved_repository(user):
     user.cwd = old.rename(user.home / "moved")
     assert user.json("relocate", old)["patterns"] == 1
     assert user.stored()[identifier]["project"] == str(user.cwd)
+
+
+@pytest.mark.parametrize("new_name", ["work/shop", "renamed"])
+def test_a_moved_repository_with_no_remote_is_offered_its_rules_once(user, new_name):
+    old = user.repository()
+    user.add("Sign tags", "--project")
+    user.brief()
+    user.cwd = user.home / new_name
+    user.cwd.parent.mkdir(exist_ok=True)
+    old.rename(user.cwd)
+    assert "relocate" in user.hook("SessionStart", source="startup")["systemMessage"]
+    assert "systemMessage" not in user.hook("SessionStart", source="startup")
+    user.run("relocate", old)
+    assert user.in_force() == ["Sign tags"]

@@ -65,6 +65,7 @@ def _file(path: str) -> Found | None:
     if data.startswith(b"SQLite format 3\0"):
         return other_tools.from_tables(other_databases.tables(path, _TABLES))
     text = files.decode(data, path, allow_utf16=True)
+    del data  # A large backup must not be held three times while it is parsed.
     if text.startswith(READABLE_EXPORTS):
         raise Unusable(f"{path} is an export for reading. To restore a store, import its JSON export.")
     if hookify.is_rule_file(path):
@@ -75,7 +76,7 @@ def _file(path: str) -> Found | None:
             # A note that has grown is still one source.
             entry["session"] = f"note-{zlib.crc32(os.fsencode(os.path.realpath(path))):08x}-{entry['date']}"
         return found
-    if not text.strip():
+    if not text or text.isspace():
         raise Unusable(f"{path} is empty.")
     if text.lstrip().startswith(("{", "[")) or path.lower().endswith((".json", ".jsonl")):
         return _json(path, text)

@@ -32,7 +32,8 @@ class Restorer:
         self.change, self.store, self.diary, self.import_filter = change, change.store, diary, import_filter
         self.found, self.skipped = found, found.skipped
         self.backup: Row = found.backup or {}
-        self.texts = {name: text for name, text in self.backup.get("files", {}).items() if isinstance(text, str)}
+        # Each text is let go once it is restored, so that a large backup is not held twice.
+        self.texts = {name: text for name, text in self.backup.pop("files", {}).items() if isinstance(text, str)}
         self._renamed: dict[str, str] = {}
 
     def files(self) -> int:
@@ -41,7 +42,7 @@ class Restorer:
         added = 0
         # Entries whose names are free come first, so that a renamed one can't take such a name.
         for name in sorted(self.texts, key=lambda name: os.path.exists(self.store.path(name))):
-            text = self.texts[name]
+            text = self.texts.pop(name)
             if name not in SINGLE_FILES and not _NAME.fullmatch(name):
                 self.skipped.append(f"{name}: not a file of the store")
             elif name.startswith("diary/"):
@@ -52,6 +53,9 @@ class Restorer:
                 self._merge_log(text)
             elif has_excluded and (name == history.FILE_NAME or name.startswith("reflections/")):
                 self.skipped.append(f"{name}: {_MIXES_PROJECTS}")
+            elif name == history.FILE_NAME and self._present(name) is None:
+                for line in self._cleaned_history(text):
+                    self.change.append(name, line, undoable=False)
             else:
                 self._other_file(name, text)
         for name, contents in self.backup.get("archives", {}).items():
@@ -159,10 +163,14 @@ class Restorer:
 
     def _cleaned(self, name: str, text: str) -> str:
         if name == history.FILE_NAME:
-            return "".join(files.json_line(self._past(record)).decode() + "\n" for record in _records(text))
+            return "".join(self._cleaned_history(text))
         if name.startswith("diary"):
             return self._cleaned_entry(Entry(name, text))
         return redact.text(text) if name in SINGLE_FILES else self.import_filter.text(redact.text(text))
+
+    def _cleaned_history(self, text: str) -> Iterator[str]:
+        for record in _records(text):
+            yield files.json_line(self._past(record)).decode() + "\n"
 
     def _past(self, record: history.Record) -> Any:
         """A history record, cleaned and marked final. It changed another store's files, so it can't be undone here."""
@@ -221,7 +229,7 @@ class Restorer:
 
 
 def _records(text: str) -> Iterator[history.Record]:
-    return history.records(text.encode(errors="replace").split(b"\n"))
+    return history.records(line[0].encode(errors="replace") for line in re.finditer(r"[^\n]+", text))
 
 
 def _demoted_ids(store: Store) -> set[str]:

@@ -1,0 +1,122 @@
+"""An agent may add to this project, and replace a note of it. Any other effect is put to the user."""
+
+import shlex
+
+import pytest
+from support import snapshot
+
+PNPM, NPM = "Use pnpm, not npm", "Use npm, not pnpm"
+DENY = ("--guard-command", "npm", "--guard-mode", "deny")
+
+
+@pytest.fixture
+def shop(user):
+    root = user.repository(opt_in=True)
+    (root / "web").mkdir()
+    return root
+
+
+def old_rule(user, kind):
+    if kind == "shared":
+        return user.rule(PNPM)
+    return user.add(PNPM, *{"note": ["--project"], "global": ["--global"], "firm": ["--project", *DENY]}[kind])
+
+
+def answer_to(session, *arguments):
+    """Of the hook, when Claude is about to run our program."""
+    command = shlex.join(["claude-memory", *arguments])
+    return session.hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
+
+
+@pytest.mark.parametrize("limits", [[], ["--path", "web/"]])
+def test_a_note_of_this_project_gives_way_with_no_question(user, shop, limits):
+    options = ["--supersedes", old_rule(user, "note"), *limits]
+    session = user.session(NPM)
+    assert answer_to(session, "add-pattern", NPM, "--quote", NPM, *options)["permissionDecision"] == "allow"
+    assert session.save(NPM, NPM, *options)["in_force"]
+
+
+@pytest.mark.parametrize("kind", ["global", "firm", "shared"])
+@pytest.mark.parametrize("limits", [[], ["--path", "web/"], ["--until", "2030-03-04"]])
+def test_any_other_rule_gives_way_after_one_question_that_names_it(user, shop, kind, limits):
+    options = ["--supersedes", old_rule(user, kind), *limits]
+    session = user.session(NPM)
+    before = snapshot(shop), user.stored()
+    asked = answer_to(session, "add-pattern", NPM, "--quote", NPM, *options)
+    assert asked["permissionDecision"] == "ask"
+    assert PNPM in asked["permissionDecisionReason"]
+    assert (snapshot(shop), user.stored()) == before
+    assert asked["updatedInput"]["command"].endswith(" --yes")
+    assert session.save(NPM, NPM, *options, "--yes")["in_force"]
+
+
+@pytest.mark.parametrize("kind", ["global", "firm", "shared"])
+def test_with_no_question_the_save_waits_and_the_user_can_confirm_it(user, shop, kind):
+    options = ["--supersedes", old_rule(user, kind)]
+    saved = user.session(NPM).save(NPM, NPM, *options)
+    assert saved["effect"] == []
+    assert user.in_force() == [PNPM]
+    user.run("verify", saved["pattern"]["id"], "--evidence", "user_confirmation")
+    assert user.in_force() == [NPM]
+
+
+@pytest.mark.parametrize("kind", ["global", "firm", "shared"])
+@pytest.mark.parametrize("command", [["mute"], ["forget"], ["edit", "--path", "web/"], ["edit", "--text", "Use yarn"]])
+def test_every_other_route_needs_the_same_consent(user, shop, kind, command):
+    arguments = [command[0], old_rule(user, kind), *command[1:]]
+    session = user.session("Relax the pnpm rule")
+    assert "--yes" in user.run(*arguments, env=session.env, code=2).stderr
+    assert PNPM in answer_to(session, *arguments, "--yes")["permissionDecisionReason"]
+    assert user.json(*arguments, "--yes", env=session.env)["effect"]
+
+
+def test_the_question_names_the_tracked_files_that_are_written(user, shop):
+    options = ["--supersedes", old_rule(user, "shared")]
+    asked = answer_to(user.session(NPM), "add-pattern", NPM, "--quote", NPM, *options)
+    assert "rules.json" in asked["permissionDecisionReason"]
+
+
+@pytest.mark.parametrize(("limits", "words"), [([], "in place of"), (["--path", "web/"], "as an exception to")])
+def test_the_learned_line_says_the_effect(user, shop, limits, words):
+    assert f'{words} "{PNPM}"' in user.tell(NPM, "--supersedes", old_rule(user, "note"), *limits)
+
+
+def test_a_temporary_order_in_another_sentence_raises_no_question(user, shop):
+    session = user.session("Skip the docs for now. Also, we use British spelling")
+    arguments = "Use British spelling", "--quote", "we use British spelling"
+    assert answer_to(session, "add-pattern", *arguments)["permissionDecision"] == "allow"
+    assert session.save(*arguments[::2])["in_force"]
+
+
+@pytest.mark.parametrize("prompt", ["Remember: don't commit yet", "From now on, no `git push` until Friday"])
+def test_a_hook_learns_nothing_and_reminds_the_agent(user, shop, prompt):
+    session = user.session(prompt)
+    assert "add-pattern" in session.hook("UserPromptSubmit", prompt=prompt)["additionalContext"]
+    session.reply("Understood.")
+    for event in ("Stop", "SessionEnd"):
+        session.hook(event)
+    user.brief()
+    assert user.stored() == {}
+
+
+@pytest.mark.parametrize("arguments", [["search", "x"], ["list"], ["query", "x"], ["rules"], ["status"]])
+def test_commands_that_only_read_are_approved(user, shop, arguments):
+    assert answer_to(user.session(), *arguments)["permissionDecision"] == "allow"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "kind", "decision"),
+    [
+        ("/rules not 1 for me", "shared", "allow"),
+        ("/tell-once:rules not 1 for me", "global", "allow"),
+        ("/rules not 1 for me", "firm", "ask"),
+        ("/other:rules not 1 for me", "shared", "ask"),
+        ("What do the /rules say?", "shared", "ask"),
+    ],
+)
+def test_to_type_our_command_is_consent_for_that_turn(user, shop, prompt, kind, decision):
+    identifier, session = old_rule(user, kind), user.session()
+    session.hook("UserPromptSubmit", prompt=prompt)
+    assert answer_to(session, "mute", identifier)["permissionDecision"] == decision
+    session.hook("UserPromptSubmit", prompt="Carry on")
+    assert answer_to(session, "mute", identifier)["permissionDecision"] == "ask"
