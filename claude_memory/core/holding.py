@@ -148,7 +148,7 @@ def _retire_replaced(linking: list[Memory], memories: dict[str, Memory]) -> None
             continue
         for name in successor.fields.get("supersedes", ()):
             old = memories.get(name)
-            if old and old is not successor and old.is_current and _is_the_teams(old):
+            if old and old is not successor and old.is_current and old.is_the_teams:
                 old.off, old.winner = "replaced", successor
 
 
@@ -179,11 +179,7 @@ def _add_exceptions(linking: list[Memory], memories: dict[str, Memory]) -> None:
 
 def _may_affect(exception: Memory, name: str, rule: Memory) -> bool:
     """Anyone may edit a repository's rules, so those reach a personal rule only if the user made the link."""
-    return not exception.is_checked_in or _is_the_teams(rule) or name in exception.own_links
-
-
-def _is_the_teams(memory: Memory) -> bool:
-    return memory.is_checked_in or memory.fields.get("shared_with") == "team"
+    return not exception.is_checked_in or rule.is_the_teams or name in exception.own_links
 
 
 def _leads_back(start: str, goal: str, wider: dict[str, list[Memory]]) -> bool:

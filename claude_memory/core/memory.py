@@ -86,6 +86,11 @@ class Memory:
         return is_users_own(self.fields) and (self.is_rule or not is_copy(self.fields))
 
     @property
+    def is_the_teams(self) -> bool:
+        """Also where its rules file is out of reach, as on another branch."""
+        return self.is_checked_in or self.fields.get("shared_with") == "team"
+
+    @property
     def is_teams_word(self) -> bool:
         """Checked in, and not in the words that this user gave it."""
         if not self.is_checked_in:

@@ -6,7 +6,7 @@ import contextlib
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from claude_memory.core import clock, files, known_projects, limits
 from claude_memory.core.errors import ASK_THEM, BadInput, Busy, Unusable
@@ -276,17 +276,15 @@ class Change:
         if self._history and self.store.path("patterns", "index.json") not in self.replaced:
             self.write_totals()
 
-    def write_totals(self, is_upgraded_here: bool = False) -> None:
-        """Writes index.json. `is_upgraded_here` notes that this project's rules have had their links stored."""
+    def write_totals(self, links_mark: Mapping[str, object] | None = None) -> None:
+        """Writes index.json, which also says how far `upkeep/old_links.py` has come."""
         store = self.store
         totals = store.read_totals()
-        mark = totals.get(patterns_file.LINKS)
+        mark = links_mark or totals.get(patterns_file.LINKS)
         if not isinstance(mark, dict):
             # Every command upgrades before it writes, so this project is done.
             is_from_earlier = bool(files.read(store.patterns_file))
             mark = {"upgraded_at": clock.stamp(), "projects": [store.project_digest]} if is_from_earlier else {}
-        elif is_upgraded_here and "upgraded_at" in mark:
-            mark = mark | {"projects": sorted({*mark.get("projects", ()), store.project_digest})}
         derived = patterns_file.totals(totals | {patterns_file.LINKS: mark}, rows.categories(self.db))
         self.write(store.path("patterns", "index.json"), derived)
 

@@ -4,7 +4,7 @@ The tests of wording below are those of 0.3.0, so that the same rules stay in fo
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from claude_memory.core import actor, clock, known_projects
@@ -42,10 +42,11 @@ def upgrade(store: Store) -> list[str]:
     found = _OldReading(store)
 
     def is_due(link: Link) -> bool:
-        is_of_team = link.exception.is_checked_in or link.wider.is_checked_in
+        is_of_team = link.exception.is_the_teams or link.wider.is_the_teams
         return is_of_team and all(_added_at(memory) <= clock.seconds(mark["upgraded_at"]) for memory in link[:2])
 
-    _write(store, list(filter(is_due, found.inferred)), list(filter(is_due, found.void)), notes_project=True)
+    done_here = mark | {"projects": sorted({*mark.get("projects", ()), store.project_digest})}
+    _write(store, list(filter(is_due, found.inferred)), list(filter(is_due, found.void)), done_here)
     return found.opened
 
 
@@ -53,15 +54,18 @@ def upgrade_arrivals(store: Store, ids: Collection[str]) -> None:
     """For records that have come from a backup or a remote that an earlier release wrote."""
     found = _OldReading(store)
     inferred = [link for link in found.inferred if link.exception.id in ids or link.wider.id in ids]
-    _write(store, inferred, [link for link in found.void if link.exception.id in ids])
+    void = [link for link in found.void if link.exception.id in ids]
+    has_work_elsewhere = any(identifier in ids for identifier in found.shared_elsewhere)
+    only_done_here = {"upgraded_at": clock.stamp(), "projects": [store.project_digest]}
+    _write(store, inferred, void, only_done_here if has_work_elsewhere else None)
 
 
 def _added_at(memory: Memory) -> float:
     return clock.seconds(memory.fields.get("promoted_at") if memory.is_checked_in else memory.fields.get("created_at"))
 
 
-def _write(seen_by: Store, inferred: list[Link], void: list[Link], notes_project: bool = False) -> None:
-    if not (inferred or void or notes_project):
+def _write(seen_by: Store, inferred: list[Link], void: list[Link], mark: Mapping[str, object] | None = None) -> None:
+    if not (inferred or void or mark):
         return
     store = seen_by.as_actor(seen_by.actor._replace(is_agent=False))  # Private patterns are upgraded too.
     try:
@@ -70,7 +74,7 @@ def _write(seen_by: Store, inferred: list[Link], void: list[Link], notes_project
                 _store_link(change, link)
             for link in void:
                 _take_back(change, link.exception, link.wider)
-            change.write_totals(is_upgraded_here=True)
+            change.write_totals(mark)
     finally:
         database.close(store)
 
@@ -104,11 +108,13 @@ class _OldReading:
         self._store, self._known = store, known_projects.load()
         try:
             catalog = Catalog(store, all_projects=True)
-            self._current = {memory.id: memory for memory in catalog.everything() if memory.is_current}
+            current = [memory for memory in catalog.everything() if memory.is_current]
+            self._current = {memory.id: memory for memory in current if self._counts(memory)}
+            self.shared_elsewhere = [memory.id for memory in current if not self._counts(memory)]
             self._opposed = [
                 (earlier, later)
                 for earlier, later, is_clear in catalog.clashes()
-                if is_clear and earlier.is_current and later.is_current and self._meet(earlier, later)
+                if is_clear and self._counts(earlier) and self._counts(later) and self._meet(earlier, later)
             ]
         finally:
             database.close(store)
@@ -118,6 +124,10 @@ class _OldReading:
         on_firm = [link for link in self._named() if has_firm_guard(link.wider.fields)]
         self.void = [link for link in on_firm if not (link.exception.is_checked_in and link.wider.is_checked_in)]
         self.opened = [link.wider.id for link in on_firm if link not in self.void]
+
+    def _counts(self, memory: Memory) -> bool:
+        """A shared rule of another repository waits for a run there, where its rules file says how it stands."""
+        return memory.is_current and (self._store.is_here(memory) or not memory.is_the_teams)
 
     def _meet(self, first: Memory, second: Memory) -> bool:
         if not first.is_local or not second.is_local or (self._store.is_here(first) and self._store.is_here(second)):

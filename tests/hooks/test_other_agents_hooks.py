@@ -299,3 +299,14 @@ def test_the_end_of_a_session_waits_for_what_copilot_has_not_yet_written(user):
     played.hook("", "", reason="complete")
     (entry,) = user.store.glob("diary/*.md")
     assert "What broke in the last build?" in entry.read_text()
+
+
+def test_the_end_of_a_short_session_waits_for_copilot_to_create_its_transcript(user):
+    played = Played(user, "copilot")
+    played.record(copilot={"type": "user.message", "data": {"content": "What broke in the last build?"}})
+    played.record(copilot={"type": "hook.start", "data": {"hookType": "sessionEnd"}})
+    unwritten = played.path.rename(user.home / "unwritten")
+    threading.Timer(0.5, unwritten.rename, [played.path]).start()
+    played.hook("", "", reason="complete")
+    (entry,) = user.store.glob("diary/*.md")
+    assert "What broke in the last build?" in entry.read_text()

@@ -65,7 +65,8 @@ def wait_for_end(path: str) -> None:
     """Copilot writes its events behind its work, and no later hook would read the session's last ones."""
     deadline = time.monotonic() + _END_SECONDS
     while b'"sessionEnd"' not in b"".join(reading.part(path, -(1 << 14)).splitlines()[-2:]):
-        if time.monotonic() > deadline or not os.path.isfile(path):
+        # After a short session, only the file's folder exists so far.
+        if time.monotonic() > deadline or not os.path.isdir(os.path.dirname(path)):
             return
         time.sleep(0.02)
 
