@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import shlex
 import shutil
 import subprocess
 import uuid
@@ -145,6 +146,16 @@ class World:
         self.fresh()
         return self.hook("UserPromptSubmit", prompt=self.query())
 
+    def start_after_write(self):
+        self.fresh()
+        return self.hook("SessionStart", source="startup")
+
+    def save(self, *options):
+        """The hook before an agent's save, in which it quotes the user."""
+        self.say()
+        words = ["claude-memory", "add-pattern", "Carry on step by step", "--quote", "Carry on with step", *options]
+        return self.bash(shlex.join(words), session_id="s")
+
     def after_hand_edit(self):
         with self.patterns.open("a") as file:
             file.write(json.dumps({"pattern": f"Typed by hand {self.next()}"}) + "\n")
@@ -197,7 +208,10 @@ class World:
                 "npm test", "PostToolUseFailure", error="Exit code 1\nError: Cannot find module 'react'"
             ),
             **{event: lambda event=event: self.capture(event) for event in ("Stop", "PreCompact", "SessionEnd")},
+            "PreToolUse, a save": self.save,
+            "PreToolUse, a save that supersedes": lambda: self.save("--supersedes", self.fresh()),
             "first after a write": self.after_write,
+            "SessionStart after a write": self.start_after_write,
             "first after a hand edit": self.after_hand_edit,
         }
         fixed = (

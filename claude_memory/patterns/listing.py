@@ -51,6 +51,12 @@ def patterns(store: Store, wanted: Filter, all_projects: bool = False) -> list[M
     return sorted(Catalog(store, all_projects).select(wanted), key=lambda memory: not memory.is_active)
 
 
+def categories(catalog: Catalog) -> dict[str, int]:
+    """How many active patterns each has, the largest first."""
+    counts = Counter(memory.fields["category"] for memory in catalog.select(LIVE) if memory.pattern)
+    return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
+
+
 def stats(store: Store, all_projects: bool = False) -> Stats:
     change.settle(store)
     catalog = Catalog(store, all_projects)
@@ -61,7 +67,7 @@ def stats(store: Store, all_projects: bool = False) -> Stats:
         total_patterns=len(stored),
         active_patterns=len(active),
         tiers={tier: tiers[tier] for tier in TIERS},
-        categories=dict(Counter(sorted(memory.fields["category"] for memory in active)).most_common()),
+        categories=categories(catalog),
         rules=sum(memory.is_rule for memory in catalog.everything()),
         diary_entries=EntryIndex(store).count(Entries(all_projects)),
         open_todos=len(catalog.open_todos()),

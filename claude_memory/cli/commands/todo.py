@@ -9,6 +9,7 @@ from claude_memory.cli.command import AllProjects, Global, Id, command, flag, gi
 from claude_memory.cli.output import styled, warn
 from claude_memory.core.memory import Memory
 from claude_memory.patterns import listing, todos
+from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.filters import Filter
 from claude_memory.store.store import Store
 from claude_memory.text import plain
@@ -84,4 +85,6 @@ def list_todos(
     all_projects: AllProjects = False,
 ) -> TodoList:
     """List open todos."""
-    return TodoList(list(listing.patterns(store, Filter(kind="todo", active_only=not everything), all_projects)))
+    if everything:
+        return TodoList(listing.patterns(store, Filter(kind="todo"), all_projects))
+    return TodoList(Catalog(store, all_projects).open_todos()[::-1])

@@ -14,6 +14,7 @@ from claude_memory.diary.diary import Diary
 from claude_memory.guards import replay
 from claude_memory.patterns import listing
 from claude_memory.recall import search
+from claude_memory.store import change
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.filters import Filter
 from claude_memory.store.store import Store
@@ -26,8 +27,9 @@ from claude_memory.web.rendering import page, site
 def patterns() -> str:
     def work(store: Store) -> dict[str, Any]:
         wanted, everywhere = _filter(), bool(request.args.get("all"))
-        categories = list(listing.stats(store, everywhere).categories)[:50]
+        change.settle(store)
         catalog = Catalog(store, everywhere)
+        categories = list(listing.categories(catalog))[:50]
         if text := request.args.get("q", "").strip():
             hits = _with_id(catalog, text) or search.ranked(catalog, text, len(catalog.everything()) or 1, wanted)
         else:
