@@ -14,6 +14,7 @@ from datetime import date
 
 from claude_memory.core import clock, decay
 from claude_memory.core.memory import (
+    LINK_FIELDS,
     Memory,
     Reason,
     excepted_by,
@@ -29,6 +30,9 @@ from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Pattern
+
+# The fields by which `what_holds` can turn off an active pattern in its own project, or another one.
+_CONDITIONS = frozenset(("doubt", "adopted", "until", "tags", "private", "status", "inferred", "muted", *LINK_FIELDS))
 
 
 class StoredRecords(NamedTuple):
@@ -65,6 +69,11 @@ def what_holds(records: StoredRecords, place: Place, day: date) -> dict[str, Mem
     _retire_replaced(linking, memories)
     _add_exceptions(linking, memories)
     return memories
+
+
+def is_unconditional(pattern: Pattern) -> bool:
+    """Whether it holds throughout its project, unless a rules file has it or another record links to it."""
+    return pattern["active"] and pattern.get("kind") != "todo" and _CONDITIONS.isdisjoint(pattern)
 
 
 def _from_owners(records: StoredRecords, place: Place) -> dict[str, Memory]:

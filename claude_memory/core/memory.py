@@ -331,6 +331,14 @@ def as_users_own(pattern: Pattern) -> Pattern:
     return own
 
 
+def said_at(pattern: Pattern) -> float:
+    return clock.seconds(pattern.get("last_seen") or pattern.get("created_at"))
+
+
+def times_needed(pattern: Pattern) -> int:
+    return pattern["occurrences"] + (pattern.get("accessCount", 0) if shows_its_use(pattern) else 0)
+
+
 def shows_its_use(pattern: Pattern) -> bool:
     """A guard or a path fires when it applies. Any other pattern is taken as used by each session that loads it."""
     return "guard" in pattern or "paths" in pattern

@@ -5,7 +5,7 @@ import os
 from claude_memory.core import clock, files, finding, known_projects
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
-from claude_memory.recall import ends, ranking
+from claude_memory.recall import ends
 from claude_memory.store import fault_log, sync_folder
 from claude_memory.store.index import freshness
 from claude_memory.store.index.catalog import Catalog
@@ -135,7 +135,7 @@ def _dropped(hook: Hook, state: Session) -> str:
     if not store.checkout or store.is_scripted(hook.event.scripted_by):
         return ""
     catalog = Catalog(store)
-    shared = catalog.listed(ranking.of(catalog).absent)
+    shared = [memory for memory in catalog.special() if memory.is_missing_from_team]
     absent = [memory for memory in shared if not state.has("warned", f"dropped {memory.id} {memory.off}")]
     # It may only wait on another branch. git is asked again once something has changed.
     seen = [clock.today(), store.checkout.branch, files.fingerprint(store.checkout.rules_file)]

@@ -76,7 +76,7 @@ def compose(
     if not subagent and asks_to_save and store.records_here:
         brief.put("", f"{bundled_files.text('templates', 'saving.md')}{store.client.saving_hint}".strip())
     ranked = ranking.of(catalog)
-    brief.put_section(_set_aside(catalog.listed(ranked.limited), said))
+    brief.put_section(_set_aside(catalog.special(), said))
     sections = []
     if not subagent:
         diary = Diary(store)
@@ -99,9 +99,11 @@ def _size(lines: list[str]) -> int:
 
 def _put_notes(brief: Brief, catalog: Catalog, said: delivery.AlreadySaid, ids: list[str], keep_free: int = 0) -> int:
     """Adds them in order until the brief is full. Returns how many are left out."""
-    misfits = 0
+    misfits, read = 0, {memory.id: memory for memory in catalog.special()}
     for start in range(0, len(ids), _AT_A_TIME):
-        due = [memory for memory in catalog.listed(ids[start : start + _AT_A_TIME]) if memory.is_told]
+        batch = ids[start : start + _AT_A_TIME]
+        read.update((memory.id, memory) for memory in catalog.listed(key for key in batch if key not in read))
+        due = [read[key] for key in batch if key in read and read[key].is_told]
         stale = delivery.stale(catalog, due)
         for memory in due:
             if memory not in said:
@@ -138,10 +140,12 @@ class Section(NamedTuple):
     unlisted: int = 0
 
 
-def _set_aside(limited: list[Memory], said: delivery.AlreadySaid) -> Section:
+def _set_aside(memories: list[Memory], said: delivery.AlreadySaid) -> Section:
     """What an instruction file says, though it does not hold here, or not everywhere."""
     lines = []
-    for memory in limited:
+    for memory in reversed(memories):
+        if not (memory.holes or memory.is_set_aside):
+            continue
         if not (memory.in_block or memory in said or "written_in" in memory.fields):
             continue
         if memory.off == "excepted":

@@ -171,7 +171,7 @@ class Change:
                 pattern["lastAccessed"] = at
                 line = files.json_line(pattern)
                 if (n := self._set_line(identifier, line)) is not None:
-                    rows.touch(self.db, n, line)
+                    rows.touch(self.db, n, line, pattern)
 
     def _set_line(self, identifier: str, line: bytes | None) -> int | None:
         row = rows.row(self.db, identifier)

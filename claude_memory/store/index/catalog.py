@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import islice
 
 from claude_memory.core import clock, holding
@@ -77,9 +77,10 @@ class Catalog:
 
     def records(self, ids: Iterable[str]) -> BySource:
         """The records with these ids, and all that link to them."""
+        # One text is parsed several times faster than its rows are.
         sql = (
-            f"SELECT items.id, source, {DOC} FROM json_each(?) CROSS JOIN items ON items.id = value "
-            f"JOIN docs USING (n) WHERE {self._in_sources}"
+            f"SELECT source, group_concat({DOC}) FROM json_each(?) CROSS JOIN items ON items.id = value "
+            f"JOIN docs USING (n) WHERE {self._in_sources} GROUP BY source"
         )
         found: BySource = {}
         seen: set[str] = set()
@@ -87,9 +88,10 @@ class Catalog:
         while wanted:
             seen.update(wanted)
             names = set(wanted)
-            for identifier, source, doc in self.db.rows(sql, json.dumps(wanted)):
-                record = found.setdefault(source, {})[identifier] = json.loads(doc)
-                names.update(record.get("supersedes", ()))
+            for source, docs in self.db.rows(sql, json.dumps(wanted)):
+                for record in json.loads(f"[{docs}]"):
+                    found.setdefault(source, {})[record["id"]] = record
+                    names.update(record.get("supersedes", ()))
             linking = self._keyed("link", names, among=self._in_sources)
             wanted = [identifier for identifier in linking if identifier not in seen]
         for file in self._unsaved.values():
@@ -114,19 +116,42 @@ class Catalog:
         return judged
 
     def everything(self) -> list[Memory]:
-        """All that is listed here, in the order in which it was added. The list is shared, so do not change it."""
-        key = self.all_projects, self.db.connection.total_changes
-        if self._unsaved or key not in self.db.listings:
-            listed = list(filter(self._is_listed, self._judged(self._all_records()).values()))
-            if self._unsaved:
-                return listed
-            self.db.listings = {key: listed}
+        """All that is listed here, in the order in which it was added."""
+        return self._until_next_write(
+            "everything", lambda: list(filter(self._is_listed, self._judged(self._all_records()).values()))
+        )
+
+    def special(self) -> list[Memory]:
+        """The rules here, and the active patterns that have a condition or that a link names."""
+        sql = (
+            f"SELECT id FROM items WHERE {self.searched_rows} AND live "
+            "AND (NOT ordinary OR id IN (SELECT literal FROM triggers WHERE kind = 'link')) ORDER BY n"
+        )
+        return self._until_next_write("special", lambda: self.listed(self.db.column(sql)))
+
+    def use_of_ordinary(self) -> list[tuple[str, bool, float, int]]:
+        """For the other patterns here, the newest first: the id, whether it is local, `said_at` and `times_needed`."""
+        scopes = [scope for scope in self.store.scopes if not self.store.excludes(scope)]
+        sql = (
+            "SELECT id, scope != '', said_at, needed FROM items "
+            f"WHERE ordinary AND +scope IN ({literal(*scopes)}) ORDER BY n DESC"
+        )
+        special = {memory.id for memory in self.special()}
+        return [row for row in self.db.rows(sql) if row[0] not in special]
+
+    def _until_next_write(self, name: str, work: Callable[[], list[Memory]]) -> list[Memory]:
+        """The list is shared, so do not change it."""
+        if self._unsaved:
+            return work()
+        key = name, self.all_projects, self.db.connection.total_changes
+        if key not in self.db.listings:
+            current = {other: kept for other, kept in self.db.listings.items() if other[-1] == key[-1]}
+            self.db.listings = current | {key: work()}
         return self.db.listings[key]
 
     def _all_records(self) -> BySource:
         found: BySource = {}
         for source in self.store.sources:
-            # One text is parsed several times faster than its rows are.
             docs = f"SELECT {DOC} AS doc FROM items JOIN docs USING (n) WHERE +source = ? AND {self.searched_rows}"
             joined = self.db.one(f"SELECT group_concat(doc) FROM ({docs} ORDER BY n)", source.name)
             found[source.name] = {record["id"]: record for record in json.loads(f"[{joined or ''}]")}

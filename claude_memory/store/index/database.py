@@ -24,7 +24,7 @@ _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sources(name TEXT PRIMARY KEY, fingerprint TEXT, crc INT, settled INT, info TEXT);
 CREATE TABLE IF NOT EXISTS items(n INTEGER PRIMARY KEY, source TEXT, id TEXT, scope TEXT, meaning INT, live INT,
-    category TEXT, confidence REAL);
+    category TEXT, confidence REAL, ordinary INT, said_at REAL, needed INT);
 CREATE TABLE IF NOT EXISTS neighbours(name INT, n INT, PRIMARY KEY(name, n)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS clashes(n INT, other INT, clear INT, PRIMARY KEY(n, other)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS items_by_id ON items(id, source);
@@ -78,7 +78,7 @@ class Database:
             self.connection.close()  # Windows deletes no file that is open.
             raise
         self.is_refreshed = self.has_seen_every_entry = False
-        self.listings: dict[tuple[bool, int], list[Memory]] = {}  # `Catalog.everything`, until the next write
+        self.listings: dict[tuple[str, bool, int], list[Memory]] = {}  # of `Catalog`, until the next write
         self._savepoints = 0
         self._frequency_changes: dict[str, int] = {}
 
@@ -159,11 +159,6 @@ class Database:
 
     def crc(self, name: str) -> int:
         return int(self.one("SELECT crc FROM sources WHERE name = ?", name) or 0)
-
-    def state_of(self, names: list[str]) -> str:
-        """A text that changes whenever the rows of these sources do. Empty while one is only partly indexed."""
-        rows = self.rows(f"SELECT name, fingerprint, crc FROM sources WHERE name IN ({literal(*names)}) ORDER BY name")
-        return "" if any(fingerprint == PARTIAL for _, fingerprint, _ in rows) else repr(rows)
 
     def is_current(self, name: str, path: str) -> bool:
         rows = self.rows("SELECT fingerprint, crc, settled FROM sources WHERE name = ?", name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from typing import TYPE_CHECKING
 
-from claude_memory.core import clock
+from claude_memory.core import clock, holding
 from claude_memory.core.memory import guards_of, is_users_own, links_of, listed
 from claude_memory.text import conflicts, globs, mentions, sameness, terms
 
@@ -59,6 +59,11 @@ def crc(key: str) -> int:
 
 def wordings(pattern: Pattern) -> set[int]:
     return set(map(crc, keys(pattern)))
+
+
+def is_ordinary(pattern: Pattern) -> bool:
+    """Whether the brief can give it its place without reading it."""
+    return holding.is_unconditional(pattern) and not pattern.keys() & {"pinned", "written_in", "shared_with"}
 
 
 def triggers(pattern: Pattern) -> list[tuple[str, str, str]]:

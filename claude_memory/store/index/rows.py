@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
+from claude_memory.core.memory import said_at, times_needed
 from claude_memory.core.places import PATTERNS, RULES
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.store.index.database import DOC, Database, literal
@@ -33,6 +34,9 @@ def add(db: Database, source: str, raw: bytes, pattern: Pattern, doc: bytes | No
         "live": pattern["active"],
         "category": pattern["category"],
         "confidence": pattern["confidence"],
+        "ordinary": source == PATTERNS and derived.is_ordinary(pattern),
+        "said_at": said_at(pattern),
+        "needed": times_needed(pattern),
     }
     n = db.insert(f"items({', '.join(columns)})", *columns.values())
     text, notes, stance = derived.searchable(pattern)
@@ -48,9 +52,10 @@ def add(db: Database, source: str, raw: bytes, pattern: Pattern, doc: bytes | No
     return n
 
 
-def touch(db: Database, n: int, raw: bytes) -> None:
+def touch(db: Database, n: int, raw: bytes, pattern: Pattern) -> None:
     """Updates a row after a change to the access fields alone."""
     db.rows("UPDATE docs SET raw = ?, doc = NULL WHERE n = ?", raw, n)
+    db.rows("UPDATE items SET needed = ? WHERE n = ?", times_needed(pattern), n)
 
 
 def remove(db: Database, n: int) -> None:
