@@ -132,6 +132,7 @@ def remember(
     """Save one imperative line. It is an unverified claim unless `quote` is found in the user's own words.
 
     `paths` (globs; ! excludes) and `until` (its last day) limit it.
+    `supersedes`: a rule that it replaces, or is an exception to. `alongside`: one that only looks opposed.
     `guard` checks it, as in {"mode": "pause", "command": "npm"}. Its other fields: unless, requires,
     paths, content, lacks, branch, unless_asked, tool, new_files, on, once. With content or lacks, give
     examples in stops and allows.

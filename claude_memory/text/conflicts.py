@@ -1,6 +1,6 @@
-"""Finds rules that say the opposite of each other.
+"""Finds texts that look opposed. That raises a question, and never decides which rule holds.
 
-A clear clash lets one rule replace the other, so a false one loses a rule: what could be read both ways is doubtful.
+A clear clash fails `check`, so what could be read both ways counts as doubtful.
 
 Two texts can clash only if each has at most one meaningful word that the other lacks, apart from the Y of
 "X instead of Y". That keeps false alarms rare, and lets an index find every clash without comparing all texts.

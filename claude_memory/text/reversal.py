@@ -23,11 +23,6 @@ def reverses(lesson: str, words: str) -> bool:
     return conflicts.clash(conflicts.stance(lesson), conflicts.stance(english.without_reproach(words))) is not None
 
 
-def turns_against(words: str, note: str) -> bool:
-    """Whether the user now bans something that the note asks for."""
-    return not _banned(english.read(words)).isdisjoint(shared_words.telling_terms(english.read(note).wanted))
-
-
 def _banned(reading: english.Reading) -> set[str]:
     return shared_words.telling_terms(" ".join(ban.banned for ban in reading.bans))
 
