@@ -92,7 +92,7 @@ def stop_hook(user, session):
     return Writer(["hook"], json.dumps(payload | {"cwd": str(user.cwd)}), sequel=lambda: session.hook("SessionEnd"))
 
 
-def learning(user):
+def capturing(user):
     return stop_hook(user, user.session("From now on, run the linter before you commit", on=2))
 
 
@@ -132,11 +132,11 @@ def relocating(user):
 def gaining_a_remote(user):
     in_project(user)
     user.git("remote", "add", "origin", "git@example.invalid:team/shop.git")
-    return learning(user)
+    return capturing(user)
 
 
 WRITERS = {
-    "learning": learning,
+    "capturing": capturing,
     "reflect --apply": applying,
     "relocate": relocating,
     "gaining a remote": gaining_a_remote,
