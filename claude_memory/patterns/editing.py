@@ -209,10 +209,16 @@ def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = Fals
 def _successor_of(change: Change, old: Pattern) -> str:
     """The id of the rule that replaced it, or of the one exception to it here."""
     if "superseded_by" in old:
+        successor = change.stored(old["superseded_by"])
+        if successor and "superseded_by" in successor:
+            first = successor["id"][:8]
+            raise BadInput(
+                f"Its successor {first} was replaced too. First run `claude-memory supersede {first} --revert`."
+            )
         return old["superseded_by"]
     exceptions = sorted({hole.exception for hole in change.catalog.resolve(old["id"]).holes if hole.exception})
     if not exceptions:
-        raise BadInput(f"{old['id'][:8]} was not superseded, so there is nothing to revert.")
+        raise BadInput(f"{old['id'][:8]} was not superseded here, so there is nothing to revert.")
     if len(exceptions) > 1:
         names = ", ".join(name[:8] for name in exceptions)
         raise BadInput(f"{old['id'][:8]} has several exceptions here: {names}. Forget the one that should end.")

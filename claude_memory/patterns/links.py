@@ -92,7 +92,14 @@ def _make_exception(change: Change, old: Pattern, new: Pattern) -> None:
             f"{old['id'][:8]} is an exception to an exception to {new['id'][:8]}, so the three would give way in a "
             "circle. Nothing was saved. Forget one of them."
         )
-    exception = with_names(new, "exception_to", [*listed(new.get("exception_to")), old["id"]])
+    if not globs.may_overlap(old.get("paths", []), new.get("paths", [])):
+        change.store.remarks.append(f"{old['id'][:8]} holds in other paths, so this turns it off nowhere.")
+    # A link in a repository's rules file never reaches a personal rule, so the user's own record keeps that one.
+    is_personal = change.catalog.resolve(new["id"]).is_checked_in and not change.catalog.resolve(old["id"]).is_the_teams
+    if is_personal:
+        exception = with_names(new, "own_exception_to", [*new.get("own_exception_to", ()), old["id"]])
+    else:
+        exception = with_names(new, "exception_to", [*listed(new.get("exception_to")), old["id"]])
     exception = with_names(exception, "alongside", [name for name in new.get("alongside", ()) if name != old["id"]])
     membership.save(change, _active(exception))
 

@@ -128,7 +128,8 @@ def _is_meant_from_here(store: Store, typed: str, root: str, folder: str) -> boo
     if typed.startswith("./"):
         return True
     if here:
-        _remark(store, f"The path {typed} starts at the repository's root. For the one in this folder, type ./{typed}")
+        meaning = "means every folder of that name" if is_lone_name else "starts at the repository's root"
+        _remark(store, f"The path {typed} {meaning}. For just the one in this folder, type ./{typed}")
     return False
 
 

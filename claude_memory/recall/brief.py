@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from claude_memory.core import bundled_files, clock
-from claude_memory.core.memory import Memory, shows_its_use
+from claude_memory.core.memory import Memory, excepted_by, shows_its_use
 from claude_memory.core.reach import Reach
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import says_much
@@ -154,8 +154,21 @@ def _set_aside(memories: list[Memory], said: delivery.AlreadySaid) -> Section:
             lines.append(memory.with_limits)
         elif memory.holes:
             lines.append(f"{memory.text} (it holds, but {Reach([], holes=memory.holes).in_words()})")
+    lines += _resumed_by_mutes(memories)
     title = "These rules do not apply here as your instruction files state them:"
     return Section(title, "rule that does not apply", list(map(delivery.item, lines)))
+
+
+def _resumed_by_mutes(memories: list[Memory]) -> list[str]:
+    """A block's line leaves out the folder of an exception, which this user may have muted."""
+    in_block = {memory.id: memory for memory in memories if memory.in_block}
+    lines = []
+    for exception in in_block.values():
+        is_muted = any(not hole.exception for hole in exception.holes)
+        for name in excepted_by(exception.fields) if is_muted else ():
+            if name in in_block and in_block[name].is_in_force:
+                lines.append(f'{in_block[name].text} (it holds, also where "{exception.text}" is muted)')
+    return lines
 
 
 def _todos(catalog: Catalog) -> Section:

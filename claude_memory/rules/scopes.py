@@ -4,7 +4,7 @@ import uuid
 from typing import cast
 
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, adds_a_guard, excepted_by, has_firm_guard, holds_alike, is_users_own
+from claude_memory.core.memory import LINK_FIELDS, Memory, adds_a_guard, excepted_by, is_users_own, limits_of
 from claude_memory.core.models import Pattern
 from claude_memory.rules import membership
 from claude_memory.store.change import Change
@@ -20,13 +20,22 @@ def moved(change: Change, pattern: Pattern, scope: str) -> Pattern:
 
 def to_global(change: Change, pattern: Pattern) -> Pattern:
     """The team keeps a checked-in rule, and the user gets a copy. The same words elsewhere are absorbed."""
-    wide = _without(pattern, *_PROJECTS_OWN) if "project" in pattern else pattern
     if any(file.root for file in membership.holders(change, pattern)):
-        known = [one for one in change.catalog.worded(pattern["pattern"], [""]) if one.is_active]
-        copy = _without(wide, "promoted_at", "shared_with") | {"id": str(uuid.uuid4())}
-        return membership.save(change, membership.local(change, known[0].id) if known else copy)
+        return _global_copy(change, pattern)
+    wide = _without(pattern, *_PROJECTS_OWN) if "project" in pattern else pattern
     membership.save(change, wide)
     return absorb_twins(change, wide["id"], ["", *change.catalog.projects()])
+
+
+def _global_copy(change: Change, shared: Pattern) -> Pattern:
+    """The team's rule is an exception to the copy, so that its holes and later edits still count in its repository."""
+    for known in change.catalog.worded(shared["pattern"], [""]):
+        if known.is_active:
+            return membership.local(change, known.id)
+    copy = _without(shared, *_PROJECTS_OWN, *LINK_FIELDS, "promoted_at", "shared_with") | {"id": str(uuid.uuid4())}
+    membership.save(change, shared | {"own_exception_to": [*shared.get("own_exception_to", ()), copy["id"]]})
+    change.store.remarks.append(f"The team keeps {shared['id'][:8]}. This is your copy of it, for other projects.")
+    return membership.save(change, copy)
 
 
 def _to_project(change: Change, pattern: Pattern) -> Pattern:
@@ -54,7 +63,7 @@ def _release_twins(change: Change, wide: Pattern) -> int:
 
 
 def absorb_twins(change: Change, identifier: str, projects: list[str]) -> Pattern:
-    """Retires the same words in these projects, and adds their counts. A twin that says more than it does stays."""
+    """Retires the same words in these projects, and takes over their counts and holes. A twin that says more stays."""
     pattern = membership.local(change, identifier)
     if not pattern["active"] or not is_users_own(pattern):
         return pattern
@@ -63,6 +72,8 @@ def absorb_twins(change: Change, identifier: str, projects: list[str]) -> Patter
         if stored and twin.id != identifier and stored["active"] and _adds_nothing(change, twin, pattern):
             pattern["occurrences"] += stored["occurrences"]
             pattern["supersedes"] = [*pattern.get("supersedes", ()), *stored.get("supersedes", ()), twin.id]
+            if "muted" in stored:
+                pattern["muted"] = stored["muted"] | pattern.get("muted", {})
             change.put(stored | {"active": False, "superseded_by": identifier})
     return membership.save(change, pattern)
 
@@ -70,9 +81,16 @@ def absorb_twins(change: Change, identifier: str, projects: list[str]) -> Patter
 def _adds_nothing(change: Change, twin: Memory, pattern: Pattern) -> bool:
     if membership.holders(change, twin.fields) or twin.fields.get("shared_with") == "team":
         return False
-    if has_firm_guard(twin.fields) or excepted_by(twin.fields):
+    if excepted_by(twin.fields) or adds_a_guard(twin.fields, pattern):
         return False
-    return holds_alike(twin.fields, pattern) and not adds_a_guard(twin.fields, pattern)
+    if limits_of(twin.fields) != limits_of(pattern) or twin.is_private != pattern.get("private", False):
+        return False
+    # Where the pattern is muted and the twin is not, the twin still says something.
+    twins_mutes = twin.fields.get("muted", {})
+    for project, mutes in pattern.get("muted", {}).items():
+        if twin.project in (None, project) and twins_mutes.get(project) != mutes:
+            return False
+    return True
 
 
 def _without(pattern: Pattern, *names: str) -> Pattern:

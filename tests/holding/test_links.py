@@ -176,3 +176,76 @@ def test_revert_takes_back_an_exception_as_it_does_a_successor(user):
     user.add(NPM, "--supersedes", old)
     user.run("supersede", old, "--revert")
     assert user.texts() == user.in_force() == [PNPM]
+
+
+DENIES_NPM = ("--guard-command", "npm", "--guard-mode", "deny")
+
+
+def test_a_teammates_rule_can_be_made_an_exception_to_a_personal_one(user):
+    (user.repository(opt_in=True) / "legacy").mkdir()
+    teams = {"id": "b" * 32, "rule": "Use npm in legacy/", "paths": ["legacy/"]}
+    edit_json(user.cwd / RULES, lambda document: document["rules"].append(teams))
+    user.run("resolve")
+    user.commit()
+    user.run("supersede", user.add(PNPM, "--global", *DENIES_NPM), teams["id"])
+    assert [runs(user, "npm i", folder) for folder in ("legacy", "")] == [True, False]
+    assert user.git("status", "--porcelain").stdout == ""
+
+
+def shared_with_an_exception(user):
+    (user.repository(opt_in=True) / "legacy").mkdir()
+    wide = user.add(PNPM, *DENIES_NPM)
+    exception = user.add(NPM, "--supersedes", wide, "--path", "legacy/")
+    user.run("promote", wide, exception)
+    return wide, exception
+
+
+def test_a_global_copy_of_a_teams_rule_leaves_the_teams_exception_alone(user):
+    wide, _ = shared_with_an_exception(user)
+    effect = user.json("edit", wide, "--global")["effect"]
+    assert ("starts", "every other project") in [(entry["change"], entry["where"]) for entry in effect]
+    assert [runs(user, "npm i", folder) for folder in ("legacy", "")] == [True, False]
+    assert sorted(user.in_force()) == [NPM, PNPM]
+    refusal = user.run("forget", "Use pnpm", code=2).stderr
+    assert f"{PNPM} (checked in)" in refusal
+    assert f"{PNPM} (global)" in refusal
+    user.repository("blog")
+    assert not runs(user, "npm i")
+
+
+def test_the_brief_says_that_a_rule_holds_where_its_shared_exception_is_muted(user):
+    _, exception = shared_with_an_exception(user)
+    user.run("mute", exception)
+    assert not runs(user, "npm i", "legacy")
+    assert f'{PNPM} (it holds, also where "{NPM}" is muted)' in user.brief()
+
+
+def test_a_rule_that_is_made_global_keeps_the_holes_of_its_twin(user):
+    blog = user.repository("blog")
+    for folder in ("docs", "legacy"):
+        (blog / folder).mkdir()
+    twin = user.add(PNPM, "--project", *DENIES_NPM)
+    user.run("mute", twin, "--path", "docs/")
+    user.add(NPM, "--supersedes", twin, "--path", "legacy/")
+    user.repository("shop")
+    user.add(PNPM, "--project", *DENIES_NPM)
+    assert "Now holds in every" in user.run("add-pattern", PNPM, "--global").stdout
+    user.cwd = blog
+    assert sorted(user.in_force()) == [NPM, PNPM]
+    assert [runs(user, "npm i", folder) for folder in ("docs", "legacy", "")] == [True, True, False]
+
+
+def test_an_exception_in_other_paths_says_that_it_changes_nothing(user):
+    user.repository()
+    wide = user.add(PNPM, "--project", "--path", "./web/")
+    assert "turns it off nowhere" in user.run("add-pattern", NPM, "--supersedes", wide, "--path", "./docs/").stdout
+
+
+def test_reverting_a_chain_names_the_step_to_take_first(user):
+    first = user.add("Use npm")
+    second = user.add("Use yarn", "--supersedes", first, "--global")
+    user.add("Use bun", "--supersedes", second, "--global")
+    assert f"supersede {second[:8]} --revert" in user.run("supersede", first, "--revert", code=2).stderr
+    for name in (second, first):
+        user.run("supersede", name, "--revert")
+    assert user.in_force() == ["Use npm"]

@@ -59,7 +59,8 @@ def _show_added(result: Remembered) -> Iterator[str]:
     yield from (f"Similar to {other.short}  {plain.line(other.text, 200)}" for other in result.similar)
     # The lines above have said that this one starts to hold, and which rules give way to it.
     unsaid = [other for other in result.receipt.effect if not other.cause]
-    unsaid = [other for other in unsaid if (other.id, other.change) != (memory.id, "starts")]
+    if result.outcome == "added" or memory.is_local:
+        unsaid = [other for other in unsaid if (other.id, other.change) != (memory.id, "starts")]
     yield from showing.moves(result.receipt._replace(effect=unsaid))
 
 
@@ -88,7 +89,9 @@ def _whether_it_holds(result: Remembered) -> Iterator[str]:
 
 def _on_others(result: Remembered) -> Iterator[str]:
     named = {old.id for old in result.replaced}
-    yield from (f"It replaces {old.short}  {plain.line(old.text, 200)}" for old in result.replaced)
+    for old in result.replaced:
+        guard = ", whose guard is now off" if "guard" in old.fields else ""
+        yield f"It replaces {old.short}  {plain.line(old.text, 200)}{guard}"
     for other in result.receipt.effect:
         rule = f"{other.id[:8]}  {plain.line(other.rule, 200)}"
         if other.cause == "replaced" and other.id not in named:

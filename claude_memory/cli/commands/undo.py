@@ -29,7 +29,7 @@ def _show_undone(result: Undone) -> Iterator[str]:
 @command(app, "undo", _show_undone, takes_yes=True)
 def undo(
     store: Store,
-    change: Annotated[str | None, typer.Argument(help="A change that `show` lists. Default: the latest.")] = None,
+    change: Annotated[str | None, typer.Argument(help="A change that `show` lists. Default: your last.")] = None,
     redo: Annotated[bool, flag("--redo", "Take back the last undo.")] = False,
     dry_run: DryRun = False,
 ) -> Undone:

@@ -193,7 +193,7 @@ class Catalog:
         is_like_an_id = len(prefix) >= 6 and not prefix.lower().strip("0123456789abcdef-") and not prefix.isalpha()
         found = [] if is_like_an_id or not prefix else self._holding(prefix)
         if len(found) > 1:
-            listed = "".join(f"\n  {memory.short}  {plain.line(memory.text, 70)}" for memory in found[:5])
+            listed = "".join(f"\n  {_as_a_choice(memory)}" for memory in found[:5])
             raise BadInput(f"{len(found):,} patterns hold {prefix!r}. Give an id, or more of the text:{listed}")
         if not found:
             raise NotFound(f"No pattern has the id or text {prefix!r}. Find it with `claude-memory query TEXT`.")
@@ -408,3 +408,8 @@ def _covers(memory: Memory, path: str) -> bool:
 
 def _folded(text: str) -> str:
     return " ".join(text.casefold().replace("`", "").split()).rstrip(".") or text
+
+
+def _as_a_choice(memory: Memory) -> str:
+    scope = "checked in" if memory.is_checked_in else memory.project or "global"
+    return f"{memory.short}  {plain.line(memory.text, 70)} ({scope})"
