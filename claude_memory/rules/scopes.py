@@ -85,12 +85,11 @@ def _adds_nothing(change: Change, twin: Memory, pattern: Pattern) -> bool:
         return False
     if limits_of(twin.fields) != limits_of(pattern) or twin.is_private != pattern.get("private", False):
         return False
-    # Where the pattern is muted and the twin is not, the twin still says something.
-    twins_mutes = twin.fields.get("muted", {})
-    for project, mutes in pattern.get("muted", {}).items():
-        if twin.project in (None, project) and twins_mutes.get(project) != mutes:
-            return False
-    return True
+    mutes, twins_mutes = pattern.get("muted", {}), twin.fields.get("muted", {})
+    if twin.project in (None, pattern.get("project")):
+        return mutes == twins_mutes
+    # The twin is of another project, where the pattern takes over its mutes unless it has others.
+    return twin.project not in mutes or mutes[twin.project] == twins_mutes.get(twin.project)
 
 
 def _without(pattern: Pattern, *names: str) -> Pattern:

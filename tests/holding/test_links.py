@@ -189,7 +189,7 @@ def test_a_teammates_rule_can_be_made_an_exception_to_a_personal_one(user):
     user.commit()
     user.run("supersede", user.add(PNPM, "--global", *DENIES_NPM), teams["id"])
     assert [runs(user, "npm i", folder) for folder in ("legacy", "")] == [True, False]
-    assert user.git("status", "--porcelain").stdout == ""
+    assert user.git("status", "--porcelain") == ""
 
 
 def shared_with_an_exception(user):

@@ -42,7 +42,8 @@ def _how_to_enforce(memory: Memory) -> Iterator[str]:
 def _show_added(result: Remembered) -> Iterator[str]:
     memory, short = result.pattern, result.pattern.short
     titles = {"added": "Added:", "reinforced": "Reinforced:", "unchanged": "Already known, and not counted again:"}
-    yield titles[result.outcome]
+    has_started = any((entry.id, entry.change) == (memory.id, "starts") for entry in result.receipt.effect)
+    yield "Confirmed:" if result.outcome == "unchanged" and has_started else titles[result.outcome]
     yield f"{styled(short, 'dim')}  {styled(plain.line(memory.text), 'bold')}"
     yield f"          {memory.standing} · {memory.project or 'global'}"
     if memory.limits and not memory.is_set_aside:
