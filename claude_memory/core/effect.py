@@ -9,14 +9,17 @@ from collections.abc import Collection
 
 from claude_memory.core.memory import RULE_FIELDS, Memory, guards_of, has_firm_guard
 from claude_memory.core.places import Held
+from claude_memory.core.reach import Reach
 from claude_memory.light_typing import Any, Literal, NamedTuple
 from claude_memory.text import plain
 
 Verb = Literal["starts", "stops", "changes"]
 EVERY_PROJECT, EVERY_OTHER_PROJECT, THIS_PROJECT = "every project", "every other project", "this project"
 _GLOBAL = EVERY_PROJECT, EVERY_OTHER_PROJECT
-# A link shows in the effect on the rule that it names, and a category in none.
+# In a pattern, a link shows in the effect on the rule that it names, and a category in none.
 _COMPARED = [name for name in RULE_FIELDS if name not in ("exception_to", "supersedes", "alongside", "category")]
+# In a rules file every field counts, since it is what others read, and it decides what enters the block.
+_COMPARED_IN_A_FILE = [*(name for name in RULE_FIELDS if name not in _COMPARED), "confidence"]
 _SAID_OTHERWISE = ("pattern", "paths", "until", "guard")
 _OPENINGS: dict[Verb, str] = {"starts": "Now holds in", "stops": "No longer holds in", "changes": "Changed in"}
 _QUOTED = 200
@@ -70,8 +73,15 @@ def state_of(memory: Memory | None) -> tuple[object, ...] | None:
     is_users_rule = memory.is_users_own and memory.is_current and memory.off != "todo"
     if not (is_users_rule or memory.is_rule or (memory.is_current and has_firm_guard(memory.fields))):
         return None
+    holes = sorted(memory.holes, key=repr), sorted(memory.later_holes, key=repr)
+    return memory.off, memory.held, _compared_fields(memory), holes
+
+
+def _compared_fields(memory: Memory) -> dict[str, object]:
     fields: dict[str, Any] = dict(memory.fields)
-    return memory.off, memory.held, [fields.get(name) for name in _COMPARED], sorted(memory.holes, key=repr)
+    in_its_file: dict[str, Any] = dict(memory.rule or {})
+    compared = {name: fields.get(name) for name in _COMPARED}
+    return compared | {name: in_its_file.get(name) for name in _COMPARED_IN_A_FILE}
 
 
 def difference(before: Memory | None, after: Memory | None, where: str, is_own_project: bool) -> Difference | None:
@@ -106,15 +116,23 @@ def difference(before: Memory | None, after: Memory | None, where: str, is_own_p
 
 def _is_free_for_agents(before: Memory | None, after: Memory | None, is_global_place: bool) -> bool:
     """Within its own project, an agent may add a note, change or replace one, and close a hole in a soft rule."""
+    if is_global_place:
+        return not before and bool(after and after.is_note)  # Outside any project, it may only add.
     # A hole in a global note is more than a change to a note of this project.
-    if all(memory.is_note and (memory.is_local or is_global_place) for memory in (before, after) if memory):
+    if all(memory.is_note and memory.is_local for memory in (before, after) if memory):
         return True
     if not before or not after:
         return False
     if has_firm_guard(before.fields):
         return False
     keeps_its_words = not _changed_fields(before, after) and before.held == after.held
-    return keeps_its_words and all(hole in before.holes for hole in after.holes) and _is_alike(before, after)
+    has_no_new_hole = all(hole in before.holes for hole in after.holes) and not _new_later_holes(before, after)
+    return keeps_its_words and has_no_new_hole and _is_alike(before, after)
+
+
+def _new_later_holes(before: Memory, after: Memory) -> list[Reach]:
+    known = [hole._replace(holes=()) for hole in (*before.holes, *before.later_holes)]
+    return [hole for hole in after.later_holes if hole not in known]
 
 
 def _is_alike(before: Memory, after: Memory) -> bool:
@@ -147,8 +165,9 @@ def _why_stopped(after: Memory | None) -> str:
 
 
 def _changed_fields(before: Memory, after: Memory) -> Collection[str]:
-    old, new = dict(before.fields), dict(after.fields)
-    return [name for name in _COMPARED if old.get(name) != new.get(name)]
+    old, new = _compared_fields(before), _compared_fields(after)
+    names = old if before.is_rule and after.is_rule else _COMPARED
+    return [name for name in names if old[name] != new[name]]
 
 
 def _changes(before: Memory | None, after: Memory) -> list[str]:
@@ -159,6 +178,8 @@ def _changes(before: Memory | None, after: Memory) -> list[str]:
         parts.append(f'was "{plain.line(before.text, _QUOTED)}"')
     if before.reach != after.reach or before.off != after.off:
         parts.append(f"now {after.limits or after.why_off or 'without limits'}")
+    for hole in _new_later_holes(before, after):
+        parts.append(f"off {hole.in_words() or 'here'} once the exception {hole.exception[:8]} is no longer muted")
     if "guard" in changed:
         modes = " and ".join(dict.fromkeys(guard["mode"] for guard in guards_of(after.fields)))
         parts.append(f"its guard is new, and will {modes}" if modes else "its guard is gone")

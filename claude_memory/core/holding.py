@@ -66,7 +66,7 @@ def what_holds(records: StoredRecords, place: Place, day: date) -> dict[str, Mem
                 _add_mutes(memory, place, day)
         if memory.links:
             linking.append(memory)
-    _retire_replaced(linking, memories)
+    _retire_replaced(linking, memories, place)
     _add_exceptions(linking, memories)
     return memories
 
@@ -83,7 +83,7 @@ def _from_owners(records: StoredRecords, place: Place) -> dict[str, Memory]:
             owned = memories.get(identifier)
             if not owned or not owned.is_rule:
                 pattern = records.patterns.get(identifier)
-                memories[identifier] = Memory(_rule_view(pattern, rule, held, place), pattern, held)
+                memories[identifier] = Memory(_rule_view(pattern, rule, held, place), pattern, held, rule)
             elif "guard" in rule:
                 # The same words, typed into two files by hand, have one id. Neither file turns off the other's guard.
                 owned.fields = owned.fields | {"guard": with_guards_added(guards_of(owned.fields), guards_of(rule))}
@@ -149,12 +149,14 @@ def _add_hole(memory: Memory, hole: Reach, reason: Reason) -> None:
         memory.off = reason
 
 
-def _retire_replaced(linking: list[Memory], memories: dict[str, Memory]) -> None:
+def _retire_replaced(linking: list[Memory], memories: dict[str, Memory], place: Place) -> None:
     """A personal rule is retired in its own record. A shared one lives on with its author, and on other branches."""
     # Where two name each other, as after a revert, the rules file decides.
     for successor in sorted(linking, key=lambda memory: not memory.is_checked_in):
         if not successor.is_users_own or successor.off in ("retired", "elsewhere", "in doubt", "replaced"):
             continue
+        if successor.is_private or place.excludes(successor.project):
+            continue  # No session is told it, so it can take no rule's place.
         for name in successor.fields.get("supersedes", ()):
             old = memories.get(name)
             if old and old is not successor and old.is_current and old.is_the_teams:
@@ -168,14 +170,19 @@ def _add_exceptions(linking: list[Memory], memories: dict[str, Memory]) -> None:
         for name in successor.fields.get("supersedes", ()):
             heirs.setdefault(name, []).append(successor)
     exceptions = {memory.id: memory for memory in linking if memory.is_in_force}
+    muted = [memory for memory in linking if memory.off == "muted" and memory.is_users_own]
     wider: dict[str, list[Memory]] = {}
-    for exception in exceptions.values():
+    for exception in (*exceptions.values(), *muted):
         wider[exception.id] = [
             rule
             for name in excepted_by(exception.fields)
             for rule in (memories.get(name), *heirs.get(name, ()))
             if rule and rule is not exception and rule.is_current and _may_affect(exception, name, rule)
         ]
+    # A mute can end by itself, with no change whose effect could be put to the user.
+    for exception in muted:
+        for rule in dict.fromkeys(wider.pop(exception.id)):
+            rule.later_holes = [*rule.later_holes, Reach.of(exception.fields)._replace(exception=exception.id)]
     # Taken first, so that an exception to an exception does not bring the widest rule back.
     holes = {name: exception.reach._replace(exception=name) for name, exception in exceptions.items()}
     for name in sorted(exceptions):

@@ -45,17 +45,20 @@ _REASONS_IN_WORDS = {
 
 
 class Memory:
-    """Only `holding.what_holds` makes these, and sets `off`, `holes` and `winner`."""
+    """Only `holding.what_holds` makes these, and sets `off`, the holes and `winner`."""
 
     off: Reason = ""
     holes: Sequence[Reach] = ()
+    later_holes: Sequence[Reach] = ()  # of exceptions that are muted today
     winner: Memory | None = None  # the rule that holds instead
     score: float | None = None  # in the search that found it
 
-    def __init__(self, fields: Pattern, pattern: Pattern | None, held: Held | None = None) -> None:
-        """`pattern` is the user's own record, if there is one. `held` names the rules file, if one holds it."""
+    def __init__(
+        self, fields: Pattern, pattern: Pattern | None, held: Held | None = None, rule: Pattern | None = None
+    ) -> None:
+        """`pattern` is the user's own record, if any. `rule` is its record in the rules file that `held` names."""
         self.fields: View = fields  # type: ignore[assignment]
-        self.pattern, self.held = pattern, held
+        self.pattern, self.held, self.rule = pattern, held, rule
         self.id, self.text = fields["id"], fields["pattern"]
         self.is_rule = held is not None
         self.is_checked_in = self.is_rule and held is not Held.BY_USER

@@ -231,6 +231,7 @@ class Pattern(_Shared, total=False):
     muted: Annotated[dict[str, list[Mute]], Since(2)]  # by project
     alongside: Annotated[Words, Since(3)]  # the ids of rules that only look opposed to it
     own_exception_to: Words  # as `exception_to`, for this user alone, where the rule is checked in
+    linked_at: Date  # when it was last made an exception. Those of 0.3.0 lack it, and lift no ask or deny guard
     may_contradict: Words  # the ids of the rules that raised a question when it was saved
     retired_at: Date
     moved_from: str  # the project that it left when its checkout changed its remote

@@ -22,6 +22,9 @@ def store_folder() -> str:
     return os.path.abspath(os.path.expanduser(chosen)) if chosen else os.path.join(config_folder(), "memory")
 
 
+INDEX_OF_0_3_0 = os.path.join("cache", "index-0.3.0.sqlite")  # in a store that it has read
+
+
 def cache_name(name: str) -> str:
     """The name with this version added, so that no version reads what another computed."""
     return f"{name}-{__version__}"

@@ -106,7 +106,7 @@ def _lies_in(paths: list[str], holes: Sequence[Reach]) -> bool:
     for position, hole in enumerate(holes):
         if not globs.include_all_of(globs.including(hole.paths), paths):
             continue
-        gaps = [[glob[1:]] for glob in globs.excluding(hole.paths)] + [inner.paths for inner in hole.holes]
+        gaps = [[glob] for glob in globs.left_out(hole.paths)] + [inner.paths for inner in hole.holes]
         others = [*holes[:position], *holes[position + 1 :]]
         if all(not globs.may_overlap(gap, paths) or _lies_in(_common(gap, paths), others) for gap in gaps):
             return True

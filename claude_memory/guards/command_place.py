@@ -9,6 +9,7 @@ from claude_memory.core.reach import Reach
 from claude_memory.guards.scene import Scene
 from claude_memory.guards.shell.command import Command, Invocation
 from claude_memory.guards.shell.line import joined
+from claude_memory.guards.shell.spellings import FOLDER_OPTIONS
 from claude_memory.text import globs
 
 _FILLED_IN_LATER = r"\$[\w{(@*]|`|\{\}|\{[^\s\"']*,[^\s\"']*\}"
@@ -57,19 +58,23 @@ class CommandPlace:
     def _points_only_into_holes(self, reach: Reach) -> bool:
         """From outside them, as in `rm -rf scratch/old`. Any word that is no path into a hole leaves it in doubt."""
         act = self._found.act
-        values = [value for given in act.options.values() for value in given]
-        named = [_expanded(word) for word in (*act.operands, *values) if word]
-        if not reach.holes or not named or "xargs" in self._found.prefix:
+        folders = [_expanded(value) for name in FOLDER_OPTIONS for value in act.options.get(name, ()) if value]
+        operands = list(map(_expanded, act.operands))
+        if not reach.holes or not (folders or operands) or "xargs" in self._found.prefix:
             return False
-        if any(re.search(_FILLED_IN_LATER, word) for word in named):
+        if any(re.search(_FILLED_IN_LATER, word) for word in self._words()):
             return False
-        if not all("/" in word or word in values for word in named):
+        if not all("/" in word for word in operands):
             return False
+        # After a subcommand, a word with a slash may be a branch or an image.
+        if " " in act.name and len(self._existing(operands)) < len(operands):
+            return False
+        named = [*folders, *operands, *filter(_is_a_path, self._words())]
         holes_alone = reach._replace(paths=[])
         return not self._scene.reaches(holes_alone, *map(self._place_of, named))
 
     def _place_of(self, word: str) -> str:
-        return os.path.realpath(os.path.join(self._folder, globs.before_wildcards(word)))
+        return os.path.realpath(os.path.join(self._folder, word))
 
     def may_touch(self, reach: Reach) -> bool:
         """Once the shell has filled in its variables and lists. `web/$NAME` is taken to stay in `web/`."""

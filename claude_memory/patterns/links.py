@@ -101,7 +101,7 @@ def _make_exception(change: Change, old: Pattern, new: Pattern) -> None:
     else:
         exception = with_names(new, "exception_to", [*listed(new.get("exception_to")), old["id"]])
     exception = with_names(exception, "alongside", [name for name in new.get("alongside", ()) if name != old["id"]])
-    membership.save(change, _active(exception))
+    membership.save(change, _active(exception) | {"linked_at": clock.stamp()})
 
 
 def _wider_than(change: Change, identifier: str) -> set[str]:

@@ -15,7 +15,7 @@ UNITED = (
     "source_diaries", "sightings", "wordings", "evidence", "quotes", "tags", "cues", "waive", "targets",
     "triggered_by", "caused", "relates_to", "supersedes", "alongside", "own_exception_to", "may_contradict",
 )  # fmt: skip
-_LATEST = ("lastAccessed", "last_seen", "in_force_since", "checked_until", "promoted_at", "retired_at")
+_LATEST = ("lastAccessed", "last_seen", "in_force_since", "checked_until", "promoted_at", "retired_at", "linked_at")
 _EARLIEST = ("created_at", "first_seen", "first_in_force")
 _GREATEST = ("confidence", "occurrences", "accessCount", "rank")
 _PLACEMENT = ("left_out", "tier")
@@ -58,9 +58,10 @@ def _with_both_additions(name: str, base: Any, ours: Any, theirs: Any) -> Any:
     was, here, there = (_items(side) for side in (base, ours, theirs))
     if any(item not in here and item not in there for item in was):
         return Disagreement(ours, theirs)
-    if name == "paths" and globs.including(was) and not (globs.including(here) and globs.including(there)):
-        return Disagreement(ours, theirs)  # One side has lifted the limit, which no list can hold with the other's.
     merged = united(was, here, there, _identity)
+    # With no path left, a rule holds everywhere. One side may mean that, but it is no merge of two lists.
+    if name == "paths" and globs.including(was) and not all(map(globs.including, (here, there, merged))):
+        return Disagreement(ours, theirs)
     if not merged:
         return ABSENT
     if name == "guard":

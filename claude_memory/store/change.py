@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from claude_memory.core import clock, files, known_projects, limits
 from claude_memory.core.errors import ASK_THEM, BadInput, Busy, Unusable
-from claude_memory.core.places import PATTERNS, RULES, Source
+from claude_memory.core.places import INDEX_OF_0_3_0, PATTERNS, RULES, Source
 from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.patterns import patterns_file
 from claude_memory.store import history, inbox, usage
@@ -283,7 +283,7 @@ class Change:
         mark = links_mark or totals.get(patterns_file.LINKS)
         if not isinstance(mark, dict):
             # Every command upgrades before it writes, so this project is done.
-            is_from_earlier = bool(files.read(store.patterns_file))
+            is_from_earlier = files.read(store.patterns_file) or os.path.exists(store.path(INDEX_OF_0_3_0))
             mark = {"upgraded_at": clock.stamp(), "projects": [store.project_digest]} if is_from_earlier else {}
         derived = patterns_file.totals(totals | {patterns_file.LINKS: mark}, rows.categories(self.db))
         self.write(store.path("patterns", "index.json"), derived)

@@ -109,6 +109,8 @@ class Comparison:
                 if record := records.get(identifier):
                     found.add(self._repositories.get(source) or self._current(record.get("project")))
                     found.update(map(self._current, record.get("muted", ())))
+                    if "tags" in record and None in found:
+                        found.add(self._here)  # Its tags may ask for another stack than this one.
         return found
 
     def _current(self, project: str | None) -> str | None:
@@ -119,7 +121,7 @@ class Comparison:
         if project is _ANY_OTHER:
             place = Place()
         elif project == self._here:
-            place = Place(self._store.scopes)
+            place = Place(self._store.scopes, fits_tags=self._store.place.fits_tags)
             rules += [(Held.HERE, side.get(source.name, {})) for source in self._store.rules_sources if source.root]
         else:
             place = Place(self._known.names(project))

@@ -72,6 +72,12 @@ def excluding(globs: list[str]) -> list[str]:
     return [glob for glob in globs if glob.startswith("!")]
 
 
+def left_out(globs: list[str]) -> list[str]:
+    """What the globs that exclude match, with no ! and with a lone name spelled as being at any depth."""
+    plain = [glob[1:] for glob in excluding(globs)]
+    return [glob if "/" in glob.rstrip("/") else f"**/{glob}" for glob in plain]
+
+
 def before_wildcards(glob: str) -> str:
     """The folder in which its wildcards start, or all of it if it has none."""
     return re.sub(r"[^/]*[*?].*", "", glob)
@@ -83,7 +89,7 @@ def include_all_of(outer: list[str], inner: list[str]) -> bool:
     for part in inner_parts:
         if not any(_contains(glob, part) for glob in including(outer) or ["**"]):
             return False
-    for excluded in (glob[1:] for glob in excluding(outer)):
+    for excluded in left_out(outer):
         is_excluded_in_both = any(_contains(glob, excluded) for glob in inner_excluded)
         if not is_excluded_in_both and not all(_are_apart(excluded, part) for part in inner_parts):
             return False

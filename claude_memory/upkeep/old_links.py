@@ -139,7 +139,7 @@ class _OldReading:
     def _named(self) -> Iterator[Link]:
         for memory in self._current.values():
             name = memory.fields.get("exception_to")
-            if isinstance(name, str) and name in self._current:
+            if isinstance(name, str) and name in self._current and "linked_at" not in memory.fields:
                 yield Link(memory, self._current[name])
 
     def _winners(self) -> Iterator[Link]:

@@ -22,7 +22,10 @@ def ensure(store: Store) -> None:
 
         _try(store, changed_remote.follow)
     done = store.path(_DONE, store.project_digest)
-    if not os.path.exists(done) and os.path.exists(store.patterns_file) and os.access(store.home, os.W_OK):
+    if os.path.exists(done) or not os.access(store.home, os.W_OK):
+        return
+    # A teammate may have no pattern, and still have been told what 0.3.0 made of the team's rules.
+    if os.path.exists(store.patterns_file) or os.path.exists(store.path(places.INDEX_OF_0_3_0)):
         from claude_memory.store.session import Session
         from claude_memory.upkeep import old_links, old_records
 

@@ -24,7 +24,7 @@ PATHS = {
     frozenset({"web/old"}): ["web/old/"],
     frozenset({"web"}): ["web/", "!web/old/"],
     frozenset({"api"}): ["api/"],
-    frozenset({"", "api"}): ["!web/"],
+    frozenset({"", "api"}): ["!./web/"],
 }
 # The second and third look opposed to the first, which must never matter.
 WORDINGS = (
@@ -119,7 +119,7 @@ class Player:
         if self.chance.random() < 0.3:
             changes = {"text": self.text()}
             options = ["--text", changes["text"]]
-        elif PATHS[folders] == ["!web/"]:
+        elif PATHS[folders] == ["!./web/"]:
             return None  # That would be added to its paths.
         elif self.chance.random() < 0.5:
             changes, options = {"folders": folders}, [f"--path={path}" for path in PATHS[folders]] or ["--clear=paths"]

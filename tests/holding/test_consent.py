@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from support import snapshot
+from support import AGENT, day, snapshot
 
 PNPM, NPM = "Use pnpm, not npm", "Use npm, not pnpm"
 DENY = ("--guard-command", "npm", "--guard-mode", "deny")
@@ -120,3 +120,34 @@ def test_to_type_our_command_is_consent_for_that_turn(user, shop, prompt, kind, 
     assert answer_to(session, "mute", identifier)["permissionDecision"] == decision
     session.hook("UserPromptSubmit", prompt="Carry on")
     assert answer_to(session, "mute", identifier)["permissionDecision"] == "ask"
+
+
+@pytest.mark.parametrize("kind", ["global", "firm", "shared"])
+def test_a_hole_that_opens_when_a_mute_ends_needs_consent(user, shop, kind):
+    wide, note = old_rule(user, kind), user.add("Install what you like", "--project", "--path", "web/")
+    user.run("mute", note, "--until", day(0)[:10], env=AGENT)
+    assert "is no longer muted" in user.run("supersede", wide, note, env=AGENT, code=2).stderr
+
+
+def test_a_muted_exception_is_not_widened_without_consent(user, shop):
+    exception = user.add(NPM, "--supersedes", old_rule(user, "global"), "--path", "web/")
+    user.run("mute", exception, "--until", day(0)[:10], env=AGENT)
+    assert "consent" in user.run("edit", exception, "--clear", "paths", env=AGENT, code=2).stderr
+
+
+@pytest.mark.parametrize("change", [["forget"], ["edit", "--until", "2030-03-04"], ["edit", "--path", "web/"]])
+def test_outside_any_project_an_agent_does_not_change_a_global_rule(user, change):
+    identifier = old_rule(user, "global")
+    assert "consent" in user.run(*change, identifier, env=AGENT, code=2).stderr
+
+
+@pytest.mark.parametrize("change", [["--confidence", "0"], ["--category", "tools"], ["--alongside", "Sign tags"]])
+def test_no_field_of_a_shared_rule_is_written_without_consent(user, shop, change):
+    user.rule("Sign tags")
+    assert "consent" in user.run("edit", old_rule(user, "shared"), *change, env=AGENT, code=2).stderr
+
+
+def test_the_effect_says_that_a_tag_takes_a_rule_out_of_this_project(user, shop):
+    (shop / "package.json").write_text("{}")
+    effect = user.json("edit", old_rule(user, "global"), "--tag", "rust")["effect"]
+    assert ("stops", "this project") in [(entry["change"], entry["where"]) for entry in effect]

@@ -1,7 +1,7 @@
 """While a rules file holds a rule, that record alone gives its text and limits, also for its author."""
 
 import pytest
-from support import block_of, edit_json
+from support import AGENT, block_of, edit_json
 
 PNPM, NPM = "Use pnpm, not npm", "Use npm, not pnpm"
 RULES = ".claude/memory/rules/rules.json"
@@ -87,3 +87,14 @@ def test_a_rule_made_global_and_local_again_stays_with_the_other_project(user):
     user.run("edit", identifier, "--project")
     user.cwd = blog
     assert user.in_force() == ["Sign tags"]
+
+
+def test_a_private_successor_takes_no_rules_place_and_is_not_quoted(user, shared):
+    user.git("switch", "-qc", "feature")
+    successor = user.add("Install through the bastion", "--supersedes", shared)
+    user.run("demote", successor)
+    user.run("edit", successor, "--private")
+    user.commit()
+    user.git("switch", "-q", "-")
+    assert user.in_force() == [PNPM]
+    assert "bastion" not in user.brief() + user.run("rules", env=AGENT).stdout

@@ -88,12 +88,40 @@ def test_a_path_that_matches_nothing_is_said_to(user, command):
         ('cd scratch && rm -rf "$TARGET"', False),
         ("rm -rf scratch/build src", False),
         ("rm -rf src", False),
+        ("rm -rf scratch/*", True),
+        ("rm -rf scratch/*/../../src", False),
+        ("cd scratch && rm -rf */../../src", False),
     ],
 )
 def test_a_hole_in_a_folder_excuses_only_what_stays_in_it(user, command, runs):
     identifier = user.add("No recursive deletes", "--global", "--guard-command", "rm -rf", "--guard-mode", "deny")
     user.run("mute", identifier, "--path", "scratch/")
     assert (user.bash(command) == {}) == runs
+
+
+@pytest.mark.parametrize(
+    ("banned", "command", "runs"),
+    [
+        ("npm publish", "npm --prefix scratch publish", True),
+        ("npm publish", "npm publish --tag=scratch", False),
+        ("terraform destroy", "terraform destroy -var-file=scratch/x.tfvars", False),
+        ("git branch -D", "git branch -D scratch/idea", False),
+    ],
+)
+def test_a_command_outside_a_hole_is_not_excused_by_naming_it(user, banned, command, runs):
+    identifier = user.add("Leave that to me", "--global", "--guard-command", banned, "--guard-mode", "deny")
+    user.run("mute", identifier, "--path", "scratch/")
+    assert (user.bash(command) == {}) == runs
+
+
+@pytest.mark.parametrize("change", [["mute"], ["add-pattern", "Run what you like", "--supersedes"]])
+def test_a_lone_name_that_a_hole_leaves_out_is_left_out_at_any_depth(user, change):
+    (user.cwd / "packages/web/tests").mkdir(parents=True, exist_ok=True)
+    guard = ("--guard-command", "deploy", "--guard-mode", "deny")
+    identifier = user.add("No deploys", "--project", "--path", "packages/web/", *guard)
+    user.run(*change, identifier, "--path", "packages/web/", "--path", "!tests/")
+    folders = (user.cwd / "packages/web", user.cwd / "packages/web/tests")
+    assert [user.bash("deploy", cwd=str(folder)) == {} for folder in folders] == [True, False]
 
 
 _GLOBS = ["a/b/", "./b/", "a/**", "./a/", "*.py", "a/*.py", "**/b/**", "a/b/c.py", "./{a,b}/", "./c.py", "a/*/"]
@@ -116,8 +144,9 @@ def test_paths_that_are_said_to_include_others_match_all_their_files(outer, inne
     assert not globs.include_all_of(outer, inner) or matched(inner) <= matched(outer)
 
 
-def test_in_a_comparison_a_lone_name_means_the_folder_at_the_root():
-    assert globs.include_all_of(["!legacy/"], ["web/"])
+def test_in_a_comparison_a_lone_name_means_the_folder_at_the_root_unless_it_excludes():
+    assert globs.include_all_of(["!./legacy/"], ["web/"])
+    assert not globs.include_all_of(["!legacy/"], ["web/"])  # It may exclude web/legacy/.
 
 
 @given(_LISTS)

@@ -96,7 +96,8 @@ UNMARKED = {
         "promoted_at last_seen id pattern source_diaries created_at active lastAccessed accessCount evidence sightings "
         "wordings private adopted endorsed inferred doubt shared_with in_force_since first_in_force checked_until "
         "auto_memory written_in declined own_exception_to may_contradict retired_at moved_from superseded_by review_by "
-        "alternatives trade_offs outcome next_step blocker restore_step triggered_by caused relates_to owner due"
+        "alternatives trade_offs outcome next_step blocker restore_step triggered_by caused relates_to owner due "
+        "linked_at"
     ),
 }
 
@@ -140,3 +141,13 @@ def test_restoring_a_backup_takes_about_the_memory_that_making_it_took(user, tea
     exported = peak_bytes(lambda: exporting.export(Store(actor.person(), clients.current()), "json", backup))
     monkeypatch.setenv("CLAUDE_MEMORY_HOME", str(user.home / "restored"))
     assert peak_bytes(lambda: importing.run(Store(actor.person(), clients.current()), backup)) < 1.1 * exported
+
+
+def test_two_machines_that_each_narrow_a_rule_do_not_widen_it(user, laptop):
+    identifier = user.add("Use tabs", "--path", "src/", "--path", "web/")
+    sync(user, laptop)
+    user.run("edit", identifier, "--path", "src/")
+    laptop.run("edit", identifier, "--path", "web/")
+    sync(user, laptop, user)
+    assert user.stored()[identifier]["paths"] in (["src/"], ["web/"])
+    assert laptop.stored()[identifier]["paths"] == user.stored()[identifier]["paths"]

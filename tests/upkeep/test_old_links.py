@@ -94,3 +94,24 @@ def test_a_backup_that_0_3_0_made_is_restored_with_the_same_rules(user):
     user.run("forget", "Sign tags")
     user.run("import", user.home / "backup.json")
     assert in_force(user) == IN_FORCE
+
+
+def test_a_link_that_this_release_made_is_never_taken_back(user):
+    wide = user.add("Never run deploy", "--global", "--guard-command", "deploy", "--guard-mode", "deny")
+    user.add("Run deploy in legacy/", "--path", "legacy/", "--supersedes", wide)
+    (user.store / "patterns/index.json").unlink()
+    shutil.rmtree(user.store / "cache")
+    assert "deploy" not in stopped_in(user, "shop/legacy")
+
+
+@pytest.mark.parametrize(("has_used_0_3_0", "stopped"), [(True, []), (False, ["npm"])])
+def test_a_teammate_with_no_patterns_keeps_the_exceptions_that_they_had(user, has_used_0_3_0, stopped):
+    rules = [
+        {"rule": "Use pnpm, not npm", "guard": {"mode": "pause", "command": "npm"}},
+        {"rule": "Use npm, not pnpm", "paths": ["legacy/"]},
+    ]
+    (user.cwd / ".claude/memory/rules/rules.json").write_text(json.dumps({"rules": rules}))
+    if has_used_0_3_0:
+        (user.store / "cache").mkdir(parents=True)
+        (user.store / "cache/index-0.3.0.sqlite").touch()
+    assert stopped_in(user, "shop/legacy") == stopped

@@ -14,9 +14,10 @@ app = typer.Typer()
 
 
 def _show(result: editing.Superseded) -> Iterable[str]:
-    yield from showing.changed("Now in force", [result.pattern], result.receipt)
+    title = "Now in force" if result.pattern.is_in_force else "Saved, though it is not in force here"
+    yield from showing.changed(title, [result.pattern], result.receipt)
     if (wide := result.superseded).is_active:
-        yield f"It is narrower, so {wide.short} is not retired. To retire it: claude-memory forget {wide.short}"
+        yield f"It does not cover all of {wide.short}, which stays. To retire it: claude-memory forget {wide.short}"
 
 
 @command(app, "supersede", _show, takes_yes=True)

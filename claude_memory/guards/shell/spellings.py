@@ -8,6 +8,9 @@ NODE_BUILTINS = frozenset(
     "version view why workspace workspaces x".split()
 )
 
+# The options that say in which folder a command works.
+FOLDER_OPTIONS = ("--prefix", "--dir", "--cwd", "--directory")
+
 # Commands whose next operand is a subcommand.
 GROUPS = frozenset(
     (

@@ -6,6 +6,7 @@ tells whether that push is the base, and no count is added twice.
 
 import json
 import os
+from collections.abc import Sequence
 from itertools import islice, takewhile
 from typing import TypedDict, cast
 
@@ -24,20 +25,25 @@ class Base(TypedDict, total=False):
 
     data: dict[str, str]  # the text of each data file
     documents: dict[str, str]  # the blob of each entry and report
-    since: Mark | None
+    since: tuple[str, str] | None  # a change and its time
+    in_that_second: Sequence[str]  # apart from `since`, which 0.3.0 reads as a pair
 
 
 def load(store: Store, codec: Codec, name: str = sync_folder.BASE) -> Snapshot:
     kept = cast(Base, files.parse_object(store.read(name), store.path(name)))
     data = {path: as_bytes(text) for path, text in kept.get("data", {}).items()}
     base = codec.decode(data, kept.get("documents", {}), is_ours=True)
-    base.since = Mark(*since) if (since := kept.get("since")) else None
+    if since := kept.get("since"):
+        base.since = Mark(*since, kept.get("in_that_second", ()))
     return base
 
 
 def packed(data: dict[str, bytes], documents: dict[str, str], since: Mark | None) -> bytes:
     texts = {path: as_text(one) for path, one in data.items()}
-    return json.dumps(Base(data=texts, documents=documents, since=since)).encode()
+    base = Base(data=texts, documents=documents, since=None)
+    if since:
+        base |= {"since": (since.change, since.at), "in_that_second": since.in_that_second}
+    return json.dumps(base).encode()
 
 
 def latest_change(store: Store) -> Mark | None:
