@@ -85,20 +85,25 @@ class Reach(NamedTuple):
     def in_words(self, quote: str = "") -> str:
         """Such as "in src/; not in src/old/; until 2027-03-01"."""
         excluded = [glob[1:] for glob in globs.excluding(self.paths)]
-        kept, dated = [], []
+        kept, apart = [], []
         for hole in self.holes:
             inside = globs.including(hole.paths)
-            if hole.until:
-                dated.append(f"not in {_listed(inside, quote) or 'the rest'} until {hole.until[:10]}")
+            gaps = [glob[1:] for glob in globs.excluding(hole.paths)]
+            gaps += [glob for inner in hole.holes for glob in globs.including(inner.paths)]
+            until = f" until {hole.until[:10]}" if hole.until else ""
+            if gaps and not inside:
+                apart.append(f"only in {_listed(gaps, quote)}{until}")
+                continue
+            if until:
+                apart.append(f"not in {_listed(inside, quote) or 'the rest'}{until}")
             else:
                 excluded += inside or ["the rest"]
-            kept += [glob[1:] for glob in globs.excluding(hole.paths)]
-            kept += [glob for inner in hole.holes for glob in globs.including(inner.paths)]
+            kept += [gap for gap in gaps if not self.holes_cover([gap])]
         named = {"in": globs.including(self.paths), "not in": excluded, "but in": kept}
         parts = [f"{words} {_listed(paths, quote)}" for words, paths in named.items() if paths]
         if self.until:
             parts.append(f"until {self.until[:10]}")
-        return "; ".join(parts + dated)
+        return "; ".join(parts + apart)
 
 
 def _lies_in(paths: list[str], holes: Sequence[Reach]) -> bool:

@@ -165,7 +165,9 @@ def _resumed_by_mutes(memories: list[Memory]) -> list[str]:
     lines = []
     for exception in in_block.values():
         is_muted = any(not hole.exception for hole in exception.holes)
-        for name in excepted_by(exception.fields) if is_muted else ():
+        if not is_muted or "until" in exception.fields:
+            continue
+        for name in excepted_by(exception.fields):
             if name in in_block and in_block[name].is_in_force:
                 lines.append(f'{in_block[name].text} (it holds, also where "{exception.text}" is muted)')
     return lines

@@ -58,14 +58,18 @@ class Comparison:
                 yield file.before[identifier]
 
     def _in_batch(self, changed: list[str], linking: list[str], own: set[str | None]) -> Iterator[Difference]:
-        before, after = self._sides([*changed, *linking])
-        named = [name for side in (before, after) for record in _records(side, changed) for name in links_of(record)]
-        # A successor takes over the exceptions to the rule that it names.
-        heirs = [heir.id for name in dict.fromkeys(named) for heir in self._catalog.linking_to(name)]
-        subjects = list(dict.fromkeys([*changed, *named, *heirs]))
-        if named:
+        subjects: dict[str, None] = {}
+        unread = changed
+        # A rule that comes back or gives way takes its own links with it, so those are followed too.
+        while unread:
+            subjects |= dict.fromkeys(unread)
             before, after = self._sides([*subjects, *linking])
-        pairs = self._by_project(before, after, subjects)
+            records = [*_records(before, unread), *_records(after, unread)]
+            named = dict.fromkeys(name for record in records for name in links_of(record))
+            # A successor takes over the exceptions to the rule that it names.
+            heirs = [heir.id for name in named for heir in self._catalog.linking_to(name)]
+            unread = [name for name in dict.fromkeys([*named, *heirs]) if name not in subjects]
+        pairs = self._by_project(before, after, list(subjects))
         for identifier in subjects:
             yield from self._of_rule(pairs.get(identifier, {}), own)
 

@@ -289,9 +289,7 @@ class Player:
         sections = re.split(r"(?m)^(?=[A-Z].*:$)", brief)
         wanted = [part for part in sections if part.startswith("These rules do not apply") != without_set_aside]
         lines = [line for part in wanted for line in part.splitlines()]
-        return self.among(
-            "\n".join(line for line in lines if without_set_aside or "(it holds, but" not in line), "- {}"
-        )
+        return self.among("\n".join(line for line in lines if without_set_aside or "(it holds, " not in line), "- {}")
 
     def told(self, brief):
         """What a session takes to hold, from the block and the brief."""

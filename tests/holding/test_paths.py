@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from claude_memory.core.reach import Reach
 from claude_memory.text import globs
 
 
@@ -152,3 +153,15 @@ def test_in_a_comparison_a_lone_name_means_the_folder_at_the_root_unless_it_excl
 @given(_LISTS)
 def test_paths_include_themselves(paths):
     assert globs.include_all_of(paths, paths)
+
+
+@pytest.mark.parametrize(
+    ("holes", "words"),
+    [
+        ([["!src/"]], "only in src/"),
+        ([["web/", "!web/old/"]], "not in web/; but in web/old/"),
+        ([["web/", "!web/old/"], ["web/"]], "not in web/"),
+    ],
+)
+def test_holes_in_words(holes, words):
+    assert Reach([], holes=list(map(Reach, holes))).in_words() == words
