@@ -11,6 +11,7 @@ from claude_memory.core.finding import Finding, command, confirming
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Guard
 from claude_memory.guards import describing, suggesting
+from claude_memory.learn import contradictions
 from claude_memory.patterns import editing
 from claude_memory.rules import promotion
 from claude_memory.rules.publish import publish
@@ -61,19 +62,19 @@ def decisions(store: Store) -> list[Finding]:
 
 def queue(store: Store) -> list[Finding]:
     """The decisions, then the claims. A claim is confirmed before anything else is asked about it."""
+    catalog = Catalog(store)
     claims = {
-        claim.id: Finding(
-            "claim",
-            f"Not in force: {claim.fields['doubt']}."
-            if "doubt" in claim.fields
-            else "Claude inferred this, and nobody has confirmed it.",
-            confirming(claim.short),
-            claim.id,
-        )
-        for claim in Catalog(store).claims()
+        claim.id: Finding("claim", _why_it_waits(catalog, claim), confirming(claim.short), claim.id)
+        for claim in catalog.claims()
         if claim.fields.get("status") == "claim"
     }
     return [*(one for one in decisions(store) if one.id not in claims), *claims.values()]
+
+
+def _why_it_waits(catalog: Catalog, claim: Memory) -> str:
+    if "doubt" not in claim.fields:
+        return "Claude inferred this, and nobody has confirmed it."
+    return f"Not in force: {'; '.join([claim.fields['doubt'], *contradictions.if_confirmed(catalog, claim)])}."
 
 
 def decline(store: Store, identifier: str, offer: str) -> editing.Edited:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from claude_memory.core import json_data
 from claude_memory.core.memory import Memory
+from claude_memory.learn import contradictions
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
 
@@ -37,7 +38,7 @@ def here(store: Store) -> RulesHere:
     rules = [memory for memory in everything if memory.is_in_force]
     rules.sort(key=_prominence, reverse=True)
     off = [memory for memory in everything if memory.off and _needs_explaining(memory)] + catalog.unconfirmed()
-    distinct = {memory.id: NotInForce(memory, _why(memory)) for memory in off}
+    distinct = {memory.id: NotInForce(memory, _why(catalog, memory)) for memory in off}
     return RulesHere(rules, list(distinct.values()))
 
 
@@ -53,7 +54,7 @@ def _stops_calls(memory: Memory) -> bool:
     return any(guard["mode"] != "remind" for guard in memory.guards)
 
 
-def _why(memory: Memory) -> str:
+def _why(catalog: Catalog, memory: Memory) -> str:
     if _stops_calls(memory):
         return f"{memory.why_off}; its guard still holds"
-    return memory.why_off
+    return "; ".join([memory.why_off, *contradictions.if_confirmed(catalog, memory)])

@@ -9,6 +9,7 @@ from claude_memory.core.errors import BadInput
 
 DAY = 86_400.0
 _TIMES = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
+_NEAR_DAYS = ("today", "tomorrow")
 _SPELLED = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
 
 
@@ -90,6 +91,8 @@ def deadline(text: str) -> str:
     wanted, today = text.strip().lower(), now().astimezone().date()
     if offset := re.fullmatch(r"\+(\d{1,4})([dw])", wanted):
         return (today + timedelta(days=int(offset[1]) * (7 if offset[2] == "w" else 1))).isoformat()
+    if wanted in _NEAR_DAYS:
+        return (today + timedelta(days=_NEAR_DAYS.index(wanted))).isoformat()
     for day in (today + timedelta(days=ahead) for ahead in range(7)):
         if wanted in (f"{day:%A}".lower(), f"{day:%a}".lower()):
             return day.isoformat()

@@ -5,9 +5,9 @@ Consent, the question to the user, the "Learned" line and every receipt are made
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from claude_memory.core.memory import RULE_FIELDS, Memory, guards_of, has_firm_guard
+from claude_memory.core.memory import RULE_FIELDS, Memory, guards_of, has_firm_guard, listed
 from claude_memory.core.places import Held
 from claude_memory.core.reach import Reach
 from claude_memory.light_typing import Any, Literal, NamedTuple
@@ -181,13 +181,26 @@ def _changes(before: Memory | None, after: Memory) -> list[str]:
     for hole in _new_later_holes(before, after):
         parts.append(f"off {hole.in_words() or 'here'} once the exception {hole.exception[:8]} is no longer muted")
     if "guard" in changed:
-        modes = " and ".join(dict.fromkeys(guard["mode"] for guard in guards_of(after.fields)))
-        parts.append(f"its guard is new, and will {modes}" if modes else "its guard is gone")
+        parts += _guard_changes(before, after)
     if others := [name for name in changed if name not in _SAID_OTHERWISE]:
         parts.append(f"its {', '.join(others)} changed")
     if before.held != after.held:
         parts.append(f"now {_home(after)}" if after.is_rule else f"no longer {_home(before)}")
     return parts
+
+
+def _guard_changes(before: Memory, after: Memory) -> list[str]:
+    """A guard that is edited is lost and gained, since the new one may stop less."""
+    old, new = guards_of(before.fields), guards_of(after.fields)
+    lost = [f"it loses its {_guard_in_brief(guard)}" for guard in old if guard not in new]
+    return lost + [f"it gains a new {_guard_in_brief(guard)}" for guard in new if guard not in old]
+
+
+def _guard_in_brief(guard: Mapping[str, Any]) -> str:
+    subjects = listed(guard.get("command") or guard.get("tool") or guard.get("paths") or guard.get("content"))
+    if not subjects:
+        return f"{guard['mode']} guard"
+    return f"{guard['mode']} guard on {', '.join(f'`{subject}`' for subject in subjects)}"
 
 
 def _home(memory: Memory) -> str:

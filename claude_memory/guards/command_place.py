@@ -52,7 +52,8 @@ class CommandPlace:
         if not self._scene.reaches(reach.without_holes(), *places):
             return False
         holes_alone = reach._replace(paths=globs.excluding(reach.paths))
-        named = [word for word in self._words() if word not in self._found.messages and _is_a_path(word)]
+        searched = list(map(_expanded, self._found.prefix)) if "find" in self._found.prefix else []
+        named = [word for word in (*searched, *self._words()) if word not in self._found.messages and _is_a_path(word)]
         return self._scene.reaches(holes_alone, *map(self._place_of, named))
 
     def _points_only_into_holes(self, reach: Reach) -> bool:
@@ -82,8 +83,18 @@ class CommandPlace:
         open_ended = [one for one in self._words() if re.search(_FILLED_IN_LATER, one) and one not in messages]
         if not self._is_folder_known or any(one[0] in "$`" for one in open_ended):
             return True
+        if self._scene.reaches(reach.without_holes(), self._folder) and self._may_leave_its_folder(open_ended):
+            return True
         folders = [os.path.dirname(re.split(_FILLED_IN_LATER, one)[0]) or "." for one in open_ended]
         return self._takes_in(reach, folders + (["."] if "xargs" in self._found.prefix else []))
+
+    def _may_leave_its_folder(self, open_ended: list[str]) -> bool:
+        """By its input, by a list such as `{a,~/b}`, by `~-`, or because a `cd` before it fails."""
+        if "xargs" in self._found.prefix or any(word.startswith("~") for word in self._words()):
+            return True
+        if any(re.search(r"\.\.|[{,][/~$]", word) for word in open_ended):
+            return True
+        return not os.path.isdir(self._folder) and not self._found.after
 
     def _takes_in(self, reach: Reach, named: list[str]) -> bool:
         root = os.path.realpath(self._scene.root or self._folder)

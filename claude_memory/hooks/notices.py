@@ -58,13 +58,18 @@ def _told(hook: Hook, session: Session) -> str:
     if not waiting or not hook.store.is_on("notices"):
         return ""
     catalog = Catalog(hook.store)
-    return "\n".join(filter(None, (_line(catalog, news) for news in waiting)))
+    # A rule that was saved twice, as after a doubt, gets one line.
+    by_rule: dict[str, tuple[str, list[str]]] = {}
+    for news in waiting:
+        saved, *caused = news.split("\t")
+        outcome, _, identifier = saved.partition(" ")
+        by_rule.setdefault(identifier, (outcome, []))[1].extend(caused)
+    lines = [_line(catalog, identifier, outcome, caused) for identifier, (outcome, caused) in by_rule.items()]
+    return "\n".join(filter(None, lines))
 
 
-def _line(catalog: Catalog, news: str) -> str:
+def _line(catalog: Catalog, identifier: str, outcome: str, caused: list[str]) -> str:
     """The "Learned" line. It holds ids and no words until it is shown, so that a purge meanwhile leaves nothing."""
-    saved, *caused = news.split("\t")
-    outcome, _, identifier = saved.partition(" ")
     memory = catalog.get(identifier)
     if not memory or not memory.is_active:
         return ""
@@ -171,9 +176,14 @@ def _left_behind(hook: Hook, state: Session) -> str:
         if rules and state.is_first("warned", f"left {old}"):
             return (
                 f"claude-memory: {plain.count(len(rules), 'rule')} stayed with {old}, which is gone. "
-                f"If it moved here: !{finding.command('relocate', old)}"
+                f"If it moved here: {_relocating(old)}"
             )
     return ""
+
+
+def _relocating(old: str) -> str:
+    """What the user types after ! runs in the agent's shell, and so must carry their consent."""
+    return f"!{finding.command('relocate', old, '--yes')}"
 
 
 def _moved(hook: Hook, state: Session) -> str:
@@ -181,7 +191,7 @@ def _moved(hook: Hook, state: Session) -> str:
     for old, left in known_projects.load().unsorted.items():
         stayed = [one for one in catalog.memories(left.get(here, [])) if one.is_active and one.project == old]
         if stayed and state.is_first("warned", f"stayed {old}"):
-            fix = f"If this is the same project: !{finding.command('relocate', old)}"
+            fix = f"If this is the same project: {_relocating(old)}"
             return f"claude-memory: {plain.count(len(stayed), 'rule')} stayed with this folder's earlier remote. {fix}"
     moved = catalog.moved_away()
     if not moved or not state.is_first("warned", f"moved {moved[0].project}"):

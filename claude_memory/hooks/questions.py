@@ -93,9 +93,12 @@ def _is_saved_text(difference: Difference, text: str) -> bool:
 
 
 def _sentences(differences: list[Difference]) -> list[str]:
-    sentences = [_sentence(difference) for difference in differences[:_NAMED]]
-    if differences[_NAMED:]:
-        sentences.append(f"And {plain.count(len(differences) - _NAMED, 'more change')}.")
+    """What needs consent comes first, and no change to an ask or deny guard is left out."""
+    ordered = sorted(differences, key=lambda difference: (not difference.is_firm, not difference.needs_consent))
+    named = max(_NAMED, sum(difference.is_firm for difference in differences))
+    sentences = [_sentence(difference) for difference in ordered[:named]]
+    if ordered[named:]:
+        sentences.append(f"And {plain.count(len(ordered) - named, 'more change')}.")
     return sentences
 
 

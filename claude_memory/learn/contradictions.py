@@ -4,15 +4,16 @@ import re
 from typing import NamedTuple
 
 from claude_memory.core import known_projects
-from claude_memory.core.memory import Memory, are_settled, guards_of, listed, may_both_apply
+from claude_memory.core.memory import Memory, are_settled, excepted_by, guards_of, listed, may_both_apply
 from claude_memory.core.models import Guard
 from claude_memory.guards import content
 from claude_memory.guards.asking import Request, asks
 from claude_memory.store.index import derived, full_text
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.text import english, globs, terms
+from claude_memory.text import english, globs, plain, terms
 
 _MENTIONS_TRIED = 20
+_QUOTED = 200
 # With any of these, a guard lets some uses through, so to name its subject is no contradiction.
 _CONDITIONS = {"requires", "lacks", "unless", "unless_asked", "branch", "new_files", "tool", "on"}
 # A code span, or a word with punctuation inside it or a slash after it.
@@ -51,6 +52,19 @@ def open_questions(catalog: Catalog) -> list[OpenQuestion]:
             elif is_raised_by_a_guard and _are_unsettled(catalog, earlier, later):
                 found.setdefault(key, OpenQuestion(earlier, later, is_clear=False))
     return list(found.values())
+
+
+def if_confirmed(catalog: Catalog, waiting: Memory) -> list[str]:
+    """What a lesson in doubt would do to other rules, for the user to read before they confirm it."""
+    if "doubt" not in waiting.fields:
+        return []
+    named = [rule for rule in catalog.memories(excepted_by(waiting.fields)) if rule.is_current]
+    rivals = [rule for rule in catalog.memories(waiting.fields.get("may_contradict", ())) if rule.is_in_force]
+    clauses = []
+    for rule in named:
+        guard = ", and so would its guard" if "guard" in rule.fields else ""
+        clauses.append(f'"{plain.line(rule.text, _QUOTED)}" would give way to it{guard}')
+    return clauses + [f'"{plain.line(rule.text, _QUOTED)}" would still hold' for rule in rivals]
 
 
 def _are_unsettled(catalog: Catalog, old: Memory, new: Memory) -> bool:

@@ -199,7 +199,8 @@ def supersede(old: str, new: str, project: str = "") -> str:
 
     def work(store: Store) -> Any:
         result = editing.supersede(store, old, new)
-        return {"in_force": _short(result.pattern)} | _effect(result.receipt)
+        outcome = "in_force" if result.pattern.is_in_force else "not_in_force"
+        return {outcome: _short(result.pattern)} | _effect(result.receipt)
 
     return _answer(work, project, writes=True)
 

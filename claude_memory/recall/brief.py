@@ -143,7 +143,10 @@ class Section(NamedTuple):
 def _set_aside(memories: list[Memory], said: delivery.AlreadySaid) -> Section:
     """What an instruction file says, though it does not hold here, or not everywhere."""
     lines = []
+    in_force = {memory.text for memory in memories if memory.is_in_force}
     for memory in reversed(memories):
+        if memory.is_set_aside and memory.text in in_force:
+            continue  # A copy of a team's rule is off in that repository, where the team's says the same.
         if not (memory.holes or memory.is_set_aside):
             continue
         if not (memory.in_block or memory in said or "written_in" in memory.fields):

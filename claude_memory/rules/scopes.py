@@ -3,9 +3,11 @@
 import uuid
 from typing import cast
 
+from claude_memory.core import stacks
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import LINK_FIELDS, Memory, adds_a_guard, excepted_by, is_users_own, limits_of
 from claude_memory.core.models import Pattern
+from claude_memory.core.projects import key_for
 from claude_memory.rules import membership
 from claude_memory.store.change import Change
 from claude_memory.text import sameness
@@ -20,21 +22,22 @@ def moved(change: Change, pattern: Pattern, scope: str) -> Pattern:
 
 def to_global(change: Change, pattern: Pattern) -> Pattern:
     """The team keeps a checked-in rule, and the user gets a copy. The same words elsewhere are absorbed."""
-    if any(file.root for file in membership.holders(change, pattern)):
-        return _global_copy(change, pattern)
+    for file in membership.holders(change, pattern):
+        if file.root:
+            return _global_copy(change, pattern, file.root)
     wide = _without(pattern, *_PROJECTS_OWN) if "project" in pattern else pattern
     membership.save(change, wide)
     return absorb_twins(change, wide["id"], ["", *change.catalog.projects()])
 
 
-def _global_copy(change: Change, shared: Pattern) -> Pattern:
-    """The team's rule is an exception to the copy, so that its holes and later edits still count in its repository."""
+def _global_copy(change: Change, shared: Pattern, root: str) -> Pattern:
+    """It is muted in the team's repository, where it would otherwise outlast the team's exceptions and edits."""
     for known in change.catalog.worded(shared["pattern"], [""]):
-        if known.is_active:
+        if known.is_active and limits_of(known.fields) == limits_of(shared) and not adds_a_guard(shared, known.fields):
             return membership.local(change, known.id)
-    copy = _without(shared, *_PROJECTS_OWN, *LINK_FIELDS, "promoted_at", "shared_with") | {"id": str(uuid.uuid4())}
-    membership.save(change, shared | {"own_exception_to": [*shared.get("own_exception_to", ()), copy["id"]]})
-    change.store.remarks.append(f"The team keeps {shared['id'][:8]}. This is your copy of it, for other projects.")
+    copy = _without(shared, *_PROJECTS_OWN, *LINK_FIELDS, "promoted_at", "shared_with")
+    copy |= {"id": str(uuid.uuid4()), "muted": {key_for(root) or root: [{}]}}
+    change.store.remarks.append(f"The team's {shared['id'][:8]} holds in its repository. This copy is for all others.")
     return membership.save(change, copy)
 
 
@@ -84,6 +87,9 @@ def _adds_nothing(change: Change, twin: Memory, pattern: Pattern) -> bool:
     if excepted_by(twin.fields) or adds_a_guard(twin.fields, pattern):
         return False
     if limits_of(twin.fields) != limits_of(pattern) or twin.is_private != pattern.get("private", False):
+        return False
+    is_for_some_projects = "project" not in pattern and (stacks.tags_of(pattern) or stacks.project_name(pattern))
+    if is_for_some_projects and (twin.is_local or twin.fields.get("tags") != pattern["tags"]):
         return False
     mutes, twins_mutes = pattern.get("muted", {}), twin.fields.get("muted", {})
     if twin.project in (None, pattern.get("project")):

@@ -151,3 +151,32 @@ def test_the_effect_says_that_a_tag_takes_a_rule_out_of_this_project(user, shop)
     (shop / "package.json").write_text("{}")
     effect = user.json("edit", old_rule(user, "global"), "--tag", "rust")["effect"]
     assert ("stops", "this project") in [(entry["change"], entry["where"]) for entry in effect]
+
+
+def test_the_question_names_a_firm_rule_however_many_others_change(user, shop):
+    notes = [user.add(f"Keep part{number} tidy", "--project") for number in range(7)]
+    answer = answer_to(user.session("Tidy up"), "forget", *notes, old_rule(user, "firm"))
+    assert PNPM in answer["permissionDecisionReason"]
+
+
+def test_the_question_names_the_guard_that_is_lost(user, shop):
+    answer = answer_to(user.session("Tidy up"), "guard", old_rule(user, "firm"), "--mode", "deny", "--command", "yarn")
+    assert "loses its deny guard on `npm`; it gains a new deny guard on `yarn`" in answer["permissionDecisionReason"]
+
+
+@pytest.mark.parametrize(("is_linked", "said"), [(True, "would give way to it, and so"), (False, "would still hold")])
+def test_a_save_that_waits_says_what_confirming_it_does(user, shop, is_linked, said):
+    old = old_rule(user, "firm")
+    user.session(NPM).save(NPM, NPM, *(["--supersedes", old] if is_linked else []))
+    (waiting,) = user.json("rules")["not_in_force"]
+    assert f'"{PNPM}" {said}' in waiting["why"]
+
+
+def test_the_offer_to_relocate_works_in_the_agents_shell(user):
+    old = user.repository("site")
+    user.add("Sign tags", "--project")
+    (user.home / "work").mkdir()
+    user.cwd = old.rename(user.home / "work/site")
+    offer = user.hook("SessionStart", source="startup")["systemMessage"].partition("!claude-memory ")[2]
+    user.run(*shlex.split(offer), env=AGENT)
+    assert user.in_force() == ["Sign tags"]

@@ -249,3 +249,43 @@ def test_reverting_a_chain_names_the_step_to_take_first(user):
     for name in (second, first):
         user.run("supersede", name, "--revert")
     assert user.in_force() == ["Use npm"]
+
+
+def test_a_global_copy_of_a_teams_rule_does_not_outlast_its_successor_or_its_edits(user):
+    wide, _ = shared_with_an_exception(user)
+    user.run("promote", wide, "--global")
+    assert "muted" not in user.brief()
+    user.add("Use any package manager", "--supersedes", wide)
+    assert runs(user, "npm i")
+
+
+def test_a_narrower_global_twin_is_not_taken_for_the_copy(user):
+    wide, _ = shared_with_an_exception(user)
+    user.seed({"pattern": PNPM, "paths": ["web/"]})
+    user.run("edit", wide, "--global")
+    user.repository("blog")
+    assert not runs(user, "npm i")
+
+
+def test_a_global_rule_for_one_stack_absorbs_no_projects_rule(user):
+    shop = user.repository()
+    (shop / "package.json").write_text("{}")
+    user.add("Sign tags", "--project")
+    user.repository("blog")
+    user.run("edit", user.add("Sign tags", "--project", "--tag", "python"), "--global")
+    user.cwd = shop
+    assert user.in_force() == ["Sign tags"]
+
+
+def test_a_save_that_is_tried_again_is_told_to_the_user_once(user):
+    user.repository()
+    old = user.add(PNPM, "--project")
+    session = user.session(NPM)
+    session.save(NPM, NPM)
+    session.save(NPM, NPM, "--supersedes", old)
+    (line,) = session.hook()["systemMessage"].splitlines()
+    assert line.startswith(f'Learned: "{NPM}" for this project, in place of "{PNPM}"')
+
+
+def test_tomorrow_is_a_last_day(user):
+    assert user.json("add-pattern", "Deploy freely", "--until", "Tomorrow")["pattern"]["until"] == day(1)[:10]
