@@ -199,7 +199,7 @@ def supersede(old: str, new: str, project: str = "") -> str:
 
     def work(store: Store) -> Any:
         result = editing.supersede(store, old, new)
-        outcome = "in_force" if result.pattern.is_in_force else "not_in_force"
+        outcome = "in_force" if result.pattern.is_told else "not_in_force"
         return {outcome: _short(result.pattern)} | _effect(result.receipt)
 
     return _answer(work, project, writes=True)
