@@ -190,7 +190,7 @@ def check_sync(changed):
         read = Codec().decode(REMOTE | changed, {})
     except (ValueError, RecursionError, Unusable):  # sync-store reports these as a damaged remote
         return
-    assert all(isinstance(part, dict) for name, part in vars(read).items() if name != "since")
+    assert all(isinstance(part, dict) for name, part in vars(read).items() if name not in ("since", "has_links"))
     assert all(isinstance(number, int) for number in read.machines.values())
     assert all(isinstance(name, str) for name in read.renamed.values())
     assert all(isinstance(at, str) for times in read.edits.values() for at in times.values())
