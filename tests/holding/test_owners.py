@@ -107,3 +107,13 @@ def test_the_effect_follows_the_links_of_a_rule_that_comes_back(user, shared):
     review(user, lambda rules: rules[-1].update(successor, until=None, exception_to=None))
     effect = {entry["id"]: entry["change"] for entry in user.json("demote", successor["id"])["effect"]}
     assert effect == {successor["id"]: "stops", exception: "starts", note: "stops"}
+
+
+@pytest.mark.parametrize("pattern", [None, {}, {"shared_with": "team"}, {"active": False}, {"project": "/elsewhere"}])
+def test_a_rule_that_the_block_leaves_out_is_in_the_brief_whatever_its_pattern_says(user, pattern):
+    user.repository(opt_in=True)
+    user.run("config", "max_rules_in_claude_md", "0", "--project")
+    review(user, lambda rules: rules.append({"id": "b" * 32, "rule": "Sign tags", "left_out": "overflow"}))
+    if pattern is not None:
+        user.seed({"id": "b" * 32, "pattern": "Sign tags"} | pattern)
+    assert user.brief().count("- Sign tags") == 1

@@ -122,19 +122,24 @@ class Catalog:
         )
 
     def special(self) -> list[Memory]:
-        """The rules here, and the active patterns that have a condition or that a link names."""
+        """The active records here that are in a block, have a condition, are named by a link, or lack their rule."""
+        is_named = "id IN (SELECT literal FROM triggers WHERE kind = 'link')"
+        rule = f"SELECT 1 FROM items WHERE id = own.id AND source != '{PATTERNS}' AND {self._in_sources}"
         sql = (
-            f"SELECT id FROM items WHERE {self.searched_rows} AND live "
-            "AND (NOT ordinary OR id IN (SELECT literal FROM triggers WHERE kind = 'link')) ORDER BY n"
+            f"SELECT id FROM items own WHERE {self.searched_rows} AND live "
+            f"AND (NOT ordinary OR {is_named} OR (was_shared AND NOT EXISTS ({rule}))) ORDER BY n"
         )
         return self._until_next_write("special", lambda: self.listed(self.db.column(sql)))
 
     def use_of_ordinary(self) -> list[tuple[str, bool, float, int]]:
-        """For the other patterns here, the newest first: the id, whether it is local, `said_at` and `times_needed`."""
+        """For the other records here, the newest first: the id, whether it is local, `said_at` and `times_needed`."""
         scopes = [scope for scope in self.store.scopes if not self.store.excludes(scope)]
+        here = f"{self._in_sources} AND +scope IN ({literal(*scopes)})"
+        # A rule's use is in its pattern, if it has one.
+        pattern = f"SELECT 1 FROM items WHERE id = own.id AND source = '{PATTERNS}' AND live AND {here}"
         sql = (
-            "SELECT id, scope != '', said_at, needed FROM items "
-            f"WHERE ordinary AND +scope IN ({literal(*scopes)}) ORDER BY n DESC"
+            f"SELECT id, {_OF_A_PROJECT}, said_at, needed FROM items own WHERE ordinary AND {here} "
+            f"AND (source = '{PATTERNS}' OR NOT EXISTS ({pattern})) ORDER BY n DESC"
         )
         special = {memory.id for memory in self.special()}
         return [row for row in self.db.rows(sql) if row[0] not in special]

@@ -24,7 +24,7 @@ _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sources(name TEXT PRIMARY KEY, fingerprint TEXT, crc INT, settled INT, info TEXT);
 CREATE TABLE IF NOT EXISTS items(n INTEGER PRIMARY KEY, source TEXT, id TEXT, scope TEXT, meaning INT, live INT,
-    category TEXT, confidence REAL, ordinary INT, said_at REAL, needed INT);
+    category TEXT, confidence REAL, ordinary INT, was_shared INT, said_at REAL, needed INT);
 CREATE TABLE IF NOT EXISTS neighbours(name INT, n INT, PRIMARY KEY(name, n)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS clashes(n INT, other INT, clear INT, PRIMARY KEY(n, other)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS items_by_id ON items(id, source);

@@ -61,9 +61,11 @@ def wordings(pattern: Pattern) -> set[int]:
     return set(map(crc, keys(pattern)))
 
 
-def is_ordinary(pattern: Pattern) -> bool:
-    """Whether the brief can give it its place without reading it."""
-    return holding.is_unconditional(pattern) and not pattern.keys() & {"pinned", "written_in", "shared_with"}
+def is_ordinary(record: Pattern, is_rule: bool) -> bool:
+    """Whether the brief can give it its place without reading it. It reads each rule of a block."""
+    if is_rule and "left_out" not in record:
+        return False
+    return holding.is_unconditional(record) and not record.keys() & {"pinned", "written_in"}
 
 
 def triggers(pattern: Pattern) -> list[tuple[str, str, str]]:

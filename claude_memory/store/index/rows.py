@@ -34,7 +34,8 @@ def add(db: Database, source: str, raw: bytes, pattern: Pattern, doc: bytes | No
         "live": pattern["active"],
         "category": pattern["category"],
         "confidence": pattern["confidence"],
-        "ordinary": source == PATTERNS and derived.is_ordinary(pattern),
+        "ordinary": derived.is_ordinary(pattern, is_rule=source != PATTERNS),
+        "was_shared": pattern.get("shared_with") == "team",
         "said_at": said_at(pattern),
         "needed": times_needed(pattern),
     }
