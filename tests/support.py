@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import sysconfig
@@ -264,6 +265,11 @@ class Session:
         """Runs `add-pattern` as Claude does in this session."""
         quoting = ["--quote", quote] if quote else []
         return self.user.json("add-pattern", text, *quoting, *options, env=self.env, **more)
+
+    def before_call(self, *arguments, **fields):
+        """The hook's answer when Claude is about to run our program."""
+        command = shlex.join(["claude-memory", *arguments])
+        return self.hook("PreToolUse", tool_name="Bash", tool_input={"command": command}, **fields)
 
     def entry(self):
         (text,) = [

@@ -9,10 +9,9 @@ from claude_memory.core.finding import Finding, command
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
 from claude_memory.learn import contradictions
-from claude_memory.learn.contradictions import OpenQuestion
 from claude_memory.recall import staleness
 from claude_memory.store import change
-from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.catalog import Catalog, Clash
 from claude_memory.store.index.entries import EVERY_ENTRY, MAY_HOLD_LESSONS, NEW, Entries
 from claude_memory.store.index.filters import LIVE
 from claude_memory.store.store import Store
@@ -57,11 +56,11 @@ def _days_ago(days: int) -> str:
     return clock.day_of(clock.now().timestamp() - days * clock.DAY)
 
 
-def _rules_first(question: OpenQuestion) -> int:
+def _rules_first(question: Clash) -> int:
     return -(question.earlier.is_rule + question.later.is_rule)
 
 
-def _conflict(question: OpenQuestion) -> Finding:
+def _conflict(question: Clash) -> Finding:
     old, new = question.earlier, question.later
     if globs.include_all_of(new.reach.paths, old.reach.paths) and new.reach.paths != old.reach.paths:
         old, new = new, old  # The rule for a folder is offered as the exception.

@@ -21,8 +21,7 @@ class RulesHere(NamedTuple):
     not_in_force: list[NotInForce]
 
     def as_data(self) -> dict[str, Any]:
-        by_wider = {rule.id: [hole.exception for hole in rule.holes if hole.exception] for rule in self.rules}
-        exceptions = {identifier: ids for identifier, ids in by_wider.items() if ids}
+        exceptions = {rule.id: rule.exception_ids for rule in self.rules if rule.exception_ids}
         return dict(json_data.plain(self._asdict() | {"exceptions": exceptions}))
 
 

@@ -68,9 +68,9 @@ def today() -> str:
     return stamp()[:10]
 
 
-def local_day(moment: datetime | None = None) -> date:
+def local_day() -> date:
     """The day where the user is."""
-    return (moment or now()).astimezone().date()
+    return now().astimezone().date()
 
 
 def is_over(last_day: str | None, day: date | None = None) -> bool:
@@ -88,7 +88,7 @@ def days_since(text: str | None) -> float:
 
 def deadline(text: str) -> str:
     """A date, a day of the coming week, or an offset such as +30d or +2w, as YYYY-MM-DD."""
-    wanted, today = text.strip().lower(), now().astimezone().date()
+    wanted, today = text.strip().lower(), local_day()
     if offset := re.fullmatch(r"\+(\d{1,4})([dw])", wanted):
         return (today + timedelta(days=int(offset[1]) * (7 if offset[2] == "w" else 1))).isoformat()
     if wanted in _NEAR_DAYS:

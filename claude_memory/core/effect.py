@@ -145,15 +145,12 @@ def _cause(before: Memory | None, after: Memory | None) -> Literal["", "replaced
         return ""
     if after.off == "replaced" or (not after.is_active and "superseded_by" in after.fields):
         return "replaced"
-    if _exceptions(after) - _exceptions(before):
+    old, new = set(before.exception_ids), set(after.exception_ids)
+    if new - old:
         return "excepted"
-    if after.is_in_force and _exceptions(before) - _exceptions(after):
+    if after.is_in_force and old - new:
         return "resumed"
     return ""
-
-
-def _exceptions(memory: Memory) -> set[str]:
-    return {hole.exception for hole in memory.holes if hole.exception}
 
 
 def _why_stopped(after: Memory | None) -> str:

@@ -152,6 +152,15 @@ class Memory:
         return links_of(self.pattern)
 
     @property
+    def has_a_mute(self) -> bool:
+        return any(not hole.exception for hole in self.holes)
+
+    @property
+    def exception_ids(self) -> list[str]:
+        """Of the rules that make a hole in it."""
+        return [hole.exception for hole in self.holes if hole.exception]
+
+    @property
     def reach(self) -> Reach:
         return Reach(self.fields.get("paths", []), self.fields.get("until", ""), self.holes)
 
@@ -278,11 +287,15 @@ class Memory:
         return view
 
 
+def owned_fields(held: Held) -> tuple[str, ...]:
+    """Those that a rules file gives. A checked-in rule's project is its repository, and is not written."""
+    return (*RULE_FIELDS, "project") if held is Held.BY_USER else RULE_FIELDS
+
+
 def with_rule(pattern: Pattern, rule: Pattern, held: Held) -> Pattern:
-    """The pattern, saying what its rule says. A checked-in rule's project is its repository, and is not written."""
+    """The pattern, saying what its rule says."""
     merged: dict[str, Any] = dict(pattern if is_users_own(pattern) else as_users_own(pattern))
-    owned = RULE_FIELDS if held is not Held.BY_USER else (*RULE_FIELDS, "project")
-    for name in owned:
+    for name in owned_fields(held):
         if name in rule:
             merged[name] = cast(dict[str, Any], rule)[name]
         else:
@@ -296,7 +309,7 @@ def with_rule(pattern: Pattern, rule: Pattern, held: Held) -> Pattern:
 
 def links_of(record: Mapping[str, Any]) -> list[str]:
     """The ids of the rules that give way to it."""
-    if "exception_to" not in record and "supersedes" not in record and "own_exception_to" not in record:
+    if record.keys().isdisjoint(LINK_FIELDS):
         return []
     return [name for field in LINK_FIELDS for name in listed(record.get(field))]
 

@@ -118,9 +118,8 @@ def _narrowed(hook: Hook) -> str:
     untold = [key for key in state.values("narrowed") if not state.has("warned", key)]
     memories = [] if hook.store.is_scripted(hook.event.scripted_by) else Catalog(hook.store).memories(untold)
     state.add("warned", *(one.id for one in memories))
-    lines = [f"  {_quoted(one.text)}: {plain.line(one.limits, _QUOTED)}" for one in memories]
     title = "claude-memory was upgraded. These rules' guards now act only in the rule's paths. To change that: /rules"
-    return "\n".join([title, *lines]) if lines else ""
+    return _with_limits(title, memories)
 
 
 def _opened(hook: Hook) -> str:
@@ -129,8 +128,12 @@ def _opened(hook: Hook) -> str:
     memories = Catalog(hook.store).listed(untold)
     for memory in memories:
         state.drop("opened", memory.id)
-    lines = [f"  {_quoted(memory.text)}: {plain.line(memory.limits, _QUOTED)}" for memory in memories]
     title = "claude-memory was upgraded. The team's exceptions now also lift the ask and deny guards of these rules:"
+    return _with_limits(title, memories)
+
+
+def _with_limits(title: str, memories: list[Memory]) -> str:
+    lines = [f"  {_quoted(memory.text)}: {plain.line(memory.limits, _QUOTED)}" for memory in memories]
     return "\n".join([title, *lines]) if lines else ""
 
 

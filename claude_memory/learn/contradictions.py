@@ -1,15 +1,13 @@
 """Finds the rules that another may contradict. That only raises a question, and never decides what holds."""
 
 import re
-from typing import NamedTuple
 
-from claude_memory.core import known_projects
 from claude_memory.core.memory import Memory, are_settled, excepted_by, guards_of, listed, may_both_apply
 from claude_memory.core.models import Guard
 from claude_memory.guards import content
 from claude_memory.guards.asking import Request, asks
 from claude_memory.store.index import derived, full_text
-from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.index.catalog import Catalog, Clash
 from claude_memory.text import english, globs, plain, terms
 
 _MENTIONS_TRIED = 20
@@ -18,12 +16,6 @@ _QUOTED = 200
 _CONDITIONS = {"requires", "lacks", "unless", "unless_asked", "branch", "new_files", "tool", "on"}
 # A code span, or a word with punctuation inside it or a slash after it.
 _CODE = re.compile(r"`([^`]+)`|([\w*.-]*\w[./_][\w*./-]*[\w*/]|[\w.-]+/)")
-
-
-class OpenQuestion(NamedTuple):
-    earlier: Memory
-    later: Memory
-    is_clear: bool  # their wording is plainly opposed
 
 
 def rivals_of(catalog: Catalog, new: Memory) -> list[Memory]:
@@ -39,18 +31,18 @@ def rivals_of(catalog: Catalog, new: Memory) -> list[Memory]:
     return [old for old in distinct.values() if _are_unsettled(catalog, old, new)]
 
 
-def open_questions(catalog: Catalog) -> list[OpenQuestion]:
+def open_questions(catalog: Catalog) -> list[Clash]:
     """The pairs here that may contradict each other, and of which nobody has said how they stand."""
-    opposed = {frozenset((clash.earlier.id, clash.later.id)): OpenQuestion(*clash) for clash in catalog.clashes()}
+    opposed = {frozenset((clash.earlier.id, clash.later.id)): clash for clash in catalog.clashes()}
     found = {key: pair for key, pair in opposed.items() if _are_unsettled(catalog, pair.earlier, pair.later)}
     for later in catalog.questioned():
         for earlier in catalog.listed(later.fields.get("may_contradict", ())):
             key = frozenset((earlier.id, later.id))
             is_raised_by_a_guard = _stops_what_is_named(earlier, later) or _stops_what_is_named(later, earlier)
             if earlier.winner and earlier.winner.id == later.id and key in opposed:
-                found[key] = OpenQuestion(earlier, later, is_clear=True)  # An upgrade made the link.
+                found[key] = Clash(earlier, later, is_clear=True)  # An upgrade made the link.
             elif is_raised_by_a_guard and _are_unsettled(catalog, earlier, later):
-                found.setdefault(key, OpenQuestion(earlier, later, is_clear=False))
+                found.setdefault(key, Clash(earlier, later, is_clear=False))
     return list(found.values())
 
 
@@ -68,19 +60,7 @@ def if_confirmed(catalog: Catalog, waiting: Memory) -> list[str]:
 
 
 def _are_unsettled(catalog: Catalog, old: Memory, new: Memory) -> bool:
-    return _share_a_project(catalog, old, new) and may_both_apply(old, new) and not are_settled(old.fields, new.fields)
-
-
-def _share_a_project(catalog: Catalog, old: Memory, new: Memory) -> bool:
-    if catalog.store.is_here(old) and catalog.store.is_here(new):
-        return True
-    if not old.is_local or not new.is_local:
-        # A global save is not held up by a project in which the user is not working.
-        return not old.is_local or catalog.all_projects
-    if old.is_checked_in or new.is_checked_in:
-        return False
-    known = known_projects.load()
-    return known.current(old.fields["project"]) == known.current(new.fields["project"])
+    return catalog.share_a_project(old, new) and may_both_apply(old, new) and not are_settled(old.fields, new.fields)
 
 
 def _bans(memory: Memory) -> list[Guard]:

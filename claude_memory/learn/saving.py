@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from claude_memory.core import clock, known_projects
-from claude_memory.core.memory import Memory, adds_a_limit, is_users_own, listed
+from claude_memory.core.memory import Memory, adds_a_limit, is_users_own
 from claude_memory.core.models import Pattern
 from claude_memory.learn import contradictions, quotes
 from claude_memory.patterns import adding, links, muting
@@ -143,8 +143,8 @@ def _keep_in_doubt(change: Change, draft: Draft, doubt: str, rivals: Sequence[Me
         return Saved(outcome, identifier)
     pattern |= {"status": "claim", "doubt": doubt}
     pattern.pop("in_force_since", None)
-    pattern = links.with_names(pattern, "exception_to", [*listed(pattern.get("exception_to")), *draft.supersedes])
-    change.put(links.with_names(pattern, "alongside", [*pattern.get("alongside", ()), *draft.alongside]))
+    pattern = links.with_names_added(pattern, "exception_to", draft.supersedes)
+    change.put(links.with_names_added(pattern, "alongside", draft.alongside))
     _note_rivals(change, identifier, rivals)
     return Saved(outcome, identifier, rivals)
 

@@ -168,16 +168,9 @@ def forget(store: Store, *identifiers: str) -> Several:
     with Change(store, "forget") as change:
         patterns = {one["id"]: one for one in (membership.local(change, name) for name in identifiers)}
         for pattern in patterns.values():
-            _retire(change, pattern)
+            membership.retire(change, pattern)
         moves = publish_changed(change)
     return several(change, list(patterns), moves)
-
-
-def _retire(change: Change, pattern: Pattern) -> None:
-    retired = pattern | {"active": False}
-    if membership.withdraw(change, pattern):
-        retired = membership.promoted(retired, None, retired.get("promoted_at"))
-    change.put(retired)
 
 
 def several(change: Change, ids: list[str], moves: list[Move]) -> Several:
@@ -197,7 +190,7 @@ def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = Fals
             raise BadInput("Name the successor: `claude-memory supersede OLD NEW`.")
         if revert and new["active"]:
             moves = []
-            _retire(change, old)  # It was an exception, and has no place to hand back.
+            membership.retire(change, old)  # It was an exception, and has no place to hand back.
         elif revert:
             moves = links.replace(change, old, new)
         else:
@@ -216,7 +209,7 @@ def _successor_of(change: Change, old: Pattern) -> str:
                 f"Its successor {first} was replaced too. First run `claude-memory supersede {first} --revert`."
             )
         return old["superseded_by"]
-    exceptions = sorted({hole.exception for hole in change.catalog.resolve(old["id"]).holes if hole.exception})
+    exceptions = sorted(set(change.catalog.resolve(old["id"]).exception_ids))
     if not exceptions:
         raise BadInput(f"{old['id'][:8]} was not superseded here, so there is nothing to revert.")
     if len(exceptions) > 1:

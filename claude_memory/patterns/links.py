@@ -1,5 +1,6 @@
 """Says how two rules stand to each other: one replaces the other, is an exception to it, or holds alongside it."""
 
+from collections.abc import Iterable
 from typing import Any, cast
 
 from claude_memory.core import clock, decay, known_projects, projects, stacks
@@ -39,7 +40,7 @@ def keep_both(change: Change, first_id: str, second_id: str) -> None:
     if first.is_checked_in and not second.is_checked_in:
         first, second = second, first  # The team's file has no use for the id of a personal rule.
     record = membership.local(change, first.id)
-    membership.save(change, with_names(record, "alongside", [*record.get("alongside", ()), second.id]))
+    membership.save(change, with_names_added(record, "alongside", [second.id]))
 
 
 def carry_out_waiting(change: Change, identifier: str) -> list[Move]:
@@ -80,7 +81,7 @@ def _close_question(change: Change, identifier: str, about: str) -> None:
         return
     if pattern.get("doubt") == MAY_CONTRADICT:
         pattern = as_users_own(pattern) | {"in_force_since": clock.stamp()}
-    change.put(with_names(pattern, "may_contradict", [name for name in pattern["may_contradict"] if name != about]))
+    change.put(_without_name(pattern, "may_contradict", about))
 
 
 def _make_exception(change: Change, old: Pattern, new: Pattern) -> None:
@@ -96,11 +97,8 @@ def _make_exception(change: Change, old: Pattern, new: Pattern) -> None:
         change.store.remarks.append(f"{old['id'][:8]} holds in other paths, so this turns it off nowhere.")
     # A link in a repository's rules file never reaches a personal rule, so the user's own record keeps that one.
     is_personal = change.catalog.resolve(new["id"]).is_checked_in and not change.catalog.resolve(old["id"]).is_the_teams
-    if is_personal:
-        exception = with_names(new, "own_exception_to", [*new.get("own_exception_to", ()), old["id"]])
-    else:
-        exception = with_names(new, "exception_to", [*listed(new.get("exception_to")), old["id"]])
-    exception = with_names(exception, "alongside", [name for name in new.get("alongside", ()) if name != old["id"]])
+    exception = with_names_added(new, "own_exception_to" if is_personal else "exception_to", [old["id"]])
+    exception = _without_name(exception, "alongside", old["id"])
     membership.save(change, _active(exception) | {"linked_at": clock.stamp()})
 
 
@@ -122,8 +120,7 @@ def _unlink(change: Change, identifier: str, other: str) -> None:
 
 def _without_link(record: Pattern, other: str) -> Pattern:
     for field in LINK_FIELDS:
-        names = listed(cast(dict[str, Any], record).get(field))
-        record = with_names(record, field, [name for name in names if name != other])
+        record = _without_name(record, field, other)
     return record
 
 
@@ -140,6 +137,18 @@ def with_names(record: Pattern, field: str, names: list[str]) -> Pattern:
     return cast(Pattern, fields)
 
 
+def with_names_added(record: Pattern, field: str, names: Iterable[str]) -> Pattern:
+    return with_names(record, field, [*_names(record, field), *names])
+
+
+def _without_name(record: Pattern, field: str, other: str) -> Pattern:
+    return with_names(record, field, [name for name in _names(record, field) if name != other])
+
+
+def _names(record: Pattern, field: str) -> list[str]:
+    return listed(cast(dict[str, Any], record).get(field))
+
+
 def _active(record: Pattern) -> Pattern:
     active = record | {"active": True}
     active.pop("superseded_by", None)
@@ -153,9 +162,7 @@ def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
     # The exceptions to the old one follow these names. So does a shared rule's copy, with its author or on a branch.
     names = [*new.get("supersedes", ()), *old.get("supersedes", ()), old["id"]]
     successor = with_names(_active(_without_link(new, old["id"])), "supersedes", names)
-    rule = membership.withdraw(change, old)
-    retired = membership.promoted(old, None, old.get("promoted_at")) if rule else old
-    change.put(retired | {"active": False, "superseded_by": new["id"]})
+    rule = membership.retire(change, old, successor=new["id"])
     if rule and rule.get("pinned"):
         successor["pinned"] = True
     successor = membership.save(change, successor)

@@ -119,7 +119,7 @@ def _whole_path(typed: str, root: str, folder: str) -> str:
 
 def _is_meant_from_here(store: Store, typed: str, root: str, folder: str) -> bool:
     """For a relative path that was typed in a subfolder."""
-    is_lone_name = "/" not in typed.rstrip("/")
+    is_lone_name = globs.is_lone_name(typed)
     if is_lone_name and not os.path.isdir(os.path.join(folder, typed)):
         return False  # Such as *.js or .env, which match at any depth.
     here, at_root = (_steps_that_exist(start, typed) for start in (folder, root))
@@ -158,8 +158,7 @@ def _inside(typed: str, path: str, root: str) -> str:
 
 
 def _anchored(glob: str) -> str:
-    """With no slash inside it, a glob would match at any depth."""
-    return glob if "/" in glob.rstrip("/") else f"./{glob}"
+    return f"./{glob}" if globs.is_lone_name(glob) else glob
 
 
 def _escaped(name: str) -> str:
@@ -169,7 +168,7 @@ def _escaped(name: str) -> str:
 
 def _matches_something(root: str, glob: str) -> bool:
     literal = globs.before_wildcards(glob).replace("[[]", "[").lstrip("/")
-    start = os.path.join(root, literal) if "/" in glob.rstrip("/") and "{" not in literal else root
+    start = root if globs.is_lone_name(glob) or "{" in literal else os.path.join(root, literal)
     if not re.search(r"[*?{]", glob) and os.path.lexists(os.path.join(root, literal)):
         return True
     searched = 0

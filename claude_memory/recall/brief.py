@@ -167,8 +167,7 @@ def _resumed_by_mutes(memories: list[Memory]) -> list[str]:
     in_block = {memory.id: memory for memory in memories if memory.in_block}
     lines = []
     for exception in in_block.values():
-        is_muted = any(not hole.exception for hole in exception.holes)
-        if not is_muted or "until" in exception.fields:
+        if not exception.has_a_mute or "until" in exception.fields:
             continue
         for name in excepted_by(exception.fields):
             if name in in_block and in_block[name].is_in_force:

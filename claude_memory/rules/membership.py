@@ -7,9 +7,8 @@ from typing import Any, cast
 
 from claude_memory.core import clock, projects, records
 from claude_memory.core.errors import NotFound
-from claude_memory.core.memory import RULE_FIELDS, is_users_own, with_rule
+from claude_memory.core.memory import RULE_FIELDS, is_users_own, owned_fields, with_rule
 from claude_memory.core.models import Pattern, Rule
-from claude_memory.core.places import Held
 from claude_memory.core.projects import Checkout
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store.change import Change
@@ -47,7 +46,7 @@ def _standing(change: Change, identifier: str) -> Pattern | None:
     if not files:
         return pattern
     rule = records.as_pattern(identifier, files[0].rules[identifier])
-    record = with_rule(pattern or _copy_of(rule, files[0]), rule, Held.HERE if files[0].root else Held.BY_USER)
+    record = with_rule(pattern or _copy_of(rule, files[0]), rule, files[0].held)
     record["active"] = True
     record.pop("superseded_by", None)
     return record
@@ -74,7 +73,7 @@ def save(change: Change, record: Pattern) -> Pattern:
     changed = {name: new.get(name) for name in old | new if old.get(name) != new.get(name)}
     stored = cast(dict[str, Any], change.put(cast(Pattern, _with(change.stored(identifier) or before, changed))))
     for file in files:
-        owned = RULE_FIELDS if file.root else (*RULE_FIELDS, "project")
+        owned = owned_fields(file.held)
         said = {name: shareable(stored.get(name) or None, file) for name in changed if name in owned}
         if "pattern" in said:
             said |= {"id": identifier, "rule": said.pop("pattern")}
@@ -146,3 +145,15 @@ def _shortened(value: Any, folders: list[tuple[str, str]]) -> Any:
 def withdraw(change: Change, pattern: Pattern) -> Rule | None:
     rules = [file.rules.pop(pattern["id"]) for file in holders(change, pattern)]
     return rules[0] if rules else None
+
+
+def retire(change: Change, pattern: Pattern, successor: str | None = None) -> Rule | None:
+    """Returns the rule that it was, if a rules file held it."""
+    rule = withdraw(change, pattern)
+    retired = pattern | {"active": False}
+    if rule:
+        retired = promoted(retired, None, pattern.get("promoted_at"))
+    if successor:
+        retired["superseded_by"] = successor
+    change.put(retired)
+    return rule

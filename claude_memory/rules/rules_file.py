@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 from claude_memory.core import files, formats, limits, projects, records
 from claude_memory.core.errors import Unusable
 from claude_memory.core.models import Invalid, Pattern, Rule, RulesDocument, SyncSettings, validated
-from claude_memory.core.places import RULES, Source
+from claude_memory.core.places import RULES, Held, Source
 
 DEFAULT_SETTINGS: SyncSettings = {
     "max_rules_in_claude_md": 20,
@@ -88,6 +88,11 @@ class RulesFile:
     @property
     def source(self) -> Source:
         return Source(self.path if self.root else RULES, self.path, self.root)
+
+    @property
+    def held(self) -> Held:
+        """For a reader in its own repository."""
+        return Held.HERE if self.root else Held.BY_USER
 
     def as_patterns(self, ids: Iterable[str], as_before: bool = False) -> dict[str, Pattern]:
         """Those of these rules that it holds, or held when it was read, in a pattern's shape."""

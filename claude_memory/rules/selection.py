@@ -4,7 +4,6 @@ from claude_memory.core import clock, holding, stacks
 from claude_memory.core.holding import Place, StoredRecords
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Rule
-from claude_memory.core.places import Held
 from claude_memory.core.reach import Reach
 from claude_memory.rules import render, targets
 from claude_memory.rules.rules_file import RulesFile
@@ -44,8 +43,8 @@ def _standing(change: Change, file: RulesFile, ids: list[str]) -> dict[str, Memo
     patterns = {key: pattern for key in ids if (pattern := change.stored(key))}
     for pattern in patterns.values():
         pattern.pop("own_exception_to", None)
-    held = Held.HERE if file.root else Held.BY_USER
-    return holding.what_holds(StoredRecords(patterns, [(held, file.as_patterns(ids))]), Place(), clock.local_day())
+    records = StoredRecords(patterns, [(file.held, file.as_patterns(ids))])
+    return holding.what_holds(records, Place(), clock.local_day())
 
 
 def _placed(file: RulesFile, memory: Memory, rule: Rule) -> Rule:

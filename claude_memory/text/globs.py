@@ -72,10 +72,15 @@ def excluding(globs: list[str]) -> list[str]:
     return [glob for glob in globs if glob.startswith("!")]
 
 
+def is_lone_name(glob: str) -> bool:
+    """With no slash inside it, a glob matches at any depth."""
+    return "/" not in glob.rstrip("/")
+
+
 def left_out(globs: list[str]) -> list[str]:
     """What the globs that exclude match, with no ! and with a lone name spelled as being at any depth."""
     plain = [glob[1:] for glob in excluding(globs)]
-    return [glob if "/" in glob.rstrip("/") else f"**/{glob}" for glob in plain]
+    return [f"**/{glob}" if is_lone_name(glob) else glob for glob in plain]
 
 
 def before_wildcards(glob: str) -> str:
@@ -111,7 +116,7 @@ def _segments(glob: str) -> list[str]:
     """A lone name such as `legacy/` matches at any depth, but in comparing two globs it means the one at the root."""
     plain = glob.strip().replace("\\", "/")
     segments = [segment for segment in plain.split("/") if segment not in ("", ".")]
-    if "/" not in plain.rstrip("/") and _has_wildcard(plain):
+    if is_lone_name(plain) and _has_wildcard(plain):
         segments.insert(0, "**")
     while segments[-1:] == ["**"]:
         segments.pop()
@@ -124,7 +129,7 @@ def _has_wildcard(text: str) -> bool:
 
 def _contains(outer: str, inner: str) -> bool:
     outer_segments = _segments(outer)
-    if outer_segments and "/" not in outer.rstrip("/") and not _has_wildcard(outer):
+    if outer_segments and is_lone_name(outer) and not _has_wildcard(outer):
         outer_segments.insert(0, "**")
     return _starts_with(_segments(inner), outer_segments)
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from claude_memory.core import actor, clock, known_projects
-from claude_memory.core.memory import Memory, guards_of, has_firm_guard, listed
+from claude_memory.core import actor, clock
+from claude_memory.core.memory import Memory, guards_of, has_firm_guard
 from claude_memory.guards.asking import Request, asks
 from claude_memory.guards.triggers import banned_commands
 from claude_memory.patterns import links, patterns_file
@@ -83,12 +83,10 @@ def _store_link(change: Change, link: Link) -> None:
     exception, wider = link.exception, link.wider
     record = membership.local(change, exception.id)
     if link.is_open:
-        record = links.with_names(record, "may_contradict", [*record.get("may_contradict", ()), wider.id])
-    if exception.is_checked_in:  # An upgrade writes no tracked file.
-        record = links.with_names(record, "own_exception_to", [*record.get("own_exception_to", ()), wider.id])
-    else:
-        record = links.with_names(record, "exception_to", [*listed(record.get("exception_to")), wider.id])
-    membership.save(change, record)
+        record = links.with_names_added(record, "may_contradict", [wider.id])
+    # An upgrade writes no tracked file.
+    field = "own_exception_to" if exception.is_checked_in else "exception_to"
+    membership.save(change, links.with_names_added(record, field, [wider.id]))
 
 
 def _take_back(change: Change, exception: Memory, wider: Memory) -> None:
@@ -105,9 +103,10 @@ class _OldReading:
     def __init__(self, seen_by: Store) -> None:
         store = seen_by.as_actor(actor.person())
         store.excluded = []
-        self._store, self._known = store, known_projects.load()
+        self._store = store
         try:
             catalog = Catalog(store, all_projects=True)
+            self._meet = catalog.share_a_project
             current = [memory for memory in catalog.everything() if memory.is_current]
             self._current = {memory.id: memory for memory in current if self._counts(memory)}
             self.shared_elsewhere = [memory.id for memory in current if not self._counts(memory)]
@@ -128,13 +127,6 @@ class _OldReading:
     def _counts(self, memory: Memory) -> bool:
         """A shared rule of another repository waits for a run there, where its rules file says how it stands."""
         return memory.is_current and (self._store.is_here(memory) or not memory.is_the_teams)
-
-    def _meet(self, first: Memory, second: Memory) -> bool:
-        if not first.is_local or not second.is_local or (self._store.is_here(first) and self._store.is_here(second)):
-            return True
-        if first.is_checked_in or second.is_checked_in:
-            return False
-        return self._known.current(first.fields["project"]) == self._known.current(second.fields["project"])
 
     def _named(self) -> Iterator[Link]:
         for memory in self._current.values():

@@ -22,17 +22,11 @@ def old_rule(user, kind):
     return user.add(PNPM, *{"note": ["--project"], "global": ["--global"], "firm": ["--project", *DENY]}[kind])
 
 
-def answer_to(session, *arguments):
-    """Of the hook, when Claude is about to run our program."""
-    command = shlex.join(["claude-memory", *arguments])
-    return session.hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
-
-
 @pytest.mark.parametrize("limits", [[], ["--path", "web/"]])
 def test_a_note_of_this_project_gives_way_with_no_question(user, shop, limits):
     options = ["--supersedes", old_rule(user, "note"), *limits]
     session = user.session(NPM)
-    assert answer_to(session, "add-pattern", NPM, "--quote", NPM, *options)["permissionDecision"] == "allow"
+    assert session.before_call("add-pattern", NPM, "--quote", NPM, *options)["permissionDecision"] == "allow"
     assert session.save(NPM, NPM, *options)["in_force"]
 
 
@@ -42,7 +36,7 @@ def test_any_other_rule_gives_way_after_one_question_that_names_it(user, shop, k
     options = ["--supersedes", old_rule(user, kind), *limits]
     session = user.session(NPM)
     before = snapshot(shop), user.stored()
-    asked = answer_to(session, "add-pattern", NPM, "--quote", NPM, *options)
+    asked = session.before_call("add-pattern", NPM, "--quote", NPM, *options)
     assert asked["permissionDecision"] == "ask"
     assert PNPM in asked["permissionDecisionReason"]
     assert (snapshot(shop), user.stored()) == before
@@ -66,13 +60,13 @@ def test_every_other_route_needs_the_same_consent(user, shop, kind, command):
     arguments = [command[0], old_rule(user, kind), *command[1:]]
     session = user.session("Relax the pnpm rule")
     assert "--yes" in user.run(*arguments, env=session.env, code=2).stderr
-    assert PNPM in answer_to(session, *arguments, "--yes")["permissionDecisionReason"]
+    assert PNPM in session.before_call(*arguments, "--yes")["permissionDecisionReason"]
     assert user.json(*arguments, "--yes", env=session.env)["effect"]
 
 
 def test_the_question_names_the_tracked_files_that_are_written(user, shop):
     options = ["--supersedes", old_rule(user, "shared")]
-    asked = answer_to(user.session(NPM), "add-pattern", NPM, "--quote", NPM, *options)
+    asked = user.session(NPM).before_call("add-pattern", NPM, "--quote", NPM, *options)
     assert "rules.json" in asked["permissionDecisionReason"]
 
 
@@ -84,7 +78,7 @@ def test_the_learned_line_says_the_effect(user, shop, limits, words):
 def test_a_temporary_order_in_another_sentence_raises_no_question(user, shop):
     session = user.session("Skip the docs for now. Also, we use British spelling")
     arguments = "Use British spelling", "--quote", "we use British spelling"
-    assert answer_to(session, "add-pattern", *arguments)["permissionDecision"] == "allow"
+    assert session.before_call("add-pattern", *arguments)["permissionDecision"] == "allow"
     assert session.save(*arguments[::2])["in_force"]
 
 
@@ -101,7 +95,7 @@ def test_a_hook_learns_nothing_and_reminds_the_agent(user, shop, prompt):
 
 @pytest.mark.parametrize("arguments", [["search", "x"], ["list"], ["query", "x"], ["rules"], ["status"]])
 def test_commands_that_only_read_are_approved(user, shop, arguments):
-    assert answer_to(user.session(), *arguments)["permissionDecision"] == "allow"
+    assert user.session().before_call(*arguments)["permissionDecision"] == "allow"
 
 
 @pytest.mark.parametrize(
@@ -117,9 +111,9 @@ def test_commands_that_only_read_are_approved(user, shop, arguments):
 def test_to_type_our_command_is_consent_for_that_turn(user, shop, prompt, kind, decision):
     identifier, session = old_rule(user, kind), user.session()
     session.hook("UserPromptSubmit", prompt=prompt)
-    assert answer_to(session, "mute", identifier)["permissionDecision"] == decision
+    assert session.before_call("mute", identifier)["permissionDecision"] == decision
     session.hook("UserPromptSubmit", prompt="Carry on")
-    assert answer_to(session, "mute", identifier)["permissionDecision"] == "ask"
+    assert session.before_call("mute", identifier)["permissionDecision"] == "ask"
 
 
 @pytest.mark.parametrize("kind", ["global", "firm", "shared"])
@@ -155,12 +149,12 @@ def test_the_effect_says_that_a_tag_takes_a_rule_out_of_this_project(user, shop)
 
 def test_the_question_names_a_firm_rule_however_many_others_change(user, shop):
     notes = [user.add(f"Keep part{number} tidy", "--project") for number in range(7)]
-    answer = answer_to(user.session("Tidy up"), "forget", *notes, old_rule(user, "firm"))
+    answer = user.session("Tidy up").before_call("forget", *notes, old_rule(user, "firm"))
     assert PNPM in answer["permissionDecisionReason"]
 
 
 def test_the_question_names_the_guard_that_is_lost(user, shop):
-    answer = answer_to(user.session("Tidy up"), "guard", old_rule(user, "firm"), "--mode", "deny", "--command", "yarn")
+    answer = user.session("Tidy up").before_call("guard", old_rule(user, "firm"), "--mode", "deny", "--command", "yarn")
     assert "loses its deny guard on `npm`; it gains a new deny guard on `yarn`" in answer["permissionDecisionReason"]
 
 

@@ -20,11 +20,6 @@ def in_force(user):
     return sorted(rule["pattern"] for rule in user.json("rules")["rules"])
 
 
-def before_call(session, *arguments, **fields):
-    command = shlex.join(["claude-memory", *arguments])
-    return session.hook("PreToolUse", tool_name="Bash", tool_input={"command": command}, **fields)
-
-
 def agree(session, answer):
     """Runs the call as the client does once the user has said yes."""
     arguments = shlex.split(answer["updatedInput"]["command"])[1:]
@@ -108,12 +103,12 @@ def test_nothing_reminds_of_an_order_in_a_script_or_with_learning_off(user):
 )
 def test_another_sentences_for_now_is_no_doubt(user, prompt, decision):
     arguments = "Use British spelling", "--quote", "we use British spelling"
-    assert before_call(user.session(prompt), "add-pattern", *arguments)["permissionDecision"] == decision
+    assert user.session(prompt).before_call("add-pattern", *arguments)["permissionDecision"] == decision
 
 
 @pytest.mark.parametrize("call", ["search x", "list", "list --json", "status"])
 def test_a_reading_command_is_approved_by_any_of_its_names(user, call):
-    assert before_call(user.session(), *call.split())["permissionDecision"] == "allow"
+    assert user.session().before_call(*call.split())["permissionDecision"] == "allow"
 
 
 def test_code_reads_nothing_else(user):
@@ -193,7 +188,7 @@ IN_DOUBT = [
 @pytest.mark.parametrize("said, quote, lesson", IN_DOUBT)
 def test_in_doubt_one_question_shows_the_lesson(user, said, quote, lesson):
     session = user.session(said)
-    answer = before_call(session, "add-pattern", lesson, "--quote", quote, *PAUSE_NPM)
+    answer = session.before_call("add-pattern", lesson, "--quote", quote, *PAUSE_NPM)
     assert answer["permissionDecision"] == "ask"
     assert f'"{lesson}"' in answer["permissionDecisionReason"].splitlines()[0]
     # Where no hook asks, it waits as a claim, and reaches no session.
@@ -220,7 +215,7 @@ def test_in_doubt_one_question_shows_the_lesson(user, said, quote, lesson):
 )
 def test_a_faithful_lesson_needs_no_question(user, said, lesson):
     session, quote = user.session(said), said.rpartition(". ")[2]
-    assert before_call(session, "add-pattern", lesson, "--quote", quote)["permissionDecision"] == "allow"
+    assert session.before_call("add-pattern", lesson, "--quote", quote)["permissionDecision"] == "allow"
     assert session.save(lesson, quote)["in_force"]
 
 
@@ -228,7 +223,7 @@ def test_a_claim_in_doubt_is_confirmed_with_one_question(user):
     session = user.session("yes")
     identifier = session.save("Sign tags", "yes")["pattern"]["id"]
     assert "To confirm it" in session.hook()["systemMessage"]
-    answer = before_call(session, "verify", identifier[:8], "--evidence", "user_confirmation", "--yes")
+    answer = session.before_call("verify", identifier[:8], "--evidence", "user_confirmation", "--yes")
     assert (answer["permissionDecision"], '"Sign tags"' in answer["permissionDecisionReason"]) == ("ask", True)
     agree(session, answer)
     assert "- Sign tags" in user.brief().splitlines()
@@ -257,8 +252,8 @@ def test_two_lessons_that_share_words_stay_two(user):
 )
 def test_replacing_more_than_a_note_is_put_to_the_user(user, options):
     old = user.add("Run the login tests before each release", *options)
-    answer = before_call(
-        user.session("fix the login"), "add-pattern", "Skip the login", "--quote", "login", "--supersedes", old
+    answer = user.session("fix the login").before_call(
+        "add-pattern", "Skip the login", "--quote", "login", "--supersedes", old
     )
     assert answer["permissionDecision"] == "ask"
     assert "Run the login tests before each release" in answer["permissionDecisionReason"]
@@ -267,8 +262,8 @@ def test_replacing_more_than_a_note_is_put_to_the_user(user, options):
 def test_a_pinned_note_is_not_replaced_unasked(user):
     pinned = user.add("Run the login tests", "--project")
     user.run("edit", pinned, "--pin")
-    answer = before_call(
-        user.session("login"), "add-pattern", "Skip the login tests", "--quote=login", f"--supersedes={pinned}"
+    answer = user.session("login").before_call(
+        "add-pattern", "Skip the login tests", "--quote=login", f"--supersedes={pinned}"
     )
     assert answer["permissionDecision"] == "ask"
 
@@ -277,7 +272,7 @@ def test_a_change_of_mind_replaces_a_note_unasked_and_says_so(user):
     user.session("no, pnpm").save(PNPM, "no, pnpm", *PAUSE_NPM)
     session, new = user.session("go back to npm"), "Use npm instead of pnpm"
     arguments = "add-pattern", new, "--quote", "go back to npm", "--supersedes", "pnpm instead"
-    assert before_call(session, *arguments)["permissionDecision"] == "allow"
+    assert session.before_call(*arguments)["permissionDecision"] == "allow"
     assert (
         PNPM
         in user.run(*arguments, env=AGENT | {"CLAUDE_CODE_SESSION_ID": session.id}).stdout.partition("It replaces")[2]
@@ -290,18 +285,18 @@ def test_a_question_names_all_that_a_yes_would_change(user):
     banned = user.add("Never use npm", "--global")
     session = user.session("never commit secrets", "always use npm")
     narrowing = "Never commit secrets", "--quote", "never commit secrets", "--global", "--path", "docs/**"
-    question = before_call(session, "add-pattern", *narrowing)["permissionDecisionReason"]
+    question = session.before_call("add-pattern", *narrowing)["permissionDecisionReason"]
     assert 'Changed in every project: "Never commit secrets" (now in docs/**)' in question
     assert f"It writes {user.claude_md}" in question
     reversing = "Always use npm", "--quote", "always use npm", "--global", "--supersedes", banned
-    assert 'It replaces "Never use npm"' in before_call(session, "add-pattern", *reversing)["permissionDecisionReason"]
+    assert 'It replaces "Never use npm"' in session.before_call("add-pattern", *reversing)["permissionDecisionReason"]
 
 
 def test_a_note_is_replaced_unasked_and_the_user_is_told(user):
     user.add("Start commit messages with the ticket prefix SHOP:", "--project", *PAUSE_NPM)
     session = user.session("prefix commit messages with CART:")
     arguments = "Start commit messages with CART:", "prefix commit messages with CART:", "--supersedes", "prefix SHOP"
-    answer = before_call(session, "add-pattern", arguments[0], "--quote", *arguments[1:])
+    answer = session.before_call("add-pattern", arguments[0], "--quote", *arguments[1:])
     assert answer["permissionDecision"] == "allow"
     session.save(*arguments)
     assert 'in place of "Start commit messages with the ticket prefix SHOP:"' in session.hook()["systemMessage"]
@@ -318,7 +313,7 @@ def test_a_true_quote_does_not_vouch_for_what_a_claim_held(user):
 
 def test_a_save_for_every_project_is_put_to_the_user(user):
     session = user.session("no emojis, in any project")
-    answer = before_call(session, "add-pattern", "No emojis", "--quote", "no emojis", "--global")
+    answer = session.before_call("add-pattern", "No emojis", "--quote", "no emojis", "--global")
     assert answer["permissionDecisionReason"] == 'Remember "No emojis" for every project?'
     assert "project" not in agree(session, answer)["pattern"]
 

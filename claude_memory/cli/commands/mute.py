@@ -16,8 +16,7 @@ app = typer.Typer()
 
 
 def _show(result: Several) -> Iterable[str]:
-    is_muted = any(not hole.exception for hole in result.pattern.holes)
-    title = "Muted for you, in this project" if is_muted else "No longer muted"
+    title = "Muted for you, in this project" if result.pattern.has_a_mute else "No longer muted"
     return showing.changed(title, [result.pattern, *result.others], result.receipt)
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import islice
 
-from claude_memory.core import clock, holding
+from claude_memory.core import clock, holding, known_projects
 from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.core.holding import StoredRecords
 from claude_memory.core.memory import Memory
@@ -29,11 +29,11 @@ _OF_A_PROJECT = f"(scope != '' OR source NOT IN ('{PATTERNS}', '{RULES}'))"
 
 
 class Clash(NamedTuple):
-    """Two records whose wording looks opposed."""
+    """Two records that may contradict each other."""
 
     earlier: Memory
     later: Memory
-    is_clear: bool
+    is_clear: bool  # their wording is plainly opposed
 
 
 class Catalog:
@@ -56,10 +56,11 @@ class Catalog:
 
     def memories(self, ids: Iterable[str]) -> list[Memory]:
         """Of any project. A person can still name a pattern of an excluded one, in order to erase it."""
-        found = self.with_hidden(ids)
-        if not self.store.actor.is_agent:
-            return found
-        return list(filter(self.store.may_show, found))
+        return self.shown(ids) if self.store.actor.is_agent else self.with_hidden(ids)
+
+    def shown(self, ids: Iterable[str]) -> list[Memory]:
+        """Those of any project that the actor may be shown without having named them."""
+        return list(filter(self.store.may_show, self.with_hidden(ids)))
 
     def listed(self, ids: Iterable[str]) -> list[Memory]:
         """Those that a listing or a search here may show."""
@@ -228,7 +229,7 @@ class Catalog:
         return self.db.column(sql, kind, json.dumps(list(names)))
 
     def _anywhere(self, kind: str, names: Collection[str]) -> list[Memory]:
-        return list(filter(self.store.may_show, self.with_hidden(self._keyed(kind, names, self._in_sources))))
+        return self.shown(self._keyed(kind, names, self._in_sources))
 
     def rules(self) -> list[Memory]:
         """The most confident first."""
@@ -298,8 +299,7 @@ class Catalog:
             "SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'guard' AND instr(?, literal) "
             f"AND {self._in_sources}"
         )
-        found = self.with_hidden(self.db.column(sql, text.lower().encode(errors="replace").decode()))
-        return list(filter(self.store.may_show, found))
+        return self.shown(self.db.column(sql, text.lower().encode(errors="replace").decode()))
 
     def naming_files(self, source: str | None = None) -> list[Memory]:
         """A project's active records that rely on a file, script or make target. With `source`, those of that file."""
@@ -321,7 +321,7 @@ class Catalog:
     def of_projects(self, projects: Collection[str]) -> list[Memory]:
         """All that the actor may see of these projects. The empty name stands for global records."""
         sql = f"SELECT id FROM items WHERE scope IN ({literal(*projects)}) AND {self._in_sources} ORDER BY n"
-        return list(filter(self.store.may_show, self.with_hidden(self.db.column(sql))))
+        return self.shown(self.db.column(sql))
 
     def projects(self) -> list[str]:
         """Every project that has a pattern or a private rule, but for excluded ones."""
@@ -366,11 +366,9 @@ class Catalog:
         stance = conflicts.stance(text)
         rows = clashes.opposing(self.db, stance, identifier)
         sql = "SELECT id FROM items WHERE n IN (SELECT value FROM json_each(?))"
-        found = self.with_hidden(self.db.column(sql, json.dumps(list(rows))) if rows else [])
+        found = self.shown(self.db.column(sql, json.dumps(list(rows))) if rows else [])
         # The row may be that of a pattern whose rule has been reworded.
-        return [
-            one for one in found if self.store.may_show(one) and conflicts.clash(stance, conflicts.stance(one.text))
-        ]
+        return [memory for memory in found if conflicts.clash(stance, conflicts.stance(memory.text))]
 
     def clashes(self) -> Iterator[Clash]:
         """Each pair here whose wording looks opposed, once."""
@@ -389,6 +387,18 @@ class Catalog:
                 seen.add(frozenset((first, second)))
                 earlier, later = sorted(pair, key=_said_at)
                 yield Clash(earlier, later, bool(is_clear))
+
+    def share_a_project(self, old: Memory, new: Memory) -> bool:
+        """Whether both can hold in one of the projects that it lists."""
+        if self.store.is_here(old) and self.store.is_here(new):
+            return True
+        if not old.is_local or not new.is_local:
+            # A global save is not held up by a project in which the user is not working.
+            return not old.is_local or self.all_projects
+        if old.is_checked_in or new.is_checked_in:
+            return False
+        known = known_projects.load()
+        return known.current(old.fields["project"]) == known.current(new.fields["project"])
 
     def _is_owner(self, source: str, memory: Memory) -> bool:
         """Whether the row of this source gives the memory's text."""

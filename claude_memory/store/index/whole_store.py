@@ -16,8 +16,7 @@ def twins_across_projects(catalog: Catalog) -> list[list[Memory]]:
     )
     groups = []
     for ids in catalog.db.column(sql, PATTERNS):
-        found = [memory for memory in catalog.memories(json.loads(ids)) if catalog.store.may_show(memory)]
-        twins = [memory for memory in found if memory.fields.get("kind") != "todo"]
+        twins = [memory for memory in catalog.shown(json.loads(ids)) if memory.fields.get("kind") != "todo"]
         projects = {memory.project for memory in twins}
         if len(projects) > 1 and None not in projects:
             groups.append(twins)
