@@ -193,7 +193,7 @@ def blocks(store: Store) -> list[Block]:
 
 def _block(file: RulesFile) -> Block:
     shown = targets.as_shown(file, targets.eligible(file))
-    rules = {key: shown[key] for key in targets.in_block(file)}
+    rules = {key: shown[key] for key in render.fitting(shown, file.settings)}
     return Block(bool(file.root), rules, render.body(rules.values()), file.settings)
 
 

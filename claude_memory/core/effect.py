@@ -86,11 +86,12 @@ def _compared_fields(memory: Memory) -> dict[str, object]:
 
 def difference(before: Memory | None, after: Memory | None, where: str, is_own_project: bool) -> Difference | None:
     """`is_own_project` says that the place is the one in which the actor works."""
-    if state_of(before) == state_of(after):
+    old_state, new_state = state_of(before), state_of(after)
+    if old_state == new_state:
         return None
     held_before, holds_after = bool(before and before.is_in_force), bool(after and after.is_in_force)
-    was_there = before if state_of(before) else None
-    is_there = after if state_of(after) else None
+    was_there = before if old_state else None
+    is_there = after if new_state else None
     subject = is_there or was_there
     assert subject
     change: Verb

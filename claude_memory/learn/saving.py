@@ -46,25 +46,25 @@ def save(change: Change, draft: Draft) -> Saved:
     actor, seen = change.store.actor, draft.seen
     if not draft.is_made_global:
         change.own_projects.add(draft.project)
-    take_back = change.checkpoint()
+    known = _known(change, draft)
 
     # The quote does not bear the lesson out.
     if seen.doubt:
-        return _keep_in_doubt(change, draft, seen.doubt)
+        return _keep_in_doubt(change, draft, known, seen.doubt)
 
-    known = _known(change, draft)
-    saved = _save_as_given(change, draft)
+    take_back = change.checkpoint()
+    saved = _save_as_given(change, draft, known)
 
     # An agent's lesson may contradict a rule. It waits for --supersedes or --alongside.
     if saved.rivals and (actor.is_agent or seen.claim):
         take_back()
         doubt = GOES_AGAINST_A_RULE if seen.claim else links.MAY_CONTRADICT
-        return _keep_in_doubt(change, draft, doubt, saved.rivals)
+        return _keep_in_doubt(change, draft, known, doubt, saved.rivals)
 
     # Its effect is for the user to agree to.
     if _needs_consent(change, known):
         take_back()
-        return _keep_in_doubt(change, draft, NEEDS_CONSENT)
+        return _keep_in_doubt(change, draft, known, NEEDS_CONSENT)
 
     # A person's lesson may contradict a rule. Both hold, and `status` asks.
     if saved.rivals:
@@ -85,11 +85,11 @@ def _needs_consent(change: Change, known: Memory | None) -> bool:
     return not (now.is_in_force and keeps_its_reason and links.covers(change, now.fields, known.fields))
 
 
-def _save_as_given(change: Change, draft: Draft) -> Saved:
+def _save_as_given(change: Change, draft: Draft, known: Memory | None) -> Saved:
     is_users_global = draft.is_made_global and not draft.seen.claim
     if is_users_global:
         _make_twin_global(change, draft.text)
-    known = _known(change, draft)
+        known = _known(change, draft)  # It may be that twin.
     outcome, identifier = _add_or_count(change, draft, known)
     if known and known.is_set_aside and _is_said_anew(known, draft.seen) and _turn_on_again(change, known):
         outcome = "reinforced"
@@ -132,9 +132,10 @@ def _link(change: Change, draft: Draft, identifier: str) -> list[Move]:
     return moves
 
 
-def _keep_in_doubt(change: Change, draft: Draft, doubt: str, rivals: Sequence[Memory] = ()) -> Saved:
+def _keep_in_doubt(
+    change: Change, draft: Draft, known: Memory | None, doubt: str, rivals: Sequence[Memory] = ()
+) -> Saved:
     """Keeps the lesson out of every session, unless it is the user's already."""
-    known = _known(change, draft)
     if known and known.is_active and (known.is_users_own or known.is_rule):
         return _add_what_is_free(change, draft, known, rivals)
     outcome, identifier = _add_or_count(change, draft, known)

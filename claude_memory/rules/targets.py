@@ -70,7 +70,9 @@ def _can_end(rule: Rule) -> bool:
 def of(file: RulesFile, chosen: list[str] | None = None) -> list[Target]:
     """The targets of a rules file. `chosen` is the ids in the block, from a caller that already knows them."""
     shown = as_shown(file, eligible(file))
-    rules = [shown[key] | {"id": key} for key in (in_block(file) if chosen is None else chosen)]
+    if chosen is None:
+        chosen = render.fitting(shown, file.settings)
+    rules = [shown[key] | {"id": key} for key in chosen]
     root = file.root
     if root is None:
         path = os.path.join(places.config_folder(), "CLAUDE.md")
