@@ -1,4 +1,4 @@
-"""Turns the result of an operation into plain data, for JSON."""
+"""Types for JSON data, and the conversion of an operation's result into such data."""
 
 from __future__ import annotations
 
@@ -6,6 +6,11 @@ from collections.abc import Iterator
 from enum import Enum
 
 from claude_memory.light_typing import Any
+
+# A parsed JSON object whose keys are not ours to define, such as a hook's payload or an agent's settings.
+JsonObject = dict[str, Any]
+# Some fields of a pattern, a rule or a guard, by name. core/models.py says which names and values are valid.
+Fields = dict[str, Any]
 
 
 def plain(value: Any) -> Any:

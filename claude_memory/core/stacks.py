@@ -81,7 +81,7 @@ def uses(root: str, stacks: set[str]) -> bool:
             if entry.is_file(follow_symlinks=False):
                 if any(_declares(entry, stack) for stack in stacks):
                     return True
-            elif depth < 2 and len(folders) < _MAX_FOLDERS and entry.is_dir(follow_symlinks=False):  # noqa: SIM102
+            elif depth < 2 and len(folders) < _MAX_FOLDERS and entry.is_dir(follow_symlinks=False):
                 if not entry.name.startswith((".", "node_modules", "vendor", "venv")):
                     folders.append((entry.path, depth + 1))
     return False
