@@ -8,14 +8,15 @@ import subprocess
 import pytest
 from support import PROGRAM, block_of, day, edit_json
 
-pytest.importorskip("flask")
-playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = os.environ.get("TEST_CHROMIUM") or shutil.which("chromium")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 
 
 @pytest.fixture(scope="module")
 def browser():
+    pytest.importorskip("flask")
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not CHROMIUM:
+        pytest.skip("needs Chromium")
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=CHROMIUM, args=["--no-proxy-server"])
 

@@ -14,8 +14,7 @@ from claude_memory.store.store import Store
 
 
 def sync(*users):
-    for user in users:
-        user.run("sync-store")
+    return [user.run("sync-store").stdout for user in users][-1]
 
 
 def remote_format(user, remote):

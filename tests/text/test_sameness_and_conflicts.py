@@ -42,8 +42,7 @@ OPPOSITE = [
     ("target Python 3.11", "target Python 3.12"),
     ("name files in camelCase", "name files in snake_case"),
     ("必须使用分号", "不要使用分号"),
-]
-OPPOSITE += table("""
+] + table("""
 Never run npm / Always use npm
 Never use pnpm / Use pnpm instead of npm
 Use single quotes, not double quotes / Use double quotes, not single quotes
@@ -125,8 +124,7 @@ COMPATIBLE = [
     ("use plan A first", "use plan first"),
     ("prefer rebase over merge", "use rebase, not merge"),
     ("timeout is 1.5 seconds for reads", "timeout is 15 seconds for writes"),
-]
-COMPATIBLE += table("""
+] + table("""
 Ask before deploying to production / Ask before deploying to staging
 Run the tests on Postgres / Run the tests on SQLite
 Back up on Monday / Back up on Friday
