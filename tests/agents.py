@@ -28,7 +28,8 @@ class Agent:
         """Returns the requests that the model got. With `permitted`, the client itself stops no call."""
         self.api.script[:], self.api.requests[:] = script, []
         self.done = self.command(*self.arguments(prompt, permitted))
-        assert not self.api.script and not self.user.faults()
+        assert not self.api.script
+        assert not self.user.faults()
         return list(self.api.requests)
 
     def close(self):

@@ -52,7 +52,8 @@ def test_no_two_classes_share_a_name():
 
 def test_light_typing_comes_with_lazy_annotations():
     light = [source for source in SOURCES.values() if "claude_memory.light_typing import" in source]
-    assert light and all("from __future__ import annotations" in source for source in light)
+    assert light
+    assert all("from __future__ import annotations" in source for source in light)
 
 
 def holding(expression, but_in):

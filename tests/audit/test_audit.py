@@ -69,7 +69,9 @@ def test_a_correction_repeated_after_promotion_is_a_failing_rule(user):
     user.on_day(3)
     user.learn()
     (row,) = user.json("report")["rules"]
-    assert (row["verdict"], row["before"]["corrections"], row["after"]["corrections"]) == ("still broken", 3, 2)
+    assert row["verdict"] == "still broken"
+    assert row["before"]["corrections"] == 3
+    assert row["after"]["corrections"] == 2
     assert [one["kind"] for one in user.json("curate")["decisions"]] == ["still-broken"]
 
 
@@ -87,11 +89,9 @@ def test_backtest(user):
     user.session().path.write_text(session.path.read_text())
     identifier = user.rule("Lint first", "--project")
     result = user.json("backtest", identifier, "--command", "git commit", "--requires", "make lint")
-    assert (result["fired"], result["concerned"], [one["call"] for one in result["examples"]]) == (
-        1,
-        2,
-        ["git commit -m late"],
-    )
+    assert result["fired"] == 1
+    assert result["concerned"] == 2
+    assert [one["call"] for one in result["examples"]] == ["git commit -m late"]
     assert user.json("backtest", identifier, "--path", "*.ts", "--content", ": any")["examples"][0]["call"] == "a.ts"
 
 
@@ -123,7 +123,9 @@ def test_mine_gives_aggregates_alone(user):
     assert result["failed_programs"] == [{"program": "pytest", "failures": 3, "runs": 3}]
     assert result["loops"] == [{"tool": "Bash", "loops": 1}]
     assert [one["file"] for one in result["reread_files"]] == ["app.py", "plan.txt"]
-    assert (result["sessions"], result["sessions_without_memory"], result["subagents"]["total"]) == (2, 1, 1)
+    assert result["sessions"] == 2
+    assert result["sessions_without_memory"] == 1
+    assert result["subagents"]["total"] == 1
     assert "PRIVATE" not in json.dumps(result)
     assert str(user.home) not in json.dumps(result) + user.run("mine").stdout
 
@@ -265,5 +267,6 @@ def test_a_question_to_the_diary_gets_its_answer_first(user):
     user.seed("Run compinit once")
     user.session("add compinit to the zshrc, since completion is broken").hook("SessionEnd")
     shown = user.run("query", "--diary", "why did we add compinit").stdout
-    assert shown.index("completion is broken") < shown.index("Run compinit once") and "Add tests" not in shown
+    assert shown.index("completion is broken") < shown.index("Run compinit once")
+    assert "Add tests" not in shown
     assert "lastAccessed" not in user.stored()[unrelated]

@@ -19,7 +19,8 @@ def secret(user):
 
 def test_backtest_leaves_out_its_sessions(user, secret):
     result = user.json("backtest", user.rule("Push gently", "--global"), "--mode", "pause", "--command", "git push -f")
-    assert (result["sessions"], result["fired"]) == (1, 1)
+    assert result["sessions"] == 1
+    assert result["fired"] == 1
     assert [example["call"] for example in result["examples"]] == ["git push -f shop"]
 
 
@@ -29,7 +30,9 @@ def test_backtest_leaves_out_writes_into_it(user, secret):
 
 def test_mine(user, secret):
     result = user.json("mine")
-    assert (result["transcripts"], result["sessions"], result["tool_calls"]) == (1, 1, 1)
+    assert result["transcripts"] == 1
+    assert result["sessions"] == 1
+    assert result["tool_calls"] == 1
     assert result["reread_files"] == []
 
 
@@ -37,7 +40,9 @@ def test_report(user, secret):
     user.run("guard", user.rule("Push gently", "--global"), "--mode", "pause", "--command", "git push -f")
     result = user.json("report", "--all-projects")
     (row,) = result["rules"]
-    assert (row["before"]["sessions"], row["before"]["violations"], result["unreflected_entries"]) == (1, 1, 0)
+    assert row["before"]["sessions"] == 1
+    assert row["before"]["violations"] == 1
+    assert result["unreflected_entries"] == 0
 
 
 def test_drift(user, secret):

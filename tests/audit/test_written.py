@@ -140,7 +140,8 @@ def test_yaml_keeps_on_as_a_name_and_true_as_a_flag(user, claude_md):
     guards = "[{on: finish, mode: pause, requires: pytest}, {paths: ['*.md'], new_files: true}]"
     user.run("curate", "--apply", "-", stdin=f"- line: {listed(user)[LINT]}\n  guard: {guards}\n", env=AGENT)
     finish, new = saved(user)["guard"]
-    assert (finish["on"], new["new_files"]) == ("finish", True)
+    assert finish["on"] == "finish"
+    assert new["new_files"] is True
 
 
 @pytest.mark.parametrize("bad", [{"0000000": DENY}, {LINT: {"content": "("}}, {LINT: []}, {LINT: "git commit"}])

@@ -64,7 +64,8 @@ def test_a_powershell_call_is_stopped(user, claude):
     script = [tool("PowerShell", command=command) for command in ("Get-Date; git tag v1", "New-Item other")]
     requests = claude("go", *script, options=["--allowedTools", "PowerShell"])
     assert "Blocked by the user's rule: Leave tags" in requests[1]
-    assert (user.cwd / "other").exists() and not user.shell("git", "tag").stdout
+    assert (user.cwd / "other").exists()
+    assert not user.shell("git", "tag").stdout
 
 
 def test_only_the_latest_prompt_excuses_a_commit(user, claude):
@@ -93,7 +94,8 @@ def test_claude_is_sent_back_once_to_run_the_tests(user, terminal, obeys):
     terminal.say("thank you", reply("You are welcome."))
     terminal.wait_for("You are welcome.")
     latest = max(terminal.api.requests, key=len)
-    assert "thank you" in latest and "First run `pytest`" in latest
+    assert "thank you" in latest
+    assert "First run `pytest`" in latest
     assert latest.count("Before you finish, the user has a rule: Run the tests") == 1
     assert (user.cwd / "tested").exists() == obeys
 
@@ -113,7 +115,8 @@ def test_an_override_covers_one_act_until_the_next_prompt(user, claude):
     user.add("Leave the history to me", "--guard-mode", "pause", "--guard-command", "git commit")
     claude("tidy up", commit("one"), commit("one"), commit("two"), options=ALLOW_BASH)
     claude("go on", commit("one"), options=(*ALLOW_BASH, "-c"))
-    assert (subjects(user).count("one"), subjects(user).count("two")) == (1, 0)
+    assert subjects(user).count("one") == 1
+    assert subjects(user).count("two") == 0
 
 
 def test_a_pause_stands_aside_for_what_the_user_asked(user, claude):
@@ -135,4 +138,5 @@ def test_a_tool_guard_that_is_pulled_in_counts_in_the_open_session(user, claude)
         return tool("Read", file_path=str(user.cwd / "second"))
 
     last = claude("read them", tool("Read", file_path=str(user.cwd / "first")), pull)[-1]
-    assert "text of the first" in last and "text of the second" not in last
+    assert "text of the first" in last
+    assert "text of the second" not in last

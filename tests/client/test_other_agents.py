@@ -72,7 +72,8 @@ def test_a_correction_is_saved_told_guarded_and_captured(user, agent):
     requests = agent.run("get the shop ready", *steps, reply("The shop is ready."))
     assert f"- {PNPM} (not in legacy/) [guarded]" in requests[0]
     assert (requests[0] + agent.api.system).count("- Sign release tags") == 1
-    assert f"Paused by the user's rule: {PNPM}" in requests[-1] and "Remembered for this call" in requests[-1]
+    assert f"Paused by the user's rule: {PNPM}" in requests[-1]
+    assert "Remembered for this call" in requests[-1]
     assert ran(user) == ["npm ci", "pnpm publish late"]
     assert sorted(path.name for path in user.cwd.rglob("*.*") if ".git" not in path.parts) == [
         agent.instructions,
@@ -80,12 +81,14 @@ def test_a_correction_is_saved_told_guarded_and_captured(user, agent):
     ]
 
     (entry,) = [text for path in (user.store / "diary").iterdir() if "shop ready" in (text := path.read_text())]
-    assert f"**Agent**: {agent.name.title()}" in entry and entry.count("<!-- said") == 1
-    assert "- notes.md <!-- edited" in entry and "`sh check` failed" in entry and "gen/b.txt <!-- edited" not in entry
+    assert f"**Agent**: {agent.name.title()}" in entry
+    assert entry.count("<!-- said") == 1
+    assert "- notes.md <!-- edited" in entry
+    assert "`sh check` failed" in entry
+    assert "gen/b.txt <!-- edited" not in entry
     shutil.rmtree(user.store / "diary")
-    assert len(user.json("diary", "capture")["entries"]) == 2 and "use pnpm, not npm" in user.run(
-        "reflect", "--for-claude"
-    ).stdout + str(user.stored())
+    assert len(user.json("diary", "capture")["entries"]) == 2
+    assert "use pnpm, not npm" in user.run("reflect", "--for-claude").stdout + str(user.stored())
     assert user.json("backtest", PNPM, "--command", "sh check")["fired"] == 2
 
     user.run("uninstall", "--client", agent.name)
@@ -154,6 +157,7 @@ def test_this_repository_works_as_its_plugin(user, start, source, name, verb):
     user.add(PNPM, "--project", "--guard-mode", "pause", "--guard-command", "npm")
     for word in ("plugin", "both"):
         requests = agent.run("build it", agent.shell(f"npm {word}"), agent.shell(f"pnpm {word}"))
-        assert requests[0].count(f"- {PNPM}") == 1 and "In force:" not in requests[-1]
+        assert requests[0].count(f"- {PNPM}") == 1
+        assert "In force:" not in requests[-1]
         user.run("init", "--client", name)
     assert ran(user) == ["pnpm plugin", "pnpm both"]

@@ -20,7 +20,8 @@ def test_each_tool_is_paused_only_in_the_others_place(user, claude, attended):
     claude("use pnpm", save("Use pnpm", "use pnpm", "npm"))
     exception = "--path", "legacy/", "--supersedes", "Use pnpm"
     claude("in legacy/ we use npm", save("Use npm in legacy/", "we use npm", "pnpm", *exception))
-    assert claude.result["permission_denials"] == [] and len(user.texts()) == 2
+    assert claude.result["permission_denials"] == []
+    assert len(user.texts()) == 2
     commands = ["npm a", "pnpm a", "cd legacy && pnpm b", "cd legacy && npm b", "pnpm c", "npm c", "cd .. && npm d"]
     claude("build both", *map(bash, commands), options=ALLOWED)
     assert (user.home / "ran").read_text().splitlines() == ["pnpm shop a", "npm legacy b", "npm legacy c"]
@@ -31,8 +32,10 @@ def test_rules_lists_and_changes_with_no_prompt_and_a_mute_reaches_the_next_sess
     identifier = user.rule("Sign release tags")
     user.commit()
     first = claude("/rules not 1 for me", bash(f"claude-memory mute {identifier[:8]}"))[0]
-    assert f"1. {identifier[:8]}  Sign release tags (shared with the team)" in first and "not 1 for me" in first
-    assert claude.result["permission_denials"] == [] and user.git("status", "--porcelain") == ""
+    assert f"1. {identifier[:8]}  Sign release tags (shared with the team)" in first
+    assert "not 1 for me" in first
+    assert claude.result["permission_denials"] == []
+    assert user.git("status", "--porcelain") == ""
     assert "- Sign release tags (muted here)" in claude("hello")[0]
 
 

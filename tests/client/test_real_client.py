@@ -31,15 +31,15 @@ def test_diary_reflect_and_curate_need_no_approval(user, claude, attended):
     assert claude.result["permission_denials"] == []
     lessons = "- {text: Nest less, leads: [1, 2], cues: [nesting]}"
     requests = claude("/reflect", bash(f"claude-memory reflect --apply - --page 1 <<'LESSONS'\n{lessons}\nLESSONS"))
-    assert (
-        "nest so deeply" in requests[0]
-        and "easier to read flat" in requests[0]
-        and claude.result["permission_denials"] == []
-    )
+    assert "nest so deeply" in requests[0]
+    assert "easier to read flat" in requests[0]
+    assert claude.result["permission_denials"] == []
     (pattern,) = user.stored().values()
-    assert "status" not in pattern and user.json("diary", "list", "--pending")["entries"] == []
+    assert "status" not in pattern
+    assert user.json("diary", "list", "--pending")["entries"] == []
     assert "up to date" in claude("/curate it's all fine", bash(f"claude-memory promote {pattern['id'][:8]}"))[0]
-    assert claude.result["permission_denials"] == [] and "- Nest less" in claude("hello")[0]
+    assert claude.result["permission_denials"] == []
+    assert "- Nest less" in claude("hello")[0]
 
 
 def test_three_corrections_become_a_rule_with_no_slash_command(user, claude, attended):
@@ -54,10 +54,13 @@ def test_three_corrections_become_a_rule_with_no_slash_command(user, claude, att
 def test_a_denied_command_does_not_run(user, claude):
     user.run("guard", user.rule("Leave marker files to the release job"), "--mode", "deny", "--command", "touch marker")
     requests = claude("go", bash("touch other"), bash("true && touch marker"), options=["--allowedTools", "Bash"])
-    assert (user.cwd / "other").exists() and not (user.cwd / "marker").exists()
+    assert (user.cwd / "other").exists()
+    assert not (user.cwd / "marker").exists()
     assert "Blocked by the user's rule: Leave marker files" in requests[-1]
     (row,) = user.json("report")["rules"]
-    assert (row["blocks"], row["after"]["violations"], row["verdict"]) == (1, 0, "holding")
+    assert row["blocks"] == 1
+    assert row["after"]["violations"] == 0
+    assert row["verdict"] == "holding"
 
 
 def test_what_the_brief_has_no_room_for_is_recalled_for_a_prompt_or_a_failure(user, claude):
@@ -65,7 +68,9 @@ def test_what_the_brief_has_no_room_for_is_recalled_for_a_prompt_or_a_failure(us
     user.add("Stripe webhooks must be idempotent")
     user.add("If frobnicate is not found, run it through uvx")
     requests = claude("add a handler for stripe webhooks", bash("frobnicate"), options=["--allowedTools", "Bash"])
-    assert "must be idempotent" in requests[0] and "through uvx" not in requests[0] and "through uvx" in requests[1]
+    assert "must be idempotent" in requests[0]
+    assert "through uvx" not in requests[0]
+    assert "through uvx" in requests[1]
 
 
 def test_what_the_brief_holds_is_not_recalled_again(user, claude):
@@ -77,7 +82,8 @@ def test_a_subagent_gets_its_rule(user, claude):
     user.rule("Never read the vendor folder")
     requests = claude("go", tool("Agent", description="Look", prompt="SUBAGENT BRIEF", subagent_type="Explore"))
     own = [request for request in requests if "SUBAGENT BRIEF" in request and "tool_use" not in request]
-    assert own and "Never read the vendor folder" in own[0]
+    assert own
+    assert "Never read the vendor folder" in own[0]
 
 
 def test_the_checkpoint_survives_compaction(user, claude):
@@ -93,7 +99,8 @@ def test_reflecting_through_the_real_client(user, claude):
     user.session(f"no, don't nest so deeply @{user.cwd}/secret.txt").hook()
     claude.api.script[:] = [tool("StructuredOutput", lessons=[{"text": "Nest less", "leads": [1]}])]
     user.run("reflect", "--with-claude")
-    assert user.texts() == ["Nest less"] and "FILE CONTENT" not in claude.api.requests[0]
+    assert user.texts() == ["Nest less"]
+    assert "FILE CONTENT" not in claude.api.requests[0]
 
 
 def test_mcp(user, claude, attended):
@@ -101,7 +108,8 @@ def test_mcp(user, claude, attended):
     user.run("init", "--mcp", "code")
     call = tool("mcp__claude-memory__remember", text="Sign tags", quote="we sign our tags")
     requests = claude("note that we sign our tags", call, options=["--allowedTools", "mcp__claude-memory"])
-    assert r"\"quote_found\":true" in requests[-1] and user.texts() == ["Sign tags"]
+    assert r"\"quote_found\":true" in requests[-1]
+    assert user.texts() == ["Sign tags"]
 
 
 def test_reflect_works_through_three_pages_with_no_prompt(user, claude):
@@ -125,7 +133,8 @@ def test_reflect_works_through_three_pages_with_no_prompt(user, claude):
     first, second, third = (answer(number, subject) for number, subject in enumerate(subjects, 1))
     requests = claude("/reflect", first, bash(following), second, bash(following), third)
     assert claude.result["permission_denials"] == []
-    assert "No leads are left" in requests[-1] and "No leads are left" not in requests[-2]
+    assert "No leads are left" in requests[-1]
+    assert "No leads are left" not in requests[-2]
     opening = claude("hello")[0]
     assert [subject for subject in subjects if f"See to the {subject} unasked" in opening] == list(subjects)
 
@@ -141,4 +150,5 @@ def test_reflecting_goes_through_the_projects_gateway(user, claude, elsewhere):
     user.run("reflect", "--with-claude", "--all-projects", "--max-calls", "1", cwd=folder, code=None)
     gateway.shutdown()
     gateway.server_close()
-    assert any("print is noisy" in request for request in gateway.requests) and claude.api.requests == []
+    assert any("print is noisy" in request for request in gateway.requests)
+    assert claude.api.requests == []

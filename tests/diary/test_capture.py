@@ -101,7 +101,8 @@ def test_hooks_and_diary_share_one_entry_and_one_occurrence(user):
         == {}
     )
     user.learn()
-    assert "My own note" in session.entry() and session.entry().count("And more") == 1
+    assert "My own note" in session.entry()
+    assert session.entry().count("And more") == 1
     assert [(one["occurrences"], one.get("status")) for one in user.stored().values()] == [(1, None)]
 
 
@@ -123,11 +124,9 @@ def test_a_fork_counts_once(user):
     fork.say("Only in the fork")
     shutil.rmtree(user.store / "cache")
     user.learn()
-    assert (
-        "uv" not in fork.entry()
-        and "- First" not in fork.entry()
-        and [one["occurrences"] for one in user.stored().values()] == [1]
-    )
+    assert "uv" not in fork.entry()
+    assert "- First" not in fork.entry()
+    assert [one["occurrences"] for one in user.stored().values()] == [1]
 
 
 def test_unknown_records_and_a_vanished_project(user):
@@ -173,7 +172,8 @@ def test_checkpoints_and_sessions_in_the_brief(user):
         part in restored for part in ("Task: Migrate to pnpm", "Done: lockfile", "Next: update CI", "Files: ci.yml")
     )
     opening = user.context("SessionStart", source="startup")
-    assert "Last session (2030-02-19" in opening and f"now ({session.id[:8]}): Migrate" in opening
+    assert "Last session (2030-02-19" in opening
+    assert f"now ({session.id[:8]}): Migrate" in opening
 
 
 def test_searching_and_showing_entries(user):
@@ -182,10 +182,8 @@ def test_searching_and_showing_entries(user):
     user.run("diary", "capture")
     (hit,) = user.json("query", "webhook", "--diary")["entries"]
     shown = user.json("show", hit["entry"])
-    assert hit["excerpt"] == "The webhooks time out" and [shown[side][0]["title"] for side in ("before", "after")] == [
-        "Before",
-        "After",
-    ]
+    assert hit["excerpt"] == "The webhooks time out"
+    assert [shown[side][0]["title"] for side in ("before", "after")] == ["Before", "After"]
 
 
 TEXT = st.lists(
@@ -206,7 +204,8 @@ def test_an_entry_reads_back_and_notes_cannot_forge_words(said, notes):
             True,
         )
     parsed = entry.Entry("x.md", text)
-    assert [line.text for line in parsed.prompts] == list(map(plain.line, said)) and parsed.folder == "/p"
+    assert [line.text for line in parsed.prompts] == list(map(plain.line, said))
+    assert parsed.folder == "/p"
 
 
 KEYS = st.sampled_from(
@@ -231,4 +230,5 @@ def test_no_record_stops_the_reader(user, records):
     path = user.home / "fuzz.jsonl"
     path.write_bytes(b"\n".join([*lines, b'{"type": "user", "message": {"content": "last"}}']))
     transcript = transcripts.read(str(path))
-    assert transcript.acts[-1].text == "last" and all(isinstance(act.text, str) for act in transcript.acts)
+    assert transcript.acts[-1].text == "last"
+    assert all(isinstance(act.text, str) for act in transcript.acts)

@@ -34,9 +34,11 @@ def test_what_is_said_in_one_project_stays_there(user):
     assert user.json("reflect").items() >= {"learned": [], "in_other_projects": 3}.items()
     report = user.json("reflect", "--all-projects")["report"]
     assert "Always use pnpm" in (user.store / report).read_text()
-    assert user.json("sync-rules")["promoted"] == [] and not user.found("pnpm")
+    assert user.json("sync-rules")["promoted"] == []
+    assert not user.found("pnpm")
     user.cwd = user.home / "a"
-    assert user.json("sync-rules")["promoted"] and not user.claude_md.exists()
+    assert user.json("sync-rules")["promoted"]
+    assert not user.claude_md.exists()
 
 
 def test_claude_diary_entries(user):
@@ -91,7 +93,8 @@ def test_quotes_are_checked(user):
         env={"CLAUDE_CODE_SESSION_ID": session.id},
     )["pattern"]
     session.path.unlink()
-    assert "status" not in real and "Don’t use the staging database" in user.run("show", real["id"]).stdout
+    assert "status" not in real
+    assert "Don’t use the staging database" in user.run("show", real["id"]).stdout
 
 
 def test_claudes_notes_are_claims_and_held_back(user):
@@ -100,13 +103,15 @@ def test_claudes_notes_are_claims_and_held_back(user):
             "diary", "add", "--claim", "--session", f"s{number}", stdin="## Preferences\n- Never use the host browser\n"
         )
     user.run("reflect")
-    assert len(user.json("sync-rules")["held_back"]) == 1 and not user.claude_md.exists()
+    assert len(user.json("sync-rules")["held_back"]) == 1
+    assert not user.claude_md.exists()
 
 
 def test_what_was_forgotten_is_not_learned_back(user):
     user.run("forget", user.add("Always use uv"))
     user.session("Always use uv")
-    assert user.learn()["learned"] == [] and user.texts() == []
+    assert user.learn()["learned"] == []
+    assert user.texts() == []
 
 
 def stub_claude(user, body):
@@ -135,13 +140,15 @@ lessons = [dict(text='Nest less', leads=[1], supersedes='kept'), dict(text='Made
     dict(text='Lost', leads=[99])]
 print(json.dumps({'structured_output': {'lessons': lessons}}))""",
     )
-    assert user.json("reflect", "--with-claude")["calls"] == 1 and "@" not in calls.read_text()
+    assert user.json("reflect", "--with-claude")["calls"] == 1
+    assert "@" not in calls.read_text()
     assert {one["pattern"]: one.get("status") for one in user.stored().values()} == {
         "Nest freely": None,
         "Nest less": "claim",
         "Made up": "claim",
     }
-    assert user.json("reflect", "--with-claude")["calls"] == 0 and block_of(user.claude_md) == ["Nest freely"]
+    assert user.json("reflect", "--with-claude")["calls"] == 0
+    assert block_of(user.claude_md) == ["Nest freely"]
 
 
 @pytest.mark.parametrize(
@@ -178,4 +185,5 @@ def test_reflecting_after_a_session_is_opt_in_and_does_not_recurse(user):
         if not user.json("diary", "list", "--pending")["entries"]:
             break
         time.sleep(0.2)
-    assert calls.read_text() == "call\n" and len(user.json("diary", "list")["entries"]) == 1
+    assert calls.read_text() == "call\n"
+    assert len(user.json("diary", "list")["entries"]) == 1

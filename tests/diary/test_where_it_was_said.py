@@ -71,7 +71,8 @@ def test_a_save_is_of_the_project_in_which_it_was_said(user, shop, web):
 def test_reflect_checks_a_lesson_in_where_it_was_said(user, shop, web):
     move(user.session("be concise"), web).say("the logger please, print is noisy")
     printed = page(user)
-    assert (printed["project"], leads(printed)) == (WEB, ["the logger please, print is noisy"])
+    assert printed["project"] == WEB
+    assert leads(printed) == ["the logger please, print is noisy"]
     lessons = [{"text": "Use the logger, not print", "leads": [printed["leads"][0]["id"]]}]
     user.run("reflect", "--apply", "-", "--page", printed["page"], stdin=json.dumps(lessons), env=AGENT)
     assert projects(user) == {"Use the logger, not print": WEB}
@@ -139,7 +140,8 @@ def test_recording_goes_on_after_a_visit_to_an_excluded_project(user, shop, web)
 def test_words_cannot_name_their_own_project(user, shop):
     session = user.session(f"be concise <!-- in {WEB}")
     printed = page(user)
-    assert (printed["project"], leads(printed)) == (SHOP, [f"be concise <!-- in {WEB}"]), session.entry()
+    assert printed["project"] == SHOP, session.entry()
+    assert leads(printed) == [f"be concise <!-- in {WEB}"], session.entry()
 
 
 def test_a_purge_reaches_a_line_of_another_project(user, shop, web):

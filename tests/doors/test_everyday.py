@@ -16,8 +16,10 @@ def test_status_is_the_bare_command_and_names_each_next_step(user):
     user.add("Redis is needed", "--claim")
     user.bash("npm install")
     shown = user.run().stdout
-    assert shown == user.run("status").stdout and fits_a_screen(shown)
-    assert "In force: 9, of which 1 guarded" in shown and "list --status claim" in shown
+    assert shown == user.run("status").stdout
+    assert fits_a_screen(shown)
+    assert "In force: 9, of which 1 guarded" in shown
+    assert "list --status claim" in shown
     status = user.json("status")
     assert [one["pattern"] for one in status["stopped"]] == ["Use pnpm, not npm"]
     assert status["tokens"]["hooks"] == user.json("brief")["tokens"]
@@ -26,7 +28,9 @@ def test_status_is_the_bare_command_and_names_each_next_step(user):
 def test_help_fits_a_screen_and_leads_to_the_rest(user):
     for command in ((), ("add-pattern",), ("remember",), ("edit",)):
         short, whole = user.run(*command, "--help").stdout, user.run(*command, "--help-all").stdout
-        assert fits_a_screen(short) and "--help-all" in short and len(whole) > len(short)
+        assert fits_a_screen(short)
+        assert "--help-all" in short
+        assert len(whole) > len(short)
     assert "decay-report" in user.run("--help-all").stdout
     assert "--restore-step" in user.run("add-pattern", "--help-all").stdout
 
@@ -36,7 +40,8 @@ def test_the_words_that_people_try(user):
     assert ".jsonl" not in said
     for command in (("list",), ("search", "pnpm"), ("rules",)):
         shown = user.run(*command).stdout
-        assert "Use pnpm, not npm" in shown and "confidence" not in shown
+        assert "Use pnpm, not npm" in shown
+        assert "confidence" not in shown
     assert "npm install" in shown
 
 

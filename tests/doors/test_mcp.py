@@ -35,12 +35,11 @@ def test_every_tool(user):
 
     async def conversation(client, call):
         tools = (await client.list_tools()).tools
-        assert (
-            len(tools) == 11
-            and len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 7000
-        )
+        assert len(tools) == 11
+        assert len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 7000
         old = (await call("remember", text="Flush Redis before tests", why=f"API_KEY={TOKEN}"))["saved"]
-        assert "unverified" in old["standing"] and await call("query", text="redis") == {"results": [old]}
+        assert "unverified" in old["standing"]
+        assert await call("query", text="redis") == {"results": [old]}
         assert (await call("query", id=old["id"]))["pattern"]["accessCount"] == 1
         assert (await call("preflight", task="flush redis"))["matches"][0]["id"] == old["id"]
         new = (await call("remember", text="Use a fresh container"))["saved"]
@@ -58,10 +57,8 @@ def test_every_tool(user):
         await call("checkpoint", task="Fix the queue", next="rerun")
         assert (await call("checkpoint"))["checkpoint"]["next"] == "rerun"
         todo = (await call("todo", action="add", text="Rotate keys"))["saved"]
-        assert (
-            "Rotate keys" in await call("brief")
-            and (await call("todo", action="close", id=todo["id"]))["outcome"] == "closed"
-        )
+        assert "Rotate keys" in await call("brief")
+        assert (await call("todo", action="close", id=todo["id"]))["outcome"] == "closed"
         assert await call("drift") == {"findings": []}
         assert "Nothing was saved" in (await call("remember", text="x" * 3000))["error"]
         assert "Nothing was saved. kind" in (await call("remember", text="x", kind="wish"))["error"]
@@ -81,9 +78,8 @@ def test_quotes_are_checked_and_parallel_calls_lose_nothing(user):
         await asyncio.gather(*(call("remember", text=f"Lesson {number}") for number in range(20)))
 
     talk(user, conversation, CLAUDE_CODE_SESSION_ID=session.id)
-    assert len(user.stored()) == 22 and [one["pattern"] for one in user.stored().values() if "status" not in one] == [
-        "Prefer the VM browser"
-    ]
+    assert len(user.stored()) == 22
+    assert [one["pattern"] for one in user.stored().values() if "status" not in one] == ["Prefer the VM browser"]
 
 
 def test_the_brief_does_not_say_to_save_through_the_cli(user):

@@ -41,4 +41,5 @@ def test_meaning_improves_search_and_keeps_exact_tokens(user, semantic):
 
 def test_without_the_model_search_goes_by_words(user, semantic):
     done = user.run("query", "token", env={"CLAUDE_MEMORY_MODEL": str(user.home)})
-    assert "stateless" in done.stdout and "by words only" in done.stderr
+    assert "stateless" in done.stdout
+    assert "by words only" in done.stderr

@@ -26,7 +26,8 @@ def test_only_the_token_holder_gets_in(user):
         ).status_code
         == 403
     )
-    assert client.get("/patterns/missing", **here).status_code == 404 and user.texts() == ["Sign tags"]
+    assert client.get("/patterns/missing", **here).status_code == 404
+    assert user.texts() == ["Sign tags"]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,8 @@ def test_reviewing_by_keyboard(user, page):
     page.get_by_role("link", name="Rules", exact=True).click()
     assert page.get_by_role("img", name="Before it came into force: 3 corrections").is_visible()
     page.get_by_role("link", name=text).click()
-    assert page.locator("h1").inner_text() == text and "promote by" in page.locator("main").inner_text()
+    assert page.locator("h1").inner_text() == text
+    assert "promote by" in page.locator("main").inner_text()
     page.get_by_role("button", name="Demote").click()
     page.get_by_role("button", name="Forget").click()
     page.get_by_text("Retired.").wait_for()
@@ -96,7 +98,8 @@ def test_paging_searching_and_narrow_dark_screens(user, page):
     )
     page.get_by_role("link", name="Patterns", exact=True).click()
     page.get_by_role("link", name="Next").click()
-    assert "Page 2 of 200" in page.locator(".pager").inner_text() and page.locator(".rows li").count() == 50
+    assert "Page 2 of 200" in page.locator(".pager").inner_text()
+    assert page.locator(".rows li").count() == 50
     page.get_by_role("searchbox").fill("use")
     page.get_by_label("Kind").select_option("fact")
     page.get_by_role("button", name="Search").click()
@@ -107,7 +110,5 @@ def test_paging_searching_and_narrow_dark_screens(user, page):
     for name in ("Overview", "Patterns", "Review", "Sessions", "History", "Drift"):
         page.get_by_role("link", name=name, exact=True).click()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert (
-        "disagree" in page.locator("main").inner_text()
-        and page.evaluate("getComputedStyle(document.body).backgroundColor") != light
-    )
+    assert "disagree" in page.locator("main").inner_text()
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light

@@ -297,7 +297,9 @@ def test_several_rows_are_acted_on_at_once(user, visit):
     page.get_by_label("Until").fill("2031-01-01")
     press(page, "Set end date")
     wide, muted, _, ending = map(user.stored().get, ids[10:])
-    assert "project" not in wide and muted["muted"] == {str(shop): [{}]} and ending["until"] == "2031-01-01"
+    assert "project" not in wide
+    assert muted["muted"] == {str(shop): [{}]}
+    assert ending["until"] == "2031-01-01"
     page.get_by_label("All on this page").check()
     press(page, "Forget")
     assert user.texts() == []
@@ -311,7 +313,7 @@ def test_the_place_in_a_long_list_is_kept(user, visit):
     tick(page, "Keep area 90 tidy")
     press(page, "Forget")
     for kept in (page.get_by_role("link", name="Keep area 91 tidy"), page.get_by_role("status")):
-        playwright.expect(kept).to_be_in_viewport()
+        pytest.importorskip("playwright.sync_api").expect(kept).to_be_in_viewport()
 
 
 def test_a_pattern_is_limited_and_muted_on_its_page_below_its_reason(user, visit):
@@ -364,7 +366,8 @@ def test_projects_of_one_name_are_told_apart(user, visit):
         user.git("remote", "add", "origin", f"git@example.com:{owner}/api.git")
         user.add(f"Bill {owner} monthly", "--project")
     page = visit("/patterns?all=on")
-    assert "acme/api ·" in shown(page) and "globex/api ·" in shown(page)
+    assert "acme/api ·" in shown(page)
+    assert "globex/api ·" in shown(page)
 
 
 def test_undo_names_what_it_undid_and_is_offered_only_where_it_works(user, visit):
@@ -373,7 +376,9 @@ def test_undo_names_what_it_undid_and_is_offered_only_where_it_works(user, visit
     page = visit("/history")
     assert page.get_by_role("button", name="Undo").count() == 1
     receipt = press(page, "Undo")
-    assert "Undid: edit" in receipt and "Sign release tags" in receipt and user.texts() == ["Sign tags"]
+    assert "Undid: edit" in receipt
+    assert "Sign release tags" in receipt
+    assert user.texts() == ["Sign tags"]
 
 
 def test_a_refusal_is_shown_in_place_with_what_was_typed(user, visit):
@@ -381,13 +386,15 @@ def test_a_refusal_is_shown_in_place_with_what_was_typed(user, visit):
     page = visit(f"/patterns/{identifier}")
     page.get_by_label("Only with text that matches").fill("(oops")
     refusal = refused(page, "Add guard")
-    assert "regular expression" in refusal and "claude-memory" not in refusal
+    assert "regular expression" in refusal
+    assert "claude-memory" not in refusal
     assert page.get_by_label("Only with text that matches").input_value() == "(oops"
     page.get_by_label("Wording").fill("squash merges")
     assert "already says that" in refused(page, "Reword")
     user.run("edit", identifier, "--text", "Sign release tags")
     page.get_by_label("Wording").fill("Sign all tags")
-    assert "Sign release tags" in refused(page, "Reword") and user.texts()[0] == "Sign release tags"
+    assert "Sign release tags" in refused(page, "Reword")
+    assert user.texts()[0] == "Sign release tags"
     press(page, "Reword")
     assert user.texts() == ["Sign all tags", "Squash merges"]
 

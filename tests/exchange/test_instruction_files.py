@@ -142,7 +142,8 @@ def test_a_backslash_in_double_quotes_is_read():
 )
 def test_a_rule_that_no_guard_expresses_is_skipped(header):
     found = hookified(header)
-    assert (found.records, len(found.skipped)) == ([], 1)
+    assert found.records == []
+    assert len(found.skipped) == 1
 
 
 @pytest.fixture

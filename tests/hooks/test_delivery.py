@@ -43,7 +43,10 @@ def test_recall_labels_claims_ranks_them_last_and_hides_private_ones(user):
         "Flush the Redis queue",
     )
     lines = user.context("UserPromptSubmit", prompt="the redis queue is stuck").splitlines()
-    assert len(lines) == 5 and "Flush" in lines[2] and "unverified" in lines[3] and "</claude-memory>" not in lines[3]
+    assert len(lines) == 5
+    assert "Flush" in lines[2]
+    assert "unverified" in lines[3]
+    assert "</claude-memory>" not in lines[3]
 
 
 def test_recall_gives_one_side_of_a_conflict_and_rejected_alternatives(user):
@@ -54,7 +57,8 @@ def test_recall_gives_one_side_of_a_conflict_and_rejected_alternatives(user):
         {"pattern": "Keep orders in MySQL", "alternatives": ["MongoDB"]},
     )
     text = user.context("UserPromptSubmit", prompt="tabs or spaces?")
-    assert "Use spaces" in text and "Use tabs" not in text
+    assert "Use spaces" in text
+    assert "Use tabs" not in text
     assert "(rejected: MongoDB)" in user.context("UserPromptSubmit", prompt="Why not MongoDB?")
 
 
@@ -63,7 +67,8 @@ def test_a_failure_gets_its_known_fix(user):
     answer = user.bash(
         "pytest -q", "PostToolUseFailure", error="Exit code 1\nModuleNotFoundError: No module named 'shop'"
     )
-    assert "through uv" in answer["additionalContext"] and "quietly" not in answer["additionalContext"]
+    assert "through uv" in answer["additionalContext"]
+    assert "quietly" not in answer["additionalContext"]
     assert user.bash("cargo build", "PostToolUseFailure", error="Exit code 1\nlinker missing") == {}
 
 
@@ -91,7 +96,9 @@ def test_long_output_is_cut_at_whole_items_and_says_so(user):
         (user.write("a.md", session="s2")["additionalContext"], 10_000),
     ):
         shown = text.count("END")
-        assert len(text.encode()) <= limit and shown == text.count("规则") > 0 and f"size: {120 - shown} " in text
+        assert len(text.encode()) <= limit
+        assert shown == text.count("规则") > 0
+        assert f"size: {120 - shown} " in text
 
 
 def test_a_fresh_clone_works_at_once(user, teammate):
@@ -101,7 +108,8 @@ def test_a_fresh_clone_works_at_once(user, teammate):
     teammate.cwd, before = shop, snapshot(shop)
     assert "Never force push" in teammate.context("SessionStart", source="startup")
     assert teammate.bash("git push -f")["permissionDecision"] == "deny"
-    assert teammate.found("force") == ["Never force push"] and snapshot(shop) == before
+    assert teammate.found("force") == ["Never force push"]
+    assert snapshot(shop) == before
 
 
 def test_a_stale_rule_is_marked_when_delivered(user):
@@ -125,7 +133,8 @@ def test_preflight(user):
         {"pattern": "Warm the search index", "status": "confirmed"},
     )
     risky = user.json("preflight", "run the database migration")
-    assert risky["level"] == "critical" and "migration" in risky["matches"][0]["matched"]
+    assert risky["level"] == "critical"
+    assert "migration" in risky["matches"][0]["matched"]
     claim, confirmed = (
         user.json("preflight", task)["score"] for task in ("purge the CDN cache", "warm the search index")
     )
@@ -148,7 +157,8 @@ def test_preflight(user):
 )
 def test_odd_input_never_blocks(user, stdin):
     done = user.run("hook", "unknown-subcommand", stdin=stdin)
-    assert not done.stdout and not done.stderr
+    assert not done.stdout
+    assert not done.stderr
 
 
 def test_a_damaged_store_blocks_nothing_and_doctor_says_so(user):
@@ -169,7 +179,8 @@ def test_each_kind_can_be_turned_off(user):
     assert not user.context("UserPromptSubmit", prompt=PROMPT, env={"CLAUDE_MEMORY_HOOKS_OFF": "brief,recall"})
     user.run("config", "hooks_off", "recall", "capture")
     user.session("Hello").hook()
-    assert not user.context("UserPromptSubmit", prompt=PROMPT) and not (user.store / "diary").exists()
+    assert not user.context("UserPromptSubmit", prompt=PROMPT)
+    assert not (user.store / "diary").exists()
 
 
 def test_the_inbox_stays_small(user):

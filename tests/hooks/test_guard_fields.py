@@ -86,7 +86,8 @@ def test_reading_a_file(user, shop):
 def test_new_files(user, shop):
     guarded(user, "--path **/*.md --new-files")
     (shop / "old.md").touch()
-    assert denied(user.write("docs/new.md")) and user.write("old.md") == user.write("new.py") == {}
+    assert denied(user.write("docs/new.md"))
+    assert user.write("old.md") == user.write("new.py") == {}
     assert stopped(user, "echo a > new.md", "echo a >> old.md", "rm gone.md", "sed -i s/a/b/ *.md") == [
         "echo a > new.md"
     ]
@@ -115,18 +116,22 @@ def test_finishing_needs_a_pass_after_an_edit_in_its_paths(user):
 
 def test_finishing_reads_the_reply_but_not_in_a_script(user):
     guarded(user, "--on finish --content (?i)pre-existing", "pause")
-    assert finish(user, "A Pre-existing failure.") and not finish(user)
+    assert finish(user, "A Pre-existing failure.")
+    assert not finish(user)
     assert not finish(user, "A pre-existing failure.", env={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"})
 
 
 def test_several_guards(user):
     identifier = guarded(user, "--command npm")
     user.run("guard", identifier, "--add", "--mode", "ask", "--path", "package-lock.json")
-    assert stopped(user, "npm i") and user.write("package-lock.json")["permissionDecision"] == "ask"
+    assert stopped(user, "npm i")
+    assert user.write("package-lock.json")["permissionDecision"] == "ask"
     shown = user.run("guard", identifier).stdout
-    assert "npm" in shown and "package-lock.json" in shown
+    assert "npm" in shown
+    assert "package-lock.json" in shown
     user.run("guard", identifier, "--command", "yarn")
-    assert stopped(user, "npm i", "yarn", "rm package-lock.json") == ["yarn"] and user.write("package-lock.json") == {}
+    assert stopped(user, "npm i", "yarn", "rm package-lock.json") == ["yarn"]
+    assert user.write("package-lock.json") == {}
 
 
 def test_a_shell_write_is_an_edit(user, shop):
@@ -196,7 +201,8 @@ def test_backtest_and_report_find_the_one_breach(user, shop, options):
     user.on_day(2)
     assert user.json("backtest", identifier)["fired"] == 1
     (row,) = user.json("report")["rules"]
-    assert (row["verdict"], row["after"]["violations"]) == ("still broken", 1)
+    assert row["verdict"] == "still broken"
+    assert row["after"]["violations"] == 1
 
 
 def team_rule(user, *options):

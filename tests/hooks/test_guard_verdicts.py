@@ -44,7 +44,8 @@ def test_asking_for_the_version_is_no_pass(user, tests_first):
 def test_a_shell_edit_cancels_a_pass(user, tests_first):
     passes(user, "pytest")
     passes(user, "echo a > ~/scratch")
-    assert not objection(user) and objection(user, "sed -i s/a/b/ a.py && git commit -am a")
+    assert not objection(user)
+    assert objection(user, "sed -i s/a/b/ a.py && git commit -am a")
     passes(user, "sed -i s/a/b/ a.py")
     assert objection(user)
 
@@ -65,9 +66,11 @@ def test_a_hidden_result_says_how_to_rerun(user, tests_first, line):
 def test_a_hidden_result_is_no_proven_breach(user, tests_first):
     user.session("Go", on=1).bash("pytest | tail").bash("git commit -m a")
     user.on_day(2)
-    assert row(user)["after"]["violations"] == 0 and row(user)["verdict"] != "still broken"
+    assert row(user)["after"]["violations"] == 0
+    assert row(user)["verdict"] != "still broken"
     result = user.json("backtest", tests_first)
-    assert (result["fired"], result["unproven"]) == (0, 1)
+    assert result["fired"] == 0
+    assert result["unproven"] == 1
 
 
 @pytest.mark.parametrize("link, target", [(".env", "../kept"), (".env", "local"), ("local", ".env")])
@@ -83,7 +86,8 @@ def test_backtest_agrees_with_the_hook_on_a_roundabout_path(user, shop):
     identifier = user.rule("dist is generated")
     user.run("guard", identifier, "--mode", "deny", "--path", "dist/**")
     user.session().call("Write", {"file_path": f"{shop}/src/../dist/a.js", "content": "a"})
-    assert user.write("src/../dist/a.js") and user.json("backtest", identifier)["fired"] == 1
+    assert user.write("src/../dist/a.js")
+    assert user.json("backtest", identifier)["fired"] == 1
 
 
 @pytest.mark.parametrize("command, fix", [("mcp__tracker__close", "--tool"), ("git commit Signed-By", "--content")])
@@ -118,7 +122,8 @@ def test_promoting_again_forgives_nothing(user, broken):
 def test_a_changed_rule_is_judged_afresh_and_keeps_its_past(user, broken, command, options):
     user.run(command, broken, *options)
     found = row(user)
-    assert (found["verdict"], found["after"]["violations"]) == ("not yet tried", 1)
+    assert found["verdict"] == "not yet tried"
+    assert found["after"]["violations"] == 1
     user.session("Go", on=3).bash("pnpm i")
     user.on_day(4)
     assert row(user)["verdict"] == ("holding")

@@ -15,10 +15,8 @@ def test_deny_fires_every_time_from_any_folder(user):
     (shop / "sub/dir").mkdir(parents=True)
     for user.cwd in (shop, shop / "sub/dir"):
         answer = user.bash("npx tsc")
-        assert (
-            answer["permissionDecision"] == "deny"
-            and "always run tsc with --noEmit" in answer["permissionDecisionReason"]
-        )
+        assert answer["permissionDecision"] == "deny"
+        assert "always run tsc with --noEmit" in answer["permissionDecisionReason"]
     assert user.bash("npx tsc --noEmit") == {}
     user.repository("other")
     assert user.bash("npx tsc") == {}
@@ -29,7 +27,8 @@ def test_requires_is_met_until_the_next_edit(user):
     user.bash("make lint || true", "PostToolUse")
     assert "make lint" in user.bash("git commit")["permissionDecisionReason"]
     user.bash("make lint", "PostToolUse")
-    assert user.bash("git commit") == {} and user.bash("git commit", session="other")
+    assert user.bash("git commit") == {}
+    assert user.bash("git commit", session="other")
     user.hook("PostToolUse", tool_name="Edit", tool_input={"file_path": "a.py"})
     assert user.bash("git commit")
 
@@ -42,9 +41,11 @@ def test_paths_and_content(user):
     assert user.write("src/../dist/.hidden/a.js")["permissionDecision"] == "ask"
     assert user.write("src/dist/a.js") == user.write("a.ts", "let a: string") == user.write("a.py", "a: any") == {}
     reminder = user.write("a.tsx", "let a: any")
-    assert "Avoid any" in reminder["additionalContext"] and "permissionDecision" not in reminder
+    assert "Avoid any" in reminder["additionalContext"]
+    assert "permissionDecision" not in reminder
     assert "Wrap prose" in user.write("docs/new/page.md")["additionalContext"]
-    assert user.write("other.md") == {} and not user.faults()
+    assert user.write("other.md") == {}
+    assert not user.faults()
 
 
 @given(

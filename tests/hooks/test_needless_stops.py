@@ -111,7 +111,8 @@ def test_a_check_that_is_running_is_not_demanded_again(user):
     ran(user, "pytest", backgroundTaskId="b1")
     assert not is_sent_back(user)
     write(user, "a.py", "y")
-    assert is_sent_back(user) and not is_sent_back(user)
+    assert is_sent_back(user)
+    assert not is_sent_back(user)
 
 
 def test_only_an_added_match_fires(user, shop):
@@ -122,7 +123,8 @@ def test_only_an_added_match_fires(user, shop):
     assert not is_stopped(user.write("a.ts", old.replace("1", "2")))
     assert is_stopped(edit(user, "a.ts", "f(x: any)", "f(x: any, z: any)"))
     assert is_stopped(edit(user, "a.ts", "string", "any"))
-    assert not is_stopped(user.bash(f"cat >a.ts <<E\n{old}E")) and is_stopped(user.bash(f"cat >>a.ts <<E\n{old}E"))
+    assert not is_stopped(user.bash(f"cat >a.ts <<E\n{old}E"))
+    assert is_stopped(user.bash(f"cat >>a.ts <<E\n{old}E"))
     (shop / "a.ts").write_text("// Foo" + "\n" * 30 + "let y: Foo")
     given = {"file_path": str(shop / "a.ts"), "old_string": "Foo", "new_string": "any", "replace_all": True}
     assert is_stopped(user.hook("PreToolUse", tool_name="Edit", tool_input=given))
@@ -131,7 +133,8 @@ def test_only_an_added_match_fires(user, shop):
 def test_lacks_reads_the_file_as_it_will_be(user, shop):
     guard(user, "--path", "*.py", "--lacks", "Copyright", mode="deny")
     (shop / "a.py").write_text("# Copyright\n" + "\n" * 50 + "x = 1\n")
-    assert not is_stopped(edit(user, "a.py", "x = 1", "x = 2")) and not is_stopped(user.bash("echo y >>a.py"))
+    assert not is_stopped(edit(user, "a.py", "x = 1", "x = 2"))
+    assert not is_stopped(user.bash("echo y >>a.py"))
     assert is_stopped(edit(user, "a.py", "# Copyright", ""))
 
 
@@ -140,7 +143,8 @@ def test_prose_voids_only_a_check_of_prose(user):
     guard(user, "--command", "git push", "--requires", "markdownlint", mode="deny", text="Lint the docs")
     ran(user, "pytest && markdownlint .")
     write(user, "README.md", "x")
-    assert not is_stopped(user.bash("git commit")) and is_stopped(user.bash("git push"))
+    assert not is_stopped(user.bash("git commit"))
+    assert is_stopped(user.bash("git push"))
     write(user, "requirements.txt", "x")
     assert is_stopped(user.bash("git commit"))
 
@@ -218,7 +222,8 @@ def test_a_worktree_inside_the_project_has_its_own_files(user, shop):
     guard(user, "--path", ".claude/**", mode="deny")
     user.git("worktree", "add", "-q", ".claude/worktrees/w")
     user.cwd = shop / ".claude/worktrees/w"
-    assert not is_stopped(user.write("a.py")) and is_stopped(user.write(".claude/settings.json"))
+    assert not is_stopped(user.write("a.py"))
+    assert is_stopped(user.write(".claude/settings.json"))
 
 
 def test_the_branch_of_a_reftable_repository_is_known(user):
@@ -241,7 +246,8 @@ def test_a_scripted_run_is_not_sent_back(user):
 def test_the_user_may_meet_a_requirement(user, required, typed):
     guard(user, "--command", "deploy", "--requires", required, mode="deny")
     user.hook("UserPromptSubmit", prompt=typed)
-    assert not is_stopped(user.bash("deploy")) and is_stopped(user.bash("deploy", session="s2"))
+    assert not is_stopped(user.bash("deploy"))
+    assert is_stopped(user.bash("deploy", session="s2"))
 
 
 @pytest.mark.parametrize(
@@ -339,7 +345,8 @@ def test_an_override_is_for_one_act_one_agent_and_one_turn(user):
     assert "has not declined" in user.bash("npm view zod", agent_id="a")["permissionDecisionReason"]
     assert not is_stopped(user.bash("npm view zod", agent_id="a"))
     assert not is_stopped(user.bash("npm view zod | head", agent_id="a"))
-    assert is_stopped(user.bash("npm install", agent_id="a")) and is_stopped(user.bash("npm view zod"))
+    assert is_stopped(user.bash("npm install", agent_id="a"))
+    assert is_stopped(user.bash("npm view zod"))
     user.hook("UserPromptSubmit", prompt="go on")
     assert is_stopped(user.bash("npm view zod", agent_id="a"))
 
@@ -365,7 +372,8 @@ def test_reflect_shows_each_guards_backtest(user):
     leads = [lead["id"] for lead in page["leads"] if "pnpm" in lead["text"]]
     lessons = json.dumps([{"text": "Use pnpm, not npm", "leads": leads, "guard": {"mode": "pause", "command": "npm"}}])
     shown = user.run("reflect", "--apply", "-", "--page", page["page"], stdin=lessons, env=AGENT).stdout
-    assert "fired 1 time in 1 past session" in shown and "npm install zod" in shown
+    assert "fired 1 time in 1 past session" in shown
+    assert "npm install zod" in shown
 
 
 @pytest.mark.parametrize(
@@ -384,7 +392,8 @@ def test_reflect_shows_each_guards_backtest(user):
 def test_a_guard_must_pass_its_examples(user, options, stopped, allowed):
     identifier = user.add("Take care")
     refused = user.run("guard", identifier, *options, "--stops", allowed, "--allows", stopped, code=2).stderr
-    assert f"must stop `{allowed}`" in refused and f"must allow `{stopped}`" in refused
+    assert f"must stop `{allowed}`" in refused
+    assert f"must allow `{stopped}`" in refused
     assert "guard" not in user.stored()[identifier]
     user.run("guard", identifier, *options, "--stops", stopped, "--allows", allowed)
     assert f"Stops: {stopped}" in user.run("show", identifier).stdout
@@ -398,10 +407,12 @@ def test_a_refusal_says_what_was_compared(user):
 def test_an_agents_expression_only_reminds_until_it_has_examples(user):
     session, options = user.session("never use var"), ("--guard-mode", "pause", "--guard-content", r"\bvar ")
     saved = session.save("Never use var", "never use var", *options)
-    assert saved["pattern"]["guard"]["mode"] == "remind" and "--guard-stops" in saved["guard_warning"]
+    assert saved["pattern"]["guard"]["mode"] == "remind"
+    assert "--guard-stops" in saved["guard_warning"]
     user.run("guard", "use var", "--mode", "pause", env=AGENT, code=2)
     saved = session.save("Never use var", "never use var", *options, "--guard-stops", "var a", "--guard-allows", "vary")
-    assert saved["pattern"]["guard"]["mode"] == "pause" and is_stopped(user.write("a.js", "var a"))
+    assert saved["pattern"]["guard"]["mode"] == "pause"
+    assert is_stopped(user.write("a.js", "var a"))
 
 
 def test_an_example_that_is_added_keeps_the_mode(user):
@@ -432,7 +443,8 @@ def test_a_guard_that_becomes_a_reminder_keeps_its_past(user):
     user.run("guard", "Take care", "--mode", "remind")
     user.session("Go", on=3).bash("npm i")
     (row,) = user.json("report")["rules"]
-    assert (row["verdict"], row["after"]["violations"]) == ("not checked", 1)
+    assert row["verdict"] == "not checked"
+    assert row["after"]["violations"] == 1
 
 
 def test_check_runs_examples_and_diff_shows_them(user, shop):

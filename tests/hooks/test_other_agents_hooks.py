@@ -104,7 +104,8 @@ def test_our_own_stop_text_is_not_the_users_word(user, played):
     played.say(answer["reason"], is_typed=False)
     assert "block" not in played.stop(stop_hook_active=True)
     (entry,) = (user.store / "diary").iterdir()
-    assert "Tidy the cart" in entry.read_text() and "Before you finish" not in entry.read_text()
+    assert "Tidy the cart" in entry.read_text()
+    assert "Before you finish" not in entry.read_text()
 
 
 @pytest.mark.parametrize("ending", ["--global", '--why "$HOME" --yes', "--source other"])
@@ -130,7 +131,8 @@ def test_the_brief_leaves_out_only_what_that_client_loads(user, played):
     user.rule("Sign tags")
     user.rule("Squash merges", "--global")
     brief = played.hook("SessionStart", "SessionStart", source="startup")
-    assert "Squash merges" in brief and ("Sign tags" in brief) == (played.client != "copilot")
+    assert "Squash merges" in brief
+    assert ("Sign tags" in brief) == (played.client != "copilot")
 
 
 @pytest.mark.parametrize("client", OTHERS)
@@ -199,14 +201,17 @@ def test_uninstalling_leaves_the_agents_files_as_they_were(user, client):
     findings = user.json("doctor", code=None)["findings"]
     assert ["not trusted" in one["message"] for one in findings] == ([True] if client == "codex" else [])
     user.run("uninstall")
-    assert snapshot(home) == before and not os.path.exists(home / "extensions")
+    assert snapshot(home) == before
+    assert not os.path.exists(home / "extensions")
 
 
 @pytest.mark.parametrize("folder", [".codex-plugin", ".github/plugin"])
 def test_each_plugin_manifest_has_this_version_and_hooks_that_cannot_fail(folder):
     manifest = json.loads((ROOT / folder / "plugin.json").read_text())
     lines = [line for line in (ROOT / manifest["hooks"]).read_text().splitlines() if "other.sh" in line]
-    assert manifest["version"] == __version__ and len(lines) == 7 and all("|| true" in line for line in lines)
+    assert manifest["version"] == __version__
+    assert len(lines) == 7
+    assert all("|| true" in line for line in lines)
 
 
 @pytest.mark.parametrize("client", ["codex", "gemini"])

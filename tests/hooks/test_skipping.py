@@ -67,7 +67,9 @@ def test_a_read_starts_no_python_beside_other_guards(user, client, spaced):
 
 def test_a_new_guard_and_a_hand_edit_count_at_once(user, client):
     user.rule("No web", "--guard-mode", "deny", "--guard-tool", "WebFetch")
-    assert client.denies("WebFetch") and not client.denies("Grep") and not client.started_python
+    assert client.denies("WebFetch")
+    assert not client.denies("Grep")
+    assert not client.started_python
     edit_json(user.rules_file, lambda document: document["rules"][0]["guard"].update(tool="Grep"))
     assert client.denies("Grep")
 
@@ -160,7 +162,8 @@ def test_any_tool_meets_the_guards_of_the_file_that_it_names(user, client):
 
 def test_without_its_script_the_launcher_starts_the_program(user, client):
     (client.root / "hooks/skip.sh").unlink()
-    assert not client.denies("Grep") and client.started_python
+    assert not client.denies("Grep")
+    assert client.started_python
 
 
 def test_a_call_whose_start_was_not_seen_is_noted(user, client):

@@ -71,7 +71,8 @@ def install(user):
 
 def test_the_manifest_names_this_release():
     manifest = json.loads((ROOT / ".claude-plugin/plugin.json").read_text())
-    assert (manifest["name"], manifest["version"]) == (plugin.NAME, __version__)
+    assert manifest["name"] == plugin.NAME
+    assert manifest["version"] == __version__
 
 
 def test_every_event_is_registered_with_its_tools():

@@ -140,7 +140,8 @@ def test_files_that_are_not_ours_are_kept(user):
     user.run("init")
     skill.write_text("edited")
     (kept,) = user.json("uninstall")["kept"]
-    assert [path.read_text() for path in skill.parent.iterdir()] == ["edited"] and os.path.exists(kept)
+    assert [path.read_text() for path in skill.parent.iterdir()] == ["edited"]
+    assert os.path.exists(kept)
     user.run("init")
 
 
@@ -164,17 +165,16 @@ def test_a_missing_extra_gets_one_line(user, command, module):
 def test_front_matter():
     for path in (ROOT / "SKILL.md", *(ROOT / "commands").iterdir()):
         header = yaml.safe_load(path.read_text().split("---\n")[1])
-        assert header["name"] == path.stem.replace("SKILL", "claude-memory") and 20 < len(header["description"]) < 1024
+        assert header["name"] == path.stem.replace("SKILL", "claude-memory")
+        assert 20 < len(header["description"]) < 1024
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pty")
 def test_colour_pipes_and_completion(user):
     user.seed(*(f"Lesson {number}" for number in range(2000)))
     in_terminal = [sys.executable, "-c", "import pty, sys; pty.spawn(sys.argv[1:])", PROGRAM, "query", "lesson"]
-    assert (
-        "\x1b[" in user.shell(*in_terminal).stdout
-        and "\x1b" not in user.shell(*in_terminal, env={"NO_COLOR": "1"}).stdout
-    )
+    assert "\x1b[" in user.shell(*in_terminal).stdout
+    assert "\x1b" not in user.shell(*in_terminal, env={"NO_COLOR": "1"}).stdout
     assert user.shell("sh", "-c", "claude-memory list-patterns | head -1").stderr == ""
     completing = {"_CLAUDE_MEMORY_COMPLETE": "complete_bash", "COMP_WORDS": "claude-memory syn", "COMP_CWORD": "1"}
     assert user.run(env=completing).stdout.split() == ["sync-rules", "sync-store"]

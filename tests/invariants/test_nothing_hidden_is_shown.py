@@ -48,7 +48,8 @@ def test_hooks(user, hidden, folder):
             for event, payload in every_door.hook_payloads(text, session.path):
                 answers.append(json.dumps(user.hook(event, session=identifier, **payload)))
                 assert not SECRETS.search(answers[-1]), event
-    assert not user.faults() and any("a private one" in one or "about parking" in one for one in answers)
+    assert not user.faults()
+    assert any("a private one" in one or "about parking" in one for one in answers)
 
 
 def test_mcp_tools(user, hidden, monkeypatch):

@@ -224,7 +224,8 @@ def test_a_claim_in_doubt_is_confirmed_with_one_question(user):
     identifier = session.save("Sign tags", "yes")["pattern"]["id"]
     assert "To confirm it" in session.hook()["systemMessage"]
     answer = session.before_call("verify", identifier[:8], "--evidence", "user_confirmation", "--yes")
-    assert (answer["permissionDecision"], '"Sign tags"' in answer["permissionDecisionReason"]) == ("ask", True)
+    assert answer["permissionDecision"] == "ask"
+    assert ('"Sign tags"' in answer["permissionDecisionReason"]) is True
     agree(session, answer)
     assert "- Sign tags" in user.brief().splitlines()
 
@@ -331,7 +332,9 @@ def test_saving_it_again_takes_nothing_away(user, shop, kind, options):
     save(PNPM, "--why", "locks", "--project" if kind in ("note", "checked in") else "--global", *PAUSE_NPM)
     files = snapshot(shop), user.claude_md.exists() and user.claude_md.read_text()
     saved = user.session("no, pnpm").save(PNPM, "no, pnpm", *options)["pattern"]
-    assert (saved["occurrences"], saved["why"], saved["guard"]["mode"]) == (2, "locks", "pause")
+    assert saved["occurrences"] == 2
+    assert saved["why"] == "locks"
+    assert saved["guard"]["mode"] == "pause"
     assert not saved.keys() & {"paths", "tags", "kind"}
     assert (snapshot(shop), user.claude_md.exists() and user.claude_md.read_text()) == files
 
@@ -411,7 +414,8 @@ def test_what_the_client_wrote_is_not_the_users_word(user, text):
     session = user.session("<my-button> does not render", text)
     session.hook()
     assert "does not render" in session.entry()
-    assert "Never run" not in session.entry() and "output file" not in session.entry()
+    assert "Never run" not in session.entry()
+    assert "output file" not in session.entry()
 
 
 @pytest.mark.parametrize("state", [" v2", ""], ids=["0.2.0", "0.1.0"])

@@ -41,7 +41,8 @@ def test_printing_a_page_again_changes_nothing(user):
     first, before = page(user), snapshot(user.store)
     shutil.rmtree(user.store / "cache")
     again = page(user)
-    assert (again["page"], again["leads"]) == (first["page"], first["leads"])
+    assert again["page"] == first["page"]
+    assert again["leads"] == first["leads"]
     assert snapshot(user.store) == before
 
 
@@ -54,7 +55,8 @@ def test_one_command_saves_a_page_and_undo_takes_it_back(user):
         f"- text: Add tests with every change\n  leads: {cited}\n  guard: {{command: git commit, requires: pytest}}"
     )
     (learned,) = apply(user, printed, lessons)["learned"]
-    assert (learned["occurrences"], learned["status"]) == (3, None)
+    assert learned["occurrences"] == 3
+    assert learned["status"] is None
     assert "- Add tests with every change [guarded]\n" in user.brief()
     assert page(user)["leads"] == user.json("diary", "list", "--pending")["entries"] == []
     user.run("undo")
@@ -93,7 +95,8 @@ def test_an_id_that_looks_like_a_number_stays_an_id(user):
     user.seed({"id": "00123e45", "pattern": "Keep replies short", "occurrences": 1})
     user.session("be concise")
     (learned,) = apply(user, page(user), "- {text: Keep replies short, leads: [1], same_as: 00123e45}")["learned"]
-    assert (learned["id"], learned["occurrences"]) == ("00123e45", 2)
+    assert learned["id"] == "00123e45"
+    assert learned["occurrences"] == 2
 
 
 def test_a_lesson_that_no_lead_grounds_is_a_claim(user):

@@ -188,7 +188,8 @@ def test_reversing_a_teams_rule_is_put_to_the_user(user, shop):
     user.run("init", "--project")
     user.rule(PNPM)
     notice = user.tell("Use npm instead of pnpm")
-    assert "may contradict another rule" in notice and "/rules" in notice
+    assert "may contradict another rule" in notice
+    assert "/rules" in notice
     assert block_of(shop / "CLAUDE.md") == [PNPM]
     assert "npm instead of pnpm" not in user.brief()
 
@@ -245,7 +246,8 @@ def test_the_same_call_made_again_overrides_a_pause(user):
     assert decisions == ["deny", None, None, None, "deny"]
     assert user.bash("npm i", session="another")["permissionDecision"] == "deny"
     (row,) = user.json("report")["rules"]
-    assert (row["pauses"], row["overrides"]) == (3, 1)
+    assert row["pauses"] == 3
+    assert row["overrides"] == 1
 
 
 def test_a_correction_said_again_proposes_the_next_step(user):
@@ -253,7 +255,9 @@ def test_a_correction_said_again_proposes_the_next_step(user):
     user.on_day(1)
     assert "said again" in user.tell("Never force push", on=1)
     (row,) = user.json("report")["rules"]
-    assert (row["verdict"], row["before"]["corrections"], row["after"]["corrections"]) == ("still broken", 1, 1)
+    assert row["verdict"] == "still broken"
+    assert row["before"]["corrections"] == 1
+    assert row["after"]["corrections"] == 1
     assert "--mode deny" in row["next_step"]
 
 

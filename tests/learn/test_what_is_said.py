@@ -86,7 +86,8 @@ def test_a_repositorys_rule_is_not_called_the_users(user, teammate, shop):
     user.rule(PNPM, *PAUSE_NPM)
     teammate.cwd = shop
     told = teammate.context("SubagentStart", agent_id="a", agent_type="Explore")
-    assert f"This repository's rules:\n- {PNPM}" in told and "has told you" not in told
+    assert f"This repository's rules:\n- {PNPM}" in told
+    assert "has told you" not in told
     assert teammate.bash("npm i")["permissionDecisionReason"].startswith("Paused by this repository's rule")
 
 
@@ -111,7 +112,8 @@ def test_people_are_shown_a_guards_example_and_not_its_expression(user):
     tests = ["--guard-stops", "let a: any", "--guard-allows", "let a: anything"]
     saved = session.save("Never use the any type", "never use the any type", *guard, *tests)
     for shown in (session.hook()["systemMessage"], user.run("rules").stdout):
-        assert "Pauses before writing to `*.ts` in cases such as `let a: any`." in shown and r"\s" not in shown
+        assert "Pauses before writing to `*.ts` in cases such as `let a: any`." in shown
+        assert r"\s" not in shown
     assert r":\s*any\b" in user.run("show", saved["pattern"]["id"]).stdout
 
 
@@ -119,7 +121,8 @@ def test_with_capture_off_a_save_is_not_told_to_quote_again(user):
     user.run("config", "hooks_off", "capture")
     env = AGENT | {"CLAUDE_CODE_SESSION_ID": user.session("no, pnpm").id}
     warning = user.run("add-pattern", PNPM, "--quote", "no, pnpm", env=env).stderr
-    assert "claude-memory verify" in warning and "--quote" not in warning
+    assert "claude-memory verify" in warning
+    assert "--quote" not in warning
 
 
 @pytest.mark.parametrize("rest", ["--help", "--help-all", "forget --help", "sync-store --help"])

@@ -118,7 +118,9 @@ def test_errors_name_the_fix_and_change_nothing(user, arguments, code, hint):
     user.seed({"id": "ab1", "pattern": "one"}, {"id": "ab2", "pattern": "two"})
     before = snapshot(user.home)
     done = user.run(*arguments, code=code)
-    assert hint in done.stderr and not done.stdout and snapshot(user.home) == before
+    assert hint in done.stderr
+    assert not done.stdout
+    assert snapshot(user.home) == before
 
 
 @pytest.mark.parametrize(
@@ -148,9 +150,11 @@ def test_scope(user):
         user.cwd = folder
         assert user.json("add-pattern", "use pnpm here")["outcome"] == "reinforced"
     other = user.repository("play/shop")
-    assert user.found("use") == ["Use vim keys"] and len(user.found("use", "--all-projects")) == 2
+    assert user.found("use") == ["Use vim keys"]
+    assert len(user.found("use", "--all-projects")) == 2
     user.run("curate")
-    assert not (other / "CLAUDE.md").exists() and not user.claude_md.exists()
+    assert not (other / "CLAUDE.md").exists()
+    assert not user.claude_md.exists()
 
 
 def test_the_home_folder_is_never_a_project(user):
@@ -180,7 +184,8 @@ def test_evidence(user):
         "confirmed",
     ]
     shown = user.run("show", claim).stdout
-    assert user.git("rev-parse", "HEAD").strip() in shown and "verify by" in shown
+    assert user.git("rev-parse", "HEAD").strip() in shown
+    assert "verify by" in shown
 
 
 def test_a_claim_neither_counts_for_nor_replaces_the_users_word(user):
@@ -211,7 +216,8 @@ def test_a_decision_is_found_replaced_and_reverted(user):
     for question in ("Why did we choose Postgres?", "mongodb", "db/schema.sql"):
         assert user.found(question)[0] == "Keep orders in Postgres"
     user.add("Keep orders in Spanner", "--supersedes", old)
-    assert block_of(user.claude_md) == ["Keep orders in Spanner"] and user.found("postgres") == []
+    assert block_of(user.claude_md) == ["Keep orders in Spanner"]
+    assert user.found("postgres") == []
     assert user.found("keep postgres", "--retired") == ["Keep orders in Spanner", "Keep orders in Postgres"]
     user.run("supersede", old, "--revert")
     assert block_of(user.claude_md) == ["Keep orders in Postgres (in `db/schema.sql`)"]
@@ -225,7 +231,8 @@ def test_todos(user):
     assert f"Rotate the keys [{first[:8]}, high, ops, due {day(7)[:10]}]" in user.run("brief").stdout
     user.run("todo", "close", first)
     user.run("todo", "drop", second)
-    assert user.json("todo", "list")["todos"] == [] and "todo" not in user.run("brief").stdout
+    assert user.json("todo", "list")["todos"] == []
+    assert "todo" not in user.run("brief").stdout
     assert [one["outcome"] for one in user.json("todo", "list", "--all")["todos"]] == ["closed", "dropped"]
 
 

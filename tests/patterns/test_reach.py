@@ -47,7 +47,8 @@ def test_a_folders_rule_wins_there_and_retires_nothing(user, wide, is_reversed):
     places = [("", "", "npm"), ("web", "", "npm"), ("legacy", "", "pnpm"), ("legacy/new", "", "pnpm")]
     for folder, before, banned in [*places, ("", "cd legacy && ", "pnpm"), ("legacy", "cd .. && ", "npm")]:
         assert [tool for tool in ("npm", "pnpm") if is_stopped(user, f"{before}{tool} ci", folder)] == [banned]
-    assert not is_stopped(user, "npm --prefix legacy ci") and is_stopped(user, "pnpm --dir=legacy install")
+    assert not is_stopped(user, "npm --prefix legacy ci")
+    assert is_stopped(user, "pnpm --dir=legacy install")
     assert is_stopped(user, "(cd legacy && npm ci); npm ci")
 
 
@@ -55,7 +56,8 @@ def test_an_exception_is_no_breach_and_ends_with_its_rule(user, shop):
     wide = user.add("Use pnpm", "--project", *PAUSE, "npm")
     narrow = user.add("Keep the old tooling", "--path", str(shop / "legacy"), "--supersedes", wide, "--project")
     user.session("build it").bash("cd legacy && npm ci").bash("npm ci")
-    assert user.json("backtest", wide)["fired"] == 1 and not is_stopped(user, "npm ci", "legacy")
+    assert user.json("backtest", wide)["fired"] == 1
+    assert not is_stopped(user, "npm ci", "legacy")
     user.run("forget", narrow)
     assert is_stopped(user, "npm ci", "legacy")
 
@@ -96,19 +98,22 @@ def test_a_projects_word_beats_a_global_rule_and_the_brief_says_so(user):
     assert '- Use tabs, not spaces (here "Use spaces, not tabs" holds instead)' in user.brief()
     assert in_force(user) == ["Use spaces, not tabs"]
     user.repository("blog")
-    assert in_force(user) == ["Use tabs, not spaces"] and "do not apply" not in user.brief()
+    assert in_force(user) == ["Use tabs, not spaces"]
+    assert "do not apply" not in user.brief()
 
 
 @pytest.mark.parametrize("mode", ["pause", "deny"])
 def test_after_its_last_day_it_is_off_and_status_says_so_once(user, mode):
     user.add("No deploys", "--until", "Monday", "--guard-mode", mode, "--guard-command", "deploy")
     user.on_day(3)
-    assert is_stopped(user, "deploy") and "- No deploys (until 2030-03-04) [guarded]" in user.brief()
+    assert is_stopped(user, "deploy")
+    assert "- No deploys (until 2030-03-04) [guarded]" in user.brief()
     assert is_stopped(user, "deploy")
     user.env["TZ"] = "LINT-14"
     if IS_WINDOWS:  # which takes its zone from the system alone
         user.on_day(4)
-    assert not is_stopped(user, "deploy") and in_force(user) == []
+    assert not is_stopped(user, "deploy")
+    assert in_force(user) == []
     assert "No deploys" in user.hook("SessionStart", source="startup")["systemMessage"]
     assert "No deploys" not in json.dumps(user.hook("SessionStart", source="startup", session="later"))
     assert ["Ended" in user.run("status").stdout for _ in range(2)] == [True, False]
@@ -127,9 +132,11 @@ def test_a_rule_for_a_time_gives_the_old_one_back(user):
     session = user.session("Use npm instead of pnpm this week.")
     options = "--until", "+5d", "--supersedes", "Use pnpm"
     assert session.save("Use npm instead of pnpm", "use npm instead of pnpm", *options)["in_force"]
-    assert in_force(user) == ["Use npm instead of pnpm"] and not is_stopped(user, "npm ci")
+    assert in_force(user) == ["Use npm instead of pnpm"]
+    assert not is_stopped(user, "npm ci")
     user.on_day(6)
-    assert in_force(user) == ["Use pnpm instead of npm"] and is_stopped(user, "npm ci")
+    assert in_force(user) == ["Use pnpm instead of npm"]
+    assert is_stopped(user, "npm ci")
 
 
 def test_saying_it_again_brings_back_what_ended_or_was_muted(user):
@@ -160,7 +167,8 @@ def test_a_blocks_line_gives_its_limits_back(seed):
     paths += chance.sample(["!old/", "!*.min.js"], chance.randint(0, 2))
     until = chance.choice(["", "2030-03-04"])
     line = render.line({"rule": "Mind (this)", "paths": paths, "until": until})
-    assert (render.text_of(line), render.limits_of(line)) == ("Mind (this)", (paths, until))
+    assert render.text_of(line) == "Mind (this)"
+    assert render.limits_of(line) == (paths, until)
 
 
 @pytest.fixture
@@ -175,13 +183,15 @@ def teams_rule(user, shop):
 
 def test_a_muted_team_rule_changes_no_file_and_sessions_are_told(user, shop, teams_rule):
     user.run("mute", teams_rule, "--until", "+3d", "--yes", env=AGENT)
-    assert user.git("status", "--porcelain") == "" and not is_stopped(user, "npm ci")
+    assert user.git("status", "--porcelain") == ""
+    assert not is_stopped(user, "npm ci")
     assert "do not apply here as your instruction files state them:\n- Use pnpm (muted here until" in user.brief()
     assert "muted here until 2030-03-04" in user.run("rules").stdout.partition("Not in force")[2]
     user.run("sync-rules")
     assert user.git("status", "--porcelain") == ""
     user.on_day(4)
-    assert is_stopped(user, "npm ci") and "do not apply" not in user.brief()
+    assert is_stopped(user, "npm ci")
+    assert "do not apply" not in user.brief()
 
 
 def test_a_mute_for_a_folder_adds_up_and_can_be_lifted_or_undone(user, teams_rule):
@@ -197,7 +207,8 @@ def test_a_mute_for_a_folder_adds_up_and_can_be_lifted_or_undone(user, teams_rul
 
 def test_a_mute_holds_in_one_project(user):
     user.run("mute", user.add("Use pnpm", "--global", *PAUSE, "npm"))
-    assert not is_stopped(user, "npm ci") and "Use pnpm" not in user.brief()
+    assert not is_stopped(user, "npm ci")
+    assert "Use pnpm" not in user.brief()
     user.repository("blog")
     assert is_stopped(user, "npm ci")
 
@@ -227,15 +238,18 @@ def test_an_exception_to_the_teams_rule_is_put_to_the_user(user, teams_rule):
     answer = session.hook("PreToolUse", tool_name="Bash", tool_input={"command": f"{save} --supersedes pnpm"})
     assert 'It is an exception to "Use pnpm", a rule of this repository' in answer["permissionDecisionReason"]
     session.save("Use npm in legacy/", "we use npm", "--path", "legacy/", "--supersedes", "pnpm", "--yes")
-    assert user.git("status", "--porcelain") == "" and not is_stopped(user, "npm ci", "legacy")
+    assert user.git("status", "--porcelain") == ""
+    assert not is_stopped(user, "npm ci", "legacy")
 
 
 def test_scope_changes_for_several_and_a_rule_follows(user, shop):
     ids = user.rule("Sign tags", "--project"), user.add("Squash merges", "--project")
     user.run("edit", *ids, "--global")
-    assert block_of(user.claude_md) == ["Sign tags"] and not any("project" in one for one in user.stored().values())
+    assert block_of(user.claude_md) == ["Sign tags"]
+    assert not any("project" in one for one in user.stored().values())
     user.run("edit", *ids, "--project")
-    assert block_of(user.claude_md) == [] and sorted(in_force(user)) == ["Sign tags", "Squash merges"]
+    assert block_of(user.claude_md) == []
+    assert sorted(in_force(user)) == ["Sign tags", "Squash merges"]
     user.repository("blog")
     assert in_force(user) == []
 
@@ -318,7 +332,8 @@ def test_a_save_says_when_a_firm_guard_stands_in_its_way(user):
     user.add("Use pnpm", "--project", "--guard-mode", "deny", "--guard-command", "npm")
     said = user.run("add-pattern", "Use npm in legacy/", "--project", "--path", "legacy/").stdout
     user.run(*said.partition("exception to it: claude-memory ")[2].splitlines()[0].split())
-    assert not is_stopped(user, "npm ci", "legacy") and is_stopped(user, "npm ci")
+    assert not is_stopped(user, "npm ci", "legacy")
+    assert is_stopped(user, "npm ci")
 
 
 def test_a_folders_mute_outlasts_other_changes(user, teams_rule):
@@ -327,7 +342,8 @@ def test_a_folders_mute_outlasts_other_changes(user, teams_rule):
     user.run("mute", teams_rule, "--until", "+2d")
     assert not is_stopped(user, "npm ci")
     user.add("Use pnpm")
-    assert is_stopped(user, "npm ci") and not is_stopped(user, "npm ci", "legacy")
+    assert is_stopped(user, "npm ci")
+    assert not is_stopped(user, "npm ci", "legacy")
 
 
 def test_a_wording_beside_an_end_date_is_a_wording(user):
@@ -359,7 +375,8 @@ def test_a_deny_for_a_folder_sees_each_way_to_name_it(user, shop):
 def test_a_deny_follows_into_a_temporary_folder_but_not_into_a_throwaway_repository(user):
     user.add("Keep the database", "--project", *DENY, "dropdb")
     user.add("Do not commit", "--project", *DENY, "git commit")
-    assert is_stopped(user, "cd /tmp && dropdb prod") and is_stopped(user, 'cd "$(mktemp -d)" && dropdb prod')
+    assert is_stopped(user, "cd /tmp && dropdb prod")
+    assert is_stopped(user, 'cd "$(mktemp -d)" && dropdb prod')
     assert not is_stopped(user, 'cd "$(mktemp -d)" && git init && git commit -m try')
 
 
@@ -385,9 +402,11 @@ def test_an_exception_holds_against_a_successor_and_not_where_it_is_muted(user):
     wide = user.add("Use pnpm", "--project", *PAUSE, "npm")
     narrow = user.add("Keep the old tooling", "--path", "legacy/", "--supersedes", wide, "--project")
     user.add("Use yarn", "--project", *PAUSE, "npm", "--supersedes", wide)
-    assert is_stopped(user, "npm ci") and not is_stopped(user, "npm ci", "legacy")
+    assert is_stopped(user, "npm ci")
+    assert not is_stopped(user, "npm ci", "legacy")
     user.run("mute", narrow, "--path", "legacy/new/")
-    assert is_stopped(user, "npm ci", "legacy/new") and not is_stopped(user, "npm ci", "legacy")
+    assert is_stopped(user, "npm ci", "legacy/new")
+    assert not is_stopped(user, "npm ci", "legacy")
 
 
 def test_saying_a_muted_deny_again_leaves_it_muted(user):
@@ -440,7 +459,8 @@ def test_an_import_keeps_what_has_only_ended_here_and_its_exceptions(user, tmp_p
     (tmp_path / "patterns.jsonl").write_text("".join(json.dumps(one) + "\n" for one in rows))
     user.on_day(5)
     user.run("import", tmp_path / "patterns.jsonl")
-    assert "Skip the linter" in in_force(user) and user.stored()["c" * 32]["exception_to"] == wide
+    assert "Skip the linter" in in_force(user)
+    assert user.stored()["c" * 32]["exception_to"] == wide
 
 
 def decision(user, command, folder=""):
@@ -482,7 +502,8 @@ def test_a_deny_sees_its_project_named_from_another(user, shop, path):
     user.add("Never delete legacy", "--project", "--path", "legacy/", *DENY, "rm -rf")
     user.repository("blog")
     user.cwd = shop
-    assert is_stopped(user, f"cd ../blog && rm -rf {path}") and not is_stopped(user, "cd ../blog && rm -rf legacy")
+    assert is_stopped(user, f"cd ../blog && rm -rf {path}")
+    assert not is_stopped(user, "cd ../blog && rm -rf legacy")
 
 
 @pytest.mark.parametrize(
@@ -524,7 +545,8 @@ def test_an_exception_holds_where_its_mute_leaves_it(user):
     wide = user.add("Use pnpm", "--global", *PAUSE, "npm")
     narrow = user.add("Keep the old tooling", "--project", "--path", "legacy/", "--supersedes", wide)
     user.run("mute", narrow, "--path", "legacy/", "--path", "!legacy/new/")
-    assert is_stopped(user, "npm ci", "legacy") and not is_stopped(user, "npm ci", "legacy/new")
+    assert is_stopped(user, "npm ci", "legacy")
+    assert not is_stopped(user, "npm ci", "legacy/new")
 
 
 def test_an_import_brings_the_guard_of_words_that_are_here(user, teammate):
@@ -536,7 +558,8 @@ def test_an_import_brings_the_guard_of_words_that_are_here(user, teammate):
     assert not is_stopped(user, "npm i")
     teammate.run("undo")
     assert "gained a guard" in user.run("import", teammate.patterns_file).stdout
-    assert is_stopped(user, "npm i") and user.texts() == ["Never run npm"]
+    assert is_stopped(user, "npm i")
+    assert user.texts() == ["Never run npm"]
 
 
 def test_an_option_may_hold_the_unknown_place_and_the_user_may_ask(user):

@@ -28,12 +28,11 @@ def test_every_byte_outside_survives(user, text):
     real.write_bytes(real.read_bytes() + b"after")
     user.rule("Pin versions")
     data = real.read_bytes()
-    assert (
-        data.startswith(text)
-        and data.endswith(b"after")
-        and data.count(b"- Sign tags") == data.count(b"- Pin versions") == 1
-    )
-    assert user.claude_md.is_symlink() and real.stat().st_mode & 0o777 == 0o640
+    assert data.startswith(text)
+    assert data.endswith(b"after")
+    assert data.count(b"- Sign tags") == data.count(b"- Pin versions") == 1
+    assert user.claude_md.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o640
     assert b"\r\n" not in text or data.count(b"\n") == data.count(b"\r\n")
 
 
@@ -53,7 +52,8 @@ def test_broken_markers_are_refused_by_line(user, text, line):
     before = snapshot(user.store)
     assert f"CLAUDE.md:{line}:" in user.run("sync-rules", code=3).stderr
     user.run("uninstall")
-    assert user.claude_md.read_text() == text and snapshot(user.store) == before
+    assert user.claude_md.read_text() == text
+    assert snapshot(user.store) == before
 
 
 def test_a_line_typed_into_the_block_becomes_the_users_rule(user):

@@ -17,13 +17,13 @@ def test_thresholds_claims_and_conflicts(user):
         "never squash commits",
     )
     before = snapshot(user.home)
-    assert "+- Ready" in user.run("sync-rules", "--dry-run").stdout and snapshot(user.home) == before
+    assert "+- Ready" in user.run("sync-rules", "--dry-run").stdout
+    assert snapshot(user.home) == before
     result = user.json("sync-rules")
-    assert names(result["promoted"]) == ["Ready"] and set(names(result["held_back"])) == {
-        "Guess",
-        "never squash commits",
-    }
-    assert str(user.claude_md) in result["files"] and user.json("sync-rules")["files"] == []
+    assert names(result["promoted"]) == ["Ready"]
+    assert set(names(result["held_back"])) == {"Guess", "never squash commits"}
+    assert str(user.claude_md) in result["files"]
+    assert user.json("sync-rules")["files"] == []
 
 
 def test_opposite_rules_are_both_rendered_until_one_is_named_the_successor(user):
@@ -40,7 +40,8 @@ def test_a_pattern_is_promoted_once(user):
     user.run("forget", forgotten)
     edit_json(user.rules_file, lambda document: document.update(rules=[]))
     user.add("Write docs")
-    assert user.json("sync-rules")["promoted"] == [] and block_of(user.claude_md) == []
+    assert user.json("sync-rules")["promoted"] == []
+    assert block_of(user.claude_md) == []
     user.run("promote", deleted)
     assert block_of(user.claude_md) == ["Write docs"]
 
@@ -64,13 +65,15 @@ def test_a_successor_takes_the_top_place_in_a_full_block(user):
     user.run("sync-rules")
     user.add("Correction", "--confidence", "0.1", "--supersedes", top)
     assert len(user.json("curate")["kept_out"]) == 5
-    assert block_of(user.claude_md)[0] == "Correction" and len(block_of(user.claude_md)) == 20
+    assert block_of(user.claude_md)[0] == "Correction"
+    assert len(block_of(user.claude_md)) == 20
 
 
 def test_a_cold_rule_leaves_by_name_and_returns_when_used(user):
     user.rule("Sign release tags")
     user.on_day(90)
-    assert names(user.json("curate")["left"]) == ["Sign release tags"] and block_of(user.claude_md) == []
+    assert names(user.json("curate")["left"]) == ["Sign release tags"]
+    assert block_of(user.claude_md) == []
     assert "Sign release tags" in user.context("UserPromptSubmit", prompt="how do I sign the release tags?")
     assert names(user.json("curate")["entered"]) == ["Sign release tags"]
 
@@ -103,7 +106,8 @@ def test_an_older_rules_file_opens_as_it_is(user):
     user.rules_file.write_text(json.dumps({"rules": [rule], "note": "mine"}))
     user.rule("Sign tags")
     document = json.loads(user.rules_file.read_text())
-    assert rule in document["rules"] and document["note"] == "mine"
+    assert rule in document["rules"]
+    assert document["note"] == "mine"
 
 
 def test_a_pattern_from_two_projects_is_offered_for_all(user):

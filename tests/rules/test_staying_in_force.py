@@ -59,7 +59,8 @@ def test_a_review_that_drops_its_guard_holds_for_its_author_too(user, teammate, 
     edit_json(shop / RULES, lambda document: document["rules"][0].update(guard=guard))
     user.session("no, pnpm").save(PNPM, "no, pnpm")
     teammate.cwd = shop
-    assert (holds(user), holds(teammate)) == ((True, False), (True, False))
+    assert holds(user) == (True, False)
+    assert holds(teammate) == (True, False)
     user.run("demote", PNPM)
     assert holds(user) == (True, False)
 

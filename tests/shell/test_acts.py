@@ -134,7 +134,8 @@ def test_a_message_is_one_text(line, is_powershell):
 )
 def test_where_a_command_runs(line, folder, branch):
     [found] = Command(line).running("git commit")
-    assert (found.folder, found.branch) == (folder, branch)
+    assert found.folder == folder
+    assert found.branch == branch
 
 
 @pytest.mark.parametrize(

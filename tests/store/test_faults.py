@@ -42,7 +42,8 @@ def test_parallel_diary_entries_never_share_a_name(user):
 @pytest.mark.parametrize("command", ["promote", "add-pattern"])
 def test_a_fault_at_each_step_leaves_all_or_nothing(user, fault, command):
     outcomes = faulty.at_each_step(user, faulty.COMMANDS[command], fault)
-    assert outcomes["before"] and outcomes["after"]
+    assert outcomes["before"]
+    assert outcomes["after"]
 
 
 @posix_only
@@ -59,7 +60,8 @@ def test_recovery_keeps_an_edit_made_after_the_crash(user):
     user.claude_md.write_text("rewritten by hand\n")
     user.run("stats")
     assert user.claude_md.read_text() == "rewritten by hand\n"
-    assert not list(user.home.rglob("*.tmp")) and "CLAUDE.md was edited since" in user.run("doctor", code=1).stdout
+    assert not list(user.home.rglob("*.tmp"))
+    assert "CLAUDE.md was edited since" in user.run("doctor", code=1).stdout
 
 
 @posix_only
@@ -81,7 +83,8 @@ def test_a_real_size_limit_changes_nothing(user):
     done = user.run(
         "sync-rules", code=3, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
     )
-    assert "Error" in done.stderr and snapshot(user.home) == before
+    assert "Error" in done.stderr
+    assert snapshot(user.home) == before
 
 
 @pytest.mark.parametrize("damage", ["deleted", "garbage", "cut", "holed"])
@@ -136,7 +139,8 @@ def test_a_clock_that_jumps_loses_nothing(user):
         user.on_day(number)
         user.run("curate")
         assert user.found("tags") == ["Sign tags"]
-    assert block_of(user.claude_md) == ["Sign tags"] and list(user.stored()) == [identifier]
+    assert block_of(user.claude_md) == ["Sign tags"]
+    assert list(user.stored()) == [identifier]
 
 
 @posix_only

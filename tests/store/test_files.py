@@ -24,7 +24,8 @@ def test_files_as_editors_save_them(user, way):
     user.add("Pin versions")
     user.run("query", "squash")
     done = user.run("sync-rules")
-    assert not done.stderr and len(block_of(user.claude_md)) == 2
+    assert not done.stderr
+    assert len(block_of(user.claude_md)) == 2
     shutil.rmtree(user.store / "cache")
     assert [one["accessCount"] for one in user.json("list-patterns")["patterns"] if "accessCount" in one] == [1, 0]
 
@@ -44,7 +45,8 @@ def test_bad_lines_and_unknown_keys_survive(user):
     )
     user.patterns_file.write_bytes(user.patterns_file.read_bytes() + bad)
     warnings = user.run("edit", identifier, "--why", "trust").stderr
-    assert all(f"patterns.jsonl:{line}:" in warnings for line in (2, 3, 4, 5, 6)) and "YYYY-MM-DD" in warnings
+    assert all(f"patterns.jsonl:{line}:" in warnings for line in (2, 3, 4, 5, 6))
+    assert "YYYY-MM-DD" in warnings
     user.add("Pin versions")
     assert bad + b"\n" in user.patterns_file.read_bytes()
     assert user.json("show", identifier)["pattern"]["mine"] == {"a": [1, None]}
@@ -83,8 +85,10 @@ def test_a_change_keeps_other_lines_the_mode_and_a_link(user):
     user.patterns_file.symlink_to(real)
     other = real.read_bytes().split(b"\n")[1]
     user.run("forget", first)
-    assert user.patterns_file.is_symlink() and real.stat().st_mode & 0o777 == 0o640
-    assert real.read_bytes().split(b"\n")[1] == other and user.texts() == ["Pin versions"]
+    assert user.patterns_file.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o640
+    assert real.read_bytes().split(b"\n")[1] == other
+    assert user.texts() == ["Pin versions"]
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
@@ -127,7 +131,8 @@ def test_format_1_opens_whole(user):
         for kind in ((), ("--kind", "todo"))
         for one in user.json("list-patterns", "--all-projects", *kind)["patterns"]
     }
-    assert len(written) > 5 and all(listed[key].items() >= record.items() for key, record in written.items())
+    assert len(written) > 5
+    assert all(listed[key].items() >= record.items() for key, record in written.items())
     # That release marked words as read that no model had seen.
     assert [one["reflected"] for one in user.json("diary", "list", "--all-projects")["entries"]] == ["awaiting"]
     assert user.bash("git push --force")["permissionDecision"] == "deny"

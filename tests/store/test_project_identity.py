@@ -46,7 +46,8 @@ def test_two_clones_of_a_starter_become_two_projects(user, overlap):
     say(user, two, "use npm instead of pnpm")
     point(user, two, TWO)
     point(user, one, ONE)
-    assert user.bash("pnpm i") and not user.bash("npm i")
+    assert user.bash("pnpm i")
+    assert not user.bash("npm i")
     assert in_force(user, one) == ["Bill monthly", "Use pnpm instead of npm"]
     assert in_force(user, two) == ["Use npm instead of pnpm"]
     assert [len(user.json("diary", "list", cwd=folder)["entries"]) for folder in (one, two)] == [1, 1]
@@ -78,7 +79,8 @@ def test_projects_that_an_earlier_release_made_one_are_parted(user):
     assert in_force(user, one) == ["Bill monthly", "Use pnpm instead of npm"]
     assert in_force(user, two) == ["Use npm instead of pnpm"]
     said = user.run("doctor", cwd=three, code=1).stdout
-    assert unplaced[:8] in said and f"shares the memory of {ONE}" in said
+    assert unplaced[:8] in said
+    assert f"shares the memory of {ONE}" in said
     assert in_force(user, clone(user, "four")) == []
 
 
@@ -125,10 +127,12 @@ def test_a_current_git_keeps_what_we_read_where_we_read_it(user, options, tmp_pa
     identifier = user.rule("No commits on main", *guard)
     assert user.stored()[identifier]["project"] == "git.example/acme/shop"
     user.commit()
-    assert user.bash("git commit")["permissionDecision"] == "deny" and user.json("check", "--against", "HEAD~")
+    assert user.bash("git commit")["permissionDecision"] == "deny"
+    assert user.json("check", "--against", "HEAD~")
     user.git("worktree", "add", "-q", "--relative-paths", "-b", "side", "../side")
     user.cwd = user.home / "side"
-    assert in_force(user, user.cwd) == ["No commits on main"] and not user.bash("git commit")
+    assert in_force(user, user.cwd) == ["No commits on main"]
+    assert not user.bash("git commit")
     user.git("init", "-q", "--bare", *options, tmp_path / "store.git")
     done = user.run("sync-store", tmp_path / "store.git", code=None)
     assert ("SHA-256" in done.stderr) if "--object-format=sha256" in options else done.returncode == 0
@@ -143,8 +147,10 @@ def test_a_link_that_was_checked_out_as_a_file_is_followed(user):
     user.git("clone", "-q", "-c", "core.symlinks=false", origin, user.home / "shop")
     user.cwd = user.home / "shop"
     user.rule("Sign tags")
-    assert (user.cwd / "CLAUDE.md").read_text() == "AGENTS.md" and block_of(user.cwd / "AGENTS.md") == ["Sign tags"]
-    assert user.json("check")["findings"] == [] and "- Sign tags" in user.brief()
+    assert (user.cwd / "CLAUDE.md").read_text() == "AGENTS.md"
+    assert block_of(user.cwd / "AGENTS.md") == ["Sign tags"]
+    assert user.json("check")["findings"] == []
+    assert "- Sign tags" in user.brief()
 
 
 def test_the_projects_pythonpath_has_no_effect(user):
@@ -167,14 +173,16 @@ def test_a_link_to_an_uninstalled_program_says_so(user):
 @pytest.mark.parametrize("prefix", ["gsk_", "xai-", "pplx-", "r8_", "nvapi-", "lin_api_", "hvs.", "GOCSPX-"])
 def test_a_bare_key_of_a_common_provider_is_redacted(user, prefix):
     user.add(f"Use {prefix}{'aB3dE6gH9j' * 5} for {prefix}prefixed-names-in-the-settings-file")
-    assert "aB3dE6gH9j" not in user.texts()[0] and "prefixed-names" in user.texts()[0]
+    assert "aB3dE6gH9j" not in user.texts()[0]
+    assert "prefixed-names" in user.texts()[0]
 
 
 def test_a_starter_that_is_renamed_and_repointed_at_once_keeps_its_rules(user):
     say(user, clone(user, "starter"), "sign tags")
     app = user.cwd.rename(user.home / "app")
     point(user, app, ONE)
-    assert in_force(user, app) == ["Sign tags"] and in_force(user, clone(user, "next")) == []
+    assert in_force(user, app) == ["Sign tags"]
+    assert in_force(user, clone(user, "next")) == []
 
 
 def test_a_starter_that_is_begun_afresh_is_offered_its_rules(user):
@@ -190,4 +198,5 @@ def test_a_clone_that_changes_its_remote_keeps_its_mutes(user):
     user.run("mute", user.add("Sign tags", "--global"))
     user.run("add-pattern", "Squash merges", "--project", cwd=other)
     point(user, leaving, "example.org/me/fork")
-    assert (in_force(user, leaving), in_force(user, other)) == ([], ["Squash merges"])
+    assert in_force(user, leaving) == []
+    assert in_force(user, other) == ["Squash merges"]

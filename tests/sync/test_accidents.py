@@ -92,7 +92,8 @@ def test_edits_by_hand_travel_and_deletions_by_hand_only_when_meant(user, laptop
         user.patterns_file.write_text("".join(lines[:-1]))
         user.run("sync-store", *arguments)
         sync(laptop)
-        assert len(laptop.stored()) == left and laptop.stored()[ids[0]]["pattern"] == "Keep area 0 neat"
+        assert len(laptop.stored()) == left
+        assert laptop.stored()[ids[0]]["pattern"] == "Keep area 0 neat"
     assert "landlord" not in diary(laptop)
     user.patterns_file.write_text("")
     assert "13 patterns" in user.run("sync-store", "--as-is", code=2).stderr
@@ -106,7 +107,9 @@ def test_a_sync_names_what_it_removed_and_that_can_be_taken_back(user, laptop):
     user.run("forget", retired)
     user.add("Keep it short")
     said = sync(user, laptop)
-    assert "Sign tags" in said and "Squash merges" in said and laptop.texts() == ["Keep it short"]
+    assert "Sign tags" in said
+    assert "Squash merges" in said
+    assert laptop.texts() == ["Keep it short"]
     laptop.run("undo", code=1)
     laptop.run(*said.partition("`claude-memory ")[2].partition("`")[0].split())
     sync(laptop, user)
@@ -122,7 +125,8 @@ def test_a_loss_that_an_earlier_release_sent_is_made_good(user, laptop, remote, 
     for command in (["rm", "-rq", "patterns", "diary", "rules.jsonl"], ["commit", "-qm", "Sync"], ["push", "-q"]):
         user.git(*command, cwd=tmp_path / "copy")
     sync(user, laptop)
-    assert block_of(laptop.claude_md) == laptop.texts() == ["Sign tags"] and "first build" in diary(laptop)
+    assert block_of(laptop.claude_md) == laptop.texts() == ["Sign tags"]
+    assert "first build" in diary(laptop)
 
 
 def test_an_old_copy_does_not_bring_back_what_was_purged(user, laptop, remote):
@@ -132,7 +136,8 @@ def test_an_old_copy_does_not_bring_back_what_was_purged(user, laptop, remote):
     sync(user)
     user.patterns_file.write_bytes(old)
     sync(user)
-    assert "walrus" not in in_remote(user, remote) and user.texts() == []
+    assert "walrus" not in in_remote(user, remote)
+    assert user.texts() == []
 
 
 def test_a_visit_to_an_excluded_project_stays_here(user, laptop, remote):
@@ -149,7 +154,8 @@ def test_a_visit_to_an_excluded_project_stays_here(user, laptop, remote):
     sync(user, laptop, user)
     assert not any(word in in_remote(user, remote) for word in ("merger", "zebra", "plans"))
     assert all(diary(one).count(said) == 1 for one in (user, laptop) for said in ("Fix the cart", "checkout page"))
-    assert "merger" in diary(user) and all("muted" in one for one in user.stored().values())
+    assert "merger" in diary(user)
+    assert all("muted" in one for one in user.stored().values())
 
 
 def test_without_the_diary_no_prompt_is_sent(user, laptop, remote):
@@ -161,9 +167,11 @@ def test_without_the_diary_no_prompt_is_sent(user, laptop, remote):
     laptop.add("Sign tags")
     laptop.session("What broke in the first build?").hook()
     sync(laptop, user)
-    assert "Lisbon" not in in_remote(user, remote) and "first build" not in diary(user)
+    assert "Lisbon" not in in_remote(user, remote)
+    assert "first build" not in diary(user)
     (pattern,) = user.stored().values()
-    assert pattern["occurrences"] == 2 and "Lisbon" in pattern["sightings"][0]["quote"]
+    assert pattern["occurrences"] == 2
+    assert "Lisbon" in pattern["sightings"][0]["quote"]
     assert "Sent nothing. Received nothing." in sync(user)
     user.run("config", "sync_diary", "true")
     sync(user, laptop)
@@ -245,7 +253,8 @@ def container(user, remote, tmp_path):
 
 
 def test_a_fresh_container_starts_with_the_rules_and_sends_what_it_learns(user, container, remote):
-    assert "No deploys by hand" in container.brief() and container.bash("deploy")["permissionDecision"] == "deny"
+    assert "No deploys by hand" in container.brief()
+    assert container.bash("deploy")["permissionDecision"] == "deny"
     session = container.session("From now on, squash merges like in Lisbon.", "What broke in the first build?")
     session.save("Squash merges like in Lisbon", "squash merges like in Lisbon")
     session.hook()
@@ -270,7 +279,8 @@ def test_a_container_is_told_when_its_rules_are_late_and_gets_them_after(contain
 def test_the_variable_never_sends_away_a_store_that_was_there(user, remote):
     user.add("Sign tags")
     answer = user.hook("SessionStart", source="startup", env={"CLAUDE_MEMORY_SYNC": str(remote)})
-    assert "is ignored" in answer["systemMessage"] and not (user.store / "sync").exists()
+    assert "is ignored" in answer["systemMessage"]
+    assert not (user.store / "sync").exists()
 
 
 def test_a_slip_in_the_variable_can_be_mended(container, remote):
@@ -297,7 +307,8 @@ def test_what_a_background_sync_removed_is_told_once(user, laptop):
     laptop.run("sync-store", "--background")
     first, second = (laptop.hook("SessionStart").get("systemMessage", "") for _ in range(2))
     laptop.run(*first.partition("!claude-memory ")[2].split())
-    assert laptop.bash("deploy")["permissionDecision"] == "deny" and not second
+    assert laptop.bash("deploy")["permissionDecision"] == "deny"
+    assert not second
 
 
 def test_clones_of_a_starter_on_two_machines_part(user, laptop):
@@ -328,7 +339,8 @@ def test_the_variable_is_not_followed_elsewhere_once_the_store_has_memory(user, 
     user.hook("SessionStart", source="startup", env={"CLAUDE_MEMORY_SYNC": f"{remote}x"})
     user.add("Sign tags")
     answer = user.hook("SessionStart", source="startup", env={"CLAUDE_MEMORY_SYNC": str(remote)})
-    assert "is ignored" in answer["systemMessage"] and not user.git("for-each-ref", cwd=remote).strip()
+    assert "is ignored" in answer["systemMessage"]
+    assert not user.git("for-each-ref", cwd=remote).strip()
 
 
 @pytest.mark.parametrize("limit", [("--until", "+2d"), ("--path", "docs/"), ("--tag", "temporary")])
@@ -346,5 +358,6 @@ def test_the_name_of_an_excluded_project_stays_here_after_a_pattern_has_left_it(
     user.repository("shop")
     user.seed({"pattern": "Sign tags", "moved_from": str(secret)})
     user.run("sync-store", remote)
-    assert "Sign tags" in in_remote(user, remote) and str(secret) not in in_remote(user, remote)
+    assert "Sign tags" in in_remote(user, remote)
+    assert str(secret) not in in_remote(user, remote)
     assert [one["moved_from"] for one in user.stored().values()] == [str(secret)]

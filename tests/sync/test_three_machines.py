@@ -152,4 +152,5 @@ def test_accidents_lose_nothing_and_leak_nothing(tmp_path, remote, seed):
         said = b"".join(snapshot(user.store / "diary").values()).decode()
         assert [one for one in world.sent - world.forgotten if not in_force[0].get(one) and one not in said] == []
     history = world.users[0].git("-C", remote, "log", "--all", "-p")
-    assert "merger" not in history and "zebra" not in history
+    assert "merger" not in history
+    assert "zebra" not in history

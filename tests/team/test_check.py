@@ -30,7 +30,8 @@ def test_findings_and_waivers(user, teammate, shop, kind, rules):
     write_rules(shop, *rules)
     user.run("resolve")
     result = teammate.json("check", code=1)
-    assert [one["kind"] for one in result["findings"]] == [kind] and TOKEN not in json.dumps(result)
+    assert [one["kind"] for one in result["findings"]] == [kind]
+    assert TOKEN not in json.dumps(result)
     write_rules(shop, *rules[:-1], rules[-1] | {"waive": [kind]})
     user.run("resolve")
     teammate.run("check")
@@ -63,9 +64,8 @@ def test_invalid_files_are_named_by_line_and_field(user, shop):
         {"rule": "Worse", "guard": {"mode": "allow", "command": "rm"}},
     )
     first, second = user.run("check", code=1).stdout.splitlines()
-    assert first.startswith(f"{RULES}:8: invalid: rules[1].confidence") and second.startswith(
-        f"{RULES}:13: guard: rules[2].guard.mode"
-    )
+    assert first.startswith(f"{RULES}:8: invalid: rules[1].confidence")
+    assert second.startswith(f"{RULES}:13: guard: rules[2].guard.mode")
 
 
 def test_an_invalid_guard_decides_nothing_and_the_user_is_told(user, shop):
@@ -88,7 +88,8 @@ def test_content_guards_bind_people_too(user, shop):
     user.run("check", "--against", "main")
     (shop / "a.ts").write_text("let old: any\nlet fine: string\nlet fresh: any\n")
     (finding,) = user.json("check", "--against", "main", code=1)["findings"]
-    assert (finding["file"], finding["line"]) == ("a.ts", 3)
+    assert finding["file"] == "a.ts"
+    assert finding["line"] == 3
     assert "fetch-depth" in user.run("check", "--against", "nowhere", code=1).stderr
 
 
@@ -100,9 +101,8 @@ def test_a_checked_in_rule_is_reviewable(user, shop):
     )
     user.run("query", "tidy")
     text = (shop / RULES).read_text()
-    assert (
-        not any(leak in text for leak in (str(user.home), "diary", "access", "keep the notes")) and "first_seen" in text
-    )
+    assert not any(leak in text for leak in (str(user.home), "diary", "access", "keep the notes"))
+    assert "first_seen" in text
     jsonschema.validate(json.loads(text), json.loads((shop / RULES).with_name("rules.schema.json").read_text()))
     user.commit()
     user.rule("Sign tags")
@@ -172,11 +172,11 @@ def test_other_agents_get_the_same_rules(user, shop):
         ".claude/rules/",
         "--project",
     )
-    assert (shop / "AGENTS.md").read_bytes().startswith(b"Theirs\r\n") and len(
-        block_of(shop / ".github/copilot-instructions.md")
-    ) == 2
+    assert (shop / "AGENTS.md").read_bytes().startswith(b"Theirs\r\n")
+    assert len(block_of(shop / ".github/copilot-instructions.md")) == 2
     (path,) = (shop / ".claude/rules").iterdir()
-    assert path.read_text().startswith('---\npaths: ["api/**"]\n---\n') and not block_of(shop / "CLAUDE.md")
+    assert path.read_text().startswith('---\npaths: ["api/**"]\n---\n')
+    assert not block_of(shop / "CLAUDE.md")
     assert len(list((shop / ".cursor/rules").glob("*.mdc"))) == 2
     user.run("check")
     (shop / "GEMINI.md").unlink()
@@ -211,7 +211,8 @@ def test_a_workspace_shares_memory(user, shop):
     web = user.repository("web")
     assert not user.found("api")
     user.run("config", "workspaces", json.dumps({"shop": [str(shop), str(web)]}))
-    assert user.found("api") and "Version the API" in user.context("SessionStart", source="startup")
+    assert user.found("api")
+    assert "Version the API" in user.context("SessionStart", source="startup")
 
 
 def test_an_ignored_rules_file_is_pointed_out(user):

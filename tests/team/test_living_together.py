@@ -115,7 +115,8 @@ def test_an_imported_target_alone_holds_the_block(user, shop):
     user.run("config", "targets", "AGENTS.md", "--project")
     user.rule("Sign tags")
     user.run("check")
-    assert (block_of(shop / "CLAUDE.md"), block_of(shop / "AGENTS.md")) == ([], ["Sign tags"])
+    assert block_of(shop / "CLAUDE.md") == []
+    assert block_of(shop / "AGENTS.md") == ["Sign tags"]
 
 
 @pytest.mark.parametrize(

@@ -47,9 +47,8 @@ def test_parallel_promotions_lose_nothing(user, teammate, shop, operation, set_u
         assert "resolve" in teammate.run("curate", code=3).stderr
         teammate.run("resolve")
         teammate.git(operation, "--continue")
-    assert block_of(folder / "CLAUDE.md") == ["Sign tags", "Write docs", "Pin versions"] and not teammate.git(
-        "status", "--porcelain"
-    )
+    assert block_of(folder / "CLAUDE.md") == ["Sign tags", "Write docs", "Pin versions"]
+    assert not teammate.git("status", "--porcelain")
     teammate.run("check")
 
 
@@ -72,11 +71,11 @@ def test_a_true_conflict_is_shown_and_not_guessed(user, shop):
     )
     user.git("merge", "other", code=1)
     (conflict,) = user.json("resolve", code=1)["conflicts"]
-    assert (conflict["ours"]["rule"], conflict["theirs"]["rule"]) == ("Sign every tag", "Sign releases")
+    assert conflict["ours"]["rule"] == "Sign every tag"
+    assert conflict["theirs"]["rule"] == "Sign releases"
     user.run("resolve", "--theirs")
-    assert (
-        block_of(shop / "CLAUDE.md") == ["Sign releases"] and "Sign every tag" not in (shop / "CLAUDE.md").read_text()
-    )
+    assert block_of(shop / "CLAUDE.md") == ["Sign releases"]
+    assert "Sign every tag" not in (shop / "CLAUDE.md").read_text()
 
 
 def test_a_conflict_settled_by_hand_is_kept(user, shop):
@@ -127,7 +126,8 @@ def test_review_edits_last(user, shop):
         ),
     )
     user.run("resolve")
-    assert block_of(shop / "CLAUDE.md") == ["Use ranges"] and "Sign tags" not in (shop / "CLAUDE.md").read_text()
+    assert block_of(shop / "CLAUDE.md") == ["Use ranges"]
+    assert "Sign tags" not in (shop / "CLAUDE.md").read_text()
     assert user.json("add-pattern", "Pin versions")["outcome"] == "added"
     identifier = user.json("query", "ranges")["results"][0]["id"]
     for command in (["demote"], ["promote"], ["promote", "--global"]):
@@ -145,7 +145,8 @@ def test_conflicts_in_the_users_text_and_typed_lines_are_kept(user, teammate, sh
     diverge(teammate, lambda: work("one"), lambda: work("two"))
     teammate.git("merge", "other", code=1)
     assert teammate.json("resolve", code=1)["left_to_you"] == ["CLAUDE.md"]
-    assert "<<<<<<< HEAD\nText one\n=======\nText two\n" in path.read_text() and len(block_of(path)) == 5
+    assert "<<<<<<< HEAD\nText one\n=======\nText two\n" in path.read_text()
+    assert len(block_of(path)) == 5
     assert {"Typed one", "Typed two"} <= set(teammate.texts())
 
 
@@ -180,11 +181,8 @@ def test_two_users_promote_review_reject_merge_and_pull(user, teammate, shop):
         assert person.json("sync-rules")["promoted"] == []
         person.run("curate")
         assert not person.git("status", "--porcelain")
-    assert snapshot(shop) == snapshot(theirs) and sorted(block_of(shop / "CLAUDE.md")) == [
-        "Pin versions",
-        "Sign tags",
-        "Write docs",
-    ]
+    assert snapshot(shop) == snapshot(theirs)
+    assert sorted(block_of(shop / "CLAUDE.md")) == ["Pin versions", "Sign tags", "Write docs"]
 
 
 def test_one_persons_silence_demotes_nothing(user, teammate, shop):
@@ -221,6 +219,7 @@ def test_merge_properties(base, ours, theirs):
     for key in "abcd":
         for changed, same in ((mine, other), (other, mine)):
             if same.rules.get(key) == was.rules.get(key):
-                assert result.get(key) == changed.rules.get(key) and key not in clashing
+                assert result.get(key) == changed.rules.get(key)
+                assert key not in clashing
         if key in base and (key not in ours or key not in theirs):
             assert key not in result or key in clashing

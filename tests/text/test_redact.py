@@ -335,5 +335,6 @@ def test_no_way_in_stores_a_secret(user):
     user.run("hook", stdin=leak)
     user.learn()
     user.run("query", "deploy", "--diary")
-    assert not user.files_holding(TOKEN) and not user.files_holding("my-landlord")
+    assert not user.files_holding(TOKEN)
+    assert not user.files_holding("my-landlord")
     assert user.files_holding("[redacted]")

@@ -235,4 +235,5 @@ def test_the_index_finds_what_comparing_all_pairs_does():
         for one, other in itertools.combinations(stances, 2)
         if conflicts.opposed(stances[one], stances[other])
     }
-    assert expected and set(conflicts.pairs({key: held.pack() for key, held in stances.items()})) == expected
+    assert expected
+    assert set(conflicts.pairs({key: held.pack() for key, held in stances.items()})) == expected

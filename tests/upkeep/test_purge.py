@@ -32,7 +32,8 @@ def test_it_goes_from_every_file(user):
     user.run("query", "zanzibar", "--diary")
     purge(user, identifier)
     assert not user.files_holding("zanzibar")
-    assert "- Hello." in session.entry() and "- [purged]" in session.entry()
+    assert "- Hello." in session.entry()
+    assert "- [purged]" in session.entry()
 
 
 def test_only_its_own_sentences_go(user):

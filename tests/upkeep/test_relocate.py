@@ -87,9 +87,11 @@ def test_another_repository_under_old_is_left_until_it_is_named(user, shop, url)
     user.run("diary", "capture")
     user.cwd = shop
     result = user.json("relocate", user.home / "old")
-    assert (result["patterns"], result["entries"]) == (0, 1)
+    assert result["patterns"] == 0
+    assert result["entries"] == 1
     named = user.json("relocate", *result["left_alone"])
-    assert (named["patterns"], named["entries"]) == (1, 1)
+    assert named["patterns"] == 1
+    assert named["entries"] == 1
 
 
 def test_a_folder_that_lay_inside_another_repository_takes_only_its_own_entries(user, shop):

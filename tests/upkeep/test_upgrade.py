@@ -27,7 +27,8 @@ def test_a_demoted_rule_stays_off_is_listed_once_and_one_step_confirms_it(user, 
     assert user.bash("npm i") == {}
     assert "systemMessage" not in user.hook("SessionStart", source="startup", env={"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"})
     first = user.hook("SessionStart", source="startup")
-    assert "Use pnpm" in first["systemMessage"] and "Use pnpm" not in first["additionalContext"]
+    assert "Use pnpm" in first["systemMessage"]
+    assert "Use pnpm" not in first["additionalContext"]
     assert "systemMessage" not in user.hook("SessionStart", source="startup")
     assert len(user.json("status")["unconfirmed"]) == 2
     user.run("verify", *ids, "--evidence", "user_confirmation")
