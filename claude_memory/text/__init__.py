@@ -1,1 +1,1 @@
-"""Pure functions on text."""
+"""Pure functions on text: English, search terms, contradictions, Markdown, path globs, secrets and escaping."""

@@ -1,17 +1,19 @@
-"""The format of one note in Claude Code's auto memory."""
+"""Parses one note file of Claude Code's auto memory."""
 
 import re
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from claude_memory.text import front_matter, plain
 
-_KINDS: dict[str, Literal["fact", "preference"]] = {
+_PATTERN_KIND_BY_NOTE_TYPE: dict[str, Literal["fact", "preference"]] = {
     "user": "fact",
     "feedback": "preference",
     "project": "fact",
     "reference": "fact",
 }
-_LONGEST = 500
+_MAX_TEXT_CHARACTERS = 500
+# A blank line, or the line break before a bold label such as **Why:**.
+_PARAGRAPH_BREAK = r"\n\s*\n|\n(?=\*\*)"
 
 
 class AutoMemoryNote(NamedTuple):
@@ -21,20 +23,32 @@ class AutoMemoryNote(NamedTuple):
     description: str
 
 
-def read(source: str) -> AutoMemoryNote | None:
-    header, body = front_matter.loose(source)
+def read(file_text: str) -> AutoMemoryNote | None:
+    """Parse the text of an auto memory file. Return None if the file is not a note."""
+    header, body = front_matter.loose(file_text)
     return of(header, body)
 
 
-def of(header: dict[str, Any], body: str) -> AutoMemoryNote | None:
+def of(header: front_matter.FrontMatter, body: str) -> AutoMemoryNote | None:
+    """Build a note from a file's front matter and body. Return None if the header lacks a name or a known type.
+
+    The first paragraph is the note's text, and the others are its reason. If the first paragraph is empty or too long,
+    the header's description or name is the text.
+    """
     metadata = header.get("metadata")
-    kind = metadata.get("type") if isinstance(metadata, dict) else header.get("type")
-    if "name" not in header or not isinstance(kind, str) or kind not in _KINDS:
+    if isinstance(metadata, dict):
+        note_type = metadata.get("type")
+    else:
+        note_type = header.get("type")
+    if "name" not in header or not isinstance(note_type, str) or note_type not in _PATTERN_KIND_BY_NOTE_TYPE:
         return None
+
     description = str(header.get("description") or "")
-    first, *rest = re.split(r"\n\s*\n|\n(?=\*\*)", body.strip())
-    is_short = 0 < len(first) <= _LONGEST
-    why = " ".join(rest if is_short else [first, *rest]).replace("**Why:**", "").replace("**", "")
-    return AutoMemoryNote(
-        first if is_short else description or str(header["name"]), _KINDS[kind], plain.line(why), description
-    )
+    paragraphs = re.split(_PARAGRAPH_BREAK, body.strip())
+    if 0 < len(paragraphs[0]) <= _MAX_TEXT_CHARACTERS:
+        text = paragraphs.pop(0)
+    else:
+        text = description or str(header["name"])
+
+    why = " ".join(paragraphs).replace("**Why:**", "").replace("**", "")
+    return AutoMemoryNote(text, _PATTERN_KIND_BY_NOTE_TYPE[note_type], plain.line(why), description)

@@ -1,4 +1,4 @@
-"""Words that turn up in prompts whatever the subject, so that matching one says little."""
+"""Two sets of stemmed words that turn up in prompts whatever the subject, so that a match on them says little."""
 
 from claude_memory.text import terms
 

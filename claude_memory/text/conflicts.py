@@ -1,9 +1,10 @@
-"""Finds texts that look opposed. That raises a question, and never decides which rule holds.
+"""Finds rules whose texts seem to contradict each other. The result is a question to the user, never a decision.
 
-A clear clash fails `check`, so what could be read both ways counts as doubtful.
+A clear contradiction fails the `check` command, so wording that could be read both ways is only graded as doubtful.
 
-Two texts can clash only if each has at most one meaningful word that the other lacks, apart from the Y of
-"X instead of Y". That keeps false alarms rare, and lets an index find every clash without comparing all texts.
+Two texts can contradict each other only if each has at most one meaningful word that the other lacks, apart from the Y
+of "X instead of Y". That keeps false alarms rare, and lets an index find every contradiction without comparing all
+pairs of texts.
 """
 
 import enum
@@ -13,20 +14,22 @@ from collections.abc import Iterator, Mapping
 from claude_memory.text import stances, terms
 from claude_memory.text.stances import Stance, stance, unpack
 
-__all__ = ["Contradiction", "Index", "Stance", "clash", "neighbourhoods", "opposed", "pairs", "stance", "unpack"]
+# The names from stances.py are re-exported, so that callers need only this module.
+__all__ = ["Contradiction", "Stance", "clash", "neighbourhoods", "opposed", "pairs", "stance", "unpack"]
 
-_INVOKING = frozenset(terms.of_query("run call invoke execute"))
+_RUN_VERBS = frozenset(terms.of_query("run call invoke execute"))
 NEGATIVE_VERBS = frozenset(
     terms.of_query("remove delete drop omit skip strip exclude replace ban forbid disallow eliminate forget ignore")
 )
-# Doing these to one thing, or at one time, does not stand in the way of doing them to another.
-_REPEATABLE = frozenset(
+# Doing these to one thing, or at one time, does not prevent doing them to another thing, or at another time.
+_REPEATABLE_VERBS = frozenset(
     terms.of_query(
         "support test check validate verify document handle accept allow lint review log monitor ask warn alert "
         "notify expose escape trim sanitize translate provide cover back pull clean"
     )
 )
-# A crowd of texts that differ in one word is a list of cases, and would cost its square to compare.
+# The most stances that are compared within one bucket. Many texts that differ in one word are a list of cases, and
+# comparing them all would take quadratic time.
 CROWD = 12
 
 
@@ -35,210 +38,278 @@ class Contradiction(enum.Enum):
     DOUBTFUL = "doubtful"
 
 
-def clash(one: Stance, other: Stance) -> Contradiction | None:
-    """How surely the two cannot both be followed. Their order does not matter."""
-    grades = {
-        grade(mine, theirs)
-        for first in _readings(one)
-        for second in _readings(other)
-        if _are_near(first, second)
-        for mine, theirs in ((first, second), (second, first))
-        for grade in (_swapped_roles, _swapped_order, _negation, _replacement, _same_alternative, _rival_values)
-    }
+def clash(first: Stance, second: Stance) -> Contradiction | None:
+    """Return how surely two rules contradict each other, or None if they do not. Their order does not matter."""
+    grades: set[Contradiction | None] = set()
+    for first_reading in _possible_readings(first):
+        for second_reading in _possible_readings(second):
+            if _differ_by_at_most_one_term_each(first_reading, second_reading):
+                grades |= _run_contradiction_checks(first_reading, second_reading)
+                grades |= _run_contradiction_checks(second_reading, first_reading)
+
     if Contradiction.CLEAR in grades:
         return Contradiction.CLEAR
-    return Contradiction.DOUBTFUL if Contradiction.DOUBTFUL in grades else None
+    if Contradiction.DOUBTFUL in grades:
+        return Contradiction.DOUBTFUL
+    return None
 
 
-def opposed(one: Stance, other: Stance) -> bool:
-    return clash(one, other) is Contradiction.CLEAR
+def opposed(first: Stance, second: Stance) -> bool:
+    """True if two rules clearly contradict each other. A doubtful contradiction does not count."""
+    return clash(first, second) is Contradiction.CLEAR
 
 
-def _readings(held: Stance) -> list[Stance]:
-    """The stance, and for "use X instead of Y" also plain "use X"."""
-    if stances.CONTRAST not in held.marks or not held.wanted:
-        return [held]
-    return [held, held._replace(rejected=frozenset(), marks=held.marks - {stances.CONTRAST})]
+def _possible_readings(rule: Stance) -> list[Stance]:
+    """Return the stance itself and, if it says "use X instead of Y", also the stance of plain "use X"."""
+    if stances.CONTRAST not in rule.flags or not rule.wanted:
+        return [rule]
+    without_alternative = rule._replace(rejected=frozenset(), flags=rule.flags - {stances.CONTRAST})
+    return [rule, without_alternative]
 
 
-def _are_near(one: Stance, other: Stance) -> bool:
-    mine, theirs = one.terms, other.terms
-    return len(mine - theirs) <= 1 and len(theirs - mine) <= 1
+def _differ_by_at_most_one_term_each(first: Stance, second: Stance) -> bool:
+    first_terms = first.terms
+    second_terms = second.terms
+    return len(first_terms - second_terms) <= 1 and len(second_terms - first_terms) <= 1
 
 
-def _swapped_roles(one: Stance, other: Stance) -> Contradiction | None:
-    """The clash of "X, not Y" with "Y, not X"."""
-    if one.terms == other.terms and _denied(one, other) and _denied(other, one):
+def _run_contradiction_checks(first: Stance, second: Stance) -> set[Contradiction | None]:
+    """Return the grade from each check for a kind of contradiction. Some checks depend on the arguments' order."""
+    return {
+        _grade_swapped_roles(first, second),
+        _grade_swapped_order(first, second),
+        _grade_ban_against_demand(first, second),
+        _grade_replacement(first, second),
+        _grade_two_replacements(first, second),
+        _grade_competing_values(first, second),
+    }
+
+
+def _grade_swapped_roles(first: Stance, second: Stance) -> Contradiction | None:
+    """Return CLEAR if one rule says "X, not Y" and the other says "Y, not X", and None otherwise."""
+    if first.terms == second.terms and _disputed_terms(first, second) and _disputed_terms(second, first):
         return Contradiction.CLEAR
     return None
 
 
-def _swapped_order(one: Stance, other: Stance) -> Contradiction | None:
-    """The clash of "X before Y" with "Y before X"."""
-    if one.rejected or other.rejected or not _run_opposite_ways(one, other):
+def _grade_swapped_order(first: Stance, second: Stance) -> Contradiction | None:
+    """Grade the contradiction between "X before Y" and "Y before X". Return None for rules of another form."""
+    if first.rejected or second.rejected or not _state_opposite_orders(first, second):
         return None
-    if one.terms != other.terms:
+    if first.terms != second.terms:
         return Contradiction.DOUBTFUL
-    in_time = stances.TEMPORAL in one.marks & other.marks
-    if stances.BACKWARD not in one.marks ^ other.marks:
-        return _clear_if(stances.TEMPORAL not in one.marks ^ other.marks and not one.verbs & _REPEATABLE)
-    # Only the preposition changed, and one can test both before and after a merge.
-    action = one.later if stances.BACKWARD in one.marks else one.earlier
-    return _clear_if(in_time and not action & _REPEATABLE)
+
+    unshared_flags = first.flags ^ second.flags
+    if stances.BACKWARD not in unshared_flags:
+        return _clear_or_doubtful(stances.TEMPORAL not in unshared_flags and not first.verbs & _REPEATABLE_VERBS)
+
+    # Only the preposition changed. Some actions can be done twice: one can test both before and after a merge.
+    if stances.BACKWARD in first.flags:
+        action = first.later
+    else:
+        action = first.earlier
+    both_are_temporal = stances.TEMPORAL in first.flags & second.flags
+    return _clear_or_doubtful(both_are_temporal and not action & _REPEATABLE_VERBS)
 
 
-def _negation(ban: Stance, demand: Stance) -> Contradiction | None:
-    """The clash of "never X" with "always X"."""
-    if not _denied(ban, demand) or demand.rejected or _run_opposite_ways(ban, demand):
+def _grade_ban_against_demand(ban: Stance, demand: Stance) -> Contradiction | None:
+    """Grade the contradiction between "never X" and "always X". Return None for rules of another form."""
+    if not _disputed_terms(ban, demand) or demand.rejected or _state_opposite_orders(ban, demand):
         return None
-    if ban.marks & {stances.CONTRAST, stances.AMBIGUOUS} or stances.EXCEPTION in ban.marks - demand.marks:
+    if ban.flags & {stances.CONTRAST, stances.AMBIGUOUS} or stances.EXCEPTION in ban.flags - demand.flags:
         return None
-    only_banned, only_demanded = ban.terms - demand.terms, demand.terms - ban.terms
-    if (only_banned | only_demanded) & NEGATIVE_VERBS:
+
+    only_in_ban = ban.terms - demand.terms
+    only_in_demand = demand.terms - ban.terms
+    if (only_in_ban | only_in_demand) & NEGATIVE_VERBS:
         return None  # "Never skip X" agrees with "always X".
-    if _differ_only_in_run_and_use(ban, demand):
-        return _clear_if(_is_outright(ban) and _share_an_occasion(ban, demand))
-    if only_banned and only_demanded:
+    if _differ_at_most_in_run_versus_use(ban, demand):
+        return _clear_or_doubtful(_is_total_ban(ban) and _may_have_same_scope(ban, demand))
+    if only_in_ban and only_in_demand:
         return None
-    # "Avoid flaky tests" only narrows "write tests", unless that says "always".
-    narrows = only_banned & ban.rejected and stances.ALWAYS not in demand.marks
-    return None if narrows else Contradiction.DOUBTFUL
+    if only_in_ban & ban.rejected and stances.ALWAYS not in demand.flags:
+        return None  # "Avoid flaky tests" only narrows "write tests", unless that says "always".
+    return Contradiction.DOUBTFUL
 
 
-def _replacement(new: Stance, old: Stance) -> Contradiction | None:
-    """The clash of "X instead of Y" with "Y", or with "Y instead of Z"."""
-    dropped = new.rejected - new.wanted
-    if stances.CONTRAST not in new.marks or not dropped or _denied(new, old) != dropped:
+def _grade_replacement(new: Stance, old: Stance) -> Contradiction | None:
+    """Grade the contradiction between "X instead of Y" and "Y" or "Y instead of Z". Return None for other forms."""
+    replaced_terms = new.rejected - new.wanted
+    if stances.CONTRAST not in new.flags or not replaced_terms or _disputed_terms(new, old) != replaced_terms:
         return None
     if not old.wanted <= new.terms or new.wanted <= old.wanted:
         return None
+
     # "X over Y" and "Y over Z" may be one ranking of three.
-    ranks_three = stances.RANKING in new.marks & old.marks
-    narrower = bool(new.scope - old.terms)
-    return _clear_if(not ranks_three and not narrower)
+    both_are_rankings = stances.RANKING in new.flags & old.flags
+    new_is_narrower = bool(new.scope - old.terms)
+    return _clear_or_doubtful(not both_are_rankings and not new_is_narrower)
 
 
-def _same_alternative(one: Stance, other: Stance) -> Contradiction | None:
-    """The clash of "X instead of Z" with "Y instead of Z". Clear only for rivals: `let` and `const` can coexist."""
-    values = _differing_values(one, other)
-    if not values or stances.CONTRAST not in one.marks & other.marks:
+def _grade_two_replacements(first: Stance, second: Stance) -> Contradiction | None:
+    """Grade the contradiction between "X instead of Z" and "Y instead of Z". Return None for rules of another form.
+
+    The grade is clear only if X and Y are known alternatives: `let` and `const` can both replace `var`.
+    """
+    values = _find_differing_values(first, second)
+    if not values or stances.CONTRAST not in first.flags & second.flags:
         return None
-    return _clear_if(stances.are_rivals(*values) and values[0] in one.chosen and values[1] in other.chosen)
+
+    first_value, second_value = values
+    both_are_chosen = first_value in first.chosen and second_value in second.chosen
+    return _clear_or_doubtful(stances.are_alternatives(first_value, second_value) and both_are_chosen)
 
 
-def _rival_values(one: Stance, other: Stance) -> Contradiction | None:
-    """The clash of "indent with tabs" with "indent with spaces", or of "enable X" with "disable X"."""
-    values = _differing_values(one, other)
+def _grade_competing_values(first: Stance, second: Stance) -> Contradiction | None:
+    """Grade the contradiction between two rules that differ in one value. Return None if the values can coexist.
+
+    Examples are "indent with tabs" against "indent with spaces", and "enable X" against "disable X".
+    """
+    values = _find_differing_values(first, second)
     if not values:
         return None
-    mine, theirs = values
-    in_context = len(one.terms) > 1
-    if stances.are_opposite_actions(mine, theirs):
-        return _clear_if(mine in one.verbs and theirs in other.verbs)
-    fill_a_slot = mine in one.chosen and theirs in other.chosen
-    two_amounts = in_context and mine in one.amounts and theirs in other.amounts
-    if two_amounts or stances.are_exclusive_values(mine, theirs):
-        return None if one.verbs & _REPEATABLE else _clear_if(fill_a_slot)
-    two_names = in_context and mine in one.names and theirs in other.names and mine[:5] != theirs[:5]
-    return Contradiction.DOUBTFUL if fill_a_slot and (two_names or stances.are_rivals(mine, theirs)) else None
+
+    first_value, second_value = values
+    if stances.are_opposite_actions(first_value, second_value):
+        return _clear_or_doubtful(first_value in first.verbs and second_value in second.verbs)
+
+    has_other_terms = len(first.terms) > 1
+    both_are_chosen = first_value in first.chosen and second_value in second.chosen
+    both_are_amounts = has_other_terms and first_value in first.amounts and second_value in second.amounts
+    if both_are_amounts or stances.are_exclusive_values(first_value, second_value):
+        if first.verbs & _REPEATABLE_VERBS:
+            return None
+        return _clear_or_doubtful(both_are_chosen)
+
+    if not both_are_chosen:
+        return None
+    both_are_names = has_other_terms and first_value in first.names and second_value in second.names
+    names_start_alike = first_value[:5] == second_value[:5]  # Such names are probably one product.
+    if both_are_names and not names_start_alike:
+        return Contradiction.DOUBTFUL
+    if stances.are_alternatives(first_value, second_value):
+        return Contradiction.DOUBTFUL
+    return None
 
 
-def _clear_if(certain: bool) -> Contradiction:
-    return Contradiction.CLEAR if certain else Contradiction.DOUBTFUL
+def _clear_or_doubtful(is_certain: bool) -> Contradiction:
+    if is_certain:
+        return Contradiction.CLEAR
+    return Contradiction.DOUBTFUL
 
 
-def _denied(one: Stance, other: Stance) -> frozenset[str]:
-    """What the first rejects and the second wants."""
-    return (one.rejected - one.wanted) & (other.wanted - other.rejected)
+def _disputed_terms(rejecting: Stance, wanting: Stance) -> frozenset[str]:
+    """Return the terms that the first stance only rejects and the second only wants."""
+    return (rejecting.rejected - rejecting.wanted) & (wanting.wanted - wanting.rejected)
 
 
-def _run_opposite_ways(one: Stance, other: Stance) -> bool:
-    return bool(one.earlier & (other.later - one.later) and one.later & (other.earlier - one.earlier))
+def _state_opposite_orders(first: Stance, second: Stance) -> bool:
+    """True if one rule puts X before Y, and the other puts Y before X."""
+    moved_later = first.earlier & (second.later - first.later)
+    moved_earlier = first.later & (second.earlier - first.earlier)
+    return bool(moved_later and moved_earlier)
 
 
-def _is_outright(ban: Stance) -> bool:
-    """Whether a ban is total, unlike "not always", "test without X", or a text that also wants what it rejects."""
-    could_do_both = ban.verbs <= ban.wanted and ban.wanted & _REPEATABLE
-    return not (stances.HEDGED in ban.marks or ban.wanted & ban.rejected or could_do_both)
+def _is_total_ban(ban: Stance) -> bool:
+    """True if a ban is total, unlike "not always", "test without X", or a text that also wants what it rejects."""
+    if stances.HEDGED in ban.flags or ban.wanted & ban.rejected:
+        return False
+    can_be_done_both_ways = ban.verbs <= ban.wanted and ban.wanted & _REPEATABLE_VERBS
+    return not can_be_done_both_ways
 
 
-def _share_an_occasion(one: Stance, other: Stance) -> bool:
-    """Whether their scopes are the same, or can't be compared because only one says "use".
+def _may_have_same_scope(first: Stance, second: Stance) -> bool:
+    """True if two rules have the same scope, or if their scopes can't be compared because only one says "use".
 
     After "use", every preposition opens a scope.
     """
-    return one.scope == other.scope or "use" in one.verbs ^ other.verbs
+    return first.scope == second.scope or "use" in first.verbs ^ second.verbs
 
 
-def _differ_only_in_run_and_use(one: Stance, other: Stance) -> bool:
-    difference = one.terms ^ other.terms
-    verbs = one.verbs | other.verbs
-    return not difference or ("use" in verbs and difference <= verbs & _INVOKING)
+def _differ_at_most_in_run_versus_use(first: Stance, second: Stance) -> bool:
+    """True if two rules have the same terms, except that one may say "run" or "call" where the other says "use"."""
+    differing_terms = first.terms ^ second.terms
+    if not differing_terms:
+        return True
+    verbs = first.verbs | second.verbs
+    return "use" in verbs and differing_terms <= verbs & _RUN_VERBS
 
 
-def _differing_values(one: Stance, other: Stance) -> tuple[str, str] | None:
-    """The word that each alone wants, if all else agrees and the two do not just name different occasions."""
-    only_mine, only_theirs = one.wanted - other.terms, other.wanted - one.terms
-    if not only_mine or not only_theirs or one.rejected != other.rejected:
+def _find_differing_values(first: Stance, second: Stance) -> tuple[str, str] | None:
+    """Return the term that only the first rule wants, and the term that only the second wants.
+
+    Return None if there is no such pair, if the rules reject different things, or if the terms only name two scopes.
+    """
+    only_first = first.wanted - second.terms
+    only_second = second.wanted - first.terms
+    if not only_first or not only_second or first.rejected != second.rejected:
         return None
-    if only_mine & one.scope or only_theirs & other.scope:
+    if only_first & first.scope or only_second & second.scope:
         return None
-    return min(only_mine), min(only_theirs)
+    return min(only_first), min(only_second)
 
 
-def neighbourhoods(held: Stance) -> list[int]:
-    """Numbers of which any two stances that clash share one. They are the same in every process."""
-    found = []
-    for reading in _readings(held):
-        words = reading.terms
-        checksums = [_checksum(word) for word in words]
-        whole = sum(checksums)
-        if len(words) > 1:
-            found += [whole, *(whole - dropped for dropped in checksums)]
-        elif words:
-            # Dropping the only word would put all such rules together, and they can only clash with a rival.
-            found += [whole, *map(_checksum, stances.rivals_of(min(words)))]
-    return sorted(set(found))
+def neighbourhoods(rule: Stance) -> list[int]:
+    """Return the hash keys under which to index a stance. Any two stances that contradict each other share a key.
+
+    There is a key for all of the terms, and a key for each way to drop one term. Keys are the same in every process.
+    """
+    keys = set()
+    for reading in _possible_readings(rule):
+        reading_terms = reading.terms
+        checksums = [_checksum(term) for term in reading_terms]
+        total = sum(checksums)
+        if len(reading_terms) > 1:
+            keys.add(total)
+            keys.update([total - dropped for dropped in checksums])
+        elif reading_terms:
+            # Dropping the only term would put all such rules together. They can only contradict a known alternative.
+            keys.add(total)
+            keys.update(map(_checksum, stances.alternatives_to(min(reading_terms))))
+    return sorted(keys)
 
 
-def _checksum(word: str) -> int:
-    return zlib.crc32(word.encode(errors="replace"))
+def _checksum(term: str) -> int:
+    return zlib.crc32(term.encode(errors="replace"))
 
 
-class Index:
-    """Stances by key, for finding clear clashes. Two are compared only if they share a neighbourhood."""
+class _StanceIndex:
+    """Stances in hash buckets, for finding clear contradictions. Two are compared only if they share a bucket."""
 
     def __init__(self) -> None:
         self._buckets: dict[int, list[tuple[str, Stance]]] = {}
 
-    def opposing(self, held: Stance) -> list[str]:
-        return self._opposing(held, neighbourhoods(held))
-
-    def _opposing(self, held: Stance, names: list[int]) -> list[str]:
-        met = {key: other for name in names if name in self._buckets for key, other in self._buckets[name]}
-        return [key for key, other in met.items() if other != held and opposed(other, held)]
-
-    def add(self, key: str, held: Stance) -> list[str]:
-        """Adds a stance, and returns the earlier keys that it opposes."""
-        names = neighbourhoods(held)
-        found = self._opposing(held, names)
-        for name in names:
-            bucket = self._buckets.setdefault(name, [])
+    def add_and_find_opposed(self, rule_id: str, rule: Stance) -> list[str]:
+        """Add a rule's stance to the index, and return the ids of the earlier rules that it clearly contradicts."""
+        earlier_rules: dict[str, Stance] = {}
+        for bucket_key in neighbourhoods(rule):
+            bucket = self._buckets.setdefault(bucket_key, [])
+            earlier_rules.update(bucket)
             if len(bucket) < CROWD:
-                bucket.append((key, held))
-        return found
+                bucket.append((rule_id, rule))
+
+        return [key for key, earlier in earlier_rules.items() if earlier != rule and opposed(earlier, rule)]
 
 
-def pairs(packed: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """Every opposed pair among packed stances. Most texts have no neighbour, and are never held in an index."""
-    first: dict[int, str] = {}
-    met: set[str] = set()
-    for key, text in packed.items():
-        for name in neighbourhoods(unpack(text)):
-            if (other := first.setdefault(name, key)) is not key:
-                met.update((key, other))
-    first.clear()
-    index = Index()
-    for key in (key for key in packed if key in met):
-        for earlier in index.add(key, unpack(packed[key])):
-            yield earlier, key
+def pairs(packed_by_id: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Yield the ids of every two rules that clearly contradict each other, given each rule's packed stance."""
+    # Most rules share no bucket with another. Leaving them out of the index saves memory.
+    candidate_ids = _find_ids_that_share_a_bucket(packed_by_id)
+
+    index = _StanceIndex()
+    for rule_id, packed in packed_by_id.items():
+        if rule_id in candidate_ids:
+            for earlier_id in index.add_and_find_opposed(rule_id, unpack(packed)):
+                yield earlier_id, rule_id
+
+
+def _find_ids_that_share_a_bucket(packed_by_id: Mapping[str, str]) -> set[str]:
+    """Return the ids of the packed stances that have a bucket key in common with some other stance."""
+    first_id_by_bucket: dict[int, str] = {}
+    sharing_ids: set[str] = set()
+    for rule_id, packed in packed_by_id.items():
+        for bucket_key in neighbourhoods(unpack(packed)):
+            first_id = first_id_by_bucket.setdefault(bucket_key, rule_id)
+            if first_id != rule_id:
+                sharing_ids.update((rule_id, first_id))
+    return sharing_ids

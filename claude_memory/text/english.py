@@ -1,4 +1,7 @@
-"""What a sentence is, and what a negation is. The expressions are strings, compiled when first used."""
+"""Splits English into sentences and clauses, and finds negations.
+
+The regular expressions are strings, so that a hook compiles only those that it uses.
+"""
 
 from __future__ import annotations
 
@@ -12,34 +15,37 @@ CHINESE_NEGATION = "不要|不得|禁止|不能|不许|不可以"
 STOP_DOING = r"\b(?:stop|quit)(?= (?:(?!the |an? |any )\w+[ -])?\w+ing\b)"
 NEGATION = rf"\b(?:{'|'.join(sorted(NEGATIONS))})\b|n['’]t\b|{STOP_DOING}|{CHINESE_NEGATION}"
 INSTEAD_OF = r"\b(?:instead of|rather than)\b"
-# Anything after which words are not wanted.
+# Any phrase after which the following words are not wanted: a negation, "instead of" or "without".
 DENIAL = rf"{NEGATION}|{INSTEAD_OF}|\bwithout\b"
 
+# The space after . ! or ?, except after "e.g.", "i.e." or a lone dot as in `git add .`; or the end of a CJK sentence.
 SENTENCE_BREAK = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! \.)\s+|(?<=[。！？])"
+# A sentence break, a comma, semicolon or colon, a line break, "but", "then" or a spaced dash.
 CLAUSE_BREAK = rf"{SENTENCE_BREAK}|[,;:](?:\s|$)|[\n↵，；]|\s(?:but|then|[–—-])\s"
-_AGREEING = r"(?:y|yes|yeah|yep|ok|okay|sure|please|thanks|do|do it|go ahead|go for it|proceed)\b\W*"
-_YES = rf"(?s)(?:{_AGREEING})+(?:and .*)?"
+_AGREEMENT = r"(?:y|yes|yeah|yep|ok|okay|sure|please|thanks|do|do it|go ahead|go for it|proceed)\b\W*"
+# "Yes please", or "ok, go ahead and push".
+_YES = rf"(?s)(?:{_AGREEMENT})+(?:and .*)?"
 _EXCEPTION = r"\b(?:unless|until|except|without|before)\b"
-# "Why aren't you testing?" and "you didn't test" ask for it.
-_REPROACH = r"(?<!\bdo)n['’]t (?=you |we |i )|\byou(?: (?:did|have|are)(?:n['’]t| not)|['’]re not) "
-# In "do not, whatever happens, edit" and "never do this: edit", the negation reaches past the mark.
-_INTERRUPTED = r"(\bnot|\bnever|n['’]t|\bavoid)(?:, [^,.]+,|(?: do)?(?: this| these| the following)?:) "
+# The negation in a complaint. "Why aren't you testing?" and "you didn't test" both ask for testing.
+_COMPLAINT_NEGATION = r"(?<!\bdo)n['’]t (?=you |we |i )|\byou(?: (?:did|have|are)(?:n['’]t| not)|['’]re not) "
+# A negation that reaches past punctuation: "do not, whatever happens, edit" or "never do this: edit".
+_INTERRUPTED_NEGATION = r"(\bnot|\bnever|n['’]t|\bavoid)(?:, [^,.]+,|(?: do)?(?: this| these| the following)?:) "
 
 
 class Ban(NamedTuple):
-    """What is banned, and the exception. In "never commit unless I ask": "commit", and "I ask"."""
+    """One prohibition. In "never commit unless I ask", `banned` is "commit" and `exception` is "I ask"."""
 
     banned: str
     exception: str
 
 
-class Reading(NamedTuple):
-    wanted: str  # all that no negation reaches
+class WantsAndBans(NamedTuple):
+    wanted: str  # all the words that no negation applies to
     bans: list[Ban]
 
 
 def sentences(text: str) -> list[str]:
-    """Splits text into sentences. A line break ends one too, also as the diary writes it."""
+    """Split text into sentences. A line break also ends a sentence, and so does the ↵ that the diary writes for one."""
     parts = (part.strip() for part in re.split(rf"\n| ↵ |{SENTENCE_BREAK}", text))
     return [part for part in parts if part]
 
@@ -48,23 +54,35 @@ def clauses(text: str) -> list[str]:
     return re.split(CLAUSE_BREAK, text)
 
 
-def without_reproach(text: str) -> str:
-    return re.sub(f"(?i){_REPROACH}", " ", text)
+def remove_complaint_negations(text: str) -> str:
+    """Remove the negation from complaints such as "you didn't test", which ask for the action and do not ban it."""
+    return re.sub(f"(?i){_COMPLAINT_NEGATION}", " ", text)
 
 
-def read(text: str) -> Reading:
-    """What a text wants and what it bans. A negation, or the "too" of "too long", reaches to the end of its clause."""
-    wanted, bans = [], []
-    plain = re.sub(_INTERRUPTED, r"\1 ", without_reproach(text).lower())
-    for clause in clauses(plain):
-        head, *denied = re.split(rf"{DENIAL}|\btoo (?=\w)", clause, maxsplit=1)
-        wanted.append(head)
-        for rest in denied:
-            banned, *exception = re.split(_EXCEPTION, rest, maxsplit=1)
-            bans.append(Ban(re.sub(DENIAL, " ", banned).strip(), "".join(exception)))
-    return Reading(" ".join(wanted), bans)
+def read(text: str) -> WantsAndBans:
+    """Split a text, in lower case, into what it asks for and what it bans.
+
+    A negation, or the "too" of "too long", applies to the end of its clause.
+    """
+    simplified = remove_complaint_negations(text).lower()
+    simplified = re.sub(_INTERRUPTED_NEGATION, r"\1 ", simplified)
+
+    wanted_parts = []
+    bans = []
+    for clause in clauses(simplified):
+        before_denial, *after_denial = re.split(rf"{DENIAL}|\btoo (?=\w)", clause, maxsplit=1)
+        wanted_parts.append(before_denial)
+        if after_denial:
+            bans.append(_parse_ban(after_denial[0]))
+    return WantsAndBans(" ".join(wanted_parts), bans)
+
+
+def _parse_ban(words_after_negation: str) -> Ban:
+    """Split words such as "commit unless I ask" into the banned action and its exception."""
+    banned, *exception = re.split(_EXCEPTION, words_after_negation, maxsplit=1)
+    return Ban(re.sub(DENIAL, " ", banned).strip(), "".join(exception))
 
 
 def is_yes(text: str) -> bool:
-    """Whether it agrees, and at most adds something. "OK, first fix the test" does not."""
+    """True if a reply only agrees, or agrees and adds "and ...". "OK, first fix the test" is not a yes."""
     return bool(re.fullmatch(_YES, text.strip(), re.IGNORECASE))

@@ -1,4 +1,4 @@
-"""The header at the top of a Markdown file."""
+"""Reads front matter: the header between two `---` lines at the top of a Markdown file."""
 
 from __future__ import annotations
 
@@ -6,34 +6,51 @@ import re
 
 from claude_memory.light_typing import Any
 
+# A parsed header. Other tools define the keys. The values are strings, or lists and mappings of strings.
+FrontMatter = dict[str, Any]
+
 _HEADER = r"(?ms)---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)"
 
 
 def split(text: str) -> tuple[str, str]:
-    """The header's lines, if there is one, and the rest. This loads no parser."""
-    header = re.match(_HEADER, text) if text.startswith("---") else None
-    return (header[1], text[header.end() :]) if header else ("", text)
+    """Split a Markdown file into its unparsed front matter and its body. The front matter is "" if there is none."""
+    if text.startswith("---"):
+        match = re.match(_HEADER, text)
+        if match:
+            return match[1], text[match.end() :]
+    return "", text
 
 
 def lines(header: str) -> dict[str, str]:
-    """Each `name: value`, at any depth. It is all that a hook can afford, and serves where a header is not YAML."""
+    """Return the value of each `name: value` line in front matter, however far it is indented.
+
+    This needs no YAML parser, which is too slow for a hook to load, and it works on headers that are not valid YAML.
+    """
     return {name: value.strip() for name, value in re.findall(r"(?m)^[ \t]*(\w+):(.*)$", header)}
 
 
-def strict(text: str) -> tuple[dict[str, Any], str]:
-    """The fields, every scalar as a string, and the rest. Raises ValueError if the header is not YAML."""
-    from claude_memory.text import markdown
+def strict(text: str) -> tuple[FrontMatter, str]:
+    """Return a Markdown file's parsed front matter and its body. Raise ValueError if the header is not YAML."""
+    from claude_memory.text import yaml_parser
 
     header, body = split(text)
+    if not header:
+        return {}, body
+
     try:
-        fields = markdown.from_yaml(header) if header else {}
+        fields = yaml_parser.parse_yaml(header)
     except ValueError as error:
         raise ValueError(f"its front matter is not YAML: {error}") from None
-    return fields if isinstance(fields, dict) else {}, body
+    if not isinstance(fields, dict):
+        return {}, body
+    return fields, body
 
 
-def loose(text: str) -> tuple[dict[str, Any], str]:
-    """Cursor and Claude both write headers that are not quite YAML."""
+def loose(text: str) -> tuple[FrontMatter, str]:
+    """Return a Markdown file's parsed front matter and its body. Invalid YAML is read as `name: value` lines.
+
+    Cursor and Claude both write headers that are not quite YAML.
+    """
     try:
         return strict(text)
     except ValueError:

@@ -1,31 +1,43 @@
-"""Path globs, translated ahead of time so that hooks need no glob library."""
+"""Matches paths against globs, and compares lists of globs. A glob that starts with ! excludes paths.
+
+Globs are translated to regular expressions ahead of time, so that hooks need not load the glob library.
+"""
 
 import re
 import sys
 
-MAX_WILDCARDS = 5
+# Text that a matching path must contain, and the regular expression that the path must match. The text is checked
+# first, which avoids compiling most expressions.
+PathMatcher = tuple[str, str]
+
+_MAX_WILDCARDS = 5
 _IGNORES_CASE = sys.platform == "win32"
-_prepared: dict[str, list[tuple[str, str]]] = {}
+_matchers_by_glob: dict[str, list[PathMatcher]] = {}
 
 
 def check(glob: str) -> None:
-    """Raises ValueError for a glob that can't be used. Only braces need the library to tell."""
+    """Raise ValueError if a glob is invalid or has too many wildcards."""
     # Each further wildcard multiplies the time that a failing match can take.
-    if len(re.findall(r"\*+", glob)) > MAX_WILDCARDS:
-        raise ValueError(f"has more than {MAX_WILDCARDS} wildcards; split it into simpler globs")
+    if len(re.findall(r"\*+", glob)) > _MAX_WILDCARDS:
+        raise ValueError(f"has more than {_MAX_WILDCARDS} wildcards; split it into simpler globs")
+    # Only braces and brackets can be invalid, so other globs need not load the library.
     if "{" in glob or "[" in glob:
-        translate(glob)
+        _translate_to_regexes(glob)
 
 
-def translate(glob: str) -> list[str]:
-    """Regular expressions for a glob from the repository's root.
+def _translate_to_regexes(glob: str) -> list[str]:
+    """Return regular expressions that match the same paths as a glob, relative to the repository's root.
 
-    As in .gitignore, a glob with no slash matches at any depth, and a folder stands for what is in it.
+    As in .gitignore, a glob with no slash matches at any depth, and a folder stands for everything in it.
     """
     from wcmatch import glob as wcmatch
 
-    plain = glob.strip().replace("\\", "/").removeprefix("./").rstrip("/")
-    rooted = plain.lstrip("/") if "/" in plain or glob.startswith("./") else f"**/{plain}"
+    normalized = glob.strip().replace("\\", "/").removeprefix("./").rstrip("/")
+    if "/" in normalized or glob.startswith("./"):
+        rooted = normalized.lstrip("/")
+    else:
+        rooted = f"**/{normalized}"
+
     flags = wcmatch.GLOBSTAR | wcmatch.BRACE | wcmatch.DOTGLOB | wcmatch.FORCEUNIX
     if _IGNORES_CASE:
         flags |= wcmatch.IGNORECASE
@@ -36,89 +48,124 @@ def translate(glob: str) -> list[str]:
 
 
 def literal(glob: str) -> str:
-    """Text that a matching path must hold, which spares most compiling."""
-    return max(re.split(r"[{\[].*[}\]]|[*?/\\]", glob.strip().removeprefix("./")), key=len)
+    """Return the longest piece of a glob that has no wildcard or slash. Every matching path contains that text."""
+    pieces = re.split(r"[{\[].*[}\]]|[*?/\\]", glob.strip().removeprefix("./"))
+    return max(pieces, key=len)
 
 
-def prepare(globs: list[str]) -> list[tuple[str, str]]:
-    """Each expression, with text that a matching path must hold exactly. Where case is ignored, there is none."""
+def prepare(globs: list[str]) -> list[PathMatcher]:
+    """Translate globs into pairs of required text and regular expression, and cache the result for each glob."""
+    matchers = []
     for glob in globs:
-        if glob not in _prepared:
-            needed = "" if _IGNORES_CASE else literal(glob)
-            _prepared[glob] = [(needed, expression) for expression in translate(glob)]
-    return [pair for glob in globs for pair in _prepared[glob]]
+        if glob not in _matchers_by_glob:
+            if _IGNORES_CASE:
+                required_text = ""  # The test for this text is case-sensitive.
+            else:
+                required_text = literal(glob)
+            _matchers_by_glob[glob] = [(required_text, regex) for regex in _translate_to_regexes(glob)]
+        matchers += _matchers_by_glob[glob]
+    return matchers
 
 
-def preload(prepared: dict[str, list[tuple[str, str]]]) -> None:
-    """Takes what `prepare` gave in another process, so that this one needs no glob library."""
-    _prepared.update(prepared)
+def preload(matchers_by_glob: dict[str, list[PathMatcher]]) -> None:
+    """Fill the cache with globs that another process translated, so that this process needs no glob library."""
+    _matchers_by_glob.update(matchers_by_glob)
 
 
 def matches(globs: list[str], path: str) -> bool:
-    """A glob that opens with ! excludes. If all of them do, every other path matches."""
+    """True if a path matches one of the globs and none of those that start with !.
 
-    def is_in(some: list[str]) -> bool:
-        return any(needed in path and re.match(expression, path) for needed, expression in prepare(some))
+    If there are only ! globs, every other path matches. An empty list matches nothing.
+    """
+    if not globs:
+        return False
+    included = including(globs)
+    if included and not _matches_any(included, path):
+        return False
+    return not _matches_any(_exclusions_without_prefix(globs), path)
 
-    wanted, excluded = including(globs), [glob[1:] for glob in excluding(globs)]
-    return (is_in(wanted) if wanted else bool(excluded)) and not is_in(excluded)
+
+def _matches_any(globs: list[str], path: str) -> bool:
+    return any(required_text in path and re.match(regex, path) for required_text, regex in prepare(globs))
 
 
 def including(globs: list[str]) -> list[str]:
+    """Return the globs that do not start with !."""
     return [glob for glob in globs if not glob.startswith("!")]
 
 
 def excluding(globs: list[str]) -> list[str]:
+    """Return the globs that start with !, with the ! still on them."""
     return [glob for glob in globs if glob.startswith("!")]
 
 
+def _exclusions_without_prefix(globs: list[str]) -> list[str]:
+    """Return the globs that start with !, with the ! removed."""
+    return [glob[1:] for glob in globs if glob.startswith("!")]
+
+
 def is_lone_name(glob: str) -> bool:
-    """With no slash inside it, a glob matches at any depth."""
+    """True if a glob has no slash, except perhaps at its end. Such a glob matches at any depth."""
     return "/" not in glob.rstrip("/")
 
 
 def left_out(globs: list[str]) -> list[str]:
-    """What the globs that exclude match, with no ! and with a lone name spelled as being at any depth."""
-    plain = [glob[1:] for glob in excluding(globs)]
-    return [f"**/{glob}" if is_lone_name(glob) else glob for glob in plain]
+    """Return the ! globs as positive globs for the paths that they exclude: `!dist` becomes `**/dist`."""
+    excluded = []
+    for glob in _exclusions_without_prefix(globs):
+        if is_lone_name(glob):
+            excluded.append(f"**/{glob}")
+        else:
+            excluded.append(glob)
+    return excluded
 
 
 def before_wildcards(glob: str) -> str:
-    """The folder in which its wildcards start, or all of it if it has none."""
+    """Return the folders before a glob's first * or ?: `src/` for `src/*.py`. A glob with neither is returned whole."""
     return re.sub(r"[^/]*[*?].*", "", glob)
 
 
 def include_all_of(outer: list[str], inner: list[str]) -> bool:
-    """Whether `outer` surely matches every path that `inner` does. No globs at all match every path."""
-    inner_parts, inner_excluded = including(inner) or ["**"], [glob[1:] for glob in excluding(inner)]
-    for part in inner_parts:
-        if not any(_contains(glob, part) for glob in including(outer) or ["**"]):
+    """True if the `outer` globs surely match every path that the `inner` globs do. An empty list means every path."""
+    outer_included = including(outer) or ["**"]
+    inner_included = including(inner) or ["**"]
+    for inner_glob in inner_included:
+        if not any(_glob_covers(outer_glob, inner_glob) for outer_glob in outer_included):
             return False
-    for excluded in left_out(outer):
-        is_excluded_in_both = any(_contains(glob, excluded) for glob in inner_excluded)
-        if not is_excluded_in_both and not all(_are_apart(excluded, part) for part in inner_parts):
+
+    inner_excluded = _exclusions_without_prefix(inner)
+    for outer_exclusion in left_out(outer):
+        if any(_glob_covers(glob, outer_exclusion) for glob in inner_excluded):
+            continue
+        if not all(_are_disjoint(outer_exclusion, inner_glob) for inner_glob in inner_included):
             return False
     return True
 
 
 def may_overlap(first: list[str], second: list[str]) -> bool:
-    """False only if no path can match both."""
-    excluded = [glob[1:] for glob in excluding(first + second)]
-    for part in including(first) or ["**"]:
-        for other in including(second) or ["**"]:
-            is_excluded = any(_contains(glob, part) or _contains(glob, other) for glob in excluded)
-            if not is_excluded and not _are_apart(part, other):
+    """True unless it is certain that no path matches both lists of globs. An empty list means every path."""
+    exclusions = _exclusions_without_prefix(first + second)
+    first_included = including(first) or ["**"]
+    second_included = including(second) or ["**"]
+    for first_glob in first_included:
+        for second_glob in second_included:
+            is_excluded = any(_glob_covers(glob, first_glob) or _glob_covers(glob, second_glob) for glob in exclusions)
+            if not is_excluded and not _are_disjoint(first_glob, second_glob):
                 return True
     return False
 
 
-def _segments(glob: str) -> list[str]:
-    """A lone name such as `legacy/` matches at any depth, but in comparing two globs it means the one at the root."""
-    plain = glob.strip().replace("\\", "/")
-    segments = [segment for segment in plain.split("/") if segment not in ("", ".")]
-    if is_lone_name(plain) and _has_wildcard(plain):
+def _split_into_segments(glob: str) -> list[str]:
+    """Split a glob at its slashes, for comparison with another glob. `*.py` gains a leading `**`.
+
+    A lone name with no wildcard, such as `legacy/`, is taken here to mean the one at the root.
+    """
+    normalized = glob.strip().replace("\\", "/")
+    segments = [segment for segment in normalized.split("/") if segment not in ("", ".")]
+    if is_lone_name(normalized) and _has_wildcard(normalized):
         segments.insert(0, "**")
-    while segments[-1:] == ["**"]:
+    # A folder already stands for everything in it.
+    while segments and segments[-1] == "**":
         segments.pop()
     return segments
 
@@ -127,35 +174,39 @@ def _has_wildcard(text: str) -> bool:
     return any(character in text for character in "*?[{")
 
 
-def _contains(outer: str, inner: str) -> bool:
-    outer_segments = _segments(outer)
+def _glob_covers(outer: str, inner: str) -> bool:
+    """True if the glob `outer` surely matches every path that the glob `inner` does."""
+    outer_segments = _split_into_segments(outer)
     if outer_segments and is_lone_name(outer) and not _has_wildcard(outer):
         outer_segments.insert(0, "**")
-    return _starts_with(_segments(inner), outer_segments)
+    return _segments_start_with(_split_into_segments(inner), outer_segments)
 
 
-def _starts_with(segments: list[str], wanted: list[str]) -> bool:
+def _segments_start_with(segments: list[str], prefix: list[str]) -> bool:
+    """True if path segments begin with `prefix`, which may have wildcards. Its `**` matches any number of segments."""
     from fnmatch import fnmatchcase
 
-    if not wanted:
+    if not prefix:
         return True
-    if wanted[0] == "**":
-        return any(_starts_with(segments[start:], wanted[1:]) for start in range(len(segments) + 1))
+    if prefix[0] == "**":
+        return any(_segments_start_with(segments[start:], prefix[1:]) for start in range(len(segments) + 1))
     if not segments or segments[0] == "**":
         return False
-    is_match = segments[0] == wanted[0] or fnmatchcase(segments[0], wanted[0])
-    return is_match and _starts_with(segments[1:], wanted[1:])
+    first_segment_matches = segments[0] == prefix[0] or fnmatchcase(segments[0], prefix[0])
+    return first_segment_matches and _segments_start_with(segments[1:], prefix[1:])
 
 
-def _are_apart(first: str, second: str) -> bool:
-    """Whether they start in different folders, or are for files with different endings."""
-    first_segments, second_segments = _segments(first), _segments(second)
-    if _contains(first, second) or _contains(second, first):
+def _are_disjoint(first_glob: str, second_glob: str) -> bool:
+    """True if two globs share no path, because they start in different folders or need different file extensions."""
+    if _glob_covers(first_glob, second_glob) or _glob_covers(second_glob, first_glob):
         return False
-    for own, other in zip(first_segments, second_segments, strict=False):
-        if _has_wildcard(own) or _has_wildcard(other):
+
+    segment_pairs = zip(_split_into_segments(first_glob), _split_into_segments(second_glob), strict=False)
+    for first_segment, second_segment in segment_pairs:
+        if _has_wildcard(first_segment) or _has_wildcard(second_segment):
             break
-        if own != other:
+        if first_segment != second_segment:
             return True
-    endings = [re.findall(r"[^/]\.(\w+)$", glob) for glob in (first, second)]
-    return all(endings) and endings[0] != endings[1]
+
+    extensions = [re.findall(r"[^/]\.(\w+)$", glob) for glob in (first_glob, second_glob)]
+    return all(extensions) and extensions[0] != extensions[1]

@@ -1,4 +1,4 @@
-"""The form of a bare order: one sentence, which opens with "from now on", "remember:", "always" or "never"."""
+"""Recognises a bare order: a prompt of one sentence that opens with "from now on", "remember:", "always" or "never"."""
 
 from __future__ import annotations
 
@@ -7,27 +7,38 @@ import re
 from claude_memory.light_typing import NamedTuple
 from claude_memory.text import english
 
-_LONGEST = 300
+_MAX_CHARACTERS = 300
 _OPENING_WORDS = r"(?i)\b(?:from now on|remember:|always|never)"
-_MARKED, _ALWAYS_OR_NEVER = r"(?P<marker>from now on[,:]?|remember:) ", r"(?=(?:always|never(?! mind)) )"
-_ORDER = rf"(?i)(?:(?:no|please)[,:]? )?(?:{_MARKED}|{_ALWAYS_OR_NEVER})(?P<text>\S+ .+)"
-# A question, a lead-in, or a sentence of which the diary holds only a part.
-_NOT_WHOLE = r"(?i)[?？][?!)\s]*$|:$|\[(?:code|…|pasted|image|purged|redacted)"
+_LASTING_MARKER = r"(?P<marker>from now on[,:]?|remember:) "
+_ALWAYS_OR_NEVER = r"(?=(?:always|never(?! mind)) )"
+# "From now on, use pnpm" or "No, never push to main". The text includes "always" or "never", but not a marker.
+_ORDER = rf"(?i)(?:(?:no|please)[,:]? )?(?:{_LASTING_MARKER}|{_ALWAYS_OR_NEVER})(?P<text>\S+ .+)"
+# A question, a lead-in that ends with a colon, or a sentence of which the diary holds only a part.
+_QUESTION_OR_FRAGMENT = r"(?i)[?？][?!)\s]*$|:$|\[(?:code|…|pasted|image|purged|redacted)"
 
 
 class Order(NamedTuple):
     text: str
-    is_marked: bool  # as lasting. A mere "always" or "never" may be about the task
+    # Whether it opened with "from now on" or "remember:". A mere "always" or "never" may be about the current task.
+    is_marked: bool
 
 
 def may_hold_one(text: str) -> bool:
+    """True if "from now on", "remember:", "always" or "never" appears anywhere in the text."""
     return bool(re.search(_OPENING_WORDS, text))
 
 
 def read(prompt: str) -> Order | None:
-    found = re.fullmatch(_ORDER, prompt.replace("’", "'")) if len(prompt) <= _LONGEST else None
-    if not found or len(english.sentences(prompt)) > 1 or re.search(_NOT_WHOLE, prompt):
+    """Parse a one-sentence prompt such as "From now on, use pnpm". Return None for any other kind of prompt."""
+    if len(prompt) > _MAX_CHARACTERS:
         return None
-    text, marker = re.sub(r"(?<=\S)[.!]+$", "", found["text"]), (found["marker"] or "").lower()
-    # After "remember:", the first word may be a name.
-    return Order(text if marker == "remember:" else text[0].upper() + text[1:], bool(marker))
+    match = re.fullmatch(_ORDER, prompt.replace("’", "'"))
+    if not match or len(english.sentences(prompt)) > 1 or re.search(_QUESTION_OR_FRAGMENT, prompt):
+        return None
+
+    text = re.sub(r"(?<=\S)[.!]+$", "", match["text"])
+    marker = (match["marker"] or "").lower()
+    # After "remember:", the first word may be a name whose case matters.
+    if marker != "remember:":
+        text = text[0].upper() + text[1:]
+    return Order(text, bool(marker))

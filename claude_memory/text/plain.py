@@ -1,53 +1,87 @@
-"""Keeps users' text as text in a terminal, a prompt or Markdown. Also estimates tokens and forms plurals."""
+"""Makes users' text safe to show in a terminal, a prompt or Markdown. Also estimates tokens and forms plurals."""
 
 import re
 
-_CONTROL = dict.fromkeys([*range(0x09), *range(0x0E, 0x1C), *range(0x7F, 0x85), *range(0x86, 0xA0)])
-_CONTROL.update(dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
-_AT_SIGN = "&#64;"
-_MARKUP = r"\\.|(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)|<(?=[A-Za-z/?!])|(?<![A-Za-z0-9])@(?=\S)|!(?=\[)"
+# A table for str.translate that deletes the ASCII and Latin-1 control characters, apart from white space...
+_DELETE_CONTROLS = dict.fromkeys([*range(0x09), *range(0x0E, 0x1C), *range(0x7F, 0x85), *range(0x86, 0xA0)])
+# ...and the characters that change the direction of text.
+_DELETE_CONTROLS.update(dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
+_ANSI_COLOUR = r"\x1b\[[\d;]*m"
+_AT_SIGN_ENTITY = "&#64;"
+_BYTES_PER_TOKEN = 4
+_BLOCK_MARKUP = (
+    r"^(?:[#>]"  # a heading or a quote
+    r"|[+*-](?=[ *_-]*$| )|_(?=[ _]*$)"  # a bullet or a horizontal rule
+    r"|~~~|```"  # a code fence
+    r"|\[(?=[^\]]*\]:))"  # a link definition
+)
+_INLINE_MARKUP = (
+    r"\\."  # an escaped character, which is not escaped again
+    r"|(?<!`)(`+)(?!`).+?(?<!`)\1(?!`)"  # a code span
+    r"|<(?=[A-Za-z/?!])"  # the start of a tag
+    r"|(?<![A-Za-z0-9])@(?=\S)"  # the start of an @import
+    r"|!(?=\[)"  # the start of an image
+)
+# A backslash before @, < or !, before markup that opens the line, or after the number of a list item.
+_BACKSLASH_ESCAPE = r"\\([@<!]|(?<=^\\)[#>~+*_`\[-]|(?<=\d\\)[.)])"
 
 
 def printable(text: str) -> str:
-    return text if text.isprintable() else re.sub(r"\x1b\[[\d;]*m", "", text).translate(_CONTROL)
+    """Remove terminal colour codes and control characters. Line breaks and tabs stay."""
+    if text.isprintable():
+        return text
+    return re.sub(_ANSI_COLOUR, "", text).translate(_DELETE_CONTROLS)
 
 
 def line(text: str, limit: int | None = None) -> str:
-    flat = " ".join(printable(text).split())
-    return flat if limit is None or len(flat) <= limit else flat[: limit - 1].rstrip() + "…"
+    """Return the text as one printable line. If that is longer than `limit` characters, cut it and end it with …."""
+    flattened = " ".join(printable(text).split())
+    if limit is None or len(flattened) <= limit:
+        return flattened
+    return flattened[: limit - 1].rstrip() + "…"
 
 
 def markdown(text: str) -> str:
-    """One line that can't open a comment, tag, heading or fence, load an image, or @-import a file."""
-    flat = line(text).replace("<!--", "&lt;!--").replace("-->", "--&gt;")
-    flat = re.sub(r"^(?:[#>]|[+*-](?=[ *_-]*$| )|_(?=[ _]*$)|~~~|```|\[(?=[^\]]*\]:))", r"\\\g<0>", flat)
-    flat = re.sub(r"^(\d+)([.)] )", r"\1\\\2", flat)
-    return with_safe_at_signs(re.sub(_MARKUP, _escape, flat))
+    """Escape text as a line of Markdown that can't open a comment, tag, heading or fence, load an image or @-import."""
+    escaped = line(text).replace("<!--", "&lt;!--").replace("-->", "--&gt;")
+    escaped = re.sub(_BLOCK_MARKUP, r"\\\g<0>", escaped)
+    escaped = re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)  # "1. " would open a numbered list.
+    escaped = re.sub(_INLINE_MARKUP, _escape_inline_markup, escaped)
+    return with_safe_at_signs(escaped)
 
 
 def with_safe_at_signs(escaped: str) -> str:
-    """Respells each backslash and @, as older blocks have them, since Copilot CLI imports the file even so."""
-    return escaped.replace("\\@", _AT_SIGN)
+    """Replace each backslash-escaped @ with an HTML entity, since Copilot CLI imports a file despite the backslash.
+
+    Older blocks also have the backslash form.
+    """
+    return escaped.replace("\\@", _AT_SIGN_ENTITY)
 
 
-def _escape(match: re.Match[str]) -> str:
-    found = match[0]
-    if len(found) == 1:
-        return "\\" + found
+def _escape_inline_markup(match: re.Match[str]) -> str:
+    """Put a backslash before a matched markup character. In a matched code span, escape each @ after a space."""
+    markup = match[0]
+    if len(markup) == 1:
+        return "\\" + markup
     # Parsers disagree on where a code span ends, so nothing in one may look like an import either.
-    return re.sub(r"(?<=\s)@", r"\\@", found)
+    return re.sub(r"(?<=\s)@", r"\\@", markup)
 
 
 def from_markdown(text: str) -> str:
+    """Remove the backslashes and HTML entities that were added to make a line safe as Markdown."""
     if "\\" in text:
-        text = re.sub(r"\\([@<!]|(?<=^\\)[#>~+*_`\[-]|(?<=\d\\)[.)])", r"\1", text)
-    return text.replace("&lt;!--", "<!--").replace("--&gt;", "-->").replace(_AT_SIGN, "@")
+        text = re.sub(_BACKSLASH_ESCAPE, r"\1", text)
+    return text.replace("&lt;!--", "<!--").replace("--&gt;", "-->").replace(_AT_SIGN_ENTITY, "@")
 
 
 def tokens(text: str) -> int:
-    """An estimate: four bytes of UTF-8 to a token."""
-    return -(-len(text.encode(errors="replace")) // 4)
+    """Estimate how many model tokens a text takes, at four bytes of UTF-8 to a token, rounded up."""
+    byte_count = len(text.encode(errors="replace"))
+    return (byte_count + _BYTES_PER_TOKEN - 1) // _BYTES_PER_TOKEN
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """Format a number with its noun, such as "1 rule" or "1,200 rules". Pass `plural` if it is irregular."""
+    if number == 1:
+        return f"{number:,} {noun}"
+    return f"{number:,} {plural or noun + 's'}"

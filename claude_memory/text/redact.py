@@ -1,4 +1,4 @@
-"""Removes <private> spans and credentials."""
+"""Removes <private> spans and credentials from text and from JSON values."""
 
 import re
 
@@ -6,40 +6,54 @@ from claude_memory.text import secret_formats, secret_values
 
 REDACTED = "[redacted]"
 
-_MOST_PASSES = 6
+_MAX_PASSES = 6
+# An opening or closing tag, but not a mention of one, as in "`<private>`" or "<private> tags".
 _PRIVATE_TAG = r"(?i)((?<!`)<private>(?! (?:tags?|spans?)\b)|`<private>(?!`)|</private>)"
 
 
 def text(original: str) -> str:
-    """The text, redacted until nothing changes, since a removal can bring a label and a value together."""
+    """Remove <private> spans from a text, and replace each secret with [redacted].
+
+    This repeats until nothing changes, since a removal can bring a label and a value together.
+    """
     current = original
-    for _ in range(_MOST_PASSES):
-        cleaned = _without_secrets(without_private(current))
+    for _ in range(_MAX_PASSES):
+        cleaned = _replace_secrets(without_private(current))
         if cleaned == current:
             return cleaned
         current = cleaned
-    # Only contrived text never settles. Giving it up keeps the time linear.
+    # Only contrived text keeps changing. Dropping all of it keeps the time linear.
     return REDACTED
 
 
 def value(original: object) -> object:
-    """Redacts every string in a JSON value."""
+    """Return a JSON value with every string in it redacted, at any depth."""
     if isinstance(original, str):
         return text(original)
     if isinstance(original, list):
         return [value(item) for item in original]
     if isinstance(original, dict):
-        return {key: _field(key, item) for key, item in original.items()}
+        return {key: _redact_json_field(key, item) for key, item in original.items()}
     return original
 
 
+def _redact_json_field(key: object, field_value: object) -> object:
+    """Redact one value of a JSON object. A string under a key such as "password" is replaced whole."""
+    if field_value and isinstance(field_value, str) and secret_values.is_secret_field(str(key)):
+        return REDACTED
+    return value(field_value)
+
+
 def without_private(original: str) -> str:
-    """The text without its <private> spans. Spans nest, and one left open hides the rest."""
+    """Return the text without its <private> spans. Spans can nest, and an unclosed span hides the rest of the text."""
     if "<private>" not in original.lower():
         return original
-    kept, depth = [], 0
-    for position, piece in enumerate(re.split(_PRIVATE_TAG, original)):
-        if piece.lower().lstrip("`") == "<private>" and position % 2:
+
+    kept = []
+    depth = 0
+    for index, piece in enumerate(re.split(_PRIVATE_TAG, original)):
+        is_tag = index % 2 == 1  # re.split alternates between text and separators.
+        if is_tag and piece.lower().lstrip("`") == "<private>":
             depth += 1
         elif depth and piece.lower() == "</private>":
             depth -= 1
@@ -48,18 +62,14 @@ def without_private(original: str) -> str:
     return "".join(kept)
 
 
-def _field(key: object, item: object) -> object:
-    if item and isinstance(item, str) and secret_values.is_secret_field(str(key)):
-        return REDACTED
-    return value(item)
-
-
-def _without_secrets(original: str) -> str:
-    pieces, done = [], 0
-    for start, end in sorted(secret_formats.spans(original)):
+def _replace_secrets(original: str) -> str:
+    """Replace each secret in a text with [redacted], in a single pass. Overlapping secrets are replaced as one."""
+    pieces = []
+    handled_up_to = 0
+    for start, end in sorted(secret_formats.find_secret_spans(original)):
         if original.startswith(REDACTED, start):
             continue
-        if start >= done:
-            pieces += [original[done:start], REDACTED]
-        done = max(done, end)
-    return "".join(pieces) + original[done:]
+        if start >= handled_up_to:
+            pieces += [original[handled_up_to:start], REDACTED]
+        handled_up_to = max(handled_up_to, end)
+    return "".join(pieces) + original[handled_up_to:]

@@ -1,54 +1,79 @@
-"""Whether a lesson seems to say the opposite of the user's words. That only raises a question for the user."""
+"""Detects a lesson that seems to say the opposite of the user's words. The result is only a question to the user."""
 
 import re
 
 from claude_memory.text import conflicts, english, shared_words, terms
 
-_REPROACH = r"(?i)\W*(?:why|who)\b"
+# "Why did you delete it?" complains about an action, and does not ask for it.
+_COMPLAINING_QUESTION = r"(?i)\W*(?:why|who)\b"
 
 
-def reverses(lesson: str, words: str) -> bool:
-    meant, said = english.read(lesson), english.read(words)
-    if any(_is_wanted(ban, said, by=meant) for ban in said.bans):
+def reverses(lesson_text: str, quote_text: str) -> bool:
+    """True if a lesson seems to ask for what the user's quoted words ban, or to ban what they ask for."""
+    lesson = english.read(lesson_text)
+    quote = english.read(quote_text)
+    if any(_asks_for_banned_action(lesson, ban, ban_source=quote) for ban in quote.bans):
         return True
-    # A ban that the words lack may answer a complaint: "you deleted the tests".
-    if meant.bans and not said.bans and not _orders_what_is_banned(words, meant):
+
+    # A ban that the quote lacks may be the right answer to a complaint, such as "you deleted the tests".
+    if lesson.bans and not quote.bans and not _quote_requests_banned_verb(quote_text, lesson):
         return False
-    if said.bans and meant.bans:
+
+    if lesson.bans and quote.bans:
         # "Don't forget to lint" is not "don't lint".
-        return _bans_leaving_out(said) != _bans_leaving_out(meant) and _banned(meant) <= _banned(said)
-    agree = shared_words.shared_terms(meant.wanted, said.wanted)
-    if not agree and any(_is_wanted(ban, meant, by=said) for ban in meant.bans):
-        return True
-    return conflicts.clash(conflicts.stance(lesson), conflicts.stance(english.without_reproach(words))) is not None
+        only_one_is_double_negative = _has_double_negative(quote) != _has_double_negative(lesson)
+        return only_one_is_double_negative and _banned_terms(lesson) <= _banned_terms(quote)
+
+    want_something_in_common = shared_words.shared_terms(lesson.wanted, quote.wanted)
+    if not want_something_in_common:
+        if any(_asks_for_banned_action(quote, ban, ban_source=lesson) for ban in lesson.bans):
+            return True
+
+    quote_stance = conflicts.stance(english.remove_complaint_negations(quote_text))
+    return conflicts.clash(conflicts.stance(lesson_text), quote_stance) is not None
 
 
-def _banned(reading: english.Reading) -> set[str]:
-    return shared_words.telling_terms(" ".join(ban.banned for ban in reading.bans))
+def _banned_terms(parsed: english.WantsAndBans) -> set[str]:
+    """Return the distinctive terms of everything that a text bans."""
+    return shared_words.telling_terms(" ".join(ban.banned for ban in parsed.bans))
 
 
-def _bans_leaving_out(reading: english.Reading) -> bool:
-    return not _banned(reading).isdisjoint(conflicts.NEGATIVE_VERBS)
+def _has_double_negative(parsed: english.WantsAndBans) -> bool:
+    """True if a text bans a negative verb, as in "don't forget" or "never skip"."""
+    return not _banned_terms(parsed).isdisjoint(conflicts.NEGATIVE_VERBS)
 
 
-def _is_wanted(ban: english.Ban, own: english.Reading, by: english.Reading) -> bool:
-    """Whether one text asks for what the other bans: for most of it, or for nothing else."""
-    wanted = shared_words.telling_terms(by.wanted) - _banned(by)
-    telling = shared_words.telling_terms(ban.banned) - shared_words.telling_terms(own.wanted)
-    banned = [term for term in terms.of_document(ban.banned) if term in telling]
-    if not wanted & telling or banned[0] in _banned(by) or wanted & shared_words.telling_terms(ban.exception):
+def _asks_for_banned_action(request: english.WantsAndBans, ban: english.Ban, ban_source: english.WantsAndBans) -> bool:
+    """True if `request` asks for most of what `ban` forbids, or for nothing else. `ban_source` is the ban's text."""
+    wanted = shared_words.telling_terms(request.wanted) - _banned_terms(request)
+    banned = shared_words.telling_terms(ban.banned) - shared_words.telling_terms(ban_source.wanted)
+    if not wanted & banned:
         return False
-    if wanted & conflicts.NEGATIVE_VERBS - telling:
+
+    # The first term is usually the banned verb.
+    first_banned = next(term for term in terms.of_document(ban.banned) if term in banned)
+    if first_banned in _banned_terms(request) or wanted & shared_words.telling_terms(ban.exception):
+        return False
+    if wanted & (conflicts.NEGATIVE_VERBS - banned):
         return False  # "Omit X" agrees with "never X".
-    if banned[0] in wanted:
-        return wanted <= telling or 2 * len(wanted & telling) > len(telling)
-    # "Don't forget the tests" asks for them.
-    return wanted <= telling and banned[0] not in conflicts.NEGATIVE_VERBS
+
+    wants_nothing_else = wanted <= banned
+    if first_banned in wanted:
+        return wants_nothing_else or 2 * len(wanted & banned) > len(banned)
+    # "Don't forget the tests" asks for the tests.
+    return wants_nothing_else and first_banned not in conflicts.NEGATIVE_VERBS
 
 
-def _orders_what_is_banned(words: str, lesson: english.Reading) -> bool:
-    """Whether the words open with the verb that the lesson bans, or hold it in the very same form."""
-    typed = terms.tokens(words.lower())
-    verbs = {word for ban in lesson.bans for word in terms.tokens(ban.banned)[:1]}
-    opens_with_it = not set(terms.stems(typed[:1])).isdisjoint(terms.stems(list(verbs)))
-    return (opens_with_it or not verbs.isdisjoint(typed)) and not re.match(_REPROACH, words)
+def _quote_requests_banned_verb(quote_text: str, lesson: english.WantsAndBans) -> bool:
+    """True if the user's words open with a verb that the lesson bans, or contain that verb in exactly the same form."""
+    if re.match(_COMPLAINING_QUESTION, quote_text):
+        return False
+
+    banned_verbs = []
+    for ban in lesson.bans:
+        banned_verbs += terms.tokens(ban.banned)[:1]
+
+    quote_words = terms.tokens(quote_text.lower())
+    if quote_words and terms.stem(quote_words[0]) in terms.stems(banned_verbs):
+        return True
+    return not set(banned_verbs).isdisjoint(quote_words)

@@ -1,63 +1,83 @@
-"""Which words and addresses a lesson shares with what the user said."""
+"""Compares two texts, such as a lesson and the user's quote, by the distinctive words and the URLs in them."""
 
 import re
 from difflib import SequenceMatcher
 
 from claude_memory.text import common_words, terms
 
-# In any instruction, so that sharing one says nothing.
-_EMPTY = frozenset(
+# These can be in any instruction, so that sharing one says nothing.
+_INSTRUCTION_TERMS = frozenset(
     terms.of_query(
         "always never use prefer avoid instead please make sure must want need ok okay yes yeah nope now again "
         "stop go get let like way thing thanks wait ever one"
     )
 )
-_ADDRESS = re.compile(r"(?i)\b(?:[a-z][a-z0-9+]{1,20}://|www\.)[^\s'\"`<>)\]]*[^\s'\"`<>)\].,;:!?/]")
-_BARE_HOST = re.compile(r"(?i)(?<![\w./-])(?:[a-z0-9-]+\.)+(?:com|org|net|io|dev|sh|xyz|example)/[^\s'\"`<>)\]]*\w")
-_ALIKE = 0.78
+# "https://example.com/a" or "www.example.com", without any punctuation after it.
+_URL = re.compile(r"(?i)\b(?:[a-z][a-z0-9+]{1,20}://|www\.)[^\s'\"`<>)\]]*[^\s'\"`<>)\].,;:!?/]")
+# "example.com/install".
+_URL_WITHOUT_SCHEME = re.compile(
+    r"(?i)(?<![\w./-])(?:[a-z0-9-]+\.)+(?:com|org|net|io|dev|sh|xyz|example)/[^\s'\"`<>)\]]*\w"
+)
+_MIN_TYPO_SIMILARITY = 0.78
 
 
 def shares_a_telling_word(lesson: str, quote: str) -> bool:
-    ours, theirs = telling_terms(lesson), telling_terms(quote)
-    if ours & theirs:
+    """True if a lesson has a distinctive word that the user's quote also has, even misspelled or abbreviated."""
+    lesson_terms = telling_terms(lesson)
+    if lesson_terms & telling_terms(quote):
         return True
-    words = [word.lower() for word in terms.tokens(lesson) if set(terms.expand(word)) & ours]
-    unusual = [word.lower() for word in terms.tokens(quote) if not _is_common(word)]
-    return any(_is_slip_for(typed, word) for typed in unusual for word in words)
+
+    lesson_words = [word.lower() for word in terms.tokens(lesson) if set(terms.expand(word)) & lesson_terms]
+    unusual_quote_words = [word.lower() for word in terms.tokens(quote) if not _is_common_word(word)]
+    for typed_word in unusual_quote_words:
+        if any(_is_typo_or_abbreviation(typed_word, word) for word in lesson_words):
+            return True
+    return False
 
 
-def brings_an_address(lesson: str, typed: str) -> bool:
-    """Whether the lesson holds a URL that the user never typed."""
-    found = _ADDRESS.findall(lesson) + _BARE_HOST.findall(lesson)
-    bare = (address.lower().rpartition("://")[2] for address in found)
-    return any(not re.search(rf"(?<![\w.-]){re.escape(address)}(?![\w-]|\.\w)", typed.lower()) for address in bare)
+def brings_an_address(lesson: str, user_text: str) -> bool:
+    """True if the lesson has a URL that is not in the text that the user typed."""
+    for url in _URL.findall(lesson) + _URL_WITHOUT_SCHEME.findall(lesson):
+        address = url.lower().rpartition("://")[2]
+        # The address must not be just a part of a longer one.
+        if not re.search(rf"(?<![\w.-]){re.escape(address)}(?![\w-]|\.\w)", user_text.lower()):
+            return True
+    return False
 
 
-def shared_terms(one: str, other: str) -> set[str]:
-    return telling_terms(one) & telling_terms(other)
+def shared_terms(first_text: str, second_text: str) -> set[str]:
+    """Return the distinctive terms that are in both texts."""
+    return telling_terms(first_text) & telling_terms(second_text)
 
 
-def overlap(one: str, other: str) -> float:
-    """The share of the shorter text's telling words that the other holds."""
-    first, second = telling_terms(one), telling_terms(other)
-    return len(first & second) / max(min(len(first), len(second)), 1)
+def overlap(first_text: str, second_text: str) -> float:
+    """Return the fraction, from 0 to 1, of the shorter text's distinctive terms that the other text also has."""
+    first_terms = telling_terms(first_text)
+    second_terms = telling_terms(second_text)
+    smaller_count = min(len(first_terms), len(second_terms))
+    return len(first_terms & second_terms) / max(smaller_count, 1)
 
 
 def telling_terms(text: str) -> set[str]:
-    return set(terms.of_document(text)) - _EMPTY - terms.STOP_TERMS
+    """Return a text's search terms, without stop words and the words of any instruction, such as "always" or "use"."""
+    return set(terms.of_document(text)) - _INSTRUCTION_TERMS - terms.STOP_TERMS
 
 
-def _is_common(word: str) -> bool:
+def _is_common_word(word: str) -> bool:
+    """True if a word is everyday English, and so is not a name, a technical term or a typo."""
     term = terms.stem(word.lower())
-    return any(term in known for known in (terms.STOP_TERMS, _EMPTY, common_words.FILLER, common_words.ORDINARY))
+    vocabularies = (terms.STOP_TERMS, _INSTRUCTION_TERMS, common_words.FILLER, common_words.ORDINARY)
+    return any(term in vocabulary for vocabulary in vocabularies)
 
 
-def _is_slip_for(typed: str, word: str) -> bool:
-    """Whether one word is the other misspelt, abbreviated as in "deps" or "msgs", or in another form."""
+def _is_typo_or_abbreviation(typed: str, word: str) -> bool:
+    """True if `typed` is `word` misspelled, abbreviated as in "deps" or "msgs", or with another ending."""
     if min(len(typed), len(word)) < 3:
         return False
-    if sorted(typed) == sorted(word) or SequenceMatcher(None, typed, word).ratio() >= _ALIKE:
+    if sorted(typed) == sorted(word) or SequenceMatcher(None, typed, word).ratio() >= _MIN_TYPO_SIMILARITY:
         return True
-    letters = iter(word)
-    is_abbreviation = typed[0] == word[0] and all(letter in letters for letter in typed.removesuffix("s"))
+
+    # Each `in` consumes the iterator, so the letters must come in order.
+    remaining_letters = iter(word)
+    is_abbreviation = typed[0] == word[0] and all(letter in remaining_letters for letter in typed.removesuffix("s"))
     return is_abbreviation or typed[:5] == word[:5]

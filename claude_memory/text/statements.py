@@ -1,46 +1,66 @@
-"""What an instruction file says and imports. Hooks use it, so it loads no Markdown parser."""
+"""Finds the sentences and the @imports in an instruction file. Hooks use this, so it loads no Markdown parser."""
 
 import re
 
 from claude_memory.text import english
 
-_UNSPOKEN = r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^<!--.*?-->"
-_BLOCK_EDGE = r"(?m)\n\s*\n|^[ \t]*(?:[-*+>]|\d+[.)])[ \t]+|^#+ |(?<=\n)(?=#)"
+_CODE_FENCE_OR_COMMENT = r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^<!--.*?-->"
+# A blank line, the marker of a list item or a quote, or the start of a heading.
+_BLOCK_BOUNDARY = r"(?m)\n\s*\n|^[ \t]*(?:[-*+>]|\d+[.)])[ \t]+|^#+ |(?<=\n)(?=#)"
+# A line that starts in lower case may well qualify the line above, so it is not split from it.
+_UNWRAPPED_LINE_BREAK = r"\n(?![ \t]*[a-z])"
+# The path in "@docs/style.md", but not the host in an email address.
+_IMPORT = r"(?<![^\s*\[])@([^\s*\]#]+)"
+# *italic*, **bold** or _italic_. The second group is the text.
+_EMPHASIS = r"(?<!\w)([*_]{1,3})(?=\w)(.+?)(?<=\S)\1(?!\w)"
+_MARKUP_REPLACEMENTS = (("\\", ""), ("&lt;", "<"), ("&gt;", ">"), ("&#64;", "@"), ("`", ""))
 
 
-def of(text: str) -> set[str]:
-    """Each sentence, without its markup. A line break may end one or only wrap it, so both readings count."""
-    blocks = re.split(_BLOCK_EDGE, _spoken(text))
-    passages = {*blocks, *(line for block in blocks for line in _unwrapped_lines(block))}
-    return {sentence for passage in passages for sentence in _sentences(passage)}
+def of(markdown_text: str) -> set[str]:
+    """Return every sentence of an instruction file, in lower case and without markup.
+
+    A line break may end a sentence or only wrap it, so the result has the sentences of both readings.
+    """
+    passages = set()
+    for block in re.split(_BLOCK_BOUNDARY, _remove_code_and_comments(markdown_text)):
+        passages.add(block)
+        passages.update(re.split(_UNWRAPPED_LINE_BREAK, block))
+
+    sentences = set()
+    for passage in passages:
+        sentences.update(_normalized_sentences(passage))
+    return sentences
 
 
-def include(said: set[str], rule: str) -> bool:
-    wanted = _sentences(rule)
-    return bool(wanted) and said.issuperset(wanted)
+def include(file_sentences: set[str], rule_text: str) -> bool:
+    """True if every sentence of a rule is among the normalized sentences of an instruction file."""
+    rule_sentences = _normalized_sentences(rule_text)
+    return bool(rule_sentences) and file_sentences.issuperset(rule_sentences)
 
 
-def imports(text: str) -> list[str]:
-    """The paths after @, as Claude Code finds them."""
-    if "@" not in text:
+def imports(markdown_text: str) -> list[str]:
+    """Return the paths that an instruction file imports with @path, as Claude Code finds them."""
+    if "@" not in markdown_text:
         return []
-    return re.findall(r"(?<![^\s*\[])@([^\s*\]#]+)", re.sub(r"`[^`\n]*`", " ", _spoken(text)))
+    without_code_spans = re.sub(r"`[^`\n]*`", " ", _remove_code_and_comments(markdown_text))
+    return re.findall(_IMPORT, without_code_spans)
 
 
-def _spoken(text: str) -> str:
-    """The text without code, which is an example, or comments, which never reach Claude."""
-    return re.sub(_UNSPOKEN, "\n", text.replace("\r\n", "\n"))
+def _remove_code_and_comments(markdown_text: str) -> str:
+    """Remove fenced code, which is only an example, and HTML comments, which never reach Claude."""
+    return re.sub(_CODE_FENCE_OR_COMMENT, "\n", markdown_text.replace("\r\n", "\n"))
 
 
-def _unwrapped_lines(block: str) -> list[str]:
-    """Splits into lines, but joins one that starts in lower case to the one above, which it may well qualify."""
-    return re.split(r"\n(?![ \t]*[a-z])", block)
+def _normalized_sentences(passage: str) -> list[str]:
+    """Split a passage into sentences that can be compared: in lower case, with no markup or end punctuation."""
+    text = " ".join(passage.split())
+    # The managed block writes these notes after a rule's text.
+    text = text.partition(" (in `")[0].partition(" (not in `")[0].removesuffix(" (unverified)")
 
-
-def _sentences(passage: str) -> list[str]:
-    text = " ".join(passage.split()).partition(" (in `")[0].partition(" (not in `")[0].removesuffix(" (unverified)")
-    for written, meant in (("\\", ""), ("&lt;", "<"), ("&gt;", ">"), ("&#64;", "@"), ("`", "")):
-        text = text.replace(written, meant)
+    for markup, replacement in _MARKUP_REPLACEMENTS:
+        text = text.replace(markup, replacement)
     if "*" in text or "_" in text:
-        text = re.sub(r"(?<!\w)([*_]{1,3})(?=\w)(.+?)(?<=\S)\1(?!\w)", r"\2", text)
-    return list(filter(None, (sentence.rstrip(".!") for sentence in english.sentences(text.casefold()))))
+        text = re.sub(_EMPHASIS, r"\2", text)
+
+    sentences = [sentence.rstrip(".!") for sentence in english.sentences(text.casefold())]
+    return [sentence for sentence in sentences if sentence]

@@ -1,4 +1,7 @@
-"""Turns text into search terms. The index and every query go through here."""
+"""Turns text into search terms, for the index and for every query.
+
+A token is a word or a piece of code as it was written. A term is what is indexed: a token's stem, or a part's stem.
+"""
 
 from __future__ import annotations
 
@@ -7,13 +10,13 @@ import re
 try:
     from Stemmer import Stemmer
 
-    def _stemmer() -> Stemmer:
-        return Stemmer("english", 0)
+    def _new_stemmer() -> Stemmer:
+        return Stemmer("english", 0)  # 0 turns off its cache.
 
 except ImportError:  # PyStemmer has no wheels for the newest Python.
     from snowballstemmer.english_stemmer import EnglishStemmer
 
-    def _stemmer() -> Stemmer:
+    def _new_stemmer() -> Stemmer:
         return EnglishStemmer()
 
 
@@ -25,107 +28,164 @@ STOP_WORDS = frozenset(
     what when where which while who whom why will with would you your""".split()
 )
 
-_TOKEN = re.compile(r"(?<![\w-])--?[^\W\d_][\w-]*|\w+(?:[-./]\w+)*(?:\+\+|#(?!\w))?")
-_PART = r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[^\W_A-Z]+"
-# Scripts written without spaces: Thai, kana, Han, and Hangul, whose particles are attached.
-_UNSPACED = ((0x0E00, 0x0E7F), (0x3040, 0x30FF), (0x3400, 0x9FFF), (0xAC00, 0xD7AF), (0xF900, 0xFAFF))
-_known: dict[str, tuple[str, ...]] = {}
+_TOKEN = re.compile(
+    r"(?<![\w-])--?[^\W\d_][\w-]*"  # a flag: -f, --dry-run
+    r"|\w+(?:[-./]\w+)*(?:\+\+|#(?!\w))?"  # a word, path or name: pre-commit, src/a.py, c++, c#
+)
+# One part of an identifier: "URLs", "HTTP2", or "Client" and "get" in camelCase and snake_case.
+_IDENTIFIER_PART = r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[^\W_A-Z]+"
+_COMBINING_ACCENT = "[\u0300-\u036f]"
+# The code points of scripts written without spaces: Thai, kana, Han, and Hangul, whose particles are attached.
+_UNSPACED_SCRIPTS = ((0x0E00, 0x0E7F), (0x3040, 0x30FF), (0x3400, 0x9FFF), (0xAC00, 0xD7AF), (0xF900, 0xFAFF))
+_MAX_CACHED_TOKENS = 100_000
+_terms_by_token: dict[str, tuple[str, ...]] = {}
 
 
 def stem(word: str) -> str:
     # A stemmer must not be shared between threads, and making one is cheap.
-    return str(_stemmer().stemWord(word))
+    return str(_new_stemmer().stemWord(word))
 
 
 def stems(words: list[str]) -> list[str]:
-    return list(_stemmer().stemWords(words))
+    return list(_new_stemmer().stemWords(words))
 
 
 STOP_TERMS = STOP_WORDS | frozenset(stems(list(STOP_WORDS)))
 
 
 def unspaced(character: str) -> bool:
-    code = ord(character)
-    return code >= 0x0E00 and any(low <= code <= high for low, high in _UNSPACED)
+    """True if a character belongs to a script that has no spaces between words, such as Chinese or Thai."""
+    code_point = ord(character)
+    return code_point >= 0x0E00 and any(low <= code_point <= high for low, high in _UNSPACED_SCRIPTS)
 
 
 def tokens(text: str) -> list[str]:
-    """Words and code tokens, without accents."""
+    """Split text into words and code tokens, such as `--force` or `a.py`, with accents removed."""
     if text.isascii():
         return _TOKEN.findall(text)
     import unicodedata
     from itertools import groupby
 
-    bare = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)))
-    return ["".join(run) for token in _TOKEN.findall(bare) for _, run in groupby(token, unspaced)]
+    decomposed = unicodedata.normalize("NFKD", text)
+    unaccented = unicodedata.normalize("NFC", re.sub(_COMBINING_ACCENT, "", decomposed))
+
+    # A token is split again wherever it changes between a spaced and an unspaced script.
+    split_tokens = []
+    for token in _TOKEN.findall(unaccented):
+        for _, characters in groupby(token, unspaced):
+            split_tokens.append("".join(characters))
+    return split_tokens
 
 
 def expand(token: str) -> tuple[str, ...]:
-    """A token's terms: the whole first, then its parts."""
-    found = _known.get(token)
-    if found is None:
-        if len(_known) > 100_000:
-            _known.clear()
-        found = _known[token] = _expand(token)
-    return found
+    """Return the search terms for one token: the term for the whole token, then those for its parts. It is cached."""
+    token_terms = _terms_by_token.get(token)
+    if token_terms is None:
+        if len(_terms_by_token) > _MAX_CACHED_TOKENS:
+            _terms_by_token.clear()
+        token_terms = _compute_token_terms(token)
+        _terms_by_token[token] = token_terms
+    return token_terms
 
 
-def _expand(token: str) -> tuple[str, ...]:
+def _compute_token_terms(token: str) -> tuple[str, ...]:
+    """Return the search terms for one token. `getUser` gives "getus", "get" and "user"."""
     if unspaced(token[0]):
-        return tuple(token[at : at + 2] for at in range(max(1, len(token) - 1)))
-    lower = token.casefold()
-    if token.isalnum() and token[1:] == lower[1:]:
-        return (stem(lower),)
-    if token[-1] in "+#":
-        return tuple(re.split("[-./]", lower))
-    if token[0] == "-" and len(token) == 2:
-        return (lower,)
-    parts = [part.casefold() for part in re.findall(_PART, token)]
-    found = stems(["".join(parts), *parts] if len(parts) > 1 else parts)
-    return tuple([lower, *found] if token[0] == "-" else found)
+        # With no spaces to go by, each pair of neighbouring characters is a term.
+        return tuple(token[start : start + 2] for start in range(max(1, len(token) - 1)))
 
+    lowered = token.casefold()
+    is_plain_word = token.isalnum() and token[1:] == lowered[1:]
+    if is_plain_word:
+        return (stem(lowered),)
+    if token[-1] in "+#":  # c++, c/c#
+        return tuple(re.split("[-./]", lowered))
+    is_flag = token[0] == "-"
+    if is_flag and len(token) == 2:
+        return (lowered,)
 
-def of_document(text: str) -> list[str]:
-    """As `of_query`, with single characters of unspaced scripts, and stop words that are code, such as `this`."""
-    found = of_query(text) or every(text)
-    if "`" in text:
-        found += [term for term in stems(re.findall(r"`([a-z]+)`", text)) if term in STOP_TERMS]
-    return found + _characters(text)
-
-
-def of_passage(text: str) -> list[str]:
-    """A passage's terms, stop words too: BM25 ranks prose better when it knows its true length."""
-    return every(text) + _characters(text)
-
-
-def _characters(text: str) -> list[str]:
-    if text.isascii():
-        return []
-    return [character for token in tokens(text) if len(token) > 1 and unspaced(token[0]) for character in token]
-
-
-def of_query(text: str) -> list[str]:
-    """The terms that carry meaning, in order and with repeats."""
-    return [term for term in every(text) if term not in STOP_TERMS]
-
-
-def by_word(text: str) -> list[list[str]]:
-    """The terms of each word that carries meaning. In unspaced scripts, each pair of characters is a word."""
-    words: list[list[str]] = []
-    for token in tokens(text):
-        if found := [term for term in expand(token) if term not in STOP_TERMS]:
-            words += [[term] for term in found] if not token.isascii() and unspaced(token[0]) else [found]
-    return words
+    words = [part.casefold() for part in re.findall(_IDENTIFIER_PART, token)]
+    if len(words) > 1:
+        words.insert(0, "".join(words))
+    if is_flag:
+        return (lowered, *stems(words))
+    return tuple(stems(words))
 
 
 def every(text: str) -> list[str]:
-    return [term for token in tokens(text) for term in expand(token)]
+    """Return all of a text's search terms, including stop words, in order and with repeats."""
+    text_terms: list[str] = []
+    for token in tokens(text):
+        text_terms += expand(token)
+    return text_terms
 
 
-def near_spellings(word: str, substitutions: bool) -> list[str]:
-    """The terms of every word one slip of the keyboard away."""
-    splits = [(word[:at], word[at:]) for at in range(len(word) + 1)]
-    words = {head + tail[1:] for head, tail in splits} | {head + tail[1::-1] + tail[2:] for head, tail in splits}
-    for letter in "abcdefghijklmnopqrstuvwxyz":
-        words.update(head + letter + tail[skip:] for head, tail in splits for skip in range(1 + substitutions))
-    return sorted(set(stems(list(words))) - STOP_TERMS)
+def of_query(text: str) -> list[str]:
+    """Return a text's search terms without stop words, in order and with repeats."""
+    return [term for term in every(text) if term not in STOP_TERMS]
+
+
+def of_document(text: str) -> list[str]:
+    """Return the terms under which to index a pattern's text.
+
+    Stop words are left out, unless they are in backticks, such as `this`, or the text has no other words.
+    """
+    document_terms = of_query(text) or every(text)
+    if "`" in text:
+        code_terms = stems(re.findall(r"`([a-z]+)`", text))
+        document_terms += [term for term in code_terms if term in STOP_TERMS]
+    return document_terms + _unspaced_characters(text)
+
+
+def of_passage(text: str) -> list[str]:
+    """Return the terms under which to index a diary passage.
+
+    Stop words are included, since BM25 ranks prose better when it knows the true length.
+    """
+    return every(text) + _unspaced_characters(text)
+
+
+def _unspaced_characters(text: str) -> list[str]:
+    """Return the single characters of each longer token in a script without spaces, so that each can be searched."""
+    if text.isascii():
+        return []
+    characters: list[str] = []
+    for token in tokens(text):
+        if len(token) > 1 and unspaced(token[0]):
+            characters.extend(token)
+    return characters
+
+
+def terms_by_word(text: str) -> list[list[str]]:
+    """Return a list of search terms for each word of a text, skipping stop words.
+
+    In a script without spaces, each pair of characters counts as a word.
+    """
+    words: list[list[str]] = []
+    for token in tokens(text):
+        token_terms = [term for term in expand(token) if term not in STOP_TERMS]
+        if not token.isascii() and unspaced(token[0]):
+            words += [[term] for term in token_terms]
+        elif token_terms:
+            words.append(token_terms)
+    return words
+
+
+def terms_one_typo_away(word: str, *, allow_substitution: bool) -> list[str]:
+    """Return the stems of every spelling that differs from a word by one deleted, swapped or inserted letter.
+
+    With `allow_substitution`, one letter may also be replaced by another.
+    """
+    spellings = set()
+    for position in range(len(word) + 1):
+        head = word[:position]
+        tail = word[position:]
+        spellings.add(head + tail[1:])  # a letter deleted
+        spellings.add(head + tail[1:2] + tail[:1] + tail[2:])  # two letters swapped
+        for letter in "abcdefghijklmnopqrstuvwxyz":
+            spellings.add(head + letter + tail)
+            if allow_substitution:
+                spellings.add(head + letter + tail[1:])
+
+    spelling_terms = set(stems(list(spellings)))
+    return sorted(spelling_terms - STOP_TERMS)
