@@ -1,1 +1,1 @@
-"""What a command line would do, read without running it."""
+"""Works out what a Bash or PowerShell command line would run and write, without running it. Start at command.py."""

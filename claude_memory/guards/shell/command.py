@@ -1,4 +1,4 @@
-"""The questions that guards ask of a command line."""
+"""`Command` answers the questions that guards ask of a command line: what it runs, and which files it changes."""
 
 from functools import cached_property
 
@@ -9,55 +9,72 @@ __all__ = ["Command", "Invocation", "Write"]
 
 
 class Command:
-    """Parsed only if a cheap look says that the answer may be yes."""
+    """A Bash or PowerShell command line. It is parsed only when a quick look at its words can't rule out a match."""
 
     def __init__(self, text: str, is_powershell: bool = False) -> None:
         self.text = text
         self.is_powershell = is_powershell
 
-    def running(self, wanted: str) -> list[Invocation]:
-        if any(self._words.isdisjoint(group) for group in matching.needed_words(wanted)):
+    def running(self, guard_command: str) -> list[Invocation]:
+        """Return the invocations in this line that match a guard's command, such as `git push --force`."""
+        if any(self._words.isdisjoint(group) for group in matching.needed_words(guard_command)):
             return []
-        return [found for found in self._line.invocations if matching.does(found, wanted)]
+        return [invocation for invocation in self._line.invocations if matching.does(invocation, guard_command)]
 
-    def is_excused(self, found: Invocation, excuse: str) -> bool:
-        return matching.is_excused(found, excuse)
+    def attempts(self, required_command: str) -> list[Invocation]:
+        """Return the invocations that really run a required check, and don't just ask for its help or version.
 
-    def is_piped(self, found: Invocation) -> bool:
-        return found.position + 1 in self._line.piped
+        They are returned whether or not their exit status can be seen.
+        """
+        invocations = self.running(required_command)
+        return [invocation for invocation in invocations if matching.really_runs(invocation, required_command)]
 
-    def is_followed(self, found: Invocation) -> bool:
-        """Whether another command comes after its pipeline."""
-        later = range(found.position + 1, self._line.position + 1)
-        return any(position not in self._line.piped for position in later)
+    def is_excused(self, invocation: Invocation, exemption: str) -> bool:
+        """True if an invocation matches an entry in a guard's `unless` field, such as `--dry-run` or `uv run`."""
+        return matching.matches_exemption(invocation, exemption)
 
-    def attempts(self, required: str) -> list[Invocation]:
-        """The real runs of `required`, whether or not their result can be seen."""
-        return [found for found in self.running(required) if matching.really_runs(found, required)]
+    def is_piped(self, invocation: Invocation) -> bool:
+        """True if an invocation's output is piped into the next command."""
+        return invocation.position + 1 in self._line.piped_positions
+
+    def is_followed(self, invocation: Invocation) -> bool:
+        """True if another command runs after the pipeline that an invocation is in."""
+        later_positions = range(invocation.position + 1, self._line.position + 1)
+        return any(position not in self._line.piped_positions for position in later_positions)
 
     @cached_property
     def writes(self) -> list[Write]:
-        return writes.of(self._line) if skim.may_write(self.text) else []
+        """The files that this command line would create, change or remove."""
+        if not skim.may_write(self.text):
+            return []
+        return writes.of(self._line)
 
     @property
     def is_complete(self) -> bool:
-        return self._line.is_complete
+        """False if parsing gave up on a part of the line, because it was too long, too slow or too deeply nested."""
+        return self._line.is_fully_parsed
 
     @cached_property
     def _words(self) -> set[str]:
+        """Every word that the shell might see in this line, found without parsing it."""
         return skim.words_in(self.text)
 
     @cached_property
     def _line(self) -> CommandLine:
-        line = powershell.read(self.text) if self.is_powershell else bash.read(self.text)
+        """The parsed command line. It is parsed on first use."""
+        if self.is_powershell:
+            line = powershell.read(self.text)
+        else:
+            line = bash.read(self.text)
         if line.redirects:
-            _read_message_files(line)
+            _attach_message_file_contents(line)
         return line
 
 
-def _read_message_files(line: CommandLine) -> None:
-    """`git commit -F note` gets the text that the same line put there."""
-    for found in line.invocations:
-        for path in found.message_files:
-            earlier = [write for write in line.redirects if write.path == path and write.position < found.position]
-            found.inputs += [write.content for write in earlier if write.content]
+def _attach_message_file_contents(line: CommandLine) -> None:
+    """Give `git commit -F note` and the like, as input, the text that an earlier part of the line wrote to the file."""
+    for invocation in line.invocations:
+        for path in invocation.message_files:
+            for write in line.redirects:
+                if write.path == path and write.position < invocation.position and write.content:
+                    invocation.inputs.append(write.content)

@@ -1,4 +1,4 @@
-"""What has been found in a command line, whichever shell it is for."""
+"""The result of parsing a command line, in Bash or PowerShell: a `CommandLine` of `Invocation`s and `Write`s."""
 
 from __future__ import annotations
 
@@ -8,179 +8,248 @@ import re
 from functools import cached_property
 
 from claude_memory.guards.shell import wrappers
-from claude_memory.guards.shell.acts import CommandAct, program
+from claude_memory.guards.shell.acts import CommandAct, program_name
 
-_MAX_LAYERS = 8
-_CHANGES_FOLDER = ("cd", "pushd", "set-location", "push-location", "sl", "chdir")
-_MESSAGE_ELSEWHERE = frozenset(("--file", "--no-edit", "--reuse-message", "--fixup", "--body-file", "--fill"))
-_NEW_BRANCH = ("-b", "-B", "--create", "--force-create")
+_MAX_INVOCATIONS_PER_COMMAND = 8
+_CD_COMMANDS = ("cd", "pushd", "set-location", "push-location", "sl", "chdir")
+# With these options, git or gh takes its message from somewhere other than the command line.
+_EXTERNAL_MESSAGE_OPTIONS = frozenset(("--file", "--no-edit", "--reuse-message", "--fixup", "--body-file", "--fill"))
+_NEW_BRANCH_OPTIONS = ("-b", "-B", "--create", "--force-create")
+# With these options, `git checkout` restores files and stays on its branch.
+_RESTORE_FILE_OPTIONS = ("--", "--ours", "--theirs", "-p")
+# $NAME, ${NAME} or $(command).
+_SHELL_EXPANSION = r"\$(?:\w+|\{\w+\}|\(.*\))"
 
 
 class Invocation:
-    """One program's run. A wrapped command has one for each layer: `sudo npx tsc` gives three."""
+    """One run of one program. A wrapped command has an invocation for each program: `sudo npx tsc` has three."""
 
     def __init__(
-        self, words: list[str], prefix: list[str], line: CommandLine, after: Succeeded, decisive: bool
+        self, words: list[str], prefix: list[str], line: CommandLine, after: Invocations, *, decides_status: bool
     ) -> None:
-        self.words = words
-        self.prefix = prefix  # the assignments and wrappers before it
-        self.after = after  # what must have succeeded for this to run
-        self.decisive = decisive  # whether the whole line's success means that this succeeded
-        self.position = line.position
-        self.branch = line.branch
-        self.inputs: list[str] = []  # heredocs, and what is known to be piped in
+        self.words = words  # the program's name and its arguments
+        self.prefix = prefix  # the variable assignments and wrapper commands before those words
+        self.after = after  # the invocations that must have succeeded for this one to run
+        self.decisive = decides_status  # whether the success of the whole line proves that this succeeded
+        self.position = line.position  # the number of its command in the line, from 1
+        self.branch = line.branch  # the git branch that the line has switched to by then, if any
+        self.inputs: list[str] = []  # heredocs, and any text that is known to be piped in
         self._shell_folder = line.folder
 
     @cached_property
     def act(self) -> CommandAct:
+        """The words, parsed into a program, subcommands, options and operands."""
         return CommandAct(self.words)
 
     @cached_property
     def place(self) -> str:
-        """Its folder as written, variables and all."""
-        place = self._shell_folder
-        for folder in self.act.git_folders:
-            place = joined(place, folder)
-        return place
+        """The folder in which the program runs, after any `cd` and `git -C`. It may contain shell variables."""
+        folder = self._shell_folder
+        for git_folder in self.act.git_folders:
+            folder = joined(folder, git_folder)
+        return folder
 
     @property
     def folder(self) -> str:
-        return "" if "$" in self.place or "`" in self.place else self.place
+        """The folder in which the program runs, or "" if that depends on a shell variable or a command's output."""
+        if "$" in self.place or "`" in self.place:
+            return ""
+        return self.place
 
     @property
     def texts(self) -> list[str]:
-        values = [value for values in self.act.options.values() for value in values]
-        # git makes one message of several, and a later part is no subject line.
-        parts = self.act.options.get("--message", [])
-        others = [text for text in (*self.words[1:], *values) if text not in parts]
-        return list(dict.fromkeys([*others, *(["\n\n".join(parts)] if parts else []), *self.inputs]))
+        """Every text that the program is given, for content guards to search: arguments, option values and input."""
+        arguments = self.words[1:]
+        for values in self.act.options.values():
+            arguments += values
+
+        # git joins several -m values into one message. Alone, a later value would be mistaken for a subject line.
+        message_parts = self.act.options.get("--message", [])
+        texts = [argument for argument in arguments if argument not in message_parts]
+        if message_parts:
+            texts.append("\n\n".join(message_parts))
+        return list(dict.fromkeys(texts + self.inputs))
 
     @property
     def messages(self) -> list[str]:
-        return [text for name in ("--message", "--body") for text in self.act.options.get(name, ())]
+        """The values of the command's --message and --body options."""
+        return self.act.options.get("--message", []) + self.act.options.get("--body", [])
 
     @property
     def message_files(self) -> list[str]:
-        names = ("--file", "--body-file") if self.act.command[0] in ("git", "gh") else ()
-        return [joined(self.place, path) for name in names for path in self.act.options.get(name, [])]
+        """The paths of the files from which a git or gh command reads its message."""
+        if not self._is_git_or_gh:
+            return []
+        paths = self.act.options.get("--file", []) + self.act.options.get("--body-file", [])
+        return [joined(self.place, path) for path in paths]
 
     @property
     def has_unseen_message(self) -> bool:
-        """Whether its message comes from a file, a variable or an earlier commit."""
+        """True if the command's message is not in the line, but comes from a file, a variable or an earlier commit."""
         options = self.act.options
-        is_elsewhere = self.act.command[0] in ("git", "gh") and not _MESSAGE_ELSEWHERE.isdisjoint(options)
-        return (is_elsewhere and not self.inputs) or any(
-            re.fullmatch(r"\$(?:\w+|\{\w+\}|\(.*\))", one) for one in self.messages
-        )
+        if self._is_git_or_gh and not _EXTERNAL_MESSAGE_OPTIONS.isdisjoint(options) and not self.inputs:
+            return True
+        return any(re.fullmatch(_SHELL_EXPANSION, message) for message in self.messages)
 
     @property
-    def output(self) -> str:
-        """What it prints, if the line itself says."""
-        name, arguments = self.words[0].lower(), self.words[1:]
-        if name in ("echo", "write-output"):
-            return _echoed(arguments)
-        if name == "printf" and arguments:
-            return _printed(arguments[0], arguments[1:])
-        return "\n".join(self.inputs) if name in ("cat", "tee") else ""
+    def _is_git_or_gh(self) -> bool:
+        return self.act.command[0] in ("git", "gh")
+
+    @property
+    def known_output(self) -> str:
+        """The text that the program would print, if it is echo, printf, cat or tee. For other programs it is ""."""
+        program = self.words[0].lower()
+        arguments = self.words[1:]
+        if program in ("echo", "write-output"):
+            return _simulate_echo(arguments)
+        if program == "printf" and arguments:
+            return _simulate_printf(arguments[0], arguments[1:])
+        if program in ("cat", "tee"):
+            return "\n".join(self.inputs)
+        return ""
 
 
-Succeeded = tuple[Invocation, ...]
+Invocations = tuple[Invocation, ...]
 
 
 class Write:
-    def __init__(self, path: str, position: int, content: str = "", removes: bool = False) -> None:
+    """One file that a command line would create, change or remove."""
+
+    def __init__(
+        self,
+        path: str,
+        position: int,
+        content: str = "",
+        *,
+        removes: bool = False,
+        replaces: bool = False,
+        in_place: bool = False,
+    ) -> None:
         self.path = path
-        self.position = position
-        self.content = content
+        self.position = position  # the number of the command that writes it, from 1
+        self.content = content  # the text that is written, if the line shows it
         self.removes = removes
-        self.moved_from = ""
-        self.replaces = False  # all that the file held
-        self.in_place = False  # it changes a file, and never creates one
+        self.replaces = replaces  # whether the file's old content is lost, as with `>`
+        self.in_place = in_place  # whether it only edits an existing file, as `sed -i` does
+        self.moved_from = ""  # the old path, if the file is moved here
 
 
 class CommandLine:
+    """The commands and redirects of a command line. A parser adds them in the order in which they would run."""
+
     def __init__(self) -> None:
         self.invocations: list[Invocation] = []
         self.redirects: list[Write] = []
-        self.piped: set[int] = set()  # the positions of commands that read from a pipe
-        self.is_complete = True
-        self.position = 0
-        self.folder = ""
-        self.branch = ""
+        self.piped_positions: set[int] = set()  # the positions of the commands that read from a pipe
+        self.is_fully_parsed = True  # False if the parser gave up on a part of the line
+        self.position = 0  # the number of the latest command, from 1
+        self.folder = ""  # where `cd` has led so far. "" is the folder in which the line starts
+        self.branch = ""  # the git branch that the line has switched to so far, if any
 
-    def run(self, words: list[str], assignments: list[str], after: Succeeded, decisive: bool) -> list[Invocation]:
-        """Records a simple command, and returns its layers, outermost first."""
+    def add_command(
+        self, words: list[str], assignments: list[str], after: Invocations, *, decides_status: bool
+    ) -> Invocations:
+        """Record a simple command. Return an invocation for each wrapper, such as `sudo`, and one for the program."""
         self.position += 1
-        layers: list[Invocation] = []
+        invocations: list[Invocation] = []
         prefix = assignments
-        while words and len(layers) < _MAX_LAYERS:
-            words = [program(words[0]), *words[1:]]
-            layers.append(Invocation(words, prefix, self, after, decisive))
-            inner = wrappers.wrapped(words)
-            prefix, words = prefix + words[: len(words) - len(inner)], inner
-        self.invocations += layers
-        if layers:
-            self._follow(layers[-1])
-        return layers
+        while words and len(invocations) < _MAX_INVOCATIONS_PER_COMMAND:
+            words = [program_name(words[0]), *words[1:]]
+            invocations.append(Invocation(words, prefix, self, after, decides_status=decides_status))
 
-    def output(self) -> str:
-        """Of the latest command."""
-        return self.invocations[-1].output if self.invocations else ""
+            wrapped_words = wrappers.find_wrapped_command(words)
+            prefix = prefix + words[: len(words) - len(wrapped_words)]
+            words = wrapped_words
 
-    def feed(self, text: str) -> None:
-        """Gives the latest command its input."""
-        for found in self.invocations[-_MAX_LAYERS:]:
-            if text and found.position == self.position:
-                found.inputs.append(text)
+        self.invocations += invocations
+        if invocations:
+            self._track_folder_and_branch(invocations[-1])
+        return tuple(invocations)
 
-    def redirect(self, path: str, replaces: bool = False) -> None:
-        """Sends the latest command's output to a file."""
-        self.redirects.append(Write(joined(self.folder, path), self.position, self.output()))
-        self.redirects[-1].replaces = replaces
+    def mark_next_command_as_piped(self) -> None:
+        """Record that the next command to be added reads its input from a pipe."""
+        self.piped_positions.add(self.position + 1)
 
-    def _follow(self, found: Invocation) -> None:
-        name = found.words[0].lower()
-        if name in _CHANGES_FOLDER:
-            target = found.act.operands[0] if found.act.operands else "~"
-            self.folder = "" if target == "-" else joined(self.folder, target)
-        elif name in ("popd", "pop-location"):
+    def latest_output(self) -> str:
+        """Return the text that the latest command would print, or "" if that is not known."""
+        if not self.invocations:
+            return ""
+        return self.invocations[-1].known_output
+
+    def add_input_to_latest(self, text: str) -> None:
+        """Record text as standard input of the latest command and of its wrappers."""
+        if not text:
+            return
+        for invocation in self.invocations[-_MAX_INVOCATIONS_PER_COMMAND:]:
+            if invocation.position == self.position:
+                invocation.inputs.append(text)
+
+    def redirect_latest_to_file(self, path: str, *, replaces: bool = False) -> None:
+        """Record that the latest command's output is written to a file."""
+        self.redirects.append(Write(joined(self.folder, path), self.position, self.latest_output(), replaces=replaces))
+
+    def _track_folder_and_branch(self, invocation: Invocation) -> None:
+        """Update the line's current folder after a `cd`, or its current branch after `git checkout` or `git switch`."""
+        program = invocation.words[0].lower()
+        if program in _CD_COMMANDS:
+            operands = invocation.act.operands or ["~"]
+            if operands[0] == "-":
+                self.folder = ""
+            else:
+                self.folder = joined(self.folder, operands[0])
+        elif program in ("popd", "pop-location"):
             self.folder = ""
-        elif name == "git" and found.act.name in ("git checkout", "git switch"):
-            self.branch = _branch_after(found.act, self.branch)
+        elif program == "git" and invocation.act.name in ("git checkout", "git switch"):
+            self.branch = _branch_after_checkout(invocation.act, self.branch)
 
 
 def joined(folder: str, path: str) -> str:
+    """Resolve a path against a folder as a shell would. `~` and `$HOME/` are expanded, and an absolute path is kept."""
     if path.startswith(("$HOME/", "${HOME}/")):
         path = "~/" + path.partition("/")[2]
     if path == "~" or path.startswith("~/"):
         return os.path.expanduser(path)
-    return path if path[1:3] == ":/" else posixpath.join(folder, path)
+    has_drive_letter = path[1:3] == ":/"
+    if has_drive_letter:
+        return path
+    return posixpath.join(folder, path)
 
 
-def _branch_after(act: CommandAct, before: str) -> str:
-    created = [name for option in _NEW_BRANCH for name in act.options.get(option, [])]
-    if created:
-        return created[0]
-    if len(act.operands) != 1 or act.options.keys() & {"--", "--ours", "--theirs", "-p"}:
-        return before
-    name = act.operands[0]
-    is_file = name.startswith(".") or name.endswith("/") or posixpath.splitext(name)[1][1:].isalpha()
-    if is_file and act.name == "git checkout":
-        return before
-    return "" if name == "-" else name
+def _branch_after_checkout(checkout: CommandAct, current_branch: str) -> str:
+    """Return the branch that is current after `git checkout` or `git switch`, or "" if that is not known."""
+    for option in _NEW_BRANCH_OPTIONS:
+        if checkout.options.get(option):
+            return checkout.options[option][0]
+    if len(checkout.operands) != 1 or checkout.options.keys() & _RESTORE_FILE_OPTIONS:
+        return current_branch
+
+    target = checkout.operands[0]
+    has_file_extension = posixpath.splitext(target)[1][1:].isalpha()
+    looks_like_path = target.startswith(".") or target.endswith("/") or has_file_extension
+    if looks_like_path and checkout.name == "git checkout":
+        return current_branch
+    if target == "-":
+        return ""
+    return target
 
 
-def _echoed(arguments: list[str]) -> str:
-    if arguments[:1] in (["-e"], ["-ne"], ["-en"]):
-        return unescaped(" ".join(arguments[1:]))
-    return " ".join(arguments[1:] if arguments[:1] == ["-n"] else arguments)
+def _simulate_echo(arguments: list[str]) -> str:
+    """Return the text that `echo` would print for these arguments, without the final line break."""
+    if arguments and arguments[0] in ("-e", "-ne", "-en"):
+        return expand_backslash_escapes(" ".join(arguments[1:]))
+    if arguments and arguments[0] == "-n":
+        return " ".join(arguments[1:])
+    return " ".join(arguments)
 
 
-def _printed(template: str, values: list[str]) -> str:
-    first, *pieces = unescaped(template).split("%s")
-    filled = "".join(value + piece for value, piece in zip(values, pieces, strict=False))
-    return first + filled + "\n".join(values[len(pieces) :])
+def _simulate_printf(template: str, values: list[str]) -> str:
+    """Return roughly what `printf` would print. Each %s is filled in, and any further values follow, one on a line."""
+    output, *texts_after_slots = expand_backslash_escapes(template).split("%s")
+    for value, text_after_slot in zip(values, texts_after_slots, strict=False):
+        output += value + text_after_slot
+    return output + "\n".join(values[len(texts_after_slots) :])
 
 
-def unescaped(text: str) -> str:
+def expand_backslash_escapes(text: str) -> str:
+    """Replace the backslash escapes for a line break, a tab and a single quote with those characters."""
     return text.replace("\\n", "\n").replace("\\t", "\t").replace("\\'", "'")

@@ -1,21 +1,30 @@
-"""Whether an invocation does what a guard names, and which words a line needs for that."""
+"""Validates the command that a guard names, such as `git push --force`, and matches invocations against it."""
 
 import posixpath
 import re
 from fnmatch import fnmatchcase
 from functools import cache
 
-from claude_memory.guards.shell.acts import CommandAct, family, program
+from claude_memory.guards.shell.acts import CommandAct, program_name, without_python_version
 from claude_memory.guards.shell.line import Invocation
-from claude_memory.guards.shell.spellings import ALIASES, NO_RUN, NODE_MANAGERS
+from claude_memory.guards.shell.spellings import ALIASES, INFORMATION_ONLY_OPTIONS, NODE_MANAGERS
 
-# A guard on one of these alone is about the spelling: "use python3, not python".
-_MEANT_LITERALLY = ("python", "python3", "docker-compose")
-_TOOLS = "Bash PowerShell Read Write Edit MultiEdit NotebookEdit Glob Grep WebFetch WebSearch Task Agent Skill".split()
-_ONE_TOKEN = r"[\w.:+-]+"
+# A guard on one of these alone is about that exact spelling: "use python3, not python".
+_MATCHED_BY_EXACT_NAME = ("python", "python3", "docker-compose")
+_AGENT_TOOLS = (
+    "Bash PowerShell Read Write Edit MultiEdit NotebookEdit Glob Grep WebFetch WebSearch Task Agent Skill".split()
+)
+# A word with no wildcard, and no character at which skim.py splits a line.
+_SIMPLE_WORD = r"[\w.:+-]+"
+_QUOTED_TEXT = r"'[^']*'|\"[^\"]*\""
+_SHELL_OPERATOR = r"[|;&<>`]|\$\("
+# `src`, `a/b.py`, `*.md` or `Makefile`.
+_PATH_LIKE = r"[a-z_]+|\S*[/.*]\S*|\w+file"
+_MAX_PATH_SEGMENTS = 32
 
 
-def split(text: str) -> list[str]:
+def _split_shell_words(text: str) -> list[str]:
+    """Split text into words as a shell would. If a quote is left open, split at white space."""
     if '"' in text or "'" in text or "\\" in text:
         import shlex
 
@@ -27,143 +36,212 @@ def split(text: str) -> list[str]:
 
 
 @cache
-def act_of(wanted: str) -> CommandAct:
-    words = split(wanted) or [""]
-    if family(words[0]) == "python" and words[1:3] == ["-m", "pip"]:
+def _parse_guard_command(guard_command: str) -> CommandAct:
+    """Parse the command that a guard names. `python -m pip` is read as `pip`."""
+    words = _split_shell_words(guard_command) or [""]
+    if without_python_version(words[0]) == "python" and words[1:3] == ["-m", "pip"]:
         words = words[2:]
     return CommandAct(words)
 
 
-def is_glob(word: str) -> bool:
-    return "*" in word or "?" in word or "[" in word
+def does(invocation: Invocation, guard_command: str) -> bool:
+    """True if an invocation has the program, subcommands, options and operands of a guard's command, or more."""
+    if guard_command in _MATCHED_BY_EXACT_NAME:
+        return program_name(invocation.words[0]).lower() == guard_command
 
-
-def does(found: Invocation, wanted: str) -> bool:
-    if wanted in _MEANT_LITERALLY:
-        return program(found.words[0]).lower() == wanted
-    act = act_of(wanted)
-    command = found.act.command
-    if command == ["yarn"] and not NO_RUN & found.act.options.keys() and "-v" not in found.act.options:
+    wanted = _parse_guard_command(guard_command)
+    actual = invocation.act
+    command = actual.command
+    # A bare `yarn` installs.
+    if command == ["yarn"] and INFORMATION_ONLY_OPTIONS.isdisjoint(actual.options) and "-v" not in actual.options:
         command = ["yarn", "install"]
-    if len(command) < len(act.command) or not all(map(_fits, command, act.command)):
+
+    if len(command) < len(wanted.command) or not all(map(_matches_word_or_glob, command, wanted.command)):
         return False
-    return _has_options(found.act, act) and _has_operands(found, act)
+    return _has_all_options(actual, wanted) and _has_all_operands(invocation, wanted)
 
 
-def really_runs(found: Invocation, required: str) -> bool:
-    if not does(found, required):
+def really_runs(invocation: Invocation, required_command: str) -> bool:
+    """True if an invocation runs a required check, and does not just ask for its help, its version or a dry run."""
+    if not does(invocation, required_command):
         return False
-    unasked = found.act.options.keys() - act_of(required).options.keys()
-    asks_version = found.words[1:] in (["-V"], ["version"], ["help"]) and not split(required)[1:]
-    return not asks_version and NO_RUN.isdisjoint(unasked)
 
-
-def is_excused(found: Invocation, excuse: str) -> bool:
-    """An excuse is some of its arguments, or what it is run through: `uv run`, `CI=1`."""
-    words = split(excuse)
-    if not words:
+    asks_for_version_or_help = invocation.words[1:] in (["-V"], ["version"], ["help"])
+    if asks_for_version_or_help and len(_split_shell_words(required_command)) <= 1:
         return False
-    spoken = found.prefix + found.words
-    if not words[0].startswith("-") and _in_order(words, spoken):
+    extra_options = invocation.act.options.keys() - _parse_guard_command(required_command).options.keys()
+    return INFORMATION_ONLY_OPTIONS.isdisjoint(extra_options)
+
+
+def matches_exemption(invocation: Invocation, exemption: str) -> bool:
+    """True if an invocation matches an entry in a guard's `unless` field.
+
+    The entry is some of its arguments, such as `--dry-run`, or what it is run through, such as `uv run` or `CI=1`.
+    """
+    exemption_words = _split_shell_words(exemption)
+    if not exemption_words:
+        return False
+
+    is_option = exemption_words[0].startswith("-")
+    if not is_option and _contains_in_order(invocation.prefix + invocation.words, exemption_words):
         return True
-    act = CommandAct([*found.act.command, *words])
-    return act.command == found.act.command and _has_options(found.act, act) and _has_operands(found, act)
+
+    wanted = CommandAct([*invocation.act.command, *exemption_words])
+    if wanted.command != invocation.act.command:
+        return False
+    return _has_all_options(invocation.act, wanted) and _has_all_operands(invocation, wanted)
 
 
-def _fits(word: str, wanted: str) -> bool:
-    return word == wanted or (is_glob(wanted) and fnmatchcase(word, wanted))
+def _matches_word_or_glob(word: str, word_or_glob: str) -> bool:
+    if word == word_or_glob:
+        return True
+    is_glob = "*" in word_or_glob or "?" in word_or_glob or "[" in word_or_glob
+    return is_glob and fnmatchcase(word, word_or_glob)
 
 
-def _in_order(wanted: list[str], words: list[str]) -> bool:
-    unread = iter(words)
-    return all(any(_fits(word, each) for word in unread) for each in wanted)
-
-
-def _has_options(given: CommandAct, wanted: CommandAct) -> bool:
-    for name, values in wanted.options.items():
-        if name == "--" and wanted.operands:
-            continue  # It only sets the operands apart.
-        names = [option for option in given.options if _fits(option, name)]
-        offered = [value for option in names for value in given.options[option] + given.followers.get(option, [])]
-        if not names or not all(any(_fits(each, value) for each in offered) for value in values):
+def _contains_in_order(words: list[str], wanted_words: list[str]) -> bool:
+    """True if each wanted word or glob matches one of `words`, in the same order, with any other words between."""
+    remaining_words = iter(words)
+    for wanted_word in wanted_words:
+        if not any(_matches_word_or_glob(word, wanted_word) for word in remaining_words):
             return False
     return True
 
 
-def _has_operands(found: Invocation, wanted: CommandAct) -> bool:
-    # In `--mode fast`, for an option that is not in the table, `fast` looks like an operand.
-    attached = [value for name in wanted.followers for value in found.act.options.get(name, [])]
-    unread = iter(found.act.operands)
-    return all(
-        operand in attached or any(_covers(operand, word, found) for word in unread) for operand in wanted.operands
-    )
+def _has_all_options(actual: CommandAct, wanted: CommandAct) -> bool:
+    """True if the actual command has every option of the wanted command, with each of the wanted values."""
+    for wanted_name, wanted_values in wanted.options.items():
+        if wanted_name == "--" and wanted.operands:
+            continue  # It only separates the operands from the options.
+
+        matching_names = [name for name in actual.options if _matches_word_or_glob(name, wanted_name)]
+        if not matching_names:
+            return False
+
+        actual_values = []
+        for name in matching_names:
+            actual_values += actual.options[name] + actual.words_after_option.get(name, [])
+        for wanted_value in wanted_values:
+            if not any(_matches_word_or_glob(value, wanted_value) for value in actual_values):
+                return False
+    return True
 
 
-def _covers(wanted: str, word: str, found: Invocation) -> bool:
-    if wanted == "*" and found.act.name in ("rm", "git add"):
-        return word in ("*", "./*")  # Here the star itself is what people forbid.
-    if _fits(word, wanted):
+def _has_all_operands(invocation: Invocation, wanted: CommandAct) -> bool:
+    """True if an invocation has every operand of the wanted command, in the same order."""
+    # For an unknown option, the `fast` of `--mode fast` is parsed as an operand. It must also match `--mode=fast`.
+    option_values = []
+    for name in wanted.words_after_option:
+        option_values += invocation.act.options.get(name, [])
+
+    remaining_operands = iter(invocation.act.operands)
+    for wanted_operand in wanted.operands:
+        if wanted_operand in option_values:
+            continue
+        if not any(_operand_matches(operand, wanted_operand, invocation) for operand in remaining_operands):
+            return False
+    return True
+
+
+def _operand_matches(operand: str, wanted_operand: str, invocation: Invocation) -> bool:
+    """True if an operand matches the wanted word or glob, or is a path at or below the wanted path."""
+    if wanted_operand == "*" and invocation.act.name in ("rm", "git add"):
+        return operand in ("*", "./*")  # Here the star itself is what people forbid.
+    if _matches_word_or_glob(operand, wanted_operand):
         return True
-    if not word or not wanted:
+    if not operand or not wanted_operand:
         return False
-    wanted, path = posixpath.normpath(wanted), posixpath.normpath(word)
-    if wanted in (".", "..", "/", "~"):
-        return path == wanted  # Everything is below these.
-    paths = [path, posixpath.normpath(posixpath.join(found.folder, path))]
-    if "/" in wanted and paths[1].startswith("/"):
-        paths += _endings(paths[1])  # The project's root is not known here.
-    return any(_fits(each, wanted) or fnmatchcase(each, wanted + "/*") for each in paths)
+
+    wanted_path = posixpath.normpath(wanted_operand)
+    path = posixpath.normpath(operand)
+    if wanted_path in (".", "..", "/", "~"):
+        return path == wanted_path  # Everything is below these, so only the folder itself counts.
+
+    resolved_path = posixpath.normpath(posixpath.join(invocation.folder, path))
+    candidates = [path, resolved_path]
+    if "/" in wanted_path and resolved_path.startswith("/"):
+        # The project's root is not known here, so any folder on the way might be it.
+        candidates += _path_suffixes(resolved_path)
+
+    for candidate in candidates:
+        if _matches_word_or_glob(candidate, wanted_path) or fnmatchcase(candidate, wanted_path + "/*"):
+            return True
+    return False
 
 
-def _endings(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[at:]) for at in range(1, min(len(parts), 32))]
+def _path_suffixes(absolute_path: str) -> list[str]:
+    """Return the path relative to each folder above it: `/a/b/c` gives `a/b/c`, `b/c` and `c`."""
+    segments = absolute_path.split("/")
+    return ["/".join(segments[start:]) for start in range(1, min(len(segments), _MAX_PATH_SEGMENTS))]
 
 
-def needed_words(wanted: str) -> list[list[str]]:
-    """A line that runs `wanted` has a member of every group among its `skim.words_in`."""
-    program, *subcommands = act_of(wanted).command
-    groups = [_spellings(program, program, at=0)]
-    if subcommands and not _may_go_unsaid(program, subcommands[-1]):
-        groups.append(_spellings(program, subcommands[-1], at=-1))
-    return [group for group in groups if all(re.fullmatch(_ONE_TOKEN, word) for word in group)]
+def needed_words(guard_command: str) -> list[list[str]]:
+    """Return groups of words such that any line that runs a guard's command contains a word from each group.
+
+    Looking for these words rules out most lines without parsing them.
+    """
+    program, *subcommands = _parse_guard_command(guard_command).command
+    groups = [_word_and_its_aliases(program, program, index_in_alias=0)]
+    if subcommands and not _is_subcommand_optional(program, subcommands[-1]):
+        groups.append(_word_and_its_aliases(program, subcommands[-1], index_in_alias=-1))
+    return [group for group in groups if _are_simple_words(group)]
 
 
-def _spellings(program: str, word: str, at: int) -> list[str]:
-    others = [other for other, name in ALIASES.items() if name.split()[0] == program and word in name.split()]
-    return sorted({word.lower(), *(other.split()[at] for other in others)})
+def _are_simple_words(words: list[str]) -> bool:
+    """True if none of the words has a wildcard, a space or other shell syntax in it."""
+    return all(re.fullmatch(_SIMPLE_WORD, word) for word in words)
 
 
-def _may_go_unsaid(program: str, subcommand: str) -> bool:
-    """`pnpm lint` says no `run`, and `yarn` no `install`."""
-    return (program in NODE_MANAGERS and subcommand == "run") or (program, subcommand) == ("yarn", "install")
+def _word_and_its_aliases(program: str, word: str, index_in_alias: int) -> list[str]:
+    """Return a word of a program's command, and the words that can stand for it: npm's `install` may be `i` or `add`.
+
+    `index_in_alias` is 0 if the word is the program's name, and -1 if it is the last subcommand.
+    """
+    spellings = {word.lower()}
+    for alias, canonical_name in ALIASES.items():
+        canonical_words = canonical_name.split()
+        if canonical_words[0] == program and word in canonical_words:
+            spellings.add(alias.split()[index_in_alias])
+    return sorted(spellings)
 
 
-def objection(wanted: str) -> str:
-    """Why it can never match, and what to do instead. Empty if it can."""
+def _is_subcommand_optional(program: str, subcommand: str) -> bool:
+    """True if a subcommand need not be typed: `pnpm lint` implies `run`, and a bare `yarn` implies `install`."""
+    if subcommand == "run":
+        return program in NODE_MANAGERS
+    return program == "yarn" and subcommand == "install"
+
+
+def objection(guard_command: str) -> str:
+    """Return an error message, with a fix, if a guard's command could never match. Return "" if it is valid."""
     import shlex
 
     try:
-        words = shlex.split(wanted)
+        words = shlex.split(guard_command)
     except ValueError:
-        return f"`{wanted}` has an unfinished quote. Close it."
+        return f"`{guard_command}` has an unfinished quote. Close it."
     if not words:
         return "The command is empty. Name a program, such as `git push`."
-    if words[0].startswith("mcp__") or words[0].partition("(")[0] in _TOOLS:
+    if words[0].startswith("mcp__") or words[0].partition("(")[0] in _AGENT_TOOLS:
         return f"`{words[0]}` is a tool, not a shell command. Use --tool."
     if words[0].startswith("-") or "=" in words[0]:
-        return f"`{wanted}` does not start with a program. Put the program's name first."
-    if re.search(r"[|;&<>`]|\$\(", re.sub(r"'[^']*'|\"[^\"]*\"", "", wanted)):
-        return f"`{wanted}` is more than one command. Name one program and its arguments; for a redirect, use --path."
-    act = act_of(wanted)
-    text = next((word for word in act.operands if _is_message(act.name, word)), "")
-    if text:
+        return f"`{guard_command}` does not start with a program. Put the program's name first."
+    if re.search(_SHELL_OPERATOR, re.sub(_QUOTED_TEXT, "", guard_command)):
+        return (
+            f"`{guard_command}` is more than one command. "
+            "Name one program and its arguments; for a redirect, use --path."
+        )
+
+    act = _parse_guard_command(guard_command)
+    message_texts = [operand for operand in act.operands if _is_meant_as_message_text(act.name, operand)]
+    if message_texts and message_texts[0]:
+        text = message_texts[0]
         return f"`{text}` would be text in a message, not an argument. Use --command '{act.name}' --content '{text}'."
     return ""
 
 
-def _is_message(command: str, operand: str) -> bool:
-    if command == "git commit":
-        looks_like_a_path = re.fullmatch(r"[a-z_]+|\S*[/.*]\S*|\w+file", operand)
-        return not looks_like_a_path
-    return command in ("gh pr create", "gh issue create")
+def _is_meant_as_message_text(command_name: str, operand: str) -> bool:
+    """True if an operand in a guard's command must be meant as text in a commit message, pull request or issue."""
+    if command_name == "git commit":
+        return not re.fullmatch(_PATH_LIKE, operand)
+    return command_name in ("gh pr create", "gh issue create")

@@ -1,7 +1,7 @@
-"""The different ways to say one thing to the programs that people guard most. Data only."""
+"""Tables of the aliases, subcommands and options of the programs that people guard most. This module is only data."""
 
 NODE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
-# After pnpm, yarn or bun, any other word names a script or a tool.
+# Built-in subcommands. After pnpm, yarn or bun, any other word names a script or a tool.
 NODE_BUILTINS = frozenset(
     "add audit bin cache ci config create dedupe deploy dlx env exec fetch global import info init install link list "
     "login ls outdated pack patch pm prune publish rebuild remove rm run store uninstall unlink update upgrade "
@@ -12,7 +12,7 @@ NODE_BUILTINS = frozenset(
 FOLDER_OPTIONS = ("--prefix", "--dir", "--cwd", "--directory")
 
 # Commands whose next operand is a subcommand.
-GROUPS = frozenset(
+COMMANDS_WITH_SUBCOMMANDS = frozenset(
     (
         "git,git stash,git remote,git worktree,git submodule,git lfs,git bisect,"
         "gh,gh pr,gh issue,gh repo,gh release,gh run,gh workflow,gh auth,gh secret,gh label,gh gist,"
@@ -22,8 +22,8 @@ GROUPS = frozenset(
     ).split(",")
 )
 
-# A command, and its other names.
-_NAMES = {
+# Each command's canonical name, and its aliases with commas between them.
+_ALIASES_BY_COMMAND = {
     "rm": "remove-item,ri,del,erase,rd",
     "cp": "copy-item,copy,cpi",
     "mv": "move-item,move,mi,rename-item,ren",
@@ -57,9 +57,21 @@ _NAMES = {
     "bun add": "bun a",
     "bun remove": "bun rm",
 }
-ALIASES = {other: name for name, others in _NAMES.items() for other in others.split(",")}
 
-# `a|b` are one option. `=` takes a value, and `?` takes one only if it is attached.
+
+def _index_by_alias(aliases_by_command: dict[str, str]) -> dict[str, str]:
+    """Invert a table of comma-separated aliases, so that each alias maps to its command's canonical name."""
+    command_by_alias = {}
+    for command, aliases in aliases_by_command.items():
+        for alias in aliases.split(","):
+            command_by_alias[alias] = command
+    return command_by_alias
+
+
+ALIASES = _index_by_alias(_ALIASES_BY_COMMAND)
+
+# Each command's options. `--force|-f` is one option, whose canonical name comes first. An option that ends in `=` takes
+# a value, and an option that ends in `?` takes a value only if it is attached.
 _MESSAGE = "--message|-m= --file|-F="
 OPTIONS = {
     "git": "-C= -c= --git-dir= --work-tree= --namespace=",
@@ -116,12 +128,13 @@ OPTIONS = {
     "sed": "--in-place|-i|-I? --expression|-e= --file|-f= --quiet|-n --regexp-extended|-E|-r",
     "perl": "-i? -e|-E= -M? -I?",
     "grep": "--recursive|-r|-R --regexp|-e= --file|-f=",
+    # These are listed so that a word such as `-xzvf` is always read as one-letter options.
     **dict.fromkeys(("ls", "tar", "rsync", "tee"), ""),
 }
 # Their long options have one dash, so -name is not -n -a -m -e.
-ONE_DASH = frozenset("find go java zig terraform xcodebuild gcc clang ffmpeg".split())
-# With one of these, a check only talks about itself.
-NO_RUN = frozenset(
+PROGRAMS_WITH_SINGLE_DASH_OPTIONS = frozenset("find go java zig terraform xcodebuild gcc clang ffmpeg".split())
+# With one of these options, a test runner or a linter does not run its checks.
+INFORMATION_ONLY_OPTIONS = frozenset(
     "--version --help -h -help --collect-only --dry-run --list --listTests --list-tests --no-run --fixtures "
     "--markers --setup-plan --showConfig --print-config --show-settings --show-files --init".split()
 )

@@ -1,14 +1,14 @@
-"""Programs that run other programs."""
+"""Finds the command that another command runs, as in `sudo rm`, `uv run pytest` or `bash -c 'git push'`."""
 
 import re
 
-from claude_memory.guards.shell.acts import family
+from claude_memory.guards.shell.acts import without_python_version
 from claude_memory.guards.shell.spellings import ALIASES, NODE_BUILTINS
 
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 SHELLS = ("bash", "sh", "zsh", "dash", "ksh")
 POWERSHELLS = ("pwsh", "powershell")
-# Each with the options of its own that take a value.
+# The commands that run the rest of their arguments, each with those of its own options that take a value.
 _WRAPPERS = {
     "sudo": "-u -g -h -p -C -D -R -T -U --user --group",
     "doas": "-u",
@@ -35,59 +35,96 @@ _WRAPPERS = {
 }
 
 
-def script_of(words: list[str]) -> str | None:
-    """The command line that a shell is handed."""
-    if words[0] == "eval":
+def find_inline_script(words: list[str]) -> str | None:
+    """Return the script that is passed to `eval`, `bash -c` or `pwsh -Command`, or None for any other command."""
+    program = words[0]
+    if program == "eval":
         return " ".join(words[1:])
-    for at, word in enumerate(words[1:-1], 1):
-        if words[0] in SHELLS and re.fullmatch(r"-[a-z]*c[a-z]*", word):
-            return words[at + 1]
-        if words[0] in POWERSHELLS and word.lower() in ("-c", "-command"):
-            return " ".join(words[at + 1 :])
+
+    for index, word in enumerate(words[1:-1], 1):
+        if program in SHELLS and re.fullmatch(r"-[a-z]*c[a-z]*", word):  # -c, or a cluster such as -lc
+            return words[index + 1]
+        if program in POWERSHELLS and word.lower() in ("-c", "-command"):
+            return " ".join(words[index + 1 :])
     return None
 
 
-def wrapped(words: list[str]) -> list[str]:
-    """The command that this one runs, if any. It is always the end of `words`."""
-    name = words[0]
-    if family(name) in ("python", "py"):
-        return _module(words)
-    if name in SHELLS:
-        return words[1:] if words[1:] and not words[1].startswith("-") else []
-    if name == "find":
-        return next((words[at + 1 :] for at, word in enumerate(words) if word in ("-exec", "-execdir")), [])
-    if name == "command" and words[1:2] in (["-v"], ["-V"]):
-        return []
-    wrapper = " ".join(words[:2]) if " ".join(words[:2]) in _WRAPPERS else name
+def find_wrapped_command(words: list[str]) -> list[str]:
+    """Return the words of the command that a wrapper such as `sudo` or `uv run` would run, or [] if there is none.
+
+    The result is always the end of `words`.
+    """
+    program = words[0]
+    arguments = words[1:]
+    if without_python_version(program) in ("python", "py"):
+        return _find_python_module_command(words)
+    if program in SHELLS:
+        if arguments and arguments[0].startswith("-"):
+            return []
+        return arguments  # bash script.sh
+    if program == "find":
+        return _words_after_exec_option(arguments)
+    if program == "command" and arguments[:1] in (["-v"], ["-V"]):
+        return []  # This only looks the program up.
+
+    wrapper = " ".join(words[:2])
+    if wrapper not in _WRAPPERS:
+        wrapper = program
     if wrapper not in _WRAPPERS:
         return []
-    rest = _after_options(words[len(wrapper.split()) :], wrapper)
+
+    wrapped_words = _skip_wrapper_options(words[len(wrapper.split()) :], wrapper)
     if wrapper in ("pnpm", "yarn", "bun"):
-        return _node_tool(name, rest)
-    return rest[1:] if name == "timeout" else rest
+        return _find_node_tool_command(program, wrapped_words)
+    if program == "timeout":
+        return wrapped_words[1:]  # The first operand is the duration.
+    return wrapped_words
 
 
-def _after_options(words: list[str], wrapper: str) -> list[str]:
-    at, with_value = 0, _WRAPPERS[wrapper].split()
-    while at < len(words) and (words[at].startswith("-") or ASSIGNMENT.match(words[at])):
-        at += 2 if words[at] in with_value else 1
-    return words[at:]
+def _words_after_exec_option(find_arguments: list[str]) -> list[str]:
+    """Return the command after the first -exec or -execdir among the arguments of `find`, or [] if there is none."""
+    for index, argument in enumerate(find_arguments):
+        if argument in ("-exec", "-execdir"):
+            return find_arguments[index + 1 :]
+    return []
 
 
-def _module(words: list[str]) -> list[str]:
-    for at, word in enumerate(words[1:], 1):
+def _skip_wrapper_options(arguments: list[str], wrapper: str) -> list[str]:
+    """Return a wrapper's arguments without the leading options, their values, and `NAME=value` assignments."""
+    options_with_value = _WRAPPERS[wrapper].split()
+    index = 0
+    while index < len(arguments):
+        argument = arguments[index]
+        if argument in options_with_value:
+            index += 2
+        elif argument.startswith("-") or ASSIGNMENT.match(argument):
+            index += 1
+        else:
+            break
+    return arguments[index:]
+
+
+def _find_python_module_command(words: list[str]) -> list[str]:
+    """Return the module and its arguments from `python -m module ...`, or [] if Python runs a script or `-c` code."""
+    for index, word in enumerate(words[1:], 1):
         if word == "-m":
-            return words[at + 1 :]
-        if word == "-c" or not (word.startswith("-") or words[at - 1] in ("-W", "-X")):
+            return words[index + 1 :]
+        is_option_or_its_value = word.startswith("-") or words[index - 1] in ("-W", "-X")
+        if word == "-c" or not is_option_or_its_value:
             break
     return []
 
 
-def _node_tool(manager: str, words: list[str]) -> list[str]:
-    """`pnpm tsc` runs tsc, but `pnpm rm` does not run rm."""
-    # With no script of that name, `bun run` and `yarn run` start the tool.
-    if words[:1] in (["exec"], ["dlx"]) or (words[:1] == ["run"] and manager != "pnpm"):
-        return _after_options(words[1:], manager)
-    if not words or words[0] in NODE_BUILTINS or f"{manager} {words[0]}" in ALIASES:
+def _find_node_tool_command(manager: str, arguments: list[str]) -> list[str]:
+    """Return the command that pnpm, yarn or bun would run, or []. `pnpm tsc` runs tsc, but `pnpm rm` is not rm."""
+    if not arguments:
         return []
-    return words
+
+    subcommand = arguments[0]
+    # If no script has the name, `bun run` and `yarn run` start the tool of that name.
+    run_may_start_tool = subcommand == "run" and manager != "pnpm"
+    if subcommand in ("exec", "dlx") or run_may_start_tool:
+        return _skip_wrapper_options(arguments[1:], manager)
+    if subcommand in NODE_BUILTINS or f"{manager} {subcommand}" in ALIASES:
+        return []
+    return arguments

@@ -1,4 +1,4 @@
-"""The files that a command line would change."""
+"""Finds the files that a parsed command line would create, change or remove."""
 
 import posixpath
 
@@ -6,89 +6,119 @@ from claude_memory.guards.shell.acts import CommandAct
 from claude_memory.guards.shell.line import CommandLine, Invocation, Write, joined
 
 _WRITING_CMDLETS = ("set-content", "add-content", "clear-content", "out-file", "tee-object", "new-item", "ni")
-_KEEP_OUTPUT = ("tee", "tee-object", "out-file")
-_CMDLET_SWITCHES = ("-force", "-append", "-nonewline", "-noclobber", "-passthru")
+_PROGRAMS_THAT_SAVE_PIPED_OUTPUT = ("tee", "tee-object", "out-file")
+_CMDLET_SWITCHES = ("-force", "-append", "-nonewline", "-noclobber", "-passthru")  # These take no value.
+_OPTIONS_THAT_CHANGE_NO_FILE = ("--dry-run", "--cached", "--help", "--version")
 
 
 def of(line: CommandLine) -> list[Write]:
-    writes = [_as_output(line, write) for write in line.redirects]
-    for found in line.invocations:
-        writes += [_as_output(line, write) if found.act.name in _KEEP_OUTPUT else write for write in _by(found)]
-    return sorted((write for write in writes if _is_file(write.path)), key=lambda write: write.position)
+    """Return every file change that a command line's redirects and programs would make, in the order of the line."""
+    writes = [_move_to_pipeline_start(write, line) for write in line.redirects]
+    for invocation in line.invocations:
+        for write in _find_writes_by_program(invocation):
+            if invocation.act.name in _PROGRAMS_THAT_SAVE_PIPED_OUTPUT:
+                writes.append(_move_to_pipeline_start(write, line))
+            else:
+                writes.append(write)
+
+    file_writes = [write for write in writes if _is_real_file_path(write.path)]
+    return sorted(file_writes, key=lambda write: write.position)
 
 
-def _as_output(line: CommandLine, write: Write) -> Write:
-    """A pipeline's output dates from its first command, so that a test run's own log is no edit after the run."""
+def _move_to_pipeline_start(write: Write, line: CommandLine) -> Write:
+    """Return a copy of a write, with the position of the first command in its pipeline.
+
+    That way the log in `pytest | tee log` does not count as an edit that was made after the tests ran.
+    """
     position = write.position
-    while position in line.piped:
+    while position in line.piped_positions:
         position -= 1
-    dated = Write(write.path, position, write.content)
-    dated.replaces = write.replaces
-    return dated
+    return Write(write.path, position, write.content, replaces=write.replaces)
 
 
-def _is_file(path: str) -> bool:
-    # `{}`, `+` and `;` belong to `find -exec`.
+def _is_real_file_path(path: str) -> bool:
+    """False for a device such as /dev/null or `$null`, and for the `{}`, `+` and `;` of `find -exec`."""
     return not path.startswith("/dev/") and posixpath.basename(path).lower() not in ("$null", "nul", "{}", "+", ";")
 
 
-def _by(found: Invocation) -> list[Write]:
-    act = found.act
-    if act.options.keys() & {"--dry-run", "--cached", "--help", "--version"}:
+def _find_writes_by_program(invocation: Invocation) -> list[Write]:
+    """Return the file changes that a program such as rm, cp, tee or `sed -i` would make itself, without redirects."""
+    act = invocation.act
+    if act.options.keys() & _OPTIONS_THAT_CHANGE_NO_FILE:
         return []
     if act.name in _WRITING_CMDLETS:
-        return _by_cmdlet(found)
+        return _find_writes_by_cmdlet(invocation)
     if act.name in ("rm", "git rm"):
-        return _writes(found, act.operands, removes=True)
+        return _make_writes(invocation, act.operands, removes=True)
     if act.name in ("cp", "mv", "git mv"):
-        sources, targets = _ends(act)
-        removed, landed = _writes(found, [] if act.name == "cp" else sources, removes=True), _writes(found, targets)
-        for source, target in zip(removed, landed, strict=False):
-            target.moved_from = source.path
-        return removed + landed
+        return _find_writes_by_copy_or_move(invocation)
     if act.name in ("tee", "touch"):
-        return _writes(found, act.operands, content=found.output)
-    writes = _writes(found, _edited_in_place(act))
-    for write in writes:
-        write.in_place = True
-    return writes
+        return _make_writes(invocation, act.operands, content=invocation.known_output)
+    return _make_writes(invocation, _paths_edited_in_place(act), in_place=True)
 
 
-def _writes(found: Invocation, paths: list[str], content: str = "", removes: bool = False) -> list[Write]:
-    return [Write(joined(found.place, path), found.position, content, removes) for path in paths if path]
+def _make_writes(
+    invocation: Invocation, paths: list[str], content: str = "", *, removes: bool = False, in_place: bool = False
+) -> list[Write]:
+    """Return a `Write` for each non-empty path, resolved against the folder in which the invocation runs."""
+    full_paths = [joined(invocation.place, path) for path in paths if path]
+    return [Write(path, invocation.position, content, removes=removes, in_place=in_place) for path in full_paths]
 
 
-def _edited_in_place(act: CommandAct) -> list[str]:
-    if (act.name == "sed" and "--in-place" in act.options) or (act.name == "perl" and "-i" in act.options):
-        operands = [operand for operand in act.operands if operand]  # macOS has `sed -i ''`.
-        has_script_option = act.options.keys() & {"--expression", "--file", "-e"}
-        return operands if has_script_option else operands[1:]
-    return []
+def _paths_edited_in_place(act: CommandAct) -> list[str]:
+    """Return the files that `sed -i` or `perl -i` would edit, or [] for any other command."""
+    is_sed_in_place = act.name == "sed" and "--in-place" in act.options
+    is_perl_in_place = act.name == "perl" and "-i" in act.options
+    if not is_sed_in_place and not is_perl_in_place:
+        return []
+
+    operands = [operand for operand in act.operands if operand]  # macOS has `sed -i ''`.
+    if act.options.keys() & {"--expression", "--file", "-e"}:
+        return operands
+    return operands[1:]  # The first operand is the script.
 
 
-def _ends(act: CommandAct) -> tuple[list[str], list[str]]:
-    """What is copied or moved, and where it lands."""
-    folder = act.options.get("--target-directory", [])
-    if len(act.operands + folder) < 2:
+def _find_writes_by_copy_or_move(invocation: Invocation) -> list[Write]:
+    """Return the files that cp or mv would create, preceded for mv by the files that it would remove."""
+    sources, destinations = _sources_and_destinations(invocation.act)
+    creations = _make_writes(invocation, destinations)
+    if invocation.act.name == "cp":
+        return creations
+
+    removals = _make_writes(invocation, sources, removes=True)
+    for removal, creation in zip(removals, creations, strict=False):
+        creation.moved_from = removal.path
+    return removals + creations
+
+
+def _sources_and_destinations(act: CommandAct) -> tuple[list[str], list[str]]:
+    """Return the paths that cp or mv would copy or move, and the new path of each."""
+    target_directory = act.options.get("--target-directory", [])
+    paths = act.operands + target_directory
+    if len(paths) < 2:
         return [], []
-    *sources, target = act.operands + folder
-    is_folder = folder or len(sources) > 1 or target.endswith("/") or posixpath.basename(target) in (".", "..", "~")
-    if not is_folder:
-        return sources, [target]
-    return sources, [posixpath.join(target, posixpath.basename(source.rstrip("/"))) for source in sources]
+
+    *sources, target = paths
+    is_written_as_folder = target.endswith("/") or posixpath.basename(target) in (".", "..", "~")
+    if target_directory or len(sources) > 1 or is_written_as_folder:
+        return sources, [posixpath.join(target, posixpath.basename(source.rstrip("/"))) for source in sources]
+    return sources, [target]
 
 
-def _by_cmdlet(found: Invocation) -> list[Write]:
+def _find_writes_by_cmdlet(invocation: Invocation) -> list[Write]:
+    """Return the file that a PowerShell cmdlet such as Set-Content or New-Item would write, with its content."""
     named: dict[str, str] = {}
     positional: list[str] = []
-    unread = iter(found.words[1:])
-    for word in unread:
+    remaining = iter(invocation.words[1:])
+    for word in remaining:
         if not word.startswith("-"):
             positional.append(word)
         elif word.lower() not in _CMDLET_SWITCHES:
-            named[word.lower()] = next(unread, "")
+            named[word.lower()] = next(remaining, "")
     if named.get("-itemtype", "").lower() == "directory":
         return []
-    paths = [named[name] for name in ("-path", "-literalpath", "-filepath") if name in named] + positional
-    content = named.get("-value") or "\n".join(paths[1:] or found.inputs)
-    return _writes(found, paths[:1], content)
+
+    # The path comes first, and any further arguments are the content.
+    arguments = [named[name] for name in ("-path", "-literalpath", "-filepath") if name in named] + positional
+    content = named.get("-value") or "\n".join(arguments[1:] or invocation.inputs)
+    return _make_writes(invocation, arguments[:1], content)
