@@ -1,1 +1,1 @@
-"""Finding patterns, and choosing which reach the model and when."""
+"""Searches patterns and the diary, and chooses which patterns are sent to the model, and when."""

@@ -1,4 +1,4 @@
-"""What a session should know at its start: all that is in force here and not yet said, within a budget."""
+"""Composes the brief that a session gets as it starts: what is in force here and not yet loaded, within a budget."""
 
 from __future__ import annotations
 
@@ -14,51 +14,82 @@ from claude_memory.store.index.entries import Entries, EntrySummary, Listing
 from claude_memory.store.store import Store
 from claude_memory.text import orders, plain
 
-# Past 10,000 characters the client swaps the text for a preview.
+# Past 10,000 characters the client replaces the text with a preview.
 _MAX_BYTES = 9_900
 _BYTES_PER_TOKEN = 4
-_CLOSING_BYTES = 150  # the frame, and the line that names what was left out
-_CHECKPOINT_SHARE, _SITUATION_SHARE = 0.2, 0.06
+_CLOSING_BYTES = 150  # for the enclosing tag, and the line that says what was left out
+# Fractions of the budget: the most for a checkpoint, and what patterns leave for todos, findings and sessions.
+_CHECKPOINT_SHARE = 0.2
+_SITUATION_SHARE = 0.06
+_BATCH_SIZE = 32  # patterns loaded at a time
+_MISFITS_UNTIL_FULL = 3  # When this many patterns have not fitted, the brief counts as full.
 _MAX_OVERDUE = 3
-_AT_A_TIME = 32
-_MISFITS = 3  # so many notes that are too long for what is left, and the brief counts as full
-_ACTIVE_MINUTES = 30
 _MAX_TODOS = 50
+_MAX_RECENT_SESSIONS = 7
+_ACTIVE_MINUTES = 30
+_MINUTES_PER_DAY = 1440
 _SEVERITIES = ("critical", "high", "medium", "low")
 
 
-class Brief:
-    def __init__(self, tokens: int) -> None:
-        self._sections: dict[str, list[str]] = {}  # by title
-        self.ids: list[str] = []
-        self.used: list[str] = []  # loaded by the session, here or from a file, with no other way to show their use
-        self.left_out: dict[str, int] = {}
-        self.room = min(tokens * _BYTES_PER_TOKEN, _MAX_BYTES) - _CLOSING_BYTES
+class Section(NamedTuple):
+    """A titled list of lines for the brief."""
 
-    def put(self, title: str, line: str, keep_free: int = 0) -> bool:
-        """Adds the line under its title, if it fits whole."""
-        added = [line] if title in self._sections or not title else [title, line]
-        size = _size(added)
-        if size > self.room - keep_free:
+    title: str
+    noun: str  # what a line is called when the brief counts those that were left out
+    lines: list[str]
+    unlisted: int = 0  # how many more items there are than lines
+
+
+class Brief:
+    """The text of a brief, built line by line until its budget is used up."""
+
+    def __init__(self, tokens: int) -> None:
+        self._lines_by_title: dict[str, list[str]] = {}
+        self.ids: list[str] = []  # of the patterns in the text
+        # The ids of the patterns that count as used because the session loaded them, here or from an instruction file.
+        self.used: list[str] = []
+        self.left_out: dict[str, int] = {}  # how many items did not fit, by their noun
+        self.bytes_left = min(tokens * _BYTES_PER_TOKEN, _MAX_BYTES) - _CLOSING_BYTES
+
+    def add_line_if_it_fits(self, title: str, line: str, reserved_bytes: int = 0) -> bool:
+        """Add a line under a title, and return True, if it fits whole and leaves `reserved_bytes` free."""
+        new_lines = [line]
+        if title and title not in self._lines_by_title:
+            new_lines = [title, line]
+
+        size = _size_in_bytes(new_lines)
+        if size > self.bytes_left - reserved_bytes:
             return False
-        self._sections.setdefault(title, []).extend(added)
-        self.room -= size
+        self._lines_by_title.setdefault(title, []).extend(new_lines)
+        self.bytes_left -= size
         return True
 
-    def put_section(self, section: Section, keep_free: int = 0) -> None:
-        fitted = sum(self.put(section.title, line, keep_free) for line in section.lines)
-        self.leave_out(section.noun, len(section.lines) - fitted + section.unlisted)
+    def add_section(self, section: Section, reserved_bytes: int = 0) -> None:
+        """Add each line of a section that fits the budget, and count the others as left out."""
+        left_out_count = section.unlisted
+        for line in section.lines:
+            if not self.add_line_if_it_fits(section.title, line, reserved_bytes):
+                left_out_count += 1
+        self.count_left_out(section.noun, left_out_count)
 
-    def leave_out(self, noun: str, number: int) -> None:
+    def count_left_out(self, noun: str, number: int) -> None:
+        """Add to the number of items of one kind, such as "todo", that did not fit in the brief."""
         if number > 0:
             self.left_out[noun] = self.left_out.get(noun, 0) + number
 
     @property
     def text(self) -> str:
-        omitted = ", ".join(plain.count(number, noun) for noun, number in self.left_out.items())
-        closing = [f"Left out for size: {omitted}. Search with `claude-memory query TEXT`."] if omitted else []
-        lines = [line for section in self._sections.values() for line in section] + closing
-        return delivery.framed(lines) if lines else ""
+        """The brief as it is sent to the model, ending with what was left out. It is "" if there is nothing to say."""
+        lines = []
+        for section_lines in self._lines_by_title.values():
+            lines += section_lines
+        if self.left_out:
+            omitted = ", ".join(plain.count(number, noun) for noun, number in self.left_out.items())
+            lines.append(f"Left out for size: {omitted}. Search with `claude-memory query TEXT`.")
+
+        if not lines:
+            return ""
+        return delivery.framed(lines)
 
 
 def compose(
@@ -70,187 +101,276 @@ def compose(
     reads_claude_md: bool = True,
     asks_to_save: bool = True,
 ) -> Brief:
-    catalog, brief = Catalog(store), Brief(store.settings["brief_tokens"])
-    whole = brief.room
-    said = delivery.already_said(store) if reads_claude_md else delivery.AlreadySaid([])
+    """Build the brief for a session or a subagent, adding the most important parts first until the budget is used.
+
+    With `reads_claude_md`, patterns that the agent's own instruction files already state are not repeated.
+    With `asks_to_save`, the brief opens with instructions on how to save a lesson.
+    """
+    catalog = Catalog(store)
+    brief = Brief(store.settings["brief_tokens"])
+    budget = brief.bytes_left
+    if reads_claude_md:
+        already_loaded = delivery.already_said(store)
+    else:
+        already_loaded = delivery.AlreadyLoaded([])
+
     if not subagent and asks_to_save and store.records_here:
-        brief.put("", f"{bundled_files.text('templates', 'saving.md')}{store.client.saving_hint}".strip())
-    ranked = ranking.of(catalog)
-    brief.put_section(_set_aside(catalog.special(), said))
-    sections = []
+        how_to_save = bundled_files.text("templates", "saving.md") + store.client.saving_hint
+        brief.add_line_if_it_fits("", how_to_save.strip())
+    ranked_ids = ranking.rank_for_brief(catalog)
+    brief.add_section(_overridden_rules_section(catalog.special(), already_loaded))
+
+    situation_sections = []
     if not subagent:
         diary = Diary(store)
         if resumed:
-            brief.put_section(_checkpoint(diary, session), brief.room - int(whole * _CHECKPOINT_SHARE))
-        sections = [_todos(catalog), _findings(catalog)]
-        sections += [] if resumed else [_sessions(catalog, diary, session)]
-    wanted = sum(_size([section.title, *section.lines]) for section in sections if section.lines)
-    keep_free = min(wanted, int(whole * _SITUATION_SHARE))
-    brief.leave_out("note", _put_notes(brief, catalog, said, ranked.own, keep_free))
-    for section in sections:
-        brief.put_section(section)
-    brief.leave_out("claim", _put_notes(brief, catalog, said, ranked.claims))
+            checkpoint_bytes = int(budget * _CHECKPOINT_SHARE)
+            brief.add_section(_checkpoint_section(diary, session), reserved_bytes=brief.bytes_left - checkpoint_bytes)
+        situation_sections = [_todos_section(catalog), _findings_section(catalog)]
+        if not resumed:
+            situation_sections.append(_other_sessions_section(catalog, diary, session))
+
+    # Patterns in force come first, but leave a little room for those sections. Claims get whatever remains.
+    situation_bytes = 0
+    for section in situation_sections:
+        if section.lines:
+            situation_bytes += _size_in_bytes([section.title, *section.lines])
+    reserved_bytes = min(situation_bytes, int(budget * _SITUATION_SHARE))
+    notes_left_out = _add_patterns_until_full(brief, catalog, already_loaded, ranked_ids.in_force, reserved_bytes)
+    brief.count_left_out("note", notes_left_out)
+
+    for section in situation_sections:
+        brief.add_section(section)
+
+    claims_left_out = _add_patterns_until_full(brief, catalog, already_loaded, ranked_ids.claims)
+    brief.count_left_out("claim", claims_left_out)
     return brief
 
 
-def _size(lines: list[str]) -> int:
+def _size_in_bytes(lines: list[str]) -> int:
+    """Return the size of these lines in UTF-8, with a line break after each."""
     return sum(len(line.encode(errors="replace")) + 1 for line in lines)
 
 
-def _put_notes(brief: Brief, catalog: Catalog, said: delivery.AlreadySaid, ids: list[str], keep_free: int = 0) -> int:
-    """Adds them in order until the brief is full. Returns how many are left out."""
-    misfits, read = 0, {memory.id: memory for memory in catalog.special()}
-    for start in range(0, len(ids), _AT_A_TIME):
-        batch = ids[start : start + _AT_A_TIME]
-        read.update((memory.id, memory) for memory in catalog.listed(key for key in batch if key not in read))
-        due = [read[key] for key in batch if key in read and read[key].is_told]
-        stale = delivery.stale(catalog, due)
-        for memory in due:
-            if memory not in said:
-                if not brief.put(_title(memory), _line(memory, stale.get(memory.id)), keep_free):
-                    misfits += 1
+def _add_patterns_until_full(
+    brief: Brief, catalog: Catalog, already_loaded: delivery.AlreadyLoaded, ids: list[str], reserved_bytes: int = 0
+) -> int:
+    """Add the patterns with these ids to the brief, in order, until it is full. Return how many were left out."""
+    memories_by_id = {memory.id: memory for memory in catalog.special()}
+    misfit_count = 0
+    for start in range(0, len(ids), _BATCH_SIZE):
+        batch_ids = ids[start : start + _BATCH_SIZE]
+        unloaded_ids = [pattern_id for pattern_id in batch_ids if pattern_id not in memories_by_id]
+        for memory in catalog.listed(unloaded_ids):
+            memories_by_id[memory.id] = memory
+
+        batch = [memories_by_id[pattern_id] for pattern_id in batch_ids if pattern_id in memories_by_id]
+        deliverable = [memory for memory in batch if memory.is_told]
+        stale_reasons = delivery.stale(catalog, deliverable)
+        for memory in deliverable:
+            if memory not in already_loaded:
+                line = _format_pattern_line(memory, stale_reasons.get(memory.id))
+                if not brief.add_line_if_it_fits(_section_title_for(memory), line, reserved_bytes):
+                    misfit_count += 1
                     continue
                 brief.ids.append(memory.id)
             if memory.is_in_force and not shows_its_use(memory.fields):
                 brief.used.append(memory.id)
-        if misfits >= _MISFITS:
-            return misfits + len(ids[start + _AT_A_TIME :])
-    return misfits
+
+        if misfit_count >= _MISFITS_UNTIL_FULL:
+            return misfit_count + len(ids[start + _BATCH_SIZE :])
+    return misfit_count
 
 
-def _title(memory: Memory) -> str:
+def _section_title_for(memory: Memory) -> str:
+    """Return the brief's title for a pattern, which says whether it comes from Claude, the team or the user."""
     if not memory.is_users_own:
         return "Claude's own guesses, to check before use:"
-    return "This repository's rules:" if memory.is_teams_word else "The user has told you, and it still holds:"
+    if memory.is_teams_word:
+        return "This repository's rules:"
+    return "The user has told you, and it still holds:"
 
 
-def _line(memory: Memory, stale: str | None) -> str:
+def _format_pattern_line(memory: Memory, stale_reason: str | None) -> str:
+    """Format a pattern as a bullet for the brief, with a tag if it is unverified, guarded or possibly stale."""
     text = memory.with_limits
     if not memory.is_users_own:
         text += " [unverified]"
     elif memory.guards:
         text += " [guarded]"
-    return delivery.item(f"{text} [may be stale: {stale}]" if stale else text)
+    if stale_reason:
+        text += f" [may be stale: {stale_reason}]"
+    return delivery.format_bullet(text)
 
 
-class Section(NamedTuple):
-    title: str
-    noun: str
-    lines: list[str]
-    unlisted: int = 0
-
-
-def _set_aside(memories: list[Memory], said: delivery.AlreadySaid) -> Section:
-    """What an instruction file says, though it does not hold here, or not everywhere."""
+def _overridden_rules_section(memories: list[Memory], already_loaded: delivery.AlreadyLoaded) -> Section:
+    """Return the section on rules that an instruction file states, but that are turned off here, wholly or in part."""
     lines = []
-    in_force = {memory.text for memory in memories if memory.is_in_force}
+    texts_in_force = {memory.text for memory in memories if memory.is_in_force}
     for memory in reversed(memories):
-        if memory.is_set_aside and memory.text in in_force:
-            continue  # A copy of a team's rule is off in that repository, where the team's says the same.
-        if not (memory.holes or memory.is_set_aside):
+        if memory.is_set_aside and memory.text in texts_in_force:
+            continue  # The user's copy of a team's rule is off in that repository, but the team's rule says the same.
+        if not memory.holes and not memory.is_set_aside:
             continue
-        if not (memory.in_block or memory in said or "written_in" in memory.fields):
+        is_in_instruction_file = memory.in_block or memory in already_loaded or "written_in" in memory.fields
+        if not is_in_instruction_file:
             continue
+
         if memory.off == "excepted":
             lines.append(f"{memory.text} (here {memory.why_off})")
         elif memory.is_set_aside:
             lines.append(memory.with_limits)
-        elif memory.holes:
+        else:
             lines.append(f"{memory.text} (it holds, but {Reach([], holes=memory.holes).in_words()})")
-    lines += _resumed_by_mutes(memories)
+    lines += _describe_muted_exceptions(memories)
+
     title = "These rules do not apply here as your instruction files state them:"
-    return Section(title, "rule that does not apply", list(map(delivery.item, lines)))
+    return Section(title, "rule that does not apply", [delivery.format_bullet(line) for line in lines])
 
 
-def _resumed_by_mutes(memories: list[Memory]) -> list[str]:
-    """A block's line leaves out the folder of an exception, which this user may have muted."""
-    in_block = {memory.id: memory for memory in memories if memory.in_block}
+def _describe_muted_exceptions(memories: list[Memory]) -> list[str]:
+    """Return a line for each rule that holds in more places than the block says, because its exception is muted.
+
+    The block leaves an exception's folder out of the wider rule, and does not show this user's mutes.
+    """
+    block_rules = {memory.id: memory for memory in memories if memory.in_block}
     lines = []
-    for exception in in_block.values():
+    for exception in block_rules.values():
         if not exception.has_a_mute or "until" in exception.fields:
             continue
-        for name in excepted_by(exception.fields):
-            if name in in_block and in_block[name].is_in_force:
-                lines.append(f'{in_block[name].text} (it holds, also where "{exception.text}" is muted)')
+        for rule_id in excepted_by(exception.fields):
+            if rule_id in block_rules and block_rules[rule_id].is_in_force:
+                lines.append(f'{block_rules[rule_id].text} (it holds, also where "{exception.text}" is muted)')
     return lines
 
 
-def _todos(catalog: Catalog) -> Section:
+def _todos_section(catalog: Catalog) -> Section:
+    """Return the brief's section of open todos, the most urgent first."""
     todos = catalog.open_todos()
-    lines = [_todo_line(todo) for todo in sorted(todos[:_MAX_TODOS], key=_urgency)]
-    return Section("Open todos:", "todo", lines, len(todos) - len(lines))
+    lines = [_format_todo_line(todo) for todo in sorted(todos[:_MAX_TODOS], key=_due_date_then_severity)]
+    return Section("Open todos:", "todo", lines, unlisted=len(todos) - len(lines))
 
 
-def _urgency(todo: Memory) -> tuple[str, int]:
-    return todo.fields.get("due", "9"), _SEVERITIES.index(todo.fields.get("severity", "medium"))
+def _due_date_then_severity(todo: Memory) -> tuple[str, int]:
+    """Return a sort key that puts the todo that is due first, and then the most severe, in front."""
+    due_date = todo.fields.get("due", "9")  # "9" sorts after any real date.
+    return due_date, _SEVERITIES.index(todo.fields.get("severity", "medium"))
 
 
-def _todo_line(todo: Memory) -> str:
-    due = todo.fields.get("due")
-    facts = todo.short, todo.fields.get("severity"), todo.fields.get("owner"), due and f"due {due[:10]}"
-    return delivery.item(f"{todo.text} [{', '.join(filter(None, facts))}]")
+def _format_todo_line(todo: Memory) -> str:
+    """Format a todo as a bullet, followed by its short id and any severity, owner and due date."""
+    details = [todo.short]
+    if todo.fields.get("severity"):
+        details.append(todo.fields["severity"])
+    if todo.fields.get("owner"):
+        details.append(todo.fields["owner"])
+    if todo.fields.get("due"):
+        details.append(f"due {todo.fields['due'][:10]}")
+    return delivery.format_bullet(f"{todo.text} [{', '.join(details)}]")
 
 
-def _findings(catalog: Catalog) -> Section:
-    """The kinds of drift that cost next to nothing to find."""
-    overdue = catalog.overdue()[:_MAX_OVERDUE]
-    found = [(memory, f"review was due {memory.fields.get('review_by', '')[:10]}") for memory in overdue]
-    if (here := catalog.store.checkout) and here.opted_in:
-        shown = [rule for rule in catalog.naming_files(here.rules_file) if rule.in_block]
-        reasons = delivery.stale(catalog, shown)
-        found += [(memory, f"may be stale: {reasons[memory.id]}") for memory in shown if memory.id in reasons]
-    lines = [f"{plain.line(memory.text, 100)} [{memory.short}; {what}]" for memory, what in found]
-    title = "Memory that needs the user's attention (`claude-memory drift`):"
-    return Section(title, "finding", list(map(delivery.item, lines)))
-
-
-def _checkpoint(diary: Diary, session: str | None) -> Section:
-    known = (
-        diary.of_session(session) if session else diary.select(Entries(project=diary.store.project_key or ""), limit=1)
-    )
+def _findings_section(catalog: Catalog) -> Section:
+    """Return the brief's section on overdue reviews and stale rules, the two kinds of drift that are cheap to find."""
     lines = []
-    if known and not (state := diary.summary(known[0]).checkpoint).finished:
-        parts = {
-            "Task": state.task,
-            "Next": state.next,
-            "Done": "; ".join(state.done),
-            "Files": ", ".join(state.files),
-            "Latest request": state.latest_request,
-        }
-        lines = [delivery.item(f"{name}: {plain.line(text, 400)}") for name, text in parts.items() if text]
+    for memory in catalog.overdue()[:_MAX_OVERDUE]:
+        lines.append(_format_finding_line(memory, f"review was due {memory.fields.get('review_by', '')[:10]}"))
+
+    checkout = catalog.store.checkout
+    if checkout and checkout.opted_in:
+        block_rules = [rule for rule in catalog.naming_files(checkout.rules_file) if rule.in_block]
+        stale_reasons = delivery.stale(catalog, block_rules)
+        for rule in block_rules:
+            if rule.id in stale_reasons:
+                lines.append(_format_finding_line(rule, f"may be stale: {stale_reasons[rule.id]}"))
+
+    return Section("Memory that needs the user's attention (`claude-memory drift`):", "finding", lines)
+
+
+def _format_finding_line(memory: Memory, problem: str) -> str:
+    """Format a bullet with the start of a pattern's text, its short id, and what is wrong with it."""
+    return delivery.format_bullet(f"{plain.line(memory.text, 100)} [{memory.short}; {problem}]")
+
+
+def _checkpoint_section(diary: Diary, session: str | None) -> Section:
+    """Return the section on where a resumed session's unfinished work stood. With no session, use the latest here."""
+    if session:
+        entries = diary.of_session(session)
+    else:
+        entries = diary.select(Entries(project=diary.store.project_key or ""), limit=1)
+
+    lines = []
+    if entries:
+        checkpoint = diary.summary(entries[0]).checkpoint
+        if not checkpoint.finished:
+            texts_by_label = {
+                "Task": checkpoint.task,
+                "Next": checkpoint.next,
+                "Done": "; ".join(checkpoint.done),
+                "Files": ", ".join(checkpoint.files),
+                "Latest request": checkpoint.latest_request,
+            }
+            for label, text in texts_by_label.items():
+                if text:
+                    lines.append(delivery.format_bullet(f"{label}: {plain.line(text, 400)}"))
     return Section("Where this session stood:", "checkpoint line", lines)
 
 
-def _sessions(catalog: Catalog, diary: Diary, session: str | None) -> Section:
-    here = diary.store.project_key
+def _other_sessions_section(catalog: Catalog, diary: Diary, current_session: str | None) -> Section:
+    """Return the brief's section on this project's previous session, and on its other sessions that are active now."""
+    recent_entries = []
     # Outside a project, the last session says nothing about this one.
-    recent = (
-        [one for one in diary.select(Entries(project=here, only_attended=True), limit=7) if one.session != session]
-        if here
-        else []
-    )
-    active = [one for one in recent if one.is_open and clock.days_since(one.updated) * 1440 < _ACTIVE_MINUTES]
+    project = diary.store.project_key
+    if project:
+        entries = diary.select(Entries(project=project, only_attended=True), limit=_MAX_RECENT_SESSIONS)
+        recent_entries = [entry for entry in entries if entry.session != current_session]
+    active_entries = [entry for entry in recent_entries if _is_session_active(entry)]
+    past_entries = [entry for entry in recent_entries if entry not in active_entries and not entry.problem]
+
     lines = []
-    if last := next((one for one in recent if one not in active and not one.problem), None):
-        summary = diary.summary(last)
-        step = (
-            f" Next: {summary.checkpoint.next}" if summary.checkpoint.is_unfinished and summary.checkpoint.next else ""
-        )
-        if about := f"{_task(catalog, last, summary)}{step}".strip():
-            lines.append(f"Last session ({last.updated[:10]}, {last.source}): {about}")
-    for one in active:
-        task = _task(catalog, one, diary.summary(one))
-        lines.append(f"Also active in this project now ({one.session[:8]}){': ' if task else ''}{task}")
-    return Section("Sessions:", "session note", list(map(delivery.item, lines)))
+    if past_entries:
+        last_entry = past_entries[0]
+        description = _describe_task_and_next_step(catalog, last_entry, diary.summary(last_entry))
+        if description:
+            lines.append(f"Last session ({last_entry.updated[:10]}, {last_entry.source}): {description}")
+
+    for entry in active_entries:
+        line = f"Also active in this project now ({entry.session[:8]})"
+        task = _session_task(catalog, entry, diary.summary(entry))
+        if task:
+            line += f": {task}"
+        lines.append(line)
+    return Section("Sessions:", "session note", [delivery.format_bullet(line) for line in lines])
 
 
-def _task(catalog: Catalog, listed: Listing, summary: EntrySummary) -> str:
-    """What a session was about, if that helps to resume it."""
+def _is_session_active(entry: Listing) -> bool:
+    """True if a diary entry's session has not ended, and was updated within the last half hour."""
+    return entry.is_open and clock.days_since(entry.updated) * _MINUTES_PER_DAY < _ACTIVE_MINUTES
+
+
+def _describe_task_and_next_step(catalog: Catalog, entry: Listing, summary: EntrySummary) -> str:
+    """Return what a past session was about, followed by its next step if it left work unfinished."""
+    description = _session_task(catalog, entry, summary)
+    if summary.checkpoint.is_unfinished and summary.checkpoint.next:
+        description += f" Next: {summary.checkpoint.next}"
+    return description.strip()
+
+
+def _session_task(catalog: Catalog, entry: Listing, summary: EntrySummary) -> str:
+    """Return a session's title as a description of its task, or "" if the title is too short or is an instruction.
+
+    An instruction must reach Claude as a pattern or not at all, since the user may have taken it back.
+    """
+    title = summary.title
     if summary.checkpoint.set_at:
-        return summary.title
-    # An instruction reaches Claude as a pattern or not at all: it may have been taken back since.
-    taught = catalog.citing([listed.source])
-    quotes = [seen["quote"][:40] for one in taught for seen in one.fields.get("sightings", ()) if "quote" in seen]
-    instructs = orders.may_hold_one(summary.title) or any(quote in summary.title for quote in quotes)
-    instructs = instructs or any("doubt" in one.fields for one in taught)
-    return summary.title if says_much(summary.title) and not instructs else ""
+        return title
+
+    for pattern in catalog.citing([entry.source]):
+        if "doubt" in pattern.fields:
+            return ""
+        for sighting in pattern.fields.get("sightings", ()):
+            if "quote" in sighting and sighting["quote"][:40] in title:
+                return ""
+
+    if orders.may_hold_one(title) or not says_much(title):
+        return ""
+    return title

@@ -1,4 +1,4 @@
-"""Which patterns the model has already, and how the others are worded for it."""
+"""Formats patterns for the model, marks those that may be stale, and finds those that it has already loaded."""
 
 from __future__ import annotations
 
@@ -6,87 +6,150 @@ import os
 
 from claude_memory.core import files, known_projects
 from claude_memory.core.memory import Memory
+from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
 from claude_memory.text import plain, statements
 
-_GIT_SECONDS = 0.3
+if TYPE_CHECKING:
+    from claude_memory.core.projects import Checkout
+
+_GIT_SECONDS = 60
+_HURRIED_GIT_SECONDS = 0.3
 
 
 def stale(catalog: Catalog, memories: list[Memory]) -> dict[str, str]:
-    """Why each of this project's memories is out of date, if it is. git is asked again only after a change."""
-    store = catalog.store
-    here, reasons, unknown = store.checkout, {}, {}
-    mentions = catalog.mentions([memory.id for memory in memories])
-    for memory in memories:
-        if (
-            not here
-            or not (named := mentions.get(memory.id))
-            or not (memory.is_checked_in or memory.project in known_projects.load().names(here.key))
-            or "missing-file" in memory.fields.get("waive", ())
-        ):
-            continue
-        if doubtful := [
-            name for name, kind in named if kind != "file" or not os.path.lexists(os.path.join(here.root, name))
-        ]:
-            watched = (
-                os.path.join(here.git_folder, "index"),
-                *(os.path.join(here.root, name) for name in ("Makefile", "package.json")),
-            )
-            state = " ".join([*doubtful, *map(files.fingerprint, watched)])
-            known = catalog.db.info(f"stale {memory.id}")
-            if known.get("state") != state:
-                unknown[memory.id] = memory.text, state
-            elif known["reason"]:
-                reasons[memory.id] = known["reason"]
-    if here and unknown:
-        from claude_memory.recall import staleness
+    """Return, by id, why each of these patterns may be stale: it names a file, script or make target that is gone.
 
-        reasons |= staleness.gone(
-            here, {key: text for key, (text, _) in unknown.items()}, timeout=_GIT_SECONDS if store.hurried else 60
-        )
-        catalog.db.remember(
-            {f"stale {key}": {"state": state, "reason": reasons.get(key)} for key, (_, state) in unknown.items()}
-        )
+    Only this project's patterns are checked. Answers are cached, so git runs again only after the checkout changes.
+    """
+    checkout = catalog.store.checkout
+    mentions_by_id = catalog.mentions([memory.id for memory in memories])
+    if not checkout:
+        return {}
+
+    reasons = {}
+    texts_to_check = {}
+    fingerprints = {}
+    for memory in memories:
+        mentions = mentions_by_id.get(memory.id)
+        if not mentions or not _should_check_for_staleness(memory, checkout):
+            continue
+        unconfirmed_names = [name for name, kind in mentions if not _is_existing_file(checkout, name, kind)]
+        if not unconfirmed_names:
+            continue
+
+        fingerprint = _staleness_fingerprint(checkout, unconfirmed_names)
+        cached = catalog.db.info(f"stale {memory.id}")
+        if cached.get("state") != fingerprint:
+            texts_to_check[memory.id] = memory.text
+            fingerprints[memory.id] = fingerprint
+        elif cached["reason"]:
+            reasons[memory.id] = cached["reason"]
+
+    if texts_to_check:
+        reasons |= _check_and_cache_staleness(catalog, checkout, texts_to_check, fingerprints)
+    return reasons
+
+
+def _should_check_for_staleness(memory: Memory, checkout: Checkout) -> bool:
+    """True if a pattern belongs to this checkout's project, and the user has not waived its missing-file check."""
+    belongs_to_project = memory.is_checked_in or memory.project in known_projects.load().names(checkout.key)
+    return belongs_to_project and "missing-file" not in memory.fields.get("waive", ())
+
+
+def _is_existing_file(checkout: Checkout, name: str, kind: str) -> bool:
+    """True if a name that a pattern mentions is a file, not a script or make target, and exists in the checkout."""
+    return kind == "file" and os.path.lexists(os.path.join(checkout.root, name))
+
+
+def _staleness_fingerprint(checkout: Checkout, unconfirmed_names: list[str]) -> str:
+    """Return a cache key that changes when these names, git's index, the Makefile or package.json change."""
+    watched_paths = (
+        os.path.join(checkout.git_folder, "index"),
+        os.path.join(checkout.root, "Makefile"),
+        os.path.join(checkout.root, "package.json"),
+    )
+    return " ".join([*unconfirmed_names, *map(files.fingerprint, watched_paths)])
+
+
+def _check_and_cache_staleness(
+    catalog: Catalog, checkout: Checkout, texts_by_id: dict[str, str], fingerprints_by_id: dict[str, str]
+) -> dict[str, str]:
+    """Return, by id, why each text is stale, if it is. Cache every answer in the index, with its fingerprint."""
+    from claude_memory.recall import staleness
+
+    timeout: float = _GIT_SECONDS
+    if catalog.store.hurried:
+        timeout = _HURRIED_GIT_SECONDS
+    reasons = staleness.gone(checkout, texts_by_id, timeout=timeout)
+
+    answers = {}
+    for pattern_id, fingerprint in fingerprints_by_id.items():
+        answers[f"stale {pattern_id}"] = {"state": fingerprint, "reason": reasons.get(pattern_id)}
+    catalog.db.remember(answers)
     return reasons
 
 
 def lines(catalog: Catalog, memories: list[Memory]) -> list[str]:
-    reasons = stale(catalog, memories)
-    rendered = []
-    for memory in memories:
-        text = memory.with_limits
-        if why := memory.fields.get("why"):
-            text += f" Why: {plain.line(why, 200)}" if text[-1] in ".!" else f". Why: {plain.line(why, 200)}"
-        if rejected := memory.fields.get("alternatives"):
-            text += f" (rejected: {plain.line(', '.join(rejected), 100)})"
-        warning = f"; may be stale: {reasons[memory.id]}" if memory.id in reasons else ""
-        whose = "this repository's " if memory.is_teams_word else ""
-        rendered.append(item(f"{text} [{whose}{memory.standing}; {memory.short}{warning}]"))
-    return rendered
+    """Format each recalled pattern as a bullet for the model, with a warning on those that may be stale."""
+    stale_reasons = stale(catalog, memories)
+    return [_format_recalled_pattern(memory, stale_reasons.get(memory.id)) for memory in memories]
 
 
-def item(text: str) -> str:
-    """One line that can't end the frame around it."""
+def _format_recalled_pattern(memory: Memory, stale_reason: str | None) -> str:
+    """Format a pattern as a bullet with its reason, its rejected alternatives, how far to trust it, and its id."""
+    text = memory.with_limits
+    why = memory.fields.get("why")
+    if why:
+        if text[-1] not in ".!":
+            text += "."
+        text += f" Why: {plain.line(why, 200)}"
+    alternatives = memory.fields.get("alternatives")
+    if alternatives:
+        text += f" (rejected: {plain.line(', '.join(alternatives), 100)})"
+
+    label = f"{memory.standing}; {memory.short}"
+    if memory.is_teams_word:
+        label = f"this repository's {label}"
+    if stale_reason:
+        label += f"; may be stale: {stale_reason}"
+    return format_bullet(f"{text} [{label}]")
+
+
+def format_bullet(text: str) -> str:
+    """Format text as a one-line bullet. Closing tags are escaped, so that it can't end the <claude-memory> tag."""
     return "- " + plain.line(text).replace("</", "<\\/")
 
 
 def framed(lines: list[str]) -> str:
-    """Wraps the text in our tag, which lets capture tell it from the user's."""
+    """Join lines inside a <claude-memory> tag, by which the diary's capture tells this text from the user's."""
     return "\n".join(["<claude-memory>", *lines, "</claude-memory>"])
 
 
-class AlreadySaid:
-    def __init__(self, texts: list[str], memory_index: str = "") -> None:
-        self._memory_index = memory_index
-        self._said = {sentence for text in texts for sentence in statements.of(text)}
+class AlreadyLoaded:
+    """What the agent has loaded by itself, from instruction files and its own memory. Test a pattern with `in`."""
+
+    def __init__(self, texts: list[str], auto_memory_index: str = "") -> None:
+        self._auto_memory_index = auto_memory_index
+        self._sentences: set[str] = set()
+        for text in texts:
+            self._sentences |= statements.of(text)
 
     def __contains__(self, memory: Memory) -> bool:
-        note = memory.fields.get("auto_memory")
-        return statements.include(self._said, memory.text) or bool(note and f"({note})" in self._memory_index)
+        """True if the loaded files state the pattern, or link to the auto memory note that it was imported from."""
+        if statements.include(self._sentences, memory.text):
+            return True
+        note_file = memory.fields.get("auto_memory")
+        return bool(note_file) and f"({note_file})" in self._auto_memory_index
 
 
-def already_said(store: Store, instructions: bool = True) -> AlreadySaid:
-    texts = store.client.instructions.at_start(store.root) if instructions else {}
-    index = store.client.own_memory.loaded_index(store.project_folder)
-    return AlreadySaid([*texts.values(), *store.client.own_memory.statements_in(index)], index)
+def already_said(store: Store, instructions: bool = True) -> AlreadyLoaded:
+    """Read what the agent loads by itself: its own memory's index and, optionally, files such as CLAUDE.md."""
+    texts: list[str] = []
+    if instructions:
+        texts += store.client.instructions.at_start(store.root).values()
+
+    auto_memory_index = store.client.own_memory.loaded_index(store.project_folder)
+    texts += store.client.own_memory.statements_in(auto_memory_index)
+    return AlreadyLoaded(texts, auto_memory_index)

@@ -1,15 +1,16 @@
-"""Lists and searches diary entries, and shows one in its place in time."""
+"""Lists and searches diary entries, and shows an entry together with the entries before and after it."""
 
 import json
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 from claude_memory.core import json_data
+from claude_memory.core.json_data import JsonObject
 from claude_memory.core.memory import Memory
 from claude_memory.core.period import ALWAYS, Period
 from claude_memory.diary import notes
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import BY_CLAUDE, BY_USER
-from claude_memory.recall import search as query
+from claude_memory.recall import search as pattern_search
 from claude_memory.recall import search_terms
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import PENDING, Entries, Listing
@@ -17,18 +18,21 @@ from claude_memory.store.index.passages import PROMPT_KINDS, USERS_KINDS, Passag
 from claude_memory.store.store import Store
 from claude_memory.text import common_words, plain, terms
 
-_AROUND = 3
-# Room for the whole of a conclusion, where the answer usually is, and for the point of a prompt.
-_CONCLUSION_CHARACTERS, _OTHER_CHARACTERS = 1300, 400
-_CANDIDATES = 100
-_MOST_PASSAGES = 100_000
-# A result scores as its best passage, and this share of its other one.
-_SECOND_SHARE = 0.25
-# A longer prompt starts something new; a shorter one, such as "ok go with that", is the decision.
-_REPLY_CHARACTERS = 120
+_TIMELINE_NEIGHBOURS = 3  # on each side
+# An excerpt has room for the whole of a conclusion, where the answer usually is, and for the point of a prompt.
+_CONCLUSION_EXCERPT_CHARACTERS = 1300
+_OTHER_EXCERPT_CHARACTERS = 400
+_MIN_CANDIDATES = 100
+_MAX_PASSAGES = 100_000
+# A prompt and its conclusion score as the better of the two, plus this fraction of the other.
+_SECOND_PASSAGE_WEIGHT = 0.25
+# A longer prompt starts something new. A shorter one, such as "ok go with that", is the decision.
+_MAX_REPLY_CHARACTERS = 120
 
 
 class Titled(NamedTuple):
+    """A diary entry as it is listed: its name, session and dates, and its title."""
+
     entry: str
     session: str
     project: str
@@ -39,19 +43,24 @@ class Titled(NamedTuple):
 
 
 class Excerpt(NamedTuple):
+    """A passage of a diary entry, shortened to the part that matches a query."""
+
     at: str
-    by: str  # "user", "claude" or "script"
+    by: Literal["user", "claude", "script"]
     kind: str
     excerpt: str
 
 
 class DiaryResults(NamedTuple):
+    """One result of a diary search."""
+
     where: Titled
     score: float
-    best: Excerpt
-    exchange: list[Excerpt]
+    best: Excerpt  # the passage that matched best
+    exchange: list[Excerpt]  # that passage with its prompt, conclusion and reply, in order
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self) -> JsonObject:
+        """Return this result for JSON output, with the fields of the entry and the best excerpt at the top level."""
         return {
             **self.where._asdict(),
             **self.best._asdict(),
@@ -61,146 +70,225 @@ class DiaryResults(NamedTuple):
 
 
 class Timeline(NamedTuple):
+    """A diary entry's text, the entries around it in time, and the patterns that were learned from it."""
+
     entry: Titled
     text: str
     before: list[Titled]
     after: list[Titled]
-    patterns: list[Memory]  # that it taught
+    patterns: list[Memory]
 
-    def as_data(self) -> dict[str, Any]:
-        fields = self._asdict() | {"entry": self.entry._asdict() | {"text": self.text}}
-        return {name: json_data.plain(value) for name, value in fields.items() if name != "text"}
+    def as_data(self) -> JsonObject:
+        """Return this timeline for JSON output, with the entry's text inside the `entry` object."""
+        return {
+            "entry": json_data.plain(self.entry._asdict() | {"text": self.text}),
+            "before": json_data.plain(self.before),
+            "after": json_data.plain(self.after),
+            "patterns": json_data.plain(self.patterns),
+        }
 
 
-def _titled(diary: Diary, one: Listing) -> Titled:
-    return Titled(
-        one.source, one.session, one.project, one.updated, one.reflected, diary.summary(one).title, one.problem
-    )
+class _PassageHit(NamedTuple):
+    score: float
+    passage: Passage  # the passage that matched best
+    exchange: list[Passage]  # that passage with its prompt, conclusion and reply, in order
 
 
 def entries(store: Store, all_projects: bool = False, pending: bool = False) -> list[Titled]:
+    """List the diary's entries with their titles. With `pending`, list only those that /reflect has yet to read."""
     notes.catch_up_put_off(store)
     diary = Diary(store)
-    return [_titled(diary, one) for one in diary.select(Entries(all_projects, states=PENDING if pending else ()))]
+    if pending:
+        entry_filter = Entries(all_projects, states=PENDING)
+    else:
+        entry_filter = Entries(all_projects, states=())
+    return [_add_title(diary, listing) for listing in diary.select(entry_filter)]
 
 
 def search(
     store: Store, text: str, limit: int, all_projects: bool = False, period: Period = ALWAYS
 ) -> list[DiaryResults]:
-    query.check_length(text)
+    """Search the diary, and return the best-matching exchanges as excerpts, the best first."""
+    pattern_search.check_length(text)
     notes.catch_up_put_off(store)
-    diary, wanted = Diary(store), set(terms.of_query(text))
-    return [
-        DiaryResults(
-            _titled(diary, diary.resolve(hit.passage.entry)._replace(project=hit.passage.project)),
-            float(f"{hit.score:.4g}"),
-            _quoted(diary, hit.passage, wanted),
-            [_quoted(diary, passage, wanted) for passage in hit.exchange],
+    diary = Diary(store)
+    query_terms = set(terms.of_query(text))
+
+    results = []
+    for hit in _find_best_exchanges(diary, text, limit, period, Entries(all_projects)):
+        # A session may have worked in several projects, so the project is taken from the passage.
+        listing = diary.resolve(hit.passage.entry)._replace(project=hit.passage.project)
+        result = DiaryResults(
+            where=_add_title(diary, listing),
+            score=pattern_search.round_score(hit.score),
+            best=_make_excerpt(diary, hit.passage, query_terms),
+            exchange=[_make_excerpt(diary, passage, query_terms) for passage in hit.exchange],
         )
-        for hit in _best_passages(diary, text, limit, period, Entries(all_projects))
-    ]
+        results.append(result)
+    return results
 
 
 def entries_about(store: Store, text: str) -> list[Titled]:
-    """Every session that matches, the best first."""
-    query.check_length(text)
+    """Return every diary entry that has a passage with the query's words, the best match first."""
+    pattern_search.check_length(text)
     notes.catch_up_put_off(store)
     diary = Diary(store)
-    names = dict.fromkeys(one.entry for one in _by_words(Passages(diary), text, _MOST_PASSAGES, ALWAYS, Entries()))
-    return [_titled(diary, diary.resolve(name)) for name in names]
 
-
-def _quoted(diary: Diary, passage: Passage, wanted: set[str]) -> Excerpt:
-    room = _CONCLUSION_CHARACTERS if passage.kind == "concluded" else _OTHER_CHARACTERS
-    by = "script" if passage.kind == "scripted" else "user" if _is_users(diary, passage) else "claude"
-    return Excerpt(passage.at, by, passage.kind, _excerpt(plain.line(passage.text), wanted, room))
-
-
-def _is_users(diary: Diary, passage: Passage) -> bool:
-    if passage.kind != "note":
-        return passage.kind in USERS_KINDS
-    above = diary.read(passage.entry).notes.partition(passage.text)[0]
-    return above.rfind(BY_USER) > above.rfind(BY_CLAUDE)
-
-
-def _excerpt(text: str, wanted: set[str], room: int) -> str:
-    """The stretch of a long text that holds the most of the query."""
-    if len(text) <= room:
-        return text
-    starts = [text.rfind(" ", 0, at) + 1 for at in range(0, len(text), room // 4)]
-    start = max(starts, key=lambda at: len(wanted.intersection(terms.every(text[at : at + room]))))
-    return plain.line(f"…{text[start:]}" if start else text, room)
-
-
-def worth_showing_beside(found: list[DiaryResults], memories: list[Memory], text: str) -> list[Memory]:
-    """Once the diary has answered, a pattern that shares only an everyday word with the question is noise."""
-    if not found:
-        return memories
-    wanted = set(terms.of_query(text)) - common_words.FILLER - common_words.ORDINARY
-    return [
-        one
-        for one in memories
-        if not wanted or wanted.intersection(terms.of_document(json.dumps(one.fields, ensure_ascii=False)))
-    ]
+    scores = _score_passages_by_words(Passages(diary), text, _MAX_PASSAGES, ALWAYS, Entries())
+    entry_names = dict.fromkeys(passage.entry for passage in scores)
+    return [_add_title(diary, diary.resolve(name)) for name in entry_names]
 
 
 def timeline(store: Store, name: str) -> Timeline:
-    """An entry, found by its name or its session, with its neighbours and the patterns that cite it."""
+    """Return the entry with this name or session id, the entries before and after it, and the patterns that cite it."""
     diary = Diary(store)
     listing = diary.resolve(name)
-    before, after = ([_titled(diary, one) for one in side] for side in diary.around(listing, _AROUND))
-    taught = Catalog(store).citing([listing.source])
-    return Timeline(_titled(diary, listing), diary.read(listing.name).text, before, after, taught)
+
+    earlier_listings, later_listings = diary.around(listing, _TIMELINE_NEIGHBOURS)
+    before = [_add_title(diary, earlier) for earlier in earlier_listings]
+    after = [_add_title(diary, later) for later in later_listings]
+    citing_patterns = Catalog(store).citing([listing.source])
+    return Timeline(_add_title(diary, listing), diary.read(listing.name).text, before, after, citing_patterns)
 
 
-class PassageHit(NamedTuple):
-    score: float
-    passage: Passage  # the one that matched best
-    exchange: list[Passage]  # that one with its prompt, conclusion and reply, in order
+def worth_showing_beside(diary_results: list[DiaryResults], memories: list[Memory], query: str) -> list[Memory]:
+    """If a diary search had results, drop the patterns that share only everyday words with the query, as noise."""
+    if not diary_results:
+        return memories
+    distinctive_terms = set(terms.of_query(query)) - common_words.FILLER - common_words.ORDINARY
+    if not distinctive_terms:
+        return list(memories)
+
+    relevant = []
+    for memory in memories:
+        all_fields_text = json.dumps(memory.fields, ensure_ascii=False)
+        if distinctive_terms.intersection(terms.of_document(all_fields_text)):
+            relevant.append(memory)
+    return relevant
 
 
-def _best_passages(diary: Diary, text: str, limit: int, period: Period, among: Entries) -> list[PassageHit]:
+def _add_title(diary: Diary, listing: Listing) -> Titled:
+    """Look up the title of a listed diary entry, and return the entry in the form that is shown to users."""
+    return Titled(
+        entry=listing.source,
+        session=listing.session,
+        project=listing.project,
+        updated=listing.updated,
+        reflected=listing.reflected,
+        title=diary.summary(listing).title,
+        problem=listing.problem,
+    )
+
+
+def _make_excerpt(diary: Diary, passage: Passage, query_terms: set[str]) -> Excerpt:
+    """Return a diary passage with its author, shortened to the part that best matches the query."""
+    if passage.kind == "concluded":
+        max_characters = _CONCLUSION_EXCERPT_CHARACTERS
+    else:
+        max_characters = _OTHER_EXCERPT_CHARACTERS
+    text = _shorten_around_query(plain.line(passage.text), query_terms, max_characters)
+    return Excerpt(passage.at, _passage_author(diary, passage), passage.kind, text)
+
+
+def _passage_author(diary: Diary, passage: Passage) -> Literal["user", "claude", "script"]:
+    """Return who wrote a diary passage. For a note, that is whoever the nearest byline above it names."""
+    if passage.kind == "scripted":
+        return "script"
+
+    if passage.kind == "note":
+        text_above = diary.read(passage.entry).notes.partition(passage.text)[0]
+        is_by_user = text_above.rfind(BY_USER) > text_above.rfind(BY_CLAUDE)
+    else:
+        is_by_user = passage.kind in USERS_KINDS
+
+    if is_by_user:
+        return "user"
+    return "claude"
+
+
+def _shorten_around_query(text: str, query_terms: set[str], max_characters: int) -> str:
+    """Shorten a long text to the stretch of `max_characters` that contains the most query terms."""
+    if len(text) <= max_characters:
+        return text
+
+    def count_query_terms_from(start: int) -> int:
+        return len(query_terms.intersection(terms.every(text[start : start + max_characters])))
+
+    # The stretches that are tried overlap, and each starts at a word.
+    starts = [text.rfind(" ", 0, offset) + 1 for offset in range(0, len(text), max_characters // 4)]
+    best_start = max(starts, key=count_query_terms_from)
+    if best_start > 0:
+        text = f"…{text[best_start:]}"
+    return plain.line(text, max_characters)
+
+
+def _find_best_exchanges(diary: Diary, query: str, limit: int, period: Period, among: Entries) -> list[_PassageHit]:
+    """Return the passages that best match a query, the best first. A prompt and its conclusion are a single hit."""
     passages = Passages(diary)
-    scores = _by_words(passages, text, max(2 * limit, _CANDIDATES), period, among)
-    if scores and terms.of_query(text) and query.by_meaning():
+    scores = _score_passages_by_words(passages, query, max(2 * limit, _MIN_CANDIDATES), period, among)
+    if scores and terms.of_query(query) and pattern_search.by_meaning():
         from claude_memory.recall import semantic
 
-        fused = semantic.rescore(diary.store, text, [(passage.text, score) for passage, score in scores.items()])
-        scores = dict(zip(scores, fused, strict=True))
+        scored_texts = [(passage.text, score) for passage, score in scores.items()]
+        blended_scores = semantic.rescore_passages(diary.store, query, scored_texts)
+        scores = dict(zip(scores, blended_scores, strict=True))
 
-    dialogues = {name: passages.dialogue(name) for name in {passage.entry for passage in scores}}
-    hits: dict[tuple[Passage, ...], PassageHit] = {}
+    entry_names = {passage.entry for passage in scores}
+    dialogue_by_entry = {name: passages.dialogue(name) for name in entry_names}
+
+    hits_by_turn: dict[tuple[Passage, ...], _PassageHit] = {}
     for passage in sorted(scores, key=scores.__getitem__, reverse=True):
-        dialogue = [one for one in dialogues[passage.entry] if one.project == passage.project]
-        turn = _turn(dialogue, passage)
-        others = sum(scores.get(other, 0.0) for other in turn if other != passage)
-        score = scores[passage] + _SECOND_SHARE * others
-        hits.setdefault(tuple(turn), PassageHit(score, passage, turn + _reply(dialogue, turn[-1])))
-    return sorted(hits.values(), key=lambda hit: hit.score, reverse=True)[:limit]
+        dialogue = [spoken for spoken in dialogue_by_entry[passage.entry] if spoken.project == passage.project]
+        turn = _find_prompt_and_conclusion(dialogue, passage)
+        partner_score = sum(scores.get(partner, 0.0) for partner in turn if partner != passage)
+        score = scores[passage] + _SECOND_PASSAGE_WEIGHT * partner_score
+        exchange = turn + _find_short_reply(dialogue, turn[-1])
+        hits_by_turn.setdefault(tuple(turn), _PassageHit(score, passage, exchange))
+    return sorted(hits_by_turn.values(), key=lambda hit: hit.score, reverse=True)[:limit]
 
 
-def _by_words(passages: Passages, text: str, limit: int, period: Period, among: Entries) -> dict[Passage, float]:
-    wanted = list(dict.fromkeys(terms.of_query(text)))
-    if len(wanted) > search_terms.MAX_TERMS:
-        counts = {term: passages.frequency(term) for term in wanted}
-        wanted = sorted((term for term in wanted if counts[term]), key=counts.__getitem__)[: search_terms.MAX_TERMS]
-    # Stop words alone are looked for as a phrase.
-    return passages.rank(wanted or [" ".join(terms.every(text)[: search_terms.MAX_TERMS])], limit, among, period)
+def _score_passages_by_words(
+    passages: Passages, query: str, limit: int, period: Period, among: Entries
+) -> dict[Passage, float]:
+    """Return the diary passages that have the query's terms, with their scores. A long query uses its rarest terms."""
+    query_terms = list(dict.fromkeys(terms.of_query(query)))
+    if len(query_terms) > search_terms.MAX_TERMS:
+        frequencies = {term: passages.frequency(term) for term in query_terms}
+        terms_in_diary = [term for term in query_terms if frequencies[term]]
+        query_terms = sorted(terms_in_diary, key=frequencies.__getitem__)[: search_terms.MAX_TERMS]
+
+    if not query_terms:
+        # A query of only stop words is searched for as one phrase.
+        query_terms = [" ".join(terms.every(query)[: search_terms.MAX_TERMS])]
+    return passages.rank(query_terms, limit, among, period)
 
 
-def _turn(dialogue: list[Passage], passage: Passage) -> list[Passage]:
-    """The prompt and conclusion of which this is one, or else this alone."""
-    if passage in dialogue:
-        at = dialogue.index(passage)
-        start = at if passage.kind in PROMPT_KINDS else max(at - 1, 0)
-        pair = dialogue[start : start + 2]
-        if [one.kind in PROMPT_KINDS for one in pair] == [True, False] and passage in pair:
-            return pair
+def _find_prompt_and_conclusion(dialogue: list[Passage], passage: Passage) -> list[Passage]:
+    """Return the pair of a prompt and Claude's conclusion that a passage belongs to, or else the passage alone."""
+    if passage not in dialogue:
+        return [passage]
+
+    prompt_index = dialogue.index(passage)
+    if passage.kind not in PROMPT_KINDS:
+        prompt_index -= 1
+    if not 0 <= prompt_index < len(dialogue) - 1:
+        return [passage]
+
+    prompt, conclusion = dialogue[prompt_index : prompt_index + 2]
+    if prompt.kind in PROMPT_KINDS and conclusion.kind not in PROMPT_KINDS:
+        return [prompt, conclusion]
     return [passage]
 
 
-def _reply(dialogue: list[Passage], last: Passage) -> list[Passage]:
-    if last.kind != "concluded":
+def _find_short_reply(dialogue: list[Passage], passage: Passage) -> list[Passage]:
+    """Return, as a list of one, the short prompt that directly follows a conclusion. Return [] if there is none."""
+    if passage.kind != "concluded":
         return []
-    following = dialogue[dialogue.index(last) + 1 :][:1]
-    return [one for one in following if one.kind in PROMPT_KINDS and len(one.text) <= _REPLY_CHARACTERS]
+    next_index = dialogue.index(passage) + 1
+    if next_index == len(dialogue):
+        return []
+
+    reply = dialogue[next_index]
+    if reply.kind in PROMPT_KINDS and len(reply.text) <= _MAX_REPLY_CHARACTERS:
+        return [reply]
+    return []

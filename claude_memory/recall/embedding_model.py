@@ -1,4 +1,4 @@
-"""A local ONNX sentence model, downloaded by name once."""
+"""Loads the local ONNX model that turns a sentence into a vector, and downloads it on first use."""
 
 import os
 import sys
@@ -14,69 +14,89 @@ from tokenizers import Tokenizer, Truncation
 from claude_memory.core import files
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
-_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
+_WEIGHTS_FILE = "onnx/model_quantized.onnx"
+_TOKENIZER_FILE = "tokenizer.json"
+_MODEL_FILES = (_WEIGHTS_FILE, _TOKENIZER_FILE)
 _MAX_TOKENS = 256
 _RETRY_SECONDS = 3600
 
 
 class Encoder:
+    """The sentence embedding model and its tokenizer, loaded from a folder."""
+
     def __init__(self, folder: str) -> None:
         options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
+        options.log_severity_level = 3  # errors only
         self._session = onnxruntime.InferenceSession(
-            os.path.join(folder, _FILES[0]), options, providers=["CPUExecutionProvider"]
+            os.path.join(folder, _WEIGHTS_FILE), options, providers=["CPUExecutionProvider"]
         )
-        self._tokenizer = Tokenizer.from_file(os.path.join(folder, _FILES[1])).compile()
+        self._tokenizer = Tokenizer.from_file(os.path.join(folder, _TOKENIZER_FILE)).compile()
 
     def encode(self, text: str) -> NDArray[np.float32]:
-        """One text's vector. Never batched: the model quantises by batch, so neighbours would change a vector."""
-        encoded = self._tokenizer.encode(
-            text.encode(errors="replace").decode(), padding=None, truncation=Truncation(_MAX_TOKENS)
-        )
+        """Return the embedding of one text, as a vector of length 1.
+
+        Texts are never batched: the model quantises each batch as a whole, so one text would change another's vector.
+        """
+        valid_text = text.encode(errors="replace").decode()
+        encoded = self._tokenizer.encode(valid_text, padding=None, truncation=Truncation(_MAX_TOKENS))
         ids = np.array([encoded.ids], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        mean: NDArray[np.float32] = self._session.run(None, inputs)[0][0].mean(axis=0)
+
+        token_vectors = self._session.run(None, inputs)[0][0]
+        mean: NDArray[np.float32] = token_vectors.mean(axis=0)
         return mean / np.linalg.norm(mean)
 
 
-_load = cache(Encoder)
-_loading = threading.Lock()
+_cached_encoder = cache(Encoder)
+_loading_lock = threading.Lock()
 
 
-def load(cache_folder: str) -> Encoder | None:
-    """The model, or None if it can't be had. Search then goes by words, and the download is tried again later."""
-    with _loading:  # A server's requests may all want it at once.
-        return _find(cache_folder)
+def load_encoder(cache_folder: str) -> Encoder | None:
+    """Return the embedding model, downloading it if need be. Return None if it is unavailable, to search by words."""
+    with _loading_lock:  # A server's requests may all want the model at once.
+        model_folder = _find_or_download_model(cache_folder)
+        if not model_folder:
+            return None
+        return _cached_encoder(model_folder)
 
 
-def _find(cache_folder: str) -> Encoder | None:
-    note = os.path.join(cache_folder, "model-folder")
-    folder = os.environ.get("CLAUDE_MEMORY_MODEL") or os.fsdecode(files.read(note) or b"")
-    if folder and all(os.path.exists(os.path.join(folder, name)) for name in _FILES):
-        return _load(folder)
-    if not folder and os.path.exists(note) and abs(time.time() - os.path.getmtime(note)) < _RETRY_SECONDS:
-        return None
+def _find_or_download_model(cache_folder: str) -> str:
+    """Return the folder with the model's files, or "" if there is none. A failed download is retried after an hour."""
+    # This file holds the model's folder, or is empty if the last attempt to get the model failed.
+    pointer_file = os.path.join(cache_folder, "model-folder")
+    configured_folder = os.environ.get("CLAUDE_MEMORY_MODEL")
+    folder = configured_folder or os.fsdecode(files.read(pointer_file) or b"")
+    if folder and all(os.path.exists(os.path.join(folder, name)) for name in _MODEL_FILES):
+        return folder
+    if not folder and _was_written_recently(pointer_file):
+        return ""
+
     try:
-        if os.environ.get("CLAUDE_MEMORY_MODEL"):
-            raise FileNotFoundError(f"CLAUDE_MEMORY_MODEL must be a folder with {' and '.join(_FILES)}")
-        folder = _download()
+        if configured_folder:
+            raise FileNotFoundError(f"CLAUDE_MEMORY_MODEL must be a folder with {' and '.join(_MODEL_FILES)}")
+        folder = _download_model()
     except Exception as error:  # The hub's client raises its HTTP library's errors as well as its own.
-        print(
-            f"Searching by words only: the model {MODEL} is not available ({str(error).partition(chr(10))[0][:200]}).",
-            file=sys.stderr,
-        )
+        reason = str(error).partition("\n")[0][:200]
+        print(f"Searching by words only: the model {MODEL} is not available ({reason}).", file=sys.stderr)
         folder = ""
+
     if os.access(cache_folder, os.W_OK):
-        files.keep(note, os.fsencode(folder))
-    return _load(folder) if folder else None
+        files.keep(pointer_file, os.fsencode(folder))
+    return folder
 
 
-def _download() -> str:
+def _was_written_recently(path: str) -> bool:
+    """True if a file exists and was modified within the time that a failed download waits before a retry."""
+    return os.path.exists(path) and abs(time.time() - os.path.getmtime(path)) < _RETRY_SECONDS
+
+
+def _download_model() -> str:
+    """Download the model's files from Hugging Face, unless its cache has them, and return their folder."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    paths = [try_to_load_from_cache(MODEL, name) for name in _FILES]
-    if not all(isinstance(path, str) for path in paths):
+    paths = {name: try_to_load_from_cache(MODEL, name) for name in _MODEL_FILES}
+    if not all(isinstance(path, str) for path in paths.values()):
         print(f"Downloading {MODEL} (23 MB), once.", file=sys.stderr)
-        paths = [hf_hub_download(MODEL, name) for name in _FILES]
-    return os.path.dirname(str(paths[1]))
+        paths = {name: hf_hub_download(MODEL, name) for name in _MODEL_FILES}
+    return os.path.dirname(str(paths[_TOKENIZER_FILE]))

@@ -1,4 +1,4 @@
-"""The order in which the brief takes what holds here."""
+"""Decides the order in which patterns are added to the brief."""
 
 from __future__ import annotations
 
@@ -7,37 +7,47 @@ from claude_memory.core.memory import Memory, said_at, times_needed
 from claude_memory.light_typing import NamedTuple
 from claude_memory.store.index.catalog import Catalog
 
-_LATELY_DAYS = 14
-# Pinned first; then those said lately; this project's before global ones; then the most often needed; then the latest.
-_Rank = tuple[bool, bool, bool, int, float]
+_RECENT_DAYS = 14
+# A sort key, highest first: (is pinned, was said recently, belongs to this project, times needed, time last said).
+# It is a plain tuple because one is built for every pattern as a session starts.
+_Priority = tuple[bool, bool, bool, int, float]
 
 
 class Ranking(NamedTuple):
-    """Ids. The brief looks up those that it has room for, and tells only those that hold."""
+    """Pattern ids, the most important first. The brief loads those that it has room for, and checks that each holds."""
 
-    own: list[str]
+    in_force: list[str]
     claims: list[str]
 
 
-def of(catalog: Catalog) -> Ranking:
-    lately = clock.seconds(str(clock.local_day())) - _LATELY_DAYS * clock.DAY
-    own: dict[str, _Rank] = {}
-    claims: dict[str, _Rank] = {}
+def rank_for_brief(catalog: Catalog) -> Ranking:
+    """Return the ids of the patterns in force here, and of the unverified claims, the most important first."""
+    recent_since = clock.seconds(str(clock.local_day())) - _RECENT_DAYS * clock.DAY
+    in_force: dict[str, _Priority] = {}
+    claims: dict[str, _Priority] = {}
     for memory in reversed(catalog.special()):
         # A line of the user's own instruction file reaches the agent through that file.
-        if memory.is_told and "written_in" not in memory.fields:
-            (own if memory.is_in_force else claims)[memory.id] = _rank(memory, lately)
-    for identifier, is_local, at, needed in catalog.use_of_ordinary():
-        own[identifier] = False, at >= lately, is_local, needed, at
-    return Ranking(_best_first(own), _best_first(claims))
+        if not memory.is_told or "written_in" in memory.fields:
+            continue
+        if memory.is_in_force:
+            in_force[memory.id] = _brief_priority(memory, recent_since)
+        else:
+            claims[memory.id] = _brief_priority(memory, recent_since)
+
+    # The other patterns, none of them pinned, are ranked from the index without being loaded.
+    for pattern_id, is_local, last_said, need_count in catalog.use_of_ordinary():
+        in_force[pattern_id] = (False, last_said >= recent_since, is_local, need_count, last_said)
+    return Ranking(_ids_by_descending_priority(in_force), _ids_by_descending_priority(claims))
 
 
-def _rank(memory: Memory, lately: float) -> _Rank:
-    at, needed = said_at(memory.fields), times_needed(memory.fields)
+def _brief_priority(memory: Memory, recent_since: float) -> _Priority:
+    """Return a pattern's sort key for the brief: pinned, then recent, then local, then most needed, then latest."""
+    last_said = said_at(memory.fields)
+    need_count = times_needed(memory.fields)
     if memory.fields.get("pinned"):
-        return True, True, True, needed, at
-    return False, at >= lately, memory.is_local, needed, at
+        return True, True, True, need_count, last_said
+    return False, last_said >= recent_since, memory.is_local, need_count, last_said
 
 
-def _best_first(ranks: dict[str, _Rank]) -> list[str]:
-    return sorted(ranks, key=ranks.__getitem__, reverse=True)
+def _ids_by_descending_priority(priorities: dict[str, _Priority]) -> list[str]:
+    return sorted(priorities, key=priorities.__getitem__, reverse=True)

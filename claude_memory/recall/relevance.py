@@ -1,7 +1,7 @@
-"""Which patterns bear on a text that was not written as a search. Silence is the usual answer.
+"""Finds the patterns that are relevant to a text that is not a search, such as a prompt. Usually there are none.
 
 A match must be unlikely by chance: its words are rare in the store and in prompts, lie close together, and make up
-much of the pattern. The bar rises with the size of the store, since a larger one offers more chances.
+much of the pattern. The threshold rises with the size of the store, since a larger store offers more chances.
 """
 
 from __future__ import annotations
@@ -18,95 +18,175 @@ from claude_memory.text import common_words, terms
 if TYPE_CHECKING:
     from claude_memory.store.index.catalog import Catalog
 
+# A pattern's terms: first the list for its text, then a list for each of its cues.
+_PatternTerms = list[list[str]]
 
 _MAX_CHARACTERS = 12_000
-_POSTINGS = 1_200
-_CANDIDATES = 40
-# Fitted on benchmarks/recall/*-tune.json.
-_WINDOW = 20  # words
-_FILLER_WEIGHT, _ORDINARY_WEIGHT, _CUE_WEIGHT = 0.2, 0.6, 0.7
-_PRIOR_PATTERNS = 200  # A small store says little about which words are rare.
+_MAX_POSTINGS = 1_200  # index rows read, over all terms
+_MAX_CANDIDATES = 40
+_MAX_POSITIONS_PER_TERM = 4
+_MAX_HITS_PER_WINDOW = 24
+# These are fitted on benchmarks/recall/*-tune.json.
+_WINDOW_WORDS = 20
+_FILLER_WEIGHT = 0.2
+_ORDINARY_WEIGHT = 0.6
+_CUE_WEIGHT = 0.7
+_PRIOR_PATTERNS = 200  # added to the store's size, since a small store says little about which words are rare
 _LONE_WORD_DISCOUNT = 0.2
 _COVERAGE_POWER = 0.25
-_BAR, _BAR_PER_LOG_PATTERNS, _BAR_PER_LOG_WORDS = 1.0, 0.48, 0.9
+_BASE_THRESHOLD = 1.0
+_THRESHOLD_PER_LOG_PATTERNS = 0.48
+_THRESHOLD_PER_LOG_TERMS = 0.9
 
 
 class Match:
+    """A pattern that is relevant to a text."""
+
     def __init__(self, memory: Memory, strength: float, shared: list[str]) -> None:
         self.memory = memory
-        self.strength = strength  # 1 is the bar for speaking up unasked
-        self.shared = shared  # terms
-
-
-def _everydayness(term: str) -> float:
-    if term in common_words.FILLER or term.isdigit() or (len(term) < 2 and term.isascii()):
-        return _FILLER_WEIGHT
-    return _ORDINARY_WEIGHT if term in common_words.ORDINARY else 1.0
+        self.strength = strength  # At 1 or more, the pattern is recalled without being asked for.
+        self.shared = shared  # the terms that the pattern and the text have in common
 
 
 def matches(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[Match]:
-    """The patterns that bear on the text, best first. A claim ranks at a fifth of its strength."""
+    """Return the patterns that are relevant to a text, the best first. `bar` is the least strength that counts.
+
+    An unverified claim ranks at a fifth of its strength.
+    """
     if len(text) > _MAX_CHARACTERS:
         text = f"{text[: _MAX_CHARACTERS // 2]} {text[-_MAX_CHARACTERS // 2 :]}"
-    places: dict[str, list[int]] = {}
-    for at, word in enumerate(terms.by_word(text)):
-        for term in word:
-            places.setdefault(term, []).append(at)
-    frequencies = catalog.db.frequencies([EVERY_ITEM, *places])
-    size = frequencies.pop(EVERY_ITEM, 0)
+    positions_by_term = _word_positions_by_term(text)
 
-    def weighed(counts: dict[str, int]) -> dict[str, float]:
-        return {
-            term: _everydayness(term) * log((size + _PRIOR_PATTERNS) / (count + 1)) for term, count in counts.items()
-        }
+    frequencies = catalog.db.frequencies([EVERY_ITEM, *positions_by_term])
+    pattern_count = frequencies.pop(EVERY_ITEM, 0)
+    weights = _weigh_terms_by_rarity(frequencies, pattern_count)
+    threshold = _relevance_threshold(pattern_count, len(positions_by_term))
+    min_score = bar * threshold
+    candidates = _find_candidates(catalog, frequencies, weights, min_score)
 
-    weights = weighed(frequencies)
-    usable = {
-        term: count for term, count in frequencies.items() if count <= _POSTINGS and term not in common_words.FILLER
-    }
-    needed = _BAR + _BAR_PER_LOG_PATTERNS * log(size + 1) + _BAR_PER_LOG_WORDS * log(max(len(places), 4) / 4)
-    candidates = {
-        identifier: parts
-        for identifier, parts in full_text.heaviest(
-            catalog, {term: weights[term] for term in search_terms.rarest(usable, _POSTINGS)}, _CANDIDATES
-        )
-        if sum(weights.get(term, 0) for term in set().union(*parts)) >= bar * needed
-    }
-    weights |= weighed(
-        catalog.db.frequencies({term for own, *_ in candidates.values() for term in own} - weights.keys())
-    )
-    scored = [(*_score(parts, places, weights), identifier) for identifier, parts in candidates.items()]
-    best = {
-        identifier: (score / needed, shared)
-        for score, shared, identifier in sorted(scored, reverse=True)[: 4 * limit]
-        if score >= bar * needed
-    }
-    found = [Match(memory, *best[memory.id]) for memory in catalog.listed(best) if memory.is_told]
-    return sorted(found, key=lambda match: -match.strength * match.memory.trust)[:limit]
+    # To tell how much of a pattern is matched, its other terms need weights too.
+    candidate_terms: set[str] = set()
+    for pattern_terms in candidates.values():
+        candidate_terms.update(pattern_terms[0])
+    weights |= _weigh_terms_by_rarity(catalog.db.frequencies(candidate_terms - weights.keys()), pattern_count)
+
+    scored = []
+    for pattern_id, pattern_terms in candidates.items():
+        score, shared_terms = _score_best_window(pattern_terms, positions_by_term, weights)
+        if score >= min_score:
+            scored.append((score, shared_terms, pattern_id))
+
+    # More than `limit` are loaded, since some will turn out not to hold here.
+    finalists = sorted(scored, reverse=True)[: 4 * limit]
+    scores_by_id = {pattern_id: (score, shared_terms) for score, shared_terms, pattern_id in finalists}
+    results = []
+    for memory in catalog.listed(scores_by_id):
+        if memory.is_told:
+            score, shared_terms = scores_by_id[memory.id]
+            results.append(Match(memory, score / threshold, shared_terms))
+    return sorted(results, key=lambda match: -match.strength * match.memory.trust)[:limit]
 
 
-def _score(parts: list[list[str]], places: dict[str, list[int]], weights: dict[str, float]) -> tuple[float, list[str]]:
-    """The score of the best stretch of the prompt, and the terms that it shares with the pattern."""
-    own = set(parts[0])
-    worth = {
-        term: weights[term] * (1 if term in own else _CUE_WEIGHT)
-        for part in parts
-        for term in part
-        if term in places and term in weights
-    }
-    hits = sorted((at, term) for term in worth for at in places[term][:4])
-    whole = sum(weights.get(term, 0) for term in own) or 1
-    best: tuple[float, list[str]] = 0.0, []
-    for start, (first, _) in enumerate(hits):
-        window = {term: at for at, term in hits[start : start + 24] if at < first + _WINDOW}
-        # The parts of one word, such as TypeScript, are one piece of evidence.
-        by_word: dict[int, float] = {}
-        for term, at in window.items():
-            by_word[at] = max(by_word.get(at, 0), worth[term])
-        covered = min(1, sum(worth[term] for term in window) / whole)
-        score = (sum(by_word.values()) - max(by_word.values()) * _LONE_WORD_DISCOUNT) * covered**_COVERAGE_POWER
-        if score > best[0]:
-            best = score, sorted(window)
-        if hits[-1][0] < first + _WINDOW:
-            break
-    return best
+def _word_positions_by_term(text: str) -> dict[str, list[int]]:
+    """Map each search term in a text to the positions of the words that it comes from, not counting stop words."""
+    positions_by_term: dict[str, list[int]] = {}
+    for position, word_terms in enumerate(terms.terms_by_word(text)):
+        for term in word_terms:
+            positions_by_term.setdefault(term, []).append(position)
+    return positions_by_term
+
+
+def _weigh_terms_by_rarity(frequencies: dict[str, int], pattern_count: int) -> dict[str, float]:
+    """Return a weight for each term, higher the fewer patterns have it, and lower if it is an everyday word."""
+    weights = {}
+    for term, frequency in frequencies.items():
+        weights[term] = _common_word_factor(term) * log((pattern_count + _PRIOR_PATTERNS) / (frequency + 1))
+    return weights
+
+
+def _common_word_factor(term: str) -> float:
+    """Return the factor for a term's weight: low for filler and numbers, medium for ordinary English, otherwise 1."""
+    is_single_letter = len(term) < 2 and term.isascii()
+    if term in common_words.FILLER or term.isdigit() or is_single_letter:
+        return _FILLER_WEIGHT
+    if term in common_words.ORDINARY:
+        return _ORDINARY_WEIGHT
+    return 1.0
+
+
+def _relevance_threshold(pattern_count: int, term_count: int) -> float:
+    """Return the score that a pattern needs to be relevant. It rises with the store's size and the text's length."""
+    store_size_part = _THRESHOLD_PER_LOG_PATTERNS * log(pattern_count + 1)
+    text_length_part = _THRESHOLD_PER_LOG_TERMS * log(max(term_count, 4) / 4)
+    return _BASE_THRESHOLD + store_size_part + text_length_part
+
+
+def _find_candidates(
+    catalog: Catalog, frequencies: dict[str, int], weights: dict[str, float], min_score: float
+) -> dict[str, _PatternTerms]:
+    """Look up a text's rarest terms. Return, by id, the terms of each pattern that could still reach `min_score`."""
+    searchable = {}
+    for term, frequency in frequencies.items():
+        if frequency <= _MAX_POSTINGS and term not in common_words.FILLER:
+            searchable[term] = frequency
+    rarest_weights = {term: weights[term] for term in search_terms.rarest(searchable, _MAX_POSTINGS)}
+
+    candidates = {}
+    for pattern_id, pattern_terms in full_text.heaviest(catalog, rarest_weights, _MAX_CANDIDATES):
+        all_terms = set().union(*pattern_terms)
+        best_possible_score = sum(weights.get(term, 0) for term in all_terms)
+        if best_possible_score >= min_score:
+            candidates[pattern_id] = pattern_terms
+    return candidates
+
+
+def _score_best_window(
+    pattern_terms: _PatternTerms, positions_by_term: dict[str, list[int]], weights: dict[str, float]
+) -> tuple[float, list[str]]:
+    """Score a pattern against each run of 20 words in a text. Return the best score, and the terms shared there."""
+    text_terms = set(pattern_terms[0])
+    pattern_weight = sum(weights.get(term, 0) for term in text_terms) or 1
+
+    shared_weights = {}
+    for term in set().union(*pattern_terms):
+        if term not in positions_by_term or term not in weights:
+            continue
+        shared_weights[term] = weights[term]
+        if term not in text_terms:
+            shared_weights[term] *= _CUE_WEIGHT
+
+    hits = []
+    for term in shared_weights:
+        for position in positions_by_term[term][:_MAX_POSITIONS_PER_TERM]:
+            hits.append((position, term))
+    hits.sort()
+
+    best_score = 0.0
+    best_terms: list[str] = []
+    for index, (window_start, _) in enumerate(hits):
+        window_end = window_start + _WINDOW_WORDS
+        nearby_hits = hits[index : index + _MAX_HITS_PER_WINDOW]
+        position_by_term = {term: position for position, term in nearby_hits if position < window_end}
+        score = _score_window(position_by_term, shared_weights, pattern_weight)
+        if score > best_score:
+            best_score = score
+            best_terms = sorted(position_by_term)
+
+        last_hit_position = hits[-1][0]
+        if last_hit_position < window_end:
+            break  # Any later window has only a subset of these hits.
+    return best_score, best_terms
+
+
+def _score_window(position_by_term: dict[str, int], weights: dict[str, float], pattern_weight: float) -> float:
+    """Score the terms that a pattern shares with a run of words: their weight, scaled by how much of it they cover."""
+    # The parts of one word, such as TypeScript, are one piece of evidence.
+    weight_by_position: dict[int, float] = {}
+    for term, position in position_by_term.items():
+        weight_by_position[position] = max(weight_by_position.get(position, 0), weights[term])
+
+    # The heaviest word is discounted, so that a single rare word counts for less than several words.
+    evidence = sum(weight_by_position.values()) - max(weight_by_position.values()) * _LONE_WORD_DISCOUNT
+    coverage = min(1, sum(weights[term] for term in position_by_term) / pattern_weight)
+    score: float = evidence * coverage**_COVERAGE_POWER
+    return score

@@ -1,4 +1,4 @@
-"""The search behind every door."""
+"""Searches patterns and rules by words and, if the model is installed, by meaning. Every interface uses this."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from claude_memory.text import terms
 
 
 def by_meaning() -> bool:
-    """Whether the `semantic` extra is installed and switched on."""
+    """True if semantic search is on: the `semantic` extra is installed, and CLAUDE_MEMORY_SEMANTIC is not off."""
     from importlib.machinery import PathFinder
 
     if os.environ.get("CLAUDE_MEMORY_SEMANTIC", "").lower() in ("0", "off", "false"):
@@ -25,40 +25,56 @@ def by_meaning() -> bool:
 
 
 def check_length(text: str) -> None:
+    """Raise BadInput if the text of a query is too long."""
     if len(text) > limits.QUERY_CHARACTERS:
         raise BadInput(f"The text is over the limit of {limits.QUERY_CHARACTERS:,} characters. Shorten it.")
 
 
 def ranked(catalog: Catalog, text: str, limit: int, among: Filter = LIVE) -> list[Memory]:
+    """Return the patterns that match a query and a filter, the best first, each with its `score` set."""
     check_length(text)
-    wanted = search_terms.query_terms(catalog, text)
-    if terms.tokens(text) and not terms.of_query(text):
-        # A stop word is indexed only where it is code, such as `this`, or all that a pattern says.
-        scores = full_text.rank(catalog, wanted, limit, among) | search_terms.with_phrase(catalog, text, limit, among)
+    query_terms = search_terms.choose_query_terms(catalog, text)
+
+    has_only_stop_words = terms.tokens(text) and not terms.of_query(text)
+    if has_only_stop_words:
+        # A stop word is indexed only where it is code, such as `this`, or is all that a pattern says.
+        scores = full_text.rank(catalog, query_terms, limit, among)
+        scores |= search_terms.find_exact_phrase(catalog, text, limit, among)
+        memories = _load_with_scores(catalog, scores, limit)
     elif text.strip() and by_meaning():
         from claude_memory.recall import semantic
 
-        scores = semantic.rank(catalog, text, wanted, limit, among)
+        scores = semantic.rank_by_words_and_meaning(catalog, text, query_terms, limit, among)
+        memories = _load_with_scores(catalog, scores, limit)
     else:
-        return _rounded(full_text.found(catalog, wanted, limit, among))
-    memories = catalog.memories(list(scores)[:limit])
-    for memory in memories:
-        memory.score = scores[memory.id]
-    return _rounded(memories)
+        memories = full_text.found(catalog, query_terms, limit, among)
 
-
-def _rounded(memories: list[Memory]) -> list[Memory]:
     for memory in memories:
-        memory.score = float(f"{memory.score:.4g}")
+        assert memory.score is not None
+        memory.score = round_score(memory.score)
     return memories
+
+
+def _load_with_scores(catalog: Catalog, scores_by_id: dict[str, float], limit: int) -> list[Memory]:
+    """Load the patterns for the first `limit` ids, and set the `score` of each."""
+    memories = catalog.memories(list(scores_by_id)[:limit])
+    for memory in memories:
+        memory.score = scores_by_id[memory.id]
+    return memories
+
+
+def round_score(score: float) -> float:
+    """Round a search score to four significant digits."""
+    return float(f"{score:.4g}")
 
 
 def search(
     store: Store, text: str, limit: int = 10, *, all_projects: bool = False, retired: bool = False
 ) -> list[Memory]:
-    """The records that match, best first. Retired ones come last, and only on request."""
+    """Return the patterns that match a query, the best first. With `retired`, retired ones fill any places left."""
     catalog = Catalog(store, all_projects)
     results = ranked(catalog, text, limit)
     if retired and len(results) < limit:
-        results += [memory for memory in ranked(catalog, text, limit - len(results), RETIRED) if not memory.is_active]
+        retired_matches = ranked(catalog, text, limit - len(results), RETIRED)
+        results += [memory for memory in retired_matches if not memory.is_active]
     return results

@@ -1,4 +1,4 @@
-"""Chooses the terms to look for."""
+"""Chooses which terms of a query to look up in the index, and corrects typos in them."""
 
 from claude_memory.store.index import full_text
 from claude_memory.store.index.catalog import Catalog
@@ -6,46 +6,65 @@ from claude_memory.store.index.filters import Filter
 from claude_memory.text import terms
 
 MAX_TERMS = 64
-MAX_TYPOS = 4
+_MAX_CORRECTED_WORDS = 4
 
 
-def query_terms(catalog: Catalog, text: str) -> list[str]:
-    """The query's terms that the store holds. A word that it lacks may be a slip for one that it has."""
-    wanted = list(dict.fromkeys(terms.of_query(text) or terms.every(text)))
-    known = catalog.db.frequencies(wanted)
-    # In a long query the other words carry it, and an unknown one is more often a real word than a slip.
-    for word in _unknown_words(text, known)[:MAX_TYPOS] if len(known) <= 2 else ():
-        # In a short word, a changed letter more often makes another word than a slip.
-        near = catalog.db.frequencies(terms.near_spellings(word, substitutions=len(word) > 4))
-        if near:
-            best = max(near, key=near.__getitem__)
-            known[best] = near[best]
-    return sorted(known, key=known.__getitem__)[:MAX_TERMS]
+def choose_query_terms(catalog: Catalog, query: str) -> list[str]:
+    """Return the query's terms that are in the index, the rarest first. In a short query, typos are corrected."""
+    query_terms = list(dict.fromkeys(terms.of_query(query) or terms.every(query)))
+    frequencies = catalog.db.frequencies(query_terms)
+
+    # In a long query the other words find the match, and an unknown word is more often real than a typo.
+    if len(frequencies) <= 2:
+        for word in _find_unindexed_words(query, frequencies)[:_MAX_CORRECTED_WORDS]:
+            # In a short word, a replaced letter more often makes another word than a typo.
+            spellings = terms.terms_one_typo_away(word, allow_substitution=len(word) > 4)
+            corrections = catalog.db.frequencies(spellings)
+            if corrections:
+                commonest = max(corrections, key=corrections.__getitem__)
+                frequencies[commonest] = corrections[commonest]
+
+    return sorted(frequencies, key=frequencies.__getitem__)[:MAX_TERMS]
 
 
-def _unknown_words(text: str, known: dict[str, int]) -> list[str]:
-    plain = (word for word in terms.tokens(text) if 4 <= len(word) <= 24 and word.isalpha() and word.isascii())
-    return [word.lower() for word in plain if (own := terms.of_query(word)) and own[0] not in known]
+def _find_unindexed_words(query: str, index_frequencies: dict[str, int]) -> list[str]:
+    """Return the query's plain words of 4 to 24 letters that are not in the index, and so may be typos."""
+    words = []
+    for token in terms.tokens(query):
+        if 4 <= len(token) <= 24 and token.isalpha() and token.isascii():
+            token_terms = terms.of_query(token)
+            if token_terms and token_terms[0] not in index_frequencies:
+                words.append(token.lower())
+    return words
 
 
-def with_phrase(catalog: Catalog, text: str, limit: int, among: Filter) -> dict[str, float]:
-    """Patterns that hold these very words in a row. It reads their text, since the index leaves stop words out."""
-    phrase = _spaced(text)
-    candidates = full_text.containing(catalog, max(phrase.split(), key=len), among)
-    ids = (identifier for identifier, own in candidates if phrase in _spaced(own))
+def find_exact_phrase(catalog: Catalog, query: str, limit: int, among: Filter) -> dict[str, float]:
+    """Return the ids of the patterns that have the query's words in a row, each with a score of 1.
+
+    This reads the patterns' text, since the index leaves out stop words.
+    """
+    phrase = _space_delimited_words(query)
+    longest_word = max(phrase.split(), key=len)
+    candidates = full_text.containing(catalog, longest_word, among)
+    ids = (pattern_id for pattern_id, text in candidates if phrase in _space_delimited_words(text))
     return {memory.id: 1.0 for memory in catalog.first(ids, among, limit)}
 
 
-def _spaced(text: str) -> str:
+def _space_delimited_words(text: str) -> str:
+    """Return a text's words in lower case, with a space before and after each, so that `in` matches whole words."""
     return f" {' '.join(terms.tokens(text)).lower()} "
 
 
-def rarest(frequencies: dict[str, int], postings: int) -> list[str]:
-    """The rarest terms whose postings fit a budget, which keeps the cost flat as the store grows."""
-    chosen: list[str] = []
+def rarest(frequencies: dict[str, int], max_postings: int) -> list[str]:
+    """Return the rarest terms whose frequencies add up to at most `max_postings`, and always at least one term.
+
+    This keeps the cost of a search flat as the store grows.
+    """
+    chosen_terms: list[str] = []
+    postings = 0
     for term in sorted(frequencies, key=frequencies.__getitem__):
-        postings -= frequencies[term]
-        if postings < 0 and chosen:
+        postings += frequencies[term]
+        if postings > max_postings and chosen_terms:
             break
-        chosen.append(term)
-    return chosen
+        chosen_terms.append(term)
+    return chosen_terms
