@@ -1,4 +1,4 @@
-"""What compaction took out, kept compressed so that it can be undone."""
+"""The archive/ folder: compressed copies of what compaction removed, from which a compaction is undone or redone."""
 
 import gzip
 import json
@@ -9,55 +9,66 @@ from claude_memory.store import history
 from claude_memory.store.change import Change
 
 FOLDER = "archive"
-# A file's name in the store: its text before, and after. For history, the lines that were dropped.
+# Maps a file's name in the store to [its text before compaction, its text after].
+# For history.jsonl, the first text holds only the lines that were dropped.
 Contents = dict[str, list[str]]
 
 
 def pack(contents: Contents) -> bytes:
+    """Return an archive's contents as gzipped JSON."""
     return gzip.compress(json.dumps(contents).encode(), mtime=0)
 
 
 def unpack(data: bytes) -> Contents:
+    """Return the contents of an archive, given its gzipped JSON."""
     return dict(json.loads(gzip.decompress(data)))
 
 
 def as_text(data: bytes) -> str:
-    """Decodes so that bytes that are not UTF-8 survive the way back."""
+    """Decode bytes so that encoding the text again gives the same bytes, even if they are not UTF-8."""
     return data.decode(errors="surrogateescape")
 
 
 def as_bytes(text: str) -> bytes:
+    """Encode text as UTF-8, restoring any invalid bytes that were escaped when it was decoded."""
     return text.encode(errors="surrogateescape")
 
 
 def restore(change: Change, name: str) -> None:
-    """Puts back what an archive holds. The archive stays, so that this can be undone in turn."""
-    for file, (before, after) in _contents(change, name).items():
-        path = change.store.path(file)
-        if file == history.FILE_NAME:
-            change.write(path, as_bytes(before) + (change.read(path) or b""))
+    """Undo a compaction by writing back the text in the named archive. The archive is kept, to allow a redo."""
+    for file_name, (before, after) in _read_archive(change, name).items():
+        path = change.store.path(file_name)
+        if file_name == history.FILE_NAME:
+            current_history = change.read(path) or b""
+            change.write(path, as_bytes(before) + current_history)
         else:
-            _replace(change, path, after, before, name)
+            _replace_if_unchanged(change, path, expected_text=after, new_text=before, archive_name=name)
 
 
 def apply_again(change: Change, name: str) -> None:
-    for file, (before, after) in _contents(change, name).items():
-        path = change.store.path(file)
-        if file == history.FILE_NAME:
-            change.write(path, (change.read(path) or b"").removeprefix(as_bytes(before)))
+    """Redo a compaction that was undone, by removing again the text that the named archive holds."""
+    for file_name, (before, after) in _read_archive(change, name).items():
+        path = change.store.path(file_name)
+        if file_name == history.FILE_NAME:
+            current_history = change.read(path) or b""
+            change.write(path, current_history.removeprefix(as_bytes(before)))
         else:
-            _replace(change, path, before, after, name)
+            _replace_if_unchanged(change, path, expected_text=before, new_text=after, archive_name=name)
 
 
-def _contents(change: Change, name: str) -> Contents:
-    path = change.store.path(FOLDER, os.path.basename(name))
-    if not (data := change.read(path)):
+def _read_archive(change: Change, archive_name: str) -> Contents:
+    path = change.store.path(FOLDER, os.path.basename(archive_name))
+    data = change.read(path)
+    if not data:
         raise Unusable(f"{path} was deleted, so that compaction can't be undone.")
     return unpack(data)
 
 
-def _replace(change: Change, path: str, expected: str, text: str, name: str) -> None:
-    if (change.read(path) or b"") != as_bytes(expected):
-        kept_in = change.store.path(FOLDER, name)
-        raise Unusable(f"{path} has changed since it was compacted. Nothing was undone; its old text is in {kept_in}.")
-    change.write(path, as_bytes(text))
+def _replace_if_unchanged(change: Change, path: str, expected_text: str, new_text: str, archive_name: str) -> None:
+    """Write `new_text` to a file, or raise Unusable if the file no longer holds `expected_text`."""
+    if (change.read(path) or b"") != as_bytes(expected_text):
+        archive_path = change.store.path(FOLDER, archive_name)
+        raise Unusable(
+            f"{path} has changed since it was compacted. Nothing was undone; its old text is in {archive_path}."
+        )
+    change.write(path, as_bytes(new_text))

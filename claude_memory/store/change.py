@@ -1,4 +1,4 @@
-"""The one way to write to the store: locked, redacted, all or nothing, and recorded in history."""
+"""`Change`, the one way to write to the store: locked, redacted, all or nothing, and recorded in history."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterable, Mapping
 from claude_memory.core import clock, files, known_projects, limits
 from claude_memory.core.errors import ASK_THEM, BadInput, Busy, Unusable
 from claude_memory.core.places import INDEX_OF_0_3_0, PATTERNS, RULES, Source
-from claude_memory.light_typing import TYPE_CHECKING
+from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.patterns import patterns_file
 from claude_memory.store import history, inbox, usage
 from claude_memory.store.index import database, freshness, rows
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.index.database import PARTIAL
+from claude_memory.store.index.database import PARTIAL, STALE
 from claude_memory.store.store import Store
 
 if TYPE_CHECKING:
@@ -27,82 +27,175 @@ if TYPE_CHECKING:
     from claude_memory.store.index.entries import EntryIndex
 
 
-_REWRITTEN_FREELY = limits.MB
-_NAMED = 5
+_MAX_BYTES_REWRITTEN_FOR_AN_ACCESS = limits.MB
+_MAX_DIFFERENCES_IN_AN_ERROR = 5
 
 
 class Previewed(Exception):
-    """Ends a command that a hook runs only to learn its effect."""
+    """Raised in place of a commit, when a hook runs a command only to learn its effect."""
 
     def __init__(self, effect: Effect) -> None:
         self.effect = effect
 
 
-class Change:
-    """Used as `with Change(store, "edit") as change`. Reads inside it see what it has put.
+class _BeforeAndAfter(NamedTuple):
+    """A pattern's JSON before and after a change. Either is None if the pattern does not exist then."""
 
-    With no action, it only records accesses, and leaves no history.
+    before: bytes | None
+    after: bytes | None
+
+
+class _PatternEdits:
+    """What a change has done to patterns so far. This is the state that `Change.checkpoint` saves and restores.
+
+    Every attribute is a dict from a pattern's id to an immutable value, so that `copy` covers a new one too.
+    Patterns are kept as JSON, since a large import would not fit in memory as objects.
+    """
+
+    def __init__(self) -> None:
+        # The line that patterns.jsonl holds, and the line to write in its place.
+        self.file_lines: dict[str, _BeforeAndAfter] = {}
+        # The edits that history will record.
+        self.for_history: dict[str, _BeforeAndAfter] = {}
+        # Each put or deleted pattern as it was, whether or not history records the edit. The effect is based on these.
+        self.originals: dict[str, bytes | None] = {}
+
+    def copy(self) -> _PatternEdits:
+        """Return a copy of these edits that later edits do not alter."""
+        duplicate = _PatternEdits()
+        for attribute, values_by_id in vars(self).items():
+            setattr(duplicate, attribute, dict(values_by_id))
+        return duplicate
+
+
+class Change:
+    """A transaction on the store, used as `with Change(store, "edit") as change`. Reads inside it see its writes.
+
+    `action` names the change in history. A change with no action only counts accesses, and leaves no history.
     """
 
     def __init__(self, store: Store, action: str | None, dry_run: bool = False) -> None:
-        self.store, self.action, self.dry_run = store, action, dry_run or bool(store.previewed_session)
-        # An agent needs no consent to add to these. Outside any project, that is the global memory.
+        self.store = store
+        self.action = action
+        self.dry_run = dry_run or bool(store.previewed_session)
+        # An agent needs no consent to add to these projects. Outside any project, None stands for the global memory.
         self.own_projects: set[str | None] = {store.project_key}
-        self.differences: list[Difference] = []  # its effect, once it has ended
-        self.notes = history.Notes()
-        self.replaced: dict[str, bytes | None] = {}
+        self.differences: list[Difference] = []  # the change's effect, set when the change ends
+        self.notes = history.HistoryNotes()
+
+        # The keys of these dicts are paths.
+        self.replaced: dict[str, bytes | None] = {}  # the new content, or None to delete the file
         self.appended: dict[str, bytearray] = {}
-        self.originals: dict[str, bytes | None] = {}
+        self.originals: dict[str, bytes | None] = {}  # the content when the change first read the file
         self.rules_files: dict[str, RulesFile] = {}
-        self._seen: dict[str, str] = {}
-        self._lines: dict[str, list[bytes | None]] = {}  # id: the line in the file, and the line to write
-        # id: the pattern before and after. As JSON, since a large import would not fit in memory as objects.
-        self._history: dict[str, list[bytes | None]] = {}
-        self._patterns_before: dict[str, bytes | None] = {}  # by id, as JSON, whether or not history records them
-        self._undoable: list[tuple[str, bytes]] = []  # the name of a file, and what was appended to it
+        self._fingerprints_when_read: dict[str, str] = {}
+
+        self._edits = _PatternEdits()
+        self._undoable_appends: list[tuple[str, bytes]] = []  # a file's name in the store, and the bytes appended
+
+    # Beginning and ending
 
     def __enter__(self) -> Change:
+        """Take the lock, refresh the index, begin its transaction, and apply the events waiting in the inbox."""
         self.db = database.of(self.store)
         store = self.store.__enter__()
         try:
-            self._seen[store.patterns_file] = files.fingerprint(store.patterns_file)
+            self._fingerprints_when_read[store.patterns_file] = files.fingerprint(store.patterns_file)
             freshness.current(store, again=True)
-            if error := self.db.info(PATTERNS).get("error"):
-                raise Unusable(error)
-            if self.db.fingerprint(PATTERNS) == PARTIAL:
-                raise Busy("The index is still being built. Run `claude-memory doctor`.")
+            self._require_fully_indexed_patterns()
             self.catalog = Catalog(store, unsaved=self.rules_files)
+
             self.db.begin()
-            if inbox.waiting(store):
-                self._fold_inbox()
+            if inbox.has_events(store):
+                self._apply_inbox_events()
             if self.action:
                 self.rename_projects()
         except BaseException:
-            self._leave()
+            self._roll_back_and_unlock()
             raise
         return self
 
-    def __exit__(self, failure: object, *_: object) -> None:
+    def __exit__(self, exception_type: object, *_: object) -> None:
+        """Commit the change, unless its block raised or it is a dry run. Then release the lock."""
         try:
-            if failure is None:
-                self._plan()
+            if exception_type is None:
+                self._prepare_writes()
                 if not self.dry_run:
                     self._commit()
         finally:
-            self._leave()
+            self._roll_back_and_unlock()
 
-    def _leave(self) -> None:
+    def _require_fully_indexed_patterns(self) -> None:
+        """Raise if patterns.jsonl can't be read, or if only part of it has been indexed."""
+        error = self.db.info(PATTERNS).get("error")
+        if error:
+            raise Unusable(error)
+        if self.db.indexed_fingerprint(PATTERNS) == PARTIAL:
+            raise Busy("The index is still being built. Run `claude-memory doctor`.")
+
+    def _roll_back_and_unlock(self) -> None:
+        """Discard any uncommitted updates to the index, and release the store's lock."""
         try:
             self.db.rollback()
         finally:
             self.store.__exit__()
 
+    def _apply_inbox_events(self) -> None:
+        """Add the events that hooks left in the inbox to usage.json and to the patterns' access counts."""
+        totals = usage.read(self.store)
+        if self.dry_run:
+            events = inbox.peek_events(self.store)
+        else:
+            events = inbox.take_events(self.store)
+
+        last_access_times: dict[str, str] = {}
+        access_counts: dict[str, int] = {}
+        for event in events:
+            usage.add_event(totals, event)
+            for pattern_id in event.get("accessed", ()):
+                last_access_times[pattern_id] = event["at"]
+                access_counts[pattern_id] = access_counts.get(pattern_id, 0) + 1
+
+        for pattern_id, accessed_at in last_access_times.items():
+            pattern = self.stored(pattern_id)
+            if pattern:
+                latest = max(accessed_at, pattern.get("lastAccessed", accessed_at), key=clock.seconds)
+                self.access([pattern_id], latest, access_counts[pattern_id])
+
+        self.write(self.store.path(usage.FILE_NAME), files.json_file(totals))
+        self.write(self.store.path("inbox", inbox.TAKEN_EVENTS_FILE), None)
+
+    def rename_projects(self) -> None:
+        """Update each pattern and rule stored under a project's former name to the project's current name.
+
+        Otherwise a writer could take one project for two.
+        """
+        known = known_projects.load()
+        former_names = [name for name in known.renamed if known.current(name) != name and not self.store.excludes(name)]
+        if not former_names:
+            return
+
+        for source_name, record_id, former_name in rows.find_in_projects(self.db, former_names):
+            current_name = known.current(former_name)
+            if source_name == RULES:
+                rules_file = self.rules()
+                # `before` is updated too, so that the rename needs no consent and is never undone.
+                for rules in (rules_file.rules, rules_file.before):
+                    rules[record_id] = rules[record_id] | {"project": current_name}
+                self.write(rules_file.path, rules_file.render())
+            else:
+                pattern = self.stored(record_id)
+                if pattern:
+                    self.restate(pattern | {"project": current_name})
+
+    # Patterns
+
     def stored(self, identifier: str) -> Pattern | None:
-        """The pattern as it is stored, even if the actor may not see it."""
+        """Return the stored pattern with this id, even if the actor may not see it."""
         return rows.pattern(self.db, identifier)
 
     def put(self, pattern: Pattern) -> Pattern:
-        """Adds or replaces a pattern, and returns it as it will be stored."""
+        """Redact and validate a pattern, then add or replace it. Return the pattern as it will be stored."""
         from claude_memory.core import records
         from claude_memory.core.models import Invalid
         from claude_memory.text import redact
@@ -113,92 +206,144 @@ class Change:
         if before is None:
             self.store.refuse_if_excluded(pattern.get("project"))
         if before and before["active"] != pattern["active"]:
-            pattern = _with_retirement(pattern)
+            pattern = _with_retired_at_updated(pattern)
+
         try:
-            stored = records.pattern_from(redact.value(pattern))
+            valid_pattern = records.pattern_from(redact.value(pattern))
         except Invalid as error:
             raise BadInput(f"{error}. Nothing was saved.") from None
-        if len(line := files.json_line(stored)) > limits.RECORD_BYTES:
+        line = files.json_line(valid_pattern)
+        if len(line) > limits.RECORD_BYTES:
             raise BadInput("The pattern and its fields are over the limit of 1 MB. Nothing was saved; shorten them.")
-        self._note(stored["id"], before, line)
-        self.restate(stored, line)
-        return stored
+
+        self._record_for_history(valid_pattern["id"], before, line)
+        self.restate(valid_pattern, line)
+        return valid_pattern
 
     def restate(self, pattern: Pattern, line: bytes | None = None, in_history: bool = False) -> None:
-        """Stores a valid pattern as it is."""
+        """Add or replace a pattern without redacting or validating it. `line` is its JSON, if the caller has that."""
         line = line or files.json_line(pattern)
         if in_history:
-            self._note(pattern["id"], self.stored(pattern["id"]), line)
-        self._keep_before(pattern["id"])
-        n = self._set_line(pattern["id"], line)
-        if n is not None:
-            rows.remove(self.db, n)
-        rows.add(self.db, PATTERNS, line, pattern, n=n)
+            self._record_for_history(pattern["id"], self.stored(pattern["id"]), line)
+        self._save_original_pattern(pattern["id"])
 
-    def _keep_before(self, identifier: str) -> None:
-        if identifier not in self._patterns_before:
-            self._patterns_before[identifier] = rows.doc(self.db, identifier)
+        row_id = self._stage_pattern_line(pattern["id"], line)
+        if row_id is not None:
+            rows.remove_record(self.db, row_id)
+        rows.add_record(self.db, PATTERNS, line, pattern, row_id=row_id)
 
-    def _note(self, identifier: str, before: Pattern | None, after: bytes | None) -> None:
-        from claude_memory.text import redact
+    def delete(self, identifier: str, in_history: bool = True) -> None:
+        """Delete the pattern with this id from patterns.jsonl and from the index."""
+        before = self.stored(identifier)
+        self._save_original_pattern(identifier)
+        row_id = self._stage_pattern_line(identifier, None)
+        if row_id is None:
+            return
 
-        if identifier not in self._history:
-            # A line typed by hand may hold a secret that this change removes.
-            self._history[identifier] = [files.json_line(redact.value(before)) if before else None, None]
-        self._history[identifier][1] = after
+        if in_history:
+            self._record_for_history(identifier, before, None)
+        rows.remove_record(self.db, row_id)
+
+    def access(self, ids: Iterable[str], at: str, times: int = 1) -> None:
+        """Add `times` to the access count of each of these patterns, and set its time of last access to `at`."""
+        for pattern_id in ids:
+            pattern = self.stored(pattern_id)
+            if not pattern:
+                continue
+            pattern["accessCount"] = pattern.get("accessCount", 0) + times
+            pattern["lastAccessed"] = at
+
+            line = files.json_line(pattern)
+            row_id = self._stage_pattern_line(pattern_id, line)
+            if row_id is not None:
+                rows.update_access_fields(self.db, row_id, line, pattern)
 
     @property
     def touched(self) -> list[str]:
-        """The ids of the patterns that it has put, deleted or counted an access to."""
-        return list(self._lines)
+        """The ids of the patterns that this change has put, deleted or counted an access to."""
+        return list(self._edits.file_lines)
 
     def is_new(self, identifier: str) -> bool:
-        """Whether this change added the pattern."""
-        return identifier in self._history and self._history[identifier][0] is None
+        """True if this change added the pattern with this id."""
+        edit = self._edits.for_history.get(identifier)
+        return edit is not None and edit.before is None
 
-    def delete(self, identifier: str, in_history: bool = True) -> None:
-        before = self.stored(identifier)
-        self._keep_before(identifier)
-        if (n := self._set_line(identifier, None)) is not None:
-            if in_history:
-                self._note(identifier, before, None)
-            rows.remove(self.db, n)
+    def _save_original_pattern(self, pattern_id: str) -> None:
+        """Save a pattern's JSON before this change first edits it, so that the change's effect can be computed."""
+        if pattern_id not in self._edits.originals:
+            self._edits.originals[pattern_id] = rows.find_pattern_json(self.db, pattern_id)
 
-    def access(self, ids: Iterable[str], at: str, times: int = 1) -> None:
-        for identifier in ids:
-            if pattern := self.stored(identifier):
-                pattern["accessCount"] = pattern.get("accessCount", 0) + times
-                pattern["lastAccessed"] = at
-                line = files.json_line(pattern)
-                if (n := self._set_line(identifier, line)) is not None:
-                    rows.touch(self.db, n, line, pattern)
+    def _record_for_history(self, pattern_id: str, before: Pattern | None, after_json: bytes | None) -> None:
+        """Record a pattern's edit for the history line. After several edits, the first `before` is kept."""
+        from claude_memory.text import redact
 
-    def _set_line(self, identifier: str, line: bytes | None) -> int | None:
-        row = rows.row(self.db, identifier)
-        self._lines.setdefault(identifier, [row.raw if row else None, None])[1] = line
-        return row.n if row else None
+        earlier_edit = self._edits.for_history.get(pattern_id)
+        if earlier_edit is not None:
+            before_json = earlier_edit.before
+        elif before:
+            # A line typed by hand may hold a secret that this change removes.
+            before_json = files.json_line(redact.value(before))
+        else:
+            before_json = None
+        self._edits.for_history[pattern_id] = _BeforeAndAfter(before_json, after_json)
+
+    def _stage_pattern_line(self, pattern_id: str, new_line: bytes | None) -> int | None:
+        """Set the line to write to patterns.jsonl for a pattern, or None to delete its line.
+
+        Return the id of the pattern's row in the index, or None if it has no row.
+        """
+        row = rows.row(self.db, pattern_id)
+        earlier_edit = self._edits.file_lines.get(pattern_id)
+        if earlier_edit is not None:
+            line_in_file = earlier_edit.before
+        elif row:
+            line_in_file = row.raw
+        else:
+            line_in_file = None
+        self._edits.file_lines[pattern_id] = _BeforeAndAfter(line_in_file, new_line)
+
+        if row is None:
+            return None
+        return row.row_id
+
+    # Rules files and other files
 
     def rules(self, project: Checkout | None = None) -> RulesFile:
-        """A repository's rules, or the user's. What is changed in it is saved with the rest."""
+        """Return a repository's rules file, or by default the user's. Edits to it are saved with this change."""
         from claude_memory.core import projects
         from claude_memory.rules.rules_file import RulesFile
 
-        path, root = (project.rules_file, project.root) if project else (self.store.rules_file, None)
+        if project:
+            path = project.rules_file
+            root = project.root
+        else:
+            path = self.store.rules_file
+            root = None
+
         if path not in self.rules_files:
-            data = self.read(projects.confine(path, root) if root else path, limits.RULES_BYTES)
+            path_to_read = path
+            if root:
+                path_to_read = projects.confine(path, root)
+            data = self.read(path_to_read, limits.RULES_BYTES)
             self.rules_files[path] = RulesFile(path, data, root).require_valid()
         return self.rules_files[path]
 
     def read(self, path: str, limit: int | None = None) -> bytes | None:
-        """The file as this change will leave it. The change fails if someone else edits it meanwhile."""
+        """Return a file's content as this change will leave it, or None if there will be no such file.
+
+        If the change replaces the file, and someone else edits it after this read, the commit fails.
+        """
         if path not in self.originals:
-            self._seen.setdefault(path, files.fingerprint(path))
+            self._fingerprints_when_read.setdefault(path, files.fingerprint(path))
             self.originals[path] = files.read(path, limit)
+
         data = self.replaced.get(path, self.originals[path])
-        return (data or b"") + self.appended[path] if path in self.appended else data
+        if path in self.appended:
+            return (data or b"") + self.appended[path]
+        return data
 
     def write(self, path: str, data: bytes | None) -> None:
-        """Replaces a file, or with `None` deletes it."""
+        """Replace a file's content when this change commits. If `data` is None, delete the file."""
         self.read(path)
         self.appended.pop(path, None)
         self.replaced[path] = data
@@ -206,264 +351,316 @@ class Change:
             del self.replaced[path]
 
     def append(self, name: str, text: str, undoable: bool = True) -> None:
-        """Adds text to a file in the store. The caller has redacted it, piece by piece."""
+        """Append text to a file in the store when this change commits. The caller must have redacted the text."""
         data = text.encode(errors="replace")
-        self._append(self.store.path(name), data)
+        self._append_bytes(self.store.path(name), data)
         if undoable:
-            self._undoable.append((name, data))
+            self._undoable_appends.append((name, data))
 
-    def _append(self, path: str, data: bytes) -> None:
+    def append_lines(self, name: str, text: str, undoable: bool = True) -> None:
+        """Append text to a file in the store, starting a new line first if the file's last line is unfinished."""
+        newline = self._newline_before_append(self.store.path(name))
+        self.append(name, newline.decode() + text, undoable)
+
+    def _append_bytes(self, path: str, data: bytes) -> None:
+        """Queue bytes to be added to the end of a file, or to its new content if this change replaces the file."""
         if path in self.replaced:
             self.replaced[path] = (self.replaced[path] or b"") + data
         else:
             self.appended.setdefault(path, bytearray()).extend(data)
 
-    def append_lines(self, name: str, text: str, undoable: bool = True) -> None:
-        """As `append`, on a line of their own even if the file's last line was left unfinished."""
-        self.append(name, self._gap(self.store.path(name)).decode() + text, undoable)
+    def _newline_before_append(self, path: str) -> bytes:
+        """Return a newline if the file ends mid-line and this change has not written to it yet, or else no bytes."""
+        if path in self.replaced or path in self.appended:
+            return b""
+        return _missing_final_newline(path)
 
-    def _gap(self, path: str) -> bytes:
-        return b"" if path in self.replaced or path in self.appended else _line_break_for(path)
+    def write_totals(self, links_mark: Mapping[str, object] | None = None) -> None:
+        """Write patterns/index.json, with the pattern counts and the progress mark of `upkeep/old_links.py`."""
+        totals = self.store.read_totals()
+        mark = links_mark or totals.get(patterns_file.LINKS)
+        if not isinstance(mark, dict):
+            mark = _initial_links_mark(self.store)
 
-    def _may_have_touched_a_guard(self) -> bool:
-        lines = (line for sides in self._history.values() for line in sides if line)
-        return any(map(patterns_file.BEARS_ON_GUARDS.search, lines))
+        content = patterns_file.totals(totals | {patterns_file.LINKS: mark}, rows.count_by_category(self.db))
+        self.write(self.store.path("patterns", "index.json"), content)
+
+    # Inspecting and taking back
 
     def effect(self) -> Effect:
-        """Of all that it has done so far."""
+        """Return how this change so far alters which rules hold, and which files it writes outside the store."""
         from claude_memory.core import projects
         from claude_memory.core.effect import Effect
-        from claude_memory.store.effects import Comparison
+        from claude_memory.store.effects import EffectCalculator
 
-        comparison = Comparison(self.catalog, self._patterns_before, list(self.rules_files.values()))
-        outside = [path for path in self.written if not projects.is_within(path, self.store.home)]
-        return Effect(comparison.differences(self.own_projects), outside)
+        calculator = EffectCalculator(self.catalog, self._edits.originals, list(self.rules_files.values()))
+        paths_outside_store = [path for path in self.written if not projects.is_within(path, self.store.home)]
+        return Effect(calculator.differences(self.own_projects), paths_outside_store)
 
     def checkpoint(self) -> Callable[[], None]:
-        """Returns a function that takes back all that is done to patterns and rules from now on."""
-        kept = [{key: list(sides) for key, sides in known.items()} for known in (self._lines, self._history)]
-        patterns_before = dict(self._patterns_before)
-        rules = {path: dict(file.rules) for path, file in self.rules_files.items()}
+        """Save the state of the patterns and rules, and return a function that rolls them back to that state."""
+        saved_edits = self._edits.copy()
+        saved_rules = {path: dict(file.rules) for path, file in self.rules_files.items()}
         savepoint = self.db.savepoint()
 
-        def take_back() -> None:
+        def roll_back_to_checkpoint() -> None:
             self.db.roll_back_to(savepoint)
-            self._lines, self._history = ({key: list(sides) for key, sides in known.items()} for known in kept)
-            self._patterns_before = dict(patterns_before)
+            self._edits = saved_edits.copy()
             for path, file in self.rules_files.items():
-                file.rules = dict(rules.get(path, file.before))
+                file.rules = dict(saved_rules.get(path, file.before))
 
-        return take_back
+        return roll_back_to_checkpoint
 
-    def _check_effect(self) -> None:
+    @property
+    def written(self) -> list[str]:
+        """The paths that this change writes, without the store's bookkeeping files, which don't interest the user."""
+        bookkeeping_paths = [
+            self.store.path(usage.FILE_NAME),
+            self.store.path("inbox", inbox.TAKEN_EVENTS_FILE),
+            self.store.path(history.FILE_NAME),
+            self.store.path("patterns", "index.json"),
+        ]
+        if not self._edits.for_history:
+            bookkeeping_paths.append(self.store.patterns_file)
+        return [path for path in (*self.replaced, *self.appended) if path not in bookkeeping_paths]
+
+    def content_before_and_after(self, path: str) -> tuple[bytes, bytes]:
+        """Return a written file's old and new content. For patterns.jsonl or an append, return only what differs."""
+        if path == self.store.patterns_file:
+            edits = self._edits.for_history.values()
+            old_lines = [edit.before for edit in edits if edit.before]
+            new_lines = [edit.after for edit in edits if edit.after]
+            return b"\n".join(old_lines), b"\n".join(new_lines)
+        if path in self.replaced:
+            return self.originals[path] or b"", self.replaced[path] or b""
+        return b"", bytes(self.appended[path])
+
+    # Committing
+
+    def _prepare_writes(self) -> None:
+        """Check consent, and turn the edits to rules and patterns into pending file writes, with history and totals."""
+        for path, rules_file in self.rules_files.items():
+            if rules_file.changed:
+                self.write(path, rules_file.render())
+        if self.action:
+            self._compute_effect_and_check_consent()
+
+        self._prepare_patterns_file()
+        if self.action:
+            self._append_history_line(self.action)
+
+        has_written_totals = self.store.path("patterns", "index.json") in self.replaced
+        if self._edits.for_history and not has_written_totals:
+            self.write_totals()
+
+    def _compute_effect_and_check_consent(self) -> None:
+        """Set `differences`. Raise Previewed in a preview, or BadInput if the actor lacks a consent that is needed."""
         effect = self.effect()
         self.differences = effect.differences
         if self.store.previewed_session:
             raise Previewed(effect)
-        if effect.needs_consent and not (self.store.actor.speaks_for_user or self.dry_run):
-            needing = [difference.in_words() for difference in effect.differences if difference.needs_consent]
-            raise BadInput(f"This needs the user's consent. {'. '.join(needing[:_NAMED])}. {ASK_THEM}")
-
-    def _plan(self) -> None:
-        for path, rules in self.rules_files.items():
-            if rules.changed:
-                self.write(path, rules.render())
-        if self.action:
-            self._check_effect()
-        self._plan_patterns()
-        if self.action:
-            self._plan_history(self.action)
-        if self._history and self.store.path("patterns", "index.json") not in self.replaced:
-            self.write_totals()
-
-    def write_totals(self, links_mark: Mapping[str, object] | None = None) -> None:
-        """Writes index.json, which also says how far `upkeep/old_links.py` has come."""
-        store = self.store
-        totals = store.read_totals()
-        mark = links_mark or totals.get(patterns_file.LINKS)
-        if not isinstance(mark, dict):
-            # Every command upgrades before it writes, so this project is done.
-            is_from_earlier = files.read(store.patterns_file) or os.path.exists(store.path(INDEX_OF_0_3_0))
-            mark = {"upgraded_at": clock.stamp(), "projects": [store.project_digest]} if is_from_earlier else {}
-        derived = patterns_file.totals(totals | {patterns_file.LINKS: mark}, rows.categories(self.db))
-        self.write(store.path("patterns", "index.json"), derived)
-
-    def _plan_patterns(self) -> None:
-        path = self.store.patterns_file
-        edits = {old: new for old, new in self._lines.values() if old and old != new}
-        added = b"".join(new + b"\n" for old, new in self._lines.values() if new and not old)
-        if edits:
-            self.write(path, patterns_file.edited(self.read(path) or b"", edits, added))
-        elif added:
-            self._append(path, _line_break_for(path) + added)
-
-    def _plan_history(self, action: str) -> None:
-        """Adds the change's line to history.jsonl, piece by piece, since that of an import can be very long."""
-        changed = [(key, old, new) for key, (old, new) in self._history.items() if old != new]
-        rules: list[history.Step] = [
-            {
-                "file": path if file.root else RULES,
-                "id": key,
-                "before": file.before.get(key),
-                "after": file.rules.get(key),
-            }
-            for path, file in self.rules_files.items()
-            for key in file.changed_ids
-        ]
-        if not (changed or rules or self._undoable or self.notes):
+        if not effect.needs_consent or self.store.actor.speaks_for_user or self.dry_run:
             return
-        steps = (
-            b'{"id": %b, "before": %b, "after": %b}' % (files.json_line(key), old or b"null", new or b"null")
-            for key, old, new in changed
-        )
-        appended = (files.json_line({"name": name, "text": data.decode()}) for name, data in self._undoable)
-        opening = files.json_line({**history.header(self.store, action), **self.notes, "rules": rules})
+
+        reasons = [difference.in_words() for difference in effect.differences if difference.needs_consent]
+        summary = ". ".join(reasons[:_MAX_DIFFERENCES_IN_AN_ERROR])
+        raise BadInput(f"This needs the user's consent. {summary}. {ASK_THEM}")
+
+    def _prepare_patterns_file(self) -> None:
+        """Queue the write to patterns.jsonl: a rewrite if any line is edited or deleted, or else an append."""
+        path = self.store.patterns_file
+        line_edits = self._edits.file_lines.values()
+        replacements = {old: new for old, new in line_edits if old and old != new}
+        added_lines = b"".join(new + b"\n" for old, new in line_edits if new and not old)
+
+        if replacements:
+            self.write(path, patterns_file.edited(self.read(path) or b"", replacements, added_lines))
+        elif added_lines:
+            self._append_bytes(path, _missing_final_newline(path) + added_lines)
+
+    def _append_history_line(self, action: str) -> None:
+        """Queue this change's `history.HistoryRecord` for history.jsonl, unless there is nothing to record.
+
+        The JSON is built piece by piece, since the line of an import can be very long.
+        """
+        pattern_edits = {key: edit for key, edit in self._edits.for_history.items() if edit.before != edit.after}
+        rule_steps = self._rule_history_steps()
+        if not any((pattern_edits, rule_steps, self._undoable_appends, self.notes)):
+            return
+
         path = self.store.path(history.FILE_NAME)
-        self._append(path, self._gap(path) + opening.removesuffix(b"}"))
-        for field, items in ((b"appended", appended), (b"patterns", steps)):
-            self._append(path, b', "%b": [' % field)
-            for number, item in enumerate(items):
-                self._append(path, b", " + item if number else item)
-            self._append(path, b"]")
-        self._append(path, b"}\n")
+        first_fields = files.json_line({**history.header(self.store, action), **self.notes, "rules": rule_steps})
+        self._append_bytes(path, self._newline_before_append(path) + first_fields.removesuffix(b"}"))
+
+        appends = (files.json_line({"name": name, "text": data.decode()}) for name, data in self._undoable_appends)
+        self._append_json_array_field(path, b"appended", appends)
+        pattern_steps = (_history_step_json(pattern_id, edit) for pattern_id, edit in pattern_edits.items())
+        self._append_json_array_field(path, b"patterns", pattern_steps)
+        self._append_bytes(path, b"}\n")
+
+    def _rule_history_steps(self) -> list[history.Step]:
+        """Return a history step, with the rule before and after, for each rule that this change has altered."""
+        steps: list[history.Step] = []
+        for path, file in self.rules_files.items():
+            if file.root:
+                source_name = path
+            else:
+                source_name = RULES  # the user's own rules file
+            for rule_id in file.changed_ids:
+                before = file.before.get(rule_id)
+                after = file.rules.get(rule_id)
+                steps.append({"file": source_name, "id": rule_id, "before": before, "after": after})
+        return steps
+
+    def _append_json_array_field(self, path: str, field_name: bytes, json_items: Iterable[bytes]) -> None:
+        """Append `, "field_name": [item, item]` to the JSON object that is being written at the end of a file."""
+        self._append_bytes(path, b', "%b": [' % field_name)
+        separator = b""
+        for item in json_items:
+            self._append_bytes(path, separator + item)
+            separator = b", "
+        self._append_bytes(path, b"]")
 
     def _commit(self) -> None:
-        store, path = self.store, self.store.patterns_file
-        untouched = files.fingerprint(path) == self._seen[path]
+        """Write the pending files through the journal, commit the index, and list the files whose guards changed."""
+        store = self.store
+        patterns_fingerprint = files.fingerprint(store.patterns_file)
+        was_edited_elsewhere = patterns_fingerprint != self._fingerprints_when_read[store.patterns_file]
         paths = [*self.replaced, *self.appended]
-        diary = _diary_among(store, paths)
-        was_diary_current = bool(diary and diary.is_current)
+        diary_index = _diary_index_if_affected(store, paths)
+        was_diary_index_current = bool(diary_index and diary_index.is_current)
+
         if paths:
-            store.commit(self.replaced, self.appended, self._seen)
+            store.commit(self.replaced, self.appended, self._fingerprints_when_read)
+
         try:
-            if self._lines:
-                self._note_patterns(untouched)
-            self._index_rules()
-            if diary:
-                diary.note_written(paths, was_diary_current)
+            if self._edits.file_lines:
+                self._record_patterns_file_in_index(was_edited_elsewhere=was_edited_elsewhere)
+            self._index_changed_rules_files()
+            if diary_index:
+                diary_index.index_written_files(paths, was_current=was_diary_index_current)
             self.db.commit()
         except sqlite3.DatabaseError:
             # The files are saved. Their new fingerprints make the next command index them.
-            self.db.rollback()
-            self.store.is_read_only = True
-            database.close(store)
-            self.db, self.catalog = database.of(store), Catalog(store)
-        self.store.with_new_guards += [file.source for file in self.rules_files.values() if file.changed]
-        if self._may_have_touched_a_guard():
-            self.store.with_new_guards.append(Source(PATTERNS, self.store.patterns_file))
+            self._switch_to_in_memory_index()
 
-    def _note_patterns(self, untouched: bool) -> None:
+        store.with_new_guards += [file.source for file in self.rules_files.values() if file.changed]
+        if self._pattern_edits_may_affect_guards():
+            store.with_new_guards.append(Source(PATTERNS, store.patterns_file))
+
+    def _record_patterns_file_in_index(self, *, was_edited_elsewhere: bool) -> None:
+        """Save the new fingerprint and checksum of patterns.jsonl in the index, or mark the file for reindexing."""
         path = self.store.patterns_file
         if path in self.replaced:
             crc = zlib.crc32(self.replaced[path] or b"")
         else:
-            crc = zlib.crc32(self.appended.get(path, b""), self.db.crc(PATTERNS))
-        # A removed line can uncover an earlier one with its id, and moves the lines that problems name.
-        is_exact = untouched and all(new for _, new in self._lines.values())
-        self.db.note_source(PATTERNS, files.fingerprint(path) if is_exact else "stale", crc, self.db.info(PATTERNS))
+            crc = zlib.crc32(self.appended.get(path, b""), self.db.indexed_crc(PATTERNS))
 
-    def _index_rules(self) -> None:
+        # Removing a line can uncover an earlier line with the same id, and shifts the line numbers in problem reports.
+        has_removed_a_line = not all(edit.after for edit in self._edits.file_lines.values())
+        if was_edited_elsewhere or has_removed_a_line:
+            fingerprint = STALE
+        else:
+            fingerprint = files.fingerprint(path)
+        self.db.record_source(PATTERNS, fingerprint, crc, self.db.info(PATTERNS))
+
+    def _index_changed_rules_files(self) -> None:
         for file in self.rules_files.values():
             if file.changed:
                 from claude_memory.store.index import refresh
 
-                refresh.rules(self.db, file.source.name, file.rules)
+                refresh.index_rules(self.db, file.source.name, file.rules)
                 crc = zlib.crc32(self.replaced.get(file.path, file.data) or b"")
-                self.db.note_source(file.source.name, files.fingerprint(file.path), crc)
+                self.db.record_source(file.source.name, files.fingerprint(file.path), crc)
 
-    def _fold_inbox(self) -> None:
-        """Counts what hooks have done since the last write."""
-        totals = usage.read(self.store)
-        accesses: dict[str, tuple[str, int]] = {}
-        for event in inbox.peek(self.store) if self.dry_run else inbox.take(self.store):
-            usage.add(totals, event)
-            for identifier in event.get("accessed", ()):
-                accesses[identifier] = event["at"], accesses.get(identifier, ("", 0))[1] + 1
-        for identifier, (at, times) in accesses.items():
-            if pattern := self.stored(identifier):
-                self.access([identifier], max(at, pattern.get("lastAccessed", at), key=clock.seconds), times)
-        self.write(self.store.path(usage.FILE_NAME), files.json_file(totals))
-        self.write(self.store.path("inbox", inbox.FOLDING), None)
+    def _switch_to_in_memory_index(self) -> None:
+        """Abandon the index file after a database error, and use a copy in memory for the rest of the command."""
+        self.db.rollback()
+        self.store.is_read_only = True
+        database.close(self.store)
+        self.db = database.of(self.store)
+        self.catalog = Catalog(self.store)
 
-    def rename_projects(self) -> None:
-        """Brings records under their project's present name, so that no writer takes one project for two."""
-        known = known_projects.load()
-        former = [name for name in known.renamed if known.current(name) != name and not self.store.excludes(name)]
-        for source, identifier, name in rows.in_projects(self.db, former) if former else ():
-            if source == RULES:
-                rules = self.rules()
-                # In `before` too, since this is no change of the user's: it needs no consent, and is not undone.
-                for side in (rules.rules, rules.before):
-                    side[identifier] = side[identifier] | {"project": known.current(name)}
-                self.write(rules.path, rules.render())
-            elif pattern := self.stored(identifier):
-                self.restate(pattern | {"project": known.current(name)})
-
-    @property
-    def written(self) -> list[str]:
-        """The files that the user would want named: all but the store's own bookkeeping."""
-        quiet = (
-            self.store.path(usage.FILE_NAME),
-            self.store.path("inbox", inbox.FOLDING),
-            self.store.path(history.FILE_NAME),
-        )
-        quiet_too = () if self._history else (self.store.patterns_file,)
-        index = self.store.path("patterns", "index.json")
-        return [path for path in (*self.replaced, *self.appended) if path not in (*quiet, *quiet_too, index)]
-
-    def sides(self, path: str) -> tuple[bytes, bytes]:
-        """A written file before and after. Of patterns.jsonl and of an append, only what differs."""
-        if path == self.store.patterns_file:
-            old, new = (b"\n".join(filter(None, (step[side] for step in self._history.values()))) for side in (0, 1))
-            return old, new
-        return (
-            (self.originals[path] or b"", self.replaced[path] or b"")
-            if path in self.replaced
-            else (b"", bytes(self.appended[path]))
-        )
-
-
-def _with_retirement(pattern: Pattern) -> Pattern:
-    """Sync weighs this time against what was said on another machine."""
-    noted = pattern.copy()
-    if noted["active"]:
-        noted.pop("retired_at", None)
-    else:
-        noted.setdefault("retired_at", clock.stamp())
-    return noted
-
-
-def _diary_among(store: Store, paths: list[str]) -> EntryIndex | None:
-    if not any(path.startswith((store.path("diary"), store.path("reflections"))) for path in paths):
-        return None
-    from claude_memory.store.index.entries import EntryIndex
-
-    return EntryIndex(store, refresh=False)
+    def _pattern_edits_may_affect_guards(self) -> bool:
+        """True if an edited pattern has, before or after this change, a field that is relevant to guards."""
+        for edit in self._edits.for_history.values():
+            for pattern_json in (edit.before, edit.after):
+                if pattern_json and patterns_file.BEARS_ON_GUARDS.search(pattern_json):
+                    return True
+        return False
 
 
 def record_access(store: Store, ids: list[str]) -> None:
-    """Counts an access. With a large file the count waits in the inbox, so that no search has to rewrite it."""
+    """Count one access to each of these patterns.
+
+    If patterns.jsonl is large, the count waits in the inbox, so that a search does not have to rewrite the file.
+    """
     if not ids:
         return
-    is_large = os.path.exists(store.patterns_file) and os.path.getsize(store.patterns_file) > _REWRITTEN_FREELY
+
+    path = store.patterns_file
+    is_large = os.path.exists(path) and os.path.getsize(path) > _MAX_BYTES_REWRITTEN_FOR_AN_ACCESS
     if is_large and not inbox.is_due(store):
-        with contextlib.suppress(OSError):  # The change below says why it can't be written.
+        with contextlib.suppress(OSError):  # The change below reports why the store can't be written.
             inbox.post(store, accessed=ids)
             return
+
     with Change(store, None) as change:
         change.access(ids, clock.stamp())
 
 
 def settle(store: Store) -> None:
-    """Folds in what hooks have left, so that tiers and counts are current."""
-    if inbox.waiting(store) and not store.is_read_only:
+    """Apply the events that hooks have left in the inbox, so that tiers and counts are current."""
+    if inbox.has_events(store) and not store.is_read_only:
         with Change(store, None):
-            pass
+            pass  # Every change applies the inbox's events as it begins.
 
 
-def _line_break_for(path: str) -> bytes:
+def _with_retired_at_updated(pattern: Pattern) -> Pattern:
+    """Return a copy of a pattern with `retired_at` set if it is inactive, and removed if it is active.
+
+    Sync compares this time with when the pattern was last said on another machine.
+    """
+    updated = pattern.copy()
+    if updated["active"]:
+        updated.pop("retired_at", None)
+    else:
+        updated.setdefault("retired_at", clock.stamp())
+    return updated
+
+
+def _initial_links_mark(store: Store) -> dict[str, object]:
+    """Return the progress mark of `upkeep/old_links.py` for an index.json that has none. A new store's is empty."""
+    is_from_earlier_release = files.read(store.patterns_file) or os.path.exists(store.path(INDEX_OF_0_3_0))
+    if not is_from_earlier_release:
+        return {}
+    # Every command upgrades before it writes, so the current project is done.
+    return {"upgraded_at": clock.stamp(), "projects": [store.project_digest]}
+
+
+def _history_step_json(pattern_id: str, edit: _BeforeAndAfter) -> bytes:
+    """Return a pattern's edit as the JSON of a history step, without parsing the pattern's JSON again."""
+    id_json = files.json_line(pattern_id)
+    return b'{"id": %b, "before": %b, "after": %b}' % (id_json, edit.before or b"null", edit.after or b"null")
+
+
+def _diary_index_if_affected(store: Store, written_paths: list[str]) -> EntryIndex | None:
+    """Return the index of diary entries if any of the paths is under diary/ or reflections/, or else None."""
+    diary_folders = (store.path("diary"), store.path("reflections"))
+    if not any(path.startswith(diary_folders) for path in written_paths):
+        return None
+
+    from claude_memory.store.index.entries import EntryIndex
+
+    return EntryIndex(store, refresh=False)
+
+
+def _missing_final_newline(path: str) -> bytes:
+    """Return a newline if the file has content that does not end with one, or else no bytes."""
     if not os.path.exists(path) or not os.path.getsize(path):
         return b""
     with open(path, "rb") as file:
         file.seek(-1, os.SEEK_END)
-        return b"" if file.read(1) == b"\n" else b"\n"
+        if file.read(1) == b"\n":
+            return b""
+    return b"\n"

@@ -1,4 +1,4 @@
-"""Works out the effect of a change: `what_holds` before and after it, in each project that it can concern."""
+"""Computes the effect of a change, by comparing `what_holds` before and after it in each project that it can affect."""
 
 from __future__ import annotations
 
@@ -10,160 +10,275 @@ from claude_memory.core.effect import Difference
 from claude_memory.core.holding import Place, StoredRecords
 from claude_memory.core.memory import Memory, links_of
 from claude_memory.core.places import PATTERNS, RULES, Held
-from claude_memory.light_typing import TYPE_CHECKING
-from claude_memory.store.index.catalog import BySource, Catalog
+from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
+from claude_memory.store.index.catalog import Catalog, RecordsBySource
 
 if TYPE_CHECKING:
+    from claude_memory.core.models import Pattern
     from claude_memory.rules.rules_file import RulesFile
 
-_AT_A_TIME = 2_000  # so that a large import is never held whole
-_ANY_OTHER = None  # in place of a project: one that no record names
+_BATCH_SIZE = 2_000  # so that a large import is never held in memory whole
+_ANY_OTHER_PROJECT = None  # stands for every project that no record names
 
 
-class Comparison:
+class _RuleVersions(NamedTuple):
+    """One rule in one project, before and after a change. Either is None if the rule does not exist then."""
+
+    before: Memory | None
+    after: Memory | None
+
+
+_VersionsByProject = dict[str | None, _RuleVersions]
+
+
+class EffectCalculator:
+    """Finds how each rule differs, in each project, between before and after one change."""
+
     def __init__(
         self, catalog: Catalog, patterns_before: Mapping[str, bytes | None], rules_files: Collection[RulesFile]
     ) -> None:
-        """`catalog` shows the records after the change. `patterns_before` has the JSON of each pattern that it put."""
-        self._catalog, self._store = catalog, catalog.store
-        self._patterns_before, self._rules_files = patterns_before, rules_files
-        self._known, self._day = known_projects.load(), clock.local_day()
-        self._hidden: set[str] = set()  # the ids of the rules that the actor may not see
-        self._here = self._store.project_key
-        # By the name of its source, the project of each checked-in rules file.
+        """`catalog` shows the records after the change. `patterns_before` has the old JSON of each edited pattern."""
+        self._catalog = catalog
+        self._store = catalog.store
+        self._patterns_before = patterns_before
+        self._rules_files = rules_files
+        self._known_projects = known_projects.load()
+        self._today = clock.local_day()
+        self._hidden_ids: set[str] = set()  # of the rules that the actor may not see
+        self._this_project = self._store.project_key
+
         roots = {source.name: source.root for source in self._store.rules_sources}
         roots |= {file.source.name: file.root for file in rules_files}
-        self._repositories = {name: projects.key_for(root) for name, root in roots.items() if root}
+        # Maps the source name of each checked-in rules file to the project of its repository.
+        self._project_by_source = {name: projects.key_for(root) for name, root in roots.items() if root}
 
     def differences(self, own_projects: Collection[str | None]) -> list[Difference]:
-        """`own_projects` are those in which the actor works."""
-        changed = [*self._patterns_before, *(key for file in self._rules_files for key in file.changed_ids)]
-        changed = list(dict.fromkeys(changed))
-        # Each batch needs these as they were, and the index no longer finds a link that was removed.
-        formerly_linking = [key for key in changed if any(map(links_of, self._versions_before(key)))]
-        own = {self._current(project) for project in own_projects}
-        found: dict[tuple[str, str], Difference] = {}
-        for start in range(0, len(changed), _AT_A_TIME):
-            for difference in self._in_batch(changed[start : start + _AT_A_TIME], formerly_linking, own):
-                found[difference.id, difference.where] = difference
-        return [
-            difference.without_text() if key in self._hidden else difference for (key, _), difference in found.items()
-        ]
+        """Return each difference that the change makes to a rule. The actor works in `own_projects`."""
+        changed_ids = self._changed_ids()
+        # Every batch needs these records as they were, and the index no longer finds a link that was removed.
+        formerly_linking_ids = [record_id for record_id in changed_ids if self._had_links_before(record_id)]
+        actor_projects = {self._current_project_name(project) for project in own_projects}
 
-    def _versions_before(self, identifier: str) -> Iterator[Mapping[str, object]]:
-        if doc := self._patterns_before.get(identifier):
-            yield json.loads(doc)
-        for file in self._rules_files:
-            if identifier in file.before:
-                yield file.before[identifier]
+        by_id_and_place: dict[tuple[str, str], Difference] = {}
+        for start in range(0, len(changed_ids), _BATCH_SIZE):
+            batch = changed_ids[start : start + _BATCH_SIZE]
+            for difference in self._differences_in_batch(batch, formerly_linking_ids, actor_projects):
+                by_id_and_place[difference.id, difference.where] = difference
 
-    def _in_batch(self, changed: list[str], linking: list[str], own: set[str | None]) -> Iterator[Difference]:
-        subjects: dict[str, None] = {}
-        unread = changed
-        # A rule that comes back or gives way takes its own links with it, so those are followed too.
-        while unread:
-            subjects |= dict.fromkeys(unread)
-            before, after = self._sides([*subjects, *linking])
-            records = [*_records(before, unread), *_records(after, unread)]
-            named = dict.fromkeys(name for record in records for name in links_of(record))
-            # A successor takes over the exceptions to the rule that it names.
-            heirs = [heir.id for name in named for heir in self._catalog.linking_to(name)]
-            unread = [name for name in dict.fromkeys([*named, *heirs]) if name not in subjects]
-        pairs = self._by_project(before, after, list(subjects))
-        for identifier in subjects:
-            yield from self._of_rule(pairs.get(identifier, {}), own)
-
-    def _sides(self, ids: list[str]) -> tuple[BySource, BySource]:
-        after = self._catalog.records(ids)
-        fetched = {*ids, *(identifier for records in after.values() for identifier in records)}
-        patterns = dict(after.get(PATTERNS, {}))
-        for identifier in fetched & self._patterns_before.keys():
-            if doc := self._patterns_before[identifier]:
-                patterns[identifier] = json.loads(doc)
+        differences = []
+        for difference in by_id_and_place.values():
+            if difference.id in self._hidden_ids:
+                differences.append(difference.without_text())
             else:
-                patterns.pop(identifier, None)
-        rules = {file.source.name: file.as_patterns(fetched, as_before=True) for file in self._rules_files}
-        return after | rules | {PATTERNS: patterns}, after
+                differences.append(difference)
+        return differences
 
-    def _by_project(
-        self, before: BySource, after: BySource, subjects: list[str]
-    ) -> dict[str, dict[str | None, tuple[Memory | None, Memory | None]]]:
-        """By id and then by project, how each subject stood before and after."""
-        sides = before, after
-        linking = {key for side in sides for records in side.values() for key in records if links_of(records[key])}
-        of_links = {project for key in linking for project in self._projects_of(key, sides)}
-        named = {name for side in sides for record in _records(side, linking) for name in links_of(record)}
-        concerned: dict[str | None, list[str]] = {}
-        for identifier in subjects:
-            may_have_holes = identifier in named or identifier in linking
-            for project in self._projects_of(identifier, sides) | (of_links if may_have_holes else set()):
-                concerned.setdefault(project, []).append(identifier)
-        pairs: dict[str, dict[str | None, tuple[Memory | None, Memory | None]]] = {}
-        for project, ids in concerned.items():
-            old, new = (self._holding(side, [*ids, *linking], project) for side in sides)
-            for identifier in ids:
-                pairs.setdefault(identifier, {})[project] = old.get(identifier), new.get(identifier)
-        return pairs
+    def _changed_ids(self) -> list[str]:
+        """Return the ids of the patterns and rules that the change edited, without repeats."""
+        ids = list(self._patterns_before)
+        for file in self._rules_files:
+            ids += file.changed_ids
+        return list(dict.fromkeys(ids))
 
-    def _projects_of(self, identifier: str, sides: Iterable[BySource]) -> set[str | None]:
-        """Those that its records name."""
-        found: set[str | None] = set()
-        for side in sides:
-            for source, records in side.items():
-                if record := records.get(identifier):
-                    found.add(self._repositories.get(source) or self._current(record.get("project")))
-                    found.update(map(self._current, record.get("muted", ())))
-                    if "tags" in record and None in found:
-                        found.add(self._here)  # Its tags may ask for another stack than this one.
-        return found
+    def _had_links_before(self, record_id: str) -> bool:
+        """True if, before the change, the pattern or rule with this id superseded or made an exception to another."""
+        pattern_json = self._patterns_before.get(record_id)
+        if pattern_json and links_of(json.loads(pattern_json)):
+            return True
+        return any(record_id in file.before and links_of(file.before[record_id]) for file in self._rules_files)
 
-    def _current(self, project: str | None) -> str | None:
-        return self._known.current(project) if project else _ANY_OTHER
-
-    def _holding(self, side: BySource, ids: list[str], project: str | None) -> dict[str, Memory]:
-        rules = [(Held.BY_USER, side.get(RULES, {}))]
-        if project is _ANY_OTHER:
-            place = Place()
-        elif project == self._here:
-            place = Place(self._store.scopes, fits_tags=self._store.place.fits_tags)
-            rules += [(Held.HERE, side.get(source.name, {})) for source in self._store.rules_sources if source.root]
-        else:
-            place = Place(self._known.names(project))
-        # A rule that the change wrote into another checkout counts in that checkout's project.
-        rules += [(Held.HERE, side.get(name, {})) for name, owner in self._repositories.items() if owner == project]
-        return holding.what_holds(StoredRecords(side.get(PATTERNS, {}), rules).only(ids), place, self._day)
-
-    def _of_rule(
-        self, pairs: dict[str | None, tuple[Memory | None, Memory | None]], own: set[str | None]
+    def _differences_in_batch(
+        self, changed_ids: list[str], formerly_linking_ids: list[str], actor_projects: set[str | None]
     ) -> Iterator[Difference]:
-        """What holds for every project is said once. A project is named where it differs from that."""
-        usual = [effect.state_of(memory) for memory in pairs.get(_ANY_OTHER, (None, None))]
-        apart = {project: pair for project, pair in pairs.items() if list(map(effect.state_of, pair)) != usual}
-        if _ANY_OTHER in pairs:
-            before, after = pairs[_ANY_OTHER]
-            # Where it has stopped for all, a mute in one project is no news.
-            apart = {project: pair for project, pair in apart.items() if not _stops_as_usual(pair, usual)}
-            where = effect.EVERY_OTHER_PROJECT if apart else effect.EVERY_PROJECT
-            yield from self._shown(effect.difference(before, after, where, _ANY_OTHER in own), before, after)
-        for project in sorted(filter(None, apart)):
-            before, after = apart[project]
-            yield from self._shown(effect.difference(before, after, self._name(project), project in own), before, after)
+        """Yield the differences in the changed rules, and in every rule that their links lead to."""
+        affected_ids: dict[str, None] = {}  # an ordered set
+        new_ids = changed_ids
+        # When a rule is restored or superseded, its own links start or stop counting, so they are followed too.
+        while new_ids:
+            affected_ids |= dict.fromkeys(new_ids)
+            before, after = self._load_records_before_and_after([*affected_ids, *formerly_linking_ids])
 
-    def _name(self, project: str) -> str:
-        if project == self._here:
+            target_ids = _link_targets((before, after), new_ids)
+            # A successor takes over the exceptions to the rule that it supersedes.
+            successor_ids = []
+            for target_id in target_ids:
+                successor_ids += [memory.id for memory in self._catalog.linking_to(target_id)]
+            reached_ids = dict.fromkeys([*target_ids, *successor_ids])
+            new_ids = [rule_id for rule_id in reached_ids if rule_id not in affected_ids]
+
+        versions_by_id = self._versions_in_each_project(before, after, list(affected_ids))
+        for rule_id in affected_ids:
+            yield from self._differences_of_rule(versions_by_id.get(rule_id, {}), actor_projects)
+
+    def _load_records_before_and_after(self, ids: list[str]) -> tuple[RecordsBySource, RecordsBySource]:
+        """Return the records with these ids, and those that link to them, before the change and after it."""
+        after = self._catalog.records(ids)
+        loaded_ids = set(ids)
+        for records in after.values():
+            loaded_ids.update(records)
+
+        old_patterns = dict(after.get(PATTERNS, {}))
+        for pattern_id in loaded_ids & self._patterns_before.keys():
+            pattern_json = self._patterns_before[pattern_id]
+            if pattern_json:
+                old_patterns[pattern_id] = json.loads(pattern_json)
+            else:
+                old_patterns.pop(pattern_id, None)
+
+        old_rules = {file.source.name: file.as_patterns(loaded_ids, as_before=True) for file in self._rules_files}
+        before = after | old_rules | {PATTERNS: old_patterns}
+        return before, after
+
+    def _versions_in_each_project(
+        self, before: RecordsBySource, after: RecordsBySource, rule_ids: list[str]
+    ) -> dict[str, _VersionsByProject]:
+        """Return, by id and then by project, each rule's state before and after the change."""
+        snapshots = (before, after)
+        linking_ids = _ids_of_records_with_links(snapshots)
+        target_ids = set(_link_targets(snapshots, linking_ids))
+        projects_with_links: set[str | None] = set()
+        for linking_id in linking_ids:
+            projects_with_links |= self._projects_named_by_rule(linking_id, snapshots)
+
+        ids_by_project: dict[str | None, list[str]] = {}
+        for rule_id in rule_ids:
+            affected_projects = self._projects_named_by_rule(rule_id, snapshots)
+            may_have_holes = rule_id in target_ids or rule_id in linking_ids
+            if may_have_holes:
+                affected_projects |= projects_with_links
+            for project in affected_projects:
+                ids_by_project.setdefault(project, []).append(rule_id)
+
+        versions_by_id: dict[str, _VersionsByProject] = {}
+        for project, ids in ids_by_project.items():
+            old_memories = self._what_holds_in_project(before, [*ids, *linking_ids], project)
+            new_memories = self._what_holds_in_project(after, [*ids, *linking_ids], project)
+            for rule_id in ids:
+                versions = _RuleVersions(old_memories.get(rule_id), new_memories.get(rule_id))
+                versions_by_id.setdefault(rule_id, {})[project] = versions
+        return versions_by_id
+
+    def _projects_named_by_rule(self, rule_id: str, snapshots: Iterable[RecordsBySource]) -> set[str | None]:
+        """Return the projects that a rule belongs to or is muted in. The set holds None if the rule is global."""
+        named_projects: set[str | None] = set()
+        for snapshot in snapshots:
+            for source_name, records in snapshot.items():
+                record = records.get(rule_id)
+                if not record:
+                    continue
+                repository_project = self._project_by_source.get(source_name)
+                named_projects.add(repository_project or self._current_project_name(record.get("project")))
+                named_projects.update(map(self._current_project_name, record.get("muted", ())))
+                if "tags" in record and _ANY_OTHER_PROJECT in named_projects:
+                    # A global rule's tags may ask for a stack that this project does not use.
+                    named_projects.add(self._this_project)
+        return named_projects
+
+    def _current_project_name(self, project: str | None) -> str | None:
+        """Return the name that a project has after any renames, or None if no project is given."""
+        if not project:
+            return _ANY_OTHER_PROJECT
+        return self._known_projects.current(project)
+
+    def _what_holds_in_project(
+        self, snapshot: RecordsBySource, ids: list[str], project: str | None
+    ) -> dict[str, Memory]:
+        """Return, by id, the state that these rules have in one project, according to the records in `snapshot`."""
+        rules = [(Held.BY_USER, snapshot.get(RULES, {}))]
+        if project is _ANY_OTHER_PROJECT:
+            place = Place()
+        elif project == self._this_project:
+            place = Place(self._store.scopes, fits_tags=self._store.place.fits_tags)
+            rules += [(Held.HERE, snapshot.get(source.name, {})) for source in self._store.rules_sources if source.root]
+        else:
+            place = Place(self._known_projects.names(project))
+
+        # A rule that the change wrote into another checkout counts in that checkout's project.
+        for source_name, source_project in self._project_by_source.items():
+            if source_project == project:
+                rules.append((Held.HERE, snapshot.get(source_name, {})))
+
+        records = StoredRecords(snapshot.get(PATTERNS, {}), rules)
+        return holding.what_holds(records.only(ids), place, self._today)
+
+    def _differences_of_rule(
+        self, versions_by_project: _VersionsByProject, actor_projects: set[str | None]
+    ) -> Iterator[Difference]:
+        """Yield a rule's difference for all projects together, then for each project where it changes otherwise."""
+        special_cases = _projects_that_differ_from_the_rest(versions_by_project)
+
+        if _ANY_OTHER_PROJECT in versions_by_project:
+            if special_cases:
+                where = effect.EVERY_OTHER_PROJECT
+            else:
+                where = effect.EVERY_PROJECT
+            versions = versions_by_project[_ANY_OTHER_PROJECT]
+            yield from self._compare_versions(versions, where, is_own_project=_ANY_OTHER_PROJECT in actor_projects)
+
+        for project in sorted(special_cases):
+            where = self._project_label(project)
+            yield from self._compare_versions(special_cases[project], where, is_own_project=project in actor_projects)
+
+    def _project_label(self, project: str) -> str:
+        """Return the words that name a project to the user, without revealing the name of an excluded project."""
+        if project == self._this_project:
             return effect.THIS_PROJECT
-        return "an excluded project" if self._store.excludes(project) else project
+        if self._store.excludes(project):
+            return "an excluded project"
+        return project
 
-    def _shown(self, difference: Difference | None, *sides: Memory | None) -> Iterator[Difference]:
-        if difference:
-            if not all(self._store.may_show(memory) for memory in sides if memory):
-                self._hidden.add(difference.id)
-            yield difference
+    def _compare_versions(self, versions: _RuleVersions, where: str, *, is_own_project: bool) -> Iterator[Difference]:
+        """Yield the difference between a rule's two versions, if any. Mark it as hidden if the actor may not see it."""
+        difference = effect.difference(versions.before, versions.after, where, is_own_project)
+        if not difference:
+            return
+        if not all(self._store.may_show(memory) for memory in versions if memory):
+            self._hidden_ids.add(difference.id)
+        yield difference
 
 
-def _stops_as_usual(pair: tuple[Memory | None, Memory | None], usual: list[tuple[object, ...] | None]) -> bool:
-    return usual[0] is not None and usual[1] is None and effect.state_of(pair[1]) is None
+def _projects_that_differ_from_the_rest(versions_by_project: _VersionsByProject) -> dict[str, _RuleVersions]:
+    """Return the projects in which a rule's state, before or after a change, is not its state in all other projects."""
+    usual_versions = versions_by_project.get(_ANY_OTHER_PROJECT, _RuleVersions(None, None))
+    usual_before = effect.state_of(usual_versions.before)
+    usual_after = effect.state_of(usual_versions.after)
+    stops_everywhere = usual_before is not None and usual_after is None
+
+    special_cases = {}
+    for project, versions in versions_by_project.items():
+        if not project:
+            continue
+        state_before = effect.state_of(versions.before)
+        state_after = effect.state_of(versions.after)
+        if state_before == usual_before and state_after == usual_after:
+            continue
+        if stops_everywhere and state_after is None:
+            continue  # Once a rule has stopped everywhere, its former mute in one project is not worth reporting.
+        special_cases[project] = versions
+    return special_cases
 
 
-def _records(side: BySource, ids: Iterable[str]) -> list[Mapping[str, object]]:
-    return [records[identifier] for identifier in ids for records in side.values() if identifier in records]
+def _ids_of_records_with_links(snapshots: Iterable[RecordsBySource]) -> set[str]:
+    """Return the ids of the records that supersede, or are an exception to, another rule."""
+    ids: set[str] = set()
+    for snapshot in snapshots:
+        for records in snapshot.values():
+            ids.update(record_id for record_id, record in records.items() if links_of(record))
+    return ids
+
+
+def _link_targets(snapshots: Iterable[RecordsBySource], ids: Collection[str]) -> list[str]:
+    """Return the ids of the rules that the records with these ids supersede or are exceptions to, without repeats."""
+    target_ids = []
+    for snapshot in snapshots:
+        for record in _records_with_ids(snapshot, ids):
+            target_ids += links_of(record)
+    return list(dict.fromkeys(target_ids))
+
+
+def _records_with_ids(snapshot: RecordsBySource, ids: Iterable[str]) -> Iterator[Pattern]:
+    """Yield the records that have these ids, from every source."""
+    for record_id in ids:
+        for records in snapshot.values():
+            if record_id in records:
+                yield records[record_id]

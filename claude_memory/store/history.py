@@ -1,4 +1,7 @@
-"""history.jsonl: one line for each change, with what each record was before and after."""
+"""history.jsonl: one line for each change, with what each record was before and after.
+
+`HistoryRecord` is the type of a line. `Change` writes the lines, and this module reads them.
+"""
 
 from __future__ import annotations
 
@@ -11,28 +14,32 @@ from claude_memory.light_typing import Any, BinaryIO, NamedTuple, NotRequired, T
 from claude_memory.store.store import Store
 
 FILE_NAME = "history.jsonl"
-SYNC = "sync-store"  # the action of what came from another machine
-_BLOCK_BYTES = 1 << 18
+SYNC = "sync-store"  # the action of a change that came from another machine
+_BLOCK_BYTES = 256 * 1024
 
 
 class Step(TypedDict):
-    """What a change did to one pattern or rule. A side is None where the record does not exist."""
+    """What a change did to one pattern or rule. `before` or `after` is None if the record did not exist then."""
 
     id: str
     before: Any
     after: Any
-    file: NotRequired[str]  # of a rule
+    file: NotRequired[str]  # for a rule: the source name of its rules file
 
 
-class Appended(TypedDict):
+class AppendedText(TypedDict):
+    """Text that a change appended to a file in the store."""
+
     name: str
     text: str
 
 
 class BlockAdded(TypedDict):
+    """A block that a change added to an instruction file."""
+
     path: str
     opening: str
-    new: bool  # the file too
+    new: bool  # the change created the file too
 
 
 class SettingChanged(TypedDict):
@@ -43,56 +50,54 @@ class SettingChanged(TypedDict):
 
 
 class Rehomed(TypedDict):
-    """An entry or a page that was given to another project. No words are copied, and an entry may grow meanwhile."""
+    """A diary entry or a reflection page that was moved to another project.
+
+    Its text is not copied into history, since an entry may grow before the move is undone.
+    """
 
     name: str
     before: str
     after: str
 
 
-class Notes(TypedDict, total=False):
-    """What some changes record besides their steps."""
+class HistoryNotes(TypedDict, total=False):
+    """The optional fields of a history line, which only some actions write."""
 
-    undoes: str
+    undoes: str  # the id of the change that this one undoes
     redo: bool
-    final: bool  # it can't be undone
-    rescued: list[str]  # ids of the patterns that were made from lines of a block
+    final: bool  # the change can't be undone
+    rescued: list[str]  # the ids of the patterns that were made from lines of a block
     blocks_added: list[BlockAdded]
     setting: SettingChanged
-    removed: list[Appended]
-    archive: str
-    restored: str
+    removed: list[AppendedText]
+    archive: str  # the name of the archive that holds what the change compacted
+    restored: str  # the name of the archive that the change restored
     rehomed_entries: list[Rehomed]
     rehomed_pages: list[Rehomed]
 
 
-class Header(TypedDict):
-    change: str
+class HistoryHeader(TypedDict):
+    """The fields that open a history line: which change it is, and who made it, when and where."""
+
+    change: str  # the change's id
     at: str
     action: str
     by: str
-    session: NotRequired[str]  # of an agent
+    session: NotRequired[str]  # if an agent made the change
     release: NotRequired[str]
-    folder: NotRequired[str]  # of the checkout in which it was made
+    folder: NotRequired[str]  # the main working tree of the repository in which the change was made
 
 
-class Record(Header, Notes):
+class Record(HistoryHeader, HistoryNotes):
+    """One line of history.jsonl."""
+
     patterns: list[Step]
     rules: list[Step]
-    appended: list[Appended]
-
-
-def header(store: Store, action: str) -> Header:
-    made = Header(change=os.urandom(6).hex(), at=clock.stamp(), action=action, by=store.actor.name, release=__version__)
-    if store.actor.is_agent:
-        made["session"] = store.actor.session
-    if store.checkout and not store.excludes(store.folder):
-        made["folder"] = store.checkout.main
-    return made
+    appended: list[AppendedText]
 
 
 class Happening(NamedTuple):
-    """What one change did to one pattern."""
+    """What one change did to one pattern, in words."""
 
     change: str
     at: str
@@ -101,8 +106,20 @@ class Happening(NamedTuple):
     detail: str
 
 
+def header(store: Store, action: str) -> HistoryHeader:
+    """Return the header of the history line for a change made now, with a new random id."""
+    new_header = HistoryHeader(
+        change=os.urandom(6).hex(), at=clock.stamp(), action=action, by=store.actor.name, release=__version__
+    )
+    if store.actor.is_agent:
+        new_header["session"] = store.actor.session
+    if store.checkout and not store.excludes(store.folder):
+        new_header["folder"] = store.checkout.main
+    return new_header
+
+
 def lines(store: Store) -> Iterator[bytes]:
-    """The lines of history as they are written, oldest first."""
+    """Yield the unparsed lines of history.jsonl, oldest first."""
     path = store.path(FILE_NAME)
     with store:
         if os.path.exists(path):
@@ -111,74 +128,88 @@ def lines(store: Store) -> Iterator[bytes]:
 
 
 def newest_first(store: Store, mentioning: str = "") -> Iterator[Record]:
+    """Yield the history records whose line contains the text `mentioning`, newest first."""
     path = store.path(FILE_NAME)
     with store:
         if os.path.exists(path):
             with open(path, "rb") as file:
-                yield from records(_backwards(file), mentioning)
+                yield from records(_read_lines_backwards(file), mentioning)
 
 
-def _backwards(file: BinaryIO) -> Iterator[bytes]:
+def _read_lines_backwards(file: BinaryIO) -> Iterator[bytes]:
+    """Yield a file's lines from last to first, reading a block at a time."""
     position = file.seek(0, os.SEEK_END)
-    unfinished = b""
+    partial_line = b""
     while position:
-        # An import's record can be many blocks long.
-        size = min(position, max(_BLOCK_BYTES, len(unfinished)))
-        position = file.seek(position - size)
-        unfinished, *whole = (file.read(size) + unfinished).split(b"\n")
-        yield from reversed(whole)
-    yield unfinished
+        # The block grows with the partial line, since the line of an import can be many blocks long.
+        block_size = min(position, max(_BLOCK_BYTES, len(partial_line)))
+        position = file.seek(position - block_size)
+        partial_line, *whole_lines = (file.read(block_size) + partial_line).split(b"\n")
+        yield from reversed(whole_lines)
+    yield partial_line
 
 
-def records(written: Iterable[bytes], mentioning: str = "") -> Iterator[Record]:
+def records(raw_lines: Iterable[bytes], mentioning: str = "") -> Iterator[Record]:
+    """Parse the history lines that contain the text `mentioning`, and skip those that are not valid records."""
     import jsonlines
 
-    wanted_text = files.json_line(mentioning)[1:-1]
-    wanted = (line for line in written if wanted_text in line)
-    # A torn line is no change that was acknowledged.
-    for record in jsonlines.Reader(wanted).iter(type=dict, skip_empty=True, skip_invalid=True):
+    escaped_text = files.json_line(mentioning)[1:-1]  # as JSON spells it, without the quotes
+    matching_lines = (line for line in raw_lines if escaped_text in line)
+    # A line that a crash cut short belongs to a change that was never acknowledged.
+    for record in jsonlines.Reader(matching_lines).iter(type=dict, skip_empty=True, skip_invalid=True):
         if record.keys() >= {"change", "at", "action", "by"}:
-            yield cast(Record, record | {name: record.get(name, []) for name in ("patterns", "rules", "appended")})
+            list_fields = {name: record.get(name, []) for name in ("patterns", "rules", "appended")}
+            yield cast(Record, record | list_fields)
 
 
 def parsed(line: bytes) -> Record | None:
+    """Parse one line of history. Return None if it is not a valid record."""
     return next(records([line]), None)
 
 
 def steps(record: Record) -> list[Step]:
+    """Return a history record's steps for patterns, followed by its steps for rules."""
     return [*record["patterns"], *record["rules"]]
 
 
 def without(record: Record, is_dropped: Callable[[Step], bool]) -> Record:
-    kept = record.copy()
-    for name in ("patterns", "rules"):
-        kept[name] = [step for step in record[name] if not is_dropped(step)]
-    return kept
+    """Return a copy of a history record without the steps for which `is_dropped` is true."""
+    filtered = record.copy()
+    for field in ("patterns", "rules"):
+        filtered[field] = [step for step in record[field] if not is_dropped(step)]
+    return filtered
 
 
 def of_pattern(store: Store, identifier: str) -> list[Happening]:
-    """What happened to one pattern and its rule, oldest first."""
+    """Return what each change in history did to the pattern and the rule with this id, oldest first."""
     events = []
     for record in newest_first(store, identifier):
-        details = [
-            _describe(step, noun)
-            for own, noun in ((record["patterns"], "pattern"), (record["rules"], "rule"))
-            for step in own
-            if step["id"] == identifier
-        ]
+        details = [_describe_step(step, "pattern") for step in record["patterns"] if step["id"] == identifier]
+        details += [_describe_step(step, "rule") for step in record["rules"] if step["id"] == identifier]
         if details:
             events.append(Happening(record["change"], record["at"], record["by"], record["action"], "; ".join(details)))
     return events[::-1]
 
 
 def changed_fields(step: Step) -> list[str]:
-    before, after = step["before"] or {}, step["after"] or {}
-    return [key for key in {**before, **after} if before.get(key) != after.get(key)]
+    """Return the names of the fields whose values differ between a history step's `before` and `after`."""
+    before = step["before"] or {}
+    after = step["after"] or {}
+    return [field for field in {**before, **after} if before.get(field) != after.get(field)]
 
 
-def _describe(step: Step, noun: str) -> str:
-    if not (step["before"] and step["after"]):
-        return f"{noun} {'added' if step['after'] else 'removed'}"
-    return f"{noun}: " + ", ".join(
-        f'reworded from "{step["before"].get(name)}"' if name == noun else name for name in changed_fields(step)
-    )
+def _describe_step(step: Step, record_kind: str) -> str:
+    """Describe a history step in a few words, such as "rule added". `record_kind` is "pattern" or "rule"."""
+    if not step["after"]:
+        return f"{record_kind} removed"
+    if not step["before"]:
+        return f"{record_kind} added"
+
+    text_field = record_kind  # A pattern's text is in the field "pattern", and a rule's is in "rule".
+    changes = []
+    for field in changed_fields(step):
+        if field == text_field:
+            changes.append(f'reworded from "{step["before"].get(field)}"')
+        else:
+            changes.append(field)
+    return f"{record_kind}: {', '.join(changes)}"

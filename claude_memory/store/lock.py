@@ -14,37 +14,48 @@ from claude_memory.core import files
 from claude_memory.core.errors import Busy
 
 
-def acquire(path: str, patience: float, is_light: bool = False) -> Callable[[], None]:
-    """Takes the lock, and returns what releases it. A light process, such as a hook, takes a free lock by itself."""
-    if is_light and (release := _take_if_free(path)):
-        return release
+def acquire(path: str, timeout: float, is_light: bool = False) -> Callable[[], None]:
+    """Lock a file, and return a function that releases the lock. Raise Busy after waiting `timeout` seconds.
+
+    A process that must start fast, such as a hook, can ask to try first without importing filelock.
+    """
+    if is_light:
+        release = _try_lock_without_filelock(path)
+        if release:
+            return release
+
     import filelock
 
     lock = filelock.FileLock(path, thread_local=False, mode=0o600)
     try:
-        lock.acquire(timeout=patience, poll_interval=0.005)
+        lock.acquire(timeout=timeout, poll_interval=0.005)
     except filelock.Timeout:
-        raise Busy(f"Another process has held {path} for {patience:g} s. Nothing was changed; try again.") from None
+        raise Busy(f"Another process has held {path} for {timeout:g} s. Nothing was changed; try again.") from None
     return lock.release
 
 
-def _take_if_free(path: str) -> Callable[[], None] | None:
-    """Takes filelock's lock if it is free, but without filelock, whose import would more than double a hook's time."""
+def _try_lock_without_filelock(path: str) -> Callable[[], None] | None:
+    """Lock a file if it is free, and return a function that releases the lock. Return None if it is held.
+
+    This takes the same lock as filelock, whose import would more than double a hook's time.
+    """
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
         if files.may_be_in_use(error):
-            return None  # Its last holder is deleting it.
+            return None  # The last holder is deleting the file.
         raise
+
     try:
-        _lock(descriptor)
+        _lock_without_waiting(descriptor)
     except OSError:
         os.close(descriptor)
         return None
-    return lambda: _release(descriptor)
+    return lambda: _unlock_and_close(descriptor)
 
 
-def _lock(descriptor: int) -> None:
+def _lock_without_waiting(descriptor: int) -> None:
+    """Take an exclusive lock on an open file, or raise OSError if someone else holds it."""
     if sys.platform == "win32":
         import msvcrt
 
@@ -55,16 +66,17 @@ def _lock(descriptor: int) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-def _release(descriptor: int) -> None:
+def _unlock_and_close(descriptor: int) -> None:
     try:
         if sys.platform == "win32":
             import msvcrt
 
-            # Closing alone frees it only when Windows gets round to it.
+            # If the file is only closed, Windows may take a while to release the lock.
             msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
     finally:
         os.close(descriptor)
 
 
-def is_read_only(error: OSError) -> bool:
+def is_unwritable_error(error: OSError) -> bool:
+    """True if the error means that writing is forbidden, or that the disk or the quota is full."""
     return error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT)

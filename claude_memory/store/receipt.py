@@ -1,16 +1,19 @@
-"""What a change did to what holds, to rules files and to blocks, for the user to read."""
+"""`Receipt`, which tells the user what a change did to the rules in force, to rules files and to blocks."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from claude_memory.core.effect import Difference
+from claude_memory.core.json_data import JsonObject
 from claude_memory.store.change import Change
 
 Verb = Literal["promoted", "demoted", "held_back", "entered", "left", "kept_out", "rescued"]
-VERBS: tuple[Verb, ...] = ("promoted", "demoted", "held_back", "entered", "left", "kept_out", "rescued")
+_MOVE_VERBS: tuple[Verb, ...] = ("promoted", "demoted", "held_back", "entered", "left", "kept_out", "rescued")
 
 
 class Move(NamedTuple):
+    """A rule's move into or out of a rules file or a block, or a move that was refused."""
+
     verb: Verb
     id: str
     rule: str
@@ -19,36 +22,50 @@ class Move(NamedTuple):
 
 class Receipt(NamedTuple):
     moves: list[Move]
-    files: list[str]  # that were written, or would be
+    files: list[str]  # the paths that were written, or that a dry run would write
     dry_run: bool = False
-    diff: str = ""  # of a dry run
+    diff: str = ""  # only for a dry run
     effect: Sequence[Difference] = ()
-    remarks: Sequence[str] = ()  # on what the user typed
+    remarks: Sequence[str] = ()  # comments on what the user typed
 
     def of(self, verb: Verb) -> list[Move]:
+        """Return the receipt's moves of one kind, such as the promotions."""
         return [move for move in self.moves if move.verb == verb]
 
-    def as_data(self) -> dict[str, Any]:
-        moves: dict[str, Any] = {
-            verb: [{"id": move.id, "rule": move.rule, "why": move.why} for move in self.of(verb)] for verb in VERBS
-        }
-        data = {**moves, "effect": [difference.as_data() for difference in self.effect], "remarks": list(self.remarks)}
-        return {**data, "files": self.files, "dry_run": self.dry_run, **({"diff": self.diff} if self.dry_run else {})}
+    def as_data(self) -> JsonObject:
+        """Return the receipt as `--json` prints it, with the moves grouped by their verb."""
+        data: JsonObject = {}
+        for verb in _MOVE_VERBS:
+            data[verb] = [{"id": move.id, "rule": move.rule, "why": move.why} for move in self.of(verb)]
+        data["effect"] = [difference.as_data() for difference in self.effect]
+        data["remarks"] = list(self.remarks)
+        data["files"] = self.files
+        data["dry_run"] = self.dry_run
+        if self.dry_run:
+            data["diff"] = self.diff
+        return data
 
 
 def receipt(change: Change, moves: list[Move]) -> Receipt:
-    """The receipt for a change. Call it after the change has ended."""
-    diff = _diff(change) if change.dry_run else ""
+    """Return the receipt for a change that has ended. The receipt of a dry run includes a diff."""
+    diff = ""
+    if change.dry_run:
+        diff = _unified_diff(change)
     return Receipt(moves, change.written, change.dry_run, diff, change.differences, change.store.remarks)
 
 
-def _diff(change: Change) -> str:
+def _unified_diff(change: Change) -> str:
+    """Return a unified diff of all the files that a change writes."""
     import difflib
 
-    lines: list[str] = []
+    diff_lines: list[str] = []
     for path in change.written:
-        old, new = ([line.decode(errors="replace") for line in side.splitlines()] for side in change.sides(path))
-        # The lines around a change to the user's rules may be another project's.
-        context = 0 if path == change.store.rules_file else 3
-        lines += difflib.unified_diff(old, new, path, path, n=context, lineterm="")
-    return "\n".join(lines)
+        before, after = change.content_before_and_after(path)
+        old_lines = [line.decode(errors="replace") for line in before.splitlines()]
+        new_lines = [line.decode(errors="replace") for line in after.splitlines()]
+
+        context_lines = 3
+        if path == change.store.rules_file:
+            context_lines = 0  # In the user's rules file, the surrounding lines may be another project's rules.
+        diff_lines += difflib.unified_diff(old_lines, new_lines, path, path, n=context_lines, lineterm="")
+    return "\n".join(diff_lines)

@@ -1,4 +1,4 @@
-"""Reads settings.json. What was last validated is kept, so hooks need no pydantic and outlast a broken file."""
+"""Reads settings.json. The last valid settings are cached, so hooks need no pydantic and survive a broken file."""
 
 from __future__ import annotations
 
@@ -8,10 +8,16 @@ import zlib
 
 from claude_memory.core import files, limits, places
 from claude_memory.core.errors import Unusable
-from claude_memory.light_typing import TYPE_CHECKING
+from claude_memory.light_typing import TYPE_CHECKING, TypedDict
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Settings
+
+    class _SettingsCacheFile(TypedDict, total=False):
+        settings: Settings  # the last that were valid
+        error: str  # what is wrong with settings.json
+        crc: int  # of settings.json, when it was last validated
+
 
 FILE_NAME = "settings.json"
 DEFAULTS: Settings = {
@@ -29,25 +35,33 @@ DEFAULTS: Settings = {
 
 
 def load(home: str) -> tuple[Settings, str]:
-    """The settings in force, and what is wrong with the file, if anything is."""
-    path, kept_path = os.path.join(home, FILE_NAME), os.path.join(home, "cache", places.cache_name("settings"))
+    """Return the store's settings and an error message, which is empty if settings.json is valid.
+
+    While the file is invalid, the last valid settings are returned.
+    """
+    path = os.path.join(home, FILE_NAME)
+    cache_path = os.path.join(home, "cache", places.cache_name("settings"))
     data = files.read(path)
     if data is None:
         return DEFAULTS, ""
+
+    cached: _SettingsCacheFile
     try:
-        kept = json.loads(files.read(kept_path) or b"{}")
+        cached = json.loads(files.read(cache_path) or b"{}")
     except ValueError:
-        kept = {}
-    if kept.get("crc") != zlib.crc32(data):
+        cached = {}
+
+    crc = zlib.crc32(data)
+    if cached.get("crc") != crc:
         try:
-            kept = {"settings": _validated(data, path)}
+            cached = {"settings": _parse_and_validate_settings(data, path)}
         except Unusable as error:
-            kept["error"] = str(error)
-        files.keep(kept_path, files.json_line(kept | {"crc": zlib.crc32(data)}))
-    return DEFAULTS | kept.get("settings", {}), kept.get("error", "")
+            cached["error"] = str(error)
+        files.keep(cache_path, files.json_line(cached | {"crc": crc}))
+    return DEFAULTS | cached.get("settings", {}), cached.get("error", "")
 
 
-def _validated(data: bytes, path: str) -> Settings:
+def _parse_and_validate_settings(data: bytes, path: str) -> Settings:
     from claude_memory.core.models import Invalid, Settings, validated
 
     try:

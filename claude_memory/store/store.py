@@ -1,4 +1,4 @@
-"""The store as one actor sees it from one folder: its paths, its lock, its settings, and which projects count."""
+"""`Store`: the store as one actor sees it from one folder, with its paths, lock, settings and projects."""
 
 from __future__ import annotations
 
@@ -13,169 +13,237 @@ from claude_memory.core.actor import Actor
 from claude_memory.core.errors import BadInput, Busy, Unusable
 from claude_memory.core.places import PATTERNS, RULES, Held, Source
 from claude_memory.core.projects import Checkout
-from claude_memory.light_typing import TYPE_CHECKING, Any
+from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.store import lock, settings
 
 if TYPE_CHECKING:
     from claude_memory.core.client import Client
     from claude_memory.core.holding import Place
+    from claude_memory.core.json_data import JsonObject
     from claude_memory.core.memory import Memory
     from claude_memory.core.models import Pattern, Settings
 
-PATIENCE, HOOK_PATIENCE = 60.0, 0.25
+PATIENCE = 60.0
+_HOOK_LOCK_TIMEOUT_SECONDS = 0.25
 
 
 class Pace(Enum):
+    """How much start-up time and waiting the running process can afford."""
+
     FULL = "full"
     LIGHT = "light"  # a plain query, which loads no library that it can do without
-    HOOK = "hook"  # light too, and would rather answer from a stale index than wait
+    HOOK = "hook"  # like LIGHT, and it answers from a stale index rather than wait for the lock
 
 
 class Store:
-    """Lives for one command, hook call or request. `with store` holds the lock."""
+    """The store as one actor sees it from one folder, during one command, hook call or request.
+
+    `with store:` holds the store's lock, and may be nested.
+    """
 
     def __init__(self, actor: Actor, client: Client, folder: str | None = None, pace: Pace = Pace.FULL) -> None:
-        self.actor, self.client, self.pace = actor, client, pace
-        self.home = places.store_folder()
-        self.folder = folder or os.getcwd()
+        self.actor = actor
+        self.client = client
+        self.run_mode = pace
+        self.home = places.store_folder()  # the store's own folder
+        self.folder = folder or os.getcwd()  # the working folder
         self.checkout = projects.find(self.folder)
         self.patterns_file = self.path("patterns", "patterns.jsonl")
         self.rules_file = self.path("rules", "rules.json")
-        self.is_read_only = False  # the index is then kept in memory
-        self.written = False
-        self.with_new_guards: list[Source] = []  # the files whose guards a change may have touched
-        self.remarks: list[str] = []  # on what the user typed, for the receipt
+
+        self.is_read_only = False  # if true, the index is kept in memory
+        self.written = False  # true once a change has been committed
+        self.with_new_guards: list[Source] = []  # the files whose guards a change may have altered
+        self.remarks: list[str] = []  # comments on what the user typed, for the receipt
         self.previewed_session: str | None = None  # set if a hook only asks what a command would do in that session
-        self._is_excluded: dict[str, bool] = {}
-        self._stacks_used: dict[frozenset[str], bool] = {}
+
+        self._exclusion_cache: dict[str, bool] = {}
+        self._stack_use_cache: dict[frozenset[str], bool] = {}
         self._lock_depth = 0
-        self._unlocked_because: str | None = None
-        self._release: Callable[[], None] | None = None
-        self._note_checkout()
+        self._lock_error: str | None = None  # why a read-only store could not be locked
+        self._release_lock: Callable[[], None] | None = None
+        self._register_checkout()
 
     def at(self, folder: str) -> Store:
-        """The store as seen from another folder."""
-        return self._sibling(self.actor, folder)
+        """Return a new Store for the same actor, with another working folder."""
+        return self._new_view(self.actor, folder)
 
     def as_actor(self, actor: Actor) -> Store:
-        return self._sibling(actor, self.folder)
+        """Return a new Store for another actor, with the same working folder."""
+        return self._new_view(actor, self.folder)
 
-    def _sibling(self, actor: Actor, folder: str) -> Store:
-        other = Store(actor, self.client, folder, self.pace)
-        other.with_new_guards = self.with_new_guards
-        return other
+    def _new_view(self, actor: Actor, folder: str) -> Store:
+        """Return a new Store for an actor and a folder, which shares this Store's list of files with changed guards."""
+        view = Store(actor, self.client, folder, self.run_mode)
+        view.with_new_guards = self.with_new_guards
+        return view
+
+    # The running process
 
     def is_scripted(self, scripted_by: str) -> bool:
-        """Whether a run that this drives is unattended. The setting `attended` names those that a person is behind."""
+        """True if a run driven by this program is unattended: a program is named, and `attended` does not list it."""
         return scripted_by not in ("", *self.settings["attended"])
 
     @property
     def session(self) -> str | None:
-        """The agent's session in which this runs."""
+        """The id of the agent's session in which this command runs, if there is one."""
         return self.previewed_session or self.client.session()
 
     @property
     def hurried(self) -> bool:
-        return self.pace is Pace.HOOK
+        """True if this process is a hook, which must answer quickly and so does not wait for the lock to read."""
+        return self.run_mode is Pace.HOOK
 
     @property
-    def patience(self) -> float:
-        return HOOK_PATIENCE if self.hurried else PATIENCE
+    def lock_timeout(self) -> float:
+        """How many seconds to wait for the store's lock, or for the index."""
+        if self.hurried:
+            return _HOOK_LOCK_TIMEOUT_SECONDS
+        return PATIENCE
+
+    # Files
 
     def path(self, *parts: str) -> str:
+        """Return the full path of a file or folder inside the store."""
         return os.path.join(self.home, *parts)
 
     def names_in(self, folder: str) -> list[str]:
-        """The files of one of the store's folders, named from the store."""
-        entries = os.scandir(self.path(folder)) if os.path.isdir(self.path(folder)) else ()
-        return sorted(os.path.join(folder, entry.name) for entry in entries if entry.is_file() and entry.name[0] != ".")
+        """Return the files in one of the store's folders, sorted and relative to the store, without hidden files."""
+        if not os.path.isdir(self.path(folder)):
+            return []
+        entries = os.scandir(self.path(folder))
+        names = [entry.name for entry in entries if entry.is_file() and not entry.name.startswith(".")]
+        return sorted(os.path.join(folder, name) for name in names)
 
     def read(self, *parts: str, limit: int | None = None) -> bytes | None:
-        """One of the store's files. A hook reads without the lock, since each is replaced whole."""
+        """Return the content of a file in the store, or None if it is missing.
+
+        A hook reads without the lock, which is safe since each file is replaced whole.
+        """
         if self.hurried:
             return files.read(self.path(*parts), limit)
         with self:
             return files.read(self.path(*parts), limit)
 
-    def read_totals(self) -> dict[str, Any]:
-        """patterns/index.json, which also says what format the store has."""
+    def read_totals(self) -> JsonObject:
+        """Return the content of patterns/index.json. Raise Unusable if it says that the store has a newer format."""
         path = self.path("patterns", "index.json")
         data = self.read("patterns", "index.json")
         try:
             totals = files.parse_object(data, path)
         except Unusable:
-            return {}  # The next write derives it anew.
+            return {}  # The next change rebuilds the file.
         files.refuse_newer_format(totals, path)
         return totals
 
-    def __enter__(self) -> Store:
-        """Holds the lock, after finishing or undoing a change that a crash cut short."""
-        if not self._lock_depth:
-            try:
-                files.private_folder(self.home)
-                self._release = lock.acquire(self.path("lock"), self.patience, is_light=self.pace is not Pace.FULL)
-            except OSError as error:
-                if not (self.is_read_only and lock.is_read_only(error)):
-                    raise
-                self._unlocked_because = error.strerror
-        self._lock_depth += 1
-        if self._lock_depth == 1 and self._release and self.is_mid_change:
-            from claude_memory.store import fault_log, journal
+    # Locking and writing
 
+    def __enter__(self) -> Store:
+        """Take the store's lock, and finish or undo any change that a crash interrupted."""
+        is_outermost = self._lock_depth == 0
+        if is_outermost:
+            self._acquire_lock()
+        self._lock_depth += 1
+
+        if is_outermost and self._release_lock and self.is_mid_change:
             try:
-                for path in journal.recover(self.home, files.MOMENT if self.hurried else files.PATIENCE):
-                    message = (
-                        f"A crash cut a change short, and {path} was edited since, so it was left as it is. Check it."
-                    )
-                    fault_log.add(self.home, message)
+                self._recover_interrupted_change()
             except BaseException as error:
                 self.__exit__()
                 if files.may_be_in_use(error):
-                    # As with a held lock, hooks go on from what they last read.
+                    # Busy makes hooks carry on with what they last read, as they do when the lock is held.
                     raise Busy(f"An earlier change waits for a file ({error}). Close it and try again.") from None
                 raise
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Release the store's lock when the outermost `with` block ends."""
         self._lock_depth -= 1
-        if not self._lock_depth and self._release:
-            self._release()
-            self._release = None
+        if self._lock_depth == 0 and self._release_lock:
+            self._release_lock()
+            self._release_lock = None
 
-    def commit(self, replaced: dict[str, bytes | None], appended: dict[str, bytearray], seen: dict[str, str]) -> None:
-        from claude_memory.store import journal
-
-        if not self._release:
-            fix = "Mend that and run this again."
-            if self.actor.is_agent:
-                fix = "If a sandbox forbids it, ask the user's leave to run this command outside the sandbox."
-            raise Unusable(f"Nothing was saved: {self.path('lock')}: {self._unlocked_because}. {fix}")
-        journal.commit(self.home, replaced, appended, seen)
-        self.written = True
-        self._note_checkout()  # The store may not have existed until now.
-        self._note_folder()
-
-    def _note_folder(self) -> None:
-        """A repository with no remote is known by its path. This lets a session recognise it once it has moved."""
-        here = self.checkout
-        if here and here.key == here.main and not self.excludes(here.main) and here.main not in self.folders_so_far:
-            noted = "\0".join([*self.folders_so_far, here.main])
-            files.keep(self.path("cache", "folders", here.birth), os.fsencode(noted))
-
-    @property
-    def folders_so_far(self) -> list[str]:
-        """The paths at which memory was written in this repository."""
-        if not self.checkout or not self.checkout.birth:
-            return []
-        noted = files.read(self.path("cache", "folders", self.checkout.birth))
-        return os.fsdecode(noted).split("\0") if noted else []
+    def _acquire_lock(self) -> None:
+        """Take the store's lock. If the store is read-only and can't be locked, save the reason and carry on."""
+        try:
+            files.private_folder(self.home)
+            must_start_fast = self.run_mode is not Pace.FULL
+            self._release_lock = lock.acquire(self.path("lock"), self.lock_timeout, is_light=must_start_fast)
+        except OSError as error:
+            if not (self.is_read_only and lock.is_unwritable_error(error)):
+                raise
+            self._lock_error = error.strerror
 
     @property
     def is_mid_change(self) -> bool:
+        """True if a journal file exists, which means that a change is being written or was interrupted."""
         return any(os.path.exists(self.path(name)) for name in files.JOURNALS)
 
+    def _recover_interrupted_change(self) -> None:
+        """Finish or undo the change in the journal, and log each file that was skipped because it was edited since."""
+        from claude_memory.store import fault_log, journal
+
+        timeout = files.MOMENT if self.hurried else files.PATIENCE
+        for path in journal.recover(self.home, timeout):
+            message = f"A crash cut a change short, and {path} was edited since, so it was left as it is. Check it."
+            fault_log.add(self.home, message)
+
+    def commit(
+        self, replaced: dict[str, bytes | None], appended: dict[str, bytearray], fingerprints_when_read: dict[str, str]
+    ) -> None:
+        """Replace and append to these files through the journal, all or nothing. The store's lock must be held."""
+        from claude_memory.store import journal
+
+        if not self._release_lock:
+            if self.actor.is_agent:
+                fix = "If a sandbox forbids it, ask the user's leave to run this command outside the sandbox."
+            else:
+                fix = "Mend that and run this again."
+            raise Unusable(f"Nothing was saved: {self.path('lock')}: {self._lock_error}. {fix}")
+
+        journal.commit(self.home, replaced, appended, fingerprints_when_read)
+        self.written = True
+        self._register_checkout()  # The store may not have existed until now.
+        self._record_repository_folder()
+
+    def _register_checkout(self) -> None:
+        """Record the current checkout and its remote in projects.json, unless it is already known or is excluded."""
+        checkout = self.checkout
+        if not checkout or not checkout.remote:
+            return
+        if known_projects.load().knows(checkout.main, checkout.remote, checkout.birth):
+            return
+        if os.access(self.home, os.W_OK) and not self._is_in_excluded_folder(checkout.main):
+            projects.note_checkout(checkout, [self.patterns_file, self.rules_file], self._is_in_excluded_folder)
+
+    def _record_repository_folder(self) -> None:
+        """If the current repository has no remote, add its path to the cached list of paths that it has had.
+
+        Such a repository is known only by its path, and the list lets a session recognise it after it has moved.
+        """
+        checkout = self.checkout
+        if not checkout or checkout.key != checkout.main:
+            return
+        if self.excludes(checkout.main) or checkout.main in self.folders_so_far:
+            return
+        folders = "\0".join([*self.folders_so_far, checkout.main])
+        files.keep(self.path("cache", "folders", checkout.birth), os.fsencode(folders))
+
+    @property
+    def folders_so_far(self) -> list[str]:
+        """Each path that the current repository had when memory was written in it."""
+        if not self.checkout or not self.checkout.birth:
+            return []
+        data = files.read(self.path("cache", "folders", self.checkout.birth))
+        if not data:
+            return []
+        return os.fsdecode(data).split("\0")
+
+    # Settings
+
     @cached_property
-    def _settings(self) -> tuple[Settings, str]:
+    def _settings_and_error(self) -> tuple[Settings, str]:
+        """The user's settings, and what is wrong with settings.json. A hook loads them without taking the lock."""
         if self.hurried:
             return settings.load(self.home)
         with self:
@@ -183,173 +251,248 @@ class Store:
 
     @property
     def settings(self) -> Settings:
-        return self._settings[0]
+        """The user's settings, with defaults filled in."""
+        return self._settings_and_error[0]
 
     @property
     def settings_error(self) -> str:
-        return self._settings[1]
+        """The message that says what is wrong with settings.json, or "" if the file is valid."""
+        return self._settings_and_error[1]
 
     def is_on(self, hook_kind: str) -> bool:
-        switched = os.environ.get("CLAUDE_MEMORY_HOOKS_OFF", "").lower().replace(",", " ").split()
-        return not {hook_kind, "all", "1"} & {*switched, *self.settings["hooks_off"]}
+        """True unless CLAUDE_MEMORY_HOOKS_OFF or the setting `hooks_off` turns off this kind of hook, or all hooks."""
+        off_by_variable = os.environ.get("CLAUDE_MEMORY_HOOKS_OFF", "").lower().replace(",", " ").split()
+        turned_off = {*off_by_variable, *self.settings["hooks_off"]}
+        return turned_off.isdisjoint({hook_kind, "all", "1"})
+
+    @property
+    def records_here(self) -> bool:
+        """True if sessions in the working folder are captured: capture is on, and the folder is not excluded."""
+        return self.is_on("capture") and not self.excludes(self.folder)
+
+    # Exclusion and privacy
 
     @cached_property
     def excluded(self) -> list[str]:
-        """Folders whose projects are neither recorded nor shown."""
+        """The real paths of the folders in `exclude_projects`, whose projects are neither recorded nor shown."""
         return [os.path.realpath(os.path.expanduser(path)) for path in self.settings["exclude_projects"]]
 
     def excludes(self, name: str | None) -> bool:
-        """Whether a folder or project is excluded. Excluding scratch clones does not exclude their original."""
+        """True if `exclude_projects` covers this folder or project name.
+
+        Excluding a scratch clone does not exclude the other clones of the same repository.
+        """
         if not name or not self.excluded:
             return False
-        if name not in self._is_excluded:
-            self._is_excluded[name] = self._find_exclusion(name)
-        return self._is_excluded[name]
+        if name not in self._exclusion_cache:
+            self._exclusion_cache[name] = self._is_excluded_uncached(name)
+        return self._exclusion_cache[name]
 
-    def _find_exclusion(self, name: str) -> bool:
-        if not os.path.isabs(name):
-            return name in self.excluded_remotes
-        found = projects.find(name)
-        paths = [os.path.realpath(name), *([found.main] if found else [])]
-        return any(map(self._is_under_excluded, paths)) or bool(found and found.key in self.excluded_remotes)
+    def _is_excluded_uncached(self, folder_or_project: str) -> bool:
+        """True if a project's name is excluded, or if a folder is excluded by its path or through its repository."""
+        if not os.path.isabs(folder_or_project):
+            return folder_or_project in self.excluded_remotes
 
-    def _is_under_excluded(self, path: str) -> bool:
-        return any(projects.is_within(path, excluded) for excluded in self.excluded)
+        checkout = projects.find(folder_or_project)
+        if self._is_in_excluded_folder(os.path.realpath(folder_or_project)):
+            return True
+        if not checkout:
+            return False
+        return self._is_in_excluded_folder(checkout.main) or checkout.key in self.excluded_remotes
+
+    def _is_in_excluded_folder(self, path: str) -> bool:
+        return any(projects.is_within(path, folder) for folder in self.excluded)
 
     @cached_property
     def excluded_remotes(self) -> set[str]:
-        """Projects that are excluded by name, by the root of a clone, or because all their clones are."""
+        """The current and former names of the excluded projects that have a remote.
+
+        A project is excluded if all its clones are, or if `exclude_projects` lists its name or the root of a clone.
+        """
         known = known_projects.load()
-        keys = set(map(known.key_of, known.checkouts.values()))
-        found = {key for key in keys if all(map(self._is_under_excluded, known.folders(key)))}
-        found |= {one.key for path in self.excluded if (one := projects.find(path)) and path in (one.root, one.main)}
-        found |= {known.current(name) for name in self.settings["exclude_projects"] if remotes.is_name(name)}
-        return {name for key in found for name in known.names(key) if not os.path.isabs(name)}
+        excluded_keys = set()
+        for key in set(map(known.key_of, known.checkouts.values())):
+            if all(self._is_in_excluded_folder(folder) for folder in known.folders(key)):
+                excluded_keys.add(key)
+
+        for folder in self.excluded:
+            checkout = projects.find(folder)
+            if checkout and folder in (checkout.root, checkout.main):
+                excluded_keys.add(checkout.key)
+
+        for name in self.settings["exclude_projects"]:
+            if remotes.is_name(name):
+                excluded_keys.add(known.current(name))
+
+        names: set[str] = set()
+        for key in excluded_keys:
+            names.update(name for name in known.names(key) if not os.path.isabs(name))
+        return names
+
+    def refuse_if_excluded(self, folder: str | None) -> None:
+        """Raise BadInput if `exclude_projects` covers this folder or project name."""
+        if self.excludes(folder):
+            raise BadInput("That project is in `exclude_projects`, so nothing of it is recorded. Nothing was saved.")
 
     def may_show(self, memory: Memory) -> bool:
+        """True if the actor may see this memory: it is not private from the actor, nor of an excluded project."""
         return self.may_show_record(memory.fields)
 
     def may_show_record(self, record: Pattern) -> bool:
-        """The one test of whether the actor may see a pattern."""
+        """True if the actor may see this pattern. Agents see no private pattern, and nobody sees an excluded project's.
+
+        This is the only place that decides it.
+        """
         if self.actor.is_agent and record.get("private"):
             return False
         return not self.excludes(record.get("project"))
 
+    # The current project
+
+    @cached_property
+    def project_key(self) -> str | None:
+        """The name under which the current project's records are stored, or None outside any project."""
+        if self.checkout:
+            return self.checkout.key
+        return projects.plain_folder(self.folder)
+
+    @property
+    def project_digest(self) -> str:
+        """A short checksum of the current project's key, for use in a file's name."""
+        return f"{zlib.crc32(os.fsencode(self.project_key or '')):08x}"
+
+    @property
+    def project_folder(self) -> str:
+        """The repository's main working tree, or the working folder if that is in no repository."""
+        if self.checkout:
+            return self.checkout.main
+        return os.path.realpath(self.folder)
+
+    @property
+    def root(self) -> str:
+        """The root of the current working tree, or the working folder if that is in no repository."""
+        if self.checkout:
+            return self.checkout.root
+        return self.folder
+
+    def checkout_of(self, name: str) -> Checkout | None:
+        """Return the checkout of the named project on this machine, if any. The current worktree is preferred."""
+        key = known_projects.load().current(name)
+        if key == self.project_key:
+            return self.checkout
+        return projects.checkout_of(key)
+
+    @cached_property
+    def members(self) -> list[Checkout]:
+        """The current repository, followed by the other repositories of each workspace that it belongs to."""
+        if not self.checkout:
+            return []
+
+        checkouts_by_key = {self.checkout.key: self.checkout}
+        for folders in self.settings["workspaces"].values():
+            workspace = _find_checkouts_by_key(folders)
+            if self.project_key in workspace:
+                for key, checkout in workspace.items():
+                    checkouts_by_key.setdefault(key, checkout)
+        return list(checkouts_by_key.values())
+
+    @cached_property
+    def scopes(self) -> list[str]:
+        """The names of the projects whose memory applies in the working folder. The first, "", means global memory."""
+        if not self.checkout:
+            return ["", *projects.plain_folders_up_from(self.folder)]
+
+        known = known_projects.load()
+        keys = [checkout.key for checkout in self.members]
+        # After a change of remote, the old project's records apply too until they have been moved.
+        for departure in known.departures:
+            if departure.path == self.checkout.main and not departure.is_replaced:
+                keys.append(departure.old)
+
+        names = [""]
+        for key in keys:
+            names += known.names(key)
+        names += [checkout.main for checkout in self.members if checkout.main not in known.checkouts]
+        return list(dict.fromkeys(names))
+
     def is_here(self, memory: Memory) -> bool:
-        """Whether it is global, of this project, or of its workspace."""
+        """True if the memory is global, or belongs to the current project or its workspace."""
         return memory.is_checked_in or memory.fields.get("project", "") in self.scopes
 
     @cached_property
     def place(self) -> Place:
+        """The current project, described as `what_holds` needs it."""
         from claude_memory.core.holding import Place
 
-        return Place(self.scopes, self.excludes, self._fits_tags)
+        return Place(self.scopes, self.excludes, self._project_matches_tags)
 
-    def place_of(self, project: str) -> Place:
-        """Of another project, as far as it is known from here."""
+    def place_of_project(self, project: str) -> Place:
+        """Return another project as `what_holds` needs it. Only its names are known, not its stack or workspace."""
         from claude_memory.core.holding import Place
 
         known = known_projects.load()
         return Place([project, *known.names(known.current(project))], self.excludes)
 
-    def _fits_tags(self, record: Pattern) -> bool:
-        """Whether this project has the name and the stack that a global record's tags ask for."""
+    def _project_matches_tags(self, record: Pattern) -> bool:
+        """True if the current project has the name and the technology stack that a global record's tags ask for."""
         from claude_memory.core import stacks
 
-        if (name := stacks.project_name(record)) and name not in self._bare_names():
+        required_name = stacks.project_name(record)
+        if required_name and required_name not in self._project_base_names():
             return False
-        wanted = frozenset(stacks.tags_of(record))
-        if not wanted or not self.checkout:
-            return True
-        if wanted not in self._stacks_used:
-            self._stacks_used[wanted] = stacks.uses(self.checkout.root, set(wanted))
-        return self._stacks_used[wanted]
 
-    def _bare_names(self) -> set[str]:
-        """The names that other tools may use: they call a project after its folder, and not its remote."""
+        stack_tags = frozenset(stacks.tags_of(record))
+        if not stack_tags or not self.checkout:
+            return True
+        if stack_tags not in self._stack_use_cache:
+            self._stack_use_cache[stack_tags] = stacks.uses(self.checkout.root, set(stack_tags))
+        return self._stack_use_cache[stack_tags]
+
+    def _project_base_names(self) -> set[str]:
+        """Return the last part of the current project's folder and of each of its names, in lower case.
+
+        Other tools name a project after its folder, and not after its remote.
+        """
         if not self.project_key:
             return set()
         names = [self.project_folder, *known_projects.load().names(self.project_key)]
         return {os.path.basename(name).lower() for name in names}
 
-    def refuse_if_excluded(self, folder: str | None) -> None:
-        if self.excludes(folder):
-            raise BadInput("That project is in `exclude_projects`, so nothing of it is recorded. Nothing was saved.")
-
-    @property
-    def records_here(self) -> bool:
-        return self.is_on("capture") and not self.excludes(self.folder)
-
-    @cached_property
-    def project_key(self) -> str | None:
-        return self.checkout.key if self.checkout else projects.plain_folder(self.folder)
-
-    @property
-    def project_digest(self) -> str:
-        """A short name for this project, fit for a file's name."""
-        return f"{zlib.crc32(os.fsencode(self.project_key or '')):08x}"
-
-    @property
-    def project_folder(self) -> str:
-        """The main working tree, or outside a repository the folder itself."""
-        return self.checkout.main if self.checkout else os.path.realpath(self.folder)
-
-    @property
-    def root(self) -> str:
-        """This working tree, or outside a repository the folder itself."""
-        return self.checkout.root if self.checkout else self.folder
-
-    def _note_checkout(self) -> None:
-        here = self.checkout
-        if not (here and here.remote) or known_projects.load().knows(here.main, here.remote, here.birth):
-            return
-        if os.access(self.home, os.W_OK) and not self._is_under_excluded(here.main):
-            from claude_memory.core import projects
-
-            projects.note_checkout(here, [self.patterns_file, self.rules_file], self._is_under_excluded)
-
-    def checkout_of(self, name: str) -> Checkout | None:
-        """The repository of a pattern's `project`, if it is on this machine. In a worktree, that is the worktree."""
-        key = known_projects.load().current(name)
-        return self.checkout if key == self.project_key else projects.checkout_of(key)
-
-    @cached_property
-    def members(self) -> list[Checkout]:
-        """This repository, then the others of its workspace."""
-        found = {self.checkout.key: self.checkout} if self.checkout else {}
-        for folders in self.settings["workspaces"].values() if found else ():
-            group = [member for folder in folders if (member := projects.find(os.path.expanduser(folder)))]
-            if any(member.key == self.project_key for member in group):
-                found |= {member.key: member for member in group if member.key not in found}
-        return list(found.values())
-
-    @cached_property
-    def scopes(self) -> list[str]:
-        """The projects whose memory holds here. The first, "", is the global one."""
-        if not self.checkout:
-            return ["", *projects.plain_folders_up_from(self.folder)]
-        known = known_projects.load()
-        unnoted = [member.main for member in self.members if member.main not in known.checkouts]
-        keys = [one.key for one in self.members]
-        # Until the records follow a change of remote, the old project's hold too.
-        keys += [one.old for one in known.departures if one.path == self.checkout.main and not one.is_replaced]
-        return list(dict.fromkeys(["", *(name for key in keys for name in known.names(key)), *unnoted]))
-
-    @cached_property
-    def rules_sources(self) -> list[Source]:
-        shared = [member for member in self.members if not member.holds_the_store]
-        return [Source(RULES, self.rules_file), *(Source(one.rules_file, one.rules_file, one.root) for one in shared)]
-
-    @property
-    def block_sources(self) -> list[Source]:
-        """The rules files whose blocks a session here loads: the user's, and this repository's."""
-        return [source for source in self.rules_sources if self.held(source.name) is not Held.ELSEWHERE]
+    # Sources: the files that hold patterns and rules
 
     @property
     def sources(self) -> list[Source]:
+        """The files that hold the records which apply here: patterns.jsonl, followed by the rules files."""
         return [Source(PATTERNS, self.patterns_file), *self.rules_sources]
 
+    @cached_property
+    def rules_sources(self) -> list[Source]:
+        """The user's rules file, followed by the rules file of each repository in the current workspace."""
+        sources = [Source(RULES, self.rules_file)]
+        for checkout in self.members:
+            if not checkout.holds_the_store:
+                sources.append(Source(checkout.rules_file, checkout.rules_file, checkout.root))
+        return sources
+
+    @property
+    def block_sources(self) -> list[Source]:
+        """The rules files whose blocks a session here loads: the user's, and the current repository's."""
+        return [source for source in self.rules_sources if self.held(source.name) is not Held.ELSEWHERE]
+
     def held(self, source_name: str) -> Held:
+        """Return whose file a source is: the user's, the current repository's, or another repository's."""
         if source_name in (PATTERNS, RULES):
             return Held.BY_USER
-        return Held.HERE if self.checkout and source_name == self.checkout.rules_file else Held.ELSEWHERE
+        if self.checkout and source_name == self.checkout.rules_file:
+            return Held.HERE
+        return Held.ELSEWHERE
+
+
+def _find_checkouts_by_key(folders: list[str]) -> dict[str, Checkout]:
+    """Return the repository of each folder, by its project key. Folders that are in no repository are skipped."""
+    checkouts = {}
+    for folder in folders:
+        checkout = projects.find(os.path.expanduser(folder))
+        if checkout:
+            checkouts[checkout.key] = checkout
+    return checkouts

@@ -1,4 +1,4 @@
-"""sync/: the remote's address, what it was last known to hold, and a git directory that is only a cache."""
+"""The sync/ folder: the remote's address, what the remote last held, and a git directory that is only a cache."""
 
 from __future__ import annotations
 
@@ -7,53 +7,78 @@ import os
 
 from claude_memory.core import files, remotes
 from claude_memory.core.errors import Unusable
-from claude_memory.light_typing import Any
+from claude_memory.light_typing import TypedDict, cast
 from claude_memory.store.store import Store
 
 VARIABLE = "CLAUDE_MEMORY_SYNC"
-NOTICES = "sync"  # in place of a session: what the user has yet to be told
+NOTICES = "sync"  # used in place of a session's id, for the state that holds sync's pending notices
+
+# These are relative to the store.
 FOLDER = "sync"
-REMOTE, BASE, GIT, LOCK, LOG = (
-    os.path.join(FOLDER, name) for name in ("remote.json", "base.json", "git", "lock", "overruled.log")
-)
-SENT = os.path.join(FOLDER, "sent-")
+REMOTE = os.path.join(FOLDER, "remote.json")
+BASE = os.path.join(FOLDER, "base.json")  # what the remote held after the last sync
+GIT = os.path.join(FOLDER, "git")
+LOCK = os.path.join(FOLDER, "lock")
+LOG = os.path.join(FOLDER, "overruled.log")
+SENT = os.path.join(FOLDER, "sent-")  # followed by the number of a push, and ".json"
+
+
+class SyncRemoteFile(TypedDict, total=False):
+    """The content of sync/remote.json."""
+
+    url: str
+    machine: str  # this machine's name in the remote
+    by_variable: bool  # the URL came from CLAUDE_MEMORY_SYNC
 
 
 def address(url: str) -> str:
-    """The URL in a form that means the same from any folder."""
-    is_folder = "://" not in url and remotes.name(url).startswith(remotes.LOCAL)
-    return os.path.abspath(os.path.expanduser(url)) if is_folder else url
+    """Return a remote's URL in a form that means the same from any folder: a local path is made absolute."""
+    is_local_folder = "://" not in url and remotes.name(url).startswith(remotes.LOCAL)
+    if is_local_folder:
+        return os.path.abspath(os.path.expanduser(url))
+    return url
 
 
-def remote(store: Store) -> dict[str, Any]:
-    """The remote's `url`, this `machine`'s name in it, and whether it was set `by_variable`."""
+def remote(store: Store) -> SyncRemoteFile:
+    """Return the content of sync/remote.json, or an empty dict if the file is missing or broken."""
     try:
-        return files.parse_object(store.read(REMOTE), REMOTE)
+        return cast(SyncRemoteFile, files.parse_object(store.read(REMOTE), REMOTE))
     except Unusable:
-        return {}  # Giving the URL again mends it.
+        return {}  # Giving the URL again repairs the file.
 
 
 def has_synced(store: Store) -> bool:
+    """True if the store has completed a sync with a remote."""
     return os.path.exists(store.path(BASE))
 
 
 def pushes(store: Store) -> dict[int, str]:
-    """The files of the pushes that may or may not have reached the remote, by their numbers."""
-    numbered = {name.removeprefix(SENT).removesuffix(".json"): name for name in store.names_in(FOLDER)}
-    return {int(number): name for number, name in numbered.items() if number.isdigit()}
+    """Return, by push number, the name of the file kept for each push that may or may not have reached the remote."""
+    names_by_number = {}
+    for name in store.names_in(FOLDER):
+        number = name.removeprefix(SENT).removesuffix(".json")
+        if number.isdigit():
+            names_by_number[int(number)] = name
+    return names_by_number
 
 
 def without(store: Store, identifier: str) -> dict[str, bytes]:
-    """The base and each push, rid of one pattern. Of entries and reports they hold only digests."""
-    names_it = f'"id": {files.json_line(identifier).decode()}'
-    cleaned = {}
+    """Return, by path, the content of the sync base and of each saved push with one pattern's lines removed.
+
+    Diary entries and reports need no cleaning, since these files hold only their digests.
+    """
+    id_field = f'"id": {files.json_line(identifier).decode()}'
+    cleaned_files = {}
     for name in (BASE, *pushes(store).values()):
-        if kept := files.parse_object(store.read(name), store.path(name)):
-            for path, text in kept["data"].items():
-                kept["data"][path] = "\n".join(line for line in text.split("\n") if names_it not in line)
-            cleaned[store.path(name)] = json.dumps(kept).encode()
-    return cleaned
+        snapshot = files.parse_object(store.read(name), store.path(name))
+        if not snapshot:
+            continue
+        for path, text in snapshot["data"].items():
+            snapshot["data"][path] = "\n".join(line for line in text.split("\n") if id_field not in line)
+        cleaned_files[store.path(name)] = json.dumps(snapshot).encode()
+    return cleaned_files
 
 
 def discard_git(store: Store) -> None:
+    """Delete the git directory that sync uses as a cache."""
     files.remove_tree(store.path(GIT))

@@ -1,4 +1,7 @@
-"""The ids and digests of what was purged, and scrubbing by them, so that no old session or backup brings it back."""
+"""purged.json: the ids and digests of what was purged, and the functions that erase purged text.
+
+With these, no old session or backup can bring purged text back.
+"""
 
 from __future__ import annotations
 
@@ -17,47 +20,57 @@ if TYPE_CHECKING:
 FILE_NAME = "purged.json"
 PURGED = "[purged]"
 
-# A line of an entry or a report: its bullet or label, its prose, and our comment.
-_STATE = r"<!-- captured \d+ \S+ \w+(?: v2)?: (?:\w+: )?"
+# A line of a diary entry or a report has three parts, and only the middle one is ever erased:
+# `opening` is the start of capture's state comment, or a bullet and a label such as "Task: ";
+# `prose` is the words; `closing` is a trailing comment, or a "(from ...)" citation.
+_STATE_COMMENT = r"<!-- captured \d+ \S+ \w+(?: v2)?: (?:\w+: )?"
 _BULLET = r"\s*(?:(?:[-*+>]|\d+[.)])\s+)?"
 _LABEL = r"After: (?:\w+: )?|(?:Task|Done|Next): |[\w ]+ `[\w-]{1,8}`: (?=.* \(from \S+\)\r?$)"
 _CLOSING = r" <!-- [^>]*-->| -->| \(from \S+\)"
-_LINE = rf"(?P<opening>{_STATE}|{_BULLET}(?:{_LABEL})?)(?P<prose>.*?)(?P<closing>(?:{_CLOSING})?\r?)"
-_LONGEST_RUN = 3  # of sentences that are tried as one text, besides the whole line
+_LINE = rf"(?P<opening>{_STATE_COMMENT}|{_BULLET}(?:{_LABEL})?)(?P<prose>.*?)(?P<closing>(?:{_CLOSING})?\r?)"
+_MAX_SENTENCES_IN_PASSAGE = 3  # The whole line is tried as a passage too, however many sentences it has.
 
 
 class Purges(TypedDict, total=False):
-    """purged.json."""
+    """The content of purged.json."""
 
-    texts: dict[str, str]  # digest: when it was purged
-    ids: dict[str, str]  # id: when it was purged
-    marks: list[str]  # of the diary lines that were erased
+    texts: dict[str, str]  # maps a text's digest to when the text was purged
+    ids: dict[str, str]  # maps a pattern's id to when the pattern was purged
+    marks: list[str]  # the marks of the diary lines that were erased
 
 
 def parse(data: bytes | None, path: str) -> Purges:
+    """Parse the content of a purged.json file. `path` names the file in an error message."""
     return cast(Purges, files.parse_object(data, path))
 
 
 def load(store: Store) -> Purges:
+    """Read and parse the store's purged.json."""
     return parse(store.read(FILE_NAME), store.path(FILE_NAME))
 
 
 def united(ours: Purges, theirs: Purges) -> Purges:
-    """Both sides' purges in one. Of two times for one id or text, the later holds."""
-    if not (ours and theirs) or ours == theirs:
-        return ours or theirs
+    """Merge two records of purges. If both have the same id or text, the later time is kept."""
+    if not ours:
+        return theirs
+    if not theirs or ours == theirs:
+        return ours
+
     merged = ours | theirs
-    merged["marks"] = list(dict.fromkeys([*theirs.get("marks", ()), *ours.get("marks", ())]))
+    all_marks = [*theirs.get("marks", ()), *ours.get("marks", ())]
+    merged["marks"] = list(dict.fromkeys(all_marks))
     merged["ids"] = theirs.get("ids", {}) | later(ours.get("ids", {}), theirs.get("ids", {}))
     merged["texts"] = theirs.get("texts", {}) | later(ours.get("texts", {}), theirs.get("texts", {}))
     return merged
 
 
-def later(times: dict[str, str], than: dict[str, str]) -> dict[str, str]:
-    return {key: at for key, at in times.items() if at > than.get(key, "")}
+def later(times: dict[str, str], other_times: dict[str, str]) -> dict[str, str]:
+    """Return the items of `times` that `other_times` lacks, or has with an earlier time."""
+    return {key: time for key, time in times.items() if time > other_times.get(key, "")}
 
 
 def digest(text: str) -> str:
+    """Return the SHA-256 of a text's normalised wording, by which a purged text is recognised without being kept."""
     import hashlib
 
     from claude_memory.text import sameness
@@ -66,62 +79,88 @@ def digest(text: str) -> str:
 
 
 class Tombstones:
+    """The store's record of what was purged."""
+
     def __init__(self, store: Store) -> None:
         self.document = load(store)
-        self.texts, self.ids = self.document.setdefault("texts", {}), self.document.setdefault("ids", {})
+        self.texts = self.document.setdefault("texts", {})
+        self.ids = self.document.setdefault("ids", {})
         self.marks = self.document.setdefault("marks", [])
 
-    def cover(self, text: str, at: str) -> bool:
-        """Whether this text, said at that time, was purged afterwards. With no time, whether it ever was."""
-        purged_at = self.texts.get(digest(text)) if self.texts else None
-        return purged_at is not None and at <= purged_at
+    def cover(self, text: str, said_at: str) -> bool:
+        """True if this text was purged at or after `said_at`. If `said_at` is empty, true if it was ever purged."""
+        if not self.texts:
+            return False
+        purged_at = self.texts.get(digest(text))
+        return purged_at is not None and said_at <= purged_at
 
-    def scrub(self, text: str, at: str) -> str:
-        """Prose or a whole Markdown file, with PURGED in place of each sentence that `cover` finds."""
+    def scrub(self, text: str, said_at: str) -> str:
+        """Return prose or Markdown with "[purged]" in place of each passage that was purged at or after `said_at`."""
         if not self.texts:
             return text
-        lines = (without_passages(line, lambda passage: self.cover(passage, at)) for line in text.split("\n"))
-        return "\n".join(lines)
+
+        def is_purged(passage: str) -> bool:
+            return self.cover(passage, said_at)
+
+        return "\n".join(without_passages(line, is_purged) for line in text.split("\n"))
 
 
 def sentences_of(line: str) -> list[str]:
-    """The sentences of one line of Markdown, as they were said."""
-    return [plain.from_markdown(sentence) for sentence in english.sentences(_parts(line)["prose"])]
+    """Return the sentences in one line of Markdown as plain text, without the line's bullet, label or comment."""
+    prose = _split_line(line)["prose"]
+    return [plain.from_markdown(sentence) for sentence in english.sentences(prose)]
 
 
 def without_passages(line: str, is_purged: Callable[[str], bool]) -> str:
-    """Replaces whole sentences, or runs of them, in one line of Markdown. Every other character stays."""
-    parts = _parts(line)
+    """Return a line of Markdown with "[purged]" in place of each sentence, or run of sentences, that is purged.
+
+    Every other character stays as it is.
+    """
+    parts = _split_line(line)
     prose = parts["prose"]
-    kept, position = [], 0
-    for start, end in _passages(prose):
-        if start >= position and any(map(is_purged, _readings(prose[start:end]))):
-            kept += [prose[position:start], PURGED]
+
+    pieces = []
+    position = 0
+    for start, end in _passage_spans(prose):
+        if start < position:
+            continue  # This passage overlaps one that has been replaced.
+        if any(is_purged(variant) for variant in _plain_text_variants(prose[start:end])):
+            pieces += [prose[position:start], PURGED]
             position = end
-    return "".join([parts["opening"], *kept, prose[position:], parts["closing"]])
+    return "".join([parts["opening"], *pieces, prose[position:], parts["closing"]])
 
 
-def _parts(line: str) -> re.Match[str]:
+def _split_line(line: str) -> re.Match[str]:
+    """Split a line of Markdown into the groups `opening` (bullet and label), `prose` and `closing` (comment)."""
     parts = re.fullmatch(_LINE, line)
     assert parts, "a line holds no line break"
     return parts
 
 
-def _passages(prose: str) -> Iterator[tuple[int, int]]:
-    """Where each starts and ends: from left to right, and the longest first."""
-    spans, position = [], 0
+def _passage_spans(prose: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end offsets of the whole text and of each short run of its sentences.
+
+    They come from left to right, and of those with the same start the longest comes first.
+    """
+    sentence_spans = []
+    position = 0
     for sentence in english.sentences(prose):
         start = prose.index(sentence, position)
         position = start + len(sentence)
-        spans.append((start, position))
-    if len(spans) > _LONGEST_RUN:
-        yield spans[0][0], spans[-1][1]
-    for number, (start, _) in enumerate(spans):
-        for _, end in reversed(spans[number : number + _LONGEST_RUN]):
+        sentence_spans.append((start, position))
+
+    if len(sentence_spans) > _MAX_SENTENCES_IN_PASSAGE:
+        first_start, _ = sentence_spans[0]
+        _, last_end = sentence_spans[-1]
+        yield first_start, last_end
+
+    for index, (start, _) in enumerate(sentence_spans):
+        for _, end in reversed(sentence_spans[index : index + _MAX_SENTENCES_IN_PASSAGE]):
             yield start, end
 
 
-def _readings(passage: str) -> list[str]:
-    said = plain.from_markdown(passage).replace(entry.NEWLINE, " ")
-    unemphasised = said.replace("**", "").strip('*_"“”')
-    return [reading for reading in dict.fromkeys([said, unemphasised]) if reading]
+def _plain_text_variants(passage: str) -> list[str]:
+    """Return a Markdown passage as plain text, both with and without its emphasis and surrounding quotes."""
+    plain_text = plain.from_markdown(passage).replace(entry.NEWLINE, " ")
+    without_emphasis = plain_text.replace("**", "").strip('*_"“”')
+    return [variant for variant in dict.fromkeys([plain_text, without_emphasis]) if variant]

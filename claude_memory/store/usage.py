@@ -1,30 +1,62 @@
-"""usage.json: the totals of what hooks have done, for `report`."""
+"""usage.json: the running totals of what hooks have done, which `report` and `status` show."""
 
 from __future__ import annotations
 
 from claude_memory.core import files
 from claude_memory.core.errors import Unusable
-from claude_memory.light_typing import Any
+from claude_memory.light_typing import TYPE_CHECKING, TypedDict, cast
 from claude_memory.store.store import Store
 
+if TYPE_CHECKING:
+    from claude_memory.store.inbox import InboxEvent
+
 FILE_NAME = "usage.json"
-LAST_STOPPED = "last_stopped"  # by id, when its guard last stopped a call
 
 
-def read(store: Store) -> dict[str, Any]:
+class UsageTotals(TypedDict, total=False):
+    """The content of usage.json. The keys of each dict are the ids of patterns."""
+
+    delivered: dict[str, int]  # how often the pattern was sent to an agent
+    blocked: dict[str, int]  # how many calls its ask or deny guard stopped
+    paused: dict[str, int]  # how many calls its guard paused
+    overridden: dict[str, int]  # how many of those pauses the agent overrode
+    last_stopped: dict[str, str]  # when its guard last blocked or paused a call
+    sessions: int
+    prompts: int
+    recalls: int  # the prompts for which recall had a note
+    tokens: int  # in all the text that hooks have sent
+
+
+def read(store: Store) -> UsageTotals:
+    """Return the totals in usage.json, or empty totals if the file is missing or broken."""
     data = store.read(FILE_NAME)
     try:
-        return files.parse_object(data, FILE_NAME)
+        return cast(UsageTotals, files.parse_object(data, FILE_NAME))
     except Unusable:
-        return {}  # Broken counters start again, and never stand in the way of a write.
+        return {}  # Broken counters start again from zero, so that they never block a write.
 
 
-def add(totals: dict[str, Any], event: dict[str, Any]) -> None:
-    for counter in ("delivered", "blocked", "paused", "overridden"):
-        for identifier in event.get(counter, ()):
-            counts = totals.setdefault(counter, {})
-            counts[identifier] = counts.get(identifier, 0) + 1
-    for identifier in (*event.get("blocked", ()), *event.get("paused", ())):
-        totals.setdefault(LAST_STOPPED, {})[identifier] = event["at"]
-    for counter in ("sessions", "prompts", "recalls", "tokens"):
-        totals[counter] = totals.get(counter, 0) + event.get(counter, 0)
+def add_event(totals: UsageTotals, event: InboxEvent) -> None:
+    """Add the counts of one inbox event to the usage totals, in place."""
+    blocked_ids = event.get("blocked", [])
+    paused_ids = event.get("paused", [])
+    for pattern_id in event.get("delivered", ()):
+        _increment(totals.setdefault("delivered", {}), pattern_id)
+    for pattern_id in blocked_ids:
+        _increment(totals.setdefault("blocked", {}), pattern_id)
+    for pattern_id in paused_ids:
+        _increment(totals.setdefault("paused", {}), pattern_id)
+    for pattern_id in event.get("overridden", ()):
+        _increment(totals.setdefault("overridden", {}), pattern_id)
+
+    for pattern_id in (*blocked_ids, *paused_ids):
+        totals.setdefault("last_stopped", {})[pattern_id] = event["at"]
+
+    totals["sessions"] = totals.get("sessions", 0) + event.get("sessions", 0)
+    totals["prompts"] = totals.get("prompts", 0) + event.get("prompts", 0)
+    totals["recalls"] = totals.get("recalls", 0) + event.get("recalls", 0)
+    totals["tokens"] = totals.get("tokens", 0) + event.get("tokens", 0)
+
+
+def _increment(counts: dict[str, int], key: str) -> None:
+    counts[key] = counts.get(key, 0) + 1

@@ -1,4 +1,4 @@
-"""Looks up patterns and rules. The index finds the records, and `what_holds` says how each stands."""
+"""`Catalog`, which looks up patterns and rules. The index finds the records, and `what_holds` gives each its state."""
 
 from __future__ import annotations
 
@@ -14,22 +14,26 @@ from claude_memory.core.memory import Memory
 from claude_memory.core.places import PATTERNS, RULES, Held
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.store.index import freshness
-from claude_memory.store.index.database import DOC, literal
+from claude_memory.store.index.database import RECORD_JSON, sql_literals
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Pattern
     from claude_memory.rules.rules_file import RulesFile
+    from claude_memory.store.index.derived import LookupKeyKind
     from claude_memory.store.index.filters import Filter
 
-BySource = dict[str, dict[str, "Pattern"]]  # by the name of the source, and then by id
-_LARGEST_BATCH = 500
-_OF_A_PROJECT = f"(scope != '' OR source NOT IN ('{PATTERNS}', '{RULES}'))"
+RecordsBySource = dict[str, dict[str, "Pattern"]]  # by the name of the source, and then by id
+_MAX_BATCH_SIZE = 500
+_MAX_LIST_POSITION_DIGITS = 3
+_MIN_ID_LENGTH = 6
+# An SQL condition: the row names a project, or comes from a repository's rules file.
+_BELONGS_TO_A_PROJECT = f"(scope != '' OR source NOT IN ('{PATTERNS}', '{RULES}'))"
 
 
 class Clash(NamedTuple):
-    """Two records that may contradict each other."""
+    """Two memories that may contradict each other."""
 
     earlier: Memory
     later: Memory
@@ -37,394 +41,558 @@ class Clash(NamedTuple):
 
 
 class Catalog:
-    """A record that the actor may not see does not exist here."""
+    """Looks up patterns and rules, and returns them as memories.
+
+    Lookups differ in how much they return:
+    - "listed" memories are those that the actor may see and that apply here, or anywhere with `all_projects`;
+    - "visible" memories are those of any project that the actor may see;
+    - the few lookups that also return hidden memories say so.
+    """
 
     def __init__(
         self, store: Store, all_projects: bool = False, unsaved: Mapping[str, RulesFile] | None = None
     ) -> None:
-        """`unsaved` holds the rules files of a change that is under way."""
-        self.store, self.db, self.all_projects = store, freshness.current(store), all_projects
-        self._unsaved = {} if unsaved is None else unsaved
-        self._in_sources = f"+source IN ({literal(*(source.name for source in store.sources))})"
-        # Spares a search the rows of other projects. `listed` decides what is shown.
-        self.searched_rows = self._in_sources
+        """`unsaved` holds the rules files of a change in progress, whose edits are not in the index yet."""
+        self.store = store
+        self.db = freshness.current(store)
+        self.all_projects = all_projects
+        if unsaved is None:
+            unsaved = {}
+        self._unsaved_rules_files = unsaved
+
+        # Two SQL conditions on `items`. A unary + stops SQLite from choosing the index on that column.
+        self._source_condition = f"+source IN ({sql_literals(*(source.name for source in store.sources))})"
+        # This only spares a query the rows of other projects. `_is_listed` decides what is shown.
+        self.scope_condition = self._source_condition
         if not all_projects:
-            self.searched_rows += f" AND +scope IN ({literal(*store.scopes)})"
+            self.scope_condition += f" AND +scope IN ({sql_literals(*store.scopes)})"
+
+    # By id
 
     def get(self, identifier: str) -> Memory | None:
-        return next(iter(self.memories([identifier])), None)
+        """Return the memory with exactly this id, or None if there is none or the actor may not see it."""
+        memories = self.memories([identifier])
+        if not memories:
+            return None
+        return memories[0]
 
     def memories(self, ids: Iterable[str]) -> list[Memory]:
-        """Of any project. A person can still name a pattern of an excluded one, in order to erase it."""
-        return self.shown(ids) if self.store.actor.is_agent else self.with_hidden(ids)
+        """Return the memories with these ids, from any project. An agent gets only those that it may see.
 
-    def shown(self, ids: Iterable[str]) -> list[Memory]:
-        """Those of any project that the actor may be shown without having named them."""
-        return list(filter(self.store.may_show, self.with_hidden(ids)))
+        A person also gets those of an excluded project, so that they can name one in order to erase it.
+        """
+        if self.store.actor.is_agent:
+            return self.get_visible(ids)
+        return self.with_hidden(ids)
+
+    def get_visible(self, ids: Iterable[str]) -> list[Memory]:
+        """Return the memories with these ids that the actor may see, from any project."""
+        return [memory for memory in self.with_hidden(ids) if self.store.may_show(memory)]
 
     def listed(self, ids: Iterable[str]) -> list[Memory]:
-        """Those that a listing or a search here may show."""
-        return list(filter(self._is_listed, self.with_hidden(ids)))
+        """Return the memories with these ids that the actor may see and that belong to the projects being listed."""
+        return [memory for memory in self.with_hidden(ids) if self._is_listed(memory)]
 
     def _is_listed(self, memory: Memory) -> bool:
-        return self.store.may_show(memory) and (self.all_projects or self.store.is_here(memory))
+        """True if the actor may see the memory, and either it applies here or all projects are being listed."""
+        if not self.store.may_show(memory):
+            return False
+        return self.all_projects or self.store.is_here(memory)
 
     def with_hidden(self, ids: Iterable[str]) -> list[Memory]:
-        wanted = list(dict.fromkeys(ids))
-        if not wanted:
+        """Return the memories with these ids in the same order, including those that the actor may not see."""
+        unique_ids = list(dict.fromkeys(ids))
+        if not unique_ids:
             return []
-        judged = self._judged(self.records(wanted))
-        return [judged[identifier] for identifier in wanted if identifier in judged]
+        memories_by_id = self._memories_from_records(self.records(unique_ids))
+        return [memories_by_id[memory_id] for memory_id in unique_ids if memory_id in memories_by_id]
 
-    def records(self, ids: Iterable[str]) -> BySource:
-        """The records with these ids, and all that link to them."""
-        # One text is parsed several times faster than its rows are.
+    def records(self, ids: Iterable[str]) -> RecordsBySource:
+        """Return the stored records with these ids, and all records that link to them, directly or indirectly."""
+        # One concatenated JSON text is parsed several times faster than a text for each row.
         sql = (
-            f"SELECT source, group_concat({DOC}) FROM json_each(?) CROSS JOIN items ON items.id = value "
-            f"JOIN docs USING (n) WHERE {self._in_sources} GROUP BY source"
+            f"SELECT source, group_concat({RECORD_JSON}) FROM json_each(?) CROSS JOIN items ON items.id = value "
+            f"JOIN docs USING (n) WHERE {self._source_condition} GROUP BY source"
         )
-        found: BySource = {}
-        seen: set[str] = set()
-        wanted = list(ids)
-        while wanted:
-            seen.update(wanted)
-            names = set(wanted)
-            for source, docs in self.db.rows(sql, json.dumps(wanted)):
-                for record in json.loads(f"[{docs}]"):
-                    found.setdefault(source, {})[record["id"]] = record
-                    names.update(record.get("supersedes", ()))
-            linking = self._keyed("link", names, among=self._in_sources)
-            wanted = [identifier for identifier in linking if identifier not in seen]
-        for file in self._unsaved.values():
-            found[file.source.name] = file.as_patterns(seen)
-        return found
+        records_by_source: RecordsBySource = {}
+        loaded_ids: set[str] = set()
+        ids_to_load = list(ids)
+        while ids_to_load:
+            loaded_ids.update(ids_to_load)
+            link_targets = set(ids_to_load)
+            for source_name, joined_json in self.db.rows(sql, json.dumps(ids_to_load)):
+                for record in json.loads(f"[{joined_json}]"):
+                    records_by_source.setdefault(source_name, {})[record["id"]] = record
+                    link_targets.update(record.get("supersedes", ()))
 
-    def _judged(self, found: BySource) -> dict[str, Memory]:
-        """A record of another project stands as it does in that project."""
-        store, day = self.store, clock.local_day()
-        rules = [(store.held(source.name), found.get(source.name, {})) for source in store.rules_sources]
-        records = StoredRecords(found.get(PATTERNS, {}), rules)
-        judged = holding.what_holds(records, store.place, day)
-        by_project: dict[str, list[str]] = {}
-        for memory in judged.values():
+            linking_ids = self._ids_with_key_value("link", link_targets)
+            ids_to_load = [record_id for record_id in linking_ids if record_id not in loaded_ids]
+
+        for file in self._unsaved_rules_files.values():
+            records_by_source[file.source.name] = file.as_patterns(loaded_ids)
+        return records_by_source
+
+    def _memories_from_records(self, records_by_source: RecordsBySource) -> dict[str, Memory]:
+        """Return a memory for each record, by id. A record of another project gets the state that it has there."""
+        store = self.store
+        today = clock.local_day()
+        patterns = records_by_source.get(PATTERNS, {})
+        rules = [(store.held(source.name), records_by_source.get(source.name, {})) for source in store.rules_sources]
+        memories_by_id = holding.what_holds(StoredRecords(patterns, rules), store.place, today)
+
+        ids_by_other_project: dict[str, list[str]] = {}
+        for memory in memories_by_id.values():
             if memory.off == "elsewhere":
-                by_project.setdefault(memory.fields["project"], []).append(memory.id)
-        linking = [memory.id for memory in judged.values() if memory.links] if by_project else []
-        for project, ids in by_project.items():
-            own = StoredRecords(records.patterns, [pair for pair in rules if pair[0] is Held.BY_USER])
-            at_home = holding.what_holds(own.only([*ids, *linking]), store.place_of(project), day)
-            judged.update((identifier, at_home[identifier]) for identifier in ids)
-        return judged
+                ids_by_other_project.setdefault(memory.fields["project"], []).append(memory.id)
+        if not ids_by_other_project:
+            return memories_by_id
 
-    def everything(self) -> list[Memory]:
-        """All that is listed here, in the order in which it was added."""
-        return self._until_next_write(
-            "everything", lambda: list(filter(self._is_listed, self._judged(self._all_records()).values()))
-        )
+        linking_ids = [memory.id for memory in memories_by_id.values() if memory.links]
+        users_rules = [(held, rules_by_id) for held, rules_by_id in rules if held is Held.BY_USER]
+        users_records = StoredRecords(patterns, users_rules)
+        for project, ids in ids_by_other_project.items():
+            relevant_records = users_records.only([*ids, *linking_ids])
+            memories_in_project = holding.what_holds(relevant_records, store.place_of_project(project), today)
+            for memory_id in ids:
+                memories_by_id[memory_id] = memories_in_project[memory_id]
+        return memories_by_id
 
-    def special(self) -> list[Memory]:
-        """The active records here that are in a block, have a condition, are named by a link, or lack their rule."""
-        is_named = "id IN (SELECT literal FROM triggers WHERE kind = 'link')"
-        rule = f"SELECT 1 FROM items WHERE id = own.id AND source != '{PATTERNS}' AND {self._in_sources}"
-        sql = (
-            f"SELECT id FROM items own WHERE {self.searched_rows} AND live "
-            f"AND (NOT ordinary OR {is_named} OR (was_shared AND NOT EXISTS ({rule}))) ORDER BY n"
-        )
-        return self._until_next_write("special", lambda: self.listed(self.db.column(sql)))
-
-    def use_of_ordinary(self) -> list[tuple[str, bool, float, int]]:
-        """For the other records here, the newest first: the id, whether it is local, `said_at` and `times_needed`."""
-        scopes = [scope for scope in self.store.scopes if not self.store.excludes(scope)]
-        here = f"{self._in_sources} AND +scope IN ({literal(*scopes)})"
-        # A rule's use is in its pattern, if it has one.
-        pattern = f"SELECT 1 FROM items WHERE id = own.id AND source = '{PATTERNS}' AND live AND {here}"
-        sql = (
-            f"SELECT id, {_OF_A_PROJECT}, said_at, needed FROM items own WHERE ordinary AND {here} "
-            f"AND (source = '{PATTERNS}' OR NOT EXISTS ({pattern})) ORDER BY n DESC"
-        )
-        special = {memory.id for memory in self.special()}
-        return [row for row in self.db.rows(sql) if row[0] not in special]
-
-    def _until_next_write(self, name: str, work: Callable[[], list[Memory]]) -> list[Memory]:
-        """The list is shared, so do not change it."""
-        if self._unsaved:
-            return work()
-        key = name, self.all_projects, self.db.connection.total_changes
-        if key not in self.db.listings:
-            current = {other: kept for other, kept in self.db.listings.items() if other[-1] == key[-1]}
-            self.db.listings = current | {key: work()}
-        return self.db.listings[key]
-
-    def _all_records(self) -> BySource:
-        found: BySource = {}
-        for source in self.store.sources:
-            docs = f"SELECT {DOC} AS doc FROM items JOIN docs USING (n) WHERE +source = ? AND {self.searched_rows}"
-            joined = self.db.one(f"SELECT group_concat(doc) FROM ({docs} ORDER BY n)", source.name)
-            found[source.name] = {record["id"]: record for record in json.loads(f"[{joined or ''}]")}
-        for file in self._unsaved.values():
-            found[file.source.name] = file.as_patterns(file.rules)
-        patterns = found[PATTERNS]
-        # The pattern of a rule here may be filed under another project.
-        others = [identifier for records in found.values() for identifier in records if identifier not in patterns]
-        patterns |= self.records(others).get(PATTERNS, {})
-        return found
-
-    def select(self, wanted: Filter) -> list[Memory]:
-        return list(filter(wanted.checked().matches, self.everything()))
-
-    def first(self, ranked: Iterable[str], wanted: Filter, limit: int) -> list[Memory]:
-        """The first of a search's ids that are listed here and wanted. No more are read than that takes."""
-        ids, wanted = iter(ranked), wanted.checked()
-        found: dict[str, Memory] = {}
-        size = min(limit, _LARGEST_BATCH)
-        while len(found) < limit and (batch := list(islice(ids, size))):
-            found |= {memory.id: memory for memory in self.listed(batch) if wanted.matches(memory)}
-            size = min(2 * size, _LARGEST_BATCH)
-        return list(found.values())[:limit]
+    # By what the user typed
 
     def resolve(self, name: str) -> Memory:
-        """The record with this id, or with the one id that starts so, or else the one here whose text holds this."""
-        prefix = name.strip().encode(errors="replace").decode()
-        if exact := self.get(prefix):
-            return exact
-        if prefix.isdigit() and len(prefix) <= 3:
-            raise BadInput(f"{prefix} may be a place in a list. Give the id that stands beside it.")
-        started = (self._starting_with(prefix) or self._starting_with(prefix.lower())) if prefix else []
-        if len(started) > 1:
-            ids = ", ".join(memory.id for memory in started[:6])
-            raise BadInput(f"{prefix} starts several ids ({ids}). Give more of it.")
-        if started:
-            return started[0]
-        # A mistyped id must not land on a pattern that happens to mention it.
-        is_like_an_id = len(prefix) >= 6 and not prefix.lower().strip("0123456789abcdef-") and not prefix.isalpha()
-        found = [] if is_like_an_id or not prefix else self._holding(prefix)
-        if len(found) > 1:
-            listed = "".join(f"\n  {_as_a_choice(memory)}" for memory in found[:5])
-            raise BadInput(f"{len(found):,} patterns hold {prefix!r}. Give an id, or more of the text:{listed}")
-        if not found:
-            raise NotFound(f"No pattern has the id or text {prefix!r}. Find it with `claude-memory query TEXT`.")
-        return found[0]
+        """Return the one memory that the user means by a full id, the start of an id, or a piece of its text.
 
-    def _starting_with(self, prefix: str) -> list[Memory]:
+        Raise NotFound if no memory matches, and BadInput if several do.
+        """
+        query = name.strip().encode(errors="replace").decode()
+        exact_match = self.get(query)
+        if exact_match:
+            return exact_match
+        if query.isdigit() and len(query) <= _MAX_LIST_POSITION_DIGITS:
+            raise BadInput(f"{query} may be a place in a list. Give the id that stands beside it.")
+
+        prefix_matches = []
+        if query:
+            prefix_matches = self._find_by_id_prefix(query) or self._find_by_id_prefix(query.lower())
+        if len(prefix_matches) > 1:
+            ids = ", ".join(memory.id for memory in prefix_matches[:6])
+            raise BadInput(f"{query} starts several ids ({ids}). Give more of it.")
+        if prefix_matches:
+            return prefix_matches[0]
+
+        text_matches = []
+        # A mistyped id must not select a pattern whose text happens to mention it.
+        if query and not _looks_like_an_id(query):
+            text_matches = self._find_containing_text(query)
+        if len(text_matches) > 1:
+            choices = "".join(f"\n  {_format_as_choice(memory)}" for memory in text_matches[:5])
+            raise BadInput(f"{len(text_matches):,} patterns hold {query!r}. Give an id, or more of the text:{choices}")
+        if not text_matches:
+            raise NotFound(f"No pattern has the id or text {query!r}. Find it with `claude-memory query TEXT`.")
+        return text_matches[0]
+
+    def _find_by_id_prefix(self, prefix: str) -> list[Memory]:
+        # 1114111 is the highest code point. Unlike LIKE, a range can use the index on `id`.
         sql = "SELECT DISTINCT id FROM items WHERE id >= ?1 AND id < ?1 || char(1114111)"
         return self.memories(self.db.column(sql, prefix))
 
-    def _holding(self, text: str) -> list[Memory]:
-        """The records whose text holds this. Active ones win over retired ones, and then a whole text over a part."""
-        wanted = _folded(text)
-        sql = f"SELECT id, json_extract({DOC}, '$.pattern') FROM items JOIN docs USING (n) WHERE {self.searched_rows}"
-        ids = [identifier for identifier, own in self.db.rows(sql) if wanted in _folded(own)]
-        found = [memory for memory in self.listed(ids) if wanted in _folded(memory.text)]
-        found = [memory for memory in found if memory.is_active and memory.off != "replaced"] or found
-        return [memory for memory in found if _folded(memory.text) == wanted] or found
-
-    def _keyed(self, kind: str, names: Collection[str] | None = None, among: str = "") -> list[str]:
-        """The ids under a key of this kind, with one of these names or with any. See `derived.triggers`."""
+    def _find_containing_text(self, text: str) -> list[Memory]:
+        """Return the listed memories whose text contains this text. Prefer active ones, and then exact matches."""
+        needle = _normalise_text(text)
         sql = (
-            f"SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = ?1 AND {among or self.searched_rows}"
+            f"SELECT id, json_extract({RECORD_JSON}, '$.pattern') FROM items JOIN docs USING (n) "
+            f"WHERE {self.scope_condition}"
         )
-        if names is None:
-            return self.db.column(f"{sql} ORDER BY n", kind)
-        sql += " AND literal IN (SELECT value FROM json_each(?2)) ORDER BY n"
-        return self.db.column(sql, kind, json.dumps(list(names)))
+        ids = [record_id for record_id, record_text in self.db.rows(sql) if needle in _normalise_text(record_text)]
+        matches = [memory for memory in self.listed(ids) if needle in _normalise_text(memory.text)]
 
-    def _anywhere(self, kind: str, names: Collection[str]) -> list[Memory]:
-        return self.shown(self._keyed(kind, names, self._in_sources))
+        active_matches = [memory for memory in matches if memory.is_active and memory.off != "replaced"]
+        candidates = active_matches or matches
+        exact_matches = [memory for memory in candidates if _normalise_text(memory.text) == needle]
+        return exact_matches or candidates
+
+    # Listings
+
+    def everything(self) -> list[Memory]:
+        """Return all listed memories, in the order in which they were added. The list is cached: do not modify it."""
+
+        def load_listed_memories() -> list[Memory]:
+            memories_by_id = self._memories_from_records(self._load_all_records_in_scope())
+            return [memory for memory in memories_by_id.values() if self._is_listed(memory)]
+
+        return self._cached_until_next_write("everything", load_listed_memories)
+
+    def _load_all_records_in_scope(self) -> RecordsBySource:
+        """Return every stored pattern and rule of the projects being listed, and the pattern behind each such rule."""
+        records_sql = (
+            f"SELECT {RECORD_JSON} AS doc FROM items JOIN docs USING (n) "
+            f"WHERE +source = ? AND {self.scope_condition} ORDER BY n"
+        )
+        records_by_source: RecordsBySource = {}
+        for source in self.store.sources:
+            joined_json = self.db.scalar(f"SELECT group_concat(doc) FROM ({records_sql})", source.name) or ""
+            records_by_source[source.name] = {record["id"]: record for record in json.loads(f"[{joined_json}]")}
+        for file in self._unsaved_rules_files.values():
+            records_by_source[file.source.name] = file.as_patterns(file.rules)
+
+        # The pattern behind a rule that applies here may be stored under another project.
+        patterns = records_by_source[PATTERNS]
+        ids_without_pattern = []
+        for records in records_by_source.values():
+            ids_without_pattern += [record_id for record_id in records if record_id not in patterns]
+        patterns.update(self.records(ids_without_pattern).get(PATTERNS, {}))
+        return records_by_source
+
+    def _cached_until_next_write(self, list_name: str, load: Callable[[], list[Memory]]) -> list[Memory]:
+        """Return the result of `load()`, which is cached under `list_name` until the index is next written.
+
+        Callers share the list, and must not modify it.
+        """
+        if self._unsaved_rules_files:
+            return load()
+
+        write_count = self.db.connection.total_changes
+        cache_key = (list_name, self.all_projects, write_count)
+        if cache_key not in self.db.cached_lists:
+            still_valid = {key: memories for key, memories in self.db.cached_lists.items() if key[-1] == write_count}
+            self.db.cached_lists = still_valid | {cache_key: load()}
+        return self.db.cached_lists[cache_key]
+
+    def special(self) -> list[Memory]:
+        """Return the active listed memories that can't be ranked from the index's columns alone.
+
+        These are in a block, have a condition, are the target of a link, or were shared and have no rule here.
+        """
+        is_link_target = "id IN (SELECT literal FROM triggers WHERE kind = 'link')"
+        has_rule = (
+            f"EXISTS (SELECT 1 FROM items WHERE id = item.id AND source != '{PATTERNS}' AND {self._source_condition})"
+        )
+        sql = (
+            f"SELECT id FROM items item WHERE {self.scope_condition} AND live "
+            f"AND (NOT ordinary OR {is_link_target} OR (was_shared AND NOT {has_rule})) ORDER BY n"
+        )
+        return self._cached_until_next_write("special", lambda: self.listed(self.db.column(sql)))
+
+    def use_of_ordinary(self) -> list[tuple[str, bool, float, int]]:
+        """Return the facts needed to rank each unconditional record here, without loading it, newest first.
+
+        A row holds the id, whether the record has a project, when it was last said, and how often it was needed.
+        """
+        scopes = [scope for scope in self.store.scopes if not self.store.excludes(scope)]
+        applies_here = f"{self._source_condition} AND +scope IN ({sql_literals(*scopes)})"
+        # If a rule has a pattern, its usage is counted there.
+        has_pattern = (
+            f"EXISTS (SELECT 1 FROM items WHERE id = item.id AND source = '{PATTERNS}' AND live AND {applies_here})"
+        )
+        sql = (
+            f"SELECT id, {_BELONGS_TO_A_PROJECT}, said_at, needed FROM items item WHERE ordinary AND {applies_here} "
+            f"AND (source = '{PATTERNS}' OR NOT {has_pattern}) ORDER BY n DESC"
+        )
+        special_ids = {memory.id for memory in self.special()}
+        return [row for row in self.db.rows(sql) if row[0] not in special_ids]
+
+    def select(self, memory_filter: Filter) -> list[Memory]:
+        """Return the listed memories that match a filter."""
+        memory_filter = memory_filter.checked()
+        return [memory for memory in self.everything() if memory_filter.matches(memory)]
+
+    def first(self, ranked_ids: Iterable[str], memory_filter: Filter, limit: int) -> list[Memory]:
+        """Return the first `limit` memories among a search's ranked ids that are listed and match a filter.
+
+        The ids are loaded in growing batches, so that few more are read than are needed.
+        """
+        remaining_ids = iter(ranked_ids)
+        memory_filter = memory_filter.checked()
+        matches: dict[str, Memory] = {}
+        batch_size = min(limit, _MAX_BATCH_SIZE)
+        while len(matches) < limit:
+            batch = list(islice(remaining_ids, batch_size))
+            if not batch:
+                break
+            matches |= {memory.id: memory for memory in self.listed(batch) if memory_filter.matches(memory)}
+            batch_size = min(2 * batch_size, _MAX_BATCH_SIZE)
+        return list(matches.values())[:limit]
 
     def rules(self) -> list[Memory]:
-        """The most confident first."""
-        sources = literal(*(source.name for source in self.store.rules_sources))
-        found = self.listed(self.db.column(f"SELECT id FROM items WHERE source IN ({sources})"))
-        return sorted(found, key=lambda rule: (-rule.fields["confidence"], -rule.fields["occurrences"], rule.id))
+        """Return the listed memories that are in a rules file, the most confident first."""
+        source_names = sql_literals(*(source.name for source in self.store.rules_sources))
+        rules = self.listed(self.db.column(f"SELECT id FROM items WHERE source IN ({source_names})"))
+        return sorted(rules, key=lambda rule: (-rule.fields["confidence"], -rule.fields["occurrences"], rule.id))
+
+    def of_projects(self, projects: Collection[str]) -> list[Memory]:
+        """Return the memories of these projects that the actor may see. The name "" stands for global memory."""
+        sql = f"SELECT id FROM items WHERE scope IN ({sql_literals(*projects)}) AND {self._source_condition} ORDER BY n"
+        return self.get_visible(self.db.column(sql))
+
+    def projects(self) -> list[str]:
+        """Return the name of each project that has a pattern, or a rule in the user's file, and is not excluded."""
+        sql = "SELECT DISTINCT scope FROM items WHERE source IN (?, ?) AND scope > ''"
+        return [name for name in self.db.column(sql, PATTERNS, RULES) if not self.store.excludes(name)]
+
+    # By lookup key. `derived.lookup_keys` says which keys a record has.
+
+    def _ids_with_key(self, kind: LookupKeyKind, sql_condition: str = "") -> list[str]:
+        """Return the ids of the records with a lookup key of this kind, by default in the projects being listed."""
+        sql = (
+            "SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = ? "
+            f"AND {sql_condition or self.scope_condition} ORDER BY n"
+        )
+        return self.db.column(sql, kind)
+
+    def _ids_with_key_value(self, kind: LookupKeyKind, values: Collection[str]) -> list[str]:
+        """Return the ids of the records, in any project, that have a lookup key of this kind with one of the values."""
+        sql = (
+            f"SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = ?1 AND {self._source_condition} "
+            "AND literal IN (SELECT value FROM json_each(?2)) ORDER BY n"
+        )
+        return self.db.column(sql, kind, json.dumps(list(values)))
 
     def open_todos(self) -> list[Memory]:
-        """The newest first."""
-        return self.listed(reversed(self._keyed("todo")))
+        """Return the listed todos that are still open, newest first."""
+        return self.listed(reversed(self._ids_with_key("todo")))
 
     def claims(self) -> list[Memory]:
-        """The active records here that are not the user's word."""
-        found = self.listed(self._keyed("claim"))
-        return [memory for memory in found if not memory.is_users_own and memory.fields.get("kind") != "todo"]
+        """Return the active listed memories, other than todos, that the user has neither said nor confirmed."""
+        memories = self.listed(self._ids_with_key("claim"))
+        return [memory for memory in memories if not memory.is_users_own and memory.fields.get("kind") != "todo"]
 
     def unconfirmed(self) -> list[Memory]:
-        """The claims here that seemed to be the user's word, that an agent has verified, or that were shared."""
+        """Return the claims worth asking the user about: those shared, those in doubt, and those an agent verified."""
         return [claim for claim in self.claims() if claim.is_rule or claim.fields.keys() & {"doubt", "inferred"}]
 
     def questioned(self) -> list[Memory]:
-        """Those here that raised a question when they were saved. It may have been settled since."""
-        return self.listed(self._keyed("question"))
+        """Return the listed memories that were saved with `may_contradict`. The question may be resolved by now."""
+        return self.listed(self._ids_with_key("question"))
 
     def overdue(self) -> list[Memory]:
-        """Records whose review date has passed, the oldest first."""
+        """Return the active listed memories whose review date has passed, the most overdue first."""
         sql = (
             "SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'review' AND literal < ? "
-            f"AND {self.searched_rows} ORDER BY literal"
+            f"AND {self.scope_condition} ORDER BY literal"
         )
         return [memory for memory in self.listed(self.db.column(sql, clock.today())) if memory.is_active]
 
     def citing(self, sources: list[str]) -> list[Memory]:
-        return self._anywhere("source", sources)
+        """Return the visible memories that were learned from any of these diary entries or sessions."""
+        return self.get_visible(self._ids_with_key_value("source", sources))
+
+    def cited_sources(self) -> set[str]:
+        """Return the name of every diary entry and session that any record cites as a source."""
+        return set(self.db.column("SELECT DISTINCT literal FROM triggers WHERE kind = 'source'"))
 
     def replaced_by(self, identifier: str) -> list[Memory]:
-        return self._anywhere("successor", [identifier])
+        """Return the visible memories that the memory with this id has superseded."""
+        return self.get_visible(self._ids_with_key_value("successor", [identifier]))
 
     def superseded(self) -> list[Memory]:
-        return [memory for memory in self.listed(self._keyed("successor")) if not memory.is_active]
+        """Return the listed memories that were retired because another superseded them."""
+        return [memory for memory in self.listed(self._ids_with_key("successor")) if not memory.is_active]
 
-    def linking_to(self, identifier: str) -> list[Memory]:
-        """Of every project, hidden ones too."""
-        found = self.with_hidden(self._keyed("link", [identifier], self._in_sources))
-        return [memory for memory in found if identifier in memory.links]
+    def linking_to(self, target_id: str) -> list[Memory]:
+        """Return the memories that supersede, or are exceptions to, the target: of any project, and hidden ones too."""
+        memories = self.with_hidden(self._ids_with_key_value("link", [target_id]))
+        return [memory for memory in memories if target_id in memory.links]
 
     def moved_away(self) -> list[Memory]:
-        """Those that left this project with another checkout, when that changed its remote."""
-        here = self.store.project_key or ""
-        return [memory for memory in self._anywhere("moved", [here]) if memory.is_active and memory.project != here]
+        """Return the active memories that moved out of the current project when another checkout changed its remote."""
+        this_project = self.store.project_key or ""
+        memories = self.get_visible(self._ids_with_key_value("moved", [this_project]))
+        return [memory for memory in memories if memory.is_active and memory.project != this_project]
 
     def about_path(self, path: str) -> list[Memory]:
-        """Those that sessions are told, and whose own `paths` cover this one, given from the repository's root."""
+        """Return the deliverable memories whose `paths` cover this path, which is relative to the repository's root."""
         sql = (
             "SELECT id, expression FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'path' "
-            f"AND instr(?, literal) AND {self.searched_rows}"
+            f"AND instr(?, literal) AND {self.scope_condition}"
         )
         rows = self.db.rows(sql, path.encode(errors="replace").decode())
-        found = self.listed(identifier for identifier, expression in rows if re.match(expression, path))
+        candidates = self.listed(record_id for record_id, path_regex in rows if re.match(path_regex, path))
         # A line of the user's own instruction file reaches the agent through that file.
-        told = [memory for memory in found if memory.is_told and "written_in" not in memory.fields]
-        return [memory for memory in told if _covers(memory, path)]
+        deliverable = [memory for memory in candidates if memory.is_told and "written_in" not in memory.fields]
+        return [memory for memory in deliverable if _reach_covers_matched_path(memory, path)]
 
     def guarding(self, text: str) -> list[Memory]:
-        """Those with a guard that may stop something which this text names."""
+        """Return the visible memories whose guard may stop a command or path that this text mentions."""
         sql = (
             "SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'guard' AND instr(?, literal) "
-            f"AND {self._in_sources}"
+            f"AND {self._source_condition}"
         )
-        return self.shown(self.db.column(sql, text.lower().encode(errors="replace").decode()))
+        return self.get_visible(self.db.column(sql, text.lower().encode(errors="replace").decode()))
 
     def naming_files(self, source: str | None = None) -> list[Memory]:
-        """A project's active records that rely on a file, script or make target. With `source`, those of that file."""
-        among = f"source = {literal(source)}" if source else f"{self.searched_rows} AND {_OF_A_PROJECT}"
-        found = self.listed(self._keyed("mention", among=among))
-        return [memory for memory in found if memory.is_active and memory.fields.get("kind") != "todo"]
+        """Return the active project memories, other than todos, whose text mentions a file, script or make target.
+
+        With `source`, look only in that rules file.
+        """
+        if source:
+            sql_condition = f"source = {sql_literals(source)}"
+        else:
+            sql_condition = f"{self.scope_condition} AND {_BELONGS_TO_A_PROJECT}"
+        memories = self.listed(self._ids_with_key("mention", sql_condition))
+        return [memory for memory in memories if memory.is_active and memory.fields.get("kind") != "todo"]
 
     def mentions(self, ids: list[str]) -> dict[str, list[tuple[str, str]]]:
-        """By id, the name and the kind of each thing that a record relies on."""
+        """Return, by record id, the name and kind of each file, script or make target that the record mentions."""
         sql = (
             "SELECT items.id, literal, expression FROM json_each(?) CROSS JOIN items ON items.id = value "
             "CROSS JOIN triggers t USING (n) WHERE +t.kind = 'mention'"
         )
-        found: dict[str, list[tuple[str, str]]] = {}
-        for identifier, name, kind in self.db.rows(sql, json.dumps(ids)):
-            found.setdefault(identifier, []).append((name, kind))
-        return found
+        mentions_by_id: dict[str, list[tuple[str, str]]] = {}
+        for record_id, name, kind in self.db.rows(sql, json.dumps(ids)):
+            mentions_by_id.setdefault(record_id, []).append((name, kind))
+        return mentions_by_id
 
-    def of_projects(self, projects: Collection[str]) -> list[Memory]:
-        """All that the actor may see of these projects. The empty name stands for global records."""
-        sql = f"SELECT id FROM items WHERE scope IN ({literal(*projects)}) AND {self._in_sources} ORDER BY n"
-        return self.shown(self.db.column(sql))
-
-    def projects(self) -> list[str]:
-        """Every project that has a pattern or a private rule, but for excluded ones."""
-        names = self.db.column(
-            "SELECT DISTINCT scope FROM items WHERE source IN (?, ?) AND scope > ''", PATTERNS, RULES
-        )
-        return [name for name in names if not self.store.excludes(name)]
+    # Duplicates
 
     def worded(self, text: str, scopes: list[str]) -> list[Memory]:
-        """The records in `scopes` that are the same pattern as `text`, active ones first."""
+        """Return the memories in these projects that have the same wording as `text`: active ones first, then rules."""
         from claude_memory.store.index import derived
         from claude_memory.text import sameness
 
-        key = sameness.key(text)
-        # A rule that was reworded in review no longer says what its pattern does.
-        found = [memory for memory in self.memories(self._worded(text, scopes)) if key in derived.keys(memory.fields)]
-        return sorted(found, key=lambda memory: (not memory.is_active, not memory.is_rule))
+        wording_key = sameness.key(text)
+        candidates = self.memories(self._ids_with_same_wording(text, scopes))
+        # A rule that was reworded in review no longer says what its pattern says.
+        duplicates = [memory for memory in candidates if wording_key in derived.wording_keys(memory.fields)]
+        return sorted(duplicates, key=lambda memory: (not memory.is_active, not memory.is_rule))
 
     def hides_wording(self, text: str, scopes: list[str]) -> bool:
-        """Whether this is a pattern that the actor may not see, so that saving it again would make it public."""
-        return any(not self.get(identifier) for identifier in self._worded(text, scopes))
+        """True if a record that the actor may not see has this wording, so that saving the text would reveal it."""
+        return any(not self.get(record_id) for record_id in self._ids_with_same_wording(text, scopes))
 
-    def _worded(self, text: str, scopes: list[str]) -> list[str]:
+    def _ids_with_same_wording(self, text: str, scopes: list[str]) -> list[str]:
+        """Return the ids of the records in these projects, hidden ones too, that have the same wording as `text`."""
         from claude_memory.store.index import derived
         from claude_memory.text import sameness
 
-        key = sameness.key(text)
-        owners = {member.rules_file: member.key for member in self.store.members}
-        tables = "wordings CROSS JOIN items USING (n) JOIN docs USING (n)"
-        sql = f"SELECT id, source, scope, {DOC} FROM {tables} WHERE crc = ? AND {self._in_sources}"
-        return [
-            identifier
-            for identifier, source, scope, doc in self.db.rows(sql, derived.crc(key))
-            if owners.get(source, scope) in scopes and key in derived.keys(json.loads(doc))
-        ]
+        wording_key = sameness.key(text)
+        project_by_rules_file = {checkout.rules_file: checkout.key for checkout in self.store.members}
+        sql = (
+            f"SELECT id, source, scope, {RECORD_JSON} FROM wordings CROSS JOIN items USING (n) JOIN docs USING (n) "
+            f"WHERE crc = ? AND {self._source_condition}"
+        )
+        ids = []
+        for record_id, source_name, scope, record_json in self.db.rows(sql, derived.wording_crc(wording_key)):
+            project = project_by_rules_file.get(source_name, scope)
+            if project in scopes and wording_key in derived.wording_keys(json.loads(record_json)):
+                ids.append(record_id)
+        return ids
 
-    def opposing(self, text: str, identifier: str = "") -> list[Memory]:
-        """The records of any project whose wording looks opposed to a text. The text need not be stored."""
+    def duplicates_across_projects(self) -> list[list[Memory]]:
+        """Return each group of active patterns that have the same wording in several projects, with no global one."""
+        sql = (
+            "SELECT json_group_array(id) FROM wordings CROSS JOIN items USING (n) WHERE source = ? AND live "
+            "AND crc IN (SELECT crc FROM wordings GROUP BY crc HAVING count(*) > 1) "
+            "GROUP BY crc HAVING count(DISTINCT scope) > 1"
+        )
+        groups = []
+        for ids_json in self.db.column(sql, PATTERNS):
+            memories = self.get_visible(json.loads(ids_json))
+            duplicates = [memory for memory in memories if memory.fields.get("kind") != "todo"]
+            projects = {memory.project for memory in duplicates}
+            if len(projects) > 1 and None not in projects:
+                groups.append(duplicates)
+        return groups
+
+    # Contradictions
+
+    def opposing(self, text: str, ignored_id: str = "") -> list[Memory]:
+        """Return the visible memories whose wording seems to contradict a text. The text need not be stored."""
         from claude_memory.store.index import clashes
         from claude_memory.text import conflicts
 
         stance = conflicts.stance(text)
-        rows = clashes.opposing(self.db, stance, identifier)
+        row_ids = list(clashes.find_contradicting_rows(self.db, stance, ignored_id))
+        if not row_ids:
+            return []
+
         sql = "SELECT id FROM items WHERE n IN (SELECT value FROM json_each(?))"
-        found = self.shown(self.db.column(sql, json.dumps(list(rows))) if rows else [])
-        # The row may be that of a pattern whose rule has been reworded.
-        return [memory for memory in found if conflicts.clash(stance, conflicts.stance(memory.text))]
+        candidates = self.get_visible(self.db.column(sql, json.dumps(row_ids)))
+        # A row may belong to a pattern whose rule has been reworded, so the current text is compared again.
+        return [memory for memory in candidates if conflicts.clash(stance, conflicts.stance(memory.text))]
 
     def clashes(self) -> Iterator[Clash]:
-        """Each pair here whose wording looks opposed, once."""
+        """Yield each pair of listed memories whose wordings seem to contradict each other, once."""
         sql = (
             "SELECT earlier.id, later.id, clear, earlier.source, later.source FROM clashes "
             "CROSS JOIN items earlier USING (n) CROSS JOIN items later ON later.n = other WHERE other > clashes.n"
         )
         rows = self.db.rows(sql)
-        by_id = {memory.id: memory for memory in self.listed(identifier for row in rows for identifier in row[:2])}
-        seen = set()
-        for first, second, is_clear, *sources in rows:
-            if first not in by_id or second not in by_id or frozenset((first, second)) in seen:
+        ids = []
+        for first_id, second_id, *_ in rows:
+            ids += [first_id, second_id]
+        memories_by_id = {memory.id: memory for memory in self.listed(ids)}
+
+        yielded_pairs = set()
+        for first_id, second_id, is_clear, first_source, second_source in rows:
+            first = memories_by_id.get(first_id)
+            second = memories_by_id.get(second_id)
+            pair = frozenset((first_id, second_id))
+            if not first or not second or pair in yielded_pairs:
                 continue
-            pair = by_id[first], by_id[second]
-            if all(map(self._is_owner, sources, pair)):
-                seen.add(frozenset((first, second)))
-                earlier, later = sorted(pair, key=_said_at)
+            if self._is_text_from_source(first, first_source) and self._is_text_from_source(second, second_source):
+                yielded_pairs.add(pair)
+                earlier, later = sorted((first, second), key=_recency_sort_key)
                 yield Clash(earlier, later, bool(is_clear))
 
+    def _is_text_from_source(self, memory: Memory, source_name: str) -> bool:
+        """True if the memory's current text can come from this file. A rule's never comes from patterns.jsonl."""
+        if source_name == PATTERNS:
+            return not memory.is_rule
+        return any(source.name == source_name for source in self.store.rules_sources)
+
     def share_a_project(self, old: Memory, new: Memory) -> bool:
-        """Whether both can hold in one of the projects that it lists."""
+        """True if both memories can apply in the same project, among the projects being listed."""
         if self.store.is_here(old) and self.store.is_here(new):
             return True
-        if not old.is_local or not new.is_local:
-            # A global save is not held up by a project in which the user is not working.
-            return not old.is_local or self.all_projects
+        if not old.is_local:
+            return True
+        if not new.is_local:
+            # Saving a global rule is not held up by a rule of a project in which the user is not working.
+            return self.all_projects
         if old.is_checked_in or new.is_checked_in:
             return False
         known = known_projects.load()
         return known.current(old.fields["project"]) == known.current(new.fields["project"])
 
-    def _is_owner(self, source: str, memory: Memory) -> bool:
-        """Whether the row of this source gives the memory's text."""
-        if source == PATTERNS:
-            return not memory.is_rule
-        return any(known.name == source for known in self.store.rules_sources)
+
+def _recency_sort_key(memory: Memory) -> tuple[bool, float]:
+    """Return a key that sorts global memories before a project's, and then by when each was last said.
+
+    A project's rule counts as the later one, so that it is the one offered as the exception.
+    """
+    said_at = memory.fields.get("last_seen") or memory.fields.get("promoted_at")
+    return memory.is_local, clock.seconds(said_at)
 
 
-def _said_at(memory: Memory) -> tuple[bool, float]:
-    """A project's own counts as later than a global one, so that it is the one offered as the exception."""
-    return memory.is_local, clock.seconds(memory.fields.get("last_seen") or memory.fields.get("promoted_at"))
+def _reach_covers_matched_path(memory: Memory, path: str) -> bool:
+    """True if a memory applies to a path, given that a glob in its pattern or its rule is known to match the path.
 
-
-def _covers(memory: Memory, path: str) -> bool:
-    """For a memory of which one record has a glob that matches. Most need no more, which spares the glob library."""
-    paths = memory.reach.paths
-    is_that_enough = not memory.holes and not any(glob.startswith("!") for glob in paths)
-    if is_that_enough and (memory.pattern is None or memory.pattern.get("paths") == paths):
+    In most cases that match is enough, which avoids loading the glob library.
+    """
+    globs = memory.reach.paths
+    has_exclusions = memory.holes or any(glob.startswith("!") for glob in globs)
+    pattern_has_same_globs = memory.pattern is None or memory.pattern.get("paths") == globs
+    if pattern_has_same_globs and not has_exclusions:
         return True
-    return bool(paths) and memory.reach.covers(path)
+    return bool(globs) and memory.reach.covers(path)
 
 
-def _folded(text: str) -> str:
-    return " ".join(text.casefold().replace("`", "").split()).rstrip(".") or text
+def _looks_like_an_id(text: str) -> bool:
+    """True if a text is long enough for an id, has only hex digits and hyphens, and is no word like "facade"."""
+    has_only_id_characters = not text.lower().strip("0123456789abcdef-")
+    return len(text) >= _MIN_ID_LENGTH and has_only_id_characters and not text.isalpha()
 
 
-def _as_a_choice(memory: Memory) -> str:
-    scope = "checked in" if memory.is_checked_in else memory.project or "global"
+def _normalise_text(text: str) -> str:
+    """Return a text in lower case without backticks, extra spaces or a final full stop, unless nothing is left."""
+    words = text.casefold().replace("`", "").split()
+    return " ".join(words).rstrip(".") or text
+
+
+def _format_as_choice(memory: Memory) -> str:
+    """Return a line with a memory's short id, text and scope, for a list from which the user is to choose."""
+    if memory.is_checked_in:
+        scope = "checked in"
+    else:
+        scope = memory.project or "global"
     return f"{memory.short}  {plain.line(memory.text, 70)} ({scope})"

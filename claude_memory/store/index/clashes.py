@@ -1,4 +1,4 @@
-"""Notes which items contradict each other as they are indexed, so that no reader has to compare texts."""
+"""Records which items contradict each other as they are indexed, so that no reader has to compare all the texts."""
 
 import json
 from functools import lru_cache
@@ -6,30 +6,40 @@ from functools import lru_cache
 from claude_memory.store.index.database import Database
 from claude_memory.text import conflicts
 
-_unpacked = lru_cache(maxsize=256)(conflicts.unpack)
+_unpack_stance_cached = lru_cache(maxsize=256)(conflicts.unpack)
 
 
-def opposing(db: Database, held: conflicts.Stance, identifier: str = "") -> dict[int, conflicts.Contradiction]:
-    """The rows that contradict a stance, but for those of the record with this id."""
-    near = f"""SELECT DISTINCT near.n FROM json_each(?) CROSS JOIN neighbours near ON name = value AND near.n IN
-        (SELECT n FROM neighbours WHERE name = value ORDER BY n DESC LIMIT {conflicts.CROWD})"""
-    sql = f"SELECT n, stance FROM ({near}) CROSS JOIN items USING (n) CROSS JOIN docs USING (n) WHERE id != ?"
-    rows = db.rows(sql, json.dumps(conflicts.neighbourhoods(held)), identifier)
-    return {n: found for n, theirs in rows if (found := conflicts.clash(held, _unpacked(theirs)))}
+def find_contradicting_rows(
+    db: Database, stance: conflicts.Stance, ignored_id: str = ""
+) -> dict[int, conflicts.Contradiction]:
+    """Return, by row id, the indexed records that contradict a stance, apart from the record with `ignored_id`."""
+    # Only rows that share a bucket with the stance can contradict it. The newest few of each bucket are compared.
+    neighbours_sql = f"""SELECT DISTINCT near.n FROM json_each(?) CROSS JOIN neighbours near ON name = value
+        AND near.n IN (SELECT n FROM neighbours WHERE name = value ORDER BY n DESC LIMIT {conflicts.CROWD})"""
+    sql = f"SELECT n, stance FROM ({neighbours_sql}) CROSS JOIN items USING (n) CROSS JOIN docs USING (n) WHERE id != ?"
+
+    contradictions = {}
+    for row_id, packed_stance in db.rows(sql, json.dumps(conflicts.neighbourhoods(stance)), ignored_id):
+        contradiction = conflicts.clash(stance, _unpack_stance_cached(packed_stance))
+        if contradiction:
+            contradictions[row_id] = contradiction
+    return contradictions
 
 
-def add(db: Database, n: int, identifier: str, packed: str) -> None:
-    held = conflicts.unpack(packed)
-    for other, found in opposing(db, held, identifier).items():
-        db.rows(
-            "REPLACE INTO clashes VALUES (?1, ?2, ?3), (?2, ?1, ?3)", n, other, found is conflicts.Contradiction.CLEAR
-        )
-    names = json.dumps(conflicts.neighbourhoods(held))
-    db.rows("INSERT OR IGNORE INTO neighbours SELECT value, ? FROM json_each(?)", n, names)
+def add_row(db: Database, row_id: int, record_id: str, packed_stance: str) -> None:
+    """Record which rows a newly indexed row contradicts, and put it in the buckets where later rows will find it."""
+    stance = conflicts.unpack(packed_stance)
+    for other_row_id, contradiction in find_contradicting_rows(db, stance, record_id).items():
+        is_clear = contradiction is conflicts.Contradiction.CLEAR
+        db.execute("REPLACE INTO clashes VALUES (?1, ?2, ?3), (?2, ?1, ?3)", row_id, other_row_id, is_clear)
+
+    buckets = json.dumps(conflicts.neighbourhoods(stance))
+    db.execute("INSERT OR IGNORE INTO neighbours SELECT value, ? FROM json_each(?)", row_id, buckets)
 
 
-def remove(db: Database, n: int, packed: str) -> None:
-    names = json.dumps(conflicts.neighbourhoods(conflicts.unpack(packed)))
-    db.rows("DELETE FROM neighbours WHERE n = ? AND name IN (SELECT value FROM json_each(?))", n, names)
-    db.rows("DELETE FROM clashes WHERE other = ?1 AND n IN (SELECT other FROM clashes WHERE n = ?1)", n)
-    db.rows("DELETE FROM clashes WHERE n = ?", n)
+def remove_row(db: Database, row_id: int, packed_stance: str) -> None:
+    """Remove a row from its buckets of similar wordings, and delete the contradictions that it is part of."""
+    buckets = json.dumps(conflicts.neighbourhoods(conflicts.unpack(packed_stance)))
+    db.execute("DELETE FROM neighbours WHERE n = ? AND name IN (SELECT value FROM json_each(?))", row_id, buckets)
+    db.execute("DELETE FROM clashes WHERE other = ?1 AND n IN (SELECT other FROM clashes WHERE n = ?1)", row_id)
+    db.execute("DELETE FROM clashes WHERE n = ?", row_id)

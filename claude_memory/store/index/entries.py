@@ -1,8 +1,10 @@
-"""The index of diary entries: what is known of each without reading it, and how far it has been reflected on."""
+"""The index of diary entries: what is known of each without reading it, and how far it has been reflected on.
+
+`PrivateLines`, at the end, decides which lines of the diary an agent may not see.
+"""
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import zlib
@@ -11,38 +13,52 @@ from functools import cached_property
 from claude_memory.core import files, known_projects, limits
 from claude_memory.core.errors import Busy, Unusable
 from claude_memory.diary.entry import Checkpoint, Entry
-from claude_memory.light_typing import NamedTuple
+from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.store.index import database
-from claude_memory.store.index.database import PARTIAL, Database, literal
-from claude_memory.store.index.private_lines import PrivateLines
+from claude_memory.store.index.database import PARTIAL, RECORD_JSON, STALE, Database, sql_literals
 from claude_memory.store.store import Store
+from claude_memory.text import plain
 
-SOURCE = "diary"
+if TYPE_CHECKING:
+    from claude_memory.core.models import Pattern
+
 LOG = os.path.join("reflections", "processed.log")
-_HURRIED_ENTRIES = 300
-_CITING = "SELECT 1 FROM triggers WHERE kind = 'source' AND literal = 'diary/' || name"
-# Not at all; by code, with leads left for Claude; or fully.
-NEW, AWAITING, DONE = "new", "awaiting", "done"
+
+# How far an entry has been reflected on.
+NEW = "new"  # not at all
+AWAITING = "awaiting"  # by code, which left leads for Claude
+DONE = "done"
+PENDING = (NEW, AWAITING)
+
+# The names of the diary folder and of processed.log in the `sources` table.
+_DIARY_SOURCE = "diary"
 _LOG_SOURCE = "processed"
-_FEW_ENTRIES = 100
+
+_MAX_ENTRIES_INDEXED_BY_A_HOOK = 300
+_MAX_ENTRIES_SEARCHED_IN_LOG = 100  # For more, it is quicker to apply the whole log again.
+_IS_CITED_BY_A_PATTERN = "EXISTS (SELECT 1 FROM triggers WHERE kind = 'source' AND literal = 'diary/' || name)"
+
+# A shorter quote, such as "no, thanks", is hidden only in the entry that the private pattern cites.
+_MIN_CHARACTERS_HIDDEN_EVERYWHERE = 16
+_MIN_OVERLAP_OF_SAME_SUBJECT = 0.5
 
 
 class Listing(NamedTuple):
-    """What is known of an entry without reading it."""
+    """What the index knows of a diary entry. The fields are named after columns of the `entries` table."""
 
     name: str
     session: str
     project: str
     updated: str
     digest: str
-    reflected: str
+    reflected: str  # NEW, AWAITING or DONE
     is_open: bool
     offset: int
-    problem: str  # why it can't be read
+    problem: str  # why the entry can't be read, or ""
 
     @property
     def source(self) -> str:
-        """The entry's name as a pattern cites it."""
+        """The name by which a pattern cites this diary entry, such as "diary/2025-01-31-session-1.md"."""
         return f"diary/{self.name}"
 
 
@@ -52,254 +68,433 @@ class EntrySummary(NamedTuple):
 
 
 class Entries(NamedTuple):
-    """Which entries are wanted. By default, those that hold here."""
+    """The conditions that a diary entry must meet. The defaults match the entries of the current project."""
 
     all_projects: bool = False
-    project: str | None = None  # only this one
-    states: tuple[str, ...] = ()
+    project: str | None = None  # this project, in place of the current one
+    states: tuple[str, ...] = ()  # of reflection
     since: str = ""
     before: str = ""
-    day: str = ""  # in the name
+    day: str = ""  # the date at the start of the entry's name
     only_open: bool = False
-    only_unfinished: bool = False  # with a checkpoint that is
+    only_unfinished: bool = False  # with an unfinished checkpoint
     only_unreadable: bool = False
     only_attended: bool = False
-    only_unused: bool = False  # from which nothing was learned
-    only_moved: bool = False  # with lines of more than one project
-    with_visits: bool = False  # also those of sessions that began elsewhere and moved here
+    only_unused: bool = False  # cited by no pattern
+    only_moved: bool = False  # with lines from more than one project
+    with_visits: bool = False  # also the entries of sessions that began in another project and moved to this one
 
 
 EVERY_ENTRY = Entries(all_projects=True)
-PENDING = (NEW, AWAITING)
 MAY_HOLD_LESSONS = Entries(states=PENDING, only_attended=True, only_unused=True)
 
 
 class EntryIndex:
+    """Finds diary entries through the index, and keeps the index up to date with the diary folder."""
+
     def __init__(self, store: Store, refresh: bool = True) -> None:
-        self.store, self.db = store, database.of(store)
+        self.store = store
+        self.db = database.of(store)
         self.folder = store.path("diary")
-        with contextlib.suppress(Busy) if store.hurried else contextlib.nullcontext():
-            if refresh:
+        if refresh:
+            try:
                 self.refresh()
+            except Busy:
+                if not store.hurried:  # A hook carries on with the index as it is.
+                    raise
 
     @cached_property
     def private_lines(self) -> PrivateLines:
+        """The test for which diary lines are hidden from the actor."""
         return PrivateLines(self.store)
 
     @cached_property
     def known(self) -> known_projects.KnownProjects:
-        """The known projects, since one may have been renamed after its rows were indexed."""
+        """The known projects. They give the current name of a project that was renamed after it was indexed."""
         return known_projects.load()
 
     @cached_property
     def partly_excluded(self) -> set[str]:
-        """The entries of sessions that visited a project which has been excluded since."""
+        """The names of the entries whose session moved to a project that is now excluded."""
         if not self.store.excluded:
             return set()
-        visits = f"SELECT n FROM visits WHERE NOT ({self._not_excluded()})"
-        return set(self.db.column(f"SELECT name FROM entries WHERE n IN ({visits})"))
+        excluded_visits = f"SELECT n FROM visits WHERE NOT ({self._not_excluded_sql()})"
+        return set(self.db.column(f"SELECT name FROM entries WHERE n IN ({excluded_visits})"))
 
-    def select(self, wanted: Entries, oldest_first: bool = False, limit: int = -1) -> list[Listing]:
-        order = "updated, name" if oldest_first else "updated DESC, n DESC"
-        return self._listed(self.condition(wanted), order=f"{order} LIMIT {limit}")
+    # Finding entries. These leave out the entries of excluded projects.
 
-    def count(self, wanted: Entries) -> int:
-        return int(self.db.one(f"SELECT count(*) FROM entries WHERE {self.condition(wanted)}"))
+    def select(self, entry_filter: Entries, oldest_first: bool = False, limit: int = -1) -> list[Listing]:
+        """Return the diary entries that match a filter, by default the newest first. A limit of -1 means all."""
+        if oldest_first:
+            order = "updated, name"
+        else:
+            order = "updated DESC, n DESC"
+        return self._query_listings(self.filter_sql(entry_filter), order=f"{order} LIMIT {limit}")
 
-    def _not_excluded(self) -> str:
-        """A condition on a `project` column, which names the projects that the store excludes."""
-        if not self.store.excluded:
-            return "1"
-        names = self.db.column("SELECT project FROM entries UNION SELECT project FROM visits")
-        return f"project NOT IN ({literal(*filter(self.store.excludes, names))})"
-
-    def condition(self, wanted: Entries) -> str:
-        place = anywhere = self._not_excluded()
-        if not wanted.all_projects and wanted.project is None:
-            place += f" AND project IN ({literal(*self.store.scopes)})"
-        if wanted.project is not None:
-            place += f" AND {self.of_project(wanted.project)}"
-        if wanted.with_visits:
-            place = f"{anywhere} AND ({place} OR n IN (SELECT n FROM visits WHERE {place}))"
-        conditions = {
-            place: True,
-            f"reflected IN ({literal(*wanted.states)})": wanted.states,
-            f"updated >= {literal(wanted.since)}": wanted.since,
-            f"updated != '' AND updated < {literal(wanted.before)}": wanted.before,
-            f"instr(name, {literal(wanted.day)}) = 1 AND problem = ''": wanted.day,
-            "n IN (SELECT n FROM visits)": wanted.only_moved,
-            "NOT is_scripted": wanted.only_attended,
-            f"NOT EXISTS ({_CITING})": wanted.only_unused,
-            "is_open": wanted.only_open,
-            "is_unfinished": wanted.only_unfinished,
-            "problem != ''": wanted.only_unreadable,
-        }
-        return " AND ".join(condition for condition, applies in conditions.items() if applies)
-
-    def of_project(self, project: str) -> str:
-        """The SQL condition for a project's entries, under any of its names."""
-        return f"project IN ({literal(*self.known.names(self.known.current(project)))})"
-
-    def _listed(self, where: str, *values: object, order: str = "name") -> list[Listing]:
-        sql = f"SELECT {', '.join(Listing._fields)} FROM entries WHERE {where} ORDER BY {order}"
-        found = map(Listing._make, self.db.rows(sql, *values))
-        return [one._replace(project=self.known.current(one.project)) for one in found]
+    def count(self, entry_filter: Entries) -> int:
+        """Return the number of diary entries that match a filter."""
+        return int(self.db.scalar(f"SELECT count(*) FROM entries WHERE {self.filter_sql(entry_filter)}"))
 
     def of_session(self, session: str | None) -> list[Listing]:
-        return self._listed(f"session = ? AND {self.condition(EVERY_ENTRY)}", session) if session else []
+        """Return the diary entries of the session with this id."""
+        if not session:
+            return []
+        return self._query_listings(f"session = ? AND {self.filter_sql(EVERY_ENTRY)}", session)
 
     def find(self, name: str) -> Listing | None:
-        """Finds an entry by file name, with or without its folder and ending, or by session id."""
-        base = os.path.basename(name).encode(errors="replace").decode()
-        named = self._listed(f"name IN (?, ?) AND {self.condition(EVERY_ENTRY)}", base, f"{base}.md")
-        found = named or self.of_session(base.removeprefix("session:").removesuffix(".jsonl"))
-        return found[0] if found else None
+        """Find a diary entry by its file name, with or without the folder and ".md", or else by its session's id."""
+        base_name = os.path.basename(name).encode(errors="replace").decode()
+        where = f"name IN (?, ?) AND {self.filter_sql(EVERY_ENTRY)}"
+        listings = self._query_listings(where, base_name, f"{base_name}.md")
+        if not listings:
+            session_id = base_name.removeprefix("session:").removesuffix(".jsonl")
+            listings = self.of_session(session_id)
+
+        if not listings:
+            return None
+        return listings[0]
 
     def around(self, listing: Listing, limit: int) -> tuple[list[Listing], list[Listing]]:
-        """Its project's entries just before it and just after it, in order."""
-        own, place = self.of_project(listing.project), (listing.updated, listing.name)
-        before = self._listed(
-            f"{own} AND (updated, name) < (?, ?)", *place, order=f"updated DESC, name DESC LIMIT {limit}"
+        """Return up to `limit` entries of the same project just before this entry, and just after it, oldest first."""
+        same_project = self.project_sql(listing.project)
+        position = (listing.updated, listing.name)
+        earlier = self._query_listings(
+            f"{same_project} AND (updated, name) < (?, ?)", *position, order=f"updated DESC, name DESC LIMIT {limit}"
         )
-        return before[::-1], self._listed(
-            f"{own} AND (updated, name) > (?, ?)", *place, order=f"updated, name LIMIT {limit}"
+        later = self._query_listings(
+            f"{same_project} AND (updated, name) > (?, ?)", *position, order=f"updated, name LIMIT {limit}"
         )
+        return earlier[::-1], later
 
-    def by_project(self, wanted: Entries) -> dict[str, tuple[int, str]]:
-        """Each project's count of entries, and the time of its latest."""
-        sql = f"SELECT project, count(*), max(updated) FROM entries WHERE {self.condition(wanted)} GROUP BY project"
+    def by_project(self, entry_filter: Entries) -> dict[str, tuple[int, str]]:
+        """Return, for each project, how many of its diary entries match a filter, and the time of the latest."""
+        where = self.filter_sql(entry_filter)
+        sql = f"SELECT project, count(*), max(updated) FROM entries WHERE {where} GROUP BY project"
         totals: dict[str, tuple[int, str]] = {}
-        for name, count, latest in self.db.rows(sql):
-            project = self.known.current(name)
-            so_far, latest_so_far = totals.get(project, (0, ""))
-            totals[project] = so_far + count, max(latest, latest_so_far)
+        for indexed_name, count, latest in self.db.rows(sql):
+            project = self.known.current(indexed_name)
+            count_so_far, latest_so_far = totals.get(project, (0, ""))
+            totals[project] = (count_so_far + count, max(latest, latest_so_far))
         return totals
 
     def indexed_summary(self, name: str) -> EntrySummary:
-        title, checkpoint = json.loads(self.db.one("SELECT summary FROM entries WHERE name = ?", name))
+        """Return a diary entry's title and checkpoint from the index, with no private line removed."""
+        title, checkpoint = json.loads(self.db.scalar("SELECT summary FROM entries WHERE name = ?", name))
         return EntrySummary(title, Checkpoint(*checkpoint))
 
-    # What follows is for writers, which must know of every entry and line, and show none.
+    def _query_listings(self, where: str, *values: object, order: str = "name") -> list[Listing]:
+        """Return the diary entries that meet an SQL condition, each with its project's current name."""
+        sql = f"SELECT {', '.join(Listing._fields)} FROM entries WHERE {where} ORDER BY {order}"
+        listings = map(Listing._make, self.db.rows(sql, *values))
+        return [listing._replace(project=self.known.current(listing.project)) for listing in listings]
+
+    # SQL conditions
+
+    def filter_sql(self, entry_filter: Entries) -> str:
+        """Return the SQL condition for the diary entries that match a filter and are not of an excluded project."""
+        conditions = [self._project_filter_sql(entry_filter)]
+        if entry_filter.states:
+            conditions.append(f"reflected IN ({sql_literals(*entry_filter.states)})")
+        if entry_filter.since:
+            conditions.append(f"updated >= {sql_literals(entry_filter.since)}")
+        if entry_filter.before:
+            conditions.append(f"updated != '' AND updated < {sql_literals(entry_filter.before)}")
+        if entry_filter.day:
+            conditions.append(f"instr(name, {sql_literals(entry_filter.day)}) = 1 AND problem = ''")
+        if entry_filter.only_moved:
+            conditions.append("n IN (SELECT n FROM visits)")
+        if entry_filter.only_attended:
+            conditions.append("NOT is_scripted")
+        if entry_filter.only_unused:
+            conditions.append(f"NOT {_IS_CITED_BY_A_PATTERN}")
+        if entry_filter.only_open:
+            conditions.append("is_open")
+        if entry_filter.only_unfinished:
+            conditions.append("is_unfinished")
+        if entry_filter.only_unreadable:
+            conditions.append("problem != ''")
+        return " AND ".join(conditions)
+
+    def _project_filter_sql(self, entry_filter: Entries) -> str:
+        """Return the SQL condition for the diary entries of the projects that a filter asks for, unless excluded."""
+        not_excluded = self._not_excluded_sql()
+        if entry_filter.project is not None:
+            in_project = f"{not_excluded} AND {self.project_sql(entry_filter.project)}"
+        elif entry_filter.all_projects:
+            in_project = not_excluded
+        else:
+            in_project = f"{not_excluded} AND project IN ({sql_literals(*self.store.scopes)})"
+
+        if entry_filter.with_visits:
+            return f"{not_excluded} AND ({in_project} OR n IN (SELECT n FROM visits WHERE {in_project}))"
+        return in_project
+
+    def project_sql(self, project: str) -> str:
+        """Return an SQL condition that the `project` column holds this project, under its current or a former name."""
+        names = self.known.names(self.known.current(project))
+        return f"project IN ({sql_literals(*names)})"
+
+    def _not_excluded_sql(self) -> str:
+        """Return an SQL condition that the `project` column does not hold an excluded project."""
+        if not self.store.excluded:
+            return "1"
+        projects = self.db.column("SELECT project FROM entries UNION SELECT project FROM visits")
+        excluded_projects = [project for project in projects if self.store.excludes(project)]
+        return f"project NOT IN ({sql_literals(*excluded_projects)})"
+
+    # For writers, which must know of every entry and line. Nothing is hidden here, so none of it may be shown.
 
     def read_whole(self, name: str) -> Entry:
-        return Entry(name, files.decode(self.raw(name), os.path.join(self.folder, name)))
+        """Read and parse a diary entry, including its private lines and those of excluded projects."""
+        text = files.decode(self.raw(name), os.path.join(self.folder, name))
+        return Entry(name, text)
 
     def raw(self, name: str) -> bytes:
+        """Return the bytes of a diary entry's file, which are empty if the file is missing."""
         return self.store.read("diary", name, limit=2 * limits.DIARY_BYTES) or b""
 
     def whole_listing(self, session: str | None = None) -> list[Listing]:
-        return self._listed("1") if session is None else self._listed("session = ?", session)
+        """Return all diary entries, or all those of one session, including the entries of excluded projects."""
+        if session is None:
+            return self._query_listings("1")
+        return self._query_listings("session = ?", session)
 
     def holds_mark(self, mark: str) -> bool:
-        return bool(self.db.one("SELECT 1 FROM marks WHERE mark = ?", mark))
+        """True if some diary entry has a prompt with this mark."""
+        return bool(self.db.scalar("SELECT 1 FROM marks WHERE mark = ?", mark))
 
-    def note_written(self, paths: list[str], was_current: bool) -> None:
-        """Indexes what a change wrote, so that the next hook need not look at every entry to find it."""
-        names = [os.path.basename(path) for path in paths if os.path.dirname(path) == self.folder]
-        if was_current:
-            self._index(list(filter(_is_entry, names)), self._fingerprint())
-        else:
-            self.db.note_source(SOURCE, "stale")  # An append leaves the folder's times as they were.
-
-    def _fingerprint(self) -> str:
-        return f"{files.fingerprint(self.folder)} {files.fingerprint(self.store.path(LOG))}"
-
-    def _names(self) -> list[str]:
-        names = os.listdir(self.folder) if os.path.isdir(self.folder) else []
-        return list(filter(_is_entry, names))
+    # Keeping the index up to date
 
     @property
     def is_current(self) -> bool:
-        return (self.db.fingerprint(SOURCE) or "absent absent") == self._fingerprint()
+        """True if neither the diary folder nor processed.log has changed since they were indexed."""
+        indexed_fingerprint = self.db.indexed_fingerprint(_DIARY_SOURCE) or "absent absent"
+        return indexed_fingerprint == self._fingerprint()
+
+    def _fingerprint(self) -> str:
+        """Return the fingerprints of the diary folder and of processed.log, joined in one string."""
+        return f"{files.fingerprint(self.folder)} {files.fingerprint(self.store.path(LOG))}"
 
     def refresh(self) -> None:
-        """Indexes the entries that changed.
+        """Reindex the diary entries that were added, edited or deleted.
 
-        A command looks at every entry once. A hook looks only at the folder's times, and so misses an edit in place
+        A command checks every entry once. A hook checks only the folder's times, and so misses an edit in place
         until the next command.
         """
-        if (self.store.hurried or self.db.has_seen_every_entry) and self.is_current:
+        is_folder_check_enough = self.store.hurried or self.db.has_checked_every_entry
+        if is_folder_check_enough and self.is_current:
             return
+
         with self.store:
             fingerprint = self._fingerprint()
-            known = dict(self.db.rows("SELECT name, fingerprint FROM entries"))
-            present = {name: files.fingerprint(self.folder + os.sep + name) for name in self._names()}
-            changed = sorted({name for name, _ in present.items() ^ known.items()}, reverse=True)
-            if changed or not self.is_current:
-                finished = not self.store.hurried or len(changed) <= _HURRIED_ENTRIES
-                self._index(changed if finished else changed[:_HURRIED_ENTRIES], fingerprint if finished else PARTIAL)
-            self.db.has_seen_every_entry = True
+            changed_names = self._changed_entry_names()
+            if self.store.hurried and len(changed_names) > _MAX_ENTRIES_INDEXED_BY_A_HOOK:
+                self._index(changed_names[:_MAX_ENTRIES_INDEXED_BY_A_HOOK], PARTIAL)
+            elif changed_names or not self.is_current:
+                self._index(changed_names, fingerprint)
+            self.db.has_checked_every_entry = True
+
+    def _changed_entry_names(self) -> list[str]:
+        """Return the names of the entry files that were added, edited or deleted since indexing, the newest first."""
+        indexed = dict(self.db.rows("SELECT name, fingerprint FROM entries"))
+        on_disk = {name: files.fingerprint(self.folder + os.sep + name) for name in self._entry_names_on_disk()}
+        changed_names = {name for name, _ in on_disk.items() ^ indexed.items()}
+        return sorted(changed_names, reverse=True)
+
+    def _entry_names_on_disk(self) -> list[str]:
+        if not os.path.isdir(self.folder):
+            return []
+        return [name for name in os.listdir(self.folder) if _is_entry_file_name(name)]
+
+    def index_written_files(self, paths: list[str], *, was_current: bool) -> None:
+        """Index the diary entries that a change wrote, so that the next hook need not check every entry to find them.
+
+        If the index was already out of date, only mark it as stale.
+        """
+        if not was_current:
+            self.db.record_source(_DIARY_SOURCE, STALE)  # An append leaves the folder's times as they were.
+            return
+
+        file_names = [os.path.basename(path) for path in paths if os.path.dirname(path) == self.folder]
+        entry_names = [name for name in file_names if _is_entry_file_name(name)]
+        self._index(entry_names, self._fingerprint())
 
     def _index(self, names: list[str], fingerprint: str, with_log: bool = True) -> None:
+        """Reindex these diary entries, apply processed.log if asked to, and record the diary's new fingerprint."""
         with self.db.transaction():
             for name in names:
-                self._index_one(name)
+                self._reindex_entry(name)
             if with_log:
-                apply_log(self.db, self.store.read(LOG) or b"", names)
-            self.db.note_source(SOURCE, fingerprint)
+                _apply_reflection_log(self.db, self.store.read(LOG) or b"", names)
+            self.db.record_source(_DIARY_SOURCE, fingerprint)
 
-    def _index_one(self, name: str) -> None:
-        before = self.db.rows("SELECT n, digest, reflected FROM entries WHERE name = ?", name)
-        for n, _, _ in before:
-            for row in self.db.column("SELECT id FROM passages WHERE n = ?", n):
-                self.db.rows("DELETE FROM passage_words WHERE rowid = ?", row)
-            for table in ("entries", "marks", "visits", "passages"):
-                self.db.rows(f"DELETE FROM {table} WHERE n = ?", n)
+    def _reindex_entry(self, name: str) -> None:
+        """Replace a diary entry's rows in the index. Its reflection state is kept if its digest is unchanged."""
+        old_states_by_digest = {}
+        for row_id, old_digest, state in self.db.rows("SELECT n, digest, reflected FROM entries WHERE name = ?", name):
+            old_states_by_digest[old_digest] = state
+            self._delete_entry_rows(row_id)
+
         fingerprint = files.fingerprint(os.path.join(self.folder, name))
         if fingerprint == "absent":
             return
+
         try:
-            entry, problem = self.read_whole(name), ""
+            entry = self.read_whole(name)
         except Unusable as error:
-            entry, problem = Entry("", ""), str(error)
-        digest, summary = "" if problem else entry.digest, summary_of(entry)
-        state = next((state for _, known, state in before if known == digest), NEW)
+            entry = Entry("", "")
+            problem = str(error)
+            digest = ""
+        else:
+            problem = ""
+            digest = entry.digest
+
+        state = old_states_by_digest.get(digest, NEW)
         listing = Listing(
             name, entry.session, entry.project, entry.updated, digest, state, entry.is_open, entry.offset, problem
         )
-        columns = ", ".join([*Listing._fields, "fingerprint", "is_unfinished", "is_scripted", "searchable", "summary"])
-        values = *listing, fingerprint, summary.checkpoint.is_unfinished, entry.is_scripted, False, json.dumps(summary)
-        n = self.db.insert(f"entries({columns})", *values)
+        self._insert_entry_rows(entry, listing, fingerprint)
+
+    def _delete_entry_rows(self, row_id: int) -> None:
+        """Delete a diary entry from every table of the index."""
+        for passage_id in self.db.column("SELECT id FROM passages WHERE n = ?", row_id):
+            self.db.execute("DELETE FROM passage_words WHERE rowid = ?", passage_id)
+        for table in ("entries", "marks", "visits", "passages"):
+            self.db.execute(f"DELETE FROM {table} WHERE n = ?", row_id)
+
+    def _insert_entry_rows(self, entry: Entry, listing: Listing, fingerprint: str) -> None:
+        """Add a diary entry to the index, with the projects that it visited and the marks of its prompts."""
+        summary = summary_of(entry)
+        columns = listing._asdict() | {
+            "fingerprint": fingerprint,
+            "is_unfinished": summary.checkpoint.is_unfinished,
+            "is_scripted": entry.is_scripted,
+            "searchable": False,  # Its passages are indexed when they are first needed.
+            "summary": json.dumps(summary),
+        }
+        row_id = self.db.insert(f"entries({', '.join(columns)})", *columns.values())
+
         for project in set(entry.visited.values()):
-            self.db.rows("INSERT INTO visits VALUES (?, ?)", n, project)
-        self.db.connection.executemany(
-            "REPLACE INTO marks VALUES (?, ?)", [(n, line.mark) for line in entry.prompts if line.mark]
-        )
+            self.db.execute("INSERT INTO visits VALUES (?, ?)", row_id, project)
+        mark_rows = [(row_id, line.mark) for line in entry.prompts if line.mark]
+        self.db.connection.executemany("REPLACE INTO marks VALUES (?, ?)", mark_rows)
 
 
 def summary_of(entry: Entry) -> EntrySummary:
+    """Return a diary entry's title and checkpoint."""
     return EntrySummary(entry.title(), entry.checkpoint())
 
 
-def _is_entry(name: str) -> bool:
+def _is_entry_file_name(name: str) -> bool:
+    """True if a file in the diary folder is an entry: a Markdown file that is not hidden and has a printable name."""
     return name.lower().endswith(".md") and name[0] != "." and name.isprintable()
 
 
-def apply_log(db: Database, log: bytes, reindexed: list[str]) -> None:
-    """Marks entries as reflected on, from the log. While it only grows, old lines are reread only for `reindexed`."""
-    applied = db.info(_LOG_SOURCE).get("bytes", 0)
-    if zlib.crc32(log[:applied]) != db.crc(_LOG_SOURCE) or len(reindexed) > _FEW_ENTRIES:
-        applied = 0
-    if not applied:
-        db.rows("UPDATE entries SET reflected = ? WHERE reflected != ?", NEW, NEW)
-    earlier = [line for name in reindexed if applied for line in _lines_holding(log, os.fsencode(name), applied)]
-    text = b"\n".join([*earlier, log[applied:]]).decode(errors="replace")
-    # Lines are `entry | date | report | digest | state`. claude-diary writes the first three.
-    rows = [[part.strip() for part in line.split("|")] + ["", "", "", ""] for line in text.splitlines()]
+def _apply_reflection_log(db: Database, log: bytes, reindexed_names: list[str]) -> None:
+    """Set the reflection state of the indexed diary entries from the content of processed.log.
+
+    If the log has only grown, just its new lines are applied, with the old lines about the reindexed entries.
+    """
+    applied_bytes = db.info(_LOG_SOURCE).get("bytes", 0)
+    was_log_rewritten = zlib.crc32(log[:applied_bytes]) != db.indexed_crc(_LOG_SOURCE)
+    if was_log_rewritten or len(reindexed_names) > _MAX_ENTRIES_SEARCHED_IN_LOG:
+        applied_bytes = 0
+
+    old_lines = []
+    if applied_bytes:
+        for name in reindexed_names:
+            old_lines += _lines_containing(log, os.fsencode(name), end=applied_bytes)
+    else:
+        db.execute("UPDATE entries SET reflected = ? WHERE reflected != ?", NEW, NEW)
+
+    text = b"\n".join([*old_lines, log[applied_bytes:]]).decode(errors="replace")
     db.connection.executemany(
-        # Format 1's "done" was also written for words that no model had seen.
-        f"UPDATE entries SET reflected = CASE WHEN ?1 = '{AWAITING}' "
-        "OR (?1 = 'done' AND EXISTS (SELECT 1 FROM marks WHERE marks.n = entries.n)) "
-        f"THEN '{AWAITING}' ELSE '{DONE}' END WHERE name = ?2 AND ?3 IN ('', digest)",
-        [(row[4], os.path.basename(row[0].lstrip("\ufeff")), row[3]) for row in rows],
+        # Format 1 wrote "done" even for prompts that no model had seen.
+        f"UPDATE entries SET reflected = CASE WHEN ?3 = '{AWAITING}' "
+        "OR (?3 = 'done' AND EXISTS (SELECT 1 FROM marks WHERE marks.n = entries.n)) "
+        f"THEN '{AWAITING}' ELSE '{DONE}' END WHERE name = ?1 AND ?2 IN ('', digest)",
+        [_parse_reflection_log_line(line) for line in text.splitlines()],
     )
-    whole_lines = log.rfind(b"\n") + 1
-    db.note_source(_LOG_SOURCE, "", zlib.crc32(log[:whole_lines]), {"bytes": whole_lines})
+
+    whole_lines_end = log.rfind(b"\n") + 1
+    db.record_source(_LOG_SOURCE, "", zlib.crc32(log[:whole_lines_end]), {"bytes": whole_lines_end})
 
 
-def _lines_holding(log: bytes, name: bytes, end: int) -> list[bytes]:
-    found, at = [], 0
-    while (at := log.find(name, at, end)) >= 0:
-        start, at = log.rfind(b"\n", 0, at) + 1, log.index(b"\n", at)
-        found.append(log[start:at])
-    return found
+def _parse_reflection_log_line(line: str) -> tuple[str, str, str]:
+    """Return the entry's name, its digest and its reflection state from a line of processed.log.
+
+    A line is `entry | date | report | digest | state`. claude-diary writes only the first three fields.
+    """
+    fields = [field.strip() for field in line.split("|")] + ["", "", "", ""]
+    entry_path, _date, _report, digest, state = fields[:5]
+    return os.path.basename(entry_path.lstrip("\ufeff")), digest, state
+
+
+def _lines_containing(data: bytes, needle: bytes, end: int) -> list[bytes]:
+    """Return the lines of `data[:end]` that contain `needle`, without splitting all the data into lines."""
+    lines = []
+    position = data.find(needle, 0, end)
+    while position >= 0:
+        line_start = data.rfind(b"\n", 0, position) + 1
+        line_end = data.index(b"\n", position)
+        lines.append(data[line_start:line_end])
+        position = data.find(needle, line_end, end)
+    return lines
+
+
+class PrivateLines:
+    """Decides which diary lines to hide from an agent, because a private pattern came from them.
+
+    Nothing is hidden from a person.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._phrases_hidden_everywhere: set[str] = set()
+        # Maps the name of an entry, or the id of a session, to the texts of the private patterns that cite it.
+        self._texts_by_source: dict[str, list[str]] = {}
+        if not store.actor.is_agent:
+            return
+
+        from claude_memory.store.index import freshness
+
+        sql = f"SELECT {RECORD_JSON} FROM triggers JOIN docs USING (n) WHERE kind = 'private'"
+        for pattern_json in freshness.current(store).column(sql):
+            self._add_private_pattern(json.loads(pattern_json))
+
+    def _add_private_pattern(self, pattern: Pattern) -> None:
+        """Add a private pattern's wordings and quotes to the texts that are hidden in the diary."""
+        wordings = [pattern["pattern"], *pattern.get("wordings", ())]
+        quotes = [sighting["quote"] for sighting in pattern.get("sightings", ()) if "quote" in sighting]
+        long_quotes = [quote for quote in quotes if len(quote) >= _MIN_CHARACTERS_HIDDEN_EVERYWHERE]
+        self._phrases_hidden_everywhere.update(map(_letters_and_digits, wordings + long_quotes))
+
+        for source in pattern.get("source_diaries", ()):
+            entry_or_session = source.removeprefix("diary/").removeprefix("session:")
+            self._texts_by_source.setdefault(entry_or_session, []).extend(wordings + quotes)
+
+    def __bool__(self) -> bool:
+        """True if there is any private text to hide."""
+        return bool(self._phrases_hidden_everywhere)
+
+    def hides(self, line: str, entry_name: str, session_id: str) -> bool:
+        """True if a diary line holds a private pattern's words, or resembles a private pattern that cites its entry."""
+        if not self._phrases_hidden_everywhere:
+            return False
+
+        from claude_memory.text import shared_words
+
+        citing_texts = self._texts_by_source.get(entry_name, []) + self._texts_by_source.get(session_id, [])
+        hidden_phrases = (*self._phrases_hidden_everywhere, *map(_letters_and_digits, citing_texts))
+        normalised_line = _letters_and_digits(line)
+        if any(phrase in normalised_line for phrase in hidden_phrases):
+            return True
+        return any(shared_words.overlap(line, text) >= _MIN_OVERLAP_OF_SAME_SUBJECT for text in citing_texts)
+
+
+def _letters_and_digits(text: str) -> str:
+    """Return only a text's letters and digits, in lower case, so that escaping, spacing and case make no difference.
+
+    A text that has none is returned as it is.
+    """
+    lower_case = plain.from_markdown(text).casefold()
+    return "".join(filter(str.isalnum, lower_case)) or text

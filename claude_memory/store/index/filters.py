@@ -1,4 +1,4 @@
-"""Which patterns a listing or a search is about."""
+"""`Filter`, which says which memories a listing or a search should return."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory
 from claude_memory.light_typing import NamedTuple
 
-KINDS = ("preference", "lesson", "decision", "fact", "workflow", "todo")
-_STATUSES: dict[str, Callable[[Memory], bool]] = {
+_KINDS = ("preference", "lesson", "decision", "fact", "workflow", "todo")
+_STATUS_TESTS: dict[str, Callable[[Memory], bool]] = {
     "claim": lambda memory: memory.fields.get("status") == "claim",
     "evidence": lambda memory: memory.fields.get("status") == "evidence",
     "confirmed": lambda memory: memory.fields.get("status") == "confirmed",
@@ -19,32 +19,33 @@ _STATUSES: dict[str, Callable[[Memory], bool]] = {
     "superseded": lambda memory: "superseded_by" in memory.fields,
     "rule": lambda memory: memory.is_rule,
 }
-STATUSES = tuple(_STATUSES)
 
 
 class Filter(NamedTuple):
+    """The conditions that a memory must meet. The defaults match every memory but todos."""
+
     category: str | None = None
     min_confidence: float = 0.0
     active_only: bool = False
-    kind: str | None = None  # with none, every kind but todos
+    kind: str | None = None
     tag: str | None = None
     status: str | None = None
     tier: str | None = None
-    with_todos: bool = False
+    with_todos: bool = False  # matters only if no kind is given
     project: str | None = None
 
     def checked(self) -> Filter:
-        """The same in lower case. Refuses a kind or a status that does not exist."""
+        """Return this filter with its texts trimmed and in lower case. Raise BadInput for an unknown kind or status."""
         return self._replace(
-            category=self.category and self.category.strip().lower(),
-            kind=self.kind and _one_of(KINDS, self.kind, "kind"),
-            tag=self.tag and self.tag.strip().lower(),
-            status=self.status and _one_of(STATUSES, self.status, "status"),
-            tier=self.tier and self.tier.strip().lower(),
+            category=_trim_and_lower(self.category),
+            kind=_validate_choice(self.kind, _KINDS, "kind"),
+            tag=_trim_and_lower(self.tag),
+            status=_validate_choice(self.status, tuple(_STATUS_TESTS), "status"),
+            tier=_trim_and_lower(self.tier),
         )
 
     def matches(self, memory: Memory) -> bool:
-        """For a filter that has been checked."""
+        """True if a memory meets all the conditions of this filter, whose texts must already be normalised."""
         fields = memory.fields
         if self.active_only and not fields["active"]:
             return False
@@ -52,7 +53,7 @@ class Filter(NamedTuple):
             return False
         if not self.kind and not self.with_todos and fields.get("kind") == "todo":
             return False
-        if self.status and not _STATUSES[self.status](memory):
+        if self.status and not _STATUS_TESTS[self.status](memory):
             return False
         if self.category and fields["category"] != self.category:
             return False
@@ -62,7 +63,9 @@ class Filter(NamedTuple):
             return False
         if self.tag and self.tag not in map(str.lower, fields.get("tags", ())):
             return False
-        return self.project is None or (memory.project or "") in known_projects.load().names(self.project)
+        if self.project is None:
+            return True
+        return (memory.project or "") in known_projects.load().names(self.project)
 
 
 LIVE = Filter(active_only=True)
@@ -70,7 +73,17 @@ RETIRED = Filter(status="retired", with_todos=True)
 EVERYTHING = Filter(with_todos=True)
 
 
-def _one_of(choices: tuple[str, ...], given: str, noun: str) -> str:
-    if given.strip().lower() not in choices:
-        raise BadInput(f"{given!r} is not a {noun}. Use one of: {', '.join(choices)}.")
-    return given.strip().lower()
+def _trim_and_lower(text: str | None) -> str | None:
+    if text is None:
+        return None
+    return text.strip().lower()
+
+
+def _validate_choice(value: str | None, choices: tuple[str, ...], option_name: str) -> str | None:
+    """Return an optional value trimmed and in lower case. Raise BadInput if it is not one of the choices."""
+    if not value:
+        return value
+    choice = value.strip().lower()
+    if choice not in choices:
+        raise BadInput(f"{value!r} is not a {option_name}. Use one of: {', '.join(choices)}.")
+    return choice

@@ -1,4 +1,4 @@
-"""Gives readers an index that is up to date with the files, and says what could not be read."""
+"""Gives readers an index that is up to date with the pattern and rules files, and reports what could not be read."""
 
 import contextlib
 import time
@@ -12,37 +12,61 @@ _HOOK_INDEXING_SECONDS = 1.0
 
 
 def current(store: Store, again: bool = False) -> Database:
-    """The index, brought up to date. A hook that finds the lock held gets it as it is."""
+    """Return the index, after reindexing the pattern and rules files that were edited.
+
+    The files are checked once for each Store, unless the caller asks for another check. A hook that finds the lock
+    held gets the index as it is.
+    """
     db = database.of(store)
-    if again or not db.is_refreshed:
-        with contextlib.nullcontext() if store.hurried else store:
+    if db.is_refreshed and not again:
+        return db
+
+    if store.hurried:
+        store.read_totals()  # This raises if the store has a newer format.
+        if _has_changed_sources(store, db):
+            with contextlib.suppress(Busy):
+                _reindex_changed_sources(store, db, deadline_seconds=_HOOK_INDEXING_SECONDS)
+    else:
+        with store:
             store.read_totals()
-            if not all(db.is_current(source.name, source.path) for source in store.sources):
-                with contextlib.suppress(Busy) if store.hurried else contextlib.nullcontext():
-                    _reindex(store, db)
-        db.is_refreshed = True
+            if _has_changed_sources(store, db):
+                _reindex_changed_sources(store, db)
+
+    db.is_refreshed = True
     return db
 
 
-def _reindex(store: Store, db: Database) -> None:
+def _has_changed_sources(store: Store, db: Database) -> bool:
+    """True if any pattern or rules file has changed since it was indexed."""
+    return not all(db.is_source_current(source.name, source.path) for source in store.sources)
+
+
+def _reindex_changed_sources(store: Store, db: Database, deadline_seconds: float | None = None) -> None:
+    """Take the lock and reindex each pattern or rules file that has changed, for at most `deadline_seconds`."""
     from claude_memory.store.index import refresh
 
     with store:
-        deadline = time.monotonic() + _HOOK_INDEXING_SECONDS if store.hurried else None
-        # Rules first, since a hook may run out of time.
+        deadline = None
+        if deadline_seconds is not None:
+            deadline = time.monotonic() + deadline_seconds
+
+        # Rules come first, since a hook may run out of time.
         for source in reversed(store.sources):
-            if not db.is_current(source.name, source.path):
-                refresh.source(db, source, deadline)
+            if not db.is_source_current(source.name, source.path):
+                refresh.index_source(db, source, deadline)
 
 
 def errors(store: Store) -> list[str]:
-    """A message for each file that can't be read at all."""
+    """Return an error message for each settings, pattern or rules file that can't be read at all."""
     db = current(store)
-    found = [store.settings_error, *(db.info(source.name).get("error") for source in store.sources)]
-    return [error for error in found if error]
+    messages = [store.settings_error, *(db.info(source.name).get("error") for source in store.sources)]
+    return [message for message in messages if message]
 
 
 def problems(store: Store) -> list[str]:
-    """A message for each line or rule that is skipped."""
+    """Return a message for each invalid pattern line or rule that the index skipped."""
     db = current(store)
-    return [problem for source in store.sources for problem in db.info(source.name).get("problems", ())]
+    messages = []
+    for source in store.sources:
+        messages += db.info(source.name).get("problems", ())
+    return messages

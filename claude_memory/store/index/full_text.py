@@ -5,81 +5,105 @@ from collections.abc import Iterable, Iterator
 
 from claude_memory.core.memory import Memory
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.index.database import DOC
+from claude_memory.store.index.database import RECORD_JSON
 from claude_memory.store.index.filters import LIVE, Filter
 
-_NOTES_WEIGHT = 0.5
+_SECONDARY_TERMS_WEIGHT = 0.5
+_MAX_FIRST_PAGE_SIZE = 10**9
 
 
-def any_of(terms: Iterable[str]) -> str:
+def match_any_query(terms: Iterable[str]) -> str:
+    """Return an FTS5 query that matches any of these terms."""
     return " OR ".join(f'"{term}"' for term in terms)
 
 
-def found(catalog: Catalog, terms: list[str], limit: int, among: Filter = LIVE) -> list[Memory]:
-    """The records that hold any of these terms, with their BM25 scores, best first."""
+def row_condition(catalog: Catalog, memory_filter: Filter) -> str:
+    """Return an SQL condition that skips the rows of other projects, and inactive rows if the filter rejects them."""
+    if memory_filter.active_only:
+        return f"{catalog.scope_condition} AND live"
+    return catalog.scope_condition
+
+
+def found(catalog: Catalog, terms: list[str], limit: int, memory_filter: Filter = LIVE) -> list[Memory]:
+    """Return the memories that contain any of these terms, best first, each with its BM25 score in `score`."""
     scores: dict[str, float] = {}
-    memories = catalog.first(_ranked_ids(catalog, terms, limit, among, scores), among, limit)
+    ranked_ids = _iter_ids_by_score(catalog, terms, limit, memory_filter, scores)
+    memories = catalog.first(ranked_ids, memory_filter, limit)
     for memory in memories:
         memory.score = scores[memory.id]
     return memories
 
 
-def _ranked_ids(
-    catalog: Catalog, terms: list[str], limit: int, among: Filter, scores: dict[str, float]
+def rank(catalog: Catalog, terms: list[str], limit: int, memory_filter: Filter = LIVE) -> dict[str, float]:
+    """Return the BM25 score of each memory that contains any of these terms, by id, best first."""
+    return {memory.id: memory.score or 0.0 for memory in found(catalog, terms, limit, memory_filter)}
+
+
+def _iter_ids_by_score(
+    catalog: Catalog, terms: list[str], limit: int, memory_filter: Filter, scores_out: dict[str, float]
 ) -> Iterator[str]:
-    """Reads a page at a time, since most searches need only the first. It notes each id's score in `scores`."""
+    """Yield the ids of the records that contain any of the terms, best first, and put each BM25 score in `scores_out`.
+
+    Rows are read a page at a time, since most searches need only the first page.
+    """
+    if not terms:
+        return
+
     sql = (
-        f"SELECT id, -bm25(words, 1.0, {_NOTES_WEIGHT}) AS score FROM words CROSS JOIN items ON n = words.rowid "
-        f"WHERE words MATCH ? AND {searched(catalog, among)} ORDER BY score DESC, confidence DESC, n LIMIT ? OFFSET ?"
+        f"SELECT id, -bm25(words, 1.0, {_SECONDARY_TERMS_WEIGHT}) AS score "
+        "FROM words CROSS JOIN items ON n = words.rowid "
+        f"WHERE words MATCH ? AND {row_condition(catalog, memory_filter)} "
+        "ORDER BY score DESC, confidence DESC, n LIMIT ? OFFSET ?"
     )
-    # A pattern and its rule are two rows.
-    start, size = 0, min(3 * limit, 10**9)
-    while terms and (rows := catalog.db.rows(sql, any_of(terms), size, start)):
-        for identifier, score in rows:
-            if identifier not in scores:
-                scores[identifier] = score
-                yield identifier
-        if len(rows) < size:
+    offset = 0
+    page_size = min(3 * limit, _MAX_FIRST_PAGE_SIZE)  # more than `limit`, since a pattern and its rule are two rows
+    while True:
+        rows = catalog.db.rows(sql, match_any_query(terms), page_size, offset)
+        for record_id, score in rows:
+            if record_id not in scores_out:
+                scores_out[record_id] = score
+                yield record_id
+
+        if not rows or len(rows) < page_size:
             return
-        start, size = start + size, 8 * size
+        offset += page_size
+        page_size *= 8
 
 
-def rank(catalog: Catalog, terms: list[str], limit: int, among: Filter = LIVE) -> dict[str, float]:
-    """The same, as ids with their scores."""
-    return {memory.id: memory.score or 0.0 for memory in found(catalog, terms, limit, among)}
-
-
-def searched(catalog: Catalog, among: Filter) -> str:
-    """A condition that spares a search the rows which the filter can't want."""
-    return f"{catalog.searched_rows} AND live" if among.active_only else catalog.searched_rows
-
-
-def containing(catalog: Catalog, word: str, among: Filter) -> Iterator[tuple[str, str]]:
-    """The id and text of each row that has these letters anywhere."""
+def containing(catalog: Catalog, substring: str, memory_filter: Filter) -> Iterator[tuple[str, str]]:
+    """Yield the id and text of each record whose JSON contains a lower-case substring, the most confident first."""
     sql = (
-        f"SELECT id, {DOC} FROM items JOIN docs USING (n) WHERE {searched(catalog, among)} "
-        f"AND instr(lower({DOC}), ?) ORDER BY confidence DESC, n"
+        f"SELECT id, {RECORD_JSON} FROM items JOIN docs USING (n) WHERE {row_condition(catalog, memory_filter)} "
+        f"AND instr(lower({RECORD_JSON}), ?) ORDER BY confidence DESC, n"
     )
-    return ((identifier, json.loads(doc)["pattern"]) for identifier, doc in catalog.db.connection.execute(sql, (word,)))
+    rows = catalog.db.connection.execute(sql, (substring,))
+    return ((record_id, json.loads(record_json)["pattern"]) for record_id, record_json in rows)
 
 
 def heaviest(catalog: Catalog, weights: dict[str, float], limit: int) -> list[tuple[str, list[list[str]]]]:
-    """For the patterns that hold the most weight of these terms: the terms of the text, then of each cue."""
-    # One look-up for each term is several times quicker than one query for any of them.
-    postings = """SELECT words.rowid AS n, sum(value) AS weight FROM json_each(?) CROSS JOIN words
+    """Return the active records with the highest total weight of matching terms, given the weight of each term.
+
+    Each result is the record's id and its lists of terms: one for its text, then one for each cue or other wording.
+    """
+    if not weights:
+        return []
+
+    # One lookup for each term is several times faster than one query for any of the terms.
+    row_weights_sql = """SELECT words.rowid AS n, sum(value) AS weight FROM json_each(?) CROSS JOIN words
         ON words MATCH '"' || key || '"' GROUP BY 1"""
     sql = (
-        f"SELECT id, terms FROM (SELECT n, id FROM ({postings}) CROSS JOIN items USING (n) "
-        f"WHERE {searched(catalog, LIVE)} ORDER BY weight DESC, confidence DESC LIMIT {limit}) JOIN docs USING (n)"
+        f"SELECT id, terms FROM (SELECT n, id FROM ({row_weights_sql}) CROSS JOIN items USING (n) "
+        f"WHERE {row_condition(catalog, LIVE)} ORDER BY weight DESC, confidence DESC LIMIT {limit}) JOIN docs USING (n)"
     )
-    rows = catalog.db.rows(sql, json.dumps(weights, ensure_ascii=False)) if weights else []
-    return [
-        (identifier, [part.split() for part in indexed.partition("\t")[0].split(";")]) for identifier, indexed in rows
-    ]
+    results = []
+    for record_id, indexed_terms in catalog.db.rows(sql, json.dumps(weights, ensure_ascii=False)):
+        main_terms, _, _ = indexed_terms.partition("\t")
+        results.append((record_id, [part.split() for part in main_terms.split(";")]))
+    return results
 
 
 def mean_length(catalog: Catalog, ids: list[str]) -> float:
-    """The mean length of these records, in terms."""
+    """Return the mean number of search terms in the records with these ids."""
     sql = "SELECT terms FROM json_each(?) CROSS JOIN items ON items.id = value JOIN docs USING (n)"
-    lengths = [len(indexed.split()) for indexed in catalog.db.column(sql, json.dumps(ids))]
-    return sum(lengths) / max(len(lengths), 1)
+    term_counts = [len(indexed_terms.split()) for indexed_terms in catalog.db.column(sql, json.dumps(ids))]
+    return sum(term_counts) / max(len(term_counts), 1)

@@ -1,4 +1,4 @@
-"""The diary line by line, for search and for reflection. It is indexed when first needed, so capture never pays."""
+"""The index of the diary's lines, for search and reflection. It is filled when first needed, so capture stays fast."""
 
 import json
 import zlib
@@ -8,112 +8,160 @@ from typing import NamedTuple
 from claude_memory.core.period import Period
 from claude_memory.diary import bullets
 from claude_memory.diary.entry import Entry
-from claude_memory.store.index.database import literal
+from claude_memory.store.index.database import sql_literals
 from claude_memory.store.index.entries import EVERY_ENTRY, PENDING, Entries, EntryIndex
-from claude_memory.store.index.full_text import any_of
+from claude_memory.store.index.full_text import match_any_query
 from claude_memory.text import terms
 
 USERS_KINDS = ("said", "objected")
 PROMPT_KINDS = (*USERS_KINDS, "scripted")
-_COLUMNS = "name, session, project, kind, at, mark, passages.text, after"
-_MATCHING = "passage_words CROSS JOIN passages ON passages.id = passage_words.rowid"
+_PASSAGE_COLUMNS = "name, session, project, kind, at, mark, passages.text, after"  # in the order of `Passage`
 
 
 class Passage(NamedTuple):
+    """One line of a diary entry."""
+
     entry: str
     session: str
-    project: str  # where it was said, which need not be where the session began
-    kind: str  # a captured line's kind; or "note"; or "lesson", for a bullet that only a model can word
+    project: str  # where the line was said, which need not be where the session began
+    kind: str  # a captured line's kind; or "note"; or "lesson", for a bullet that only a model can put into words
     at: str
     mark: str  # the same wherever this line occurs; for a failure, its signature
     text: str
-    after: str
+    after: str  # what the agent had done just before
 
 
 class Passages:
+    """Finds lines of the diary, and leaves out those that the actor may not see."""
+
     def __init__(self, diary: EntryIndex) -> None:
-        self._diary, self._db = diary, diary.db
-        # Without its `project`, so that a condition on that column is one on the passage's.
-        self._entries = (
+        self._diary = diary
+        self._db = diary.db
+        # The subquery leaves out the entry's `project`, so that in a join that column is the passage's.
+        self._entries_subquery = (
             "(SELECT n, name, session, updated, reflected, is_open, is_unfinished, problem "
-            f"FROM entries WHERE {diary.condition(EVERY_ENTRY)})"
+            f"FROM entries WHERE {diary.filter_sql(EVERY_ENTRY)})"
         )
         with diary.store, self._db.transaction():
-            for n, name, own in self._db.rows(
-                "SELECT n, name, project FROM entries WHERE NOT searchable AND problem = ''"
-            ):
-                for project, kind, at, mark, text, after in _lines(diary.read_whole(name), own):
-                    row = self._db.insert("passages", None, n, project, kind, at, mark, text, after)
-                    self._db.insert("passage_words(rowid, text)", row, " ".join(terms.of_passage(text)))
-                self._db.rows("UPDATE entries SET searchable = 1 WHERE n = ?", n)
+            self._index_new_entries()
 
-    def unreflected(self, among: Entries) -> list[Passage]:
-        """What a model could learn from, in entries that are not yet fully read."""
-        return self._select(among._replace(states=PENDING), f"kind IN ({literal(*USERS_KINDS, 'lesson')})")
+    def _index_new_entries(self) -> None:
+        """Add the lines of each readable diary entry that is not searchable yet to the full-text index."""
+        sql = "SELECT n, name, project FROM entries WHERE NOT searchable AND problem = ''"
+        for entry_row_id, name, project in self._db.rows(sql):
+            for passage in _split_into_passages(self._diary.read_whole(name), project):
+                columns = (passage.project, passage.kind, passage.at, passage.mark, passage.text, passage.after)
+                passage_id = self._db.insert("passages", None, entry_row_id, *columns)
+                self._db.insert("passage_words(rowid, text)", passage_id, " ".join(terms.of_passage(passage.text)))
+            self._db.execute("UPDATE entries SET searchable = 1 WHERE n = ?", entry_row_id)
+
+    def unreflected(self, entry_filter: Entries) -> list[Passage]:
+        """Return the user's prompts and the lesson bullets in the entries that have not been fully reflected on."""
+        is_learnable = f"kind IN ({sql_literals(*USERS_KINDS, 'lesson')})"
+        return self._query_passages(entry_filter._replace(states=PENDING), is_learnable)
 
     def marked(self, marks: list[str], project: str) -> list[Passage]:
+        """Return a project's diary lines that have any of these marks, oldest first."""
         where = "passages.id IN (SELECT id FROM passages WHERE mark IN (SELECT value FROM json_each(?)))"
-        return self._select(Entries(project=project), where, json.dumps(marks))
+        return self._query_passages(Entries(project=project), where, json.dumps(marks))
 
-    def dialogue(self, entry: str) -> list[Passage]:
-        return self._select(EVERY_ENTRY, f"name = ? AND kind IN ({literal(*PROMPT_KINDS, 'concluded')})", entry)
+    def dialogue(self, entry_name: str) -> list[Passage]:
+        """Return the prompts and the agent's conclusions in one diary entry, oldest first."""
+        where = f"name = ? AND kind IN ({sql_literals(*PROMPT_KINDS, 'concluded')})"
+        return self._query_passages(EVERY_ENTRY, where, entry_name)
 
-    def recurring_failures(self, project: str, sessions: int) -> list[str]:
-        """The signatures of failures that recur, the commonest first."""
+    def recurring_failures(self, project: str, min_sessions: int) -> list[str]:
+        """Return the signatures of a project's failures that occur in at least `min_sessions`, the commonest first."""
         sql = (
-            f"SELECT mark FROM passages CROSS JOIN {self._entries} USING (n) "
-            f"WHERE {self._diary.of_project(project)} AND kind = 'failed' "
+            f"SELECT mark FROM passages CROSS JOIN {self._entries_subquery} USING (n) "
+            f"WHERE {self._diary.project_sql(project)} AND kind = 'failed' "
             "GROUP BY mark HAVING count(DISTINCT n) >= ? ORDER BY count(DISTINCT n) DESC, mark"
         )
-        return self._db.column(sql, sessions)
+        return self._db.column(sql, min_sessions)
 
     def rank(
-        self, wanted: list[str], limit: int, among: Entries, period: Period, users_only: bool = False
+        self, search_terms: list[str], limit: int, entry_filter: Entries, period: Period, users_only: bool = False
     ) -> dict[Passage, float]:
-        """Ranks passages by BM25, best first. A wanted term may be a phrase."""
-        kinds = f"kind IN ({literal(*USERS_KINDS)})" if users_only else "kind != 'lesson'"
+        """Return the diary lines that contain any of the terms or phrases, with their BM25 scores, best first."""
+        if users_only:
+            kind_condition = f"kind IN ({sql_literals(*USERS_KINDS)})"
+        else:
+            kind_condition = "kind != 'lesson'"
         sql = (
-            f"SELECT {_COLUMNS}, -bm25(passage_words) AS score FROM {_MATCHING} "
-            f"CROSS JOIN {self._entries} USING (n) WHERE passage_words MATCH ? "
-            f"AND {kinds} AND at BETWEEN ? AND ? AND {self._diary.condition(among)} "
+            f"SELECT {_PASSAGE_COLUMNS}, -bm25(passage_words) AS score "
+            "FROM passage_words CROSS JOIN passages ON passages.id = passage_words.rowid "
+            f"CROSS JOIN {self._entries_subquery} USING (n) WHERE passage_words MATCH ? "
+            f"AND {kind_condition} AND at BETWEEN ? AND ? AND {self._diary.filter_sql(entry_filter)} "
             "ORDER BY score DESC, at DESC LIMIT ?"
         )
-        rows = self._db.rows(sql, any_of(wanted), *period, limit)
-        return {shown: score for *columns, score in rows if (shown := self._shown(Passage(*columns)))}
+
+        scores = {}
+        for *columns, score in self._db.rows(sql, match_any_query(search_terms), *period, limit):
+            passage = self._as_visible_to_actor(Passage(*columns))
+            if passage:
+                scores[passage] = score
+        return scores
 
     def frequency(self, term: str) -> int:
-        return int(self._db.one("SELECT count(*) FROM passage_words WHERE passage_words MATCH ?", any_of([term])))
+        """Return how many diary lines contain a term."""
+        sql = "SELECT count(*) FROM passage_words WHERE passage_words MATCH ?"
+        return int(self._db.scalar(sql, match_any_query([term])))
 
-    def _select(self, among: Entries, where: str, *values: object) -> list[Passage]:
+    def _query_passages(self, entry_filter: Entries, where: str, *values: object) -> list[Passage]:
+        """Return the visible diary lines that meet an SQL condition, in entries that match a filter, oldest first."""
         sql = (
-            f"SELECT {_COLUMNS} FROM {self._entries} JOIN passages USING (n) "
-            f"WHERE {self._diary.condition(among)} AND {where} ORDER BY at, passages.id"
+            f"SELECT {_PASSAGE_COLUMNS} FROM {self._entries_subquery} JOIN passages USING (n) "
+            f"WHERE {self._diary.filter_sql(entry_filter)} AND {where} ORDER BY at, passages.id"
         )
-        return [shown for row in self._db.rows(sql, *values) if (shown := self._shown(Passage(*row)))]
+        passages = []
+        for row in self._db.rows(sql, *values):
+            passage = self._as_visible_to_actor(Passage(*row))
+            if passage:
+                passages.append(passage)
+        return passages
 
-    def _shown(self, passage: Passage) -> Passage | None:
+    def _as_visible_to_actor(self, passage: Passage) -> Passage | None:
+        """Return a diary line as the actor may see it, with its project's current name, or None if it is private.
+
+        Its `after` text is blanked if that is private, or may come from an excluded project.
+        """
         private_lines = self._diary.private_lines
         if private_lines.hides(passage.text, passage.entry, passage.session):
             return None
-        if passage.entry in self._diary.partly_excluded or private_lines.hides(
-            passage.after, passage.entry, passage.session
-        ):
+
+        has_visited_excluded_project = passage.entry in self._diary.partly_excluded
+        if has_visited_excluded_project or private_lines.hides(passage.after, passage.entry, passage.session):
             passage = passage._replace(after="")
         return passage._replace(project=self._diary.known.current(passage.project))
 
 
-def _lines(entry: Entry, own: str) -> Iterator[tuple[str, str, str, str, str, str]]:
-    def mark_of(text: str) -> str:
-        return f"{zlib.crc32(f'{entry.session or entry.name} {text}'.encode(errors='replace')):08x}"
+def _split_into_passages(entry: Entry, entry_project: str) -> Iterator[Passage]:
+    """Yield a passage for each of a diary entry's captured lines, lines of notes and lesson bullets."""
+    name = entry.name
+    session = entry.session
+    updated = entry.updated
+    visited_projects = entry.visited
 
-    visited = entry.visited
     for line in entry.lines:
-        at = line.at if line.at[:1].isdigit() else entry.updated
-        mark = line.signature or line.mark or mark_of(line.text)
-        yield visited.get(line.project, own), line.kind, at, mark, line.text, line.after
+        said_at = line.at
+        if not said_at[:1].isdigit():
+            said_at = updated  # The line has no time of its own.
+        mark = line.signature or line.mark or _mark_for_text(line.text, session or name)
+        project = visited_projects.get(line.project, entry_project)
+        yield Passage(name, session, project, line.kind, said_at, mark, line.text, line.after)
+
     for text in entry.notes.split("\n"):
-        if text.strip() and not text.startswith(("**", "<!--", "#")):
-            yield own, "note", entry.updated, "", text.lstrip("-* "), ""
-    for note in bullets.of(entry):
-        if note.kind == "lesson":
-            yield own, "lesson", entry.updated, mark_of(note.text), note.text, ""
+        is_label_comment_or_heading = text.startswith(("**", "<!--", "#"))
+        if text.strip() and not is_label_comment_or_heading:
+            yield Passage(name, session, entry_project, "note", updated, mark="", text=text.lstrip("-* "), after="")
+
+    for bullet in bullets.of(entry):
+        if bullet.kind == "lesson":
+            mark = _mark_for_text(bullet.text, session or name)
+            yield Passage(name, session, entry_project, "lesson", updated, mark, bullet.text, after="")
+
+
+def _mark_for_text(text: str, session_or_entry: str) -> str:
+    """Return a checksum that identifies a diary line which was written without a mark of its own."""
+    data = f"{session_or_entry} {text}".encode(errors="replace")
+    return f"{zlib.crc32(data):08x}"

@@ -1,4 +1,7 @@
-"""Writes the index's rows for patterns and rules, and reads them back for writers. Nothing here is filtered."""
+"""Writes the index's rows for patterns and rules, and reads them back for writers.
+
+Nothing here checks what the actor may see. Readers use `Catalog`.
+"""
 
 from __future__ import annotations
 
@@ -8,103 +11,132 @@ from collections.abc import Iterator
 from claude_memory.core.memory import said_at, times_needed
 from claude_memory.core.places import PATTERNS, RULES
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
-from claude_memory.store.index.database import DOC, Database, literal
+from claude_memory.store.index.database import RECORD_JSON, Database, sql_literals
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Pattern
 
 
 class IndexRow(NamedTuple):
-    n: int
-    raw: bytes  # the line in the file
+    row_id: int
+    raw: bytes  # the pattern's line in patterns.jsonl
 
 
-def add(db: Database, source: str, raw: bytes, pattern: Pattern, doc: bytes | None = None, n: int | None = None) -> int:
-    """Indexes a record, and returns its row. `doc` is the record as validated, where that differs from the raw line."""
+def add_record(
+    db: Database,
+    source_name: str,
+    line: bytes,
+    pattern: Pattern,
+    validated_json: bytes | None = None,
+    row_id: int | None = None,
+) -> int:
+    """Add a pattern or rule to every table of the index, and return the id of its row.
+
+    `validated_json` is needed only if validation changed the record from its `line`. Pass `row_id` to reuse that id.
+    """
     from claude_memory.store.index import clashes, derived
 
-    is_checked_in = source not in (PATTERNS, RULES)
-    scope = "" if is_checked_in else pattern.get("project", "")
+    if source_name in (PATTERNS, RULES):
+        scope = pattern.get("project", "")
+    else:
+        scope = ""  # A checked-in rule's project is the repository that holds its file.
     columns = {
-        "n": n,
-        "source": source,
+        "n": row_id,
+        "source": source_name,
         "id": pattern["id"],
         "scope": scope,
-        "meaning": derived.digest(pattern),
+        "meaning": derived.digest_of(derived.text_to_embed(pattern)),  # the key of its vector
         "live": pattern["active"],
         "category": pattern["category"],
         "confidence": pattern["confidence"],
-        "ordinary": derived.is_ordinary(pattern, is_rule=source != PATTERNS),
+        "ordinary": derived.can_rank_without_loading(pattern, is_rule=source_name != PATTERNS),
         "was_shared": pattern.get("shared_with") == "team",
         "said_at": said_at(pattern),
         "needed": times_needed(pattern),
     }
-    n = db.insert(f"items({', '.join(columns)})", *columns.values())
-    text, notes, stance = derived.searchable(pattern)
-    db.insert("docs", n, raw, doc, f"{text}\t{notes}", stance)
-    db.insert("words(rowid, text, notes)", n, text, notes)
-    db.count_terms(f"{text} {notes}", 1)
-    for crc in derived.wordings(pattern):
-        db.insert("wordings", crc, n)
-    for trigger in derived.triggers(pattern):
-        db.insert("triggers", n, *trigger)
+    row_id = db.insert(f"items({', '.join(columns)})", *columns.values())
+
+    main_terms, secondary_terms, packed_stance = derived.searchable(pattern)
+    db.insert("docs", row_id, line, validated_json, f"{main_terms}\t{secondary_terms}", packed_stance)
+    db.insert("words(rowid, text, notes)", row_id, main_terms, secondary_terms)
+    db.adjust_term_counts(f"{main_terms} {secondary_terms}", 1)
+
+    for crc in derived.wording_crcs(pattern):
+        db.insert("wordings", crc, row_id)
+    for lookup_key in derived.lookup_keys(pattern):
+        db.insert("triggers", row_id, *lookup_key)
     if pattern["active"] and pattern.get("kind") != "todo":
-        clashes.add(db, n, pattern["id"], stance)
-    return n
+        clashes.add_row(db, row_id, pattern["id"], packed_stance)
+    return row_id
 
 
-def touch(db: Database, n: int, raw: bytes, pattern: Pattern) -> None:
-    """Updates a row after a change to the access fields alone."""
-    db.rows("UPDATE docs SET raw = ?, doc = NULL WHERE n = ?", raw, n)
-    db.rows("UPDATE items SET needed = ? WHERE n = ?", times_needed(pattern), n)
+def update_access_fields(db: Database, row_id: int, line: bytes, pattern: Pattern) -> None:
+    """Update a pattern's row in the index, when only its access count and time have changed."""
+    db.execute("UPDATE docs SET raw = ?, doc = NULL WHERE n = ?", line, row_id)
+    db.execute("UPDATE items SET needed = ? WHERE n = ?", times_needed(pattern), row_id)
 
 
-def remove(db: Database, n: int) -> None:
+def remove_record(db: Database, row_id: int) -> None:
+    """Remove a pattern or rule from every table of the index."""
     from claude_memory.store.index import clashes, derived
 
-    ((indexed, doc, stance),) = db.rows("SELECT terms, coalesce(doc, raw), stance FROM docs WHERE n = ?", n)
-    clashes.remove(db, n, stance)
-    db.rows("INSERT INTO words(words, rowid, text, notes) VALUES ('delete', ?, ?, ?)", n, *indexed.split("\t"))
-    for crc in derived.wordings(json.loads(doc)):
-        db.rows("DELETE FROM wordings WHERE crc = ? AND n = ?", crc, n)
+    (doc_row,) = db.rows("SELECT terms, coalesce(doc, raw), stance FROM docs WHERE n = ?", row_id)
+    indexed_terms, record_json, packed_stance = doc_row
+    clashes.remove_row(db, row_id, packed_stance)
+
+    # `words` keeps no copy of its content, so deleting a row takes a special command with the terms that were indexed.
+    delete_sql = "INSERT INTO words(words, rowid, text, notes) VALUES ('delete', ?, ?, ?)"
+    db.execute(delete_sql, row_id, *indexed_terms.split("\t"))
+
+    for crc in derived.wording_crcs(json.loads(record_json)):
+        db.execute("DELETE FROM wordings WHERE crc = ? AND n = ?", crc, row_id)
     for table in ("items", "docs", "triggers"):
-        db.rows(f"DELETE FROM {table} WHERE n = ?", n)
-    db.count_terms(indexed, -1)
+        db.execute(f"DELETE FROM {table} WHERE n = ?", row_id)
+    db.adjust_term_counts(indexed_terms, -1)
 
 
-def doc(db: Database, identifier: str) -> bytes | None:
-    """A pattern's JSON, as it was validated."""
+def find_pattern_json(db: Database, pattern_id: str) -> bytes | None:
+    """Return the validated JSON of the pattern with this id, or None if there is no such pattern."""
     sql = "SELECT coalesce(doc, raw) FROM items JOIN docs USING (n) WHERE id = ? AND source = ?"
-    found: bytes | None = db.one(sql, identifier, PATTERNS)
-    return found
+    pattern_json: bytes | None = db.scalar(sql, pattern_id, PATTERNS)
+    return pattern_json
 
 
-def pattern(db: Database, identifier: str) -> Pattern | None:
-    found = doc(db, identifier)
-    return json.loads(found) if found else None
+def pattern(db: Database, pattern_id: str) -> Pattern | None:
+    """Return the stored pattern with this id, or None if there is no such pattern."""
+    pattern_json = find_pattern_json(db, pattern_id)
+    if not pattern_json:
+        return None
+    stored_pattern: Pattern = json.loads(pattern_json)
+    return stored_pattern
 
 
-def row(db: Database, identifier: str) -> IndexRow | None:
-    found = db.rows("SELECT n, raw FROM items JOIN docs USING (n) WHERE id = ? AND source = ?", identifier, PATTERNS)
-    return IndexRow(*found[0]) if found else None
+def row(db: Database, pattern_id: str) -> IndexRow | None:
+    """Return the row id and the file's line of the pattern with this id, or None if there is no such pattern."""
+    sql = "SELECT n, raw FROM items JOIN docs USING (n) WHERE id = ? AND source = ?"
+    matches = db.rows(sql, pattern_id, PATTERNS)
+    if not matches:
+        return None
+    return IndexRow(*matches[0])
 
 
-def lines(db: Database, source: str) -> Iterator[tuple[bytes, int, str]]:
-    """Each line of a source that counts, with its row and its id."""
-    return db.connection.execute("SELECT raw, n, id FROM items JOIN docs USING (n) WHERE source = ?", (source,))
+def lines(db: Database, source_name: str) -> Iterator[tuple[bytes, int, str]]:
+    """Yield the JSON line, the row id and the record's id for each indexed record of one file."""
+    return db.connection.execute("SELECT raw, n, id FROM items JOIN docs USING (n) WHERE source = ?", (source_name,))
 
 
 def every_pattern(db: Database) -> Iterator[Pattern]:
-    sql = f"SELECT {DOC} FROM items JOIN docs USING (n) WHERE +source = ? ORDER BY n"
-    return (json.loads(doc) for doc in db.column(sql, PATTERNS))
+    """Yield every stored pattern of every project, including private ones, in the order in which they were indexed."""
+    sql = f"SELECT {RECORD_JSON} FROM items JOIN docs USING (n) WHERE +source = ? ORDER BY n"
+    return (json.loads(pattern_json) for pattern_json in db.column(sql, PATTERNS))
 
 
-def categories(db: Database) -> list[tuple[str, int, int]]:
-    """Each category with its count of patterns, and of active ones."""
+def count_by_category(db: Database) -> list[tuple[str, int, int]]:
+    """Return each category's name, its number of patterns, and its number of active patterns."""
     return db.rows("SELECT category, count(*), sum(live) FROM items WHERE +source = ? GROUP BY category", PATTERNS)
 
 
-def in_projects(db: Database, names: list[str]) -> list[tuple[str, str, str]]:
-    """The source, id and project of each record, whoever may see it."""
-    where = f"source IN ({literal(PATTERNS, RULES)}) AND scope IN ({literal(*names)})"
+def find_in_projects(db: Database, projects: list[str]) -> list[tuple[str, str, str]]:
+    """Return the source name, id and project of each of the user's patterns and rules in these projects."""
+    where = f"source IN ({sql_literals(PATTERNS, RULES)}) AND scope IN ({sql_literals(*projects)})"
     return db.rows(f"SELECT source, id, scope FROM items WHERE {where}")
