@@ -1,4 +1,4 @@
-"""Regenerates the blocks, and lists what needs a person's decision."""
+"""`curate`: regenerates the blocks, and lists the decisions that wait for the user."""
 
 import re
 from collections.abc import Iterator
@@ -16,136 +16,205 @@ from claude_memory.patterns import editing
 from claude_memory.rules import promotion
 from claude_memory.rules.publish import publish
 from claude_memory.store.change import Change
-from claude_memory.store.index import whole_store
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.receipt import Receipt, receipt
+from claude_memory.store.receipt import Move, Receipt, receipt
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
-OFFERS = ("still-broken", "guard", "global", "ready", "held-back")
-_BY_WEIGHT = ("still-broken", "ready", "global", "guard", "held-back")
+# The kinds of decision that are offered to the user, who may decline each.
+_OFFER_KINDS = ("still-broken", "guard", "global", "ready", "held-back")
+_OFFER_KINDS_BY_PRIORITY = ("still-broken", "ready", "global", "guard", "held-back")
 _MAX_FINDINGS = 10
-_RULES_REVIEWED = 200
-_FORBIDS_EDITING = re.compile(
+_MAX_RULES_REVIEWED = 200
+# For example "Never edit files in `src/generated/`". The path must contain a slash.
+_FORBIDS_EDITING_A_PATH = re.compile(
     r"(?i)\b(?:never|don't|do not) (?:edit|modify|touch|change) (?:files in |anything in )?"
     r"`?(?P<path>[\w.*-]+/[\w./*-]*[\w*/]|[\w.*-]+/)"
 )
-_RUNS_FIRST = re.compile(
+# For example "Always run `make test` before you commit".
+_REQUIRES_A_COMMAND_FIRST = re.compile(
     r"(?i)^(?:always )?run `(?P<required>[a-z][\w .:-]*)` before (?:every |each |you )?(?P<step>commit|push)"
 )
 
 
 class Curated(NamedTuple):
     decisions: list[Finding]
-    findings: list[Finding]
+    findings: list[Finding]  # the first few of drift
     more_findings: int
-    lines: list[handwritten.HandwrittenLine]  # hand-written, and with no guard yet
+    lines: list[handwritten.HandwrittenLine]  # hand-written lines that have no guard yet
     lines_skipped: int
-    unread: list[str]
+    unread: list[str]  # an error message for each instruction file that could not be read
     receipt: Receipt
 
 
 def curate(store: Store, dry_run: bool = False, skip: int = 0) -> Curated:
+    """Regenerate the blocks, and return pending decisions, drift, and the hand-written lines that have no guard.
+
+    The first `skip` of those lines are left out.
+    """
+    moves: list[Move] = []
     with Change(store, "curate", dry_run) as change:
-        moves = [move for file in promotion.own_files(change) for move in publish(change, file)]
-        to_decide = _decisions(change)
-    findings = drift.survey(store)
-    shown, more = findings[:_MAX_FINDINGS], len(findings[_MAX_FINDINGS:])
-    lines, unread = handwritten.unguarded(store)
-    return Curated(to_decide, shown, more, lines[skip:], skip, unread, receipt(change, moves))
+        for rules_file in promotion.own_files(change):
+            moves += publish(change, rules_file)
+        decisions = _find_decisions(change)
+
+    findings = drift.find_without_writing(store)
+    unguarded_lines, read_errors = handwritten.read_unguarded_lines(store)
+    return Curated(
+        decisions=decisions,
+        findings=findings[:_MAX_FINDINGS],
+        more_findings=len(findings[_MAX_FINDINGS:]),
+        lines=unguarded_lines[skip:],
+        lines_skipped=skip,
+        unread=read_errors,
+        receipt=receipt(change, moves),
+    )
 
 
-def decisions(store: Store) -> list[Finding]:
+def pending_decisions(store: Store) -> list[Finding]:
+    """Return the proposals about rules that wait for the user's decision, without writing anything."""
     with Change(store, None, dry_run=True) as change:
-        return _decisions(change)
+        return _find_decisions(change)
 
 
 def queue(store: Store) -> list[Finding]:
-    """The decisions, then the claims. A claim is confirmed before anything else is asked about it."""
+    """Return everything that the user is to review: the pending decisions, then the unconfirmed claims.
+
+    A decision about a claim is left out, since the claim must be confirmed first.
+    """
     catalog = Catalog(store)
-    claims = {
-        claim.id: Finding("claim", _why_it_waits(catalog, claim), confirming(claim.short), claim.id)
-        for claim in catalog.claims()
-        if claim.fields.get("status") == "claim"
-    }
-    return [*(one for one in decisions(store) if one.id not in claims), *claims.values()]
+    claim_findings = {}
+    for claim in catalog.claims():
+        if claim.fields.get("status") == "claim":
+            message = _explain_why_claim_is_unconfirmed(catalog, claim)
+            claim_findings[claim.id] = Finding("claim", message, confirming(claim.short), claim.id)
+
+    decisions = [decision for decision in pending_decisions(store) if decision.id not in claim_findings]
+    return [*decisions, *claim_findings.values()]
 
 
-def _why_it_waits(catalog: Catalog, claim: Memory) -> str:
+def _explain_why_claim_is_unconfirmed(catalog: Catalog, claim: Memory) -> str:
+    """Return a sentence on why a claim is not in force. For a lesson in doubt, add what confirming it would do."""
     if "doubt" not in claim.fields:
         return "Claude inferred this, and nobody has confirmed it."
-    return f"Not in force: {'; '.join([claim.fields['doubt'], *contradictions.if_confirmed(catalog, claim)])}."
+    reasons = [claim.fields["doubt"], *contradictions.if_confirmed(catalog, claim)]
+    return f"Not in force: {'; '.join(reasons)}."
 
 
 def decline(store: Store, identifier: str, offer: str) -> editing.Edited:
-    """The pattern stays as it is, and the offer is not made again. A broken rule returns if it is said again."""
-    if offer not in OFFERS:
-        raise BadInput(f"{offer!r} is not an offer. Use one of: {', '.join(OFFERS)}.")
+    """Record that the user declined one kind of offer about a pattern, so that it is not made again.
+
+    A "still-broken" offer returns if the user has to say the rule again.
+    """
+    if offer not in _OFFER_KINDS:
+        raise BadInput(f"{offer!r} is not an offer. Use one of: {', '.join(_OFFER_KINDS)}.")
     with store:
-        declined = _declined(Catalog(store).resolve(identifier)) | {offer: clock.stamp()}
+        memory = Catalog(store).resolve(identifier)
+        declined = _declined_offers(memory) | {offer: clock.stamp()}
         return editing.edit(store, identifier, {"declined": declined}, "decline")
 
 
-def _declined(memory: Memory) -> dict[str, str]:
+def _declined_offers(memory: Memory) -> dict[str, str]:
+    """Return each kind of offer that the user has declined for this memory, with the time of declining."""
     return memory.fields.get("declined", {})
 
 
-def _decisions(change: Change) -> list[Finding]:
+def _find_decisions(change: Change) -> list[Finding]:
+    """Return the offers to fix, guard or promote rules: by priority of their kind, then the most often seen first."""
     catalog = change.catalog
     candidates = promotion.candidates(change, promotion.own_files(change))
-    offered = [one for one in candidates if not _declined(one.memory).keys() & {"ready", "held-back"}]
-    found = [*_of_rules(catalog), *_across_projects(catalog), *map(_of_candidate, offered)]
-    times = {one.id: one.fields["occurrences"] for one in catalog.memories([one.id for one in found if one.id])}
-    return sorted(found, key=lambda one: (_BY_WEIGHT.index(one.kind), -times.get(one.id or "", 0)))
+
+    offers = [*_offers_to_fix_or_guard_rules(catalog), *_offers_to_make_global(catalog)]
+    for candidate in candidates:
+        was_declined = _declined_offers(candidate.memory).keys() & {"ready", "held-back"}
+        if not was_declined:
+            offers.append(_offer_to_promote(candidate))
+
+    memories = catalog.memories([offer.id for offer in offers if offer.id])
+    occurrences_by_id = {memory.id: memory.fields["occurrences"] for memory in memories}
+
+    def priority(offer: Finding) -> tuple[int, int]:
+        return _OFFER_KINDS_BY_PRIORITY.index(offer.kind), -occurrences_by_id.get(offer.id or "", 0)
+
+    return sorted(offers, key=priority)
 
 
-def _quoted(memory: Memory) -> str:
+def _quoted_text(memory: Memory) -> str:
+    """Return a memory's text in double quotes, shortened to one line."""
     return f'"{plain.line(memory.text, 200)}"'
 
 
-def _of_candidate(candidate: promotion.Candidate) -> Finding:
+def _offer_to_promote(candidate: promotion.Candidate) -> Finding:
+    """Return the offer to promote a pattern that was seen often enough, with the objection to that if there is one."""
     memory, objection = candidate
-    seen = f"{_quoted(memory)} was seen {plain.count(memory.fields['occurrences'], 'time')}"
+    message = f"{_quoted_text(memory)} was seen {plain.count(memory.fields['occurrences'], 'time')}"
     fix = command("promote", memory.short)
     if objection:
-        return Finding("held-back", f"{seen}, but is held back: {objection}.", fix, memory.id)
-    return Finding("ready", f"{seen}.", fix, memory.id)
+        return Finding("held-back", f"{message}, but is held back: {objection}.", fix, memory.id)
+    return Finding("ready", f"{message}.", fix, memory.id)
 
 
-def _of_rules(catalog: Catalog) -> Iterator[Finding]:
-    for memory in catalog.rules()[:_RULES_REVIEWED]:
-        declined = _declined(memory)
-        since = max(clock.seconds(memory.since or clock.stamp()), clock.seconds(declined.get("still-broken")))
-        if repeats := sum(clock.seconds(seen["at"]) > since for seen in memory.fields.get("sightings", ())):
-            again = plain.count(repeats, "more time")
-            message = f"{_quoted(memory)} was said {again} since it came into force. Reword it, or guard it."
-            yield Finding("still-broken", message, command("edit", memory.short, "--text", "TEXT"), memory.id)
-        if "guard" not in declined and not guards_of(memory.fields) and (guard := suggested_guard(memory.text)):
-            message = f"{_quoted(memory)} can be checked. {describing.describe(guard)}"
-            yield Finding("guard", message, command("guard", memory.short, *describing.options(guard)), memory.id)
+def _offers_to_fix_or_guard_rules(catalog: Catalog) -> Iterator[Finding]:
+    """Yield an offer to reword each rule that the user had to repeat, and to guard each rule that can be checked."""
+    for rule in catalog.rules()[:_MAX_RULES_REVIEWED]:
+        repeats = _count_repeats_since_in_force(rule)
+        if repeats:
+            times = plain.count(repeats, "more time")
+            message = f"{_quoted_text(rule)} was said {times} since it came into force. Reword it, or guard it."
+            yield Finding("still-broken", message, command("edit", rule.short, "--text", "TEXT"), rule.id)
+
+        if "guard" in _declined_offers(rule) or guards_of(rule.fields):
+            continue
+        guard = suggested_guard(rule.text)
+        if guard:
+            message = f"{_quoted_text(rule)} can be checked. {describing.describe(guard)}"
+            yield Finding("guard", message, command("guard", rule.short, *describing.options(guard)), rule.id)
+
+
+def _count_repeats_since_in_force(rule: Memory) -> int:
+    """Return how often the user said a rule again after it came into force, and after any declined offer to fix it."""
+    in_force_at = clock.seconds(rule.since or clock.stamp())
+    declined_at = clock.seconds(_declined_offers(rule).get("still-broken"))
+    start = max(in_force_at, declined_at)
+    return sum(clock.seconds(sighting["at"]) > start for sighting in rule.fields.get("sightings", ()))
 
 
 def suggested_guard(text: str) -> Guard | None:
-    """For the few wordings that spell out their own check. Claude proposes the rest in /curate."""
-    if guard := suggesting.guard_for(text):
+    """Return a reminder guard for a rule whose wording spells out what to check, or else None.
+
+    Only a few wordings do. Claude proposes guards for the rest in /curate.
+    """
+    guard = suggesting.guard_for(text)
+    if guard:
         return guard | {"mode": "remind"}
-    if found := _FORBIDS_EDITING.search(text):
-        return {"mode": "remind", "paths": [found["path"]]}
-    if found := _RUNS_FIRST.search(text):
-        return {"mode": "remind", "command": f"git {found['step'].lower()}", "requires": found["required"]}
+
+    match = _FORBIDS_EDITING_A_PATH.search(text)
+    if match:
+        return {"mode": "remind", "paths": [match["path"]]}
+
+    match = _REQUIRES_A_COMMAND_FIRST.search(text)
+    if match:
+        return {"mode": "remind", "command": f"git {match['step'].lower()}", "requires": match["required"]}
     return None
 
 
-def _across_projects(catalog: Catalog) -> Iterator[Finding]:
-    offered = set()
-    for twins in whole_store.twins_across_projects(catalog):
-        best = next(filter(_is_confirmed, twins), None)
-        if best and best.id not in offered and not any("global" in _declined(twin) for twin in twins):
-            offered.add(best.id)
-            message = f"{_quoted(best)} was seen in {len(twins)} projects, and is confirmed in one."
-            yield Finding("global", message, command("promote", best.short, "--global"), best.id)
+def _offers_to_make_global(catalog: Catalog) -> Iterator[Finding]:
+    """Yield an offer to make global each pattern that was learned in several projects and is confirmed in one."""
+    offered_ids = set()
+    for duplicates in catalog.duplicates_across_projects():
+        confirmed = [memory for memory in duplicates if _is_confirmed_and_in_force(memory)]
+        if not confirmed:
+            continue
+        memory = confirmed[0]
+        was_declined = any("global" in _declined_offers(duplicate) for duplicate in duplicates)
+        if was_declined or memory.id in offered_ids:
+            continue
+
+        offered_ids.add(memory.id)
+        message = f"{_quoted_text(memory)} was seen in {len(duplicates)} projects, and is confirmed in one."
+        yield Finding("global", message, command("promote", memory.short, "--global"), memory.id)
 
 
-def _is_confirmed(memory: Memory) -> bool:
-    """What the user said or typed needs no further confirming."""
+def _is_confirmed_and_in_force(memory: Memory) -> bool:
+    # A memory with no status was said or typed by the user, and so needs no confirming.
     return memory.fields.get("status", "confirmed") == "confirmed" and memory.is_in_force

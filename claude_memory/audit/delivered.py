@@ -1,4 +1,4 @@
-"""What a session is given: one that starts now, and one in the past."""
+"""The blocks and the brief that a session is given: one that would start now, or one in the past."""
 
 import re
 from typing import NamedTuple
@@ -7,51 +7,79 @@ from claude_memory.core import actor
 from claude_memory.core.errors import Unusable
 from claude_memory.recall import brief
 from claude_memory.rules import block, render
-from claude_memory.store.index import repair
+from claude_memory.store.index import database
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
 
 
-class Loaded(NamedTuple):
-    path: str
-    text: str  # of its block
+class DeliveredText(NamedTuple):
+    """A block from an instruction file, or a text that a hook sent."""
+
+    path: str  # empty for a hook's text
+    text: str
 
 
-class AtStart(NamedTuple):
-    blocks: list[Loaded]
+class SessionStartTexts(NamedTuple):
+    blocks: list[DeliveredText]
     brief: str
 
 
-def at_start(store: Store) -> AtStart:
-    """Read from the files that the client reads, which may not say what the rules files do."""
-    found = (Loaded(path, _block(path, text)) for path, text in store.client.instructions.at_start(store.root).items())
-    return AtStart([one for one in found if one.text], _brief(store) if store.is_on("brief") else "")
+def at_start(store: Store) -> SessionStartTexts:
+    """Return the blocks and the brief that a session would be given if it started here now.
+
+    The blocks are read from the instruction files that the client loads, which may differ from the rules files.
+    """
+    blocks = []
+    for path, file_text in store.client.instructions.at_start(store.root).items():
+        block_text = _extract_block(path, file_text)
+        if block_text:
+            blocks.append(DeliveredText(path, block_text))
+
+    brief_text = ""
+    if store.is_on("brief"):
+        # It is composed as the hook, which sees nothing private.
+        brief_text = database.run(store.as_actor(actor.HOOK), brief.compose).text
+    return SessionStartTexts(blocks, brief_text)
 
 
-def _brief(store: Store) -> str:
-    """As the hook composes it, which sees nothing private."""
-    return repair.run(store.as_actor(actor.HOOK), brief.compose).text
-
-
-def _block(path: str, text: str) -> str:
+def _extract_block(path: str, file_text: str) -> str:
+    """Return our block in an instruction file, or "" if it has none. With broken markers, return the whole file."""
     try:
-        parts = block.split(text.encode(), path)
+        parts = block.split(file_text.encode(), path)
     except Unusable:
-        return text  # The client loads a file with broken markers all the same.
-    return parts.body.decode().strip() if parts else ""
+        return file_text  # The client loads a file with broken markers all the same.
+    if not parts:
+        return ""
+    return parts.body.decode().strip()
 
 
-def to_session(store: Store, session: str) -> list[Loaded]:
-    """Our blocks and briefs, word for word, from the client's own transcript. A hook's text has no path."""
-    path = store.client.transcripts.of_session(session) if session else None
-    purged, found = Tombstones(store), []
-    for file, text in store.client.transcripts.given(path) if path else ():
-        ours = _rules_in(text) if file else text if text.startswith("<claude-memory>") else ""
-        found += [Loaded(file, purged.scrub(ours, ""))] if ours else []
-    return list(dict.fromkeys(found))
+def to_session(store: Store, session: str) -> list[DeliveredText]:
+    """Return the blocks and hook texts that a past session was given, from its transcript, with purged text erased."""
+    transcript_path = None
+    if session:
+        transcript_path = store.client.transcripts.of_session(session)
+    tombstones = Tombstones(store)
+    if not transcript_path:
+        return []
+
+    delivered = []
+    for file_path, text in store.client.transcripts.given(transcript_path):
+        if file_path:
+            our_text = _extract_rules_by_heading(text)
+        elif text.startswith("<claude-memory>"):
+            our_text = text
+        else:
+            continue  # Another tool's hook sent this.
+        if our_text:
+            delivered.append(DeliveredText(file_path, tombstones.scrub(our_text, "")))
+    return list(dict.fromkeys(delivered))
 
 
-def _rules_in(loaded: str) -> str:
-    """The client may have dropped the block's markers, as it does every comment."""
+def _extract_rules_by_heading(loaded_text: str) -> str:
+    """Return our block's heading and the bullets under it, from an instruction file as the client loaded it.
+
+    The block's markers can't be used to find it, since the client may drop every comment.
+    """
     heading = render.frame().partition("\n")[0]
-    return "\n".join(re.findall(rf"(?m)^{re.escape(heading)}\s*(?:^- .*\n?)+", loaded)).strip()
+    sections = re.findall(rf"(?m)^{re.escape(heading)}\s*(?:^- .*\n?)+", loaded_text)
+    return "\n".join(sections).strip()

@@ -1,9 +1,10 @@
-"""Finds memory that may no longer be true. Each finding comes with the command that mends it."""
+"""`drift`: finds memory that may no longer be true. Each finding comes with the command that fixes it."""
 
 import os
 from collections.abc import Iterator
 
 from claude_memory.audit import handwritten
+from claude_memory.audit.handwritten import HandwrittenLine
 from claude_memory.core import clock, decay
 from claude_memory.core.finding import Finding, command
 from claude_memory.core.memory import Memory
@@ -18,182 +19,263 @@ from claude_memory.store.store import Store
 from claude_memory.text import globs, plain, sameness, shared_words
 
 CONFLICTS = ("conflict", "possible-conflict")
-OLD_CLAIM_DAYS = 30
-UNREFLECTED_DAYS = 7
-ABANDONED_DAYS = 14
-SILENT_DAYS = 90
-_REWORDED_SHARE = 0.4  # of the telling words of the longer wording
+_OLD_CLAIM_DAYS = 30
+_UNREFLECTED_DAYS = 7
+_ABANDONED_CHECKPOINT_DAYS = 14
+_SILENT_PROJECT_DAYS = 90
+_MIN_SIMILARITY_OF_A_REWORDING = 0.4
 
 
 def find(store: Store, all_projects: bool = False) -> list[Finding]:
+    """Apply the events in the inbox, then return the findings about memory that may be out of date."""
     change.settle(store)
-    return survey(store, all_projects)
+    return find_without_writing(store, all_projects)
 
 
-def survey(store: Store, all_projects: bool = False) -> list[Finding]:
-    """The most harmful kinds first. It writes nothing, so what waits in the inbox is not counted."""
-    catalog, diary = Catalog(store, all_projects), Diary(store)
-    questions = sorted(contradictions.open_questions(catalog), key=_rules_first)
+def find_without_writing(store: Store, all_projects: bool = False) -> list[Finding]:
+    """Return the findings about memory that may be out of date, the most harmful kinds first.
+
+    Nothing is written, so accesses that still wait in the inbox are not counted.
+    """
+    catalog = Catalog(store, all_projects)
+    diary = Diary(store)
+    pairs = sorted(contradictions.open_questions(catalog), key=_count_rules_in_pair, reverse=True)
     return [
-        *(_conflict(question) for question in questions if question.is_clear),
-        *_edited_lines(catalog, all_projects),
-        *(_conflict(question) for question in questions if not question.is_clear),
-        *_missing_files(catalog),
-        *_overdue_reviews(catalog),
-        *_without_successor(catalog),
-        *_old_claims(catalog),
-        *_unreflected(diary, all_projects),
-        *_abandoned_checkpoints(diary, all_projects),
-        *_silent_projects(catalog, diary),
+        *(_contradiction_finding(pair) for pair in pairs if pair.is_clear),
+        *_find_edited_handwritten_lines(catalog, all_projects),
+        *(_contradiction_finding(pair) for pair in pairs if not pair.is_clear),
+        *_find_mentions_of_missing_files(catalog),
+        *_find_overdue_reviews(catalog),
+        *_find_superseded_without_successor(catalog),
+        *_find_old_claims(catalog),
+        *_find_unreflected_sessions(diary, all_projects),
+        *_find_abandoned_checkpoints(diary, all_projects),
+        *_find_silent_projects(catalog, diary),
     ]
 
 
-def _quoted(text: str) -> str:
+def _quote(text: str) -> str:
+    """Return a text in double quotes, shortened to one line."""
     return f'"{plain.line(text, 100)}"'
 
 
-def _days_ago(days: int) -> str:
+def date_days_ago(days: int) -> str:
+    """Return the UTC date of that many days ago, as YYYY-MM-DD."""
     return clock.day_of(clock.now().timestamp() - days * clock.DAY)
 
 
-def _rules_first(question: Clash) -> int:
-    return -(question.earlier.is_rule + question.later.is_rule)
+def _count_rules_in_pair(pair: Clash) -> int:
+    """Return how many of two contradicting memories are in a rules file: 0, 1 or 2."""
+    return pair.earlier.is_rule + pair.later.is_rule
 
 
-def _conflict(question: Clash) -> Finding:
-    old, new = question.earlier, question.later
-    if globs.include_all_of(new.reach.paths, old.reach.paths) and new.reach.paths != old.reach.paths:
-        old, new = new, old  # The rule for a folder is offered as the exception.
+def _contradiction_finding(pair: Clash) -> Finding:
+    """Return the finding for two memories that contradict each other, with the command that makes the second win."""
+    old = pair.earlier
+    new = pair.later
+    is_new_wider = globs.include_all_of(new.reach.paths, old.reach.paths) and new.reach.paths != old.reach.paths
+    if is_new_wider:
+        # The narrower rule is the one that is offered as the exception.
+        old = pair.later
+        new = pair.earlier
+
+    if pair.is_clear:
+        kind = "conflict"
+        verb = "disagree"
+    else:
+        kind = "possible-conflict"
+        verb = "may disagree"
+
+    if old.winner:
+        state = "The second holds for now"
+    else:
+        state = "Both stay in force until one supersedes the other"
+
     noun = "Rules" if old.is_rule and new.is_rule else "Patterns"
-    pair = " and ".join(f"{_quoted(memory.text)} ({memory.short})" for memory in (old, new))
-    keeping = command("edit", new.short, "--alongside", old.short)
-    state = "The second holds for now" if old.winner else "Both stay in force until one supersedes the other"
-    verb = "disagree" if question.is_clear else "may disagree"
-    message = f"{noun} {verb}: {pair}. {state}. If both are right: `{keeping}`"
-    kind = "conflict" if question.is_clear else "possible-conflict"
+    texts = f"{_quote(old.text)} ({old.short}) and {_quote(new.text)} ({new.short})"
+    keep_both_command = command("edit", new.short, "--alongside", old.short)
+    message = f"{noun} {verb}: {texts}. {state}. If both are right: `{keep_both_command}`"
     return Finding(kind, message, command("supersede", old.short, new.short), old.id)
 
 
-def _edited_lines(catalog: Catalog, all_projects: bool) -> Iterator[Finding]:
-    by_file: dict[tuple[str | None, str], list[Memory]] = {}
-    memories = catalog.select(LIVE) if all_projects else handwritten.guarded(catalog)
-    guarded = [memory for memory in memories if memory.guards and "written_in" in memory.fields]
-    for memory in guarded:
-        by_file.setdefault((handwritten.project_of(memory), memory.fields["written_in"]), []).append(memory)
-    for (project, _), of_file in by_file.items():
-        found = handwritten.beside(catalog.store, of_file[0])
-        if not found or found.unread:
+def _find_edited_handwritten_lines(catalog: Catalog, all_projects: bool) -> Iterator[Finding]:
+    """Yield a finding for each guarded line of a hand-written instruction file that has been reworded or deleted."""
+    if all_projects:
+        memories = catalog.select(LIVE)
+    else:
+        memories = handwritten.guarded_memories(catalog)
+
+    memories_by_file: dict[tuple[str | None, str], list[Memory]] = {}
+    guarded_wordings_by_project: dict[str | None, set[str]] = {}
+    for memory in memories:
+        if memory.guards and "written_in" in memory.fields:
+            project = handwritten.current_project_name(memory)
+            memories_by_file.setdefault((project, memory.fields["written_in"]), []).append(memory)
+            guarded_wordings_by_project.setdefault(project, set()).add(sameness.key(memory.text))
+
+    for (project, _), memories_of_file in memories_by_file.items():
+        current = handwritten.read_files_of_origin(catalog.store, memories_of_file[0])
+        if not current or current.read_errors:
             continue
-        lines = {sameness.key(line.text): line for line in found.lines}
-        taken = {sameness.key(memory.text) for memory in guarded if handwritten.project_of(memory) == project}
-        free = [line for wording, line in lines.items() if wording not in taken]
-        yield from (_edited_line(memory, free) for memory in of_file if sameness.key(memory.text) not in lines)
+        lines_by_wording = {sameness.key(line.text): line for line in current.lines}
+        guarded_wordings = guarded_wordings_by_project[project]
+        unguarded_lines = [line for wording, line in lines_by_wording.items() if wording not in guarded_wordings]
+        for memory in memories_of_file:
+            if sameness.key(memory.text) not in lines_by_wording:
+                yield _edited_line_finding(memory, unguarded_lines)
 
 
-def _edited_line(memory: Memory, free: list[handwritten.HandwrittenLine]) -> Finding:
-    """`free` are the lines that it may have become."""
-    file, forget = memory.fields["written_in"], command("forget", memory.short)
-    now = max(free, key=lambda line: _likeness(memory.text, line.text), default=None)
-    if not now or _likeness(memory.text, now.text) < _REWORDED_SHARE:
-        message = f"{file} no longer says {_quoted(memory.text)}. Its guard holds until you forget it."
-        return Finding("deleted-line", message, forget, memory.id, file)
+def _edited_line_finding(memory: Memory, candidate_lines: list[HandwrittenLine]) -> Finding:
+    """Return the finding for a guarded line that has left its file: reworded if a candidate is similar, or deleted."""
+    file_name = memory.fields["written_in"]
+    forget_command = command("forget", memory.short)
+    closest_line = max(candidate_lines, key=lambda line: _word_similarity(memory.text, line.text), default=None)
+
+    if not closest_line or _word_similarity(memory.text, closest_line.text) < _MIN_SIMILARITY_OF_A_REWORDING:
+        message = f"{file_name} no longer says {_quote(memory.text)}. Its guard holds until you forget it."
+        return Finding("deleted-line", message, forget_command, memory.id, file_name)
+
     message = (
-        f"{file} said {_quoted(memory.text)}, and now says {_quoted(now.text)}. Its guard still holds. "
-        f"Point it at the new wording, or lift it with `{forget}`."
+        f"{file_name} said {_quote(memory.text)}, and now says {_quote(closest_line.text)}. Its guard still holds. "
+        f"Point it at the new wording, or lift it with `{forget_command}`."
     )
-    fix = command("edit", memory.short, f"--text={now.text}")
-    return Finding("changed-line", message, fix, memory.id, now.file, now.number)
+    fix = command("edit", memory.short, f"--text={closest_line.text}")
+    return Finding("changed-line", message, fix, memory.id, closest_line.file, closest_line.number)
 
 
-def _likeness(one: str, other: str) -> float:
-    first, second = shared_words.telling_terms(one), shared_words.telling_terms(other)
-    return len(first & second) / max(len(first), len(second), 1)
+def _word_similarity(first_text: str, second_text: str) -> float:
+    """Return the fraction of the longer text's significant words that the other text has too, from 0 to 1."""
+    first_terms = shared_words.telling_terms(first_text)
+    second_terms = shared_words.telling_terms(second_text)
+    return len(first_terms & second_terms) / max(len(first_terms), len(second_terms), 1)
 
 
-def _missing_files(catalog: Catalog) -> Iterator[Finding]:
-    """A global rule speaks of no one repository, so only a project's own are checked."""
-    by_project: dict[str, dict[str, str]] = {}
+def _find_mentions_of_missing_files(catalog: Catalog) -> Iterator[Finding]:
+    """Yield a finding for each project memory that mentions a file, script or make target which no longer exists.
+
+    Global memories are not checked, since they are about no particular repository.
+    """
+    texts_by_project: dict[str, dict[str, str]] = {}
     for memory in catalog.naming_files():
         project = memory.project or catalog.store.project_key
         if project and "missing-file" not in memory.fields.get("waive", ()):
-            by_project.setdefault(project, {})[memory.id] = memory.text
-    for project, texts in by_project.items():
-        if checkout := catalog.store.checkout_of(project):
-            for identifier, reason in staleness.gone(checkout, texts).items():
-                message = f"{_quoted(texts[identifier])} may be stale: {reason}."
-                yield Finding("missing-file", message, command("forget", identifier[:8]), identifier)
+            texts_by_project.setdefault(project, {})[memory.id] = memory.text
+
+    for project, texts_by_id in texts_by_project.items():
+        checkout = catalog.store.checkout_of(project)
+        if not checkout:
+            continue
+        for memory_id, reason in staleness.gone(checkout, texts_by_id).items():
+            message = f"{_quote(texts_by_id[memory_id])} may be stale: {reason}."
+            yield Finding("missing-file", message, command("forget", memory_id[:8]), memory_id)
 
 
-def _overdue_reviews(catalog: Catalog) -> Iterator[Finding]:
+def _find_overdue_reviews(catalog: Catalog) -> Iterator[Finding]:
     for memory in catalog.overdue():
-        message = f"{_quoted(memory.text)} was due for review on {memory.fields.get('review_by', '')[:10]}."
+        message = f"{_quote(memory.text)} was due for review on {memory.fields.get('review_by', '')[:10]}."
         yield Finding("overdue-review", message, command("edit", memory.short, "--review-by", "+90d"), memory.id)
 
 
-def _without_successor(catalog: Catalog) -> Iterator[Finding]:
+def _find_superseded_without_successor(catalog: Catalog) -> Iterator[Finding]:
+    """Yield a finding for each superseded memory whose successor is missing, or was retired with none of its own."""
     superseded = catalog.superseded()
+    successor_ids = [memory.fields["superseded_by"] for memory in superseded]
     # A successor that the actor may not see still counts.
-    heirs = {heir.id: heir for heir in catalog.with_hidden(old.fields["superseded_by"] for old in superseded)}
+    successors_by_id = {successor.id: successor for successor in catalog.with_hidden(successor_ids)}
+
     for memory in superseded:
-        heir = heirs.get(memory.fields["superseded_by"])
-        if heir and (heir.is_active or "superseded_by" in heir.fields):
+        successor = successors_by_id.get(memory.fields["superseded_by"])
+        if not successor:
+            successor_state = "missing"
+        elif successor.is_active or "superseded_by" in successor.fields:
             continue
-        message = f"{_quoted(memory.text)} was superseded, but its successor is {'retired' if heir else 'missing'}."
+        else:
+            successor_state = "retired"
+        message = f"{_quote(memory.text)} was superseded, but its successor is {successor_state}."
         yield Finding("no-successor", message, command("edit", memory.short, "--clear", "superseded_by"), memory.id)
 
 
-def _old_claims(catalog: Catalog) -> Iterator[Finding]:
+def _find_old_claims(catalog: Catalog) -> Iterator[Finding]:
+    """Yield a finding for each claim that has stayed unverified for too long."""
     for memory in catalog.claims():
         days = clock.days_since(memory.fields.get("created_at") or clock.stamp())
-        if days > OLD_CLAIM_DAYS and memory.fields.get("status") == "claim":
-            message = f"{_quoted(memory.text)} has been unverified for {days:.0f} days. Confirm it or forget it."
+        if days > _OLD_CLAIM_DAYS and memory.fields.get("status") == "claim":
+            message = f"{_quote(memory.text)} has been unverified for {days:.0f} days. Confirm it or forget it."
             fix = command("verify", memory.short, "--evidence", "user_confirmation")
             yield Finding("old-claim", message, fix, memory.id)
 
 
-def _unreflected(diary: Diary, all_projects: bool) -> Iterator[Finding]:
-    waiting = diary.select(
-        MAY_HOLD_LESSONS._replace(all_projects=all_projects, before=_days_ago(UNREFLECTED_DAYS)), oldest_first=True
-    )
-    if not waiting:
+def _find_unreflected_sessions(diary: Diary, all_projects: bool) -> Iterator[Finding]:
+    """Yield one finding for all the old sessions that may hold lessons and were never reflected on, if any."""
+    entry_filter = MAY_HOLD_LESSONS._replace(all_projects=all_projects, before=date_days_ago(_UNREFLECTED_DAYS))
+    listings = diary.select(entry_filter, oldest_first=True)
+    if not listings:
         return
+
     options = []
-    if all(listing.reflected != NEW for listing in waiting):
+    if all(listing.reflected != NEW for listing in listings):
         options.append("--with-claude")
     if all_projects:
         options.append("--all-projects")
-    oldest, sessions = waiting[0], plain.count(len(waiting), "session")
+
+    oldest = listings[0]
+    sessions = plain.count(len(listings), "session")
     message = f"{sessions} never reflected on, the oldest from {oldest.updated[:10]}. Run /reflect."
     yield Finding("unreflected", message, command("reflect", *options), oldest.source)
 
 
-def _abandoned_checkpoints(diary: Diary, all_projects: bool) -> Iterator[Finding]:
+def _find_abandoned_checkpoints(diary: Diary, all_projects: bool) -> Iterator[Finding]:
+    """Yield a finding for each checkpoint in the diary that was left unfinished long ago."""
     for listing in diary.select(Entries(all_projects, only_unfinished=True), oldest_first=True):
-        if (days := clock.days_since(listing.updated)) > ABANDONED_DAYS:
+        days = clock.days_since(listing.updated)
+        if days > _ABANDONED_CHECKPOINT_DAYS:
             task = diary.summary(listing).checkpoint.task
-            message = f"The checkpoint {_quoted(task)} was left unfinished {days:.0f} days ago."
+            message = f"The checkpoint {_quote(task)} was left unfinished {days:.0f} days ago."
             fix = command("checkpoint", "--session", listing.session or listing.name, "--finished")
             yield Finding("abandoned-checkpoint", message, fix, listing.source)
 
 
-def _silent_projects(catalog: Catalog, diary: Diary) -> Iterator[Finding]:
-    """One is never in a silent project, so those are looked for everywhere."""
-    last_session = {project: latest for project, (_, latest) in diary.by_project(EVERY_ENTRY).items()}
-    for name in catalog.projects():
-        project = diary.known.current(name)
-        if clock.days_since(last_session.get(project)) <= SILENT_DAYS:
+def _find_silent_projects(catalog: Catalog, diary: Diary) -> Iterator[Finding]:
+    """Yield a finding for each project that has active patterns, but has had no session or use for a long time.
+
+    Every project is checked, since the user is never working in a silent one.
+    """
+    last_session_times = {project: latest for project, (_, latest) in diary.by_project(EVERY_ENTRY).items()}
+    for stored_name in catalog.projects():
+        project = diary.known.current(stored_name)
+        last_session_at = last_session_times.get(project)
+        if clock.days_since(last_session_at) <= _SILENT_PROJECT_DAYS:
             continue
-        memories = [memory for memory in catalog.of_projects([name]) if memory.is_active and memory.pattern]
-        used = [decay.last_activity(memory.fields) for memory in memories]
-        latest = max([*used, clock.seconds(last_session.get(project))])
-        days = (clock.now().timestamp() - latest) / clock.DAY
-        if not memories or not latest or days <= SILENT_DAYS:
+
+        memories = [memory for memory in catalog.of_projects([stored_name]) if memory.is_active and memory.pattern]
+        if not memories:
             continue
-        if any(memory.fields.get("in_force_since", "") > _days_ago(SILENT_DAYS) for memory in memories):
-            continue  # as after /reflect on an old history
-        if os.path.isdir(project) or not os.path.isabs(project) or diary.store.checkout_of(project):
-            advice, fix = "Review them, or retire them all.", command("relocate", name, "--retire")
-        else:
-            advice, fix = "The folder is gone; if it moved, run this in its new place.", command("relocate", name)
-        message = f"{name} has been silent for {days:.0f} days, and holds {plain.count(len(memories), 'pattern')}."
-        yield Finding("silent-project", f"{message} {advice}", fix, name)
+
+        activity_times = [decay.last_activity(memory.fields) for memory in memories]
+        last_active_at = max(*activity_times, clock.seconds(last_session_at))
+        silent_days = (clock.now().timestamp() - last_active_at) / clock.DAY
+        if not last_active_at or silent_days <= _SILENT_PROJECT_DAYS:
+            continue
+
+        # Running /reflect on old sessions puts patterns in force long after they were said.
+        cutoff = date_days_ago(_SILENT_PROJECT_DAYS)
+        has_new_pattern = any(memory.fields.get("in_force_since", "") > cutoff for memory in memories)
+        if not has_new_pattern:
+            yield _silent_project_finding(diary.store, stored_name, project, silent_days, len(memories))
+
+
+def _silent_project_finding(
+    store: Store, stored_name: str, current_name: str, silent_days: float, pattern_count: int
+) -> Finding:
+    """Return the finding for a long-unused project, with advice to retire its patterns or relocate its folder."""
+    is_missing_folder = not os.path.isdir(current_name) and os.path.isabs(current_name)
+    if is_missing_folder and not store.checkout_of(current_name):
+        advice = "The folder is gone; if it moved, run this in its new place."
+        fix = command("relocate", stored_name)
+    else:
+        advice = "Review them, or retire them all."
+        fix = command("relocate", stored_name, "--retire")
+
+    patterns = plain.count(pattern_count, "pattern")
+    message = f"{stored_name} has been silent for {silent_days:.0f} days, and holds {patterns}. {advice}"
+    return Finding("silent-project", message, fix, stored_name)

@@ -1,4 +1,4 @@
-"""The lines of the user's hand-written instruction files. Those files are only ever read."""
+"""Reads the rules that the user wrote by hand in instruction files, such as CLAUDE.md. It never writes those files."""
 
 import glob
 import hashlib
@@ -16,120 +16,161 @@ from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
 from claude_memory.text import instruction_file, sameness
 
-_PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
-_RULES_FILES = ".claude/rules/**/*.md"
+_PROJECT_FILE_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+_PROJECT_RULES_GLOB = ".claude/rules/**/*.md"
 
 
-class File(NamedTuple):
+class _HandwrittenFile(NamedTuple):
     path: str
-    name: str  # from the project's root, or from ~
-    project: str | None = None
+    name: str  # relative to the project's root, or starting with ~
+    project: str | None = None  # None for the user's own file
     root: str | None = None
 
 
 class HandwrittenLine(NamedTuple):
+    """One rule in a hand-written instruction file."""
+
     id: str
     text: str
     file: str
     number: int
-    paths: list[str]
+    paths: list[str]  # the globs that the rule is limited to; empty if it applies everywhere
     project: str | None
 
 
-class Written(NamedTuple):
+class HandwrittenLines(NamedTuple):
     lines: list[HandwrittenLine]
-    unread: list[str]  # why, for each file that could not be read
+    read_errors: list[str]  # a message for each file that could not be read
 
 
-def here(store: Store) -> Written:
-    """The project's lines, then those of the user's own file."""
-    return _read([*_project_files(store, store.project_key), _users_file()])
+def read_lines(store: Store) -> HandwrittenLines:
+    """Return the hand-written rules in the current project's instruction files, then those in the user's CLAUDE.md."""
+    return _read_files([*_project_instruction_files(store, store.project_key), _users_instruction_file()])
 
 
-def beside(store: Store, memory: Memory) -> Written | None:
-    """The lines among which this one was written. None if its project is out of reach."""
-    name = memory.fields["written_in"]
-    if name.startswith("~") or os.path.isabs(name):
-        return _read([_users_file()])
-    found = _project_files(store, memory.project)
-    return _read(found) if found else None
+def read_unguarded_lines(store: Store) -> HandwrittenLines:
+    """Return the hand-written rules that apply here and have no guard yet."""
+    memories = guarded_memories(Catalog(store))
+    guarded_wordings = {(current_project_name(memory), sameness.key(memory.text)) for memory in memories}
+
+    lines, read_errors = read_lines(store)
+    unguarded_lines = [line for line in lines if (line.project, sameness.key(line.text)) not in guarded_wordings]
+    return HandwrittenLines(unguarded_lines, read_errors)
 
 
-def guarded(catalog: Catalog) -> list[Memory]:
-    """All that has a guard in force here."""
+def read_files_of_origin(store: Store, memory: Memory) -> HandwrittenLines | None:
+    """Return the current rules in the instruction files that a memory came from: the user's file, or its project's.
+
+    Return None if the project is excluded or is not on this machine.
+    """
+    file_name = memory.fields["written_in"]
+    is_users_file = file_name.startswith("~") or os.path.isabs(file_name)
+    if is_users_file:
+        return _read_files([_users_instruction_file()])
+
+    project_files = _project_instruction_files(store, memory.project)
+    if not project_files:
+        return None
+    return _read_files(project_files)
+
+
+def guarded_memories(catalog: Catalog) -> list[Memory]:
+    """Return the memories that have a guard in force here."""
     with catalog.store:
-        return catalog.memories([memory.id for memory in Watchlist(catalog.store).memories()])
+        guarded_ids = [memory.id for memory in Watchlist(catalog.store).memories()]
+        return catalog.memories(guarded_ids)
 
 
-def unguarded(store: Store) -> Written:
-    covered = {(project_of(memory), sameness.key(memory.text)) for memory in guarded(Catalog(store))}
-    lines, unread = here(store)
-    return Written([line for line in lines if (line.project, sameness.key(line.text)) not in covered], unread)
+def current_project_name(memory: Memory) -> str | None:
+    """Return the name that a memory's project has after any renames, or None for a global memory."""
+    if not memory.project:
+        return None
+    return known_projects.load().current(memory.project)
 
 
-def project_of(memory: Memory) -> str | None:
-    """By its present name, as a line's is."""
-    return known_projects.load().current(memory.project) if memory.project else None
+def _users_instruction_file() -> _HandwrittenFile:
+    """Return the user's own CLAUDE.md. Its name starts with ~ if it is inside the home folder."""
+    path = os.path.join(places.config_folder(), "CLAUDE.md")
+    home = os.path.expanduser("~")
+    if not projects.is_within(path, home):
+        return _HandwrittenFile(path, name=path)
+    relative_path = os.path.relpath(path, home).replace(os.sep, "/")
+    return _HandwrittenFile(path, name=f"~/{relative_path}")
 
 
-def _users_file() -> File:
-    path, home = os.path.join(places.config_folder(), "CLAUDE.md"), os.path.expanduser("~")
-    name = "~/" + os.path.relpath(path, home).replace(os.sep, "/") if projects.is_within(path, home) else path
-    return File(path, name)
-
-
-def _project_files(store: Store, project: str | None) -> list[File]:
+def _project_instruction_files(store: Store, project: str | None) -> list[_HandwrittenFile]:
+    """Return the instruction files that a project may have. There are none if it is excluded or not on this machine."""
     if not project or store.excludes(project):
         return []
     checkout = store.checkout_of(project)
-    root = checkout.root if checkout else project
+    if checkout:
+        root = checkout.root
+    else:
+        root = project  # A project that is no repository is named after its folder.
     if not os.path.isabs(root) or not os.path.isdir(root):
         return []
-    names = [*_PROJECT_FILES, *sorted(glob.glob(_RULES_FILES, root_dir=root, recursive=True))]
-    found = [File(os.path.join(root, name), name.replace(os.sep, "/"), project, root) for name in names]
-    # In a repository of dotfiles, one of these is the user's own.
-    users = os.path.realpath(_users_file().path)
-    return [file for file in found if os.path.realpath(file.path) != users]
+
+    rules_file_names = sorted(glob.glob(_PROJECT_RULES_GLOB, root_dir=root, recursive=True))
+    users_path = os.path.realpath(_users_instruction_file().path)
+    project_files = []
+    for name in (*_PROJECT_FILE_NAMES, *rules_file_names):
+        path = os.path.join(root, name)
+        # In a repository of dotfiles, one of these files is the user's own.
+        if os.path.realpath(path) != users_path:
+            project_files.append(_HandwrittenFile(path, name.replace(os.sep, "/"), project, root))
+    return project_files
 
 
-def _read(sources: list[File]) -> Written:
-    by_id: dict[str, HandwrittenLine] = {}
-    unread = []
-    for file in sources:
+def _read_files(instruction_files: list[_HandwrittenFile]) -> HandwrittenLines:
+    """Return the hand-written rules in these files, with repeats merged, and an error for each unreadable file."""
+    lines_by_id: dict[str, HandwrittenLine] = {}
+    read_errors = []
+    for file in instruction_files:
         try:
-            for line in _lines(file):
-                by_id[line.id] = _merged(by_id[line.id], line) if line.id in by_id else line
+            for line in _parse_handwritten_lines(file):
+                if line.id in lines_by_id:
+                    lines_by_id[line.id] = _merge_repeated_line(lines_by_id[line.id], line)
+                else:
+                    lines_by_id[line.id] = line
         except (Unusable, OSError) as error:
-            unread.append(str(error))
-    return Written(list(by_id.values()), unread)
+            read_errors.append(str(error))
+    return HandwrittenLines(list(lines_by_id.values()), read_errors)
 
 
-def _merged(first: HandwrittenLine, repeat: HandwrittenLine) -> HandwrittenLine:
-    """A line that is written twice holds wherever either copy does."""
-    return first._replace(paths=sorted({*first.paths, *repeat.paths}) if first.paths and repeat.paths else [])
+def _merge_repeated_line(first: HandwrittenLine, repeat: HandwrittenLine) -> HandwrittenLine:
+    """Return the first copy of a rule that is written twice, widened to apply wherever either copy does."""
+    if not first.paths or not repeat.paths:
+        return first._replace(paths=[])
+    return first._replace(paths=sorted({*first.paths, *repeat.paths}))
 
 
-def _lines(file: File) -> Iterator[HandwrittenLine]:
-    for statement in instruction_file.read(_hand_written(file)).rules:
+def _parse_handwritten_lines(file: _HandwrittenFile) -> Iterator[HandwrittenLine]:
+    """Yield each rule in an instruction file that is outside our generated block and could be saved as a pattern."""
+    for statement in instruction_file.read(_read_text_without_block(file)).rules:
         try:
             text = clean_text(statement.text)
         except BadInput:
-            continue  # It is private, or too long to be one rule.
-        yield HandwrittenLine(
-            _identifier(file, text), text, file.name, statement.line, list(statement.paths), file.project
-        )
+            continue  # The line is private, or too long to be one rule.
+        line_id = _line_id(file, text)
+        yield HandwrittenLine(line_id, text, file.name, statement.line, list(statement.paths), file.project)
 
 
-def _hand_written(file: File) -> str:
-    """With our block left blank, so that the lines after it keep their numbers."""
-    path = projects.confine(file.path, file.root) if file.root else file.path
+def _read_text_without_block(file: _HandwrittenFile) -> str:
+    """Return an instruction file's text with blank lines in place of our block, so that line numbers stay the same."""
+    path = file.path
+    if file.root:
+        path = projects.confine(file.path, file.root)
     data = files.read(path, limits.TARGET_BYTES) or b""
-    if parts := block.split(data, path):
-        data = parts.head + b"\n" * len(parts.body.splitlines()) + parts.tail
+
+    parts = block.split(data, path)
+    if parts:
+        blank_lines = b"\n" * len(parts.body.splitlines())
+        data = parts.head + blank_lines + parts.tail
     return files.decode(data, path)
 
 
-def _identifier(file: File, text: str) -> str:
-    """It lasts while the wording does, wherever the line is moved."""
+def _line_id(file: _HandwrittenFile, text: str) -> str:
+    """Return a short id for a hand-written rule. It is a hash of the wording, so it survives moving the line."""
     scope = "project" if file.project else "user"
-    return hashlib.sha256(f"{scope} {sameness.key(text)}".encode(errors="replace")).hexdigest()[:7]
+    scoped_wording = f"{scope} {sameness.key(text)}".encode(errors="replace")
+    return hashlib.sha256(scoped_wording).hexdigest()[:7]

@@ -1,11 +1,15 @@
-"""Tries out and saves guards for hand-written lines. The words come from the file, never from the model."""
+"""Backtests and saves the guards that are proposed for hand-written lines of instruction files.
 
-from typing import Any, NamedTuple
+A proposal only names a line by its id. The rule's words always come from the file, and never from the model.
+"""
 
-from claude_memory.audit import handwritten
+from typing import NamedTuple
+
+from claude_memory.audit import drift, handwritten
 from claude_memory.audit.handwritten import HandwrittenLine
-from claude_memory.core import clock, known_projects, records
+from claude_memory.core import known_projects, records
 from claude_memory.core.errors import BadInput
+from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import guards_of, stored_guards
 from claude_memory.core.models import Guard, Pattern
 from claude_memory.guards import guarding, replay
@@ -15,7 +19,7 @@ from claude_memory.store.change import Change
 from claude_memory.store.store import Store
 from claude_memory.text import markdown
 
-REPLAYED_DAYS = 30
+_REPLAYED_DAYS = 30
 
 
 class ProposedGuard(NamedTuple):
@@ -24,6 +28,8 @@ class ProposedGuard(NamedTuple):
 
 
 class TriedGuard(NamedTuple):
+    """The guards proposed for a line, and what they would have done in past sessions."""
+
     line: HandwrittenLine
     guards: list[Guard]
     past: replay.Summary
@@ -31,90 +37,128 @@ class TriedGuard(NamedTuple):
 
 class Tried(NamedTuple):
     trials: list[TriedGuard]
-    days: int | None  # None when all of history was replayed
+    days: int | None  # how far back sessions were replayed, or None if all of them were
 
 
-class Enforced(NamedTuple):
-    id: str
+class GuardedLine(NamedTuple):
+    id: str  # of the pattern that holds the guards
     line: HandwrittenLine
     guards: list[Guard]
 
 
 class SavedGuard(NamedTuple):
-    enforced: list[Enforced]
+    enforced: list[GuardedLine]
     files: list[str]
 
 
 def try_out(store: Store, batch: str) -> Tried:
-    proposals = _proposals(store, batch, to_save=False)
-    watched = {line.id: replay.Watch(guards, _projects(store, line)) for line, guards in proposals}
-    since = clock.day_of(clock.now().timestamp() - REPLAYED_DAYS * clock.DAY)
-    past = replay.summaries(store, watched, since=since)
-    is_recent = any(summary.sessions for summary in past.values())
-    if not is_recent:
-        past = replay.summaries(store, watched)
-    trials = [TriedGuard(line, guards, past[line.id]) for line, guards in proposals]
-    return Tried(sorted(trials, key=lambda trial: -trial.past.fired), REPLAYED_DAYS if is_recent else None)
+    """Replay recent sessions against a YAML or JSON list of proposed guards, without saving them.
+
+    If no recent session is found, all sessions are replayed. The guards that fire most often come first.
+    """
+    proposals = _parse_proposals(store, batch, for_saving=False)
+    watches = {line.id: replay.Watch(guards, _projects_to_replay(store, line)) for line, guards in proposals}
+
+    days: int | None = _REPLAYED_DAYS
+    summaries = replay.summaries(store, watches, since=drift.date_days_ago(_REPLAYED_DAYS))
+    if not any(summary.sessions for summary in summaries.values()):
+        days = None
+        summaries = replay.summaries(store, watches)
+
+    trials = [TriedGuard(line, guards, summaries[line.id]) for line, guards in proposals]
+    return Tried(sorted(trials, key=lambda trial: -trial.past.fired), days)
 
 
 def save(store: Store, batch: str) -> SavedGuard:
-    proposals = _proposals(store, batch, to_save=True)
+    """Save a YAML or JSON list of proposed guards, each on the pattern for its hand-written line, in one change."""
+    proposals = _parse_proposals(store, batch, for_saving=True)
     with Change(store, "curate") as change:
-        enforced = [_enforce(change, proposal) for proposal in proposals]
-    return SavedGuard(enforced, change.written)
+        guarded_lines = [_save_proposal(change, proposal) for proposal in proposals]
+    return SavedGuard(guarded_lines, change.written)
 
 
-def _projects(store: Store, line: HandwrittenLine) -> tuple[str, ...]:
-    return tuple(filter(None, store.scopes)) if line.project else ()
+def _projects_to_replay(store: Store, line: HandwrittenLine) -> tuple[str, ...]:
+    """Return the projects whose sessions a hand-written line applies to. An empty tuple means every project."""
+    if not line.project:
+        return ()
+    return tuple(scope for scope in store.scopes if scope)
 
 
-def _enforce(change: Change, proposal: ProposedGuard) -> Enforced:
+def _save_proposal(change: Change, proposal: ProposedGuard) -> GuardedLine:
+    """Put the proposed guards on the pattern for a hand-written line, creating that pattern if there is none."""
     line, guards = proposal
-    fields: dict[str, Any] = {"written_in": line.file, "guard": stored_guards([], guards)}
+    fields: Fields = {"written_in": line.file, "guard": stored_guards([], guards)}
     if line.paths:
         fields["paths"] = line.paths
-    pattern = editing.apply(change, _known(change, line) or _new(line), fields)
-    return Enforced(pattern["id"], line, guards)
+
+    pattern = _find_pattern_for_line(change, line) or _new_pattern_for_line(line)
+    saved_pattern = editing.apply(change, pattern, fields)
+    return GuardedLine(saved_pattern["id"], line, guards)
 
 
-def _known(change: Change, line: HandwrittenLine) -> Pattern | None:
-    """A rule is never taken over, since changing it would rewrite the block."""
-    same = change.catalog.worded(line.text, known_projects.load().names(line.project or ""))
-    known = next((memory for memory in same if memory.is_in_force and not memory.is_rule), None)
-    pattern = change.stored(known.id) if known else None
-    return pattern | {"pattern": line.text} if pattern else None
+def _find_pattern_for_line(change: Change, line: HandwrittenLine) -> Pattern | None:
+    """Return the pattern in force that says the same as a hand-written line, with the line's exact text, or None.
+
+    A pattern that is in a rules file is not used, since changing it would rewrite the block.
+    """
+    project_names = known_projects.load().names(line.project or "")
+    duplicates = change.catalog.worded(line.text, project_names)
+    usable = [memory for memory in duplicates if memory.is_in_force and not memory.is_rule]
+    if not usable:
+        return None
+
+    pattern = change.stored(usable[0].id)
+    if not pattern:
+        return None
+    return pattern | {"pattern": line.text}
 
 
-def _new(line: HandwrittenLine) -> Pattern:
+def _new_pattern_for_line(line: HandwrittenLine) -> Pattern:
+    """Return a new, unsaved preference with the text and the project of a hand-written line."""
     pattern = records.new_pattern(line.text)
-    pattern |= {"kind": "preference", "category": categories.of(line.text)}
-    return pattern | {"project": line.project} if line.project else pattern
+    pattern["kind"] = "preference"
+    pattern["category"] = categories.of(line.text)
+    if line.project:
+        pattern["project"] = line.project
+    return pattern
 
 
-def _proposals(store: Store, batch: str, to_save: bool) -> list[ProposedGuard]:
-    """Every bad item is named at once, so that one more try is enough."""
-    lines = {line.id: line for line in handwritten.here(store).lines}
+def _parse_proposals(store: Store, batch: str, *, for_saving: bool) -> list[ProposedGuard]:
+    """Parse and validate a YAML or JSON list of proposed guards for hand-written lines.
+
+    One BadInput names every invalid item, so that a single retry is enough.
+    """
+    lines_by_id = {line.id: line for line in handwritten.read_lines(store).lines}
     proposals: dict[str, ProposedGuard] = {}
-    faults = []
-    for position, item in enumerate(_items(batch), 1):
+    errors = []
+    for position, item in enumerate(_parse_yaml_list(batch), 1):
         try:
-            line, guards = _proposal(store, lines, item)
+            line, guards = _parse_proposal(store, lines_by_id, item)
             if line.id in proposals:
                 raise BadInput("That line is given twice. Give it once, with a list of guards.")
-            if to_save:
-                guarding.refuse_firm(store, guards)
-                guards = guards_of({"guard": guarding.as_stored(guards, store.actor.is_agent)[0]})
+            if for_saving:
+                guards = _prepare_guards_for_saving(store, guards)
             proposals[line.id] = ProposedGuard(line, guards)
         except BadInput as error:
-            faults.append(f"{_name(position, item)}: {str(error).replace(' Nothing was saved.', '')}")
-    if faults:
-        raise BadInput("\n".join([*faults, "Nothing was saved; send the whole list again."]))
+            reason = str(error).replace(" Nothing was saved.", "")
+            errors.append(f"{_item_label(position, item)}: {reason}")
+
+    if errors:
+        raise BadInput("\n".join([*errors, "Nothing was saved; send the whole list again."]))
     return list(proposals.values())
 
 
-def _items(batch: str) -> list[Any]:
+def _prepare_guards_for_saving(store: Store, guards: list[Guard]) -> list[Guard]:
+    """Return guards in the form that may be stored. Raise BadInput for an ask or deny guard that lacks consent."""
+    guarding.refuse_firm(store, guards)
+    storable_guards, _warning = guarding.as_stored(guards, store.actor.is_agent)
+    return guards_of({"guard": storable_guards})
+
+
+def _parse_yaml_list(text: str) -> list[object]:
+    """Parse YAML or JSON that holds a list. Raise BadInput for anything else."""
     try:
-        document = markdown.from_json_or_yaml(batch)
+        document = markdown.from_json_or_yaml(text)
     except ValueError as error:
         raise BadInput(f"This is not YAML: {error}. Put such a value in single quotes. Nothing was saved.") from None
     if not isinstance(document, list):
@@ -122,31 +166,49 @@ def _items(batch: str) -> list[Any]:
     return document
 
 
-def _name(position: int, item: object) -> str:
-    line = item.get("line") if isinstance(item, dict) else None
-    return f"Item {position} (line {line})" if line else f"Item {position}"
+def _item_label(position: int, item: object) -> str:
+    """Return the words that name an item of the list in an error message, such as "Item 2 (line 3fa9c1e)"."""
+    if isinstance(item, dict) and item.get("line"):
+        return f"Item {position} (line {item['line']})"
+    return f"Item {position}"
 
 
-def _proposal(store: Store, lines: dict[str, HandwrittenLine], item: object) -> ProposedGuard:
+def _parse_proposal(store: Store, lines_by_id: dict[str, HandwrittenLine], item: object) -> ProposedGuard:
+    """Validate one item with the keys `line` and `guard`, and return the line that it names with its guards."""
     if not isinstance(item, dict) or set(item) != {"line", "guard"}:
         raise BadInput("Give `line` and `guard`, and nothing else. The text is taken from the file.")
-    line = lines.get(str(item["line"]))
+
+    line = lines_by_id.get(str(item["line"]))
     if not line:
         raise BadInput("No line has that id. It may have been edited; `claude-memory curate --dry-run` lists them.")
-    given = item["guard"] if isinstance(item["guard"], list) else [item["guard"]]
-    if not given or not all(isinstance(guard, dict) and guard for guard in given):
+
+    raw_guards = item["guard"]
+    if not isinstance(raw_guards, list):
+        raw_guards = [raw_guards]
+    if not raw_guards or not all(isinstance(guard, dict) and guard for guard in raw_guards):
         raise BadInput("`guard` holds a guard's fields, or a list of such guards.")
-    checked = guarding.checked_guards(store, [_within(line.paths, _typed(guard)) for guard in given])
-    return ProposedGuard(line, guards_of({"guard": checked}))
+
+    guard_fields = [_with_default_paths(_with_parsed_booleans(guard), line.paths) for guard in raw_guards]
+    valid_guards = guarding.checked_guards(store, guard_fields)
+    return ProposedGuard(line, guards_of({"guard": valid_guards}))
 
 
-def _typed(guard: dict[str, Any]) -> dict[str, Any]:
-    """Reads the two fields that are not text."""
-    flags = {name: guard[name] == "true" for name in ("new_files", "once") if guard.get(name) in ("true", "false")}
-    return guard | flags
+def _with_parsed_booleans(guard: Fields) -> Fields:
+    """Return a guard with the strings "true" and "false" in its two boolean fields turned into booleans."""
+    parsed_guard = dict(guard)
+    for field in ("new_files", "once"):
+        if guard.get(field) in ("true", "false"):
+            parsed_guard[field] = guard[field] == "true"
+    return parsed_guard
 
 
-def _within(paths: list[str], guard: dict[str, Any]) -> dict[str, Any]:
-    """A guard on edits reaches no further than its line, unless it names paths of its own."""
-    is_on_edits = "requires" in guard if "on" in guard else not guard.keys() & {"command", "tool"}
-    return {"paths": paths} | guard if paths and is_on_edits else guard
+def _with_default_paths(guard: Fields, line_paths: list[str]) -> Fields:
+    """Return a guard limited to its line's paths, if the guard is about file edits and has no paths of its own."""
+    if "on" in guard:
+        is_about_edits = "requires" in guard
+    else:
+        is_about_edits = "command" not in guard and "tool" not in guard
+
+    if line_paths and is_about_edits:
+        return {"paths": line_paths} | guard
+    return guard

@@ -1,14 +1,18 @@
-"""What is in force here, by reach, and what is not though one might think so."""
+"""`rules`: what is in force here, grouped by reach, and what the user might wrongly expect to be in force."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from claude_memory.core import json_data
+from claude_memory.core.json_data import JsonObject
 from claude_memory.core.memory import Memory
 from claude_memory.learn import contradictions
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
 
-PLACES = "In part of this project", "In this project", "In every project"
+_PART_OF_PROJECT = "In part of this project"
+_WHOLE_PROJECT = "In this project"
+_EVERY_PROJECT = "In every project"
+_HEADINGS_WIDEST_FIRST = (_EVERY_PROJECT, _WHOLE_PROJECT, _PART_OF_PROJECT)
 
 
 class NotInForce(NamedTuple):
@@ -17,43 +21,55 @@ class NotInForce(NamedTuple):
 
 
 class RulesHere(NamedTuple):
-    rules: list[Memory]  # the narrowest first; then guarded ones, shared ones and the latest
+    rules: list[Memory]  # the narrowest first; within a reach, guarded ones, then shared ones, then the latest
     not_in_force: list[NotInForce]
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self) -> JsonObject:
+        """Return the rules as `--json` prints them, with the ids of the exceptions to each rule."""
         exceptions = {rule.id: rule.exception_ids for rule in self.rules if rule.exception_ids}
         return dict(json_data.plain(self._asdict() | {"exceptions": exceptions}))
 
 
-def place(memory: Memory) -> str:
-    if not memory.is_local:
-        return PLACES[2]
-    return PLACES[0] if "paths" in memory.fields else PLACES[1]
-
-
 def here(store: Store) -> RulesHere:
+    """Return the rules in force in the current project, and those that the user might expect to be, with the reason."""
     catalog = Catalog(store)
-    everything = catalog.everything()
-    rules = [memory for memory in everything if memory.is_in_force]
-    rules.sort(key=_prominence, reverse=True)
-    off = [memory for memory in everything if memory.off and _needs_explaining(memory)] + catalog.unconfirmed()
-    distinct = {memory.id: NotInForce(memory, _why(catalog, memory)) for memory in off}
-    return RulesHere(rules, list(distinct.values()))
+    memories = catalog.everything()
+    rules = [memory for memory in memories if memory.is_in_force]
+    rules.sort(key=_prominence_sort_key, reverse=True)
+
+    turned_off = [memory for memory in memories if memory.off and _may_be_mistaken_for_in_force(memory)]
+    not_in_force_by_id = {}
+    for memory in turned_off + catalog.unconfirmed():
+        not_in_force_by_id[memory.id] = NotInForce(memory, _explain_why_not_in_force(catalog, memory))
+    return RulesHere(rules, list(not_in_force_by_id.values()))
 
 
-def _prominence(memory: Memory) -> tuple[object, ...]:
-    return -PLACES.index(place(memory)), "guard" in memory.fields, memory.is_rule, memory.since
+def place(memory: Memory) -> str:
+    """Return the heading under which a rule is listed: for every project, this project, or part of this project."""
+    if not memory.is_local:
+        return _EVERY_PROJECT
+    if "paths" in memory.fields:
+        return _PART_OF_PROJECT
+    return _WHOLE_PROJECT
 
 
-def _needs_explaining(memory: Memory) -> bool:
-    return memory.is_set_aside or memory.off == "other stack" or _stops_calls(memory)
+def _prominence_sort_key(memory: Memory) -> tuple[int, bool, bool, str]:
+    """Return a key that is higher for a narrower rule, then for a guarded one, a shared one, and a newer one."""
+    narrowness = _HEADINGS_WIDEST_FIRST.index(place(memory))
+    return narrowness, "guard" in memory.fields, memory.is_rule, memory.since
 
 
-def _stops_calls(memory: Memory) -> bool:
+def _may_be_mistaken_for_in_force(memory: Memory) -> bool:
+    """True if a memory that is off was deactivated, is for another stack, or has a guard that still stops calls."""
+    return memory.is_set_aside or memory.off == "other stack" or _has_guard_that_stops_calls(memory)
+
+
+def _has_guard_that_stops_calls(memory: Memory) -> bool:
     return any(guard["mode"] != "remind" for guard in memory.guards)
 
 
-def _why(catalog: Catalog, memory: Memory) -> str:
-    if _stops_calls(memory):
+def _explain_why_not_in_force(catalog: Catalog, memory: Memory) -> str:
+    """Return why a memory is off, followed by a warning that its guard still holds, or by what confirming would do."""
+    if _has_guard_that_stops_calls(memory):
         return f"{memory.why_off}; its guard still holds"
     return "; ".join([memory.why_off, *contradictions.if_confirmed(catalog, memory)])

@@ -1,33 +1,41 @@
-"""Whether each correction stopped."""
+"""`report`: whether each rule has worked, judged by the corrections and violations before and after it took effect.
+
+A correction is the user saying the rule again. A violation is a tool call that ran although the rule's guard fires on
+it. A breach is either of those, after the rule came into force.
+"""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from claude_memory.core import clock
 from claude_memory.core.events import ToolKind
 from claude_memory.core.memory import Memory
-from claude_memory.core.models import Guard, Rule, SyncSettings
+from claude_memory.core.models import Guard
 from claude_memory.diary.diary import Diary
 from claude_memory.guards import replay
 from claude_memory.guards.replay import ConcernedCall
 from claude_memory.rules import render, targets
 from claude_memory.rules.rules_file import RulesFile
-from claude_memory.store import change
-from claude_memory.store import usage as totals
+from claude_memory.store import change, usage
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import EVERY_ENTRY, PENDING, Entries
 from claude_memory.store.store import Store
+from claude_memory.store.usage import UsageTotals
 from claude_memory.text import plain
 
-VERDICTS = ("still broken", "holding", "not yet tried", "never applied", "not checked")
-BROKEN, HOLDING, NOT_YET_TRIED, NEVER_APPLIED, NOT_CHECKED = VERDICTS
-_MENDED_AFTER_SESSIONS = 20
+BROKEN = "still broken"
+HOLDING = "holding"
+NOT_YET_TRIED = "not yet tried"
+_NEVER_APPLIED = "never applied"
+NOT_CHECKED = "not checked"
+_VERDICT_ORDER = (BROKEN, HOLDING, NOT_YET_TRIED, _NEVER_APPLIED, NOT_CHECKED)
+_CLEAN_SESSIONS_TO_COUNT_AS_FIXED = 20
 
 
 class Counts(NamedTuple):
-    """Of the time before a rule came into force, or after."""
+    """The counts for the time before a rule came into force, or for the time after."""
 
     sessions: int
     corrections: int
@@ -37,6 +45,8 @@ class Counts(NamedTuple):
 
 
 class Row(NamedTuple):
+    """The report on one rule."""
+
     id: str
     rule: str
     verdict: str
@@ -51,210 +61,330 @@ class Row(NamedTuple):
     after: Counts
 
 
-class Recall(NamedTuple):
+class RecallRate(NamedTuple):
     prompts: int
-    hits: int
+    hits: int  # the prompts for which recall had a note
     hit_rate: float | None
 
 
-class Tokens(NamedTuple):
+class SessionTokens(NamedTuple):
+    """How many tokens a session is given: in the blocks of its instruction files, and by hooks."""
+
     block: int
     hooks: int
 
 
 class Report(NamedTuple):
     rules: list[Row]
-    recall: Recall
-    tokens_per_session: Tokens
+    recall: RecallRate
+    tokens_per_session: SessionTokens
     unreflected_entries: int
 
 
 class Week(NamedTuple):
     monday: str
     corrections: int
-    breaches: int  # calls that broke a guard while it was in force
+    breaches: int  # only the calls that violated a guard while it was in force
 
 
-class Block(NamedTuple):
-    is_checked_in: bool
-    rules: dict[str, Rule]
-    body: str
-    settings: SyncSettings
+class _RuleTimeline(NamedTuple):
+    """When things that concern one rule happened. "Later" means after the rule first came into force."""
+
+    projects: tuple[str, ...]  # where the rule applies; empty means everywhere
+    sessions: list[str]  # sorted
+    judged_calls: list[str]  # the calls that its guards concern, whether they fire or not
+    violations: list[str]
+    later_violations: list[str]
+    later_corrections: list[str]
+
+    @property
+    def breaches(self) -> list[str]:
+        """The times of the corrections and violations since the rule first came into force."""
+        return self.later_corrections + self.later_violations
+
+    def count_sessions_after(self, time: str) -> int:
+        return len(self.sessions) - bisect_right(self.sessions, time)
 
 
-class _PastEvidence:
-    """The sessions on record, and the calls in them that concern these memories' guards."""
+class _PastSessions:
+    """The sessions in the diary and in transcripts, with the calls in them that some memories' guards concern."""
 
     def __init__(self, diary: Diary, memories: list[Memory]) -> None:
-        store = diary.store
-        self.hits: dict[str, list[ConcernedCall]] = defaultdict(list)
-        self._times: dict[tuple[str, ...], list[str]] = {}
-        self._sessions = {
-            one.session or one.name: (one.project, one.updated)
-            for one in diary.select(EVERY_ENTRY, oldest_first=True)
-            if one.updated
-        }
-        self._latest_calls: dict[tuple[str, ToolKind], str] = {}  # by project
-        guarded = [(one, guards) for one in memories if (guards := _checking(one) or _formerly_checking(one))]
-        watched = replay.watches(store, guarded)
-        ended = {one.id: one.fields.get("checked_until", "") for one in memories if not _checking(one)}
-        for result in replay.replay(store, watched) if watched else ():
-            if result.updated:
-                self._sessions.setdefault(result.session, (result.project, result.updated))
-            for kind, at in result.latest.items():
-                self._latest_calls[result.project, kind] = max(at, self._latest_calls.get((result.project, kind), ""))
-            for hit in result.hits:
-                if hit.id not in ended or hit.at <= ended[hit.id]:
-                    self.hits[hit.id].append(hit)
+        self.calls_by_rule_id: dict[str, list[ConcernedCall]] = defaultdict(list)
+        self._project_and_time_by_session: dict[str, tuple[str, str]] = {}
+        self._last_call_time_by_project_and_kind: dict[tuple[str, ToolKind], str] = {}
+        self._session_times_cache: dict[tuple[str, ...], list[str]] = {}
 
-    def latest_chance(self, guard: Guard, projects: tuple[str, ...]) -> str:
-        """When a session last made a call of the kind that the guard is about."""
-        kind = "shell" if "command" in guard else "finish" if "on" in guard else "other" if "tool" in guard else "write"
-        calls = self._latest_calls.items()
-        return max(
-            (at for (where, one), at in calls if one == kind and (not projects or where in projects)), default=""
-        )
+        for listing in diary.select(EVERY_ENTRY, oldest_first=True):
+            if listing.updated:
+                self._project_and_time_by_session[listing.session or listing.name] = (listing.project, listing.updated)
+        self._replay_guards(diary.store, memories)
+
+    def _replay_guards(self, store: Store, memories: list[Memory]) -> None:
+        """Replay past transcripts against the memories' guards, and record the sessions and the calls found."""
+        guarded_memories = []
+        # A guard that has been turned into a reminder still counts the calls made until then.
+        checked_until_by_id = {}
+        for memory in memories:
+            guards = _stopping_guards_as_pauses(memory)
+            if not guards and "checked_until" in memory.fields:
+                guards = [guard | {"mode": "pause"} for guard in memory.guards]
+                checked_until_by_id[memory.id] = memory.fields["checked_until"]
+            if guards:
+                guarded_memories.append((memory, guards))
+
+        watches = replay.watches(store, guarded_memories)
+        if not watches:
+            return
+
+        for replayed in replay.replay(store, watches):
+            self._record_replayed_session(replayed)
+            for call in replayed.hits:
+                if call.id not in checked_until_by_id or call.at <= checked_until_by_id[call.id]:
+                    self.calls_by_rule_id[call.id].append(call)
+
+    def _record_replayed_session(self, replayed: replay.Replayed) -> None:
+        """Record a transcript's session if the diary lacks it, and when it last made each kind of tool call."""
+        if replayed.updated:
+            self._project_and_time_by_session.setdefault(replayed.session, (replayed.project, replayed.updated))
+
+        last_call_times = self._last_call_time_by_project_and_kind
+        for kind, time in replayed.latest.items():
+            key = (replayed.project, kind)
+            last_call_times[key] = max(time, last_call_times.get(key, ""))
+
+    def last_call_time(self, kind: ToolKind, projects: tuple[str, ...]) -> str:
+        """Return when a tool call of this kind was last made in these projects, or "". No projects means all."""
+        latest = ""
+        for (project, call_kind), time in self._last_call_time_by_project_and_kind.items():
+            is_in_projects = not projects or project in projects
+            if call_kind == kind and is_in_projects:
+                latest = max(latest, time)
+        return latest
 
     def session_times(self, projects: tuple[str, ...]) -> list[str]:
-        """In order. No projects means all."""
-        if projects not in self._times:
-            self._times[projects] = sorted(
-                updated for project, updated in self._sessions.values() if not projects or project in projects
-            )
-        return self._times[projects]
-
-
-def _checking(memory: Memory) -> list[Guard]:
-    """Its guards that name a breach, which a reminder does not. As pauses, they pass what the user asked for."""
-    return [guard | {"mode": "pause"} for guard in memory.guards if guard["mode"] != "remind"]
-
-
-def _formerly_checking(memory: Memory) -> list[Guard]:
-    """To make a guard a reminder does not undo the breaches that it saw."""
-    return [guard | {"mode": "pause"} for guard in memory.guards if "checked_until" in memory.fields]
+        """Return the sorted times of the sessions in these projects. No projects means all."""
+        if projects not in self._session_times_cache:
+            sessions = self._project_and_time_by_session.values()
+            times = [time for project, time in sessions if not projects or project in projects]
+            self._session_times_cache[projects] = sorted(times)
+        return self._session_times_cache[projects]
 
 
 def report(store: Store, all_projects: bool = False, only: list[str] | None = None) -> Report:
+    """Return the report on whether each rule in force has worked, or on just the rules whose ids are in `only`."""
     change.settle(store)
     catalog = Catalog(store, all_projects)
     if only is None:
-        return on(store, in_force(catalog), all_projects)
-    return on(store, catalog.memories(only), all_projects)
+        memories = _memories_in_force(catalog)
+    else:
+        memories = catalog.memories(only)
+    return report_on_memories(store, memories, all_projects)
 
 
-def in_force(catalog: Catalog) -> list[Memory]:
-    return [memory for memory in catalog.everything() if memory.is_in_force]
+def report_on_memories(store: Store, memories: list[Memory], all_projects: bool = False) -> Report:
+    """Return a verdict on each of these memories, the broken ones first, with the totals of recall and of tokens."""
+    diary = Diary(store)
+    totals = usage.read(store)
+    past = _PastSessions(diary, memories)
+    rows = [_report_on_rule(memory, past, replay.projects_of(store, memory), totals) for memory in memories]
 
+    prompts = totals.get("prompts", 0)
+    recalls = totals.get("recalls", 0)
+    hit_rate = None
+    if prompts:
+        hit_rate = round(recalls / prompts, 3)
 
-def on(store: Store, memories: list[Memory], all_projects: bool = False) -> Report:
-    diary, usage = Diary(store), totals.read(store)
-    past = _PastEvidence(diary, memories)
-    rows = [_row(memory, past, replay.projects_of(store, memory), usage) for memory in memories]
-    prompts, recalls = usage.get("prompts", 0), usage.get("recalls", 0)
+    hook_tokens_per_session = round(totals.get("tokens", 0) / max(totals.get("sessions", 0), 1))
     return Report(
-        rules=sorted(rows, key=lambda row: VERDICTS.index(row.verdict)),
-        recall=Recall(prompts, recalls, round(recalls / prompts, 3) if prompts else None),
-        tokens_per_session=Tokens(
-            block=sum(plain.tokens(block.body) for block in blocks(store)),
-            hooks=round(usage.get("tokens", 0) / max(usage.get("sessions", 0), 1)),
-        ),
+        rules=sorted(rows, key=lambda row: _VERDICT_ORDER.index(row.verdict)),
+        recall=RecallRate(prompts, recalls, hit_rate),
+        tokens_per_session=SessionTokens(block=_count_block_tokens(store), hooks=hook_tokens_per_session),
         unreflected_entries=diary.count(Entries(all_projects, states=PENDING)),
     )
 
 
 def by_week(store: Store, weeks: int = 12) -> list[Week]:
-    """Up to this week, for all that is in force here."""
-    memories = in_force(Catalog(store))
-    past = _PastEvidence(Diary(store), memories)
-    corrections = Counter(_monday(seen["at"]) for memory in memories for seen in memory.fields.get("sightings", ()))
-    breaches = Counter(
-        _monday(at) for memory in memories for at in _violations(past.hits[memory.id]) if at > memory.first_since
-    )
-    mondays = [_monday(clock.stamp(clock.now() - timedelta(weeks=ago))) for ago in reversed(range(weeks))]
-    return [Week(monday, corrections[monday], breaches[monday]) for monday in mondays]
+    """Return the corrections and guard violations of the rules in force here for each recent week, oldest first."""
+    memories = _memories_in_force(Catalog(store))
+    past = _PastSessions(Diary(store), memories)
+
+    corrections = Counter[str]()
+    violations = Counter[str]()
+    for memory in memories:
+        for sighting in memory.fields.get("sightings", ()):
+            corrections[_monday_of_week(sighting["at"])] += 1
+        for time in _violation_times(past.calls_by_rule_id[memory.id]):
+            if time > memory.first_since:
+                violations[_monday_of_week(time)] += 1
+
+    recent_weeks = []
+    for weeks_ago in reversed(range(weeks)):
+        monday = _monday_of_week(clock.stamp(clock.now() - timedelta(weeks=weeks_ago)))
+        recent_weeks.append(Week(monday, corrections[monday], violations[monday]))
+    return recent_weeks
 
 
-def _monday(at: str) -> str:
-    day = clock.parse(at).date()
+def _memories_in_force(catalog: Catalog) -> list[Memory]:
+    return [memory for memory in catalog.everything() if memory.is_in_force]
+
+
+def _monday_of_week(timestamp: str) -> str:
+    """Return the date of the Monday that starts the week of this time, as YYYY-MM-DD."""
+    day = clock.parse(timestamp).date()
     return (day - timedelta(days=day.weekday())).isoformat()
 
 
-def _violations(hits: list[ConcernedCall]) -> list[str]:
-    return [hit.at for hit in hits if hit.fired and hit.outcome in ("ok", "failed")]
+def _violation_times(calls: list[ConcernedCall]) -> list[str]:
+    """Return the times of the calls that a guard fires on and that were run all the same."""
+    return [call.at for call in calls if call.fired and call.outcome in ("ok", "failed")]
 
 
-def blocks(store: Store) -> list[Block]:
-    """Those that a session here loads: the user's, then this repository's if it has one."""
+def _stopping_guards_as_pauses(memory: Memory) -> list[Guard]:
+    """Return a memory's pause, ask and deny guards, each with its mode set to "pause".
+
+    A reminder is left out, since a call that it fires on is no violation. A pause lets pass what the user asked for.
+    """
+    return [guard | {"mode": "pause"} for guard in memory.guards if guard["mode"] != "remind"]
+
+
+def _tool_kind_checked_by(guard: Guard) -> ToolKind:
+    """Return the kind of tool call that a guard is about."""
+    if "command" in guard:
+        return "shell"
+    if "on" in guard:
+        return "finish"
+    if "tool" in guard:
+        return "other"
+    return "write"
+
+
+def _count_block_tokens(store: Store) -> int:
+    """Return the tokens in the blocks that a session here loads: the user's, and the repository's if it has one."""
     sources = [source for source in store.block_sources if not store.excludes(source.root)]
     with store:
-        files = [RulesFile.load(source.path, source.root) for source in sources]
-    return [_block(file) for file in files if file.data or not file.root]
+        rules_files = [RulesFile.load(source.path, source.root) for source in sources]
+    return sum(plain.tokens(_render_block_body(file)) for file in rules_files if file.data or not file.root)
 
 
-def _block(file: RulesFile) -> Block:
-    shown = targets.as_shown(file, targets.eligible(file))
-    rules = {key: shown[key] for key in render.fitting(shown, file.settings)}
-    return Block(bool(file.root), rules, render.body(rules.values()), file.settings)
+def _render_block_body(file: RulesFile) -> str:
+    """Return the text of the block for a rules file, with as many of its rules as fit."""
+    rules_by_id = targets.as_shown(file, targets.eligible(file))
+    fitting_ids = render.fitting(rules_by_id, file.settings)
+    return render.body([rules_by_id[rule_id] for rule_id in fitting_ids])
 
 
-def _row(memory: Memory, past: _PastEvidence, projects: tuple[str, ...], usage: dict[str, Any]) -> Row:
-    def times(counter: str) -> int:
-        return int(usage.get(counter, {}).get(memory.id, 0))
+def _report_on_rule(memory: Memory, past: _PastSessions, projects: tuple[str, ...], totals: UsageTotals) -> Row:
+    """Return one rule's verdict and usage, with its corrections and violations before and after it came into force."""
+    timeline = _build_rule_timeline(memory, past, projects)
+    sessions_after = timeline.count_sessions_after(memory.first_since)
+    before = _counts_with_rates(
+        sessions=len(timeline.sessions) - sessions_after,
+        corrections=max(memory.fields["occurrences"] - len(timeline.later_corrections), 0),
+        violations=len(timeline.violations) - len(timeline.later_violations),
+    )
+    after = _counts_with_rates(sessions_after, len(timeline.later_corrections), len(timeline.later_violations))
 
-    session_times, hits = past.session_times(projects), past.hits[memory.id]
-    since, sightings = memory.first_since, memory.fields.get("sightings", [])
-    corrections = [clock.stamp(clock.parse(seen["at"])) for seen in sightings]
-    violations = _violations(hits)
-    later_corrections = [at for at in corrections if at > since]
-    later_violations = [at for at in violations if at > since]
-    earlier_sessions = bisect_right(session_times, since)
-    earlier_corrections = max(memory.fields["occurrences"] - len(later_corrections), 0)
-    before = _counts(earlier_sessions, earlier_corrections, len(violations) - len(later_violations))
-    after = _counts(len(session_times) - earlier_sessions, len(later_corrections), len(later_violations))
-    is_checked, breaches = bool(_checking(memory)), later_corrections + later_violations
-    if any(at > memory.since for at in breaches):
-        is_mended = len(session_times) - bisect_right(session_times, max(breaches)) >= _MENDED_AFTER_SESSIONS
-        verdict = BROKEN if not is_mended else HOLDING if is_checked else NOT_CHECKED
-    elif is_checked:
-        chances = [hit.at for hit in hits]
-        # What used to be broken is put to the test by any call of its kind.
-        chances += [past.latest_chance(guard, projects) for guard in _checking(memory) if violations]
-        has_stopped_one = (times("blocked") or times("paused")) and memory.since == since
-        # Times are whole seconds, and a guard may stop a call in the second in which it was set.
-        has_stopped_one = has_stopped_one or usage.get(totals.LAST_STOPPED, {}).get(memory.id, "") >= memory.since > ""
-        is_tried = has_stopped_one or max(chances, default="") > memory.since
-        verdict = HOLDING if is_tried else NOT_YET_TRIED if breaches else NEVER_APPLIED
-    else:
-        has_been_used = len(session_times) > bisect_right(session_times, memory.since)
-        verdict = NOT_YET_TRIED if later_corrections and not has_been_used else NOT_CHECKED
+    verdict = _decide_verdict(memory, timeline, past, totals)
+    next_step = None
+    if verdict == BROKEN:
+        next_step = _advice_for_broken_rule(memory)
+
     return Row(
         id=memory.id,
         rule=memory.text,
         verdict=verdict,
-        next_step=_next_step(memory) if verdict == BROKEN else None,
+        next_step=next_step,
         promoted_at=memory.fields.get("promoted_at"),
         in_force_since=memory.since or None,
-        deliveries=times("delivered"),
-        blocks=times("blocked"),
-        pauses=times("paused"),
-        overrides=times("overridden"),
+        deliveries=int(totals.get("delivered", {}).get(memory.id, 0)),
+        blocks=int(totals.get("blocked", {}).get(memory.id, 0)),
+        pauses=int(totals.get("paused", {}).get(memory.id, 0)),
+        overrides=int(totals.get("overridden", {}).get(memory.id, 0)),
         before=before,
         after=after,
     )
 
 
-def _counts(sessions: int, corrections: int, violations: int) -> Counts:
+def _build_rule_timeline(memory: Memory, past: _PastSessions, projects: tuple[str, ...]) -> _RuleTimeline:
+    """Return the times of the sessions, guarded calls, violations and corrections that concern one rule."""
+    first_in_force = memory.first_since
+    calls = past.calls_by_rule_id[memory.id]
+    violations = _violation_times(calls)
+    corrections = [clock.stamp(clock.parse(sighting["at"])) for sighting in memory.fields.get("sightings", [])]
+    return _RuleTimeline(
+        projects=projects,
+        sessions=past.session_times(projects),
+        judged_calls=[call.at for call in calls],
+        violations=violations,
+        later_violations=[time for time in violations if time > first_in_force],
+        later_corrections=[time for time in corrections if time > first_in_force],
+    )
+
+
+def _decide_verdict(memory: Memory, timeline: _RuleTimeline, past: _PastSessions, totals: UsageTotals) -> str:
+    """Return the verdict on a rule as it is now: still broken, holding, not yet tried, never applied or not checked."""
+    has_stopping_guard = bool(_stopping_guards_as_pauses(memory))
+
+    was_breached_in_present_form = any(time > memory.since for time in timeline.breaches)
+    if was_breached_in_present_form:
+        if timeline.count_sessions_after(max(timeline.breaches)) < _CLEAN_SESSIONS_TO_COUNT_AS_FIXED:
+            return BROKEN
+        if has_stopping_guard:
+            return HOLDING
+        return NOT_CHECKED
+
+    if has_stopping_guard:
+        if _has_guard_stopped_a_call(memory, totals) or _was_guard_put_to_the_test(memory, timeline, past):
+            return HOLDING
+        if timeline.breaches:
+            return NOT_YET_TRIED
+        return _NEVER_APPLIED
+
+    if timeline.later_corrections and timeline.count_sessions_after(memory.since) == 0:
+        return NOT_YET_TRIED
+    return NOT_CHECKED
+
+
+def _has_guard_stopped_a_call(memory: Memory, totals: UsageTotals) -> bool:
+    """True if a rule's guard has blocked or paused a call since the rule's wording or guard last changed."""
+    has_ever_stopped_a_call = totals.get("blocked", {}).get(memory.id) or totals.get("paused", {}).get(memory.id)
+    has_never_changed = memory.since == memory.first_since
+    if has_ever_stopped_a_call and has_never_changed:
+        return True
+
+    last_stopped_at = totals.get("last_stopped", {}).get(memory.id, "")
+    # Times are whole seconds, and a guard may stop a call in the second in which it was set.
+    return bool(memory.since) and last_stopped_at >= memory.since
+
+
+def _was_guard_put_to_the_test(memory: Memory, timeline: _RuleTimeline, past: _PastSessions) -> bool:
+    """True if, since a rule last changed, a session made a call that could have violated the rule's guard."""
+    call_times = list(timeline.judged_calls)
+    if timeline.violations:
+        # For a rule that used to be violated, any call of the guard's kind counts.
+        for guard in _stopping_guards_as_pauses(memory):
+            call_times.append(past.last_call_time(_tool_kind_checked_by(guard), timeline.projects))
+    return max(call_times, default="") > memory.since
+
+
+def _counts_with_rates(sessions: int, corrections: int, violations: int) -> Counts:
+    """Return the counts with corrections and violations per session. The rates are None if there were no sessions."""
     if not sessions:
         return Counts(sessions, corrections, violations, None, None)
     return Counts(sessions, corrections, violations, round(corrections / sessions, 2), round(violations / sessions, 2))
 
 
-def _next_step(memory: Memory) -> str:
-    short = memory.short
-    reword = f"reword it (claude-memory edit {short} --text ...)"
+def _advice_for_broken_rule(memory: Memory) -> str:
+    """Return advice to add, strengthen or widen a broken rule's guard, or to reword the rule."""
+    guard_command = f"claude-memory guard {memory.short}"
+    reword = f"reword it (claude-memory edit {memory.short} --text ...)"
     if "guard" not in memory.fields:
-        return f"Add a guard (claude-memory guard {short} --mode pause --command ... or --path ...), or {reword}."
+        return f"Add a guard ({guard_command} --mode pause --command ... or --path ...), or {reword}."
+
     modes = {guard["mode"] for guard in memory.guards}
-    if stronger := "deny" if "pause" in modes else "pause" if modes == {"remind"} else None:
-        return f"Make its guard stronger (claude-memory guard {short} --mode {stronger}), or {reword}."
-    return f"Widen its guard (claude-memory guard {short}), or {reword}."
+    if "pause" in modes:
+        return f"Make its guard stronger ({guard_command} --mode deny), or {reword}."
+    if modes == {"remind"}:
+        return f"Make its guard stronger ({guard_command} --mode pause), or {reword}."
+    return f"Widen its guard ({guard_command}), or {reword}."
