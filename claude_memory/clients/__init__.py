@@ -1,4 +1,7 @@
-"""One package for each agent's client. Nothing else knows its payloads, tool names, variables or files."""
+"""One package for each agent's client. Nothing else knows its payloads, tool names, variables or files.
+
+This module finds out which client, and which actor, started the process.
+"""
 
 from __future__ import annotations
 
@@ -12,10 +15,12 @@ from claude_memory.light_typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from claude_memory.core.client import Client
 
+# The names of the supported clients besides Claude Code.
 OTHERS = ("codex", "gemini", "copilot")
-# Set in each one's shell.
-_SHELL_SIGNS = {"codex": "CODEX_THREAD_ID", "gemini": "GEMINI_CLI", "copilot": "COPILOT_CLI"}
-_UNKNOWN_AGENTS = (
+# The environment variable that each of those clients sets in its shell.
+_SHELL_VARIABLE_BY_CLIENT = {"codex": "CODEX_THREAD_ID", "gemini": "GEMINI_CLI", "copilot": "COPILOT_CLI"}
+# These show that an agent runs the shell, but lead to no client that we support.
+_UNKNOWN_AGENT_VARIABLES = (
     "AI_AGENT",
     "CODEX_SANDBOX",
     "CODEX_SANDBOX_NETWORK_DISABLED",
@@ -26,22 +31,37 @@ _UNKNOWN_AGENTS = (
 
 
 def named(name: str) -> Client:
-    """Any other name is Claude Code's."""
-    if name not in OTHERS:
-        return ClaudeCode()
-    client: Client = getattr(__import__(f"claude_memory.clients.{name}", fromlist=["_"]), name.title())()
-    return client
+    """Import and return the client with this name. Any unknown name gives Claude Code."""
+    if name == "codex":
+        from claude_memory.clients.codex import Codex
+
+        return Codex()
+    if name == "gemini":
+        from claude_memory.clients.gemini import Gemini
+
+        return Gemini()
+    if name == "copilot":
+        from claude_memory.clients.copilot import Copilot
+
+        return Copilot()
+    return ClaudeCode()
 
 
 def current() -> Client:
-    """The one in whose shell this process runs."""
-    return named(next((name for name, sign in _SHELL_SIGNS.items() if os.environ.get(sign)), ""))
+    """Return the client in whose shell this process runs. The default is Claude Code."""
+    for client_name, variable in _SHELL_VARIABLE_BY_CLIENT.items():
+        if os.environ.get(variable):
+            return named(client_name)
+    return ClaudeCode()
 
 
 def actor_of_shell() -> Actor:
-    """Whoever started this process."""
-    if (client := current()).name in OTHERS:
+    """Return the agent or the person who started this process, judging by its environment variables."""
+    client = current()
+    if client.name in OTHERS:
         return Actor(client.name, is_agent=True, session=client.session() or "")
     if environment.is_claudes_shell():
         return actor.CLAUDE._replace(session=environment.session() or "")
-    return Actor("agent", is_agent=True) if any(map(os.environ.get, _UNKNOWN_AGENTS)) else actor.person()
+    if any(os.environ.get(variable) for variable in _UNKNOWN_AGENT_VARIABLES):
+        return Actor("agent", is_agent=True)
+    return actor.person()

@@ -1,4 +1,4 @@
-"""What every client's transcript reader shares: the pass over the file, and how acts are noted."""
+"""What the transcript readers of all clients share: their base class, the loop over a file, and file helpers."""
 
 from __future__ import annotations
 
@@ -11,183 +11,292 @@ from collections.abc import Callable
 
 from claude_memory.clients import prompts
 from claude_memory.core import limits
-from claude_memory.core.events import Outcome, ToolCall
+from claude_memory.core.events import FileEdit, Outcome, ToolCall
 from claude_memory.core.transcript import Act, Transcript, is_piped
-from claude_memory.light_typing import Any
+from claude_memory.light_typing import TYPE_CHECKING, Any
 
-Record = dict[str, Any]
-_CHECKS = ("lint", "test", "build", "check", "tsc", "mypy")
-_HEAD_BYTES, _WINDOW = 1 << 20, 1 << 18
-FORGOTTEN = 10**12  # as a growth: the conversation was compacted, and the brief is gone
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from claude_memory.core.json_data import JsonObject
+
+_CHECK_COMMAND_WORDS = ("lint", "test", "build", "check", "tsc", "mypy")
+_MAX_FIRST_RECORD_BYTES = 1024 * 1024
+_CHUNK_BYTES = 256 * 1024
+# Reported as the growth of a conversation that was compacted. It exceeds any threshold, so the brief is sent again.
+_GROWTH_AFTER_COMPACTION = 10**12
 
 
-class Reader:
-    def __init__(self, transcript: Transcript, words: bool, in_full: bool) -> None:
-        self.transcript, self.words, self.in_full = transcript, words, in_full
-        self.calls: dict[str, Act] = {}
-        self.reply: Act | None = None  # the latest, unless a call came after it
-        self.cwd = self.scripted_by = ""  # the latest
+class TranscriptReader:
+    """Turns the records of a transcript file into the acts of a `Transcript`. Each client has a subclass."""
 
-    def matters(self, line: bytes) -> bool:
-        """By a look at its bytes, which spares decoding most of a file."""
+    def __init__(self, transcript: Transcript, *, include_words: bool, include_full_calls: bool) -> None:
+        self.transcript = transcript
+        self.include_words = include_words  # prompts and replies
+        self.include_full_calls = include_full_calls  # each call's `ToolCall`, in `Act.call`
+        self.call_acts: dict[str, Act] = {}  # by the call's id
+        self.last_reply: Act | None = None  # None if a call came after it
+        # These two are as of the latest record.
+        self.cwd = ""
+        self.scripted_by = ""
+
+    def needs_decoding(self, line: bytes) -> bool:
+        """True if the line may hold something that is wanted. This look at its bytes spares decoding most lines."""
         raise NotImplementedError
 
-    def take(self, record: Record) -> None:
+    def add_record(self, record: JsonObject) -> None:
+        """Add the acts in one decoded line to the transcript."""
         raise NotImplementedError
 
     def finish(self) -> None:
+        """Complete the transcript after its last line was read."""
         self.end_turn()
 
     def end_turn(self) -> None:
-        if self.reply:
-            self.reply.ends_turn = True
-        self.reply = None
+        """Mark the agent's last reply, if no call came after it, as the end of its turn."""
+        if self.last_reply:
+            self.last_reply.ends_turn = True
+        self.last_reply = None
 
-    def note_time(self, at: str) -> str:
-        self.transcript.started = self.transcript.started or at
-        self.transcript.updated = max(self.transcript.updated, at)
-        return at
+    def update_time_range(self, timestamp: str) -> None:
+        """Update the transcript's `started` and `updated` times with a record's timestamp."""
+        if not self.transcript.started:
+            self.transcript.started = timestamp
+        if timestamp > self.transcript.updated:
+            self.transcript.updated = timestamp
 
-    def note_prompt(self, uuid: str, at: str, text: str) -> None:
+    def add_prompt(self, uuid: str, timestamp: str, prompt: str) -> None:
+        """End the agent's turn, and add an act for the part of the prompt that the user typed."""
         self.end_turn()
-        if self.words and not self.transcript.is_subagent and (typed := prompts.typed_text(text)):
-            act = Act("commanded" if prompts.is_idle_command(typed) else "said", uuid, at, self.cwd, typed)
-            act.scripted_by = self.scripted_by
+        if not self.include_words or self.transcript.is_subagent:
+            return
+        typed_text = prompts.typed_text(prompt)
+        if not typed_text:
+            return
+
+        if prompts.is_bare_or_our_slash_command(typed_text):
+            act = Act("commanded", uuid, timestamp, self.cwd, typed_text)
+        else:
+            act = Act("said", uuid, timestamp, self.cwd, typed_text)
+        act.scripted_by = self.scripted_by
+        self.transcript.acts.append(act)
+
+    def add_reply(self, uuid: str, timestamp: str, text: str) -> None:
+        """Add an act for a reply of the main agent, unless the reply is blank."""
+        if self.include_words and not self.transcript.is_subagent and text.strip():
+            self.last_reply = Act("replied", uuid, timestamp, self.cwd, text)
+            self.transcript.acts.append(self.last_reply)
+
+    def add_call(self, call_id: str, timestamp: str, call: ToolCall) -> None:
+        """Add an act for a tool call. A patch gives an act for each file, and only the first carries the call."""
+        self.last_reply = None
+        edits_by_path: dict[str, list[FileEdit]] = {}
+        for edit in call.edits:
+            edits_by_path.setdefault(edit.path, []).append(edit)
+        if not edits_by_path:
+            edits_by_path[call.path] = []
+
+        for path, edits in edits_by_path.items():
+            act = Act("call", call_id, timestamp, call.cwd, call.command)
+            if path and not call.command:
+                act.text = os.path.normpath(os.path.join(call.cwd, path))
+            act.tool = call.tool
+            act.tool_kind = call.kind
+            act.branch = self.transcript.branch
+            act.content = summarize_edits(edits)
+            if call_id in self.call_acts:
+                act.uuid = f"{call_id} {path}"
+            elif self.include_full_calls:
+                act.call = call
+            self.call_acts[act.uuid] = act
             self.transcript.acts.append(act)
 
-    def note_reply(self, uuid: str, at: str, text: str) -> None:
-        if self.words and not self.transcript.is_subagent and text.strip():
-            self.reply = Act("replied", uuid, at, self.cwd, text)
-            self.transcript.acts.append(self.reply)
+    def add_result(self, call_id: str, outcome: Outcome, output: str) -> None:
+        """Store a tool call's outcome and output on the acts that were added for that call."""
+        first_act = self.call_acts.get(call_id)
+        if not first_act:
+            return
+        acts = [first_act]
+        if first_act.tool_kind == "write" and outcome != "ok":
+            # A patch that fails does so for all of its files.
+            acts += [act for act_id, act in self.call_acts.items() if act_id.startswith(f"{call_id} ")]
 
-    def note_call(self, uuid: str, at: str, call: ToolCall) -> None:
-        """A patch gives an act for each file, and the first carries the call."""
-        self.reply = None
-        for path in dict.fromkeys(edit.path for edit in call.edits) or [call.path]:
-            text = call.command or (path and os.path.normpath(os.path.join(call.cwd, path)))
-            act = Act("call", uuid if uuid not in self.calls else f"{uuid} {path}", at, call.cwd, text)
-            act.tool, act.tool_kind, act.branch = call.tool, call.kind, self.transcript.branch
-            act.content = " ".join(f"{len(one.new)} {one.new[:40]}" for one in call.edits if one.path == path)
-            act.call = call if self.in_full and uuid not in self.calls else None
-            self.calls[act.uuid] = act
-            self.transcript.acts.append(act)
-
-    def note_result(self, uuid: str, outcome: Outcome, output: str) -> None:
-        acts = [self.calls[uuid]] if uuid in self.calls else []
-        if acts and acts[0].tool_kind == "write" and outcome != "ok":
-            acts += [act for name, act in self.calls.items() if name.startswith(f"{uuid} ")]
         for act in acts:
-            act.outcome, act.error = outcome, output if outcome != "ok" else ""
-            if outcome == "ok" and act.tool_kind == "shell" and may_hide_a_failure(act.text):
-                from claude_memory.text import failures
-
-                act.error = output if failures.shows_failure(output) else ""
+            act.outcome = outcome
+            if outcome != "ok":
+                act.error = output
+            elif act.tool_kind == "shell" and is_piped_check(act.text):
+                act.error = output_if_it_shows_failure(output)
+            else:
+                act.error = ""
             if act.call:
                 act.call = act.call._replace(output=output)
 
 
-def may_hide_a_failure(command: str) -> bool:
-    return is_piped(command) and any(check in command for check in _CHECKS)
+def summarize_edits(edits: Iterable[FileEdit]) -> str:
+    """Return the length and the start of each edit's new text, which is enough to tell one write from another."""
+    return " ".join([f"{len(edit.new)} {edit.new[:40]}" for edit in edits])
 
 
-def read(reader: Reader, offset: int, deadline: float | None, in_bulk: bool) -> Transcript:
-    transcript, loads = reader.transcript, _fast_loads() if in_bulk else json.loads
-    with open(transcript.path, "rb", buffering=1 << 18) as file:
-        offset = file.seek(offset if offset <= os.fstat(file.fileno()).st_size else 0)
-        transcript.from_start = not offset
+def is_piped_check(command: str) -> bool:
+    """True if the command runs a test, linter or build in a pipeline, whose exit code may hide a failure."""
+    return is_piped(command) and any(word in command for word in _CHECK_COMMAND_WORDS)
+
+
+def output_if_it_shows_failure(output: str) -> str:
+    """Return a command's output if its text reports a failure, and otherwise ""."""
+    from claude_memory.text import failures
+
+    if failures.shows_failure(output):
+        return output
+    return ""
+
+
+def read_transcript(reader: TranscriptReader, offset: int, deadline: float | None, *, in_bulk: bool) -> Transcript:
+    """Feed the reader its file's lines from byte `offset` until the end or the deadline, and return its transcript.
+
+    `in_bulk` takes a JSON parser that is faster, but slow to import.
+    """
+    transcript = reader.transcript
+    parse_json: Callable[[bytes], Any] = json.loads
+    if in_bulk:
+        from pydantic_core import from_json
+
+        parse_json = from_json
+
+    with open(transcript.path, "rb", buffering=_CHUNK_BYTES) as file:
+        if offset > os.fstat(file.fileno()).st_size:
+            offset = 0  # The file has been rewritten.
+        file.seek(offset)
+        transcript.from_start = offset == 0
+
         while line := file.readline(limits.TRANSCRIPT_LINE_BYTES):
-            if not line.endswith(b"\n") and len(line) < limits.TRANSCRIPT_LINE_BYTES and not _is_whole(line):
-                break  # still being written
+            if not line.endswith(b"\n") and _is_still_being_written(line):
+                break
             offset += len(line)
-            if reader.matters(line):
-                try:
-                    reader.take(_decoded(line, loads))
-                    transcript.known += 1
-                except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
-                    transcript.invalid += 1
-                if deadline and time.monotonic() > deadline:
-                    break
+            if not reader.needs_decoding(line):
+                continue
+            try:
+                reader.add_record(_parse_json_leniently(line, parse_json))
+                transcript.known += 1
+            except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+                transcript.invalid += 1
+            if deadline and time.monotonic() > deadline:
+                break
+
     reader.finish()
     transcript.offset = offset
     return transcript
 
 
-def _fast_loads() -> Callable[[bytes], Any]:
-    from pydantic_core import from_json
-
-    return from_json
-
-
-def _decoded(line: bytes, loads: Callable[[bytes], Any]) -> Any:
+def _parse_json_leniently(line: bytes, parse_json: Callable[[bytes], Any]) -> Any:
+    """Parse a line with `parse_json`, and fall back on the standard library's parser if that refuses the line."""
     try:
-        return loads(line)
+        return parse_json(line)
     except ValueError:
-        # The client cuts text in the middle of a surrogate pair, which strict parsers refuse.
+        # Claude Code cuts text in the middle of a surrogate pair, which strict parsers refuse.
         return json.loads(line)
 
 
-def _is_whole(line: bytes) -> bool:
-    try:
-        json.loads(line)
-    except (ValueError, RecursionError):
+def _is_still_being_written(unterminated_line: bytes) -> bool:
+    """True if a line without a newline is incomplete JSON, and was not merely cut at our limit on a line's length."""
+    if len(unterminated_line) >= limits.TRANSCRIPT_LINE_BYTES:
         return False
-    return True
+    try:
+        json.loads(unterminated_line)
+    except (ValueError, RecursionError):
+        return True
+    return False
 
 
-def first_record(path: str) -> Record:
+def read_first_record(path: str) -> JsonObject:
+    """Return the JSON object on a file's first line, or {} if it can't be read."""
     try:
         with open(path, "rb") as file:
-            return dict(json.loads(file.readline(_HEAD_BYTES)))
+            first_line = file.readline(_MAX_FIRST_RECORD_BYTES)
+        return dict(json.loads(first_line))
     except (OSError, ValueError, TypeError):
         return {}
 
 
-def part(path: str, offset: int = 0, size: int = _WINDOW) -> bytes:
-    """A negative offset counts from the end. A file that is not there is empty."""
+def read_records_containing(path: str, *substrings: bytes) -> list[JsonObject]:
+    """Parse the lines of a JSON Lines file that contain any of the substrings. Invalid lines are skipped."""
+    records = []
+    with open(path, "rb") as file:
+        for line in file:
+            if any(substring in line for substring in substrings):
+                with contextlib.suppress(ValueError, TypeError):
+                    records.append(dict(json.loads(line)))
+    return records
+
+
+def read_chunk(path: str, offset: int = 0, size: int = _CHUNK_BYTES) -> bytes:
+    """Return up to `size` bytes of a file from `offset`, or b"" if the file can't be read.
+
+    A negative offset counts from the end, and a size of -1 reads to the end.
+    """
     try:
         with open(path, "rb") as file:
-            file.seek(offset if offset >= 0 else max(file.seek(0, 2) + offset, 0))
+            if offset < 0:
+                file_size = file.seek(0, os.SEEK_END)
+                offset = max(file_size + offset, 0)
+            file.seek(offset)
             return file.read(size)
     except (OSError, ValueError):
         return b""
 
 
-def growth(path: str, offset: int, usage: bytes, count: bytes, compacted: bytes = b"") -> int:
-    """From the first request after `offset` to the last, in tokens.
-
-    `usage` finds a record's figures, `count` those of them to add up, and `compacted` is the sign of a compaction.
-    """
-
-    def sizes(data: bytes) -> list[int]:
-        found = (sum(map(int, re.findall(count, figures))) for figures in re.findall(usage, data))
-        return [size for size in found if size]
-
-    if compacted and compacted in part(path, offset, -1):
-        return FORGOTTEN
-    size = os.path.getsize(path) if os.path.isfile(path) else 0
-    last = sizes(part(path, max(offset, size - _WINDOW)))[-1:]
-    for start in range(offset, size, _WINDOW) if last else ():
-        if first := sizes(part(path, start)):
-            return last[0] - first[0]
+def file_size_or_zero(path: str) -> int:
+    if os.path.isfile(path):
+        return os.path.getsize(path)
     return 0
 
 
-def files_under(folder: str, is_wanted: Callable[[str], bool]) -> list[str]:
-    return [os.path.join(at, name) for at, _, names in os.walk(folder) for name in names if is_wanted(name)]
+def measure_token_growth(
+    path: str, offset: int, usage_regex: bytes, tokens_regex: bytes, compaction_marker: bytes = b""
+) -> int:
+    """Return by how many tokens the model's input grew from the first request after byte `offset` to the last.
+
+    `usage_regex` captures a request's usage figures, and `tokens_regex` those among them that are added up.
+    If `compaction_marker` occurs after the offset, the result is a very large number.
+    """
+    if compaction_marker and compaction_marker in read_chunk(path, offset, size=-1):
+        return _GROWTH_AFTER_COMPACTION
+
+    file_size = file_size_or_zero(path)
+    last_chunk = read_chunk(path, max(offset, file_size - _CHUNK_BYTES))
+    last_counts = _input_tokens_per_request(last_chunk, usage_regex, tokens_regex)
+    if not last_counts:
+        return 0
+
+    for chunk_start in range(offset, file_size, _CHUNK_BYTES):
+        first_counts = _input_tokens_per_request(read_chunk(path, chunk_start), usage_regex, tokens_regex)
+        if first_counts:
+            return last_counts[-1] - first_counts[0]
+    return 0
 
 
-def is_transcript(name: str) -> bool:
-    return name.endswith(".jsonl") and name != "journal.jsonl"  # a workflow's own log
+def _input_tokens_per_request(chunk: bytes, usage_regex: bytes, tokens_regex: bytes) -> list[int]:
+    """Return the number of input tokens of each model request in a chunk of a transcript, leaving out zeros."""
+    counts = []
+    for usage in re.findall(usage_regex, chunk):
+        tokens = sum(map(int, re.findall(tokens_regex, usage)))
+        if tokens:
+            counts.append(tokens)
+    return counts
 
 
-def written_since(paths: list[str], since: float) -> list[str]:
+def find_transcripts_under(folder: str) -> list[str]:
+    """Return the paths of the transcript files in a folder, at any depth."""
+    paths = []
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            if name.endswith(".jsonl") and name != "journal.jsonl":  # A journal is a workflow's own log.
+                paths.append(os.path.join(parent, name))
+    return paths
+
+
+def find_transcripts_modified_since(folder: str, since: float) -> list[str]:
+    """Return the sorted paths of the transcript files under a folder that were modified at or after `since`."""
+    paths = find_transcripts_under(folder)
     return sorted(path for path in paths if os.path.isfile(path) and os.path.getmtime(path) >= since)
-
-
-def records_holding(path: str, *signs: bytes) -> list[Record]:
-    found = []
-    with open(path, "rb") as file:
-        for line in (line for line in file if any(sign in line for sign in signs)):
-            with contextlib.suppress(ValueError, TypeError):
-                found.append(dict(json.loads(line)))
-    return found

@@ -1,78 +1,95 @@
-"""What Claude Code's variables say of the session that started this process, and where it keeps its files."""
+"""What Claude Code's environment variables say of the session that started this process, and where its files are."""
 
 import json
 import os
 
 from claude_memory.core.places import config_folder
 
-# Set for a client that we start, so that our hooks in it do nothing.
-NESTED = "CLAUDE_MEMORY_NESTED"
+# We set this for a Claude Code process that we start, so that our hooks in that process do nothing.
+NESTED_VARIABLE = "CLAUDE_MEMORY_NESTED"
 SESSION = "CLAUDE_CODE_SESSION_ID"
-_ENTRYPOINT = "CLAUDE_CODE_ENTRYPOINT"
-_FOR_A_PERSON = ("claude-desktop", "claude-vscode")  # though they drive the SDK
-_SCRIPTED = ("sdk", "claude-code-github-action")
+_ENTRYPOINT_VARIABLE = "CLAUDE_CODE_ENTRYPOINT"
+_ATTENDED_ENTRYPOINTS = ("claude-desktop", "claude-vscode")  # A person uses these, although they drive the SDK.
+_UNATTENDED_ENTRYPOINT_PREFIXES = ("sdk", "claude-code-github-action")
 
 
 def session() -> str | None:
+    """Return the id of the Claude Code session that started this process, if any."""
     return os.environ.get(SESSION) or None
 
 
-def launch_folder() -> str | None:
+def session_start_folder() -> str | None:
+    """Return the folder in which the Claude Code session was started, if its environment says."""
     return os.environ.get("CLAUDE_PROJECT_DIR")
 
 
-def is_ours() -> bool:
-    return bool(os.environ.get(NESTED))
+def is_nested_session() -> bool:
+    """True if this process runs under a Claude Code session that claude-memory itself started."""
+    return bool(os.environ.get(NESTED_VARIABLE))
 
 
 def is_claudes_shell() -> bool:
+    """True if Claude Code, and not a person at a terminal, started this process."""
     if os.environ.get("CLAUDE_CODE_CHILD_SESSION"):
         return True
     return bool(os.environ.get("CLAUDECODE")) and not _is_ide_terminal()
 
 
 def _is_ide_terminal() -> bool:
-    """IDE extensions set CLAUDECODE in the user's own terminal too, but no session."""
-    if session() or os.environ.get(_ENTRYPOINT):
+    """True if this is the user's own terminal, in which IDE extensions set CLAUDECODE too, but no session id."""
+    if session() or os.environ.get(_ENTRYPOINT_VARIABLE):
         return False
-    in_ide = os.environ.get("CLAUDE_CODE_SSE_PORT") or os.environ.get("TERM_PROGRAM") == "vscode"
-    return bool(in_ide) or os.isatty(0)
+    if os.environ.get("CLAUDE_CODE_SSE_PORT") or os.environ.get("TERM_PROGRAM") == "vscode":
+        return True
+    return os.isatty(0)
 
 
-def scripted_by() -> str:
-    return if_scripted(os.environ.get(_ENTRYPOINT, ""), os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0")
+def current_unattended_entrypoint() -> str:
+    """Return the entrypoint, such as "sdk-cli", of the current session if it is unattended, and otherwise ""."""
+    entrypoint = os.environ.get(_ENTRYPOINT_VARIABLE, "")
+    is_marked_unattended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+    return entrypoint_if_unattended(entrypoint, is_marked_unattended=is_marked_unattended)
 
 
-def if_scripted(entrypoint: str, is_marked: bool) -> str:
-    """The entrypoint of a run under `-p`, the SDK or CI. For any other, nothing."""
-    if entrypoint in _FOR_A_PERSON:
+def entrypoint_if_unattended(entrypoint: str, *, is_marked_unattended: bool) -> str:
+    """Return the entrypoint of a run under `claude -p`, the SDK or CI. For a run that a person attends, return ""."""
+    if entrypoint in _ATTENDED_ENTRYPOINTS:
         return ""
-    if entrypoint.startswith(_SCRIPTED):
+    if entrypoint.startswith(_UNATTENDED_ENTRYPOINT_PREFIXES):
         return entrypoint
-    return (entrypoint or "sdk") if is_marked else ""
+    if is_marked_unattended:
+        return entrypoint or "sdk"
+    return ""
 
 
-def own_folders() -> list[str]:
+def plan_and_note_folders() -> list[str]:
+    """Return the folders in which Claude Code keeps its plans and its auto memory notes."""
     return [os.path.join(config_folder(), "plans"), transcripts_folder()]
 
 
 def user_config_file() -> str:
-    return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
+    """Return the path of Claude Code's .claude.json, which lists the user's MCP servers."""
+    folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~")
+    return os.path.join(folder, ".claude.json")
 
 
 def transcripts_folder() -> str:
+    """Return the folder in which Claude Code keeps each project's transcripts and auto memory."""
     return os.path.join(config_folder(), "projects")
 
 
-def settings(project_root: str) -> list[dict[str, object]]:
-    """The user's settings, then the project's, then its local ones."""
-    own = [os.path.join(project_root, ".claude", name) for name in ("settings.json", "settings.local.json")]
-    return [_settings(path) for path in (os.path.join(config_folder(), "settings.json"), *own)]
+def load_settings_layers(project_root: str) -> list[dict[str, object]]:
+    """Return Claude Code's user, project and local settings, in that order. A later layer overrides an earlier."""
+    return [
+        _load_settings_file(os.path.join(config_folder(), "settings.json")),
+        _load_settings_file(os.path.join(project_root, ".claude", "settings.json")),
+        _load_settings_file(os.path.join(project_root, ".claude", "settings.local.json")),
+    ]
 
 
-def _settings(path: str) -> dict[str, object]:
+def _load_settings_file(path: str) -> dict[str, object]:
     try:
         with open(path, "rb") as file:
             return dict(json.load(file))
     except (OSError, ValueError, TypeError):
-        return {}  # The client ignores such a file too.
+        return {}  # Claude Code ignores a missing or invalid file too.

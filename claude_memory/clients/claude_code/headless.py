@@ -1,4 +1,4 @@
-"""One structured answer from the user's own `claude -p`, with no tools, hooks or transcript."""
+"""Gets one structured answer from the user's own `claude -p`, with no tools, hooks or transcript."""
 
 import contextlib
 import json
@@ -11,64 +11,91 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from claude_memory.clients.claude_code.environment import NESTED
+from claude_memory.clients.claude_code.environment import NESTED_VARIABLE
 from claude_memory.core.errors import Unusable
 
 
-def ask(instructions: str, question: str, schema: object, timeout: float, folders: list[str]) -> Any:
-    if os.environ.get(NESTED):
+def ask_claude(instructions: str, question: str, schema: object, timeout: float, folders: list[str]) -> Any:
+    """Put a question to `claude -p`, and return its answer, which follows the JSON schema.
+
+    `instructions` is the system prompt. Claude runs in the first of `folders` that has settings of its own.
+    """
+    if os.environ.get(NESTED_VARIABLE):
         raise Unusable("This process was started by a reflection, so it will not start another.")
     program = shutil.which("claude")
     if not program:
         raise Unusable("`claude` is not on PATH. Install Claude Code, or run /reflect inside it.")
-    command = [program, "-p", "--safe-mode", "--no-session-persistence", "--tools", "", "--output-format", "json"]
-    # The client attaches any file that a prompt names after an @.
+
+    # Claude Code attaches any file that a prompt names after an @.
     prompt = question.replace("@", "(at)").encode(errors="replace")
-    with tempfile.TemporaryDirectory() as scratch:
-        # In a file, since npm's claude.cmd would end its command line at the first line break.
-        (system := Path(scratch, "instructions")).write_text(instructions, encoding="utf-8")
-        command += ["--system-prompt-file", str(system), "--json-schema", json.dumps(schema)]
+
+    with tempfile.TemporaryDirectory() as scratch_folder:
+        # The system prompt goes in a file, since npm's claude.cmd would end its command line at the first line break.
+        system_prompt_file = Path(scratch_folder, "instructions")
+        system_prompt_file.write_text(instructions, encoding="utf-8")
+
+        command = [program, "-p", "--safe-mode", "--no-session-persistence", "--tools", "", "--output-format", "json"]
+        command += ["--system-prompt-file", str(system_prompt_file), "--json-schema", json.dumps(schema)]
         # The project's settings may name a gateway, and its prompts must go nowhere else.
-        folder = next((one for one in folders if _has_settings(one, "settings.local.json")), None)
-        folder = folder or next((one for one in folders if _has_settings(one, "settings.json")), scratch)
-        pipe = subprocess.PIPE
-        environment = {**os.environ, NESTED: "1"}
-        with subprocess.Popen(
-            command, cwd=folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-        ) as child:
-            # SIGTERM must unwind too, or the client would live on.
-            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-            try:
-                output, errors = child.communicate(prompt, timeout)
-            except subprocess.TimeoutExpired:
-                raise Unusable(
-                    f"`claude -p` gave no answer in {timeout:g} s. Raise --timeout, or run /reflect."
-                ) from None
-            finally:
-                _end(child)
-    try:
-        answer = json.loads(output)
-    except ValueError:
-        answer = None
-    if isinstance(answer, list) and answer:
-        answer = answer[-1]  # With `verbose` set, the client prints every message, and the result last.
-    if not isinstance(answer, dict) or answer.get("is_error") or "structured_output" not in answer:
-        said = answer.get("result") if isinstance(answer, dict) else (errors or output).decode(errors="replace")
-        raise Unusable(
-            f"`claude -p` gave no structured answer ({str(said).strip()[:200] or 'no output'}). "
-            "Check that you are logged in."
-        )
-    return answer["structured_output"]
+        cwd = _find_folder_with_settings(folders) or scratch_folder
+        stdout, stderr = _run_claude(command, cwd, prompt, timeout)
+
+    return _parse_structured_output(stdout, stderr)
 
 
-def _has_settings(folder: str, name: str) -> bool:
-    return os.path.isfile(os.path.join(folder, ".claude", name))
+def _find_folder_with_settings(folders: list[str]) -> str | None:
+    """Return the first folder with local Claude Code settings, or else the first with project settings."""
+    for name in ("settings.local.json", "settings.json"):
+        for folder in folders:
+            if os.path.isfile(os.path.join(folder, ".claude", name)):
+                return folder
+    return None
 
 
-def _end(child: "subprocess.Popen[bytes]") -> None:
-    """Ends the client and whatever it started."""
+def _run_claude(command: list[str], cwd: str, prompt: bytes, timeout: float) -> tuple[bytes, bytes]:
+    """Run the command with the prompt as its input, and return its stdout and stderr. No process is left behind."""
+    with subprocess.Popen(
+        command,
+        cwd=cwd,
+        env={**os.environ, NESTED_VARIABLE: "1"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    ) as process:
+        # SIGTERM must reach the `finally` too, or the process would outlive ours.
+        signal.signal(signal.SIGTERM, lambda signal_number, _: sys.exit(128 + signal_number))
+        try:
+            return process.communicate(prompt, timeout)
+        except subprocess.TimeoutExpired:
+            raise Unusable(f"`claude -p` gave no answer in {timeout:g} s. Raise --timeout, or run /reflect.") from None
+        finally:
+            _kill_process_tree(process)
+
+
+def _kill_process_tree(process: "subprocess.Popen[bytes]") -> None:
     if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
     else:
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def _parse_structured_output(stdout: bytes, stderr: bytes) -> Any:
+    """Return the `structured_output` in the JSON that `claude -p` printed. Raise Unusable if there is none."""
+    try:
+        result = json.loads(stdout)
+    except ValueError:
+        result = None
+    if isinstance(result, list) and result:
+        result = result[-1]  # With `verbose` set, Claude Code prints every message, and the result last.
+
+    if not isinstance(result, dict):
+        error_text = (stderr or stdout).decode(errors="replace")
+    elif result.get("is_error") or "structured_output" not in result:
+        error_text = str(result.get("result"))
+    else:
+        return result["structured_output"]
+
+    excerpt = error_text.strip()[:200] or "no output"
+    raise Unusable(f"`claude -p` gave no structured answer ({excerpt}). Check that you are logged in.")

@@ -1,14 +1,23 @@
-"""Turns Claude Code's hook payloads, tool inputs and prompts into core types, and an answer into a hook's output."""
+"""Parses the payloads of Claude Code's hooks into `HookEvent`s, and formats an `Answer` as a hook's output."""
 
 from __future__ import annotations
 
 import json
 
-from claude_memory.clients.calls import both_ends, fields_of, text_in, tool_call
+from claude_memory.clients.calls import (
+    arguments_with_command,
+    dict_or_empty,
+    get_string,
+    parse_tool_call,
+    truncate_middle,
+)
 from claude_memory.clients.claude_code import environment
 from claude_memory.clients.prompts import typed_text
 from claude_memory.core.events import Answer, EventKind, HookEvent, Outcome, StartKind, ToolCall
-from claude_memory.light_typing import Any
+from claude_memory.light_typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from claude_memory.core.json_data import JsonObject
 
 EVENTS: dict[str, EventKind] = {
     "SessionStart": "session_start",
@@ -21,7 +30,7 @@ EVENTS: dict[str, EventKind] = {
     "PreCompact": "before_compact",
     "SessionEnd": "session_end",
 }
-_STARTS: dict[str, StartKind] = {
+_START_KIND_BY_SOURCE: dict[str, StartKind] = {
     "startup": "new",
     "clear": "cleared",
     "compact": "compacted",
@@ -30,66 +39,94 @@ _STARTS: dict[str, StartKind] = {
 }
 
 
-def event(payload: dict[str, Any]) -> HookEvent | None:
-    name = text_in(payload, "hook_event_name")
-    if not (kind := EVENTS.get(name)):
+def parse_payload(payload: JsonObject) -> HookEvent | None:
+    """Parse the payload of a Claude Code hook. Return None for an event that we do not handle."""
+    event_name = get_string(payload, "hook_event_name")
+    kind = EVENTS.get(event_name)
+    if not kind:
         return None
-    error = text_in(payload, "error")
+
+    error = get_string(payload, "error")
+    if error.startswith("Exit code"):
+        error = error.partition("\n")[2]
+
+    scripted_by = environment.current_unattended_entrypoint()
     return HookEvent(
         kind,
-        name=name,
-        session=text_in(payload, "session_id"),
-        cwd=text_in(payload, "cwd"),
-        transcript=text_in(payload, "transcript_path"),
-        scripted_by=environment.scripted_by(),
-        agent=text_in(payload, "agent_id"),
-        agent_type=text_in(payload, "agent_type"),
-        start=_STARTS.get(text_in(payload, "source"), "unknown"),
-        prompt=typed_text(text_in(payload, "prompt")),
-        call=_call_in(payload, kind),
-        error=error.partition("\n")[2] if error.startswith("Exit code") else error,
-        # In a scripted run the next reply would replace the answer.
-        may_send_back=not (payload.get("stop_hook_active") or environment.scripted_by()),
+        name=event_name,
+        session=get_string(payload, "session_id"),
+        cwd=get_string(payload, "cwd"),
+        transcript=get_string(payload, "transcript_path"),
+        scripted_by=scripted_by,
+        agent=get_string(payload, "agent_id"),
+        agent_type=get_string(payload, "agent_type"),
+        start=_START_KIND_BY_SOURCE.get(get_string(payload, "source"), "unknown"),
+        prompt=typed_text(get_string(payload, "prompt")),
+        call=_parse_call_in_payload(payload, kind),
+        error=error,
+        # In an unattended run, a further reply would replace the answer that the script waits for.
+        may_send_back=not payload.get("stop_hook_active") and not scripted_by,
     )
 
 
-def output(event: HookEvent, answer: Answer) -> str:
-    arguments = event.call.arguments if event.call else None
-    fields = {
-        "additionalContext": answer.context,
-        "permissionDecision": answer.decision,
-        "permissionDecisionReason": answer.reason,
-        "updatedInput": answer.command and (arguments or {}) | {"command": answer.command},
-    }
-    printed: dict[str, object] = {"systemMessage": answer.notice} if answer.notice else {}
-    if given := {name: value for name, value in fields.items() if value}:
-        printed["hookSpecificOutput"] = {"hookEventName": event.name, **given}
-    return json.dumps(printed)
-
-
-def _call_in(payload: dict[str, Any], kind: EventKind) -> ToolCall | None:
-    cwd = text_in(payload, "cwd")
+def _parse_call_in_payload(payload: JsonObject, kind: EventKind) -> ToolCall | None:
+    """Return the tool call that a hook's payload is about, if any. The end of a turn counts as a `finish` call."""
+    cwd = get_string(payload, "cwd")
     if kind == "turn_end":
-        return ToolCall.finish(cwd, text_in(payload, "last_assistant_message"))
+        return ToolCall.finish(cwd, get_string(payload, "last_assistant_message"))
     if kind not in ("before_tool", "after_tool", "tool_failed"):
         return None
-    call = tool_call(text_in(payload, "tool_name"), fields_of(payload.get("tool_input")), cwd)
-    output = both_ends(text_in(payload, "error")) if kind == "tool_failed" else output_in(payload.get("tool_response"))
-    return call._replace(id=text_in(payload, "tool_use_id"), outcome=_outcome(payload, kind), output=output)
+
+    if kind == "tool_failed":
+        output = truncate_middle(get_string(payload, "error"))
+    else:
+        output = stdout_and_stderr(payload.get("tool_response"))
+    call = parse_tool_call(get_string(payload, "tool_name"), dict_or_empty(payload.get("tool_input")), cwd)
+    return call._replace(id=get_string(payload, "tool_use_id"), outcome=_call_outcome(payload, kind), output=output)
 
 
-def _outcome(payload: dict[str, Any], kind: EventKind) -> Outcome:
-    given, response = fields_of(payload.get("tool_input")), fields_of(payload.get("tool_response"))
+def _call_outcome(payload: JsonObject, kind: EventKind) -> Outcome:
+    """Return how the tool call in a hook's payload ended, or that it has not started or is still running."""
     if kind == "before_tool":
         return "unknown"
+
+    arguments = dict_or_empty(payload.get("tool_input"))
+    response = dict_or_empty(payload.get("tool_response"))
     if payload.get("is_interrupt") or response.get("interrupted"):
         return "interrupted"
-    if kind == "after_tool" and (response.get("backgroundTaskId") or given.get("run_in_background")):
+    if kind == "tool_failed":
+        return "failed"
+    if response.get("backgroundTaskId") or arguments.get("run_in_background"):
         return "running"
-    # The client takes exit 1 for a success if the line ends in grep or the like, even if an earlier part failed.
-    return "failed" if kind == "tool_failed" or response.get("returnCodeInterpretation") else "ok"
+    # Claude Code takes exit 1 for a success if the line ends in grep or the like, even if an earlier part failed.
+    if response.get("returnCodeInterpretation"):
+        return "failed"
+    return "ok"
 
 
-def output_in(response: object) -> str:
-    """What a command printed."""
-    return both_ends("\n".join(text_in(fields_of(response), name) for name in ("stdout", "stderr")))
+def stdout_and_stderr(tool_response: object) -> str:
+    """Return what a shell command printed on both streams, shortened if it is long."""
+    streams = dict_or_empty(tool_response)
+    stdout = get_string(streams, "stdout")
+    stderr = get_string(streams, "stderr")
+    return truncate_middle(f"{stdout}\n{stderr}")
+
+
+def format_hook_output(event: HookEvent, answer: Answer) -> str:
+    """Format our answer to an event as the JSON that Claude Code expects a hook to print."""
+    specific_output: JsonObject = {}
+    if answer.context:
+        specific_output["additionalContext"] = answer.context
+    if answer.decision:
+        specific_output["permissionDecision"] = answer.decision
+    if answer.reason:
+        specific_output["permissionDecisionReason"] = answer.reason
+    if answer.command:
+        specific_output["updatedInput"] = arguments_with_command(event.call, answer.command)
+
+    output: JsonObject = {}
+    if answer.notice:
+        output["systemMessage"] = answer.notice
+    if specific_output:
+        output["hookSpecificOutput"] = {"hookEventName": event.name, **specific_output}
+    return json.dumps(output)

@@ -1,4 +1,4 @@
-"""Installs the skill, its commands and its hooks as one plugin folder, and takes them out again."""
+"""Installs and uninstalls the Claude Code plugin: one folder with our skill, slash commands, hooks and launcher."""
 
 import contextlib
 import os
@@ -15,126 +15,174 @@ from claude_memory.store import journal
 # `claude plugin validate` reserves names that start with "claude-".
 NAME = "tell-once"
 MARKETPLACE = "claude-memory"
-_PROGRAM = "claude-memory.exe" if sys.platform == "win32" else "claude-memory"
-LAUNCHER = os.path.join("bin", _PROGRAM)
-_CHECKSUMS = ".installed.json"
+DEFAULT_PLUGIN_ID = f"{NAME}@{MARKETPLACE}"
+
+if sys.platform == "win32":
+    _PROGRAM_NAME = "claude-memory.exe"
+else:
+    _PROGRAM_NAME = "claude-memory"
+_LAUNCHER_FILE = os.path.join("bin", _PROGRAM_NAME)
+_CHECKSUMS_FILE = ".installed.json"
 _HOOK_FILES = ("hooks.json", "start.sh", "skip.sh", "bootstrap.py")
 
 
 class Changed(NamedTuple):
-    files: list[str]  # written, or removed
-    kept: list[str]  # where the user's edited copies were set aside
+    """What an install or an uninstall did to the plugin's files."""
+
+    files: list[str]  # the paths that were written, or removed
+    kept: list[str]  # the new paths of files that the user had edited
 
 
 def folder() -> str:
+    """Return the folder into which `init` installs the plugin."""
     return os.path.join(places.config_folder(), "skills", "claude-memory")
 
 
 def data_folder() -> str | None:
-    """The plugin's data folder, if this program is one that a marketplace install built there."""
+    """Return the plugin's data folder if a marketplace install built this running program there, and otherwise None."""
     parent = os.path.dirname(sys.prefix)
-    is_built = os.path.basename(parent).startswith(f"{NAME}-") and os.path.exists(os.path.join(sys.prefix, "ready"))
-    return parent if is_built else None
+    if os.path.basename(parent).startswith(f"{NAME}-") and os.path.exists(os.path.join(sys.prefix, "ready")):
+        return parent
+    return None
 
 
 def marketplace() -> str:
-    """A team may list the plugin in a marketplace of its own."""
-    return os.path.basename(data_folder() or "").removeprefix(f"{NAME}-") or MARKETPLACE
+    """Return the name of the marketplace that the plugin came from. A team may list it in one of its own."""
+    data_folder_name = os.path.basename(data_folder() or "")  # It is "<plugin>-<marketplace>".
+    return data_folder_name.removeprefix(f"{NAME}-") or MARKETPLACE
 
 
 def launcher() -> list[str]:
-    """The command that starts this installation from anywhere, also after an upgrade."""
-    if data := data_folder():
-        return [os.path.join(data, LAUNCHER)]
-    for script in map(os.path.realpath, (sys.argv[0], os.path.join(sysconfig.get_path("scripts"), _PROGRAM))):
-        if os.path.basename(script) == _PROGRAM and os.access(script, os.X_OK):
-            return [script]
+    """Return the command line that starts this installation of claude-memory from anywhere, also after an upgrade."""
+    plugin_data_folder = data_folder()
+    if plugin_data_folder:
+        return [os.path.join(plugin_data_folder, _LAUNCHER_FILE)]
+
+    console_script = os.path.join(sysconfig.get_path("scripts"), _PROGRAM_NAME)
+    for candidate in (sys.argv[0], console_script):
+        real_path = os.path.realpath(candidate)
+        if os.path.basename(real_path) == _PROGRAM_NAME and os.access(real_path, os.X_OK):
+            return [real_path]
     return [sys.executable, "-P", "-m", "claude_memory"]
 
 
-def contents() -> dict[str, bytes]:
-    """The same files that a marketplace install gets."""
-    names = [
-        os.path.join(".claude-plugin", "plugin.json"),
-        *(os.path.join("hooks", name) for name in _HOOK_FILES),
-        "SKILL.md",
-        *(os.path.join("commands", name) for name in sorted(os.listdir(bundled_files.path("commands")))),
-    ]
+def bundled_plugin_files() -> dict[str, bytes]:
+    """Return the contents of each of the plugin's files, by relative path. A marketplace install gets the same."""
+    names = [os.path.join(".claude-plugin", "plugin.json")]
+    names += [os.path.join("hooks", name) for name in _HOOK_FILES]
+    names.append("SKILL.md")
+    command_files = sorted(os.listdir(bundled_files.path("commands")))
+    names += [os.path.join("commands", name) for name in command_files]
     return {name: bundled_files.text(name).encode() for name in names}
 
 
 def installed() -> dict[str, int]:
-    """Each file that we wrote, with its checksum."""
-    path = os.path.join(folder(), _CHECKSUMS)
+    """Return the checksum of each plugin file that `init` wrote, by relative path. Empty if it is not installed."""
+    path = os.path.join(folder(), _CHECKSUMS_FILE)
     return files.parse_object(files.read(path), path)
 
 
 def install() -> Changed:
-    root, before, wanted = folder(), installed(), contents()
-    if not before and any(os.path.lexists(os.path.join(root, name)) for name in (*wanted, LAUNCHER)):
-        raise Unusable(f"{root} holds files that `init` did not write. Move that folder away, then run this again.")
-    outdated = {name: crc for name, crc in before.items() if files.read(os.path.join(root, name)) != wanted.get(name)}
-    kept = _remove(outdated)
-    checksums = files.json_file({name: zlib.crc32(data) for name, data in wanted.items()})
-    written = []
-    # The checksums go first, so that what an interrupted run wrote is known to be ours.
-    for name, data in {_CHECKSUMS: checksums, **wanted}.items():
-        if files.read(path := os.path.join(root, name)) != data:
+    """Write or update the plugin's files in Claude Code's skills folder. A file that the user edited is backed up."""
+    root = folder()
+    old_checksums = installed()
+    new_contents = bundled_plugin_files()
+    if not old_checksums:
+        for name in (*new_contents, _LAUNCHER_FILE):
+            if os.path.lexists(os.path.join(root, name)):
+                raise Unusable(
+                    f"{root} holds files that `init` did not write. Move that folder away, then run this again."
+                )
+
+    outdated_checksums = {}
+    for name, checksum in old_checksums.items():
+        if files.read(os.path.join(root, name)) != new_contents.get(name):
+            outdated_checksums[name] = checksum
+    backup_paths = _remove_or_back_up_files(outdated_checksums)
+
+    # The checksums are written first, so that what an interrupted run wrote is known to be ours.
+    new_checksums = {name: zlib.crc32(data) for name, data in new_contents.items()}
+    contents_in_order = {_CHECKSUMS_FILE: files.json_file(new_checksums), **new_contents}
+    written_paths = []
+    for name, data in contents_in_order.items():
+        path = os.path.join(root, name)
+        if files.read(path) != data:
             journal.replace(path, data)
-            written.append(path)
-    if not data_folder():  # That program goes when the marketplace's plugin does, which is when this folder loads.
-        _write_launcher(os.path.join(root, LAUNCHER))
-    return Changed(written, kept)
+            written_paths.append(path)
+
+    # A marketplace's program gets no launcher here: this folder loads only once that plugin and its program are gone.
+    if not data_folder():
+        launcher_path = os.path.join(root, _LAUNCHER_FILE)
+        if sys.platform == "win32":
+            _copy_windows_launcher(launcher_path)
+        else:
+            _write_launcher_script(launcher_path)
+    return Changed(written_paths, backup_paths)
 
 
-def _write_launcher(path: str) -> None:
-    command = launcher()
-    if sys.platform == "win32":
-        if command != [os.path.realpath(path)]:
-            _copy_program(command, path)
-        return
-    skip = shlex.quote(os.path.join(folder(), "hooks", "skip.sh"))
-    script = (
-        f'#!/bin/sh\n[ "$1" = hook ] && [ -n "$2" ] && [ -r {skip} ] && . {skip}\n'
-        f'unset PYTHONHOME\nexec {shlex.join(command)} "$@"\n'
+def _write_launcher_script(path: str) -> None:
+    """Write the sh script that starts claude-memory. For a hook it first runs skip.sh, which may end it early."""
+    skip_script = shlex.quote(os.path.join(folder(), "hooks", "skip.sh"))
+    script = os.fsencode(
+        "#!/bin/sh\n"
+        f'[ "$1" = hook ] && [ -n "$2" ] && [ -r {skip_script} ] && . {skip_script}\n'
+        "unset PYTHONHOME\n"
+        f'exec {shlex.join(launcher())} "$@"\n'
     )
-    if os.path.islink(path):  # as earlier releases made it
+
+    if os.path.islink(path):  # Earlier releases installed a link.
         os.remove(path)
-    if files.read(path) != os.fsencode(script):
-        journal.replace(path, os.fsencode(script))
+    if files.read(path) != script:
+        journal.replace(path, script)
     os.chmod(path, 0o755)
 
 
-def _copy_program(command: list[str], path: str) -> None:
-    """Without a shell, Windows starts only a real .exe. A console script names its Python, so a copy works."""
+def _copy_windows_launcher(path: str) -> None:
+    """Copy claude-memory.exe to `path`.
+
+    Without a shell, Windows starts only a real .exe. A console script names its Python, so a copy works.
+    """
+    command = launcher()
+    if command == [os.path.realpath(path)]:
+        return
     if len(command) > 1:
-        raise Unusable(f"{_PROGRAM} was not found. Run `init` with that program, not with `python -m`.")
-    if (program := files.read(command[0])) != files.read(path):
+        raise Unusable(f"{_PROGRAM_NAME} was not found. Run `init` with that program, not with `python -m`.")
+
+    program = files.read(command[0])
+    if program != files.read(path):
         journal.replace(path, program)
-    journal.replace(path.removesuffix(".exe"), None)  # The sh script of earlier releases.
+    journal.replace(path.removesuffix(".exe"), None)  # This deletes the sh script that earlier releases installed.
 
 
-def _remove(checksums: dict[str, int]) -> list[str]:
-    """A file that the user edited is set aside under a name that Claude Code does not load."""
-    kept = []
-    for name, crc in checksums.items():
+def _remove_or_back_up_files(installed_checksums: dict[str, int]) -> list[str]:
+    """Delete these plugin files, but rename each one that the user has edited. Return the renamed files' new paths."""
+    backup_paths = []
+    for name, installed_checksum in installed_checksums.items():
         path = os.path.join(folder(), name)
-        if (data := files.read(path)) is not None and zlib.crc32(data) != crc:
-            kept.append(f"{path}.edited-{zlib.crc32(data):08x}")
-            files.replace(path, kept[-1])
+        data = files.read(path)
+        if data is not None and zlib.crc32(data) != installed_checksum:
+            backup_path = f"{path}.edited-{zlib.crc32(data):08x}"  # Claude Code does not load such a name.
+            files.replace(path, backup_path)
+            backup_paths.append(backup_path)
         journal.replace(path, None)
-    return kept
+    return backup_paths
 
 
 def uninstall() -> Changed:
-    root, before = folder(), installed()
-    if not before:
+    """Delete the plugin files that `init` wrote, and the folders left empty. An edited file is backed up."""
+    root = folder()
+    checksums = installed()
+    if not checksums:
         return Changed([], [])
-    kept = _remove(before)
-    for name in (LAUNCHER, _CHECKSUMS):
+
+    backup_paths = _remove_or_back_up_files(checksums)
+    for name in (_LAUNCHER_FILE, _CHECKSUMS_FILE):
         journal.replace(os.path.join(root, name), None)
-    deepest_first = [path for path, _, _ in os.walk(root, topdown=False)]
-    for path in (*deepest_first, os.path.dirname(root)):
-        with contextlib.suppress(OSError):  # It holds something of the user's.
+
+    folders_deepest_first = [path for path, _, _ in os.walk(root, topdown=False)]
+    for path in (*folders_deepest_first, os.path.dirname(root)):
+        with contextlib.suppress(OSError):  # The folder holds something of the user's.
             os.rmdir(path)
-    return Changed([os.path.join(root, name) for name in before], kept)
+
+    removed_paths = [os.path.join(root, name) for name in checksums]
+    return Changed(removed_paths, backup_paths)

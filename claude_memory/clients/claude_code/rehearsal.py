@@ -1,4 +1,4 @@
-"""Plays Claude Code's part, for `demo` and `doctor`: its payloads, its transcript and its shell."""
+"""Simulates Claude Code for `demo` and `doctor`: its hook payloads, its transcript and its shell."""
 
 import json
 import os
@@ -11,45 +11,75 @@ from claude_memory.core.events import Answer, EventKind
 from claude_memory.store import journal
 
 
-def payload(event: str, session: str, cwd: str, command: str = "git status", transcript: str = "") -> bytes:
-    """It has the fields of every event."""
-    shared = {"hook_event_name": event, "session_id": session, "cwd": cwd, "transcript_path": transcript}
-    call = {"tool_name": "Bash", "tool_input": {"command": command}, "error": "Exit code 1"}
-    return files.json_line(shared | call | {"source": "startup", "prompt": "Run the tests"})
+def sample_hook_payload(
+    event_name: str, session: str, cwd: str, command: str = "git status", transcript_path: str = ""
+) -> bytes:
+    """Return a made-up JSON payload for a Claude Code hook. It has the fields of every event, so it suits any."""
+    return files.json_line(
+        {
+            "hook_event_name": event_name,
+            "session_id": session,
+            "cwd": cwd,
+            "transcript_path": transcript_path,
+            "tool_name": "Bash",
+            "tool_input": {"command": command},
+            "error": "Exit code 1",
+            "source": "startup",
+            "prompt": "Run the tests",
+        }
+    )
 
 
 class PlayedSession:
-    def __init__(self, cwd: str) -> None:
-        self._cwd, self._id = cwd, str(uuid.uuid4())
-        self._transcript = os.path.join(environment.transcripts_folder(), os.path.basename(cwd), f"{self._id}.jsonl")
+    """A simulated Claude Code session, which runs our real hooks and commands."""
 
-    def record(self, said: list[str], ran: list[str], at: str) -> None:
-        """The commands run after the first prompt."""
-        messages: list[tuple[str, object]] = [("user", text) for text in said]
-        messages[1:1] = [
-            ("assistant", [{"type": "tool_use", "id": str(uuid.uuid4()), "name": "Bash", "input": {"command": one}}])
-            for one in ran
-        ]
-        shared = {"timestamp": at, "cwd": self._cwd, "sessionId": self._id, "gitBranch": "main"}
-        records = (
-            {"type": role, "message": {"role": role, "content": content}, "uuid": str(uuid.uuid4()), **shared}
-            for role, content in messages
-        )
-        journal.replace(self._transcript, b"".join(files.json_line(record) + b"\n" for record in records))
+    def __init__(self, cwd: str) -> None:
+        self._cwd = cwd
+        self._session_id = str(uuid.uuid4())
+        project_folder = os.path.join(environment.transcripts_folder(), os.path.basename(cwd))
+        self._transcript_path = os.path.join(project_folder, f"{self._session_id}.jsonl")
+
+    def record(self, prompts: list[str], commands: list[str], timestamp: str) -> None:
+        """Write the session's transcript: the first prompt, then the shell commands, then the other prompts."""
+        prompt_lines = [self._transcript_line("user", prompt, timestamp) for prompt in prompts]
+
+        command_lines = []
+        for command in commands:
+            tool_use = {"type": "tool_use", "id": str(uuid.uuid4()), "name": "Bash", "input": {"command": command}}
+            command_lines.append(self._transcript_line("assistant", [tool_use], timestamp))
+
+        lines = prompt_lines[:1] + command_lines + prompt_lines[1:]
+        journal.replace(self._transcript_path, b"".join(lines))
+
+    def _transcript_line(self, role: str, content: object, timestamp: str) -> bytes:
+        """Format one message as a line of a Claude Code transcript."""
+        record = {
+            "type": role,
+            "message": {"role": role, "content": content},
+            "uuid": str(uuid.uuid4()),
+            "timestamp": timestamp,
+            "cwd": self._cwd,
+            "sessionId": self._session_id,
+            "gitBranch": "main",
+        }
+        return files.json_line(record) + b"\n"
 
     def run_as_claude(self, *arguments: str) -> None:
-        variables = os.environ | {"CLAUDECODE": "1", environment.SESSION: self._id}
+        """Run claude-memory with these arguments, as if Claude had run it in this session's shell."""
+        variables = os.environ | {"CLAUDECODE": "1", environment.SESSION: self._session_id}
         subprocess.run([*plugin.launcher(), *arguments], env=variables, capture_output=True, check=True)
 
     def fire(self, kind: EventKind, command: str = "") -> Answer:
-        """Runs the real hook."""
-        event = next(name for name in payloads.EVENTS if payloads.EVENTS[name] == kind)
-        sent = payload(event, self._id, self._cwd, command, self._transcript)
-        done = subprocess.run([*plugin.launcher(), "hook"], input=sent, capture_output=True)
-        printed = json.loads(done.stdout or "{}")
-        fields = printed.get("hookSpecificOutput", {})
+        """Run our real hook in a subprocess for an event of this kind, and return its answer."""
+        event_name_by_kind = {event_kind: name for name, event_kind in payloads.EVENTS.items()}
+        event_name = event_name_by_kind[kind]
+        payload = sample_hook_payload(event_name, self._session_id, self._cwd, command, self._transcript_path)
+        process = subprocess.run([*plugin.launcher(), "hook"], input=payload, capture_output=True)
+
+        output = json.loads(process.stdout or "{}")
+        specific_output = output.get("hookSpecificOutput", {})
         return Answer(
-            context=fields.get("additionalContext", ""),
-            reason=fields.get("permissionDecisionReason", ""),
-            notice=printed.get("systemMessage", ""),
+            context=specific_output.get("additionalContext", ""),
+            reason=specific_output.get("permissionDecisionReason", ""),
+            notice=output.get("systemMessage", ""),
         )

@@ -1,4 +1,4 @@
-"""Whether Claude Code's Bash sandbox keeps Claude from writing to the store, and the setting that lets it."""
+"""Finds out whether Claude Code's Bash sandbox keeps Claude from writing to the store, and can allow those writes."""
 
 import os
 from pathlib import Path
@@ -11,56 +11,75 @@ from claude_memory.core.errors import Unusable
 from claude_memory.store import journal
 
 FIX = "Run `claude-memory init --sandbox` in your own terminal."
-_OUR_COMMANDS = ("claude-memory *", "claude-memory:*")
+# Either of these in `excludedCommands` makes claude-memory run outside the sandbox.
+_OUR_COMMAND_PATTERNS = ("claude-memory *", "claude-memory:*")
 
 
 class Obstacle(NamedTuple):
+    """A sandbox setting that keeps Claude from writing to the store."""
+
     path: str  # of the settings file
-    denies: bool  # the store by name, which no allowance overrides
+    denies: bool  # True if `denyWrite` covers the store, which `allowWrite` can't override
 
 
 def obstacle() -> Obstacle | None:
-    enabled = client_settings.strongest("sandbox", "enabled")
-    excluded = client_settings.listed("sandbox", "excludedCommands")
-    if not enabled.value or any(one.value in _OUR_COMMANDS for one in excluded):
+    """Return the sandbox setting that keeps Claude from writing to the store, or None if Claude can write there."""
+    sandbox_enabled = client_settings.effective_setting("sandbox", "enabled")
+    if not sandbox_enabled.value:
         return None
-    for denial in filter(_covers_store, client_settings.listed("sandbox", "filesystem", "denyWrite")):
-        return Obstacle(denial.path, denies=True)
-    if any(map(_covers_store, client_settings.listed("sandbox", "filesystem", "allowWrite"))):
-        return None
-    return Obstacle(enabled.path, denies=False)
+
+    for excluded_command in client_settings.merged_list_items("sandbox", "excludedCommands"):
+        if excluded_command.value in _OUR_COMMAND_PATTERNS:
+            return None
+    for denied_folder in client_settings.merged_list_items("sandbox", "filesystem", "denyWrite"):
+        if _contains_store(denied_folder):
+            return Obstacle(denied_folder.path, denies=True)
+    for allowed_folder in client_settings.merged_list_items("sandbox", "filesystem", "allowWrite"):
+        if _contains_store(allowed_folder):
+            return None
+    return Obstacle(sandbox_enabled.path, denies=False)
 
 
-def _covers_store(entry: Setting) -> bool:
-    base = os.path.dirname(entry.path)
-    if entry.path != client_settings.user_file():
-        base = os.path.dirname(base)  # A project's paths start from its root.
-    folder = os.path.join(base, os.path.expanduser(entry.value.removesuffix("/**")))
-    return Path(places.store_folder()).resolve().is_relative_to(Path(folder).resolve())
+def _contains_store(folder_setting: Setting) -> bool:
+    """True if the store lies in the folder that an item of `allowWrite` or `denyWrite` names."""
+    base_folder = os.path.dirname(folder_setting.path)
+    if folder_setting.path != client_settings.user_settings_path():
+        base_folder = os.path.dirname(base_folder)  # A project's paths start from its root, not from .claude.
+
+    named_folder = os.path.expanduser(folder_setting.value.removesuffix("/**"))
+    resolved_folder = Path(base_folder, named_folder).resolve()
+    store_folder = Path(places.store_folder()).resolve()
+    return store_folder.is_relative_to(resolved_folder)
 
 
 def needs_allowance() -> bool:
+    """True if the sandbox keeps Claude from writing to the store, and adding the store to `allowWrite` would fix it."""
     try:
-        found = obstacle()
+        blocking_setting = obstacle()
     except (Unusable, OSError):  # Unreadable settings are for `doctor` to report.
         return False
-    return found is not None and not found.denies
+    return blocking_setting is not None and not blocking_setting.denies
 
 
 def allow() -> str:
-    """Adds the store to the user's `allowWrite`, and keeps the rest of the file. Returns its path."""
-    path = client_settings.user_file()
-    data = files.read(path)
-    settings = files.parse_object(data, path)
+    """Add the store to `sandbox.filesystem.allowWrite` in the user's settings file, and return that file's path."""
+    path = client_settings.user_settings_path()
+    old_data = files.read(path)
+    settings = files.parse_object(old_data, path)
     try:
-        allowed = settings.setdefault("sandbox", {}).setdefault("filesystem", {}).setdefault("allowWrite", [])
+        allowed_folders = settings.setdefault("sandbox", {}).setdefault("filesystem", {}).setdefault("allowWrite", [])
     except AttributeError:
-        allowed = None
-    if not isinstance(allowed, list):
+        allowed_folders = None
+    if not isinstance(allowed_folders, list):
         raise Unusable(f"{path}: `sandbox.filesystem.allowWrite` must be a list. That file was not changed; mend it.")
-    store = Path(places.store_folder())
-    entry = f"~/{store.relative_to(Path.home()).as_posix()}" if store.is_relative_to(Path.home()) else str(store)
-    if entry not in allowed:
-        allowed.append(entry)
-        journal.replace(path, files.json_file(settings, like=data))
+
+    store_folder = Path(places.store_folder())
+    if store_folder.is_relative_to(Path.home()):
+        store_entry = f"~/{store_folder.relative_to(Path.home()).as_posix()}"
+    else:
+        store_entry = str(store_folder)
+
+    if store_entry not in allowed_folders:
+        allowed_folders.append(store_entry)
+        journal.replace(path, files.json_file(settings, like=old_data))
     return path

@@ -1,84 +1,121 @@
-"""Enables the plugin in a repository's own settings, so that a teammate who clones it gets the hooks."""
+"""Enables the plugin in a repository's checked-in settings, so that a teammate who clones it gets the hooks."""
 
 import contextlib
 import json
 import os
 import re
 from importlib import metadata
-from typing import Any
+from typing import Literal, NotRequired, TypedDict
 
 from claude_memory.clients.claude_code import plugin
 from claude_memory.core import files, places, projects
 from claude_memory.core.errors import BadInput, Unusable
+from claude_memory.core.json_data import JsonObject
 from claude_memory.core.projects import Checkout
 from claude_memory.store import journal
 
-Source = dict[str, str]
+
+class MarketplaceSource(TypedDict):
+    """Where Claude Code fetches a marketplace from, in the form that its settings use."""
+
+    source: Literal["directory", "github", "git"]
+    path: NotRequired[str]  # of a directory
+    repo: NotRequired[str]  # OWNER/REPO on GitHub
+    url: NotRequired[str]  # for git
 
 
-def settings_file(repository: Checkout) -> str:
+Source = MarketplaceSource  # LATER: cli/commands/init.py should use `MarketplaceSource`.
+
+
+def _project_settings_path(repository: Checkout) -> str:
+    """Return the path of the repository's .claude/settings.json, which must not lead outside the repository."""
     return projects.confine(os.path.join(repository.root, ".claude", "settings.json"), repository.root)
 
 
 def is_enabled(repository: Checkout) -> bool:
+    """True if the repository's checked-in Claude Code settings enable our plugin, from any marketplace."""
     try:
-        path = settings_file(repository)
-        enabled = dict(files.parse_object(files.read(path), path).get("enabledPlugins", {}))
+        path = _project_settings_path(repository)
+        settings = files.parse_object(files.read(path), path)
+        enabled_by_plugin_id = dict(settings.get("enabledPlugins", {}))
     except (Unusable, TypeError, ValueError):
         return False
-    return any(name.startswith(f"{plugin.NAME}@") and value for name, value in enabled.items())
+
+    for plugin_id, enabled in enabled_by_plugin_id.items():
+        if plugin_id.startswith(f"{plugin.NAME}@") and enabled:
+            return True
+    return False
 
 
 def install_step(repository: Checkout) -> str:
-    """What a teammate has to run once. The client loads a plugin unasked only from a folder."""
-    path = settings_file(repository)
-    listed = files.parse_object(files.read(path), path).get("extraKnownMarketplaces")
-    return "" if '"directory"' in json.dumps(listed) else f"/plugin install {plugin.NAME}@{plugin.MARKETPLACE}"
+    """Return the command that a teammate must run once to install the plugin, or "" if none is needed."""
+    path = _project_settings_path(repository)
+    marketplaces = files.parse_object(files.read(path), path).get("extraKnownMarketplaces")
+    if '"directory"' in json.dumps(marketplaces):
+        return ""  # Claude Code loads a plugin without being asked only if its source is a folder.
+    return f"/plugin install {plugin.DEFAULT_PLUGIN_ID}"
 
 
 def own_source() -> str:
-    """Where this installation came from, if a teammate could fetch it from there too."""
-    found = []
-    path = os.path.join(places.config_folder(), "plugins", "known_marketplaces.json")
+    """Return the repository or URL that this installation came from, or "" if a teammate could not fetch it there."""
+    locations = []
+
+    marketplaces_path = os.path.join(places.config_folder(), "plugins", "known_marketplaces.json")
     with contextlib.suppress(Unusable, LookupError, TypeError, AttributeError):
-        source = files.parse_object(files.read(path), path)[plugin.MARKETPLACE]["source"]
-        found.append(source.get("repo") or source["url"])
+        marketplaces = files.parse_object(files.read(marketplaces_path), marketplaces_path)
+        source = marketplaces[plugin.MARKETPLACE]["source"]
+        locations.append(source.get("repo") or source["url"])
+
+    # pip and uv record in direct_url.json where they installed a package from.
     with contextlib.suppress(metadata.PackageNotFoundError, LookupError, ValueError):
-        origin = json.loads(metadata.distribution("claude-memory").read_text("direct_url.json") or "{}")
-        found += [origin["url"]] if "vcs_info" in origin else []
-    return next((one for one in found if not one.startswith("file:") and not _holds_a_login(one)), "")
+        package_origin = json.loads(metadata.distribution("claude-memory").read_text("direct_url.json") or "{}")
+        if "vcs_info" in package_origin:
+            locations.append(package_origin["url"])
+
+    for location in locations:
+        if not location.startswith("file:") and not _has_credentials(location):
+            return str(location)
+    return ""
 
 
-def source_of(given: str) -> Source:
-    if _holds_a_login(given):
+def source_of(location: str) -> MarketplaceSource:
+    """Parse a folder, a GitHub OWNER/REPO or a git URL into a marketplace source for Claude Code's settings."""
+    if _has_credentials(location):
         raise BadInput("That URL holds a login, and this file is checked in. Give it without one.")
-    if os.path.isdir(given):
-        return {"source": "directory", "path": os.path.abspath(given)}
-    if re.fullmatch(r"\w[\w.-]*/[\w.-]+", given):
-        return {"source": "github", "repo": given}
-    if "://" in given or re.match(r"[\w.-]+@[\w.-]+:", given):
-        return {"source": "git", "url": given}
-    raise BadInput(f"{given!r} is no source for the plugin. Give OWNER/REPO on GitHub, a git URL or a folder.")
+    if os.path.isdir(location):
+        return {"source": "directory", "path": os.path.abspath(location)}
+    if re.fullmatch(r"\w[\w.-]*/[\w.-]+", location):  # OWNER/REPO
+        return {"source": "github", "repo": location}
+    if "://" in location or re.match(r"[\w.-]+@[\w.-]+:", location):  # a URL, or user@host:path
+        return {"source": "git", "url": location}
+    raise BadInput(f"{location!r} is no source for the plugin. Give OWNER/REPO on GitHub, a git URL or a folder.")
 
 
-def _holds_a_login(url: str) -> bool:
+def _has_credentials(url: str) -> bool:
+    """True for an HTTP URL with anything before an @, and for a URL of any scheme with user:password@."""
     return bool(re.match(r"https?://[^/]*@|\w+://[^/@]*:[^/]*@", url))
 
 
-def enable(repository: Checkout, source: Source) -> str:
-    """Keeps the rest of the file. Returns its path."""
-    path = settings_file(repository)
-    data = files.read(path)
-    settings = files.parse_object(data, path)
-    if inside := "path" in source and repository.relative(source["path"]):
-        source = source | {"path": f"./{inside}"}
-    added: dict[str, dict[str, Any]] = {
+def enable(repository: Checkout, source: MarketplaceSource) -> str:
+    """Add our marketplace and plugin to the repository's .claude/settings.json, and return that file's path."""
+    path = _project_settings_path(repository)
+    old_data = files.read(path)
+    settings = files.parse_object(old_data, path)
+
+    if "path" in source:
+        path_in_repository = repository.relative(source["path"])
+        if path_in_repository:
+            source = source | {"path": f"./{path_in_repository}"}
+
+    additions: dict[str, JsonObject] = {
         "extraKnownMarketplaces": {plugin.MARKETPLACE: {"source": source}},
-        "enabledPlugins": {f"{plugin.NAME}@{plugin.MARKETPLACE}": True},
+        "enabledPlugins": {plugin.DEFAULT_PLUGIN_ID: True},
     }
-    for name, entry in added.items():
-        if not isinstance(settings.setdefault(name, {}), dict):
-            raise Unusable(f"{path}: `{name}` must be an object. That file was not changed; mend it.")
-        settings[name] |= entry
-    journal.replace(path, files.json_file(settings, like=data))
+    for key, addition in additions.items():
+        section = settings.setdefault(key, {})
+        if not isinstance(section, dict):
+            raise Unusable(f"{path}: `{key}` must be an object. That file was not changed; mend it.")
+        section.update(addition)
+
+    journal.replace(path, files.json_file(settings, like=old_data))
     return path

@@ -1,4 +1,4 @@
-"""Copilot CLI."""
+"""The client for Copilot CLI."""
 
 from __future__ import annotations
 
@@ -6,15 +6,18 @@ import json
 import os
 
 from claude_memory.clients import prompts
-from claude_memory.clients.calls import fields_of, text_in
-from claude_memory.clients.copilot.environment import home, transcript_of
-from claude_memory.clients.copilot.tools import outcome_of, tool_call
-from claude_memory.clients.other_agent import OtherAgent
+from claude_memory.clients.calls import arguments_with_command, dict_or_empty, get_string
+from claude_memory.clients.copilot.tools import parse_copilot_call, parse_outcome_and_output
+from claude_memory.clients.other_agent import OtherAgent, copilot_home, copilot_transcript_path
 from claude_memory.core.events import Answer, EventKind, HookEvent, StartKind, ToolCall
-from claude_memory.light_typing import Any
+from claude_memory.light_typing import TYPE_CHECKING
 
-# A payload does not name its event. The first of these fields that it has tells.
-EVENTS: dict[str, tuple[str, EventKind]] = {
+if TYPE_CHECKING:
+    from claude_memory.core.json_data import JsonObject
+
+# A payload does not name its event, so the first of these fields that it has decides.
+# Each value is Copilot's name for the event, and our kind for it.
+EVENT_BY_PAYLOAD_FIELD: dict[str, tuple[str, EventKind]] = {
     "toolResult": ("postToolUse", "after_tool"),
     "toolName": ("preToolUse", "before_tool"),
     "stopReason": ("agentStop", "turn_end"),
@@ -23,7 +26,7 @@ EVENTS: dict[str, tuple[str, EventKind]] = {
     "source": ("sessionStart", "session_start"),
     "reason": ("sessionEnd", "session_end"),
 }
-_LOADED = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".github/copilot-instructions.md")
+_PROJECT_INSTRUCTION_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".github/copilot-instructions.md")
 
 
 class Copilot(OtherAgent):
@@ -31,68 +34,135 @@ class Copilot(OtherAgent):
     starts_again_after_compaction = False
 
     def session(self) -> str | None:
+        """Return the id of the Copilot session that started this process, if any."""
         return os.environ.get("COPILOT_AGENT_SESSION_ID")
 
     def own_folders(self) -> list[str]:
-        return [os.path.join(home(), "session-state")]
+        """Return the folder in which Copilot keeps its plans and notes."""
+        return [os.path.join(copilot_home(), "session-state")]
 
     def instruction_files(self, root: str) -> list[str]:
-        return [os.path.join(home(), "copilot-instructions.md"), *(os.path.join(root, name) for name in _LOADED)]
+        """Return the paths at which Copilot looks for the user's and the project's instruction files."""
+        user_path = os.path.join(copilot_home(), "copilot-instructions.md")
+        project_paths = [os.path.join(root, name) for name in _PROJECT_INSTRUCTION_FILES]
+        return [user_path, *project_paths]
 
-    def event(self, payload: dict[str, Any]) -> HookEvent | None:
-        name, kind = next((found for field, found in EVENTS.items() if field in payload), ("", None))
-        own, parent = text_in(payload, "sessionId"), text_in(payload, "parentAgentId")
-        is_subagents = parent or (kind == "prompt" and payload.get("agentId"))
-        if not kind or (is_subagents and kind in ("prompt", "turn_end")):
+    def event(self, payload: JsonObject) -> HookEvent | None:
+        """Parse the payload of a Copilot hook. Return None for an event that we do not handle."""
+        event = _parse_common_fields(payload)
+        if not event or _is_subagent_prompt_or_turn_end(event.kind, payload):
             return None
-        session, agent = (parent, own) if parent else (own, "")
-        transcript = text_in(payload, "transcriptPath") or transcript_of(session)
-        event = HookEvent(kind, session, text_in(payload, "cwd"), transcript, name, agent=agent)
-        if kind == "turn_end":
+
+        if event.kind in ("before_tool", "after_tool"):
+            return _complete_tool_event(event, payload)
+        if event.kind == "turn_end":
+            return _complete_turn_end_event(event, payload)
+        if event.kind == "subagent_start":
+            agent_id = get_string(payload, "agentId") or "subagent"
+            return event._replace(agent=agent_id, agent_type=get_string(payload, "agentName"))
+        if event.kind == "session_end":
             from claude_memory.clients.copilot import transcripts
 
-            is_last = payload.get("stop_hook_active") or transcripts.may_be_scripted(transcript)
-            return event._replace(
-                call=ToolCall.finish(event.cwd, transcripts.last_reply(transcript)), may_send_back=not is_last
-            )
-        if kind == "session_end":
-            from claude_memory.clients.copilot import transcripts
+            transcripts.wait_for_session_end_record(event.transcript)
 
-            transcripts.wait_for_end(transcript)
-        if kind in ("before_tool", "after_tool"):
-            return _with_call(event, payload)
-        if kind == "subagent_start":
-            return event._replace(
-                agent=text_in(payload, "agentId") or "subagent", agent_type=text_in(payload, "agentName")
-            )
-        start: StartKind = "resumed" if payload.get("source") == "resume" else "new"
-        return event._replace(start=start, prompt=prompts.typed_text(text_in(payload, "prompt")))
+        start: StartKind = "new"
+        if payload.get("source") == "resume":
+            start = "resumed"
+        return event._replace(start=start, prompt=prompts.typed_text(get_string(payload, "prompt")))
 
     def output(self, event: HookEvent, answer: Answer) -> str:
-        arguments = event.call.arguments if event.call else None
-        fields: dict[str, Any] = {
-            "additionalContext": answer.context,
-            "permissionDecision": answer.decision,
-            "permissionDecisionReason": answer.reason,
-            "modifiedArgs": answer.command and (arguments or {}) | {"command": answer.command},
-        }
-        if event.kind == "turn_end":
-            fields = {"decision": "block", "reason": prompts.marked(answer.context)} if answer.context else {}
-        lines = [{"type": "progress", "message": line} for line in answer.notice.splitlines()]
-        return "\n".join(map(json.dumps, [*lines, {name: value for name, value in fields.items() if value}]))
+        """Format our answer as the JSON lines that Copilot expects: one for each line of the notice, then a result."""
+        messages = [{"type": "progress", "message": line} for line in answer.notice.splitlines()]
+        messages.append(_result_fields(event, answer))
+        return "\n".join(json.dumps(message) for message in messages)
 
 
-def _with_call(event: HookEvent, payload: dict[str, Any]) -> HookEvent:
-    call = tool_call(text_in(payload, "toolName"), payload.get("toolArgs"), event.cwd)
-    if event.kind == "after_tool":
-        result = fields_of(payload["toolResult"])
-        if call.tool == "read_bash":  # The end of a command that ran in the background.
-            from claude_memory.clients.copilot import transcripts
+def _result_fields(event: HookEvent, answer: Answer) -> JsonObject:
+    """Return the JSON object that tells Copilot a hook's context, its decision and any replacement command."""
+    if event.kind == "turn_end":
+        if not answer.context:
+            return {}
+        return {"decision": "block", "reason": prompts.wrap_in_our_tag(answer.context)}
 
-            command = transcripts.command_of_shell(event.transcript, str((call.arguments or {}).get("shellId")))
-            call = ToolCall.shell(call.cwd, command)._replace(began_earlier=True) if command else call
-        outcome, output = outcome_of(call, text_in(result, "textResultForLlm"))
-        call = call._replace(outcome=outcome if result.get("resultType") == "success" else "failed", output=output)
-    if call.outcome == "failed":
-        event = event._replace(kind="tool_failed", error=call.output)
-    return event._replace(call=call)
+    fields: JsonObject = {}
+    if answer.context:
+        fields["additionalContext"] = answer.context
+    if answer.decision:
+        fields["permissionDecision"] = answer.decision
+    if answer.reason:
+        fields["permissionDecisionReason"] = answer.reason
+    if answer.command:
+        fields["modifiedArgs"] = arguments_with_command(event.call, answer.command)
+    return fields
+
+
+def _identify_event(payload: JsonObject) -> tuple[str, EventKind] | None:
+    """Return Copilot's name and our kind for a payload's event, judging by which fields the payload has."""
+    for field, name_and_kind in EVENT_BY_PAYLOAD_FIELD.items():
+        if field in payload:
+            return name_and_kind
+    return None
+
+
+def _parse_common_fields(payload: JsonObject) -> HookEvent | None:
+    """Return an event with the fields that every Copilot payload has, or None if its kind is unknown."""
+    name_and_kind = _identify_event(payload)
+    if not name_and_kind:
+        return None
+    event_name, kind = name_and_kind
+
+    parent_session = get_string(payload, "parentAgentId")
+    if parent_session:
+        session = parent_session
+        agent_id = get_string(payload, "sessionId")
+    else:
+        session = get_string(payload, "sessionId")
+        agent_id = ""
+
+    transcript_path = get_string(payload, "transcriptPath") or copilot_transcript_path(session)
+    return HookEvent(kind, session, get_string(payload, "cwd"), transcript_path, event_name, agent=agent_id)
+
+
+def _is_subagent_prompt_or_turn_end(kind: EventKind, payload: JsonObject) -> bool:
+    has_parent = bool(get_string(payload, "parentAgentId"))
+    if kind == "prompt":
+        return has_parent or bool(payload.get("agentId"))
+    return kind == "turn_end" and has_parent
+
+
+def _complete_turn_end_event(event: HookEvent, payload: JsonObject) -> HookEvent:
+    """Return the event with the agent's last reply, and with whether the agent may be made to continue."""
+    from claude_memory.clients.copilot import transcripts
+
+    may_send_back = not payload.get("stop_hook_active") and not transcripts.looks_unattended(event.transcript)
+    last_reply = transcripts.read_last_reply(event.transcript)
+    return event._replace(call=ToolCall.finish(event.cwd, last_reply), may_send_back=may_send_back)
+
+
+def _complete_tool_event(event: HookEvent, payload: JsonObject) -> HookEvent:
+    """Return the event with the tool call in a Copilot payload and, after the call, its outcome and output."""
+    call = parse_copilot_call(get_string(payload, "toolName"), payload.get("toolArgs"), event.cwd)
+    if event.kind == "before_tool":
+        return event._replace(call=call)
+
+    if call.tool == "read_bash":
+        call = _resolve_background_command(call, event.transcript)
+    result = dict_or_empty(payload["toolResult"])
+    outcome, output = parse_outcome_and_output(call, get_string(result, "textResultForLlm"))
+    if result.get("resultType") != "success":
+        outcome = "failed"
+
+    if outcome == "failed":
+        event = event._replace(kind="tool_failed", error=output)
+    return event._replace(call=call._replace(outcome=outcome, output=output))
+
+
+def _resolve_background_command(read_bash_call: ToolCall, transcript_path: str) -> ToolCall:
+    """Return a call for the background command whose output `read_bash` reads, or the same call if none is found."""
+    from claude_memory.clients.copilot import transcripts
+
+    arguments = read_bash_call.arguments or {}
+    command = transcripts.find_background_command(transcript_path, str(arguments.get("shellId")))
+    if not command:
+        return read_bash_call
+    return ToolCall.shell(read_bash_call.cwd, command)._replace(began_earlier=True)

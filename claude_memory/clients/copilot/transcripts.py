@@ -1,4 +1,4 @@
-"""Finds and reads Copilot's event logs. A subagent's events are in its parent's."""
+"""Finds and reads Copilot's transcripts, which are logs of events. A subagent's events are in its parent's log."""
 
 from __future__ import annotations
 
@@ -8,136 +8,204 @@ import re
 import time
 
 from claude_memory.clients import reading
-from claude_memory.clients.calls import fields_of, text_in
-from claude_memory.clients.copilot.environment import home, transcript_of
-from claude_memory.clients.copilot.tools import outcome_of, tool_call
-from claude_memory.clients.reading import Record
+from claude_memory.clients.calls import dict_or_empty, get_string
+from claude_memory.clients.copilot.tools import parse_copilot_call, parse_outcome_and_output
+from claude_memory.clients.other_agent import copilot_home, copilot_transcript_path
 from claude_memory.core.events import Outcome, ToolCall
 from claude_memory.core.transcript import Act, Given, Transcript
+from claude_memory.light_typing import TYPE_CHECKING
 
-_END_SECONDS = 2.0
-_SCRIPTED_BY = "copilot-p"
-_TYPE = re.compile(rb'\{"type": ?"([\w.]+)"')
-_CALLS = (b"tool.execution_start", b"tool.execution_complete", b"session.context_changed")
-_WORDS = (b"user.message", b"assistant.message", b"tool.user_requested")
-_REFUSALS: dict[str, Outcome] = {"denied": "blocked", "rejected": "rejected"}
+if TYPE_CHECKING:
+    from claude_memory.core.json_data import JsonObject
 
-
-def history() -> list[str]:
-    root = os.path.join(home(), "session-state")
-    return list(filter(os.path.isfile, map(transcript_of, os.listdir(root) if os.path.isdir(root) else ())))
-
-
-def of_session(session: str) -> str | None:
-    return path if os.path.isfile(path := transcript_of(session)) else None
+_MAX_WAIT_FOR_SESSION_END_SECONDS = 2.0
+_UNATTENDED_ENTRYPOINT = "copilot-p"
+_TYPE_FIELD = re.compile(rb'\{"type": ?"([\w.]+)"')
+_CALL_RECORD_TYPES = (b"tool.execution_start", b"tool.execution_complete", b"session.context_changed")
+_MESSAGE_RECORD_TYPES = (b"user.message", b"assistant.message", b"tool.user_requested")
+_OUTCOME_BY_ERROR_CODE: dict[str, Outcome] = {"denied": "blocked", "rejected": "rejected"}
 
 
-def session_of(path: str) -> str:
-    return text_in(fields_of(reading.first_record(path).get("data")), "sessionId")
+def find_all_transcripts() -> list[str]:
+    sessions_folder = os.path.join(copilot_home(), "session-state")
+    if not os.path.isdir(sessions_folder):
+        return []
+    paths = [copilot_transcript_path(session) for session in os.listdir(sessions_folder)]
+    return [path for path in paths if os.path.isfile(path)]
 
 
-def is_subagents(path: str) -> bool:
+def find_session_transcript(session: str) -> str | None:
+    """Return the path of the Copilot transcript with this session id, if it exists."""
+    path = copilot_transcript_path(session)
+    if os.path.isfile(path):
+        return path
+    return None
+
+
+def _read_session_metadata(path: str) -> JsonObject:
+    """Return the details of the session from the first record of a Copilot transcript."""
+    return dict_or_empty(reading.read_first_record(path).get("data"))
+
+
+def transcript_session_id(path: str) -> str:
+    return get_string(_read_session_metadata(path), "sessionId")
+
+
+def is_subagent_transcript(path: str) -> bool:
+    """Always False, since Copilot's subagents have no transcripts of their own."""
     return False
 
 
-def of_subagents(path: str, since: float) -> list[str]:
+def find_subagent_transcripts(path: str, since: float) -> list[str]:
+    """Return no paths, since Copilot's subagents have no transcripts of their own."""
     return []
 
 
-def may_be_scripted(path: str) -> bool:
-    """Only the opening of the system prompt tells."""
-    head = reading.part(path)
-    start = head.find(b'"system.message"')
-    return start >= 0 and b"running in non-interactive mode" in head[start : head.find(b"\n", start)][:2000]
+def looks_unattended(path: str) -> bool:
+    """True if the transcript is of a run under `copilot -p`. Only the start of its system prompt shows that."""
+    head = reading.read_chunk(path)
+    system_prompt_start = head.find(b'"system.message"')
+    if system_prompt_start < 0:
+        return False
+    system_prompt = head[system_prompt_start : head.find(b"\n", system_prompt_start)]
+    return b"running in non-interactive mode" in system_prompt[:2000]
 
 
-def growth(path: str, offset: int) -> int:
-    usage, compacted = rb'"session.usage_record"([^\n]{0,300})', b'"session.compaction_complete"'
-    return reading.growth(path, offset, usage, rb'"inputTokens": ?(\d+)', compacted)
+def token_growth_since(path: str, offset: int) -> int:
+    """Return by how many tokens the conversation has grown since its transcript was `offset` bytes long."""
+    return reading.measure_token_growth(
+        path,
+        offset,
+        usage_regex=rb'"session.usage_record"([^\n]{0,300})',
+        tokens_regex=rb'"inputTokens": ?(\d+)',
+        compaction_marker=b'"session.compaction_complete"',
+    )
 
 
-def given(path: str) -> list[Given]:
-    ends = (fields_of(fields_of(one.get("data")).get("output")) for one in reading.records_holding(path, b'"hook.end"'))
-    return [Given("", text_in(output, "additionalContext")) for output in ends]
+def read_injected_texts(path: str) -> list[Given]:
+    """Return the context that each hook added to a Copilot session."""
+    injected_texts = []
+    for record in reading.read_records_containing(path, b'"hook.end"'):
+        data = dict_or_empty(record.get("data"))
+        hook_output = dict_or_empty(data.get("output"))
+        injected_texts.append(Given("", get_string(hook_output, "additionalContext")))
+    return injected_texts
 
 
-def wait_for_end(path: str) -> None:
-    """Copilot writes its events behind its work, and no later hook would read the session's last ones."""
-    deadline = time.monotonic() + _END_SECONDS
-    while b'"sessionEnd"' not in b"".join(reading.part(path, -(1 << 14)).splitlines()[-2:]):
-        # After a short session, only the file's folder exists so far.
+def wait_for_session_end_record(path: str) -> None:
+    """Wait briefly until Copilot has written its transcript up to the end of the session.
+
+    Copilot writes its events with a delay, and no later hook would read the session's last ones.
+    """
+    deadline = time.monotonic() + _MAX_WAIT_FOR_SESSION_END_SECONDS
+    while True:
+        last_lines = reading.read_chunk(path, -16 * 1024).splitlines()[-2:]
+        if b'"sessionEnd"' in b"".join(last_lines):
+            return
+        # The test is for the folder, since after a short session the file may not exist yet.
         if time.monotonic() > deadline or not os.path.isdir(os.path.dirname(path)):
             return
         time.sleep(0.02)
 
 
-def last_reply(path: str) -> str:
-    lines = [
-        line for line in reading.part(path, -(1 << 17)).split(b"\n") if line.startswith(b'{"type":"assistant.message"')
-    ]
+def read_last_reply(path: str) -> str:
+    """Return the text of the agent's last message in a Copilot transcript, or "" if there is none near its end."""
+    tail_lines = reading.read_chunk(path, -128 * 1024).split(b"\n")
+    reply_lines = [line for line in tail_lines if line.startswith(b'{"type":"assistant.message"')]
     try:
-        return text_in(json.loads(lines[-1])["data"], "content")
+        return get_string(json.loads(reply_lines[-1])["data"], "content")
     except (LookupError, ValueError):
         return ""
 
 
-def command_of_shell(path: str, shell: str) -> str:
-    """The one that was last left running under this id."""
-    records = [fields_of(one.get("data")) for one in reading.records_holding(path, b'"tool.execution_')]
-    commands = {
-        one.get("toolCallId"): text_in(fields_of(one.get("arguments")), "command")
-        for one in records
-        if one.get("toolName") == "bash" and "arguments" in one
-    }
-    results = ((one.get("toolCallId"), text_in(fields_of(one.get("result")), "content")) for one in reversed(records))
-    naming = rf"<[^<]*shellId: {re.escape(shell)}\b[^<]*$"
-    return next((commands[call] for call, text in results if call in commands and re.search(naming, text)), "")
+def find_background_command(transcript_path: str, shell_id: str) -> str:
+    """Return the command that was last left running in the shell with this id, or "" if there is none."""
+    records = reading.read_records_containing(transcript_path, b'"tool.execution_')
+    tool_events = [dict_or_empty(record.get("data")) for record in records]
+
+    command_by_call_id = {}
+    for event in tool_events:
+        if event.get("toolName") == "bash" and "arguments" in event:
+            command_by_call_id[event.get("toolCallId")] = get_string(dict_or_empty(event["arguments"]), "command")
+
+    # The result of such a command ends with a status in angle brackets that names the shell.
+    status_regex = rf"<[^<]*shellId: {re.escape(shell_id)}\b[^<]*$"
+    for event in reversed(tool_events):
+        call_id = event.get("toolCallId")
+        result_text = get_string(dict_or_empty(event.get("result")), "content")
+        if call_id in command_by_call_id and re.search(status_regex, result_text):
+            return command_by_call_id[call_id]
+    return ""
 
 
-def reader(path: str, words: bool, in_full: bool) -> reading.Reader:
-    start = fields_of(reading.first_record(path).get("data"))
-    transcript, context = Transcript(path, "Copilot"), fields_of(start.get("context"))
-    transcript.session, transcript.cwd, transcript.branch = (
-        text_in(start, "sessionId"),
-        text_in(context, "cwd"),
-        text_in(context, "branch"),
-    )
-    made = CopilotReader(transcript, words, in_full)
-    made.cwd, made.scripted_by = transcript.cwd, _SCRIPTED_BY if words and may_be_scripted(path) else ""
-    return made
+def create_reader(path: str, *, include_words: bool, include_full_calls: bool) -> reading.TranscriptReader:
+    """Return a reader for the Copilot transcript at this path, with the session's details from its first record."""
+    metadata = _read_session_metadata(path)
+    context = dict_or_empty(metadata.get("context"))
+    transcript = Transcript(path, "Copilot")
+    transcript.session = get_string(metadata, "sessionId")
+    transcript.cwd = get_string(context, "cwd")
+    transcript.branch = get_string(context, "branch")
+
+    reader = CopilotReader(transcript, include_words=include_words, include_full_calls=include_full_calls)
+    reader.cwd = transcript.cwd
+    if include_words and looks_unattended(path):
+        reader.scripted_by = _UNATTENDED_ENTRYPOINT
+    return reader
 
 
-class CopilotReader(reading.Reader):
-    def __init__(self, transcript: Transcript, words: bool, in_full: bool) -> None:
-        super().__init__(transcript, words, in_full)
-        self._running: dict[str, ToolCall] = {}
+class CopilotReader(reading.TranscriptReader):
+    """Turns the records of a Copilot transcript into acts."""
 
-    def matters(self, line: bytes) -> bool:
-        found = _TYPE.match(line)
-        return bool(found and (found[1] in _CALLS or (self.words and found[1] in _WORDS)))
+    def __init__(self, transcript: Transcript, *, include_words: bool, include_full_calls: bool) -> None:
+        super().__init__(transcript, include_words=include_words, include_full_calls=include_full_calls)
+        self._running_calls: dict[str, ToolCall] = {}  # by id
 
-    def take(self, record: Record) -> None:
-        kind, data, uuid, at = (
-            record["type"],
-            record["data"],
-            str(record["id"]),
-            self.note_time(text_in(record, "timestamp")),
-        )
-        is_own = not (record.get("agentId") or data.get("agentId") or data.get("source"))
-        if kind == "user.message" and is_own:
-            self.note_prompt(uuid, at, data["content"])
-        elif kind == "assistant.message" and is_own:
-            self.note_reply(uuid, at, text_in(data, "content"))
-        elif kind == "tool.user_requested":
-            self.transcript.acts.append(Act("commanded", uuid, at, self.cwd, text_in(data["arguments"], "command")))
-        elif kind == "session.context_changed":
-            self.cwd = text_in(data, "cwd") or self.cwd
-        elif kind == "tool.execution_start":
-            call = self._running[data["toolCallId"]] = tool_call(data["toolName"], data.get("arguments"), self.cwd)
-            self.note_call(data["toolCallId"], at, call)
-        elif kind == "tool.execution_complete" and data["toolCallId"] in self._running:
-            call, error = self._running.pop(data["toolCallId"]), fields_of(data.get("error"))
-            outcome, output = outcome_of(call, text_in(fields_of(data.get("result")), "content"))
-            if not data.get("success"):
-                outcome, output = _REFUSALS.get(text_in(error, "code"), "failed"), text_in(error, "message")
-            self.note_result(data["toolCallId"], outcome, output)
+    def needs_decoding(self, line: bytes) -> bool:
+        """True if a transcript line is about a tool call or a change of folder or, if words are wanted, a message."""
+        type_field = _TYPE_FIELD.match(line)
+        if not type_field:
+            return False
+        if type_field[1] in _CALL_RECORD_TYPES:
+            return True
+        return self.include_words and type_field[1] in _MESSAGE_RECORD_TYPES
+
+    def add_record(self, record: JsonObject) -> None:
+        """Apply one record to the transcript: a message, a change of folder, or the start or end of a tool call."""
+        record_type = record["type"]
+        data = record["data"]
+        uuid = str(record["id"])
+        timestamp = get_string(record, "timestamp")
+        self.update_time_range(timestamp)
+        is_from_subagent_or_system = record.get("agentId") or data.get("agentId") or data.get("source")
+
+        if record_type == "user.message" and not is_from_subagent_or_system:
+            self.add_prompt(uuid, timestamp, data["content"])
+        elif record_type == "assistant.message" and not is_from_subagent_or_system:
+            self.add_reply(uuid, timestamp, get_string(data, "content"))
+        elif record_type == "tool.user_requested":
+            command = get_string(data["arguments"], "command")
+            self.transcript.acts.append(Act("commanded", uuid, timestamp, self.cwd, command))
+        elif record_type == "session.context_changed":
+            self.cwd = get_string(data, "cwd") or self.cwd
+        elif record_type == "tool.execution_start":
+            call = parse_copilot_call(data["toolName"], data.get("arguments"), self.cwd)
+            self._running_calls[data["toolCallId"]] = call
+            self.add_call(data["toolCallId"], timestamp, call)
+        elif record_type == "tool.execution_complete":
+            self._finish_running_call(data["toolCallId"], data)
+
+    def _finish_running_call(self, call_id: str, completion: JsonObject) -> None:
+        """Store the outcome and output of a tool call that has ended, unless its start was not read."""
+        if call_id not in self._running_calls:
+            return
+        call = self._running_calls.pop(call_id)
+
+        if completion.get("success"):
+            result_text = get_string(dict_or_empty(completion.get("result")), "content")
+            outcome, output = parse_outcome_and_output(call, result_text)
+        else:
+            error = dict_or_empty(completion.get("error"))
+            outcome = _OUTCOME_BY_ERROR_CODE.get(get_string(error, "code"), "failed")
+            output = get_string(error, "message")
+        self.add_result(call_id, outcome, output)
