@@ -1,1 +1,1 @@
-"""Operations that reach across the tiers: undo, purge, compact, relocate and configure."""
+"""Operations that affect the diary, the patterns and the rules alike: undo, purge, compact, relocate and configure."""

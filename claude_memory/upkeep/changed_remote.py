@@ -1,8 +1,12 @@
-"""A checkout that changes its remote takes along what was learned in it. The old project's other clones keep theirs."""
+"""Moves what was learned in a checkout to its new project when its git remote changes.
+
+The other clones of the old project keep what was learned in them.
+"""
 
 import os
 import uuid
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from claude_memory.core import files, known_projects, projects
 from claude_memory.core.finding import Finding
@@ -17,95 +21,170 @@ from claude_memory.store.index.entries import Listing
 from claude_memory.store.store import Store
 from claude_memory.upkeep import relocate
 
-_NAMED = 20
+_MAX_IDS_IN_MESSAGE = 20
 
 
-def follow(seen_by: Store) -> None:
-    """Carries out the departures that projects.json lists."""
-    store = seen_by.as_actor(seen_by.actor._replace(is_agent=False))
+class _WhereLearned(NamedTuple):
+    """Where a pattern is known to have been said. Both are False if nothing is known."""
+
+    in_this_checkout: bool
+    elsewhere: bool
+
+    @property
+    def is_unknown(self) -> bool:
+        """True if no folder is known in which the pattern was said."""
+        return not self.in_this_checkout and not self.elsewhere
+
+
+def follow(callers_store: Store) -> None:
+    """For each pending change of a checkout's remote in projects.json, move its records to its new project."""
+    # Private patterns, which an agent may not see, move too.
+    store = callers_store.as_actor(callers_store.actor._replace(is_agent=False))
     with store:
         for _ in known_projects.load().departures:
-            diary = Diary(store)
-            with Change(store, "relocate") as change:
-                known = KnownProjects(change.read(known_projects.path()))
-                departure = known.departures.pop(0)
-                is_hidden = store.excludes(departure.old) or store.excludes(departure.new)
-                if not is_hidden and (unsorted := _Departing(change, diary, departure).move()):
-                    known.unsorted.setdefault(departure.old, {})[departure.new] = unsorted
-                change.write(known_projects.path(), known.render())
+            _apply_first_pending_change(store)
 
 
-class _Departing:
+def _apply_first_pending_change(store: Store) -> None:
+    """Take the first change of a remote off the list in projects.json, and move that checkout's records."""
+    diary = Diary(store)
+    with Change(store, "relocate") as change:
+        registry = KnownProjects(change.read(known_projects.path()))
+        departure = registry.departures.pop(0)
+
+        is_excluded = store.excludes(departure.old) or store.excludes(departure.new)
+        if not is_excluded:
+            undecided_ids = _CheckoutMover(change, diary, departure).move_records()
+            if undecided_ids:
+                registry.unsorted.setdefault(departure.old, {})[departure.new] = undecided_ids
+        change.write(known_projects.path(), registry.render())
+
+
+class _CheckoutMover:
+    """Moves the records of one checkout from the project of its old remote to that of its new one."""
+
     def __init__(self, change: Change, diary: Diary, departure: Departure) -> None:
-        self._change, self._diary, self._departure = change, diary, departure
-        self._names = known_projects.load().names(departure.old)
-        self._patterns = [one for one in rows.every_pattern(change.db) if one.get("project") in self._names]
+        self._change = change
+        self._diary = diary
+        self._departure = departure
+        self._old_project_names = set(known_projects.load().names(departure.old))
+        self._old_project_patterns = [
+            pattern for pattern in rows.every_pattern(change.db) if pattern.get("project") in self._old_project_names
+        ]
 
-    def move(self) -> list[str]:
-        """Returns the ids of the patterns that stay, though they may belong with the checkout."""
-        change, departure = self._change, self._departure
-        listed = [one for one in self._diary.whole_listing() if one.project in (*self._names, departure.new)]
-        entries = {one: self._diary.read_whole(one.name).folder for one in listed}
-        places = self._places(entries)
-        if departure.is_replaced:
-            return [key for key, are_here in places.items() if True in are_here]
-        # What has no known origin may be another machine's.
-        takes_the_rest = departure.was_alone and not sync_folder.has_synced(change.store)
-        moved = {key for key, are_here in places.items() if are_here == {True} or (takes_the_rest and not are_here)}
-        for pattern in self._patterns:
-            if pattern["id"] in moved:
-                relocate.move_pattern(change, pattern["id"], departure.new, moved_from=departure.old)
-            elif True in places[pattern["id"]]:
-                change.put(_copy(pattern, departure.new))
-        self._restore_replaced(moved)
-        leaving = [one.name for one, folder in entries.items() if self._is_here(folder)]
-        relocate.move_entries(change, self._diary, dict.fromkeys(leaving, departure.new))
-        if departure.was_alone and len(moved) == len(places):
-            relocate.move_the_rest(change, set(self._names), departure.new)
+    def move_records(self) -> list[str]:
+        """Move the checkout's patterns, diary entries and mutes to its new project.
+
+        Return the ids of the patterns that stay with the old project although they may belong with the checkout.
+        """
+        departure = self._departure
+        folder_by_entry = self._read_entry_folders()
+        origin_by_id = self._find_where_patterns_were_learned(folder_by_entry)
+        if departure.is_replaced:  # An unrelated repository is in the folder now, so nothing moves.
+            return [pattern_id for pattern_id, origin in origin_by_id.items() if origin.in_this_checkout]
+
+        moved_ids = self._move_or_copy_patterns(origin_by_id)
+        self._reactivate_patterns_split_from_successor(moved_ids)
+
+        entry_names = [entry.name for entry, folder in folder_by_entry.items() if self._is_in_this_checkout(folder)]
+        relocate.move_entries(self._change, self._diary, dict.fromkeys(entry_names, departure.new))
+
+        if departure.was_alone and len(moved_ids) == len(origin_by_id):
+            relocate.move_mutes_rules_and_pages(self._change, self._old_project_names, departure.new)
         else:
-            relocate.move_mutes(change, set(self._names), departure.new, keep=True)
-        staying = {key: are_here for key, are_here in places.items() if key not in moved and True not in are_here}
-        return [key for key, are_here in staying.items() if departure.was_alone or not are_here]
+            relocate.move_mutes(self._change, self._old_project_names, departure.new, keep_in_old_projects=True)
 
-    def _places(self, entries: dict[Listing, str]) -> dict[str, set[bool]]:
-        """By id, whether each place in which a pattern is known to have been said is this checkout."""
-        folders = {
-            name: at for one, at in entries.items() for name in (one.source, f"session:{one.session}", one.session)
-        }
-        added_in = self._folders_in_history()
-        return {
-            one["id"]: {
-                self._is_here(at)
-                for at in (*map(folders.get, one.get("source_diaries", ())), added_in.get(one["id"]))
-                if at
-            }
-            for one in self._patterns
-        }
+        undecided_ids = []
+        for pattern_id, origin in origin_by_id.items():
+            if pattern_id in moved_ids or origin.in_this_checkout:
+                continue
+            if departure.was_alone or origin.is_unknown:
+                undecided_ids.append(pattern_id)
+        return undecided_ids
 
-    def _is_here(self, folder: str) -> bool:
-        found = projects.find(folder) if os.path.isabs(folder) else None
-        return (found.main if found else folder) in (self._departure.path, self._departure.was_at or None)
+    def _read_entry_folders(self) -> dict[Listing, str]:
+        """Return the folder in which each diary entry of the old or the new project was recorded."""
+        project_names = self._old_project_names | {self._departure.new}
+        entries = [entry for entry in self._diary.whole_listing() if entry.project in project_names]
+        return {entry: self._diary.read_whole(entry.name).folder for entry in entries}
 
-    def _folders_in_history(self) -> dict[str, str]:
-        records = (one for one in history.newest_first(self._change.store, "folder") if one["action"] != history.SYNC)
-        return {step["id"]: one.get("folder", "") for one in records for step in one["patterns"] if not step["before"]}
+    def _find_where_patterns_were_learned(self, folder_by_entry: dict[Listing, str]) -> dict[str, _WhereLearned]:
+        """Return, by pattern id, whether each of the old project's patterns was said in this checkout or elsewhere."""
+        folder_by_source = {}
+        for entry, folder in folder_by_entry.items():
+            for source in (entry.source, f"session:{entry.session}", entry.session):
+                folder_by_source[source] = folder
+        creation_folder_by_id = self._read_creation_folders_from_history()
 
-    def _restore_replaced(self, moved: set[str]) -> None:
-        """One project's word never replaced the other's."""
-        ids = {one["id"] for one in self._patterns}
-        for pattern in self._patterns:
-            heir = pattern.get("superseded_by")
-            if (
-                heir in ids
-                and (heir in moved) != (pattern["id"] in moved)
-                and (now := self._change.stored(pattern["id"]))
-            ):
-                now.pop("superseded_by")
-                self._change.put(now | {"active": True})
+        origin_by_id = {}
+        for pattern in self._old_project_patterns:
+            folders = [folder_by_source.get(source) for source in pattern.get("source_diaries", ())]
+            folders.append(creation_folder_by_id.get(pattern["id"]))
+            matches = [self._is_in_this_checkout(folder) for folder in folders if folder]
+            origin_by_id[pattern["id"]] = _WhereLearned(in_this_checkout=any(matches), elsewhere=not all(matches))
+        return origin_by_id
+
+    def _read_creation_folders_from_history(self) -> dict[str, str]:
+        """Return, by pattern id, the folder in which each pattern was first added on this machine."""
+        folder_by_id = {}
+        for record in history.newest_first(self._change.store, "folder"):
+            if record["action"] == history.SYNC:
+                continue
+            for step in record["patterns"]:
+                if not step["before"]:
+                    folder_by_id[step["id"]] = record.get("folder", "")
+        return folder_by_id
+
+    def _is_in_this_checkout(self, folder: str) -> bool:
+        """True if the folder belongs to the checkout whose remote changed, at its present path or its former one."""
+        main_folder = folder
+        if os.path.isabs(folder):
+            checkout = projects.find(folder)
+            if checkout:
+                main_folder = checkout.main
+
+        if main_folder == self._departure.path:
+            return True
+        return bool(self._departure.was_at) and main_folder == self._departure.was_at
+
+    def _move_or_copy_patterns(self, origin_by_id: dict[str, _WhereLearned]) -> set[str]:
+        """Move the patterns said only in this checkout to the new project, and copy those also said elsewhere.
+
+        Return the ids of the patterns that were moved.
+        """
+        departure = self._departure
+        # In a store that has synced, a pattern of unknown origin may be another machine's.
+        moves_unknown_origins = departure.was_alone and not sync_folder.has_synced(self._change.store)
+
+        moved_ids = set()
+        for pattern in self._old_project_patterns:
+            origin = origin_by_id[pattern["id"]]
+            is_assumed_from_here = origin.is_unknown and moves_unknown_origins
+            if origin.in_this_checkout and origin.elsewhere:
+                self._change.put(_copy_to_project(pattern, departure.new))
+            elif origin.in_this_checkout or is_assumed_from_here:
+                relocate.move_pattern(self._change, pattern["id"], departure.new, moved_from=departure.old)
+                moved_ids.add(pattern["id"])
+        return moved_ids
+
+    def _reactivate_patterns_split_from_successor(self, moved_ids: set[str]) -> None:
+        """Reactivate each superseded pattern that is now in a different project from the one that superseded it."""
+        old_project_ids = {pattern["id"] for pattern in self._old_project_patterns}
+        for pattern in self._old_project_patterns:
+            successor_id = pattern.get("superseded_by")
+            if successor_id not in old_project_ids:
+                continue
+            are_in_same_project = (successor_id in moved_ids) == (pattern["id"] in moved_ids)
+            if are_in_same_project:
+                continue
+            stored_pattern = self._change.stored(pattern["id"])
+            if stored_pattern:
+                stored_pattern.pop("superseded_by")
+                self._change.put(stored_pattern | {"active": True})
 
 
-def _copy(pattern: Pattern, project: str) -> Pattern:
-    """Of what was said in both."""
+def _copy_to_project(pattern: Pattern, project: str) -> Pattern:
+    """Return a copy of a pattern for another project, with a new id, and not marked as promoted or shared."""
     copy = pattern | {"id": str(uuid.uuid4()), "project": project}
     copy.pop("promoted_at", None)
     copy.pop("shared_with", None)
@@ -113,22 +192,43 @@ def _copy(pattern: Pattern, project: str) -> Pattern:
 
 
 def findings(store: Store) -> Iterator[Finding]:
-    known, catalog = known_projects.load(), Catalog(store, all_projects=True)
-    for old, new, ids in ((old, *pair) for old, left in known.unsorted.items() for pair in left.items()):
-        if staying := [one.short for one in catalog.memories(ids) if one.is_active and one.project == old]:
-            message = f"{old} and {new} were one project. These may be of either: {' '.join(staying[:_NAMED])}."
-            fix = f"In {new}, run `claude-memory edit ID... --project` for its own, then `doctor --clear`."
-            yield Finding("project", message, fix)
-    here = store.checkout
-    if here and (name := here.resolved_remote()) and name in known.renamed and here.key == known.current(name) != name:
-        message = f"This clone of {name} shares the memory of {here.key}, which once had that remote."
-        yield Finding(
-            "project", message, f"If it is that project, point `origin` at {here.key}. If not, give it its own."
-        )
+    """Yield `doctor`'s findings about what changes of git remotes have left for the user to sort out."""
+    registry = known_projects.load()
+    yield from _check_undecided_patterns(registry, Catalog(store, all_projects=True))
+    yield from _check_remote_is_a_former_name(registry, store)
+
+
+def _check_undecided_patterns(registry: KnownProjects, catalog: Catalog) -> Iterator[Finding]:
+    """Yield a finding for each project that was split in two and still has patterns that may belong to either."""
+    for old, ids_by_new_project in registry.unsorted.items():
+        for new, ids in ids_by_new_project.items():
+            short_ids = [memory.short for memory in catalog.memories(ids) if memory.is_active and memory.project == old]
+            if short_ids:
+                shown_ids = " ".join(short_ids[:_MAX_IDS_IN_MESSAGE])
+                message = f"{old} and {new} were one project. These may be of either: {shown_ids}."
+                fix = f"In {new}, run `claude-memory edit ID... --project` for its own, then `doctor --clear`."
+                yield Finding("project", message, fix)
+
+
+def _check_remote_is_a_former_name(registry: KnownProjects, store: Store) -> Iterator[Finding]:
+    """Yield a finding if this checkout shares another project's memory because that project once had its remote."""
+    checkout = store.checkout
+    if not checkout:
+        return
+    remote = checkout.resolved_remote()
+    if not remote or remote not in registry.renamed:
+        return
+
+    current_name = registry.current(remote)
+    if current_name != remote and current_name == checkout.key:
+        message = f"This clone of {remote} shares the memory of {checkout.key}, which once had that remote."
+        fix = f"If it is that project, point `origin` at {checkout.key}. If not, give it its own."
+        yield Finding("project", message, fix)
 
 
 def clear_findings() -> None:
-    known = KnownProjects(files.read(known_projects.path()))
-    if known.unsorted:
-        known.unsorted = {}
-        files.keep(known_projects.path(), known.render())
+    """Empty the list of patterns that may belong to either of two projects, so that `doctor` stops naming them."""
+    registry = KnownProjects(files.read(known_projects.path()))
+    if registry.unsorted:
+        registry.unsorted = {}
+        files.keep(known_projects.path(), registry.render())

@@ -1,10 +1,10 @@
-"""Shrinks old history and reflected entries."""
+"""Moves old history, and most of each old diary entry that has been reflected on, into a compressed archive."""
 
 import os
 from typing import NamedTuple
 
 from claude_memory.core import clock
-from claude_memory.diary import entry as entries
+from claude_memory.diary import entry as entry_format
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Entry, Line
 from claude_memory.learn import ledger
@@ -17,72 +17,96 @@ from claude_memory.text import plain
 
 
 class Compacted(NamedTuple):
-    entries: int
-    history_records: int
-    archive: str | None
+    """The result of `compact`."""
+
+    entries: int  # how many were shortened
+    history_records: int  # how many were archived
+    archive: str | None  # the new archive's file name
     files: list[str]
     dry_run: bool
 
 
 def compact(store: Store, days: int, dry_run: bool = False) -> Compacted:
-    """Moves old history, and all but the cited lines of old reflected entries, to one compressed file."""
-    cutoff = clock.day_of(clock.now().timestamp() - days * clock.DAY)
-    diary, contents, name = Diary(store), archive.Contents(), None
+    """Archive the history older than `days`, and all but the quoted prompts of the reflected entries of that age."""
+    cutoff_day = clock.day_of(clock.now().timestamp() - days * clock.DAY)
+    diary = Diary(store)
+    archive_contents = archive.Contents()
+    archive_name = None
+
     with Change(store, "compact", dry_run) as change:
-        shrunk = _shrink_entries(change, diary, cutoff, contents)
-        dropped = _drop_history(change, cutoff, contents)
-        if contents:
-            name = change.notes["archive"] = f"{clock.today()}-{os.urandom(3).hex()}.json.gz"
-            change.write(store.path(archive.FOLDER, name), archive.pack(contents))
-    return Compacted(shrunk, dropped, name, change.written, dry_run)
+        entry_count = _shorten_old_entries(change, diary, cutoff_day, archive_contents)
+        record_count = _archive_old_history(change, cutoff_day, archive_contents)
+        if archive_contents:
+            archive_name = f"{clock.today()}-{os.urandom(3).hex()}.json.gz"
+            change.notes["archive"] = archive_name
+            change.write(store.path(archive.FOLDER, archive_name), archive.pack(archive_contents))
+    return Compacted(entry_count, record_count, archive_name, change.written, dry_run)
 
 
-def _shrink_entries(change: Change, diary: Diary, cutoff: str, contents: archive.Contents) -> int:
-    quotes, states = _cited_quotes(change), []
-    for listed in diary.select(Entries(all_projects=True, states=(DONE,), before=cutoff)):
-        entry = diary.read_whole(listed.name)
-        cited = [line for line in entry.prompts if _holds_any(line, quotes.get(listed.source, []))]
-        heading = entries.heading(
-            entry.started or entry.updated, entry.session, entry.folder, entry.branch, entry.agent
-        )
-        heading = entries.with_repository(heading, entry.repository)
-        after = entries.extended(heading, cited, entry.offset, entry.updated, is_open=False)
-        before = archive.as_text(diary.raw(listed.name))
-        if len(after) < len(before):
-            name = os.path.join("diary", listed.name)
-            contents[name] = [before, after]
-            change.write(change.store.path(name), after.encode())
-            states.append((listed.name, Entry(name, after).digest, DONE))
-    if states:
-        ledger.log_reflected(change, states, "compact")
-    return len(states)
+def _shorten_old_entries(change: Change, diary: Diary, cutoff_day: str, archive_contents: archive.Contents) -> int:
+    """Cut each old, reflected diary entry down to the prompts that patterns quote, and return how many were cut.
+
+    Each entry's old and new text is added to `archive_contents`.
+    """
+    quotes_by_source = _load_quotes_by_source(change)
+    reflection_states = []
+    for listing in diary.select(Entries(all_projects=True, states=(DONE,), before=cutoff_day)):
+        entry = diary.read_whole(listing.name)
+        new_text = _format_shortened_entry(entry, quotes_by_source.get(listing.source, []))
+        old_text = archive.as_text(diary.raw(listing.name))
+        if len(new_text) >= len(old_text):
+            continue
+
+        name_in_store = os.path.join("diary", listing.name)
+        archive_contents[name_in_store] = [old_text, new_text]
+        change.write(change.store.path(name_in_store), new_text.encode())
+        reflection_states.append((listing.name, Entry(name_in_store, new_text).digest, DONE))
+
+    # With its new digest in the log, a shortened entry does not count as new for /reflect.
+    if reflection_states:
+        ledger.log_reflected(change, reflection_states, "compact")
+    return len(reflection_states)
 
 
-def _holds_any(line: Line, quotes: list[str]) -> bool:
-    said = plain.line(line.text.replace(entries.NEWLINE, " ")).casefold()
-    return any(quote in said for quote in quotes)
+def _format_shortened_entry(entry: Entry, quotes: list[str]) -> str:
+    """Return the text of a diary entry with only its heading and the prompts that contain one of the quotes."""
+    quoted_prompts = [prompt for prompt in entry.prompts if _contains_any_quote(prompt, quotes)]
+    started = entry.started or entry.updated
+    heading = entry_format.heading(started, entry.session, entry.folder, entry.branch, entry.agent)
+    heading = entry_format.with_repository(heading, entry.repository)
+    return entry_format.extended(heading, quoted_prompts, entry.offset, entry.updated, is_open=False)
 
 
-def _cited_quotes(change: Change) -> dict[str, list[str]]:
-    """The quotes that patterns cite, by source. Private patterns count too, whoever compacts."""
-    quotes: dict[str, list[str]] = {}
+def _contains_any_quote(prompt: Line, casefolded_quotes: list[str]) -> bool:
+    text = plain.line(prompt.text.replace(entry_format.NEWLINE, " ")).casefold()
+    return any(quote in text for quote in casefolded_quotes)
+
+
+def _load_quotes_by_source(change: Change) -> dict[str, list[str]]:
+    """Return the casefolded quotes of all patterns, private ones too, by the diary entry that each came from."""
+    quotes_by_source: dict[str, list[str]] = {}
     for pattern in rows.every_pattern(change.db):
-        for seen in pattern.get("sightings", ()):
-            if "quote" in seen:
-                quote = plain.line(seen["quote"]).casefold().strip(" .!\"'…")
-                quotes.setdefault(seen.get("source", ""), []).append(quote)
-    return quotes
+        for sighting in pattern.get("sightings", ()):
+            if "quote" in sighting:
+                quote = plain.line(sighting["quote"]).casefold().strip(" .!\"'…")
+                quotes_by_source.setdefault(sighting.get("source", ""), []).append(quote)
+    return quotes_by_source
 
 
-def _drop_history(change: Change, cutoff: str, contents: archive.Contents) -> int:
-    old = []
+def _archive_old_history(change: Change, cutoff_day: str, archive_contents: archive.Contents) -> int:
+    """Move the lines of history from before the cutoff into `archive_contents`, and return how many there were."""
+    old_lines = []
     for line in history.lines(change.store):
         record = history.parsed(line)
-        if record and record["at"] >= cutoff:
+        if record and record["at"] >= cutoff_day:
             break
-        old.append(line)
-    if old:
-        path, dropped = change.store.path(history.FILE_NAME), b"".join(old)
-        contents[history.FILE_NAME] = [archive.as_text(dropped), ""]
-        change.write(path, (change.read(path) or b"").removeprefix(dropped))
-    return len(old)
+        old_lines.append(line)
+    if not old_lines:
+        return 0
+
+    old_data = b"".join(old_lines)
+    archive_contents[history.FILE_NAME] = [archive.as_text(old_data), ""]
+    history_path = change.store.path(history.FILE_NAME)
+    whole_history = change.read(history_path) or b""
+    change.write(history_path, whole_history.removeprefix(old_data))
+    return len(old_lines)

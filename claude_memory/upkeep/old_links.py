@@ -1,6 +1,6 @@
-"""Stores, as links, the exceptions and the winners that 0.3.0 worked out from the wording whenever it read the rules.
+"""Upgrades the exceptions between rules that release 0.3.0 inferred from their wording, by storing them as links.
 
-The tests of wording below are those of 0.3.0, so that the same rules stay in force. Nothing else may use them.
+The tests of wording here are those of 0.3.0, so that the same rules stay in force. Nothing else may use them.
 """
 
 import re
@@ -20,201 +20,304 @@ from claude_memory.store.store import Store
 from claude_memory.text import globs
 
 
-class Link(NamedTuple):
+class ExceptionLink(NamedTuple):
+    """Says that one rule holds in place of a wider one."""
+
     exception: Memory
     wider: Memory
-    is_open: bool = False  # `drift` listed the two as a conflict, and goes on doing so until the user settles it
+    is_unresolved_conflict: bool = False  # `drift` listed the two as a conflict, and will until the user resolves it
+
+    @property
+    def involves_team_rule(self) -> bool:
+        """True if the exception or the wider rule is one of the team's."""
+        return self.exception.is_the_teams or self.wider.is_the_teams
+
+    def predates(self, timestamp: str) -> bool:
+        """True if both rules of the link were added at or before this time."""
+        limit = clock.seconds(timestamp)
+        return _time_added(self.exception) <= limit and _time_added(self.wider) <= limit
 
 
 def upgrade(store: Store) -> list[str]:
-    """Does the user's own records once, and the checked-in rules of each repository once.
+    """Store 0.3.0's inferred exceptions as links: once for the user's own records, and once for each repository's.
 
-    Returns the ids of the ask and deny rules that a checked-in exception now lifts, which only the team can change.
+    Return the ids of the ask and deny rules that a checked-in exception now lifts, which only the team can change.
     """
-    mark = store.read_totals().get(patterns_file.LINKS)
-    if not isinstance(mark, dict):
-        found = _OldReading(store)
-        _write(store, found.inferred, found.void)
-        return found.opened
-    is_opted_in = bool(store.checkout and store.checkout.opted_in)
-    if not is_opted_in or "upgraded_at" not in mark or store.project_digest in mark.get("projects", ()):
+    progress = store.read_totals().get(patterns_file.LINKS)
+    if not isinstance(progress, dict):
+        old_links = _OldLinkFinder(store)
+        _write_links(store, old_links.to_add, old_links.to_remove)
+        return old_links.lifted_strict_rule_ids
+
+    # The user's own records are done. The checked-in rules of this repository may not be.
+    if not store.checkout or not store.checkout.opted_in or "upgraded_at" not in progress:
         return []
-    found = _OldReading(store)
+    upgraded_projects = progress.get("projects", ())
+    if store.project_digest in upgraded_projects:
+        return []
 
-    def is_due(link: Link) -> bool:
-        is_of_team = link.exception.is_the_teams or link.wider.is_the_teams
-        return is_of_team and all(_added_at(memory) <= clock.seconds(mark["upgraded_at"]) for memory in link[:2])
-
-    done_here = mark | {"projects": sorted({*mark.get("projects", ()), store.project_digest})}
-    _write(store, list(filter(is_due, found.inferred)), list(filter(is_due, found.void)), done_here)
-    return found.opened
+    old_links = _OldLinkFinder(store)
+    upgraded_at = progress["upgraded_at"]
+    to_add = [link for link in old_links.to_add if link.involves_team_rule and link.predates(upgraded_at)]
+    to_remove = [link for link in old_links.to_remove if link.involves_team_rule and link.predates(upgraded_at)]
+    new_progress = progress | {"projects": sorted({*upgraded_projects, store.project_digest})}
+    _write_links(store, to_add, to_remove, new_progress)
+    return old_links.lifted_strict_rule_ids
 
 
 def upgrade_arrivals(store: Store, ids: Collection[str]) -> None:
-    """For records that have come from a backup or a remote that an earlier release wrote."""
-    found = _OldReading(store)
-    inferred = [link for link in found.inferred if link.exception.id in ids or link.wider.id in ids]
-    void = [link for link in found.void if link.exception.id in ids]
-    has_work_elsewhere = any(identifier in ids for identifier in found.shared_elsewhere)
-    only_done_here = {"upgraded_at": clock.stamp(), "projects": [store.project_digest]}
-    _write(store, inferred, void, only_done_here if has_work_elsewhere else None)
+    """Store 0.3.0's inferred exceptions as links for these records, which came from an old backup or remote."""
+    old_links = _OldLinkFinder(store)
+    to_add = [link for link in old_links.to_add if link.exception.id in ids or link.wider.id in ids]
+    to_remove = [link for link in old_links.to_remove if link.exception.id in ids]
+
+    new_progress = None
+    if any(rule_id in ids for rule_id in old_links.other_repositories_rule_ids):
+        # Every other repository must be upgraded again when it is next used.
+        new_progress = {"upgraded_at": clock.stamp(), "projects": [store.project_digest]}
+    _write_links(store, to_add, to_remove, new_progress)
 
 
-def _added_at(memory: Memory) -> float:
-    return clock.seconds(memory.fields.get("promoted_at") if memory.is_checked_in else memory.fields.get("created_at"))
+def _time_added(memory: Memory) -> float:
+    """Return when a checked-in rule was promoted, or when any other pattern was created, in seconds."""
+    if memory.is_checked_in:
+        return clock.seconds(memory.fields.get("promoted_at"))
+    return clock.seconds(memory.fields.get("created_at"))
 
 
-def _write(seen_by: Store, inferred: list[Link], void: list[Link], mark: Mapping[str, object] | None = None) -> None:
-    if not (inferred or void or mark):
+def _write_links(
+    callers_store: Store,
+    to_add: list[ExceptionLink],
+    to_remove: list[ExceptionLink],
+    upgrade_progress: Mapping[str, object] | None = None,
+) -> None:
+    """Add and remove exception links in one change that history does not list, and record the upgrade's progress."""
+    if not to_add and not to_remove and not upgrade_progress:
         return
-    store = seen_by.as_actor(seen_by.actor._replace(is_agent=False))  # Private patterns are upgraded too.
+
+    # Private patterns, which an agent may not see, are upgraded too.
+    store = callers_store.as_actor(callers_store.actor._replace(is_agent=False))
     try:
         with Change(store, None) as change:
-            for link in inferred:
-                _store_link(change, link)
-            for link in void:
-                _take_back(change, link.exception, link.wider)
-            change.write_totals(mark)
+            for link in to_add:
+                _add_exception_link(change, link)
+            for link in to_remove:
+                _remove_exception_link(change, link)
+            change.write_totals(upgrade_progress)
     finally:
         database.close(store)
 
 
-def _store_link(change: Change, link: Link) -> None:
-    exception, wider = link.exception, link.wider
-    record = membership.local(change, exception.id)
-    if link.is_open:
-        record = links.with_names_added(record, "may_contradict", [wider.id])
-    # An upgrade writes no tracked file.
-    field = "own_exception_to" if exception.is_checked_in else "exception_to"
-    membership.save(change, links.with_names_added(record, field, [wider.id]))
+def _add_exception_link(change: Change, link: ExceptionLink) -> None:
+    """Write the wider rule's id into the user's own record of the exception."""
+    record = membership.local(change, link.exception.id)
+    if link.is_unresolved_conflict:
+        record = links.with_names_added(record, "may_contradict", [link.wider.id])
+
+    if link.exception.is_checked_in:
+        field = "own_exception_to"  # An upgrade must not write a file that git tracks.
+    else:
+        field = "exception_to"
+    membership.save(change, links.with_names_added(record, field, [link.wider.id]))
 
 
-def _take_back(change: Change, exception: Memory, wider: Memory) -> None:
-    if not exception.is_checked_in:
-        links.keep_both(change, exception.id, wider.id)
-    elif pattern := change.stored(exception.id):
-        # Without the author's own link, the checked-in one does not reach their personal rule.
+def _remove_exception_link(change: Change, link: ExceptionLink) -> None:
+    """Edit the user's own records so that the exception no longer lifts the wider rule."""
+    if not link.exception.is_checked_in:
+        links.keep_both(change, link.exception.id, link.wider.id)
+        return
+
+    # Without the author's own link, the checked-in one does not reach their personal rule.
+    pattern = change.stored(link.exception.id)
+    if pattern:
         change.put(links.with_names(pattern, "exception_to", []))
 
 
-class _OldReading:
-    """What 0.3.0 made of the records, in every project, hidden ones too."""
+class _OldLinkFinder:
+    """Finds the links to add and to remove so that the same rules hold as in 0.3.0, in all projects, hidden or not."""
 
-    def __init__(self, seen_by: Store) -> None:
-        store = seen_by.as_actor(actor.person())
-        store.excluded = []
-        self._store = store
+    def __init__(self, callers_store: Store) -> None:
+        """Load the rules, and fill `to_add`, `to_remove` and `lifted_strict_rule_ids`."""
+        self._store = callers_store.as_actor(actor.person())
+        self._store.excluded = []
+        self._memory_by_id: dict[str, Memory] = {}
+        self._contradicting_pairs: list[tuple[Memory, Memory]] = []  # the earlier rule first
+        self.other_repositories_rule_ids: list[str] = []
         try:
-            catalog = Catalog(store, all_projects=True)
-            self._meet = catalog.share_a_project
-            current = [memory for memory in catalog.everything() if memory.is_current]
-            self._current = {memory.id: memory for memory in current if self._counts(memory)}
-            self.shared_elsewhere = [memory.id for memory in current if not self._counts(memory)]
-            self._opposed = [
-                (earlier, later)
-                for earlier, later, is_clear in catalog.clashes()
-                if is_clear and self._counts(earlier) and self._counts(later) and self._meet(earlier, later)
-            ]
+            self._catalog = Catalog(self._store, all_projects=True)
+            self._load_memories_and_contradictions()
         finally:
-            database.close(store)
-        candidates = [*self._winners(), *self._in_folders(), *self._only_in_patterns()]
-        self.inferred = [link for link in candidates if _is_new(link) and not has_firm_guard(link.wider.fields)]
-        # No exception lifted an ask or a deny, and now one does.
-        on_firm = [link for link in self._named() if has_firm_guard(link.wider.fields)]
-        self.void = [link for link in on_firm if not (link.exception.is_checked_in and link.wider.is_checked_in)]
-        self.opened = [link.wider.id for link in on_firm if link not in self.void]
+            database.close(self._store)
 
-    def _counts(self, memory: Memory) -> bool:
-        """A shared rule of another repository waits for a run there, where its rules file says how it stands."""
-        return memory.is_current and (self._store.is_here(memory) or not memory.is_the_teams)
-
-    def _named(self) -> Iterator[Link]:
-        for memory in self._current.values():
-            name = memory.fields.get("exception_to")
-            if isinstance(name, str) and name in self._current and "linked_at" not in memory.fields:
-                yield Link(memory, self._current[name])
-
-    def _winners(self) -> Iterator[Link]:
-        """Of two opposites for the same paths, one held."""
-        for earlier, later in self._opposed:
-            is_waived = any("conflict" in memory.fields.get("waive", ()) for memory in (earlier, later))
-            if set(earlier.reach.paths) == set(later.reach.paths) and not is_waived:
-                loser, winner = sorted((earlier, later), key=_precedence)
-                if _is_own_word(winner):
-                    yield Link(winner, loser, is_open=("until" in winner.fields) == ("until" in loser.fields))
-
-    def _in_folders(self) -> Iterator[Link]:
-        """A rule for a folder held there over a wider one that it opposed, or whose guard it went against."""
-        for pair in self._opposed:
-            for narrow, wide in (pair, pair[::-1]):
-                if _is_own_word(narrow) and _is_narrower(narrow.reach.paths, wide.reach.paths):
-                    yield Link(narrow, wide)
-        banning = [memory for memory in self._current.values() if _banned(memory)]
-        for narrow in self._current.values():
-            if "paths" not in narrow.fields or not _is_own_word(narrow):
+        inferred_links = [
+            *self._links_between_rules_for_same_paths(),
+            *self._links_from_narrower_contradicting_rules(),
+            *self._links_from_narrower_rules_against_guards(),
+            *self._links_stored_only_in_patterns(),
+        ]
+        # In 0.3.0 no exception lifted a rule with a strict (ask or deny) guard. Now a link does.
+        self.to_add = [link for link in inferred_links if _is_new_link(link) and not has_firm_guard(link.wider.fields)]
+        self.to_remove: list[ExceptionLink] = []
+        self.lifted_strict_rule_ids: list[str] = []
+        for link in self._links_stored_by_old_release():
+            if not has_firm_guard(link.wider.fields):
                 continue
-            for wide in banning:
-                goes_against = self._meet(narrow, wide) and _goes_against(narrow, wide)
-                if goes_against and _is_narrower(narrow.reach.paths, wide.reach.paths):
-                    yield Link(narrow, wide)
+            if link.exception.is_checked_in and link.wider.is_checked_in:
+                self.lifted_strict_rule_ids.append(link.wider.id)
+            else:
+                self.to_remove.append(link)
 
-    def _only_in_patterns(self) -> Iterator[Link]:
-        """A pattern's link counted although its rule lacked it."""
-        for memory in self._current.values():
-            name = memory.pattern.get("exception_to") if memory.pattern else None
-            if "exception_to" not in memory.fields and isinstance(name, str) and name in self._current:
-                yield Link(memory, self._current[name])
+    def _load_memories_and_contradictions(self) -> None:
+        """Load the current rules that can be upgraded here, and the pairs of them that clearly contradict."""
+        for memory in self._catalog.everything():
+            if self._can_upgrade_here(memory):
+                self._memory_by_id[memory.id] = memory
+            elif memory.is_current:
+                self.other_repositories_rule_ids.append(memory.id)
 
+        for earlier, later, is_clear in self._catalog.clashes():
+            if is_clear and self._can_upgrade_here(earlier) and self._can_upgrade_here(later):
+                if self._catalog.share_a_project(earlier, later):
+                    self._contradicting_pairs.append((earlier, later))
 
-def _is_new(link: Link) -> bool:
-    """Whether no release has yet linked the two, or asked about them."""
-    for memory, other in ((link.exception, link.wider), (link.wider, link.exception)):
-        named = [*memory.links, *memory.fields.get("alongside", ()), *memory.fields.get("may_contradict", ())]
-        if other.id in named:
+    def _can_upgrade_here(self, memory: Memory) -> bool:
+        """True if a rule is current, and is not a team rule of another repository, whose rules file is only there."""
+        if not memory.is_current:
             return False
-    return True
+        return self._store.is_here(memory) or not memory.is_the_teams
+
+    def _links_stored_by_old_release(self) -> Iterator[ExceptionLink]:
+        """Yield the links that 0.3.0 wrote itself: an `exception_to` with a single id, and no `linked_at`."""
+        for memory in self._memory_by_id.values():
+            wider_id = memory.fields.get("exception_to")
+            if isinstance(wider_id, str) and wider_id in self._memory_by_id and "linked_at" not in memory.fields:
+                yield ExceptionLink(memory, self._memory_by_id[wider_id])
+
+    def _links_between_rules_for_same_paths(self) -> Iterator[ExceptionLink]:
+        """For each two contradicting rules with the same paths, yield a link from the one that won in 0.3.0."""
+        for earlier, later in self._contradicting_pairs:
+            if set(earlier.reach.paths) != set(later.reach.paths):
+                continue
+            if any("conflict" in memory.fields.get("waive", ()) for memory in (earlier, later)):
+                continue
+
+            loser, winner = sorted((earlier, later), key=_old_precedence)
+            if _could_override_others(winner):
+                # If only one of the two has an end date, they make a temporary exception, and no conflict.
+                is_conflict = ("until" in winner.fields) == ("until" in loser.fields)
+                yield ExceptionLink(winner, loser, is_unresolved_conflict=is_conflict)
+
+    def _links_from_narrower_contradicting_rules(self) -> Iterator[ExceptionLink]:
+        """Yield a link from each rule for narrower paths to the wider rule that it contradicts."""
+        for earlier, later in self._contradicting_pairs:
+            for narrow, wide in ((earlier, later), (later, earlier)):
+                if _could_override_others(narrow) and _are_narrower_paths(narrow.reach.paths, wide.reach.paths):
+                    yield ExceptionLink(narrow, wide)
+
+    def _links_from_narrower_rules_against_guards(self) -> Iterator[ExceptionLink]:
+        """Yield a link from each rule for narrower paths to a wider rule whose guard bans what it asks for."""
+        rules_with_bans = [memory for memory in self._memory_by_id.values() if _commands_banned_by(memory)]
+        for narrow in self._memory_by_id.values():
+            if "paths" not in narrow.fields or not _could_override_others(narrow):
+                continue
+            for wide in rules_with_bans:
+                if not self._catalog.share_a_project(narrow, wide):
+                    continue
+                if _conflicts_with_guard(narrow, wide) and _are_narrower_paths(narrow.reach.paths, wide.reach.paths):
+                    yield ExceptionLink(narrow, wide)
+
+    def _links_stored_only_in_patterns(self) -> Iterator[ExceptionLink]:
+        """Yield the links that a pattern has but its promoted rule lacks. 0.3.0 followed those too."""
+        for memory in self._memory_by_id.values():
+            if not memory.pattern or "exception_to" in memory.fields:
+                continue
+            wider_id = memory.pattern.get("exception_to")
+            if isinstance(wider_id, str) and wider_id in self._memory_by_id:
+                yield ExceptionLink(memory, self._memory_by_id[wider_id])
 
 
-def _is_own_word(memory: Memory) -> bool:
+def _is_new_link(link: ExceptionLink) -> bool:
+    """True if no release has yet linked the two rules, or asked the user about them."""
+    return link.wider.id not in _related_ids(link.exception) and link.exception.id not in _related_ids(link.wider)
+
+
+def _related_ids(memory: Memory) -> list[str]:
+    """Return the ids of the rules that this one links to, is kept alongside, or may contradict."""
+    return [*memory.links, *memory.fields.get("alongside", ()), *memory.fields.get("may_contradict", ())]
+
+
+def _could_override_others(memory: Memory) -> bool:
+    """True if 0.3.0 let this rule override another: it is the user's own, and is neither private nor a todo."""
     return memory.is_users_own and not memory.is_private and memory.fields.get("kind") != "todo"
 
 
-def _precedence(memory: Memory) -> tuple[object, ...]:
-    said_at = clock.seconds(memory.fields.get("last_seen"))
-    is_firm = has_firm_guard(memory.fields)
-    return is_firm, _is_own_word(memory), memory.is_local, memory.in_block, memory.is_rule, said_at
+def _old_precedence(memory: Memory) -> tuple[object, ...]:
+    """Return the sort key by which 0.3.0 chose between two contradicting rules. The greater key won."""
+    return (
+        has_firm_guard(memory.fields),
+        _could_override_others(memory),
+        memory.is_local,
+        memory.in_block,
+        memory.is_rule,
+        clock.seconds(memory.fields.get("last_seen")),
+    )
 
 
-def _is_narrower(paths: list[str], than: list[str]) -> bool:
-    """A folder counted as a part of where `*.ts` holds."""
-    if _by_ending(than) == {True} and _by_ending(paths) == {False}:
+def _are_narrower_paths(paths: list[str], wider_paths: list[str]) -> bool:
+    """True if 0.3.0 took the globs in `paths` to cover only a part of what `wider_paths` cover. No globs cover all."""
+    if not paths:
+        return False
+    if not wider_paths:
         return True
-    return bool(paths) and (not than or (_is_part(paths, than) and not _is_part(than, paths)))
+
+    # A folder counted as narrower than a file type such as `*.ts`.
+    wider_are_file_types = [_is_file_type_glob(glob) for glob in globs.including(wider_paths)]
+    if wider_are_file_types and all(wider_are_file_types):
+        included_globs = globs.including(paths)
+        if included_globs and not any(_is_file_type_glob(glob) for glob in included_globs):
+            return True
+
+    return _are_covered_by(paths, wider_paths) and not _are_covered_by(wider_paths, paths)
 
 
-def _by_ending(paths: list[str]) -> set[bool]:
-    return {bool(re.fullmatch(r"(\*\*/)?\*[^/]*", glob)) for glob in globs.including(paths)}
+def _is_file_type_glob(glob: str) -> bool:
+    """True for a glob such as `*.ts` or `**/*.ts`, which selects files by their ending in any folder."""
+    return bool(re.fullmatch(r"(\*\*/)?\*[^/]*", glob))
 
 
-def _is_part(paths: list[str], whole: list[str]) -> bool:
-    samples = [f"{glob.removeprefix('./').strip('/')}/-" for glob in globs.including(paths)]
-    return bool(samples) and all(globs.matches(whole, sample) for sample in samples)
+def _are_covered_by(inner_globs: list[str], outer_globs: list[str]) -> bool:
+    """True if the outer globs match a made-up file inside each of the inner globs."""
+    sample_paths = [f"{glob.removeprefix('./').strip('/')}/-" for glob in globs.including(inner_globs)]
+    return bool(sample_paths) and all(globs.matches(outer_globs, path) for path in sample_paths)
 
 
-def _goes_against(narrow: Memory, wide: Memory) -> bool:
-    if _calls_for(narrow, _banned(wide)):
+def _conflicts_with_guard(narrow: Memory, wide: Memory) -> bool:
+    """True if the narrow rule asks for a command that the wide one bans, or each asks for a program the other bans."""
+    if _asks_for_any_command(narrow, _commands_banned_by(wide)):
         return True
-    narrow_programs, wide_programs = ([command.split()[0] for command in _banned(memory)] for memory in (narrow, wide))
-    return _calls_for(wide, narrow_programs) and _calls_for(narrow, wide_programs)
+    programs_banned_by_narrow = [command.split()[0] for command in _commands_banned_by(narrow)]
+    programs_banned_by_wide = [command.split()[0] for command in _commands_banned_by(wide)]
+    if not _asks_for_any_command(wide, programs_banned_by_narrow):
+        return False
+    return _asks_for_any_command(narrow, programs_banned_by_wide)
 
 
-def _banned(memory: Memory) -> list[str]:
-    return [command for guard in guards_of(memory.fields) for command in banned_commands(guard | {"mode": "pause"})]
+def _commands_banned_by(memory: Memory) -> list[str]:
+    """Return the commands that a rule's guards are set against, whatever their mode."""
+    commands: list[str] = []
+    for guard in guards_of(memory.fields):
+        commands += banned_commands(guard | {"mode": "pause"})
+    return commands
 
 
-def _calls_for(memory: Memory, commands: list[str]) -> bool:
-    text = memory.text.lower()
-    named = [command for command in commands if any(word.strip("-*") in text for word in command.lower().split())]
-    allowed = [command for command in named if command not in _banned(memory)]
-    # With `then`, "run npm audit" calls for no other use of npm.
-    return any(asks(memory.text, Request.for_command(command, then=["-"])) for command in allowed)
+def _asks_for_any_command(memory: Memory, commands: list[str]) -> bool:
+    """True if a rule's text asks for one of these commands to be run, and its own guards do not ban that command."""
+    lowercase_text = memory.text.lower()
+    for command in commands:
+        is_mentioned = any(word.strip("-*") in lowercase_text for word in command.lower().split())
+        if not is_mentioned or command in _commands_banned_by(memory):
+            continue
+        # With `then`, "run npm audit" asks for no other use of npm.
+        if asks(memory.text, Request.for_command(command, then=["-"])):
+            return True
+    return False

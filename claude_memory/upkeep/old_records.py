@@ -1,4 +1,7 @@
-"""Finds what earlier releases stored that is not in force today, and makes each a claim that the user can confirm."""
+"""Upgrades the records of earlier releases.
+
+A pattern that would not be in force under today's rules becomes a claim, which the user can confirm.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ import json
 import os
 import re
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from claude_memory.core import actor, files
 from claude_memory.core.memory import is_users_own
@@ -21,147 +24,223 @@ from claude_memory.store.index.entries import PENDING, Entries, Listing
 from claude_memory.store.store import Store
 
 if TYPE_CHECKING:
-    from claude_memory.core.models import Pattern
+    from claude_memory.core.models import Pattern, Sighting
+    from claude_memory.core.projects import Checkout
     from claude_memory.store.change import Change
 
-_AGENTS = (actor.CLAUDE.name, actor.MCP_CLIENT.name, "agent")
+_AGENT_NAMES = (actor.CLAUDE.name, actor.MCP_CLIENT.name, "agent")
 
 
 def hold_back(store: Store) -> list[str]:
-    """Makes such records claims, and returns the ids of those that now wait for the user to confirm them."""
-    past = _Origins(store)
+    """Demote to claims the old patterns that would not be in force today, and mark whom promoted ones were shared with.
+
+    Return the ids of the patterns that now wait for the user to confirm them.
+    """
+    provenance = _PatternProvenance(store)
     with store:
-        suspects = [one["id"] for one in _lines_to_look_at(store) if _was_promoted(one) or past.doubt_about(one)]
-        if not suspects:
+        ids_to_upgrade = []
+        for candidate in _load_candidates_for_upgrade(store):
+            if _was_promoted_by_old_release(candidate) or provenance.reason_to_doubt(candidate):
+                ids_to_upgrade.append(candidate["id"])
+        if not ids_to_upgrade:
             return []
+
         from claude_memory.store.change import Change
 
         with Change(store, None) as change:
-            patterns = filter(None, map(change.stored, suspects))
-            upgraded = [new for old in patterns if (new := _upgraded(change, past, old)) != old]
-            for pattern in upgraded:
+            upgraded_patterns = []
+            for pattern_id in ids_to_upgrade:
+                old_pattern = change.stored(pattern_id)
+                if not old_pattern:
+                    continue
+                new_pattern = _upgrade_pattern(change, provenance, old_pattern)
+                if new_pattern != old_pattern:
+                    upgraded_patterns.append(new_pattern)
+            for pattern in upgraded_patterns:
                 change.restate(pattern)
-    return [one["id"] for one in upgraded if "doubt" in one]
+    return [pattern["id"] for pattern in upgraded_patterns if "doubt" in pattern]
 
 
-def _lines_to_look_at(store: Store) -> list[Any]:
-    lines = (files.read(store.patterns_file) or b"").split(b"\n")
-    telling = re.compile(rb'"(?:promoted_at|auto_memory|evidence|quote)"')
-    ids = []
-    for line in filter(telling.search, lines):
-        with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
-            ids.append(str(json.loads(line)["id"]))
-    # The index has them as they were validated.
-    return [pattern for key in ids if (pattern := rows.pattern(freshness.current(store), key))]
+def _load_candidates_for_upgrade(store: Store) -> list[Pattern]:
+    """Return the patterns that were promoted, came from auto memory, or have evidence or a quote."""
+    relevant_key = re.compile(rb'"(?:promoted_at|auto_memory|evidence|quote)"')
+    pattern_ids = []
+    for line in (files.read(store.patterns_file) or b"").split(b"\n"):
+        if relevant_key.search(line):
+            with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+                pattern_ids.append(str(json.loads(line)["id"]))
+
+    # The patterns are taken from the index, where they have been validated.
+    patterns = [rows.pattern(freshness.current(store), pattern_id) for pattern_id in pattern_ids]
+    return [pattern for pattern in patterns if pattern]
 
 
-def _was_promoted(pattern: Pattern) -> bool:
-    """Whether it was promoted by a release in which a pattern was out of force once its rule was gone."""
+def _was_promoted_by_old_release(pattern: Pattern) -> bool:
+    """True if the pattern was promoted by a release in which a pattern went out of force once its rule was gone."""
     return "promoted_at" in pattern and "shared_with" not in pattern
 
 
-def _upgraded(change: Change, past: _Origins, pattern: Pattern) -> Pattern:
-    from claude_memory.rules import in_git, membership
+def _upgrade_pattern(change: Change, provenance: _PatternProvenance, pattern: Pattern) -> Pattern:
+    """Return an old pattern with `shared_with` set if it was promoted, and as a claim if it is in doubt."""
+    from claude_memory.rules import membership
 
-    holder = next(iter(membership.holders(change, pattern)), None)
-    doubt = "" if holder else past.doubt_about(pattern)
-    if _was_promoted(pattern):
-        project = pattern.get("project")
-        repository = change.store.checkout_of(project) if project else None
-        if project and not (holder or repository or project == change.store.project_key):
-            return pattern  # Only its repository can tell.
-        may_wait = repository and not holder and not past.was_demoted(pattern)
-        is_pending = may_wait and repository and not in_git.dropped(repository, {pattern["id"]: pattern["pattern"]})
-        is_gone = not (holder or is_pending)
-        if is_gone and pattern["active"] and is_users_own(pattern) and not pattern.get("adopted"):
-            doubt = "it was demoted, or dropped in review"
-        is_shared = holder.root if holder else not is_gone
-        pattern = pattern | {"shared_with": "team" if is_shared else "nobody"}
-    return pattern | {"status": "claim", "doubt": doubt} if doubt else pattern
+    rules_files = membership.holders(change, pattern)
+    if rules_files:  # It is still a rule, and so is not in doubt.
+        if not _was_promoted_by_old_release(pattern):
+            return pattern
+        is_checked_in = bool(rules_files[0].root)
+        if is_checked_in:
+            return pattern | {"shared_with": "team"}
+        return pattern | {"shared_with": "nobody"}
+
+    doubt = provenance.reason_to_doubt(pattern)
+    if not _was_promoted_by_old_release(pattern):
+        return _as_claim_if_doubted(pattern, doubt)
+
+    # It was promoted, but no rules file has it now.
+    project = pattern.get("project")
+    if project:
+        repository = change.store.checkout_of(project)
+        if not repository and project != change.store.project_key:
+            return pattern  # Only its repository can tell what became of the rule.
+        if repository and _may_await_merge(provenance, pattern, repository):
+            return _as_claim_if_doubted(pattern | {"shared_with": "team"}, doubt)
+
+    if pattern["active"] and is_users_own(pattern) and not pattern.get("adopted"):
+        doubt = "it was demoted, or dropped in review"
+    return _as_claim_if_doubted(pattern | {"shared_with": "nobody"}, doubt)
 
 
-class _Origins:
-    """What history, the diary and the transcripts say of how a pattern came into force."""
+def _may_await_merge(provenance: _PatternProvenance, pattern: Pattern, repository: Checkout) -> bool:
+    """True if a promoted pattern's missing rule may be on another branch: it was neither demoted nor dropped in git."""
+    from claude_memory.rules import in_git
+
+    if provenance.was_demoted(pattern):
+        return False
+    return not in_git.dropped(repository, {pattern["id"]: pattern["pattern"]})
+
+
+def _as_claim_if_doubted(pattern: Pattern, doubt: str) -> Pattern:
+    """Return the pattern as a claim with this reason for doubt, or unchanged if the reason is empty."""
+    if doubt:
+        return pattern | {"status": "claim", "doubt": doubt}
+    return pattern
+
+
+class _PatternProvenance:
+    """Looks up in history, the diary and the transcripts how a pattern came into force."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.scripted_in = cache(self._scripted_in)
+        self.scripted_prompts = cache(self._read_scripted_prompts)
 
-    def doubt_about(self, pattern: Pattern) -> str:
-        evidence = pattern.get("evidence", [])
-        if not pattern["active"] or not is_users_own(pattern) or any(one.get("by") not in _AGENTS for one in evidence):
+    def reason_to_doubt(self, pattern: Pattern) -> str:
+        """Return why an old pattern that counts as the user's own may not be theirs, or "" if there is no doubt."""
+        if not pattern["active"] or not is_users_own(pattern) or _is_backed_by_user(pattern):
             return ""
-        if "shared_with" in pattern:
-            return ""  # The user has made a rule of it.
+
         sightings = pattern.get("sightings", [])
-        if "in_force_since" in pattern and any(one["kind"] == "user_confirmation" for one in evidence):
+        has_quote = any("quote" in sighting for sighting in sightings)
+        if pattern.get("evidence") and "in_force_since" not in pattern and not has_quote:
+            if pattern.get("status") == "evidence" or self._first_version(pattern).get("status") == "claim":
+                return "only Claude has verified it"
             return ""
-        if evidence and "in_force_since" not in pattern and not any("quote" in seen for seen in sightings):
-            was_claim = pattern.get("status") == "evidence" or self._as_added(pattern).get("status") == "claim"
-            return "only Claude has verified it" if was_claim else ""
-        if "auto_memory" in pattern and "auto_memory" in self._as_added(pattern):
+
+        if "auto_memory" in pattern and "auto_memory" in self._first_version(pattern):
             return "it was copied from Claude's auto memory"
-        if sightings and all(self._is_scripted(seen.get("source", ""), seen.get("quote", "")) for seen in sightings):
-            is_first_seen_there = pattern["occurrences"] <= len(sightings)
-            return "it was said in an unattended run" if is_first_seen_there else ""
+
+        if sightings and all(self._was_said_by_script(sighting) for sighting in sightings):
+            has_no_other_occurrence = pattern["occurrences"] <= len(sightings)
+            if has_no_other_occurrence:
+                return "it was said in an unattended run"
         return ""
 
     def was_demoted(self, pattern: Pattern) -> bool:
-        from claude_memory.store import history
+        """True if the latest change in history to the pattern's rule removed that rule."""
+        for record in history.newest_first(self._store, pattern["id"]):
+            for step in record["rules"]:
+                if step["id"] == pattern["id"]:
+                    return not step["after"]
+        return False
 
-        records = history.newest_first(self._store, pattern["id"])
-        latest = next((step for one in records for step in one["rules"] if step["id"] == pattern["id"]), None)
-        return latest is not None and not latest["after"]
-
-    def _as_added(self, pattern: Pattern) -> Any:
-        from claude_memory.store import history
-
-        records = history.newest_first(self._store, pattern["id"])
-        added = [
-            step["after"]
-            for one in records
-            for step in one["patterns"]
-            if step["id"] == pattern["id"] and not step["before"]
-        ]
-        return added[-1] if added else pattern
+    def _first_version(self, pattern: Pattern) -> Pattern:
+        """Return the pattern as history says it was first added, or as it is now if history does not say."""
+        oldest_version = pattern
+        for record in history.newest_first(self._store, pattern["id"]):
+            for step in record["patterns"]:
+                if step["id"] == pattern["id"] and not step["before"]:
+                    oldest_version = step["after"]
+        return oldest_version
 
     @cached_property
     def _diary(self) -> Diary:
+        """The store's diary, which is opened on first use."""
         return Diary(self._store)
 
     @cached_property
-    def _transcripts(self) -> dict[str, str]:
+    def _transcript_path_by_session(self) -> dict[str, str]:
         transcripts = self._store.client.transcripts
         return {transcripts.session_of(path): path for path in transcripts.find(subagents=False)}
 
-    def _is_scripted(self, source: str, quote: str) -> bool:
+    def _was_said_by_script(self, sighting: Sighting) -> bool:
+        """True if a sighting's quote comes from a prompt that a script sent, in an unattended run."""
         from claude_memory.learn import quotes
 
-        listed = self._diary.find(source) if source and quote and self._transcripts else None
-        prompts = self.scripted_in(listed) if listed else []
-        return any(quotes.comparable(quote) in quotes.comparable(line.text) for line in prompts)
+        source = sighting.get("source", "")
+        quote = sighting.get("quote", "")
+        if not source or not quote or not self._transcript_path_by_session:
+            return False
+        listing = self._diary.find(source)
+        if not listing:
+            return False
+        prompts = self.scripted_prompts(listing)
+        return any(quotes.comparable(quote) in quotes.comparable(prompt.text) for prompt in prompts)
 
-    def _scripted_in(self, listed: Listing) -> list[entry.Line]:
-        path = self._transcripts.get(listed.session)
+    def _read_scripted_prompts(self, listing: Listing) -> list[entry.Line]:
+        """Return the prompts of a diary entry that a script sent, according to the session's transcript."""
+        path = self._transcript_path_by_session.get(listing.session)
         if not path or not self._store.client.transcripts.may_be_scripted(path):
             return []
         lines = capture.digested(self._store.client, path, capture.Start()).lines
         return [line for line in lines if line.mark and self._store.is_scripted(line.scripted_by)]
 
 
+def _is_backed_by_user(pattern: Pattern) -> bool:
+    """True if a person has given evidence for the pattern, made a rule of it, or confirmed it into force."""
+    evidence = pattern.get("evidence", [])
+    if any(piece.get("by") not in _AGENT_NAMES for piece in evidence):
+        return True
+    if "shared_with" in pattern:
+        return True
+    return "in_force_since" in pattern and any(piece["kind"] == "user_confirmation" for piece in evidence)
+
+
 def mark_scripted_prompts(store: Store) -> None:
-    """Marks the prompts of unattended runs as a script's. Earlier releases recorded them as the user's words."""
-    past, diary = _Origins(store), Diary(store)
-    for listed in diary.select(Entries(all_projects=True, states=PENDING, only_attended=True)):
-        if marks := {line.mark for line in past.scripted_in(listed)}:
-            with store:
-                seen = files.fingerprint(os.path.join(diary.folder, listed.name))
-                text = entry.as_scripted(diary.raw(listed.name).decode(errors="surrogateescape"), marks)
-                diary.save({listed.name: text.encode(errors="surrogateescape")}, {listed.name: seen})
+    """Mark the diary's prompts from unattended runs as a script's. Earlier releases recorded them as the user's."""
+    provenance = _PatternProvenance(store)
+    diary = Diary(store)
+    for listing in diary.select(Entries(all_projects=True, states=PENDING, only_attended=True)):
+        scripted_marks = {prompt.mark for prompt in provenance.scripted_prompts(listing)}
+        if not scripted_marks:
+            continue
+        with store:
+            fingerprint = files.fingerprint(os.path.join(diary.folder, listing.name))
+            old_text = diary.raw(listing.name).decode(errors="surrogateescape")
+            new_text = entry.as_scripted(old_text, scripted_marks)
+            diary.save({listing.name: new_text.encode(errors="surrogateescape")}, {listing.name: fingerprint})
 
 
 def narrowed(store: Store) -> list[str]:
-    """The ids of patterns whose guards held everywhere when they were set, and now keep to the pattern's paths."""
-    ids = [one.id for one in Watchlist(store).memories() if any(Reach.of_guard(guard).paths for guard in one.guards)]
-    records = {key: list(history.newest_first(store, key)) for key in ids}
-    return [key for key, past in records.items() if past and not any("release" in one for one in past)]
+    """Return the ids of the patterns whose guards applied everywhere in an old release, and now only in their paths."""
+    ids_with_paths = []
+    for memory in Watchlist(store).memories():
+        has_guard_with_paths = any(Reach.of_guard(guard).paths for guard in memory.guards)
+        if has_guard_with_paths and memory.id not in ids_with_paths:
+            ids_with_paths.append(memory.id)
+    return [pattern_id for pattern_id in ids_with_paths if _was_changed_only_by_old_releases(store, pattern_id)]
+
+
+def _was_changed_only_by_old_releases(store: Store, pattern_id: str) -> bool:
+    """True if history mentions the pattern, but only in records without `release`, which old releases did not write."""
+    records = list(history.newest_first(store, pattern_id))
+    return bool(records) and not any("release" in record for record in records)

@@ -1,4 +1,4 @@
-"""Runs a command's, a request's or a hook's work on the store, with the upkeep that goes before and after it."""
+"""Runs the work of a command, a request or a hook on the store, with the upkeep that goes before and after it."""
 
 from __future__ import annotations
 
@@ -12,6 +12,10 @@ T = TypeVar("T")
 
 
 def run(store: Store, work: Callable[[Store], T]) -> T:
+    """Return `work(store)`, after upgrading old records and repairing a corrupt index if need be.
+
+    If the work changed any guards, the guard cache is refreshed afterwards.
+    """
     from claude_memory.store.index import repair
 
     upgrade.ensure(store)

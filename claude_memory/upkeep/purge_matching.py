@@ -1,154 +1,216 @@
-"""Which sentences are a purged pattern's own, and which only resemble it."""
+"""Decides which sentences belong to a purged pattern and which only resemble it, and erases the former from a text."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
 
+from claude_memory.core.json_data import Fields
 from claude_memory.store import tombstones
 from claude_memory.text import english, orders, sameness, shared_words, terms
 
-Version = dict[str, Any]  # a pattern or its rule, at some time
-_BY_CLAUDE = ("<!-- after -->", "<!-- concluded", "<!-- admitted", "<!-- captured")
-_FEWEST_TERMS_TO_PARAPHRASE = 3
-_SHARE_OF_TERMS_REPEATED = 0.75
+# A line of a diary entry with one of these comments holds Claude's words, and not the user's.
+_CLAUDE_LINE_COMMENTS = ("<!-- after -->", "<!-- concluded", "<!-- admitted", "<!-- captured")
+# A paraphrase repeats at least this many of a wording's distinctive terms, and at least this share of them.
+_MIN_TERMS_IN_PARAPHRASE = 3
+_MIN_SHARE_OF_TERMS_IN_PARAPHRASE = 0.75
 
 
-class Traces:
-    """What all the versions of one pattern say, and where they say that it came from."""
+class PatternTraces:
+    """The wordings, quotes and sources of all the versions of one pattern and of its rule."""
 
-    def __init__(self, identifier: str, versions: list[Version]) -> None:
-        self.id = identifier
-        self.wordings = {text for version in versions for text in wordings_of(version)}
-        self.quotes = {text for version in versions for text in quotes_of(version)}
-        self.sources = {source for version in versions for source in _sources_of(version)}
-        self._keys = set(map(sameness.key, self.wordings))
-        self._keys |= {sameness.key(quote) for quote in self.quotes if self.is_worded_in(quote)}
+    def __init__(self, pattern_id: str, versions: list[Fields]) -> None:
+        self.id = pattern_id
+        self.wordings: set[str] = set()
+        self.quotes: set[str] = set()
+        self.sources: set[str] = set()
+        for version in versions:
+            self.wordings.update(wordings_of(version))
+            self.quotes.update(quotes_of(version))
+            self.sources.update(_sources_of(version))
+
+        # A text with one of these keys states the pattern itself.
+        self._sameness_keys = {sameness.key(wording) for wording in self.wordings}
+        self._sameness_keys |= {sameness.key(quote) for quote in self.quotes if self.has_wording_in(quote)}
 
     def may_be_in(self, text: str) -> bool:
-        """Whether a file may hold it. A quick test by each wording's longest word, which survives every comparison."""
-        folded = _folded(text)
-        return any(word in folded for word in self._longest_words)
+        """False if the pattern is certainly not in the text. This quick test looks for each wording's longest word."""
+        folded_text = _casefold_without_bold(text)
+        return any(word in folded_text for word in self._longest_word_of_each_wording)
 
     @cached_property
-    def _longest_words(self) -> set[str]:
-        # A key spells out "don't", and so holds words that the text may lack.
-        words = (set(_flat(_folded(key)).split()) - {"do", "not"} for key in self._keys)
-        return {max(own, key=len, default="") for own in words}
+    def _longest_word_of_each_wording(self) -> set[str]:
+        longest_words = set()
+        for key in self._sameness_keys:
+            folded_key = _casefold_without_bold(key)
+            words = set(_bare_words(folded_key).split())
+            words -= {"do", "not"}  # A key spells out "don't", so the text may lack these two.
+            longest_words.add(max(words, key=len, default=""))
+        return longest_words
 
-    def is_worded_in(self, text: str) -> bool:
-        return any(_holds(text, wording) for wording in self.wordings)
+    def has_wording_in(self, text: str) -> bool:
+        """True if the text contains one of the pattern's wordings, ignoring case, punctuation and articles."""
+        return any(_contains_phrase(text, wording) for wording in self.wordings)
 
-    def is_same_pattern(self, passage: str) -> bool:
-        if sameness.key(passage) in self._keys:
+    def is_stated_by(self, passage: str) -> bool:
+        """True if the passage, or the instruction that it gives, says exactly what the pattern says."""
+        if sameness.key(passage) in self._sameness_keys:
             return True
         order = orders.read(passage)
-        return order is not None and sameness.key(order.text) in self._keys
+        return order is not None and sameness.key(order.text) in self._sameness_keys
 
 
-class Eraser:
-    """Takes a pattern out of the store's Markdown, and remembers what it took."""
+class PatternEraser:
+    """Erases a pattern from the texts of the store's Markdown files, and remembers which passages it erased."""
 
-    def __init__(self, traces: Traces, cited: dict[str, list[str]]) -> None:
-        """`cited` has, for each entry that the pattern cites, the words of other patterns that cite it too."""
-        self.traces, self._cited = traces, cited
-        self.erased: dict[str, list[str]] = {}  # by file
+    def __init__(self, traces: PatternTraces, other_texts_by_cited_entry: dict[str, list[str]]) -> None:
+        """The dict has each diary entry that the pattern cites, with the texts of other patterns that cite it too."""
+        self.traces = traces
+        self._other_texts_by_cited_entry = other_texts_by_cited_entry
+        self.erased_passages_by_file: dict[str, list[str]] = {}
 
-    def cleaned(self, name: str, text: str) -> str:
+    def erase_from_text(self, file_name: str, text: str) -> str:
+        """Return a file's text without the purged pattern's passages. `file_name` is relative to the store."""
         lines = text.split("\n")
-        if name.startswith("reflections"):
-            label = f" `{self.traces.id[:8]}`: "
-            self._note(
-                name, [sentence for line in lines if label in line for sentence in tombstones.sentences_of(line)]
-            )
-            lines = [line for line in lines if label not in line]
-        others = self._cited.get(os.path.basename(name)) if name.startswith("diary") else None
-        own = set() if others is None else self._own_sentences(lines, others)
-        if not own and not self.traces.may_be_in(text):
+        if file_name.startswith("reflections"):
+            lines = self._drop_lines_labelled_with_id(file_name, lines)
+
+        source_sentences = set()
+        entry_name = os.path.basename(file_name)
+        if file_name.startswith("diary") and entry_name in self._other_texts_by_cited_entry:
+            source_sentences = self._find_source_sentences(lines, self._other_texts_by_cited_entry[entry_name])
+        if not source_sentences and not self.traces.may_be_in(text):
             return "\n".join(lines)
 
-        def is_purged(passage: str) -> bool:
-            found = passage in own or self.traces.is_same_pattern(passage)
-            if found:
-                self._note(name, [passage])
-            return found
+        def should_erase(passage: str) -> bool:
+            """True if the passage belongs to the purged pattern. Such a passage is also recorded as erased."""
+            if passage in source_sentences or self.traces.is_stated_by(passage):
+                self._record_erased_passage(file_name, passage)
+                return True
+            return False
 
-        return "\n".join(tombstones.without_passages(line, is_purged) for line in lines)
+        return "\n".join(tombstones.without_passages(line, should_erase) for line in lines)
 
-    def _note(self, name: str, passages: list[str]) -> None:
-        for passage in passages:
-            if passage not in self.erased.setdefault(name, []):
-                self.erased[name].append(passage)
-
-    def _own_sentences(self, lines: list[str], others: list[str]) -> set[str]:
-        """The pattern's sentences in an entry that it cites: those that it quotes, and Claude's that repeat it."""
-        by_user, by_claude = [], []
+    def _drop_lines_labelled_with_id(self, file_name: str, lines: list[str]) -> list[str]:
+        """Return a reflection report's lines without those that name the purged pattern by its short id."""
+        label = f" `{self.traces.id[:8]}`: "
+        kept_lines = []
         for line in lines:
-            if any(comment in line for comment in _BY_CLAUDE):
-                by_claude += tombstones.sentences_of(line)
-            elif not line.startswith(("#", "**")):
-                by_user += tombstones.sentences_of(line)
-        quoted = {sentence for quote in self.traces.quotes for sentence in _quoted(quote, by_user, others)}
-        return quoted | {sentence for sentence in by_claude if self._is_repeated_by(sentence, others)}
+            if label in line:
+                for sentence in tombstones.sentences_of(line):
+                    self._record_erased_passage(file_name, sentence)
+            else:
+                kept_lines.append(line)
+        return kept_lines
 
-    def _is_repeated_by(self, sentence: str, others: list[str]) -> bool:
+    def _record_erased_passage(self, file_name: str, passage: str) -> None:
+        erased_passages = self.erased_passages_by_file.setdefault(file_name, [])
+        if passage not in erased_passages:
+            erased_passages.append(passage)
+
+    def _find_source_sentences(self, entry_lines: list[str], other_patterns_texts: list[str]) -> set[str]:
+        """Return the user's sentences in an entry that the pattern quotes, and Claude's that repeat the pattern."""
+        user_sentences = []
+        claude_sentences = []
+        for line in entry_lines:
+            if any(comment in line for comment in _CLAUDE_LINE_COMMENTS):
+                claude_sentences += tombstones.sentences_of(line)
+            elif not line.startswith(("#", "**")):  # Those are headings and the entry's metadata.
+                user_sentences += tombstones.sentences_of(line)
+
+        source_sentences = set()
+        for quote in self.traces.quotes:
+            source_sentences.update(_find_quoted_sentences(quote, user_sentences, other_patterns_texts))
+        for sentence in claude_sentences:
+            if self._is_repeated_by(sentence, other_patterns_texts):
+                source_sentences.add(sentence)
+        return source_sentences
+
+    def _is_repeated_by(self, sentence: str, other_patterns_texts: list[str]) -> bool:
+        """True if the sentence contains or paraphrases a wording of the purged pattern, and is not about another."""
         for wording in self.traces.wordings:
-            if _belongs_to_another(sentence, wording, others):
+            if _belongs_to_another_pattern(sentence, wording, other_patterns_texts):
                 continue
-            if _holds(sentence, wording) or _paraphrases(sentence, wording):
+            if _contains_phrase(sentence, wording) or _is_paraphrase(sentence, wording):
                 return True
         return False
 
 
-def _quoted(quote: str, sentences: list[str], others: list[str]) -> list[str]:
-    """The sentences that a quote means. A whole sentence means itself, and no longer one that holds its words."""
-    found = []
-    for part in english.sentences(quote):
-        holding = [one for one in sentences if _holds(one, part)]
-        whole = [one for one in holding if _flat(one) == _flat(part)]
-        found += whole or [one for one in holding if not _belongs_to_another(one, part, others)]
-    return found
+def _find_quoted_sentences(quote: str, sentences: list[str], other_patterns_texts: list[str]) -> list[str]:
+    """Return the sentences that a quote was taken from. An exact match rules out longer sentences with its words."""
+    quoted_sentences = []
+    for quote_part in english.sentences(quote):
+        containing_sentences = [sentence for sentence in sentences if _contains_phrase(sentence, quote_part)]
+        exact_matches = [
+            sentence for sentence in containing_sentences if _bare_words(sentence) == _bare_words(quote_part)
+        ]
+        if exact_matches:
+            quoted_sentences += exact_matches
+            continue
+        for sentence in containing_sentences:
+            if not _belongs_to_another_pattern(sentence, quote_part, other_patterns_texts):
+                quoted_sentences.append(sentence)
+    return quoted_sentences
 
 
-def _belongs_to_another(sentence: str, ours: str, others: Iterable[str]) -> bool:
-    """Whether it holds another's longer wording, as "Never use tabs in YAML files" does when ours is "Use tabs"."""
-    longer = (other for other in others if _holds(other, ours) and _flat(other) != _flat(ours))
-    return any(_holds(sentence, other) for other in longer)
+def _belongs_to_another_pattern(sentence: str, purged_text: str, other_patterns_texts: Iterable[str]) -> bool:
+    """True if the sentence contains another pattern's longer text that includes the purged text.
+
+    For example, "Never use tabs in YAML files" may belong to another pattern when "Use tabs" is purged.
+    """
+    for other_text in other_patterns_texts:
+        is_longer = _contains_phrase(other_text, purged_text) and _bare_words(other_text) != _bare_words(purged_text)
+        if is_longer and _contains_phrase(sentence, other_text):
+            return True
+    return False
 
 
-def _paraphrases(sentence: str, wording: str) -> bool:
-    telling = shared_words.telling_terms(wording)
-    repeated = telling & shared_words.telling_terms(sentence)
-    return len(repeated) >= max(_FEWEST_TERMS_TO_PARAPHRASE, _SHARE_OF_TERMS_REPEATED * len(telling))
-
-
-def _holds(text: str, phrase: str) -> bool:
-    words = _flat(phrase)
-    if not words:
+def _is_paraphrase(sentence: str, wording: str) -> bool:
+    """True if the sentence repeats several, and most, of the wording's distinctive terms."""
+    wording_terms = shared_words.telling_terms(wording)
+    repeated_terms = wording_terms & shared_words.telling_terms(sentence)
+    if len(repeated_terms) < _MIN_TERMS_IN_PARAPHRASE:
         return False
-    return words in _flat(text) if terms.unspaced(words[0]) else f" {words} " in f" {_flat(text)} "
+    return len(repeated_terms) >= _MIN_SHARE_OF_TERMS_IN_PARAPHRASE * len(wording_terms)
 
 
-def _folded(text: str) -> str:
+def _contains_phrase(text: str, phrase: str) -> bool:
+    """True if the text has the phrase's words in a row, ignoring case, punctuation and articles."""
+    phrase_words = _bare_words(phrase)
+    if not phrase_words:
+        return False
+    if terms.unspaced(phrase_words[0]):  # A script such as Chinese has no spaces between words.
+        return phrase_words in _bare_words(text)
+    return f" {phrase_words} " in f" {_bare_words(text)} "
+
+
+def _casefold_without_bold(text: str) -> str:
+    """Return the text casefolded, in Unicode's composed form, and without Markdown's `**`."""
     return unicodedata.normalize("NFC", text).casefold().replace("**", "")
 
 
-def _flat(text: str) -> str:
-    """Words alone, so that case, punctuation, emphasis and articles make no difference."""
-    spaced = "".join(character if character.isalnum() else " " for character in text.casefold())
-    return " ".join(word for word in spaced.split() if word not in ("the", "a", "an"))
+def _bare_words(text: str) -> str:
+    """Return the text's words in lower case, joined by single spaces, without punctuation or articles."""
+    words = re.findall(r"[^\W_]+", text.casefold())  # runs of letters and digits
+    return " ".join(word for word in words if word not in ("the", "a", "an"))
 
 
-def wordings_of(version: Version) -> list[str]:
-    return [text for text in (version.get("pattern"), version.get("rule"), *version.get("wordings", ())) if text]
+def wordings_of(pattern_or_rule: Fields) -> list[str]:
+    """Return the text of a pattern or a rule, and its other recorded wordings."""
+    texts = [pattern_or_rule.get("pattern"), pattern_or_rule.get("rule"), *pattern_or_rule.get("wordings", ())]
+    return [text for text in texts if text]
 
 
-def quotes_of(version: Version) -> list[str]:
-    quotes = [seen.get("quote") for seen in version.get("sightings", ())]
-    return [quote for quote in (*quotes, *version.get("quotes", ())) if quote]
+def quotes_of(pattern_or_rule: Fields) -> list[str]:
+    """Return the user's words that a pattern or a rule quotes."""
+    quotes = [sighting.get("quote") for sighting in pattern_or_rule.get("sightings", ())]
+    quotes += pattern_or_rule.get("quotes", ())
+    return [quote for quote in quotes if quote]
 
 
-def _sources_of(version: Version) -> list[str]:
-    sighted = [seen["source"] for seen in version.get("sightings", ()) if seen.get("source")]
-    return [*version.get("source_diaries", ()), *sighted]
+def _sources_of(pattern_or_rule: Fields) -> list[str]:
+    """Return the diary entries and sessions that a pattern or a rule cites."""
+    sightings = pattern_or_rule.get("sightings", ())
+    sighting_sources = [sighting["source"] for sighting in sightings if sighting.get("source")]
+    return [*pattern_or_rule.get("source_diaries", ()), *sighting_sources]

@@ -1,11 +1,12 @@
-"""Gives this project all that was remembered under another path or name, and takes that back."""
+"""Moves everything that was remembered under another path or project name to the current project, and undoes that."""
 
 import json
 import os
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 from claude_memory.core import files, known_projects, projects, remotes
 from claude_memory.core.errors import BadInput, NotFound, Unusable
+from claude_memory.core.json_data import JsonObject
 from claude_memory.core.known_projects import folder_of
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Entry, with_repository
@@ -23,207 +24,373 @@ from claude_memory.store.store import Store
 
 
 class Relocated(NamedTuple):
-    outcome: str
+    """The result of `relocate`."""
+
+    outcome: str  # "moved" or "retired"
     patterns: int
     entries: int
-    projects: list[str]
+    projects: list[str]  # the old projects that were found
     left_alone: list[str]  # other repositories that lie, or lay, under an old path
-    unmatched: list[str]
+    unmatched: list[str]  # the old paths and names for which nothing was found
     receipt: Receipt
 
 
-class _Belongings(NamedTuple):
+class _OldLocationMatches(NamedTuple):
+    """What the store has under the old paths and project names that the user gave."""
+
     projects: set[str]
-    left: set[str]
-    entries: list[str]  # beside those of `projects`
+    other_repositories: set[str]  # These lie, or lay, under an old path, but are projects of their own.
+    stray_entries: list[str]  # These were recorded under an old path, but count for a project that stays.
+    unmatched_locations: list[str]
 
 
-def relocate(store: Store, olds: list[str], retire: bool = False, exact: bool = False) -> Relocated:
-    """Moves the patterns, private rules and diary of the projects in `olds`, or retires their patterns."""
-    new = "" if retire else _destination(store)
+def relocate(store: Store, old_locations: list[str], retire: bool = False, exact: bool = False) -> Relocated:
+    """Move the patterns, private rules and diary entries of old paths or project names to the current project.
+
+    With `retire`, deactivate their patterns instead. With `exact`, a path does not include the folders inside it.
+    """
+    if retire:
+        outcome = "retired"
+        new_project = ""
+    else:
+        outcome = "moved"
+        new_project = _require_current_project(store)
+
     with store:
         diary = Diary(store)
         with Change(store, "relocate") as change:
             catalog = Catalog(store, all_projects=True)
-            muting = {name for one in rows.every_pattern(change.db) for name in one.get("muted", ())}
-            stored = {*catalog.projects(), *diary.by_project(EVERY_ENTRY), *muting} - {""}
-            others = stored - set(known_projects.load().names(new))
-            found = {old: _find(diary, old, others, exact) for old in olds}
-            moved = {name for one in found.values() for name in one.projects}
-            left = sorted({name for one in found.values() for name in one.left} - moved)
-            ids = {memory.id for name in moved for memory in catalog.select(EVERYTHING._replace(project=name))}
-            for identifier in sorted(ids):
-                move_pattern(change, identifier, new)
-            entries = 0
-            if not retire:
-                names = [listed.name for listed in diary.select(EVERY_ENTRY) if listed.project in moved]
-                names += [name for one in found.values() for name in one.entries]
-                entries = move_entries(change, diary, dict.fromkeys(names, new))
-                move_the_rest(change, moved, new)
-            if not (ids or entries or (moved & muting and not retire)):
-                raise _nothing_found(olds, left, retire)
-    unmatched = [old for old, one in found.items() if not any(one)]
-    outcome = "retired" if retire else "moved"
-    return Relocated(outcome, len(ids), entries, sorted(moved), left, unmatched, receipt(change, []))
+            projects_with_mutes = _find_projects_with_mutes(change)
+            stored_projects = {*catalog.projects(), *diary.by_project(EVERY_ENTRY), *projects_with_mutes} - {""}
+            other_projects = stored_projects - set(known_projects.load().names(new_project))
+            matches = _match_old_locations(diary, old_locations, other_projects, exact=exact)
+            left_alone = sorted(matches.other_repositories - matches.projects)
+            pattern_ids = _pattern_ids_of_projects(catalog, matches.projects)
+
+            if retire:
+                for pattern_id in pattern_ids:
+                    _retire_pattern(change, pattern_id)
+                entry_count = 0
+                has_moved_mutes = False
+            else:
+                for pattern_id in pattern_ids:
+                    move_pattern(change, pattern_id, new_project)
+                entries = [listing.name for listing in diary.select(EVERY_ENTRY) if listing.project in matches.projects]
+                entry_count = move_entries(change, diary, dict.fromkeys(entries + matches.stray_entries, new_project))
+                move_mutes_rules_and_pages(change, matches.projects, new_project)
+                has_moved_mutes = bool(matches.projects & projects_with_mutes)
+
+            if not pattern_ids and not entry_count and not has_moved_mutes:
+                raise _nothing_found_error(old_locations, left_alone, retire=retire)
+
+    return Relocated(
+        outcome=outcome,
+        patterns=len(pattern_ids),
+        entries=entry_count,
+        projects=sorted(matches.projects),
+        left_alone=left_alone,
+        unmatched=matches.unmatched_locations,
+        receipt=receipt(change, []),
+    )
 
 
-def _destination(store: Store) -> str:
+def _require_current_project(store: Store) -> str:
+    """Return the key of the current project. Raise an error if the folder is no project, or is excluded."""
     if not store.project_key:
         raise BadInput(f"{store.folder} is not a project. Run this in the project's new place.")
     store.refuse_if_excluded(store.folder)
     return store.project_key
 
 
-def _find(diary: Diary, old: str, stored: set[str], exact: bool) -> _Belongings:
-    known = known_projects.load()
-    if not old.strip():
-        raise BadInput("Give a path, or a project's name.")
-    if not os.path.isabs(old):
-        meant = {known.current(old), known.current(remotes.name(old if ":" in old else f"https://{old}"))}
-        if named := {name for name in stored if known.current(name) in meant}:
-            return _Belongings(named, set(), [])
-    path = os.path.realpath(os.path.expanduser(old))
-    if not projects.plain_folder(path):
-        raise BadInput(f"All of your projects lie under {path}. Name the folder where this one was.")
-    found = _Belongings(set(), set(), _strays(diary, path, stored, exact))
-    for name in stored:
-        folders = [name, folder_of(name)] if os.path.isabs(name) else known.folders(known.current(name))
-        if any(_is_meant(folder, path, exact) for folder in folders):
-            (found.left if _is_another_repository(name, folders, path) else found.projects).add(name)
-    return found
+def _find_projects_with_mutes(change: Change) -> set[str]:
+    """Return the names of the projects in which any pattern is muted."""
+    project_names: set[str] = set()
+    for pattern in rows.every_pattern(change.db):
+        project_names.update(pattern.get("muted", ()))
+    return project_names
 
 
-def _is_meant(folder: str, path: str, exact: bool) -> bool:
-    return folder == path if exact else projects.is_within(folder, path)
+def _pattern_ids_of_projects(catalog: Catalog, project_names: set[str]) -> list[str]:
+    """Return the sorted ids of all the patterns of these projects, active or not."""
+    pattern_ids: set[str] = set()
+    for project in project_names:
+        memories = catalog.select(EVERYTHING._replace(project=project))
+        pattern_ids.update(memory.id for memory in memories)
+    return sorted(pattern_ids)
 
 
-def _is_another_repository(name: str, folders: list[str], path: str) -> bool:
-    if not os.path.isabs(name):
-        # Its remote says what it is, even with no clone left, unless its very folder is named.
-        return path not in folders or bool(projects.checkout_of(known_projects.load().current(name)))
-    living = projects.find(folder_of(name))
-    return bool(living and living.root != path and projects.is_within(living.root, path))
+def _nothing_found_error(old_locations: list[str], left_alone: list[str], *, retire: bool) -> NotFound:
+    """Return the error that says that these old paths or names have nothing to move or to retire."""
+    if retire:
+        action = "retire"
+    else:
+        action = "move here"
+
+    if left_alone:
+        fix = f"Other repositories were left alone: {', '.join(left_alone)}. To take one, give it by that name."
+    else:
+        fix = "`claude-memory list-patterns --all-projects` shows each pattern's project."
+    return NotFound(f"Nothing of {', '.join(old_locations)} is left to {action}. {fix}")
 
 
-def _strays(diary: Diary, path: str, stored: set[str], exact: bool) -> list[str]:
-    """The entries of a folder that is gone, which now count for whichever repository lies around that folder."""
-    around = None if os.path.exists(path) else projects.find(path)
-    if not around or around.key not in stored:
-        return []
-    entries = (diary.read_whole(one.name) for one in diary.select(Entries(project=around.key)) if not one.problem)
-    return [one.name for one in entries if not one.repository and _is_meant(one.folder, path, exact)]
+def _match_old_locations(
+    diary: Diary, old_locations: list[str], stored_projects: set[str], *, exact: bool
+) -> _OldLocationMatches:
+    """Find the stored projects and diary entries that the user means by these project names, URLs or paths."""
+    matches = _OldLocationMatches(set(), set(), [], [])
+    for location in dict.fromkeys(old_locations):
+        if not location.strip():
+            raise BadInput("Give a path, or a project's name.")
 
-
-def move_pattern(change: Change, identifier: str, new: str, moved_from: str = "") -> None:
-    """Gives a pattern and its private rule to the new project. With none, it is retired."""
-    pattern, rules = membership.local(change, identifier), change.rules().rules
-    if not new:
-        change.put(pattern | {"active": False})
-        rules.pop(identifier, None)
-        return
-    change.put(pattern | {"project": new} | cast(Any, {"moved_from": moved_from} if moved_from else {}))
-    if identifier in rules:
-        rules[identifier] = rules[identifier] | {"project": new}
-
-
-def _nothing_found(olds: list[str], left: list[str], retire: bool) -> NotFound:
-    fix = "`claude-memory list-patterns --all-projects` shows each pattern's project."
-    if left:
-        fix = f"Other repositories were left alone: {', '.join(left)}. To take one, give it by that name."
-    return NotFound(f"Nothing of {', '.join(olds)} is left to {'retire' if retire else 'move here'}. {fix}")
-
-
-def move_entries(change: Change, diary: Diary, keys: dict[str, str]) -> int:
-    """Sets each named entry's Repository line, and returns how many changed."""
-    listings = {listed.name: listed for listed in diary.whole_listing()}
-    steps, still_read = [], []
-    for name, key in keys.items():
-        before = _entry_text(change, name)
-        after = with_repository(before, key)
-        if after == before:
+        named_projects = _find_projects_by_name(location, stored_projects)
+        if named_projects:
+            matches.projects.update(named_projects)
             continue
-        change.write(change.store.path("diary", name), after.encode(errors="surrogateescape"))
-        steps.append(Rehomed(name=name, before=Entry(name, before).repository, after=key))
-        # The heading is part of the digest, but a new one is nothing to reflect on again.
-        listed, digest = listings[name], Entry(name, after).digest
-        if listed.reflected != NEW and digest != listed.digest:
-            still_read.append((name, digest, listed.reflected))
-    if still_read:
-        ledger.log_reflected(change, still_read, "-", undoable=False)
-    if steps:
-        change.notes["rehomed_entries"] = steps
-    return len(steps)
+
+        path = os.path.realpath(os.path.expanduser(location))
+        if not projects.plain_folder(path):
+            raise BadInput(f"All of your projects lie under {path}. Name the folder where this one was.")
+        stray_entries = _find_stray_entries(diary, path, stored_projects, exact=exact)
+        matches.stray_entries.extend(stray_entries)
+
+        projects_at_path = _find_projects_at_path(path, stored_projects, exact=exact)
+        for project in projects_at_path:
+            if _is_separate_repository(project, path):
+                matches.other_repositories.add(project)
+            else:
+                matches.projects.add(project)
+
+        if not stray_entries and not projects_at_path:
+            matches.unmatched_locations.append(location)
+    return matches
 
 
-def move_the_rest(change: Change, moved: set[str], key: str) -> None:
-    """Gives the new project its mutes, rules that have no pattern, and pages, so that one can still be answered."""
-    move_mutes(change, moved, key)
-    rules = change.rules().rules
-    rules |= {name: rule | {"project": key} for name, rule in rules.items() if rule.get("project") in moved}
-    _set_pages(change, {page: key for page, project in _page_projects(change).items() if project in moved})
+def _find_projects_by_name(name_or_url: str, stored_projects: set[str]) -> set[str]:
+    """Return the stored projects that a project's name or a remote's URL refers to, now or under a former name."""
+    if os.path.isabs(name_or_url):
+        return set()
+    if ":" in name_or_url:
+        url = name_or_url
+    else:
+        url = f"https://{name_or_url}"
+
+    registry = known_projects.load()
+    wanted_names = {registry.current(name_or_url), registry.current(remotes.name(url))}
+    return {project for project in stored_projects if registry.current(project) in wanted_names}
 
 
-def move_mutes(change: Change, moved: set[str], key: str, keep: bool = False) -> None:
-    """With `keep`, they also stay with the old project."""
-    for identifier in [one["id"] for one in rows.every_pattern(change.db) if moved & one.get("muted", {}).keys()]:
-        pattern = change.stored(identifier) or membership.local(change, identifier)
-        mutes = pattern.get("muted", {})
-        own = mutes.get(key, [])
-        arriving = [one for name, some in mutes.items() if name in moved for one in some if one not in own]
-        staying = {name: some for name, some in mutes.items() if keep or name not in moved}
-        change.put(pattern | {"muted": staying | {key: own + arriving}})
+def _find_projects_at_path(path: str, stored_projects: set[str], *, exact: bool) -> list[str]:
+    """Return the stored projects that are, or once were, at this path or, unless `exact`, under it."""
+    matching_projects = []
+    for project in stored_projects:
+        if any(_matches_path(folder, path, exact=exact) for folder in _folders_of_project(project)):
+            matching_projects.append(project)
+    return matching_projects
 
 
-def take_back(change: Change, diary: Diary, record: Record) -> None:
-    current = known_projects.load().current
-    keys = {}
+def _folders_of_project(project: str) -> list[str]:
+    """Return the folders in which a project is, or once was, on this machine."""
+    if os.path.isabs(project):
+        return [project, folder_of(project)]
+    registry = known_projects.load()
+    return registry.folders(registry.current(project))
+
+
+def _matches_path(folder: str, path: str, *, exact: bool) -> bool:
+    """True if the folder is the path or, unless `exact`, lies under it."""
+    if exact:
+        return folder == path
+    return projects.is_within(folder, path)
+
+
+def _is_separate_repository(project: str, old_path: str) -> bool:
+    """True if a project found under the old path is a repository of its own, which must not be moved with the rest."""
+    if os.path.isabs(project):
+        checkout = projects.find(folder_of(project))
+        if not checkout:
+            return False
+        return checkout.root != old_path and projects.is_within(checkout.root, old_path)
+
+    # A project named after a remote is separate even with no clone left, unless the user gave its very folder.
+    if old_path not in _folders_of_project(project):
+        return True
+    current_name = known_projects.load().current(project)
+    return bool(projects.checkout_of(current_name))
+
+
+def _find_stray_entries(diary: Diary, path: str, stored_projects: set[str], *, exact: bool) -> list[str]:
+    """Return the names of a deleted folder's diary entries that now count for the repository around that folder."""
+    if os.path.exists(path):
+        return []
+    enclosing_checkout = projects.find(path)
+    if not enclosing_checkout or enclosing_checkout.key not in stored_projects:
+        return []
+
+    entry_names = []
+    for listing in diary.select(Entries(project=enclosing_checkout.key)):
+        if listing.problem:
+            continue
+        entry = diary.read_whole(listing.name)
+        if not entry.repository and _matches_path(entry.folder, path, exact=exact):
+            entry_names.append(entry.name)
+    return entry_names
+
+
+def _retire_pattern(change: Change, pattern_id: str) -> None:
+    """Deactivate a pattern, and remove its rule from the user's own rules file."""
+    pattern = membership.local(change, pattern_id)
+    private_rules = change.rules().rules
+    change.put(pattern | {"active": False})
+    private_rules.pop(pattern_id, None)
+
+
+def move_pattern(change: Change, pattern_id: str, new_project: str, moved_from: str = "") -> None:
+    """Assign a pattern, and its rule in the user's own rules file, to another project."""
+    pattern = membership.local(change, pattern_id) | {"project": new_project}
+    private_rules = change.rules().rules
+    if moved_from:
+        pattern["moved_from"] = moved_from
+    change.put(pattern)
+
+    if pattern_id in private_rules:
+        private_rules[pattern_id] = private_rules[pattern_id] | {"project": new_project}
+
+
+def move_entries(change: Change, diary: Diary, new_project_by_entry: dict[str, str]) -> int:
+    """Assign diary entries to new projects by rewriting their Repository lines. Return how many entries changed."""
+    listing_by_name = {listing.name: listing for listing in diary.whole_listing()}
+    history_steps = []
+    reflection_states = []
+    for name, new_project in new_project_by_entry.items():
+        old_text = _read_entry_text(change, name)
+        new_text = with_repository(old_text, new_project)
+        if new_text == old_text:
+            continue
+        change.write(change.store.path("diary", name), new_text.encode(errors="surrogateescape"))
+        history_steps.append(Rehomed(name=name, before=Entry(name, old_text).repository, after=new_project))
+
+        # The heading is part of the digest, but a new heading is no reason to reflect on the entry again.
+        listing = listing_by_name[name]
+        new_digest = Entry(name, new_text).digest
+        if listing.reflected != NEW and new_digest != listing.digest:
+            reflection_states.append((name, new_digest, listing.reflected))
+
+    if reflection_states:
+        ledger.log_reflected(change, reflection_states, "-", undoable=False)
+    if history_steps:
+        change.notes["rehomed_entries"] = history_steps
+    return len(history_steps)
+
+
+def move_mutes_rules_and_pages(change: Change, old_projects: set[str], new_project: str) -> None:
+    """Assign the old projects' mutes, remaining private rules and /reflect pages to the new project."""
+    move_mutes(change, old_projects, new_project)
+
+    # These are the rules that have no pattern.
+    private_rules = change.rules().rules
+    for rule_id, rule in list(private_rules.items()):
+        if rule.get("project") in old_projects:
+            private_rules[rule_id] = rule | {"project": new_project}
+
+    # A page that was shown before the move can then still be answered.
+    old_pages = [page for page, project in _read_project_by_page(change).items() if project in old_projects]
+    _move_pages(change, dict.fromkeys(old_pages, new_project))
+
+
+def move_mutes(change: Change, old_projects: set[str], new_project: str, *, keep_in_old_projects: bool = False) -> None:
+    """Mute in the new project each pattern that is muted in one of the old projects."""
+    muted_pattern_ids = [
+        pattern["id"] for pattern in rows.every_pattern(change.db) if old_projects & pattern.get("muted", {}).keys()
+    ]
+    for pattern_id in muted_pattern_ids:
+        pattern = change.stored(pattern_id) or membership.local(change, pattern_id)
+        old_mutes_by_project = pattern.get("muted", {})
+        existing_mutes = old_mutes_by_project.get(new_project, [])
+
+        added_mutes = []
+        new_mutes_by_project = {}
+        for project, mutes in old_mutes_by_project.items():
+            if project in old_projects:
+                added_mutes += [mute for mute in mutes if mute not in existing_mutes]
+            if project not in old_projects or keep_in_old_projects:
+                new_mutes_by_project[project] = mutes
+        new_mutes_by_project[new_project] = existing_mutes + added_mutes
+        change.put(pattern | {"muted": new_mutes_by_project})
+
+
+def has_moved_entries_or_pages(record: Record) -> bool:
+    """True if the change in this history record assigned diary entries or /reflect pages to another project."""
+    return "rehomed_entries" in record or "rehomed_pages" in record
+
+
+def undo_entry_and_page_moves(change: Change, diary: Diary, record: Record) -> None:
+    """Give the diary entries and /reflect pages that a past change moved back to their former projects."""
+    registry = known_projects.load()
+    former_project_by_entry = {}
     for step in record.get("rehomed_entries", ()):
-        if not (text := _entry_text(change, step["name"])):
-            continue  # Deleted since.
-        if current(Entry(step["name"], text).repository) not in (current(step["before"]), current(step["after"])):
+        text = _read_entry_text(change, step["name"])
+        if not text:
+            continue  # The entry has been deleted since.
+        present_project = registry.current(Entry(step["name"], text).repository)
+        if present_project not in (registry.current(step["before"]), registry.current(step["after"])):
             raise Unusable(
                 f"diary/{step['name']} has been given to another project since then. Nothing was undone. "
                 "Undo the later change first."
             )
-        keys[step["name"]] = step["before"]
-    move_entries(change, diary, keys)
-    _set_pages(change, {step["name"]: step["before"] for step in record.get("rehomed_pages", ())})
+        former_project_by_entry[step["name"]] = step["before"]
+    move_entries(change, diary, former_project_by_entry)
+
+    former_project_by_page = {step["name"]: step["before"] for step in record.get("rehomed_pages", ())}
+    _move_pages(change, former_project_by_page)
 
 
-def moved_entries_or_pages(record: Record) -> bool:
-    return "rehomed_entries" in record or "rehomed_pages" in record
+def _read_entry_text(change: Change, entry_name: str) -> str:
+    """Return the text of a diary entry, or "" if it does not exist."""
+    data = change.read(change.store.path("diary", entry_name)) or b""
+    return data.decode(errors="surrogateescape")
 
 
-def _entry_text(change: Change, name: str) -> str:
-    return (change.read(change.store.path("diary", name)) or b"").decode(errors="surrogateescape")
+def _read_page_log_lines(change: Change) -> list[bytes]:
+    """Return the lines of the file that lists the pages that /reflect has shown."""
+    data = change.read(change.store.path(PAGES)) or b""
+    return data.split(b"\n")
 
 
-def _page_lines(change: Change) -> list[tuple[bytes, dict[str, Any]]]:
-    """Each line with its record, which is empty if the line can't be read."""
-    lines = (change.read(change.store.path(PAGES)) or b"").split(b"\n")
-    return [(line, _page(line)) for line in lines]
-
-
-def _page(line: bytes) -> dict[str, Any]:
+def _parse_page_log_line(line: bytes) -> JsonObject | None:
+    """Return the record of a /reflect page in this JSON line, or None if it is invalid or lacks a page or project."""
     try:
         record = json.loads(line)
     except ValueError:
-        return {}
-    return record if isinstance(record, dict) and record.keys() >= {"page", "project"} else {}
+        return None
+    if isinstance(record, dict) and "page" in record and "project" in record:
+        return record
+    return None
 
 
-def _page_projects(change: Change) -> dict[str, str]:
-    return {str(record["page"]): record["project"] for _, record in _page_lines(change) if record}
+def _read_project_by_page(change: Change) -> dict[str, str]:
+    """Return the project of each page that /reflect has shown, by the page's id."""
+    project_by_page = {}
+    for line in _read_page_log_lines(change):
+        record = _parse_page_log_line(line)
+        if record:
+            project_by_page[str(record["page"])] = record["project"]
+    return project_by_page
 
 
-def _set_pages(change: Change, keys: dict[str, str]) -> None:
-    lines, steps = [], []
-    for line, record in _page_lines(change):
-        if record and (page := str(record["page"])) in keys:
-            steps.append(Rehomed(name=page, before=record["project"], after=keys[page]))
-            lines.append(files.json_line(record | {"project": keys[page]}))
-        else:
-            lines.append(line)
-    if steps:
-        change.write(change.store.path(PAGES), b"\n".join(lines))
-        change.notes["rehomed_pages"] = steps
+def _move_pages(change: Change, new_project_by_page: dict[str, str]) -> None:
+    """Assign /reflect pages to new projects, and note their former projects in history for undo."""
+    new_lines = []
+    history_steps = []
+    for line in _read_page_log_lines(change):
+        record = _parse_page_log_line(line)
+        if not record or str(record["page"]) not in new_project_by_page:
+            new_lines.append(line)
+            continue
+        page = str(record["page"])
+        new_project = new_project_by_page[page]
+        history_steps.append(Rehomed(name=page, before=record["project"], after=new_project))
+        new_lines.append(files.json_line(record | {"project": new_project}))
+
+    if history_steps:
+        change.write(change.store.path(PAGES), b"\n".join(new_lines))
+        change.notes["rehomed_pages"] = history_steps

@@ -1,4 +1,4 @@
-"""Takes back a change recorded in history. An undo is such a change too."""
+"""Undoes a change that history records, and lists past changes. An undo is itself a change, which can be undone."""
 
 import os
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from claude_memory.core import known_projects, projects
 from claude_memory.core.errors import BadInput, NotFound, Unusable
+from claude_memory.core.models import Pattern, Rule
 from claude_memory.core.places import RULES
 from claude_memory.diary.diary import Diary
 from claude_memory.rules import block
@@ -20,314 +21,429 @@ from claude_memory.store.receipt import Move, Receipt, receipt
 from claude_memory.store.store import Store
 from claude_memory.upkeep import configure, relocate
 
-# Reading, selecting and upgrading change these by themselves, so they never stand in an undo's way.
-_PASSING = ("accessCount", "lastAccessed", "left_out", "tier", "shared_with", "exception_to", "own_exception_to")
+# Reading, selecting and upgrading change these fields by themselves, so a later change to one never prevents an undo.
+_AUTOMATIC_FIELDS = (
+    "accessCount", "lastAccessed", "left_out", "tier", "shared_with", "exception_to", "own_exception_to",
+)  # fmt: skip
 
 
-class Named(NamedTuple):
+class ChangedText(NamedTuple):
+    """The id and text of a pattern or rule that a change touched."""
+
     id: str
     text: str
 
 
-class TakenBack(NamedTuple):
-    change: str
+class ChangeDescription(NamedTuple):
+    """What a past change did, as it is shown to the user."""
+
+    change: str  # its id
     action: str
     at: str
-    patterns: int
+    patterns: int  # how many it touched
     rules: int
-    texts: list[Named]  # of those that the actor may see
-    setting: str | None
+    texts: list[ChangedText]  # only of the patterns and rules that the actor may see
+    setting: str | None  # the name of the setting that it changed
 
 
 class Undone(NamedTuple):
-    undone: TakenBack
+    """The result of `undo`."""
+
+    undone: ChangeDescription
     change: str | None  # the undo's own id; a dry run has none
     receipt: Receipt
 
 
 class PastChange(NamedTuple):
-    what: TakenBack
+    """One row of the list of past changes."""
+
+    what: ChangeDescription
     by: str
     is_undone: bool
     can_undo: bool
 
 
+def undo(store: Store, change_id: str | None = None, dry_run: bool = False, redo: bool = False) -> Undone:
+    """Undo the change with this id or id prefix, or else the last change. With `redo`, undo the last undo."""
+    if change_id and redo:
+        raise BadInput("Give a change or --redo, not both.")
+
+    with store:
+        record = _find_change_to_undo(store, change_id, redo=redo)
+        diary = None
+        if relocate.has_moved_entries_or_pages(record):
+            diary = Diary(store)  # It is opened first, since indexing it is no part of the change's transaction.
+
+        with Change(store, "undo", dry_run) as change:
+            hidden_ids = _ids_hidden_from_actor(change, record)
+            change.notes["undoes"] = record["change"]
+            if _is_undo_but_not_redo(record):
+                change.notes["redo"] = True
+
+            _undo_pattern_changes(change, record, hidden_ids)
+            moves = _undo_setting_change(change, record) + _undo_rule_changes(change, record, hidden_ids)
+            _remove_added_blocks(change, record)
+            _undo_appended_and_removed_texts(change, record)
+            _undo_compaction_or_its_undo(change, record)
+            if diary:
+                relocate.undo_entry_and_page_moves(change, diary, record)
+
+        undo_id = None
+        if not dry_run:
+            undo_id = next(history.newest_first(store))["change"]
+
+    undo_receipt = receipt(change, [move for move in moves if move.id not in hidden_ids])
+    if hidden_ids or store.actor.is_agent:
+        undo_receipt = undo_receipt._replace(diff="")  # The lines around a change may be private too.
+    return Undone(_describe_record(record, hidden_ids), undo_id, undo_receipt)
+
+
+def described(store: Store, change_id: str) -> ChangeDescription:
+    """Describe the change that `undo` would take back for this id, without the texts of excluded projects."""
+    record = _find_change_to_undo(store, change_id, redo=False)
+    return _describe_record(record, _ids_in_excluded_projects(store, record))
+
+
 def past(store: Store) -> list[PastChange]:
-    """Every change, the newest first. For a person: it does not hide what is private."""
+    """List every change in history, newest first. The list is for a person: it does not hide private patterns."""
     with store:
         records = list(history.newest_first(store))
-        standing = {record["change"] for record in _in_effect(store)}
-    found, later = [], _Later(store)
+        ids_in_effect = {record["change"] for record in _changes_in_effect(store)}
+
+    checker = _RevertChecker(store)
+    past_changes = []
     for record in records:
-        hidden = _excluded_ids(store, record)
-        stands = record["change"] in standing
-        can_undo = (
-            stands
-            and not _only_brought(record)
-            and not record.get("final")
-            and not _only_rescued(record)
-            and later.leaves(record)
-        )
-        found.append(PastChange(_described(record, hidden), record["by"], not stands, can_undo))
-    return found
+        description = _describe_record(record, _ids_in_excluded_projects(store, record))
+        is_in_effect = record["change"] in ids_in_effect
+        can_undo = is_in_effect and _is_undoable_kind(record) and checker.can_revert(record)
+        past_changes.append(PastChange(description, record["by"], is_undone=not is_in_effect, can_undo=can_undo))
+    return past_changes
 
 
-class _Later:
-    """The records as they are now, which may have moved on from a past change."""
+class _RevertChecker:
+    """Compares past changes with the patterns and rules as they are now, and writes nothing."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._db = store, Catalog(store).db
-        self._rules: dict[str, dict[str, Any]] = {}
+        self._store = store
+        self._db = Catalog(store).db
+        self._rules_by_path: dict[str, dict[str, Rule]] = {}
 
-    def leaves(self, record: Record) -> bool:
-        """Whether it can still be taken back."""
+    def can_revert(self, record: Record) -> bool:
+        """True unless a pattern or rule that this past change touched has since changed in a conflicting way."""
         try:
             for step in history.steps(record):
-                _reverted(step, self._now(step), record, set())
+                _revert_step(step, self._current_version(step), record["action"], hidden_ids=set())
         except Unusable:
             return False
         return True
 
-    def _now(self, step: history.Step) -> Any:
+    def _current_version(self, step: history.Step) -> Pattern | Rule | None:
+        """Return the pattern or rule that a history step touched, as it is now. Raise Unusable if its file is gone."""
         if "file" not in step:
             return rows.pattern(self._db, step["id"])
-        path = self._store.rules_file if step["file"] == RULES else step["file"]
-        if path not in self._rules:
+
+        path = step["file"]
+        if path == RULES:
+            path = self._store.rules_file
+        if path not in self._rules_by_path:
             if not os.path.exists(path):
                 raise Unusable(f"{path} is gone.")
-            self._rules[path] = RulesFile.load(path, None).rules
-        return self._rules[path].get(step["id"])
+            self._rules_by_path[path] = RulesFile.load(path, None).rules
+        return self._rules_by_path[path].get(step["id"])
 
 
-def described(store: Store, wanted: str) -> TakenBack:
-    record = _find(store, wanted, redo=False)
-    return _described(record, _excluded_ids(store, record))
-
-
-def _excluded_ids(store: Store, record: Record) -> set[str]:
-    steps = history.steps(record)
-    return {step["id"] for step in steps if store.excludes((step["after"] or step["before"]).get("project"))}
-
-
-def undo(store: Store, wanted: str | None = None, dry_run: bool = False, redo: bool = False) -> Undone:
-    if wanted and redo:
-        raise BadInput("Give a change or --redo, not both.")
-    with store:
-        record = _find(store, wanted, redo)
-        # Opened first, since indexing it is no part of the change's transaction.
-        diary = Diary(store) if relocate.moved_entries_or_pages(record) else None
-        with Change(store, "undo", dry_run) as change:
-            hidden = _hidden_ids(change, record)
-            change.notes["undoes"] = record["change"]
-            if _is_plain_undo(record):
-                change.notes["redo"] = True
-            _undo_patterns(change, record, hidden)
-            moves = _undo_setting(change, record) + _undo_rules(change, record, hidden)
-            _remove_added_blocks(change, record)
-            _undo_appends(change, record)
-            _undo_compaction(change, record)
-            if diary:
-                relocate.take_back(change, diary, record)
-        own_id = None if dry_run else next(history.newest_first(store))["change"]
-    made = receipt(change, [move for move in moves if move.id not in hidden])
-    if hidden or store.actor.is_agent:
-        # The lines around a change may be private too.
-        made = made._replace(diff="")
-    return Undone(_described(record, hidden), own_id, made)
-
-
-def _find(store: Store, wanted: str | None, redo: bool) -> Record:
-    for record in _in_effect(store):
-        if not _is_within_reach(store, record) or _only_rescued(record):
+def _find_change_to_undo(store: Store, change_id: str | None, *, redo: bool) -> Record:
+    """Return the history record of the newest change in effect that the user means. Raise NotFound if there is none."""
+    for record in _changes_in_effect(store):
+        if not _may_actor_undo(store, record) or _only_rescued_block_lines(record):
             continue
-        if wanted:
-            is_meant = record["change"].startswith(wanted)
-        else:
-            # A sync may have run in the background, and is not the last thing that the user did.
-            is_meant = _is_plain_undo(record) if redo else "undoes" not in record and record["action"] != history.SYNC
-        if is_meant and record.get("final"):
+        if not _is_requested_change(record, change_id, redo=redo):
+            continue
+        if record.get("final"):
             raise NotFound(
                 f"The last change ({record['action']}) can't be undone. Name an earlier one: "
                 "`claude-memory show ID` lists them."
             )
-        if is_meant:
-            return record
-    subject = f"No change {wanted!r}" if wanted else "Nothing"
-    limit = " An agent can take back only what it did in this session." if store.actor.is_agent else ""
-    raise NotFound(f"{subject} is left to {'redo' if redo else 'undo'}.{limit}")
+        return record
+
+    subject = "Nothing"
+    if change_id:
+        subject = f"No change {change_id!r}"
+    if redo:
+        message = f"{subject} is left to redo."
+    else:
+        message = f"{subject} is left to undo."
+    if store.actor.is_agent:
+        message += " An agent can take back only what it did in this session."
+    raise NotFound(message)
 
 
-def _in_effect(store: Store) -> Iterator[Record]:
-    """The changes that stand, newest first. An undo that was itself undone no longer cancels anything."""
-    cancelled = set()
+def _is_requested_change(record: Record, change_id: str | None, *, redo: bool) -> bool:
+    """True if a history record has the given id prefix or, with no id, is of the kind that undo or redo looks for."""
+    if change_id:
+        return record["change"].startswith(change_id)
+    if redo:
+        return _is_undo_but_not_redo(record)
+    # A sync may have run in the background, and is not the last thing that the user did.
+    return "undoes" not in record and record["action"] != history.SYNC
+
+
+def _changes_in_effect(store: Store) -> Iterator[Record]:
+    """Yield the history records that have not been undone, newest first. An undo that was undone cancels nothing."""
+    undone_ids = set()
     for record in history.newest_first(store):
-        if record["change"] not in cancelled:
-            cancelled.add(record.get("undoes"))
-            # To take a sync back is to get back what it removed or changed, and never to delete what it brought.
-            yield (
-                history.without(record, lambda step: not step["before"]) if record["action"] == history.SYNC else record
-            )
+        if record["change"] in undone_ids:
+            continue
+        undone_ids.add(record.get("undoes"))
+
+        if record["action"] == history.SYNC:
+            # Undoing a sync restores what it removed or changed, and never deletes what it added.
+            yield history.without(record, lambda step: not step["before"])
+        else:
+            yield record
 
 
-def _is_plain_undo(record: Record) -> bool:
+def _is_undo_but_not_redo(record: Record) -> bool:
     return "undoes" in record and not record.get("redo")
 
 
-def _is_within_reach(store: Store, record: Record) -> bool:
+def _may_actor_undo(store: Store, record: Record) -> bool:
+    """True for a person, who may undo any change, and for an agent only if it made the change in this session."""
     if not store.actor.is_agent:
         return True
-    return bool(record["by"] == store.actor.name and record.get("session") == store.actor.session)
+    return record["by"] == store.actor.name and record.get("session") == store.actor.session
 
 
-def _only_brought(record: Record) -> bool:
-    changed = any(step["before"] for step in history.steps(record)) or "removed" in record
-    return record["action"] == history.SYNC and not changed
+def _is_undoable_kind(record: Record) -> bool:
+    """False for a change that is marked final, a sync that only added records, or one that only rescued lines."""
+    if record.get("final"):
+        return False
+    return not _is_sync_that_only_added(record) and not _only_rescued_block_lines(record)
 
 
-def _only_rescued(record: Record) -> bool:
-    """Whether the change only rescued lines from a block. Those are now nowhere else, so it is never taken back."""
-    rescued = record.get("rescued", ())
-    did_more = len(record["patterns"]) != len(rescued) or record["rules"] or "setting" in record
-    return bool(rescued) and not did_more
+def _is_sync_that_only_added(record: Record) -> bool:
+    """True if the history record is of a sync that changed and removed nothing."""
+    if record["action"] != history.SYNC or "removed" in record:
+        return False
+    return not any(step["before"] for step in history.steps(record))
 
 
-def _hidden_ids(change: Change, record: Record) -> set[str]:
-    store, hidden = change.store, set()
-    for step in history.steps(record):
-        for version in filter(None, (step["before"], step["after"], change.stored(step["id"]))):
-            if not store.may_show_record(version):
-                hidden.add(step["id"])
-    return hidden
+def _only_rescued_block_lines(record: Record) -> bool:
+    """True if a change only turned handwritten lines of a block into patterns. An undo would lose those lines."""
+    rescued_ids = record.get("rescued", ())
+    if not rescued_ids or record["rules"] or "setting" in record:
+        return False
+    return len(record["patterns"]) == len(rescued_ids)
 
 
-def _described(record: Record, hidden: set[str]) -> TakenBack:
-    texts: dict[str, str] = {}
+def _ids_in_excluded_projects(store: Store, record: Record) -> set[str]:
+    """Return the ids of the patterns and rules in a history record that belong to a project the user has excluded."""
+    excluded_ids = set()
     for step in history.steps(record):
         version = step["after"] or step["before"]
-        if step["id"] not in hidden and step["id"] not in record.get("rescued", ()):
-            texts.setdefault(step["id"], version.get("pattern") or version["rule"])
-    return TakenBack(
+        if store.excludes(version.get("project")):
+            excluded_ids.add(step["id"])
+    return excluded_ids
+
+
+def _ids_hidden_from_actor(change: Change, record: Record) -> set[str]:
+    """Return the ids in a history record of which the actor may not see the old, the new or the current version."""
+    hidden_ids = set()
+    for step in history.steps(record):
+        for version in (step["before"], step["after"], change.stored(step["id"])):
+            if version and not change.store.may_show_record(version):
+                hidden_ids.add(step["id"])
+    return hidden_ids
+
+
+def _describe_record(record: Record, hidden_ids: set[str]) -> ChangeDescription:
+    """Summarize a history record for display, leaving out the texts of hidden and of rescued patterns."""
+    text_by_id: dict[str, str] = {}
+    for step in history.steps(record):
+        if step["id"] not in hidden_ids and step["id"] not in record.get("rescued", ()):
+            version = step["after"] or step["before"]
+            text_by_id.setdefault(step["id"], version.get("pattern") or version["rule"])
+
+    setting_name = None
+    if "setting" in record:
+        setting_name = record["setting"]["name"]
+
+    return ChangeDescription(
         change=record["change"],
         action=record["action"],
         at=record["at"],
         patterns=len(record["patterns"]),
         rules=len(record["rules"]),
-        texts=[Named(key, text) for key, text in texts.items()],
-        setting=record["setting"]["name"] if "setting" in record else None,
+        texts=[ChangedText(record_id, text) for record_id, text in text_by_id.items()],
+        setting=setting_name,
     )
 
 
-def _undo_patterns(change: Change, record: Record, hidden: set[str]) -> None:
+def _undo_pattern_changes(change: Change, record: Record, hidden_ids: set[str]) -> None:
+    """Restore or delete each pattern that a past change touched, except those rescued from a block."""
     for step in record["patterns"]:
         if step["id"] in record.get("rescued", ()):
             continue
-        if restored := _reverted(step, change.stored(step["id"]), record, hidden):
-            change.put(restored)
+        restored_pattern = _revert_step(step, change.stored(step["id"]), record["action"], hidden_ids)
+        if restored_pattern:
+            change.put(restored_pattern)
         else:
             change.delete(step["id"])
 
 
-def _reverted(step: history.Step, current: Any, record: Record, hidden: set[str]) -> Any:
-    """The pattern or rule with the step's fields put back, or None if it is to go. Later changes to others stay."""
-    before, after = _as_named_now(step["before"]), _as_named_now(step["after"])
+def _revert_step(step: history.Step, current: Any, action: str, hidden_ids: set[str]) -> Any:
+    """Return a pattern or rule with one history step reverted, or None if it should not exist.
+
+    `current` is its present version, or None. Later changes to fields that the step did not touch are kept.
+    Raise Unusable if a field that the step touched has changed again since.
+    """
+    before = _with_current_project_name(step["before"])
+    after = _with_current_project_name(step["after"])
     if current is None:
-        return before if after is None else None
-    is_edit = before and after
-    names = history.changed_fields(step) if is_edit else list(current | (after or {}))
-    for name in names:
-        known_values = [side.get(name) for side in (before, after) if side]
-        if name not in _PASSING and current.get(name) not in known_values:
-            what = "A pattern" if step["id"] in hidden else f"The `{name}` of {step['id'][:8]}"
-            raise Unusable(
-                f"{what} has changed since that {record['action']}. Nothing was undone. "
-                "Undo the later change first, or use `claude-memory edit` or `forget`."
-            )
+        if after is None:  # The step deleted it.
+            return before
+        return None  # A later change deleted it.
+
+    is_edit = bool(before and after)
+    if is_edit:
+        touched_fields = history.changed_fields(step)
+    else:  # Adding or deleting a record touches all its fields.
+        touched_fields = list(current | (after or {}))
+
+    for field in touched_fields:
+        expected_values = [version.get(field) for version in (before, after) if version]
+        if field not in _AUTOMATIC_FIELDS and current.get(field) not in expected_values:
+            raise _changed_since_error(step["id"], field, action, hidden_ids)
+
     if not is_edit:
         return before
     restored = dict(current)
-    for name in names:
-        if before.get(name) is None:
-            restored.pop(name, None)
+    for field in touched_fields:
+        if before.get(field) is None:
+            restored.pop(field, None)
         else:
-            restored[name] = before[name]
+            restored[field] = before[field]
     return restored
 
 
-def _as_named_now(version: Any) -> Any:
-    has_project = version and version.get("project")
-    return version | {"project": known_projects.load().current(version["project"])} if has_project else version
+def _changed_since_error(pattern_id: str, field: str, action: str, hidden_ids: set[str]) -> Unusable:
+    """Return the error for an undo that a later edit of a field prevents. It does not name a hidden pattern."""
+    if pattern_id in hidden_ids:
+        subject = "A pattern"
+    else:
+        subject = f"The `{field}` of {pattern_id[:8]}"
+    return Unusable(
+        f"{subject} has changed since that {action}. Nothing was undone. "
+        "Undo the later change first, or use `claude-memory edit` or `forget`."
+    )
 
 
-def _undo_setting(change: Change, record: Record) -> list[Move]:
+def _with_current_project_name(old_version: Any) -> Any:
+    """Return an old version of a pattern or rule with its project's present name, in case that was renamed."""
+    if not old_version or not old_version.get("project"):
+        return old_version
+    return old_version | {"project": known_projects.load().current(old_version["project"])}
+
+
+def _undo_setting_change(change: Change, record: Record) -> list[Move]:
+    """Restore the setting that a past change set, if any. Return the rules that enter or leave a block as a result."""
     setting = record.get("setting")
     if not setting:
         return []
-    project = projects.find(setting["project"]) if setting["project"] else None
-    if setting["project"] and not project:
-        raise Unusable(f"The repository {setting['project']} is gone, so that config can't be undone.")
-    return configure.apply(change, project, setting["name"], setting["after"], setting["before"])
+
+    project = None
+    if setting["project"]:
+        project = projects.find(setting["project"])
+        if not project:
+            raise Unusable(f"The repository {setting['project']} is gone, so that config can't be undone.")
+    return configure.change_setting(
+        change, project, setting["name"], old_value=setting["after"], new_value=setting["before"]
+    )
 
 
-def _undo_rules(change: Change, record: Record, hidden: set[str]) -> list[Move]:
+def _undo_rule_changes(change: Change, record: Record, hidden_ids: set[str]) -> list[Move]:
+    """Restore or remove each rule that a past change touched. Return the rules that enter or leave a block."""
     paths = dict.fromkeys(step["file"] for step in record["rules"])
-    files = {path: _rules_file(change, path, record) for path in paths}
+    rules_file_by_path = {path: _open_rules_file(change, path, record["action"]) for path in paths}
+
     for step in record["rules"]:
-        rules = files[step["file"]].rules
-        if restored := _reverted(step, rules.get(step["id"]), record, hidden):
-            rules[step["id"]] = restored
+        rules = rules_file_by_path[step["file"]].rules
+        restored_rule = _revert_step(step, rules.get(step["id"]), record["action"], hidden_ids)
+        if restored_rule:
+            rules[step["id"]] = restored_rule
         else:
             rules.pop(step["id"], None)
-    return [move for file in files.values() for move in publish(change, file, reselect=False)]
+
+    moves = []
+    for rules_file in rules_file_by_path.values():
+        moves += publish(change, rules_file, reselect=False)
+    return moves
 
 
-def _rules_file(change: Change, path: str, record: Record) -> RulesFile:
-    if path == RULES:
+def _open_rules_file(change: Change, path_in_history: str, action: str) -> RulesFile:
+    """Open the user's or a repository's rules file that history names. Raise Unusable if that repository is gone."""
+    if path_in_history == RULES:
         return change.rules()
-    repository = projects.find(os.path.dirname(path))
-    if not repository or repository.rules_file != path:
-        raise Unusable(f"The repository of {path} is gone, so that {record['action']} can't be undone.")
+    repository = projects.find(os.path.dirname(path_in_history))
+    if not repository or repository.rules_file != path_in_history:
+        raise Unusable(f"The repository of {path_in_history} is gone, so that {action} can't be undone.")
     return change.rules(repository)
 
 
 def _remove_added_blocks(change: Change, record: Record) -> None:
-    for added in record.get("blocks_added", ()):
-        path = added["path"]
+    """Remove each block that a past change added and that is now empty, and its file if that was created for it."""
+    for added_block in record.get("blocks_added", ()):
+        path = added_block["path"]
         data = change.read(path) or b""
         parts = block.split(data, path)
-        if parts and not parts.body.strip():
-            rest = block.without(data, path)
-            holds_only_ours = rest.strip() in (b"", added["opening"].strip().encode())
-            should_go = added["new"] and holds_only_ours and not os.path.islink(path)
-            change.write(path, None if should_go else rest)
+        if not parts or parts.body.strip():
+            continue
+
+        data_without_block = block.without(data, path)
+        has_only_our_text = data_without_block.strip() in (b"", added_block["opening"].strip().encode())
+        if added_block["new"] and has_only_our_text and not os.path.islink(path):
+            change.write(path, None)
+        else:
+            change.write(path, data_without_block)
 
 
-def _undo_appends(change: Change, record: Record) -> None:
-    for step in reversed(record["appended"]):
-        _take_out(change, step["name"], step["text"].encode())
+def _undo_appended_and_removed_texts(change: Change, record: Record) -> None:
+    """Remove the texts that a past change appended to files, and append again those that it removed."""
+    for appended in reversed(record["appended"]):
+        _remove_appended_text(change, appended["name"], appended["text"].encode())
     if record["appended"]:
         change.notes["removed"] = record["appended"]
-    for step in record.get("removed", ()):
-        path = change.store.path(step["name"])
-        if step["text"].startswith("# ") and change.read(path):
+
+    for removed in record.get("removed", ()):
+        path = change.store.path(removed["name"])
+        is_start_of_file = removed["text"].startswith("# ")
+        if is_start_of_file and change.read(path):
             raise Unusable(f"{path} has been written anew since then. Nothing was undone.")
-        change.append(step["name"], step["text"])
+        change.append(removed["name"], removed["text"])
 
 
-def _take_out(change: Change, name: str, text: bytes) -> None:
-    path = change.store.path(name)
-    if data := change.read(path):
-        head, found, tail = data.rpartition(text)
-        # An entry that capture has since added to keeps its heading.
-        would_lose_heading = name.startswith("diary") and tail and not head
-        if not found or would_lose_heading:
-            raise Unusable(f"{path} has changed since then. Nothing was undone; edit the file itself.")
-        change.write(path, head + tail or None)
+def _remove_appended_text(change: Change, file_name: str, text: bytes) -> None:
+    """Remove the last occurrence of a text from a file of the store, and delete the file if nothing is left."""
+    path = change.store.path(file_name)
+    data = change.read(path)
+    if not data:
+        return
+
+    before_text, match, after_text = data.rpartition(text)
+    # A diary entry that has grown since then must keep its heading.
+    would_lose_heading = file_name.startswith("diary") and after_text and not before_text
+    if not match or would_lose_heading:
+        raise Unusable(f"{path} has changed since then. Nothing was undone; edit the file itself.")
+
+    remaining_data = before_text + after_text
+    change.write(path, remaining_data or None)
 
 
-def _undo_compaction(change: Change, record: Record) -> None:
-    if name := record.get("archive"):
-        archive.restore(change, name)
-        change.notes["restored"] = name
-    elif name := record.get("restored"):
-        archive.apply_again(change, name)
-        change.notes["archive"] = name
+def _undo_compaction_or_its_undo(change: Change, record: Record) -> None:
+    """Restore the archive that a past change wrote, or apply again the archive that a past change restored."""
+    if record.get("archive"):
+        archive.restore(change, record["archive"])
+        change.notes["restored"] = record["archive"]
+    elif record.get("restored"):
+        archive.apply_again(change, record["restored"])
+        change.notes["archive"] = record["restored"]
