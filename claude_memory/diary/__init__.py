@@ -1,1 +1,1 @@
-"""The first tier: session entries, and what is learned from them."""
+"""The diary, which is the first tier of memory: one Markdown entry for each session, with captured lines and notes."""

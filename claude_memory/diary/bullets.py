@@ -1,12 +1,13 @@
-"""The bullets of an entry's notes that state preferences, decisions and lessons."""
+"""Finds the bullets in a diary entry's notes that state preferences, decisions and lessons."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from claude_memory.diary.entry import BY_CLAUDE, BY_USER, Entry
 from claude_memory.text import markdown
 
-_KINDS = {
+_KIND_BY_HEADING_WORD = {
     "preference": "preference",
     "correction": "preference",
     "decision": "decision",
@@ -14,32 +15,58 @@ _KINDS = {
     "challenge": "lesson",
     "solution": "lesson",
 }
-_EMPTY = re.compile(
+# A bullet that says nothing: "None observed", a "[placeholder]", only punctuation, or a label that ends in a colon.
+_PLACEHOLDER_BULLET = re.compile(
     r"(?i)(?:none|n/?a|nothing|no (?:\w+ ){0,3}(?:observed|noted|"
     r"made|recorded|preferences|decisions))\b.{0,40}|\[.*\]|\W*|.*:\**"
 )
-_QUOTE = re.compile(r"\s*(?:[—–-]+ |\()?(?:user )?said:? [\"“](.+)[\"”]\)?\.?$", re.IGNORECASE)
+# The end of a bullet such as: Use uv (user said: "never pip"). Group 1 is the quoted words.
+_TRAILING_QUOTE = re.compile(r"\s*(?:[—–-]+ |\()?(?:user )?said:? [\"“](.+)[\"”]\)?\.?$", re.IGNORECASE)
 
 
 class NoteBullet(NamedTuple):
-    kind: str
-    text: str
-    quote: str | None
+    kind: str  # "preference", "decision" or "lesson"
+    text: str  # without the quote
+    quote: str | None  # the user's words that the bullet cites
     by_claude: bool
 
 
 def of(entry: Entry) -> list[NoteBullet]:
-    notes, by_claude = [], False
+    """Return the bullets of a diary entry's notes that stand under a heading of preferences, decisions or lessons."""
+    note_bullets = []
+    by_claude = False
+    # The split keeps the comments that say who wrote the notes after them.
     for part in re.split(f"({re.escape(BY_CLAUDE)}|{re.escape(BY_USER)})", entry.notes):
         if part in (BY_CLAUDE, BY_USER):
             by_claude = part == BY_CLAUDE
-        elif any(word in part.lower() for word in _KINDS):
-            for headings, text in markdown.bullets(part):
-                kind = next(
-                    (kind for title in headings[::-1] for word, kind in _KINDS.items() if word in title.lower()), None
-                )
-                if kind and not _EMPTY.fullmatch(text):
-                    quote = _QUOTE.search(text)
-                    plain = text[: quote.start()] if quote else text
-                    notes.append(NoteBullet(kind, plain, quote[1] if quote else None, by_claude))
-    return notes
+        else:
+            note_bullets += _parse_bullets(part, by_claude=by_claude)
+    return note_bullets
+
+
+def _parse_bullets(notes: str, *, by_claude: bool) -> list[NoteBullet]:
+    """Return the preferences, decisions and lessons among the bullets of one author's notes."""
+    lowercase_notes = notes.lower()
+    if not any(word in lowercase_notes for word in _KIND_BY_HEADING_WORD):
+        return []  # Most entries have no such heading, and parsing Markdown is slow.
+
+    note_bullets = []
+    for headings, text in markdown.bullets(notes):
+        kind = _kind_from_headings(headings)
+        if not kind or _PLACEHOLDER_BULLET.fullmatch(text):
+            continue
+        quote = _TRAILING_QUOTE.search(text)
+        if quote:
+            note_bullets.append(NoteBullet(kind, text[: quote.start()], quote[1], by_claude))
+        else:
+            note_bullets.append(NoteBullet(kind, text, None, by_claude))
+    return note_bullets
+
+
+def _kind_from_headings(headings: Sequence[str]) -> str | None:
+    """Return "preference", "decision" or "lesson" by the innermost heading that names such a kind, or else None."""
+    for heading in reversed(headings):
+        for word, kind in _KIND_BY_HEADING_WORD.items():
+            if word in heading.lower():
+                return kind
+    return None

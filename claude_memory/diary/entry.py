@@ -1,4 +1,4 @@
-"""The format of a diary entry: Markdown, with a comment on each line that code must find again."""
+"""The format of a diary entry: Markdown, with an HTML comment on each line that code must find again."""
 
 from __future__ import annotations
 
@@ -9,10 +9,19 @@ from collections.abc import Callable
 from functools import cached_property
 
 from claude_memory.core import bundled_files, clock, projects, remotes
-from claude_memory.light_typing import Any, NamedTuple
+from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.text import plain
 
-SECTIONS = {
+if TYPE_CHECKING:
+    from claude_memory.core.json_data import JsonObject
+
+QUEUED_MARK_PREFIX = "q"  # starts the mark of a prompt that is known only from the client's queue
+NEWLINE = " ↵ "  # stands for a line break within one captured line
+# These comments say who wrote the notes that follow.
+BY_CLAUDE = "<!-- notes by Claude, unverified -->"
+BY_USER = "<!-- notes by the user -->"
+
+_SECTION_TITLE_BY_KIND = {
     "said": "In the user's words",
     "objected": "In the user's words",
     "scripted": "Prompts of unattended runs",
@@ -22,256 +31,425 @@ SECTIONS = {
     "admitted": "Claude's admissions (unverified)",
     "concluded": "Claude's conclusions (unverified)",
 }
-QUEUED = "q"  # begins the mark of words that are known only from the client's queue
-NEWLINE = " ↵ "
-BY_CLAUDE, BY_USER = "<!-- notes by Claude, unverified -->", "<!-- notes by the user -->"
-_LINE = (
+_CHECKPOINT_KINDS = ("task", "done", "next", "file", "finished")
+_MAX_HEADER_CHARACTERS = 4000
+
+# A line that code wrote: "- TEXT <!-- KIND TIME MARK -->". The groups are the text, kind, time, mark and `after`.
+_TAGGED_LINE = (
     r"(?m)^- (.*) <!-- (said|objected|scripted|edited|committed|failed|admitted|concluded"
     r"|task|done|next|file|finished)(?: ([^ >]+))?(?: (\w+))? -->[ \t]*$"
     r"(?:\n  - After: (.*) <!-- after -->[ \t]*$)?"
 )
-# It opens the line's comment early. Earlier releases then still find the line, and a purge still sees one comment.
-_SAID_IN = " <!-- in "
-_FIELD = r"(?mi)^(?:- )?\*\*(date|time|session id|project|repository|git branch|agent):?\*\*:?[ \t]*(.*)$"
-# Entries of the first release lack "v2". After it comes what Claude did last.
-_STATE = r"<!-- captured (\d+) (\S+) (open|ended)( v2)?(?:: (.*?))? -->"
+# A line of another project reads "- TEXT <!-- in PROJECT <!-- KIND ... -->". The comment is opened twice and closed
+# once, so that earlier releases still find the line, and a purge still sees one comment.
+_PROJECT_PREFIX = " <!-- in "
+# A line of the header: "**Name**: value". The groups are the name and the value.
+_HEADER_FIELD = r"(?mi)^(?:- )?\*\*(date|time|session id|project|repository|git branch|agent):?\*\*:?[ \t]*(.*)$"
+# The comment that says how far capture got. The groups are the offset in the transcript, the time, whether the session
+# is open, " v2" (which entries of the first release lack), and what Claude did last.
+_CAPTURE_STATE = r"<!-- captured (\d+) (\S+) (open|ended)( v2)?(?:: (.*?))? -->"
+# The opening of any comment that has a meaning in an entry.
+_RESERVED_COMMENT_OPENING = (
+    r"<!--(?= ?(?:said|objected|scripted|edited|committed|failed|"
+    r"admitted|concluded|after|task|done|next|file|finished|captured|notes by)\b)"
+)
 
 
 class Checkpoint(NamedTuple):
+    """Where a session's work stands, so that another session can take it up."""
+
     task: str
     next: str
     done: list[str]
     files: list[str]
     latest_request: str
-    set_at: str  # empty if all of this is only what was captured
+    set_at: str  # when the `checkpoint` command last ran; empty if all of this comes from captured lines
     finished: bool
 
     @property
     def is_unfinished(self) -> bool:
+        """True if someone set this checkpoint, and has not marked its task as finished."""
         return bool(self.set_at) and not self.finished
 
-    def as_data(self) -> dict[str, Any]:
-        unset = ["next"] if not self.next else []
-        unset += ["set_at", "finished"] if not self.set_at else []
-        return {name: value for name, value in self._asdict().items() if name not in unset}
+    def as_data(self) -> JsonObject:
+        """Return the checkpoint's fields for JSON output, without those that were never set."""
+        data = self._asdict()
+        if not self.next:
+            del data["next"]
+        if not self.set_at:
+            del data["set_at"]
+            del data["finished"]
+        return data
 
 
 class Line:
+    """One line of an entry that code wrote: a prompt, an edit, a commit, a failure, a reply or a checkpoint's part."""
+
     def __init__(self, kind: str, text: str, at: str = "", mark: str = "", after: str = "") -> None:
-        self.kind, self.text, self.at = kind, text, at
-        # Known only while capturing: where it happened, and the entrypoint of an unattended run.
-        self.folder = self.scripted_by = ""
-        self.project = ""  # as it was then called, if that is not the entry's project
-        self.after = after  # of the user's words: what Claude had just done
-        self.mark = mark  # of the transcript record, so that a fork's copy is not taken again
+        self.kind = kind
+        self.text = text
+        self.at = at
+        self.mark = mark  # of a prompt: identifies its transcript record, so that a fork's copy is not captured again
+        self.after = after  # of a prompt: what Claude had just done
+        self.project = ""  # the project's name at the time, if the line is not of the entry's project
+
+        # These are known only during capture, and are not written.
+        self.folder = ""  # where it happened
+        self.scripted_by = ""  # the entrypoint of an unattended run
 
     @property
     def signature(self) -> str:
-        """A failure's signature: the same for the same fault in any session, or nothing if no cause is known."""
+        """A key that is equal for the same command failure in any session. Empty if no cause of failure is known."""
         if self.kind != "failed":
             return ""
         from claude_memory.text import failures
 
-        return failures.signature(self.text.partition("` failed: ")[2].partition("; then `")[0])
+        # The text reads: `COMMAND` failed: CAUSE; then `OTHER COMMAND` worked
+        cause = self.text.partition("` failed: ")[2].partition("; then `")[0]
+        return failures.signature(cause)
 
-    def render(self, newline: str = "\n") -> str:
-        place = _SAID_IN + _as_name(self.project).replace(">", "&gt;") if self.project else ""
-        comment = " ".join(filter(None, (self.kind, self.at, self.mark)))
-        text = f"- {plain.markdown(self.text)}{place} <!-- {comment} -->"
-        return f"{text}{newline}  - After: {plain.markdown(self.after)} <!-- after -->" if self.after else text
+    def to_markdown(self, newline: str = "\n") -> str:
+        """Return the line as it is written in an entry: a bullet, with its kind, time and mark in a comment."""
+        bullet = f"- {plain.markdown(self.text)}"
+        if self.project:
+            bullet += _PROJECT_PREFIX + _sanitize_project_name(self.project).replace(">", "&gt;")
+
+        tags = [tag for tag in (self.kind, self.at, self.mark) if tag]
+        bullet += f" <!-- {' '.join(tags)} -->"
+        if self.after:
+            bullet += f"{newline}  - After: {plain.markdown(self.after)} <!-- after -->"
+        return bullet
 
 
 class Entry:
+    """One session's diary file, parsed: its header, how far it was captured, its tagged lines and its notes."""
+
     def __init__(self, name: str, text: str) -> None:
+        """Parse the text of the diary file with this name."""
         self.name = name
-        self.text = text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        fields = {key.lower(): value.strip().strip("`") for key, value in reversed(re.findall(_FIELD, text[:4000]))}
-        self.session, self.folder, self.branch = (
-            fields.get(key, "") for key in ("session id", "project", "git branch")
-        )
-        self.agent = fields.get("agent", "")
-        self.repository = fields.get("repository", "")  # its project, where the folder alone does not tell
+        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+        header = _parse_header_fields(self.text)
+        self.session = header.get("session id", "")
         if self.session.lower() in ("unknown", "n/a", "none", "-"):
             self.session = ""
-        self.started = (
-            moment(f"{fields.get('date')} {fields.get('time')}") or moment(fields.get("date", "")) or moment(name[:10])
-        )
-        state = re.search(_STATE, text)
-        self.offset, self.is_open = (int(state[1]), state[3] == "open") if state else (0, False)
-        self.last_act = plain.from_markdown(state[5] or "") if state else ""
-        self.lines = [_line(found) for found in re.finditer(_LINE, text)]
-        times = (moment(state[2]) if state else "", self.started, *(moment(line.at) for line in self.lines[-1:]))
-        self.updated = max(times)
+        self.folder = header.get("project", "")
+        self.repository = header.get("repository", "")  # its project, where the folder alone does not tell
+        self.branch = header.get("git branch", "")
+        self.agent = header.get("agent", "")
+        self.started = _parse_start_time(header, name)
+
+        self.offset = 0  # how many bytes of the transcript were captured
+        self.is_open = False  # whether the session was still running
+        self.last_act = ""  # what Claude did last
+        self.updated = self.started
+        capture_state = re.search(_CAPTURE_STATE, self.text)
+        if capture_state:
+            offset, captured_at, open_or_ended, _version, last_act = capture_state.groups("")
+            self.offset = int(offset)
+            self.is_open = open_or_ended == "open"
+            self.last_act = plain.from_markdown(last_act)
+            self.updated = max(self.updated, moment(captured_at))
+
+        self.lines = [_parse_tagged_line(match) for match in re.finditer(_TAGGED_LINE, self.text)]
+        if self.lines:
+            self.updated = max(self.updated, moment(self.lines[-1].at))
 
     @property
     def project(self) -> str:
-        """Where the session began."""
+        """The key of the project in which the session began, or "" if that is not known."""
+        project_name = self.repository
         folder = os.path.expanduser(self.folder)
-        return projects.named(self.repository or (folder if os.path.isabs(folder) else "")) or ""
+        if not project_name and os.path.isabs(folder):
+            project_name = folder
+        return projects.named(project_name) or ""
 
     @property
     def visited(self) -> dict[str, str]:
-        """Each project that a line names, and its key today."""
-        return {name: projects.named(name) or "" for name in {line.project for line in self.lines} if name}
+        """The other projects that the entry's lines name: a map from each name as written to that project's key now."""
+        names = {line.project for line in self.lines}
+        return {name: projects.named(name) or "" for name in names if name}
 
     def of(self, *kinds: str) -> list[Line]:
+        """Return the entry's lines that are of any of these kinds."""
         return [line for line in self.lines if line.kind in kinds]
 
     @cached_property
     def prompts(self) -> list[Line]:
-        """The user's words, and those of scripts."""
+        """The prompts of the user and of scripts, the oldest first."""
         return sorted(self.of("said", "objected", "scripted"), key=lambda line: line.at)
 
     @property
     def is_scripted(self) -> bool:
+        """True if the entry has prompts, and all of them came from unattended runs."""
         return {line.kind for line in self.prompts} == {"scripted"}
 
     @cached_property
     def notes(self) -> str:
-        """What people and Claude wrote, as against what was captured."""
-        notes = re.sub(_LINE, "", re.sub(_STATE, "", self.text))
-        # Left behind when the line above it is deleted by hand.
-        return "\n".join(line for line in notes.split("\n") if not line.endswith("<!-- after -->"))
+        """The text that people and Claude wrote in the entry: everything but the captured lines and capture's state."""
+        without_state = re.sub(_CAPTURE_STATE, "", self.text)
+        without_tagged_lines = re.sub(_TAGGED_LINE, "", without_state)
+        # An "After:" line is left behind when the prompt above it is deleted by hand.
+        return "\n".join(line for line in without_tagged_lines.split("\n") if not line.endswith("<!-- after -->"))
 
     @property
     def digest(self) -> str:
-        """A hash that changes when there is something new to reflect on."""
-        notes = [line for line in self.notes.split("\n") if line.strip() and line[0] != "#"]
-        content = " ".join([*notes, *(line.text for line in self.of("said", "objected", "failed"))])
-        return f"{zlib.crc32(content.encode(errors='replace')):08x}"
+        """A hash of the entry's notes, prompts and failures, which changes when there is more to reflect on."""
+        note_lines = [line for line in self.notes.split("\n") if line.strip() and line[0] != "#"]
+        captured_texts = [line.text for line in self.of("said", "objected", "failed")]
+        content = " ".join(note_lines + captured_texts).encode(errors="replace")
+        return f"{zlib.crc32(content):08x}"
 
     def checkpoint(self) -> Checkpoint:
-        """What `checkpoint` set, with the gaps filled from what was captured."""
-        state: dict[str, Any] = {}
-        for line in self.of("task", "done", "next", "file", "finished"):
-            value = line.text.partition(": ")[2]
-            if line.kind == "task" and state.get("task", value) != value:
-                state = {}
-            if line.kind in ("done", "file"):
-                state.setdefault("done" if line.kind == "done" else "files", []).append(value)
-            elif line.kind != "finished":
-                state[line.kind] = value
-            if line.kind == "done" and state.get("next") == value:
-                del state["next"]
-            state |= {"set_at": line.at, "finished": line.kind == "finished"}
-        said = self.of("said", "scripted")
-        done = state.get("done") or [f"committed: {line.text}" for line in self.of("committed")]
-        files = dict.fromkeys([*(line.text for line in self.of("edited")), *state.get("files", ())])
+        """Return what the `checkpoint` command set in this entry, with the gaps filled from the captured lines."""
+        explicit = _replay_checkpoint_lines(self.of(*_CHECKPOINT_KINDS))
+        prompts = self.of("said", "scripted")
+
+        task = explicit.task or ""
+        if not task and prompts:
+            task = plain.line(prompts[0].text, 300)
+        latest_request = ""
+        if len(prompts) > 1:
+            latest_request = plain.line(prompts[-1].text, 300)
+
+        done_steps = explicit.done_steps or [f"committed: {line.text}" for line in self.of("committed")]
+        edited_files = [line.text for line in self.of("edited")]
+        distinct_files = list(dict.fromkeys(edited_files + explicit.files))
         return Checkpoint(
-            task=state.get("task") or (plain.line(said[0].text, 300) if said else ""),
-            next=state.get("next", ""),
-            done=done[-12:],
-            files=list(files)[-20:],
-            latest_request=plain.line(said[-1].text, 300) if len(said) > 1 else "",
-            set_at=state.get("set_at", ""),
-            finished=state.get("finished", False),
+            task=task,
+            next=explicit.next_step,
+            done=done_steps[-12:],
+            files=distinct_files[-20:],
+            latest_request=latest_request,
+            set_at=explicit.set_at,
+            finished=explicit.is_finished,
         )
 
     def title(self) -> str:
-        """The task that was set, or else the first prompt that is more than a greeting."""
-        state, said = self.checkpoint(), (line.text for line in self.of("said"))
-        task = state.task if self.of("task") else next(filter(says_much, said), state.task)
-        prose = (line.strip("-* ") for line in self.notes.split("\n") if not line.startswith(("#", "**", "<!--")))
-        return plain.line(task or next(filter(None, prose), ""), 100)
+        """Return a one-line title for the entry: the session's task, or else the first line of its notes."""
+        return plain.line(self._task_for_title() or self._first_line_of_notes(), 100)
+
+    def _task_for_title(self) -> str:
+        """Return the task that a checkpoint set, or else the first prompt that is more than a greeting."""
+        if not self.of("task"):
+            for prompt in self.of("said"):
+                if says_much(prompt.text):
+                    return prompt.text
+        return self.checkpoint().task
+
+    def _first_line_of_notes(self) -> str:
+        """Return the first line of the entry's notes that is not a heading, a header field or a comment."""
+        for line in self.notes.split("\n"):
+            prose = line.strip("-* ")
+            if prose and not line.startswith(("#", "**", "<!--")):
+                return prose
+        return ""
 
 
-def says_much(text: str) -> bool:
-    """Whether it has three words, or as much in a script that has no spaces and takes three bytes to a character."""
-    return len(text.split()) >= 3 or (not text.isascii() and plain.tokens(text) >= 5)
+class _ExplicitCheckpoint:
+    """The parts of a checkpoint that the `checkpoint` command set."""
+
+    def __init__(self) -> None:
+        self.task: str | None = None
+        self.next_step = ""
+        self.done_steps: list[str] = []
+        self.files: list[str] = []
+        self.set_at = ""
+        self.is_finished = False
 
 
-def _line(found: re.Match[str]) -> Line:
-    words, kind, at, mark, after = found.groups("")
-    before, is_placed, project = words.rpartition(_SAID_IN)
-    # A comment that is closed was written by hand.
-    words, project = (before, project) if is_placed and ">" not in project else (words, "")
-    line = Line(kind, plain.from_markdown(words), at, mark, plain.from_markdown(after))
+def _replay_checkpoint_lines(lines: list[Line]) -> _ExplicitCheckpoint:
+    """Return the state that an entry's checkpoint lines lead to, applied in order. A new task starts afresh."""
+    state = _ExplicitCheckpoint()
+    for line in lines:
+        value = line.text.partition(": ")[2]  # The text reads "Task: VALUE", "Done: VALUE" and so on.
+        if line.kind == "task":
+            if state.task is not None and state.task != value:
+                state = _ExplicitCheckpoint()
+            state.task = value
+        elif line.kind == "next":
+            state.next_step = value
+        elif line.kind == "done":
+            state.done_steps.append(value)
+            if state.next_step == value:
+                state.next_step = ""
+        elif line.kind == "file":
+            state.files.append(value)
+
+        state.set_at = line.at
+        state.is_finished = line.kind == "finished"
+    return state
+
+
+def _parse_header_fields(entry_text: str) -> dict[str, str]:
+    """Return the "**Name**: value" fields at the top of an entry, by lower-case name. The first of a name wins."""
+    fields = re.findall(_HEADER_FIELD, entry_text[:_MAX_HEADER_CHARACTERS])
+    return {name.lower(): value.strip().strip("`") for name, value in reversed(fields)}
+
+
+def _parse_start_time(header: dict[str, str], file_name: str) -> str:
+    """Return when a session began: by its header's date and time, its date alone, or the date in its file's name."""
+    date_and_time = f"{header.get('date')} {header.get('time')}"
+    return moment(date_and_time) or moment(header.get("date", "")) or moment(file_name[:10])
+
+
+def _parse_tagged_line(match: re.Match[str]) -> Line:
+    """Return the Line for one bullet of an entry, given its match of the _TAGGED_LINE expression."""
+    text, kind, at, mark, after = match.groups("")
+    text_before_project, has_project, project = text.rpartition(_PROJECT_PREFIX)
+    # A comment that is closed with ">" was written by hand, and is part of the text.
+    if has_project and ">" not in project:
+        text = text_before_project
+    else:
+        project = ""
+
+    line = Line(kind, plain.from_markdown(text), at, mark, plain.from_markdown(after))
     line.project = project.replace("&gt;", ">")
     return line
 
 
+def says_much(text: str) -> bool:
+    """True if the text has at least three words, or is about that long in a script that has no spaces."""
+    if len(text.split()) >= 3:
+        return True
+    # Such scripts take three bytes to a character, which the count of tokens reflects.
+    return not text.isascii() and plain.tokens(text) >= 5
+
+
 def moment(text: str) -> str:
-    """A time as a stamp, or nothing if it is not one."""
+    """Return a date or a time as a timestamp in the store's format, or "" if the text is neither."""
     try:
         return clock.stamp(clock.parse(text))
     except (ValueError, OverflowError):
         return ""
 
 
-def heading(at: str, session: str | None, folder: str | None, branch: str, agent: str = "") -> str:
-    """The heading of a new entry. `folder` may also be a project's name."""
-    found = projects.find(folder) if folder and os.path.isabs(folder) else None
-    place, repository = (found.main, found.key) if found else (folder or "", folder or "")
-    values = {
-        "session": plain.markdown(session or ""),
-        "project": _as_name(place),
-        "repository": "" if repository == place and not remotes.is_name(place) else _as_name(repository),
-        "branch": plain.markdown(branch),
-        "agent": plain.markdown(agent),
-    }
-    text = bundled_files.template("diary.md", date=at[:10], time=at[11:19], **values)
-    return "".join(line for line in text.splitlines(keepends=True) if not line.endswith(": \n"))
+def heading(started_at: str, session_id: str | None, folder: str | None, branch: str, agent: str = "") -> str:
+    """Return the Markdown header of a new diary entry, without empty fields. `folder` may also be a project's name."""
+    project_folder = folder or ""
+    project_key = project_folder
+    if os.path.isabs(project_folder):
+        checkout = projects.find(project_folder)
+        if checkout:
+            project_folder = checkout.main
+            project_key = checkout.key
+
+    # The repository is written only if the folder does not tell the project.
+    repository = ""
+    if project_key != project_folder or remotes.is_name(project_folder):
+        repository = _sanitize_project_name(project_key)
+
+    header = bundled_files.template(
+        "diary.md",
+        date=started_at[:10],
+        time=started_at[11:19],
+        session=plain.markdown(session_id or ""),
+        project=_sanitize_project_name(project_folder),
+        repository=repository,
+        branch=plain.markdown(branch),
+        agent=plain.markdown(agent),
+    )
+    return "".join(line for line in header.splitlines(keepends=True) if not line.endswith(": \n"))
 
 
-def _as_name(name: str) -> str:
-    """The name without what could break its line. No more is taken out, since it is read back as it stands."""
+def _sanitize_project_name(name: str) -> str:
+    """Return a project's name without what could break its line. It is not escaped, since it is read back as it is."""
     return plain.printable(name).replace("\n", " ").replace("<!--", "")
 
 
-def with_repository(text: str, key: str) -> str:
-    """The entry, given to this project. With no key, to the one that its folder tells."""
-    line = f"**Repository**: {_as_name(key)}" + ("\r\n" if "\r\n" in text else "\n") if key else ""
-    if present := re.search(r"(?mi)^\*\*repository\*\*:.*\n?", text[:4000]):
-        return text[: present.start()] + line + text[present.end() :]
-    above = re.search(r"(?mi)^(?:- )?\*\*project:?\*\*.*\n", text[:4000])
-    return text[: above.end()] + line + text[above.end() :] if above else text
+def _line_ending_of(text: str) -> str:
+    """Return CRLF if the text has any Windows line ending, or else LF."""
+    if "\r\n" in text:
+        return "\r\n"
+    return "\n"
+
+
+def with_repository(entry_text: str, project_key: str) -> str:
+    """Return an entry's text with its Repository field set to the project. An empty key removes the field."""
+    field_line = ""
+    if project_key:
+        field_line = f"**Repository**: {_sanitize_project_name(project_key)}{_line_ending_of(entry_text)}"
+
+    header = entry_text[:_MAX_HEADER_CHARACTERS]
+    old_field = re.search(r"(?mi)^\*\*repository\*\*:.*\n?", header)
+    if old_field:
+        return entry_text[: old_field.start()] + field_line + entry_text[old_field.end() :]
+
+    project_field = re.search(r"(?mi)^(?:- )?\*\*project:?\*\*.*\n", header)
+    if project_field:
+        return entry_text[: project_field.end()] + field_line + entry_text[project_field.end() :]
+    return entry_text
 
 
 def without_projects(entry: Entry, is_excluded: Callable[[str], bool]) -> Entry:
-    """The entry without those projects' lines, or what Claude had just done, which may have been done there."""
-    excluded = {name for name, key in entry.visited.items() if is_excluded(name) or is_excluded(key)}
-    if not excluded:
+    """Return the entry without the lines of excluded projects.
+
+    If it has such lines, every description of what Claude had just done goes too, since that may have been done there.
+    """
+    excluded_names = {name for name, key in entry.visited.items() if is_excluded(name) or is_excluded(key)}
+    if not excluded_names:
         return entry
 
-    def kept(found: re.Match[str]) -> str:
-        return "" if _line(found).project in excluded else found[0].partition("\n")[0] + "\n"
+    def drop_excluded_or_after_line(match: re.Match[str]) -> str:
+        """Return "" for a bullet of an excluded project, and any other bullet without its "After:" line."""
+        if _parse_tagged_line(match).project in excluded_names:
+            return ""
+        return match[0].partition("\n")[0] + "\n"
 
-    text = re.sub(_LINE + r"\n?", kept, entry.text)
-    return Entry(entry.name, re.sub(_STATE, r"<!-- captured \1 \2 \3\4 -->", text))
+    filtered_text = re.sub(_TAGGED_LINE + r"\n?", drop_excluded_or_after_line, entry.text)
+    without_last_act = re.sub(_CAPTURE_STATE, r"<!-- captured \1 \2 \3\4 -->", filtered_text)
+    return Entry(entry.name, without_last_act)
 
 
 def defused(notes: str) -> str:
-    """Escapes our comment markers in notes, so that they can't pass for the user's words or for our own comments."""
-    return re.sub(
-        r"<!--(?= ?(?:said|objected|scripted|edited|committed|failed|"
-        r"admitted|concluded|after|task|done|next|file|finished|captured|notes by)\b)",
-        "&lt;!--",
-        notes,
-    )
+    """Escape the diary's own comments in notes, so that notes can't pass for captured prompts or for capture state."""
+    return re.sub(_RESERVED_COMMENT_OPENING, "&lt;!--", notes)
 
 
-def as_scripted(text: str, marks: set[str]) -> str:
-    """The entry with these prompts marked as a script's."""
-    return re.sub(
-        r"<!-- said( \S+ (\w+) -->)", lambda one: f"<!-- scripted{one[1]}" if one[2] in marks else one[0], text
-    )
+def as_scripted(entry_text: str, marks: set[str]) -> str:
+    """Return an entry's text in which the prompts with these marks are tagged "scripted" instead of "said"."""
+
+    def retag_if_marked(comment: re.Match[str]) -> str:
+        """Return a prompt's "said" comment as a "scripted" comment if its mark is in `marks`, or else unchanged."""
+        if comment["mark"] in marks:
+            return f"<!-- scripted{comment['tail']}"
+        return comment[0]
+
+    return re.sub(r"<!-- said(?P<tail> \S+ (?P<mark>\w+) -->)", retag_if_marked, entry_text)
 
 
-def extended(text: str, lines: list[Line], offset: int, updated: str, is_open: bool, last_act: str = "") -> str:
-    """Adds each line to its section. Nothing that is there is changed, but for the comment that holds the offset."""
-    newline = "\r\n" if "\r\n" in text else "\n"
+def extended(entry_text: str, lines: list[Line], offset: int, updated: str, is_open: bool, last_act: str = "") -> str:
+    """Return an entry's text with each line added to its section, and with the capture state replaced."""
+    newline = _line_ending_of(entry_text)
+    text = entry_text
     if not text.endswith("\n"):
         text += newline
-    last = f": {plain.markdown(last_act)}" if last_act else ""
-    state = f"<!-- captured {offset} {updated} {'open' if is_open else 'ended'} v2{last} -->"
-    text, replaced = re.subn(_STATE, lambda _: state, text, count=1)
-    if not replaced:
-        text += newline + state + newline
-    for title in dict.fromkeys(SECTIONS.values()):
-        if added := "".join(line.render(newline) + newline for line in lines if SECTIONS[line.kind] == title):
-            section = re.search(rf"(?m)^## {re.escape(title)}\r?\n(?:\r?\n)?(?:(?:  )?- .*\n)*", text)
-            if section:
-                text = text[: section.end()] + added + text[section.end() :]
-            else:
-                text += f"{newline}## {title}{newline}{newline}{added}"
+
+    state_comment = _format_capture_state(offset, updated, last_act, is_open=is_open)
+    # The replacement is a function, so that backslashes in the comment are not read as escapes.
+    text, replaced_count = re.subn(_CAPTURE_STATE, lambda _: state_comment, text, count=1)
+    if not replaced_count:
+        text += newline + state_comment + newline
+
+    for title in dict.fromkeys(_SECTION_TITLE_BY_KIND.values()):
+        bullets = [line.to_markdown(newline) + newline for line in lines if _SECTION_TITLE_BY_KIND[line.kind] == title]
+        if bullets:
+            text = _append_to_section(text, title, "".join(bullets), newline)
     return text
+
+
+def _format_capture_state(offset: int, updated: str, last_act: str, *, is_open: bool) -> str:
+    """Return the comment that records how far a transcript was captured, and what Claude did last."""
+    open_or_ended = "open" if is_open else "ended"
+    state = f"captured {offset} {updated} {open_or_ended} v2"
+    if last_act:
+        state += f": {plain.markdown(last_act)}"
+    return f"<!-- {state} -->"
+
+
+def _append_to_section(text: str, title: str, bullets: str, newline: str) -> str:
+    """Return the Markdown with the bullets added to the list under a heading. A missing section is added at the end."""
+    heading_and_list = re.search(rf"(?m)^## {re.escape(title)}\r?\n(?:\r?\n)?(?:(?:  )?- .*\n)*", text)
+    if heading_and_list:
+        return text[: heading_and_list.end()] + bullets + text[heading_and_list.end() :]
+    return f"{text}{newline}## {title}{newline}{newline}{bullets}"

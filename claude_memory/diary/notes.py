@@ -1,4 +1,4 @@
-"""What people and Claude write in the diary, notes and checkpoints, and catching up on capture."""
+"""Writes notes and checkpoints into the diary, and runs the captures that hooks have not done yet."""
 
 import os
 from typing import NamedTuple
@@ -6,158 +6,234 @@ from typing import NamedTuple
 from claude_memory.core import clock, limits
 from claude_memory.core.errors import BadInput
 from claude_memory.diary import capture
-from claude_memory.diary import entry as entries
 from claude_memory.diary.diary import Diary
-from claude_memory.diary.entry import Checkpoint, Entry, Line
+from claude_memory.diary.entry import BY_CLAUDE, BY_USER, Checkpoint, Entry, Line, defused, heading
 from claude_memory.store import inbox
 from claude_memory.store.change import Change
-from claude_memory.store.index.entries import Entries
+from claude_memory.store.index.entries import Entries, Listing
 from claude_memory.store.store import Store
 from claude_memory.text import plain, redact
 
+_MAX_OPEN_SESSIONS_CAPTURED = 20
+_HEADER_ALLOWANCE_BYTES = 4096  # so that notes of the largest allowed size still fit under an entry's header
+
 
 class Added(NamedTuple):
-    outcome: str
+    """What adding notes to the diary did. The field names are the keys of its JSON."""
+
+    outcome: str  # "added" for a new entry, "extended" or "unchanged"
     entry: str
     path: str
-    files: list[str]
+    files: list[str]  # that were written
 
 
 class Checkpointed(NamedTuple):
+    """The checkpoint after an update, and the entry that holds it. The field names are the keys of its JSON."""
+
     checkpoint: Checkpoint | None
     entry: str | None
-    files: list[str]
+    files: list[str]  # that were written
 
 
-def catch_up(store: Store, session: str | None) -> None:
-    """Captures what has been said so far, if the session's transcript is at hand and capture is on."""
-    if session and store.is_on("capture") and (path := store.client.transcripts.of_session(session)):
-        known = Diary(store).of_session(session)
-        is_open, is_own = known[0].is_open if known else True, session == store.client.session()
-        capture.session(store, path, session, is_open, is_own=is_own)
+def capture_latest_turns(store: Store, session_id: str | None) -> None:
+    """Capture what a session has said so far, if capture is on and the session's transcript can be found."""
+    if not session_id or not store.is_on("capture"):
+        return
+    transcript_path = store.client.transcripts.of_session(session_id)
+    if not transcript_path:
+        return
+
+    listings = Diary(store).of_session(session_id)
+    is_open = not listings or listings[0].is_open
+    capture.session(store, transcript_path, session_id, is_open, is_own=session_id == store.client.session())
 
 
-def catch_up_open(store: Store, current: str | None) -> None:
-    """Captures the sessions that have not ended, since one that was killed has words still to be captured."""
+def catch_up_open(store: Store, current_session_id: str | None) -> None:
+    """Capture the current session and those that have not ended, since a killed session leaves prompts uncaptured."""
     catch_up_put_off(store)
-    unended = Diary(store).select(Entries(all_projects=True, only_open=True), limit=20)
-    for session in dict.fromkeys([current, *(one.session for one in unended)]):
-        catch_up(store, session)
+    open_entries = Diary(store).select(Entries(all_projects=True, only_open=True), limit=_MAX_OPEN_SESSIONS_CAPTURED)
+    open_session_ids = [listing.session for listing in open_entries]
+    for session_id in dict.fromkeys([current_session_id, *open_session_ids]):
+        capture_latest_turns(store, session_id)
 
 
 def catch_up_put_off(store: Store) -> None:
-    """Does the captures that were put off. The next hook still comes back to these, to learn from them."""
-    for event in inbox.put_off_so_far(store) if store.is_on("capture") and not store.is_read_only else ():
+    """Run the captures that hooks deferred. They stay in the inbox, so that the next hook still learns from them."""
+    if not store.is_on("capture") or store.is_read_only:
+        return
+    for event in inbox.put_off_so_far(store):
         capture.session(store, event.transcript, event.session, is_open=event.kind != "session_end")
 
 
-def add(store: Store, text: str, session: str | None, by_claude: bool) -> Added:
-    """Adds to the session's entry, or starts an entry."""
+def add(store: Store, text: str, session_id: str | None, by_claude: bool) -> Added:
+    """Append Markdown notes to the session's diary entry, or start a new entry with them."""
     if len(text.encode(errors="replace")) > limits.DIARY_BYTES:
         raise BadInput(f"A diary entry is limited to {limits.DIARY_BYTES // limits.MB} MB. Shorten it.")
-    given = Entry("", clean(text))
-    if not given.text:
+    # The notes may have a header of their own, which names a session, a date or a project.
+    notes = Entry("", clean(text))
+    if not notes.text:
         raise BadInput(
             "The entry is empty, or all of it is private. Nothing was saved; give Markdown on stdin or as a file."
         )
     store.refuse_if_excluded(store.folder)
-    session = given.session or session
-    catch_up(store, session)
+
+    session_id = notes.session or session_id
+    capture_latest_turns(store, session_id)
+    author_comment = BY_USER
+    if by_claude or store.actor.is_agent:
+        author_comment = BY_CLAUDE
+
     diary = Diary(store)
     with Change(store, "diary add") as change:
         diary.refresh()
-        name, known = _entry_of(change, diary, session, given)
-        is_new = given.text not in known
-        if is_new:
-            append(
-                change,
-                name,
-                f"\n{entries.BY_CLAUDE if by_claude or store.actor.is_agent else entries.BY_USER}\n\n{given.text}\n",
-            )
-    outcome = "unchanged" if not is_new else "extended" if known else "added"
-    return Added(outcome, f"diary/{name}", store.path("diary", name), change.written)
+        entry_name, old_text = _find_or_start_entry(change, diary, session_id, notes)
+        is_duplicate = notes.text in old_text
+        if not is_duplicate:
+            append(change, entry_name, f"\n{author_comment}\n\n{notes.text}\n")
+
+    if is_duplicate:
+        outcome = "unchanged"
+    elif old_text:
+        outcome = "extended"
+    else:
+        outcome = "added"
+    return Added(outcome, f"diary/{entry_name}", store.path("diary", entry_name), change.written)
 
 
 def clean(text: str) -> str:
-    return entries.defused(plain.printable(redact.text(text))).strip()
+    """Return notes as they may be stored: without secrets or control characters, and with diary comments escaped."""
+    printable_text = plain.printable(redact.text(text))
+    return defused(printable_text).strip()
 
 
-def append(change: Change, name: str, text: str) -> None:
-    path = os.path.join("diary", name)
-    data = change.read(change.store.path(path)) or b""
-    if len(data) + len(text) > limits.DIARY_BYTES + 4096:
+def append(change: Change, entry_name: str, text: str) -> None:
+    """Append text to a diary entry, with the entry's line endings. Raise BadInput if the entry would get too large."""
+    relative_path = os.path.join("diary", entry_name)
+    old_content = change.read(change.store.path(relative_path)) or b""
+    if len(old_content) + len(text) > limits.DIARY_BYTES + _HEADER_ALLOWANCE_BYTES:
         raise BadInput(
-            f"{path} would pass the limit of {limits.DIARY_BYTES // limits.MB} MB. Nothing was saved; "
+            f"{relative_path} would pass the limit of {limits.DIARY_BYTES // limits.MB} MB. Nothing was saved; "
             "shorten the notes."
         )
-    change.append(path, text.replace("\n", "\r\n") if b"\r\n" in data else text)
+
+    if b"\r\n" in old_content:
+        text = text.replace("\n", "\r\n")
+    change.append(relative_path, text)
 
 
-def _entry_of(change: Change, diary: Diary, session: str | None, given: Entry) -> tuple[str, str]:
-    """The entry's name and text. A new one gets its heading."""
-    known = diary.whole_listing(session) if session else []
-    change.store.refuse_if_excluded(known[0].project if known else given.folder or change.store.folder)
-    if known:
-        return known[0].name, diary.read_whole(known[0].name).text
-    here, at = change.store.checkout, given.started or clock.stamp()
-    name = diary.new_name(at[:10])
-    folder, branch = (
-        given.folder or (here.main if here else change.store.project_key),
-        given.branch or (here.branch if here else ""),
-    )
-    append(change, name, entries.heading(at, session, folder, branch))
-    return name, ""
+def _find_or_start_entry(change: Change, diary: Diary, session_id: str | None, notes: Entry) -> tuple[str, str]:
+    """Return the name and the text of the session's diary entry. If it has none, start one, and return "" as text."""
+    if session_id:
+        listings = diary.whole_listing(session_id)
+        if listings:
+            listing = listings[0]
+            change.store.refuse_if_excluded(listing.project)
+            return listing.name, diary.read_whole(listing.name).text
+    return _start_entry(change, diary, session_id, notes), ""
+
+
+def _start_entry(change: Change, diary: Diary, session_id: str | None, notes: Entry) -> str:
+    """Write the header of a new diary entry, and return the entry's name.
+
+    The time, folder and branch are those that the notes' own header gives, or else the current ones.
+    """
+    store = change.store
+    store.refuse_if_excluded(notes.folder or store.folder)
+    checkout = store.checkout
+    if checkout:
+        folder = notes.folder or checkout.main
+        branch = notes.branch or checkout.branch
+    else:
+        folder = notes.folder or store.project_key or ""
+        branch = notes.branch
+
+    started_at = notes.started or clock.stamp()
+    entry_name = diary.new_name(started_at[:10])
+    append(change, entry_name, heading(started_at, session_id, folder, branch))
+    return entry_name
 
 
 def checkpoint(
     store: Store,
-    session: str | None,
+    session_id: str | None,
     task: str | None,
-    done: list[str],
+    done_steps: list[str],
     next_step: str | None,
     paths: list[str],
     finished: bool,
 ) -> Checkpointed:
-    """Sets what is given, and returns the state. With no session, it works on the project's latest checkpoint."""
-    values = [
-        ("task", task),
-        *(("done", step) for step in done),
-        ("next", next_step),
-        *(("file", path) for path in paths),
-    ]
-    lines = [Line(kind, f"{kind.title()}: {_step(value)}", clock.stamp()) for kind, value in values if value]
-    if finished:
-        lines.append(Line("finished", "Finished", clock.stamp()))
+    """Add the given parts to a session's checkpoint, and return the checkpoint as it then stands.
+
+    With no session, this works on the project's latest unfinished checkpoint.
+    """
+    lines = _build_checkpoint_lines(task, done_steps, next_step, paths, finished=finished)
     if lines:
         store.refuse_if_excluded(store.folder)
-    catch_up(store, session)
+    capture_latest_turns(store, session_id)
+
     diary = Diary(store)
     with Change(store, "checkpoint") as change:
         diary.refresh()
-        unfinished = Entries(project=store.project_key or "", only_unfinished=True)
-        named = diary.find(session) if session else None
-        known = [named] if named else [] if session else diary.select(unfinished)
-        if not session and task and known and diary.summary(known[0]).checkpoint.task != task:
-            known = []
-        name = known[0].name if known else ""
-        if lines:
-            name = name or _entry_of(change, diary, session, Entry("", ""))[0]
-            text = diary.read_whole(name).text if known else ""
-            last_section = text.rstrip().rpartition("\n## ")[2]
-            ends_in_one = last_section.startswith("Checkpoint\n\n- ") and text.endswith("Z -->\n")
-            append(
-                change,
-                name,
-                ("" if ends_in_one else "\n## Checkpoint\n\n") + "".join(line.render() + "\n" for line in lines),
+        listing = _find_checkpoint_entry(diary, session_id, task)
+        entry_name = None
+        if listing:
+            entry_name = listing.name
+            if lines:
+                _append_checkpoint_lines(change, entry_name, diary.read_whole(entry_name).text, lines)
+        elif lines:
+            entry_name, _ = _find_or_start_entry(change, diary, session_id, notes=Entry("", ""))
+            _append_checkpoint_lines(change, entry_name, "", lines)
+
+    if not entry_name:
+        return Checkpointed(checkpoint=None, entry=None, files=[])
+    return Checkpointed(diary.read(entry_name).checkpoint(), f"diary/{entry_name}", change.written)
+
+
+def _build_checkpoint_lines(
+    task: str | None, done_steps: list[str], next_step: str | None, paths: list[str], *, finished: bool
+) -> list[Line]:
+    """Return a diary line, such as "Task: ...", for each part of a checkpoint that is given."""
+    kinds_and_values = [("task", task)]
+    kinds_and_values += [("done", step) for step in done_steps]
+    kinds_and_values.append(("next", next_step))
+    kinds_and_values += [("file", path) for path in paths]
+
+    lines = []
+    for kind, value in kinds_and_values:
+        if not value:
+            continue
+        if len(value) > limits.PATTERN_CHARACTERS:
+            raise BadInput(
+                f"Each part of a checkpoint is limited to {limits.PATTERN_CHARACTERS:,} characters. Shorten it."
             )
-    return (
-        Checkpointed(diary.read(name).checkpoint(), f"diary/{name}", change.written)
-        if name
-        else Checkpointed(None, None, [])
-    )
+        lines.append(Line(kind, f"{kind.title()}: {redact.text(value)}", clock.stamp()))
+
+    if finished:
+        lines.append(Line("finished", "Finished", clock.stamp()))
+    return lines
 
 
-def _step(text: str) -> str:
-    if len(text) > limits.PATTERN_CHARACTERS:
-        raise BadInput(f"Each part of a checkpoint is limited to {limits.PATTERN_CHARACTERS:,} characters. Shorten it.")
-    return redact.text(text)
+def _find_checkpoint_entry(diary: Diary, session_id: str | None, task: str | None) -> Listing | None:
+    """Return the session's entry. With no session, return the project's latest unfinished entry if its task matches."""
+    if session_id:
+        return diary.find(session_id)
+
+    unfinished_entries = diary.select(Entries(project=diary.store.project_key or "", only_unfinished=True))
+    if not unfinished_entries:
+        return None
+    latest = unfinished_entries[0]
+    if task and diary.summary(latest).checkpoint.task != task:
+        return None  # Another task gets an entry of its own.
+    return latest
+
+
+def _append_checkpoint_lines(change: Change, entry_name: str, entry_text: str, lines: list[Line]) -> None:
+    """Append lines to an entry under a "Checkpoint" heading, which is added unless the entry ends with that section."""
+    last_section = entry_text.rstrip().rpartition("\n## ")[2]
+    # A checkpoint's line ends with a comment, and that ends with a time in UTC.
+    ends_with_checkpoint = last_section.startswith("Checkpoint\n\n- ") and entry_text.endswith("Z -->\n")
+
+    addition = "".join(line.to_markdown() + "\n" for line in lines)
+    if not ends_with_checkpoint:
+        addition = "\n## Checkpoint\n\n" + addition
+    append(change, entry_name, addition)
