@@ -1,1 +1,1 @@
-"""From the user's words to lessons."""
+"""Turns the user's words into stored patterns: checking quotes, saving lessons, and the pages of /reflect."""

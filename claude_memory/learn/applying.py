@@ -1,4 +1,7 @@
-"""Saves a page's lessons as one change. Quotes, sources and counts come from the leads, never from the model."""
+"""Saves the lessons that a model found on a page of leads, as one change.
+
+Quotes, sources and counts come from the leads, never from the model.
+"""
 
 from typing import Annotated, Any, NamedTuple
 
@@ -6,13 +9,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from claude_memory.core import clock, limits
 from claude_memory.core.errors import BadInput, NotFound
+from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Globs, Kind, Words
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Line, moment
 from claude_memory.guards import guarding, replay
-from claude_memory.learn import categories, leads, quotes, reflect, remember, saving
-from claude_memory.learn.ledger import Ledger, Printed
+from claude_memory.learn import categories, leads, quotes, reflect, saving, sightings
+from claude_memory.learn.ledger import Ledger, PrintedPage
 from claude_memory.patterns import adding, typed_paths
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
@@ -23,15 +27,22 @@ from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import markdown, plain
 
-_TRIAL_BYTES = 256 * limits.MB
-_OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+_MAX_BACKTEST_BYTES = 256 * limits.MB  # of transcripts
 
 
+def _wrap_in_list(value: object) -> list[Any]:
+    """Return a list as it is, and any other value as a list of one."""
+    if isinstance(value, list):
+        return value
+    return [value]
+
+
+# One lesson as a model writes it. A docstring here would become part of the JSON schema that the model is sent.
 class Proposal(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     text: str
-    leads: Annotated[list[int], _OneOrMany, Field(min_length=1)]
+    leads: Annotated[list[int], BeforeValidator(_wrap_in_list), Field(min_length=1)]
     cues: Words = []
     paths: Globs = []
     until: str = ""
@@ -40,172 +51,32 @@ class Proposal(BaseModel):
     same_as: str = ""
     supersedes: Words = []
     alongside: Words = []
-    guard: dict[str, Any] | list[dict[str, Any]] | None = None
+    guard: dict[str, Any] | list[dict[str, Any]] | None = None  # pydantic can't read the `Any` inside `Fields`
     everywhere: bool = Field(False, alias="global")
 
 
 class _CheckedLesson(NamedTuple):
+    """A proposal whose fields are valid, and whose leads and rules have been looked up."""
+
     text: str
     project: str | None
-    fields: dict[str, Any]
-    places: list[Passage]
+    fields: Fields
+    passages: list[Passage]  # where its leads were said, the oldest first
     same_as: Memory | None
-    supersedes: list[str]  # ids
-    alongside: list[str]
-    is_made_global: bool
-
-
-def apply(store: Store, page: str, items: list[Any], unattended: bool = False) -> reflect.Reflection:
-    """A bad item stops the whole page. With nobody there to mend it, it is skipped and named."""
-    diary, learned, used = Diary(store), [], []
-    skipped: list[str] = []
-    with Change(store, "reflect") as change:
-        ledger = Ledger(store)
-        printed = ledger.page(page)
-        for position, item in enumerate(items, 1):
-            try:
-                lesson = _lesson(change, diary, ledger, printed, checked(item))
-                if "guard" in lesson.fields:
-                    by_a_model = unattended or store.actor.is_agent
-                    lesson.fields["guard"], warning = guarding.as_stored(lesson.fields["guard"], by_a_model)
-                    skipped += [f"{_name(position, item)}: {warning}"] if warning else []
-            except (BadInput, NotFound) as error:
-                if not unattended:
-                    raise _refusal(position, item, error) from None
-                skipped.append(f"{_name(position, item)}: {error}")
-                continue
-            try:
-                learned.append(_save(change, diary, lesson, skipped))
-                used += [place.mark for place in lesson.places]
-            except BadInput as error:
-                raise _refusal(position, item, error) from None
-        publish_changed(change)
-        ledger.note_read(change, printed.marks, used)
-        finished = reflect.conclude(change, diary, ledger, printed.project, learned)
-    guarded = {one.memory.id: one.memory for one in finished.learned if one.memory.guards}
-    trials = replay.try_new_guards(store, list(guarded.values()), _TRIAL_BYTES)
-    tried = [one._replace(backtest=trials.get(one.memory.id)) for one in finished.learned]
-    return finished._replace(
-        learned=tried, skipped=skipped + store.remarks, files=change.written, effect=change.differences
-    )
-
-
-def summary(store: Store, page: reflect.Reflection, is_last: bool) -> list[Memory]:
-    """Keeps what each page of today's run taught, and after the last gives it all, most repeated first."""
-    run = Session(store, f"reflect-{clock.today()}-{store.project_digest}")
-    run.add("learned", *(one.memory.id for one in page.learned))
-    if not is_last:
-        return []
-    memories = Catalog(store).memories(run.values("learned"))
-    run.drop("learned")
-    return sorted(memories, key=lambda memory: (not memory.is_in_force, -memory.fields["occurrences"], memory.text))
-
-
-def _name(position: int, item: object) -> str:
-    text = item.get("text") if isinstance(item, dict) else item
-    return f"Item {position}" + (f' ("{plain.line(text, 60)}")' if isinstance(text, str) else "")
-
-
-def _refusal(position: int, item: object, error: Exception) -> BadInput:
-    cause = str(error).replace(" Nothing was saved.", "")
-    return BadInput(f"{_name(position, item)}: {cause} Nothing was saved; mend it, and send the whole list again.")
-
-
-def _lesson(change: Change, diary: Diary, ledger: Ledger, printed: Printed, proposal: Proposal) -> _CheckedLesson:
-    if proposal.same_as and proposal.supersedes:
-        raise BadInput("Give same_as or supersedes, not both.")
-    text = adding.clean_text(proposal.text)
-    fields: dict[str, Any] = proposal.model_dump(include={"cues", "why", "kind"}, exclude_defaults=True)
-    if paths := typed_paths.resolved(change.store, proposal.paths):
-        fields["paths"] = paths
-    if proposal.until:
-        fields["until"] = clock.deadline(proposal.until)
-    if proposal.guard:
-        fields["guard"] = guarding.checked_guards(change.store, proposal.guard)
-        guarding.refuse_firm(change.store, guards_of(fields))
-    places = _places(Passages(diary), ledger, printed, proposal.leads)
-    if Tombstones(change.store).cover(text, places[-1].at):
-        raise BadInput("This was purged, so it is not learned again. Leave it out.")
-    return _CheckedLesson(
-        text,
-        None if proposal.everywhere else printed.project or None,
-        fields,
-        places,
-        change.catalog.resolve(proposal.same_as) if proposal.same_as else None,
-        [change.catalog.resolve(name).id for name in proposal.supersedes],
-        [change.catalog.resolve(name).id for name in proposal.alongside],
-        proposal.everywhere,
-    )
-
-
-def _places(passages: Passages, ledger: Ledger, printed: Printed, numbers: list[int]) -> list[Passage]:
-    """Where the leads were said, the oldest first. A lead stands for all that a page folded into it."""
-    marks = {number: mark for mark, number in ledger.numbers.items() if number in numbers}
-    cited = passages.marked(list(marks.values()), printed.project)
-    present = {place.mark for place in cited}
-    if unknown := [number for number in numbers if marks.get(number) not in present]:
-        raise BadInput(f"No page of this project has the lead {unknown[0]}.")
-    beside = [mark for one in ledger.pages if not present.isdisjoint(one.marks) for mark in one.marks]
-    wanted = set(map(leads.sameness, cited))
-    found = passages.marked([*present, *beside], printed.project)
-    return [place for place in found if place.mark in present or leads.sameness(place) in wanted]
-
-
-def _save(change: Change, diary: Diary, lesson: _CheckedLesson, skipped: list[str]) -> reflect.Learned:
-    *earlier, latest = _sightings(diary, lesson)
-    kind = "lesson" if latest.claim and not latest.doubt else "preference"
-    draft = saving.Draft(
-        lesson.text,
-        lesson.project,
-        latest,
-        lesson.fields,
-        if_new={"kind": kind, "category": categories.of(lesson.text)},
-        same_as=lesson.same_as.id if lesson.same_as else None,
-        supersedes=lesson.supersedes,
-        alongside=lesson.alongside,
-        is_made_global=lesson.is_made_global,
-    )
-    saved = saving.save(change, draft)
-    if saved.left_alone:
-        skipped.append(f"{saved.id[:8]} keeps its {', '.join(saved.left_alone)}: a change needs the user's consent.")
-    is_in_doubt = "doubt" in change.catalog.resolve(saved.id).fields
-    for seen in earlier:
-        seen.claim = seen.claim or is_in_doubt  # An earlier session's words must not end the doubt.
-        counted, _ = adding.add(change, lesson.text, lesson.project, seen, {}, saved.id)
-        if saved.outcome == "unchanged":
-            saved = saved._replace(outcome=counted)
-    return reflect.described(change, saved, latest.source)
-
-
-def _sightings(diary: Diary, lesson: _CheckedLesson) -> list[adding.Seen]:
-    """One for each session. Any one lead can ground the lesson, or the stored pattern that it repeats."""
-    details = quotes.details(lesson.fields)
-    said = {
-        place: quotes.best(Line(place.kind, place.text), lesson.text, details, "until" in lesson.fields)
-        for place in lesson.places
-        if place.kind in USERS_KINDS
-    }
-    doubts = [quote.doubt for quote in said.values()]
-    repeats = lesson.same_as and lesson.same_as.is_in_force and "why" not in lesson.fields
-    is_claim = not said or (all(doubts) and not repeats)
-    by_entry: dict[str, adding.Seen] = {}
-    for place in lesson.places if is_claim else said:
-        seen = remember.sighting(diary, diary.resolve(place.entry))
-        if is_claim:
-            seen.claim, seen.at, seen.doubt = True, clock.stamp(), doubts[0] if doubts else ""
-        else:
-            seen.quote, seen.at = said[place].text, moment(place.at) or seen.at
-        by_entry.setdefault(place.entry, seen)
-    return list(by_entry.values())
+    superseded_ids: list[str]
+    alongside_ids: list[str]
+    is_explicitly_global: bool
 
 
 def proposed_items(text: str) -> list[Any]:
+    """Parse a model's lessons from JSON or YAML, and return the items of the list without validating them."""
     try:
         document = markdown.from_json_or_yaml(text)
     except ValueError as error:
         raise BadInput(
             f"The lessons are not YAML: {error}. Put such a value in single quotes. Nothing was saved."
         ) from None
+
     if isinstance(document, dict) and "lessons" in document:
         document = document["lessons"]
     if not isinstance(document, list):
@@ -213,12 +84,261 @@ def proposed_items(text: str) -> list[Any]:
     return document
 
 
-def checked(item: object) -> Proposal:
+def validate_proposal(item: object) -> Proposal:
+    """Return one item of a model's list of lessons as a Proposal, ignoring empty values. Raise BadInput if invalid."""
+    if isinstance(item, dict):
+        item = {name: value for name, value in item.items() if value not in (None, "")}
+
     try:
-        given = (
-            {name: value for name, value in item.items() if value not in (None, "")} if isinstance(item, dict) else item
-        )
-        return Proposal.model_validate(given)
+        return Proposal.model_validate(item)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise BadInput(f"{'.'.join(map(str, first['loc'])) or 'it'}: {first['msg']}.") from None
+        first_error = error.errors()[0]
+        field_path = ".".join(map(str, first_error["loc"]))
+        raise BadInput(f"{field_path or 'it'}: {first_error['msg']}.") from None
+
+
+def apply(store: Store, page_number: str, items: list[Any], unattended: bool = False) -> reflect.Reflection:
+    """Save the lessons that a model proposed for a page, and record the page's leads as read.
+
+    An invalid item fails the whole page. In an unattended run, where nobody can fix the item, it is skipped and named.
+    """
+    diary = Diary(store)
+    learned = []
+    cited_marks = []
+    skipped: list[str] = []
+    with Change(store, "reflect") as change:
+        ledger = Ledger(store)
+        page = ledger.find_page(page_number)
+        for position, item in enumerate(items, 1):
+            item_label = _label_item(position, item)
+            try:
+                lesson = _check_proposal(change, diary, ledger, page, validate_proposal(item))
+                guard_warning = _prepare_guard_for_storing(lesson.fields, by_a_model=unattended or store.actor.is_agent)
+            except (BadInput, NotFound) as error:
+                if not unattended:
+                    raise _error_rejecting_page(item_label, error) from None
+                skipped.append(f"{item_label}: {error}")
+                continue
+            if guard_warning:
+                skipped.append(f"{item_label}: {guard_warning}")
+
+            try:
+                learned.append(_save_checked_lesson(change, diary, lesson, skipped))
+            except BadInput as error:
+                raise _error_rejecting_page(item_label, error) from None
+            cited_marks += [passage.mark for passage in lesson.passages]
+
+        publish_changed(change)
+        ledger.record_read_leads(change, page.marks, cited_marks)
+        reflection = reflect.finish_page(change, diary, ledger, page.project, learned)
+
+    return reflection._replace(
+        learned=_with_guard_backtests(store, learned),
+        skipped=skipped + store.remarks,
+        files=change.written,
+        effect=change.differences,
+    )
+
+
+def summary(store: Store, page_result: reflect.Reflection, is_last: bool) -> list[Memory]:
+    """Record which patterns a page taught. After the last page, return those of all today's pages, and before, []."""
+    run = Session(store, f"reflect-{clock.today()}-{store.project_digest}")
+    run.add("learned", *(lesson.memory.id for lesson in page_result.learned))
+    if not is_last:
+        return []
+
+    memories = Catalog(store).memories(run.values("learned"))
+    run.drop("learned")
+    # Those in force come first, and among them the most repeated.
+    return sorted(memories, key=lambda memory: (not memory.is_in_force, -memory.fields["occurrences"], memory.text))
+
+
+def _label_item(position: int, item: object) -> str:
+    """Return how messages name an item of a model's list, such as: Item 2 ("Use uv")."""
+    text = item
+    if isinstance(item, dict):
+        text = item.get("text")
+
+    if isinstance(text, str):
+        return f'Item {position} ("{plain.line(text, 60)}")'
+    return f"Item {position}"
+
+
+def _error_rejecting_page(item_label: str, error: Exception) -> BadInput:
+    """Return the error that names a bad item, and tells the model to send the whole list of lessons again."""
+    cause = str(error).replace(" Nothing was saved.", "")
+    return BadInput(f"{item_label}: {cause} Nothing was saved; mend it, and send the whole list again.")
+
+
+def _check_proposal(
+    change: Change, diary: Diary, ledger: Ledger, page: PrintedPage, proposal: Proposal
+) -> _CheckedLesson:
+    """Validate a proposed lesson against the store, and look up the leads and the rules that it names."""
+    if proposal.same_as and proposal.supersedes:
+        raise BadInput("Give same_as or supersedes, not both.")
+    text = adding.clean_text(proposal.text)
+    fields = _pattern_fields_from_proposal(change.store, proposal)
+
+    passages = _find_passages_of_leads(Passages(diary), ledger, page.project, proposal.leads)
+    if Tombstones(change.store).cover(text, passages[-1].at):
+        raise BadInput("This was purged, so it is not learned again. Leave it out.")
+
+    project = None
+    if page.project and not proposal.everywhere:
+        project = page.project
+    same_as = None
+    if proposal.same_as:
+        same_as = change.catalog.resolve(proposal.same_as)
+
+    return _CheckedLesson(
+        text,
+        project,
+        fields,
+        passages,
+        same_as,
+        superseded_ids=[change.catalog.resolve(name).id for name in proposal.supersedes],
+        alongside_ids=[change.catalog.resolve(name).id for name in proposal.alongside],
+        is_explicitly_global=proposal.everywhere,
+    )
+
+
+def _pattern_fields_from_proposal(store: Store, proposal: Proposal) -> Fields:
+    """Return the pattern fields that a proposal sets, with its paths, end date and guard validated."""
+    fields: Fields = proposal.model_dump(include={"cues", "why", "kind"}, exclude_defaults=True)
+    paths = typed_paths.resolved(store, proposal.paths)
+    if paths:
+        fields["paths"] = paths
+    if proposal.until:
+        fields["until"] = clock.deadline(proposal.until)
+    if proposal.guard:
+        fields["guard"] = guarding.checked_guards(store, proposal.guard)
+        guarding.refuse_firm(store, guards_of(fields))
+    return fields
+
+
+def _prepare_guard_for_storing(fields: Fields, *, by_a_model: bool) -> str:
+    """Replace the guard in `fields` with the form that may be stored. Return a warning if it was weakened, or ""."""
+    if "guard" not in fields:
+        return ""
+    fields["guard"], warning = guarding.as_stored(fields["guard"], by_a_model)
+    return warning
+
+
+def _find_passages_of_leads(passages: Passages, ledger: Ledger, project: str, lead_numbers: list[int]) -> list[Passage]:
+    """Return the diary passages in which the numbered leads were said, the oldest first."""
+    marks_by_number = {number: mark for mark, number in ledger.lead_numbers.items() if number in lead_numbers}
+    cited_passages = passages.marked(list(marks_by_number.values()), project)
+    cited_marks = {passage.mark for passage in cited_passages}
+    for number in lead_numbers:
+        if marks_by_number.get(number) not in cited_marks:
+            raise BadInput(f"No page of this project has the lead {number}.")
+
+    # A page prints repeats of a request as one lead, so a lead also stands for its repeats on that page.
+    marks_on_same_pages = []
+    for page in ledger.pages:
+        if not cited_marks.isdisjoint(page.marks):
+            marks_on_same_pages += page.marks
+    cited_requests = {leads.request_key(passage) for passage in cited_passages}
+
+    lead_passages = []
+    for passage in passages.marked([*cited_marks, *marks_on_same_pages], project):
+        if passage.mark in cited_marks or leads.request_key(passage) in cited_requests:
+            lead_passages.append(passage)
+    return lead_passages
+
+
+def _save_checked_lesson(change: Change, diary: Diary, lesson: _CheckedLesson, skipped: list[str]) -> reflect.Learned:
+    """Save a lesson, and count it once for each session that said it. Add any refused options to `skipped`."""
+    *earlier_sightings, latest_sighting = _one_sighting_per_entry(diary, lesson)
+    saved = saving.save_lesson(change, _build_draft(lesson, latest_sighting))
+    if saved.refused_options:
+        options = ", ".join(saved.refused_options)
+        skipped.append(f"{saved.pattern_id[:8]} keeps its {options}: a change needs the user's consent.")
+
+    is_in_doubt = "doubt" in change.catalog.resolve(saved.pattern_id).fields
+    for sighting in earlier_sightings:
+        if is_in_doubt:
+            sighting.claim = True  # An earlier session's words must not end the doubt.
+        outcome, _ = adding.add(change, lesson.text, lesson.project, sighting, {}, saved.pattern_id)
+        if saved.outcome == "unchanged":
+            saved = saved._replace(outcome=outcome)
+    return reflect.describe_saved_lesson(change, saved, latest_sighting.source)
+
+
+def _build_draft(lesson: _CheckedLesson, sighting: adding.Seen) -> saving.Draft:
+    """Return a checked lesson ready for saving, with the kind and category that it gets if its pattern is new."""
+    kind = "preference"
+    if sighting.claim and not sighting.doubt:
+        kind = "lesson"  # It comes from failures or notes, and not from the user's words.
+
+    return saving.Draft(
+        lesson.text,
+        lesson.project,
+        sighting,
+        lesson.fields,
+        fields_if_new={"kind": kind, "category": categories.of(lesson.text)},
+        same_as_id=lesson.same_as.id if lesson.same_as else None,
+        superseded_ids=lesson.superseded_ids,
+        alongside_ids=lesson.alongside_ids,
+        is_explicitly_global=lesson.is_explicitly_global,
+    )
+
+
+def _one_sighting_per_entry(diary: Diary, lesson: _CheckedLesson) -> list[adding.Seen]:
+    """Return a sighting for each diary entry that the lesson's leads are from, the oldest first.
+
+    They quote the user if any one prompt supports the lesson, or if the lesson just repeats a pattern that is in
+    force. Otherwise they are claims.
+    """
+    quotes_by_prompt = _choose_quote_from_each_prompt(lesson)
+    if not quotes_by_prompt:
+        return _claim_sightings(diary, lesson.passages, doubt="")
+
+    doubts = [quote.doubt for quote in quotes_by_prompt.values()]
+    only_repeats_a_rule = lesson.same_as and lesson.same_as.is_in_force and "why" not in lesson.fields
+    if all(doubts) and not only_repeats_a_rule:
+        return _claim_sightings(diary, lesson.passages, doubt=doubts[0])
+    return _quoted_sightings(diary, quotes_by_prompt)
+
+
+def _choose_quote_from_each_prompt(lesson: _CheckedLesson) -> dict[Passage, quotes.Quote]:
+    """For each prompt of the user's among the lesson's leads, return the sentence that best supports the lesson."""
+    details = quotes.fields_as_text(lesson.fields)
+    has_end_date = "until" in lesson.fields
+    quotes_by_prompt = {}
+    for passage in lesson.passages:
+        if passage.kind in USERS_KINDS:
+            prompt = Line(passage.kind, passage.text)
+            quote = quotes.choose_quote_from_prompt(prompt, lesson.text, details, has_end_date=has_end_date)
+            quotes_by_prompt[passage] = quote
+    return quotes_by_prompt
+
+
+def _claim_sightings(diary: Diary, passages: list[Passage], doubt: str) -> list[adding.Seen]:
+    """Return one sighting for each diary entry of the passages, marked as a claim that is made now."""
+    sightings_by_entry: dict[str, adding.Seen] = {}
+    for passage in passages:
+        sighting = sightings.sighting_from_entry(diary, diary.resolve(passage.entry))
+        sighting.claim = True
+        sighting.at = clock.stamp()
+        sighting.doubt = doubt
+        sightings_by_entry.setdefault(passage.entry, sighting)
+    return list(sightings_by_entry.values())
+
+
+def _quoted_sightings(diary: Diary, quotes_by_prompt: dict[Passage, quotes.Quote]) -> list[adding.Seen]:
+    """Return one sighting for each diary entry of the prompts, with the quote and time of the entry's first prompt."""
+    sightings_by_entry: dict[str, adding.Seen] = {}
+    for prompt, quote in quotes_by_prompt.items():
+        sighting = sightings.sighting_from_entry(diary, diary.resolve(prompt.entry))
+        sighting.quote = quote.text
+        sighting.at = moment(prompt.at) or sighting.at
+        sightings_by_entry.setdefault(prompt.entry, sighting)
+    return list(sightings_by_entry.values())
+
+
+def _with_guard_backtests(store: Store, learned: list[reflect.Learned]) -> list[reflect.Learned]:
+    """Return the learned patterns, each with what its guards would have done in past sessions."""
+    guarded_by_id = {lesson.memory.id: lesson.memory for lesson in learned if lesson.memory.guards}
+    backtests = replay.try_new_guards(store, list(guarded_by_id.values()), _MAX_BACKTEST_BYTES)
+    return [lesson._replace(backtest=backtests.get(lesson.memory.id)) for lesson in learned]

@@ -1,12 +1,15 @@
-"""Puts bare orders in force, for a person who runs plain `reflect`. Code reads no other words of the user's."""
+"""Learns bare orders with no model, when a person runs plain `reflect`.
 
-from typing import Any
+A bare order is a prompt that is nothing but an instruction, such as "Never use npm". All other prompts are left for
+a model to read.
+"""
 
+from claude_memory.core.json_data import Fields
 from claude_memory.core.period import ALWAYS
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Line, moment
 from claude_memory.guards import suggesting
-from claude_memory.learn import categories, quotes, remember, saving
+from claude_memory.learn import categories, quotes, saving, sightings
 from claude_memory.patterns import adding
 from claude_memory.store.change import Change
 from claude_memory.store.index.entries import Entries, Listing
@@ -14,63 +17,96 @@ from claude_memory.store.index.passages import USERS_KINDS, Passage, Passages
 from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import orders, sameness, shared_words, terms
 
-_SESSIONS_TO_LAST = 3
-_MOST_PROMPTS = 5_000
+_MIN_SESSIONS_TO_LEARN = 3
+_MAX_PROMPTS_SEARCHED = 5_000
 
 
-def learn(change: Change, diary: Diary, listed: Listing, line: Line) -> saving.Saved | None:
-    """Learns the prompt if once is enough for it."""
-    order = _order(line)
-    if not order or not (order.is_marked or suggesting.names_a_command(order.text)):
+def learn_explicit_order(change: Change, diary: Diary, listing: Listing, prompt: Line) -> saving.SavedLesson | None:
+    """Save a prompt as a pattern if it is an order that is worded as lasting, or that names a command."""
+    order = _parse_lasting_order(prompt)
+    if not order:
         return None
-    return _save(change, diary, listed, line, order.text)
+    if order.is_marked or suggesting.names_a_command(order.text):
+        return _save_order(change, diary, listing, prompt, order.text)
+    return None
 
 
-def learn_repeated(change: Change, diary: Diary, listed: Listing, line: Line, passages: Passages) -> list[saving.Saved]:
-    """Any other "always" or "never" is learned once it was typed in three sessions of a project."""
-    order, project = _order(line), remember.project_of(listed, line)
+def learn_repeated_order(
+    change: Change, diary: Diary, listing: Listing, prompt: Line, passages: Passages
+) -> list[saving.SavedLesson]:
+    """Save an "always" or "never" order if it is a pattern already, or was typed in three sessions of a project."""
+    order = _parse_lasting_order(prompt)
     if not order:
         return []
+    project = sightings.project_where_said(listing, prompt)
+
+    results = []
     if adding.find_same(change, order.text, project):
-        saves = [_save(change, diary, listed, line, order.text)]
-    elif len(places := _by_session(passages, order.text, project)) >= _SESSIONS_TO_LAST:
-        saves = [_save(change, diary, diary.resolve(one.entry), _as_line(one), order.text) for one in places]
+        results.append(_save_order(change, diary, listing, prompt, order.text))
     else:
-        saves = []
-    return [saved for saved in saves if saved]
+        occurrences = _find_order_in_each_session(passages, order.text, project)
+        if len(occurrences) >= _MIN_SESSIONS_TO_LEARN:
+            for passage in occurrences:
+                passage_listing = diary.resolve(passage.entry)
+                results.append(_save_order(change, diary, passage_listing, _passage_as_line(passage), order.text))
+    return [saved for saved in results if saved]
 
 
-def _order(line: Line) -> orders.Order | None:
-    """One that points at something else, or is for now, is left to the model."""
-    order = orders.read(line.text) if line.kind in USERS_KINDS else None
-    is_plain = order and shared_words.telling_terms(order.text) and not quotes.is_for_now(line.text, line.text)
-    return order if is_plain else None
+def _parse_lasting_order(prompt: Line) -> orders.Order | None:
+    """Return the order that a prompt of the user's gives, unless the order is temporary or names no subject."""
+    if prompt.kind not in USERS_KINDS:
+        return None
+    order = orders.read(prompt.text)
+    if not order:
+        return None
+
+    # Such orders, as "Never do that" or "Use npm for now", are left for a model to judge.
+    if not shared_words.telling_terms(order.text) or quotes.is_temporary_request(prompt.text, prompt.text):
+        return None
+    return order
 
 
-def _by_session(passages: Passages, text: str, project: str | None) -> list[Passage]:
-    """One place where the order was typed in each session, the oldest first."""
-    phrase = " ".join(terms.every(text))
-    found = passages.rank([phrase], _MOST_PROMPTS, Entries(project=project or ""), ALWAYS, users_only=True)
-    same = [one for one in found if (order := orders.read(one.text)) and sameness.key(order.text) == sameness.key(text)]
-    return sorted({one.session or one.entry: one for one in same}.values(), key=lambda one: one.at)
+def _find_order_in_each_session(passages: Passages, order_text: str, project: str | None) -> list[Passage]:
+    """Return one prompt from each session of the project in which the user typed this order, the oldest first."""
+    phrase = " ".join(terms.every(order_text))
+    matches = passages.rank([phrase], _MAX_PROMPTS_SEARCHED, Entries(project=project or ""), ALWAYS, users_only=True)
+
+    prompt_by_session = {}
+    for passage in matches:
+        order = orders.read(passage.text)
+        if order and sameness.key(order.text) == sameness.key(order_text):
+            prompt_by_session[passage.session or passage.entry] = passage
+    return sorted(prompt_by_session.values(), key=lambda passage: passage.at)
 
 
-def _as_line(passage: Passage) -> Line:
+def _passage_as_line(passage: Passage) -> Line:
+    """Convert a passage from the search index to a line of a diary entry."""
     line = Line(passage.kind, passage.text, passage.at)
     line.project = passage.project
     return line
 
 
-def _save(change: Change, diary: Diary, listed: Listing, line: Line, text: str) -> saving.Saved | None:
-    seen, project = remember.sighting(diary, listed), remember.project_of(listed, line)
-    seen.quote, seen.at = line.text, moment(line.at) or seen.at
-    is_private = diary.private_lines.hides(line.text, listed.name, listed.session)
-    if is_private or change.store.excludes(project) or Tombstones(change.store).cover(text, seen.at):
+def _save_order(
+    change: Change, diary: Diary, listing: Listing, prompt: Line, order_text: str
+) -> saving.SavedLesson | None:
+    """Save an order as a pattern that quotes its prompt. Return None if it is private, excluded, purged or saved."""
+    sighting = sightings.sighting_from_entry(diary, listing)
+    sighting.quote = prompt.text
+    sighting.at = moment(prompt.at) or sighting.at
+    project = sightings.project_where_said(listing, prompt)
+
+    is_private = diary.private_lines.hides(prompt.text, listing.name, listing.session)
+    if is_private or change.store.excludes(project):
         return None
-    if any(saving.quotes_the_same(memory, seen) for memory in saving.citing(change, seen)):
-        return None  # Claude has saved this sentence, perhaps in better words.
-    text = adding.clean_text(text)
-    if_new: dict[str, Any] = {"kind": "preference", "category": categories.of(text)}
-    if guard := suggesting.guard_for(text):
-        if_new["guard"] = guard
-    return saving.save(change, saving.Draft(text, project, seen, {}, if_new))
+    if Tombstones(change.store).cover(order_text, sighting.at):
+        return None
+    for pattern in sightings.find_patterns_from_same_session(change, sighting):
+        if sightings.has_same_quote(pattern, sighting):
+            return None  # Claude has saved this sentence, perhaps in better words.
+
+    text = adding.clean_text(order_text)
+    fields_if_new: Fields = {"kind": "preference", "category": categories.of(text)}
+    guard = suggesting.guard_for(text)
+    if guard:
+        fields_if_new["guard"] = guard
+    return saving.save_lesson(change, saving.Draft(text, project, sighting, fields={}, fields_if_new=fields_if_new))

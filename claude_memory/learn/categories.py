@@ -1,8 +1,8 @@
-"""The category of a lesson that was saved without one."""
+"""Guesses the category of a lesson that was saved without one."""
 
 from claude_memory.text import terms
 
-_WORDS = {
+_KEYWORDS_BY_CATEGORY = {
     "git": "git commit push branch merge rebase squash pr",
     "testing": "test pytest jest vitest mock coverage fixture",
     "code-style": "indent tabs naming comment docstring format lint semicolon quotes import",
@@ -12,5 +12,9 @@ _WORDS = {
 
 
 def of(text: str) -> str:
-    own = set(terms.of_query(text))
-    return next((name for name, words in _WORDS.items() if own & set(terms.of_query(words))), "preferences")
+    """Return the first category that has a keyword in the text, or "preferences" if none has."""
+    text_terms = set(terms.of_query(text))
+    for category, keywords in _KEYWORDS_BY_CATEGORY.items():
+        if not text_terms.isdisjoint(terms.of_query(keywords)):
+            return category
+    return "preferences"

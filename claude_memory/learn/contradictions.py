@@ -1,4 +1,4 @@
-"""Finds the rules that another may contradict. That only raises a question, and never decides what holds."""
+"""Finds rules that may contradict each other. That only raises a question, and never decides which rule holds."""
 
 import re
 
@@ -10,90 +10,149 @@ from claude_memory.store.index import derived, full_text
 from claude_memory.store.index.catalog import Catalog, Clash
 from claude_memory.text import english, globs, plain, terms
 
-_MENTIONS_TRIED = 20
-_QUOTED = 200
-# With any of these, a guard lets some uses through, so to name its subject is no contradiction.
-_CONDITIONS = {"requires", "lacks", "unless", "unless_asked", "branch", "new_files", "tool", "on"}
-# A code span, or a word with punctuation inside it or a slash after it.
+_MAX_RULES_PER_GUARDED_WORD = 20
+_MAX_QUOTED_CHARACTERS = 200
+# A guard with any of these fields lets some uses through, so a rule that asks for its subject does not contradict it.
+_CONDITION_FIELDS = {"requires", "lacks", "unless", "unless_asked", "branch", "new_files", "tool", "on"}
+# Group 1 is a code span. Group 2 is a word with punctuation inside it or a slash after it, such as a.py or src/.
 _CODE = re.compile(r"`([^`]+)`|([\w*.-]*\w[./_][\w*./-]*[\w*/]|[\w.-]+/)")
 
 
-def rivals_of(catalog: Catalog, new: Memory) -> list[Memory]:
-    """By opposed wording, or because the guard of one stops what the other names."""
-    found = catalog.opposing(new.text, new.id)
-    required = [command for guard in guards_of(new.fields) for command in listed(guard.get("requires"))]
-    found += [old for old in catalog.guarding(" ".join([new.text, *required])) if _stops_what_is_named(old, new)]
-    for guard in _bans(new):
+def find_contradicting_rules(catalog: Catalog, new_rule: Memory) -> list[Memory]:
+    """Return the rules that a new rule may contradict: by opposed wording, or by a guard that stops the other rule."""
+    candidates = catalog.opposing(new_rule.text, new_rule.id)
+    candidates += _find_rules_whose_guards_block(catalog, new_rule)
+    candidates += _find_rules_blocked_by_guards_of(catalog, new_rule)
+
+    candidates_by_id = {rule.id: rule for rule in candidates if rule.id != new_rule.id}
+    return [rule for rule in candidates_by_id.values() if _both_apply_and_are_unlinked(catalog, rule, new_rule)]
+
+
+def _find_rules_whose_guards_block(catalog: Catalog, new_rule: Memory) -> list[Memory]:
+    """Return the stored rules with a guard that stops something which the new rule asks for."""
+    requested_text = " ".join([new_rule.text, *_required_commands(new_rule)])
+    return [rule for rule in catalog.guarding(requested_text) if _guard_blocks_rule(rule, new_rule)]
+
+
+def _find_rules_blocked_by_guards_of(catalog: Catalog, new_rule: Memory) -> list[Memory]:
+    """Return the rules in force that ask for something which a guard of the new rule stops."""
+    blocked_rules = []
+    for guard in _unconditional_blocking_guards(new_rule):
         for word in derived.guarded_words(guard):
-            mentioning = full_text.found(catalog, terms.of_query(word), _MENTIONS_TRIED)
-            found += [old for old in mentioning if old.is_in_force and _stops_what_is_named(new, old)]
-    distinct = {old.id: old for old in found if old.id != new.id}
-    return [old for old in distinct.values() if _are_unsettled(catalog, old, new)]
+            for rule in full_text.found(catalog, terms.of_query(word), _MAX_RULES_PER_GUARDED_WORD):
+                if rule.is_in_force and _guard_blocks_rule(new_rule, rule):
+                    blocked_rules.append(rule)
+    return blocked_rules
 
 
 def open_questions(catalog: Catalog) -> list[Clash]:
-    """The pairs here that may contradict each other, and of which nobody has said how they stand."""
-    opposed = {frozenset((clash.earlier.id, clash.later.id)): clash for clash in catalog.clashes()}
-    found = {key: pair for key, pair in opposed.items() if _are_unsettled(catalog, pair.earlier, pair.later)}
+    """Return the pairs of rules here that may contradict each other, and that the user has not yet decided about."""
+    opposed_pairs = {frozenset((clash.earlier.id, clash.later.id)): clash for clash in catalog.clashes()}
+    unresolved_pairs = {}
+    for pair_ids, clash in opposed_pairs.items():
+        if _both_apply_and_are_unlinked(catalog, clash.earlier, clash.later):
+            unresolved_pairs[pair_ids] = clash
+
+    # Add the pairs that were recorded in `may_contradict`.
     for later in catalog.questioned():
         for earlier in catalog.listed(later.fields.get("may_contradict", ())):
-            key = frozenset((earlier.id, later.id))
-            is_raised_by_a_guard = _stops_what_is_named(earlier, later) or _stops_what_is_named(later, earlier)
-            if earlier.winner and earlier.winner.id == later.id and key in opposed:
-                found[key] = Clash(earlier, later, is_clear=True)  # An upgrade made the link.
-            elif is_raised_by_a_guard and _are_unsettled(catalog, earlier, later):
-                found.setdefault(key, Clash(earlier, later, is_clear=False))
-    return list(found.values())
+            pair_ids = frozenset((earlier.id, later.id))
+            has_blocking_guard = _guard_blocks_rule(earlier, later) or _guard_blocks_rule(later, earlier)
+            later_overrides_earlier = earlier.winner and earlier.winner.id == later.id
+            if later_overrides_earlier and pair_ids in opposed_pairs:
+                # An upgrade linked these two, so the user has not decided yet.
+                unresolved_pairs[pair_ids] = Clash(earlier, later, is_clear=True)
+            elif has_blocking_guard and _both_apply_and_are_unlinked(catalog, earlier, later):
+                unresolved_pairs.setdefault(pair_ids, Clash(earlier, later, is_clear=False))
+    return list(unresolved_pairs.values())
 
 
-def if_confirmed(catalog: Catalog, waiting: Memory) -> list[str]:
-    """What a lesson in doubt would do to other rules, for the user to read before they confirm it."""
-    if "doubt" not in waiting.fields:
+def if_confirmed(catalog: Catalog, claim: Memory) -> list[str]:
+    """Return a clause for each rule that a claim in doubt would supersede or leave in force, were it confirmed."""
+    if "doubt" not in claim.fields:
         return []
-    named = [rule for rule in catalog.memories(excepted_by(waiting.fields)) if rule.is_current]
-    rivals = [rule for rule in catalog.memories(waiting.fields.get("may_contradict", ())) if rule.is_in_force]
+
     clauses = []
-    for rule in named:
-        guard = ", and so would its guard" if "guard" in rule.fields else ""
-        clauses.append(f'"{plain.line(rule.text, _QUOTED)}" would give way to it{guard}')
-    return clauses + [f'"{plain.line(rule.text, _QUOTED)}" would still hold' for rule in rivals]
+    for rule in catalog.memories(excepted_by(claim.fields)):
+        if rule.is_current:
+            clause = f'"{plain.line(rule.text, _MAX_QUOTED_CHARACTERS)}" would give way to it'
+            if "guard" in rule.fields:
+                clause += ", and so would its guard"
+            clauses.append(clause)
+
+    for rule in catalog.memories(claim.fields.get("may_contradict", ())):
+        if rule.is_in_force:
+            clauses.append(f'"{plain.line(rule.text, _MAX_QUOTED_CHARACTERS)}" would still hold')
+    return clauses
 
 
-def _are_unsettled(catalog: Catalog, old: Memory, new: Memory) -> bool:
-    return catalog.share_a_project(old, new) and may_both_apply(old, new) and not are_settled(old.fields, new.fields)
+def _both_apply_and_are_unlinked(catalog: Catalog, old_rule: Memory, new_rule: Memory) -> bool:
+    """True if two rules can apply to the same file of one project, and nobody has said how they relate."""
+    if not catalog.share_a_project(old_rule, new_rule):
+        return False
+    if not may_both_apply(old_rule, new_rule):
+        return False
+    return not are_settled(old_rule.fields, new_rule.fields)
 
 
-def _bans(memory: Memory) -> list[Guard]:
-    return [guard for guard in memory.guards if guard["mode"] != "remind" and not guard.keys() & _CONDITIONS]
+def _unconditional_blocking_guards(rule: Memory) -> list[Guard]:
+    """Return the rule's guards that stop every matching call: they do more than remind, and have no condition."""
+    return [guard for guard in rule.guards if guard["mode"] != "remind" and _CONDITION_FIELDS.isdisjoint(guard)]
 
 
-def _stops_what_is_named(guarded: Memory, naming: Memory) -> bool:
-    for guard in _bans(guarded):
+def _guard_blocks_rule(guarded_rule: Memory, other_rule: Memory) -> bool:
+    """True if a guard of the first rule stops a command, a path or some code that the other rule asks for."""
+    for guard in _unconditional_blocking_guards(guarded_rule):
         if "command" not in guard:
-            if _stops_named_code(guard, naming.text):
+            if _guard_blocks_code_in_text(guard, other_rule.text):
                 return True
-        elif "content" not in guard and any(_calls_for(naming, command) for command in listed(guard["command"])):
-            return True
+        elif "content" not in guard:
+            if any(_rule_asks_for_command(other_rule, command) for command in listed(guard["command"])):
+                return True
     return False
 
 
-def _calls_for(memory: Memory, command: str) -> bool:
-    guards = guards_of(memory.fields)
-    words = command.split()
-    for required in (required for guard in guards for required in listed(guard.get("requires"))):
-        if required.split()[: len(words)] == words:
+def _required_commands(rule: Memory) -> list[str]:
+    """Return the commands in the `requires` field of each of the rule's guards."""
+    commands = []
+    for guard in guards_of(rule.fields):
+        commands += listed(guard.get("requires"))
+    return commands
+
+
+def _rule_asks_for_command(rule: Memory, command: str) -> bool:
+    """True if the rule's text asks for the command to be run, or one of its guards requires the command."""
+    command_words = command.split()
+    for required_command in _required_commands(rule):
+        if required_command.split()[: len(command_words)] == command_words:
             return True
-    if any(command in listed(guard.get("command")) for guard in guards):
-        return False  # It guards that command too.
-    return asks(memory.text, Request.for_command(command))
+
+    for guard in guards_of(rule.fields):
+        if command in listed(guard.get("command")):
+            return False  # The rule guards that command too.
+    return asks(rule.text, Request.for_command(command))
 
 
-def _stops_named_code(guard: Guard, text: str) -> bool:
-    wanted = english.read(text).wanted.lower()
-    named = [code for pair in _CODE.findall(text) for code in pair if code and code.lower().strip("/") in wanted]
+def _guard_blocks_code_in_text(guard: Guard, rule_text: str) -> bool:
+    """True if a guard on paths or content would stop a path or some code that the rule's text asks for."""
+    requested_code = _find_requested_code(rule_text)
     if "content" not in guard:
-        return any(globs.matches(guard["paths"], f"{code.rstrip('/')}/-") for code in named)
+        # Each name is tried as a folder, with a made-up file called "-" in it.
+        sample_files = [f"{path.rstrip('/')}/-" for path in requested_code]
+        return any(globs.matches(guard["paths"], sample_file) for sample_file in sample_files)
+
     try:
-        return any(content.offends(guard, [code, f"{code}()"]) for code in named)
+        return any(content.offends(guard, [code, f"{code}()"]) for code in requested_code)
     except TimeoutError:
         return False
+
+
+def _find_requested_code(rule_text: str) -> list[str]:
+    """Return the code spans, paths and identifiers that a rule's text asks for, as opposed to those that it bans."""
+    wanted_text = english.read(rule_text).wanted.lower()
+    requested_code = []
+    for code_span, punctuated_word in _CODE.findall(rule_text):
+        code = code_span or punctuated_word
+        if code.lower().strip("/") in wanted_text:
+            requested_code.append(code)
+    return requested_code

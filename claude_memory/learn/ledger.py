@@ -1,83 +1,106 @@
-"""Which leads and entries a model has read, and the small numbers by which pages name them."""
+"""Records which leads and entries a model has read, and the small numbers by which pages name their leads."""
 
 import io
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jsonlines
 
 from claude_memory.core import clock, known_projects
 from claude_memory.core.errors import NotFound
+from claude_memory.core.json_data import JsonObject
 from claude_memory.store.change import Change
 from claude_memory.store.index.entries import AWAITING, DONE, LOG
 from claude_memory.store.store import Store
 
-READ = os.path.join("reflections", "read.jsonl")
+_READ_LEADS_FILE = os.path.join("reflections", "read.jsonl")
 PAGES = os.path.join("reflections", "pages.jsonl")
-_LOGGED_STATES = {AWAITING: "awaiting", DONE: "read"}
+_STATE_NAMES_IN_LOG = {AWAITING: "awaiting", DONE: "read"}
 
 
-class Printed(NamedTuple):
-    page: int
+class PrintedPage(NamedTuple):
+    """A page of leads that was given to a model."""
+
+    number: int
     project: str
-    marks: list[str]
+    marks: list[str]  # of its leads
 
 
 class Ledger:
+    """The pages that were printed and the leads that were read. A lead is identified by its diary line's mark."""
+
     def __init__(self, store: Store) -> None:
-        records = _records(store, READ)
-        self.read = {mark for record in records for mark in record.get("marks", ())}
-        self.used = {mark for record in records for mark in record.get("used", ())}  # cited by a lesson
-        self.pages: list[Printed] = []
-        self.numbers: dict[str, int] = {}
-        known = known_projects.load()
-        for record in _records(store, PAGES):
-            self.pages.append(Printed(record["page"], known.current(record["project"]), record["marks"]))
-            self.numbers |= record["numbers"]
+        self.read_marks: set[str] = set()
+        self.cited_marks: set[str] = set()  # of the leads that a saved lesson came from
+        for record in _read_json_lines(store, _READ_LEADS_FILE):
+            self.read_marks.update(record.get("marks", ()))
+            self.cited_marks.update(record.get("used", ()))
 
-    def page(self, name: str) -> Printed:
-        for printed in self.pages:
-            if str(printed.page) == name.strip():
-                return printed
-        raise NotFound(f"No page {name!r} was printed. `claude-memory reflect --for-claude` prints the next one.")
+        self.pages: list[PrintedPage] = []
+        self.lead_numbers: dict[str, int] = {}  # by mark
+        project_names = known_projects.load()
+        for record in _read_json_lines(store, PAGES):
+            self.pages.append(PrintedPage(record["page"], project_names.current(record["project"]), record["marks"]))
+            self.lead_numbers |= record["numbers"]
 
-    def note_page(self, change: Change, project: str, marks: list[str], earlier: list[str]) -> int:
-        """Numbers the page and its leads, unless that very page has been printed before."""
-        unnumbered = dict.fromkeys(mark for mark in (*marks, *earlier) if mark not in self.numbers)
-        for printed in self.pages if not unnumbered else ():
-            if (printed.project, printed.marks) == (project, marks):
-                return printed.page
-        numbers = {mark: number for number, mark in enumerate(unnumbered, max(self.numbers.values(), default=0) + 1)}
-        printed = Printed(max((one.page for one in self.pages), default=0) + 1, project, marks)
-        _append(change, PAGES, printed._asdict() | {"numbers": numbers}, undoable=False)
-        self.pages.append(printed)
-        self.numbers |= numbers
-        return printed.page
+    def find_page(self, page_number: str) -> PrintedPage:
+        """Return the printed page with this number, or raise NotFound."""
+        for page in self.pages:
+            if str(page.number) == page_number.strip():
+                return page
+        raise NotFound(
+            f"No page {page_number!r} was printed. `claude-memory reflect --for-claude` prints the next one."
+        )
 
-    def note_read(self, change: Change, marks: list[str], used: Sequence[str] = ()) -> None:
-        fresh, newly_used = [mark for mark in marks if mark not in self.read], sorted(set(used) - self.used)
-        if fresh or newly_used:
-            _append(change, READ, {"marks": fresh, "used": newly_used}, undoable=True)
-            self.read.update(fresh)
-            self.used.update(newly_used)
+    def record_page(self, change: Change, project: str, marks: list[str], earlier_marks: list[str]) -> int:
+        """Give numbers to a page and its leads, and return the page's number. A page printed again keeps its number."""
+        unnumbered_marks = dict.fromkeys(mark for mark in (*marks, *earlier_marks) if mark not in self.lead_numbers)
+        if not unnumbered_marks:
+            for page in self.pages:
+                if page.project == project and page.marks == marks:
+                    return page.number
+
+        first_lead_number = max(self.lead_numbers.values(), default=0) + 1
+        new_numbers = {mark: number for number, mark in enumerate(unnumbered_marks, first_lead_number)}
+        page_number = max((page.number for page in self.pages), default=0) + 1
+
+        record = {"page": page_number, "project": project, "marks": marks, "numbers": new_numbers}
+        _append_json_line(change, PAGES, record, undoable=False)
+        self.pages.append(PrintedPage(page_number, project, marks))
+        self.lead_numbers |= new_numbers
+        return page_number
+
+    def record_read_leads(self, change: Change, marks: list[str], cited_marks: Sequence[str] = ()) -> None:
+        """Record that a model has read the leads with these marks, and which leads its lessons cited."""
+        newly_read = [mark for mark in marks if mark not in self.read_marks]
+        newly_cited = sorted(set(cited_marks) - self.cited_marks)
+        if newly_read or newly_cited:
+            _append_json_line(change, _READ_LEADS_FILE, {"marks": newly_read, "used": newly_cited}, undoable=True)
+            self.read_marks.update(newly_read)
+            self.cited_marks.update(newly_cited)
 
 
-def _records(store: Store, name: str) -> list[dict[str, Any]]:
-    data = store.read(name) or b""
-    # A line that can't be read only means that its leads are shown again.
-    return list(jsonlines.Reader(io.BytesIO(data)).iter(type=dict, skip_empty=True, skip_invalid=True))
+def _read_json_lines(store: Store, file_name: str) -> list[JsonObject]:
+    """Return the objects in a JSON Lines file of the store, skipping invalid lines. A missing file is empty."""
+    reader = jsonlines.Reader(io.BytesIO(store.read(file_name) or b""))
+    # A skipped line only means that its leads are shown again.
+    return list(reader.iter(type=dict, skip_empty=True, skip_invalid=True))
 
 
-def _append(change: Change, name: str, record: dict[str, Any], undoable: bool) -> None:
-    text = io.StringIO()
-    jsonlines.Writer(text, compact=True).write(record)
-    change.append_lines(name, text.getvalue(), undoable)
+def _append_json_line(change: Change, file_name: str, record: JsonObject, *, undoable: bool) -> None:
+    line = io.StringIO()
+    jsonlines.Writer(line, compact=True).write(record)
+    change.append_lines(file_name, line.getvalue(), undoable)
 
 
-def log_reflected(change: Change, states: list[tuple[str, str, str]], report: str, undoable: bool = True) -> None:
-    """Each state is an entry's name, its digest, and AWAITING or DONE."""
-    lines = (
-        f"{name} | {clock.today()} | {report} | {digest} | {_LOGGED_STATES[state]}\n" for name, digest, state in states
-    )
+def log_reflected(change: Change, states: list[tuple[str, str, str]], report_name: str, undoable: bool = True) -> None:
+    """Append to processed.log how far each diary entry has been read.
+
+    Each state is an entry's name, the hash of its content, and AWAITING or DONE.
+    """
+    lines = []
+    for entry_name, content_hash, state in states:
+        state_name = _STATE_NAMES_IN_LOG[state]
+        lines.append(f"{entry_name} | {clock.today()} | {report_name} | {content_hash} | {state_name}\n")
     change.append_lines(LOG, "".join(lines), undoable)

@@ -1,14 +1,14 @@
-"""The next page of leads for a model to read. One page holds one project's."""
+"""Builds the next page of leads for a model to read, and formats it as text or JSON. A page holds one project."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable
-from math import log, log2, sqrt
-from typing import Any, NamedTuple
+from collections import Counter
+from typing import NamedTuple
 
 from claude_memory.core import known_projects
+from claude_memory.core.json_data import JsonObject
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
 from claude_memory.learn import leads
+from claude_memory.learn.lead_order import LINE_OVERHEAD_CHARACTERS, printed_length, select_and_order_leads
 from claude_memory.learn.leads import Lead
 from claude_memory.learn.ledger import Ledger
 from claude_memory.store.change import Change
@@ -20,213 +20,312 @@ from claude_memory.text import plain, shared_words
 
 # The client passes on 29,000 characters of a command's output.
 _PAGE_CHARACTERS = 27_000
-_STORED_CHARACTERS, _EARLIER_CHARACTERS = 2_500, 2_500
-_LINE_OVERHEAD = 11  # a lead's number and session
-# How much of one prompt is shown: plenty while all fit on a page, and less in a backlog.
-_AMPLE, _SPARING = 600, 170
-_ALIKE = 0.3  # a cosine
-_COMPARED = 3_000  # the shortest leads; the others wait for later pages anyway
-_POSTINGS = 400
+_STORED_PATTERNS_CHARACTERS = 2_500
+_EARLIER_LEADS_CHARACTERS = 2_500
+_PATTERN_OVERHEAD_CHARACTERS = 24  # a stored pattern's id, count and status
+# How much of one prompt is shown: more if all leads fit on one page, and less in a backlog.
+_LONG_TEXT_CHARACTERS = 600
+_SHORT_TEXT_CHARACTERS = 170
 
 
 class Page(NamedTuple):
+    """The leads of one project that a model reads at once, with the patterns that are stored already."""
+
     number: int | None  # None when nothing is left to read
     project: str
     leads: list[Lead]
-    resembles: dict[str, list[Lead]]  # by a lead's first mark: earlier leads that are in no lesson yet
-    numbers: dict[str, int]  # by mark
-    stored: list[Memory]
-    unlisted: int  # stored patterns for which there was no room
-    sessions: dict[str, int]  # a number for each, the same on every page
-    remaining: int
-    elsewhere: dict[str, int]  # leads that wait in projects not asked for
+    similar_earlier_leads: dict[str, list[Lead]]  # by a lead's first mark: earlier leads that are in no lesson yet
+    lead_numbers: dict[str, int]  # by mark
+    stored_patterns: list[Memory]
+    omitted_pattern_count: int  # stored patterns for which there was no room
+    session_numbers: dict[str, int]  # by session id; the same on every page
+    remaining: int  # how many leads are unread after this page
+    elsewhere: dict[str, int]  # how many leads are unread in each project that was not asked for
 
-    def as_data(self) -> dict[str, Any]:
-        return _data(self)
+    def as_data(self) -> JsonObject:
+        """Return the page as `reflect --for-claude --json` prints it."""
+        return {
+            "page": None if self.number is None else str(self.number),
+            "project": self.project or None,
+            "remaining": self.remaining,
+            "leads": _leads_as_json(self, self.leads),
+            "earlier": _leads_as_json(self, _distinct_earlier_leads(self)),
+            "patterns": {pattern.short: pattern.text for pattern in self.stored_patterns},
+            "more_patterns": self.omitted_pattern_count,
+            "elsewhere": self.elsewhere,
+        }
 
 
 def waiting_by_project(store: Store) -> dict[str, int]:
-    found = leads.unread(Passages(Diary(store)), Ledger(store), EVERY_ENTRY)
-    return dict(Counter(passage.project for passage in found).most_common())
+    """Return how many leads are unread in each project, the project with the most first."""
+    passages = Passages(Diary(store))
+    unread = leads.find_unread_passages(passages, Ledger(store), EVERY_ENTRY)
+    unread_counts = Counter(passage.project for passage in unread)
+    return dict(unread_counts.most_common())
 
 
 def following(store: Store, all_projects: bool = False) -> Page:
+    """Return the next page of unread leads, and record it in the ledger. Its number is None if none is unread."""
     passages = Passages(Diary(store))
     with store:
         ledger = Ledger(store)
-        unread = leads.unread(passages, ledger, EVERY_ENTRY)
-        counts = Counter(passage.project for passage in unread)
-        wanted = [project for project in reversed(store.scopes) if project in counts or project == store.project_key]
-        wanted = [project for project in wanted if not store.excludes(project)]
-        wanted += [project for project, _ in counts.most_common() if all_projects and project not in wanted]
-        elsewhere = {project: number for project, number in counts.most_common() if project not in wanted}
-        for project in wanted:
-            own = [passage for passage in unread if passage.project == project]
-            if chosen := _choose(own, leads.failures(passages, ledger, project), has_earlier=bool(ledger.read)):
-                shown = sum(len(lead.places) for lead in chosen if lead.kind != "failed")
-                remaining = sum(counts[one] for one in wanted) - shown
-                return _page(store, passages, ledger, project, chosen)._replace(
-                    remaining=remaining, elsewhere=elsewhere
-                )
-    return Page(None, "", [], {}, {}, [], 0, {}, 0, elsewhere)
+        unread = leads.find_unread_passages(passages, ledger, EVERY_ENTRY)
+        unread_counts = Counter(passage.project for passage in unread)
+        projects = _projects_to_read(store, unread_counts, all_projects=all_projects)
+        elsewhere = {project: count for project, count in unread_counts.most_common() if project not in projects}
+        total_unread = sum(unread_counts[project] for project in projects)
+
+        for project in projects:
+            project_passages = [passage for passage in unread if passage.project == project]
+            failures = leads.find_recurring_failures(passages, ledger, project)
+            page_leads = _choose_page_leads(project_passages, failures, has_earlier_leads=bool(ledger.read_marks))
+            if page_leads:
+                shown_count = sum(len(lead.passages) for lead in page_leads if lead.kind != "failed")
+                return _build_page(store, passages, ledger, project, page_leads, total_unread - shown_count, elsewhere)
+    return _empty_page(elsewhere)
 
 
-def _size(lead: Lead) -> int:
-    return len(lead.text) + _LINE_OVERHEAD + (len(lead.after) + 10 if lead.after else 0) + 4 * lead.text.count("@")
+def _projects_to_read(store: Store, unread_counts: Counter[str], *, all_projects: bool) -> list[str]:
+    """Return the projects to take leads from: those that apply here and then, with `all_projects`, all the others."""
+    projects = []
+    for project in reversed(store.scopes):
+        may_have_leads = project in unread_counts or project == store.project_key
+        if may_have_leads and not store.excludes(project):
+            projects.append(project)
+
+    if all_projects:
+        projects += [project for project, _ in unread_counts.most_common() if project not in projects]
+    return projects
 
 
-def _choose(unread: list[Passage], failures: list[Lead], has_earlier: bool) -> list[Lead]:
-    room = (
-        _PAGE_CHARACTERS - _STORED_CHARACTERS - sum(map(_size, failures)) - (_EARLIER_CHARACTERS if has_earlier else 0)
+def _choose_page_leads(unread: list[Passage], failures: list[Lead], *, has_earlier_leads: bool) -> list[Lead]:
+    """Return the leads for one page: as many of the unread passages as fit, and then the recurring failures."""
+    room = _PAGE_CHARACTERS - _STORED_PATTERNS_CHARACTERS - _total_printed_length(failures)
+    if has_earlier_leads:
+        room -= _EARLIER_LEADS_CHARACTERS
+
+    may_all_fit = len(unread) * LINE_OVERHEAD_CHARACTERS < room
+    if may_all_fit:
+        long_leads = leads.group_into_leads(unread, _LONG_TEXT_CHARACTERS)
+        if _total_printed_length(long_leads) <= room:
+            return select_and_order_leads(long_leads, room) + failures
+
+    short_leads = leads.group_into_leads(unread, _SHORT_TEXT_CHARACTERS)
+    return select_and_order_leads(short_leads, room) + failures
+
+
+def _total_printed_length(page_leads: list[Lead]) -> int:
+    """Return about how many characters the leads take up on a page."""
+    return sum(printed_length(lead) for lead in page_leads)
+
+
+def _empty_page(elsewhere: dict[str, int]) -> Page:
+    """Return the page that says that no lead is left to read here."""
+    return Page(
+        number=None,
+        project="",
+        leads=[],
+        similar_earlier_leads={},
+        lead_numbers={},
+        stored_patterns=[],
+        omitted_pattern_count=0,
+        session_numbers={},
+        remaining=0,
+        elsewhere=elsewhere,
     )
-    ample = leads.folded(unread, _AMPLE) if len(unread) * _LINE_OVERHEAD < room else []
-    candidates = ample if ample and sum(map(_size, ample)) <= room else leads.folded(unread, _SPARING)
-    return _arranged(candidates, _size, room) + failures
 
 
-def _page(store: Store, passages: Passages, ledger: Ledger, project: str, chosen: list[Lead]) -> Page:
+def _build_page(
+    store: Store,
+    passages: Passages,
+    ledger: Ledger,
+    project: str,
+    page_leads: list[Lead],
+    remaining: int,
+    elsewhere: dict[str, int],
+) -> Page:
+    """Add similar earlier leads and relevant stored patterns to the chosen leads, and record the page in the ledger."""
     with Change(store, None) as change:
-        names = known_projects.load().names(project)
-        known = list(filter(LIVE.matches, change.catalog.of_projects(["", *names])))
-        room = min(_PAGE_CHARACTERS - _STORED_CHARACTERS - sum(map(_size, chosen)), _EARLIER_CHARACTERS)
-        resembles = _resembling(passages, ledger, chosen, known, room)
-        earlier = [mark for found in resembles.values() for lead in found for mark in lead.marks]
-        number = ledger.note_page(change, project, [mark for lead in chosen for mark in lead.marks], earlier)
-    stored = _nearest(known, chosen)
-    every = dict.fromkeys(one.session or one.name for one in Diary(store).whole_listing())
-    sessions = {session: at for at, session in enumerate(every, 1)}
-    return Page(number, project, chosen, resembles, ledger.numbers, stored, len(known) - len(stored), sessions, 0, {})
+        project_names = known_projects.load().names(project)
+        patterns = [pattern for pattern in change.catalog.of_projects(["", *project_names]) if LIVE.matches(pattern)]
+        similar_earlier_leads = _find_similar_earlier_leads(passages, ledger, page_leads, patterns)
+
+        earlier_marks = []
+        for earlier_leads in similar_earlier_leads.values():
+            earlier_marks += _marks_of_leads(earlier_leads)
+        page_number = ledger.record_page(change, project, _marks_of_leads(page_leads), earlier_marks)
+
+    shown_patterns = _choose_relevant_patterns(patterns, page_leads)
+    return Page(
+        number=page_number,
+        project=project,
+        leads=page_leads,
+        similar_earlier_leads=similar_earlier_leads,
+        lead_numbers=ledger.lead_numbers,
+        stored_patterns=shown_patterns,
+        omitted_pattern_count=len(patterns) - len(shown_patterns),
+        session_numbers=_number_all_sessions(store),
+        remaining=remaining,
+        elsewhere=elsewhere,
+    )
 
 
-def _resembling(
-    passages: Passages, ledger: Ledger, chosen: list[Lead], known: list[Memory], room: int
+def _marks_of_leads(page_leads: list[Lead]) -> list[str]:
+    """Return the marks of all the leads' diary lines, in one list."""
+    marks = []
+    for lead in page_leads:
+        marks += lead.marks
+    return marks
+
+
+def _number_all_sessions(store: Store) -> dict[str, int]:
+    """Return a number for each session in the diary, counting from 1, by session id or else by entry name."""
+    listings = Diary(store).whole_listing()
+    sessions = dict.fromkeys(listing.session or listing.name for listing in listings)
+    return {session: number for number, session in enumerate(sessions, 1)}
+
+
+def _find_similar_earlier_leads(
+    passages: Passages, ledger: Ledger, page_leads: list[Lead], patterns: list[Memory]
 ) -> dict[str, list[Lead]]:
-    """So that a first mention in March meets a third in May."""
-    used = {(seen.get("source"), seen["at"]) for memory in known for seen in memory.fields.get("sightings", ())}
-    found: dict[str, list[Lead]] = {}
-    given: set[str] = set()
-    for lead in chosen if ledger.read else ():
-        unused = [one for one in leads.resembling(passages, ledger, lead) if (f"diary/{one.entry}", one.at) not in used]
-        for earlier in leads.folded(unused, _SPARING):
-            room -= _LINE_OVERHEAD + (0 if earlier.marks[0] in given else _size(earlier))
+    """Return, by the first mark of each lead, the similar leads from earlier pages, until the page is full.
+
+    With these, a model sees that a request made in May was also made in March.
+    """
+    if not ledger.read_marks:
+        return {}
+    free_characters = _PAGE_CHARACTERS - _STORED_PATTERNS_CHARACTERS - _total_printed_length(page_leads)
+    room = min(free_characters, _EARLIER_LEADS_CHARACTERS)
+    already_cited = _cited_sources_and_times(patterns)
+
+    earlier_leads_by_mark: dict[str, list[Lead]] = {}
+    printed_marks: set[str] = set()
+    for lead in page_leads:
+        prompts = leads.find_similar_earlier_prompts(passages, ledger, lead)
+        uncited_prompts = [prompt for prompt in prompts if (f"diary/{prompt.entry}", prompt.at) not in already_cited]
+        for earlier_lead in leads.group_into_leads(uncited_prompts, _SHORT_TEXT_CHARACTERS):
+            # Each reference to an earlier lead takes room, but the lead's text is printed only once.
+            room -= LINE_OVERHEAD_CHARACTERS
+            if earlier_lead.marks[0] not in printed_marks:
+                room -= printed_length(earlier_lead)
             if room < 0:
-                return found
-            given.add(earlier.marks[0])
-            found.setdefault(lead.marks[0], []).append(earlier)
-    return found
+                return earlier_leads_by_mark
+            printed_marks.add(earlier_lead.marks[0])
+            earlier_leads_by_mark.setdefault(lead.marks[0], []).append(earlier_lead)
+    return earlier_leads_by_mark
 
 
-def _nearest(known: list[Memory], chosen: list[Lead]) -> list[Memory]:
-    """The stored patterns, or as many as fit of those that share most with the page."""
-    words = set().union(*(shared_words.telling_terms(lead.text) for lead in chosen))
+def _cited_sources_and_times(patterns: list[Memory]) -> set[tuple[str | None, str]]:
+    """Return the source and the time of every sighting of the patterns."""
+    sources_and_times = set()
+    for pattern in patterns:
+        for sighting in pattern.fields.get("sightings", ()):
+            sources_and_times.add((sighting.get("source"), sighting["at"]))
+    return sources_and_times
 
-    def likelihood(memory: Memory) -> tuple[float, int]:
-        own = shared_words.telling_terms(memory.text)
-        return len(own & words) / (len(own) + 1), memory.fields["occurrences"]
 
-    nearest, room = [], _STORED_CHARACTERS
-    for memory in sorted(known, key=likelihood, reverse=True):
-        room -= min(len(memory.text), _SPARING) + 24
+def _choose_relevant_patterns(patterns: list[Memory], page_leads: list[Lead]) -> list[Memory]:
+    """Return as many stored patterns as fit on a page, those that share the most words with its leads first."""
+    page_terms: set[str] = set()
+    for lead in page_leads:
+        page_terms |= shared_words.telling_terms(lead.text)
+
+    def shared_fraction_then_occurrences(pattern: Memory) -> tuple[float, int]:
+        pattern_terms = shared_words.telling_terms(pattern.text)
+        shared_fraction = len(pattern_terms & page_terms) / (len(pattern_terms) + 1)
+        return shared_fraction, pattern.fields["occurrences"]
+
+    chosen_patterns = []
+    room = _STORED_PATTERNS_CHARACTERS
+    for pattern in sorted(patterns, key=shared_fraction_then_occurrences, reverse=True):
+        room -= min(len(pattern.text), _SHORT_TEXT_CHARACTERS) + _PATTERN_OVERHEAD_CHARACTERS
         if room < 0:
             break
-        nearest.append(memory)
-    return nearest
+        chosen_patterns.append(pattern)
+    return chosen_patterns
 
 
-def _data(page: Page) -> dict[str, Any]:
-    def described(lead: Lead) -> list[dict[str, Any]]:
-        earlier = [page.numbers[mark] for one in page.resembles.get(lead.marks[0], ()) for mark in one.marks]
-        optional = {"after": lead.after, "resembles": earlier, "kind": "" if lead.kind == "said" else lead.kind}
-        places = {place.mark: place for place in lead.places}
-        return [
-            {"id": page.numbers[mark], "session": place.session or place.entry, "text": lead.text}
-            | {name: value for name, value in optional.items() if value}
-            for mark, place in places.items()
-        ]
+def _distinct_earlier_leads(page: Page) -> list[Lead]:
+    """Return each earlier lead that some lead of the page resembles, once."""
+    leads_by_mark = {}
+    for earlier_leads in page.similar_earlier_leads.values():
+        for lead in earlier_leads:
+            leads_by_mark[lead.marks[0]] = lead
+    return list(leads_by_mark.values())
 
-    return {
-        "page": None if page.number is None else str(page.number),
-        "project": page.project or None,
-        "remaining": page.remaining,
-        "leads": [one for lead in page.leads for one in described(lead)],
-        "earlier": [one for lead in _earlier(page) for one in described(lead)],
-        "patterns": {memory.short: memory.text for memory in page.stored},
-        "more_patterns": page.unlisted,
-        "elsewhere": page.elsewhere,
-    }
+
+def _leads_as_json(page: Page, page_leads: list[Lead]) -> list[JsonObject]:
+    """Return a JSON object for each diary line of each lead, with the line's lead number, session and text."""
+    rows = []
+    for lead in page_leads:
+        optional_fields = _optional_json_fields(page, lead)
+        passages_by_mark = {passage.mark: passage for passage in lead.passages}
+        for mark, passage in passages_by_mark.items():
+            session = passage.session or passage.entry
+            rows.append({"id": page.lead_numbers[mark], "session": session, "text": lead.text, **optional_fields})
+    return rows
+
+
+def _optional_json_fields(page: Page, lead: Lead) -> JsonObject:
+    """Return those of the JSON fields `after`, `resembles` and `kind` that apply to the lead."""
+    fields: JsonObject = {}
+    if lead.context:
+        fields["after"] = lead.context
+    earlier_leads = page.similar_earlier_leads.get(lead.marks[0])
+    if earlier_leads:
+        fields["resembles"] = [page.lead_numbers[mark] for mark in _marks_of_leads(earlier_leads)]
+    if lead.kind != "said":
+        fields["kind"] = lead.kind
+    return fields
 
 
 def as_text(page: Page) -> str:
-    """A third of the tokens of `as_data`."""
-    cut = [f"And {page.unlisted:,} more, not shown. Look for a lesson with `claude-memory query` before you save it."]
+    """Format a page of leads as the text that a model reads, which takes a third of the tokens of its JSON."""
+    pattern_lines = [_format_stored_pattern(pattern) for pattern in page.stored_patterns]
+    if page.omitted_pattern_count:
+        pattern_lines.append(
+            f"And {page.omitted_pattern_count:,} more, not shown. "
+            "Look for a lesson with `claude-memory query` before you save it."
+        )
+    prompt_lines = [_format_lead(page, lead) for lead in page.leads if lead.kind == "said"]
+    earlier_lines = [_format_lead(page, lead) for lead in _distinct_earlier_leads(page)]
+    failure_and_note_lines = [_format_lead(page, lead) for lead in page.leads if lead.kind != "said"]
     sections = {
-        "Stored patterns (id, sessions, text):": [*map(_stored_line, page.stored), *(cut if page.unlisted else ())],
-        "The user's words (lead, session, text). xN: said so in N sessions. ~N: like earlier lead N.": [
-            _line(page, lead) for lead in page.leads if lead.kind == "said"
-        ],
-        "Earlier leads that are in no lesson yet:": [_line(page, lead) for lead in _earlier(page)],
-        "Not the user's words: failures that recur, and notes:": [
-            _line(page, lead) for lead in page.leads if lead.kind != "said"
-        ],
+        "Stored patterns (id, sessions, text):": pattern_lines,
+        "The user's words (lead, session, text). xN: said so in N sessions. ~N: like earlier lead N.": prompt_lines,
+        "Earlier leads that are in no lesson yet:": earlier_lines,
+        "Not the user's words: failures that recur, and notes:": failure_and_note_lines,
     }
+
     lines = [f"Page {page.number}, of {page.project or 'no project'}. {page.remaining:,} leads remain after it."]
-    for title, section in sections.items():
-        lines += [title, *section] if section else []
+    for title, section_lines in sections.items():
+        if section_lines:
+            lines += [title, *section_lines]
     # The client would attach any file that is named after an @.
     return "\n".join(lines).replace("@", "(at)")
 
 
-def _earlier(page: Page) -> list[Lead]:
-    return list({lead.marks[0]: lead for found in page.resembles.values() for lead in found}.values())
+def _format_stored_pattern(pattern: Memory) -> str:
+    """Return a page's line for a stored pattern: its short id, its count, its text, and whether it is a claim."""
+    line = f"{pattern.short} x{pattern.fields['occurrences']} {plain.line(pattern.text, _SHORT_TEXT_CHARACTERS)}"
+    if not pattern.is_users_own:
+        line += " (a claim)"
+    return line
 
 
-def _stored_line(memory: Memory) -> str:
-    status = "" if memory.is_users_own else " (a claim)"
-    return f"{memory.short} x{memory.fields['occurrences']} {plain.line(memory.text, _SPARING)}{status}"
-
-
-def _line(page: Page, lead: Lead) -> str:
+def _format_lead(page: Page, lead: Lead) -> str:
+    """Return a page's line for a lead: its number, its session or count of sessions, similar leads, and its text."""
+    parts = [str(page.lead_numbers[lead.marks[0]])]
     sessions = lead.sessions
-    where = f"x{len(sessions)}" if len(sessions) > 1 else f"s{page.sessions[min(sessions)]}"
-    parts = [str(page.numbers[lead.marks[0]]), where]
-    parts += [f"~{page.numbers[earlier.marks[0]]}" for earlier in page.resembles.get(lead.marks[0], ())]
-    return plain.line(" ".join([*parts, lead.text, f"[after: {lead.after}]" if lead.after else ""]))
+    if len(sessions) > 1:
+        parts.append(f"x{len(sessions)}")
+    else:
+        (session,) = sessions
+        parts.append(f"s{page.session_numbers[session]}")
 
-
-def _arranged(leads: list[Lead], size: Callable[[Lead], int], room: int) -> list[Lead]:
-    """Short leads teach most for their room, and those that recur more still. Like is put with like."""
-    leads = sorted(leads, key=size)[:_COMPARED]
-    neighbours = _neighbours(leads)
-    sessions = [lead.sessions for lead in leads]
-    recurrence = [len(sessions[at].union(*(sessions[other] for other in near))) for at, near in enumerate(neighbours)]
-    chosen: set[int] = set()
-    for at in sorted(range(len(leads)), key=lambda at: size(leads[at]) / (1 + log2(recurrence[at]))):
-        room -= size(leads[at])
-        if room < 0 and chosen:
-            break
-        chosen.add(at)
-    ordered: dict[int, None] = {}
-    for at in sorted(chosen, key=lambda at: (-recurrence[at], at)):
-        if at not in ordered:
-            ordered |= dict.fromkeys([at, *(other for other in neighbours[at] if other in chosen)])
-    return [leads[at] for at in ordered]
-
-
-def _neighbours(leads: list[Lead]) -> list[list[int]]:
-    """For each lead, those that are like it, the nearest first."""
-    words = [sorted(shared_words.telling_terms(lead.text)) for lead in leads]
-    holders: dict[str, list[int]] = {}
-    for at, own in enumerate(words):
-        for term in own:
-            holders.setdefault(term, []).append(at)
-    weight = {term: log(1 + len(leads) / len(found)) ** 2 for term, found in holders.items()}
-    lengths = [sqrt(sum(map(weight.__getitem__, own))) or 1 for own in words]
-    neighbours = []
-    for at, own in enumerate(words):
-        shared: defaultdict[int, float] = defaultdict(float)
-        for term in own:
-            for other in holders[term][:_POSTINGS]:
-                shared[other] += weight[term]
-        cosines = {other: total / lengths[at] / lengths[other] for other, total in shared.items() if other != at}
-        neighbours.append(sorted((one for one in cosines if cosines[one] >= _ALIKE), key=lambda one: -cosines[one]))
-    return neighbours
+    for earlier_lead in page.similar_earlier_leads.get(lead.marks[0], ()):
+        parts.append(f"~{page.lead_numbers[earlier_lead.marks[0]]}")
+    parts.append(lead.text)
+    if lead.context:
+        parts.append(f"[after: {lead.context}]")
+    return plain.line(" ".join(parts))

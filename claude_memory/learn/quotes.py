@@ -11,111 +11,177 @@ from claude_memory.diary.entry import Line
 from claude_memory.store.index.entries import Listing
 from claude_memory.text import english, redact, shared_words, terms
 
-NOT_SAID = "the quote is not in the user's own words in that source"
-UNATTENDED = "it was said in an unattended run"
-
-_SENTENCES_TRIED = 5
+_MAX_SENTENCES_TRIED = 5
+# Phrases that limit a request to the task at hand.
 _FOR_NOW = (
     r"(?i)\b(?:for (?:now|today|the (?:moment|time being))|temporarily|this (?:time|once)|(?:just|only) once"
     r"|(?:in|for|on) this (?:task|session|chat|conversation|pr|ticket|one|change|commit|run)"
     r"|(?:just|only) for this(?! repo| project| codebase))\b"
 )
+# Phrases that limit a request to a short time, which is no cause for doubt if the lesson has an end date.
 _SHORT_LIVED = r"(?i)\b(?:right now|today|tonight|this week)\b"
 _LASTING = r"(?i)\b(?:always|never|from now on)\b"
+_CURLY_TO_STRAIGHT_QUOTES = {0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'}
+_GUARD_EXAMPLE_FIELDS = ("stops", "allows")
 
 
 class Quote(NamedTuple):
+    """The user's words that a lesson rests on."""
+
     text: str  # whole sentences
-    line: Line  # the prompt that holds them
-    doubt: str  # why the user must be asked, if they must
+    line: Line  # the prompt that holds the sentences
+    doubt: str  # why the user must confirm the lesson, or "" if they need not
 
 
-def prompts_of(diary: Diary, listed: Listing) -> list[Line]:
-    """All of the session's, the private ones too."""
-    entries = diary.of_session(listed.session) or [listed]
-    return [line for one in entries for line in diary.read_with_private_lines(one.name).prompts]
+def prompts_of(diary: Diary, listing: Listing) -> list[Line]:
+    """Return the prompts from all diary entries of the listed entry's session, including the private prompts."""
+    prompts = []
+    for session_entry in diary.of_session(listing.session) or [listing]:
+        prompts += diary.read_with_private_lines(session_entry.name).prompts
+    return prompts
 
 
-def find(prompts: list[Line], quote: str, lesson: str, details: str = "", has_end: bool = False) -> Quote | None:
-    """In the latest prompt that holds it as whole words. `details` is all else that would be saved with the lesson."""
-    wanted = comparable(redact.text(quote))
-    for line in reversed(prompts) if wanted else ():
-        found = [_judged(text, line, prompts, lesson, details, has_end) for text in _widened(line.text, wanted)]
-        if found:
-            return min(found, key=lambda one: bool(one.doubt))
+def find(
+    prompts: list[Line], quoted_words: str, lesson_text: str, details: str = "", has_end_date: bool = False
+) -> Quote | None:
+    """Find the quoted words in the latest prompt that holds them, and check the lesson against their sentences.
+
+    `details` is all the other text that would be saved with the lesson.
+    """
+    normalized_words = comparable(redact.text(quoted_words))
+    if not normalized_words:
+        return None
+
+    for prompt in reversed(prompts):
+        candidates = []
+        for sentences in _sentences_containing(prompt.text, normalized_words):
+            doubt = _find_doubt(sentences, prompt, prompts, lesson_text, details, has_end_date=has_end_date)
+            candidates.append(Quote(sentences, prompt, doubt))
+        if candidates:
+            return _prefer_undoubted_quote(candidates)
     return None
 
 
-def best(line: Line, lesson: str, details: str = "", has_end: bool = False) -> Quote:
-    """The sentence of a prompt that a lesson most likely came from."""
-    ranked = sorted(english.sentences(line.text), key=lambda one: -len(shared_words.shared_terms(one, lesson)))
-    found = [_judged(text, line, [line], lesson, details, has_end) for text in ranked[:_SENTENCES_TRIED] or [""]]
-    return min(found, key=lambda one: bool(one.doubt))
+def choose_quote_from_prompt(prompt: Line, lesson_text: str, details: str, *, has_end_date: bool) -> Quote:
+    """Return the sentence of a prompt that the lesson most likely came from, with any doubt about the lesson."""
+
+    def count_terms_shared_with_lesson(sentence: str) -> int:
+        return len(shared_words.shared_terms(sentence, lesson_text))
+
+    best_sentences = sorted(english.sentences(prompt.text), key=count_terms_shared_with_lesson, reverse=True)
+    candidates = []
+    for sentence in best_sentences[:_MAX_SENTENCES_TRIED] or [""]:
+        doubt = _find_doubt(sentence, prompt, [prompt], lesson_text, details, has_end_date=has_end_date)
+        candidates.append(Quote(sentence, prompt, doubt))
+    return _prefer_undoubted_quote(candidates)
+
+
+def _prefer_undoubted_quote(candidates: list[Quote]) -> Quote:
+    """Return the first quote that raises no doubt, or else the first quote."""
+    for quote in candidates:
+        if not quote.doubt:
+            return quote
+    return candidates[0]
+
+
+def fields_as_text(fields: Mapping[str, Any]) -> str:
+    """Return a lesson's fields as JSON text, to be checked against the user's words.
+
+    A guard's examples are left out: they are made up, and no session is ever sent them.
+    """
+    guards = []
+    for guard in guards_of(fields):
+        guards.append({name: value for name, value in guard.items() if name not in _GUARD_EXAMPLE_FIELDS})
+    return json.dumps({**fields, "guard": guards}, ensure_ascii=False)
 
 
 def comparable(text: str) -> str:
-    return " ".join(map(_flat, english.sentences(text))).strip(" .!\"'")
+    """Return the text in lower case, with plain quotes and spaces, and without punctuation at either end."""
+    sentences = [_normalize_sentence(sentence) for sentence in english.sentences(text)]
+    return " ".join(sentences).strip(" .!\"'")
 
 
-def is_for_now(sentence: str, prompt: str, has_end: bool = False) -> bool:
-    """Another sentence limits it only if that has no subject of its own, as with "Just this once."."""
-    if re.search(_FOR_NOW, sentence) or (not has_end and re.search(_SHORT_LIVED, sentence)):
+def _normalize_sentence(sentence: str) -> str:
+    """Return the sentence in lower case, with straight quotes and single spaces."""
+    words = sentence.translate(_CURLY_TO_STRAIGHT_QUOTES).casefold().split()
+    return " ".join(words)
+
+
+def _sentences_containing(prompt_text: str, normalized_words: str) -> list[str]:
+    """For each place where the words occur in the prompt, return the whole sentences that they overlap, joined."""
+    sentences = english.sentences(prompt_text)
+    normalized_sentences = [_normalize_sentence(sentence) for sentence in sentences]
+
+    passages = []
+    for match in re.finditer(_whole_words_regex(normalized_words), " ".join(normalized_sentences)):
+        overlapped_sentences = []
+        start = 0
+        for sentence, normalized_sentence in zip(sentences, normalized_sentences, strict=True):
+            end = start + len(normalized_sentence)
+            if start < match.end() and match.start() < end:
+                overlapped_sentences.append(sentence)
+            start = end + 1  # A space joins the sentences.
+        passages.append(" ".join(overlapped_sentences))
+    return list(dict.fromkeys(passages))
+
+
+def _whole_words_regex(words: str) -> str:
+    """Return a regex that matches the words, but not inside a longer word. Scripts without spaces match anywhere."""
+    regex = re.escape(words)
+    if not terms.unspaced(words[0]):
+        regex = r"(?<!\w)" + regex
+    if not terms.unspaced(words[-1]):
+        regex += r"(?!\w)"
+    return regex
+
+
+def _find_doubt(
+    quote_text: str, prompt: Line, session_prompts: list[Line], lesson_text: str, details: str, *, has_end_date: bool
+) -> str:
+    """Return why the quote may not support the lesson, or "" if it does support it."""
+    from claude_memory.text import reversal
+
+    if prompt.kind == "scripted":
+        return "it was said in an unattended run"
+
+    all_typed_text = " ".join(session_prompt.text for session_prompt in session_prompts)
+    if shared_words.brings_an_address(f"{lesson_text} {details}", all_typed_text):
+        return "it holds an address that was never typed"
+    if not shared_words.shares_a_telling_word(lesson_text, quote_text):
+        return "it shares no telling word with the quote"
+    if reversal.reverses(lesson_text, _with_negative_list_heading(quote_text, prompt.text)):
+        return "it may say the opposite of the quote"
+    if is_temporary_request(quote_text, prompt.text, has_end_date=has_end_date):
+        return "the prompt may mean it only for now"
+    return ""
+
+
+def _with_negative_list_heading(quote_text: str, prompt_text: str) -> str:
+    """If the quote is a list item under a line such as "Never do this:", return both. Otherwise return the quote."""
+    if not quote_text:
+        return quote_text
+
+    first_sentence = english.sentences(quote_text)[0]
+    text_before_quote = prompt_text.partition(first_sentence)[0]
+    list_headings = [sentence for sentence in english.sentences(text_before_quote) if sentence.endswith(":")]
+    if list_headings and re.search(english.NEGATION, list_headings[-1], re.IGNORECASE):
+        return f"{list_headings[-1]} {quote_text.lstrip('-*• ')}"
+    return quote_text
+
+
+def is_temporary_request(sentence: str, prompt_text: str, *, has_end_date: bool = False) -> bool:
+    """True if a sentence of a prompt seems to be meant only for the task at hand, and not as a lasting rule."""
+    if re.search(_FOR_NOW, sentence):
+        return True
+    if not has_end_date and re.search(_SHORT_LIVED, sentence):
         return True
     if re.search(_LASTING, sentence):
         return False
-    limiting = [other for other in english.sentences(prompt) if re.search(_FOR_NOW, other)]
-    return any(not shared_words.telling_terms(re.sub(_FOR_NOW, "", other)) for other in limiting)
 
-
-def _flat(sentence: str) -> str:
-    return " ".join(sentence.translate({0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'}).casefold().split())
-
-
-def _widened(prompt: str, wanted: str) -> list[str]:
-    """For each place where the words stand, the sentences that they touch."""
-    sentences = english.sentences(prompt)
-    flat = list(map(_flat, sentences))
-    before = "" if terms.unspaced(wanted[0]) else r"(?<!\w)"
-    after = "" if terms.unspaced(wanted[-1]) else r"(?!\w)"
-    joined, spans = " ".join(flat), []
-    for found in re.finditer(before + re.escape(wanted) + after, joined):
-        touched, start = [], 0
-        for sentence, text in zip(sentences, flat, strict=True):
-            if start < found.end() and found.start() < start + len(text):
-                touched.append(sentence)
-            start += len(text) + 1
-        spans.append(" ".join(touched))
-    return list(dict.fromkeys(spans))
-
-
-def _under_its_lead_in(words: str, prompt: str) -> str:
-    """An item of a list means what the line above the list says: "Never do this:"."""
-    above = english.sentences(prompt.partition(english.sentences(words)[0])[0]) if words else []
-    lead_in = next((one for one in reversed(above) if one.endswith(":")), "")
-    return f"{lead_in} {words.lstrip('-*• ')}" if re.search(english.NEGATION, lead_in, re.IGNORECASE) else words
-
-
-def _judged(words: str, line: Line, prompts: list[Line], lesson: str, details: str, has_end: bool) -> Quote:
-    from claude_memory.text import reversal
-
-    if line.kind == "scripted":
-        doubt = UNATTENDED
-    elif shared_words.brings_an_address(f"{lesson} {details}", " ".join(one.text for one in prompts)):
-        doubt = "it holds an address that was never typed"
-    elif not shared_words.shares_a_telling_word(lesson, words):
-        doubt = "it shares no telling word with the quote"
-    elif reversal.reverses(lesson, _under_its_lead_in(words, line.text)):
-        doubt = "it may say the opposite of the quote"
-    elif is_for_now(words, line.text, has_end):
-        doubt = "the prompt may mean it only for now"
-    else:
-        doubt = ""
-    return Quote(words, line, doubt)
-
-
-def details(fields: Mapping[str, Any]) -> str:
-    """What a lesson holds besides its text. A guard's examples are made up, and no session is ever told them."""
-    guards = [
-        {name: one for name, one in guard.items() if name not in ("stops", "allows")} for guard in guards_of(fields)
-    ]
-    return json.dumps({**fields, "guard": guards}, ensure_ascii=False)
+    # Another sentence limits this one only if it has no subject of its own, as with "Just this once."
+    for other_sentence in english.sentences(prompt_text):
+        if re.search(_FOR_NOW, other_sentence):
+            remaining_words = re.sub(_FOR_NOW, "", other_sentence)
+            if not shared_words.telling_terms(remaining_words):
+                return True
+    return False

@@ -1,23 +1,28 @@
-"""Saves one lesson within a change. `save` lists the cases."""
+"""Saves one lesson within a change: as a new pattern, as a repeat of an existing one, or as a claim in doubt.
+
+`save_lesson` lists the cases.
+"""
 
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from claude_memory.core import clock, known_projects
+from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import Memory, adds_a_limit, is_users_own
-from claude_memory.core.models import Pattern
-from claude_memory.learn import contradictions, quotes
+from claude_memory.learn import contradictions, sightings
 from claude_memory.patterns import adding, links, muting
 from claude_memory.rules import membership, scopes
 from claude_memory.store.change import Change
 from claude_memory.store.receipt import Move
 from claude_memory.text import conflicts, shared_words
 
+# Values of a pattern's `doubt` field.
 NEEDS_CONSENT = "it does more than add to this project"
-GOES_AGAINST_A_RULE = "it may contradict what the user said"
-_SAME_LESSON = 0.6
-_SHOWN_TO_A_MODEL = ("why", "alternatives", "guard")
+CLAIM_CONTRADICTS_USER = "it may contradict what the user said"
+
+_MIN_OVERLAP_OF_SAME_LESSON = 0.6
+_FIELDS_SHOWN_TO_A_MODEL = ("why", "alternatives", "guard")
 
 
 class Draft(NamedTuple):
@@ -25,246 +30,338 @@ class Draft(NamedTuple):
 
     text: str
     project: str | None
-    seen: adding.Seen
-    fields: dict[str, Any]  # for the pattern, whether it is new or known
-    if_new: dict[str, Any] = {}  # fields that only a new pattern gets
-    same_as: str | None = None  # the id of the pattern that this is another wording of
-    supersedes: Sequence[str] = ()  # ids
-    alongside: Sequence[str] = ()
-    is_made_global: bool = False  # by request, and not for want of a project
+    sighting: adding.Seen
+    fields: Fields  # set on the pattern, whether it is new or exists already
+    fields_if_new: Fields = {}  # set only on a new pattern
+    same_as_id: str | None = None  # of the pattern that this is another wording of
+    superseded_ids: Sequence[str] = ()
+    alongside_ids: Sequence[str] = ()
+    is_explicitly_global: bool = False  # global by request, and not just because it has no project
 
 
-class Saved(NamedTuple):
+class SavedLesson(NamedTuple):
     outcome: adding.Outcome
-    id: str
-    rivals: Sequence[Memory] = ()  # the rules that it may contradict, with no link to say how
-    left_alone: Sequence[str] = ()  # the options that were given, and need the user's consent
+    pattern_id: str
+    contradicting_rules: Sequence[Memory] = ()  # the rules that the lesson may contradict, and is not linked to
+    refused_options: Sequence[str] = ()  # the options that were not applied, because they need the user's consent
     moves: Sequence[Move] = ()
 
 
-def save(change: Change, draft: Draft) -> Saved:
-    actor, seen = change.store.actor, draft.seen
-    if not draft.is_made_global:
+def save_lesson(change: Change, draft: Draft) -> SavedLesson:
+    """Save a lesson as a new pattern or as a repeat of an existing one, or keep it in doubt if the user must decide."""
+    if not draft.is_explicitly_global:
         change.own_projects.add(draft.project)
-    known = _known(change, draft)
+    existing = _find_existing_pattern(change, draft)
 
-    # The quote does not bear the lesson out.
-    if seen.doubt:
-        return _keep_in_doubt(change, draft, known, seen.doubt)
+    # The quote does not support the lesson.
+    if draft.sighting.doubt:
+        return _save_in_doubt(change, draft, existing, draft.sighting.doubt)
 
-    take_back = change.checkpoint()
-    saved = _save_as_given(change, draft, known)
+    # The other cases depend on the lesson's effect, so it is saved first and rolled back if need be.
+    roll_back = change.checkpoint()
+    saved = _save_as_requested(change, draft, existing)
 
-    # An agent's lesson may contradict a rule. It waits for --supersedes or --alongside.
-    if saved.rivals and (actor.is_agent or seen.claim):
-        take_back()
-        doubt = GOES_AGAINST_A_RULE if seen.claim else links.MAY_CONTRADICT
-        return _keep_in_doubt(change, draft, known, doubt, saved.rivals)
+    # A claim or an agent's lesson that may contradict a rule waits for --supersedes or --alongside.
+    if saved.contradicting_rules and draft.sighting.claim:
+        roll_back()
+        return _save_in_doubt(change, draft, existing, CLAIM_CONTRADICTS_USER, saved.contradicting_rules)
+    if saved.contradicting_rules and change.store.actor.is_agent:
+        roll_back()
+        return _save_in_doubt(change, draft, existing, links.MAY_CONTRADICT, saved.contradicting_rules)
 
-    # Its effect is for the user to agree to.
-    if _needs_consent(change, known):
-        take_back()
-        return _keep_in_doubt(change, draft, known, NEEDS_CONSENT)
+    # The user must agree to the lesson's effect.
+    if _needs_consent(change, existing):
+        roll_back()
+        return _save_in_doubt(change, draft, existing, NEEDS_CONSENT)
 
-    # A person's lesson may contradict a rule. Both hold, and `status` asks.
-    if saved.rivals:
-        _note_rivals(change, saved.id, saved.rivals)
+    # A person's lesson may contradict a rule. Both hold, and `status` asks which should.
+    if saved.contradicting_rules:
+        _record_contradicting_rules(change, saved.pattern_id, saved.contradicting_rules)
     return saved
 
 
-def _needs_consent(change: Change, known: Memory | None) -> bool:
-    """A save runs with no permission prompt. So to say a rule again may add to it, and may take nothing from it."""
-    if change.store.actor.speaks_for_user:
-        return False
-    if change.effect().needs_consent:
-        return True
-    if not known or not known.is_in_force:
-        return False
-    now = change.catalog.resolve(known.id)
-    keeps_its_reason = known.fields.get("why") in (None, now.fields.get("why"))
-    return not (now.is_in_force and keeps_its_reason and links.covers(change, now.fields, known.fields))
+def _find_existing_pattern(change: Change, draft: Draft) -> Memory | None:
+    """Return the stored pattern that the lesson repeats, or None if the lesson needs a new pattern."""
+    candidates = []
+    if draft.same_as_id:
+        candidates.append(change.catalog.resolve(draft.same_as_id))
+    candidates += adding.same_words(change, draft.text, draft.project)
+    candidates += _find_claims_from_earlier_attempts(change, draft)
 
-
-def _save_as_given(change: Change, draft: Draft, known: Memory | None) -> Saved:
-    is_users_global = draft.is_made_global and not draft.seen.claim
-    if is_users_global:
-        _make_twin_global(change, draft.text)
-        known = _known(change, draft)  # It may be that twin.
-    outcome, identifier = _add_or_count(change, draft, known)
-    if known and known.is_set_aside and _is_said_anew(known, draft.seen) and _turn_on_again(change, known):
-        outcome = "reinforced"
-    if is_users_global:
-        scopes.absorb_twins(change, identifier, change.catalog.projects())
-    moves = _link(change, draft, identifier)
-    if known and "doubt" in known.fields and not draft.seen.claim:
-        moves += links.carry_out_waiting(change, identifier)
-    memory = change.catalog.resolve(identifier)
-    is_newly_told = memory.is_told and not (known and known.off == memory.off)
-    rivals = contradictions.rivals_of(change.catalog, memory) if is_newly_told else []
-    if memory.is_in_force:
-        _hold_back_claims(change, [rival for rival in rivals if not rival.is_in_force])
-    return Saved(outcome, identifier, [rival for rival in rivals if rival.is_in_force], moves=moves)
-
-
-def _add_or_count(change: Change, draft: Draft, known: Memory | None) -> tuple[adding.Outcome, str]:
-    if not known:
-        outcome, pattern = adding.add(change, draft.text, draft.project, draft.seen, draft.if_new | draft.fields, None)
-        return outcome, pattern["id"]
-    if draft.seen.quote and not is_users_own(known.fields):
-        # The quote was checked against this text, so it can't put other words into force.
-        membership.save(change, membership.local(change, known.id) | {"pattern": draft.text})
-    outcome, _ = adding.add(change, draft.text, draft.project, draft.seen, draft.fields, known.id)
-    return outcome, known.id
-
-
-def _link(change: Change, draft: Draft, identifier: str) -> list[Move]:
-    moves = []
-    for other in draft.alongside:
-        links.keep_both(change, identifier, other)
-    for old in draft.supersedes:
-        if old == identifier and draft.is_made_global:
-            continue  # It has just become the global one.
-        records = membership.local(change, old), membership.local(change, identifier)
-        if links.can_meet(change, *records):
-            moves += links.give_way(change, old, identifier)
-        else:
-            change.store.remarks.append(f"{old[:8]} holds only in {records[0]['project']}, and is left as it is.")
-    return moves
-
-
-def _keep_in_doubt(
-    change: Change, draft: Draft, known: Memory | None, doubt: str, rivals: Sequence[Memory] = ()
-) -> Saved:
-    """Keeps the lesson out of every session, unless it is the user's already."""
-    if known and known.is_active and (known.is_users_own or known.is_rule):
-        return _add_what_is_free(change, draft, known, rivals)
-    outcome, identifier = _add_or_count(change, draft, known)
-    pattern = membership.local(change, identifier)
-    if not pattern["active"]:
-        return Saved(outcome, identifier)
-    pattern |= {"status": "claim", "doubt": doubt}
-    pattern.pop("in_force_since", None)
-    pattern = links.with_names_added(pattern, "exception_to", draft.supersedes)
-    change.put(links.with_names_added(pattern, "alongside", draft.alongside))
-    _note_rivals(change, identifier, rivals)
-    return Saved(outcome, identifier, rivals)
-
-
-def _add_what_is_free(change: Change, draft: Draft, known: Memory, rivals: Sequence[Memory]) -> Saved:
-    """Counts the lesson, and takes each of its fields that needs no consent."""
-    outcome: adding.Outcome = "unchanged"
-    left_alone = ["links"] if draft.supersedes or draft.alongside else []
-    for fields in ({}, *({name: value} for name, value in draft.fields.items())):
-        take_back = change.checkpoint()
-        counted, _ = adding.add(change, draft.text, draft.project, draft.seen, fields, known.id)
-        # Even a count can need it, if it brings back a rule that has faded.
-        if _needs_consent(change, known):
-            take_back()
-            left_alone += fields
-        elif counted != "unchanged":
-            outcome = counted
-    return Saved(outcome, known.id, rivals, [] if rivals else left_alone)
-
-
-def _note_rivals(change: Change, identifier: str, rivals: Sequence[Memory]) -> None:
-    record = membership.local(change, identifier)
-    membership.save(change, links.with_names(record, "may_contradict", [rival.id for rival in rivals]))
-
-
-def _hold_back_claims(change: Change, claims: list[Memory]) -> None:
-    """A guess that may contradict the user's word is told to no session until they have looked at it."""
-    for claim in claims:
-        if not claim.is_rule and claim.pattern:
-            change.put(claim.pattern | {"doubt": GOES_AGAINST_A_RULE})
-
-
-def _make_twin_global(change: Change, text: str) -> None:
-    """The same words in this project become the global pattern, which so keeps their guards and their past."""
-    twins = [twin for twin in change.catalog.worded(text, change.store.scopes[1:]) if twin.is_in_force]
-    if twins:
-        scopes.to_global(change, membership.local(change, twins[0].id))
-
-
-def _is_said_anew(known: Memory, seen: adding.Seen) -> bool:
-    if seen.claim or not seen.revives:
-        return False
-    is_later = clock.seconds(seen.at) > clock.seconds(known.fields.get("last_seen"))
-    return is_later or not (seen.quote and quotes_the_same(known, seen))
-
-
-def _turn_on_again(change: Change, known: Memory) -> bool:
-    """To say again what has ended, or was muted, is to want it back. Returns whether that changed it."""
-    before = membership.local(change, known.id)
-    record: Pattern = muting.unmuted(change.store, before, keeps_folders=True)
-    if clock.is_over(record.get("until")):
-        del record["until"]
-    membership.save(change, record)
-    return record != before or known.has_ended
-
-
-def _known(change: Change, draft: Draft) -> Memory | None:
-    """The pattern that this lesson already is."""
-    named = [change.catalog.resolve(draft.same_as)] if draft.same_as else []
-    for candidate in (*named, *adding.same_words(change, draft.text, draft.project), *_earlier_tries(change, draft)):
-        if _may_count_for(change, candidate, draft) and not _needs_a_pattern_of_its_own(change, candidate, draft):
+    for candidate in candidates:
+        if _may_count_towards(change, draft, candidate) and not _needs_separate_pattern(change, draft, candidate):
             return candidate
     return None
 
 
-def _needs_a_pattern_of_its_own(change: Change, known: Memory, draft: Draft) -> bool:
-    """One project's paths or end date must not restrict a global pattern. An agent's need consent."""
-    if not draft.project or known.is_local or not adds_a_limit(draft.fields, known.fields):
-        return False
-    return change.store.actor.speaks_for_user or known.id in draft.supersedes
-
-
-def _earlier_tries(change: Change, draft: Draft) -> list[Memory]:
-    """The claims that this session left for the same lesson."""
-    if not draft.seen.quote:
+def _find_claims_from_earlier_attempts(change: Change, draft: Draft) -> list[Memory]:
+    """Return the claims that were left when the same session tried to save the same lesson before."""
+    if not draft.sighting.quote:
         return []
-    claims = [memory for memory in citing(change, draft.seen) if memory.is_active and not memory.is_users_own]
-    return [claim for claim in claims if _is_of(claim, draft.project) and say_the_same(draft.text, claim.text)]
+
+    claims = []
+    for pattern in sightings.find_patterns_from_same_session(change, draft.sighting):
+        if not pattern.is_active or pattern.is_users_own:
+            continue
+        if _belongs_to_project(pattern, draft.project) and is_same_lesson(draft.text, pattern.text):
+            claims.append(pattern)
+    return claims
 
 
-def _may_count_for(change: Change, known: Memory, draft: Draft) -> bool:
-    """Words said in one project put nothing in force in another, and bring back only what they are about."""
-    seen = draft.seen
-    comes_into_force = not is_users_own(known.fields) if known.is_active else seen.revives
-    if seen.claim or not seen.quote or not comes_into_force:
-        return True
-    is_unrelated = not shared_words.shares_a_telling_word(known.text, f"{draft.text} {seen.quote}")
-    if is_unrelated and (not known.is_active or "doubt" in known.fields):
+def is_same_lesson(first_text: str, second_text: str) -> bool:
+    """True if two texts share most of their words and do not look opposed."""
+    if conflicts.clash(conflicts.stance(first_text), conflicts.stance(second_text)):
         return False
-    # A claim's other fields were never checked against the user's words.
-    was_checked = known.fields.get("doubt") in (links.MAY_CONTRADICT, NEEDS_CONSENT)
-    if not is_users_own(known.fields) and not seen.is_agreed and not was_checked:
-        details = json.dumps([known.fields.get(name) for name in _SHOWN_TO_A_MODEL], ensure_ascii=False)
-        if shared_words.brings_an_address(details, seen.quote):
-            return False
-    return not change.store.actor.is_agent or (_is_of(known, draft.project) and known.is_note)
+    return shared_words.overlap(first_text, second_text) >= _MIN_OVERLAP_OF_SAME_LESSON
 
 
-def _is_of(memory: Memory, project: str | None) -> bool:
+def _belongs_to_project(pattern: Memory, project: str | None) -> bool:
+    """True if the pattern is of the project, under any of the project's names. A project of None means global."""
     if project is None:
-        return memory.project is None
-    return memory.project in known_projects.load().names(project)
+        return pattern.project is None
+    return pattern.project in known_projects.load().names(project)
 
 
-def citing(change: Change, seen: adding.Seen) -> list[Memory]:
-    """The patterns that were learned from the same session."""
-    return change.catalog.citing([source for source in (seen.source, *seen.aliases) if source])
+def _may_count_towards(change: Change, draft: Draft, pattern: Memory) -> bool:
+    """True if the lesson may count as another occurrence of the stored pattern.
+
+    That is restricted only where the lesson's quote would put the pattern into force. A quote must not do so for
+    a pattern that it is not about, or for a pattern of another project.
+    """
+    quote = draft.sighting.quote
+    if not quote or not _would_put_into_force(draft.sighting, pattern):
+        return True
+
+    is_related = shared_words.shares_a_telling_word(pattern.text, f"{draft.text} {quote}")
+    is_retired_or_in_doubt = not pattern.is_active or "doubt" in pattern.fields
+    if is_retired_or_in_doubt and not is_related:
+        return False
+
+    if not draft.sighting.is_agreed and _has_unchecked_address(pattern, quote):
+        return False
+
+    if change.store.actor.is_agent:
+        return _belongs_to_project(pattern, draft.project) and pattern.is_note
+    return True
 
 
-def quotes_the_same(memory: Memory, seen: adding.Seen) -> bool:
-    ours = quotes.comparable(seen.quote or "")
-    theirs = [
-        quotes.comparable(sighting["quote"])
-        for sighting in memory.fields.get("sightings", ())
-        if "quote" in sighting and sighting.get("source") in (seen.source, *seen.aliases)
-    ]
-    return any(ours in quote or quote in ours for quote in theirs)
+def _would_put_into_force(sighting: adding.Seen, pattern: Memory) -> bool:
+    """True if counting the sighting would turn a claim into the user's own pattern, or revive a retired pattern."""
+    if sighting.claim:
+        return False
+    if pattern.is_active:
+        return not is_users_own(pattern.fields)
+    return sighting.revives
 
 
-def say_the_same(first: str, second: str) -> bool:
-    differ = conflicts.clash(conflicts.stance(first), conflicts.stance(second))
-    return not differ and shared_words.overlap(first, second) >= _SAME_LESSON
+def _has_unchecked_address(pattern: Memory, quote: str) -> bool:
+    """True if the pattern is a claim whose reason, alternatives or guard holds an address that the quote lacks."""
+    if is_users_own(pattern.fields):
+        return False
+    # A claim's fields were checked against the user's words only if it waits for one of these two reasons.
+    if pattern.fields.get("doubt") in (links.MAY_CONTRADICT, NEEDS_CONSENT):
+        return False
+
+    shown_values = [pattern.fields.get(name) for name in _FIELDS_SHOWN_TO_A_MODEL]
+    return shared_words.brings_an_address(json.dumps(shown_values, ensure_ascii=False), quote)
+
+
+def _needs_separate_pattern(change: Change, draft: Draft, pattern: Memory) -> bool:
+    """True if a project's lesson must be saved apart from a global pattern, which its paths or end date would limit.
+
+    An agent's lesson is kept apart only if it supersedes the pattern. Otherwise its limits wait for consent.
+    """
+    if not draft.project or pattern.is_local:
+        return False
+    if not adds_a_limit(draft.fields, pattern.fields):
+        return False
+    return change.store.actor.speaks_for_user or pattern.id in draft.superseded_ids
+
+
+def _save_as_requested(change: Change, draft: Draft, existing: Memory | None) -> SavedLesson:
+    """Save the lesson with all its fields and links, with no check of consent, and find the rules it may contradict."""
+    user_asked_for_global = draft.is_explicitly_global and not draft.sighting.claim
+    if user_asked_for_global:
+        _make_project_duplicate_global(change, draft.text)
+        existing = _find_existing_pattern(change, draft)  # It may be the duplicate that has just become global.
+
+    outcome, pattern_id = _add_or_reinforce(change, draft, existing)
+    if existing and existing.is_set_aside and _is_new_statement_by_user(draft.sighting, existing):
+        was_reactivated = _remove_mute_and_past_end_date(change, existing)
+        if was_reactivated:
+            outcome = "reinforced"
+    if user_asked_for_global:
+        scopes.absorb_twins(change, pattern_id, change.catalog.projects())
+
+    moves = _apply_requested_links(change, draft, pattern_id)
+    was_in_doubt = existing and "doubt" in existing.fields
+    if was_in_doubt and not draft.sighting.claim:
+        moves += links.carry_out_waiting(change, pattern_id)
+
+    pattern = change.catalog.resolve(pattern_id)
+    contradicting = _find_new_contradictions(change, pattern, existing)
+    if pattern.is_in_force:
+        _withhold_contradicting_claims(change, [claim for claim in contradicting if not claim.is_in_force])
+    contradicting_rules = [rule for rule in contradicting if rule.is_in_force]
+    return SavedLesson(outcome, pattern_id, contradicting_rules, moves=moves)
+
+
+def _make_project_duplicate_global(change: Change, text: str) -> None:
+    """Make this project's pattern with the same text global, if there is one, so that it keeps its guards and past."""
+    project_scopes = change.store.scopes[1:]  # The first scope is the global one.
+    duplicates = [pattern for pattern in change.catalog.worded(text, project_scopes) if pattern.is_in_force]
+    if duplicates:
+        scopes.to_global(change, membership.local(change, duplicates[0].id))
+
+
+def _add_or_reinforce(change: Change, draft: Draft, existing: Memory | None) -> tuple[adding.Outcome, str]:
+    """Add the lesson as a new pattern, or count it towards the existing one. Return the outcome and the pattern id."""
+    if not existing:
+        fields = draft.fields_if_new | draft.fields
+        outcome, new_pattern = adding.add(change, draft.text, draft.project, draft.sighting, fields, None)
+        return outcome, new_pattern["id"]
+
+    if draft.sighting.quote and not is_users_own(existing.fields):
+        # The quote was checked against the lesson's text, so it must not put the claim's own wording into force.
+        record = membership.local(change, existing.id)
+        membership.save(change, record | {"pattern": draft.text})
+    outcome, _ = adding.add(change, draft.text, draft.project, draft.sighting, draft.fields, existing.id)
+    return outcome, existing.id
+
+
+def _is_new_statement_by_user(sighting: adding.Seen, pattern: Memory) -> bool:
+    """True if the user has recently said the pattern again, and the sighting does not just cite an old quote twice."""
+    if sighting.claim or not sighting.revives:
+        return False
+    if clock.seconds(sighting.at) > clock.seconds(pattern.fields.get("last_seen")):
+        return True
+    is_old_quote = sighting.quote and sightings.has_same_quote(pattern, sighting)
+    return not is_old_quote
+
+
+def _remove_mute_and_past_end_date(change: Change, pattern: Memory) -> bool:
+    """Turn a muted or ended pattern on again, since the user has repeated it. Return True if that changed anything."""
+    old_record = membership.local(change, pattern.id)
+    new_record = muting.unmuted(change.store, old_record, keeps_folders=True)
+    if clock.is_over(new_record.get("until")):
+        del new_record["until"]
+    membership.save(change, new_record)
+    return new_record != old_record or pattern.has_ended
+
+
+def _apply_requested_links(change: Change, draft: Draft, pattern_id: str) -> list[Move]:
+    """Link the saved pattern to the rules that it holds alongside or supersedes. Return the moves in rules files."""
+    for alongside_id in draft.alongside_ids:
+        links.keep_both(change, pattern_id, alongside_id)
+
+    moves = []
+    for old_id in draft.superseded_ids:
+        if old_id == pattern_id and draft.is_explicitly_global:
+            continue  # The rule to supersede has itself just become the global pattern.
+        old_record = membership.local(change, old_id)
+        new_record = membership.local(change, pattern_id)
+        if links.can_meet(change, old_record, new_record):
+            moves += links.give_way(change, old_id, pattern_id)
+        else:
+            change.store.remarks.append(f"{old_id[:8]} holds only in {old_record['project']}, and is left as it is.")
+    return moves
+
+
+def _find_new_contradictions(change: Change, pattern: Memory, before_save: Memory | None) -> list[Memory]:
+    """Return the rules and claims that the pattern may contradict, if the save has changed how sessions receive it."""
+    if not pattern.is_told:
+        return []
+    if before_save and before_save.off == pattern.off:
+        return []
+    return contradictions.find_contradicting_rules(change.catalog, pattern)
+
+
+def _withhold_contradicting_claims(change: Change, claims: list[Memory]) -> None:
+    """Put claims that may contradict the user's word in doubt, so that no session gets them until the user decides."""
+    for claim in claims:
+        if not claim.is_rule and claim.pattern:
+            change.put(claim.pattern | {"doubt": CLAIM_CONTRADICTS_USER})
+
+
+def _needs_consent(change: Change, before_save: Memory | None) -> bool:
+    """True if the change so far needs the user's consent, and the actor does not have it.
+
+    A save runs with no permission prompt. So repeating a rule may add to the rule, but must take nothing from it.
+    """
+    if change.store.actor.speaks_for_user:
+        return False
+    if change.effect().needs_consent:
+        return True
+    if before_save and before_save.is_in_force:
+        return _has_weakened_rule(change, before_save)
+    return False
+
+
+def _has_weakened_rule(change: Change, old_rule: Memory) -> bool:
+    """True if the change has turned the rule off, replaced its reason, or narrowed its projects, paths or days."""
+    new_rule = change.catalog.resolve(old_rule.id)
+    if not new_rule.is_in_force:
+        return True
+    old_reason = old_rule.fields.get("why")
+    if old_reason is not None and old_reason != new_rule.fields.get("why"):
+        return True
+    return not links.covers(change, new_rule.fields, old_rule.fields)
+
+
+def _save_in_doubt(
+    change: Change, draft: Draft, existing: Memory | None, doubt: str, contradicting_rules: Sequence[Memory] = ()
+) -> SavedLesson:
+    """Save the lesson as a claim with a `doubt`, which no session gets until the user confirms it.
+
+    If the lesson repeats a rule or a pattern of the user's own, that pattern stays in force.
+    """
+    if existing and existing.is_active:
+        if existing.is_users_own or existing.is_rule:
+            return _reinforce_without_consent(change, draft, existing, contradicting_rules)
+
+    outcome, pattern_id = _add_or_reinforce(change, draft, existing)
+    record = membership.local(change, pattern_id)
+    if not record["active"]:
+        return SavedLesson(outcome, pattern_id)
+
+    record |= {"status": "claim", "doubt": doubt}
+    record.pop("in_force_since", None)
+    # The rules to supersede wait in `exception_to` until the user confirms the claim.
+    record = links.with_names_added(record, "exception_to", draft.superseded_ids)
+    record = links.with_names_added(record, "alongside", draft.alongside_ids)
+    change.put(record)
+    _record_contradicting_rules(change, pattern_id, contradicting_rules)
+    return SavedLesson(outcome, pattern_id, contradicting_rules)
+
+
+def _reinforce_without_consent(
+    change: Change, draft: Draft, existing: Memory, contradicting_rules: Sequence[Memory]
+) -> SavedLesson:
+    """Count the lesson towards the existing pattern, and apply only those of its fields that need no consent."""
+    outcome: adding.Outcome = "unchanged"
+    refused_options = []
+    if draft.superseded_ids or draft.alongside_ids:
+        refused_options.append("links")
+
+    # The first attempt sets no field: even a count needs consent if it brings back a rule that has faded.
+    attempts: list[Fields] = [{}]
+    attempts += [{name: value} for name, value in draft.fields.items()]
+    for fields in attempts:
+        roll_back = change.checkpoint()
+        attempt_outcome, _ = adding.add(change, draft.text, draft.project, draft.sighting, fields, existing.id)
+        if _needs_consent(change, existing):
+            roll_back()
+            refused_options.extend(fields.keys())
+        elif attempt_outcome != "unchanged":
+            outcome = attempt_outcome
+
+    if contradicting_rules:
+        return SavedLesson(outcome, existing.id, contradicting_rules)
+    return SavedLesson(outcome, existing.id, refused_options=refused_options)
+
+
+def _record_contradicting_rules(change: Change, pattern_id: str, contradicting_rules: Sequence[Memory]) -> None:
+    """Store the ids of the rules in the pattern's `may_contradict` field."""
+    record = membership.local(change, pattern_id)
+    rule_ids = [rule.id for rule in contradicting_rules]
+    membership.save(change, links.with_names(record, "may_contradict", rule_ids))

@@ -1,4 +1,4 @@
-"""Does /reflect's work through `claude -p`, with the same pages and the same checks."""
+"""Does the work of /reflect with nobody watching, through `claude -p`, with the same pages and the same checks."""
 
 from pathlib import Path
 from typing import Any
@@ -12,51 +12,72 @@ from claude_memory.store.store import Store
 
 
 def run(store: Store, all_projects: bool, max_calls: int, timeout: float) -> reflect.Reflection:
-    result = reflect.reflect(store, all_projects)
+    """Reflect without a model, then send a model up to `max_calls` pages of leads and save the lessons it finds."""
+    total = reflect.reflect(store, all_projects)
     try:
-        release = lock.acquire(store.path("reflect.lock"), 0)
+        release_lock = lock.acquire(store.path("reflect.lock"), 0)
     except Busy:
         raise Busy("Another `reflect --with-claude` is running. Wait for it to end.") from None
+
     try:
-        while result.calls < max_calls and (page := pages.following(store, all_projects)).number:
-            try:
-                applied = applying.apply(store, str(page.number), _ask(store, page, timeout), unattended=True)
-            except (BadInput, Unusable) as error:
-                raise Unusable(f"{error} The page is still pending.") from None
-            result = result._replace(
-                calls=result.calls + 1,
-                awaiting=result.awaiting - len(applied.entries),
-                learned=result.learned + applied.learned,
-                effect=[*result.effect, *applied.effect],
-                skipped=result.skipped + applied.skipped,
-                files=list(dict.fromkeys(result.files + applied.files)),
-            )
+        while total.calls < max_calls:
+            page = pages.following(store, all_projects)
+            if not page.number:
+                break
+            page_result = _learn_from_page(store, page, timeout)
+            total = _add_page_result(total, page_result)
     finally:
-        release()
-    return result
+        release_lock()
+    return total
 
 
-def _ask(store: Store, page: pages.Page, timeout: float) -> list[Any]:
-    lessons = {"type": "array", "items": Proposal.model_json_schema()}
-    schema = {"type": "object", "properties": {"lessons": lessons}, "required": ["lessons"]}
+def _learn_from_page(store: Store, page: pages.Page, timeout: float) -> reflect.Reflection:
+    """Ask a model for the lessons in a page of leads, and save them."""
+    try:
+        lessons = _ask_model_for_lessons(store, page, timeout)
+        return applying.apply(store, str(page.number), lessons, unattended=True)
+    except (BadInput, Unusable) as error:
+        raise Unusable(f"{error} The page is still pending.") from None
+
+
+def _add_page_result(total: reflect.Reflection, page_result: reflect.Reflection) -> reflect.Reflection:
+    """Return the run's totals with the result of one more page, and one more model call, added."""
+    return total._replace(
+        calls=total.calls + 1,
+        awaiting=total.awaiting - len(page_result.entries),
+        learned=total.learned + page_result.learned,
+        effect=[*total.effect, *page_result.effect],
+        skipped=total.skipped + page_result.skipped,
+        files=list(dict.fromkeys(total.files + page_result.files)),
+    )
+
+
+def _ask_model_for_lessons(store: Store, page: pages.Page, timeout: float) -> list[Any]:
+    """Send a page of leads to a model, and return its list of lessons, whose items are not yet validated."""
+    lessons_schema = {"type": "array", "items": Proposal.model_json_schema()}
+    answer_schema = {"type": "object", "properties": {"lessons": lessons_schema}, "required": ["lessons"]}
     answer = store.client.ask_model(
-        _instructions(), pages.as_text(page), schema, timeout, _folders(store, page.project)
+        _model_instructions(), pages.as_text(page), answer_schema, timeout, _session_start_folders(store, page.project)
     )
     if not isinstance(answer, dict) or not isinstance(answer.get("lessons"), list):
         raise Unusable("Claude's answer is not a list of lessons.")
     return list(answer["lessons"])
 
 
-def _folders(store: Store, project: str) -> list[str]:
-    """Where the page's sessions may have been started, the nearest first."""
+def _session_start_folders(store: Store, project: str) -> list[str]:
+    """Return the folders in which the project's sessions may have been started, the nearest first."""
+    checkouts = known_projects.load().folders(project)
     if project not in store.scopes:
-        return known_projects.load().folders(project)
-    above = (str(one) for one in Path(store.folder).resolve().parents if projects.is_within(str(one), store.root))
-    return [store.folder, *above, store.project_folder, *known_projects.load().folders(project)]
+        return checkouts
+
+    parents = [str(parent) for parent in Path(store.folder).resolve().parents]
+    parents_in_project = [parent for parent in parents if projects.is_within(parent, store.root)]
+    return [store.folder, *parents_in_project, store.project_folder, *checkouts]
 
 
-def _instructions() -> str:
-    """The part of /reflect that says what a lesson is, so that both routes judge alike."""
-    command = bundled_files.text("commands", "reflect.md")
-    judging = command[command.index("## Finding lessons") : command.index("## Saving a page")]
-    return f"{bundled_files.text('templates', 'reflect-prompt.md')}\n{judging}"
+def _model_instructions() -> str:
+    """Return the model's instructions. They include the part of /reflect that defines a lesson, so both judge alike."""
+    reflect_command = bundled_files.text("commands", "reflect.md")
+    start = reflect_command.index("## Finding lessons")
+    end = reflect_command.index("## Saving a page")
+    return f"{bundled_files.text('templates', 'reflect-prompt.md')}\n{reflect_command[start:end]}"
