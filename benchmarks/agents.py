@@ -1,105 +1,159 @@
-"""The CPU of each other agent's hooks, and how fast each client's transcript is read.
+"""Measures the CPU time of the hooks of Codex, Gemini and Copilot, and how fast each client's transcript is read.
 
 usage: python benchmarks/agents.py
 """
 
 import json
-import resource
 import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
 
-from common import FLOOR, ours, scratch, seed
+from common import FLOOR_COMMAND, children_cpu_seconds, cli_command, scratch_home, seed_patterns
 
 from claude_memory.clients import transcripts
 
-RUNS, TURNS = 15, 3000
-SESSION, AT = "5f1c2a9e-0000-4000-8000-00000000abcd", "2027-01-01T10:00:00Z"
-SAID, COMMAND, OUTPUT = "Tidy the cart module, and run its tests", {"command": "make test"}, "a line of output\n" * 200
-GUARD = {"guard": {"mode": "pause", "command": "npm publish"}}
-EVENTS = {
-    "codex": ("UserPromptSubmit", "PreToolUse", "PostToolUse", "Bash"),
-    "gemini": ("BeforeAgent", "BeforeTool", "AfterTool", "run_shell_command"),
+RUNS = 15
+TURNS = 3000
+SESSION_ID = "5f1c2a9e-0000-4000-8000-00000000abcd"
+TIMESTAMP = "2027-01-01T10:00:00Z"
+PROMPT = "Tidy the cart module, and run its tests"
+COMMAND = {"command": "make test"}
+OUTPUT = "a line of output\n" * 200
+# Each client's names for a prompt's event, and for the events before and after a tool call.
+EVENT_NAMES = {
+    "codex": ("UserPromptSubmit", "PreToolUse", "PostToolUse"),
+    "gemini": ("BeforeAgent", "BeforeTool", "AfterTool"),
+}
+SHELL_TOOL_NAMES = {"codex": "Bash", "gemini": "run_shell_command"}
+
+
+def hook_payloads(client: str, cwd: str) -> list[dict]:
+    """Return the client's hook payloads for a prompt, for the start of a command, and for its end."""
+    if client == "copilot":
+        call = {"toolName": "bash", "toolArgs": COMMAND}
+        call_with_result = call | {"toolResult": {"resultType": "success", "textResultForLlm": OUTPUT}}
+        session_fields = {"sessionId": SESSION_ID, "cwd": cwd}
+        return [payload | session_fields for payload in ({"prompt": PROMPT}, call, call_with_result)]
+
+    call = {"tool_name": SHELL_TOOL_NAMES[client], "tool_input": COMMAND}
+    call_with_result = call | {"tool_response": {"llmContent": OUTPUT}}
+    payloads = []
+    for event_name, fields in zip(EVENT_NAMES[client], [{"prompt": PROMPT}, call, call_with_result], strict=True):
+        payloads.append(fields | {"hook_event_name": event_name, "session_id": SESSION_ID, "cwd": cwd})
+    return payloads
+
+
+def measure_cpu_seconds(command: list[str], stdin: str = "") -> float:
+    """Run a command, and return the CPU time that it used."""
+    cpu_before = children_cpu_seconds()
+    subprocess.run(command, input=stdin.encode(), capture_output=True, check=True)
+    return children_cpu_seconds() - cpu_before
+
+
+def measure_hook_in_floors(client: str, payload: dict) -> float:
+    """Return the median CPU time of the client's hook on this payload, as a multiple of starting bare Python."""
+    ratios = []
+    for _ in range(RUNS):
+        hook_seconds = measure_cpu_seconds(cli_command("hook", "--client", client), json.dumps(payload))
+        ratios.append(hook_seconds / measure_cpu_seconds(FLOOR_COMMAND))
+    return statistics.median(ratios)
+
+
+def codex_turn(_call_id: str) -> list[dict]:
+    """Return the records of a Codex transcript for one turn: a prompt, and a command with its output."""
+    items = [
+        {"type": "UserMessage", "content": [{"text": PROMPT}]},
+        {"type": "CommandExecution", "command": ["sh", "make test"], "exit_code": 0, "aggregated_output": OUTPUT},
+    ]
+    completed = {"type": "item_completed", "thread_id": SESSION_ID}
+    return [{"type": "event_msg", "payload": completed | {"item": item}} for item in items]
+
+
+def gemini_turn(call_id: str) -> list[dict]:
+    """Return the records of a Gemini transcript for one turn: a prompt, and a command with its output."""
+    result = [{"functionResponse": {"response": {"output": OUTPUT}}}]
+    call = {"id": call_id, "name": "run_shell_command", "args": COMMAND, "status": "success", "result": result}
+    return [{"type": "user", "content": [{"text": PROMPT}]}, {"type": "gemini", "toolCalls": [call]}]
+
+
+def copilot_turn(call_id: str) -> list[dict]:
+    """Return the records of a Copilot transcript for one turn: a prompt, and a command with its output."""
+    return [
+        {"type": "user.message", "data": {"content": PROMPT}},
+        {"type": "tool.execution_start", "data": {"toolCallId": call_id, "toolName": "bash", "arguments": COMMAND}},
+        {"type": "tool.execution_complete", "data": {"toolCallId": call_id, "result": {"content": OUTPUT}}},
+    ]
+
+
+def claude_turn(call_id: str) -> list[dict]:
+    """Return the records of a Claude Code transcript for one turn: a prompt, and a command with its output."""
+    messages = [
+        {"role": "user", "content": PROMPT},
+        {"role": "assistant", "content": [{"type": "tool_use", "id": call_id, "name": "Bash", "input": COMMAND}]},
+        {"role": "user", "content": [{"tool_use_id": call_id, "type": "tool_result", "content": OUTPUT}]},
+    ]
+    return [{"parentUuid": None, "type": message["role"], "message": message} for message in messages]
+
+
+TURN_BUILDERS = {"claude": claude_turn, "codex": codex_turn, "gemini": gemini_turn, "copilot": copilot_turn}
+OPENING_RECORDS = {
+    "claude": claude_turn("")[0],
+    "codex": {"type": "session_meta", "payload": {"id": SESSION_ID, "cwd": "/a"}},
+    "gemini": {"sessionId": SESSION_ID, "projectHash": "0"},
+    "copilot": {"type": "session.start", "data": {"sessionId": SESSION_ID, "context": {"cwd": "/a"}}},
 }
 
 
-def payloads(client, cwd):
-    """A prompt, and a command's start and end."""
-    if client == "copilot":
-        call = {"toolName": "bash", "toolArgs": COMMAND}
-        some = [{"prompt": SAID}, call, call | {"toolResult": {"resultType": "success", "textResultForLlm": OUTPUT}}]
-        return [one | {"sessionId": SESSION, "cwd": cwd} for one in some]
-    *names, tool = EVENTS[client]
-    call = {"tool_name": tool, "tool_input": COMMAND}
-    some = zip(names, [{"prompt": SAID}, call, call | {"tool_response": {"llmContent": OUTPUT}}], strict=True)
-    return [one | {"hook_event_name": name, "session_id": SESSION, "cwd": cwd} for name, one in some]
+def write_transcript(client: str, path: Path) -> None:
+    """Write a made-up transcript of TURNS equal turns, in the client's format."""
+    records = [OPENING_RECORDS[client]]
+    for turn_number in range(TURNS):
+        records += TURN_BUILDERS[client](str(turn_number))
+
+    lines = []
+    for position, record in enumerate(records):
+        identity = {"id": str(position), "uuid": str(position), "timestamp": TIMESTAMP}
+        lines.append(json.dumps(record | identity, separators=(",", ":")) + "\n")
+    path.write_text("".join(lines))
 
 
-def cpu(command, stdin=""):
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run(command, input=stdin.encode(), capture_output=True, check=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-
-
-def records(client, key):
-    """A transcript's opening, and a turn: a prompt and a command with its output."""
-    if client == "codex":
-        items = [
-            {"type": "UserMessage", "content": [{"text": SAID}]},
-            {"type": "CommandExecution", "command": ["sh", "make test"], "exit_code": 0, "aggregated_output": OUTPUT},
-        ]
-        completed = {"type": "item_completed", "thread_id": SESSION}
-        turn = [{"type": "event_msg", "payload": completed | {"item": one}} for one in items]
-        return {"type": "session_meta", "payload": {"id": SESSION, "cwd": "/a"}}, turn
-    if client == "gemini":
-        result = [{"functionResponse": {"response": {"output": OUTPUT}}}]
-        call = {"id": key, "name": "run_shell_command", "args": COMMAND, "status": "success", "result": result}
-        turn = [{"type": "user", "content": [{"text": SAID}]}, {"type": "gemini", "toolCalls": [call]}]
-        return {"sessionId": SESSION, "projectHash": "0"}, turn
-    if client == "copilot":
-        turn = [
-            {"type": "user.message", "data": {"content": SAID}},
-            {"type": "tool.execution_start", "data": {"toolCallId": key, "toolName": "bash", "arguments": COMMAND}},
-            {"type": "tool.execution_complete", "data": {"toolCallId": key, "result": {"content": OUTPUT}}},
-        ]
-        return {"type": "session.start", "data": {"sessionId": SESSION, "context": {"cwd": "/a"}}}, turn
-    messages = [
-        ("user", SAID),
-        ("assistant", [{"type": "tool_use", "id": key, "name": "Bash", "input": COMMAND}]),
-        ("user", [{"tool_use_id": key, "type": "tool_result", "content": OUTPUT}]),
-    ]
-    turn = [{"parentUuid": None, "type": role, "message": {"role": role, "content": one}} for role, one in messages]
-    return turn[0], turn
-
-
-def megabytes_a_second(client, path):
-    lines = [records(client, "")[0], *(one for number in range(TURNS) for one in records(client, str(number))[1])]
-    marked = (one | {"id": str(at), "uuid": str(at), "timestamp": AT} for at, one in enumerate(lines))
-    path.write_text("".join(json.dumps(one, separators=(",", ":")) + "\n" for one in marked))
-    times = []
+def measure_megabytes_read_per_second(transcript_path: Path) -> float:
+    """Read a transcript five times, and return the median speed by CPU time."""
+    cpu_seconds = []
     for _ in range(5):
         start = time.process_time()
-        assert len(transcripts.read(str(path), calls=True).acts) >= TURNS
-        times.append(time.process_time() - start)
-    return path.stat().st_size / 1e6 / statistics.median(times)
+        assert len(transcripts.read(str(transcript_path), calls=True).acts) >= TURNS
+        cpu_seconds.append(time.process_time() - start)
+    return transcript_path.stat().st_size / 1e6 / statistics.median(cpu_seconds)
 
 
-def main():
-    with scratch() as home:
-        seed(home, {f"{one:032}": f"Rule {one}" for one in range(1000)}, lambda number: GUARD if number < 3 else {})
+def guard_for_first_three_patterns(position: int) -> dict:
+    """Return the extra fields of the seeded pattern at this position: a guard for the first three, and else none."""
+    if position < 3:
+        return {"guard": {"mode": "pause", "command": "npm publish"}}
+    return {}
+
+
+def main() -> None:
+    """Print the CPU time of each agent's hooks with 1,000 patterns stored, and the speed of reading its transcript."""
+    with scratch_home() as home:
+        texts_by_id = {f"{number:032}": f"Rule {number}" for number in range(1000)}
+        seed_patterns(home, texts_by_id, guard_for_first_three_patterns)
         subprocess.run(["git", "init", "-q", "shop"], check=True)
-        subprocess.run(ours("rules"), check=True, capture_output=True)
+        subprocess.run(cli_command("rules"), check=True, capture_output=True)  # Builds the index.
+
         for client in ("codex", "gemini", "copilot"):
-            hook = ours("hook", "--client", client)
-            floors = [
-                statistics.median(cpu(hook, json.dumps(one)) / cpu(FLOOR) for _ in range(RUNS))
-                for one in payloads(client, str(home / "shop"))
-            ]
-            print(f"{client}: a prompt, a command and its end take {', '.join(f'{one:.2f}' for one in floors)} floors")
+            payloads = hook_payloads(client, str(home / "shop"))
+            floors = [f"{measure_hook_in_floors(client, payload):.2f}" for payload in payloads]
+            print(f"{client}: a prompt, a command and its end take {', '.join(floors)} floors")
         assert not (home / ".claude/memory/inbox/faults.log").exists()
-        for client in ("claude", "codex", "gemini", "copilot"):
-            print(f"{client}: a transcript is read at {megabytes_a_second(client, home / f'{client}.jsonl'):.0f} MB/s")
+
+        for client in TURN_BUILDERS:
+            transcript_path = home / f"{client}.jsonl"
+            write_transcript(client, transcript_path)
+            print(f"{client}: a transcript is read at {measure_megabytes_read_per_second(transcript_path):.0f} MB/s")
 
 
 if __name__ == "__main__":

@@ -10,62 +10,102 @@ import sys
 import threading
 import time
 import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
 
-from common import PROGRAM, public_rules, scratch
+from common import cli_command, load_public_rules, scratch_home
 
-DENY = ("--guard-mode", "deny", "--guard-command")
-
-
-def ours(*arguments, stdin=None):
-    return subprocess.run([PROGRAM, *arguments], input=stdin, capture_output=True, text=True).stdout
-
-
-def add(*arguments):
-    return json.loads(ours("add-pattern", *arguments, "--json"))["pattern"]["id"]
+DEFAULT_CALLS = 500
+DENIED_COMMANDS = ("deploy", "destroy")
 
 
-def got_through(calls, work, workers):
-    """While `work` runs over and over in that many threads."""
-    done = threading.Event()
+class BackgroundLoad(NamedTuple):
+    name: str
+    share_of_calls: float
+    work: Callable[[], None]
+    threads: int
 
-    def repeat():
-        while not done.is_set():
-            work()
 
-    threads = [threading.Thread(target=repeat) for _ in range(workers)]
+def run_cli(*arguments: str, stdin: str | None = None) -> str:
+    """Run claude-memory with these arguments, and return its standard output."""
+    return subprocess.run(cli_command(*arguments), input=stdin, capture_output=True, text=True).stdout
+
+
+def add_pattern_denying(command: str) -> str:
+    """Add a pattern whose guard denies the shell command, and return the pattern's id."""
+    output = run_cli("add-pattern", f"Never {command}", "--guard-mode", "deny", "--guard-command", command, "--json")
+    return json.loads(output)["pattern"]["id"]
+
+
+def is_denied_by_hook(command: str) -> bool:
+    """True if the hook that runs before a Bash call denies this command."""
+    tool_input = {"command": command}
+    payload = {"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash", "tool_input": tool_input}
+    return '"deny"' in run_cli("hook", stdin=json.dumps(payload))
+
+
+def count_calls_not_denied(call_count: int, load: BackgroundLoad) -> int:
+    """Make calls that guards should deny while the background load runs, and return how many were not denied."""
+    finished = threading.Event()
+
+    def repeat_work_until_finished() -> None:
+        while not finished.is_set():
+            load.work()
+
+    threads = [threading.Thread(target=repeat_work_until_finished) for _ in range(load.threads)]
     for thread in threads:
         thread.start()
-    missed = 0
-    for number in range(calls):
-        command = {"command": ("deploy", "destroy")[number % 2]}
-        payload = {"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash", "tool_input": command}
-        missed += '"deny"' not in ours("hook", stdin=json.dumps(payload))
-    done.set()
+
+    not_denied_count = 0
+    for number in range(call_count):
+        if not is_denied_by_hook(DENIED_COMMANDS[number % 2]):
+            not_denied_count += 1
+
+    finished.set()
     for thread in threads:
         thread.join()
-    return missed
+    return not_denied_count
 
 
-def main():
-    rules, calls = public_rules(sys.argv[1])[:10_000], int(sys.argv[2]) if sys.argv[2:] else 500
-    with scratch() as home:
-        add("Never destroy", *DENY, "destroy")
-        ours("promote", add("Never deploy", *DENY, "deploy"))
+def import_rules_file() -> None:
+    run_cli("import", "rules.md")
+
+
+def delete_and_rebuild_cache() -> None:
+    """Delete the store's cache folder, and run a command that builds it again."""
+    shutil.rmtree(Path.home() / ".claude/memory/cache", ignore_errors=True)
+    run_cli("stats")
+    time.sleep(0.1)
+
+
+def add_unique_pattern() -> None:
+    run_cli("add-pattern", f"Lesson {uuid.uuid4().hex}")
+
+
+LOADS = [
+    BackgroundLoad("an import", share_of_calls=0.4, work=import_rules_file, threads=1),
+    BackgroundLoad("rebuilds", share_of_calls=0.4, work=delete_and_rebuild_cache, threads=1),
+    BackgroundLoad("16 writers", share_of_calls=0.2, work=add_unique_pattern, threads=16),
+]
+
+
+def main() -> None:
+    """Set two deny guards, and print how many denied calls got through under each background load."""
+    rules = load_public_rules(sys.argv[1])[:10_000]
+    total_calls = DEFAULT_CALLS
+    if len(sys.argv) > 2:
+        total_calls = int(sys.argv[2])
+
+    with scratch_home() as home:
+        # One guard stays in patterns.jsonl, and the other is promoted into the rules file.
+        add_pattern_denying("destroy")
+        run_cli("promote", add_pattern_denying("deploy"))
         (home / "rules.md").write_text("".join(f"- {rule}\n" for rule in rules))
 
-        def rebuild():
-            shutil.rmtree(home / ".claude/memory/cache", ignore_errors=True)
-            ours("stats")
-            time.sleep(0.1)
-
-        def write():
-            ours("add-pattern", f"Lesson {uuid.uuid4().hex}")
-
-        trials = {"an import": (0.4, lambda: ours("import", "rules.md"), 1), "rebuilds": (0.4, rebuild, 1)}
-        trials["16 writers"] = 0.2, write, 16
-        for name, (share, work, workers) in trials.items():
-            made = int(calls * share)
-            print(f"{name}: {got_through(made, work, workers)} of {made} got through", flush=True)
+        for load in LOADS:
+            call_count = int(total_calls * load.share_of_calls)
+            print(f"{load.name}: {count_calls_not_denied(call_count, load)} of {call_count} got through", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,20 +7,33 @@ import argparse
 import asyncio
 import os
 import re
-import resource
 import statistics
 import subprocess
 import tempfile
 import time
 import urllib.request
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, ExitStack
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from common import FLOOR, PROGRAM, peak_mb, public_rules, ratio, scratch, timed
-from worlds import Aged, World
+from common import (
+    FLOOR_COMMAND,
+    PROGRAM,
+    children_cpu_seconds,
+    load_public_rules,
+    measure_peak_memory_mb,
+    median_ratio,
+    scratch_home,
+    time_command_ms,
+)
+from worlds import AgedWorld, World
 
-PAGES = (
+if TYPE_CHECKING:
+    import mcp
+
+WEB_PAGES = (
     "/",
     "/patterns",
     "/patterns?page=2",
@@ -30,164 +43,264 @@ PAGES = (
     "/review",
     "/drift",
 )
-# What is raised when a release lacks a command, an option or a page.
-LACKING = (AssertionError, OSError, subprocess.CalledProcessError)
+# What is raised when another release lacks a command, an option or a page.
+UNSUPPORTED_ERRORS = (AssertionError, OSError, subprocess.CalledProcessError)
+MAX_MEMORY_BOOST_PATTERNS = 10_000  # It takes minutes to index a larger store.
+
+# In every list of worlds below, the first is of this release, and the others are of the releases it is compared to.
 
 
-def row(name, world, times, floors=(), peer=(), memory=None):
-    """`times` has a list for each release, ours first. Above 1, a ratio says that we are the slower."""
-    own, *others = times
-    cells = [name, f"{world.size:,}", f"{statistics.median(own):.1f}", f"{ratio(own, floors):.2f}" if floors else ""]
-    cells += [f"{memory:.0f}" if memory else "", f"{ratio(peer, own):.1f}" if peer else ""]
-    print("| " + " | ".join([*cells, *(f"{ratio(own, one):.2f}" if one else "" for one in others)]) + " |", flush=True)
+class WebSession(NamedTuple):
+    browser: urllib.request.OpenerDirector  # which holds the server's cookie
+    origin: str
 
 
-def in_turn(worlds, runs, measure):
-    """One round warms up. A release that lacks the work gets an empty list."""
-    times = [[] for _ in worlds]
+def print_table_header(other_releases: list[str]) -> None:
+    columns = ["Work", "Patterns", "Median ms", "Floors", "Peak MB", "Times as fast as memory-boost"]
+    columns += [f"Times as slow as {release}" for release in other_releases]
+    print("| " + " | ".join(columns) + " |")
+    print("|---" + "|--:" * (len(columns) - 1) + "|")
+
+
+def print_table_row(
+    name: str,
+    pattern_count: int,
+    times_by_release: list[list[float]],
+    floor_times: Sequence[float] = (),
+    memory_boost_times: Sequence[float] = (),
+    peak_memory_mb: float | None = None,
+) -> None:
+    """Print one Markdown row: the median time, and its ratios to the floor, memory-boost and other releases."""
+    own_times, *other_releases_times = times_by_release
+    memory_cell = ""
+    if peak_memory_mb:
+        memory_cell = f"{peak_memory_mb:.0f}"
+
+    cells = [
+        name,
+        f"{pattern_count:,}",
+        f"{statistics.median(own_times):.1f}",
+        format_median_ratio(own_times, floor_times, decimals=2),
+        memory_cell,
+        format_median_ratio(memory_boost_times, own_times, decimals=1),
+    ]
+    cells += [format_median_ratio(own_times, release_times, decimals=2) for release_times in other_releases_times]
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def format_median_ratio(times: Sequence[float], baseline_times: Sequence[float], decimals: int) -> str:
+    """Return the median ratio of two series of times as text, or "" if either was not measured."""
+    if not times or not baseline_times:
+        return ""
+    return f"{median_ratio(times, baseline_times):.{decimals}f}"
+
+
+def measure_worlds_in_turn(worlds: list[World], runs: int, measure: Callable[[World], float]) -> list[list[float]]:
+    """Measure each world in turn, `runs` times after one round to warm up, and return each world's times.
+
+    Another release that lacks the command gets an empty list.
+    """
+    times_by_world: list[list[float]] = [[] for _ in worlds]
     for _ in range(runs + 1):
-        for world, own in zip(worlds, times, strict=True):
-            world.enter()
+        for world, world_times in zip(worlds, times_by_world, strict=True):
+            world.activate()
             try:
-                own.append(measure(world))
-            except LACKING:
+                world_times.append(measure(world))
+            except UNSUPPORTED_ERRORS:
                 if world is worlds[0]:
                     raise
-    return [own[1:] for own in times]
+    return [world_times[1:] for world_times in times_by_world]
 
 
-def process(name, worlds, runs):
-    ours, floors, peer = worlds[0], [], []
+def benchmark_case(case_name: str, worlds: list[World], runs: int) -> None:
+    """Time one command or hook in every world, beside the floor and memory-boost, and print its row."""
+    own_world = worlds[0]
+    floor_times = []
+    memory_boost_times = []
 
-    def measure(world):
-        elapsed = timed(*world.cases()[name]())
-        if world is ours:
-            floors.append(timed(FLOOR))
-            peer.extend([timed(*rival)] if ours.peer and (rival := ours.rival(name)) else [])
-        return elapsed
+    def time_case_and_baselines(world: World) -> float:
+        """Return the case's time in a world. In this release's world, also record the floor and memory-boost."""
+        prepare_call = world.cases()[case_name]
+        elapsed_ms = time_command_ms(*prepare_call())
+        if world is own_world:
+            floor_times.append(time_command_ms(FLOOR_COMMAND))
+            memory_boost_call = world.memory_boost_call(case_name)
+            if memory_boost_call:
+                memory_boost_times.append(time_command_ms(*memory_boost_call))
+        return elapsed_ms
 
-    times = in_turn(worlds, runs, measure)
-    ours.enter()
-    row(name, ours, times, floors[1:], peer[1:], peak_mb(*ours.cases()[name]()))
-
-
-def cpu_ms(command, stdin=""):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    timed(command, stdin)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1000
-
-
-def turn(worlds, runs):
-    floors = []
-
-    def measure(world):
-        spent = [(cpu_ms(*hook), cpu_ms(FLOOR) if world is worlds[0] else 0) for hook in world.turn()]
-        floors.extend([statistics.mean(floor for _, floor in spent)] if world is worlds[0] else [])
-        return sum(hook for hook, _ in spent)
-
-    row("CPU of a turn's hooks, with three guards", worlds[0], in_turn(worlds, runs, measure), floors[1:])
+    times = measure_worlds_in_turn(worlds, runs, time_case_and_baselines)
+    own_world.activate()
+    prepare_call = own_world.cases()[case_name]
+    peak_memory_mb = measure_peak_memory_mb(*prepare_call())
+    print_table_row(case_name, own_world.size, times, floor_times[1:], memory_boost_times[1:], peak_memory_mb)
 
 
-def mine(worlds, runs, folder):
-    ours, peer = worlds[0], []
-
-    def measure(world):
-        peer.extend([timed([ours.peer, "mine", "--root", folder])] if world is ours and ours.peer else [])
-        return timed(world.command("mine", folder))
-
-    row("mine, on the given transcripts", ours, in_turn(worlds, runs, measure), peer=peer[1:])
+def measure_cpu_ms(command: list[str], stdin: str = "") -> float:
+    """Run a command, and return the milliseconds of CPU time that it used."""
+    cpu_before = children_cpu_seconds()
+    time_command_ms(command, stdin)
+    return (children_cpu_seconds() - cpu_before) * 1000
 
 
-def tool_calls(world):
+def benchmark_hooks_of_one_turn(worlds: list[World], runs: int) -> None:
+    """Measure the total CPU time of all the hooks of a typical turn in every world, and print its row."""
+    own_world = worlds[0]
+    mean_floor_times = []
+
+    def measure_turn_and_floor(world: World) -> float:
+        """Return the CPU time of a turn's hooks in a world. In this release's world, also record the mean floor."""
+        hook_times = []
+        floor_times = []
+        for hook_call in world.hooks_of_one_turn():
+            hook_times.append(measure_cpu_ms(*hook_call))
+            if world is own_world:
+                floor_times.append(measure_cpu_ms(FLOOR_COMMAND))
+        if world is own_world:
+            mean_floor_times.append(statistics.mean(floor_times))
+        return sum(hook_times)
+
+    times = measure_worlds_in_turn(worlds, runs, measure_turn_and_floor)
+    print_table_row("CPU of a turn's hooks, with three guards", own_world.size, times, mean_floor_times[1:])
+
+
+def benchmark_mine(worlds: list[World], runs: int, transcripts_folder: str) -> None:
+    """Time `mine` on a folder of real transcripts in every world, beside memory-boost's, and print its row."""
+    own_world = worlds[0]
+    memory_boost_times = []
+
+    def time_mine_and_memory_boost(world: World) -> float:
+        """Return the time of `mine` in a world. In this release's world, also record that of memory-boost."""
+        if world is own_world and world.memory_boost:
+            memory_boost_times.append(time_command_ms([world.memory_boost, "mine", "--root", transcripts_folder]))
+        return time_command_ms(*world.cli_call("mine", transcripts_folder))
+
+    times = measure_worlds_in_turn(worlds, runs, time_mine_and_memory_boost)
+    print_table_row("mine, on the given transcripts", own_world.size, times, memory_boost_times=memory_boost_times[1:])
+
+
+def mcp_argument_builders(world: World) -> dict[str, Callable[[], dict]]:
+    """Return, for each MCP tool, a function that makes the arguments of its next call in this world."""
     return {
-        "query": lambda: {"text": world.query()},
+        "query": lambda: {"text": world.next_query()},
         "brief": dict,
-        "remember": lambda: {"text": f"Watch {world.query()} {world.next()}"},
-        "verify": lambda: {"id": world.fresh(), "evidence_kind": "test_run", "link": "pytest"},
-        "supersede": lambda: {"old": world.fresh(), "new": world.fresh()},
-        "preflight": lambda: {"task": world.query()},
-        "diary": lambda: {"markdown": f"Note {world.next()}"},
-        "checkpoint": lambda: {"next": f"step {world.next()}"},
-        "todo": lambda: {"action": "add", "text": f"Item {world.next()}"},
+        "remember": lambda: {"text": f"Watch {world.next_query()} {world.next_number()}"},
+        "verify": lambda: {"id": world.add_pattern(), "evidence_kind": "test_run", "link": "pytest"},
+        "supersede": lambda: {"old": world.add_pattern(), "new": world.add_pattern()},
+        "preflight": lambda: {"task": world.next_query()},
+        "diary": lambda: {"markdown": f"Note {world.next_number()}"},
+        "checkpoint": lambda: {"next": f"step {world.next_number()}"},
+        "todo": lambda: {"action": "add", "text": f"Item {world.next_number()}"},
         "drift": dict,
     }
 
 
-async def tools(worlds, runs):
+async def start_mcp_server(stack: AsyncExitStack, world: World, program: str) -> "mcp.Client":
+    """Start the program's MCP server in a world, without its stderr, and return a client that the stack closes."""
     import mcp
 
-    async def connect(world, program):
-        world.enter()
-        quiet = ["-c", 'exec "$0" serve 2>/dev/null', program]
-        server = mcp.StdioServerParameters(command="sh", args=quiet, env=dict(os.environ))
-        return await stack.enter_async_context(mcp.Client(server))
+    world.activate()
+    shell_arguments = ["-c", 'exec "$0" serve 2>/dev/null', program]
+    server = mcp.StdioServerParameters(command="sh", args=shell_arguments, env=dict(os.environ))
+    return await stack.enter_async_context(mcp.Client(server))
 
-    async def call(client, name, given):
-        start = time.perf_counter()
-        assert not (await client.call_tool(name, given)).is_error, name
-        return (time.perf_counter() - start) * 1000
 
-    ours = worlds[0]
+async def time_mcp_call_ms(client: "mcp.Client", tool: str, arguments: dict) -> float:
+    """Call an MCP tool, assert that it succeeded, and return how many milliseconds it took."""
+    start = time.perf_counter()
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, tool
+    return (time.perf_counter() - start) * 1000
+
+
+async def benchmark_mcp_tools(worlds: list[World], runs: int) -> None:
+    """Time each MCP tool in every world, and `query` beside memory-boost's recall. Print a row for each tool."""
+    own_world = worlds[0]
     async with AsyncExitStack() as stack:
-        clients = [await connect(world, world.program) for world in worlds]
-        rival = await connect(ours, ours.peer) if ours.peer else None
-        for name in tool_calls(ours):
-            times, peer = [[] for _ in worlds], []
+        clients = [await start_mcp_server(stack, world, world.program) for world in worlds]
+        memory_boost_client = None
+        if own_world.memory_boost:
+            memory_boost_client = await start_mcp_server(stack, own_world, own_world.memory_boost)
+
+        for tool in mcp_argument_builders(own_world):
+            times_by_world: list[list[float]] = [[] for _ in worlds]
+            memory_boost_times = []
             for _ in range(runs + 1):
-                for world, client, own in zip(worlds, clients, times, strict=True):
-                    world.enter()
-                    own.append(await call(client, name, tool_calls(world)[name]()))
-                if rival and name == "query":
-                    peer.append(await call(rival, "memory_recall", {"query": ours.query()}))
-            row(f"MCP {name}", ours, [own[1:] for own in times], peer=peer[1:])
+                for world, client, world_times in zip(worlds, clients, times_by_world, strict=True):
+                    world.activate()
+                    build_arguments = mcp_argument_builders(world)[tool]
+                    world_times.append(await time_mcp_call_ms(client, tool, build_arguments()))
+                if memory_boost_client and tool == "query":
+                    arguments = {"query": own_world.next_query()}
+                    memory_boost_times.append(await time_mcp_call_ms(memory_boost_client, "memory_recall", arguments))
+
+            # The first round only warms up.
+            warm_times = [world_times[1:] for world_times in times_by_world]
+            print_table_row(f"MCP {tool}", own_world.size, warm_times, memory_boost_times=memory_boost_times[1:])
 
 
-def pages(worlds, runs):
-    def load(path, world):
-        start = time.perf_counter()
-        browser, origin = browsers[world]
-        browser.open(origin + path.replace("ID", world.ids[0][:8])).read()
-        return (time.perf_counter() - start) * 1000
+def start_web_server(stack: ExitStack, world: World) -> WebSession:
+    """Start the dashboard in a world, and open the link that it prints, which signs in. The stack kills the server."""
+    world.activate()
+    command = [world.program, "web", "--port", "0"]
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    stack.callback(server.kill)
 
+    first_line = server.stdout.readline().decode()
+    link = re.search(r"(?P<origin>http://[^/]+)\S*", first_line)
+    browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor, urllib.request.ProxyHandler({}))
+    browser.open(link[0]).read()
+    return WebSession(browser, link["origin"])
+
+
+def time_page_load_ms(sessions: dict[World, WebSession], path: str, world: World) -> float:
+    """Load a page of a world's dashboard, and return how long that took. "ID" in the path stands for a pattern's id."""
+    start = time.perf_counter()
+    browser, origin = sessions[world]
+    browser.open(origin + path.replace("ID", world.pattern_ids[0][:8])).read()
+    return (time.perf_counter() - start) * 1000
+
+
+def benchmark_web_pages(worlds: list[World], runs: int) -> None:
+    """Time loading each page of the dashboard in every world, and print a row for each page."""
     with ExitStack() as stack:
-        browsers = {}
-        for world in worlds:
-            world.enter()
-            pipe = subprocess.PIPE
-            server = subprocess.Popen(world.command("web", "--port", "0"), stdout=pipe, stderr=subprocess.DEVNULL)
-            stack.callback(server.kill)
-            address = re.search(r"(http://[^/]+)\S*", server.stdout.readline().decode())
-            browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor, urllib.request.ProxyHandler({}))
-            browser.open(address[0]).read()
-            browsers[world] = browser, address[1]
-        for path in PAGES:
-            row(f"web {path}", worlds[0], in_turn(worlds, runs, partial(load, path)))
+        sessions = {world: start_web_server(stack, world) for world in worlds}
+        for path in WEB_PAGES:
+            times = measure_worlds_in_turn(worlds, runs, partial(time_page_load_ms, sessions, path))
+            print_table_row(f"web {path}", worlds[0].size, times)
 
 
-def measure(worlds, options):
-    few = max(3, options.runs // 3)
-    for name in worlds[0].cases():
-        if is_wanted(name, options):
-            process(name, worlds, options.runs if name.startswith(("hook", "query")) else few)
-    if options.transcripts and is_wanted("mine", options):
-        mine(worlds, options.runs, options.transcripts)
-    if is_wanted("MCP", options):
-        asyncio.run(tools(worlds, options.runs))
-    if is_wanted("web", options):
-        pages(worlds, few)
+def benchmark_everything_selected(worlds: list[World], options: argparse.Namespace) -> None:
+    """Time every command, hook, MCP tool and web page that --only selects, and assert that no hook logged a fault."""
+    fewer_runs = max(3, options.runs // 3)
+    for case_name in worlds[0].cases():
+        if not is_selected(case_name, options.only):
+            continue
+        if case_name.startswith(("hook", "query")):
+            benchmark_case(case_name, worlds, options.runs)
+        else:
+            benchmark_case(case_name, worlds, fewer_runs)
+
+    if options.transcripts and is_selected("mine", options.only):
+        benchmark_mine(worlds, options.runs, options.transcripts)
+    if is_selected("MCP", options.only):
+        asyncio.run(benchmark_mcp_tools(worlds, options.runs))
+    if is_selected("web", options.only):
+        benchmark_web_pages(worlds, fewer_runs)
     assert not (worlds[0].home / ".claude/memory/inbox/faults.log").exists()
 
 
-def is_wanted(name, options):
-    return any(part in name for part in options.only.split(","))
+def is_selected(name: str, only_option: str) -> bool:
+    """True if the name contains any of the comma-separated parts of --only. An empty option selects every name."""
+    return any(part in name for part in only_option.split(","))
 
 
-def numbers(text):
-    return [int(one) for one in text.split(",") if one]
+def numbers(text: str) -> list[int]:
+    """Parse a comma-separated list of integers. argparse names this function in its message for a bad value."""
+    return [int(part) for part in text.split(",") if part]
 
 
-def main():
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--release", type=os.path.abspath, action="append", default=[], help="Its claude-memory.")
@@ -197,24 +310,43 @@ def main():
     parser.add_argument("--years", type=numbers, default="", help="Of stores that have had heavy use.")
     parser.add_argument("--runs", type=int, default=9)
     parser.add_argument("--only", default="", help="Comma-separated parts of names, or turn, MCP or web.")
-    options = parser.parse_args()
-    rules = public_rules(options.data)
+    return parser.parse_args()
 
-    def worlds(kind, size, peer=None, **more):
-        programs = [(PROGRAM, peer), *((release, None) for release in options.release)]
-        return [kind(Path(tempfile.mkdtemp(dir=home)), one, rules, size, own, **more) for one, own in programs]
 
-    columns = ["Work", "Patterns", "Median ms", "Floors", "Peak MB", "Times as fast as memory-boost"]
-    columns += [f"Times as slow as {release}" for release in options.release]
-    print("| " + " | ".join(columns) + " |\n|---" + "|--:" * (len(columns) - 1) + "|")
-    with scratch() as home:
-        if is_wanted("turn", options):
-            turn(worlds(World, 1000, guards=3), 3)
+def create_world_per_release(
+    create_world: Callable[..., World], parent_folder: Path, other_releases: list[str], memory_boost: str | None = None
+) -> list[World]:
+    """Return a world for this release and one for each other release, in new homes. The first has memory-boost."""
+    own_home = Path(tempfile.mkdtemp(dir=parent_folder))
+    worlds = [create_world(own_home, PROGRAM, memory_boost=memory_boost)]
+    for program in other_releases:
+        home = Path(tempfile.mkdtemp(dir=parent_folder))
+        worlds.append(create_world(home, program, memory_boost=None))
+    return worlds
+
+
+def main() -> None:
+    """Print a Markdown table of timings, for a turn's hooks and for a store of each requested size and age."""
+    options = parse_options()
+    rules = load_public_rules(options.data)
+    print_table_header(options.release)
+
+    with scratch_home() as folder:
+        if is_selected("turn", options.only):
+            create_world = partial(World, rules=rules, size=1000, guard_count=3)
+            benchmark_hooks_of_one_turn(create_world_per_release(create_world, folder, options.release), runs=3)
+
         for size in options.sizes:
-            # memory-boost takes minutes to index a larger store.
-            measure(worlds(World, size, options.peer if size <= 10_000 else None), options)
+            memory_boost = None
+            if size <= MAX_MEMORY_BOOST_PATTERNS:
+                memory_boost = options.peer
+            create_world = partial(World, rules=rules, size=size)
+            worlds = create_world_per_release(create_world, folder, options.release, memory_boost)
+            benchmark_everything_selected(worlds, options)
+
         for years in options.years:
-            measure(worlds(Aged, years), options)
+            create_world = partial(AgedWorld, rules=rules, years=years)
+            benchmark_everything_selected(create_world_per_release(create_world, folder, options.release), options)
 
 
 if __name__ == "__main__":
