@@ -1,7 +1,8 @@
 """A pytest plugin that spares Wine most process starts, each of which takes about a second there.
 
-`subprocess.run` calls the host's git directly, and runs the program in a Windows process that is used again. Our own
-modules are loaded anew each time, and only the libraries stay.
+It replaces `subprocess.run`. The replacement calls the host's git directly, and runs claude-memory in a worker: a
+Windows process that runs this file, and is used again. A worker loads our own modules anew for each run, and keeps only
+the libraries.
 """
 
 import gc
@@ -17,103 +18,160 @@ from pathlib import Path
 
 import wine_git
 
-_really_run = subprocess.run
-_PLAIN_OPTIONS = {"input", "capture_output", "timeout", "cwd", "env", "check", "stdin"}
-_idle = []
+_original_run = subprocess.run
+_SUPPORTED_OPTIONS = {"input", "capture_output", "timeout", "cwd", "env", "check", "stdin"}
+_idle_workers: list[subprocess.Popen] = []
 
 
-def _run(command, **options):
-    words = [] if isinstance(command, str) else list(map(str, command))
-    name, env = Path(words[0]).name if words else "", dict(options.get("env") or os.environ)
-    is_plain = options.keys() <= _PLAIN_OPTIONS and options.get("capture_output")
-    is_plain = is_plain and options.get("stdin") in (None, subprocess.DEVNULL)
-    is_ours = name == "claude-memory.exe" and not any(variable.startswith("PYTHON") for variable in env)
-    has_git = name == "git" and os.path.dirname(sys.executable) in env.get("PATH", "")
-    if not is_plain or not (is_ours or has_git):
-        return _really_run(command, **options)
-    call = options.get("input") or b"", os.path.abspath(options.get("cwd") or "."), env
-    done = subprocess.CompletedProcess(command, *(_ask(words, *call) if is_ours else wine_git.run(words[1:], *call)))
+def _run_without_new_process(command, **options) -> subprocess.CompletedProcess:
+    """Stand in for `subprocess.run`: run claude-memory in a worker, git on the host, and anything else as usual."""
+    if isinstance(command, str) or not command or not _are_options_supported(options):
+        return _original_run(command, **options)
+
+    argv = [str(argument) for argument in command]
+    program_name = Path(argv[0]).name
+    stdin = options.get("input") or b""
+    cwd = os.path.abspath(options.get("cwd") or ".")
+    env = dict(options.get("env") or os.environ)
+
+    # Python reads its own variables only as it starts, which a worker has already done.
+    has_python_variables = any(name.startswith("PYTHON") for name in env)
+    is_git_on_path = os.path.dirname(sys.executable) in env.get("PATH", "")
+    if program_name == "claude-memory.exe" and not has_python_variables:
+        exit_code, stdout, stderr = _run_in_worker(argv, stdin, cwd, env)
+    elif program_name == "git" and is_git_on_path:
+        exit_code, stdout, stderr = wine_git.run_host_git(argv[1:], stdin, cwd, env)
+    else:
+        return _original_run(command, **options)
+
+    result = subprocess.CompletedProcess(command, exit_code, stdout, stderr)
     if options.get("check"):
-        done.check_returncode()
-    return done
+        result.check_returncode()
+    return result
 
 
-def _ask(*call):
+def _are_options_supported(options: dict) -> bool:
+    """True if these options of `subprocess.run` capture the output as bytes, and need no process of their own."""
+    if not options.keys() <= _SUPPORTED_OPTIONS or not options.get("capture_output"):
+        return False
+    return options.get("stdin") in (None, subprocess.DEVNULL)
+
+
+def _run_in_worker(argv: list[str], stdin: bytes, cwd: str, env: dict[str, str]) -> tuple[int, bytes, bytes]:
+    """Run claude-memory in an idle worker process, or in a new one. Return its exit code, stdout and stderr."""
     try:
-        worker = _idle.pop()
+        worker = _idle_workers.pop()
     except IndexError:
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        worker = subprocess.Popen([sys.executable, __file__], cwd=tempfile.gettempdir(), **pipes)
-    pickle.dump(call, worker.stdin)
+        pipe = subprocess.PIPE
+        worker = subprocess.Popen(
+            [sys.executable, __file__], cwd=tempfile.gettempdir(), stdin=pipe, stdout=pipe, stderr=pipe
+        )
+
+    pickle.dump((argv, stdin, cwd, env), worker.stdin)
     worker.stdin.flush()
-    answer = pickle.load(worker.stdout)
-    _idle.append(worker)
-    return answer
+    response = pickle.load(worker.stdout)
+    _idle_workers.append(worker)
+    return response
 
 
-class _Remembered:
-    """Finds and reads each of our modules once."""
+class _CachingImporter:
+    """An import finder and loader that finds and reads each claude_memory module once, however often it is imported."""
 
-    def __init__(self):
-        self._found = {}
+    def __init__(self) -> None:
+        self._specs = {}  # by module name; None for a module that does not exist
+        self._code_objects = {}  # by module name
 
     def find_spec(self, name, path, target=None):
+        """Return the cached import spec of a claude_memory module, or None for any other module."""
         if not name.startswith("claude_memory"):
             return None
-        if name not in self._found:
+
+        if name not in self._specs:
             spec = importlib.machinery.PathFinder.find_spec(name, path)
-            self._found[name] = spec and (spec, spec.loader.get_code(name))
             if spec:
+                self._code_objects[name] = spec.loader.get_code(name)
                 spec.loader = self
-        return self._found[name] and self._found[name][0]
+            self._specs[name] = spec
+        return self._specs[name]
 
     def create_module(self, spec):
-        return None
+        """Return None, which has Python create the module object as usual."""
+        return
 
     def exec_module(self, module):
-        exec(self._found[module.__name__][1], vars(module))
+        """Run the module's cached code in its namespace."""
+        exec(self._code_objects[module.__name__], vars(module))
 
 
-def _exit_code():
+def _run_claude_memory_main() -> int:
+    """Import and run claude-memory's entry point in this process, and return the exit code that it would have had."""
     try:
         importlib.import_module("claude_memory.__main__").main()
-    except SystemExit as stop:
-        return stop.code or 0
+    except SystemExit as exit_request:
+        return exit_request.code or 0
     except Exception:
         traceback.print_exc()
     return 1
 
 
-def _serve():
-    calls, answers = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
-    os._exit, encoding, paths = sys.exit, locale.getencoding(), sys.path[1:]
-    sys.meta_path.insert(0, _Remembered())
-    streams = [tempfile.TemporaryFile(buffering=0) for _ in range(3)]  # noqa: SIM115
-    while calls.peek():
-        sys.argv, given, cwd, env = pickle.load(calls)
-        for number, (name, file) in enumerate(zip(("stdin", "stdout", "stderr"), streams, strict=True)):
-            file.seek(0)
-            file.truncate()
-            file.write(b"" if number else given)
-            file.seek(0)
-            os.dup2(file.fileno(), number)
-            setattr(sys, name, open(number, "w" if number else "r", encoding=encoding, closefd=False))  # noqa: SIM115
+def _redirect_standard_streams(stream_files: list, stdin: bytes, encoding: str) -> None:
+    """Point this process's stdin, stdout and stderr at three files: the first holds `stdin`, the others nothing."""
+    for descriptor, (file, content) in enumerate(zip(stream_files, (stdin, b"", b""), strict=True)):
+        file.seek(0)
+        file.truncate()
+        file.write(content)
+        file.seek(0)
+        os.dup2(file.fileno(), descriptor)
+
+    sys.stdin = open(0, encoding=encoding, closefd=False)  # noqa: SIM115
+    sys.stdout = open(1, "w", encoding=encoding, closefd=False)  # noqa: SIM115
+    sys.stderr = open(2, "w", encoding=encoding, closefd=False)  # noqa: SIM115
+
+
+def _unload_claude_memory_modules() -> None:
+    """Remove claude_memory's modules from this process, so that the next run starts with none of their state."""
+    module_names = [name for name in sys.modules if name.startswith("claude_memory")]
+    for name in module_names:
+        del sys.modules[name]
+    gc.collect()
+
+
+def _read_from_start(file) -> bytes:
+    file.seek(0)
+    return file.read()
+
+
+def _serve_as_worker() -> None:
+    """Run claude-memory once for each pickled request on stdin, and write its exit code and output to stdout."""
+    # These copies keep the pipes to pytest, since each run redirects the standard streams.
+    requests = open(os.dup(0), "rb")  # noqa: SIM115
+    responses = open(os.dup(1), "wb")  # noqa: SIM115
+    os._exit = sys.exit  # A run that ends with os._exit must not end the worker.
+    encoding = locale.getencoding()
+    import_paths = sys.path[1:]  # without this script's folder
+    sys.meta_path.insert(0, _CachingImporter())
+    stream_files = [tempfile.TemporaryFile(buffering=0) for _ in range(3)]  # noqa: SIM115
+    _, stdout_file, stderr_file = stream_files
+
+    while requests.peek():
+        sys.argv, stdin, cwd, env = pickle.load(requests)
+        _redirect_standard_streams(stream_files, stdin, encoding)
         os.environ.clear()
         os.environ.update({name: str(value) for name, value in env.items()})
         os.chdir(cwd)
-        sys.path[:] = paths
-        code = _exit_code()
+        sys.path[:] = import_paths
+
+        exit_code = _run_claude_memory_main()
         sys.stdout.flush()
         sys.stderr.flush()
+
         # Windows would not let a test move a folder that is still in use.
         os.chdir(os.path.dirname(sys.executable))
-        for name in [name for name in sys.modules if name.startswith("claude_memory")]:
-            del sys.modules[name]
-        gc.collect()
-        pickle.dump((code, *(file.seek(0) or file.read() for file in streams[1:])), answers)
-        answers.flush()
+        _unload_claude_memory_modules()
+        pickle.dump((exit_code, _read_from_start(stdout_file), _read_from_start(stderr_file)), responses)
+        responses.flush()
 
 
-subprocess.run = _run
+subprocess.run = _run_without_new_process
 if __name__ == "__main__":
-    _serve()
+    _serve_as_worker()

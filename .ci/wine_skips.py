@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-_NEEDING = {
+_TEST_NAME_PREFIXES_BY_SKIP_REASON = {
     "Wine's powershell.exe runs nothing, so `doctor` can't fire the first hook": (
         "test_firing_the_hooks_leaves_the_store_alone",
         "test_a_plugin_named_memory_does_not",
@@ -26,17 +26,25 @@ _NEEDING = {
 
 
 @pytest.fixture(autouse=True)
-def what_wine_has(request, monkeypatch, tmp_path):
-    """After `tmp_path`, which makes a link of its own."""
-    for reason, names in _NEEDING.items():
-        if request.node.name.startswith(names):
-            pytest.skip(reason)
-    really_run = subprocess.run
+def skip_what_wine_cannot_run(request, monkeypatch, tmp_path):
+    """Skip the test if it is listed as impossible under Wine, or as soon as it starts a shell or makes a symlink.
 
-    def run(command, **options):
+    This asks for `tmp_path` in order to run after that fixture, which makes a symlink of its own.
+    """
+    for reason, name_prefixes in _TEST_NAME_PREFIXES_BY_SKIP_REASON.items():
+        if request.node.name.startswith(name_prefixes):
+            pytest.skip(reason)
+
+    original_run = subprocess.run
+
+    def run_or_skip_if_shell(command, **options):
+        """Call `subprocess.run`, but skip the test if the command is sh or bash."""
         if command[0] in ("sh", "bash"):
             pytest.skip("no Git Bash runs under Wine")
-        return really_run(command, **options)
+        return original_run(command, **options)
 
-    monkeypatch.setattr(subprocess, "run", run)
-    monkeypatch.setattr(os, "symlink", lambda *_, **__: pytest.skip("Wine makes no links, and reports no error"))
+    def skip_instead_of_symlink(*_arguments, **_options):
+        pytest.skip("Wine makes no links, and reports no error")
+
+    monkeypatch.setattr(subprocess, "run", run_or_skip_if_shell)
+    monkeypatch.setattr(os, "symlink", skip_instead_of_symlink)
