@@ -1,9 +1,17 @@
-"""What hooks remember within one session."""
+"""The state that hooks keep between runs: that of a session, and notices that wait to be shown to the user.
+
+Each piece of state is a file in inbox/sessions/ with one fact on each line, such as `used 1a2b3c`. Parallel hooks only
+append to the file, so a fact is removed by a line `-PREFIX`, which cancels every earlier fact that starts with PREFIX.
+Only this module knows how a fact is spelled. The spellings must stay as they are: a session may span an upgrade.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import json
 import os
+import zlib
+from itertools import islice
 
 from claude_memory.core import files
 from claude_memory.core.events import HookEvent, ToolCall
@@ -11,164 +19,520 @@ from claude_memory.light_typing import TYPE_CHECKING, Literal
 from claude_memory.store.store import Store
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
 
     from claude_memory.core.effect import Difference
 
 MAX_SESSIONS = 200
-_PRUNED_AT_ONCE = 10
-_MAX_BYTES = 4 * 1024 * 1024
-# What is known of a session. Each comment says what the fact's values are. A turn's facts end with it.
-Fact = Literal[
-    "told",  # an agent, and the id of a pattern that it has been given
-    "used",  # the id of a pattern whose use has been counted
-    "news",  # for a line that the user has yet to see: what a save did, its id, and each "cause:id" of its effect
-    "learned",  # the id of a pattern that a page of /reflect taught
-    "prompt",  # a digest of the latest one
-    "asked",  # a request of a guard's that it makes
-    "agreed",  # it is a yes
-    "check",  # a digest of a guard's requirement, and what is known of its run since the last edit
-    "met",  # such a digest, which no edit voids
-    "turn pending",  # such a digest, and that of a call that is about to edit its files
-    "turn due",  # such a digest, whose files this turn has edited
-    "turn paused",  # an agent, a pattern's id and a digest of the call
-    "turn allowed",  # the same, with a digest of an act whose pause was overridden
-    "turn later",  # context, as JSON, for a client that takes it only after a call
-    "turn saved",  # the id of a pattern
-    "turn delegated",  # it began with /rules or /curate, so the user has asked for changes to their rules
-    "turn noted",  # Claude has been reminded to save an auto memory note
-    "noted",  # the path of such a note
-    "warned",  # a warning that the user has had
-    "fault",  # the state of the fault log when the user was last told of it
-    "briefed",  # the size of the transcript when the brief was last sent; and "early" if a first sync was late
-    "narrowed",  # the id of a pattern whose guards an upgrade has confined to its paths
-    "opened",  # the id of a rule whose ask or deny guard an exception has lifted since an upgrade
-    "compared",  # the state of the repository when git was last asked whether the team dropped a rule
-    "backlog",  # the day on which /reflect was last suggested
+_MAX_PRUNED_AT_ONCE = 10
+_MAX_FILE_BYTES = 4 * 1024 * 1024
+_ENDED_RULES_FILE_PREFIX = "ends-"
+
+# What is known of a run of a command that a guard `requires`.
+CheckResult = Literal[
+    "passed",  # its exit code was 0
+    "seen",  # its exit code was hidden, but its output suggests that it passed
+    "hidden",  # its exit code was hidden, and its output tells nothing
+    "running",  # it is still running in the background
+    "failed",
 ]
 
 
-class Facts:
-    """Kept in memory alone, as a replay needs them."""
+def digest(text: str) -> str:
+    """Return the CRC-32 of the text as eight hex digits, to recognize the text later without storing it."""
+    return f"{zlib.crc32(text.encode(errors='replace')):08x}"
+
+
+class FactLog:
+    """A set of facts, each a line of text, kept only in memory."""
 
     def __init__(self) -> None:
-        self._lines: set[str] = set()
+        self._facts: set[str] = set()
 
-    def has(self, fact: Fact, value: str = "") -> bool:
-        return f"{fact} {value}" in self._lines
+    def __contains__(self, fact: str) -> bool:
+        return fact in self._facts
 
-    def values(self, fact: Fact) -> list[str]:
-        return sorted(line[len(fact) + 1 :] for line in self._lines if line.startswith(f"{fact} "))
+    def starting_with(self, prefix: str) -> list[str]:
+        return [fact for fact in self._facts if fact.startswith(prefix)]
 
-    def add(self, fact: Fact, *values: str) -> None:
-        self._record([f"{fact} {value}" for value in values if not self.has(fact, value)])
+    def add(self, facts: Iterable[str]) -> None:
+        """Append to the log those of the facts that it does not hold yet."""
+        new_facts = [fact for fact in facts if fact not in self._facts]
+        if new_facts:
+            self._append(new_facts)
 
-    def drop(self, fact: Fact, starting_with: str = "") -> None:
-        self._drop(f"{fact} {starting_with}")
+    def remove_starting_with(self, prefix: str) -> None:
+        """Remove all facts that start with the prefix, by appending a `-PREFIX` line to the log."""
+        if self.starting_with(prefix):
+            self._append([f"-{prefix}"])
 
-    def is_first(self, fact: Fact, value: str = "") -> bool:
-        """Adds it, and says whether it was new."""
-        is_new = not self.has(fact, value)
-        self.add(fact, value)
-        return is_new
-
-    def end_turn(self) -> None:
-        self._drop("turn ")
-
-    def _drop(self, prefix: str) -> None:
-        self._record([f"-{prefix}"] if any(line.startswith(prefix) for line in self._lines) else [])
-
-    def _record(self, lines: list[str]) -> None:
+    def _append(self, lines: list[str]) -> None:
+        """Apply log lines to the facts in memory: `-PREFIX` removes the matching facts, and any other line is added."""
         for line in lines:
             if line.startswith("-"):
-                self._lines = {kept for kept in self._lines if not kept.startswith(line[1:])}
+                self._facts.difference_update(self.starting_with(line[1:]))
             elif line:
-                self._lines.add(line)
+                self._facts.add(line)
 
 
-class Session(Facts):
-    """Facts in a file, to which parallel hooks append."""
+class FactFile(FactLog):
+    """A set of facts that is loaded from a file in inbox/sessions/, and appends every change to that file."""
 
-    def __init__(self, store: Store, identifier: str) -> None:
+    def __init__(self, store: Store, name: str) -> None:
         super().__init__()
-        self._folder = store.path("inbox", "sessions")
-        self._path = os.path.join(self._folder, files.safe_name(identifier))
-        self._settled_call = store.path("inbox", "settled-call")
+        self._store = store
+        self._path = store.path("inbox", "sessions", files.safe_name(name))
         with contextlib.suppress(OSError):
-            super()._record((files.read(self._path) or b"").decode(errors="replace").split("\n"))
+            data = files.read(self._path) or b""
+            super()._append(data.decode(errors="replace").split("\n"))
 
-    def _record(self, lines: list[str]) -> None:
-        super()._record(lines)
-        if lines:
-            with contextlib.suppress(OSError):  # A read-only home must not stop delivery.
-                files.append(self._path, "".join(f"{line}\n" for line in lines).encode(errors="replace"), _MAX_BYTES)
-            self._unsettle()  # Any new fact may give that call's next hook something to do.
+    def _append(self, lines: list[str]) -> None:
+        """Apply log lines to the facts in memory, and append the lines to the file."""
+        super()._append(lines)
 
-    def settle(self, call: ToolCall, sources: list[str]) -> None:
-        """Names the one call whose end needs no hook, unless its folder or one of these files changes meanwhile.
+        text = "".join(f"{line}\n" for line in lines)
+        with contextlib.suppress(OSError):  # A read-only home must not stop delivery.
+            files.append(self._path, text.encode(errors="replace"), _MAX_FILE_BYTES)
 
-        hooks/skip.sh reads this, and starts no Python for it.
-        """
-        self._unsettle()
-        if call.id:
-            with contextlib.suppress(OSError):
-                files.append(self._settled_call, os.fsencode("\n".join([call.id, call.cwd, *sources, ""])), _MAX_BYTES)
+        # Any new fact may give the hook after the current tool call something to do.
+        _remove_skip_marker(self._store)
 
-    def _unsettle(self) -> None:
-        with contextlib.suppress(OSError):
-            os.remove(self._settled_call)
 
-    def note_saved(self, identifier: str, outcome: str, effect: Sequence[Difference]) -> None:
-        """The session need not be told what it has just said. With an outcome, the next hook shows the user a line."""
-        self.add("turn saved", identifier)
-        self.add("told", told("", identifier))
+def _skip_marker_path(store: Store) -> str:
+    """Return the path of the file that tells hooks/skip.sh which tool call needs no hook after it."""
+    return store.path("inbox", "settled-call")
+
+
+def _remove_skip_marker(store: Store) -> None:
+    """Delete the marker file that lets the launcher skip the hook after a tool call, so that the hook runs."""
+    with contextlib.suppress(OSError):
+        os.remove(_skip_marker_path(store))
+
+
+class FactSet:
+    """A set of strings, stored in a fact log as one line `NAME VALUE` for each."""
+
+    def __init__(self, log: FactLog, name: str) -> None:
+        self._log = log
+        self._prefix = f"{name} "
+
+    def __contains__(self, value: str) -> bool:
+        return self._prefix + value in self._log
+
+    def __bool__(self) -> bool:
+        return bool(self._log.starting_with(self._prefix))
+
+    def sorted_values(self) -> list[str]:
+        return sorted(fact.removeprefix(self._prefix) for fact in self._log.starting_with(self._prefix))
+
+    def add(self, *values: str) -> None:
+        self._log.add(self._prefix + value for value in values)
+
+    def add_if_new(self, value: str) -> bool:
+        """Add the value to the set, and return True if it was not there before."""
+        is_new = value not in self
+        self.add(value)
+        return is_new
+
+    def replace_if_different(self, value: str) -> bool:
+        """Make the value the set's only member, and return True if that changed the set."""
+        if self.sorted_values() == [value]:
+            return False
+        self.clear()
+        self.add(value)
+        return True
+
+    def remove_starting_with(self, value_prefix: str) -> None:
+        self._log.remove_starting_with(self._prefix + value_prefix)
+
+    def clear(self) -> None:
+        self._log.remove_starting_with(self._prefix)
+
+    def pop_all(self) -> list[str]:
+        """Empty the set, and return the values that it held, sorted."""
+        values = self.sorted_values()
+        self.clear()
+        return values
+
+
+class FactFlag:
+    """A boolean, stored in a fact log as a line that is present or absent."""
+
+    def __init__(self, log: FactLog, name: str) -> None:
+        self._log = log
+        self._fact = f"{name} "
+
+    @property
+    def is_set(self) -> bool:
+        return self._fact in self._log
+
+    def set(self) -> None:
+        self._log.add([self._fact])
+
+    def clear(self) -> None:
+        self._log.remove_starting_with(self._fact)
+
+
+class SaveNotice:
+    """What saving a pattern did. It holds ids and no text, so that a purge before it is shown leaves nothing behind."""
+
+    def __init__(self, pattern_id: str, outcome: str) -> None:
+        self.pattern_id = pattern_id
+        self.outcome = outcome  # such as "reinforced"
+        self.cause_by_rule_id: dict[str, str] = {}  # how it affected other rules: "replaced", "excepted" or "resumed"
+
+
+class PendingSaveNotices:
+    """The saves that the user has yet to see a "Learned" line for.
+
+    Each is stored as `OUTCOME PATTERN_ID`, then a tab and `CAUSE:RULE_ID` for each rule that the save affected.
+    """
+
+    def __init__(self, log: FactLog) -> None:
+        self._encoded_notices = FactSet(log, "news")
+
+    def __bool__(self) -> bool:
+        return bool(self._encoded_notices)
+
+    def add(self, pattern_id: str, outcome: str, effect: Sequence[Difference]) -> None:
+        """Queue a notice for the user that a pattern was saved, with the ids of the other rules that this affected."""
+        causes = [f"{difference.cause}:{difference.id}" for difference in effect if difference.cause]
+        self._encoded_notices.add("\t".join([f"{outcome} {pattern_id}", *dict.fromkeys(causes)]))
+
+    def pop_all(self) -> list[SaveNotice]:
+        """Remove and return the pending notices. A pattern that was saved twice, as after a doubt, gets one notice."""
+        notice_by_id: dict[str, SaveNotice] = {}
+        for encoded_notice in self._encoded_notices.pop_all():
+            save, *encoded_causes = encoded_notice.split("\t")
+            outcome, _, pattern_id = save.partition(" ")
+            notice = notice_by_id.setdefault(pattern_id, SaveNotice(pattern_id, outcome))
+            for encoded_cause in encoded_causes:
+                cause, _, rule_id = encoded_cause.partition(":")
+                notice.cause_by_rule_id[rule_id] = cause
+        return list(notice_by_id.values())
+
+    def move_to(self, destination: PendingSaveNotices) -> None:
+        """Move all pending notices from this queue to another."""
+        destination._encoded_notices.add(*self._encoded_notices.sorted_values())
+        self._encoded_notices.clear()
+
+
+class GuardState:
+    """What guards remember of a session: the latest prompt, the required checks, and the paused calls.
+
+    A `check_id` identifies what one guard `requires`. A `call_identity` is the same whenever a call is repeated.
+    """
+
+    def __init__(self, log: FactLog) -> None:
+        self._log = log
+
+        self._prompt_digests = FactSet(log, "prompt")
+        self._requests = FactSet(log, "asked")
+        self.prompt_is_yes = FactFlag(log, "agreed")
+
+        self._check_results = FactSet(log, "check")  # since the last edit
+        self.permanently_met_check_ids = FactSet(log, "met")  # no edit invalidates these
+        self.due_check_ids = FactSet(log, "turn due")  # this turn has edited their files
+        self._pending_edits = FactSet(log, "turn pending")
+
+        self._paused_calls = FactSet(log, "turn paused")
+        self._allowed_acts = FactSet(log, "turn allowed")
+
+    def end_turn(self) -> None:
+        """Forget every fact in the log that lasts for only one turn. The names of these facts start with `turn`."""
+        self._log.remove_starting_with("turn ")
+
+    def replace_latest_prompt(self, prompt: str) -> None:
+        """Forget what was known of the previous prompt, and store a checksum of the new one, never its text."""
+        self._prompt_digests.clear()
+        self._requests.clear()
+        self.prompt_is_yes.clear()
+        self._prompt_digests.add(digest(prompt))
+
+    @property
+    def has_recorded_prompt(self) -> bool:
+        return bool(self._prompt_digests)
+
+    def is_latest_prompt(self, text: str) -> bool:
+        return digest(text) in self._prompt_digests
+
+    def record_prompt_request(self, phrases: Sequence[str], *, is_command: bool) -> None:
+        """Record that the latest prompt asks for the command, or uses the words, that these phrases make up."""
+        self._requests.add(f"{is_command} {' '.join(phrases)}")
+
+    def has_prompt_request(self, phrases: Sequence[str], *, is_command: bool) -> bool:
+        """True if the latest prompt was recorded as asking for the command or words that these phrases make up."""
+        return f"{is_command} {' '.join(phrases)}" in self._requests
+
+    @property
+    def has_any_check_result(self) -> bool:
+        return bool(self._check_results)
+
+    def has_check_result(self, check_id: str, result: CheckResult) -> bool:
+        return f"{check_id} {result}" in self._check_results
+
+    def add_check_result(self, check_id: str, result: CheckResult) -> None:
+        self._check_results.add(f"{check_id} {result}")
+
+    def clear_check_results(self, check_id: str) -> None:
+        self._check_results.remove_starting_with(check_id)
+
+    def add_pending_edit(self, check_id: str, call_identity: str) -> None:
+        """Record, for this turn, that a tool call is about to edit files that a required check covers."""
+        self._pending_edits.add(check_id + digest(call_identity))
+
+    def has_pending_edit(self, check_id: str, call_identity: str) -> bool:
+        """True if the tool call was recorded, before it ran, as about to edit files that a required check covers."""
+        return check_id + digest(call_identity) in self._pending_edits
+
+    def record_pause_if_new(self, agent: str, pattern_id: str, call_identity: str) -> bool:
+        """Record that a pattern's guard paused an agent's call. Return False if it had already done so in this turn."""
+        return self._paused_calls.add_if_new(f"{agent} {pattern_id} {digest(call_identity)}")
+
+    def allow_acts(self, agent: str, pattern_id: str, acts: list[str]) -> None:
+        """Let the agent do these acts for the rest of the turn without the pattern's guard pausing them."""
+        self._allowed_acts.add(*(f"{agent} {pattern_id} {digest(act)}" for act in acts))
+
+    def are_acts_allowed(self, agent: str, pattern_id: str, acts: list[str]) -> bool:
+        """True if, in this turn, the agent has already overridden the pattern's pause for all of these acts."""
+        return all(f"{agent} {pattern_id} {digest(act)}" in self._allowed_acts for act in acts)
+
+
+class Session:
+    """What hooks remember within one session of an agent. An `agent` is a subagent's id, or "" for the main agent."""
+
+    def __init__(self, store: Store, session_id: str) -> None:
+        self._store = store
+        self._log = log = FactFile(store, session_id)
+
+        self.guard_state = GuardState(log)
+        self.save_notices = PendingSaveNotices(log)
+        self.shown_warnings = FactSet(log, "warned")
+        self.used_pattern_ids = FactSet(log, "used")  # whose use has been counted
+        self.handled_note_paths = FactSet(log, "noted")  # the client's own notes that have been considered for saving
+        self._deliveries = FactSet(log, "told")
+        self._briefs = FactSet(log, "briefed")  # the transcript's size at the last brief, and perhaps "early"
+
+        # These last until the turn ends.
+        self.ids_saved_this_turn = FactSet(log, "turn saved")
+        self.turn_may_change_rules = FactFlag(log, "turn delegated")  # it began with /rules or /curate
+        self.turn_had_save_reminder = FactFlag(log, "turn noted")  # about a note in the client's own memory
+        self._deferred_contexts = FactSet(log, "turn later")
+
+    def end_turn(self) -> None:
+        """Forget every fact of the session that lasts for only one turn."""
+        self._log.remove_starting_with("turn ")
+
+    def was_delivered(self, agent: str, pattern_id: str) -> bool:
+        return f"{agent} {pattern_id}" in self._deliveries
+
+    def mark_delivered(self, agent: str, pattern_ids: list[str]) -> None:
+        self._deliveries.add(*(f"{agent} {pattern_id}" for pattern_id in pattern_ids))
+
+    def forget_delivery(self, agent: str, pattern_id: str) -> None:
+        """Forget that the pattern was sent to the agent, so that it can be sent again."""
+        self._deliveries.remove_starting_with(f"{agent} {pattern_id}")
+
+    def forget_all_deliveries(self, agent: str) -> None:
+        """Forget which patterns were sent to the agent, so that all of them can be sent again."""
+        self._deliveries.remove_starting_with(f"{agent} ")
+
+    def note_saved(self, pattern_id: str, outcome: str, effect: Sequence[Difference]) -> None:
+        """Record that this turn saved a pattern. Unless `outcome` is empty, also queue a notice for the user."""
+        self.ids_saved_this_turn.add(pattern_id)
+        # The main agent need not be sent what it has just saved.
+        self.mark_delivered("", [pattern_id])
         if outcome:
-            caused = dict.fromkeys(f"{other.cause}:{other.id}" for other in effect if other.cause)
-            self.add("news", "\t".join([f"{outcome} {identifier}", *caused]))
+            self.save_notices.add(pattern_id, outcome, effect)
 
-    def prune_others(self) -> None:
-        """Removes the oldest of a sample, so that no one hook pays for a long backlog."""
-        with contextlib.suppress(OSError), os.scandir(self._folder) as found:
-            sample = [one for one, _ in zip(found, range(MAX_SESSIONS + 1), strict=False)]
-            if len(sample) > MAX_SESSIONS:
-                sessions = [one for one in sample if not one.name.startswith("ends-")]
-                for one in sorted(sessions, key=lambda one: one.stat().st_mtime)[:_PRUNED_AT_ONCE]:
-                    os.remove(one.path)
+    def defer_context(self, context: str) -> None:
+        """Keep text for the model until the tool call has run, for a client that takes no context before a call."""
+        self._deferred_contexts.add(json.dumps(context))
+
+    def pop_deferred_context(self) -> str:
+        """Remove and return the text for the model that was kept until after a tool call."""
+        return "\n".join(json.loads(encoded) for encoded in self._deferred_contexts.pop_all())
+
+    def record_brief_sent(self, transcript_bytes: int) -> None:
+        """Record how large the transcript was when the brief was sent, in place of what was known of earlier briefs."""
+        self._briefs.clear()
+        self._briefs.add(str(transcript_bytes))
+
+    @property
+    def transcript_bytes_at_last_brief(self) -> int:
+        sizes = [int(value) for value in self._briefs.sorted_values() if value.isdigit()]
+        return max(sizes, default=0)
+
+    def record_brief_preceded_first_sync(self) -> None:
+        """Record that the last brief was sent before the store's first sync had fetched the rules."""
+        self._briefs.add("early")
+
+    @property
+    def brief_preceded_first_sync(self) -> bool:
+        """True if the last brief was sent before the store's first sync had fetched the rules."""
+        return "early" in self._briefs
+
+    def skip_hook_after_call(self, call: ToolCall, guard_source_paths: list[str]) -> None:
+        """Write the marker file that tells hooks/skip.sh to start no Python for the hook that follows this tool call.
+
+        The marker names a single call. It is void if the call's folder or a guard source file changes meanwhile.
+        """
+        _remove_skip_marker(self._store)
+        if not call.id:
+            return
+
+        marker = "\n".join([call.id, call.cwd, *guard_source_paths, ""])
+        with contextlib.suppress(OSError):
+            files.append(_skip_marker_path(self._store), os.fsencode(marker), _MAX_FILE_BYTES)
+
+    # LATER: use SyncNotices in cli/commands/sync_store.py and ReflectRun in learn/applying.py. Delete these three.
+    def add(self, fact: str, *values: str) -> None:
+        FactSet(self._log, fact).add(*values)
+
+    def values(self, fact: str) -> list[str]:
+        return FactSet(self._log, fact).sorted_values()
+
+    def drop(self, fact: str) -> None:
+        FactSet(self._log, fact).clear()
 
 
-def told(agent: str, identifier: str) -> str:
-    return f"{agent} {identifier}"
+def prune_old_sessions(store: Store) -> None:
+    """Delete a few of the oldest session files, if there are more than MAX_SESSIONS.
+
+    Only a sample of the folder is read, so that no single hook pays for a long backlog.
+    """
+    with contextlib.suppress(OSError), os.scandir(store.path("inbox", "sessions")) as entries:
+        sample = list(islice(entries, MAX_SESSIONS + 1))
+        if len(sample) <= MAX_SESSIONS:
+            return
+
+        session_files = [entry for entry in sample if not entry.name.startswith(_ENDED_RULES_FILE_PREFIX)]
+        session_files.sort(key=lambda entry: entry.stat().st_mtime)
+        for entry in session_files[:_MAX_PRUNED_AT_ONCE]:
+            os.remove(entry.path)
+
+
+class ProjectNotices:
+    """What one project remembers between sessions: which notices are pending, and which the user has already seen."""
+
+    def __init__(self, store: Store) -> None:
+        log = FactFile(store, f"project-{store.project_digest}")
+
+        self.save_notices = PendingSaveNotices(log)  # left over from sessions that have ended
+
+        # Each of these holds a single value.
+        self.reported_fault_log_fingerprint = FactSet(log, "fault")
+        self.reflect_suggestion_day = FactSet(log, "backlog")
+        self._state_at_last_git_check = FactSet(log, "compared")
+
+        # Former names of this project, which the user has been told still hold rules.
+        self.reported_missing_folders = FactSet(log, "warned left")
+        self.reported_former_remotes = FactSet(log, "warned stayed")
+        self.reported_moved_remotes = FactSet(log, "warned moved")
+
+        self._reported_dropped_rules = FactSet(log, "warned dropped")
+
+    def was_dropped_rule_reported(self, rule_id: str, off_reason: str | None) -> bool:
+        """True if the user has been told that the team dropped or replaced the rule, while it was in this state."""
+        return f"{rule_id} {off_reason}" in self._reported_dropped_rules
+
+    def mark_dropped_rule_reported(self, rule_id: str, off_reason: str | None) -> None:
+        self._reported_dropped_rules.add(f"{rule_id} {off_reason}")
+
+    def record_git_check_if_new(self, day: str, branch: str, rules_fingerprint: str, rule_ids: list[str]) -> bool:
+        """Record the state in which git is asked about dropped rules. Return False if it is the same as last time."""
+        return self._state_at_last_git_check.replace_if_different(" ".join([day, branch, rules_fingerprint, *rule_ids]))
+
+
+class UpgradeNotices:
+    """The ids of the rules that an upgrade changed, which the user is told of as a session starts."""
+
+    def __init__(self, store: Store) -> None:
+        log = FactFile(store, "upgrade")
+        self.demoted_ids = FactSet(log, "news")  # now claims, until the user confirms them
+        self.lifted_guard_ids = FactSet(log, "opened")  # a team's exception now lifts their ask or deny guards
+        self.narrowed_guard_ids = FactSet(log, "narrowed")  # their guards now act only in the rule's paths
+        self.reported_narrowed_guard_ids = FactSet(log, "warned")
+
+
+class SyncNotices:
+    """The background syncs that removed rules or guards, which the user is told of as a session starts."""
+
+    def __init__(self, store: Store) -> None:
+        self._removals = FactSet(FactFile(store, "sync"), "news")
+
+    def add_removal(self, change_id: str | None, removed_count: int) -> None:
+        """Queue a notice that a sync, which history lists under this change id, removed so many rules or guards."""
+        self._removals.add(f"{change_id} {removed_count}")
+
+    def pop_removals(self) -> list[tuple[str, int]]:
+        """Remove the pending notices, and return each sync's change id with how many rules or guards it removed."""
+        removals = []
+        for encoded_removal in self._removals.pop_all():
+            change_id, removed_count = encoded_removal.split()
+            removals.append((change_id, int(removed_count)))
+        return removals
+
+
+class ReportedExpiries:
+    """The expired rules that the user has been told of. `status` and the start of a session each keep their own."""
+
+    def __init__(self, store: Store, reporter: Literal["status", "session"]) -> None:
+        self._expiries = FactSet(FactFile(store, _ENDED_RULES_FILE_PREFIX + reporter), "warned")
+
+    def was_reported(self, rule_id: str, limits: str) -> bool:
+        """True if the rule's expiry was reported. With other `limits`, such as a later last day, it is a new expiry."""
+        return f"{rule_id} {limits}" in self._expiries
+
+    def mark_reported(self, rule_id: str, limits: str) -> None:
+        self._expiries.add(f"{rule_id} {limits}")
+
+
+class ReflectRun:
+    """What the pages of one day's /reflect in one project have taught so far."""
+
+    def __init__(self, store: Store, day: str) -> None:
+        self.learned_ids = FactSet(FactFile(store, f"reflect-{day}-{store.project_digest}"), "learned")
 
 
 class Hook:
     """One run of a hook: its event, the store, and what its session remembers."""
 
     def __init__(self, store: Store, event: HookEvent, session: Session | None = None) -> None:
-        self.store, self.event = store, event
+        self.store = store
+        self.event = event
         self.session = session or Session(store, event.session)
 
     @property
     def call(self) -> ToolCall:
-        """Of an event that has one."""
+        """The event's tool call, with the store's folder as its working folder if the client gave none."""
         assert self.event.call
-        return self.event.call if self.event.call.cwd else self.event.call._replace(cwd=self.store.folder)
+        if self.event.call.cwd:
+            return self.event.call
+        return self.event.call._replace(cwd=self.store.folder)
 
-    def has_told(self, identifier: str) -> bool:
-        return self.session.has("told", told(self.event.agent, identifier))
+    @property
+    def is_unattended(self) -> bool:
+        """True if a script, and no person, drives the session."""
+        return bool(self.store.is_scripted(self.event.scripted_by))
 
-    def tell_again(self, identifier: str = "") -> None:
-        """With no id, all that this agent was told."""
-        self.session.drop("told", told(self.event.agent, identifier))
+    def record_usage(
+        self, text: str, *, used_ids: Sequence[str] = (), delivered_ids: Sequence[str] = (), **counts: int | list[str]
+    ) -> None:
+        """Record which patterns this hook used and delivered, and the tokens of the text that it sends to the agent.
 
-    def count(self, used: list[str], delivered: list[str], text: str, **counts: int | list[str]) -> None:
-        """Leaves the counts for the next write. A use counts as an access once in a session."""
+        The statistics, with any further `counts`, are posted to the inbox for the next write to fold in.
+        A pattern's use counts as an access only once in a session.
+        """
         from claude_memory.store import inbox
         from claude_memory.text import plain
 
-        accessed = [identifier for identifier in used if not self.session.has("used", identifier)]
-        self.session.add("used", *accessed)
-        self.session.add("told", *(told(self.event.agent, one) for one in delivered))
-        totals = {"accessed": accessed, "delivered": delivered, "tokens": plain.tokens(text), **counts}
-        if totals := {key: value for key, value in totals.items() if value}:
+        accessed_ids = [pattern_id for pattern_id in used_ids if pattern_id not in self.session.used_pattern_ids]
+        self.session.used_pattern_ids.add(*accessed_ids)
+        self.session.mark_delivered(self.event.agent, list(delivered_ids))
+
+        totals = {"accessed": accessed_ids, "delivered": delivered_ids, "tokens": plain.tokens(text), **counts}
+        nonzero_totals = {name: value for name, value in totals.items() if value}
+        if nonzero_totals:
             with contextlib.suppress(OSError):  # Bookkeeping must not cost the answer.
-                inbox.post(self.store, **totals)
+                inbox.post(self.store, **nonzero_totals)
