@@ -11,114 +11,183 @@ from claude_memory.text import english
 if TYPE_CHECKING:
     from claude_memory.core.transcript import Act
 
-_WITHHOLDS = (
+# Before a phrase, these make it no request: a denial, a condition, a question, or the user's own plan.
+_DECLINING_WORDS_BEFORE = (
     rf"{english.DENIAL}|\b(?:stop|skip|before|until|unless|hold off"
     r"|why|who|when did|did you|have you|should (?:i|we)|i(?:'ll| will| am going to| can)|let me)\b"
 )
-_PUT_OFF = r"\b(?:later|tomorrow|myself|nothing)\b|^\s*(?:not yet|only (?:when|after|if))"
-# After one of these the word is a thing: "the last commit", though not in "make the commit".
-_NAMES_A_THING = r"\b(?:the|this|that|these|those|your|my|last|previous|latest|first|each|every|which|in|of|pre) $"
-_DOES_THE_THING = r"\b(?:make|do|run|open|create|ahead with) the $"
+# After a phrase, these defer it, as in "commit later".
+_DEFERRING_WORDS_AFTER = r"\b(?:later|tomorrow|myself|nothing)\b|^\s*(?:not yet|only (?:when|after|if))"
+# After one of these a word is a noun, as in "the last commit". But "make the commit" is still a request.
+_BEFORE_A_NOUN = r"\b(?:the|this|that|these|those|your|my|last|previous|latest|first|each|every|which|in|of|pre) $"
+_BEFORE_A_REQUESTED_NOUN = r"\b(?:make|do|run|open|create|ahead with) the $"
 # What stands before a command that is ordered, and not merely mentioned.
-_AS_A_VERB = r"(?:^\W*|\b(?:and|also|ok|okay|yes|please|just|now|you|to|let's|run|do a) )`?(?:git )?$"
-_AS_A_PROGRAM = r"(?:^\W*|\b(?:run|use|using|with|via|do|and|please|just) )`?$"
-_BEFORE_AN_OFFER = r"(?is).*\b(?:me to|(?:shall|should|can) (?:i|we))\b"
-_OFFER_CHARACTERS = 600  # at the end of a reply
+_BEFORE_A_GIT_VERB = r"(?:^\W*|\b(?:and|also|ok|okay|yes|please|just|now|you|to|let's|run|do a) )`?(?:git )?$"
+_BEFORE_A_PROGRAM = r"(?:^\W*|\b(?:run|use|using|with|via|do|and|please|just) )`?$"
+# The start of an agent's offer, up to "... me to" or "Shall I".
+_OFFER_OPENING = r"(?is).*\b(?:me to|(?:shall|should|can) (?:i|we))\b"
+# How much of the end of a reply is searched for an offer.
+_OFFER_CHARACTERS = 600
 
 
 class Request(NamedTuple):
-    """Words that a prompt may ask for."""
+    """Something that a prompt may ask for: a command, or the words of a guard's `unless_asked`."""
 
-    phrases: tuple[str, ...]  # that one clause must hold
-    lead_in: str = ""  # an expression for what must stand before one of them
-    then: tuple[str, ...] = ()  # of a bare program: the words that name what the call does with it
+    phrases: tuple[str, ...]  # One clause of the prompt must hold them all.
+    lead_in: str = ""  # for a command: a regular expression for what must stand before one of the phrases
+    subcommands: tuple[str, ...] = ()  # for a bare program: the words that name what the call does with it
 
     @classmethod
     def for_words(cls, words: str) -> Request:
+        """Return the request that a prompt makes by using these words."""
         return cls((words.lower(),))
 
     @classmethod
     def for_command(cls, command: str, then: Iterable[str] = ()) -> Request:
-        """People say "push" for `git push`. But "install" does not ask for `npm install`."""
-        program, *rest = command.lower().split()
-        if program == "git" and rest:
-            return cls(tuple(map(_as_spoken, rest)), _AS_A_VERB)
-        return cls((program, *map(_as_spoken, rest)), _AS_A_PROGRAM, () if rest else tuple(then))
+        """Return the request that a prompt makes by ordering this shell command.
+
+        People say "push" for `git push`, but "install" does not ask for `npm install`. If the command is a bare
+        program, a prompt that names a subcommand must name one of those given.
+        """
+        program, *arguments = command.lower().split()
+        if not arguments:
+            return cls((program,), _BEFORE_A_PROGRAM, tuple(then))
+
+        spoken_arguments = tuple(map(_option_as_words, arguments))
+        if program == "git":
+            return cls(spoken_arguments, _BEFORE_A_GIT_VERB)
+        return cls((program, *spoken_arguments), _BEFORE_A_PROGRAM)
 
     @property
-    def key(self) -> str:
-        """As a session's file holds it."""
-        return f"{bool(self.lead_in)} {' '.join(self.phrases)}"
+    def is_command(self) -> bool:
+        """True if the request is for a shell command, and not for the words of `unless_asked`."""
+        return bool(self.lead_in)
 
 
-def _as_spoken(word: str) -> str:
-    return word[2:].replace("-", " ").rstrip("*") if word.startswith("--") else word
+def _option_as_words(argument: str) -> str:
+    """Return a long option as people say it, such as "no verify" for `--no-verify`. Other arguments stay the same."""
+    if not argument.startswith("--"):
+        return argument
+    return argument.removeprefix("--").replace("-", " ").rstrip("*")
 
 
 class Requests:
-    """Is given a session's acts in order, and keeps what bears on the current turn."""
+    """What the user has said in the current turn. It is given a session's acts in order."""
 
     def __init__(self, acts: Iterable[Act] = ()) -> None:
-        self._texts: list[tuple[str, str]] = []  # the user's words, and the offer that they agree to
-        self._reply = ""
+        self._messages: list[tuple[str, str]] = []  # the user's words, and the agent's offer if they agree to one
+        self._last_reply = ""
         for act in acts:
-            self.take(act)
+            self.add_act(act)
 
-    def take(self, act: Act) -> None:
+    def add_act(self, act: Act) -> None:
+        """Take in a transcript's next act: keep what the user says in this turn, and any offer that they agree to."""
         if act.opens_turn:
-            self._texts = []
-        if act.kind == "replied":
-            self._reply = act.text[-_OFFER_CHARACTERS:]
-        elif act.is_users or act.kind in ("commanded", "approved"):
-            offer = act.question or (self._reply if act.kind == "said" else "")
-            self._texts.append((act.text, offer if english.is_yes(act.text) else ""))
-            self._reply = ""
+            self._messages = []
 
-    def include(self, request: Request) -> bool:
-        """The latest words that name it decide."""
-        for text, offer in reversed(self._texts):
-            if any(_places(clause, request) for clause in _clauses(text, request)):
+        if act.kind == "replied":
+            self._last_reply = act.text[-_OFFER_CHARACTERS:]
+        elif act.is_users or act.kind in ("commanded", "approved"):
+            self._messages.append((act.text, self._offer_accepted_by(act)))
+            self._last_reply = ""
+
+    def _offer_accepted_by(self, act: Act) -> str:
+        """Return the agent's question or last reply if the user's message says yes to it, and otherwise ""."""
+        if not english.is_yes(act.text):
+            return ""
+        if act.question:
+            return act.question
+        if act.kind == "said":
+            return self._last_reply
+        return ""
+
+    def has_request(self, request: Request) -> bool:
+        """True if the user made the request in this turn, or agreed to an offer of it. The latest mention decides."""
+        for text, accepted_offer in reversed(self._messages):
+            is_mentioned = any(_find_phrases(clause, request) for clause in _candidate_clauses(text, request))
+            if is_mentioned:
                 return asks(text, request)
-            offers = [one for one in english.sentences(offer) if "?" in one or re.match(_BEFORE_AN_OFFER, one)]
-            if any(asks(re.sub(_BEFORE_AN_OFFER, "", one), request) for one in offers):
+            if _reply_offers(accepted_offer, request):
                 return True
         return False
 
 
-def asks(prompt: str, request: Request) -> bool:
-    for clause in _clauses(prompt, request):
-        around = [(clause[: found.start()], clause[found.end() :]) for found in _places(clause, request)]
-        wanted = [pair for pair in around if not (re.search(_WITHHOLDS, pair[0]) or re.search(_PUT_OFF, pair[1]))]
-        # In "push without force", one of several phrases is turned down.
-        if (len(request.phrases) == 1 or wanted == around) and any(_orders(request, *pair) for pair in wanted):
+def _reply_offers(reply: str, request: Request) -> bool:
+    """True if a sentence of the agent's reply offers to do what is requested, as in "Shall I push?"."""
+    for sentence in english.sentences(reply):
+        is_offer = "?" in sentence or re.match(_OFFER_OPENING, sentence)
+        if is_offer and asks(re.sub(_OFFER_OPENING, "", sentence), request):
             return True
     return False
 
 
-def _orders(request: Request, before: str, after: str) -> bool:
-    if not request.lead_in:
-        return not re.search(_NAMES_A_THING, before) or bool(re.search(_DOES_THE_THING, before))
+def asks(prompt: str, request: Request) -> bool:
+    """True if some clause of the prompt orders what the request names, without denying or deferring it."""
+    return any(_clause_asks_for(clause, request) for clause in _candidate_clauses(prompt, request))
+
+
+def _clause_asks_for(clause: str, request: Request) -> bool:
+    """True if the clause holds the request's phrases as an order, and does not deny or defer them."""
+    is_ordered = False
+    for match in _find_phrases(clause, request):
+        text_before = clause[: match.start()]
+        text_after = clause[match.end() :]
+        if re.search(_DECLINING_WORDS_BEFORE, text_before) or re.search(_DEFERRING_WORDS_AFTER, text_after):
+            # Turning down one of several phrases, as in "push without force", turns down the whole request.
+            if len(request.phrases) > 1:
+                return False
+        elif not is_ordered:
+            is_ordered = _reads_as_order(request, text_before, text_after)
+    return is_ordered
+
+
+def _reads_as_order(request: Request, text_before: str, text_after: str) -> bool:
+    """True if the text around a phrase of the request makes the phrase an order, and not a mere mention."""
+    if request.is_command:
+        return _allows_subcommand(request, text_before, text_after) and bool(re.search(request.lead_in, text_before))
+    if re.search(_BEFORE_A_NOUN, text_before):
+        return bool(re.search(_BEFORE_A_REQUESTED_NOUN, text_before))
+    return True
+
+
+def _allows_subcommand(request: Request, text_before: str, text_after: str) -> bool:
+    """True if the text around a program's name in a prompt asks for the request's subcommand, or for any use.
+
+    "Run npm audit" asks for no other use of npm, and "npm is broken" for none. "Use npm here" asks for any.
+    """
     from claude_memory.text import terms
 
-    # "Run npm audit" asks for no other use of npm, and "npm is broken" for none. "Use npm here" asks for any.
-    following = "".join(re.findall(r"^ ([a-z]+)", after))
-    is_open = not following or (bool(before.strip(" `")) and not terms.of_query(following))
-    is_that_use = (
-        not request.then or following in request.then or is_open or bool(re.search(r"us(?:e|ing) `?$", before))
-    )
-    return is_that_use and bool(re.search(request.lead_in, before))
+    next_word = re.match(r" ([a-z]+)", text_after)
+    if not request.subcommands or not next_word or next_word[1] in request.subcommands:
+        return True
+
+    starts_clause = not text_before.strip(" `")
+    if not starts_clause and not terms.of_query(next_word[1]):
+        return True  # The next word is a stop word, and so no subcommand.
+    return bool(re.search(r"us(?:e|ing) `?$", text_before))
 
 
-def _clauses(text: str, request: Request) -> list[str]:
+def _candidate_clauses(text: str, request: Request) -> list[str]:
+    """Return the text's clauses in lower case, or [] if the text lacks any word of the request."""
     text = text.lower().replace("’", "'").replace(" so ", ", ")
-    is_there = all(word in text for phrase in request.phrases for word in phrase.split())
-    return english.clauses(text) if is_there else []
+    request_words = " ".join(request.phrases).split()
+    if not all(word in text for word in request_words):
+        return []
+    return english.clauses(text)
 
 
-def _places(clause: str, request: Request) -> list[re.Match[str]]:
-    """Where its phrases stand, if they all do. The "commit" of "auto-commit" is another word."""
+def _find_phrases(clause: str, request: Request) -> list[re.Match[str]]:
+    """Return every match of the request's phrases in the clause, as whole words, or [] if any phrase is missing."""
     if len(request.phrases) > 1:
+        # "force-push" and "push --force" hold both phrases. Spaces of the same length keep the offsets right.
         clause = re.sub(r"(?<=\w)-(?=\w)|--", lambda dashes: " " * len(dashes[0]), clause)
-    spelled = (r"[\s-]+".join(map(re.escape, phrase.split())) for phrase in request.phrases)
-    found = [list(re.finditer(rf"(?<![a-z0-9_-]){one}(?:e?s)?(?![a-z0-9_]|-\w)", clause)) for one in spelled]
-    return [place for places in found for place in places] if all(found) else []
+
+    matches = []
+    for phrase in request.phrases:
+        words = r"[\s-]+".join(map(re.escape, phrase.split()))
+        # A plural counts, but the "commit" of "auto-commit" is another word.
+        phrase_matches = list(re.finditer(rf"(?<![a-z0-9_-]){words}(?:e?s)?(?![a-z0-9_]|-\w)", clause))
+        if not phrase_matches:
+            return []
+        matches += phrase_matches
+    return matches

@@ -1,7 +1,8 @@
-"""The guards of one source, read straight from its file and kept in a small one.
+"""The guard cache: the guards of one patterns file or rules file, kept in a small file that is quick to load.
 
-A guard must answer while a writer holds the lock, the index is rebuilt, or the file is damaged. So this takes no lock,
-needs no SQLite, and falls back on what it last read. Its first line says which calls need the rest.
+A guard must answer while a writer holds the lock, the index is rebuilt, or the source is damaged. So this takes no
+lock, needs no SQLite, and falls back on what it last read. A cache file has three lines: a checksum, a head with the
+triggers, and a body with the records. The body is parsed only for a call that matches a trigger.
 """
 
 from __future__ import annotations
@@ -15,77 +16,113 @@ from functools import cached_property
 from claude_memory.core import files, places
 from claude_memory.core.errors import Busy, Unusable
 from claude_memory.core.places import Source
-from claude_memory.guards.triggers import TriggerKind
-from claude_memory.light_typing import Any
+from claude_memory.light_typing import TYPE_CHECKING, cast
 from claude_memory.store.store import Store
 
-_EMPTY_HEAD: dict[str, Any] = {"triggers": {}, "problem": "", "fingerprint": "absent", "settled": True}
-_EMPTY_BODY: dict[str, Any] = {"records": {}, "ids": [], "globs": {}, "checked": {}, "triggers": {}, "linking": {}}
+if TYPE_CHECKING:
+    from claude_memory.core.models import Pattern
+    from claude_memory.guards.cache_builder import GuardCacheBody, GuardCacheHead
+    from claude_memory.guards.triggers import TriggerKind
+
+_EMPTY_HEAD: GuardCacheHead = {
+    "triggers": {},
+    "problem": "",
+    "may_pass": False,
+    "fingerprint": "absent",
+    "settled": True,
+}
+_EMPTY_BODY: GuardCacheBody = {"records": {}, "ids": [], "globs": {}, "checked": {}, "triggers": {}, "linking": {}}
 
 
 class GuardCache:
+    """The guards of one source file."""
+
     def __init__(self, store: Store, source: Source) -> None:
+        """Load the source file's guard cache, and rebuild it if the source may have changed."""
         self.source = source
-        self._path = store.path("cache", "guards", places.cache_name(f"{zlib.crc32(os.fsencode(source.path)):08x}"))
+        path_checksum = zlib.crc32(os.fsencode(source.path))
+        self._path = store.path("cache", "guards", places.cache_name(f"{path_checksum:08x}"))
+        self._head = _EMPTY_HEAD
+        self._unparsed_body = b""
+
         fingerprint = files.fingerprint(source.path)
-        self._head, self._kept_body = self._load() if fingerprint != "absent" else (_EMPTY_HEAD, b"")
-        self.fingerprint = fingerprint
+        if fingerprint != "absent":
+            self._load_cache_file()
         if self._head["fingerprint"] != fingerprint or not self._head["settled"]:
-            self._read_again()
+            self._rebuild(fingerprint)
 
     @property
     def problem(self) -> str:
-        return str(self._head["problem"])
+        """A message that says what is wrong with the source file, or "" if nothing is."""
+        return self._head["problem"]
 
-    def triggers(self, scope: str, kind: TriggerKind) -> list[str]:
-        """A call of this kind can concern this project's records only if it holds one of these."""
-        return list(self._head["triggers"].get(scope, {}).get(kind, ()))
+    def trigger_texts(self, scope: str, kind: TriggerKind) -> list[str]:
+        """Return the texts of the cached triggers of one kind, for one project or, with the scope "", for all."""
+        return self._head["triggers"].get(scope, {}).get(kind, [])
 
     @cached_property
-    def body(self) -> dict[str, Any]:
-        """What `reading.read` kept.
-
-        By id: the `records` that bear on a guard, their `triggers`, and the ids of those `linking` to each. Then the
-        `ids` of all rules, and prepared `globs`.
-        """
+    def body(self) -> GuardCacheBody:
+        """The cached records and what is derived from them, parsed on first use. It is empty if it is damaged."""
         try:
-            return _EMPTY_BODY | dict(json.loads(self._kept_body or b"{}"))
+            stored_body: GuardCacheBody = json.loads(self._unparsed_body or b"{}")
         except ValueError:
             return _EMPTY_BODY
+        return _EMPTY_BODY | stored_body
 
-    def rules(self, ids: list[str]) -> dict[str, Any]:
-        """Those of these that a rules file holds. Of a rule that has nothing but its words, only the id is kept."""
-        records, held = self.body["records"], set(self.body["ids"])
-        return {key: records.get(key) or {"id": key, "pattern": "", "active": True} for key in ids if key in held}
+    def rules_by_id(self, rule_ids: list[str]) -> dict[str, Pattern]:
+        """Return the records of those of these rules that the rules file holds.
+
+        A rule that has nothing but its text is cached only as an id, so a blank active record stands in for it.
+        """
+        ids_in_file = set(self.body["ids"])
+        rules: dict[str, Pattern] = {}
+        for rule_id in rule_ids:
+            if rule_id in ids_in_file:
+                blank_record = cast("Pattern", {"id": rule_id, "pattern": "", "active": True})
+                rules[rule_id] = self.body["records"].get(rule_id) or blank_record
+        return rules
+
+    def linked_ids(self, rule_id: str) -> list[str]:
+        """Return the ids of this file's records that link to the rule, then those of the rules that it supersedes."""
+        linking_ids = self.body["linking"].get(rule_id, [])
+        record = self.body["records"].get(rule_id)
+        if not record:
+            return linking_ids
+        return [*linking_ids, *record.get("supersedes", ())]
 
     def preload_globs(self) -> None:
+        """Give the glob matcher the cached translations of the guards' globs, so that it imports no glob library."""
         if self.body["globs"]:
             from claude_memory.text import globs
 
             globs.preload(self.body["globs"])
 
-    def _load(self) -> tuple[dict[str, Any], bytes]:
-        try:
-            crc, head, body = (files.read(self._path) or b"").split(b"\n", 2)
-            if int(crc) == zlib.crc32(body, zlib.crc32(head)):
-                return json.loads(head), body
-        except (ValueError, OSError, Unusable):
-            pass
-        return _EMPTY_HEAD, b""
+    def _load_cache_file(self) -> None:
+        """Load the cache file's head and unparsed body, unless the file is missing or fails its checksum."""
+        with contextlib.suppress(ValueError, OSError, Unusable):
+            data = files.read(self._path) or b""
+            checksum_line, head_line, body_line = data.split(b"\n", 2)
+            if int(checksum_line) == _checksum_of_lines(head_line, body_line):
+                self._head = json.loads(head_line)
+                self._unparsed_body = body_line
 
-    def _read_again(self) -> None:
-        from claude_memory.guards import reading
+    def _rebuild(self, source_fingerprint: str) -> None:
+        """Read the guards from the source file again, and write the cache file."""
+        from claude_memory.guards import cache_builder
 
-        settled = files.is_settled(self.fingerprint)
-        head, self.body = reading.read(self.source, self.body)
-        # A file that could not be opened is tried again, though it has not changed.
-        self._head = head | {"fingerprint": self.fingerprint, "settled": settled and not head["may_pass"]}
-        head_line, body = files.json_line(self._head), files.json_line(self.body)
-        files.keep(self._path, b"%d\n%b\n%b" % (zlib.crc32(body, zlib.crc32(head_line)), head_line, body))
+        self._head, self.body = cache_builder.build_cache(self.source, source_fingerprint, previous_body=self.body)
+
+        head_line = files.json_line(self._head)
+        body_line = files.json_line(self.body)
+        files.keep(self._path, b"%d\n%b\n%b" % (_checksum_of_lines(head_line, body_line), head_line, body_line))
+
+
+def _checksum_of_lines(head_line: bytes, body_line: bytes) -> int:
+    return zlib.crc32(body_line, zlib.crc32(head_line))
 
 
 def refresh(store: Store) -> None:
-    """Reads the guards that were just written, to have them as the last good ones should a file be damaged next."""
+    """Rebuild the guard caches of the files that just got new guards, to have those to fall back on after damage."""
     with contextlib.suppress(Busy), store:
         for source in set(store.with_new_guards):
             GuardCache(store, source)

@@ -1,4 +1,4 @@
-"""Where one command of a line acts: in the folder in which it runs, and on the places that it names."""
+"""Where one command of a shell line acts: in the folder in which it runs, and on the paths that it names."""
 
 import os
 import re
@@ -12,128 +12,213 @@ from claude_memory.guards.shell.line import joined
 from claude_memory.guards.shell.spellings import FOLDER_OPTIONS
 from claude_memory.text import globs
 
-_FILLED_IN_LATER = r"\$[\w{(@*]|`|\{\}|\{[^\s\"']*,[^\s\"']*\}"
+# What only the shell or `find` can fill in: a variable or `$(...)`, a backtick, `{}`, or a list such as `{a,b}`.
+_SHELL_EXPANSION = r"\$[\w{(@*]|`|\{\}|\{[^\s\"']*,[^\s\"']*\}"
+# `..`, or an item of a list that starts with `/`, `~` or a variable.
+_EXPANSION_LEAVING_FOLDER = r"\.\.|[{,][/~$]"
 
 
 class CommandPlace:
-    def __init__(self, found: Invocation, line: Command, cwd: str, scene: Scene) -> None:
-        self._found, self._line, self._scene = found, line, scene
-        place = _expanded(found.place)
-        self._is_folder_known = not set(place) & set("$`")
-        self._folder = os.path.join(cwd, place if self._is_folder_known else "")
+    """Tells whether one command of a shell line acts in a project, or within a rule's reach."""
 
-    def is_in_project(self, is_firm: bool) -> bool:
-        """Whether it runs in the project, or names a path of it. Only a throwaway repository escapes a firm guard."""
-        also_scratch = is_firm and not self._is_in_a_new_repository()
-        if (also_scratch or not self._is_in_a_new_folder()) and self._scene.governs(self._folder, also_scratch):
-            return True
-        named = [one for one in map(_expanded, self._found.act.operands) if self._is_folder_known or os.path.isabs(one)]
-        paths = (os.path.join(self._folder, one) for one in named)
-        return self._scene.is_own and any(self._scene.names(path, only_inside=True) for path in paths)
+    def __init__(self, invocation: Invocation, line: Command, cwd: str, context: Scene) -> None:
+        self._invocation = invocation
+        self._line = line
+        self._context = context
 
-    def is_in(self, reach: Reach) -> bool:
-        """For a pause, which goes by what is named below its folder, as in `npm --prefix legacy`."""
-        named = [one for before, one in pairwise(["", *self._words()]) if "/" in one or before[:1] == "-"]
-        below = [one for one in self._existing(named) if projects.is_within(one, self._folder)]
-        places = below or [self._folder]
-        return self._scene.reaches(reach, *places) or self._leaves_a_hole(reach, places)
+        written_folder = _expand_home_and_pwd(invocation.place)
+        self._is_folder_known = "$" not in written_folder and "`" not in written_folder
+        if not self._is_folder_known:
+            written_folder = ""
+        self._folder = os.path.join(cwd, written_folder)
+
+    def is_in_project(self, *, is_strict_guard: bool) -> bool:
+        """True if the command runs in the project, or names a path in it.
+
+        For an ask or deny guard a temporary folder counts too, unless the same line made a new repository there.
+        """
+        include_scratch = is_strict_guard and not self._runs_in_new_repository()
+        if include_scratch or not self._runs_in_mktemp_folder():
+            if self._context.project_guards_apply_in(self._folder, include_scratch=include_scratch):
+                return True
+        if not self._context.is_call_project:
+            return False
+
+        operands = [_expand_home_and_pwd(operand) for operand in self._invocation.act.operands]
+        if not self._is_folder_known:
+            operands = [operand for operand in operands if os.path.isabs(operand)]
+        return any(self._context.paths_in_project(os.path.join(self._folder, operand)) for operand in operands)
+
+    def mainly_acts_in(self, reach: Reach) -> bool:
+        """True if the reach covers the subfolders that the command names or, with none, the folder in which it runs.
+
+        This is the test for a pause or remind guard. `npm --prefix legacy test` acts in legacy/.
+        """
+        arguments = pairwise(["", *self._arguments()])
+        possible_paths = [word for previous_word, word in arguments if "/" in word or previous_word.startswith("-")]
+        existing_paths = self._existing_project_paths(possible_paths)
+        subfolders = [path for path in existing_paths if projects.is_within(path, self._folder)]
+
+        folders = subfolders or [self._folder]
+        return self._context.reach_covers_any(reach, folders) or self._reaches_out_of_hole(reach, folders)
 
     def touches(self, reach: Reach) -> bool:
-        """For an ask or a deny, which holds if its folder, or anything that it names, has a part of the reach."""
-        named = self._words()
+        """True if the command's folder, or any path that it names, overlaps the reach.
+
+        This is the test for an ask or deny guard.
+        """
+        arguments = self._arguments()
         if not self._is_folder_known:
-            return self._takes_in(reach, [one for one in named if os.path.isabs(one)])
-        if self._scene.reaches(reach, self._folder):
-            return not self._points_only_into_holes(reach)
-        return self._takes_in(reach, named) or self._leaves_a_hole(reach, [self._folder])
+            return self._any_path_overlaps(reach, [word for word in arguments if os.path.isabs(word)])
+        if self._context.reach_covers_any(reach, [self._folder]):
+            return not self._names_only_paths_in_holes(reach)
+        return self._any_path_overlaps(reach, arguments) or self._reaches_out_of_hole(reach, [self._folder])
 
-    def _leaves_a_hole(self, reach: Reach, places: list[str]) -> bool:
-        """Whether only a hole excuses these places, and the command also names a place outside the holes."""
-        if not self._scene.reaches(reach.without_holes(), *places):
-            return False
-        holes_alone = reach._replace(paths=globs.excluding(reach.paths))
-        searched = list(map(_expanded, self._found.prefix)) if "find" in self._found.prefix else []
-        named = [word for word in (*searched, *self._words()) if word not in self._found.messages and _is_a_path(word)]
-        return self._scene.reaches(holes_alone, *map(self._place_of, named))
+    def may_touch_after_expansion(self, reach: Reach) -> bool:
+        """True if the command may act within the reach once the shell has expanded its variables and lists.
 
-    def _points_only_into_holes(self, reach: Reach) -> bool:
-        """From outside them, as in `rm -rf scratch/old`. Any word that is no path into a hole leaves it in doubt."""
-        act = self._found.act
-        folders = [_expanded(value) for name in FOLDER_OPTIONS for value in act.options.get(name, ()) if value]
-        operands = list(map(_expanded, act.operands))
-        if not reach.holes or not (folders or operands) or "xargs" in self._found.prefix:
+        `web/$NAME` is taken to stay in web/.
+        """
+        messages = self._invocation.messages
+        expandable = [word for word in self._arguments() if re.search(_SHELL_EXPANSION, word) and word not in messages]
+        if not self._is_folder_known or any(word.startswith(("$", "`")) for word in expandable):
+            return True
+
+        is_covered_but_for_holes = self._context.reach_covers_any(reach.without_holes(), [self._folder])
+        if is_covered_but_for_holes and self._may_leave_its_folder(expandable):
+            return True
+
+        folders = []
+        for word in expandable:
+            literal_start = re.split(_SHELL_EXPANSION, word)[0]
+            folders.append(os.path.dirname(literal_start) or ".")
+        if "xargs" in self._invocation.prefix:
+            folders.append(".")
+        return self._any_path_overlaps(reach, folders)
+
+    def _reaches_out_of_hole(self, reach: Reach, folders: list[str]) -> bool:
+        """True if the reach would cover these folders but for its holes, and the command names a path in no hole."""
+        if not self._context.reach_covers_any(reach.without_holes(), folders):
             return False
-        if any(re.search(_FILLED_IN_LATER, word) for word in self._words()):
+
+        words = self._arguments()
+        if "find" in self._invocation.prefix:
+            # The paths that `find` searches stand before the command that it runs.
+            words = [*map(_expand_home_and_pwd, self._invocation.prefix), *words]
+        messages = self._invocation.messages
+        named_paths = [self._real_path(word) for word in words if word not in messages and _looks_like_path(word)]
+
+        everywhere_but_holes = reach._replace(paths=globs.excluding(reach.paths))
+        return self._context.reach_covers_any(everywhere_but_holes, named_paths)
+
+    def _names_only_paths_in_holes(self, reach: Reach) -> bool:
+        """True if all that the command acts on surely lies in the reach's holes, as in `rm -rf scratch/old`.
+
+        Any word that is not a path into a hole leaves that in doubt.
+        """
+        act = self._invocation.act
+        if not reach.holes or "xargs" in self._invocation.prefix:
             return False
-        if not all("/" in word for word in operands):
+
+        folders = []
+        for option in FOLDER_OPTIONS:
+            folders += [_expand_home_and_pwd(value) for value in act.options.get(option, ()) if value]
+        operands = [_expand_home_and_pwd(operand) for operand in act.operands]
+        if not folders and not operands:
+            return False
+
+        arguments = self._arguments()
+        if any(re.search(_SHELL_EXPANSION, word) for word in arguments):
+            return False
+        if not all("/" in operand for operand in operands):
             return False
         # After a subcommand, a word with a slash may be a branch or an image.
-        if " " in act.name and len(self._existing(operands)) < len(operands):
+        has_subcommand = " " in act.name
+        if has_subcommand and len(self._existing_project_paths(operands)) < len(operands):
             return False
-        named = [*folders, *operands, *filter(_is_a_path, self._words())]
-        holes_alone = reach._replace(paths=[])
-        return not self._scene.reaches(holes_alone, *map(self._place_of, named))
 
-    def _place_of(self, word: str) -> str:
+        path_words = [*folders, *operands, *filter(_looks_like_path, arguments)]
+        everywhere_but_holes = reach._replace(paths=[])
+        return not self._context.reach_covers_any(everywhere_but_holes, [self._real_path(word) for word in path_words])
+
+    def _may_leave_its_folder(self, expandable_words: list[str]) -> bool:
+        """True if the command may act outside its folder: by `xargs`, `~-`, a list like `{a,~/b}` or a failed `cd`."""
+        if "xargs" in self._invocation.prefix or any(word.startswith("~") for word in self._arguments()):
+            return True
+        if any(re.search(_EXPANSION_LEAVING_FOLDER, word) for word in expandable_words):
+            return True
+        # The `cd` to a missing folder fails, and the command runs anyway unless `&&` comes before it.
+        return not os.path.isdir(self._folder) and not self._invocation.after
+
+    def _any_path_overlaps(self, reach: Reach, words: list[str]) -> bool:
+        """True if any of the words, read as a path, contains a part of the reach or lies within the reach."""
+        root = os.path.realpath(self._context.root or self._folder)
+        if any(reach.lies_under(self._real_path(word), root) for word in words):
+            return True
+        return self._context.reach_covers_any(reach, self._existing_project_paths(words))
+
+    def _arguments(self) -> list[str]:
+        """Return the command's non-empty arguments, with `-option=value` split in two and $HOME and $PWD expanded."""
+        arguments = []
+        for word in self._invocation.words[1:]:
+            if word.startswith("-"):
+                arguments += word.split("=", 1)
+            else:
+                arguments.append(word)
+        return [_expand_home_and_pwd(argument) for argument in arguments if argument]
+
+    def _real_path(self, word: str) -> str:
+        """Return the real, absolute path that a word names from the folder in which the command runs."""
         return os.path.realpath(os.path.join(self._folder, word))
 
-    def may_touch(self, reach: Reach) -> bool:
-        """Once the shell has filled in its variables and lists. `web/$NAME` is taken to stay in `web/`."""
-        messages = self._found.messages
-        open_ended = [one for one in self._words() if re.search(_FILLED_IN_LATER, one) and one not in messages]
-        if not self._is_folder_known or any(one[0] in "$`" for one in open_ended):
+    def _existing_project_paths(self, words: list[str]) -> list[str]:
+        """Return the paths that the words name, up to any wildcard, if they exist and lie in the project."""
+        paths = []
+        for word in words:
+            path = os.path.normpath(os.path.join(self._folder, globs.before_wildcards(word)))
+            if os.path.exists(path) and self._context.paths_in_project(path):
+                paths.append(path)
+        return paths
+
+    def _runs_in_mktemp_folder(self) -> bool:
+        """True if the command runs in a folder that the same line makes, as in `d=$(mktemp -d); cd $d; ...`."""
+        written_folder = self._invocation.place
+        if "mktemp" in written_folder:
             return True
-        if self._scene.reaches(reach.without_holes(), self._folder) and self._may_leave_its_folder(open_ended):
-            return True
-        folders = [os.path.dirname(re.split(_FILLED_IN_LATER, one)[0]) or "." for one in open_ended]
-        return self._takes_in(reach, folders + (["."] if "xargs" in self._found.prefix else []))
 
-    def _may_leave_its_folder(self, open_ended: list[str]) -> bool:
-        """By its input, by a list such as `{a,~/b}`, by `~-`, or because a `cd` before it fails."""
-        if "xargs" in self._found.prefix or any(word.startswith("~") for word in self._words()):
-            return True
-        if any(re.search(r"\.\.|[{,][/~$]", word) for word in open_ended):
-            return True
-        return not os.path.isdir(self._folder) and not self._found.after
+        variable = re.match(r"\$\{?(\w+)", written_folder)
+        variable_name = variable[1] if variable else "-"  # No variable has this name.
+        return bool(re.search(rf"\b{variable_name}=\"?[$`]\(?mktemp", self._line.text))
 
-    def _takes_in(self, reach: Reach, named: list[str]) -> bool:
-        root = os.path.realpath(self._scene.root or self._folder)
-        is_around = any(reach.lies_under(os.path.realpath(os.path.join(self._folder, one)), root) for one in named)
-        return is_around or self._scene.reaches(reach, *self._existing(named))
-
-    def _words(self) -> list[str]:
-        words = self._found.words[1:]
-        parts = (part for word in words for part in (word.split("=", 1) if word[:1] == "-" else [word]))
-        return [_expanded(part) for part in parts if part]
-
-    def _existing(self, named: list[str]) -> list[str]:
-        paths = (os.path.normpath(os.path.join(self._folder, globs.before_wildcards(one))) for one in named)
-        return [path for path in paths if os.path.exists(path) and self._scene.names(path, only_inside=True)]
-
-    def _is_in_a_new_folder(self) -> bool:
-        variable = "".join(re.findall(r"^\$\{?(\w+)", self._found.place)) or "-"
-        return "mktemp" in self._found.place or bool(re.search(rf"\b{variable}=\"?[$`]\(?mktemp", self._line.text))
-
-    def _is_in_a_new_repository(self) -> bool:
-        """One that the same line has made, and so is not on disk yet."""
-        runs = (one for name in ("git init", "git clone") for one in self._line.running(name))
-        made = [_repository_made_by(one) for one in runs if one.position < self._found.position]
-        return any(projects.is_within(os.path.normpath(self._found.place), os.path.normpath(one)) for one in made)
+    def _runs_in_new_repository(self) -> bool:
+        """True if the command runs in a repository that a `git init` or `git clone` earlier in the line creates."""
+        folder = os.path.normpath(self._invocation.place)
+        for git_run in (*self._line.running("git init"), *self._line.running("git clone")):
+            if git_run.position >= self._invocation.position:
+                continue
+            if projects.is_within(folder, os.path.normpath(_repository_created_by(git_run))):
+                return True
+        return False
 
 
-def _repository_made_by(run: Invocation) -> str:
-    named = run.act.operands or ["."]
-    if run.act.name == "git clone" and not named[1:]:
-        return joined(run.place, os.path.basename(named[0].rstrip("/")).removesuffix(".git"))
-    return joined(run.place, named[-1])
+def _repository_created_by(git_run: Invocation) -> str:
+    """Return the folder of the repository that a `git init` or `git clone` creates."""
+    operands = git_run.act.operands or ["."]
+    if git_run.act.name == "git clone" and len(operands) == 1:
+        url = operands[0].rstrip("/")
+        return joined(git_run.place, os.path.basename(url).removesuffix(".git"))
+    return joined(git_run.place, operands[-1])
 
 
-def _expanded(word: str) -> str:
-    return os.path.expanduser(re.sub(r"^\$\{?HOME\b\}?", "~", re.sub(r"^\$\{?PWD\b\}?", ".", word)))
+def _expand_home_and_pwd(word: str) -> str:
+    """Return the word with a leading `~` or `$HOME` replaced by the home folder, and a leading `$PWD` by `.`."""
+    word = re.sub(r"^\$\{?PWD\b\}?", ".", word)
+    word = re.sub(r"^\$\{?HOME\b\}?", "~", word)
+    return os.path.expanduser(word)
 
 
-def _is_a_path(word: str) -> bool:
-    """Whether it could lead out of the folder in which the command runs."""
+def _looks_like_path(word: str) -> bool:
+    """True if the word is `..` or has a slash, and so may lead to another folder. URLs and /dev/null don't count."""
     if "://" in word or word == os.devnull:
         return False
     return "/" in word or os.sep in word or word == ".."

@@ -1,82 +1,132 @@
-"""A guard in words, and as options."""
+"""Describes a guard's fields: as a sentence for the user, and as command-line options."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
 from claude_memory.core.memory import listed
-from claude_memory.guards.triggers import is_consulting
+from claude_memory.guards.triggers import is_tool_requirement
 from claude_memory.text import globs, plain
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
 
-_VERBS = {"deny": "Blocks", "ask": "Asks before", "pause": "Pauses before", "remind": "Reminds the agent on"}
+_VERB_BY_MODE = {"deny": "Blocks", "ask": "Asks before", "pause": "Pauses before", "remind": "Reminds the agent on"}
 
 
 def describe(guard: Guard, by_example: bool = False) -> str:
-    """`by_example` gives one of its own tests in place of a regular expression, which few can read at a glance."""
-    example = guard.get("stops", [])[:1] if by_example and guard.keys() & {"content", "lacks"} else []
-    parts = [_subject(guard)]
+    """Return a sentence that says what the guard does, such as "Blocks running `git push` on the branch `main`."
+
+    `by_example` shows an example that the guard stops in place of its regular expressions, which few read at a glance.
+    """
+    phrases = [_describe_action(guard)]
     if guard.get("unless"):
-        parts.append(f"without {_either(guard['unless'])}")
-    parts += [f"in cases such as `{on_one_line(one)}`" for one in example]
-    if "content" in guard and not example:
-        parts.append(f"with text that matches `{guard['content']}`")
-    if "lacks" in guard and not example:
-        parts.append(f"with no text that matches `{guard['lacks']}`")
+        phrases.append(f"without {_format_alternatives(guard['unless'])}")
+    phrases += _describe_text_conditions(guard, by_example=by_example)
     if guard.get("branch"):
-        parts.append(f"on the branch {_either(guard['branch'])}")
-    if required := listed(guard.get("requires")):
-        passed = "passed once" if guard.get("once") else "passed since the last edit"
-        parts.append(f"until {_either(required)} has {'been used' if all(map(is_consulting, required)) else passed}")
-    unless_asked = f", unless the user asks with {_either(guard['unless_asked'])}" if guard.get("unless_asked") else ""
-    return f"{' '.join(parts)}{unless_asked}."
+        phrases.append(f"on the branch {_format_alternatives(guard['branch'])}")
+    if listed(guard.get("requires")):
+        phrases.append(_describe_requirement(guard))
+
+    sentence = " ".join(phrases)
+    if guard.get("unless_asked"):
+        sentence += f", unless the user asks with {_format_alternatives(guard['unless_asked'])}"
+    return f"{sentence}."
 
 
-def examples(guard: Guard) -> list[str]:
-    """A line for each of its own tests."""
-    labelled = (("Stops", guard.get("stops", ())), ("Allows", guard.get("allows", ())))
-    return [f"{label}: {on_one_line(one)}" for label, some in labelled for one in some]
+def _describe_action(guard: Guard) -> str:
+    """Return the start of a guard's description: its mode and what it watches, such as "Blocks running `pip`"."""
+    verb = _VERB_BY_MODE[guard["mode"]]
+    paths = _describe_paths(guard.get("paths", []))
 
-
-def on_one_line(example: str) -> str:
-    return plain.line(example.replace("\n", " ↵ "), 200)
-
-
-def _subject(guard: Guard) -> str:
-    verb, paths = _VERBS[guard["mode"]], _paths(guard.get("paths", []))
     if guard.get("command"):
-        return f"{verb} running {_either(guard['command'])}"
+        return f"{verb} running {_format_alternatives(guard['command'])}"
+
     if guard.get("tool"):
-        return f"{verb} using {_either(guard['tool'])}" + (f" on {paths}" if paths else "")
+        action = f"{verb} using {_format_alternatives(guard['tool'])}"
+        if paths:
+            return f"{action} on {paths}"
+        return action
+
     if guard.get("on"):
-        edited = (
-            f" that {'created' if guard.get('new_files') else 'edited'} {paths or 'a file'}"
-            if "requires" in guard
-            else ""
-        )
-        return f"Sends the agent back, once, from ending a turn{edited}"
-    return f"{verb} {'creating' if guard.get('new_files') else 'writing to'} {paths or 'any file'}"
+        action = "Sends the agent back, once, from ending a turn"
+        if "requires" not in guard:
+            return action
+        if guard.get("new_files"):
+            return f"{action} that created {paths or 'a file'}"
+        return f"{action} that edited {paths or 'a file'}"
+
+    if guard.get("new_files"):
+        return f"{verb} creating {paths or 'any file'}"
+    return f"{verb} writing to {paths or 'any file'}"
 
 
-def _paths(given: list[str]) -> str:
-    excluded = _either([glob[1:] for glob in given if glob.startswith("!")])
-    wanted = _either(globs.including(given))
-    return f"{wanted or 'any file'} but {excluded}" if excluded else wanted
+def _describe_text_conditions(guard: Guard, *, by_example: bool) -> list[str]:
+    """Return phrases for the guard's `content` and `lacks`: the expressions, or else an example that it stops."""
+    has_regex = "content" in guard or "lacks" in guard
+    if by_example and has_regex and guard.get("stops"):
+        return [f"in cases such as `{example_on_one_line(guard['stops'][0])}`"]
+
+    phrases = []
+    if "content" in guard:
+        phrases.append(f"with text that matches `{guard['content']}`")
+    if "lacks" in guard:
+        phrases.append(f"with no text that matches `{guard['lacks']}`")
+    return phrases
 
 
-def _either(values: str | list[str] | None) -> str:
+def _describe_requirement(guard: Guard) -> str:
+    """Return a phrase for the guard's `requires`, such as "until `pytest` has passed since the last edit"."""
+    requirements = listed(guard["requires"])
+    if all(is_tool_requirement(requirement) for requirement in requirements):
+        condition = "been used"
+    elif guard.get("once"):
+        condition = "passed once"
+    else:
+        condition = "passed since the last edit"
+    return f"until {_format_alternatives(requirements)} has {condition}"
+
+
+def _describe_paths(path_globs: list[str]) -> str:
+    """Return path globs in words, such as "`src/` but `src/old/`", or "" if there are none."""
+    included = _format_alternatives(globs.including(path_globs))
+    excluded = _format_alternatives([glob.removeprefix("!") for glob in path_globs if glob.startswith("!")])
+    if not excluded:
+        return included
+    return f"{included or 'any file'} but {excluded}"
+
+
+def _format_alternatives(values: str | list[str]) -> str:
+    """Return one value or several, each in backticks, joined by "or"."""
     return " or ".join(f"`{value}`" for value in listed(values))
 
 
+def examples(guard: Guard) -> list[str]:
+    """Return a "Stops: ..." or "Allows: ..." line for each of the guard's examples."""
+    lines = [f"Stops: {example_on_one_line(example)}" for example in guard.get("stops", ())]
+    lines += [f"Allows: {example_on_one_line(example)}" for example in guard.get("allows", ())]
+    return lines
+
+
+def example_on_one_line(example: str) -> str:
+    """Return a guard's example cut to 200 characters, with each line break shown as an arrow."""
+    return plain.line(example.replace("\n", " ↵ "), 200)
+
+
 def options(guard: Guard) -> list[str]:
-    """What `claude-memory guard ID` takes to set it."""
-    found = []
-    for name, value in guard.items():
-        option = "--path" if name == "paths" else f"--{name.replace('_', '-')}"
+    """Return the command-line options with which `claude-memory guard ID` sets this guard."""
+    arguments = []
+    for field, value in guard.items():
+        if field == "mode" and value == "remind":
+            continue  # It is the default.
+
+        if field == "paths":
+            option = "--path"
+        else:
+            option = f"--{field.replace('_', '-')}"
+
         if value is True:
-            found.append(option)
-        elif isinstance(value, str | list) and (name, value) != ("mode", "remind"):
-            found += [f"{option}={one}" for one in listed(value)]
-    return found
+            arguments.append(option)
+        elif isinstance(value, str | list):
+            arguments += [f"{option}={item}" for item in listed(value)]
+    return arguments

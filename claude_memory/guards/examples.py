@@ -8,105 +8,157 @@ from claude_memory.core.events import ToolCall
 from claude_memory.core.memory import listed
 from claude_memory.core.models import Guard
 from claude_memory.guards import describing
-from claude_memory.guards.content import has_expression
+from claude_memory.guards.content import has_regex
 from claude_memory.guards.judge import Judge, Verdict
 from claude_memory.guards.scene import Scene
 from claude_memory.guards.shell.command import Command
 
-_ROOT = os.path.abspath("/project")
-_BODY = " -m 'The total was rounded twice, and so it was a cent out on long orders.'"
+_PROJECT_ROOT = os.path.abspath("/project")
+_ORDINARY_COMMIT_BODY = " -m 'The total was rounded twice, and so it was a cent out on long orders.'"
+_MAX_TEXTS_SHOWN = 10
 
 
 class _EmptyProject(Scene):
+    """A project with no files, in which examples are judged."""
+
     def exists(self, path: str) -> bool:
+        """False, since the project has no files."""
         return False
 
     def text(self, path: str) -> str:
+        """Return "", since the project has no files."""
         return ""
 
 
 def failures(guard: Guard) -> Iterator[str]:
-    """A sentence for each example that the guard gets wrong, which says what was compared with what."""
-    for must_stop, examples in ((True, guard.get("stops", ())), (False, guard.get("allows", ()))):
-        for example in examples:
-            try:
-                verdict = _verdict(guard, example)
-            except TimeoutError:
-                verdict = Verdict.UNDECIDED
-            if verdict is Verdict.UNDECIDED:
-                yield f"It timed out on {_quoted(example)}."
-            elif must_stop != (verdict >= Verdict.UNPROVEN):
-                wrong = "must stop {}, but lets it through" if must_stop else "must allow {}, but stops it"
-                yield f"It {wrong.format(_quoted(example))}: {_comparison(guard, example)}."
+    """Yield a sentence for each of the guard's own examples that it gets wrong or times out on."""
+    examples = [(example, True) for example in guard.get("stops", ())]
+    examples += [(example, False) for example in guard.get("allows", ())]
+
+    for example, must_stop in examples:
+        try:
+            verdict = _judge_example(guard, example)
+        except TimeoutError:
+            verdict = Verdict.UNDECIDED
+
+        is_stopped = verdict >= Verdict.CHECK_UNPROVEN
+        if verdict is Verdict.UNDECIDED:
+            yield f"It timed out on {_as_code(example)}."
+        elif must_stop and not is_stopped:
+            yield f"It must stop {_as_code(example)}, but lets it through: {_explain_comparison(guard, example)}."
+        elif is_stopped and not must_stop:
+            yield f"It must allow {_as_code(example)}, but stops it: {_explain_comparison(guard, example)}."
 
 
-def trips_on_a_body(guard: Guard) -> bool:
-    """Whether a guard whose breaches are all in subjects stops a good commit once it has a body, by its `^`."""
+def wrongly_matches_commit_body(guard: Guard) -> bool:
+    """True if a guard that is meant for commit subjects would stop a good commit for a line of its body.
+
+    That happens when `content` starts with `^`, which matches at every line.
+    """
     if not guard.get("content", "").startswith("^"):
         return False
-    on_subject: Guard = guard | {"content": r"\A" + guard["content"][1:]}
+    subject_only_guard: Guard = guard | {"content": r"\A" + guard["content"].removeprefix("^")}
 
-    def is_for_its_body(example: str) -> bool:
-        return _verdict(guard, example) > _verdict(on_subject, example)
+    def is_stopped_only_for_body(commit_command: str) -> bool:
+        return _judge_example(guard, commit_command) > _judge_example(subject_only_guard, commit_command)
 
-    commits = [one for one in guard.get("allows", ()) if Command(one).running("git commit")]
-    trips = any(is_for_its_body(one + _BODY) for one in commits)
-    return trips and not any(map(is_for_its_body, guard.get("stops", ())))
+    good_commits = [example for example in guard.get("allows", ()) if Command(example).running("git commit")]
+    if not any(is_stopped_only_for_body(commit + _ORDINARY_COMMIT_BODY) for commit in good_commits):
+        return False
+
+    is_meant_for_bodies = any(is_stopped_only_for_body(example) for example in guard.get("stops", ()))
+    return not is_meant_for_bodies
 
 
-def _verdict(guard: Guard, example: str) -> Verdict:
-    """An example shows no branch and no prompt, and a text shows no file, so those conditions count as holding."""
-    unseen = {"branch", "unless_asked"} | ({"paths", "new_files"} if has_expression(guard) else set())
-    tried = cast(Guard, {name: value for name, value in guard.items() if name not in unseen})
-    judges = [Judge(call, _EmptyProject(_ROOT)) for call in _calls(tried, example)]
+def _judge_example(guard: Guard, example: str) -> Verdict:
+    """Return the guard's verdict on one of its examples, without the conditions that an example can't show."""
+    # An example shows no branch and no prompt, and an example of text shows no file.
+    ignored_fields = {"branch", "unless_asked"}
+    if has_regex(guard):
+        ignored_fields |= {"paths", "new_files"}
+    testable_guard = cast(Guard, {name: value for name, value in guard.items() if name not in ignored_fields})
+    judges = [Judge(call, _EmptyProject(_PROJECT_ROOT)) for call in _example_as_calls(testable_guard, example)]
+
     if "on" in guard and "requires" in guard:
-        # It is about the edits after which the check is owed. The check itself owes none.
-        is_owed = any(one.owing_edits(tried) for one in judges) and not any(one.checks(tried) for one in judges)
-        return Verdict.FIRED if is_owed else Verdict.PASSED
-    return max(judge.verdict(tried) for judge in judges)
+        # Such a guard's examples are the edits after which its check is due. The check itself is no such edit.
+        needs_check = any(judge.edits_needing_check(testable_guard) for judge in judges)
+        if needs_check and not any(judge.runs_of_required_check(testable_guard) for judge in judges):
+            return Verdict.FIRED
+        return Verdict.PASSED
+
+    return max(judge.verdict(testable_guard) for judge in judges)
 
 
-def _calls(guard: Guard, example: str) -> list[ToolCall]:
+def _example_as_calls(guard: Guard, example: str) -> list[ToolCall]:
+    """Return the tool calls that an example may stand for, given what kind of call the guard watches."""
     if "command" in guard:
-        return [ToolCall.shell(_ROOT, example)]
+        return [ToolCall.shell(_PROJECT_ROOT, example)]
     if "on" in guard and "requires" not in guard:
-        return [ToolCall.finish(_ROOT, example)]
+        return [ToolCall.finish(_PROJECT_ROOT, example)]
+
     if "tool" in guard:
-        tool = listed(guard["tool"])[0] if has_expression(guard) or "paths" in guard else example
-        return [ToolCall("other", _ROOT, tool, path=example, strings=(example,))]
-    if has_expression(guard):
-        return [ToolCall.write(_ROOT, "file", example)]
-    program, *others = example.split()
-    is_a_path = not others or "/" in program.removeprefix("./")
-    return [ToolCall.shell(_ROOT, example), *([ToolCall.write(_ROOT, example)] if is_a_path else ())]
+        if has_regex(guard) or "paths" in guard:
+            tool_name = listed(guard["tool"])[0]
+        else:
+            tool_name = example
+        return [ToolCall("other", _PROJECT_ROOT, tool_name, path=example, strings=(example,))]
+
+    if has_regex(guard):
+        return [ToolCall.write(_PROJECT_ROOT, "file", example)]
+
+    # For a guard on paths, an example is a command that writes a file, or the file's path.
+    calls = [ToolCall.shell(_PROJECT_ROOT, example)]
+    first_word, *other_words = example.split()
+    may_be_path = not other_words or "/" in first_word.removeprefix("./")
+    if may_be_path:
+        calls.append(ToolCall.write(_PROJECT_ROOT, example))
+    return calls
 
 
-def _comparison(guard: Guard, example: str) -> str:
-    if "command" not in guard:
-        names = ("content", "lacks") if has_expression(guard) else ("paths",) if "paths" in guard else ("tool",)
-        as_what = (
-            "text"
-            if has_expression(guard)
-            else "a tool's name"
-            if "tool" in guard and "paths" not in guard
-            else "a path"
-        )
-        return f"it was compared, as {as_what}, with {_fields(guard, *names) or 'any file'}"
-    command = Command(example)
-    running = [found for wanted in listed(guard["command"]) for found in command.running(wanted)]
-    if not running:
-        return f"it does not run {_fields(guard, 'command')}"
-    compared = _fields(guard, "unless", "content", "lacks", "requires")
-    texts = ", ".join(_quoted(text) for found in running for text in found.texts[:10])
-    return f"it runs {_quoted(' '.join(running[0].words))}" + (
-        f"; each of {texts} was compared with {compared}" if compared else ""
-    )
+def _explain_comparison(guard: Guard, example: str) -> str:
+    """Return a phrase that says how an example was read, and which of the guard's fields it was compared with."""
+    if "command" in guard:
+        return _explain_command_comparison(guard, example)
+    if has_regex(guard):
+        return f"it was compared, as text, with {_format_fields(guard, 'content', 'lacks')}"
+    if "paths" in guard:
+        return f"it was compared, as a path, with {_format_fields(guard, 'paths')}"
+    if "tool" in guard:
+        return f"it was compared, as a tool's name, with {_format_fields(guard, 'tool')}"
+    return "it was compared, as a path, with any file"
 
 
-def _fields(guard: Guard, *names: str) -> str:
-    values = cast(dict[str, str | list[str]], guard)
-    return " and ".join(f"{name} {' or '.join(map(_quoted, listed(values[name])))}" for name in names if name in guard)
+def _explain_command_comparison(guard: Guard, example: str) -> str:
+    """Return a phrase that says which guarded command an example runs, and what its arguments were compared with."""
+    command_line = Command(example)
+    invocations = []
+    for guarded_command in listed(guard["command"]):
+        invocations += command_line.running(guarded_command)
+    if not invocations:
+        return f"it does not run {_format_fields(guard, 'command')}"
+
+    explanation = f"it runs {_as_code(' '.join(invocations[0].words))}"
+    conditions = _format_fields(guard, "unless", "content", "lacks", "requires")
+    if not conditions:
+        return explanation
+
+    texts = []
+    for invocation in invocations:
+        texts += invocation.texts[:_MAX_TEXTS_SHOWN]
+    return f"{explanation}; each of {', '.join(map(_as_code, texts))} was compared with {conditions}"
 
 
-def _quoted(text: str) -> str:
-    return f"`{describing.on_one_line(text)}`"
+def _format_fields(guard: Guard, *field_names: str) -> str:
+    """Return those of the named fields that the guard has, in words, such as "content `a` and lacks `b`"."""
+    value_by_name = cast(dict[str, str | list[str]], guard)
+    phrases = []
+    for name in field_names:
+        if name in value_by_name:
+            values = [_as_code(value) for value in listed(value_by_name[name])]
+            phrases.append(f"{name} {' or '.join(values)}")
+    return " and ".join(phrases)
+
+
+def _as_code(text: str) -> str:
+    """Return the text shortened to one line, in backticks."""
+    return f"`{describing.example_on_one_line(text)}`"

@@ -1,9 +1,10 @@
-"""Sets and lifts a pattern's guards."""
+"""Validates a guard's fields, and sets, changes or removes a pattern's guards."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from claude_memory.core.errors import ASK_THEM, BadInput
+from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import FIRM_MODES, guards_of, listed, stored_guards
 from claude_memory.core.models import Guard, Invalid, Rule, validated
 from claude_memory.guards import content, examples
@@ -15,133 +16,216 @@ from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
 from claude_memory.text import redact
 
-_ONE_OR_SEVERAL = ("command", "unless", "tool", "requires")
+# In these fields a list of one value is stored as that value.
+_STRING_OR_LIST_FIELDS = ("command", "unless", "tool", "requires")
+_MAX_FAILURES_SHOWN = 3
+
 NEEDS_EXAMPLES = (
     "A guard with `content` or `lacks` only reminds until it has an example that it stops and a near miss that it "
     "allows. Give it again with `stops` and `allows` (--guard-stops and --guard-allows on add-pattern)."
 )
-
-_EVERY_LINE = (
+_MATCHES_COMMIT_BODY_MESSAGE = (
     "`^` matches at every line, so this guard would also stop a commit for an ordinary line of its body. Nothing was "
     r"saved. For the subject alone, write \A in place of ^. If the body is meant too, give a breach that lies there."
 )
 
 
-def set_guard(store: Store, identifier: str, given: dict[str, Any] | None, adds: bool = False) -> Edited:
-    """A mode or examples alone change only those. Anything else replaces the guards, or is added. None removes them."""
+def set_guard(store: Store, identifier: str, guard_fields: Fields | None, adds: bool = False) -> Edited:
+    """Replace a pattern's guards with the given one or, with `adds`, add it to them. No fields remove them all.
+
+    If only a mode or examples are given, only those are changed in the guards that the pattern has.
+    """
     with store:
         memory = Catalog(store).resolve(identifier)
-        current = guards_of(memory.fields)
-        if not given:
+        current_guards = guards_of(memory.fields)
+        if not guard_fields:
             return edit(store, identifier, {"guard": None}, "guard")
-        if set(given) == {"mode"} and current and not adds:
-            new = [_valid({**guard, **given}) for guard in current]
-            reminders = [after for before, after in zip(current, new, strict=True) if before["mode"] == "remind"]
-            if store.actor.is_agent and any(map(needs_examples, reminders)):
-                raise BadInput(f"{NEEDS_EXAMPLES} Nothing was saved.")
-        elif given.keys() <= {"mode", "stops", "allows"} and current and not adds:
-            new = [_with_examples(store, current, given)]
+
+        may_amend_current = bool(current_guards) and not adds
+        if may_amend_current and guard_fields.keys() == {"mode"}:
+            new_guards = _with_mode(store, current_guards, guard_fields["mode"])
+        elif may_amend_current and guard_fields.keys() <= {"mode", "stops", "allows"}:
+            new_guards = [_with_examples_added(store, current_guards, guard_fields)]
+        elif current_guards:
+            new_guards = _build_new_guard(store, guard_fields, default_mode=current_guards[0]["mode"])
         else:
-            new = _as_list(store, checked_guard(store, given, current[0]["mode"] if current else "remind"))
-        if not memory.is_in_force and not store.actor.speaks_for_user and any(one["mode"] == "pause" for one in new):
+            new_guards = _build_new_guard(store, guard_fields, default_mode="remind")
+
+        may_pause = memory.is_in_force or store.actor.speaks_for_user
+        if not may_pause and any(guard["mode"] == "pause" for guard in new_guards):
             raise BadInput("Only what the user said may pause a call, and this pattern is not in force. Use remind.")
-        refuse_firm(store, new)
-        return edit(store, identifier, {"guard": stored_guards(current if adds else [], new)}, "guard")
+        refuse_firm(store, new_guards)
+
+        kept_guards = current_guards if adds else []
+        return edit(store, identifier, {"guard": stored_guards(kept_guards, new_guards)}, "guard")
 
 
-def _with_examples(store: Store, current: list[Guard], given: dict[str, Any]) -> Guard:
-    """Examples that are added never lower its mode."""
-    if len(current) > 1:
+def _with_mode(store: Store, guards: list[Guard], mode: str) -> list[Guard]:
+    """Return the guards in another mode. An agent may not strengthen a reminder whose expression has no examples."""
+    changed_guards = [_validate_against_model({**guard, "mode": mode}) for guard in guards]
+    for old_guard, new_guard in zip(guards, changed_guards, strict=True):
+        _refuse_agent_strengthening_without_examples(store, old_guard, new_guard)
+    return changed_guards
+
+
+def _with_examples_added(store: Store, guards: list[Guard], guard_fields: Fields) -> Guard:
+    """Return a pattern's only guard with the given examples appended, and in the given mode, if there is one.
+
+    Unlike a new guard, it is never lowered to a reminder for lack of examples.
+    """
+    if len(guards) > 1:
         raise BadInput("It has several guards. Give the one that these examples test in full, with --add.")
-    added: dict[str, Any] = {
-        name: [*current[0].get(name, ()), *given[name]] for name in ("stops", "allows") if name in given
-    }
-    guard = _checked({**current[0], **given, **added})
-    if store.actor.is_agent and current[0]["mode"] == "remind" and needs_examples(guard):
+    old_guard: Fields = dict(guards[0])
+
+    merged_fields = old_guard | guard_fields
+    for name in ("stops", "allows"):
+        if name in guard_fields:
+            merged_fields[name] = [*old_guard.get(name, ()), *guard_fields[name]]
+
+    new_guard = _validate_strictly(merged_fields)
+    _refuse_agent_strengthening_without_examples(store, guards[0], new_guard)
+    return _without_secret_examples(new_guard)
+
+
+def _refuse_agent_strengthening_without_examples(store: Store, old_guard: Guard, new_guard: Guard) -> None:
+    """Raise BadInput if an agent turns a reminder into a guard that stops calls by an expression with no examples."""
+    if store.actor.is_agent and old_guard["mode"] == "remind" and needs_examples(new_guard):
         raise BadInput(f"{NEEDS_EXAMPLES} Nothing was saved.")
-    return _without_secrets(guard)
 
 
-def _as_list(store: Store, guard: Guard) -> list[Guard]:
+def _build_new_guard(store: Store, guard_fields: Fields, default_mode: str) -> list[Guard]:
+    """Validate the fields of a new guard, and return the guard as it may be stored, in a list of one."""
+    guard = _validate_typed_guard(store, guard_fields, default_mode)
     refuse_firm(store, [guard])
-    return guards_of({"guard": as_stored(guard, store.actor.is_agent)[0]})
+    storable_guard, _warning = as_stored(guard, by_a_model=store.actor.is_agent)
+    return guards_of({"guard": storable_guard})
 
 
 def refuse_firm(store: Store, guards: list[Guard]) -> None:
-    """`Change` refuses it too, once it would be in force. This says so sooner, and of a guard that is dormant."""
+    """Raise BadInput if any of the guards asks or denies, and the actor lacks the user's consent.
+
+    `Change` refuses such a guard too, but only once it would be in force.
+    """
     if not store.actor.speaks_for_user and any(guard["mode"] in FIRM_MODES for guard in guards):
         raise BadInput(f"An ask or deny guard needs the user's consent. {ASK_THEM}")
 
 
-def checked_guard(store: Store, given: dict[str, Any], default_mode: str) -> Guard:
-    return _checked({"mode": default_mode, **typed_paths.in_guard(store, given)})
-
-
 def checked_guards(
-    store: Store, given: dict[str, Any] | list[dict[str, Any]], default_mode: str = "remind"
+    store: Store, typed_guards: Fields | list[Fields], default_mode: str = "remind"
 ) -> Guard | list[Guard]:
-    guards = given if isinstance(given, list) else [given]
-    return stored_guards([], [checked_guard(store, guard, default_mode) for guard in guards])
+    """Validate one guard or several, as a user or agent typed them, and return the value for a `guard` field."""
+    if not isinstance(typed_guards, list):
+        typed_guards = [typed_guards]
+    guards = [_validate_typed_guard(store, guard_fields, default_mode) for guard_fields in typed_guards]
+    return stored_guards([], guards)
 
 
-def as_stored(checked: Guard | list[Guard], by_a_model: bool) -> tuple[Guard | list[Guard], str]:
-    """The guards as they may be kept, and a warning if one of them only reminds for want of examples."""
-    given = guards_of({"guard": checked})
-    if by_a_model and any(map(examples.trips_on_a_body, given)):
-        raise BadInput(_EVERY_LINE)
-    kept: list[Guard] = [one | {"mode": "remind"} if by_a_model and needs_examples(one) else one for one in given]
-    return stored_guards([], list(map(_without_secrets, kept))), NEEDS_EXAMPLES if kept != given else ""
+def _validate_typed_guard(store: Store, guard_fields: Fields, default_mode: str) -> Guard:
+    """Resolve the paths of a guard as it was typed, give it a mode if it has none, and validate it."""
+    return _validate_strictly({"mode": default_mode, **typed_paths.in_guard(store, guard_fields)})
+
+
+def as_stored(valid_guards: Guard | list[Guard], by_a_model: bool) -> tuple[Guard | list[Guard], str]:
+    """Return validated guards as they may be stored, and a warning if any was lowered to a reminder.
+
+    Examples that hold secrets are removed. A model's guard whose expression has no examples only reminds.
+    """
+    guards = guards_of({"guard": valid_guards})
+    if by_a_model and any(examples.wrongly_matches_commit_body(guard) for guard in guards):
+        raise BadInput(_MATCHES_COMMIT_BODY_MESSAGE)
+
+    storable_guards = []
+    warning = ""
+    for guard in guards:
+        storable_guard = _without_secret_examples(guard)
+        if by_a_model and needs_examples(guard):
+            storable_guard["mode"] = "remind"
+            warning = NEEDS_EXAMPLES
+        storable_guards.append(storable_guard)
+    return stored_guards([], storable_guards), warning
 
 
 def needs_examples(guard: Mapping[str, Any]) -> bool:
-    """Whether it would stop calls by an expression that no examples have tried. A model's is easily wrong."""
+    """True if the guard would stop calls by a regular expression, but lacks a `stops` or an `allows` example.
+
+    An expression that a model wrote is easily wrong.
+    """
     has_examples = guard.get("stops") and guard.get("allows")
-    return guard.get("mode") != "remind" and content.has_expression(guard) and not has_examples
+    return guard.get("mode") != "remind" and content.has_regex(guard) and not has_examples
 
 
-def _without_secrets(guard: Guard) -> Guard:
-    """An example of a credential has been tried, but is not kept: once redacted, it would fail."""
-    kept = guard.copy()
+def _without_secret_examples(guard: Guard) -> Guard:
+    """Return a copy of the guard without the examples that hold a secret. Once redacted, they would fail as tests."""
+    cleaned_guard = guard.copy()
     for name in ("stops", "allows"):
         if name in guard:
-            kept[name] = [example for example in guard[name] if redact.text(example) == example]
-    return kept
+            cleaned_guard[name] = [example for example in guard[name] if redact.text(example) == example]
+    return cleaned_guard
 
 
-def _checked(given: dict[str, Any]) -> Guard:
-    """Stricter than reading a file, which keeps what it can't use."""
-    if unknown := sorted(given.keys() - Guard.__annotations__.keys()):
-        raise BadInput(f"A guard has no field `{unknown[0]}`. It has: {', '.join(Guard.__annotations__)}.")
-    single = {
-        name: given[name][0] for name in _ONE_OR_SEVERAL if isinstance(given.get(name), list) and len(given[name]) == 1
-    }
-    guard = _valid(given | single)
-    if objection := _why_it_never_fires(guard):
-        raise BadInput(f"This guard could never fire. {objection}")
-    if failed := list(examples.failures(guard)):
-        raise BadInput(f"This guard fails its own example. {redact.text(' '.join(failed[:3]))} Mend one or the other.")
+def _validate_strictly(guard_fields: Fields) -> Guard:
+    """Return the fields as a guard. Raise BadInput if any is unknown, it could never fire, or it fails its examples.
+
+    Reading a file is more lenient: that keeps what it can't use.
+    """
+    unknown_names = sorted(guard_fields.keys() - Guard.__annotations__.keys())
+    if unknown_names:
+        raise BadInput(f"A guard has no field `{unknown_names[0]}`. It has: {', '.join(Guard.__annotations__)}.")
+
+    normalized_fields = dict(guard_fields)
+    for name in _STRING_OR_LIST_FIELDS:
+        value = guard_fields.get(name)
+        if isinstance(value, list) and len(value) == 1:
+            normalized_fields[name] = value[0]
+    guard = _validate_against_model(normalized_fields)
+
+    reason = _why_guard_never_fires(guard)
+    if reason:
+        raise BadInput(f"This guard could never fire. {reason}")
+
+    failure_messages = list(examples.failures(guard))
+    if failure_messages:
+        details = redact.text(" ".join(failure_messages[:_MAX_FAILURES_SHOWN]))
+        raise BadInput(f"This guard fails its own example. {details} Mend one or the other.")
     return guard
 
 
-def _valid(given: dict[str, Any]) -> Guard:
+def _validate_against_model(guard_fields: Fields) -> Guard:
+    """Return the fields as a guard, validated by the data model. Raise BadInput if they are invalid."""
     try:
-        return guards_of(validated(Rule, {"rule": "-", "guard": given}))[0]
+        placeholder_rule = validated(Rule, {"rule": "-", "guard": guard_fields})
     except Invalid as error:
         raise BadInput(f"{error}. See `claude-memory guard --help`.") from None
+    return guards_of(placeholder_rule)[0]
 
 
-def _why_it_never_fires(guard: Guard) -> str:
+def _why_guard_never_fires(guard: Guard) -> str:
+    """Return a sentence that says why the guard could match no call, or "" if it can fire."""
     if "content" in guard and guard["content"] == guard.get("lacks"):
         return "No text both matches and lacks the same."
     if any(" " in tool or "(" in tool for tool in listed(guard.get("tool"))):
         return "`tool` is a tool's name, such as Read or mcp__tracker__*. For a command, use --command."
-    for wanted in listed(guard.get("command")):
-        if "," in wanted.split()[0] or ", " in wanted.partition("'")[0].partition('"')[0]:
-            return f"`{wanted}` reads as a list. Give each command by itself."
-        if objection := matching.objection(wanted):
-            return objection
-        itself = Command(wanted)
-        for found in itself.running(wanted):
-            if any(itself.is_excused(found, excuse) for excuse in listed(guard.get("unless"))):
-                return f"`unless` excuses `{wanted}` itself."
+
+    for command in listed(guard.get("command")):
+        reason = _why_command_never_fires(command, listed(guard.get("unless")))
+        if reason:
+            return reason
+    return ""
+
+
+def _why_command_never_fires(command: str, unless_values: list[str]) -> str:
+    """Return a sentence that says why a guard on this command could match no call, or "" if it can fire."""
+    program = command.split()[0]
+    text_before_quotes = command.partition("'")[0].partition('"')[0]
+    if "," in program or ", " in text_before_quotes:
+        return f"`{command}` reads as a list. Give each command by itself."
+
+    objection = matching.objection(command)
+    if objection:
+        return objection
+
+    command_line = Command(command)
+    for invocation in command_line.running(command):
+        if any(command_line.is_excused(invocation, excuse) for excuse in unless_values):
+            return f"`unless` excuses `{command}` itself."
     return ""

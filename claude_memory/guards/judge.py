@@ -1,4 +1,8 @@
-"""Decides whether a guard fires on a call, for hooks, replays, `check` and `preflight`. Nothing in a guard is run."""
+"""Tests a guard's fields against a tool call, for hooks, replays, `check` and `preflight`. Nothing in a guard is run.
+
+`Judge._judge_acts` picks the method for the kind of guard: `_judge_commands`, `_judge_tool_use`, `_judge_finish` or
+`_judge_edit`. Each of those tests the fields that go with its kind.
+"""
 
 from __future__ import annotations
 
@@ -22,236 +26,372 @@ from claude_memory.text import globs
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
-    from claude_memory.guards.shell.command import Invocation
+    from claude_memory.guards.shell.command import Invocation, Write
 
-_PROSE = (".md", ".markdown", ".rst", ".adoc")
-_CHECK_OF_PROSE = r"(?i)markdown|\bmd|docs?\b"
+_DOCUMENTATION_SUFFIXES = (".md", ".markdown", ".rst", ".adoc")
+_COMMAND_THAT_CHECKS_DOCUMENTATION = r"(?i)markdown|\bmd|docs?\b"
+_FIELDS_SELECTING_EDITS = {"paths", "content", "lacks", "new_files"}
 
 
 class Verdict(IntEnum):
-    """Of several on one call, the greatest counts."""
+    """What a guard makes of a call. Of several verdicts on one call, the greatest counts."""
 
-    UNCONCERNED = 0
-    PASSED = 1  # it is about such calls, and this one is fine or was asked for
-    UNDECIDED = 2  # reading the call took too long
-    UNPLACED = 3  # it fires if it acts within the guard's reach, which only the shell knows
-    UNPROVEN = 4  # it fires, but what it requires did run, with its result hidden
+    NOT_APPLICABLE = 0
+    PASSED = 1  # The guard is about such calls, and this one is fine or was asked for.
+    UNDECIDED = 2  # Reading the call took too long.
+    LOCATION_UNKNOWN = 3  # The guard fires if the command acts within its reach, which only the shell knows.
+    CHECK_UNPROVEN = 4  # The guard fires, though its required check did run, since the result was hidden.
     FIRED = 5
 
 
 class Edit(NamedTuple):
+    """A change to a file, by a writing tool or by a shell command."""
+
     path: str
-    new: str | None  # None if it is not known
-    old: str | None = ""  # None if it replaces the whole file
-    position: int = 0  # in a command line
+    new_text: str | None  # None if it is not known
+    old_text: str | None = ""  # None if the whole file is replaced
+    position: int = 0  # of the command in its line
     may_create: bool = True
     moved_from: str = ""
-    everywhere: bool = False
+    replace_all: bool = False
 
 
 class Judge:
-    """For one call."""
+    """Gives the verdicts of guards on one tool call.
 
-    def __init__(self, call: ToolCall, scene: Scene) -> None:
-        self.call, self.scene = call, scene
+    An "act" is one thing that the call does: a program's run, a file's edit, or a tool's use.
+    `is_local` says that the guard belongs to one project, and so applies only within it.
+    """
+
+    def __init__(self, call: ToolCall, context: Scene) -> None:
+        self.call = call
+        self.context = context
         self.command = Command(call.command, is_powershell=call.is_powershell)
 
     def verdict(self, guard: Guard, is_local: bool = False) -> Verdict:
-        return max(self.by_act(guard, is_local).values(), default=Verdict.UNCONCERNED)
+        """Return the guard's most severe verdict on anything that the tool call does."""
+        return max(self.verdict_by_act(guard, is_local=is_local).values(), default=Verdict.NOT_APPLICABLE)
 
-    def by_act(self, guard: Guard, is_local: bool = False, is_new: bool = False) -> dict[str, Verdict]:
-        """The verdict on each thing that the call does: a program's run, a file's edit, or a tool's use.
-
-        A local guard speaks only of the project. A new one was set in this turn, whose prompt names the act to ban it.
-        """
+    def verdict_by_act(self, guard: Guard, *, is_local: bool, was_set_this_turn: bool = False) -> dict[str, Verdict]:
+        """Return the guard's verdict on each command, edit or tool use in the call. What the user asked for passes."""
         try:
-            verdicts = self._by_subject(guard, is_local)
+            verdicts = self._judge_acts(guard, is_local=is_local)
         except TimeoutError:
             return {"": Verdict.UNDECIDED}
-        has_fired = any(verdict >= Verdict.UNPLACED for verdict in verdicts.values())
-        if has_fired and any(self.scene.was_asked(Request.for_words(one)) for one in guard.get("unless_asked", ())):
+
+        may_fire = any(verdict >= Verdict.LOCATION_UNKNOWN for verdict in verdicts.values())
+        if not may_fire:
+            return verdicts
+
+        if any(self.context.user_asked_for(Request.for_words(words)) for words in guard.get("unless_asked", ())):
             return dict.fromkeys(verdicts, Verdict.PASSED)
-        for banned in triggers.banned_commands(guard) if has_fired and not is_new else ():
-            for found in self.command.running(banned):
-                if self.scene.was_asked(Request.for_command(banned, (*found.words[1:2], *found.act.command))):
-                    verdicts[found.act.spelling] = Verdict.PASSED
+        # In the turn that set the guard, the prompt names the command to ban it, not to ask for it.
+        if not was_set_this_turn:
+            for act in self._banned_acts_asked_for(guard):
+                verdicts[act] = Verdict.PASSED
         return verdicts
 
-    def _by_subject(self, guard: Guard, is_local: bool) -> dict[str, Verdict]:
-        if (self.call.kind == "finish") != ("on" in guard):
-            return {}
-        if guard.get("command"):
-            return _greatest(self._on_commands(guard, is_local))
-        if guard.get("tool"):
-            verdicts = [(f"{self.call.tool} {self.call.path or self.call.strings}", self._on_tool(guard, is_local))]
-        elif guard.get("on"):
-            verdicts = [("", self._on_finish(guard))]
-        else:
-            verdicts = [(edit.path, self._on_edit(guard, edit, is_local)) for edit in self.edits]
-        is_concerned = any(verdict for _, verdict in verdicts) and self._is_on_branch(guard, self.call.cwd)
-        return _greatest(verdicts) if is_concerned else {}
+    def _banned_acts_asked_for(self, guard: Guard) -> list[str]:
+        """Return the call's commands that the guard simply bans, but that the user has asked for in this turn."""
+        acts = []
+        for banned_command in triggers.banned_commands(guard):
+            for invocation in self.command.running(banned_command):
+                subcommands = (*invocation.words[1:2], *invocation.act.command)
+                if self.context.user_asked_for(Request.for_command(banned_command, subcommands)):
+                    acts.append(invocation.act.spelling)
+        return acts
 
-    def _on_commands(self, guard: Guard, is_local: bool) -> list[tuple[str, Verdict]]:
+    def _judge_acts(self, guard: Guard, *, is_local: bool) -> dict[str, Verdict]:
+        """Return the verdict on each act of the call, by the kind of guard: on commands, tools, finishing or edits."""
+        is_finish_call = self.call.kind == "finish"
+        is_finish_guard = "on" in guard
+        if is_finish_call != is_finish_guard:
+            return {}
+
+        if guard.get("command"):
+            # Each command has its own folder, and so its own branch.
+            return _most_severe_by_act(self._judge_commands(guard, is_local=is_local))
+
+        if guard.get("tool"):
+            act = f"{self.call.tool} {self.call.path or self.call.strings}"
+            act_verdicts = [(act, self._judge_tool_use(guard, is_local=is_local))]
+        elif guard.get("on"):
+            act_verdicts = [("", self._judge_finish(guard))]
+        else:
+            act_verdicts = [(edit.path, self._judge_edit(guard, edit, is_local=is_local)) for edit in self.edits]
+
+        is_applicable = any(verdict is not Verdict.NOT_APPLICABLE for _, verdict in act_verdicts)
+        if not is_applicable or not self._is_on_guarded_branch(guard, self.call.cwd):
+            return {}
+        return _most_severe_by_act(act_verdicts)
+
+    # Guards with `command`
+
+    def _judge_commands(self, guard: Guard, *, is_local: bool) -> list[tuple[str, Verdict]]:
+        """Return each run of the guard's `command` in the call's shell line, with the verdict on that run."""
         if not self.call.command:
             return []
-        running = [found for wanted in listed(guard["command"]) for found in self.command.running(wanted)]
+
+        invocations = []
+        for guarded_command in listed(guard["command"]):
+            invocations += self.command.running(guarded_command)
         if is_local:
-            running = [found for found in running if self._place(found).is_in_project(guard["mode"] in FIRM_MODES)]
-        if not running and not self.command.is_complete:
+            is_strict = guard["mode"] in FIRM_MODES
+            invocations = [run for run in invocations if self._place_of(run).is_in_project(is_strict_guard=is_strict)]
+
+        if not invocations and not self.command.is_complete:
             return [("", Verdict.UNDECIDED)]
-        return [(found.act.spelling, self._within_reach(guard, found)) for found in running]
+        return [(run.act.spelling, self._judge_invocation_within_reach(guard, run)) for run in invocations]
 
-    def _place(self, found: Invocation) -> CommandPlace:
-        return CommandPlace(found, self.command, self.call.cwd, self.scene)
+    def _place_of(self, invocation: Invocation) -> CommandPlace:
+        return CommandPlace(invocation, self.command, self.call.cwd, self.context)
 
-    def _within_reach(self, guard: Guard, found: Invocation) -> Verdict:
+    def _judge_invocation_within_reach(self, guard: Guard, invocation: Invocation) -> Verdict:
+        """Return the verdict on one run of a guarded command, or NOT_APPLICABLE if it acts outside the rule's paths."""
         if "reach" not in guard:
-            return self._on_invocation(guard, found)
-        place, reach, is_firm = self._place(found), Reach.of_guard(guard), guard["mode"] in FIRM_MODES
-        if place.touches(reach) if is_firm else place.is_in(reach):
-            return self._on_invocation(guard, found)
-        if is_firm and place.may_touch(reach):
-            return min(self._on_invocation(guard, found), Verdict.UNPLACED)
-        return Verdict.UNCONCERNED
+            return self._judge_invocation(guard, invocation)
 
-    def _reaches(self, guard: Guard, folder: str) -> bool:
-        return "reach" not in guard or self.scene.reaches(Reach.of_guard(guard), folder)
+        place = self._place_of(invocation)
+        reach = Reach.of_guard(guard)
+        if guard["mode"] not in FIRM_MODES:
+            if place.mainly_acts_in(reach):
+                return self._judge_invocation(guard, invocation)
+        elif place.touches(reach):
+            return self._judge_invocation(guard, invocation)
+        elif place.may_touch_after_expansion(reach):
+            return min(self._judge_invocation(guard, invocation), Verdict.LOCATION_UNKNOWN)
+        return Verdict.NOT_APPLICABLE
 
-    def _on_invocation(self, guard: Guard, found: Invocation) -> Verdict:
-        if not self._is_on_branch(guard, self._full(found.folder), found.branch):
-            return Verdict.UNCONCERNED
-        is_excused = any(self.command.is_excused(found, excuse) for excuse in listed(guard.get("unless")))
-        paths = found.message_files if content.has_expression(guard) and not found.inputs else []
-        in_files = [self.scene.text(self._full(path)) for path in paths]
-        if "lacks" in guard and found.has_unseen_message and not any(in_files):
-            return Verdict.UNCONCERNED
-        if is_excused or not content.offends(guard, [*found.texts, *filter(None, in_files)]):
+    def _judge_invocation(self, guard: Guard, invocation: Invocation) -> Verdict:
+        """Return the verdict on one run of a guarded command, by `branch`, `unless`, `content`, `lacks`, `requires`."""
+        if not self._is_on_guarded_branch(guard, self._absolute_path(invocation.folder), invocation.branch):
+            return Verdict.NOT_APPLICABLE
+
+        messages_in_files = []
+        if content.has_regex(guard) and not invocation.inputs:
+            messages_in_files = self._read_message_files(invocation)
+        if "lacks" in guard and invocation.has_unseen_message and not messages_in_files:
+            return Verdict.NOT_APPLICABLE
+
+        if any(self.command.is_excused(invocation, excuse) for excuse in listed(guard.get("unless"))):
             return Verdict.PASSED
-        return self._by_requirement(guard, found) if "requires" in guard else Verdict.FIRED
-
-    def _by_requirement(self, guard: Guard, found: Invocation) -> Verdict:
-        """The same line may run what is required, or edit a file, on its way to the guarded command."""
-        edits = [edit.position for edit in self.voiding_edits(guard) if edit.position < found.position]
-        runs = [run for run in self.checks(guard) if max(edits, default=-1) <= run.position < found.position]
-        if any(run in found.after for run in runs):
+        if not content.offends(guard, [*invocation.texts, *messages_in_files]):
             return Verdict.PASSED
-        earlier = Verdict.FIRED if edits else self._unless_met(guard)
-        return min(earlier, Verdict.UNPROVEN) if runs else earlier
-
-    def _unless_met(self, guard: Guard) -> Verdict:
-        if "requires" not in guard:
-            return Verdict.FIRED
-        if self.scene.progress.is_met(guard, is_strict=guard["mode"] in FIRM_MODES):
-            return Verdict.PASSED
-        return Verdict.UNPROVEN if self.scene.progress.has_run(guard) else Verdict.FIRED
-
-    def _on_tool(self, guard: Guard, is_local: bool) -> Verdict:
-        if not any(fnmatchcase(self.call.tool, tool) for tool in listed(guard["tool"])):
-            return Verdict.UNCONCERNED
-        if "paths" in guard and not (self.call.path and self._covers(guard, self._full(self.call.path), is_local)):
-            return Verdict.UNCONCERNED
-        path = self._full(self.call.path)
-        if "reach" in guard and not (
-            self._covers(guard, path, is_local) if self.call.names_a_file else self._reaches(guard, path)
-        ):
-            return Verdict.UNCONCERNED
-        return self._unless_met(guard) if content.offends(guard, self.call.strings) else Verdict.PASSED
-
-    def _on_finish(self, guard: Guard) -> Verdict:
         if "requires" in guard:
-            return self._unless_met(guard) if self.scene.progress.is_due(guard) else Verdict.UNCONCERNED
-        if not self._reaches(guard, self.call.cwd):
-            return Verdict.UNCONCERNED
-        return Verdict.FIRED if content.offends(guard, self.call.strings) else Verdict.PASSED
+            return self._judge_requirement_in_line(guard, invocation)
+        return Verdict.FIRED
 
-    def _on_edit(self, guard: Guard, edit: Edit, is_local: bool) -> Verdict:
-        is_unknown = edit.new is None and content.has_expression(guard)
-        if is_unknown or not self._covers(guard, edit.path, is_local):
-            return Verdict.UNCONCERNED
-        # What lies in a temporary folder or among the client's own files is not the user's work.
-        if not is_local and self.scene.is_scratch(edit.path):
-            return Verdict.UNCONCERNED
-        if not self._offends(guard, edit) or self._is_a_new_file_asked_for(guard, edit):
+    def _read_message_files(self, invocation: Invocation) -> list[str]:
+        """Return the non-empty texts of the files that a command takes its message from, as `git commit -F` does."""
+        texts = [self.context.text(self._absolute_path(path)) for path in invocation.message_files]
+        return [text for text in texts if text]
+
+    def _judge_requirement_in_line(self, guard: Guard, invocation: Invocation) -> Verdict:
+        """Return whether the guard's `requires` is met by the time that a shell line reaches the guarded command.
+
+        On its way there, the same line may run the required check, or edit a file and so invalidate an earlier pass.
+        """
+        edit_positions = []
+        if not guard.get("once"):
+            edits = self.edits_needing_check(guard)
+            edit_positions = [edit.position for edit in edits if edit.position < invocation.position]
+        last_edit_position = max(edit_positions, default=-1)
+
+        all_check_runs = self.runs_of_required_check(guard)
+        check_runs = [run for run in all_check_runs if last_edit_position <= run.position < invocation.position]
+        # After `check &&`, the guarded command runs only if the check passes.
+        if any(run in invocation.after for run in check_runs):
             return Verdict.PASSED
-        return self._unless_met(guard)
 
-    def _is_a_new_file_asked_for(self, guard: Guard, edit: Edit) -> bool:
-        """Whether a soft ban on new files stands aside: to name a file that is not there yet is to ask for it."""
-        is_a_mere_ban = guard.get("new_files") and "requires" not in guard and not content.has_expression(guard)
-        if not is_a_mere_ban or guard["mode"] in FIRM_MODES:
+        if edit_positions:
+            verdict = Verdict.FIRED
+        else:
+            verdict = self._fire_unless_requirement_met(guard)
+        if check_runs:
+            return min(verdict, Verdict.CHECK_UNPROVEN)
+        return verdict
+
+    # Guards with `tool`, and guards on the end of a turn
+
+    def _judge_tool_use(self, guard: Guard, *, is_local: bool) -> Verdict:
+        """Return the verdict of a guard with `tool` on the call, by the tool's name, its path and its arguments."""
+        call = self.call
+        if not any(fnmatchcase(call.tool, tool_glob) for tool_glob in listed(guard["tool"])):
+            return Verdict.NOT_APPLICABLE
+
+        path = self._absolute_path(call.path)
+        if "paths" in guard:
+            if not call.path or not self._guard_covers_path(guard, path, is_local=is_local):
+                return Verdict.NOT_APPLICABLE
+        if "reach" in guard:
+            if call.names_a_file:
+                is_within_reach = self._guard_covers_path(guard, path, is_local=is_local)
+            else:
+                is_within_reach = self.context.reach_covers_any(Reach.of_guard(guard), [path])
+            if not is_within_reach:
+                return Verdict.NOT_APPLICABLE
+
+        if not content.offends(guard, call.strings):
+            return Verdict.PASSED
+        return self._fire_unless_requirement_met(guard)
+
+    def _judge_finish(self, guard: Guard) -> Verdict:
+        """Return the verdict of a guard on the end of a turn: by its required check, or else by the agent's reply."""
+        if "requires" in guard:
+            if not self.context.required_checks.is_due(guard):
+                return Verdict.NOT_APPLICABLE
+            return self._fire_unless_requirement_met(guard)
+
+        if "reach" in guard and not self.context.reach_covers_any(Reach.of_guard(guard), [self.call.cwd]):
+            return Verdict.NOT_APPLICABLE
+        if content.offends(guard, self.call.strings):
+            return Verdict.FIRED
+        return Verdict.PASSED
+
+    # Guards on writing files
+
+    def _judge_edit(self, guard: Guard, edit: Edit, *, is_local: bool) -> Verdict:
+        """Return the verdict of a guard on one edit of a file, by the file's path and by what the edit writes."""
+        if edit.new_text is None and content.has_regex(guard):
+            return Verdict.NOT_APPLICABLE
+        if not self._guard_covers_path(guard, edit.path, is_local=is_local):
+            return Verdict.NOT_APPLICABLE
+        # What lies in a temporary folder or among the client's own files is not the user's work.
+        if not is_local and self.context.is_scratch(edit.path):
+            return Verdict.NOT_APPLICABLE
+
+        if not self._edit_meets_conditions(guard, edit) or self._is_new_file_asked_for(guard, edit):
+            return Verdict.PASSED
+        return self._fire_unless_requirement_met(guard)
+
+    def _edit_meets_conditions(self, guard: Guard, edit: Edit) -> bool:
+        """True if the edit is of the kind that the guard's `new_files`, `content` and `lacks` describe."""
+        if guard.get("new_files") and not self._creates_new_file(guard, edit):
             return False
-        return self.scene.was_asked(Request.for_words(os.path.basename(edit.path)))
-
-    def _offends(self, guard: Guard, edit: Edit) -> bool:
-        if guard.get("new_files"):
-            is_renamed = edit.moved_from and self._covers(guard, edit.moved_from, is_local=bool(self.scene.root))
-            if is_renamed or not edit.may_create or self.scene.exists(edit.path):
-                return False
-        if not content.has_expression(guard):
+        if not content.has_regex(guard):
             return True
-        if edit.new is None:
+        if edit.new_text is None:
             return False
-        return content.edit_offends(
-            guard, content.change(self.scene.text(edit.path), edit.old, edit.new, edit.everywhere)
-        )
 
-    def _is_on_branch(self, guard: Guard, folder: str, switched_to: str = "") -> bool:
-        if not guard.get("branch"):
-            return True
-        branch = switched_to or self.scene.branch(folder)
-        return any(fnmatchcase(branch, wanted) for wanted in guard["branch"])
+        file_text = self.context.text(edit.path)
+        change = content.apply_edit(file_text, edit.old_text, edit.new_text, replace_all=edit.replace_all)
+        return content.edit_violates(guard, change)
 
-    def _covers(self, guard: Guard, path: str, is_local: bool) -> bool:
-        names = self.scene.names(path, only_inside=is_local)
-        # Removing a folder removes what is in it.
-        names += [f"{name}/-" for name in names if self.call.command and os.path.isdir(path)]
-        names = list(filter(self.scene.as_it_holds_at(Reach.of_guard(guard), path).covers, names))
-        return any(not guard.get("paths") or globs.matches(guard["paths"], name) for name in names)
+    def _creates_new_file(self, guard: Guard, edit: Edit) -> bool:
+        """True if the edit creates a file. Renaming a file that the guard already covers creates none."""
+        if edit.moved_from and self._guard_covers_path(guard, edit.moved_from, is_local=bool(self.context.root)):
+            return False
+        return edit.may_create and not self.context.exists(edit.path)
 
-    def checks(self, guard: Guard) -> list[Invocation]:
-        """The call's real runs of what the guard requires."""
-        commands = [one for one in listed(guard.get("requires")) if not triggers.is_consulting(one)]
-        return [run for one in commands for run in self.command.attempts(one)] if self.call.command else []
-
-    def owing_edits(self, guard: Guard) -> list[Edit]:
-        """The call's edits after which the guard's check has to run."""
-        # A scratch file elsewhere makes no test out of date.
-        edits = [one for one in self.edits if not self.scene.root or self.scene.names(one.path, only_inside=True)]
-        edits = [one for one in edits if not self.scene.is_scratch(one.path)]
-        if "on" in guard:
-            edits = [one for one in edits if self._covers(guard, one.path, False) and self._offends(guard, one)]
-            if guard.keys() & {"paths", "content", "lacks", "new_files"}:
-                return edits
-        checks_prose = any(re.search(_CHECK_OF_PROSE, one) for one in listed(guard.get("requires")))
-        return [one for one in edits if checks_prose or not one.path.lower().endswith(_PROSE)]
-
-    def voiding_edits(self, guard: Guard) -> list[Edit]:
-        return [] if guard.get("once") else self.owing_edits(guard)
+    def _is_new_file_asked_for(self, guard: Guard, edit: Edit) -> bool:
+        """True if a pause or remind guard simply bans new files, and the user named this file in this turn."""
+        only_bans_new_files = guard.get("new_files") and "requires" not in guard and not content.has_regex(guard)
+        if not only_bans_new_files or guard["mode"] in FIRM_MODES:
+            return False
+        return self.context.user_asked_for(Request.for_words(os.path.basename(edit.path)))
 
     @cached_property
     def edits(self) -> list[Edit]:
-        """A shell command that writes a file is an edit too."""
+        """The edits of files that the call makes, whether with a writing tool or with a shell command."""
         if self.call.edits:
             return [
-                Edit(self._full(edit.path), edit.new, edit.old, everywhere=edit.everywhere) for edit in self.call.edits
+                Edit(self._absolute_path(edit.path), edit.new, edit.old, replace_all=edit.everywhere)
+                for edit in self.call.edits
             ]
-        writes = self.command.writes if skim.may_write(self.call.command) else []
-        return [
-            Edit(
-                self._full(one.path),
-                one.content or None,
-                old=None if one.replaces else "",
-                position=one.position,
-                may_create=not (one.removes or one.in_place),
-                moved_from=one.moved_from and self._full(one.moved_from),
-            )
-            for one in writes
-            if not one.path.startswith("$")  # Only the shell knows where a variable leads.
-        ]
+        if not skim.may_write(self.call.command):
+            return []
+        # Only the shell knows where a variable leads.
+        return [self._shell_write_as_edit(write) for write in self.command.writes if not write.path.startswith("$")]
 
-    def _full(self, path: str) -> str:
+    def _shell_write_as_edit(self, write: Write) -> Edit:
+        """Convert a shell command's write, move or removal of a file to an Edit with absolute paths."""
+        moved_from = ""
+        if write.moved_from:
+            moved_from = self._absolute_path(write.moved_from)
+        return Edit(
+            self._absolute_path(write.path),
+            new_text=write.content or None,
+            old_text=None if write.replaces else "",
+            position=write.position,
+            may_create=not (write.removes or write.in_place),
+            moved_from=moved_from,
+        )
+
+    # Fields that several kinds of guard have
+
+    def _is_on_guarded_branch(self, guard: Guard, folder: str, branch_switched_to: str = "") -> bool:
+        """True if the guard has no `branch`, or it matches the branch that the command switched to or the folder's."""
+        if not guard.get("branch"):
+            return True
+        branch = branch_switched_to or self.context.branch(folder)
+        return any(fnmatchcase(branch, branch_glob) for branch_glob in guard["branch"])
+
+    def _guard_covers_path(self, guard: Guard, path: str, *, is_local: bool) -> bool:
+        """True if the path matches the guard's `paths` and its rule's reach. A local guard covers only its project."""
+        if is_local:
+            path_forms = self.context.paths_in_project(path)
+        else:
+            path_forms = self.context.paths_for_matching(path)
+        if self.call.command and os.path.isdir(path):
+            # Removing a folder removes what is in it, for which a file named "-" stands.
+            path_forms += [f"{form}/-" for form in path_forms]
+
+        reach = self.context.reach_at(Reach.of_guard(guard), path)
+        forms_within_reach = [form for form in path_forms if reach.covers(form)]
+        if not guard.get("paths"):
+            return bool(forms_within_reach)
+        return any(globs.matches(guard["paths"], form) for form in forms_within_reach)
+
+    def _fire_unless_requirement_met(self, guard: Guard) -> Verdict:
+        """Return the verdict on a call that a guard matches: FIRED, unless the session has run what it `requires`."""
+        if "requires" not in guard:
+            return Verdict.FIRED
+
+        checks = self.context.required_checks
+        if checks.is_met(guard, needs_exit_code=guard["mode"] in FIRM_MODES):
+            return Verdict.PASSED
+        if checks.has_run_without_exit_code(guard):
+            return Verdict.CHECK_UNPROVEN
+        return Verdict.FIRED
+
+    def runs_of_required_check(self, guard: Guard) -> list[Invocation]:
+        """Return the real runs, in the call's shell line, of the commands that the guard `requires`."""
+        if not self.call.command:
+            return []
+
+        runs = []
+        for requirement in listed(guard.get("requires")):
+            if not triggers.is_tool_requirement(requirement):
+                runs += self.command.attempts(requirement)
+        return runs
+
+    def edits_needing_check(self, guard: Guard) -> list[Edit]:
+        """Return the call's edits after which the guard's required check has to run again."""
+        edits = [edit for edit in self.edits if self._is_project_file(edit.path)]
+
+        if "on" in guard:
+            edits = [edit for edit in edits if self._guard_covers_path(guard, edit.path, is_local=False)]
+            edits = [edit for edit in edits if self._edit_meets_conditions(guard, edit)]
+            if guard.keys() & _FIELDS_SELECTING_EDITS:
+                return edits
+
+        requirements = listed(guard.get("requires"))
+        if any(re.search(_COMMAND_THAT_CHECKS_DOCUMENTATION, requirement) for requirement in requirements):
+            return edits
+        return [edit for edit in edits if not edit.path.lower().endswith(_DOCUMENTATION_SUFFIXES)]
+
+    def _is_project_file(self, path: str) -> bool:
+        """True unless the path is a scratch file or lies outside the project, where an edit makes no test stale."""
+        if self.context.root and not self.context.paths_in_project(path):
+            return False
+        return not self.context.is_scratch(path)
+
+    def _absolute_path(self, path: str) -> str:
+        """Return the path with `~` expanded, joined to the call's working folder."""
         return os.path.join(self.call.cwd, os.path.expanduser(path))
 
 
-def _greatest(verdicts: list[tuple[str, Verdict]]) -> dict[str, Verdict]:
-    return dict(sorted(verdicts, key=lambda pair: pair[1]))
+def _most_severe_by_act(act_verdicts: list[tuple[str, Verdict]]) -> dict[str, Verdict]:
+    """Return a dict of each act's greatest verdict, from (act, verdict) pairs in which an act may come twice."""
+    # A later pair overwrites an earlier one.
+    return dict(sorted(act_verdicts, key=lambda pair: pair[1]))

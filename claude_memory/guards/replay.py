@@ -3,67 +3,73 @@
 import os
 from collections.abc import Iterator
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from claude_memory.core import json_data, known_projects, projects
 from claude_memory.core.client import Client
 from claude_memory.core.errors import BadInput
 from claude_memory.core.events import ToolCall, ToolKind
+from claude_memory.core.json_data import JsonObject
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Guard
 from claude_memory.core.transcript import Act, Transcript, in_parallel
 from claude_memory.diary import entry
 from claude_memory.diary.diary import Diary
-from claude_memory.guards import content, describing, tracking
+from claude_memory.guards import check_tracking, content, describing
 from claude_memory.guards.asking import Request, Requests
 from claude_memory.guards.judge import Judge, Verdict
-from claude_memory.guards.progress import Pauses
 from claude_memory.guards.scene import Scene
 from claude_memory.store.index.catalog import Catalog
+from claude_memory.store.session import GuardState
 from claude_memory.store.store import Store
 from claude_memory.text import plain, redact
 
-_EXAMPLES = 5
-_LATEST_CALLS = 200  # among which examples are sought
-_CALL_CHARACTERS = 2000
+_MAX_EXAMPLES = 5
+_MAX_CALLS_SEARCHED_FOR_EXAMPLES = 200
+_MAX_CALL_CHARACTERS = 2000
 
 
 class Watch(NamedTuple):
+    """The guards of one rule that are to be replayed, and the projects in which they act."""
+
     guards: list[Guard]
     projects: tuple[str, ...]  # none means every project
 
     def covers(self, project: str) -> bool:
+        """True if the guards act in this project."""
         return not self.projects or project in self.projects
 
 
 class ConcernedCall(NamedTuple):
-    """A call that a guard concerns."""
+    """A past tool call that a rule's guards apply to, whether or not they fire on it."""
 
-    id: str
-    call: str
+    id: str  # of the rule
+    call: str  # the call's id in the transcript
     session: str
     at: str
     verdict: Verdict
     outcome: str
-    text: str
+    text: str  # the call's path, command or tool, if a guard fired
     folders: tuple[str, ...]  # where it ran, and where it wrote
-    stops: bool  # it fires, and no override in this turn would have let it through
+    stops: bool  # A guard fires, and no override in this turn would have let the call through.
 
     @property
     def fired(self) -> bool:
         return self.verdict is Verdict.FIRED
 
 
-class Replayed(NamedTuple):
+class ReplayedSession(NamedTuple):
     session: str
     folder: str
     project: str
     updated: str
     hits: list[ConcernedCall]
-    latest: dict[ToolKind, str]  # when it last made a call of each kind
+    latest: dict[ToolKind, str]  # when the session last made a call of each kind
 
 
 class Example(NamedTuple):
+    """A past call on which a guard would have fired."""
+
     at: str
     session: str
     call: str
@@ -71,12 +77,14 @@ class Example(NamedTuple):
 
 
 class Summary(NamedTuple):
-    sessions: int
-    concerned: int
+    """What one rule's guards would have done in past sessions."""
+
+    sessions: int  # in the projects where the guards act
+    concerned: int  # calls that the guards apply to
     fired: int
     fired_in_sessions: int
     examples: list[Example]
-    unproven: int  # what is required had run, with its result hidden
+    unproven: int  # calls before which the required check had run, with its result hidden
 
 
 class Backtest(NamedTuple):
@@ -86,181 +94,16 @@ class Backtest(NamedTuple):
     description: str
     past: Summary
 
-    def as_data(self) -> dict[str, Any]:
-        fields: dict[str, Any] = json_data.plain(self._asdict())
-        return {name: value for name, value in fields.items() if name != "past"} | dict(fields["past"])
-
-
-def projects_of(store: Store, memory: Memory) -> tuple[str, ...]:
-    """Where its guard acts. None means everywhere."""
-    own = memory.project or (store.project_key if memory.is_checked_in else None)
-    if not own:
-        return ()
-    own = known_projects.load().current(own)
-    workspace = tuple(scope for scope in store.scopes if scope)
-    return workspace if own in workspace else (own,)
-
-
-def watches(store: Store, guarded: list[tuple[Memory, list[Guard]]]) -> dict[str, Watch]:
-    """Each memory with these guards, within its reach."""
-    return {memory.id: Watch(memory.acting(guards), projects_of(store, memory)) for memory, guards in guarded}
-
-
-@cache
-def _place(folder: str) -> tuple[str, str]:
-    """Its project, and that project's root."""
-    found = projects.find(folder) if folder else None
-    return (found.key, found.root) if found else (projects.key_for(folder) or "", folder)
-
-
-class _PastScene(Scene):
-    """The machine as the transcript shows it."""
-
-    def __init__(self) -> None:
-        super().__init__(None)
-        self.on_branch = ""
-        self.requests = Requests()
-        self.known_files: set[str] = set()
-        self.texts: dict[str, str] = {}  # of the files that the session wrote whole
-
-    def branch(self, folder: str) -> str:
-        return self.on_branch
-
-    def exists(self, path: str) -> bool:
-        """The client reads a file before it changes one."""
-        return os.path.normpath(path) in self.known_files
-
-    def text(self, path: str) -> str:
-        return self.texts.get(os.path.normpath(path), "")
-
-    def was_asked(self, request: Request) -> bool:
-        return self.requests.include(request)
-
-    def note_edits(self, judge: Judge) -> None:
-        for edit in judge.edits:
-            path = os.path.normpath(edit.path)
-            self.known_files.add(path)
-            if edit.old is None or path in self.texts:
-                self.texts[path] = content.change(self.text(path), edit.old, edit.new or "", edit.everywhere).whole
-
-
-def _replay(client: Client, watched: dict[str, Watch], path: str) -> Replayed:
-    transcript = client.transcripts.read(path, calls=True, in_bulk=True)
-    hits = list(judged(watched, transcript))
-    project, _ = _place(transcript.cwd)
-    last = {act.tool_kind or "finish": act for act in transcript.acts if act.tool_kind or act.ends_turn}
-    latest = {kind: entry.moment(act.at) for kind, act in last.items()}
-    return Replayed(transcript.session, transcript.cwd, project, entry.moment(transcript.updated), hits, latest)
-
-
-def judged(watched: dict[str, Watch], transcript: Transcript) -> Iterator[ConcernedCall]:
-    """Each call that a guard concerns, judged as the hooks would have."""
-
-    @cache
-    def watched_in(project: str) -> tuple[dict[str, Watch], list[Guard]]:
-        """With those of their guards that depend on what came before."""
-        here = {identifier: watch for identifier, watch in watched.items() if watch.covers(project)}
-        return here, [one for watch in here.values() for one in watch.guards if one.keys() & {"requires", "new_files"}]
-
-    scene = _PastScene()
-    for act in transcript.acts:
-        project, root = _place(act.cwd)
-        here, guards = watched_in(project)
-        scene.requests.take(act)
-        if act.opens_turn:
-            scene.facts.end_turn()
-            tracking.note_prompt(scene.progress, guards, act.text)
-        call = ToolCall.finish(act.cwd, act.text) if act.ends_turn else act.call
-        if not call or not here:
-            continue
-        scene.root = scene.session_root = root or None
-        scene.on_branch = act.branch or scene.on_branch
-        judge = Judge(call, scene)
-        if all(edit.old is not None for edit in call.edits):
-            scene.known_files.add(os.path.normpath(os.path.join(call.cwd, call.path)))
-        for identifier, watch in here.items():
-            if concerned := _concerned(identifier, watch, transcript.session, act, judge):
-                yield concerned
-        if act.ends_turn:
-            scene.facts.drop("turn due")
-        elif act.outcome == "ok" or (act.outcome == "failed" and call.command):
-            tracking.note_call(judge, guards, "running" if call.outcome == "running" else act.outcome)
-        if act.outcome == "ok" and (call.edits or any("new_files" in guard for guard in guards)):
-            scene.note_edits(judge)
-
-
-def _concerned(identifier: str, watch: Watch, session: str, act: Act, judge: Judge) -> ConcernedCall | None:
-    verdicts = [one for guard in watch.guards for one in judge.by_act(guard, bool(watch.projects)).items()]
-    if not (verdict := max((verdict for _, verdict in verdicts), default=Verdict.UNCONCERNED)):
-        return None
-    call, text, folders = judge.call, "", [act.cwd]
-    path = os.path.join(act.cwd, call.path)
-    if call.path:
-        folders.append(os.path.dirname(path))
-    if verdict is Verdict.FIRED:
-        text = judge.scene.names(path, only_inside=False)[0] if call.path else act.text[:_CALL_CHARACTERS] or call.tool
-    stops = verdict >= Verdict.UNPROVEN
-    if stops and call.kind != "finish" and all(guard["mode"] == "pause" for guard in watch.guards):
-        # The call did run, so had it been paused, it was made again.
-        acts = {identifier: [one for one, verdict in verdicts if verdict >= Verdict.UNPROVEN]}
-        pauses = Pauses(judge.scene.facts, "")
-        paused, _ = pauses.decide(call.identity, acts)
-        pauses.decide(call.identity, acts)
-        stops = bool(paused)
-    at = entry.moment(act.at)
-    return ConcernedCall(identifier, act.uuid, session, at, verdict, act.outcome, text, tuple(folders), stops)
-
-
-def replay(store: Store, watched: dict[str, Watch], paths: list[str] | None = None) -> Iterator[Replayed]:
-    """A call that a fork copied is given once. Transcripts are not indexed, so excluded projects are dropped here."""
-    excludes = cache(store.excludes)
-    seen: set[tuple[str, str]] = set()
-    for result in in_parallel(partial(_replay, store.client, watched), store.client.transcripts.find(paths)):
-        if excludes(result.folder):
-            continue
-        new = [hit for hit in result.hits if not hit.call or (hit.id, hit.call) not in seen]
-        seen.update((hit.id, hit.call) for hit in new)
-        yield result._replace(hits=[hit for hit in new if not any(map(excludes, hit.folders))])
-
-
-def summaries(
-    store: Store, watched: dict[str, Watch], paths: list[str] | None = None, since: str = ""
-) -> dict[str, Summary]:
-    results = [
-        result._replace(hits=[hit for hit in result.hits if hit.at >= since])
-        for result in (replay(store, watched, paths) if watched else ())
-        if result.updated >= since
-    ]
-    return {identifier: _summary(identifier, watch, results) for identifier, watch in watched.items()}
-
-
-def _summary(identifier: str, watch: Watch, results: list[Replayed]) -> Summary:
-    sessions = {result.session for result in results if result.updated and watch.covers(result.project)}
-    hits = [hit for result in results for hit in result.hits if hit.id == identifier]
-    fired = sorted((hit for hit in hits if hit.fired), key=lambda hit: hit.at, reverse=True)
-    by_text = {plain.line(redact.text(hit.text), 200): hit for hit in fired[:_LATEST_CALLS]}
-    examples = [Example(hit.at, hit.session, text, hit.outcome) for text, hit in by_text.items()]
-    unproven = sum(hit.verdict is Verdict.UNPROVEN for hit in hits)
-    return Summary(
-        len(sessions), len(hits), len(fired), len({hit.session for hit in fired}), examples[:_EXAMPLES], unproven
-    )
-
-
-def backtest(
-    store: Store, identifier: str, proposed: Guard | list[Guard] | None = None, paths: list[str] | None = None
-) -> Backtest:
-    memory = Catalog(store).resolve(identifier)
-    guard = proposed or memory.fields.get("guard")
-    if not guard:
-        raise BadInput(
-            f"{memory.short} has no guard. Try one out: `claude-memory backtest {memory.short} --command '...'`."
-        )
-    guards = guards_of({"guard": guard})
-    summary = summaries(store, watches(store, [(memory, guards)]), paths)[memory.id]
-    return Backtest(memory.id, memory.text, guard, " ".join(map(describing.describe, guards)), summary)
+    def as_data(self) -> JsonObject:
+        """Return the backtest as JSON data, with the fields of its summary at the top level."""
+        fields: JsonObject = json_data.plain(self._asdict())
+        summary_fields: JsonObject = fields.pop("past")
+        return fields | summary_fields
 
 
 class Trial(NamedTuple):
+    """What a guard that has just been set would have done in past sessions."""
+
     fired: int
     sessions: int
     is_partial: bool  # only the latest sessions were read
@@ -268,55 +111,362 @@ class Trial(NamedTuple):
     examples: list[str]
 
 
+def projects_of(store: Store, memory: Memory) -> tuple[str, ...]:
+    """Return the projects in which the rule's guards act: its own, or all of its workspace. () means every project."""
+    project = memory.project
+    if not project and memory.is_checked_in:
+        project = store.project_key
+    if not project:
+        return ()
+
+    current_name = known_projects.load().current(project)
+    workspace = tuple(scope for scope in store.scopes if scope)
+    if current_name in workspace:
+        return workspace
+    return (current_name,)
+
+
+def watches(store: Store, rules_with_guards: list[tuple[Memory, list[Guard]]]) -> dict[str, Watch]:
+    """Return, by rule id, each rule's guards ready for a replay: limited to the rule's reach and projects."""
+    return {rule.id: Watch(rule.acting(guards), projects_of(store, rule)) for rule, guards in rules_with_guards}
+
+
+@cache
+def _project_key_and_root(folder: str) -> tuple[str, str]:
+    """Return the key and the root folder of the project that the folder is in. Outside git, it is its own root."""
+    if folder:
+        checkout = projects.find(folder)
+        if checkout:
+            return checkout.key, checkout.root
+    return projects.key_for(folder) or "", folder
+
+
+class _TranscriptContext(Scene):
+    """The context of a past call: the files, the branch and the user's requests as the transcript shows them."""
+
+    def __init__(self) -> None:
+        super().__init__(None)
+        self.recorded_branch = ""
+        self.requests = Requests()
+        self.known_files: set[str] = set()
+        self._text_by_path: dict[str, str] = {}  # of the files that the session wrote whole
+
+    def branch(self, folder: str) -> str:
+        """Return the branch that the transcript last recorded, whatever the folder."""
+        return self.recorded_branch
+
+    def exists(self, path: str) -> bool:
+        """True if the transcript has shown the file so far. The client reads a file before it changes one."""
+        return os.path.normpath(path) in self.known_files
+
+    def text(self, path: str) -> str:
+        """Return the file's text if the session wrote the whole file, and otherwise ""."""
+        return self._text_by_path.get(os.path.normpath(path), "")
+
+    def user_asked_for(self, request: Request) -> bool:
+        return self.requests.has_request(request)
+
+    def apply_edits(self, judge: Judge) -> None:
+        """Record that the files edited by the judge's call now exist, and update the texts that are known."""
+        for edit in judge.edits:
+            path = os.path.normpath(edit.path)
+            self.known_files.add(path)
+
+            writes_whole_file = edit.old_text is None
+            if writes_whole_file or path in self._text_by_path:
+                new_text = edit.new_text or ""
+                change = content.apply_edit(self.text(path), edit.old_text, new_text, replace_all=edit.replace_all)
+                self._text_by_path[path] = change.file_after
+
+
+def judged(watched: dict[str, Watch], transcript: Transcript) -> Iterator[ConcernedCall]:
+    """Judge a transcript's calls in order, as the hooks would have, and yield each that a rule's guards apply to."""
+
+    @cache
+    def select_guards(project: str) -> tuple[dict[str, Watch], list[Guard]]:
+        """Return the rules that act in the project, and those of their guards that depend on earlier calls."""
+        rules = {rule_id: watch for rule_id, watch in watched.items() if watch.covers(project)}
+        stateful_guards = []
+        for watch in rules.values():
+            stateful_guards += [guard for guard in watch.guards if "requires" in guard or "new_files" in guard]
+        return rules, stateful_guards
+
+    context = _TranscriptContext()
+    for act in transcript.acts:
+        project, root = _project_key_and_root(act.cwd)
+        project_rules, stateful_guards = select_guards(project)
+
+        context.requests.add_act(act)
+        if act.opens_turn:
+            context.state.end_turn()
+            check_tracking.record_prompt(context.required_checks, stateful_guards, act.text)
+
+        call = act.call
+        if act.ends_turn:
+            call = ToolCall.finish(act.cwd, act.text)
+        if not call or not project_rules:
+            continue
+
+        context.root = context.session_root = root or None
+        context.recorded_branch = act.branch or context.recorded_branch
+        writes_whole_file = any(edit.old is None for edit in call.edits)
+        if not writes_whole_file:
+            # A file that is read, or edited in part, was there already.
+            context.known_files.add(os.path.normpath(os.path.join(call.cwd, call.path)))
+
+        judge = Judge(call, context)
+        for rule_id, watch in project_rules.items():
+            concerned_call = _judge_past_call(rule_id, watch, transcript.session, act, judge)
+            if concerned_call:
+                yield concerned_call
+        _record_effects_of_call(context, judge, act, stateful_guards)
+
+
+def _record_effects_of_call(context: _TranscriptContext, judge: Judge, act: Act, stateful_guards: list[Guard]) -> None:
+    """Update a replay's context with what a past call did: the checks that it ran, and the files that it edited."""
+    call = judge.call
+    is_failed_command = act.outcome == "failed" and bool(call.command)
+    has_run = act.outcome == "ok" or is_failed_command
+    if act.ends_turn:
+        context.state.due_check_ids.clear()
+    elif has_run and call.outcome == "running":
+        check_tracking.record_call(judge, stateful_guards, "running")
+    elif has_run:
+        check_tracking.record_call(judge, stateful_guards, act.outcome)
+
+    if act.outcome != "ok":
+        return
+    # A shell command is parsed for its writes only if some guard asks whether a file is new.
+    if call.edits or any("new_files" in guard for guard in stateful_guards):
+        context.apply_edits(judge)
+
+
+def _judge_past_call(rule_id: str, watch: Watch, session: str, act: Act, judge: Judge) -> ConcernedCall | None:
+    """Return what one rule's guards make of a past call, or None if none of them applies to it."""
+    act_verdicts: list[tuple[str, Verdict]] = []
+    for guard in watch.guards:
+        act_verdicts += judge.verdict_by_act(guard, is_local=bool(watch.projects)).items()
+    verdict = max((act_verdict for _, act_verdict in act_verdicts), default=Verdict.NOT_APPLICABLE)
+    if verdict is Verdict.NOT_APPLICABLE:
+        return None
+
+    call = judge.call
+    path = os.path.join(act.cwd, call.path)
+    folders = [act.cwd]
+    if call.path:
+        folders.append(os.path.dirname(path))
+
+    if verdict is not Verdict.FIRED:
+        text = ""
+    elif call.path:
+        text = judge.context.paths_for_matching(path)[0]
+    else:
+        text = act.text[:_MAX_CALL_CHARACTERS] or call.tool
+
+    stops = verdict >= Verdict.CHECK_UNPROVEN
+    if stops and call.kind != "finish" and all(guard["mode"] == "pause" for guard in watch.guards):
+        fired_acts = [name for name, act_verdict in act_verdicts if act_verdict >= Verdict.CHECK_UNPROVEN]
+        stops = _replay_pause(judge.context.state, rule_id, call, fired_acts)
+
+    at = entry.moment(act.at)
+    return ConcernedCall(rule_id, act.uuid, session, at, verdict, act.outcome, text, tuple(folders), stops)
+
+
+def _replay_pause(state: GuardState, rule_id: str, call: ToolCall, fired_acts: list[str]) -> bool:
+    """Return True if a rule's pause would have stopped a past call, and record the pause as overridden.
+
+    The call did run, so had it been paused, the agent would have made it again.
+    """
+    main_agent = ""
+    if state.are_acts_allowed(main_agent, rule_id, fired_acts):
+        return False
+    is_paused = state.record_pause_if_new(main_agent, rule_id, call.identity)
+    state.allow_acts(main_agent, rule_id, fired_acts)
+    return is_paused
+
+
+def _replay_transcript_file(client: Client, watched: dict[str, Watch], path: str) -> ReplayedSession:
+    """Read one transcript file, and judge its calls by the watched guards."""
+    transcript = client.transcripts.read(path, calls=True, in_bulk=True)
+    hits = list(judged(watched, transcript))
+
+    last_act_by_kind = {act.tool_kind or "finish": act for act in transcript.acts if act.tool_kind or act.ends_turn}
+    last_time_by_kind = {kind: entry.moment(act.at) for kind, act in last_act_by_kind.items()}
+
+    project, _ = _project_key_and_root(transcript.cwd)
+    updated = entry.moment(transcript.updated)
+    return ReplayedSession(transcript.session, transcript.cwd, project, updated, hits, last_time_by_kind)
+
+
+def replay(store: Store, watched: dict[str, Watch], paths: list[str] | None = None) -> Iterator[ReplayedSession]:
+    """Replay guards over the transcripts in these paths, or over all, and yield the result for each session.
+
+    A call that a forked session copied is reported once. Excluded projects are dropped here, since transcripts are not
+    indexed.
+    """
+    is_excluded = cache(store.excludes)
+    seen_calls: set[tuple[str, str]] = set()  # the ids of the rule and of the call
+
+    replay_file = partial(_replay_transcript_file, store.client, watched)
+    for session in in_parallel(replay_file, store.client.transcripts.find(paths)):
+        if is_excluded(session.folder):
+            continue
+        new_hits = [hit for hit in session.hits if not hit.call or (hit.id, hit.call) not in seen_calls]
+        seen_calls.update((hit.id, hit.call) for hit in new_hits)
+        included_hits = [hit for hit in new_hits if not any(map(is_excluded, hit.folders))]
+        yield session._replace(hits=included_hits)
+
+
+def summaries(
+    store: Store, watched: dict[str, Watch], paths: list[str] | None = None, since: str = ""
+) -> dict[str, Summary]:
+    """Replay guards over past sessions, from the time `since` on, and return a summary for each rule's id."""
+    if not watched:
+        return {}
+
+    sessions = []
+    for session in replay(store, watched, paths):
+        if session.updated >= since:
+            sessions.append(session._replace(hits=[hit for hit in session.hits if hit.at >= since]))
+    return {rule_id: _summarize_rule(rule_id, watch, sessions) for rule_id, watch in watched.items()}
+
+
+def _summarize_rule(rule_id: str, watch: Watch, sessions: list[ReplayedSession]) -> Summary:
+    """Count how often one rule's guards applied and fired in the replayed sessions, and pick recent examples."""
+    session_ids = {session.session for session in sessions if session.updated and watch.covers(session.project)}
+    hits = []
+    for session in sessions:
+        hits += [hit for hit in session.hits if hit.id == rule_id]
+    fired_hits = [hit for hit in hits if hit.fired]
+    fired_hits.sort(key=lambda hit: hit.at, reverse=True)
+
+    latest_hits = fired_hits[:_MAX_CALLS_SEARCHED_FOR_EXAMPLES]
+    hit_by_text = {plain.line(redact.text(hit.text), 200): hit for hit in latest_hits}
+    examples = [Example(hit.at, hit.session, text, hit.outcome) for text, hit in hit_by_text.items()]
+
+    return Summary(
+        sessions=len(session_ids),
+        concerned=len(hits),
+        fired=len(fired_hits),
+        fired_in_sessions=len({hit.session for hit in fired_hits}),
+        examples=examples[:_MAX_EXAMPLES],
+        unproven=sum(hit.verdict is Verdict.CHECK_UNPROVEN for hit in hits),
+    )
+
+
+def backtest(
+    store: Store, identifier: str, proposed: Guard | list[Guard] | None = None, paths: list[str] | None = None
+) -> Backtest:
+    """Replay a pattern's guards, or proposed ones in their place, over the transcripts in these paths or over all."""
+    memory = Catalog(store).resolve(identifier)
+    guard_field = proposed or memory.fields.get("guard")
+    if not guard_field:
+        raise BadInput(
+            f"{memory.short} has no guard. Try one out: `claude-memory backtest {memory.short} --command '...'`."
+        )
+
+    guards = guards_of({"guard": guard_field})
+    summary = summaries(store, watches(store, [(memory, guards)]), paths)[memory.id]
+    description = " ".join(describing.describe(guard) for guard in guards)
+    return Backtest(memory.id, memory.text, guard_field, description, summary)
+
+
 def try_new_guard(store: Store, memory: Memory, max_bytes: int | None = None) -> Trial:
+    """Return what the rule's guards would have done in past sessions, reading at most `max_bytes` of transcripts."""
     return try_new_guards(store, [memory], max_bytes)[memory.id]
 
 
 def try_new_guards(store: Store, memories: list[Memory], max_bytes: int | None = None) -> dict[str, Trial]:
-    """What each would have done in past sessions, from one reading of them."""
+    """Return, by id, what each rule's guards would have done in past sessions.
+
+    The transcripts are read once for all the rules. With `max_bytes`, only the latest that fit in that size are read.
+    """
+    if not memories:
+        return {}
     watched = watches(store, [(memory, guards_of(memory.fields)) for memory in memories])
-    every = store.client.transcripts.find() if memories else []
-    latest = _latest_that_fit(every, max_bytes) if max_bytes else every
-    found = summaries(store, watched, latest) if latest else dict.fromkeys(watched, Summary(0, 0, 0, 0, [], 0))
-    return {
-        memory.id: Trial(
-            found[memory.id].fired,
-            found[memory.id].sessions,
-            is_partial=len(latest) < len(every),
-            matches_corrected_call=_matches_corrected_call(store, memory, {memory.id: watched[memory.id]}),
-            examples=[example.call for example in found[memory.id].examples],
+
+    all_paths = store.client.transcripts.find()
+    replayed_paths = all_paths
+    if max_bytes:
+        replayed_paths = _last_files_within_size(all_paths, max_bytes)
+
+    if replayed_paths:
+        summary_by_id = summaries(store, watched, replayed_paths)
+    else:
+        empty_summary = Summary(sessions=0, concerned=0, fired=0, fired_in_sessions=0, examples=[], unproven=0)
+        summary_by_id = dict.fromkeys(watched, empty_summary)
+
+    trial_by_id = {}
+    for memory in memories:
+        summary = summary_by_id[memory.id]
+        trial_by_id[memory.id] = Trial(
+            fired=summary.fired,
+            sessions=summary.sessions,
+            is_partial=len(replayed_paths) < len(all_paths),
+            matches_corrected_call=_matches_corrected_call(store, memory, watched[memory.id]),
+            examples=[example.call for example in summary.examples],
         )
-        for memory in memories
-    }
+    return trial_by_id
 
 
-def _latest_that_fit(paths: list[str], room: int) -> list[str]:
-    found = []
+def _last_files_within_size(paths: list[str], max_bytes: int) -> list[str]:
+    """Return as many paths from the end of the list as have a total file size within `max_bytes`, last first."""
+    fitting_paths = []
+    total_bytes = 0
     for path in reversed(paths):
-        room -= os.path.getsize(path)
-        if room < 0:
+        total_bytes += os.path.getsize(path)
+        if total_bytes > max_bytes:
             break
-        found.append(path)
-    return found
+        fitting_paths.append(path)
+    return fitting_paths
 
 
-def _matches_corrected_call(store: Store, memory: Memory, watched: dict[str, Watch]) -> bool | None:
-    """Among the calls of the turn before the user last said it."""
-    quoted = [seen for seen in memory.fields.get("sightings", ()) if "quote" in seen and "source" in seen]
-    listing = Diary(store).find(quoted[-1]["source"]) if quoted else None
-    path = store.client.transcripts.of_session(listing.session) if listing and listing.session else None
+def _matches_corrected_call(store: Store, memory: Memory, watch: Watch) -> bool | None:
+    """True if the rule's guards fire on a call that the agent made just before the user last stated the rule.
+
+    False if they miss a call that the user stopped there, and None if no call is known to have been corrected.
+    """
+    sightings = memory.fields.get("sightings", ())
+    quoted_sightings = [sighting for sighting in sightings if "quote" in sighting and "source" in sighting]
+    if not quoted_sightings:
+        return None
+    last_sighting = quoted_sightings[-1]
+
+    transcript = _read_transcript_of_entry(store, last_sighting["source"])
+    if transcript is None:
+        return None
+
+    preceding_calls = _calls_before_user_message(transcript, last_sighting["at"])
+    hits = judged({memory.id: watch}, transcript)
+    caught_call_ids = {hit.call for hit in hits if hit.verdict >= Verdict.CHECK_UNPROVEN}
+    if any(call.uuid in caught_call_ids for call in preceding_calls):
+        return True
+
+    # Most corrections are about no call. Only a call that the user stopped is known to be meant.
+    if preceding_calls and preceding_calls[-1].outcome in ("rejected", "interrupted"):
+        return False
+    return None
+
+
+def _read_transcript_of_entry(store: Store, entry_name: str) -> Transcript | None:
+    """Return the transcript of the session that a diary entry records, or None if there is none."""
+    listing = Diary(store).find(entry_name)
+    if not listing or not listing.session:
+        return None
+    path = store.client.transcripts.of_session(listing.session)
     if not path:
         return None
-    transcript = store.client.transcripts.read(path, calls=True, in_bulk=True)
-    turn: list[Act] = []
-    before: list[Act] = []
+    return store.client.transcripts.read(path, calls=True, in_bulk=True)
+
+
+def _calls_before_user_message(transcript: Transcript, message_time: str) -> list[Act]:
+    """Return the tool calls between the user's last message up to that time, and their message before it."""
+    calls_before_message: list[Act] = []
+    calls_since_message: list[Act] = []
     for act in transcript.acts:
         if act.call:
-            turn.append(act)
-        elif act.is_users and entry.moment(act.at) <= quoted[-1]["at"]:
-            before, turn = turn, []
-    caught = {hit.call for hit in judged(watched, transcript) if hit.verdict >= Verdict.UNPROVEN}
-    if any(call.uuid in caught for call in before):
-        return True
-    # Most corrections are about no call. Only one that the user stopped is known to be meant.
-    return False if before and before[-1].outcome in ("rejected", "interrupted") else None
+            calls_since_message.append(act)
+        elif act.is_users and entry.moment(act.at) <= message_time:
+            calls_before_message = calls_since_message
+            calls_since_message = []
+    return calls_before_message

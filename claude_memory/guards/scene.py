@@ -1,89 +1,140 @@
 """What a guard needs to know besides the call: the project, its files, and what the session has done."""
 
+from __future__ import annotations
+
 import os
 
 from claude_memory.core import files, limits, projects
 from claude_memory.core.errors import Unusable
 from claude_memory.core.reach import Reach
 from claude_memory.guards.asking import Request
-from claude_memory.guards.progress import Progress
-from claude_memory.store.session import Facts
+from claude_memory.guards.required_checks import RequiredChecks
+from claude_memory.store.session import FactLog, GuardState
 
 _USUAL_TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders")
 
 
 class Scene:
-    """This machine as it is now, in a session that has done nothing. Hooks and replays know more."""
+    """The project and its files as they are on disk now, in a session in which the user has asked for nothing.
 
-    def __init__(self, root: str | None, facts: Facts | None = None) -> None:
-        self.root = root  # the folder of the project whose guards are tried
-        self.session_root = root  # of the project that the session works in
-        self.is_own = True  # whether the call is made in this project, and does not merely enter it
+    Subclasses take the user's requests from a live session, or everything from a past transcript.
+    """
+
+    def __init__(self, root: str | None, state: GuardState | None = None) -> None:
+        self.root = root  # the folder of the project whose guards are judged
+        self.session_root = root  # the folder of the project that the session works in
+        self.is_call_project = True  # False if the call only enters this project, or is made in one nested in it
         self.client_folders: list[str] = []  # where the client keeps its plans and notes
-        self._resolved: dict[str, tuple[list[str], list[str]]] = {}
-        self.facts = facts or Facts()
-        self.progress = Progress(self.facts)
+        self.state = state or GuardState(FactLog())
+        self.required_checks = RequiredChecks(self.state)
+        self._resolved_paths: dict[str, _ResolvedPath] = {}
 
-    def governs(self, folder: str, also_scratch: bool) -> bool:
-        """Whether the project's guards speak of a command that runs there. Another repository has its own."""
-        if not self.root or projects.is_within(os.path.realpath(folder), os.path.realpath(self.root)):
-            return True
-        return self.is_own and not projects.find(folder) and (also_scratch or not self.is_scratch(folder))
+    def branch(self, folder: str) -> str:
+        """Return the git branch that is checked out in the folder, or "" outside a repository."""
+        checkout = projects.find(folder)
+        if not checkout:
+            return ""
+        return checkout.branch
 
-    def reaches(self, reach: Reach, *folders: str) -> bool:
-        """Whether it takes in any of these folders."""
-        own = reach.for_commands(self.root or "")
-        for folder in folders:
-            there = self.as_it_holds_at(own, folder)
-            if any(there.covers(f"{name}/-".removeprefix("./")) for name in self.names(folder, only_inside=False)):
-                return True
+    def exists(self, path: str) -> bool:
+        """True if the file exists before the call that is being judged."""
+        return os.path.lexists(path)
+
+    def text(self, path: str) -> str:
+        """Return the text that a file holds before the call, or "" if it is missing, unreadable or too large."""
+        if not os.path.isfile(path):
+            return ""
+        try:
+            data = files.read(path, limits.GUARDED_FILE_BYTES) or b""
+        except (OSError, Unusable):
+            return ""
+        return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+    def user_asked_for(self, request: Request) -> bool:
+        """True if the user made the request in this turn. With no session, they have made none."""
         return False
 
-    def as_it_holds_at(self, reach: Reach, path: str) -> Reach:
-        """A hole is in the project, so it does not reach a folder of the same name outside it."""
-        if reach.holes and self.root and not self.names(path, only_inside=True):
+    def project_guards_apply_in(self, folder: str, *, include_scratch: bool) -> bool:
+        """True if the project's guards apply to a command that runs in the folder.
+
+        They do inside the project. For a call made in the project, they also do in a folder that is in no repository.
+        """
+        if not self.root or projects.is_within(os.path.realpath(folder), os.path.realpath(self.root)):
+            return True
+        if not self.is_call_project or projects.find(folder):
+            return False
+        return include_scratch or not self.is_scratch(folder)
+
+    def reach_covers_any(self, reach: Reach, folders: list[str]) -> bool:
+        """True if a rule's reach covers a command that acts in any of these folders."""
+        folder_reach = reach.for_commands(self.root or "")
+        for folder in folders:
+            reach_there = self.reach_at(folder_reach, folder)
+            for folder_path in self.paths_for_matching(folder):
+                # A reach covers files, so a folder is tested as a file named "-" in it.
+                if reach_there.covers(f"{folder_path}/-".removeprefix("./")):
+                    return True
+        return False
+
+    def reach_at(self, reach: Reach, path: str) -> Reach:
+        """Return the reach as it applies to the path: without its holes, if the path lies outside the project.
+
+        A hole is in the project, so it does not extend to a folder of the same name elsewhere.
+        """
+        if reach.holes and self.root and not self.paths_in_project(path):
             return reach._replace(holes=())
         return reach
 
     def is_scratch(self, path: str) -> bool:
-        """Whether it is the client's own, or temporary. The user's home and project are neither, wherever they lie."""
+        """True if the path is in the client's own folders or in a temporary folder.
 
-        def is_in(*folders: str | None) -> bool:
-            return any(projects.is_within(real, os.path.realpath(folder)) for folder in folders if folder)
+        The user's home and the session's project don't count as temporary, wherever they lie.
+        """
+        real_path = os.path.realpath(path)
+        if _is_within_any(real_path, *self.client_folders):
+            return True
+        if not _is_within_any(real_path, *_USUAL_TEMPORARY_FOLDERS, os.environ.get("TMPDIR"), os.environ.get("TEMP")):
+            return False
+        return not _is_within_any(real_path, self.session_root, os.path.expanduser("~"))
 
-        real = os.path.realpath(path)
-        is_temporary = is_in(*_USUAL_TEMPORARY_FOLDERS, os.environ.get("TMPDIR"), os.environ.get("TEMP"))
-        return is_in(*self.client_folders) or (is_temporary and not is_in(self.session_root, os.path.expanduser("~")))
+    def paths_in_project(self, path: str) -> list[str]:
+        """Return the path relative to the project's root, both as named and where a link leads. [] if it is outside."""
+        return _unique_with_forward_slashes(self._resolve(path).project_forms)
 
-    def branch(self, folder: str) -> str:
-        checkout = projects.find(folder)
-        return checkout.branch if checkout else ""
+    def paths_for_matching(self, path: str) -> list[str]:
+        """Return the forms of a path that globs are matched against: from the project's root, else from the disk's."""
+        project_paths = self.paths_in_project(path)
+        if project_paths:
+            return project_paths
 
-    def exists(self, path: str) -> bool:
-        return os.path.lexists(path)
+        from_disk_root = [os.path.splitdrive(form)[1].lstrip(os.sep) for form in self._resolve(path).absolute_forms]
+        return _unique_with_forward_slashes(from_disk_root)
 
-    def text(self, path: str) -> str:
-        """What a file holds before the call, or nothing if that is not known."""
-        try:
-            data = files.read(path, limits.GUARDED_FILE_BYTES) if os.path.isfile(path) else None
-        except (OSError, Unusable):
-            return ""
-        return (data or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    def _resolve(self, path: str) -> _ResolvedPath:
+        """Return the path's absolute and project-relative forms, working them out only the first time."""
+        if path not in self._resolved_paths:
+            self._resolved_paths[path] = _ResolvedPath(path, self.root)
+        return self._resolved_paths[path]
 
-    def was_asked(self, request: Request) -> bool:
-        """By the user, in this turn."""
-        return False
 
-    def names(self, path: str, only_inside: bool) -> list[str]:
-        """A file from the project's root: as it was named, and where a link leads."""
-        if path not in self._resolved:
-            self._resolved[path] = self._resolve(path)
-        inside, spellings = self._resolved[path]
-        names = inside or ([] if only_inside else [os.path.splitdrive(one)[1].lstrip(os.sep) for one in spellings])
-        return [name.replace(os.sep, "/") for name in dict.fromkeys(names)]
-
-    def _resolve(self, path: str) -> tuple[list[str], list[str]]:
+class _ResolvedPath:
+    def __init__(self, path: str, project_root: str | None) -> None:
+        """Resolve a path as it was named and as where a symbolic link leads, both absolutely and within the project."""
         folder, name = os.path.split(os.path.normpath(path))
-        spellings = [os.path.join(os.path.realpath(folder), name), os.path.realpath(path)]
-        root = os.path.realpath(self.root) if self.root else None
-        return [os.path.relpath(one, root) for one in spellings if root and projects.is_within(one, root)], spellings
+        self.absolute_forms = [os.path.join(os.path.realpath(folder), name), os.path.realpath(path)]
+
+        self.project_forms: list[str] = []
+        if project_root:
+            real_root = os.path.realpath(project_root)
+            for absolute_form in self.absolute_forms:
+                if projects.is_within(absolute_form, real_root):
+                    self.project_forms.append(os.path.relpath(absolute_form, real_root))
+
+
+def _is_within_any(real_path: str, *folders: str | None) -> bool:
+    """True if the path lies in any of the folders. A folder that is None or empty is ignored."""
+    return any(projects.is_within(real_path, os.path.realpath(folder)) for folder in folders if folder)
+
+
+def _unique_with_forward_slashes(paths: list[str]) -> list[str]:
+    return [path.replace(os.sep, "/") for path in dict.fromkeys(paths)]

@@ -1,112 +1,162 @@
-"""A cheap first look at a call, which says which guards it may concern. It spares most calls all other work."""
+"""Triggers: text that a call must hold if a guard is to concern it. Matching them spares most calls all other work."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from functools import cached_property
 
 from claude_memory.core.events import ToolCall
 from claude_memory.guards.shell import skim
-from claude_memory.light_typing import Any, Literal
+from claude_memory.light_typing import TYPE_CHECKING, Literal
 
-# `called` is a tool's name; `note` is a path of a pattern's own; a prompt may ask for `asked` and `banned`.
-TriggerKind = Literal["command", "required", "called", "write", "note", "finish", "asked", "banned"]
-# The text that a call of that kind must hold, if the guard is to concern it.
+if TYPE_CHECKING:
+    from claude_memory.core.models import Guard
+
+# Each comment says what the text of such a trigger is.
+TriggerKind = Literal[
+    "command",  # the words of a guarded command
+    "required",  # the words of a command that a guard `requires`
+    "called",  # part of the name of a guarded or required tool
+    "write",  # part of a guarded path
+    "note",  # part of one of a pattern's own `paths`
+    "finish",  # empty, or NEEDS_EDIT_PREVIEW, for a guard on the end of a turn
+    "asked",  # the words of `unless_asked`, which a prompt may use
+    "banned",  # a command that a guard only bans, which a prompt may ask for
+]
 Trigger = tuple[TriggerKind, str]
 
+# The text of a `finish` trigger whose guard must see an edit before it is made, since it has one of these fields.
+NEEDS_EDIT_PREVIEW = "by change"
+_FIELDS_NEEDING_EDIT_PREVIEW = {"content", "lacks", "new_files"}
+
 # `requires` may name one of these in place of a command, as in "Read CONTRIBUTING.md".
-_CONSULTING_TOOLS = ("Read", "Skill", "WebFetch", "WebSearch", "Grep", "Glob")
-_AROUND_PATHS = str.maketrans(dict.fromkeys("\"'<>;|&()\0", " "))
-_WORDS_TRIED = 50
-# The text of a `finish` trigger whose guard must see an edit before it is made.
-BY_CHANGE = "by change"
-_ABOUT_THE_CHANGE = {"content", "lacks", "new_files"}
-_MORE_THAN_A_BAN = {"requires", "content", "lacks", "unless", "branch", "unless_asked"}
+_REQUIRABLE_TOOLS = ("Read", "Skill", "WebFetch", "WebSearch", "Grep", "Glob")
+# A guard with any of these does more than ban a command outright.
+_CONDITION_FIELDS = {"requires", "content", "lacks", "unless", "branch", "unless_asked"}
+
+_SHELL_PUNCTUATION_TO_SPACES = str.maketrans(dict.fromkeys("\"'<>;|&()\0", " "))
+_MAX_WORDS_CHECKED_FOR_LINKS = 50
 
 
-def of_guard(guard: Mapping[str, Any]) -> list[Trigger]:
+def triggers_for_guard(guard: Guard) -> list[Trigger]:
+    """Return a guard's triggers: for the prompts that lift it, the checks that it requires and the calls it guards."""
+    from claude_memory.core.memory import listed
+
+    triggers: list[Trigger] = [("asked", words) for words in guard.get("unless_asked", ())]
+    triggers += [("banned", command) for command in banned_commands(guard)]
+
+    for requirement in listed(guard.get("requires")):
+        if is_tool_requirement(requirement):
+            triggers.append(("called", requirement.split()[0]))
+        else:
+            triggers.append(("required", _encode_command_words(requirement)))
+        if requirement.startswith("Read "):
+            triggers.append(("required", "cat"))  # `cat` also shows the agent a file.
+
+    return triggers + _triggers_for_guarded_calls(guard)
+
+
+def _triggers_for_guarded_calls(guard: Guard) -> list[Trigger]:
+    """Return the triggers for what a guard watches: its commands, its tools, the end of a turn, or else writes."""
     from claude_memory.core.memory import listed
     from claude_memory.text import globs
 
-    found: list[Trigger] = [("asked", words) for words in guard.get("unless_asked", ())]
-    found += [("banned", command) for command in banned_commands(guard)]
-    for required in listed(guard.get("requires")):
-        found.append(("called", required.split()[0]) if is_consulting(required) else ("required", _spellings(required)))
-        found += [("required", "cat")] if required.startswith("Read ") else []
     if guard.get("command"):
-        found += [("command", _spellings(command)) for command in listed(guard["command"])]
-    elif guard.get("tool"):
-        found += [("called", globs.literal(tool)) for tool in listed(guard["tool"])]
-    elif guard.get("on"):
-        found.append(("finish", BY_CHANGE if "requires" in guard and guard.keys() & _ABOUT_THE_CHANGE else ""))
-    else:
-        found += [("write", globs.literal(glob)) for glob in globs.including(guard.get("paths", [])) or [""]]
-    return found
+        return [("command", _encode_command_words(command)) for command in listed(guard["command"])]
+    if guard.get("tool"):
+        return [("called", globs.literal(tool)) for tool in listed(guard["tool"])]
+    if guard.get("on"):
+        if "requires" in guard and guard.keys() & _FIELDS_NEEDING_EDIT_PREVIEW:
+            return [("finish", NEEDS_EDIT_PREVIEW)]
+        return [("finish", "")]
+
+    # The empty text matches a write to any path.
+    path_globs = globs.including(guard.get("paths", [])) or [""]
+    return [("write", globs.literal(glob)) for glob in path_globs]
 
 
-def banned_commands(guard: Mapping[str, Any]) -> list[str]:
-    """Those of a pause or a reminder that does nothing but ban them. It stands aside when one is asked for."""
-    from claude_memory.core.memory import FIRM_MODES, listed
-
-    is_a_soft_ban = guard["mode"] not in FIRM_MODES and not guard.keys() & _MORE_THAN_A_BAN
-    return listed(guard.get("command")) if is_a_soft_ban else []
-
-
-def of_note(paths: object) -> list[Trigger]:
-    """`paths` is as written, and may not be valid."""
+def triggers_for_note_paths(raw_paths: object) -> list[Trigger]:
+    """Return a `note` trigger for each glob in a pattern's `paths` field, which has not been validated."""
     from claude_memory.text import globs
 
-    return [
-        ("note", globs.literal(glob))
-        for glob in globs.including(list(map(str, paths if isinstance(paths, list) else [paths])))
-    ]
+    if isinstance(raw_paths, list):
+        path_globs = [str(path) for path in raw_paths]
+    else:
+        path_globs = [str(raw_paths)]
+    return [("note", globs.literal(glob)) for glob in globs.including(path_globs)]
 
 
-def is_consulting(required: str) -> bool:
-    return required.split()[0] in _CONSULTING_TOOLS or required.startswith("mcp__")
+def banned_commands(guard: Guard) -> list[str]:
+    """Return the commands of a pause or remind guard that bans them with no condition, and [] for any other guard.
+
+    Such a guard lets a command through when the user asks for it.
+    """
+    from claude_memory.core.memory import FIRM_MODES, listed
+
+    if guard["mode"] in FIRM_MODES or guard.keys() & _CONDITION_FIELDS:
+        return []
+    return listed(guard.get("command"))
 
 
-def _spellings(command: str) -> str:
-    """A line for each word that the command needs, with the ways to spell it."""
+def is_tool_requirement(requirement: str) -> bool:
+    """True if an entry of a guard's `requires` names a tool, as "Read CONTRIBUTING.md" does, and not a command."""
+    return requirement.split()[0] in _REQUIRABLE_TOOLS or requirement.startswith("mcp__")
+
+
+def _encode_command_words(command: str) -> str:
+    """Return a command's trigger text: a line for each word that it needs, with that word's spellings between tabs."""
     from claude_memory.guards.shell import matching
 
-    return "\n".join("\t".join(group) for group in matching.needed_words(command))
+    return "\n".join("\t".join(spellings) for spellings in matching.needed_words(command))
 
 
-class FirstLook:
+class TriggerMatcher:
+    """Matches triggers against one tool call, without parsing its command."""
+
     def __init__(self, call: ToolCall) -> None:
         self.call = call
 
-    def finds(self, kind: TriggerKind, text: str) -> bool:
+    def matches(self, kind: TriggerKind, text: str) -> bool:
+        """True if the tool call holds the trigger's text, so that the trigger's guard may concern the call."""
         if kind in ("command", "required"):
-            groups = (line.split("\t") for line in text.splitlines())
-            return bool(self.call.command) and not any(map(self._words.isdisjoint, groups))
+            if not self.call.command:
+                return False
+            # The command must have some spelling of every word.
+            for spellings in text.splitlines():
+                if self._command_words.isdisjoint(spellings.split("\t")):
+                    return False
+            return True
+
         if kind in ("write", "note"):
-            return bool(self._written) and os.path.normcase(text) in os.path.normcase(self._written)
+            if not self._text_with_written_paths:
+                return False
+            return os.path.normcase(text) in os.path.normcase(self._text_with_written_paths)
+
         if kind == "finish":
             return self.call.kind == "finish"
         return kind == "called" and text in self.call.tool
 
     @cached_property
     def may_write(self) -> bool:
+        """True if the call is of a writing tool, or is a command that looks as if it may write a file."""
         return self.call.kind == "write" or skim.may_write(self.call.command)
 
     @cached_property
-    def _words(self) -> set[str]:
+    def _command_words(self) -> set[str]:
         return skim.words_in(self.call.command)
 
     @cached_property
-    def _written(self) -> str:
-        """A text that holds the path of any file that the call writes."""
+    def _text_with_written_paths(self) -> str:
+        """A text that holds the path of every file that the call may write, or "" if it writes none."""
         call = self.call
         if call.kind == "write":
-            paths = {os.path.join(call.cwd, edit.path) for edit in call.edits}
-            return "\n".join(f"{os.path.normpath(path)}\n{os.path.realpath(path)}" for path in paths)
+            edited_paths = {os.path.join(call.cwd, edit.path) for edit in call.edits}
+            return "\n".join(f"{os.path.normpath(path)}\n{os.path.realpath(path)}" for path in edited_paths)
         if not self.may_write:
             return ""
-        # A link may lead to a guarded file that the line never names.
-        words = call.command.translate(_AROUND_PATHS).split(maxsplit=_WORDS_TRIED)[:_WORDS_TRIED]
-        named = {os.path.join(call.cwd, word) for word in words}
-        links = [path for path in named if os.path.islink(path) or os.path.islink(os.path.dirname(path))]
+
+        # A symbolic link may lead to a guarded file that the command never names.
+        words = call.command.translate(_SHELL_PUNCTUATION_TO_SPACES).split(maxsplit=_MAX_WORDS_CHECKED_FOR_LINKS)
+        named_paths = {os.path.join(call.cwd, word) for word in words[:_MAX_WORDS_CHECKED_FOR_LINKS]}
+        links = [path for path in named_paths if os.path.islink(path) or os.path.islink(os.path.dirname(path))]
         return "\n".join([call.command, call.cwd, *map(os.path.realpath, links)])
