@@ -1,1 +1,1 @@
-"""The door for agents' hooks."""
+"""The interface for agents' hooks. `dispatch` reads an event, and `session`, `prompt`, `tool` or `turn` handles it."""

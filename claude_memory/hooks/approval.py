@@ -1,6 +1,7 @@
-"""Answers a call of our own program. Only a lone, literal one that reads memory here or adds to it is approved.
+"""Decides the permission for a shell call of claude-memory itself: approve it, ask the user, or leave it to the client.
 
-An approval covers the whole command line, so anything that a shell could read a second way is left to the client.
+Only a lone command with literal words, which reads memory here or adds to it, is approved. An approval covers the whole
+command line, so anything that a shell could read a second way is left to the client.
 """
 
 import re
@@ -10,85 +11,126 @@ from claude_memory import ALIASES
 from claude_memory.core.events import Answer, ToolCall
 from claude_memory.store.session import Hook
 
-PROGRAM = "claude-memory"
-APPROVED = (
+_PROGRAM = "claude-memory"
+_READ_OR_ADD_COMMANDS = (
     "add-pattern", "query", "rules", "show", "list-patterns", "preflight", "brief", "report", "stats", "drift",
     "status", "backtest", "decay-report", "checkpoint", "todo add", "todo list", "diary list",
 )  # fmt: skip
-# These change rules and nothing else, so their effect can be shown beforehand.
-_PREVIEWED = ("verify", "edit", "forget", "mute", "guard", "supersede", "promote", "demote", "sync-rules", "undo")
-_REACHING_FURTHER = ("--yes", "--all-projects", "--source", "--session")
+# These change rules and nothing else, so their effect can be previewed.
+_RULE_CHANGING_COMMANDS = (
+    "verify", "edit", "forget", "mute", "guard", "supersede", "promote", "demote", "sync-rules", "undo",
+)  # fmt: skip
+# These claim the user's consent, or reach beyond this project and session.
+_OPTIONS_NEVER_APPROVED = ("--yes", "--all-projects", "--source", "--session")
+_HELP_REQUEST = r"([a-z][a-z-]* )?--help(-all)?"  # with or without a command before it
 
-_BARE, _ESCAPED = r"[\w@%+=:,./-]", r"\\[^\n]"
-_SINGLE_QUOTED, _DOUBLE_QUOTED = r"'[^']*+'", rf'"(?:[^"$`\\]|{_ESCAPED})*+"'
-_WORD = rf"(?!=)(?:{_BARE}|{_ESCAPED}|{_SINGLE_QUOTED}|{_DOUBLE_QUOTED})++"
-_GAP = r"[ \t](?:[ \t]|\\\n)*+"
-_LITERAL_COMMAND = rf"{PROGRAM}(?:{_GAP}{_WORD})++"
-
-
-def answer(hook: Hook, call: ToolCall) -> Answer | None:
-    """None if the call only mentions our program."""
-    found = _judged(hook, call) if call.command.lstrip().startswith(PROGRAM) else None
-    if (found and found.decision) or not hook.store.client.may_save_unasked or _only_adds(call):
-        return found
-    from claude_memory.guards.shell.command import Command
-
-    # The client's setting would let it run, also inside `bash -c`.
-    is_a_save = Command(call.command).running(f"{PROGRAM} add-pattern")
-    return Answer(decision="ask", reason="This save is more than one plain add-pattern.") if is_a_save else found
+# A command line in which the shell expands nothing.
+_PLAIN_CHARACTER = r"[\w@%+=:,./-]"
+_ESCAPED_CHARACTER = r"\\[^\n]"
+_SINGLE_QUOTED = r"'[^']*+'"
+_DOUBLE_QUOTED = rf'"(?:[^"$`\\]|{_ESCAPED_CHARACTER})*+"'
+# zsh expands a word that starts with `=`.
+_LITERAL_WORD = rf"(?!=)(?:{_PLAIN_CHARACTER}|{_ESCAPED_CHARACTER}|{_SINGLE_QUOTED}|{_DOUBLE_QUOTED})++"
+_WORD_SEPARATOR = r"[ \t](?:[ \t]|\\\n)*+"  # blanks, and line continuations
+_LITERAL_COMMAND = rf"{_PROGRAM}(?:{_WORD_SEPARATOR}{_LITERAL_WORD})++"
 
 
-def _words(command: str) -> list[str]:
-    arguments = literal_arguments(command)
-    arguments[:1] = [ALIASES.get(name, name) for name in arguments[:1]]
-    return [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+def decide_permission(hook: Hook, call: ToolCall) -> Answer | None:
+    """Return the permission answer for a shell call that mentions claude-memory, or None if it does not run it."""
+    answer = None
+    if call.command.lstrip().startswith(_PROGRAM):
+        answer = _decide_direct_call(hook, call)
+        if answer.decision:
+            return answer
+
+    if hook.store.client.may_save_unasked and not _only_reads_or_adds(call):
+        from claude_memory.guards.shell.command import Command
+
+        # The client's own setting would let any `add-pattern` run, also inside `bash -c`.
+        if Command(call.command).running(f"{_PROGRAM} add-pattern"):
+            return Answer(decision="ask", reason="This save is more than one plain add-pattern.")
+
+    return answer
 
 
-def _only_adds(call: ToolCall) -> bool:
-    words = _words(call.command) or [""]
-    is_help = re.fullmatch(r"([a-z][a-z-]* )?--help(-all)?", " ".join(words))
-    is_listed = is_help or words[0] in APPROVED or " ".join(words[:2]) in APPROVED
-    return bool(is_listed) and not call.leaves_sandbox and not any(word in _REACHING_FURTHER for word in words)
-
-
-def _judged(hook: Hook, call: ToolCall) -> Answer:
-    words = _words(call.command)
-    if not words:
+def _decide_direct_call(hook: Hook, call: ToolCall) -> Answer:
+    """Return a question, an approval or no decision for a command line that starts with `claude-memory`."""
+    arguments = _parse_literal_arguments(call.command)
+    if not arguments:
         return Answer()
-    consent = _consent(hook, literal_arguments(call.command), words)
+
+    words = _split_options_and_resolve_alias(arguments)
+    consent = _ask_for_consent_if_needed(hook, arguments, words)
     if consent.decision:
-        # The call runs only if the user agrees, and then it says that they have.
-        return consent._replace(command=call.command if "--yes" in words else _with_yes(call.command))
-    if _only_adds(call) and hook.store.is_on("approval"):
+        # The call runs only if the user agrees, and then --yes tells the command that they have.
+        if "--yes" in words:
+            return consent._replace(command=call.command)
+        return consent._replace(command=_add_yes_option(call.command, arguments))
+
+    if _only_reads_or_adds(call) and hook.store.is_on("approval"):
         return Answer(decision="allow", reason="It only reads memory, or adds to it.")
     return Answer()
 
 
-def _consent(hook: Hook, arguments: list[str], words: list[str]) -> Answer:
-    if words[0] not in ("add-pattern", *_PREVIEWED) or "--help" in words[1:2]:
+def _ask_for_consent_if_needed(hook: Hook, arguments: list[str], words: list[str]) -> Answer:
+    """Return a question for the user if the command saves or changes rules in a way that needs their consent.
+
+    The answer is an approval if the user has already consented, and empty if no consent is needed.
+    `words` are the arguments with each `--option=value` split in two.
+    """
+    command = words[0]
+    if command not in ("add-pattern", *_RULE_CHANGING_COMMANDS) or "--help" in words[1:2]:
         return Answer()
+
     from claude_memory.hooks import questions
 
-    if words[0] == "add-pattern":
-        return questions.about_a_save(hook, arguments, words)
-    if words[0] == "verify" and "--yes" not in words:
+    if command == "add-pattern":
+        return questions.ask_about_save(hook, arguments, words)
+    if command == "verify" and "--yes" not in words:
         return Answer()  # It only adds evidence.
     if "--dry-run" in words or "--purge" in words:
         return Answer()
-    return questions.about_a_change(hook, arguments)
+    return questions.ask_about_rule_change(hook, arguments)
 
 
-def literal_arguments(command: str) -> list[str]:
-    """The program's arguments, or none if the line is anything but one simple command with literal words."""
-    command = command.strip(" \t\n")
-    if "\0" in command or not re.fullmatch(_LITERAL_COMMAND, command):
+def _only_reads_or_adds(call: ToolCall) -> bool:
+    """True if the call is one literal claude-memory command that only shows help, reads memory here or adds to it."""
+    arguments = _parse_literal_arguments(call.command)
+    if not arguments or call.leaves_sandbox:
+        return False
+
+    words = _split_options_and_resolve_alias(arguments)
+    if any(word in _OPTIONS_NEVER_APPROVED for word in words):
+        return False
+    if re.fullmatch(_HELP_REQUEST, " ".join(words)):
+        return True
+    return words[0] in _READ_OR_ADD_COMMANDS or " ".join(words[:2]) in _READ_OR_ADD_COMMANDS
+
+
+def _parse_literal_arguments(command_line: str) -> list[str]:
+    """Return the arguments of a claude-memory command line, or [] unless it is one command with only literal words."""
+    command_line = command_line.strip(" \t\n")
+    if "\0" in command_line or not re.fullmatch(_LITERAL_COMMAND, command_line):
         return []
-    return [shlex.split(word)[0] for word in re.findall(rf"{_GAP}({_WORD})", command)]
+
+    quoted_words = re.findall(rf"{_WORD_SEPARATOR}({_LITERAL_WORD})", command_line)
+    return [shlex.split(word)[0] for word in quoted_words]
 
 
-def _with_yes(command: str) -> str:
-    """At the end, unless `--` would make it an argument there."""
-    arguments = literal_arguments(command)
+def _split_options_and_resolve_alias(arguments: list[str]) -> list[str]:
+    """Return the arguments with each `--option=value` split in two, and a command's alias replaced by its name."""
+    command = ALIASES.get(arguments[0], arguments[0])
+    words = []
+    for argument in (command, *arguments[1:]):
+        if argument.startswith("--"):
+            words += argument.split("=", 1)
+        else:
+            words.append(argument)
+    return words
+
+
+def _add_yes_option(command_line: str, arguments: list[str]) -> str:
+    """Return the command line with `--yes` added: at the end, unless a `--` would make it a positional argument."""
     if "--" in arguments:
-        return shlex.join([PROGRAM, arguments[0], "--yes", *arguments[1:]])
-    return f"{command.rstrip()} --yes"
+        return shlex.join([_PROGRAM, arguments[0], "--yes", *arguments[1:]])
+    return f"{command_line.rstrip()} --yes"

@@ -1,4 +1,7 @@
-"""The lines that the user sees: what was learned, and what needs them. Otherwise there is silence."""
+"""The notices that hooks show the user: what was learned, and what needs their attention.
+
+A function that returns a notice returns "" if there is nothing to say, and records the notice as shown.
+"""
 
 import os
 
@@ -6,275 +9,371 @@ from claude_memory.core import clock, files, finding, known_projects
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
 from claude_memory.recall import ends
-from claude_memory.store import fault_log, sync_folder
+from claude_memory.store import fault_log
 from claude_memory.store.index import freshness
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import MAY_HOLD_LESSONS
-from claude_memory.store.session import Fact, Hook, Session
+from claude_memory.store.session import (
+    Hook,
+    PendingSaveNotices,
+    ProjectNotices,
+    SaveNotice,
+    SyncNotices,
+    UpgradeNotices,
+)
 from claude_memory.text import plain
-from claude_memory.upkeep import upgrade
 
-_MANY_SESSIONS, _OLD_DAYS, _FEW_SESSIONS = 10, 7, 3
-_QUOTED, _LISTED = 160, 5
-_CAUSES = {"replaced": ", in place of {}", "excepted": ", as an exception to {}", "resumed": ", and {} holds again"}
+_MAX_QUOTED_CHARACTERS = 160
+_MAX_LISTED = 5
 
+# /reflect is suggested for many unread sessions, or for a few if any of them is old.
+_MANY_SESSIONS = 10
+_FEW_SESSIONS = 3
+_OLD_SESSION_DAYS = 7
 
-def news(hook: Hook) -> str:
-    return _told(hook, hook.session)
-
-
-def hand_on(hook: Hook) -> None:
-    """Nothing is shown as a session ends, so the project's next one tells what is still untold."""
-    if untold := hook.session.values("news"):
-        _between_sessions(hook).add("news", *untold)
-        hook.session.drop("news")
+_PHRASE_BY_CAUSE = {
+    "replaced": ", in place of {}",
+    "excepted": ", as an exception to {}",
+    "resumed": ", and {} holds again",
+}
 
 
-def at_start(hook: Hook) -> str:
-    """One line, the most pressing."""
+def session_start_notice(hook: Hook) -> str:
+    """Return the single most pressing notice to show the user as a session starts, or "" if there is none."""
     if not hook.store.is_on("notices"):
         return ""
-    state = _between_sessions(hook)
+
+    project_notices = ProjectNotices(hook.store)
     return (
-        _fault(hook, state)
-        or "\n".join(filter(None, (_held_back(hook), _narrowed(hook), _opened(hook))))
-        or _synced(hook)
-        or _told(hook, state)
-        or _ended(hook)
-        or _dropped(hook, state)
-        or _moved(hook, state)
-        or _left_behind(hook, state)
-        or _backlog(hook, state)
+        _fault_notice(hook, project_notices)
+        or _upgrade_notice(hook)
+        or _sync_removal_notice(hook)
+        or pop_learned_notice(hook, project_notices.save_notices)
+        or _expired_rules_notice(hook)
+        or _dropped_by_team_notice(hook, project_notices)
+        or _former_remote_notice(hook, project_notices)
+        or _moved_clone_notice(hook, project_notices)
+        or _missing_folder_notice(hook, project_notices)
+        or _reflect_suggestion(hook, project_notices)
     )
 
 
-def _between_sessions(hook: Hook) -> Session:
-    return Session(hook.store, f"project-{hook.store.project_digest}")
-
-
-def _told(hook: Hook, session: Session) -> str:
-    waiting = session.values("news")
-    session.drop("news")
-    if not waiting or not hook.store.is_on("notices"):
+def pop_learned_notice(hook: Hook, pending_notices: PendingSaveNotices) -> str:
+    """Empty the queue of save notices, and return a "Learned" line for each saved pattern that is still active."""
+    save_notices = pending_notices.pop_all()
+    if not save_notices or not hook.store.is_on("notices"):
         return ""
+
     catalog = Catalog(hook.store)
-    # A rule that was saved twice, as after a doubt, gets one line.
-    by_rule: dict[str, tuple[str, list[str]]] = {}
-    for news in waiting:
-        saved, *caused = news.split("\t")
-        outcome, _, identifier = saved.partition(" ")
-        by_rule.setdefault(identifier, (outcome, []))[1].extend(caused)
-    lines = [_line(catalog, identifier, outcome, caused) for identifier, (outcome, caused) in by_rule.items()]
-    return "\n".join(filter(None, lines))
-
-
-def _line(catalog: Catalog, identifier: str, outcome: str, caused: list[str]) -> str:
-    """The "Learned" line. It holds ids and no words until it is shown, so that a purge meanwhile leaves nothing."""
-    memory = catalog.get(identifier)
-    if not memory or not memory.is_active:
-        return ""
-    text = _quoted(memory.text)
-    if doubt := memory.fields.get("doubt"):
-        return f"Not in force yet: {text}, since {doubt}. To confirm it: /rules"
-    if memory.is_set_aside:
-        return f"Not in force: {text} ({plain.line(memory.why_off, _QUOTED)}). To change that: /rules"
-    if outcome == "reinforced" and not caused:
-        return f"Learned before, and said again: {text} {_place(catalog, memory)}.{_guards(memory)} See: /rules"
-    learned = f"Learned: {text} {_place(catalog, memory)}{_effect_on_others(catalog, memory, caused)}."
-    shared = " It is shared with the team." if memory.is_checked_in else ""
-    return f'{learned}{_guards(memory)}{shared}{_offer(catalog, memory)} To change it: /rules, or say "forget that".'
-
-
-def _effect_on_others(catalog: Catalog, saved: Memory, caused: list[str]) -> str:
-    causes = {identifier: cause for cause, _, identifier in (entry.partition(":") for entry in caused)}
-    others = [other for other in catalog.memories(causes) if other.id != saved.id]
-    # The same words in another project, which a global rule has absorbed, are no news.
-    named = [other for other in others if causes[other.id] != "replaced" or other.text != saved.text]
-    return "".join(_CAUSES[causes[other.id]].format(_quoted(other.text)) for other in named[:_LISTED])
-
-
-def _offer(catalog: Catalog, memory: Memory) -> str:
-    others = [name for name in catalog.projects() if name not in catalog.store.scopes] if memory.is_local else []
-    if others and any(one.is_in_force for one in catalog.worded(memory.text, others)):
-        return " You said it in another project too. For all of them: /rules make it global."
-    return ""
-
-
-def _synced(hook: Hook) -> str:
-    """What a sync in the background has removed."""
-    state = Session(hook.store, sync_folder.NOTICES)
-    untold = [] if hook.store.is_scripted(hook.event.scripted_by) else state.values("news")
-    if not untold:
-        return ""
-    state.drop("news")
-    changes = [one.split() for one in untold]
-    undo = "; ".join(f"!claude-memory undo {change}" for change, _ in changes[:_LISTED])
-    number = plain.count(sum(int(count) for _, count in changes), "rule or guard", "rules or guards")
-    return f"claude-memory: a sync removed {number}, as on another machine. To get that back: {undo}"
-
-
-def _narrowed(hook: Hook) -> str:
-    state = Session(hook.store, upgrade.NOTICES)
-    untold = [key for key in state.values("narrowed") if not state.has("warned", key)]
-    memories = [] if hook.store.is_scripted(hook.event.scripted_by) else Catalog(hook.store).memories(untold)
-    state.add("warned", *(one.id for one in memories))
-    title = "claude-memory was upgraded. These rules' guards now act only in the rule's paths. To change that: /rules"
-    return _with_limits(title, memories)
-
-
-def _opened(hook: Hook) -> str:
-    state = Session(hook.store, upgrade.NOTICES)
-    untold = [] if hook.store.is_scripted(hook.event.scripted_by) else state.values("opened")
-    memories = Catalog(hook.store).listed(untold)
-    for memory in memories:
-        state.drop("opened", memory.id)
-    title = "claude-memory was upgraded. The team's exceptions now also lift the ask and deny guards of these rules:"
-    return _with_limits(title, memories)
-
-
-def _with_limits(title: str, memories: list[Memory]) -> str:
-    lines = [f"  {_quoted(memory.text)}: {plain.line(memory.limits, _QUOTED)}" for memory in memories]
-    return "\n".join([title, *lines]) if lines else ""
-
-
-def _dropped(hook: Hook, state: Session) -> str:
-    """Tells the author once that the team no longer has their rule, or has replaced it."""
-    store = hook.store
-    if not store.checkout or store.is_scripted(hook.event.scripted_by):
-        return ""
-    catalog = Catalog(store)
-    shared = [memory for memory in catalog.special() if memory.is_missing_from_team]
-    absent = [memory for memory in shared if not state.has("warned", f"dropped {memory.id} {memory.off}")]
-    # It may only wait on another branch. git is asked again once something has changed.
-    seen = [clock.today(), store.checkout.branch, files.fingerprint(store.checkout.rules_file)]
-    if not absent or not _is_new(state, "compared", " ".join([*seen, *(memory.id for memory in absent)])):
-        return ""
-    from claude_memory.rules import in_git
-
-    replaced = [memory for memory in absent if memory.off == "replaced"]
-    kept = {memory.id: memory for memory in absent if memory.is_in_force}
-    dropped = [kept[key] for key in in_git.dropped(store.checkout, {key: kept[key].text for key in kept})]
-    state.add("warned", *(f"dropped {memory.id} {memory.off}" for memory in (*replaced, *dropped)))
-    lines = [
-        f"The team's rule {_quoted(memory.text)} was {plain.line(memory.why_off, _QUOTED)}." for memory in replaced
-    ]
-    if dropped:
-        named = ", ".join(_quoted(memory.text) for memory in dropped[:_LISTED])
-        more = f" and {len(dropped) - _LISTED:,} more" if dropped[_LISTED:] else ""
-        lines.append(f"Dropped by the team, and still in force for you: {named}{more}. To change that: /rules")
+    lines = []
+    for save_notice in save_notices:
+        memory = catalog.get(save_notice.pattern_id)
+        if memory and memory.is_active:
+            lines.append(_format_learned_line(catalog, memory, save_notice))
     return "\n".join(lines)
 
 
-def _left_behind(hook: Hook, state: Session) -> str:
-    """A project with no remote is known by its path, so its rules stay there when its folder moves."""
-    store = hook.store
-    if not store.project_key or store.is_scripted(hook.event.scripted_by) or store.excludes(store.folder):
-        return ""
-    catalog, earlier, name = Catalog(store), store.folders_so_far, os.path.basename(store.project_folder)
-    for old in catalog.projects():
-        may_be_this_one = old in earlier or os.path.basename(old) == name
-        if not may_be_this_one or not os.path.isabs(old) or os.path.exists(old) or old in store.scopes:
-            continue
-        rules = [memory for memory in catalog.of_projects([old]) if memory.is_in_force]
-        if rules and state.is_first("warned", f"left {old}"):
-            return (
-                f"claude-memory: {plain.count(len(rules), 'rule')} stayed with {old}, which is gone. "
-                f"If it moved here: {_relocating(old)}"
-            )
-    return ""
+def _format_learned_line(catalog: Catalog, memory: Memory, save_notice: SaveNotice) -> str:
+    """Return the line that tells the user what was saved and where it holds, or why it is not in force."""
+    text = _quote(memory.text)
+    doubt = memory.fields.get("doubt")
+    if doubt:
+        return f"Not in force yet: {text}, since {doubt}. To confirm it: /rules"
+    if memory.is_set_aside:
+        return f"Not in force: {text} ({_shorten(memory.why_off)}). To change that: /rules"
+
+    scope = _describe_scope(catalog, memory)
+    guards = _describe_guards(memory)
+    if save_notice.outcome == "reinforced" and not save_notice.cause_by_rule_id:
+        return " ".join([f"Learned before, and said again: {text} {scope}.", *guards, "See: /rules"])
+
+    effect = _describe_effect_on_other_rules(catalog, memory, save_notice.cause_by_rule_id)
+    sentences = [f"Learned: {text} {scope}{effect}.", *guards]
+    if memory.is_checked_in:
+        sentences.append("It is shared with the team.")
+    if memory.is_local and _is_in_force_in_another_project(catalog, memory.text):
+        sentences.append("You said it in another project too. For all of them: /rules make it global.")
+    sentences.append('To change it: /rules, or say "forget that".')
+    return " ".join(sentences)
 
 
-def _relocating(old: str) -> str:
-    """What the user types after ! runs in the agent's shell, and so must carry their consent."""
-    return f"!{finding.command('relocate', old, '--yes')}"
+def _describe_scope(catalog: Catalog, memory: Memory) -> str:
+    """Return a phrase for where the rule holds, such as "for this project (in src/)"."""
+    if not memory.is_local:
+        projects = "every project"
+    elif memory.is_checked_in or memory.project in catalog.store.scopes:
+        projects = "this project"
+    else:
+        projects = str(memory.project)
+
+    if memory.limits:
+        return f"for {projects} ({_shorten(memory.limits)})"
+    return f"for {projects}"
 
 
-def _moved(hook: Hook, state: Session) -> str:
-    catalog, here = Catalog(hook.store), hook.store.project_key or ""
-    for old, left in known_projects.load().unsorted.items():
-        stayed = [one for one in catalog.memories(left.get(here, [])) if one.is_active and one.project == old]
-        if stayed and state.is_first("warned", f"stayed {old}"):
-            fix = f"If this is the same project: {_relocating(old)}"
-            return f"claude-memory: {plain.count(len(stayed), 'rule')} stayed with this folder's earlier remote. {fix}"
-    moved = catalog.moved_away()
-    if not moved or not state.is_first("warned", f"moved {moved[0].project}"):
-        return ""
-    return (
-        f"claude-memory: {plain.count(len(moved), 'rule')} left with another clone, whose remote is now "
-        f"{moved[0].project}. If this is the same project, point `origin` there."
-    )
-
-
-def _ended(hook: Hook) -> str:
-    if hook.store.is_scripted(hook.event.scripted_by):
-        return ""
-    ended = ends.untold_ends(Catalog(hook.store), "session")[:_LISTED]
-    ends.note_told(hook.store, ended, "session")
-    return (
-        f"Ended, and now off: {', '.join(_quoted(one.text) for one in ended)}. To change that: /rules" if ended else ""
-    )
-
-
-def _place(catalog: Catalog, memory: Memory) -> str:
-    is_here = memory.is_checked_in or memory.project in catalog.store.scopes
-    place = "every project" if not memory.is_local else "this project" if is_here else str(memory.project)
-    return f"for {place} ({plain.line(memory.limits, _QUOTED)})" if memory.limits else f"for {place}"
-
-
-def _guards(memory: Memory) -> str:
+def _describe_guards(memory: Memory) -> list[str]:
+    """Return a sentence for each of the rule's guards, cut to a readable length."""
     from claude_memory.guards import describing
 
-    described = (describing.describe(guard, by_example=True) for guard in memory.guards)
-    return "".join(f" {plain.line(one, 2 * _QUOTED)}" for one in described)
+    descriptions = [describing.describe(guard, by_example=True) for guard in memory.guards]
+    return [plain.line(description, 2 * _MAX_QUOTED_CHARACTERS) for description in descriptions]
 
 
-def _held_back(hook: Hook) -> str:
-    """Lists, once, what an earlier release left that is not the user's word."""
-    untold = Session(hook.store, upgrade.NOTICES)
-    ids = untold.values("news")
-    if not ids or hook.store.is_scripted(hook.event.scripted_by):
-        return ""
-    held = [one for one in Catalog(hook.store).memories(ids) if one.is_active and "doubt" in one.fields]
-    untold.drop("news")
-    if not held:
-        return ""
-    lines = [f"  {one.short}  {_quoted(one.text)}: {one.fields['doubt']}" for one in held[:_LISTED]]
-    more = [f"  and {len(held) - _LISTED:,} more: claude-memory list --status claim --all-projects"]
-    fix = f"To put them in force: /rules, or {finding.confirming(*(one.short for one in held[:_LISTED]))}"
-    title = "claude-memory was upgraded. These are not in force until you confirm them:"
-    return "\n".join([title, *lines, *(more if held[_LISTED:] else ()), fix])
+def _describe_effect_on_other_rules(catalog: Catalog, saved_rule: Memory, cause_by_rule_id: dict[str, str]) -> str:
+    """Return phrases such as `, in place of "..."` for the rules that a save replaced, made a hole in or resumed."""
+    phrases = []
+    for rule in catalog.memories(cause_by_rule_id):
+        if rule.id == saved_rule.id:
+            continue
+        cause = cause_by_rule_id[rule.id]
+        # A global rule has absorbed the same words in another project, which is not worth a mention.
+        if cause == "replaced" and rule.text == saved_rule.text:
+            continue
+        phrases.append(_PHRASE_BY_CAUSE[cause].format(_quote(rule.text)))
+    return "".join(phrases[:_MAX_LISTED])
 
 
-def _quoted(text: str) -> str:
-    return f'"{plain.line(text, _QUOTED)}"'
+def _is_in_force_in_another_project(catalog: Catalog, rule_text: str) -> bool:
+    other_projects = [project for project in catalog.projects() if project not in catalog.store.scopes]
+    if not other_projects:
+        return False
+    return any(memory.is_in_force for memory in catalog.worded(rule_text, other_projects))
 
 
-def _fault(hook: Hook, state: Session) -> str:
+def _fault_notice(hook: Hook, project_notices: ProjectNotices) -> str:
+    """Return a notice if a file of the store is damaged, or if a hook has failed since the last such notice."""
     store = hook.store
-    if damage := freshness.errors(store) + freshness.problems(store):
-        return f"claude-memory: {plain.line(damage[0], 300)} See: !claude-memory doctor"
-    log = files.fingerprint(fault_log.path_in(store.home))
-    if log != "absent" and _is_new(state, "fault", log):
+    problems = freshness.errors(store) + freshness.problems(store)
+    if problems:
+        return f"claude-memory: {plain.line(problems[0], 300)} See: !claude-memory doctor"
+
+    fingerprint = files.fingerprint(fault_log.path_in(store.home))
+    if fingerprint != "absent" and project_notices.reported_fault_log_fingerprint.replace_if_different(fingerprint):
         return "claude-memory: a hook failed. See: !claude-memory doctor"
     return ""
 
 
-def _backlog(hook: Hook, state: Session) -> str:
-    diary = Diary(hook.store)
-    count = diary.count(MAY_HOLD_LESSONS)
-    long_ago = clock.day_of(clock.now().timestamp() - _OLD_DAYS * clock.DAY)
-    is_due = count >= _MANY_SESSIONS or (
-        count >= _FEW_SESSIONS and diary.count(MAY_HOLD_LESSONS._replace(before=long_ago))
-    )
-    if is_due and _is_new(state, "backlog", clock.today()):
-        return f"claude-memory: {plain.count(count, 'session')} may hold lessons. Run /reflect to find them."
+def _upgrade_notice(hook: Hook) -> str:
+    """Return a notice of all that an upgrade changed in the user's rules, and that the user has not seen yet."""
+    if hook.is_unattended:
+        return ""
+
+    upgrade_notices = UpgradeNotices(hook.store)
+    lines = [
+        *_demoted_rule_lines(hook, upgrade_notices),
+        *_narrowed_guard_lines(hook, upgrade_notices),
+        *_lifted_guard_lines(hook, upgrade_notices),
+    ]
+    return "\n".join(lines)
+
+
+def _demoted_rule_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[str]:
+    """Return, once, lines that list the rules that an upgrade demoted to claims, and say how to confirm them."""
+    demoted_ids = upgrade_notices.demoted_ids.sorted_values()
+    if not demoted_ids:
+        return []
+
+    memories = Catalog(hook.store).memories(demoted_ids)
+    claims = [memory for memory in memories if memory.is_active and "doubt" in memory.fields]
+    upgrade_notices.demoted_ids.clear()
+    if not claims:
+        return []
+
+    listed_claims = claims[:_MAX_LISTED]
+    lines = ["claude-memory was upgraded. These are not in force until you confirm them:"]
+    lines += [f"  {claim.short}  {_quote(claim.text)}: {claim.fields['doubt']}" for claim in listed_claims]
+    if len(claims) > _MAX_LISTED:
+        lines.append(f"  and {len(claims) - _MAX_LISTED:,} more: claude-memory list --status claim --all-projects")
+    confirm_command = finding.confirming(*(claim.short for claim in listed_claims))
+    lines.append(f"To put them in force: /rules, or {confirm_command}")
+    return lines
+
+
+def _narrowed_guard_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[str]:
+    """Return, once, lines that list the rules whose guards an upgrade has confined to the rule's paths."""
+    reported_ids = upgrade_notices.reported_narrowed_guard_ids
+    narrowed_ids = upgrade_notices.narrowed_guard_ids.sorted_values()
+    rules = Catalog(hook.store).memories([rule_id for rule_id in narrowed_ids if rule_id not in reported_ids])
+    if not rules:
+        return []
+
+    reported_ids.add(*(rule.id for rule in rules))
+    title = "claude-memory was upgraded. These rules' guards now act only in the rule's paths. To change that: /rules"
+    return [title, *map(_format_rule_with_limits, rules)]
+
+
+def _lifted_guard_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[str]:
+    """Return, once, lines that list the rules whose ask or deny guards a team's exception lifts since an upgrade."""
+    rules = Catalog(hook.store).listed(upgrade_notices.lifted_guard_ids.sorted_values())
+    if not rules:
+        return []
+
+    for rule in rules:
+        upgrade_notices.lifted_guard_ids.remove_starting_with(rule.id)
+    title = "claude-memory was upgraded. The team's exceptions now also lift the ask and deny guards of these rules:"
+    return [title, *map(_format_rule_with_limits, rules)]
+
+
+def _format_rule_with_limits(rule: Memory) -> str:
+    return f"  {_quote(rule.text)}: {_shorten(rule.limits)}"
+
+
+def _sync_removal_notice(hook: Hook) -> str:
+    """Return, once, a notice of how many rules and guards background syncs have removed, and how to undo that."""
+    if hook.is_unattended:
+        return ""
+    removals = SyncNotices(hook.store).pop_removals()
+    if not removals:
+        return ""
+
+    removed_count = sum(count for _, count in removals)
+    removed = plain.count(removed_count, "rule or guard", "rules or guards")
+    undo_commands = "; ".join(f"!claude-memory undo {change_id}" for change_id, _ in removals[:_MAX_LISTED])
+    return f"claude-memory: a sync removed {removed}, as on another machine. To get that back: {undo_commands}"
+
+
+def _expired_rules_notice(hook: Hook) -> str:
+    """Return, once, a notice that lists the user's rules whose last day has passed."""
+    if hook.is_unattended:
+        return ""
+    expired_rules = ends.untold_ends(Catalog(hook.store), "session")[:_MAX_LISTED]
+    if not expired_rules:
+        return ""
+
+    ends.note_told(hook.store, expired_rules, "session")
+    texts = ", ".join(_quote(rule.text) for rule in expired_rules)
+    return f"Ended, and now off: {texts}. To change that: /rules"
+
+
+def _dropped_by_team_notice(hook: Hook, project_notices: ProjectNotices) -> str:
+    """Return, once, a notice that the team has dropped or replaced rules that this user had shared with it."""
+    checkout = hook.store.checkout
+    if not checkout or hook.is_unattended:
+        return ""
+
+    missing_rules = [rule for rule in Catalog(hook.store).special() if rule.is_missing_from_team]
+    unreported = [rule for rule in missing_rules if not project_notices.was_dropped_rule_reported(rule.id, rule.off)]
+    if not unreported:
+        return ""
+
+    # A missing rule may only be waiting on another branch. git is asked again once something has changed.
+    rules_fingerprint = files.fingerprint(checkout.rules_file)
+    unreported_ids = [rule.id for rule in unreported]
+    if not project_notices.record_git_check_if_new(clock.today(), checkout.branch, rules_fingerprint, unreported_ids):
+        return ""
+
+    from claude_memory.rules import in_git
+
+    replaced_rules = [rule for rule in unreported if rule.off == "replaced"]
+    rules_in_force = {rule.id: rule for rule in unreported if rule.is_in_force}
+    text_by_id = {rule.id: rule.text for rule in rules_in_force.values()}
+    dropped_rules = [rules_in_force[rule_id] for rule_id in in_git.dropped(checkout, text_by_id)]
+
+    for rule in (*replaced_rules, *dropped_rules):
+        project_notices.mark_dropped_rule_reported(rule.id, rule.off)
+    return _format_dropped_by_team(replaced_rules, dropped_rules)
+
+
+def _format_dropped_by_team(replaced_rules: list[Memory], dropped_rules: list[Memory]) -> str:
+    """Return a line for each rule that the team replaced, and one line that lists those that it dropped."""
+    lines = [f"The team's rule {_quote(rule.text)} was {_shorten(rule.why_off)}." for rule in replaced_rules]
+    if dropped_rules:
+        texts = ", ".join(_quote(rule.text) for rule in dropped_rules[:_MAX_LISTED])
+        if len(dropped_rules) > _MAX_LISTED:
+            texts += f" and {len(dropped_rules) - _MAX_LISTED:,} more"
+        lines.append(f"Dropped by the team, and still in force for you: {texts}. To change that: /rules")
+    return "\n".join(lines)
+
+
+def _former_remote_notice(hook: Hook, project_notices: ProjectNotices) -> str:
+    """Return, once, a notice that rules are still filed under a git remote that this folder used to have."""
+    current_project = hook.store.project_key or ""
+    for former_remote, ids_by_new_project in known_projects.load().unsorted.items():
+        memories = Catalog(hook.store).memories(ids_by_new_project.get(current_project, []))
+        rules = [memory for memory in memories if memory.is_active and memory.project == former_remote]
+        if rules and project_notices.reported_former_remotes.add_if_new(former_remote):
+            return (
+                f"claude-memory: {plain.count(len(rules), 'rule')} stayed with this folder's earlier remote. "
+                f"If this is the same project: {_relocate_command(former_remote)}"
+            )
     return ""
 
 
-def _is_new(state: Session, fact: Fact, value: str) -> bool:
-    """True once for each value."""
-    if state.values(fact) == [value]:
-        return False
-    state.drop(fact)
-    state.add(fact, value)
-    return True
+def _moved_clone_notice(hook: Hook, project_notices: ProjectNotices) -> str:
+    """Return, once, a notice that this project's rules followed another clone of it to a new git remote."""
+    moved_rules = Catalog(hook.store).moved_away()
+    if not moved_rules:
+        return ""
+
+    new_remote = str(moved_rules[0].project)
+    if not project_notices.reported_moved_remotes.add_if_new(new_remote):
+        return ""
+    return (
+        f"claude-memory: {plain.count(len(moved_rules), 'rule')} left with another clone, whose remote is now "
+        f"{new_remote}. If this is the same project, point `origin` there."
+    )
+
+
+def _missing_folder_notice(hook: Hook, project_notices: ProjectNotices) -> str:
+    """Return, once, a notice that rules are filed under a folder that is gone, and may have been moved here.
+
+    A project with no remote is known by its path, so its rules stay under the old path when its folder moves.
+    """
+    store = hook.store
+    if not store.project_key or hook.is_unattended or store.excludes(store.folder):
+        return ""
+
+    catalog = Catalog(store)
+    former_folders = store.folders_so_far
+    folder_name = os.path.basename(store.project_folder)
+    for project in catalog.projects():
+        may_be_this_project = project in former_folders or os.path.basename(project) == folder_name
+        if not may_be_this_project:
+            continue
+        is_missing_folder = os.path.isabs(project) and not os.path.exists(project)
+        if not is_missing_folder or project in store.scopes:
+            continue
+
+        rules = [memory for memory in catalog.of_projects([project]) if memory.is_in_force]
+        if rules and project_notices.reported_missing_folders.add_if_new(project):
+            return (
+                f"claude-memory: {plain.count(len(rules), 'rule')} stayed with {project}, which is gone. "
+                f"If it moved here: {_relocate_command(project)}"
+            )
+    return ""
+
+
+def _relocate_command(old_project: str) -> str:
+    """Return the command that the user can type to move an old project's rules to this one.
+
+    What the user types after ! runs in the agent's shell, and so must carry their consent as --yes.
+    """
+    return f"!{finding.command('relocate', old_project, '--yes')}"
+
+
+def _reflect_suggestion(hook: Hook, project_notices: ProjectNotices) -> str:
+    """Return, at most once a day, a suggestion to run /reflect if enough unread sessions may hold lessons."""
+    diary = Diary(hook.store)
+    session_count = diary.count(MAY_HOLD_LESSONS)
+    if session_count < _FEW_SESSIONS:
+        return ""
+
+    if session_count < _MANY_SESSIONS:
+        cutoff_day = clock.day_of(clock.now().timestamp() - _OLD_SESSION_DAYS * clock.DAY)
+        old_session_count = diary.count(MAY_HOLD_LESSONS._replace(before=cutoff_day))
+        if not old_session_count:
+            return ""
+
+    if not project_notices.reflect_suggestion_day.replace_if_different(clock.today()):
+        return ""
+    return f"claude-memory: {plain.count(session_count, 'session')} may hold lessons. Run /reflect to find them."
+
+
+def _shorten(text: str) -> str:
+    """Return the text on one line, cut to the length that a notice allows."""
+    return plain.line(text, _MAX_QUOTED_CHARACTERS)
+
+
+def _quote(text: str) -> str:
+    """Return the text shortened to one line, in double quotes."""
+    return f'"{_shorten(text)}"'

@@ -1,14 +1,14 @@
-"""When the user sends a prompt: a new turn begins, and notes that bear on it are recalled."""
+"""Handles a prompt from the user: a new turn begins, and the notes that are relevant to the prompt are recalled."""
 
 from claude_memory.core.events import Answer
-from claude_memory.guards import live
-from claude_memory.hooks import repeating
+from claude_memory.guards import guarded_call
+from claude_memory.hooks import repeat_brief
 from claude_memory.recall import advice, delivery
 from claude_memory.store.session import Hook
 from claude_memory.text import english, orders
 
-_READ_CHARACTERS = 4_000
-_SAVE_IF_LASTING = delivery.framed(
+_MAX_CHARACTERS_SEARCHED_FOR_ORDERS = 4_000
+_SAVE_REMINDER = delivery.framed(
     [
         "This prompt may hold a standing order, and nothing has saved it. If the user means it to last beyond this "
         "task, save it with `claude-memory add-pattern`, quoting their sentence. Otherwise save nothing."
@@ -16,31 +16,58 @@ _SAVE_IF_LASTING = delivery.framed(
 )
 
 
-def prompt(hook: Hook) -> Answer | None:
-    text = hook.event.prompt
-    if not text:
+def handle_prompt(hook: Hook) -> Answer | None:
+    """Start a new turn, and return context for the agent: the brief if due, or else notes and a reminder to save."""
+    prompt = hook.event.prompt
+    if not prompt:
         return None
+    _start_turn(hook, prompt)
+
+    brief = repeat_brief.compose_brief_if_due(hook)
+    if brief:
+        return Answer(context=brief)  # With recall's notes too, it could pass the client's limit.
+
+    needs_reminder = _needs_save_reminder(hook, prompt)
+    contexts = []
+    query = _strip_slash_command(prompt)
+    if query and hook.store.is_on("recall"):
+        notes = advice.recall_for_prompt(hook, query).context
+        if notes:
+            contexts.append(notes)
+    if needs_reminder:
+        contexts.append(_SAVE_REMINDER)
+    return Answer(context="\n".join(contexts))
+
+
+def _start_turn(hook: Hook, prompt: str) -> None:
+    """Clear the previous turn's session state, and record what the new prompt asks for or permits."""
     hook.session.end_turn()  # No hook ends a turn that the user interrupts.
-    if text.startswith(("/", "$")):
+
+    if prompt.startswith(("/", "$")):
         from claude_memory.clients import prompts
 
-        if prompts.asks_to_change_rules(text):
-            hook.session.add("turn delegated", "")
+        if prompts.asks_to_change_rules(prompt):
+            hook.session.turn_may_change_rules.set()
+
     if hook.store.is_on("guards"):
-        live.note_prompt(hook)
-    if brief := repeating.brief_if_due(hook):
-        return Answer(brief)  # With recall's notes too, it could pass the client's limit.
-    reminder = _SAVE_IF_LASTING if _may_be_an_order(hook, text) else ""
-    if text.startswith("/") and "/" not in text.split()[0][1:]:
-        text = text.partition(" ")[2]
-    notes = advice.for_prompt(hook, text).context if text and hook.store.is_on("recall") else ""
-    return Answer("\n".join(filter(None, [notes, reminder])))
+        guarded_call.record_prompt_for_guards(hook)
 
 
-def _may_be_an_order(hook: Hook, text: str) -> bool:
-    store = hook.store
-    if not orders.may_hold_one(text) or not store.is_on("learn") or not store.records_here:
+def _strip_slash_command(prompt: str) -> str:
+    """Return the prompt without a leading command such as `/review`. A leading path such as `/etc/hosts` is kept."""
+    if prompt.startswith("/") and "/" not in prompt.split()[0][1:]:
+        return prompt.partition(" ")[2]
+    return prompt
+
+
+def _needs_save_reminder(hook: Hook, prompt: str) -> bool:
+    """True if a person's prompt seems to hold a standing order, and learning is on, so the agent should save it."""
+    if not orders.may_hold_one(prompt):
         return False
-    if hook.event.agent or store.is_scripted(hook.event.scripted_by):
+    if not hook.store.is_on("learn") or not hook.store.records_here:
         return False
-    return any(map(orders.read, english.sentences(text[:_READ_CHARACTERS])))
+    if hook.event.agent or hook.is_unattended:
+        return False
+
+    sentences = english.sentences(prompt[:_MAX_CHARACTERS_SEARCHED_FOR_ORDERS])
+    return any(orders.read(sentence) for sentence in sentences)

@@ -1,4 +1,4 @@
-"""The one question for the user about a call of our own program. It says what the call would do."""
+"""Words the question that asks the user to consent to an agent's claude-memory command, by previewing its effect."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import time
+from itertools import pairwise
 
 from claude_memory.core import places
 from claude_memory.core.errors import Refusal
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from claude_memory.core.effect import Difference, Effect
     from claude_memory.learn.quotes import Quote
 
+# The options of `add-pattern` that take no value.
 FLAGS = (
     "--",
     "--claim",
@@ -32,153 +34,227 @@ FLAGS = (
     "--guard-once",
 )
 # Without these a save can do no more than add to this project, which spares most saves the preview.
-_MAY_DO_MORE = ("--supersedes", "--alongside", "--same-as", "--global", "--yes")
-_CAPTURE_SECONDS, _PREVIEW_SECONDS = 2.0, 20.0
-_QUOTED, _NAMED = 300, 6
+_OPTIONS_NEEDING_PREVIEW = ("--supersedes", "--alongside", "--same-as", "--global", "--yes")
+
+_CAPTURE_SECONDS = 2.0
+_PREVIEW_SECONDS = 20.0
+_MAX_QUOTED_CHARACTERS = 300
+_MAX_LISTED_DIFFERENCES = 6
 
 
-def about_a_save(hook: Hook, arguments: list[str], words: list[str]) -> Answer:
-    """A question, or no decision. `words` are the arguments with each `--option=value` split."""
-    text = "".join(_positional(words)[:1])
-    quote = repair.run(hook.store, lambda _: _quote(hook, text, words))
-    doubt = f"It is from {_quoted(quote.text)}, but {quote.doubt}." if quote and quote.doubt else ""
+def ask_about_save(hook: Hook, arguments: list[str], words: list[str]) -> Answer:
+    """Return a question for the user about an `add-pattern` call, or an empty answer if it needs no consent.
+
+    `words` are the arguments with each `--option=value` split in two.
+    """
+    lesson_text = _first_positional_argument(words)
+    quote = repair.run(hook.store, lambda _: _find_quote_in_session(hook, lesson_text, words))
+    is_doubted = bool(quote and quote.doubt)
     is_global = "--global" in words or not hook.store.project_key
-    if not (doubt or is_global or any(word in _MAY_DO_MORE for word in words)):
+    is_doubted_or_global = is_doubted or is_global
+    if not is_doubted_or_global and not any(word in _OPTIONS_NEEDING_PREVIEW for word in words):
         return Answer()
-    effect = _preview(hook, arguments)
-    differences = effect.differences if effect else []
-    # It is refused, known already, or left to wait for a link. Whichever it is, a yes would change nothing.
-    changes_nothing = not differences and (quote or effect is None)
-    needs_consent = effect and effect.needs_consent
-    if "--yes" not in words and (changes_nothing or not (doubt or is_global or needs_consent)):
-        return Answer()
-    saved = next((difference for difference in differences if _is_saved_text(difference, text)), None)
-    opening = f"Remember {_quoted(text)}{' for every project' if is_global else ''}"
-    opening += f" ({saved.detail})?" if saved and saved.detail else "?"
-    guards = [f"Its guard will {mode} every time." for mode in (saved.firm_modes if saved else ())]
-    others = [difference for difference in differences if difference is not saved]
-    return _question(opening, doubt, *guards, *_sentences(others), _files(effect))
+
+    effect = _preview_effect(hook, arguments)
+    if "--yes" not in words:
+        # The save is refused, known already, or left to wait for a link. In each case a yes would change nothing.
+        if effect is None:
+            return Answer()
+        if quote and not effect.differences:
+            return Answer()
+
+        if not is_doubted_or_global and not effect.needs_consent:
+            return Answer()
+
+    return Answer(decision="ask", reason=_format_save_question(lesson_text, quote, effect, is_global=is_global))
 
 
-def about_a_change(hook: Hook, arguments: list[str]) -> Answer:
-    """For any other command that changes rules: a question, an approval if the user asked for it, or no decision."""
-    effect = _preview(hook, arguments)
-    if not effect:
+def _format_save_question(lesson_text: str, quote: Quote | None, effect: Effect | None, *, is_global: bool) -> str:
+    """Return the question `Remember "..."?`, then any doubt about its quote, its guards and its other effects."""
+    differences = []
+    if effect:
+        differences = effect.differences
+    new_rule = _find_started_rule(differences, lesson_text)
+
+    question = f"Remember {_quote_text(lesson_text)}"
+    if is_global:
+        question += " for every project"
+    if new_rule and new_rule.detail:
+        question += f" ({new_rule.detail})"
+
+    sentences = [f"{question}?"]
+    if quote and quote.doubt:
+        sentences.append(f"It is from {_quote_text(quote.text)}, but {quote.doubt}.")
+    if new_rule:
+        sentences += _describe_strict_guards(new_rule)
+    if effect:
+        other_differences = [difference for difference in differences if difference is not new_rule]
+        sentences += _describe_changes(other_differences, effect.tracked_files)
+    return " ".join(sentences)
+
+
+def _find_started_rule(differences: list[Difference], rule_text: str) -> Difference | None:
+    """Return the difference that says that a rule with this text starts to hold, if there is one."""
+    for difference in differences:
+        if difference.change == "starts" and difference.rule == plain.line(rule_text):
+            return difference
+    return None
+
+
+def ask_about_rule_change(hook: Hook, arguments: list[str]) -> Answer:
+    """Return a question for the user about a command that changes rules, such as `edit` or `forget`.
+
+    The answer is instead an approval if the user asked for changes in this turn, and empty if no consent is needed.
+    """
+    effect = _preview_effect(hook, arguments)
+    if effect is None:
         return Answer()
-    started = [difference for difference in effect.differences if difference.change == "starts"]
-    if arguments[0] == "verify" and started:
-        opening = f"Put {' and '.join(_quoted(difference.rule) for difference in started)} in force as your own word?"
+
+    started_rules = [difference.rule for difference in effect.differences if difference.change == "starts"]
+    if arguments[0] == "verify" and started_rules:
+        question = f"Put {' and '.join(map(_quote_text, started_rules))} in force as your own word?"
     elif not effect.needs_consent:
         return Answer()
-    elif _has_asked_for(hook, effect):
+    elif _has_consent_for_this_turn(hook, effect):
         return Answer(decision="allow", reason="The user asked for changes to their rules.")
     else:
-        opening = "Change your rules?"
-    return _question(opening, *_sentences(effect.differences), _files(effect))
+        question = "Change your rules?"
+
+    sentences = [question, *_describe_changes(effect.differences, effect.tracked_files)]
+    return Answer(decision="ask", reason=" ".join(sentences))
 
 
-def _has_asked_for(hook: Hook, effect: Effect) -> bool:
-    """To type /rules or /curate is consent for that turn, except to a change of an ask or deny guard."""
+def _has_consent_for_this_turn(hook: Hook, effect: Effect) -> bool:
+    """True if the user consented to the effect by starting this turn with /rules or /curate.
+
+    That never covers a change to an ask or deny guard, or a call that leaves the sandbox.
+    """
     if any(difference.is_firm for difference in effect.differences) or hook.call.leaves_sandbox:
         return False
-    return hook.session.has("turn delegated") and hook.store.is_on("approval")
+    return hook.session.turn_may_change_rules.is_set and hook.store.is_on("approval")
 
 
-def _question(*sentences: str) -> Answer:
-    return Answer(decision="ask", reason=" ".join(filter(None, sentences)))
+def _describe_changes(differences: list[Difference], written_files: list[str]) -> list[str]:
+    """Return sentences for the most important changes to rules, a count of the others, and the files written.
 
+    Changes to ask or deny guards come first, and none is left out. Then come the others that need consent.
+    """
+    by_importance = sorted(differences, key=lambda difference: (not difference.is_firm, not difference.needs_consent))
+    strict_count = sum(difference.is_firm for difference in differences)
+    max_listed = max(_MAX_LISTED_DIFFERENCES, strict_count)
 
-def _is_saved_text(difference: Difference, text: str) -> bool:
-    return difference.change == "starts" and difference.rule == plain.line(text)
-
-
-def _sentences(differences: list[Difference]) -> list[str]:
-    """What needs consent comes first, and no change to an ask or deny guard is left out."""
-    ordered = sorted(differences, key=lambda difference: (not difference.is_firm, not difference.needs_consent))
-    named = max(_NAMED, sum(difference.is_firm for difference in differences))
-    sentences = [_sentence(difference) for difference in ordered[:named]]
-    if ordered[named:]:
-        sentences.append(f"And {plain.count(len(ordered) - named, 'more change')}.")
+    sentences = [_describe_difference(difference) for difference in by_importance[:max_listed]]
+    if len(differences) > max_listed:
+        sentences.append(f"And {plain.count(len(differences) - max_listed, 'more change')}.")
+    if written_files:
+        sentences.append(f"It writes {', '.join(written_files)}.")
     return sentences
 
 
-def _sentence(difference: Difference) -> str:
-    rule = f"{_quoted(difference.rule)}, {difference.standing}"
+def _describe_difference(difference: Difference) -> str:
+    """Return, in words for the user, how a command would change one rule."""
+    rule = f"{_quote_text(difference.rule)}, {difference.standing}"
     if difference.cause == "replaced":
         return f"It replaces {rule}."
     if difference.cause == "excepted":
         return f"It is an exception to {rule}: in {difference.where}, {difference.detail}."
-    guards = "".join(f" Its guard will {mode} every time." for mode in difference.firm_modes)
-    return f"{difference.in_words()}.{guards if difference.change == 'starts' else ''}"
+
+    sentences = [f"{difference.in_words()}."]
+    if difference.change == "starts":
+        sentences += _describe_strict_guards(difference)
+    return " ".join(sentences)
 
 
-def _files(effect: Effect | None) -> str:
-    if not effect or not effect.tracked_files:
-        return ""
-    return f"It writes {', '.join(effect.tracked_files)}."
+def _describe_strict_guards(difference: Difference) -> list[str]:
+    """Return a sentence for each ask or deny guard that the changed rule would have."""
+    return [f"Its guard will {mode} every time." for mode in difference.firm_modes]
 
 
-def _preview(hook: Hook, arguments: list[str]) -> Effect | None:
-    """The effect that the call would have with the user's consent. None if it would fail.
+def _quote_text(text: str) -> str:
+    """Return the text shortened to one line, in double quotes."""
+    return f'"{plain.line(text, _MAX_QUOTED_CHARACTERS)}"'
 
-    The command itself works that out, in a process of its own, since a hook loads none of its libraries.
+
+def _preview_effect(hook: Hook, arguments: list[str]) -> Effect | None:
+    """Return the effect that a claude-memory command would have with the user's consent, or None if it would fail.
+
+    The command itself works that out, in a subprocess that writes nothing, since a hook loads none of its libraries.
     """
     import subprocess
 
     from claude_memory.core.effect import Effect
 
-    store = hook.store
+    folder = hook.call.cwd
+    if not os.path.isdir(folder):
+        folder = hook.store.folder
+
     try:
-        done = subprocess.run(
+        process = subprocess.run(
             [sys.executable, "-P", "-m", "claude_memory", *arguments],
-            cwd=hook.call.cwd if os.path.isdir(hook.call.cwd) else store.folder,
-            env=os.environ | {places.PREVIEW: f"{store.client.name}\n{hook.event.session or '-'}"},
+            cwd=folder,
+            env=os.environ | {places.PREVIEW: f"{hook.store.client.name}\n{hook.event.session or '-'}"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_PREVIEW_SECONDS,
         )
-        return Effect.from_json(json.loads(done.stdout)["preview"])
+        return Effect.from_json(json.loads(process.stdout)["preview"])
     except (OSError, subprocess.TimeoutExpired, ValueError, KeyError):
         return None
 
 
-def _values(words: list[str], option: str) -> list[str]:
-    return [value for name, value in zip(words, words[1:], strict=False) if name == option]
+def _find_quote_in_session(hook: Hook, lesson_text: str, words: list[str]) -> Quote | None:
+    """Capture this session into the diary, and find the `--quote` of an `add-pattern` call among its prompts.
 
-
-def _is_option(word: str) -> bool:
-    return word.startswith("--") and " " not in word
-
-
-def _positional(words: list[str]) -> list[str]:
-    pairs = zip(words, words[1:], strict=False)
-    return [word for before, word in pairs if not _is_option(word) and (before in FLAGS or not _is_option(before))]
-
-
-def _quoted(text: str) -> str:
-    return f'"{plain.line(text, _QUOTED)}"'
-
-
-def _quote(hook: Hook, text: str, words: list[str]) -> Quote | None:
-    """If this misses a doubt, the save finds it, and keeps the lesson as a claim."""
+    The result says whether the lesson is in doubt. If a doubt is missed here, the save finds it and stores a claim.
+    """
     from claude_memory.diary import capture
     from claude_memory.diary.diary import Diary
     from claude_memory.learn import quotes
 
-    given = _values(words, "--quote")
-    if not given or "--claim" in words or "--source" in words or not hook.store.records_here:
+    store = hook.store
+    event = hook.event
+    quoted_texts = _option_values(words, "--quote")
+    if not quoted_texts or "--claim" in words or "--source" in words:
         return None
-    examples = [*_values(words, "--guard-stops"), *_values(words, "--guard-allows")]
-    details = " ".join(word for word in words if word not in (*given, *examples))
-    for wait in (0, hook.store.client.transcripts.LAG_SECONDS):
-        time.sleep(wait)
+    if not store.records_here:
+        return None
+
+    guard_examples = [*_option_values(words, "--guard-stops"), *_option_values(words, "--guard-allows")]
+    details = " ".join(word for word in words if word not in (*quoted_texts, *guard_examples))
+    has_last_day = "--until" in words
+
+    # The transcript may not hold the latest prompt yet, so a miss is tried again after a wait.
+    for wait_seconds in (0, store.client.transcripts.LAG_SECONDS):
+        time.sleep(wait_seconds)
+        deadline = time.monotonic() + _CAPTURE_SECONDS
         try:
-            deadline = time.monotonic() + _CAPTURE_SECONDS
-            capture.session(hook.store, hook.event.transcript, hook.event.session, True, deadline, is_own=True)
+            capture.session(store, event.transcript, event.session, is_open=True, deadline=deadline, is_own=True)
         except Refusal:
             return None
-        diary = Diary(hook.store)
-        for listed in diary.of_session(hook.event.session)[:1]:
-            if found := quotes.find(quotes.prompts_of(diary, listed), given[-1], text, details, "--until" in words):
-                return found
+
+        diary = Diary(store)
+        entries = diary.of_session(event.session)
+        if entries:
+            prompts = quotes.prompts_of(diary, entries[0])
+            quote = quotes.find(prompts, quoted_texts[-1], lesson_text, details, has_last_day)
+            if quote:
+                return quote
     return None
+
+
+def _option_values(words: list[str], option: str) -> list[str]:
+    """Return the word that follows each occurrence of the option in a command's words."""
+    return [word for previous_word, word in pairwise(words) if previous_word == option]
+
+
+def _first_positional_argument(words: list[str]) -> str:
+    """Return the first word after the command's name that is neither an option nor an option's value, or ""."""
+    for previous_word, word in pairwise(words):
+        is_option_value = _is_long_option(previous_word) and previous_word not in FLAGS
+        if not _is_long_option(word) and not is_option_value:
+            return word
+    return ""
+
+
+def _is_long_option(word: str) -> bool:
+    return word.startswith("--") and " " not in word

@@ -1,53 +1,68 @@
-"""When a session or a subagent starts: the brief."""
+"""Handles the start of a session or of a subagent, by sending the brief."""
 
 import contextlib
 
 from claude_memory.core.errors import Busy
 from claude_memory.core.events import Answer
-from claude_memory.hooks import notices, repeating
+from claude_memory.hooks import notices, repeat_brief
 from claude_memory.recall import brief
 from claude_memory.store import inbox
-from claude_memory.store.session import Hook
+from claude_memory.store.session import Hook, prune_old_sessions
 
 
-def session_start(hook: Hook) -> Answer:
-    start = hook.event.start
-    _recover(hook)
-    if start in ("compacted", "cleared"):
-        hook.tell_again()
-    elif start == "new":
-        hook.session.prune_others()
+def handle_session_start(hook: Hook) -> Answer:
+    """Tidy up after earlier sessions, and return the brief for the agent with any notice for the user."""
+    _finish_interrupted_change(hook)
+
+    start_kind = hook.event.start
+    if start_kind in ("compacted", "cleared"):
+        hook.session.forget_all_deliveries(hook.event.agent)
+    elif start_kind == "new":
+        prune_old_sessions(hook.store)
+
     if inbox.put_off_so_far(hook.store):
         from claude_memory.hooks import turn
 
-        turn.catch_up(hook.store)
-    notice = "" if start == "compacted" else notices.at_start(hook)
-    repeating.note_sent(hook)
-    return Answer(_brief(hook, subagent=False), notice=notice)
+        turn.run_deferred_captures(hook.store)
+
+    notice = ""
+    if start_kind != "compacted":
+        notice = notices.session_start_notice(hook)
+
+    repeat_brief.record_brief_sent(hook)
+    return Answer(context=_compose_brief(hook, for_subagent=False), notice=notice)
 
 
-def subagent_start(hook: Hook) -> Answer:
-    _recover(hook)
-    return Answer(_brief(hook, subagent=True))
+def handle_subagent_start(hook: Hook) -> Answer:
+    """Return the brief for a subagent that is starting."""
+    _finish_interrupted_change(hook)
+    return Answer(context=_compose_brief(hook, for_subagent=True))
 
 
-def _recover(hook: Hook) -> None:
-    """Taking the lock finishes what a crash cut short. The brief would otherwise mix the two states."""
+def _finish_interrupted_change(hook: Hook) -> None:
+    """Finish or undo a change to the store that a crash cut short, so that the brief does not mix two states."""
     if hook.store.is_mid_change:
+        # Taking the store's lock does the recovery.
         with contextlib.suppress(Busy), hook.store:
             pass
 
 
-def _brief(hook: Hook, subagent: bool) -> str:
-    store, event = hook.store, hook.event
+def _compose_brief(hook: Hook, *, for_subagent: bool) -> str:
+    """Return the text of the brief, and record its patterns as delivered. Return "" if briefs are turned off."""
+    store = hook.store
+    event = hook.event
     if not store.is_on("brief"):
         return ""
+
+    agent_type = event.agent_type if for_subagent else None
     composed = brief.compose(
         store,
         event.session,
         resumed=event.start in ("compacted", "resumed"),
-        subagent=subagent,
-        reads_claude_md=store.client.instructions.are_loaded(event.agent_type if subagent else None, store.root),
+        subagent=for_subagent,
+        reads_claude_md=store.client.instructions.are_loaded(agent_type, store.root),
     )
-    hook.count(composed.used, composed.ids, composed.text, sessions=int(event.start in ("new", "cleared")))
+
+    is_new_session = event.start in ("new", "cleared")
+    hook.record_usage(composed.text, used_ids=composed.used, delivered_ids=composed.ids, sessions=int(is_new_session))
     return composed.text

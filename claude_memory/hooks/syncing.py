@@ -1,4 +1,4 @@
-"""Starts a sync beside a session. In a fresh container, the first session waits a little for its rules."""
+"""Starts background syncs from hooks. In a fresh container, the first session waits a little for its rules."""
 
 from __future__ import annotations
 
@@ -13,60 +13,111 @@ from claude_memory.store import sync_folder
 from claude_memory.store.session import Session
 from claude_memory.store.store import Store
 
-_WAIT_SECONDS = 8
-_LATE = "claude-memory: your rules are still on their way from the remote. They apply as soon as they arrive."
-_FAILED = "claude-memory: your rules could not be fetched, so none is in force. See: !claude-memory doctor"
-_NOT_FOLLOWED = (
+_FIRST_SYNC_WAIT_SECONDS = 8
+_LATE_NOTICE = "claude-memory: your rules are still on their way from the remote. They apply as soon as they arrive."
+_FAILED_NOTICE = "claude-memory: your rules could not be fetched, so none is in force. See: !claude-memory doctor"
+_VARIABLE_IGNORED_NOTICE = (
     f"claude-memory: {sync_folder.VARIABLE} is ignored, since this store has memory or a remote of its own. "
     "To send it there: !claude-memory sync-store URL"
 )
 
 
-def around(store: Store, event: HookEvent, answer: Callable[[Store], Answer | None]) -> Answer | None:
-    """Syncs as a session starts and ends, and after a turn that changed memory, since a container may just vanish."""
+def run_handler_with_sync(store: Store, event: HookEvent, handler: Callable[[Store], Answer | None]) -> Answer | None:
+    """Run a hook's handler and return its answer, and start a sync of the store if the event calls for one.
+
+    A sync runs as a session starts and ends, and after a turn that changed memory, since a container may just vanish.
+    """
     if event.kind == "session_start":
-        return _at_start(store, event, answer)
-    has_saved = event.kind == "turn_end" and Session(store, event.session).values("turn saved")
-    answered = answer(store)
-    has_news = has_saved or (event.kind == "turn_end" and answered and answered.notice)
-    if (has_news or event.kind == "session_end") and _is_wanted(store):
-        background.sync(store.folder)
-    return answered
+        return _start_session_with_sync(store, event, handler)
+
+    if event.kind == "turn_end":
+        # The handler ends the turn, which forgets what the turn saved.
+        has_saved = bool(Session(store, event.session).ids_saved_this_turn)
+        answer = handler(store)
+        needs_sync = has_saved or bool(answer and answer.notice)
+    else:
+        answer = handler(store)
+        needs_sync = event.kind == "session_end"
+
+    if needs_sync and _is_sync_enabled(store):
+        background.start_sync(store.folder)
+    return answer
 
 
-def _at_start(store: Store, event: HookEvent, answer: Callable[[Store], Answer | None]) -> Answer | None:
-    is_wanted = _is_wanted(store, may_adopt=True)
-    must_wait = is_wanted and os.environ.get(sync_folder.VARIABLE) and not sync_folder.has_synced(store)
-    line = _first_sync(store) if must_wait else "" if is_wanted else _NOT_FOLLOWED
-    answered = answer(store.at(store.folder)) or Answer()
-    if line == _LATE:
-        Session(store, event.session).add("briefed", "early")
-    if is_wanted and not must_wait:
-        background.sync(store.folder)
-    return answered._replace(notice=line or answered.notice)
+def _start_session_with_sync(store: Store, event: HookEvent, handler: Callable[[Store], Answer | None]) -> Answer:
+    """Run the session-start handler, and sync: before the handler if this is the store's first sync, else after it."""
+    if _may_adopt_remote_from_variable(store):
+        _save_remote_from_variable(store)
+        is_enabled = True
+    else:
+        is_enabled = _is_sync_enabled(store)
+    is_first_sync = is_enabled and bool(os.environ.get(sync_folder.VARIABLE)) and not sync_folder.has_synced(store)
+
+    sync_notice = ""
+    if is_first_sync:
+        sync_notice = _run_first_sync(store)
+    elif not is_enabled:
+        sync_notice = _VARIABLE_IGNORED_NOTICE
+
+    # The store is opened anew, since a first sync has changed its files.
+    answer = handler(store.at(store.folder)) or Answer()
+
+    if sync_notice == _LATE_NOTICE:
+        Session(store, event.session).record_brief_preceded_first_sync()
+    if is_enabled and not is_first_sync:
+        background.start_sync(store.folder)
+    return answer._replace(notice=sync_notice or answer.notice)
 
 
-def _first_sync(store: Store) -> str:
+def _run_first_sync(store: Store) -> str:
+    """Start a sync and wait a few seconds for it. Return a notice that says whether it worked, failed or is late."""
+    remote_name = remotes.name(os.environ[sync_folder.VARIABLE])
     try:
-        name = remotes.name(os.environ[sync_folder.VARIABLE])
-        done = f"claude-memory now syncs all of this machine's memory with {name}, as {sync_folder.VARIABLE} says."
-        return _FAILED if background.sync(store.folder).wait(_WAIT_SECONDS) else done
+        exit_code = background.start_sync(store.folder).wait(_FIRST_SYNC_WAIT_SECONDS)
     except subprocess.TimeoutExpired:
-        return _LATE
+        return _LATE_NOTICE
+
+    if exit_code:
+        return _FAILED_NOTICE
+    return f"claude-memory now syncs all of this machine's memory with {remote_name}, as {sync_folder.VARIABLE} says."
 
 
-def _is_wanted(store: Store, may_adopt: bool = False) -> bool:
-    """A repository's settings can set the variable, so it never sends away a store that was there before it."""
-    url = os.environ.get(sync_folder.VARIABLE, "")
+def _may_adopt_remote_from_variable(store: Store) -> bool:
+    """True if CLAUDE_MEMORY_SYNC is set, and the store is empty and has no remote of its own.
+
+    A repository's settings can set the variable, so it must never send away a store that was there before it.
+    """
+    if not os.environ.get(sync_folder.VARIABLE) or not _is_store_empty(store):
+        return False
+
     remote = sync_folder.remote(store)
-    kept = remote.get("url")
-    is_empty = not os.path.exists(store.path("history.jsonl")) and not store.names_in("diary")
-    is_empty = is_empty and not (os.path.exists(store.patterns_file) and os.path.getsize(store.patterns_file))
-    is_free = not kept or (remote.get("by_variable") and not sync_folder.has_synced(store))  # as after a slip in it
-    if url and is_empty and is_free and may_adopt:
-        kept = sync_folder.address(url)
-        files.private_folder(store.home)
-        files.keep(store.path(sync_folder.REMOTE), files.json_line({"url": kept, "by_variable": True}))
-    return store.settings["auto_sync"] or bool(
-        url and kept and remotes.name(kept) == remotes.name(sync_folder.address(url))
-    )
+    if not remote.get("url"):
+        return True
+    # A remote that came from the variable and never worked, as after a typo, may be replaced.
+    return bool(remote.get("by_variable")) and not sync_folder.has_synced(store)
+
+
+def _save_remote_from_variable(store: Store) -> None:
+    """Save the URL in CLAUDE_MEMORY_SYNC as the remote that the store syncs with."""
+    remote = {"url": sync_folder.address(os.environ[sync_folder.VARIABLE]), "by_variable": True}
+    files.private_folder(store.home)
+    files.keep(store.path(sync_folder.REMOTE), files.json_line(remote))
+
+
+def _is_store_empty(store: Store) -> bool:
+    """True if the store has no history, no diary entry and no pattern."""
+    if os.path.exists(store.path("history.jsonl")) or store.names_in("diary"):
+        return False
+    return not os.path.exists(store.patterns_file) or os.path.getsize(store.patterns_file) == 0
+
+
+def _is_sync_enabled(store: Store) -> bool:
+    """True if the `auto_sync` setting is on, or if CLAUDE_MEMORY_SYNC names the remote that the store already has."""
+    if store.settings["auto_sync"]:
+        return True
+
+    variable_url = os.environ.get(sync_folder.VARIABLE)
+    stored_url = sync_folder.remote(store).get("url")
+    if not variable_url or not stored_url:
+        return False
+    return remotes.name(stored_url) == remotes.name(sync_folder.address(variable_url))

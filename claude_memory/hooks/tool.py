@@ -1,87 +1,118 @@
-"""Before a tool call, after it, and when it fails."""
-
-import json
+"""Handles the events of a tool call: before it runs, after it has run, and when it has failed."""
 
 from claude_memory.core.events import Answer, ToolCall
-from claude_memory.guards.live import LiveCall
-from claude_memory.hooks import repeating
+from claude_memory.guards.guarded_call import GuardedCall
+from claude_memory.hooks import repeat_brief
 from claude_memory.store.session import Hook
 
-_SAVE_IT_HERE = (
+_SAVE_NOTE_REMINDER = (
     "If that note is a correction that the user typed, also save it with `claude-memory add-pattern`, "
     "quoting their sentence. Otherwise do nothing."
 )
 
 
-def before_tool(hook: Hook) -> Answer:
-    """Guards speak first. A call of our own program may then be approved, or put to the user."""
-    call, store = hook.call, hook.store
-    guarded = LiveCall(hook, call)
-    answer = guarded.check()
-    if not any(answer):
-        answer = Answer(repeating.brief_if_due(hook))  # One turn can go on for hours.
-    if answer.context and not store.client.takes_context_before_a_call:
-        hook.session.add("turn later", json.dumps(answer.context))
-        answer = answer._replace(context="")
-    is_ours = not call.is_powershell and "claude-memory" in call.command
-    if is_ours and not answer.decision and (store.is_on("approval") or store.is_on("learn")):
-        from claude_memory.hooks import approval
+def handle_before_tool(hook: Hook) -> Answer:
+    """Check a tool call against guards. A call of claude-memory that no guard stops may be approved or asked about."""
+    call = hook.call
+    guarded_call = GuardedCall(hook, call)
+    answer = guarded_call.check_before_running()
 
-        if own := approval.answer(hook, call):
-            return own._replace(context=answer.context, notice=answer.notice)
+    if not any(answer):
+        # One turn can go on for hours.
+        answer = Answer(context=repeat_brief.compose_brief_if_due(hook))
+    if answer.context and not hook.store.client.takes_context_before_a_call:
+        hook.session.defer_context(answer.context)
+        answer = answer._replace(context="")
+
+    if not answer.decision:
+        permission = _decide_permission_for_own_program(hook, call)
+        if permission is not None:
+            return permission._replace(context=answer.context, notice=answer.notice)
+
     if call.tool.startswith("mcp__"):
         from claude_memory.store import inbox
 
         inbox.note_mcp_call(call.tool, call.arguments or {}, hook.event.session)
-    elif call.kind in ("shell", "write") and not (guarded.result_matters or _has_news(hook) or _is_note(hook, call)):
-        hook.session.settle(call, guarded.sources)
+    elif call.kind in ("shell", "write") and not _needs_hook_after_call(hook, call, guarded_call):
+        hook.session.skip_hook_after_call(call, guarded_call.guard_source_paths)
     return answer
 
 
-def after_tool(hook: Hook) -> Answer:
-    """Notes passes and edits, and shows the user what was just learned."""
-    context = _kept_for_later(hook)
-    if _is_note(hook, hook.call):
-        context = _on_auto_memory(hook, hook.call.path)
+def handle_after_tool(hook: Hook) -> Answer:
+    """Record the checks and edits that a finished tool call made, and show the user what was just learned."""
+    context = hook.session.pop_deferred_context()
+    if _writes_auto_memory_note(hook, hook.call):
+        context = _remind_once_to_save_note(hook, hook.call.path)
     else:
-        LiveCall(hook, hook.call).note_result()
-    if not _has_news(hook):
-        return Answer(context)
+        GuardedCall(hook, hook.call).record_result()
+
+    if not _has_notices_to_show(hook):
+        return Answer(context=context)
+
     from claude_memory.hooks import notices
     from claude_memory.store.index import repair
 
-    return Answer(context, notice=repair.run(hook.store, lambda _: notices.news(hook)))
+    notice = repair.run(hook.store, lambda _: notices.pop_learned_notice(hook, hook.session.save_notices))
+    return Answer(context=context, notice=notice)
 
 
-def tool_failed(hook: Hook) -> Answer:
-    LiveCall(hook, hook.call).note_result()
-    kept = _kept_for_later(hook)
+def handle_tool_failed(hook: Hook) -> Answer:
+    """Record a failed tool call for guards, and give the agent any remembered fix for a failed command."""
+    GuardedCall(hook, hook.call).record_result()
+
+    deferred_context = hook.session.pop_deferred_context()
     if hook.call.outcome == "interrupted" or not hook.call.command or not hook.store.is_on("fixes"):
-        return Answer(kept)
+        return Answer(context=deferred_context)
+
     from claude_memory.recall import advice
 
-    return Answer(f"{kept}\n{advice.for_failure(hook).context}".strip())
+    fixes = advice.recall_for_failure(hook).context
+    return Answer(context=f"{deferred_context}\n{fixes}".strip())
 
 
-def _kept_for_later(hook: Hook) -> str:
-    kept = hook.session.values("turn later")
-    hook.session.drop("turn later")
-    return "\n".join(map(json.loads, kept))
+def _decide_permission_for_own_program(hook: Hook, call: ToolCall) -> Answer | None:
+    """Return the permission answer for a Bash call of claude-memory, or None for any other call."""
+    if call.is_powershell or "claude-memory" not in call.command:
+        return None
+    if not hook.store.is_on("approval") and not hook.store.is_on("learn"):
+        return None
+
+    from claude_memory.hooks import approval
+
+    return approval.decide_permission(hook, call)
 
 
-def _has_news(hook: Hook) -> bool:
-    """A subagent's lines are not shown."""
-    return not hook.event.agent and bool(hook.session.values("news"))
+def _needs_hook_after_call(hook: Hook, call: ToolCall, guarded_call: GuardedCall) -> bool:
+    """True if the hook that runs after this tool call will have something to do."""
+    return guarded_call.result_affects_guards or _has_notices_to_show(hook) or _writes_auto_memory_note(hook, call)
 
 
-def _is_note(hook: Hook, call: ToolCall) -> bool:
+def _has_notices_to_show(hook: Hook) -> bool:
+    """True if "Learned" notices are pending and the hook is the main agent's. A subagent's notices are never shown."""
+    return not hook.event.agent and bool(hook.session.save_notices)
+
+
+def _writes_auto_memory_note(hook: Hook, call: ToolCall) -> bool:
+    """True if the call writes a note in the memory that the client keeps by itself."""
     return call.kind == "write" and hook.store.client.own_memory.is_note(call.path, hook.store.project_folder)
 
 
-def _on_auto_memory(hook: Hook, path: str) -> str:
-    """Claude's own note puts nothing in force. If it may be a correction that was not saved, Claude is told once."""
+def _remind_once_to_save_note(hook: Hook, note_path: str) -> str:
+    """Return a reminder to also save an auto memory note as a pattern, if it may be an unsaved correction. Else "".
+
+    The agent's own note puts nothing in force. The reminder is given once for a note, and once in a turn.
+    """
     store = hook.store
-    is_unsaved = store.records_here and store.is_on("learn") and not hook.session.values("turn saved")
-    if not is_unsaved or hook.event.agent or not store.client.own_memory.is_feedback(path):
+    session = hook.session
+    if not store.records_here or not store.is_on("learn"):
         return ""
-    return _SAVE_IT_HERE if hook.session.is_first("noted", path) and hook.session.is_first("turn noted") else ""
+    if session.ids_saved_this_turn or hook.event.agent:
+        return ""
+    if not store.client.own_memory.is_feedback(note_path):
+        return ""
+
+    is_new_note = session.handled_note_paths.add_if_new(note_path)
+    if not is_new_note or session.turn_had_save_reminder.is_set:
+        return ""
+    session.turn_had_save_reminder.set()
+    return _SAVE_NOTE_REMINDER

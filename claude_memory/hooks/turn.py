@@ -1,4 +1,4 @@
-"""When a turn or a session ends, and before compaction: capture, and the lines that the user has yet to see."""
+"""Handles the end of a turn or a session, and compaction: captures the session, and shows pending notices."""
 
 import os
 import time
@@ -6,102 +6,123 @@ import time
 from claude_memory.core.errors import Busy
 from claude_memory.core.events import Answer
 from claude_memory.diary import capture
-from claude_memory.guards.live import LiveCall
+from claude_memory.guards.guarded_call import GuardedCall
 from claude_memory.store import fault_log, inbox
 from claude_memory.store.index import repair
-from claude_memory.store.session import Hook
+from claude_memory.store.session import Hook, ProjectNotices
 from claude_memory.store.store import Store
 
 # A session's last hook is killed at 1.5 s. What is not read by then is read by the next capture.
 _CAPTURE_SECONDS = 0.6
-_CAUGHT_UP_AT_ONCE, _CATCH_UP_SECONDS = 3, 0.2
+_DEFERRED_CAPTURE_SECONDS = 0.2
+_MAX_DEFERRED_CAPTURES_AT_ONCE = 3
 
 
-def turn_end(hook: Hook) -> Answer:
-    """Any context forces another turn."""
-    sent_back = LiveCall(hook, hook.call).send_back() if hook.event.may_send_back else ""
+def handle_turn_end(hook: Hook) -> Answer:
+    """Check the guards that act as a turn ends, capture the session into the diary, and show what was learned.
+
+    The answer has context only if a guard sends the agent back, since any context forces the agent to go on.
+    """
+    send_back_reason = ""
+    if hook.event.may_send_back:
+        send_back_reason = GuardedCall(hook, hook.call).check_before_finishing()
+
     notice = ""
-    if _is_recorded(hook):
-        if _capture(hook):
-            catch_up(hook.store)
-        notice = _news(hook)
-    if sent_back:
-        hook.session.drop("turn due")  # The turn goes on, but each edit sends Claude back only once.
+    if _should_capture(hook):
+        if _capture_or_defer(hook):
+            run_deferred_captures(hook.store)
+        if hook.session.save_notices:
+            from claude_memory.hooks import notices
+
+            notice = notices.pop_learned_notice(hook, hook.session.save_notices)
+
+    if send_back_reason:
+        # The turn goes on, but each edit sends the agent back only once.
+        hook.session.guard_state.due_check_ids.clear()
     else:
         hook.session.end_turn()
-    return Answer(sent_back, notice=notice)
+    return Answer(context=send_back_reason, notice=notice)
 
 
-def before_compact(hook: Hook) -> None:
-    """Any context would steer the summary."""
-    hook.tell_again()
-    if _is_recorded(hook) and _capture(hook):
-        catch_up(hook.store)
+def handle_before_compact(hook: Hook) -> None:
+    """Capture the session before compaction, and let patterns be sent again. Any answer would steer the summary."""
+    hook.session.forget_all_deliveries(hook.event.agent)
+    if _should_capture(hook) and _capture_or_defer(hook):
+        run_deferred_captures(hook.store)
 
 
-def session_end(hook: Hook) -> None:
-    if not _is_recorded(hook):
+def handle_session_end(hook: Hook) -> None:
+    """Capture the session, start any background work that is due, and keep unseen notices for the next session."""
+    if not _should_capture(hook):
         return
+
     from claude_memory.hooks import background
 
-    if _capture(hook) and hook.store.settings["auto_reflect"]:
-        background.reflect(hook.store.folder)
+    is_captured = _capture_or_defer(hook)
+    if is_captured and hook.store.settings["auto_reflect"]:
+        background.start_reflect(hook.store.folder)
     if inbox.is_due(hook.store):
-        background.fold_inbox(hook.store.folder)
-    _hand_on_news(hook)
+        background.start_folding_inbox(hook.store.folder)
+    _keep_notices_for_next_session(hook)
 
 
-def catch_up(store: Store) -> None:
-    """Does a little of what earlier hooks had to put off."""
-    for event in inbox.put_off_so_far(store)[:_CAUGHT_UP_AT_ONCE]:
-        _finish(Hook(store.at(event.cwd or store.folder), event))
+def run_deferred_captures(store: Store) -> None:
+    """Capture a few of the sessions that earlier hooks could not finish capturing."""
+    for event in inbox.put_off_so_far(store)[:_MAX_DEFERRED_CAPTURES_AT_ONCE]:
+        session_store = store.at(event.cwd or store.folder)
+        _run_deferred_capture(Hook(session_store, event))
 
 
-def _finish(hook: Hook) -> None:
-    if not hook.store.records_here or repair.run(hook.store, lambda _: _record(hook, _CATCH_UP_SECONDS)):
-        inbox.note_done(hook.store, hook.event.session)
-        _hand_on_news(hook)
+def _run_deferred_capture(hook: Hook) -> None:
+    """Try again to capture a session, and take it off the list of deferred captures once nothing is left to do."""
+    if hook.store.records_here:
+        is_captured = repair.run(hook.store, lambda _: _try_capture(hook, _DEFERRED_CAPTURE_SECONDS, is_own=False))
+        if not is_captured:
+            return
+
+    inbox.note_done(hook.store, hook.event.session)
+    _keep_notices_for_next_session(hook)
 
 
-def _is_recorded(hook: Hook) -> bool:
+def _should_capture(hook: Hook) -> bool:
+    """True if the event names a session, and sessions in this folder are recorded in the diary."""
     return bool(hook.event.session) and hook.store.records_here
 
 
-def _capture(hook: Hook) -> bool:
-    """Returns whether that is done. If not, it is put off."""
-    is_done = _record(hook, _CAPTURE_SECONDS, is_own=True)
-    if not is_done:
+def _capture_or_defer(hook: Hook) -> bool:
+    """Capture the hook's session into the diary and return True, or leave that to a later hook and return False."""
+    is_captured = _try_capture(hook, _CAPTURE_SECONDS, is_own=True)
+    if not is_captured:
         inbox.put_off(hook.store, hook.event)
-    return is_done
+    return is_captured
 
 
-def _record(hook: Hook, seconds: float, is_own: bool = False) -> bool:
-    """Returns whether that is done. The lock may be held, the index half built, or the transcript too long."""
-    store, event, deadline = hook.store, hook.event, time.monotonic() + seconds
+def _try_capture(hook: Hook, max_seconds: float, *, is_own: bool) -> bool:
+    """Update the session's diary entry from its transcript, and return True if nothing is left to capture.
+
+    It fails if the lock is held, the index is half built or the transcript is too long for `max_seconds`.
+    `is_own` says that this process was started by the session that is captured.
+    """
+    event = hook.event
+    deadline = time.monotonic() + max_seconds
     if not os.path.isfile(event.transcript):
         return True
+
+    is_open = event.kind != "session_end"
     try:
-        transcript = capture.session(
-            store, event.transcript, event.session, event.kind != "session_end", deadline, is_own
-        )
+        transcript = capture.session(hook.store, event.transcript, event.session, is_open, deadline, is_own)
     except Busy:
         return False
-    if transcript and transcript.is_unreadable:
+    if transcript is None:
+        return False
+
+    if transcript.is_unreadable:
         message = f"capture is dead: nothing in {event.transcript} has a known shape; upgrade claude-memory"
-        fault_log.add(store.home, f"{event.name}: {message}")
-    return transcript is not None and time.monotonic() < deadline
+        fault_log.add(hook.store.home, f"{event.name}: {message}")
+    return time.monotonic() < deadline
 
 
-def _news(hook: Hook) -> str:
-    if not hook.session.values("news"):
-        return ""
-    from claude_memory.hooks import notices
-
-    return notices.news(hook)
-
-
-def _hand_on_news(hook: Hook) -> None:
-    if hook.session.values("news"):
-        from claude_memory.hooks import notices
-
-        notices.hand_on(hook)
+def _keep_notices_for_next_session(hook: Hook) -> None:
+    """Move the session's pending "Learned" notices to its project, since nothing is shown as a session ends."""
+    if hook.session.save_notices:
+        hook.session.save_notices.move_to(ProjectNotices(hook.store).save_notices)
