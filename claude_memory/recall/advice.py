@@ -10,51 +10,79 @@ from claude_memory.text import plain, terms
 # Past 10,000 UTF-16 units the client swaps the text for a preview.
 _MAX_BYTES = 8_000
 _MAX_NOTES = 30
-_MAX_RECALLED, _MAX_FIXES = 3, 2
+_MAX_NOTES_FOR_PROMPT = 3
+_MAX_FIX_CANDIDATES = 6
+_MAX_FIXES = 2
+
+# How much of a failed call is searched for.
+_COMMAND_CHARACTERS = 500
+_ERROR_START_CHARACTERS = 500
+_ERROR_END_CHARACTERS = 700
 
 
-def for_prompt(hook: Hook, prompt: str) -> Answer:
+def recall_for_prompt(hook: Hook, prompt: str) -> Answer:
+    """Return an answer that gives the agent the remembered notes that are relevant to the user's prompt."""
     catalog = Catalog(hook.store)
-    matches = relevance.matches(catalog, prompt, _MAX_RECALLED)
-    memories = [match.memory for match in matches]
-    if _untold(hook, memories):
-        said = delivery.already_said(hook.store, instructions=False)
-        memories = [memory for memory in memories if memory not in said]
+    memories = [match.memory for match in relevance.matches(catalog, prompt, _MAX_NOTES_FOR_PROMPT)]
+    if _not_yet_delivered(hook, memories):
+        already_in_context = delivery.already_said(hook.store, instructions=False)
+        memories = [memory for memory in memories if memory not in already_in_context]
+
     title = "Notes remembered from earlier sessions. Follow those that apply; the current request comes first."
-    return give(hook, catalog, title, memories, prompts=1, recalls=int(bool(memories)))
+    return deliver_notes(hook, catalog, title, memories, prompts=1, recalls=int(bool(memories)))
 
 
-def for_failure(hook: Hook) -> Answer:
-    catalog, error = Catalog(hook.store), hook.event.error
-    error = error if len(error) < 1200 else f"{error[:500]} {error[-700:]}"
-    found = relevance.matches(catalog, f"{hook.call.command[:500]} {error}", 2 * _MAX_RECALLED)
+def recall_for_failure(hook: Hook) -> Answer:
+    """Return an answer that gives the agent the remembered notes that may fix the command that has just failed."""
+    catalog = Catalog(hook.store)
+    error = hook.event.error
+    if len(error) >= _ERROR_START_CHARACTERS + _ERROR_END_CHARACTERS:
+        error = f"{error[:_ERROR_START_CHARACTERS]} {error[-_ERROR_END_CHARACTERS:]}"
+    matches = relevance.matches(catalog, f"{hook.call.command[:_COMMAND_CHARACTERS]} {error}", _MAX_FIX_CANDIDATES)
+
     # Sharing only the command's words makes a pattern advice on the command, not a fix for this error.
-    in_error = set(terms.of_query(error))
-    fixes = [match.memory for match in found if in_error.intersection(match.shared)]
-    return give(hook, catalog, "A remembered note may be the known fix for this failure:", fixes[:_MAX_FIXES])
+    error_terms = set(terms.of_query(error))
+    fixes = [match.memory for match in matches if error_terms.intersection(match.shared)]
+
+    title = "A remembered note may be the known fix for this failure:"
+    return deliver_notes(hook, catalog, title, fixes[:_MAX_FIXES])
 
 
-def _untold(hook: Hook, memories: list[Memory]) -> list[Memory]:
-    return [memory for memory in memories if not hook.has_told(memory.id)]
+def deliver_notes(hook: Hook, catalog: Catalog, title: str, memories: list[Memory], **counts: int) -> Answer:
+    """Return an answer that lists, under a title, those memories that the agent has not been sent yet.
 
+    All the memories are recorded as used, and the listed ones as delivered. `counts` are further statistics to record.
+    """
+    new_memories = _not_yet_delivered(hook, memories)
+    note_lines = []
+    text = ""
+    if new_memories:
+        note_lines = _lines_within_size_limit(delivery.lines(catalog, new_memories[:_MAX_NOTES]))
+        lines = [title, *note_lines]
+        omitted_count = len(new_memories) - len(note_lines)
+        if omitted_count:
+            omitted = plain.count(omitted_count, "note")
+            lines.append(f"Left out for size: {omitted}. Search with `claude-memory query TEXT`.")
+        text = delivery.framed(lines)
 
-def give(hook: Hook, catalog: Catalog, title: str, matched: list[Memory], **counts: int) -> Answer:
-    fresh = _untold(hook, matched)
-    lines = _fitting(delivery.lines(catalog, fresh[:_MAX_NOTES])) if fresh else []
-    omitted = len(fresh) - len(lines)
-    closing = [f"Left out for size: {plain.count(omitted, 'note')}. Search with `claude-memory query TEXT`."]
-    text = delivery.framed([title, *lines, *(closing if omitted else [])]) if fresh else ""
-    hook.count([memory.id for memory in matched], [memory.id for memory in fresh[: len(lines)]], text, **counts)
+    used_ids = [memory.id for memory in memories]
+    delivered_ids = [memory.id for memory in new_memories[: len(note_lines)]]
+    hook.record_usage(text, used_ids=used_ids, delivered_ids=delivered_ids, **counts)
     return Answer(context=text)
 
 
-def _fitting(lines: list[str]) -> list[str]:
-    """The notes that fit, cut at a whole note."""
-    kept: list[str] = []
-    room = _MAX_BYTES
+def _not_yet_delivered(hook: Hook, memories: list[Memory]) -> list[Memory]:
+    """Return the memories that have not been sent to the hook's agent in this session."""
+    return [memory for memory in memories if not hook.session.was_delivered(hook.event.agent, memory.id)]
+
+
+def _lines_within_size_limit(lines: list[str]) -> list[str]:
+    """Return the first lines that together fit in _MAX_BYTES, and always at least one. A very long line is cut."""
+    kept_lines: list[str] = []
+    bytes_left = _MAX_BYTES
     for line in lines:
-        room -= len(line.encode(errors="replace")) + 1
-        if room < 0 and kept:
+        bytes_left -= len(line.encode(errors="replace")) + 1
+        if bytes_left < 0 and kept_lines:
             break
-        kept.append(plain.line(line, _MAX_BYTES // 2))
-    return kept
+        kept_lines.append(plain.line(line, _MAX_BYTES // 2))
+    return kept_lines

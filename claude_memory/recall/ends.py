@@ -1,23 +1,29 @@
-"""The user is told once that a pattern has ended: by `status`, or as a session starts."""
+"""Finds the rules whose last day has passed, so that `status` and the start of a session each report them once."""
 
 from __future__ import annotations
 
 from claude_memory.core.memory import Memory
+from claude_memory.light_typing import Literal
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.session import Session
+from claude_memory.store.session import ReportedExpiries
 from claude_memory.store.store import Store
 
 
-def untold_ends(catalog: Catalog, teller: str = "status") -> list[Memory]:
-    ended = [memory for memory in reversed(catalog.special()) if memory.has_ended and memory.is_users_own]
-    told = Session(catalog.store, f"ends-{teller}") if ended else None
-    return [one for one in ended if told and not told.has("warned", _end(one))]
+def untold_ends(catalog: Catalog, reporter: Literal["status", "session"] = "status") -> list[Memory]:
+    """Return the user's own rules that have expired, and that this reporter has not told the user about yet."""
+    expired_rules = [memory for memory in reversed(catalog.special()) if memory.has_ended and memory.is_users_own]
+    if not expired_rules:
+        return []
+
+    expiries = ReportedExpiries(catalog.store, reporter)
+    return [rule for rule in expired_rules if not expiries.was_reported(rule.id, rule.limits)]
 
 
-def note_told(store: Store, memories: list[Memory], teller: str = "status") -> None:
-    if memories:
-        Session(store, f"ends-{teller}").add("warned", *map(_end, memories))
+def note_told(store: Store, expired_rules: list[Memory], reporter: Literal["status", "session"] = "status") -> None:
+    """Record that this reporter has told the user that these rules have expired."""
+    if not expired_rules:
+        return
 
-
-def _end(memory: Memory) -> str:
-    return f"{memory.id} {memory.limits}"
+    expiries = ReportedExpiries(store, reporter)
+    for rule in expired_rules:
+        expiries.mark_reported(rule.id, rule.limits)
