@@ -1,6 +1,6 @@
-"""Brings what earlier releases stored under today's rules of what is in force. Doing it again changes nothing.
+"""Upgrades what earlier releases stored to today's rules of what is in force. Doing it again changes nothing.
 
-A file in the cache says that it was done, so that all a hook pays is one look at that.
+A marker file in the cache says that an upgrade is done, so that a hook pays only for one look at that file.
 """
 
 import contextlib
@@ -11,54 +11,65 @@ from claude_memory.core import files, known_projects, places
 from claude_memory.core.errors import Refusal
 from claude_memory.store.store import Store
 
-NOTICES = "upgrade"  # in place of a session: what the user has yet to be told
-_DONE = os.path.join("cache", places.cache_name("upgraded"))
+_MARKER_FOLDER = os.path.join("cache", places.cache_name("upgraded"))
 
 
 def ensure(store: Store) -> None:
-    """Upgrades old records once in each project, since only its repository can tell what became of its rules."""
+    """Follow any change of a project's remote, and upgrade old records unless that is already done for this project.
+
+    Each project is upgraded separately, since only its repository can tell what became of its rules.
+    """
     if known_projects.load().departures and os.access(store.home, os.W_OK):
         from claude_memory.upkeep import changed_remote
 
-        _try(store, changed_remote.follow)
-    done = store.path(_DONE, store.project_digest)
-    if os.path.exists(done) or not os.access(store.home, os.W_OK):
+        _try_upgrade_step(store, changed_remote.follow)
+
+    marker_path = store.path(_MARKER_FOLDER, store.project_digest)
+    if os.path.exists(marker_path) or not os.access(store.home, os.W_OK):
         return
-    # A teammate may have no pattern, and still have been told what 0.3.0 made of the team's rules.
+
+    # A teammate may have no pattern, and still have been given what 0.3.0 made of the team's rules.
     if os.path.exists(store.patterns_file) or os.path.exists(store.path(places.INDEX_OF_0_3_0)):
-        from claude_memory.store.session import Session
-        from claude_memory.upkeep import old_links, old_records
+        _try_upgrade_step(store, _upgrade_old_records, marker_path)
 
-        def step(own: Store) -> None:
-            Session(own, NOTICES).add("narrowed", *old_records.narrowed(own))
-            Session(own, NOTICES).add("news", *old_records.hold_back(own))
-            Session(own, NOTICES).add("opened", *old_links.upgrade(own))
 
-        _try(store, step, done)
+def _upgrade_old_records(store: Store) -> None:
+    """Upgrade old records and links, and queue notices for the user about the rules that this changes."""
+    from claude_memory.store.session import UpgradeNotices
+    from claude_memory.upkeep import old_links, old_records
+
+    notices = UpgradeNotices(store)
+    notices.narrowed_guard_ids.add(*old_records.narrowed(store))
+    notices.demoted_ids.add(*old_records.hold_back(store))
+    notices.lifted_guard_ids.add(*old_links.upgrade(store))
 
 
 def mark_scripted_prompts(store: Store) -> None:
-    """Marks old scripted prompts, once. It is apart as only /reflect needs it, and it may read many transcripts."""
-    if not os.path.exists(done := store.path(_DONE, "diary")):
+    """Mark the prompts in old diary entries that a script sent, unless that is already done.
+
+    This is a separate upgrade because only /reflect needs it, and it may read many transcripts.
+    """
+    marker_path = store.path(_MARKER_FOLDER, "diary")
+    if not os.path.exists(marker_path):
         from claude_memory.upkeep import old_records
 
-        _try(store, old_records.mark_scripted_prompts, done)
+        _try_upgrade_step(store, old_records.mark_scripted_prompts, marker_path)
 
 
 def again(store: Store) -> None:
-    """Upgrades anew, after records have come in from a backup or another machine."""
-    files.remove_tree(store.path(_DONE))
+    """Forget which upgrades are done and upgrade anew, after records have come from a backup or another machine."""
+    files.remove_tree(store.path(_MARKER_FOLDER))
     ensure(store)
 
 
-def _try(store: Store, step: Callable[[Store], None], done: str = "") -> None:
-    """Runs a step and notes it as done, or leaves it to the next call.
+def _try_upgrade_step(store: Store, step: Callable[[Store], None], marker_path: str = "") -> None:
+    """Run an upgrade step, then create its marker file, if it has one. A step that is refused is left for next time.
 
-    A locked or damaged store must not stop the work, which will name the fault.
+    A locked or damaged store must not stop the caller's own work, which will report the fault.
     """
     from claude_memory.store.index import repair
 
     with contextlib.suppress(Refusal):
         repair.run(store.at(store.folder), step)
-        if done:
-            files.keep(done, b"")
+        if marker_path:
+            files.keep(marker_path, b"")
