@@ -8,62 +8,98 @@ import sys
 from claude_memory import ALIASES, __version__
 
 
-def _spelt_out(arguments: list[str]) -> list[str]:
-    is_completing = "_CLAUDE_MEMORY_COMPLETE" in os.environ
-    if arguments in ([], ["--json"]):
-        return ["--help-all"] if is_completing else ["status", *arguments]
-    if arguments[0] == "help":
-        return [*_spelt_out(arguments[1:]), "--help"] if arguments[1:] else ["--help"]
-    return [ALIASES.get(arguments[0], arguments[0]), *arguments[1:]]
-
-
-def _ignore_pythonpath() -> None:
-    """It is meant for the project's own Python, and may hold other versions of our libraries. Unless we lie in it."""
-    added = {os.path.abspath(folder) for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep)}
-    if os.environ.get("PYTHONPATH") and os.path.dirname(os.path.dirname(os.path.abspath(__file__))) not in added:
-        sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) not in added]
-
-
 def main() -> None:
-    _ignore_pythonpath()
-    arguments = _spelt_out(sys.argv[1:])
-    if arguments[:1] not in (["serve"], ["web"]):
+    """Run the command given on the command line, and exit the process with the command's exit code."""
+    _remove_pythonpath_from_sys_path()
+    arguments = _normalize_arguments(sys.argv[1:])
+
+    is_long_running = arguments[0] in ("serve", "web")
+    if not is_long_running:
         # A short-lived process makes next to no cycles, and looking for them is a tenth of its time.
         gc.set_threshold(100_000, 50, 100)
     # pydantic would otherwise read every installed package's metadata, looking for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    code = _run(arguments)
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        with contextlib.suppress(OSError):
-            stream.flush()
+
+    exit_code = _run_command(arguments)
+
+    for stream in (sys.stdout, sys.stderr):
+        if stream:
+            with contextlib.suppress(OSError):
+                stream.flush()
     # Tearing the interpreter down takes as long as a search, and all that matters has been closed.
-    os._exit(code)
+    os._exit(exit_code)
 
 
-def _run(arguments: list[str]) -> int:
-    if arguments[:1] == ["hook"] and "--help" not in arguments:
+def _remove_pythonpath_from_sys_path() -> None:
+    """Remove PYTHONPATH's folders from `sys.path`, unless this package was itself imported from one of them.
+
+    PYTHONPATH is meant for the project's own Python, and may hold other versions of our libraries.
+    """
+    pythonpath = os.environ.get("PYTHONPATH")
+    if not pythonpath:
+        return
+
+    pythonpath_folders = {os.path.abspath(folder) for folder in pythonpath.split(os.pathsep)}
+    package_folder = os.path.dirname(os.path.abspath(__file__))
+    if os.path.dirname(package_folder) not in pythonpath_folders:
+        sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) not in pythonpath_folders]
+
+
+def _normalize_arguments(arguments: list[str]) -> list[str]:
+    """Return the arguments with shorthands expanded: no command is `status`, `help X` is `X --help`, and aliases."""
+    if arguments in ([], ["--json"]):
+        is_shell_completion = "_CLAUDE_MEMORY_COMPLETE" in os.environ
+        if is_shell_completion:
+            return ["--help-all"]
+        return ["status", *arguments]
+
+    command, *command_arguments = arguments
+    if command != "help":
+        return [ALIASES.get(command, command), *command_arguments]
+    if command_arguments:
+        return [*_normalize_arguments(command_arguments), "--help"]
+    return ["--help"]
+
+
+def _run_command(arguments: list[str]) -> int:
+    """Run a command and return its exit code. Hooks and a simple `query` or `mine` bypass the full CLI."""
+    command, *command_arguments = arguments
+    if command == "hook" and "--help" not in arguments:
         from claude_memory.hooks import dispatch
 
-        named = " ".join(arguments).replace("=", " ").partition("--client ")[2].split()
-        dispatch.run(named[0].lower() if named else os.environ.get("CLAUDE_MEMORY_CLIENT", ""))
+        dispatch.run(_parse_client_name(arguments))
         return 0
+
     if arguments == ["--version"]:
         print(f"claude-memory {__version__}")
         return 0
+
     from claude_memory.cli import output
 
-    if arguments[:1] == ["query"]:
+    if command == "query":
         from claude_memory.cli import fast_query
 
-        if request := fast_query.parse(arguments[1:]):
+        request = fast_query.parse(command_arguments)
+        if request:
             return output.guarded(lambda: fast_query.run(*request), arguments)
-    if arguments[:1] == ["mine"] and not any(word.startswith("-") for word in arguments):
+
+    if command == "mine" and not any(word.startswith("-") for word in arguments):
         from claude_memory.cli import fast_mine
 
-        return output.guarded(lambda: fast_mine.run(arguments[1:]), arguments)
+        return output.guarded(lambda: fast_mine.run(command_arguments), arguments)
+
     from claude_memory.cli import app
 
     return output.guarded(lambda: app.run(arguments), arguments)
+
+
+def _parse_client_name(arguments: list[str]) -> str:
+    """Return the value of `--client NAME` or `--client=NAME`, or else of the variable CLAUDE_MEMORY_CLIENT."""
+    command_line = " ".join(arguments).replace("=", " ")
+    words_after_option = command_line.partition("--client ")[2].split()
+    if words_after_option:
+        return words_after_option[0].lower()
+    return os.environ.get("CLAUDE_MEMORY_CLIENT", "")
 
 
 if __name__ == "__main__":
