@@ -1,1 +1,1 @@
-"""The command line."""
+"""The command-line interface. commands/ has a module for each command, and the other modules hold what they share."""

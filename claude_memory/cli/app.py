@@ -1,4 +1,4 @@
-"""The typer application. Only the module that holds the command being run is imported."""
+"""Builds and runs the typer application. Only the module of the command being run is imported."""
 
 import importlib
 import keyword
@@ -9,13 +9,14 @@ import typer
 from claude_memory import __version__
 from claude_memory.cli import output
 
+# Each command has a module of the same name in commands/. `--help-all` lists them in this order.
 COMMANDS = """status rules
     init uninstall doctor demo config query add-pattern list-patterns show edit mute forget undo stats decay-report
     diary reflect promote demote sync-rules curate hook brief preflight guard backtest report mine checkpoint verify
     supersede drift todo compact relocate check diff resolve merge-driver import export
     sync-store serve web""".split()
-ALL = "--help-all"
-OVERVIEW = f"""Usage: claude-memory [COMMAND]
+_HELP_ALL = "--help-all"
+_SHORT_HELP = f"""Usage: claude-memory [COMMAND]
 
 Tell Claude once: your corrections stay in force, and guards enforce them.
 
@@ -37,20 +38,39 @@ Set up
   doctor          Check the installation
 
 For an ID, a unique part of the rule's text will do.
-COMMAND --help explains one command, and {ALL} lists every one."""
-_EVERYDAY_OPTIONS = {
+COMMAND --help explains one command, and {_HELP_ALL} lists every one."""
+# These commands have many options. `--help` shows only the ones listed here, and `--help-all` shows them all.
+_COMMON_OPTIONS_BY_COMMAND = {
     "add-pattern": "--global --project --path --until --quote --guard-mode --guard-command --guard-path",
     "edit": "--text --global --project --why --path --until --cue --pin --private",
 }
+_USAGE_ERROR_EXIT_CODE = 2
 
 
-def _version(wanted: bool) -> None:
-    if wanted:
-        print(f"claude-memory {__version__}")
-        raise typer.Exit
+def run(arguments: list[str]) -> int:
+    """Run the command that the command-line arguments name, and return its exit code."""
+    if arguments == ["--help"]:
+        print(_SHORT_HELP)
+        return 0
+
+    root_command = typer.main.get_command(build(arguments[0]))
+    typer_arguments = arguments
+    if arguments[-1] == _HELP_ALL:
+        typer_arguments = [*arguments[:-1], "--help"]
+    elif "--help" in arguments:
+        _hide_rare_options(root_command)
+
+    try:
+        root_command(typer_arguments, prog_name="claude-memory")
+    except SystemExit as system_exit:
+        if system_exit.code == _USAGE_ERROR_EXIT_CODE and "--json" in arguments:
+            output.print_json({"error": "The arguments are not valid. The reason is on stderr."})
+        return int(system_exit.code or 0)
+    return 0
 
 
-def build(command: str | None = None) -> typer.Typer:
+def build(command_name: str | None = None) -> typer.Typer:
+    """Return a typer application with only the named command, or with every command if the name is not a command's."""
     app = typer.Typer(
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
@@ -61,38 +81,42 @@ def build(command: str | None = None) -> typer.Typer:
     @app.callback()
     def root(
         version: Annotated[
-            bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+            bool, typer.Option("--version", callback=_print_version_and_exit, is_eager=True, help="Show the version.")
         ] = False,
     ) -> None:
         """Every command. list, search, remember and share stand for list-patterns, query, add-pattern and promote."""
 
-    for name in [command] if command in COMMANDS else COMMANDS:
-        module = name.replace("-", "_") + ("_" if keyword.iskeyword(name) else "")
-        app.add_typer(importlib.import_module(f"claude_memory.cli.commands.{module}").app)
+    names_to_load = COMMANDS
+    if command_name in COMMANDS:
+        names_to_load = [command_name]
+    for name in names_to_load:
+        command_module = importlib.import_module(_module_name_for_command(name))
+        app.add_typer(command_module.app)
     return app
 
 
-def run(arguments: list[str]) -> int:
-    if arguments == ["--help"]:
-        print(OVERVIEW)
-        return 0
-    wants_all = arguments[-1] == ALL
-    root = typer.main.get_command(build(arguments[0]))
-    if "--help" in arguments and not wants_all:
-        shorten(root)
-    try:
-        root([*arguments[:-1], "--help"] if wants_all else arguments, prog_name="claude-memory")
-    except SystemExit as exit_:
-        if exit_.code == 2 and "--json" in arguments:
-            output.as_json({"error": "The arguments are not valid. The reason is on stderr."})
-        return int(exit_.code or 0)
-    return 0
+def _module_name_for_command(command_name: str) -> str:
+    module_name = command_name.replace("-", "_")
+    if keyword.iskeyword(command_name):
+        module_name += "_"  # `import` is in import_.py.
+    return f"claude_memory.cli.commands.{module_name}"
 
 
-def shorten(root: Any) -> None:
-    """Hides the rarer options of the commands that have many."""
-    for name in _EVERYDAY_OPTIONS.keys() & root.commands.keys():
-        command = root.commands[name]
-        for one in command.params:
-            one.hidden = one.opts[0].startswith("-") and one.opts[0] not in _EVERYDAY_OPTIONS[name].split()
-        command.epilog = f"{ALL} shows every option."
+def _print_version_and_exit(is_version_requested: bool) -> None:
+    if is_version_requested:
+        print(f"claude-memory {__version__}")
+        raise typer.Exit
+
+
+def _hide_rare_options(root_command: Any) -> None:
+    """Leave the less common options out of the help of the commands that have many options."""
+    for command_name, common_options in _COMMON_OPTIONS_BY_COMMAND.items():
+        if command_name not in root_command.commands:
+            continue
+
+        command = root_command.commands[command_name]
+        for parameter in command.params:
+            name = parameter.opts[0]
+            is_option = name.startswith("-")
+            parameter.hidden = is_option and name not in common_options.split()
+        command.epilog = f"{_HELP_ALL} shows every option."

@@ -1,29 +1,37 @@
-"""`mine`, which runs without typer when it is given only paths. Importing typer takes as long as reading 100 MB."""
+"""Runs `mine` without typer when it is given only paths, and formats its result.
+
+Importing typer takes as long as reading 100 MB of transcripts.
+"""
 
 from collections.abc import Iterator
 
 from claude_memory import clients
 from claude_memory.audit.mine import Mined, mine
-from claude_memory.cli import output, showing
+from claude_memory.cli import formatting, output
 from claude_memory.cli.output import styled
 from claude_memory.store.store import Pace, Store
 from claude_memory.text import plain
 from claude_memory.upkeep import opening
 
 
-def run(paths: list[str]) -> int:
-    def work(store: Store) -> Mined:
-        mined = mine(store, paths)
-        output.warn_of_problems(store)
-        return mined
+def run(transcript_paths: list[str]) -> int:
+    """Print statistics about the sessions in these transcripts, and return the exit code."""
 
-    output.lines(show(opening.run(Store(clients.actor_of_shell(), clients.current(), pace=Pace.LIGHT), work)))
+    def mine_transcripts(store: Store) -> Mined:
+        statistics = mine(store, transcript_paths)
+        output.warn_of_unreadable_data(store)
+        return statistics
+
+    store = Store(clients.actor_of_shell(), clients.current(), pace=Pace.LIGHT)
+    statistics = opening.run(store, mine_transcripts)
+    output.print_lines(format_session_statistics(statistics))
     return 0
 
 
-def show(result: Mined) -> Iterator[str]:
+def format_session_statistics(result: Mined) -> Iterator[str]:
     yield f"{plain.count(result.sessions, 'session')}, {plain.count(result.tool_calls, 'tool call')}."
-    tables = {
+
+    tables_by_title = {
         "Tools": [f"{row.calls:>8,}  {row.tool} ({row.failures:,} failed)" for row in result.tools],
         "Programs that failed most": [
             f"{row.failures:>8,}  {row.program} (of {plain.count(row.runs, 'run')})" for row in result.failed_programs
@@ -34,14 +42,15 @@ def show(result: Mined) -> Iterator[str]:
         "Files read again in one session": [f"{row.rereads:>8,}  {row.file}" for row in result.reread_files],
         "Loops of three or more identical calls": [f"{row.loops:>8,}  {row.tool}" for row in result.loops],
     }
-    for title, lines in tables.items():
-        if lines:
+    for title, rows in tables_by_title.items():
+        if rows:
             yield styled(title, "bold")
-            yield from lines
-    agents = result.subagents
+            yield from rows
+
+    subagents = result.subagents
     yield (
-        f"Subagents: {agents.total:,} in {plain.count(agents.sessions, 'session')}, "
-        f"at most {agents.most_in_one_session} in one."
+        f"Subagents: {subagents.total:,} in {plain.count(subagents.sessions, 'session')}, "
+        f"at most {subagents.most_in_one_session} in one."
     )
     yield f"Sessions that left nothing in memory: {result.sessions_without_memory:,}."
-    yield from showing.unread(result.unknown_records, result.invalid_lines)
+    yield from formatting.format_skipped_records(result.unknown_records, result.invalid_lines)

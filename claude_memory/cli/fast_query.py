@@ -1,4 +1,4 @@
-"""`query`, which runs without typer when its arguments are plain."""
+"""Runs `query` and prints its results. Simple arguments are parsed here, so that typer need not be imported."""
 
 from __future__ import annotations
 
@@ -8,92 +8,151 @@ from claude_memory import clients
 from claude_memory.cli import output
 from claude_memory.core.errors import Refusal
 from claude_memory.core.memory import Memory
-from claude_memory.light_typing import TYPE_CHECKING
+from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.recall import search
 from claude_memory.store.store import Pace, Store
+from claude_memory.text import plain
 from claude_memory.upkeep import opening
 
 if TYPE_CHECKING:
     from claude_memory.recall.diary_search import DiaryResults
 
-FLAGS = ("--json", "--no-track", "--all-projects", "--retired", "--diary")
 DEFAULT_LIMIT = 10
-_SPEAKERS = {"script": "A script", "user": "User", "claude": "Claude"}
+_MAX_LIMIT_DIGITS = 6
+_FLAGS = ("--json", "--no-track", "--all-projects", "--retired", "--diary")
+_SPEAKER_LABELS = {"script": "A script", "user": "User", "claude": "Claude"}
 
 
-def parse(arguments: list[str]) -> tuple[str, int, set[str], str, str] | None:
-    """The text, limit, flags and two dates, or None for anything that typer should explain."""
-    words, limit, flags = [], DEFAULT_LIMIT, set()
+class QueryArguments(NamedTuple):
+    text: str
+    limit: int
+    flags: set[str]  # as typed, such as "--json"
+    since: str
+    until: str
+
+
+def parse(arguments: list[str]) -> QueryArguments | None:
+    """Parse the arguments of `query`. Return None if any is invalid or unusual, so that typer handles them."""
+    words = []
+    limit = DEFAULT_LIMIT
+    flags = set()
     dates = {"--since": "", "--until": ""}
-    remaining = iter(arguments)
-    for argument in remaining:
-        if argument in FLAGS:
+
+    remaining_arguments = iter(arguments)
+    for argument in remaining_arguments:
+        if argument in _FLAGS:
             flags.add(argument)
         elif argument == "--limit":
-            value = next(remaining, "")
-            if not (value.isascii() and value.isdigit() and len(value) < 7 and int(value)):
+            limit_text = next(remaining_arguments, "")
+            if not _is_valid_limit(limit_text):
                 return None
-            limit = int(value)
+            limit = int(limit_text)
         elif argument in dates:
-            dates[argument] = next(remaining, "")
-            if not dates[argument] or dates[argument].startswith("-"):
+            date = next(remaining_arguments, "")
+            if not date or date.startswith("-"):
                 return None
+            dates[argument] = date
         elif argument.startswith("-"):
             return None
         else:
             words.append(argument)
-    return (" ".join(words), limit, flags, dates["--since"], dates["--until"]) if words else None
+
+    if not words:
+        return None
+    return QueryArguments(" ".join(words), limit, flags, dates["--since"], dates["--until"])
+
+
+def _is_valid_limit(text: str) -> bool:
+    """True if the text is a positive whole number that is small enough for --limit."""
+    is_number = text.isascii() and text.isdigit()
+    return is_number and len(text) <= _MAX_LIMIT_DIGITS and int(text) > 0
 
 
 def run(text: str, limit: int, flags: set[str], since: str = "", until: str = "") -> int:
-    all_projects, is_printed = "--all-projects" in flags, False
+    """Search the patterns, and the diary if asked to. Print the results, and return the exit code."""
+    all_projects = "--all-projects" in flags
+    has_printed = False
 
-    def work(store: Store) -> int:
-        nonlocal is_printed
-        results = search.search(store, text, limit, all_projects=all_projects, retired="--retired" in flags)
-        entries = None
+    def search_and_print(store: Store) -> int:
+        nonlocal has_printed
+        memories = search.search(store, text, limit, all_projects=all_projects, retired="--retired" in flags)
+
+        diary_hits = None
         if "--diary" in flags or since or until:
             from claude_memory.core import period
             from claude_memory.recall import diary_search
 
-            entries = diary_search.search(store, text, limit, all_projects, period.between(since, until))
-            results = diary_search.worth_showing_beside(entries, results, text)
-        # The work is done again if the index turns out to be corrupt.
-        if not is_printed:
-            is_printed = True
-            output.warn_of_problems(store)
-            _show(results, entries, flags)
-        if results and "--no-track" not in flags:
-            _track(store, results)
+            diary_hits = diary_search.search(store, text, limit, all_projects, period.between(since, until))
+            memories = diary_search.worth_showing_beside(diary_hits, memories, text)
+
+        # This function is run again if the index turns out to be corrupt.
+        if not has_printed:
+            has_printed = True
+            output.warn_of_unreadable_data(store)
+            if "--json" in flags:
+                _print_results_as_json(memories, diary_hits)
+            else:
+                _print_results_as_text(memories, diary_hits, with_project=all_projects)
+
+        if memories and "--no-track" not in flags:
+            _record_access_or_warn(store, memories)
         return 0
 
-    return opening.run(Store(clients.actor_of_shell(), clients.current(), pace=Pace.LIGHT), work)
+    return opening.run(Store(clients.actor_of_shell(), clients.current(), pace=Pace.LIGHT), search_and_print)
 
 
-def _track(store: Store, results: list[Memory]) -> None:
+def _record_access_or_warn(store: Store, memories: list[Memory]) -> None:
+    """Record that the active patterns among `memories` were used. Only warn if the store can't be written."""
     from claude_memory.store import change
 
     try:
-        change.record_access(store, [memory.id for memory in results if memory.is_active])
+        change.record_access(store, [memory.id for memory in memories if memory.is_active])
     except Refusal as error:
         output.warn(f"Warning: the access was not recorded. {error}")
 
 
-def _show(results: list[Memory], entries: list[DiaryResults] | None, flags: set[str]) -> None:
-    if "--json" in flags:
-        output.as_json({"results": results} if entries is None else {"results": results, "entries": entries})
+def _print_results_as_json(memories: list[Memory], diary_hits: list[DiaryResults] | None) -> None:
+    """Print search results as JSON. `diary_hits` is None if the diary was not searched."""
+    if diary_hits is None:
+        output.print_json({"results": memories})
+    else:
+        output.print_json({"results": memories, "entries": diary_hits})
+
+
+def _print_results_as_text(
+    memories: list[Memory], diary_hits: list[DiaryResults] | None, *, with_project: bool
+) -> None:
+    """Print search results, or a hint if there are none. `diary_hits` is None if the diary was not searched."""
+    for diary_hit in diary_hits or ():
+        output.print_lines(_format_diary_hit(diary_hit))
+    for memory in memories:
+        output.print_lines([*output.format_pattern(memory, with_project=with_project), *_format_rationale(memory)])
+
+    if memories or diary_hits:
         return
-    output.lines(line for found in entries or () for line in _entry_lines(found))
-    for memory in results:
-        output.lines([*output.pattern_lines(memory, "--all-projects" in flags), *output.reason_lines(memory)])
-    if not results and entries == []:
-        output.warn("No pattern or diary entry matches. Try other words, other dates or --all-projects.")
-    elif not results and entries is None:
+    if diary_hits is None:
         output.warn("No pattern matches. Widen the search with --all-projects, --retired or --diary.")
+    else:
+        output.warn("No pattern or diary entry matches. Try other words, other dates or --all-projects.")
 
 
-def _entry_lines(found: DiaryResults) -> Iterator[str]:
-    session = f"  session {found.where.session}" if found.where.session else ""
-    yield output.styled(found.where.entry, "bold") + output.styled(f"  {found.best.at[:10]}{session}", "dim")
-    for passage in found.exchange:
-        yield f"  {_SPEAKERS[passage.by]}: {passage.excerpt}"
+def _format_diary_hit(hit: DiaryResults) -> Iterator[str]:
+    """Yield a heading for a diary entry that matched a search, then the matching part of its conversation."""
+    date_and_session = f"  {hit.best.at[:10]}"
+    if hit.where.session:
+        date_and_session += f"  session {hit.where.session}"
+    yield output.styled(hit.where.entry, "bold") + output.styled(date_and_session, "dim")
+
+    for passage in hit.exchange:
+        yield f"  {_SPEAKER_LABELS[passage.by]}: {passage.excerpt}"
+
+
+def _format_rationale(memory: Memory) -> Iterator[str]:
+    """Yield a line for the pattern's reason and a line for its rejected alternatives, if it has them."""
+    reason = memory.fields.get("why")
+    if reason:
+        yield f"          Why: {plain.line(reason, 200)}"
+
+    alternatives = ", ".join(memory.fields.get("alternatives", ()))
+    if alternatives:
+        yield f"          Rejected: {plain.line(alternatives, 200)}"

@@ -1,4 +1,7 @@
-"""Data to stdout, warnings and errors to stderr, and the one error boundary."""
+"""Prints results to stdout and warnings to stderr, and turns a command's exception into a message and an exit code.
+
+A plain `query` loads this module, so it imports little. Formatting that `query` does not need is in formatting.py.
+"""
 
 from __future__ import annotations
 
@@ -15,43 +18,66 @@ from claude_memory.store.index import freshness
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
-_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 36}
 TIER_COLOURS = {"hot": "green", "warm": "yellow", "cold": "blue"}
+_ANSI_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 36}
+_ANSI_RESET = 0
+# Two Unicode noncharacters stand for the start and the end of an ANSI escape code until a line is printed.
+_ESCAPE_START = "\ufdd0"
+_ESCAPE_END = "\ufdd1"
+
 _MAX_WARNINGS = 5
+_FAILURE_EXIT_CODE = 3
+_INTERRUPTED_EXIT_CODE = 130
 
 
 def styled(text: str, style: str) -> str:
-    """Marks text for colour. `lines` turns the mark into an escape code, after it has removed those in users' text."""
-    return f"\ufdd0{_CODES[style]}\ufdd1{text}\ufdd00\ufdd1" if _has_colour() else text
+    """Return the text marked with a colour or style, or unchanged if stdout shows no colour.
+
+    `print_lines` turns the marks into ANSI escape codes, after it has removed any escape codes in the user's text.
+    """
+    if not _should_use_colour():
+        return text
+    return f"{_ESCAPE_START}{_ANSI_CODES[style]}{_ESCAPE_END}{text}{_ESCAPE_START}{_ANSI_RESET}{_ESCAPE_END}"
 
 
 @cache
-def _has_colour() -> bool:
+def _should_use_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def lines(texts: Iterable[str]) -> None:
-    colour = _has_colour()
-    for text in texts:
-        text = plain.printable(text)
-        sys.stdout.write((text.replace("\ufdd0", "\x1b[").replace("\ufdd1", "m") if colour else text) + "\n")
+def print_lines(lines: Iterable[str]) -> None:
+    """Print each line to stdout without its control characters, and with the marks of `styled` as colours."""
+    use_colour = _should_use_colour()
+    for line in lines:
+        printable_line = plain.printable(line)
+        if use_colour:
+            printable_line = printable_line.replace(_ESCAPE_START, "\x1b[").replace(_ESCAPE_END, "m")
+        sys.stdout.write(printable_line + "\n")
     sys.stdout.flush()
 
 
 def warn(message: str) -> None:
+    """Print a message to stderr, without its control characters."""
     print(plain.printable(message), file=sys.stderr)
 
 
-def as_json(result: object) -> None:
-    """A value that is an iterator is written item by item, so a long list is never held whole."""
-    write, encode = sys.stdout.write, json.JSONEncoder().encode
+def print_json(result: object) -> None:
+    """Print a command's result to stdout as one JSON object.
+
+    A field that is an iterator is written item by item, so that a long list is never held whole in memory.
+    """
+    write = sys.stdout.write
+    encode = json.JSONEncoder().encode
+
     write('{"version": 1')
     for key, value in json_data.plain(result).items():
         write(f", {encode(key)}: ")
         if hasattr(value, "__next__"):
             write("[")
-            for at, item in enumerate(value):
-                write(", " + encode(item) if at else encode(item))
+            separator = ""
+            for item in value:
+                write(separator + encode(item))
+                separator = ", "
             write("]")
         else:
             write(encode(value))
@@ -59,64 +85,82 @@ def as_json(result: object) -> None:
     sys.stdout.flush()
 
 
-def pattern_lines(memory: Memory, with_project: bool = False) -> Iterator[str]:
-    # A number would make what the user said outright look doubtful.
-    is_doubtful = not memory.is_users_own or memory.confidence < memory.fields["confidence"]
-    facts = [f"confidence {memory.confidence:.2f}"] if is_doubtful else []
-    facts += [memory.standing, memory.fields["category"]]
-    facts += [word for word in ("pinned", "private", "guard") if memory.fields.get(word)]
+def format_pattern(memory: Memory, *, with_project: bool = False) -> Iterator[str]:
+    """Yield two lines for a pattern: its id and text, then its tier and other details."""
+    details = []
+    # A confidence figure would make what the user said outright look doubtful, unless it has decayed.
+    if not memory.is_users_own or memory.confidence < memory.fields["confidence"]:
+        details.append(f"confidence {memory.confidence:.2f}")
+    details += [memory.standing, memory.fields["category"]]
+    details += [field for field in ("pinned", "private", "guard") if memory.fields.get(field)]
     if with_project:
-        facts.append(memory.project or ("checked in" if memory.is_checked_in else "global"))
+        details.append(_project_label(memory))
     elif memory.is_local:
-        facts.append("this project")
-    facts += [plain.line(memory.limits)] if memory.limits and not memory.is_set_aside else []
+        details.append("this project")
+    if memory.limits and not memory.is_set_aside:
+        details.append(plain.line(memory.limits))
+
     yield f"{styled(memory.short, 'dim')}  {styled(plain.line(memory.text), 'bold')}"
-    yield f"          {styled(memory.tier.title(), TIER_COLOURS[memory.tier])} · {' · '.join(facts)}"
+    yield f"          {styled(memory.tier.title(), TIER_COLOURS[memory.tier])} · {' · '.join(details)}"
 
 
-def reason_lines(memory: Memory) -> Iterator[str]:
-    for title, text in (
-        ("Why", memory.fields.get("why")),
-        ("Rejected", ", ".join(memory.fields.get("alternatives", ()))),
-    ):
-        if text:
-            yield f"          {title}: {plain.line(text, 200)}"
+def _project_label(memory: Memory) -> str:
+    if memory.project:
+        return memory.project
+    if memory.is_checked_in:
+        return "checked in"
+    return "global"
 
 
-def warn_of_problems(store: Store) -> None:
-    problems = freshness.errors(store) + [
+def warn_of_unreadable_data(store: Store) -> None:
+    """Print a warning for each of the first few files or records of the store that could not be read."""
+    messages = freshness.errors(store) + [
         f"{problem}. It is skipped, and kept as it is." for problem in freshness.problems(store)
     ]
-    for problem in problems[:_MAX_WARNINGS]:
-        warn(f"Warning: {problem}")
-    if len(problems) > _MAX_WARNINGS:
+    for message in messages[:_MAX_WARNINGS]:
+        warn(f"Warning: {message}")
+    if len(messages) > _MAX_WARNINGS:
         warn("Warning: there are more; `claude-memory doctor` lists them.")
 
 
-def guarded(work: Callable[[], int], arguments: list[str]) -> int:
-    """Runs a command, and returns its exit code."""
-    for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="replace", encoding=None if stream.isatty() else "utf-8")
+def guarded(run_command: Callable[[], int], arguments: list[str]) -> int:
+    """Run a command and return its exit code. If the command raises an exception, print a one-line error instead."""
+    _configure_output_encoding()
     try:
-        return work()
+        return run_command()
     except BrokenPipeError:
+        # The reader, such as `head`, has gone. Point stdout at /dev/null so that the final flush does not fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED_EXIT_CODE
     except Refusal as error:
-        message, code = str(error), error.exit_code
+        message = str(error)
+        exit_code = error.exit_code
     except OSError as error:
-        message, code = f"{error.filename or 'A file'}: {error.strerror or error}. Mend that and run this again.", 3
+        message = f"{error.filename or 'A file'}: {error.strerror or error}. Mend that and run this again."
+        exit_code = _FAILURE_EXIT_CODE
     except Exception as error:
         if os.environ.get("CLAUDE_MEMORY_DEBUG"):
             raise
-        message, code = (
-            f"unexpected {type(error).__name__}: {error}. Run it with CLAUDE_MEMORY_DEBUG=1 for a traceback to report.",
-            3,
+        message = (
+            f"unexpected {type(error).__name__}: {error}. Run it with CLAUDE_MEMORY_DEBUG=1 for a traceback to report."
         )
+        exit_code = _FAILURE_EXIT_CODE
+
     warn(f"Error: {message}")
     if "--json" in arguments:
-        as_json({"error": message})
-    return code
+        print_json({"error": message})
+    return exit_code
+
+
+def _configure_output_encoding() -> None:
+    """Make stdout and stderr replace characters that they can't encode, and write UTF-8 unless they are a terminal."""
+    for stream in (sys.stdout, sys.stderr):
+        reconfigure = getattr(stream, "reconfigure", None)
+        if not reconfigure:
+            continue
+        if stream.isatty():
+            reconfigure(errors="replace")
+        else:
+            reconfigure(errors="replace", encoding="utf-8")

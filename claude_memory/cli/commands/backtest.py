@@ -1,12 +1,13 @@
-"""`claude-memory backtest`."""
+"""`claude-memory backtest`: counts how often a guard would have fired in past sessions."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import typer
 
-from claude_memory.cli.command import Id, Transcripts, command
-from claude_memory.cli.pattern_options import with_guard
+from claude_memory.cli.command import command
+from claude_memory.cli.options import Id, TranscriptPaths
+from claude_memory.cli.pattern_options import with_guard_field_options
+from claude_memory.core.json_data import Fields
 from claude_memory.guards import replay
 from claude_memory.guards.guarding import checked_guards
 from claude_memory.store.store import Store
@@ -15,7 +16,8 @@ from claude_memory.text import plain
 app = typer.Typer()
 
 
-def _show_backtest(result: replay.Backtest) -> Iterator[str]:
+def _format_backtest(result: replay.Backtest) -> Iterator[str]:
+    """Yield the guard's description, then how often it would have fired in past sessions, with examples."""
     yield result.description
     yield (
         f"It would have fired {plain.count(result.past.fired, 'time')}, "
@@ -24,14 +26,17 @@ def _show_backtest(result: replay.Backtest) -> Iterator[str]:
     if result.past.unproven:
         calls = plain.count(result.past.unproven, "call")
         yield f"It would also have stopped {calls} after a run whose result was hidden."
-    yield from (f"  {example.at[:10]}  {example.call}" for example in result.past.examples)
+    for example in result.past.examples:
+        yield f"  {example.at[:10]}  {example.call}"
 
 
-@command(app, "backtest", _show_backtest)
-@with_guard()
+@command(app, "backtest", _format_backtest)
+@with_guard_field_options()
 def backtest(
-    store: Store, identifier: Id, transcripts: Transcripts = None, *, guard: dict[str, Any]
+    store: Store, pattern_id: Id, transcript_paths: TranscriptPaths = None, *, guard_fields: Fields
 ) -> replay.Backtest:
     """Replay a guard, or a proposed one, over past tool calls."""
-    proposed = checked_guards(store, guard, "deny") if guard else None
-    return replay.backtest(store, identifier, proposed, transcripts)
+    proposed_guards = None
+    if guard_fields:
+        proposed_guards = checked_guards(store, guard_fields, "deny")
+    return replay.backtest(store, pattern_id, proposed_guards, transcript_paths)

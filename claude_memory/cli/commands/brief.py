@@ -1,11 +1,12 @@
-"""`claude-memory brief`."""
+"""`claude-memory brief`: prints the text that a hook gives to the agent as a session starts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
 import typer
 
-from claude_memory.cli.command import Session, command, flag
+from claude_memory.cli.command import command
+from claude_memory.cli.options import SessionId, flag_option
 from claude_memory.recall.brief import compose
 from claude_memory.store.store import Store
 from claude_memory.text import plain
@@ -13,25 +14,25 @@ from claude_memory.text import plain
 app = typer.Typer()
 
 
-class Briefed(NamedTuple):
+class BriefOutput(NamedTuple):
     brief: str
     tokens: int
     ids: list[str]
     left_out: dict[str, int]
 
 
-def _show(result: Briefed) -> Iterable[str]:
-    return [result.brief] if result.brief else []
+def _format_brief(result: BriefOutput) -> Iterator[str]:
+    if result.brief:
+        yield result.brief
 
 
-@command(app, "brief", _show)
+@command(app, "brief", _format_brief)
 def brief(
     store: Store,
-    session: Session = None,
-    resume: Annotated[bool, flag("--resume", "Start with the session's checkpoint.")] = False,
-) -> Briefed:
+    session: SessionId = None,
+    resume: Annotated[bool, flag_option("--resume", "Start with the session's checkpoint.")] = False,
+) -> BriefOutput:
     """Print what a session should know at its start."""
-
     store.actor = store.actor.reading_for_a_model()
-    composed = compose(store, session, resumed=resume)
-    return Briefed(composed.text, plain.tokens(composed.text), composed.ids, composed.left_out)
+    session_brief = compose(store, session, resumed=resume)
+    return BriefOutput(session_brief.text, plain.tokens(session_brief.text), session_brief.ids, session_brief.left_out)

@@ -1,53 +1,69 @@
-"""`claude-memory check`."""
+"""`claude-memory check`: validates a repository's checked-in rules, and exits with 1 if there is an error."""
 
 from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
 import typer
 
-from claude_memory.cli.command import command, flag, text
+from claude_memory.cli.command import command
+from claude_memory.cli.options import flag_option, text_option
 from claude_memory.core.finding import Finding
+from claude_memory.sharing.team import check as team_check
 from claude_memory.sharing.team import repository
-from claude_memory.sharing.team.check import ENDED
-from claude_memory.sharing.team.check import check as run
 from claude_memory.text import plain
 
 app = typer.Typer()
 
 
-class Checked(NamedTuple):
+class CheckOutput(NamedTuple):
     findings: list[Finding]
-    opted_in: bool
-    github: bool
+    opted_in: bool  # whether the repository has checked-in rules
+    github: bool  # whether to print GitHub annotations
 
 
-def _annotation(finding: Finding) -> str:
-    def escaped(value: str, characters: str) -> str:
-        return "".join(f"%{ord(character):02X}" if character in characters else character for character in value)
+def _format_check_findings(result: CheckOutput) -> Iterator[str]:
+    for finding in result.findings:
+        if result.github:
+            yield _format_github_annotation(finding)
+        else:
+            yield plain.line(f"{finding.file}:{finding.line}: {finding.kind}: {finding.message}")
 
-    place = escaped(finding.file or "", "%\r\n:,")
-    message = escaped(finding.message, "%\r\n")
-    level = "warning" if finding.kind == ENDED else "error"
-    return f"::{level} file={place},line={finding.line},title=claude-memory {finding.kind}::{message}"
-
-
-def _line(finding: Finding) -> str:
-    return plain.line(f"{finding.file}:{finding.line}: {finding.kind}: {finding.message}")
-
-
-def _show_check(result: Checked) -> Iterator[str]:
-    yield from map(_annotation if result.github else _line, result.findings)
-    if not result.findings:
-        yield "The rules are in order." if result.opted_in else "This repository has no checked-in rules."
+    if result.findings:
+        return
+    if result.opted_in:
+        yield "The rules are in order."
+    else:
+        yield "This repository has no checked-in rules."
 
 
-@command(app, "check", _show_check, lambda result: any(one.kind != ENDED for one in result.findings))
+def _format_github_annotation(finding: Finding) -> str:
+    """Return the line that makes GitHub Actions show the finding as an error or a warning on its file and line."""
+    file = _percent_encode(finding.file or "", "%\r\n:,")
+    message = _percent_encode(finding.message, "%\r\n")
+    level = "error"
+    if finding.kind == team_check.ENDED:
+        level = "warning"
+    return f"::{level} file={file},line={finding.line},title=claude-memory {finding.kind}::{message}"
+
+
+def _percent_encode(text: str, special_characters: str) -> str:
+    """Return the text with each of `special_characters` replaced by % and its code in hexadecimal."""
+    return text.translate({ord(character): f"%{ord(character):02X}" for character in special_characters})
+
+
+def _has_errors(result: CheckOutput) -> bool:
+    """True if any finding is an error. A rule that is past its end date is only a warning."""
+    return any(finding.kind != team_check.ENDED for finding in result.findings)
+
+
+@command(app, "check", _format_check_findings, is_failure=_has_errors)
 def check(
     against: Annotated[
-        str | None, text("Also apply content guards to the lines changed since this commit.", metavar="REF")
+        str | None, text_option("Also apply content guards to the lines changed since this commit.", metavar="REF")
     ] = None,
-    github: Annotated[bool, flag("--github", "Print GitHub annotations.")] = False,
-) -> Checked:
+    github: Annotated[bool, flag_option("--github", "Print GitHub annotations.")] = False,
+) -> CheckOutput:
     """Check the checked-in rules, for CI."""
-    project = repository.here()
-    return Checked(run(project, against), project.opted_in, github)
+    checkout = repository.here()
+    findings = team_check.check(checkout, against)
+    return CheckOutput(findings, checkout.opted_in, github)

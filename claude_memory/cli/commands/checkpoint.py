@@ -1,39 +1,49 @@
-"""`claude-memory checkpoint`."""
+"""`claude-memory checkpoint`: shows or saves where a session's task stands."""
 
 from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
-from claude_memory.cli import showing
-from claude_memory.cli.command import Session, command, flag, text
+from claude_memory.cli import formatting
+from claude_memory.cli.command import command
+from claude_memory.cli.options import SessionId, flag_option, text_option
 from claude_memory.diary import notes
 from claude_memory.store.store import Store
 
 app = typer.Typer()
 
 
-def _show_checkpoint(result: notes.Checkpointed) -> Iterator[str]:
-    if not (state := result.checkpoint):
+def _format_checkpoint(result: notes.Checkpointed) -> Iterator[str]:
+    checkpoint = result.checkpoint
+    if not checkpoint:
         yield "No checkpoint here. Set one with --task and --next."
         return
-    yield f"Task: {state.task}" + (" (finished)" if state.finished else "")
-    yield from (f"Done: {step}" for step in state.done)
-    yield from [f"Next: {state.next}"] if state.next else ()
-    yield from [f"Files: {', '.join(state.files)}"] if state.files else ()
-    yield from showing.written(result.files)
+
+    if checkpoint.finished:
+        yield f"Task: {checkpoint.task} (finished)"
+    else:
+        yield f"Task: {checkpoint.task}"
+    for step in checkpoint.done:
+        yield f"Done: {step}"
+    if checkpoint.next:
+        yield f"Next: {checkpoint.next}"
+    if checkpoint.files:
+        yield f"Files: {', '.join(checkpoint.files)}"
+    yield from formatting.format_written_files(result.files)
 
 
-@command(app, "checkpoint", _show_checkpoint)
+@command(app, "checkpoint", _format_checkpoint)
 def checkpoint(
     store: Store,
-    task: Annotated[str | None, text("What the session is doing.")] = None,
-    done: Annotated[list[str] | None, text("A step that is done. Repeatable.")] = None,
-    next_step: Annotated[str | None, text("The next step.", "--next")] = None,
-    paths: Annotated[list[str] | None, text("A file that matters. Repeatable.", "--file", metavar="PATH")] = None,
-    finished: Annotated[bool, flag("--finished", "The task is over.")] = False,
-    session: Session = None,
+    task: Annotated[str | None, text_option("What the session is doing.")] = None,
+    done: Annotated[list[str] | None, text_option("A step that is done. Repeatable.")] = None,
+    next_step: Annotated[str | None, text_option("The next step.", "--next")] = None,
+    paths: Annotated[
+        list[str] | None, text_option("A file that matters. Repeatable.", "--file", metavar="PATH")
+    ] = None,
+    finished: Annotated[bool, flag_option("--finished", "The task is over.")] = False,
+    session: SessionId = None,
 ) -> notes.Checkpointed:
     """Show or set what the brief restores after compaction."""
-
     return notes.checkpoint(store, session, task, done or [], next_step, paths or [], finished)

@@ -1,95 +1,99 @@
-"""`claude-memory diary`."""
+"""`claude-memory diary`, with its subcommands `add`, `capture` and `list`."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
 import typer
 
-from claude_memory.cli import showing
-from claude_memory.cli.command import AllProjects, Session, Transcripts, command, flag, given_text
+from claude_memory.cli import formatting
+from claude_memory.cli.command import command
+from claude_memory.cli.options import AllProjects, SessionId, TranscriptPaths, flag_option
 from claude_memory.cli.output import styled, warn
-from claude_memory.diary import notes
-from claude_memory.diary.capture import Captured, history
+from claude_memory.cli.user_input import read_file_or_stdin
+from claude_memory.diary import capture, notes
 from claude_memory.recall import diary_search
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 app = typer.Typer()
+diary_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(diary_app, name="diary", help="Add, capture and list session entries.")
+
+_PROGRESS_BAR_WIDTH = 24
+_REFLECTION_STATE_LABELS = {"new": "new", "awaiting": "awaits /reflect", "done": "reflected"}
 
 
-diary = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+def _format_added_notes(result: notes.Added) -> Iterator[str]:
+    if result.outcome == "unchanged":
+        yield f"Already in {result.path}"
+    else:
+        yield f"Saved to {result.path}"
 
 
-app.add_typer(diary, name="diary", help="Add, capture and list session entries.")
-
-
-def _show(result: notes.Added) -> Iterable[str]:
-    return [f"{'Already in' if result.outcome == 'unchanged' else 'Saved to'} {result.path}"]
-
-
-@command(diary, "add", _show)
-def add(
+@command(diary_app, "add", _format_added_notes)
+def add_notes(
     store: Store,
     path: Annotated[
         str, typer.Argument(metavar="[FILE]", help="Markdown to add. Default: stdin.", show_default=False)
     ] = "-",
-    session: Session = None,
-    claim: Annotated[
-        bool, flag("--claim", "Claude wrote this: a bullet is a claim unless its quote checks out.")
+    session: SessionId = None,
+    by_claude: Annotated[
+        bool, flag_option("--claim", "Claude wrote this: a bullet is a claim unless its quote checks out.")
     ] = False,
 ) -> notes.Added:
     """Add notes to the session's entry, or start an entry."""
-
-    return notes.add(store, given_text(path), session, claim)
-
-
-def _progress(done: int, total: int) -> None:
-    filled = 24 * done // total
-    print(f"\r[{'#' * filled:<24}] {done:,}/{total:,}", end="\n" if done == total else "", file=sys.stderr)
+    return notes.add(store, read_file_or_stdin(path), session, by_claude)
 
 
-def _show_captured(result: Captured) -> Iterator[str]:
+def _print_progress_bar(done: int, total: int) -> None:
+    bar = "#" * (_PROGRESS_BAR_WIDTH * done // total)
+    line = f"\r[{bar:<{_PROGRESS_BAR_WIDTH}}] {done:,}/{total:,}"
+    if done == total:
+        line += "\n"
+    print(line, end="", file=sys.stderr)
+
+
+def _format_capture_summary(result: capture.Captured) -> Iterator[str]:
     yield (
         f"Read {plain.count(result.transcripts, 'transcript')}, "
         f"and wrote {plain.count(len(result.entries), 'diary entry', 'diary entries')}."
     )
     if result.excluded:
         yield f"Left out {plain.count(result.excluded, 'session')} of excluded projects."
-    yield from showing.unread(result.unknown_records, result.invalid_lines)
+    yield from formatting.format_skipped_records(result.unknown_records, result.invalid_lines)
     for path in result.unreadable[:5]:
         warn(f"Warning: nothing in {path} is a transcript record that this release knows.")
     if result.entries:
         yield "Next: run /reflect in Claude Code, in each project. `claude-memory init` says how much waits where."
 
 
-@command(diary, "capture", _show_captured)
-def capture(store: Store, paths: Transcripts = None) -> Captured:
+@command(diary_app, "capture", _format_capture_summary)
+def capture_transcripts(store: Store, paths: TranscriptPaths = None) -> capture.Captured:
     """Write one entry for each session, from its transcript."""
-
-    return history(store, paths or [], _progress if sys.stderr.isatty() else None)
+    report_progress = None
+    if sys.stderr.isatty():
+        report_progress = _print_progress_bar
+    return capture.history(store, paths or [], report_progress)
 
 
 class EntryList(NamedTuple):
     entries: list[diary_search.Titled]
 
 
-def _show_entries(result: EntryList) -> Iterator[str]:
-    states = {"new": "new", "awaiting": "awaits /reflect", "done": "reflected"}
-    yield from (
-        f"{one.entry}  {styled(states[one.reflected].ljust(15), 'dim')}  {one.problem or one.title}"
-        for one in result.entries
-    )
+def _format_entry_list(result: EntryList) -> Iterator[str]:
+    for entry in result.entries:
+        state = _REFLECTION_STATE_LABELS[entry.reflected].ljust(15)
+        yield f"{entry.entry}  {styled(state, 'dim')}  {entry.problem or entry.title}"
     if not result.entries:
         warn("No diary entries here. Run `claude-memory diary capture`, or look wider with --all-projects.")
 
 
-@command(diary, "list", _show_entries)
+@command(diary_app, "list", _format_entry_list)
 def list_entries(
     store: Store,
-    pending: Annotated[bool, flag("--pending", "Only those not fully reflected on.")] = False,
+    pending: Annotated[bool, flag_option("--pending", "Only those not fully reflected on.")] = False,
     all_projects: AllProjects = False,
 ) -> EntryList:
     """List entries, the newest first."""
-
     return EntryList(diary_search.entries(store, all_projects, pending))

@@ -1,26 +1,31 @@
-"""`claude-memory doctor`."""
+"""`claude-memory doctor`: lists problems with the installation and the store, and exits with 1 if there are any."""
 
 from typing import Annotated, NamedTuple
 
 import typer
 
-from claude_memory.cli import showing
-from claude_memory.cli.command import command, flag
+from claude_memory.cli import formatting
+from claude_memory.cli.command import command
+from claude_memory.cli.options import flag_option
 from claude_memory.core.finding import Finding
 from claude_memory.install.doctor import examine
 
 app = typer.Typer()
 
 
-class Examined(NamedTuple):
+class DoctorOutput(NamedTuple):
     findings: list[Finding]
 
 
-def _show_examined(result: Examined) -> list[str]:
-    return showing.findings(result.findings) or ["All is well."]
+def _format_doctor_findings(result: DoctorOutput) -> list[str]:
+    if not result.findings:
+        return ["All is well."]
+    return formatting.format_findings(result.findings)
 
 
-@command(app, "doctor", _show_examined, lambda result: result.findings)
-def doctor(clear: Annotated[bool, flag("--clear", "Forget the hook faults that were logged.")] = False) -> Examined:
+@command(app, "doctor", _format_doctor_findings, is_failure=lambda result: bool(result.findings))
+def doctor(
+    clear_faults: Annotated[bool, flag_option("--clear", "Forget the hook faults that were logged.")] = False,
+) -> DoctorOutput:
     """Check the installation and the store."""
-    return Examined(examine(clear))
+    return DoctorOutput(examine(clear_faults))

@@ -1,4 +1,4 @@
-"""`claude-memory export`."""
+"""`claude-memory export`: writes the store as a JSON backup, as Markdown or as CSV."""
 
 import sys
 from collections.abc import Iterator
@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from claude_memory.cli import output
-from claude_memory.cli.command import command, text
+from claude_memory.cli.command import command
+from claude_memory.cli.options import text_option
 from claude_memory.sharing.exchange import exporting
 from claude_memory.store.store import Store
 from claude_memory.text import plain
@@ -15,8 +16,9 @@ from claude_memory.text import plain
 app = typer.Typer()
 
 
-def _show_export(result: exporting.Exported | exporting.Backup) -> Iterator[str]:
-    assert isinstance(result, exporting.Exported)  # A bare backup is returned only for --json.
+def _format_export(result: exporting.Exported | exporting.Backup) -> Iterator[str]:
+    """Warn of what the export leaves out. Then yield the name of the file written, or print the content itself."""
+    assert isinstance(result, exporting.Exported)  # A Backup is returned only for --json.
     if result.partial:
         output.warn(
             "This export is partial: it holds only what an agent may see. "
@@ -24,25 +26,33 @@ def _show_export(result: exporting.Exported | exporting.Backup) -> Iterator[str]
         )
     if result.private_left_out:
         output.warn(f"Left out {plain.count(result.private_left_out, 'private pattern')}; the JSON backup has them.")
+
     if result.content is None:
         yield f"Wrote {plain.count(result.patterns, 'pattern')} to {result.files[0]}"
     else:
-        # Exact bytes: a backup must not lose what a terminal would rather not see.
-        content = plain.printable(result.content) if sys.stdout.isatty() else result.content
-        sys.stdout.buffer.write(content.encode())
+        _print_exported_content(result.content)
 
 
-@command(app, "export", _show_export)
+def _print_exported_content(content: str) -> None:
+    """Write the content to stdout. Control characters are removed only for a terminal, since a backup must be exact."""
+    if sys.stdout.isatty():
+        content = plain.printable(content)
+    sys.stdout.buffer.write(content.encode())
+
+
+@command(app, "export", _format_export)
 def export(
     store: Store,
     form: Annotated[
         Literal["json", "markdown", "csv"],
         typer.Option("--format", case_sensitive=False, help="JSON is a complete backup."),
     ] = "json",
-    path: Annotated[str | None, text("Write here, not to stdout.", "--output", "-o", metavar="FILE")] = None,
+    output_path: Annotated[
+        str | None, text_option("Write here, not to stdout.", "--output", "-o", metavar="FILE")
+    ] = None,
 ) -> exporting.Exported | exporting.Backup:
     """Write out the whole store."""
-
-    if form == "json" and not path and "--json" in sys.argv:
+    if form == "json" and not output_path and "--json" in sys.argv:
+        # The backup is itself the JSON object that is printed, rather than a string inside one.
         return exporting.make_backup(store)
-    return exporting.export(store, form, path)
+    return exporting.export(store, form, output_path)

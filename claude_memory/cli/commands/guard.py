@@ -1,15 +1,17 @@
-"""`claude-memory guard`."""
+"""`claude-memory guard`: shows or changes a pattern's guards. The guard field options are in pattern_options.py."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import typer
 
-from claude_memory.cli import showing
-from claude_memory.cli.command import Id, command, flag
+from claude_memory.cli import formatting
+from claude_memory.cli.command import command
+from claude_memory.cli.options import Id, flag_option
 from claude_memory.cli.output import warn
-from claude_memory.cli.pattern_options import with_guard
+from claude_memory.cli.pattern_options import with_guard_field_options
 from claude_memory.core.errors import BadInput
+from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Guard
 from claude_memory.guards import describing, guarding, replay
@@ -21,41 +23,57 @@ from claude_memory.text import plain
 app = typer.Typer()
 
 
-class Guarded(NamedTuple):
+class GuardOutput(NamedTuple):
     guard: Guard | list[Guard] | None
     backtest: replay.Trial | None
     pattern: Memory
     receipt: Receipt
 
 
-def _show_guard(result: Guarded) -> Iterator[str]:
+def _format_pattern_with_guards(result: GuardOutput) -> Iterator[str]:
     memory = result.pattern
+    guards = guards_of(memory.fields)
     yield f"{memory.short}  {plain.line(memory.text)}"
-    yield from map(describing.describe, guards_of(memory.fields)) if result.guard else ["It has no guard."]
-    yield from (f"  {line}" for guard in guards_of(memory.fields) for line in describing.examples(guard))
-    yield from showing.trial(result.backtest) if result.backtest else ()
+
+    if result.guard:
+        for guard in guards:
+            yield describing.describe(guard)
+    else:
+        yield "It has no guard."
+    for guard in guards:
+        for example in describing.examples(guard):
+            yield f"  {example}"
+
+    if result.backtest:
+        yield from formatting.format_guard_trial(result.backtest)
     if result.guard and not memory.guards:
         warn(f"Warning: it is not in force ({plain.line(memory.why_off, 200)}), so its guard is off.")
-    yield from showing.moves(result.receipt)
+    yield from formatting.format_receipt(result.receipt)
 
 
-@command(app, "guard", _show_guard, takes_yes=True)
-@with_guard()
+@command(app, "guard", _format_pattern_with_guards, takes_yes=True)
+@with_guard_field_options()
 def guard(
     store: Store,
-    identifier: Id,
-    add: Annotated[bool, flag("--add", "Keep the guards that it has, and add this one.")] = False,
-    remove: Annotated[bool, flag("--remove", "Remove its guards.")] = False,
+    pattern_id: Id,
+    add: Annotated[bool, flag_option("--add", "Keep the guards that it has, and add this one.")] = False,
+    remove: Annotated[bool, flag_option("--remove", "Remove its guards.")] = False,
     *,
-    guard: dict[str, Any],
-) -> Guarded:
+    guard_fields: Fields,
+) -> GuardOutput:
     """Show, set or remove a pattern's guards."""
-    if remove and guard:
+    if remove and guard_fields:
         raise BadInput("--remove takes no other guard option.")
-    if guard or remove:
-        memory, receipt = guarding.set_guard(store, identifier, guard or None, add)
-        if store.actor.is_agent and guarding.needs_examples(guard):
+
+    if guard_fields or remove:
+        memory, receipt = guarding.set_guard(store, pattern_id, guard_fields or None, add)
+        if store.actor.is_agent and guarding.needs_examples(guard_fields):
             warn(f"Warning: {guarding.NEEDS_EXAMPLES}")
     else:
-        memory, receipt = Catalog(store).resolve(identifier), Receipt([], [])
-    return Guarded(memory.fields.get("guard"), replay.try_new_guard(store, memory) if guard else None, memory, receipt)
+        memory = Catalog(store).resolve(pattern_id)
+        receipt = Receipt(moves=[], files=[])
+
+    trial = None
+    if guard_fields:
+        trial = replay.try_new_guard(store, memory)
+    return GuardOutput(memory.fields.get("guard"), trial, memory, receipt)

@@ -1,4 +1,4 @@
-"""`claude-memory hook`."""
+"""`claude-memory hook`: declares the command for `--help`. `__main__` sends a real hook to hooks/dispatch.py."""
 
 from typing import Annotated
 

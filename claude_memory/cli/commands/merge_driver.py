@@ -1,5 +1,6 @@
-"""`claude-memory merge-driver`."""
+"""`claude-memory merge-driver`: the hidden command that git runs to merge a file of rules. A conflict exits with 1."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import typer
@@ -11,15 +12,17 @@ from claude_memory.sharing.team.driver import drive
 app = typer.Typer()
 
 
-class Driven(NamedTuple):
-    clean: bool
+class MergeDriverOutput(NamedTuple):
+    clean: bool  # whether the file was merged without a conflict
 
 
-def _show_driven(result: Driven) -> list[str]:
-    return [] if result.clean else ["claude-memory: run `claude-memory resolve` to see what conflicts."]
+def _format_conflict_hint(result: MergeDriverOutput) -> Iterator[str]:
+    if not result.clean:
+        yield "claude-memory: run `claude-memory resolve` to see what conflicts."
 
 
-@command(app, "merge-driver", _show_driven, lambda result: not result.clean, hidden=True)
-def merge_driver(base: str, ours: str, theirs: str, name: str) -> Driven:
+@command(app, "merge-driver", _format_conflict_hint, is_failure=lambda result: not result.clean, hidden=True)
+def merge_driver(base: str, ours: str, theirs: str, name: str) -> MergeDriverOutput:
     """Merge one file for git."""
-    return Driven(drive(repository.here(), base, ours, theirs, name))
+    is_clean = drive(repository.here(), base, ours, theirs, name)
+    return MergeDriverOutput(is_clean)

@@ -1,17 +1,17 @@
-"""`claude-memory mine`."""
+"""`claude-memory mine`: prints statistics about past sessions. Without options, cli/fast_mine.py runs instead."""
 
 import typer
 
-from claude_memory.audit.mine import Mined
-from claude_memory.audit.mine import mine as run
-from claude_memory.cli import fast_mine
-from claude_memory.cli.command import Transcripts, command
+from claude_memory.audit import mine as mining
+from claude_memory.cli.command import command
+from claude_memory.cli.fast_mine import format_session_statistics
+from claude_memory.cli.options import TranscriptPaths
 from claude_memory.store.store import Store
 
 app = typer.Typer()
 
 
-@command(app, "mine", fast_mine.show)
-def mine(store: Store, paths: Transcripts = None) -> Mined:
+@command(app, "mine", format_session_statistics)
+def mine(store: Store, paths: TranscriptPaths = None) -> mining.Mined:
     """Sum up past sessions, in a form that is safe to paste."""
-    return run(store, paths)
+    return mining.mine(store, paths)

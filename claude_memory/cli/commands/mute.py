@@ -1,12 +1,13 @@
-"""`claude-memory mute`."""
+"""`claude-memory mute`: turns rules off for the user in this project, or with --off turns them on again."""
 
 from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
-from claude_memory.cli import showing
-from claude_memory.cli.command import Ids, command, flag, text
+from claude_memory.cli import formatting
+from claude_memory.cli.command import command
+from claude_memory.cli.options import Ids, flag_option, text_option
 from claude_memory.core.errors import BadInput
 from claude_memory.patterns import muting
 from claude_memory.patterns.editing import Several
@@ -15,20 +16,25 @@ from claude_memory.store.store import Store
 app = typer.Typer()
 
 
-def _show(result: Several) -> Iterable[str]:
-    title = "Muted for you, in this project" if result.pattern.has_a_mute else "No longer muted"
-    return showing.changed(title, [result.pattern, *result.others], result.receipt)
+def _format_mute_result(result: Several) -> Iterable[str]:
+    if result.pattern.has_a_mute:
+        title = "Muted for you, in this project"
+    else:
+        title = "No longer muted"
+    return formatting.format_changed_patterns(title, [result.pattern, *result.others], result.receipt)
 
 
-@command(app, "mute", _show, takes_yes=True)
+@command(app, "mute", _format_mute_result, takes_yes=True)
 def mute(
     store: Store,
     ids: Ids,
-    path: Annotated[list[str] | None, text("Only there. Repeatable.", metavar="GLOB")] = None,
-    until: Annotated[str, text("Its last day: a date, a weekday, or +2w.", metavar="DATE")] = "",
-    off: Annotated[bool, flag("--off", "Lift its mutes in this project.")] = False,
+    paths: Annotated[list[str] | None, text_option("Only there. Repeatable.", "--path", metavar="GLOB")] = None,
+    until: Annotated[str, text_option("Its last day: a date, a weekday, or +2w.", metavar="DATE")] = "",
+    unmute: Annotated[bool, flag_option("--off", "Lift its mutes in this project.")] = False,
 ) -> Several:
     """Turn a rule off for you, in this project. No tracked file changes."""
-    if off and (path or until):
-        raise BadInput("--off lifts all of its mutes here, so it takes no --path or --until.")
-    return muting.unmute(store, ids) if off else muting.mute(store, ids, path or [], until)
+    if unmute:
+        if paths or until:
+            raise BadInput("--off lifts all of its mutes here, so it takes no --path or --until.")
+        return muting.unmute(store, ids)
+    return muting.mute(store, ids, paths or [], until)

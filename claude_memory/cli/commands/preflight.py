@@ -1,4 +1,4 @@
-"""`claude-memory preflight`."""
+"""`claude-memory preflight`: lists the patterns that are relevant to a task, and scores the task's risk."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from claude_memory.audit.preflight import Assessment, assess
-from claude_memory.cli.command import TAKES_DASHES, command
+from claude_memory.cli.command import ALLOW_LEADING_DASHES, command
 from claude_memory.cli.output import styled
 from claude_memory.store.store import Store
 from claude_memory.text import plain
@@ -14,21 +14,23 @@ from claude_memory.text import plain
 app = typer.Typer()
 
 
-def _show_preflight(result: Assessment) -> Iterator[str]:
+def _format_risk_assessment(result: Assessment) -> Iterator[str]:
     colour = {"low": "green", "medium": "yellow"}.get(result.level, "red")
     yield f"Risk: {styled(result.level, colour)} ({result.score:g})"
+
     for match in result.matches:
-        memory, severity = match.memory, match.memory.fields.get("severity", "medium")
+        memory = match.memory
+        severity = memory.fields.get("severity", "medium")
+        reason = memory.fields.get("why")
         yield f"{match.risk:5.2f}  {memory.short}  {plain.line(memory.text)}"
         yield styled(f"       {memory.standing}; {severity} severity; {match.matched}", "dim")
-        if why := memory.fields.get("why"):
-            yield f"       Why: {plain.line(why, 300)}"
+        if reason:
+            yield f"       Why: {plain.line(reason, 300)}"
 
 
-@command(app, "preflight", _show_preflight, context_settings=TAKES_DASHES)
+@command(app, "preflight", _format_risk_assessment, context_settings=ALLOW_LEADING_DASHES)
 def preflight(
-    store: Store, task: Annotated[list[str], typer.Argument(metavar="TASK", help="What you are about to do.")]
+    store: Store, task_words: Annotated[list[str], typer.Argument(metavar="TASK", help="What you are about to do.")]
 ) -> Assessment:
     """Show what memory knows about a task, with a risk score."""
-
-    return assess(store, " ".join(task))
+    return assess(store, " ".join(task_words))

@@ -1,11 +1,12 @@
-"""`claude-memory promote`."""
+"""`claude-memory promote`, also called `share`: puts patterns into a rules file, and so into CLAUDE.md."""
 
 from typing import Annotated
 
 import typer
 
-from claude_memory.cli import showing
-from claude_memory.cli.command import DryRun, Global, Ids, command, flag
+from claude_memory.cli import formatting
+from claude_memory.cli.command import command
+from claude_memory.cli.options import DryRun, GlobalScope, Ids, flag_option
 from claude_memory.rules import promotion
 from claude_memory.store.receipt import Receipt
 from claude_memory.store.store import Store
@@ -13,14 +14,13 @@ from claude_memory.store.store import Store
 app = typer.Typer()
 
 
-@command(app, "promote", showing.receipt, takes_yes=True)
+@command(app, "promote", formatting.format_receipt_or_no_change, takes_yes=True)
 def promote(
     store: Store,
     ids: Ids,
-    is_global: Global = False,
-    with_quotes: Annotated[bool, flag("--with-quotes", "Put the user's own words in the rule.")] = False,
+    is_global: GlobalScope = False,
+    with_quotes: Annotated[bool, flag_option("--with-quotes", "Put the user's own words in the rule.")] = False,
     dry_run: DryRun = False,
 ) -> Receipt:
     """Make a pattern a rule, whatever its counts."""
-
     return promotion.promote(store, ids, to_global=is_global, with_quotes=with_quotes, dry_run=dry_run)

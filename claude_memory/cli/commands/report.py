@@ -1,75 +1,93 @@
-"""`claude-memory report`."""
+"""`claude-memory report`: shows, for each rule, how often it was broken before and after it came into force."""
 
 from collections.abc import Iterator
 
 import typer
 
+from claude_memory.audit import report as reporting
 from claude_memory.audit.report import BROKEN, HOLDING, NOT_CHECKED, NOT_YET_TRIED, Counts, Report, Row
-from claude_memory.audit.report import report as run
-from claude_memory.cli.command import AllProjects, command
+from claude_memory.cli.command import command
+from claude_memory.cli.options import AllProjects
 from claude_memory.cli.output import styled
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 app = typer.Typer()
-_COLOURS = {HOLDING: "green", BROKEN: "red"}
+_VERDICT_COLOURS = {HOLDING: "green", BROKEN: "red"}
+_ROWS_PER_SCREEN = 20
 
 
-def _verdicts(rows: list[Row]) -> Iterator[str]:
-    """What has never come up says little, so past a screenful it is only counted."""
-    telling = [row for row in rows if row.verdict in (BROKEN, HOLDING, NOT_YET_TRIED)]
-    shown = rows[: max(len(telling), 20)]
-    yield from verdict_lines(shown)
-    if rest := len(rows) - len(shown):
-        yield f"{rest:,} more have not come up, or are not checked; --json lists them."
-
-
-def _show_report(result: Report) -> Iterator[str]:
+def _format_report(result: Report) -> Iterator[str]:
+    """Yield each rule's verdict, then how often recall found a note and how many tokens memory costs."""
     if result.rules:
-        yield from _verdicts(result.rules)
+        yield from _format_informative_verdicts(result.rules)
     else:
         yield "Nothing is in force here yet. Correct Claude as usual, or add --all-projects."
-    recall, tokens = result.recall, result.tokens_per_session
+
+    recall = result.recall
     if recall.prompts:
-        yield (
-            f"Recall had a note for {recall.hits:,} of {plain.count(recall.prompts, 'prompt')} ({recall.hit_rate:.0%})."
-        )
+        prompts = plain.count(recall.prompts, "prompt")
+        yield f"Recall had a note for {recall.hits:,} of {prompts} ({recall.hit_rate:.0%})."
+
+    tokens = result.tokens_per_session
     yield (
         f"Memory costs about {tokens.block + tokens.hooks:,} tokens a session: "
         f"{tokens.block:,} in CLAUDE.md and {tokens.hooks:,} from hooks."
     )
-    if waiting := result.unreflected_entries:
-        yield (
-            f"Not counted yet: any corrections in {plain.count(waiting, 'diary entry', 'diary entries')}. Run /reflect."
-        )
+
+    if result.unreflected_entries:
+        entries = plain.count(result.unreflected_entries, "diary entry", "diary entries")
+        yield f"Not counted yet: any corrections in {entries}. Run /reflect."
 
 
-@command(app, "report", _show_report)
-def report(store: Store, all_projects: AllProjects = False) -> Report:
-    """Show whether each correction stopped."""
-    return run(store, all_projects)
+def _format_informative_verdicts(rows: list[Row]) -> Iterator[str]:
+    """Yield the rules' verdicts. Past a screenful, rules that never came up or are not checked are only counted.
+
+    Those rules come last in `rows`.
+    """
+    informative_rows = [row for row in rows if row.verdict in (BROKEN, HOLDING, NOT_YET_TRIED)]
+    shown_rows = rows[: max(len(informative_rows), _ROWS_PER_SCREEN)]
+    yield from format_rule_verdicts(shown_rows)
+
+    omitted_count = len(rows) - len(shown_rows)
+    if omitted_count:
+        yield f"{omitted_count:,} more have not come up, or are not checked; --json lists them."
 
 
-def verdict_lines(rows: list[Row]) -> Iterator[str]:
+def format_rule_verdicts(rows: list[Row]) -> Iterator[str]:
+    """Yield each rule with its verdict, and its corrections and violations before and after it came into force."""
     for row in rows:
-        verdict = styled(row.verdict.ljust(13), _COLOURS.get(row.verdict, "dim"))
+        verdict = styled(row.verdict.ljust(13), _VERDICT_COLOURS.get(row.verdict, "dim"))
         yield f"{verdict}  {row.id[:8]}  {plain.line(row.rule, 200)}"
+
         if row.verdict == NOT_CHECKED and not row.after.violations:
-            again = plain.count(row.after.corrections, "time")
-            yield f"  No pause, ask or deny guard checks it; said again {again}{_guarding(row)}"
+            times = plain.count(row.after.corrections, "time")
+            yield f"  No pause, ask or deny guard checks it; said again {times}{_format_enforcement_counts(row)}"
             continue
-        yield f"  before: {_counted(row.before)}"
-        yield f"  after:  {_counted(row.after)}{_guarding(row)}"
+
+        yield f"  before: {_format_period_counts(row.before)}"
+        yield f"  after:  {_format_period_counts(row.after)}{_format_enforcement_counts(row)}"
         if row.next_step:
             yield f"  {row.next_step}"
 
 
-def _counted(counts: Counts) -> str:
-    corrections, violations = plain.count(counts.corrections, "correction"), plain.count(counts.violations, "violation")
+def _format_period_counts(counts: Counts) -> str:
+    """Return text such as "2 corrections, 1 violation in 5 sessions"."""
+    corrections = plain.count(counts.corrections, "correction")
+    violations = plain.count(counts.violations, "violation")
     return f"{corrections}, {violations} in {plain.count(counts.sessions, 'session')}"
 
 
-def _guarding(row: Row) -> str:
+def _format_enforcement_counts(row: Row) -> str:
+    """Return a suffix such as "; delivered 3, blocked 1" for a rule, or "" if all of those counts are zero."""
     counts = {"delivered": row.deliveries, "paused": row.pauses, "overridden": row.overrides, "blocked": row.blocks}
-    told = ", ".join(f"{word} {number}" for word, number in counts.items() if number)
-    return f"; {told}" if told else ""
+    nonzero_counts = [f"{label} {count}" for label, count in counts.items() if count]
+    if not nonzero_counts:
+        return ""
+    return f"; {', '.join(nonzero_counts)}"
+
+
+@command(app, "report", _format_report)
+def report(store: Store, all_projects: AllProjects = False) -> Report:
+    """Show whether each correction stopped."""
+    return reporting.report(store, all_projects)

@@ -1,4 +1,4 @@
-"""`claude-memory resolve`."""
+"""`claude-memory resolve`: resolves git conflicts in the checked-in rules, and exits with 1 if any remain."""
 
 import json
 from collections.abc import Iterator
@@ -6,39 +6,62 @@ from typing import Annotated
 
 import typer
 
-from claude_memory.cli import showing
-from claude_memory.cli.command import command, flag
+from claude_memory.cli import formatting
+from claude_memory.cli.command import command
+from claude_memory.cli.options import flag_option
 from claude_memory.core.errors import BadInput
 from claude_memory.sharing.team import repository
+from claude_memory.sharing.team import resolve as team_resolve
 from claude_memory.sharing.team.resolve import Resolved
-from claude_memory.sharing.team.resolve import resolve as run
 from claude_memory.store.store import Store
 
 app = typer.Typer()
 
 
-def _show_resolved(result: Resolved) -> Iterator[str]:
+def _format_merge_resolution(result: Resolved) -> Iterator[str]:
+    """Yield the rules that still conflict, the files that were resolved, and what the user must still do."""
     for conflict in result.conflicts:
         yield f"Both sides changed {conflict.id}:"
-        for side, value in (("ours", conflict.ours), ("theirs", conflict.theirs)):
-            yield f"  {side}: {'deleted' if value is None else json.dumps(value, ensure_ascii=False)}"
-    yield from showing.moves(result.receipt)
-    yield from (f"Resolved and staged {path}" for path in result.resolved)
+        yield f"  ours: {_format_conflict_side(conflict.ours)}"
+        yield f"  theirs: {_format_conflict_side(conflict.theirs)}"
+
+    yield from formatting.format_receipt(result.receipt)
+    for path in result.resolved:
+        yield f"Resolved and staged {path}"
+
     if result.conflicts:
         yield "Edit the markers out of the rules file and run this again, or choose a side with --ours or --theirs."
     else:
-        yield from (f"Left for you: {path} has conflicts outside the rules." for path in result.left_to_you)
+        for path in result.left_to_you:
+            yield f"Left for you: {path} has conflicts outside the rules."
     if not (result.receipt.files or result.resolved or result.left_to_you):
         yield "Nothing to resolve."
 
 
-@command(app, "resolve", _show_resolved, lambda result: result.conflicts or result.left_to_you, takes_yes=True)
+def _format_conflict_side(value: object) -> str:
+    """Return one side's value in a merge conflict as JSON, or "deleted" if that side has none."""
+    if value is None:
+        return "deleted"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _has_unresolved_conflicts(result: Resolved) -> bool:
+    return bool(result.conflicts or result.left_to_you)
+
+
+@command(app, "resolve", _format_merge_resolution, is_failure=_has_unresolved_conflicts, takes_yes=True)
 def resolve(
     store: Store,
-    ours: Annotated[bool, flag("--ours", "In a true conflict, take git's `ours` side.")] = False,
-    theirs: Annotated[bool, flag("--theirs", "In a true conflict, take git's `theirs` side.")] = False,
+    ours: Annotated[bool, flag_option("--ours", "In a true conflict, take git's `ours` side.")] = False,
+    theirs: Annotated[bool, flag_option("--theirs", "In a true conflict, take git's `theirs` side.")] = False,
 ) -> Resolved:
     """Merge conflicting rules by id, and regenerate the block."""
     if ours and theirs:
         raise BadInput("Give --ours or --theirs, not both.")
-    return run(store, repository.here(), "ours" if ours else "theirs" if theirs else None)
+
+    preferred_side = None
+    if ours:
+        preferred_side = "ours"
+    elif theirs:
+        preferred_side = "theirs"
+    return team_resolve.resolve(store, repository.here(), preferred_side)

@@ -1,7 +1,7 @@
-"""`claude-memory rules`, which is also what /rules shows."""
+"""`claude-memory rules`, which /rules also shows: lists the rules in force here, and those that are off."""
 
+import itertools
 from collections.abc import Iterator
-from itertools import count, groupby
 
 import typer
 
@@ -15,33 +15,47 @@ from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 app = typer.Typer()
+_GUARD_INDENT = " " * 15
 
 
-def _row(number: int, memory: Memory, facts: list[str]) -> str:
-    noted = styled(f" ({plain.line('; '.join(facts))})", "dim") if facts else ""
-    return f"{number:>3}. {styled(memory.short, 'dim')}  {styled(plain.line(memory.text), 'bold')}{noted}"
-
-
-def _facts(memory: Memory) -> list[str]:
-    home = "shared with the team" if memory.is_checked_in else "in CLAUDE.md" if memory.in_block else ""
-    return list(filter(None, [memory.limits, home]))
-
-
-def _show(result: RulesHere) -> Iterator[str]:
-    numbers = count(1)
-    for place, memories in groupby(result.rules, in_force.place):
+def _format_rule_list(result: RulesHere) -> Iterator[str]:
+    """Yield a numbered list of the rules in force, grouped by where they apply, then of those not in force."""
+    row_numbers = itertools.count(1)
+    for place, memories in itertools.groupby(result.rules, in_force.place):
         yield styled(f"{place}:", "bold")
         for memory in memories:
-            yield _row(next(numbers), memory, _facts(memory))
-            yield from (f"{'':15}{describing.describe(guard, by_example=True)}" for guard in memory.guards)
+            yield _format_numbered_rule(next(row_numbers), memory, _limit_and_sharing_remarks(memory))
+            for guard in memory.guards:
+                yield _GUARD_INDENT + describing.describe(guard, by_example=True)
     if not result.rules:
         yield 'Nothing is in force here yet. Correct Claude as usual, or run: claude-memory remember "TEXT"'
+
     if result.not_in_force:
         yield styled("Not in force:", "bold")
-        yield from (_row(next(numbers), one.rule, [one.why]) for one in result.not_in_force)
+        for inactive in result.not_in_force:
+            yield _format_numbered_rule(next(row_numbers), inactive.rule, [inactive.why])
 
 
-@command(app, "rules", _show)
+def _format_numbered_rule(number: int, memory: Memory, remarks: list[str]) -> str:
+    line = f"{number:>3}. {styled(memory.short, 'dim')}  {styled(plain.line(memory.text), 'bold')}"
+    if remarks:
+        line += styled(f" ({plain.line('; '.join(remarks))})", "dim")
+    return line
+
+
+def _limit_and_sharing_remarks(memory: Memory) -> list[str]:
+    """Return short remarks on a rule: its limits, and whether it is shared with the team or is in CLAUDE.md."""
+    remarks = []
+    if memory.limits:
+        remarks.append(memory.limits)
+    if memory.is_checked_in:
+        remarks.append("shared with the team")
+    elif memory.in_block:
+        remarks.append("in CLAUDE.md")
+    return remarks
+
+
+@command(app, "rules", _format_rule_list)
 def rules(store: Store) -> RulesHere:
     """List what is in force here, by reach, with its guards."""
     return in_force.here(store)

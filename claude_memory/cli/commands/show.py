@@ -1,12 +1,12 @@
-"""`claude-memory show`."""
+"""`claude-memory show`: prints one pattern or one diary entry in full."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from claude_memory.cli.command import command
-from claude_memory.cli.output import pattern_lines, styled
+from claude_memory.cli.output import format_pattern, styled
 from claude_memory.core.errors import NotFound
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.diary.diary import Diary
@@ -19,59 +19,85 @@ from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 app = typer.Typer()
-_SHOWN_OTHERWISE = """pattern category confidence tier standing project sightings evidence source_diaries guard active
-    occurrences""".split()
+# Every other field of a pattern, including a new one, is printed as `name: value`.
+_FIELDS_SHOWN_SEPARATELY = """pattern category confidence tier standing project sightings evidence source_diaries guard
+    active occurrences""".split()
 
 
-def _timeline(result: Timeline) -> Iterator[str]:
-    yield result.text
+def _format_pattern_or_entry(result: Detail | Timeline) -> Iterator[str]:
+    if isinstance(result, Detail):
+        return _format_pattern_in_full(result)
+    return _format_entry_with_timeline(result)
+
+
+def _format_entry_with_timeline(timeline: Timeline) -> Iterator[str]:
+    """Yield a diary entry's text, the entries before and after it, and the patterns that were learned from it."""
+    yield timeline.text
+
     yield styled("Timeline:", "bold")
-    for one in (*result.before, result.entry, *result.after):
-        yield f"{'>' if one is result.entry else ' '} {one.updated[:16]}  {one.entry}  {one.title}"
-    yield from (f"Taught {memory.short}  {plain.line(memory.text)}" for memory in result.patterns)
+    for entry in (*timeline.before, timeline.entry, *timeline.after):
+        marker = " "
+        if entry is timeline.entry:
+            marker = ">"
+        yield f"{marker} {entry.updated[:16]}  {entry.entry}  {entry.title}"
+
+    for memory in timeline.patterns:
+        yield f"Taught {memory.short}  {plain.line(memory.text)}"
 
 
-def _detail(result: Detail) -> Iterator[str]:
-    memory = result.pattern
-    yield from pattern_lines(memory, with_project=True)
+def _format_pattern_in_full(detail: Detail) -> Iterator[str]:
+    """Yield a pattern with all its fields, its guards, its sightings, its evidence and its history of changes."""
+    memory = detail.pattern
+    yield from format_pattern(memory, with_project=True)
     for name, value in memory.as_data().items():
-        if name not in _SHOWN_OTHERWISE and value not in ([], "", False):
-            yield f"  {name}: {_in_words(value)}"
+        if name not in _FIELDS_SHOWN_SEPARATELY and value not in ([], "", False):
+            yield f"  {name}: {_format_field_value(value)}"
+
     for guard in guards_of(memory.fields):
         yield f"  guard: {describing.describe(guard)}"
-        yield from (f"    {line}" for line in describing.examples(guard))
-    evidence = [
-        f"{piece.get('at', '')}  {piece['kind']} by {piece.get('by', 'someone')}  {piece.get('link', '')}"
-        for piece in memory.fields.get("evidence", ())
-    ]
-    changes = [f"{event.at}  {event.change}  {event.action} by {event.by}: {event.detail}" for event in result.history]
-    for title, lines in (("Sightings", _sightings(memory)), ("Evidence", evidence), ("Changes", changes)):
+        for example in describing.examples(guard):
+            yield f"    {example}"
+
+    changes = [f"{event.at}  {event.change}  {event.action} by {event.by}: {event.detail}" for event in detail.history]
+    lines_by_title = {"Sightings": _format_sightings(memory), "Evidence": _format_evidence(memory), "Changes": changes}
+    for title, lines in lines_by_title.items():
         if lines:
             yield styled(f"{title}:", "bold")
-            yield from (f"  {line}".rstrip() for line in lines)
+            for line in lines:
+                yield f"  {line}".rstrip()
 
 
-def _in_words(value: object) -> object:
+def _format_field_value(value: object) -> str:
     if isinstance(value, list):
-        return "; ".join(map(str, value))
-    return "yes" if value is True else value
+        return "; ".join(str(item) for item in value)
+    if value is True:
+        return "yes"
+    return f"{value}"
 
 
-def _sightings(memory: Memory) -> list[str]:
+def _format_evidence(memory: Memory) -> list[str]:
+    lines = []
+    for evidence in memory.fields.get("evidence", ()):
+        author = evidence.get("by", "someone")
+        lines.append(f"{evidence.get('at', '')}  {evidence['kind']} by {author}  {evidence.get('link', '')}")
+    return lines
+
+
+def _format_sightings(memory: Memory) -> list[str]:
+    """Return a line for each time that the pattern was seen, then one for each source diary that no sighting names."""
     sightings = memory.fields.get("sightings", [])
-    cited = {seen.get("source") for seen in sightings}
-    lines = [
-        f"{seen['at']}  {seen.get('source', '')}" + (f'  "{seen["quote"]}"' if "quote" in seen else "")
-        for seen in sightings
-    ]
-    return lines + [source for source in memory.fields.get("source_diaries", ()) if source not in cited]
+    lines = []
+    for sighting in sightings:
+        line = f"{sighting['at']}  {sighting.get('source', '')}"
+        if "quote" in sighting:
+            line += f'  "{sighting["quote"]}"'
+        lines.append(line)
+
+    listed_sources = {sighting.get("source") for sighting in sightings}
+    return lines + [source for source in memory.fields.get("source_diaries", ()) if source not in listed_sources]
 
 
-def _show(result: Detail | Timeline) -> Iterable[str]:
-    return _detail(result) if isinstance(result, Detail) else _timeline(result)
-
-
-@command(app, "show", _show)
+@command(app, "show", _format_pattern_or_entry)
 def show(
     store: Store, name: Annotated[str, typer.Argument(metavar="ID", help="A pattern's id, or a diary entry's name.")]
 ) -> Detail | Timeline:
@@ -79,6 +105,7 @@ def show(
     try:
         return listing.detail(store, name)
     except NotFound:
-        if not (Diary(store).find(name) or name.endswith(".md")):
+        is_entry_name = Diary(store).find(name) or name.endswith(".md")
+        if not is_entry_name:
             raise
     return diary_search.timeline(store, name)

@@ -1,89 +1,151 @@
-"""`claude-memory status`, which is also what bare `claude-memory` shows."""
+"""`claude-memory status`, which bare `claude-memory` also shows.
+
+To add a line: compute its value as a field of `Status` in audit/status.py, and yield the line in `_format_status`.
+"""
 
 from collections.abc import Iterator
 
 import typer
 
+from claude_memory.audit import status as status_audit
 from claude_memory.audit.status import LATELY_DAYS, Status
-from claude_memory.audit.status import status as survey
 from claude_memory.cli.command import command
 from claude_memory.cli.output import styled
 from claude_memory.core import finding
+from claude_memory.core.memory import Memory
 from claude_memory.recall import ends
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 app = typer.Typer()
-_SHOWN, _WIDTH = 3, 66
+_MAX_ROWS_PER_SECTION = 3
+_MAX_TEXT_WIDTH = 66
+_COMMAND_COLUMN = 44  # where each line's suggested command starts
 
 
-def _heading(text: str, next_command: str) -> str:
-    return f"{styled(text, 'bold')}{' ' * max(2, 44 - len(text))}{styled(next_command, 'dim')}"
+def _format_status(status: Status) -> Iterator[str]:
+    """Yield every line that `status` prints, from top to bottom. A section with nothing in it is left out."""
+    yield f"Project: {status.project or 'none, so only global memory counts'}"
+    yield from _format_rules_in_force(status)
+
+    learned_rows = _format_pattern_rows(status.learned)
+    yield from _format_section(f"Learned in {LATELY_DAYS} days", learned_rows, "claude-memory show ID")
+
+    stopped_rows = _format_pattern_rows(status.stopped)
+    yield from _format_section(f"Stopped a call in {LATELY_DAYS} days", stopped_rows, "claude-memory report")
+
+    broken_rows = [_format_id_and_text(row.id, row.rule) for row in status.broken]
+    yield from _format_section("Still broken", broken_rows, "claude-memory guard ID")
+
+    yield from _format_overridden_guards(status)
+
+    dropped_rows = _format_pattern_rows(status.dropped)
+    yield from _format_section("Dropped by the team, in force for you", dropped_rows, "claude-memory forget ID")
+
+    yield from _format_contradictions(status)
+
+    unconfirmed_rows = _format_pattern_rows(status.unconfirmed)
+    yield from _format_section("Not in force until you confirm", unconfirmed_rows, finding.confirming("ID"))
+
+    yield from _format_ended_rules(status)
+    yield from _format_waiting_work(status)
 
 
-def _section(title: str, rows: list[tuple[str, str]], next_command: str) -> Iterator[str]:
-    if rows:
-        yield _heading(f"{title}: {len(rows):,}", next_command)
-        yield from (f"  {styled(key[:8], 'dim')}  {plain.line(text, _WIDTH)}" for key, text in rows[:_SHOWN])
-
-
-def _in_force(result: Status) -> Iterator[str]:
-    if not result.in_force:
+def _format_rules_in_force(status: Status) -> Iterator[str]:
+    """Yield how many rules are in force and their cost in tokens, or how to get started if there are none."""
+    if not status.in_force:
         yield "Nothing is in force here yet. Correct Claude as you always do, or run:"
         yield '  claude-memory remember "Use pnpm, not npm"'
-        if result.elsewhere:
-            yield f"Other projects hold {plain.count(result.elsewhere, 'rule')}: claude-memory list --all-projects"
+        if status.elsewhere:
+            yield f"Other projects hold {plain.count(status.elsewhere, 'rule')}: claude-memory list --all-projects"
         yield "To see it at work: claude-memory demo. For the commands: claude-memory --help"
         return
-    block, brief = result.tokens
-    yield _heading(f"In force: {result.in_force:,}, of which {result.guarded:,} guarded", "claude-memory rules")
-    yield f"  About {block + brief:,} tokens a session: {block:,} in CLAUDE.md, {brief:,} in the brief."
 
-
-def _waiting(result: Status) -> Iterator[str]:
-    sessions, decisions, claims, findings = result.waiting
-    rows = (
-        (sessions, f"{plain.count(sessions, 'session')} may hold lessons", "/reflect"),
-        (decisions, f"{plain.count(decisions, 'proposal')} on rules", "claude-memory curate"),
-        (claims, plain.count(claims, "unconfirmed note"), "claude-memory list --status claim"),
-        (findings, f"{plain.count(findings, 'thing')} may be out of date", "claude-memory drift"),
+    block_tokens, brief_tokens = status.tokens
+    yield _format_heading(f"In force: {status.in_force:,}, of which {status.guarded:,} guarded", "claude-memory rules")
+    yield (
+        f"  About {block_tokens + brief_tokens:,} tokens a session: "
+        f"{block_tokens:,} in CLAUDE.md, {brief_tokens:,} in the brief."
     )
-    if any(result.waiting):
-        yield styled("Waiting for you", "bold")
-        yield from (f"  {text:<42}{styled(fix, 'dim')}" for number, text, fix in rows if number)
 
 
-def _show(result: Status) -> Iterator[str]:
-    yield f"Project: {result.project or 'none, so only global memory counts'}"
-    yield from _in_force(result)
-    days = f"in {LATELY_DAYS} days"
-    yield from _section(f"Learned {days}", [(one.id, one.text) for one in result.learned], "claude-memory show ID")
-    yield from _section(
-        f"Stopped a call {days}", [(one.id, one.text) for one in result.stopped], "claude-memory report"
-    )
-    yield from _section("Still broken", [(row.id, row.rule) for row in result.broken], "claude-memory guard ID")
-    overridden = [(row.id, f"{row.overrides} of {row.pauses} pauses: {row.rule}") for row in result.overridden]
-    yield from _section("Mostly overridden", overridden, "claude-memory backtest ID")
-    if overridden:
-        yield "  Narrow its guard, or make it a reminder: claude-memory guard ID --mode remind"
-    dropped = [(one.id, one.text) for one in result.dropped]
-    yield from _section("Dropped by the team, in force for you", dropped, "claude-memory forget ID")
-    if result.questions:
-        yield _heading(f"May contradict each other: {len(result.questions):,}", "claude-memory drift")
-        for question in result.questions[:_SHOWN]:
-            yield f"  {question.message}"
-            yield f"  If the second should win: `{question.fix}`"
-    unconfirmed = [(one.id, one.text) for one in result.unconfirmed]
-    yield from _section("Not in force until you confirm", unconfirmed, finding.confirming("ID"))
-    if result.ended:
-        yield _heading(f"Ended, and now off: {len(result.ended):,}", "claude-memory edit ID --until DATE")
-        yield from (f"  {styled(one.short, 'dim')}  {plain.line(one.text, _WIDTH)}" for one in result.ended)
-    yield from _waiting(result)
+def _format_overridden_guards(status: Status) -> Iterator[str]:
+    """Yield the section on rules whose guard pauses the agent, but is overridden most of the time."""
+    if not status.overridden:
+        return
+
+    rows = []
+    for rule in status.overridden:
+        rows.append(_format_id_and_text(rule.id, f"{rule.overrides} of {rule.pauses} pauses: {rule.rule}"))
+    yield from _format_section("Mostly overridden", rows, "claude-memory backtest ID")
+    yield "  Narrow its guard, or make it a reminder: claude-memory guard ID --mode remind"
 
 
-@command(app, "status", _show)
+def _format_contradictions(status: Status) -> Iterator[str]:
+    """Yield the section on pairs of rules that are both in force and may contradict each other."""
+    if not status.questions:
+        return
+
+    yield _format_heading(f"May contradict each other: {len(status.questions):,}", "claude-memory drift")
+    for contradiction in status.questions[:_MAX_ROWS_PER_SECTION]:
+        yield f"  {contradiction.message}"
+        yield f"  If the second should win: `{contradiction.fix}`"
+
+
+def _format_ended_rules(status: Status) -> Iterator[str]:
+    """Yield the section on rules that have passed their end date. All are listed, since each is reported only once."""
+    if status.ended:
+        yield _format_heading(f"Ended, and now off: {len(status.ended):,}", "claude-memory edit ID --until DATE")
+        yield from _format_pattern_rows(status.ended)
+
+
+def _format_waiting_work(status: Status) -> Iterator[str]:
+    """Yield the "Waiting for you" section: each kind of work that waits for the user, with the command for it."""
+    waiting = status.waiting
+    if not any(waiting):
+        return
+
+    yield styled("Waiting for you", "bold")
+    if waiting.sessions:
+        yield _format_waiting_row(f"{plain.count(waiting.sessions, 'session')} may hold lessons", "/reflect")
+    if waiting.decisions:
+        yield _format_waiting_row(f"{plain.count(waiting.decisions, 'proposal')} on rules", "claude-memory curate")
+    if waiting.claims:
+        yield _format_waiting_row(plain.count(waiting.claims, "unconfirmed note"), "claude-memory list --status claim")
+    if waiting.findings:
+        yield _format_waiting_row(f"{plain.count(waiting.findings, 'thing')} may be out of date", "claude-memory drift")
+
+
+def _format_waiting_row(description: str, suggested_command: str) -> str:
+    """Return an indented description, with the suggested command in a column to its right."""
+    return f"  {description}".ljust(_COMMAND_COLUMN) + styled(suggested_command, "dim")
+
+
+def _format_section(title: str, rows: list[str], suggested_command: str) -> Iterator[str]:
+    """Yield a heading with the number of rows, then the first few rows. Yield nothing if there are no rows."""
+    if rows:
+        yield _format_heading(f"{title}: {len(rows):,}", suggested_command)
+        yield from rows[:_MAX_ROWS_PER_SECTION]
+
+
+def _format_heading(title: str, suggested_command: str) -> str:
+    """Return a bold title, with the suggested command in a column to its right."""
+    padding = " " * max(2, _COMMAND_COLUMN - len(title))
+    return f"{styled(title, 'bold')}{padding}{styled(suggested_command, 'dim')}"
+
+
+def _format_pattern_rows(memories: list[Memory]) -> list[str]:
+    return [_format_id_and_text(memory.id, memory.text) for memory in memories]
+
+
+def _format_id_and_text(pattern_id: str, text: str) -> str:
+    """Return an indented row with the start of the pattern's id, and the text cut to fit one line."""
+    return f"  {styled(pattern_id[:8], 'dim')}  {plain.line(text, _MAX_TEXT_WIDTH)}"
+
+
+@command(app, "status", _format_status)
 def status(store: Store) -> Status:
     """Show what is in force, what is broken and what waits for you."""
-    found = survey(store)
-    ends.note_told(store, found.ended)
-    return found
+    current_status = status_audit.status(store)
+    ends.note_told(store, current_status.ended)  # The user is told only once that a rule has ended.
+    return current_status

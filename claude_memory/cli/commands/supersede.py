@@ -1,32 +1,37 @@
-"""`claude-memory supersede`."""
+"""`claude-memory supersede`: makes a new pattern replace an old one, or be an exception to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
-from claude_memory.cli import showing
-from claude_memory.cli.command import command, flag
+from claude_memory.cli import formatting
+from claude_memory.cli.command import command
+from claude_memory.cli.options import flag_option
 from claude_memory.patterns import editing
 from claude_memory.store.store import Store
 
 app = typer.Typer()
 
 
-def _show(result: editing.Superseded) -> Iterable[str]:
-    title = "Now in force" if result.pattern.is_in_force else "Saved, though it is not in force here"
-    yield from showing.changed(title, [result.pattern], result.receipt)
-    if (wide := result.superseded).is_active:
-        yield f"It does not cover all of {wide.short}, which stays. To retire it: claude-memory forget {wide.short}"
+def _format_supersede_result(result: editing.Superseded) -> Iterator[str]:
+    if result.pattern.is_in_force:
+        title = "Now in force"
+    else:
+        title = "Saved, though it is not in force here"
+    yield from formatting.format_changed_patterns(title, [result.pattern], result.receipt)
+
+    if result.superseded.is_active:
+        old_id = result.superseded.short
+        yield f"It does not cover all of {old_id}, which stays. To retire it: claude-memory forget {old_id}"
 
 
-@command(app, "supersede", _show, takes_yes=True)
+@command(app, "supersede", _format_supersede_result, takes_yes=True)
 def supersede(
     store: Store,
     old: Annotated[str, typer.Argument(help="The pattern to retire.")],
     new: Annotated[str | None, typer.Argument(help="The pattern that takes its place.")] = None,
-    revert: Annotated[bool, flag("--revert", "Give OLD its place back.")] = False,
+    revert: Annotated[bool, flag_option("--revert", "Give OLD its place back.")] = False,
 ) -> editing.Superseded:
     """Replace one pattern with another. A narrower one wins only in its own place and time."""
-
     return editing.supersede(store, old, new, revert)

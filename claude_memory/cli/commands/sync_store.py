@@ -1,12 +1,15 @@
-"""`claude-memory sync-store`."""
+"""`claude-memory sync-store`: sends this machine's changes to a git remote, and merges in those of other machines."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from claude_memory.cli import output, showing
-from claude_memory.cli.command import DryRun, command, confirmed, has_terminal
+from claude_memory.cli import formatting, output
+from claude_memory.cli.command import command
+from claude_memory.cli.options import DryRun
+from claude_memory.cli.user_input import ask_yes_or_no, has_terminal
 from claude_memory.core.errors import BadInput, Refusal
 from claude_memory.sharing.sync import syncing
 from claude_memory.store import fault_log, sync_folder
@@ -18,41 +21,100 @@ from claude_memory.upkeep.configure import configure
 
 app = typer.Typer()
 
-_WHAT_LEAVES = (
+_PRIVACY_NOTICE_WITH_DIARY = (
     "Entries hold your prompts, commands and folder names. Private patterns go too, and nothing is encrypted. "
     "History, settings and excluded projects stay here. To send no prompts: claude-memory config sync_diary false"
 )
-_NO_DIARY = "Private patterns go too, and nothing is encrypted. History, settings and excluded projects stay here."
-_MANY = 10
+_PRIVACY_NOTICE_WITHOUT_DIARY = (
+    "Private patterns go too, and nothing is encrypted. History, settings and excluded projects stay here."
+)
+_MAX_RECORDS_CHANGED_WITHOUT_ASKING = 10
 
 
-def _listed(counts: syncing.Transferred) -> str:
-    nouns = ("pattern", "patterns"), ("rule", "rules"), ("diary entry", "diary entries"), ("report", "reports")
-    return ", ".join(plain.count(n, *noun) for n, noun in zip(counts, nouns, strict=True) if n) or "nothing"
-
-
-def _show_synced(result: syncing.Synced) -> Iterator[str]:
+def _format_sync_summary(result: syncing.Synced) -> Iterator[str]:
+    """Yield what a sync sent and received, then what it restored, removed, renumbered and overruled."""
+    sent = _format_record_counts(result.sent)
     if result.dry_run:
-        yield f"Would send {_listed(result.sent)} to {result.remote}."
-        yield _WHAT_LEAVES if result.sent.entries else _NO_DIARY
+        yield f"Would send {sent} to {result.remote}."
+        yield _privacy_notice(sends_diary=bool(result.sent.entries))
     else:
-        yield f"Synced with {result.remote}. Sent {_listed(result.sent)}. Received {_listed(result.received)}."
+        yield f"Synced with {result.remote}. Sent {sent}. Received {_format_record_counts(result.received)}."
+
     if any(result.restored):
-        yield f"Restored {_listed(result.restored)}, missing or out of date here with no record of a deletion."
+        restored = _format_record_counts(result.restored)
+        yield f"Restored {restored}, missing or out of date here with no record of a deletion."
         yield "  If you meant that, use `forget`; or make the edit again, and run: claude-memory sync-store --as-is"
+
     if result.removed:
         yield f"Removed here, as on another machine (`claude-memory undo {result.change}` takes that back):"
-        yield from showing.capped([f"  {plain.line(text, 200)}" for text in result.removed])
-    yield from showing.effect([difference for difference in result.effect if difference.rule not in result.removed])
+        yield from formatting.truncate_lines([f"  {plain.line(text, 200)}" for text in result.removed])
+    other_differences = [difference for difference in result.effect if difference.rule not in result.removed]
+    yield from formatting.format_effect(other_differences)
     if result.purged:
         yield f"Purged {plain.count(result.purged, 'pattern', 'patterns')}, as on another machine."
-    yield from showing.capped([f"  {old} is now {new}" for old, new in result.renumbered.items()])
-    for one in result.overruled:
-        whose = "this machine's" if one.kept == "ours" else "the other's"
-        yield f"  {one.id[:8]}: both sides edited `{one.field}`, and {whose} edit was kept as the later."
+
+    yield from formatting.truncate_lines([f"  {old} is now {new}" for old, new in result.renumbered.items()])
+    for conflict in result.overruled:
+        if conflict.kept == "ours":
+            winner = "this machine's"
+        else:
+            winner = "the other's"
+        yield f"  {conflict.id[:8]}: both sides edited `{conflict.field}`, and {winner} edit was kept as the later."
 
 
-@command(app, "sync-store", _show_synced, takes_yes=True)
+def _format_record_counts(counts: syncing.Transferred) -> str:
+    """Return text such as "2 patterns, 1 rule", or "nothing" if every count is zero."""
+    counts_with_nouns = (
+        (counts.patterns, "pattern", "patterns"),
+        (counts.rules, "rule", "rules"),
+        (counts.entries, "diary entry", "diary entries"),
+        (counts.reports, "report", "reports"),
+    )
+    phrases = [plain.count(count, singular, plural) for count, singular, plural in counts_with_nouns if count]
+    return ", ".join(phrases) or "nothing"
+
+
+def _privacy_notice(*, sends_diary: bool) -> str:
+    """Return the notice that says which data a sync sends off this machine."""
+    if sends_diary:
+        return _PRIVACY_NOTICE_WITH_DIARY
+    return _PRIVACY_NOTICE_WITHOUT_DIARY
+
+
+def _confirm_upload(store: Store, remote: str, counts: syncing.Transferred, *, may_prompt: bool) -> None:
+    """Say what a sync will send to a new remote. At a terminal, ask whether to go on, and to include the diary."""
+    sends_diary = store.settings["sync_diary"]
+    output.warn(f"This sends {_format_record_counts(counts)} to {remote}. {_privacy_notice(sends_diary=sends_diary)}")
+    if not may_prompt or store.actor.has_consent:
+        return
+
+    if not ask_yes_or_no("Go ahead?"):
+        raise BadInput("Nothing was sent.")
+    if sends_diary and not ask_yes_or_no("With the diary, which holds your prompts?", default=True):
+        configure(store, "sync_diary", ["false"], for_project=False)
+
+
+def _require_as_is_confirmation(store: Store, counts: syncing.Transferred) -> None:
+    """Raise BadInput unless --as-is may change or delete these records on every machine.
+
+    An agent may not do so. A person may, but is asked first if there are many records.
+    """
+    warning = f"This changes or deletes up to {_format_record_counts(counts)} on every machine."
+    if not store.actor.is_agent:
+        if sum(counts) <= _MAX_RECORDS_CHANGED_WITHOUT_ASKING or ask_yes_or_no(f"{warning} Go ahead?"):
+            return
+    raise BadInput(f"{warning} Nothing was sent. To go ahead, add --yes.")
+
+
+def _queue_notice_of_removed_rules(store: Store, result: syncing.Synced) -> None:
+    """Leave a notice for a later hook to show, if a sync removed any rules or took them out of force."""
+    removed_rules = set(result.removed)
+    removed_rules.update(difference.rule for difference in result.effect if difference.change == "stops")
+    if removed_rules:
+        Session(store, sync_folder.NOTICES).add("news", f"{result.change} {len(removed_rules)}")
+
+
+@command(app, "sync-store", _format_sync_summary, takes_yes=True)
 def sync_store(
     store: Store,
     url: Annotated[str | None, typer.Argument(metavar="[URL]", help="A private git remote. Needed once.")] = None,
@@ -64,29 +126,20 @@ def sync_store(
 ) -> syncing.Synced:
     """Keep one store on several machines, through a git remote."""
     may_prompt = has_terminal()
-
-    def announce(remote: str, counts: syncing.Transferred) -> None:
-        sends_diary = store.settings["sync_diary"]
-        output.warn(f"This sends {_listed(counts)} to {remote}. {_WHAT_LEAVES if sends_diary else _NO_DIARY}")
-        if may_prompt and not store.actor.has_consent:
-            if not confirmed("Go ahead?"):
-                raise BadInput("Nothing was sent.")
-            if sends_diary and not confirmed("With the diary, which holds your prompts?", default=True):
-                configure(store, "sync_diary", ["false"], for_project=False)
+    confirm_upload = partial(_confirm_upload, store, may_prompt=may_prompt)
 
     if as_is and not dry_run and not store.actor.has_consent:
-        counts = syncing.sync(store, url, True, announce, may_prompt, as_is).sent
-        question = f"This changes or deletes up to {_listed(counts)} on every machine."
-        if store.actor.is_agent or (sum(counts) > _MANY and not confirmed(f"{question} Go ahead?")):
-            raise BadInput(f"{question} Nothing was sent. To go ahead, add --yes.")
+        dry_run_result = syncing.sync(store, url, True, confirm_upload, may_prompt, as_is)
+        _require_as_is_confirmation(store, dry_run_result.sent)
+
+    # Nobody sees the output of a background sync, so its removals and its errors are stored to be shown later.
     try:
-        synced = syncing.sync(store, url, dry_run, announce, may_prompt, as_is)
+        result = syncing.sync(store, url, dry_run, confirm_upload, may_prompt, as_is)
         if not dry_run:
             upgrade.again(store)
-        gone = {*synced.removed, *(difference.rule for difference in synced.effect if difference.change == "stops")}
-        if background and gone:
-            Session(store, sync_folder.NOTICES).add("news", f"{synced.change} {len(gone)}")
-        return synced
+        if background:
+            _queue_notice_of_removed_rules(store, result)
+        return result
     except Refusal as error:
         if background:
             fault_log.add(store.home, f"auto_sync: {error}")

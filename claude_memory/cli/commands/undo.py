@@ -1,37 +1,41 @@
-"""`claude-memory undo`."""
+"""`claude-memory undo`: reverses a change that is recorded in the store's history."""
 
 from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
-from claude_memory.cli import showing
-from claude_memory.cli.command import DryRun, command, flag
+from claude_memory.cli import formatting
+from claude_memory.cli.command import command
+from claude_memory.cli.options import DryRun, flag_option
 from claude_memory.store.store import Store
 from claude_memory.text import plain
-from claude_memory.upkeep.undo import Undone
-from claude_memory.upkeep.undo import undo as take_back
+from claude_memory.upkeep import undo as undoing
 
 app = typer.Typer()
 
 
-def _show_undone(result: Undone) -> Iterator[str]:
+def _format_undone_change(result: undoing.Undone) -> Iterator[str]:
     undone = result.undone
-    verb = "Would undo" if result.receipt.dry_run else "Undid"
+    verb = "Undid"
+    if result.receipt.dry_run:
+        verb = "Would undo"
     counts = f"{plain.count(undone.patterns, 'pattern')}, {plain.count(undone.rules, 'rule')}"
     yield f"{verb} {undone.action} of {undone.at} ({undone.setting or counts})."
-    yield from showing.capped([f"  {one.id[:8]}  {plain.line(one.text, 200)}" for one in undone.texts])
-    yield from showing.moves(result.receipt)
+
+    pattern_lines = [f"  {pattern.id[:8]}  {plain.line(pattern.text, 200)}" for pattern in undone.texts]
+    yield from formatting.truncate_lines(pattern_lines)
+    yield from formatting.format_receipt(result.receipt)
     if result.change:
         yield f"`claude-memory undo {result.change}` reverses this."
 
 
-@command(app, "undo", _show_undone, takes_yes=True)
+@command(app, "undo", _format_undone_change, takes_yes=True)
 def undo(
     store: Store,
     change: Annotated[str | None, typer.Argument(help="A change that `show` lists. Default: your last.")] = None,
-    redo: Annotated[bool, flag("--redo", "Take back the last undo.")] = False,
+    redo: Annotated[bool, flag_option("--redo", "Take back the last undo.")] = False,
     dry_run: DryRun = False,
-) -> Undone:
+) -> undoing.Undone:
     """Take back the last change. Repeat it to go further back."""
-    return take_back(store, change, dry_run, redo)
+    return undoing.undo(store, change, dry_run, redo)

@@ -1,4 +1,4 @@
-"""`claude-memory web`."""
+"""`claude-memory web`: serves the web interface on loopback, and opens it in a browser."""
 
 import importlib.util
 import secrets
@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from claude_memory.cli.commands.serve import Address, Json, Port, announce, listening
+from claude_memory.cli.local_server import AddressAsJson, Port, ServerAddress, listen_on_loopback, print_server_address
 from claude_memory.core.errors import missing_extra
 
 app = typer.Typer()
@@ -18,17 +18,22 @@ app = typer.Typer()
 @app.command("web")
 def web(
     port: Port = 0,
-    browse: Annotated[bool, typer.Option("--open/--no-open", help="Open a browser, when run in a terminal.")] = True,
-    as_json: Json = False,
+    open_browser: Annotated[
+        bool, typer.Option("--open/--no-open", help="Open a browser, when run in a terminal.")
+    ] = True,
+    as_json: AddressAsJson = False,
 ) -> None:
     """Serve a local page for looking through memory."""
     if not importlib.util.find_spec("flask"):
         raise missing_extra("web")
     from claude_memory.web import server
 
-    listener, token = listening(port), secrets.token_urlsafe(24)
-    url = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
-    announce(Address(url, token), [url], as_json)
-    if browse and sys.stdout.isatty():
+    listener = listen_on_loopback(port)
+    token = secrets.token_urlsafe(24)
+    bound_port = listener.getsockname()[1]
+    url = f"http://127.0.0.1:{bound_port}/?token={token}"
+    print_server_address(ServerAddress(url, token), [url], as_json=as_json)
+
+    if open_browser and sys.stdout.isatty():
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     server.serve(listener, token)

@@ -1,0 +1,181 @@
+"""Formats, as lines of text, the results that several commands share: receipts, findings, guard trials and others."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from claude_memory.cli.output import format_pattern, styled
+from claude_memory.core import places, projects
+from claude_memory.core.effect import Difference
+from claude_memory.core.finding import Finding
+from claude_memory.core.memory import Memory
+from claude_memory.store.receipt import Receipt, Verb
+from claude_memory.text import plain
+
+if TYPE_CHECKING:
+    from claude_memory.guards.replay import Trial
+    from claude_memory.upkeep.orphaned_sessions import Offer
+
+# The title and the colour of each kind of move that a receipt lists.
+_MOVE_HEADINGS: dict[Verb, tuple[str, str]] = {
+    "promoted": ("Promoted", "green"),
+    "demoted": ("Demoted", "yellow"),
+    "held_back": ("Held back", "yellow"),
+    "entered": ("Entered the block", "green"),
+    "left": ("Left the block", "yellow"),
+    "kept_out": ("Kept out of the block", "dim"),
+    "rescued": ("Kept as a pattern", "yellow"),
+}
+
+
+def truncate_lines(lines: list[str], limit: int = 20) -> list[str]:
+    """Return the first `limit` lines, followed by a count of the remaining lines if there are more."""
+    if len(lines) <= limit:
+        return lines
+    return [*lines[:limit], f"  and {len(lines) - limit:,} more; --json lists them all"]
+
+
+def format_receipt(receipt: Receipt) -> Iterator[str]:
+    """Yield lines that say what a change did: its diff, remarks, effect, moved rules and written files."""
+    if receipt.diff:
+        for line in receipt.diff.split("\n"):
+            yield _colour_diff_line(line)
+        yield styled("A dry run, so nothing was written. If it were:", "bold")
+
+    yield from receipt.remarks
+    yield from format_effect(receipt.effect)
+
+    for verb, (title, colour) in _MOVE_HEADINGS.items():
+        moves = receipt.of(verb)
+        if moves:
+            yield styled(f"{title}:", colour)
+            move_lines = [f"  {move.id[:8]}  {plain.line(move.rule, 200)} ({move.why})" for move in moves]
+            yield from truncate_lines(move_lines, limit=100)
+
+    yield from format_written_files(receipt.files, dry_run=receipt.dry_run)
+
+
+def _colour_diff_line(line: str) -> str:
+    if line.startswith("+"):
+        return styled(line, "green")
+    if line.startswith("-"):
+        return styled(line, "red")
+    return line
+
+
+def format_receipt_or_no_change(receipt: Receipt) -> Iterator[str]:
+    """Yield lines that say what a change did, ending with "Nothing to change." if it wrote no file."""
+    yield from format_receipt(receipt)
+    if not receipt.files:
+        yield "Nothing to change."
+
+
+def format_changed_patterns(title: str, memories: list[Memory], receipt: Receipt) -> Iterator[str]:
+    """Yield the title (or "Unchanged" if no file was written), then the patterns, then what the change did."""
+    if receipt.files:
+        yield f"{title}:"
+    else:
+        yield "Unchanged:"
+    for memory in memories:
+        yield from format_pattern(memory, with_project=True)
+    yield from format_receipt(receipt)
+
+
+def format_effect(differences: Sequence[Difference]) -> list[str]:
+    """Return a line for each difference that a change made to the rules in force."""
+    lines = [f"{styled(difference.id[:8], 'dim')}  {difference.in_words()}" for difference in differences]
+    return truncate_lines(lines, limit=100)
+
+
+def format_written_files(paths: list[str], *, dry_run: bool = False) -> list[str]:
+    """Return a line for each file that was written or deleted. Of the store's files, only diary entries are listed."""
+    store_folder = places.store_folder()
+    diary_folder = os.path.join(store_folder, "diary")
+
+    lines = []
+    for path in paths:
+        if projects.is_within(path, store_folder) and not projects.is_within(path, diary_folder):
+            continue
+
+        if dry_run:
+            verb = "Would write"
+        elif os.path.lexists(path):
+            verb = "Wrote"
+        else:
+            verb = "Deleted"
+        lines.append(styled(f"{verb} {path}", "dim"))
+    return truncate_lines(lines)
+
+
+def format_findings(findings: list[Finding], limit: int = 100) -> list[str]:
+    """Return each finding's kind and message, with its fix on a second line."""
+    lines = [
+        f"{styled(finding.kind, 'yellow')}: {finding.message}\n  {styled(finding.fix, 'dim')}" for finding in findings
+    ]
+    return truncate_lines(lines, limit)
+
+
+def format_guard_trial(trial: "Trial") -> Iterator[str]:
+    """Yield lines that say how often a guard would have fired in past sessions, with examples."""
+    if trial.sessions:
+        if trial.is_partial:
+            sessions = plain.count(trial.sessions, "recent session")
+        else:
+            sessions = plain.count(trial.sessions, "past session")
+        yield f"It would have fired {plain.count(trial.fired, 'time')} in {sessions}."
+        for example in trial.examples:
+            yield f"  {example}"
+
+    if trial.matches_corrected_call:
+        yield "It matches the call that was corrected."
+    elif trial.matches_corrected_call is not None:
+        yield "It does not match the call that was corrected."
+
+
+def format_skipped_records(unknown_records: int, invalid_lines: int) -> Iterator[str]:
+    """Yield a line that counts the transcript records and lines that could not be read, if there were any."""
+    if unknown_records or invalid_lines:
+        records = plain.count(unknown_records, "record")
+        lines = plain.count(invalid_lines, "broken line")
+        yield f"Skipped {records} of unknown types and {lines}."
+
+
+def format_waiting_prompts(counts_by_project: dict[str, int], heading_end: str) -> Iterator[str]:
+    """Yield how many prompts wait for /reflect, in all and by project. The heading is "N prompts wait HEADING_END"."""
+    if not counts_by_project:
+        return
+
+    total = sum(counts_by_project.values())
+    yield f"{plain.count(total, 'prompt waits', 'prompts wait')} {heading_end}:"
+    rows = [f"{count:>8,}  {project or 'no project'}" for project, count in counts_by_project.items()]
+    yield from truncate_lines(rows, limit=8)
+
+
+def format_adoption_offer(offer: "Offer") -> Iterator[str]:
+    """Yield the offer to move diary entries from folders that no longer exist into this repository's project."""
+    if offer.candidates:
+        yield f"{format_adoption_headline(offer)}:"
+        rows = []
+        for candidate in offer.candidates:
+            evidence = "; ".join(candidate.evidence)
+            rows.append(f"{candidate.entries:>8,}  {plain.line(candidate.folder)} ({evidence})")
+        yield from truncate_lines(rows, limit=8)
+        yield f"To adopt them (`claude-memory undo` takes it back): {offer.command}"
+
+    if offer.unplaced:
+        entries = plain.count(offer.unplaced, "unread diary entry is", "unread diary entries are")
+        folders = "folders"
+        if offer.candidates:
+            folders = "other folders"
+        yield (
+            f"{entries} from {folders} that are gone. "
+            "Run `claude-memory reflect` in their repository for an offer to adopt them, or `relocate OLD` there."
+        )
+
+
+def format_adoption_headline(offer: "Offer") -> str:
+    """Return a sentence that counts the diary entries from deleted folders that seem to belong to this repository."""
+    entry_count = sum(candidate.entries for candidate in offer.candidates)
+    entries = plain.count(entry_count, "diary entry", "diary entries")
+    folders = plain.count(len(offer.candidates), "folder that is", "folders that are")
+    return f"This repository seems to be the home of {entries} from {folders} gone"
