@@ -1,4 +1,4 @@
-"""The MCP server, on stdio or on loopback."""
+"""Builds the MCP server, and serves it over HTTP on loopback. `serve` runs it on stdio by default."""
 
 import hmac
 import os
@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from claude_memory import __version__
 from claude_memory.clients.claude_code import environment
+from claude_memory.core.json_data import JsonObject
 from claude_memory.mcp import tools
 from claude_memory.store import inbox
 
@@ -23,50 +24,72 @@ INSTRUCTIONS = (
 )
 
 
-class _Server(MCPServer):
-    async def call_tool(self, name: str, arguments: dict[str, Any], *more: Any, **options: Any) -> Any:
-        if environment.session() and (session := inbox.session_of_mcp_call(name, arguments)):
-            os.environ[environment.SESSION] = session
+class _MemoryMcpServer(MCPServer):
+    async def call_tool(self, name: str, arguments: JsonObject, *args: Any, **kwargs: Any) -> Any:
+        """Run a tool in the session that called it. Report invalid arguments in one short sentence."""
+        _switch_to_calling_session(name, arguments)
         try:
-            return await super().call_tool(name, arguments, *more, **options)
+            return await super().call_tool(name, arguments, *args, **kwargs)
         except ToolError as error:
-            if isinstance(error.__cause__, ValidationError):
-                first = error.__cause__.errors()[0]
-                raise ToolError(f"Nothing was saved. {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
-            raise
+            if not isinstance(error.__cause__, ValidationError):
+                raise
+            first_error = error.__cause__.errors()[0]
+            argument_name = ".".join(str(part) for part in first_error["loc"])
+            raise ToolError(f"Nothing was saved. {argument_name}: {first_error['msg']}.") from None
 
     async def list_tools(self) -> list[Tool]:
-        """The tools, without titles and defaults, since schemas cost tokens in every session."""
-        listed = await super().list_tools()
-        for tool in listed:
-            properties = {
-                name: {key: value for key, value in schema.items() if key not in ("title", "default")}
-                for name, schema in tool.input_schema["properties"].items()
+        """Return the tools with no titles or defaults in their schemas, since those cost tokens in every session."""
+        listed_tools = await super().list_tools()
+        for tool in listed_tools:
+            schema = _without_keys(tool.input_schema, "title")
+            schema["properties"] = {
+                name: _without_keys(parameter, "title", "default") for name, parameter in schema["properties"].items()
             }
-            tool.input_schema = {key: value for key, value in tool.input_schema.items() if key != "title"} | {
-                "properties": properties
-            }
-        return listed
+            tool.input_schema = schema
+        return listed_tools
+
+
+def _switch_to_calling_session(tool_name: str, arguments: JsonObject) -> None:
+    """Set this process's session variable to the session in which a hook saw this tool call.
+
+    The server can outlive the Claude Code session that started it, and then the id that it inherited is stale.
+    """
+    if not environment.session():
+        return
+    calling_session = inbox.session_of_mcp_call(tool_name, arguments)
+    if calling_session:
+        os.environ[environment.SESSION] = calling_session
+
+
+def _without_keys(json_object: JsonObject, *keys: str) -> JsonObject:
+    return {key: value for key, value in json_object.items() if key not in keys}
 
 
 def build() -> MCPServer:
-    server = _Server("claude-memory", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
+    """Return an MCP server with every tool registered."""
+    server = _MemoryMcpServer("claude-memory", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
     for tool in tools.ALL:
         server.tool(structured_output=False)(tool)
     return server
 
 
 def serve_http(listener: socket.socket, token: str) -> None:
+    """Serve MCP over HTTP on the socket until interrupted. Each request must carry `token` as its bearer token."""
     import uvicorn
     from starlette.responses import PlainTextResponse
 
     # For this host the SDK checks the Host and Origin headers itself.
-    inner = build().streamable_http_app(stateless_http=True, json_response=True, host="127.0.0.1")
+    mcp_app = build().streamable_http_app(stateless_http=True, json_response=True, host="127.0.0.1")
 
-    async def app(scope: Any, receive: Any, send: Any) -> None:
-        given = dict(scope.get("headers", ())).get(b"authorization", b"")
-        allowed = scope["type"] == "lifespan" or hmac.compare_digest(given, f"Bearer {token}".encode())
+    async def app_requiring_token(scope: Any, receive: Any, send: Any) -> None:
+        """Pass an ASGI event on to the MCP server, but answer 401 to a request without the bearer token."""
+        authorization = dict(scope.get("headers", ())).get(b"authorization", b"")
+        is_startup_or_shutdown = scope["type"] == "lifespan"
+        if is_startup_or_shutdown or hmac.compare_digest(authorization, f"Bearer {token}".encode()):
+            await mcp_app(scope, receive, send)
+            return
+
         refusal = PlainTextResponse("Send the token that `serve --http` printed.", 401, {"WWW-Authenticate": "Bearer"})
-        await (inner if allowed else refusal)(scope, receive, send)
+        await refusal(scope, receive, send)
 
-    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+    uvicorn.Server(uvicorn.Config(app_requiring_token, log_level="warning")).run([listener])

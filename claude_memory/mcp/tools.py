@@ -1,4 +1,7 @@
-"""The tools. Each calls what the CLI calls, and answers in as few tokens as will do."""
+"""The MCP tools. Each calls the same operation as the CLI, and answers in as few tokens as possible.
+
+A tool's name, parameters and docstring are sent to the model as the tool's description.
+"""
 
 # ruff: noqa: B006 - list defaults are never changed, and give a plainer schema than optional lists
 
@@ -10,10 +13,11 @@ from typing import Any, Literal
 from mcp.server.mcpserver.exceptions import ToolError
 
 from claude_memory import clients
-from claude_memory.audit import drift as drifting
-from claude_memory.audit import preflight as preflighting
+from claude_memory.audit import drift as drift_audit
+from claude_memory.audit import preflight as preflight_audit
 from claude_memory.core import actor, clock, finding, json_data, period
 from claude_memory.core.errors import ASK_THEM, BadInput, Refusal
+from claude_memory.core.json_data import JsonObject
 from claude_memory.core.memory import Memory, listed
 from claude_memory.core.models import EvidenceKind
 from claude_memory.diary import notes
@@ -30,55 +34,73 @@ from claude_memory.text import plain
 from claude_memory.upkeep import opening
 
 Severity = Literal["", "low", "medium", "high", "critical"]
-_ONLY_THE_USER = "Nothing was saved. The user can do it with `claude-memory` in a shell, or on its web page."
+# Not `Fields` or `JsonObject`: at run time those hold light_typing's stand-in for Any, which changes the tool's schema.
+GuardArgument = dict[str, Any]
+# This replaces the advice to add --yes, which an MCP client can't do.
+_USER_ONLY_ADVICE = "Nothing was saved. The user can do it with `claude-memory` in a shell, or on its web page."
 _MAX_ITEMS = 25
-# A client with no sessions of its own gets one for as long as the server runs.
-_OWN_SESSION = f"mcp-{os.urandom(6).hex()}"
+_SERVER_RUN_ID = f"mcp-{os.urandom(6).hex()}"
 
 
-def _session(store: Store) -> str:
-    return store.client.session() or f"{_OWN_SESSION}-{clock.today()}-{store.project_digest}"
+def _session_id(store: Store) -> str:
+    """Return the client's session id. For a client without sessions, make one from this server run, day and project."""
+    return store.client.session() or f"{_SERVER_RUN_ID}-{clock.today()}-{store.project_digest}"
 
 
-def _answer(work: Callable[[Store], Any], project: str, writes: bool = False) -> str:
+def _run_tool(operation: Callable[[Store], JsonObject | str], project_folder: str, *, writes: bool = False) -> str:
+    """Run a tool's operation on the project's store, and return its result as text or compact JSON.
+
+    A refusal is raised as a ToolError. If the tool `writes`, the error says that nothing was saved.
+    """
     try:
-        if project and not os.path.isdir(project):
-            raise BadInput(f"The project folder {project} does not exist. Give its full path, or leave it out.")
+        if project_folder and not os.path.isdir(project_folder):
+            raise BadInput(f"The project folder {project_folder} does not exist. Give its full path, or leave it out.")
         client = clients.current()
-        result = opening.run(Store(actor.MCP_CLIENT, client, project or client.launch_folder()), work)
+        store = Store(actor.MCP_CLIENT, client, project_folder or client.launch_folder())
+        result = opening.run(store, operation)
     except Refusal as error:
-        message = str(error).replace(ASK_THEM, _ONLY_THE_USER)
+        message = str(error).replace(ASK_THEM, _USER_ONLY_ADVICE)
         if writes and "nothing was saved" not in message.lower():
             message = f"Nothing was saved. {message}"
         raise ToolError(message) from None
+
     if isinstance(result, str):
         return result
-    return (
-        json.dumps(json_data.plain(result), ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
-    )
+    compact_json = json.dumps(json_data.plain(result), ensure_ascii=False, separators=(",", ":"))
+    return compact_json.encode(errors="replace").decode()  # A lone surrogate can't be sent as UTF-8.
 
 
-def _short(memory: Memory) -> dict[str, Any]:
-    return {"id": memory.short, "text": plain.line(memory.with_limits, 300), "standing": memory.standing}
-
-
-def _set(**values: Any) -> dict[str, Any]:
+def _drop_empty(**values: Any) -> JsonObject:
+    """Return the keyword arguments as a dict, without those that are empty, zero or None."""
     return {name: value for name, value in values.items() if value}
 
 
-def _effect(receipt: Receipt) -> dict[str, Any]:
-    return _set(effect=[difference.in_words() for difference in receipt.effect], remarks=list(receipt.remarks))
+def _summarise_pattern(memory: Memory) -> JsonObject:
+    """Return a pattern's short id, its text with its limits, and how far it is to be trusted."""
+    return {"id": memory.short, "text": plain.line(memory.with_limits, 300), "standing": memory.standing}
+
+
+def _summarise_todo(todo: Memory) -> JsonObject:
+    fields = todo.fields
+    details = _drop_empty(owner=fields.get("owner"), severity=fields.get("severity"), due=fields.get("due"))
+    return {"id": todo.short, "text": plain.line(todo.text, 300), **details}
+
+
+def _summarise_receipt(receipt: Receipt) -> JsonObject:
+    """Return a change's effect, in words, and its remarks. Either key is left out if it would be empty."""
+    effect = [difference.in_words() for difference in receipt.effect]
+    return _drop_empty(effect=effect, remarks=list(receipt.remarks))
 
 
 def brief(project: str = "") -> str:
     """The user's rules, open todos and last session. `project` in any tool is a repository's path."""
 
-    def work(store: Store) -> str:
+    def compose_brief(store: Store) -> str:
         in_claude_code = bool(store.client.session())
-        composed = briefing.compose(store, _session(store), reads_claude_md=in_claude_code, asks_to_save=False)
-        return composed.text or "Nothing is remembered for here yet."
+        session_brief = briefing.compose(store, _session_id(store), reads_claude_md=in_claude_code, asks_to_save=False)
+        return session_brief.text or "Nothing is remembered for here yet."
 
-    return _answer(work, project)
+    return _run_tool(compose_brief, project)
 
 
 def query(
@@ -92,24 +114,29 @@ def query(
 ) -> str:
     """Search memory. `id` gives one hit in full; `diary` adds past sessions (dates or 7d)."""
 
-    def work(store: Store) -> Any:
-        if id:
-            detail = listing.detail(store, id)
-            return detail._asdict() | {"standing": detail.pattern.standing}
-        most = max(1, min(limit, _MAX_ITEMS))
-        results = search.search(store, text, most)
-        found: dict[str, Any] = {}
+    def load_pattern_in_full(store: Store) -> JsonObject:
+        detail = listing.detail(store, id)
+        return detail._asdict() | {"standing": detail.pattern.standing}
+
+    def search_patterns_and_diary(store: Store) -> JsonObject:
+        max_results = max(1, min(limit, _MAX_ITEMS))
+        memories = search.search(store, text, max_results)
+
+        diary_answer: JsonObject = {}
         if diary or since or until:
-            hits = diary_search.search(store, text, most, period=period.between(since, until))
-            results = diary_search.worth_showing_beside(hits, results, text)
-            found["entries"] = [
+            hits = diary_search.search(store, text, max_results, period=period.between(since, until))
+            memories = diary_search.worth_showing_beside(hits, memories, text)
+            diary_answer["entries"] = [
                 {"entry": hit.where.entry, "session": hit.where.session, "exchange": hit.exchange} for hit in hits
             ]
-        if not store.is_read_only:
-            change.record_access(store, [memory.id for memory in results])
-        return {"results": list(map(_short, results))} | found
 
-    return _answer(work, project)
+        if not store.is_read_only:
+            change.record_access(store, [memory.id for memory in memories])
+        return {"results": [_summarise_pattern(memory) for memory in memories], **diary_answer}
+
+    if id:
+        return _run_tool(load_pattern_in_full, project)
+    return _run_tool(search_patterns_and_diary, project)
 
 
 def remember(
@@ -126,7 +153,7 @@ def remember(
     everywhere: bool = False,
     paths: list[str] = [],
     until: str = "",
-    guard: dict[str, Any] | list[dict[str, Any]] = {},
+    guard: GuardArgument | list[GuardArgument] = {},
     project: str = "",
 ) -> str:
     """Save one imperative line. It is an unverified claim unless `quote` is found in the user's own words.
@@ -138,71 +165,88 @@ def remember(
     examples in stops and allows.
     """
 
-    def work(store: Store) -> Any:
-        fields = _set(
+    def save_lesson(store: Store) -> JsonObject:
+        fields = _drop_empty(
             kind=kind, why=why, cues=cues, alternatives=alternatives, severity=severity, paths=paths, until=until
         )
         if guard:
             fields["guard"] = guarding.checked_guards(store, guard)
+        scope = None
+        if everywhere:
+            scope = "global"
+
         lesson = remembering.Lesson(
             text,
             fields,
-            scope="global" if everywhere else None,
-            source=_session(store),
+            scope=scope,
+            source=_session_id(store),
             quote=quote or None,
             claim=not quote,
             same_as=same_as or None,
             supersedes=listed(supersedes or None),
             alongside=listed(alongside or None),
         )
-        result = remembering.remember(store, lesson)
-        answer: dict[str, Any] = {"outcome": result.outcome, "saved": _short(result.pattern)}
-        related = _set(
-            similar=result.similar,
-            conflicts=result.conflicts,
-            replaced=result.replaced,
-            exception_to=result.exception_to,
-        )
-        answer |= {name: list(map(_short, memories)) for name, memories in related.items()}
-        answer |= _set(warning=result.guard_warning)
-        if result.quote_found is not None:
-            answer["quote_found"] = result.quote_found
-        if result.conflicts:
-            answer["not_in_force"] = (
-                "It may contradict those in `conflicts`. Call again with each one's id in `supersedes`, if this "
-                "replaces it or is an exception to it, or in `alongside`, if both hold."
-            )
-        elif result.pattern.is_set_aside:
-            answer["not_in_force"] = result.pattern.why_off
-        elif doubt := result.pattern.fields.get("doubt"):
-            answer["not_in_force"] = f"{doubt}. The user can confirm it: {finding.confirming(result.pattern.short)}"
-        if result.left_alone:
-            answer["left_alone"] = result.left_alone
-        return answer | _effect(result.receipt)
+        return _summarise_saved_lesson(remembering.remember(store, lesson))
 
-    return _answer(work, project, writes=True)
+    return _run_tool(save_lesson, project, writes=True)
+
+
+def _summarise_saved_lesson(result: remembering.Remembered) -> JsonObject:
+    """Return the answer of the `remember` tool: the saved pattern, related patterns, and why it is not in force."""
+    memory = result.pattern
+    answer: JsonObject = {"outcome": result.outcome, "saved": _summarise_pattern(memory)}
+
+    patterns_by_relation = _drop_empty(
+        similar=result.similar, conflicts=result.conflicts, replaced=result.replaced, exception_to=result.exception_to
+    )
+    for relation, related_patterns in patterns_by_relation.items():
+        answer[relation] = [_summarise_pattern(related) for related in related_patterns]
+
+    if result.guard_warning:
+        answer["warning"] = result.guard_warning
+    if result.quote_found is not None:
+        answer["quote_found"] = result.quote_found
+
+    doubt = memory.fields.get("doubt")
+    if result.conflicts:
+        answer["not_in_force"] = (
+            "It may contradict those in `conflicts`. Call again with each one's id in `supersedes`, if this "
+            "replaces it or is an exception to it, or in `alongside`, if both hold."
+        )
+    elif memory.is_set_aside:
+        answer["not_in_force"] = memory.why_off
+    elif doubt:
+        answer["not_in_force"] = f"{doubt}. The user can confirm it: {finding.confirming(memory.short)}"
+
+    if result.left_alone:
+        answer["left_alone"] = result.left_alone
+    return answer | _summarise_receipt(result.receipt)
 
 
 def verify(id: str, evidence_kind: EvidenceKind, link: str, project: str = "") -> str:
     """Add evidence that you saw. `link` is the commit, command, address, or for user_confirmation their words."""
 
-    def work(store: Store) -> Any:
+    def add_evidence(store: Store) -> JsonObject:
         if not link.strip():
             raise BadInput("Say in `link` what you saw.")
-        return {"saved": _short(evidence.verify(store, [id], evidence_kind, link).pattern)}
+        result = evidence.verify(store, [id], evidence_kind, link)
+        return {"saved": _summarise_pattern(result.pattern)}
 
-    return _answer(work, project, writes=True)
+    return _run_tool(add_evidence, project, writes=True)
 
 
 def supersede(old: str, new: str, project: str = "") -> str:
     """Replace pattern `old` with pattern `new`, by id."""
 
-    def work(store: Store) -> Any:
+    def replace_pattern(store: Store) -> JsonObject:
         result = editing.supersede(store, old, new)
-        outcome = "in_force" if result.pattern.is_told else "not_in_force"
-        return {outcome: _short(result.pattern)} | _effect(result.receipt)
+        if result.pattern.is_told:
+            state = "in_force"
+        else:
+            state = "not_in_force"
+        return {state: _summarise_pattern(result.pattern)} | _summarise_receipt(result.receipt)
 
-    return _answer(work, project, writes=True)
+    return _run_tool(replace_pattern, project, writes=True)
 
 
 def limit(
@@ -215,38 +259,42 @@ def limit(
 ) -> str:
     """When the user asks: mute a rule for them here, or edit where and until when it holds."""
 
-    def work(store: Store) -> Any:
+    def mute_or_edit_limits(store: Store) -> JsonObject:
         if action == "edit":
-            result = editing.edit_several(store, [id], _set(paths=paths, until=until), scope or None)
+            result = editing.edit_several(store, [id], _drop_empty(paths=paths, until=until), scope or None)
+        elif action == "mute":
+            result = muting.mute(store, [id], paths, until)
         else:
-            result = muting.mute(store, [id], paths, until) if action == "mute" else muting.unmute(store, [id])
-        return {"saved": _short(result.pattern), "project": result.pattern.project} | _effect(result.receipt)
+            result = muting.unmute(store, [id])
 
-    return _answer(work, project, writes=True)
+        answer = {"saved": _summarise_pattern(result.pattern), "project": result.pattern.project}
+        return answer | _summarise_receipt(result.receipt)
+
+    return _run_tool(mute_or_edit_limits, project, writes=True)
 
 
 def preflight(task: str, project: str = "") -> str:
     """Past lessons and decisions that bear on a task, with a risk level."""
 
-    def work(store: Store) -> Any:
-        result = preflighting.assess(store, task)
-        matches = [
-            _short(match.memory) | _set(risk=match.risk, matched=match.matched, why=match.memory.fields.get("why"))
-            for match in result.matches
-        ]
-        return {"level": result.level, "score": result.score, "matches": matches}
+    def assess_task_risk(store: Store) -> JsonObject:
+        assessment = preflight_audit.assess(store, task)
+        matches = []
+        for match in assessment.matches:
+            details = _drop_empty(risk=match.risk, matched=match.matched, why=match.memory.fields.get("why"))
+            matches.append(_summarise_pattern(match.memory) | details)
+        return {"level": assessment.level, "score": assessment.score, "matches": matches}
 
-    return _answer(work, project)
+    return _run_tool(assess_task_risk, project)
 
 
 def diary(markdown: str, project: str = "") -> str:
     """Add notes to this session's diary entry. Put bullets under ## Preferences, ## Decisions or ## Lessons."""
 
-    def work(store: Store) -> Any:
-        result = notes.add(store, markdown, _session(store), by_claude=True)
+    def add_diary_notes(store: Store) -> JsonObject:
+        result = notes.add(store, markdown, _session_id(store), by_claude=True)
         return {"outcome": result.outcome, "saved_to": result.entry}
 
-    return _answer(work, project, writes=True)
+    return _run_tool(add_diary_notes, project, writes=True)
 
 
 def checkpoint(
@@ -259,12 +307,15 @@ def checkpoint(
 ) -> str:
     """Save where the work stands. With no arguments, read it."""
 
-    def work(store: Store) -> Any:
-        # Only a new task starts a session of the server's own.
-        session = _session(store) if task else store.client.session()
-        return {"checkpoint": notes.checkpoint(store, session, task, done, next, files, finished).checkpoint}
+    def save_or_read_checkpoint(store: Store) -> JsonObject:
+        # For a client without sessions, only a new task starts a session of the server's own.
+        session_id = store.client.session()
+        if task:
+            session_id = _session_id(store)
+        result = notes.checkpoint(store, session_id, task, done, next, files, finished)
+        return {"checkpoint": result.checkpoint}
 
-    return _answer(work, project, writes=True)
+    return _run_tool(save_or_read_checkpoint, project, writes=True)
 
 
 def todo(
@@ -278,32 +329,35 @@ def todo(
 ) -> str:
     """Open items. add takes `text`; close and drop take `id`. `due` is a date or +7d."""
 
-    def short(memory: Memory) -> dict[str, Any]:
-        fields = memory.fields
-        details = _set(owner=fields.get("owner"), severity=fields.get("severity"), due=fields.get("due"))
-        return {"id": memory.short, "text": plain.line(memory.text, 300), **details}
+    def list_open_todos(store: Store) -> JsonObject:
+        open_todos = listing.patterns(store, Filter(kind="todo", active_only=True))
+        return {"todos": [_summarise_todo(open_todo) for open_todo in open_todos]}
 
-    def work(store: Store) -> Any:
-        if action == "list":
-            return {"todos": list(map(short, listing.patterns(store, Filter(kind="todo", active_only=True))))}
+    def add_or_finish_todo(store: Store) -> JsonObject:
         if action == "add":
-            result = todos.add(store, text, store.project_key, _set(owner=owner, severity=severity, due=due))
+            result = todos.add(store, text, store.project_key, _drop_empty(owner=owner, severity=severity, due=due))
+        elif action == "close":
+            result = todos.finish(store, id, "closed")
         else:
-            result = todos.finish(store, id, "closed" if action == "close" else "dropped")
-        return {"outcome": result.outcome, "saved": short(result.todo)}
+            result = todos.finish(store, id, "dropped")
+        return {"outcome": result.outcome, "saved": _summarise_todo(result.todo)}
 
-    return _answer(work, project, writes=action != "list")
+    if action == "list":
+        return _run_tool(list_open_todos, project)
+    return _run_tool(add_or_finish_todo, project, writes=True)
 
 
 def drift(project: str = "") -> str:
     """Memory that may be out of date, each with its fix."""
 
-    def work(store: Store) -> Any:
-        findings = drifting.find(store)
-        shown = [_set(**finding._asdict()) for finding in findings[:_MAX_ITEMS]]
-        return {"findings": shown, **_set(more=len(findings[_MAX_ITEMS:]))}
+    def list_drift_findings(store: Store) -> JsonObject:
+        findings = drift_audit.find(store)
+        answer: JsonObject = {"findings": [_drop_empty(**finding._asdict()) for finding in findings[:_MAX_ITEMS]]}
+        if len(findings) > _MAX_ITEMS:
+            answer["more"] = len(findings) - _MAX_ITEMS
+        return answer
 
-    return _answer(work, project)
+    return _run_tool(list_drift_findings, project)
 
 
 ALL: tuple[Callable[..., str], ...] = (
