@@ -1,4 +1,4 @@
-"""What each button does. Each calls the operation that the CLI calls."""
+"""What each button does. Each action calls the same operation as the CLI, with the values of the submitted form."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from werkzeug.datastructures import MultiDict
 
 from claude_memory.audit import curate
 from claude_memory.core.errors import BadInput
+from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import guards_of, stored_guards
 from claude_memory.core.models import Guard
 from claude_memory.guards import guarding
@@ -22,107 +23,158 @@ from claude_memory.upkeep.undo import undo
 
 Form = MultiDict[str, str]
 
+# A comma that is not inside braces, where it belongs to a glob such as `*.{js,ts}`.
+_GLOB_SEPARATOR = r",(?![^{]*\})"
+# A comma before a space or at the end, or a comma after the first word, as in `npm,yarn`. The group keeps that word.
+# Any other comma is part of an argument.
+_COMMAND_SEPARATOR = r",(?=\s|$)|^([\w.-]+),"
+# The guard fields that are typed as comma-separated lists.
+_SEPARATORS_BY_GUARD_FIELD = {"command": _COMMAND_SEPARATOR, "paths": _GLOB_SEPARATOR, "requires": _COMMAND_SEPARATOR}
 
-class Action(NamedTuple):
-    title: str
+
+class ButtonAction(NamedTuple):
+    success_message: str
     run: Callable[[Store, Form], Receipt]
-    shows_trial: bool = False
+    shows_guard_trial: bool = False  # whether to show how often the guard would have fired in past sessions
 
 
-def selected(form: Form) -> list[str]:
-    return list(json.loads(form["listed"])) if "every" in form else form.getlist("id")
+def selected_ids(form: Form) -> list[str]:
+    """Return the ids that a form applies to: all listed rows if "All on this page" is ticked, else its `id`s."""
+    if "every" in form:
+        return list(json.loads(form["listed"]))
+    return form.getlist("id")
 
 
 def guard_key(guard: Guard) -> str:
-    """Names one of a pattern's guards, whatever another tab has since done to the others."""
+    """Return a hash that identifies one of a pattern's guards, even if another tab has since changed the others."""
     return digest(json.dumps(guard, sort_keys=True))
 
 
-def _edit(store: Store, form: Form, scope: str | None = None, **fields: Any) -> Receipt:
-    return editing.edit_several(store, selected(form), fields, scope).receipt
+def _edit_selected_patterns(store: Store, form: Form, scope: str | None = None, **fields: Any) -> Receipt:
+    """Set these fields on each pattern that the form selects, and move the patterns to `scope` if it is given."""
+    return editing.edit_several(store, selected_ids(form), fields, scope).receipt
 
 
-def _reword(store: Store, form: Form) -> Receipt:
+def _reword_pattern(store: Store, form: Form) -> Receipt:
+    """Change a pattern's text, unless the text was changed after the page loaded or the new text is a duplicate."""
     catalog = Catalog(store)
     memory = catalog.resolve(form["id"])
-    if form.get("was", memory.text).split() != memory.text.split():
+    text_on_page = form.get("was", memory.text)
+    if text_on_page.split() != memory.text.split():
         raise BadInput(f'It was reworded meanwhile, to "{memory.text}". Press Reword again to replace that.')
-    if any(one.is_active and one.id != memory.id for one in catalog.worded(form["text"], store.scopes)):
-        raise BadInput("Another rule here already says that. Forget one of the two instead.")
-    return _edit(store, form, pattern=form["text"])
+
+    for duplicate in catalog.worded(form["text"], store.scopes):
+        if duplicate.is_active and duplicate.id != memory.id:
+            raise BadInput("Another rule here already says that. Forget one of the two instead.")
+    return _edit_selected_patterns(store, form, pattern=form["text"])
 
 
-def _end(store: Store, form: Form) -> Receipt:
+def _set_end_date(store: Store, form: Form) -> Receipt:
     if not form.get("until"):
         raise BadInput("Choose a date first.")
-    return _edit(store, form, until=form["until"])
+    return _edit_selected_patterns(store, form, until=form["until"])
 
 
-def _limit(store: Store, form: Form) -> Receipt:
-    paths = list(filter(None, map(str.strip, form["places"].splitlines())))
+def _set_paths_and_end_date(store: Store, form: Form) -> Receipt:
+    paths = [line.strip() for line in form["places"].splitlines() if line.strip()]
     return editing.set_limits(store, form["id"], paths, form["until"]).receipt
 
 
-def _keep_both(store: Store, form: Form) -> Receipt:
+def _mute_selected_patterns(store: Store, form: Form) -> Receipt:
+    paths = []
+    typed_path = form.get("place", "").strip()
+    if typed_path:
+        paths.append(typed_path)
+    return muting.mute(store, selected_ids(form), paths, form.get("until", "")).receipt
+
+
+def _confirm_claim(store: Store, form: Form) -> Receipt:
+    return evidence.verify(store, [form["id"]], "user_confirmation").receipt
+
+
+def _keep_both_rules(store: Store, form: Form) -> Receipt:
+    """Record that two rules which seemed to contradict each other, the form's `id` and `over`, both hold."""
     return editing.edit_several(store, [form["id"]], {}, alongside=[form["over"]]).receipt
 
 
-def _mute(store: Store, form: Form) -> Receipt:
-    paths = [place] if (place := form.get("place", "").strip()) else []
-    return muting.mute(store, selected(form), paths, form.get("until", "")).receipt
+def _add_guard(store: Store, form: Form) -> Receipt:
+    """Add the guard that the form describes to a pattern, and keep the pattern's other guards."""
+    guard_fields: Fields = {}
+    content = form.get("content", "").strip()
+    if content:
+        guard_fields["content"] = content
+    for field, separator in _SEPARATORS_BY_GUARD_FIELD.items():
+        parts = re.split(separator, form.get(field, ""))
+        values = [part.strip() for part in parts if part and part.strip()]
+        if values:
+            guard_fields[field] = values
 
-
-def _guard(store: Store, form: Form) -> Receipt:
-    given: dict[str, Any] = {"content": text} if (text := form.get("content", "").strip()) else {}
-    for name in ("command", "paths", "requires"):
-        # A comma within braces belongs to a glob.
-        parts = re.split(r",(?![^{]*\})" if name == "paths" else r",(?=\s|$)|^([\w.-]+),", form.get(name, ""))
-        given |= {name: values} if (values := [part.strip() for part in parts if part and part.strip()]) else {}
-    if not given:
+    if not guard_fields:
         raise BadInput("Say what to guard: a command, a path or some text.")
-    return guarding.set_guard(store, form["id"], given | {"mode": form["mode"]}, adds=True).receipt
+    return guarding.set_guard(store, form["id"], guard_fields | {"mode": form["mode"]}, adds=True).receipt
 
 
-def _change_guard(store: Store, form: Form, mode: Any) -> Receipt:
-    """With no mode, removes it."""
-    current = guards_of(Catalog(store).resolve(form["id"]).fields)
-    if form["guard"] not in map(guard_key, current):
-        raise BadInput("That guard was changed meanwhile. These are its guards now.")
-    changed: list[Guard] = [one | {"mode": mode} if guard_key(one) == form["guard"] else one for one in current]
-    kept = [one for one in changed if one["mode"]]
-    return editing.edit(store, form["id"], {"guard": stored_guards([], kept) or None}, "guard").receipt
-
-
-def _suggested_guard(store: Store, form: Form) -> Receipt:
-    guard = curate.suggested_guard(Catalog(store).resolve(form["id"]).text)
+def _set_suggested_guard(store: Store, form: Form) -> Receipt:
+    """Give a pattern the guard that its wording suggests."""
+    memory = Catalog(store).resolve(form["id"])
+    guard = curate.suggested_guard(memory.text)
     if not guard:
         raise BadInput("Its wording has changed, and no longer suggests a guard. Set one on its page.")
     return guarding.set_guard(store, form["id"], dict(guard)).receipt
 
 
+def _change_or_remove_guard(store: Store, form: Form, new_mode: Any) -> Receipt:
+    """Set the mode of the one guard that the form names, or remove that guard if `new_mode` is empty."""
+    memory = Catalog(store).resolve(form["id"])
+    current_guards = guards_of(memory.fields)
+    if form["guard"] not in [guard_key(guard) for guard in current_guards]:
+        raise BadInput("That guard was changed meanwhile. These are its guards now.")
+
+    new_guards: list[Guard] = []
+    for guard in current_guards:
+        if guard_key(guard) != form["guard"]:
+            new_guards.append(guard)
+        elif new_mode:
+            new_guards.append(guard | {"mode": new_mode})
+    return editing.edit(store, form["id"], {"guard": stored_guards([], new_guards) or None}, "guard").receipt
+
+
+# By the `action` value that the button submits.
 ACTIONS = {
-    "promote": Action("Promoted.", lambda store, form: promotion.promote(store, [form["id"]])),
-    "global": Action("Made global.", lambda store, form: promotion.promote(store, [form["id"]], to_global=True)),
-    "demote": Action("Demoted.", lambda store, form: promotion.demote(store, [form["id"]])),
-    "forget": Action("Retired.", lambda store, form: editing.forget(store, *selected(form)).receipt),
-    "everywhere": Action("Now for every project.", lambda store, form: _edit(store, form, "global")),
-    "here": Action("Now only for this project.", lambda store, form: _edit(store, form, "project")),
-    "mute": Action("Muted for you, in this project.", _mute),
-    "unmute": Action("No longer muted.", lambda store, form: muting.unmute(store, selected(form)).receipt),
-    "until": Action("End date set.", _end),
-    "limit": Action("Limits saved.", _limit),
-    "restore": Action("Restored.", lambda store, form: _edit(store, form, active=True, superseded_by=None)),
-    "reword": Action("Reworded.", _reword),
-    "postpone": Action("Kept for 90 more days.", lambda store, form: _edit(store, form, review_by="+90d")),
-    "confirm": Action(
-        "Confirmed.", lambda store, form: evidence.verify(store, [form["id"]], "user_confirmation").receipt
+    "promote": ButtonAction("Promoted.", lambda store, form: promotion.promote(store, [form["id"]])),
+    "global": ButtonAction("Made global.", lambda store, form: promotion.promote(store, [form["id"]], to_global=True)),
+    "demote": ButtonAction("Demoted.", lambda store, form: promotion.demote(store, [form["id"]])),
+    "forget": ButtonAction("Retired.", lambda store, form: editing.forget(store, *selected_ids(form)).receipt),
+    "everywhere": ButtonAction(
+        "Now for every project.", lambda store, form: _edit_selected_patterns(store, form, scope="global")
     ),
-    "decline": Action("Left as it is.", lambda store, form: curate.decline(store, form["id"], form["offer"]).receipt),
-    "prefer": Action("Settled.", lambda store, form: editing.supersede(store, form["over"], form["id"]).receipt),
-    "both": Action("Both hold.", _keep_both),
-    "guard": Action("Guarded.", _guard, shows_trial=True),
-    "strength": Action("Guard changed.", lambda store, form: _change_guard(store, form, form["mode"]), True),
-    "suggested-guard": Action("Guarded.", _suggested_guard, shows_trial=True),
-    "unguard": Action("Guard removed.", lambda store, form: _change_guard(store, form, None)),
-    "undo": Action("Undone.", lambda store, form: undo(store, form["id"]).receipt),
+    "here": ButtonAction(
+        "Now only for this project.", lambda store, form: _edit_selected_patterns(store, form, scope="project")
+    ),
+    "mute": ButtonAction("Muted for you, in this project.", _mute_selected_patterns),
+    "unmute": ButtonAction("No longer muted.", lambda store, form: muting.unmute(store, selected_ids(form)).receipt),
+    "until": ButtonAction("End date set.", _set_end_date),
+    "limit": ButtonAction("Limits saved.", _set_paths_and_end_date),
+    "restore": ButtonAction(
+        "Restored.", lambda store, form: _edit_selected_patterns(store, form, active=True, superseded_by=None)
+    ),
+    "reword": ButtonAction("Reworded.", _reword_pattern),
+    "postpone": ButtonAction(
+        "Kept for 90 more days.", lambda store, form: _edit_selected_patterns(store, form, review_by="+90d")
+    ),
+    "confirm": ButtonAction("Confirmed.", _confirm_claim),
+    "decline": ButtonAction(
+        "Left as it is.", lambda store, form: curate.decline(store, form["id"], form["offer"]).receipt
+    ),
+    "prefer": ButtonAction("Settled.", lambda store, form: editing.supersede(store, form["over"], form["id"]).receipt),
+    "both": ButtonAction("Both hold.", _keep_both_rules),
+    "guard": ButtonAction("Guarded.", _add_guard, shows_guard_trial=True),
+    "strength": ButtonAction(
+        "Guard changed.",
+        lambda store, form: _change_or_remove_guard(store, form, new_mode=form["mode"]),
+        shows_guard_trial=True,
+    ),
+    "suggested-guard": ButtonAction("Guarded.", _set_suggested_guard, shows_guard_trial=True),
+    "unguard": ButtonAction("Guard removed.", lambda store, form: _change_or_remove_guard(store, form, new_mode=None)),
+    "undo": ButtonAction("Undone.", lambda store, form: undo(store, form["id"]).receipt),
 }

@@ -1,129 +1,89 @@
-"""From a page's work to its HTML, with its pager and the receipt of the last action."""
+"""The blueprint that pages add their routes to, the function that renders a page, and the templates' filters."""
 
-import math
 import os
 import re
 import secrets
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
-from flask import Blueprint, current_app, g, render_template, request, url_for
+from flask import Blueprint, g, render_template, request
 from markupsafe import Markup, escape
 
 from claude_memory.core import clock, json_data
-from claude_memory.core.memory import Memory
-from claude_memory.guards.replay import Trial
-from claude_memory.store.receipt import Move
+from claude_memory.core.json_data import JsonObject
 from claude_memory.store.store import Store
 from claude_memory.upkeep import opening
-from claude_memory.web import chosen_project
+from claude_memory.web import current_project
+from claude_memory.web.action_results import saved_action_results
+
+# A template's variables, by name.
+TemplateVariables = dict[str, Any]
 
 site = Blueprint("site", __name__)
-_MAX_RECEIPTS = 200
-PAGE_SIZE = 50
-_KEPT_BETWEEN_PAGES = ("q", "tier", "kind", "status", "category", "all")
 
 
 @site.url_defaults
-def _stay_in_project(_: str, values: dict[str, Any]) -> None:
-    """The project is in the address, not a cookie, so that two tabs can show two projects."""
-    values.setdefault("project", request.args.get("project") or None)
+def _add_project_to_url(_endpoint: str, url_values: JsonObject) -> None:
+    """Make each link keep the current request's `project` argument, unless the link names a project itself.
+
+    The project is in the URL, not in a cookie, so that two tabs can show two projects.
+    """
+    url_values.setdefault("project", request.args.get("project") or None)
 
 
-def page(template: str, work: Callable[[Store], dict[str, Any]]) -> str:
-    """Templates are given what `--json` would print."""
+def render_page(template_name: str, load_variables: Callable[[Store], TemplateVariables]) -> str:
+    """Open the request's store, load a page's variables from the store, and return the template rendered as HTML.
 
-    def render(store: Store) -> str:
-        g.projects = chosen_project.projects(store)
-        shared = {
+    The variables are converted to JSON data first, so a template sees what `--json` would print.
+    """
+
+    def render_with_common_variables(store: Store) -> str:
+        g.projects = current_project.list_local_projects(store)
+        common_variables = {
             "project": store.project_key,
             "projects": g.projects,
-            "done": kept_receipts().get(request.args.get("did", "")),
+            "last_action": saved_action_results().get(request.args.get("did", "")),
+            # Each form sends this back, which tells a double click from the same action on a reloaded page.
             "visit": secrets.token_hex(8),
         }
-        return render_template(template, **json_data.plain(work(store) | shared))
+        variables = load_variables(store) | common_variables
+        return render_template(template_name, **json_data.plain(variables))
 
-    return opening.run(chosen_project.chosen(), render)
-
-
-def with_code(text: str) -> Markup:
-    """What stands between backticks is set as code. All of it is escaped."""
-    parts = re.split(r"`([^`]+)`", text)
-    return Markup().join(
-        Markup("<code>{}</code>").format(part) if number % 2 else escape(part) for number, part in enumerate(parts)
-    )
+    return opening.run(current_project.store_for_request(), render_with_common_variables)
 
 
-def from_home(path: str) -> str:
-    home = os.path.join(os.path.expanduser("~"), "")
-    return os.path.join("~", path.removeprefix(home)) if path.startswith(home) else path
+def backticks_to_code_tags(text: str) -> Markup:
+    """Return the text as escaped HTML, with each span between backticks in a <code> element."""
+    html_parts = []
+    for index, part in enumerate(re.split(r"`([^`]+)`", text)):
+        is_between_backticks = index % 2 == 1
+        if is_between_backticks:
+            html_parts.append(Markup("<code>{}</code>").format(part))
+        else:
+            html_parts.append(escape(part))
+    return Markup().join(html_parts)
 
 
-def local_time(at: str) -> str:
-    return f"{clock.parse(at).astimezone():%Y-%m-%d %H:%M %Z}" if at else ""
+def abbreviate_home(path: str) -> str:
+    """Return the path with the user's home folder written as ~."""
+    home_with_slash = os.path.join(os.path.expanduser("~"), "")
+    if not path.startswith(home_with_slash):
+        return path
+    return os.path.join("~", path.removeprefix(home_with_slash))
 
 
-def project_name(key: str) -> str:
-    """As much of its end as tells it from the other projects on the page."""
-    others = [_parts(one) for one in g.get("projects", ()) if one != key]
-    own = _parts(key)
-    size = next((n for n in range(1, len(own)) if all(one[-n:] != own[-n:] for one in others)), len(own))
-    return "/".join(own[-size:])
+def format_local_time(timestamp: str) -> str:
+    if not timestamp:
+        return ""
+    return f"{clock.parse(timestamp).astimezone():%Y-%m-%d %H:%M %Z}"
 
 
-def _parts(key: str) -> list[str]:
-    return key.replace("\\", "/").rstrip("/").split("/")
-
-
-class Done(NamedTuple):
-    title: str
-    pattern: Memory | None
-    moves: list[Move]
-    files: list[str]  # the user's own, without the store's bookkeeping
-    trial: Trial | None
-    change: str | None  # to undo
-    texts: list[str]  # of several that it acted on, or of what was undone
-    typed: dict[str, str] | None = None  # the form, if it was refused
-    effect: Sequence[str] = ()  # with the remarks on what was typed
-
-
-def kept_receipts() -> dict[str, Done]:
-    found: dict[str, Done] = current_app.extensions.setdefault("receipts", {})
-    return found
-
-
-def keep_receipt(key: str, done: Done) -> None:
-    receipts = kept_receipts()
-    receipts[key] = done
-    if len(receipts) > _MAX_RECEIPTS:
-        del receipts[next(iter(receipts))]
-
-
-class Pager(NamedTuple):
-    total: int
-    number: int
-    last: int
-    previous: str | None
-    next: str | None
-
-    @property
-    def offset(self) -> int:
-        return (self.number - 1) * PAGE_SIZE
-
-
-def pager(total: int) -> Pager:
-    """A page past the end is the last page."""
-    last = max(1, math.ceil(total / PAGE_SIZE))
-    number = max(1, min(request.args.get("page", 1, type=int), last))
-    previous = _link(number - 1) if number > 1 else None
-    return Pager(total, number, last, previous, _link(number + 1) if number < last else None)
-
-
-def paged(items: Sequence[Any]) -> dict[str, Any]:
-    found = pager(len(items))
-    return {"items": items[found.offset : found.offset + PAGE_SIZE], "pager": found}
-
-
-def _link(number: int) -> str:
-    arguments: dict[str, Any] = {name: value for name, value in request.args.items() if name in _KEPT_BETWEEN_PAGES}
-    return url_for(request.endpoint or "", **arguments, page=number)
+def short_project_name(project_key: str) -> str:
+    """Return the shortest ending of a project's key that no other project on the page shares, such as "shop"."""
+    parts = current_project.split_project_key(project_key)
+    other_projects = [current_project.split_project_key(key) for key in g.get("projects", ()) if key != project_key]
+    for length in range(1, len(parts)):
+        ending = parts[-length:]
+        if all(other_parts[-length:] != ending for other_parts in other_projects):
+            return "/".join(ending)
+    return "/".join(parts)

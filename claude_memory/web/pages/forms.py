@@ -1,4 +1,4 @@
-"""Runs a form's action once, and returns to its page with the receipt."""
+"""The route that every form posts to. It runs the button's action once, and redirects back to the form's page."""
 
 import hashlib
 import json
@@ -16,78 +16,140 @@ from claude_memory.store import history
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
 from claude_memory.upkeep import opening, undo
-from claude_memory.web import chosen_project, rendering
-from claude_memory.web.actions import ACTIONS, Action, selected
+from claude_memory.web import current_project
+from claude_memory.web.action_results import ActionResult, save_action_result, saved_action_results
+from claude_memory.web.actions import ACTIONS, ButtonAction, selected_ids
 from claude_memory.web.rendering import site
 
-_NAMED = 10
-_one_at_a_time = threading.Lock()
+_MAX_LISTED_TEXTS = 10
+# A sentence, other than the first, that names a `claude-memory` command or an --option.
+_COMMAND_LINE_ADVICE = r"(?<=\.) +[^.`]*(?:`claude-memory [^`]*`|\s--\w)[^.]*\."
+# A field's name at the start of a validation error, such as "guard.content: ". The group is the letter after it.
+_GUARD_FIELD_PREFIX = r"^guard\S*: (\w)"
+# A path on this site, such as "/" or "/patterns/1a2b". It can't start with "//", which would name another host.
+_LOCAL_PATH = r"/|(/[\w.-]+)+"
+_action_lock = threading.Lock()
 
 
 @site.post("/act")
-def act() -> Response:
+def submit_form() -> Response:
+    """Run the action of the button that was pressed, then redirect to the form's page, which shows the result."""
     action = ACTIONS.get(request.form.get("action", ""))
-    if not action or not (request.form.get("id") or "listed" in request.form):
+    has_target = request.form.get("id") or "listed" in request.form
+    if not action or not has_target:
         abort(400, "Unknown action.")
-    # A double click sends the same form twice. The second gets the receipt of the first, with its Undo.
-    key = hashlib.sha256(repr(sorted(request.form.items(multi=True))).encode()).hexdigest()[:16]
-    with _one_at_a_time:
-        if "visit" not in request.form or key not in rendering.kept_receipts():
+
+    form_hash = _hash_submitted_form()
+    with _action_lock:
+        # A double click sends the same form twice. The second request shows the result of the first, with its Undo.
+        is_double_click = "visit" in request.form and form_hash in saved_action_results()
+        if not is_double_click:
             try:
-                done = opening.run(chosen_project.chosen(), lambda store: _run(store, action))
+                result = opening.run(current_project.store_for_request(), lambda store: _run_action(store, action))
             except Refusal as error:
-                done = _refused(error)
-            rendering.keep_receipt(key, done)
-    return redirect(_back(key), 303)
+                result = _result_for_refusal(error)
+            save_action_result(form_hash, result)
+    return redirect(_url_of_originating_page(form_hash), 303)
 
 
-def _run(store: Store, action: Action) -> rendering.Done:
-    if not (ids := selected(request.form)):
+def _hash_submitted_form() -> str:
+    form_as_text = repr(sorted(request.form.items(multi=True)))
+    return hashlib.sha256(form_as_text.encode()).hexdigest()[:16]
+
+
+def _run_action(store: Store, action: ButtonAction) -> ActionResult:
+    """Run a button's action with the submitted form, and return what the next page should say about it."""
+    ids = selected_ids(request.form)
+    if not ids:
         raise BadInput("Tick some rows first.")
-    # Under one lock, so that the change offered for undoing is this one.
+
+    # The store is locked throughout, so that the change which is offered for undoing is this action's own.
     with store:
-        before = _latest_change(store)
-        undone = undo.described(store, ids[0]) if action is ACTIONS["undo"] else None
+        previous_change_id = _latest_change_id(store)
+        undone_change = None
+        if action is ACTIONS["undo"]:
+            undone_change = undo.described(store, ids[0])
         receipt = action.run(store, request.form)
-        after = _latest_change(store)
-    change = after if after != before else None
+        change_id = _latest_change_id(store)
+    if change_id == previous_change_id:
+        change_id = None
+
+    if not change_id and not receipt.files:
+        title = "Nothing to change."
+    elif undone_change:
+        title = f"Undid: {undone_change.action} {undone_change.setting or ''}".strip() + "."
+    else:
+        title = action.success_message
+
     memories = Catalog(store).memories(ids)
-    memory = memories[0] if len(memories) == 1 else None
-    title = f"Undid: {undone.action} {undone.setting or ''}".strip() + "." if undone else action.title
-    texts = [one.text for one in (undone.texts if undone else [] if memory else memories)]
-    return rendering.Done(
-        title=title if change or receipt.files else "Nothing to change.",
-        pattern=chosen_project.as_at_home(store, [memory])[0] if memory else None,
+    single_pattern = None
+    guard_trial = None
+    if len(memories) == 1:
+        single_pattern = current_project.reload_from_own_projects(store, memories)[0]
+        if action.shows_guard_trial:
+            guard_trial = replay.try_new_guard(store, memories[0])
+
+    pattern_texts = []
+    if undone_change:
+        pattern_texts = [pattern.text for pattern in undone_change.texts]
+    elif len(memories) > 1:
+        pattern_texts = [memory.text for memory in memories]
+
+    return ActionResult(
+        title=title,
+        pattern=single_pattern,
         moves=receipt.moves,
         files=[path for path in receipt.files if not projects.is_within(path, store.home)],
-        trial=replay.try_new_guard(store, memory) if memory and action.shows_trial else None,
-        change=change,
-        texts=texts[:_NAMED] + ([f"and {len(texts) - _NAMED:,} more"] if texts[_NAMED:] else []),
-        effect=[*receipt.remarks, *(difference.in_words() for difference in receipt.effect)],
+        guard_trial=guard_trial,
+        change_id=change_id,
+        pattern_texts=_truncate_texts(pattern_texts),
+        effect_lines=[*receipt.remarks, *(difference.in_words() for difference in receipt.effect)],
     )
 
 
-def _refused(error: Refusal) -> rendering.Done:
-    """Shown on the form's own page, with what was typed, and without the advice that is meant for a shell."""
-    cause = re.sub(r"(?<=\.) +[^.`]*(?:`claude-memory [^`]*`|\s--\w)[^.]*\.", "", str(error))
-    typed = {name: value for name, value in request.form.items() if name != "token"}
-    return rendering.Done(
-        re.sub(r"^guard\S*: (\w)", lambda found: found[1].upper(), cause), None, [], [], None, None, [], typed
-    )
+def _latest_change_id(store: Store) -> str | None:
+    for record in history.newest_first(store):
+        change_id: str = record["change"]
+        return change_id
+    return None
 
 
-def _latest_change(store: Store) -> str | None:
-    return next((record["change"] for record in history.newest_first(store)), None)
+def _truncate_texts(texts: list[str]) -> list[str]:
+    """Return the first few texts, followed by "and N more" if some were left out."""
+    if len(texts) <= _MAX_LISTED_TEXTS:
+        return texts
+    return [*texts[:_MAX_LISTED_TEXTS], f"and {len(texts) - _MAX_LISTED_TEXTS:,} more"]
 
 
-def _back(key: str) -> str:
+def _result_for_refusal(error: Refusal) -> ActionResult:
+    """Return the result of a refused action: the error without its command-line advice, and the values to refill."""
+    message = re.sub(_COMMAND_LINE_ADVICE, "", str(error))
+    title = re.sub(_GUARD_FIELD_PREFIX, lambda match: match[1].upper(), message)
+    submitted_values = {name: value for name, value in request.form.items() if name != "token"}
+    return ActionResult(title, refused_form=submitted_values)
+
+
+def _url_of_originating_page(form_hash: str) -> str:
+    """Return the URL of the page that the form was on, with a `did` argument that makes it show the action's result."""
     path, _, query = request.form.get("back", "").partition("?")
-    is_ours = re.fullmatch(r"/|(/[\w.-]+)+", path)
-    return f"{path if is_ours else '/review'}?{urlencode(dict(parse_qsl(query)) | {'did': key})}{_place()}"
+    if not re.fullmatch(_LOCAL_PATH, path):
+        path = "/review"
+
+    arguments = dict(parse_qsl(query)) | {"did": form_hash}
+    url = f"{path}?{urlencode(arguments)}"
+
+    # Scroll to the row above the one that was acted on, which is still there if the action removed that row.
+    row_index = _index_of_acted_on_row()
+    if row_index:
+        url += f"#row-{row_index - 1}"
+    return url
 
 
-def _place() -> str:
-    """The row that was acted on, or the one that has taken its place."""
-    listed, ticked = json.loads(request.form.get("listed", "[]")), request.form.getlist("id")
-    row = next((at for at, one in enumerate(listed) if one in ticked), request.form.get("row", 0, type=int))
-    return f"#row-{row - 1}" if row else ""
+def _index_of_acted_on_row() -> int:
+    """Return the position in the page's list of the first ticked row, or else of the row whose button was pressed."""
+    listed_ids = json.loads(request.form.get("listed", "[]"))
+    ticked_ids = request.form.getlist("id")
+    for index, listed_id in enumerate(listed_ids):
+        if listed_id in ticked_ids:
+            return index
+    return request.form.get("row", 0, type=int)

@@ -1,6 +1,4 @@
-"""Where memory stands: what a session gets, and whether each correction stopped."""
-
-from typing import Any
+"""The Overview page, which shows what a session is sent, and the Rules page, which shows if each correction stopped."""
 
 from claude_memory.audit import curate, delivered, in_force, report, status
 from claude_memory.clients.claude_code import plugin_check
@@ -8,33 +6,48 @@ from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.filters import LIVE
 from claude_memory.store.store import Store
 from claude_memory.text import plain
-from claude_memory.web.rendering import page, paged, site
+from claude_memory.web.pagination import paginate
+from claude_memory.web.rendering import TemplateVariables, render_page, site
 
 
 @site.get("/")
-def overview() -> str:
-    def work(store: Store) -> dict[str, Any]:
-        standing, start = status.status(store), delivered.at_start(store)
-        return {
-            "status": standing,
-            "start": start,
-            "is_installed": plugin_check.is_loaded(),
-            "tokens": sum(map(plain.tokens, [start.brief, *(block.text for block in start.blocks)])),
-            "patterns": len(Catalog(store).select(LIVE)),
-            "to_review": len(curate.queue(store)),
-            "weeks": report.by_week(store),
-        }
+def overview_page() -> str:
+    return render_page("overview.html", _load_overview_page)
 
-    return page("overview.html", work)
+
+def _load_overview_page(store: Store) -> TemplateVariables:
+    """Return the status, the text that a new session is sent, and the totals that the Overview page shows."""
+    current_status = status.status(store)
+    session_start = delivered.at_start(store)
+    texts_sent = [session_start.brief, *(block.text for block in session_start.blocks)]
+    return {
+        "status": current_status,
+        "session_start": session_start,
+        "is_installed": plugin_check.is_loaded(),
+        "token_count": sum(plain.tokens(text) for text in texts_sent),
+        "pattern_count": len(Catalog(store).select(LIVE)),
+        "review_count": len(curate.queue(store)),
+        "weeks": report.by_week(store),
+    }
 
 
 @site.get("/rules")
-def rules() -> str:
-    def work(store: Store) -> dict[str, Any]:
-        # All are judged before any is cut, so that the broken ones come first.
-        found = paged(report.report(store).rules)
-        views = {memory.id: memory for memory in Catalog(store).memories(row.id for row in found["items"])}
-        is_last_page = found["pager"].number == found["pager"].last
-        return found | {"views": views, "not_in_force": in_force.here(store).not_in_force if is_last_page else []}
+def rules_page() -> str:
+    return render_page("rules.html", _load_rules_page)
 
-    return page("rules.html", work)
+
+def _load_rules_page(store: Store) -> TemplateVariables:
+    """Return one page of rules with their verdicts. The last page also lists the rules that are not in force."""
+    # Every rule is judged before the list is cut into pages, so that the broken ones come first.
+    report_rows, pager = paginate(report.report(store).rules)
+    memories = Catalog(store).memories(row.id for row in report_rows)
+
+    not_in_force = []
+    if pager.page_number == pager.page_count:
+        not_in_force = in_force.here(store).not_in_force
+    return {
+        "report_rows": report_rows,
+        "pager": pager,
+        "patterns_by_id": {memory.id: memory for memory in memories},
+        "not_in_force": not_in_force,
+    }

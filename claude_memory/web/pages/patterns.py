@@ -1,7 +1,6 @@
-"""The list of patterns, and the page of one."""
+"""The page that lists and searches patterns, and the page that shows and edits one pattern."""
 
 import re
-from typing import Any
 
 from flask import redirect, request, url_for
 from werkzeug import Response
@@ -19,68 +18,112 @@ from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.filters import Filter
 from claude_memory.store.store import Store
 from claude_memory.upkeep import opening
-from claude_memory.web import chosen_project, rendering
-from claude_memory.web.rendering import page, site
+from claude_memory.web import current_project
+from claude_memory.web.pagination import paginate
+from claude_memory.web.rendering import TemplateVariables, render_page, site
+
+_MAX_CATEGORIES_IN_MENU = 50
+# Six or more hexadecimal digits or dashes. A shorter run is more likely a word, such as "add".
+_ID_PREFIX = r"(?i)[0-9a-f-]{6,}"
 
 
 @site.get("/patterns")
-def patterns() -> str:
-    def work(store: Store) -> dict[str, Any]:
-        wanted, everywhere = _filter(), bool(request.args.get("all"))
-        change.settle(store)
-        catalog = Catalog(store, everywhere)
-        categories = list(listing.categories(catalog))[:50]
-        if text := request.args.get("q", "").strip():
-            hits = _with_id(catalog, text) or search.ranked(catalog, text, len(catalog.everything()) or 1, wanted)
-        else:
-            hits = listing.patterns(store, wanted, everywhere)
-        pager = rendering.pager(len(hits))
-        found = hits[pager.offset : pager.offset + rendering.PAGE_SIZE]
-        return {"items": chosen_project.as_at_home(store, found), "pager": pager, "categories": categories}
-
-    return page("patterns.html", work)
+def pattern_list_page() -> str:
+    return render_page("patterns.html", _load_pattern_list_page)
 
 
-def _filter() -> Filter:
-    category, kind, status, tier = (request.args.get(name) or None for name in ("category", "kind", "status", "tier"))
-    is_live = status not in ("retired", "superseded")
-    return Filter(category=category, kind=kind, status=status, tier=tier, active_only=is_live)
+def _load_pattern_list_page(store: Store) -> TemplateVariables:
+    """Return one page of the patterns that match the request's search text and filters."""
+    pattern_filter = _filter_from_request()
+    all_projects = bool(request.args.get("all"))
+    search_text = request.args.get("q", "").strip()
+
+    change.settle(store)
+    catalog = Catalog(store, all_projects)
+    categories = list(listing.categories(catalog))[:_MAX_CATEGORIES_IN_MENU]
+
+    if search_text:
+        matches = _find_patterns_by_id(catalog, search_text)
+        if not matches:
+            max_results = len(catalog.everything()) or 1
+            matches = search.ranked(catalog, search_text, max_results, pattern_filter)
+    else:
+        matches = listing.patterns(store, pattern_filter, all_projects)
+
+    page_of_matches, pager = paginate(matches)
+    patterns = current_project.reload_from_own_projects(store, page_of_matches)
+    return {"patterns": patterns, "pager": pager, "categories": categories}
 
 
-def _with_id(catalog: Catalog, text: str) -> list[Memory]:
-    # A short run of these letters is more likely a word, such as "add".
-    if not re.fullmatch(r"(?i)[0-9a-f-]{6,}", text):
-        return catalog.memories([text])
+def _filter_from_request() -> Filter:
+    """Return the pattern filter that the URL's arguments describe. Inactive patterns match only if asked for."""
+    status = request.args.get("status") or None
+    return Filter(
+        category=request.args.get("category") or None,
+        kind=request.args.get("kind") or None,
+        status=status,
+        tier=request.args.get("tier") or None,
+        active_only=status not in ("retired", "superseded"),
+    )
+
+
+def _find_patterns_by_id(catalog: Catalog, search_text: str) -> list[Memory]:
+    """Return a list of the one pattern whose id is the search text or starts with it, or else an empty list."""
+    if not re.fullmatch(_ID_PREFIX, search_text):
+        return catalog.memories([search_text])
+
     try:
-        found = catalog.resolve(text)
+        memory = catalog.resolve(search_text)
     except (BadInput, NotFound):
         return []
-    return [found] if found.id.startswith(text.lower()) else []
+    if not memory.id.startswith(search_text.lower()):
+        return []  # The search text matched the pattern's text, not its id.
+    return [memory]
 
 
-@site.get("/patterns/<path:identifier>")
-def pattern(identifier: str) -> str | Response:
-    def other_project(store: Store) -> str | None:
-        key = Catalog(store).resolve(identifier).project
-        if not key or key in store.scopes:
-            return None
-        key = known_projects.load().current(key)
-        return key if key != request.args.get("project") and key in chosen_project.projects(store) else None
+@site.get("/patterns/<path:pattern_id>")
+def pattern_page(pattern_id: str) -> str | Response:
+    """Render a pattern's page. If the pattern belongs to another project, redirect to its page in that project."""
+    request_store = current_project.store_for_request()
+    other_project = opening.run(request_store, lambda store: _find_other_owning_project(store, pattern_id))
+    if other_project:
+        return redirect(url_for("site.pattern_page", pattern_id=pattern_id, project=other_project))
+    return render_page("pattern.html", lambda store: _load_pattern_page(store, pattern_id))
 
-    def work(store: Store) -> dict[str, Any]:
-        memory, history = listing.detail(store, identifier)
-        is_judged = memory.is_rule or memory.is_in_force
-        diary = Diary(store)
-        sources = [seen.get("source") for seen in memory.fields.get("sightings", ())]
-        sources += memory.fields.get("source_diaries", ())
-        return {
-            "pattern": memory,
-            "history": history,
-            "row": report.report(store, only=[memory.id]).rules[0] if is_judged else None,
-            "trial": replay.try_new_guard(store, memory) if memory.guards else None,
-            "on_record": [source for source in sources if source and diary.find(source)],
-        }
 
-    if key := opening.run(chosen_project.chosen(), other_project):
-        return redirect(url_for("site.pattern", identifier=identifier, project=key))
-    return page("pattern.html", work)
+def _find_other_owning_project(store: Store, pattern_id: str) -> str | None:
+    """Return the key of the pattern's project, if that project is on this machine and is not the one being viewed."""
+    recorded_key = Catalog(store).resolve(pattern_id).project
+    if not recorded_key or recorded_key in store.scopes:
+        return None
+
+    project_key = known_projects.load().current(recorded_key)
+    if project_key == request.args.get("project"):
+        return None
+    if project_key not in current_project.list_local_projects(store):
+        return None
+    return project_key
+
+
+def _load_pattern_page(store: Store, pattern_id: str) -> TemplateVariables:
+    """Return a pattern with its history, its verdict, its guard's trial, and which of its sources are in the diary."""
+    memory, history = listing.detail(store, pattern_id)
+
+    report_row = None
+    if memory.is_rule or memory.is_in_force:
+        report_row = report.report(store, only=[memory.id]).rules[0]
+
+    guard_trial = None
+    if memory.guards:
+        guard_trial = replay.try_new_guard(store, memory)
+
+    diary = Diary(store)
+    sources = [sighting.get("source") for sighting in memory.fields.get("sightings", ())]
+    sources += memory.fields.get("source_diaries", ())
+    return {
+        "pattern": memory,
+        "history": history,
+        "report_row": report_row,
+        "guard_trial": guard_trial,
+        "sources_in_diary": [source for source in sources if source and diary.find(source)],
+    }

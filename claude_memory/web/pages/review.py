@@ -1,41 +1,56 @@
-"""What waits for a person: the decisions in Review, and the findings in Drift."""
+"""The Review page, which lists decisions for the user, and the Drift page, which lists what may be out of date."""
 
 import shlex
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from claude_memory.audit import curate, drift
 from claude_memory.core.finding import Finding
 from claude_memory.core.memory import Memory
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
-from claude_memory.web import chosen_project
-from claude_memory.web.rendering import page, paged, site
+from claude_memory.web import current_project
+from claude_memory.web.pagination import paginate
+from claude_memory.web.rendering import TemplateVariables, render_page, site
 
 
 class ReviewItem(NamedTuple):
     finding: Finding
     pattern: Memory | None
-    rival: Memory | None  # in a conflict
+    contradicting_rule: Memory | None
 
 
 @site.get("/review")
-def review() -> str:
-    return page("review.html", lambda store: _items(store, curate.queue(store)))
+def review_page() -> str:
+    return render_page("review.html", lambda store: _load_page_of_findings(store, curate.queue(store)))
 
 
 @site.get("/drift")
-def drifted() -> str:
-    return page("drift.html", lambda store: _items(store, drift.find(store)))
+def drift_page() -> str:
+    return render_page("drift.html", lambda store: _load_page_of_findings(store, drift.find(store)))
 
 
-def _items(store: Store, findings: list[Finding]) -> dict[str, Any]:
-    found, catalog = paged(findings), Catalog(store)
-    memories = chosen_project.as_at_home(store, catalog.memories([one.id for one in found["items"] if one.id]))
-    by_id = {memory.id: memory for memory in memories}
-    return found | {"items": [ReviewItem(one, by_id.get(one.id), _rival(catalog, one)) for one in found["items"]]}
+def _load_page_of_findings(store: Store, all_findings: list[Finding]) -> TemplateVariables:
+    """Return the requested page of findings, each with the pattern that it is about and any contradicting rule."""
+    findings, pager = paginate(all_findings)
+
+    catalog = Catalog(store)
+    memories = catalog.memories([finding.id for finding in findings if finding.id])
+    memories_by_id = {memory.id: memory for memory in current_project.reload_from_own_projects(store, memories)}
+
+    review_items = []
+    for finding in findings:
+        pattern = None
+        if finding.id:
+            pattern = memories_by_id.get(finding.id)
+        review_items.append(ReviewItem(finding, pattern, _find_contradicting_rule(catalog, finding)))
+    return {"review_items": review_items, "pager": pager}
 
 
-def _rival(catalog: Catalog, finding: Finding) -> Memory | None:
-    """A conflict's fix is `supersede LOSER WINNER`."""
-    is_conflict = finding.kind in drift.CONFLICTS
-    return catalog.resolve(shlex.split(finding.fix)[-1]) if is_conflict else None
+def _find_contradicting_rule(catalog: Catalog, finding: Finding) -> Memory | None:
+    """Return the second rule of a finding about a conflict, or None for any other kind of finding."""
+    if finding.kind not in drift.CONFLICTS:
+        return None
+
+    # A conflict's fix is the command `claude-memory supersede LOSER WINNER`.
+    winner_id = shlex.split(finding.fix)[-1]
+    return catalog.resolve(winner_id)

@@ -1,6 +1,4 @@
-"""Past sessions, and the timeline of one."""
-
-from typing import Any
+"""The page that lists and searches past sessions, and the page that shows one session's timeline."""
 
 from flask import request
 
@@ -9,28 +7,44 @@ from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import moment
 from claude_memory.recall import diary_search
 from claude_memory.store.store import Store
-from claude_memory.web.rendering import page, paged, site
+from claude_memory.web.pagination import paginate
+from claude_memory.web.rendering import TemplateVariables, render_page, site
+
+# Timestamps are sorted as text, and start with a year.
+_AFTER_EVERY_TIMESTAMP = "9"
 
 
 @site.get("/sessions")
-def sessions() -> str:
-    def work(store: Store) -> dict[str, Any]:
-        if text := request.args.get("q", "").strip():
-            return paged(diary_search.entries_about(store, text))
-        return paged(sorted(diary_search.entries(store), key=lambda one: one.updated, reverse=True))
-
-    return page("sessions.html", work)
+def session_list_page() -> str:
+    return render_page("sessions.html", _load_session_list_page)
 
 
-@site.get("/sessions/<path:name>")
-def session(name: str) -> str:
-    def work(store: Store) -> dict[str, Any]:
-        timeline, diary = diary_search.timeline(store, name), Diary(store)
-        lines = sorted(diary.read(diary.resolve(name).name).lines, key=lambda line: moment(line.at) or "9")
-        return {
-            "timeline": timeline,
-            "lines": [{"at": moment(line.at), "kind": line.kind, "text": line.text} for line in lines],
-            "given": delivered.to_session(store, timeline.entry.session),
-        }
+def _load_session_list_page(store: Store) -> TemplateVariables:
+    """Return one page of the diary entries that match the request's search text, or else of all, the newest first."""
+    search_text = request.args.get("q", "").strip()
+    if search_text:
+        entries = diary_search.entries_about(store, search_text)
+    else:
+        entries = sorted(diary_search.entries(store), key=lambda entry: entry.updated, reverse=True)
 
-    return page("session.html", work)
+    page_of_entries, pager = paginate(entries)
+    return {"entries": page_of_entries, "pager": pager}
+
+
+@site.get("/sessions/<path:entry_name>")
+def session_page(entry_name: str) -> str:
+    return render_page("session.html", lambda store: _load_session_page(store, entry_name))
+
+
+def _load_session_page(store: Store, entry_name: str) -> TemplateVariables:
+    """Return a diary entry's timeline, its lines in order of time, and the texts that were sent to its session."""
+    timeline = diary_search.timeline(store, entry_name)
+
+    diary = Diary(store)
+    entry = diary.read(diary.resolve(entry_name).name)
+    lines = sorted(entry.lines, key=lambda line: moment(line.at) or _AFTER_EVERY_TIMESTAMP)
+    return {
+        "timeline": timeline,
+        "lines": [{"at": moment(line.at), "kind": line.kind, "text": line.text} for line in lines],
+        "deliveries": delivered.to_session(store, timeline.entry.session),
+    }

@@ -1,0 +1,41 @@
+"""The results of recent button presses, kept in memory so that the page after the redirect can show them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from flask import current_app
+
+from claude_memory.core.memory import Memory
+from claude_memory.guards.replay import Trial
+from claude_memory.store.receipt import Move
+
+_MAX_SAVED_RESULTS = 200
+
+
+class ActionResult(NamedTuple):
+    """What a button press did, or why it was refused. templates/receipt.html shows it."""
+
+    title: str
+    pattern: Memory | None = None  # set if the action was on exactly one pattern
+    moves: Sequence[Move] = ()
+    files: Sequence[str] = ()  # the files written outside the store
+    guard_trial: Trial | None = None
+    change_id: str | None = None  # for the Undo button
+    pattern_texts: Sequence[str] = ()  # of the several patterns that were acted on, or of those whose change was undone
+    effect_lines: Sequence[str] = ()  # the remarks on what was typed, then the change's effect
+    refused_form: dict[str, str] | None = None  # the submitted values, if the action was refused
+
+
+def saved_action_results() -> dict[str, ActionResult]:
+    """Return the running server's recent action results, each under the hash of the form that was submitted."""
+    results: dict[str, ActionResult] = current_app.extensions.setdefault("action_results", {})
+    return results
+
+
+def save_action_result(form_hash: str, result: ActionResult) -> None:
+    """Keep the result for a later page to show, and drop the oldest result if there are too many."""
+    results = saved_action_results()
+    results[form_hash] = result
+    if len(results) > _MAX_SAVED_RESULTS:
+        oldest_hash = next(iter(results))
+        del results[oldest_hash]
