@@ -1,1 +1,1 @@
-"""Types and the policies that they own."""
+"""The record types, the logic that decides which rules are in force, and helpers for files, projects and time."""

@@ -1,4 +1,4 @@
-"""Who is using the store. Each door says so."""
+"""Who is using the store: a person or an agent. Each interface (CLI, hooks, MCP, web) names its actor."""
 
 from __future__ import annotations
 
@@ -8,20 +8,26 @@ from claude_memory.light_typing import NamedTuple
 
 
 class Actor(NamedTuple):
-    """Who is acting. An agent sees no private pattern, and saves only claims unless it quotes the user."""
+    """A person or an agent. An agent sees no private pattern, and saves only claims unless it quotes the user."""
 
     name: str
     is_agent: bool
-    has_consent: bool = False  # it says that the user has agreed
-    session: str = ""  # tells its changes from those of another agent of its name, if its client says
+    has_consent: bool = False  # the agent says that the user has agreed
+    session: str = ""  # distinguishes two agents of the same name, if their client reports a session id
 
     @property
     def speaks_for_user(self) -> bool:
-        """Whether it may set or lift a firm guard, overrule the user's words, or write in a repository unasked."""
+        """True for a person, or for an agent that has the user's consent.
+
+        Only such an actor may set or lift an ask or deny guard, overrule the user's words, or write in a repository.
+        """
         return self.has_consent or not self.is_agent
 
     def reading_for_a_model(self) -> Actor:
-        """This actor, seeing only what an agent may. For output that goes to a model, whoever asked for it."""
+        """Return a copy of this actor that keeps its authority but sees only what an agent may see.
+
+        Use it for output that goes to a model, even when a person asked for that output.
+        """
         return self._replace(is_agent=True, has_consent=self.speaks_for_user)
 
 
@@ -32,4 +38,6 @@ HOOK = Actor("hook", is_agent=True)
 
 
 def person() -> Actor:
-    return Actor(os.environ.get("USER") or os.environ.get("USERNAME") or "user", is_agent=False)
+    """Return the actor for the person who is logged in."""
+    login_name = os.environ.get("USER") or os.environ.get("USERNAME") or "user"
+    return Actor(login_name, is_agent=False)

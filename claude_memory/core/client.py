@@ -1,25 +1,31 @@
-"""What the rest of the program may ask of an agent's client. Each package in clients/ answers for one.
+"""The protocols through which the program talks to an agent's client. Each package in clients/ implements them.
 
-Only type checking imports this. The parts are apart so that a hook loads only those that it uses.
+Only type checking imports this module. The protocols are separate so that a hook loads only the parts that it uses.
 """
 
 from typing import Any, Protocol
 
 from claude_memory.core.events import Answer, HookEvent
+from claude_memory.core.json_data import JsonObject
 from claude_memory.core.transcript import Act, Given, Transcript
 
 
 class Transcripts(Protocol):
+    """Finds and reads the transcripts of a client's sessions."""
+
     LAG_SECONDS: float  # how long after a prompt is sent the transcript may still lack it
 
     def find(self, paths: list[str] | None = None, subagents: bool = True) -> list[str]:
-        """The transcripts in these files and folders, or in all history, oldest first."""
+        """Return the paths of the transcripts in these files and folders, or in all history, oldest first."""
 
-    def of_session(self, session: str) -> str | None: ...
+    def of_session(self, session: str) -> str | None:
+        """Return the path of the transcript of the session with this id, or None if there is none."""
 
-    def session_of(self, path: str) -> str: ...
+    def session_of(self, path: str) -> str:
+        """Return the id of the session that the transcript at `path` records."""
 
-    def of_subagents(self, path: str, since: float = 0) -> list[str]: ...
+    def of_subagents(self, path: str, since: float = 0) -> list[str]:
+        """Return the paths of the transcripts of a session's subagents that were written to after `since`."""
 
     def read(
         self,
@@ -31,54 +37,67 @@ class Transcripts(Protocol):
         deadline: float | None = None,
         in_bulk: bool = False,
     ) -> Transcript:
-        """`words` asks for what was said, and `calls` for each call in full. `in_bulk` loads a faster parser."""
+        """Parse the transcript at `path`, starting at `offset`.
+
+        `words` includes what was said, and `calls` includes each tool call in full. `in_bulk` loads a faster parser.
+        """
 
     def latest_acts(self, path: str) -> list[Act]:
-        """The current turn, with its calls in full, and the reply before it."""
+        """Return the acts of the current turn, with its tool calls in full, and the reply before that turn."""
 
     def given(self, path: str) -> list[Given]:
-        """What hooks added to the session, and the instruction files that it loaded, as far as it records them."""
+        """Return the text that hooks added and the instruction files that were loaded, as far as a transcript says."""
 
     def growth(self, path: str, offset: int) -> int:
-        """By how many tokens the conversation has grown since the transcript had that size. Vast, if it was cut."""
+        """Return the number of tokens that the conversation has gained since the transcript had `offset` bytes.
+
+        The number is very large if the transcript was truncated.
+        """
 
     def may_be_scripted(self, path: str) -> bool:
-        """A quick look, which spares reading the transcripts of attended sessions."""
+        """True if the session may have been unattended. This quick check avoids parsing most transcripts."""
 
 
 class Instructions(Protocol):
-    """The instruction files that the client loads by itself."""
+    """The instruction files, such as CLAUDE.md, that the client loads by itself."""
 
-    def are_loaded(self, agent_type: str | None, root: str) -> bool: ...
+    def are_loaded(self, agent_type: str | None, root: str) -> bool:
+        """True if the client loads its instruction files for this type of agent in this project."""
 
     def at_start(self, root: str) -> dict[str, str]:
-        """The text of each, by path."""
+        """Return the text of each instruction file that is loaded when a session starts, by path."""
 
 
 class OwnMemory(Protocol):
-    """The notes that the client keeps by itself. We only ever read them."""
+    """The notes that the client keeps by itself. This program only reads them."""
 
-    def loaded_index(self, project_folder: str) -> str: ...
+    def loaded_index(self, project_folder: str) -> str:
+        """Return the text of the notes' index that the client loads for this project."""
 
-    def statements_in(self, index: str) -> list[str]: ...
+    def statements_in(self, index: str) -> list[str]:
+        """Return the statements that the text of a notes' index makes."""
 
-    def is_note(self, path: str, project_folder: str) -> bool: ...
+    def is_note(self, path: str, project_folder: str) -> bool:
+        """True if `path` is one of the client's notes for this project."""
 
-    def is_feedback(self, path: str) -> bool: ...
+    def is_feedback(self, path: str) -> bool:
+        """True if the note at `path` records feedback from the user."""
 
     def holding(self, project_folder: str, text: str) -> str | None:
-        """A file that says much the same as this text."""
+        """Return the path of a note that says much the same as `text`, or None."""
 
     def project_of(self, path: str) -> str | None:
-        """The project that a note or a folder of notes is about."""
+        """Return the project that a note or a folder of notes is about."""
 
 
 class Client(Protocol):
+    """An agent's client program, such as Claude Code."""
+
     name: str  # as `--client` takes it
-    takes_context_before_a_call: bool
-    starts_again_after_compaction: bool  # with the event for a session's start
-    may_save_unasked: bool  # by a setting of its own, which covers any `add-pattern` that a hook lets through
-    saving_hint: str  # for the standing instruction
+    takes_context_before_a_call: bool  # a hook that runs before a tool call can add text for the model
+    starts_again_after_compaction: bool  # the client sends its session-start event again after compacting
+    may_save_unasked: bool  # a setting of the client approves any `add-pattern` that a hook lets through
+    saving_hint: str  # is appended to the brief's instruction on how to save a pattern
 
     @property
     def transcripts(self) -> Transcripts: ...
@@ -90,24 +109,28 @@ class Client(Protocol):
     def own_memory(self) -> OwnMemory: ...
 
     def session(self) -> str | None:
-        """The id of the session that started this process."""
+        """Return the id of the session that started this process."""
 
     def own_folders(self) -> list[str]:
-        """Where it keeps its plans and notes."""
+        """Return the folders in which the client keeps its plans and notes."""
 
-    def launch_folder(self) -> str | None: ...
+    def launch_folder(self) -> str | None:
+        """Return the folder in which the client was started, if it says."""
 
     def scripted_by(self) -> str:
-        """What drives the session that started this process, if no person does."""
+        """Return what drives the session that started this process, or "" if a person does."""
 
     def is_ours(self) -> bool:
-        """Whether `ask_model` started the session. Hooks then do nothing."""
+        """True if `ask_model` started the current session. Hooks then do nothing."""
 
-    def event(self, payload: dict[str, Any]) -> HookEvent | None:
-        """None for one that we do not handle."""
+    def event(self, payload: JsonObject) -> HookEvent | None:
+        """Parse a hook's payload into an event. Return None for an event that this program does not handle."""
 
     def output(self, event: HookEvent, answer: Answer) -> str:
-        """What the hook prints. A client that cannot ask the user turns an `ask` into a `deny`."""
+        """Format an answer as the text that the hook prints. A client that can't ask turns an `ask` into a `deny`."""
 
     def ask_model(self, instructions: str, question: str, schema: object, timeout: float, folders: list[str]) -> Any:
-        """One structured answer, with no tools, under the settings of the first of these folders that has any."""
+        """Ask the client's model one question, with no tools, and return its answer in the shape of `schema`.
+
+        The client runs under the settings of the first of `folders` that has any.
+        """

@@ -1,4 +1,4 @@
-"""The time, and dates as people spell them."""
+"""The current time, and parsing and formatting of dates."""
 
 import os
 import re
@@ -8,99 +8,151 @@ from datetime import UTC, date, datetime, timedelta
 from claude_memory.core.errors import BadInput
 
 DAY = 86_400.0
-_TIMES = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
-_NEAR_DAYS = ("today", "tomorrow")
-_SPELLED = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
+_LAST_EPOCH_SECONDS = 253_402_300_000  # late on 9999-12-31, the last day that `datetime` can hold
+
+# Formats for `strptime`.
+_TIME_FORMATS = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
+_MONTH_NAME_FORMATS = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
+
+# Such as 2027/3/1 10:00. Groups: year, month, day, optional time.
+_YEAR_FIRST = r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([ Tt].+)?"
+# Such as 1.3.2027, 10:00. Groups: first number, separator, second number, year, optional time.
+_YEAR_LAST = r"(\d\d?)([-/.])(\d\d?)\2(\d{4})(,? .+)?"
 
 
 def parse(text: str) -> datetime:
-    """The time that a text names, in UTC if it has no zone. Raises ValueError for what is no date, or could be two."""
+    """Parse a date or a date and time, as UTC if it has no zone. Raise ValueError if it is invalid or ambiguous."""
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        moment = _parse_spelled(text.strip())
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        moment = _parse_non_iso_date(text.strip())
+    if moment.tzinfo:
+        return moment
+    return moment.replace(tzinfo=UTC)
 
 
-def _parse_spelled(text: str) -> datetime:
-    if year_first := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([ Tt].+)?", text):
+def _parse_non_iso_date(text: str) -> datetime:
+    """Parse a date such as 2027/3/1, 1.3.2027 or March 1, 2027, with an optional time. Raise ValueError otherwise."""
+    year_first = re.fullmatch(_YEAR_FIRST, text)
+    if year_first:
         year, month, day, time = year_first.groups("")
         return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{time.upper()}")
-    if year_last := re.fullmatch(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})(,? .+)?", text):
+
+    year_last = re.fullmatch(_YEAR_LAST, text)
+    if year_last:
         first, separator, second, *_ = year_last.groups()
-        order = _order(text, int(first), separator, int(second))
-        return _parse_as(text, [separator.join([*order, "%Y"])])
-    has_year = any(map(str.isdigit, text))  # strptime is slow to fail
-    return _parse_as(text, _SPELLED if has_year else ())
+        date_format = _year_last_format(text, int(first), separator, int(second))
+        return _parse_with_formats(text, [date_format])
+
+    if not any(map(str.isdigit, text)):
+        return _parse_with_formats(text, ())  # It has no year, and strptime is slow to fail.
+    return _parse_with_formats(text, _MONTH_NAME_FORMATS)
 
 
-def _order(text: str, first: int, separator: str, second: int) -> tuple[str, str]:
-    """Which of a date's two numbers is the day. With dots, it is always the first."""
+def _year_last_format(text: str, first: int, separator: str, second: int) -> str:
+    """Return the `strptime` format of a date such as 25/3/2027, by working out whether day or month comes first.
+
+    With dots the day always comes first. Raise ValueError if either could.
+    """
     if separator == "." or first > 12 or first == second:
-        return "%d", "%m"
+        return f"%d{separator}%m{separator}%Y"
     if second > 12:
-        return "%m", "%d"
+        return f"%m{separator}%d{separator}%Y"
     raise ValueError(f"{text[:40]!r} is ambiguous: the day or the month could come first; write it as YYYY-MM-DD")
 
 
-def _parse_as(text: str, spellings: Iterable[str]) -> datetime:
-    for spelling in (day + time for day in spellings for time in _TIMES):
-        try:
-            return datetime.strptime(text.replace(",", ""), spelling)
-        except ValueError:
-            continue
+def _parse_with_formats(text: str, date_formats: Iterable[str]) -> datetime:
+    """Parse a date and optional time with the first `strptime` format that fits. Raise ValueError if none does."""
+    for date_format in date_formats:
+        for time_format in _TIME_FORMATS:
+            try:
+                return datetime.strptime(text.replace(",", ""), date_format + time_format)
+            except ValueError:
+                continue
     raise ValueError(f"{text[:40]!r} is not an unambiguous date; write it as YYYY-MM-DD")
 
 
 def now() -> datetime:
-    pinned = os.environ.get("CLAUDE_MEMORY_NOW")
+    """Return the current time, or the time in $CLAUDE_MEMORY_NOW if that is set."""
+    fixed_time = os.environ.get("CLAUDE_MEMORY_NOW")
+    if not fixed_time:
+        return datetime.now(UTC)
     try:
-        return parse(pinned) if pinned else datetime.now(UTC)
+        return parse(fixed_time)
     except ValueError as error:
         raise BadInput(f"CLAUDE_MEMORY_NOW: {error}") from None
 
 
 def stamp(moment: datetime | None = None) -> str:
-    return (moment or now()).astimezone(UTC).replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
+    """Format a time, by default the current one, as a UTC timestamp such as 2027-03-01T10:00:00Z."""
+    utc_time = (moment or now()).astimezone(UTC)
+    return utc_time.replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
 
 
 def today() -> str:
+    """Return today's date in UTC, as YYYY-MM-DD."""
     return stamp()[:10]
 
 
 def local_day() -> date:
-    """The day where the user is."""
+    """Return today's date in the user's time zone."""
     return now().astimezone().date()
 
 
 def is_over(last_day: str | None, day: date | None = None) -> bool:
-    """Whether that day has ended by `day`, or else by now."""
-    return parse(last_day).date() < (day or local_day()) if last_day else False
+    """True if `last_day` is before `day`, which defaults to today. False if there is no last day."""
+    if not last_day:
+        return False
+    return parse(last_day).date() < (day or local_day())
 
 
-def seconds(text: str | None) -> float:
-    return parse(text).timestamp() if text else 0.0
+def seconds(timestamp: str | None) -> float:
+    """Convert a date or timestamp to seconds since the epoch. Return 0 if there is none."""
+    if not timestamp:
+        return 0.0
+    return parse(timestamp).timestamp()
 
 
-def days_since(text: str | None) -> float:
-    return (now().timestamp() - seconds(text)) / DAY
+def days_since(timestamp: str | None) -> float:
+    return (now().timestamp() - seconds(timestamp)) / DAY
 
 
 def deadline(text: str) -> str:
-    """A date, a day of the coming week, or an offset such as +30d or +2w, as YYYY-MM-DD."""
-    wanted, today = text.strip().lower(), local_day()
-    if offset := re.fullmatch(r"\+(\d{1,4})([dw])", wanted):
-        return (today + timedelta(days=int(offset[1]) * (7 if offset[2] == "w" else 1))).isoformat()
-    if wanted in _NEAR_DAYS:
-        return (today + timedelta(days=_NEAR_DAYS.index(wanted))).isoformat()
-    for day in (today + timedelta(days=ahead) for ahead in range(7)):
-        if wanted in (f"{day:%A}".lower(), f"{day:%a}".lower()):
-            return day.isoformat()
+    """Convert a date, "today", "tomorrow", a weekday, or an offset such as +30d or +2w, to YYYY-MM-DD."""
+    current_day = local_day()
+    days_ahead = _parse_days_ahead(text.strip().lower(), current_day)
+    if days_ahead is not None:
+        return (current_day + timedelta(days=days_ahead)).isoformat()
+
     try:
         return parse(text).date().isoformat()
     except ValueError as error:
         raise BadInput(f"{error}, as a weekday, or as an offset such as +30d.") from None
 
 
-def day_of(epoch_seconds: float) -> str:
-    return datetime.fromtimestamp(min(epoch_seconds, 253_402_300_000), UTC).date().isoformat()
+def _parse_days_ahead(text: str, current_day: date) -> int | None:
+    """Return how many days after `current_day` a text such as "+2w", "tomorrow" or "fri" is. None for other text."""
+    offset = re.fullmatch(r"\+(\d{1,4})([dw])", text)
+    if offset:
+        count, unit = offset.groups()
+        if unit == "w":
+            return int(count) * 7
+        return int(count)
+
+    if text == "today":
+        return 0
+    if text == "tomorrow":
+        return 1
+
+    for days_ahead in range(7):
+        day = current_day + timedelta(days=days_ahead)
+        full_and_short_name = f"{day:%A}".lower(), f"{day:%a}".lower()
+        if text in full_and_short_name:
+            return days_ahead
+    return None
+
+
+def day_of(seconds_since_epoch: float) -> str:
+    """Convert seconds since the epoch to a UTC date, as YYYY-MM-DD."""
+    moment = datetime.fromtimestamp(min(seconds_since_epoch, _LAST_EPOCH_SECONDS), UTC)
+    return moment.date().isoformat()

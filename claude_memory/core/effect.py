@@ -1,160 +1,227 @@
-"""The effect of a change: the difference between what held before it and what holds after it.
+"""The effect of a change: the difference between the rules in force before it and after it.
 
-Consent, the question to the user, the "Learned" line and every receipt are made from it.
+The need for consent, the question to the user, the "Learned" line and every receipt are made from the effect.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from claude_memory.core.memory import RULE_FIELDS, Memory, guards_of, has_firm_guard, listed
 from claude_memory.core.places import Held
 from claude_memory.core.reach import Reach
-from claude_memory.light_typing import Any, Literal, NamedTuple
+from claude_memory.light_typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from claude_memory.text import plain
 
-Verb = Literal["starts", "stops", "changes"]
-EVERY_PROJECT, EVERY_OTHER_PROJECT, THIS_PROJECT = "every project", "every other project", "this project"
-_GLOBAL = EVERY_PROJECT, EVERY_OTHER_PROJECT
-# In a pattern, a link shows in the effect on the rule that it names, and a category in none.
-_COMPARED = [name for name in RULE_FIELDS if name not in ("exception_to", "supersedes", "alongside", "category")]
-# In a rules file every field counts, since it is what others read, and it decides what enters the block.
-_COMPARED_IN_A_FILE = [*(name for name in RULE_FIELDS if name not in _COMPARED), "confidence"]
-_SAID_OTHERWISE = ("pattern", "paths", "until", "guard")
-_OPENINGS: dict[Verb, str] = {"starts": "Now holds in", "stops": "No longer holds in", "changes": "Changed in"}
-_QUOTED = 200
+if TYPE_CHECKING:
+    from claude_memory.core.json_data import Fields, JsonObject
+
+ChangeKind = Literal["starts", "stops", "changes"]
+# "replaced": another rule took its place. "excepted": it has a new exception. "resumed": an exception to it is gone.
+Cause = Literal["", "replaced", "excepted", "resumed"]
+
+EVERY_PROJECT = "every project"
+EVERY_OTHER_PROJECT = "every other project"
+THIS_PROJECT = "this project"
+
+# For a pattern, a link shows up in the effect on the rule that it names, and a category makes no difference.
+_IGNORED_IN_A_PATTERN = ("exception_to", "supersedes", "alongside", "category")
+_ALWAYS_COMPARED = [name for name in RULE_FIELDS if name not in _IGNORED_IN_A_PATTERN]
+# In a rules file every field counts, since others read the file, and it decides what enters the block.
+_COMPARED_ONLY_IN_A_RULES_FILE = [*(name for name in RULE_FIELDS if name in _IGNORED_IN_A_PATTERN), "confidence"]
+# A change to any other field is reported as "its NAME changed".
+_FIELDS_WITH_OWN_DESCRIPTION = ("pattern", "paths", "until", "guard")
+
+_SENTENCE_OPENINGS: dict[ChangeKind, str] = {
+    "starts": "Now holds in",
+    "stops": "No longer holds in",
+    "changes": "Changed in",
+}
+_MAX_QUOTED_CHARACTERS = 200
 
 
 class Difference(NamedTuple):
-    """How one rule differs in one place."""
+    """How a change affects one rule in one place."""
 
     id: str
-    rule: str
-    change: Verb
-    where: str  # one of the three phrases above, or a project's name
+    rule: str  # the rule's text
+    change: ChangeKind
+    where: str  # EVERY_PROJECT, EVERY_OTHER_PROJECT, THIS_PROJECT, or a project's name
     detail: str
-    # It was replaced, an exception now makes a hole in it, or a hole in it is gone.
-    cause: Literal["", "replaced", "excepted", "resumed"]
-    standing: str  # what it was, as in "a rule of this repository"
-    firm_modes: list[str]  # of the ask and deny guards that it has afterwards
-    is_firm: bool  # it has such a guard, before or afterwards
-    needs_consent: bool  # if an agent does it
+    cause: Cause
+    standing: str  # what the rule was, as in "a rule of this repository"
+    firm_modes: list[str]  # the modes of the ask and deny guards that the rule has afterwards
+    is_firm: bool  # the rule has an ask or deny guard, before or afterwards
+    needs_consent: bool  # an agent may make this change only with the user's consent
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self) -> JsonObject:
+        """Return the fields that `--json` prints."""
         return {"id": self.id, "rule": self.rule, "change": self.change, "where": self.where, "detail": self.detail}
 
     def in_words(self) -> str:
-        detail = f" ({self.detail})" if self.detail else ""
-        return f'{_OPENINGS[self.change]} {self.where}: "{plain.line(self.rule, _QUOTED)}"{detail}'
+        """Return a sentence for the user, such as: Now holds in this project: "Sign tags" (in src/)."""
+        sentence = f'{_SENTENCE_OPENINGS[self.change]} {self.where}: "{plain.line(self.rule, _MAX_QUOTED_CHARACTERS)}"'
+        if self.detail:
+            sentence += f" ({self.detail})"
+        return sentence
 
     def without_text(self) -> Difference:
+        """Return a copy that hides the rule's id, text and details, for an actor who may not see the rule."""
         return self._replace(id="", rule="a private rule", detail="")
 
 
 class Effect(NamedTuple):
     differences: list[Difference]
-    tracked_files: list[str]  # outside the store
+    tracked_files: list[str]  # the files outside the store that the change writes
 
     @classmethod
     def from_json(cls, data: list[Any]) -> Effect:
-        """The reverse of `json.dumps`."""
+        """Rebuild an Effect from the nested lists that it becomes in JSON."""
         differences, tracked_files = data
         return cls([Difference(*fields) for fields in differences], tracked_files)
 
     @property
     def needs_consent(self) -> bool:
+        """True if an agent needs the user's consent for any part of the change."""
         return any(difference.needs_consent for difference in self.differences)
 
 
 def state_of(memory: Memory | None) -> tuple[object, ...] | None:
-    """All of a rule that a user would notice. None if that is nothing, as with a claim or a retired pattern."""
-    if memory is None:
+    """Return everything about a rule that a user would notice, as a tuple to compare before and after a change.
+
+    Return None if a user would notice nothing, as with a claim or a retired pattern.
+    """
+    if memory is None or not _is_noticeable(memory):
         return None
-    is_users_rule = memory.is_users_own and memory.is_current and memory.off != "todo"
-    if not (is_users_rule or memory.is_rule or (memory.is_current and has_firm_guard(memory.fields))):
-        return None
-    holes = sorted(memory.holes, key=repr), sorted(memory.later_holes, key=repr)
+    holes = sorted(memory.holes, key=repr), sorted(memory.dormant_holes, key=repr)
     return memory.off, memory.held, _compared_fields(memory), holes
 
 
-def _compared_fields(memory: Memory) -> dict[str, object]:
-    fields: dict[str, Any] = dict(memory.fields)
-    in_its_file: dict[str, Any] = dict(memory.rule or {})
-    compared = {name: fields.get(name) for name in _COMPARED}
-    return compared | {name: in_its_file.get(name) for name in _COMPARED_IN_A_FILE}
+def _is_noticeable(memory: Memory) -> bool:
+    """True if the user would notice this record: it is a rule, their own live pattern, or can ask or deny."""
+    if memory.is_rule:
+        return True
+    if not memory.is_current:
+        return False
+    if memory.is_users_own and memory.off != "todo":
+        return True
+    return has_firm_guard(memory.fields)
+
+
+def _compared_fields(memory: Memory) -> Fields:
+    """Return the values of the fields in which an edit counts as a change to the rule, by field name."""
+    fields: Mapping[str, object] = memory.fields
+    fields_in_rules_file: Mapping[str, object] = memory.rule or {}
+    compared = {name: fields.get(name) for name in _ALWAYS_COMPARED}
+    return compared | {name: fields_in_rules_file.get(name) for name in _COMPARED_ONLY_IN_A_RULES_FILE}
 
 
 def difference(before: Memory | None, after: Memory | None, where: str, is_own_project: bool) -> Difference | None:
-    """`is_own_project` says that the place is the one in which the actor works."""
-    old_state, new_state = state_of(before), state_of(after)
+    """Compare a rule before and after a change, in one place. Return None if a user would notice no difference.
+
+    `is_own_project` is true if that place is the project in which the actor works.
+    """
+    old_state = state_of(before)
+    new_state = state_of(after)
     if old_state == new_state:
         return None
-    held_before, holds_after = bool(before and before.is_in_force), bool(after and after.is_in_force)
-    was_there = before if old_state else None
-    is_there = after if new_state else None
-    subject = is_there or was_there
-    assert subject
-    change: Verb
-    if holds_after and not held_before:
-        change, detail = "starts", "; ".join(filter(None, [subject.limits, _home(subject)]))
-    elif (held_before and not holds_after) or not is_there:
-        change, detail = "stops", _why_stopped(after)
+
+    # A version of the rule that a user would not notice counts as absent.
+    old_rule = None
+    if old_state:
+        old_rule = before
+    new_rule = None
+    if new_state:
+        new_rule = after
+    latest_rule = new_rule or old_rule
+    assert latest_rule
+
+    was_in_force = bool(before and before.is_in_force)
+    is_in_force = bool(after and after.is_in_force)
+    has_left_force = was_in_force and not is_in_force
+    change: ChangeKind
+    if is_in_force and not was_in_force:
+        change = "starts"
+        details = [part for part in (latest_rule.limits, _describe_rules_file(latest_rule)) if part]
+    elif has_left_force or not new_rule:
+        change = "stops"
+        details = [_describe_why_stopped(after)]
     else:
-        change, detail = "changes", "; ".join(_changes(was_there, is_there))
+        change = "changes"
+        details = _describe_changes(old_rule, new_rule)
+
+    strict_modes: list[str] = []
+    if new_rule:
+        strict_modes = sorted({guard["mode"] for guard in new_rule.firm_guards})
+
     return Difference(
-        id=subject.id,
-        rule=subject.text,
+        id=latest_rule.id,
+        rule=latest_rule.text,
         change=change,
         where=where,
-        detail=plain.line(detail, 3 * _QUOTED),
-        cause=_cause(was_there, after),
-        standing=_standing(was_there or subject),
-        firm_modes=sorted({guard["mode"] for guard in subject.firm_guards}) if is_there else [],
-        is_firm=any(has_firm_guard(memory.fields) for memory in (was_there, is_there) if memory),
-        needs_consent=not (is_own_project and _is_free_for_agents(was_there, is_there, where in _GLOBAL)),
+        detail=plain.line("; ".join(details), 3 * _MAX_QUOTED_CHARACTERS),
+        cause=_find_cause(old_rule, after),
+        standing=_describe_kind_of_rule(old_rule or latest_rule),
+        firm_modes=strict_modes,
+        is_firm=any(has_firm_guard(rule.fields) for rule in (old_rule, new_rule) if rule),
+        needs_consent=not is_own_project or not _is_allowed_without_consent(old_rule, new_rule, where),
     )
 
 
-def _is_free_for_agents(before: Memory | None, after: Memory | None, is_global_place: bool) -> bool:
-    """Within its own project, an agent may add a note, change or replace one, and close a hole in a soft rule."""
-    if is_global_place:
-        return not before and bool(after and after.is_note)  # Outside any project, it may only add.
-    # A hole in a global note is more than a change to a note of this project.
+def _is_allowed_without_consent(before: Memory | None, after: Memory | None, where: str) -> bool:
+    """True if an agent may make this change to a rule, in the place where it works, without asking the user.
+
+    In its project it may add, change or replace a note, and remove a hole from a rule with no ask or deny guard.
+    Outside any project it may only add a note.
+    """
+    if where in (EVERY_PROJECT, EVERY_OTHER_PROJECT):
+        return before is None and after is not None and after.is_note
+
+    # Only the project's own notes count: a hole in a global note is a larger change.
     if all(memory.is_note and memory.is_local for memory in (before, after) if memory):
         return True
     if not before or not after:
         return False
     if has_firm_guard(before.fields):
         return False
-    keeps_its_words = not _changed_fields(before, after) and before.held == after.held
-    has_no_new_hole = all(hole in before.holes for hole in after.holes) and not _new_later_holes(before, after)
-    return keeps_its_words and has_no_new_hole and _is_alike(before, after)
+    return _only_removes_holes(before, after)
 
 
-def _new_later_holes(before: Memory, after: Memory) -> list[Reach]:
-    known = [hole._replace(holes=()) for hole in (*before.holes, *before.later_holes)]
-    return [hole for hole in after.later_holes if hole not in known]
-
-
-def _is_alike(before: Memory, after: Memory) -> bool:
-    """Whether the two are on or off alike, holes aside."""
+def _only_removes_holes(before: Memory, after: Memory) -> bool:
+    """True if the rule is the same after the change, except that mutes or exceptions to it may be gone."""
+    if _changed_field_names(before, after) or before.held != after.held:
+        return False
+    if any(hole not in before.holes for hole in after.holes) or _new_dormant_holes(before, after):
+        return False
     return before.off == after.off or before.off in ("muted", "excepted")
 
 
-def _cause(before: Memory | None, after: Memory | None) -> Literal["", "replaced", "excepted", "resumed"]:
+def _new_dormant_holes(before: Memory, after: Memory) -> list[Reach]:
+    """Return the holes that a muted exception will make in the rule once its mute ends, and that the change added."""
+    old_holes = [hole._replace(holes=()) for hole in (*before.holes, *before.dormant_holes)]
+    return [hole for hole in after.dormant_holes if hole not in old_holes]
+
+
+def _find_cause(before: Memory | None, after: Memory | None) -> Cause:
+    """Return whether the rule was replaced, gained an exception, or lost an exception. "" if none of these."""
     if not before or not after:
         return ""
-    if after.off == "replaced" or (not after.is_active and "superseded_by" in after.fields):
+    if after.off == "replaced":
         return "replaced"
-    old, new = set(before.exception_ids), set(after.exception_ids)
-    if new - old:
+    if not after.is_active and "superseded_by" in after.fields:
+        return "replaced"
+
+    old_exception_ids = set(before.exception_ids)
+    new_exception_ids = set(after.exception_ids)
+    if new_exception_ids - old_exception_ids:
         return "excepted"
-    if after.is_in_force and old - new:
+    if after.is_in_force and old_exception_ids - new_exception_ids:
         return "resumed"
     return ""
 
 
-def _why_stopped(after: Memory | None) -> str:
+def _describe_why_stopped(after: Memory | None) -> str:
+    """Return in words why a rule no longer holds. "" if it was deleted or now belongs to another project."""
     if after is None or after.off == "elsewhere":
         return ""
     if after.off == "retired" and "superseded_by" in after.fields:
@@ -162,56 +229,84 @@ def _why_stopped(after: Memory | None) -> str:
     return after.why_off
 
 
-def _changed_fields(before: Memory, after: Memory) -> Collection[str]:
-    old, new = _compared_fields(before), _compared_fields(after)
-    names = old if before.is_rule and after.is_rule else _COMPARED
-    return [name for name in names if old[name] != new[name]]
+def _changed_field_names(before: Memory, after: Memory) -> list[str]:
+    old_fields = _compared_fields(before)
+    new_fields = _compared_fields(after)
+    names = _ALWAYS_COMPARED
+    if before.is_rule and after.is_rule:
+        names = list(old_fields)
+    return [name for name in names if old_fields[name] != new_fields[name]]
 
 
-def _changes(before: Memory | None, after: Memory) -> list[str]:
+def _describe_changes(before: Memory | None, after: Memory) -> list[str]:
+    """Return a phrase for each way in which the rule changed: its wording, limits, guards, other fields and file."""
     if before is None:
-        return list(filter(None, [after.why_off, _home(after)]))
-    changed, parts = _changed_fields(before, after), []
-    if "pattern" in changed:
-        parts.append(f'was "{plain.line(before.text, _QUOTED)}"')
+        return [phrase for phrase in (after.why_off, _describe_rules_file(after)) if phrase]
+
+    changed_names = _changed_field_names(before, after)
+    phrases = []
+    if "pattern" in changed_names:
+        phrases.append(f'was "{plain.line(before.text, _MAX_QUOTED_CHARACTERS)}"')
     if before.reach != after.reach or before.off != after.off:
-        parts.append(f"now {after.limits or after.why_off or 'without limits'}")
-    for hole in _new_later_holes(before, after):
-        parts.append(f"off {hole.in_words() or 'here'} once the exception {hole.exception[:8]} is no longer muted")
-    if "guard" in changed:
-        parts += _guard_changes(before, after)
-    if others := [name for name in changed if name not in _SAID_OTHERWISE]:
-        parts.append(f"its {', '.join(others)} changed")
+        phrases.append(f"now {after.limits or after.why_off or 'without limits'}")
+    for hole in _new_dormant_holes(before, after):
+        phrases.append(f"off {hole.in_words() or 'here'} once the exception {hole.exception[:8]} is no longer muted")
+    if "guard" in changed_names:
+        phrases += _describe_guard_changes(before, after)
+
+    other_names = [name for name in changed_names if name not in _FIELDS_WITH_OWN_DESCRIPTION]
+    if other_names:
+        phrases.append(f"its {', '.join(other_names)} changed")
+
     if before.held != after.held:
-        parts.append(f"now {_home(after)}" if after.is_rule else f"no longer {_home(before)}")
-    return parts
+        if after.is_rule:
+            phrases.append(f"now {_describe_rules_file(after)}")
+        else:
+            phrases.append(f"no longer {_describe_rules_file(before)}")
+    return phrases
 
 
-def _guard_changes(before: Memory, after: Memory) -> list[str]:
-    """A guard that is edited is lost and gained, since the new one may stop less."""
-    old, new = guards_of(before.fields), guards_of(after.fields)
-    lost = [f"it loses its {_guard_in_brief(guard)}" for guard in old if guard not in new]
-    return lost + [f"it gains a new {_guard_in_brief(guard)}" for guard in new if guard not in old]
+def _describe_guard_changes(before: Memory, after: Memory) -> list[str]:
+    """Return a phrase for each guard that the rule lost or gained.
+
+    An edited guard is reported as both lost and gained, since the new version may stop less.
+    """
+    old_guards = guards_of(before.fields)
+    new_guards = guards_of(after.fields)
+    lost = [f"it loses its {_describe_guard(guard)}" for guard in old_guards if guard not in new_guards]
+    gained = [f"it gains a new {_describe_guard(guard)}" for guard in new_guards if guard not in old_guards]
+    return lost + gained
 
 
-def _guard_in_brief(guard: Mapping[str, Any]) -> str:
-    subjects = listed(guard.get("command") or guard.get("tool") or guard.get("paths") or guard.get("content"))
-    if not subjects:
-        return f"{guard['mode']} guard"
-    return f"{guard['mode']} guard on {', '.join(f'`{subject}`' for subject in subjects)}"
+def _describe_guard(guard: Mapping[str, Any]) -> str:
+    """Return a short phrase such as "deny guard on `git push`"."""
+    for field in ("command", "tool", "paths", "content"):
+        if guard.get(field):
+            subjects = ", ".join(f"`{subject}`" for subject in listed(guard[field]))
+            return f"{guard['mode']} guard on {subjects}"
+    return f"{guard['mode']} guard"
 
 
-def _home(memory: Memory) -> str:
+def _describe_rules_file(memory: Memory) -> str:
+    """Return in words whose rules file holds the rule, or "" if none does."""
     if memory.held is None:
         return ""
-    return "in your rules file" if memory.held is Held.BY_USER else "shared with the team"
+    if memory.held is Held.BY_USER:
+        return "in your rules file"
+    return "shared with the team"
 
 
-def _standing(memory: Memory) -> str:
+def _describe_kind_of_rule(memory: Memory) -> str:
+    """Return a phrase that says whose rule this is, and whether it has an ask or deny guard."""
     if memory.is_checked_in:
-        words = "a rule of this repository"
+        phrase = "a rule of this repository"
     elif not memory.is_local:
-        words = "which holds in every project"
+        phrase = "which holds in every project"
+    elif memory.is_note:
+        phrase = "a note of yours"
     else:
-        words = "a note of yours" if memory.is_note else "a rule of yours"
-    return f"{words}, with an ask or deny guard" if has_firm_guard(memory.fields) else words
+        phrase = "a rule of yours"
+
+    if has_firm_guard(memory.fields):
+        phrase += ", with an ask or deny guard"
+    return phrase

@@ -1,4 +1,4 @@
-"""What a check finds, and the commands that it suggests."""
+"""A problem that a check reports, and helpers that format the commands suggested to fix it."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from claude_memory.light_typing import NamedTuple
 
 
 class Finding(NamedTuple):
+    """One problem that a check found."""
+
     kind: str
     message: str
     fix: str = ""  # a command, or a sentence
@@ -16,9 +18,11 @@ class Finding(NamedTuple):
     line: int | None = None
 
 
-def command(*words: str) -> str:
-    return shlex.join(["claude-memory", *words])
+def command(*arguments: str) -> str:
+    """Return the `claude-memory` command line with these arguments, quoted for a shell."""
+    return shlex.join(["claude-memory", *arguments])
 
 
-def confirming(*ids: str) -> str:
-    return command("verify", *ids, "--evidence", "user_confirmation")
+def confirming(*pattern_ids: str) -> str:
+    """Return the command line by which the user confirms these patterns."""
+    return command("verify", *pattern_ids, "--evidence", "user_confirmation")

@@ -1,6 +1,6 @@
-"""Which format a record needs, so that an earlier release is told to upgrade and does not misread it.
+"""Works out which format number records need, so that an earlier release asks for an upgrade and doesn't misread them.
 
-The answer comes from the `Since` marks in `core/models.py`.
+The numbers come from the `Since` marks on the types in `core/models.py`.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -13,74 +13,106 @@ from typing_extensions import is_typeddict
 from claude_memory.core.models import Since
 
 LATEST = 3
-# Of a backup or a rules file. 0.3.0 reads all that needs format 2, but accepts that number only from a sync remote.
+# The formats that a backup or a rules file may declare. Release 0.3.0 reads everything that needs format 2, but accepts
+# that number only from a sync remote.
 OF_FILES = (1, 3)
-_Check = Callable[[Any], int]
+
+# A function that takes a value and returns the format number that the value needs.
+_FormatFinder = Callable[[Any], int]
 
 
 def needed(model: Any, records: Iterable[Mapping[str, Any]]) -> int:
-    """The lowest format that holds all of these records of a model."""
-    check = _check_for(model)
-    return max(map(check, records), default=1) if check else 1
+    """Return the lowest format number that can hold all these records of one model, such as Pattern or Rule."""
+    find_format = _format_finder_for(model)
+    if not find_format:
+        return 1
+    return max(map(find_format, records), default=1)
 
 
 def of_file(needed_format: int) -> int:
+    """Return the format number that a backup or a rules file declares when its records need `needed_format`."""
     return max(number for number in OF_FILES if number <= needed_format)
 
 
 @cache
-def _check_for(annotation: Any) -> _Check | None:
-    """A function from a value to the format that it needs. None if no part of this type has a mark."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
+def _format_finder_for(annotation: Any) -> _FormatFinder | None:
+    """Return a function that gives the format that a value of this type needs. None if the type has no `Since` mark."""
+    origin = get_origin(annotation)
+    arguments = get_args(annotation)
     if origin is Annotated:
-        return _check_annotated(arguments[0], arguments[1:])
+        return _format_finder_for_annotated(arguments[0], arguments[1:])
     if origin is Required:
-        return _check_for(arguments[0])
+        return _format_finder_for(arguments[0])
     if origin in (Union, UnionType):
-        return _check_choices(arguments)
-    if origin is list and (check_item := _check_for(arguments[0])):
-        return lambda items: max(map(check_item, items), default=1)
-    if origin is dict and (check_value := _check_for(arguments[1])):
-        return lambda items: max(map(check_value, items.values()), default=1)
+        return _format_finder_for_union(arguments)
+    if origin is list:
+        find_item_format = _format_finder_for(arguments[0])
+        if find_item_format:
+            return lambda items: max(map(find_item_format, items), default=1)
+    if origin is dict:
+        find_value_format = _format_finder_for(arguments[1])
+        if find_value_format:
+            return lambda mapping: max(map(find_value_format, mapping.values()), default=1)
     if is_typeddict(annotation):
-        return _check_fields(annotation)
+        return _format_finder_for_typeddict(annotation)
     return None
 
 
-def _check_annotated(inner: Any, metadata: tuple[Any, ...]) -> _Check | None:
-    marks = [mark.format for mark in metadata if isinstance(mark, Since)]
-    check_inner = _check_for(inner)
-    if not marks:
-        return check_inner
-    return lambda value: max(marks[0], check_inner(value) if check_inner else 1)
+def _format_finder_for_annotated(inner_type: Any, metadata: tuple[Any, ...]) -> _FormatFinder | None:
+    """Return a function that gives a value's format: the higher of its `Since` mark and what its inner type needs."""
+    marked_formats = [mark.format for mark in metadata if isinstance(mark, Since)]
+    find_inner_format = _format_finder_for(inner_type)
+    if not marked_formats:
+        return find_inner_format
+    if not find_inner_format:
+        return lambda value: marked_formats[0]
+    return lambda value: max(marked_formats[0], find_inner_format(value))
 
 
-def _check_choices(choices: tuple[Any, ...]) -> _Check | None:
-    """Each union in the models is of one item and a list of them."""
-    checks = {_is_list(choice): check for choice in choices if (check := _check_for(choice))}
-    if not checks:
+def _format_finder_for_union(member_types: tuple[Any, ...]) -> _FormatFinder | None:
+    """Return a function that gives the format that a value of a union type needs. None if no member has a mark.
+
+    Every union in the models is `X | list[X]`, so whether the value is a list decides which member applies.
+    """
+    finders_by_is_list = {}
+    for member_type in member_types:
+        finder = _format_finder_for(member_type)
+        if finder:
+            finders_by_is_list[_is_list_type(member_type)] = finder
+    if not finders_by_is_list:
         return None
 
-    def check_value(value: Any) -> int:
-        check = checks.get(isinstance(value, list))
-        return check(value) if check else 1
+    def format_needed_by_value(value: Any) -> int:
+        """Return the format number that the value needs, according to whether it is a list or a single item."""
+        find_format = finders_by_is_list.get(isinstance(value, list))
+        if not find_format:
+            return 1
+        return find_format(value)
 
-    return check_value
+    return format_needed_by_value
 
 
-def _is_list(annotation: Any) -> bool:
+def _is_list_type(annotation: Any) -> bool:
+    """True if the annotation is `list[...]`, bare or inside `Annotated`."""
     if get_origin(annotation) is Annotated:
         annotation = get_args(annotation)[0]
     return get_origin(annotation) is list
 
 
-def _check_fields(model: Any) -> _Check | None:
-    checks = {name: check for name, field in model.__annotations__.items() if (check := _check_for(field))}
-    if not checks:
+def _format_finder_for_typeddict(model: Any) -> _FormatFinder | None:
+    """Return a function that gives the format that a record of this model needs. None if no field has a mark."""
+    finders_by_field = {}
+    for name, field_type in model.__annotations__.items():
+        finder = _format_finder_for(field_type)
+        if finder:
+            finders_by_field[name] = finder
+    if not finders_by_field:
         return None
 
-    def check_record(record: Mapping[str, Any]) -> int:
-        marked = checks.keys() & record.keys()
-        return max((checks[name](record[name]) for name in marked if record[name] is not None), default=1)
+    def format_needed_by_record(record: Mapping[str, Any]) -> int:
+        """Return the highest format number that any field of the record needs."""
+        marked_names = finders_by_field.keys() & record.keys()
+        formats = (finders_by_field[name](record[name]) for name in marked_names if record[name] is not None)
+        return max(formats, default=1)
 
-    return check_record
+    return format_needed_by_record

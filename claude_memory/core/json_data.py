@@ -14,11 +14,16 @@ Fields = dict[str, Any]
 
 
 def plain(value: Any) -> Any:
-    """A field named `receipt` is merged into its parent. An iterator stays one, so a long list is never held whole."""
+    """Convert an operation's result, recursively, into dicts, lists and scalars that can be written as JSON.
+
+    An object's `as_data` method is used if it has one, and a NamedTuple becomes a dict. A field named `receipt` is
+    merged into its parent. An iterator stays lazy, so that a long list is never held in memory whole.
+    """
     if hasattr(value, "as_data"):
         return value.as_data()
     if hasattr(value, "_asdict"):
         value = value._asdict()
+
     if isinstance(value, dict):
         fields = {name: plain(item) for name, item in value.items()}
         receipt = fields.pop("receipt", None)
@@ -27,4 +32,6 @@ def plain(value: Any) -> Any:
         return list(map(plain, value))
     if isinstance(value, Iterator):
         return map(plain, value)
-    return value.value if isinstance(value, Enum) else value
+    if isinstance(value, Enum):
+        return value.value
+    return value

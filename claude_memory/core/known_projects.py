@@ -1,4 +1,8 @@
-"""projects.json: which remote each checkout on this machine had, and what each project was called before."""
+"""projects.json: which remote each checkout on this machine had, and what each project was called before.
+
+A project's key is its remote's name, or without a remote its path. A repository's id (`Checkout.repository_id`)
+distinguishes a repository whose remote changed from a different repository that was put in the same folder.
+"""
 
 from __future__ import annotations
 
@@ -12,127 +16,214 @@ from claude_memory.light_typing import NamedTuple
 
 FILE_NAME = "projects.json"
 
-
 # Ends the key of a new clone whose remote an earlier release took for a former name of another project.
-_AFRESH = "#2"
+_NEW_CLONE_SUFFIX = "#2"
 
 
-class Noted(NamedTuple):
+class RecordedCheckout(NamedTuple):
     """A main working tree, as it was last seen."""
 
-    remote: str  # as it is spelt there
-    birth: str
-    name: str = ""  # of its project. Earlier releases noted none
+    remote: str  # as it is spelled in that checkout
+    birth: str  # the repository's id
+    name: str = ""  # its project's name. Earlier releases recorded none
 
 
 class Departure(NamedTuple):
-    """A checkout has changed its remote, and what was learned in it is to follow."""
+    """A checkout has changed its remote, so what was learned in it must move to another project."""
 
     path: str
-    old: str
-    new: str
-    was_alone: bool  # no other checkout here is of the old project
-    was_at: str = ""  # if its folder has moved too
-    is_replaced: bool = False  # by a new repository in the same folder, so nothing follows, and the user is told
+    old: str  # the key of the project that it left
+    new: str  # the key of the project that it joined
+    was_alone: bool  # no other checkout on this machine belongs to the old project
+    was_at: str = ""  # its former path, if its folder has moved too
+    is_replaced: bool = False  # a new repository stands in the folder, so nothing moves, and the user is notified
 
 
 class KnownProjects:
+    """The contents of projects.json."""
+
     def __init__(self, data: bytes | None) -> None:
+        """Parse the bytes of projects.json. A missing or damaged file counts as empty."""
+        self.checkouts: dict[str, RecordedCheckout] = {}  # by path
+        self.renamed: dict[str, str] = {}  # from a project's former name to its next name
+        self.departures: list[Departure] = []  # those that have not been carried out yet
+        # By old project and then by new project: the ids of patterns that may have been learned in the moved checkout.
+        self.unsorted: dict[str, dict[str, list[str]]] = {}
         try:
             stored = json.loads(data or b"{}")
-            self.checkouts = {path: Noted(*map(str, one[:3])) for path, one in stored.get("checkouts", {}).items()}
-            self.renamed = {former: str(later) for former, later in stored.get("renamed", {}).items()}
-            self.departures = [Departure(*one) for one in stored.get("departures", ())]  # not yet carried out
-            # By the project that was left: the ids of patterns that may have been learned in the one that left.
-            self.unsorted: dict[str, dict[str, list[str]]] = dict(stored.get("unsorted", {}))
+            stored_checkouts = stored.get("checkouts", {}).items()
+            checkouts = {folder: RecordedCheckout(*map(str, fields[:3])) for folder, fields in stored_checkouts}
+            renamed = {old_name: str(new_name) for old_name, new_name in stored.get("renamed", {}).items()}
+            departures = [Departure(*fields) for fields in stored.get("departures", ())]
+            unsorted = dict(stored.get("unsorted", {}))
         except (ValueError, AttributeError, LookupError, TypeError, RecursionError):
-            # Each checkout is noted anew when it is next used.
-            self.checkouts, self.renamed, self.departures, self.unsorted = {}, {}, [], {}
+            return  # Each checkout is recorded again when it is next used.
+
+        self.checkouts = checkouts
+        self.renamed = renamed
+        self.departures = departures
+        self.unsorted = unsorted
 
     def render(self) -> bytes:
-        parts = {name: value for name, value in vars(self).items() if value or name in ("checkouts", "renamed")}
-        return json.dumps(parts, indent=1).encode() + b"\n"
+        """Return the bytes to write to projects.json."""
+        document: dict[str, object] = {"checkouts": self.checkouts, "renamed": self.renamed}
+        if self.departures:
+            document["departures"] = self.departures
+        if self.unsorted:
+            document["unsorted"] = self.unsorted
+        return json.dumps(document, indent=1).encode() + b"\n"
 
-    def key_of(self, noted: Noted) -> str:
-        return self.current(noted.name or noted.remote)
+    def key_of(self, checkout: RecordedCheckout) -> str:
+        """Return the current key of the project that a recorded checkout belongs to."""
+        return self.current(checkout.name or checkout.remote)
 
     def current(self, name: str) -> str:
+        """Return a project's current name, by following its renames from this name."""
         chain = [name]
-        while (later := self.renamed.get(chain[-1])) and later not in chain:
-            chain.append(later)
-        # Two machines may have renamed a project in opposite directions.
-        return min(chain[chain.index(later) :]) if later else chain[-1]
+        while True:
+            next_name = self.renamed.get(chain[-1])
+            if not next_name:
+                return chain[-1]
+            if next_name in chain:
+                # Two machines renamed the project in opposite directions. Both pick the same name from the cycle.
+                return min(chain[chain.index(next_name) :])
+            chain.append(next_name)
 
     def names(self, key: str) -> list[str]:
-        """The key, then each name under which the project's records may still be stored."""
-        return [key, *(former for former in self.renamed if former != key and self.current(former) == key)]
+        """Return a project's key, followed by each former name under which its records may still be stored."""
+        former_names = [name for name in self.renamed if name != key and self.current(name) == key]
+        return [key, *former_names]
 
     def folders(self, key: str) -> list[str]:
-        """Where the project is, or once was, on this machine."""
-        noted = [path for path, one in self.checkouts.items() if self.key_of(one) == key]
-        named = map(folder_of, self.names(key))
-        return [path for path in dict.fromkeys([*reversed(noted), *named]) if os.path.isabs(path)]
+        """Return the folders in which a project is, or once was, on this machine."""
+        recorded_folders = [folder for folder, checkout in self.checkouts.items() if self.key_of(checkout) == key]
+        folders_from_names = map(folder_of, self.names(key))
+        candidates = dict.fromkeys([*reversed(recorded_folders), *folders_from_names])
+        return [folder for folder in candidates if os.path.isabs(folder)]
 
-    def knows(self, path: str, remote: str, birth: str) -> bool:
-        noted = self.checkouts.get(path)
-        return bool(noted and noted.name and (noted.remote, noted.birth) == (remote, birth))
+    def knows(self, folder: str, remote: str, repository_id: str) -> bool:
+        """True if the checkout in this folder is already recorded, with a project's name and this remote and id."""
+        recorded = self.checkouts.get(folder)
+        if not recorded or not recorded.name:
+            return False
+        return recorded.remote == remote and recorded.birth == repository_id
 
-    def key(self, path: str, remote: str, birth: str, resolve: Callable[[], str]) -> str:
-        """`resolve` gives the remote's name with no alias in it."""
-        noted = self.checkouts.get(path)
-        if noted and noted.birth == birth and remote in ("", noted.remote):
-            return self.key_of(noted)
-        if remote and (name := resolve()):
-            return self.current(self._name(path, name, birth))
-        # Without a remote it is known by its path, unless that means a repository that stood here before.
-        return self.current(f"{path}#{birth}" if noted else path)
+    def key(self, folder: str, remote: str, repository_id: str, resolve_remote: Callable[[], str]) -> str:
+        """Return the project key for a checkout, whether or not it is recorded.
 
-    def _name(self, path: str, name: str, birth: str) -> str:
-        noted = self.checkouts.get(path)
-        was_here = noted and noted.birth == birth and self.key_of(noted) == self.current(name)
-        return name + _AFRESH if self.current(name) != name and not was_here else name
+        `resolve_remote` returns the remote's name with aliases resolved. It is slow, so it is called only if needed.
+        """
+        recorded = self.checkouts.get(folder)
+        if recorded and recorded.birth == repository_id and remote in ("", recorded.remote):
+            return self.key_of(recorded)
 
-    def _moved_from(self, birth: str) -> str:
-        return next((at for at, one in self.checkouts.items() if one.birth == birth and not os.path.isdir(at)), "")
+        if remote:
+            resolved_remote = resolve_remote()
+            if resolved_remote:
+                return self.current(self._project_name_for_remote(folder, resolved_remote, repository_id))
 
-    def note(self, path: str, remote: str, birth: str, name: str) -> None:
-        """Records a checkout. A change of its remote moves what it learned, and renames no project."""
-        noted, own_path = self.checkouts.get(path), f"{path}#{birth}"
-        if name and remote not in (name, remotes.INCLUDED):
-            self.renamed.setdefault(remote, name)  # Records may be stored under the alias.
-        was_at = "" if noted else self._moved_from(birth)
-        noted = noted or self.checkouts.pop(was_at, None)
-        is_same = noted and noted.birth == birth
-        if noted and not is_same and name and self.key_of(noted) != self.current(name):
-            self.departures.append(Departure(path, self.key_of(noted), self.current(name), False, is_replaced=True))
-        name = self._name(path, name, birth) if name else own_path if noted and not is_same else path
-        if noted and is_same:
-            own_path = own_path if own_path in self.renamed else path
-            # An earlier release went on filing a checkout's lessons under the remote that it had left.
-            old = self.key_of(noted) if noted.name or noted.remote != remote else self.current(own_path)
-            if old != (new := self.current(name)) and not os.path.isabs(old):
-                others = [one for at, one in self.checkouts.items() if at != path and os.path.isdir(at)]
-                self.departures.append(Departure(path, old, new, old not in map(self.key_of, others), was_at))
-        if (former := own_path if noted else path) != name:
-            self.renamed[former] = name
-        self.checkouts[path] = Noted(remote, birth, name)
+        # Without a remote the key is the path, unless that already means a repository that stood here before.
+        if recorded:
+            return self.current(f"{folder}#{repository_id}")
+        return self.current(folder)
+
+    def _project_name_for_remote(self, folder: str, remote: str, repository_id: str) -> str:
+        """Return the project name for a checkout of this remote: the remote's name, with "#2" if that is taken.
+
+        It is taken if it is a former name of another project, to which this checkout does not belong.
+        """
+        current_name = self.current(remote)
+        if current_name == remote:
+            return remote
+        recorded = self.checkouts.get(folder)
+        if recorded and recorded.birth == repository_id and self.key_of(recorded) == current_name:
+            return remote
+        return remote + _NEW_CLONE_SUFFIX
+
+    def _find_former_folder(self, repository_id: str) -> str:
+        """Return the folder in which this repository is recorded, if that folder no longer exists. Otherwise ""."""
+        for folder, checkout in self.checkouts.items():
+            if checkout.birth == repository_id and not os.path.isdir(folder):
+                return folder
+        return ""
+
+    def note(self, folder: str, remote: str, repository_id: str, resolved_remote: str) -> None:
+        """Record a checkout's remote and project.
+
+        If its remote has changed, queue a move of what was learned in it. The old project is not renamed.
+        """
+        if resolved_remote and remote not in (resolved_remote, remotes.IN_INCLUDED_CONFIG):
+            self.renamed.setdefault(remote, resolved_remote)  # Records may be stored under the alias.
+
+        previous = self.checkouts.get(folder)
+        former_folder = ""
+        if not previous:
+            former_folder = self._find_former_folder(repository_id)
+            previous = self.checkouts.pop(former_folder, None)
+
+        # The key that this repository has while it has no remote.
+        path_key = folder
+        if previous and previous.birth != repository_id:
+            path_key = f"{folder}#{repository_id}"
+            if resolved_remote:
+                self._queue_notice_if_replaced(folder, previous, self.current(resolved_remote))
+
+        project_name = path_key
+        if resolved_remote:
+            project_name = self._project_name_for_remote(folder, resolved_remote, repository_id)
+
+        if previous and previous.birth == repository_id:
+            if f"{folder}#{repository_id}" in self.renamed:
+                path_key = f"{folder}#{repository_id}"
+            old_key = self.key_of(previous)
+            if not previous.name and previous.remote == remote:
+                # An earlier release went on filing a checkout's lessons under the remote that it had left.
+                old_key = self.current(path_key)
+            self._queue_move_if_project_changed(folder, old_key, self.current(project_name), former_folder)
+
+        if path_key != project_name:
+            self.renamed[path_key] = project_name
+        self.checkouts[folder] = RecordedCheckout(remote, repository_id, project_name)
+
+    def _queue_notice_if_replaced(self, folder: str, previous: RecordedCheckout, new_key: str) -> None:
+        """Queue a notice for the user if a repository of another project now stands in a recorded folder."""
+        old_key = self.key_of(previous)
+        if old_key != new_key:
+            self.departures.append(Departure(folder, old_key, new_key, was_alone=False, is_replaced=True))
+
+    def _queue_move_if_project_changed(self, folder: str, old_key: str, new_key: str, former_folder: str) -> None:
+        """Queue a move of a checkout's patterns from its old project to its new one, if it has changed its remote."""
+        if old_key == new_key or os.path.isabs(old_key):
+            return
+
+        keys_of_other_checkouts = set()
+        for other_folder, checkout in self.checkouts.items():
+            if other_folder != folder and os.path.isdir(other_folder):
+                keys_of_other_checkouts.add(self.key_of(checkout))
+        was_alone = old_key not in keys_of_other_checkouts
+        self.departures.append(Departure(folder, old_key, new_key, was_alone, former_folder))
 
 
-_last = "absent", KnownProjects(None)
+# The fingerprint of projects.json when it was last loaded, and its contents then.
+_cache = "absent", KnownProjects(None)
 
 
 def folder_of(key: str) -> str:
-    """The key's folder, without the number that tells two repositories at one path apart."""
+    """Return a project key without the "#123" that distinguishes two repositories at the same path."""
     return re.sub(r"#\d+$", "", key)
 
 
 def path() -> str:
+    """Return the path of projects.json."""
     return os.path.join(places.store_folder(), FILE_NAME)
 
 
 def load() -> KnownProjects:
-    """The contents of projects.json. Shared by all callers, so not to be changed."""
-    global _last
-    if (fingerprint := files.fingerprint(path())) != _last[0]:
-        _last = fingerprint, KnownProjects(files.read(path()))
-    return _last[1]
+    """Return the contents of projects.json, cached until the file changes. Callers must not modify the result."""
+    global _cache
+    cached_fingerprint, known_projects = _cache
+    fingerprint = files.fingerprint(path())
+    if fingerprint != cached_fingerprint:
+        known_projects = KnownProjects(files.read(path()))
+        _cache = fingerprint, known_projects
+    return known_projects

@@ -1,15 +1,12 @@
-"""Input past these limits is refused."""
-
-MB = 1024 * 1024
-
-PATTERN_CHARACTERS = 2_000
-BRIEF_TOKENS = 2_200
-QUERY_CHARACTERS = 20_000
-RECORD_BYTES = MB
-DIARY_BYTES = 10 * MB
-TARGET_BYTES = 10 * MB
-RULES_BYTES = 100 * MB
-IMPORT_BYTES = 500 * MB
-HOOK_INPUT_BYTES = 50 * MB
-TRANSCRIPT_LINE_BYTES = 32 * MB
-GUARDED_FILE_BYTES = MB  # Of a larger file, a guard sees only the edit.
+from claude_memory.core.files import BRIEF_TOKENS as BRIEF_TOKENS
+from claude_memory.core.files import DIARY_BYTES as DIARY_BYTES
+from claude_memory.core.files import GUARDED_FILE_BYTES as GUARDED_FILE_BYTES
+from claude_memory.core.files import HOOK_INPUT_BYTES as HOOK_INPUT_BYTES
+from claude_memory.core.files import IMPORT_BYTES as IMPORT_BYTES
+from claude_memory.core.files import MB as MB
+from claude_memory.core.files import PATTERN_CHARACTERS as PATTERN_CHARACTERS
+from claude_memory.core.files import QUERY_CHARACTERS as QUERY_CHARACTERS
+from claude_memory.core.files import RECORD_BYTES as RECORD_BYTES
+from claude_memory.core.files import RULES_BYTES as RULES_BYTES
+from claude_memory.core.files import TARGET_BYTES as TARGET_BYTES
+from claude_memory.core.files import TRANSCRIPT_LINE_BYTES as TRANSCRIPT_LINE_BYTES

@@ -1,4 +1,7 @@
-"""A rule as it stands in one place on one day, and what can be read from a single record."""
+"""`Memory`, which is a rule with what holds of it in one place on one day, and functions that read a single record.
+
+The lists of field names that hooks need are here too, since hooks don't import `core/models.py`.
+"""
 
 from __future__ import annotations
 
@@ -12,29 +15,40 @@ from claude_memory.light_typing import TYPE_CHECKING, Any, Final, Literal, cast
 from claude_memory.text import globs
 
 if TYPE_CHECKING:
+    from claude_memory.core.json_data import Fields
     from claude_memory.core.models import Guard, Pattern, Tier, View
 
-FIRM_MODES = ("ask", "deny")
-_MODES: Final = ("remind", "pause", "ask", "deny")  # from the weakest
-# What a rule says. While a rules file holds the rule, these come from that record alone.
+# Lists of a pattern's fields. When you add a field to `Pattern`, check whether it belongs in each of these.
+
+# What a rule says. These are copied into a rules file on promotion, and from then on are read from that file alone.
 RULE_FIELDS = (
     "pattern", "category", "kind", "severity", "why", "tags", "cues", "paths", "until", "exception_to", "supersedes",
     "alongside", "pinned", "guard",
 )  # fmt: skip
-# The fields by which one rule makes another give way.
+# The fields that hold the ids of the rules that this one supersedes, or is an exception to.
 LINK_FIELDS = ("exception_to", "own_exception_to", "supersedes")
-_TRUST = {"claim": 0.2, "evidence": 0.6}
+# The fields through which `core/holding.py` may turn off an active pattern in its own project, or turn off another.
+CONDITION_FIELDS = frozenset(
+    ("doubt", "adopted", "until", "tags", "private", "status", "inferred", "muted", *LINK_FIELDS)
+)
+# Tool hooks read only the patterns that have one of these: a guard, paths that a write may match, or a hole's cause.
+GUARD_RELEVANT_FIELDS = ("guard", "paths", "muted", *LINK_FIELDS)
 
-# Why a record is not in force. It is empty for one that is.
+FIRM_MODES = ("ask", "deny")
+_MODES_WEAKEST_FIRST: Final = ("remind", "pause", "ask", "deny")
+_TRUST_BY_STATUS = {"claim": 0.2, "evidence": 0.6}
+_STATUS_LABELS = {"claim": "unverified", "evidence": "has evidence"}
+
+# Why a record is not in force.
 Reason = Literal[
-    "",
-    "retired", "elsewhere", "in doubt", "not yours", "ended", "faded", "replaced",
-    "muted", "excepted",
-    "private", "excluded", "todo", "other stack", "claim",
+    "",  # It is in force.
+    "retired", "elsewhere", "in doubt", "not yours", "ended", "faded", "replaced",  # Its guards are off too.
+    "muted", "excepted",  # Its holes cover all of its paths.
+    "private", "excluded", "todo", "other stack", "claim",  # Its guards stay on.
 ]  # fmt: skip
-_IN_A_HOLE = ("muted", "excepted")
-_WITH_GUARDS_ON = ("", "private", "excluded", "todo", "other stack", "claim")
-_REASONS_IN_WORDS = {
+_HOLE_REASONS = ("muted", "excepted")
+_REASONS_WITH_GUARDS_ON = ("", "private", "excluded", "todo", "other stack", "claim")
+_REASON_LABELS = {
     "elsewhere": "of another project",
     "in doubt": "waits for you to confirm it",
     "claim": "waits for you to confirm it",
@@ -45,232 +59,293 @@ _REASONS_IN_WORDS = {
 
 
 class Memory:
-    """Only `holding.what_holds` makes these, and sets `off`, the holes and `winner`."""
+    """A pattern or rule, with whether and where it is in force in one project on one day.
 
-    off: Reason = ""
-    holes: Sequence[Reach] = ()
-    later_holes: Sequence[Reach] = ()  # of exceptions that are muted today
+    Only `core/holding.py` creates these objects. It also sets the first four attributes below.
+    """
+
+    off: Reason = ""  # why it is not in force, or "" if it is
+    holes: Sequence[Reach] = ()  # where a mute or an exception turns it off
+    dormant_holes: Sequence[Reach] = ()  # the holes that exceptions which are muted today will make afterwards
     winner: Memory | None = None  # the rule that holds instead
-    score: float | None = None  # in the search that found it
+    score: float | None = None  # how well it matched, if a search found it
 
     def __init__(
         self, fields: Pattern, pattern: Pattern | None, held: Held | None = None, rule: Pattern | None = None
     ) -> None:
-        """`pattern` is the user's own record, if any. `rule` is its record in the rules file that `held` names."""
+        """Create a Memory from `fields`, the merge of the user's stored pattern and the record in a rules file."""
         self.fields: View = fields  # type: ignore[assignment]
-        self.pattern, self.held, self.rule = pattern, held, rule
-        self.id, self.text = fields["id"], fields["pattern"]
+        self.pattern = pattern  # the record in the user's patterns.jsonl, if there is one
+        self.rule = rule  # the record in a rules file, if there is one
+        self.held = held  # whose rules file that is
+        self.id = fields["id"]
+        self.text = fields["pattern"]
         self.is_rule = held is not None
         self.is_checked_in = self.is_rule and held is not Held.BY_USER
 
     @property
     def short(self) -> str:
+        """Return the first eight characters of the id, as users see it."""
         return self.id[:8]
 
     @property
     def project(self) -> str | None:
+        """Return the project that the record names, or None if it names none."""
         return self.fields.get("project")
 
     @property
     def is_local(self) -> bool:
+        """True if the rule belongs to one project, and is not global."""
         return self.is_checked_in or "project" in self.fields
 
     @property
     def is_active(self) -> bool:
+        """True unless the pattern has been retired."""
         return self.fields["active"]
 
     @property
     def is_private(self) -> bool:
+        """True if the user has hidden the pattern from agents."""
         return self.fields.get("private", False)
 
     @property
     def is_users_own(self) -> bool:
-        """A teammate's rule counts only while the repository holds it."""
-        return is_users_own(self.fields) and (self.is_rule or not is_copy(self.fields))
+        """True if this counts as the user's own word, not a claim. A teammate's rule does while a rules file has it."""
+        if not is_users_own(self.fields):
+            return False
+        return self.is_rule or not is_unendorsed_copy(self.fields)
 
     @property
     def is_the_teams(self) -> bool:
-        """Also where its rules file is out of reach, as on another branch."""
+        """True if the rule is shared with a team, even if the rules file on the current branch lacks it."""
         return self.is_checked_in or self.fields.get("shared_with") == "team"
 
     @property
     def is_teams_word(self) -> bool:
-        """Checked in, and not in the words that this user gave it."""
+        """True if the rule is checked in, and its text is not what this user said or confirmed."""
         if not self.is_checked_in:
             return False
-        own = self.pattern
-        return not own or is_copy(own) or not is_users_own(own) or own["pattern"] != self.text
+        if not self.pattern:
+            return True
+        if is_unendorsed_copy(self.pattern) or not is_users_own(self.pattern):
+            return True
+        return self.pattern["pattern"] != self.text
 
     @property
     def is_in_force(self) -> bool:
+        """True if nothing turns the rule off here today."""
         return not self.off
 
     @property
     def is_told(self) -> bool:
-        """Whether sessions get it. They get a claim too, labelled as unverified."""
+        """True if the text is sent to agents: it is in force, or is a claim, which is sent labelled as unverified."""
         return self.off in ("", "claim")
 
     @property
     def has_guards_on(self) -> bool:
-        return self.off in _WITH_GUARDS_ON
+        """True if the rule's guards check tool calls here, which they may do even when its text is not in force."""
+        return self.off in _REASONS_WITH_GUARDS_ON
 
     @property
     def is_current(self) -> bool:
-        """Whether it has its guards on, or would have but for a hole."""
-        return self.has_guards_on or self.off in _IN_A_HOLE
+        """True if the rule's guards are on here, or would be if no mute or exception turned it off."""
+        return self.has_guards_on or self.off in _HOLE_REASONS
 
     @property
     def has_ended(self) -> bool:
+        """True if the rule's last day has passed, or it was temporary and has faded."""
         return self.off in ("ended", "faded")
 
     @property
     def is_set_aside(self) -> bool:
-        """Whether it was in force, and a date, a hole or a successor has turned it off."""
-        return self.has_ended or self.off in (*_IN_A_HOLE, "replaced")
+        """True if the rule was in force, and time, a mute, an exception or a successor has turned it off."""
+        return self.has_ended or self.off in (*_HOLE_REASONS, "replaced")
 
     @property
     def is_missing_from_team(self) -> bool:
-        """The user shared it, and the rules file here lacks it: it is on another branch, or was dropped or replaced."""
+        """True if the user shared the rule, but the rules file here lacks it.
+
+        It may be on another branch, or may have been dropped or replaced.
+        """
         return self.fields.get("shared_with") == "team" and not self.is_rule and self.off in ("", "replaced")
 
     @property
     def is_note(self) -> bool:
-        """In no rules file, not pinned, and with no ask or deny guard."""
+        """True if the pattern is in no rules file, is not pinned, and has no ask or deny guard."""
         return not (self.is_rule or self.fields.get("pinned") or has_firm_guard(self.fields))
 
     @property
     def links(self) -> list[str]:
+        """Return the ids of the rules that this one supersedes or is an exception to."""
         return links_of(self.fields)
 
     @property
-    def own_links(self) -> list[str]:
-        """Those that the user made, and did not merely copy from a repository."""
+    def ids_linked_by_user(self) -> list[str]:
+        """Return the ids of the rules that this one overrides by a link of the user's, not of a repository's."""
         if self.pattern is None:
             return []
-        if is_copy(self.pattern):
+        if is_unendorsed_copy(self.pattern):
             return self.pattern.get("own_exception_to", [])
         return links_of(self.pattern)
 
     @property
     def has_a_mute(self) -> bool:
+        """True if the user has muted the rule here, wholly or in some paths."""
         return any(not hole.exception for hole in self.holes)
 
     @property
     def exception_ids(self) -> list[str]:
-        """Of the rules that make a hole in it."""
+        """Return the ids of the rules that are exceptions to this one here."""
         return [hole.exception for hole in self.holes if hole.exception]
 
     @property
     def reach(self) -> Reach:
+        """Return where and until when the rule holds: its paths, its last day and its holes."""
         return Reach(self.fields.get("paths", []), self.fields.get("until", ""), self.holes)
 
     @property
     def why_off(self) -> str:
-        """In words. Empty if it is in force."""
+        """Return a phrase that tells the user why the rule is not in force, or "" if it is in force."""
         if self.off == "ended":
             return f"ended on {self.fields['until'][:10]}"
         if self.off == "muted":
-            return f"muted here{self._hole_end()}"
+            return f"muted here{self._off_until_suffix()}"
         if self.winner and self.off == "excepted":
-            return f'"{self.winner.text}" holds instead{self._hole_end()}'
+            return f'"{self.winner.text}" holds instead{self._off_until_suffix()}'
         if self.winner:
             return f'replaced by "{self.winner.text}"'
-        return _REASONS_IN_WORDS.get(self.off, self.off)
+        return _REASON_LABELS.get(self.off, self.off)
 
-    def _hole_end(self) -> str:
-        """The last day on which its holes leave nothing of it, if there is one."""
-        for last_day in sorted({hole.until[:10] for hole in self.holes if hole.until}):
-            later = [hole for hole in self.holes if not hole.until or hole.until[:10] > last_day]
-            if not Reach([], holes=later).holes_cover(self.reach.paths):
+    def _off_until_suffix(self) -> str:
+        """Return " until DATE" for the last day on which holes turn the whole rule off, or "" if they always will."""
+        last_days = sorted({hole.until[:10] for hole in self.holes if hole.until})
+        for last_day in last_days:
+            remaining_holes = [hole for hole in self.holes if not hole.until or hole.until[:10] > last_day]
+            if not Reach([], holes=remaining_holes).holes_cover(self.reach.paths):
                 return f" until {last_day}"
         return ""
 
     @property
     def limits(self) -> str:
-        """Its paths, holes and last day in words, or why it is set aside."""
-        return self.why_off if self.is_set_aside else self.reach.in_words()
+        """Return the rule's paths, holes and last day in words, or the reason if it has been deactivated."""
+        if self.is_set_aside:
+            return self.why_off
+        return self.reach.in_words()
 
     @property
     def with_limits(self) -> str:
+        """Return the rule's text, followed by any limits in brackets, as in "Use tabs (in src/)"."""
         limits = self.limits
-        return f"{self.text} ({limits})" if limits else self.text
+        if limits:
+            return f"{self.text} ({limits})"
+        return self.text
 
     @property
     def in_block(self) -> bool:
+        """True if the rule is written in the block of the user's CLAUDE.md, or of this repository's."""
         if not self.is_rule or "left_out" in self.fields:
             return False
         return self.held is Held.HERE or not self.is_local
 
     @cached_property
     def since(self) -> str:
-        return in_force_since(self.fields)
+        """Return the timestamp at which the rule's present wording and guard came into force, or "" if unknown."""
+        return _present_version_timestamp(self.fields)
 
     @property
     def first_since(self) -> str:
-        """When it came into force, under any wording or guard."""
-        at = self.fields.get("first_in_force")
-        return clock.stamp(clock.parse(at)) if at else self.since
+        """Return the timestamp at which the rule first came into force, under any wording or guard."""
+        first_in_force = self.fields.get("first_in_force")
+        if first_in_force:
+            return clock.stamp(clock.parse(first_in_force))
+        return self.since
 
     @property
     def guards(self) -> list[Guard]:
-        """The guards in force, as they act."""
+        """Return the rule's guards that are on here, each limited to the rule's reach."""
         if "guard" not in self.fields or not self.has_guards_on:
             return []
-        written = self.acting(guards_of(self.fields))
+        guards = self.acting(guards_of(self.fields))
         if self.is_users_own:
-            return written
-        # Only the user's words may pause a call.
-        return [guard | {"mode": "remind"} if guard["mode"] == "pause" else guard for guard in written]
+            return guards
+
+        # Only the user's words may pause a call, so a claim's pause becomes a reminder.
+        weakened_guards = []
+        for guard in guards:
+            if guard["mode"] == "pause":
+                weakened_guards.append(guard | {"mode": "remind"})
+            else:
+                weakened_guards.append(guard)
+        return weakened_guards
 
     def acting(self, guards: list[Guard]) -> list[Guard]:
-        """These guards within its reach."""
+        """Return these guards, each limited to the paths and holes of this rule."""
         reach = self.reach
         if "written_in" in self.fields:
             reach = reach._replace(paths=[])  # A hand-written line's paths only say when the client loads it.
         if self.is_set_aside:
-            reach = reach._replace(holes=())  # For a backtest, which asks what they would do.
-        return list(map(reach.onto, guards))
+            reach = reach._replace(holes=())  # A backtest asks what the guards would do if the rule were on.
+        return list(map(reach.attach_to_guard, guards))
 
     @property
     def firm_guards(self) -> list[Guard]:
-        """Those that only the user may set or lift."""
+        """Return the rule's ask and deny guards that are on here. Only the user may set or lift these."""
         return [guard for guard in self.guards if guard["mode"] in FIRM_MODES]
 
     @property
     def tier(self) -> Tier:
-        if self.is_rule:
-            return decay.rule_tier(self.fields if self.pattern else None, self.fields.get("left_out"))
-        return decay.tier(self.fields)
+        """Return "hot", "warm" or "cold", by how recently the pattern or rule was used."""
+        if not self.is_rule:
+            return decay.pattern_tier(self.fields)
+        if self.pattern:
+            return decay.rule_tier(self.fields, self.fields.get("left_out"))
+        return decay.rule_tier(None, self.fields.get("left_out"))
 
     @property
     def confidence(self) -> float:
-        return decay.confidence(self.fields)
+        """Return the stored confidence, less what a temporary pattern has lost by fading."""
+        return decay.current_confidence(self.fields)
 
     @property
     def trust(self) -> float:
-        return _TRUST.get(self.fields.get("status", ""), 1.0)
+        """Return a weight up to 1 for how far to trust the pattern. It is lowest for an unverified claim."""
+        return _TRUST_BY_STATUS.get(self.fields.get("status", ""), 1.0)
 
     @property
     def standing(self) -> str:
-        """What it is and how far to trust it, in words."""
-        kind, times = self.fields.get("kind", "pattern"), self.fields.get("occurrences", 1)
-        parts = ["rule" if self.is_rule else kind]
-        if kind == "decision" and kind not in parts:
-            parts.append(kind)
+        """Describe what kind of record this is and how far to trust it, as in "lesson, unverified, seen once"."""
+        kind = self.fields.get("kind", "pattern")
+        labels: list[str] = []
+        if self.is_rule:
+            labels.append("rule")
+        if not self.is_rule or kind == "decision":
+            labels.append(kind)
+
         if not self.is_active:
-            parts.append("superseded" if "superseded_by" in self.fields else "retired")
-        if status := self.fields.get("status"):
-            parts.append({"claim": "unverified", "evidence": "has evidence"}.get(status, status))
+            if "superseded_by" in self.fields:
+                labels.append("superseded")
+            else:
+                labels.append("retired")
+
+        status = self.fields.get("status")
+        if status:
+            labels.append(_STATUS_LABELS.get(status, status))
         if self.fields.get("inferred"):
-            parts.append("Claude's inference")
-        if is_copy(self.fields) and not self.is_rule:
-            parts.append("not yours, and no rule here")
+            labels.append("Claude's inference")
+        if is_unendorsed_copy(self.fields) and not self.is_rule:
+            labels.append("not yours, and no rule here")
         if self.is_set_aside:
-            parts.append(self.why_off)
-        return ", ".join([*parts, "seen once" if times == 1 else f"seen {times} times"])
+            labels.append(self.why_off)
+
+        occurrences = self.fields.get("occurrences", 1)
+        if occurrences == 1:
+            labels.append("seen once")
+        else:
+            labels.append(f"seen {occurrences} times")
+        return ", ".join(labels)
 
     def as_data(self) -> View:
-        """The stored fields with those that are derived, as `--json` prints them."""
+        """Return the stored fields together with the derived ones, as `--json` prints them."""
         view = self.fields | {
             "promoted": self.is_rule,
             "tier": self.tier,
@@ -287,19 +362,36 @@ class Memory:
         return view
 
 
-def owned_fields(held: Held) -> tuple[str, ...]:
-    """Those that a rules file gives. A checked-in rule's project is its repository, and is not written."""
-    return (*RULE_FIELDS, "project") if held is Held.BY_USER else RULE_FIELDS
+def listed(value: str | list[str] | None) -> list[str]:
+    """Return the value of a field that holds one string, several or none, as a list."""
+    if isinstance(value, str):
+        return [value]
+    return value or []
 
 
-def with_rule(pattern: Pattern, rule: Pattern, held: Held) -> Pattern:
-    """The pattern, saying what its rule says."""
-    merged: dict[str, Any] = dict(pattern if is_users_own(pattern) else as_users_own(pattern))
-    for name in owned_fields(held):
-        if name in rule:
-            merged[name] = cast(dict[str, Any], rule)[name]
+# A pattern and its rule
+
+
+def fields_owned_by_rules_file(location: Held) -> tuple[str, ...]:
+    """Return the names of the fields for which a rules file, not the pattern, has the valid value."""
+    if location is Held.BY_USER:
+        return (*RULE_FIELDS, "project")
+    return RULE_FIELDS  # A checked-in rule's project is its repository, and is not written in the file.
+
+
+def merge_rule_into_pattern(pattern: Pattern, rule: Pattern, location: Held) -> Pattern:
+    """Return a copy of the pattern in which the fields that a rules file owns come from the rule."""
+    if not is_users_own(pattern):
+        pattern = as_users_own(pattern)
+    merged: Fields = dict(pattern)
+
+    rule_fields = cast("Fields", rule)
+    for name in fields_owned_by_rules_file(location):
+        if name in rule_fields:
+            merged[name] = rule_fields[name]
         else:
             merged.pop(name, None)
+
     if "promoted_at" in rule:
         merged["promoted_at"] = rule["promoted_at"]
     if rule.get("status") == "claim":
@@ -307,139 +399,204 @@ def with_rule(pattern: Pattern, rule: Pattern, held: Held) -> Pattern:
     return cast("Pattern", merged)
 
 
-def links_of(record: Mapping[str, Any]) -> list[str]:
-    """The ids of the rules that give way to it."""
-    if record.keys().isdisjoint(LINK_FIELDS):
-        return []
-    return [name for field in LINK_FIELDS for name in listed(record.get(field))]
-
-
-def excepted_by(record: Mapping[str, Any]) -> list[str]:
-    """The ids of the rules that it is an exception to."""
-    return [*listed(record.get("exception_to")), *record.get("own_exception_to", ())]
-
-
-def has_firm_guard(record: Mapping[str, Any]) -> bool:
-    return any(guard["mode"] in FIRM_MODES for guard in guards_of(record))
+# Whose word a pattern is
 
 
 def is_users_own(pattern: Pattern) -> bool:
-    """Added by a person, or backed by their checked words."""
+    """True if a person added the pattern or a checked quote of theirs backs it: it is no claim and no inference."""
     return pattern.get("status") != "claim" and not pattern.get("inferred")
 
 
-def is_copy(pattern: Pattern) -> bool:
-    """Of a repository's rule that the user has never said or confirmed."""
+def as_users_own(pattern: Pattern) -> Pattern:
+    """Return a copy of the pattern without the marks of a claim, for when the user has said or confirmed it."""
+    confirmed = pattern.copy()
+    confirmed.pop("inferred", None)
+    confirmed.pop("doubt", None)
+    confirmed.pop("auto_memory", None)
+    if confirmed.get("status") == "claim":
+        del confirmed["status"]
+    return confirmed
+
+
+def is_unendorsed_copy(pattern: Pattern) -> bool:
+    """True if the pattern was copied from a repository's rule, and the user has never said or confirmed it."""
     return bool(pattern.get("adopted")) and not pattern.get("endorsed")
 
 
-def endorsed(pattern: Pattern) -> Pattern:
-    return pattern | {"endorsed": True} if is_copy(pattern) else pattern
+def mark_endorsed(pattern: Pattern) -> Pattern:
+    """Return the pattern marked as wanted by the user, if it was only copied from a repository's rule."""
+    if is_unendorsed_copy(pattern):
+        return pattern | {"endorsed": True}
+    return pattern
 
 
-def as_users_own(pattern: Pattern) -> Pattern:
-    """The pattern once the user has said or confirmed it."""
-    own = pattern.copy()
-    for name in ("inferred", "doubt", "auto_memory"):
-        cast(dict[str, Any], own).pop(name, None)
-    if own.get("status") == "claim":
-        del own["status"]
-    return own
+# Times and counts
 
 
 def said_at(pattern: Pattern) -> float:
+    """Return when the pattern was last seen, or else created, in seconds since the epoch."""
     return clock.seconds(pattern.get("last_seen") or pattern.get("created_at"))
 
 
 def times_needed(pattern: Pattern) -> int:
-    return pattern["occurrences"] + (pattern.get("accessCount", 0) if shows_its_use(pattern) else 0)
+    """Return how often the pattern was said, plus how often it was used if its uses can be measured."""
+    if shows_its_use(pattern):
+        return pattern["occurrences"] + pattern.get("accessCount", 0)
+    return pattern["occurrences"]
 
 
 def shows_its_use(pattern: Pattern) -> bool:
-    """A guard or a path fires when it applies. Any other pattern is taken as used by each session that loads it."""
+    """True if the pattern's `accessCount` counts real uses, because it has a guard or paths, which fire on a match.
+
+    Any other pattern is counted as used by every session that loads it.
+    """
     return "guard" in pattern or "paths" in pattern
 
 
+def _present_version_timestamp(pattern: Pattern) -> str:
+    """Return the timestamp at which the pattern's present wording and guard came into force, or "" if unknown."""
+    timestamp = pattern.get("in_force_since") or pattern.get("promoted_at") or pattern.get("created_at")
+    if not timestamp:
+        return ""
+    return clock.stamp(clock.parse(timestamp))
+
+
+def timestamps_for_new_version(old_pattern: Pattern) -> dict[str, str]:
+    """Return the timestamp fields to set on a pattern whose wording or guard changes now, or that comes into force.
+
+    With them, `report` judges the new version afresh and still knows the pattern's past.
+    """
+    first_in_force = old_pattern.get("first_in_force") or _present_version_timestamp(old_pattern)
+    now = clock.stamp()
+    was_in_force = first_in_force and old_pattern["active"] and is_users_own(old_pattern)
+    if not was_in_force:
+        return {"in_force_since": now, "first_in_force": now}
+
+    timestamps = {"in_force_since": now, "first_in_force": first_in_force}
+    if any(guard["mode"] != "remind" for guard in guards_of(old_pattern)):
+        timestamps["checked_until"] = now
+    return timestamps
+
+
+# Guards
+
+
 def guards_of(record: Mapping[str, Any]) -> list[Guard]:
-    """As written, in a pattern or a rule: `guard` holds one, or a list."""
-    written = record.get("guard") or []
-    return written if isinstance(written, list) else [written]
+    """Return the guards that are written in a pattern or a rule, as a list. Its `guard` field holds one, or a list."""
+    guards = record.get("guard") or []
+    if isinstance(guards, list):
+        return guards
+    return [guards]
 
 
-def stored_guards(current: list[Guard], new: list[Guard]) -> Guard | list[Guard]:
-    """As it is stored: one guard is an object, which the first release can read too."""
-    # The same check in another mode, or with other examples, takes the place of the old one.
-    checks = list(map(_check_of, new))
-    guards = [guard for guard in current if _check_of(guard) not in checks] + new
-    return guards[0] if len(guards) == 1 else guards
+def has_firm_guard(record: Mapping[str, Any]) -> bool:
+    """True if the pattern or rule has an ask or deny guard."""
+    return any(guard["mode"] in FIRM_MODES for guard in guards_of(record))
 
 
-def with_guards_added(current: list[Guard], new: list[Guard]) -> Guard | list[Guard]:
-    """As `stored_guards`, but a check that is there already changes only to a stronger mode."""
-    weaker = [(_check_of(guard), mode) for guard in current for mode in _MODES[: _MODES.index(guard["mode"]) + 1]]
-    return stored_guards(current, [guard for guard in new if (_check_of(guard), guard["mode"]) not in weaker])
+def stored_guards(current_guards: list[Guard], new_guards: list[Guard]) -> Guard | list[Guard]:
+    """Return the `guard` field's value with the new guards added. Each replaces a guard that matches the same calls."""
+    new_conditions = list(map(_match_conditions, new_guards))
+    kept_guards = [guard for guard in current_guards if _match_conditions(guard) not in new_conditions]
+    guards = kept_guards + new_guards
+    if len(guards) == 1:
+        return guards[0]  # The first release can read a single guard only as an object.
+    return guards
 
 
-def adds_a_guard(new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
-    """Or makes one stronger."""
-    return guards_of({"guard": with_guards_added(guards_of(old), guards_of(new))}) != guards_of(old)
+def with_guards_added(current_guards: list[Guard], new_guards: list[Guard]) -> Guard | list[Guard]:
+    """Return the `guard` field's value with the new guards added, except where that would weaken a current guard.
+
+    A new guard replaces one that matches the same calls only if its mode is stronger.
+    """
+    already_enforced = []
+    for guard in current_guards:
+        same_or_weaker_modes = _MODES_WEAKEST_FIRST[: _MODES_WEAKEST_FIRST.index(guard["mode"]) + 1]
+        already_enforced += [(_match_conditions(guard), mode) for mode in same_or_weaker_modes]
+
+    added_guards = [guard for guard in new_guards if (_match_conditions(guard), guard["mode"]) not in already_enforced]
+    return stored_guards(current_guards, added_guards)
 
 
-def _check_of(guard: Guard) -> dict[str, object]:
+def adds_a_guard(new_record: Mapping[str, Any], old_record: Mapping[str, Any]) -> bool:
+    """True if the new record has a guard that the old record lacks, or has only in a weaker mode."""
+    old_guards = guards_of(old_record)
+    merged_guards = with_guards_added(old_guards, guards_of(new_record))
+    return guards_of({"guard": merged_guards}) != old_guards
+
+
+def _match_conditions(guard: Guard) -> dict[str, object]:
+    """Return the fields that decide which calls a guard matches: all but its mode and its examples."""
     return {name: value for name, value in guard.items() if name not in ("mode", "stops", "allows")}
 
 
-def in_force_since(pattern: Pattern) -> str:
-    """When its present wording and guard came into force."""
-    at = pattern.get("in_force_since") or pattern.get("promoted_at") or pattern.get("created_at")
-    return clock.stamp(clock.parse(at)) if at else ""
-
-
-def changed_now(pattern: Pattern) -> dict[str, str]:
-    """The fields that say that its wording or guard is new. `report` judges it afresh, and keeps its past."""
-    first = pattern.get("first_in_force") or in_force_since(pattern)
-    is_same_life = first and pattern["active"] and is_users_own(pattern)
-    was_checked = is_same_life and any(guard["mode"] != "remind" for guard in guards_of(pattern))
-    changed = {"in_force_since": clock.stamp(), "first_in_force": first if is_same_life else clock.stamp()}
-    return changed | {"checked_until": clock.stamp()} if was_checked else changed
-
-
-def listed(value: str | list[str] | None) -> list[str]:
-    """Of a field that holds one text or several."""
-    return [value] if isinstance(value, str) else value or []
+# Limits
 
 
 def limits_of(pattern: Mapping[str, Any]) -> tuple[tuple[str, ...], str, bool]:
-    """All that narrows it: its paths, its last day, and whether it fades. A twin's must not become another's."""
-    return tuple(sorted(pattern.get("paths", ()))), pattern.get("until", ""), decay.fades(cast("Pattern", pattern))
+    """Return all that narrows a pattern, for comparison: its sorted paths, its last day, and whether it is temporary.
+
+    Duplicates with different limits must not be merged, or the limits of one would narrow the other.
+    """
+    paths = tuple(sorted(pattern.get("paths", ())))
+    return paths, pattern.get("until", ""), decay.is_temporary(cast("Pattern", pattern))
 
 
-def adds_a_limit(new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
-    return any(own and own != other for own, other in zip(limits_of(new), limits_of(old), strict=True))
+def adds_a_limit(new_record: Mapping[str, Any], old_record: Mapping[str, Any]) -> bool:
+    """True if the new record has paths, a last day or a temporary tag that differ from the old record's."""
+    for new_limit, old_limit in zip(limits_of(new_record), limits_of(old_record), strict=True):
+        if new_limit and new_limit != old_limit:
+            return True
+    return False
 
 
-def holds_alike(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-    """With the same limits, mutes and privacy."""
-    return limits_of(one) == limits_of(other) and all(one.get(name) == other.get(name) for name in ("muted", "private"))
+def holds_alike(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+    """True if two patterns have the same limits, the same mutes and the same privacy."""
+    if limits_of(first) != limits_of(second):
+        return False
+    return first.get("muted") == second.get("muted") and first.get("private") == second.get("private")
+
+
+# Links between rules
+
+
+def links_of(record: Mapping[str, Any]) -> list[str]:
+    """Return the ids of the rules that this record supersedes or is an exception to."""
+    if record.keys().isdisjoint(LINK_FIELDS):
+        return []
+    linked_ids = []
+    for field in LINK_FIELDS:
+        linked_ids += listed(record.get(field))
+    return linked_ids
+
+
+def excepted_by(record: Mapping[str, Any]) -> list[str]:
+    """Return the ids of the wider rules that this record is an exception to."""
+    return [*listed(record.get("exception_to")), *record.get("own_exception_to", ())]
 
 
 def are_settled(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
-    """Whether someone has said how two rules stand to each other, so that a likeness in wording raises no question."""
-    for record, other in ((first, second), (second, first)):
+    """True if two rules should not be reported as contradicting, because someone has said how they relate.
+
+    That is so if one waives conflicts, holds alongside the other, or is an exception to the other.
+    """
+    for record, other_record in ((first, second), (second, first)):
         if "conflict" in record.get("waive", ()):
             return True
-        if other["id"] in record.get("alongside", ()):
+        if other_record["id"] in record.get("alongside", ()):
             return True
-        if not {other["id"], *other.get("supersedes", ())}.isdisjoint(excepted_by(record)):
+        other_and_predecessor_ids = {other_record["id"], *other_record.get("supersedes", ())}
+        if not other_and_predecessor_ids.isdisjoint(excepted_by(record)):
             return True
     return False
 
 
 def may_both_apply(first: Memory, second: Memory) -> bool:
-    """Whether sessions are told both for some file."""
-    if not (first.is_told and second.is_told):
+    """True if both rules are sent to agents, and there may be a file to which both apply."""
+    if not first.is_told or not second.is_told:
         return False
-    first_reach, second_reach = first.reach, second.reach
+    first_reach = first.reach
+    second_reach = second.reach
     if first_reach.holes_cover(second_reach.paths) or second_reach.holes_cover(first_reach.paths):
         return False
     return globs.may_overlap(first_reach.paths, second_reach.paths)

@@ -1,4 +1,8 @@
-"""The stored records. They are plain dicts, so hooks use them without loading pydantic."""
+"""The types of the stored records, and their validation. Records are plain dicts, so hooks need not load pydantic.
+
+To add a field, follow the list above `Guard` or above `_PatternAndRuleFields`.
+The record types are described in comments, because pydantic would copy a docstring into the published JSON schema.
+"""
 
 from datetime import datetime
 from functools import cache
@@ -17,20 +21,27 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
-from claude_memory.core import clock, limits
+from claude_memory.core import clock, files
 from claude_memory.text import globs
 
 T = TypeVar("T")
 
+_MAX_REGEX_REPEATS = 100_000
+_SHELL_OPERATORS = {"&&", "||", "|", ";", ">", "&"}
+
 
 class Since:
-    """Marks a field, or one form of it, that releases before this format would refuse or misread."""
+    """Marks a field, or one form of it, that releases before this format number would refuse or misread.
+
+    `core/formats.py` reads these marks to decide which format a file declares.
+    """
 
     def __init__(self, format_number: int) -> None:
         self.format = format_number
 
 
-def _date(text: str) -> str:
+def _validate_date(text: str) -> str:
+    """Return an ISO date unchanged, and any other date as an ISO timestamp. Raise ValueError if it is not a date."""
     moment = clock.parse(text)
     try:
         datetime.fromisoformat(text)
@@ -39,88 +50,77 @@ def _date(text: str) -> str:
     return text
 
 
-def _not_blank(text: str) -> str:
+def _validate_not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be blank")
     return text
 
 
-def _regular_expression(text: str) -> str:
+def _validate_regex(expression: str) -> str:
+    """Return a regular expression unchanged. Raise ValueError if it is invalid, or would take too long to compile."""
     import regex
 
-    # The library unrolls counted repeats when it compiles, and that has no timeout.
-    work = 1
-    for count in regex.findall(r"(?<!\\)\{(\d{1,9})", text):
-        work = work * max(int(count), 1) if regex.search(r"\)\{", text) else max(work, int(count))
-    if work > 100_000:
+    # The library unrolls counted repeats such as a{500} when it compiles, and compiling has no timeout.
+    repeats = 1
+    for count in regex.findall(r"(?<!\\)\{(\d{1,9})", expression):
+        has_repeated_group = regex.search(r"\)\{", expression)
+        if has_repeated_group:
+            repeats *= max(int(count), 1)  # The repeats may be nested.
+        else:
+            repeats = max(repeats, int(count))
+    if repeats > _MAX_REGEX_REPEATS:
         raise ValueError("repeats too often; use + or * in place of large counts")
+
     try:
-        regex.compile(text)
+        regex.compile(expression)
     except (regex.error, RecursionError) as error:
         raise ValueError(f"is not a regular expression: {error}") from None
-    return text
+    return expression
 
 
-def _shell_words(text: str) -> str:
+def _validate_single_command(command: str) -> str:
+    """Return a shell command unchanged. Raise ValueError if it is empty or has an operator such as && or |."""
     import shlex
 
-    words = shlex.split(text)
+    words = shlex.split(command)
     if not words:
         raise ValueError("must name a command")
-    if {"&&", "||", "|", ";", ">", "&"} & set(words) or words[0].endswith(";"):
+    if _SHELL_OPERATORS & set(words) or words[0].endswith(";"):
         raise ValueError("must be one command, with no && or |")
-    return text
+    return command
 
 
-def _glob(text: str) -> str:
-    globs.check(text)
-    return text
+def _validate_glob(glob: str) -> str:
+    """Return a glob unchanged. Raise ValueError if it can't be used."""
+    globs.check(glob)
+    return glob
 
 
-def _coherent(guard: "Guard") -> "Guard":
-    """A guard is about commands, a tool, the end of a turn, or else writes."""
-    subjects = [name for name in ("command", "tool", "on") if guard.get(name)]
-    if len(subjects) > 1:
-        raise ValueError(f"takes `{subjects[0]}` or `{subjects[1]}`, not both; a pattern may have several guards")
-    subject = subjects[0] if subjects else "writes"
-    given = {name for name in Guard.__annotations__ if guard.get(name)} - {*_GOES_WITH_ANY, subject}
-    if stray := sorted(given - _GOES_WITH[subject]):
-        raise ValueError(
-            f"`{stray[0]}` does not go with {'a guard on writes' if subject == 'writes' else f'`{subject}`'}"
-        )
-    if subject == "writes" and not given & {"paths", "content", "lacks", "new_files"}:
-        raise ValueError("needs `command`, `tool`, `on`, or `paths` and/or `content`")
-    if subject == "on" and not given & {"requires", "content", "lacks"}:
-        raise ValueError("`on: finish` needs `requires`, `content` or `lacks`")
-    if "requires" not in given and (guard.get("once") or (subject == "on" and "new_files" in given)):
-        raise ValueError(f"`{'once' if guard.get('once') else 'new_files'}` needs `requires` here")
-    lists = ([one] if isinstance(one, str) else one for one in (guard.get("command", []), guard.get("requires", [])))
-    if any("=" in one.split()[0] for commands in lists for one in commands):
-        raise ValueError("must start with the program, not a variable")
-    return guard
+def _lowercase_if_string(value: object) -> object:
+    if isinstance(value, str):
+        return value.strip().lower()
+    return value
 
 
-_GOES_WITH_ANY = ("mode", "branch", "unless_asked", "once", "stops", "allows")
-_GOES_WITH = {
-    "command": {"unless", "requires", "content", "lacks"},
-    "tool": {"paths", "content", "lacks", "requires"},
-    "on": {"requires", "paths", "content", "lacks", "new_files"},
-    "writes": {"paths", "content", "lacks", "new_files", "requires"},
-}
+def _wrap_string_in_list(value: Any) -> Any:
+    """Return a string as a list of that one string, and any other value unchanged."""
+    if isinstance(value, str):
+        return [value]
+    return value
 
 
-_AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-_OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_AnyCase = BeforeValidator(_lowercase_if_string)
+_OneOrMany = BeforeValidator(_wrap_string_in_list)
 
-Date = Annotated[str, AfterValidator(_date)]
-Name = Annotated[str, AfterValidator(_not_blank)]
-Text = Annotated[str, Field(max_length=limits.PATTERN_CHARACTERS), AfterValidator(_not_blank)]
+Date = Annotated[str, AfterValidator(_validate_date)]
+Name = Annotated[str, AfterValidator(_validate_not_blank)]
+Text = Annotated[str, Field(max_length=files.PATTERN_CHARACTERS), AfterValidator(_validate_not_blank)]
 Words = Annotated[list[str], _OneOrMany]
-Globs = Annotated[list[Annotated[Name, AfterValidator(_glob)]], _OneOrMany]
+Globs = Annotated[list[Annotated[Name, AfterValidator(_validate_glob)]], _OneOrMany]
 Names = Annotated[list[Name], _OneOrMany]
 Examples = Annotated[list[Text], _OneOrMany]
-Expression = Annotated[Text, AfterValidator(_regular_expression)]
-Command = Annotated[str, AfterValidator(_shell_words)]
+Regex = Annotated[Text, AfterValidator(_validate_regex)]
+Command = Annotated[str, AfterValidator(_validate_single_command)]
 Confidence = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Category = Annotated[str, _AnyCase]
@@ -133,29 +133,101 @@ LeftOut = Literal["cold", "overflow", "faded", "conflict", "stack"]
 HookKind = Literal["brief", "recall", "fixes", "guards", "capture", "learn", "approval", "notices"]
 
 
+# A check of an agent's tool calls. Its subject is `command`, `tool` or `on`, or with none of those, writes to files.
+#
+# To add a guard field:
+# 1. Declare it here. If an earlier release, which ignores the field, would misjudge calls, mark it with `Since(N)`,
+#    and for a new N raise the latest format in core/formats.py. If ignoring it is safe, list it in the tests' UNMARKED.
+# 2. Allow it in _GUARD_FIELDS_FOR_ANY_SUBJECT or _GUARD_FIELDS_BY_SUBJECT, just below.
+# 3. Give it an option in cli/pattern_options.py, act on it in guards/judge.py, and word it in guards/describing.py.
+# 4. If it narrows when a guard fires, list it wherever `unless_asked` is listed: guards/triggers.py,
+#    guards/examples.py, learn/contradictions.py and sharing/team/check.py.
+# 5. Add it to the table in docs/guards.md.
 @with_config(ConfigDict(extra="allow"))
 class Guard(TypedDict, total=False):
     mode: Required[Annotated[Literal["deny", "ask", "pause", "remind"], _AnyCase]]
-    command: Command | list[Command]
-    unless: Command | list[Command]
-    requires: Command | Annotated[list[Command], Since(2)]
-    once: Annotated[bool, Since(2)]
+    command: Command | list[Command]  # a program, and words among its arguments
+    unless: Command | list[Command]  # arguments that make the command fine
+    requires: Command | Annotated[list[Command], Since(2)]  # what must pass first
+    once: Annotated[bool, Since(2)]  # what is required need pass only once in a session
     paths: Globs
-    content: Expression
-    lacks: Expression
-    branch: Names
-    unless_asked: Names
+    content: Regex  # text that must not be there
+    lacks: Regex  # text that must be there
+    branch: Names  # the guard is on only on these branches
+    unless_asked: Names  # the call is fine if the latest prompt asks for it with one of these words
     tool: Name | list[Name]
-    new_files: bool
-    on: Annotated[Literal["finish"], _AnyCase]
-    stops: Examples
-    allows: Examples
+    new_files: bool  # the guard fires only where the file does not exist yet
+    on: Annotated[Literal["finish"], _AnyCase]  # the guard checks the end of a turn
+    stops: Examples  # examples that the guard must stop
+    allows: Examples  # examples that the guard must let through
 
 
-_OneGuard = Annotated[Guard, AfterValidator(_coherent)]
+_GUARD_FIELDS_FOR_ANY_SUBJECT = {"mode", "branch", "unless_asked", "once", "stops", "allows"}
+_GUARD_FIELDS_BY_SUBJECT = {
+    "command": {"unless", "requires", "content", "lacks"},
+    "tool": {"paths", "content", "lacks", "requires"},
+    "on": {"requires", "paths", "content", "lacks", "new_files"},
+    "writes": {"paths", "content", "lacks", "new_files", "requires"},
+}
+
+
+def _validate_guard(guard: Guard) -> Guard:
+    """Return a guard unchanged. Raise ValueError if its fields do not make sense together."""
+    subject = _guard_subject(guard)
+    field_names = {name for name in Guard.__annotations__ if guard.get(name)}
+    _refuse_unsuitable_guard_fields(subject, field_names)
+    _refuse_incomplete_guard(subject, field_names)
+
+    commands = _wrap_string_in_list(guard.get("command", [])) + _wrap_string_in_list(guard.get("requires", []))
+    if any("=" in command.split()[0] for command in commands):
+        raise ValueError("must start with the program, not a variable")
+    return guard
+
+
+def _guard_subject(guard: Guard) -> str:
+    """Return what a guard checks: "command", "tool", "on" (the end of a turn) or "writes". Raise if it names two."""
+    subjects = [name for name in ("command", "tool", "on") if guard.get(name)]
+    if len(subjects) > 1:
+        raise ValueError(f"takes `{subjects[0]}` or `{subjects[1]}`, not both; a pattern may have several guards")
+    if subjects:
+        return subjects[0]
+    return "writes"
+
+
+def _refuse_unsuitable_guard_fields(subject: str, field_names: set[str]) -> None:
+    """Raise ValueError if a guard has a field that is not allowed with its subject."""
+    allowed_names = {subject} | _GUARD_FIELDS_FOR_ANY_SUBJECT | _GUARD_FIELDS_BY_SUBJECT[subject]
+    unsuitable_names = sorted(field_names - allowed_names)
+    if not unsuitable_names:
+        return
+    if subject == "writes":
+        raise ValueError(f"`{unsuitable_names[0]}` does not go with a guard on writes")
+    raise ValueError(f"`{unsuitable_names[0]}` does not go with `{subject}`")
+
+
+def _refuse_incomplete_guard(subject: str, field_names: set[str]) -> None:
+    """Raise ValueError if a guard lacks a field that its subject, or another of its fields, needs."""
+    if subject == "writes" and not field_names & {"paths", "content", "lacks", "new_files"}:
+        raise ValueError("needs `command`, `tool`, `on`, or `paths` and/or `content`")
+    if subject == "on" and not field_names & {"requires", "content", "lacks"}:
+        raise ValueError("`on: finish` needs `requires`, `content` or `lacks`")
+    if "requires" not in field_names:
+        if "once" in field_names:
+            raise ValueError("`once` needs `requires` here")
+        if subject == "on" and "new_files" in field_names:
+            raise ValueError("`new_files` needs `requires` here")
+
+
+def _guards_union_tag(value: object) -> str:
+    """Tell pydantic whether a `guard` field holds a list of guards or a single guard."""
+    if isinstance(value, list):
+        return "[list]"
+    return "[one]"
+
+
+_OneGuard = Annotated[Guard, AfterValidator(_validate_guard)]
 Guards = Annotated[
-    Annotated[_OneGuard, Tag("[one]")] | Annotated[list[_OneGuard], Tag("[list]")],
-    Discriminator(lambda value: "[list]" if isinstance(value, list) else "[one]"),
+    Annotated[_OneGuard, Tag("[one]")] | Annotated[list[_OneGuard], Tag("[list]")], Discriminator(_guards_union_tag)
 ]
 
 
@@ -164,9 +236,10 @@ class Evidence(TypedDict, total=False):
     kind: Required[Annotated[EvidenceKind, _AnyCase]]
     link: str
     at: Date
-    by: str
+    by: str  # the actor's name
 
 
+# One occasion on which a pattern was seen.
 @with_config(ConfigDict(extra="allow"))
 class Sighting(TypedDict, total=False):
     at: Required[Date]
@@ -176,26 +249,36 @@ class Sighting(TypedDict, total=False):
 
 @with_config(ConfigDict(extra="allow"))
 class Mute(TypedDict, total=False):
-    paths: Globs  # without them, the whole project
+    paths: Globs  # without paths, the mute is for the whole project
     until: Date
 
 
-class _Shared(TypedDict, total=False):
-    """The fields that a pattern and a rule both have."""
-
+# The fields that a pattern and a rule both have.
+#
+# To add a pattern field:
+# 1. Declare it here if a rules file should carry it, or else in `Pattern`. If an earlier release would refuse or
+#    misread it, mark it with `Since(N)`, and for a new N raise the latest format in core/formats.py. If ignoring it is
+#    safe, list it in the tests' UNMARKED.
+# 2. Go through the four lists at the top of core/memory.py: RULE_FIELDS if promotion should copy it, LINK_FIELDS if it
+#    names rules to override, CONDITION_FIELDS if it can turn a pattern off, and GUARD_RELEVANT_FIELDS.
+# 3. If it turns a guard off or narrows one, list it in guards/reading.py, which keeps only the fields that it knows.
+# 4. If two machines' values should be merged, as lists, dates and counts are, list it in sharing/fields.py.
+# 5. If users set it, give it an option in cli/pattern_options.py. patterns/editing.py lists the fields that take an id
+#    or a date such as +30d, and those that can't be cleared.
+class _PatternAndRuleFields(TypedDict, total=False):
     category: Category
     confidence: Confidence
     occurrences: Count
     kind: Kind
     severity: Severity
     status: Status
-    project: str
+    project: str  # without a project, the pattern is global
     why: str
     tags: Words
-    cues: Words
+    cues: Words  # other words by which recall finds it
     paths: Globs
     until: Annotated[Date, Since(2)]  # its last day
-    # The ids of wider rules, which give way wherever this one holds.
+    # The ids of wider rules, which are off wherever this one holds.
     exception_to: Annotated[str, Since(2)] | Annotated[list[str], Since(3)]
     supersedes: Words  # the ids of the rules that it replaced, and of those that they had replaced
     pinned: bool
@@ -204,32 +287,33 @@ class _Shared(TypedDict, total=False):
     last_seen: Date
 
 
+# One line of patterns.jsonl. To add a field, follow the list above `_PatternAndRuleFields`.
 @with_config(ConfigDict(extra="allow"))
-class Pattern(_Shared, total=False):
+class Pattern(_PatternAndRuleFields, total=False):
     id: Required[Name]
-    pattern: Required[Text]
-    source_diaries: Words
+    pattern: Required[Text]  # its text
+    source_diaries: Words  # the sources in which it was seen; each counts as one occurrence
     created_at: Date
-    active: bool
+    active: bool  # false once it is retired
     lastAccessed: Date
     accessCount: Count
     evidence: list[Evidence]
     sightings: list[Sighting]
-    wordings: Words
+    wordings: Words  # other texts that count as a repeat of it
     private: bool
-    adopted: bool
-    endorsed: bool
-    inferred: bool
+    adopted: bool  # it was copied from a repository's rule
+    endorsed: bool  # it was copied, and the user has since said or confirmed it
+    inferred: bool  # it has evidence, but is still an agent's inference
     doubt: str  # why this claim waits for the user, and reaches no session until then
     shared_with: str  # once it has been a rule: "team", or else "nobody"
     in_force_since: Date  # with its present wording and guard
-    first_in_force: Date  # with earlier ones
-    checked_until: Date  # it had more than a reminder until then, at least
-    auto_memory: str
-    written_in: str
+    first_in_force: Date  # with any wording or guard
+    checked_until: Date  # it had a guard stronger than a reminder until at least this time
+    auto_memory: str  # the client's own note that it came from
+    written_in: str  # the instruction file with the hand-written line that it guards
     declined: dict[str, Date]  # when the user turned down each kind of offer in review
     muted: Annotated[dict[str, list[Mute]], Since(2)]  # by project
-    alongside: Annotated[Words, Since(3)]  # the ids of rules that only look opposed to it
+    alongside: Annotated[Words, Since(3)]  # the ids of rules that only seem to contradict it
     own_exception_to: Words  # as `exception_to`, for this user alone, where the rule is checked in
     linked_at: Date  # when it was last made an exception. Those of 0.3.0 lack it, and lift no ask or deny guard
     may_contradict: Words  # the ids of the rules that raised a question when it was saved
@@ -250,9 +334,8 @@ class Pattern(_Shared, total=False):
     due: Date
 
 
+# A pattern as readers see it: merged with its rule, and with derived fields. It is never stored.
 class View(Pattern, total=False):
-    """A pattern as readers see it: merged with its rule, and with what is derived."""
-
     tier: Tier
     standing: str
     score: float
@@ -265,22 +348,25 @@ class View(Pattern, total=False):
     left_out: LeftOut
 
 
+# One item of a rules file's `rules`.
 @with_config(ConfigDict(extra="allow"))
-class Rule(_Shared, total=False):
+class Rule(_PatternAndRuleFields, total=False):
     id: Name
-    rule: Required[Text]
+    rule: Required[Text]  # its text
     first_seen: Date
     quotes: Words
-    alongside: Words  # not marked, so that it does not shut a teammate's earlier release out of the whole file
-    left_out: LeftOut
+    alongside: Words  # has no `Since`, so that a teammate's earlier release can still read the file
+    left_out: LeftOut  # why it is not in the block
     tier: Tier
-    rank: Confidence
+    rank: Confidence  # the confidence of the rule that it replaced, whose place in the block it keeps
+    # The findings of `check` that are not to be reported for it.
     waive: Annotated[list[Literal["conflict", "duplicate", "missing-file", "secret"]], _OneOrMany]
 
 
 PRUNE_STRATEGIES = ("lowest_confidence", "least_recently_seen", "fewest_occurrences", "oldest")
 
 
+# The settings inside a rules file.
 @with_config(ConfigDict(extra="allow"))
 class SyncSettings(TypedDict, total=False):
     max_rules_in_claude_md: Count
@@ -292,6 +378,7 @@ class SyncSettings(TypedDict, total=False):
     targets: Words
 
 
+# A whole rules.json.
 @with_config(ConfigDict(extra="allow"))
 class RulesDocument(TypedDict, total=False):
     format: int
@@ -299,7 +386,7 @@ class RulesDocument(TypedDict, total=False):
     sync_settings: SyncSettings
 
 
-def _ascending(levels: list[float]) -> list[float]:
+def _validate_ascending(levels: list[float]) -> list[float]:
     if levels != sorted(levels):
         raise ValueError("must ascend, as in 1 3 6")
     return levels
@@ -308,6 +395,7 @@ def _ascending(levels: list[float]) -> list[float]:
 _RiskLevel = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
+# The user's settings.
 @with_config(ConfigDict(extra="allow"))
 class Settings(TypedDict, total=False):
     hooks_off: Annotated[list[HookKind], _OneOrMany]
@@ -319,27 +407,40 @@ class Settings(TypedDict, total=False):
     sync_diary: bool
     brief_tokens: Annotated[int, Field(ge=1)]
     brief_again_tokens: Count
-    risk_levels: Annotated[list[_RiskLevel], Field(min_length=3, max_length=3), AfterValidator(_ascending)]
+    risk_levels: Annotated[list[_RiskLevel], Field(min_length=3, max_length=3), AfterValidator(_validate_ascending)]
 
 
 class Invalid(ValueError):
+    """A record failed validation."""
+
     def __init__(self, location: tuple[int | str, ...], reason: str) -> None:
-        self.location = tuple(part for part in location if "[" not in str(part))  # but for a union's own labels
-        super().__init__(f"{'.'.join(map(str, self.location))}: {reason}" if self.location else reason)
+        """Create the error. `location` is the keys and indexes that lead to the invalid value."""
+        # pydantic puts a union's labels, such as "[one]" or "list[str]", among the keys.
+        self.location = tuple(part for part in location if "[" not in str(part))
+        message = reason
+        if self.location:
+            message = f"{'.'.join(map(str, self.location))}: {reason}"
+        super().__init__(message)
 
 
 @cache
 def adapter(model: Any) -> TypeAdapter[Any]:
+    """Return pydantic's validator for a record type. It is slow to build, so it is cached."""
     return TypeAdapter(model)
 
 
 def validated(model: type[T], raw: object) -> T:
-    """Keeps unknown keys and the order of keys. A known key that is null counts as absent."""
+    """Validate parsed JSON as a record of this type, and return it normalised. Raise Invalid if it fails.
+
+    Unknown keys and the order of keys are kept. A known key that is null counts as absent.
+    """
     if not isinstance(raw, dict):
         raise Invalid((), "must be a JSON object")
-    given = {key: value for key, value in raw.items() if value is not None or key not in model.__annotations__}
+
+    fields = {key: value for key, value in raw.items() if value is not None or key not in model.__annotations__}
     try:
-        return cast(T, given | adapter(cast(Any, model)).validate_python(given))
+        normalised = adapter(cast(Any, model)).validate_python(fields)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise Invalid(first["loc"], first["msg"].removeprefix("Value error, ")) from None
+        first_error = error.errors()[0]
+        raise Invalid(first_error["loc"], first_error["msg"].removeprefix("Value error, ")) from None
+    return cast(T, fields | normalised)

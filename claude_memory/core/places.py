@@ -1,4 +1,4 @@
-"""Where the config, the store and its cache lie on this machine, and which files hold patterns and rules."""
+"""Where things are on this machine: the config folder, the store, its cache, and the files shipped with the package."""
 
 from __future__ import annotations
 
@@ -8,32 +8,23 @@ from enum import Enum
 from claude_memory import __version__
 from claude_memory.light_typing import NamedTuple
 
-PATTERNS, RULES = "patterns", "rules"
+# The `Source.name` of the user's patterns.jsonl and of the user's rules.json.
+PATTERNS = "patterns"
+RULES = "rules"
 # A hook sets this variable to its client and its session, to learn a command's effect. The command then writes nothing.
 PREVIEW = "CLAUDE_MEMORY_PREVIEW"
+# This file exists in a store that release 0.3.0 has read.
+INDEX_OF_0_3_0 = os.path.join("cache", "index-0.3.0.sqlite")
 
-
-def config_folder() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
-
-
-def store_folder() -> str:
-    chosen = os.environ.get("CLAUDE_MEMORY_HOME")
-    return os.path.abspath(os.path.expanduser(chosen)) if chosen else os.path.join(config_folder(), "memory")
-
-
-INDEX_OF_0_3_0 = os.path.join("cache", "index-0.3.0.sqlite")  # in a store that it has read
-
-
-def cache_name(name: str) -> str:
-    """The name with this version added, so that no version reads what another computed."""
-    return f"{name}-{__version__}"
+_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__))
 
 
 class Source(NamedTuple):
-    name: str  # PATTERNS, RULES, or the path of a checked-in file
+    """A file that holds patterns or rules."""
+
+    name: str  # "patterns" or "rules" for the user's own files, or the path of a checked-in rules file
     path: str
-    root: str | None = None  # the repository, if it is checked in
+    root: str | None = None  # the repository, if the file is checked in
 
 
 class Held(Enum):
@@ -42,3 +33,44 @@ class Held(Enum):
     BY_USER = "user"
     HERE = "this repository"
     ELSEWHERE = "another repository of the workspace"
+
+
+def config_folder() -> str:
+    """Return the absolute path of Claude Code's config folder, by default ~/.claude."""
+    folder = os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
+    return os.path.abspath(os.path.expanduser(folder))
+
+
+def store_folder() -> str:
+    """Return the absolute path of the store: $CLAUDE_MEMORY_HOME, or else `memory` in the config folder."""
+    custom_folder = os.environ.get("CLAUDE_MEMORY_HOME")
+    if custom_folder:
+        return os.path.abspath(os.path.expanduser(custom_folder))
+    return os.path.join(config_folder(), "memory")
+
+
+def cache_name(name: str) -> str:
+    """Append this release's version to a cache file's name, so that no release reads what another computed."""
+    return f"{name}-{__version__}"
+
+
+def path(*parts: str) -> str:
+    """Return the path of a file shipped with the program, such as SKILL.md or one in commands/ or templates/.
+
+    These files lie inside the package in a wheel, and beside the package in a checkout.
+    """
+    path_in_wheel = os.path.join(_PACKAGE_FOLDER, "bundled", *parts)
+    if os.path.exists(path_in_wheel):
+        return path_in_wheel
+    return os.path.join(os.path.dirname(_PACKAGE_FOLDER), *parts)
+
+
+def text(*parts: str) -> str:
+    """Return the text of a file shipped with the program."""
+    with open(path(*parts), encoding="utf-8") as file:
+        return file.read()
+
+
+def template(name: str, **values: object) -> str:
+    """Return the text of a file in templates/, with its `{placeholders}` replaced by `values`."""
+    return text("templates", name).format(**values)

@@ -1,4 +1,4 @@
-"""Which project a folder belongs to, found without starting git."""
+"""Finds the git checkout and the project that a folder belongs to, without starting git, and compares paths."""
 
 from __future__ import annotations
 
@@ -12,166 +12,152 @@ from claude_memory.core.errors import Unusable
 from claude_memory.core.known_projects import KnownProjects
 
 RULES_FILE = os.path.join(".claude", "memory", "rules", "rules.json")
-_GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.quotePath=false")
-_PATH_AS_PROJECT = rb'"project": ?("(?:/|\w:)(?:[^"\\]|\\.)*")'
+_GIT_COMMAND = ("git", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.quotePath=false")
+# A record's `project` field whose value starts with / or a drive letter. The group is that JSON string, with quotes.
+_PROJECT_FIELD_WITH_PATH = rb'"project": ?("(?:/|\w:)(?:[^"\\]|\\.)*")'
 
 
 class Checkout:
-    def __init__(self, root: str, git_folder: str, main: str, shared_folder: str) -> None:
-        self.root, self.git_folder = root, git_folder  # of this working tree
-        self.main, self.shared_folder = main, shared_folder  # the same, of the one that all worktrees share
+    """A git working tree."""
+
+    def __init__(self, root: str, git_folder: str, main_root: str, shared_git_folder: str) -> None:
+        self.root = root
+        self.git_folder = git_folder
+        # In a linked worktree, these two are the main working tree's. Otherwise they equal the two above.
+        self.main = main_root
+        self.shared_folder = shared_git_folder
         self.rules_file = os.path.join(root, RULES_FILE)
 
     @cached_property
     def key(self) -> str:
-        """The project: its remote's name, or without one its path."""
+        """Return the key of this checkout's project: its remote's name, or without a remote its path."""
         return known_projects.load().key(self.main, self.remote, self.birth, self.resolved_remote)
 
     @cached_property
     def remote(self) -> str:
-        """As it is spelt here."""
-        url = remotes.origin(self.shared_folder)
-        return url if url == remotes.INCLUDED else remotes.name(url, self.main)
+        """Return the name of the `origin` remote as this checkout spells it, which may be an alias. "" if none."""
+        url = remotes.read_origin_url(self.shared_folder)
+        if url == remotes.IN_INCLUDED_CONFIG:
+            return url
+        return remotes.name(url, self.main)
 
     def resolved_remote(self) -> str:
+        """Return the name of the `origin` remote with any alias resolved. This may start git."""
         from claude_memory.core import remote_aliases
 
-        def ask_git() -> str:
+        def ask_git_for_origin_url() -> str:
             return (self.git("remote", "get-url", "origin", timeout=5) or "").strip()
 
-        others = [one.name or one.remote for one in known_projects.load().checkouts.values()]
-        return remote_aliases.resolved(remotes.origin(self.shared_folder), self.main, ask_git, others)
+        known_remotes = [checkout.name or checkout.remote for checkout in known_projects.load().checkouts.values()]
+        url = remotes.read_origin_url(self.shared_folder)
+        return remote_aliases.resolved(url, self.main, ask_git_for_origin_url, known_remotes)
 
     @property
     def birth(self) -> str:
-        """Tells a repository whose remote changed from another that took its place. git writes this file only once."""
+        """Return an id that survives a change of remote, but differs for a new repository in the same folder.
+
+        It is the modification time of .git/description, which git writes only once, or else the inode of .git.
+        """
         try:
             return str(os.stat(os.path.join(self.shared_folder, "description")).st_mtime_ns)
         except OSError:
-            return str(os.stat(self.shared_folder).st_ino) if os.path.isdir(self.shared_folder) else ""
+            if os.path.isdir(self.shared_folder):
+                return str(os.stat(self.shared_folder).st_ino)
+            return ""
 
     @property
     def enclosing(self) -> Checkout | None:
-        """The repository in which this one is a submodule, or is nested."""
-        above = os.path.dirname(self.root)
-        return find(above) if above != self.root else None
+        """Return the repository in which this one is a submodule or is nested, or None."""
+        parent_folder = os.path.dirname(self.root)
+        if parent_folder == self.root:
+            return None
+        return find(parent_folder)
 
     @property
     def opted_in(self) -> bool:
+        """True if the repository has a rules file for its team."""
         return os.path.lexists(self.rules_file) and not self.holds_the_store
 
     @property
     def holds_the_store(self) -> bool:
-        """Whether its rules file is the user's own, which is never a team's. As when ~/.claude links into dotfiles."""
-        own = os.path.join(places.store_folder(), "rules", "rules.json")
-        return os.path.realpath(self.rules_file) == os.path.realpath(own)
+        """True if the repository's rules file is the user's personal one, as when ~/.claude links into dotfiles."""
+        personal_rules_file = os.path.join(places.store_folder(), "rules", "rules.json")
+        return os.path.realpath(self.rules_file) == os.path.realpath(personal_rules_file)
 
     @property
     def branch(self) -> str:
-        head = _first_line(os.path.join(self.git_folder, "HEAD"))
+        """Return the name of the current branch, or "" if HEAD is detached."""
+        head = _read_first_line(os.path.join(self.git_folder, "HEAD"))
         if head == "ref: refs/heads/.invalid":  # A reftable repository keeps HEAD elsewhere.
             return (self.git("symbolic-ref", "--quiet", "--short", "HEAD", timeout=5) or "").strip()
-        return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else ""
+        if head.startswith("ref: "):
+            return head.removeprefix("ref: refs/heads/")
+        return ""
 
     def relative(self, path: str) -> str | None:
+        """Return `path` relative to the checkout's root, with forward slashes, or None if it leads outside."""
         return relative(path, self.root)
 
     def git(self, *arguments: str, timeout: float = 60) -> str | None:
-        """What git printed, or None if it failed."""
+        """Run git in this checkout, and return what it printed, or None if it failed."""
         import subprocess
 
+        command = [*_GIT_COMMAND, *arguments]
         try:
-            done = subprocess.run(
-                [*_GIT, *arguments], cwd=self.root, capture_output=True, timeout=timeout, stdin=subprocess.DEVNULL
+            result = subprocess.run(
+                command, cwd=self.root, capture_output=True, timeout=timeout, stdin=subprocess.DEVNULL
             )
         except (OSError, subprocess.TimeoutExpired):
             return None
-        return done.stdout.decode(errors="surrogateescape") if done.returncode == 0 else None
+        if result.returncode != 0:
+            return None
+        return result.stdout.decode(errors="surrogateescape")
 
-    def commit(self, name: str) -> str | None:
-        """The full id of the commit that `name` stands for, if there is one."""
-        found = self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
-        return found and found.strip()
+    def commit(self, revision: str) -> str | None:
+        """Return the full id of the commit that a revision names, or None if there is no such commit."""
+        output = self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        if output is None:
+            return None
+        return output.strip()
 
 
 def find(folder: str) -> Checkout | None:
+    """Return the git checkout that contains `folder`, or None. The search upwards stops before the home folder."""
     if "\0" in folder:
         return None
+
     home = os.path.realpath(os.path.expanduser("~"))
     root = os.path.realpath(folder)
-    while True:
-        marker = os.path.join(root, ".git")
-        if os.path.normcase(root) == os.path.normcase(home):
-            return None
-        if os.path.exists(os.path.join(marker, "HEAD")):
-            return Checkout(root, marker, root, marker)
-        if (link := _first_line(marker)).startswith("gitdir: "):
-            git_folder = os.path.join(root, link.removeprefix("gitdir: "))
-            common = _first_line(os.path.join(git_folder, "commondir"))
-            shared = os.path.realpath(os.path.join(git_folder, common))
-            main = root if not common else os.path.dirname(shared) if os.path.basename(shared) == ".git" else shared
-            return Checkout(root, git_folder, main, shared)
+    while os.path.normcase(root) != os.path.normcase(home):
+        dot_git = os.path.join(root, ".git")
+        if os.path.exists(os.path.join(dot_git, "HEAD")):
+            return Checkout(root, dot_git, root, dot_git)
+
+        first_line = _read_first_line(dot_git)
+        if first_line.startswith("gitdir: "):
+            return _linked_checkout(root, os.path.join(root, first_line.removeprefix("gitdir: ")))
+
         if root == os.path.dirname(root):
-            return None
+            break
         root = os.path.dirname(root)
+    return None
 
 
-def key_for(folder: str) -> str | None:
-    """The project of something said in `folder`. A folder that is gone can't be assumed to be global."""
-    if not folder:
-        return None
-    found = find(folder)
-    return found.key if found else plain_folder(folder)
+def _linked_checkout(root: str, git_folder: str) -> Checkout:
+    """Return the Checkout for a worktree or submodule, whose `.git` is a file that points to `git_folder`."""
+    common_dir = _read_first_line(os.path.join(git_folder, "commondir"))
+    shared_git_folder = os.path.realpath(os.path.join(git_folder, common_dir))
+    if not common_dir:  # a submodule
+        main_root = root
+    elif os.path.basename(shared_git_folder) == ".git":
+        main_root = os.path.dirname(shared_git_folder)
+    else:  # a worktree of a bare repository
+        main_root = shared_git_folder
+    return Checkout(root, git_folder, main_root, shared_git_folder)
 
 
-def named(name: str) -> str | None:
-    """The project that a stored or typed name stands for: a remote, or a path as it was when it was first seen."""
-    known = known_projects.load()
-    if name in known.renamed or not os.path.isabs(name) or "\0" in name:
-        return known.current(name) or None
-    return key_for(name)
-
-
-def checkout_of(key: str) -> Checkout | None:
-    """One of the project's repositories on this machine."""
-    found = (find(folder) for folder in known_projects.load().folders(key))
-    return next((one for one in found if one and one.key == key), None)
-
-
-def plain_folder(folder: str) -> str | None:
-    """The project of a folder without git: its real path. The home folder, and those above it, are none."""
-    real, home = os.path.realpath(folder), os.path.realpath(os.path.expanduser("~"))
-    return None if is_within(home, real) else real
-
-
-def plain_folders_up_from(folder: str) -> list[str]:
-    """The folder and those above it that can be projects, since what was said in a folder holds below it."""
-    found: list[str] = []
-    while (key := plain_folder(folder)) and key not in found:
-        found.append(key)
-        folder = os.path.dirname(key)
-    return found
-
-
-def relative(path: str, root: str) -> str | None:
-    """`path` from `root` with forward slashes, or None if it leads outside."""
-    real, prefix = os.path.realpath(os.path.join(root, path)), os.path.join(root, "")
-    return (
-        real[len(prefix) :].replace(os.sep, "/")
-        if os.path.normcase(real).startswith(os.path.normcase(prefix))
-        else None
-    )
-
-
-def confine(path: str, root: str) -> str:
-    """Returns `path`, or raises if it leads out of the repository or into .git: a repository is untrusted input."""
-    inside = relative(path, root)
-    if inside is None or ".git" in inside.lower().split("/"):
-        raise Unusable(f"{path} leads outside the repository's files. Replace the link or path with one inside {root}.")
-    return path
-
-
-def _first_line(path: str) -> str:
+def _read_first_line(path: str) -> str:
+    """Return a file's first line, stripped, or "" if the file can't be read."""
     try:
         with open(path, "rb") as file:
             return os.fsdecode(file.readline(4096)).strip()
@@ -179,27 +165,116 @@ def _first_line(path: str) -> str:
         return ""
 
 
-def is_within(path: str, folder: str) -> bool:
-    """Whether `path` is the folder or lies in it. On Windows, whatever the case and whichever slash."""
-    return os.path.normcase(os.path.join(path, "")).startswith(os.path.normcase(os.path.join(folder, "")))
+def key_for(folder: str) -> str | None:
+    """Return the key of the project that a folder belongs to, or None if it is in no project.
 
-
-def note_checkout(checkout: Checkout, sources: list[str], is_excluded: Callable[[str], bool]) -> None:
-    """Records the checkout's remote, and those of other clones that records in `sources` still name by their paths.
-
-    It takes no lock, as a guard may be waiting. A note that a race loses is made again by the next call.
+    A folder that no longer exists still gets a key, since what was said there can't be assumed to be global.
     """
-    import re
+    if not folder:
+        return None
+    checkout = find(folder)
+    if checkout:
+        return checkout.key
+    return plain_folder(folder)
 
-    paths = {path for source in sources for path in re.findall(_PATH_AS_PROJECT, files.read(source) or b"")}
-    folders = sorted(json.loads(path.decode(errors="replace"), strict=False) for path in paths)
+
+def named(name: str) -> str | None:
+    """Return the current key of the project that a stored or typed name means. The name is a remote or a path."""
+    known = known_projects.load()
+    if name in known.renamed or not os.path.isabs(name) or "\0" in name:
+        return known.current(name) or None
+    return key_for(name)
+
+
+def checkout_of(key: str) -> Checkout | None:
+    """Return one of a project's checkouts on this machine, or None if it has none."""
+    for folder in known_projects.load().folders(key):
+        checkout = find(folder)
+        if checkout and checkout.key == key:
+            return checkout
+    return None
+
+
+def plain_folder(folder: str) -> str | None:
+    """Return the project key of a folder without git: its real path. None for the home folder and those above it."""
+    real_folder = os.path.realpath(folder)
+    home = os.path.realpath(os.path.expanduser("~"))
+    if is_within(home, real_folder):
+        return None
+    return real_folder
+
+
+def plain_folders_up_from(folder: str) -> list[str]:
+    """Return the project keys of a folder without git and of its parents. What is said in a folder holds below it."""
+    keys: list[str] = []
+    key = plain_folder(folder)
+    while key and key not in keys:
+        keys.append(key)
+        key = plain_folder(os.path.dirname(key))
+    return keys
+
+
+def is_within(path: str, folder: str) -> bool:
+    """True if `path` is the folder or lies inside it. On Windows, case and the kind of slash don't matter."""
+    path_with_slash = os.path.normcase(os.path.join(path, ""))
+    folder_with_slash = os.path.normcase(os.path.join(folder, ""))
+    return path_with_slash.startswith(folder_with_slash)
+
+
+def relative(path: str, root: str) -> str | None:
+    """Return `path` relative to `root`, with links resolved and forward slashes, or None if it leads outside."""
+    real_path = os.path.realpath(os.path.join(root, path))
+    root_with_slash = os.path.join(root, "")
+    if not os.path.normcase(real_path).startswith(os.path.normcase(root_with_slash)):
+        return None
+    return real_path[len(root_with_slash) :].replace(os.sep, "/")
+
+
+def confine(path: str, root: str) -> str:
+    """Return `path` unchanged, or raise Unusable if it leads out of the repository or into .git.
+
+    A repository's links and settings are untrusted input.
+    """
+    relative_path = relative(path, root)
+    if relative_path is None or ".git" in relative_path.lower().split("/"):
+        raise Unusable(f"{path} leads outside the repository's files. Replace the link or path with one inside {root}.")
+    return path
+
+
+def note_checkout(checkout: Checkout, record_files: list[str], is_excluded: Callable[[str], bool]) -> None:
+    """Record in projects.json the remote of this checkout, and of other clones whose entry may be missing or stale.
+
+    It takes no lock, as a guard may be waiting. An entry that is lost in a race is made again by the next call.
+    """
+    folders = _find_projects_named_by_path(record_files)
     known = KnownProjects(files.read(known_projects.path()))
-    # Another clone of this remote may have left it since it was last used.
-    related = {checkout.key, known.current(checkout.remote)}
-    folders += [path for path, one in known.checkouts.items() if not one.name or known.key_of(one) in related]
-    others = [found for folder in folders if (found := find(folder)) and found.main == folder]
-    for one in (*others, checkout):
-        if one.remote and not is_excluded(one.main) and not known.knows(one.main, one.remote, one.birth):
-            known.note(one.main, one.remote, one.birth, one.resolved_remote())
+
+    # Another clone of this remote may have changed its remote since it was last used.
+    related_keys = {checkout.key, known.current(checkout.remote)}
+    for folder, recorded in known.checkouts.items():
+        if not recorded.name or known.key_of(recorded) in related_keys:
+            folders.append(folder)
+
+    other_clones = []
+    for folder in folders:
+        clone = find(folder)
+        if clone and clone.main == folder:
+            other_clones.append(clone)
+
+    for clone in (*other_clones, checkout):
+        if clone.remote and not is_excluded(clone.main) and not known.knows(clone.main, clone.remote, clone.birth):
+            known.note(clone.main, clone.remote, clone.birth, clone.resolved_remote())
+
     if known.checkouts != known_projects.load().checkouts:
         files.keep(known_projects.path(), known.render())
+
+
+def _find_projects_named_by_path(record_files: list[str]) -> list[str]:
+    """Return, sorted, the absolute paths that records in these JSON files have as their `project`."""
+    import re
+
+    json_strings = set()
+    for path in record_files:
+        json_strings.update(re.findall(_PROJECT_FIELD_WITH_PATH, files.read(path) or b""))
+    project_paths = [json.loads(string.decode(errors="replace"), strict=False) for string in json_strings]
+    return sorted(project_paths)

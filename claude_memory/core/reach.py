@@ -11,135 +11,172 @@ from claude_memory.text import globs
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
 
-_NAMED = 5
+_MAX_PATHS_SHOWN = 5
 
 
 class Reach(NamedTuple):
-    """Of a rule, or of a hole in one. A hole is a mute or an exception."""
+    """The paths and days of a rule, or of a hole in a rule. A hole is where a mute or an exception turns it off."""
 
-    paths: list[str]  # none means all
-    until: str = ""  # its last day
+    paths: list[str]  # globs, of which those with a leading ! exclude. An empty list means the whole project
+    until: str = ""  # the last day
     holes: Sequence[Reach] = ()
-    exception: str = ""  # of a hole: the id of the rule that makes it. A mute has none
+    exception: str = ""  # in a hole that an exception makes, that rule's id. Empty in a mute's hole
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> Reach:
-        """Of a pattern, a rule or a mute as it is written."""
+        """Return the paths and the last day that are written in a pattern, a rule or a mute, with no holes."""
         return cls(record.get("paths", []), record.get("until", ""))
 
     @classmethod
     def of_guard(cls, guard: Mapping[str, Any]) -> Reach:
-        """Of a guard as it acts. A stored one has none."""
+        """Return the reach that `attach_to_guard` gave a guard, or an unlimited reach if it has none."""
         reach = guard.get("reach")
-        return reach if isinstance(reach, Reach) else cls([])
+        if isinstance(reach, Reach):
+            return reach
+        return cls([])
 
-    def onto(self, guard: Guard) -> Guard:
-        """The guard as it acts. One that names a folder of its own keeps to that, less what is excluded."""
-        has_own_place = any("/" in glob for glob in globs.including(guard.get("paths", [])))
-        paths = globs.excluding(self.paths) if has_own_place else self.paths
+    def attach_to_guard(self, guard: Guard) -> Guard:
+        """Return the guard with this reach in its `reach` key, or unchanged if the reach limits nothing.
+
+        A guard whose own paths name a folder keeps to that folder, and takes only the rule's exclusions and holes.
+        """
+        paths = self.paths
+        guard_paths = globs.including(guard.get("paths", []))
+        if any("/" in glob for glob in guard_paths):
+            paths = globs.excluding(self.paths)
+
         if not paths and not self.holes:
             return guard
         return cast("Guard", {**guard, "reach": self._replace(paths=paths)})
 
-    def covers(self, name: str) -> bool:
-        """`name` is a file, from the project's root."""
-        if self.paths and not globs.matches(self.paths, name):
+    def covers(self, relative_path: str) -> bool:
+        """True if a file, given relative to the project's root, matches the paths and lies in none of the holes."""
+        if self.paths and not globs.matches(self.paths, relative_path):
             return False
-        return not any(hole.covers(name) for hole in self.holes)
+        return not any(hole.covers(relative_path) for hole in self.holes)
 
     def holes_cover(self, paths: list[str]) -> bool:
-        """Whether its holes, taken together, leave nothing of these paths."""
+        """True if the holes, taken together, surely cover every file that these globs match."""
+        included = globs.including(paths)
         excluded = globs.excluding(paths)
-        parts = [[glob, *excluded] for glob in globs.including(paths)] or [excluded]
-        return all(_lies_in(part, self.holes) for part in parts)
+        if not included:
+            return _is_covered_by_holes(excluded, self.holes)
+        return all(_is_covered_by_holes([glob, *excluded], self.holes) for glob in included)
 
     def without_holes(self) -> Reach:
-        """Also without its excluded paths, which a command can leave just as it can leave a hole."""
+        """Return a reach of just the included paths, with no holes, excluded paths or last day.
+
+        A command that runs in an excluded path can act outside it, just as it can act outside a hole.
+        """
         return Reach(globs.including(self.paths))
 
-    def lies_under(self, named: str, root: str) -> bool:
-        """Whether a command's argument, a whole path that may have wildcards, takes in one of the paths."""
+    def lies_under(self, argument_path: str, root: str) -> bool:
+        """True if a command's argument, an absolute path that may have wildcards, contains one of the rule's paths."""
         from fnmatch import fnmatchcase
 
-        theirs = named.rstrip(os.sep).split(os.sep)
+        argument_parts = argument_path.rstrip(os.sep).split(os.sep)
         for glob in globs.including(self.paths):
-            ours = os.path.normpath(os.path.join(root, globs.before_wildcards(glob).lstrip("/"))).split(os.sep)
-            if (len(theirs) <= len(ours) or theirs[: len(ours)] != ours) and all(map(fnmatchcase, ours, theirs)):
+            rule_path = os.path.join(root, globs.before_wildcards(glob).lstrip("/"))
+            rule_parts = os.path.normpath(rule_path).split(os.sep)
+            if len(argument_parts) > len(rule_parts) and argument_parts[: len(rule_parts)] == rule_parts:
+                continue  # The argument lies inside the rule's path, so it can't contain that path.
+            if all(map(fnmatchcase, rule_parts, argument_parts)):
                 return True
         return False
 
     def for_commands(self, root: str) -> Reach:
-        """A command runs in a folder, of which a glob such as `*.js` says nothing."""
-        paths = _folders(self.paths, root)
-        if globs.including(paths) != globs.including(self.paths):
-            paths = globs.excluding(paths)
-        return Reach(paths, holes=self._holes_for_commands(root))
+        """Return the reach reduced to folders, for judging where a command runs. A glob such as `*.js` can't say."""
+        folders = _only_folder_globs(self.paths, root)
+        if globs.including(folders) != globs.including(self.paths):
+            # The rule also holds for some files, which may lie in any folder.
+            folders = globs.excluding(folders)
+        return Reach(folders, holes=self._holes_reduced_to_folders(root))
 
-    def _holes_for_commands(self, root: str) -> list[Reach]:
+    def _holes_reduced_to_folders(self, root: str) -> list[Reach]:
+        """Return the holes with only their folder globs. A hole that names only files is dropped."""
         holes = []
         for hole in self.holes:
-            if not hole.paths or _folders(globs.including(hole.paths) or hole.paths, root):
-                holes.append(Reach(_folders(hole.paths, root), holes=hole._holes_for_commands(root)))
+            if hole.paths and not _only_folder_globs(globs.including(hole.paths) or hole.paths, root):
+                continue
+            folders = _only_folder_globs(hole.paths, root)
+            holes.append(Reach(folders, holes=hole._holes_reduced_to_folders(root)))
         return holes
 
     def in_words(self, quote: str = "") -> str:
-        """Such as "in src/; not in src/old/; until 2027-03-01"."""
-        excluded = [glob[1:] for glob in globs.excluding(self.paths)]
-        kept, apart = [], []
+        """Describe the reach, as in "in src/; not in src/old/; until 2027-03-01". `quote` goes around each path."""
+        excluded_paths = [glob[1:] for glob in globs.excluding(self.paths)]
+        restored_paths = []  # within a hole, but left out of it
+        hole_clauses = []  # for the holes that can't join the list of excluded paths
         for hole in self.holes:
-            inside = globs.including(hole.paths)
+            hole_paths = globs.including(hole.paths)
             gaps = [glob[1:] for glob in globs.excluding(hole.paths)]
-            gaps += [glob for inner in hole.holes for glob in globs.including(inner.paths)]
-            until = f" until {hole.until[:10]}" if hole.until else ""
-            if gaps and not inside:
-                apart.append(f"only in {_listed(gaps, quote)}{until}")
+            for inner_hole in hole.holes:
+                gaps += globs.including(inner_hole.paths)
+            until_suffix = ""
+            if hole.until:
+                until_suffix = f" until {hole.until[:10]}"
+
+            if gaps and not hole_paths:
+                hole_clauses.append(f"only in {_format_paths(gaps, quote)}{until_suffix}")
                 continue
-            if until:
-                apart.append(f"not in {_listed(inside, quote) or 'the rest'}{until}")
+            if hole.until:
+                hole_clauses.append(f"not in {_format_paths(hole_paths, quote) or 'the rest'}{until_suffix}")
             else:
-                excluded += inside or ["the rest"]
-            kept += [gap for gap in gaps if not self.holes_cover([gap])]
-        named = {"in": globs.including(self.paths), "not in": excluded, "but in": kept}
-        parts = [f"{words} {_listed(paths, quote)}" for words, paths in named.items() if paths]
+                excluded_paths += hole_paths or ["the rest"]
+            restored_paths += [gap for gap in gaps if not self.holes_cover([gap])]
+
+        paths_by_label = {"in": globs.including(self.paths), "not in": excluded_paths, "but in": restored_paths}
+        clauses = [f"{label} {_format_paths(paths, quote)}" for label, paths in paths_by_label.items() if paths]
         if self.until:
-            parts.append(f"until {self.until[:10]}")
-        return "; ".join(parts + apart)
+            clauses.append(f"until {self.until[:10]}")
+        return "; ".join(clauses + hole_clauses)
 
 
-def _lies_in(paths: list[str], holes: Sequence[Reach]) -> bool:
-    """Whether one hole surely takes in these paths, and other holes take in whatever that one leaves out."""
+def _is_covered_by_holes(paths: list[str], holes: Sequence[Reach]) -> bool:
+    """True if one hole surely contains these globs, and the other holes cover whatever gaps that hole has."""
     for position, hole in enumerate(holes):
         if not globs.include_all_of(globs.including(hole.paths), paths):
             continue
-        gaps = [[glob] for glob in globs.left_out(hole.paths)] + [inner.paths for inner in hole.holes]
-        others = [*holes[:position], *holes[position + 1 :]]
-        if all(not globs.may_overlap(gap, paths) or _lies_in(_common(gap, paths), others) for gap in gaps):
+
+        gaps = [[glob] for glob in globs.left_out(hole.paths)] + [inner_hole.paths for inner_hole in hole.holes]
+        relevant_gaps = (gap for gap in gaps if globs.may_overlap(gap, paths))
+        other_holes = [*holes[:position], *holes[position + 1 :]]
+        if all(_is_covered_by_holes(_intersect_globs(gap, paths), other_holes) for gap in relevant_gaps):
             return True
     return False
 
 
-def _common(first: list[str], second: list[str]) -> list[str]:
-    """Paths that take in at least all that lies in both."""
-    is_within = globs.include_all_of(globs.including(first), second)
-    return [*globs.including(second if is_within else first), *globs.excluding(first + second)]
+def _intersect_globs(first: list[str], second: list[str]) -> list[str]:
+    """Return globs that match every path that both lists of globs match, and perhaps more."""
+    if globs.include_all_of(globs.including(first), second):
+        included = globs.including(second)
+    else:
+        included = globs.including(first)
+    return [*included, *globs.excluding(first + second)]
 
 
-def _listed(paths: list[str], quote: str) -> str:
-    """With `quote` it is for a block, which must give every path."""
-    paths = list(dict.fromkeys(paths))
-    shown = paths if quote else paths[:_NAMED]
-    text = ", ".join(f"{quote}{glob.replace('`', '')}{quote}" for glob in shown)
-    if len(shown) < len(paths):
-        text += f" and {len(paths) - len(shown)} more"
+def _format_paths(paths: list[str], quote: str) -> str:
+    """Join distinct paths with commas. Unquoted, a long list is cut short; quoted, as for a block, all are given."""
+    distinct_paths = list(dict.fromkeys(paths))
+    shown_paths = distinct_paths
+    if not quote:
+        shown_paths = distinct_paths[:_MAX_PATHS_SHOWN]
+
+    text = ", ".join(f"{quote}{glob.replace('`', '')}{quote}" for glob in shown_paths)
+    if len(shown_paths) < len(distinct_paths):
+        text += f" and {len(distinct_paths) - len(shown_paths)} more"
     return text
 
 
-def _folders(paths: list[str], root: str) -> list[str]:
-    return [glob for glob in paths if _is_folder(glob.removeprefix("!"), root)]
+def _only_folder_globs(paths: list[str], root: str) -> list[str]:
+    """Return those of the globs, including or excluding, that name a folder rather than files."""
+    return [glob for glob in paths if _names_a_folder(glob.removeprefix("!"), root)]
 
 
-def _is_folder(glob: str, root: str) -> bool:
+def _names_a_folder(glob: str, root: str) -> bool:
+    """True if a glob ends in a slash, is a folder under `root`, or has no dot in its last part and is not a file."""
     path = os.path.join(root, glob.lstrip("/"))
     if glob.endswith("/") or os.path.isdir(path):
         return True
-    return "." not in glob.rpartition("/")[2] and not os.path.isfile(path)
+    last_part = glob.rpartition("/")[2]
+    return "." not in last_part and not os.path.isfile(path)

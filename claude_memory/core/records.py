@@ -1,22 +1,25 @@
-"""Turns what is written in the files into whole records."""
+"""Creates pattern records: new ones, ones parsed from a line of patterns.jsonl, and ones converted from a rule."""
 
 import json
 import uuid
-from typing import Any, cast
+from typing import cast
 
-from claude_memory.core import clock, limits
+from claude_memory.core import clock, files
+from claude_memory.core.json_data import Fields
 from claude_memory.core.models import Invalid, Pattern, Rule, validated
 from claude_memory.text import sameness
 
-DEFAULTS = {"category": "preferences", "confidence": 0.5, "occurrences": 1, "active": True}
+# For the fields that a record written by hand may lack.
+_DEFAULT_FIELDS = {"category": "preferences", "confidence": 0.5, "occurrences": 1, "active": True}
 
 
 def id_for(text: str) -> str:
-    """The id of a record typed by hand without one: the same in every clone."""
+    """Derive an id from a record's text, for a record that was typed without one. Every clone derives the same id."""
     return str(uuid.uuid5(uuid.NAMESPACE_URL, "claude-memory:" + sameness.key(text)))
 
 
 def new_pattern(text: str, at: str | None = None) -> Pattern:
+    """Return a new pattern with a random id, seen once at the timestamp `at`, which defaults to now."""
     at = at or clock.stamp()
     return {
         "id": str(uuid.uuid4()),
@@ -34,20 +37,24 @@ def new_pattern(text: str, at: str | None = None) -> Pattern:
 
 
 def pattern_from(raw: object) -> Pattern:
+    """Validate parsed JSON as a pattern, filling in a missing id and the default fields. Raise Invalid if it fails."""
     if isinstance(raw, dict):
         if isinstance(raw.get("id"), int):
             raw = raw | {"id": str(raw["id"])}
         elif not raw.get("id") and isinstance(raw.get("pattern"), str):
-            raw = raw | {"id": id_for(raw["pattern"].encode(errors="replace").decode())}
-    pattern = cast(dict[str, Any], validated(Pattern, raw))
-    for key, value in DEFAULTS.items():
-        pattern.setdefault(key, value)
+            text_without_surrogates = raw["pattern"].encode(errors="replace").decode()
+            raw = raw | {"id": id_for(text_without_surrogates)}
+
+    pattern = cast(Fields, validated(Pattern, raw))
+    for name, default in _DEFAULT_FIELDS.items():
+        pattern.setdefault(name, default)
     return cast(Pattern, pattern)
 
 
 def parse_line(line: bytes) -> object:
-    if len(line) > limits.RECORD_BYTES:
-        raise Invalid((), f"longer than the limit of {limits.RECORD_BYTES // limits.MB} MB")
+    """Parse one line of a JSON Lines file. Raise Invalid if it is too long, not UTF-8 or not JSON."""
+    if len(line) > files.RECORD_BYTES:
+        raise Invalid((), f"longer than the limit of {files.RECORD_BYTES // files.MB} MB")
     try:
         return json.loads(line.decode())
     except UnicodeDecodeError:
@@ -57,10 +64,13 @@ def parse_line(line: bytes) -> object:
 
 
 def rule_id(rule: Rule) -> str:
+    """Return the rule's id, or an id derived from its text if it has none."""
     return rule.get("id") or id_for(rule["rule"])
 
 
 def as_pattern(identifier: str, rule: Rule) -> Pattern:
-    """A rule in a pattern's shape, so that one index and one view serve both."""
-    fields = {key: value for key, value in rule.items() if key in Rule.__annotations__ and key not in ("rule", "tier")}
-    return cast(Pattern, {"id": identifier, "pattern": rule["rule"], **DEFAULTS, "confidence": 1.0, **fields})
+    """Convert a rule to the shape of a pattern, so that one index and one view serve both."""
+    fields = {name: value for name, value in rule.items() if name in Rule.__annotations__}
+    text = fields.pop("rule")
+    fields.pop("tier", None)
+    return cast(Pattern, {"id": identifier, "pattern": text, **_DEFAULT_FIELDS, "confidence": 1.0, **fields})
