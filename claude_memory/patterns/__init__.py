@@ -1,1 +1,1 @@
-"""The second tier: adding, changing and retiring patterns."""
+"""The second tier, after the diary: adding, editing, linking, muting and retiring patterns."""

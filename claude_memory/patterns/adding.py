@@ -1,18 +1,19 @@
-"""Records that a pattern was seen: as a new one, or as one more occurrence."""
+"""Records that a pattern was seen: as a new pattern, or as one more occurrence of a stored one."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
-from claude_memory.core import clock, limits, records
+from claude_memory.core import clock, files, records
 from claude_memory.core.errors import BadInput
+from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import (
     Memory,
     adds_a_guard,
     as_users_own,
-    changed_now,
-    endorsed,
     guards_of,
     is_users_own,
+    mark_endorsed,
+    timestamps_for_new_version,
     with_guards_added,
 )
 from claude_memory.core.models import Pattern, Sighting
@@ -22,32 +23,39 @@ from claude_memory.text import plain, redact, sameness
 
 Outcome = Literal["added", "reinforced", "unchanged"]
 _MAX_SIGHTINGS = 50
+_FIRST_SIGHTINGS_KEPT = 3
 
 
 @dataclass
 class Seen:
-    """Where and when a pattern was seen. `aliases` are other names for the same source."""
+    """Where, when and on whose word a pattern was seen."""
 
     source: str | None = None
-    aliases: list[str] = field(default_factory=list)
+    aliases: list[str] = field(default_factory=list)  # other names for the same source
     at: str = field(default_factory=clock.stamp)
     quote: str | None = None
-    claim: bool = False
-    doubt: str = ""  # of a claim that may be the user's word
+    claim: bool = False  # it is not known to be the user's word
+    doubt: str = ""  # for a claim that may be the user's word: why it waits for them to confirm it
     is_agreed: bool = False  # it was in doubt, and the user has agreed to it
-    revives: bool = False
+    revives: bool = False  # it may bring back a retired pattern
 
 
 def least_confidence(occurrences: int) -> float:
-    return 0.8 if occurrences >= 3 else 0.6 if occurrences == 2 else 0.3
+    """Return the lowest confidence that a pattern has once it has been seen this many times."""
+    if occurrences >= 3:
+        return 0.8
+    if occurrences == 2:
+        return 0.6
+    return 0.3
 
 
 def clean_text(text: str) -> str:
-    if len(text) <= 10 * limits.PATTERN_CHARACTERS:
+    """Return a pattern's text on one line, with secrets redacted. Raise BadInput if it is then too long or empty."""
+    if len(text) <= 10 * files.PATTERN_CHARACTERS:  # Longer text is refused without the work of redacting it.
         text = plain.line(redact.text(text))
-    if len(text) > limits.PATTERN_CHARACTERS:
+    if len(text) > files.PATTERN_CHARACTERS:
         raise BadInput(
-            f"A pattern is limited to {limits.PATTERN_CHARACTERS:,} characters. Shorten it, and put detail in --why."
+            f"A pattern is limited to {files.PATTERN_CHARACTERS:,} characters. Shorten it, and put detail in --why."
         )
     if not text:
         raise BadInput("The text is empty, or all of it is private. Nothing was saved.")
@@ -55,95 +63,152 @@ def clean_text(text: str) -> str:
 
 
 def find_same(change: Change, text: str, project: str | None) -> str | None:
-    return next((memory.id for memory in same_words(change, text, project)), None)
+    """Return the id of the first stored pattern, global or of this project, with the same wording. None if none."""
+    duplicates = same_words(change, text, project)
+    if duplicates:
+        return duplicates[0].id
+    return None
 
 
 def same_words(change: Change, text: str, project: str | None) -> list[Memory]:
-    return [one for one in change.catalog.worded(text, _scopes(change, project)) if one.fields.get("kind") != "todo"]
+    """Return the stored patterns, global or of this project, that have the same wording. Todos don't count."""
+    duplicates = change.catalog.worded(text, _scopes_to_search(change, project))
+    return [memory for memory in duplicates if memory.fields.get("kind") != "todo"]
 
 
-def _scopes(change: Change, project: str | None) -> list[str]:
-    return change.store.scopes if project and project in change.store.scopes else ["", project or ""]
+def _scopes_to_search(change: Change, project: str | None) -> list[str]:
+    """Return the projects in which to look for a duplicate of a pattern of `project`. "" stands for global."""
+    if project and project in change.store.scopes:
+        return change.store.scopes
+    return ["", project or ""]
 
 
+# LATER: callers should call `add_new_pattern` if `known` is None, and `reinforce_pattern` otherwise.
 def add(
-    change: Change, text: str, project: str | None, seen: Seen, fields: dict[str, Any], known: str | None
+    change: Change, text: str, project: str | None, seen: Seen, fields: Fields, known: str | None
 ) -> tuple[Outcome, Pattern]:
-    """Adds a pattern, or reinforces the one that it repeats. `known` is the id of the pattern that this already is."""
-    text = clean_text(text)
+    """Reinforce the pattern with the id `known`, or add a new pattern if `known` is None."""
     if known:
-        return _reinforce(change, membership.local(change, known), text, seen, fields)
-    if change.catalog.hides_wording(text, _scopes(change, project)):
+        return reinforce_pattern(change, known, text, seen, fields)
+    return "added", add_new_pattern(change, text, project, seen, fields)
+
+
+def add_new_pattern(change: Change, text: str, project: str | None, seen: Seen, fields: Fields) -> Pattern:
+    """Store a new pattern and return it. Raise BadInput if a pattern that the actor may not see has this wording."""
+    text = clean_text(text)
+    if change.catalog.hides_wording(text, _scopes_to_search(change, project)):
         raise BadInput("The user keeps this to themselves, so it is not saved again. Nothing was saved.")
+
     pattern = records.new_pattern(text, seen.at) | cast(Pattern, fields)
     if project:
         pattern["project"] = project
     if seen.claim:
-        pattern |= {"status": "claim", "doubt": seen.doubt} if seen.doubt else {"status": "claim"}
+        pattern["status"] = "claim"
+        if seen.doubt:
+            pattern["doubt"] = seen.doubt
     else:
         pattern["in_force_since"] = clock.stamp()
-    return "added", change.put(_with_sighting(pattern, seen))
+
+    _append_sighting(pattern, seen)
+    return change.put(pattern)
 
 
-def _reinforce(
-    change: Change, pattern: Pattern, text: str, seen: Seen, fields: dict[str, Any]
+def reinforce_pattern(
+    change: Change, pattern_id: str, text: str, seen: Seen, fields: Fields
 ) -> tuple[Outcome, Pattern]:
-    is_claim = not is_users_own(pattern)
-    # A model's say-so neither counts towards the user's own pattern nor brings back a retired one.
-    if (seen.claim and not is_claim) or not (pattern["active"] or seen.revives):
+    """Record that a stored pattern was seen again: merge in the new wording and fields, and count a new source.
+
+    Return "reinforced" if the source was new or the pattern was revived, or else "unchanged", with the pattern.
+    """
+    text = clean_text(text)
+    pattern = membership.local(change, pattern_id)
+    was_claim = not is_users_own(pattern)
+    was_retired = not pattern["active"]
+    if seen.claim and not was_claim:
+        return "unchanged", pattern  # A model's word does not count towards the user's own pattern.
+    if was_retired and not seen.revives:
         return "unchanged", pattern
-    updated = with_fields_added(pattern if seen.claim else endorsed(pattern), fields)
-    if sameness.key(text) not in map(sameness.key, (pattern["pattern"], *pattern.get("wordings", ()))):
+
+    if seen.claim:
+        updated = _merge_new_fields(pattern, fields)
+    else:
+        updated = _merge_new_fields(mark_endorsed(pattern), fields)
+
+    known_wordings = (pattern["pattern"], *pattern.get("wordings", ()))
+    if sameness.key(text) not in map(sameness.key, known_wordings):
         updated["wordings"] = [*pattern.get("wordings", ()), text]
-    if is_claim and not seen.claim:
-        updated = cast(dict[str, Any], as_users_own(cast(Pattern, updated)))
-    if not pattern["active"]:
+
+    if was_claim and not seen.claim:
+        updated = as_users_own(updated)
+    if was_retired:
         updated["active"] = True
         updated.pop("superseded_by", None)
-    if not seen.claim and (is_claim or not pattern["active"] or updated.get("guard") != pattern.get("guard")):
-        updated |= changed_now(pattern)
-    counts = not {seen.source, *seen.aliases} & set(pattern.get("source_diaries", ()))
-    if counts:
-        updated["occurrences"] += 1
-        updated["confidence"] = max(updated["confidence"], least_confidence(updated["occurrences"]))
-        updated["last_seen"] = max(seen.at, updated.get("last_seen", seen.at), key=clock.seconds)
-        updated["created_at"] = min(seen.at, updated.get("created_at", seen.at), key=clock.seconds)
-        updated = cast(dict[str, Any], _with_sighting(cast(Pattern, updated), seen))
+    is_new_version = was_claim or was_retired or updated.get("guard") != pattern.get("guard")
+    if is_new_version and not seen.claim:
+        updated |= cast(Pattern, timestamps_for_new_version(pattern))
+
+    is_new_source = {seen.source, *seen.aliases}.isdisjoint(pattern.get("source_diaries", ()))
+    if is_new_source:
+        _count_occurrence(updated, seen)
     elif seen.quote:
-        updated["last_seen"] = max(seen.at, updated.get("last_seen", seen.at), key=clock.seconds)
-        names = (seen.source, *seen.aliases)
-        updated["sightings"] = [
-            {"quote": seen.quote} | one if one.get("source") in names else one for one in updated.get("sightings", ())
-        ]
-    stored = membership.save(change, cast(Pattern, updated))
-    return "reinforced" if counts or not pattern["active"] else "unchanged", stored
+        _add_quote_to_known_sighting(updated, seen, seen.quote)
+
+    stored = membership.save(change, updated)
+    if is_new_source or was_retired:
+        return "reinforced", stored
+    return "unchanged", stored
 
 
-def with_fields_added(pattern: Pattern, fields: dict[str, Any]) -> dict[str, Any]:
-    """Saving again adds to a list, and never weakens a guard or lowers the confidence."""
-    updated: dict[str, Any] = dict(pattern)
-    for name, value in fields.items():
+def _merge_new_fields(pattern: Pattern, new_fields: Fields) -> Pattern:
+    """Return a copy of the pattern with new fields. Lists are extended, and guards and confidence never weaken."""
+    merged: Fields = dict(pattern)
+    for name, value in new_fields.items():
         if name == "guard":
-            if adds_a_guard(fields, pattern):
-                updated[name] = with_guards_added(guards_of(pattern), guards_of(fields))
+            if adds_a_guard(new_fields, pattern):
+                merged[name] = with_guards_added(guards_of(pattern), guards_of(new_fields))
         elif name == "confidence" and 0 <= value <= 1:
-            updated[name] = max(value, pattern["confidence"])
+            merged[name] = max(value, pattern["confidence"])
         elif isinstance(value, list):
-            updated[name] = list(dict.fromkeys([*updated.get(name, ()), *value]))
+            merged[name] = list(dict.fromkeys([*merged.get(name, ()), *value]))
         else:
-            updated[name] = value
-    return updated
+            merged[name] = value
+    return cast(Pattern, merged)
 
 
-def _with_sighting(pattern: Pattern, seen: Seen) -> Pattern:
+def _count_occurrence(pattern: Pattern, seen: Seen) -> None:
+    """Update the pattern in place for one more occurrence: its count, confidence, dates and sightings."""
+    pattern["occurrences"] += 1
+    pattern["confidence"] = max(pattern["confidence"], least_confidence(pattern["occurrences"]))
+    pattern["last_seen"] = max(seen.at, pattern.get("last_seen", seen.at), key=clock.seconds)
+    pattern["created_at"] = min(seen.at, pattern.get("created_at", seen.at), key=clock.seconds)
+    _append_sighting(pattern, seen)
+
+
+def _add_quote_to_known_sighting(pattern: Pattern, seen: Seen, quote: str) -> None:
+    """Update `last_seen` in place, and add the quote to any sighting from the same source that has no quote yet."""
+    pattern["last_seen"] = max(seen.at, pattern.get("last_seen", seen.at), key=clock.seconds)
+
+    sightings = []
+    for sighting in pattern.get("sightings", ()):
+        if sighting.get("source") in (seen.source, *seen.aliases):
+            sightings.append({"quote": quote} | sighting)
+        else:
+            sightings.append(sighting)
+    pattern["sightings"] = sightings
+
+
+def _append_sighting(pattern: Pattern, seen: Seen) -> None:
+    """Add a sighting's source, time and quote to the pattern in place. A full list keeps its first and latest ones."""
     sighting: Sighting = {"at": seen.at}
     if seen.source:
         sighting["source"] = seen.source
         pattern["source_diaries"] = [*pattern.get("source_diaries", ()), seen.source]
     if seen.quote:
         sighting["quote"] = seen.quote
-    # A first sighting with nothing to cite says no more than `created_at`.
-    if len(sighting) > 1 or pattern["occurrences"] > 1:
-        earlier = pattern.get("sightings", [])
-        pattern["sightings"] = [*(earlier if len(earlier) < _MAX_SIGHTINGS else earlier[:3] + earlier[4:]), sighting]
-    return pattern
+    if not seen.source and not seen.quote and pattern["occurrences"] <= 1:
+        return  # A first sighting with nothing to cite says no more than `created_at`.
+
+    sightings = list(pattern.get("sightings", []))
+    if len(sightings) >= _MAX_SIGHTINGS:
+        del sightings[_FIRST_SIGHTINGS_KEPT]
+    pattern["sightings"] = [*sightings, sighting]

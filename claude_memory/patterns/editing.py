@@ -1,11 +1,12 @@
-"""Changes, retires and replaces rules."""
+"""The operations that edit, retire and supersede patterns, and the results that they return."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from claude_memory.core import clock
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, changed_now, endorsed, is_users_own
+from claude_memory.core.json_data import Fields
+from claude_memory.core.memory import Memory, is_users_own, mark_endorsed, timestamps_for_new_version
 from claude_memory.core.models import Pattern
 from claude_memory.patterns import links, typed_paths
 from claude_memory.patterns.adding import clean_text
@@ -16,203 +17,251 @@ from claude_memory.store.receipt import Move, Receipt, receipt
 from claude_memory.store.store import Store
 from claude_memory.text import conflicts, globs, shared_words
 
-LINKS = ("triggered_by", "caused", "relates_to")
-_ESSENTIAL = (
-    "id",
-    "pattern",
-    "category",
-    "confidence",
-    "occurrences",
-    "active",
-    "project",
-    "status",
-    "inferred",
-    "doubt",
-    "adopted",
-    "endorsed",
-    "shared_with",
-    "promoted_at",
-)
+# For these fields the user may type just the start of an id.
+_ID_LIST_FIELDS = ("triggered_by", "caused", "relates_to")
+# For these the user may type a weekday, or an offset such as +30d.
+_DEADLINE_FIELDS = ("review_by", "due", "until")
+_FIELDS_THAT_CANNOT_BE_CLEARED = (
+    "id", "pattern", "category", "confidence", "occurrences", "active", "project", "status", "inferred", "doubt",
+    "adopted", "endorsed", "shared_with", "promoted_at",
+)  # fmt: skip
 
 
 class Edited(NamedTuple):
+    """The result of editing one pattern."""
+
     pattern: Memory
     receipt: Receipt
 
 
 class Several(NamedTuple):
-    pattern: Memory
-    others: list[Memory]  # if several were named
+    """The result of an operation on one or more patterns."""
+
+    pattern: Memory  # the first that was named
+    others: list[Memory]
     receipt: Receipt
 
 
 class Superseded(NamedTuple):
-    pattern: Memory
+    """The result of superseding a pattern."""
+
+    pattern: Memory  # the one that now holds
     superseded: Memory
     receipt: Receipt
 
 
-def resolved(change: Change, fields: dict[str, Any]) -> dict[str, Any]:
-    """Fields as typed, with whole ids for prefixes, dates for offsets, and paths from the repository's root."""
-    result = dict(fields)
-    for name, value in fields.items():
-        if value is not None and name in LINKS:
-            result[name] = [change.catalog.resolve(link).id for link in value]
-        elif value is not None and name in ("review_by", "due", "until"):
-            result[name] = clock.deadline(value)
-        elif value is not None and name == "paths":
-            result[name] = typed_paths.resolved(change.store, value) or None
-    return result
+def resolved(change: Change, typed_fields: Fields) -> Fields:
+    """Convert typed fields to their stored form: full ids, dates for offsets, and paths from the repository's root."""
+    fields = dict(typed_fields)
+    for name, value in typed_fields.items():
+        if value is None:
+            continue
+        if name in _ID_LIST_FIELDS:
+            fields[name] = [change.catalog.resolve(typed_id).id for typed_id in value]
+        elif name in _DEADLINE_FIELDS:
+            fields[name] = clock.deadline(value)
+        elif name == "paths":
+            fields[name] = typed_paths.resolved(change.store, value) or None
+    return fields
 
 
-def result(change: Change, identifier: str, moves: list[Move]) -> Edited:
-    """The outcome of an edit. Call it after the change has ended: the pattern is read back."""
+def _read_edit_result(change: Change, pattern_id: str, moves: list[Move]) -> Edited:
+    """Read a pattern back after a change has ended, and return it with the change's receipt."""
     # An agent that has made a pattern private can no longer look it up, but knows what it says.
-    (memory,) = change.catalog.with_hidden([identifier])
+    (memory,) = change.catalog.with_hidden([pattern_id])
     return Edited(memory, receipt(change, moves))
 
 
-def edit(store: Store, identifier: str, fields: dict[str, Any], action: str = "edit") -> Edited:
-    """Sets a pattern's fields. A field set to None is removed."""
-    first, _, made = edit_several(store, [identifier], fields, action=action)
-    return Edited(first, made)
+def read_edit_results(change: Change, pattern_ids: list[str], moves: list[Move]) -> Several:
+    """Read one or more patterns back after a change has ended, and return them with the change's receipt."""
+    first, *others = [_read_edit_result(change, pattern_id, moves) for pattern_id in pattern_ids]
+    return Several(first.pattern, [edited.pattern for edited in others], first.receipt)
+
+
+def edit(store: Store, identifier: str, fields: Fields, action: str = "edit") -> Edited:
+    """Set fields of one pattern. A field set to None is removed. `action` names the change in the history."""
+    result = edit_several(store, [identifier], fields, action=action)
+    return Edited(result.pattern, result.receipt)
 
 
 def edit_several(
     store: Store,
-    names: list[str],
-    fields: dict[str, Any],
+    identifiers: list[str],
+    fields: Fields,
     scope: str | None = None,
     action: str = "edit",
     alongside: Sequence[str] = (),
 ) -> Several:
-    """As one change. `scope` is "global" or "project". Paths that only exclude are added, and any others replace."""
+    """Set the same fields on several patterns as one change, and regenerate the blocks that show them.
+
+    `scope`, "global" or "project", moves them. `alongside` names rules that they are declared not to contradict.
+    New paths replace the old ones, unless they only exclude, in which case they are added.
+    """
     with Change(store, action) as change:
-        ids = []
-        for identifier in dict.fromkeys(change.catalog.resolve(name).id for name in names):
-            for other in alongside:
-                links.keep_both(change, identifier, change.catalog.resolve(other).id)
-            pattern = membership.local(change, identifier)
+        pattern_ids = dict.fromkeys(change.catalog.resolve(identifier).id for identifier in identifiers)
+        edited_ids = []
+        for pattern_id in pattern_ids:
+            for other_identifier in alongside:
+                links.keep_both(change, pattern_id, change.catalog.resolve(other_identifier).id)
+
+            pattern = membership.local(change, pattern_id)
             if not change.store.actor.speaks_for_user:
-                _refuse_putting_words_in_mouth(pattern, fields)
+                _refuse_changing_users_meaning(pattern, fields)
             elif fields.get("active") and not pattern["active"]:
-                pattern = endorsed(pattern)  # To restore a teammate's rule is to want it.
-            pattern = scopes.moved(change, pattern, scope) if scope else pattern
-            ids.append(apply(change, pattern, _with_exclusions_added(pattern, resolved(change, fields)))["id"])
+                pattern = mark_endorsed(pattern)  # A user who restores a teammate's rule wants it.
+            if scope:
+                pattern = scopes.move_to_scope(change, pattern, scope)
+
+            new_fields = _keep_paths_when_only_excluding(pattern, resolved(change, fields))
+            edited_ids.append(apply(change, pattern, new_fields)["id"])
         moves = publish_changed(change)
-    return several(change, ids, moves)
+    return read_edit_results(change, edited_ids, moves)
 
 
-def _with_exclusions_added(pattern: Pattern, fields: dict[str, Any]) -> dict[str, Any]:
-    paths = fields.get("paths")
-    if not paths or globs.including(paths):
-        return fields
-    narrowed = list(dict.fromkeys([*pattern.get("paths", ()), *paths]))
-    if not globs.may_overlap(narrowed, []):
+def _keep_paths_when_only_excluding(pattern: Pattern, new_fields: Fields) -> Fields:
+    """Return the new fields, with the pattern's present paths put before the new paths if those all exclude."""
+    new_paths = new_fields.get("paths")
+    if not new_paths or globs.including(new_paths):
+        return new_fields
+
+    narrowed_paths = list(dict.fromkeys([*pattern.get("paths", ()), *new_paths]))
+    if not globs.may_overlap(narrowed_paths, []):
         raise BadInput(f"That excludes all of {pattern['id'][:8]}'s paths. Nothing was saved. To end it, forget it.")
-    return fields | {"paths": narrowed}
+    return new_fields | {"paths": narrowed_paths}
 
 
 def set_limits(store: Store, identifier: str, paths: list[str], until: str) -> Edited:
-    """Gives a rule just these paths and this last day. The paths that it has already stay as they are written."""
+    """Replace a pattern's paths and last day. An empty value removes that limit."""
     with Change(store, "edit") as change:
         pattern = membership.local(change, identifier)
-        kept = [path for path in paths if path in pattern.get("paths", ())]
-        typed = typed_paths.resolved(store, [path for path in paths if path not in kept])
-        apply(change, pattern, {"paths": kept + typed or None, "until": clock.deadline(until) if until else None})
+        # The paths that it already has are in their stored form, and must not be resolved again.
+        kept_paths = [path for path in paths if path in pattern.get("paths", ())]
+        new_paths = typed_paths.resolved(store, [path for path in paths if path not in kept_paths])
+        last_day = None
+        if until:
+            last_day = clock.deadline(until)
+
+        apply(change, pattern, {"paths": (kept_paths + new_paths) or None, "until": last_day})
         moves = publish_changed(change)
-    return result(change, pattern["id"], moves)
+    return _read_edit_result(change, pattern["id"], moves)
 
 
-def _refuse_putting_words_in_mouth(pattern: Pattern, fields: dict[str, Any]) -> None:
-    """Refuses an edit that makes the user's words say something else. An agent may only reword them."""
+def _refuse_changing_users_meaning(pattern: Pattern, new_fields: Fields) -> None:
+    """Raise BadInput if an agent's edit makes the user's own pattern say something else. It may only reword it."""
     if not is_users_own(pattern):
         return
-    said = [pattern["pattern"], *(seen["quote"] for seen in pattern.get("sightings", ()) if "quote" in seen)]
-    text = fields.get("pattern") or pattern["pattern"]
-    strays = not any(shared_words.shares_a_telling_word(text, words) for words in said)
-    reverses = conflicts.opposed(conflicts.stance(text), conflicts.stance(pattern["pattern"]))
-    if strays or reverses or shared_words.brings_an_address(f"{text} {fields.get('why')}", " ".join(said)):
+
+    quotes = [sighting["quote"] for sighting in pattern.get("sightings", ()) if "quote" in sighting]
+    users_texts = [pattern["pattern"], *quotes]
+    new_text = new_fields.get("pattern") or pattern["pattern"]
+    new_text_and_reason = f"{new_text} {new_fields.get('why')}"
+
+    is_unrelated = not any(shared_words.shares_a_telling_word(new_text, users_text) for users_text in users_texts)
+    is_opposite = conflicts.opposed(conflicts.stance(new_text), conflicts.stance(pattern["pattern"]))
+    if is_unrelated or is_opposite or shared_words.brings_an_address(new_text_and_reason, " ".join(users_texts)):
         raise BadInput(
             "The new wording does not follow from what the user said. Nothing was saved. "
             "Keep their key words, or ask them and add --yes."
         )
 
 
-def apply(change: Change, pattern: Pattern, fields: dict[str, Any]) -> Pattern:
-    """For fields that have been resolved."""
-    updated = cast(dict[str, Any], pattern.copy())
-    for name, value in fields.items():
-        if value is not None:
-            updated[name] = clean_text(value) if name == "pattern" else value
-        elif name in _ESSENTIAL or (name not in Pattern.__annotations__ and name not in updated):
-            raise BadInput(
-                f"{name!r} is not a field that can be cleared. `claude-memory show ID --json` lists the fields."
-            )
-        else:
-            updated.pop(name, None)
-    old, new = pattern["pattern"], updated["pattern"]
-    quoted = any("quote" in seen for seen in pattern.get("sightings", ()))
-    if old != new and quoted and not conflicts.opposed(conflicts.stance(old), conflicts.stance(new)):
-        # The user may say it in the old words again, and that must count as a repeat.
-        updated["wordings"] = list(dict.fromkeys([*updated.get("wordings", ()), old]))
-    if any(updated.get(name) != cast(Any, pattern).get(name) for name in ("pattern", "guard", "active")):
-        updated |= changed_now(pattern)
+def apply(change: Change, pattern: Pattern, fields: Fields) -> Pattern:
+    """Save a pattern with these fields set, and return it. The fields are in their stored form; None removes one."""
+    updated = _set_fields(pattern, fields)
+
+    old_text = pattern["pattern"]
+    new_text = updated["pattern"]
+    was_quoted = any("quote" in sighting for sighting in pattern.get("sightings", ()))
+    if new_text != old_text and was_quoted:
+        if not conflicts.opposed(conflicts.stance(old_text), conflicts.stance(new_text)):
+            # The user may say it in the old words again, and that must count as a repeat.
+            updated["wordings"] = list(dict.fromkeys([*updated.get("wordings", ()), old_text]))
+
+    if any(updated.get(name) != pattern.get(name) for name in ("pattern", "guard", "active")):
+        updated |= timestamps_for_new_version(pattern)
+
     stored = membership.save(change, cast(Pattern, updated))
     if stored.get("private") and membership.holders(change, stored):
         raise BadInput(f"A rule can't be private. First run `claude-memory demote {stored['id'][:8]}`.")
     return stored
 
 
+def _set_fields(pattern: Pattern, fields: Fields) -> Fields:
+    """Return a copy of the pattern with these fields set, or removed if None. Raise if one can't be removed."""
+    updated: Fields = dict(pattern)
+    for name, value in fields.items():
+        if value is None:
+            is_unknown = name not in Pattern.__annotations__ and name not in updated
+            if is_unknown or name in _FIELDS_THAT_CANNOT_BE_CLEARED:
+                raise BadInput(
+                    f"{name!r} is not a field that can be cleared. `claude-memory show ID --json` lists the fields."
+                )
+            updated.pop(name, None)
+        elif name == "pattern":
+            updated[name] = clean_text(value)
+        else:
+            updated[name] = value
+    return updated
+
+
 def forget(store: Store, *identifiers: str) -> Several:
+    """Retire these patterns, and remove them from any rules file and block."""
     with Change(store, "forget") as change:
-        patterns = {one["id"]: one for one in (membership.local(change, name) for name in identifiers)}
-        for pattern in patterns.values():
+        patterns_by_id = membership.load_patterns_by_id(change, identifiers)
+        for pattern in patterns_by_id.values():
             membership.retire(change, pattern)
         moves = publish_changed(change)
-    return several(change, list(patterns), moves)
+    return read_edit_results(change, list(patterns_by_id), moves)
 
 
-def several(change: Change, ids: list[str], moves: list[Move]) -> Several:
-    first, *others = (result(change, key, moves) for key in ids)
-    return Several(first.pattern, [one.pattern for one in others], first.receipt)
-
-
+# LATER: for `revert`, callers should call `revert_supersede`. Then remove the parameter.
 def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = False) -> Superseded:
-    """Has one record give way to another. With `revert`, the old one takes its place back, and the other is retired."""
+    """Make the new pattern replace the old one, or become an exception to it if the new one is narrower."""
+    if revert:
+        return revert_supersede(store, old_id)
     with Change(store, "supersede") as change:
         old = membership.local(change, old_id)
-        if revert:
-            old, new = membership.local(change, _successor_of(change, old)), old
-        elif new_id:
-            new = membership.local(change, new_id)
-        else:
+        if not new_id:
             raise BadInput("Name the successor: `claude-memory supersede OLD NEW`.")
-        if revert and new["active"]:
-            moves = []
-            membership.retire(change, old)  # It was an exception, and has no place to hand back.
-        elif revert:
-            moves = links.replace(change, old, new)
-        else:
-            moves = links.give_way(change, old["id"], new["id"])
+        new = membership.local(change, new_id)
+
+        moves = links.give_way(change, old["id"], new["id"])
         moves += publish_changed(change)
     return Superseded(change.catalog.resolve(new["id"]), change.catalog.resolve(old["id"]), receipt(change, moves))
 
 
-def _successor_of(change: Change, old: Pattern) -> str:
-    """The id of the rule that replaced it, or of the one exception to it here."""
-    if "superseded_by" in old:
-        successor = change.stored(old["superseded_by"])
+def revert_supersede(store: Store, superseded_id: str) -> Superseded:
+    """Put a superseded pattern back in force, and retire the pattern that replaced it or was an exception to it."""
+    with Change(store, "supersede") as change:
+        original = membership.local(change, superseded_id)
+        successor = membership.local(change, _find_successor_id(change, original))
+        if original["active"]:
+            # The successor was only an exception, so it took no place in a rules file to give back.
+            membership.retire(change, successor)
+            moves = []
+        else:
+            moves = links.replace_pattern(change, old=successor, new=original)
+        moves += publish_changed(change)
+
+    catalog = change.catalog
+    return Superseded(catalog.resolve(original["id"]), catalog.resolve(successor["id"]), receipt(change, moves))
+
+
+def _find_successor_id(change: Change, pattern: Pattern) -> str:
+    """Return the id of the rule that replaced this pattern, or of its only exception here. Raise if there is none."""
+    if "superseded_by" in pattern:
+        successor = change.stored(pattern["superseded_by"])
         if successor and "superseded_by" in successor:
-            first = successor["id"][:8]
+            short_id = successor["id"][:8]
             raise BadInput(
-                f"Its successor {first} was replaced too. First run `claude-memory supersede {first} --revert`."
+                f"Its successor {short_id} was replaced too. First run `claude-memory supersede {short_id} --revert`."
             )
-        return old["superseded_by"]
-    exceptions = sorted(set(change.catalog.resolve(old["id"]).exception_ids))
-    if not exceptions:
-        raise BadInput(f"{old['id'][:8]} was not superseded here, so there is nothing to revert.")
-    if len(exceptions) > 1:
-        names = ", ".join(name[:8] for name in exceptions)
-        raise BadInput(f"{old['id'][:8]} has several exceptions here: {names}. Forget the one that should end.")
-    return exceptions[0]
+        return pattern["superseded_by"]
+
+    exception_ids = sorted(set(change.catalog.resolve(pattern["id"]).exception_ids))
+    if not exception_ids:
+        raise BadInput(f"{pattern['id'][:8]} was not superseded here, so there is nothing to revert.")
+    if len(exception_ids) > 1:
+        short_ids = ", ".join(exception_id[:8] for exception_id in exception_ids)
+        raise BadInput(f"{pattern['id'][:8]} has several exceptions here: {short_ids}. Forget the one that should end.")
+    return exception_ids[0]

@@ -1,10 +1,10 @@
-"""Records evidence for a pattern, which lifts a claim."""
+"""Records evidence for a pattern, which raises its status from "claim" to "evidence" or "confirmed"."""
 
 from typing import get_args
 
 from claude_memory.core import clock, projects
 from claude_memory.core.errors import BadInput, NotFound
-from claude_memory.core.memory import as_users_own, endorsed, is_users_own
+from claude_memory.core.memory import as_users_own, is_users_own, mark_endorsed
 from claude_memory.core.models import Evidence, EvidenceKind, Pattern, Status
 from claude_memory.patterns import editing, links
 from claude_memory.rules import membership
@@ -12,69 +12,97 @@ from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
 from claude_memory.store.store import Store
 
-KINDS: tuple[EvidenceKind, ...] = get_args(EvidenceKind)
+_EVIDENCE_KINDS: tuple[EvidenceKind, ...] = get_args(EvidenceKind)
 
 
 def verify(store: Store, identifiers: list[str], kind: str, link: str | None = None) -> editing.Several:
-    chosen = next((known for known in KINDS if known == kind.strip().lower().replace("-", "_")), None)
-    if not chosen:
-        raise BadInput(f"{kind!r} is not a kind of evidence. Use one of: {', '.join(KINDS)}.")
+    """Add a piece of evidence to each pattern. On the user's word, also carry out any supersede that it waited for."""
+    evidence_kind = _parse_evidence_kind(kind)
     with Change(store, "verify") as change:
-        patterns = {one["id"]: one for one in (membership.local(change, name) for name in identifiers)}
+        pattern_ids = list(membership.load_patterns_by_id(change, identifiers))
         moves = []
-        for identifier in patterns:
-            pattern = membership.local(change, identifier)
-            _add_evidence(change, pattern, chosen, link)
+        for pattern_id in pattern_ids:
+            pattern = membership.local(change, pattern_id)  # Verifying an earlier pattern may have changed this one.
+            _add_evidence(change, pattern, evidence_kind, link)
             if "doubt" in pattern and store.actor.speaks_for_user:
-                moves += links.carry_out_waiting(change, identifier)
+                moves += links.carry_out_waiting(change, pattern_id)
         moves += publish_changed(change)
-    return editing.several(change, list(patterns), moves)
+    return editing.read_edit_results(change, pattern_ids, moves)
+
+
+def _parse_evidence_kind(typed_kind: str) -> EvidenceKind:
+    """Return the kind of evidence that the text names, ignoring case and - or _. Raise BadInput if it names none."""
+    normalised = typed_kind.strip().lower().replace("-", "_")
+    for kind in _EVIDENCE_KINDS:
+        if kind == normalised:
+            return kind
+    raise BadInput(f"{typed_kind!r} is not a kind of evidence. Use one of: {', '.join(_EVIDENCE_KINDS)}.")
 
 
 def note_agreement(change: Change, identifier: str) -> None:
-    """Records that the user was asked about a lesson, and agreed."""
+    """Add a `user_confirmation` to a pattern's evidence, to record that the user was asked about it and agreed."""
     pattern = membership.local(change, identifier)
-    piece: Evidence = {"kind": "user_confirmation", "at": clock.stamp(), "by": change.store.actor.name}
-    membership.save(change, pattern | {"evidence": [*pattern.get("evidence", ()), piece]})
+    confirmation: Evidence = {"kind": "user_confirmation", "at": clock.stamp(), "by": change.store.actor.name}
+    membership.save(change, pattern | {"evidence": [*pattern.get("evidence", ()), confirmation]})
 
 
 def _add_evidence(change: Change, pattern: Pattern, kind: EvidenceKind, link: str | None) -> None:
+    """Save the pattern with one more piece of evidence and its new status. On the user's word it becomes their own."""
     actor = change.store.actor
-    piece: Evidence = {"kind": kind, "at": clock.stamp(), "by": actor.name}
+    new_piece: Evidence = {"kind": kind, "at": clock.stamp(), "by": actor.name}
     if kind == "git_commit":
-        piece["link"] = _commit(change.store, pattern, link)
+        new_piece["link"] = _resolve_commit_link(change.store, pattern, link)
     elif link:
-        piece["link"] = link
-    pieces = pattern.get("evidence", [])
-    if not any((known["kind"], known.get("link")) == (kind, piece.get("link")) for known in pieces):
-        pieces = [*pieces, piece]
-    status = _status(pattern, pieces)
-    if not is_users_own(pattern) and actor.speaks_for_user:
-        pattern = as_users_own(pattern) | {"in_force_since": clock.stamp()}
-    elif not is_users_own(pattern):
-        # Evidence makes an inference likelier. It does not make it the user's.
-        pattern = pattern | {"inferred": True}
+        new_piece["link"] = link
+
+    evidence = pattern.get("evidence", [])
+    is_recorded = any(piece["kind"] == kind and piece.get("link") == new_piece.get("link") for piece in evidence)
+    if not is_recorded:
+        evidence = [*evidence, new_piece]
+    status = _status_for_evidence(pattern, evidence)
+
+    if not is_users_own(pattern):
+        if actor.speaks_for_user:
+            pattern = as_users_own(pattern) | {"in_force_since": clock.stamp()}
+        else:
+            # Evidence makes an inference likelier. It does not make it the user's.
+            pattern = pattern | {"inferred": True}
     if actor.speaks_for_user and kind == "user_confirmation":
-        pattern = endorsed(pattern)
-    editing.apply(change, pattern, {"evidence": pieces, "status": status})
+        pattern = mark_endorsed(pattern)
+    editing.apply(change, pattern, {"evidence": evidence, "status": status})
 
 
-def _status(pattern: Pattern, pieces: list[Evidence]) -> Status:
-    """The status that this evidence earns. What a person typed never stood below evidence, so any confirms it."""
-    kinds = {piece["kind"] for piece in pieces}
-    on_top = "user_confirmation" in kinds and (
-        len(pieces) > 1 or pattern.get("status") == "evidence" and not pattern.get("evidence")
-    )
-    return "confirmed" if len(kinds) > 1 or on_top or pattern.get("status", "confirmed") == "confirmed" else "evidence"
+def _status_for_evidence(pattern: Pattern, evidence: list[Evidence]) -> Status:
+    """Return "confirmed" or "evidence": the status that the pattern has once this is its list of evidence."""
+    # A pattern with no status was typed by a person. It already ranks as "evidence", so any evidence confirms it.
+    if pattern.get("status", "confirmed") == "confirmed":
+        return "confirmed"
+
+    kinds = {piece["kind"] for piece in evidence}
+    if len(kinds) > 1:
+        return "confirmed"
+
+    had_unlisted_evidence = pattern.get("status") == "evidence" and not pattern.get("evidence")
+    has_earlier_evidence = len(evidence) > 1 or had_unlisted_evidence
+    if "user_confirmation" in kinds and has_earlier_evidence:
+        return "confirmed"
+    return "evidence"
 
 
-def _commit(store: Store, pattern: Pattern, link: str | None) -> str:
+def _resolve_commit_link(store: Store, pattern: Pattern, link: str | None) -> str:
+    """Return the full id of the commit that a revision or URL names, in the current repository or the pattern's."""
     if not link:
         raise BadInput("Name the commit with --link.")
-    name = link.rpartition("/commit/")[2]
-    for repository in (store.checkout, projects.find(pattern["project"]) if "project" in pattern else None):
-        if found := repository and repository.commit(name):
-            return found
+    revision = link.rpartition("/commit/")[2]
+
+    repositories = [store.checkout]
+    if "project" in pattern:
+        repositories.append(projects.find(pattern["project"]))
+    for repository in repositories:
+        if repository:
+            commit_id = repository.commit(revision)
+            if commit_id:
+                return commit_id
     raise NotFound(
         f"No commit {link!r} in this repository or the pattern's. Nothing was saved; check it with `git show`."
     )

@@ -1,10 +1,11 @@
-"""Says how two rules stand to each other: one replaces the other, is an exception to it, or holds alongside it."""
+"""Links between two rules: one replaces the other, is an exception to it, or holds alongside it."""
 
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import cast
 
 from claude_memory.core import clock, decay, known_projects, projects, stacks
 from claude_memory.core.errors import BadInput
+from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import LINK_FIELDS, as_users_own, excepted_by, is_users_own, links_of, listed
 from claude_memory.core.models import Pattern
 from claude_memory.rules import membership, promotion
@@ -12,174 +13,232 @@ from claude_memory.store.change import Change
 from claude_memory.store.receipt import Move
 from claude_memory.text import globs
 
-# The doubt about a lesson whose quote is sound, and which waits only for one of these links.
+# The `doubt` of a lesson whose quote is sound, and which waits only for the user to choose one of these links.
 MAY_CONTRADICT = "it may contradict another rule"
 
 
 def give_way(change: Change, old_id: str, new_id: str) -> list[Move]:
-    """Retires the old rule if the new one covers all of its projects, paths and days. Otherwise makes an exception."""
+    """Make the new rule supersede the old: replace it, or become an exception to it if the new rule is narrower.
+
+    If either is a claim, the old one is always replaced. Return the moves in rules files that result.
+    """
     if old_id == new_id:
         raise BadInput("A pattern can't supersede itself. To reword it, use `claude-memory edit`.")
-    _close_question(change, new_id, about=old_id)
-    _close_question(change, old_id, about=new_id)
-    old, new = membership.local(change, old_id), membership.local(change, new_id)
+    _clear_possible_contradiction(change, new_id, other_id=old_id)
+    _clear_possible_contradiction(change, old_id, other_id=new_id)
+
+    old = membership.local(change, old_id)
+    new = membership.local(change, new_id)
     if not is_users_own(old) or not is_users_own(new) or covers(change, new, old):
-        return replace(change, old, new)
+        return replace_pattern(change, old, new)
     _make_exception(change, old, new)
     return []
 
 
 def keep_both(change: Change, first_id: str, second_id: str) -> None:
-    """Both hold, and their wording raises no more questions. It takes back a link between the two."""
+    """Record that two rules both hold and don't contradict, and remove any supersede or exception link between them."""
     if first_id == second_id:
         raise BadInput("A rule can't hold alongside itself. Name the other one.")
-    for own, other in ((first_id, second_id), (second_id, first_id)):
-        _close_question(change, own, about=other)
-        _unlink(change, own, other)
-    first, second = change.catalog.resolve(first_id), change.catalog.resolve(second_id)
+    for pattern_id, other_id in ((first_id, second_id), (second_id, first_id)):
+        _clear_possible_contradiction(change, pattern_id, other_id)
+        _remove_link(change, pattern_id, other_id)
+
+    first = change.catalog.resolve(first_id)
+    second = change.catalog.resolve(second_id)
     if first.is_checked_in and not second.is_checked_in:
-        first, second = second, first  # The team's file has no use for the id of a personal rule.
-    record = membership.local(change, first.id)
-    membership.save(change, with_names_added(record, "alongside", [second.id]))
+        # The team's file has no use for the id of a personal rule, so the personal rule holds the link.
+        _save_alongside_link(change, second.id, first.id)
+    else:
+        _save_alongside_link(change, first.id, second.id)
 
 
-def carry_out_waiting(change: Change, identifier: str) -> list[Move]:
-    """A lesson that waited in doubt keeps what it was to supersede as `exception_to`, until it is confirmed."""
-    names = listed(membership.local(change, identifier).get("exception_to"))
-    waiting = [memory.id for memory in change.catalog.memories(names) if memory.is_active]
-    return [move for name in waiting for move in give_way(change, name, identifier)]
+def _save_alongside_link(change: Change, pattern_id: str, other_id: str) -> None:
+    """Add `other_id` to a pattern's `alongside` field, and save the pattern."""
+    pattern = membership.local(change, pattern_id)
+    membership.save(change, with_names_added(pattern, "alongside", [other_id]))
+
+
+def carry_out_waiting(change: Change, pattern_id: str) -> list[Move]:
+    """Make a newly confirmed pattern supersede the active rules that it named while it was in doubt.
+
+    Until it is confirmed, such a pattern keeps the ids of those rules in `exception_to`.
+    """
+    named_ids = listed(membership.local(change, pattern_id).get("exception_to"))
+    active_ids = [memory.id for memory in change.catalog.memories(named_ids) if memory.is_active]
+    moves = []
+    for old_id in active_ids:
+        moves += give_way(change, old_id, pattern_id)
+    return moves
 
 
 def can_meet(change: Change, first: Pattern, second: Pattern) -> bool:
-    """Whether there is a project in which both hold."""
-    owners = {_project_of(change, first), _project_of(change, second)} - {None}
-    return len(owners) < 2 or owners <= set(change.store.scopes)
+    """True if two patterns can hold in the same place: one is global, or they share a project or this workspace."""
+    project_keys = {_project_key_of(change, first), _project_key_of(change, second)} - {None}
+    return len(project_keys) < 2 or project_keys <= set(change.store.scopes)
 
 
 def covers(change: Change, new: Pattern, old: Pattern) -> bool:
-    if _project_of(change, new) not in (None, _project_of(change, old)):
+    """True if the new pattern holds in all the projects, stacks, days and paths in which the old one does."""
+    if _project_key_of(change, new) not in (None, _project_key_of(change, old)):
         return False
     if "project" not in new and stacks.tags_of(new) and stacks.tags_of(new) != stacks.tags_of(old):
         return False
-    if decay.fades(new) and not decay.fades(old):
+    if decay.is_temporary(new) and not decay.is_temporary(old):
         return False
-    if "until" in new and ("until" not in old or clock.parse(new["until"]).date() < clock.parse(old["until"]).date()):
+    if _ends_earlier(new, old):
         return False
     return globs.include_all_of(new.get("paths", []), old.get("paths", []))
 
 
-def _project_of(change: Change, record: Pattern) -> str | None:
-    for file in membership.holders(change, record):
+def _ends_earlier(first: Pattern, second: Pattern) -> bool:
+    """True if the first pattern has a last day, and the second has a later one or none."""
+    if "until" not in first:
+        return False
+    if "until" not in second:
+        return True
+    return clock.parse(first["until"]).date() < clock.parse(second["until"]).date()
+
+
+def _project_key_of(change: Change, pattern: Pattern) -> str | None:
+    """Return the project whose repository has this rule checked in, or else the pattern's own. None if it is global."""
+    for file in membership.holders(change, pattern):
         if file.root:
             return projects.key_for(file.root)
-    return known_projects.load().current(record["project"]) if "project" in record else None
+    if "project" in pattern:
+        return known_projects.load().current(pattern["project"])
+    return None
 
 
-def _close_question(change: Change, identifier: str, about: str) -> None:
-    pattern = change.stored(identifier)
-    if not pattern or about not in pattern.get("may_contradict", ()):
+def _clear_possible_contradiction(change: Change, pattern_id: str, other_id: str) -> None:
+    """Remove `other_id` from a pattern's `may_contradict`. A pattern in doubt for that reason comes into force."""
+    pattern = change.stored(pattern_id)
+    if not pattern or other_id not in pattern.get("may_contradict", ()):
         return
     if pattern.get("doubt") == MAY_CONTRADICT:
         pattern = as_users_own(pattern) | {"in_force_since": clock.stamp()}
-    change.put(_without_name(pattern, "may_contradict", about))
+    change.put(_with_id_removed(pattern, "may_contradict", other_id))
 
 
 def _make_exception(change: Change, old: Pattern, new: Pattern) -> None:
+    """Save the new rule as an exception to the old. Raise BadInput if they share no project, or links would loop."""
     if not can_meet(change, old, new):
         raise BadInput(f"{old['id'][:8]} and {new['id'][:8]} hold in different projects, so neither can give way.")
-    _unlink(change, old["id"], new["id"])
-    if new["id"] in _wider_than(change, old["id"]):
+    _remove_link(change, old["id"], new["id"])
+    if new["id"] in _find_all_wider_rule_ids(change, old["id"]):
         raise BadInput(
             f"{old['id'][:8]} is an exception to an exception to {new['id'][:8]}, so the three would give way in a "
             "circle. Nothing was saved. Forget one of them."
         )
     if not globs.may_overlap(old.get("paths", []), new.get("paths", [])):
         change.store.remarks.append(f"{old['id'][:8]} holds in other paths, so this turns it off nowhere.")
-    # A link in a repository's rules file never reaches a personal rule, so the user's own record keeps that one.
-    is_personal = change.catalog.resolve(new["id"]).is_checked_in and not change.catalog.resolve(old["id"]).is_the_teams
-    exception = with_names_added(new, "own_exception_to" if is_personal else "exception_to", [old["id"]])
-    exception = _without_name(exception, "alongside", old["id"])
-    membership.save(change, _active(exception) | {"linked_at": clock.stamp()})
+
+    link_field = "exception_to"
+    if change.catalog.resolve(new["id"]).is_checked_in and not change.catalog.resolve(old["id"]).is_the_teams:
+        # A link in a repository's rules file never turns off a personal rule, so the user's own record keeps this one.
+        link_field = "own_exception_to"
+    exception = with_names_added(new, link_field, [old["id"]])
+    exception = _with_id_removed(exception, "alongside", old["id"])
+    membership.save(change, _reactivated(exception) | {"linked_at": clock.stamp()})
 
 
-def _wider_than(change: Change, identifier: str) -> set[str]:
-    found: set[str] = set()
-    waiting = [identifier]
-    while waiting:
-        named = {name for memory in change.catalog.with_hidden(waiting) for name in excepted_by(memory.fields)}
-        waiting = sorted(named - found)
-        found |= named
-    return found
+def _find_all_wider_rule_ids(change: Change, pattern_id: str) -> set[str]:
+    """Return the ids of the rules that this one is an exception to, directly or through a chain of exceptions."""
+    wider_ids: set[str] = set()
+    ids_to_visit = [pattern_id]
+    while ids_to_visit:
+        linked_ids = set()
+        for memory in change.catalog.with_hidden(ids_to_visit):
+            linked_ids.update(excepted_by(memory.fields))
+        ids_to_visit = sorted(linked_ids - wider_ids)
+        wider_ids |= linked_ids
+    return wider_ids
 
 
-def _unlink(change: Change, identifier: str, other: str) -> None:
-    record = membership.local(change, identifier)
-    if other in links_of(record):
-        membership.save(change, _without_link(record, other))
+def _remove_link(change: Change, pattern_id: str, other_id: str) -> None:
+    """If a pattern supersedes the rule `other_id` or is an exception to it, remove that link and save the pattern."""
+    pattern = membership.local(change, pattern_id)
+    if other_id in links_of(pattern):
+        membership.save(change, _without_links_to(pattern, other_id))
 
 
-def _without_link(record: Pattern, other: str) -> Pattern:
+def _without_links_to(pattern: Pattern, other_id: str) -> Pattern:
+    """Return a copy of the pattern that neither supersedes the rule `other_id` nor is an exception to it."""
     for field in LINK_FIELDS:
-        record = _without_name(record, field, other)
-    return record
+        pattern = _with_id_removed(pattern, field, other_id)
+    return pattern
 
 
-def with_names(record: Pattern, field: str, names: list[str]) -> Pattern:
-    """The record with these ids in a field. One exception is a text, which earlier releases can read too."""
-    fields: dict[str, Any] = dict(record)
-    distinct = [name for name in dict.fromkeys(names) if name != record["id"]]
-    if not distinct:
-        fields.pop(field, None)
-    elif field == "exception_to" and len(distinct) == 1:
-        fields[field] = distinct[0]
+def with_names(pattern: Pattern, field: str, ids: list[str]) -> Pattern:
+    """Return a copy of the pattern with a field set to these ids, without repeats or the pattern's own id.
+
+    The field is removed if no id is left.
+    """
+    updated: Fields = dict(pattern)
+    distinct_ids = [other_id for other_id in dict.fromkeys(ids) if other_id != pattern["id"]]
+    if not distinct_ids:
+        updated.pop(field, None)
+    elif field == "exception_to" and len(distinct_ids) == 1:
+        updated[field] = distinct_ids[0]  # Earlier releases can read this field only as a string.
     else:
-        fields[field] = distinct
-    return cast(Pattern, fields)
+        updated[field] = distinct_ids
+    return cast(Pattern, updated)
 
 
-def with_names_added(record: Pattern, field: str, names: Iterable[str]) -> Pattern:
-    return with_names(record, field, [*_names(record, field), *names])
+def with_names_added(pattern: Pattern, field: str, new_ids: Iterable[str]) -> Pattern:
+    """Return a copy of the pattern with these ids appended to a field that lists ids."""
+    return with_names(pattern, field, [*_ids_in_field(pattern, field), *new_ids])
 
 
-def _without_name(record: Pattern, field: str, other: str) -> Pattern:
-    return with_names(record, field, [name for name in _names(record, field) if name != other])
+def _with_id_removed(pattern: Pattern, field: str, removed_id: str) -> Pattern:
+    """Return a copy of the pattern with one id removed from a field that lists ids."""
+    remaining_ids = [other_id for other_id in _ids_in_field(pattern, field) if other_id != removed_id]
+    return with_names(pattern, field, remaining_ids)
 
 
-def _names(record: Pattern, field: str) -> list[str]:
-    return listed(cast(dict[str, Any], record).get(field))
+def _ids_in_field(pattern: Pattern, field: str) -> list[str]:
+    """Return the ids in one of the pattern's fields as a list, whether it holds one id, several or none."""
+    return listed(cast(Fields, pattern).get(field))
 
 
-def _active(record: Pattern) -> Pattern:
-    active = record | {"active": True}
-    active.pop("superseded_by", None)
-    return active
+def _reactivated(pattern: Pattern) -> Pattern:
+    """Return a copy of the pattern that is active and has no successor."""
+    active_pattern = pattern | {"active": True}
+    active_pattern.pop("superseded_by", None)
+    return active_pattern
 
 
-def replace(change: Change, old: Pattern, new: Pattern) -> list[Move]:
-    """Retires the old one. If it was in a rules file, the new one takes its place there."""
-    _refuse_replacing(change, old, new)
-    holders = membership.holders(change, old)
-    # The exceptions to the old one follow these names. So does a shared rule's copy, with its author or on a branch.
-    names = [*new.get("supersedes", ()), *old.get("supersedes", ()), old["id"]]
-    successor = with_names(_active(_without_link(new, old["id"])), "supersedes", names)
-    rule = membership.retire(change, old, successor=new["id"])
-    if rule and rule.get("pinned"):
+def replace_pattern(change: Change, old: Pattern, new: Pattern) -> list[Move]:
+    """Retire the old pattern in favour of the new. If the old was in a rules file, the new takes its place there."""
+    _refuse_invalid_replacement(change, old, new)
+    old_rules_files = membership.holders(change, old)
+
+    # Through these ids, exceptions to the old rule apply to the new one, and a shared rule's copies are turned off.
+    superseded_ids = [*new.get("supersedes", ()), *old.get("supersedes", ()), old["id"]]
+    successor = _reactivated(_without_links_to(new, old["id"]))
+    successor = with_names(successor, "supersedes", superseded_ids)
+
+    old_rule = membership.retire(change, old, successor_id=new["id"])
+    if old_rule and old_rule.get("pinned"):
         successor["pinned"] = True
     successor = membership.save(change, successor)
-    if not rule:
+    if not old_rule:
         return []
+
     if successor.get("private"):
         raise BadInput(f"{new['id'][:8]} is private, so it can't take a rule's place.")
-    file = promotion.make_rule(change, successor, into=holders[-1])
-    if "left_out" not in rule:
-        file.rules[new["id"]] = file.rules[new["id"]] | {"rank": max(rule.get("confidence", 1.0), rule.get("rank", 0))}
+    file = promotion.add_to_rules_file(change, successor, into=old_rules_files[-1])
+    if "left_out" not in old_rule:
+        old_rank = max(old_rule.get("confidence", 1.0), old_rule.get("rank", 0))
+        file.rules[new["id"]] = file.rules[new["id"]] | {"rank": old_rank}
+
     why = f"takes the place of {old['id'][:8]}"
-    if "guard" in rule and "guard" not in new:
+    if "guard" in old_rule and "guard" not in new:
         why += ", whose guard is now off; set a new one with `claude-memory guard`"
     return [Move("promoted", new["id"], new["pattern"], why)]
 
 
-def _refuse_replacing(change: Change, old: Pattern, new: Pattern) -> None:
+def _refuse_invalid_replacement(change: Change, old: Pattern, new: Pattern) -> None:
+    """Raise BadInput if a claim would replace the user's word, or the old pattern already has another successor."""
     if new.get("status") == "claim" and old.get("status") != "claim":
         raise BadInput(
             "An unverified claim can't replace what the user said. Nothing was saved; quote the user, "
@@ -189,6 +248,6 @@ def _refuse_replacing(change: Change, old: Pattern, new: Pattern) -> None:
         raise BadInput(
             "Only the user's word replaces the user's word. Ask them, and record it as user_confirmation with --yes."
         )
-    heir = old.get("superseded_by", new["id"])
-    if not old["active"] and heir != new["id"] and change.catalog.get(heir):
-        raise BadInput(f"{old['id'][:8]} was already superseded by {heir[:8]}. Supersede that one.")
+    successor_id = old.get("superseded_by", new["id"])
+    if not old["active"] and successor_id != new["id"] and change.catalog.get(successor_id):
+        raise BadInput(f"{old['id'][:8]} was already superseded by {successor_id[:8]}. Supersede that one.")

@@ -1,4 +1,4 @@
-"""Lists, totals, the decay report, and one pattern in detail."""
+"""Read-only views of the patterns: lists, totals, the decay report, and one pattern in detail."""
 
 from collections import Counter
 from typing import Final, NamedTuple
@@ -11,10 +11,12 @@ from claude_memory.store.index.entries import Entries, EntryIndex
 from claude_memory.store.index.filters import LIVE, Filter
 from claude_memory.store.store import Store
 
-TIERS: Final = ("hot", "warm", "cold")
+_TIERS: Final = ("hot", "warm", "cold")
 
 
 class Stats(NamedTuple):
+    """The totals that `stats` prints."""
+
     total_patterns: int
     active_patterns: int
     tiers: dict[str, int]
@@ -25,48 +27,55 @@ class Stats(NamedTuple):
     last_updated: str | None
 
 
-class Cooling(NamedTuple):
+class DecayRow(NamedTuple):
+    """One pattern in the decay report."""
+
     id: str
-    pattern: str
+    pattern: str  # its text
     accessCount: int
-    cools_on: str | None
+    cools_on: str | None  # the date on which it drops a tier if it stays unused
 
 
 class Decay(NamedTuple):
     """Active patterns by tier, the longest unused first."""
 
-    hot: list[Cooling]
-    warm: list[Cooling]
-    cold: list[Cooling]
+    hot: list[DecayRow]
+    warm: list[DecayRow]
+    cold: list[DecayRow]
 
 
 class Detail(NamedTuple):
+    """One pattern with its history."""
+
     pattern: Memory
     history: list[history.Happening]
 
 
 def patterns(store: Store, wanted: Filter, all_projects: bool = False) -> list[Memory]:
-    """The wanted patterns: active ones first, in the order that they were added."""
+    """Return the patterns that match a filter: active ones first, and otherwise in the order that they were added."""
     change.settle(store)
-    return sorted(Catalog(store, all_projects).select(wanted), key=lambda memory: not memory.is_active)
+    matches = Catalog(store, all_projects).select(wanted)
+    return sorted(matches, key=lambda memory: not memory.is_active)
 
 
 def categories(catalog: Catalog) -> dict[str, int]:
-    """How many active patterns each has, the largest first."""
+    """Return the number of active patterns in each category, the largest category first."""
     counts = Counter(memory.fields["category"] for memory in catalog.select(LIVE) if memory.pattern)
-    return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
+    largest_first = sorted(counts, key=lambda category: (-counts[category], category))
+    return {category: counts[category] for category in largest_first}
 
 
 def stats(store: Store, all_projects: bool = False) -> Stats:
+    """Count the store's patterns, rules, diary entries and open todos."""
     change.settle(store)
     catalog = Catalog(store, all_projects)
-    stored = [memory for memory in catalog.select(Filter()) if memory.pattern]
-    active = [memory for memory in stored if memory.is_active]
-    tiers = Counter(memory.tier for memory in active)
+    stored_patterns = [memory for memory in catalog.select(Filter()) if memory.pattern]
+    active_patterns = [memory for memory in stored_patterns if memory.is_active]
+    counts_by_tier = Counter(memory.tier for memory in active_patterns)
     return Stats(
-        total_patterns=len(stored),
-        active_patterns=len(active),
-        tiers={tier: tiers[tier] for tier in TIERS},
+        total_patterns=len(stored_patterns),
+        active_patterns=len(active_patterns),
+        tiers={tier: counts_by_tier[tier] for tier in _TIERS},
         categories=categories(catalog),
         rules=sum(memory.is_rule for memory in catalog.everything()),
         diary_entries=EntryIndex(store).count(Entries(all_projects)),
@@ -76,16 +85,22 @@ def stats(store: Store, all_projects: bool = False) -> Stats:
 
 
 def decay_report(store: Store, all_projects: bool = False) -> Decay:
+    """Group the active patterns into Hot, Warm and Cold, each with the date on which it would drop a tier."""
     change.settle(store)
-    tiers: dict[str, list[Cooling]] = {tier: [] for tier in TIERS}
-    live = Catalog(store, all_projects).select(LIVE)
-    for memory in sorted(live, key=lambda memory: decay.last_activity(memory.fields)):
-        cools = None if memory.tier == "cold" else decay.cools_on(memory.fields)
-        tiers[memory.tier].append(Cooling(memory.id, memory.text, memory.fields.get("accessCount", 0), cools))
-    return Decay(**tiers)
+    active_patterns = Catalog(store, all_projects).select(LIVE)
+
+    rows_by_tier: dict[str, list[DecayRow]] = {tier: [] for tier in _TIERS}
+    for memory in sorted(active_patterns, key=lambda memory: decay.last_activity(memory.fields)):
+        cools_on = None
+        if memory.tier != "cold":
+            cools_on = decay.next_tier_drop_date(memory.fields)
+        row = DecayRow(memory.id, memory.text, memory.fields.get("accessCount", 0), cools_on)
+        rows_by_tier[memory.tier].append(row)
+    return Decay(**rows_by_tier)
 
 
 def detail(store: Store, identifier: str) -> Detail:
+    """Return one pattern together with the history of changes to it."""
     change.settle(store)
     memory = Catalog(store).resolve(identifier)
     return Detail(memory, history.of_pattern(store, memory.id))

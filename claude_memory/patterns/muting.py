@@ -10,59 +10,104 @@ from claude_memory.store.change import Change
 from claude_memory.store.store import Store
 
 
-def mute(store: Store, names: list[str], paths: list[str], until: str = "") -> editing.Several:
-    """Mutes add up. One for the same paths takes the earlier one's place."""
-    new = Mute()
-    if resolved := typed_paths.resolved(store, paths):
-        new["paths"] = resolved
-    if until:
-        new["until"] = clock.deadline(until)
-        if clock.is_over(new["until"]):
-            raise BadInput(f"{new['until']} has passed, so nothing would be muted. Give a later date.")
-    return _change(store, names, new)
-
-
-def unmute(store: Store, names: list[str]) -> editing.Several:
-    return _change(store, names, None)
-
-
-def _change(store: Store, names: list[str], new: Mute | None) -> editing.Several:
-    if not (here := store.project_key):
-        raise BadInput("A mute holds in one project, and this folder is none. Run it inside the project.")
-    store.refuse_if_excluded(here)
-    with Change(store, "unmute" if new is None else "mute") as change:
-        memories = {memory.id: memory for memory in map(change.catalog.resolve, names)}
-        for named in list(memories.values()):  # The user's own copy of a team's rule would go on guarding.
-            memories |= {one.id: one for one in change.catalog.worded(named.text, store.scopes) if _is_twin(one, named)}
+def mute(store: Store, identifiers: list[str], paths: list[str], until: str = "") -> editing.Several:
+    """Mute patterns in the current project. Mutes add up, but a new one replaces an earlier one for the same paths."""
+    new_mute = _parse_mute(store, paths, until)
+    project = _require_current_project(store)
+    with Change(store, "mute") as change:
+        memories = _find_with_duplicates(change, identifiers)
         for memory in memories.values():
-            if not memory.is_checked_in and (memory.project or "") not in store.scopes:
-                raise BadInput(f"{memory.short} holds only in {memory.project}. Mute it there. Nothing was saved.")
-            pattern = change.stored(memory.id) or membership.local(change, memory.id)
-            if new is not None:
-                change.put(_muted(pattern, here, new))
-            elif "muted" in pattern:
+            pattern = _load_pattern_for_muting(change, memory)
+            change.put(_with_mute_added(pattern, project, new_mute))
+    return editing.read_edit_results(change, list(memories), [])
+
+
+def unmute(store: Store, identifiers: list[str]) -> editing.Several:
+    """Remove all mutes of these patterns in the current project."""
+    _require_current_project(store)
+    with Change(store, "unmute") as change:
+        memories = _find_with_duplicates(change, identifiers)
+        for memory in memories.values():
+            pattern = _load_pattern_for_muting(change, memory)
+            if "muted" in pattern:
                 change.put(unmuted(store, pattern))
-    return editing.several(change, list(memories), [])
+    return editing.read_edit_results(change, list(memories), [])
 
 
-def _muted(pattern: Pattern, here: str, new: Mute) -> Pattern:
-    """The mutes of a folder around this one stay that folder's."""
-    mutes, names = pattern.get("muted", {}), known_projects.load().names(here)
-    earlier = [one for name in names for one in mutes.get(name, ()) if not clock.is_over(one.get("until"))]
-    kept = [one for one in earlier if one.get("paths") != new.get("paths")]
-    return pattern | {"muted": {name: some for name, some in mutes.items() if name not in names} | {here: [*kept, new]}}
+def _parse_mute(store: Store, paths: list[str], until: str) -> Mute:
+    """Build a mute from the paths and the last day that the user typed. Raise BadInput if that day has passed."""
+    new_mute = Mute()
+    resolved_paths = typed_paths.resolved(store, paths)
+    if resolved_paths:
+        new_mute["paths"] = resolved_paths
+    if until:
+        new_mute["until"] = clock.deadline(until)
+        if clock.is_over(new_mute["until"]):
+            raise BadInput(f"{new_mute['until']} has passed, so nothing would be muted. Give a later date.")
+    return new_mute
 
 
-def _is_twin(one: Memory, other: Memory) -> bool:
-    return one.is_active and one.reach.paths == other.reach.paths
+def _require_current_project(store: Store) -> str:
+    """Return the current project's key. Raise if this folder is in no project, or the project is excluded."""
+    project = store.project_key
+    if not project:
+        raise BadInput("A mute holds in one project, and this folder is none. Run it inside the project.")
+    store.refuse_if_excluded(project)
+    return project
+
+
+def _find_with_duplicates(change: Change, identifiers: list[str]) -> dict[str, Memory]:
+    """Return, by id, the named patterns and every active pattern here that has the same wording and paths as one.
+
+    Duplicates are muted too, or the user's own copy of a team's rule would go on guarding.
+    """
+    memories = {memory.id: memory for memory in map(change.catalog.resolve, identifiers)}
+    for named_memory in list(memories.values()):
+        for duplicate in change.catalog.worded(named_memory.text, change.store.scopes):
+            if duplicate.is_active and duplicate.reach.paths == named_memory.reach.paths:
+                memories[duplicate.id] = duplicate
+    return memories
+
+
+def _load_pattern_for_muting(change: Change, memory: Memory) -> Pattern:
+    """Return the user's own record of a rule, which holds its mutes. Raise BadInput if it is of another project."""
+    if not memory.is_checked_in and (memory.project or "") not in change.store.scopes:
+        raise BadInput(f"{memory.short} holds only in {memory.project}. Mute it there. Nothing was saved.")
+    return change.stored(memory.id) or membership.local(change, memory.id)
+
+
+def _with_mute_added(pattern: Pattern, project: str, new_mute: Mute) -> Pattern:
+    """Return the pattern with a new mute in this project, dropping its expired mutes there and any for the same paths.
+
+    Mutes under the project's former names move to its current name. Those of an enclosing folder stay that folder's.
+    """
+    mutes_by_project = pattern.get("muted", {})
+    project_names = known_projects.load().names(project)
+
+    kept_mutes = []
+    for name in project_names:
+        for old_mute in mutes_by_project.get(name, ()):
+            if not clock.is_over(old_mute.get("until")) and old_mute.get("paths") != new_mute.get("paths"):
+                kept_mutes.append(old_mute)
+
+    mutes_elsewhere = {name: mutes for name, mutes in mutes_by_project.items() if name not in project_names}
+    return pattern | {"muted": mutes_elsewhere | {project: [*kept_mutes, new_mute]}}
 
 
 def unmuted(store: Store, pattern: Pattern, keeps_folders: bool = False) -> Pattern:
-    rest = pattern.copy()
-    mutes = {
-        name: [one for one in some if name not in store.scopes or (keeps_folders and "paths" in one)]
-        for name, some in rest.pop("muted", {}).items()
-    }
-    if kept := {name: some for name, some in mutes.items() if some}:
-        rest["muted"] = kept
-    return rest
+    """Return a copy of the pattern without its mutes in the current project. The flag keeps those that have paths."""
+    updated = pattern.copy()
+    remaining_mutes = {}
+    for project, mutes in updated.pop("muted", {}).items():
+        if project not in store.scopes:
+            kept_mutes = list(mutes)
+        elif keeps_folders:
+            kept_mutes = [old_mute for old_mute in mutes if "paths" in old_mute]
+        else:
+            kept_mutes = []
+        if kept_mutes:
+            remaining_mutes[project] = kept_mutes
+
+    if remaining_mutes:
+        updated["muted"] = remaining_mutes
+    return updated

@@ -1,4 +1,8 @@
-"""patterns.jsonl, edited a line at a time, and the index.json beside it."""
+"""The formats of patterns.jsonl, which is edited a line at a time, and of the index.json beside it.
+
+Lines are handled as bytes, not with the jsonlines library: a line that can't be parsed must be kept exactly, the index
+knows a line by its bytes, and hooks use this module too.
+"""
 
 from __future__ import annotations
 
@@ -7,47 +11,68 @@ import sqlite3
 from collections.abc import Iterator
 
 from claude_memory.core import clock, files
-from claude_memory.light_typing import Any
+from claude_memory.core.memory import GUARD_RELEVANT_FIELDS
+from claude_memory.light_typing import TYPE_CHECKING
 
-# In index.json, once a release that stores links has written to the store. See `upkeep/old_links.py`.
+if TYPE_CHECKING:
+    from claude_memory.core.json_data import JsonObject
+
+# This key is in index.json once a release that stores links has written to the store. See `upkeep/old_links.py`.
 LINKS = "links"
-# Finds the lines that have a guard, that can make a hole in one, or that a write to a file may call up.
-BEARS_ON_GUARDS = re.compile(rb'"(?:guard|paths|muted|exception_to|own_exception_to|supersedes)"')
+# Matches the quoted name of any field that makes a pattern matter to tool hooks, so other lines need not be parsed.
+BEARS_ON_GUARDS = re.compile(f'"(?:{"|".join(GUARD_RELEVANT_FIELDS)})"'.encode())
 
 
-def edited(data: bytes, edits: dict[bytes, bytes | None], added: bytes) -> bytes:
-    """Replaces or drops whole lines, keeping their endings and every other byte, and then adds lines."""
-    bom = files.BOM if data.startswith(files.BOM) else b""
-    kept, found = [], set()
+def edited(data: bytes, replacements: dict[bytes, bytes | None], appended_lines: bytes) -> bytes:
+    """Return the bytes of patterns.jsonl with some lines replaced or dropped, and new lines appended.
+
+    `replacements` maps a stripped line to its new text, or to None to drop it. Every other byte is kept.
+    """
+    bom = b""
+    if data.startswith(files.BOM):
+        bom = files.BOM
+
+    new_lines = []
+    replaced_lines = set()
     for line in data.removeprefix(bom).split(b"\n"):
-        stripped = line.strip()
-        if stripped not in edits:
-            kept.append(line)
+        stripped_line = line.strip()
+        if stripped_line not in replacements:
+            new_lines.append(line)
             continue
-        found.add(stripped)
-        if (new := edits[stripped]) is not None:
-            kept.append(line.replace(stripped, new))
-    if len(found) != len(edits):
+        replaced_lines.add(stripped_line)
+        replacement = replacements[stripped_line]
+        if replacement is not None:
+            new_lines.append(line.replace(stripped_line, replacement))
+    if len(replaced_lines) != len(replacements):
         raise sqlite3.DatabaseError("the cache does not match patterns.jsonl")
-    return bom + b"\n".join(kept) + (b"\n" if added and kept and kept[-1] else b"") + added
+
+    lacks_final_newline = new_lines and new_lines[-1]
+    if appended_lines and lacks_final_newline:
+        new_lines.append(b"")
+    return bom + b"\n".join(new_lines) + appended_lines
 
 
-def totals(before: dict[str, Any], categories: list[tuple[str, int, int]]) -> bytes:
-    """index.json, from each category's count of patterns and of active ones."""
-    total, known = sum(count for _, count, _ in categories), before.get("stats")
-    stats = {"total_patterns": total, "active_patterns": sum(active for _, _, active in categories)}
-    derived = {
+def totals(old_index: JsonObject, category_counts: list[tuple[str, int, int]]) -> bytes:
+    """Return the new bytes of index.json, from rows of (category, patterns, active patterns). Other keys are kept."""
+    total_patterns = sum(count for _, count, _ in category_counts)
+    active_patterns = sum(active_count for _, _, active_count in category_counts)
+    old_stats = old_index.get("stats")
+    if not isinstance(old_stats, dict):
+        old_stats = {}
+
+    new_values = {
         "format": 1,
-        "pattern_count": total,
+        "pattern_count": total_patterns,
         "last_updated": clock.stamp(),
-        "categories": {category: count for category, count, _ in categories},
-        "stats": (known if isinstance(known, dict) else {}) | stats,
+        "categories": {category: count for category, count, _ in category_counts},
+        "stats": old_stats | {"total_patterns": total_patterns, "active_patterns": active_patterns},
     }
-    return files.json_file(before | derived)
+    return files.json_file(old_index | new_values)
 
 
 def lines(data: bytes) -> Iterator[tuple[int, bytes]]:
-    """Numbered lines that are not blank, as the index stores them."""
-    for number, line in enumerate(data.removeprefix(files.BOM).split(b"\n"), 1):
-        if stripped := line.strip():
-            yield number, stripped
+    """Yield the line number and the stripped bytes of each line that is not blank, as the index stores lines."""
+    for line_number, line in enumerate(data.removeprefix(files.BOM).split(b"\n"), 1):
+        stripped_line = line.strip()
+        if stripped_line:
+            yield line_number, stripped_line

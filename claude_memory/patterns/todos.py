@@ -1,9 +1,10 @@
-"""Open items and one-line ideas: patterns of the kind `todo`."""
+"""Adds and closes todos: open items and one-line ideas, stored as patterns of the kind `todo`."""
 
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from claude_memory.core import records
 from claude_memory.core.errors import BadInput
+from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Pattern
 from claude_memory.patterns import adding, editing
@@ -12,26 +13,40 @@ from claude_memory.store.store import Store
 
 
 class SavedTodo(NamedTuple):
-    outcome: str
+    outcome: str  # "added", "unchanged", "closed" or "dropped"
     todo: Memory
-    files: list[str]
+    files: list[str]  # the files that were written
 
 
-def add(store: Store, text: str, project: str | None, fields: dict[str, Any]) -> SavedTodo:
+def add(store: Store, text: str, project: str | None, fields: Fields) -> SavedTodo:
+    """Add a todo. If an open todo of the project has the same wording, set the fields on that one instead."""
     with Change(store, "todo add") as change:
         text = adding.clean_text(text)
-        same = change.catalog.worded(text, [project or ""])
-        known = next((one for one in same if one.fields.get("kind") == "todo" and one.is_active), None)
-        todo = change.stored(known.id) if known else None
-        todo = todo or records.new_pattern(text) | {"kind": "todo", "category": "todo"}
+        duplicate = _find_open_todo(change, text, project)
+        outcome = "added"
+        todo = None
+        if duplicate:
+            outcome = "unchanged"
+            todo = change.stored(duplicate.id)
+        if not todo:
+            todo = records.new_pattern(text) | {"kind": "todo", "category": "todo"}
+
         if project:
             todo["project"] = project
         change.put(todo | cast(Pattern, editing.resolved(change, fields)))
-    return SavedTodo("unchanged" if known else "added", change.catalog.resolve(todo["id"]), change.written)
+    return SavedTodo(outcome, change.catalog.resolve(todo["id"]), change.written)
+
+
+def _find_open_todo(change: Change, text: str, project: str | None) -> Memory | None:
+    """Return the project's open todo that has the same wording as `text`, or None."""
+    for memory in change.catalog.worded(text, [project or ""]):
+        if memory.fields.get("kind") == "todo" and memory.is_active:
+            return memory
+    return None
 
 
 def finish(store: Store, identifier: str, outcome: str) -> SavedTodo:
-    """Retires a todo. `outcome` is "closed" or "dropped"."""
+    """Retire a todo, and record its `outcome`: "closed" or "dropped"."""
     with Change(store, f"todo {outcome}") as change:
         todo = change.stored(change.catalog.resolve(identifier).id)
         if not todo or todo.get("kind") != "todo":

@@ -1,184 +1,253 @@
-"""Turns paths as people type them into globs from the repository's root. One that can't match is refused or named."""
+"""Turns paths as people type them into globs from the repository's root.
+
+A path that could never match is refused, and one that matches nothing yet gets a remark.
+Throughout, `root` is the project's root and `cwd` is the folder in which the path was typed.
+"""
 
 import os
 import re
-from typing import Any
 
 from claude_memory.core import projects
 from claude_memory.core.errors import BadInput
+from claude_memory.core.json_data import Fields
 from claude_memory.store.store import Store
 from claude_memory.text import globs
 
 _WHOLE_PROJECT = "**"
-_FROM_THE_ROOT = (
+_PATHS_START_AT_ROOT_HINT = (
     "Paths start at the repository's root. For any folder of a name, write '**/NAME/**'. Nothing was saved."
 )
-_FILES_SEARCHED = 20_000  # past that, a glob is taken to match something
+_MAX_FILES_SEARCHED = 20_000  # past that, a glob is assumed to match something
 
 
-def resolved(store: Store, typed: list[str]) -> list[str]:
-    """For a rule or a mute, where no paths mean the whole project."""
-    paths = _all_resolved(store, typed)
-    return globs.excluding(paths) if _WHOLE_PROJECT in paths else paths
+def resolved(store: Store, typed_paths: list[str]) -> list[str]:
+    """Convert the paths typed for a rule or a mute to globs from the root. The whole project needs no glob."""
+    paths = _resolve_paths(store, typed_paths)
+    if _WHOLE_PROJECT in paths:
+        return globs.excluding(paths)
+    return paths
 
 
-def in_guard(store: Store, guard: dict[str, Any]) -> dict[str, Any]:
-    """The guard with its paths resolved, and with its examples if they are paths typed in the same folder."""
-    typed = guard.get("paths")
-    typed = [typed] if isinstance(typed, str) else typed
-    if not isinstance(typed, list) or not all(isinstance(path, str) for path in typed):
-        return guard  # Validating it names the fault.
-    paths = _all_resolved(store, typed)
-    result = guard | {"paths": paths}
-    if paths != typed and not guard.keys() & {"content", "lacks"}:
-        for name in ("stops", "allows"):
-            if name in guard:
-                examples = [guard[name]] if isinstance(guard[name], str) else guard[name]
-                result[name] = [_example(store, str(example), paths) for example in examples]
-    return result
+def in_guard(store: Store, guard: Fields) -> Fields:
+    """Return a guard with its typed paths, and any examples that are paths, made relative to the repository's root."""
+    typed_paths = guard.get("paths")
+    if isinstance(typed_paths, str):
+        typed_paths = [typed_paths]
+    if not isinstance(typed_paths, list) or not all(isinstance(path, str) for path in typed_paths):
+        return guard  # Validation reports a wrong type later.
+
+    paths = _resolve_paths(store, typed_paths)
+    resolved_guard = guard | {"paths": paths}
+    examples_are_text = "content" in guard or "lacks" in guard
+    if paths == typed_paths or examples_are_text:
+        return resolved_guard
+
+    for field in ("stops", "allows"):
+        if field in guard:
+            examples = guard[field]
+            if isinstance(examples, str):
+                examples = [examples]
+            resolved_guard[field] = [_resolve_example_path(store, str(example), paths) for example in examples]
+    return resolved_guard
 
 
-def _example(store: Store, example: str, paths: list[str]) -> str:
-    if " " in example or globs.matches(globs.including(paths), example):
+def _resolve_example_path(store: Store, example: str, guard_paths: list[str]) -> str:
+    """Make a guard's example path relative to the root, unless it has a space or already matches the guard's paths."""
+    if " " in example or globs.matches(globs.including(guard_paths), example):
         return example
-    return projects.relative(os.path.join(store.folder, os.path.expanduser(example)), _root(store)) or example
+    absolute_path = os.path.join(store.folder, os.path.expanduser(example))
+    return projects.relative(absolute_path, os.path.realpath(store.root)) or example
 
 
-def _all_resolved(store: Store, typed: list[str]) -> list[str]:
+def _resolve_paths(store: Store, typed_paths: list[str]) -> list[str]:
+    """Convert typed paths to distinct globs from the root, keeping each leading !. Raise if they exclude everything."""
     paths = []
-    for path in map(str.strip, typed):
-        sign, glob = ("!", path[1:]) if path.startswith("!") else ("", path)
-        paths.append(sign + _resolved(store, glob) if glob else path)
+    for typed_path in map(str.strip, typed_paths):
+        if typed_path in ("", "!"):
+            paths.append(typed_path)
+        elif typed_path.startswith("!"):
+            paths.append("!" + _resolve_path(store, typed_path[1:]))
+        else:
+            paths.append(_resolve_path(store, typed_path))
+
     if f"!{_WHOLE_PROJECT}" in paths or not globs.may_overlap(paths, []):
-        raise BadInput(f"The paths {', '.join(typed)} exclude all that they include. Nothing was saved.")
+        raise BadInput(f"The paths {', '.join(typed_paths)} exclude all that they include. Nothing was saved.")
     return list(dict.fromkeys(paths))
 
 
-def _root(store: Store) -> str:
-    return os.path.realpath(store.root)
-
-
-def _resolved(store: Store, typed: str) -> str:
+def _resolve_path(store: Store, typed_path: str) -> str:
+    """Validate one typed path and convert it to a glob from the root. Add a remark if it matches no file yet."""
     try:
-        globs.check(typed)
+        globs.check(typed_path)
     except ValueError as error:
-        raise BadInput(f"The path {typed} {error}. Nothing was saved.") from None
-    root, folder = _root(store), os.path.realpath(store.folder)
-    _refuse_a_list(typed, root, folder)
-    glob = _from_root(store, typed, root, folder)
-    if glob != _WHOLE_PROJECT and store.project_key and not _matches_something(root, glob):
-        _remark(store, f"The path {glob} matches nothing in {root} yet. Paths start there.")
+        raise BadInput(f"The path {typed_path} {error}. Nothing was saved.") from None
+    root = os.path.realpath(store.root)
+    cwd = os.path.realpath(store.folder)
+    _refuse_several_paths_in_one(typed_path, root, cwd)
+
+    glob = _to_glob_from_root(store, typed_path, root, cwd)
+    if glob != _WHOLE_PROJECT and store.project_key and not _matches_any_file(root, glob):
+        _add_remark_once(store, f"The path {glob} matches nothing in {root} yet. Paths start there.")
     return glob
 
 
-def _remark(store: Store, text: str) -> None:
-    if text not in store.remarks:
-        store.remarks.append(text)
+def _add_remark_once(store: Store, remark: str) -> None:
+    if remark not in store.remarks:
+        store.remarks.append(remark)
 
 
-def _refuse_a_list(typed: str, root: str, folder: str) -> None:
-    # A folder that exists may have a comma or a space in its name.
-    literal = globs.before_wildcards(typed)
-    exists = any(os.path.lexists(os.path.join(start, os.path.expanduser(literal))) for start in (root, folder))
-    rest = re.sub(r"\{[^}]*\}", "", typed[len(literal) :] if exists else typed)
-    words = rest.split()
-    is_spaced_list = len(words) > 1 and all(_looks_like_a_path(word, root, folder) for word in words)
-    if re.search(r"[,;\n]", rest) or is_spaced_list:
-        raise BadInput(f"{typed!r} reads as a list. Give each path by itself. Nothing was saved.")
+def _refuse_several_paths_in_one(typed_path: str, root: str, cwd: str) -> None:
+    """Raise BadInput if one argument looks like a list of paths, separated by commas, semicolons, lines or spaces."""
+    # A folder that exists may have a comma or a space in its name, and braces hold commas. Neither part is checked.
+    literal_prefix = globs.before_wildcards(typed_path)
+    text_to_check = typed_path
+    if _exists_in_root_or_cwd(os.path.expanduser(literal_prefix), root, cwd):
+        text_to_check = typed_path[len(literal_prefix) :]
+    text_to_check = re.sub(r"\{[^}]*\}", "", text_to_check)
+
+    words = text_to_check.split()
+    is_spaced_list = len(words) > 1 and all(_looks_like_a_path(word, root, cwd) for word in words)
+    if is_spaced_list or re.search(r"[,;\n]", text_to_check):
+        raise BadInput(f"{typed_path!r} reads as a list. Give each path by itself. Nothing was saved.")
 
 
-def _looks_like_a_path(word: str, root: str, folder: str) -> bool:
-    if word.endswith("/") or "*" in word:
-        return True
-    return any(os.path.lexists(os.path.join(start, word)) for start in (root, folder))
+def _looks_like_a_path(word: str, root: str, cwd: str) -> bool:
+    return word.endswith("/") or "*" in word or _exists_in_root_or_cwd(word, root, cwd)
 
 
-def _from_root(store: Store, typed: str, root: str, folder: str) -> str:
-    if whole := _whole_path(typed, root, folder):
+def _exists_in_root_or_cwd(path: str, root: str, cwd: str) -> bool:
+    return os.path.lexists(os.path.join(root, path)) or os.path.lexists(os.path.join(cwd, path))
+
+
+def _to_glob_from_root(store: Store, typed_path: str, root: str, cwd: str) -> str:
+    """Return a typed path as a glob from the root, whether it was meant as absolute, from `cwd` or from the root."""
+    absolute_path = _as_absolute_path(typed_path, root, cwd)
+    if absolute_path:
         if not store.project_key:
-            raise BadInput(f"The path {typed} is in no project, so it could never match. {_FROM_THE_ROOT}")
-        return _inside(typed, whole, root)
-    if folder != root and not os.path.isabs(typed) and _is_meant_from_here(store, typed, root, folder):
-        return _inside(typed, os.path.join(folder, typed), root)
-    return _escaped(typed) if os.path.lexists(os.path.join(root, typed.lstrip("/"))) else typed
+            raise BadInput(
+                f"The path {typed_path} is in no project, so it could never match. {_PATHS_START_AT_ROOT_HINT}"
+            )
+        return _absolute_path_to_glob(typed_path, absolute_path, root)
+
+    if cwd != root and not os.path.isabs(typed_path) and _is_meant_from_cwd(store, typed_path, root, cwd):
+        return _absolute_path_to_glob(typed_path, os.path.join(cwd, typed_path), root)
+
+    if os.path.lexists(os.path.join(root, typed_path.lstrip("/"))):
+        return _escape_brackets(typed_path)
+    return typed_path
 
 
-def _whole_path(typed: str, root: str, folder: str) -> str:
-    """What it names on this machine, if it can only be meant so."""
-    steps = typed.replace("\\", "/").split("/")
-    if typed.startswith("~") and os.path.expanduser(typed) != typed:
-        return os.path.expanduser(typed)
-    if os.path.isabs(typed):
-        real, home = os.path.realpath(typed), os.path.realpath(os.path.expanduser("~"))
-        # Any other is anchored at the root, as in .gitignore.
-        return typed if projects.is_within(real, root) or projects.is_within(real, home) else ""
-    if ".." in steps or set(steps) <= {".", ""}:
-        return os.path.join(folder, typed)
+def _as_absolute_path(typed_path: str, root: str, cwd: str) -> str:
+    """Return the absolute path that a typed path must mean, as with ~/x, ../x or ".". "" if it may be from the root."""
+    if typed_path.startswith("~") and os.path.expanduser(typed_path) != typed_path:
+        return os.path.expanduser(typed_path)
+
+    if os.path.isabs(typed_path):
+        real_path = os.path.realpath(typed_path)
+        home = os.path.realpath(os.path.expanduser("~"))
+        if projects.is_within(real_path, root) or projects.is_within(real_path, home):
+            return typed_path
+        return ""  # Any other leading slash means the repository's root, as in .gitignore.
+
+    parts = typed_path.replace("\\", "/").split("/")
+    if ".." in parts or set(parts) <= {".", ""}:
+        return os.path.join(cwd, typed_path)
     return ""
 
 
-def _is_meant_from_here(store: Store, typed: str, root: str, folder: str) -> bool:
-    """For a relative path that was typed in a subfolder."""
-    is_lone_name = globs.is_lone_name(typed)
-    if is_lone_name and not os.path.isdir(os.path.join(folder, typed)):
+def _is_meant_from_cwd(store: Store, typed_path: str, root: str, cwd: str) -> bool:
+    """True if a relative path, typed in a subfolder, starts from that subfolder and not from the repository's root.
+
+    The reading under which more of the path exists wins. On a tie it needs a leading "./", and a remark says so.
+    """
+    is_lone_name = globs.is_lone_name(typed_path)
+    if is_lone_name and not os.path.isdir(os.path.join(cwd, typed_path)):
         return False  # Such as *.js or .env, which match at any depth.
-    here, at_root = (_steps_that_exist(start, typed) for start in (folder, root))
-    if here != at_root:
-        return here > at_root
-    if typed.startswith("./"):
+
+    depth_from_cwd = _count_existing_parts(cwd, typed_path)
+    depth_from_root = _count_existing_parts(root, typed_path)
+    if depth_from_cwd != depth_from_root:
+        return depth_from_cwd > depth_from_root
+    if typed_path.startswith("./"):
         return True
-    if here:
-        meaning = "means every folder of that name" if is_lone_name else "starts at the repository's root"
-        _remark(store, f"The path {typed} {meaning}. For just the one in this folder, type ./{typed}")
+
+    if depth_from_cwd:
+        if is_lone_name:
+            meaning = "means every folder of that name"
+        else:
+            meaning = "starts at the repository's root"
+        _add_remark_once(
+            store, f"The path {typed_path} {meaning}. For just the one in this folder, type ./{typed_path}"
+        )
     return False
 
 
-def _steps_that_exist(start: str, glob: str) -> int:
-    steps = [step for step in globs.before_wildcards(glob).split("/") if step not in ("", ".")]
-    return sum(os.path.lexists(os.path.join(start, *steps[: number + 1])) for number in range(len(steps)))
+def _count_existing_parts(start_folder: str, glob: str) -> int:
+    """Return how many leading parts of a glob, before any wildcard, exist on disk under `start_folder`."""
+    parts = [part for part in globs.before_wildcards(glob).split("/") if part not in ("", ".")]
+    prefixes = [os.path.join(start_folder, *parts[:length]) for length in range(1, len(parts) + 1)]
+    return sum(map(os.path.lexists, prefixes))
 
 
-def _inside(typed: str, path: str, root: str) -> str:
-    """A whole path, which may end in wildcards, as a glob from the root."""
-    literal = globs.before_wildcards(path)
-    wildcards = path[len(literal) :]
-    real = os.path.abspath(literal)
-    if not projects.is_within(real, root):
-        real = os.path.realpath(real)
-    if not projects.is_within(real, root):
-        raise BadInput(f"The path {typed} lies outside {root}, so it could never match. {_FROM_THE_ROOT}")
-    if real == root:
-        return _WHOLE_PROJECT if wildcards in ("", "**") else _anchored(wildcards)
-    name = os.path.relpath(real, root).replace(os.sep, "/")
-    if os.path.lexists(real):
-        name = _escaped(name)
-    if wildcards or os.path.isdir(real) or typed.endswith("/"):
-        name += "/"
-    return _anchored(name + wildcards)
+def _absolute_path_to_glob(typed_path: str, absolute_path: str, root: str) -> str:
+    """Convert an absolute path, which may end in wildcards, to a glob from the root. Raise if it lies outside."""
+    literal_prefix = globs.before_wildcards(absolute_path)
+    wildcards = absolute_path[len(literal_prefix) :]
+    location = os.path.abspath(literal_prefix)
+    if not projects.is_within(location, root):
+        location = os.path.realpath(location)
+    if not projects.is_within(location, root):
+        raise BadInput(
+            f"The path {typed_path} lies outside {root}, so it could never match. {_PATHS_START_AT_ROOT_HINT}"
+        )
+
+    if location == root:
+        if wildcards in ("", "**"):
+            return _WHOLE_PROJECT
+        return _anchor_at_root(wildcards)
+
+    relative_path = os.path.relpath(location, root).replace(os.sep, "/")
+    if os.path.lexists(location):
+        relative_path = _escape_brackets(relative_path)
+    if wildcards or os.path.isdir(location) or typed_path.endswith("/"):
+        relative_path += "/"
+    return _anchor_at_root(relative_path + wildcards)
 
 
-def _anchored(glob: str) -> str:
-    return f"./{glob}" if globs.is_lone_name(glob) else glob
+def _anchor_at_root(glob: str) -> str:
+    """Put "./" before a glob that has no inner slash, which would otherwise match at any depth."""
+    if globs.is_lone_name(glob):
+        return f"./{glob}"
+    return glob
 
 
-def _escaped(name: str) -> str:
-    """For a file that exists, such as app/[id]/, whose brackets are no wildcard."""
-    return name.replace("[", "[[]")
+def _escape_brackets(path: str) -> str:
+    """Escape the brackets in a real path, such as app/[id]/, so that a glob takes them literally."""
+    return path.replace("[", "[[]")
 
 
-def _matches_something(root: str, glob: str) -> bool:
-    literal = globs.before_wildcards(glob).replace("[[]", "[").lstrip("/")
-    start = root if globs.is_lone_name(glob) or "{" in literal else os.path.join(root, literal)
-    if not re.search(r"[*?{]", glob) and os.path.lexists(os.path.join(root, literal)):
+def _matches_any_file(root: str, glob: str) -> bool:
+    """True if a glob matches a file or folder under `root`, or there are too many files to tell."""
+    literal_prefix = globs.before_wildcards(glob).replace("[[]", "[").lstrip("/")
+    has_wildcards = re.search(r"[*?{]", glob)
+    if not has_wildcards and os.path.lexists(os.path.join(root, literal_prefix)):
         return True
-    searched = 0
-    for parent, folders, names in os.walk(start):
-        folders[:] = [name for name in folders if name != ".git"]
-        prefix = os.path.join(os.path.relpath(parent, root), "").replace(os.sep, "/").removeprefix("./")
-        candidates = [*names, *folders, *(f"{name}/-" for name in folders)]
-        if any(globs.matches([glob], prefix + name) for name in candidates):
+
+    if globs.is_lone_name(glob) or "{" in literal_prefix:
+        start_folder = root
+    else:
+        start_folder = os.path.join(root, literal_prefix)
+
+    names_searched = 0
+    for parent, folders, file_names in os.walk(start_folder):
+        folders[:] = [folder for folder in folders if folder != ".git"]
+        relative_folder = os.path.join(os.path.relpath(parent, root), "")
+        prefix = relative_folder.replace(os.sep, "/").removeprefix("./")
+        # A made-up file in each folder lets a glob for a folder's contents match an empty folder.
+        names = [*file_names, *folders, *(f"{folder}/-" for folder in folders)]
+        if any(globs.matches([glob], prefix + name) for name in names):
             return True
-        searched += len(candidates)
-        if searched > _FILES_SEARCHED:
+        names_searched += len(names)
+        if names_searched > _MAX_FILES_SEARCHED:
             return True
-    return glob.endswith("/**") and os.path.isdir(start) and start != root
+    return glob.endswith("/**") and os.path.isdir(start_folder) and start_folder != root
