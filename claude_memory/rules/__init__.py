@@ -1,1 +1,1 @@
-"""The third tier: rules files and the blocks rendered from them."""
+"""The third tier, after patterns: rules files, and the blocks in CLAUDE.md that are rendered from them."""

@@ -1,4 +1,4 @@
-"""Lines in a block that no rule says. Regenerating would erase them, so each becomes a rule or a pattern."""
+"""Saves the lines of a block that match no rule. Regenerating would erase them, so each becomes a rule or a pattern."""
 
 import contextlib
 import json
@@ -7,7 +7,7 @@ import re
 import zlib
 from collections.abc import Iterable
 
-from claude_memory.core import clock, files, limits, projects, records
+from claude_memory.core import clock, files, projects, records
 from claude_memory.core.errors import Unusable
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Pattern, Rule
@@ -19,131 +19,199 @@ from claude_memory.store.change import Change
 from claude_memory.store.receipt import Move
 from claude_memory.text import globs, redact
 
-_COMMITS_SEARCHED = 200
-_LINES_REMEMBERED = 2000
+_MAX_COMMITS_SEARCHED = 200
+_MAX_CHECKSUMS_CACHED = 2000
+# How a heading, HTML, a table or a code fence starts.
+_NOT_A_RULE_PREFIXES = ("#", "<", "|", "```", "~~~")
+# A `rule` field in a rules file. The group is its JSON string, with the quotes.
+_RULE_FIELD = r'"rule"\s*:\s*("(?:[^"\\\n]|\\.)*")'
 
 
 def unknown(lines: list[str], rules: Iterable[Rule]) -> list[str]:
+    """Return the lines of a block that match none of these rules, ignoring formatting and lines with no words."""
     rules = list(rules)
-    texts = {rule["rule"] for rule in rules}
-    # The first test spares rendering every rule.
-    rest = [line for line in lines if render.text_of(line) not in texts]
-    known = {_words(render.line(rule)) for rule in rules} if rest else set()
-    return [line for line in rest if _words(line) not in known and any(map(str.isalnum, line))]
-
-
-def new_rules(file: RulesFile, lines: list[str]) -> list[str]:
-    """Those of the unknown lines that read as a rule, and are not left over from one that was deleted or reworded."""
-    statements = [line for line in lines if not line.startswith(("#", "<", "|", "```", "~~~"))]
-    fitting = [line for line in statements if len(render.text_of(line)) <= limits.PATTERN_CHARACTERS]
-    return unknown(fitting, _committed_rules(file)) if fitting else []
-
-
-def _words(line: str) -> str:
-    return render.gist(render.text_of(line))
-
-
-def _committed_rules(file: RulesFile) -> list[Rule]:
-    """The wordings that git has seen, staged or in recent commits."""
-    project = projects.find(file.root) if file.root else None
-    if not project:
+    # Comparing the exact texts first usually avoids rendering every rule.
+    rule_texts = {rule["rule"] for rule in rules}
+    unmatched_lines = [line for line in lines if render.text_of(line) not in rule_texts]
+    if not unmatched_lines:
         return []
-    patch = "--no-color", "--no-ext-diff", "--no-textconv", "-p", "-U0"
-    log = project.git("log", *patch, "-m", f"-n{_COMMITS_SEARCHED}", "--", file.path) or ""
-    unstaged = project.git("diff", *patch, "--", file.path) or ""
+
+    rule_keys = {render.rule_text_key(render.line(rule)) for rule in rules}
+    return [line for line in unmatched_lines if render.rule_text_key(line) not in rule_keys and _has_words(line)]
+
+
+def _has_words(text: str) -> bool:
+    """True if the text has at least one letter or digit."""
+    return any(map(str.isalnum, text))
+
+
+def new_rules(file: RulesFile, unmatched_lines: list[str]) -> list[str]:
+    """Return the lines that look like a new rule, and are not left over from a rule that git's history once had."""
+    statements = [line for line in unmatched_lines if not line.startswith(_NOT_A_RULE_PREFIXES)]
+    candidates = [line for line in statements if len(render.text_of(line)) <= files.PATTERN_CHARACTERS]
+    if not candidates:
+        return []
+    return unknown(candidates, _rules_in_git_history(file))
+
+
+def _rules_in_git_history(file: RulesFile) -> list[Rule]:
+    """Return a rule, with only its text, for each wording in the rules file's recent commits and unstaged changes."""
+    if not file.root:
+        return []
+    checkout = projects.find(file.root)
+    if not checkout:
+        return []
+
+    patch_options = "--no-color", "--no-ext-diff", "--no-textconv", "-p", "-U0"
+    committed = checkout.git("log", *patch_options, "-m", f"-n{_MAX_COMMITS_SEARCHED}", "--", file.path) or ""
+    unstaged = checkout.git("diff", *patch_options, "--", file.path) or ""
     rules: list[Rule] = []
-    for quoted in set(re.findall(r'"rule"\s*:\s*("(?:[^"\\\n]|\\.)*")', log + unstaged)):
+    for json_string in set(re.findall(_RULE_FIELD, committed + unstaged)):
         with contextlib.suppress(ValueError):
-            rules.append({"rule": json.loads(quoted)})
+            rules.append({"rule": json.loads(json_string)})
     return rules
 
 
 def remember(change: Change, file: RulesFile, rules: Iterable[Rule]) -> None:
-    """Notes what was rendered here, since git knows nothing of a rule that came and went between commits."""
-    before = _remembered(change, file)
-    fresh = sorted({_checksum(render.line(rule)) for rule in rules}.difference(before))
-    if fresh and not change.dry_run:
-        with contextlib.suppress(OSError, Unusable):
-            os.makedirs(os.path.dirname(_memo(change, file)), mode=0o700, exist_ok=True)
-            journal.replace(_memo(change, file), " ".join((before + fresh)[-_LINES_REMEMBERED:]).encode(), private=True)
+    """Cache a checksum of each rule's rendered line, so that a leftover line is not later taken for a typed one.
 
+    git's history can't tell that for a rule that came and went between commits.
+    """
+    old_checksums = _read_rendered_checksums(change, file)
+    checksums = {_line_checksum(render.line(rule)) for rule in rules}
+    new_checksums = sorted(checksums.difference(old_checksums))
+    if not new_checksums or change.dry_run:
+        return
 
-def _remembered(change: Change, file: RulesFile) -> list[str]:
+    latest_checksums = (old_checksums + new_checksums)[-_MAX_CHECKSUMS_CACHED:]
+    path = _checksum_cache_path(change, file)
     with contextlib.suppress(OSError, Unusable):
-        return (files.read(_memo(change, file)) or b"").decode(errors="replace").split()
-    return []
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        journal.replace(path, " ".join(latest_checksums).encode(), private=True)
 
 
-def _memo(change: Change, file: RulesFile) -> str:
+def _read_rendered_checksums(change: Change, file: RulesFile) -> list[str]:
+    """Return the cached checksums of the lines that this machine has rendered from a rules file, oldest first."""
+    try:
+        data = files.read(_checksum_cache_path(change, file)) or b""
+    except (OSError, Unusable):
+        return []
+    return data.decode(errors="replace").split()
+
+
+def _checksum_cache_path(change: Change, file: RulesFile) -> str:
+    """Return the path of the cache file that holds the checksums of the lines rendered from this rules file."""
     return change.store.path("cache", f"rendered-{zlib.crc32(os.fsencode(file.path)):08x}")
 
 
-def _checksum(line: str) -> str:
-    return f"{zlib.crc32(_words(line).encode(errors='replace')):08x}"
+def _line_checksum(line: str) -> str:
+    """Return a checksum of the rule's text in a block's line. Formatting makes no difference to it."""
+    return f"{zlib.crc32(render.rule_text_key(line).encode(errors='replace')):08x}"
 
 
-def keep(change: Change, file: RulesFile, target: Target, lines: list[str]) -> list[Move]:
-    strangers = unknown(lines, (*file.before.values(), *file.rules.values()))
-    if not strangers:
+def keep(change: Change, file: RulesFile, target: Target, block_lines: list[str]) -> list[Move]:
+    """Save each line of a block that matches no rule: as a rule if someone typed it, or else as a pattern."""
+    unmatched_lines = unknown(block_lines, (*file.before.values(), *file.rules.values()))
+    if not unmatched_lines:
         return []
-    rendered_here = _remembered(change, file)
-    typed = [line for line in new_rules(file, strangers) if _checksum(line) not in rendered_here]
-    moves = (_kept(change, file, target, line, line in typed) for line in strangers)
-    return [move for move in moves if move]
+
+    rendered_checksums = _read_rendered_checksums(change, file)
+    typed_lines = [line for line in new_rules(file, unmatched_lines) if _line_checksum(line) not in rendered_checksums]
+    moves = []
+    for line in unmatched_lines:
+        move = _save_unmatched_line(change, file, target, line, is_typed=line in typed_lines)
+        if move:
+            moves.append(move)
+    return moves
 
 
-def _kept(change: Change, file: RulesFile, target: Target, line: str, is_typed: bool) -> Move | None:
+def _save_unmatched_line(change: Change, file: RulesFile, target: Target, line: str, is_typed: bool) -> Move | None:
+    """Save one line of a block as a rule or a pattern, and return what became of it. None if a rule already says it."""
     text = redact.text(render.text_of(line)).strip()
-    if not any(map(str.isalnum, text)) or any(rule["rule"] == text for rule in file.rules.values()):
+    if not _has_words(text) or any(rule["rule"] == text for rule in file.rules.values()):
         return None
-    owner = (projects.key_for(file.root) if file.root else None) or ""
-    name = os.path.basename(target.path)
-    twin = next(iter(change.catalog.worded(text, [owner])), None)
-    if twin and twin.id in file.rules:
+
+    project = ""
+    if file.root:
+        project = projects.key_for(file.root) or ""
+    duplicate = _find_duplicate(change, text, project)
+    if duplicate and duplicate.id in file.rules:
         return None
-    is_left_over = twin and not twin.is_rule and "promoted_at" in twin.fields
-    if is_typed and not is_left_over:
-        pattern = _promotable(change, twin) or _new_pattern(change, text, owner)
-        paths, until = _usable(*render.limits_of(line))
-        _make_rule(change, file, pattern, text, paths or targets.scope_of(file, target), until)
-        whose = "a checked-in rule of this repository" if file.root else "a rule for every project"
-        return Move("promoted", pattern["id"], text, f"typed into the block of {name}; now {whose}")
-    if twin := twin or next(iter(change.catalog.worded(text, [""])), None):
-        return None if twin.is_rule else Move("left", twin.id, text, "not in rules.json; it is still a pattern")
-    why = f"found in the block of {name} but not in rules.json; promote it to put it back"
-    return Move("rescued", _new_pattern(change, text, owner)["id"], text, why)
+
+    was_demoted = duplicate and not duplicate.is_rule and "promoted_at" in duplicate.fields
+    if is_typed and not was_demoted:
+        pattern = _load_if_promotable(change, duplicate) or _save_as_new_pattern(change, text, project)
+        return _promote_typed_line(change, file, target, line, text, pattern)
+
+    duplicate = duplicate or _find_duplicate(change, text, project="")
+    if not duplicate:
+        pattern = _save_as_new_pattern(change, text, project)
+        why = f"found in the block of {os.path.basename(target.path)} but not in rules.json; promote it to put it back"
+        return Move("rescued", pattern["id"], text, why)
+    if duplicate.is_rule:
+        return None
+    return Move("left", duplicate.id, text, "not in rules.json; it is still a pattern")
 
 
-def _promotable(change: Change, twin: Memory | None) -> Pattern | None:
-    return change.stored(twin.id) if twin and twin.is_active and not twin.fields.get("private") else None
+def _find_duplicate(change: Change, text: str, project: str) -> Memory | None:
+    """Return the first of a project's patterns that has the same wording, or None. The project "" means global."""
+    duplicates = change.catalog.worded(text, [project])
+    if duplicates:
+        return duplicates[0]
+    return None
 
 
-def _new_pattern(change: Change, text: str, owner: str) -> Pattern:
+def _load_if_promotable(change: Change, memory: Memory | None) -> Pattern | None:
+    """Return the stored pattern of a memory if it is active and not private. Otherwise return None."""
+    if memory and memory.is_active and not memory.fields.get("private"):
+        return change.stored(memory.id)
+    return None
+
+
+def _save_as_new_pattern(change: Change, text: str, project: str) -> Pattern:
+    """Store text that was found in a block as a new pattern, and note in the history that it was rescued."""
     pattern = records.new_pattern(text)
-    # Two teammates who each take in the line then make one rule, not two.
-    if not change.stored(shared_id := records.id_for(text)):
-        pattern["id"] = shared_id
-    if owner:
-        pattern |= {"project": owner, "adopted": True}  # Anyone may have put a line in a repository's block.
+    # With an id derived from the text, two teammates who each save the line make one rule, not two.
+    derived_id = records.id_for(text)
+    if not change.stored(derived_id):
+        pattern["id"] = derived_id
+    if project:
+        pattern |= {"project": project, "adopted": True}  # Anyone may have put a line in a repository's block.
+
     change.notes.setdefault("rescued", []).append(pattern["id"])
     return change.put(pattern)
 
 
-def _make_rule(change: Change, file: RulesFile, pattern: Pattern, text: str, paths: list[str], until: str) -> None:
+def _promote_typed_line(
+    change: Change, file: RulesFile, target: Target, line: str, text: str, pattern: Pattern
+) -> Move:
+    """Add a rule to the rules file for a line that was typed into a block, with the limits that the line gives."""
+    paths, until = _parse_valid_limits(line)
+    paths = paths or targets.paths_of_target(file, target)
     rule: Rule = {"id": pattern["id"], "rule": text, "promoted_at": clock.stamp()}
     if paths:
         rule["paths"] = paths
     if until:
         rule["until"] = until
-    file.rules[pattern["id"]] = membership.shareable(rule, file)
-    change.put(membership.promoted(pattern, file))
+    file.rules[pattern["id"]] = membership.sanitize_for_rules_file(rule, file)
+    change.put(membership.mark_promoted(pattern, file))
+
+    if file.root:
+        kind_of_rule = "a checked-in rule of this repository"
+    else:
+        kind_of_rule = "a rule for every project"
+    why = f"typed into the block of {os.path.basename(target.path)}; now {kind_of_rule}"
+    return Move("promoted", pattern["id"], text, why)
 
 
-def _usable(paths: list[str], until: str) -> tuple[list[str], str]:
+def _parse_valid_limits(line: str) -> tuple[list[str], str]:
+    """Return the paths and the last day that a block's line gives. Return neither if any of them is invalid."""
+    paths, until = render.limits_of(line)
     try:
         for path in paths:
             globs.check(path)
-        clock.is_over(until)
+        if until:
+            clock.parse(until)
     except ValueError:
         return [], ""
     return paths, until

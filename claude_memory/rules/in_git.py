@@ -1,4 +1,4 @@
-"""What git knows of a repository's checked-in rules, beyond the file in this working tree."""
+"""Asks git about a repository's checked-in rules: which were removed, and which are on other branches."""
 
 import json
 import os
@@ -9,43 +9,55 @@ from claude_memory.core.projects import Checkout
 from claude_memory.text import sameness
 
 _RULES_FILE = projects.RULES_FILE.replace(os.sep, "/")
-_TEXT = r'("(?:[^"\\\n]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*")'
-_BRANCHES = 200
+# A `rule` field in a rules file. The group is its JSON string, with the quotes, and with only valid escapes.
+_RULE_FIELD = r'"rule": *("(?:[^"\\\n]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*")'
+_RULE_FIELD_ON_DELETED_LINE = r"(?m)^-.*?" + _RULE_FIELD
+_MAX_BRANCHES_SEARCHED = 200
 
 
-def removed_wordings(repository: Checkout | None) -> set[str]:
-    """The wordings that this branch's history took out of the file, whoever had put them in."""
-    plain = "--no-ext-diff", "--no-textconv", "--no-color"
-    log = repository and repository.git("log", "-n300", "-p", "-U0", "--format=", *plain, "--", _RULES_FILE)
-    return _wordings(r"(?m)^-.*?", log or "")
+def removed_wordings(repository: Checkout) -> set[str]:
+    """Return the normalised texts of the rules that this branch's last 300 commits to the rules file removed."""
+    plain_diff_options = "--no-ext-diff", "--no-textconv", "--no-color"
+    patches = repository.git("log", "-n300", "-p", "-U0", "--format=", *plain_diff_options, "--", _RULES_FILE)
+    return _find_wordings(_RULE_FIELD_ON_DELETED_LINE, patches or "")
 
 
-def _pending_text(repository: Checkout) -> str:
-    """The ids and wordings that a local branch, a stash or a working tree holds, as lines of the rules file."""
-    newest = "--sort=-committerdate", f"--count={_BRANCHES}", "--format=%(objectname)"
-    tips = (repository.git("for-each-ref", *newest, "refs/heads", "refs/stash") or "").split()
-    keys = "-F", "-e", '"rule"', "-e", '"id"'
-    texts = [repository.git("grep", "-h", "--no-color", *keys, *tips, "--", _RULES_FILE) or ""]
-    for root in re.findall(r"(?m)^worktree (.*)", repository.git("worktree", "list", "--porcelain") or ""):
-        texts.append((files.read(os.path.join(root, projects.RULES_FILE)) or b"").decode(errors="replace"))
+def _read_rules_on_all_branches(repository: Checkout) -> str:
+    """Return, as one text, the id and rule lines of the rules file in local branches, the stash and worktrees."""
+    newest_first = "--sort=-committerdate", f"--count={_MAX_BRANCHES_SEARCHED}", "--format=%(objectname)"
+    commit_ids = (repository.git("for-each-ref", *newest_first, "refs/heads", "refs/stash") or "").split()
+    search_options = "-h", "--no-color", "-F", "-e", '"rule"', "-e", '"id"'
+    texts = [repository.git("grep", *search_options, *commit_ids, "--", _RULES_FILE) or ""]
+
+    worktree_list = repository.git("worktree", "list", "--porcelain") or ""
+    for worktree_root in re.findall(r"(?m)^worktree (.*)", worktree_list):
+        data = files.read(os.path.join(worktree_root, projects.RULES_FILE)) or b""
+        texts.append(data.decode(errors="replace"))
     return "\n".join(texts)
 
 
-def _wordings(opening: str, text: str) -> set[str]:
-    return {sameness.key(json.loads(one, strict=False)) for one in re.findall(rf'{opening}"rule": *{_TEXT}', text)}
+def _find_wordings(regex: str, text: str) -> set[str]:
+    """Return the normalised rule texts that a regex finds in `text`. Its one group must capture a JSON string."""
+    rule_texts = [json.loads(json_string, strict=False) for json_string in re.findall(regex, text)]
+    return set(map(sameness.key, rule_texts))
 
 
-def dropped(repository: Checkout, texts: dict[str, str]) -> list[str]:
-    """Of rules that this working tree lacks, by id, those that are not merely waiting on another branch."""
-    if not texts:
+def dropped(repository: Checkout, missing_texts_by_id: dict[str, str]) -> list[str]:
+    """Return the ids of those rules, missing from this working tree, that the team has dropped.
+
+    A rule was dropped if a commit removed it, or if no other branch, stash or worktree has it.
+    """
+    if not missing_texts_by_id:
         return []
-    elsewhere, removed = _pending_text(repository), removed_wordings(repository)
-    pending = _wordings("", elsewhere)
-    found = []
-    for identifier, text in texts.items():
+    text_of_all_branches = _read_rules_on_all_branches(repository)
+    wordings_on_branches = _find_wordings(_RULE_FIELD, text_of_all_branches)
+    wordings_removed = removed_wordings(repository)
+
+    dropped_ids = []
+    for rule_id, text in missing_texts_by_id.items():
         wording = sameness.key(text)
-        # A review may have reworded it on its branch.
-        is_elsewhere = wording in pending or json.dumps(identifier) in elsewhere
-        if wording in removed or not is_elsewhere:
-            found.append(identifier)
-    return found
+        # The id counts too, since a review may have reworded the rule on its branch.
+        is_on_a_branch = wording in wordings_on_branches or json.dumps(rule_id) in text_of_all_branches
+        if wording in wordings_removed or not is_on_a_branch:
+            dropped_ids.append(rule_id)
+    return dropped_ids

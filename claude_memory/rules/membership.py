@@ -1,13 +1,17 @@
-"""Which rules file holds a rule, and reading and writing a rule through its owner."""
+"""Loads and saves a pattern together with its rule, and finds the rules files that hold a rule.
+
+Once a pattern is promoted, a rules file owns most of its fields, so an edit may have to go to both records.
+"""
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
 from claude_memory.core import clock, projects, records
 from claude_memory.core.errors import NotFound
-from claude_memory.core.memory import RULE_FIELDS, is_users_own, owned_fields, with_rule
+from claude_memory.core.json_data import Fields
+from claude_memory.core.memory import RULE_FIELDS, fields_owned_by_rules_file, is_users_own, merge_rule_into_pattern
 from claude_memory.core.models import Pattern, Rule
 from claude_memory.core.projects import Checkout
 from claude_memory.rules.rules_file import RulesFile
@@ -15,88 +19,144 @@ from claude_memory.store.change import Change
 from claude_memory.text import redact
 
 
-def _repository(change: Change, pattern: Pattern) -> Checkout | None:
-    """The opted-in repository of a pattern."""
-    key = pattern.get("project")
-    found = change.store.checkout_of(key) if key else None
-    return found if found and found.opted_in else None
+def _opted_in_checkout_of(change: Change, pattern: Pattern) -> Checkout | None:
+    """Return the checkout of the pattern's project, if it has one and that checkout has a team rules file."""
+    project = pattern.get("project")
+    if not project:
+        return None
+    checkout = change.store.checkout_of(project)
+    if checkout and checkout.opted_in:
+        return checkout
+    return None
 
 
-def destination(change: Change, pattern: Pattern) -> RulesFile:
-    return change.rules(_repository(change, pattern))
+def rules_file_for_promotion(change: Change, pattern: Pattern) -> RulesFile:
+    """Return the rules file that a pattern is promoted into: its repository's if that has one, or else the user's."""
+    return change.rules(_opted_in_checkout_of(change, pattern))
 
 
 def holders(change: Change, pattern: Pattern) -> list[RulesFile]:
-    repositories = {found.root: found for found in (*change.store.members, _repository(change, pattern)) if found}
-    candidates = [change.rules(), *(change.rules(found) for found in repositories.values() if found.opted_in)]
-    return [file for file in candidates if pattern["id"] in file.rules]
+    """Return the rules files that hold a rule with this pattern's id. The user's own file comes first."""
+    checkouts = (*change.store.members, _opted_in_checkout_of(change, pattern))
+    checkouts_by_root = {checkout.root: checkout for checkout in checkouts if checkout}
+
+    rules_files = [change.rules()]
+    rules_files += [change.rules(checkout) for checkout in checkouts_by_root.values() if checkout.opted_in]
+    return [file for file in rules_files if pattern["id"] in file.rules]
 
 
-def local(change: Change, name: str) -> Pattern:
-    """The record for an id or a part of a text, as it stands: its pattern, saying what its rule says."""
-    record = _standing(change, change.catalog.resolve(name).id)
-    if record is None:
-        raise NotFound(f"No pattern has the id {name!r}. Find it with `claude-memory query TEXT`.")
-    return record
+def local(change: Change, identifier: str) -> Pattern:
+    """Return the pattern that an id or a piece of text names, merged with its rule if it has one. Raise if none."""
+    pattern = _load_merged_pattern(change, change.catalog.resolve(identifier).id)
+    if pattern is None:
+        raise NotFound(f"No pattern has the id {identifier!r}. Find it with `claude-memory query TEXT`.")
+    return pattern
 
 
-def _standing(change: Change, identifier: str) -> Pattern | None:
-    pattern = change.stored(identifier)
-    files = holders(change, pattern or {"id": identifier, "pattern": ""})
-    if not files:
+def load_patterns_by_id(change: Change, identifiers: Iterable[str]) -> dict[str, Pattern]:
+    """Return the distinct patterns that these ids or pieces of text name, by full id, each merged with its rule."""
+    patterns = [local(change, identifier) for identifier in identifiers]
+    return {pattern["id"]: pattern for pattern in patterns}
+
+
+def _load_merged_pattern(change: Change, pattern_id: str) -> Pattern | None:
+    """Return the pattern with this full id, merged with its rule if it has one. None if there is neither."""
+    pattern = change.stored(pattern_id)
+    rules_files = holders(change, pattern or {"id": pattern_id, "pattern": ""})
+    if not rules_files:
         return pattern
-    rule = records.as_pattern(identifier, files[0].rules[identifier])
-    record = with_rule(pattern or _copy_of(rule, files[0]), rule, files[0].held)
-    record["active"] = True
-    record.pop("superseded_by", None)
-    return record
+
+    file = rules_files[0]
+    rule = records.as_pattern(pattern_id, file.rules[pattern_id])
+    merged = merge_rule_into_pattern(pattern or _new_pattern_for_rule(rule, file), rule, file.held)
+    merged["active"] = True
+    merged.pop("superseded_by", None)
+    return merged
 
 
-def _copy_of(rule: Pattern, file: RulesFile) -> Pattern:
-    """A pattern for a rule that has none, to hold the user's counts and mutes."""
-    known = cast(Pattern, {name: value for name, value in rule.items() if name in Pattern.__annotations__})
-    copy = records.new_pattern(rule["pattern"], file.rules[rule["id"]].get("first_seen")) | known
-    copy = promoted(copy, file, copy.get("promoted_at") or copy["created_at"])
+def _new_pattern_for_rule(rule: Pattern, file: RulesFile) -> Pattern:
+    """Return a new pattern for a rule that has none, to hold the user's counts and mutes."""
+    first_seen = file.rules[rule["id"]].get("first_seen")
+    pattern_fields = {name: value for name, value in rule.items() if name in Pattern.__annotations__}
+    pattern = records.new_pattern(rule["pattern"], first_seen) | cast(Pattern, pattern_fields)
+    pattern = mark_promoted(pattern, file, pattern.get("promoted_at") or pattern["created_at"])
     if file.root:
-        copy |= {"adopted": True, "project": projects.key_for(file.root) or file.root}
-    return copy
+        pattern |= {"adopted": True, "project": projects.key_for(file.root) or file.root}
+    return pattern
 
 
-def save(change: Change, record: Pattern) -> Pattern:
-    """Stores a record that `local` gave. Only what was changed in it is written, to its pattern and to its rule."""
-    identifier = record["id"]
-    before = _standing(change, identifier)
-    files = holders(change, before) if before else []
-    if not before or not files:
-        return change.put(record)
-    old, new = cast(dict[str, Any], before), cast(dict[str, Any], record)
-    changed = {name: new.get(name) for name in old | new if old.get(name) != new.get(name)}
-    stored = cast(dict[str, Any], change.put(cast(Pattern, _with(change.stored(identifier) or before, changed))))
-    for file in files:
-        owned = owned_fields(file.held)
-        said = {name: shareable(stored.get(name) or None, file) for name in changed if name in owned}
-        if "pattern" in said:
-            said |= {"id": identifier, "rule": said.pop("pattern")}
-        if "confidence" in changed and "occurrences" not in changed:
-            said["confidence"] = changed["confidence"]
-        if is_users_own(record) and not is_users_own(before):
-            said["status"] = None
-        file.rules[identifier] = cast(Rule, _with(file.rules[identifier], said))
-    return cast(Pattern, _standing(change, identifier))
+def save(change: Change, edited: Pattern) -> Pattern:
+    """Save an edited pattern, and return it as it then stands.
+
+    If it is a rule, only the fields that were changed are written, to its pattern and to each rules file that has it.
+    """
+    pattern_id = edited["id"]
+    original = _load_merged_pattern(change, pattern_id)
+    if not original:
+        return change.put(edited)
+    rules_files = holders(change, original)
+    if not rules_files:
+        return change.put(edited)
+
+    changed_fields = _find_changed_fields(original, edited)
+    updated_pattern = _apply_field_changes(change.stored(pattern_id) or original, changed_fields)
+    stored_pattern = change.put(cast(Pattern, updated_pattern))
+
+    for file in rules_files:
+        rule_changes = _changes_for_rule(file, stored_pattern, changed_fields)
+        if is_users_own(edited) and not is_users_own(original):
+            rule_changes["status"] = None
+        file.rules[pattern_id] = cast(Rule, _apply_field_changes(file.rules[pattern_id], rule_changes))
+    return cast(Pattern, _load_merged_pattern(change, pattern_id))
 
 
-def _with(record: Mapping[str, Any], changed: dict[str, Any]) -> dict[str, Any]:
-    """None removes a field."""
-    return {name: value for name, value in {**record, **changed}.items() if value is not None or name not in changed}
+def _find_changed_fields(old: Mapping[str, Any], new: Mapping[str, Any]) -> Fields:
+    """Return the new value of each field that differs between two records. A removed field has None."""
+    return {name: new.get(name) for name in {**old, **new} if old.get(name) != new.get(name)}
 
 
-def promoted(pattern: Pattern, file: RulesFile | None, at: str | None = None) -> Pattern:
-    """The pattern, noting that it has been a rule, and which file holds it now. `sync-rules` then leaves it be."""
-    return pattern | {"promoted_at": at or clock.stamp(), "shared_with": "team" if file and file.root else "nobody"}
+def _changes_for_rule(file: RulesFile, stored_pattern: Pattern, changed_fields: Fields) -> Fields:
+    """Return the changes to make to a rule in this file, given which fields of its pattern were changed."""
+    owned_names = fields_owned_by_rules_file(file.held)
+    rule_changes = {}
+    for name in changed_fields:
+        if name in owned_names:
+            rule_changes[name] = sanitize_for_rules_file(stored_pattern.get(name) or None, file)
+
+    if "pattern" in rule_changes:
+        # The id is written too, since a rule without one derives it from its text.
+        rule_changes |= {"id": stored_pattern["id"], "rule": rule_changes.pop("pattern")}
+    # A confidence that was set is copied to the rule. One that only rose with a new occurrence is not.
+    if "confidence" in changed_fields and "occurrences" not in changed_fields:
+        rule_changes["confidence"] = changed_fields["confidence"]
+    return rule_changes
 
 
-def rule_from(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> Rule:
-    rule: dict[str, Any] = {
+def _apply_field_changes(record: Mapping[str, Any], changes: Fields) -> Fields:
+    """Return a copy of the record with these fields set. A value of None removes the field."""
+    updated = dict(record)
+    for name, value in changes.items():
+        if value is None:
+            updated.pop(name, None)
+        else:
+            updated[name] = value
+    return updated
+
+
+def mark_promoted(pattern: Pattern, file: RulesFile | None, promoted_at: str | None = None) -> Pattern:
+    """Return the pattern with `promoted_at` set, and `shared_with` saying whether `file` is a team's rules file.
+
+    `file` is None if no file holds the rule any longer. `sync-rules` never promotes a marked pattern again.
+    """
+    shared_with = "nobody"
+    if file and file.root:
+        shared_with = "team"
+    return pattern | {"promoted_at": promoted_at or clock.stamp(), "shared_with": shared_with}
+
+
+def build_rule(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> Rule:
+    """Return the record to write in a rules file for this pattern. `with_quotes` includes the user's own words."""
+    rule: Fields = {
         "id": pattern["id"],
         "category": pattern["category"],
         "rule": pattern["pattern"],
@@ -104,56 +164,83 @@ def rule_from(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> R
         "occurrences": pattern["occurrences"],
         "promoted_at": clock.stamp(),
     }
-    fields = cast(dict[str, Any], pattern)
-    rule |= {name: fields[name] for name in RULE_FIELDS if name != "pattern" and fields.get(name)}
-    rule |= {
-        name: clock.stamp(clock.parse(fields[own]))[:10]
-        for name, own in (("first_seen", "created_at"), ("last_seen", "last_seen"))
-        if own in fields
-    }
+    rule |= {name: pattern.get(name) for name in RULE_FIELDS if name != "pattern" and pattern.get(name)}
+    if "created_at" in pattern:
+        rule["first_seen"] = _utc_date(pattern["created_at"])
+    if "last_seen" in pattern:
+        rule["last_seen"] = _utc_date(pattern["last_seen"])
     if not is_users_own(pattern):
         rule["status"] = "claim"
-    if with_quotes and (quotes := [seen["quote"] for seen in pattern.get("sightings", ()) if "quote" in seen]):
-        rule["quotes"] = list(dict.fromkeys(quotes))
+
+    if with_quotes:
+        quotes = [sighting["quote"] for sighting in pattern.get("sightings", ()) if "quote" in sighting]
+        if quotes:
+            rule["quotes"] = list(dict.fromkeys(quotes))
     if not file.root and "project" in pattern:
         rule["project"] = pattern["project"]
-    return cast(Rule, shareable(rule, file))
+    return cast(Rule, sanitize_for_rules_file(rule, file))
 
 
-def shareable(value: Any, file: RulesFile) -> Any:
-    """A value fit for the file: with no secret, and in a checked-in file with no path of this machine."""
-    found = projects.find(file.root) if file.root else None
-    roots = sorted({found.root, found.main}, key=len, reverse=True) if found else []
-    folders = [*((root, ".") for root in roots), (os.path.expanduser("~"), "~")] if roots else []
-    return _shortened(value, folders)
+def _utc_date(timestamp: str) -> str:
+    """Return a timestamp's date in UTC, as YYYY-MM-DD."""
+    return clock.stamp(clock.parse(timestamp))[:10]
 
 
-def _shortened(value: Any, folders: list[tuple[str, str]]) -> Any:
+def sanitize_for_rules_file(value: Any, file: RulesFile) -> Any:
+    """Return a JSON value with secrets redacted and, for a checked-in file, this machine's paths made relative."""
+    checkout = None
+    if file.root:
+        checkout = projects.find(file.root)
+
+    abbreviations = []
+    if checkout:
+        for root in sorted({checkout.root, checkout.main}, key=len, reverse=True):
+            abbreviations.append((root, "."))
+        abbreviations.append((os.path.expanduser("~"), "~"))
+    return _sanitize_strings(value, abbreviations)
+
+
+def _sanitize_strings(value: Any, abbreviations: list[tuple[str, str]]) -> Any:
+    """Redact secrets in every string of a JSON value, and replace each (folder, abbreviation) pair's folder."""
     if isinstance(value, dict):
-        return {key: _shortened(item, folders) for key, item in value.items()}
+        return {key: _sanitize_strings(item, abbreviations) for key, item in value.items()}
     if isinstance(value, list):
-        return [_shortened(item, folders) for item in value]
+        return [_sanitize_strings(item, abbreviations) for item in value]
     if not isinstance(value, str):
         return value
-    for folder, short in folders:
+
+    for folder, abbreviation in abbreviations:
         if len(folder) > 1 and folder in value:
-            below = "" if short == "." else short + os.sep
-            value = re.sub(re.escape(folder) + r"(?![\w-]|\.\w)", short, value.replace(os.path.join(folder, ""), below))
+            value = _abbreviate_folder(value, folder, abbreviation)
     return redact.text(value)
 
 
+def _abbreviate_folder(text: str, folder: str, abbreviation: str) -> str:
+    """Replace a folder's absolute path in a text with "." or "~". With ".", paths below it become relative."""
+    prefix_below_folder = ""
+    if abbreviation != ".":
+        prefix_below_folder = abbreviation + os.sep
+    text = text.replace(os.path.join(folder, ""), prefix_below_folder)
+
+    # The folder itself, but not a longer name that starts the same, such as shop-old or shop.bak.
+    return re.sub(re.escape(folder) + r"(?![\w-]|\.\w)", abbreviation, text)
+
+
 def withdraw(change: Change, pattern: Pattern) -> Rule | None:
-    rules = [file.rules.pop(pattern["id"]) for file in holders(change, pattern)]
-    return rules[0] if rules else None
+    """Remove a pattern's rule from every rules file that holds it. Return the first removed rule, or None."""
+    removed_rules = [file.rules.pop(pattern["id"]) for file in holders(change, pattern)]
+    if removed_rules:
+        return removed_rules[0]
+    return None
 
 
-def retire(change: Change, pattern: Pattern, successor: str | None = None) -> Rule | None:
-    """Returns the rule that it was, if a rules file held it."""
-    rule = withdraw(change, pattern)
+def retire(change: Change, pattern: Pattern, successor_id: str | None = None) -> Rule | None:
+    """Make a pattern inactive and remove it from the rules files. Return its removed rule, or None if it had none."""
+    removed_rule = withdraw(change, pattern)
     retired = pattern | {"active": False}
-    if rule:
-        retired = promoted(retired, None, pattern.get("promoted_at"))
-    if successor:
-        retired["superseded_by"] = successor
+    if removed_rule:
+        retired = mark_promoted(retired, None, pattern.get("promoted_at"))
+    if successor_id:
+        retired["superseded_by"] = successor_id
     change.put(retired)
-    return rule
+    return removed_rule

@@ -1,11 +1,11 @@
-"""Turns patterns into rules and back, and says which have been seen enough to be rules."""
+"""Promotes patterns into rules files and demotes them again, and finds those seen often enough to be promoted."""
 
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from claude_memory.core import clock, decay, projects, stacks
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory, are_settled, may_both_apply
-from claude_memory.core.models import Pattern
+from claude_memory.core.models import Pattern, Rule
 from claude_memory.rules import in_git, membership, scopes
 from claude_memory.rules.publish import publish, publish_changed
 from claude_memory.rules.rules_file import RulesFile
@@ -18,178 +18,258 @@ from claude_memory.text import plain, sameness
 def promote(
     store: Store, ids: list[str], *, to_global: bool = False, with_quotes: bool = False, dry_run: bool = False
 ) -> Receipt:
+    """Put these patterns into their rules files, and regenerate the blocks. `to_global` first makes them global."""
     with Change(store, "promote", dry_run) as change:
-        moves, touched = [], {}
+        moves = []
+        destination_paths = set()
         for identifier in ids:
             pattern = membership.local(change, identifier)
-            _refuse_unfit(pattern)
-            was_local = to_global and "project" in pattern
+            _refuse_unpromotable(pattern)
+            changes_scope = to_global and "project" in pattern
             if to_global:
                 pattern = scopes.to_global(change, pattern)
-            file = membership.destination(change, pattern)
-            touched[file.path] = file
-            present = file.rules.get(pattern["id"])
-            if present and "left_out" not in present and not with_quotes and not was_local:
+
+            file = membership.rules_file_for_promotion(change, pattern)
+            destination_paths.add(file.path)
+            existing_rule = file.rules.get(pattern["id"])
+            is_already_promoted = existing_rule and "left_out" not in existing_rule
+            if is_already_promoted and not with_quotes and not changes_scope:
                 continue
-            make_rule(change, pattern, with_quotes)
-            moves.append(Move("promoted", pattern["id"], pattern["pattern"], _place(file, pattern)))
+            add_to_rules_file(change, pattern, with_quotes=with_quotes)
+            moves.append(Move("promoted", pattern["id"], pattern["pattern"], _describe_rule_scope(file, pattern)))
+
         for file in list(change.rules_files.values()):
-            if file.changed or file.path in touched:
+            if file.changed or file.path in destination_paths:
                 moves += publish(change, file)
     return receipt(change, moves)
 
 
-def _refuse_unfit(pattern: Pattern) -> None:
-    short = pattern["id"][:8]
+def _refuse_unpromotable(pattern: Pattern) -> None:
+    """Raise BadInput if the pattern can't become a rule: it is a todo, private, past its last day or retired."""
+    short_id = pattern["id"][:8]
     if pattern.get("kind") == "todo":
-        raise BadInput(f"{short} is a todo, which can't be a rule.")
+        raise BadInput(f"{short_id} is a todo, which can't be a rule.")
     if pattern.get("private"):
-        raise BadInput(f"{short} is private. First run `claude-memory edit {short} --clear private`.")
+        raise BadInput(f"{short_id} is private. First run `claude-memory edit {short_id} --clear private`.")
     if clock.is_over(pattern.get("until")):
-        raise BadInput(f"{short} has ended. First run `claude-memory edit {short} --clear until`.")
+        raise BadInput(f"{short_id} has ended. First run `claude-memory edit {short_id} --clear until`.")
     if not pattern["active"]:
-        raise BadInput(f"{short} is retired. First run `claude-memory edit {short} --restore`.")
+        raise BadInput(f"{short_id} is retired. First run `claude-memory edit {short_id} --restore`.")
 
 
-def _place(file: RulesFile, pattern: Pattern) -> str:
+def _describe_rule_scope(file: RulesFile, pattern: Pattern) -> str:
+    """Return a phrase that says where a pattern holds, and for whom, once it is in this rules file."""
     if file.root:
         return "a checked-in rule of this repository"
-    return "a private rule, which hooks deliver in its project" if "project" in pattern else "a rule for every project"
+    if "project" in pattern:
+        return "a private rule, which hooks deliver in its project"
+    return "a rule for every project"
 
 
-def make_rule(change: Change, pattern: Pattern, with_quotes: bool = False, into: RulesFile | None = None) -> RulesFile:
-    """`pattern` is the record as it stands."""
-    stored = change.stored(pattern["id"])
-    earlier = cast(dict[str, Any], membership.withdraw(change, pattern) or {})
-    file = into or membership.destination(change, pattern)
-    rule = cast(dict[str, Any], membership.rule_from(pattern, file, with_quotes))
-    # What was edited in the rules file by hand outlives a second promotion.
-    kept = {name: value for name, value in earlier.items() if name not in ("project", "promoted_at", "left_out")}
-    file.rules[pattern["id"]] = cast(Any, rule | membership.shareable(kept, file))
-    change.put(membership.promoted(stored if earlier and stored else pattern, file))
+def add_to_rules_file(
+    change: Change, pattern: Pattern, *, with_quotes: bool = False, into: RulesFile | None = None
+) -> RulesFile:
+    """Write a pattern as a rule in `into` or its usual rules file, removing it from any other. Return that file.
+
+    If the pattern is a rule already, it must have been merged with that rule.
+    """
+    stored_pattern = change.stored(pattern["id"])
+    old_rule = membership.withdraw(change, pattern)
+    file = into or membership.rules_file_for_promotion(change, pattern)
+    rule = membership.build_rule(pattern, file, with_quotes=with_quotes)
+
+    if old_rule:
+        # What was edited in the rules file by hand survives a second promotion.
+        reset_names = ("project", "promoted_at", "left_out")
+        kept_fields = {name: value for name, value in old_rule.items() if name not in reset_names}
+        rule |= membership.sanitize_for_rules_file(kept_fields, file)
+    file.rules[pattern["id"]] = rule
+
+    if old_rule and stored_pattern:
+        change.put(membership.mark_promoted(stored_pattern, file))
+    else:
+        change.put(membership.mark_promoted(pattern, file))
     return file
 
 
 def demote(store: Store, ids: list[str], dry_run: bool = False) -> Receipt:
+    """Remove these rules from their rules files and blocks. They remain patterns."""
     with Change(store, "demote", dry_run) as change:
         moves = []
         for identifier in ids:
             pattern = membership.local(change, identifier)
-            if not (rule := membership.withdraw(change, pattern)):
+            rule = membership.withdraw(change, pattern)
+            if not rule:
+                short_id = pattern["id"][:8]
                 raise BadInput(
-                    f"{pattern['id'][:8]} is not a rule. To retire the pattern, "
-                    f"run `claude-memory forget {pattern['id'][:8]}`."
+                    f"{short_id} is not a rule. To retire the pattern, run `claude-memory forget {short_id}`."
                 )
-            change.put(membership.promoted(pattern, None, pattern.get("promoted_at") or rule.get("promoted_at")))
-            is_in_force = change.catalog.resolve(pattern["id"]).is_in_force
-            why = "still in force for you; `forget` ends that" if is_in_force else "no longer in force"
+            promoted_at = pattern.get("promoted_at") or rule.get("promoted_at")
+            change.put(membership.mark_promoted(pattern, None, promoted_at))
+
+            if change.catalog.resolve(pattern["id"]).is_in_force:
+                why = "still in force for you; `forget` ends that"
+            else:
+                why = "no longer in force"
             moves.append(Move("demoted", pattern["id"], rule["rule"], why))
         moves += publish_changed(change)
     return receipt(change, moves)
 
 
 def own_files(change: Change) -> list[RulesFile]:
-    here = change.store.checkout
-    return [change.rules(), *([change.rules(here)] if here and here.opted_in else [])]
+    """Return the user's rules file, followed by the current repository's if it has one."""
+    checkout = change.store.checkout
+    rules_files = [change.rules()]
+    if checkout and checkout.opted_in:
+        rules_files.append(change.rules(checkout))
+    return rules_files
 
 
 def sync(store: Store, dry_run: bool = False) -> Receipt:
+    """Update the rules' counts, promote the patterns that have been seen often enough, and regenerate the blocks."""
     with Change(store, "sync-rules", dry_run) as change:
         for file in own_files(change):
-            _refresh_counts(change, file)
+            _copy_counts_from_patterns(change, file)
+
         moves = []
         for memory, objection in candidates(change, own_files(change)):
             pattern = membership.local(change, memory.id)
             if objection:
                 moves.append(Move("held_back", pattern["id"], pattern["pattern"], objection))
-            else:
-                file = make_rule(change, pattern)
-                seen = f"seen {plain.count(pattern['occurrences'], 'time')}"
-                moves.append(
-                    Move("promoted", pattern["id"], pattern["pattern"], f"{seen}; now {_place(file, pattern)}")
-                )
+                continue
+            file = add_to_rules_file(change, pattern)
+            why = f"seen {plain.count(pattern['occurrences'], 'time')}; now {_describe_rule_scope(file, pattern)}"
+            moves.append(Move("promoted", pattern["id"], pattern["pattern"], why))
+
         for file in own_files(change):
             moves += publish(change, file)
     return receipt(change, moves)
 
 
-def _refresh_counts(change: Change, file: RulesFile) -> None:
-    for key, rule in file.rules.items():
-        pattern = change.stored(key)
+def _copy_counts_from_patterns(change: Change, file: RulesFile) -> None:
+    """Update the counts of each rule whose pattern has been seen again, and mark each rule's pattern as promoted."""
+    for rule_id, rule in file.rules.items():
+        pattern = change.stored(rule_id)
         if not pattern or pattern.get("adopted"):
             continue
         if "promoted_at" not in pattern:
-            change.put(membership.promoted(pattern, file, rule.get("promoted_at")))
-        if pattern["occurrences"] > rule.get("occurrences", pattern["occurrences"]):
-            fresh = cast(dict[str, Any], membership.rule_from(pattern, file))
-            file.rules[key] = rule | cast(
-                Any, {name: fresh[name] for name in ("confidence", "occurrences", "last_seen") if name in fresh}
-            )
+            change.put(membership.mark_promoted(pattern, file, rule.get("promoted_at")))
+
+        if "occurrences" in rule and pattern["occurrences"] > rule["occurrences"]:
+            new_rule = membership.build_rule(pattern, file)
+            counts = {
+                name: new_rule.get(name) for name in ("confidence", "occurrences", "last_seen") if name in new_rule
+            }
+            file.rules[rule_id] = rule | cast(Rule, counts)
 
 
 class Candidate(NamedTuple):
+    """A pattern that has been seen often enough to be promoted."""
+
     memory: Memory
-    objection: str  # the reason to hold it back, if there is one
+    objection: str  # the reason not to promote it, or ""
 
 
-def candidates(change: Change, files: list[RulesFile]) -> list[Candidate]:
-    """The patterns seen enough to be rules. `files` are the user's rules, and then this repository's if it has any."""
-    fewest = min(file.settings["min_occurrences"] for file in files)
-    everything = change.catalog.everything()
-    ready = [
-        memory
-        for memory in reversed(everything)
-        if memory.fields["occurrences"] >= fewest
-        and _could_be_promoted(change.store, memory)
-        and _is_past_thresholds(memory, files[-1] if memory.project else files[0])
-    ]
-    if not ready:
+def candidates(change: Change, rules_files: list[RulesFile]) -> list[Candidate]:
+    """Return the patterns seen often enough to be rules, most recently used first, each with any reason against it.
+
+    `rules_files` are the user's rules file, and then this repository's if it has one.
+    """
+    global_file = rules_files[0]
+    project_file = rules_files[-1]
+    fewest_occurrences = min(file.settings["min_occurrences"] for file in rules_files)
+    all_memories = change.catalog.everything()
+
+    ready_memories = []
+    for memory in reversed(all_memories):
+        if memory.fields["occurrences"] < fewest_occurrences or not _may_be_promoted_automatically(
+            change.store, memory
+        ):
+            continue
+        file = global_file
+        if memory.project:
+            file = project_file
+        if _meets_promotion_thresholds(memory, file):
+            ready_memories.append(memory)
+    if not ready_memories:
         return []
-    ready.sort(key=lambda memory: decay.last_activity(memory.fields), reverse=True)
-    judge = _Objections(change, [memory for memory in everything if memory.is_rule], files[-1])
-    return [Candidate(memory, judge.to(memory)) for memory in ready]
+
+    ready_memories.sort(key=lambda memory: decay.last_activity(memory.fields), reverse=True)
+    existing_rules = [memory for memory in all_memories if memory.is_rule]
+    checker = _PromotionChecker(change, existing_rules, project_file)
+    results = []
+    for memory in ready_memories:
+        objection = checker.find_objection(memory)
+        if not objection:
+            checker.count_as_rule(memory)
+        results.append(Candidate(memory, objection))
+    return results
 
 
-def _could_be_promoted(store: Store, memory: Memory) -> bool:
-    if memory.is_rule or memory.fields.keys() & {"promoted_at", "written_in"}:
+def _may_be_promoted_automatically(store: Store, memory: Memory) -> bool:
+    """True if a pattern has never been a rule or a hand-written line, is sent to agents, and is global or of here."""
+    if memory.is_rule or "promoted_at" in memory.fields or "written_in" in memory.fields:
         return False
-    return (memory.is_told or memory.off == "other stack") and memory.project in (None, store.project_key)
+    if not memory.is_told and memory.off != "other stack":
+        return False
+    return memory.project in (None, store.project_key)
 
 
-def _is_past_thresholds(memory: Memory, file: RulesFile) -> bool:
+def _meets_promotion_thresholds(memory: Memory, file: RulesFile) -> bool:
+    """True if a pattern has the confidence and the occurrences that the rules file's settings ask for."""
     is_confident = memory.confidence >= file.settings["min_confidence"]
     return is_confident and memory.fields["occurrences"] >= file.settings["min_occurrences"]
 
 
-class _Objections:
-    """Judges candidates in turn. One that passes counts as a rule for those after it."""
+class _PromotionChecker:
+    """Finds reasons not to promote a pattern automatically."""
 
-    def __init__(self, change: Change, rules: list[Memory], shared: RulesFile) -> None:
-        self._rules = {rule.id for rule in rules}
-        self._worded = {sameness.key(rule.text): rule for rule in sorted(rules, key=lambda rule: not rule.is_local)}
-        self._rejected = in_git.removed_wordings(projects.find(shared.root) if shared.root else None)
-        self._opposites: dict[str, list[Memory]] = {}
+    def __init__(self, change: Change, rules: list[Memory], project_file: RulesFile) -> None:
+        """Index the existing rules by id and wording, and look up removed rules and contradictions once."""
+        self._rule_ids = {rule.id for rule in rules}
+        # Of two rules with one wording, the global one is kept.
+        global_rules_last = sorted(rules, key=lambda rule: not rule.is_local)
+        self._rules_by_wording = {sameness.key(rule.text): rule for rule in global_rules_last}
+
+        self._wordings_removed_by_team: set[str] = set()
+        if project_file.root:
+            checkout = projects.find(project_file.root)
+            if checkout:
+                self._wordings_removed_by_team = in_git.removed_wordings(checkout)
+
+        self._contradicting_by_id: dict[str, list[Memory]] = {}
         for earlier, later, is_clear in change.catalog.clashes():
             if is_clear and may_both_apply(earlier, later) and not are_settled(earlier.fields, later.fields):
-                self._opposites.setdefault(earlier.id, []).append(later)
-                self._opposites.setdefault(later.id, []).append(earlier)
+                self._contradicting_by_id.setdefault(earlier.id, []).append(later)
+                self._contradicting_by_id.setdefault(later.id, []).append(earlier)
 
-    def to(self, memory: Memory) -> str:
-        short, wording = memory.short, sameness.key(memory.text)
+    def find_objection(self, memory: Memory) -> str:
+        """Return, for the user, the reason why this pattern should not be promoted automatically. "" if none."""
+        short_id = memory.short
         if not memory.is_users_own:
-            return f"an unverified claim; `claude-memory verify {short} --evidence user_confirmation` lifts it"
+            return f"an unverified claim; `claude-memory verify {short_id} --evidence user_confirmation` lifts it"
         if "ready" in memory.fields.get("declined", ()):
-            return f"you declined it in review; `claude-memory promote {short}` overrides"
-        if name := stacks.project_name(memory.fields):
-            return f"it was imported for a project named {name}; `claude-memory promote {short}` makes it global"
-        if (twin := self._worded.get(wording)) and (memory.is_local or not twin.is_local):
-            return f"rule {twin.short} already says this"
-        if memory.is_local and wording in self._rejected:
-            return f"it was removed from the checked-in rules; `claude-memory promote {short}` overrides"
-        for other in self._opposites.get(memory.id, ()):
-            if other.id in self._rules:
-                fix = f"claude-memory supersede {other.short} {short}"
-                return f"conflicts with rule {other.short} ({other.text}); `{fix}` replaces that"
-        self._rules.add(memory.id)
-        self._worded[wording] = memory
+            return f"you declined it in review; `claude-memory promote {short_id}` overrides"
+        name = stacks.project_name(memory.fields)
+        if name:
+            return f"it was imported for a project named {name}; `claude-memory promote {short_id}` makes it global"
+
+        wording = sameness.key(memory.text)
+        duplicate = self._rules_by_wording.get(wording)
+        if duplicate:
+            is_wider_than_duplicate = duplicate.is_local and not memory.is_local
+            if not is_wider_than_duplicate:
+                return f"rule {duplicate.short} already says this"
+        if memory.is_local and wording in self._wordings_removed_by_team:
+            return f"it was removed from the checked-in rules; `claude-memory promote {short_id}` overrides"
+
+        for contradicting in self._contradicting_by_id.get(memory.id, ()):
+            if contradicting.id in self._rule_ids:
+                fix = f"claude-memory supersede {contradicting.short} {short_id}"
+                return f"conflicts with rule {contradicting.short} ({contradicting.text}); `{fix}` replaces that"
         return ""
+
+    def count_as_rule(self, memory: Memory) -> None:
+        """Treat this pattern as a rule from now on, so that later patterns are checked against it too."""
+        self._rule_ids.add(memory.id)
+        self._rules_by_wording[sameness.key(memory.text)] = memory

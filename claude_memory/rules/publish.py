@@ -1,11 +1,11 @@
-"""Regenerates the blocks of a rules file."""
+"""Regenerates the blocks of a rules file in CLAUDE.md and its other targets, and reads the lines of a block."""
 
 import re
 
-from claude_memory.core import files, limits
+from claude_memory.core import files
 from claude_memory.core.errors import Unusable
 from claude_memory.core.models import Rule
-from claude_memory.rules import block, hand_edits, render, selection, targets
+from claude_memory.rules import block, hand_edits, render, selection, target_headers, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.rules.targets import Target
 from claude_memory.store.change import Change
@@ -13,36 +13,65 @@ from claude_memory.store.history import BlockAdded
 from claude_memory.store.receipt import Move
 from claude_memory.text import plain
 
-_ALREADY_SAID = "the hand-written part of the file already says it"
+# The opening and closing of each construct whose lines count as one item of a block.
+_MULTILINE_DELIMITERS = (("```", "```"), ("~~~", "~~~"), ("<!--", "-->"))
 
 
 def publish(change: Change, file: RulesFile, reselect: bool = True) -> list[Move]:
-    shown: list[str] = []
+    """Regenerate the block in each target of a rules file, and return which rules entered or left.
+
+    Without `reselect`, the file's record of which rules are left out of the block is used as it is.
+    """
+    # Typed lines are saved first, so that they compete for the block like any rule.
+    old_lines: list[str] = []
     moves = []
-    # Typed lines come first, so that they compete for the block like any rule.
     for target in targets.of(file, chosen=[]):
-        lines = body_lines(change.read(target.path, limits.TARGET_BYTES), target.path)
+        lines = _read_block_lines(change, target)
         moves += hand_edits.keep(change, file, target, lines)
-        shown += lines
-    chosen = selection.select(change, file) if reselect else targets.in_block(file)
-    placed: list[Rule] = []
-    for target in targets.of(file, chosen):
-        _write(change, target)
-        placed += target.rules
-    hand_edits.remember(change, file, placed)
-    return moves + _moves(file, shown, placed, chosen)
+        old_lines += lines
+
+    if reselect:
+        chosen_ids = selection.select_rules_for_block(change, file)
+    else:
+        chosen_ids = targets.in_block(file)
+
+    written_rules: list[Rule] = []
+    for target in targets.of(file, chosen_ids):
+        _write_target(change, target)
+        written_rules += target.rules
+    hand_edits.remember(change, file, written_rules)
+    return moves + _describe_block_changes(file, old_lines, written_rules, chosen_ids)
+
+
+def publish_changed(change: Change, reselect: bool = True) -> list[Move]:
+    """Regenerate the blocks of every rules file that this change has modified. Return which rules entered or left."""
+    changed_files = [file for file in change.rules_files.values() if file.changed]
+    moves = []
+    for file in changed_files:
+        moves += publish(change, file, reselect=reselect)
+    return moves
 
 
 def publish_target(change: Change, file: RulesFile, target: Target) -> tuple[list[str], list[Move]]:
-    """Publishes a file that is no longer a target. Returns its block's lines, and what became of those no rule says."""
-    lines = body_lines(change.read(target.path, limits.TARGET_BYTES), target.path)
-    moves = hand_edits.keep(change, file, target, lines)
-    _write(change, target)
-    return lines, moves + (publish(change, file) if moves else [])
+    """Rewrite a file that is no longer a target, after saving any lines that were typed into its block.
+
+    Return the lines that its block had, and what became of those that matched no rule.
+    """
+    old_lines = _read_block_lines(change, target)
+    moves = hand_edits.keep(change, file, target, old_lines)
+    _write_target(change, target)
+    if moves:
+        moves += publish(change, file)
+    return old_lines, moves
 
 
-def _write(change: Change, target: Target) -> None:
-    data = change.read(target.path, limits.TARGET_BYTES)
+def _read_block_lines(change: Change, target: Target) -> list[str]:
+    return body_lines(change.read(target.path, files.TARGET_BYTES), target.path)
+
+
+def _write_target(change: Change, target: Target) -> None:
+    """Write a target file with its regenerated block. If it had no block, note that in the history."""
+    data = change.read(target.path, files.TARGET_BYTES)
     if target.rules and not block.split(data or b"", target.path):
         added = BlockAdded(path=target.path, opening=target.opening, new=data is None)
         change.notes.setdefault("blocks_added", []).append(added)
@@ -50,95 +79,138 @@ def _write(change: Change, target: Target) -> None:
 
 
 def updated(data: bytes | None, target: Target) -> bytes | None:
-    """What a target should hold. No file or block is made for nothing to say."""
+    """Return the bytes that a target file should have, given its present bytes. None means that it should not exist.
+
+    No file or block is created for a target without rules.
+    """
     if target.rules or target.imports_rules:
-        data = _opened(data or b"", target)
-    if data is None or not (target.rules or block.split(data, target.path)):
-        return data
-    if target.ours and not target.rules and not targets.without_header(block.without(data, target.path)).strip():
+        data = _with_opening(data or b"", target)
+    if data is None:
         return None
+
+    if not target.rules:
+        if not block.split(data, target.path):
+            return data
+        if target.ours:
+            users_text = target_headers.strip_header(block.without(data, target.path))
+            if not users_text.strip():
+                return None
     return block.with_body(data, render.body(target.rules), target.path)
 
 
-def _opened(data: bytes, target: Target) -> bytes:
-    """The file with its opening: the front matter of one of ours, or the import that a blank CLAUDE.md needs."""
+def _with_opening(data: bytes, target: Target) -> bytes:
+    """Return a target's bytes with what must stand first: a generated file's header, or a blank CLAUDE.md's import."""
     files.refuse_utf16(data, target.path)
-    is_in_order = targets.header_agrees(data, target.opening) if target.ours else not targets.says_nothing(data)
-    if is_in_order:
-        return data
-    newline = b"\r\n" if b"\r\n" in data else b"\n"
-    bom = files.BOM if data.startswith(files.BOM) else b""
-    rest = targets.without_header(data) if target.ours else data.removeprefix(bom)
-    return bom + target.opening.encode().replace(b"\n", newline) + rest
+    if target.ours:
+        if target_headers.has_header(data, target.opening):
+            return data
+        content = target_headers.strip_header(data)
+    else:
+        if not targets.is_blank_or_only_comments(data):
+            return data
+        content = data.removeprefix(files.BOM)
+
+    opening = target.opening.encode()
+    if b"\r\n" in data:
+        opening = opening.replace(b"\n", b"\r\n")
+    if data.startswith(files.BOM):
+        opening = files.BOM + opening
+    return opening + content
 
 
 def is_current(data: bytes | None, target: Target) -> bool:
-    """Whether the file says what it should. Form does not count: an older release or a formatter may have set it."""
-    wanted = updated(data, target)
-    if data is None or wanted is None or data == wanted:
-        return data == wanted
-    return _meaning(data, target.path) == _meaning(wanted, target.path)
+    """True if a target file's bytes are up to date with its rules.
+
+    The block's formatting does not count, since an older release or a formatter may have changed it.
+    """
+    expected = updated(data, target)
+    if data == expected:
+        return True
+    if data is None or expected is None:
+        return False
+    return _content_ignoring_format(data, target.path) == _content_ignoring_format(expected, target.path)
 
 
-def _meaning(data: bytes, path: str) -> tuple[bytes, list[str]]:
-    return block.without(data, path), [render.gist(line) for line in body_lines(data, path)]
+def _content_ignoring_format(data: bytes, path: str) -> tuple[bytes, list[str]]:
+    """Return a file's bytes outside its block, and the block's lines with their formatting stripped."""
+    outside_block = block.without(data, path)
+    return outside_block, [render.strip_formatting(line) for line in body_lines(data, path)]
 
 
 def body_lines(data: bytes | None, path: str) -> list[str]:
-    """The block's items, each on one line, without its heading."""
+    """Return the items in a file's block, each joined into one line, without the block's heading."""
     parts = block.split(data or b"", path)
     if not parts:
         return []
-    files.refuse_conflict(parts.body, path, parts.line)
-    frame = render.frame().splitlines()
-    lines: list[str] = []
-    for number, raw in enumerate(parts.body.splitlines(), parts.line + 1):
+    files.refuse_conflict_markers(parts.body, path, lines_above=parts.line)
+
+    template_lines = render.frame().splitlines()
+    items: list[str] = []
+    for line_number, line_bytes in enumerate(parts.body.splitlines(), parts.line + 1):
+        location = f"{path}:{line_number}"
         try:
-            line = raw.decode().strip()
+            line = line_bytes.decode()
         except UnicodeDecodeError:
-            raise Unusable(f"{path}:{number}: this line of the block is not UTF-8. Move it out of the block.") from None
-        if len(line) > 3 * limits.PATTERN_CHARACTERS:
-            raise Unusable(f"{path}:{number}: this line is too long to keep as a pattern. Move it out of the block.")
-        if lines and _goes_on(lines[-1], raw.decode()):
-            lines[-1] += f" {plain.with_safe_at_signs(line)}"
-        elif line and line not in frame:
-            lines.append(plain.with_safe_at_signs(line))
-    return lines
+            raise Unusable(f"{location}: this line of the block is not UTF-8. Move it out of the block.") from None
+        text = line.strip()
+        if len(text) > 3 * files.PATTERN_CHARACTERS:
+            raise Unusable(f"{location}: this line is too long to keep as a pattern. Move it out of the block.")
+
+        if items and _continues_item(items[-1], line):
+            items[-1] += f" {plain.with_safe_at_signs(text)}"
+        elif text and text not in template_lines:
+            items.append(plain.with_safe_at_signs(text))
+    return items
 
 
-def _goes_on(item: str, line: str) -> bool:
-    """Whether the line is the rest of a wrapped item, or of a code fence or comment that someone opened."""
-    for opener, closer in (("```", "```"), ("~~~", "~~~"), ("<!--", "-->")):
+def _continues_item(item: str, line: str) -> bool:
+    """True if the line is the rest of a wrapped list item, or lies in a code fence or comment that the item opened."""
+    for opener, closer in _MULTILINE_DELIMITERS:
         if item.startswith(opener):
             return closer not in item[len(opener) :]
-    return line.startswith((" ", "\t")) and bool(line.strip()) and not re.match(render.BULLET, line)
+    is_indented_text = line.startswith((" ", "\t")) and bool(line.strip())
+    return is_indented_text and not re.match(render.BULLET, line)
 
 
-def _moves(file: RulesFile, lines: list[str], placed: list[Rule], chosen: list[str]) -> list[Move]:
-    """Which rules entered or left the blocks. `lines` is what those said before, and `placed` what they hold now."""
-    shown = {render.gist(render.text_of(line)) for line in lines}
+def _describe_block_changes(
+    file: RulesFile, old_lines: list[str], written_rules: list[Rule], chosen_ids: list[str]
+) -> list[Move]:
+    """Return a move for each rule that entered the blocks, left them, or is kept out of them, with the reason."""
+    old_line_keys = set(map(render.rule_text_key, old_lines))
+    written_ids = {rule["id"] for rule in written_rules}
+    eligible_rules = targets.eligible(file)
+    rules_in_block = {rule_id: rule for rule_id, rule in eligible_rules.items() if rule_id in written_ids}
 
-    def was_shown(key: str) -> bool:
-        texts = {rules[key]["rule"] for rules in (file.before, file.rules) if key in rules}
-        return any(render.gist(render.text_of(render.line({"rule": text}))) in shown for text in texts)
-
-    eligible, placed_ids = targets.eligible(file), {rule["id"] for rule in placed}
-    inside = {key: rule for key, rule in eligible.items() if key in placed_ids}
     moves = []
-    for key in render.ordered(inside, file.settings["sort_by"]):
-        if not was_shown(key):
-            why = "pinned" if inside[key].get("pinned") else "in use, and there is room"
-            moves.append(Move("entered", key, inside[key]["rule"], why))
-    for key, rule in eligible.items():
-        if key not in inside:
-            why = _ALREADY_SAID if key in chosen else selection.REASONS[rule.get("left_out", "overflow")]
-            moves.append(Move("left" if was_shown(key) else "kept_out", key, rule["rule"], why))
-    for key in sorted(file.before.keys() - file.rules.keys()):
-        if was_shown(key):
-            moves.append(Move("left", key, file.before[key]["rule"], "no longer a rule here"))
+    for rule_id in render.sort_rule_ids(rules_in_block, file.settings["sort_by"]):
+        if _was_in_block(file, rule_id, old_line_keys):
+            continue
+        rule = rules_in_block[rule_id]
+        if rule.get("pinned"):
+            moves.append(Move("entered", rule_id, rule["rule"], "pinned"))
+        else:
+            moves.append(Move("entered", rule_id, rule["rule"], "in use, and there is room"))
+
+    for rule_id, rule in eligible_rules.items():
+        if rule_id in rules_in_block:
+            continue
+        if rule_id in chosen_ids:
+            why = "the hand-written part of the file already says it"
+        else:
+            why = selection.LEFT_OUT_EXPLANATIONS[rule.get("left_out", "overflow")]
+        if _was_in_block(file, rule_id, old_line_keys):
+            moves.append(Move("left", rule_id, rule["rule"], why))
+        else:
+            moves.append(Move("kept_out", rule_id, rule["rule"], why))
+
+    for rule_id in sorted(file.before.keys() - file.rules.keys()):
+        if _was_in_block(file, rule_id, old_line_keys):
+            moves.append(Move("left", rule_id, file.before[rule_id]["rule"], "no longer a rule here"))
     return moves
 
 
-def publish_changed(change: Change, reselect: bool = True) -> list[Move]:
-    changed = [file for file in change.rules_files.values() if file.changed]
-    return [move for file in changed for move in publish(change, file, reselect)]
+def _was_in_block(file: RulesFile, rule_id: str, old_line_keys: set[str]) -> bool:
+    """True if the rule's old or new text was among the block's lines before the block was regenerated."""
+    texts = {rules[rule_id]["rule"] for rules in (file.before, file.rules) if rule_id in rules}
+    lines = (render.line({"rule": text}) for text in texts)
+    return any(render.rule_text_key(line) in old_line_keys for line in lines)

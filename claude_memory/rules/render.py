@@ -1,20 +1,24 @@
-"""The text of a block: a pure function of a rules file."""
+"""Formats rules as the lines of a block, parses such lines back, and orders rules and fits them into a block."""
 
 import re
 from collections.abc import Iterable
 from functools import cache
 
-from claude_memory.core import bundled_files, clock
+from claude_memory.core import clock, places
 from claude_memory.core.models import Rule, SyncSettings
 from claude_memory.core.reach import Reach
 from claude_memory.text import plain
 
-_UNVERIFIED = " (unverified)"
+_UNVERIFIED_SUFFIX = " (unverified)"
+# One limit in a line: "in `a`, `b`", "not in `a`" or "until 2027-03-01".
 _LIMIT = r"(?:(?:not )?in `[^`]*`(?:, `[^`]*`)*|until \d{4}-\d\d-\d\d)"
-_SCOPE = rf" \({_LIMIT}(?:; {_LIMIT})*\)$"
+# The limits at the end of a line, in brackets and separated by semicolons.
+_LIMITS_SUFFIX = rf" \({_LIMIT}(?:; {_LIMIT})*\)$"
+# The start of a Markdown list item: -, *, + or a number.
 BULLET = r"\s*(?:[-*+]|\d+[.)])\s+"
-# For each `prune_strategy`, the order whose last rules leave a full block.
-_STAYING_ORDER = {
+_RULES_PLACEHOLDER = "\0"
+# The rules that sort last by this field are the ones that leave a full block.
+_SORT_FIELD_BY_PRUNE_STRATEGY = {
     "lowest_confidence": "confidence",
     "least_recently_seen": "last_seen",
     "fewest_occurrences": "occurrences",
@@ -23,93 +27,123 @@ _STAYING_ORDER = {
 
 
 def line(rule: Rule) -> str:
+    """Format a rule as a Markdown list item, with its paths and last day, and "(unverified)" if it is a claim."""
     text = rule["rule"]
-    if limits := Reach.of(rule).in_words(quote="`"):
+    limits = Reach.of(rule).in_words(quote="`")
+    if limits:
         text += f" ({limits})"
-    return "- " + plain.markdown(text + (_UNVERIFIED if rule.get("status") == "claim" else ""))
+    if rule.get("status") == "claim":
+        text += _UNVERIFIED_SUFFIX
+    return "- " + plain.markdown(text)
 
 
-def text_of(rendered: str) -> str:
-    """The rule's text in a line of a block, whether we or a person wrote the line."""
-    return re.sub(_SCOPE, "", _unescaped(rendered))
+def text_of(block_line: str) -> str:
+    """Return the rule's own text in a block's line, generated or typed, without its bullet, escapes and limits."""
+    return re.sub(_LIMITS_SUFFIX, "", _text_with_limits(block_line))
 
 
-def limits_of(rendered: str) -> tuple[list[str], str]:
-    """The paths and the last day that a line gives."""
-    scope = "".join(re.findall(_SCOPE, _unescaped(rendered)))
-    wanted, _, excluded = scope.partition("not in `")
-    paths = re.findall(r"`([^`]+)`", wanted) + [f"!{path}" for path in re.findall(r"`([^`]+)`", f"`{excluded}")]
-    return paths, "".join(re.findall(r"until ([\d-]+)\)$", scope))
+def limits_of(block_line: str) -> tuple[list[str], str]:
+    """Parse the brackets at the end of a block's line into paths, with ! before each excluded one, and a last day."""
+    limits = "".join(re.findall(_LIMITS_SUFFIX, _text_with_limits(block_line)))
+    included_part, _, excluded_part = limits.partition("not in `")
+    included_paths = re.findall(r"`([^`]+)`", included_part)
+    excluded_paths = re.findall(r"`([^`]+)`", f"`{excluded_part}")
+    last_day = "".join(re.findall(r"until ([\d-]+)\)$", limits))
+    return included_paths + [f"!{path}" for path in excluded_paths], last_day
 
 
-def _unescaped(rendered: str) -> str:
-    return plain.from_markdown(re.sub(f"^{BULLET}", "", rendered.strip())).removesuffix(_UNVERIFIED)
+def _text_with_limits(block_line: str) -> str:
+    """Return a block's line without its bullet, its Markdown escapes and any "(unverified)" at its end."""
+    without_bullet = re.sub(f"^{BULLET}", "", block_line.strip())
+    return plain.from_markdown(without_bullet).removesuffix(_UNVERIFIED_SUFFIX)
 
 
-def gist(rendered: str) -> str:
-    """What is left of a line whatever a formatter did to its bullet, emphasis, escapes, links and spacing."""
-    # An @ or a tag that has lost its escape would act, so those escapes still count.
-    text = plain.with_safe_at_signs(re.sub(f"^{BULLET}", "", rendered)).replace("\\<", "&lt;")
-    text = re.sub(r"<(\S+[:@]\S+)>", r"\1", text.replace("\\", ""))
-    return "".join(text.replace("*", "_").split())
+def strip_formatting(block_line: str) -> str:
+    """Normalise a line for comparison, so that its bullet, emphasis, escapes, link brackets and spaces don't count."""
+    text = re.sub(f"^{BULLET}", "", block_line)
+    # Without its escape, an @ would import a file and a < would open a tag, so those two escapes still count.
+    text = plain.with_safe_at_signs(text).replace("\\<", "&lt;")
+    text = text.replace("\\", "")
+    text = re.sub(r"<(\S+[:@]\S+)>", r"\1", text)  # the angle brackets around a URL or an email address
+    text = text.replace("*", "_")
+    return "".join(text.split())
+
+
+def rule_text_key(block_line: str) -> str:
+    """Return a key that is equal for two block lines with the same rule text, whatever their limits and formatting."""
+    return strip_formatting(text_of(block_line))
 
 
 @cache
 def frame() -> str:
-    return bundled_files.template("block.md", rules="\0")
+    """Return the text of a block's template, with a NUL character in the place where the rules go."""
+    return places.template("block.md", rules=_RULES_PLACEHOLDER)
 
 
 def body(rules: Iterable[Rule]) -> str:
+    """Return the text between a block's markers: its heading and a line for each rule. "" if there are no rules."""
     lines = "\n".join(map(line, rules))
-    return frame().replace("\0", lines) if lines else ""
+    if not lines:
+        return ""
+    return frame().replace(_RULES_PLACEHOLDER, lines)
 
 
-def ordered(rules: dict[str, Rule], by: str) -> list[str]:
-    """The ids: pinned, Hot, then Warm, each by that field. A successor's `rank` keeps its predecessor's place."""
-
-    def key(identifier: str) -> tuple[object, ...]:
-        rule = rules[identifier]
-        group = not rule.get("pinned"), rule.get("tier") == "warm"
-        first, is_no_successor = _sort_value(rule, by), "rank" not in rule
-        place = (first, is_no_successor) if by == "confidence" else (is_no_successor, first)
-        return *group, *place, _sort_value(rule, "confidence"), _sort_value(rule, "occurrences"), identifier
-
-    return sorted(rules, key=key)
+def sort_rule_ids(rules: dict[str, Rule], sort_field: str) -> list[str]:
+    """Return the rules' ids in a block's order: pinned rules, then Hot, then Warm, each group by `sort_field`."""
+    return sorted(rules, key=lambda rule_id: (*_rule_sort_key(rules[rule_id], sort_field), rule_id))
 
 
-def _sort_value(rule: Rule, by: str) -> float | str:
-    """A sort key that puts the highest, the most and the latest first."""
-    if by == "category":
+def _rule_sort_key(rule: Rule, sort_field: str) -> tuple[object, ...]:
+    """Return the key that orders a rule in a block. A rule with a `rank` keeps the place of the rule it replaced."""
+    group = not rule.get("pinned"), rule.get("tier") == "warm"
+    tie_breakers = _field_sort_value(rule, "confidence"), _field_sort_value(rule, "occurrences")
+    field_value = _field_sort_value(rule, sort_field)
+    has_no_rank = "rank" not in rule
+    if sort_field == "confidence":
+        return *group, field_value, has_no_rank, *tie_breakers
+    return *group, has_no_rank, field_value, *tie_breakers
+
+
+def _field_sort_value(rule: Rule, field: str) -> float | str:
+    """Return a value that sorts rules by one field: categories by name, and otherwise the highest or latest first."""
+    if field == "category":
         return rule.get("category", "preferences")
-    if by == "confidence":
+    if field == "confidence":
         return -max(rule.get("confidence", 1.0), rule.get("rank", 0))
-    if by == "occurrences":
+    if field == "occurrences":
         return -rule.get("occurrences", 1)
-    return -clock.seconds(rule.get("promoted_at") if by == "promoted_at" else rule.get("last_seen"))
+    if field == "promoted_at":
+        return -clock.seconds(rule.get("promoted_at"))
+    return -clock.seconds(rule.get("last_seen"))
 
 
 def fitting(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
-    """The ids in the block. `prune_strategy` chooses them, and `sort_by` orders them.
+    """Return, in order, the ids of the rules that fit in a block's limits on rules and characters.
 
-    After a hand edit or a merge, overflow fills any room.
+    `prune_strategy` chooses them, and `sort_by` orders them. Rules marked as overflow fill any room that is left, as
+    there may be after a hand edit or a merge.
     """
-    room = settings["max_chars_in_claude_md"] - len(frame()) + 2
-    staying_order = _STAYING_ORDER.get(settings["prune_strategy"], "confidence")
-    chosen: list[str] = []
+    # The template's placeholder takes no room, and the last line needs no newline.
+    characters_left = settings["max_chars_in_claude_md"] - len(frame()) + 2
+    priority_field = _SORT_FIELD_BY_PRUNE_STRATEGY.get(settings["prune_strategy"], "confidence")
+
+    chosen_ids: list[str] = []
     for left_out in (None, "overflow"):
-        places = settings["max_rules_in_claude_md"] - len(chosen)
-        if not places:
+        free_slots = settings["max_rules_in_claude_md"] - len(chosen_ids)
+        if not free_slots:
             break
-        waiting = {key: rule for key, rule in rules.items() if rule.get("left_out") == left_out}
+
+        candidates = {rule_id: rule for rule_id, rule in rules.items() if rule.get("left_out") == left_out}
         admitted: dict[str, Rule] = {}
-        for identifier in ordered(waiting, staying_order):
-            rule = rules[identifier]
-            if len(admitted) == places:
+        for rule_id in sort_rule_ids(candidates, priority_field):
+            if len(admitted) == free_slots:
                 break
-            # The first test spares rendering a line that can't fit.
-            if len(rule["rule"]) >= room or (size := len(line(rule)) + 1) > room:
-                continue
-            admitted[identifier] = rule
-            room -= size
-        chosen += ordered(admitted, settings["sort_by"])
-    return chosen
+            rule = rules[rule_id]
+            if len(rule["rule"]) >= characters_left:
+                continue  # It can't fit, so its line need not be rendered.
+            line_length = len(line(rule)) + 1
+            if line_length <= characters_left:
+                admitted[rule_id] = rule
+                characters_left -= line_length
+        chosen_ids += sort_rule_ids(admitted, settings["sort_by"])
+    return chosen_ids

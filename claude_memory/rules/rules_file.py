@@ -1,12 +1,13 @@
-"""One rules.json, the user's or a repository's."""
+"""Parses, validates and serialises one rules.json, the user's or a repository's."""
 
 import json
 import re
-from collections.abc import Iterable
-from typing import Any, NamedTuple, cast
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, cast
 
-from claude_memory.core import files, formats, limits, projects, records
+from claude_memory.core import files, formats, projects, records
 from claude_memory.core.errors import Unusable
+from claude_memory.core.json_data import JsonObject
 from claude_memory.core.models import Invalid, Pattern, Rule, RulesDocument, SyncSettings, validated
 from claude_memory.core.places import RULES, Held, Source
 
@@ -18,151 +19,226 @@ DEFAULT_SETTINGS: SyncSettings = {
     "sort_by": "confidence",
     "prune_strategy": "lowest_confidence",
 }
+# Finding a problem's line takes a pass over the file, so later problems are reported at line 1.
+_MAX_PROBLEMS_WITH_LINE = 20
+_JSON_SEPARATORS = re.compile(r"[\s,:]*")
 
 
-class Problem(NamedTuple):
+class RulesFileProblem(NamedTuple):
     line: int
     message: str
-    kind: str = "invalid"
+    kind: str = "invalid"  # or "guard", or "duplicate"
 
 
-class _Duplicate(Invalid):
-    pass
+class _DuplicateRule(Invalid):
+    """A rule has the same id as an earlier rule in its file."""
 
 
 class RulesFile:
-    """Holds the valid rules, and a message for each part that is not valid."""
+    """A parsed rules.json: its valid rules, which callers edit in place, and a problem for each invalid part."""
 
     def __init__(self, path: str, data: bytes | None, root: str | None = None) -> None:
-        self.path, self.data = path, data
-        self.root = root  # the repository, if the file is checked in
-        self.problems: list[Problem] = []
-        self.rules: dict[str, Rule] = {}
-        self._as_written: dict[str, Any] = {}
-        self._positions: dict[str, int] = {}
+        """Parse the bytes of a rules file. `data` is None if the file does not exist yet."""
+        self.path = path
+        self.data = data
+        self.root = root  # the repository's root if the file is checked in, or None for the user's own file
+        self.problems: list[RulesFileProblem] = []
+        self.rules: dict[str, Rule] = {}  # by id
+        self._raw_rules: dict[str, JsonObject] = {}  # by id, as written in the file
+        self._positions: dict[str, int] = {}  # by id, the rule's index in the file's list
+
         self.document = files.parse_object(data, path)
         files.refuse_newer_format(self.document, path, formats.OF_FILES)
-        self.settings = self._read_settings()
-        self._read_rules()
+        self.settings = self._parse_settings()
+        self._parse_rules()
+
+        # The rules and settings as they were read, to tell later what was changed.
         self.before = dict(self.rules)
         self.settings_before = self.document.get("sync_settings")
 
     @classmethod
     def load(cls, path: str, root: str | None = None) -> "RulesFile":
-        return cls(path, files.read(projects.confine(path, root) if root else path, limits.RULES_BYTES), root)
+        """Read and parse a rules file. If it is checked in under `root`, it must not be a link that leads outside."""
+        if root:
+            projects.confine(path, root)
+        return cls(path, files.read(path, files.RULES_BYTES), root)
 
-    def _read_settings(self) -> SyncSettings:
+    def _parse_settings(self) -> SyncSettings:
+        """Return the file's settings over the defaults. If they are invalid, record a problem and use the defaults."""
         try:
-            given = validated(RulesDocument, {"sync_settings": self.document.get("sync_settings")})
+            document = validated(RulesDocument, {"sync_settings": self.document.get("sync_settings")})
         except Invalid as error:
-            self.problems.append(Problem(self.line_of(error.location), str(error)))
-            given = {}
-        return DEFAULT_SETTINGS | given.get("sync_settings", {})
+            self.problems.append(RulesFileProblem(self._line_number_of(error.location), str(error)))
+            document = {}
+        return DEFAULT_SETTINGS | document.get("sync_settings", {})
 
-    def _read_rules(self) -> None:
-        written = self.document.get("rules", [])
-        if not isinstance(written, list):
-            self.problems.append(Problem(self.line_of(("rules",)), "rules: must be a list"))
+    def _parse_rules(self) -> None:
+        """Fill `self.rules` with the file's valid rules, and record a problem for each invalid or duplicate one."""
+        raw_rules = self.document.get("rules", [])
+        if not isinstance(raw_rules, list):
+            self.problems.append(RulesFileProblem(self._line_number_of(("rules",)), "rules: must be a list"))
             return
-        for position, raw in enumerate(written):
+
+        for position, raw_rule in enumerate(raw_rules):
             try:
-                rule = validated(Rule, raw)
-                identifier = records.rule_id(rule)
-                if identifier in self.rules:
-                    raise _Duplicate(("id" if "id" in rule else "rule",), "is a duplicate of an earlier rule")
+                rule = validated(Rule, raw_rule)
+                rule_id = records.rule_id(rule)
+                if rule_id in self.rules:
+                    raise _duplicate_rule_error(rule)
             except Invalid as error:
-                # Finding a line means a pass over the file.
-                line = self.line_of(("rules", position, *error.location)) if len(self.problems) < 20 else 1
-                kind = (
-                    "guard"
-                    if error.location[:1] == ("guard",)
-                    else "duplicate"
-                    if isinstance(error, _Duplicate)
-                    else "invalid"
-                )
-                self.problems.append(Problem(line, f"rules[{position}]{'.' if error.location else ' '}{error}", kind))
-            else:
-                self.rules[identifier], self._as_written[identifier] = rule, raw
-                self._positions[identifier] = position
+                self._record_invalid_rule(position, error)
+                continue
+            self.rules[rule_id] = rule
+            self._raw_rules[rule_id] = raw_rule
+            self._positions[rule_id] = position
+
+    def _record_invalid_rule(self, position: int, error: Invalid) -> None:
+        """Add a problem, with its line number, for the invalid rule at this index of the file's list."""
+        line = 1
+        if len(self.problems) < _MAX_PROBLEMS_WITH_LINE:
+            line = self._line_number_of(("rules", position, *error.location))
+
+        if error.location:
+            message = f"rules[{position}].{error}"
+        else:
+            message = f"rules[{position}] {error}"
+
+        if error.location[:1] == ("guard",):
+            kind = "guard"
+        elif isinstance(error, _DuplicateRule):
+            kind = "duplicate"
+        else:
+            kind = "invalid"
+        self.problems.append(RulesFileProblem(line, message, kind))
 
     @property
     def source(self) -> Source:
-        return Source(self.path if self.root else RULES, self.path, self.root)
+        """Return this file as a Source, which is named by its path if it is checked in, or else "rules"."""
+        if self.root:
+            return Source(self.path, self.path, self.root)
+        return Source(RULES, self.path, self.root)
 
     @property
     def held(self) -> Held:
-        """For a reader in its own repository."""
-        return Held.HERE if self.root else Held.BY_USER
+        """Return whose file this is, as seen from inside its own repository: that repository's, or the user's."""
+        if self.root:
+            return Held.HERE
+        return Held.BY_USER
 
+    # LATER: for `as_before`, callers should call `original_rules_as_patterns`. Then remove the parameter.
     def as_patterns(self, ids: Iterable[str], as_before: bool = False) -> dict[str, Pattern]:
-        """Those of these rules that it holds, or held when it was read, in a pattern's shape."""
-        rules = self.before if as_before else self.rules
-        return {key: records.as_pattern(key, rules[key]) for key in ids if key in rules}
+        """Return the file's rules that have these ids, converted to the shape of patterns, by id."""
+        if as_before:
+            return self.original_rules_as_patterns(ids)
+        return {rule_id: records.as_pattern(rule_id, self.rules[rule_id]) for rule_id in ids if rule_id in self.rules}
+
+    def original_rules_as_patterns(self, ids: Iterable[str]) -> dict[str, Pattern]:
+        """Return the rules with these ids as they were when the file was read, in the shape of patterns, by id."""
+        return {rule_id: records.as_pattern(rule_id, self.before[rule_id]) for rule_id in ids if rule_id in self.before}
 
     def require_valid(self) -> "RulesFile":
+        """Return this file, or raise Unusable with its first problem."""
         if self.problems:
-            line, message, _ = self.problems[0]
-            raise Unusable(f"{self.path}:{line}: {message}. Mend that line; nothing was changed.")
+            problem = self.problems[0]
+            raise Unusable(f"{self.path}:{problem.line}: {problem.message}. Mend that line; nothing was changed.")
         return self
 
-    def line_of_rule(self, identifier: str) -> int:
-        return self.line_of(("rules", self._positions[identifier], "rule"))
+    def line_of_rule(self, rule_id: str) -> int:
+        """Return the number of the line on which this rule's text stands in the file as it was read."""
+        return self._line_number_of(("rules", self._positions[rule_id], "rule"))
 
-    def line_of(self, location: tuple[int | str, ...]) -> int:
-        """The line of the value at `location`, or of the nearest value around it."""
+    def _line_number_of(self, location: tuple[int | str, ...]) -> int:
+        """Return the line of the JSON value that these keys and indexes lead to, or of its nearest existing parent."""
         text = files.decode(self.data or b"", self.path)
-        at = len(text) - len(text.lstrip())
-        for step in location:
-            child = next((start for name, start in _children(text, at) if name == step), None)
-            if child is None:
+        offset = len(text) - len(text.lstrip())
+        for key in location:
+            child_offset = _find_json_member(text, offset, key)
+            if child_offset is None:
                 break
-            at = child
-        return text.count("\n", 0, at) + 1
+            offset = child_offset
+        return text.count("\n", 0, offset) + 1
 
     def set(self, name: str, value: object) -> None:
-        self.document["sync_settings"] = {**(self.document.get("sync_settings") or {}), name: value}
+        """Change one of the file's `sync_settings`. Raise Invalid if the settings are then invalid."""
+        old_settings = self.document.get("sync_settings") or {}
+        self.document["sync_settings"] = {**old_settings, name: value}
         self.settings = DEFAULT_SETTINGS | validated(SyncSettings, self.document["sync_settings"])
 
     @property
     def changed(self) -> bool:
+        """True if the rules or the settings have been modified since the file was read."""
         return self.rules != self.before or self.document.get("sync_settings") != self.settings_before
 
     @property
     def changed_ids(self) -> list[str]:
-        return sorted(
-            key for key in self.before.keys() | self.rules.keys() if self.before.get(key) != self.rules.get(key)
-        )
+        """Return, sorted, the ids of the rules that were added, removed or modified since the file was read."""
+        all_ids = self.before.keys() | self.rules.keys()
+        return sorted(rule_id for rule_id in all_ids if self.before.get(rule_id) != self.rules.get(rule_id))
 
     def render(self) -> bytes:
-        """The file's bytes, with rules sorted by id so that two branches' additions rarely touch the same lines."""
-        rules = [
-            {"id": identifier} | (self._as_written[identifier] if rule == self.before.get(identifier) else rule)
-            for identifier, rule in sorted(self.rules.items())
-        ]
-        opening = {key: value for key, value in self.document.items() if key == "$schema"}
-        document = {**opening, "format": 1, **self.document, "rules": rules}
-        needed = formats.of_file(formats.needed(Rule, self.rules.values()))
-        if needed > 1 or document["format"] == formats.LATEST:
-            document["format"] = needed
-        if not self.data:
-            document["sync_settings"] = {**DEFAULT_SETTINGS, **cast(Any, document.pop("sync_settings", {}))}
+        """Return the bytes to write to the file. A rule that was not modified keeps the form in which it was written.
+
+        Rules are sorted by id, so that two branches' additions rarely touch the same lines.
+        """
+        rules: list[JsonObject] = []
+        for rule_id, rule in sorted(self.rules.items()):
+            if rule == self.before.get(rule_id):
+                rules.append({"id": rule_id, **self._raw_rules[rule_id]})
+            else:
+                rules.append({"id": rule_id, **rule})
+
+        document: JsonObject = {}
+        if "$schema" in self.document:
+            document["$schema"] = self.document["$schema"]  # It stays the first key.
+        document |= {"format": 1, **self.document, "rules": rules}
+
+        needed_format = formats.of_file(formats.needed(Rule, self.rules.values()))
+        if needed_format > 1 or document["format"] == formats.LATEST:
+            document["format"] = needed_format
+
+        is_new_file = not self.data
+        if is_new_file:
+            document["sync_settings"] = {**DEFAULT_SETTINGS, **document.pop("sync_settings", {})}
         return files.json_file(document, like=self.data)
 
 
-_GAP = re.compile(r"[\s,:]*")
+def _duplicate_rule_error(rule: Rule) -> _DuplicateRule:
+    """Return the error for a repeated id. It points at the rule's `id`, or at its text if the id is derived."""
+    field = "rule"
+    if "id" in rule:
+        field = "id"
+    return _DuplicateRule((field,), "is a duplicate of an earlier rule")
 
 
-def _children(text: str, at: int) -> Any:
-    """The key or index, and the offset, of each member of the JSON value at `at`."""
-    opener, decode, index = text[at : at + 1], json.JSONDecoder().raw_decode, 0
+def _find_json_member(text: str, offset: int, wanted_key: int | str) -> int | None:
+    """Return where the value with this key or index starts, in the JSON object or array at `offset`. None if absent."""
+    for key, value_offset in _iter_json_members(text, offset):
+        if key == wanted_key:
+            return value_offset
+    return None
 
-    def skip(position: int) -> int:
-        return cast(re.Match[str], _GAP.match(text, position)).end()
 
-    at = skip(at + 1)
-    while opener in ("{", "[") and text[at] not in "}]":
-        name: int | str = index
-        if opener == "{":
-            name, at = decode(text, at)
-        yield name, skip(at)
-        at, index = skip(decode(text, skip(at))[1]), index + 1
+def _iter_json_members(text: str, offset: int) -> Iterator[tuple[int | str, int]]:
+    """Yield the key or index of each member of the JSON object or array at `offset`, and where its value starts."""
+    opening_bracket = text[offset : offset + 1]
+    if opening_bracket not in ("{", "["):
+        return
+
+    decoder = json.JSONDecoder()
+    position = _skip_json_separators(text, offset + 1)
+    index = 0
+    while text[position] not in "}]":
+        key: int | str = index
+        if opening_bracket == "{":
+            key, key_end = decoder.raw_decode(text, position)
+            position = _skip_json_separators(text, key_end)
+        yield key, position
+
+        _, value_end = decoder.raw_decode(text, position)
+        position = _skip_json_separators(text, value_end)
+        index += 1
+
+
+def _skip_json_separators(text: str, position: int) -> int:
+    """Return the first position, from `position` on, that holds no white space, comma or colon."""
+    return cast(re.Match[str], _JSON_SEPARATORS.match(text, position)).end()

@@ -1,4 +1,4 @@
-"""Moves a pattern, with its rule, between one project and all of them."""
+"""Moves a pattern, with its rule, between one project and all projects, and merges the duplicates that this makes."""
 
 import uuid
 from typing import cast
@@ -12,91 +12,128 @@ from claude_memory.rules import membership
 from claude_memory.store.change import Change
 from claude_memory.text import sameness
 
-_PROJECTS_OWN = ("project", "adopted", "endorsed")
+# A global pattern has none of these.
+_PROJECT_ONLY_FIELDS = ("project", "adopted", "endorsed")
 
 
-def moved(change: Change, pattern: Pattern, scope: str) -> Pattern:
-    """The pattern as it is stored afterwards. `scope` is "global" or "project"."""
-    return to_global(change, pattern) if scope == "global" else _to_project(change, pattern)
+def move_to_scope(change: Change, pattern: Pattern, scope: str) -> Pattern:
+    """Make a pattern global if `scope` is "global", or else move it to the current project. Return it as stored."""
+    if scope == "global":
+        return to_global(change, pattern)
+    return _move_to_current_project(change, pattern)
 
 
 def to_global(change: Change, pattern: Pattern) -> Pattern:
-    """The team keeps a checked-in rule, and the user gets a copy. The same words elsewhere are absorbed."""
+    """Make a pattern hold in every project, merge its duplicates into it, and return it as stored.
+
+    A checked-in rule stays with its team, and the user gets a global copy.
+    """
     for file in membership.holders(change, pattern):
         if file.root:
-            return _global_copy(change, pattern, file.root)
-    wide = _without(pattern, *_PROJECTS_OWN) if "project" in pattern else pattern
-    membership.save(change, wide)
-    return absorb_twins(change, wide["id"], ["", *change.catalog.projects()])
+            return _copy_team_rule_to_global(change, pattern, file.root)
+
+    if "project" in pattern:
+        pattern = _without_fields(pattern, *_PROJECT_ONLY_FIELDS)
+    membership.save(change, pattern)
+    return absorb_twins(change, pattern["id"], ["", *change.catalog.projects()])
 
 
-def _global_copy(change: Change, shared: Pattern, root: str) -> Pattern:
-    """It is muted in the team's repository, where it would otherwise outlast the team's exceptions and edits."""
-    for known in change.catalog.worded(shared["pattern"], [""]):
-        if known.is_active and limits_of(known.fields) == limits_of(shared) and not adds_a_guard(shared, known.fields):
-            return membership.local(change, known.id)
-    copy = _without(shared, *_PROJECTS_OWN, *LINK_FIELDS, "promoted_at", "shared_with")
-    copy |= {"id": str(uuid.uuid4()), "muted": {key_for(root) or root: [{}]}}
-    change.store.remarks.append(f"The team's {shared['id'][:8]} holds in its repository. This copy is for all others.")
+def _copy_team_rule_to_global(change: Change, team_rule: Pattern, repository_root: str) -> Pattern:
+    """Save and return a personal, global copy of a checked-in rule, or return an equivalent one that already exists."""
+    for duplicate in change.catalog.worded(team_rule["pattern"], [""]):
+        if duplicate.is_active and limits_of(duplicate.fields) == limits_of(team_rule):
+            if not adds_a_guard(team_rule, duplicate.fields):
+                return membership.local(change, duplicate.id)
+
+    copy = _without_fields(team_rule, *_PROJECT_ONLY_FIELDS, *LINK_FIELDS, "promoted_at", "shared_with")
+    copy["id"] = str(uuid.uuid4())
+    # It is muted in the team's repository, where it would otherwise outlast the team's exceptions and edits.
+    copy["muted"] = {key_for(repository_root) or repository_root: [{}]}
+    remark = f"The team's {team_rule['id'][:8]} holds in its repository. This copy is for all others."
+    change.store.remarks.append(remark)
     return membership.save(change, copy)
 
 
-def _to_project(change: Change, pattern: Pattern) -> Pattern:
-    here = change.store.project_key
-    if not here:
+def _move_to_current_project(change: Change, pattern: Pattern) -> Pattern:
+    """Make a pattern hold only in the current project, merge its duplicates there into it, and return it as stored."""
+    project = change.store.project_key
+    if not project:
         raise BadInput(f"{change.store.folder} is not a project. Run this inside the project. Nothing was saved.")
-    change.store.refuse_if_excluded(here)
-    if pattern.get("project") != here and any(file.root for file in membership.holders(change, pattern)):
+    change.store.refuse_if_excluded(project)
+    if pattern.get("project") != project and any(file.root for file in membership.holders(change, pattern)):
         raise BadInput(f"{pattern['id'][:8]} is a shared rule of {pattern.get('project')}, so it stays there.")
-    narrow = pattern | {"project": here}
+
+    moved_pattern = pattern | {"project": project}
     if "project" not in pattern:
-        narrow["occurrences"] = max(pattern["occurrences"] - _release_twins(change, pattern), 1)
-    membership.save(change, narrow)
-    return absorb_twins(change, narrow["id"], [here])
+        restored_occurrences = _restore_merged_duplicates(change, pattern)
+        moved_pattern["occurrences"] = max(pattern["occurrences"] - restored_occurrences, 1)
+    membership.save(change, moved_pattern)
+    return absorb_twins(change, moved_pattern["id"], [project])
 
 
-def _release_twins(change: Change, wide: Pattern) -> int:
-    """Gives other projects back the patterns that this one absorbed. Returns how often those had been said."""
-    wordings, occurrences = set(map(sameness.key, [wide["pattern"], *wide.get("wordings", ())])), 0
-    for twin in change.catalog.replaced_by(wide["id"]):
-        if twin.pattern and not change.store.is_here(twin) and sameness.key(twin.text) in wordings:
-            change.put(_without(twin.pattern, "superseded_by") | {"active": True})
-            occurrences += twin.pattern["occurrences"]
+def _restore_merged_duplicates(change: Change, global_pattern: Pattern) -> int:
+    """Reactivate other projects' duplicates that were merged into a global pattern. Return their total occurrences."""
+    texts = [global_pattern["pattern"], *global_pattern.get("wordings", ())]
+    wordings = set(map(sameness.key, texts))
+
+    occurrences = 0
+    for replaced in change.catalog.replaced_by(global_pattern["id"]):
+        if replaced.pattern and not change.store.is_here(replaced) and sameness.key(replaced.text) in wordings:
+            change.put(_without_fields(replaced.pattern, "superseded_by") | {"active": True})
+            occurrences += replaced.pattern["occurrences"]
     return occurrences
 
 
-def absorb_twins(change: Change, identifier: str, projects: list[str]) -> Pattern:
-    """Retires the same words in these projects, and takes over their counts and holes. A twin that says more stays."""
-    pattern = membership.local(change, identifier)
+def absorb_twins(change: Change, pattern_id: str, projects: list[str]) -> Pattern:
+    """Retire a pattern's duplicates in these projects, add their counts and mutes to it, and return it as stored.
+
+    A duplicate stays if merging would lose something, such as its guard or its limits.
+    """
+    pattern = membership.local(change, pattern_id)
     if not pattern["active"] or not is_users_own(pattern):
         return pattern
-    for twin in change.catalog.worded(pattern["pattern"], projects):
-        stored = change.stored(twin.id)
-        if stored and twin.id != identifier and stored["active"] and _adds_nothing(change, twin, pattern):
-            pattern["occurrences"] += stored["occurrences"]
-            pattern["supersedes"] = [*pattern.get("supersedes", ()), *stored.get("supersedes", ()), twin.id]
-            if "muted" in stored:
-                pattern["muted"] = stored["muted"] | pattern.get("muted", {})
-            change.put(stored | {"active": False, "superseded_by": identifier})
+
+    for duplicate in change.catalog.worded(pattern["pattern"], projects):
+        stored = change.stored(duplicate.id)
+        if not stored or duplicate.id == pattern_id or not stored["active"]:
+            continue
+        if not _can_merge_without_loss(change, duplicate, pattern):
+            continue
+
+        pattern["occurrences"] += stored["occurrences"]
+        pattern["supersedes"] = [*pattern.get("supersedes", ()), *stored.get("supersedes", ()), duplicate.id]
+        if "muted" in stored:
+            pattern["muted"] = stored["muted"] | pattern.get("muted", {})
+        change.put(stored | {"active": False, "superseded_by": pattern_id})
     return membership.save(change, pattern)
 
 
-def _adds_nothing(change: Change, twin: Memory, pattern: Pattern) -> bool:
-    if membership.holders(change, twin.fields) or twin.fields.get("shared_with") == "team":
+def _can_merge_without_loss(change: Change, duplicate: Memory, pattern: Pattern) -> bool:
+    """True if a duplicate is no rule, and adds no exception, guard, limit, privacy or mute to what the pattern has."""
+    if membership.holders(change, duplicate.fields) or duplicate.fields.get("shared_with") == "team":
         return False
-    if excepted_by(twin.fields) or adds_a_guard(twin.fields, pattern):
+    if excepted_by(duplicate.fields) or adds_a_guard(duplicate.fields, pattern):
         return False
-    if limits_of(twin.fields) != limits_of(pattern) or twin.is_private != pattern.get("private", False):
+    if limits_of(duplicate.fields) != limits_of(pattern) or duplicate.is_private != pattern.get("private", False):
         return False
-    is_for_some_projects = "project" not in pattern and (stacks.tags_of(pattern) or stacks.project_name(pattern))
-    if is_for_some_projects and (twin.is_local or twin.fields.get("tags") != pattern["tags"]):
-        return False
-    mutes, twins_mutes = pattern.get("muted", {}), twin.fields.get("muted", {})
-    if twin.project in (None, pattern.get("project")):
-        return mutes == twins_mutes
-    # The twin is of another project, where the pattern takes over its mutes unless it has others.
-    return twin.project not in mutes or mutes[twin.project] == twins_mutes.get(twin.project)
+    if _is_limited_by_tags(pattern):
+        if duplicate.is_local or duplicate.fields.get("tags") != pattern["tags"]:
+            return False
+
+    mutes = pattern.get("muted", {})
+    duplicate_mutes = duplicate.fields.get("muted", {})
+    if duplicate.project in (None, pattern.get("project")):
+        return mutes == duplicate_mutes
+    # The duplicate is of another project. There the pattern takes over its mutes, unless it has different ones.
+    return duplicate.project not in mutes or mutes[duplicate.project] == duplicate_mutes.get(duplicate.project)
 
 
-def _without(pattern: Pattern, *names: str) -> Pattern:
-    return cast(Pattern, {name: value for name, value in pattern.items() if name not in names})
+def _is_limited_by_tags(pattern: Pattern) -> bool:
+    """True if a pattern is global, but its tags limit it to some stacks or to a project of some name."""
+    if "project" in pattern:
+        return False
+    return bool(stacks.tags_of(pattern) or stacks.project_name(pattern))
+
+
+def _without_fields(pattern: Pattern, *field_names: str) -> Pattern:
+    return cast(Pattern, {name: value for name, value in pattern.items() if name not in field_names})

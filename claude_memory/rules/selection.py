@@ -1,4 +1,4 @@
-"""Decides who is left out of a block, and records that in the rules file."""
+"""Decides which rules are left out of a block, and records that in the rules file."""
 
 from claude_memory.core import clock, holding, stacks
 from claude_memory.core.holding import Place, StoredRecords
@@ -9,7 +9,8 @@ from claude_memory.rules import render, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store.change import Change
 
-REASONS: dict[str, str] = {
+# What the user is told for each value of a rule's `left_out`.
+LEFT_OUT_EXPLANATIONS: dict[str, str] = {
     "cold": "Cold: not used lately; the brief carries it while there is room",
     "overflow": "the block is full; the brief carries it while there is room",
     "faded": "temporary, and it has ended or faded",
@@ -18,57 +19,74 @@ REASONS: dict[str, str] = {
 }
 
 
-def select(change: Change, file: RulesFile) -> list[str]:
-    """Returns the ids in the block, in order."""
-    eligible = targets.eligible(file)
-    standing = _standing(change, file, list(eligible))
-    rules = {key: _placed(file, standing[key], rule) for key, rule in eligible.items()}
-    # Teammates may have nothing but the block, so there a Cold rule only queues behind the others.
-    queued = {key: rule | {"left_out": "overflow"} for key, rule in rules.items() if rule.get("left_out") == "cold"}
-    chosen = set(render.fitting(targets.as_shown(file, rules | queued if file.root else rules), file.settings))
-    for key, rule in rules.items():
-        if key in chosen:
+def select_rules_for_block(change: Change, file: RulesFile) -> list[str]:
+    """Choose the rules for a file's block, and return their ids in order. Every other rule gets a `left_out` reason."""
+    eligible_rules = targets.eligible(file)
+    memories = _evaluate_for_any_reader(change, file, list(eligible_rules))
+    rules = {rule_id: _with_placement(file, memories[rule_id], rule) for rule_id, rule in eligible_rules.items()}
+
+    candidates = dict(rules)
+    if file.root:
+        # Teammates may have nothing but the block, so in a checked-in file a Cold rule only queues behind the others.
+        for rule_id, rule in rules.items():
+            if rule.get("left_out") == "cold":
+                candidates[rule_id] = rule | {"left_out": "overflow"}
+    chosen_ids = set(render.fitting(targets.as_shown(file, candidates), file.settings))
+
+    for rule_id, rule in rules.items():
+        if rule_id in chosen_ids:
             rule.pop("left_out", None)
         else:
             rule.setdefault("left_out", "overflow")
         # A checked-in file would change whenever someone's rule cooled, so only the user's own records the tier.
-        if file.root or key not in chosen:
+        if file.root or rule_id not in chosen_ids:
             rule.pop("tier", None)
-        file.rules[key] = rule
-    return render.ordered({key: rules[key] for key in chosen}, file.settings["sort_by"])
+        file.rules[rule_id] = rule
+
+    chosen_rules = {rule_id: rules[rule_id] for rule_id in chosen_ids}
+    return render.sort_rule_ids(chosen_rules, file.settings["sort_by"])
 
 
-def _standing(change: Change, file: RulesFile, ids: list[str]) -> dict[str, Memory]:
-    """For any reader of the block. So the user's mutes, and exceptions from outside the file, play no part."""
-    patterns = {key: pattern for key in ids if (pattern := change.stored(key))}
-    for pattern in patterns.values():
-        pattern.pop("own_exception_to", None)
-    records = StoredRecords(patterns, [(file.held, file.as_patterns(ids))])
+def _evaluate_for_any_reader(change: Change, file: RulesFile, rule_ids: list[str]) -> dict[str, Memory]:
+    """Work out which of a file's rules are in force today, ignoring the user's mutes and exceptions from outside it."""
+    patterns = {}
+    for rule_id in rule_ids:
+        pattern = change.stored(rule_id)
+        if pattern:
+            pattern.pop("own_exception_to", None)
+            patterns[rule_id] = pattern
+
+    records = StoredRecords(patterns, [(file.held, file.as_patterns(rule_ids))])
     return holding.what_holds(records, Place(), clock.local_day())
 
 
-def _placed(file: RulesFile, memory: Memory, rule: Rule) -> Rule:
+def _with_placement(file: RulesFile, memory: Memory, rule: Rule) -> Rule:
+    """Return a copy of the rule with `left_out` set if it doesn't belong in the block, or else `tier` if it is Warm."""
     tier = memory.tier
-    is_for_one_stack = not file.root and rule.get("kind") == "lesson" and stacks.tags_of(memory.fields)
-    decided = rule.copy()
-    decided.pop("left_out", None)
-    decided.pop("tier", None)
+    is_personal_stack_lesson = not file.root and rule.get("kind") == "lesson" and stacks.tags_of(memory.fields)
+
+    updated = rule.copy()
+    updated.pop("left_out", None)
+    updated.pop("tier", None)
     if memory.has_ended:
-        decided["left_out"] = "faded"
-    elif _gives_way_for_good(memory):
-        decided["left_out"] = "conflict"
-    elif is_for_one_stack and not rule.get("pinned"):
-        decided["left_out"] = "stack"
+        updated["left_out"] = "faded"
+    elif _is_permanently_overridden(memory):
+        updated["left_out"] = "conflict"
+    elif is_personal_stack_lesson and not rule.get("pinned"):
+        updated["left_out"] = "stack"
     elif tier == "cold" and not rule.get("pinned"):
-        decided["left_out"] = "cold"
+        updated["left_out"] = "cold"
     elif tier != "hot":
-        decided["tier"] = "warm"
-    return decided
+        updated["tier"] = "warm"
+    return updated
 
 
-def _gives_way_for_good(memory: Memory) -> bool:
-    """One that is off only until some day stays, since nothing would put it back for a reader of the block alone."""
+def _is_permanently_overridden(memory: Memory) -> bool:
+    """True if a rule was replaced, or holes with no last day cover all of its paths.
+
+    A rule that is off only until some day stays in the block, since nothing would put it back for those who read that.
+    """
     if memory.off == "replaced":
         return True
-    lasting = [hole for hole in memory.holes if not hole.until]
-    return Reach([], holes=lasting).holes_cover(memory.reach.paths)
+    permanent_holes = [hole for hole in memory.holes if not hole.until]
+    return Reach([], holes=permanent_holes).holes_cover(memory.reach.paths)

@@ -1,252 +1,289 @@
-"""The files that a rules file is rendered into, and their headers."""
+"""Works out a rules file's targets: the files, such as CLAUDE.md, that get a block, and the rules for each."""
 
 import contextlib
 import json
 import os
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple, cast
 
-from claude_memory.core import decay, files, holding, limits, places, projects
+from claude_memory.core import decay, files, holding, places, projects
 from claude_memory.core.errors import Unusable
 from claude_memory.core.holding import Place, StoredRecords
 from claude_memory.core.memory import listed
 from claude_memory.core.models import Pattern, Rule
 from claude_memory.core.places import Held
-from claude_memory.rules import block, render
+from claude_memory.rules import block, render, target_headers
 from claude_memory.rules.rules_file import RulesFile
-from claude_memory.text import front_matter, statements
-from claude_memory.text.globs import including
+from claude_memory.rules.target_headers import claude_header as claude_header
+from claude_memory.rules.target_headers import cursor_header as cursor_header
+from claude_memory.text import globs, statements
 
-FOLDERS = CLAUDE_RULES, CURSOR_RULES = ".claude/rules", ".cursor/rules"
+_CLAUDE_RULES_FOLDER = ".claude/rules"
+_CURSOR_RULES_FOLDER = ".cursor/rules"
+FOLDERS = _CLAUDE_RULES_FOLDER, _CURSOR_RULES_FOLDER
 WELL_KNOWN = ("AGENTS.md", "GEMINI.md", ".github/copilot-instructions.md")
-_PREFIX = "claude-memory"
+_TARGETS_WITHOUT_EXTENSION = (".cursorrules", ".windsurfrules", ".clinerules")
+_GENERATED_FILE_PREFIX = "claude-memory"
 _AGENTS_IMPORT = "@AGENTS.md\n\n<!-- markdownlint-disable-file MD041 -->\n"
-_PRETTIER_WIDTH = 80
+_GIT_SYMLINK_MODE = "120000"
 
 
 class Target(NamedTuple):
+    """A file that gets a block, and the rules that go in that block."""
+
     path: str
     rules: list[Rule]
     opening: str = ""  # what a new file starts with
-    ours: bool = False  # we named the file, so it goes when it has nothing to say
-    imports_rules: bool = False  # its rules are in a file that it imports, so it needs its opening all the same
+    ours: bool = False  # this program named and created the file, so it is deleted once it is empty
+    imports_rules: bool = False  # its rules are in a file that it imports, so it still needs its opening
 
 
 def eligible(file: RulesFile) -> dict[str, Rule]:
-    """The rules that a block may hold. A project's private rules go by hooks, never through the user's CLAUDE.md."""
-    return {key: rule for key, rule in file.rules.items() if file.root or "project" not in rule}
+    """Return the rules that may go in a block: all of a checked-in file's, but only the global ones of the user's.
+
+    The user's rules for one project are delivered by hooks, since the user's CLAUDE.md is loaded in every project.
+    """
+    return {rule_id: rule for rule_id, rule in file.rules.items() if file.root or "project" not in rule}
 
 
 def in_block(file: RulesFile) -> list[str]:
+    """Return, in order, the ids of the rules that belong in the block according to the rules file alone."""
     return render.fitting(as_shown(file, eligible(file)), file.settings)
 
 
 def as_shown(file: RulesFile, rules: dict[str, Rule]) -> dict[str, Rule]:
-    """The rules with the folders excluded in which another of them is a lasting exception.
+    """Return the rules as a block shows them: each excludes the paths where another is a permanent exception to it.
 
-    A block must not depend on the day, so exceptions with an end only stand beside the rule.
+    A block must not depend on the day, so an exception that can end is only listed beside the rule.
     """
-    lasting = [key for key, rule in rules.items() if "exception_to" in rule and not _can_end(rule)]
-    if not lasting:
+    exception_ids = [rule_id for rule_id, rule in rules.items() if "exception_to" in rule and not _can_end(rule)]
+    if not exception_ids:
         return rules
-    named = [name for key in lasting for name in listed(rules[key]["exception_to"]) if name in rules]
-    heirs = [key for key, rule in rules.items() if "supersedes" in rule]
-    records = StoredRecords({}, [(Held.HERE, file.as_patterns([*lasting, *named, *heirs]))])
-    shown = dict(rules)
-    for key, memory in holding.what_holds(records, Place(), date.min).items():
-        folders = [f"!{glob}" for hole in memory.holes if hole.paths == including(hole.paths) for glob in hole.paths]
-        if folders and memory.is_told:
-            shown[key] = rules[key] | {"paths": list(dict.fromkeys([*memory.reach.paths, *folders]))}
-    return shown
+
+    wider_ids = []
+    for exception_id in exception_ids:
+        wider_ids += [rule_id for rule_id in listed(rules[exception_id]["exception_to"]) if rule_id in rules]
+    successor_ids = [rule_id for rule_id, rule in rules.items() if "supersedes" in rule]
+    records = StoredRecords({}, [(Held.HERE, file.as_patterns([*exception_ids, *wider_ids, *successor_ids]))])
+
+    shown_rules = dict(rules)
+    for rule_id, memory in holding.what_holds(records, Place(), date.min).items():
+        exclusions = []
+        for hole in memory.holes:
+            if not globs.excluding(hole.paths):
+                exclusions += [f"!{glob}" for glob in hole.paths]
+        if exclusions and memory.is_told:
+            shown_rules[rule_id] = rules[rule_id] | {"paths": list(dict.fromkeys([*memory.reach.paths, *exclusions]))}
+    return shown_rules
 
 
 def _can_end(rule: Rule) -> bool:
-    return "until" in rule or decay.fades(cast(Pattern, rule))
+    """True if a rule will stop holding by itself, because it has a last day or is temporary."""
+    return "until" in rule or decay.is_temporary(cast(Pattern, rule))
 
 
 def of(file: RulesFile, chosen: list[str] | None = None) -> list[Target]:
-    """The targets of a rules file. `chosen` is the ids in the block, from a caller that already knows them."""
-    shown = as_shown(file, eligible(file))
+    """Return every file that a rules file is rendered into, each with its rules.
+
+    A caller that already knows the ids of the rules in the block may pass them.
+    """
+    shown_rules = as_shown(file, eligible(file))
     if chosen is None:
-        chosen = render.fitting(shown, file.settings)
-    rules = [shown[key] | {"id": key} for key in chosen]
-    root = file.root
-    if root is None:
+        chosen = render.fitting(shown_rules, file.settings)
+    rules = [shown_rules[rule_id] | {"id": rule_id} for rule_id in chosen]
+
+    if file.root is None:
         path = os.path.join(places.config_folder(), "CLAUDE.md")
-        return [Target(path, _unsaid(rules, path))]
+        return [Target(path, _drop_rules_written_by_hand(rules, path))]
+    targets = _repository_targets(file, file.root, rules)
+    return _deduplicate_targets(targets, file, file.root)
+
+
+def _repository_targets(file: RulesFile, root: str, rules: list[Rule]) -> list[Target]:
+    """Return a repository's targets: CLAUDE.md, those in its `targets` setting, and former ones to be emptied."""
     names = [name.replace("\\", "/").removeprefix("./").rstrip("/") for name in file.settings.get("targets", ())]
-    general = [rule for rule in rules if not _wanted(rule)] if CLAUDE_RULES in names else rules
-    found = [_claude_md(root, names, general)]
+    claude_md_rules = rules
+    if _CLAUDE_RULES_FOLDER in names:  # Rules with paths go into that folder instead.
+        claude_md_rules = [rule for rule in rules if not _included_paths(rule)]
+
+    targets = [_claude_md_target(root, names, claude_md_rules)]
     for name in names:
         if name in FOLDERS:
-            found += _folder(root, name, rules)
-        elif (name.isprintable() and name.lower().endswith((".md", ".mdc"))) or name in (
-            ".cursorrules",
-            ".windsurfrules",
-            ".clinerules",
-        ):
-            path = _linked(root, name)
-            found.append(Target(path, _unsaid(rules, projects.confine(path, root))))
+            targets += _targets_in_rule_folder(root, name, rules)
+        elif _is_valid_target_file_name(name):
+            path = _path_following_git_symlink(root, name)
+            targets.append(Target(path, _drop_rules_written_by_hand(rules, projects.confine(path, root))))
         else:
             raise Unusable(
-                f"{file.path}: the target {name!r} must be a Markdown file, {CLAUDE_RULES}/ or {CURSOR_RULES}/."
+                f"{file.path}: the target {name!r} must be a Markdown file, "
+                f"{_CLAUDE_RULES_FOLDER}/ or {_CURSOR_RULES_FOLDER}/."
             )
-    found += _former(root, names)
-    distinct: dict[str, Target] = {}
-    for target in found:
-        real = os.path.realpath(projects.confine(target.path, root))
-        if real == os.path.realpath(file.path):
+    targets += _former_targets(root, names)
+    return targets
+
+
+def _is_valid_target_file_name(name: str) -> bool:
+    """True if a name is that of a Markdown file, or of an editor's rules file such as .cursorrules."""
+    if name in _TARGETS_WITHOUT_EXTENSION:
+        return True
+    return name.isprintable() and name.lower().endswith((".md", ".mdc"))
+
+
+def _deduplicate_targets(targets: list[Target], file: RulesFile, root: str) -> list[Target]:
+    """Keep the first target for each real file. Raise Unusable if one links to the rules file or out of `root`."""
+    targets_by_real_path: dict[str, Target] = {}
+    for target in targets:
+        real_path = os.path.realpath(projects.confine(target.path, root))
+        if real_path == os.path.realpath(file.path):
             raise Unusable(f"{target.path} is a link to the rules file. Remove the link.")
-        distinct.setdefault(real, target)
-    return list(distinct.values())
+        targets_by_real_path.setdefault(real_path, target)
+    return list(targets_by_real_path.values())
 
 
-def _linked(root: str, name: str) -> str:
-    """Its path. In a clone without symlinks, a link is a file that holds its target's name, which is then meant."""
+def _path_following_git_symlink(root: str, name: str) -> str:
+    """Return the path of a repository's file or, if git checked out a symlink there as a plain file, of its target.
+
+    In a clone without symlinks, git writes each link as a file that holds the name of its target.
+    """
     path = os.path.join(root, *name.split("/"))
-    data = b"" if os.path.islink(path) else _bytes(projects.confine(path, root))
-    target = data.partition(b"\n")[0].strip().decode(errors="replace")
-    may_be_link = bool(re.fullmatch(r"[^#@<\0]{1,200}\.\w+", target))
-    checkout = projects.find(root) if may_be_link else None
-    if checkout and (checkout.git("ls-files", "--stage", "--", name) or "").startswith("120000"):
-        return projects.confine(os.path.normpath(os.path.join(os.path.dirname(path), target)), root)
-    return path
+    if os.path.islink(path):
+        return path
+
+    data = _read_target_bytes(projects.confine(path, root))
+    first_line = data.partition(b"\n")[0].strip().decode(errors="replace")
+    looks_like_a_file_name = re.fullmatch(r"[^#@<\0]{1,200}\.\w+", first_line)
+    if not looks_like_a_file_name:
+        return path
+
+    checkout = projects.find(root)
+    if not checkout:
+        return path
+    index_entry = checkout.git("ls-files", "--stage", "--", name) or ""
+    if not index_entry.startswith(_GIT_SYMLINK_MODE):
+        return path
+    linked_path = os.path.normpath(os.path.join(os.path.dirname(path), first_line))
+    return projects.confine(linked_path, root)
 
 
-def _former(root: str, names: list[str]) -> Iterator[Target]:
-    """An empty target for each file that is no longer one, so that it stops stating its old rules."""
-    for name in (name for name in (*WELL_KNOWN, *FOLDERS) if name not in names):
+def _former_targets(root: str, target_names: list[str]) -> Iterator[Target]:
+    """Yield a target with no rules for each well-known file that still has a block but is no longer a target."""
+    for name in (*WELL_KNOWN, *FOLDERS):
+        if name in target_names:
+            continue
         path = os.path.join(root, *name.split("/"))
         with contextlib.suppress(Unusable):
             if name in FOLDERS:
-                yield from _folder(root, name, [])
-            elif block.split(files.read(projects.confine(path, root), limits.TARGET_BYTES) or b"", path):
+                yield from _targets_in_rule_folder(root, name, [])
+            elif block.split(_read_target_bytes(projects.confine(path, root)), path):
                 yield Target(path, [])
 
 
-def _claude_md(root: str, names: list[str], rules: list[Rule]) -> Target:
-    """The target for CLAUDE.md. A new one imports AGENTS.md, which Claude Code skips once a CLAUDE.md has content."""
-    path, agents = (_linked(root, name) for name in ("CLAUDE.md", "AGENTS.md"))
-    real = os.path.realpath(projects.confine(path, root))
-    has_agents = (os.path.isfile(agents) or "AGENTS.md" in names) and os.path.realpath(agents) != real
-    opening = _AGENTS_IMPORT if has_agents else ""
-    data = _bytes(path)
-    text = opening if says_nothing(data) else data.decode("utf-8-sig", errors="replace")
-    imported = {os.path.normpath(name) for name in statements.imports(text)}
-    if any(os.path.realpath(os.path.join(root, name)) != real for name in imported.intersection(names)):
-        return Target(path, [], opening, imports_rules=bool(rules))
-    if has_agents and "AGENTS.md" in imported:
+def _claude_md_target(root: str, target_names: list[str], rules: list[Rule]) -> Target:
+    """Return the target for a repository's CLAUDE.md, without the rules that it already states or imports."""
+    path = _path_following_git_symlink(root, "CLAUDE.md")
+    agents_path = _path_following_git_symlink(root, "AGENTS.md")
+    real_path = os.path.realpath(projects.confine(path, root))
+
+    # A new CLAUDE.md imports AGENTS.md, which Claude Code no longer loads once a CLAUDE.md has content.
+    expects_agents_file = os.path.isfile(agents_path) or "AGENTS.md" in target_names
+    has_separate_agents_file = expects_agents_file and os.path.realpath(agents_path) != real_path
+    opening = ""
+    if has_separate_agents_file:
+        opening = _AGENTS_IMPORT
+
+    data = _read_target_bytes(path)
+    if is_blank_or_only_comments(data):
+        text = opening
+    else:
+        text = data.decode("utf-8-sig", errors="replace")
+    imported_names = {os.path.normpath(name) for name in statements.imports(text)}
+
+    for name in imported_names.intersection(target_names):
+        if os.path.realpath(os.path.join(root, name)) != real_path:
+            return Target(path, [], opening, imports_rules=bool(rules))  # The imported target has the block.
+
+    if has_separate_agents_file and "AGENTS.md" in imported_names:
         with contextlib.suppress(Unusable):
-            rules = _unsaid(rules, projects.confine(agents, root))
-    return Target(path, _unsaid(rules, path), opening)
+            rules = _drop_rules_written_by_hand(rules, projects.confine(agents_path, root))
+    return Target(path, _drop_rules_written_by_hand(rules, path), opening)
 
 
-def says_nothing(data: bytes) -> bool:
-    return not re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", data.decode("utf-8-sig", errors="replace")).strip()
+def is_blank_or_only_comments(data: bytes) -> bool:
+    """True if a Markdown file holds nothing but white space and HTML comments."""
+    text = data.decode("utf-8-sig", errors="replace")
+    return not re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text).strip()
 
 
-def _unsaid(rules: list[Rule], path: str) -> list[Rule]:
-    """The rules that the file's hand-written part does not already state."""
+def _drop_rules_written_by_hand(rules: list[Rule], path: str) -> list[Rule]:
+    """Return the rules that the file does not already state outside its block. A rule with a last day always stays."""
     if not rules:
         return []
     try:
-        by_hand = block.without(_bytes(path), path)
+        hand_written = block.without(_read_target_bytes(path), path)
     except Unusable:
-        return rules  # Writing the file reports the fault, and `resolve` may yet mend it.
-    said = statements.of(by_hand.decode("utf-8-sig", errors="replace"))
-    return [rule for rule in rules if "until" in rule or not statements.include(said, rule["rule"])]
+        return rules  # Writing the file reports the fault, and `resolve` may yet repair it.
+
+    hand_written_statements = statements.of(hand_written.decode("utf-8-sig", errors="replace"))
+    return [rule for rule in rules if "until" in rule or not statements.include(hand_written_statements, rule["rule"])]
 
 
-def _bytes(path: str) -> bytes:
-    return files.read(path, limits.TARGET_BYTES) or b""
+def _read_target_bytes(path: str) -> bytes:
+    """Return a target file's bytes, or b"" if it does not exist."""
+    return files.read(path, files.TARGET_BYTES) or b""
 
 
-def scope_of(file: RulesFile, target: Target) -> list[str]:
-    """The paths that a file in a rule folder is for."""
+def paths_of_target(file: RulesFile, target: Target) -> list[str]:
+    """Return the paths that a generated file in a rule folder is for, judged by its name. [] for any other target."""
+    if not target.ours:
+        return []
     stem = os.path.splitext(os.path.basename(target.path))[0]
-    scopes = filter(None, map(_wanted, file.before.values()))
-    return next((paths for paths in scopes if _stem(paths) == stem), []) if target.ours else []
+    for rule in file.before.values():
+        paths = _included_paths(rule)
+        if paths and _generated_file_stem(paths) == stem:
+            return paths
+    return []
 
 
-def _wanted(rule: Rule) -> list[str]:
-    """The paths for a header, which can't exclude. The rule's own line does that."""
-    return including(rule.get("paths", []))
+def _included_paths(rule: Rule) -> list[str]:
+    """Return a rule's paths without its exclusions. A header can't exclude, so the rule's own line states those."""
+    return globs.including(rule.get("paths", []))
 
 
-def _stem(paths: Sequence[str]) -> str:
-    return f"{_PREFIX}-{zlib.crc32(json.dumps(paths).encode()):08x}" if paths else _PREFIX
+def _generated_file_stem(paths: Sequence[str]) -> str:
+    """Return the name, without its extension, of the generated file for rules with these paths."""
+    if not paths:
+        return _GENERATED_FILE_PREFIX
+    checksum = zlib.crc32(json.dumps(paths).encode())
+    return f"{_GENERATED_FILE_PREFIX}-{checksum:08x}"
 
 
-def _folder(root: str, name: str, rules: list[Rule]) -> list[Target]:
-    """One file for each set of paths, and an empty target for each file of ours that is left over."""
-    folder, cursor = projects.confine(os.path.join(root, *name.split("/")), root), name == CURSOR_RULES
-    groups: dict[tuple[str, ...], list[Rule]] = {}
+def _targets_in_rule_folder(root: str, folder_name: str, rules: list[Rule]) -> list[Target]:
+    """Return a target in .claude/rules or .cursor/rules for each set of paths, and an empty one for each stale file."""
+    folder = projects.confine(os.path.join(root, *folder_name.split("/")), root)
+    is_cursor = folder_name == _CURSOR_RULES_FOLDER
+
+    rules_by_paths: dict[tuple[str, ...], list[Rule]] = {}
     for rule in rules:
-        if cursor or _wanted(rule):
-            groups.setdefault(tuple(_wanted(rule)), []).append(rule)
-    targets = {}
-    for paths, group in groups.items():
-        header = cursor_header(paths) if cursor else claude_header(paths)
-        path = os.path.join(folder, f"{_stem(paths)}.{'mdc' if cursor else 'md'}")
-        targets[path] = Target(path, group, header, ours=True)
-    for entry in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
-        if entry.startswith(_PREFIX) and entry.endswith((".md", ".mdc")):
-            targets.setdefault(path := os.path.join(folder, entry), Target(path, [], ours=True))
-    return list(targets.values())
+        paths = tuple(_included_paths(rule))
+        if paths or is_cursor:  # Claude Code gets the rules without paths from CLAUDE.md.
+            rules_by_paths.setdefault(paths, []).append(rule)
 
+    targets_by_path = {}
+    for paths, rules_for_paths in rules_by_paths.items():
+        if is_cursor:
+            path = os.path.join(folder, f"{_generated_file_stem(paths)}.mdc")
+            header = target_headers.cursor_header(paths)
+        else:
+            path = os.path.join(folder, f"{_generated_file_stem(paths)}.md")
+            header = target_headers.claude_header(paths)
+        targets_by_path[path] = Target(path, rules_for_paths, header, ours=True)
 
-def claude_header(paths: Iterable[str]) -> str:
-    globs = [json.dumps(glob, ensure_ascii=False) for glob in _spelt_out(paths)]
-    header = f"paths: [{', '.join(globs)}]"
-    if len(header) > _PRETTIER_WIDTH:
-        header = "\n  - ".join(["paths:", *globs])
-    return f"---\n{header}\n---\n"
-
-
-def cursor_header(paths: Iterable[str]) -> str:
-    """The header of a Cursor rule file. Braces are spelt out, since Cursor splits at every comma, even inside them."""
-    globs = _spelt_out(one for path in paths for one in _without_braces(path))
-    if not globs:
-        return "---\nalwaysApply: true\n---\n"
-    return f"---\nglobs: {json.dumps(','.join(globs), ensure_ascii=False)[1:-1]}\nalwaysApply: false\n---\n"
-
-
-def _spelt_out(paths: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(glob for path in paths for glob in _from_root(path)))
-
-
-def _from_root(path: str) -> list[str]:
-    """Says outright what `text.globs` takes for granted: any depth without a slash, and a folder's contents."""
-    slashed = path.strip().replace("\\", "/")
-    glob = slashed.removeprefix("./").strip("/")
-    if glob in ("", ".", "**"):
-        return ["**"]
-    if "/" not in slashed.rstrip("/"):
-        glob = f"**/{glob}"
-    name = glob.rpartition("/")[2]
-    if slashed.endswith("/") and name != "**":
-        return [f"{glob}/**"]
-    # `src/api` and `Makefile` look alike, and asking the disk would give each clone its own answer.
-    may_be_folder = name != "**" and "." not in name[1:]
-    return [glob, f"{glob}/**"] if may_be_folder else [glob]
-
-
-def _without_braces(glob: str) -> list[str]:
-    group = re.search(r"\{([^{}]*,[^{}]*)\}", glob)
-    if not group:
-        return [glob]
-    choices = (glob[: group.start()] + choice + glob[group.end() :] for choice in group[1].split(","))
-    return [one for choice in choices for one in _without_braces(choice)]
-
-
-def header_agrees(data: bytes, header: str) -> bool:
-    """Whether the file starts with this header, however it is quoted or wrapped."""
-    found = data.decode("utf-8-sig", errors="replace")
-    return front_matter.loose(found)[0] == front_matter.loose(header)[0]
-
-
-def without_header(data: bytes) -> bytes:
-    return front_matter.split(data.decode("utf-8-sig", errors="surrogateescape"))[1].encode(errors="surrogateescape")
+    if os.path.isdir(folder):
+        for name in sorted(os.listdir(folder)):
+            if name.startswith(_GENERATED_FILE_PREFIX) and name.endswith((".md", ".mdc")):
+                path = os.path.join(folder, name)
+                targets_by_path.setdefault(path, Target(path, [], ours=True))
+    return list(targets_by_path.values())
