@@ -1,1 +1,1 @@
-"""Memory that leaves this machine: checked in for a team, synced, or imported and exported."""
+"""Memory that leaves this machine: checked in for a team, synced between machines, or imported and exported."""

@@ -1,4 +1,20 @@
-"""The three-way merge of one field of a pattern, a rule or a rules file's settings. Sync and teams share it."""
+"""The three-way merge of one field of a pattern, a rule or a rules file's settings. Sync and team merges share it.
+
+When you add a field to `Pattern` or `Rule` in core/models.py, decide what should happen if both sides have changed it:
+
+    Keep the items of both lists           add it to UNION_FIELDS
+    Keep the later or the earlier date     add it to _LATEST_DATE_FIELDS or _EARLIEST_DATE_FIELDS
+    Keep the greater number                add it to _GREATEST_NUMBER_FIELDS
+    Add up what both machines counted      do the same, and add it to _SUMMED_FIELDS in sync/conflicts.py
+    Keep only one side's value             do nothing: sync keeps the later edit, and a team merge reports a conflict
+    Anything else                          give it a branch in `merge_field`
+
+A date or a number that users set themselves, such as `until`, belongs in none of these lists: see BOOKKEEPING_FIELDS.
+
+Two other modules may need to know the new field. If it quotes the user's prompts or names another project, handle it in
+sync/withheld.py, or sync will send it whatever the settings say. If a pull request should show a change to it, add it
+to _REVIEWED_FIELDS and _FIELDS_SHOWN_WITH_OLD_VALUE in team/diff.py.
+"""
 
 import json
 from collections.abc import Callable, Hashable
@@ -6,92 +22,147 @@ from typing import Any, NamedTuple, TypeVar
 
 from claude_memory.core import clock
 from claude_memory.core.memory import with_guards_added
+from claude_memory.core.models import Mute
 from claude_memory.text import globs
 
 T = TypeVar("T")
 
+# The value of a field that a record does not have.
 ABSENT: Any = object()
-UNITED = (
+
+UNION_FIELDS = (
     "source_diaries", "sightings", "wordings", "evidence", "quotes", "tags", "cues", "waive", "targets",
     "triggered_by", "caused", "relates_to", "supersedes", "alongside", "own_exception_to", "may_contradict",
 )  # fmt: skip
-_LATEST = ("lastAccessed", "last_seen", "in_force_since", "checked_until", "promoted_at", "retired_at", "linked_at")
-_EARLIEST = ("created_at", "first_seen", "first_in_force")
-_GREATEST = ("confidence", "occurrences", "accessCount", "rank")
-_PLACEMENT = ("left_out", "tier")
-# Each side works these out for itself, so a difference in them is nobody's edit.
-BOOKKEEPING = (*_LATEST, *_EARLIEST, *_GREATEST, *_PLACEMENT)
+_LATEST_DATE_FIELDS = (
+    "lastAccessed", "last_seen", "in_force_since", "checked_until", "promoted_at", "retired_at", "linked_at",
+)  # fmt: skip
+_EARLIEST_DATE_FIELDS = ("created_at", "first_seen", "first_in_force")
+_GREATEST_NUMBER_FIELDS = ("confidence", "occurrences", "accessCount", "rank")
+# These decide whether a rule is in the block. Each machine works them out by its own clock.
+PLACEMENT_FIELDS = ("left_out", "tier")
+# The program maintains these on each side, so a difference in them is not an edit by the user.
+BOOKKEEPING_FIELDS = (*_LATEST_DATE_FIELDS, *_EARLIEST_DATE_FIELDS, *_GREATEST_NUMBER_FIELDS, *PLACEMENT_FIELDS)
 
 
 class Disagreement(NamedTuple):
-    """Both sides changed a value, and only one can be kept."""
+    """Both sides changed a value, and only one of the two values can be kept."""
 
     ours: Any
     theirs: Any
 
 
-def field(name: str, base: Any, ours: Any, theirs: Any) -> Any:
-    """The merged value, or a Disagreement. Any of the values may be ABSENT."""
+def merge_field(name: str, base: Any, ours: Any, theirs: Any) -> Any:
+    """Return the three-way merge of one field's values, or a Disagreement. Any of the values may be ABSENT."""
     if ours == theirs or theirs == base:
         return ours
     if ours == base:
         return theirs
-    given = [one for one in (ours, theirs) if one is not ABSENT]
-    if name in UNITED and all(isinstance(one, list) for one in given):
-        was, here, there = (one if isinstance(one, list) else [] for one in (base, ours, theirs))
-        return united(was, here, there, _identity)
+
+    # Both sides have changed the field, in different ways.
+    present_values = [value for value in (ours, theirs) if value is not ABSENT]
+    if name in UNION_FIELDS and all(isinstance(value, list) for value in present_values):
+        return merge_lists(_list_or_empty(base), _list_or_empty(ours), _list_or_empty(theirs), _list_item_key)
+    if name in _LATEST_DATE_FIELDS:
+        # Sorted, so that both sides choose the same of two spellings of one time.
+        return max(sorted(present_values), key=clock.seconds)
+    if name in _EARLIEST_DATE_FIELDS:
+        return min(sorted(present_values), key=clock.seconds)
+    if name in _GREATEST_NUMBER_FIELDS:
+        return max(present_values)
+    if name in PLACEMENT_FIELDS:
+        if ours is ABSENT or theirs is ABSENT:
+            return ABSENT
+        return min(ours, theirs)
     if name in ("guard", "paths", "exception_to"):
-        return _with_both_additions(name, base, ours, theirs)
+        return _merge_item_or_list_field(name, base, ours, theirs)
     if name == "muted":
-        return _by_project(*(one if isinstance(one, dict) else {} for one in (base, ours, theirs))) or ABSENT
-    if name in (*_LATEST, *_EARLIEST):
-        return (max if name in _LATEST else min)(sorted(given), key=clock.seconds)
-    if name in (*_GREATEST, "private"):
-        return max(given)
-    if name in _PLACEMENT:
-        return min(given) if len(given) == 2 else ABSENT
-    return False if name == "active" else Disagreement(ours, theirs)
+        return _merge_mutes(_dict_or_empty(base), _dict_or_empty(ours), _dict_or_empty(theirs)) or ABSENT
+    if name == "private":
+        return max(present_values)  # It is private if either side says so.
+    if name == "active":
+        return False
+    return Disagreement(ours, theirs)
 
 
-def _with_both_additions(name: str, base: Any, ours: Any, theirs: Any) -> Any:
-    """For a field that holds one item or several. If both sides replaced the same item, they disagree."""
-    was, here, there = (_items(side) for side in (base, ours, theirs))
-    if any(item not in here and item not in there for item in was):
+def _merge_item_or_list_field(name: str, base: Any, ours: Any, theirs: Any) -> Any:
+    """Merge a field that holds one item or a list of items, keeping what both sides added.
+
+    Return a Disagreement if both sides removed or replaced the same item.
+    """
+    base_items = _as_item_list(base)
+    our_items = _as_item_list(ours)
+    their_items = _as_item_list(theirs)
+    if any(item not in our_items and item not in their_items for item in base_items):
         return Disagreement(ours, theirs)
-    merged = united(was, here, there, _identity)
-    # With no path left, a rule holds everywhere. One side may mean that, but it is no merge of two lists.
-    if name == "paths" and globs.including(was) and not all(map(globs.including, (here, there, merged))):
-        return Disagreement(ours, theirs)
-    if not merged:
+
+    merged_items = merge_lists(base_items, our_items, their_items, _list_item_key)
+
+    # With no path left, a rule holds everywhere. One side may mean that, but a merge must not decide it.
+    if name == "paths" and globs.including(base_items):
+        if not all(globs.including(paths) for paths in (our_items, their_items, merged_items)):
+            return Disagreement(ours, theirs)
+
+    if not merged_items:
         return ABSENT
     if name == "guard":
-        # Of one check in two modes, the stronger stays.
-        return with_guards_added(
-            [guard for guard in merged if guard in there], [guard for guard in merged if guard not in there]
-        )
-    return merged[0] if name == "exception_to" and len(merged) == 1 else merged
+        # If the sides have the same check in different modes, the stronger mode is kept.
+        their_guards = [guard for guard in merged_items if guard in their_items]
+        our_new_guards = [guard for guard in merged_items if guard not in their_items]
+        return with_guards_added(their_guards, our_new_guards)
+    if name == "exception_to" and len(merged_items) == 1:
+        return merged_items[0]
+    return merged_items
 
 
-def _items(value: Any) -> list[Any]:
+def _merge_mutes(
+    base: dict[str, list[Mute]], ours: dict[str, list[Mute]], theirs: dict[str, list[Mute]]
+) -> dict[str, list[Mute]]:
+    """Merge the lists of mutes project by project. A project that has no mutes left is dropped."""
+    mutes_by_project = {}
+    for project in theirs | ours:
+        mutes = merge_lists(base.get(project, []), ours.get(project, []), theirs.get(project, []), _list_item_key)
+        if mutes:
+            mutes_by_project[project] = mutes
+    return mutes_by_project
+
+
+def merge_lists(
+    base: list[T], ours: list[T], theirs: list[T], key: Callable[[T], Hashable] = lambda item: item
+) -> list[T]:
+    """Return their items, followed by the items that we added. An item that either side removed is left out."""
+    base_keys = {key(item) for item in base}
+    removed_by_us = base_keys - {key(item) for item in ours}
+    base_or_their_keys = base_keys | {key(item) for item in theirs}
+
+    their_items = [item for item in theirs if key(item) not in removed_by_us]
+    our_additions = [item for item in ours if key(item) not in base_or_their_keys]
+    return their_items + our_additions
+
+
+def _list_item_key(item: Any) -> str:
+    """Return the key by which two list items count as the same: a sighting's source, or else the item's JSON."""
+    if isinstance(item, dict) and item.get("source"):
+        return str(item["source"])
+    return json.dumps(item, sort_keys=True)
+
+
+def _as_item_list(value: Any) -> list[Any]:
+    """Return a field's value as a list: empty if the field is missing, and of one item if the value is no list."""
     if value is ABSENT or value is None:
         return []
-    return value if isinstance(value, list) else [value]
+    if isinstance(value, list):
+        return value
+    return [value]
 
 
-def _by_project(base: dict[str, Any], ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
-    sides = {name: [side.get(name, []) for side in (base, ours, theirs)] for name in theirs | ours}
-    return {
-        name: merged for name, (was, here, there) in sides.items() if (merged := united(was, here, there, _identity))
-    }
+def _list_or_empty(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    return []
 
 
-def united(base: list[T], ours: list[T], theirs: list[T], key: Callable[[T], Hashable] = lambda one: one) -> list[T]:
-    """Theirs, then what we added. What either took out stays out."""
-    was, here, there = ({key(one) for one in side} for side in (base, ours, theirs))
-    known, removed = was | there, was - here
-    return [one for one in theirs if key(one) not in removed] + [one for one in ours if key(one) not in known]
-
-
-def _identity(item: Any) -> str:
-    is_sighting = isinstance(item, dict) and item.get("source")
-    return str(item["source"]) if is_sighting else json.dumps(item, sort_keys=True)
+def _dict_or_empty(value: Any) -> dict[Any, Any]:
+    if isinstance(value, dict):
+        return value
+    return {}

@@ -1,4 +1,4 @@
-"""Writes the store out as a backup, or as a table or page to read."""
+"""`claude-memory export`: writes the store out as a JSON backup, or as a CSV table or Markdown page to read."""
 
 import csv
 import io
@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 from claude_memory.core import clock, files, formats
 from claude_memory.core.errors import BadInput
+from claude_memory.core.json_data import JsonObject
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Pattern, Rule
 from claude_memory.core.places import PATTERNS
 from claude_memory.diary.diary import Diary
 from claude_memory.patterns import patterns_file
 from claude_memory.rules.rules_file import RulesFile
-from claude_memory.sharing.exchange.recognise import BACKUP, READABLE_EXPORTS
 from claude_memory.store import archive, change, history, journal, tombstones, usage
 from claude_memory.store.index import freshness, rows
 from claude_memory.store.index.catalog import Catalog
@@ -24,162 +24,243 @@ from claude_memory.store.index.private_lines import PrivateLines
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
-_COLUMNS = (
+# The value of a backup's `kind` key.
+BACKUP_KIND = "claude-memory-export"
+_MARKDOWN_TITLE = "# claude-memory patterns"
+_CSV_COLUMNS = (
     "id pattern category kind status confidence occurrences tier "
     "promoted active project why tags paths created_at last_seen"
 ).split()
-_TITLE = READABLE_EXPORTS[0]
-SETTINGS = "settings.json"
-SINGLE_FILES = (SETTINGS, usage.FILE_NAME, tombstones.FILE_NAME, history.FILE_NAME)
-_NEVER_VEILED = ("id", "pattern", "rule", "category", "project")
+# How a Markdown export and a CSV export begin.
+READABLE_EXPORT_STARTS = (_MARKDOWN_TITLE, "id,pattern,category,kind")
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+SETTINGS_FILE = "settings.json"
+# The files at the top of the store that a backup includes.
+TOP_LEVEL_FILES = (SETTINGS_FILE, usage.FILE_NAME, tombstones.FILE_NAME, history.FILE_NAME)
+# A public record keeps these fields even if their text resembles a private pattern.
+_FIELDS_ALWAYS_EXPORTED = ("id", "pattern", "rule", "category", "project")
 
 
 class Exported(NamedTuple):
+    """The result of an export."""
+
     format: str
     patterns: int
     private_left_out: int
-    partial: bool  # it holds only what an agent may see
-    files: list[str]
-    content: str | None  # unless it went to a file
+    partial: bool  # It holds only what an agent may see.
+    files: list[str]  # that were written
+    content: str | None  # the export itself, unless it went to a file
+
+
+class Backup(NamedTuple):
+    """The contents of a store, as a JSON export holds them."""
+
+    partial: bool  # It holds only what an agent may see.
+    exported_at: str
+    patterns: list[Pattern]
+    unused_lines: list[str]  # the lines of patterns.jsonl that are not valid, or are overridden by a later line
+    rules: JsonObject  # the contents of rules.json
+    files: dict[str, str]  # by its name in the store, each other file's text
+    archives: dict[str, archive.Contents]
+
+    def as_data(self) -> JsonObject:
+        """Return the backup as a JSON object, with its kind and the oldest file format that can hold its records."""
+        rules = [rule for rule in self.rules.get("rules") or () if isinstance(rule, dict)]
+        needed_format = max(formats.needed(Pattern, self.patterns), formats.needed(Rule, rules))
+        header = {"kind": BACKUP_KIND, "format": formats.of_file(needed_format), patterns_file.LINKS: True}
+        return {**header, **self._asdict()}
+
+
+class _RenderedExport(NamedTuple):
+    data: bytes
+    pattern_count: int
+    private_left_out: int
 
 
 def export(store: Store, form: str, output: str | None) -> Exported:
-    """Exports the store. Markdown and CSV are for showing to others, so they leave out private patterns."""
+    """Export the store as "json", "csv" or "markdown", to a file if one is named and otherwise in the result.
+
+    Markdown and CSV are for showing to others, so they leave out private patterns.
+    """
     if form == "json":
-        made = make_backup(store)
-        data = files.json_line(made.as_document()) + b"\n"
-        number, private = len(made.patterns), 0
+        rendered = _render_backup(store)
     else:
-        memories = sorted(Catalog(store, all_projects=True).everything(), key=lambda memory: memory.fields["category"])
-        shown = [memory for memory in memories if not memory.is_private]
-        private_lines = PrivateLines(store)
-        for memory in shown:
-            memory.fields = _without_private(memory.fields, private_lines)
-        render = _csv if form == "csv" else _markdown
-        data = render(shown).encode(errors="replace")
-        number, private = len(shown), len(memories) - len(shown)
+        rendered = _render_readable_export(store, form)
+
     is_partial = store.actor.is_agent
+    result = Exported(form, rendered.pattern_count, rendered.private_left_out, is_partial, files=[], content=None)
     if not output:
-        return Exported(form, number, private, is_partial, [], data.decode())
-    _refuse_overwriting(output, is_partial)
-    journal.replace(os.path.abspath(output), data, private=True)
-    return Exported(form, number, private, is_partial, [output], None)
+        return result._replace(content=rendered.data.decode())
+
+    _refuse_unsafe_overwrite(output, is_partial=is_partial)
+    journal.replace(os.path.abspath(output), rendered.data, private=True)
+    return result._replace(files=[output])
 
 
-def _refuse_overwriting(path: str, is_partial: bool) -> None:
+def _render_backup(store: Store) -> _RenderedExport:
+    """Return a backup of the store as one line of JSON."""
+    backup = make_backup(store)
+    data = files.json_line({"version": 1, **backup.as_data()}) + b"\n"
+    return _RenderedExport(data, len(backup.patterns), private_left_out=0)
+
+
+def _render_readable_export(store: Store, export_format: str) -> _RenderedExport:
+    """Return every project's patterns, except the private ones, as CSV or Markdown that is sorted by category."""
+    memories = sorted(Catalog(store, all_projects=True).everything(), key=lambda memory: memory.fields["category"])
+    public_memories = [memory for memory in memories if not memory.is_private]
+    private_lines = PrivateLines(store)
+    for memory in public_memories:
+        memory.fields = _without_private_quotes(memory.fields, private_lines)
+
+    if export_format == "csv":
+        text = _format_patterns_as_csv(public_memories)
+    else:
+        text = _format_patterns_as_markdown(public_memories)
+    return _RenderedExport(text.encode(errors="replace"), len(public_memories), len(memories) - len(public_memories))
+
+
+def _refuse_unsafe_overwrite(path: str, *, is_partial: bool) -> None:
+    """Raise BadInput if an export to `path` would overwrite anything but an empty file or an earlier export.
+
+    A partial export may not overwrite a whole backup either.
+    """
     if not os.path.exists(path):
         return
     if not os.path.isfile(path):
         raise BadInput(f"{path} is a folder or device. Name a file.")
+
     with open(path, "rb") as file:
-        start = file.read(200).decode(errors="replace")
-    if start and not any(sign in start for sign in (BACKUP, *READABLE_EXPORTS)):
+        beginning = file.read(200).decode(errors="replace")
+    is_export = any(signature in beginning for signature in (BACKUP_KIND, *READABLE_EXPORT_STARTS))
+    if beginning and not is_export:
         raise BadInput(f"{path} exists and is not an earlier export. Choose another name.")
-    if is_partial and BACKUP in start and '"partial": true' not in start:
+
+    is_whole_backup = BACKUP_KIND in beginning and '"partial": true' not in beginning
+    if is_partial and is_whole_backup:
         raise BadInput(f"{path} is a whole backup, and an agent's export is partial. Choose another name.")
 
 
-def _cell(value: object) -> object:
-    text = "; ".join(map(str, value)) if isinstance(value, list) else value
-    if isinstance(text, str) and (text.lstrip()[:1] in tuple("=+-@＝＋－＠") or text[:1] in ("\t", "\r", "\n")):
-        return "'" + text
-    return text
-
-
-def _csv(memories: list[Memory]) -> str:
+def _format_patterns_as_csv(memories: list[Memory]) -> str:
     buffer = io.StringIO()
-    buffer.write(",".join(_COLUMNS) + "\r\n")
+    buffer.write(",".join(_CSV_COLUMNS) + "\r\n")
     writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
     for memory in memories:
         fields = memory.as_data()
-        writer.writerow([_cell(fields.get(column, "")) for column in _COLUMNS])
+        writer.writerow([_format_csv_cell(fields.get(column, "")) for column in _CSV_COLUMNS])
     return buffer.getvalue()
 
 
-def _markdown(memories: list[Memory]) -> str:
-    lines = [_TITLE]
-    for category, group in groupby(memories, lambda memory: memory.fields["category"]):
+def _format_csv_cell(value: object) -> object:
+    """Return a value for a CSV cell, with a list joined, and text escaped if a spreadsheet would evaluate it."""
+    if isinstance(value, list):
+        value = "; ".join(map(str, value))
+    if not isinstance(value, str):
+        return value
+    if value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r", "\n")):
+        return "'" + value
+    return value
+
+
+def _format_patterns_as_markdown(memories: list[Memory]) -> str:
+    """Return a Markdown page with a section for each category. The memories must be sorted by category."""
+    lines = [_MARKDOWN_TITLE]
+    for category, memories_in_category in groupby(memories, lambda memory: memory.fields["category"]):
         lines += ["", f"## {plain.markdown(category)}", ""]
-        for memory in group:
+        for memory in memories_in_category:
             lines.append(f"- {plain.markdown(memory.text)} ({memory.standing})")
-            if why := memory.fields.get("why"):
+            why = memory.fields.get("why")
+            if why:
                 lines.append(f"  - Why: {plain.markdown(why)}")
     return "\n".join(lines) + "\n"
 
 
-class Backup(NamedTuple):
-    partial: bool
-    exported_at: str
-    patterns: list[Pattern]
-    unused_lines: list[str]  # of patterns.jsonl: shadowed, or not valid
-    rules: dict[str, Any]  # rules.json
-    files: dict[str, str]
-    archives: dict[str, archive.Contents]
-
-    def as_data(self) -> dict[str, Any]:
-        rules = [rule for rule in self.rules.get("rules") or () if isinstance(rule, dict)]
-        needed = max(formats.needed(Pattern, self.patterns), formats.needed(Rule, rules))
-        return {"kind": BACKUP, "format": formats.of_file(needed), patterns_file.LINKS: True, **self._asdict()}
-
-    def as_document(self) -> dict[str, Any]:
-        return {"version": 1, **self.as_data()}
-
-
 def make_backup(store: Store) -> Backup:
+    """Return a backup of the whole store, or for an agent, of the part that an agent may see."""
     change.settle(store)
     with store:
-        return _partial(store) if store.actor.is_agent else _whole(store)
+        if store.actor.is_agent:
+            return _make_partial_backup(store)
+        return _make_whole_backup(store)
 
 
-def _whole(store: Store) -> Backup:
-    in_use = rows.lines(freshness.current(store, again=True), PATTERNS)
-    counted = [raw for raw, _, _ in sorted(in_use, key=lambda line: line[1])]
-    known = set(counted)
-    unused = [line for _, line in patterns_file.lines(files.read(store.patterns_file) or b"") if line not in known]
-    texts = {}
-    for name in (*SINGLE_FILES, *store.names_in("diary"), *store.names_in("reflections")):
-        if (data := store.read(name)) is not None:
-            texts[name.replace(os.sep, "/")] = data.decode(errors="backslashreplace")
-    archives = store.names_in(archive.FOLDER)
+def _make_whole_backup(store: Store) -> Backup:
+    """Return a backup of all patterns, rules, diary entries, reports, settings, history and archives."""
+    indexed_rows = rows.lines(freshness.current(store, again=True), PATTERNS)
+    used_lines = [line for line, _, _ in sorted(indexed_rows, key=lambda row: row[1])]
+    used_line_set = set(used_lines)
+    unused_lines = []
+    for _, line in patterns_file.lines(files.read(store.patterns_file) or b""):
+        if line not in used_line_set:
+            unused_lines.append(line.decode(errors="backslashreplace"))
+
+    texts_by_name = {}
+    for name in (*TOP_LEVEL_FILES, *store.names_in("diary"), *store.names_in("reflections")):
+        data = store.read(name)
+        if data is not None:
+            texts_by_name[name.replace(os.sep, "/")] = data.decode(errors="backslashreplace")
+
+    archive_names = store.names_in(archive.FOLDER)
     return Backup(
         partial=False,
         exported_at=clock.stamp(),
-        patterns=[json.loads(raw) for raw in counted],
-        unused_lines=[line.decode(errors="backslashreplace") for line in unused],
+        patterns=[json.loads(line) for line in used_lines],
+        unused_lines=unused_lines,
         rules=files.parse_object(files.read(store.rules_file), store.rules_file),
-        files=texts,
-        archives={name.replace(os.sep, "/"): archive.unpack(store.read(name) or b"") for name in archives},
+        files=texts_by_name,
+        archives={name.replace(os.sep, "/"): archive.unpack(store.read(name) or b"") for name in archive_names},
     )
 
 
-def _partial(store: Store) -> Backup:
-    """A backup of what the actor may see. No history, archives, reflections or settings: they can quote the rest."""
-    catalog, diary = Catalog(store, all_projects=True), Diary(store)
-    stored = list(rows.every_pattern(catalog.db))
-    hidden = {pattern["id"] for pattern in stored if not store.may_show_record(pattern)}
-    rules = RulesFile.load(store.rules_file).rules
-    shown_rules = [rules[memory.id] for memory in catalog.memories(list(rules)) if memory.id not in hidden]
-    readable = [listing.name for listing in diary.select(EVERY_ENTRY, oldest_first=True) if not listing.problem]
+def _make_partial_backup(store: Store) -> Backup:
+    """Return a backup of the patterns, rules and diary entries that the actor may see.
+
+    It has no history, archives, reports or settings, since those can quote what the actor may not see.
+    """
+    catalog = Catalog(store, all_projects=True)
+    diary = Diary(store)
+
+    all_patterns = list(rows.every_pattern(catalog.db))
+    hidden_ids = {pattern["id"] for pattern in all_patterns if not store.may_show_record(pattern)}
+    visible_patterns = [pattern for pattern in all_patterns if pattern["id"] not in hidden_ids]
+
+    all_rules = RulesFile.load(store.rules_file).rules
+    visible_ids = [memory.id for memory in catalog.memories(list(all_rules)) if memory.id not in hidden_ids]
+    visible_rules = [all_rules[rule_id] for rule_id in visible_ids]
+
+    entry_names = [listing.name for listing in diary.select(EVERY_ENTRY, oldest_first=True) if not listing.problem]
     return Backup(
         partial=True,
         exported_at=clock.stamp(),
-        patterns=[_without_private(pattern, diary.private_lines) for pattern in stored if pattern["id"] not in hidden],
+        patterns=[_without_private_quotes(pattern, diary.private_lines) for pattern in visible_patterns],
         unused_lines=[],
-        rules={"format": 1, "rules": [_without_private(rule, diary.private_lines) for rule in shown_rules]},
-        files={f"diary/{name}": diary.read(name).text for name in readable},
+        rules={"format": 1, "rules": [_without_private_quotes(rule, diary.private_lines) for rule in visible_rules]},
+        files={f"diary/{name}": diary.read(name).text for name in entry_names},
         archives={},
     )
 
 
-def _without_private(value: Any, private_lines: PrivateLines) -> Any:
-    """The value without private lines. One sentence can teach a private pattern and a public one, which quotes it."""
+def _without_private_quotes(value: Any, private_lines: PrivateLines) -> Any:
+    """Return a record, or a part of one, without the strings at any depth that would reveal a private pattern.
 
-    def is_hidden(item: object) -> bool:
-        return isinstance(item, str) and private_lines.hides(item, "", "")
+    One sentence can teach both a private pattern and a public one, and the public one then quotes that sentence.
+    """
+    if not private_lines:
+        return value
 
-    if private_lines and isinstance(value, dict):
-        kept = [name for name in value if name in _NEVER_VEILED or not is_hidden(value[name])]
-        return {name: _without_private(value[name], private_lines) for name in kept}
-    if private_lines and isinstance(value, list):
-        return [_without_private(item, private_lines) for item in value if not is_hidden(item)]
+    if isinstance(value, dict):
+        public_fields = {}
+        for name, field_value in value.items():
+            if name in _FIELDS_ALWAYS_EXPORTED or not _reveals_private_pattern(field_value, private_lines):
+                public_fields[name] = _without_private_quotes(field_value, private_lines)
+        return public_fields
+
+    if isinstance(value, list):
+        public_items = [item for item in value if not _reveals_private_pattern(item, private_lines)]
+        return [_without_private_quotes(item, private_lines) for item in public_items]
     return value
+
+
+def _reveals_private_pattern(value: object, private_lines: PrivateLines) -> bool:
+    """True if the value is a string that says what a private pattern says."""
+    return isinstance(value, str) and private_lines.hides(value, "", "")

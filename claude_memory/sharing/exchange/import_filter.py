@@ -1,61 +1,80 @@
-"""What no import may bring in: purged text, and anything of an excluded project."""
+"""Keeps purged text, and everything that belongs to an excluded project, out of an import."""
 
 import os
 import re
 from typing import Any
 
 from claude_memory.core import remotes
+from claude_memory.core.json_data import Fields
 from claude_memory.diary import entry as entries
-from claude_memory.sharing.exchange.found import Row
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
 
-EXCLUDED = "its project is in `exclude_projects`"
-WAS_PURGED = "it was purged from this store"
-_LABEL = re.compile(r" `([^`]{1,8})`: ")  # as a reflection names a pattern
-_NOT_PROSE = ("id", "file", "name", "project", "pattern", "rule")
+EXCLUDED_REASON = "its project is in `exclude_projects`"
+PURGED_REASON = "it was purged from this store"
+# How a line of a reflection report names a pattern. The group is the start of the pattern's id.
+_SHORT_ID_IN_REPORT = re.compile(r" `([^`]{1,8})`: ")
+_FIELDS_NEVER_SCRUBBED = ("id", "file", "name", "project", "pattern", "rule")
 
 
 class ImportFilter:
-    def __init__(self, store: Store) -> None:
-        self._store, self.tombstones = store, Tombstones(store)
-        self._purged_labels = {identifier[:8] for identifier in self.tombstones.ids}
-        self._excluded_names = {
-            os.path.basename(folder).lower() for folder in (*store.excluded, *store.excluded_remotes)
-        }
+    """Tells what may not be imported into a store, and removes purged text from the rest."""
 
-    def excludes(self, project: object) -> bool:
-        """Whether a project is excluded, also by its bare name, which is all that other tools know."""
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._tombstones = Tombstones(store)
+        self._purged_short_ids = {pattern_id[:8] for pattern_id in self._tombstones.ids}
+        excluded_projects = (*store.excluded, *store.excluded_remotes)
+        self._excluded_base_names = {os.path.basename(project).lower() for project in excluded_projects}
+
+    def is_excluded_project(self, project: object) -> bool:
+        """True if the project is excluded. It may be a folder, a remote, or a bare name as other tools use."""
         name = os.path.expanduser(str(project or ""))
         if os.path.isabs(name) or remotes.is_name(name):
             return self._store.excludes(name)
-        return name.lower() in self._excluded_names
+        return name.lower() in self._excluded_base_names
 
-    def excludes_entry(self, entry: entries.Entry) -> bool:
-        """Whether its folder or repository is excluded. On another machine the folder was another."""
-        return self.excludes(entry.folder) or self.excludes(entry.repository)
+    def is_excluded_entry(self, entry: entries.Entry) -> bool:
+        """True if a diary entry's folder or its repository is excluded. The folder may be another machine's."""
+        return self.is_excluded_project(entry.folder) or self.is_excluded_project(entry.repository)
 
-    def was_purged(self, record: Row) -> bool:
-        """Whether a pattern or rule was purged. The same words, saved anew after the purge, are another pattern."""
-        if str(record.get("id")) in self.tombstones.ids:
+    def was_purged(self, record: Fields) -> bool:
+        """True if this pattern or rule was purged. The same words, saved anew after the purge, are another pattern."""
+        if str(record.get("id")) in self._tombstones.ids:
             return True
         text = str(record.get("pattern") or record.get("rule") or "")
         saved_at = entries.moment(str(record.get("created_at") or record.get("promoted_at") or ""))
-        return self.tombstones.cover(text, saved_at)
+        return self._tombstones.cover(text, saved_at)
 
-    def text(self, text: str, at: str = "") -> str:
-        """The text without purged sentences. A report's line about a purged pattern goes whole."""
-        kept = [line for line in text.split("\n") if self._purged_labels.isdisjoint(_LABEL.findall(line))]
-        return self.tombstones.scrub("\n".join(kept), at)
+    def scrub_text(self, text: str, written_at: str = "") -> str:
+        """Return the text with purged sentences erased, and without a report's lines about purged patterns.
 
-    def record(self, value: Any) -> Any:
-        """The record without the purged text that its reasons or quotes hold."""
-        if not self.tombstones.texts:
+        With `written_at`, a sentence that was purged before that time is kept.
+        """
+        kept_lines = []
+        for line in text.split("\n"):
+            if self._purged_short_ids.isdisjoint(_SHORT_ID_IN_REPORT.findall(line)):
+                kept_lines.append(line)
+        return self._tombstones.scrub("\n".join(kept_lines), written_at)
+
+    def scrub_record(self, value: Any) -> Any:
+        """Return a record, or a part of one, with purged sentences erased from its reasons, quotes and other prose."""
+        if not self._tombstones.texts:
             return value
+
         if isinstance(value, dict):
-            return {name: item if name in _NOT_PROSE else self.record(item) for name, item in value.items()}
+            scrubbed = dict(value)
+            for name, field_value in value.items():
+                if name not in _FIELDS_NEVER_SCRUBBED:
+                    scrubbed[name] = self.scrub_record(field_value)
+            return scrubbed
         if isinstance(value, list):
-            return [self.record(item) for item in value]
+            return [self.scrub_record(item) for item in value]
+        if not isinstance(value, str):
+            return value
+
         # A lone word is a date, a kind or a status more often than it is prose.
-        is_prose = isinstance(value, str) and (" " in value or not value.isascii())
-        return self.text(value) if is_prose else value
+        is_lone_word = " " not in value and value.isascii()
+        if is_lone_word:
+            return value
+        return self.scrub_text(value)

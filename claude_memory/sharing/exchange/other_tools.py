@@ -1,169 +1,239 @@
-"""Other tools' records, whether they came from a database or an export."""
+"""Converts the rows of other memory tools, from their databases or their exports, to patterns and diary notes."""
 
 import json
 from typing import Any, get_args
 
+from claude_memory.core.json_data import Fields, JsonObject
 from claude_memory.core.models import EvidenceKind
-from claude_memory.sharing.exchange.found import Found, Row, beyond, is_active, items, joined, words
+from claude_memory.sharing.exchange.parsed_source import (
+    ParsedSource,
+    detail_unless_same_as_title,
+    is_active_status,
+    join_as_sentences,
+    parse_list,
+    parse_string_list,
+)
 
-Tables = dict[str, list[Row]]
-_KINDS = ("preference", "lesson", "decision", "fact", "workflow")
+RowsByTable = dict[str, list[JsonObject]]
+
+# The tables that are read from another tool's database.
+TABLE_NAMES = (
+    "lessons decisions patterns preferences decision_files observations sessions summaries distillations"
+).split()
+AMPLIFIER_FORMAT_NAME = "claude-amplifier"
+_AMP_MEM_KINDS = ("preference", "lesson", "decision", "fact", "workflow")
 
 
-def from_tables(tables: Tables) -> Found | None:
+def convert_tables(tables: RowsByTable) -> ParsedSource | None:
+    """Convert another tool's tables, telling the tool by their names. Return None if they fit no known tool."""
     if "lessons" in tables:
-        return _amplifier(tables)
+        return _convert_amplifier_tables(tables)
     if "observations" in tables:
-        return amp_mem(tables)
-    return session_memory(tables) if "decisions" in tables else None
+        return convert_amp_mem_tables(tables)
+    if "decisions" in tables:
+        return convert_session_memory_tables(tables)
+    return None
 
 
-def _evidence(row: Row) -> list[Row]:
-    pieces = []
-    for link in items(row.get("evidence_links")):
-        given = link if isinstance(link, dict) else {"link": link}
-        kind = given.get("evidence_type") or given.get("type") or given.get("kind")
-        piece = {
-            "kind": kind if kind in get_args(EvidenceKind) else "external_doc",
-            "link": str(given.get("evidence_link") or given.get("link") or ""),
-        }
-        pieces.append(piece | ({"at": given["recorded_at"]} if given.get("recorded_at") else {}))
-    return pieces
+def _convert_amplifier_tables(tables: RowsByTable) -> ParsedSource:
+    """Convert claude-amplifier's lessons, decisions, workflows and preferences to patterns."""
+    source = ParsedSource(AMPLIFIER_FORMAT_NAME)
+    for lesson in tables["lessons"]:
+        _add_amplifier_lesson(source, lesson)
+
+    decisions = tables.get("decisions", [])
+    successor_ids = {decision.get("supersedes_id"): decision.get("id") for decision in decisions}
+    for decision in decisions:
+        _add_amplifier_decision(source, decision, successor_ids.get(decision.get("id")))
+
+    for workflow in tables.get("patterns", ()):
+        _add_amplifier_workflow(source, workflow)
+    for preference in tables.get("preferences", ()):
+        text = f"{preference.get('key')}: {preference.get('value')}"
+        source.add_pattern(text, kind="preference", **_common_amplifier_fields(preference))
+    return source
 
 
-def _amplifier(tables: Tables) -> Found:
-    found = Found("claude-amplifier")
-
-    def shared(row: Row) -> Row:
-        evidence, status = _evidence(row), row.get("verification_status")
-        return {
-            "project": row.get("project"),
-            "tags": words(row.get("tags")),
-            "created_at": row.get("created_at"),
-            "last_seen": row.get("updated_at"),
-            "confidence": row.get("confidence"),
-            "evidence": evidence,
-            # It writes `confirmed` by default, which says only that nobody doubted the record.
-            "status": status if evidence or status == "claim" else None,
-        }
-
-    for row in tables["lessons"]:
-        why = joined(
-            beyond(row.get("title"), row.get("description")),
-            row.get("context"),
-            row.get("resolution"),
-            row.get("prevention"),
-        )
-        found.add(
-            row.get("title"),
-            kind="lesson",
-            why=why,
-            severity=row.get("severity"),
-            occurrences=row.get("frequency"),
-            cues=words(row.get("trigger")),
-            **shared(row),
-        )
-    successors = {row.get("supersedes_id"): row.get("id") for row in tables.get("decisions", ())}
-    for row in tables.get("decisions", ()):
-        relations = row.get("relations") or row.get("related_decision_ids") or {}
-        relations = json.loads(relations) if isinstance(relations, str) else relations
-        found.add(
-            row.get("title"),
-            kind="decision",
-            key=row.get("id"),
-            successor=successors.get(row.get("id")),
-            links={name: relations[name] for name in ("triggered_by", "caused", "relates_to") if relations.get(name)}
-            or None,
-            active=is_active(row.get("status")),
-            category=row.get("category"),
-            why=joined(beyond(row.get("title"), row.get("description")), row.get("rationale")),
-            alternatives=words(row.get("alternatives_considered")),
-            trade_offs=words(row.get("trade_offs")),
-            outcome=row.get("outcome_status"),
-            check_in=row.get("outcome_check_in"),
-            blocker=row.get("blocked_on"),
-            **{name: row.get(name) for name in ("next_step", "restore_step")},
-            **shared(row),
-        )
-    for row in tables.get("patterns", ()):
-        owner = row.get("applies_to")
-        fields = shared(row) | {"project": None if owner in (None, "all") or "," in owner else owner}
-        found.add(
-            row.get("description") or row.get("title"),
-            kind="workflow",
-            why=row.get("example"),
-            cues=[row["title"]] if row.get("title") else None,
-            **fields,
-        )
-    for row in tables.get("preferences", ()):
-        found.add(f"{row.get('key')}: {row.get('value')}", kind="preference", **shared(row))
-    return found
+def _add_amplifier_lesson(source: ParsedSource, row: JsonObject) -> None:
+    """Add a row of claude-amplifier's `lessons` table to the source, as a pattern."""
+    description = detail_unless_same_as_title(row.get("title"), row.get("description"))
+    source.add_pattern(
+        row.get("title"),
+        kind="lesson",
+        why=join_as_sentences(description, row.get("context"), row.get("resolution"), row.get("prevention")),
+        severity=row.get("severity"),
+        occurrences=row.get("frequency"),
+        cues=parse_string_list(row.get("trigger")),
+        **_common_amplifier_fields(row),
+    )
 
 
-def session_memory(tables: Tables) -> Found:
-    found = Found("claude-session-memory")
-    paths: dict[Any, list[str]] = {}
+def _add_amplifier_decision(source: ParsedSource, row: JsonObject, successor_id: object) -> None:
+    """Add a row of claude-amplifier's `decisions` table to the source, as a pattern with links to other decisions."""
+    relations = row.get("relations") or row.get("related_decision_ids") or {}
+    if isinstance(relations, str):
+        relations = json.loads(relations)
+    links = {name: relations[name] for name in ("triggered_by", "caused", "relates_to") if relations.get(name)}
+
+    description = detail_unless_same_as_title(row.get("title"), row.get("description"))
+    source.add_pattern(
+        row.get("title"),
+        kind="decision",
+        key=row.get("id"),
+        successor=successor_id,
+        links=links or None,
+        active=is_active_status(row.get("status")),
+        category=row.get("category"),
+        why=join_as_sentences(description, row.get("rationale")),
+        alternatives=parse_string_list(row.get("alternatives_considered")),
+        trade_offs=parse_string_list(row.get("trade_offs")),
+        outcome=row.get("outcome_status"),
+        check_in=row.get("outcome_check_in"),
+        blocker=row.get("blocked_on"),
+        next_step=row.get("next_step"),
+        restore_step=row.get("restore_step"),
+        **_common_amplifier_fields(row),
+    )
+
+
+def _add_amplifier_workflow(source: ParsedSource, row: JsonObject) -> None:
+    """Add a row of claude-amplifier's `patterns` table to the source, as a pattern of the kind "workflow"."""
+    project = row.get("applies_to")
+    fields = _common_amplifier_fields(row)
+    if project in (None, "all") or "," in project:
+        fields["project"] = None  # It is for all projects, or for several.
+    else:
+        fields["project"] = project
+
+    source.add_pattern(
+        row.get("description") or row.get("title"),
+        kind="workflow",
+        why=row.get("example"),
+        cues=_wrap_in_list_unless_empty(row.get("title")),
+        **fields,
+    )
+
+
+def _common_amplifier_fields(row: JsonObject) -> Fields:
+    """Return the pattern fields for the columns that all of claude-amplifier's tables have."""
+    evidence = _convert_amplifier_evidence(row)
+    status = row.get("verification_status")
+    # claude-amplifier writes `confirmed` by default. Without evidence, that says only that nobody doubted the record.
+    if not evidence and status != "claim":
+        status = None
+
+    return {
+        "project": row.get("project"),
+        "tags": parse_string_list(row.get("tags")),
+        "created_at": row.get("created_at"),
+        "last_seen": row.get("updated_at"),
+        "confidence": row.get("confidence"),
+        "evidence": evidence,
+        "status": status,
+    }
+
+
+def _convert_amplifier_evidence(row: JsonObject) -> list[Fields]:
+    """Return a claude-amplifier row's `evidence_links`, each a bare link or an object, as a pattern's `evidence`."""
+    evidence = []
+    for item in parse_list(row.get("evidence_links")):
+        if not isinstance(item, dict):
+            item = {"link": item}
+
+        kind = item.get("evidence_type") or item.get("type") or item.get("kind")
+        if kind not in get_args(EvidenceKind):
+            kind = "external_doc"
+        converted = {"kind": kind, "link": str(item.get("evidence_link") or item.get("link") or "")}
+        if item.get("recorded_at"):
+            converted["at"] = item["recorded_at"]
+        evidence.append(converted)
+    return evidence
+
+
+def convert_session_memory_tables(tables: RowsByTable) -> ParsedSource:
+    """Convert claude-session-memory's decisions to patterns, and its session summaries to diary notes."""
+    source = ParsedSource("claude-session-memory")
+    paths_by_decision_id: dict[Any, list[str]] = {}
     for row in tables.get("decision_files", ()):
-        paths.setdefault(row.get("decision_id"), []).append(row["file_path"])
+        paths_by_decision_id.setdefault(row.get("decision_id"), []).append(row["file_path"])
+
     for row in tables["decisions"]:
-        found.add(
+        decision = detail_unless_same_as_title(row.get("title"), row.get("decision"))
+        source.add_pattern(
             row.get("title") or row.get("decision"),
             kind="decision",
             key=row.get("id"),
             successor=row.get("superseded_by"),
-            active=is_active(row.get("status")),
-            why=joined(beyond(row.get("title"), row.get("decision")), row.get("rationale"), row.get("context")),
-            alternatives=words(row.get("alternatives")),
-            trade_offs=[row["consequences"]] if row.get("consequences") else None,
-            paths=paths.get(row.get("id")) or words(row.get("files"), ";"),
-            tags=words(row.get("tags")),
-            **{name: row.get(name) for name in ("created_at", "confidence")},
+            active=is_active_status(row.get("status")),
+            why=join_as_sentences(decision, row.get("rationale"), row.get("context")),
+            alternatives=parse_string_list(row.get("alternatives")),
+            trade_offs=_wrap_in_list_unless_empty(row.get("consequences")),
+            paths=paths_by_decision_id.get(row.get("id")) or parse_string_list(row.get("files"), ";"),
+            tags=parse_string_list(row.get("tags")),
+            created_at=row.get("created_at"),
+            confidence=row.get("confidence"),
         )
-    _summaries(found, tables.get("sessions", []), "started_at")
-    return found
+    _add_session_summaries(source, tables.get("sessions", []))
+    return source
 
 
-def amp_mem(tables: Tables) -> Found:
-    found = Found("amp-mem")
+def convert_amp_mem_tables(tables: RowsByTable) -> ParsedSource:
+    """Convert amp-mem's observations to patterns, and its session summaries to diary notes."""
+    source = ParsedSource("amp-mem")
     for row in tables["observations"]:
-        found.add(
-            row.get("topic") or row.get("summary"),
-            kind=row.get("type") if row.get("type") in _KINDS else "fact",
-            why=beyond(row.get("topic") or row.get("summary"), row.get("summary")),
-            tags=words(row.get("tags")),
-            paths=[row["file_path"]] if row.get("file_path") else None,
-            private=True if row.get("private") not in (None, 0, "0", False) else None,
+        text = row.get("topic") or row.get("summary")
+        kind = row.get("type")
+        if kind not in _AMP_MEM_KINDS:
+            kind = "fact"
+        is_private = row.get("private") not in (None, 0, "0", False)
+
+        source.add_pattern(
+            text,
+            kind=kind,
+            why=detail_unless_same_as_title(text, row.get("summary")),
+            tags=parse_string_list(row.get("tags")),
+            paths=_wrap_in_list_unless_empty(row.get("file_path")),
+            private=is_private or None,  # A public pattern has no such field.
             created_at=row.get("ts"),
             accessCount=row.get("access_count"),
             lastAccessed=row.get("last_accessed"),
-            **{name: row.get(name) for name in ("project", "confidence")},
+            project=row.get("project"),
+            confidence=row.get("confidence"),
         )
-    _summaries(found, tables.get("sessions", []), "started_at")
-    found.skipped += [
-        f"{len(tables[name])} rows of {name}: they restate the observations"
-        for name in ("summaries", "distillations")
-        if tables.get(name)
-    ]
-    return found
+    _add_session_summaries(source, tables.get("sessions", []))
+
+    for table_name in ("summaries", "distillations"):
+        if tables.get(table_name):
+            source.skipped.append(f"{len(tables[table_name])} rows of {table_name}: they restate the observations")
+    return source
 
 
-def _summaries(found: Found, sessions: list[Row], date: str) -> None:
-    found.entries += [
-        {"text": row["summary"], "date": row.get(date), "project": row.get("project_path")}
-        for row in sessions
-        if row.get("summary")
-    ]
+def _add_session_summaries(source: ParsedSource, sessions: list[JsonObject]) -> None:
+    """Add a diary note to the source for each of another tool's sessions that has a summary."""
+    for session in sessions:
+        if session.get("summary"):
+            source.entries.append(
+                {"text": session["summary"], "date": session.get("started_at"), "project": session.get("project_path")}
+            )
 
 
-def server_memory(rows: list[Row]) -> Found:
-    found = Found("MCP server-memory")
+def convert_knowledge_graph(rows: list[JsonObject]) -> ParsedSource:
+    """Convert the MCP memory server's knowledge graph to facts: one for each relation and each observation."""
+    source = ParsedSource("MCP server-memory")
     for row in rows:
         if row.get("type") == "relation":
-            found.add(
-                f"{row.get('from')} {str(row.get('relationType')).replace('_', ' ')} {row.get('to')}", kind="fact"
-            )
-        is_project = row.get("entityType") == "project"
-        for observation in items(row.get("observations")):
-            text = observation if is_project else f"{row.get('name')}: {observation}"
-            found.add(text, kind="fact", project=row.get("name") if is_project else None)
-    return found
+            verb = str(row.get("relationType")).replace("_", " ")
+            source.add_pattern(f"{row.get('from')} {verb} {row.get('to')}", kind="fact")
+
+        for observation in parse_list(row.get("observations")):
+            if row.get("entityType") == "project":
+                source.add_pattern(observation, kind="fact", project=row.get("name"))
+            else:
+                source.add_pattern(f"{row.get('name')}: {observation}", kind="fact")
+    return source
+
+
+def _wrap_in_list_unless_empty(value: object) -> list[object]:
+    if value:
+        return [value]
+    return []

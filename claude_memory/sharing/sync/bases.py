@@ -1,81 +1,105 @@
-"""The base: what this machine and the remote last had in common.
+"""Loads and saves the base: the snapshot that this machine and the remote last had in common.
 
-A push is recorded before it is made, under a number that it also puts in the remote. So after a kill, the remote
-tells whether that push is the base, and no count is added twice.
+Before a push is made, it is saved as a pending base, under a number that the push also writes to the remote. So if the
+process is killed, the remote tells the next sync whether that push arrived, and no count is added twice.
 """
 
 import json
 import os
 from collections.abc import Sequence
-from itertools import islice, takewhile
+from itertools import islice
 from typing import TypedDict, cast
 
 from claude_memory.core import files
-from claude_memory.sharing.sync.snapshot import Codec, Mark, Snapshot, as_bytes, as_text
+from claude_memory.sharing.sync.snapshot import Codec, HistoryPosition, Snapshot, decode_losslessly, encode_losslessly
 from claude_memory.store import history, sync_folder
 from claude_memory.store.change import Change
 from claude_memory.store.store import Store
 
-_PUSHES_KEPT = 5
-_IN_ONE_SECOND = 50  # changes, at most
+_PENDING_PUSHES_KEPT = 5
+_MAX_CHANGES_IN_ONE_SECOND = 50
 
 
-class Base(TypedDict, total=False):
-    """base.json, and each push that may have landed."""
+class _BaseFile(TypedDict, total=False):
+    """The contents of base.json, and of the file of each pending push."""
 
-    data: dict[str, str]  # the text of each data file
-    documents: dict[str, str]  # the blob of each entry and report
-    since: tuple[str, str] | None  # a change and its time
-    in_that_second: Sequence[str]  # apart from `since`, which 0.3.0 reads as a pair
+    data: dict[str, str]  # by path, the text of each data file
+    documents: dict[str, str]  # by path, the blob id of each entry and report
+    since: tuple[str, str] | None  # the id and the time of the last change that the base includes
+    in_that_second: Sequence[str]  # the changes before it in that second; separate, as 0.3.0 reads `since` as a pair
 
 
-def load(store: Store, codec: Codec, name: str = sync_folder.BASE) -> Snapshot:
-    kept = cast(Base, files.parse_object(store.read(name), store.path(name)))
-    data = {path: as_bytes(text) for path, text in kept.get("data", {}).items()}
-    base = codec.decode(data, kept.get("documents", {}), is_ours=True)
-    if since := kept.get("since"):
-        base.since = Mark(*since, kept.get("in_that_second", ()))
+def load_base(store: Store, codec: Codec) -> Snapshot:
+    """Read the snapshot that this machine and the remote last had in common. It is empty before the first sync."""
+    base_file = cast(_BaseFile, files.parse_object(store.read(sync_folder.BASE), store.path(sync_folder.BASE)))
+    data_files = {path: encode_losslessly(text) for path, text in base_file.get("data", {}).items()}
+    base = codec.decode(data_files, base_file.get("documents", {}), is_trusted=True)
+
+    id_and_time = base_file.get("since")
+    if id_and_time:
+        base.last_change = HistoryPosition(*id_and_time, base_file.get("in_that_second", ()))
     return base
 
 
-def packed(data: dict[str, bytes], documents: dict[str, str], since: Mark | None) -> bytes:
-    texts = {path: as_text(one) for path, one in data.items()}
-    base = Base(data=texts, documents=documents, since=None)
-    if since:
-        base |= {"since": (since.change, since.at), "in_that_second": since.in_that_second}
-    return json.dumps(base).encode()
+def serialize_base(
+    data_files: dict[str, bytes], documents: dict[str, str], last_change: HistoryPosition | None
+) -> bytes:
+    """Return the contents of base.json for an encoded snapshot."""
+    texts = {path: decode_losslessly(data) for path, data in data_files.items()}
+    base_file = _BaseFile(data=texts, documents=documents, since=None)
+    if last_change:
+        base_file["since"] = (last_change.change_id, last_change.at)
+        base_file["in_that_second"] = last_change.earlier_ids_in_same_second
+    return json.dumps(base_file).encode()
 
 
-def latest_change(store: Store) -> Mark | None:
+def find_latest_change(store: Store) -> HistoryPosition | None:
+    """Return the position of the newest change in the store's history, or None if history is empty."""
     records = history.newest_first(store)
     latest = next(records, None)
     if latest is None:
         return None
-    same_second = takewhile(lambda record: record["at"] == latest["at"], islice(records, _IN_ONE_SECOND))
-    return Mark(latest["change"], latest["at"], [record["change"] for record in same_second])
+
+    ids_in_same_second = []
+    for record in islice(records, _MAX_CHANGES_IN_ONE_SECOND):
+        if record["at"] != latest["at"]:
+            break
+        ids_in_same_second.append(record["change"])
+    return HistoryPosition(latest["change"], latest["at"], ids_in_same_second)
 
 
-def next_number(store: Store, landed: int) -> int:
-    return max([landed, *sync_folder.pushes(store)]) + 1
+def next_push_number(store: Store, last_number_in_remote: int) -> int:
+    """Return a number greater than that of this machine's last push to arrive, and of every pending push."""
+    return max([last_number_in_remote, *sync_folder.pushes(store)]) + 1
 
 
-def record_push(change: Change, number: int, data: bytes) -> None:
+def save_pending_push(change: Change, push_number: int, serialized_base: bytes) -> None:
+    """Save the base that will hold once this push arrives, and delete the oldest pending pushes."""
     store = change.store
-    for _, name in sorted(sync_folder.pushes(store).items())[:-_PUSHES_KEPT]:
-        change.write(store.path(name), None)
-    change.write(store.path(f"{sync_folder.SENT}{number}.json"), data)
+    earlier_pushes = sorted(sync_folder.pushes(store).items())
+    for _, file_name in earlier_pushes[:-_PENDING_PUSHES_KEPT]:
+        change.write(store.path(file_name), None)
+    change.write(store.path(f"{sync_folder.SENT}{push_number}.json"), serialized_base)
 
 
-def confirm(store: Store, number: int) -> None:
-    """Makes a push that is in the remote the base, and drops its rivals, whose lease is spent."""
+def confirm_push(store: Store, push_number: int) -> None:
+    """Make a pending push that has arrived in the remote the new base. Do nothing if it is not pending.
+
+    The other pending pushes are deleted: the remote has moved on, so they can no longer arrive.
+    """
     with store:
-        pushes = sync_folder.pushes(store)
-        if landed := pushes.pop(number, None):
-            for name in pushes.values():
-                os.remove(store.path(name))
-            files.replace(store.path(landed), store.path(sync_folder.BASE))
+        pending_files = sync_folder.pushes(store)
+        confirmed_file = pending_files.pop(push_number, None)
+        if not confirmed_file:
+            return
+        for file_name in pending_files.values():
+            os.remove(store.path(file_name))
+        files.replace(store.path(confirmed_file), store.path(sync_folder.BASE))
 
 
-def precedes(base: Snapshot, remote: Snapshot) -> bool:
-    """Whether the remote comes from the base. If it was emptied, replaced or put back, no one deleted what it lacks."""
-    return all(remote.machines.get(machine, 0) >= number for machine, number in base.machines.items())
+def is_ancestor_of_remote(base: Snapshot, remote: Snapshot) -> bool:
+    """True if the remote includes every push that the base does.
+
+    Otherwise the remote was emptied, replaced or rolled back, and what it lacks was not deleted by anyone.
+    """
+    return all(remote.machines.get(machine, 0) >= push_number for machine, push_number in base.machines.items())

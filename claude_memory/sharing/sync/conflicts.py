@@ -1,104 +1,161 @@
-"""Merges two machines' versions of one record, entry or report."""
+"""Merges two machines' versions of one pattern, rule, diary entry or report."""
 
 import difflib
 import re
 from collections.abc import Callable
 
 from claude_memory.core import clock
+from claude_memory.core.json_data import Fields
 from claude_memory.patterns.adding import least_confidence
-from claude_memory.sharing import fields
-from claude_memory.sharing.sync.snapshot import Record
+from claude_memory.sharing.fields import ABSENT, Disagreement, merge_field
 from claude_memory.store.tombstones import PURGED
 
-COUNTS = ("occurrences", "accessCount")
-_READING = ("lastAccessed", "accessCount")
-NOT_EDITS = {*fields.BOOKKEEPING, *fields.UNITED, "id"}
-_STATE = re.compile(r"<!-- captured (\d+) ")
-_MARK = re.compile(r"<!-- \w+ \S+ \w+ -->\s*$")
+# What each machine has counted since the base is added up.
+_SUMMED_FIELDS = ("occurrences", "accessCount")
+# Merely reading a pattern changes these.
+ACCESS_FIELDS = ("lastAccessed", "accessCount")
+# The comment in which a diary entry notes how far its transcript has been captured. The group is that offset.
+_CAPTURE_COMMENT = re.compile(r"<!-- captured (\d+) ")
+# "<!-- KIND TIME MARK -->", the comment that ends and identifies a captured line.
+_LINE_ID_COMMENT = re.compile(r"<!-- \w+ \S+ \w+ -->\s*$")
 
 
-def is_only_read(base: Record, later: Record) -> bool:
-    return all(base.get(name) == later.get(name) for name in base | later if name not in _READING)
+def is_same_except_for_access(before: Fields, after: Fields) -> bool:
+    """True if two versions of a record differ at most in when and how often the record was read."""
+    return all(before.get(name) == after.get(name) for name in before | after if name not in ACCESS_FIELDS)
 
 
-def record(base: Record | None, ours: Record, theirs: Record, is_ours_later: Callable[[str], bool]) -> Record:
-    """Merges two versions of a record. With no base, they are copies of unknown descent.
+def merge_record(base: Fields | None, ours: Fields, theirs: Fields, is_our_edit_later: Callable[[str], bool]) -> Fields:
+    """Merge two machines' versions of a pattern, a rule or the settings, field by field.
 
-    `is_ours_later` is asked about each field that both edited.
+    `base` is None if their common ancestor is unknown. If both sides edited a field and only one value can be kept,
+    `is_our_edit_later` is called with the field's name, and the later edit wins.
     """
-    merged: Record = {}
-    was = base or {}
+    base_fields = base or {}
+    merged: Fields = {}
     for name in theirs | ours:
-        value = fields.field(name, *(side.get(name, fields.ABSENT) for side in (was, ours, theirs)))
-        if name in COUNTS:
-            value = _count(name, base, ours, theirs)
-        elif isinstance(value, fields.Disagreement):
-            value = value.ours if is_ours_later(name) else value.theirs
-        if value is not fields.ABSENT and value is not None:
+        value = merge_field(name, base_fields.get(name, ABSENT), ours.get(name, ABSENT), theirs.get(name, ABSENT))
+        if name in _SUMMED_FIELDS:
+            value = _merge_count(name, base, ours, theirs)
+        elif isinstance(value, Disagreement):
+            value = value.ours if is_our_edit_later(name) else value.theirs
+        if value is not ABSENT and value is not None:
             merged[name] = value
-    if merged.get("occurrences", 0) > max(side.get("occurrences", 0) for side in (ours, theirs)):
+
+    if merged.get("occurrences", 0) > max(ours.get("occurrences", 0), theirs.get("occurrences", 0)):
         merged["confidence"] = max(merged.get("confidence", 0), least_confidence(merged["occurrences"]))
-    if "id" not in was:
-        _keep_standing(merged, ours, theirs)
-    _let_the_last_word_hold(merged, was, ours, theirs)
+    if "id" not in base_fields:
+        _keep_users_own_status(merged, ours, theirs)
+    _reactivate_if_restated_after_retirement(merged, base_fields, ours, theirs)
     return merged
 
 
-def _let_the_last_word_hold(merged: Record, base: Record, *sides: Record) -> None:
-    """What one machine retired is in force if the other has said it, or brought it back, since."""
-    retired, living = sorted(sides, key=lambda side: side.get("active", True))
-    if merged.get("active", True) or not living.get("active") or "retired_at" not in retired:
-        return
-    times = [living.get(name) for name in ("last_seen", "in_force_since") if living.get(name) != base.get(name)]
-    if max(map(clock.seconds, times), default=0) > clock.seconds(retired["retired_at"]):
-        merged["active"] = True
-        for name in ("retired_at", "superseded_by"):
-            merged.pop(name, None)
+def _merge_count(field_name: str, base: Fields | None, ours: Fields, theirs: Fields) -> int:
+    """Return the merged `occurrences` or `accessCount`: the base's count, plus what each machine has counted since.
+
+    A diary entry that both machines have counted as an occurrence counts once.
+    """
+    our_count = int(ours.get(field_name, 0))
+    their_count = int(theirs.get(field_name, 0))
+    if "rule" in ours:
+        return max(our_count, their_count)  # A rule only repeats its pattern's count.
+
+    our_entries = _counted_diary_entries(field_name, ours)
+    their_entries = _counted_diary_entries(field_name, theirs)
+    if base is None:
+        # Either count may include the other, so add only the entries that it is known to lack.
+        return max(our_count + len(their_entries - our_entries), their_count + len(our_entries - their_entries))
+
+    counted_by_both = (our_entries & their_entries) - _counted_diary_entries(field_name, base)
+    return max(our_count + their_count - int(base.get(field_name, 0)) - len(counted_by_both), 0)
 
 
-def _keep_standing(merged: Record, *sides: Record) -> None:
-    """Keeps the user's own pattern, which has no status, from becoming a claim through an agent's copy of it."""
-    if merged.get("status") == "claim" and any("status" not in side for side in sides):
+def _counted_diary_entries(count_field: str, pattern: Fields) -> set[str]:
+    """Return the diary entries that a pattern's count is based on. Only `occurrences` has any."""
+    if count_field != "occurrences":
+        return set()
+    return set(pattern.get("source_diaries", ()))
+
+
+def _keep_users_own_status(merged: Fields, ours: Fields, theirs: Fields) -> None:
+    """Remove the marks of a claim or an inference from `merged`, if either side has the pattern as the user's own.
+
+    The user's own pattern has no status, and must not become a claim by merging with an agent's copy of it.
+    """
+    both_sides_have_status = "status" in ours and "status" in theirs
+    if merged.get("status") == "claim" and not both_sides_have_status:
         del merged["status"]
-    if any(side.get("status") != "claim" and not side.get("inferred") for side in sides):
+    if any(side.get("status") != "claim" and not side.get("inferred") for side in (ours, theirs)):
         merged.pop("inferred", None)
         merged.pop("doubt", None)
 
 
-def _count(name: str, base: Record | None, ours: Record, theirs: Record) -> int:
-    here, there = int(ours.get(name, 0)), int(theirs.get(name, 0))
-    if "rule" in ours:
-        return max(here, there)  # A rule only repeats its pattern's count.
-    sides = (base or {}, ours, theirs)
-    was, seen_here, seen_there = (set(one.get("source_diaries", ()) if name == "occurrences" else ()) for one in sides)
-    if base is None:
-        return max(here + len(seen_there - seen_here), there + len(seen_here - seen_there))
-    return max(here + there - int(base.get(name, 0)) - len(seen_here & seen_there - was), 0)
+def _reactivate_if_restated_after_retirement(merged: Fields, base: Fields, ours: Fields, theirs: Fields) -> None:
+    """Make `merged` active again if one machine retired the pattern, and the other restated or restored it later."""
+    if merged.get("active", True):
+        return
+    retired_side, active_side = sorted((ours, theirs), key=lambda side: side.get("active", True))
+    if not active_side.get("active") or "retired_at" not in retired_side:
+        return
+
+    changed_dates = [name for name in ("last_seen", "in_force_since") if active_side.get(name) != base.get(name)]
+    restated_at = max((clock.seconds(active_side.get(name)) for name in changed_dates), default=0)
+    if restated_at > clock.seconds(retired_side["retired_at"]):
+        merged["active"] = True
+        merged.pop("retired_at", None)
+        merged.pop("superseded_by", None)
 
 
-def united_text(ours: str, theirs: str) -> str:
-    """Every line of either, in order. A captured line is kept once, and so is the furthest `captured` comment."""
-    here, there = re.split(r"\r?\n", ours), re.split(r"\r?\n", theirs)
-    matcher = difflib.SequenceMatcher(None, list(map(_key, there)), list(map(_key, here)), autojunk=False)
-    known = set(map(_key, there))
-    lines: list[str] = []
-    for verb, start, end, our_start, our_end in matcher.get_opcodes():
-        if verb == "equal":
-            lines += map(_better, there[start:end], here[our_start:our_end])
-        else:
-            added = (line for line in here[our_start:our_end] if line == _key(line) or _key(line) not in known)
-            lines += [*there[start:end], *added]
-    return "\n".join(lines)
+def merge_document_texts(ours: str, theirs: str) -> str:
+    """Return a text with every line of both versions of a diary entry or report, in order.
+
+    A captured line is kept only once, and so is the comment that says how far the capture has come.
+    """
+    our_lines = re.split(r"\r?\n", ours)
+    their_lines = re.split(r"\r?\n", theirs)
+    our_keys = [_line_key(line) for line in our_lines]
+    their_keys = [_line_key(line) for line in their_lines]
+    their_key_set = set(their_keys)
+    matcher = difflib.SequenceMatcher(None, their_keys, our_keys, autojunk=False)
+
+    merged_lines: list[str] = []
+    for operation, their_start, their_end, our_start, our_end in matcher.get_opcodes():
+        their_run = their_lines[their_start:their_end]
+        our_run = our_lines[our_start:our_end]
+        if operation == "equal":
+            merged_lines += map(_choose_newer_line, their_run, our_run)
+            continue
+
+        merged_lines += their_run
+        for line in our_run:
+            key = _line_key(line)
+            is_free_text = key == line
+            if is_free_text or key not in their_key_set:
+                merged_lines.append(line)
+    return "\n".join(merged_lines)
 
 
-def _key(line: str) -> str:
-    mark = _MARK.search(line)
-    return "captured" if _STATE.match(line) else mark[0] if mark else line
+def _line_key(line: str) -> str:
+    """Return the key by which two versions of a diary line are matched: its id comment, or else its whole text.
+
+    All comments that say how far the capture has come share one key.
+    """
+    if _CAPTURE_COMMENT.match(line):
+        return "captured"
+    id_comment = _LINE_ID_COMMENT.search(line)
+    if id_comment:
+        return id_comment[0]
+    return line
 
 
-def _better(theirs: str, ours: str) -> str:
-    def merit(line: str) -> tuple[int, int]:
-        state = _STATE.match(line)
-        return int(state[1]) if state else 0, line.count(PURGED)
+def _choose_newer_line(their_line: str, our_line: str) -> str:
+    """Of two versions of a diary line, return the one captured further or with more purged from it, or else ours."""
+    return max(our_line, their_line, key=lambda line: (_captured_offset(line), line.count(PURGED)))
 
-    return max(ours, theirs, key=merit)
+
+def _captured_offset(line: str) -> int:
+    """Return the transcript offset in a "<!-- captured OFFSET" comment, or 0 for any other line."""
+    comment = _CAPTURE_COMMENT.match(line)
+    if not comment:
+        return 0
+    return int(comment[1])

@@ -1,12 +1,12 @@
-"""This machine's side: read as a snapshot, and brought up to a merged one in the same change."""
+"""This machine's side of a sync: reads the store as a snapshot, and writes the merged snapshot in the same change."""
 
-import copy
 import os
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
-from claude_memory.core import clock, files, known_projects, limits, projects, remotes
+from claude_memory.core import files, known_projects, limits, projects, remotes
 from claude_memory.core.errors import Unusable
+from claude_memory.core.json_data import Fields
 from claude_memory.core.known_projects import KnownProjects
 from claude_memory.core.models import Invalid, Pattern, Rule
 from claude_memory.diary import entry
@@ -14,288 +14,353 @@ from claude_memory.diary.entry import Entry
 from claude_memory.patterns import patterns_file
 from claude_memory.rules.publish import publish
 from claude_memory.rules.rules_file import DEFAULT_SETTINGS, RulesFile
+from claude_memory.sharing.fields import PLACEMENT_FIELDS
 from claude_memory.sharing.sync import conflicts, git, losses, withheld
 from claude_memory.sharing.sync.snapshot import (
-    LOGS,
+    ENTRY_HEADING_LENGTH,
+    LOG_PATHS,
     PARTS,
+    PROCESSED_LOG,
+    RECORD_PARTS,
     Codec,
-    Record,
-    Records,
+    KeysByPart,
+    RecordPart,
+    RecordsById,
     Snapshot,
-    as_bytes,
-    as_text,
-    differing,
-    is_document,
-    log_file,
-    log_lines,
+    changed_keys,
+    decode_lines,
+    decode_losslessly,
+    encode_lines,
+    is_document_path,
 )
 from claude_memory.store import history, tombstones
 from claude_memory.store.change import Change
 
-_PLACEMENT = ("left_out", "tier")  # each machine works these out by its own clock
 
-
-def patterns_in(data: bytes | None, codec: Codec) -> tuple[Records, list[bytes]]:
-    """The patterns by id, and the lines that can't be read."""
-    found, unreadable = {}, []
+def parse_patterns_file(data: bytes | None, codec: Codec) -> tuple[RecordsById, list[bytes]]:
+    """Return the valid patterns in patterns.jsonl by id, and the lines that are not valid."""
+    patterns = {}
+    invalid_lines = []
     for _, line in patterns_file.lines(data or b""):
         try:
-            pattern = codec.pattern(line)
-            found[pattern["id"]] = pattern
+            pattern = codec.parse_pattern(line)
         except Invalid:
-            unreadable.append(line)
-    return found, unreadable
+            invalid_lines.append(line)
+        else:
+            patterns[pattern["id"]] = pattern
+    return patterns, invalid_lines
 
 
-def rules_in(file: RulesFile) -> Records:
-    return {
-        key: {"id": key} | {name: one for name, one in rule.items() if name not in _PLACEMENT}
-        for key, rule in file.rules.items()
-    }
+def _rules_without_placement(rules_file: RulesFile) -> RecordsById:
+    """Return the file's rules by id, each with its id and without the fields that every machine works out itself."""
+    rules: RecordsById = {}
+    for rule_id, rule in rules_file.rules.items():
+        synced_fields = {name: value for name, value in rule.items() if name not in PLACEMENT_FIELDS}
+        rules[rule_id] = {"id": rule_id} | synced_fields
+    return rules
 
 
-class Local:
-    """`snapshot` is what this machine has to say. What it has merely lost is taken out of `base`, and so comes back."""
+class LocalSide:
+    """This machine's store, as one side of a sync.
+
+    `snapshot` is what the machine contributes to the merge. What it has lost by accident is removed from `base`, so
+    that the merge brings it back.
+    """
 
     def __init__(
-        self, change: Change, codec: Codec, base: Snapshot, theirs: Snapshot, shares_diary: bool, as_is: bool
+        self, change: Change, codec: Codec, base: Snapshot, theirs: Snapshot, *, shares_diary: bool, as_is: bool
     ) -> None:
-        self.change, self.store, self.codec, self.base = change, change.store, codec, base
-        if self.store.settings_error:
-            raise Unusable(self.store.settings_error)  # They may hold an exclusion.
-        change.rename_projects()
+        """Read the store and prepare its snapshot for the merge. With `as_is`, nothing counts as lost by accident."""
+        self.change = change
+        self.store = change.store
+        self.codec = codec
+        self.base = base
         self.shares_diary = shares_diary
-        self._on_disk = self._read()
-        self.snapshot = Snapshot(**{name: copy.copy(one) for name, one in vars(self._on_disk).items()})
-        if self.shares_diary or self.snapshot.purged != theirs.purged:
-            codec.load(theirs.documents.values())
-        # What is neither sent nor changed here, by the part of a snapshot that it is in.
-        self.held: dict[str, set[str]] = {part: set() for part in PARTS}
-        self.restored: dict[str, set[str]] = {part: set() for part in PARTS}
-        self._whole_entries: dict[str, str] = {}  # by session: those of which only a part is sent
-        self._prepare_records()
-        self._prepare_entries()
-        self._outgoing = Snapshot(**{name: copy.copy(one) for name, one in vars(self.snapshot).items()})
-        if not self.shares_diary:
-            base.documents, base.logs = {}, {}
+        # The items that are neither sent nor changed here, such as those of excluded projects.
+        self.held_back: KeysByPart = {part: set() for part in PARTS}
+        # The items that this machine has lost by accident, and gets back.
+        self.restored: KeysByPart = {part: set() for part in PARTS}
+        self._invalid_pattern_lines: list[bytes] = []
+        # By session, the full text of each diary entry of which only a part is sent.
+        self._unstripped_entries: dict[str, str] = {}
+
+        if self.store.settings_error:
+            raise Unusable(self.store.settings_error)  # The unreadable settings may exclude a project.
+        change.rename_projects()
+        self._on_disk = self._read_store()
+        self.snapshot = self._on_disk.copy()
+        if shares_diary or self.snapshot.purged != theirs.purged:
+            codec.load_missing_blobs(theirs.documents.values())
+
+        for part in RECORD_PARTS:
+            self._withhold_from_records(part)
+        self._hold_back_damaged_patterns()
+        self._withhold_from_documents()
+        self._withhold_from_logs()
+        self._stripped = self.snapshot.copy()
+
+        if not shares_diary:
+            base.documents = {}
+            base.logs = {}
         if not as_is:
-            self._make_good_losses()
+            self.restored = losses.recover_losses(self.store, codec, base, self.snapshot, self.held_back)
 
-    def _read(self) -> Snapshot:
-        change, store = self.change, self.store
-        patterns, self._unreadable = patterns_in(change.read(store.patterns_file), self.codec)
-        # The file does not yet show what this change has folded in from the inbox, or renamed.
-        patterns |= {key: dict(one) for key in change.touched if (one := change.stored(key))}
-        file, known = change.rules(), KnownProjects(store.read(known_projects.FILE_NAME))
-        defaults = cast(Record, DEFAULT_SETTINGS)
-        return Snapshot(
+    def _full_path(self, synced_path: str) -> str:
+        """Convert a path as the remote spells it, with forward slashes, to the file's path in the store."""
+        return self.store.path(*synced_path.split("/"))
+
+    def _read_store(self) -> Snapshot:
+        """Return a snapshot of the store's files. It has documents and log lines only if the diary is shared."""
+        patterns = self._read_patterns()
+        rules_file = self.change.rules()
+        renamed_projects = self._read_project_renames()
+        defaults = cast(Fields, DEFAULT_SETTINGS)
+        snapshot = Snapshot(
             patterns=patterns,
-            rules=rules_in(file),
-            settings={name: one for name, one in file.settings.items() if one != defaults.get(name)},
-            purged=tombstones.load(store),
-            renamed={old: new for old, new in known.renamed.items() if self._is_shared(old) and self._is_shared(new)},
-            logs={path: log_lines(change.read(self._path(path))) if self.shares_diary else [] for path in LOGS},
-            documents=self._read_documents() if self.shares_diary else {},
+            rules=_rules_without_placement(rules_file),
+            settings={name: value for name, value in rules_file.settings.items() if value != defaults.get(name)},
+            purged=tombstones.load(self.store),
+            renamed=renamed_projects,
+            logs={path: [] for path in LOG_PATHS},
         )
+        if self.shares_diary:
+            snapshot.logs = {path: decode_lines(self.change.read(self._full_path(path))) for path in LOG_PATHS}
+            snapshot.documents = self._read_documents()
+        return snapshot
 
-    def _is_shared(self, project: str) -> bool:
+    def _read_patterns(self) -> RecordsById:
+        """Return the store's patterns by id, and note the lines of patterns.jsonl that are not valid."""
+        data = self.change.read(self.store.patterns_file)
+        patterns, self._invalid_pattern_lines = parse_patterns_file(data, self.codec)
+
+        # The file does not yet show what this change has folded in from the inbox, or moved to a renamed project.
+        for pattern_id in self.change.touched:
+            pattern = self.change.stored(pattern_id)
+            if pattern:
+                patterns[pattern_id] = dict(pattern)
+        return patterns
+
+    def _read_project_renames(self) -> dict[str, str]:
+        """Return each renamed project's new name by its old name, where both names may be sent to other machines."""
+        renames = KnownProjects(self.store.read(known_projects.FILE_NAME)).renamed
+        return {old: new for old, new in renames.items() if self._may_send_name(old) and self._may_send_name(new)}
+
+    def _may_send_name(self, project: str) -> bool:
+        """True if the project is named by its git remote, not by a local folder, and is not excluded."""
         return remotes.is_name(project) and not os.path.isabs(project) and not self.store.excludes(project)
 
-    def _path(self, path: str) -> str:
-        return self.store.path(*path.split("/"))
-
     def _read_documents(self) -> dict[str, str]:
-        found = {}
+        """Read every diary entry and report into the codec, and return their blob ids by path."""
+        blob_ids = {}
         for folder in ("diary", "reflections"):
-            for one in os.scandir(self.store.path(folder)) if os.path.isdir(self.store.path(folder)) else ():
-                if is_document(path := f"{folder}/{one.name}") and one.is_file():
-                    with open(one.path, "rb", buffering=0) as file:
-                        found[path] = self.keep(file.read())
-        return found
-
-    def keep(self, data: bytes) -> str:
-        blob = git.blob_id(data)
-        self.codec.blobs[blob] = data
-        return blob
-
-    def _prepare_records(self) -> None:
-        ours, base = self.snapshot, self.base
-        for part in ("patterns", "rules"):
-            records, sent = ours.records(part), base.records(part)
-            excluded = set(
-                filter(self.store.excludes, {one.get("project") for one in (*records.values(), *sent.values())})
-            )
-            self.held[part] |= {key for key, one in (sent | records).items() if one.get("project") in excluded}
-            for key in set(differing(sent, records)) & records.keys():
-                records[key] = withheld.from_record(self.store, records[key], sent.get(key, {}), self.shares_diary)
-        if self._unreadable:
-            self.held["patterns"] |= {
-                key for key in base.patterns.keys() - ours.patterns.keys() if self._is_damaged(key)
-            }
-
-    def _is_damaged(self, key: str) -> bool:
-        return any(key.encode(errors="replace") in line for line in self._unreadable)
-
-    def _prepare_entries(self) -> None:
-        ours = self.snapshot
-        for path, blob in list(ours.documents.items()):
-            if blob == self.base.documents.get(path):
+            if not os.path.isdir(self.store.path(folder)):
                 continue
-            data = self.codec.blobs[blob]
-            opening = Entry(path, as_text(data[:4000]))
-            if len(data) > limits.DIARY_BYTES or any(map(self.store.excludes, (opening.folder, opening.repository))):
-                self.held["documents"].add(path)
-            elif path.startswith("reflections/"):
-                # A report may quote any project, and does not say which.
-                self.held["documents"] |= {path} if self.store.excluded else set()
-            else:
-                text = withheld.from_entry(self.store, as_text(data))
-                if text != as_text(data):
-                    ours.documents[path] = self.keep(as_bytes(text))
-                    self._whole_entries[opening.session] = as_text(data)
-                if not opening.repository and os.path.isabs(opening.folder):
-                    self._stamp(path, text, projects.named(opening.folder) or "")
-        for path, lines in ours.logs.items():
-            ours.logs[path] = [line for line in lines if not withheld.is_hidden_in_log(self.store, line)]
+            for dir_entry in os.scandir(self.store.path(folder)):
+                path = f"{folder}/{dir_entry.name}"
+                if is_document_path(path) and dir_entry.is_file():
+                    with open(dir_entry.path, "rb", buffering=0) as file:
+                        blob_ids[path] = self.codec.add_blob(file.read())
+        return blob_ids
 
-    def _make_good_losses(self) -> None:
-        ours, base = self.snapshot, self.base
-        changed = [
-            (part, key)
-            for part in ("patterns", "rules")
-            for key in differing(base.records(part), ours.records(part))
-            if key in base.records(part) and key not in self.held[part]
-        ]
-        edited = {
-            (part, key)
-            for part, key in changed
-            if not conflicts.is_only_read(getattr(base, part)[key], getattr(ours, part).get(key, {}))
-        }
-        recorded = losses.Recorded(
-            self.store, base.since, edited | ({losses.SETTINGS} if base.settings != ours.settings else set())
-        )
-        ours.settings = recorded.brought_forward(*losses.SETTINGS, ours.settings, base.settings)
-        for part, key in changed:
-            records, known = getattr(ours, part), getattr(base, part)
-            if key in records:
-                before, records[key] = records[key], recorded.brought_forward(part, key, records[key], known[key])
-                self.restored[part] |= set() if conflicts.is_only_read(before, records[key]) else {key}
-            elif not recorded.deletes(part, key):
-                self.restored[part].add(key)
-                del known[key]
-        for path in [path for path in differing(base.documents, ours.documents) if self._is_lost(path, recorded)]:
-            self.restored["documents"].add(path)
-            del base.documents[path]
-        for path in (path for path in base.logs if not recorded.shortens(path)):
-            present = set(ours.logs[path])
-            base.logs[path] = [line for line in base.logs[path] if line in present]
+    def _withhold_from_records(self, part: RecordPart) -> None:
+        """Hold back the patterns or rules of excluded projects, and strip what may not be sent from changed ones."""
+        our_records = self.snapshot.records(part)
+        sent_records = self.base.records(part)
 
-    def _is_lost(self, path: str, recorded: losses.Recorded) -> bool:
-        here, was = self.snapshot.documents.get(path), self.base.documents.get(path)
-        if not was or recorded.shortens(path):
-            return False
-        if not here or was not in self.codec.blobs:
-            return not here  # If the remote has changed it too, the two are united anyway.
-        texts = as_text(self.codec.blobs[here]), as_text(self.codec.blobs[was])
-        is_compacted = recorded.shortens(path, or_compacts=True) and len({Entry("", one).offset for one in texts}) == 1
-        return not (is_compacted and Entry("", texts[0]).session) and losses.is_behind(*texts)
+        named_projects = {record.get("project") for record in (*our_records.values(), *sent_records.values())}
+        excluded_projects = {project for project in named_projects if self.store.excludes(project)}
+        for record_id, record in (sent_records | our_records).items():
+            if record.get("project") in excluded_projects:
+                self.held_back[part].add(record_id)
 
-    def _stamp(self, path: str, text: str, key: str) -> None:
-        """Names the repository in an entry, as its folder means nothing elsewhere. A reflected entry stays so."""
-        if not key or os.path.isabs(key):
-            return
-        stamped, name = entry.with_repository(text, key), path.removeprefix("diary/")
-        self.snapshot.documents[path] = self.keep(as_bytes(stamped))
-        before, after = Entry(name, text).digest, Entry(name, stamped).digest
-        log = self.snapshot.logs[LOGS[0]]
-        self.snapshot.logs[LOGS[0]] = [one.replace(before, after) if one.startswith(name) else one for one in log]
-
-    def edit_times(self, theirs: Snapshot) -> Records:
-        """When each field that differs from the base was edited. By hand, that is taken to be now."""
-        times: Records = {}
-        wanted: dict[tuple[str, str], dict[str, Any]] = {}
-        for part in ("patterns", "rules"):
-            known, others = getattr(self.base, part), getattr(theirs, part)
-            for key, ours in getattr(self.snapshot, part).items():
-                before = known.get(key) or others.get(key) or ours
-                names = (before.keys() | ours.keys()) - conflicts.NOT_EDITS if before is not ours else ()
-                if edited := {name: ours.get(name) for name in names if ours.get(name) != before.get(name)}:
-                    wanted[part, key] = edited
-                    times[f"{part} {key}"] = dict.fromkeys(edited, clock.stamp() if key in known else "")
-        for record in history.newest_first(self.store) if wanted else ():
-            steps = [(kind, step) for kind in ("patterns", "rules") for step in record[kind]]
-            for part, step in steps:
-                edited = wanted.get((part, step["id"]), {})
-                for name in history.changed_fields(step) if edited else ():
-                    if name in edited and edited.pop(name) == (step["after"] or {}).get(name):
-                        times[f"{part} {step['id']}"][name] = record["at"]
-        return times
-
-    def write(self, merged: Snapshot) -> None:
-        change, before, merged = self.change, self._on_disk, self._with_what_was_withheld(merged)
-        changed = self._write_patterns(merged)
-        self._write_rules(merged, changed)
-        for path in differing(before.documents, merged.documents):
-            data = change.read(self._path(path))
-            if git.blob_id(data or b"") != before.documents.get(path, git.blob_id(b"")):
-                raise Unusable(f"{self._path(path)} was edited while this command ran. Run it again.")
-            blob = merged.documents.get(path)
-            if not blob and path in self.base.documents:
-                change.notes.setdefault("removed", []).append(
-                    {"name": path, "text": (data or b"").decode(errors="replace")}
+        for record_id in changed_keys(sent_records, our_records):
+            if record_id in our_records:
+                our_records[record_id] = withheld.strip_record(
+                    self.store, our_records[record_id], sent_records.get(record_id, {}), shares_diary=self.shares_diary
                 )
-            change.write(self._path(path), self.codec.blobs[blob] if blob else None)
-        for path in differing(before.logs, merged.logs):
-            change.write(self._path(path), log_file(merged.logs[path]))
-        if merged.purged != before.purged:
-            change.write(self.store.path(tombstones.FILE_NAME), files.json_file(merged.purged))
-        if merged.renamed != before.renamed:
-            known = KnownProjects(change.read(known_projects.path()))
-            known.renamed = {old: new for old, new in known.renamed.items() if old not in before.renamed}
-            known.renamed |= merged.renamed
-            change.write(known_projects.path(), known.render())
 
-    def _with_what_was_withheld(self, merged: Snapshot) -> Snapshot:
-        whole = Snapshot(**{name: copy.copy(one) for name, one in vars(merged).items()})
-        for part in ("patterns", "rules"):
-            stored, sent, records = (one.records(part) for one in (self._on_disk, self._outgoing, whole))
-            for key in stored.keys() & records.keys():
-                records[key] = withheld.back_into(records[key], stored[key], sent[key])
+    def _hold_back_damaged_patterns(self) -> None:
+        """Hold back each pattern that is missing only because its line is not valid, so that it is not deleted."""
+        if not self._invalid_pattern_lines:
+            return
+        for pattern_id in self.base.patterns.keys() - self.snapshot.patterns.keys():
+            if any(pattern_id.encode(errors="replace") in line for line in self._invalid_pattern_lines):
+                self.held_back["patterns"].add(pattern_id)
+
+    def _withhold_from_documents(self) -> None:
+        """Hold back each new or changed entry or report that may not be sent, and prepare the other entries."""
+        for path, blob_id in list(self.snapshot.documents.items()):
+            if blob_id == self.base.documents.get(path):
+                continue
+            data = self.codec.blobs[blob_id]
+            heading = Entry(path, decode_losslessly(data[:ENTRY_HEADING_LENGTH]))
+
+            if len(data) > limits.DIARY_BYTES:
+                self.held_back["documents"].add(path)
+            elif self.store.excludes(heading.folder) or self.store.excludes(heading.repository):
+                self.held_back["documents"].add(path)
+            elif not path.startswith("reflections/"):
+                self._prepare_entry_for_sending(path, decode_losslessly(data), heading)
+            elif self.store.excluded:
+                # A report may quote any project, and does not say which.
+                self.held_back["documents"].add(path)
+
+    def _prepare_entry_for_sending(self, path: str, text: str, heading: Entry) -> None:
+        """In the snapshot, strip excluded projects' lines from a diary entry, and make it name its repository."""
+        stripped_text = withheld.strip_entry(self.store, text)
+        if stripped_text != text:
+            self.snapshot.documents[path] = self.codec.add_text_blob(stripped_text)
+            self._unstripped_entries[heading.session] = text
+
+        # The entry's folder means nothing on another machine.
+        if not heading.repository and os.path.isabs(heading.folder):
+            project = projects.named(heading.folder)
+            if project and not os.path.isabs(project):
+                self._add_repository_to_entry(path, stripped_text, project)
+
+    def _add_repository_to_entry(self, path: str, text: str, repository: str) -> None:
+        """In the snapshot, add the repository to an entry's heading. If the entry was reflected on, it stays so."""
+        new_text = entry.with_repository(text, repository)
+        self.snapshot.documents[path] = self.codec.add_text_blob(new_text)
+
+        # The log of entries that were reflected on holds each entry's name and digest.
+        name = path.removeprefix("diary/")
+        old_digest = Entry(name, text).digest
+        new_digest = Entry(name, new_text).digest
+        log_lines = []
+        for line in self.snapshot.logs[PROCESSED_LOG]:
+            if line.startswith(name):
+                line = line.replace(old_digest, new_digest)
+            log_lines.append(line)
+        self.snapshot.logs[PROCESSED_LOG] = log_lines
+
+    def _withhold_from_logs(self) -> None:
+        """Remove the lines about excluded projects from the snapshot's logs."""
+        logs = self.snapshot.logs
+        for path, lines in logs.items():
+            logs[path] = [line for line in lines if not withheld.is_log_line_of_excluded_project(self.store, line)]
+
+    def with_held_back_items_from(self, source: Snapshot, snapshot: Snapshot) -> Snapshot:
+        """Return a copy of `snapshot` in which the items that this machine holds back are as `source` has them."""
+        result = replace(snapshot)
+        for part, held_keys in self.held_back.items():
+            if held_keys:
+                items = {key: item for key, item in snapshot.items_of(part).items() if key not in held_keys}
+                items |= {key: item for key, item in source.items_of(part).items() if key in held_keys}
+                setattr(result, part, items)
+        return result
+
+    def write_merged(self, merged: Snapshot) -> None:
+        """Add to the change all the writes that bring the store's files up to the merged snapshot."""
+        wanted = self._restore_withheld(merged)
+        changed_pattern_ids = self._write_patterns(wanted)
+        self._write_rules_and_settings(wanted, changed_pattern_ids)
+        self._write_documents(wanted)
+        for path in changed_keys(self._on_disk.logs, wanted.logs):
+            self.change.write(self._full_path(path), encode_lines(wanted.logs[path]))
+        if wanted.purged != self._on_disk.purged:
+            self.change.write(self.store.path(tombstones.FILE_NAME), files.json_file(wanted.purged))
+        if wanted.renamed != self._on_disk.renamed:
+            self._write_project_renames(wanted.renamed)
+
+    def _restore_withheld(self, merged: Snapshot) -> Snapshot:
+        """Return a copy of the merged snapshot, with everything that was stripped before the merge put back."""
+        result = merged.copy()
+        for part in RECORD_PARTS:
+            originals = self._on_disk.records(part)
+            stripped = self._stripped.records(part)
+            records = result.records(part)
+            for key in originals.keys() & records.keys():
+                records[key] = withheld.restore_stripped_fields(records[key], originals[key], stripped[key])
+
         if not self.shares_diary:
-            return replace(whole, documents={}, logs=self._on_disk.logs)
-        for path, blob in merged.documents.items() if self._whole_entries else ():
-            text = as_text(self.codec.blobs[blob])
-            if own := self._whole_entries.get(Entry(path, text[:4000]).session):
-                whole.documents[path] = self.keep(as_bytes(conflicts.united_text(text, own)))
+            return replace(result, documents={}, logs=self._on_disk.logs)
+        self._restore_withheld_entry_lines(result)
+        self._restore_withheld_log_lines(result)
+        return result
+
+    def _restore_withheld_entry_lines(self, snapshot: Snapshot) -> None:
+        """Put the lines about excluded projects back into the snapshot's diary entries."""
+        if not self._unstripped_entries:
+            return
+        for path, blob_id in snapshot.documents.items():
+            merged_text = self.codec.blob_text(blob_id)
+            session = Entry(path, merged_text[:ENTRY_HEADING_LENGTH]).session
+            unstripped_text = self._unstripped_entries.get(session)
+            if unstripped_text:
+                full_text = conflicts.merge_document_texts(merged_text, unstripped_text)
+                snapshot.documents[path] = self.codec.add_text_blob(full_text)
+
+    def _restore_withheld_log_lines(self, snapshot: Snapshot) -> None:
+        """Put the lines about excluded projects back at the start of the snapshot's logs."""
         for path, lines in self._on_disk.logs.items():
-            hidden = [line for line in lines if withheld.is_hidden_in_log(self.store, line)]
-            whole.logs[path] = list(dict.fromkeys([*hidden, *merged.logs[path]])) if hidden else merged.logs[path]
-        return whole
+            withheld_lines = [line for line in lines if withheld.is_log_line_of_excluded_project(self.store, line)]
+            if withheld_lines:
+                snapshot.logs[path] = list(dict.fromkeys([*withheld_lines, *snapshot.logs[path]]))
 
     def _write_patterns(self, merged: Snapshot) -> list[str]:
-        change, changed = self.change, differing(self._on_disk.patterns, merged.patterns)
-        for key in changed:
-            if key in merged.patterns:
-                old, new = self._on_disk.patterns.get(key), merged.patterns[key]
-                is_news = not conflicts.is_only_read(old, new) if old else bool(self.base.machines)
-                change.restate(cast(Pattern, new), in_history=is_news)
-            else:
-                change.delete(key, in_history=key in self.snapshot.patterns)  # Not what was purged, or got a new id.
-        if changed:
-            change.write_totals()
-        return changed
+        """Store or delete each pattern that the merge has changed, and return their ids."""
+        is_first_sync = not self.base.machines
+        changed_ids = changed_keys(self._on_disk.patterns, merged.patterns)
+        for pattern_id in changed_ids:
+            if pattern_id not in merged.patterns:
+                # A pattern that was purged or got a new id has left the snapshot, and must not be copied to history.
+                self.change.delete(pattern_id, in_history=pattern_id in self.snapshot.patterns)
+                continue
 
-    def _write_rules(self, merged: Snapshot, changed_patterns: list[str]) -> None:
-        file = self.change.rules()
-        for key in differing(self._on_disk.rules, merged.rules):
-            if key in merged.rules:
-                file.rules[key] = cast(Rule, merged.rules[key])
+            old_pattern = self._on_disk.patterns.get(pattern_id)
+            new_pattern = merged.patterns[pattern_id]
+            if old_pattern:
+                in_history = not conflicts.is_same_except_for_access(old_pattern, new_pattern)
             else:
-                del file.rules[key]
-        for name in differing(self._on_disk.settings, merged.settings):
-            file.set(name, merged.settings.get(name, DEFAULT_SETTINGS.get(name)))
-        if file.changed or file.rules.keys() & changed_patterns:
-            publish(self.change, file)
-        if unnamed := self._on_disk.rules.keys() - self.snapshot.rules.keys():
-            file.before = {key: rule for key, rule in file.before.items() if key not in unnamed}  # as for patterns
-            self.change.write(file.path, file.render())
+                in_history = not is_first_sync
+            self.change.restate(cast(Pattern, new_pattern), in_history=in_history)
+
+        if changed_ids:
+            self.change.write_totals()
+        return changed_ids
+
+    def _write_rules_and_settings(self, merged: Snapshot, changed_pattern_ids: list[str]) -> None:
+        """Bring the user's rules file up to the merged snapshot, and render its block if that may have changed."""
+        rules_file = self.change.rules()
+        for rule_id in changed_keys(self._on_disk.rules, merged.rules):
+            if rule_id in merged.rules:
+                rules_file.rules[rule_id] = cast(Rule, merged.rules[rule_id])
+            else:
+                del rules_file.rules[rule_id]
+        for name in changed_keys(self._on_disk.settings, merged.settings):
+            rules_file.set(name, merged.settings.get(name, DEFAULT_SETTINGS.get(name)))
+
+        if rules_file.changed or rules_file.rules.keys() & changed_pattern_ids:
+            publish(self.change, rules_file)
+
+        # A rule that was purged or got a new id has left the snapshot, and must not be copied to history.
+        vanished_ids = self._on_disk.rules.keys() - self.snapshot.rules.keys()
+        if vanished_ids:
+            rules_file.before = {key: rule for key, rule in rules_file.before.items() if key not in vanished_ids}
+            self.change.write(rules_file.path, rules_file.render())
+
+    def _write_documents(self, merged: Snapshot) -> None:
+        """Write or delete each entry or report that the merge has changed. Raise if one was edited meanwhile."""
+        for path in changed_keys(self._on_disk.documents, merged.documents):
+            full_path = self._full_path(path)
+            current_data = self.change.read(full_path) or b""
+            expected_blob_id = self._on_disk.documents.get(path, git.compute_blob_id(b""))
+            if git.compute_blob_id(current_data) != expected_blob_id:
+                raise Unusable(f"{full_path} was edited while this command ran. Run it again.")
+
+            if path in merged.documents:
+                self.change.write(full_path, self.codec.blobs[merged.documents[path]])
+                continue
+            if path in self.base.documents:
+                # Another machine deleted it. History keeps the text, so that `undo` can bring it back.
+                removal = history.Appended(name=path, text=current_data.decode(errors="replace"))
+                self.change.notes.setdefault("removed", []).append(removal)
+            self.change.write(full_path, None)
+
+    def _write_project_renames(self, merged_renames: dict[str, str]) -> None:
+        """Save the merged renames of projects, and keep the renames that are never synced."""
+        known = KnownProjects(self.change.read(known_projects.path()))
+        unsynced_renames = {old: new for old, new in known.renamed.items() if old not in self._on_disk.renamed}
+        known.renamed = unsynced_renames | merged_renames
+        self.change.write(known_projects.path(), known.render())

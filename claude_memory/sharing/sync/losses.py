@@ -1,110 +1,294 @@
-"""Absence is not deletion. Tells what the user changed from what a lost, emptied or put-back file has changed.
+"""Tells what the user changed on this machine from what changed because a file was lost, emptied or rolled back.
 
-A removal travels only if history records it. So does a return to a value that the field has had before.
+A missing item is not taken for a deleted one: its removal is synced only if history records it. The same goes for a
+field that has returned to a value that it had before.
 """
 
 import difflib
 from collections import defaultdict
-from typing import Any, cast
+from typing import Any, Literal, NamedTuple, cast
 
+from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import guards_of, with_guards_added
 from claude_memory.core.places import RULES
 from claude_memory.diary.entry import Entry
 from claude_memory.rules.rules_file import DEFAULT_SETTINGS
-from claude_memory.sharing import fields
-from claude_memory.sharing.fields import ABSENT
-from claude_memory.sharing.sync.snapshot import Mark, Record
+from claude_memory.sharing.fields import ABSENT, Disagreement, merge_field
+from claude_memory.sharing.sync.conflicts import ACCESS_FIELDS, is_same_except_for_access
+from claude_memory.sharing.sync.snapshot import (
+    RECORD_PARTS,
+    Codec,
+    HistoryPosition,
+    KeysByPart,
+    RecordPart,
+    Snapshot,
+    changed_keys,
+)
 from claude_memory.store import history
 from claude_memory.store.history import Step
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import PURGED
 
-SETTINGS = "settings", ""  # of rules.json, as if they were one record
-_DELETED_BY_HAND = 3  # lines of an entry, at most
+# If a diary entry lacks more captured lines than this, it is taken for an old copy.
+_MAX_LINES_DELETED_BY_HAND = 3
 
 
-class Recorded:
-    """What history says of some records, and of the diary, since the base."""
+class _SyncedRecordKey(NamedTuple):
+    part: Literal["patterns", "rules", "settings"]
+    id: str
 
-    def __init__(self, store: Store, since: Mark | None, wanted: set[tuple[str, str]]) -> None:
-        self._recent: dict[tuple[str, str], list[Step]] = defaultdict(list)  # the newest first
-        self._every: dict[tuple[str, str], list[Step]] = defaultdict(list)
-        self._shortened: set[str] = set()
-        self._was_compacted = False
-        # A purge may have removed the base's own change, or history may have been put back.
-        is_whole = not since or any(one["change"] == since.change for one in history.newest_first(store, since.change))
-        is_recent = True
-        for record in history.newest_first(store):
-            if since and (record["change"] == since.change if is_whole else _is_no_later(record, since)):
-                is_recent = False
-            if not (is_recent or wanted):
+
+# The settings in rules.json are treated as one more record.
+_SETTINGS_KEY = _SyncedRecordKey("settings", "")
+
+
+def recover_losses(store: Store, codec: Codec, base: Snapshot, ours: Snapshot, held_back: KeysByPart) -> KeysByPart:
+    """Adjust `base` and `ours` so that the merge brings back what this machine lost by accident. Return those keys.
+
+    A lost item is removed from the base, so that the remote's copy looks new. A field that was rolled back gets the
+    base's value again. Records that are in `held_back` are left as they are.
+    """
+    changed_ids: dict[RecordPart, list[str]] = {}
+    for part in RECORD_PARTS:
+        record_ids = changed_keys(base.records(part), ours.records(part))
+        changed_ids[part] = [key for key in record_ids if key in base.records(part) and key not in held_back[part]]
+    local_history = _HistorySinceBase(store, base.last_change, _find_edited_records(base, ours, changed_ids))
+
+    ours.settings = local_history.repair_rolled_back_fields(_SETTINGS_KEY, ours.settings, base.settings)
+    restored: KeysByPart = {}
+    for part in RECORD_PARTS:
+        restored[part] = _recover_records(part, changed_ids[part], base, ours, local_history)
+    restored["documents"] = _recover_documents(codec, base, ours, local_history)
+    _recover_log_lines(base, ours, local_history)
+    return restored
+
+
+def _find_edited_records(
+    base: Snapshot, ours: Snapshot, changed_ids: dict[RecordPart, list[str]]
+) -> set[_SyncedRecordKey]:
+    """Return the keys of the changed records that were more than just read, and that of the settings if they differ."""
+    edited = set()
+    for part, record_ids in changed_ids.items():
+        for record_id in record_ids:
+            if not is_same_except_for_access(base.records(part)[record_id], ours.records(part).get(record_id, {})):
+                edited.add(_SyncedRecordKey(part, record_id))
+    if base.settings != ours.settings:
+        edited.add(_SETTINGS_KEY)
+    return edited
+
+
+def _recover_records(
+    part: RecordPart, changed_ids: list[str], base: Snapshot, ours: Snapshot, local_history: "_HistorySinceBase"
+) -> set[str]:
+    """Repair our rolled-back patterns or rules, and remove the lost ones from the base. Return the ids of both."""
+    base_records = base.records(part)
+    our_records = ours.records(part)
+    restored_ids = set()
+    for record_id in changed_ids:
+        key = _SyncedRecordKey(part, record_id)
+        if record_id in our_records:
+            stored = our_records[record_id]
+            repaired = local_history.repair_rolled_back_fields(key, stored, base_records[record_id])
+            our_records[record_id] = repaired
+            if not is_same_except_for_access(stored, repaired):
+                restored_ids.add(record_id)
+        elif not local_history.was_deleted(key):
+            del base_records[record_id]
+            restored_ids.add(record_id)
+    return restored_ids
+
+
+def _recover_documents(codec: Codec, base: Snapshot, ours: Snapshot, local_history: "_HistorySinceBase") -> set[str]:
+    """Remove from the base each entry or report that this machine has lost or rolled back. Return their paths."""
+    lost_paths = set()
+    for path in changed_keys(base.documents, ours.documents):
+        if _is_document_lost(path, codec, base, ours, local_history):
+            del base.documents[path]
+            lost_paths.add(path)
+    return lost_paths
+
+
+def _is_document_lost(
+    path: str, codec: Codec, base: Snapshot, ours: Snapshot, local_history: "_HistorySinceBase"
+) -> bool:
+    """True if an entry or report is missing here or older than in the base, and history does not explain why."""
+    base_blob = base.documents.get(path)
+    our_blob = ours.documents.get(path)
+    if not base_blob or path in local_history.shortened_paths:
+        return False
+    if not our_blob:
+        return True
+    if base_blob not in codec.blobs:
+        return False  # The remote has changed it too, so the lines of both versions are merged anyway.
+
+    our_text = codec.blob_text(our_blob)
+    base_text = codec.blob_text(base_blob)
+    if local_history.has_compaction:
+        our_entry = Entry("", our_text)
+        if our_entry.session and our_entry.offset == Entry("", base_text).offset:
+            return False  # The compaction shortened it.
+    return _looks_like_old_copy(our_text, base_text)
+
+
+def _looks_like_old_copy(our_text: str, base_text: str) -> bool:
+    """True if our entry or report seems to be an older or truncated copy of the base's, or another under its name.
+
+    A few captured lines may have been deleted by hand, and notes may have been reworded.
+    """
+    our_entry = Entry("", our_text)
+    base_entry = Entry("", base_text)
+    if our_entry.session != base_entry.session or our_entry.offset < base_entry.offset:
+        return True
+    if our_text.count(PURGED) < base_text.count(PURGED):
+        return True
+    if len(base_entry.lines) - len(our_entry.lines) > _MAX_LINES_DELETED_BY_HAND:
+        return True
+    is_cut_within_a_line = base_text.startswith(our_text) and not our_text.endswith("\n")
+    if is_cut_within_a_line:
+        return True
+    if our_text.count(PURGED) > base_text.count(PURGED):
+        return False  # A purge explains any missing notes.
+    return _lacks_a_note_line(our_entry, base_entry)
+
+
+def _lacks_a_note_line(our_entry: Entry, base_entry: Entry) -> bool:
+    """True if a line of the base entry's notes is missing from our entry, and no similar line has replaced it."""
+    our_lines = {line for line in our_entry.notes.split("\n") if line.strip()}
+    base_lines = {line for line in base_entry.notes.split("\n") if line.strip()}
+    new_lines = our_lines - base_lines
+    return any(not difflib.get_close_matches(line, new_lines, n=1) for line in base_lines - our_lines)
+
+
+def _recover_log_lines(base: Snapshot, ours: Snapshot, local_history: "_HistorySinceBase") -> None:
+    """Remove from the base's logs the lines that this machine has lost, so that the merge brings them back."""
+    for path, base_lines in base.logs.items():
+        if path not in local_history.shortened_paths:
+            our_lines = set(ours.logs[path])
+            base.logs[path] = [line for line in base_lines if line in our_lines]
+
+
+class _HistorySinceBase:
+    """What this machine's history says was done to some records, and to the diary, since the base."""
+
+    def __init__(self, store: Store, base_position: HistoryPosition | None, wanted: set[_SyncedRecordKey]) -> None:
+        """Read the store's history, and keep the steps that concern the `wanted` records."""
+        self.shortened_paths: set[str] = set()  # the files from which a command removed text
+        self.has_compaction = False
+        # In both, the newest step comes first.
+        self._steps_since_base: dict[_SyncedRecordKey, list[Step]] = defaultdict(list)
+        self._all_steps: dict[_SyncedRecordKey, list[Step]] = defaultdict(list)
+
+        # A purge may have removed the base's own change, or history may have been rolled back.
+        has_base_change = base_position is not None and _history_has_change(store, base_position.change_id)
+        is_since_base = True
+        for change in history.newest_first(store):
+            if base_position and _has_reached_base(change, base_position, has_base_change=has_base_change):
+                is_since_base = False
+            if not is_since_base and not wanted:
                 break
-            for name, step in _steps(record):
-                if name in wanted:
-                    self._every[name].append(step)
-                    self._recent[name] += [step] if is_recent else []
-            if is_recent:
-                self._shortened |= {one["name"].replace("\\", "/") for one in record.get("removed", ())}
-                self._was_compacted |= "archive" in record
 
-    def deletes(self, part: str, key: str) -> bool:
-        return any(step["after"] is None for step in self._recent[part, key][:1])
+            for key, step in _list_synced_steps(change):
+                if key in wanted:
+                    self._all_steps[key].append(step)
+                    if is_since_base:
+                        self._steps_since_base[key].append(step)
+            if is_since_base:
+                self.shortened_paths |= {removal["name"].replace("\\", "/") for removal in change.get("removed", ())}
+                if "archive" in change:
+                    self.has_compaction = True
 
-    def shortens(self, path: str, or_compacts: bool = False) -> bool:
-        return path in self._shortened or (or_compacts and self._was_compacted)
+    def was_deleted(self, key: _SyncedRecordKey) -> bool:
+        """True if the record's latest step since the base deleted it."""
+        steps = self._steps_since_base[key]
+        return bool(steps) and steps[0]["after"] is None
 
-    def brought_forward(self, part: str, key: str, ours: Record, base: Record) -> Record:
-        """Our record, but with the base's value in each field that has only fallen behind it."""
-        values = {name: self._value((part, key), name, ours, base) for name in ours | base}
-        return {name: value for name, value in values.items() if value is not ABSENT}
+    def repair_rolled_back_fields(self, key: _SyncedRecordKey, ours: Fields, base: Fields) -> Fields:
+        """Return our record, with the base's value back in each field that was rolled back and not really edited."""
+        repaired = {}
+        for name in ours | base:
+            value = self._repair_field(key, name, ours, base)
+            if value is not ABSENT:
+                repaired[name] = value
+        return repaired
 
-    def _value(self, record: tuple[str, str], name: str, ours: Record, base: Record) -> Any:
-        here, was = ours.get(name, ABSENT), base.get(name, ABSENT)
-        if name == "private" and here is True:
-            return here  # However it came about, a sync never makes a pattern public.
-        start = here  # from which the recorded edits led here
-        for step in self._recent[record]:
-            before, after = ((side or {}).get(name, ABSENT) for side in (step["before"], step["after"]))
-            if start == was or (before != after and after != start):
-                break
-            start = before if before != after else start
-        if start == was:
-            return here
-        sides = (side for step in self._every[record] for side in (step["before"], step["after"]) if side)
-        is_old = start is ABSENT or any(side.get(name, ABSENT) == start for side in sides)
-        if name in ("accessCount", "lastAccessed"):
-            return fields.field(name, ABSENT, here, was)  # Reading leaves no history.
-        if not is_old:
-            return here  # An edit by hand.
-        merged = fields.field(name, start, here, was)
-        if not isinstance(merged, fields.Disagreement):
+    def _repair_field(self, key: _SyncedRecordKey, name: str, ours: Fields, base: Fields) -> Any:
+        """Return our value of a field if an edit explains it, or else merge in the base's value. It may be ABSENT."""
+        our_value = ours.get(name, ABSENT)
+        base_value = base.get(name, ABSENT)
+        if name == "private" and our_value is True:
+            return our_value  # However it became private, a sync never makes a pattern public.
+
+        value_before_edits = self._trace_edits_back(key, name, our_value, base_value)
+        if value_before_edits == base_value:
+            return our_value
+        if name in ACCESS_FIELDS:
+            return merge_field(name, ABSENT, our_value, base_value)  # Reading leaves no history.
+
+        was_rolled_back = value_before_edits is ABSENT or self._ever_had_value(key, name, value_before_edits)
+        if not was_rolled_back:
+            return our_value  # It was edited by hand.
+
+        merged = merge_field(name, value_before_edits, our_value, base_value)
+        if not isinstance(merged, Disagreement):
             return merged
-        return with_guards_added(guards_of(base), guards_of(ours)) if name == "guard" and name in base else here
+        if name == "guard" and name in base:
+            return with_guards_added(guards_of(base), guards_of(ours))
+        return our_value
+
+    def _trace_edits_back(self, key: _SyncedRecordKey, name: str, our_value: Any, base_value: Any) -> Any:
+        """Follow a field's recorded edits backwards from our value, and return the value from which they started.
+
+        Stop at the base's value, or at an edit that did not produce the value that followed it.
+        """
+        value = our_value
+        for step in self._steps_since_base[key]:
+            if value == base_value:
+                break
+            before = (step["before"] or {}).get(name, ABSENT)
+            after = (step["after"] or {}).get(name, ABSENT)
+            if before == after:
+                continue
+            if after != value:
+                break
+            value = before
+        return value
+
+    def _ever_had_value(self, key: _SyncedRecordKey, name: str, value: Any) -> bool:
+        """True if any version of the record in history has this value in the field `name`."""
+        for step in self._all_steps[key]:
+            for version in (step["before"], step["after"]):
+                if version and version.get(name, ABSENT) == value:
+                    return True
+        return False
 
 
-def _is_no_later(record: history.Record, since: Mark) -> bool:
-    """Times are whole seconds, so within the base's second only the ids tell."""
-    return record["at"] < since.at or record["change"] in since.in_that_second
+def _history_has_change(store: Store, change_id: str) -> bool:
+    return any(change["change"] == change_id for change in history.newest_first(store, change_id))
 
 
-def _steps(record: history.Record) -> list[tuple[tuple[str, str], Step]]:
-    found = [(("patterns", step["id"]), step) for step in record["patterns"]]
-    found += [(("rules", step["id"]), step) for step in record["rules"] if step.get("file") == RULES]
-    if (setting := record.get("setting")) and not setting["project"]:
-        name = setting["name"]
-        usual = cast(Record, DEFAULT_SETTINGS).get(name)
-        before, after = ({name: one} if one != usual else {} for one in (setting["before"], setting["after"]))
-        found.append((SETTINGS, Step(id="", before=before, after=after)))
-    return found
+def _has_reached_base(change: history.Record, base_position: HistoryPosition, *, has_base_change: bool) -> bool:
+    """True if this is the base's last change or, where history no longer has that change, one that came before it."""
+    if has_base_change:
+        return change["change"] == base_position.change_id
+    # Times are whole seconds, so within the base's second only the ids tell the order.
+    return change["at"] < base_position.at or change["change"] in base_position.earlier_ids_in_same_second
 
 
-def is_behind(ours: str, base: str) -> bool:
-    """Whether an entry or report is an old copy, or another under the same name. A few captured lines may go."""
-    mine, theirs = Entry("", ours), Entry("", base)
-    if mine.session != theirs.session or mine.offset < theirs.offset or ours.count(PURGED) < base.count(PURGED):
-        return True
-    if len(theirs.lines) - len(mine.lines) > _DELETED_BY_HAND or (base.startswith(ours) and not ours.endswith("\n")):
-        return True
-    kept, before = ({line for line in one.notes.split("\n") if line.strip()} for one in (mine, theirs))
-    is_gone = (not difflib.get_close_matches(line, kept - before, n=1) for line in before - kept)
-    return ours.count(PURGED) == base.count(PURGED) and any(is_gone)
+def _list_synced_steps(change: history.Record) -> list[tuple[_SyncedRecordKey, Step]]:
+    """Return what a change in history did to each pattern, to each of the user's own rules, and to the settings."""
+    steps = [(_SyncedRecordKey("patterns", step["id"]), step) for step in change["patterns"]]
+    steps += [(_SyncedRecordKey("rules", step["id"]), step) for step in change["rules"] if step.get("file") == RULES]
+
+    setting = change.get("setting")
+    if setting and not setting["project"]:
+        before = _setting_unless_default(setting["name"], setting["before"])
+        after = _setting_unless_default(setting["name"], setting["after"])
+        steps.append((_SETTINGS_KEY, Step(id="", before=before, after=after)))
+    return steps
+
+
+def _setting_unless_default(name: str, value: Any) -> Fields:
+    """Return {name: value}, or {} if that is the setting's default value, which a snapshot leaves out."""
+    if value == cast(Fields, DEFAULT_SETTINGS).get(name):
+        return {}
+    return {name: value}

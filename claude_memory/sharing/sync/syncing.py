@@ -1,9 +1,12 @@
-"""One sync: fetch, merge into the store, push. The store's lock is never held while the network is used."""
+"""`claude-memory sync-store`: fetches, merges into the store, and pushes.
+
+The store's lock is never held while the network is used.
+"""
 
 import contextlib
 import copy
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,18 +15,19 @@ from claude_memory.core.effect import Difference
 from claude_memory.core.errors import BadInput, Unusable
 from claude_memory.core.memory import guards_of
 from claude_memory.sharing.sync import bases, git, purges
-from claude_memory.sharing.sync.local import Local
-from claude_memory.sharing.sync.merging import Merge, Overruled
+from claude_memory.sharing.sync.local import LocalSide
+from claude_memory.sharing.sync.merging import EditConflict, MergedSnapshots, merge_with_remote
 from claude_memory.sharing.sync.snapshot import (
     MARKER,
     PARTS,
     Codec,
-    Mark,
+    HistoryPosition,
     Snapshot,
-    differing,
-    is_data,
-    is_document,
-    machines_in,
+    SnapshotPart,
+    changed_keys,
+    is_data_path,
+    is_document_path,
+    parse_push_numbers,
 )
 from claude_memory.store import history, lock, sync_folder
 from claude_memory.store.change import Change
@@ -31,10 +35,12 @@ from claude_memory.store.index import database
 from claude_memory.store.store import PATIENCE, Store
 from claude_memory.upkeep import old_links
 
-_TRIES = 5
+_MAX_ATTEMPTS = 5
 
 
 class Transferred(NamedTuple):
+    """How many items of each kind a sync has sent, received or restored."""
+
     patterns: int = 0
     rules: int = 0
     entries: int = 0
@@ -42,17 +48,25 @@ class Transferred(NamedTuple):
 
 
 class Synced(NamedTuple):
+    """The result of a sync."""
+
     remote: str
     sent: Transferred
     received: Transferred
-    restored: Transferred  # that was missing or out of date here, with no record of why
-    removed: list[str]  # here, as on another machine: each text that the actor may see, or each path
-    change: str | None  # with which `undo` takes the removals back
+    restored: Transferred  # what was missing or out of date here, with no record of why
+    removed: list[str]  # what was removed here because another machine removed it: a text or a document's path
+    change: str | None  # the id with which `undo` takes those removals back
     purged: int
-    overruled: list[Overruled]
-    renumbered: dict[str, str]
+    overruled: list[EditConflict]
+    renumbered: dict[str, str]  # by its old path, the new path of each document that was renamed
     dry_run: bool
     effect: Sequence[Difference] = ()  # on this machine
+
+
+class _PlannedPush(NamedTuple):
+    number: int
+    changed_files: dict[str, bytes | None]  # by path, the new contents, or None to delete the file
+    drops_history: bool  # The remote's earlier commits hold text that has been purged.
 
 
 def sync(
@@ -63,62 +77,94 @@ def sync(
     may_prompt: bool,
     as_is: bool = False,
 ) -> Synced:
-    """Syncs with the remote. `announce` is told what will leave the machine for a new remote, and may refuse.
+    """Sync the store with the git remote at `url`, or else with the remote that was used last.
 
-    With `as_is`, what is missing from this machine's files was deleted on purpose.
+    Before the first sync with a remote, `announce` is called with its name and what will be sent, and may raise to
+    refuse. `may_prompt` lets git ask for credentials. With `as_is`, what is missing here was deleted on purpose.
     """
-    kept = sync_folder.remote(store)
-    url = url or kept.get("url") or os.environ.get(sync_folder.VARIABLE)
-    url = url and sync_folder.address(url)
+    saved_url = sync_folder.remote(store).get("url")
+    url = _resolve_remote_url(url or saved_url)
+    is_new_remote = url != saved_url
+    if is_new_remote and not dry_run and not store.actor.speaks_for_user:
+        raise BadInput("Sending the store to a new remote needs consent. Show the user --dry-run, then add --yes.")
+
+    # Private patterns are merged and purged too, even for an agent. The result does not quote them to it.
+    users_store = store.as_actor(store.actor._replace(is_agent=False))
+    try:
+        result = _empty_result(remotes.name(url), dry_run=dry_run)
+        if dry_run:
+            return result._replace(sent=_count_unsent(users_store, is_new_remote=is_new_remote, as_is=as_is))
+
+        if is_new_remote:
+            announce(result.remote, _count_unsent(users_store, is_new_remote=True, as_is=as_is))
+            # The user's answer may have changed a setting.
+            database.close(users_store)
+            users_store = users_store.at(users_store.folder)
+
+        with _hold_sync_lock(users_store):
+            remote = git.Remote(users_store.path(sync_folder.GIT), url, may_prompt=may_prompt)
+            return _SyncRun(users_store, remote, result, as_is=as_is, is_for_agent=store.actor.is_agent).run()
+    finally:
+        database.close(users_store)
+
+
+def _resolve_remote_url(url: str | None) -> str:
+    """Return `url`, or else CLAUDE_MEMORY_SYNC's value, with a local path made absolute. Raise if there is no URL."""
+    url = url or os.environ.get(sync_folder.VARIABLE)
     if not url:
         raise BadInput("No remote is set. Give the URL of an empty, private git repository: sync-store URL")
-    is_new = url != kept.get("url")
-    if is_new and not (dry_run or store.actor.speaks_for_user):
-        raise BadInput("Sending the store to a new remote needs consent. Show the user --dry-run, then add --yes.")
-    # Private patterns are merged and purged too. The result holds no text.
-    own = store.as_actor(store.actor._replace(is_agent=False))
-    try:
-        name = remotes.name(url)
-        result = Synced(name, Transferred(), Transferred(), Transferred(), [], None, 0, [], {}, dry_run)
-        if dry_run:
-            return result._replace(sent=_unsent(own, is_new, as_is))
-        if is_new:
-            announce(name, _unsent(own, is_new, as_is))
-            database.close(own)
-            own = own.at(own.folder)  # The answer may have changed a setting.
-        with _one_at_a_time(own):
-            return _Sync(own, url, may_prompt, result, as_is, store.actor.is_agent).run()
-    finally:
-        database.close(own)
+    return sync_folder.address(url)
 
 
-def _unsent(store: Store, is_new: bool, as_is: bool) -> Transferred:
+def _empty_result(remote_name: str, *, dry_run: bool) -> Synced:
+    """Return the result of a sync that has transferred nothing."""
+    return Synced(
+        remote=remote_name,
+        sent=Transferred(),
+        received=Transferred(),
+        restored=Transferred(),
+        removed=[],
+        change=None,
+        purged=0,
+        overruled=[],
+        renumbered={},
+        dry_run=dry_run,
+    )
+
+
+def _count_unsent(store: Store, *, is_new_remote: bool, as_is: bool) -> Transferred:
+    """Count what a sync would send if the remote had not changed, without using the network or writing anything."""
     codec = Codec()
     with Change(store, None, dry_run=True) as change:
-        base = Snapshot() if is_new else bases.load(store, codec)
-        return _between(
-            base,
-            Merge(
-                Local(change, codec, copy.deepcopy(base), Snapshot(), store.settings["sync_diary"], as_is), base
-            ).shared,
-        )
+        base = Snapshot()
+        if not is_new_remote:
+            base = bases.load_base(store, codec)
+        shares_diary = store.settings["sync_diary"]
+        local = LocalSide(change, codec, copy.deepcopy(base), Snapshot(), shares_diary=shares_diary, as_is=as_is)
+        merged = merge_with_remote(local, remote=base)
+        return _count_items(_changed_keys_by_part(base, merged.for_remote))
 
 
-def _between(before: Snapshot, after: Snapshot) -> Transferred:
-    return _counted(*(differing(getattr(before, part), getattr(after, part)) for part in PARTS))
+def _changed_keys_by_part(before: Snapshot, after: Snapshot) -> dict[SnapshotPart, set[str]]:
+    """Return the ids of the patterns and rules, and the paths of the documents, that differ between two snapshots."""
+    return {part: set(changed_keys(before.items_of(part), after.items_of(part))) for part in PARTS}
 
 
-def _takes_away(effect: Sequence[Difference]) -> bool:
-    return any(difference.change == "stops" for difference in effect)
-
-
-def _counted(patterns: Collection[str], rules: Collection[str], documents: Collection[str]) -> Transferred:
-    entries = sum(path.startswith("diary/") for path in documents)
-    return Transferred(len(patterns), len(rules), entries, len(documents) - entries)
+def _count_items(keys_by_part: Mapping[SnapshotPart, Collection[str]]) -> Transferred:
+    """Count the patterns, rules, diary entries and reports among these ids and paths."""
+    document_paths = keys_by_part["documents"]
+    entry_count = sum(path.startswith("diary/") for path in document_paths)
+    return Transferred(
+        patterns=len(keys_by_part["patterns"]),
+        rules=len(keys_by_part["rules"]),
+        entries=entry_count,
+        reports=len(document_paths) - entry_count,
+    )
 
 
 @contextlib.contextmanager
-def _one_at_a_time(store: Store) -> Iterator[None]:
+def _hold_sync_lock(store: Store) -> Iterator[None]:
+    """Hold the lock that lets only one sync run at a time. It is not the store's own lock."""
     files.private_folder(store.path(sync_folder.FOLDER))
     release = lock.acquire(store.path(sync_folder.LOCK), PATIENCE)
     try:
@@ -127,157 +173,264 @@ def _one_at_a_time(store: Store) -> Iterator[None]:
         release()
 
 
-class _Push(NamedTuple):
-    number: int
-    changed: dict[str, bytes | None]
-    drops_history: bool
+class _SyncRun:
+    """One sync with a remote, which may take several attempts."""
 
-
-class _Sync:
-    def __init__(
-        self, store: Store, url: str, may_prompt: bool, result: Synced, as_is: bool, for_an_agent: bool
-    ) -> None:
-        self.store, self.result, self.codec = store, result, Codec()
-        self.remote = git.Remote(store.path(sync_folder.GIT), url, may_prompt)
-        self.codec.fetch, self.as_is, self.for_an_agent = self.remote.blobs, as_is, for_an_agent
-        kept = sync_folder.remote(store)
-        self.machine: str = kept.get("machine") or os.urandom(6).hex()
-        self.holds_purged_text = False
-        self._from_earlier_release: list[str] = []  # the ids of patterns
+    def __init__(self, store: Store, remote: git.Remote, result: Synced, *, as_is: bool, is_for_agent: bool) -> None:
+        self._store = store
+        self._remote = remote
+        self._result = result
+        self._as_is = as_is
+        self._is_for_agent = is_for_agent
+        self._codec = Codec()
+        self._codec.read_remote_blobs = remote.read_blobs
+        self._machine_id: str = sync_folder.remote(store).get("machine") or os.urandom(6).hex()
+        self._git_dir_holds_purged_text = False
+        self._pattern_ids_from_earlier_release: set[str] = set()
 
     def run(self) -> Synced:
-        running = self.store.path(sync_folder.FOLDER, "running")
-        if os.path.exists(running):
-            sync_folder.discard_git(self.store)  # A killed git leaves its locks behind.
-        with self.store:
-            files.keep(running, b"")
+        """Sync with the remote, clean up afterwards whether or not that succeeds, and return the result."""
+        running_marker = self._store.path(sync_folder.FOLDER, "running")
+        if os.path.exists(running_marker):
+            # The last sync was killed, and a killed git leaves its locks behind.
+            sync_folder.discard_git(self._store)
+        with self._store:
+            files.keep(running_marker, b"")
+
         try:
-            for tries_left in reversed(range(_TRIES)):
-                head = self.remote.fetch()
-                try:
-                    self._exchange(head)
-                    break
-                except git.GitFailed:
-                    if not tries_left or self.remote.head() == head:
-                        raise
+            self._sync_with_retries()
         finally:
-            if self.holds_purged_text:
-                sync_folder.discard_git(self.store)
-            os.remove(running)
-            if self._from_earlier_release:
-                old_links.upgrade_arrivals(self.store, set(self._from_earlier_release))
-        return self.result
+            if self._git_dir_holds_purged_text:
+                sync_folder.discard_git(self._store)
+            os.remove(running_marker)
+            if self._pattern_ids_from_earlier_release:
+                old_links.upgrade_arrivals(self._store, self._pattern_ids_from_earlier_release)
+        return self._result
 
-    def _exchange(self, head: str) -> None:
-        tree = self.remote.tree(head) if head else {}
-        if head and MARKER not in tree:
-            sync_folder.discard_git(self.store)
-            raise self.remote.not_a_store()
-        blobs = self.remote.blobs({blob for path, blob in tree.items() if is_data(path)})
-        data = {path: blobs[blob] for path, blob in tree.items() if is_data(path)}
-        with self.store:
-            push = self._merge(tree, data)
+    def _sync_with_retries(self) -> None:
+        """Fetch, merge and push. If the push fails because another machine pushed first, start again."""
+        for attempt in range(1, _MAX_ATTEMPTS + 1):
+            head = self._remote.fetch()
+            try:
+                self._merge_and_push(head)
+            except git.GitFailed:
+                if attempt == _MAX_ATTEMPTS or self._remote.query_head() == head:
+                    raise
+            else:
+                return
+
+    def _merge_and_push(self, head: str) -> None:
+        """Merge the fetched commit `head` into the store, and push what the remote lacks. `head` is "" if empty."""
+        blob_ids_by_path = {}
+        if head:
+            blob_ids_by_path = self._remote.list_files(head)
+            if MARKER not in blob_ids_by_path:
+                sync_folder.discard_git(self._store)
+                raise self._remote.not_a_store_error()
+
+        data_blob_ids = {path: blob_id for path, blob_id in blob_ids_by_path.items() if is_data_path(path)}
+        blobs = self._remote.read_blobs(set(data_blob_ids.values()))
+        data_files = {path: blobs[blob_id] for path, blob_id in data_blob_ids.items()}
+
+        with self._store:
+            push = self._merge_into_store(blob_ids_by_path, data_files)
         if push:
-            self.remote.push(head, push.changed, push.drops_history)
-            bases.confirm(self.store, push.number)
+            self._remote.push(head, push.changed_files, drops_history=push.drops_history)
+            bases.confirm_push(self._store, push.number)
 
-    def _sides(self, tree: dict[str, str], data: dict[str, bytes]) -> tuple[Snapshot, Snapshot]:
-        """The base and the remote."""
+    def _load_base_and_remote(
+        self, blob_ids_by_path: dict[str, str], data_files: dict[str, bytes]
+    ) -> tuple[Snapshot, Snapshot]:
+        """Return the base snapshot and the remote's snapshot. The base is empty if the remote did not come from it."""
+        documents = {path: blob_id for path, blob_id in blob_ids_by_path.items() if is_document_path(path)}
         try:
-            bases.confirm(self.store, machines_in(data).get(self.machine, 0))
-            base = bases.load(self.store, self.codec)
-            theirs = self.codec.decode(data, {path: blob for path, blob in tree.items() if is_document(path)})
+            # An earlier sync may have been killed between its push and the confirmation.
+            bases.confirm_push(self._store, parse_push_numbers(data_files).get(self._machine_id, 0))
+            base = bases.load_base(self._store, self._codec)
+            theirs = self._codec.decode(data_files, documents)
         except (ValueError, RecursionError) as error:
-            raise Unusable(f"{self.remote.name} holds a damaged record ({error}). Revert its last commit.") from None
-        if not bases.precedes(base, theirs):
-            base = Snapshot()
+            raise Unusable(f"{self._remote.name} holds a damaged record ({error}). Revert its last commit.") from None
+
+        if not bases.is_ancestor_of_remote(base, theirs):
+            return Snapshot(), theirs
         return base, theirs
 
-    def _merge(self, tree: dict[str, str], data: dict[str, bytes]) -> _Push | None:
-        store = self.store
-        base, theirs = self._sides(tree, data)
-        if purged := purges.apply_here(store, theirs, self.codec):
-            self.holds_purged_text = True
-            base, theirs = self._sides(tree, data)  # The purge has cleaned the base too.
-        # A container has no settings of its own, so it follows the user's other machines.
-        is_diary_kept_out = sync_folder.remote(store).get("by_variable") and theirs.without_diary
-        shares_diary = store.settings["sync_diary"] and not is_diary_kept_out
-        latest = bases.latest_change(store)
-        with Change(store, history.SYNC) as change:
-            local = Local(change, self.codec, base, theirs, shares_diary, self.as_is)
-            self.holds_purged_text |= not base.purged == local.snapshot.purged == theirs.purged
-            merge = Merge(local, theirs)
-            others = {name: at for name, at in theirs.without_diary.items() if name != self.machine}
-            own = (
-                {}
-                if store.settings["sync_diary"]
-                else {self.machine: theirs.without_diary.get(self.machine, clock.stamp())}
-            )
-            merge.shared.without_diary = others | own
-            local.write(merge.here)
-            # In one change with the merged files, or a kill would leave their counts to be added again.
-            common, since = merge.common, latest if merge.shared == theirs else base.since
-            if common != base or since != base.since or any(local.restored.values()):
-                packed = bases.packed(self.codec.encode(common), common.documents, since)
-                change.write(store.path(sync_folder.BASE), packed)
-            address = sync_folder.remote(store) | {"url": self.remote.url, "machine": self.machine}
-            change.write(store.path(sync_folder.REMOTE), files.json_file(address))
-            if lines := [f"{clock.stamp()} {one.id} {one.field} {one.kept}\n" for one in merge.overruled]:
-                change.append_lines(sync_folder.LOG, "".join(lines), undoable=False)
-            push = self._plan_push(change, merge, base, theirs, tree, latest) if merge.shared != theirs else None
-        here = merge.here if local.shares_diary else replace(merge.here, documents={})
-        restored = _counted(*(local.restored[part] & getattr(here, part).keys() for part in PARTS))
-        arrived = (
-            set(differing(getattr(local.snapshot, part), getattr(here, part))) - local.restored[part] for part in PARTS
-        )
-        received = map(sum, zip(self.result.received, _counted(*arrived), strict=True))
-        removed, recorded = self._removed(local.snapshot, here), bases.latest_change(store)
+    def _merge_into_store(self, blob_ids_by_path: dict[str, str], data_files: dict[str, bytes]) -> _PlannedPush | None:
+        """Merge the remote's files into the store. Return the push that is needed, or None if the remote is current."""
+        base, theirs = self._load_base_and_remote(blob_ids_by_path, data_files)
+        purged_count = purges.apply_remote_purges_to_store(self._store, theirs, self._codec)
+        if purged_count:
+            self._git_dir_holds_purged_text = True
+            # The purge has cleaned the saved base too.
+            base, theirs = self._load_base_and_remote(blob_ids_by_path, data_files)
+
+        shares_diary = self._should_share_diary(theirs)
+        latest_change = bases.find_latest_change(self._store)
+        push = None
+        with Change(self._store, history.SYNC) as change:
+            local = LocalSide(change, self._codec, base, theirs, shares_diary=shares_diary, as_is=self._as_is)
+            if base.purged != local.snapshot.purged or local.snapshot.purged != theirs.purged:
+                self._git_dir_holds_purged_text = True
+
+            merged = merge_with_remote(local, theirs)
+            merged.for_remote.without_diary = self._machines_without_diary(theirs)
+            local.write_merged(merged.for_this_machine)
+
+            # The base is saved in the same change as the merged files, or after a kill their counts would be added
+            # again. It includes this machine's latest change only if there is nothing to push.
+            needs_push = merged.for_remote != theirs
+            last_change_in_base = latest_change
+            if needs_push:
+                last_change_in_base = base.last_change
+            self._save_base_if_changed(local, merged.base_until_pushed, last_change_in_base)
+            self._save_remote_address(change)
+            _log_edit_conflicts(change, merged.edit_conflicts)
+            if needs_push:
+                push = self._plan_push(local, merged.for_remote, theirs, blob_ids_by_path, latest_change)
+
+        self._add_attempt_to_result(local, merged, theirs, purged_count)
         if not theirs.has_links:
-            self._from_earlier_release += differing(local.snapshot.patterns, here.patterns)
-        effect = [self._as_shown(difference, local.snapshot, here) for difference in change.differences]
-        self.result = self.result._replace(
-            sent=_between(theirs, merge.shared),
-            received=Transferred(*received),
-            restored=Transferred(*map(max, self.result.restored, restored)),
-            removed=self.result.removed + removed,
-            change=recorded.change if (removed or _takes_away(effect)) and recorded else self.result.change,
-            effect=[*self.result.effect, *effect],
-            purged=self.result.purged + purged,
-            overruled=self.result.overruled + merge.overruled,
-            renumbered=self.result.renumbered | merge.renumbered,
-        )
+            received_ids = changed_keys(local.snapshot.patterns, merged.for_this_machine.patterns)
+            self._pattern_ids_from_earlier_release.update(received_ids)
         return push
 
-    def _as_shown(self, difference: Difference, *sides: Snapshot) -> Difference:
-        is_private = any(side.patterns.get(difference.id, {}).get("private") for side in sides)
-        return difference.without_text() if is_private and self.for_an_agent else difference
+    def _should_share_diary(self, theirs: Snapshot) -> bool:
+        """True if this machine's diary entries, reports and logs take part in the sync."""
+        # A machine that got its remote from CLAUDE_MEMORY_SYNC, such as a container, has no settings of its own. So it
+        # follows the user's other machines.
+        if sync_folder.remote(self._store).get("by_variable") and theirs.without_diary:
+            return False
+        return bool(self._store.settings["sync_diary"])
 
-    def _removed(self, before: Snapshot, after: Snapshot) -> list[str]:
-        texts, retired = [], set()
-        for key in before.patterns.keys() & differing(before.patterns, after.patterns):
-            old, new = before.patterns[key], after.patterns.get(key, {})
-            text = "a private pattern" if old.get("private") and self.for_an_agent else old["pattern"]
-            if old["active"] and not new.get("active"):
-                texts.append(text)
-                retired.add(key)
-            elif old["active"] and len(guards_of(new)) < len(guards_of(old)):
-                texts.append(f"a guard of {text}")
-        demoted = before.rules.keys() - after.rules.keys() - retired
-        texts += [f"{before.rules[key]['rule']} (as a rule)" for key in demoted]
-        return sorted(texts) + sorted(before.documents.keys() - after.documents.keys())
+    def _machines_without_diary(self, theirs: Snapshot) -> dict[str, str]:
+        """Return the machines that do not sync their diary, and since when, with this machine's entry up to date."""
+        machines = {machine: since for machine, since in theirs.without_diary.items() if machine != self._machine_id}
+        if not self._store.settings["sync_diary"]:
+            machines[self._machine_id] = theirs.without_diary.get(self._machine_id, clock.stamp())
+        return machines
+
+    def _save_base_if_changed(self, local: LocalSide, new_base: Snapshot, last_change: HistoryPosition | None) -> None:
+        """Write base.json, unless it holds this snapshot and this position in history already."""
+        # Restoring a lost item removes it from `local.base`, which then differs from the file.
+        has_restored_items = any(local.restored.values())
+        if new_base != local.base or last_change != local.base.last_change or has_restored_items:
+            data = bases.serialize_base(self._codec.encode(new_base), new_base.documents, last_change)
+            local.change.write(self._store.path(sync_folder.BASE), data)
+
+    def _save_remote_address(self, change: Change) -> None:
+        """Save the remote's URL and this machine's id for the next sync."""
+        address = sync_folder.remote(self._store) | {"url": self._remote.url, "machine": self._machine_id}
+        change.write(self._store.path(sync_folder.REMOTE), files.json_file(address))
 
     def _plan_push(
-        self, change: Change, merge: Merge, base: Snapshot, theirs: Snapshot, tree: dict[str, str], latest: Mark | None
-    ) -> _Push:
-        number = bases.next_number(self.store, theirs.machines.get(self.machine, 0))
-        shared = replace(merge.shared, machines=theirs.machines | {self.machine: number})
-        data, common = self.codec.encode(shared), merge.holding(shared, base)
-        kept = data if common == shared else self.codec.encode(common)
-        bases.record_push(change, number, bases.packed(kept, common.documents, latest))
-        changed: dict[str, bytes | None] = {
-            path: one for path, one in data.items() if git.blob_id(one) != tree.get(path)
-        }
-        changed |= {path: None for path in tree if is_data(path) and path not in data}
-        for path in differing(theirs.documents, shared.documents):
-            changed[path] = self.codec.blobs[shared.documents[path]] if path in shared.documents else None
-        return _Push(number, changed, drops_history=shared.purged != theirs.purged)
+        self,
+        local: LocalSide,
+        merged: Snapshot,
+        theirs: Snapshot,
+        blob_ids_by_path: dict[str, str],
+        latest_change: HistoryPosition | None,
+    ) -> _PlannedPush:
+        """Return the push that brings the remote up to `merged`, and save the base that will hold once it arrives."""
+        push_number = bases.next_push_number(self._store, theirs.machines.get(self._machine_id, 0))
+        new_remote = replace(merged, machines=theirs.machines | {self._machine_id: push_number})
+        data_files = self._codec.encode(new_remote)
+
+        new_base = local.with_held_back_items_from(local.base, new_remote)
+        base_data_files = data_files
+        if new_base != new_remote:
+            base_data_files = self._codec.encode(new_base)
+        serialized_base = bases.serialize_base(base_data_files, new_base.documents, latest_change)
+        bases.save_pending_push(local.change, push_number, serialized_base)
+
+        changed_files = _find_changed_data_files(blob_ids_by_path, data_files)
+        for path in changed_keys(theirs.documents, new_remote.documents):
+            if path in new_remote.documents:
+                changed_files[path] = self._codec.blobs[new_remote.documents[path]]
+            else:
+                changed_files[path] = None
+        return _PlannedPush(push_number, changed_files, drops_history=new_remote.purged != theirs.purged)
+
+    def _add_attempt_to_result(
+        self, local: LocalSide, merged: MergedSnapshots, theirs: Snapshot, purged_count: int
+    ) -> None:
+        """Add what one merge did to the sync's result. An attempt whose push failed has still changed the store."""
+        before = local.snapshot
+        after = merged.for_this_machine
+        if not local.shares_diary:
+            after = replace(after, documents={})
+
+        changed = _changed_keys_by_part(before, after)
+        received = _count_items({part: changed[part] - local.restored[part] for part in PARTS})
+        restored = _count_items({part: local.restored[part] & after.items_of(part).keys() for part in PARTS})
+        removed = self._describe_removals(before, after)
+        effect = [self._hide_private_text(difference, before, after) for difference in local.change.differences]
+
+        earlier = self._result
+        change_to_undo = earlier.change
+        latest_change = bases.find_latest_change(self._store)
+        has_taken_away = bool(removed) or any(difference.change == "stops" for difference in effect)
+        if latest_change and has_taken_away:
+            change_to_undo = latest_change.change_id
+
+        self._result = earlier._replace(
+            sent=_count_items(_changed_keys_by_part(theirs, merged.for_remote)),
+            received=Transferred(*(old + new for old, new in zip(earlier.received, received, strict=True))),
+            restored=Transferred(*map(max, earlier.restored, restored)),
+            removed=earlier.removed + removed,
+            change=change_to_undo,
+            effect=[*earlier.effect, *effect],
+            purged=earlier.purged + purged_count,
+            overruled=earlier.overruled + merged.edit_conflicts,
+            renumbered=earlier.renumbered | merged.new_document_paths,
+        )
+
+    def _hide_private_text(self, difference: Difference, before: Snapshot, after: Snapshot) -> Difference:
+        """Return the difference without its rule's text, if an agent will read it and the pattern is or was private."""
+        is_private = any(snapshot.patterns.get(difference.id, {}).get("private") for snapshot in (before, after))
+        if is_private and self._is_for_agent:
+            return difference.without_text()
+        return difference
+
+    def _describe_removals(self, before: Snapshot, after: Snapshot) -> list[str]:
+        """Return a line for each pattern, guard and rule that the sync took away, then each deleted document's path."""
+        descriptions = []
+        retired_ids = set()
+        for pattern_id in changed_keys(before.patterns, after.patterns):
+            old_pattern = before.patterns.get(pattern_id)
+            new_pattern = after.patterns.get(pattern_id, {})
+            if not old_pattern or not old_pattern["active"]:
+                continue
+
+            text = old_pattern["pattern"]
+            if old_pattern.get("private") and self._is_for_agent:
+                text = "a private pattern"
+            if not new_pattern.get("active"):
+                descriptions.append(text)
+                retired_ids.add(pattern_id)
+            elif len(guards_of(new_pattern)) < len(guards_of(old_pattern)):
+                descriptions.append(f"a guard of {text}")
+
+        demoted_ids = before.rules.keys() - after.rules.keys() - retired_ids
+        descriptions += [f"{before.rules[rule_id]['rule']} (as a rule)" for rule_id in demoted_ids]
+        return sorted(descriptions) + sorted(before.documents.keys() - after.documents.keys())
+
+
+def _log_edit_conflicts(change: Change, edit_conflicts: list[EditConflict]) -> None:
+    """Append a line to the sync log for each field that both sides edited, saying whose edit was kept."""
+    lines = [f"{clock.stamp()} {conflict.id} {conflict.field} {conflict.kept}\n" for conflict in edit_conflicts]
+    if lines:
+        change.append_lines(sync_folder.LOG, "".join(lines), undoable=False)
+
+
+def _find_changed_data_files(
+    remote_blob_ids: dict[str, str], new_data_files: dict[str, bytes]
+) -> dict[str, bytes | None]:
+    """Return by path the contents of each data file that differs from the remote's, and None for each to delete."""
+    changed_files: dict[str, bytes | None] = {}
+    for path, data in new_data_files.items():
+        if git.compute_blob_id(data) != remote_blob_ids.get(path):
+            changed_files[path] = data
+    for path in remote_blob_ids:
+        if is_data_path(path) and path not in new_data_files:
+            changed_files[path] = None
+    return changed_files

@@ -1,239 +1,208 @@
-"""What CI checks of the checked-in rules."""
+"""`claude-memory check`: finds the faults in a repository's checked-in rules and in their blocks, for CI."""
 
 import difflib
-import json
 import os
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from claude_memory.core import clock, files, holding, limits
+from claude_memory.core import clock, files, limits
 from claude_memory.core.errors import Unusable
-from claude_memory.core.events import ToolCall
 from claude_memory.core.finding import Finding
-from claude_memory.core.holding import Place, StoredRecords
 from claude_memory.core.memory import are_settled, guards_of
 from claude_memory.core.models import Guard, Rule, RulesDocument, SyncSettings
-from claude_memory.core.places import Held
 from claude_memory.core.projects import Checkout
 from claude_memory.guards import examples
-from claude_memory.guards.judge import Judge, Verdict
-from claude_memory.guards.scene import Scene
 from claude_memory.recall import staleness
 from claude_memory.rules import hand_edits, publish, render, targets
 from claude_memory.rules.rules_file import RulesFile
-from claude_memory.sharing.team import repository
+from claude_memory.sharing.team import repository, violations
 from claude_memory.sharing.team.repository import RULES_PATH
 from claude_memory.text import conflicts, plain, redact, sameness
 
-ENDED = "ended"  # only a warning, since the calendar must not fail someone's unrelated change
-_LOCATED_FINDINGS = 100  # Finding a rule's line means a pass over the file.
+# The kind of finding for a rule past its last day. It is only a warning: the date must not fail an unrelated change.
+ENDED = "ended"
+# Finding a rule's line takes a pass over the file.
+_MAX_FINDINGS_WITH_LINE = 100
+
+
+class _WaivableFault(NamedTuple):
+    """A fault that is not reported if the rule lists its kind under `waive`."""
+
+    kind: str
+    rule_id: str
+    message: str
 
 
 def check(project: Checkout, against: str | None = None) -> list[Finding]:
-    base = repository.fork_point(project, against) if against else None
+    """Return the faults in a repository's checked-in rules and their blocks.
+
+    If `against` names a commit, also return the lines added since that commit that break a guard.
+    """
+    base_commit = None
+    if against:
+        base_commit = repository.find_merge_base(project, against)
     if project.holds_the_store:
         return []
+
     try:
-        file = repository.rules_now(project)
+        rules_file = repository.load_working_tree_rules(project)
     except Unusable as error:
-        return [_from_error(project, "invalid", error)]
-    findings = [Finding(kind, message, file=RULES_PATH, line=line) for line, message, kind in file.problems]
-    findings += _of_document(file)
-    for kind, identifier, fault in _of_rules(project, file):
-        if kind not in file.rules[identifier].get("waive", ()):
-            line = file.line_of_rule(identifier) if len(findings) < _LOCATED_FINDINGS else 1
-            message = f'{fault} If that is intended, add "waive": ["{kind}"] to the rule.'
-            findings.append(Finding(kind, message, id=identifier, file=RULES_PATH, line=line))
-    findings += _ended(file)
-    if not file.problems:
-        findings += _of_blocks(project, file)
-    if base:
-        findings += _violations(project, file, base)
+        return [_finding_from_error(project, "invalid", error)]
+
+    findings = [Finding(kind, message, file=RULES_PATH, line=line) for line, message, kind in rules_file.problems]
+    findings += _check_top_level_keys(rules_file)
+    findings += _check_rule_keys_and_guard_examples(rules_file)
+
+    for fault in _find_waivable_faults(project, rules_file):
+        if fault.kind in rules_file.rules[fault.rule_id].get("waive", ()):
+            continue
+        line = 1
+        if len(findings) < _MAX_FINDINGS_WITH_LINE:
+            line = rules_file.line_of_rule(fault.rule_id)
+        message = f'{fault.message} If that is intended, add "waive": ["{fault.kind}"] to the rule.'
+        findings.append(Finding(fault.kind, message, id=fault.rule_id, file=RULES_PATH, line=line))
+
+    findings += _find_ended_rules(rules_file)
+    if not rules_file.problems:
+        findings += _find_outdated_blocks(project, rules_file)
+    if base_commit:
+        findings += violations.find_guard_violations(project, rules_file, base_commit)
     return findings
 
 
-def _ended(file: RulesFile) -> Iterator[Finding]:
-    ended = [key for key, rule in file.rules.items() if clock.is_over(rule.get("until"))]
-    for key in ended[:_LOCATED_FINDINGS]:
-        rule = file.rules[key]
-        message = (
-            f'"{plain.line(redact.text(rule["rule"]), 100)}" ended on {rule["until"][:10]}. '
-            f"Run `claude-memory forget {key[:8]}`, or give it a later `until`."
-        )
-        yield Finding(ENDED, message, id=key, file=RULES_PATH, line=file.line_of_rule(key))
-
-
-def _from_error(project: Checkout, kind: str, error: Unusable) -> Finding:
+def _finding_from_error(project: Checkout, kind: str, error: Unusable) -> Finding:
+    """Convert an error to a finding, at the "FILE:LINE: " that its message starts with, or else in the rules file."""
     text = str(error).replace(os.path.join(project.root, ""), "")
-    if place := re.match(r"(?P<file>.+?):(?P<line>\d+): (?P<message>.*)", text):
-        return Finding(kind, place["message"], file=place["file"].replace(os.sep, "/"), line=int(place["line"]))
-    return Finding(kind, text, file=RULES_PATH, line=1)
+    match = re.match(r"(?P<file>.+?):(?P<line>\d+): (?P<message>.*)", text)
+    if not match:
+        return Finding(kind, text, file=RULES_PATH, line=1)
+    return Finding(kind, match["message"], file=match["file"].replace(os.sep, "/"), line=int(match["line"]))
 
 
-def _of_document(file: RulesFile) -> Iterator[Finding]:
-    outside = {name: value for name, value in file.document.items() if name != "rules"}
-    if redact.value(outside) != outside:
+def _quote_redacted(text: str) -> str:
+    """Return the text in double quotes, with secrets redacted and cut to one short line."""
+    return f'"{plain.line(redact.text(text), 100)}"'
+
+
+def _check_top_level_keys(rules_file: RulesFile) -> Iterator[Finding]:
+    """Yield a finding for a credential or a misspelled key in a rules file, outside its list of rules."""
+    document = rules_file.document
+    without_rules = {key: value for key, value in document.items() if key != "rules"}
+    if redact.value(without_rules) != without_rules:
         message = "The file holds a credential outside its rules. Remove it, and revoke it."
         yield Finding("secret", message, file=RULES_PATH, line=1)
-    for message in (*_slips(file.document, RulesDocument), *_slips(file.document.get("sync_settings"), SyncSettings)):
+
+    messages = _describe_misspelled_keys(document, RulesDocument)
+    messages += _describe_misspelled_keys(document.get("sync_settings"), SyncSettings)
+    for message in messages:
         yield Finding("invalid", message, file=RULES_PATH, line=1)
-    for key, rule in file.rules.items():
-        in_guards = [message for guard in guards_of(rule) for message in _slips(guard, Guard)]
-        for message in (*_slips(rule, Rule), *in_guards):
-            yield Finding("invalid", message, file=RULES_PATH, line=file.line_of_rule(key))
-        for failure in (one for guard in guards_of(rule) for one in examples.failures(guard)):
-            message = f"This guard fails its own example. {redact.text(failure)}"
-            yield Finding("guard", message, id=key, file=RULES_PATH, line=file.line_of_rule(key))
 
 
-def _slips(given: object, model: Any) -> Iterator[str]:
-    """Unknown keys are welcome, unless one looks like a slip for a key that is missing."""
-    if not isinstance(given, dict):
-        return
-    known = model.__annotations__.keys()
-    for name in sorted(given.keys() - known):
-        if meant := difflib.get_close_matches(name.lower(), known - given.keys(), n=1, cutoff=0.8):
-            yield f"{name!r} is not a known key. Did you mean {meant[0]!r}?"
+def _check_rule_keys_and_guard_examples(rules_file: RulesFile) -> Iterator[Finding]:
+    """Yield a finding for each misspelled key in a rule or a guard, and for each example that its guard fails."""
+    for rule_id, rule in rules_file.rules.items():
+        messages = _describe_misspelled_keys(rule, Rule)
+        for guard in guards_of(rule):
+            messages += _describe_misspelled_keys(guard, Guard)
+        for message in messages:
+            yield Finding("invalid", message, file=RULES_PATH, line=rules_file.line_of_rule(rule_id))
+
+        for guard in guards_of(rule):
+            for failure in examples.failures(guard):
+                message = f"This guard fails its own example. {redact.text(failure)}"
+                yield Finding("guard", message, id=rule_id, file=RULES_PATH, line=rules_file.line_of_rule(rule_id))
 
 
-def _of_rules(project: Checkout, file: RulesFile) -> Iterator[tuple[str, str, str]]:
-    """The kind, the rule's id and the message of each fault that a rule may waive."""
-    texts = {key: rule["rule"] for key, rule in file.rules.items()}
+def _describe_misspelled_keys(record: object, model: Any) -> list[str]:
+    """Return a message for each unknown key that looks like a typo for a key of `model` that the record lacks.
 
-    def shown(key: str) -> str:
-        return f'"{plain.line(redact.text(texts[key]), 100)}"'
+    Other unknown keys are allowed.
+    """
+    if not isinstance(record, dict):
+        return []
+    known_keys = model.__annotations__.keys()
+    missing_keys = known_keys - record.keys()
 
-    first: dict[tuple[str, ...], str] = {}
-    for key, rule in file.rules.items():
+    messages = []
+    for key in sorted(record.keys() - known_keys):
+        similar_keys = difflib.get_close_matches(key.lower(), missing_keys, n=1, cutoff=0.8)
+        if similar_keys:
+            messages.append(f"{key!r} is not a known key. Did you mean {similar_keys[0]!r}?")
+    return messages
+
+
+def _find_waivable_faults(project: Checkout, rules_file: RulesFile) -> Iterator[_WaivableFault]:
+    """Yield a fault for each rule that holds a secret, repeats or contradicts a rule, or names a missing file."""
+    texts_by_id = {rule_id: rule["rule"] for rule_id, rule in rules_file.rules.items()}
+    yield from _find_secrets_and_duplicates(rules_file)
+    yield from _find_contradictions(rules_file, texts_by_id)
+    for rule_id, reason in staleness.gone(project, texts_by_id, strict=True).items():
+        yield _WaivableFault("missing-file", rule_id, f"{_quote_redacted(texts_by_id[rule_id])}: {reason}.")
+
+
+def _find_secrets_and_duplicates(rules_file: RulesFile) -> Iterator[_WaivableFault]:
+    """Yield a fault for each rule that holds a secret, and for each that repeats an earlier rule's words and paths."""
+    first_ids: dict[tuple[str, ...], str] = {}
+    for rule_id, rule in rules_file.rules.items():
         if redact.value(rule) != rule:
             message = "This rule holds a credential or a private span. Remove it, and revoke the credential."
-            yield "secret", key, message
-        earlier = first.setdefault((sameness.key(rule["rule"]), *rule.get("paths", ())), key)
-        if earlier != key and "duplicate" not in file.rules[earlier].get("waive", ()):
-            yield "duplicate", key, f"{shown(key)} repeats rule {earlier[:8]}."
-    for one, other in conflicts.pairs({key: conflicts.stance(text).pack() for key, text in texts.items()}):
-        pair = file.as_patterns([one, other])
-        # Different paths are how one says "here, but not there".
-        is_for_the_same_paths = set(pair[one].get("paths", ())) == set(pair[other].get("paths", ()))
-        if is_for_the_same_paths and not are_settled(pair[one], pair[other]):
-            yield "conflict", other, f"{shown(other)} contradicts {shown(one)} ({one[:8]})."
-    for key, reason in staleness.gone(project, texts, strict=True).items():
-        yield "missing-file", key, f"{shown(key)}: {reason}."
+            yield _WaivableFault("secret", rule_id, message)
+
+        words_and_paths = (sameness.key(rule["rule"]), *rule.get("paths", ()))
+        first_id = first_ids.setdefault(words_and_paths, rule_id)
+        if first_id != rule_id and "duplicate" not in rules_file.rules[first_id].get("waive", ()):
+            yield _WaivableFault("duplicate", rule_id, f"{_quote_redacted(rule['rule'])} repeats rule {first_id[:8]}.")
 
 
-def _of_blocks(project: Checkout, file: RulesFile) -> Iterator[Finding]:
-    try:
-        for target in targets.of(file):
-            data = files.read(target.path, limits.TARGET_BYTES)
-            if not publish.is_current(data, target):
-                for message in _block_faults(file, publish.body_lines(data, target.path)):
-                    yield Finding("block", message, file=project.relative(target.path) or target.path, line=1)
-    except Unusable as error:
-        yield _from_error(project, "block", error)
+def _find_contradictions(rules_file: RulesFile, texts_by_id: dict[str, str]) -> Iterator[_WaivableFault]:
+    """Yield a fault for each pair of rules that look opposed, cover the same paths, and are not marked as intended."""
+    stances = {rule_id: conflicts.stance(text).pack() for rule_id, text in texts_by_id.items()}
+    for first_id, second_id in conflicts.pairs(stances):
+        patterns = rules_file.as_patterns([first_id, second_id])
+        first = patterns[first_id]
+        second = patterns[second_id]
+        # Opposite rules for different paths are how a team says "here, but not there".
+        has_same_paths = set(first.get("paths", ())) == set(second.get("paths", ()))
+        if has_same_paths and not are_settled(first, second):
+            first_text = _quote_redacted(texts_by_id[first_id])
+            second_text = _quote_redacted(texts_by_id[second_id])
+            yield _WaivableFault("conflict", second_id, f"{second_text} contradicts {first_text} ({first_id[:8]}).")
 
 
-class _AtBase(Scene):
-    def __init__(self, project: Checkout, base: str) -> None:
-        super().__init__(project.root)
-        names = (project.git("ls-tree", "-r", "-z", "--name-only", base) or "").split("\0")
-        self._files = {os.path.normpath(os.path.join(project.root, name)) for name in names}
-
-    def exists(self, path: str) -> bool:
-        return os.path.normpath(path) in self._files
-
-    def text(self, path: str) -> str:
-        """Nothing, since the lines that are judged are all new."""
-        return ""
-
-
-def _shows_in_a_diff(guard: Guard) -> bool:
-    """A diff shows what was written, but not what was run or asked for."""
-    needs_a_session = any(name in guard for name in ("command", "tool", "on", "requires", "unless_asked"))
-    return not needs_a_session and any(guard.get(name) for name in ("content", "lacks", "new_files"))
-
-
-def _block_faults(file: RulesFile, lines: list[str]) -> list[str]:
-    added = hand_edits.new_rules(file, hand_edits.unknown(lines, file.rules.values()))
-    texts = [plain.line(redact.text(render.text_of(line)), 100) for line in added]
-    fix = "Run `claude-memory resolve` and commit the result."
-    faults = [
-        f'"{text}" is in the block but not in rules.json. A typed line becomes a team rule. {fix}' for text in texts
-    ]
-    return faults or [f"The block is out of date. {fix}"]
-
-
-def _violations(project: Checkout, file: RulesFile, base: str) -> Iterator[Finding]:
-    rules = StoredRecords({}, [(Held.HERE, file.as_patterns(file.rules))])
-    memories = holding.what_holds(rules, Place(), clock.local_day()).values()
-    watched = [(memory.id, guard) for memory in memories for guard in memory.guards if _shows_in_a_diff(guard)]
-    if not watched:
-        return
-    # The rules and their renderings quote what they forbid.
-    own = {RULES_PATH, *(project.relative(target.path) for target in targets.of(file))}
-
-    scene = _AtBase(project, base)
-
-    def judged(guard: Guard, path: str, text: str) -> Verdict:
-        return Judge(ToolCall.write(project.root, path, text), scene).verdict(guard)
-
-    for path, start, lines in _added(project, base):
-        if path in own:
-            continue
-        for key, guard in watched:
-            if "lacks" in guard and scene.exists(os.path.join(project.root, path)):
-                continue  # What is wanted may be in the lines that did not change.
-            verdict = judged(guard, path, "\n".join(lines))
-            if verdict is Verdict.UNDECIDED:
-                message = f"The guard's `content` timed out on {path}. Simplify it."
-                yield Finding("guard", message, id=key, file=RULES_PATH, line=file.line_of_rule(key))
-                return
-            if verdict is Verdict.FIRED:
-                numbers = (
-                    [number for number, line in enumerate(lines, start) if judged(guard, path, line) is verdict]
-                    if "content" in guard
-                    else []
-                )
-                message = f"Breaks the rule: {plain.line(file.rules[key]['rule'])}"
-                for number in numbers or [start]:
-                    yield Finding("violation", message, id=key, file=path, line=number)
-
-
-def _added(project: Checkout, base: str) -> Iterator[tuple[str, int, list[str]]]:
-    """Each run of lines added since `base`: the file, its first line's number, and the lines."""
-    options = (
-        "-U0",
-        "--text",
-        "--no-color",
-        "--no-ext-diff",
-        "--no-textconv",
-        "--find-renames",
-        "--src-prefix=a/",
-        "--dst-prefix=b/",
-        "--inter-hunk-context=0",
-    )
-    output = project.git("diff", *options, base, "--")
-    if output is None:
-        raise Unusable(f"`git diff {base[:12]}` failed. Run it to see why.")
-    for section in re.split(r"(?m)^diff --git ", output)[1:]:
-        header, *hunks = re.split(r"(?m)^@@ -[\d,]+ \+(\d+)[\d,]* @@.*\n", section)
-        if "\0" in section:
-            continue
-        if name := re.search(r'(?m)^\+\+\+ ("b/.*"|b/[^\t\n]*)', header):
-            path = _unquoted(name[1])[2:]
-            for start, body in zip(hunks[::2], hunks[1::2], strict=True):
-                yield path, int(start), [line[1:].rstrip("\r") for line in body.split("\n") if line.startswith("+")]
-    for path in repository.paths_from(project, "ls-files", "--others", "--exclude-standard"):
-        full = os.path.join(project.root, path)
-        is_text = (
-            project.relative(path) == path and os.path.isfile(full) and os.path.getsize(full) <= limits.TARGET_BYTES
+def _find_ended_rules(rules_file: RulesFile) -> Iterator[Finding]:
+    """Yield a warning for each rule whose `until` date has passed."""
+    ended_ids = [rule_id for rule_id, rule in rules_file.rules.items() if clock.is_over(rule.get("until"))]
+    for rule_id in ended_ids[:_MAX_FINDINGS_WITH_LINE]:
+        rule = rules_file.rules[rule_id]
+        message = (
+            f"{_quote_redacted(rule['rule'])} ended on {rule['until'][:10]}. "
+            f"Run `claude-memory forget {rule_id[:8]}`, or give it a later `until`."
         )
-        if is_text and b"\0" not in (data := files.read(full) or b""):
-            yield path, 1, [line.decode(errors="replace") for line in data.splitlines()]
+        yield Finding(ENDED, message, id=rule_id, file=RULES_PATH, line=rules_file.line_of_rule(rule_id))
 
 
-def _unquoted(name: str) -> str:
+def _find_outdated_blocks(project: Checkout, rules_file: RulesFile) -> Iterator[Finding]:
+    """Yield findings for each instruction file, such as CLAUDE.md, whose block does not match the rules file."""
     try:
-        return str(json.loads(name)) if name.startswith('"') else name
-    except ValueError:
-        return name[1:-1]
+        for target in targets.of(rules_file):
+            data = files.read(target.path, limits.TARGET_BYTES)
+            if publish.is_current(data, target):
+                continue
+            block_lines = publish.body_lines(data, target.path)
+            for message in _describe_outdated_block(rules_file, block_lines):
+                yield Finding("block", message, file=project.relative(target.path) or target.path, line=1)
+    except Unusable as error:
+        yield _finding_from_error(project, "block", error)
+
+
+def _describe_outdated_block(rules_file: RulesFile, block_lines: list[str]) -> list[str]:
+    """Return a message for each rule that was typed into the block by hand, or else one that says it is out of date."""
+    fix = "Run `claude-memory resolve` and commit the result."
+    unknown_lines = hand_edits.unknown(block_lines, rules_file.rules.values())
+
+    messages = []
+    for line in hand_edits.new_rules(rules_file, unknown_lines):
+        text = _quote_redacted(render.text_of(line))
+        messages.append(f"{text} is in the block but not in rules.json. A typed line becomes a team rule. {fix}")
+    return messages or [f"The block is out of date. {fix}"]

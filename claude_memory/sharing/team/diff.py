@@ -1,4 +1,4 @@
-"""A change to the checked-in rules, as Markdown for a pull request."""
+"""`claude-memory diff`: describes the changes to the checked-in rules, as Markdown for a pull request."""
 
 import json
 from collections.abc import Iterator
@@ -14,11 +14,15 @@ from claude_memory.sharing.team import repository
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
-_REVIEWED = ("guard", "paths", "until", "exception_to", "supersedes", "alongside", "why", "pinned", "waive", "status")
+# A rule is listed as changed if one of these fields differs.
+_REVIEWED_FIELDS = (
+    "guard", "paths", "until", "exception_to", "supersedes", "alongside", "why", "pinned", "waive", "status",
+)  # fmt: skip
+_FIELDS_SHOWN_WITH_OLD_VALUE = ("paths", "until", "exception_to", "supersedes", "alongside", "pinned", "status")
 
 
-class Tested(NamedTuple):
-    """Counts alone: a backtest's examples are the user's own commands, and this text is for pasting."""
+class RuleBacktestCounts(NamedTuple):
+    """How often a guard would have fired. It has no examples: those are the user's commands, and a diff is public."""
 
     fired: int
     sessions: int
@@ -28,114 +32,184 @@ class RuleChange(NamedTuple):
     id: str
     before: Rule | None
     after: Rule | None
-    backtest: Tested | None
+    backtest: RuleBacktestCounts | None
 
 
 class TokenChange(NamedTuple):
+    """The size of the block, in tokens."""
+
     before: int
     after: int
 
 
 class Diff(NamedTuple):
+    """How the checked-in rules in the working tree differ from those at a base commit."""
+
     base: str
     added: list[RuleChange]
     removed: list[RuleChange]
     reworded: list[RuleChange]
-    changed: list[RuleChange]
-    entered: list[RuleChange]
-    left: list[RuleChange]
+    changed: list[RuleChange]  # in a reviewed field, but not in wording
+    entered: list[RuleChange]  # the block
+    left: list[RuleChange]  # the block
     tokens: TokenChange
-    settings: dict[str, tuple[Any, Any]]
+    settings: dict[str, tuple[Any, Any]]  # the old and the new value of each changed setting
     markdown: str = ""
 
 
 def diff(store: Store, project: Checkout, ref: str | None) -> Diff:
-    base = repository.fork_point(project, ref)
-    old, new = repository.rules_at(project, base), repository.rules_now(project).require_valid()
-    was_in, is_in = targets.in_block(old), targets.in_block(new)
-    added = [key for key in new.rules if key not in old.rules]
-    kept = [key for key in new.rules if key in old.rules]
-    reworded = [key for key in kept if old.rules[key]["rule"] != new.rules[key]["rule"]]
-    changed = [key for key in kept if key not in reworded and _needs_review(old.rules[key], new.rules[key])]
-    backtests = _backtests(store, project, {key: new.rules[key] for key in (*added, *reworded, *changed)})
+    """Compare the checked-in rules in the working tree with those at the commit where this branch left `ref`."""
+    base_commit = repository.find_merge_base(project, ref)
+    old_file = repository.load_rules_at(project, base_commit)
+    new_file = repository.load_working_tree_rules(project).require_valid()
+    old_block_ids = targets.in_block(old_file)
+    new_block_ids = targets.in_block(new_file)
 
-    def items(keys: list[str]) -> list[RuleChange]:
-        return [RuleChange(key, old.rules.get(key), new.rules.get(key), backtests.get(key)) for key in keys]
+    added_ids = []
+    reworded_ids = []
+    changed_ids = []
+    for rule_id, rule in new_file.rules.items():
+        if rule_id not in old_file.rules:
+            added_ids.append(rule_id)
+        elif old_file.rules[rule_id]["rule"] != rule["rule"]:
+            reworded_ids.append(rule_id)
+        elif _differs_in_reviewed_field(old_file.rules[rule_id], rule):
+            changed_ids.append(rule_id)
 
-    settings = {name: (old.settings.get(name), value) for name, value in new.settings.items()}
+    rules_to_test = {rule_id: new_file.rules[rule_id] for rule_id in (*added_ids, *reworded_ids, *changed_ids)}
+    backtests = _backtest_guards(store, project, rules_to_test)
+
+    def as_rule_changes(rule_ids: list[str]) -> list[RuleChange]:
+        return [
+            RuleChange(rule_id, old_file.rules.get(rule_id), new_file.rules.get(rule_id), backtests.get(rule_id))
+            for rule_id in rule_ids
+        ]
+
     result = Diff(
-        base,
-        added=items(added),
-        removed=items([key for key in old.rules if key not in new.rules]),
-        reworded=items(reworded),
-        changed=items(changed),
-        entered=items([key for key in is_in if key not in was_in]),
-        left=items([key for key in was_in if key not in is_in]),
-        tokens=TokenChange(_tokens(old, was_in), _tokens(new, is_in)),
-        settings={name: (was, now) for name, (was, now) in settings.items() if was != now},
+        base_commit,
+        added=as_rule_changes(added_ids),
+        removed=as_rule_changes([rule_id for rule_id in old_file.rules if rule_id not in new_file.rules]),
+        reworded=as_rule_changes(reworded_ids),
+        changed=as_rule_changes(changed_ids),
+        entered=as_rule_changes([rule_id for rule_id in new_block_ids if rule_id not in old_block_ids]),
+        left=as_rule_changes([rule_id for rule_id in old_block_ids if rule_id not in new_block_ids]),
+        tokens=TokenChange(_count_block_tokens(old_file, old_block_ids), _count_block_tokens(new_file, new_block_ids)),
+        settings=_find_changed_settings(old_file, new_file),
     )
-    return result._replace(markdown=_markdown(result))
+    return result._replace(markdown=_format_diff_as_markdown(result))
 
 
-def _needs_review(before: Rule, after: Rule) -> bool:
-    return any(before.get(name) != after.get(name) for name in _REVIEWED)
+def _differs_in_reviewed_field(before: Rule, after: Rule) -> bool:
+    """True if two versions of a rule differ in a field that a pull request's reviewer should see."""
+    return any(before.get(name) != after.get(name) for name in _REVIEWED_FIELDS)
 
 
-def _tokens(file: RulesFile, in_block: list[str]) -> int:
-    return plain.tokens(render.body(file.rules[key] for key in in_block))
+def _count_block_tokens(rules_file: RulesFile, rule_ids: list[str]) -> int:
+    """Return the size in tokens of a block that holds these rules."""
+    return plain.tokens(render.body(rules_file.rules[rule_id] for rule_id in rule_ids))
 
 
-def _backtests(store: Store, project: Checkout, rules: dict[str, Rule]) -> dict[str, Tested]:
-    watched = {key: replay.Watch(guards_of(rule), (project.key,)) for key, rule in rules.items() if rule.get("guard")}
-    summaries = replay.summaries(store, watched)
-    return {key: Tested(found.fired, found.sessions) for key, found in summaries.items() if found.sessions}
+def _find_changed_settings(old_file: RulesFile, new_file: RulesFile) -> dict[str, tuple[Any, Any]]:
+    """Return the old and the new value of each setting that differs between two rules files."""
+    changed_settings = {}
+    for name, new_value in new_file.settings.items():
+        old_value = old_file.settings.get(name)
+        if old_value != new_value:
+            changed_settings[name] = (old_value, new_value)
+    return changed_settings
 
 
-def _markdown(result: Diff) -> str:
-    sections = {
-        "Added": _listed(result.added),
-        "Removed": _listed(result.removed),
-        "Reworded": _listed(result.reworded),
-        "Otherwise changed": _listed(result.changed),
-        "Entering the block": _listed(result.entered, in_full=False),
-        "Leaving the block": _listed(result.left, in_full=False),
-        "Settings": ["- " + plain.markdown(f"{name}: {old} → {new}") for name, (old, new) in result.settings.items()],
+def _backtest_guards(store: Store, project: Checkout, rules: dict[str, Rule]) -> dict[str, RuleBacktestCounts]:
+    """Replay the rules' guards on the project's past sessions, and return the counts by rule id."""
+    watches = {}
+    for rule_id, rule in rules.items():
+        if rule.get("guard"):
+            watches[rule_id] = replay.Watch(guards_of(rule), (project.key,))
+
+    counts = {}
+    for rule_id, summary in replay.summaries(store, watches).items():
+        if summary.sessions:
+            counts[rule_id] = RuleBacktestCounts(summary.fired, summary.sessions)
+    return counts
+
+
+def _format_diff_as_markdown(result: Diff) -> str:
+    setting_lines = ["- " + plain.markdown(f"{name}: {old} → {new}") for name, (old, new) in result.settings.items()]
+    lines_by_title = {
+        "Added": _format_rules_with_details(result.added),
+        "Removed": _format_rules_with_details(result.removed),
+        "Reworded": _format_rules_with_details(result.reworded),
+        "Otherwise changed": _format_rules_with_details(result.changed),
+        "Entering the block": _format_rule_bullets(result.entered),
+        "Leaving the block": _format_rule_bullets(result.left),
+        "Settings": setting_lines,
     }
-    parts = ["\n".join([f"### {title}", "", *lines]) for title, lines in sections.items() if lines]
+    sections = ["\n".join([f"### {title}", "", *lines]) for title, lines in lines_by_title.items() if lines]
+    if not sections:
+        sections = ["No rule has changed."]
+
     cost = f"The block costs about {result.tokens.before} tokens before and {result.tokens.after} after."
-    return "\n\n".join(["## Rule changes", *(parts or ["No rule has changed."]), cost])
+    return "\n\n".join(["## Rule changes", *sections, cost])
 
 
-def _listed(items: list[RuleChange], in_full: bool = True) -> list[str]:
+def _format_rule_bullets(rule_changes: list[RuleChange]) -> list[str]:
+    """Return a Markdown bullet for each changed rule, in its new wording unless it was removed."""
     lines = []
-    for item in items:
-        if rule := item.after or item.before:
+    for rule_change in rule_changes:
+        rule = rule_change.after or rule_change.before
+        if rule:
             lines.append(render.line(rule))
-            details = _details(rule, item.before or rule, item.backtest) if in_full else ()
-            lines += [f"  - {plain.markdown(detail)}" for detail in details]
     return lines
 
 
-def _details(rule: Rule, before: Rule, tested: Tested | None) -> Iterator[str]:
-    if before["rule"] != rule["rule"]:
-        yield f"Was: {before['rule']}"
-    for name in ("paths", "until", "exception_to", "supersedes", "alongside", "pinned", "status"):
-        if rule.get(name) != before.get(name):
-            yield f"{name.title()}: {json.dumps(rule.get(name))}, was {json.dumps(before.get(name))}"
+def _format_rules_with_details(rule_changes: list[RuleChange]) -> list[str]:
+    """Return a Markdown bullet for each changed rule, with nested bullets that give the details."""
+    lines = []
+    for rule_change in rule_changes:
+        rule = rule_change.after or rule_change.before
+        if not rule:
+            continue
+        lines.append(render.line(rule))
+        for detail in _describe_rule_change(rule, rule_change.before or rule, rule_change.backtest):
+            lines.append(f"  - {plain.markdown(detail)}")
+    return lines
+
+
+def _describe_rule_change(rule: Rule, old_rule: Rule, backtest: RuleBacktestCounts | None) -> Iterator[str]:
+    """Yield lines for a reviewer: what changed in the rule, its reason, its evidence, its guards and their backtest."""
+    if old_rule["rule"] != rule["rule"]:
+        yield f"Was: {old_rule['rule']}"
+    for name in _FIELDS_SHOWN_WITH_OLD_VALUE:
+        if rule.get(name) != old_rule.get(name):
+            yield f"{name.title()}: {json.dumps(rule.get(name))}, was {json.dumps(old_rule.get(name))}"
+
     if "why" in rule:
         yield f"Why: {rule['why']}"
     if "occurrences" in rule:
-        first = f", first {rule['first_seen'][:10]}" if "first_seen" in rule else ""
-        last = f", last {rule['last_seen'][:10]}" if "last_seen" in rule else ""
-        yield f"Seen {plain.count(rule['occurrences'], 'time')}{first}{last}."
-    yield from (f'Said: "{quote}"' for quote in rule.get("quotes", ()))
+        yield _describe_occurrences(rule)
+    for quote in rule.get("quotes", ()):
+        yield f'Said: "{quote}"'
+
     for guard in guards_of(rule):
         yield f"Guard: {describing.describe(guard)}"
         yield from describing.examples(guard)
-    if guards_of(before) != guards_of(rule):
-        yield from (f"Guard was: {describing.describe(guard)}" for guard in guards_of(before))
+    if guards_of(old_rule) != guards_of(rule):
+        for guard in guards_of(old_rule):
+            yield f"Guard was: {describing.describe(guard)}"
+
     if "waive" in rule:
         yield f"Waives: {', '.join(rule['waive'])}"
-    if tested:
-        times, sessions = plain.count(tested.fired, "time"), plain.count(tested.sessions, "past session")
+    if backtest:
+        times = plain.count(backtest.fired, "time")
+        sessions = plain.count(backtest.sessions, "past session")
         yield f"Backtest: would have fired {times} in {sessions}."
+
+
+def _describe_occurrences(rule: Rule) -> str:
+    """Return a sentence that says how many times the rule was seen, and on which first and last days."""
+    text = f"Seen {plain.count(rule['occurrences'], 'time')}"
+    if "first_seen" in rule:
+        text += f", first {rule['first_seen'][:10]}"
+    if "last_seen" in rule:
+        text += f", last {rule['last_seen'][:10]}"
+    return f"{text}."

@@ -1,10 +1,11 @@
-"""Opts a repository in to checked-in rules."""
+"""`claude-memory init --project`: sets a repository up for checked-in rules."""
 
 import os
 import shlex
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from claude_memory.core import files
+from claude_memory.core.json_data import JsonObject
 from claude_memory.core.models import RulesDocument, adapter
 from claude_memory.core.projects import Checkout, confine
 from claude_memory.rules import targets
@@ -16,75 +17,111 @@ from claude_memory.store import journal
 from claude_memory.store.change import Change
 from claude_memory.store.store import Store
 
-SCHEMA_NAME = "rules.schema.json"
-DRIVER = "claude-memory"
-# Prettier obeys the nearest settings. With these it lays out JSON as we do, whatever the team's own are.
+_SCHEMA_FILE_NAME = "rules.schema.json"
+_MERGE_DRIVER_NAME = "claude-memory"
+# Prettier obeys the nearest settings. With these it lays out JSON as we do, whatever the team's own settings are.
 _PRETTIER_SETTINGS = {"printWidth": 1, "tabWidth": 2, "useTabs": False, "endOfLine": "auto"}
 
 
 class OptedIn(NamedTuple):
+    """The result of setting a repository up for checked-in rules."""
+
     project: str
     rules_file: str
-    merge_driver: bool
+    merge_driver: bool  # git's merge driver was set up
     ignored_by: str | None  # the line that makes git ignore the rules file
-    private_rules: list[str]  # this project's, in the user's own file
-    files: list[str]
-
-
-def schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **adapter(RulesDocument).json_schema()}
+    private_rules: list[str]  # the ids of this project's rules that are in the user's own rules file
+    files: list[str]  # that were written
 
 
 def opt_in(store: Store, project: Checkout, launcher: list[str]) -> OptedIn:
-    repository.refuse_own_rules(project)
-    path = confine(project.rules_file, project.root)
-    schema_path = confine(os.path.join(os.path.dirname(path), SCHEMA_NAME), project.root)
-    prettier_path = confine(os.path.join(os.path.dirname(path), ".prettierrc"), project.root)
+    """Set a repository up for checked-in rules: create its rules file, write its blocks, and set up git's merge driver.
+
+    `launcher` is the command that starts claude-memory. Files that exist already are kept.
+    """
+    repository.refuse_if_holds_store(project)
+    rules_path = confine(project.rules_file, project.root)
+    rules_folder = os.path.dirname(rules_path)
+    schema_path = confine(os.path.join(rules_folder, _SCHEMA_FILE_NAME), project.root)
+    prettier_path = confine(os.path.join(rules_folder, ".prettierrc"), project.root)
+    schema_reference = f"./{_SCHEMA_FILE_NAME}"
+
     with Change(store, None) as change:
-        if change.read(path) is None:
-            empty = {"$schema": f"./{SCHEMA_NAME}", "format": 1, "rules": [], "sync_settings": DEFAULT_SETTINGS}
-            change.write(path, files.json_file(empty))
-        file = change.rules(project)
-        if file.document.get("$schema") == f"./{SCHEMA_NAME}" and change.read(schema_path) is None:
-            change.write(schema_path, files.json_file(schema()))
+        if change.read(rules_path) is None:
+            empty_document = {"$schema": schema_reference, "format": 1, "rules": [], "sync_settings": DEFAULT_SETTINGS}
+            change.write(rules_path, files.json_file(empty_document))
+
+        rules_file = change.rules(project)
+        if rules_file.document.get("$schema") == schema_reference and change.read(schema_path) is None:
+            change.write(schema_path, files.json_file(_rules_json_schema()))
         if change.read(prettier_path) is None:
             change.write(prettier_path, files.json_file(_PRETTIER_SETTINGS))
-        publish(change, file, reselect=False)
-        own = [key for key, rule in change.rules().rules.items() if rule.get("project") == project.key]
-        shown = [memory.id for memory in change.catalog.memories(own)]
-    has_driver = _set_up_merging(project, file, launcher)
-    return OptedIn(project.root, path, has_driver, ignored_by(project), shown, change.written)
+        publish(change, rules_file, reselect=False)
+
+        user_rules = change.rules().rules
+        private_ids = [rule_id for rule_id, rule in user_rules.items() if rule.get("project") == project.key]
+        visible_private_ids = [memory.id for memory in change.catalog.memories(private_ids)]
+
+    has_merge_driver = _set_up_merge_driver(project, rules_file, launcher)
+    return OptedIn(
+        project=project.root,
+        rules_file=rules_path,
+        merge_driver=has_merge_driver,
+        ignored_by=find_line_ignoring_rules_file(project),
+        private_rules=visible_private_ids,
+        files=change.written,
+    )
 
 
-def ignored_by(project: Checkout) -> str | None:
-    # --verbose also prints a line that un-ignores the file.
+def _rules_json_schema() -> JsonObject:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **adapter(RulesDocument).json_schema()}
+
+
+def find_line_ignoring_rules_file(project: Checkout) -> str | None:
+    """Return the line that makes git ignore the rules file, as "FILE:NUMBER:PATTERN", or None if it is not ignored."""
+    # Ask without --verbose first, since --verbose also prints a line that un-ignores the file.
     if not project.git("check-ignore", "--", RULES_PATH):
         return None
-    return (project.git("check-ignore", "--verbose", "--", RULES_PATH) or "").partition("\t")[0]
+    output = project.git("check-ignore", "--verbose", "--", RULES_PATH) or ""
+    return output.partition("\t")[0]
 
 
-def _set_up_merging(project: Checkout, file: RulesFile, launcher: list[str]) -> bool:
-    """Sets up the merge driver in this clone alone: a repository's files never name a program to run."""
+def _set_up_merge_driver(project: Checkout, rules_file: RulesFile, launcher: list[str]) -> bool:
+    """Make git merge the rules file and the instruction files with our driver. Return True if that succeeded.
+
+    It is set up in this clone alone, so that a repository's files never name a program to run.
+    """
     program = shlex.join(launcher).replace("%", "%%")
     # If the program is gone, git merges as it would without us.
     command = (
         f"if {program} --version >/dev/null 2>&1; then {program} merge-driver %O %A %B %P; "
         "else git merge-file %A %O %B; fi"
     )
-    attributes = project.git("rev-parse", "--git-path", "info/attributes")
-    if not attributes or project.git("config", f"merge.{DRIVER}.driver", command) is None:
+    attributes_path = project.git("rev-parse", "--git-path", "info/attributes")
+    if not attributes_path:
         return False
-    path = os.path.join(project.root, attributes.strip())
-    names = [RULES_PATH, *targets.WELL_KNOWN, *(project.relative(target.path) or "" for target in targets.of(file))]
-    plain_names = [name for name in names if name.isprintable() and not set(name) & set(' "*?[')]
+    if project.git("config", f"merge.{_MERGE_DRIVER_NAME}.driver", command) is None:
+        return False
+
+    target_paths = [project.relative(target.path) or "" for target in targets.of(rules_file)]
+    paths = [path for path in (RULES_PATH, *targets.WELL_KNOWN, *target_paths) if _is_literal_in_git_attributes(path)]
     globs = [f"{folder}/claude-memory*" for folder in targets.FOLDERS]
-    _add_missing(path, [f"/{name} merge={DRIVER}".encode() for name in (*plain_names, *globs)])
+    lines = [f"/{path} merge={_MERGE_DRIVER_NAME}".encode() for path in (*paths, *globs)]
+    _append_missing_lines(os.path.join(project.root, attributes_path.strip()), lines)
     return True
 
 
-def _add_missing(path: str, lines: list[bytes]) -> None:
+def _is_literal_in_git_attributes(path: str) -> bool:
+    """True if the path can be written in git's attributes file as it is: it has no space, quote or glob character."""
+    return path.isprintable() and set(path).isdisjoint(' "*?[')
+
+
+def _append_missing_lines(path: str, lines: list[bytes]) -> None:
+    """Append to the file each of these lines that it does not hold yet."""
     data = files.read(path) or b""
-    missing = [line + b"\n" for line in dict.fromkeys(lines) if line not in data.splitlines()]
-    if missing:
-        ending = b"\n" if data and not data.endswith(b"\n") else b""
-        journal.replace(path, data + ending + b"".join(missing))
+    missing_lines = [line + b"\n" for line in dict.fromkeys(lines) if line not in data.splitlines()]
+    if not missing_lines:
+        return
+    if data and not data.endswith(b"\n"):
+        data += b"\n"
+    journal.replace(path, data + b"".join(missing_lines))

@@ -1,4 +1,4 @@
-"""A repository's checked-in rules, now and at other commits. No store is needed."""
+"""Reads a repository's checked-in rules, from the working tree or from git. No store is needed."""
 
 import os
 
@@ -7,48 +7,74 @@ from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.core.projects import Checkout
 from claude_memory.rules.rules_file import RulesFile
 
+# The path of the rules file as git spells it.
 RULES_PATH = projects.RULES_FILE.replace(os.sep, "/")
+_DEFAULT_BASE_REFS = ("origin/HEAD", "origin/main", "main", "master", "HEAD")
 
 
 def here() -> Checkout:
-    if found := projects.find(os.getcwd()):
-        return found
-    raise BadInput(f"{os.getcwd()} is not in a git repository. Run this inside the project.")
+    """Return the git checkout that contains the working directory. Raise BadInput if there is none."""
+    checkout = projects.find(os.getcwd())
+    if not checkout:
+        raise BadInput(f"{os.getcwd()} is not in a git repository. Run this inside the project.")
+    return checkout
 
 
-def refuse_own_rules(project: Checkout) -> None:
+def refuse_if_holds_store(project: Checkout) -> None:
+    """Raise BadInput if the repository contains the user's store, whose rules file must not become a team's."""
     if project.holds_the_store:
         raise BadInput(f"{project.rules_file} is your own rules file, so this repository can't have checked-in rules.")
 
 
-def fork_point(project: Checkout, ref: str | None) -> str:
-    """Where this branch left `ref`, which is what a pull request is compared with."""
-    for name in [ref] if ref else ["origin/HEAD", "origin/main", "main", "master", "HEAD"]:
-        if commit := project.commit(name):
-            return (project.git("merge-base", commit, "HEAD") or commit).strip()
+def find_merge_base(project: Checkout, ref: str | None) -> str:
+    """Return the commit at which the current branch left `ref`, or by default left the main branch.
+
+    A pull request is compared with that commit. Return "" if the repository has no commits.
+    """
     if ref:
-        raise NotFound(f"git knows no commit {ref!r}. Fetch it first; in CI, check out with fetch-depth: 0.")
+        commit = project.commit(ref)
+        if not commit:
+            raise NotFound(f"git knows no commit {ref!r}. Fetch it first; in CI, check out with fetch-depth: 0.")
+        return _merge_base_with_head(project, commit)
+
+    for default_ref in _DEFAULT_BASE_REFS:
+        commit = project.commit(default_ref)
+        if commit:
+            return _merge_base_with_head(project, commit)
     return ""
 
 
-def blob(project: Checkout, revision: str, path: str) -> bytes | None:
-    """A file's bytes at `revision`, or None. That is a commit, or a stage such as ":2"."""
-    text = project.git("cat-file", "blob", f"{revision}:{path}") if revision else None
-    return None if text is None else text.encode(errors="surrogateescape")
+def _merge_base_with_head(project: Checkout, commit: str) -> str:
+    """Return the common ancestor of `commit` and HEAD, or `commit` itself if git finds none."""
+    return (project.git("merge-base", commit, "HEAD") or commit).strip()
 
 
-def rules_now(project: Checkout) -> RulesFile:
-    """The working tree's rules. Empty if the file is the user's own, which is never a team's."""
+def read_file_at(project: Checkout, revision: str, path: str) -> bytes | None:
+    """Return a file's bytes at a git commit or a merge stage such as ":2", or None if the file is not there."""
+    if not revision:
+        return None
+    text = project.git("cat-file", "blob", f"{revision}:{path}")
+    if text is None:
+        return None
+    return text.encode(errors="surrogateescape")
+
+
+def load_working_tree_rules(project: Checkout) -> RulesFile:
+    """Return the checked-in rules in the working tree. They are empty if that file is the user's own rules file."""
     if project.holds_the_store:
         return RulesFile(project.rules_file, None, project.root)
     return RulesFile.load(project.rules_file, project.root)
 
 
-def rules_at(project: Checkout, revision: str) -> RulesFile:
-    data = None if project.holds_the_store else blob(project, revision, RULES_PATH)
+def load_rules_at(project: Checkout, revision: str) -> RulesFile:
+    """Return the checked-in rules at a git revision. They are empty if that file is the user's own rules file."""
+    data = None
+    if not project.holds_the_store:
+        data = read_file_at(project, revision, RULES_PATH)
     return RulesFile(f"{revision[:12]}:{RULES_PATH}", data, project.root)
 
 
-def paths_from(project: Checkout, *arguments: str) -> list[str]:
-    """The paths that a git command lists."""
-    return [path for path in (project.git(*arguments, "-z") or "").split("\0") if path]
+def list_paths(project: Checkout, *git_arguments: str) -> list[str]:
+    """Run a git command that lists paths, and return the paths."""
+    output = project.git(*git_arguments, "-z") or ""
+    return [path for path in output.split("\0") if path]
