@@ -1,1 +1,1 @@
-"""Setting up, checking and demonstrating the product."""
+"""`init`, `uninstall`, `doctor` and `demo`: setting claude-memory up for each agent, checking it, and showing it."""

@@ -1,13 +1,13 @@
-"""Runs the whole flow on example sessions, in a home of its own."""
+"""`claude-memory demo`: plays the example sessions in templates/demo.json, in a home folder of its own."""
 
 import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, NotRequired, TypedDict, TypeVar, cast
 
 from claude_memory import clients
 from claude_memory.audit import drift, report
@@ -15,6 +15,7 @@ from claude_memory.clients.claude_code.rehearsal import PlayedSession
 from claude_memory.core import actor, bundled_files, clock, files, records
 from claude_memory.core.errors import BadInput, Unusable
 from claude_memory.core.finding import Finding, command
+from claude_memory.core.json_data import Fields
 from claude_memory.core.models import Pattern
 from claude_memory.diary import notes
 from claude_memory.install import setup
@@ -24,15 +25,37 @@ from claude_memory.store.change import Change
 from claude_memory.store.store import Store
 from claude_memory.upkeep import opening
 
+T = TypeVar("T")
 
-class Promoted(NamedTuple):
+_PROJECT_NAME = "shop"
+_INITIAL_CLAUDE_MD = b"# Shop\n\nA web shop. This text is yours, and is never touched.\n"
+
+
+class _DemoSession(TypedDict):
+    days_ago: int
+    said: list[str]  # the user's task, and then their corrections
+    ran: list[str]  # Claude's commands
+    claude_saves: NotRequired[list[str]]  # the arguments with which Claude calls `add-pattern`
+
+
+class _DemoScript(TypedDict):
+    """The contents of templates/demo.json."""
+
+    sessions: list[_DemoSession]
+    next_call: str  # a command that breaks the first session's rule
+    aging: list[Fields]  # old patterns, for `drift` to find
+
+
+class DemoPromotion(NamedTuple):
+    """A pattern that became a rule."""
+
     id: str
     rule: str
     why: str
 
 
-class ClaudesPart(NamedTuple):
-    """A correction that only a model can recognise, and the call with which Claude would save it."""
+class DemoCorrection(NamedTuple):
+    """A correction that only a model can recognise, the call with which Claude would save it, and the notice."""
 
     said: str
     call: str
@@ -40,109 +63,152 @@ class ClaudesPart(NamedTuple):
 
 
 class Story(NamedTuple):
-    said: list[str]
-    learned: str
-    claudes_part: ClaudesPart
-    brief: list[str]
-    call: str
-    stopped: str
+    """What happened in the demo."""
+
+    said: list[str]  # the user's corrections
+    learned: str  # the notice that the user saw after the first correction
+    claudes_part: DemoCorrection
+    brief: list[str]  # the rules with which the next session started
+    call: str  # a command that breaks one of them
+    stopped: str  # what the guard answered
     entries: int
     patterns: int
-    promoted: list[Promoted]
+    promoted: list[DemoPromotion]
     claude_md: str
     report: list[report.Row]
-    findings: list[Finding]
-    kept: str | None = None  # the example home
+    findings: list[Finding]  # from `drift`
+    kept: str | None = None  # the example home folder, if it was kept
 
 
 def run(keep: str | None = None) -> Story:
-    if keep and os.path.exists(keep) and (not os.path.isdir(keep) or os.listdir(keep)):
-        raise BadInput(f"{keep} is not an empty folder. Name a new one.")
-    with tempfile.TemporaryDirectory() as temporary, _inside(os.path.realpath(keep or temporary)) as shop:
-        story = _story(shop, json.loads(bundled_files.text("templates", "demo.json")))
-    return story._replace(kept=os.path.dirname(shop)) if keep else story
+    """Play the example sessions, and return what happened. They run in `folder_to_keep` or a temporary folder."""
+    if keep and os.path.exists(keep):
+        if not os.path.isdir(keep) or os.listdir(keep):
+            raise BadInput(f"{keep} is not an empty folder. Name a new one.")
+
+    with tempfile.TemporaryDirectory() as temporary_folder:
+        home = os.path.realpath(keep or temporary_folder)
+        with _enter_example_project(home) as project_folder:
+            script: _DemoScript = json.loads(bundled_files.text("templates", "demo.json"))
+            story = _play_script(project_folder, script)
+
+    if keep:
+        return story._replace(kept=home)
+    return story
 
 
 @contextmanager
-def _inside(folder: str) -> Iterator[str]:
-    environment, start, shop = dict(os.environ), os.getcwd(), os.path.join(folder, "shop")
-    os.makedirs(shop)
+def _enter_example_project(home: str) -> Iterator[str]:
+    """Make `home` the home folder, and work in a new git repository inside it, whose path is yielded.
+
+    The environment and the working directory are restored afterwards.
+    """
+    original_environment = dict(os.environ)
+    original_directory = os.getcwd()
+    project_folder = os.path.join(home, _PROJECT_NAME)
+    os.makedirs(project_folder)
     try:
-        for name in environment:
+        for name in original_environment:
             if name.startswith(("CLAUDE", "GIT_")) and name != "CLAUDE_MEMORY_NOW":
                 del os.environ[name]
-        os.environ.update(
-            HOME=folder, USERPROFILE=folder, APPDATA=folder, LOCALAPPDATA=folder, CLAUDE_MEMORY_SEMANTIC="0"
-        )
-        os.chdir(shop)
-        if subprocess.run(["git", "init", "-q"], capture_output=True).returncode:
+        os.environ.update(HOME=home, USERPROFILE=home, APPDATA=home, LOCALAPPDATA=home, CLAUDE_MEMORY_SEMANTIC="0")
+        os.chdir(project_folder)
+        if subprocess.run(["git", "init", "-q"], capture_output=True).returncode != 0:
             raise Unusable("`git init` failed, and the demo needs a repository. Check that git works.")
-        yield shop
+        yield project_folder
     finally:
-        os.chdir(start)
+        os.chdir(original_directory)
         os.environ.clear()
-        os.environ.update(environment)
+        os.environ.update(original_environment)
 
 
-def _at(moment: datetime) -> str:
-    os.environ["CLAUDE_MEMORY_NOW"] = clock.stamp(moment)
-    return clock.stamp(moment)
+def _play_script(project_folder: str, script: _DemoScript) -> Story:
+    """Set the example project up, play the script's sessions in it, and collect what the user would have seen."""
+    now = clock.now()
+    claude_md_path = os.path.join(project_folder, "CLAUDE.md")
+    journal.replace(claude_md_path, _INITIAL_CLAUDE_MD)
+    _run_as_user(lambda store: setup.init(store, project=True, mcp_clients=[]))
 
+    first_session, second_session, *later_sessions = script["sessions"]
+    first_notice = _play_session(project_folder, first_session, now)
+    second_notice = _play_session(project_folder, second_session, now)
 
-def _story(shop: str, script: dict[str, Any]) -> Story:
-    now, user = clock.now(), actor.person()
-    journal.replace(
-        os.path.join(shop, "CLAUDE.md"), b"# Shop\n\nA web shop. This text is yours, and is never touched.\n"
-    )
-    opening.run(Store(user, clients.current()), lambda store: setup.init(store, project=True, mcp_clients=[]))
-    first, second, *others = script["sessions"]
-    learned = _session(shop, first, _at(now - timedelta(days=first["days_ago"])))
-    saved = _session(shop, second, _at(now - timedelta(days=second["days_ago"])))
-    following = PlayedSession(shop)
-    brief = following.fire("session_start").context
-    stopped = following.fire("before_tool", script["next_call"]).reason
-    for session in others:
-        _session(shop, session, _at(now - timedelta(days=session["days_ago"])))
-    synced = opening.run(Store(user, clients.current()), promotion.sync)
-    _at(now - timedelta(days=20))
-    steps = ("Move images to a CDN", ["bucket created"], "rewrite the URLs")
-    opening.run(
-        Store(user, clients.current()), lambda store: notes.checkpoint(store, "an-old-session", *steps, [], False)
-    )
-    _at(now)
-    report_rows = opening.run(Store(user, clients.current()), report.report).rules
-    opening.run(Store(user, clients.current()), lambda store: _add_aging(store, shop, script["aging"], now))
+    next_session = PlayedSession(project_folder)
+    brief = next_session.fire("session_start").context
+    guard_answer = next_session.fire("before_tool", script["next_call"]).reason
+
+    for session in later_sessions:
+        _play_session(project_folder, session, now)
+    promotion_receipt = _run_as_user(promotion.sync)
+
+    _set_clock(now - timedelta(days=20))
+    _run_as_user(_add_unfinished_task)
+    _set_clock(now)
+    report_rows = _run_as_user(report.report).rules
+    _run_as_user(lambda store: _add_old_patterns(store, project_folder, script["aging"], now))
+
+    corrections = []
+    for session in script["sessions"]:
+        corrections += session["said"][1:]
+    saving_call = command("add-pattern", *second_session["claude_saves"])
     return Story(
-        said=[text for session in script["sessions"] for text in session["said"][1:]],
-        learned=learned,
-        claudes_part=ClaudesPart(second["said"][-1], command("add-pattern", *second["claude_saves"]), saved),
+        said=corrections,
+        learned=first_notice,
+        claudes_part=DemoCorrection(second_session["said"][-1], saving_call, second_notice),
         brief=[line for line in brief.partition("Sessions:")[0].splitlines() if line.startswith("- ")],
         call=script["next_call"],
-        stopped=stopped.splitlines()[0],
+        stopped=guard_answer.splitlines()[0],
         entries=len(script["sessions"]),
         patterns=len(report_rows),
-        promoted=[Promoted(move.id, move.rule, move.why) for move in synced.of("promoted")],
-        claude_md=(files.read(os.path.join(shop, "CLAUDE.md")) or b"").decode(),
+        promoted=[DemoPromotion(move.id, move.rule, move.why) for move in promotion_receipt.of("promoted")],
+        claude_md=(files.read(claude_md_path) or b"").decode(),
         report=report_rows,
-        findings=opening.run(Store(user, clients.current()), drift.find),
+        findings=_run_as_user(drift.find),
     )
 
 
-def _session(shop: str, session: dict[str, Any], at: str) -> str:
-    """Plays one session, and returns the line that its user saw."""
-    played = PlayedSession(shop)
-    played.record(session["said"], session["ran"], at)
-    if arguments := session.get("claude_saves"):
-        played.run_as_claude("add-pattern", *arguments)
+def _run_as_user(operation: Callable[[Store], T]) -> T:
+    """Open the store as the user, run the operation on it, and return the operation's result."""
+    return opening.run(Store(actor.person(), clients.current()), operation)
+
+
+def _set_clock(moment: datetime) -> None:
+    """Make this process, and those that it starts, take `moment` for the current time."""
+    os.environ["CLAUDE_MEMORY_NOW"] = clock.stamp(moment)
+
+
+def _play_session(project_folder: str, session: _DemoSession, now: datetime) -> str:
+    """Set the clock back to an example session's day, play the session, and return the notice that its user saw."""
+    started_at = now - timedelta(days=session["days_ago"])
+    _set_clock(started_at)
+
+    played = PlayedSession(project_folder)
+    played.record(session["said"], session["ran"], clock.stamp(started_at))
+    if session.get("claude_saves"):
+        played.run_as_claude("add-pattern", *session["claude_saves"])
     return played.fire("turn_end").notice
 
 
-def _add_aging(store: Store, shop: str, rows: list[dict[str, Any]], now: datetime) -> None:
+def _add_unfinished_task(store: Store) -> None:
+    """Add an example checkpoint of a task that was never finished, for `drift` to find."""
+    task = "Move images to a CDN"
+    done_steps = ["bucket created"]
+    next_step = "rewrite the URLs"
+    notes.checkpoint(store, "an-old-session", task, done_steps, next_step, [], False)
+
+
+def _add_old_patterns(store: Store, project_folder: str, examples: list[Fields], now: datetime) -> None:
+    """Store example patterns that date from the past, for `drift` to find.
+
+    Besides a pattern's fields, an example has `days_ago`, and perhaps `review_in_days`, `global` or `other_project`.
+    """
     with Change(store, "demo") as change:
-        for row in rows:
-            seen = now - timedelta(days=row.pop("days_ago"))
-            if "review_in_days" in row:
-                row["review_by"] = clock.stamp(seen + timedelta(days=row.pop("review_in_days")))[:10]
-            if not row.pop("global", False):
-                row["project"] = os.path.join(os.path.dirname(shop), row.pop("other_project", "shop"))
-            change.put(records.new_pattern(row["pattern"], clock.stamp(seen)) | cast(Pattern, row))
+        for fields in examples:
+            created_at = now - timedelta(days=fields.pop("days_ago"))
+            if "review_in_days" in fields:
+                review_at = created_at + timedelta(days=fields.pop("review_in_days"))
+                fields["review_by"] = clock.stamp(review_at)[:10]
+            if not fields.pop("global", False):
+                project_name = fields.pop("other_project", _PROJECT_NAME)
+                fields["project"] = os.path.join(os.path.dirname(project_folder), project_name)
+            change.put(records.new_pattern(fields["pattern"], clock.stamp(created_at)) | cast(Pattern, fields))

@@ -1,4 +1,4 @@
-"""Registers the MCP server in a client's config file, leaving every other server as it is."""
+"""Adds our MCP server to the config file of Claude Code or Claude Desktop, or removes it. Other servers are kept."""
 
 import os
 import sys
@@ -6,51 +6,65 @@ import sys
 from claude_memory.clients.claude_code import environment, plugin
 from claude_memory.core import files, places
 from claude_memory.core.errors import Unusable
+from claude_memory.core.json_data import JsonObject
 from claude_memory.store import journal
 
 CLIENTS = ("code", "desktop")
-SERVER = "claude-memory"
+_SERVER_NAME = "claude-memory"
 
 
-def config_file(client: str) -> str:
+def _config_path(client: str) -> str:
+    """Return the path of the file that lists the MCP servers of Claude Code ("code") or Claude Desktop ("desktop")."""
     if client == "code":
         return environment.user_config_file()
-    folders = {"darwin": "~/Library/Application Support", "win32": os.environ.get("APPDATA", "~")}
-    folder = folders.get(sys.platform) or os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+
+    folders_by_platform = {"darwin": "~/Library/Application Support", "win32": os.environ.get("APPDATA", "~")}
+    folder = folders_by_platform.get(sys.platform) or os.environ.get("XDG_CONFIG_HOME") or "~/.config"
     return os.path.join(os.path.expanduser(folder), "Claude", "claude_desktop_config.json")
 
 
-def register(client: str) -> str:
-    path = config_file(client)
+def register_server(client: str) -> str:
+    """Add our MCP server to a client's config file, or bring its entry there up to date. Return the file's path."""
+    path = _config_path(client)
     data = files.read(path)
     config = files.parse_object(data, path)
     servers = config.setdefault("mcpServers", {})
-    if not isinstance(servers, dict) or not isinstance(servers.get(SERVER, {}), dict):
+    if not isinstance(servers, dict) or not isinstance(servers.get(_SERVER_NAME, {}), dict):
         raise Unusable(f"{path}: `mcpServers` must be an object of objects. Nothing was changed; mend it.")
-    command, *arguments = plugin.launcher()
-    server = servers.setdefault(SERVER, {})
-    server |= {
-        "command": command,
-        "args": [*arguments, "serve"],
-        "env": {**server.get("env", {}), "CLAUDE_MEMORY_HOME": places.store_folder()},
-    }
+
+    program, *arguments = plugin.launcher()
+    server = servers.setdefault(_SERVER_NAME, {})
+    server["command"] = program
+    server["args"] = [*arguments, "serve"]
+    server["env"] = {**server.get("env", {}), "CLAUDE_MEMORY_HOME": places.store_folder()}
+
     if config != files.parse_object(data, path):
         journal.replace(path, files.json_file(config, like=data), private=True)
     return path
 
 
-def unregister() -> list[str]:
-    changed = []
-    for path in map(config_file, CLIENTS):
+def unregister_server() -> list[str]:
+    """Remove our MCP server from every client's config file, and return the paths of the files that were changed."""
+    changed_paths = []
+    for client in CLIENTS:
+        path = _config_path(client)
         data = files.read(path)
         try:
             config = files.parse_object(data, path)
         except Unusable:
             continue
-        servers = config.get("mcpServers")
-        server = servers.get(SERVER) if isinstance(servers, dict) else None
-        if isinstance(server, dict) and server.get("args", [])[-1:] == ["serve"]:
-            del config["mcpServers"][SERVER]
+
+        if _has_our_server(config):
+            del config["mcpServers"][_SERVER_NAME]
             journal.replace(path, files.json_file(config, like=data))
-            changed.append(path)
-    return changed
+            changed_paths.append(path)
+    return changed_paths
+
+
+def _has_our_server(config: JsonObject) -> bool:
+    """True if a client's config has an MCP server of our name whose last argument is `serve`, as ours is."""
+    servers = config.get("mcpServers")
+    if not isinstance(servers, dict):
+        return False
+    server = servers.get(_SERVER_NAME)
+    return isinstance(server, dict) and server.get("args", [])[-1:] == ["serve"]

@@ -1,146 +1,176 @@
-"""`init` and `uninstall`, with the link that puts the program on the user's PATH."""
+"""`claude-memory init` and `claude-memory uninstall`."""
 
 import importlib.util
 import os
-import shlex
 import shutil
-import sys
 from typing import NamedTuple
 
 from claude_memory.clients.claude_code import plugin
 from claude_memory.core import files, known_projects
-from claude_memory.core.errors import ASK_THEM, BadInput, Unusable, missing_extra
+from claude_memory.core.errors import ASK_THEM, BadInput, missing_extra
 from claude_memory.core.memory import has_firm_guard
+from claude_memory.core.models import Pattern
 from claude_memory.guards.cache import GuardCache
 from claude_memory.guards.watchlist import Watchlist
-from claude_memory.install import mcp_config, other_agents
+from claude_memory.install import mcp_config, other_agents, path_script
 from claude_memory.rules.rules_file import DEFAULT_SETTINGS
 from claude_memory.sharing.team import opt_in, repository
 from claude_memory.sharing.team.opt_in import OptedIn
-from claude_memory.store import journal
 from claude_memory.store.change import Change
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
 
-_MARK = "Written by `claude-memory init --link`."
-
-
-_GONE = "claude-memory has been uninstalled. Your memory is still there. Install it again, or delete"
-
 
 class Installed(NamedTuple):
-    plugin: str
-    files: list[str]
-    kept: list[str]
-    store: str
+    """The result of `init`."""
+
+    plugin: str  # its folder
+    files: list[str]  # the plugin's files that were written
+    kept: list[str]  # where the plugin's files that the user had edited were saved
+    store: str  # its folder
     project: OptedIn | None
-    mcp: list[str]
-    link: str | None
+    mcp: list[str]  # the config files in which the MCP server is registered
+    link: str | None  # the script that puts claude-memory on PATH
 
 
 class Uninstalled(NamedTuple):
-    plugin: str
-    removed: bool
-    kept: list[str]
-    mcp: list[str]
-    store: str
-    from_marketplace: bool
-    agents: list[str]  # the others, from which it was removed too
+    """The result of `uninstall`."""
+
+    plugin: str  # its folder
+    removed: bool  # The plugin was removed from that folder.
+    kept: list[str]  # files that the user had edited
+    mcp: list[str]  # the config files from which the MCP server was removed
+    store: str  # its folder, which is kept
+    from_marketplace: bool  # Claude Code installed a copy of the plugin, which only it can remove.
+    agents: list[str]  # the agents other than Claude Code from which it was removed
 
 
 def init(store: Store, project: bool, mcp_clients: list[str], link: bool = False) -> Installed:
-    here = repository.here() if project else None
-    if here:
-        repository.refuse_own_rules(here)
+    """Install the Claude Code plugin, create the store, and register the MCP server with `mcp_clients`.
+
+    `with_project` also sets the current repository up for checked-in rules. `with_link` puts claude-memory on PATH.
+    """
+    checkout = None
+    if project:
+        checkout = repository.here()
+        repository.refuse_if_holds_store(checkout)
     if mcp_clients and not importlib.util.find_spec("mcp"):
         raise missing_extra("mcp")
-    linked = _link_on_path(plugin.launcher()) if link else None
-    registered = [mcp_config.register(client) for client in mcp_clients]
-    data_folder = plugin.data_folder()
+
+    script_path = None
+    if link:
+        script_path = path_script.write_path_script(plugin.launcher())
+    mcp_config_paths = [mcp_config.register_server(client) for client in mcp_clients]
+
+    marketplace_folder = plugin.data_folder()
+    written_paths: list[str] = []
+    kept_paths: list[str] = []
     # Beside a marketplace install, an earlier folder is still upgraded: under its old name it would load as well.
-    written, kept = plugin.install() if plugin.installed() or not data_folder else plugin.Changed([], [])
-    _make_store(store)
-    opted_in = opt_in.opt_in(store, here, plugin.launcher()) if here else None
-    return Installed(data_folder or plugin.folder(), written, kept, store.home, opted_in, registered, linked)
+    if plugin.installed() or not marketplace_folder:
+        written_paths, kept_paths = plugin.install()
+    _create_store_if_missing(store)
+
+    opted_in = None
+    if checkout:
+        opted_in = opt_in.opt_in(store, checkout, plugin.launcher())
+    return Installed(
+        plugin=marketplace_folder or plugin.folder(),
+        files=written_paths,
+        kept=kept_paths,
+        store=store.home,
+        project=opted_in,
+        mcp=mcp_config_paths,
+        link=script_path,
+    )
 
 
-def _make_store(store: Store) -> None:
-    totals = {"format": 1, "pattern_count": 0, "stats": {"total_patterns": 0}}
-    empty = {
+def _create_store_if_missing(store: Store) -> None:
+    """Create those of the store's folders and empty files that do not exist yet, readable only by the user."""
+    empty_totals = {"format": 1, "pattern_count": 0, "stats": {"total_patterns": 0}}
+    initial_contents = {
         store.patterns_file: b"",
-        store.path("patterns", "index.json"): files.json_file(totals),
+        store.path("patterns", "index.json"): files.json_file(empty_totals),
         store.rules_file: files.json_file({"format": 1, "rules": [], "sync_settings": DEFAULT_SETTINGS}),
     }
     with Change(store, None) as change:
         os.chmod(store.home, 0o700)  # Another tool may have made the folder.
         for folder in ("diary", "reflections", "patterns", "rules"):
             files.private_folder(store.path(folder))
-        for path, data in empty.items():
+        for path, data in initial_contents.items():
             if change.read(path) is None:
                 change.write(path, data)
 
 
 def init_agents(store: Store, permitted: dict[str, bool]) -> tuple[list[other_agents.SetUp], str | None]:
-    """With the link that was written, since their shells find the program only on PATH."""
-    _make_store(store)
-    found = [other_agents.install(name, may_save) for name, may_save in permitted.items()]
-    return found, None if shutil.which("claude-memory") else _link_on_path(plugin.launcher())
+    """Create the store, and install claude-memory in agents other than Claude Code.
+
+    `may_save_by_agent` says which may save without a prompt. Return each agent's result, and the path of the
+    script that was written to put claude-memory on PATH, or None if it was there already.
+    """
+    _create_store_if_missing(store)
+    results = [other_agents.install_in_agent(name, with_permission=may_save) for name, may_save in permitted.items()]
+
+    # These agents' shells find the program only on PATH.
+    if shutil.which("claude-memory"):
+        return results, None
+    return results, path_script.write_path_script(plugin.launcher())
 
 
 def uninstall(store: Store, only: list[str]) -> Uninstalled:
-    """From every agent, or only from these others."""
-    agents = [name for name in other_agents.installed() if name in only or not only]
-    if not store.actor.speaks_for_user and (plugin.installed() or agents) and _has_firm_guard(store):
-        raise BadInput(f"Uninstalling lifts every ask and deny guard, which needs consent. {ASK_THEM}")
-    edited = [path for name in agents for path in other_agents.uninstall(name)]
+    """Remove claude-memory from the other agents that are named, or from everywhere if none is. The store is kept."""
+    agents = other_agents.list_installed_agents()
     if only:
-        return Uninstalled(plugin.folder(), False, edited, [], store.home, False, agents)
-    removed, kept = plugin.uninstall()
-    _unlink_from_path()
-    from_marketplace = bool(plugin.data_folder())
-    return Uninstalled(
-        plugin.folder(), bool(removed), kept + edited, mcp_config.unregister(), store.home, from_marketplace, agents
+        agents = [name for name in agents if name in only]
+
+    if not store.actor.speaks_for_user:
+        is_installed = plugin.installed() or agents
+        if is_installed and _has_strict_guard_in_any_project(store):
+            raise BadInput(f"Uninstalling lifts every ask and deny guard, which needs consent. {ASK_THEM}")
+
+    kept_agent_files = []
+    for name in agents:
+        kept_agent_files += other_agents.uninstall_from_agent(name)
+    result = Uninstalled(
+        plugin=plugin.folder(),
+        removed=False,
+        kept=kept_agent_files,
+        mcp=[],
+        store=store.home,
+        from_marketplace=False,
+        agents=agents,
+    )
+    if only:
+        return result
+
+    removed_plugin_files, kept_plugin_files = plugin.uninstall()
+    path_script.remove_path_script()
+    return result._replace(
+        removed=bool(removed_plugin_files),
+        kept=kept_plugin_files + kept_agent_files,
+        from_marketplace=bool(plugin.data_folder()),
+        mcp=mcp_config.unregister_server(),
     )
 
 
-def _has_firm_guard(store: Store) -> bool:
-    """Whether any known project, even a hidden one, has a firm guard. The plugin serves them all."""
-    guarded = [record for source in store.sources for record in GuardCache(store, source).body["records"].values()]
-    of_remotes = [record for record in guarded if not os.path.isabs(record.get("project", os.sep))]
-    if any(record["active"] and has_firm_guard(record) for record in of_remotes):
-        return True  # The project may be cloned here at any time.
-    names = {*Catalog(store).projects(), *(one["project"] for one in guarded if "project" in one)}
-    folders = {store.folder, *(folder for name in names for folder in known_projects.load().folders(name))}
-    watchlists = (Watchlist(store.at(folder)) for folder in folders)
-    return any(memory.firm_guards for watchlist in watchlists for memory in watchlist.memories())
+def _has_strict_guard_in_any_project(store: Store) -> bool:
+    """True if any known project, even one hidden from the actor, has an ask or deny guard."""
+    guarded_records: list[Pattern] = []
+    for source in store.sources:
+        guarded_records += GuardCache(store, source).body["records"].values()
 
+    # A project that is named by its remote may be cloned here at any time.
+    for record in guarded_records:
+        is_named_by_remote = "project" in record and not os.path.isabs(record["project"])
+        if is_named_by_remote and record["active"] and has_firm_guard(record):
+            return True
 
-def _path_script() -> str:
-    name = "claude-memory.cmd" if sys.platform == "win32" else "claude-memory"
-    return os.path.join(os.path.expanduser("~"), ".local", "bin", name)
+    project_names = set(Catalog(store).projects())
+    project_names.update(record["project"] for record in guarded_records if "project" in record)
+    folders = {store.folder}
+    for name in project_names:
+        folders.update(known_projects.load().folders(name))
 
-
-def _is_ours(path: str) -> bool:
-    return not os.path.islink(path) and _MARK.encode() in (files.read(path) or b"")
-
-
-def _link_on_path(command: list[str]) -> str:
-    path = _path_script()
-    if os.path.lexists(path) and not _is_ours(path):
-        raise Unusable(f"{path} is there already, from another install. Remove that one, or leave out --link.")
-    if sys.platform == "win32":
-        program = f'"{command[0]}"'.replace("%", "%%")
-        quoted = " ".join(f'"{word}"' for word in command).replace("%", "%%")
-        text = f"@rem {_MARK}\r\n@if not exist {program} (echo {_GONE} %~f0 1>&2 & exit /b 3)\r\n@{quoted} %*\r\n"
-    else:
-        check = f'[ -x {shlex.quote(command[0])} ] || {{ echo "{_GONE} $0" >&2; exit 3; }}'
-        text = f'#!/bin/sh\n# {_MARK}\n{check}\nexec {shlex.join(command)} "$@"\n'
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    journal.replace(path, text.encode())
-    os.chmod(path, 0o755)
-    return path
-
-
-def _unlink_from_path() -> None:
-    if _is_ours(_path_script()):
-        journal.replace(_path_script(), None)
+    for folder in folders:
+        if any(memory.firm_guards for memory in Watchlist(store.at(folder)).memories()):
+            return True
+    return False
