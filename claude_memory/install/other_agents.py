@@ -48,7 +48,7 @@ class SetUp(NamedTuple):
 def setup_of(name: str, program: list[str] | None = None) -> Setup:
     """Return the files and hooks that the named agent needs. `program` is the command that starts claude-memory."""
     setup_module = importlib.import_module(f"claude_memory.clients.{name}.setup")
-    setup: Setup = setup_module.wanted(program or plugin.launcher())
+    setup: Setup = setup_module.build_setup(program or plugin.launcher())
     return setup
 
 

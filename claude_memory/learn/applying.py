@@ -22,7 +22,7 @@ from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.passages import USERS_KINDS, Passage, Passages
-from claude_memory.store.session import Session
+from claude_memory.store.session import ReflectRun
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
 from claude_memory.text import markdown, plain
@@ -142,13 +142,13 @@ def apply(store: Store, page_number: str, items: list[Any], unattended: bool = F
 
 def summary(store: Store, page_result: reflect.Reflection, is_last: bool) -> list[Memory]:
     """Record which patterns a page taught. After the last page, return those of all today's pages, and before, []."""
-    run = Session(store, f"reflect-{clock.today()}-{store.project_digest}")
-    run.add("learned", *(lesson.memory.id for lesson in page_result.learned))
+    run = ReflectRun(store, clock.today())
+    run.learned_ids.add(*(lesson.memory.id for lesson in page_result.learned))
     if not is_last:
         return []
 
-    memories = Catalog(store).memories(run.values("learned"))
-    run.drop("learned")
+    memories = Catalog(store).memories(run.learned_ids.sorted_values())
+    run.learned_ids.clear()
     # Those in force come first, and among them the most repeated.
     return sorted(memories, key=lambda memory: (not memory.is_in_force, -memory.fields["occurrences"], memory.text))
 
@@ -259,7 +259,7 @@ def _save_checked_lesson(change: Change, diary: Diary, lesson: _CheckedLesson, s
     for sighting in earlier_sightings:
         if is_in_doubt:
             sighting.claim = True  # An earlier session's words must not end the doubt.
-        outcome, _ = adding.add(change, lesson.text, lesson.project, sighting, {}, saved.pattern_id)
+        outcome, _ = adding.reinforce_pattern(change, saved.pattern_id, lesson.text, sighting, {})
         if saved.outcome == "unchanged":
             saved = saved._replace(outcome=outcome)
     return reflect.describe_saved_lesson(change, saved, latest_sighting.source)

@@ -218,14 +218,14 @@ def _add_or_reinforce(change: Change, draft: Draft, existing: Memory | None) -> 
     """Add the lesson as a new pattern, or count it towards the existing one. Return the outcome and the pattern id."""
     if not existing:
         fields = draft.fields_if_new | draft.fields
-        outcome, new_pattern = adding.add(change, draft.text, draft.project, draft.sighting, fields, None)
-        return outcome, new_pattern["id"]
+        new_pattern = adding.add_new_pattern(change, draft.text, draft.project, draft.sighting, fields)
+        return "added", new_pattern["id"]
 
     if draft.sighting.quote and not is_users_own(existing.fields):
         # The quote was checked against the lesson's text, so it must not put the claim's own wording into force.
         record = membership.local(change, existing.id)
         membership.save(change, record | {"pattern": draft.text})
-    outcome, _ = adding.add(change, draft.text, draft.project, draft.sighting, draft.fields, existing.id)
+    outcome, _ = adding.reinforce_pattern(change, existing.id, draft.text, draft.sighting, draft.fields)
     return outcome, existing.id
 
 
@@ -348,7 +348,7 @@ def _reinforce_without_consent(
     attempts += [{name: value} for name, value in draft.fields.items()]
     for fields in attempts:
         roll_back = change.checkpoint()
-        attempt_outcome, _ = adding.add(change, draft.text, draft.project, draft.sighting, fields, existing.id)
+        attempt_outcome, _ = adding.reinforce_pattern(change, existing.id, draft.text, draft.sighting, fields)
         if _needs_consent(change, existing):
             roll_back()
             refused_options.extend(fields.keys())

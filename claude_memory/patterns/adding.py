@@ -83,16 +83,6 @@ def _scopes_to_search(change: Change, project: str | None) -> list[str]:
     return ["", project or ""]
 
 
-# LATER: callers should call `add_new_pattern` if `known` is None, and `reinforce_pattern` otherwise.
-def add(
-    change: Change, text: str, project: str | None, seen: Seen, fields: Fields, known: str | None
-) -> tuple[Outcome, Pattern]:
-    """Reinforce the pattern with the id `known`, or add a new pattern if `known` is None."""
-    if known:
-        return reinforce_pattern(change, known, text, seen, fields)
-    return "added", add_new_pattern(change, text, project, seen, fields)
-
-
 def add_new_pattern(change: Change, text: str, project: str | None, seen: Seen, fields: Fields) -> Pattern:
     """Store a new pattern and return it. Raise BadInput if a pattern that the actor may not see has this wording."""
     text = clean_text(text)

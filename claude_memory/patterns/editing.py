@@ -214,11 +214,8 @@ def forget(store: Store, *identifiers: str) -> Several:
     return read_edit_results(change, list(patterns_by_id), moves)
 
 
-# LATER: for `revert`, callers should call `revert_supersede`. Then remove the parameter.
-def supersede(store: Store, old_id: str, new_id: str | None, revert: bool = False) -> Superseded:
+def supersede(store: Store, old_id: str, new_id: str | None) -> Superseded:
     """Make the new pattern replace the old one, or become an exception to it if the new one is narrower."""
-    if revert:
-        return revert_supersede(store, old_id)
     with Change(store, "supersede") as change:
         old = membership.local(change, old_id)
         if not new_id:

@@ -125,11 +125,8 @@ class RulesFile:
             return Held.HERE
         return Held.BY_USER
 
-    # LATER: for `as_before`, callers should call `original_rules_as_patterns`. Then remove the parameter.
-    def as_patterns(self, ids: Iterable[str], as_before: bool = False) -> dict[str, Pattern]:
+    def as_patterns(self, ids: Iterable[str]) -> dict[str, Pattern]:
         """Return the file's rules that have these ids, converted to the shape of patterns, by id."""
-        if as_before:
-            return self.original_rules_as_patterns(ids)
         return {rule_id: records.as_pattern(rule_id, self.rules[rule_id]) for rule_id in ids if rule_id in self.rules}
 
     def original_rules_as_patterns(self, ids: Iterable[str]) -> dict[str, Pattern]:

@@ -125,7 +125,7 @@ class EffectCalculator:
             else:
                 old_patterns.pop(pattern_id, None)
 
-        old_rules = {file.source.name: file.as_patterns(loaded_ids, as_before=True) for file in self._rules_files}
+        old_rules = {file.source.name: file.original_rules_as_patterns(loaded_ids) for file in self._rules_files}
         before = after | old_rules | {PATTERNS: old_patterns}
         return before, after
 

@@ -385,16 +385,6 @@ class Session:
         with contextlib.suppress(OSError):
             files.append(_skip_marker_path(self._store), os.fsencode(marker), _MAX_FILE_BYTES)
 
-    # LATER: use SyncNotices in cli/commands/sync_store.py and ReflectRun in learn/applying.py. Delete these three.
-    def add(self, fact: str, *values: str) -> None:
-        FactSet(self._log, fact).add(*values)
-
-    def values(self, fact: str) -> list[str]:
-        return FactSet(self._log, fact).sorted_values()
-
-    def drop(self, fact: str) -> None:
-        FactSet(self._log, fact).clear()
-
 
 def prune_old_sessions(store: Store) -> None:
     """Delete a few of the oldest session files, if there are more than MAX_SESSIONS.

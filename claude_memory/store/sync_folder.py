@@ -11,7 +11,6 @@ from claude_memory.light_typing import TypedDict, cast
 from claude_memory.store.store import Store
 
 VARIABLE = "CLAUDE_MEMORY_SYNC"
-NOTICES = "sync"  # used in place of a session's id, for the state that holds sync's pending notices
 
 # These are relative to the store.
 FOLDER = "sync"

@@ -155,7 +155,7 @@ def _parse_mcp_client_names(typed_names: list[str]) -> list[str]:
     return names
 
 
-def _offer_team_plugin(store: Store, source: team_plugin.Source | None) -> bool:
+def _offer_team_plugin(store: Store, source: team_plugin.MarketplaceSource | None) -> bool:
     """Enable the plugin in the repository's settings if `source` is given or the user agrees to it.
 
     Return True if those settings then enable the plugin.
@@ -191,7 +191,7 @@ def _ask_to_record_past_sessions(session_count: int) -> bool:
 def _run_optional_steps(
     store: Store,
     installed: setup.Installed,
-    team_plugin_source: team_plugin.Source | None,
+    team_plugin_source: team_plugin.MarketplaceSource | None,
     *,
     widen_sandbox: bool,
     add_starter: bool,

@@ -34,4 +34,6 @@ def supersede(
     revert: Annotated[bool, flag_option("--revert", "Give OLD its place back.")] = False,
 ) -> editing.Superseded:
     """Replace one pattern with another. A narrower one wins only in its own place and time."""
-    return editing.supersede(store, old, new, revert)
+    if revert:
+        return editing.revert_supersede(store, old)
+    return editing.supersede(store, old, new)

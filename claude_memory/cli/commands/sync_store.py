@@ -12,8 +12,8 @@ from claude_memory.cli.options import DryRun
 from claude_memory.cli.user_input import ask_yes_or_no, has_terminal
 from claude_memory.core.errors import BadInput, Refusal
 from claude_memory.sharing.sync import syncing
-from claude_memory.store import fault_log, sync_folder
-from claude_memory.store.session import Session
+from claude_memory.store import fault_log
+from claude_memory.store.session import SyncNotices
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 from claude_memory.upkeep import upgrade
@@ -111,7 +111,7 @@ def _queue_notice_of_removed_rules(store: Store, result: syncing.Synced) -> None
     removed_rules = set(result.removed)
     removed_rules.update(difference.rule for difference in result.effect if difference.change == "stops")
     if removed_rules:
-        Session(store, sync_folder.NOTICES).add("news", f"{result.change} {len(removed_rules)}")
+        SyncNotices(store).add_removal(result.change, len(removed_rules))
 
 
 @command(app, "sync-store", _format_sync_summary, takes_yes=True)

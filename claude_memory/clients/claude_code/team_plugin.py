@@ -24,9 +24,6 @@ class MarketplaceSource(TypedDict):
     url: NotRequired[str]  # for git
 
 
-Source = MarketplaceSource  # LATER: cli/commands/init.py should use `MarketplaceSource`.
-
-
 def _project_settings_path(repository: Checkout) -> str:
     """Return the path of the repository's .claude/settings.json, which must not lead outside the repository."""
     return projects.confine(os.path.join(repository.root, ".claude", "settings.json"), repository.root)

@@ -40,9 +40,6 @@ def build_setup(program: list[str]) -> Setup:
     )
 
 
-wanted = build_setup  # LATER: install/other_agents.py should call `build_setup`.
-
-
 def _build_hook_groups(program: list[str]) -> HookGroups:
     """Return our entries for Codex's hooks.json, by event. Only SessionStart reports a program that does not start."""
     groups_by_event: HookGroups = {}

@@ -30,9 +30,6 @@ def build_setup(program: list[str]) -> Setup:
     )
 
 
-wanted = build_setup  # LATER: install/other_agents.py should call `build_setup`.
-
-
 def _format_hooks_file(program: list[str]) -> str:
     """Return the JSON of our hooks file for Copilot. Only a session's start reports a program that does not start."""
     hooks_by_event = {}

@@ -36,9 +36,6 @@ def build_setup(program: list[str]) -> Setup:
     )
 
 
-wanted = build_setup  # LATER: install/other_agents.py should call `build_setup`.
-
-
 def _build_extension_files(program: list[str]) -> dict[str, str]:
     """Return the text of our Gemini extension's skill, manifest, hooks and slash commands, by relative path."""
     text_by_path = setup.main_skill_file()
