@@ -25,7 +25,7 @@ from claude_memory.core import actor
 from claude_memory.recall import diary_search, relevance, search
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.store import Store
-from claude_memory.text import conflicts, plain, redact, sameness, terms
+from claude_memory.text import conflicts, plain, redact, sameness, stances, terms
 
 RECALL_SETS_FOLDER = Path(__file__).resolve().parent / "recall"
 SearchMethod = Literal["words", "meaning"]
@@ -206,7 +206,7 @@ def measure_pairs(data_folder: Path) -> None:
         pair_counts[label] += 1
         if sameness.key(first_text) == sameness.key(second_text):
             merged_counts[label] += 1
-        if conflicts.opposed(conflicts.stance(first_text), conflicts.stance(second_text)):
+        if conflicts.opposed(stances.stance(first_text), stances.stance(second_text)):
             opposed_counts[label] += 1
 
     for label, pair_count in pair_counts.items():

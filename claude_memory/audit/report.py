@@ -143,7 +143,7 @@ class _PastSessions:
                 if call.id not in checked_until_by_id or call.at <= checked_until_by_id[call.id]:
                     self.calls_by_rule_id[call.id].append(call)
 
-    def _record_replayed_session(self, replayed: replay.Replayed) -> None:
+    def _record_replayed_session(self, replayed: replay.ReplayedSession) -> None:
         """Record a transcript's session if the diary lacks it, and when it last made each kind of tool call."""
         if replayed.updated:
             self._project_and_time_by_session.setdefault(replayed.session, (replayed.project, replayed.updated))

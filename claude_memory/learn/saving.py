@@ -15,7 +15,7 @@ from claude_memory.patterns import adding, links, muting
 from claude_memory.rules import membership, scopes
 from claude_memory.store.change import Change
 from claude_memory.store.receipt import Move
-from claude_memory.text import conflicts, shared_words
+from claude_memory.text import conflicts, shared_words, stances
 
 # Values of a pattern's `doubt` field.
 NEEDS_CONSENT = "it does more than add to this project"
@@ -110,7 +110,7 @@ def _find_claims_from_earlier_attempts(change: Change, draft: Draft) -> list[Mem
 
 def is_same_lesson(first_text: str, second_text: str) -> bool:
     """True if two texts share most of their words and do not look opposed."""
-    if conflicts.clash(conflicts.stance(first_text), conflicts.stance(second_text)):
+    if conflicts.clash(stances.stance(first_text), stances.stance(second_text)):
         return False
     return shared_words.overlap(first_text, second_text) >= _MIN_OVERLAP_OF_SAME_LESSON
 

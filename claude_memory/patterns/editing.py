@@ -15,7 +15,7 @@ from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
 from claude_memory.store.receipt import Move, Receipt, receipt
 from claude_memory.store.store import Store
-from claude_memory.text import conflicts, globs, shared_words
+from claude_memory.text import conflicts, globs, shared_words, stances
 
 # For these fields the user may type just the start of an id.
 _ID_LIST_FIELDS = ("triggered_by", "caused", "relates_to")
@@ -157,7 +157,7 @@ def _refuse_changing_users_meaning(pattern: Pattern, new_fields: Fields) -> None
     new_text_and_reason = f"{new_text} {new_fields.get('why')}"
 
     is_unrelated = not any(shared_words.shares_a_telling_word(new_text, users_text) for users_text in users_texts)
-    is_opposite = conflicts.opposed(conflicts.stance(new_text), conflicts.stance(pattern["pattern"]))
+    is_opposite = conflicts.opposed(stances.stance(new_text), stances.stance(pattern["pattern"]))
     if is_unrelated or is_opposite or shared_words.brings_an_address(new_text_and_reason, " ".join(users_texts)):
         raise BadInput(
             "The new wording does not follow from what the user said. Nothing was saved. "
@@ -173,7 +173,7 @@ def apply(change: Change, pattern: Pattern, fields: Fields) -> Pattern:
     new_text = updated["pattern"]
     was_quoted = any("quote" in sighting for sighting in pattern.get("sightings", ()))
     if new_text != old_text and was_quoted:
-        if not conflicts.opposed(conflicts.stance(old_text), conflicts.stance(new_text)):
+        if not conflicts.opposed(stances.stance(old_text), stances.stance(new_text)):
             # The user may say it in the old words again, and that must count as a repeat.
             updated["wordings"] = list(dict.fromkeys([*updated.get("wordings", ()), old_text]))
 

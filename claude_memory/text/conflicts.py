@@ -12,10 +12,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 
 from claude_memory.text import stances, terms
-from claude_memory.text.stances import Stance, stance, unpack
-
-# The names from stances.py are re-exported, so that callers need only this module.
-__all__ = ["Contradiction", "Stance", "clash", "neighbourhoods", "opposed", "pairs", "stance", "unpack"]
+from claude_memory.text.stances import Stance, unpack
 
 _RUN_VERBS = frozenset(terms.of_query("run call invoke execute"))
 NEGATIVE_VERBS = frozenset(

@@ -2,7 +2,7 @@
 
 import re
 
-from claude_memory.text import conflicts, english, shared_words, terms
+from claude_memory.text import conflicts, english, shared_words, stances, terms
 
 # "Why did you delete it?" complains about an action, and does not ask for it.
 _COMPLAINING_QUESTION = r"(?i)\W*(?:why|who)\b"
@@ -29,8 +29,8 @@ def reverses(lesson_text: str, quote_text: str) -> bool:
         if any(_asks_for_banned_action(quote, ban, ban_source=lesson) for ban in lesson.bans):
             return True
 
-    quote_stance = conflicts.stance(english.remove_complaint_negations(quote_text))
-    return conflicts.clash(conflicts.stance(lesson_text), quote_stance) is not None
+    quote_stance = stances.stance(english.remove_complaint_negations(quote_text))
+    return conflicts.clash(stances.stance(lesson_text), quote_stance) is not None
 
 
 def _banned_terms(parsed: english.WantsAndBans) -> set[str]:

@@ -307,7 +307,7 @@ def _erase_from_history_line(line: bytes, eraser: PatternEraser) -> bytes:
     return b""
 
 
-def _erase_from_appended_text(appended: history.Appended, eraser: PatternEraser) -> history.Appended:
+def _erase_from_appended_text(appended: history.AppendedText, eraser: PatternEraser) -> history.Appended:
     """Return history's copy of a text that a change appended to a file, without the purged pattern."""
     return appended | {"text": eraser.erase_from_text(appended["name"], appended["text"])}
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from claude_memory.text import conflicts, sameness
+from claude_memory.text import conflicts, sameness, stances
 
 
 def table(rows):
@@ -179,7 +179,7 @@ Escape single quotes / Escape double quotes
 
 
 def clash(one, other):
-    mine, theirs = conflicts.stance(one), conflicts.stance(other)
+    mine, theirs = stances.stance(one), stances.stance(other)
     assert conflicts.clash(mine, theirs) is conflicts.clash(theirs, mine)
     return conflicts.clash(mine, theirs)
 
@@ -207,21 +207,24 @@ def test_rules_that_might_both_hold_are_doubtful(one, other):
 
 
 def test_stances_that_clash_share_a_neighbourhood():
-    stances = {conflicts.stance(text) for pair in OPPOSITE + DOUBTFUL + COMPATIBLE for text in pair}
-    for one, other in itertools.combinations(stances, 2):
+    parsed_stances = {stances.stance(text) for pair in OPPOSITE + DOUBTFUL + COMPATIBLE for text in pair}
+    for one, other in itertools.combinations(parsed_stances, 2):
         if conflicts.clash(one, other):
             assert set(conflicts.neighbourhoods(one)) & set(conflicts.neighbourhoods(other))
 
 
 def test_neighbourhoods_are_the_same_in_another_process():
-    code = "from claude_memory.text.conflicts import *; print(neighbourhoods(stance('Use bun, not npm, in CI')))"
+    code = (
+        "from claude_memory.text import stances, conflicts, stances; "
+        "print(conflicts.bucket_keys(stances.parse_stance('Use bun, not npm, in CI')))"
+    )
     printed = subprocess.check_output([sys.executable, "-c", code], env={"PYTHONHASHSEED": "7"}, text=True)
-    assert printed.strip() == str(conflicts.neighbourhoods(conflicts.stance("Use bun, not npm, in CI")))
+    assert printed.strip() == str(conflicts.neighbourhoods(stances.stance("Use bun, not npm, in CI")))
 
 
 def test_packing_loses_nothing():
     for text in itertools.chain.from_iterable(OPPOSITE + COMPATIBLE):
-        assert conflicts.unpack(conflicts.stance(text).pack()) == conflicts.stance(text)
+        assert stances.unpack(stances.stance(text).pack()) == stances.stance(text)
 
 
 def test_the_index_finds_what_comparing_all_pairs_does():
@@ -229,11 +232,11 @@ def test_the_index_finds_what_comparing_all_pairs_does():
     words = (
         "never not before after enable disable tabs spaces cache queue deploy log lint tag build merge 2 4 sign".split()
     )
-    stances = {str(number): conflicts.stance(" ".join(chance.sample(words, 5))) for number in range(200)}
+    parsed_stances = {str(number): stances.stance(" ".join(chance.sample(words, 5))) for number in range(200)}
     expected = {
         (one, other)
-        for one, other in itertools.combinations(stances, 2)
-        if conflicts.opposed(stances[one], stances[other])
+        for one, other in itertools.combinations(parsed_stances, 2)
+        if conflicts.opposed(parsed_stances[one], parsed_stances[other])
     }
     assert expected
-    assert set(conflicts.pairs({key: held.pack() for key, held in stances.items()})) == expected
+    assert set(conflicts.pairs({key: held.pack() for key, held in parsed_stances.items()})) == expected

@@ -354,7 +354,7 @@ class LocalSide:
                 continue
             if path in self.base.documents:
                 # Another machine deleted it. History keeps the text, so that `undo` can bring it back.
-                removal = history.Appended(name=path, text=current_data.decode(errors="replace"))
+                removal = history.AppendedText(name=path, text=current_data.decode(errors="replace"))
                 self.change.notes.setdefault("removed", []).append(removal)
             self.change.write(full_path, None)
 

@@ -18,7 +18,7 @@ from claude_memory.rules import hand_edits, publish, render, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.sharing.team import repository, violations
 from claude_memory.sharing.team.repository import RULES_PATH
-from claude_memory.text import conflicts, plain, redact, sameness
+from claude_memory.text import conflicts, plain, redact, sameness, stances
 
 # The kind of finding for a rule past its last day. It is only a warning: the date must not fail an unrelated change.
 ENDED = "ended"
@@ -157,8 +157,8 @@ def _find_secrets_and_duplicates(rules_file: RulesFile) -> Iterator[_WaivableFau
 
 def _find_contradictions(rules_file: RulesFile, texts_by_id: dict[str, str]) -> Iterator[_WaivableFault]:
     """Yield a fault for each pair of rules that look opposed, cover the same paths, and are not marked as intended."""
-    stances = {rule_id: conflicts.stance(text).pack() for rule_id, text in texts_by_id.items()}
-    for first_id, second_id in conflicts.pairs(stances):
+    packed_stances = {rule_id: stances.stance(text).pack() for rule_id, text in texts_by_id.items()}
+    for first_id, second_id in conflicts.pairs(packed_stances):
         patterns = rules_file.as_patterns([first_id, second_id])
         first = patterns[first_id]
         second = patterns[second_id]

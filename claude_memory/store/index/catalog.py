@@ -498,9 +498,9 @@ class Catalog:
     def opposing(self, text: str, ignored_id: str = "") -> list[Memory]:
         """Return the visible memories whose wording seems to contradict a text. The text need not be stored."""
         from claude_memory.store.index import clashes
-        from claude_memory.text import conflicts
+        from claude_memory.text import conflicts, stances
 
-        stance = conflicts.stance(text)
+        stance = stances.stance(text)
         row_ids = list(clashes.find_contradicting_rows(self.db, stance, ignored_id))
         if not row_ids:
             return []
@@ -508,7 +508,7 @@ class Catalog:
         sql = "SELECT id FROM items WHERE n IN (SELECT value FROM json_each(?))"
         candidates = self.get_visible(self.db.column(sql, json.dumps(row_ids)))
         # A row may belong to a pattern whose rule has been reworded, so the current text is compared again.
-        return [memory for memory in candidates if conflicts.clash(stance, conflicts.stance(memory.text))]
+        return [memory for memory in candidates if conflicts.clash(stance, stances.stance(memory.text))]
 
     def clashes(self) -> Iterator[Clash]:
         """Yield each pair of listed memories whose wordings seem to contradict each other, once."""

@@ -4,13 +4,13 @@ import json
 from functools import lru_cache
 
 from claude_memory.store.index.database import Database
-from claude_memory.text import conflicts
+from claude_memory.text import conflicts, stances
 
-_unpack_stance_cached = lru_cache(maxsize=256)(conflicts.unpack)
+_unpack_stance_cached = lru_cache(maxsize=256)(stances.unpack)
 
 
 def find_contradicting_rows(
-    db: Database, stance: conflicts.Stance, ignored_id: str = ""
+    db: Database, stance: stances.Stance, ignored_id: str = ""
 ) -> dict[int, conflicts.Contradiction]:
     """Return, by row id, the indexed records that contradict a stance, apart from the record with `ignored_id`."""
     # Only rows that share a bucket with the stance can contradict it. The newest few of each bucket are compared.
@@ -28,7 +28,7 @@ def find_contradicting_rows(
 
 def add_row(db: Database, row_id: int, record_id: str, packed_stance: str) -> None:
     """Record which rows a newly indexed row contradicts, and put it in the buckets where later rows will find it."""
-    stance = conflicts.unpack(packed_stance)
+    stance = stances.unpack(packed_stance)
     for other_row_id, contradiction in find_contradicting_rows(db, stance, record_id).items():
         is_clear = contradiction is conflicts.Contradiction.CLEAR
         db.execute("REPLACE INTO clashes VALUES (?1, ?2, ?3), (?2, ?1, ?3)", row_id, other_row_id, is_clear)
@@ -39,7 +39,7 @@ def add_row(db: Database, row_id: int, record_id: str, packed_stance: str) -> No
 
 def remove_row(db: Database, row_id: int, packed_stance: str) -> None:
     """Remove a row from its buckets of similar wordings, and delete the contradictions that it is part of."""
-    buckets = json.dumps(conflicts.neighbourhoods(conflicts.unpack(packed_stance)))
+    buckets = json.dumps(conflicts.neighbourhoods(stances.unpack(packed_stance)))
     db.execute("DELETE FROM neighbours WHERE n = ? AND name IN (SELECT value FROM json_each(?))", row_id, buckets)
     db.execute("DELETE FROM clashes WHERE other = ?1 AND n IN (SELECT other FROM clashes WHERE n = ?1)", row_id)
     db.execute("DELETE FROM clashes WHERE n = ?", row_id)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from claude_memory.core import clock, holding
 from claude_memory.core.memory import guards_of, is_users_own, links_of, listed
-from claude_memory.text import conflicts, globs, mentions, sameness, terms
+from claude_memory.text import globs, mentions, sameness, stances, terms
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard, Pattern
@@ -63,7 +63,7 @@ def searchable(pattern: Pattern) -> tuple[str, str, str]:
     if any(secondary_texts):
         secondary_terms = " ".join(terms.of_document(" ".join(secondary_texts)))
 
-    return main_terms, secondary_terms, conflicts.stance(pattern["pattern"]).pack()
+    return main_terms, secondary_terms, stances.stance(pattern["pattern"]).pack()
 
 
 def text_to_embed(pattern: Pattern) -> str:
