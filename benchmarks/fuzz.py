@@ -28,7 +28,7 @@ from claude_memory.guards.shell.command import Command
 from claude_memory.learn import applying
 from claude_memory.rules import render
 from claude_memory.sharing.exchange import hookify
-from claude_memory.sharing.sync.snapshot import MARKER, Codec, Snapshot
+from claude_memory.sharing.sync.snapshot import MARKER_FILE, Snapshot, SnapshotCodec
 from claude_memory.text import instruction_file
 
 TIMESTAMP = "2030-03-01T12:00:00Z"
@@ -107,7 +107,7 @@ DIARY_ENTRY_SEED = f"""# Session
 """
 PATTERN = {"id": "a", "pattern": "Sign tags", "category": "preferences", "source_diaries": [], "confidence": 0.8}
 PATTERN |= {"created_at": TIMESTAMP, "last_seen": TIMESTAMP, "occurrences": 3, "active": True}
-SYNC_REMOTE_FILES = Codec().encode(
+SYNC_REMOTE_FILES = SnapshotCodec().encode(
     Snapshot(
         patterns={"a": PATTERN},
         rules={"a": {"id": "a", "rule": "Sign tags", "pattern_id": "a", "promoted_at": TIMESTAMP}},
@@ -212,26 +212,26 @@ def mutate_json(rng: random.Random, text: str) -> str:
 def check_shell_command(text: str, *, is_powershell: bool = False) -> None:
     """Parse a shell command line, and assert that what guards ask about it gets consistent answers."""
     command = Command(text, is_powershell)
-    assert command.is_complete in (True, False)
+    assert command.is_fully_parsed in (True, False)
     assert all(isinstance(write.path, str) for write in command.writes)
     for guarded_command in ("git push --force", "git commit", "rm -rf", "npm test"):
-        invocations = command.running(guarded_command)
-        assert set(command.attempts(guarded_command)) <= set(invocations)
+        invocations = command.find_invocations(guarded_command)
+        assert set(command.find_real_runs(guarded_command)) <= set(invocations)
         for invocation in invocations:
-            assert command.is_followed(invocation) in (True, False)
-            command.is_excused(invocation, "--dry-run")
+            assert command.is_followed_by_command(invocation) in (True, False)
+            command.matches_exemption(invocation, "--dry-run")
 
 
 def check_instruction_file(text: str) -> None:
     """Parse an instruction file, and assert that each rule and each skipped part has a line number within it."""
-    parsed = instruction_file.read(text)
+    parsed = instruction_file.parse_instruction_file(text)
     line_count = text.count("\n") + text.count("\r") + 1
     assert all(1 <= part.line <= line_count for part in (*parsed.rules, *parsed.skipped))
 
 
 def check_hookify_file(text: str) -> None:
     """Parse a hookify rule file, and assert that it is reported as skipped at most once."""
-    parsed = hookify.read("hookify.a.local.md", text)
+    parsed = hookify.parse_rule_file("hookify.a.local.md", text)
     assert len(parsed.skipped) <= 1
 
 
@@ -248,45 +248,45 @@ def make_url_with_and_without_password(rng: random.Random) -> tuple[str, str]:
 
 def check_remote_name_ignores_password(urls: tuple[str, str]) -> None:
     url_with_password, url_without_password = urls
-    assert remotes.name(url_with_password) == remotes.name(url_without_password)
+    assert remotes.name_from_url(url_with_password) == remotes.name_from_url(url_without_password)
 
 
 def check_known_projects(text: str) -> None:
     """Parse a file of known projects, and assert that renames end at a stable key and that it survives a rewrite."""
     known_projects = KnownProjects(text.encode())
     for old_name in list(known_projects.renamed):
-        key = known_projects.current(old_name)
-        assert known_projects.current(key) == key or not key
+        key = known_projects.current_name(old_name)
+        assert known_projects.current_name(key) == key or not key
         known_projects.folders(key)
 
-    known_projects.note("/a", "h.x/c", "1", "h.x/c")
-    reloaded = KnownProjects(known_projects.render())
-    assert reloaded.key("/a", "", "1", str) == known_projects.key("/a", "", "1", str)
+    known_projects.record_checkout("/a", "h.x/c", "1", "h.x/c")
+    reloaded = KnownProjects(known_projects.serialize())
+    assert reloaded.key_for_checkout("/a", "", "1", str) == known_projects.key_for_checkout("/a", "", "1", str)
 
 
 def check_diary_entry(text: str) -> None:
     """Parse a diary entry, and assert that escaping leaves it no tagged line, and that an added prompt is read back."""
     parsed = entry.Entry("2030-03-01-session-1.md", text)
-    assert parsed.digest
+    assert parsed.content_hash
     assert isinstance(parsed.title() + parsed.project, str)
-    assert not entry.Entry(parsed.name, entry.defused(text)).lines
+    assert not entry.Entry(parsed.name, entry.escape_diary_comments(text)).lines
     entry.without_projects(parsed, lambda project: True)
 
     new_prompt = entry.Line("said", "One more", TIMESTAMP, "m")
-    extended_text = entry.extended(parsed.text, [new_prompt], 99, TIMESTAMP, is_open=True)
+    extended_text = entry.with_captured_lines(parsed.text, [new_prompt], 99, TIMESTAMP, is_open=True)
     assert "One more" in [prompt.text for prompt in entry.Entry(parsed.name, extended_text).prompts]
 
 
 def check_proposed_lessons(text: str) -> None:
     """Parse a model's list of lessons, and assert that each is either refused or cites a lead."""
     with contextlib.suppress(BadInput):
-        for item in applying.proposed_items(text):
+        for item in applying.parse_lesson_list(text):
             assert applying.validate_proposal(item).leads
 
 
 def mutate_one_sync_file(rng: random.Random) -> dict[str, bytes]:
     """Return the path and the mutated content of one randomly chosen file of a sync remote."""
-    path = rng.choice([MARKER, *SYNC_REMOTE_FILES])
+    path = rng.choice([MARKER_FILE, *SYNC_REMOTE_FILES])
     content = mutate_json(rng, SYNC_REMOTE_FILES[path].decode())
     return {path: content.encode()}
 
@@ -294,7 +294,7 @@ def mutate_one_sync_file(rng: random.Random) -> dict[str, bytes]:
 def check_sync_snapshot(changed_files: dict[str, bytes]) -> None:
     """Decode a sync remote with some files changed, and assert that it is refused, or well typed and re-encodable."""
     try:
-        snapshot = Codec().decode(SYNC_REMOTE_FILES | changed_files, {})
+        snapshot = SnapshotCodec().decode(SYNC_REMOTE_FILES | changed_files, {})
     except (ValueError, RecursionError, Unusable):  # sync-store reports these as a damaged remote
         return
 
@@ -306,8 +306,8 @@ def check_sync_snapshot(changed_files: dict[str, bytes]) -> None:
     for edit_times in snapshot.edits.values():
         assert all(isinstance(edited_at, str) for edited_at in edit_times.values())
 
-    encoded_files = Codec().encode(snapshot)
-    assert Codec().decode(encoded_files, {}).patterns.keys() == snapshot.patterns.keys()
+    encoded_files = SnapshotCodec().encode(snapshot)
+    assert SnapshotCodec().decode(encoded_files, {}).patterns.keys() == snapshot.patterns.keys()
 
 
 def make_mutated_transcript_lines(rng: random.Random) -> list[str]:
@@ -336,7 +336,7 @@ def check_transcript(lines: list[str]) -> None:
     """Write the lines as a transcript, and read it into diary lines, to see that nothing raises."""
     path = write_file_in_home("transcript.jsonl", "\n".join(lines) + "\n")
     digest.transcript_to_lines(transcripts.read(path, calls=True), "/a")
-    transcripts.growth(path, 0)
+    transcripts.tokens_added_since(path, 0)
 
 
 def mutate_ssh_config_and_block_line(rng: random.Random) -> tuple[str, str]:
@@ -347,9 +347,9 @@ def check_ssh_config_and_block_line(texts: tuple[str, str]) -> None:
     """Resolve a host alias with an SSH config, and parse a rule's line of CLAUDE.md, to see that nothing raises."""
     ssh_config, block_line = texts
     write_file_in_home(".ssh/config", ssh_config)
-    remote_aliases.resolved("git@work:acme/shop", "/a", str, [])
-    render.limits_of(block_line)
-    render.text_of(block_line)
+    remote_aliases.resolve_remote_name("git@work:acme/shop", "/a", str, [])
+    render.parse_rule_limits(block_line)
+    render.parse_rule_text(block_line)
 
 
 class FuzzTarget(NamedTuple):
@@ -370,7 +370,9 @@ TARGETS = {
     "proposals": FuzzTarget(lambda rng: mutate_text(rng, LESSON_SEEDS), check_proposed_lessons),
     "sync": FuzzTarget(mutate_one_sync_file, check_sync_snapshot),
     "agents": FuzzTarget(make_mutated_transcript_lines, check_transcript),
-    "patches": FuzzTarget(lambda rng: mutate_text(rng, [PATCH_SEED]), lambda text: patches.call("/shop", text)),
+    "patches": FuzzTarget(
+        lambda rng: mutate_text(rng, [PATCH_SEED]), lambda text: patches.parse_patch_call("/shop", text)
+    ),
     "aliases": FuzzTarget(mutate_ssh_config_and_block_line, check_ssh_config_and_block_line),
 }
 

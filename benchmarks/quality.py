@@ -60,10 +60,10 @@ def score_pattern_search(name: str, documents: list[str], queries: list[Labelled
     """Store the documents as patterns in a scratch home, and print how well `query` ranks them."""
     with scratch_home(CLAUDE_MEMORY_SEMANTIC=SEMANTIC_SETTING_BY_METHOD[method]) as home:
         seed_patterns(home, dict(enumerate(documents)))
-        store = Store(actor.person(), clients.current())
+        store = Store(actor.current_person(), clients.current_client())
 
         def search_patterns_for_indexes(query_text: str) -> list[int]:
-            return [int(memory.id) for memory in search.search(store, query_text)]
+            return [int(memory.id) for memory in search.search_patterns(store, query_text)]
 
         print_ranking_scores(f"{name}, by {method}", queries, search_patterns_for_indexes)
 
@@ -74,12 +74,12 @@ def score_diary_search(name: str, documents: list[str], queries: list[LabelledQu
         diary_folder = home / ".claude/memory/diary"
         diary_folder.mkdir(parents=True)
         for index, document in enumerate(documents):
-            entry_text = f"**Date**: 2026-01-01\n\n- {plain.markdown(document)}\n"
+            entry_text = f"**Date**: 2026-01-01\n\n- {plain.escape_markdown(document)}\n"
             (diary_folder / f"{index}.md").write_text(entry_text, encoding="utf-8")
-        store = Store(actor.person(), clients.current())
+        store = Store(actor.current_person(), clients.current_client())
 
         def search_diary_for_indexes(query_text: str) -> list[int]:
-            hits = diary_search.search(store, query_text, 10, True)
+            hits = diary_search.search_diary(store, query_text, 10, True)
             return [int(Path(hit.where.entry).stem) for hit in hits]
 
         print_ranking_scores(f"{name}, by {method}", queries, search_diary_for_indexes)
@@ -126,7 +126,7 @@ def read_messages(transcript_path: Path) -> Iterator[tuple[str, str]]:
         else:
             text = " ".join(block.get("text", "") for block in content)
         if text.strip():
-            yield record["type"], plain.line(text)
+            yield record["type"], plain.one_line(text)
 
 
 def build_conversation_set(transcripts_folder: Path) -> tuple[list[str], list[LabelledQuery]]:
@@ -176,17 +176,19 @@ def score_recall(name: str, labelled_set: dict, rules: list[str], extra_fields: 
     with scratch_home() as home:
         texts_by_index = {index: rules[index] for index in labelled_set["rules"]}
         seed_patterns(home, texts_by_index, lambda position: extra_fields[position])
-        catalog = Catalog(Store(actor.person(), clients.current()))
+        catalog = Catalog(Store(actor.current_person(), clients.current_client()))
 
         hit_count = 0
         for example in labelled_set["relevant"]:
-            recalled_indexes = {int(match.memory.id) for match in relevance.matches(catalog, example["prompt"], 3)}
+            recalled_indexes = {
+                int(match.memory.id) for match in relevance.find_relevant_patterns(catalog, example["prompt"], 3)
+            }
             if not recalled_indexes.isdisjoint(example["rules"]):
                 hit_count += 1
 
         false_alarm_count = 0
         for prompt in labelled_set["unrelated"]:
-            if relevance.matches(catalog, prompt, 3):
+            if relevance.find_relevant_patterns(catalog, prompt, 3):
                 false_alarm_count += 1
 
     print(
@@ -204,9 +206,9 @@ def measure_pairs(data_folder: Path) -> None:
         full_label, first_text, second_text = line.split("\t")
         label = full_label.partition("-")[0]
         pair_counts[label] += 1
-        if sameness.key(first_text) == sameness.key(second_text):
+        if sameness.duplicate_key(first_text) == sameness.duplicate_key(second_text):
             merged_counts[label] += 1
-        if conflicts.opposed(stances.stance(first_text), stances.stance(second_text)):
+        if conflicts.are_clearly_opposed(stances.parse_stance(first_text), stances.parse_stance(second_text)):
             opposed_counts[label] += 1
 
     for label, pair_count in pair_counts.items():
@@ -223,11 +225,11 @@ def measure_drift(data_folder: Path) -> None:
         subprocess.run(["git", "init", "-q", "shop"], check=True)
         project_folder = str(home / "shop")
         seed_patterns(home, dict(enumerate(rules)), lambda position: {"project": project_folder})
-        findings = drift.find(Store(actor.person(), clients.current(), project_folder))
+        findings = drift.find_drift(Store(actor.current_person(), clients.current_client(), project_folder))
 
     print("\n".join(finding.message for finding in findings))
     counts_by_kind = Counter(finding.kind for finding in findings)
-    redacted_rules = [rule for rule in rules if redact.text(rule) != rule]
+    redacted_rules = [rule for rule in rules if redact.redact_text(rule) != rule]
     print(f"{len(rules)} rules: {dict(counts_by_kind)}; {len(redacted_rules)} changed by redaction")
 
 

@@ -16,7 +16,7 @@ from claude_memory import clients
 from claude_memory.core import actor, projects
 from claude_memory.core.memory import guards_of
 from claude_memory.core.models import Guard
-from claude_memory.guards import guarding, replay
+from claude_memory.guards import guard_editing, replay
 from claude_memory.store.store import Store
 
 
@@ -24,28 +24,28 @@ def validate_guards(store: Store, written_guards_by_name: dict) -> dict[str, lis
     """Return the guards from GUARDS.json validated, as a list for each name. The default mode is "pause"."""
     guards_by_name = {}
     for name, written_guards in written_guards_by_name.items():
-        checked_guards = guarding.checked_guards(store, written_guards, "pause")
+        checked_guards = guard_editing.validate_guards(store, written_guards, "pause")
         guards_by_name[name] = guards_of({"guard": checked_guards})
     return guards_by_name
 
 
-def find_stopped_calls(transcript_path: str, guards_by_name: dict[str, list[Guard]]) -> list[replay.ConcernedCall]:
+def find_stopped_calls(transcript_path: str, guards_by_name: dict[str, list[Guard]]) -> list[replay.JudgedCall]:
     """Replay a transcript against the guards, as if they were its project's, and return the calls that they stop."""
-    transcript = clients.current().transcripts.read(transcript_path, calls=True, in_bulk=True)
+    transcript = clients.current_client().transcripts.read(transcript_path, calls=True, in_bulk=True)
     folders = {act.cwd for act in transcript.acts if projects.is_within(act.cwd, transcript.cwd)}
-    project_keys = tuple(projects.key_for(folder) for folder in folders)
-    watches = {name: replay.Watch(guards, project_keys) for name, guards in guards_by_name.items()}
-    return [call for call in replay.judged(watches, transcript) if call.stops]
+    project_keys = tuple(projects.key_for_folder(folder) for folder in folders)
+    watches = {name: replay.WatchedRule(guards, project_keys) for name, guards in guards_by_name.items()}
+    return [call for call in replay.judge_transcript(watches, transcript) if call.stops]
 
 
-def print_stops_as_json_lines(stops_by_session: dict[str, list[replay.ConcernedCall]]) -> None:
+def print_stops_as_json_lines(stops_by_session: dict[str, list[replay.JudgedCall]]) -> None:
     for session, stops in stops_by_session.items():
         for stop in stops:
             print(json.dumps({"session": session, "guard": stop.id, "call": stop.call, "at": stop.at}))
 
 
 def print_stop_counts(
-    stops_by_session: dict[str, list[replay.ConcernedCall]], guard_names: list[str], session_count: int
+    stops_by_session: dict[str, list[replay.JudgedCall]], guard_names: list[str], session_count: int
 ) -> None:
     """Print the number of stopped calls for each guard and for each session, and the mean for a session."""
     counts_by_guard: Counter[str] = Counter()
@@ -68,10 +68,10 @@ def main() -> None:
     options = parser.parse_args()
     written_guards_by_name = json.loads(options.guards.read_text())
     transcripts_folder = str(options.transcripts.resolve())
-    paths = clients.current().transcripts.find([transcripts_folder], subagents=False)
+    paths = clients.current_client().transcripts.find([transcripts_folder], subagents=False)
 
     with scratch_home():
-        store = Store(actor.person(), clients.current())
+        store = Store(actor.current_person(), clients.current_client())
         guards_by_name = validate_guards(store, written_guards_by_name)
         stops_by_session = {Path(path).stem: find_stopped_calls(path, guards_by_name) for path in paths}
 

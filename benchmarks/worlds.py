@@ -401,9 +401,11 @@ class AgedWorld(World):
         lines += [entry.Line("edited", f"src/part{self.rng.randrange(500)}.ts") for _ in range(5)]
 
         folder = project or self.rng.choice(self.projects)
-        header = entry.heading(timestamp, str(uuid.uuid4()), str(folder), "main")
+        header = entry.format_entry_header(timestamp, str(uuid.uuid4()), str(folder), "main")
         name = f"{timestamp[:10]}-session-{self.next_number()}.md"
-        (self.store_folder / "diary" / name).write_text(entry.extended(header, lines, 1000, timestamp, is_open=False))
+        (self.store_folder / "diary" / name).write_text(
+            entry.with_captured_lines(header, lines, 1000, timestamp, is_open=False)
+        )
         return name
 
     def write_history(self) -> None:
@@ -426,8 +428,8 @@ class AgedWorld(World):
     def session_end_with_full_inbox(self) -> ProcessCall:
         """Fill the inbox until it must be folded into the store, and return the call of a SessionEnd hook."""
         now = timestamp_days_ago(0)
-        with (self.store_folder / "inbox" / inbox.EVENTS).open("a") as file:
-            while file.tell() <= inbox.FOLD_AT_BYTES:
+        with (self.store_folder / "inbox" / inbox.EVENTS_FILE).open("a") as file:
+            while file.tell() <= inbox.APPLY_AT_BYTES:
                 ids = self.rng.sample(self.pattern_ids[:500], 5)
                 file.write(json.dumps({"at": now, "accessed": ids, "delivered": ids, "tokens": 200}) + "\n")
         return self.capture_hook("SessionEnd")

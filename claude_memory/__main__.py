@@ -67,7 +67,7 @@ def _run_command(arguments: list[str]) -> int:
     if command == "hook" and "--help" not in arguments:
         from claude_memory.hooks import dispatch
 
-        dispatch.run(_parse_client_name(arguments))
+        dispatch.run_hook(_parse_client_name(arguments))
         return 0
 
     if arguments == ["--version"]:
@@ -79,18 +79,18 @@ def _run_command(arguments: list[str]) -> int:
     if command == "query":
         from claude_memory.cli import fast_query
 
-        request = fast_query.parse(command_arguments)
+        request = fast_query.parse_query_arguments(command_arguments)
         if request:
-            return output.guarded(lambda: fast_query.run(*request), arguments)
+            return output.run_and_report_errors(lambda: fast_query.run_query(*request), arguments)
 
     if command == "mine" and not any(word.startswith("-") for word in arguments):
         from claude_memory.cli import fast_mine
 
-        return output.guarded(lambda: fast_mine.run(command_arguments), arguments)
+        return output.run_and_report_errors(lambda: fast_mine.run_mine(command_arguments), arguments)
 
     from claude_memory.cli import app
 
-    return output.guarded(lambda: app.run(arguments), arguments)
+    return output.run_and_report_errors(lambda: app.run_command_line(arguments), arguments)
 
 
 def _parse_client_name(arguments: list[str]) -> str:

@@ -13,7 +13,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def commands(group=None, prefix=""):
-    for name, command in (group or typer.main.get_command(app.build())).commands.items():
+    for name, command in (group or typer.main.get_command(app.build_typer_app())).commands.items():
         if hasattr(command, "commands"):
             yield from commands(command, f"{name} ")
         elif not command.hidden:
@@ -42,7 +42,7 @@ def test_the_reference_is_fresh():
 
 def test_each_command_is_routed_and_takes_json():
     found = dict(commands())
-    assert {name.split()[0] for name in found} | {"merge-driver"} == set(app.COMMANDS)
+    assert {name.split()[0] for name in found} | {"merge-driver"} == set(app.COMMAND_NAMES)
     assert [name for name, command in found.items() if not any("--json" in one.opts for one in command.params)] == [
         "hook"
     ]

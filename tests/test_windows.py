@@ -47,7 +47,7 @@ def test_a_file_that_stays_open_is_named_and_guards_still_answer(user):
 
 @pytest.mark.parametrize("path", ["Dist/a.js", "DIST/lib/A.JS"])
 def test_globs_ignore_case_only_on_windows(path):
-    assert globs.matches(["dist/**/*.js"], path) == IS_WINDOWS
+    assert globs.matches_path(["dist/**/*.js"], path) == IS_WINDOWS
 
 
 @on_windows
@@ -71,14 +71,14 @@ def test_a_note_is_recalled_for_any_spelling_of_its_path(user):
 def test_folders_compare_whatever_the_case_or_slash(user):
     assert projects.is_within("c:/work/SHOP/src", r"C:\Work\shop")
     assert not projects.is_within(r"C:\Work\shopping", r"C:\Work\shop")
-    assert projects.relative(str(user.home / "a.js"), str(user.home).upper()) == "a.js"
-    assert projects.plain_folder(str(user.home).upper()) is None
+    assert projects.relative_to_root(str(user.home / "a.js"), str(user.home).upper()) == "a.js"
+    assert projects.key_for_non_git_folder(str(user.home).upper()) is None
 
 
 @on_windows
 def test_a_project_has_one_key_however_it_is_spelt(user):
     shop = user.repository()
-    assert projects.key_for(shop.as_posix().swapcase()) == projects.key_for(str(shop))
+    assert projects.key_for_folder(shop.as_posix().swapcase()) == projects.key_for_folder(str(shop))
 
 
 def test_a_light_lock_and_filelock_exclude_each_other(user):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from claude_memory.audit import drift, handwritten
 from claude_memory.core import clock
 from claude_memory.core.errors import BadInput
-from claude_memory.core.finding import Finding, command, confirming
+from claude_memory.core.finding import Finding, format_command, format_confirm_command
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Guard
 from claude_memory.guards import describing, suggesting
@@ -17,7 +17,7 @@ from claude_memory.rules import promotion
 from claude_memory.rules.publish import publish
 from claude_memory.store.change import Change
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.receipt import Move, Receipt, receipt
+from claude_memory.store.receipt import Receipt, RuleMove, make_receipt
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -37,7 +37,7 @@ _REQUIRES_A_COMMAND_FIRST = re.compile(
 )
 
 
-class Curated(NamedTuple):
+class CurateResult(NamedTuple):
     decisions: list[Finding]
     findings: list[Finding]  # the first few of drift
     more_findings: int
@@ -47,27 +47,27 @@ class Curated(NamedTuple):
     receipt: Receipt
 
 
-def curate(store: Store, dry_run: bool = False, skip: int = 0) -> Curated:
+def curate(store: Store, dry_run: bool = False, skip: int = 0) -> CurateResult:
     """Regenerate the blocks, and return pending decisions, drift, and the hand-written lines that have no guard.
 
     The first `skip` of those lines are left out.
     """
-    moves: list[Move] = []
+    moves: list[RuleMove] = []
     with Change(store, "curate", dry_run) as change:
-        for rules_file in promotion.own_files(change):
+        for rules_file in promotion.rules_files_here(change):
             moves += publish(change, rules_file)
         decisions = _find_decisions(change)
 
     findings = drift.find_without_writing(store)
     unguarded_lines, read_errors = handwritten.read_unguarded_lines(store)
-    return Curated(
+    return CurateResult(
         decisions=decisions,
         findings=findings[:_MAX_FINDINGS],
         more_findings=len(findings[_MAX_FINDINGS:]),
         lines=unguarded_lines[skip:],
         lines_skipped=skip,
         unread=read_errors,
-        receipt=receipt(change, moves),
+        receipt=make_receipt(change, moves),
     )
 
 
@@ -77,7 +77,7 @@ def pending_decisions(store: Store) -> list[Finding]:
         return _find_decisions(change)
 
 
-def queue(store: Store) -> list[Finding]:
+def review_queue(store: Store) -> list[Finding]:
     """Return everything that the user is to review: the pending decisions, then the unconfirmed claims.
 
     A decision about a claim is left out, since the claim must be confirmed first.
@@ -87,7 +87,7 @@ def queue(store: Store) -> list[Finding]:
     for claim in catalog.claims():
         if claim.fields.get("status") == "claim":
             message = _explain_why_claim_is_unconfirmed(catalog, claim)
-            claim_findings[claim.id] = Finding("claim", message, confirming(claim.short), claim.id)
+            claim_findings[claim.id] = Finding("claim", message, format_confirm_command(claim.short_id), claim.id)
 
     decisions = [decision for decision in pending_decisions(store) if decision.id not in claim_findings]
     return [*decisions, *claim_findings.values()]
@@ -97,11 +97,11 @@ def _explain_why_claim_is_unconfirmed(catalog: Catalog, claim: Memory) -> str:
     """Return a sentence on why a claim is not in force. For a lesson in doubt, add what confirming it would do."""
     if "doubt" not in claim.fields:
         return "Claude inferred this, and nobody has confirmed it."
-    reasons = [claim.fields["doubt"], *contradictions.if_confirmed(catalog, claim)]
+    reasons = [claim.fields["doubt"], *contradictions.describe_effects_of_confirming(catalog, claim)]
     return f"Not in force: {'; '.join(reasons)}."
 
 
-def decline(store: Store, identifier: str, offer: str) -> editing.Edited:
+def decline_offer(store: Store, identifier: str, offer: str) -> editing.Edited:
     """Record that the user declined one kind of offer about a pattern, so that it is not made again.
 
     A "still-broken" offer returns if the user has to say the rule again.
@@ -110,7 +110,7 @@ def decline(store: Store, identifier: str, offer: str) -> editing.Edited:
         raise BadInput(f"{offer!r} is not an offer. Use one of: {', '.join(_OFFER_KINDS)}.")
     with store:
         memory = Catalog(store).resolve(identifier)
-        declined = _declined_offers(memory) | {offer: clock.stamp()}
+        declined = _declined_offers(memory) | {offer: clock.iso_timestamp()}
         return editing.edit(store, identifier, {"declined": declined}, "decline")
 
 
@@ -122,7 +122,7 @@ def _declined_offers(memory: Memory) -> dict[str, str]:
 def _find_decisions(change: Change) -> list[Finding]:
     """Return the offers to fix, guard or promote rules: by priority of their kind, then the most often seen first."""
     catalog = change.catalog
-    candidates = promotion.candidates(change, promotion.own_files(change))
+    candidates = promotion.find_promotion_candidates(change, promotion.rules_files_here(change))
 
     offers = [*_offers_to_fix_or_guard_rules(catalog), *_offers_to_make_global(catalog)]
     for candidate in candidates:
@@ -130,7 +130,7 @@ def _find_decisions(change: Change) -> list[Finding]:
         if not was_declined:
             offers.append(_offer_to_promote(candidate))
 
-    memories = catalog.memories([offer.id for offer in offers if offer.id])
+    memories = catalog.get_many([offer.id for offer in offers if offer.id])
     occurrences_by_id = {memory.id: memory.fields["occurrences"] for memory in memories}
 
     def priority(offer: Finding) -> tuple[int, int]:
@@ -141,14 +141,14 @@ def _find_decisions(change: Change) -> list[Finding]:
 
 def _quoted_text(memory: Memory) -> str:
     """Return a memory's text in double quotes, shortened to one line."""
-    return f'"{plain.line(memory.text, 200)}"'
+    return f'"{plain.one_line(memory.text, 200)}"'
 
 
-def _offer_to_promote(candidate: promotion.Candidate) -> Finding:
+def _offer_to_promote(candidate: promotion.PromotionCandidate) -> Finding:
     """Return the offer to promote a pattern that was seen often enough, with the objection to that if there is one."""
     memory, objection = candidate
-    message = f"{_quoted_text(memory)} was seen {plain.count(memory.fields['occurrences'], 'time')}"
-    fix = command("promote", memory.short)
+    message = f"{_quoted_text(memory)} was seen {plain.format_count(memory.fields['occurrences'], 'time')}"
+    fix = format_command("promote", memory.short_id)
     if objection:
         return Finding("held-back", f"{message}, but is held back: {objection}.", fix, memory.id)
     return Finding("ready", f"{message}.", fix, memory.id)
@@ -159,24 +159,26 @@ def _offers_to_fix_or_guard_rules(catalog: Catalog) -> Iterator[Finding]:
     for rule in catalog.rules()[:_MAX_RULES_REVIEWED]:
         repeats = _count_repeats_since_in_force(rule)
         if repeats:
-            times = plain.count(repeats, "more time")
+            times = plain.format_count(repeats, "more time")
             message = f"{_quoted_text(rule)} was said {times} since it came into force. Reword it, or guard it."
-            yield Finding("still-broken", message, command("edit", rule.short, "--text", "TEXT"), rule.id)
+            yield Finding("still-broken", message, format_command("edit", rule.short_id, "--text", "TEXT"), rule.id)
 
         if "guard" in _declined_offers(rule) or guards_of(rule.fields):
             continue
         guard = suggested_guard(rule.text)
         if guard:
             message = f"{_quoted_text(rule)} can be checked. {describing.describe(guard)}"
-            yield Finding("guard", message, command("guard", rule.short, *describing.options(guard)), rule.id)
+            yield Finding(
+                "guard", message, format_command("guard", rule.short_id, *describing.as_cli_options(guard)), rule.id
+            )
 
 
 def _count_repeats_since_in_force(rule: Memory) -> int:
     """Return how often the user said a rule again after it came into force, and after any declined offer to fix it."""
-    in_force_at = clock.seconds(rule.since or clock.stamp())
-    declined_at = clock.seconds(_declined_offers(rule).get("still-broken"))
+    in_force_at = clock.epoch_seconds(rule.in_force_since or clock.iso_timestamp())
+    declined_at = clock.epoch_seconds(_declined_offers(rule).get("still-broken"))
     start = max(in_force_at, declined_at)
-    return sum(clock.seconds(sighting["at"]) > start for sighting in rule.fields.get("sightings", ()))
+    return sum(clock.epoch_seconds(sighting["at"]) > start for sighting in rule.fields.get("sightings", ()))
 
 
 def suggested_guard(text: str) -> Guard | None:
@@ -184,7 +186,7 @@ def suggested_guard(text: str) -> Guard | None:
 
     Only a few wordings do. Claude proposes guards for the rest in /curate.
     """
-    guard = suggesting.guard_for(text)
+    guard = suggesting.suggest_guard(text)
     if guard:
         return guard | {"mode": "remind"}
 
@@ -212,7 +214,7 @@ def _offers_to_make_global(catalog: Catalog) -> Iterator[Finding]:
 
         offered_ids.add(memory.id)
         message = f"{_quoted_text(memory)} was seen in {len(duplicates)} projects, and is confirmed in one."
-        yield Finding("global", message, command("promote", memory.short, "--global"), memory.id)
+        yield Finding("global", message, format_command("promote", memory.short_id, "--global"), memory.id)
 
 
 def _is_confirmed_and_in_force(memory: Memory) -> bool:

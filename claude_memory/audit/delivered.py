@@ -24,28 +24,28 @@ class SessionStartTexts(NamedTuple):
     brief: str
 
 
-def at_start(store: Store) -> SessionStartTexts:
+def texts_for_new_session(store: Store) -> SessionStartTexts:
     """Return the blocks and the brief that a session would be given if it started here now.
 
     The blocks are read from the instruction files that the client loads, which may differ from the rules files.
     """
     blocks = []
-    for path, file_text in store.client.instructions.at_start(store.root).items():
+    for path, file_text in store.client.instructions.read_files_loaded_at_start(store.root).items():
         block_text = _extract_block(path, file_text)
         if block_text:
             blocks.append(DeliveredText(path, block_text))
 
     brief_text = ""
-    if store.is_on("brief"):
+    if store.is_hook_enabled("brief"):
         # It is composed as the hook, which sees nothing private.
-        brief_text = database.run(store.as_actor(actor.HOOK), brief.compose).text
+        brief_text = database.run_with_repair(store.for_actor(actor.HOOK), brief.compose_brief).text
     return SessionStartTexts(blocks, brief_text)
 
 
 def _extract_block(path: str, file_text: str) -> str:
     """Return our block in an instruction file, or "" if it has none. With broken markers, return the whole file."""
     try:
-        parts = block.split(file_text.encode(), path)
+        parts = block.split_at_block(file_text.encode(), path)
     except Unusable:
         return file_text  # The client loads a file with broken markers all the same.
     if not parts:
@@ -53,17 +53,17 @@ def _extract_block(path: str, file_text: str) -> str:
     return parts.body.decode().strip()
 
 
-def to_session(store: Store, session: str) -> list[DeliveredText]:
+def texts_given_to_session(store: Store, session: str) -> list[DeliveredText]:
     """Return the blocks and hook texts that a past session was given, from its transcript, with purged text erased."""
     transcript_path = None
     if session:
-        transcript_path = store.client.transcripts.of_session(session)
+        transcript_path = store.client.transcripts.find_for_session(session)
     tombstones = Tombstones(store)
     if not transcript_path:
         return []
 
     delivered = []
-    for file_path, text in store.client.transcripts.given(transcript_path):
+    for file_path, text in store.client.transcripts.read_injected_texts(transcript_path):
         if file_path:
             our_text = _extract_rules_by_heading(text)
         elif text.startswith("<claude-memory>"):
@@ -71,7 +71,7 @@ def to_session(store: Store, session: str) -> list[DeliveredText]:
         else:
             continue  # Another tool's hook sent this.
         if our_text:
-            delivered.append(DeliveredText(file_path, tombstones.scrub(our_text, "")))
+            delivered.append(DeliveredText(file_path, tombstones.erase_purged_text(our_text, "")))
     return list(dict.fromkeys(delivered))
 
 
@@ -80,6 +80,6 @@ def _extract_rules_by_heading(loaded_text: str) -> str:
 
     The block's markers can't be used to find it, since the client may drop every comment.
     """
-    heading = render.frame().partition("\n")[0]
+    heading = render.block_template().partition("\n")[0]
     sections = re.findall(rf"(?m)^{re.escape(heading)}\s*(?:^- .*\n?)+", loaded_text)
     return "\n".join(sections).strip()

@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claude_memory.core import files, known_projects, limits, places, projects
+from claude_memory.core import files, known_projects, places, projects
 from claude_memory.core.errors import BadInput, Unusable
 from claude_memory.core.memory import Memory
-from claude_memory.guards.watchlist import Watchlist
+from claude_memory.guards.project_guards import ProjectGuards
 from claude_memory.patterns.adding import clean_text
 from claude_memory.rules import block
 from claude_memory.store.index.catalog import Catalog
@@ -51,10 +51,12 @@ def read_lines(store: Store) -> HandwrittenLines:
 def read_unguarded_lines(store: Store) -> HandwrittenLines:
     """Return the hand-written rules that apply here and have no guard yet."""
     memories = guarded_memories(Catalog(store))
-    guarded_wordings = {(current_project_name(memory), sameness.key(memory.text)) for memory in memories}
+    guarded_wordings = {(current_project_name(memory), sameness.duplicate_key(memory.text)) for memory in memories}
 
     lines, read_errors = read_lines(store)
-    unguarded_lines = [line for line in lines if (line.project, sameness.key(line.text)) not in guarded_wordings]
+    unguarded_lines = [
+        line for line in lines if (line.project, sameness.duplicate_key(line.text)) not in guarded_wordings
+    ]
     return HandwrittenLines(unguarded_lines, read_errors)
 
 
@@ -77,15 +79,15 @@ def read_files_of_origin(store: Store, memory: Memory) -> HandwrittenLines | Non
 def guarded_memories(catalog: Catalog) -> list[Memory]:
     """Return the memories that have a guard in force here."""
     with catalog.store:
-        guarded_ids = [memory.id for memory in Watchlist(catalog.store).memories()]
-        return catalog.memories(guarded_ids)
+        guarded_ids = [memory.id for memory in ProjectGuards(catalog.store).guarded_rules()]
+        return catalog.get_many(guarded_ids)
 
 
 def current_project_name(memory: Memory) -> str | None:
     """Return the name that a memory's project has after any renames, or None for a global memory."""
     if not memory.project:
         return None
-    return known_projects.load().current(memory.project)
+    return known_projects.load().current_name(memory.project)
 
 
 def _users_instruction_file() -> _HandwrittenFile:
@@ -100,7 +102,7 @@ def _users_instruction_file() -> _HandwrittenFile:
 
 def _project_instruction_files(store: Store, project: str | None) -> list[_HandwrittenFile]:
     """Return the instruction files that a project may have. There are none if it is excluded or not on this machine."""
-    if not project or store.excludes(project):
+    if not project or store.is_excluded(project):
         return []
     checkout = store.checkout_of(project)
     if checkout:
@@ -146,7 +148,7 @@ def _merge_repeated_line(first: HandwrittenLine, repeat: HandwrittenLine) -> Han
 
 def _parse_handwritten_lines(file: _HandwrittenFile) -> Iterator[HandwrittenLine]:
     """Yield each rule in an instruction file that is outside our generated block and could be saved as a pattern."""
-    for statement in instruction_file.read(_read_text_without_block(file)).rules:
+    for statement in instruction_file.parse_instruction_file(_read_text_without_block(file)).rules:
         try:
             text = clean_text(statement.text)
         except BadInput:
@@ -159,10 +161,10 @@ def _read_text_without_block(file: _HandwrittenFile) -> str:
     """Return an instruction file's text with blank lines in place of our block, so that line numbers stay the same."""
     path = file.path
     if file.root:
-        path = projects.confine(file.path, file.root)
-    data = files.read(path, limits.TARGET_BYTES) or b""
+        path = projects.require_inside_repository(file.path, file.root)
+    data = files.read(path, files.MAX_TARGET_BYTES) or b""
 
-    parts = block.split(data, path)
+    parts = block.split_at_block(data, path)
     if parts:
         blank_lines = b"\n" * len(parts.body.splitlines())
         data = parts.head + blank_lines + parts.tail
@@ -172,5 +174,5 @@ def _read_text_without_block(file: _HandwrittenFile) -> str:
 def _line_id(file: _HandwrittenFile, text: str) -> str:
     """Return a short id for a hand-written rule. It is a hash of the wording, so it survives moving the line."""
     scope = "project" if file.project else "user"
-    scoped_wording = f"{scope} {sameness.key(text)}".encode(errors="replace")
+    scoped_wording = f"{scope} {sameness.duplicate_key(text)}".encode(errors="replace")
     return hashlib.sha256(scoped_wording).hexdigest()[:7]

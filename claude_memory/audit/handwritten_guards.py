@@ -10,14 +10,14 @@ from claude_memory.audit.handwritten import HandwrittenLine
 from claude_memory.core import known_projects, records
 from claude_memory.core.errors import BadInput
 from claude_memory.core.json_data import Fields
-from claude_memory.core.memory import guards_of, stored_guards
+from claude_memory.core.memory import add_or_replace_guards, guards_of
 from claude_memory.core.models import Guard, Pattern
-from claude_memory.guards import guarding, replay
+from claude_memory.guards import guard_editing, replay
 from claude_memory.learn import categories
 from claude_memory.patterns import editing
 from claude_memory.store.change import Change
 from claude_memory.store.store import Store
-from claude_memory.text import markdown
+from claude_memory.text import yaml_parser
 
 _REPLAYED_DAYS = 30
 
@@ -27,16 +27,16 @@ class ProposedGuard(NamedTuple):
     guards: list[Guard]
 
 
-class TriedGuard(NamedTuple):
+class ProposalBacktest(NamedTuple):
     """The guards proposed for a line, and what they would have done in past sessions."""
 
     line: HandwrittenLine
     guards: list[Guard]
-    past: replay.Summary
+    past: replay.ReplaySummary
 
 
-class Tried(NamedTuple):
-    trials: list[TriedGuard]
+class ProposalBacktests(NamedTuple):
+    trials: list[ProposalBacktest]
     days: int | None  # how far back sessions were replayed, or None if all of them were
 
 
@@ -46,35 +46,35 @@ class GuardedLine(NamedTuple):
     guards: list[Guard]
 
 
-class SavedGuard(NamedTuple):
+class SavedProposals(NamedTuple):
     enforced: list[GuardedLine]
     files: list[str]
 
 
-def try_out(store: Store, batch: str) -> Tried:
+def backtest_proposals(store: Store, batch: str) -> ProposalBacktests:
     """Replay recent sessions against a YAML or JSON list of proposed guards, without saving them.
 
     If no recent session is found, all sessions are replayed. The guards that fire most often come first.
     """
     proposals = _parse_proposals(store, batch, for_saving=False)
-    watches = {line.id: replay.Watch(guards, _projects_to_replay(store, line)) for line, guards in proposals}
+    watches = {line.id: replay.WatchedRule(guards, _projects_to_replay(store, line)) for line, guards in proposals}
 
     days: int | None = _REPLAYED_DAYS
-    summaries = replay.summaries(store, watches, since=drift.date_days_ago(_REPLAYED_DAYS))
+    summaries = replay.summarize_replay(store, watches, since=drift.date_days_ago(_REPLAYED_DAYS))
     if not any(summary.sessions for summary in summaries.values()):
         days = None
-        summaries = replay.summaries(store, watches)
+        summaries = replay.summarize_replay(store, watches)
 
-    trials = [TriedGuard(line, guards, summaries[line.id]) for line, guards in proposals]
-    return Tried(sorted(trials, key=lambda trial: -trial.past.fired), days)
+    trials = [ProposalBacktest(line, guards, summaries[line.id]) for line, guards in proposals]
+    return ProposalBacktests(sorted(trials, key=lambda trial: -trial.past.fired), days)
 
 
-def save(store: Store, batch: str) -> SavedGuard:
+def save_proposals(store: Store, batch: str) -> SavedProposals:
     """Save a YAML or JSON list of proposed guards, each on the pattern for its hand-written line, in one change."""
     proposals = _parse_proposals(store, batch, for_saving=True)
     with Change(store, "curate") as change:
         guarded_lines = [_save_proposal(change, proposal) for proposal in proposals]
-    return SavedGuard(guarded_lines, change.written)
+    return SavedProposals(guarded_lines, change.written_paths)
 
 
 def _projects_to_replay(store: Store, line: HandwrittenLine) -> tuple[str, ...]:
@@ -87,12 +87,12 @@ def _projects_to_replay(store: Store, line: HandwrittenLine) -> tuple[str, ...]:
 def _save_proposal(change: Change, proposal: ProposedGuard) -> GuardedLine:
     """Put the proposed guards on the pattern for a hand-written line, creating that pattern if there is none."""
     line, guards = proposal
-    fields: Fields = {"written_in": line.file, "guard": stored_guards([], guards)}
+    fields: Fields = {"written_in": line.file, "guard": add_or_replace_guards([], guards)}
     if line.paths:
         fields["paths"] = line.paths
 
     pattern = _find_pattern_for_line(change, line) or _new_pattern_for_line(line)
-    saved_pattern = editing.apply(change, pattern, fields)
+    saved_pattern = editing.save_with_fields(change, pattern, fields)
     return GuardedLine(saved_pattern["id"], line, guards)
 
 
@@ -101,13 +101,13 @@ def _find_pattern_for_line(change: Change, line: HandwrittenLine) -> Pattern | N
 
     A pattern that is in a rules file is not used, since changing it would rewrite the block.
     """
-    project_names = known_projects.load().names(line.project or "")
-    duplicates = change.catalog.worded(line.text, project_names)
+    project_names = known_projects.load().all_names(line.project or "")
+    duplicates = change.catalog.find_with_same_wording(line.text, project_names)
     usable = [memory for memory in duplicates if memory.is_in_force and not memory.is_rule]
     if not usable:
         return None
 
-    pattern = change.stored(usable[0].id)
+    pattern = change.stored_pattern(usable[0].id)
     if not pattern:
         return None
     return pattern | {"pattern": line.text}
@@ -117,7 +117,7 @@ def _new_pattern_for_line(line: HandwrittenLine) -> Pattern:
     """Return a new, unsaved preference with the text and the project of a hand-written line."""
     pattern = records.new_pattern(line.text)
     pattern["kind"] = "preference"
-    pattern["category"] = categories.of(line.text)
+    pattern["category"] = categories.guess_category(line.text)
     if line.project:
         pattern["project"] = line.project
     return pattern
@@ -150,15 +150,15 @@ def _parse_proposals(store: Store, batch: str, *, for_saving: bool) -> list[Prop
 
 def _prepare_guards_for_saving(store: Store, guards: list[Guard]) -> list[Guard]:
     """Return guards in the form that may be stored. Raise BadInput for an ask or deny guard that lacks consent."""
-    guarding.refuse_firm(store, guards)
-    storable_guards, _warning = guarding.as_stored(guards, store.actor.is_agent)
+    guard_editing.refuse_strict_guards_without_consent(store, guards)
+    storable_guards, _warning = guard_editing.prepare_guards_for_storage(guards, store.actor.is_agent)
     return guards_of({"guard": storable_guards})
 
 
 def _parse_yaml_list(text: str) -> list[object]:
     """Parse YAML or JSON that holds a list. Raise BadInput for anything else."""
     try:
-        document = markdown.from_json_or_yaml(text)
+        document = yaml_parser.parse_json_or_yaml(text)
     except ValueError as error:
         raise BadInput(f"This is not YAML: {error}. Put such a value in single quotes. Nothing was saved.") from None
     if not isinstance(document, list):
@@ -189,7 +189,7 @@ def _parse_proposal(store: Store, lines_by_id: dict[str, HandwrittenLine], item:
         raise BadInput("`guard` holds a guard's fields, or a list of such guards.")
 
     guard_fields = [_with_default_paths(_with_parsed_booleans(guard), line.paths) for guard in raw_guards]
-    valid_guards = guarding.checked_guards(store, guard_fields)
+    valid_guards = guard_editing.validate_guards(store, guard_fields)
     return ProposedGuard(line, guards_of({"guard": valid_guards}))
 
 

@@ -10,13 +10,13 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from claude_memory.core.client import Client
-from claude_memory.core.transcript import Act, Transcript, in_parallel
+from claude_memory.core.transcript import Act, Transcript, map_in_parallel
 from claude_memory.diary.diary import Diary
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.entries import EVERY_ENTRY
 from claude_memory.store.store import Store
 from claude_memory.text import redact
-from claude_memory.text.failures import cause, signature, unredacted_cause
+from claude_memory.text.failures import error_signature, find_cause, find_unredacted_cause
 
 _TOP_COUNT = 10
 _REPEATS_THAT_MAKE_A_LOOP = 3
@@ -68,7 +68,7 @@ class Subagents(NamedTuple):
     most_in_one_session: int
 
 
-class Mined(NamedTuple):
+class TranscriptStatistics(NamedTuple):
     transcripts: int
     sessions: int
     tool_calls: int
@@ -119,10 +119,10 @@ class _MinedTotals:
     def add_transcript(self, transcript: Transcript) -> None:
         """Count a transcript, with its session, its subagents and its unreadable records."""
         self.transcripts += 1
-        self.unknown_records += transcript.unknown
-        self.invalid_lines += transcript.invalid
+        self.unknown_records += transcript.unknown_count
+        self.invalid_lines += transcript.invalid_count
         self.subagents_by_session[transcript.session] |= transcript.agents
-        if transcript.known and not transcript.is_subagent:
+        if transcript.known_count and not transcript.is_subagent:
             self.sessions.add(transcript.session or transcript.path)
 
     def add_call(self, call: _MinedCall, session: str) -> None:
@@ -149,25 +149,25 @@ class _MinedTotals:
             self.rereads_by_file[call.reread_file] += 1
 
 
-def mine(store: Store, paths: list[str] | None = None) -> Mined:
+def mine_transcripts(store: Store, paths: list[str] | None = None) -> TranscriptStatistics:
     """Return statistics on tool use, failures, loops and subagents in these transcripts, or by default in all."""
     totals = _total_transcripts(store, paths)
 
     failed_programs = []
     for program, failures in totals.failures_by_program.most_common(_TOP_COUNT):
-        failed_programs.append(FailedProgram(redact.text(program), failures, totals.runs_by_program[program]))
+        failed_programs.append(FailedProgram(redact.redact_text(program), failures, totals.runs_by_program[program]))
 
     top_tools = totals.calls_by_tool.most_common(2 * _TOP_COUNT)
     top_reread_files = totals.rereads_by_file.most_common(_TOP_COUNT)
     subagent_counts = [len(subagents) for subagents in totals.subagents_by_session.values() if subagents]
-    return Mined(
+    return TranscriptStatistics(
         transcripts=totals.transcripts,
         sessions=len(totals.sessions),
         tool_calls=totals.calls_by_tool.total(),
         tools=[ToolUse(tool, calls, totals.failures_by_tool[tool]) for tool, calls in top_tools],
         failed_programs=failed_programs,
         recurring_failures=_top_recurring_failures(totals),
-        reread_files=[RereadFile(redact.text(file), rereads) for file, rereads in top_reread_files],
+        reread_files=[RereadFile(redact.redact_text(file), rereads) for file, rereads in top_reread_files],
         loops=[Loops(tool, loops) for tool, loops in totals.loops_by_tool.most_common(_TOP_COUNT)],
         subagents=Subagents(sum(subagent_counts), len(subagent_counts), max(subagent_counts, default=0)),
         sessions_without_memory=len(totals.sessions - _sessions_cited_by_patterns(store)),
@@ -179,9 +179,9 @@ def mine(store: Store, paths: list[str] | None = None) -> Mined:
 def _total_transcripts(store: Store, paths: list[str] | None) -> _MinedTotals:
     """Read transcripts in parallel and add up their tool calls, leaving out everything done in an excluded project."""
     totals = _MinedTotals()
-    is_excluded = cache(store.excludes)
+    is_excluded = cache(store.is_excluded)
     transcript_paths = store.client.transcripts.find(paths)
-    for transcript, calls in in_parallel(partial(_read_tool_calls, store.client), transcript_paths):
+    for transcript, calls in map_in_parallel(partial(_read_tool_calls, store.client), transcript_paths):
         if is_excluded(transcript.cwd):
             continue
         totals.add_transcript(transcript)
@@ -224,7 +224,7 @@ def _summarise_tool_call(act: Act, times_in_a_row: int, *, is_reread: bool) -> _
     if act.tool_kind == "shell":
         program = _program_name(act.text)
         if act.has_failed:
-            failure_signature = signature(unredacted_cause(act.error))
+            failure_signature = error_signature(find_unredacted_cause(act.error))
         if failure_signature:
             failure_output = act.error
 
@@ -286,7 +286,7 @@ def _top_recurring_failures(totals: _MinedTotals) -> list[RecurringFailure]:
     # Redaction may give several failures the same signature.
     sessions_by_signature = defaultdict[str, set[str]](set)
     for raw_signature, _ in session_counts.most_common(_TOP_COUNT):
-        redacted_signature = signature(cause(totals.example_output_by_failure[raw_signature]))
+        redacted_signature = error_signature(find_cause(totals.example_output_by_failure[raw_signature]))
         sessions_by_signature[redacted_signature] |= totals.sessions_by_failure[raw_signature]
     return [RecurringFailure(name, len(sessions)) for name, sessions in sessions_by_signature.items() if name]
 

@@ -8,8 +8,8 @@ from claude_memory.core import json_data
 from claude_memory.core.events import ToolCall
 from claude_memory.core.json_data import JsonObject
 from claude_memory.core.memory import Memory
+from claude_memory.guards.context import GuardContext
 from claude_memory.guards.judge import Judge, Verdict
-from claude_memory.guards.scene import Scene
 from claude_memory.recall import delivery, relevance, search
 from claude_memory.store.change import record_access
 from claude_memory.store.index.catalog import Catalog
@@ -49,21 +49,21 @@ class RiskMatch(NamedTuple):
         return {
             **self.memory.as_data(),
             "risk": self.risk,
-            "factors": json_data.plain(self.factors),
+            "factors": json_data.to_json_data(self.factors),
             "matched": self.matched,
         }
 
 
-class Assessment(NamedTuple):
+class RiskAssessment(NamedTuple):
     task: str
     score: float
     level: str
     matches: list[RiskMatch]
 
 
-def assess(store: Store, task: str) -> Assessment:
+def assess_risk(store: Store, task: str) -> RiskAssessment:
     """Find the memories that are relevant to a task, count an access to each, and rate the task's risk from them."""
-    search.check_length(task)
+    search.check_query_length(task)
     catalog = Catalog(store)
 
     # If a memory matches in several ways, the last and most specific way counts.
@@ -73,7 +73,7 @@ def assess(store: Store, task: str) -> Assessment:
             matches_by_id[match.memory.id] = match
 
     memories = [match.memory for match in matches_by_id.values()]
-    for memory_id, reason in delivery.stale(catalog, memories).items():
+    for memory_id, reason in delivery.find_stale_reasons(catalog, memories).items():
         match = matches_by_id[memory_id]
         matches_by_id[memory_id] = match._replace(matched=f"{match.matched}; may be stale: {reason}")
 
@@ -83,7 +83,7 @@ def assess(store: Store, task: str) -> Assessment:
 
     score = round(sum(match.risk for match in top_matches), 2)
     thresholds_reached = sum(score >= threshold for threshold in store.settings["risk_levels"])
-    return Assessment(task, score, _RISK_LEVELS[thresholds_reached], top_matches)
+    return RiskAssessment(task, score, _RISK_LEVELS[thresholds_reached], top_matches)
 
 
 def _weigh_match(memory: Memory, match_strength: float, how_matched: str) -> RiskMatch:
@@ -93,23 +93,23 @@ def _weigh_match(memory: Memory, match_strength: float, how_matched: str) -> Ris
         match=round(match_strength, 2),
         severity=_SEVERITY_FACTORS[memory.fields.get("severity", "medium")],
         occurrences=round(1 + log2(occurrences) / 2, 2),  # from 1 to 3
-        standing=memory.trust,
+        standing=memory.trust_weight,
     )
     return RiskMatch(memory, factors, how_matched)
 
 
 def _match_by_meaning(catalog: Catalog, task: str) -> list[RiskMatch]:
     """Return the memories that are close to the task in meaning. There are none if semantic search is off."""
-    if not search.by_meaning():
+    if not search.is_semantic_search_on():
         return []
 
     from claude_memory.recall import semantic
 
-    similarity_by_id = semantic.nearest(catalog, task, _MAX_MATCHES)
+    similarity_by_id = semantic.find_nearest_patterns(catalog, task, _MAX_MATCHES)
     matches = []
-    for memory in catalog.memories(list(similarity_by_id)):
+    for memory in catalog.get_many(list(similarity_by_id)):
         similarity = similarity_by_id[memory.id]
-        if similarity >= _MIN_SIMILARITY_IN_MEANING and memory.is_told:
+        if similarity >= _MIN_SIMILARITY_IN_MEANING and memory.is_delivered:
             matches.append(_weigh_match(memory, similarity, "close in meaning"))
     return matches
 
@@ -117,9 +117,9 @@ def _match_by_meaning(catalog: Catalog, task: str) -> list[RiskMatch]:
 def _match_by_words(catalog: Catalog, task: str) -> list[RiskMatch]:
     """Return the memories that share enough significant words with the task."""
     matches = []
-    for word_match in relevance.matches(catalog, task, 2 * _MAX_MATCHES, _MIN_WORD_MATCH_STRENGTH):
-        task_words = dict.fromkeys(terms.tokens(task))
-        shared_words = [word for word in task_words if set(terms.expand(word)) & set(word_match.shared)]
+    for word_match in relevance.find_relevant_patterns(catalog, task, 2 * _MAX_MATCHES, _MIN_WORD_MATCH_STRENGTH):
+        task_words = dict.fromkeys(terms.tokenize(task))
+        shared_words = [word for word in task_words if set(terms.terms_for_token(word)) & set(word_match.shared)]
         how_matched = f"shares the words {', '.join(shared_words)}"
         matches.append(_weigh_match(word_match.memory, min(1.0, word_match.strength), how_matched))
     return matches
@@ -137,7 +137,7 @@ def _match_by_paths_and_guards(catalog: Catalog, task: str) -> list[RiskMatch]:
         matched_by_guard = _memories_with_guard_matching(call, guarded_memories, root)
         matched_by_path = []
         if call.path:
-            matched_by_path = catalog.about_path(call.path)
+            matched_by_path = catalog.find_covering_path(call.path)
         matches += [_weigh_match(memory, 1.0, description) for memory in (*matched_by_path, *matched_by_guard)]
     return matches
 
@@ -150,7 +150,7 @@ def _path_like_words(text: str) -> list[str]:
 
 def _memories_with_guard_matching(call: ToolCall, memories: list[Memory], root: str) -> list[Memory]:
     """Return the memories with a guard that fires on a command, or that covers the path of a write."""
-    judge = Judge(call, Scene(root))
+    judge = Judge(call, GuardContext(root))
     matching_verdicts = {Verdict.FIRED}
     if call.path:
         # What would be written is not known, so a guard on the path is enough, even if it lets an empty write pass.
@@ -158,6 +158,6 @@ def _memories_with_guard_matching(call: ToolCall, memories: list[Memory], root: 
 
     matching_memories = []
     for memory in memories:
-        if any(judge.verdict(guard, memory.is_local) in matching_verdicts for guard in memory.guards):
+        if any(judge.verdict(guard, memory.is_project_scoped) in matching_verdicts for guard in memory.active_guards):
             matching_memories.append(memory)
     return matching_memories

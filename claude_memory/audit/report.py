@@ -15,12 +15,12 @@ from claude_memory.core.memory import Memory
 from claude_memory.core.models import Guard
 from claude_memory.diary.diary import Diary
 from claude_memory.guards import replay
-from claude_memory.guards.replay import ConcernedCall
+from claude_memory.guards.replay import JudgedCall
 from claude_memory.rules import render, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store import change, usage
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.index.entries import EVERY_ENTRY, PENDING, Entries
+from claude_memory.store.index.entries import EVERY_ENTRY, PENDING, EntryFilter
 from claude_memory.store.store import Store
 from claude_memory.store.usage import UsageTotals
 from claude_memory.text import plain
@@ -34,7 +34,7 @@ _VERDICT_ORDER = (BROKEN, HOLDING, NOT_YET_TRIED, _NEVER_APPLIED, NOT_CHECKED)
 _CLEAN_SESSIONS_TO_COUNT_AS_FIXED = 20
 
 
-class Counts(NamedTuple):
+class PeriodCounts(NamedTuple):
     """The counts for the time before a rule came into force, or for the time after."""
 
     sessions: int
@@ -44,7 +44,7 @@ class Counts(NamedTuple):
     violations_per_session: float | None
 
 
-class Row(NamedTuple):
+class RuleReport(NamedTuple):
     """The report on one rule."""
 
     id: str
@@ -57,8 +57,8 @@ class Row(NamedTuple):
     blocks: int
     pauses: int
     overrides: int
-    before: Counts
-    after: Counts
+    before: PeriodCounts
+    after: PeriodCounts
 
 
 class RecallRate(NamedTuple):
@@ -75,7 +75,7 @@ class SessionTokens(NamedTuple):
 
 
 class Report(NamedTuple):
-    rules: list[Row]
+    rules: list[RuleReport]
     recall: RecallRate
     tokens_per_session: SessionTokens
     unreflected_entries: int
@@ -110,7 +110,7 @@ class _PastSessions:
     """The sessions in the diary and in transcripts, with the calls in them that some memories' guards concern."""
 
     def __init__(self, diary: Diary, memories: list[Memory]) -> None:
-        self.calls_by_rule_id: dict[str, list[ConcernedCall]] = defaultdict(list)
+        self.calls_by_rule_id: dict[str, list[JudgedCall]] = defaultdict(list)
         self._project_and_time_by_session: dict[str, tuple[str, str]] = {}
         self._last_call_time_by_project_and_kind: dict[tuple[str, ToolKind], str] = {}
         self._session_times_cache: dict[tuple[str, ...], list[str]] = {}
@@ -128,16 +128,16 @@ class _PastSessions:
         for memory in memories:
             guards = _stopping_guards_as_pauses(memory)
             if not guards and "checked_until" in memory.fields:
-                guards = [guard | {"mode": "pause"} for guard in memory.guards]
+                guards = [guard | {"mode": "pause"} for guard in memory.active_guards]
                 checked_until_by_id[memory.id] = memory.fields["checked_until"]
             if guards:
                 guarded_memories.append((memory, guards))
 
-        watches = replay.watches(store, guarded_memories)
+        watches = replay.build_watched_rules(store, guarded_memories)
         if not watches:
             return
 
-        for replayed in replay.replay(store, watches):
+        for replayed in replay.replay_sessions(store, watches):
             self._record_replayed_session(replayed)
             for call in replayed.hits:
                 if call.id not in checked_until_by_id or call.at <= checked_until_by_id[call.id]:
@@ -171,14 +171,14 @@ class _PastSessions:
         return self._session_times_cache[projects]
 
 
-def report(store: Store, all_projects: bool = False, only: list[str] | None = None) -> Report:
+def build_report(store: Store, all_projects: bool = False, only: list[str] | None = None) -> Report:
     """Return the report on whether each rule in force has worked, or on just the rules whose ids are in `only`."""
-    change.settle(store)
+    change.apply_inbox_events(store)
     catalog = Catalog(store, all_projects)
     if only is None:
         memories = _memories_in_force(catalog)
     else:
-        memories = catalog.memories(only)
+        memories = catalog.get_many(only)
     return report_on_memories(store, memories, all_projects)
 
 
@@ -187,7 +187,7 @@ def report_on_memories(store: Store, memories: list[Memory], all_projects: bool 
     diary = Diary(store)
     totals = usage.read(store)
     past = _PastSessions(diary, memories)
-    rows = [_report_on_rule(memory, past, replay.projects_of(store, memory), totals) for memory in memories]
+    rows = [_report_on_rule(memory, past, replay.guarded_projects(store, memory), totals) for memory in memories]
 
     prompts = totals.get("prompts", 0)
     recalls = totals.get("recalls", 0)
@@ -200,11 +200,11 @@ def report_on_memories(store: Store, memories: list[Memory], all_projects: bool 
         rules=sorted(rows, key=lambda row: _VERDICT_ORDER.index(row.verdict)),
         recall=RecallRate(prompts, recalls, hit_rate),
         tokens_per_session=SessionTokens(block=_count_block_tokens(store), hooks=hook_tokens_per_session),
-        unreflected_entries=diary.count(Entries(all_projects, states=PENDING)),
+        unreflected_entries=diary.count(EntryFilter(all_projects, states=PENDING)),
     )
 
 
-def by_week(store: Store, weeks: int = 12) -> list[Week]:
+def weekly_counts(store: Store, weeks: int = 12) -> list[Week]:
     """Return the corrections and guard violations of the rules in force here for each recent week, oldest first."""
     memories = _memories_in_force(Catalog(store))
     past = _PastSessions(Diary(store), memories)
@@ -215,18 +215,18 @@ def by_week(store: Store, weeks: int = 12) -> list[Week]:
         for sighting in memory.fields.get("sightings", ()):
             corrections[_monday_of_week(sighting["at"])] += 1
         for time in _violation_times(past.calls_by_rule_id[memory.id]):
-            if time > memory.first_since:
+            if time > memory.first_in_force_at:
                 violations[_monday_of_week(time)] += 1
 
     recent_weeks = []
     for weeks_ago in reversed(range(weeks)):
-        monday = _monday_of_week(clock.stamp(clock.now() - timedelta(weeks=weeks_ago)))
+        monday = _monday_of_week(clock.iso_timestamp(clock.now() - timedelta(weeks=weeks_ago)))
         recent_weeks.append(Week(monday, corrections[monday], violations[monday]))
     return recent_weeks
 
 
 def _memories_in_force(catalog: Catalog) -> list[Memory]:
-    return [memory for memory in catalog.everything() if memory.is_in_force]
+    return [memory for memory in catalog.all_listed() if memory.is_in_force]
 
 
 def _monday_of_week(timestamp: str) -> str:
@@ -235,7 +235,7 @@ def _monday_of_week(timestamp: str) -> str:
     return (day - timedelta(days=day.weekday())).isoformat()
 
 
-def _violation_times(calls: list[ConcernedCall]) -> list[str]:
+def _violation_times(calls: list[JudgedCall]) -> list[str]:
     """Return the times of the calls that a guard fires on and that were run all the same."""
     return [call.at for call in calls if call.fired and call.outcome in ("ok", "failed")]
 
@@ -245,7 +245,7 @@ def _stopping_guards_as_pauses(memory: Memory) -> list[Guard]:
 
     A reminder is left out, since a call that it fires on is no violation. A pause lets pass what the user asked for.
     """
-    return [guard | {"mode": "pause"} for guard in memory.guards if guard["mode"] != "remind"]
+    return [guard | {"mode": "pause"} for guard in memory.active_guards if guard["mode"] != "remind"]
 
 
 def _tool_kind_checked_by(guard: Guard) -> ToolKind:
@@ -261,23 +261,23 @@ def _tool_kind_checked_by(guard: Guard) -> ToolKind:
 
 def _count_block_tokens(store: Store) -> int:
     """Return the tokens in the blocks that a session here loads: the user's, and the repository's if it has one."""
-    sources = [source for source in store.block_sources if not store.excludes(source.root)]
+    sources = [source for source in store.block_sources if not store.is_excluded(source.root)]
     with store:
         rules_files = [RulesFile.load(source.path, source.root) for source in sources]
-    return sum(plain.tokens(_render_block_body(file)) for file in rules_files if file.data or not file.root)
+    return sum(plain.estimate_tokens(_render_block_body(file)) for file in rules_files if file.data or not file.root)
 
 
 def _render_block_body(file: RulesFile) -> str:
     """Return the text of the block for a rules file, with as many of its rules as fit."""
-    rules_by_id = targets.as_shown(file, targets.eligible(file))
-    fitting_ids = render.fitting(rules_by_id, file.settings)
-    return render.body([rules_by_id[rule_id] for rule_id in fitting_ids])
+    rules_by_id = targets.exclude_exception_paths(file, targets.rules_eligible_for_block(file))
+    fitting_ids = render.ids_that_fit_in_block(rules_by_id, file.settings)
+    return render.format_block_body([rules_by_id[rule_id] for rule_id in fitting_ids])
 
 
-def _report_on_rule(memory: Memory, past: _PastSessions, projects: tuple[str, ...], totals: UsageTotals) -> Row:
+def _report_on_rule(memory: Memory, past: _PastSessions, projects: tuple[str, ...], totals: UsageTotals) -> RuleReport:
     """Return one rule's verdict and usage, with its corrections and violations before and after it came into force."""
     timeline = _build_rule_timeline(memory, past, projects)
-    sessions_after = timeline.count_sessions_after(memory.first_since)
+    sessions_after = timeline.count_sessions_after(memory.first_in_force_at)
     before = _counts_with_rates(
         sessions=len(timeline.sessions) - sessions_after,
         corrections=max(memory.fields["occurrences"] - len(timeline.later_corrections), 0),
@@ -290,13 +290,13 @@ def _report_on_rule(memory: Memory, past: _PastSessions, projects: tuple[str, ..
     if verdict == BROKEN:
         next_step = _advice_for_broken_rule(memory)
 
-    return Row(
+    return RuleReport(
         id=memory.id,
         rule=memory.text,
         verdict=verdict,
         next_step=next_step,
         promoted_at=memory.fields.get("promoted_at"),
-        in_force_since=memory.since or None,
+        in_force_since=memory.in_force_since or None,
         deliveries=int(totals.get("delivered", {}).get(memory.id, 0)),
         blocks=int(totals.get("blocked", {}).get(memory.id, 0)),
         pauses=int(totals.get("paused", {}).get(memory.id, 0)),
@@ -308,10 +308,10 @@ def _report_on_rule(memory: Memory, past: _PastSessions, projects: tuple[str, ..
 
 def _build_rule_timeline(memory: Memory, past: _PastSessions, projects: tuple[str, ...]) -> _RuleTimeline:
     """Return the times of the sessions, guarded calls, violations and corrections that concern one rule."""
-    first_in_force = memory.first_since
+    first_in_force = memory.first_in_force_at
     calls = past.calls_by_rule_id[memory.id]
     violations = _violation_times(calls)
-    corrections = [clock.stamp(clock.parse(sighting["at"])) for sighting in memory.fields.get("sightings", [])]
+    corrections = [clock.iso_timestamp(clock.parse(sighting["at"])) for sighting in memory.fields.get("sightings", [])]
     return _RuleTimeline(
         projects=projects,
         sessions=past.session_times(projects),
@@ -326,7 +326,7 @@ def _decide_verdict(memory: Memory, timeline: _RuleTimeline, past: _PastSessions
     """Return the verdict on a rule as it is now: still broken, holding, not yet tried, never applied or not checked."""
     has_stopping_guard = bool(_stopping_guards_as_pauses(memory))
 
-    was_breached_in_present_form = any(time > memory.since for time in timeline.breaches)
+    was_breached_in_present_form = any(time > memory.in_force_since for time in timeline.breaches)
     if was_breached_in_present_form:
         if timeline.count_sessions_after(max(timeline.breaches)) < _CLEAN_SESSIONS_TO_COUNT_AS_FIXED:
             return BROKEN
@@ -341,7 +341,7 @@ def _decide_verdict(memory: Memory, timeline: _RuleTimeline, past: _PastSessions
             return NOT_YET_TRIED
         return _NEVER_APPLIED
 
-    if timeline.later_corrections and timeline.count_sessions_after(memory.since) == 0:
+    if timeline.later_corrections and timeline.count_sessions_after(memory.in_force_since) == 0:
         return NOT_YET_TRIED
     return NOT_CHECKED
 
@@ -349,13 +349,13 @@ def _decide_verdict(memory: Memory, timeline: _RuleTimeline, past: _PastSessions
 def _has_guard_stopped_a_call(memory: Memory, totals: UsageTotals) -> bool:
     """True if a rule's guard has blocked or paused a call since the rule's wording or guard last changed."""
     has_ever_stopped_a_call = totals.get("blocked", {}).get(memory.id) or totals.get("paused", {}).get(memory.id)
-    has_never_changed = memory.since == memory.first_since
+    has_never_changed = memory.in_force_since == memory.first_in_force_at
     if has_ever_stopped_a_call and has_never_changed:
         return True
 
     last_stopped_at = totals.get("last_stopped", {}).get(memory.id, "")
     # Times are whole seconds, and a guard may stop a call in the second in which it was set.
-    return bool(memory.since) and last_stopped_at >= memory.since
+    return bool(memory.in_force_since) and last_stopped_at >= memory.in_force_since
 
 
 def _was_guard_put_to_the_test(memory: Memory, timeline: _RuleTimeline, past: _PastSessions) -> bool:
@@ -365,24 +365,26 @@ def _was_guard_put_to_the_test(memory: Memory, timeline: _RuleTimeline, past: _P
         # For a rule that used to be violated, any call of the guard's kind counts.
         for guard in _stopping_guards_as_pauses(memory):
             call_times.append(past.last_call_time(_tool_kind_checked_by(guard), timeline.projects))
-    return max(call_times, default="") > memory.since
+    return max(call_times, default="") > memory.in_force_since
 
 
-def _counts_with_rates(sessions: int, corrections: int, violations: int) -> Counts:
+def _counts_with_rates(sessions: int, corrections: int, violations: int) -> PeriodCounts:
     """Return the counts with corrections and violations per session. The rates are None if there were no sessions."""
     if not sessions:
-        return Counts(sessions, corrections, violations, None, None)
-    return Counts(sessions, corrections, violations, round(corrections / sessions, 2), round(violations / sessions, 2))
+        return PeriodCounts(sessions, corrections, violations, None, None)
+    return PeriodCounts(
+        sessions, corrections, violations, round(corrections / sessions, 2), round(violations / sessions, 2)
+    )
 
 
 def _advice_for_broken_rule(memory: Memory) -> str:
     """Return advice to add, strengthen or widen a broken rule's guard, or to reword the rule."""
-    guard_command = f"claude-memory guard {memory.short}"
-    reword = f"reword it (claude-memory edit {memory.short} --text ...)"
+    guard_command = f"claude-memory guard {memory.short_id}"
+    reword = f"reword it (claude-memory edit {memory.short_id} --text ...)"
     if "guard" not in memory.fields:
         return f"Add a guard ({guard_command} --mode pause --command ... or --path ...), or {reword}."
 
-    modes = {guard["mode"] for guard in memory.guards}
+    modes = {guard["mode"] for guard in memory.active_guards}
     if "pause" in modes:
         return f"Make its guard stronger ({guard_command} --mode deny), or {reword}."
     if modes == {"remind"}:

@@ -17,14 +17,14 @@ To leave a project out: claude-memory config exclude_projects PATH"""
 
 
 class AgentsSetUp(NamedTuple):
-    agents: list[other_agents.SetUp]
+    agents: list[other_agents.AgentInstallResult]
     link: str | None  # the path of the link to the program, if one was written
 
 
 def set_up_agents(store: Store, agent_names: list[str]) -> AgentsSetUp:
     """Install claude-memory into each named agent, after asking whether the agent may save without a prompt."""
     is_permitted_by_agent = {name: _ask_to_write_permission_settings(store, name) for name in agent_names}
-    agents, link_path = setup.init_agents(store, is_permitted_by_agent)
+    agents, link_path = setup.init_other_agents(store, is_permitted_by_agent)
     return AgentsSetUp(agents, link_path)
 
 
@@ -33,11 +33,11 @@ def _ask_to_write_permission_settings(store: Store, agent_name: str) -> bool:
 
     Return False without asking if the agent can already save.
     """
-    agent_setup = other_agents.setup_of(agent_name)
-    if other_agents.may_save(agent_setup):
+    agent_setup = other_agents.load_agent_setup(agent_name)
+    if other_agents.may_save_without_prompt(agent_setup):
         return False
 
-    for path, setting in agent_setup.permission.items():
+    for path, setting in agent_setup.permission_files.items():
         warn(f"To save with no prompt, {agent_setup.title} needs this in {os.path.join(agent_setup.home, path)}:")
         warn(setting)
 

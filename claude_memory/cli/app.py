@@ -10,7 +10,7 @@ from claude_memory import __version__
 from claude_memory.cli import output
 
 # Each command has a module of the same name in commands/. `--help-all` lists them in this order.
-COMMANDS = """status rules
+COMMAND_NAMES = """status rules
     init uninstall doctor demo config query add-pattern list-patterns show edit mute forget undo stats decay-report
     diary reflect promote demote sync-rules curate hook brief preflight guard backtest report mine checkpoint verify
     supersede drift todo compact relocate check diff resolve merge-driver import export
@@ -47,13 +47,13 @@ _COMMON_OPTIONS_BY_COMMAND = {
 _USAGE_ERROR_EXIT_CODE = 2
 
 
-def run(arguments: list[str]) -> int:
+def run_command_line(arguments: list[str]) -> int:
     """Run the command that the command-line arguments name, and return its exit code."""
     if arguments == ["--help"]:
         print(_SHORT_HELP)
         return 0
 
-    root_command = typer.main.get_command(build(arguments[0]))
+    root_command = typer.main.get_command(build_typer_app(arguments[0]))
     typer_arguments = arguments
     if arguments[-1] == _HELP_ALL:
         typer_arguments = [*arguments[:-1], "--help"]
@@ -69,7 +69,7 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
-def build(command_name: str | None = None) -> typer.Typer:
+def build_typer_app(command_name: str | None = None) -> typer.Typer:
     """Return a typer application with only the named command, or with every command if the name is not a command's."""
     app = typer.Typer(
         rich_markup_mode=None,
@@ -86,8 +86,8 @@ def build(command_name: str | None = None) -> typer.Typer:
     ) -> None:
         """Every command. list, search, remember and share stand for list-patterns, query, add-pattern and promote."""
 
-    names_to_load = COMMANDS
-    if command_name in COMMANDS:
+    names_to_load = COMMAND_NAMES
+    if command_name in COMMAND_NAMES:
         names_to_load = [command_name]
     for name in names_to_load:
         command_module = importlib.import_module(_module_name_for_command(name))

@@ -63,19 +63,19 @@ def command(
             def run_on_store_and_print(store: Store) -> Result:
                 result = function(store, **arguments)
                 # `resolve` is run to repair files with merge conflicts, and reports on them itself.
-                if database.was_read(store) and name != "resolve":
+                if database.was_refreshed(store) and name != "resolve":
                     output.warn_of_unreadable_data(store)
                 print_result(result)
                 return result
 
-            preview_request = os.environ.get(places.PREVIEW)
+            preview_request = os.environ.get(places.PREVIEW_VARIABLE)
             if needs_store and preview_request:
                 _print_effect_preview(preview_request, lambda store: function(store, **arguments))
                 return
 
-            shell_actor = clients.actor_of_shell()._replace(has_consent=yes)
+            shell_actor = clients.detect_actor()._replace(has_consent=yes)
             if needs_store:
-                result = opening.run(Store(shell_actor, clients.current()), run_on_store_and_print)
+                result = opening.run_with_upkeep(Store(shell_actor, clients.current_client()), run_on_store_and_print)
             else:
                 result = function(**arguments)
                 print_result(result)
@@ -114,19 +114,19 @@ def _print_effect_preview(preview_request: str, run_command: Callable[[Store], o
     A hook asks for this in order to word its question. `preview_request` is the client's name and the session's id,
     on two lines.
     """
-    from claude_memory.store.change import Previewed
+    from claude_memory.store.change import PreviewFinished
 
     client_name, _, session_id = preview_request.partition("\n")
-    client = clients.named(client_name)
+    client = clients.client_named(client_name)
     agent_name = actor.CLAUDE.name
-    if client.name in clients.OTHERS:
+    if client.name in clients.OTHER_CLIENT_NAMES:
         agent_name = client.name
 
     store = Store(Actor(agent_name, is_agent=True, has_consent=True, session=session_id), client)
     store.previewed_session = session_id or "-"
     try:
-        opening.run(store, run_command)
-    except Previewed as preview:
+        opening.run_with_upkeep(store, run_command)
+    except PreviewFinished as preview:
         effect = preview.effect
-        relative_paths = [projects.relative(path, store.root) or path for path in effect.tracked_files]
+        relative_paths = [projects.relative_to_root(path, store.root) or path for path in effect.tracked_files]
         print(json.dumps({"preview": effect._replace(tracked_files=relative_paths)}))

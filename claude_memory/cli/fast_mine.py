@@ -6,35 +6,36 @@ Importing typer takes as long as reading 100 MB of transcripts.
 from collections.abc import Iterator
 
 from claude_memory import clients
-from claude_memory.audit.mine import Mined, mine
+from claude_memory.audit.mine import TranscriptStatistics, mine_transcripts
 from claude_memory.cli import formatting, output
 from claude_memory.cli.output import styled
-from claude_memory.store.store import Pace, Store
+from claude_memory.store.store import RunMode, Store
 from claude_memory.text import plain
 from claude_memory.upkeep import opening
 
 
-def run(transcript_paths: list[str]) -> int:
+def run_mine(transcript_paths: list[str]) -> int:
     """Print statistics about the sessions in these transcripts, and return the exit code."""
 
-    def mine_transcripts(store: Store) -> Mined:
-        statistics = mine(store, transcript_paths)
+    def mine_and_warn(store: Store) -> TranscriptStatistics:
+        statistics = mine_transcripts(store, transcript_paths)
         output.warn_of_unreadable_data(store)
         return statistics
 
-    store = Store(clients.actor_of_shell(), clients.current(), pace=Pace.LIGHT)
-    statistics = opening.run(store, mine_transcripts)
+    store = Store(clients.detect_actor(), clients.current_client(), run_mode=RunMode.LIGHT)
+    statistics = opening.run_with_upkeep(store, mine_and_warn)
     output.print_lines(format_session_statistics(statistics))
     return 0
 
 
-def format_session_statistics(result: Mined) -> Iterator[str]:
-    yield f"{plain.count(result.sessions, 'session')}, {plain.count(result.tool_calls, 'tool call')}."
+def format_session_statistics(result: TranscriptStatistics) -> Iterator[str]:
+    yield f"{plain.format_count(result.sessions, 'session')}, {plain.format_count(result.tool_calls, 'tool call')}."
 
     tables_by_title = {
         "Tools": [f"{row.calls:>8,}  {row.tool} ({row.failures:,} failed)" for row in result.tools],
         "Programs that failed most": [
-            f"{row.failures:>8,}  {row.program} (of {plain.count(row.runs, 'run')})" for row in result.failed_programs
+            f"{row.failures:>8,}  {row.program} (of {plain.format_count(row.runs, 'run')})"
+            for row in result.failed_programs
         ],
         "Failures that recur, by sessions": [
             f"{row.sessions:>8,}  {row.signature}" for row in result.recurring_failures
@@ -49,7 +50,7 @@ def format_session_statistics(result: Mined) -> Iterator[str]:
 
     subagents = result.subagents
     yield (
-        f"Subagents: {subagents.total:,} in {plain.count(subagents.sessions, 'session')}, "
+        f"Subagents: {subagents.total:,} in {plain.format_count(subagents.sessions, 'session')}, "
         f"at most {subagents.most_in_one_session} in one."
     )
     yield f"Sessions that left nothing in memory: {result.sessions_without_memory:,}."

@@ -10,12 +10,12 @@ from claude_memory.core.errors import Refusal
 from claude_memory.core.memory import Memory
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.recall import search
-from claude_memory.store.store import Pace, Store
+from claude_memory.store.store import RunMode, Store
 from claude_memory.text import plain
 from claude_memory.upkeep import opening
 
 if TYPE_CHECKING:
-    from claude_memory.recall.diary_search import DiaryResults
+    from claude_memory.recall.diary_search import DiarySearchResult
 
 DEFAULT_LIMIT = 10
 _MAX_LIMIT_DIGITS = 6
@@ -31,7 +31,7 @@ class QueryArguments(NamedTuple):
     until: str
 
 
-def parse(arguments: list[str]) -> QueryArguments | None:
+def parse_query_arguments(arguments: list[str]) -> QueryArguments | None:
     """Parse the arguments of `query`. Return None if any is invalid or unusual, so that typer handles them."""
     words = []
     limit = DEFAULT_LIMIT
@@ -68,22 +68,22 @@ def _is_valid_limit(text: str) -> bool:
     return is_number and len(text) <= _MAX_LIMIT_DIGITS and int(text) > 0
 
 
-def run(text: str, limit: int, flags: set[str], since: str = "", until: str = "") -> int:
+def run_query(text: str, limit: int, flags: set[str], since: str = "", until: str = "") -> int:
     """Search the patterns, and the diary if asked to. Print the results, and return the exit code."""
     all_projects = "--all-projects" in flags
     has_printed = False
 
     def search_and_print(store: Store) -> int:
         nonlocal has_printed
-        memories = search.search(store, text, limit, all_projects=all_projects, retired="--retired" in flags)
+        memories = search.search_patterns(store, text, limit, all_projects=all_projects, retired="--retired" in flags)
 
         diary_hits = None
         if "--diary" in flags or since or until:
             from claude_memory.core import period
             from claude_memory.recall import diary_search
 
-            diary_hits = diary_search.search(store, text, limit, all_projects, period.between(since, until))
-            memories = diary_search.worth_showing_beside(diary_hits, memories, text)
+            diary_hits = diary_search.search_diary(store, text, limit, all_projects, period.parse_period(since, until))
+            memories = diary_search.drop_weak_pattern_matches(diary_hits, memories, text)
 
         # This function is run again if the index turns out to be corrupt.
         if not has_printed:
@@ -98,7 +98,9 @@ def run(text: str, limit: int, flags: set[str], since: str = "", until: str = ""
             _record_access_or_warn(store, memories)
         return 0
 
-    return opening.run(Store(clients.actor_of_shell(), clients.current(), pace=Pace.LIGHT), search_and_print)
+    return opening.run_with_upkeep(
+        Store(clients.detect_actor(), clients.current_client(), run_mode=RunMode.LIGHT), search_and_print
+    )
 
 
 def _record_access_or_warn(store: Store, memories: list[Memory]) -> None:
@@ -111,7 +113,7 @@ def _record_access_or_warn(store: Store, memories: list[Memory]) -> None:
         output.warn(f"Warning: the access was not recorded. {error}")
 
 
-def _print_results_as_json(memories: list[Memory], diary_hits: list[DiaryResults] | None) -> None:
+def _print_results_as_json(memories: list[Memory], diary_hits: list[DiarySearchResult] | None) -> None:
     """Print search results as JSON. `diary_hits` is None if the diary was not searched."""
     if diary_hits is None:
         output.print_json({"results": memories})
@@ -120,7 +122,7 @@ def _print_results_as_json(memories: list[Memory], diary_hits: list[DiaryResults
 
 
 def _print_results_as_text(
-    memories: list[Memory], diary_hits: list[DiaryResults] | None, *, with_project: bool
+    memories: list[Memory], diary_hits: list[DiarySearchResult] | None, *, with_project: bool
 ) -> None:
     """Print search results, or a hint if there are none. `diary_hits` is None if the diary was not searched."""
     for diary_hit in diary_hits or ():
@@ -136,7 +138,7 @@ def _print_results_as_text(
         output.warn("No pattern or diary entry matches. Try other words, other dates or --all-projects.")
 
 
-def _format_diary_hit(hit: DiaryResults) -> Iterator[str]:
+def _format_diary_hit(hit: DiarySearchResult) -> Iterator[str]:
     """Yield a heading for a diary entry that matched a search, then the matching part of its conversation."""
     date_and_session = f"  {hit.best.at[:10]}"
     if hit.where.session:
@@ -151,8 +153,8 @@ def _format_rationale(memory: Memory) -> Iterator[str]:
     """Yield a line for the pattern's reason and a line for its rejected alternatives, if it has them."""
     reason = memory.fields.get("why")
     if reason:
-        yield f"          Why: {plain.line(reason, 200)}"
+        yield f"          Why: {plain.one_line(reason, 200)}"
 
     alternatives = ", ".join(memory.fields.get("alternatives", ()))
     if alternatives:
-        yield f"          Rejected: {plain.line(alternatives, 200)}"
+        yield f"          Rejected: {plain.one_line(alternatives, 200)}"

@@ -9,15 +9,15 @@ from claude_memory.core import places, projects
 from claude_memory.core.effect import Difference
 from claude_memory.core.finding import Finding
 from claude_memory.core.memory import Memory
-from claude_memory.store.receipt import Receipt, Verb
+from claude_memory.store.receipt import MoveVerb, Receipt
 from claude_memory.text import plain
 
 if TYPE_CHECKING:
-    from claude_memory.guards.replay import Trial
-    from claude_memory.upkeep.orphaned_sessions import Offer
+    from claude_memory.guards.replay import GuardTrial
+    from claude_memory.upkeep.orphaned_sessions import AdoptionOffer
 
 # The title and the colour of each kind of move that a receipt lists.
-_MOVE_HEADINGS: dict[Verb, tuple[str, str]] = {
+_MOVE_HEADINGS: dict[MoveVerb, tuple[str, str]] = {
     "promoted": ("Promoted", "green"),
     "demoted": ("Demoted", "yellow"),
     "held_back": ("Held back", "yellow"),
@@ -46,10 +46,10 @@ def format_receipt(receipt: Receipt) -> Iterator[str]:
     yield from format_effect(receipt.effect)
 
     for verb, (title, colour) in _MOVE_HEADINGS.items():
-        moves = receipt.of(verb)
+        moves = receipt.moves_with_verb(verb)
         if moves:
             yield styled(f"{title}:", colour)
-            move_lines = [f"  {move.id[:8]}  {plain.line(move.rule, 200)} ({move.why})" for move in moves]
+            move_lines = [f"  {move.id[:8]}  {plain.one_line(move.rule, 200)} ({move.why})" for move in moves]
             yield from truncate_lines(move_lines, limit=100)
 
     yield from format_written_files(receipt.files, dry_run=receipt.dry_run)
@@ -83,7 +83,7 @@ def format_changed_patterns(title: str, memories: list[Memory], receipt: Receipt
 
 def format_effect(differences: Sequence[Difference]) -> list[str]:
     """Return a line for each difference that a change made to the rules in force."""
-    lines = [f"{styled(difference.id[:8], 'dim')}  {difference.in_words()}" for difference in differences]
+    lines = [f"{styled(difference.id[:8], 'dim')}  {difference.describe()}" for difference in differences]
     return truncate_lines(lines, limit=100)
 
 
@@ -115,14 +115,14 @@ def format_findings(findings: list[Finding], limit: int = 100) -> list[str]:
     return truncate_lines(lines, limit)
 
 
-def format_guard_trial(trial: "Trial") -> Iterator[str]:
+def format_guard_trial(trial: "GuardTrial") -> Iterator[str]:
     """Yield lines that say how often a guard would have fired in past sessions, with examples."""
     if trial.sessions:
         if trial.is_partial:
-            sessions = plain.count(trial.sessions, "recent session")
+            sessions = plain.format_count(trial.sessions, "recent session")
         else:
-            sessions = plain.count(trial.sessions, "past session")
-        yield f"It would have fired {plain.count(trial.fired, 'time')} in {sessions}."
+            sessions = plain.format_count(trial.sessions, "past session")
+        yield f"It would have fired {plain.format_count(trial.fired, 'time')} in {sessions}."
         for example in trial.examples:
             yield f"  {example}"
 
@@ -135,8 +135,8 @@ def format_guard_trial(trial: "Trial") -> Iterator[str]:
 def format_skipped_records(unknown_records: int, invalid_lines: int) -> Iterator[str]:
     """Yield a line that counts the transcript records and lines that could not be read, if there were any."""
     if unknown_records or invalid_lines:
-        records = plain.count(unknown_records, "record")
-        lines = plain.count(invalid_lines, "broken line")
+        records = plain.format_count(unknown_records, "record")
+        lines = plain.format_count(invalid_lines, "broken line")
         yield f"Skipped {records} of unknown types and {lines}."
 
 
@@ -146,24 +146,24 @@ def format_waiting_prompts(counts_by_project: dict[str, int], heading_end: str) 
         return
 
     total = sum(counts_by_project.values())
-    yield f"{plain.count(total, 'prompt waits', 'prompts wait')} {heading_end}:"
+    yield f"{plain.format_count(total, 'prompt waits', 'prompts wait')} {heading_end}:"
     rows = [f"{count:>8,}  {project or 'no project'}" for project, count in counts_by_project.items()]
     yield from truncate_lines(rows, limit=8)
 
 
-def format_adoption_offer(offer: "Offer") -> Iterator[str]:
+def format_adoption_offer(offer: "AdoptionOffer") -> Iterator[str]:
     """Yield the offer to move diary entries from folders that no longer exist into this repository's project."""
     if offer.candidates:
         yield f"{format_adoption_headline(offer)}:"
         rows = []
         for candidate in offer.candidates:
             evidence = "; ".join(candidate.evidence)
-            rows.append(f"{candidate.entries:>8,}  {plain.line(candidate.folder)} ({evidence})")
+            rows.append(f"{candidate.entries:>8,}  {plain.one_line(candidate.folder)} ({evidence})")
         yield from truncate_lines(rows, limit=8)
         yield f"To adopt them (`claude-memory undo` takes it back): {offer.command}"
 
     if offer.unplaced:
-        entries = plain.count(offer.unplaced, "unread diary entry is", "unread diary entries are")
+        entries = plain.format_count(offer.unplaced, "unread diary entry is", "unread diary entries are")
         folders = "folders"
         if offer.candidates:
             folders = "other folders"
@@ -173,9 +173,9 @@ def format_adoption_offer(offer: "Offer") -> Iterator[str]:
         )
 
 
-def format_adoption_headline(offer: "Offer") -> str:
+def format_adoption_headline(offer: "AdoptionOffer") -> str:
     """Return a sentence that counts the diary entries from deleted folders that seem to belong to this repository."""
     entry_count = sum(candidate.entries for candidate in offer.candidates)
-    entries = plain.count(entry_count, "diary entry", "diary entries")
-    folders = plain.count(len(offer.candidates), "folder that is", "folders that are")
+    entries = plain.format_count(entry_count, "diary entry", "diary entries")
+    folders = plain.format_count(len(offer.candidates), "folder that is", "folders that are")
     return f"This repository seems to be the home of {entries} from {folders} gone"

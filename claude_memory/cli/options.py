@@ -24,7 +24,7 @@ def flag_option(name: str, help_text: str) -> Any:
 
 def _session_id_or_current(session_id: str | None) -> str | None:
     """Return the session id that was given, or else the id of the agent's session that runs this command."""
-    return session_id or clients.current().session()
+    return session_id or clients.current_client().current_session_id()
 
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="The start of a pattern's id, or a part of its text.")]
@@ -60,8 +60,10 @@ def parse_client_names(typed_names: list[str] | None) -> list[str]:
     """Return the values of --client in lower case and without duplicates. Raise BadInput for an unknown client."""
     names = [name.strip().lower() for name in typed_names or ()]
     for name in names:
-        if name not in clients.OTHERS:
-            raise BadInput(f"{name!r} is not one of {', '.join(clients.OTHERS)}. For Claude Code, leave out --client.")
+        if name not in clients.OTHER_CLIENT_NAMES:
+            raise BadInput(
+                f"{name!r} is not one of {', '.join(clients.OTHER_CLIENT_NAMES)}. For Claude Code, leave out --client."
+            )
     return list(dict.fromkeys(names))
 
 

@@ -49,7 +49,7 @@ def print_lines(lines: Iterable[str]) -> None:
     """Print each line to stdout without its control characters, and with the marks of `styled` as colours."""
     use_colour = _should_use_colour()
     for line in lines:
-        printable_line = plain.printable(line)
+        printable_line = plain.strip_control_characters(line)
         if use_colour:
             printable_line = printable_line.replace(_ESCAPE_START, "\x1b[").replace(_ESCAPE_END, "m")
         sys.stdout.write(printable_line + "\n")
@@ -58,7 +58,7 @@ def print_lines(lines: Iterable[str]) -> None:
 
 def warn(message: str) -> None:
     """Print a message to stderr, without its control characters."""
-    print(plain.printable(message), file=sys.stderr)
+    print(plain.strip_control_characters(message), file=sys.stderr)
 
 
 def print_json(result: object) -> None:
@@ -70,7 +70,7 @@ def print_json(result: object) -> None:
     encode = json.JSONEncoder().encode
 
     write('{"version": 1')
-    for key, value in json_data.plain(result).items():
+    for key, value in json_data.to_json_data(result).items():
         write(f", {encode(key)}: ")
         if hasattr(value, "__next__"):
             write("[")
@@ -91,16 +91,16 @@ def format_pattern(memory: Memory, *, with_project: bool = False) -> Iterator[st
     # A confidence figure would make what the user said outright look doubtful, unless it has decayed.
     if not memory.is_users_own or memory.confidence < memory.fields["confidence"]:
         details.append(f"confidence {memory.confidence:.2f}")
-    details += [memory.standing, memory.fields["category"]]
+    details += [memory.standing_text, memory.fields["category"]]
     details += [field for field in ("pinned", "private", "guard") if memory.fields.get(field)]
     if with_project:
         details.append(_project_label(memory))
-    elif memory.is_local:
+    elif memory.is_project_scoped:
         details.append("this project")
-    if memory.limits and not memory.is_set_aside:
-        details.append(plain.line(memory.limits))
+    if memory.limits_text and not memory.is_deactivated:
+        details.append(plain.one_line(memory.limits_text))
 
-    yield f"{styled(memory.short, 'dim')}  {styled(plain.line(memory.text), 'bold')}"
+    yield f"{styled(memory.short_id, 'dim')}  {styled(plain.one_line(memory.text), 'bold')}"
     yield f"          {styled(memory.tier.title(), TIER_COLOURS[memory.tier])} · {' · '.join(details)}"
 
 
@@ -114,8 +114,8 @@ def _project_label(memory: Memory) -> str:
 
 def warn_of_unreadable_data(store: Store) -> None:
     """Print a warning for each of the first few files or records of the store that could not be read."""
-    messages = freshness.errors(store) + [
-        f"{problem}. It is skipped, and kept as it is." for problem in freshness.problems(store)
+    messages = freshness.unreadable_file_errors(store) + [
+        f"{problem}. It is skipped, and kept as it is." for problem in freshness.skipped_record_problems(store)
     ]
     for message in messages[:_MAX_WARNINGS]:
         warn(f"Warning: {message}")
@@ -123,7 +123,7 @@ def warn_of_unreadable_data(store: Store) -> None:
         warn("Warning: there are more; `claude-memory doctor` lists them.")
 
 
-def guarded(run_command: Callable[[], int], arguments: list[str]) -> int:
+def run_and_report_errors(run_command: Callable[[], int], arguments: list[str]) -> int:
     """Run a command and return its exit code. If the command raises an exception, print a one-line error instead."""
     _configure_output_encoding()
     try:

@@ -5,7 +5,7 @@ from functools import cache
 
 import typer
 
-from claude_memory.core import files, limits
+from claude_memory.core import files
 from claude_memory.core.errors import BadInput, NotFound, Unusable
 
 
@@ -28,15 +28,15 @@ def read_file_or_stdin(path: str) -> str:
     try:
         if path == "-":
             source_name = "stdin"
-            content = sys.stdin.buffer.read(limits.DIARY_BYTES + 1)
+            content = sys.stdin.buffer.read(files.MAX_DIARY_BYTES + 1)
         else:
             source_name = path
-            content = files.read(path, limits.DIARY_BYTES)
+            content = files.read(path, files.MAX_DIARY_BYTES)
 
         if content is None:
             raise NotFound(f"{path} does not exist. Name a file, or pipe the text to stdin.")
-        if len(content) > limits.DIARY_BYTES:
-            raise BadInput(f"The text is limited to {limits.DIARY_BYTES // limits.MB} MB. Shorten it.")
+        if len(content) > files.MAX_DIARY_BYTES:
+            raise BadInput(f"The text is limited to {files.MAX_DIARY_BYTES // files.MB} MB. Shorten it.")
         return files.decode(content, source_name)
     except Unusable as error:
         raise BadInput(str(error)) from None

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from claude_memory.core.client import Client
 
 # The names of the supported clients besides Claude Code.
-OTHERS = ("codex", "gemini", "copilot")
+OTHER_CLIENT_NAMES = ("codex", "gemini", "copilot")
 # The environment variable that each of those clients sets in its shell.
 _SHELL_VARIABLE_BY_CLIENT = {"codex": "CODEX_THREAD_ID", "gemini": "GEMINI_CLI", "copilot": "COPILOT_CLI"}
 # These show that an agent runs the shell, but lead to no client that we support.
@@ -30,7 +30,7 @@ _UNKNOWN_AGENT_VARIABLES = (
 )
 
 
-def named(name: str) -> Client:
+def client_named(name: str) -> Client:
     """Import and return the client with this name. Any unknown name gives Claude Code."""
     if name == "codex":
         from claude_memory.clients.codex import Codex
@@ -47,21 +47,21 @@ def named(name: str) -> Client:
     return ClaudeCode()
 
 
-def current() -> Client:
+def current_client() -> Client:
     """Return the client in whose shell this process runs. The default is Claude Code."""
     for client_name, variable in _SHELL_VARIABLE_BY_CLIENT.items():
         if os.environ.get(variable):
-            return named(client_name)
+            return client_named(client_name)
     return ClaudeCode()
 
 
-def actor_of_shell() -> Actor:
+def detect_actor() -> Actor:
     """Return the agent or the person who started this process, judging by its environment variables."""
-    client = current()
-    if client.name in OTHERS:
-        return Actor(client.name, is_agent=True, session=client.session() or "")
+    client = current_client()
+    if client.name in OTHER_CLIENT_NAMES:
+        return Actor(client.name, is_agent=True, session=client.current_session_id() or "")
     if environment.is_claudes_shell():
-        return actor.CLAUDE._replace(session=environment.session() or "")
+        return actor.CLAUDE._replace(session=environment.current_session_id() or "")
     if any(os.environ.get(variable) for variable in _UNKNOWN_AGENT_VARIABLES):
         return Actor("agent", is_agent=True)
-    return actor.person()
+    return actor.current_person()

@@ -121,7 +121,7 @@ def _parse_file_edit(path: str, arguments: JsonObject) -> FileEdit:
         return FileEdit(path, get_string(arguments, "content"))
     new_text = get_string(arguments, "new_string") or get_string(arguments, "new_source")
     old_text = get_string(arguments, "old_string")
-    return FileEdit(path, new_text, old_text, everywhere=bool(arguments.get("replace_all")))
+    return FileEdit(path, new_text, old_text, replaces_all=bool(arguments.get("replace_all")))
 
 
 def _collect_nested_strings(arguments: JsonObject) -> tuple[str, ...]:

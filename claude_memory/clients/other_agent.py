@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from claude_memory.clients.claude_code import ClaudeCode
-from claude_memory.core import files, limits
+from claude_memory.core import files
 from claude_memory.core.errors import Unusable
 from claude_memory.light_typing import TYPE_CHECKING
 
@@ -54,7 +54,7 @@ class _NoOwnMemory:
         """Always False, since this client keeps no notes of the user's feedback."""
         return False
 
-    def holding(self, project_folder: str, text: str) -> str | None:
+    def find_note_saying(self, project_folder: str, text: str) -> str | None:
         """Return None, since this client has no notes that could repeat the text."""
         return None
 
@@ -70,7 +70,7 @@ class OtherAgent(ClaudeCode):
     that is asked for a reflection.
     """
 
-    max_instruction_file_bytes = limits.TARGET_BYTES
+    max_instruction_file_bytes = files.MAX_TARGET_BYTES
 
     def instruction_files(self, root: str) -> list[str]:
         """Return the paths at which the client looks for instruction files in the project at `root`."""
@@ -90,7 +90,7 @@ class OtherAgent(ClaudeCode):
         """True if the agent has loaded the instruction files, which is certain only of the main agent."""
         return agent_type is None
 
-    def at_start(self, root: str) -> dict[str, str]:
+    def read_files_loaded_at_start(self, root: str) -> dict[str, str]:
         """Return the text of each instruction file that a session loads at its start, by path."""
         text_by_path = {}
         for path in self.instruction_files(root):

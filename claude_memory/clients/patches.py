@@ -13,9 +13,9 @@ _MOVE_HEADER = r"(?m)^\*\*\* Move to: *(.*?)[ \t\r]*$"
 _HUNK_HEADER = r"(?m)^@@.*$"
 
 
-def call(cwd: str, patch: str) -> ToolCall:
+def parse_patch_call(cwd: str, patch: str) -> ToolCall:
     """Parse the text of an `apply_patch` call into a `ToolCall` that writes files."""
-    write_call = tool_call_for_edits(cwd, edits(patch))
+    write_call = tool_call_for_edits(cwd, parse_patch_edits(patch))
     return write_call._replace(strings=(patch,), arguments={"command": patch})
 
 
@@ -31,7 +31,7 @@ def tool_call_for_edits(cwd: str, file_edits: list[FileEdit]) -> ToolCall:
     return ToolCall("write", cwd, tool, path=file_edits[0].path, names_a_file=True, edits=tuple(file_edits))
 
 
-def edits(patch: str) -> list[FileEdit]:
+def parse_patch_edits(patch: str) -> list[FileEdit]:
     """Parse a patch into its file edits. A file that is moved is edited under both its old and its new path."""
     # After the text before the first header, the split gives three items for each file.
     sections = re.split(_FILE_HEADER, patch)[1:]

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 
 from claude_memory.clients import prompts
-from claude_memory.core import limits
+from claude_memory.core import files
 from claude_memory.core.events import FileEdit, Outcome, ToolCall
 from claude_memory.core.transcript import Act, Transcript, is_piped
 from claude_memory.light_typing import TYPE_CHECKING, Any
@@ -170,7 +170,7 @@ def read_transcript(reader: TranscriptReader, offset: int, deadline: float | Non
         file.seek(offset)
         transcript.from_start = offset == 0
 
-        while line := file.readline(limits.TRANSCRIPT_LINE_BYTES):
+        while line := file.readline(files.MAX_TRANSCRIPT_LINE_BYTES):
             if not line.endswith(b"\n") and _is_still_being_written(line):
                 break
             offset += len(line)
@@ -178,9 +178,9 @@ def read_transcript(reader: TranscriptReader, offset: int, deadline: float | Non
                 continue
             try:
                 reader.add_record(_parse_json_leniently(line, parse_json))
-                transcript.known += 1
+                transcript.known_count += 1
             except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
-                transcript.invalid += 1
+                transcript.invalid_count += 1
             if deadline and time.monotonic() > deadline:
                 break
 
@@ -200,7 +200,7 @@ def _parse_json_leniently(line: bytes, parse_json: Callable[[bytes], Any]) -> An
 
 def _is_still_being_written(unterminated_line: bytes) -> bool:
     """True if a line without a newline is incomplete JSON, and was not merely cut at our limit on a line's length."""
-    if len(unterminated_line) >= limits.TRANSCRIPT_LINE_BYTES:
+    if len(unterminated_line) >= files.MAX_TRANSCRIPT_LINE_BYTES:
         return False
     try:
         json.loads(unterminated_line)

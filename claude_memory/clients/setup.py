@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from claude_memory.core import bundled_files
+from claude_memory.core import places
 from claude_memory.core.finding import Finding
 from claude_memory.core.json_data import JsonObject
 from claude_memory.text import front_matter
@@ -24,13 +24,15 @@ class SharedHooksFile(NamedTuple):
     our_groups: HookGroups
 
 
-class Setup(NamedTuple):
+class ClientSetup(NamedTuple):
     """Everything that is installed for one client."""
 
     title: str  # the client's name, as people write it
     home: str
     files: dict[str, str]  # the text of each file that is wholly ours, by its path relative to `home`
-    permission: dict[str, str]  # like `files`, but these let the agent save unasked, so they need the user's consent
+    permission_files: dict[
+        str, str
+    ]  # like `files`, but these let the agent save unasked, so they need the user's consent
     shared_hooks: SharedHooksFile | None = None
     next_step: str = ""  # shown to the user after the installation
     check: Callable[[], Iterator[Finding]] = lambda: iter(())  # for `doctor`: finds problems peculiar to the client
@@ -58,18 +60,18 @@ def load_slash_commands(arguments_placeholder: str) -> Iterator[BundledCommand]:
 
     `arguments_placeholder` replaces $ARGUMENTS, which stands for what the user typed after the command.
     """
-    for file_name in sorted(os.listdir(bundled_files.path("commands"))):
-        header, body = front_matter.split(bundled_files.text("commands", file_name))
+    for file_name in sorted(os.listdir(places.bundled_path("commands"))):
+        header, body = front_matter.split_header_and_body(places.read_bundled_text("commands", file_name))
         # Only Claude Code runs a line such as !`command` as it loads the prompt.
         prompt = re.sub(r"(?m)^!(`.*`)$", r"To see it, first run \1.", body)
         prompt = prompt.replace("$ARGUMENTS", arguments_placeholder)
-        description = front_matter.lines(header)["description"]
+        description = front_matter.parse_simple_fields(header)["description"]
         yield BundledCommand(file_name.removesuffix(".md"), description, prompt.strip())
 
 
 def main_skill_file() -> dict[str, str]:
     """Return the text of the claude-memory skill, keyed by its relative path."""
-    return {os.path.join("skills", "claude-memory", "SKILL.md"): bundled_files.text("SKILL.md")}
+    return {os.path.join("skills", "claude-memory", "SKILL.md"): places.read_bundled_text("SKILL.md")}
 
 
 def command_skill_files() -> dict[str, str]:

@@ -10,7 +10,7 @@ import re
 
 from claude_memory.clients import reading
 from claude_memory.core.errors import NotFound
-from claude_memory.core.transcript import Act, Given, Transcript
+from claude_memory.core.transcript import Act, InjectedText, Transcript
 from claude_memory.light_typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
         def is_subagent_transcript(self, path: str) -> bool: ...
         def find_subagent_transcripts(self, path: str, since: float) -> list[str]: ...
         def token_growth_since(self, path: str, offset: int) -> int: ...
-        def read_injected_texts(self, path: str) -> list[Given]: ...
+        def read_injected_texts(self, path: str) -> list[InjectedText]: ...
         def looks_unattended(self, path: str) -> bool: ...
         def create_reader(
             self, path: str, *, include_words: bool, include_full_calls: bool
@@ -86,7 +86,7 @@ def _transcripts_at(path: str) -> list[str]:
     return [path]
 
 
-def of_session(session: str) -> str | None:
+def find_for_session(session: str) -> str | None:
     """Return the path of the transcript of the session with this id, whichever client wrote it."""
     for client_package in _CLIENT_PACKAGES:
         path = _import_format(client_package).find_session_transcript(os.path.basename(session))
@@ -95,12 +95,12 @@ def of_session(session: str) -> str | None:
     return None
 
 
-def session_of(path: str) -> str:
+def session_id_of(path: str) -> str:
     """Return the id of the session that a transcript records."""
     return _detect_format(path).transcript_session_id(path)
 
 
-def of_subagents(path: str, since: float = 0) -> list[str]:
+def find_for_subagents(path: str, since: float = 0) -> list[str]:
     """Return the transcripts of a session's subagents that were modified at or after the time `since`."""
     return _detect_format(path).find_subagent_transcripts(path, since)
 
@@ -149,12 +149,12 @@ def _read_tail_with_turn_start(path: str) -> list[Act]:
     return acts
 
 
-def growth(path: str, offset: int) -> int:
+def tokens_added_since(path: str, offset: int) -> int:
     """Return by how many tokens the conversation has grown since its transcript was `offset` bytes long."""
     return _detect_format(path).token_growth_since(path, offset)
 
 
-def given(path: str) -> list[Given]:
+def read_injected_texts(path: str) -> list[InjectedText]:
     """Return the texts that hooks and instruction files added to a session, as far as its transcript records them."""
     return _detect_format(path).read_injected_texts(path)
 

@@ -16,19 +16,19 @@ class Actor(NamedTuple):
     session: str = ""  # distinguishes two agents of the same name, if their client reports a session id
 
     @property
-    def speaks_for_user(self) -> bool:
+    def has_user_authority(self) -> bool:
         """True for a person, or for an agent that has the user's consent.
 
         Only such an actor may set or lift an ask or deny guard, overrule the user's words, or write in a repository.
         """
         return self.has_consent or not self.is_agent
 
-    def reading_for_a_model(self) -> Actor:
+    def with_agent_visibility(self) -> Actor:
         """Return a copy of this actor that keeps its authority but sees only what an agent may see.
 
         Use it for output that goes to a model, even when a person asked for that output.
         """
-        return self._replace(is_agent=True, has_consent=self.speaks_for_user)
+        return self._replace(is_agent=True, has_consent=self.has_user_authority)
 
 
 CLAUDE = Actor("claude", is_agent=True)
@@ -37,7 +37,7 @@ MCP_CLIENT = Actor("mcp client", is_agent=True)
 HOOK = Actor("hook", is_agent=True)
 
 
-def person() -> Actor:
+def current_person() -> Actor:
     """Return the actor for the person who is logged in."""
     login_name = os.environ.get("USER") or os.environ.get("USERNAME") or "user"
     return Actor(login_name, is_agent=False)

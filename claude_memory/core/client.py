@@ -5,9 +5,9 @@ Only type checking imports this module. The protocols are separate so that a hoo
 
 from typing import Any, Protocol
 
-from claude_memory.core.events import Answer, HookEvent
+from claude_memory.core.events import HookAnswer, HookEvent
 from claude_memory.core.json_data import JsonObject
-from claude_memory.core.transcript import Act, Given, Transcript
+from claude_memory.core.transcript import Act, InjectedText, Transcript
 
 
 class Transcripts(Protocol):
@@ -18,13 +18,13 @@ class Transcripts(Protocol):
     def find(self, paths: list[str] | None = None, subagents: bool = True) -> list[str]:
         """Return the paths of the transcripts in these files and folders, or in all history, oldest first."""
 
-    def of_session(self, session: str) -> str | None:
+    def find_for_session(self, session: str) -> str | None:
         """Return the path of the transcript of the session with this id, or None if there is none."""
 
-    def session_of(self, path: str) -> str:
+    def session_id_of(self, path: str) -> str:
         """Return the id of the session that the transcript at `path` records."""
 
-    def of_subagents(self, path: str, since: float = 0) -> list[str]:
+    def find_for_subagents(self, path: str, since: float = 0) -> list[str]:
         """Return the paths of the transcripts of a session's subagents that were written to after `since`."""
 
     def read(
@@ -45,10 +45,10 @@ class Transcripts(Protocol):
     def latest_acts(self, path: str) -> list[Act]:
         """Return the acts of the current turn, with its tool calls in full, and the reply before that turn."""
 
-    def given(self, path: str) -> list[Given]:
+    def read_injected_texts(self, path: str) -> list[InjectedText]:
         """Return the text that hooks added and the instruction files that were loaded, as far as a transcript says."""
 
-    def growth(self, path: str, offset: int) -> int:
+    def tokens_added_since(self, path: str, offset: int) -> int:
         """Return the number of tokens that the conversation has gained since the transcript had `offset` bytes.
 
         The number is very large if the transcript was truncated.
@@ -64,7 +64,7 @@ class Instructions(Protocol):
     def are_loaded(self, agent_type: str | None, root: str) -> bool:
         """True if the client loads its instruction files for this type of agent in this project."""
 
-    def at_start(self, root: str) -> dict[str, str]:
+    def read_files_loaded_at_start(self, root: str) -> dict[str, str]:
         """Return the text of each instruction file that is loaded when a session starts, by path."""
 
 
@@ -83,7 +83,7 @@ class OwnMemory(Protocol):
     def is_feedback(self, path: str) -> bool:
         """True if the note at `path` records feedback from the user."""
 
-    def holding(self, project_folder: str, text: str) -> str | None:
+    def find_note_saying(self, project_folder: str, text: str) -> str | None:
         """Return the path of a note that says much the same as `text`, or None."""
 
     def project_of(self, path: str) -> str | None:
@@ -108,7 +108,7 @@ class Client(Protocol):
     @property
     def own_memory(self) -> OwnMemory: ...
 
-    def session(self) -> str | None:
+    def current_session_id(self) -> str | None:
         """Return the id of the session that started this process."""
 
     def own_folders(self) -> list[str]:
@@ -120,13 +120,13 @@ class Client(Protocol):
     def scripted_by(self) -> str:
         """Return what drives the session that started this process, or "" if a person does."""
 
-    def is_ours(self) -> bool:
+    def is_started_by_us(self) -> bool:
         """True if `ask_model` started the current session. Hooks then do nothing."""
 
-    def event(self, payload: JsonObject) -> HookEvent | None:
+    def parse_event(self, payload: JsonObject) -> HookEvent | None:
         """Parse a hook's payload into an event. Return None for an event that this program does not handle."""
 
-    def output(self, event: HookEvent, answer: Answer) -> str:
+    def format_answer(self, event: HookEvent, answer: HookAnswer) -> str:
         """Format an answer as the text that the hook prints. A client that can't ask turns an `ask` into a `deny`."""
 
     def ask_model(self, instructions: str, question: str, schema: object, timeout: float, folders: list[str]) -> Any:

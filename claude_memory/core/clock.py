@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 
 from claude_memory.core.errors import BadInput
 
-DAY = 86_400.0
+SECONDS_PER_DAY = 86_400.0
 _LAST_EPOCH_SECONDS = 253_402_300_000  # late on 9999-12-31, the last day that `datetime` can hold
 
 # Formats for `strptime`.
@@ -83,30 +83,30 @@ def now() -> datetime:
         raise BadInput(f"CLAUDE_MEMORY_NOW: {error}") from None
 
 
-def stamp(moment: datetime | None = None) -> str:
+def iso_timestamp(moment: datetime | None = None) -> str:
     """Format a time, by default the current one, as a UTC timestamp such as 2027-03-01T10:00:00Z."""
     utc_time = (moment or now()).astimezone(UTC)
     return utc_time.replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
 
 
-def today() -> str:
+def utc_today() -> str:
     """Return today's date in UTC, as YYYY-MM-DD."""
-    return stamp()[:10]
+    return iso_timestamp()[:10]
 
 
-def local_day() -> date:
+def local_today() -> date:
     """Return today's date in the user's time zone."""
     return now().astimezone().date()
 
 
-def is_over(last_day: str | None, day: date | None = None) -> bool:
+def has_day_passed(last_day: str | None, day: date | None = None) -> bool:
     """True if `last_day` is before `day`, which defaults to today. False if there is no last day."""
     if not last_day:
         return False
-    return parse(last_day).date() < (day or local_day())
+    return parse(last_day).date() < (day or local_today())
 
 
-def seconds(timestamp: str | None) -> float:
+def epoch_seconds(timestamp: str | None) -> float:
     """Convert a date or timestamp to seconds since the epoch. Return 0 if there is none."""
     if not timestamp:
         return 0.0
@@ -114,12 +114,12 @@ def seconds(timestamp: str | None) -> float:
 
 
 def days_since(timestamp: str | None) -> float:
-    return (now().timestamp() - seconds(timestamp)) / DAY
+    return (now().timestamp() - epoch_seconds(timestamp)) / SECONDS_PER_DAY
 
 
-def deadline(text: str) -> str:
+def parse_deadline(text: str) -> str:
     """Convert a date, "today", "tomorrow", a weekday, or an offset such as +30d or +2w, to YYYY-MM-DD."""
-    current_day = local_day()
+    current_day = local_today()
     days_ahead = _parse_days_ahead(text.strip().lower(), current_day)
     if days_ahead is not None:
         return (current_day + timedelta(days=days_ahead)).isoformat()
@@ -152,7 +152,7 @@ def _parse_days_ahead(text: str, current_day: date) -> int | None:
     return None
 
 
-def day_of(seconds_since_epoch: float) -> str:
+def utc_date_of(seconds_since_epoch: float) -> str:
     """Convert seconds since the epoch to a UTC date, as YYYY-MM-DD."""
     moment = datetime.fromtimestamp(min(seconds_since_epoch, _LAST_EPOCH_SECONDS), UTC)
     return moment.date().isoformat()

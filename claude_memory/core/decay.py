@@ -20,7 +20,7 @@ _PROMOTION_CONFIDENCE = 0.7  # what a pattern needs, by default, to become a rul
 def last_activity(pattern: Pattern) -> float:
     """Return when a pattern was last used, seen or promoted, or else created, in epoch seconds. 0 if it is undated."""
     timestamps = pattern.get("lastAccessed"), pattern.get("last_seen"), pattern.get("promoted_at")
-    return max(map(clock.seconds, timestamps)) or clock.seconds(pattern.get("created_at"))
+    return max(map(clock.epoch_seconds, timestamps)) or clock.epoch_seconds(pattern.get("created_at"))
 
 
 def _days_until_cold(pattern: Pattern) -> int:
@@ -40,7 +40,7 @@ def pattern_tier(pattern: Pattern) -> Tier:
     if not last_active:
         return "hot"  # An undated pattern counts as new.
 
-    idle_days = (now - last_active) // clock.DAY  # Whole days, so a pattern is Hot all through its seventh.
+    idle_days = (now - last_active) // clock.SECONDS_PER_DAY  # Whole days, so a pattern is Hot all through its seventh.
     if idle_days <= _HOT_DAYS:
         return "hot"
     if idle_days <= _days_until_cold(pattern):
@@ -76,7 +76,7 @@ def next_tier_drop_date(pattern: Pattern) -> str | None:
         days_in_tier = _HOT_DAYS
     else:
         days_in_tier = _days_until_cold(pattern)
-    return clock.day_of(last_active + (days_in_tier + 1) * clock.DAY)
+    return clock.utc_date_of(last_active + (days_in_tier + 1) * clock.SECONDS_PER_DAY)
 
 
 def current_confidence(pattern: Pattern) -> float:

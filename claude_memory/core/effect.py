@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from claude_memory.core.memory import RULE_FIELDS, Memory, guards_of, has_firm_guard, listed
-from claude_memory.core.places import Held
+from claude_memory.core.memory import RULE_FIELDS, Memory, as_string_list, guards_of, has_strict_guard
+from claude_memory.core.places import RuleLocation
 from claude_memory.core.reach import Reach
 from claude_memory.light_typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from claude_memory.text import plain
@@ -50,22 +50,24 @@ class Difference(NamedTuple):
     detail: str
     cause: Cause
     standing: str  # what the rule was, as in "a rule of this repository"
-    firm_modes: list[str]  # the modes of the ask and deny guards that the rule has afterwards
-    is_firm: bool  # the rule has an ask or deny guard, before or afterwards
+    strict_guard_modes: list[str]  # the modes of the ask and deny guards that the rule has afterwards
+    has_strict_guard: bool  # the rule has an ask or deny guard, before or afterwards
     needs_consent: bool  # an agent may make this change only with the user's consent
 
     def as_data(self) -> JsonObject:
         """Return the fields that `--json` prints."""
         return {"id": self.id, "rule": self.rule, "change": self.change, "where": self.where, "detail": self.detail}
 
-    def in_words(self) -> str:
+    def describe(self) -> str:
         """Return a sentence for the user, such as: Now holds in this project: "Sign tags" (in src/)."""
-        sentence = f'{_SENTENCE_OPENINGS[self.change]} {self.where}: "{plain.line(self.rule, _MAX_QUOTED_CHARACTERS)}"'
+        sentence = (
+            f'{_SENTENCE_OPENINGS[self.change]} {self.where}: "{plain.one_line(self.rule, _MAX_QUOTED_CHARACTERS)}"'
+        )
         if self.detail:
             sentence += f" ({self.detail})"
         return sentence
 
-    def without_text(self) -> Difference:
+    def with_rule_hidden(self) -> Difference:
         """Return a copy that hides the rule's id, text and details, for an actor who may not see the rule."""
         return self._replace(id="", rule="a private rule", detail="")
 
@@ -86,7 +88,7 @@ class Effect(NamedTuple):
         return any(difference.needs_consent for difference in self.differences)
 
 
-def state_of(memory: Memory | None) -> tuple[object, ...] | None:
+def noticeable_state(memory: Memory | None) -> tuple[object, ...] | None:
     """Return everything about a rule that a user would notice, as a tuple to compare before and after a change.
 
     Return None if a user would notice nothing, as with a claim or a retired pattern.
@@ -94,35 +96,37 @@ def state_of(memory: Memory | None) -> tuple[object, ...] | None:
     if memory is None or not _is_noticeable(memory):
         return None
     holes = sorted(memory.holes, key=repr), sorted(memory.dormant_holes, key=repr)
-    return memory.off, memory.held, _compared_fields(memory), holes
+    return memory.off_reason, memory.rule_location, _compared_fields(memory), holes
 
 
 def _is_noticeable(memory: Memory) -> bool:
     """True if the user would notice this record: it is a rule, their own live pattern, or can ask or deny."""
     if memory.is_rule:
         return True
-    if not memory.is_current:
+    if not memory.applies_ignoring_holes:
         return False
-    if memory.is_users_own and memory.off != "todo":
+    if memory.is_users_own and memory.off_reason != "todo":
         return True
-    return has_firm_guard(memory.fields)
+    return has_strict_guard(memory.fields)
 
 
 def _compared_fields(memory: Memory) -> Fields:
     """Return the values of the fields in which an edit counts as a change to the rule, by field name."""
     fields: Mapping[str, object] = memory.fields
-    fields_in_rules_file: Mapping[str, object] = memory.rule or {}
+    fields_in_rules_file: Mapping[str, object] = memory.stored_rule or {}
     compared = {name: fields.get(name) for name in _ALWAYS_COMPARED}
     return compared | {name: fields_in_rules_file.get(name) for name in _COMPARED_ONLY_IN_A_RULES_FILE}
 
 
-def difference(before: Memory | None, after: Memory | None, where: str, is_own_project: bool) -> Difference | None:
+def compare_rule_versions(
+    before: Memory | None, after: Memory | None, where: str, is_own_project: bool
+) -> Difference | None:
     """Compare a rule before and after a change, in one place. Return None if a user would notice no difference.
 
     `is_own_project` is true if that place is the project in which the actor works.
     """
-    old_state = state_of(before)
-    new_state = state_of(after)
+    old_state = noticeable_state(before)
+    new_state = noticeable_state(after)
     if old_state == new_state:
         return None
 
@@ -142,7 +146,7 @@ def difference(before: Memory | None, after: Memory | None, where: str, is_own_p
     change: ChangeKind
     if is_in_force and not was_in_force:
         change = "starts"
-        details = [part for part in (latest_rule.limits, _describe_rules_file(latest_rule)) if part]
+        details = [part for part in (latest_rule.limits_text, _describe_rules_file(latest_rule)) if part]
     elif has_left_force or not new_rule:
         change = "stops"
         details = [_describe_why_stopped(after)]
@@ -152,18 +156,18 @@ def difference(before: Memory | None, after: Memory | None, where: str, is_own_p
 
     strict_modes: list[str] = []
     if new_rule:
-        strict_modes = sorted({guard["mode"] for guard in new_rule.firm_guards})
+        strict_modes = sorted({guard["mode"] for guard in new_rule.strict_guards})
 
     return Difference(
         id=latest_rule.id,
         rule=latest_rule.text,
         change=change,
         where=where,
-        detail=plain.line("; ".join(details), 3 * _MAX_QUOTED_CHARACTERS),
+        detail=plain.one_line("; ".join(details), 3 * _MAX_QUOTED_CHARACTERS),
         cause=_find_cause(old_rule, after),
         standing=_describe_kind_of_rule(old_rule or latest_rule),
-        firm_modes=strict_modes,
-        is_firm=any(has_firm_guard(rule.fields) for rule in (old_rule, new_rule) if rule),
+        strict_guard_modes=strict_modes,
+        has_strict_guard=any(has_strict_guard(rule.fields) for rule in (old_rule, new_rule) if rule),
         needs_consent=not is_own_project or not _is_allowed_without_consent(old_rule, new_rule, where),
     )
 
@@ -178,22 +182,22 @@ def _is_allowed_without_consent(before: Memory | None, after: Memory | None, whe
         return before is None and after is not None and after.is_note
 
     # Only the project's own notes count: a hole in a global note is a larger change.
-    if all(memory.is_note and memory.is_local for memory in (before, after) if memory):
+    if all(memory.is_note and memory.is_project_scoped for memory in (before, after) if memory):
         return True
     if not before or not after:
         return False
-    if has_firm_guard(before.fields):
+    if has_strict_guard(before.fields):
         return False
     return _only_removes_holes(before, after)
 
 
 def _only_removes_holes(before: Memory, after: Memory) -> bool:
     """True if the rule is the same after the change, except that mutes or exceptions to it may be gone."""
-    if _changed_field_names(before, after) or before.held != after.held:
+    if _changed_field_names(before, after) or before.rule_location != after.rule_location:
         return False
     if any(hole not in before.holes for hole in after.holes) or _new_dormant_holes(before, after):
         return False
-    return before.off == after.off or before.off in ("muted", "excepted")
+    return before.off_reason == after.off_reason or before.off_reason in ("muted", "excepted")
 
 
 def _new_dormant_holes(before: Memory, after: Memory) -> list[Reach]:
@@ -206,7 +210,7 @@ def _find_cause(before: Memory | None, after: Memory | None) -> Cause:
     """Return whether the rule was replaced, gained an exception, or lost an exception. "" if none of these."""
     if not before or not after:
         return ""
-    if after.off == "replaced":
+    if after.off_reason == "replaced":
         return "replaced"
     if not after.is_active and "superseded_by" in after.fields:
         return "replaced"
@@ -222,11 +226,11 @@ def _find_cause(before: Memory | None, after: Memory | None) -> Cause:
 
 def _describe_why_stopped(after: Memory | None) -> str:
     """Return in words why a rule no longer holds. "" if it was deleted or now belongs to another project."""
-    if after is None or after.off == "elsewhere":
+    if after is None or after.off_reason == "elsewhere":
         return ""
-    if after.off == "retired" and "superseded_by" in after.fields:
+    if after.off_reason == "retired" and "superseded_by" in after.fields:
         return "replaced"
-    return after.why_off
+    return after.off_reason_text
 
 
 def _changed_field_names(before: Memory, after: Memory) -> list[str]:
@@ -241,16 +245,16 @@ def _changed_field_names(before: Memory, after: Memory) -> list[str]:
 def _describe_changes(before: Memory | None, after: Memory) -> list[str]:
     """Return a phrase for each way in which the rule changed: its wording, limits, guards, other fields and file."""
     if before is None:
-        return [phrase for phrase in (after.why_off, _describe_rules_file(after)) if phrase]
+        return [phrase for phrase in (after.off_reason_text, _describe_rules_file(after)) if phrase]
 
     changed_names = _changed_field_names(before, after)
     phrases = []
     if "pattern" in changed_names:
-        phrases.append(f'was "{plain.line(before.text, _MAX_QUOTED_CHARACTERS)}"')
-    if before.reach != after.reach or before.off != after.off:
-        phrases.append(f"now {after.limits or after.why_off or 'without limits'}")
+        phrases.append(f'was "{plain.one_line(before.text, _MAX_QUOTED_CHARACTERS)}"')
+    if before.reach != after.reach or before.off_reason != after.off_reason:
+        phrases.append(f"now {after.limits_text or after.off_reason_text or 'without limits'}")
     for hole in _new_dormant_holes(before, after):
-        phrases.append(f"off {hole.in_words() or 'here'} once the exception {hole.exception[:8]} is no longer muted")
+        phrases.append(f"off {hole.describe() or 'here'} once the exception {hole.exception_id[:8]} is no longer muted")
     if "guard" in changed_names:
         phrases += _describe_guard_changes(before, after)
 
@@ -258,7 +262,7 @@ def _describe_changes(before: Memory | None, after: Memory) -> list[str]:
     if other_names:
         phrases.append(f"its {', '.join(other_names)} changed")
 
-    if before.held != after.held:
+    if before.rule_location != after.rule_location:
         if after.is_rule:
             phrases.append(f"now {_describe_rules_file(after)}")
         else:
@@ -282,16 +286,16 @@ def _describe_guard(guard: Mapping[str, Any]) -> str:
     """Return a short phrase such as "deny guard on `git push`"."""
     for field in ("command", "tool", "paths", "content"):
         if guard.get(field):
-            subjects = ", ".join(f"`{subject}`" for subject in listed(guard[field]))
+            subjects = ", ".join(f"`{subject}`" for subject in as_string_list(guard[field]))
             return f"{guard['mode']} guard on {subjects}"
     return f"{guard['mode']} guard"
 
 
 def _describe_rules_file(memory: Memory) -> str:
     """Return in words whose rules file holds the rule, or "" if none does."""
-    if memory.held is None:
+    if memory.rule_location is None:
         return ""
-    if memory.held is Held.BY_USER:
+    if memory.rule_location is RuleLocation.USER_FILE:
         return "in your rules file"
     return "shared with the team"
 
@@ -300,13 +304,13 @@ def _describe_kind_of_rule(memory: Memory) -> str:
     """Return a phrase that says whose rule this is, and whether it has an ask or deny guard."""
     if memory.is_checked_in:
         phrase = "a rule of this repository"
-    elif not memory.is_local:
+    elif not memory.is_project_scoped:
         phrase = "which holds in every project"
     elif memory.is_note:
         phrase = "a note of yours"
     else:
         phrase = "a rule of yours"
 
-    if has_firm_guard(memory.fields):
+    if has_strict_guard(memory.fields):
         phrase += ", with an ask or deny guard"
     return phrase

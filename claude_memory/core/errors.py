@@ -1,7 +1,7 @@
 """The errors that users see. Each message names the cause and the fix."""
 
 # Ends the message when an agent tries something that needs the user's consent.
-ASK_THEM = "Nothing was saved. Ask the user; if they agree, add --yes."
+ASK_USER_HINT = "Nothing was saved. Ask the user; if they agree, add --yes."
 
 
 class Refusal(Exception):
@@ -30,6 +30,6 @@ class Busy(Unusable):
     """Another process holds the lock."""
 
 
-def missing_extra(extra: str) -> BadInput:
+def missing_extra_error(extra: str) -> BadInput:
     """Return an error that tells the user to install one of this package's optional extras."""
     return BadInput(f"This needs the `{extra}` extra: in a clone of claude-memory, run pip install '.[{extra}]'")

@@ -32,7 +32,7 @@ class FileEdit(NamedTuple):
     path: str  # as the agent gave it, so it may be relative
     new: str  # the text that is written
     old: str | None = None  # the text that is replaced, or None if the whole file is written
-    everywhere: bool = False  # every occurrence of `old` is replaced, not only the first
+    replaces_all: bool = False  # every occurrence of `old` is replaced, not only the first
 
 
 class ToolCall(NamedTuple):
@@ -93,7 +93,7 @@ class HookEvent(NamedTuple):
     may_send_back: bool = False  # at the end of a turn: the hook may make the agent continue
 
 
-class Answer(NamedTuple):
+class HookAnswer(NamedTuple):
     """What a hook answers to an event."""
 
     context: str = ""  # text for the model

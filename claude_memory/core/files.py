@@ -20,35 +20,35 @@ T = TypeVar("T")
 
 # Input past these limits is refused.
 MB = 1024 * 1024
-PATTERN_CHARACTERS = 2_000
-QUERY_CHARACTERS = 20_000
-RECORD_BYTES = MB
-DIARY_BYTES = 10 * MB
-TARGET_BYTES = 10 * MB  # a file that holds a block, such as CLAUDE.md
-RULES_BYTES = 100 * MB
-IMPORT_BYTES = 500 * MB
-HOOK_INPUT_BYTES = 50 * MB
-TRANSCRIPT_LINE_BYTES = 32 * MB
+MAX_PATTERN_CHARACTERS = 2_000
+MAX_QUERY_CHARACTERS = 20_000
+MAX_RECORD_BYTES = MB
+MAX_DIARY_BYTES = 10 * MB
+MAX_TARGET_BYTES = 10 * MB  # a file that holds a block, such as CLAUDE.md
+MAX_RULES_BYTES = 100 * MB
+MAX_IMPORT_BYTES = 500 * MB
+MAX_HOOK_INPUT_BYTES = 50 * MB
+MAX_TRANSCRIPT_LINE_BYTES = 32 * MB
 # In a larger file, a guard sees only the edit.
-GUARDED_FILE_BYTES = MB
+MAX_GUARDED_FILE_BYTES = MB
 # The size of the brief, unless the `brief_tokens` setting says otherwise.
-BRIEF_TOKENS = 2_200
+DEFAULT_BRIEF_TOKENS = 2_200
 
 BOM = b"\xef\xbb\xbf"
 _UTF16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 # The names of the journal's plan, before and after the change is decided.
-JOURNALS = "journal.staging", "journal.committed"
+JOURNAL_NAMES = "journal.staging", "journal.committed"
 
 # How long to wait for another process to close a file. A hook can afford only the short wait.
-PATIENCE = 3.0
-MOMENT = 0.05
+LONG_WAIT_SECONDS = 3.0
+SHORT_WAIT_SECONDS = 0.05
 
 # Upper bounds on one tick of a file system's clock, in nanoseconds: with fractions of a second, and without.
 _FINE_TICK_NS = 50_000_000
 _COARSE_TICK_NS = 2_500_000_000
 
 
-def may_be_in_use(error: BaseException) -> bool:
+def is_file_in_use_error(error: BaseException) -> bool:
     """True if Windows may have raised this error because an editor, a virus scanner or a hook has the file open."""
     return sys.platform == "win32" and isinstance(error, PermissionError)
 
@@ -60,23 +60,23 @@ def _retry_while_file_in_use(action: Callable[[], T], timeout: float) -> T:
         try:
             return action()
         except OSError as error:
-            if not may_be_in_use(error) or time.monotonic() >= deadline:
+            if not is_file_in_use_error(error) or time.monotonic() >= deadline:
                 raise
         time.sleep(0.01)
 
 
-def replace(source: str, target: str, timeout: float = PATIENCE) -> None:
+def replace(source: str, target: str, timeout: float = LONG_WAIT_SECONDS) -> None:
     """Rename `source` over `target`. On Windows, wait up to `timeout` seconds for other processes to close it."""
     try:
         _retry_while_file_in_use(lambda: os.replace(source, target), timeout)
     except OSError as error:
-        if may_be_in_use(error):
+        if is_file_in_use_error(error):
             # The original error names the source, which is only a temporary file.
             raise PermissionError(error.errno, "another program has it open, or it is read-only", target) from None
         raise
 
 
-def remove(path: str, timeout: float = PATIENCE) -> None:
+def remove(path: str, timeout: float = LONG_WAIT_SECONDS) -> None:
     """Delete a file. On Windows, wait up to `timeout` seconds for other processes to close it."""
     _retry_while_file_in_use(lambda: os.remove(path), timeout)
 
@@ -93,7 +93,7 @@ def read(path: str, limit: int | None = None) -> bytes | None:
         raise Unusable(f"{path} is larger than the limit of {limit // MB} MB. Split or shorten it.")
 
     # Windows also refuses a reader, for the instant in which the file is replaced.
-    with _retry_while_file_in_use(lambda: open(path, "rb"), MOMENT) as file:
+    with _retry_while_file_in_use(lambda: open(path, "rb"), SHORT_WAIT_SECONDS) as file:
         return file.read()
 
 
@@ -121,7 +121,7 @@ def decode(data: bytes, path: str, allow_utf16: bool = False) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def conflict_line(data: bytes | None) -> int:
+def find_conflict_marker_line(data: bytes | None) -> int:
     """Return the line number of the first git conflict marker in a file's bytes, or 0 if there is none."""
     before_marker, marker, _ = (b"\n" + (data or b"")).partition(b"\n<<<<<<< ")
     if not marker:
@@ -131,12 +131,12 @@ def conflict_line(data: bytes | None) -> int:
 
 def refuse_conflict_markers(data: bytes | None, path: str, lines_above: int = 0) -> None:
     """Raise Unusable if `data` holds git conflict markers. `lines_above` counts the file's lines before `data`."""
-    line_number = conflict_line(data)
+    line_number = find_conflict_marker_line(data)
     if line_number:
         raise Unusable(f"{path}:{lines_above + line_number}: git conflict markers. Run `claude-memory resolve`.")
 
 
-def parse_object(data: bytes | None, path: str) -> JsonObject:
+def parse_json_object(data: bytes | None, path: str) -> JsonObject:
     """Parse a JSON file that holds one object. A missing or blank file gives {}. Raise Unusable if it is invalid."""
     text = decode(data or b"", path)
     if not text.strip():
@@ -185,18 +185,18 @@ def refuse_newer_format(document: JsonObject, path: str, readable_formats: Seque
     raise Unusable(f"{path} has format {document['format']}, and this release reads {readable}. Upgrade claude-memory.")
 
 
-def json_line(value: object) -> bytes:
+def encode_json_line(value: object) -> bytes:
     """Encode a value as one line of UTF-8 JSON, without a line ending."""
     # backslashreplace writes a lone surrogate as its JSON escape.
     return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
 
 
-def json_file(value: object, like: bytes | None = None) -> bytes:
+def encode_json_file(value: object, previous_data: bytes | None = None) -> bytes:
     """Encode a value as an indented JSON file. It gets the BOM and line endings of the file that it replaces."""
     data = (json.dumps(value, ensure_ascii=False, indent=2) + "\n").encode(errors="backslashreplace")
-    if like and b"\r\n" in like:
+    if previous_data and b"\r\n" in previous_data:
         data = data.replace(b"\n", b"\r\n")
-    if like and like.startswith(BOM):
+    if previous_data and previous_data.startswith(BOM):
         data = BOM + data
     return data
 
@@ -210,7 +210,7 @@ def fingerprint(path: str) -> str:
     return f"{status.st_ctime_ns} {status.st_mtime_ns} {status.st_size} {status.st_ino}"
 
 
-def is_settled(fingerprint: str) -> bool:
+def is_fingerprint_reliable(fingerprint: str) -> bool:
     """True if a fingerprint's times are old enough that any further edit of the file would change them.
 
     File times tick coarsely, so two edits within one tick can leave the same fingerprint.
@@ -227,22 +227,22 @@ def is_settled(fingerprint: str) -> bool:
     return all(abs(time.time_ns() - file_time) > tick_ns for file_time in (ctime_ns, mtime_ns))
 
 
-def private_folder(path: str) -> None:
+def make_private_folder(path: str) -> None:
     """Create a folder and its missing parents, each accessible only to the user."""
     if not os.path.isdir(path):
-        private_folder(os.path.dirname(path))
+        make_private_folder(os.path.dirname(path))
         os.makedirs(path, mode=0o700, exist_ok=True)
 
 
-def keep(path: str, data: bytes) -> None:
+def write_best_effort(path: str, data: bytes) -> None:
     """Replace a file atomically, and ignore any failure. Use it for caches and other files that can be rebuilt."""
     temporary_path = f"{path}.{os.getpid()}.{time.monotonic_ns()}"
     with contextlib.suppress(OSError):
-        private_folder(os.path.dirname(path))
+        make_private_folder(os.path.dirname(path))
         try:
             with open(os.open(temporary_path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
                 file.write(data)
-            replace(temporary_path, path, MOMENT)
+            replace(temporary_path, path, SHORT_WAIT_SECONDS)
         finally:
             os.remove(temporary_path)
 
@@ -256,7 +256,7 @@ def append(path: str, data: bytes, limit: int) -> int:
     try:
         descriptor = os.open(path, flags, 0o600)
     except FileNotFoundError:
-        private_folder(os.path.dirname(path))
+        make_private_folder(os.path.dirname(path))
         descriptor = os.open(path, flags, 0o600)
 
     try:
@@ -268,7 +268,7 @@ def append(path: str, data: bytes, limit: int) -> int:
         os.close(descriptor)
 
 
-def safe_name(client_id: str) -> str:
+def safe_file_name(client_id: str) -> str:
     """Turn an id that a client gave into a safe file name: at most 80 letters, digits and hyphens."""
     safe_characters = [character for character in client_id if character.isalnum() or character == "-"]
     return "".join(safe_characters)[:80] or "-"

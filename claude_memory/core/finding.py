@@ -18,11 +18,11 @@ class Finding(NamedTuple):
     line: int | None = None
 
 
-def command(*arguments: str) -> str:
+def format_command(*arguments: str) -> str:
     """Return the `claude-memory` command line with these arguments, quoted for a shell."""
     return shlex.join(["claude-memory", *arguments])
 
 
-def confirming(*pattern_ids: str) -> str:
+def format_confirm_command(*pattern_ids: str) -> str:
     """Return the command line by which the user confirms these patterns."""
-    return command("verify", *pattern_ids, "--evidence", "user_confirmation")
+    return format_command("verify", *pattern_ids, "--evidence", "user_confirmation")

@@ -12,16 +12,16 @@ from typing_extensions import is_typeddict
 
 from claude_memory.core.models import Since
 
-LATEST = 3
+LATEST_FORMAT = 3
 # The formats that a backup or a rules file may declare. Release 0.3.0 reads everything that needs format 2, but accepts
 # that number only from a sync remote.
-OF_FILES = (1, 3)
+FILE_FORMATS = (1, 3)
 
 # A function that takes a value and returns the format number that the value needs.
 _FormatFinder = Callable[[Any], int]
 
 
-def needed(model: Any, records: Iterable[Mapping[str, Any]]) -> int:
+def format_needed_by(model: Any, records: Iterable[Mapping[str, Any]]) -> int:
     """Return the lowest format number that can hold all these records of one model, such as Pattern or Rule."""
     find_format = _format_finder_for(model)
     if not find_format:
@@ -29,9 +29,9 @@ def needed(model: Any, records: Iterable[Mapping[str, Any]]) -> int:
     return max(map(find_format, records), default=1)
 
 
-def of_file(needed_format: int) -> int:
+def file_format_for(needed_format: int) -> int:
     """Return the format number that a backup or a rules file declares when its records need `needed_format`."""
-    return max(number for number in OF_FILES if number <= needed_format)
+    return max(number for number in FILE_FORMATS if number <= needed_format)
 
 
 @cache

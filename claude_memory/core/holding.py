@@ -17,14 +17,14 @@ from claude_memory.core.memory import (
     CONDITION_FIELDS,
     Memory,
     Reason,
-    excepted_by,
+    add_or_strengthen_guards,
     guards_of,
     is_unendorsed_copy,
     is_users_own,
     merge_rule_into_pattern,
-    with_guards_added,
+    wider_rule_ids_of,
 )
-from claude_memory.core.places import Held
+from claude_memory.core.places import RuleLocation
 from claude_memory.core.reach import Reach
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 
@@ -37,9 +37,9 @@ class StoredRecords(NamedTuple):
 
     patterns: Mapping[str, Pattern]
     # For each rules file: whose it is, and its rules in a pattern's shape. The first file that has an id owns it.
-    rules: Sequence[tuple[Held, Mapping[str, Pattern]]] = ()
+    rules: Sequence[tuple[RuleLocation, Mapping[str, Pattern]]] = ()
 
-    def only(self, ids: Collection[str]) -> StoredRecords:
+    def filter_by_ids(self, ids: Collection[str]) -> StoredRecords:
         """Return only the patterns and rules that have these ids."""
         rules = [(location, _select_by_id(file_rules, ids)) for location, file_rules in self.rules]
         return StoredRecords(_select_by_id(self.patterns, ids), rules)
@@ -54,12 +54,12 @@ class Place(NamedTuple):
 
     projects: Collection[str] = ()  # the names of this project, and of the others in its workspace
     # True for a project that the `exclude_projects` setting names.
-    excludes: Callable[[str | None], bool] = lambda project: False
+    is_project_excluded: Callable[[str | None], bool] = lambda project: False
     # False for a global rule whose tags name another stack or another project than this one.
     fits_tags: Callable[[Pattern], bool] = lambda record: True
 
 
-def what_holds(records: StoredRecords, place: Place, day: date) -> dict[str, Memory]:
+def evaluate_rules(records: StoredRecords, place: Place, day: date) -> dict[str, Memory]:
     """Decide which patterns and rules are in force in a project on a day.
 
     Return a Memory for each id, with its guards and its reach, or with the reason why it is off.
@@ -68,12 +68,12 @@ def what_holds(records: StoredRecords, place: Place, day: date) -> dict[str, Mem
 
     linking_memories = []
     for memory in memories.values():
-        memory.off = _reason_fully_off(memory, place, day)
-        if not memory.off:
-            memory.off = _reason_only_text_is_off(memory, place)
+        memory.off_reason = _reason_fully_off(memory, place, day)
+        if not memory.off_reason:
+            memory.off_reason = _reason_only_text_is_off(memory, place)
             if "muted" in memory.fields:
                 _apply_mutes(memory, place, day)
-        if memory.links:
+        if memory.linked_ids:
             linking_memories.append(memory)
 
     _turn_off_replaced_team_rules(linking_memories, memories, place)
@@ -101,17 +101,17 @@ def _build_memories(records: StoredRecords, place: Place) -> dict[str, Memory]:
                 memories[rule_id] = Memory(fields, pattern, location, rule)
             elif "guard" in rule:
                 # The same words, typed into two files by hand, have one id. Neither file turns off the other's guard.
-                guards = with_guards_added(guards_of(existing.fields), guards_of(rule))
+                guards = add_or_strengthen_guards(guards_of(existing.fields), guards_of(rule))
                 existing.fields = existing.fields | {"guard": guards}
     return memories
 
 
-def _merged_rule_fields(pattern: Pattern | None, rule: Pattern, location: Held, place: Place) -> Pattern:
+def _merged_rule_fields(pattern: Pattern | None, rule: Pattern, location: RuleLocation, place: Place) -> Pattern:
     """Return a rule's fields merged with those of the user's pattern for it. A hidden pattern adds only its mutes."""
     if pattern is None:
         return rule
 
-    if pattern.get("private") or place.excludes(pattern.get("project")):
+    if pattern.get("private") or place.is_project_excluded(pattern.get("project")):
         # The rule may be shown, but the quotes in its pattern may not.
         if "muted" in pattern:
             return rule | {"muted": pattern["muted"]}
@@ -134,7 +134,7 @@ def _reason_fully_off(memory: Memory, place: Place, day: date) -> Reason:
             return "in doubt"
         if "adopted" in fields and is_unendorsed_copy(fields):
             return "not yours"
-    if "until" in fields and clock.is_over(fields["until"], day):
+    if "until" in fields and clock.has_day_passed(fields["until"], day):
         return "ended"
     if "tags" in fields and decay.has_faded(fields, day) and not fields.get("pinned"):
         return "faded"
@@ -146,12 +146,12 @@ def _reason_only_text_is_off(memory: Memory, place: Place) -> Reason:
     fields = memory.fields
     if fields.get("private"):
         return "private"
-    if "project" in fields and place.excludes(fields["project"]):
+    if "project" in fields and place.is_project_excluded(fields["project"]):
         return "excluded"
     if fields.get("kind") == "todo":
         return "todo"
-    if "tags" in fields and not memory.is_local:
-        if not memory.in_block and not place.fits_tags(fields):
+    if "tags" in fields and not memory.is_project_scoped:
+        if not memory.is_in_block and not place.fits_tags(fields):
             return "other stack"
     if not is_users_own(fields):
         return "claim"
@@ -162,15 +162,15 @@ def _apply_mutes(memory: Memory, place: Place, day: date) -> None:
     """Add a hole to the rule for each of its mutes that is for this project and has not expired."""
     for project, mutes in memory.fields["muted"].items():
         for mute in mutes:
-            if project in place.projects and not clock.is_over(mute.get("until"), day):
-                _add_hole(memory, Reach.of(mute), "muted")
+            if project in place.projects and not clock.has_day_passed(mute.get("until"), day):
+                _add_hole(memory, Reach.from_record(mute), "muted")
 
 
 def _add_hole(memory: Memory, hole: Reach, reason: Reason) -> None:
     """Add a hole to the rule. If its holes then cover all of its paths, turn the rule off for this reason."""
     memory.holes = [*memory.holes, hole]
     if memory.has_guards_on and memory.reach.holes_cover(memory.reach.paths):
-        memory.off = reason
+        memory.off_reason = reason
 
 
 def _turn_off_replaced_team_rules(linking_memories: list[Memory], memories: dict[str, Memory], place: Place) -> None:
@@ -180,18 +180,18 @@ def _turn_off_replaced_team_rules(linking_memories: list[Memory], memories: dict
     """
     # Checked-in rules go first, so that the rules file decides where two rules name each other, as after a revert.
     for successor in sorted(linking_memories, key=lambda memory: not memory.is_checked_in):
-        if not successor.is_users_own or successor.off in ("retired", "elsewhere", "in doubt", "replaced"):
+        if not successor.is_users_own or successor.off_reason in ("retired", "elsewhere", "in doubt", "replaced"):
             continue
-        if successor.is_private or place.excludes(successor.project):
+        if successor.is_private or place.is_project_excluded(successor.project):
             continue  # It is sent to no session, so it can take no rule's place.
 
         for old_id in successor.fields.get("supersedes", ()):
             old_rule = memories.get(old_id)
             if old_rule is None or old_rule is successor:
                 continue
-            if old_rule.is_current and old_rule.is_the_teams:
-                old_rule.off = "replaced"
-                old_rule.winner = successor
+            if old_rule.applies_ignoring_holes and old_rule.is_team_rule:
+                old_rule.off_reason = "replaced"
+                old_rule.overriding_rule = successor
 
 
 def _apply_exceptions(linking_memories: list[Memory], memories: dict[str, Memory]) -> None:
@@ -204,20 +204,20 @@ def _apply_exceptions(linking_memories: list[Memory], memories: dict[str, Memory
 
     # A mute can expire without any change that the user could be asked about, so record now the holes it will uncover.
     for memory in linking_memories:
-        if memory.off == "muted" and memory.is_users_own:
-            dormant_hole = Reach.of(memory.fields)._replace(exception=memory.id)
+        if memory.off_reason == "muted" and memory.is_users_own:
+            dormant_hole = Reach.from_record(memory.fields)._replace(exception_id=memory.id)
             for wider_rule in _find_wider_rules(memory, memories, successors_by_id):
                 wider_rule.dormant_holes = [*wider_rule.dormant_holes, dormant_hole]
 
     # All holes are computed before any is added, so that an exception to an exception doesn't restore the widest rule.
-    holes = {memory.id: memory.reach._replace(exception=memory.id) for memory in exceptions.values()}
+    holes = {memory.id: memory.reach._replace(exception_id=memory.id) for memory in exceptions.values()}
     for exception_id in sorted(exceptions):
         for wider_rule in wider_rules_by_id[exception_id]:
             if _has_exception_chain(wider_rule.id, exception_id, wider_rules_by_id):
                 continue  # A cycle of links, as after a merge, would turn off every rule in it, so it is ignored.
             _add_hole(wider_rule, holes[exception_id], "excepted")
-            if wider_rule.off == "excepted" and not wider_rule.winner:
-                wider_rule.winner = exceptions[exception_id]
+            if wider_rule.off_reason == "excepted" and not wider_rule.overriding_rule:
+                wider_rule.overriding_rule = exceptions[exception_id]
 
 
 def _successors_by_superseded_id(memories: list[Memory]) -> dict[str, list[Memory]]:
@@ -234,11 +234,11 @@ def _find_wider_rules(
 ) -> list[Memory]:
     """Return the rules that an exception overrides: those that it names, and the rules that have superseded those."""
     wider_rules = []
-    for linked_id in excepted_by(exception.fields):
+    for linked_id in wider_rule_ids_of(exception.fields):
         for rule in (memories.get(linked_id), *successors_by_id.get(linked_id, ())):
             if rule is None or rule is exception:
                 continue
-            if rule.is_current and _may_override(exception, rule, linked_id):
+            if rule.applies_ignoring_holes and _may_override(exception, rule, linked_id):
                 wider_rules.append(rule)
     return list(dict.fromkeys(wider_rules))
 
@@ -248,7 +248,7 @@ def _may_override(exception: Memory, rule: Memory, linked_id: str) -> bool:
 
     Anyone may edit a repository's rules, so those override a personal rule only if the user made the link.
     """
-    if not exception.is_checked_in or rule.is_the_teams:
+    if not exception.is_checked_in or rule.is_team_rule:
         return True
     return linked_id in exception.ids_linked_by_user
 

@@ -13,7 +13,7 @@ JsonObject = dict[str, Any]
 Fields = dict[str, Any]
 
 
-def plain(value: Any) -> Any:
+def to_json_data(value: Any) -> Any:
     """Convert an operation's result, recursively, into dicts, lists and scalars that can be written as JSON.
 
     An object's `as_data` method is used if it has one, and a NamedTuple becomes a dict. A field named `receipt` is
@@ -25,13 +25,13 @@ def plain(value: Any) -> Any:
         value = value._asdict()
 
     if isinstance(value, dict):
-        fields = {name: plain(item) for name, item in value.items()}
+        fields = {name: to_json_data(item) for name, item in value.items()}
         receipt = fields.pop("receipt", None)
         return fields | (receipt or {})
     if isinstance(value, list | tuple):
-        return list(map(plain, value))
+        return list(map(to_json_data, value))
     if isinstance(value, Iterator):
-        return map(plain, value)
+        return map(to_json_data, value)
     if isinstance(value, Enum):
         return value.value
     return value

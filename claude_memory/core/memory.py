@@ -9,14 +9,14 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from claude_memory.core import clock, decay
-from claude_memory.core.places import Held
+from claude_memory.core.places import RuleLocation
 from claude_memory.core.reach import Reach
 from claude_memory.light_typing import TYPE_CHECKING, Any, Final, Literal, cast
 from claude_memory.text import globs
 
 if TYPE_CHECKING:
     from claude_memory.core.json_data import Fields
-    from claude_memory.core.models import Guard, Pattern, Tier, View
+    from claude_memory.core.models import Guard, Pattern, PatternView, Tier
 
 # Lists of a pattern's fields. When you add a field to `Pattern`, check whether it belongs in each of these.
 
@@ -34,7 +34,7 @@ CONDITION_FIELDS = frozenset(
 # Tool hooks read only the patterns that have one of these: a guard, paths that a write may match, or a hole's cause.
 GUARD_RELEVANT_FIELDS = ("guard", "paths", "muted", *LINK_FIELDS)
 
-FIRM_MODES = ("ask", "deny")
+STRICT_MODES = ("ask", "deny")
 _MODES_WEAKEST_FIRST: Final = ("remind", "pause", "ask", "deny")
 _TRUST_BY_STATUS = {"claim": 0.2, "evidence": 0.6}
 _STATUS_LABELS = {"claim": "unverified", "evidence": "has evidence"}
@@ -64,27 +64,27 @@ class Memory:
     Only `core/holding.py` creates these objects. It also sets the first four attributes below.
     """
 
-    off: Reason = ""  # why it is not in force, or "" if it is
+    off_reason: Reason = ""  # why it is not in force, or "" if it is
     holes: Sequence[Reach] = ()  # where a mute or an exception turns it off
     dormant_holes: Sequence[Reach] = ()  # the holes that exceptions which are muted today will make afterwards
-    winner: Memory | None = None  # the rule that holds instead
+    overriding_rule: Memory | None = None  # the rule that holds instead
     score: float | None = None  # how well it matched, if a search found it
 
     def __init__(
-        self, fields: Pattern, pattern: Pattern | None, held: Held | None = None, rule: Pattern | None = None
+        self, fields: Pattern, pattern: Pattern | None, held: RuleLocation | None = None, rule: Pattern | None = None
     ) -> None:
         """Create a Memory from `fields`, the merge of the user's stored pattern and the record in a rules file."""
-        self.fields: View = fields  # type: ignore[assignment]
-        self.pattern = pattern  # the record in the user's patterns.jsonl, if there is one
-        self.rule = rule  # the record in a rules file, if there is one
-        self.held = held  # whose rules file that is
+        self.fields: PatternView = fields  # type: ignore[assignment]
+        self.stored_pattern = pattern  # the record in the user's patterns.jsonl, if there is one
+        self.stored_rule = rule  # the record in a rules file, if there is one
+        self.rule_location = held  # whose rules file that is
         self.id = fields["id"]
         self.text = fields["pattern"]
         self.is_rule = held is not None
-        self.is_checked_in = self.is_rule and held is not Held.BY_USER
+        self.is_checked_in = self.is_rule and held is not RuleLocation.USER_FILE
 
     @property
-    def short(self) -> str:
+    def short_id(self) -> str:
         """Return the first eight characters of the id, as users see it."""
         return self.id[:8]
 
@@ -94,7 +94,7 @@ class Memory:
         return self.fields.get("project")
 
     @property
-    def is_local(self) -> bool:
+    def is_project_scoped(self) -> bool:
         """True if the rule belongs to one project, and is not global."""
         return self.is_checked_in or "project" in self.fields
 
@@ -116,87 +116,87 @@ class Memory:
         return self.is_rule or not is_unendorsed_copy(self.fields)
 
     @property
-    def is_the_teams(self) -> bool:
+    def is_team_rule(self) -> bool:
         """True if the rule is shared with a team, even if the rules file on the current branch lacks it."""
         return self.is_checked_in or self.fields.get("shared_with") == "team"
 
     @property
-    def is_teams_word(self) -> bool:
+    def is_worded_by_team(self) -> bool:
         """True if the rule is checked in, and its text is not what this user said or confirmed."""
         if not self.is_checked_in:
             return False
-        if not self.pattern:
+        if not self.stored_pattern:
             return True
-        if is_unendorsed_copy(self.pattern) or not is_users_own(self.pattern):
+        if is_unendorsed_copy(self.stored_pattern) or not is_users_own(self.stored_pattern):
             return True
-        return self.pattern["pattern"] != self.text
+        return self.stored_pattern["pattern"] != self.text
 
     @property
     def is_in_force(self) -> bool:
         """True if nothing turns the rule off here today."""
-        return not self.off
+        return not self.off_reason
 
     @property
-    def is_told(self) -> bool:
+    def is_delivered(self) -> bool:
         """True if the text is sent to agents: it is in force, or is a claim, which is sent labelled as unverified."""
-        return self.off in ("", "claim")
+        return self.off_reason in ("", "claim")
 
     @property
     def has_guards_on(self) -> bool:
         """True if the rule's guards check tool calls here, which they may do even when its text is not in force."""
-        return self.off in _REASONS_WITH_GUARDS_ON
+        return self.off_reason in _REASONS_WITH_GUARDS_ON
 
     @property
-    def is_current(self) -> bool:
+    def applies_ignoring_holes(self) -> bool:
         """True if the rule's guards are on here, or would be if no mute or exception turned it off."""
-        return self.has_guards_on or self.off in _HOLE_REASONS
+        return self.has_guards_on or self.off_reason in _HOLE_REASONS
 
     @property
     def has_ended(self) -> bool:
         """True if the rule's last day has passed, or it was temporary and has faded."""
-        return self.off in ("ended", "faded")
+        return self.off_reason in ("ended", "faded")
 
     @property
-    def is_set_aside(self) -> bool:
+    def is_deactivated(self) -> bool:
         """True if the rule was in force, and time, a mute, an exception or a successor has turned it off."""
-        return self.has_ended or self.off in (*_HOLE_REASONS, "replaced")
+        return self.has_ended or self.off_reason in (*_HOLE_REASONS, "replaced")
 
     @property
-    def is_missing_from_team(self) -> bool:
+    def is_missing_from_team_file(self) -> bool:
         """True if the user shared the rule, but the rules file here lacks it.
 
         It may be on another branch, or may have been dropped or replaced.
         """
-        return self.fields.get("shared_with") == "team" and not self.is_rule and self.off in ("", "replaced")
+        return self.fields.get("shared_with") == "team" and not self.is_rule and self.off_reason in ("", "replaced")
 
     @property
     def is_note(self) -> bool:
         """True if the pattern is in no rules file, is not pinned, and has no ask or deny guard."""
-        return not (self.is_rule or self.fields.get("pinned") or has_firm_guard(self.fields))
+        return not (self.is_rule or self.fields.get("pinned") or has_strict_guard(self.fields))
 
     @property
-    def links(self) -> list[str]:
+    def linked_ids(self) -> list[str]:
         """Return the ids of the rules that this one supersedes or is an exception to."""
-        return links_of(self.fields)
+        return linked_ids_of(self.fields)
 
     @property
     def ids_linked_by_user(self) -> list[str]:
         """Return the ids of the rules that this one overrides by a link of the user's, not of a repository's."""
-        if self.pattern is None:
+        if self.stored_pattern is None:
             return []
-        if is_unendorsed_copy(self.pattern):
-            return self.pattern.get("own_exception_to", [])
-        return links_of(self.pattern)
+        if is_unendorsed_copy(self.stored_pattern):
+            return self.stored_pattern.get("own_exception_to", [])
+        return linked_ids_of(self.stored_pattern)
 
     @property
-    def has_a_mute(self) -> bool:
+    def has_mute(self) -> bool:
         """True if the user has muted the rule here, wholly or in some paths."""
-        return any(not hole.exception for hole in self.holes)
+        return any(not hole.exception_id for hole in self.holes)
 
     @property
     def exception_ids(self) -> list[str]:
         """Return the ids of the rules that are exceptions to this one here."""
-        return [hole.exception for hole in self.holes if hole.exception]
+        return [hole.exception_id for hole in self.holes if hole.exception_id]
 
     @property
     def reach(self) -> Reach:
@@ -204,17 +204,17 @@ class Memory:
         return Reach(self.fields.get("paths", []), self.fields.get("until", ""), self.holes)
 
     @property
-    def why_off(self) -> str:
+    def off_reason_text(self) -> str:
         """Return a phrase that tells the user why the rule is not in force, or "" if it is in force."""
-        if self.off == "ended":
+        if self.off_reason == "ended":
             return f"ended on {self.fields['until'][:10]}"
-        if self.off == "muted":
+        if self.off_reason == "muted":
             return f"muted here{self._off_until_suffix()}"
-        if self.winner and self.off == "excepted":
-            return f'"{self.winner.text}" holds instead{self._off_until_suffix()}'
-        if self.winner:
-            return f'replaced by "{self.winner.text}"'
-        return _REASON_LABELS.get(self.off, self.off)
+        if self.overriding_rule and self.off_reason == "excepted":
+            return f'"{self.overriding_rule.text}" holds instead{self._off_until_suffix()}'
+        if self.overriding_rule:
+            return f'replaced by "{self.overriding_rule.text}"'
+        return _REASON_LABELS.get(self.off_reason, self.off_reason)
 
     def _off_until_suffix(self) -> str:
         """Return " until DATE" for the last day on which holes turn the whole rule off, or "" if they always will."""
@@ -226,46 +226,46 @@ class Memory:
         return ""
 
     @property
-    def limits(self) -> str:
+    def limits_text(self) -> str:
         """Return the rule's paths, holes and last day in words, or the reason if it has been deactivated."""
-        if self.is_set_aside:
-            return self.why_off
-        return self.reach.in_words()
+        if self.is_deactivated:
+            return self.off_reason_text
+        return self.reach.describe()
 
     @property
-    def with_limits(self) -> str:
+    def text_with_limits(self) -> str:
         """Return the rule's text, followed by any limits in brackets, as in "Use tabs (in src/)"."""
-        limits = self.limits
+        limits = self.limits_text
         if limits:
             return f"{self.text} ({limits})"
         return self.text
 
     @property
-    def in_block(self) -> bool:
+    def is_in_block(self) -> bool:
         """True if the rule is written in the block of the user's CLAUDE.md, or of this repository's."""
         if not self.is_rule or "left_out" in self.fields:
             return False
-        return self.held is Held.HERE or not self.is_local
+        return self.rule_location is RuleLocation.THIS_REPOSITORY or not self.is_project_scoped
 
     @cached_property
-    def since(self) -> str:
+    def in_force_since(self) -> str:
         """Return the timestamp at which the rule's present wording and guard came into force, or "" if unknown."""
         return _present_version_timestamp(self.fields)
 
     @property
-    def first_since(self) -> str:
+    def first_in_force_at(self) -> str:
         """Return the timestamp at which the rule first came into force, under any wording or guard."""
         first_in_force = self.fields.get("first_in_force")
         if first_in_force:
-            return clock.stamp(clock.parse(first_in_force))
-        return self.since
+            return clock.iso_timestamp(clock.parse(first_in_force))
+        return self.in_force_since
 
     @property
-    def guards(self) -> list[Guard]:
+    def active_guards(self) -> list[Guard]:
         """Return the rule's guards that are on here, each limited to the rule's reach."""
         if "guard" not in self.fields or not self.has_guards_on:
             return []
-        guards = self.acting(guards_of(self.fields))
+        guards = self.limit_guards_to_reach(guards_of(self.fields))
         if self.is_users_own:
             return guards
 
@@ -278,26 +278,26 @@ class Memory:
                 weakened_guards.append(guard)
         return weakened_guards
 
-    def acting(self, guards: list[Guard]) -> list[Guard]:
+    def limit_guards_to_reach(self, guards: list[Guard]) -> list[Guard]:
         """Return these guards, each limited to the paths and holes of this rule."""
         reach = self.reach
         if "written_in" in self.fields:
             reach = reach._replace(paths=[])  # A hand-written line's paths only say when the client loads it.
-        if self.is_set_aside:
+        if self.is_deactivated:
             reach = reach._replace(holes=())  # A backtest asks what the guards would do if the rule were on.
         return list(map(reach.attach_to_guard, guards))
 
     @property
-    def firm_guards(self) -> list[Guard]:
+    def strict_guards(self) -> list[Guard]:
         """Return the rule's ask and deny guards that are on here. Only the user may set or lift these."""
-        return [guard for guard in self.guards if guard["mode"] in FIRM_MODES]
+        return [guard for guard in self.active_guards if guard["mode"] in STRICT_MODES]
 
     @property
     def tier(self) -> Tier:
         """Return "hot", "warm" or "cold", by how recently the pattern or rule was used."""
         if not self.is_rule:
             return decay.pattern_tier(self.fields)
-        if self.pattern:
+        if self.stored_pattern:
             return decay.rule_tier(self.fields, self.fields.get("left_out"))
         return decay.rule_tier(None, self.fields.get("left_out"))
 
@@ -307,12 +307,12 @@ class Memory:
         return decay.current_confidence(self.fields)
 
     @property
-    def trust(self) -> float:
+    def trust_weight(self) -> float:
         """Return a weight up to 1 for how far to trust the pattern. It is lowest for an unverified claim."""
         return _TRUST_BY_STATUS.get(self.fields.get("status", ""), 1.0)
 
     @property
-    def standing(self) -> str:
+    def standing_text(self) -> str:
         """Describe what kind of record this is and how far to trust it, as in "lesson, unverified, seen once"."""
         kind = self.fields.get("kind", "pattern")
         labels: list[str] = []
@@ -334,8 +334,8 @@ class Memory:
             labels.append("Claude's inference")
         if is_unendorsed_copy(self.fields) and not self.is_rule:
             labels.append("not yours, and no rule here")
-        if self.is_set_aside:
-            labels.append(self.why_off)
+        if self.is_deactivated:
+            labels.append(self.off_reason_text)
 
         occurrences = self.fields.get("occurrences", 1)
         if occurrences == 1:
@@ -344,25 +344,25 @@ class Memory:
             labels.append(f"seen {occurrences} times")
         return ", ".join(labels)
 
-    def as_data(self) -> View:
+    def as_data(self) -> PatternView:
         """Return the stored fields together with the derived ones, as `--json` prints them."""
         view = self.fields | {
             "promoted": self.is_rule,
             "tier": self.tier,
             "confidence": self.confidence,
-            "standing": self.standing,
+            "standing": self.standing_text,
             "in_force": self.is_in_force,
         }
         if self.is_rule:
-            view |= {"checked_in": self.is_checked_in, "in_block": self.in_block}
-        if self.limits:
-            view["reach"] = self.limits
+            view |= {"checked_in": self.is_checked_in, "in_block": self.is_in_block}
+        if self.limits_text:
+            view["reach"] = self.limits_text
         if self.score is not None:
             view["score"] = self.score
         return view
 
 
-def listed(value: str | list[str] | None) -> list[str]:
+def as_string_list(value: str | list[str] | None) -> list[str]:
     """Return the value of a field that holds one string, several or none, as a list."""
     if isinstance(value, str):
         return [value]
@@ -372,14 +372,14 @@ def listed(value: str | list[str] | None) -> list[str]:
 # A pattern and its rule
 
 
-def fields_owned_by_rules_file(location: Held) -> tuple[str, ...]:
+def fields_owned_by_rules_file(location: RuleLocation) -> tuple[str, ...]:
     """Return the names of the fields for which a rules file, not the pattern, has the valid value."""
-    if location is Held.BY_USER:
+    if location is RuleLocation.USER_FILE:
         return (*RULE_FIELDS, "project")
     return RULE_FIELDS  # A checked-in rule's project is its repository, and is not written in the file.
 
 
-def merge_rule_into_pattern(pattern: Pattern, rule: Pattern, location: Held) -> Pattern:
+def merge_rule_into_pattern(pattern: Pattern, rule: Pattern, location: RuleLocation) -> Pattern:
     """Return a copy of the pattern in which the fields that a rules file owns come from the rule."""
     if not is_users_own(pattern):
         pattern = as_users_own(pattern)
@@ -433,19 +433,19 @@ def mark_endorsed(pattern: Pattern) -> Pattern:
 # Times and counts
 
 
-def said_at(pattern: Pattern) -> float:
+def last_seen_seconds(pattern: Pattern) -> float:
     """Return when the pattern was last seen, or else created, in seconds since the epoch."""
-    return clock.seconds(pattern.get("last_seen") or pattern.get("created_at"))
+    return clock.epoch_seconds(pattern.get("last_seen") or pattern.get("created_at"))
 
 
-def times_needed(pattern: Pattern) -> int:
+def times_said_or_used(pattern: Pattern) -> int:
     """Return how often the pattern was said, plus how often it was used if its uses can be measured."""
-    if shows_its_use(pattern):
+    if has_measurable_use(pattern):
         return pattern["occurrences"] + pattern.get("accessCount", 0)
     return pattern["occurrences"]
 
 
-def shows_its_use(pattern: Pattern) -> bool:
+def has_measurable_use(pattern: Pattern) -> bool:
     """True if the pattern's `accessCount` counts real uses, because it has a guard or paths, which fire on a match.
 
     Any other pattern is counted as used by every session that loads it.
@@ -458,7 +458,7 @@ def _present_version_timestamp(pattern: Pattern) -> str:
     timestamp = pattern.get("in_force_since") or pattern.get("promoted_at") or pattern.get("created_at")
     if not timestamp:
         return ""
-    return clock.stamp(clock.parse(timestamp))
+    return clock.iso_timestamp(clock.parse(timestamp))
 
 
 def timestamps_for_new_version(old_pattern: Pattern) -> dict[str, str]:
@@ -467,7 +467,7 @@ def timestamps_for_new_version(old_pattern: Pattern) -> dict[str, str]:
     With them, `report` judges the new version afresh and still knows the pattern's past.
     """
     first_in_force = old_pattern.get("first_in_force") or _present_version_timestamp(old_pattern)
-    now = clock.stamp()
+    now = clock.iso_timestamp()
     was_in_force = first_in_force and old_pattern["active"] and is_users_own(old_pattern)
     if not was_in_force:
         return {"in_force_since": now, "first_in_force": now}
@@ -489,12 +489,12 @@ def guards_of(record: Mapping[str, Any]) -> list[Guard]:
     return [guards]
 
 
-def has_firm_guard(record: Mapping[str, Any]) -> bool:
+def has_strict_guard(record: Mapping[str, Any]) -> bool:
     """True if the pattern or rule has an ask or deny guard."""
-    return any(guard["mode"] in FIRM_MODES for guard in guards_of(record))
+    return any(guard["mode"] in STRICT_MODES for guard in guards_of(record))
 
 
-def stored_guards(current_guards: list[Guard], new_guards: list[Guard]) -> Guard | list[Guard]:
+def add_or_replace_guards(current_guards: list[Guard], new_guards: list[Guard]) -> Guard | list[Guard]:
     """Return the `guard` field's value with the new guards added. Each replaces a guard that matches the same calls."""
     new_conditions = list(map(_match_conditions, new_guards))
     kept_guards = [guard for guard in current_guards if _match_conditions(guard) not in new_conditions]
@@ -504,7 +504,7 @@ def stored_guards(current_guards: list[Guard], new_guards: list[Guard]) -> Guard
     return guards
 
 
-def with_guards_added(current_guards: list[Guard], new_guards: list[Guard]) -> Guard | list[Guard]:
+def add_or_strengthen_guards(current_guards: list[Guard], new_guards: list[Guard]) -> Guard | list[Guard]:
     """Return the `guard` field's value with the new guards added, except where that would weaken a current guard.
 
     A new guard replaces one that matches the same calls only if its mode is stronger.
@@ -515,13 +515,13 @@ def with_guards_added(current_guards: list[Guard], new_guards: list[Guard]) -> G
         already_enforced += [(_match_conditions(guard), mode) for mode in same_or_weaker_modes]
 
     added_guards = [guard for guard in new_guards if (_match_conditions(guard), guard["mode"]) not in already_enforced]
-    return stored_guards(current_guards, added_guards)
+    return add_or_replace_guards(current_guards, added_guards)
 
 
 def adds_a_guard(new_record: Mapping[str, Any], old_record: Mapping[str, Any]) -> bool:
     """True if the new record has a guard that the old record lacks, or has only in a weaker mode."""
     old_guards = guards_of(old_record)
-    merged_guards = with_guards_added(old_guards, guards_of(new_record))
+    merged_guards = add_or_strengthen_guards(old_guards, guards_of(new_record))
     return guards_of({"guard": merged_guards}) != old_guards
 
 
@@ -550,7 +550,7 @@ def adds_a_limit(new_record: Mapping[str, Any], old_record: Mapping[str, Any]) -
     return False
 
 
-def holds_alike(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+def have_same_restrictions(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
     """True if two patterns have the same limits, the same mutes and the same privacy."""
     if limits_of(first) != limits_of(second):
         return False
@@ -560,22 +560,22 @@ def holds_alike(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
 # Links between rules
 
 
-def links_of(record: Mapping[str, Any]) -> list[str]:
+def linked_ids_of(record: Mapping[str, Any]) -> list[str]:
     """Return the ids of the rules that this record supersedes or is an exception to."""
     if record.keys().isdisjoint(LINK_FIELDS):
         return []
     linked_ids = []
     for field in LINK_FIELDS:
-        linked_ids += listed(record.get(field))
+        linked_ids += as_string_list(record.get(field))
     return linked_ids
 
 
-def excepted_by(record: Mapping[str, Any]) -> list[str]:
+def wider_rule_ids_of(record: Mapping[str, Any]) -> list[str]:
     """Return the ids of the wider rules that this record is an exception to."""
-    return [*listed(record.get("exception_to")), *record.get("own_exception_to", ())]
+    return [*as_string_list(record.get("exception_to")), *record.get("own_exception_to", ())]
 
 
-def are_settled(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+def is_contradiction_resolved(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
     """True if two rules should not be reported as contradicting, because someone has said how they relate.
 
     That is so if one waives conflicts, holds alongside the other, or is an exception to the other.
@@ -586,14 +586,14 @@ def are_settled(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
         if other_record["id"] in record.get("alongside", ()):
             return True
         other_and_predecessor_ids = {other_record["id"], *other_record.get("supersedes", ())}
-        if not other_and_predecessor_ids.isdisjoint(excepted_by(record)):
+        if not other_and_predecessor_ids.isdisjoint(wider_rule_ids_of(record)):
             return True
     return False
 
 
 def may_both_apply(first: Memory, second: Memory) -> bool:
     """True if both rules are sent to agents, and there may be a file to which both apply."""
-    if not first.is_told or not second.is_told:
+    if not first.is_delivered or not second.is_delivered:
         return False
     first_reach = first.reach
     second_reach = second.reach

@@ -46,7 +46,7 @@ def _validate_date(text: str) -> str:
     try:
         datetime.fromisoformat(text)
     except ValueError:
-        return clock.stamp(moment)
+        return clock.iso_timestamp(moment)
     return text
 
 
@@ -92,7 +92,7 @@ def _validate_single_command(command: str) -> str:
 
 def _validate_glob(glob: str) -> str:
     """Return a glob unchanged. Raise ValueError if it can't be used."""
-    globs.check(glob)
+    globs.validate_glob(glob)
     return glob
 
 
@@ -114,7 +114,7 @@ _OneOrMany = BeforeValidator(_wrap_string_in_list)
 
 Date = Annotated[str, AfterValidator(_validate_date)]
 Name = Annotated[str, AfterValidator(_validate_not_blank)]
-Text = Annotated[str, Field(max_length=files.PATTERN_CHARACTERS), AfterValidator(_validate_not_blank)]
+Text = Annotated[str, Field(max_length=files.MAX_PATTERN_CHARACTERS), AfterValidator(_validate_not_blank)]
 Words = Annotated[list[str], _OneOrMany]
 Globs = Annotated[list[Annotated[Name, AfterValidator(_validate_glob)]], _OneOrMany]
 Names = Annotated[list[Name], _OneOrMany]
@@ -335,7 +335,7 @@ class Pattern(_PatternAndRuleFields, total=False):
 
 
 # A pattern as readers see it: merged with its rule, and with derived fields. It is never stored.
-class View(Pattern, total=False):
+class PatternView(Pattern, total=False):
     tier: Tier
     standing: str
     score: float
@@ -410,7 +410,7 @@ class Settings(TypedDict, total=False):
     risk_levels: Annotated[list[_RiskLevel], Field(min_length=3, max_length=3), AfterValidator(_validate_ascending)]
 
 
-class Invalid(ValueError):
+class InvalidRecord(ValueError):
     """A record failed validation."""
 
     def __init__(self, location: tuple[int | str, ...], reason: str) -> None:
@@ -424,23 +424,23 @@ class Invalid(ValueError):
 
 
 @cache
-def adapter(model: Any) -> TypeAdapter[Any]:
+def type_adapter(model: Any) -> TypeAdapter[Any]:
     """Return pydantic's validator for a record type. It is slow to build, so it is cached."""
     return TypeAdapter(model)
 
 
-def validated(model: type[T], raw: object) -> T:
+def validate_record(model: type[T], raw: object) -> T:
     """Validate parsed JSON as a record of this type, and return it normalised. Raise Invalid if it fails.
 
     Unknown keys and the order of keys are kept. A known key that is null counts as absent.
     """
     if not isinstance(raw, dict):
-        raise Invalid((), "must be a JSON object")
+        raise InvalidRecord((), "must be a JSON object")
 
     fields = {key: value for key, value in raw.items() if value is not None or key not in model.__annotations__}
     try:
-        normalised = adapter(cast(Any, model)).validate_python(fields)
+        normalised = type_adapter(cast(Any, model)).validate_python(fields)
     except ValidationError as error:
         first_error = error.errors()[0]
-        raise Invalid(first_error["loc"], first_error["msg"].removeprefix("Value error, ")) from None
+        raise InvalidRecord(first_error["loc"], first_error["msg"].removeprefix("Value error, ")) from None
     return cast(T, fields | normalised)

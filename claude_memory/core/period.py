@@ -20,7 +20,7 @@ class Period(NamedTuple):
 ALWAYS = Period()
 
 
-def between(since: str, until: str) -> Period:
+def parse_period(since: str, until: str) -> Period:
     """Parse the values of `--since` and `--until` into a Period. An empty value leaves that end open."""
     start, end = ALWAYS
     if since:
@@ -44,7 +44,7 @@ def _parse_boundary(text: str, option_name: str, default_time: str) -> str:
         moment = clock.parse(text)
         has_time = ":" in text
         if has_time:
-            return clock.stamp(moment)
+            return clock.iso_timestamp(moment)
         return f"{moment.date()}T{default_time}Z"
     except (ValueError, OverflowError) as error:
         raise BadInput(f"`{option_name}`: {error}, or as an offset back such as 7d or 2w.") from None

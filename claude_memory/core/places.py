@@ -9,10 +9,10 @@ from claude_memory import __version__
 from claude_memory.light_typing import NamedTuple
 
 # The `Source.name` of the user's patterns.jsonl and of the user's rules.json.
-PATTERNS = "patterns"
-RULES = "rules"
+PATTERNS_SOURCE = "patterns"
+RULES_SOURCE = "rules"
 # A hook sets this variable to its client and its session, to learn a command's effect. The command then writes nothing.
-PREVIEW = "CLAUDE_MEMORY_PREVIEW"
+PREVIEW_VARIABLE = "CLAUDE_MEMORY_PREVIEW"
 # This file exists in a store that release 0.3.0 has read.
 INDEX_OF_0_3_0 = os.path.join("cache", "index-0.3.0.sqlite")
 
@@ -27,12 +27,12 @@ class Source(NamedTuple):
     root: str | None = None  # the repository, if the file is checked in
 
 
-class Held(Enum):
+class RuleLocation(Enum):
     """Whose rules file holds a rule."""
 
-    BY_USER = "user"
-    HERE = "this repository"
-    ELSEWHERE = "another repository of the workspace"
+    USER_FILE = "user"
+    THIS_REPOSITORY = "this repository"
+    OTHER_REPOSITORY = "another repository of the workspace"
 
 
 def config_folder() -> str:
@@ -49,12 +49,12 @@ def store_folder() -> str:
     return os.path.join(config_folder(), "memory")
 
 
-def cache_name(name: str) -> str:
+def versioned_cache_name(name: str) -> str:
     """Append this release's version to a cache file's name, so that no release reads what another computed."""
     return f"{name}-{__version__}"
 
 
-def path(*parts: str) -> str:
+def bundled_path(*parts: str) -> str:
     """Return the path of a file shipped with the program, such as SKILL.md or one in commands/ or templates/.
 
     These files lie inside the package in a wheel, and beside the package in a checkout.
@@ -65,12 +65,12 @@ def path(*parts: str) -> str:
     return os.path.join(os.path.dirname(_PACKAGE_FOLDER), *parts)
 
 
-def text(*parts: str) -> str:
+def read_bundled_text(*parts: str) -> str:
     """Return the text of a file shipped with the program."""
-    with open(path(*parts), encoding="utf-8") as file:
+    with open(bundled_path(*parts), encoding="utf-8") as file:
         return file.read()
 
 
-def template(name: str, **values: object) -> str:
+def fill_template(name: str, **values: object) -> str:
     """Return the text of a file in templates/, with its `{placeholders}` replaced by `values`."""
-    return text("templates", name).format(**values)
+    return read_bundled_text("templates", name).format(**values)

@@ -24,24 +24,26 @@ class Checkout:
         self.root = root
         self.git_folder = git_folder
         # In a linked worktree, these two are the main working tree's. Otherwise they equal the two above.
-        self.main = main_root
-        self.shared_folder = shared_git_folder
+        self.main_root = main_root
+        self.shared_git_folder = shared_git_folder
         self.rules_file = os.path.join(root, RULES_FILE)
 
     @cached_property
     def key(self) -> str:
         """Return the key of this checkout's project: its remote's name, or without a remote its path."""
-        return known_projects.load().key(self.main, self.remote, self.birth, self.resolved_remote)
+        return known_projects.load().key_for_checkout(
+            self.main_root, self.remote, self.repository_id, self.resolve_remote
+        )
 
     @cached_property
     def remote(self) -> str:
         """Return the name of the `origin` remote as this checkout spells it, which may be an alias. "" if none."""
-        url = remotes.read_origin_url(self.shared_folder)
+        url = remotes.read_origin_url(self.shared_git_folder)
         if url == remotes.IN_INCLUDED_CONFIG:
             return url
-        return remotes.name(url, self.main)
+        return remotes.name_from_url(url, self.main_root)
 
-    def resolved_remote(self) -> str:
+    def resolve_remote(self) -> str:
         """Return the name of the `origin` remote with any alias resolved. This may start git."""
         from claude_memory.core import remote_aliases
 
@@ -49,37 +51,37 @@ class Checkout:
             return (self.git("remote", "get-url", "origin", timeout=5) or "").strip()
 
         known_remotes = [checkout.name or checkout.remote for checkout in known_projects.load().checkouts.values()]
-        url = remotes.read_origin_url(self.shared_folder)
-        return remote_aliases.resolved(url, self.main, ask_git_for_origin_url, known_remotes)
+        url = remotes.read_origin_url(self.shared_git_folder)
+        return remote_aliases.resolve_remote_name(url, self.main_root, ask_git_for_origin_url, known_remotes)
 
     @property
-    def birth(self) -> str:
+    def repository_id(self) -> str:
         """Return an id that survives a change of remote, but differs for a new repository in the same folder.
 
         It is the modification time of .git/description, which git writes only once, or else the inode of .git.
         """
         try:
-            return str(os.stat(os.path.join(self.shared_folder, "description")).st_mtime_ns)
+            return str(os.stat(os.path.join(self.shared_git_folder, "description")).st_mtime_ns)
         except OSError:
-            if os.path.isdir(self.shared_folder):
-                return str(os.stat(self.shared_folder).st_ino)
+            if os.path.isdir(self.shared_git_folder):
+                return str(os.stat(self.shared_git_folder).st_ino)
             return ""
 
     @property
-    def enclosing(self) -> Checkout | None:
+    def enclosing_checkout(self) -> Checkout | None:
         """Return the repository in which this one is a submodule or is nested, or None."""
         parent_folder = os.path.dirname(self.root)
         if parent_folder == self.root:
             return None
-        return find(parent_folder)
+        return find_checkout(parent_folder)
 
     @property
-    def opted_in(self) -> bool:
+    def has_team_rules_file(self) -> bool:
         """True if the repository has a rules file for its team."""
-        return os.path.lexists(self.rules_file) and not self.holds_the_store
+        return os.path.lexists(self.rules_file) and not self.holds_personal_rules_file
 
     @property
-    def holds_the_store(self) -> bool:
+    def holds_personal_rules_file(self) -> bool:
         """True if the repository's rules file is the user's personal one, as when ~/.claude links into dotfiles."""
         personal_rules_file = os.path.join(places.store_folder(), "rules", "rules.json")
         return os.path.realpath(self.rules_file) == os.path.realpath(personal_rules_file)
@@ -94,9 +96,9 @@ class Checkout:
             return head.removeprefix("ref: refs/heads/")
         return ""
 
-    def relative(self, path: str) -> str | None:
+    def relative_path(self, path: str) -> str | None:
         """Return `path` relative to the checkout's root, with forward slashes, or None if it leads outside."""
-        return relative(path, self.root)
+        return relative_to_root(path, self.root)
 
     def git(self, *arguments: str, timeout: float = 60) -> str | None:
         """Run git in this checkout, and return what it printed, or None if it failed."""
@@ -113,7 +115,7 @@ class Checkout:
             return None
         return result.stdout.decode(errors="surrogateescape")
 
-    def commit(self, revision: str) -> str | None:
+    def resolve_commit(self, revision: str) -> str | None:
         """Return the full id of the commit that a revision names, or None if there is no such commit."""
         output = self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         if output is None:
@@ -121,7 +123,7 @@ class Checkout:
         return output.strip()
 
 
-def find(folder: str) -> Checkout | None:
+def find_checkout(folder: str) -> Checkout | None:
     """Return the git checkout that contains `folder`, or None. The search upwards stops before the home folder."""
     if "\0" in folder:
         return None
@@ -165,37 +167,37 @@ def _read_first_line(path: str) -> str:
         return ""
 
 
-def key_for(folder: str) -> str | None:
+def key_for_folder(folder: str) -> str | None:
     """Return the key of the project that a folder belongs to, or None if it is in no project.
 
     A folder that no longer exists still gets a key, since what was said there can't be assumed to be global.
     """
     if not folder:
         return None
-    checkout = find(folder)
+    checkout = find_checkout(folder)
     if checkout:
         return checkout.key
-    return plain_folder(folder)
+    return key_for_non_git_folder(folder)
 
 
-def named(name: str) -> str | None:
+def key_for_name(name: str) -> str | None:
     """Return the current key of the project that a stored or typed name means. The name is a remote or a path."""
     known = known_projects.load()
     if name in known.renamed or not os.path.isabs(name) or "\0" in name:
-        return known.current(name) or None
-    return key_for(name)
+        return known.current_name(name) or None
+    return key_for_folder(name)
 
 
 def checkout_of(key: str) -> Checkout | None:
     """Return one of a project's checkouts on this machine, or None if it has none."""
     for folder in known_projects.load().folders(key):
-        checkout = find(folder)
+        checkout = find_checkout(folder)
         if checkout and checkout.key == key:
             return checkout
     return None
 
 
-def plain_folder(folder: str) -> str | None:
+def key_for_non_git_folder(folder: str) -> str | None:
     """Return the project key of a folder without git: its real path. None for the home folder and those above it."""
     real_folder = os.path.realpath(folder)
     home = os.path.realpath(os.path.expanduser("~"))
@@ -204,13 +206,13 @@ def plain_folder(folder: str) -> str | None:
     return real_folder
 
 
-def plain_folders_up_from(folder: str) -> list[str]:
+def keys_for_folder_and_parents(folder: str) -> list[str]:
     """Return the project keys of a folder without git and of its parents. What is said in a folder holds below it."""
     keys: list[str] = []
-    key = plain_folder(folder)
+    key = key_for_non_git_folder(folder)
     while key and key not in keys:
         keys.append(key)
-        key = plain_folder(os.path.dirname(key))
+        key = key_for_non_git_folder(os.path.dirname(key))
     return keys
 
 
@@ -221,7 +223,7 @@ def is_within(path: str, folder: str) -> bool:
     return path_with_slash.startswith(folder_with_slash)
 
 
-def relative(path: str, root: str) -> str | None:
+def relative_to_root(path: str, root: str) -> str | None:
     """Return `path` relative to `root`, with links resolved and forward slashes, or None if it leads outside."""
     real_path = os.path.realpath(os.path.join(root, path))
     root_with_slash = os.path.join(root, "")
@@ -230,43 +232,47 @@ def relative(path: str, root: str) -> str | None:
     return real_path[len(root_with_slash) :].replace(os.sep, "/")
 
 
-def confine(path: str, root: str) -> str:
+def require_inside_repository(path: str, root: str) -> str:
     """Return `path` unchanged, or raise Unusable if it leads out of the repository or into .git.
 
     A repository's links and settings are untrusted input.
     """
-    relative_path = relative(path, root)
+    relative_path = relative_to_root(path, root)
     if relative_path is None or ".git" in relative_path.lower().split("/"):
         raise Unusable(f"{path} leads outside the repository's files. Replace the link or path with one inside {root}.")
     return path
 
 
-def note_checkout(checkout: Checkout, record_files: list[str], is_excluded: Callable[[str], bool]) -> None:
+def record_checkout(checkout: Checkout, record_files: list[str], is_excluded: Callable[[str], bool]) -> None:
     """Record in projects.json the remote of this checkout, and of other clones whose entry may be missing or stale.
 
     It takes no lock, as a guard may be waiting. An entry that is lost in a race is made again by the next call.
     """
     folders = _find_projects_named_by_path(record_files)
-    known = KnownProjects(files.read(known_projects.path()))
+    known = KnownProjects(files.read(known_projects.file_path()))
 
     # Another clone of this remote may have changed its remote since it was last used.
-    related_keys = {checkout.key, known.current(checkout.remote)}
+    related_keys = {checkout.key, known.current_name(checkout.remote)}
     for folder, recorded in known.checkouts.items():
         if not recorded.name or known.key_of(recorded) in related_keys:
             folders.append(folder)
 
     other_clones = []
     for folder in folders:
-        clone = find(folder)
-        if clone and clone.main == folder:
+        clone = find_checkout(folder)
+        if clone and clone.main_root == folder:
             other_clones.append(clone)
 
     for clone in (*other_clones, checkout):
-        if clone.remote and not is_excluded(clone.main) and not known.knows(clone.main, clone.remote, clone.birth):
-            known.note(clone.main, clone.remote, clone.birth, clone.resolved_remote())
+        if (
+            clone.remote
+            and not is_excluded(clone.main_root)
+            and not known.is_recorded(clone.main_root, clone.remote, clone.repository_id)
+        ):
+            known.record_checkout(clone.main_root, clone.remote, clone.repository_id, clone.resolve_remote())
 
     if known.checkouts != known_projects.load().checkouts:
-        files.keep(known_projects.path(), known.render())
+        files.write_best_effort(known_projects.file_path(), known.serialize())
 
 
 def _find_projects_named_by_path(record_files: list[str]) -> list[str]:

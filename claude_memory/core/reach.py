@@ -20,15 +20,15 @@ class Reach(NamedTuple):
     paths: list[str]  # globs, of which those with a leading ! exclude. An empty list means the whole project
     until: str = ""  # the last day
     holes: Sequence[Reach] = ()
-    exception: str = ""  # in a hole that an exception makes, that rule's id. Empty in a mute's hole
+    exception_id: str = ""  # in a hole that an exception makes, that rule's id. Empty in a mute's hole
 
     @classmethod
-    def of(cls, record: Mapping[str, Any]) -> Reach:
+    def from_record(cls, record: Mapping[str, Any]) -> Reach:
         """Return the paths and the last day that are written in a pattern, a rule or a mute, with no holes."""
         return cls(record.get("paths", []), record.get("until", ""))
 
     @classmethod
-    def of_guard(cls, guard: Mapping[str, Any]) -> Reach:
+    def from_guard(cls, guard: Mapping[str, Any]) -> Reach:
         """Return the reach that `attach_to_guard` gave a guard, or an unlimited reach if it has none."""
         reach = guard.get("reach")
         if isinstance(reach, Reach):
@@ -41,9 +41,9 @@ class Reach(NamedTuple):
         A guard whose own paths name a folder keeps to that folder, and takes only the rule's exclusions and holes.
         """
         paths = self.paths
-        guard_paths = globs.including(guard.get("paths", []))
+        guard_paths = globs.positive_globs(guard.get("paths", []))
         if any("/" in glob for glob in guard_paths):
-            paths = globs.excluding(self.paths)
+            paths = globs.negated_globs(self.paths)
 
         if not paths and not self.holes:
             return guard
@@ -51,14 +51,14 @@ class Reach(NamedTuple):
 
     def covers(self, relative_path: str) -> bool:
         """True if a file, given relative to the project's root, matches the paths and lies in none of the holes."""
-        if self.paths and not globs.matches(self.paths, relative_path):
+        if self.paths and not globs.matches_path(self.paths, relative_path):
             return False
         return not any(hole.covers(relative_path) for hole in self.holes)
 
     def holes_cover(self, paths: list[str]) -> bool:
         """True if the holes, taken together, surely cover every file that these globs match."""
-        included = globs.including(paths)
-        excluded = globs.excluding(paths)
+        included = globs.positive_globs(paths)
+        excluded = globs.negated_globs(paths)
         if not included:
             return _is_covered_by_holes(excluded, self.holes)
         return all(_is_covered_by_holes([glob, *excluded], self.holes) for glob in included)
@@ -68,15 +68,15 @@ class Reach(NamedTuple):
 
         A command that runs in an excluded path can act outside it, just as it can act outside a hole.
         """
-        return Reach(globs.including(self.paths))
+        return Reach(globs.positive_globs(self.paths))
 
-    def lies_under(self, argument_path: str, root: str) -> bool:
+    def has_path_under(self, argument_path: str, root: str) -> bool:
         """True if a command's argument, an absolute path that may have wildcards, contains one of the rule's paths."""
         from fnmatch import fnmatchcase
 
         argument_parts = argument_path.rstrip(os.sep).split(os.sep)
-        for glob in globs.including(self.paths):
-            rule_path = os.path.join(root, globs.before_wildcards(glob).lstrip("/"))
+        for glob in globs.positive_globs(self.paths):
+            rule_path = os.path.join(root, globs.prefix_before_wildcards(glob).lstrip("/"))
             rule_parts = os.path.normpath(rule_path).split(os.sep)
             if len(argument_parts) > len(rule_parts) and argument_parts[: len(rule_parts)] == rule_parts:
                 continue  # The argument lies inside the rule's path, so it can't contain that path.
@@ -84,34 +84,34 @@ class Reach(NamedTuple):
                 return True
         return False
 
-    def for_commands(self, root: str) -> Reach:
+    def reduced_to_folders(self, root: str) -> Reach:
         """Return the reach reduced to folders, for judging where a command runs. A glob such as `*.js` can't say."""
         folders = _only_folder_globs(self.paths, root)
-        if globs.including(folders) != globs.including(self.paths):
+        if globs.positive_globs(folders) != globs.positive_globs(self.paths):
             # The rule also holds for some files, which may lie in any folder.
-            folders = globs.excluding(folders)
+            folders = globs.negated_globs(folders)
         return Reach(folders, holes=self._holes_reduced_to_folders(root))
 
     def _holes_reduced_to_folders(self, root: str) -> list[Reach]:
         """Return the holes with only their folder globs. A hole that names only files is dropped."""
         holes = []
         for hole in self.holes:
-            if hole.paths and not _only_folder_globs(globs.including(hole.paths) or hole.paths, root):
+            if hole.paths and not _only_folder_globs(globs.positive_globs(hole.paths) or hole.paths, root):
                 continue
             folders = _only_folder_globs(hole.paths, root)
             holes.append(Reach(folders, holes=hole._holes_reduced_to_folders(root)))
         return holes
 
-    def in_words(self, quote: str = "") -> str:
+    def describe(self, quote: str = "") -> str:
         """Describe the reach, as in "in src/; not in src/old/; until 2027-03-01". `quote` goes around each path."""
-        excluded_paths = [glob[1:] for glob in globs.excluding(self.paths)]
+        excluded_paths = [glob[1:] for glob in globs.negated_globs(self.paths)]
         restored_paths = []  # within a hole, but left out of it
         hole_clauses = []  # for the holes that can't join the list of excluded paths
         for hole in self.holes:
-            hole_paths = globs.including(hole.paths)
-            gaps = [glob[1:] for glob in globs.excluding(hole.paths)]
+            hole_paths = globs.positive_globs(hole.paths)
+            gaps = [glob[1:] for glob in globs.negated_globs(hole.paths)]
             for inner_hole in hole.holes:
-                gaps += globs.including(inner_hole.paths)
+                gaps += globs.positive_globs(inner_hole.paths)
             until_suffix = ""
             if hole.until:
                 until_suffix = f" until {hole.until[:10]}"
@@ -125,7 +125,7 @@ class Reach(NamedTuple):
                 excluded_paths += hole_paths or ["the rest"]
             restored_paths += [gap for gap in gaps if not self.holes_cover([gap])]
 
-        paths_by_label = {"in": globs.including(self.paths), "not in": excluded_paths, "but in": restored_paths}
+        paths_by_label = {"in": globs.positive_globs(self.paths), "not in": excluded_paths, "but in": restored_paths}
         clauses = [f"{label} {_format_paths(paths, quote)}" for label, paths in paths_by_label.items() if paths]
         if self.until:
             clauses.append(f"until {self.until[:10]}")
@@ -135,10 +135,12 @@ class Reach(NamedTuple):
 def _is_covered_by_holes(paths: list[str], holes: Sequence[Reach]) -> bool:
     """True if one hole surely contains these globs, and the other holes cover whatever gaps that hole has."""
     for position, hole in enumerate(holes):
-        if not globs.include_all_of(globs.including(hole.paths), paths):
+        if not globs.covers_all_paths_of(globs.positive_globs(hole.paths), paths):
             continue
 
-        gaps = [[glob] for glob in globs.left_out(hole.paths)] + [inner_hole.paths for inner_hole in hole.holes]
+        gaps = [[glob] for glob in globs.globs_for_excluded_paths(hole.paths)] + [
+            inner_hole.paths for inner_hole in hole.holes
+        ]
         relevant_gaps = (gap for gap in gaps if globs.may_overlap(gap, paths))
         other_holes = [*holes[:position], *holes[position + 1 :]]
         if all(_is_covered_by_holes(_intersect_globs(gap, paths), other_holes) for gap in relevant_gaps):
@@ -148,11 +150,11 @@ def _is_covered_by_holes(paths: list[str], holes: Sequence[Reach]) -> bool:
 
 def _intersect_globs(first: list[str], second: list[str]) -> list[str]:
     """Return globs that match every path that both lists of globs match, and perhaps more."""
-    if globs.include_all_of(globs.including(first), second):
-        included = globs.including(second)
+    if globs.covers_all_paths_of(globs.positive_globs(first), second):
+        included = globs.positive_globs(second)
     else:
-        included = globs.including(first)
-    return [*included, *globs.excluding(first + second)]
+        included = globs.positive_globs(first)
+    return [*included, *globs.negated_globs(first + second)]
 
 
 def _format_paths(paths: list[str], quote: str) -> str:

@@ -19,13 +19,13 @@ _MAX_INCLUDE_DEPTH = 5
 _MAX_FOLDER_DEPTH = 50  # `glob` recurses once for each folder in a path
 
 
-def resolved(url: str, root: str, ask_git_for_url: Callable[[], str], known_remotes: Iterable[str]) -> str:
+def resolve_remote_name(url: str, root: str, ask_git_for_url: Callable[[], str], known_remotes: Iterable[str]) -> str:
     """Return a remote's name, `host/owner/repository`, with any alias in its URL resolved.
 
     `known_remotes` are the names of the remotes of this machine's other checkouts.
     """
     # A real host stays as written: git's rewrite of one leads to a mirror, which other machines do not know.
-    host = remotes.name(url, root).partition("/")[0]
+    host = remotes.name_from_url(url, root).partition("/")[0]
     if "." not in host and not os.path.isabs(url):
         rewritten_url = ask_git_for_url()
         if rewritten_url or url == remotes.IN_INCLUDED_CONFIG:
@@ -35,8 +35,8 @@ def resolved(url: str, root: str, ask_git_for_url: Callable[[], str], known_remo
     if proxy_match:
         return _guess_remote_behind_proxy(proxy_match[1], known_remotes)
 
-    name = remotes.name(url, root)
-    if not name or name.startswith(remotes.LOCAL):
+    name = remotes.name_from_url(url, root)
+    if not name or name.startswith(remotes.LOCAL_PREFIX):
         return name
     if "://" in url and "ssh" not in url.partition("://")[0]:
         return name
@@ -45,7 +45,7 @@ def resolved(url: str, root: str, ask_git_for_url: Callable[[], str], known_remo
 
 def _guess_remote_behind_proxy(owner_and_repository: str, known_remotes: Iterable[str]) -> str:
     """Return the one known remote with this `owner/repository`. If there is not exactly one, assume GitHub."""
-    github_name = remotes.name(f"https://github.com/{owner_and_repository}")
+    github_name = remotes.name_from_url(f"https://github.com/{owner_and_repository}")
     path = github_name.partition("/")[2]
     matching_remotes = {name for name in known_remotes if name.partition("/")[2] == path}
     if len(matching_remotes) == 1:
@@ -66,7 +66,7 @@ def _resolve_ssh_alias(remote_name: str) -> str:
         is_domain_name = re.search(r"\.[a-z]+$", real_host)
         if is_subdomain or not is_domain_name:
             return remote_name
-    return remotes.name(f"{real_host}:{path}")
+    return remotes.name_from_url(f"{real_host}:{path}")
 
 
 def _look_up_ssh_host_name(alias: str) -> str:

@@ -3,7 +3,7 @@
 import os
 
 # Starts the name of a remote that is a folder on this machine.
-LOCAL = "file:"
+LOCAL_PREFIX = "file:"
 # Stands in for a URL that may be in a file that .git/config includes. Only git can tell what it is.
 IN_INCLUDED_CONFIG = "include:"
 
@@ -39,7 +39,7 @@ def _parse_git_config_value(raw_value: str) -> str:
     return value.strip().replace("\\\\", "\\")
 
 
-def name(url: str, root: str = "") -> str:
+def name_from_url(url: str, root: str = "") -> str:
     """Normalise a remote's URL to `host/owner/repository`, or for a local folder to `file:` and its path.
 
     A relative folder starts from `root`. An empty URL gives "".
@@ -67,7 +67,7 @@ def name(url: str, root: str = "") -> str:
 
 def _local_remote_name(folder: str) -> str:
     """Return the name of a remote that is a folder: `file:` and its real path, without `.git`."""
-    return LOCAL + _strip_git_suffix(os.path.realpath(folder).replace(os.sep, "/"))
+    return LOCAL_PREFIX + _strip_git_suffix(os.path.realpath(folder).replace(os.sep, "/"))
 
 
 def _hosted_remote_name(address: str, path: str) -> str:
@@ -89,9 +89,9 @@ def _strip_git_suffix(path: str) -> str:
     return path.removesuffix(".git").rstrip("/")
 
 
-def is_name(text: str) -> bool:
+def is_remote_name(text: str) -> bool:
     """True if the text is a remote's name, such as github.com/owner/shop, and not a path or a project's bare name."""
-    if text.startswith(LOCAL):
+    if text.startswith(LOCAL_PREFIX):
         return True
     host, has_path, _ = text.partition("/")
     return bool(has_path) and "." in host.strip(".")

@@ -59,14 +59,14 @@ _MAX_SEARCH_DEPTH = 2  # a monorepo keeps its packages two levels down
 _SKIPPED_FOLDER_PREFIXES = (".", "node_modules", "vendor", "venv")
 
 
-def tags_of(pattern: Pattern) -> set[str]:
+def tagged_stacks(pattern: Pattern) -> set[str]:
     """Return the known languages and frameworks that a pattern's tags name, with aliases such as `js` resolved."""
     tags = [tag.lower().removeprefix("stack:").replace(".", "") for tag in pattern.get("tags", ())]
     names = {_STACK_ALIASES.get(tag, tag) for tag in tags}
     return names & (_MARKER_FILES_BY_STACK.keys() | _MANIFESTS_BY_LIBRARY.keys())
 
 
-def project_name(pattern: Pattern) -> str | None:
+def tagged_project_name(pattern: Pattern) -> str | None:
     """Return the NAME in a global pattern's `project:NAME` tag, or None.
 
     Imports add that tag, since other tools know a project only by its name.
@@ -79,7 +79,7 @@ def project_name(pattern: Pattern) -> str | None:
     return None
 
 
-def uses(root: str, stacks: set[str]) -> bool:
+def project_uses_any(root: str, stacks: set[str]) -> bool:
     """True if a file in the project, at most two folders down, shows that it uses one of these stacks."""
     folders = [(root, 0)]
     for folder, depth in folders:  # The list grows as subfolders are found.

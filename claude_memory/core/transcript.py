@@ -53,7 +53,7 @@ class Act:
         self.ends_turn = False  # for a reply
 
     @property
-    def is_users(self) -> bool:
+    def is_user_message(self) -> bool:
         """True if these are words that the user typed: a message, or a reason for rejecting a call."""
         return self.kind in ("said", "objected")
 
@@ -72,7 +72,7 @@ class Act:
         return self.outcome == "failed"
 
 
-class Given(NamedTuple):
+class InjectedText(NamedTuple):
     """Text that was put into a session's context: an instruction file, or a hook's output."""
 
     file: str  # empty for a hook's output
@@ -98,15 +98,15 @@ class Transcript:
         self.offset = 0  # where the next read starts
         self.from_start = True  # this read began at the start of the file
         # How many records were of a known type, of an unknown type, and not valid.
-        self.known = 0
-        self.unknown = 0
-        self.invalid = 0
+        self.known_count = 0
+        self.unknown_count = 0
+        self.invalid_count = 0
 
     @property
     def is_unreadable(self) -> bool:
         """True if the transcript was read from its start and has records, but none of a known type."""
-        has_unreadable_records = bool(self.unknown or self.invalid)
-        return self.from_start and has_unreadable_records and not self.known
+        has_unreadable_records = bool(self.unknown_count or self.invalid_count)
+        return self.from_start and has_unreadable_records and not self.known_count
 
 
 def is_piped(command: str) -> bool:
@@ -114,7 +114,7 @@ def is_piped(command: str) -> bool:
     return "|" in command
 
 
-def in_parallel(function: Callable[[str], T], paths: list[str]) -> Iterator[T]:
+def map_in_parallel(function: Callable[[str], T], paths: list[str]) -> Iterator[T]:
     """Yield `function(path)` for each transcript, in order. Use several processes if there is enough to read."""
     workers = min(os.cpu_count() or 1, _MAX_WORKERS, len(paths))
     if workers < 2 or sum(map(os.path.getsize, paths)) < _MIN_BYTES_FOR_PROCESSES:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from claude_memory.diary.entry import BY_CLAUDE, BY_USER, Entry
+from claude_memory.diary.entry import NOTES_BY_CLAUDE_COMMENT, NOTES_BY_USER_COMMENT, Entry
 from claude_memory.text import markdown
 
 _KIND_BY_HEADING_WORD = {
@@ -31,14 +31,14 @@ class NoteBullet(NamedTuple):
     by_claude: bool
 
 
-def of(entry: Entry) -> list[NoteBullet]:
+def parse_note_bullets(entry: Entry) -> list[NoteBullet]:
     """Return the bullets of a diary entry's notes that stand under a heading of preferences, decisions or lessons."""
     note_bullets = []
     by_claude = False
     # The split keeps the comments that say who wrote the notes after them.
-    for part in re.split(f"({re.escape(BY_CLAUDE)}|{re.escape(BY_USER)})", entry.notes):
-        if part in (BY_CLAUDE, BY_USER):
-            by_claude = part == BY_CLAUDE
+    for part in re.split(f"({re.escape(NOTES_BY_CLAUDE_COMMENT)}|{re.escape(NOTES_BY_USER_COMMENT)})", entry.notes):
+        if part in (NOTES_BY_CLAUDE_COMMENT, NOTES_BY_USER_COMMENT):
+            by_claude = part == NOTES_BY_CLAUDE_COMMENT
         else:
             note_bullets += _parse_bullets(part, by_claude=by_claude)
     return note_bullets
@@ -51,7 +51,7 @@ def _parse_bullets(notes: str, *, by_claude: bool) -> list[NoteBullet]:
         return []  # Most entries have no such heading, and parsing Markdown is slow.
 
     note_bullets = []
-    for headings, text in markdown.bullets(notes):
+    for headings, text in markdown.extract_bullets(notes):
         kind = _kind_from_headings(headings)
         if not kind or _PLACEHOLDER_BULLET.fullmatch(text):
             continue

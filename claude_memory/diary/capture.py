@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from claude_memory.core import clock, files, limits, projects
+from claude_memory.core import clock, files, projects
 from claude_memory.core.errors import Unusable
-from claude_memory.core.transcript import Act, Transcript, in_parallel
+from claude_memory.core.transcript import Act, Transcript, map_in_parallel
 from claude_memory.diary.deduplicating import LineDeduplicator
 from claude_memory.diary.diary import Diary
-from claude_memory.diary.entry import Entry, Line, extended, heading, moment
+from claude_memory.diary.entry import Entry, Line, format_entry_header, to_timestamp, with_captured_lines
 from claude_memory.light_typing import TYPE_CHECKING, Any, NamedTuple
-from claude_memory.store.index.entries import Listing
+from claude_memory.store.index.entries import IndexedEntry
 from claude_memory.store.store import Store
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _UUID_CHARACTERS = 36
 _MIN_BYTES_TO_STORE_OFFSET = 256 * 1024
 
 
-class Start(NamedTuple):
+class ResumePoint(NamedTuple):
     """Where the last capture of a session stopped."""
 
     offset: int = 0  # in the transcript, in bytes
@@ -40,7 +40,7 @@ class TranscriptDigest(NamedTuple):
     last_act: Line | None  # what Claude did last, which the next prompt will follow
 
 
-class Captured:
+class CaptureTotals:
     """Counts of what a capture of past sessions read and wrote. The attribute names are the keys of its JSON."""
 
     def __init__(self, transcripts: int) -> None:
@@ -55,7 +55,7 @@ class Captured:
         return vars(self)
 
 
-def session(
+def capture_session(
     store: Store,
     transcript_path: str,
     session_id: str,
@@ -73,14 +73,14 @@ def session(
     if not os.path.isfile(transcript_path) or not diary.is_current:
         return None
 
-    resume_point = Start()
-    listings = diary.whole_listing(session_id)
+    resume_point = ResumePoint()
+    listings = diary.list_including_excluded(session_id)
     if listings:
         resume_point = _resume_point_of_entry(diary, listings[0])
-    digest = digested(store.client, transcript_path, resume_point, deadline=deadline)
+    digest = read_transcript_digest(store.client, transcript_path, resume_point, deadline=deadline)
     digest.transcript.session = session_id
 
-    if is_own and store.is_scripted(store.client.scripted_by()):
+    if is_own and store.is_unattended_run(store.client.scripted_by()):
         for line in digest.lines:
             if line.mark:  # Only a prompt has a mark.
                 line.kind = "scripted"
@@ -90,7 +90,9 @@ def session(
     return digest.transcript
 
 
-def history(store: Store, paths: list[str], progress: Callable[[int, int], None] | None = None) -> Captured:
+def capture_past_sessions(
+    store: Store, paths: list[str], progress: Callable[[int, int], None] | None = None
+) -> CaptureTotals:
     """Capture every transcript under the paths, or every transcript of the client's if no path is given.
 
     `progress` is called with the number of transcripts done and the number to do.
@@ -101,13 +103,13 @@ def history(store: Store, paths: list[str], progress: Callable[[int, int], None]
     client = store.client
     transcript_paths = client.transcripts.find(paths, subagents=False)
     diary = Diary(store)
-    session_ids = {client.transcripts.session_of(path) for path in transcript_paths}
+    session_ids = {client.transcripts.session_id_of(path) for path in transcript_paths}
     resume_points = _resume_points_by_session(diary, session_ids)
     changed_paths = [path for path in transcript_paths if _has_uncaptured_content(client, resume_points, path)]
 
-    totals = Captured(len(transcript_paths))
+    totals = CaptureTotals(len(transcript_paths))
     batch: list[TranscriptDigest] = []
-    digests = in_parallel(partial(_read_digest_in_bulk, client, resume_points), changed_paths)
+    digests = map_in_parallel(partial(_read_digest_in_bulk, client, resume_points), changed_paths)
     for done_count, digest in enumerate(digests, 1):
         _count_transcript(totals, store, digest.transcript)
         digest.transcript.session = _choose_session_id(client, digest.transcript, resume_points)
@@ -121,7 +123,9 @@ def history(store: Store, paths: list[str], progress: Callable[[int, int], None]
     return totals
 
 
-def digested(client: Client, transcript_path: str, resume_point: Start, **read_options: Any) -> TranscriptDigest:
+def read_transcript_digest(
+    client: Client, transcript_path: str, resume_point: ResumePoint, **read_options: Any
+) -> TranscriptDigest:
     """Read a transcript and its subagents' edits from the resume point on, and turn them into diary lines."""
     transcript = client.transcripts.read(transcript_path, resume_point.offset, **read_options)
     subagent_edits = _read_subagent_edits(client, transcript_path, resume_point.entry_mtime, **read_options)
@@ -141,7 +145,7 @@ def digested(client: Client, transcript_path: str, resume_point: Start, **read_o
 def _project_root_or_folder(folder: str) -> str:
     """Return the root of the repository that holds the folder, or the folder itself if it is in none."""
     if folder:
-        checkout = projects.find(folder)
+        checkout = projects.find_checkout(folder)
         if checkout:
             return checkout.root
     return folder
@@ -150,7 +154,7 @@ def _project_root_or_folder(folder: str) -> str:
 def _read_subagent_edits(client: Client, transcript_path: str, since: float, **read_options: Any) -> list[Act]:
     """Return the file edits of the session's subagents whose transcripts have changed since the given time."""
     edits = []
-    for subagent_path in client.transcripts.of_subagents(transcript_path, since):
+    for subagent_path in client.transcripts.find_for_subagents(transcript_path, since):
         for act in client.transcripts.read(subagent_path, words=False, **read_options).acts:
             if act.tool_kind == "write":
                 act.kind = "delegated"
@@ -164,50 +168,52 @@ def _require_readable_settings(store: Store) -> None:
         raise Unusable(store.settings_error)
 
 
-def _resume_point_of_entry(diary: Diary, listing: Listing) -> Start:
+def _resume_point_of_entry(diary: Diary, listing: IndexedEntry) -> ResumePoint:
     """Return the transcript offset up to which a diary entry was captured, and when the entry was written."""
     entry_path = os.path.join(diary.folder, listing.name)
     if listing.offset and os.path.exists(entry_path):
-        return Start(listing.offset, os.path.getmtime(entry_path))
-    return Start(listing.offset)
+        return ResumePoint(listing.offset, os.path.getmtime(entry_path))
+    return ResumePoint(listing.offset)
 
 
-def _resume_points_by_session(diary: Diary, session_ids: set[str]) -> dict[str, Start]:
+def _resume_points_by_session(diary: Diary, session_ids: set[str]) -> dict[str, ResumePoint]:
     """Return where capture stopped for each of the sessions that has a diary entry."""
     resume_points = {}
-    for listing in diary.whole_listing():
+    for listing in diary.list_including_excluded():
         if listing.session in session_ids and listing.session not in resume_points:
             resume_points[listing.session] = _resume_point_of_entry(diary, listing)
     return resume_points
 
 
-def _has_uncaptured_content(client: Client, resume_points: dict[str, Start], transcript_path: str) -> bool:
+def _has_uncaptured_content(client: Client, resume_points: dict[str, ResumePoint], transcript_path: str) -> bool:
     """True if the transcript was never captured, or if it or a subagent's transcript has changed since."""
-    resume_point = resume_points.get(client.transcripts.session_of(transcript_path))
+    resume_point = resume_points.get(client.transcripts.session_id_of(transcript_path))
     if not resume_point or resume_point.offset != os.path.getsize(transcript_path):
         return True
-    return bool(client.transcripts.of_subagents(transcript_path, resume_point.entry_mtime))
+    return bool(client.transcripts.find_for_subagents(transcript_path, resume_point.entry_mtime))
 
 
-def _read_digest_in_bulk(client: Client, resume_points: dict[str, Start], transcript_path: str) -> TranscriptDigest:
+def _read_digest_in_bulk(
+    client: Client, resume_points: dict[str, ResumePoint], transcript_path: str
+) -> TranscriptDigest:
     """Turn the uncaptured part of a transcript into diary lines, with the parser that is faster for many files."""
-    session_id = client.transcripts.session_of(transcript_path)
-    return digested(client, transcript_path, resume_points.get(session_id, Start()), in_bulk=True)
+    session_id = client.transcripts.session_id_of(transcript_path)
+    return read_transcript_digest(client, transcript_path, resume_points.get(session_id, ResumePoint()), in_bulk=True)
 
 
-def _count_transcript(totals: Captured, store: Store, transcript: Transcript) -> None:
+def _count_transcript(totals: CaptureTotals, store: Store, transcript: Transcript) -> None:
     """Add a transcript's bad records to the totals, and count it if it is excluded or unreadable."""
-    totals.unknown_records += transcript.unknown
-    totals.invalid_lines += transcript.invalid
-    if store.excludes(transcript.cwd):
+    totals.unknown_records += transcript.unknown_count
+    totals.invalid_lines += transcript.invalid_count
+    if store.is_excluded(transcript.cwd):
         totals.excluded += 1
     if transcript.is_unreadable:
         totals.unreadable.append(transcript.path)
 
 
-def _choose_session_id(client: Client, transcript: Transcript, resume_points: dict[str, Start]) -> str:
+def _choose_session_id(client: Client, transcript: Transcript, resume_points: dict[str, ResumePoint]) -> str:
     """Return the session id in the transcript's path if that is known or is a UUID, or else the id in its records."""
-    id_from_path = client.transcripts.session_of(transcript.path)
+    id_from_path = client.transcripts.session_id_of(transcript.path)
     if id_from_path in resume_points or len(id_from_path) == _UUID_CHARACTERS:
         return id_from_path
     return transcript.session or id_from_path
@@ -242,7 +248,7 @@ class _EntryBatch:
         name, content = self._read_entry_of_session(transcript.session)
         text = content.decode(errors="surrogateescape")
         entry = Entry(name, text)
-        if _began_in_excluded_project(store, entry, transcript) or len(content) > limits.DIARY_BYTES:
+        if _began_in_excluded_project(store, entry, transcript) or len(content) > files.MAX_DIARY_BYTES:
             return
 
         lines = _without_excluded_lines(store, digest.lines)
@@ -259,15 +265,17 @@ class _EntryBatch:
             return
 
         if not name:
-            started = moment(transcript.started) or clock.stamp()
-            name = self._diary.new_name(started[:10])
-            text = heading(started, transcript.session, transcript.cwd, transcript.branch, transcript.client)
+            started = to_timestamp(transcript.started) or clock.iso_timestamp()
+            name = self._diary.reserve_entry_name(started[:10])
+            text = format_entry_header(
+                started, transcript.session, transcript.cwd, transcript.branch, transcript.client
+            )
             entry = Entry(name, text)
 
         _assign_projects_to_lines(entry, lines)
-        updated = max(moment(transcript.updated), entry.updated) or clock.stamp()
+        updated = max(to_timestamp(transcript.updated), entry.updated) or clock.iso_timestamp()
         last_act = self._last_act_to_store(entry, digest.last_act)
-        new_text = extended(text, lines, transcript.offset, updated, is_open, last_act)
+        new_text = with_captured_lines(text, lines, transcript.offset, updated, is_open, last_act)
         self._names_by_session[transcript.session] = name
         self._new_contents[name] = new_text.encode(errors="surrogateescape")
 
@@ -276,14 +284,14 @@ class _EntryBatch:
         contents = self._new_contents
         if contents:
             fingerprints = {name: self._fingerprints[name] for name in self._fingerprints if name in contents}
-            self._diary.save(contents, fingerprints)
+            self._diary.write_captured_entries(contents, fingerprints)
         return list(contents)
 
     def _read_entry_of_session(self, session_id: str) -> tuple[str, bytes]:
         """Return the name and content of a session's entry, with the batch's changes. Both are empty if it has none."""
         name = self._names_by_session.get(session_id)
         if not name:
-            listings = self._diary.whole_listing(session_id)
+            listings = self._diary.list_including_excluded(session_id)
             if not listings:
                 return "", b""
             name = listings[0].name
@@ -291,29 +299,29 @@ class _EntryBatch:
         if name in self._new_contents:
             return name, self._new_contents[name]
         self._fingerprints[name] = files.fingerprint(os.path.join(self._diary.folder, name))
-        return name, self._diary.raw(name)
+        return name, self._diary.read_bytes(name)
 
     def _last_act_to_store(self, entry: Entry, new_last_act: Line | None) -> str:
         """Return the description of Claude's last act that the entry should keep. It is "" if excluded or purged."""
         if not new_last_act:
             return entry.last_act
-        if self._diary.store.excludes(new_last_act.folder):
+        if self._diary.store.is_excluded(new_last_act.folder):
             return ""
         return self._deduplicator.blank_if_purged(new_last_act.text, new_last_act.at)
 
 
 def _began_in_excluded_project(store: Store, entry: Entry, transcript: Transcript) -> bool:
     """True if the session started in a folder or repository that is excluded from memory."""
-    if store.excludes(entry.folder or transcript.cwd) or store.excludes(entry.repository):
+    if store.is_excluded(entry.folder or transcript.cwd) or store.is_excluded(entry.repository):
         return True
     # A read from the middle of a transcript may begin in an excluded project that the session only visits.
-    return transcript.from_start and store.excludes(transcript.cwd)
+    return transcript.from_start and store.is_excluded(transcript.cwd)
 
 
 def _without_excluded_lines(store: Store, lines: list[Line]) -> list[Line]:
     """Return the lines that did not happen in an excluded folder. If any did, clear `after` on all the others."""
     folders = {line.folder for line in lines}
-    excluded_folders = {folder for folder in folders if store.excludes(folder)}
+    excluded_folders = {folder for folder in folders if store.is_excluded(folder)}
     kept_lines = [line for line in lines if line.folder not in excluded_folders]
     if excluded_folders:
         # What Claude had just done may have been done in an excluded folder.
@@ -325,7 +333,7 @@ def _without_excluded_lines(store: Store, lines: list[Line]) -> list[Line]:
 def _mark_scripted_prompts(store: Store, lines: list[Line]) -> None:
     """Set the kind "scripted" on each prompt that came from an unattended run, and not from the user."""
     for line in lines:
-        if store.is_scripted(line.scripted_by):
+        if store.is_unattended_run(line.scripted_by):
             line.kind = "scripted"
 
 
@@ -342,7 +350,7 @@ def _assign_projects_to_lines(entry: Entry, new_lines: list[Line]) -> None:
     home_projects: set[str | None] = {entry_project}
     if os.path.isabs(entry.folder):
         # An entry that was moved to another project takes along what is still said in its folder.
-        home_projects.add(projects.key_for(entry.folder))
+        home_projects.add(projects.key_for_folder(entry.folder))
 
     current_project = _project_of_last_prompt(entry) or entry_project
     for line in new_lines:
@@ -358,7 +366,7 @@ def _assign_projects_to_lines(entry: Entry, new_lines: list[Line]) -> None:
 def _project_of_last_prompt(entry: Entry) -> str | None:
     """Return the project that the entry's last prompt names, or None if that prompt is of the entry's own project."""
     if entry.prompts and entry.prompts[-1].project:
-        return projects.named(entry.prompts[-1].project)
+        return projects.key_for_name(entry.prompts[-1].project)
     return None
 
 
@@ -366,7 +374,7 @@ def _project_of_line_folder(line: Line, current_project: str, entry_project: str
     """Return the project of the folder in which a line happened, or None if the folder counts as no project."""
     if not os.path.isabs(line.folder):
         return None
-    checkout = projects.find(line.folder)
+    checkout = projects.find_checkout(line.folder)
     if checkout:
         return checkout.key
 
@@ -379,7 +387,7 @@ def _project_of_line_folder(line: Line, current_project: str, entry_project: str
             return project
     if _is_repository(current_project):
         return None
-    return projects.plain_folder(folder)
+    return projects.key_for_non_git_folder(folder)
 
 
 def _is_repository(project_key: str) -> bool:
@@ -390,4 +398,4 @@ def _is_repository(project_key: str) -> bool:
         return True  # It is named after its remote.
     if not os.path.isdir(project_key):
         return True  # A folder that is gone is taken for a repository, since its worktrees may be gone too.
-    return projects.find(project_key) is not None
+    return projects.find_checkout(project_key) is not None

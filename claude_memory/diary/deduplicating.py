@@ -32,7 +32,7 @@ class LineDeduplicator:
         # Only a prompt has a mark. When a prompt was copied or purged, the rest of its turn is skipped with it.
         is_turn_skipped = False
         for line in lines:
-            line.text = self._tombstones.scrub(_replace_lone_surrogates(line.text), line.at)
+            line.text = self._tombstones.erase_purged_text(_replace_lone_surrogates(line.text), line.at)
             line.after = self.blank_if_purged(line.after, line.at)
 
             if not line.mark:
@@ -42,7 +42,7 @@ class LineDeduplicator:
                 is_turn_skipped = line.mark in self._tombstones.marks
                 continue
             else:
-                is_turn_skipped = line.mark in self._purged_or_seen_marks or self._diary.holds_mark(line.mark)
+                is_turn_skipped = line.mark in self._purged_or_seen_marks or self._diary.has_mark(line.mark)
                 self._purged_or_seen_marks.add(line.mark)
                 if line.text in queued_texts:
                     # The entry has this prompt already, under the mark that it had in the client's queue.
@@ -58,7 +58,7 @@ class LineDeduplicator:
         """Return a description of Claude's act, such as "Claude ran: ls", or "" if it holds any purged text."""
         _label, _, without_label = act_description.partition(": ")
         for text in (act_description, without_label):
-            if self._tombstones.scrub(text, at) != text:
+            if self._tombstones.erase_purged_text(text, at) != text:
                 return ""
         return _replace_lone_surrogates(act_description)
 

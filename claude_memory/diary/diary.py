@@ -6,7 +6,7 @@ from claude_memory.core import files
 from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.diary.entry import Entry, without_projects
 from claude_memory.store.index.database import PARTIAL
-from claude_memory.store.index.entries import EntryIndex, EntrySummary, Listing, summary_of
+from claude_memory.store.index.entries import EntryIndex, EntrySummary, IndexedEntry, summary_of
 from claude_memory.store.store import Store
 
 # Lines that start like this say what an entry is and who wrote its notes, so they are never hidden.
@@ -20,7 +20,7 @@ class Diary(EntryIndex):
         super().__init__(store, refresh)
         self._reserved_names: set[str] = set()
 
-    def resolve(self, name: str) -> Listing:
+    def resolve(self, name: str) -> IndexedEntry:
         """Return the listing of the diary entry with this name or session id, or raise NotFound."""
         if not name.strip():
             raise BadInput("Name a diary entry. `claude-memory diary list` shows them.")
@@ -29,9 +29,9 @@ class Diary(EntryIndex):
             raise NotFound(f"No diary entry is named {name!r}. `claude-memory diary list` shows them.")
         return listing
 
-    def summary(self, listing: Listing) -> EntrySummary:
+    def summary(self, listing: IndexedEntry) -> EntrySummary:
         """Return an entry's title and checkpoint: from the index, or from the file if some lines may be hidden."""
-        may_have_hidden_lines = self.private_lines or listing.name in self.partly_excluded
+        may_have_hidden_lines = self.private_lines or listing.name in self.entries_visiting_excluded_projects
         if may_have_hidden_lines and not listing.problem:
             return summary_of(self.read(listing.name))
         return self.indexed_summary(listing.name)
@@ -46,9 +46,9 @@ class Diary(EntryIndex):
 
     def read_with_private_lines(self, name: str) -> Entry:
         """Return the named entry without the lines of excluded projects. Private lines stay, for checking quotes."""
-        entry = self.read_whole(name)
-        if self.store.excluded:
-            return without_projects(entry, self.store.excludes)
+        entry = self.read_unfiltered(name)
+        if self.store.excluded_folders:
+            return without_projects(entry, self.store.is_excluded)
         return entry
 
     def _is_private_line(self, line: str, entry: Entry) -> bool:
@@ -57,14 +57,14 @@ class Diary(EntryIndex):
             return False
         return self.private_lines.hides(line, entry.name, entry.session)
 
-    def save(self, contents: dict[str, bytes], fingerprints: dict[str, str]) -> None:
+    def write_captured_entries(self, contents: dict[str, bytes], fingerprints: dict[str, str]) -> None:
         """Write and index entries, given by name. This is not recorded in history, so it can't be undone.
 
         `fingerprints` holds the fingerprint that each existing file had when it was read, to detect an edit since.
         """
         with self.store:
             was_index_current = self.is_current
-            files.private_folder(self.folder)
+            files.make_private_folder(self.folder)
             contents_by_path: dict[str, bytes | None] = {
                 os.path.join(self.folder, name): content for name, content in contents.items()
             }
@@ -73,10 +73,10 @@ class Diary(EntryIndex):
 
             folder_fingerprint = PARTIAL
             if was_index_current:
-                folder_fingerprint = self._fingerprint()
-            self._index(list(contents), folder_fingerprint, with_log=False)
+                folder_fingerprint = self._diary_fingerprint()
+            self._reindex_entries(list(contents), folder_fingerprint, with_log=False)
 
-    def new_name(self, day: str) -> str:
+    def reserve_entry_name(self, day: str) -> str:
         """Reserve and return an unused file name for an entry of that day.
 
         Call this under the store's lock, and write the entry before releasing the lock.

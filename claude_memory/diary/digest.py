@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from claude_memory.core import projects
 from claude_memory.core.transcript import is_piped
-from claude_memory.diary.entry import NEWLINE, QUEUED_MARK_PREFIX, Line, moment
+from claude_memory.diary.entry import NEWLINE_SYMBOL, QUEUED_MARK_PREFIX, Line, to_timestamp
 from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.text import plain, redact
 
@@ -59,7 +59,7 @@ def transcript_to_lines(transcript: Transcript, root: str) -> list[Line]:
     last_claude_act: Act | None = None
     for act in transcript.acts:
         first_new_index = len(lines)
-        if act.is_users:
+        if act.is_user_message:
             lines += _lines_for_prompt(act, last_claude_act, transcript, root)
         elif act.kind == "replied":
             lines += _lines_for_reply(act)
@@ -67,7 +67,7 @@ def transcript_to_lines(transcript: Transcript, root: str) -> list[Line]:
             commands_seen += 1
             if act.has_failed:
                 next_commands = commands[commands_seen : commands_seen + _MAX_COMMANDS_UNTIL_FIX]
-                lines.append(Line("failed", _describe_failure(act, next_commands), moment(act.at)))
+                lines.append(Line("failed", _describe_failure(act, next_commands), to_timestamp(act.at)))
             elif act.outcome == "ok" and "commit" in act.text:
                 lines += _lines_for_commit(act)
         elif act.tool_kind == "write" and act.outcome == "ok" and act.text:
@@ -89,7 +89,7 @@ def describe_last_act(transcript: Transcript, root: str) -> Line | None:
     """Return a line that describes Claude's last reply or call. A later hook attaches it to the user's next prompt."""
     for act in reversed(transcript.acts):
         if _is_claudes_act(act):
-            line = Line("after", _describe_claudes_act(act, root), moment(act.at))
+            line = Line("after", _describe_claudes_act(act, root), to_timestamp(act.at))
             line.folder = act.cwd
             return line
     return None
@@ -112,17 +112,17 @@ def _lines_for_prompt(prompt: Act, last_claude_act: Act | None, transcript: Tran
     elif last_claude_act:
         after = _describe_claudes_act(last_claude_act, root)
     mark = _mark_for_prompt(prompt, transcript.session, text)
-    return [Line(prompt.kind, text, moment(prompt.at) or "-", mark, after)]
+    return [Line(prompt.kind, text, to_timestamp(prompt.at) or "-", mark, after)]
 
 
 def _condense_prompt(typed_text: str) -> str:
     """Return a prompt as one line, without secrets or code blocks. A long one keeps its start, gist and end."""
     text = _without_code_blocks(_redact_long_text(typed_text))
     if len(text) > _MAX_PROMPT_CHARACTERS:
-        from claude_memory.text.gist import gist
+        from claude_memory.text.gist import shorten_prompt
 
         parts = [text[:500]]
-        middle = gist(text[400:-300], 900)
+        middle = shorten_prompt(text[400:-300], 900)
         if middle:
             parts.append(middle)
         parts.append(text[-400:])
@@ -142,7 +142,7 @@ def _mark_for_prompt(prompt: Act, session_id: str, text: str) -> str:
 def _describe_claudes_act(act: Act, root: str) -> str:
     """Return a short description of a reply or a tool call, such as "Claude ran: Bash make test"."""
     if act.kind == "replied":
-        reply = plain.line(_redact_long_text(act.text))
+        reply = plain.one_line(_redact_long_text(act.text))
         if len(reply) > _MAX_ACT_CHARACTERS:
             reply = "…" + _last_whole_words(reply, _MAX_ACT_CHARACTERS)
         return f"Claude said: {reply}"
@@ -167,7 +167,7 @@ def _lines_for_reply(reply: Act) -> list[Line]:
     if reply.ends_turn:
         conclusion = _condense_final_reply(reply.text)
         if conclusion:
-            lines.append(Line("concluded", conclusion, moment(reply.at) or "-"))
+            lines.append(Line("concluded", conclusion, to_timestamp(reply.at) or "-"))
     return lines
 
 
@@ -176,7 +176,7 @@ def _condense_final_reply(reply_text: str) -> str:
     redacted_text = _redact_long_text(reply_text)
     text = _join_into_one_line(_without_code_blocks(redacted_text))
     # Tokens are counted too, since some scripts have no spaces. They take three bytes to a character.
-    if len(text.split()) < _MIN_CONCLUSION_WORDS and plain.tokens(text) < 2 * _MIN_CONCLUSION_WORDS:
+    if len(text.split()) < _MIN_CONCLUSION_WORDS and plain.estimate_tokens(text) < 2 * _MIN_CONCLUSION_WORDS:
         return ""
     if len(text) <= _MAX_CONCLUSION_CHARACTERS:
         return text
@@ -198,14 +198,14 @@ def _lines_for_commit(command: Act) -> list[Line]:
     if not match:
         return []
     subject = "".join(match.groups(""))
-    return [Line("committed", _redact_and_shorten(subject, 200), moment(command.at))]
+    return [Line("committed", _redact_and_shorten(subject, 200), to_timestamp(command.at))]
 
 
 def _describe_failure(failed_command: Act, next_commands: list[Act]) -> str:
     """Return a line that says which command failed and why, and which later command worked in its place, if any."""
     from claude_memory.text import failures
 
-    description = f"{_command_as_code_span(failed_command.text)} failed: {failures.cause(failed_command.error)}"
+    description = f"{_command_as_code_span(failed_command.text)} failed: {failures.find_cause(failed_command.error)}"
     fix = _find_fixed_command(failed_command, next_commands)
     if fix:
         return f"{description}; then {_command_as_code_span(fix.text)} worked"
@@ -254,19 +254,19 @@ def _relative_to_root(path: str, root: str) -> str:
 def _redact_and_shorten(text: str, max_characters: int) -> str:
     """Return the text without secrets, as one line of at most `max_characters`."""
     # Much more is redacted than is kept, since half a secret is not recognised.
-    redacted_text = redact.text(text[: 20 * max_characters])
-    return plain.line(redacted_text, max_characters)
+    redacted_text = redact.redact_text(text[: 20 * max_characters])
+    return plain.one_line(redacted_text, max_characters)
 
 
 @lru_cache(maxsize=1)  # A turn's last reply is needed twice: as its conclusion, and as what the next prompt follows.
 def _redact_long_text(text: str) -> str:
     """Return the text without secrets or private passages. Of a huge text, only the start and the end are kept."""
     if len(text) > 2 * _REDACTED_CHARACTERS:
-        public_text = redact.without_private(text)
+        public_text = redact.remove_private_spans(text)
         start = public_text[:_REDACTED_CHARACTERS]
         end = public_text[_REDACTED_CHARACTERS:][-_REDACTED_CHARACTERS:]
         text = f"{start} {_OMISSION} {end}"
-    return redact.text(text)
+    return redact.redact_text(text)
 
 
 def _without_code_blocks(text: str) -> str:
@@ -279,5 +279,5 @@ def _without_code_blocks(text: str) -> str:
 
 def _join_into_one_line(text: str) -> str:
     """Return the text's non-empty lines, joined by a visible newline symbol."""
-    lines = map(plain.line, text.split("\n"))
-    return NEWLINE.join([line for line in lines if line])
+    lines = map(plain.one_line, text.split("\n"))
+    return NEWLINE_SYMBOL.join([line for line in lines if line])

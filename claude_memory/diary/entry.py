@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable
 from functools import cached_property
 
-from claude_memory.core import bundled_files, clock, projects, remotes
+from claude_memory.core import clock, places, projects, remotes
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.text import plain
 
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from claude_memory.core.json_data import JsonObject
 
 QUEUED_MARK_PREFIX = "q"  # starts the mark of a prompt that is known only from the client's queue
-NEWLINE = " ↵ "  # stands for a line break within one captured line
+NEWLINE_SYMBOL = " ↵ "  # stands for a line break within one captured line
 # These comments say who wrote the notes that follow.
-BY_CLAUDE = "<!-- notes by Claude, unverified -->"
-BY_USER = "<!-- notes by the user -->"
+NOTES_BY_CLAUDE_COMMENT = "<!-- notes by Claude, unverified -->"
+NOTES_BY_USER_COMMENT = "<!-- notes by the user -->"
 
 _SECTION_TITLE_BY_KIND = {
     "said": "In the user's words",
@@ -106,18 +106,18 @@ class Line:
 
         # The text reads: `COMMAND` failed: CAUSE; then `OTHER COMMAND` worked
         cause = self.text.partition("` failed: ")[2].partition("; then `")[0]
-        return failures.signature(cause)
+        return failures.error_signature(cause)
 
     def to_markdown(self, newline: str = "\n") -> str:
         """Return the line as it is written in an entry: a bullet, with its kind, time and mark in a comment."""
-        bullet = f"- {plain.markdown(self.text)}"
+        bullet = f"- {plain.escape_markdown(self.text)}"
         if self.project:
             bullet += _PROJECT_PREFIX + _sanitize_project_name(self.project).replace(">", "&gt;")
 
         tags = [tag for tag in (self.kind, self.at, self.mark) if tag]
         bullet += f" <!-- {' '.join(tags)} -->"
         if self.after:
-            bullet += f"{newline}  - After: {plain.markdown(self.after)} <!-- after -->"
+            bullet += f"{newline}  - After: {plain.escape_markdown(self.after)} <!-- after -->"
         return bullet
 
 
@@ -148,12 +148,12 @@ class Entry:
             offset, captured_at, open_or_ended, _version, last_act = capture_state.groups("")
             self.offset = int(offset)
             self.is_open = open_or_ended == "open"
-            self.last_act = plain.from_markdown(last_act)
-            self.updated = max(self.updated, moment(captured_at))
+            self.last_act = plain.unescape_markdown(last_act)
+            self.updated = max(self.updated, to_timestamp(captured_at))
 
         self.lines = [_parse_tagged_line(match) for match in re.finditer(_TAGGED_LINE, self.text)]
         if self.lines:
-            self.updated = max(self.updated, moment(self.lines[-1].at))
+            self.updated = max(self.updated, to_timestamp(self.lines[-1].at))
 
     @property
     def project(self) -> str:
@@ -162,22 +162,22 @@ class Entry:
         folder = os.path.expanduser(self.folder)
         if not project_name and os.path.isabs(folder):
             project_name = folder
-        return projects.named(project_name) or ""
+        return projects.key_for_name(project_name) or ""
 
     @property
-    def visited(self) -> dict[str, str]:
+    def visited_projects(self) -> dict[str, str]:
         """The other projects that the entry's lines name: a map from each name as written to that project's key now."""
         names = {line.project for line in self.lines}
-        return {name: projects.named(name) or "" for name in names if name}
+        return {name: projects.key_for_name(name) or "" for name in names if name}
 
-    def of(self, *kinds: str) -> list[Line]:
+    def lines_of_kind(self, *kinds: str) -> list[Line]:
         """Return the entry's lines that are of any of these kinds."""
         return [line for line in self.lines if line.kind in kinds]
 
     @cached_property
     def prompts(self) -> list[Line]:
         """The prompts of the user and of scripts, the oldest first."""
-        return sorted(self.of("said", "objected", "scripted"), key=lambda line: line.at)
+        return sorted(self.lines_of_kind("said", "objected", "scripted"), key=lambda line: line.at)
 
     @property
     def is_scripted(self) -> bool:
@@ -193,27 +193,27 @@ class Entry:
         return "\n".join(line for line in without_tagged_lines.split("\n") if not line.endswith("<!-- after -->"))
 
     @property
-    def digest(self) -> str:
+    def content_hash(self) -> str:
         """A hash of the entry's notes, prompts and failures, which changes when there is more to reflect on."""
         note_lines = [line for line in self.notes.split("\n") if line.strip() and line[0] != "#"]
-        captured_texts = [line.text for line in self.of("said", "objected", "failed")]
+        captured_texts = [line.text for line in self.lines_of_kind("said", "objected", "failed")]
         content = " ".join(note_lines + captured_texts).encode(errors="replace")
         return f"{zlib.crc32(content):08x}"
 
     def checkpoint(self) -> Checkpoint:
         """Return what the `checkpoint` command set in this entry, with the gaps filled from the captured lines."""
-        explicit = _replay_checkpoint_lines(self.of(*_CHECKPOINT_KINDS))
-        prompts = self.of("said", "scripted")
+        explicit = _replay_checkpoint_lines(self.lines_of_kind(*_CHECKPOINT_KINDS))
+        prompts = self.lines_of_kind("said", "scripted")
 
         task = explicit.task or ""
         if not task and prompts:
-            task = plain.line(prompts[0].text, 300)
+            task = plain.one_line(prompts[0].text, 300)
         latest_request = ""
         if len(prompts) > 1:
-            latest_request = plain.line(prompts[-1].text, 300)
+            latest_request = plain.one_line(prompts[-1].text, 300)
 
-        done_steps = explicit.done_steps or [f"committed: {line.text}" for line in self.of("committed")]
-        edited_files = [line.text for line in self.of("edited")]
+        done_steps = explicit.done_steps or [f"committed: {line.text}" for line in self.lines_of_kind("committed")]
+        edited_files = [line.text for line in self.lines_of_kind("edited")]
         distinct_files = list(dict.fromkeys(edited_files + explicit.files))
         return Checkpoint(
             task=task,
@@ -227,13 +227,13 @@ class Entry:
 
     def title(self) -> str:
         """Return a one-line title for the entry: the session's task, or else the first line of its notes."""
-        return plain.line(self._task_for_title() or self._first_line_of_notes(), 100)
+        return plain.one_line(self._task_for_title() or self._first_line_of_notes(), 100)
 
     def _task_for_title(self) -> str:
         """Return the task that a checkpoint set, or else the first prompt that is more than a greeting."""
-        if not self.of("task"):
-            for prompt in self.of("said"):
-                if says_much(prompt.text):
+        if not self.lines_of_kind("task"):
+            for prompt in self.lines_of_kind("said"):
+                if has_several_words(prompt.text):
                     return prompt.text
         return self.checkpoint().task
 
@@ -290,7 +290,7 @@ def _parse_header_fields(entry_text: str) -> dict[str, str]:
 def _parse_start_time(header: dict[str, str], file_name: str) -> str:
     """Return when a session began: by its header's date and time, its date alone, or the date in its file's name."""
     date_and_time = f"{header.get('date')} {header.get('time')}"
-    return moment(date_and_time) or moment(header.get("date", "")) or moment(file_name[:10])
+    return to_timestamp(date_and_time) or to_timestamp(header.get("date", "")) or to_timestamp(file_name[:10])
 
 
 def _parse_tagged_line(match: re.Match[str]) -> Line:
@@ -303,58 +303,60 @@ def _parse_tagged_line(match: re.Match[str]) -> Line:
     else:
         project = ""
 
-    line = Line(kind, plain.from_markdown(text), at, mark, plain.from_markdown(after))
+    line = Line(kind, plain.unescape_markdown(text), at, mark, plain.unescape_markdown(after))
     line.project = project.replace("&gt;", ">")
     return line
 
 
-def says_much(text: str) -> bool:
+def has_several_words(text: str) -> bool:
     """True if the text has at least three words, or is about that long in a script that has no spaces."""
     if len(text.split()) >= 3:
         return True
     # Such scripts take three bytes to a character, which the count of tokens reflects.
-    return not text.isascii() and plain.tokens(text) >= 5
+    return not text.isascii() and plain.estimate_tokens(text) >= 5
 
 
-def moment(text: str) -> str:
+def to_timestamp(text: str) -> str:
     """Return a date or a time as a timestamp in the store's format, or "" if the text is neither."""
     try:
-        return clock.stamp(clock.parse(text))
+        return clock.iso_timestamp(clock.parse(text))
     except (ValueError, OverflowError):
         return ""
 
 
-def heading(started_at: str, session_id: str | None, folder: str | None, branch: str, agent: str = "") -> str:
+def format_entry_header(
+    started_at: str, session_id: str | None, folder: str | None, branch: str, agent: str = ""
+) -> str:
     """Return the Markdown header of a new diary entry, without empty fields. `folder` may also be a project's name."""
     project_folder = folder or ""
     project_key = project_folder
     if os.path.isabs(project_folder):
-        checkout = projects.find(project_folder)
+        checkout = projects.find_checkout(project_folder)
         if checkout:
-            project_folder = checkout.main
+            project_folder = checkout.main_root
             project_key = checkout.key
 
     # The repository is written only if the folder does not tell the project.
     repository = ""
-    if project_key != project_folder or remotes.is_name(project_folder):
+    if project_key != project_folder or remotes.is_remote_name(project_folder):
         repository = _sanitize_project_name(project_key)
 
-    header = bundled_files.template(
+    header = places.fill_template(
         "diary.md",
         date=started_at[:10],
         time=started_at[11:19],
-        session=plain.markdown(session_id or ""),
+        session=plain.escape_markdown(session_id or ""),
         project=_sanitize_project_name(project_folder),
         repository=repository,
-        branch=plain.markdown(branch),
-        agent=plain.markdown(agent),
+        branch=plain.escape_markdown(branch),
+        agent=plain.escape_markdown(agent),
     )
     return "".join(line for line in header.splitlines(keepends=True) if not line.endswith(": \n"))
 
 
 def _sanitize_project_name(name: str) -> str:
     """Return a project's name without what could break its line. It is not escaped, since it is read back as it is."""
-    return plain.printable(name).replace("\n", " ").replace("<!--", "")
+    return plain.strip_control_characters(name).replace("\n", " ").replace("<!--", "")
 
 
 def _line_ending_of(text: str) -> str:
@@ -386,7 +388,7 @@ def without_projects(entry: Entry, is_excluded: Callable[[str], bool]) -> Entry:
 
     If it has such lines, every description of what Claude had just done goes too, since that may have been done there.
     """
-    excluded_names = {name for name, key in entry.visited.items() if is_excluded(name) or is_excluded(key)}
+    excluded_names = {name for name, key in entry.visited_projects.items() if is_excluded(name) or is_excluded(key)}
     if not excluded_names:
         return entry
 
@@ -401,12 +403,12 @@ def without_projects(entry: Entry, is_excluded: Callable[[str], bool]) -> Entry:
     return Entry(entry.name, without_last_act)
 
 
-def defused(notes: str) -> str:
+def escape_diary_comments(notes: str) -> str:
     """Escape the diary's own comments in notes, so that notes can't pass for captured prompts or for capture state."""
     return re.sub(_RESERVED_COMMENT_OPENING, "&lt;!--", notes)
 
 
-def as_scripted(entry_text: str, marks: set[str]) -> str:
+def with_prompts_marked_scripted(entry_text: str, marks: set[str]) -> str:
     """Return an entry's text in which the prompts with these marks are tagged "scripted" instead of "said"."""
 
     def retag_if_marked(comment: re.Match[str]) -> str:
@@ -418,7 +420,9 @@ def as_scripted(entry_text: str, marks: set[str]) -> str:
     return re.sub(r"<!-- said(?P<tail> \S+ (?P<mark>\w+) -->)", retag_if_marked, entry_text)
 
 
-def extended(entry_text: str, lines: list[Line], offset: int, updated: str, is_open: bool, last_act: str = "") -> str:
+def with_captured_lines(
+    entry_text: str, lines: list[Line], offset: int, updated: str, is_open: bool, last_act: str = ""
+) -> str:
     """Return an entry's text with each line added to its section, and with the capture state replaced."""
     newline = _line_ending_of(entry_text)
     text = entry_text
@@ -443,7 +447,7 @@ def _format_capture_state(offset: int, updated: str, last_act: str, *, is_open: 
     open_or_ended = "open" if is_open else "ended"
     state = f"captured {offset} {updated} {open_or_ended} v2"
     if last_act:
-        state += f": {plain.markdown(last_act)}"
+        state += f": {plain.escape_markdown(last_act)}"
     return f"<!-- {state} -->"
 
 

@@ -41,7 +41,7 @@ class GuardCache:
         """Load the source file's guard cache, and rebuild it if the source may have changed."""
         self.source = source
         path_checksum = zlib.crc32(os.fsencode(source.path))
-        self._path = store.path("cache", "guards", places.cache_name(f"{path_checksum:08x}"))
+        self._path = store.path("cache", "guards", places.versioned_cache_name(f"{path_checksum:08x}"))
         self._head = _EMPTY_HEAD
         self._unparsed_body = b""
 
@@ -95,7 +95,7 @@ class GuardCache:
         if self.body["globs"]:
             from claude_memory.text import globs
 
-            globs.preload(self.body["globs"])
+            globs.preload_matchers(self.body["globs"])
 
     def _load_cache_file(self) -> None:
         """Load the cache file's head and unparsed body, unless the file is missing or fails its checksum."""
@@ -112,17 +112,19 @@ class GuardCache:
 
         self._head, self.body = cache_builder.build_cache(self.source, source_fingerprint, previous_body=self.body)
 
-        head_line = files.json_line(self._head)
-        body_line = files.json_line(self.body)
-        files.keep(self._path, b"%d\n%b\n%b" % (_checksum_of_lines(head_line, body_line), head_line, body_line))
+        head_line = files.encode_json_line(self._head)
+        body_line = files.encode_json_line(self.body)
+        files.write_best_effort(
+            self._path, b"%d\n%b\n%b" % (_checksum_of_lines(head_line, body_line), head_line, body_line)
+        )
 
 
 def _checksum_of_lines(head_line: bytes, body_line: bytes) -> int:
     return zlib.crc32(body_line, zlib.crc32(head_line))
 
 
-def refresh(store: Store) -> None:
+def refresh_guard_caches(store: Store) -> None:
     """Rebuild the guard caches of the files that just got new guards, to have those to fall back on after damage."""
     with contextlib.suppress(Busy), store:
-        for source in set(store.with_new_guards):
+        for source in set(store.sources_with_changed_guards):
             GuardCache(store, source)

@@ -6,10 +6,10 @@ import json
 import re
 import zlib
 
-from claude_memory.core import files, limits, projects
+from claude_memory.core import files, projects
 from claude_memory.core.errors import Unusable
-from claude_memory.core.memory import LINK_FIELDS, guards_of, links_of
-from claude_memory.core.places import PATTERNS, Source
+from claude_memory.core.memory import LINK_FIELDS, guards_of, linked_ids_of
+from claude_memory.core.places import PATTERNS_SOURCE, Source
 from claude_memory.guards.triggers import Trigger, TriggerKind, triggers_for_guard, triggers_for_note_paths
 from claude_memory.light_typing import TYPE_CHECKING, TypedDict, cast
 from claude_memory.patterns import patterns_file
@@ -90,7 +90,7 @@ def build_cache(
 
     The previous body supplies the records that are now damaged, and saves work for those that have not changed.
     """
-    is_fingerprint_settled = files.is_settled(fingerprint)
+    is_fingerprint_settled = files.is_fingerprint_reliable(fingerprint)
     reader = _GuardRecordReader(source, previous_body)
     reader.read_source()
 
@@ -161,7 +161,7 @@ def _prepare_globs(records: dict[str, Pattern], previous_body: GuardCacheBody) -
     path_globs: set[str] = set()
     for record in records.values():
         path_globs.update(glob.removeprefix("!") for glob in _path_globs_in(record))
-    return {glob: previous_body["globs"].get(glob) or globs.prepare([glob]) for glob in path_globs}
+    return {glob: previous_body["globs"].get(glob) or globs.build_matchers([glob]) for glob in path_globs}
 
 
 def _path_globs_in(record: Pattern) -> list[str]:
@@ -179,7 +179,7 @@ def _linking_ids_by_target(records: dict[str, Pattern]) -> dict[str, list[str]]:
     """Return, for each id that any of the records links to, the ids of the records that link to it."""
     linking_ids: dict[str, list[str]] = {}
     for record_id, record in records.items():
-        for target_id in links_of(record):
+        for target_id in linked_ids_of(record):
             linking_ids.setdefault(target_id, []).append(record_id)
     return linking_ids
 
@@ -203,12 +203,12 @@ class _GuardRecordReader:
         try:
             path = self.source.path
             if self.source.root:
-                path = projects.confine(path, self.source.root)
+                path = projects.require_inside_repository(path, self.source.root)
 
-            if self.source.name == PATTERNS:
+            if self.source.name == PATTERNS_SOURCE:
                 self._read_patterns_file(files.read(path) or b"")
             else:
-                self._read_rules_file(files.read(path, limits.RULES_BYTES))
+                self._read_rules_file(files.read(path, files.MAX_RULES_BYTES))
         except (Unusable, OSError) as error:
             self.problem = str(error)
             self.failed_to_open = isinstance(error, OSError)
@@ -218,7 +218,7 @@ class _GuardRecordReader:
     def _read_patterns_file(self, data: bytes) -> None:
         """Collect records from a JSON Lines patterns file, parsing only the lines that name a field of interest."""
         files.refuse_utf16(data, self.source.path)
-        matches = patterns_file.BEARS_ON_GUARDS.finditer(data)
+        matches = patterns_file.GUARD_RELEVANT_FIELD_REGEX.finditer(data)
         line_starts = {data.rfind(b"\n", 0, match.start()) + 1 for match in matches}
 
         line_end_by_id: dict[str, int] = {}
@@ -251,12 +251,12 @@ class _GuardRecordReader:
     def _read_rules_file(self, data: bytes | None) -> None:
         """Collect records from a JSON rules file. If it is invalid, try it without trailing commas, and still raise."""
         try:
-            self._collect_rules(files.parse_object(data, self.source.path))
+            self._collect_rules(files.parse_json_object(data, self.source.path))
         except Unusable:
             # The commonest mistake is a comma too many, and a file that was never valid has no previous guards.
             without_trailing_commas = re.sub(rb",(?=\s*[}\]])", b"", data or b"")
             if without_trailing_commas != data:
-                self._collect_rules(files.parse_object(without_trailing_commas, self.source.path))
+                self._collect_rules(files.parse_json_object(without_trailing_commas, self.source.path))
             raise
 
     def _collect_rules(self, rules_document: JsonObject) -> None:
@@ -282,7 +282,7 @@ class _GuardRecordReader:
             return None
 
         stable_fields = {name: value for name, value in raw_record.items() if name not in _USAGE_FIELDS}
-        record_checksum = str(zlib.crc32(files.json_line(stable_fields)))
+        record_checksum = str(zlib.crc32(files.encode_json_line(stable_fields)))
         validation = self._previous_body["checked"].get(record_checksum) or self._validate_leniently(stable_fields)
         self.validations[record_checksum] = validation
         self._note_problem(validation["problem"])
@@ -295,7 +295,7 @@ class _GuardRecordReader:
 
     def _affects_guards(self, raw_record: JsonObject) -> bool:
         """True if the record has a guard, or a field that may limit or lift one."""
-        if self.source.name == PATTERNS:
+        if self.source.name == PATTERNS_SOURCE:
             return any(map(raw_record.get, _PATTERN_FIELDS_AFFECTING_GUARDS))
         return any(map(raw_record.get, _RULE_FIELDS_AFFECTING_GUARDS))
 
@@ -320,12 +320,12 @@ class _GuardRecordReader:
     def _validate_as_pattern(self, raw_record: JsonObject) -> Fields:
         """Validate a pattern or a rule, and return it in the form of a pattern. Raise ValueError if it is invalid."""
         from claude_memory.core import records
-        from claude_memory.core.models import Rule, validated
+        from claude_memory.core.models import Rule, validate_record
 
-        if self.source.name == PATTERNS:
-            return dict(records.pattern_from(raw_record))
-        rule = validated(Rule, raw_record)
-        return dict(records.as_pattern(records.rule_id(rule), rule))
+        if self.source.name == PATTERNS_SOURCE:
+            return dict(records.parse_pattern(raw_record))
+        rule = validate_record(Rule, raw_record)
+        return dict(records.rule_to_pattern(records.rule_id(rule), rule))
 
     def _restore_previous_record(self, damaged_json: str) -> Pattern | None:
         """Keep and return the previously cached record whose id or text appears in the damaged JSON, if any."""

@@ -7,7 +7,7 @@ import re
 from fnmatch import fnmatchcase
 
 from claude_memory.core.events import Outcome, ToolCall
-from claude_memory.core.memory import FIRM_MODES, listed
+from claude_memory.core.memory import STRICT_MODES, as_string_list
 from claude_memory.guards.judge import Judge
 from claude_memory.guards.required_checks import RequiredChecks
 from claude_memory.guards.triggers import is_tool_requirement
@@ -49,7 +49,7 @@ def _record_call_for_guard(judge: Judge, guard: Guard, outcome: Outcome) -> None
         checks.record_edit(guard)
 
     tool_calls = [call]
-    if outcome == "ok" and guard["mode"] not in FIRM_MODES:
+    if outcome == "ok" and guard["mode"] not in STRICT_MODES:
         tool_calls += _cat_as_read_calls(judge)
     if _uses_required_tool(tool_calls, guard):
         checks.mark_permanently_met(guard)
@@ -73,11 +73,11 @@ def _cat_as_read_calls(judge: Judge) -> list[ToolCall]:
         return []
 
     read_calls = []
-    for run in judge.command.running("cat"):
+    for run in judge.command.find_invocations("cat"):
         if judge.command.is_piped(run):
             continue
         for operand in run.act.operands:
-            path = posixpath.normpath(posixpath.join(judge.call.cwd, run.folder, operand))
+            path = posixpath.normpath(posixpath.join(judge.call.cwd, run.known_folder, operand))
             read_calls.append(ToolCall("read", judge.call.cwd, "Read", strings=(path,)))
     return read_calls
 
@@ -86,7 +86,7 @@ def _infer_check_result(judge: Judge, runs: list[Invocation], outcome: Outcome) 
     """Return what a command line's outcome and output say about the runs of a required check within that line."""
     if outcome == "running":
         return "running"
-    if outcome == "ok" and any(run.decisive for run in runs):
+    if outcome == "ok" and any(run.decides_status for run in runs):
         return "passed"
     if outcome not in ("ok", "failed"):
         return "failed"
@@ -95,7 +95,7 @@ def _infer_check_result(judge: Judge, runs: list[Invocation], outcome: Outcome) 
 
     output = judge.call.output
     # If other commands follow the check, a failure or the exit code may be theirs.
-    if all(judge.command.is_followed(run) for run in runs) and failures.shows_passing_tests(output):
+    if all(judge.command.is_followed_by_command(run) for run in runs) and failures.shows_passing_tests(output):
         return "seen"
     if outcome == "failed" or failures.shows_failure(output):
         return "failed"
@@ -122,7 +122,7 @@ def record_prompt(checks: RequiredChecks, guards: list[Guard], prompt: str) -> N
 
 def _uses_required_tool(calls: list[ToolCall], guard: Guard) -> bool:
     """True if any of the calls is a use of a tool that the guard `requires`, such as "Read CONTRIBUTING.md"."""
-    for requirement in listed(guard.get("requires")):
+    for requirement in as_string_list(guard.get("requires")):
         tool, _, argument_glob = requirement.partition(" ")
         for call in calls:
             if call.tool != tool or not is_tool_requirement(requirement):

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from claude_memory.core import projects
 from claude_memory.core.reach import Reach
-from claude_memory.guards.scene import Scene
+from claude_memory.guards.context import GuardContext
 from claude_memory.guards.shell.command import Command, Invocation
-from claude_memory.guards.shell.line import joined
+from claude_memory.guards.shell.line import resolve_shell_path
 from claude_memory.guards.shell.spellings import FOLDER_OPTIONS
 from claude_memory.text import globs
 
@@ -21,12 +21,12 @@ _EXPANSION_LEAVING_FOLDER = r"\.\.|[{,][/~$]"
 class CommandPlace:
     """Tells whether one command of a shell line acts in a project, or within a rule's reach."""
 
-    def __init__(self, invocation: Invocation, line: Command, cwd: str, context: Scene) -> None:
+    def __init__(self, invocation: Invocation, line: Command, cwd: str, context: GuardContext) -> None:
         self._invocation = invocation
         self._line = line
         self._context = context
 
-        written_folder = _expand_home_and_pwd(invocation.place)
+        written_folder = _expand_home_and_pwd(invocation.folder_as_written)
         self._is_folder_known = "$" not in written_folder and "`" not in written_folder
         if not self._is_folder_known:
             written_folder = ""
@@ -108,7 +108,7 @@ class CommandPlace:
         messages = self._invocation.messages
         named_paths = [self._real_path(word) for word in words if word not in messages and _looks_like_path(word)]
 
-        everywhere_but_holes = reach._replace(paths=globs.excluding(reach.paths))
+        everywhere_but_holes = reach._replace(paths=globs.negated_globs(reach.paths))
         return self._context.reach_covers_any(everywhere_but_holes, named_paths)
 
     def _names_only_paths_in_holes(self, reach: Reach) -> bool:
@@ -148,12 +148,12 @@ class CommandPlace:
         if any(re.search(_EXPANSION_LEAVING_FOLDER, word) for word in expandable_words):
             return True
         # The `cd` to a missing folder fails, and the command runs anyway unless `&&` comes before it.
-        return not os.path.isdir(self._folder) and not self._invocation.after
+        return not os.path.isdir(self._folder) and not self._invocation.depends_on
 
     def _any_path_overlaps(self, reach: Reach, words: list[str]) -> bool:
         """True if any of the words, read as a path, contains a part of the reach or lies within the reach."""
         root = os.path.realpath(self._context.root or self._folder)
-        if any(reach.lies_under(self._real_path(word), root) for word in words):
+        if any(reach.has_path_under(self._real_path(word), root) for word in words):
             return True
         return self._context.reach_covers_any(reach, self._existing_project_paths(words))
 
@@ -175,14 +175,14 @@ class CommandPlace:
         """Return the paths that the words name, up to any wildcard, if they exist and lie in the project."""
         paths = []
         for word in words:
-            path = os.path.normpath(os.path.join(self._folder, globs.before_wildcards(word)))
+            path = os.path.normpath(os.path.join(self._folder, globs.prefix_before_wildcards(word)))
             if os.path.exists(path) and self._context.paths_in_project(path):
                 paths.append(path)
         return paths
 
     def _runs_in_mktemp_folder(self) -> bool:
         """True if the command runs in a folder that the same line makes, as in `d=$(mktemp -d); cd $d; ...`."""
-        written_folder = self._invocation.place
+        written_folder = self._invocation.folder_as_written
         if "mktemp" in written_folder:
             return True
 
@@ -192,8 +192,8 @@ class CommandPlace:
 
     def _runs_in_new_repository(self) -> bool:
         """True if the command runs in a repository that a `git init` or `git clone` earlier in the line creates."""
-        folder = os.path.normpath(self._invocation.place)
-        for git_run in (*self._line.running("git init"), *self._line.running("git clone")):
+        folder = os.path.normpath(self._invocation.folder_as_written)
+        for git_run in (*self._line.find_invocations("git init"), *self._line.find_invocations("git clone")):
             if git_run.position >= self._invocation.position:
                 continue
             if projects.is_within(folder, os.path.normpath(_repository_created_by(git_run))):
@@ -206,8 +206,8 @@ def _repository_created_by(git_run: Invocation) -> str:
     operands = git_run.act.operands or ["."]
     if git_run.act.name == "git clone" and len(operands) == 1:
         url = operands[0].rstrip("/")
-        return joined(git_run.place, os.path.basename(url).removesuffix(".git"))
-    return joined(git_run.place, operands[-1])
+        return resolve_shell_path(git_run.folder_as_written, os.path.basename(url).removesuffix(".git"))
+    return resolve_shell_path(git_run.folder_as_written, operands[-1])
 
 
 def _expand_home_and_pwd(word: str) -> str:

@@ -51,7 +51,7 @@ def has_regex(guard: Mapping[str, object]) -> bool:
     return "content" in guard or "lacks" in guard
 
 
-def offends(guard: Guard, texts: Sequence[str]) -> bool:
+def texts_violate(guard: Guard, texts: Sequence[str]) -> bool:
     """True if some text matches the guard's `content` and none matches its `lacks`. A missing field is no condition."""
     forbidden = guard.get("content")
     if forbidden and not any(_count_matches(forbidden, text) for text in texts):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from claude_memory.core.memory import listed
+from claude_memory.core.memory import as_string_list
 from claude_memory.guards.triggers import is_tool_requirement
 from claude_memory.text import globs, plain
 
@@ -25,7 +25,7 @@ def describe(guard: Guard, by_example: bool = False) -> str:
     phrases += _describe_text_conditions(guard, by_example=by_example)
     if guard.get("branch"):
         phrases.append(f"on the branch {_format_alternatives(guard['branch'])}")
-    if listed(guard.get("requires")):
+    if as_string_list(guard.get("requires")):
         phrases.append(_describe_requirement(guard))
 
     sentence = " ".join(phrases)
@@ -77,7 +77,7 @@ def _describe_text_conditions(guard: Guard, *, by_example: bool) -> list[str]:
 
 def _describe_requirement(guard: Guard) -> str:
     """Return a phrase for the guard's `requires`, such as "until `pytest` has passed since the last edit"."""
-    requirements = listed(guard["requires"])
+    requirements = as_string_list(guard["requires"])
     if all(is_tool_requirement(requirement) for requirement in requirements):
         condition = "been used"
     elif guard.get("once"):
@@ -89,7 +89,7 @@ def _describe_requirement(guard: Guard) -> str:
 
 def _describe_paths(path_globs: list[str]) -> str:
     """Return path globs in words, such as "`src/` but `src/old/`", or "" if there are none."""
-    included = _format_alternatives(globs.including(path_globs))
+    included = _format_alternatives(globs.positive_globs(path_globs))
     excluded = _format_alternatives([glob.removeprefix("!") for glob in path_globs if glob.startswith("!")])
     if not excluded:
         return included
@@ -98,10 +98,10 @@ def _describe_paths(path_globs: list[str]) -> str:
 
 def _format_alternatives(values: str | list[str]) -> str:
     """Return one value or several, each in backticks, joined by "or"."""
-    return " or ".join(f"`{value}`" for value in listed(values))
+    return " or ".join(f"`{value}`" for value in as_string_list(values))
 
 
-def examples(guard: Guard) -> list[str]:
+def describe_examples(guard: Guard) -> list[str]:
     """Return a "Stops: ..." or "Allows: ..." line for each of the guard's examples."""
     lines = [f"Stops: {example_on_one_line(example)}" for example in guard.get("stops", ())]
     lines += [f"Allows: {example_on_one_line(example)}" for example in guard.get("allows", ())]
@@ -110,10 +110,10 @@ def examples(guard: Guard) -> list[str]:
 
 def example_on_one_line(example: str) -> str:
     """Return a guard's example cut to 200 characters, with each line break shown as an arrow."""
-    return plain.line(example.replace("\n", " ↵ "), 200)
+    return plain.one_line(example.replace("\n", " ↵ "), 200)
 
 
-def options(guard: Guard) -> list[str]:
+def as_cli_options(guard: Guard) -> list[str]:
     """Return the command-line options with which `claude-memory guard ID` sets this guard."""
     arguments = []
     for field, value in guard.items():
@@ -128,5 +128,5 @@ def options(guard: Guard) -> list[str]:
         if value is True:
             arguments.append(option)
         elif isinstance(value, str | list):
-            arguments += [f"{option}={item}" for item in listed(value)]
+            arguments += [f"{option}={item}" for item in as_string_list(value)]
     return arguments

@@ -9,15 +9,15 @@ import os
 from functools import cached_property
 
 from claude_memory.core import projects
-from claude_memory.core.events import Answer, ToolCall
-from claude_memory.core.memory import FIRM_MODES, Memory, listed
+from claude_memory.core.events import HookAnswer, ToolCall
+from claude_memory.core.memory import STRICT_MODES, Memory, as_string_list
 from claude_memory.guards import check_tracking
-from claude_memory.guards.asking import Request, Requests
+from claude_memory.guards.context import GuardContext
 from claude_memory.guards.judge import Judge, Verdict
+from claude_memory.guards.project_guards import ProjectGuards
 from claude_memory.guards.required_checks import RequiredChecks
-from claude_memory.guards.scene import Scene
 from claude_memory.guards.triggers import TriggerMatcher, is_tool_requirement
-from claude_memory.guards.watchlist import Watchlist
+from claude_memory.guards.user_requests import TurnRequests, UserRequest
 from claude_memory.light_typing import TYPE_CHECKING, Literal
 from claude_memory.store import fault_log
 from claude_memory.store.session import Hook
@@ -44,7 +44,9 @@ _HOW_TO_OVERRIDE_A_PAUSE = (
 class FiredGuard:
     """A guard that fired on a call."""
 
-    def __init__(self, project: Watchlist, memory: Memory, guard: Guard, verdict_by_act: dict[str, Verdict]) -> None:
+    def __init__(
+        self, project: ProjectGuards, memory: Memory, guard: Guard, verdict_by_act: dict[str, Verdict]
+    ) -> None:
         self.project = project
         self.memory = memory
         self.guard = guard
@@ -57,8 +59,11 @@ class FiredGuard:
 
 
 def enforce_before_call(
-    hook: Hook, matcher: TriggerMatcher, guarding_projects: list[Watchlist], projects_with_notes: list[Watchlist]
-) -> Answer:
+    hook: Hook,
+    matcher: TriggerMatcher,
+    guarding_projects: list[ProjectGuards],
+    projects_with_notes: list[ProjectGuards],
+) -> HookAnswer:
     """Judge a tool call, and return the answer of the strongest guard that fires: deny, ask, pause, or else remind."""
     fired_guards, timeout_notice = _find_fired_guards(hook, matcher, guarding_projects)
 
@@ -74,10 +79,10 @@ def enforce_before_call(
 
     remind_guards = [fired for fired in fired_guards if fired.mode == "remind"]
     reminders = _deliver_reminders(hook, matcher.call, remind_guards, projects_with_notes)
-    return Answer(context=reminders, notice=timeout_notice)
+    return HookAnswer(context=reminders, notice=timeout_notice)
 
 
-def enforce_before_finish(hook: Hook, matcher: TriggerMatcher, guarding_projects: list[Watchlist]) -> str:
+def enforce_before_finish(hook: Hook, matcher: TriggerMatcher, guarding_projects: list[ProjectGuards]) -> str:
     """Judge the end of a turn, and return the message that sends the agent back to work, or "" if no guard fires."""
     fired_guards, _ = _find_fired_guards(hook, matcher, guarding_projects)
     if not fired_guards:
@@ -91,41 +96,43 @@ def enforce_before_finish(hook: Hook, matcher: TriggerMatcher, guarding_projects
     return message
 
 
-def track_call(hook: Hook, call: ToolCall, project: Watchlist) -> None:
+def track_call(hook: Hook, call: ToolCall, project: ProjectGuards) -> None:
     """Record in the session what a tool call means for the checks that the project's guards require."""
     judge = Judge(call, _HookContext(hook, project))
     check_tracking.record_call(judge, _guards_that_may_require_checks(project), call.outcome)
 
 
-def track_prompt(hook: Hook, project: Watchlist) -> None:
+def track_prompt(hook: Hook, project: ProjectGuards) -> None:
     """Record in the session which files and skills, required by the project's guards, the user's prompt supplies."""
     checks = RequiredChecks(hook.session.guard_state)
     check_tracking.record_prompt(checks, _guards_that_may_require_checks(project), hook.event.prompt)
 
 
-def _guards_that_may_require_checks(project: Watchlist) -> list[Guard]:
+def _guards_that_may_require_checks(project: ProjectGuards) -> list[Guard]:
     """Return the guards of the project's rules that have a trigger for a required command or for a tool."""
     guards = []
-    for memory in project.memories(lambda kind, _: kind in ("required", "called")):
-        guards += memory.guards
+    for memory in project.guarded_rules(lambda kind, _: kind in ("required", "called")):
+        guards += memory.active_guards
     return guards
 
 
 def _find_fired_guards(
-    hook: Hook, matcher: TriggerMatcher, guarding_projects: list[Watchlist]
+    hook: Hook, matcher: TriggerMatcher, guarding_projects: list[ProjectGuards]
 ) -> tuple[list[FiredGuard], str]:
     """Return the projects' guards that fire on the matcher's call, and a notice for the user if any timed out."""
     fired_guards = []
     timeout_notice = ""
     for project in guarding_projects:
         judge = Judge(matcher.call, _HookContext(hook, project))
-        for memory in project.memories(matcher.matches):
-            if not memory.is_local and not project.is_call_project:
+        for memory in project.guarded_rules(matcher.matches):
+            if not memory.is_project_scoped and not project.is_call_project:
                 continue  # A global rule is judged only once, in the call's own project.
 
             was_set_this_turn = memory.id in hook.session.ids_saved_this_turn
-            for guard in memory.guards:
-                verdicts = judge.verdict_by_act(guard, is_local=memory.is_local, was_set_this_turn=was_set_this_turn)
+            for guard in memory.active_guards:
+                verdicts = judge.verdict_by_act(
+                    guard, is_local=memory.is_project_scoped, was_set_this_turn=was_set_this_turn
+                )
                 verdict = max(verdicts.values(), default=Verdict.NOT_APPLICABLE)
                 if verdict >= _lowest_firing_verdict(guard, matcher.call):
                     fired_guards.append(FiredGuard(project, memory, guard, verdicts))
@@ -136,15 +143,15 @@ def _find_fired_guards(
 
 def _lowest_firing_verdict(guard: Guard, call: ToolCall) -> Verdict:
     """Return the least verdict at which the guard acts. An ask or deny guard acts even on a call it can't judge."""
-    if guard["mode"] in FIRM_MODES and call.kind != "finish":
+    if guard["mode"] in STRICT_MODES and call.kind != "finish":
         return Verdict.UNDECIDED
     return Verdict.CHECK_UNPROVEN
 
 
 def _report_timeout(hook: Hook, memory: Memory) -> str:
     """Log that the rule's guard timed out, and return a notice for the user, or "" if this session already had it."""
-    message = f"guard {memory.short} timed out on a call, and could not judge it; simplify it"
-    fault_log.add(hook.store.home, f"PreToolUse: {message}")
+    message = f"guard {memory.short_id} timed out on a call, and could not judge it; simplify it"
+    fault_log.log_fault(hook.store.home, f"PreToolUse: {message}")
     if hook.session.shown_warnings.add_if_new(message):
         return f"claude-memory: {message}."
     return ""
@@ -177,7 +184,7 @@ def _pause_or_record_override(hook: Hook, call: ToolCall, pause_guards: list[Fir
     return [fired for fired in pause_guards if fired.memory.id in paused_ids]
 
 
-def _stop_call(hook: Hook, mode: Literal["deny", "ask", "pause"], fired_guards: list[FiredGuard]) -> Answer:
+def _stop_call(hook: Hook, mode: Literal["deny", "ask", "pause"], fired_guards: list[FiredGuard]) -> HookAnswer:
     """Return the answer that denies, pauses or asks about a call, with the rules as its reason, and count the stop."""
     reason = "\n".join(_explain_fired_guards(hook, _HEADING_BY_MODE[mode], fired_guards))
     rule_ids = _unique_rule_ids(fired_guards)
@@ -185,10 +192,10 @@ def _stop_call(hook: Hook, mode: Literal["deny", "ask", "pause"], fired_guards: 
     if mode == "pause":
         reason += f"\n{_HOW_TO_OVERRIDE_A_PAUSE}"
         hook.record_usage(reason, used_ids=rule_ids, paused=rule_ids)
-        return Answer(decision="deny", reason=reason)
+        return HookAnswer(decision="deny", reason=reason)
 
     hook.record_usage(reason, used_ids=rule_ids, blocked=rule_ids)
-    return Answer(decision=mode, reason=reason)
+    return HookAnswer(decision=mode, reason=reason)
 
 
 def _unique_rule_ids(fired_guards: list[FiredGuard]) -> list[str]:
@@ -205,16 +212,16 @@ def _explain_fired_guards(hook: Hook, heading_template: str, fired_guards: list[
         return [f"{_format_heading(heading_template, fired_guards[0].memory)} a private one."]
 
     rules = [fired.memory for fired in shown_guards]
-    lines = [f"{_format_heading(heading_template, rule)} {plain.line(rule.text, 600)}" for rule in rules]
-    lines += [f"Why: {plain.line(rule.fields['why'], 200)}" for rule in rules if "why" in rule.fields]
+    lines = [f"{_format_heading(heading_template, rule)} {plain.one_line(rule.text, 600)}" for rule in rules]
+    lines += [f"Why: {plain.one_line(rule.fields['why'], 200)}" for rule in rules if "why" in rule.fields]
     for fired in shown_guards:
-        lines += [plain.line(hint, 400) for hint in _hints_to_satisfy(fired)]
+        lines += [plain.one_line(hint, 400) for hint in _hints_to_satisfy(fired)]
     return list(dict.fromkeys(lines))
 
 
 def _format_heading(heading_template: str, rule: Memory) -> str:
     """Return the heading, capitalized, with `{who}` replaced by the rule's owner: the user or this repository."""
-    if rule.is_teams_word:
+    if rule.is_worded_by_team:
         return heading_template.format(who="this repository").capitalize()
     return heading_template.format(who="the user").capitalize()
 
@@ -227,7 +234,7 @@ def _hints_to_satisfy(fired: FiredGuard) -> list[str]:
         hints.append("This call could not be checked against the rule in time.")
     elif fired.verdict is Verdict.LOCATION_UNKNOWN:
         hints.append("The rule holds only in some folders, and this call does not say where it acts.")
-    elif listed(guard.get("requires")):
+    elif as_string_list(guard.get("requires")):
         hints.append(_hint_for_required_check(guard, fired.verdict))
 
     if "lacks" in guard:
@@ -239,7 +246,7 @@ def _hints_to_satisfy(fired: FiredGuard) -> list[str]:
 
 def _hint_for_required_check(guard: Guard, verdict: Verdict) -> str:
     """Return a sentence that tells the agent to use the tool, or run the command, that the guard `requires`."""
-    requirements = listed(guard["requires"])
+    requirements = as_string_list(guard["requires"])
     if all(is_tool_requirement(requirement) for requirement in requirements):
         return f"First use {' or '.join(requirements)}."
 
@@ -251,7 +258,7 @@ def _hint_for_required_check(guard: Guard, verdict: Verdict) -> str:
         )
 
     instruction = f"First run {commands}"
-    if guard["mode"] in FIRM_MODES:
+    if guard["mode"] in STRICT_MODES:
         instruction += ", with no pipe after it"
     if guard.get("once"):
         return f"{instruction}; it must pass."
@@ -259,10 +266,10 @@ def _hint_for_required_check(guard: Guard, verdict: Verdict) -> str:
 
 
 def _deliver_reminders(
-    hook: Hook, call: ToolCall, remind_guards: list[FiredGuard], projects_with_notes: list[Watchlist]
+    hook: Hook, call: ToolCall, remind_guards: list[FiredGuard], projects_with_notes: list[ProjectGuards]
 ) -> str:
     """Return context for the agent with the rules of the fired remind guards, and the notes on the written file."""
-    rule_ids_by_project: dict[Watchlist, list[str]] = {project: [] for project in projects_with_notes}
+    rule_ids_by_project: dict[ProjectGuards, list[str]] = {project: [] for project in projects_with_notes}
     for fired in remind_guards:
         rule_ids_by_project.setdefault(fired.project, []).append(fired.memory.id)
 
@@ -277,11 +284,11 @@ def _deliver_reminders(
 
 
 def _deliver_project_reminders(
-    hook: Hook, project: Watchlist, call: ToolCall, rule_ids: list[str], *, with_path_notes: bool
+    hook: Hook, project: ProjectGuards, call: ToolCall, rule_ids: list[str], *, with_path_notes: bool
 ) -> str:
     """Return context for the agent with these rules of one project and, if wanted, its notes on the call's file."""
     from claude_memory.recall import advice
-    from claude_memory.store.index import repair
+    from claude_memory.store.index import database
     from claude_memory.store.index.catalog import Catalog
 
     def deliver_reminders_from_index(_store: object) -> str:
@@ -289,7 +296,7 @@ def _deliver_project_reminders(
         path_notes = []
         if with_path_notes:
             path_notes = _find_notes_about_path(catalog, _HookContext(hook, project), os.path.join(call.cwd, call.path))
-        memory_by_id = {memory.id: memory for memory in (*catalog.memories(rule_ids), *path_notes)}
+        memory_by_id = {memory.id: memory for memory in (*catalog.get_many(rule_ids), *path_notes)}
 
         # This is the moment that a reminder is for, so it is sent even if the brief had the rule.
         for rule_id in rule_ids:
@@ -299,24 +306,24 @@ def _deliver_project_reminders(
         title = "Remembered for this call. If it went against one of these, put that right:"
         return advice.deliver_notes(hook, catalog, title, list(memory_by_id.values())).context
 
-    return repair.run(hook.store, deliver_reminders_from_index)
+    return database.run_with_repair(hook.store, deliver_reminders_from_index)
 
 
-def _find_notes_about_path(catalog: Catalog, context: Scene, path: str) -> list[Memory]:
+def _find_notes_about_path(catalog: Catalog, context: GuardContext, path: str) -> list[Memory]:
     """Return the patterns whose own `paths` match the file. For a file outside the project, only global ones."""
     notes: list[Memory] = []
     for path_form in context.paths_for_matching(path):
-        notes += catalog.about_path(path_form)
+        notes += catalog.find_covering_path(path_form)
 
     if context.paths_in_project(path):
         return notes
-    return [note for note in notes if not note.is_local]
+    return [note for note in notes if not note.is_project_scoped]
 
 
-class _HookContext(Scene):
+class _HookContext(GuardContext):
     """The context of a call in a live session, which knows the session's state and what the user has asked for."""
 
-    def __init__(self, hook: Hook, project: Watchlist) -> None:
+    def __init__(self, hook: Hook, project: ProjectGuards) -> None:
         store = project.store
         if store.checkout:
             super().__init__(store.checkout.root, hook.session.guard_state)
@@ -328,13 +335,13 @@ class _HookContext(Scene):
         self.client_folders = store.client.own_folders()
 
         launch_folder = store.client.launch_folder() or hook.event.cwd or store.folder
-        launch_checkout = projects.find(launch_folder)
+        launch_checkout = projects.find_checkout(launch_folder)
         if launch_checkout:
             self.session_root = launch_checkout.root
         else:
             self.session_root = launch_folder
 
-    def user_asked_for(self, request: Request) -> bool:
+    def user_asked_for(self, request: UserRequest) -> bool:
         """True if the user made the request in this turn, by the transcript or, if that lags, by session state."""
         if self._turn_requests.has_request(request):
             return True
@@ -355,18 +362,18 @@ class _HookContext(Scene):
         return not any(act.opens_turn and self.state.is_latest_prompt(act.text) for act in self._latest_acts)
 
     @cached_property
-    def _turn_requests(self) -> Requests:
+    def _turn_requests(self) -> TurnRequests:
         """What the user has said in the current turn, as far as the transcript and the session's state show it."""
         from claude_memory.core.transcript import Act
 
         if not self._transcript_lags:
-            return Requests(self._latest_acts)
+            return TurnRequests(self._latest_acts)
         if self.state.prompt_is_yes.is_set:
             # The missing prompt agrees to whatever the agent last offered.
-            return Requests([*self._latest_acts, Act("said", "", "", "", "yes")])
+            return TurnRequests([*self._latest_acts, Act("said", "", "", "", "yes")])
 
         # An answer to a question, or the reason for a rejection, belongs to this turn if nothing has followed it.
         messages = [act for act in self._latest_acts if act.kind != "call"]
-        if messages and messages[-1].is_users and not messages[-1].opens_turn:
-            return Requests([messages[-1]])
-        return Requests()
+        if messages and messages[-1].is_user_message and not messages[-1].opens_turn:
+            return TurnRequests([messages[-1]])
+        return TurnRequests()

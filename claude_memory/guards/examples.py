@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import cast
 
 from claude_memory.core.events import ToolCall
-from claude_memory.core.memory import listed
+from claude_memory.core.memory import as_string_list
 from claude_memory.core.models import Guard
 from claude_memory.guards import describing
 from claude_memory.guards.content import has_regex
+from claude_memory.guards.context import GuardContext
 from claude_memory.guards.judge import Judge, Verdict
-from claude_memory.guards.scene import Scene
 from claude_memory.guards.shell.command import Command
 
 _PROJECT_ROOT = os.path.abspath("/project")
@@ -18,19 +18,19 @@ _ORDINARY_COMMIT_BODY = " -m 'The total was rounded twice, and so it was a cent 
 _MAX_TEXTS_SHOWN = 10
 
 
-class _EmptyProject(Scene):
+class _EmptyProject(GuardContext):
     """A project with no files, in which examples are judged."""
 
     def exists(self, path: str) -> bool:
         """False, since the project has no files."""
         return False
 
-    def text(self, path: str) -> str:
+    def read_text(self, path: str) -> str:
         """Return "", since the project has no files."""
         return ""
 
 
-def failures(guard: Guard) -> Iterator[str]:
+def describe_failing_examples(guard: Guard) -> Iterator[str]:
     """Yield a sentence for each of the guard's own examples that it gets wrong or times out on."""
     examples = [(example, True) for example in guard.get("stops", ())]
     examples += [(example, False) for example in guard.get("allows", ())]
@@ -62,7 +62,7 @@ def wrongly_matches_commit_body(guard: Guard) -> bool:
     def is_stopped_only_for_body(commit_command: str) -> bool:
         return _judge_example(guard, commit_command) > _judge_example(subject_only_guard, commit_command)
 
-    good_commits = [example for example in guard.get("allows", ()) if Command(example).running("git commit")]
+    good_commits = [example for example in guard.get("allows", ()) if Command(example).find_invocations("git commit")]
     if not any(is_stopped_only_for_body(commit + _ORDINARY_COMMIT_BODY) for commit in good_commits):
         return False
 
@@ -98,7 +98,7 @@ def _example_as_calls(guard: Guard, example: str) -> list[ToolCall]:
 
     if "tool" in guard:
         if has_regex(guard) or "paths" in guard:
-            tool_name = listed(guard["tool"])[0]
+            tool_name = as_string_list(guard["tool"])[0]
         else:
             tool_name = example
         return [ToolCall("other", _PROJECT_ROOT, tool_name, path=example, strings=(example,))]
@@ -132,8 +132,8 @@ def _explain_command_comparison(guard: Guard, example: str) -> str:
     """Return a phrase that says which guarded command an example runs, and what its arguments were compared with."""
     command_line = Command(example)
     invocations = []
-    for guarded_command in listed(guard["command"]):
-        invocations += command_line.running(guarded_command)
+    for guarded_command in as_string_list(guard["command"]):
+        invocations += command_line.find_invocations(guarded_command)
     if not invocations:
         return f"it does not run {_format_fields(guard, 'command')}"
 
@@ -144,7 +144,7 @@ def _explain_command_comparison(guard: Guard, example: str) -> str:
 
     texts = []
     for invocation in invocations:
-        texts += invocation.texts[:_MAX_TEXTS_SHOWN]
+        texts += invocation.searchable_texts[:_MAX_TEXTS_SHOWN]
     return f"{explanation}; each of {', '.join(map(_as_code, texts))} was compared with {conditions}"
 
 
@@ -154,7 +154,7 @@ def _format_fields(guard: Guard, *field_names: str) -> str:
     phrases = []
     for name in field_names:
         if name in value_by_name:
-            values = [_as_code(value) for value in listed(value_by_name[name])]
+            values = [_as_code(value) for value in as_string_list(value_by_name[name])]
             phrases.append(f"{name} {' or '.join(values)}")
     return " and ".join(phrases)
 

@@ -1,8 +1,8 @@
 """The entry point of guards for hooks. Nearly every call concerns no guard, and finding that out imports little."""
 
-from claude_memory.core.events import Answer, ToolCall
+from claude_memory.core.events import HookAnswer, ToolCall
+from claude_memory.guards.project_guards import ProjectGuards, load_guards_for_call
 from claude_memory.guards.triggers import NEEDS_EDIT_PREVIEW, TriggerMatcher
-from claude_memory.guards.watchlist import Watchlist, load_guards_for_call
 from claude_memory.store.session import Hook
 
 
@@ -12,11 +12,11 @@ class GuardedCall:
     def __init__(self, hook: Hook, call: ToolCall) -> None:
         self._hook = hook
         self._matcher = TriggerMatcher(call)
-        self._projects: list[Watchlist] = []
-        if hook.store.is_on("guards"):
+        self._projects: list[ProjectGuards] = []
+        if hook.store.is_hook_enabled("guards"):
             self._projects = load_guards_for_call(hook.store, call.cwd, call.command)
 
-    def check_before_running(self) -> Answer:
+    def check_before_running(self) -> HookAnswer:
         """Return the guards' answer to a call that is about to run: a deny, a question, reminders, or nothing."""
         answer = self._enforce_triggered_guards()
         if answer.decision != "deny":
@@ -55,7 +55,7 @@ class GuardedCall:
             paths += [source.path for source in project.store.sources]
         return paths
 
-    def _enforce_triggered_guards(self) -> Answer:
+    def _enforce_triggered_guards(self) -> HookAnswer:
         """Return the answer of the guards and path notes whose triggers match the call, or an empty one if none do."""
         matcher = self._matcher
         guarding_projects = []
@@ -66,7 +66,7 @@ class GuardedCall:
             if matcher.call.kind == "write" and project.has_matching_trigger(matcher, "note"):
                 projects_with_notes.append(project)
         if not guarding_projects and not projects_with_notes:
-            return Answer()
+            return HookAnswer()
 
         from claude_memory.guards import enforcing
 
@@ -89,7 +89,7 @@ class GuardedCall:
 
                 enforcing.track_call(self._hook, self._matcher.call, project)
 
-    def _may_affect_required_checks(self, project: Watchlist, *, has_ended: bool) -> bool:
+    def _may_affect_required_checks(self, project: ProjectGuards, *, has_ended: bool) -> bool:
         """True if the call may run a check that the project's guards require, or edit a file that a check covers."""
         finish_triggers = project.trigger_texts("finish")
         if self._hook.session.guard_state.has_any_check_result:
@@ -111,7 +111,7 @@ def record_prompt_for_guards(hook: Hook) -> None:
 
     Guards read requests from the transcript, but that may lag behind. The prompt's text is never stored.
     """
-    from claude_memory.guards.asking import Request, asks
+    from claude_memory.guards.user_requests import UserRequest, prompt_asks_for
     from claude_memory.text import english
 
     state = hook.session.guard_state
@@ -122,10 +122,10 @@ def record_prompt_for_guards(hook: Hook) -> None:
 
     may_name_skill_or_file = prompt.startswith("/") or "@" in prompt
     for project in load_guards_for_call(hook.store, hook.event.cwd):
-        requests = [Request.for_words(words) for words in project.trigger_texts("asked")]
-        requests += [Request.for_command(command) for command in project.trigger_texts("banned")]
+        requests = [UserRequest.for_words(words) for words in project.trigger_texts("asked")]
+        requests += [UserRequest.for_command(command) for command in project.trigger_texts("banned")]
         for request in requests:
-            if asks(prompt, request):
+            if prompt_asks_for(prompt, request):
                 state.record_prompt_request(request.phrases, is_command=request.is_command)
 
         if may_name_skill_or_file and project.trigger_texts("called"):

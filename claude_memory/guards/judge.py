@@ -13,14 +13,14 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from claude_memory.core.events import ToolCall
-from claude_memory.core.memory import FIRM_MODES, listed
+from claude_memory.core.memory import STRICT_MODES, as_string_list
 from claude_memory.core.reach import Reach
 from claude_memory.guards import content, triggers
-from claude_memory.guards.asking import Request
 from claude_memory.guards.command_place import CommandPlace
-from claude_memory.guards.scene import Scene
+from claude_memory.guards.context import GuardContext
 from claude_memory.guards.shell import skim
 from claude_memory.guards.shell.command import Command
+from claude_memory.guards.user_requests import UserRequest
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.text import globs
 
@@ -63,7 +63,7 @@ class Judge:
     `is_local` says that the guard belongs to one project, and so applies only within it.
     """
 
-    def __init__(self, call: ToolCall, context: Scene) -> None:
+    def __init__(self, call: ToolCall, context: GuardContext) -> None:
         self.call = call
         self.context = context
         self.command = Command(call.command, is_powershell=call.is_powershell)
@@ -83,7 +83,7 @@ class Judge:
         if not may_fire:
             return verdicts
 
-        if any(self.context.user_asked_for(Request.for_words(words)) for words in guard.get("unless_asked", ())):
+        if any(self.context.user_asked_for(UserRequest.for_words(words)) for words in guard.get("unless_asked", ())):
             return dict.fromkeys(verdicts, Verdict.PASSED)
         # In the turn that set the guard, the prompt names the command to ban it, not to ask for it.
         if not was_set_this_turn:
@@ -95,10 +95,10 @@ class Judge:
         """Return the call's commands that the guard simply bans, but that the user has asked for in this turn."""
         acts = []
         for banned_command in triggers.banned_commands(guard):
-            for invocation in self.command.running(banned_command):
+            for invocation in self.command.find_invocations(banned_command):
                 subcommands = (*invocation.words[1:2], *invocation.act.command)
-                if self.context.user_asked_for(Request.for_command(banned_command, subcommands)):
-                    acts.append(invocation.act.spelling)
+                if self.context.user_asked_for(UserRequest.for_command(banned_command, subcommands)):
+                    acts.append(invocation.act.canonical_form)
         return acts
 
     def _judge_acts(self, guard: Guard, *, is_local: bool) -> dict[str, Verdict]:
@@ -133,15 +133,15 @@ class Judge:
             return []
 
         invocations = []
-        for guarded_command in listed(guard["command"]):
-            invocations += self.command.running(guarded_command)
+        for guarded_command in as_string_list(guard["command"]):
+            invocations += self.command.find_invocations(guarded_command)
         if is_local:
-            is_strict = guard["mode"] in FIRM_MODES
+            is_strict = guard["mode"] in STRICT_MODES
             invocations = [run for run in invocations if self._place_of(run).is_in_project(is_strict_guard=is_strict)]
 
-        if not invocations and not self.command.is_complete:
+        if not invocations and not self.command.is_fully_parsed:
             return [("", Verdict.UNDECIDED)]
-        return [(run.act.spelling, self._judge_invocation_within_reach(guard, run)) for run in invocations]
+        return [(run.act.canonical_form, self._judge_invocation_within_reach(guard, run)) for run in invocations]
 
     def _place_of(self, invocation: Invocation) -> CommandPlace:
         return CommandPlace(invocation, self.command, self.call.cwd, self.context)
@@ -152,8 +152,8 @@ class Judge:
             return self._judge_invocation(guard, invocation)
 
         place = self._place_of(invocation)
-        reach = Reach.of_guard(guard)
-        if guard["mode"] not in FIRM_MODES:
+        reach = Reach.from_guard(guard)
+        if guard["mode"] not in STRICT_MODES:
             if place.mainly_acts_in(reach):
                 return self._judge_invocation(guard, invocation)
         elif place.touches(reach):
@@ -164,7 +164,7 @@ class Judge:
 
     def _judge_invocation(self, guard: Guard, invocation: Invocation) -> Verdict:
         """Return the verdict on one run of a guarded command, by `branch`, `unless`, `content`, `lacks`, `requires`."""
-        if not self._is_on_guarded_branch(guard, self._absolute_path(invocation.folder), invocation.branch):
+        if not self._is_on_guarded_branch(guard, self._absolute_path(invocation.known_folder), invocation.branch):
             return Verdict.NOT_APPLICABLE
 
         messages_in_files = []
@@ -173,9 +173,9 @@ class Judge:
         if "lacks" in guard and invocation.has_unseen_message and not messages_in_files:
             return Verdict.NOT_APPLICABLE
 
-        if any(self.command.is_excused(invocation, excuse) for excuse in listed(guard.get("unless"))):
+        if any(self.command.matches_exemption(invocation, excuse) for excuse in as_string_list(guard.get("unless"))):
             return Verdict.PASSED
-        if not content.offends(guard, [*invocation.texts, *messages_in_files]):
+        if not content.texts_violate(guard, [*invocation.searchable_texts, *messages_in_files]):
             return Verdict.PASSED
         if "requires" in guard:
             return self._judge_requirement_in_line(guard, invocation)
@@ -183,7 +183,7 @@ class Judge:
 
     def _read_message_files(self, invocation: Invocation) -> list[str]:
         """Return the non-empty texts of the files that a command takes its message from, as `git commit -F` does."""
-        texts = [self.context.text(self._absolute_path(path)) for path in invocation.message_files]
+        texts = [self.context.read_text(self._absolute_path(path)) for path in invocation.message_files]
         return [text for text in texts if text]
 
     def _judge_requirement_in_line(self, guard: Guard, invocation: Invocation) -> Verdict:
@@ -200,7 +200,7 @@ class Judge:
         all_check_runs = self.runs_of_required_check(guard)
         check_runs = [run for run in all_check_runs if last_edit_position <= run.position < invocation.position]
         # After `check &&`, the guarded command runs only if the check passes.
-        if any(run in invocation.after for run in check_runs):
+        if any(run in invocation.depends_on for run in check_runs):
             return Verdict.PASSED
 
         if edit_positions:
@@ -216,7 +216,7 @@ class Judge:
     def _judge_tool_use(self, guard: Guard, *, is_local: bool) -> Verdict:
         """Return the verdict of a guard with `tool` on the call, by the tool's name, its path and its arguments."""
         call = self.call
-        if not any(fnmatchcase(call.tool, tool_glob) for tool_glob in listed(guard["tool"])):
+        if not any(fnmatchcase(call.tool, tool_glob) for tool_glob in as_string_list(guard["tool"])):
             return Verdict.NOT_APPLICABLE
 
         path = self._absolute_path(call.path)
@@ -227,11 +227,11 @@ class Judge:
             if call.names_a_file:
                 is_within_reach = self._guard_covers_path(guard, path, is_local=is_local)
             else:
-                is_within_reach = self.context.reach_covers_any(Reach.of_guard(guard), [path])
+                is_within_reach = self.context.reach_covers_any(Reach.from_guard(guard), [path])
             if not is_within_reach:
                 return Verdict.NOT_APPLICABLE
 
-        if not content.offends(guard, call.strings):
+        if not content.texts_violate(guard, call.strings):
             return Verdict.PASSED
         return self._fire_unless_requirement_met(guard)
 
@@ -242,9 +242,9 @@ class Judge:
                 return Verdict.NOT_APPLICABLE
             return self._fire_unless_requirement_met(guard)
 
-        if "reach" in guard and not self.context.reach_covers_any(Reach.of_guard(guard), [self.call.cwd]):
+        if "reach" in guard and not self.context.reach_covers_any(Reach.from_guard(guard), [self.call.cwd]):
             return Verdict.NOT_APPLICABLE
-        if content.offends(guard, self.call.strings):
+        if content.texts_violate(guard, self.call.strings):
             return Verdict.FIRED
         return Verdict.PASSED
 
@@ -273,7 +273,7 @@ class Judge:
         if edit.new_text is None:
             return False
 
-        file_text = self.context.text(edit.path)
+        file_text = self.context.read_text(edit.path)
         change = content.apply_edit(file_text, edit.old_text, edit.new_text, replace_all=edit.replace_all)
         return content.edit_violates(guard, change)
 
@@ -286,19 +286,19 @@ class Judge:
     def _is_new_file_asked_for(self, guard: Guard, edit: Edit) -> bool:
         """True if a pause or remind guard simply bans new files, and the user named this file in this turn."""
         only_bans_new_files = guard.get("new_files") and "requires" not in guard and not content.has_regex(guard)
-        if not only_bans_new_files or guard["mode"] in FIRM_MODES:
+        if not only_bans_new_files or guard["mode"] in STRICT_MODES:
             return False
-        return self.context.user_asked_for(Request.for_words(os.path.basename(edit.path)))
+        return self.context.user_asked_for(UserRequest.for_words(os.path.basename(edit.path)))
 
     @cached_property
     def edits(self) -> list[Edit]:
         """The edits of files that the call makes, whether with a writing tool or with a shell command."""
         if self.call.edits:
             return [
-                Edit(self._absolute_path(edit.path), edit.new, edit.old, replace_all=edit.everywhere)
+                Edit(self._absolute_path(edit.path), edit.new, edit.old, replace_all=edit.replaces_all)
                 for edit in self.call.edits
             ]
-        if not skim.may_write(self.call.command):
+        if not skim.may_write_files(self.call.command):
             return []
         # Only the shell knows where a variable leads.
         return [self._shell_write_as_edit(write) for write in self.command.writes if not write.path.startswith("$")]
@@ -336,11 +336,11 @@ class Judge:
             # Removing a folder removes what is in it, for which a file named "-" stands.
             path_forms += [f"{form}/-" for form in path_forms]
 
-        reach = self.context.reach_at(Reach.of_guard(guard), path)
+        reach = self.context.reach_at(Reach.from_guard(guard), path)
         forms_within_reach = [form for form in path_forms if reach.covers(form)]
         if not guard.get("paths"):
             return bool(forms_within_reach)
-        return any(globs.matches(guard["paths"], form) for form in forms_within_reach)
+        return any(globs.matches_path(guard["paths"], form) for form in forms_within_reach)
 
     def _fire_unless_requirement_met(self, guard: Guard) -> Verdict:
         """Return the verdict on a call that a guard matches: FIRED, unless the session has run what it `requires`."""
@@ -348,7 +348,7 @@ class Judge:
             return Verdict.FIRED
 
         checks = self.context.required_checks
-        if checks.is_met(guard, needs_exit_code=guard["mode"] in FIRM_MODES):
+        if checks.is_met(guard, needs_exit_code=guard["mode"] in STRICT_MODES):
             return Verdict.PASSED
         if checks.has_run_without_exit_code(guard):
             return Verdict.CHECK_UNPROVEN
@@ -360,9 +360,9 @@ class Judge:
             return []
 
         runs = []
-        for requirement in listed(guard.get("requires")):
+        for requirement in as_string_list(guard.get("requires")):
             if not triggers.is_tool_requirement(requirement):
-                runs += self.command.attempts(requirement)
+                runs += self.command.find_real_runs(requirement)
         return runs
 
     def edits_needing_check(self, guard: Guard) -> list[Edit]:
@@ -375,7 +375,7 @@ class Judge:
             if guard.keys() & _FIELDS_SELECTING_EDITS:
                 return edits
 
-        requirements = listed(guard.get("requires"))
+        requirements = as_string_list(guard.get("requires"))
         if any(re.search(_COMMAND_THAT_CHECKS_DOCUMENTATION, requirement) for requirement in requirements):
             return edits
         return [edit for edit in edits if not edit.path.lower().endswith(_DOCUMENTATION_SUFFIXES)]

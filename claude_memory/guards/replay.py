@@ -12,13 +12,13 @@ from claude_memory.core.events import ToolCall, ToolKind
 from claude_memory.core.json_data import JsonObject
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Guard
-from claude_memory.core.transcript import Act, Transcript, in_parallel
+from claude_memory.core.transcript import Act, Transcript, map_in_parallel
 from claude_memory.diary import entry
 from claude_memory.diary.diary import Diary
 from claude_memory.guards import check_tracking, content, describing
-from claude_memory.guards.asking import Request, Requests
+from claude_memory.guards.context import GuardContext
 from claude_memory.guards.judge import Judge, Verdict
-from claude_memory.guards.scene import Scene
+from claude_memory.guards.user_requests import TurnRequests, UserRequest
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.session import GuardState
 from claude_memory.store.store import Store
@@ -29,7 +29,7 @@ _MAX_CALLS_SEARCHED_FOR_EXAMPLES = 200
 _MAX_CALL_CHARACTERS = 2000
 
 
-class Watch(NamedTuple):
+class WatchedRule(NamedTuple):
     """The guards of one rule that are to be replayed, and the projects in which they act."""
 
     guards: list[Guard]
@@ -40,7 +40,7 @@ class Watch(NamedTuple):
         return not self.projects or project in self.projects
 
 
-class ConcernedCall(NamedTuple):
+class JudgedCall(NamedTuple):
     """A past tool call that a rule's guards apply to, whether or not they fire on it."""
 
     id: str  # of the rule
@@ -63,7 +63,7 @@ class ReplayedSession(NamedTuple):
     folder: str
     project: str
     updated: str
-    hits: list[ConcernedCall]
+    hits: list[JudgedCall]
     latest: dict[ToolKind, str]  # when the session last made a call of each kind
 
 
@@ -76,7 +76,7 @@ class Example(NamedTuple):
     outcome: str
 
 
-class Summary(NamedTuple):
+class ReplaySummary(NamedTuple):
     """What one rule's guards would have done in past sessions."""
 
     sessions: int  # in the projects where the guards act
@@ -92,16 +92,16 @@ class Backtest(NamedTuple):
     rule: str
     guard: Guard | list[Guard]
     description: str
-    past: Summary
+    past: ReplaySummary
 
     def as_data(self) -> JsonObject:
         """Return the backtest as JSON data, with the fields of its summary at the top level."""
-        fields: JsonObject = json_data.plain(self._asdict())
+        fields: JsonObject = json_data.to_json_data(self._asdict())
         summary_fields: JsonObject = fields.pop("past")
         return fields | summary_fields
 
 
-class Trial(NamedTuple):
+class GuardTrial(NamedTuple):
     """What a guard that has just been set would have done in past sessions."""
 
     fired: int
@@ -111,7 +111,7 @@ class Trial(NamedTuple):
     examples: list[str]
 
 
-def projects_of(store: Store, memory: Memory) -> tuple[str, ...]:
+def guarded_projects(store: Store, memory: Memory) -> tuple[str, ...]:
     """Return the projects in which the rule's guards act: its own, or all of its workspace. () means every project."""
     project = memory.project
     if not project and memory.is_checked_in:
@@ -119,35 +119,38 @@ def projects_of(store: Store, memory: Memory) -> tuple[str, ...]:
     if not project:
         return ()
 
-    current_name = known_projects.load().current(project)
+    current_name = known_projects.load().current_name(project)
     workspace = tuple(scope for scope in store.scopes if scope)
     if current_name in workspace:
         return workspace
     return (current_name,)
 
 
-def watches(store: Store, rules_with_guards: list[tuple[Memory, list[Guard]]]) -> dict[str, Watch]:
+def build_watched_rules(store: Store, rules_with_guards: list[tuple[Memory, list[Guard]]]) -> dict[str, WatchedRule]:
     """Return, by rule id, each rule's guards ready for a replay: limited to the rule's reach and projects."""
-    return {rule.id: Watch(rule.acting(guards), projects_of(store, rule)) for rule, guards in rules_with_guards}
+    return {
+        rule.id: WatchedRule(rule.limit_guards_to_reach(guards), guarded_projects(store, rule))
+        for rule, guards in rules_with_guards
+    }
 
 
 @cache
 def _project_key_and_root(folder: str) -> tuple[str, str]:
     """Return the key and the root folder of the project that the folder is in. Outside git, it is its own root."""
     if folder:
-        checkout = projects.find(folder)
+        checkout = projects.find_checkout(folder)
         if checkout:
             return checkout.key, checkout.root
-    return projects.key_for(folder) or "", folder
+    return projects.key_for_folder(folder) or "", folder
 
 
-class _TranscriptContext(Scene):
+class _TranscriptContext(GuardContext):
     """The context of a past call: the files, the branch and the user's requests as the transcript shows them."""
 
     def __init__(self) -> None:
         super().__init__(None)
         self.recorded_branch = ""
-        self.requests = Requests()
+        self.requests = TurnRequests()
         self.known_files: set[str] = set()
         self._text_by_path: dict[str, str] = {}  # of the files that the session wrote whole
 
@@ -159,11 +162,11 @@ class _TranscriptContext(Scene):
         """True if the transcript has shown the file so far. The client reads a file before it changes one."""
         return os.path.normpath(path) in self.known_files
 
-    def text(self, path: str) -> str:
+    def read_text(self, path: str) -> str:
         """Return the file's text if the session wrote the whole file, and otherwise ""."""
         return self._text_by_path.get(os.path.normpath(path), "")
 
-    def user_asked_for(self, request: Request) -> bool:
+    def user_asked_for(self, request: UserRequest) -> bool:
         return self.requests.has_request(request)
 
     def apply_edits(self, judge: Judge) -> None:
@@ -175,15 +178,15 @@ class _TranscriptContext(Scene):
             writes_whole_file = edit.old_text is None
             if writes_whole_file or path in self._text_by_path:
                 new_text = edit.new_text or ""
-                change = content.apply_edit(self.text(path), edit.old_text, new_text, replace_all=edit.replace_all)
+                change = content.apply_edit(self.read_text(path), edit.old_text, new_text, replace_all=edit.replace_all)
                 self._text_by_path[path] = change.file_after
 
 
-def judged(watched: dict[str, Watch], transcript: Transcript) -> Iterator[ConcernedCall]:
+def judge_transcript(watched: dict[str, WatchedRule], transcript: Transcript) -> Iterator[JudgedCall]:
     """Judge a transcript's calls in order, as the hooks would have, and yield each that a rule's guards apply to."""
 
     @cache
-    def select_guards(project: str) -> tuple[dict[str, Watch], list[Guard]]:
+    def select_guards(project: str) -> tuple[dict[str, WatchedRule], list[Guard]]:
         """Return the rules that act in the project, and those of their guards that depend on earlier calls."""
         rules = {rule_id: watch for rule_id, watch in watched.items() if watch.covers(project)}
         stateful_guards = []
@@ -241,7 +244,7 @@ def _record_effects_of_call(context: _TranscriptContext, judge: Judge, act: Act,
         context.apply_edits(judge)
 
 
-def _judge_past_call(rule_id: str, watch: Watch, session: str, act: Act, judge: Judge) -> ConcernedCall | None:
+def _judge_past_call(rule_id: str, watch: WatchedRule, session: str, act: Act, judge: Judge) -> JudgedCall | None:
     """Return what one rule's guards make of a past call, or None if none of them applies to it."""
     act_verdicts: list[tuple[str, Verdict]] = []
     for guard in watch.guards:
@@ -268,8 +271,8 @@ def _judge_past_call(rule_id: str, watch: Watch, session: str, act: Act, judge: 
         fired_acts = [name for name, act_verdict in act_verdicts if act_verdict >= Verdict.CHECK_UNPROVEN]
         stops = _replay_pause(judge.context.state, rule_id, call, fired_acts)
 
-    at = entry.moment(act.at)
-    return ConcernedCall(rule_id, act.uuid, session, at, verdict, act.outcome, text, tuple(folders), stops)
+    at = entry.to_timestamp(act.at)
+    return JudgedCall(rule_id, act.uuid, session, at, verdict, act.outcome, text, tuple(folders), stops)
 
 
 def _replay_pause(state: GuardState, rule_id: str, call: ToolCall, fired_acts: list[str]) -> bool:
@@ -285,30 +288,32 @@ def _replay_pause(state: GuardState, rule_id: str, call: ToolCall, fired_acts: l
     return is_paused
 
 
-def _replay_transcript_file(client: Client, watched: dict[str, Watch], path: str) -> ReplayedSession:
+def _replay_transcript_file(client: Client, watched: dict[str, WatchedRule], path: str) -> ReplayedSession:
     """Read one transcript file, and judge its calls by the watched guards."""
     transcript = client.transcripts.read(path, calls=True, in_bulk=True)
-    hits = list(judged(watched, transcript))
+    hits = list(judge_transcript(watched, transcript))
 
     last_act_by_kind = {act.tool_kind or "finish": act for act in transcript.acts if act.tool_kind or act.ends_turn}
-    last_time_by_kind = {kind: entry.moment(act.at) for kind, act in last_act_by_kind.items()}
+    last_time_by_kind = {kind: entry.to_timestamp(act.at) for kind, act in last_act_by_kind.items()}
 
     project, _ = _project_key_and_root(transcript.cwd)
-    updated = entry.moment(transcript.updated)
+    updated = entry.to_timestamp(transcript.updated)
     return ReplayedSession(transcript.session, transcript.cwd, project, updated, hits, last_time_by_kind)
 
 
-def replay(store: Store, watched: dict[str, Watch], paths: list[str] | None = None) -> Iterator[ReplayedSession]:
+def replay_sessions(
+    store: Store, watched: dict[str, WatchedRule], paths: list[str] | None = None
+) -> Iterator[ReplayedSession]:
     """Replay guards over the transcripts in these paths, or over all, and yield the result for each session.
 
     A call that a forked session copied is reported once. Excluded projects are dropped here, since transcripts are not
     indexed.
     """
-    is_excluded = cache(store.excludes)
+    is_excluded = cache(store.is_excluded)
     seen_calls: set[tuple[str, str]] = set()  # the ids of the rule and of the call
 
     replay_file = partial(_replay_transcript_file, store.client, watched)
-    for session in in_parallel(replay_file, store.client.transcripts.find(paths)):
+    for session in map_in_parallel(replay_file, store.client.transcripts.find(paths)):
         if is_excluded(session.folder):
             continue
         new_hits = [hit for hit in session.hits if not hit.call or (hit.id, hit.call) not in seen_calls]
@@ -317,21 +322,21 @@ def replay(store: Store, watched: dict[str, Watch], paths: list[str] | None = No
         yield session._replace(hits=included_hits)
 
 
-def summaries(
-    store: Store, watched: dict[str, Watch], paths: list[str] | None = None, since: str = ""
-) -> dict[str, Summary]:
+def summarize_replay(
+    store: Store, watched: dict[str, WatchedRule], paths: list[str] | None = None, since: str = ""
+) -> dict[str, ReplaySummary]:
     """Replay guards over past sessions, from the time `since` on, and return a summary for each rule's id."""
     if not watched:
         return {}
 
     sessions = []
-    for session in replay(store, watched, paths):
+    for session in replay_sessions(store, watched, paths):
         if session.updated >= since:
             sessions.append(session._replace(hits=[hit for hit in session.hits if hit.at >= since]))
     return {rule_id: _summarize_rule(rule_id, watch, sessions) for rule_id, watch in watched.items()}
 
 
-def _summarize_rule(rule_id: str, watch: Watch, sessions: list[ReplayedSession]) -> Summary:
+def _summarize_rule(rule_id: str, watch: WatchedRule, sessions: list[ReplayedSession]) -> ReplaySummary:
     """Count how often one rule's guards applied and fired in the replayed sessions, and pick recent examples."""
     session_ids = {session.session for session in sessions if session.updated and watch.covers(session.project)}
     hits = []
@@ -341,10 +346,10 @@ def _summarize_rule(rule_id: str, watch: Watch, sessions: list[ReplayedSession])
     fired_hits.sort(key=lambda hit: hit.at, reverse=True)
 
     latest_hits = fired_hits[:_MAX_CALLS_SEARCHED_FOR_EXAMPLES]
-    hit_by_text = {plain.line(redact.text(hit.text), 200): hit for hit in latest_hits}
+    hit_by_text = {plain.one_line(redact.redact_text(hit.text), 200): hit for hit in latest_hits}
     examples = [Example(hit.at, hit.session, text, hit.outcome) for text, hit in hit_by_text.items()]
 
-    return Summary(
+    return ReplaySummary(
         sessions=len(session_ids),
         concerned=len(hits),
         fired=len(fired_hits),
@@ -362,28 +367,28 @@ def backtest(
     guard_field = proposed or memory.fields.get("guard")
     if not guard_field:
         raise BadInput(
-            f"{memory.short} has no guard. Try one out: `claude-memory backtest {memory.short} --command '...'`."
+            f"{memory.short_id} has no guard. Try one out: `claude-memory backtest {memory.short_id} --command '...'`."
         )
 
     guards = guards_of({"guard": guard_field})
-    summary = summaries(store, watches(store, [(memory, guards)]), paths)[memory.id]
+    summary = summarize_replay(store, build_watched_rules(store, [(memory, guards)]), paths)[memory.id]
     description = " ".join(describing.describe(guard) for guard in guards)
     return Backtest(memory.id, memory.text, guard_field, description, summary)
 
 
-def try_new_guard(store: Store, memory: Memory, max_bytes: int | None = None) -> Trial:
+def try_new_guard(store: Store, memory: Memory, max_bytes: int | None = None) -> GuardTrial:
     """Return what the rule's guards would have done in past sessions, reading at most `max_bytes` of transcripts."""
     return try_new_guards(store, [memory], max_bytes)[memory.id]
 
 
-def try_new_guards(store: Store, memories: list[Memory], max_bytes: int | None = None) -> dict[str, Trial]:
+def try_new_guards(store: Store, memories: list[Memory], max_bytes: int | None = None) -> dict[str, GuardTrial]:
     """Return, by id, what each rule's guards would have done in past sessions.
 
     The transcripts are read once for all the rules. With `max_bytes`, only the latest that fit in that size are read.
     """
     if not memories:
         return {}
-    watched = watches(store, [(memory, guards_of(memory.fields)) for memory in memories])
+    watched = build_watched_rules(store, [(memory, guards_of(memory.fields)) for memory in memories])
 
     all_paths = store.client.transcripts.find()
     replayed_paths = all_paths
@@ -391,15 +396,15 @@ def try_new_guards(store: Store, memories: list[Memory], max_bytes: int | None =
         replayed_paths = _last_files_within_size(all_paths, max_bytes)
 
     if replayed_paths:
-        summary_by_id = summaries(store, watched, replayed_paths)
+        summary_by_id = summarize_replay(store, watched, replayed_paths)
     else:
-        empty_summary = Summary(sessions=0, concerned=0, fired=0, fired_in_sessions=0, examples=[], unproven=0)
+        empty_summary = ReplaySummary(sessions=0, concerned=0, fired=0, fired_in_sessions=0, examples=[], unproven=0)
         summary_by_id = dict.fromkeys(watched, empty_summary)
 
     trial_by_id = {}
     for memory in memories:
         summary = summary_by_id[memory.id]
-        trial_by_id[memory.id] = Trial(
+        trial_by_id[memory.id] = GuardTrial(
             fired=summary.fired,
             sessions=summary.sessions,
             is_partial=len(replayed_paths) < len(all_paths),
@@ -421,7 +426,7 @@ def _last_files_within_size(paths: list[str], max_bytes: int) -> list[str]:
     return fitting_paths
 
 
-def _matches_corrected_call(store: Store, memory: Memory, watch: Watch) -> bool | None:
+def _matches_corrected_call(store: Store, memory: Memory, watch: WatchedRule) -> bool | None:
     """True if the rule's guards fire on a call that the agent made just before the user last stated the rule.
 
     False if they miss a call that the user stopped there, and None if no call is known to have been corrected.
@@ -437,7 +442,7 @@ def _matches_corrected_call(store: Store, memory: Memory, watch: Watch) -> bool 
         return None
 
     preceding_calls = _calls_before_user_message(transcript, last_sighting["at"])
-    hits = judged({memory.id: watch}, transcript)
+    hits = judge_transcript({memory.id: watch}, transcript)
     caught_call_ids = {hit.call for hit in hits if hit.verdict >= Verdict.CHECK_UNPROVEN}
     if any(call.uuid in caught_call_ids for call in preceding_calls):
         return True
@@ -453,7 +458,7 @@ def _read_transcript_of_entry(store: Store, entry_name: str) -> Transcript | Non
     listing = Diary(store).find(entry_name)
     if not listing or not listing.session:
         return None
-    path = store.client.transcripts.of_session(listing.session)
+    path = store.client.transcripts.find_for_session(listing.session)
     if not path:
         return None
     return store.client.transcripts.read(path, calls=True, in_bulk=True)
@@ -466,7 +471,7 @@ def _calls_before_user_message(transcript: Transcript, message_time: str) -> lis
     for act in transcript.acts:
         if act.call:
             calls_since_message.append(act)
-        elif act.is_users and entry.moment(act.at) <= message_time:
+        elif act.is_user_message and entry.to_timestamp(act.at) <= message_time:
             calls_before_message = calls_since_message
             calls_since_message = []
     return calls_before_message

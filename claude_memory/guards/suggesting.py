@@ -75,7 +75,7 @@ _PROGRAM_NAME = re.compile(r"[a-z./][a-z0-9_./-]*")
 _LITERAL_WORD = re.compile(r"(?!.*\.\.\.)[\w./:@=+-]+")  # no pipe, quote, variable or placeholder
 
 
-def guard_for(text: str) -> Guard | None:
+def suggest_guard(text: str) -> Guard | None:
     """Return a pause guard for a lesson that plainly forbids a command or requires a flag of one, or else None."""
     lesson = _strip_trailing_reason(text.replace("’", "'").strip())
     lesson = _TRAILING_FILLER.sub("", lesson)
@@ -105,7 +105,7 @@ def names_a_command(text: str) -> bool:
         says_run = _has_run_verb(match)
         if _parse_command(match["command"], allow_ambiguous=says_run, allow_unknown=says_run):
             return True
-    return guard_for(text) is not None
+    return suggest_guard(text) is not None
 
 
 def _strip_trailing_reason(lesson: str) -> str:

@@ -40,12 +40,12 @@ _MAX_WORDS_CHECKED_FOR_LINKS = 50
 
 def triggers_for_guard(guard: Guard) -> list[Trigger]:
     """Return a guard's triggers: for the prompts that lift it, the checks that it requires and the calls it guards."""
-    from claude_memory.core.memory import listed
+    from claude_memory.core.memory import as_string_list
 
     triggers: list[Trigger] = [("asked", words) for words in guard.get("unless_asked", ())]
     triggers += [("banned", command) for command in banned_commands(guard)]
 
-    for requirement in listed(guard.get("requires")):
+    for requirement in as_string_list(guard.get("requires")):
         if is_tool_requirement(requirement):
             triggers.append(("called", requirement.split()[0]))
         else:
@@ -58,21 +58,21 @@ def triggers_for_guard(guard: Guard) -> list[Trigger]:
 
 def _triggers_for_guarded_calls(guard: Guard) -> list[Trigger]:
     """Return the triggers for what a guard watches: its commands, its tools, the end of a turn, or else writes."""
-    from claude_memory.core.memory import listed
+    from claude_memory.core.memory import as_string_list
     from claude_memory.text import globs
 
     if guard.get("command"):
-        return [("command", _encode_command_words(command)) for command in listed(guard["command"])]
+        return [("command", _encode_command_words(command)) for command in as_string_list(guard["command"])]
     if guard.get("tool"):
-        return [("called", globs.literal(tool)) for tool in listed(guard["tool"])]
+        return [("called", globs.longest_literal(tool)) for tool in as_string_list(guard["tool"])]
     if guard.get("on"):
         if "requires" in guard and guard.keys() & _FIELDS_NEEDING_EDIT_PREVIEW:
             return [("finish", NEEDS_EDIT_PREVIEW)]
         return [("finish", "")]
 
     # The empty text matches a write to any path.
-    path_globs = globs.including(guard.get("paths", [])) or [""]
-    return [("write", globs.literal(glob)) for glob in path_globs]
+    path_globs = globs.positive_globs(guard.get("paths", [])) or [""]
+    return [("write", globs.longest_literal(glob)) for glob in path_globs]
 
 
 def triggers_for_note_paths(raw_paths: object) -> list[Trigger]:
@@ -83,7 +83,7 @@ def triggers_for_note_paths(raw_paths: object) -> list[Trigger]:
         path_globs = [str(path) for path in raw_paths]
     else:
         path_globs = [str(raw_paths)]
-    return [("note", globs.literal(glob)) for glob in globs.including(path_globs)]
+    return [("note", globs.longest_literal(glob)) for glob in globs.positive_globs(path_globs)]
 
 
 def banned_commands(guard: Guard) -> list[str]:
@@ -91,11 +91,11 @@ def banned_commands(guard: Guard) -> list[str]:
 
     Such a guard lets a command through when the user asks for it.
     """
-    from claude_memory.core.memory import FIRM_MODES, listed
+    from claude_memory.core.memory import STRICT_MODES, as_string_list
 
-    if guard["mode"] in FIRM_MODES or guard.keys() & _CONDITION_FIELDS:
+    if guard["mode"] in STRICT_MODES or guard.keys() & _CONDITION_FIELDS:
         return []
-    return listed(guard.get("command"))
+    return as_string_list(guard.get("command"))
 
 
 def is_tool_requirement(requirement: str) -> bool:
@@ -107,7 +107,7 @@ def _encode_command_words(command: str) -> str:
     """Return a command's trigger text: a line for each word that it needs, with that word's spellings between tabs."""
     from claude_memory.guards.shell import matching
 
-    return "\n".join("\t".join(spellings) for spellings in matching.needed_words(command))
+    return "\n".join("\t".join(spellings) for spellings in matching.required_word_groups(command))
 
 
 class TriggerMatcher:
@@ -139,11 +139,11 @@ class TriggerMatcher:
     @cached_property
     def may_write(self) -> bool:
         """True if the call is of a writing tool, or is a command that looks as if it may write a file."""
-        return self.call.kind == "write" or skim.may_write(self.call.command)
+        return self.call.kind == "write" or skim.may_write_files(self.call.command)
 
     @cached_property
     def _command_words(self) -> set[str]:
-        return skim.words_in(self.call.command)
+        return skim.possible_words(self.call.command)
 
     @cached_property
     def _text_with_written_paths(self) -> str:

@@ -8,7 +8,7 @@ import re
 import shlex
 
 from claude_memory import ALIASES
-from claude_memory.core.events import Answer, ToolCall
+from claude_memory.core.events import HookAnswer, ToolCall
 from claude_memory.store.session import Hook
 
 _PROGRAM = "claude-memory"
@@ -35,7 +35,7 @@ _WORD_SEPARATOR = r"[ \t](?:[ \t]|\\\n)*+"  # blanks, and line continuations
 _LITERAL_COMMAND = rf"{_PROGRAM}(?:{_WORD_SEPARATOR}{_LITERAL_WORD})++"
 
 
-def decide_permission(hook: Hook, call: ToolCall) -> Answer | None:
+def decide_permission(hook: Hook, call: ToolCall) -> HookAnswer | None:
     """Return the permission answer for a shell call that mentions claude-memory, or None if it does not run it."""
     answer = None
     if call.command.lstrip().startswith(_PROGRAM):
@@ -47,17 +47,17 @@ def decide_permission(hook: Hook, call: ToolCall) -> Answer | None:
         from claude_memory.guards.shell.command import Command
 
         # The client's own setting would let any `add-pattern` run, also inside `bash -c`.
-        if Command(call.command).running(f"{_PROGRAM} add-pattern"):
-            return Answer(decision="ask", reason="This save is more than one plain add-pattern.")
+        if Command(call.command).find_invocations(f"{_PROGRAM} add-pattern"):
+            return HookAnswer(decision="ask", reason="This save is more than one plain add-pattern.")
 
     return answer
 
 
-def _decide_direct_call(hook: Hook, call: ToolCall) -> Answer:
+def _decide_direct_call(hook: Hook, call: ToolCall) -> HookAnswer:
     """Return a question, an approval or no decision for a command line that starts with `claude-memory`."""
     arguments = _parse_literal_arguments(call.command)
     if not arguments:
-        return Answer()
+        return HookAnswer()
 
     words = _split_options_and_resolve_alias(arguments)
     consent = _ask_for_consent_if_needed(hook, arguments, words)
@@ -67,12 +67,12 @@ def _decide_direct_call(hook: Hook, call: ToolCall) -> Answer:
             return consent._replace(command=call.command)
         return consent._replace(command=_add_yes_option(call.command, arguments))
 
-    if _only_reads_or_adds(call) and hook.store.is_on("approval"):
-        return Answer(decision="allow", reason="It only reads memory, or adds to it.")
-    return Answer()
+    if _only_reads_or_adds(call) and hook.store.is_hook_enabled("approval"):
+        return HookAnswer(decision="allow", reason="It only reads memory, or adds to it.")
+    return HookAnswer()
 
 
-def _ask_for_consent_if_needed(hook: Hook, arguments: list[str], words: list[str]) -> Answer:
+def _ask_for_consent_if_needed(hook: Hook, arguments: list[str], words: list[str]) -> HookAnswer:
     """Return a question for the user if the command saves or changes rules in a way that needs their consent.
 
     The answer is an approval if the user has already consented, and empty if no consent is needed.
@@ -80,16 +80,16 @@ def _ask_for_consent_if_needed(hook: Hook, arguments: list[str], words: list[str
     """
     command = words[0]
     if command not in ("add-pattern", *_RULE_CHANGING_COMMANDS) or "--help" in words[1:2]:
-        return Answer()
+        return HookAnswer()
 
     from claude_memory.hooks import questions
 
     if command == "add-pattern":
         return questions.ask_about_save(hook, arguments, words)
     if command == "verify" and "--yes" not in words:
-        return Answer()  # It only adds evidence.
+        return HookAnswer()  # It only adds evidence.
     if "--dry-run" in words or "--purge" in words:
-        return Answer()
+        return HookAnswer()
     return questions.ask_about_rule_change(hook, arguments)
 
 

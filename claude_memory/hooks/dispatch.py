@@ -12,12 +12,12 @@ import sys
 from collections.abc import Callable
 
 from claude_memory import clients
-from claude_memory.core import actor, limits, places, projects
-from claude_memory.core.events import Answer, EventKind, HookEvent
+from claude_memory.core import actor, files, places, projects
+from claude_memory.core.events import EventKind, HookAnswer, HookEvent
 from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.store import fault_log
 from claude_memory.store.session import Hook, Session
-from claude_memory.store.store import Pace, Store
+from claude_memory.store.store import RunMode, Store
 from claude_memory.upkeep import opening, upgrade
 
 if TYPE_CHECKING:
@@ -40,15 +40,15 @@ _HANDLERS: dict[EventKind, tuple[str, str]] = {
 _EVENTS_WITHOUT_INDEX: tuple[EventKind, ...] = ("before_tool", "after_tool")
 
 
-def run(client_name: str) -> None:
+def run_hook(client_name: str) -> None:
     """Read one hook event from stdin, handle it, and print any answer in the client's format."""
-    client = clients.named(client_name)
-    if client.is_ours() or sys.stdin is None or sys.stdin.isatty():
+    client = clients.client_named(client_name)
+    if client.is_started_by_us() or sys.stdin is None or sys.stdin.isatty():
         return
 
     event = None
     try:
-        event = client.event(_read_payload())
+        event = client.parse_event(_read_payload())
         if not event:
             return
         answer = _handle_event(client, event)
@@ -60,31 +60,31 @@ def run(client_name: str) -> None:
 
     if answer and any(answer):
         with contextlib.suppress(OSError):
-            sys.stdout.write(client.output(event, answer))
+            sys.stdout.write(client.format_answer(event, answer))
             sys.stdout.flush()
 
 
 def _read_payload() -> JsonObject:
     """Read the hook's JSON input from stdin. Raise ValueError if it is too large."""
-    data = sys.stdin.buffer.read(limits.HOOK_INPUT_BYTES + 1)
-    if len(data) > limits.HOOK_INPUT_BYTES:
-        raise ValueError(f"the input is over the limit of {limits.HOOK_INPUT_BYTES // limits.MB} MB")
+    data = sys.stdin.buffer.read(files.MAX_HOOK_INPUT_BYTES + 1)
+    if len(data) > files.MAX_HOOK_INPUT_BYTES:
+        raise ValueError(f"the input is over the limit of {files.MAX_HOOK_INPUT_BYTES // files.MB} MB")
     if not data.strip():
         return {}
     return dict(json.loads(data))
 
 
-def _handle_event(client: Client, event: HookEvent) -> Answer | None:
+def _handle_event(client: Client, event: HookEvent) -> HookAnswer | None:
     """Open the store, call the event's handler and return its answer. Sync the store too, if syncing is on."""
     handler = _import_handler(event.kind)
-    store = Store(actor.HOOK, client, _choose_project_folder(client, event), Pace.HOOK)
+    store = Store(actor.HOOK, client, _choose_project_folder(client, event), RunMode.HOOK)
 
     if event.kind in _EVENTS_WITHOUT_INDEX:
-        upgrade.ensure(store)
+        upgrade.ensure_upgraded(store)
         return handler(Hook(store, event))
 
-    def run_handler_with_index(store: Store) -> Answer | None:
-        return opening.run(store, lambda _: handler(Hook(store, event)))
+    def run_handler_with_index(store: Store) -> HookAnswer | None:
+        return opening.run_with_upkeep(store, lambda _: handler(Hook(store, event)))
 
     if store.settings["auto_sync"] or os.environ.get("CLAUDE_MEMORY_SYNC"):
         from claude_memory.hooks import syncing
@@ -93,10 +93,10 @@ def _handle_event(client: Client, event: HookEvent) -> Answer | None:
     return run_handler_with_index(store)
 
 
-def _import_handler(event_kind: EventKind) -> Callable[[Hook], Answer | None]:
+def _import_handler(event_kind: EventKind) -> Callable[[Hook], HookAnswer | None]:
     module_name, function_name = _HANDLERS[event_kind]
     module = __import__(f"claude_memory.hooks.{module_name}", fromlist=[function_name])
-    handler: Callable[[Hook], Answer | None] = getattr(module, function_name)
+    handler: Callable[[Hook], HookAnswer | None] = getattr(module, function_name)
     return handler
 
 
@@ -111,7 +111,7 @@ def _choose_project_folder(client: Client, event: HookEvent) -> str | None:
         file_folder = os.path.dirname(os.path.join(event.cwd, event.call.path))
 
     for folder in (file_folder, event.cwd, client.launch_folder()):
-        if folder and projects.find(folder):
+        if folder and projects.find_checkout(folder):
             return folder
     return event.cwd or None
 
@@ -120,14 +120,14 @@ def _log_failure(event: HookEvent | None, error: Exception) -> None:
     """Add a hook's exception to the fault log."""
     hook_name = event.name if event else "hook"
     with contextlib.suppress(Exception):  # Nowhere is left to report to.
-        fault_log.add(places.store_folder(), f"{hook_name}: {type(error).__name__}: {error}")
+        fault_log.log_fault(places.store_folder(), f"{hook_name}: {type(error).__name__}: {error}")
 
 
-def _warn_once_of_unchecked_call(client: Client, event: HookEvent) -> Answer | None:
+def _warn_once_of_unchecked_call(client: Client, event: HookEvent) -> HookAnswer | None:
     """Return a notice that a tool call could not be checked against guards, or None if the session already had one."""
     notice = "claude-memory: a call could not be checked against your guards. See: !claude-memory doctor"
     with contextlib.suppress(Exception):
-        store = Store(actor.HOOK, client, os.sep, Pace.HOOK)
+        store = Store(actor.HOOK, client, os.sep, RunMode.HOOK)
         if Session(store, event.session).shown_warnings.add_if_new("unchecked"):
-            return Answer(notice=notice)
+            return HookAnswer(notice=notice)
     return None

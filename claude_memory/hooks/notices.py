@@ -8,7 +8,7 @@ import os
 from claude_memory.core import clock, files, finding, known_projects
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
-from claude_memory.recall import ends
+from claude_memory.recall import expiry
 from claude_memory.store import fault_log
 from claude_memory.store.index import freshness
 from claude_memory.store.index.catalog import Catalog
@@ -40,7 +40,7 @@ _PHRASE_BY_CAUSE = {
 
 def session_start_notice(hook: Hook) -> str:
     """Return the single most pressing notice to show the user as a session starts, or "" if there is none."""
-    if not hook.store.is_on("notices"):
+    if not hook.store.is_hook_enabled("notices"):
         return ""
 
     project_notices = ProjectNotices(hook.store)
@@ -61,7 +61,7 @@ def session_start_notice(hook: Hook) -> str:
 def pop_learned_notice(hook: Hook, pending_notices: PendingSaveNotices) -> str:
     """Empty the queue of save notices, and return a "Learned" line for each saved pattern that is still active."""
     save_notices = pending_notices.pop_all()
-    if not save_notices or not hook.store.is_on("notices"):
+    if not save_notices or not hook.store.is_hook_enabled("notices"):
         return ""
 
     catalog = Catalog(hook.store)
@@ -79,8 +79,8 @@ def _format_learned_line(catalog: Catalog, memory: Memory, save_notice: SaveNoti
     doubt = memory.fields.get("doubt")
     if doubt:
         return f"Not in force yet: {text}, since {doubt}. To confirm it: /rules"
-    if memory.is_set_aside:
-        return f"Not in force: {text} ({_shorten(memory.why_off)}). To change that: /rules"
+    if memory.is_deactivated:
+        return f"Not in force: {text} ({_shorten(memory.off_reason_text)}). To change that: /rules"
 
     scope = _describe_scope(catalog, memory)
     guards = _describe_guards(memory)
@@ -91,7 +91,7 @@ def _format_learned_line(catalog: Catalog, memory: Memory, save_notice: SaveNoti
     sentences = [f"Learned: {text} {scope}{effect}.", *guards]
     if memory.is_checked_in:
         sentences.append("It is shared with the team.")
-    if memory.is_local and _is_in_force_in_another_project(catalog, memory.text):
+    if memory.is_project_scoped and _is_in_force_in_another_project(catalog, memory.text):
         sentences.append("You said it in another project too. For all of them: /rules make it global.")
     sentences.append('To change it: /rules, or say "forget that".')
     return " ".join(sentences)
@@ -99,15 +99,15 @@ def _format_learned_line(catalog: Catalog, memory: Memory, save_notice: SaveNoti
 
 def _describe_scope(catalog: Catalog, memory: Memory) -> str:
     """Return a phrase for where the rule holds, such as "for this project (in src/)"."""
-    if not memory.is_local:
+    if not memory.is_project_scoped:
         projects = "every project"
     elif memory.is_checked_in or memory.project in catalog.store.scopes:
         projects = "this project"
     else:
         projects = str(memory.project)
 
-    if memory.limits:
-        return f"for {projects} ({_shorten(memory.limits)})"
+    if memory.limits_text:
+        return f"for {projects} ({_shorten(memory.limits_text)})"
     return f"for {projects}"
 
 
@@ -115,14 +115,14 @@ def _describe_guards(memory: Memory) -> list[str]:
     """Return a sentence for each of the rule's guards, cut to a readable length."""
     from claude_memory.guards import describing
 
-    descriptions = [describing.describe(guard, by_example=True) for guard in memory.guards]
-    return [plain.line(description, 2 * _MAX_QUOTED_CHARACTERS) for description in descriptions]
+    descriptions = [describing.describe(guard, by_example=True) for guard in memory.active_guards]
+    return [plain.one_line(description, 2 * _MAX_QUOTED_CHARACTERS) for description in descriptions]
 
 
 def _describe_effect_on_other_rules(catalog: Catalog, saved_rule: Memory, cause_by_rule_id: dict[str, str]) -> str:
     """Return phrases such as `, in place of "..."` for the rules that a save replaced, made a hole in or resumed."""
     phrases = []
-    for rule in catalog.memories(cause_by_rule_id):
+    for rule in catalog.get_many(cause_by_rule_id):
         if rule.id == saved_rule.id:
             continue
         cause = cause_by_rule_id[rule.id]
@@ -134,20 +134,20 @@ def _describe_effect_on_other_rules(catalog: Catalog, saved_rule: Memory, cause_
 
 
 def _is_in_force_in_another_project(catalog: Catalog, rule_text: str) -> bool:
-    other_projects = [project for project in catalog.projects() if project not in catalog.store.scopes]
+    other_projects = [project for project in catalog.project_names() if project not in catalog.store.scopes]
     if not other_projects:
         return False
-    return any(memory.is_in_force for memory in catalog.worded(rule_text, other_projects))
+    return any(memory.is_in_force for memory in catalog.find_with_same_wording(rule_text, other_projects))
 
 
 def _fault_notice(hook: Hook, project_notices: ProjectNotices) -> str:
     """Return a notice if a file of the store is damaged, or if a hook has failed since the last such notice."""
     store = hook.store
-    problems = freshness.errors(store) + freshness.problems(store)
+    problems = freshness.unreadable_file_errors(store) + freshness.skipped_record_problems(store)
     if problems:
-        return f"claude-memory: {plain.line(problems[0], 300)} See: !claude-memory doctor"
+        return f"claude-memory: {plain.one_line(problems[0], 300)} See: !claude-memory doctor"
 
-    fingerprint = files.fingerprint(fault_log.path_in(store.home))
+    fingerprint = files.fingerprint(fault_log.log_path(store.home))
     if fingerprint != "absent" and project_notices.reported_fault_log_fingerprint.replace_if_different(fingerprint):
         return "claude-memory: a hook failed. See: !claude-memory doctor"
     return ""
@@ -173,7 +173,7 @@ def _demoted_rule_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[str
     if not demoted_ids:
         return []
 
-    memories = Catalog(hook.store).memories(demoted_ids)
+    memories = Catalog(hook.store).get_many(demoted_ids)
     claims = [memory for memory in memories if memory.is_active and "doubt" in memory.fields]
     upgrade_notices.demoted_ids.clear()
     if not claims:
@@ -181,10 +181,10 @@ def _demoted_rule_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[str
 
     listed_claims = claims[:_MAX_LISTED]
     lines = ["claude-memory was upgraded. These are not in force until you confirm them:"]
-    lines += [f"  {claim.short}  {_quote(claim.text)}: {claim.fields['doubt']}" for claim in listed_claims]
+    lines += [f"  {claim.short_id}  {_quote(claim.text)}: {claim.fields['doubt']}" for claim in listed_claims]
     if len(claims) > _MAX_LISTED:
         lines.append(f"  and {len(claims) - _MAX_LISTED:,} more: claude-memory list --status claim --all-projects")
-    confirm_command = finding.confirming(*(claim.short for claim in listed_claims))
+    confirm_command = finding.format_confirm_command(*(claim.short_id for claim in listed_claims))
     lines.append(f"To put them in force: /rules, or {confirm_command}")
     return lines
 
@@ -193,7 +193,7 @@ def _narrowed_guard_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[s
     """Return, once, lines that list the rules whose guards an upgrade has confined to the rule's paths."""
     reported_ids = upgrade_notices.reported_narrowed_guard_ids
     narrowed_ids = upgrade_notices.narrowed_guard_ids.sorted_values()
-    rules = Catalog(hook.store).memories([rule_id for rule_id in narrowed_ids if rule_id not in reported_ids])
+    rules = Catalog(hook.store).get_many([rule_id for rule_id in narrowed_ids if rule_id not in reported_ids])
     if not rules:
         return []
 
@@ -204,7 +204,7 @@ def _narrowed_guard_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[s
 
 def _lifted_guard_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[str]:
     """Return, once, lines that list the rules whose ask or deny guards a team's exception lifts since an upgrade."""
-    rules = Catalog(hook.store).listed(upgrade_notices.lifted_guard_ids.sorted_values())
+    rules = Catalog(hook.store).get_listed(upgrade_notices.lifted_guard_ids.sorted_values())
     if not rules:
         return []
 
@@ -215,7 +215,7 @@ def _lifted_guard_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[str
 
 
 def _format_rule_with_limits(rule: Memory) -> str:
-    return f"  {_quote(rule.text)}: {_shorten(rule.limits)}"
+    return f"  {_quote(rule.text)}: {_shorten(rule.limits_text)}"
 
 
 def _sync_removal_notice(hook: Hook) -> str:
@@ -227,7 +227,7 @@ def _sync_removal_notice(hook: Hook) -> str:
         return ""
 
     removed_count = sum(count for _, count in removals)
-    removed = plain.count(removed_count, "rule or guard", "rules or guards")
+    removed = plain.format_count(removed_count, "rule or guard", "rules or guards")
     undo_commands = "; ".join(f"!claude-memory undo {change_id}" for change_id, _ in removals[:_MAX_LISTED])
     return f"claude-memory: a sync removed {removed}, as on another machine. To get that back: {undo_commands}"
 
@@ -236,11 +236,11 @@ def _expired_rules_notice(hook: Hook) -> str:
     """Return, once, a notice that lists the user's rules whose last day has passed."""
     if hook.is_unattended:
         return ""
-    expired_rules = ends.untold_ends(Catalog(hook.store), "session")[:_MAX_LISTED]
+    expired_rules = expiry.find_unreported_expired_rules(Catalog(hook.store), "session")[:_MAX_LISTED]
     if not expired_rules:
         return ""
 
-    ends.note_told(hook.store, expired_rules, "session")
+    expiry.mark_expired_rules_reported(hook.store, expired_rules, "session")
     texts = ", ".join(_quote(rule.text) for rule in expired_rules)
     return f"Ended, and now off: {texts}. To change that: /rules"
 
@@ -251,32 +251,38 @@ def _dropped_by_team_notice(hook: Hook, project_notices: ProjectNotices) -> str:
     if not checkout or hook.is_unattended:
         return ""
 
-    missing_rules = [rule for rule in Catalog(hook.store).special() if rule.is_missing_from_team]
-    unreported = [rule for rule in missing_rules if not project_notices.was_dropped_rule_reported(rule.id, rule.off)]
+    missing_rules = [
+        rule for rule in Catalog(hook.store).memories_needing_full_load() if rule.is_missing_from_team_file
+    ]
+    unreported = [
+        rule for rule in missing_rules if not project_notices.was_dropped_rule_reported(rule.id, rule.off_reason)
+    ]
     if not unreported:
         return ""
 
     # A missing rule may only be waiting on another branch. git is asked again once something has changed.
     rules_fingerprint = files.fingerprint(checkout.rules_file)
     unreported_ids = [rule.id for rule in unreported]
-    if not project_notices.record_git_check_if_new(clock.today(), checkout.branch, rules_fingerprint, unreported_ids):
+    if not project_notices.record_git_check_if_new(
+        clock.utc_today(), checkout.branch, rules_fingerprint, unreported_ids
+    ):
         return ""
 
-    from claude_memory.rules import in_git
+    from claude_memory.rules import git_history
 
-    replaced_rules = [rule for rule in unreported if rule.off == "replaced"]
+    replaced_rules = [rule for rule in unreported if rule.off_reason == "replaced"]
     rules_in_force = {rule.id: rule for rule in unreported if rule.is_in_force}
     text_by_id = {rule.id: rule.text for rule in rules_in_force.values()}
-    dropped_rules = [rules_in_force[rule_id] for rule_id in in_git.dropped(checkout, text_by_id)]
+    dropped_rules = [rules_in_force[rule_id] for rule_id in git_history.find_dropped_rule_ids(checkout, text_by_id)]
 
     for rule in (*replaced_rules, *dropped_rules):
-        project_notices.mark_dropped_rule_reported(rule.id, rule.off)
+        project_notices.mark_dropped_rule_reported(rule.id, rule.off_reason)
     return _format_dropped_by_team(replaced_rules, dropped_rules)
 
 
 def _format_dropped_by_team(replaced_rules: list[Memory], dropped_rules: list[Memory]) -> str:
     """Return a line for each rule that the team replaced, and one line that lists those that it dropped."""
-    lines = [f"The team's rule {_quote(rule.text)} was {_shorten(rule.why_off)}." for rule in replaced_rules]
+    lines = [f"The team's rule {_quote(rule.text)} was {_shorten(rule.off_reason_text)}." for rule in replaced_rules]
     if dropped_rules:
         texts = ", ".join(_quote(rule.text) for rule in dropped_rules[:_MAX_LISTED])
         if len(dropped_rules) > _MAX_LISTED:
@@ -288,12 +294,12 @@ def _format_dropped_by_team(replaced_rules: list[Memory], dropped_rules: list[Me
 def _former_remote_notice(hook: Hook, project_notices: ProjectNotices) -> str:
     """Return, once, a notice that rules are still filed under a git remote that this folder used to have."""
     current_project = hook.store.project_key or ""
-    for former_remote, ids_by_new_project in known_projects.load().unsorted.items():
-        memories = Catalog(hook.store).memories(ids_by_new_project.get(current_project, []))
+    for former_remote, ids_by_new_project in known_projects.load().unassigned_pattern_ids.items():
+        memories = Catalog(hook.store).get_many(ids_by_new_project.get(current_project, []))
         rules = [memory for memory in memories if memory.is_active and memory.project == former_remote]
         if rules and project_notices.reported_former_remotes.add_if_new(former_remote):
             return (
-                f"claude-memory: {plain.count(len(rules), 'rule')} stayed with this folder's earlier remote. "
+                f"claude-memory: {plain.format_count(len(rules), 'rule')} stayed with this folder's earlier remote. "
                 f"If this is the same project: {_relocate_command(former_remote)}"
             )
     return ""
@@ -301,7 +307,7 @@ def _former_remote_notice(hook: Hook, project_notices: ProjectNotices) -> str:
 
 def _moved_clone_notice(hook: Hook, project_notices: ProjectNotices) -> str:
     """Return, once, a notice that this project's rules followed another clone of it to a new git remote."""
-    moved_rules = Catalog(hook.store).moved_away()
+    moved_rules = Catalog(hook.store).find_moved_to_other_project()
     if not moved_rules:
         return ""
 
@@ -309,7 +315,7 @@ def _moved_clone_notice(hook: Hook, project_notices: ProjectNotices) -> str:
     if not project_notices.reported_moved_remotes.add_if_new(new_remote):
         return ""
     return (
-        f"claude-memory: {plain.count(len(moved_rules), 'rule')} left with another clone, whose remote is now "
+        f"claude-memory: {plain.format_count(len(moved_rules), 'rule')} left with another clone, whose remote is now "
         f"{new_remote}. If this is the same project, point `origin` there."
     )
 
@@ -320,13 +326,13 @@ def _missing_folder_notice(hook: Hook, project_notices: ProjectNotices) -> str:
     A project with no remote is known by its path, so its rules stay under the old path when its folder moves.
     """
     store = hook.store
-    if not store.project_key or hook.is_unattended or store.excludes(store.folder):
+    if not store.project_key or hook.is_unattended or store.is_excluded(store.folder):
         return ""
 
     catalog = Catalog(store)
-    former_folders = store.folders_so_far
+    former_folders = store.recorded_repository_paths
     folder_name = os.path.basename(store.project_folder)
-    for project in catalog.projects():
+    for project in catalog.project_names():
         may_be_this_project = project in former_folders or os.path.basename(project) == folder_name
         if not may_be_this_project:
             continue
@@ -334,10 +340,10 @@ def _missing_folder_notice(hook: Hook, project_notices: ProjectNotices) -> str:
         if not is_missing_folder or project in store.scopes:
             continue
 
-        rules = [memory for memory in catalog.of_projects([project]) if memory.is_in_force]
+        rules = [memory for memory in catalog.find_in_projects([project]) if memory.is_in_force]
         if rules and project_notices.reported_missing_folders.add_if_new(project):
             return (
-                f"claude-memory: {plain.count(len(rules), 'rule')} stayed with {project}, which is gone. "
+                f"claude-memory: {plain.format_count(len(rules), 'rule')} stayed with {project}, which is gone. "
                 f"If it moved here: {_relocate_command(project)}"
             )
     return ""
@@ -348,7 +354,7 @@ def _relocate_command(old_project: str) -> str:
 
     What the user types after ! runs in the agent's shell, and so must carry their consent as --yes.
     """
-    return f"!{finding.command('relocate', old_project, '--yes')}"
+    return f"!{finding.format_command('relocate', old_project, '--yes')}"
 
 
 def _reflect_suggestion(hook: Hook, project_notices: ProjectNotices) -> str:
@@ -359,19 +365,19 @@ def _reflect_suggestion(hook: Hook, project_notices: ProjectNotices) -> str:
         return ""
 
     if session_count < _MANY_SESSIONS:
-        cutoff_day = clock.day_of(clock.now().timestamp() - _OLD_SESSION_DAYS * clock.DAY)
+        cutoff_day = clock.utc_date_of(clock.now().timestamp() - _OLD_SESSION_DAYS * clock.SECONDS_PER_DAY)
         old_session_count = diary.count(MAY_HOLD_LESSONS._replace(before=cutoff_day))
         if not old_session_count:
             return ""
 
-    if not project_notices.reflect_suggestion_day.replace_if_different(clock.today()):
+    if not project_notices.reflect_suggestion_day.replace_if_different(clock.utc_today()):
         return ""
-    return f"claude-memory: {plain.count(session_count, 'session')} may hold lessons. Run /reflect to find them."
+    return f"claude-memory: {plain.format_count(session_count, 'session')} may hold lessons. Run /reflect to find them."
 
 
 def _shorten(text: str) -> str:
     """Return the text on one line, cut to the length that a notice allows."""
-    return plain.line(text, _MAX_QUOTED_CHARACTERS)
+    return plain.one_line(text, _MAX_QUOTED_CHARACTERS)
 
 
 def _quote(text: str) -> str:

@@ -10,9 +10,9 @@ from itertools import pairwise
 
 from claude_memory.core import places
 from claude_memory.core.errors import Refusal
-from claude_memory.core.events import Answer
+from claude_memory.core.events import HookAnswer
 from claude_memory.light_typing import TYPE_CHECKING
-from claude_memory.store.index import repair
+from claude_memory.store.index import database
 from claude_memory.store.session import Hook
 from claude_memory.text import plain
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from claude_memory.learn.quotes import Quote
 
 # The options of `add-pattern` that take no value.
-FLAGS = (
+OPTIONS_WITHOUT_VALUE = (
     "--",
     "--claim",
     "--global",
@@ -42,31 +42,31 @@ _MAX_QUOTED_CHARACTERS = 300
 _MAX_LISTED_DIFFERENCES = 6
 
 
-def ask_about_save(hook: Hook, arguments: list[str], words: list[str]) -> Answer:
+def ask_about_save(hook: Hook, arguments: list[str], words: list[str]) -> HookAnswer:
     """Return a question for the user about an `add-pattern` call, or an empty answer if it needs no consent.
 
     `words` are the arguments with each `--option=value` split in two.
     """
     lesson_text = _first_positional_argument(words)
-    quote = repair.run(hook.store, lambda _: _find_quote_in_session(hook, lesson_text, words))
+    quote = database.run_with_repair(hook.store, lambda _: _find_quote_in_session(hook, lesson_text, words))
     is_doubted = bool(quote and quote.doubt)
     is_global = "--global" in words or not hook.store.project_key
     is_doubted_or_global = is_doubted or is_global
     if not is_doubted_or_global and not any(word in _OPTIONS_NEEDING_PREVIEW for word in words):
-        return Answer()
+        return HookAnswer()
 
     effect = _preview_effect(hook, arguments)
     if "--yes" not in words:
         # The save is refused, known already, or left to wait for a link. In each case a yes would change nothing.
         if effect is None:
-            return Answer()
+            return HookAnswer()
         if quote and not effect.differences:
-            return Answer()
+            return HookAnswer()
 
         if not is_doubted_or_global and not effect.needs_consent:
-            return Answer()
+            return HookAnswer()
 
-    return Answer(decision="ask", reason=_format_save_question(lesson_text, quote, effect, is_global=is_global))
+    return HookAnswer(decision="ask", reason=_format_save_question(lesson_text, quote, effect, is_global=is_global))
 
 
 def _format_save_question(lesson_text: str, quote: Quote | None, effect: Effect | None, *, is_global: bool) -> str:
@@ -96,32 +96,32 @@ def _format_save_question(lesson_text: str, quote: Quote | None, effect: Effect 
 def _find_started_rule(differences: list[Difference], rule_text: str) -> Difference | None:
     """Return the difference that says that a rule with this text starts to hold, if there is one."""
     for difference in differences:
-        if difference.change == "starts" and difference.rule == plain.line(rule_text):
+        if difference.change == "starts" and difference.rule == plain.one_line(rule_text):
             return difference
     return None
 
 
-def ask_about_rule_change(hook: Hook, arguments: list[str]) -> Answer:
+def ask_about_rule_change(hook: Hook, arguments: list[str]) -> HookAnswer:
     """Return a question for the user about a command that changes rules, such as `edit` or `forget`.
 
     The answer is instead an approval if the user asked for changes in this turn, and empty if no consent is needed.
     """
     effect = _preview_effect(hook, arguments)
     if effect is None:
-        return Answer()
+        return HookAnswer()
 
     started_rules = [difference.rule for difference in effect.differences if difference.change == "starts"]
     if arguments[0] == "verify" and started_rules:
         question = f"Put {' and '.join(map(_quote_text, started_rules))} in force as your own word?"
     elif not effect.needs_consent:
-        return Answer()
+        return HookAnswer()
     elif _has_consent_for_this_turn(hook, effect):
-        return Answer(decision="allow", reason="The user asked for changes to their rules.")
+        return HookAnswer(decision="allow", reason="The user asked for changes to their rules.")
     else:
         question = "Change your rules?"
 
     sentences = [question, *_describe_changes(effect.differences, effect.tracked_files)]
-    return Answer(decision="ask", reason=" ".join(sentences))
+    return HookAnswer(decision="ask", reason=" ".join(sentences))
 
 
 def _has_consent_for_this_turn(hook: Hook, effect: Effect) -> bool:
@@ -129,9 +129,9 @@ def _has_consent_for_this_turn(hook: Hook, effect: Effect) -> bool:
 
     That never covers a change to an ask or deny guard, or a call that leaves the sandbox.
     """
-    if any(difference.is_firm for difference in effect.differences) or hook.call.leaves_sandbox:
+    if any(difference.has_strict_guard for difference in effect.differences) or hook.call.leaves_sandbox:
         return False
-    return hook.session.turn_may_change_rules.is_set and hook.store.is_on("approval")
+    return hook.session.turn_may_change_rules.is_set and hook.store.is_hook_enabled("approval")
 
 
 def _describe_changes(differences: list[Difference], written_files: list[str]) -> list[str]:
@@ -139,13 +139,15 @@ def _describe_changes(differences: list[Difference], written_files: list[str]) -
 
     Changes to ask or deny guards come first, and none is left out. Then come the others that need consent.
     """
-    by_importance = sorted(differences, key=lambda difference: (not difference.is_firm, not difference.needs_consent))
-    strict_count = sum(difference.is_firm for difference in differences)
+    by_importance = sorted(
+        differences, key=lambda difference: (not difference.has_strict_guard, not difference.needs_consent)
+    )
+    strict_count = sum(difference.has_strict_guard for difference in differences)
     max_listed = max(_MAX_LISTED_DIFFERENCES, strict_count)
 
     sentences = [_describe_difference(difference) for difference in by_importance[:max_listed]]
     if len(differences) > max_listed:
-        sentences.append(f"And {plain.count(len(differences) - max_listed, 'more change')}.")
+        sentences.append(f"And {plain.format_count(len(differences) - max_listed, 'more change')}.")
     if written_files:
         sentences.append(f"It writes {', '.join(written_files)}.")
     return sentences
@@ -159,7 +161,7 @@ def _describe_difference(difference: Difference) -> str:
     if difference.cause == "excepted":
         return f"It is an exception to {rule}: in {difference.where}, {difference.detail}."
 
-    sentences = [f"{difference.in_words()}."]
+    sentences = [f"{difference.describe()}."]
     if difference.change == "starts":
         sentences += _describe_strict_guards(difference)
     return " ".join(sentences)
@@ -167,12 +169,12 @@ def _describe_difference(difference: Difference) -> str:
 
 def _describe_strict_guards(difference: Difference) -> list[str]:
     """Return a sentence for each ask or deny guard that the changed rule would have."""
-    return [f"Its guard will {mode} every time." for mode in difference.firm_modes]
+    return [f"Its guard will {mode} every time." for mode in difference.strict_guard_modes]
 
 
 def _quote_text(text: str) -> str:
     """Return the text shortened to one line, in double quotes."""
-    return f'"{plain.line(text, _MAX_QUOTED_CHARACTERS)}"'
+    return f'"{plain.one_line(text, _MAX_QUOTED_CHARACTERS)}"'
 
 
 def _preview_effect(hook: Hook, arguments: list[str]) -> Effect | None:
@@ -192,7 +194,7 @@ def _preview_effect(hook: Hook, arguments: list[str]) -> Effect | None:
         process = subprocess.run(
             [sys.executable, "-P", "-m", "claude_memory", *arguments],
             cwd=folder,
-            env=os.environ | {places.PREVIEW: f"{hook.store.client.name}\n{hook.event.session or '-'}"},
+            env=os.environ | {places.PREVIEW_VARIABLE: f"{hook.store.client.name}\n{hook.event.session or '-'}"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_PREVIEW_SECONDS,
@@ -216,7 +218,7 @@ def _find_quote_in_session(hook: Hook, lesson_text: str, words: list[str]) -> Qu
     quoted_texts = _option_values(words, "--quote")
     if not quoted_texts or "--claim" in words or "--source" in words:
         return None
-    if not store.records_here:
+    if not store.is_capture_enabled:
         return None
 
     guard_examples = [*_option_values(words, "--guard-stops"), *_option_values(words, "--guard-allows")]
@@ -228,15 +230,17 @@ def _find_quote_in_session(hook: Hook, lesson_text: str, words: list[str]) -> Qu
         time.sleep(wait_seconds)
         deadline = time.monotonic() + _CAPTURE_SECONDS
         try:
-            capture.session(store, event.transcript, event.session, is_open=True, deadline=deadline, is_own=True)
+            capture.capture_session(
+                store, event.transcript, event.session, is_open=True, deadline=deadline, is_own=True
+            )
         except Refusal:
             return None
 
         diary = Diary(store)
         entries = diary.of_session(event.session)
         if entries:
-            prompts = quotes.prompts_of(diary, entries[0])
-            quote = quotes.find(prompts, quoted_texts[-1], lesson_text, details, has_last_day)
+            prompts = quotes.read_session_prompts(diary, entries[0])
+            quote = quotes.find_quote(prompts, quoted_texts[-1], lesson_text, details, has_last_day)
             if quote:
                 return quote
     return None
@@ -250,7 +254,7 @@ def _option_values(words: list[str], option: str) -> list[str]:
 def _first_positional_argument(words: list[str]) -> str:
     """Return the first word after the command's name that is neither an option nor an option's value, or ""."""
     for previous_word, word in pairwise(words):
-        is_option_value = _is_long_option(previous_word) and previous_word not in FLAGS
+        is_option_value = _is_long_option(previous_word) and previous_word not in OPTIONS_WITHOUT_VALUE
         if not _is_long_option(word) and not is_option_value:
             return word
     return ""

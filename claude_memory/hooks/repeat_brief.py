@@ -13,19 +13,19 @@ _TOKENS_MEANING_COMPACTED = 10**9
 def compose_brief_if_due(hook: Hook) -> str:
     """Return the brief, and record it as sent, if it is time to send it to the main agent again. Else return ""."""
     store = hook.store
-    if hook.event.agent or not store.is_on("brief") or not _is_brief_due(hook):
+    if hook.event.agent or not store.is_hook_enabled("brief") or not _is_brief_due(hook):
         return ""
 
     from claude_memory.recall import brief
-    from claude_memory.store.index import repair
+    from claude_memory.store.index import database
 
     # It includes the rules of the instruction files, which lie just as far back in the conversation.
-    composed = repair.run(
-        store, lambda _: brief.compose(store, hook.event.session, resumed=True, reads_claude_md=False)
+    composed = database.run_with_repair(
+        store, lambda _: brief.compose_brief(store, hook.event.session, resumed=True, reads_claude_md=False)
     )
 
     hook.session.forget_all_deliveries(hook.event.agent)
-    hook.record_usage(composed.text, used_ids=composed.used, delivered_ids=composed.ids)
+    hook.record_usage(composed.text, used_ids=composed.used_ids, delivered_ids=composed.ids)
     record_brief_sent(hook)
     return composed.text
 
@@ -52,7 +52,7 @@ def _is_brief_due(hook: Hook) -> bool:
         if not interval_tokens or _transcript_bytes(hook) - bytes_at_last_brief < interval_tokens:
             return False
 
-    new_tokens = client.transcripts.growth(hook.event.transcript, bytes_at_last_brief)
+    new_tokens = client.transcripts.tokens_added_since(hook.event.transcript, bytes_at_last_brief)
     return new_tokens >= (interval_tokens or _TOKENS_MEANING_COMPACTED)
 
 

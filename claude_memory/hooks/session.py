@@ -3,14 +3,14 @@
 import contextlib
 
 from claude_memory.core.errors import Busy
-from claude_memory.core.events import Answer
+from claude_memory.core.events import HookAnswer
 from claude_memory.hooks import notices, repeat_brief
 from claude_memory.recall import brief
 from claude_memory.store import inbox
 from claude_memory.store.session import Hook, prune_old_sessions
 
 
-def handle_session_start(hook: Hook) -> Answer:
+def handle_session_start(hook: Hook) -> HookAnswer:
     """Tidy up after earlier sessions, and return the brief for the agent with any notice for the user."""
     _finish_interrupted_change(hook)
 
@@ -20,7 +20,7 @@ def handle_session_start(hook: Hook) -> Answer:
     elif start_kind == "new":
         prune_old_sessions(hook.store)
 
-    if inbox.put_off_so_far(hook.store):
+    if inbox.deferred_captures(hook.store):
         from claude_memory.hooks import turn
 
         turn.run_deferred_captures(hook.store)
@@ -30,18 +30,18 @@ def handle_session_start(hook: Hook) -> Answer:
         notice = notices.session_start_notice(hook)
 
     repeat_brief.record_brief_sent(hook)
-    return Answer(context=_compose_brief(hook, for_subagent=False), notice=notice)
+    return HookAnswer(context=_compose_brief(hook, for_subagent=False), notice=notice)
 
 
-def handle_subagent_start(hook: Hook) -> Answer:
+def handle_subagent_start(hook: Hook) -> HookAnswer:
     """Return the brief for a subagent that is starting."""
     _finish_interrupted_change(hook)
-    return Answer(context=_compose_brief(hook, for_subagent=True))
+    return HookAnswer(context=_compose_brief(hook, for_subagent=True))
 
 
 def _finish_interrupted_change(hook: Hook) -> None:
     """Finish or undo a change to the store that a crash cut short, so that the brief does not mix two states."""
-    if hook.store.is_mid_change:
+    if hook.store.has_unfinished_change:
         # Taking the store's lock does the recovery.
         with contextlib.suppress(Busy), hook.store:
             pass
@@ -51,11 +51,11 @@ def _compose_brief(hook: Hook, *, for_subagent: bool) -> str:
     """Return the text of the brief, and record its patterns as delivered. Return "" if briefs are turned off."""
     store = hook.store
     event = hook.event
-    if not store.is_on("brief"):
+    if not store.is_hook_enabled("brief"):
         return ""
 
     agent_type = event.agent_type if for_subagent else None
-    composed = brief.compose(
+    composed = brief.compose_brief(
         store,
         event.session,
         resumed=event.start in ("compacted", "resumed"),
@@ -64,5 +64,7 @@ def _compose_brief(hook: Hook, *, for_subagent: bool) -> str:
     )
 
     is_new_session = event.start in ("new", "cleared")
-    hook.record_usage(composed.text, used_ids=composed.used, delivered_ids=composed.ids, sessions=int(is_new_session))
+    hook.record_usage(
+        composed.text, used_ids=composed.used_ids, delivered_ids=composed.ids, sessions=int(is_new_session)
+    )
     return composed.text

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Callable
 
 from claude_memory.core import files, remotes
-from claude_memory.core.events import Answer, HookEvent
+from claude_memory.core.events import HookAnswer, HookEvent
 from claude_memory.hooks import background
 from claude_memory.store import sync_folder
 from claude_memory.store.session import Session
@@ -17,12 +17,14 @@ _FIRST_SYNC_WAIT_SECONDS = 8
 _LATE_NOTICE = "claude-memory: your rules are still on their way from the remote. They apply as soon as they arrive."
 _FAILED_NOTICE = "claude-memory: your rules could not be fetched, so none is in force. See: !claude-memory doctor"
 _VARIABLE_IGNORED_NOTICE = (
-    f"claude-memory: {sync_folder.VARIABLE} is ignored, since this store has memory or a remote of its own. "
+    f"claude-memory: {sync_folder.URL_VARIABLE} is ignored, since this store has memory or a remote of its own. "
     "To send it there: !claude-memory sync-store URL"
 )
 
 
-def run_handler_with_sync(store: Store, event: HookEvent, handler: Callable[[Store], Answer | None]) -> Answer | None:
+def run_handler_with_sync(
+    store: Store, event: HookEvent, handler: Callable[[Store], HookAnswer | None]
+) -> HookAnswer | None:
     """Run a hook's handler and return its answer, and start a sync of the store if the event calls for one.
 
     A sync runs as a session starts and ends, and after a turn that changed memory, since a container may just vanish.
@@ -44,14 +46,16 @@ def run_handler_with_sync(store: Store, event: HookEvent, handler: Callable[[Sto
     return answer
 
 
-def _start_session_with_sync(store: Store, event: HookEvent, handler: Callable[[Store], Answer | None]) -> Answer:
+def _start_session_with_sync(
+    store: Store, event: HookEvent, handler: Callable[[Store], HookAnswer | None]
+) -> HookAnswer:
     """Run the session-start handler, and sync: before the handler if this is the store's first sync, else after it."""
     if _may_adopt_remote_from_variable(store):
         _save_remote_from_variable(store)
         is_enabled = True
     else:
         is_enabled = _is_sync_enabled(store)
-    is_first_sync = is_enabled and bool(os.environ.get(sync_folder.VARIABLE)) and not sync_folder.has_synced(store)
+    is_first_sync = is_enabled and bool(os.environ.get(sync_folder.URL_VARIABLE)) and not sync_folder.has_synced(store)
 
     sync_notice = ""
     if is_first_sync:
@@ -60,7 +64,7 @@ def _start_session_with_sync(store: Store, event: HookEvent, handler: Callable[[
         sync_notice = _VARIABLE_IGNORED_NOTICE
 
     # The store is opened anew, since a first sync has changed its files.
-    answer = handler(store.at(store.folder)) or Answer()
+    answer = handler(store.for_folder(store.folder)) or HookAnswer()
 
     if sync_notice == _LATE_NOTICE:
         Session(store, event.session).record_brief_preceded_first_sync()
@@ -71,7 +75,7 @@ def _start_session_with_sync(store: Store, event: HookEvent, handler: Callable[[
 
 def _run_first_sync(store: Store) -> str:
     """Start a sync and wait a few seconds for it. Return a notice that says whether it worked, failed or is late."""
-    remote_name = remotes.name(os.environ[sync_folder.VARIABLE])
+    remote_name = remotes.name_from_url(os.environ[sync_folder.URL_VARIABLE])
     try:
         exit_code = background.start_sync(store.folder).wait(_FIRST_SYNC_WAIT_SECONDS)
     except subprocess.TimeoutExpired:
@@ -79,7 +83,9 @@ def _run_first_sync(store: Store) -> str:
 
     if exit_code:
         return _FAILED_NOTICE
-    return f"claude-memory now syncs all of this machine's memory with {remote_name}, as {sync_folder.VARIABLE} says."
+    return (
+        f"claude-memory now syncs all of this machine's memory with {remote_name}, as {sync_folder.URL_VARIABLE} says."
+    )
 
 
 def _may_adopt_remote_from_variable(store: Store) -> bool:
@@ -87,10 +93,10 @@ def _may_adopt_remote_from_variable(store: Store) -> bool:
 
     A repository's settings can set the variable, so it must never send away a store that was there before it.
     """
-    if not os.environ.get(sync_folder.VARIABLE) or not _is_store_empty(store):
+    if not os.environ.get(sync_folder.URL_VARIABLE) or not _is_store_empty(store):
         return False
 
-    remote = sync_folder.remote(store)
+    remote = sync_folder.read_remote_file(store)
     if not remote.get("url"):
         return True
     # A remote that came from the variable and never worked, as after a typo, may be replaced.
@@ -99,14 +105,14 @@ def _may_adopt_remote_from_variable(store: Store) -> bool:
 
 def _save_remote_from_variable(store: Store) -> None:
     """Save the URL in CLAUDE_MEMORY_SYNC as the remote that the store syncs with."""
-    remote = {"url": sync_folder.address(os.environ[sync_folder.VARIABLE]), "by_variable": True}
-    files.private_folder(store.home)
-    files.keep(store.path(sync_folder.REMOTE), files.json_line(remote))
+    remote = {"url": sync_folder.absolute_url(os.environ[sync_folder.URL_VARIABLE]), "by_variable": True}
+    files.make_private_folder(store.home)
+    files.write_best_effort(store.path(sync_folder.REMOTE_FILE), files.encode_json_line(remote))
 
 
 def _is_store_empty(store: Store) -> bool:
     """True if the store has no history, no diary entry and no pattern."""
-    if os.path.exists(store.path("history.jsonl")) or store.names_in("diary"):
+    if os.path.exists(store.path("history.jsonl")) or store.list_files("diary"):
         return False
     return not os.path.exists(store.patterns_file) or os.path.getsize(store.patterns_file) == 0
 
@@ -116,8 +122,8 @@ def _is_sync_enabled(store: Store) -> bool:
     if store.settings["auto_sync"]:
         return True
 
-    variable_url = os.environ.get(sync_folder.VARIABLE)
-    stored_url = sync_folder.remote(store).get("url")
+    variable_url = os.environ.get(sync_folder.URL_VARIABLE)
+    stored_url = sync_folder.read_remote_file(store).get("url")
     if not variable_url or not stored_url:
         return False
-    return remotes.name(stored_url) == remotes.name(sync_folder.address(variable_url))
+    return remotes.name_from_url(stored_url) == remotes.name_from_url(sync_folder.absolute_url(variable_url))

@@ -1,6 +1,6 @@
 """Handles the events of a tool call: before it runs, after it has run, and when it has failed."""
 
-from claude_memory.core.events import Answer, ToolCall
+from claude_memory.core.events import HookAnswer, ToolCall
 from claude_memory.guards.guarded_call import GuardedCall
 from claude_memory.hooks import repeat_brief
 from claude_memory.store.session import Hook
@@ -11,7 +11,7 @@ _SAVE_NOTE_REMINDER = (
 )
 
 
-def handle_before_tool(hook: Hook) -> Answer:
+def handle_before_tool(hook: Hook) -> HookAnswer:
     """Check a tool call against guards. A call of claude-memory that no guard stops may be approved or asked about."""
     call = hook.call
     guarded_call = GuardedCall(hook, call)
@@ -19,7 +19,7 @@ def handle_before_tool(hook: Hook) -> Answer:
 
     if not any(answer):
         # One turn can go on for hours.
-        answer = Answer(context=repeat_brief.compose_brief_if_due(hook))
+        answer = HookAnswer(context=repeat_brief.compose_brief_if_due(hook))
     if answer.context and not hook.store.client.takes_context_before_a_call:
         hook.session.defer_context(answer.context)
         answer = answer._replace(context="")
@@ -32,13 +32,13 @@ def handle_before_tool(hook: Hook) -> Answer:
     if call.tool.startswith("mcp__"):
         from claude_memory.store import inbox
 
-        inbox.note_mcp_call(call.tool, call.arguments or {}, hook.event.session)
+        inbox.save_session_of_mcp_call(call.tool, call.arguments or {}, hook.event.session)
     elif call.kind in ("shell", "write") and not _needs_hook_after_call(hook, call, guarded_call):
         hook.session.skip_hook_after_call(call, guarded_call.guard_source_paths)
     return answer
 
 
-def handle_after_tool(hook: Hook) -> Answer:
+def handle_after_tool(hook: Hook) -> HookAnswer:
     """Record the checks and edits that a finished tool call made, and show the user what was just learned."""
     context = hook.session.pop_deferred_context()
     if _writes_auto_memory_note(hook, hook.call):
@@ -47,34 +47,34 @@ def handle_after_tool(hook: Hook) -> Answer:
         GuardedCall(hook, hook.call).record_result()
 
     if not _has_notices_to_show(hook):
-        return Answer(context=context)
+        return HookAnswer(context=context)
 
     from claude_memory.hooks import notices
-    from claude_memory.store.index import repair
+    from claude_memory.store.index import database
 
-    notice = repair.run(hook.store, lambda _: notices.pop_learned_notice(hook, hook.session.save_notices))
-    return Answer(context=context, notice=notice)
+    notice = database.run_with_repair(hook.store, lambda _: notices.pop_learned_notice(hook, hook.session.save_notices))
+    return HookAnswer(context=context, notice=notice)
 
 
-def handle_tool_failed(hook: Hook) -> Answer:
+def handle_tool_failed(hook: Hook) -> HookAnswer:
     """Record a failed tool call for guards, and give the agent any remembered fix for a failed command."""
     GuardedCall(hook, hook.call).record_result()
 
     deferred_context = hook.session.pop_deferred_context()
-    if hook.call.outcome == "interrupted" or not hook.call.command or not hook.store.is_on("fixes"):
-        return Answer(context=deferred_context)
+    if hook.call.outcome == "interrupted" or not hook.call.command or not hook.store.is_hook_enabled("fixes"):
+        return HookAnswer(context=deferred_context)
 
     from claude_memory.recall import advice
 
     fixes = advice.recall_for_failure(hook).context
-    return Answer(context=f"{deferred_context}\n{fixes}".strip())
+    return HookAnswer(context=f"{deferred_context}\n{fixes}".strip())
 
 
-def _decide_permission_for_own_program(hook: Hook, call: ToolCall) -> Answer | None:
+def _decide_permission_for_own_program(hook: Hook, call: ToolCall) -> HookAnswer | None:
     """Return the permission answer for a Bash call of claude-memory, or None for any other call."""
     if call.is_powershell or "claude-memory" not in call.command:
         return None
-    if not hook.store.is_on("approval") and not hook.store.is_on("learn"):
+    if not hook.store.is_hook_enabled("approval") and not hook.store.is_hook_enabled("learn"):
         return None
 
     from claude_memory.hooks import approval
@@ -104,7 +104,7 @@ def _remind_once_to_save_note(hook: Hook, note_path: str) -> str:
     """
     store = hook.store
     session = hook.session
-    if not store.records_here or not store.is_on("learn"):
+    if not store.is_capture_enabled or not store.is_hook_enabled("learn"):
         return ""
     if session.ids_saved_this_turn or hook.event.agent:
         return ""

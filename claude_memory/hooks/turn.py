@@ -4,11 +4,11 @@ import os
 import time
 
 from claude_memory.core.errors import Busy
-from claude_memory.core.events import Answer
+from claude_memory.core.events import HookAnswer
 from claude_memory.diary import capture
 from claude_memory.guards.guarded_call import GuardedCall
 from claude_memory.store import fault_log, inbox
-from claude_memory.store.index import repair
+from claude_memory.store.index import database
 from claude_memory.store.session import Hook, ProjectNotices
 from claude_memory.store.store import Store
 
@@ -18,7 +18,7 @@ _DEFERRED_CAPTURE_SECONDS = 0.2
 _MAX_DEFERRED_CAPTURES_AT_ONCE = 3
 
 
-def handle_turn_end(hook: Hook) -> Answer:
+def handle_turn_end(hook: Hook) -> HookAnswer:
     """Check the guards that act as a turn ends, capture the session into the diary, and show what was learned.
 
     The answer has context only if a guard sends the agent back, since any context forces the agent to go on.
@@ -41,7 +41,7 @@ def handle_turn_end(hook: Hook) -> Answer:
         hook.session.guard_state.due_check_ids.clear()
     else:
         hook.session.end_turn()
-    return Answer(context=send_back_reason, notice=notice)
+    return HookAnswer(context=send_back_reason, notice=notice)
 
 
 def handle_before_compact(hook: Hook) -> None:
@@ -61,39 +61,41 @@ def handle_session_end(hook: Hook) -> None:
     is_captured = _capture_or_defer(hook)
     if is_captured and hook.store.settings["auto_reflect"]:
         background.start_reflect(hook.store.folder)
-    if inbox.is_due(hook.store):
+    if inbox.needs_emptying(hook.store):
         background.start_folding_inbox(hook.store.folder)
     _keep_notices_for_next_session(hook)
 
 
 def run_deferred_captures(store: Store) -> None:
     """Capture a few of the sessions that earlier hooks could not finish capturing."""
-    for event in inbox.put_off_so_far(store)[:_MAX_DEFERRED_CAPTURES_AT_ONCE]:
-        session_store = store.at(event.cwd or store.folder)
+    for event in inbox.deferred_captures(store)[:_MAX_DEFERRED_CAPTURES_AT_ONCE]:
+        session_store = store.for_folder(event.cwd or store.folder)
         _run_deferred_capture(Hook(session_store, event))
 
 
 def _run_deferred_capture(hook: Hook) -> None:
     """Try again to capture a session, and take it off the list of deferred captures once nothing is left to do."""
-    if hook.store.records_here:
-        is_captured = repair.run(hook.store, lambda _: _try_capture(hook, _DEFERRED_CAPTURE_SECONDS, is_own=False))
+    if hook.store.is_capture_enabled:
+        is_captured = database.run_with_repair(
+            hook.store, lambda _: _try_capture(hook, _DEFERRED_CAPTURE_SECONDS, is_own=False)
+        )
         if not is_captured:
             return
 
-    inbox.note_done(hook.store, hook.event.session)
+    inbox.remove_deferred_capture(hook.store, hook.event.session)
     _keep_notices_for_next_session(hook)
 
 
 def _should_capture(hook: Hook) -> bool:
     """True if the event names a session, and sessions in this folder are recorded in the diary."""
-    return bool(hook.event.session) and hook.store.records_here
+    return bool(hook.event.session) and hook.store.is_capture_enabled
 
 
 def _capture_or_defer(hook: Hook) -> bool:
     """Capture the hook's session into the diary and return True, or leave that to a later hook and return False."""
     is_captured = _try_capture(hook, _CAPTURE_SECONDS, is_own=True)
     if not is_captured:
-        inbox.put_off(hook.store, hook.event)
+        inbox.defer_capture(hook.store, hook.event)
     return is_captured
 
 
@@ -110,7 +112,7 @@ def _try_capture(hook: Hook, max_seconds: float, *, is_own: bool) -> bool:
 
     is_open = event.kind != "session_end"
     try:
-        transcript = capture.session(hook.store, event.transcript, event.session, is_open, deadline, is_own)
+        transcript = capture.capture_session(hook.store, event.transcript, event.session, is_open, deadline, is_own)
     except Busy:
         return False
     if transcript is None:
@@ -118,7 +120,7 @@ def _try_capture(hook: Hook, max_seconds: float, *, is_own: bool) -> bool:
 
     if transcript.is_unreadable:
         message = f"capture is dead: nothing in {event.transcript} has a known shape; upgrade claude-memory"
-        fault_log.add(hook.store.home, f"{event.name}: {message}")
+        fault_log.log_fault(hook.store.home, f"{event.name}: {message}")
     return time.monotonic() < deadline
 
 

@@ -11,10 +11,10 @@ from typing import NamedTuple, NotRequired, TypedDict, TypeVar, cast
 
 from claude_memory import clients
 from claude_memory.audit import drift, report
-from claude_memory.clients.claude_code.rehearsal import PlayedSession
-from claude_memory.core import actor, bundled_files, clock, files, records
+from claude_memory.clients.claude_code.simulation import SimulatedSession
+from claude_memory.core import actor, clock, files, places, records
 from claude_memory.core.errors import BadInput, Unusable
-from claude_memory.core.finding import Finding, command
+from claude_memory.core.finding import Finding, format_command
 from claude_memory.core.json_data import Fields
 from claude_memory.core.models import Pattern
 from claude_memory.diary import notes
@@ -62,7 +62,7 @@ class DemoCorrection(NamedTuple):
     learned: str
 
 
-class Story(NamedTuple):
+class DemoResult(NamedTuple):
     """What happened in the demo."""
 
     said: list[str]  # the user's corrections
@@ -75,24 +75,24 @@ class Story(NamedTuple):
     patterns: int
     promoted: list[DemoPromotion]
     claude_md: str
-    report: list[report.Row]
+    report: list[report.RuleReport]
     findings: list[Finding]  # from `drift`
     kept: str | None = None  # the example home folder, if it was kept
 
 
-def run(keep: str | None = None) -> Story:
+def run_demo(folder_to_keep: str | None = None) -> DemoResult:
     """Play the example sessions, and return what happened. They run in `folder_to_keep` or a temporary folder."""
-    if keep and os.path.exists(keep):
-        if not os.path.isdir(keep) or os.listdir(keep):
-            raise BadInput(f"{keep} is not an empty folder. Name a new one.")
+    if folder_to_keep and os.path.exists(folder_to_keep):
+        if not os.path.isdir(folder_to_keep) or os.listdir(folder_to_keep):
+            raise BadInput(f"{folder_to_keep} is not an empty folder. Name a new one.")
 
     with tempfile.TemporaryDirectory() as temporary_folder:
-        home = os.path.realpath(keep or temporary_folder)
+        home = os.path.realpath(folder_to_keep or temporary_folder)
         with _enter_example_project(home) as project_folder:
-            script: _DemoScript = json.loads(bundled_files.text("templates", "demo.json"))
+            script: _DemoScript = json.loads(places.read_bundled_text("templates", "demo.json"))
             story = _play_script(project_folder, script)
 
-    if keep:
+    if folder_to_keep:
         return story._replace(kept=home)
     return story
 
@@ -122,36 +122,36 @@ def _enter_example_project(home: str) -> Iterator[str]:
         os.environ.update(original_environment)
 
 
-def _play_script(project_folder: str, script: _DemoScript) -> Story:
+def _play_script(project_folder: str, script: _DemoScript) -> DemoResult:
     """Set the example project up, play the script's sessions in it, and collect what the user would have seen."""
     now = clock.now()
     claude_md_path = os.path.join(project_folder, "CLAUDE.md")
-    journal.replace(claude_md_path, _INITIAL_CLAUDE_MD)
-    _run_as_user(lambda store: setup.init(store, project=True, mcp_clients=[]))
+    journal.replace_file(claude_md_path, _INITIAL_CLAUDE_MD)
+    _run_as_user(lambda store: setup.init(store, with_project=True, mcp_clients=[]))
 
     first_session, second_session, *later_sessions = script["sessions"]
     first_notice = _play_session(project_folder, first_session, now)
     second_notice = _play_session(project_folder, second_session, now)
 
-    next_session = PlayedSession(project_folder)
-    brief = next_session.fire("session_start").context
-    guard_answer = next_session.fire("before_tool", script["next_call"]).reason
+    next_session = SimulatedSession(project_folder)
+    brief = next_session.run_hook("session_start").context
+    guard_answer = next_session.run_hook("before_tool", script["next_call"]).reason
 
     for session in later_sessions:
         _play_session(project_folder, session, now)
-    promotion_receipt = _run_as_user(promotion.sync)
+    promotion_receipt = _run_as_user(promotion.sync_rules)
 
     _set_clock(now - timedelta(days=20))
     _run_as_user(_add_unfinished_task)
     _set_clock(now)
-    report_rows = _run_as_user(report.report).rules
+    report_rows = _run_as_user(report.build_report).rules
     _run_as_user(lambda store: _add_old_patterns(store, project_folder, script["aging"], now))
 
     corrections = []
     for session in script["sessions"]:
         corrections += session["said"][1:]
-    saving_call = command("add-pattern", *second_session["claude_saves"])
-    return Story(
+    saving_call = format_command("add-pattern", *second_session["claude_saves"])
+    return DemoResult(
         said=corrections,
         learned=first_notice,
         claudes_part=DemoCorrection(second_session["said"][-1], saving_call, second_notice),
@@ -160,21 +160,23 @@ def _play_script(project_folder: str, script: _DemoScript) -> Story:
         stopped=guard_answer.splitlines()[0],
         entries=len(script["sessions"]),
         patterns=len(report_rows),
-        promoted=[DemoPromotion(move.id, move.rule, move.why) for move in promotion_receipt.of("promoted")],
+        promoted=[
+            DemoPromotion(move.id, move.rule, move.why) for move in promotion_receipt.moves_with_verb("promoted")
+        ],
         claude_md=(files.read(claude_md_path) or b"").decode(),
         report=report_rows,
-        findings=_run_as_user(drift.find),
+        findings=_run_as_user(drift.find_drift),
     )
 
 
 def _run_as_user(operation: Callable[[Store], T]) -> T:
     """Open the store as the user, run the operation on it, and return the operation's result."""
-    return opening.run(Store(actor.person(), clients.current()), operation)
+    return opening.run_with_upkeep(Store(actor.current_person(), clients.current_client()), operation)
 
 
 def _set_clock(moment: datetime) -> None:
     """Make this process, and those that it starts, take `moment` for the current time."""
-    os.environ["CLAUDE_MEMORY_NOW"] = clock.stamp(moment)
+    os.environ["CLAUDE_MEMORY_NOW"] = clock.iso_timestamp(moment)
 
 
 def _play_session(project_folder: str, session: _DemoSession, now: datetime) -> str:
@@ -182,11 +184,11 @@ def _play_session(project_folder: str, session: _DemoSession, now: datetime) -> 
     started_at = now - timedelta(days=session["days_ago"])
     _set_clock(started_at)
 
-    played = PlayedSession(project_folder)
-    played.record(session["said"], session["ran"], clock.stamp(started_at))
+    played = SimulatedSession(project_folder)
+    played.write_transcript(session["said"], session["ran"], clock.iso_timestamp(started_at))
     if session.get("claude_saves"):
         played.run_as_claude("add-pattern", *session["claude_saves"])
-    return played.fire("turn_end").notice
+    return played.run_hook("turn_end").notice
 
 
 def _add_unfinished_task(store: Store) -> None:
@@ -194,7 +196,7 @@ def _add_unfinished_task(store: Store) -> None:
     task = "Move images to a CDN"
     done_steps = ["bucket created"]
     next_step = "rewrite the URLs"
-    notes.checkpoint(store, "an-old-session", task, done_steps, next_step, [], False)
+    notes.update_checkpoint(store, "an-old-session", task, done_steps, next_step, [], False)
 
 
 def _add_old_patterns(store: Store, project_folder: str, examples: list[Fields], now: datetime) -> None:
@@ -207,8 +209,8 @@ def _add_old_patterns(store: Store, project_folder: str, examples: list[Fields],
             created_at = now - timedelta(days=fields.pop("days_ago"))
             if "review_in_days" in fields:
                 review_at = created_at + timedelta(days=fields.pop("review_in_days"))
-                fields["review_by"] = clock.stamp(review_at)[:10]
+                fields["review_by"] = clock.iso_timestamp(review_at)[:10]
             if not fields.pop("global", False):
                 project_name = fields.pop("other_project", _PROJECT_NAME)
                 fields["project"] = os.path.join(os.path.dirname(project_folder), project_name)
-            change.put(records.new_pattern(fields["pattern"], clock.stamp(created_at)) | cast(Pattern, fields))
+            change.put(records.new_pattern(fields["pattern"], clock.iso_timestamp(created_at)) | cast(Pattern, fields))

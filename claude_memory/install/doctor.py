@@ -9,18 +9,17 @@ from collections.abc import Iterator
 from claude_memory import clients
 from claude_memory.clients import transcripts
 from claude_memory.clients.claude_code import plugin, plugin_check, sandbox
-from claude_memory.core import clock, files, limits, places
+from claude_memory.core import clock, files, places
 from claude_memory.core.errors import Busy, Refusal
-from claude_memory.core.finding import Finding, command
+from claude_memory.core.finding import Finding, format_command
 from claude_memory.diary.diary import Diary
 from claude_memory.install import other_agents
 from claude_memory.rules import publish, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.sharing.team import opt_in
 from claude_memory.store import conflict_copies, fault_log, journal, lock, tombstones
-from claude_memory.store.index import database, freshness, repair
-from claude_memory.store.index.entries import Entries
-from claude_memory.store.index.private_lines import PrivateLines
+from claude_memory.store.index import database, freshness
+from claude_memory.store.index.entries import EntryFilter, PrivateLines
 from claude_memory.store.store import Store
 from claude_memory.upkeep import changed_remote, configure
 
@@ -30,14 +29,14 @@ _LOCK_WAIT_SECONDS = 2
 _GROUP_AND_OTHER_PERMISSIONS = 0o077
 
 
-def examine(clear: bool = False) -> list[Finding]:
+def check_installation(clear_faults: bool = False) -> list[Finding]:
     """Check the installation and the store, and return what is wrong. `clear_faults` erases logged faults."""
     # These are generators, so each check runs only inside the `try` below.
     checks_by_kind = {
         "plugin": _check_claude_code_plugin(),
         "agents": other_agents.check_installed_agents(),
         "sandbox": _check_sandbox(),
-        "store": _check_store(clear_faults=clear),
+        "store": _check_store(clear_faults=clear_faults),
         "capture": _check_latest_transcript(),
     }
     findings: list[Finding] = []
@@ -54,22 +53,22 @@ def examine(clear: bool = False) -> list[Finding]:
 
 def _check_claude_code_plugin() -> Iterator[Finding]:
     """Yield what is wrong with the plugin in Claude Code, unless the user has set up only other agents."""
-    has_plugin = plugin.installed() or plugin_check.is_loaded()
+    has_plugin = plugin.installed_file_checksums() or plugin_check.is_installed_and_enabled()
     if has_plugin or not other_agents.list_installed_agents():
-        yield from plugin_check.check()
+        yield from plugin_check.find_plugin_problems()
 
 
 def _check_sandbox() -> Iterator[Finding]:
     """Yield a finding if Claude Code's Bash sandbox keeps Claude from writing to the store."""
-    obstacle = sandbox.obstacle()
+    obstacle = sandbox.find_obstacle()
     if not obstacle:
         return
 
     message = f"The Bash sandbox makes {places.store_folder()} read-only, so Claude can save nothing."
-    if obstacle.denies:
+    if obstacle.is_explicit_denial:
         fix = f"Take it out of sandbox.filesystem.denyWrite in {obstacle.path}."
     else:
-        fix = sandbox.FIX
+        fix = sandbox.HOW_TO_ALLOW
     yield Finding("sandbox", message, fix, file=obstacle.path)
 
 
@@ -87,7 +86,7 @@ def _check_latest_transcript() -> Iterator[Finding]:
 def _check_store(*, clear_faults: bool) -> Iterator[Finding]:
     """Yield what is wrong with the store's permissions, its lock and its contents."""
     # People paste this output into bug reports, so it holds only what an agent may see.
-    store = Store(clients.actor_of_shell().reading_for_a_model(), clients.current())
+    store = Store(clients.detect_actor().with_agent_visibility(), clients.current_client())
     if os.path.isdir(store.home):
         quoted_home = shlex.quote(store.home)
         if not os.access(store.home, os.W_OK):
@@ -101,7 +100,7 @@ def _check_store(*, clear_faults: bool) -> Iterator[Finding]:
         if sys.platform != "win32" and os.stat(store.home).st_mode & _GROUP_AND_OTHER_PERMISSIONS:
             yield Finding("store", f"Other users can read {store.home}.", f"chmod 700 {quoted_home}")
 
-    yield from repair.run(store, lambda store: _check_store_contents(store, clear_faults=clear_faults))
+    yield from database.run_with_repair(store, lambda store: _check_store_contents(store, clear_faults=clear_faults))
 
 
 def _is_locked_by_another_process(lock_path: str) -> bool:
@@ -120,18 +119,18 @@ def _check_store_contents(store: Store, *, clear_faults: bool) -> list[Finding]:
     A corrupt index is discarded first, so that it is rebuilt.
     """
     with store:
-        if not database.of(store).is_sound:
-            database.discard(store)
+        if not database.connection_for(store).passes_integrity_check:
+            database.delete_index_files(store)
         if clear_faults:
-            journal.replace(fault_log.path_in(store.home), None)
-            changed_remote.clear_findings()
+            journal.replace_file(fault_log.log_path(store.home), None)
+            changed_remote.clear_undecided_patterns()
 
         private_lines = PrivateLines(store)
         findings = [
             *_check_store_files(store),
             *_find_conflict_copies(store),
             *_check_rules_file_is_not_ignored(store),
-            *changed_remote.findings(store),
+            *changed_remote.find_remote_problems(store),
             *_find_recent_hook_faults(store),
         ]
         return [_hide_private_message(finding, private_lines) for finding in findings]
@@ -146,12 +145,12 @@ def _hide_private_message(finding: Finding, private_lines: PrivateLines) -> Find
 
 def _check_store_files(store: Store) -> Iterator[Finding]:
     """Yield a finding for each invalid record, unreadable diary entry, unknown setting and outdated block."""
-    file_errors = freshness.errors(store)
-    for message in (*file_errors, *freshness.problems(store)):
+    file_errors = freshness.unreadable_file_errors(store)
+    for message in (*file_errors, *freshness.skipped_record_problems(store)):
         yield Finding("store", message, "Edit that line. It is kept as it is until you do.")
-    for listing in Diary(store).select(Entries(all_projects=True, only_unreadable=True)):
+    for listing in Diary(store).select(EntryFilter(all_projects=True, only_unreadable=True)):
         yield Finding("store", listing.problem, "Save the entry as UTF-8, within the size limit.")
-    for message in configure.unknown_in_user_file(store):
+    for message in configure.find_unknown_user_settings(store):
         yield Finding("settings", message, "Mend or remove that name.")
     if file_errors:
         return
@@ -165,20 +164,20 @@ def _check_store_files(store: Store) -> Iterator[Finding]:
 
 def _find_outdated_blocks(rules_file: RulesFile) -> Iterator[Finding]:
     """Yield a finding for each instruction file, such as CLAUDE.md, that rendering the rules would change."""
-    for target in targets.of(rules_file):
-        data = files.read(target.path, limits.TARGET_BYTES)
-        if publish.updated(data, target) != data:
+    for target in targets.find_targets(rules_file):
+        data = files.read(target.path, files.MAX_TARGET_BYTES)
+        if publish.expected_target_bytes(data, target) != data:
             yield Finding("block", f"The block in {target.path} is out of date.", "Run `claude-memory curate`.")
 
 
 def _find_conflict_copies(store: Store) -> Iterator[Finding]:
     """Yield a finding for each file in the store that looks like a conflict copy from Dropbox or a similar tool."""
-    for copy_name, original_name in conflict_copies.find(store):
+    for copy_name, original_name in conflict_copies.find_conflict_copies(store):
         copy_path = store.path(copy_name)
         if original_name == tombstones.FILE_NAME:
             fix = "It lists another machine's purges. Repeat them here with `forget --purge`, then delete it."
         elif os.path.dirname(copy_name) in ("patterns", "rules", "diary"):
-            fix = f"Run `{command('import', copy_path)}`, then delete it."
+            fix = f"Run `{format_command('import', copy_path)}`, then delete it."
         else:
             fix = "Keep one, and delete the other."
         yield Finding("store", f"{copy_path} looks like a file syncer's conflict copy of {original_name}.", fix)
@@ -187,7 +186,7 @@ def _find_conflict_copies(store: Store) -> Iterator[Finding]:
 def _check_rules_file_is_not_ignored(store: Store) -> Iterator[Finding]:
     """Yield a finding if the current repository has a rules file for its team, but git ignores that file."""
     checkout = store.checkout
-    if not checkout or not checkout.opted_in:
+    if not checkout or not checkout.has_team_rules_file:
         return
     ignore_line = opt_in.find_line_ignoring_rules_file(checkout)
     if ignore_line:
@@ -197,8 +196,8 @@ def _check_rules_file_is_not_ignored(store: Store) -> Iterator[Finding]:
 
 def _find_recent_hook_faults(store: Store) -> Iterator[Finding]:
     """Yield a finding for each of the last few distinct errors that hooks have logged in the past week."""
-    first_recent_day = clock.day_of(time.time() - _RECENT_FAULT_DAYS * clock.DAY)
-    log_text = (files.read(fault_log.path_in(store.home)) or b"").decode(errors="replace")
+    first_recent_day = clock.utc_date_of(time.time() - _RECENT_FAULT_DAYS * clock.SECONDS_PER_DAY)
+    log_text = (files.read(fault_log.log_path(store.home)) or b"").decode(errors="replace")
 
     last_time_by_message: dict[str, str] = {}
     for line in log_text.splitlines():

@@ -27,19 +27,19 @@ def register_server(client: str) -> str:
     """Add our MCP server to a client's config file, or bring its entry there up to date. Return the file's path."""
     path = _config_path(client)
     data = files.read(path)
-    config = files.parse_object(data, path)
+    config = files.parse_json_object(data, path)
     servers = config.setdefault("mcpServers", {})
     if not isinstance(servers, dict) or not isinstance(servers.get(_SERVER_NAME, {}), dict):
         raise Unusable(f"{path}: `mcpServers` must be an object of objects. Nothing was changed; mend it.")
 
-    program, *arguments = plugin.launcher()
+    program, *arguments = plugin.launch_command()
     server = servers.setdefault(_SERVER_NAME, {})
     server["command"] = program
     server["args"] = [*arguments, "serve"]
     server["env"] = {**server.get("env", {}), "CLAUDE_MEMORY_HOME": places.store_folder()}
 
-    if config != files.parse_object(data, path):
-        journal.replace(path, files.json_file(config, like=data), private=True)
+    if config != files.parse_json_object(data, path):
+        journal.replace_file(path, files.encode_json_file(config, previous_data=data), private=True)
     return path
 
 
@@ -50,13 +50,13 @@ def unregister_server() -> list[str]:
         path = _config_path(client)
         data = files.read(path)
         try:
-            config = files.parse_object(data, path)
+            config = files.parse_json_object(data, path)
         except Unusable:
             continue
 
         if _has_our_server(config):
             del config["mcpServers"][_SERVER_NAME]
-            journal.replace(path, files.json_file(config, like=data))
+            journal.replace_file(path, files.encode_json_file(config, previous_data=data))
             changed_paths.append(path)
     return changed_paths
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypedDict, cast
 
 from claude_memory import clients
 from claude_memory.clients.claude_code import plugin
-from claude_memory.clients.setup import HookGroups, Setup
+from claude_memory.clients.setup import ClientSetup, HookGroups
 from claude_memory.core import files
 from claude_memory.core.errors import BadInput, Unusable
 from claude_memory.core.finding import Finding
@@ -35,7 +35,7 @@ class _AgentManifest(TypedDict, total=False):
     program: list[str]  # the command with which the hooks start claude-memory
 
 
-class SetUp(NamedTuple):
+class AgentInstallResult(NamedTuple):
     """The result of installing claude-memory in one agent."""
 
     client: str
@@ -45,52 +45,52 @@ class SetUp(NamedTuple):
     next_step: str
 
 
-def setup_of(name: str, program: list[str] | None = None) -> Setup:
+def load_agent_setup(name: str, program: list[str] | None = None) -> ClientSetup:
     """Return the files and hooks that the named agent needs. `program` is the command that starts claude-memory."""
     setup_module = importlib.import_module(f"claude_memory.clients.{name}.setup")
-    setup: Setup = setup_module.build_setup(program or plugin.launcher())
+    setup: ClientSetup = setup_module.build_setup(program or plugin.launch_command())
     return setup
 
 
-def _read_manifest(setup: Setup) -> _AgentManifest:
+def _read_manifest(setup: ClientSetup) -> _AgentManifest:
     """Return the record of what was installed in an agent's home folder. It is empty if nothing was."""
     path = os.path.join(setup.home, _MANIFEST_NAME)
-    return cast(_AgentManifest, files.parse_object(files.read(path), path))
+    return cast(_AgentManifest, files.parse_json_object(files.read(path), path))
 
 
 def list_installed_agents() -> list[str]:
     """Return the names of the agents, other than Claude Code, in which claude-memory is installed."""
-    return [name for name in clients.OTHERS if _read_manifest(setup_of(name))]
+    return [name for name in clients.OTHER_CLIENT_NAMES if _read_manifest(load_agent_setup(name))]
 
 
-def found_but_not_set_up() -> list[str]:
+def list_agents_not_set_up() -> list[str]:
     """Return the names of the other agents that are on this machine, but in which claude-memory is not installed."""
     names = []
-    for name in clients.OTHERS:
-        is_on_this_machine = shutil.which(name) or os.path.isdir(setup_of(name).home)
+    for name in clients.OTHER_CLIENT_NAMES:
+        is_on_this_machine = shutil.which(name) or os.path.isdir(load_agent_setup(name).home)
         if is_on_this_machine and name not in list_installed_agents():
             names.append(name)
     return names
 
 
-def may_save(setup: Setup) -> bool:
+def may_save_without_prompt(setup: ClientSetup) -> bool:
     """True if the agent has the files that let it save a correction without a permission prompt."""
-    return all(os.path.exists(os.path.join(setup.home, path)) for path in setup.permission)
+    return all(os.path.exists(os.path.join(setup.home, path)) for path in setup.permission_files)
 
 
-def install_in_agent(name: str, *, with_permission: bool) -> SetUp:
+def install_in_agent(name: str, *, with_permission: bool) -> AgentInstallResult:
     """Write our files and hooks into the named agent's home folder, leaving alone the files that the user has edited.
 
     `with_permission` also writes the files that let the agent save without a prompt.
     """
     if sys.platform == "win32":
         raise BadInput("Other agents can't be set up on Windows. Under WSL they can.")
-    setup = setup_of(name)
+    setup = load_agent_setup(name)
     manifest = _read_manifest(setup)
     checksums = manifest.setdefault("files", {})
 
     wanted_texts = dict(setup.files)
-    for relative_path, text in setup.permission.items():
+    for relative_path, text in setup.permission_files.items():
         if with_permission or relative_path in checksums:
             wanted_texts[relative_path] = text
 
@@ -111,11 +111,11 @@ def install_in_agent(name: str, *, with_permission: bool) -> SetUp:
         old_data = files.read(hooks_path)
         new_contents[relative_path] = _replace_our_hooks(old_data, hooks_path, name, our_hooks)
         _remember_original_hooks_file(manifest, old_data, name)
-    manifest["program"] = plugin.launcher()
+    manifest["program"] = plugin.launch_command()
 
     # The manifest goes first, so that what an interrupted run has written is known to be ours.
-    written_paths = _write_changed_files(setup.home, {_MANIFEST_NAME: files.json_file(manifest), **new_contents})
-    return SetUp(setup.title, written_paths, kept_paths, may_save(setup), setup.next_step)
+    written_paths = _write_changed_files(setup.home, {_MANIFEST_NAME: files.encode_json_file(manifest), **new_contents})
+    return AgentInstallResult(setup.title, written_paths, kept_paths, may_save_without_prompt(setup), setup.next_step)
 
 
 def _was_written_or_edited_by_user(path: str, wanted_data: bytes, installed_checksum: int | None) -> bool:
@@ -143,7 +143,7 @@ def _write_changed_files(agent_home: str, contents_by_relative_path: dict[str, b
         path = os.path.join(agent_home, relative_path)
         if files.read(path) != data:
             # The manifest quotes the user's own hooks.
-            journal.replace(path, data, private=relative_path == _MANIFEST_NAME)
+            journal.replace_file(path, data, private=relative_path == _MANIFEST_NAME)
             written_paths.append(path)
     return written_paths
 
@@ -163,7 +163,7 @@ def _replace_our_hooks(data: bytes | None, path: str, agent_name: str, our_hooks
 
     Ours keep their position in each list, since Codex knows by its position that a hook is trusted.
     """
-    document = files.parse_object(data, path)
+    document = files.parse_json_object(data, path)
     groups_by_event = document.setdefault("hooks", {})
     is_valid = isinstance(groups_by_event, dict) and all(isinstance(value, list) for value in groups_by_event.values())
     if not is_valid:
@@ -180,7 +180,7 @@ def _replace_our_hooks(data: bytes | None, path: str, agent_name: str, our_hooks
             del groups_by_event[event]
         else:
             groups_by_event[event] = new_groups
-    return files.json_file(document, like=data)
+    return files.encode_json_file(document, previous_data=data)
 
 
 def _without_our_hooks(groups: list[Any], agent_name: str) -> list[Any]:
@@ -202,7 +202,7 @@ def _without_our_hooks(groups: list[Any], agent_name: str) -> list[Any]:
 
 def uninstall_from_agent(name: str) -> list[str]:
     """Remove our hooks and files from the named agent. Return the files that were kept since the user edited them."""
-    setup = setup_of(name)
+    setup = load_agent_setup(name)
     manifest = _read_manifest(setup)
     if setup.shared_hooks:
         relative_path, _ = setup.shared_hooks
@@ -217,7 +217,7 @@ def uninstall_from_agent(name: str) -> list[str]:
         if data is None:
             continue
         if checksum is None or checksum == zlib.crc32(data):
-            journal.replace(path, None)
+            journal.replace_file(path, None)
             _remove_empty_parent_folders(path, stop_at=setup.home)
         else:
             kept_paths.append(path)
@@ -237,12 +237,12 @@ def _remove_our_hooks_from_file(path: str, agent_name: str, original_text: str |
     original_data = None
     if original_text is not None:
         original_data = original_text.encode()
-    original_document: JsonObject = {"hooks": {}} | files.parse_object(original_data, path)
+    original_document: JsonObject = {"hooks": {}} | files.parse_json_object(original_data, path)
 
     if json.loads(data_without_ours.decode("utf-8-sig")) == original_document:
-        journal.replace(path, original_data)
+        journal.replace_file(path, original_data)
     else:
-        journal.replace(path, data_without_ours)
+        journal.replace_file(path, data_without_ours)
 
 
 def _remove_empty_parent_folders(path: str, stop_at: str) -> None:
@@ -257,17 +257,17 @@ def _remove_empty_parent_folders(path: str, stop_at: str) -> None:
 def check_installed_agents() -> Iterator[Finding]:
     """Yield what is wrong with the installation in each agent other than Claude Code."""
     for name in list_installed_agents():
-        manifest = _read_manifest(setup_of(name))
-        setup = setup_of(name, manifest.get("program"))
+        manifest = _read_manifest(load_agent_setup(name))
+        setup = load_agent_setup(name, manifest.get("program"))
         reinstall = f"Run `claude-memory init --client {name}`."
 
         outdated_paths = ", ".join(_find_outdated_files(name, setup, manifest))
         if outdated_paths:
             message = f"These files in {setup.home} are missing, edited or from another release: {outdated_paths}."
             yield Finding(name, message, reinstall)
-        if not _program_starts(manifest.get("program") or plugin.launcher()):
+        if not _program_starts(manifest.get("program") or plugin.launch_command()):
             yield Finding(name, f"The program that {setup.title}'s hooks name does not start.", reinstall)
-        if not may_save(setup):
+        if not may_save_without_prompt(setup):
             message = f"{setup.title} may not save a correction without a prompt."
             yield Finding(name, message, f"Run `claude-memory init --client {name} --yes`.")
         if not shutil.which("claude-memory"):
@@ -276,7 +276,7 @@ def check_installed_agents() -> Iterator[Finding]:
         yield from setup.check()
 
 
-def _find_outdated_files(agent_name: str, setup: Setup, manifest: _AgentManifest) -> list[str]:
+def _find_outdated_files(agent_name: str, setup: ClientSetup, manifest: _AgentManifest) -> list[str]:
     """Return the files that we installed in an agent and that differ from what this release would write."""
     outdated_paths = []
     for relative_path, text in setup.files.items():
@@ -289,7 +289,7 @@ def _find_outdated_files(agent_name: str, setup: Setup, manifest: _AgentManifest
         hooks_path = os.path.join(setup.home, relative_path)
         data = files.read(hooks_path)
         wanted_data = _replace_our_hooks(data, hooks_path, agent_name, our_hooks)
-        if files.parse_object(data, hooks_path) != files.parse_object(wanted_data, hooks_path):
+        if files.parse_json_object(data, hooks_path) != files.parse_json_object(wanted_data, hooks_path):
             outdated_paths.append(hooks_path)
     return outdated_paths
 

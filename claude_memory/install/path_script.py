@@ -28,7 +28,7 @@ def write_path_script(launcher: list[str]) -> str:
     else:
         script = _format_shell_script(launcher)
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    journal.replace(path, script.encode())
+    journal.replace_file(path, script.encode())
     os.chmod(path, 0o755)
     return path
 
@@ -37,7 +37,7 @@ def remove_path_script() -> None:
     """Delete the `claude-memory` script in ~/.local/bin, if we wrote it."""
     path = _script_path()
     if _is_our_script(path):
-        journal.replace(path, None)
+        journal.replace_file(path, None)
 
 
 def _script_path() -> str:

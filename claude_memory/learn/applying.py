@@ -7,27 +7,27 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from claude_memory.core import clock, limits
+from claude_memory.core import clock, files
 from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Globs, Kind, Words
 from claude_memory.diary.diary import Diary
-from claude_memory.diary.entry import Line, moment
-from claude_memory.guards import guarding, replay
+from claude_memory.diary.entry import Line, to_timestamp
+from claude_memory.guards import guard_editing, replay
 from claude_memory.learn import categories, leads, quotes, reflect, saving, sightings
 from claude_memory.learn.ledger import Ledger, PrintedPage
 from claude_memory.patterns import adding, typed_paths
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.index.passages import USERS_KINDS, Passage, Passages
+from claude_memory.store.index.passages import USER_PROMPT_KINDS, Passage, PassageIndex
 from claude_memory.store.session import ReflectRun
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
-from claude_memory.text import markdown, plain
+from claude_memory.text import plain, yaml_parser
 
-_MAX_BACKTEST_BYTES = 256 * limits.MB  # of transcripts
+_MAX_BACKTEST_BYTES = 256 * files.MB  # of transcripts
 
 
 def _wrap_in_list(value: object) -> list[Any]:
@@ -68,10 +68,10 @@ class _CheckedLesson(NamedTuple):
     is_explicitly_global: bool
 
 
-def proposed_items(text: str) -> list[Any]:
+def parse_lesson_list(text: str) -> list[Any]:
     """Parse a model's lessons from JSON or YAML, and return the items of the list without validating them."""
     try:
-        document = markdown.from_json_or_yaml(text)
+        document = yaml_parser.parse_json_or_yaml(text)
     except ValueError as error:
         raise BadInput(
             f"The lessons are not YAML: {error}. Put such a value in single quotes. Nothing was saved."
@@ -97,7 +97,7 @@ def validate_proposal(item: object) -> Proposal:
         raise BadInput(f"{field_path or 'it'}: {first_error['msg']}.") from None
 
 
-def apply(store: Store, page_number: str, items: list[Any], unattended: bool = False) -> reflect.Reflection:
+def save_page_lessons(store: Store, page_number: str, items: list[Any], unattended: bool = False) -> reflect.Reflection:
     """Save the lessons that a model proposed for a page, and record the page's leads as read.
 
     An invalid item fails the whole page. In an unattended run, where nobody can fix the item, it is skipped and named.
@@ -135,19 +135,19 @@ def apply(store: Store, page_number: str, items: list[Any], unattended: bool = F
     return reflection._replace(
         learned=_with_guard_backtests(store, learned),
         skipped=skipped + store.remarks,
-        files=change.written,
+        files=change.written_paths,
         effect=change.differences,
     )
 
 
-def summary(store: Store, page_result: reflect.Reflection, is_last: bool) -> list[Memory]:
+def collect_patterns_of_run(store: Store, page_result: reflect.Reflection, is_last: bool) -> list[Memory]:
     """Record which patterns a page taught. After the last page, return those of all today's pages, and before, []."""
-    run = ReflectRun(store, clock.today())
+    run = ReflectRun(store, clock.utc_today())
     run.learned_ids.add(*(lesson.memory.id for lesson in page_result.learned))
     if not is_last:
         return []
 
-    memories = Catalog(store).memories(run.learned_ids.sorted_values())
+    memories = Catalog(store).get_many(run.learned_ids.sorted_values())
     run.learned_ids.clear()
     # Those in force come first, and among them the most repeated.
     return sorted(memories, key=lambda memory: (not memory.is_in_force, -memory.fields["occurrences"], memory.text))
@@ -160,7 +160,7 @@ def _label_item(position: int, item: object) -> str:
         text = item.get("text")
 
     if isinstance(text, str):
-        return f'Item {position} ("{plain.line(text, 60)}")'
+        return f'Item {position} ("{plain.one_line(text, 60)}")'
     return f"Item {position}"
 
 
@@ -179,8 +179,8 @@ def _check_proposal(
     text = adding.clean_text(proposal.text)
     fields = _pattern_fields_from_proposal(change.store, proposal)
 
-    passages = _find_passages_of_leads(Passages(diary), ledger, page.project, proposal.leads)
-    if Tombstones(change.store).cover(text, passages[-1].at):
+    passages = _find_passages_of_leads(PassageIndex(diary), ledger, page.project, proposal.leads)
+    if Tombstones(change.store).was_purged(text, passages[-1].at):
         raise BadInput("This was purged, so it is not learned again. Leave it out.")
 
     project = None
@@ -205,14 +205,14 @@ def _check_proposal(
 def _pattern_fields_from_proposal(store: Store, proposal: Proposal) -> Fields:
     """Return the pattern fields that a proposal sets, with its paths, end date and guard validated."""
     fields: Fields = proposal.model_dump(include={"cues", "why", "kind"}, exclude_defaults=True)
-    paths = typed_paths.resolved(store, proposal.paths)
+    paths = typed_paths.resolve_rule_paths(store, proposal.paths)
     if paths:
         fields["paths"] = paths
     if proposal.until:
-        fields["until"] = clock.deadline(proposal.until)
+        fields["until"] = clock.parse_deadline(proposal.until)
     if proposal.guard:
-        fields["guard"] = guarding.checked_guards(store, proposal.guard)
-        guarding.refuse_firm(store, guards_of(fields))
+        fields["guard"] = guard_editing.validate_guards(store, proposal.guard)
+        guard_editing.refuse_strict_guards_without_consent(store, guards_of(fields))
     return fields
 
 
@@ -220,14 +220,16 @@ def _prepare_guard_for_storing(fields: Fields, *, by_a_model: bool) -> str:
     """Replace the guard in `fields` with the form that may be stored. Return a warning if it was weakened, or ""."""
     if "guard" not in fields:
         return ""
-    fields["guard"], warning = guarding.as_stored(fields["guard"], by_a_model)
+    fields["guard"], warning = guard_editing.prepare_guards_for_storage(fields["guard"], by_a_model)
     return warning
 
 
-def _find_passages_of_leads(passages: Passages, ledger: Ledger, project: str, lead_numbers: list[int]) -> list[Passage]:
+def _find_passages_of_leads(
+    passages: PassageIndex, ledger: Ledger, project: str, lead_numbers: list[int]
+) -> list[Passage]:
     """Return the diary passages in which the numbered leads were said, the oldest first."""
     marks_by_number = {number: mark for mark, number in ledger.lead_numbers.items() if number in lead_numbers}
-    cited_passages = passages.marked(list(marks_by_number.values()), project)
+    cited_passages = passages.find_by_marks(list(marks_by_number.values()), project)
     cited_marks = {passage.mark for passage in cited_passages}
     for number in lead_numbers:
         if marks_by_number.get(number) not in cited_marks:
@@ -241,13 +243,15 @@ def _find_passages_of_leads(passages: Passages, ledger: Ledger, project: str, le
     cited_requests = {leads.request_key(passage) for passage in cited_passages}
 
     lead_passages = []
-    for passage in passages.marked([*cited_marks, *marks_on_same_pages], project):
+    for passage in passages.find_by_marks([*cited_marks, *marks_on_same_pages], project):
         if passage.mark in cited_marks or leads.request_key(passage) in cited_requests:
             lead_passages.append(passage)
     return lead_passages
 
 
-def _save_checked_lesson(change: Change, diary: Diary, lesson: _CheckedLesson, skipped: list[str]) -> reflect.Learned:
+def _save_checked_lesson(
+    change: Change, diary: Diary, lesson: _CheckedLesson, skipped: list[str]
+) -> reflect.LearnedPattern:
     """Save a lesson, and count it once for each session that said it. Add any refused options to `skipped`."""
     *earlier_sightings, latest_sighting = _one_sighting_per_entry(diary, lesson)
     saved = saving.save_lesson(change, _build_draft(lesson, latest_sighting))
@@ -258,17 +262,17 @@ def _save_checked_lesson(change: Change, diary: Diary, lesson: _CheckedLesson, s
     is_in_doubt = "doubt" in change.catalog.resolve(saved.pattern_id).fields
     for sighting in earlier_sightings:
         if is_in_doubt:
-            sighting.claim = True  # An earlier session's words must not end the doubt.
+            sighting.is_claim = True  # An earlier session's words must not end the doubt.
         outcome, _ = adding.reinforce_pattern(change, saved.pattern_id, lesson.text, sighting, {})
         if saved.outcome == "unchanged":
             saved = saved._replace(outcome=outcome)
     return reflect.describe_saved_lesson(change, saved, latest_sighting.source)
 
 
-def _build_draft(lesson: _CheckedLesson, sighting: adding.Seen) -> saving.Draft:
+def _build_draft(lesson: _CheckedLesson, sighting: adding.Occurrence) -> saving.Draft:
     """Return a checked lesson ready for saving, with the kind and category that it gets if its pattern is new."""
     kind = "preference"
-    if sighting.claim and not sighting.doubt:
+    if sighting.is_claim and not sighting.doubt:
         kind = "lesson"  # It comes from failures or notes, and not from the user's words.
 
     return saving.Draft(
@@ -276,7 +280,7 @@ def _build_draft(lesson: _CheckedLesson, sighting: adding.Seen) -> saving.Draft:
         lesson.project,
         sighting,
         lesson.fields,
-        fields_if_new={"kind": kind, "category": categories.of(lesson.text)},
+        fields_if_new={"kind": kind, "category": categories.guess_category(lesson.text)},
         same_as_id=lesson.same_as.id if lesson.same_as else None,
         superseded_ids=lesson.superseded_ids,
         alongside_ids=lesson.alongside_ids,
@@ -284,7 +288,7 @@ def _build_draft(lesson: _CheckedLesson, sighting: adding.Seen) -> saving.Draft:
     )
 
 
-def _one_sighting_per_entry(diary: Diary, lesson: _CheckedLesson) -> list[adding.Seen]:
+def _one_sighting_per_entry(diary: Diary, lesson: _CheckedLesson) -> list[adding.Occurrence]:
     """Return a sighting for each diary entry that the lesson's leads are from, the oldest first.
 
     They quote the user if any one prompt supports the lesson, or if the lesson just repeats a pattern that is in
@@ -307,38 +311,38 @@ def _choose_quote_from_each_prompt(lesson: _CheckedLesson) -> dict[Passage, quot
     has_end_date = "until" in lesson.fields
     quotes_by_prompt = {}
     for passage in lesson.passages:
-        if passage.kind in USERS_KINDS:
+        if passage.kind in USER_PROMPT_KINDS:
             prompt = Line(passage.kind, passage.text)
             quote = quotes.choose_quote_from_prompt(prompt, lesson.text, details, has_end_date=has_end_date)
             quotes_by_prompt[passage] = quote
     return quotes_by_prompt
 
 
-def _claim_sightings(diary: Diary, passages: list[Passage], doubt: str) -> list[adding.Seen]:
+def _claim_sightings(diary: Diary, passages: list[Passage], doubt: str) -> list[adding.Occurrence]:
     """Return one sighting for each diary entry of the passages, marked as a claim that is made now."""
-    sightings_by_entry: dict[str, adding.Seen] = {}
+    sightings_by_entry: dict[str, adding.Occurrence] = {}
     for passage in passages:
         sighting = sightings.sighting_from_entry(diary, diary.resolve(passage.entry))
-        sighting.claim = True
-        sighting.at = clock.stamp()
+        sighting.is_claim = True
+        sighting.at = clock.iso_timestamp()
         sighting.doubt = doubt
         sightings_by_entry.setdefault(passage.entry, sighting)
     return list(sightings_by_entry.values())
 
 
-def _quoted_sightings(diary: Diary, quotes_by_prompt: dict[Passage, quotes.Quote]) -> list[adding.Seen]:
+def _quoted_sightings(diary: Diary, quotes_by_prompt: dict[Passage, quotes.Quote]) -> list[adding.Occurrence]:
     """Return one sighting for each diary entry of the prompts, with the quote and time of the entry's first prompt."""
-    sightings_by_entry: dict[str, adding.Seen] = {}
+    sightings_by_entry: dict[str, adding.Occurrence] = {}
     for prompt, quote in quotes_by_prompt.items():
         sighting = sightings.sighting_from_entry(diary, diary.resolve(prompt.entry))
         sighting.quote = quote.text
-        sighting.at = moment(prompt.at) or sighting.at
+        sighting.at = to_timestamp(prompt.at) or sighting.at
         sightings_by_entry.setdefault(prompt.entry, sighting)
     return list(sightings_by_entry.values())
 
 
-def _with_guard_backtests(store: Store, learned: list[reflect.Learned]) -> list[reflect.Learned]:
+def _with_guard_backtests(store: Store, learned: list[reflect.LearnedPattern]) -> list[reflect.LearnedPattern]:
     """Return the learned patterns, each with what its guards would have done in past sessions."""
-    guarded_by_id = {lesson.memory.id: lesson.memory for lesson in learned if lesson.memory.guards}
+    guarded_by_id = {lesson.memory.id: lesson.memory for lesson in learned if lesson.memory.active_guards}
     backtests = replay.try_new_guards(store, list(guarded_by_id.values()), _MAX_BACKTEST_BYTES)
     return [lesson._replace(backtest=backtests.get(lesson.memory.id)) for lesson in learned]

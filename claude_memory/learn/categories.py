@@ -11,10 +11,10 @@ _KEYWORDS_BY_CATEGORY = {
 }
 
 
-def of(text: str) -> str:
+def guess_category(text: str) -> str:
     """Return the first category that has a keyword in the text, or "preferences" if none has."""
-    text_terms = set(terms.of_query(text))
+    text_terms = set(terms.meaningful_terms(text))
     for category, keywords in _KEYWORDS_BY_CATEGORY.items():
-        if not text_terms.isdisjoint(terms.of_query(keywords)):
+        if not text_terms.isdisjoint(terms.meaningful_terms(keywords)):
             return category
     return "preferences"

@@ -2,12 +2,19 @@
 
 import re
 
-from claude_memory.core.memory import Memory, are_settled, excepted_by, guards_of, listed, may_both_apply
+from claude_memory.core.memory import (
+    Memory,
+    as_string_list,
+    guards_of,
+    is_contradiction_resolved,
+    may_both_apply,
+    wider_rule_ids_of,
+)
 from claude_memory.core.models import Guard
 from claude_memory.guards import content
-from claude_memory.guards.asking import Request, asks
+from claude_memory.guards.user_requests import UserRequest, prompt_asks_for
 from claude_memory.store.index import derived, full_text
-from claude_memory.store.index.catalog import Catalog, Clash
+from claude_memory.store.index.catalog import Catalog, ContradictingPair
 from claude_memory.text import english, globs, plain, terms
 
 _MAX_RULES_PER_GUARDED_WORD = 20
@@ -20,7 +27,7 @@ _CODE = re.compile(r"`([^`]+)`|([\w*.-]*\w[./_][\w*./-]*[\w*/]|[\w.-]+/)")
 
 def find_contradicting_rules(catalog: Catalog, new_rule: Memory) -> list[Memory]:
     """Return the rules that a new rule may contradict: by opposed wording, or by a guard that stops the other rule."""
-    candidates = catalog.opposing(new_rule.text, new_rule.id)
+    candidates = catalog.find_contradicting(new_rule.text, new_rule.id)
     candidates += _find_rules_whose_guards_block(catalog, new_rule)
     candidates += _find_rules_blocked_by_guards_of(catalog, new_rule)
 
@@ -31,7 +38,7 @@ def find_contradicting_rules(catalog: Catalog, new_rule: Memory) -> list[Memory]
 def _find_rules_whose_guards_block(catalog: Catalog, new_rule: Memory) -> list[Memory]:
     """Return the stored rules with a guard that stops something which the new rule asks for."""
     requested_text = " ".join([new_rule.text, *_required_commands(new_rule)])
-    return [rule for rule in catalog.guarding(requested_text) if _guard_blocks_rule(rule, new_rule)]
+    return [rule for rule in catalog.find_with_guard_mentioned_in(requested_text) if _guard_blocks_rule(rule, new_rule)]
 
 
 def _find_rules_blocked_by_guards_of(catalog: Catalog, new_rule: Memory) -> list[Memory]:
@@ -39,65 +46,65 @@ def _find_rules_blocked_by_guards_of(catalog: Catalog, new_rule: Memory) -> list
     blocked_rules = []
     for guard in _unconditional_blocking_guards(new_rule):
         for word in derived.guarded_words(guard):
-            for rule in full_text.found(catalog, terms.of_query(word), _MAX_RULES_PER_GUARDED_WORD):
+            for rule in full_text.find_memories(catalog, terms.meaningful_terms(word), _MAX_RULES_PER_GUARDED_WORD):
                 if rule.is_in_force and _guard_blocks_rule(new_rule, rule):
                     blocked_rules.append(rule)
     return blocked_rules
 
 
-def open_questions(catalog: Catalog) -> list[Clash]:
+def find_unresolved_contradictions(catalog: Catalog) -> list[ContradictingPair]:
     """Return the pairs of rules here that may contradict each other, and that the user has not yet decided about."""
-    opposed_pairs = {frozenset((clash.earlier.id, clash.later.id)): clash for clash in catalog.clashes()}
+    opposed_pairs = {frozenset((clash.earlier.id, clash.later.id)): clash for clash in catalog.contradicting_pairs()}
     unresolved_pairs = {}
     for pair_ids, clash in opposed_pairs.items():
         if _both_apply_and_are_unlinked(catalog, clash.earlier, clash.later):
             unresolved_pairs[pair_ids] = clash
 
     # Add the pairs that were recorded in `may_contradict`.
-    for later in catalog.questioned():
-        for earlier in catalog.listed(later.fields.get("may_contradict", ())):
+    for later in catalog.find_flagged_as_contradicting():
+        for earlier in catalog.get_listed(later.fields.get("may_contradict", ())):
             pair_ids = frozenset((earlier.id, later.id))
             has_blocking_guard = _guard_blocks_rule(earlier, later) or _guard_blocks_rule(later, earlier)
-            later_overrides_earlier = earlier.winner and earlier.winner.id == later.id
+            later_overrides_earlier = earlier.overriding_rule and earlier.overriding_rule.id == later.id
             if later_overrides_earlier and pair_ids in opposed_pairs:
                 # An upgrade linked these two, so the user has not decided yet.
-                unresolved_pairs[pair_ids] = Clash(earlier, later, is_clear=True)
+                unresolved_pairs[pair_ids] = ContradictingPair(earlier, later, is_clear=True)
             elif has_blocking_guard and _both_apply_and_are_unlinked(catalog, earlier, later):
-                unresolved_pairs.setdefault(pair_ids, Clash(earlier, later, is_clear=False))
+                unresolved_pairs.setdefault(pair_ids, ContradictingPair(earlier, later, is_clear=False))
     return list(unresolved_pairs.values())
 
 
-def if_confirmed(catalog: Catalog, claim: Memory) -> list[str]:
+def describe_effects_of_confirming(catalog: Catalog, claim: Memory) -> list[str]:
     """Return a clause for each rule that a claim in doubt would supersede or leave in force, were it confirmed."""
     if "doubt" not in claim.fields:
         return []
 
     clauses = []
-    for rule in catalog.memories(excepted_by(claim.fields)):
-        if rule.is_current:
-            clause = f'"{plain.line(rule.text, _MAX_QUOTED_CHARACTERS)}" would give way to it'
+    for rule in catalog.get_many(wider_rule_ids_of(claim.fields)):
+        if rule.applies_ignoring_holes:
+            clause = f'"{plain.one_line(rule.text, _MAX_QUOTED_CHARACTERS)}" would give way to it'
             if "guard" in rule.fields:
                 clause += ", and so would its guard"
             clauses.append(clause)
 
-    for rule in catalog.memories(claim.fields.get("may_contradict", ())):
+    for rule in catalog.get_many(claim.fields.get("may_contradict", ())):
         if rule.is_in_force:
-            clauses.append(f'"{plain.line(rule.text, _MAX_QUOTED_CHARACTERS)}" would still hold')
+            clauses.append(f'"{plain.one_line(rule.text, _MAX_QUOTED_CHARACTERS)}" would still hold')
     return clauses
 
 
 def _both_apply_and_are_unlinked(catalog: Catalog, old_rule: Memory, new_rule: Memory) -> bool:
     """True if two rules can apply to the same file of one project, and nobody has said how they relate."""
-    if not catalog.share_a_project(old_rule, new_rule):
+    if not catalog.can_apply_in_same_project(old_rule, new_rule):
         return False
     if not may_both_apply(old_rule, new_rule):
         return False
-    return not are_settled(old_rule.fields, new_rule.fields)
+    return not is_contradiction_resolved(old_rule.fields, new_rule.fields)
 
 
 def _unconditional_blocking_guards(rule: Memory) -> list[Guard]:
     """Return the rule's guards that stop every matching call: they do more than remind, and have no condition."""
-    return [guard for guard in rule.guards if guard["mode"] != "remind" and _CONDITION_FIELDS.isdisjoint(guard)]
+    return [guard for guard in rule.active_guards if guard["mode"] != "remind" and _CONDITION_FIELDS.isdisjoint(guard)]
 
 
 def _guard_blocks_rule(guarded_rule: Memory, other_rule: Memory) -> bool:
@@ -107,7 +114,7 @@ def _guard_blocks_rule(guarded_rule: Memory, other_rule: Memory) -> bool:
             if _guard_blocks_code_in_text(guard, other_rule.text):
                 return True
         elif "content" not in guard:
-            if any(_rule_asks_for_command(other_rule, command) for command in listed(guard["command"])):
+            if any(_rule_asks_for_command(other_rule, command) for command in as_string_list(guard["command"])):
                 return True
     return False
 
@@ -116,7 +123,7 @@ def _required_commands(rule: Memory) -> list[str]:
     """Return the commands in the `requires` field of each of the rule's guards."""
     commands = []
     for guard in guards_of(rule.fields):
-        commands += listed(guard.get("requires"))
+        commands += as_string_list(guard.get("requires"))
     return commands
 
 
@@ -128,9 +135,9 @@ def _rule_asks_for_command(rule: Memory, command: str) -> bool:
             return True
 
     for guard in guards_of(rule.fields):
-        if command in listed(guard.get("command")):
+        if command in as_string_list(guard.get("command")):
             return False  # The rule guards that command too.
-    return asks(rule.text, Request.for_command(command))
+    return prompt_asks_for(rule.text, UserRequest.for_command(command))
 
 
 def _guard_blocks_code_in_text(guard: Guard, rule_text: str) -> bool:
@@ -139,17 +146,17 @@ def _guard_blocks_code_in_text(guard: Guard, rule_text: str) -> bool:
     if "content" not in guard:
         # Each name is tried as a folder, with a made-up file called "-" in it.
         sample_files = [f"{path.rstrip('/')}/-" for path in requested_code]
-        return any(globs.matches(guard["paths"], sample_file) for sample_file in sample_files)
+        return any(globs.matches_path(guard["paths"], sample_file) for sample_file in sample_files)
 
     try:
-        return any(content.offends(guard, [code, f"{code}()"]) for code in requested_code)
+        return any(content.texts_violate(guard, [code, f"{code}()"]) for code in requested_code)
     except TimeoutError:
         return False
 
 
 def _find_requested_code(rule_text: str) -> list[str]:
     """Return the code spans, paths and identifiers that a rule's text asks for, as opposed to those that it bans."""
-    wanted_text = english.read(rule_text).wanted.lower()
+    wanted_text = english.parse_wants_and_bans(rule_text).wanted.lower()
     requested_code = []
     for code_span, punctuated_word in _CODE.findall(rule_text):
         code = code_span or punctuated_word

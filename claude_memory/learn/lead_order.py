@@ -42,7 +42,7 @@ def select_and_order_leads(candidates: list[Lead], max_characters: int) -> list[
 
 def _find_similar_lead_indexes(leads: list[Lead]) -> list[list[int]]:
     """For each lead, return the indexes of the leads that are similar to it by TF-IDF cosine, the nearest first."""
-    terms_by_lead = [sorted(shared_words.telling_terms(lead.text)) for lead in leads]
+    terms_by_lead = [sorted(shared_words.distinctive_terms(lead.text)) for lead in leads]
     indexes_by_term: dict[str, list[int]] = {}
     for index, lead_terms in enumerate(terms_by_lead):
         for term in lead_terms:

@@ -7,13 +7,13 @@ import re
 from typing import Literal, NamedTuple
 
 from claude_memory.core.period import ALWAYS
-from claude_memory.diary.entry import NEWLINE
+from claude_memory.diary.entry import NEWLINE_SYMBOL
 from claude_memory.learn.ledger import Ledger
-from claude_memory.store.index.entries import Entries
-from claude_memory.store.index.passages import USERS_KINDS, Passage, Passages
+from claude_memory.store.index.entries import EntryFilter
+from claude_memory.store.index.passages import USER_PROMPT_KINDS, Passage, PassageIndex
 from claude_memory.store.tombstones import PURGED
 from claude_memory.text import english, plain, shared_words
-from claude_memory.text.gist import gist
+from claude_memory.text.gist import shorten_prompt
 
 _ASSENT_WORDS = frozenset(
     """y yes yep yeah yup ok okay k sure fine good great perfect nice cool thanks thank you thx please pls go ahead on
@@ -46,7 +46,7 @@ class Lead(NamedTuple):
     def kind(self) -> Literal["said", "failed", "note"]:
         """Whether the lead is the user's words, a failed command, or a note in the diary."""
         passage_kind = self.passages[0].kind
-        if passage_kind in USERS_KINDS:
+        if passage_kind in USER_PROMPT_KINDS:
             return "said"
         if passage_kind == "failed":
             return "failed"
@@ -72,7 +72,7 @@ class RequestKey(NamedTuple):
     context: str
 
 
-def find_unread_passages(passages: Passages, ledger: Ledger, entry_filter: Entries) -> list[Passage]:
+def find_unread_passages(passages: PassageIndex, ledger: Ledger, entry_filter: EntryFilter) -> list[Passage]:
     """Return the passages of the selected diary entries that no model has read, and that may hold a lesson."""
     pending = passages.unreflected(entry_filter)
     return [passage for passage in pending if passage.mark not in ledger.read_marks and _may_hold_lesson(passage.text)]
@@ -83,7 +83,7 @@ def _may_hold_lesson(text: str) -> bool:
     words = re.findall(_WORD_OF_LETTERS, text.replace(PURGED, "").lower())
     if _ASSENT_WORDS.issuperset(words):
         return False
-    return bool(gist(text, 300))
+    return bool(shorten_prompt(text, 300))
 
 
 def group_into_leads(passages: list[Passage], max_characters: int) -> list[Lead]:
@@ -98,9 +98,9 @@ def request_key(passage: Passage) -> RequestKey:
     """Return a key that is equal for passages which make the same request, whatever their case and punctuation."""
     words = " ".join(re.findall(r"[\w+#-]+", passage.text.casefold()))
     context = ""
-    if not shared_words.telling_terms(passage.text):
+    if not shared_words.distinctive_terms(passage.text):
         context = passage.after  # "Not like that" is the same request only after the same act of Claude's.
-    return RequestKey(passage.project, passage.kind in USERS_KINDS, words, context)
+    return RequestKey(passage.project, passage.kind in USER_PROMPT_KINDS, words, context)
 
 
 def _build_lead(passages: list[Passage], max_characters: int) -> Lead:
@@ -108,17 +108,17 @@ def _build_lead(passages: list[Passage], max_characters: int) -> Lead:
     first_passage = passages[0]
     text = first_passage.text
     if len(text) > max_characters:
-        text = gist(text, max_characters)
+        text = shorten_prompt(text, max_characters)
 
     context = ""
     if _needs_context(first_passage):
         context = _shorten_context(first_passage.after)
-    return Lead(passages, text.replace(NEWLINE, " "), context)
+    return Lead(passages, text.replace(NEWLINE_SYMBOL, " "), context)
 
 
 def _needs_context(prompt: Passage) -> bool:
     """True if the prompt is a fragment or a reaction, which makes sense only beside what Claude had just done."""
-    if len(shared_words.telling_terms(prompt.text)) <= _MAX_TERMS_OF_FRAGMENT:
+    if len(shared_words.distinctive_terms(prompt.text)) <= _MAX_TERMS_OF_FRAGMENT:
         return True
     if prompt.kind == "objected":
         return True
@@ -131,34 +131,34 @@ def _shorten_context(context: str) -> str:
     if reply_end:
         room = _MAX_CONTEXT_CHARACTERS - len(label)
         return f"{label}…{reply_end[-room:]}"
-    return plain.line(context, _MAX_CONTEXT_CHARACTERS)
+    return plain.one_line(context, _MAX_CONTEXT_CHARACTERS)
 
 
-def find_recurring_failures(passages: Passages, ledger: Ledger, project: str) -> list[Lead]:
+def find_recurring_failures(passages: PassageIndex, ledger: Ledger, project: str) -> list[Lead]:
     """Return a lead for each unread command failure that recurs across the project's sessions, the commonest first."""
     recurring_marks = passages.recurring_failures(project, _MIN_SESSIONS_TO_RECUR)
     unread_marks = [mark for mark in recurring_marks if mark not in ledger.read_marks]
 
     failure_leads = []
     for mark in unread_marks[:_MAX_FAILURES]:
-        occurrences = passages.marked([mark], project)
+        occurrences = passages.find_by_marks([mark], project)
         # The best example is one that says which command worked instead.
         example = max(occurrences, key=lambda passage: "` worked" in passage.text)
-        failure_leads.append(Lead(occurrences, plain.line(example.text, 300), context=""))
+        failure_leads.append(Lead(occurrences, plain.one_line(example.text, 300), context=""))
     return failure_leads
 
 
-def find_similar_earlier_prompts(passages: Passages, ledger: Ledger, lead: Lead) -> list[Passage]:
+def find_similar_earlier_prompts(passages: PassageIndex, ledger: Ledger, lead: Lead) -> list[Passage]:
     """Return prompts from other sessions that resemble the lead, were read on an earlier page, and are in no lesson.
 
     The list is empty unless those prompts and the lead together span enough sessions to make a lesson.
     """
-    lead_terms = shared_words.telling_terms(lead.text)
+    lead_terms = shared_words.distinctive_terms(lead.text)
     if not lead_terms or lead.kind != "said":
         return []
 
-    same_project = Entries(project=lead.passages[0].project)
-    best_first = passages.rank(sorted(lead_terms), _MAX_EARLIER_CANDIDATES, same_project, ALWAYS, users_only=True)
+    same_project = EntryFilter(project=lead.passages[0].project)
+    best_first = passages.search(sorted(lead_terms), _MAX_EARLIER_CANDIDATES, same_project, ALWAYS, users_only=True)
 
     # The worst match comes first here, so that each session ends up with its best.
     prompt_by_session = {}
@@ -175,6 +175,6 @@ def find_similar_earlier_prompts(passages: Passages, ledger: Ledger, lead: Lead)
 
 def _has_similar_terms(text: str, lead_terms: set[str]) -> bool:
     """True if the text and a lead share enough of the terms of both. A long text that just contains them does not."""
-    text_terms = shared_words.telling_terms(gist(text, 200))
+    text_terms = shared_words.distinctive_terms(shorten_prompt(text, 200))
     dice_coefficient = 2 * len(lead_terms & text_terms) / (len(lead_terms) + len(text_terms))
     return dice_coefficient >= _MIN_TERM_OVERLAP

@@ -11,11 +11,11 @@ from claude_memory.core import clock, known_projects
 from claude_memory.core.errors import NotFound
 from claude_memory.core.json_data import JsonObject
 from claude_memory.store.change import Change
-from claude_memory.store.index.entries import AWAITING, DONE, LOG
+from claude_memory.store.index.entries import AWAITING, DONE, REFLECTION_LOG
 from claude_memory.store.store import Store
 
 _READ_LEADS_FILE = os.path.join("reflections", "read.jsonl")
-PAGES = os.path.join("reflections", "pages.jsonl")
+PRINTED_PAGES_FILE = os.path.join("reflections", "pages.jsonl")
 _STATE_NAMES_IN_LOG = {AWAITING: "awaiting", DONE: "read"}
 
 
@@ -40,8 +40,10 @@ class Ledger:
         self.pages: list[PrintedPage] = []
         self.lead_numbers: dict[str, int] = {}  # by mark
         project_names = known_projects.load()
-        for record in _read_json_lines(store, PAGES):
-            self.pages.append(PrintedPage(record["page"], project_names.current(record["project"]), record["marks"]))
+        for record in _read_json_lines(store, PRINTED_PAGES_FILE):
+            self.pages.append(
+                PrintedPage(record["page"], project_names.current_name(record["project"]), record["marks"])
+            )
             self.lead_numbers |= record["numbers"]
 
     def find_page(self, page_number: str) -> PrintedPage:
@@ -66,7 +68,7 @@ class Ledger:
         page_number = max((page.number for page in self.pages), default=0) + 1
 
         record = {"page": page_number, "project": project, "marks": marks, "numbers": new_numbers}
-        _append_json_line(change, PAGES, record, undoable=False)
+        _append_json_line(change, PRINTED_PAGES_FILE, record, undoable=False)
         self.pages.append(PrintedPage(page_number, project, marks))
         self.lead_numbers |= new_numbers
         return page_number
@@ -94,7 +96,9 @@ def _append_json_line(change: Change, file_name: str, record: JsonObject, *, und
     change.append_lines(file_name, line.getvalue(), undoable)
 
 
-def log_reflected(change: Change, states: list[tuple[str, str, str]], report_name: str, undoable: bool = True) -> None:
+def log_entry_read_states(
+    change: Change, states: list[tuple[str, str, str]], report_name: str, undoable: bool = True
+) -> None:
     """Append to processed.log how far each diary entry has been read.
 
     Each state is an entry's name, the hash of its content, and AWAITING or DONE.
@@ -102,5 +106,5 @@ def log_reflected(change: Change, states: list[tuple[str, str, str]], report_nam
     lines = []
     for entry_name, content_hash, state in states:
         state_name = _STATE_NAMES_IN_LOG[state]
-        lines.append(f"{entry_name} | {clock.today()} | {report_name} | {content_hash} | {state_name}\n")
-    change.append_lines(LOG, "".join(lines), undoable)
+        lines.append(f"{entry_name} | {clock.utc_today()} | {report_name} | {content_hash} | {state_name}\n")
+    change.append_lines(REFLECTION_LOG, "".join(lines), undoable)

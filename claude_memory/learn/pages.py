@@ -13,8 +13,8 @@ from claude_memory.learn.leads import Lead
 from claude_memory.learn.ledger import Ledger
 from claude_memory.store.change import Change
 from claude_memory.store.index.entries import EVERY_ENTRY
-from claude_memory.store.index.filters import LIVE
-from claude_memory.store.index.passages import Passage, Passages
+from claude_memory.store.index.filters import ACTIVE_ONLY
+from claude_memory.store.index.passages import Passage, PassageIndex
 from claude_memory.store.store import Store
 from claude_memory.text import plain, shared_words
 
@@ -50,23 +50,23 @@ class Page(NamedTuple):
             "remaining": self.remaining,
             "leads": _leads_as_json(self, self.leads),
             "earlier": _leads_as_json(self, _distinct_earlier_leads(self)),
-            "patterns": {pattern.short: pattern.text for pattern in self.stored_patterns},
+            "patterns": {pattern.short_id: pattern.text for pattern in self.stored_patterns},
             "more_patterns": self.omitted_pattern_count,
             "elsewhere": self.elsewhere,
         }
 
 
-def waiting_by_project(store: Store) -> dict[str, int]:
+def count_unread_leads_by_project(store: Store) -> dict[str, int]:
     """Return how many leads are unread in each project, the project with the most first."""
-    passages = Passages(Diary(store))
+    passages = PassageIndex(Diary(store))
     unread = leads.find_unread_passages(passages, Ledger(store), EVERY_ENTRY)
     unread_counts = Counter(passage.project for passage in unread)
     return dict(unread_counts.most_common())
 
 
-def following(store: Store, all_projects: bool = False) -> Page:
+def build_next_page(store: Store, all_projects: bool = False) -> Page:
     """Return the next page of unread leads, and record it in the ledger. Its number is None if none is unread."""
-    passages = Passages(Diary(store))
+    passages = PassageIndex(Diary(store))
     with store:
         ledger = Ledger(store)
         unread = leads.find_unread_passages(passages, ledger, EVERY_ENTRY)
@@ -90,7 +90,7 @@ def _projects_to_read(store: Store, unread_counts: Counter[str], *, all_projects
     projects = []
     for project in reversed(store.scopes):
         may_have_leads = project in unread_counts or project == store.project_key
-        if may_have_leads and not store.excludes(project):
+        if may_have_leads and not store.is_excluded(project):
             projects.append(project)
 
     if all_projects:
@@ -137,7 +137,7 @@ def _empty_page(elsewhere: dict[str, int]) -> Page:
 
 def _build_page(
     store: Store,
-    passages: Passages,
+    passages: PassageIndex,
     ledger: Ledger,
     project: str,
     page_leads: list[Lead],
@@ -146,8 +146,10 @@ def _build_page(
 ) -> Page:
     """Add similar earlier leads and relevant stored patterns to the chosen leads, and record the page in the ledger."""
     with Change(store, None) as change:
-        project_names = known_projects.load().names(project)
-        patterns = [pattern for pattern in change.catalog.of_projects(["", *project_names]) if LIVE.matches(pattern)]
+        project_names = known_projects.load().all_names(project)
+        patterns = [
+            pattern for pattern in change.catalog.find_in_projects(["", *project_names]) if ACTIVE_ONLY.matches(pattern)
+        ]
         similar_earlier_leads = _find_similar_earlier_leads(passages, ledger, page_leads, patterns)
 
         earlier_marks = []
@@ -180,13 +182,13 @@ def _marks_of_leads(page_leads: list[Lead]) -> list[str]:
 
 def _number_all_sessions(store: Store) -> dict[str, int]:
     """Return a number for each session in the diary, counting from 1, by session id or else by entry name."""
-    listings = Diary(store).whole_listing()
+    listings = Diary(store).list_including_excluded()
     sessions = dict.fromkeys(listing.session or listing.name for listing in listings)
     return {session: number for number, session in enumerate(sessions, 1)}
 
 
 def _find_similar_earlier_leads(
-    passages: Passages, ledger: Ledger, page_leads: list[Lead], patterns: list[Memory]
+    passages: PassageIndex, ledger: Ledger, page_leads: list[Lead], patterns: list[Memory]
 ) -> dict[str, list[Lead]]:
     """Return, by the first mark of each lead, the similar leads from earlier pages, until the page is full.
 
@@ -228,10 +230,10 @@ def _choose_relevant_patterns(patterns: list[Memory], page_leads: list[Lead]) ->
     """Return as many stored patterns as fit on a page, those that share the most words with its leads first."""
     page_terms: set[str] = set()
     for lead in page_leads:
-        page_terms |= shared_words.telling_terms(lead.text)
+        page_terms |= shared_words.distinctive_terms(lead.text)
 
     def shared_fraction_then_occurrences(pattern: Memory) -> tuple[float, int]:
-        pattern_terms = shared_words.telling_terms(pattern.text)
+        pattern_terms = shared_words.distinctive_terms(pattern.text)
         shared_fraction = len(pattern_terms & page_terms) / (len(pattern_terms) + 1)
         return shared_fraction, pattern.fields["occurrences"]
 
@@ -279,7 +281,7 @@ def _optional_json_fields(page: Page, lead: Lead) -> JsonObject:
     return fields
 
 
-def as_text(page: Page) -> str:
+def format_page(page: Page) -> str:
     """Format a page of leads as the text that a model reads, which takes a third of the tokens of its JSON."""
     pattern_lines = [_format_stored_pattern(pattern) for pattern in page.stored_patterns]
     if page.omitted_pattern_count:
@@ -307,7 +309,7 @@ def as_text(page: Page) -> str:
 
 def _format_stored_pattern(pattern: Memory) -> str:
     """Return a page's line for a stored pattern: its short id, its count, its text, and whether it is a claim."""
-    line = f"{pattern.short} x{pattern.fields['occurrences']} {plain.line(pattern.text, _SHORT_TEXT_CHARACTERS)}"
+    line = f"{pattern.short_id} x{pattern.fields['occurrences']} {plain.one_line(pattern.text, _SHORT_TEXT_CHARACTERS)}"
     if not pattern.is_users_own:
         line += " (a claim)"
     return line
@@ -328,4 +330,4 @@ def _format_lead(page: Page, lead: Lead) -> str:
     parts.append(lead.text)
     if lead.context:
         parts.append(f"[after: {lead.context}]")
-    return plain.line(" ".join(parts))
+    return plain.one_line(" ".join(parts))

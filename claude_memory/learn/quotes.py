@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from claude_memory.core.memory import guards_of
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Line
-from claude_memory.store.index.entries import Listing
+from claude_memory.store.index.entries import IndexedEntry
 from claude_memory.text import english, redact, shared_words, terms
 
 _MAX_SENTENCES_TRIED = 5
@@ -33,7 +33,7 @@ class Quote(NamedTuple):
     doubt: str  # why the user must confirm the lesson, or "" if they need not
 
 
-def prompts_of(diary: Diary, listing: Listing) -> list[Line]:
+def read_session_prompts(diary: Diary, listing: IndexedEntry) -> list[Line]:
     """Return the prompts from all diary entries of the listed entry's session, including the private prompts."""
     prompts = []
     for session_entry in diary.of_session(listing.session) or [listing]:
@@ -41,14 +41,14 @@ def prompts_of(diary: Diary, listing: Listing) -> list[Line]:
     return prompts
 
 
-def find(
+def find_quote(
     prompts: list[Line], quoted_words: str, lesson_text: str, details: str = "", has_end_date: bool = False
 ) -> Quote | None:
     """Find the quoted words in the latest prompt that holds them, and check the lesson against their sentences.
 
     `details` is all the other text that would be saved with the lesson.
     """
-    normalized_words = comparable(redact.text(quoted_words))
+    normalized_words = normalize_for_comparison(redact.redact_text(quoted_words))
     if not normalized_words:
         return None
 
@@ -68,7 +68,7 @@ def choose_quote_from_prompt(prompt: Line, lesson_text: str, details: str, *, ha
     def count_terms_shared_with_lesson(sentence: str) -> int:
         return len(shared_words.shared_terms(sentence, lesson_text))
 
-    best_sentences = sorted(english.sentences(prompt.text), key=count_terms_shared_with_lesson, reverse=True)
+    best_sentences = sorted(english.split_sentences(prompt.text), key=count_terms_shared_with_lesson, reverse=True)
     candidates = []
     for sentence in best_sentences[:_MAX_SENTENCES_TRIED] or [""]:
         doubt = _find_doubt(sentence, prompt, [prompt], lesson_text, details, has_end_date=has_end_date)
@@ -95,9 +95,9 @@ def fields_as_text(fields: Mapping[str, Any]) -> str:
     return json.dumps({**fields, "guard": guards}, ensure_ascii=False)
 
 
-def comparable(text: str) -> str:
+def normalize_for_comparison(text: str) -> str:
     """Return the text in lower case, with plain quotes and spaces, and without punctuation at either end."""
-    sentences = [_normalize_sentence(sentence) for sentence in english.sentences(text)]
+    sentences = [_normalize_sentence(sentence) for sentence in english.split_sentences(text)]
     return " ".join(sentences).strip(" .!\"'")
 
 
@@ -109,7 +109,7 @@ def _normalize_sentence(sentence: str) -> str:
 
 def _sentences_containing(prompt_text: str, normalized_words: str) -> list[str]:
     """For each place where the words occur in the prompt, return the whole sentences that they overlap, joined."""
-    sentences = english.sentences(prompt_text)
+    sentences = english.split_sentences(prompt_text)
     normalized_sentences = [_normalize_sentence(sentence) for sentence in sentences]
 
     passages = []
@@ -128,9 +128,9 @@ def _sentences_containing(prompt_text: str, normalized_words: str) -> list[str]:
 def _whole_words_regex(words: str) -> str:
     """Return a regex that matches the words, but not inside a longer word. Scripts without spaces match anywhere."""
     regex = re.escape(words)
-    if not terms.unspaced(words[0]):
+    if not terms.is_unspaced_script(words[0]):
         regex = r"(?<!\w)" + regex
-    if not terms.unspaced(words[-1]):
+    if not terms.is_unspaced_script(words[-1]):
         regex += r"(?!\w)"
     return regex
 
@@ -145,11 +145,11 @@ def _find_doubt(
         return "it was said in an unattended run"
 
     all_typed_text = " ".join(session_prompt.text for session_prompt in session_prompts)
-    if shared_words.brings_an_address(f"{lesson_text} {details}", all_typed_text):
+    if shared_words.has_url_not_typed_by_user(f"{lesson_text} {details}", all_typed_text):
         return "it holds an address that was never typed"
-    if not shared_words.shares_a_telling_word(lesson_text, quote_text):
+    if not shared_words.shares_distinctive_word(lesson_text, quote_text):
         return "it shares no telling word with the quote"
-    if reversal.reverses(lesson_text, _with_negative_list_heading(quote_text, prompt.text)):
+    if reversal.lesson_contradicts_quote(lesson_text, _with_negative_list_heading(quote_text, prompt.text)):
         return "it may say the opposite of the quote"
     if is_temporary_request(quote_text, prompt.text, has_end_date=has_end_date):
         return "the prompt may mean it only for now"
@@ -161,9 +161,9 @@ def _with_negative_list_heading(quote_text: str, prompt_text: str) -> str:
     if not quote_text:
         return quote_text
 
-    first_sentence = english.sentences(quote_text)[0]
+    first_sentence = english.split_sentences(quote_text)[0]
     text_before_quote = prompt_text.partition(first_sentence)[0]
-    list_headings = [sentence for sentence in english.sentences(text_before_quote) if sentence.endswith(":")]
+    list_headings = [sentence for sentence in english.split_sentences(text_before_quote) if sentence.endswith(":")]
     if list_headings and re.search(english.NEGATION, list_headings[-1], re.IGNORECASE):
         return f"{list_headings[-1]} {quote_text.lstrip('-*• ')}"
     return quote_text
@@ -179,9 +179,9 @@ def is_temporary_request(sentence: str, prompt_text: str, *, has_end_date: bool 
         return False
 
     # Another sentence limits this one only if it has no subject of its own, as with "Just this once."
-    for other_sentence in english.sentences(prompt_text):
+    for other_sentence in english.split_sentences(prompt_text):
         if re.search(_FOR_NOW, other_sentence):
             remaining_words = re.sub(_FOR_NOW, "", other_sentence)
-            if not shared_words.telling_terms(remaining_words):
+            if not shared_words.distinctive_terms(remaining_words):
                 return True
     return False

@@ -4,21 +4,21 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from claude_memory.core import bundled_files, clock, limits
+from claude_memory.core import clock, files, places
 from claude_memory.core.effect import Difference
 from claude_memory.core.json_data import JsonObject
 from claude_memory.core.memory import Memory
 from claude_memory.diary import bullets
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Entry
-from claude_memory.guards.replay import Trial
+from claude_memory.guards.replay import GuardTrial
 from claude_memory.learn import bare_orders, categories, leads, quotes, saving, sightings
-from claude_memory.learn.ledger import Ledger, log_reflected
+from claude_memory.learn.ledger import Ledger, log_entry_read_states
 from claude_memory.patterns import adding
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
-from claude_memory.store.index.entries import AWAITING, DONE, EVERY_ENTRY, NEW, PENDING, Entries, Listing
-from claude_memory.store.index.passages import Passages
+from claude_memory.store.index.entries import AWAITING, DONE, EVERY_ENTRY, NEW, PENDING, EntryFilter, IndexedEntry
+from claude_memory.store.index.passages import PassageIndex
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import PURGED, Tombstones
 from claude_memory.text import orders, plain, redact
@@ -26,14 +26,14 @@ from claude_memory.text import orders, plain, redact
 _PATTERN_FIELDS_IN_JSON = ("id", "pattern", "occurrences", "status", "guard")
 
 
-class Learned(NamedTuple):
+class LearnedPattern(NamedTuple):
     """One pattern that a reflection added or counted again."""
 
     outcome: adding.Outcome
     memory: Memory
     source: str | None
     conflicts: list[str]  # the ids of the rules that the pattern may contradict
-    backtest: Trial | None = None
+    backtest: GuardTrial | None = None
 
     def as_data(self) -> JsonObject:
         """Return the learned pattern as `reflect --json` prints it."""
@@ -48,7 +48,7 @@ class Reflection(NamedTuple):
     """What one run of `reflect` did. The field names are the keys of its JSON."""
 
     entries: list[str]  # the diary entries that were read
-    learned: list[Learned]
+    learned: list[LearnedPattern]
     skipped: list[str]  # a message for each thing that was not saved
     report: str | None  # the report's path in the store
     files: list[str]  # that were written
@@ -62,27 +62,27 @@ class Reflection(NamedTuple):
 class _EntryProgress(NamedTuple):
     """How far a diary entry has been read."""
 
-    listing: Listing
+    listing: IndexedEntry
     state: str  # AWAITING while it has leads for a model, and then DONE
 
 
 def reflect(store: Store, all_projects: bool = False, dry_run: bool = False) -> Reflection:
     """Learn what needs no model from the new diary entries, write a report, and log the entries as read."""
     diary = Diary(store)
-    in_scope = Entries(all_projects, with_visits=True)
+    in_scope = EntryFilter(all_projects, with_visits=True)
     with Change(store, "reflect", dry_run) as change:
         new_entries = diary.select(in_scope._replace(states=(NEW,)), oldest_first=True)
         skipped = [listing.problem for listing in new_entries if listing.problem]
         readable_entries = [listing for listing in new_entries if not listing.problem]
 
-        passages = Passages(diary)
+        passages = PassageIndex(diary)
         learned = []
         for listing in readable_entries:
             results = _learn_from_entry(change, diary, passages, listing, skipped)
             learned += [result for result in results if result.outcome != "unchanged"]
         publish_changed(change)
 
-        unread_names, awaiting_count = _find_entries_with_unread_leads(diary, Ledger(store), Entries(all_projects))
+        unread_names, awaiting_count = _find_entries_with_unread_leads(diary, Ledger(store), EntryFilter(all_projects))
         progress = _progress_of_new_entries(readable_entries, unread_names)
         progress += _progress_of_finished_entries(diary, in_scope, unread_names)
         report_path = None
@@ -92,14 +92,14 @@ def reflect(store: Store, all_projects: bool = False, dry_run: bool = False) -> 
             # With nothing learned there is nothing to undo, and `undo` should reach the change before.
             _log_progress(change, progress, "-", undoable=False)
 
-    pending_everywhere = diary.count(Entries(all_projects=True, states=PENDING))
+    pending_everywhere = diary.count(EntryFilter(all_projects=True, states=PENDING))
     pending_in_scope = diary.count(in_scope._replace(states=PENDING))
     return Reflection(
         entries=[listing.source for listing in readable_entries],
         learned=learned,
         skipped=skipped,
         report=report_path,
-        files=change.written if learned else [],
+        files=change.written_paths if learned else [],
         awaiting=awaiting_count,
         in_other_projects=pending_everywhere - pending_in_scope,
         dry_run=dry_run,
@@ -107,10 +107,12 @@ def reflect(store: Store, all_projects: bool = False, dry_run: bool = False) -> 
     )
 
 
-def finish_page(change: Change, diary: Diary, ledger: Ledger, project: str, learned: list[Learned]) -> Reflection:
+def finish_page(
+    change: Change, diary: Diary, ledger: Ledger, project: str, learned: list[LearnedPattern]
+) -> Reflection:
     """Write the report for a page that a model has read, and log the entries that have no unread lead left."""
-    unread_names, awaiting_count = _find_entries_with_unread_leads(diary, ledger, Entries(project=project))
-    progress = _progress_of_finished_entries(diary, Entries(project=project, with_visits=True), unread_names)
+    unread_names, awaiting_count = _find_entries_with_unread_leads(diary, ledger, EntryFilter(project=project))
+    progress = _progress_of_finished_entries(diary, EntryFilter(project=project, with_visits=True), unread_names)
 
     report_path = None
     if progress or learned:
@@ -119,13 +121,13 @@ def finish_page(change: Change, diary: Diary, ledger: Ledger, project: str, lear
     return Reflection(finished_sources, learned, skipped=[], report=report_path, files=[], awaiting=awaiting_count)
 
 
-def finish(store: Store, entry_names: list[str]) -> Reflection:
+def mark_entries_read(store: Store, entry_names: list[str]) -> Reflection:
     """Record all leads of the named diary entries as read, without learning anything from them."""
     diary = Diary(store)
     listings_by_name = {listing.name: listing for listing in map(diary.resolve, entry_names)}
     with Change(store, "reflect") as change:
         ledger = Ledger(store)
-        unread = leads.find_unread_passages(Passages(diary), ledger, EVERY_ENTRY)
+        unread = leads.find_unread_passages(PassageIndex(diary), ledger, EVERY_ENTRY)
         ledger.record_read_leads(change, [passage.mark for passage in unread if passage.entry in listings_by_name])
 
         # A NEW entry stays new, because code has yet to read it.
@@ -135,19 +137,19 @@ def finish(store: Store, entry_names: list[str]) -> Reflection:
             report_path = _write_report_and_log(change, progress, learned=[], reader="Claude")
 
     finished_sources = [listing.source for listing, _ in progress]
-    return Reflection(finished_sources, learned=[], skipped=[], report=report_path, files=change.written)
+    return Reflection(finished_sources, learned=[], skipped=[], report=report_path, files=change.written_paths)
 
 
-def describe_saved_lesson(change: Change, saved: saving.SavedLesson, source: str | None) -> Learned:
+def describe_saved_lesson(change: Change, saved: saving.SavedLesson, source: str | None) -> LearnedPattern:
     """Return the result of saving a lesson in the form that a reflection reports."""
     pattern = change.catalog.resolve(saved.pattern_id)
     contradicting_ids = [rule.id for rule in saved.contradicting_rules]
-    return Learned(saved.outcome, pattern, source, contradicting_ids)
+    return LearnedPattern(saved.outcome, pattern, source, contradicting_ids)
 
 
 def _learn_from_entry(
-    change: Change, diary: Diary, passages: Passages, listing: Listing, skipped: list[str]
-) -> list[Learned]:
+    change: Change, diary: Diary, passages: PassageIndex, listing: IndexedEntry, skipped: list[str]
+) -> list[LearnedPattern]:
     """Save the bare orders and the note bullets of one diary entry. Add a message to `skipped` for each bad bullet."""
     entry = diary.read(listing.name)
     tombstones = Tombstones(change.store)
@@ -158,8 +160,8 @@ def _learn_from_entry(
     if not change.store.actor.is_agent:
         saved_lessons += _save_bare_orders(change, diary, passages, listing, entry)
 
-    max_characters = limits.PATTERN_CHARACTERS
-    for bullet in bullets.of(entry):
+    max_characters = files.MAX_PATTERN_CHARACTERS
+    for bullet in bullets.parse_note_bullets(entry):
         if len(bullet.text) > max_characters:
             skipped.append(f"diary/{entry.name}: a bullet is over {max_characters:,} characters. Shorten it.")
             continue
@@ -171,12 +173,12 @@ def _learn_from_entry(
 
 
 def _save_bare_orders(
-    change: Change, diary: Diary, passages: Passages, listing: Listing, entry: Entry
+    change: Change, diary: Diary, passages: PassageIndex, listing: IndexedEntry, entry: Entry
 ) -> list[saving.SavedLesson]:
     """Save those prompts of a diary entry that are plain orders, if they are explicit or were repeated enough."""
     saved_lessons = []
     for prompt in entry.prompts:
-        if not orders.read(prompt.text):
+        if not orders.parse_order(prompt.text):
             continue
         saved = bare_orders.learn_explicit_order(change, diary, listing, prompt)
         if saved:
@@ -187,20 +189,25 @@ def _save_bare_orders(
 
 
 def _save_note_bullet(
-    change: Change, diary: Diary, tombstones: Tombstones, listing: Listing, entry: Entry, bullet: bullets.NoteBullet
+    change: Change,
+    diary: Diary,
+    tombstones: Tombstones,
+    listing: IndexedEntry,
+    entry: Entry,
+    bullet: bullets.NoteBullet,
 ) -> saving.SavedLesson | None:
     """Save a preference or decision from a diary entry's notes as a pattern. Return None if the bullet is skipped."""
     if bullet.kind == "lesson":
         return None  # Only a model can word a lesson, so the bullet becomes a lead.
-    if not plain.line(redact.text(bullet.text)):
+    if not plain.one_line(redact.redact_text(bullet.text)):
         return None
 
     quote = None
     if bullet.quote:
-        quote = quotes.find(entry.prompts, bullet.quote, bullet.text)
+        quote = quotes.find_quote(entry.prompts, bullet.quote, bullet.text)
     sighting = _sighting_for_bullet(diary, listing, bullet, quote)
     project = sightings.project_where_said(listing, quote.line if quote else None)
-    if PURGED in bullet.text or tombstones.cover(bullet.text, sighting.at):
+    if PURGED in bullet.text or tombstones.was_purged(bullet.text, sighting.at):
         return None
 
     text = adding.clean_text(bullet.text)
@@ -209,29 +216,29 @@ def _save_note_bullet(
         project,
         sighting,
         fields={},
-        fields_if_new={"kind": bullet.kind, "category": categories.of(text)},
+        fields_if_new={"kind": bullet.kind, "category": categories.guess_category(text)},
         same_as_id=_find_id_of_pattern_with_same_quote(change, text, sighting),
     )
     return saving.save_lesson(change, draft)
 
 
 def _sighting_for_bullet(
-    diary: Diary, listing: Listing, bullet: bullets.NoteBullet, quote: quotes.Quote | None
-) -> adding.Seen:
+    diary: Diary, listing: IndexedEntry, bullet: bullets.NoteBullet, quote: quotes.Quote | None
+) -> adding.Occurrence:
     """Return the sighting for a note's bullet. A bullet that Claude wrote is a claim, unless its quote is sound."""
     sighting = sightings.sighting_from_entry(diary, listing)
     if quote and not quote.doubt:
         sighting.quote = quote.text
 
     if bullet.by_claude and not sighting.quote:
-        sighting.claim = True
-        sighting.at = clock.stamp()
+        sighting.is_claim = True
+        sighting.at = clock.iso_timestamp()
         if quote:
             sighting.doubt = quote.doubt
     return sighting
 
 
-def _find_id_of_pattern_with_same_quote(change: Change, lesson_text: str, sighting: adding.Seen) -> str | None:
+def _find_id_of_pattern_with_same_quote(change: Change, lesson_text: str, sighting: adding.Occurrence) -> str | None:
     """Return the id of a pattern that the session saved from the same quote, and that states the same lesson.
 
     /diary repeats what Claude saved during the session, often in other words.
@@ -244,18 +251,18 @@ def _find_id_of_pattern_with_same_quote(change: Change, lesson_text: str, sighti
     return None
 
 
-def _find_entries_with_unread_leads(diary: Diary, ledger: Ledger, entry_filter: Entries) -> tuple[set[str], int]:
+def _find_entries_with_unread_leads(diary: Diary, ledger: Ledger, entry_filter: EntryFilter) -> tuple[set[str], int]:
     """Return the names of the entries that still have an unread lead, and how many have one within the filter."""
-    passages = Passages(diary)
+    passages = PassageIndex(diary)
     names_within_filter = {passage.entry for passage in leads.find_unread_passages(passages, ledger, entry_filter)}
 
     # A session that moved between projects is not done until it has been read in each of them.
-    moved_sessions = Entries(all_projects=True, only_moved=True)
+    moved_sessions = EntryFilter(all_projects=True, only_moved=True)
     moved_names = {passage.entry for passage in leads.find_unread_passages(passages, ledger, moved_sessions)}
     return names_within_filter | moved_names, len(names_within_filter)
 
 
-def _progress_of_new_entries(listings: list[Listing], names_with_unread_leads: set[str]) -> list[_EntryProgress]:
+def _progress_of_new_entries(listings: list[IndexedEntry], names_with_unread_leads: set[str]) -> list[_EntryProgress]:
     """Return the state of each entry that code has just read: AWAITING if it has unread leads, or else DONE."""
     progress = []
     for listing in listings:
@@ -267,7 +274,7 @@ def _progress_of_new_entries(listings: list[Listing], names_with_unread_leads: s
 
 
 def _progress_of_finished_entries(
-    diary: Diary, entry_filter: Entries, names_with_unread_leads: set[str]
+    diary: Diary, entry_filter: EntryFilter, names_with_unread_leads: set[str]
 ) -> list[_EntryProgress]:
     """Return the state DONE for each entry that was awaiting a model, and has no unread lead left."""
     # An entry that has grown is NEW again, and is not selected: code must still read it.
@@ -275,7 +282,9 @@ def _progress_of_finished_entries(
     return [_EntryProgress(listing, DONE) for listing in awaiting if listing.name not in names_with_unread_leads]
 
 
-def _write_report_and_log(change: Change, progress: list[_EntryProgress], learned: list[Learned], reader: str) -> str:
+def _write_report_and_log(
+    change: Change, progress: list[_EntryProgress], learned: list[LearnedPattern], reader: str
+) -> str:
     """Write a report of what was learned, and log how far each entry has been read. Return the report's path."""
     report_name = _next_free_report_name(change.store)
     change.append(os.path.join("reflections", report_name), _format_report(progress, learned, reader))
@@ -287,25 +296,25 @@ def _next_free_report_name(store: Store) -> str:
     """Return the first file name for a report of today that is not yet taken."""
     number = 1
     while True:
-        report_name = f"{clock.today()}-reflection-{number}.md"
+        report_name = f"{clock.utc_today()}-reflection-{number}.md"
         if not os.path.exists(store.path("reflections", report_name)):
             return report_name
         number += 1
 
 
-def _format_report(progress: list[_EntryProgress], learned: list[Learned], reader: str) -> str:
+def _format_report(progress: list[_EntryProgress], learned: list[LearnedPattern], reader: str) -> str:
     """Return a reflection's report in Markdown: the entries read, the patterns learned, and the entries that wait."""
     learned_lines = []
     for lesson in learned:
         if lesson.outcome != "unchanged":
-            text = plain.markdown(lesson.memory.text)
-            learned_lines.append(f"- {lesson.outcome} `{lesson.memory.short}`: {text} (from {lesson.source})")
-    waiting_lines = [f"- {plain.markdown(listing.name)}" for listing, state in progress if state == AWAITING]
-    entry_names = [plain.markdown(listing.name) for listing, _ in progress]
+            text = plain.escape_markdown(lesson.memory.text)
+            learned_lines.append(f"- {lesson.outcome} `{lesson.memory.short_id}`: {text} (from {lesson.source})")
+    waiting_lines = [f"- {plain.escape_markdown(listing.name)}" for listing, state in progress if state == AWAITING]
+    entry_names = [plain.escape_markdown(listing.name) for listing, _ in progress]
 
-    return bundled_files.template(
+    return places.fill_template(
         "reflection.md",
-        date=clock.today(),
+        date=clock.utc_today(),
         reader=reader,
         entries=", ".join(entry_names),
         learned="\n".join(learned_lines) or "Nothing new.",
@@ -316,4 +325,4 @@ def _format_report(progress: list[_EntryProgress], learned: list[Learned], reade
 def _log_progress(change: Change, progress: list[_EntryProgress], report_name: str, *, undoable: bool) -> None:
     """Append to processed.log how far each of the diary entries has been read."""
     states = [(listing.name, listing.digest, state) for listing, state in progress]
-    log_reflected(change, states, report_name, undoable=undoable)
+    log_entry_read_states(change, states, report_name, undoable=undoable)

@@ -8,30 +8,30 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from claude_memory.core import clock, limits
+from claude_memory.core import clock, files
 from claude_memory.core.errors import BadInput
 from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.diary import notes
 from claude_memory.diary.diary import Diary
-from claude_memory.diary.entry import Line, moment
-from claude_memory.guards import guarding, replay
+from claude_memory.diary.entry import Line, to_timestamp
+from claude_memory.guards import guard_editing, replay
 from claude_memory.learn import quotes, saving, sightings, similar
 from claude_memory.patterns import adding, editing, evidence
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
-from claude_memory.store.index.entries import Listing
-from claude_memory.store.receipt import Receipt, receipt
+from claude_memory.store.index.entries import IndexedEntry
+from claude_memory.store.receipt import Receipt, make_receipt
 from claude_memory.store.session import Session
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import Tombstones
 
 # Reasons why a lesson is saved only as a claim.
-NOT_RECORDED = "`hooks_off` has `capture`, which leaves no prompts to check a quote against"
+CAPTURE_IS_OFF = "`hooks_off` has `capture`, which leaves no prompts to check a quote against"
 _QUOTE_NOT_FOUND = "the quote is not in the user's own words in that source"
 _NO_QUOTE_GIVEN = "no --quote was given"
 
-_MAX_BACKTEST_BYTES = 20 * limits.MB  # of transcripts; small, because the agent waits for the result
+_MAX_BACKTEST_BYTES = 20 * files.MB  # of transcripts; small, because the agent waits for the result
 _INHERITED_FIELDS = ("category", "kind")  # a new pattern takes these from the rule that it supersedes
 
 
@@ -50,7 +50,7 @@ class Lesson:
     alongside: list[str] = field(default_factory=list)  # the rules that hold as well, though they look opposed
 
 
-class Remembered(NamedTuple):
+class RememberResult(NamedTuple):
     """What saving a lesson did. The field names are the keys of `add-pattern --json`."""
 
     outcome: adding.Outcome
@@ -64,7 +64,7 @@ class Remembered(NamedTuple):
     conflicts: list[Memory]  # the rules that the lesson may contradict, and is not linked to
     exception_to: list[Memory]  # wider rules, which are now off wherever the lesson holds
     back_in_force: list[Memory]  # wider rules that hold again, because the lesson replaced their exception
-    backtest: replay.Trial | None
+    backtest: replay.GuardTrial | None
     guard_warning: str
     receipt: Receipt
 
@@ -72,9 +72,9 @@ class Remembered(NamedTuple):
 class _SourceCheck(NamedTuple):
     """The result of looking up a lesson's source and quote in the diary."""
 
-    listing: Listing | None  # the diary entry that the source names
+    listing: IndexedEntry | None  # the diary entry that the source names
     quoted_line: Line | None  # the prompt that holds the quote
-    sighting: adding.Seen
+    sighting: adding.Occurrence
     objection: str  # why the lesson is only a claim, unless a claim was asked for
 
 
@@ -84,20 +84,20 @@ class _PostCommitFindings(NamedTuple):
     similar: list[Memory]
     exception_to: list[Memory]
     back_in_force: list[Memory]
-    backtest: replay.Trial | None
+    backtest: replay.GuardTrial | None
 
 
-def remember(store: Store, lesson: Lesson, dry_run: bool = False) -> Remembered:
+def remember(store: Store, lesson: Lesson, dry_run: bool = False) -> RememberResult:
     """Validate a lesson, check its quote against the user's prompts, save it, and return what changed."""
     if lesson.same_as and lesson.supersedes:
         raise BadInput("Give --same-as or --supersedes, not both.")
-    guarding.refuse_firm(store, guards_of(lesson.fields))
+    guard_editing.refuse_strict_guards_without_consent(store, guards_of(lesson.fields))
     lesson, guard_warning = _clean_lesson(store, lesson)
 
     source = _check_source_with_retry(store, lesson)
     sighting = source.sighting
-    sighting.revives = _may_revive_retired_pattern(source)
-    if source.listing and Tombstones(store).cover(lesson.text, sighting.at):
+    sighting.may_revive = _may_revive_retired_pattern(source)
+    if source.listing and Tombstones(store).was_purged(lesson.text, sighting.at):
         raise BadInput("This was purged, so it is not learned again from that session. Nothing was saved.")
 
     with Change(store, "add-pattern", dry_run) as change:
@@ -105,19 +105,19 @@ def remember(store: Store, lesson: Lesson, dry_run: bool = False) -> Remembered:
         draft = _build_draft(change, lesson, sighting, project)
         saved = saving.save_lesson(change, draft)
         if sighting.is_agreed:
-            evidence.note_agreement(change, saved.pattern_id)
+            evidence.record_user_confirmation(change, saved.pattern_id)
         moves = [*saved.moves, *publish_changed(change)]
 
         # These are read now, since a dry run is rolled back when the change ends.
         pattern = change.catalog.resolve(saved.pattern_id)
-        replaced_rules = [rule for rule in change.catalog.memories(draft.superseded_ids) if not rule.is_active]
+        replaced_rules = [rule for rule in change.catalog.get_many(draft.superseded_ids) if not rule.is_active]
 
     if not dry_run:
         _queue_learned_notice(change, pattern, saved.outcome, is_quoted=bool(sighting.quote))
-    change_receipt = receipt(change, moves)
+    change_receipt = make_receipt(change, moves)
     findings = _inspect_committed_lesson(change, lesson, pattern, saved)
 
-    return Remembered(
+    return RememberResult(
         outcome=saved.outcome,
         pattern=pattern,
         in_force=pattern.is_in_force,
@@ -140,7 +140,7 @@ def _clean_lesson(store: Store, lesson: Lesson) -> tuple[Lesson, str]:
     fields = dict(lesson.fields)
     guard_warning = ""
     if "guard" in fields:
-        fields["guard"], guard_warning = guarding.as_stored(fields["guard"], store.actor.is_agent)
+        fields["guard"], guard_warning = guard_editing.prepare_guards_for_storage(fields["guard"], store.actor.is_agent)
 
     clean_lesson = replace(lesson, text=adding.clean_text(lesson.text), fields=fields)
     return clean_lesson, guard_warning
@@ -170,20 +170,20 @@ def _check_source(store: Store, lesson: Lesson) -> _SourceCheck:
 
     objection = _reason_to_demote_to_claim(store, lesson, quote)
     if lesson.claim or objection:
-        sighting.claim = True
-        sighting.at = clock.stamp()  # The claim is made now, however old its source.
+        sighting.is_claim = True
+        sighting.at = clock.iso_timestamp()  # The claim is made now, however old its source.
         if quote:
             sighting.doubt = objection
     elif quote:
         sighting.quote = quote.text
-        sighting.at = moment(quote.line.at) or sighting.at
+        sighting.at = to_timestamp(quote.line.at) or sighting.at
         sighting.is_agreed = bool(quote.doubt)  # A doubtful quote gets here only with the user's consent.
 
     quoted_line = quote.line if quote else None
     return _SourceCheck(listing, quoted_line, sighting, objection)
 
 
-def _find_source_entry(diary: Diary, source: str, *, capture_first: bool) -> Listing | None:
+def _find_source_entry(diary: Diary, source: str, *, capture_first: bool) -> IndexedEntry | None:
     """Return the diary entry that a source names. With `capture_first`, add the session's latest prompts to it."""
     listing = diary.find(source)
     if not capture_first:
@@ -197,13 +197,13 @@ def _find_source_entry(diary: Diary, source: str, *, capture_first: bool) -> Lis
     return diary.find(source)
 
 
-def _find_lesson_quote(diary: Diary, listing: Listing, lesson: Lesson) -> quotes.Quote | None:
+def _find_lesson_quote(diary: Diary, listing: IndexedEntry, lesson: Lesson) -> quotes.Quote | None:
     """Return the lesson's quote as it stands in the session's prompts, or None if it has none or it is not there."""
     if not lesson.quote:
         return None
     details = quotes.fields_as_text(lesson.fields)
-    prompts = quotes.prompts_of(diary, listing)
-    return quotes.find(prompts, lesson.quote, lesson.text, details, has_end_date="until" in lesson.fields)
+    prompts = quotes.read_session_prompts(diary, listing)
+    return quotes.find_quote(prompts, lesson.quote, lesson.text, details, has_end_date="until" in lesson.fields)
 
 
 def _reason_to_demote_to_claim(store: Store, lesson: Lesson, found_quote: quotes.Quote | None) -> str:
@@ -214,9 +214,9 @@ def _reason_to_demote_to_claim(store: Store, lesson: Lesson, found_quote: quotes
         return ""
 
     if not found_quote:
-        if store.is_on("capture"):
+        if store.is_hook_enabled("capture"):
             return _QUOTE_NOT_FOUND
-        return NOT_RECORDED
+        return CAPTURE_IS_OFF
 
     if found_quote.doubt and not store.actor.has_consent:
         return found_quote.doubt
@@ -225,7 +225,7 @@ def _reason_to_demote_to_claim(store: Store, lesson: Lesson, found_quote: quotes
 
 def _may_revive_retired_pattern(source: _SourceCheck) -> bool:
     """True if the lesson is the user's own word and is recent, which a retired pattern needs to become active again."""
-    if source.sighting.claim:
+    if source.sighting.is_claim:
         return False
     is_from_old_entry = source.listing and clock.days_since(source.sighting.at) > 1
     return not is_from_old_entry
@@ -245,7 +245,7 @@ def _choose_project(store: Store, lesson: Lesson, source: _SourceCheck) -> str |
         raise BadInput(f"{store.folder} is not a project. Run this inside the project, or leave out --project.")
 
     # The lesson is global only if a person typed it and nothing ties it to this project.
-    is_opted_in = store.checkout and store.checkout.opted_in
+    is_opted_in = store.checkout and store.checkout.has_team_rules_file
     is_tied_to_project = lesson.scope or lesson.supersedes or source.listing
     if is_tied_to_project or store.actor.is_agent or is_opted_in:
         return store.project_key
@@ -262,7 +262,7 @@ def _prefers_working_folder(store: Store, lesson: Lesson, source: _SourceCheck) 
     return source.quoted_line is None
 
 
-def _build_draft(change: Change, lesson: Lesson, sighting: adding.Seen, project: str | None) -> saving.Draft:
+def _build_draft(change: Change, lesson: Lesson, sighting: adding.Occurrence, project: str | None) -> saving.Draft:
     """Return the lesson ready for saving, with the rules that it names resolved to ids and its fields resolved."""
     superseded_rules = [change.catalog.resolve(name) for name in lesson.supersedes]
     alongside_ids = [change.catalog.resolve(name).id for name in lesson.alongside]
@@ -276,7 +276,7 @@ def _build_draft(change: Change, lesson: Lesson, sighting: adding.Seen, project:
         if not project and not lesson.scope:
             project = old_rule.project  # The lesson was typed outside any project.
 
-    resolved_fields = editing.resolved(change, lesson.fields)
+    resolved_fields = editing.resolve_typed_fields(change, lesson.fields)
     same_as_id = None
     if lesson.same_as:
         same_as_id = change.catalog.resolve(lesson.same_as).id
@@ -306,7 +306,7 @@ def _queue_learned_notice(change: Change, pattern: Memory, outcome: adding.Outco
     outcome_to_show = ""
     if may_be_users_word and has_changed:
         outcome_to_show = outcome
-    Session(change.store, session).note_saved(pattern.id, outcome_to_show, change.differences)
+    Session(change.store, session).record_save(pattern.id, outcome_to_show, change.differences)
 
 
 def _inspect_committed_lesson(
@@ -323,7 +323,7 @@ def _inspect_committed_lesson(
     resumed_rules = [rule for rule in _rules_changed_by_cause(change, "resumed") if rule.id != pattern.id]
 
     backtest = None
-    if "guard" in lesson.fields and pattern.guards:
+    if "guard" in lesson.fields and pattern.active_guards:
         backtest = replay.try_new_guard(change.store, pattern, _MAX_BACKTEST_BYTES)
     return _PostCommitFindings(similar_patterns, excepted_rules, resumed_rules, backtest)
 
@@ -331,10 +331,10 @@ def _inspect_committed_lesson(
 def _rules_changed_by_cause(change: Change, cause: str) -> list[Memory]:
     """Return the rules that a finished change affected for the given cause, such as "excepted" or "resumed"."""
     rule_ids = [difference.id for difference in change.differences if difference.cause == cause]
-    return change.catalog.memories(rule_ids)
+    return change.catalog.get_many(rule_ids)
 
 
-def _was_quote_found(lesson: Lesson, sighting: adding.Seen) -> bool | None:
+def _was_quote_found(lesson: Lesson, sighting: adding.Occurrence) -> bool | None:
     """True if the lesson's quote was found and accepted as the user's words. None if the lesson gave no quote."""
     if lesson.quote is None:
         return None

@@ -12,9 +12,9 @@ from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import Memory, adds_a_limit, is_users_own
 from claude_memory.learn import contradictions, sightings
 from claude_memory.patterns import adding, links, muting
-from claude_memory.rules import membership, scopes
+from claude_memory.rules import rule_storage, scopes
 from claude_memory.store.change import Change
-from claude_memory.store.receipt import Move
+from claude_memory.store.receipt import RuleMove
 from claude_memory.text import conflicts, shared_words, stances
 
 # Values of a pattern's `doubt` field.
@@ -30,7 +30,7 @@ class Draft(NamedTuple):
 
     text: str
     project: str | None
-    sighting: adding.Seen
+    sighting: adding.Occurrence
     fields: Fields  # set on the pattern, whether it is new or exists already
     fields_if_new: Fields = {}  # set only on a new pattern
     same_as_id: str | None = None  # of the pattern that this is another wording of
@@ -44,7 +44,7 @@ class SavedLesson(NamedTuple):
     pattern_id: str
     contradicting_rules: Sequence[Memory] = ()  # the rules that the lesson may contradict, and is not linked to
     refused_options: Sequence[str] = ()  # the options that were not applied, because they need the user's consent
-    moves: Sequence[Move] = ()
+    moves: Sequence[RuleMove] = ()
 
 
 def save_lesson(change: Change, draft: Draft) -> SavedLesson:
@@ -62,12 +62,12 @@ def save_lesson(change: Change, draft: Draft) -> SavedLesson:
     saved = _save_as_requested(change, draft, existing)
 
     # A claim or an agent's lesson that may contradict a rule waits for --supersedes or --alongside.
-    if saved.contradicting_rules and draft.sighting.claim:
+    if saved.contradicting_rules and draft.sighting.is_claim:
         roll_back()
         return _save_in_doubt(change, draft, existing, CLAIM_CONTRADICTS_USER, saved.contradicting_rules)
     if saved.contradicting_rules and change.store.actor.is_agent:
         roll_back()
-        return _save_in_doubt(change, draft, existing, links.MAY_CONTRADICT, saved.contradicting_rules)
+        return _save_in_doubt(change, draft, existing, links.MAY_CONTRADICT_DOUBT, saved.contradicting_rules)
 
     # The user must agree to the lesson's effect.
     if _needs_consent(change, existing):
@@ -85,7 +85,7 @@ def _find_existing_pattern(change: Change, draft: Draft) -> Memory | None:
     candidates = []
     if draft.same_as_id:
         candidates.append(change.catalog.resolve(draft.same_as_id))
-    candidates += adding.same_words(change, draft.text, draft.project)
+    candidates += adding.find_duplicates(change, draft.text, draft.project)
     candidates += _find_claims_from_earlier_attempts(change, draft)
 
     for candidate in candidates:
@@ -110,16 +110,16 @@ def _find_claims_from_earlier_attempts(change: Change, draft: Draft) -> list[Mem
 
 def is_same_lesson(first_text: str, second_text: str) -> bool:
     """True if two texts share most of their words and do not look opposed."""
-    if conflicts.clash(stances.stance(first_text), stances.stance(second_text)):
+    if conflicts.grade_contradiction(stances.parse_stance(first_text), stances.parse_stance(second_text)):
         return False
-    return shared_words.overlap(first_text, second_text) >= _MIN_OVERLAP_OF_SAME_LESSON
+    return shared_words.term_overlap(first_text, second_text) >= _MIN_OVERLAP_OF_SAME_LESSON
 
 
 def _belongs_to_project(pattern: Memory, project: str | None) -> bool:
     """True if the pattern is of the project, under any of the project's names. A project of None means global."""
     if project is None:
         return pattern.project is None
-    return pattern.project in known_projects.load().names(project)
+    return pattern.project in known_projects.load().all_names(project)
 
 
 def _may_count_towards(change: Change, draft: Draft, pattern: Memory) -> bool:
@@ -132,7 +132,7 @@ def _may_count_towards(change: Change, draft: Draft, pattern: Memory) -> bool:
     if not quote or not _would_put_into_force(draft.sighting, pattern):
         return True
 
-    is_related = shared_words.shares_a_telling_word(pattern.text, f"{draft.text} {quote}")
+    is_related = shared_words.shares_distinctive_word(pattern.text, f"{draft.text} {quote}")
     is_retired_or_in_doubt = not pattern.is_active or "doubt" in pattern.fields
     if is_retired_or_in_doubt and not is_related:
         return False
@@ -145,13 +145,13 @@ def _may_count_towards(change: Change, draft: Draft, pattern: Memory) -> bool:
     return True
 
 
-def _would_put_into_force(sighting: adding.Seen, pattern: Memory) -> bool:
+def _would_put_into_force(sighting: adding.Occurrence, pattern: Memory) -> bool:
     """True if counting the sighting would turn a claim into the user's own pattern, or revive a retired pattern."""
-    if sighting.claim:
+    if sighting.is_claim:
         return False
     if pattern.is_active:
         return not is_users_own(pattern.fields)
-    return sighting.revives
+    return sighting.may_revive
 
 
 def _has_unchecked_address(pattern: Memory, quote: str) -> bool:
@@ -159,11 +159,11 @@ def _has_unchecked_address(pattern: Memory, quote: str) -> bool:
     if is_users_own(pattern.fields):
         return False
     # A claim's fields were checked against the user's words only if it waits for one of these two reasons.
-    if pattern.fields.get("doubt") in (links.MAY_CONTRADICT, NEEDS_CONSENT):
+    if pattern.fields.get("doubt") in (links.MAY_CONTRADICT_DOUBT, NEEDS_CONSENT):
         return False
 
     shown_values = [pattern.fields.get(name) for name in _FIELDS_SHOWN_TO_A_MODEL]
-    return shared_words.brings_an_address(json.dumps(shown_values, ensure_ascii=False), quote)
+    return shared_words.has_url_not_typed_by_user(json.dumps(shown_values, ensure_ascii=False), quote)
 
 
 def _needs_separate_pattern(change: Change, draft: Draft, pattern: Memory) -> bool:
@@ -171,32 +171,32 @@ def _needs_separate_pattern(change: Change, draft: Draft, pattern: Memory) -> bo
 
     An agent's lesson is kept apart only if it supersedes the pattern. Otherwise its limits wait for consent.
     """
-    if not draft.project or pattern.is_local:
+    if not draft.project or pattern.is_project_scoped:
         return False
     if not adds_a_limit(draft.fields, pattern.fields):
         return False
-    return change.store.actor.speaks_for_user or pattern.id in draft.superseded_ids
+    return change.store.actor.has_user_authority or pattern.id in draft.superseded_ids
 
 
 def _save_as_requested(change: Change, draft: Draft, existing: Memory | None) -> SavedLesson:
     """Save the lesson with all its fields and links, with no check of consent, and find the rules it may contradict."""
-    user_asked_for_global = draft.is_explicitly_global and not draft.sighting.claim
+    user_asked_for_global = draft.is_explicitly_global and not draft.sighting.is_claim
     if user_asked_for_global:
         _make_project_duplicate_global(change, draft.text)
         existing = _find_existing_pattern(change, draft)  # It may be the duplicate that has just become global.
 
     outcome, pattern_id = _add_or_reinforce(change, draft, existing)
-    if existing and existing.is_set_aside and _is_new_statement_by_user(draft.sighting, existing):
+    if existing and existing.is_deactivated and _is_new_statement_by_user(draft.sighting, existing):
         was_reactivated = _remove_mute_and_past_end_date(change, existing)
         if was_reactivated:
             outcome = "reinforced"
     if user_asked_for_global:
-        scopes.absorb_twins(change, pattern_id, change.catalog.projects())
+        scopes.merge_duplicates(change, pattern_id, change.catalog.project_names())
 
     moves = _apply_requested_links(change, draft, pattern_id)
     was_in_doubt = existing and "doubt" in existing.fields
-    if was_in_doubt and not draft.sighting.claim:
-        moves += links.carry_out_waiting(change, pattern_id)
+    if was_in_doubt and not draft.sighting.is_claim:
+        moves += links.apply_pending_supersedes(change, pattern_id)
 
     pattern = change.catalog.resolve(pattern_id)
     contradicting = _find_new_contradictions(change, pattern, existing)
@@ -209,9 +209,11 @@ def _save_as_requested(change: Change, draft: Draft, existing: Memory | None) ->
 def _make_project_duplicate_global(change: Change, text: str) -> None:
     """Make this project's pattern with the same text global, if there is one, so that it keeps its guards and past."""
     project_scopes = change.store.scopes[1:]  # The first scope is the global one.
-    duplicates = [pattern for pattern in change.catalog.worded(text, project_scopes) if pattern.is_in_force]
+    duplicates = [
+        pattern for pattern in change.catalog.find_with_same_wording(text, project_scopes) if pattern.is_in_force
+    ]
     if duplicates:
-        scopes.to_global(change, membership.local(change, duplicates[0].id))
+        scopes.make_global(change, rule_storage.load_pattern(change, duplicates[0].id))
 
 
 def _add_or_reinforce(change: Change, draft: Draft, existing: Memory | None) -> tuple[adding.Outcome, str]:
@@ -223,17 +225,17 @@ def _add_or_reinforce(change: Change, draft: Draft, existing: Memory | None) -> 
 
     if draft.sighting.quote and not is_users_own(existing.fields):
         # The quote was checked against the lesson's text, so it must not put the claim's own wording into force.
-        record = membership.local(change, existing.id)
-        membership.save(change, record | {"pattern": draft.text})
+        record = rule_storage.load_pattern(change, existing.id)
+        rule_storage.save_pattern(change, record | {"pattern": draft.text})
     outcome, _ = adding.reinforce_pattern(change, existing.id, draft.text, draft.sighting, draft.fields)
     return outcome, existing.id
 
 
-def _is_new_statement_by_user(sighting: adding.Seen, pattern: Memory) -> bool:
+def _is_new_statement_by_user(sighting: adding.Occurrence, pattern: Memory) -> bool:
     """True if the user has recently said the pattern again, and the sighting does not just cite an old quote twice."""
-    if sighting.claim or not sighting.revives:
+    if sighting.is_claim or not sighting.may_revive:
         return False
-    if clock.seconds(sighting.at) > clock.seconds(pattern.fields.get("last_seen")):
+    if clock.epoch_seconds(sighting.at) > clock.epoch_seconds(pattern.fields.get("last_seen")):
         return True
     is_old_quote = sighting.quote and sightings.has_same_quote(pattern, sighting)
     return not is_old_quote
@@ -241,27 +243,27 @@ def _is_new_statement_by_user(sighting: adding.Seen, pattern: Memory) -> bool:
 
 def _remove_mute_and_past_end_date(change: Change, pattern: Memory) -> bool:
     """Turn a muted or ended pattern on again, since the user has repeated it. Return True if that changed anything."""
-    old_record = membership.local(change, pattern.id)
-    new_record = muting.unmuted(change.store, old_record, keeps_folders=True)
-    if clock.is_over(new_record.get("until")):
+    old_record = rule_storage.load_pattern(change, pattern.id)
+    new_record = muting.without_mutes_here(change.store, old_record, keep_path_mutes=True)
+    if clock.has_day_passed(new_record.get("until")):
         del new_record["until"]
-    membership.save(change, new_record)
+    rule_storage.save_pattern(change, new_record)
     return new_record != old_record or pattern.has_ended
 
 
-def _apply_requested_links(change: Change, draft: Draft, pattern_id: str) -> list[Move]:
+def _apply_requested_links(change: Change, draft: Draft, pattern_id: str) -> list[RuleMove]:
     """Link the saved pattern to the rules that it holds alongside or supersedes. Return the moves in rules files."""
     for alongside_id in draft.alongside_ids:
-        links.keep_both(change, pattern_id, alongside_id)
+        links.mark_as_compatible(change, pattern_id, alongside_id)
 
     moves = []
     for old_id in draft.superseded_ids:
         if old_id == pattern_id and draft.is_explicitly_global:
             continue  # The rule to supersede has itself just become the global pattern.
-        old_record = membership.local(change, old_id)
-        new_record = membership.local(change, pattern_id)
-        if links.can_meet(change, old_record, new_record):
-            moves += links.give_way(change, old_id, pattern_id)
+        old_record = rule_storage.load_pattern(change, old_id)
+        new_record = rule_storage.load_pattern(change, pattern_id)
+        if links.may_share_a_project(change, old_record, new_record):
+            moves += links.replace_or_make_exception(change, old_id, pattern_id)
         else:
             change.store.remarks.append(f"{old_id[:8]} holds only in {old_record['project']}, and is left as it is.")
     return moves
@@ -269,9 +271,9 @@ def _apply_requested_links(change: Change, draft: Draft, pattern_id: str) -> lis
 
 def _find_new_contradictions(change: Change, pattern: Memory, before_save: Memory | None) -> list[Memory]:
     """Return the rules and claims that the pattern may contradict, if the save has changed how sessions receive it."""
-    if not pattern.is_told:
+    if not pattern.is_delivered:
         return []
-    if before_save and before_save.off == pattern.off:
+    if before_save and before_save.off_reason == pattern.off_reason:
         return []
     return contradictions.find_contradicting_rules(change.catalog, pattern)
 
@@ -279,8 +281,8 @@ def _find_new_contradictions(change: Change, pattern: Memory, before_save: Memor
 def _withhold_contradicting_claims(change: Change, claims: list[Memory]) -> None:
     """Put claims that may contradict the user's word in doubt, so that no session gets them until the user decides."""
     for claim in claims:
-        if not claim.is_rule and claim.pattern:
-            change.put(claim.pattern | {"doubt": CLAIM_CONTRADICTS_USER})
+        if not claim.is_rule and claim.stored_pattern:
+            change.put(claim.stored_pattern | {"doubt": CLAIM_CONTRADICTS_USER})
 
 
 def _needs_consent(change: Change, before_save: Memory | None) -> bool:
@@ -288,7 +290,7 @@ def _needs_consent(change: Change, before_save: Memory | None) -> bool:
 
     A save runs with no permission prompt. So repeating a rule may add to the rule, but must take nothing from it.
     """
-    if change.store.actor.speaks_for_user:
+    if change.store.actor.has_user_authority:
         return False
     if change.effect().needs_consent:
         return True
@@ -305,7 +307,7 @@ def _has_weakened_rule(change: Change, old_rule: Memory) -> bool:
     old_reason = old_rule.fields.get("why")
     if old_reason is not None and old_reason != new_rule.fields.get("why"):
         return True
-    return not links.covers(change, new_rule.fields, old_rule.fields)
+    return not links.covers_whole_reach(change, new_rule.fields, old_rule.fields)
 
 
 def _save_in_doubt(
@@ -320,15 +322,15 @@ def _save_in_doubt(
             return _reinforce_without_consent(change, draft, existing, contradicting_rules)
 
     outcome, pattern_id = _add_or_reinforce(change, draft, existing)
-    record = membership.local(change, pattern_id)
+    record = rule_storage.load_pattern(change, pattern_id)
     if not record["active"]:
         return SavedLesson(outcome, pattern_id)
 
     record |= {"status": "claim", "doubt": doubt}
     record.pop("in_force_since", None)
     # The rules to supersede wait in `exception_to` until the user confirms the claim.
-    record = links.with_names_added(record, "exception_to", draft.superseded_ids)
-    record = links.with_names_added(record, "alongside", draft.alongside_ids)
+    record = links.with_ids_added(record, "exception_to", draft.superseded_ids)
+    record = links.with_ids_added(record, "alongside", draft.alongside_ids)
     change.put(record)
     _record_contradicting_rules(change, pattern_id, contradicting_rules)
     return SavedLesson(outcome, pattern_id, contradicting_rules)
@@ -362,6 +364,6 @@ def _reinforce_without_consent(
 
 def _record_contradicting_rules(change: Change, pattern_id: str, contradicting_rules: Sequence[Memory]) -> None:
     """Store the ids of the rules in the pattern's `may_contradict` field."""
-    record = membership.local(change, pattern_id)
+    record = rule_storage.load_pattern(change, pattern_id)
     rule_ids = [rule.id for rule in contradicting_rules]
-    membership.save(change, links.with_names(record, "may_contradict", rule_ids))
+    rule_storage.save_pattern(change, links.with_ids_set(record, "may_contradict", rule_ids))

@@ -12,16 +12,16 @@ _MAX_POSTINGS = 8_000  # how many index rows the looked-up terms may match in al
 _MIN_TERM_OVERLAP = 0.4
 _MIN_SEMANTIC_SCORE = 0.5
 # Most rules use these words, so sharing them does not make two rules similar.
-_COMMON_RULE_TERMS = frozenset(terms.of_query("always never use prefer avoid"))
+_COMMON_RULE_TERMS = frozenset(terms.meaningful_terms("always never use prefer avoid"))
 
 
 def find_similar_patterns(catalog: Catalog, text: str, excluded_ids: list[str]) -> list[Memory]:
     """Return the few patterns closest to the text in words or in meaning, best first, each with its `score` set."""
     text_terms = _distinctive_terms(text)
-    rarest_terms = search_terms.rarest(catalog.db.frequencies(text_terms), _MAX_POSTINGS)
-    word_matches = full_text.found(catalog, rarest_terms, _MAX_CANDIDATES)
+    rarest_terms = search_terms.pick_rarest_terms(catalog.db.term_frequencies(text_terms), _MAX_POSTINGS)
+    word_matches = full_text.find_memories(catalog, rarest_terms, _MAX_CANDIDATES)
     semantic_scores = _semantic_scores_by_id(catalog, text)
-    candidates = {pattern.id: pattern for pattern in (*word_matches, *catalog.memories(semantic_scores))}
+    candidates = {pattern.id: pattern for pattern in (*word_matches, *catalog.get_many(semantic_scores))}
 
     similar_patterns = []
     for pattern in candidates.values():
@@ -39,18 +39,18 @@ def find_similar_patterns(catalog: Catalog, text: str, excluded_ids: list[str]) 
 
 def _distinctive_terms(text: str) -> set[str]:
     """Return the text's search terms, without words such as "always" that most rules share."""
-    return set(terms.of_query(text)) - _COMMON_RULE_TERMS
+    return set(terms.meaningful_terms(text)) - _COMMON_RULE_TERMS
 
 
 def _semantic_scores_by_id(catalog: Catalog, text: str) -> dict[str, float]:
     """Return the similarity of the patterns nearest to the text in meaning. Empty if semantic search is off."""
-    if not search.by_meaning():
+    if not search.is_semantic_search_on():
         return {}
 
     from claude_memory.recall import semantic
 
     # One more than is shown, since the pattern that was just saved is among the nearest.
-    return semantic.nearest(catalog, text, _MAX_SIMILAR + 1)
+    return semantic.find_nearest_patterns(catalog, text, _MAX_SIMILAR + 1)
 
 
 def _term_overlap_ratio(first_terms: set[str], second_terms: set[str]) -> float:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from claude_memory.core import bundled_files, known_projects, projects
+from claude_memory.core import known_projects, places, projects
 from claude_memory.core.errors import BadInput, Busy, Unusable
 from claude_memory.learn import applying, pages, reflect
 from claude_memory.learn.applying import Proposal
@@ -11,7 +11,7 @@ from claude_memory.store import lock
 from claude_memory.store.store import Store
 
 
-def run(store: Store, all_projects: bool, max_calls: int, timeout: float) -> reflect.Reflection:
+def reflect_with_model(store: Store, all_projects: bool, max_calls: int, timeout: float) -> reflect.Reflection:
     """Reflect without a model, then send a model up to `max_calls` pages of leads and save the lessons it finds."""
     total = reflect.reflect(store, all_projects)
     try:
@@ -21,7 +21,7 @@ def run(store: Store, all_projects: bool, max_calls: int, timeout: float) -> ref
 
     try:
         while total.calls < max_calls:
-            page = pages.following(store, all_projects)
+            page = pages.build_next_page(store, all_projects)
             if not page.number:
                 break
             page_result = _learn_from_page(store, page, timeout)
@@ -35,7 +35,7 @@ def _learn_from_page(store: Store, page: pages.Page, timeout: float) -> reflect.
     """Ask a model for the lessons in a page of leads, and save them."""
     try:
         lessons = _ask_model_for_lessons(store, page, timeout)
-        return applying.apply(store, str(page.number), lessons, unattended=True)
+        return applying.save_page_lessons(store, str(page.number), lessons, unattended=True)
     except (BadInput, Unusable) as error:
         raise Unusable(f"{error} The page is still pending.") from None
 
@@ -57,7 +57,11 @@ def _ask_model_for_lessons(store: Store, page: pages.Page, timeout: float) -> li
     lessons_schema = {"type": "array", "items": Proposal.model_json_schema()}
     answer_schema = {"type": "object", "properties": {"lessons": lessons_schema}, "required": ["lessons"]}
     answer = store.client.ask_model(
-        _model_instructions(), pages.as_text(page), answer_schema, timeout, _session_start_folders(store, page.project)
+        _model_instructions(),
+        pages.format_page(page),
+        answer_schema,
+        timeout,
+        _session_start_folders(store, page.project),
     )
     if not isinstance(answer, dict) or not isinstance(answer.get("lessons"), list):
         raise Unusable("Claude's answer is not a list of lessons.")
@@ -77,7 +81,7 @@ def _session_start_folders(store: Store, project: str) -> list[str]:
 
 def _model_instructions() -> str:
     """Return the model's instructions. They include the part of /reflect that defines a lesson, so both judge alike."""
-    reflect_command = bundled_files.text("commands", "reflect.md")
+    reflect_command = places.read_bundled_text("commands", "reflect.md")
     start = reflect_command.index("## Finding lessons")
     end = reflect_command.index("## Saving a page")
-    return f"{bundled_files.text('templates', 'reflect-prompt.md')}\n{reflect_command[start:end]}"
+    return f"{places.read_bundled_text('templates', 'reflect-prompt.md')}\n{reflect_command[start:end]}"

@@ -54,21 +54,21 @@ def _switch_to_calling_session(tool_name: str, arguments: JsonObject) -> None:
 
     The server can outlive the Claude Code session that started it, and then the id that it inherited is stale.
     """
-    if not environment.session():
+    if not environment.current_session_id():
         return
     calling_session = inbox.session_of_mcp_call(tool_name, arguments)
     if calling_session:
-        os.environ[environment.SESSION] = calling_session
+        os.environ[environment.SESSION_VARIABLE] = calling_session
 
 
 def _without_keys(json_object: JsonObject, *keys: str) -> JsonObject:
     return {key: value for key, value in json_object.items() if key not in keys}
 
 
-def build() -> MCPServer:
+def build_mcp_server() -> MCPServer:
     """Return an MCP server with every tool registered."""
     server = _MemoryMcpServer("claude-memory", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
-    for tool in tools.ALL:
+    for tool in tools.ALL_TOOLS:
         server.tool(structured_output=False)(tool)
     return server
 
@@ -79,7 +79,7 @@ def serve_http(listener: socket.socket, token: str) -> None:
     from starlette.responses import PlainTextResponse
 
     # For this host the SDK checks the Host and Origin headers itself.
-    mcp_app = build().streamable_http_app(stateless_http=True, json_response=True, host="127.0.0.1")
+    mcp_app = build_mcp_server().streamable_http_app(stateless_http=True, json_response=True, host="127.0.0.1")
 
     async def app_requiring_token(scope: Any, receive: Any, send: Any) -> None:
         """Pass an ASGI event on to the MCP server, but answer 401 to a request without the bearer token."""

@@ -16,18 +16,18 @@ from claude_memory import clients
 from claude_memory.audit import drift as drift_audit
 from claude_memory.audit import preflight as preflight_audit
 from claude_memory.core import actor, clock, finding, json_data, period
-from claude_memory.core.errors import ASK_THEM, BadInput, Refusal
+from claude_memory.core.errors import ASK_USER_HINT, BadInput, Refusal
 from claude_memory.core.json_data import JsonObject
-from claude_memory.core.memory import Memory, listed
+from claude_memory.core.memory import Memory, as_string_list
 from claude_memory.core.models import EvidenceKind
 from claude_memory.diary import notes
-from claude_memory.guards import guarding
+from claude_memory.guards import guard_editing
 from claude_memory.learn import remember as remembering
 from claude_memory.patterns import editing, evidence, listing, muting, todos
 from claude_memory.recall import brief as briefing
 from claude_memory.recall import diary_search, search
 from claude_memory.store import change
-from claude_memory.store.index.filters import Filter
+from claude_memory.store.index.filters import MemoryFilter
 from claude_memory.store.receipt import Receipt
 from claude_memory.store.store import Store
 from claude_memory.text import plain
@@ -44,7 +44,7 @@ _SERVER_RUN_ID = f"mcp-{os.urandom(6).hex()}"
 
 def _session_id(store: Store) -> str:
     """Return the client's session id. For a client without sessions, make one from this server run, day and project."""
-    return store.client.session() or f"{_SERVER_RUN_ID}-{clock.today()}-{store.project_digest}"
+    return store.client.current_session_id() or f"{_SERVER_RUN_ID}-{clock.utc_today()}-{store.project_digest}"
 
 
 def _run_tool(operation: Callable[[Store], JsonObject | str], project_folder: str, *, writes: bool = False) -> str:
@@ -55,18 +55,18 @@ def _run_tool(operation: Callable[[Store], JsonObject | str], project_folder: st
     try:
         if project_folder and not os.path.isdir(project_folder):
             raise BadInput(f"The project folder {project_folder} does not exist. Give its full path, or leave it out.")
-        client = clients.current()
+        client = clients.current_client()
         store = Store(actor.MCP_CLIENT, client, project_folder or client.launch_folder())
-        result = opening.run(store, operation)
+        result = opening.run_with_upkeep(store, operation)
     except Refusal as error:
-        message = str(error).replace(ASK_THEM, _USER_ONLY_ADVICE)
+        message = str(error).replace(ASK_USER_HINT, _USER_ONLY_ADVICE)
         if writes and "nothing was saved" not in message.lower():
             message = f"Nothing was saved. {message}"
         raise ToolError(message) from None
 
     if isinstance(result, str):
         return result
-    compact_json = json.dumps(json_data.plain(result), ensure_ascii=False, separators=(",", ":"))
+    compact_json = json.dumps(json_data.to_json_data(result), ensure_ascii=False, separators=(",", ":"))
     return compact_json.encode(errors="replace").decode()  # A lone surrogate can't be sent as UTF-8.
 
 
@@ -77,18 +77,22 @@ def _drop_empty(**values: Any) -> JsonObject:
 
 def _summarise_pattern(memory: Memory) -> JsonObject:
     """Return a pattern's short id, its text with its limits, and how far it is to be trusted."""
-    return {"id": memory.short, "text": plain.line(memory.with_limits, 300), "standing": memory.standing}
+    return {
+        "id": memory.short_id,
+        "text": plain.one_line(memory.text_with_limits, 300),
+        "standing": memory.standing_text,
+    }
 
 
 def _summarise_todo(todo: Memory) -> JsonObject:
     fields = todo.fields
     details = _drop_empty(owner=fields.get("owner"), severity=fields.get("severity"), due=fields.get("due"))
-    return {"id": todo.short, "text": plain.line(todo.text, 300), **details}
+    return {"id": todo.short_id, "text": plain.one_line(todo.text, 300), **details}
 
 
 def _summarise_receipt(receipt: Receipt) -> JsonObject:
     """Return a change's effect, in words, and its remarks. Either key is left out if it would be empty."""
-    effect = [difference.in_words() for difference in receipt.effect]
+    effect = [difference.describe() for difference in receipt.effect]
     return _drop_empty(effect=effect, remarks=list(receipt.remarks))
 
 
@@ -96,8 +100,10 @@ def brief(project: str = "") -> str:
     """The user's rules, open todos and last session. `project` in any tool is a repository's path."""
 
     def compose_brief(store: Store) -> str:
-        in_claude_code = bool(store.client.session())
-        session_brief = briefing.compose(store, _session_id(store), reads_claude_md=in_claude_code, asks_to_save=False)
+        in_claude_code = bool(store.client.current_session_id())
+        session_brief = briefing.compose_brief(
+            store, _session_id(store), reads_claude_md=in_claude_code, asks_to_save=False
+        )
         return session_brief.text or "Nothing is remembered for here yet."
 
     return _run_tool(compose_brief, project)
@@ -115,17 +121,17 @@ def query(
     """Search memory. `id` gives one hit in full; `diary` adds past sessions (dates or 7d)."""
 
     def load_pattern_in_full(store: Store) -> JsonObject:
-        detail = listing.detail(store, id)
-        return detail._asdict() | {"standing": detail.pattern.standing}
+        detail = listing.pattern_detail(store, id)
+        return detail._asdict() | {"standing": detail.pattern.standing_text}
 
     def search_patterns_and_diary(store: Store) -> JsonObject:
         max_results = max(1, min(limit, _MAX_ITEMS))
-        memories = search.search(store, text, max_results)
+        memories = search.search_patterns(store, text, max_results)
 
         diary_answer: JsonObject = {}
         if diary or since or until:
-            hits = diary_search.search(store, text, max_results, period=period.between(since, until))
-            memories = diary_search.worth_showing_beside(hits, memories, text)
+            hits = diary_search.search_diary(store, text, max_results, period=period.parse_period(since, until))
+            memories = diary_search.drop_weak_pattern_matches(hits, memories, text)
             diary_answer["entries"] = [
                 {"entry": hit.where.entry, "session": hit.where.session, "exchange": hit.exchange} for hit in hits
             ]
@@ -170,7 +176,7 @@ def remember(
             kind=kind, why=why, cues=cues, alternatives=alternatives, severity=severity, paths=paths, until=until
         )
         if guard:
-            fields["guard"] = guarding.checked_guards(store, guard)
+            fields["guard"] = guard_editing.validate_guards(store, guard)
         scope = None
         if everywhere:
             scope = "global"
@@ -183,15 +189,15 @@ def remember(
             quote=quote or None,
             claim=not quote,
             same_as=same_as or None,
-            supersedes=listed(supersedes or None),
-            alongside=listed(alongside or None),
+            supersedes=as_string_list(supersedes or None),
+            alongside=as_string_list(alongside or None),
         )
         return _summarise_saved_lesson(remembering.remember(store, lesson))
 
     return _run_tool(save_lesson, project, writes=True)
 
 
-def _summarise_saved_lesson(result: remembering.Remembered) -> JsonObject:
+def _summarise_saved_lesson(result: remembering.RememberResult) -> JsonObject:
     """Return the answer of the `remember` tool: the saved pattern, related patterns, and why it is not in force."""
     memory = result.pattern
     answer: JsonObject = {"outcome": result.outcome, "saved": _summarise_pattern(memory)}
@@ -213,10 +219,10 @@ def _summarise_saved_lesson(result: remembering.Remembered) -> JsonObject:
             "It may contradict those in `conflicts`. Call again with each one's id in `supersedes`, if this "
             "replaces it or is an exception to it, or in `alongside`, if both hold."
         )
-    elif memory.is_set_aside:
-        answer["not_in_force"] = memory.why_off
+    elif memory.is_deactivated:
+        answer["not_in_force"] = memory.off_reason_text
     elif doubt:
-        answer["not_in_force"] = f"{doubt}. The user can confirm it: {finding.confirming(memory.short)}"
+        answer["not_in_force"] = f"{doubt}. The user can confirm it: {finding.format_confirm_command(memory.short_id)}"
 
     if result.left_alone:
         answer["left_alone"] = result.left_alone
@@ -240,7 +246,7 @@ def supersede(old: str, new: str, project: str = "") -> str:
 
     def replace_pattern(store: Store) -> JsonObject:
         result = editing.supersede(store, old, new)
-        if result.pattern.is_told:
+        if result.pattern.is_delivered:
             state = "in_force"
         else:
             state = "not_in_force"
@@ -277,7 +283,7 @@ def preflight(task: str, project: str = "") -> str:
     """Past lessons and decisions that bear on a task, with a risk level."""
 
     def assess_task_risk(store: Store) -> JsonObject:
-        assessment = preflight_audit.assess(store, task)
+        assessment = preflight_audit.assess_risk(store, task)
         matches = []
         for match in assessment.matches:
             details = _drop_empty(risk=match.risk, matched=match.matched, why=match.memory.fields.get("why"))
@@ -291,7 +297,7 @@ def diary(markdown: str, project: str = "") -> str:
     """Add notes to this session's diary entry. Put bullets under ## Preferences, ## Decisions or ## Lessons."""
 
     def add_diary_notes(store: Store) -> JsonObject:
-        result = notes.add(store, markdown, _session_id(store), by_claude=True)
+        result = notes.add_notes(store, markdown, _session_id(store), by_claude=True)
         return {"outcome": result.outcome, "saved_to": result.entry}
 
     return _run_tool(add_diary_notes, project, writes=True)
@@ -309,10 +315,10 @@ def checkpoint(
 
     def save_or_read_checkpoint(store: Store) -> JsonObject:
         # For a client without sessions, only a new task starts a session of the server's own.
-        session_id = store.client.session()
+        session_id = store.client.current_session_id()
         if task:
             session_id = _session_id(store)
-        result = notes.checkpoint(store, session_id, task, done, next, files, finished)
+        result = notes.update_checkpoint(store, session_id, task, done, next, files, finished)
         return {"checkpoint": result.checkpoint}
 
     return _run_tool(save_or_read_checkpoint, project, writes=True)
@@ -330,7 +336,7 @@ def todo(
     """Open items. add takes `text`; close and drop take `id`. `due` is a date or +7d."""
 
     def list_open_todos(store: Store) -> JsonObject:
-        open_todos = listing.patterns(store, Filter(kind="todo", active_only=True))
+        open_todos = listing.list_patterns(store, MemoryFilter(kind="todo", active_only=True))
         return {"todos": [_summarise_todo(open_todo) for open_todo in open_todos]}
 
     def add_or_finish_todo(store: Store) -> JsonObject:
@@ -351,7 +357,7 @@ def drift(project: str = "") -> str:
     """Memory that may be out of date, each with its fix."""
 
     def list_drift_findings(store: Store) -> JsonObject:
-        findings = drift_audit.find(store)
+        findings = drift_audit.find_drift(store)
         answer: JsonObject = {"findings": [_drop_empty(**finding._asdict()) for finding in findings[:_MAX_ITEMS]]}
         if len(findings) > _MAX_ITEMS:
             answer["more"] = len(findings) - _MAX_ITEMS
@@ -360,7 +366,7 @@ def drift(project: str = "") -> str:
     return _run_tool(list_drift_findings, project)
 
 
-ALL: tuple[Callable[..., str], ...] = (
+ALL_TOOLS: tuple[Callable[..., str], ...] = (
     brief,
     query,
     remember,

@@ -8,16 +8,16 @@ from claude_memory.core.errors import BadInput
 from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import (
     Memory,
+    add_or_strengthen_guards,
     adds_a_guard,
     as_users_own,
     guards_of,
     is_users_own,
     mark_endorsed,
     timestamps_for_new_version,
-    with_guards_added,
 )
 from claude_memory.core.models import Pattern, Sighting
-from claude_memory.rules import membership
+from claude_memory.rules import rule_storage
 from claude_memory.store.change import Change
 from claude_memory.text import plain, redact, sameness
 
@@ -27,20 +27,20 @@ _FIRST_SIGHTINGS_KEPT = 3
 
 
 @dataclass
-class Seen:
+class Occurrence:
     """Where, when and on whose word a pattern was seen."""
 
     source: str | None = None
     aliases: list[str] = field(default_factory=list)  # other names for the same source
-    at: str = field(default_factory=clock.stamp)
+    at: str = field(default_factory=clock.iso_timestamp)
     quote: str | None = None
-    claim: bool = False  # it is not known to be the user's word
+    is_claim: bool = False  # it is not known to be the user's word
     doubt: str = ""  # for a claim that may be the user's word: why it waits for them to confirm it
     is_agreed: bool = False  # it was in doubt, and the user has agreed to it
-    revives: bool = False  # it may bring back a retired pattern
+    may_revive: bool = False  # it may bring back a retired pattern
 
 
-def least_confidence(occurrences: int) -> float:
+def min_confidence_for(occurrences: int) -> float:
     """Return the lowest confidence that a pattern has once it has been seen this many times."""
     if occurrences >= 3:
         return 0.8
@@ -51,28 +51,28 @@ def least_confidence(occurrences: int) -> float:
 
 def clean_text(text: str) -> str:
     """Return a pattern's text on one line, with secrets redacted. Raise BadInput if it is then too long or empty."""
-    if len(text) <= 10 * files.PATTERN_CHARACTERS:  # Longer text is refused without the work of redacting it.
-        text = plain.line(redact.text(text))
-    if len(text) > files.PATTERN_CHARACTERS:
+    if len(text) <= 10 * files.MAX_PATTERN_CHARACTERS:  # Longer text is refused without the work of redacting it.
+        text = plain.one_line(redact.redact_text(text))
+    if len(text) > files.MAX_PATTERN_CHARACTERS:
         raise BadInput(
-            f"A pattern is limited to {files.PATTERN_CHARACTERS:,} characters. Shorten it, and put detail in --why."
+            f"A pattern is limited to {files.MAX_PATTERN_CHARACTERS:,} characters. Shorten it, and put detail in --why."
         )
     if not text:
         raise BadInput("The text is empty, or all of it is private. Nothing was saved.")
     return text
 
 
-def find_same(change: Change, text: str, project: str | None) -> str | None:
+def find_duplicate_id(change: Change, text: str, project: str | None) -> str | None:
     """Return the id of the first stored pattern, global or of this project, with the same wording. None if none."""
-    duplicates = same_words(change, text, project)
+    duplicates = find_duplicates(change, text, project)
     if duplicates:
         return duplicates[0].id
     return None
 
 
-def same_words(change: Change, text: str, project: str | None) -> list[Memory]:
+def find_duplicates(change: Change, text: str, project: str | None) -> list[Memory]:
     """Return the stored patterns, global or of this project, that have the same wording. Todos don't count."""
-    duplicates = change.catalog.worded(text, _scopes_to_search(change, project))
+    duplicates = change.catalog.find_with_same_wording(text, _scopes_to_search(change, project))
     return [memory for memory in duplicates if memory.fields.get("kind") != "todo"]
 
 
@@ -83,58 +83,58 @@ def _scopes_to_search(change: Change, project: str | None) -> list[str]:
     return ["", project or ""]
 
 
-def add_new_pattern(change: Change, text: str, project: str | None, seen: Seen, fields: Fields) -> Pattern:
+def add_new_pattern(change: Change, text: str, project: str | None, seen: Occurrence, fields: Fields) -> Pattern:
     """Store a new pattern and return it. Raise BadInput if a pattern that the actor may not see has this wording."""
     text = clean_text(text)
-    if change.catalog.hides_wording(text, _scopes_to_search(change, project)):
+    if change.catalog.has_hidden_duplicate(text, _scopes_to_search(change, project)):
         raise BadInput("The user keeps this to themselves, so it is not saved again. Nothing was saved.")
 
     pattern = records.new_pattern(text, seen.at) | cast(Pattern, fields)
     if project:
         pattern["project"] = project
-    if seen.claim:
+    if seen.is_claim:
         pattern["status"] = "claim"
         if seen.doubt:
             pattern["doubt"] = seen.doubt
     else:
-        pattern["in_force_since"] = clock.stamp()
+        pattern["in_force_since"] = clock.iso_timestamp()
 
     _append_sighting(pattern, seen)
     return change.put(pattern)
 
 
 def reinforce_pattern(
-    change: Change, pattern_id: str, text: str, seen: Seen, fields: Fields
+    change: Change, pattern_id: str, text: str, seen: Occurrence, fields: Fields
 ) -> tuple[Outcome, Pattern]:
     """Record that a stored pattern was seen again: merge in the new wording and fields, and count a new source.
 
     Return "reinforced" if the source was new or the pattern was revived, or else "unchanged", with the pattern.
     """
     text = clean_text(text)
-    pattern = membership.local(change, pattern_id)
+    pattern = rule_storage.load_pattern(change, pattern_id)
     was_claim = not is_users_own(pattern)
     was_retired = not pattern["active"]
-    if seen.claim and not was_claim:
+    if seen.is_claim and not was_claim:
         return "unchanged", pattern  # A model's word does not count towards the user's own pattern.
-    if was_retired and not seen.revives:
+    if was_retired and not seen.may_revive:
         return "unchanged", pattern
 
-    if seen.claim:
+    if seen.is_claim:
         updated = _merge_new_fields(pattern, fields)
     else:
         updated = _merge_new_fields(mark_endorsed(pattern), fields)
 
     known_wordings = (pattern["pattern"], *pattern.get("wordings", ()))
-    if sameness.key(text) not in map(sameness.key, known_wordings):
+    if sameness.duplicate_key(text) not in map(sameness.duplicate_key, known_wordings):
         updated["wordings"] = [*pattern.get("wordings", ()), text]
 
-    if was_claim and not seen.claim:
+    if was_claim and not seen.is_claim:
         updated = as_users_own(updated)
     if was_retired:
         updated["active"] = True
         updated.pop("superseded_by", None)
     is_new_version = was_claim or was_retired or updated.get("guard") != pattern.get("guard")
-    if is_new_version and not seen.claim:
+    if is_new_version and not seen.is_claim:
         updated |= cast(Pattern, timestamps_for_new_version(pattern))
 
     is_new_source = {seen.source, *seen.aliases}.isdisjoint(pattern.get("source_diaries", ()))
@@ -143,7 +143,7 @@ def reinforce_pattern(
     elif seen.quote:
         _add_quote_to_known_sighting(updated, seen, seen.quote)
 
-    stored = membership.save(change, updated)
+    stored = rule_storage.save_pattern(change, updated)
     if is_new_source or was_retired:
         return "reinforced", stored
     return "unchanged", stored
@@ -155,7 +155,7 @@ def _merge_new_fields(pattern: Pattern, new_fields: Fields) -> Pattern:
     for name, value in new_fields.items():
         if name == "guard":
             if adds_a_guard(new_fields, pattern):
-                merged[name] = with_guards_added(guards_of(pattern), guards_of(new_fields))
+                merged[name] = add_or_strengthen_guards(guards_of(pattern), guards_of(new_fields))
         elif name == "confidence" and 0 <= value <= 1:
             merged[name] = max(value, pattern["confidence"])
         elif isinstance(value, list):
@@ -165,18 +165,18 @@ def _merge_new_fields(pattern: Pattern, new_fields: Fields) -> Pattern:
     return cast(Pattern, merged)
 
 
-def _count_occurrence(pattern: Pattern, seen: Seen) -> None:
+def _count_occurrence(pattern: Pattern, seen: Occurrence) -> None:
     """Update the pattern in place for one more occurrence: its count, confidence, dates and sightings."""
     pattern["occurrences"] += 1
-    pattern["confidence"] = max(pattern["confidence"], least_confidence(pattern["occurrences"]))
-    pattern["last_seen"] = max(seen.at, pattern.get("last_seen", seen.at), key=clock.seconds)
-    pattern["created_at"] = min(seen.at, pattern.get("created_at", seen.at), key=clock.seconds)
+    pattern["confidence"] = max(pattern["confidence"], min_confidence_for(pattern["occurrences"]))
+    pattern["last_seen"] = max(seen.at, pattern.get("last_seen", seen.at), key=clock.epoch_seconds)
+    pattern["created_at"] = min(seen.at, pattern.get("created_at", seen.at), key=clock.epoch_seconds)
     _append_sighting(pattern, seen)
 
 
-def _add_quote_to_known_sighting(pattern: Pattern, seen: Seen, quote: str) -> None:
+def _add_quote_to_known_sighting(pattern: Pattern, seen: Occurrence, quote: str) -> None:
     """Update `last_seen` in place, and add the quote to any sighting from the same source that has no quote yet."""
-    pattern["last_seen"] = max(seen.at, pattern.get("last_seen", seen.at), key=clock.seconds)
+    pattern["last_seen"] = max(seen.at, pattern.get("last_seen", seen.at), key=clock.epoch_seconds)
 
     sightings = []
     for sighting in pattern.get("sightings", ()):
@@ -187,7 +187,7 @@ def _add_quote_to_known_sighting(pattern: Pattern, seen: Seen, quote: str) -> No
     pattern["sightings"] = sightings
 
 
-def _append_sighting(pattern: Pattern, seen: Seen) -> None:
+def _append_sighting(pattern: Pattern, seen: Occurrence) -> None:
     """Add a sighting's source, time and quote to the pattern in place. A full list keeps its first and latest ones."""
     sighting: Sighting = {"at": seen.at}
     if seen.source:

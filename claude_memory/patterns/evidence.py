@@ -7,7 +7,7 @@ from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.core.memory import as_users_own, is_users_own, mark_endorsed
 from claude_memory.core.models import Evidence, EvidenceKind, Pattern, Status
 from claude_memory.patterns import editing, links
-from claude_memory.rules import membership
+from claude_memory.rules import rule_storage
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store.change import Change
 from claude_memory.store.store import Store
@@ -15,17 +15,19 @@ from claude_memory.store.store import Store
 _EVIDENCE_KINDS: tuple[EvidenceKind, ...] = get_args(EvidenceKind)
 
 
-def verify(store: Store, identifiers: list[str], kind: str, link: str | None = None) -> editing.Several:
+def verify(store: Store, identifiers: list[str], kind: str, link: str | None = None) -> editing.EditedPatterns:
     """Add a piece of evidence to each pattern. On the user's word, also carry out any supersede that it waited for."""
     evidence_kind = _parse_evidence_kind(kind)
     with Change(store, "verify") as change:
-        pattern_ids = list(membership.load_patterns_by_id(change, identifiers))
+        pattern_ids = list(rule_storage.load_patterns_by_id(change, identifiers))
         moves = []
         for pattern_id in pattern_ids:
-            pattern = membership.local(change, pattern_id)  # Verifying an earlier pattern may have changed this one.
+            pattern = rule_storage.load_pattern(
+                change, pattern_id
+            )  # Verifying an earlier pattern may have changed this one.
             _add_evidence(change, pattern, evidence_kind, link)
-            if "doubt" in pattern and store.actor.speaks_for_user:
-                moves += links.carry_out_waiting(change, pattern_id)
+            if "doubt" in pattern and store.actor.has_user_authority:
+                moves += links.apply_pending_supersedes(change, pattern_id)
         moves += publish_changed(change)
     return editing.read_edit_results(change, pattern_ids, moves)
 
@@ -39,17 +41,17 @@ def _parse_evidence_kind(typed_kind: str) -> EvidenceKind:
     raise BadInput(f"{typed_kind!r} is not a kind of evidence. Use one of: {', '.join(_EVIDENCE_KINDS)}.")
 
 
-def note_agreement(change: Change, identifier: str) -> None:
+def record_user_confirmation(change: Change, identifier: str) -> None:
     """Add a `user_confirmation` to a pattern's evidence, to record that the user was asked about it and agreed."""
-    pattern = membership.local(change, identifier)
-    confirmation: Evidence = {"kind": "user_confirmation", "at": clock.stamp(), "by": change.store.actor.name}
-    membership.save(change, pattern | {"evidence": [*pattern.get("evidence", ()), confirmation]})
+    pattern = rule_storage.load_pattern(change, identifier)
+    confirmation: Evidence = {"kind": "user_confirmation", "at": clock.iso_timestamp(), "by": change.store.actor.name}
+    rule_storage.save_pattern(change, pattern | {"evidence": [*pattern.get("evidence", ()), confirmation]})
 
 
 def _add_evidence(change: Change, pattern: Pattern, kind: EvidenceKind, link: str | None) -> None:
     """Save the pattern with one more piece of evidence and its new status. On the user's word it becomes their own."""
     actor = change.store.actor
-    new_piece: Evidence = {"kind": kind, "at": clock.stamp(), "by": actor.name}
+    new_piece: Evidence = {"kind": kind, "at": clock.iso_timestamp(), "by": actor.name}
     if kind == "git_commit":
         new_piece["link"] = _resolve_commit_link(change.store, pattern, link)
     elif link:
@@ -62,14 +64,14 @@ def _add_evidence(change: Change, pattern: Pattern, kind: EvidenceKind, link: st
     status = _status_for_evidence(pattern, evidence)
 
     if not is_users_own(pattern):
-        if actor.speaks_for_user:
-            pattern = as_users_own(pattern) | {"in_force_since": clock.stamp()}
+        if actor.has_user_authority:
+            pattern = as_users_own(pattern) | {"in_force_since": clock.iso_timestamp()}
         else:
             # Evidence makes an inference likelier. It does not make it the user's.
             pattern = pattern | {"inferred": True}
-    if actor.speaks_for_user and kind == "user_confirmation":
+    if actor.has_user_authority and kind == "user_confirmation":
         pattern = mark_endorsed(pattern)
-    editing.apply(change, pattern, {"evidence": evidence, "status": status})
+    editing.save_with_fields(change, pattern, {"evidence": evidence, "status": status})
 
 
 def _status_for_evidence(pattern: Pattern, evidence: list[Evidence]) -> Status:
@@ -97,10 +99,10 @@ def _resolve_commit_link(store: Store, pattern: Pattern, link: str | None) -> st
 
     repositories = [store.checkout]
     if "project" in pattern:
-        repositories.append(projects.find(pattern["project"]))
+        repositories.append(projects.find_checkout(pattern["project"]))
     for repository in repositories:
         if repository:
-            commit_id = repository.commit(revision)
+            commit_id = repository.resolve_commit(revision)
             if commit_id:
                 return commit_id
     raise NotFound(

@@ -5,12 +5,12 @@ from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Mute, Pattern
 from claude_memory.patterns import editing, typed_paths
-from claude_memory.rules import membership
+from claude_memory.rules import rule_storage
 from claude_memory.store.change import Change
 from claude_memory.store.store import Store
 
 
-def mute(store: Store, identifiers: list[str], paths: list[str], until: str = "") -> editing.Several:
+def mute(store: Store, identifiers: list[str], paths: list[str], until: str = "") -> editing.EditedPatterns:
     """Mute patterns in the current project. Mutes add up, but a new one replaces an earlier one for the same paths."""
     new_mute = _parse_mute(store, paths, until)
     project = _require_current_project(store)
@@ -22,7 +22,7 @@ def mute(store: Store, identifiers: list[str], paths: list[str], until: str = ""
     return editing.read_edit_results(change, list(memories), [])
 
 
-def unmute(store: Store, identifiers: list[str]) -> editing.Several:
+def unmute(store: Store, identifiers: list[str]) -> editing.EditedPatterns:
     """Remove all mutes of these patterns in the current project."""
     _require_current_project(store)
     with Change(store, "unmute") as change:
@@ -30,19 +30,19 @@ def unmute(store: Store, identifiers: list[str]) -> editing.Several:
         for memory in memories.values():
             pattern = _load_pattern_for_muting(change, memory)
             if "muted" in pattern:
-                change.put(unmuted(store, pattern))
+                change.put(without_mutes_here(store, pattern))
     return editing.read_edit_results(change, list(memories), [])
 
 
 def _parse_mute(store: Store, paths: list[str], until: str) -> Mute:
     """Build a mute from the paths and the last day that the user typed. Raise BadInput if that day has passed."""
     new_mute = Mute()
-    resolved_paths = typed_paths.resolved(store, paths)
+    resolved_paths = typed_paths.resolve_rule_paths(store, paths)
     if resolved_paths:
         new_mute["paths"] = resolved_paths
     if until:
-        new_mute["until"] = clock.deadline(until)
-        if clock.is_over(new_mute["until"]):
+        new_mute["until"] = clock.parse_deadline(until)
+        if clock.has_day_passed(new_mute["until"]):
             raise BadInput(f"{new_mute['until']} has passed, so nothing would be muted. Give a later date.")
     return new_mute
 
@@ -63,7 +63,7 @@ def _find_with_duplicates(change: Change, identifiers: list[str]) -> dict[str, M
     """
     memories = {memory.id: memory for memory in map(change.catalog.resolve, identifiers)}
     for named_memory in list(memories.values()):
-        for duplicate in change.catalog.worded(named_memory.text, change.store.scopes):
+        for duplicate in change.catalog.find_with_same_wording(named_memory.text, change.store.scopes):
             if duplicate.is_active and duplicate.reach.paths == named_memory.reach.paths:
                 memories[duplicate.id] = duplicate
     return memories
@@ -72,8 +72,8 @@ def _find_with_duplicates(change: Change, identifiers: list[str]) -> dict[str, M
 def _load_pattern_for_muting(change: Change, memory: Memory) -> Pattern:
     """Return the user's own record of a rule, which holds its mutes. Raise BadInput if it is of another project."""
     if not memory.is_checked_in and (memory.project or "") not in change.store.scopes:
-        raise BadInput(f"{memory.short} holds only in {memory.project}. Mute it there. Nothing was saved.")
-    return change.stored(memory.id) or membership.local(change, memory.id)
+        raise BadInput(f"{memory.short_id} holds only in {memory.project}. Mute it there. Nothing was saved.")
+    return change.stored_pattern(memory.id) or rule_storage.load_pattern(change, memory.id)
 
 
 def _with_mute_added(pattern: Pattern, project: str, new_mute: Mute) -> Pattern:
@@ -82,26 +82,26 @@ def _with_mute_added(pattern: Pattern, project: str, new_mute: Mute) -> Pattern:
     Mutes under the project's former names move to its current name. Those of an enclosing folder stay that folder's.
     """
     mutes_by_project = pattern.get("muted", {})
-    project_names = known_projects.load().names(project)
+    project_names = known_projects.load().all_names(project)
 
     kept_mutes = []
     for name in project_names:
         for old_mute in mutes_by_project.get(name, ()):
-            if not clock.is_over(old_mute.get("until")) and old_mute.get("paths") != new_mute.get("paths"):
+            if not clock.has_day_passed(old_mute.get("until")) and old_mute.get("paths") != new_mute.get("paths"):
                 kept_mutes.append(old_mute)
 
     mutes_elsewhere = {name: mutes for name, mutes in mutes_by_project.items() if name not in project_names}
     return pattern | {"muted": mutes_elsewhere | {project: [*kept_mutes, new_mute]}}
 
 
-def unmuted(store: Store, pattern: Pattern, keeps_folders: bool = False) -> Pattern:
+def without_mutes_here(store: Store, pattern: Pattern, keep_path_mutes: bool = False) -> Pattern:
     """Return a copy of the pattern without its mutes in the current project. The flag keeps those that have paths."""
     updated = pattern.copy()
     remaining_mutes = {}
     for project, mutes in updated.pop("muted", {}).items():
         if project not in store.scopes:
             kept_mutes = list(mutes)
-        elif keeps_folders:
+        elif keep_path_mutes:
             kept_mutes = [old_mute for old_mute in mutes if "paths" in old_mute]
         else:
             kept_mutes = []

@@ -18,12 +18,12 @@ if TYPE_CHECKING:
     from claude_memory.core.json_data import JsonObject
 
 # This key is in index.json once a release that stores links has written to the store. See `upkeep/old_links.py`.
-LINKS = "links"
+LINKS_MARKER = "links"
 # Matches the quoted name of any field that makes a pattern matter to tool hooks, so other lines need not be parsed.
-BEARS_ON_GUARDS = re.compile(f'"(?:{"|".join(GUARD_RELEVANT_FIELDS)})"'.encode())
+GUARD_RELEVANT_FIELD_REGEX = re.compile(f'"(?:{"|".join(GUARD_RELEVANT_FIELDS)})"'.encode())
 
 
-def edited(data: bytes, replacements: dict[bytes, bytes | None], appended_lines: bytes) -> bytes:
+def edit_lines(data: bytes, replacements: dict[bytes, bytes | None], appended_lines: bytes) -> bytes:
     """Return the bytes of patterns.jsonl with some lines replaced or dropped, and new lines appended.
 
     `replacements` maps a stripped line to its new text, or to None to drop it. Every other byte is kept.
@@ -52,7 +52,7 @@ def edited(data: bytes, replacements: dict[bytes, bytes | None], appended_lines:
     return bom + b"\n".join(new_lines) + appended_lines
 
 
-def totals(old_index: JsonObject, category_counts: list[tuple[str, int, int]]) -> bytes:
+def render_index_json(old_index: JsonObject, category_counts: list[tuple[str, int, int]]) -> bytes:
     """Return the new bytes of index.json, from rows of (category, patterns, active patterns). Other keys are kept."""
     total_patterns = sum(count for _, count, _ in category_counts)
     active_patterns = sum(active_count for _, _, active_count in category_counts)
@@ -63,14 +63,14 @@ def totals(old_index: JsonObject, category_counts: list[tuple[str, int, int]]) -
     new_values = {
         "format": 1,
         "pattern_count": total_patterns,
-        "last_updated": clock.stamp(),
+        "last_updated": clock.iso_timestamp(),
         "categories": {category: count for category, count, _ in category_counts},
         "stats": old_stats | {"total_patterns": total_patterns, "active_patterns": active_patterns},
     }
-    return files.json_file(old_index | new_values)
+    return files.encode_json_file(old_index | new_values)
 
 
-def lines(data: bytes) -> Iterator[tuple[int, bytes]]:
+def numbered_lines(data: bytes) -> Iterator[tuple[int, bytes]]:
     """Yield the line number and the stripped bytes of each line that is not blank, as the index stores lines."""
     for line_number, line in enumerate(data.removeprefix(files.BOM).split(b"\n"), 1):
         stripped_line = line.strip()

@@ -27,19 +27,19 @@ def add(store: Store, text: str, project: str | None, fields: Fields) -> SavedTo
         todo = None
         if duplicate:
             outcome = "unchanged"
-            todo = change.stored(duplicate.id)
+            todo = change.stored_pattern(duplicate.id)
         if not todo:
             todo = records.new_pattern(text) | {"kind": "todo", "category": "todo"}
 
         if project:
             todo["project"] = project
-        change.put(todo | cast(Pattern, editing.resolved(change, fields)))
-    return SavedTodo(outcome, change.catalog.resolve(todo["id"]), change.written)
+        change.put(todo | cast(Pattern, editing.resolve_typed_fields(change, fields)))
+    return SavedTodo(outcome, change.catalog.resolve(todo["id"]), change.written_paths)
 
 
 def _find_open_todo(change: Change, text: str, project: str | None) -> Memory | None:
     """Return the project's open todo that has the same wording as `text`, or None."""
-    for memory in change.catalog.worded(text, [project or ""]):
+    for memory in change.catalog.find_with_same_wording(text, [project or ""]):
         if memory.fields.get("kind") == "todo" and memory.is_active:
             return memory
     return None
@@ -48,8 +48,8 @@ def _find_open_todo(change: Change, text: str, project: str | None) -> Memory | 
 def finish(store: Store, identifier: str, outcome: str) -> SavedTodo:
     """Retire a todo, and record its `outcome`: "closed" or "dropped"."""
     with Change(store, f"todo {outcome}") as change:
-        todo = change.stored(change.catalog.resolve(identifier).id)
+        todo = change.stored_pattern(change.catalog.resolve(identifier).id)
         if not todo or todo.get("kind") != "todo":
             raise BadInput(f"{identifier} is not a todo. `claude-memory todo list` shows them.")
         change.put(todo | {"active": False, "outcome": outcome})
-    return SavedTodo(outcome, change.catalog.resolve(todo["id"]), change.written)
+    return SavedTodo(outcome, change.catalog.resolve(todo["id"]), change.written_paths)

@@ -20,15 +20,15 @@ _PATHS_START_AT_ROOT_HINT = (
 _MAX_FILES_SEARCHED = 20_000  # past that, a glob is assumed to match something
 
 
-def resolved(store: Store, typed_paths: list[str]) -> list[str]:
+def resolve_rule_paths(store: Store, typed_paths: list[str]) -> list[str]:
     """Convert the paths typed for a rule or a mute to globs from the root. The whole project needs no glob."""
     paths = _resolve_paths(store, typed_paths)
     if _WHOLE_PROJECT in paths:
-        return globs.excluding(paths)
+        return globs.negated_globs(paths)
     return paths
 
 
-def in_guard(store: Store, guard: Fields) -> Fields:
+def resolve_guard_paths(store: Store, guard: Fields) -> Fields:
     """Return a guard with its typed paths, and any examples that are paths, made relative to the repository's root."""
     typed_paths = guard.get("paths")
     if isinstance(typed_paths, str):
@@ -53,10 +53,10 @@ def in_guard(store: Store, guard: Fields) -> Fields:
 
 def _resolve_example_path(store: Store, example: str, guard_paths: list[str]) -> str:
     """Make a guard's example path relative to the root, unless it has a space or already matches the guard's paths."""
-    if " " in example or globs.matches(globs.including(guard_paths), example):
+    if " " in example or globs.matches_path(globs.positive_globs(guard_paths), example):
         return example
     absolute_path = os.path.join(store.folder, os.path.expanduser(example))
-    return projects.relative(absolute_path, os.path.realpath(store.root)) or example
+    return projects.relative_to_root(absolute_path, os.path.realpath(store.root)) or example
 
 
 def _resolve_paths(store: Store, typed_paths: list[str]) -> list[str]:
@@ -78,7 +78,7 @@ def _resolve_paths(store: Store, typed_paths: list[str]) -> list[str]:
 def _resolve_path(store: Store, typed_path: str) -> str:
     """Validate one typed path and convert it to a glob from the root. Add a remark if it matches no file yet."""
     try:
-        globs.check(typed_path)
+        globs.validate_glob(typed_path)
     except ValueError as error:
         raise BadInput(f"The path {typed_path} {error}. Nothing was saved.") from None
     root = os.path.realpath(store.root)
@@ -99,7 +99,7 @@ def _add_remark_once(store: Store, remark: str) -> None:
 def _refuse_several_paths_in_one(typed_path: str, root: str, cwd: str) -> None:
     """Raise BadInput if one argument looks like a list of paths, separated by commas, semicolons, lines or spaces."""
     # A folder that exists may have a comma or a space in its name, and braces hold commas. Neither part is checked.
-    literal_prefix = globs.before_wildcards(typed_path)
+    literal_prefix = globs.prefix_before_wildcards(typed_path)
     text_to_check = typed_path
     if _exists_in_root_or_cwd(os.path.expanduser(literal_prefix), root, cwd):
         text_to_check = typed_path[len(literal_prefix) :]
@@ -184,14 +184,14 @@ def _is_meant_from_cwd(store: Store, typed_path: str, root: str, cwd: str) -> bo
 
 def _count_existing_parts(start_folder: str, glob: str) -> int:
     """Return how many leading parts of a glob, before any wildcard, exist on disk under `start_folder`."""
-    parts = [part for part in globs.before_wildcards(glob).split("/") if part not in ("", ".")]
+    parts = [part for part in globs.prefix_before_wildcards(glob).split("/") if part not in ("", ".")]
     prefixes = [os.path.join(start_folder, *parts[:length]) for length in range(1, len(parts) + 1)]
     return sum(map(os.path.lexists, prefixes))
 
 
 def _absolute_path_to_glob(typed_path: str, absolute_path: str, root: str) -> str:
     """Convert an absolute path, which may end in wildcards, to a glob from the root. Raise if it lies outside."""
-    literal_prefix = globs.before_wildcards(absolute_path)
+    literal_prefix = globs.prefix_before_wildcards(absolute_path)
     wildcards = absolute_path[len(literal_prefix) :]
     location = os.path.abspath(literal_prefix)
     if not projects.is_within(location, root):
@@ -228,7 +228,7 @@ def _escape_brackets(path: str) -> str:
 
 def _matches_any_file(root: str, glob: str) -> bool:
     """True if a glob matches a file or folder under `root`, or there are too many files to tell."""
-    literal_prefix = globs.before_wildcards(glob).replace("[[]", "[").lstrip("/")
+    literal_prefix = globs.prefix_before_wildcards(glob).replace("[[]", "[").lstrip("/")
     has_wildcards = re.search(r"[*?{]", glob)
     if not has_wildcards and os.path.lexists(os.path.join(root, literal_prefix)):
         return True
@@ -245,7 +245,7 @@ def _matches_any_file(root: str, glob: str) -> bool:
         prefix = relative_folder.replace(os.sep, "/").removeprefix("./")
         # A made-up file in each folder lets a glob for a folder's contents match an empty folder.
         names = [*file_names, *folders, *(f"{folder}/-" for folder in folders)]
-        if any(globs.matches([glob], prefix + name) for name in names):
+        if any(globs.matches_path([glob], prefix + name) for name in names):
             return True
         names_searched += len(names)
         if names_searched > _MAX_FILES_SEARCHED:

@@ -1,6 +1,6 @@
 """Remembered notes for a prompt, a failure or a file. Each agent of a session gets each note once."""
 
-from claude_memory.core.events import Answer
+from claude_memory.core.events import HookAnswer
 from claude_memory.core.memory import Memory
 from claude_memory.recall import delivery, relevance
 from claude_memory.store.index.catalog import Catalog
@@ -20,35 +20,37 @@ _ERROR_START_CHARACTERS = 500
 _ERROR_END_CHARACTERS = 700
 
 
-def recall_for_prompt(hook: Hook, prompt: str) -> Answer:
+def recall_for_prompt(hook: Hook, prompt: str) -> HookAnswer:
     """Return an answer that gives the agent the remembered notes that are relevant to the user's prompt."""
     catalog = Catalog(hook.store)
-    memories = [match.memory for match in relevance.matches(catalog, prompt, _MAX_NOTES_FOR_PROMPT)]
+    memories = [match.memory for match in relevance.find_relevant_patterns(catalog, prompt, _MAX_NOTES_FOR_PROMPT)]
     if _not_yet_delivered(hook, memories):
-        already_in_context = delivery.already_said(hook.store, instructions=False)
+        already_in_context = delivery.read_already_loaded(hook.store, with_instructions=False)
         memories = [memory for memory in memories if memory not in already_in_context]
 
     title = "Notes remembered from earlier sessions. Follow those that apply; the current request comes first."
     return deliver_notes(hook, catalog, title, memories, prompts=1, recalls=int(bool(memories)))
 
 
-def recall_for_failure(hook: Hook) -> Answer:
+def recall_for_failure(hook: Hook) -> HookAnswer:
     """Return an answer that gives the agent the remembered notes that may fix the command that has just failed."""
     catalog = Catalog(hook.store)
     error = hook.event.error
     if len(error) >= _ERROR_START_CHARACTERS + _ERROR_END_CHARACTERS:
         error = f"{error[:_ERROR_START_CHARACTERS]} {error[-_ERROR_END_CHARACTERS:]}"
-    matches = relevance.matches(catalog, f"{hook.call.command[:_COMMAND_CHARACTERS]} {error}", _MAX_FIX_CANDIDATES)
+    matches = relevance.find_relevant_patterns(
+        catalog, f"{hook.call.command[:_COMMAND_CHARACTERS]} {error}", _MAX_FIX_CANDIDATES
+    )
 
     # Sharing only the command's words makes a pattern advice on the command, not a fix for this error.
-    error_terms = set(terms.of_query(error))
+    error_terms = set(terms.meaningful_terms(error))
     fixes = [match.memory for match in matches if error_terms.intersection(match.shared)]
 
     title = "A remembered note may be the known fix for this failure:"
     return deliver_notes(hook, catalog, title, fixes[:_MAX_FIXES])
 
 
-def deliver_notes(hook: Hook, catalog: Catalog, title: str, memories: list[Memory], **counts: int) -> Answer:
+def deliver_notes(hook: Hook, catalog: Catalog, title: str, memories: list[Memory], **counts: int) -> HookAnswer:
     """Return an answer that lists, under a title, those memories that the agent has not been sent yet.
 
     All the memories are recorded as used, and the listed ones as delivered. `counts` are further statistics to record.
@@ -57,18 +59,18 @@ def deliver_notes(hook: Hook, catalog: Catalog, title: str, memories: list[Memor
     note_lines = []
     text = ""
     if new_memories:
-        note_lines = _lines_within_size_limit(delivery.lines(catalog, new_memories[:_MAX_NOTES]))
+        note_lines = _lines_within_size_limit(delivery.format_recalled_patterns(catalog, new_memories[:_MAX_NOTES]))
         lines = [title, *note_lines]
         omitted_count = len(new_memories) - len(note_lines)
         if omitted_count:
-            omitted = plain.count(omitted_count, "note")
+            omitted = plain.format_count(omitted_count, "note")
             lines.append(f"Left out for size: {omitted}. Search with `claude-memory query TEXT`.")
-        text = delivery.framed(lines)
+        text = delivery.wrap_in_memory_tag(lines)
 
     used_ids = [memory.id for memory in memories]
     delivered_ids = [memory.id for memory in new_memories[: len(note_lines)]]
     hook.record_usage(text, used_ids=used_ids, delivered_ids=delivered_ids, **counts)
-    return Answer(context=text)
+    return HookAnswer(context=text)
 
 
 def _not_yet_delivered(hook: Hook, memories: list[Memory]) -> list[Memory]:
@@ -84,5 +86,5 @@ def _lines_within_size_limit(lines: list[str]) -> list[str]:
         bytes_left -= len(line.encode(errors="replace")) + 1
         if bytes_left < 0 and kept_lines:
             break
-        kept_lines.append(plain.line(line, _MAX_BYTES // 2))
+        kept_lines.append(plain.one_line(line, _MAX_BYTES // 2))
     return kept_lines

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from claude_memory.core import bundled_files, clock
-from claude_memory.core.memory import Memory, excepted_by, shows_its_use
+from claude_memory.core import clock, places
+from claude_memory.core.memory import Memory, has_measurable_use, wider_rule_ids_of
 from claude_memory.core.reach import Reach
 from claude_memory.diary.diary import Diary
-from claude_memory.diary.entry import says_much
+from claude_memory.diary.entry import has_several_words
 from claude_memory.light_typing import NamedTuple
 from claude_memory.recall import delivery, ranking
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.index.entries import Entries, EntrySummary, Listing
+from claude_memory.store.index.entries import EntryFilter, EntrySummary, IndexedEntry
 from claude_memory.store.store import Store
 from claude_memory.text import orders, plain
 
@@ -47,7 +47,7 @@ class Brief:
         self._lines_by_title: dict[str, list[str]] = {}
         self.ids: list[str] = []  # of the patterns in the text
         # The ids of the patterns that count as used because the session loaded them, here or from an instruction file.
-        self.used: list[str] = []
+        self.used_ids: list[str] = []
         self.left_out: dict[str, int] = {}  # how many items did not fit, by their noun
         self.bytes_left = min(tokens * _BYTES_PER_TOKEN, _MAX_BYTES) - _CLOSING_BYTES
 
@@ -84,15 +84,15 @@ class Brief:
         for section_lines in self._lines_by_title.values():
             lines += section_lines
         if self.left_out:
-            omitted = ", ".join(plain.count(number, noun) for noun, number in self.left_out.items())
+            omitted = ", ".join(plain.format_count(number, noun) for noun, number in self.left_out.items())
             lines.append(f"Left out for size: {omitted}. Search with `claude-memory query TEXT`.")
 
         if not lines:
             return ""
-        return delivery.framed(lines)
+        return delivery.wrap_in_memory_tag(lines)
 
 
-def compose(
+def compose_brief(
     store: Store,
     session: str | None = None,
     *,
@@ -110,15 +110,15 @@ def compose(
     brief = Brief(store.settings["brief_tokens"])
     budget = brief.bytes_left
     if reads_claude_md:
-        already_loaded = delivery.already_said(store)
+        already_loaded = delivery.read_already_loaded(store)
     else:
         already_loaded = delivery.AlreadyLoaded([])
 
-    if not subagent and asks_to_save and store.records_here:
-        how_to_save = bundled_files.text("templates", "saving.md") + store.client.saving_hint
+    if not subagent and asks_to_save and store.is_capture_enabled:
+        how_to_save = places.read_bundled_text("templates", "saving.md") + store.client.saving_hint
         brief.add_line_if_it_fits("", how_to_save.strip())
     ranked_ids = ranking.rank_for_brief(catalog)
-    brief.add_section(_overridden_rules_section(catalog.special(), already_loaded))
+    brief.add_section(_overridden_rules_section(catalog.memories_needing_full_load(), already_loaded))
 
     situation_sections = []
     if not subagent:
@@ -156,17 +156,17 @@ def _add_patterns_until_full(
     brief: Brief, catalog: Catalog, already_loaded: delivery.AlreadyLoaded, ids: list[str], reserved_bytes: int = 0
 ) -> int:
     """Add the patterns with these ids to the brief, in order, until it is full. Return how many were left out."""
-    memories_by_id = {memory.id: memory for memory in catalog.special()}
+    memories_by_id = {memory.id: memory for memory in catalog.memories_needing_full_load()}
     misfit_count = 0
     for start in range(0, len(ids), _BATCH_SIZE):
         batch_ids = ids[start : start + _BATCH_SIZE]
         unloaded_ids = [pattern_id for pattern_id in batch_ids if pattern_id not in memories_by_id]
-        for memory in catalog.listed(unloaded_ids):
+        for memory in catalog.get_listed(unloaded_ids):
             memories_by_id[memory.id] = memory
 
         batch = [memories_by_id[pattern_id] for pattern_id in batch_ids if pattern_id in memories_by_id]
-        deliverable = [memory for memory in batch if memory.is_told]
-        stale_reasons = delivery.stale(catalog, deliverable)
+        deliverable = [memory for memory in batch if memory.is_delivered]
+        stale_reasons = delivery.find_stale_reasons(catalog, deliverable)
         for memory in deliverable:
             if memory not in already_loaded:
                 line = _format_pattern_line(memory, stale_reasons.get(memory.id))
@@ -174,8 +174,8 @@ def _add_patterns_until_full(
                     misfit_count += 1
                     continue
                 brief.ids.append(memory.id)
-            if memory.is_in_force and not shows_its_use(memory.fields):
-                brief.used.append(memory.id)
+            if memory.is_in_force and not has_measurable_use(memory.fields):
+                brief.used_ids.append(memory.id)
 
         if misfit_count >= _MISFITS_UNTIL_FULL:
             return misfit_count + len(ids[start + _BATCH_SIZE :])
@@ -186,17 +186,17 @@ def _section_title_for(memory: Memory) -> str:
     """Return the brief's title for a pattern, which says whether it comes from Claude, the team or the user."""
     if not memory.is_users_own:
         return "Claude's own guesses, to check before use:"
-    if memory.is_teams_word:
+    if memory.is_worded_by_team:
         return "This repository's rules:"
     return "The user has told you, and it still holds:"
 
 
 def _format_pattern_line(memory: Memory, stale_reason: str | None) -> str:
     """Format a pattern as a bullet for the brief, with a tag if it is unverified, guarded or possibly stale."""
-    text = memory.with_limits
+    text = memory.text_with_limits
     if not memory.is_users_own:
         text += " [unverified]"
-    elif memory.guards:
+    elif memory.active_guards:
         text += " [guarded]"
     if stale_reason:
         text += f" [may be stale: {stale_reason}]"
@@ -208,20 +208,20 @@ def _overridden_rules_section(memories: list[Memory], already_loaded: delivery.A
     lines = []
     texts_in_force = {memory.text for memory in memories if memory.is_in_force}
     for memory in reversed(memories):
-        if memory.is_set_aside and memory.text in texts_in_force:
+        if memory.is_deactivated and memory.text in texts_in_force:
             continue  # The user's copy of a team's rule is off in that repository, but the team's rule says the same.
-        if not memory.holes and not memory.is_set_aside:
+        if not memory.holes and not memory.is_deactivated:
             continue
-        is_in_instruction_file = memory.in_block or memory in already_loaded or "written_in" in memory.fields
+        is_in_instruction_file = memory.is_in_block or memory in already_loaded or "written_in" in memory.fields
         if not is_in_instruction_file:
             continue
 
-        if memory.off == "excepted":
-            lines.append(f"{memory.text} (here {memory.why_off})")
-        elif memory.is_set_aside:
-            lines.append(memory.with_limits)
+        if memory.off_reason == "excepted":
+            lines.append(f"{memory.text} (here {memory.off_reason_text})")
+        elif memory.is_deactivated:
+            lines.append(memory.text_with_limits)
         else:
-            lines.append(f"{memory.text} (it holds, but {Reach([], holes=memory.holes).in_words()})")
+            lines.append(f"{memory.text} (it holds, but {Reach([], holes=memory.holes).describe()})")
     lines += _describe_muted_exceptions(memories)
 
     title = "These rules do not apply here as your instruction files state them:"
@@ -233,12 +233,12 @@ def _describe_muted_exceptions(memories: list[Memory]) -> list[str]:
 
     The block leaves an exception's folder out of the wider rule, and does not show this user's mutes.
     """
-    block_rules = {memory.id: memory for memory in memories if memory.in_block}
+    block_rules = {memory.id: memory for memory in memories if memory.is_in_block}
     lines = []
     for exception in block_rules.values():
-        if not exception.has_a_mute or "until" in exception.fields:
+        if not exception.has_mute or "until" in exception.fields:
             continue
-        for rule_id in excepted_by(exception.fields):
+        for rule_id in wider_rule_ids_of(exception.fields):
             if rule_id in block_rules and block_rules[rule_id].is_in_force:
                 lines.append(f'{block_rules[rule_id].text} (it holds, also where "{exception.text}" is muted)')
     return lines
@@ -259,7 +259,7 @@ def _due_date_then_severity(todo: Memory) -> tuple[str, int]:
 
 def _format_todo_line(todo: Memory) -> str:
     """Format a todo as a bullet, followed by its short id and any severity, owner and due date."""
-    details = [todo.short]
+    details = [todo.short_id]
     if todo.fields.get("severity"):
         details.append(todo.fields["severity"])
     if todo.fields.get("owner"):
@@ -272,13 +272,13 @@ def _format_todo_line(todo: Memory) -> str:
 def _findings_section(catalog: Catalog) -> Section:
     """Return the brief's section on overdue reviews and stale rules, the two kinds of drift that are cheap to find."""
     lines = []
-    for memory in catalog.overdue()[:_MAX_OVERDUE]:
+    for memory in catalog.overdue_for_review()[:_MAX_OVERDUE]:
         lines.append(_format_finding_line(memory, f"review was due {memory.fields.get('review_by', '')[:10]}"))
 
     checkout = catalog.store.checkout
-    if checkout and checkout.opted_in:
-        block_rules = [rule for rule in catalog.naming_files(checkout.rules_file) if rule.in_block]
-        stale_reasons = delivery.stale(catalog, block_rules)
+    if checkout and checkout.has_team_rules_file:
+        block_rules = [rule for rule in catalog.find_mentioning_files(checkout.rules_file) if rule.is_in_block]
+        stale_reasons = delivery.find_stale_reasons(catalog, block_rules)
         for rule in block_rules:
             if rule.id in stale_reasons:
                 lines.append(_format_finding_line(rule, f"may be stale: {stale_reasons[rule.id]}"))
@@ -288,7 +288,7 @@ def _findings_section(catalog: Catalog) -> Section:
 
 def _format_finding_line(memory: Memory, problem: str) -> str:
     """Format a bullet with the start of a pattern's text, its short id, and what is wrong with it."""
-    return delivery.format_bullet(f"{plain.line(memory.text, 100)} [{memory.short}; {problem}]")
+    return delivery.format_bullet(f"{plain.one_line(memory.text, 100)} [{memory.short_id}; {problem}]")
 
 
 def _checkpoint_section(diary: Diary, session: str | None) -> Section:
@@ -296,7 +296,7 @@ def _checkpoint_section(diary: Diary, session: str | None) -> Section:
     if session:
         entries = diary.of_session(session)
     else:
-        entries = diary.select(Entries(project=diary.store.project_key or ""), limit=1)
+        entries = diary.select(EntryFilter(project=diary.store.project_key or ""), limit=1)
 
     lines = []
     if entries:
@@ -311,7 +311,7 @@ def _checkpoint_section(diary: Diary, session: str | None) -> Section:
             }
             for label, text in texts_by_label.items():
                 if text:
-                    lines.append(delivery.format_bullet(f"{label}: {plain.line(text, 400)}"))
+                    lines.append(delivery.format_bullet(f"{label}: {plain.one_line(text, 400)}"))
     return Section("Where this session stood:", "checkpoint line", lines)
 
 
@@ -321,7 +321,7 @@ def _other_sessions_section(catalog: Catalog, diary: Diary, current_session: str
     # Outside a project, the last session says nothing about this one.
     project = diary.store.project_key
     if project:
-        entries = diary.select(Entries(project=project, only_attended=True), limit=_MAX_RECENT_SESSIONS)
+        entries = diary.select(EntryFilter(project=project, only_attended=True), limit=_MAX_RECENT_SESSIONS)
         recent_entries = [entry for entry in entries if entry.session != current_session]
     active_entries = [entry for entry in recent_entries if _is_session_active(entry)]
     past_entries = [entry for entry in recent_entries if entry not in active_entries and not entry.problem]
@@ -342,12 +342,12 @@ def _other_sessions_section(catalog: Catalog, diary: Diary, current_session: str
     return Section("Sessions:", "session note", [delivery.format_bullet(line) for line in lines])
 
 
-def _is_session_active(entry: Listing) -> bool:
+def _is_session_active(entry: IndexedEntry) -> bool:
     """True if a diary entry's session has not ended, and was updated within the last half hour."""
     return entry.is_open and clock.days_since(entry.updated) * _MINUTES_PER_DAY < _ACTIVE_MINUTES
 
 
-def _describe_task_and_next_step(catalog: Catalog, entry: Listing, summary: EntrySummary) -> str:
+def _describe_task_and_next_step(catalog: Catalog, entry: IndexedEntry, summary: EntrySummary) -> str:
     """Return what a past session was about, followed by its next step if it left work unfinished."""
     description = _session_task(catalog, entry, summary)
     if summary.checkpoint.is_unfinished and summary.checkpoint.next:
@@ -355,7 +355,7 @@ def _describe_task_and_next_step(catalog: Catalog, entry: Listing, summary: Entr
     return description.strip()
 
 
-def _session_task(catalog: Catalog, entry: Listing, summary: EntrySummary) -> str:
+def _session_task(catalog: Catalog, entry: IndexedEntry, summary: EntrySummary) -> str:
     """Return a session's title as a description of its task, or "" if the title is too short or is an instruction.
 
     An instruction must reach Claude as a pattern or not at all, since the user may have taken it back.
@@ -364,13 +364,13 @@ def _session_task(catalog: Catalog, entry: Listing, summary: EntrySummary) -> st
     if summary.checkpoint.set_at:
         return title
 
-    for pattern in catalog.citing([entry.source]):
+    for pattern in catalog.find_citing_sources([entry.source]):
         if "doubt" in pattern.fields:
             return ""
         for sighting in pattern.fields.get("sightings", ()):
             if "quote" in sighting and sighting["quote"][:40] in title:
                 return ""
 
-    if orders.may_hold_one(title) or not says_much(title):
+    if orders.may_contain_order(title) or not has_several_words(title):
         return ""
     return title

@@ -18,13 +18,13 @@ _GIT_SECONDS = 60
 _HURRIED_GIT_SECONDS = 0.3
 
 
-def stale(catalog: Catalog, memories: list[Memory]) -> dict[str, str]:
+def find_stale_reasons(catalog: Catalog, memories: list[Memory]) -> dict[str, str]:
     """Return, by id, why each of these patterns may be stale: it names a file, script or make target that is gone.
 
     Only this project's patterns are checked. Answers are cached, so git runs again only after the checkout changes.
     """
     checkout = catalog.store.checkout
-    mentions_by_id = catalog.mentions([memory.id for memory in memories])
+    mentions_by_id = catalog.file_mentions_by_id([memory.id for memory in memories])
     if not checkout:
         return {}
 
@@ -40,7 +40,7 @@ def stale(catalog: Catalog, memories: list[Memory]) -> dict[str, str]:
             continue
 
         fingerprint = _staleness_fingerprint(checkout, unconfirmed_names)
-        cached = catalog.db.info(f"stale {memory.id}")
+        cached = catalog.db.read_info(f"stale {memory.id}")
         if cached.get("state") != fingerprint:
             texts_to_check[memory.id] = memory.text
             fingerprints[memory.id] = fingerprint
@@ -54,7 +54,7 @@ def stale(catalog: Catalog, memories: list[Memory]) -> dict[str, str]:
 
 def _should_check_for_staleness(memory: Memory, checkout: Checkout) -> bool:
     """True if a pattern belongs to this checkout's project, and the user has not waived its missing-file check."""
-    belongs_to_project = memory.is_checked_in or memory.project in known_projects.load().names(checkout.key)
+    belongs_to_project = memory.is_checked_in or memory.project in known_projects.load().all_names(checkout.key)
     return belongs_to_project and "missing-file" not in memory.fields.get("waive", ())
 
 
@@ -80,37 +80,37 @@ def _check_and_cache_staleness(
     from claude_memory.recall import staleness
 
     timeout: float = _GIT_SECONDS
-    if catalog.store.hurried:
+    if catalog.store.is_hook:
         timeout = _HURRIED_GIT_SECONDS
-    reasons = staleness.gone(checkout, texts_by_id, timeout=timeout)
+    reasons = staleness.find_stale_rules(checkout, texts_by_id, timeout=timeout)
 
     answers = {}
     for pattern_id, fingerprint in fingerprints_by_id.items():
         answers[f"stale {pattern_id}"] = {"state": fingerprint, "reason": reasons.get(pattern_id)}
-    catalog.db.remember(answers)
+    catalog.db.cache_info(answers)
     return reasons
 
 
-def lines(catalog: Catalog, memories: list[Memory]) -> list[str]:
+def format_recalled_patterns(catalog: Catalog, memories: list[Memory]) -> list[str]:
     """Format each recalled pattern as a bullet for the model, with a warning on those that may be stale."""
-    stale_reasons = stale(catalog, memories)
+    stale_reasons = find_stale_reasons(catalog, memories)
     return [_format_recalled_pattern(memory, stale_reasons.get(memory.id)) for memory in memories]
 
 
 def _format_recalled_pattern(memory: Memory, stale_reason: str | None) -> str:
     """Format a pattern as a bullet with its reason, its rejected alternatives, how far to trust it, and its id."""
-    text = memory.with_limits
+    text = memory.text_with_limits
     why = memory.fields.get("why")
     if why:
         if text[-1] not in ".!":
             text += "."
-        text += f" Why: {plain.line(why, 200)}"
+        text += f" Why: {plain.one_line(why, 200)}"
     alternatives = memory.fields.get("alternatives")
     if alternatives:
-        text += f" (rejected: {plain.line(', '.join(alternatives), 100)})"
+        text += f" (rejected: {plain.one_line(', '.join(alternatives), 100)})"
 
-    label = f"{memory.standing}; {memory.short}"
-    if memory.is_teams_word:
+    label = f"{memory.standing_text}; {memory.short_id}"
+    if memory.is_worded_by_team:
         label = f"this repository's {label}"
     if stale_reason:
         label += f"; may be stale: {stale_reason}"
@@ -119,10 +119,10 @@ def _format_recalled_pattern(memory: Memory, stale_reason: str | None) -> str:
 
 def format_bullet(text: str) -> str:
     """Format text as a one-line bullet. Closing tags are escaped, so that it can't end the <claude-memory> tag."""
-    return "- " + plain.line(text).replace("</", "<\\/")
+    return "- " + plain.one_line(text).replace("</", "<\\/")
 
 
-def framed(lines: list[str]) -> str:
+def wrap_in_memory_tag(lines: list[str]) -> str:
     """Join lines inside a <claude-memory> tag, by which the diary's capture tells this text from the user's."""
     return "\n".join(["<claude-memory>", *lines, "</claude-memory>"])
 
@@ -134,21 +134,21 @@ class AlreadyLoaded:
         self._auto_memory_index = auto_memory_index
         self._sentences: set[str] = set()
         for text in texts:
-            self._sentences |= statements.of(text)
+            self._sentences |= statements.extract_sentences(text)
 
     def __contains__(self, memory: Memory) -> bool:
         """True if the loaded files state the pattern, or link to the auto memory note that it was imported from."""
-        if statements.include(self._sentences, memory.text):
+        if statements.states_rule(self._sentences, memory.text):
             return True
         note_file = memory.fields.get("auto_memory")
         return bool(note_file) and f"({note_file})" in self._auto_memory_index
 
 
-def already_said(store: Store, instructions: bool = True) -> AlreadyLoaded:
+def read_already_loaded(store: Store, with_instructions: bool = True) -> AlreadyLoaded:
     """Read what the agent loads by itself: its own memory's index and, optionally, files such as CLAUDE.md."""
     texts: list[str] = []
-    if instructions:
-        texts += store.client.instructions.at_start(store.root).values()
+    if with_instructions:
+        texts += store.client.instructions.read_files_loaded_at_start(store.root).values()
 
     auto_memory_index = store.client.own_memory.loaded_index(store.project_folder)
     texts += store.client.own_memory.statements_in(auto_memory_index)

@@ -9,12 +9,12 @@ from claude_memory.core.memory import Memory
 from claude_memory.core.period import ALWAYS, Period
 from claude_memory.diary import notes
 from claude_memory.diary.diary import Diary
-from claude_memory.diary.entry import BY_CLAUDE, BY_USER
+from claude_memory.diary.entry import NOTES_BY_CLAUDE_COMMENT, NOTES_BY_USER_COMMENT
 from claude_memory.recall import search as pattern_search
 from claude_memory.recall import search_terms
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.index.entries import PENDING, Entries, Listing
-from claude_memory.store.index.passages import PROMPT_KINDS, USERS_KINDS, Passage, Passages
+from claude_memory.store.index.entries import PENDING, EntryFilter, IndexedEntry
+from claude_memory.store.index.passages import PROMPT_KINDS, USER_PROMPT_KINDS, Passage, PassageIndex
 from claude_memory.store.store import Store
 from claude_memory.text import common_words, plain, terms
 
@@ -30,7 +30,7 @@ _SECOND_PASSAGE_WEIGHT = 0.25
 _MAX_REPLY_CHARACTERS = 120
 
 
-class Titled(NamedTuple):
+class TitledEntry(NamedTuple):
     """A diary entry as it is listed: its name, session and dates, and its title."""
 
     entry: str
@@ -51,10 +51,10 @@ class Excerpt(NamedTuple):
     excerpt: str
 
 
-class DiaryResults(NamedTuple):
+class DiarySearchResult(NamedTuple):
     """One result of a diary search."""
 
-    where: Titled
+    where: TitledEntry
     score: float
     best: Excerpt  # the passage that matched best
     exchange: list[Excerpt]  # that passage with its prompt, conclusion and reply, in order
@@ -65,26 +65,26 @@ class DiaryResults(NamedTuple):
             **self.where._asdict(),
             **self.best._asdict(),
             "score": self.score,
-            "exchange": json_data.plain(self.exchange),
+            "exchange": json_data.to_json_data(self.exchange),
         }
 
 
 class Timeline(NamedTuple):
     """A diary entry's text, the entries around it in time, and the patterns that were learned from it."""
 
-    entry: Titled
+    entry: TitledEntry
     text: str
-    before: list[Titled]
-    after: list[Titled]
+    before: list[TitledEntry]
+    after: list[TitledEntry]
     patterns: list[Memory]
 
     def as_data(self) -> JsonObject:
         """Return this timeline for JSON output, with the entry's text inside the `entry` object."""
         return {
-            "entry": json_data.plain(self.entry._asdict() | {"text": self.text}),
-            "before": json_data.plain(self.before),
-            "after": json_data.plain(self.after),
-            "patterns": json_data.plain(self.patterns),
+            "entry": json_data.to_json_data(self.entry._asdict() | {"text": self.text}),
+            "before": json_data.to_json_data(self.before),
+            "after": json_data.to_json_data(self.after),
+            "patterns": json_data.to_json_data(self.patterns),
         }
 
 
@@ -94,31 +94,31 @@ class _PassageHit(NamedTuple):
     exchange: list[Passage]  # that passage with its prompt, conclusion and reply, in order
 
 
-def entries(store: Store, all_projects: bool = False, pending: bool = False) -> list[Titled]:
+def list_entries(store: Store, all_projects: bool = False, pending: bool = False) -> list[TitledEntry]:
     """List the diary's entries with their titles. With `pending`, list only those that /reflect has yet to read."""
-    notes.catch_up_put_off(store)
+    notes.run_deferred_captures(store)
     diary = Diary(store)
     if pending:
-        entry_filter = Entries(all_projects, states=PENDING)
+        entry_filter = EntryFilter(all_projects, states=PENDING)
     else:
-        entry_filter = Entries(all_projects, states=())
+        entry_filter = EntryFilter(all_projects, states=())
     return [_add_title(diary, listing) for listing in diary.select(entry_filter)]
 
 
-def search(
+def search_diary(
     store: Store, text: str, limit: int, all_projects: bool = False, period: Period = ALWAYS
-) -> list[DiaryResults]:
+) -> list[DiarySearchResult]:
     """Search the diary, and return the best-matching exchanges as excerpts, the best first."""
-    pattern_search.check_length(text)
-    notes.catch_up_put_off(store)
+    pattern_search.check_query_length(text)
+    notes.run_deferred_captures(store)
     diary = Diary(store)
-    query_terms = set(terms.of_query(text))
+    query_terms = set(terms.meaningful_terms(text))
 
     results = []
-    for hit in _find_best_exchanges(diary, text, limit, period, Entries(all_projects)):
+    for hit in _find_best_exchanges(diary, text, limit, period, EntryFilter(all_projects)):
         # A session may have worked in several projects, so the project is taken from the passage.
         listing = diary.resolve(hit.passage.entry)._replace(project=hit.passage.project)
-        result = DiaryResults(
+        result = DiarySearchResult(
             where=_add_title(diary, listing),
             score=pattern_search.round_score(hit.score),
             best=_make_excerpt(diary, hit.passage, query_terms),
@@ -128,48 +128,50 @@ def search(
     return results
 
 
-def entries_about(store: Store, text: str) -> list[Titled]:
+def find_matching_entries(store: Store, text: str) -> list[TitledEntry]:
     """Return every diary entry that has a passage with the query's words, the best match first."""
-    pattern_search.check_length(text)
-    notes.catch_up_put_off(store)
+    pattern_search.check_query_length(text)
+    notes.run_deferred_captures(store)
     diary = Diary(store)
 
-    scores = _score_passages_by_words(Passages(diary), text, _MAX_PASSAGES, ALWAYS, Entries())
+    scores = _score_passages_by_words(PassageIndex(diary), text, _MAX_PASSAGES, ALWAYS, EntryFilter())
     entry_names = dict.fromkeys(passage.entry for passage in scores)
     return [_add_title(diary, diary.resolve(name)) for name in entry_names]
 
 
-def timeline(store: Store, name: str) -> Timeline:
+def build_timeline(store: Store, name: str) -> Timeline:
     """Return the entry with this name or session id, the entries before and after it, and the patterns that cite it."""
     diary = Diary(store)
     listing = diary.resolve(name)
 
-    earlier_listings, later_listings = diary.around(listing, _TIMELINE_NEIGHBOURS)
+    earlier_listings, later_listings = diary.neighbouring_entries(listing, _TIMELINE_NEIGHBOURS)
     before = [_add_title(diary, earlier) for earlier in earlier_listings]
     after = [_add_title(diary, later) for later in later_listings]
-    citing_patterns = Catalog(store).citing([listing.source])
+    citing_patterns = Catalog(store).find_citing_sources([listing.source])
     return Timeline(_add_title(diary, listing), diary.read(listing.name).text, before, after, citing_patterns)
 
 
-def worth_showing_beside(diary_results: list[DiaryResults], memories: list[Memory], query: str) -> list[Memory]:
+def drop_weak_pattern_matches(
+    diary_results: list[DiarySearchResult], memories: list[Memory], query: str
+) -> list[Memory]:
     """If a diary search had results, drop the patterns that share only everyday words with the query, as noise."""
     if not diary_results:
         return memories
-    distinctive_terms = set(terms.of_query(query)) - common_words.FILLER - common_words.ORDINARY
+    distinctive_terms = set(terms.meaningful_terms(query)) - common_words.FILLER - common_words.ORDINARY
     if not distinctive_terms:
         return list(memories)
 
     relevant = []
     for memory in memories:
         all_fields_text = json.dumps(memory.fields, ensure_ascii=False)
-        if distinctive_terms.intersection(terms.of_document(all_fields_text)):
+        if distinctive_terms.intersection(terms.terms_for_indexing(all_fields_text)):
             relevant.append(memory)
     return relevant
 
 
-def _add_title(diary: Diary, listing: Listing) -> Titled:
+def _add_title(diary: Diary, listing: IndexedEntry) -> TitledEntry:
     """Look up the title of a listed diary entry, and return the entry in the form that is shown to users."""
-    return Titled(
+    return TitledEntry(
         entry=listing.source,
         session=listing.session,
         project=listing.project,
@@ -186,7 +188,7 @@ def _make_excerpt(diary: Diary, passage: Passage, query_terms: set[str]) -> Exce
         max_characters = _CONCLUSION_EXCERPT_CHARACTERS
     else:
         max_characters = _OTHER_EXCERPT_CHARACTERS
-    text = _shorten_around_query(plain.line(passage.text), query_terms, max_characters)
+    text = _shorten_around_query(plain.one_line(passage.text), query_terms, max_characters)
     return Excerpt(passage.at, _passage_author(diary, passage), passage.kind, text)
 
 
@@ -197,9 +199,9 @@ def _passage_author(diary: Diary, passage: Passage) -> Literal["user", "claude",
 
     if passage.kind == "note":
         text_above = diary.read(passage.entry).notes.partition(passage.text)[0]
-        is_by_user = text_above.rfind(BY_USER) > text_above.rfind(BY_CLAUDE)
+        is_by_user = text_above.rfind(NOTES_BY_USER_COMMENT) > text_above.rfind(NOTES_BY_CLAUDE_COMMENT)
     else:
-        is_by_user = passage.kind in USERS_KINDS
+        is_by_user = passage.kind in USER_PROMPT_KINDS
 
     if is_by_user:
         return "user"
@@ -212,21 +214,21 @@ def _shorten_around_query(text: str, query_terms: set[str], max_characters: int)
         return text
 
     def count_query_terms_from(start: int) -> int:
-        return len(query_terms.intersection(terms.every(text[start : start + max_characters])))
+        return len(query_terms.intersection(terms.all_terms(text[start : start + max_characters])))
 
     # The stretches that are tried overlap, and each starts at a word.
     starts = [text.rfind(" ", 0, offset) + 1 for offset in range(0, len(text), max_characters // 4)]
     best_start = max(starts, key=count_query_terms_from)
     if best_start > 0:
         text = f"…{text[best_start:]}"
-    return plain.line(text, max_characters)
+    return plain.one_line(text, max_characters)
 
 
-def _find_best_exchanges(diary: Diary, query: str, limit: int, period: Period, among: Entries) -> list[_PassageHit]:
+def _find_best_exchanges(diary: Diary, query: str, limit: int, period: Period, among: EntryFilter) -> list[_PassageHit]:
     """Return the passages that best match a query, the best first. A prompt and its conclusion are a single hit."""
-    passages = Passages(diary)
+    passages = PassageIndex(diary)
     scores = _score_passages_by_words(passages, query, max(2 * limit, _MIN_CANDIDATES), period, among)
-    if scores and terms.of_query(query) and pattern_search.by_meaning():
+    if scores and terms.meaningful_terms(query) and pattern_search.is_semantic_search_on():
         from claude_memory.recall import semantic
 
         scored_texts = [(passage.text, score) for passage, score in scores.items()]
@@ -248,19 +250,19 @@ def _find_best_exchanges(diary: Diary, query: str, limit: int, period: Period, a
 
 
 def _score_passages_by_words(
-    passages: Passages, query: str, limit: int, period: Period, among: Entries
+    passages: PassageIndex, query: str, limit: int, period: Period, among: EntryFilter
 ) -> dict[Passage, float]:
     """Return the diary passages that have the query's terms, with their scores. A long query uses its rarest terms."""
-    query_terms = list(dict.fromkeys(terms.of_query(query)))
+    query_terms = list(dict.fromkeys(terms.meaningful_terms(query)))
     if len(query_terms) > search_terms.MAX_TERMS:
-        frequencies = {term: passages.frequency(term) for term in query_terms}
+        frequencies = {term: passages.count_containing(term) for term in query_terms}
         terms_in_diary = [term for term in query_terms if frequencies[term]]
         query_terms = sorted(terms_in_diary, key=frequencies.__getitem__)[: search_terms.MAX_TERMS]
 
     if not query_terms:
         # A query of only stop words is searched for as one phrase.
-        query_terms = [" ".join(terms.every(query)[: search_terms.MAX_TERMS])]
-    return passages.rank(query_terms, limit, among, period)
+        query_terms = [" ".join(terms.all_terms(query)[: search_terms.MAX_TERMS])]
+    return passages.search(query_terms, limit, among, period)
 
 
 def _find_prompt_and_conclusion(dialogue: list[Passage], passage: Passage) -> list[Passage]:

@@ -81,7 +81,7 @@ def _find_or_download_model(cache_folder: str) -> str:
         folder = ""
 
     if os.access(cache_folder, os.W_OK):
-        files.keep(pointer_file, os.fsencode(folder))
+        files.write_best_effort(pointer_file, os.fsencode(folder))
     return folder
 
 

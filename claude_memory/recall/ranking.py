@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from claude_memory.core import clock
-from claude_memory.core.memory import Memory, said_at, times_needed
+from claude_memory.core.memory import Memory, last_seen_seconds, times_said_or_used
 from claude_memory.light_typing import NamedTuple
 from claude_memory.store.index.catalog import Catalog
 
@@ -22,12 +22,12 @@ class Ranking(NamedTuple):
 
 def rank_for_brief(catalog: Catalog) -> Ranking:
     """Return the ids of the patterns in force here, and of the unverified claims, the most important first."""
-    recent_since = clock.seconds(str(clock.local_day())) - _RECENT_DAYS * clock.DAY
+    recent_since = clock.epoch_seconds(str(clock.local_today())) - _RECENT_DAYS * clock.SECONDS_PER_DAY
     in_force: dict[str, _Priority] = {}
     claims: dict[str, _Priority] = {}
-    for memory in reversed(catalog.special()):
+    for memory in reversed(catalog.memories_needing_full_load()):
         # A line of the user's own instruction file reaches the agent through that file.
-        if not memory.is_told or "written_in" in memory.fields:
+        if not memory.is_delivered or "written_in" in memory.fields:
             continue
         if memory.is_in_force:
             in_force[memory.id] = _brief_priority(memory, recent_since)
@@ -35,18 +35,18 @@ def rank_for_brief(catalog: Catalog) -> Ranking:
             claims[memory.id] = _brief_priority(memory, recent_since)
 
     # The other patterns, none of them pinned, are ranked from the index without being loaded.
-    for pattern_id, is_local, last_said, need_count in catalog.use_of_ordinary():
+    for pattern_id, is_local, last_said, need_count in catalog.ranking_facts_of_unconditional_records():
         in_force[pattern_id] = (False, last_said >= recent_since, is_local, need_count, last_said)
     return Ranking(_ids_by_descending_priority(in_force), _ids_by_descending_priority(claims))
 
 
 def _brief_priority(memory: Memory, recent_since: float) -> _Priority:
     """Return a pattern's sort key for the brief: pinned, then recent, then local, then most needed, then latest."""
-    last_said = said_at(memory.fields)
-    need_count = times_needed(memory.fields)
+    last_said = last_seen_seconds(memory.fields)
+    need_count = times_said_or_used(memory.fields)
     if memory.fields.get("pinned"):
         return True, True, True, need_count, last_said
-    return False, last_said >= recent_since, memory.is_local, need_count, last_said
+    return False, last_said >= recent_since, memory.is_project_scoped, need_count, last_said
 
 
 def _ids_by_descending_priority(priorities: dict[str, _Priority]) -> list[str]:

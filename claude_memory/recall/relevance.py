@@ -12,7 +12,7 @@ from claude_memory.core.memory import Memory
 from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.recall import search_terms
 from claude_memory.store.index import full_text
-from claude_memory.store.index.database import EVERY_ITEM
+from claude_memory.store.index.database import TOTAL_COUNT_TERM
 from claude_memory.text import common_words, terms
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Match:
         self.shared = shared  # the terms that the pattern and the text have in common
 
 
-def matches(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[Match]:
+def find_relevant_patterns(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[Match]:
     """Return the patterns that are relevant to a text, the best first. `bar` is the least strength that counts.
 
     An unverified claim ranks at a fifth of its strength.
@@ -57,8 +57,8 @@ def matches(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[M
         text = f"{text[: _MAX_CHARACTERS // 2]} {text[-_MAX_CHARACTERS // 2 :]}"
     positions_by_term = _word_positions_by_term(text)
 
-    frequencies = catalog.db.frequencies([EVERY_ITEM, *positions_by_term])
-    pattern_count = frequencies.pop(EVERY_ITEM, 0)
+    frequencies = catalog.db.term_frequencies([TOTAL_COUNT_TERM, *positions_by_term])
+    pattern_count = frequencies.pop(TOTAL_COUNT_TERM, 0)
     weights = _weigh_terms_by_rarity(frequencies, pattern_count)
     threshold = _relevance_threshold(pattern_count, len(positions_by_term))
     min_score = bar * threshold
@@ -68,7 +68,7 @@ def matches(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[M
     candidate_terms: set[str] = set()
     for pattern_terms in candidates.values():
         candidate_terms.update(pattern_terms[0])
-    weights |= _weigh_terms_by_rarity(catalog.db.frequencies(candidate_terms - weights.keys()), pattern_count)
+    weights |= _weigh_terms_by_rarity(catalog.db.term_frequencies(candidate_terms - weights.keys()), pattern_count)
 
     scored = []
     for pattern_id, pattern_terms in candidates.items():
@@ -80,11 +80,11 @@ def matches(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[M
     finalists = sorted(scored, reverse=True)[: 4 * limit]
     scores_by_id = {pattern_id: (score, shared_terms) for score, shared_terms, pattern_id in finalists}
     results = []
-    for memory in catalog.listed(scores_by_id):
-        if memory.is_told:
+    for memory in catalog.get_listed(scores_by_id):
+        if memory.is_delivered:
             score, shared_terms = scores_by_id[memory.id]
             results.append(Match(memory, score / threshold, shared_terms))
-    return sorted(results, key=lambda match: -match.strength * match.memory.trust)[:limit]
+    return sorted(results, key=lambda match: -match.strength * match.memory.trust_weight)[:limit]
 
 
 def _word_positions_by_term(text: str) -> dict[str, list[int]]:
@@ -129,10 +129,10 @@ def _find_candidates(
     for term, frequency in frequencies.items():
         if frequency <= _MAX_POSTINGS and term not in common_words.FILLER:
             searchable[term] = frequency
-    rarest_weights = {term: weights[term] for term in search_terms.rarest(searchable, _MAX_POSTINGS)}
+    rarest_weights = {term: weights[term] for term in search_terms.pick_rarest_terms(searchable, _MAX_POSTINGS)}
 
     candidates = {}
-    for pattern_id, pattern_terms in full_text.heaviest(catalog, rarest_weights, _MAX_CANDIDATES):
+    for pattern_id, pattern_terms in full_text.top_by_term_weight(catalog, rarest_weights, _MAX_CANDIDATES):
         all_terms = set().union(*pattern_terms)
         best_possible_score = sum(weights.get(term, 0) for term in all_terms)
         if best_possible_score >= min_score:

@@ -13,7 +13,7 @@ from claude_memory.recall import embedding_model
 from claude_memory.store.index import derived, full_text
 from claude_memory.store.index import vectors as saved_vectors
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.index.filters import LIVE, Filter
+from claude_memory.store.index.filters import ACTIVE_ONLY, MemoryFilter
 from claude_memory.store.store import Store
 from claude_memory.text import terms
 
@@ -56,17 +56,17 @@ class _VectorCache:
 _cache_by_store_folder: dict[str, _VectorCache] = {}
 
 
-def nearest(catalog: Catalog, text: str, limit: int) -> dict[str, float]:
+def find_nearest_patterns(catalog: Catalog, text: str, limit: int) -> dict[str, float]:
     """Return the ids of the active patterns that are closest in meaning to a text, with their similarities."""
-    compared = _compare_with_patterns(catalog, text, LIVE)
+    compared = _compare_with_patterns(catalog, text, ACTIVE_ONLY)
     if not compared:
         return {}
     ids, similarities = compared
-    return _pick_most_similar(catalog, ids, similarities, limit, LIVE)
+    return _pick_most_similar(catalog, ids, similarities, limit, ACTIVE_ONLY)
 
 
 def rank_by_words_and_meaning(
-    catalog: Catalog, query: str, query_terms: list[str], limit: int, among: Filter
+    catalog: Catalog, query: str, query_terms: list[str], limit: int, among: MemoryFilter
 ) -> dict[str, float]:
     """Return the ids of the best-matching patterns, the best first, with scores that blend words and meaning.
 
@@ -74,19 +74,19 @@ def rank_by_words_and_meaning(
     """
     compared = _compare_with_patterns(catalog, query, among)
     if not compared:
-        return full_text.rank(catalog, query_terms, limit, among)
+        return full_text.scores_by_id(catalog, query_terms, limit, among)
     ids, similarities = compared
 
     # The candidates are the best by words and the best by meaning.
     candidate_count = max(limit, _MIN_CANDIDATES)
-    word_scores = full_text.rank(catalog, query_terms, candidate_count, among)
+    word_scores = full_text.scores_by_id(catalog, query_terms, candidate_count, among)
     similarity_by_id = dict.fromkeys(word_scores, 0.0)
     similarity_by_id |= _pick_most_similar(catalog, ids, similarities, candidate_count, among)
     for index, pattern_id in enumerate(ids):
         if pattern_id in word_scores:
             similarity_by_id[pattern_id] = float(similarities[index])
 
-    words_weight = _weight_of_word_score(query, full_text.mean_length(catalog, list(word_scores)))
+    words_weight = _weight_of_word_score(query, full_text.mean_term_count(catalog, list(word_scores)))
     top_word_score = max(word_scores.values(), default=1.0)
     scores = {}
     for pattern_id, similarity in similarity_by_id.items():
@@ -107,7 +107,7 @@ def rescore_passages(store: Store, query: str, texts_and_scores: list[tuple[str,
         return word_scores
 
     texts = [text for text, _ in texts_and_scores]
-    digests = [derived.digest_of(text) for text in texts]
+    digests = [derived.embedding_digest(text) for text in texts]
     text_by_digest = dict(zip(digests, texts, strict=True))
     similarities = _cosine_similarities(store, model, query, digests, text_by_digest.__getitem__)
 
@@ -127,7 +127,7 @@ def _blend_scores(similarity: float, word_score: float, top_word_score: float, w
 def _weight_of_word_score(query: str, terms_per_text: float) -> float:
     """Return the fraction of a search score that words give, not meaning: more for short queries or long texts."""
     # The model can't tell C++ from C#, or one flag from another, so a short query with such tokens goes by words.
-    tokens = terms.tokens(query)
+    tokens = terms.tokenize(query)
     has_code = any(not token.isalpha() or token[1:] != token[1:].lower() for token in tokens)
     is_short_code_query = has_code and len(tokens) <= 4
     if len(tokens) <= 2 or is_short_code_query:
@@ -138,10 +138,12 @@ def _weight_of_word_score(query: str, terms_per_text: float) -> float:
     return float(np.interp(terms_per_text, text_lengths, weights))
 
 
-def _compare_with_patterns(catalog: Catalog, query: str, among: Filter) -> tuple[list[str], NDArray[np.float32]] | None:
+def _compare_with_patterns(
+    catalog: Catalog, query: str, among: MemoryFilter
+) -> tuple[list[str], NDArray[np.float32]] | None:
     """Return every pattern's id, and each one's similarity to a query. Return None if there is no model or pattern."""
     model = embedding_model.load_encoder(catalog.store.path("cache"))
-    records = saved_vectors.meanings(catalog, among)
+    records = saved_vectors.embedding_digests(catalog, among)
     if not model or not records:
         return None
 
@@ -150,13 +152,13 @@ def _compare_with_patterns(catalog: Catalog, query: str, among: Filter) -> tuple
     index_row_by_digest = {digest: row for _, digest, row in records}
 
     def load_text_for_digest(digest: int) -> str:
-        return saved_vectors.text_of_row(catalog, index_row_by_digest[digest])
+        return saved_vectors.text_to_embed_for_row(catalog, index_row_by_digest[digest])
 
     return ids, _cosine_similarities(catalog.store, model, query, digests, load_text_for_digest)
 
 
 def _pick_most_similar(
-    catalog: Catalog, ids: list[str], similarities: NDArray[np.float32], limit: int, among: Filter
+    catalog: Catalog, ids: list[str], similarities: NDArray[np.float32], limit: int, among: MemoryFilter
 ) -> dict[str, float]:
     """Return, by id and highest first, the similarities of the patterns that are similar enough and pass the filter."""
     similar_count = int((similarities >= _MIN_SIMILARITY).sum())
@@ -164,7 +166,7 @@ def _pick_most_similar(
     for index in np.argsort(-similarities, kind="stable")[:similar_count]:
         # A pattern and its rule have the same id, and the higher similarity counts.
         similarity_by_id.setdefault(ids[index], float(similarities[index]))
-    return {memory.id: similarity_by_id[memory.id] for memory in catalog.first(similarity_by_id, among, limit)}
+    return {memory.id: similarity_by_id[memory.id] for memory in catalog.first_matching(similarity_by_id, among, limit)}
 
 
 def _cosine_similarities(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from claude_memory.core import files
 from claude_memory.core.errors import Unusable
-from claude_memory.core.limits import MB
+from claude_memory.core.files import MB
 from claude_memory.text import mentions
 
 if TYPE_CHECKING:
@@ -31,7 +31,9 @@ class _PathReference:
         self.must_exist = must_exist  # whether the rule is stale even if git never had that path
 
 
-def gone(checkout: Checkout, texts_by_id: dict[str, str], strict: bool = False, timeout: float = 60) -> dict[str, str]:
+def find_stale_rules(
+    checkout: Checkout, texts_by_id: dict[str, str], strict: bool = False, timeout: float = 60
+) -> dict[str, str]:
     """Return, by id, the reason that each rule is stale: it names a file, script or make target that is missing.
 
     Rules are full of names that only look like paths. So a file counts as missing only if git once had it, or if the
@@ -40,7 +42,7 @@ def gone(checkout: Checkout, texts_by_id: dict[str, str], strict: bool = False, 
     reasons: dict[str, str] = {}
     references_by_path: dict[str, list[_PathReference]] = {}
     for rule_id, text in texts_by_id.items():
-        for mention in mentions.find(text):
+        for mention in mentions.find_mentions(text):
             if mention.kind != "file":
                 reason = _explain_missing_task(checkout, mention)
                 if reason:
@@ -58,7 +60,7 @@ def gone(checkout: Checkout, texts_by_id: dict[str, str], strict: bool = False, 
 
 def _is_absent_from_checkout(checkout: Checkout, path: str) -> bool:
     """True if a path leads inside the checkout, and nothing exists there."""
-    return checkout.relative(path) is not None and not os.path.lexists(os.path.join(checkout.root, path))
+    return checkout.relative_path(path) is not None and not os.path.lexists(os.path.join(checkout.root, path))
 
 
 def _has_folder_and_extension(path: str) -> bool:
@@ -132,7 +134,7 @@ def _explain_missing_task(checkout: Checkout, mention: mentions.Mention) -> str 
 
 def _lacks_package_script(checkout: Checkout, script_name: str) -> bool:
     """True if package.json has scripts, but not this one. False in a monorepo, where another package may have it."""
-    manifest = files.parse_object(_read_checkout_file(checkout, "package.json"), "package.json")
+    manifest = files.parse_json_object(_read_checkout_file(checkout, "package.json"), "package.json")
     if "workspaces" in manifest or os.path.exists(os.path.join(checkout.root, "pnpm-workspace.yaml")):
         return False
     scripts = manifest.get("scripts")
@@ -161,6 +163,6 @@ def _read_makefile(checkout: Checkout) -> str:
 
 def _read_checkout_file(checkout: Checkout, name: str) -> bytes | None:
     """Return the bytes of a file in the checkout, or None if it is missing or links to somewhere outside."""
-    if checkout.relative(name) is None:
+    if checkout.relative_path(name) is None:
         return None
     return files.read(os.path.join(checkout.root, name), _MAX_FILE_BYTES)

@@ -38,7 +38,7 @@ class _BlockMarker(NamedTuple):
     text: str  # BEGIN or END
 
 
-def split(data: bytes, path: str) -> BlockParts | None:
+def split_at_block(data: bytes, path: str) -> BlockParts | None:
     """Split a file at its block's markers. Return None if it has no block; raise Unusable unless they are one pair."""
     files.refuse_utf16(data, path)
     if b"claude-memory:" not in data:
@@ -79,7 +79,7 @@ def _find_markers(lines: list[bytes]) -> list[_BlockMarker]:
     if not has_fence and not has_indented_marker:
         return markers
 
-    code_ranges = markdown.code_ranges(text_to_last_marker)
+    code_ranges = markdown.code_block_line_ranges(text_to_last_marker)
     markers_outside_code = []
     for marker in markers:
         if not any(marker.line_index in code_range for code_range in code_ranges):
@@ -91,9 +91,9 @@ def _bad_markers_error(path: str, line_index: int, problem: str) -> Unusable:
     return Unusable(f"{path}:{line_index + 1}: {problem}. Nothing was changed. Leave one pair of markers, or none.")
 
 
-def with_body(data: bytes, body: str, path: str) -> bytes:
+def set_block_body(data: bytes, body: str, path: str) -> bytes:
     """Return a file's bytes with `body` as the content of its block. A file without a block gets one at its end."""
-    parts = split(data, path)
+    parts = split_at_block(data, path)
     if parts:
         newline = _first_line_ending(parts.head[-2:])
     else:
@@ -102,10 +102,10 @@ def with_body(data: bytes, body: str, path: str) -> bytes:
 
     if not parts:
         data = _append_block(data, encoded_body, newline)
-        parts = split(data, path)
+        parts = split_at_block(data, path)
     if not parts:
         # The markers that were just appended count as code.
-        fence_line = markdown.code_ranges(data.decode("utf-8-sig", errors="replace"))[-1].start + 1
+        fence_line = markdown.code_block_line_ranges(data.decode("utf-8-sig", errors="replace"))[-1].start + 1
         raise Unusable(
             f"{path}:{fence_line}: this code fence is never closed, so rules added below it would be code. Close it."
         )
@@ -154,9 +154,9 @@ def _regex_ignoring_spacing(text: str) -> bytes:
     return rb"\s+".join(map(re.escape, words))
 
 
-def without(data: bytes, path: str) -> bytes:
+def remove_block(data: bytes, path: str) -> bytes:
     """Return a file's bytes without its block and the blank line before the block."""
-    parts = split(data, path)
+    parts = split_at_block(data, path)
     if not parts:
         return data
     before, after = _text_outside_block(data, parts)

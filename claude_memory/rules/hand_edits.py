@@ -11,12 +11,12 @@ from claude_memory.core import clock, files, projects, records
 from claude_memory.core.errors import Unusable
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Pattern, Rule
-from claude_memory.rules import membership, render, targets
+from claude_memory.rules import render, rule_storage, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.rules.targets import Target
 from claude_memory.store import journal
 from claude_memory.store.change import Change
-from claude_memory.store.receipt import Move
+from claude_memory.store.receipt import RuleMove
 from claude_memory.text import globs, redact
 
 _MAX_COMMITS_SEARCHED = 200
@@ -27,16 +27,16 @@ _NOT_A_RULE_PREFIXES = ("#", "<", "|", "```", "~~~")
 _RULE_FIELD = r'"rule"\s*:\s*("(?:[^"\\\n]|\\.)*")'
 
 
-def unknown(lines: list[str], rules: Iterable[Rule]) -> list[str]:
+def find_unmatched_lines(lines: list[str], rules: Iterable[Rule]) -> list[str]:
     """Return the lines of a block that match none of these rules, ignoring formatting and lines with no words."""
     rules = list(rules)
     # Comparing the exact texts first usually avoids rendering every rule.
     rule_texts = {rule["rule"] for rule in rules}
-    unmatched_lines = [line for line in lines if render.text_of(line) not in rule_texts]
+    unmatched_lines = [line for line in lines if render.parse_rule_text(line) not in rule_texts]
     if not unmatched_lines:
         return []
 
-    rule_keys = {render.rule_text_key(render.line(rule)) for rule in rules}
+    rule_keys = {render.rule_text_key(render.format_rule_line(rule)) for rule in rules}
     return [line for line in unmatched_lines if render.rule_text_key(line) not in rule_keys and _has_words(line)]
 
 
@@ -45,20 +45,20 @@ def _has_words(text: str) -> bool:
     return any(map(str.isalnum, text))
 
 
-def new_rules(file: RulesFile, unmatched_lines: list[str]) -> list[str]:
+def find_new_rule_lines(file: RulesFile, unmatched_lines: list[str]) -> list[str]:
     """Return the lines that look like a new rule, and are not left over from a rule that git's history once had."""
     statements = [line for line in unmatched_lines if not line.startswith(_NOT_A_RULE_PREFIXES)]
-    candidates = [line for line in statements if len(render.text_of(line)) <= files.PATTERN_CHARACTERS]
+    candidates = [line for line in statements if len(render.parse_rule_text(line)) <= files.MAX_PATTERN_CHARACTERS]
     if not candidates:
         return []
-    return unknown(candidates, _rules_in_git_history(file))
+    return find_unmatched_lines(candidates, _rules_in_git_history(file))
 
 
 def _rules_in_git_history(file: RulesFile) -> list[Rule]:
     """Return a rule, with only its text, for each wording in the rules file's recent commits and unstaged changes."""
     if not file.root:
         return []
-    checkout = projects.find(file.root)
+    checkout = projects.find_checkout(file.root)
     if not checkout:
         return []
 
@@ -72,13 +72,13 @@ def _rules_in_git_history(file: RulesFile) -> list[Rule]:
     return rules
 
 
-def remember(change: Change, file: RulesFile, rules: Iterable[Rule]) -> None:
+def cache_rendered_lines(change: Change, file: RulesFile, rules: Iterable[Rule]) -> None:
     """Cache a checksum of each rule's rendered line, so that a leftover line is not later taken for a typed one.
 
     git's history can't tell that for a rule that came and went between commits.
     """
     old_checksums = _read_rendered_checksums(change, file)
-    checksums = {_line_checksum(render.line(rule)) for rule in rules}
+    checksums = {_line_checksum(render.format_rule_line(rule)) for rule in rules}
     new_checksums = sorted(checksums.difference(old_checksums))
     if not new_checksums or change.dry_run:
         return
@@ -87,7 +87,7 @@ def remember(change: Change, file: RulesFile, rules: Iterable[Rule]) -> None:
     path = _checksum_cache_path(change, file)
     with contextlib.suppress(OSError, Unusable):
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-        journal.replace(path, " ".join(latest_checksums).encode(), private=True)
+        journal.replace_file(path, " ".join(latest_checksums).encode(), private=True)
 
 
 def _read_rendered_checksums(change: Change, file: RulesFile) -> list[str]:
@@ -109,14 +109,16 @@ def _line_checksum(line: str) -> str:
     return f"{zlib.crc32(render.rule_text_key(line).encode(errors='replace')):08x}"
 
 
-def keep(change: Change, file: RulesFile, target: Target, block_lines: list[str]) -> list[Move]:
+def save_unmatched_lines(change: Change, file: RulesFile, target: Target, block_lines: list[str]) -> list[RuleMove]:
     """Save each line of a block that matches no rule: as a rule if someone typed it, or else as a pattern."""
-    unmatched_lines = unknown(block_lines, (*file.before.values(), *file.rules.values()))
+    unmatched_lines = find_unmatched_lines(block_lines, (*file.original_rules.values(), *file.rules.values()))
     if not unmatched_lines:
         return []
 
     rendered_checksums = _read_rendered_checksums(change, file)
-    typed_lines = [line for line in new_rules(file, unmatched_lines) if _line_checksum(line) not in rendered_checksums]
+    typed_lines = [
+        line for line in find_new_rule_lines(file, unmatched_lines) if _line_checksum(line) not in rendered_checksums
+    ]
     moves = []
     for line in unmatched_lines:
         move = _save_unmatched_line(change, file, target, line, is_typed=line in typed_lines)
@@ -125,15 +127,15 @@ def keep(change: Change, file: RulesFile, target: Target, block_lines: list[str]
     return moves
 
 
-def _save_unmatched_line(change: Change, file: RulesFile, target: Target, line: str, is_typed: bool) -> Move | None:
+def _save_unmatched_line(change: Change, file: RulesFile, target: Target, line: str, is_typed: bool) -> RuleMove | None:
     """Save one line of a block as a rule or a pattern, and return what became of it. None if a rule already says it."""
-    text = redact.text(render.text_of(line)).strip()
+    text = redact.redact_text(render.parse_rule_text(line)).strip()
     if not _has_words(text) or any(rule["rule"] == text for rule in file.rules.values()):
         return None
 
     project = ""
     if file.root:
-        project = projects.key_for(file.root) or ""
+        project = projects.key_for_folder(file.root) or ""
     duplicate = _find_duplicate(change, text, project)
     if duplicate and duplicate.id in file.rules:
         return None
@@ -147,15 +149,15 @@ def _save_unmatched_line(change: Change, file: RulesFile, target: Target, line: 
     if not duplicate:
         pattern = _save_as_new_pattern(change, text, project)
         why = f"found in the block of {os.path.basename(target.path)} but not in rules.json; promote it to put it back"
-        return Move("rescued", pattern["id"], text, why)
+        return RuleMove("rescued", pattern["id"], text, why)
     if duplicate.is_rule:
         return None
-    return Move("left", duplicate.id, text, "not in rules.json; it is still a pattern")
+    return RuleMove("left", duplicate.id, text, "not in rules.json; it is still a pattern")
 
 
 def _find_duplicate(change: Change, text: str, project: str) -> Memory | None:
     """Return the first of a project's patterns that has the same wording, or None. The project "" means global."""
-    duplicates = change.catalog.worded(text, [project])
+    duplicates = change.catalog.find_with_same_wording(text, [project])
     if duplicates:
         return duplicates[0]
     return None
@@ -164,7 +166,7 @@ def _find_duplicate(change: Change, text: str, project: str) -> Memory | None:
 def _load_if_promotable(change: Change, memory: Memory | None) -> Pattern | None:
     """Return the stored pattern of a memory if it is active and not private. Otherwise return None."""
     if memory and memory.is_active and not memory.fields.get("private"):
-        return change.stored(memory.id)
+        return change.stored_pattern(memory.id)
     return None
 
 
@@ -172,44 +174,44 @@ def _save_as_new_pattern(change: Change, text: str, project: str) -> Pattern:
     """Store text that was found in a block as a new pattern, and note in the history that it was rescued."""
     pattern = records.new_pattern(text)
     # With an id derived from the text, two teammates who each save the line make one rule, not two.
-    derived_id = records.id_for(text)
-    if not change.stored(derived_id):
+    derived_id = records.id_from_text(text)
+    if not change.stored_pattern(derived_id):
         pattern["id"] = derived_id
     if project:
         pattern |= {"project": project, "adopted": True}  # Anyone may have put a line in a repository's block.
 
-    change.notes.setdefault("rescued", []).append(pattern["id"])
+    change.history_notes.setdefault("rescued", []).append(pattern["id"])
     return change.put(pattern)
 
 
 def _promote_typed_line(
     change: Change, file: RulesFile, target: Target, line: str, text: str, pattern: Pattern
-) -> Move:
+) -> RuleMove:
     """Add a rule to the rules file for a line that was typed into a block, with the limits that the line gives."""
     paths, until = _parse_valid_limits(line)
     paths = paths or targets.paths_of_target(file, target)
-    rule: Rule = {"id": pattern["id"], "rule": text, "promoted_at": clock.stamp()}
+    rule: Rule = {"id": pattern["id"], "rule": text, "promoted_at": clock.iso_timestamp()}
     if paths:
         rule["paths"] = paths
     if until:
         rule["until"] = until
-    file.rules[pattern["id"]] = membership.sanitize_for_rules_file(rule, file)
-    change.put(membership.mark_promoted(pattern, file))
+    file.rules[pattern["id"]] = rule_storage.sanitize_for_rules_file(rule, file)
+    change.put(rule_storage.mark_promoted(pattern, file))
 
     if file.root:
         kind_of_rule = "a checked-in rule of this repository"
     else:
         kind_of_rule = "a rule for every project"
     why = f"typed into the block of {os.path.basename(target.path)}; now {kind_of_rule}"
-    return Move("promoted", pattern["id"], text, why)
+    return RuleMove("promoted", pattern["id"], text, why)
 
 
 def _parse_valid_limits(line: str) -> tuple[list[str], str]:
     """Return the paths and the last day that a block's line gives. Return neither if any of them is invalid."""
-    paths, until = render.limits_of(line)
+    paths, until = render.parse_rule_limits(line)
     try:
         for path in paths:
-            globs.check(path)
+            globs.validate_glob(path)
         if until:
             clock.parse(until)
     except ValueError:

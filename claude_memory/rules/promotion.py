@@ -4,13 +4,13 @@ from typing import NamedTuple, cast
 
 from claude_memory.core import clock, decay, projects, stacks
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import Memory, are_settled, may_both_apply
+from claude_memory.core.memory import Memory, is_contradiction_resolved, may_both_apply
 from claude_memory.core.models import Pattern, Rule
-from claude_memory.rules import in_git, membership, scopes
+from claude_memory.rules import git_history, rule_storage, scopes
 from claude_memory.rules.publish import publish, publish_changed
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store.change import Change
-from claude_memory.store.receipt import Move, Receipt, receipt
+from claude_memory.store.receipt import Receipt, RuleMove, make_receipt
 from claude_memory.store.store import Store
 from claude_memory.text import plain, sameness
 
@@ -23,25 +23,25 @@ def promote(
         moves = []
         destination_paths = set()
         for identifier in ids:
-            pattern = membership.local(change, identifier)
+            pattern = rule_storage.load_pattern(change, identifier)
             _refuse_unpromotable(pattern)
             changes_scope = to_global and "project" in pattern
             if to_global:
-                pattern = scopes.to_global(change, pattern)
+                pattern = scopes.make_global(change, pattern)
 
-            file = membership.rules_file_for_promotion(change, pattern)
+            file = rule_storage.rules_file_for_promotion(change, pattern)
             destination_paths.add(file.path)
             existing_rule = file.rules.get(pattern["id"])
             is_already_promoted = existing_rule and "left_out" not in existing_rule
             if is_already_promoted and not with_quotes and not changes_scope:
                 continue
             add_to_rules_file(change, pattern, with_quotes=with_quotes)
-            moves.append(Move("promoted", pattern["id"], pattern["pattern"], _describe_rule_scope(file, pattern)))
+            moves.append(RuleMove("promoted", pattern["id"], pattern["pattern"], _describe_rule_scope(file, pattern)))
 
         for file in list(change.rules_files.values()):
-            if file.changed or file.path in destination_paths:
+            if file.is_modified or file.path in destination_paths:
                 moves += publish(change, file)
-    return receipt(change, moves)
+    return make_receipt(change, moves)
 
 
 def _refuse_unpromotable(pattern: Pattern) -> None:
@@ -51,7 +51,7 @@ def _refuse_unpromotable(pattern: Pattern) -> None:
         raise BadInput(f"{short_id} is a todo, which can't be a rule.")
     if pattern.get("private"):
         raise BadInput(f"{short_id} is private. First run `claude-memory edit {short_id} --clear private`.")
-    if clock.is_over(pattern.get("until")):
+    if clock.has_day_passed(pattern.get("until")):
         raise BadInput(f"{short_id} has ended. First run `claude-memory edit {short_id} --clear until`.")
     if not pattern["active"]:
         raise BadInput(f"{short_id} is retired. First run `claude-memory edit {short_id} --restore`.")
@@ -73,22 +73,22 @@ def add_to_rules_file(
 
     If the pattern is a rule already, it must have been merged with that rule.
     """
-    stored_pattern = change.stored(pattern["id"])
-    old_rule = membership.withdraw(change, pattern)
-    file = into or membership.rules_file_for_promotion(change, pattern)
-    rule = membership.build_rule(pattern, file, with_quotes=with_quotes)
+    stored_pattern = change.stored_pattern(pattern["id"])
+    old_rule = rule_storage.remove_from_rules_files(change, pattern)
+    file = into or rule_storage.rules_file_for_promotion(change, pattern)
+    rule = rule_storage.build_rule(pattern, file, with_quotes=with_quotes)
 
     if old_rule:
         # What was edited in the rules file by hand survives a second promotion.
         reset_names = ("project", "promoted_at", "left_out")
         kept_fields = {name: value for name, value in old_rule.items() if name not in reset_names}
-        rule |= membership.sanitize_for_rules_file(kept_fields, file)
+        rule |= rule_storage.sanitize_for_rules_file(kept_fields, file)
     file.rules[pattern["id"]] = rule
 
     if old_rule and stored_pattern:
-        change.put(membership.mark_promoted(stored_pattern, file))
+        change.put(rule_storage.mark_promoted(stored_pattern, file))
     else:
-        change.put(membership.mark_promoted(pattern, file))
+        change.put(rule_storage.mark_promoted(pattern, file))
     return file
 
 
@@ -97,80 +97,82 @@ def demote(store: Store, ids: list[str], dry_run: bool = False) -> Receipt:
     with Change(store, "demote", dry_run) as change:
         moves = []
         for identifier in ids:
-            pattern = membership.local(change, identifier)
-            rule = membership.withdraw(change, pattern)
+            pattern = rule_storage.load_pattern(change, identifier)
+            rule = rule_storage.remove_from_rules_files(change, pattern)
             if not rule:
                 short_id = pattern["id"][:8]
                 raise BadInput(
                     f"{short_id} is not a rule. To retire the pattern, run `claude-memory forget {short_id}`."
                 )
             promoted_at = pattern.get("promoted_at") or rule.get("promoted_at")
-            change.put(membership.mark_promoted(pattern, None, promoted_at))
+            change.put(rule_storage.mark_promoted(pattern, None, promoted_at))
 
             if change.catalog.resolve(pattern["id"]).is_in_force:
                 why = "still in force for you; `forget` ends that"
             else:
                 why = "no longer in force"
-            moves.append(Move("demoted", pattern["id"], rule["rule"], why))
+            moves.append(RuleMove("demoted", pattern["id"], rule["rule"], why))
         moves += publish_changed(change)
-    return receipt(change, moves)
+    return make_receipt(change, moves)
 
 
-def own_files(change: Change) -> list[RulesFile]:
+def rules_files_here(change: Change) -> list[RulesFile]:
     """Return the user's rules file, followed by the current repository's if it has one."""
     checkout = change.store.checkout
-    rules_files = [change.rules()]
-    if checkout and checkout.opted_in:
-        rules_files.append(change.rules(checkout))
+    rules_files = [change.load_rules_file()]
+    if checkout and checkout.has_team_rules_file:
+        rules_files.append(change.load_rules_file(checkout))
     return rules_files
 
 
-def sync(store: Store, dry_run: bool = False) -> Receipt:
+def sync_rules(store: Store, dry_run: bool = False) -> Receipt:
     """Update the rules' counts, promote the patterns that have been seen often enough, and regenerate the blocks."""
     with Change(store, "sync-rules", dry_run) as change:
-        for file in own_files(change):
+        for file in rules_files_here(change):
             _copy_counts_from_patterns(change, file)
 
         moves = []
-        for memory, objection in candidates(change, own_files(change)):
-            pattern = membership.local(change, memory.id)
+        for memory, objection in find_promotion_candidates(change, rules_files_here(change)):
+            pattern = rule_storage.load_pattern(change, memory.id)
             if objection:
-                moves.append(Move("held_back", pattern["id"], pattern["pattern"], objection))
+                moves.append(RuleMove("held_back", pattern["id"], pattern["pattern"], objection))
                 continue
             file = add_to_rules_file(change, pattern)
-            why = f"seen {plain.count(pattern['occurrences'], 'time')}; now {_describe_rule_scope(file, pattern)}"
-            moves.append(Move("promoted", pattern["id"], pattern["pattern"], why))
+            why = (
+                f"seen {plain.format_count(pattern['occurrences'], 'time')}; now {_describe_rule_scope(file, pattern)}"
+            )
+            moves.append(RuleMove("promoted", pattern["id"], pattern["pattern"], why))
 
-        for file in own_files(change):
+        for file in rules_files_here(change):
             moves += publish(change, file)
-    return receipt(change, moves)
+    return make_receipt(change, moves)
 
 
 def _copy_counts_from_patterns(change: Change, file: RulesFile) -> None:
     """Update the counts of each rule whose pattern has been seen again, and mark each rule's pattern as promoted."""
     for rule_id, rule in file.rules.items():
-        pattern = change.stored(rule_id)
+        pattern = change.stored_pattern(rule_id)
         if not pattern or pattern.get("adopted"):
             continue
         if "promoted_at" not in pattern:
-            change.put(membership.mark_promoted(pattern, file, rule.get("promoted_at")))
+            change.put(rule_storage.mark_promoted(pattern, file, rule.get("promoted_at")))
 
         if "occurrences" in rule and pattern["occurrences"] > rule["occurrences"]:
-            new_rule = membership.build_rule(pattern, file)
+            new_rule = rule_storage.build_rule(pattern, file)
             counts = {
                 name: new_rule.get(name) for name in ("confidence", "occurrences", "last_seen") if name in new_rule
             }
             file.rules[rule_id] = rule | cast(Rule, counts)
 
 
-class Candidate(NamedTuple):
+class PromotionCandidate(NamedTuple):
     """A pattern that has been seen often enough to be promoted."""
 
     memory: Memory
     objection: str  # the reason not to promote it, or ""
 
 
-def candidates(change: Change, rules_files: list[RulesFile]) -> list[Candidate]:
+def find_promotion_candidates(change: Change, rules_files: list[RulesFile]) -> list[PromotionCandidate]:
     """Return the patterns seen often enough to be rules, most recently used first, each with any reason against it.
 
     `rules_files` are the user's rules file, and then this repository's if it has one.
@@ -178,7 +180,7 @@ def candidates(change: Change, rules_files: list[RulesFile]) -> list[Candidate]:
     global_file = rules_files[0]
     project_file = rules_files[-1]
     fewest_occurrences = min(file.settings["min_occurrences"] for file in rules_files)
-    all_memories = change.catalog.everything()
+    all_memories = change.catalog.all_listed()
 
     ready_memories = []
     for memory in reversed(all_memories):
@@ -202,7 +204,7 @@ def candidates(change: Change, rules_files: list[RulesFile]) -> list[Candidate]:
         objection = checker.find_objection(memory)
         if not objection:
             checker.count_as_rule(memory)
-        results.append(Candidate(memory, objection))
+        results.append(PromotionCandidate(memory, objection))
     return results
 
 
@@ -210,7 +212,7 @@ def _may_be_promoted_automatically(store: Store, memory: Memory) -> bool:
     """True if a pattern has never been a rule or a hand-written line, is sent to agents, and is global or of here."""
     if memory.is_rule or "promoted_at" in memory.fields or "written_in" in memory.fields:
         return False
-    if not memory.is_told and memory.off != "other stack":
+    if not memory.is_delivered and memory.off_reason != "other stack":
         return False
     return memory.project in (None, store.project_key)
 
@@ -228,48 +230,52 @@ class _PromotionChecker:
         """Index the existing rules by id and wording, and look up removed rules and contradictions once."""
         self._rule_ids = {rule.id for rule in rules}
         # Of two rules with one wording, the global one is kept.
-        global_rules_last = sorted(rules, key=lambda rule: not rule.is_local)
-        self._rules_by_wording = {sameness.key(rule.text): rule for rule in global_rules_last}
+        global_rules_last = sorted(rules, key=lambda rule: not rule.is_project_scoped)
+        self._rules_by_wording = {sameness.duplicate_key(rule.text): rule for rule in global_rules_last}
 
         self._wordings_removed_by_team: set[str] = set()
         if project_file.root:
-            checkout = projects.find(project_file.root)
+            checkout = projects.find_checkout(project_file.root)
             if checkout:
-                self._wordings_removed_by_team = in_git.removed_wordings(checkout)
+                self._wordings_removed_by_team = git_history.removed_wordings(checkout)
 
         self._contradicting_by_id: dict[str, list[Memory]] = {}
-        for earlier, later, is_clear in change.catalog.clashes():
-            if is_clear and may_both_apply(earlier, later) and not are_settled(earlier.fields, later.fields):
+        for earlier, later, is_clear in change.catalog.contradicting_pairs():
+            if (
+                is_clear
+                and may_both_apply(earlier, later)
+                and not is_contradiction_resolved(earlier.fields, later.fields)
+            ):
                 self._contradicting_by_id.setdefault(earlier.id, []).append(later)
                 self._contradicting_by_id.setdefault(later.id, []).append(earlier)
 
     def find_objection(self, memory: Memory) -> str:
         """Return, for the user, the reason why this pattern should not be promoted automatically. "" if none."""
-        short_id = memory.short
+        short_id = memory.short_id
         if not memory.is_users_own:
             return f"an unverified claim; `claude-memory verify {short_id} --evidence user_confirmation` lifts it"
         if "ready" in memory.fields.get("declined", ()):
             return f"you declined it in review; `claude-memory promote {short_id}` overrides"
-        name = stacks.project_name(memory.fields)
+        name = stacks.tagged_project_name(memory.fields)
         if name:
             return f"it was imported for a project named {name}; `claude-memory promote {short_id}` makes it global"
 
-        wording = sameness.key(memory.text)
+        wording = sameness.duplicate_key(memory.text)
         duplicate = self._rules_by_wording.get(wording)
         if duplicate:
-            is_wider_than_duplicate = duplicate.is_local and not memory.is_local
+            is_wider_than_duplicate = duplicate.is_project_scoped and not memory.is_project_scoped
             if not is_wider_than_duplicate:
-                return f"rule {duplicate.short} already says this"
-        if memory.is_local and wording in self._wordings_removed_by_team:
+                return f"rule {duplicate.short_id} already says this"
+        if memory.is_project_scoped and wording in self._wordings_removed_by_team:
             return f"it was removed from the checked-in rules; `claude-memory promote {short_id}` overrides"
 
         for contradicting in self._contradicting_by_id.get(memory.id, ()):
             if contradicting.id in self._rule_ids:
-                fix = f"claude-memory supersede {contradicting.short} {short_id}"
-                return f"conflicts with rule {contradicting.short} ({contradicting.text}); `{fix}` replaces that"
+                fix = f"claude-memory supersede {contradicting.short_id} {short_id}"
+                return f"conflicts with rule {contradicting.short_id} ({contradicting.text}); `{fix}` replaces that"
         return ""
 
     def count_as_rule(self, memory: Memory) -> None:
         """Treat this pattern as a rule from now on, so that later patterns are checked against it too."""
         self._rule_ids.add(memory.id)
-        self._rules_by_wording[sameness.key(memory.text)] = memory
+        self._rules_by_wording[sameness.duplicate_key(memory.text)] = memory

@@ -26,23 +26,23 @@ _SORT_FIELD_BY_PRUNE_STRATEGY = {
 }
 
 
-def line(rule: Rule) -> str:
+def format_rule_line(rule: Rule) -> str:
     """Format a rule as a Markdown list item, with its paths and last day, and "(unverified)" if it is a claim."""
     text = rule["rule"]
-    limits = Reach.of(rule).in_words(quote="`")
+    limits = Reach.from_record(rule).describe(quote="`")
     if limits:
         text += f" ({limits})"
     if rule.get("status") == "claim":
         text += _UNVERIFIED_SUFFIX
-    return "- " + plain.markdown(text)
+    return "- " + plain.escape_markdown(text)
 
 
-def text_of(block_line: str) -> str:
+def parse_rule_text(block_line: str) -> str:
     """Return the rule's own text in a block's line, generated or typed, without its bullet, escapes and limits."""
     return re.sub(_LIMITS_SUFFIX, "", _text_with_limits(block_line))
 
 
-def limits_of(block_line: str) -> tuple[list[str], str]:
+def parse_rule_limits(block_line: str) -> tuple[list[str], str]:
     """Parse the brackets at the end of a block's line into paths, with ! before each excluded one, and a last day."""
     limits = "".join(re.findall(_LIMITS_SUFFIX, _text_with_limits(block_line)))
     included_part, _, excluded_part = limits.partition("not in `")
@@ -55,14 +55,14 @@ def limits_of(block_line: str) -> tuple[list[str], str]:
 def _text_with_limits(block_line: str) -> str:
     """Return a block's line without its bullet, its Markdown escapes and any "(unverified)" at its end."""
     without_bullet = re.sub(f"^{BULLET}", "", block_line.strip())
-    return plain.from_markdown(without_bullet).removesuffix(_UNVERIFIED_SUFFIX)
+    return plain.unescape_markdown(without_bullet).removesuffix(_UNVERIFIED_SUFFIX)
 
 
 def strip_formatting(block_line: str) -> str:
     """Normalise a line for comparison, so that its bullet, emphasis, escapes, link brackets and spaces don't count."""
     text = re.sub(f"^{BULLET}", "", block_line)
     # Without its escape, an @ would import a file and a < would open a tag, so those two escapes still count.
-    text = plain.with_safe_at_signs(text).replace("\\<", "&lt;")
+    text = plain.encode_escaped_at_signs(text).replace("\\<", "&lt;")
     text = text.replace("\\", "")
     text = re.sub(r"<(\S+[:@]\S+)>", r"\1", text)  # the angle brackets around a URL or an email address
     text = text.replace("*", "_")
@@ -71,21 +71,21 @@ def strip_formatting(block_line: str) -> str:
 
 def rule_text_key(block_line: str) -> str:
     """Return a key that is equal for two block lines with the same rule text, whatever their limits and formatting."""
-    return strip_formatting(text_of(block_line))
+    return strip_formatting(parse_rule_text(block_line))
 
 
 @cache
-def frame() -> str:
+def block_template() -> str:
     """Return the text of a block's template, with a NUL character in the place where the rules go."""
-    return places.template("block.md", rules=_RULES_PLACEHOLDER)
+    return places.fill_template("block.md", rules=_RULES_PLACEHOLDER)
 
 
-def body(rules: Iterable[Rule]) -> str:
+def format_block_body(rules: Iterable[Rule]) -> str:
     """Return the text between a block's markers: its heading and a line for each rule. "" if there are no rules."""
-    lines = "\n".join(map(line, rules))
+    lines = "\n".join(map(format_rule_line, rules))
     if not lines:
         return ""
-    return frame().replace(_RULES_PLACEHOLDER, lines)
+    return block_template().replace(_RULES_PLACEHOLDER, lines)
 
 
 def sort_rule_ids(rules: dict[str, Rule], sort_field: str) -> list[str]:
@@ -113,18 +113,18 @@ def _field_sort_value(rule: Rule, field: str) -> float | str:
     if field == "occurrences":
         return -rule.get("occurrences", 1)
     if field == "promoted_at":
-        return -clock.seconds(rule.get("promoted_at"))
-    return -clock.seconds(rule.get("last_seen"))
+        return -clock.epoch_seconds(rule.get("promoted_at"))
+    return -clock.epoch_seconds(rule.get("last_seen"))
 
 
-def fitting(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
+def ids_that_fit_in_block(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
     """Return, in order, the ids of the rules that fit in a block's limits on rules and characters.
 
     `prune_strategy` chooses them, and `sort_by` orders them. Rules marked as overflow fill any room that is left, as
     there may be after a hand edit or a merge.
     """
     # The template's placeholder takes no room, and the last line needs no newline.
-    characters_left = settings["max_chars_in_claude_md"] - len(frame()) + 2
+    characters_left = settings["max_chars_in_claude_md"] - len(block_template()) + 2
     priority_field = _SORT_FIELD_BY_PRUNE_STRATEGY.get(settings["prune_strategy"], "confidence")
 
     chosen_ids: list[str] = []
@@ -141,7 +141,7 @@ def fitting(rules: dict[str, Rule], settings: SyncSettings) -> list[str]:
             rule = rules[rule_id]
             if len(rule["rule"]) >= characters_left:
                 continue  # It can't fit, so its line need not be rendered.
-            line_length = len(line(rule)) + 1
+            line_length = len(format_rule_line(rule)) + 1
             if line_length <= characters_left:
                 admitted[rule_id] = rule
                 characters_left -= line_length

@@ -8,8 +8,8 @@ from typing import NamedTuple, cast
 from claude_memory.core import files, formats, projects, records
 from claude_memory.core.errors import Unusable
 from claude_memory.core.json_data import JsonObject
-from claude_memory.core.models import Invalid, Pattern, Rule, RulesDocument, SyncSettings, validated
-from claude_memory.core.places import RULES, Held, Source
+from claude_memory.core.models import InvalidRecord, Pattern, Rule, RulesDocument, SyncSettings, validate_record
+from claude_memory.core.places import RULES_SOURCE, RuleLocation, Source
 
 DEFAULT_SETTINGS: SyncSettings = {
     "max_rules_in_claude_md": 20,
@@ -30,7 +30,7 @@ class RulesFileProblem(NamedTuple):
     kind: str = "invalid"  # or "guard", or "duplicate"
 
 
-class _DuplicateRule(Invalid):
+class _DuplicateRule(InvalidRecord):
     """A rule has the same id as an earlier rule in its file."""
 
 
@@ -47,27 +47,27 @@ class RulesFile:
         self._raw_rules: dict[str, JsonObject] = {}  # by id, as written in the file
         self._positions: dict[str, int] = {}  # by id, the rule's index in the file's list
 
-        self.document = files.parse_object(data, path)
-        files.refuse_newer_format(self.document, path, formats.OF_FILES)
+        self.document = files.parse_json_object(data, path)
+        files.refuse_newer_format(self.document, path, formats.FILE_FORMATS)
         self.settings = self._parse_settings()
         self._parse_rules()
 
         # The rules and settings as they were read, to tell later what was changed.
-        self.before = dict(self.rules)
-        self.settings_before = self.document.get("sync_settings")
+        self.original_rules = dict(self.rules)
+        self.original_settings = self.document.get("sync_settings")
 
     @classmethod
     def load(cls, path: str, root: str | None = None) -> "RulesFile":
         """Read and parse a rules file. If it is checked in under `root`, it must not be a link that leads outside."""
         if root:
-            projects.confine(path, root)
-        return cls(path, files.read(path, files.RULES_BYTES), root)
+            projects.require_inside_repository(path, root)
+        return cls(path, files.read(path, files.MAX_RULES_BYTES), root)
 
     def _parse_settings(self) -> SyncSettings:
         """Return the file's settings over the defaults. If they are invalid, record a problem and use the defaults."""
         try:
-            document = validated(RulesDocument, {"sync_settings": self.document.get("sync_settings")})
-        except Invalid as error:
+            document = validate_record(RulesDocument, {"sync_settings": self.document.get("sync_settings")})
+        except InvalidRecord as error:
             self.problems.append(RulesFileProblem(self._line_number_of(error.location), str(error)))
             document = {}
         return DEFAULT_SETTINGS | document.get("sync_settings", {})
@@ -81,18 +81,18 @@ class RulesFile:
 
         for position, raw_rule in enumerate(raw_rules):
             try:
-                rule = validated(Rule, raw_rule)
+                rule = validate_record(Rule, raw_rule)
                 rule_id = records.rule_id(rule)
                 if rule_id in self.rules:
                     raise _duplicate_rule_error(rule)
-            except Invalid as error:
+            except InvalidRecord as error:
                 self._record_invalid_rule(position, error)
                 continue
             self.rules[rule_id] = rule
             self._raw_rules[rule_id] = raw_rule
             self._positions[rule_id] = position
 
-    def _record_invalid_rule(self, position: int, error: Invalid) -> None:
+    def _record_invalid_rule(self, position: int, error: InvalidRecord) -> None:
         """Add a problem, with its line number, for the invalid rule at this index of the file's list."""
         line = 1
         if len(self.problems) < _MAX_PROBLEMS_WITH_LINE:
@@ -116,22 +116,28 @@ class RulesFile:
         """Return this file as a Source, which is named by its path if it is checked in, or else "rules"."""
         if self.root:
             return Source(self.path, self.path, self.root)
-        return Source(RULES, self.path, self.root)
+        return Source(RULES_SOURCE, self.path, self.root)
 
     @property
-    def held(self) -> Held:
+    def rule_location(self) -> RuleLocation:
         """Return whose file this is, as seen from inside its own repository: that repository's, or the user's."""
         if self.root:
-            return Held.HERE
-        return Held.BY_USER
+            return RuleLocation.THIS_REPOSITORY
+        return RuleLocation.USER_FILE
 
     def as_patterns(self, ids: Iterable[str]) -> dict[str, Pattern]:
         """Return the file's rules that have these ids, converted to the shape of patterns, by id."""
-        return {rule_id: records.as_pattern(rule_id, self.rules[rule_id]) for rule_id in ids if rule_id in self.rules}
+        return {
+            rule_id: records.rule_to_pattern(rule_id, self.rules[rule_id]) for rule_id in ids if rule_id in self.rules
+        }
 
     def original_rules_as_patterns(self, ids: Iterable[str]) -> dict[str, Pattern]:
         """Return the rules with these ids as they were when the file was read, in the shape of patterns, by id."""
-        return {rule_id: records.as_pattern(rule_id, self.before[rule_id]) for rule_id in ids if rule_id in self.before}
+        return {
+            rule_id: records.rule_to_pattern(rule_id, self.original_rules[rule_id])
+            for rule_id in ids
+            if rule_id in self.original_rules
+        }
 
     def require_valid(self) -> "RulesFile":
         """Return this file, or raise Unusable with its first problem."""
@@ -155,31 +161,31 @@ class RulesFile:
             offset = child_offset
         return text.count("\n", 0, offset) + 1
 
-    def set(self, name: str, value: object) -> None:
+    def set_setting(self, name: str, value: object) -> None:
         """Change one of the file's `sync_settings`. Raise Invalid if the settings are then invalid."""
         old_settings = self.document.get("sync_settings") or {}
         self.document["sync_settings"] = {**old_settings, name: value}
-        self.settings = DEFAULT_SETTINGS | validated(SyncSettings, self.document["sync_settings"])
+        self.settings = DEFAULT_SETTINGS | validate_record(SyncSettings, self.document["sync_settings"])
 
     @property
-    def changed(self) -> bool:
+    def is_modified(self) -> bool:
         """True if the rules or the settings have been modified since the file was read."""
-        return self.rules != self.before or self.document.get("sync_settings") != self.settings_before
+        return self.rules != self.original_rules or self.document.get("sync_settings") != self.original_settings
 
     @property
     def changed_ids(self) -> list[str]:
         """Return, sorted, the ids of the rules that were added, removed or modified since the file was read."""
-        all_ids = self.before.keys() | self.rules.keys()
-        return sorted(rule_id for rule_id in all_ids if self.before.get(rule_id) != self.rules.get(rule_id))
+        all_ids = self.original_rules.keys() | self.rules.keys()
+        return sorted(rule_id for rule_id in all_ids if self.original_rules.get(rule_id) != self.rules.get(rule_id))
 
-    def render(self) -> bytes:
+    def serialize(self) -> bytes:
         """Return the bytes to write to the file. A rule that was not modified keeps the form in which it was written.
 
         Rules are sorted by id, so that two branches' additions rarely touch the same lines.
         """
         rules: list[JsonObject] = []
         for rule_id, rule in sorted(self.rules.items()):
-            if rule == self.before.get(rule_id):
+            if rule == self.original_rules.get(rule_id):
                 rules.append({"id": rule_id, **self._raw_rules[rule_id]})
             else:
                 rules.append({"id": rule_id, **rule})
@@ -189,14 +195,14 @@ class RulesFile:
             document["$schema"] = self.document["$schema"]  # It stays the first key.
         document |= {"format": 1, **self.document, "rules": rules}
 
-        needed_format = formats.of_file(formats.needed(Rule, self.rules.values()))
-        if needed_format > 1 or document["format"] == formats.LATEST:
+        needed_format = formats.file_format_for(formats.format_needed_by(Rule, self.rules.values()))
+        if needed_format > 1 or document["format"] == formats.LATEST_FORMAT:
             document["format"] = needed_format
 
         is_new_file = not self.data
         if is_new_file:
             document["sync_settings"] = {**DEFAULT_SETTINGS, **document.pop("sync_settings", {})}
-        return files.json_file(document, like=self.data)
+        return files.encode_json_file(document, previous_data=self.data)
 
 
 def _duplicate_rule_error(rule: Rule) -> _DuplicateRule:

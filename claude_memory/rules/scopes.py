@@ -5,10 +5,10 @@ from typing import cast
 
 from claude_memory.core import stacks
 from claude_memory.core.errors import BadInput
-from claude_memory.core.memory import LINK_FIELDS, Memory, adds_a_guard, excepted_by, is_users_own, limits_of
+from claude_memory.core.memory import LINK_FIELDS, Memory, adds_a_guard, is_users_own, limits_of, wider_rule_ids_of
 from claude_memory.core.models import Pattern
-from claude_memory.core.projects import key_for
-from claude_memory.rules import membership
+from claude_memory.core.projects import key_for_folder
+from claude_memory.rules import rule_storage
 from claude_memory.store.change import Change
 from claude_memory.text import sameness
 
@@ -19,39 +19,39 @@ _PROJECT_ONLY_FIELDS = ("project", "adopted", "endorsed")
 def move_to_scope(change: Change, pattern: Pattern, scope: str) -> Pattern:
     """Make a pattern global if `scope` is "global", or else move it to the current project. Return it as stored."""
     if scope == "global":
-        return to_global(change, pattern)
+        return make_global(change, pattern)
     return _move_to_current_project(change, pattern)
 
 
-def to_global(change: Change, pattern: Pattern) -> Pattern:
+def make_global(change: Change, pattern: Pattern) -> Pattern:
     """Make a pattern hold in every project, merge its duplicates into it, and return it as stored.
 
     A checked-in rule stays with its team, and the user gets a global copy.
     """
-    for file in membership.holders(change, pattern):
+    for file in rule_storage.rules_files_holding(change, pattern):
         if file.root:
             return _copy_team_rule_to_global(change, pattern, file.root)
 
     if "project" in pattern:
         pattern = _without_fields(pattern, *_PROJECT_ONLY_FIELDS)
-    membership.save(change, pattern)
-    return absorb_twins(change, pattern["id"], ["", *change.catalog.projects()])
+    rule_storage.save_pattern(change, pattern)
+    return merge_duplicates(change, pattern["id"], ["", *change.catalog.project_names()])
 
 
 def _copy_team_rule_to_global(change: Change, team_rule: Pattern, repository_root: str) -> Pattern:
     """Save and return a personal, global copy of a checked-in rule, or return an equivalent one that already exists."""
-    for duplicate in change.catalog.worded(team_rule["pattern"], [""]):
+    for duplicate in change.catalog.find_with_same_wording(team_rule["pattern"], [""]):
         if duplicate.is_active and limits_of(duplicate.fields) == limits_of(team_rule):
             if not adds_a_guard(team_rule, duplicate.fields):
-                return membership.local(change, duplicate.id)
+                return rule_storage.load_pattern(change, duplicate.id)
 
     copy = _without_fields(team_rule, *_PROJECT_ONLY_FIELDS, *LINK_FIELDS, "promoted_at", "shared_with")
     copy["id"] = str(uuid.uuid4())
     # It is muted in the team's repository, where it would otherwise outlast the team's exceptions and edits.
-    copy["muted"] = {key_for(repository_root) or repository_root: [{}]}
+    copy["muted"] = {key_for_folder(repository_root) or repository_root: [{}]}
     remark = f"The team's {team_rule['id'][:8]} holds in its repository. This copy is for all others."
     change.store.remarks.append(remark)
-    return membership.save(change, copy)
+    return rule_storage.save_pattern(change, copy)
 
 
 def _move_to_current_project(change: Change, pattern: Pattern) -> Pattern:
@@ -60,41 +60,47 @@ def _move_to_current_project(change: Change, pattern: Pattern) -> Pattern:
     if not project:
         raise BadInput(f"{change.store.folder} is not a project. Run this inside the project. Nothing was saved.")
     change.store.refuse_if_excluded(project)
-    if pattern.get("project") != project and any(file.root for file in membership.holders(change, pattern)):
+    if pattern.get("project") != project and any(
+        file.root for file in rule_storage.rules_files_holding(change, pattern)
+    ):
         raise BadInput(f"{pattern['id'][:8]} is a shared rule of {pattern.get('project')}, so it stays there.")
 
     moved_pattern = pattern | {"project": project}
     if "project" not in pattern:
         restored_occurrences = _restore_merged_duplicates(change, pattern)
         moved_pattern["occurrences"] = max(pattern["occurrences"] - restored_occurrences, 1)
-    membership.save(change, moved_pattern)
-    return absorb_twins(change, moved_pattern["id"], [project])
+    rule_storage.save_pattern(change, moved_pattern)
+    return merge_duplicates(change, moved_pattern["id"], [project])
 
 
 def _restore_merged_duplicates(change: Change, global_pattern: Pattern) -> int:
     """Reactivate other projects' duplicates that were merged into a global pattern. Return their total occurrences."""
     texts = [global_pattern["pattern"], *global_pattern.get("wordings", ())]
-    wordings = set(map(sameness.key, texts))
+    wordings = set(map(sameness.duplicate_key, texts))
 
     occurrences = 0
-    for replaced in change.catalog.replaced_by(global_pattern["id"]):
-        if replaced.pattern and not change.store.is_here(replaced) and sameness.key(replaced.text) in wordings:
-            change.put(_without_fields(replaced.pattern, "superseded_by") | {"active": True})
-            occurrences += replaced.pattern["occurrences"]
+    for replaced in change.catalog.find_superseded_by(global_pattern["id"]):
+        if (
+            replaced.stored_pattern
+            and not change.store.is_in_scope(replaced)
+            and sameness.duplicate_key(replaced.text) in wordings
+        ):
+            change.put(_without_fields(replaced.stored_pattern, "superseded_by") | {"active": True})
+            occurrences += replaced.stored_pattern["occurrences"]
     return occurrences
 
 
-def absorb_twins(change: Change, pattern_id: str, projects: list[str]) -> Pattern:
+def merge_duplicates(change: Change, pattern_id: str, projects: list[str]) -> Pattern:
     """Retire a pattern's duplicates in these projects, add their counts and mutes to it, and return it as stored.
 
     A duplicate stays if merging would lose something, such as its guard or its limits.
     """
-    pattern = membership.local(change, pattern_id)
+    pattern = rule_storage.load_pattern(change, pattern_id)
     if not pattern["active"] or not is_users_own(pattern):
         return pattern
 
-    for duplicate in change.catalog.worded(pattern["pattern"], projects):
-        stored = change.stored(duplicate.id)
+    for duplicate in change.catalog.find_with_same_wording(pattern["pattern"], projects):
+        stored = change.stored_pattern(duplicate.id)
         if not stored or duplicate.id == pattern_id or not stored["active"]:
             continue
         if not _can_merge_without_loss(change, duplicate, pattern):
@@ -105,19 +111,19 @@ def absorb_twins(change: Change, pattern_id: str, projects: list[str]) -> Patter
         if "muted" in stored:
             pattern["muted"] = stored["muted"] | pattern.get("muted", {})
         change.put(stored | {"active": False, "superseded_by": pattern_id})
-    return membership.save(change, pattern)
+    return rule_storage.save_pattern(change, pattern)
 
 
 def _can_merge_without_loss(change: Change, duplicate: Memory, pattern: Pattern) -> bool:
     """True if a duplicate is no rule, and adds no exception, guard, limit, privacy or mute to what the pattern has."""
-    if membership.holders(change, duplicate.fields) or duplicate.fields.get("shared_with") == "team":
+    if rule_storage.rules_files_holding(change, duplicate.fields) or duplicate.fields.get("shared_with") == "team":
         return False
-    if excepted_by(duplicate.fields) or adds_a_guard(duplicate.fields, pattern):
+    if wider_rule_ids_of(duplicate.fields) or adds_a_guard(duplicate.fields, pattern):
         return False
     if limits_of(duplicate.fields) != limits_of(pattern) or duplicate.is_private != pattern.get("private", False):
         return False
     if _is_limited_by_tags(pattern):
-        if duplicate.is_local or duplicate.fields.get("tags") != pattern["tags"]:
+        if duplicate.is_project_scoped or duplicate.fields.get("tags") != pattern["tags"]:
             return False
 
     mutes = pattern.get("muted", {})
@@ -132,7 +138,7 @@ def _is_limited_by_tags(pattern: Pattern) -> bool:
     """True if a pattern is global, but its tags limit it to some stacks or to a project of some name."""
     if "project" in pattern:
         return False
-    return bool(stacks.tags_of(pattern) or stacks.project_name(pattern))
+    return bool(stacks.tagged_stacks(pattern) or stacks.tagged_project_name(pattern))
 
 
 def _without_fields(pattern: Pattern, *field_names: str) -> Pattern:

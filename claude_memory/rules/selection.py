@@ -21,7 +21,7 @@ LEFT_OUT_EXPLANATIONS: dict[str, str] = {
 
 def select_rules_for_block(change: Change, file: RulesFile) -> list[str]:
     """Choose the rules for a file's block, and return their ids in order. Every other rule gets a `left_out` reason."""
-    eligible_rules = targets.eligible(file)
+    eligible_rules = targets.rules_eligible_for_block(file)
     memories = _evaluate_for_any_reader(change, file, list(eligible_rules))
     rules = {rule_id: _with_placement(file, memories[rule_id], rule) for rule_id, rule in eligible_rules.items()}
 
@@ -31,7 +31,7 @@ def select_rules_for_block(change: Change, file: RulesFile) -> list[str]:
         for rule_id, rule in rules.items():
             if rule.get("left_out") == "cold":
                 candidates[rule_id] = rule | {"left_out": "overflow"}
-    chosen_ids = set(render.fitting(targets.as_shown(file, candidates), file.settings))
+    chosen_ids = set(render.ids_that_fit_in_block(targets.exclude_exception_paths(file, candidates), file.settings))
 
     for rule_id, rule in rules.items():
         if rule_id in chosen_ids:
@@ -51,19 +51,19 @@ def _evaluate_for_any_reader(change: Change, file: RulesFile, rule_ids: list[str
     """Work out which of a file's rules are in force today, ignoring the user's mutes and exceptions from outside it."""
     patterns = {}
     for rule_id in rule_ids:
-        pattern = change.stored(rule_id)
+        pattern = change.stored_pattern(rule_id)
         if pattern:
             pattern.pop("own_exception_to", None)
             patterns[rule_id] = pattern
 
-    records = StoredRecords(patterns, [(file.held, file.as_patterns(rule_ids))])
-    return holding.what_holds(records, Place(), clock.local_day())
+    records = StoredRecords(patterns, [(file.rule_location, file.as_patterns(rule_ids))])
+    return holding.evaluate_rules(records, Place(), clock.local_today())
 
 
 def _with_placement(file: RulesFile, memory: Memory, rule: Rule) -> Rule:
     """Return a copy of the rule with `left_out` set if it doesn't belong in the block, or else `tier` if it is Warm."""
     tier = memory.tier
-    is_personal_stack_lesson = not file.root and rule.get("kind") == "lesson" and stacks.tags_of(memory.fields)
+    is_personal_stack_lesson = not file.root and rule.get("kind") == "lesson" and stacks.tagged_stacks(memory.fields)
 
     updated = rule.copy()
     updated.pop("left_out", None)
@@ -86,7 +86,7 @@ def _is_permanently_overridden(memory: Memory) -> bool:
 
     A rule that is off only until some day stays in the block, since nothing would put it back for those who read that.
     """
-    if memory.off == "replaced":
+    if memory.off_reason == "replaced":
         return True
     permanent_holes = [hole for hole in memory.holes if not hole.until]
     return Reach([], holes=permanent_holes).holes_cover(memory.reach.paths)

@@ -78,10 +78,10 @@ def _expand_braces(glob: str) -> list[str]:
 def has_header(data: bytes, header: str) -> bool:
     """True if a file's front matter has the same values as `header`, however it is quoted or wrapped."""
     text = data.decode("utf-8-sig", errors="replace")
-    return front_matter.loose(text)[0] == front_matter.loose(header)[0]
+    return front_matter.parse_leniently(text)[0] == front_matter.parse_leniently(header)[0]
 
 
 def strip_header(data: bytes) -> bytes:
     """Return a file's bytes without its BOM and its front matter."""
-    _, content = front_matter.split(data.decode("utf-8-sig", errors="surrogateescape"))
+    _, content = front_matter.split_header_and_body(data.decode("utf-8-sig", errors="surrogateescape"))
     return content.encode(errors="surrogateescape")

@@ -12,19 +12,17 @@ from typing import NamedTuple, cast
 from claude_memory.core import decay, files, holding, places, projects
 from claude_memory.core.errors import Unusable
 from claude_memory.core.holding import Place, StoredRecords
-from claude_memory.core.memory import listed
+from claude_memory.core.memory import as_string_list
 from claude_memory.core.models import Pattern, Rule
-from claude_memory.core.places import Held
+from claude_memory.core.places import RuleLocation
 from claude_memory.rules import block, render, target_headers
 from claude_memory.rules.rules_file import RulesFile
-from claude_memory.rules.target_headers import claude_header as claude_header
-from claude_memory.rules.target_headers import cursor_header as cursor_header
 from claude_memory.text import globs, statements
 
 _CLAUDE_RULES_FOLDER = ".claude/rules"
 _CURSOR_RULES_FOLDER = ".cursor/rules"
-FOLDERS = _CLAUDE_RULES_FOLDER, _CURSOR_RULES_FOLDER
-WELL_KNOWN = ("AGENTS.md", "GEMINI.md", ".github/copilot-instructions.md")
+RULE_FOLDERS = _CLAUDE_RULES_FOLDER, _CURSOR_RULES_FOLDER
+WELL_KNOWN_FILES = ("AGENTS.md", "GEMINI.md", ".github/copilot-instructions.md")
 _TARGETS_WITHOUT_EXTENSION = (".cursorrules", ".windsurfrules", ".clinerules")
 _GENERATED_FILE_PREFIX = "claude-memory"
 _AGENTS_IMPORT = "@AGENTS.md\n\n<!-- markdownlint-disable-file MD041 -->\n"
@@ -37,11 +35,11 @@ class Target(NamedTuple):
     path: str
     rules: list[Rule]
     opening: str = ""  # what a new file starts with
-    ours: bool = False  # this program named and created the file, so it is deleted once it is empty
+    is_generated: bool = False  # this program named and created the file, so it is deleted once it is empty
     imports_rules: bool = False  # its rules are in a file that it imports, so it still needs its opening
 
 
-def eligible(file: RulesFile) -> dict[str, Rule]:
+def rules_eligible_for_block(file: RulesFile) -> dict[str, Rule]:
     """Return the rules that may go in a block: all of a checked-in file's, but only the global ones of the user's.
 
     The user's rules for one project are delivered by hooks, since the user's CLAUDE.md is loaded in every project.
@@ -49,12 +47,12 @@ def eligible(file: RulesFile) -> dict[str, Rule]:
     return {rule_id: rule for rule_id, rule in file.rules.items() if file.root or "project" not in rule}
 
 
-def in_block(file: RulesFile) -> list[str]:
+def ids_in_block(file: RulesFile) -> list[str]:
     """Return, in order, the ids of the rules that belong in the block according to the rules file alone."""
-    return render.fitting(as_shown(file, eligible(file)), file.settings)
+    return render.ids_that_fit_in_block(exclude_exception_paths(file, rules_eligible_for_block(file)), file.settings)
 
 
-def as_shown(file: RulesFile, rules: dict[str, Rule]) -> dict[str, Rule]:
+def exclude_exception_paths(file: RulesFile, rules: dict[str, Rule]) -> dict[str, Rule]:
     """Return the rules as a block shows them: each excludes the paths where another is a permanent exception to it.
 
     A block must not depend on the day, so an exception that can end is only listed beside the rule.
@@ -65,17 +63,19 @@ def as_shown(file: RulesFile, rules: dict[str, Rule]) -> dict[str, Rule]:
 
     wider_ids = []
     for exception_id in exception_ids:
-        wider_ids += [rule_id for rule_id in listed(rules[exception_id]["exception_to"]) if rule_id in rules]
+        wider_ids += [rule_id for rule_id in as_string_list(rules[exception_id]["exception_to"]) if rule_id in rules]
     successor_ids = [rule_id for rule_id, rule in rules.items() if "supersedes" in rule]
-    records = StoredRecords({}, [(Held.HERE, file.as_patterns([*exception_ids, *wider_ids, *successor_ids]))])
+    records = StoredRecords(
+        {}, [(RuleLocation.THIS_REPOSITORY, file.as_patterns([*exception_ids, *wider_ids, *successor_ids]))]
+    )
 
     shown_rules = dict(rules)
-    for rule_id, memory in holding.what_holds(records, Place(), date.min).items():
+    for rule_id, memory in holding.evaluate_rules(records, Place(), date.min).items():
         exclusions = []
         for hole in memory.holes:
-            if not globs.excluding(hole.paths):
+            if not globs.negated_globs(hole.paths):
                 exclusions += [f"!{glob}" for glob in hole.paths]
-        if exclusions and memory.is_told:
+        if exclusions and memory.is_delivered:
             shown_rules[rule_id] = rules[rule_id] | {"paths": list(dict.fromkeys([*memory.reach.paths, *exclusions]))}
     return shown_rules
 
@@ -85,15 +85,15 @@ def _can_end(rule: Rule) -> bool:
     return "until" in rule or decay.is_temporary(cast(Pattern, rule))
 
 
-def of(file: RulesFile, chosen: list[str] | None = None) -> list[Target]:
+def find_targets(file: RulesFile, chosen_ids: list[str] | None = None) -> list[Target]:
     """Return every file that a rules file is rendered into, each with its rules.
 
     A caller that already knows the ids of the rules in the block may pass them.
     """
-    shown_rules = as_shown(file, eligible(file))
-    if chosen is None:
-        chosen = render.fitting(shown_rules, file.settings)
-    rules = [shown_rules[rule_id] | {"id": rule_id} for rule_id in chosen]
+    shown_rules = exclude_exception_paths(file, rules_eligible_for_block(file))
+    if chosen_ids is None:
+        chosen_ids = render.ids_that_fit_in_block(shown_rules, file.settings)
+    rules = [shown_rules[rule_id] | {"id": rule_id} for rule_id in chosen_ids]
 
     if file.root is None:
         path = os.path.join(places.config_folder(), "CLAUDE.md")
@@ -111,11 +111,13 @@ def _repository_targets(file: RulesFile, root: str, rules: list[Rule]) -> list[T
 
     targets = [_claude_md_target(root, names, claude_md_rules)]
     for name in names:
-        if name in FOLDERS:
+        if name in RULE_FOLDERS:
             targets += _targets_in_rule_folder(root, name, rules)
         elif _is_valid_target_file_name(name):
             path = _path_following_git_symlink(root, name)
-            targets.append(Target(path, _drop_rules_written_by_hand(rules, projects.confine(path, root))))
+            targets.append(
+                Target(path, _drop_rules_written_by_hand(rules, projects.require_inside_repository(path, root)))
+            )
         else:
             raise Unusable(
                 f"{file.path}: the target {name!r} must be a Markdown file, "
@@ -136,7 +138,7 @@ def _deduplicate_targets(targets: list[Target], file: RulesFile, root: str) -> l
     """Keep the first target for each real file. Raise Unusable if one links to the rules file or out of `root`."""
     targets_by_real_path: dict[str, Target] = {}
     for target in targets:
-        real_path = os.path.realpath(projects.confine(target.path, root))
+        real_path = os.path.realpath(projects.require_inside_repository(target.path, root))
         if real_path == os.path.realpath(file.path):
             raise Unusable(f"{target.path} is a link to the rules file. Remove the link.")
         targets_by_real_path.setdefault(real_path, target)
@@ -152,32 +154,32 @@ def _path_following_git_symlink(root: str, name: str) -> str:
     if os.path.islink(path):
         return path
 
-    data = _read_target_bytes(projects.confine(path, root))
+    data = _read_target_bytes(projects.require_inside_repository(path, root))
     first_line = data.partition(b"\n")[0].strip().decode(errors="replace")
     looks_like_a_file_name = re.fullmatch(r"[^#@<\0]{1,200}\.\w+", first_line)
     if not looks_like_a_file_name:
         return path
 
-    checkout = projects.find(root)
+    checkout = projects.find_checkout(root)
     if not checkout:
         return path
     index_entry = checkout.git("ls-files", "--stage", "--", name) or ""
     if not index_entry.startswith(_GIT_SYMLINK_MODE):
         return path
     linked_path = os.path.normpath(os.path.join(os.path.dirname(path), first_line))
-    return projects.confine(linked_path, root)
+    return projects.require_inside_repository(linked_path, root)
 
 
 def _former_targets(root: str, target_names: list[str]) -> Iterator[Target]:
     """Yield a target with no rules for each well-known file that still has a block but is no longer a target."""
-    for name in (*WELL_KNOWN, *FOLDERS):
+    for name in (*WELL_KNOWN_FILES, *RULE_FOLDERS):
         if name in target_names:
             continue
         path = os.path.join(root, *name.split("/"))
         with contextlib.suppress(Unusable):
-            if name in FOLDERS:
+            if name in RULE_FOLDERS:
                 yield from _targets_in_rule_folder(root, name, [])
-            elif block.split(_read_target_bytes(projects.confine(path, root)), path):
+            elif block.split_at_block(_read_target_bytes(projects.require_inside_repository(path, root)), path):
                 yield Target(path, [])
 
 
@@ -185,7 +187,7 @@ def _claude_md_target(root: str, target_names: list[str], rules: list[Rule]) -> 
     """Return the target for a repository's CLAUDE.md, without the rules that it already states or imports."""
     path = _path_following_git_symlink(root, "CLAUDE.md")
     agents_path = _path_following_git_symlink(root, "AGENTS.md")
-    real_path = os.path.realpath(projects.confine(path, root))
+    real_path = os.path.realpath(projects.require_inside_repository(path, root))
 
     # A new CLAUDE.md imports AGENTS.md, which Claude Code no longer loads once a CLAUDE.md has content.
     expects_agents_file = os.path.isfile(agents_path) or "AGENTS.md" in target_names
@@ -199,7 +201,7 @@ def _claude_md_target(root: str, target_names: list[str], rules: list[Rule]) -> 
         text = opening
     else:
         text = data.decode("utf-8-sig", errors="replace")
-    imported_names = {os.path.normpath(name) for name in statements.imports(text)}
+    imported_names = {os.path.normpath(name) for name in statements.find_imports(text)}
 
     for name in imported_names.intersection(target_names):
         if os.path.realpath(os.path.join(root, name)) != real_path:
@@ -207,7 +209,7 @@ def _claude_md_target(root: str, target_names: list[str], rules: list[Rule]) -> 
 
     if has_separate_agents_file and "AGENTS.md" in imported_names:
         with contextlib.suppress(Unusable):
-            rules = _drop_rules_written_by_hand(rules, projects.confine(agents_path, root))
+            rules = _drop_rules_written_by_hand(rules, projects.require_inside_repository(agents_path, root))
     return Target(path, _drop_rules_written_by_hand(rules, path), opening)
 
 
@@ -222,25 +224,27 @@ def _drop_rules_written_by_hand(rules: list[Rule], path: str) -> list[Rule]:
     if not rules:
         return []
     try:
-        hand_written = block.without(_read_target_bytes(path), path)
+        hand_written = block.remove_block(_read_target_bytes(path), path)
     except Unusable:
         return rules  # Writing the file reports the fault, and `resolve` may yet repair it.
 
-    hand_written_statements = statements.of(hand_written.decode("utf-8-sig", errors="replace"))
-    return [rule for rule in rules if "until" in rule or not statements.include(hand_written_statements, rule["rule"])]
+    hand_written_statements = statements.extract_sentences(hand_written.decode("utf-8-sig", errors="replace"))
+    return [
+        rule for rule in rules if "until" in rule or not statements.states_rule(hand_written_statements, rule["rule"])
+    ]
 
 
 def _read_target_bytes(path: str) -> bytes:
     """Return a target file's bytes, or b"" if it does not exist."""
-    return files.read(path, files.TARGET_BYTES) or b""
+    return files.read(path, files.MAX_TARGET_BYTES) or b""
 
 
 def paths_of_target(file: RulesFile, target: Target) -> list[str]:
     """Return the paths that a generated file in a rule folder is for, judged by its name. [] for any other target."""
-    if not target.ours:
+    if not target.is_generated:
         return []
     stem = os.path.splitext(os.path.basename(target.path))[0]
-    for rule in file.before.values():
+    for rule in file.original_rules.values():
         paths = _included_paths(rule)
         if paths and _generated_file_stem(paths) == stem:
             return paths
@@ -249,7 +253,7 @@ def paths_of_target(file: RulesFile, target: Target) -> list[str]:
 
 def _included_paths(rule: Rule) -> list[str]:
     """Return a rule's paths without its exclusions. A header can't exclude, so the rule's own line states those."""
-    return globs.including(rule.get("paths", []))
+    return globs.positive_globs(rule.get("paths", []))
 
 
 def _generated_file_stem(paths: Sequence[str]) -> str:
@@ -262,7 +266,7 @@ def _generated_file_stem(paths: Sequence[str]) -> str:
 
 def _targets_in_rule_folder(root: str, folder_name: str, rules: list[Rule]) -> list[Target]:
     """Return a target in .claude/rules or .cursor/rules for each set of paths, and an empty one for each stale file."""
-    folder = projects.confine(os.path.join(root, *folder_name.split("/")), root)
+    folder = projects.require_inside_repository(os.path.join(root, *folder_name.split("/")), root)
     is_cursor = folder_name == _CURSOR_RULES_FOLDER
 
     rules_by_paths: dict[tuple[str, ...], list[Rule]] = {}
@@ -279,11 +283,11 @@ def _targets_in_rule_folder(root: str, folder_name: str, rules: list[Rule]) -> l
         else:
             path = os.path.join(folder, f"{_generated_file_stem(paths)}.md")
             header = target_headers.claude_header(paths)
-        targets_by_path[path] = Target(path, rules_for_paths, header, ours=True)
+        targets_by_path[path] = Target(path, rules_for_paths, header, is_generated=True)
 
     if os.path.isdir(folder):
         for name in sorted(os.listdir(folder)):
             if name.startswith(_GENERATED_FILE_PREFIX) and name.endswith((".md", ".mdc")):
                 path = os.path.join(folder, name)
-                targets_by_path.setdefault(path, Target(path, [], ours=True))
+                targets_by_path.setdefault(path, Target(path, [], is_generated=True))
     return list(targets_by_path.values())

@@ -21,7 +21,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
 from claude_memory.core import clock
-from claude_memory.core.memory import with_guards_added
+from claude_memory.core.memory import add_or_strengthen_guards
 from claude_memory.core.models import Mute
 from claude_memory.text import globs
 
@@ -65,9 +65,9 @@ def merge_field(name: str, base: Any, ours: Any, theirs: Any) -> Any:
         return merge_lists(_list_or_empty(base), _list_or_empty(ours), _list_or_empty(theirs), _list_item_key)
     if name in _LATEST_DATE_FIELDS:
         # Sorted, so that both sides choose the same of two spellings of one time.
-        return max(sorted(present_values), key=clock.seconds)
+        return max(sorted(present_values), key=clock.epoch_seconds)
     if name in _EARLIEST_DATE_FIELDS:
-        return min(sorted(present_values), key=clock.seconds)
+        return min(sorted(present_values), key=clock.epoch_seconds)
     if name in _GREATEST_NUMBER_FIELDS:
         return max(present_values)
     if name in PLACEMENT_FIELDS:
@@ -99,8 +99,8 @@ def _merge_item_or_list_field(name: str, base: Any, ours: Any, theirs: Any) -> A
     merged_items = merge_lists(base_items, our_items, their_items, _list_item_key)
 
     # With no path left, a rule holds everywhere. One side may mean that, but a merge must not decide it.
-    if name == "paths" and globs.including(base_items):
-        if not all(globs.including(paths) for paths in (our_items, their_items, merged_items)):
+    if name == "paths" and globs.positive_globs(base_items):
+        if not all(globs.positive_globs(paths) for paths in (our_items, their_items, merged_items)):
             return Disagreement(ours, theirs)
 
     if not merged_items:
@@ -109,7 +109,7 @@ def _merge_item_or_list_field(name: str, base: Any, ours: Any, theirs: Any) -> A
         # If the sides have the same check in different modes, the stronger mode is kept.
         their_guards = [guard for guard in merged_items if guard in their_items]
         our_new_guards = [guard for guard in merged_items if guard not in their_items]
-        return with_guards_added(their_guards, our_new_guards)
+        return add_or_strengthen_guards(their_guards, our_new_guards)
     if name == "exception_to" and len(merged_items) == 1:
         return merged_items[0]
     return merged_items

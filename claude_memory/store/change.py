@@ -8,9 +8,9 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 
-from claude_memory.core import clock, files, known_projects, limits
-from claude_memory.core.errors import ASK_THEM, BadInput, Busy, Unusable
-from claude_memory.core.places import INDEX_OF_0_3_0, PATTERNS, RULES, Source
+from claude_memory.core import clock, files, known_projects
+from claude_memory.core.errors import ASK_USER_HINT, BadInput, Busy, Unusable
+from claude_memory.core.places import INDEX_OF_0_3_0, PATTERNS_SOURCE, RULES_SOURCE, Source
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.patterns import patterns_file
 from claude_memory.store import history, inbox, usage
@@ -27,11 +27,11 @@ if TYPE_CHECKING:
     from claude_memory.store.index.entries import EntryIndex
 
 
-_MAX_BYTES_REWRITTEN_FOR_AN_ACCESS = limits.MB
+_MAX_BYTES_REWRITTEN_FOR_AN_ACCESS = files.MB
 _MAX_DIFFERENCES_IN_AN_ERROR = 5
 
 
-class Previewed(Exception):
+class PreviewFinished(Exception):
     """Raised in place of a commit, when a hook runs a command only to learn its effect."""
 
     def __init__(self, effect: Effect) -> None:
@@ -81,12 +81,12 @@ class Change:
         # An agent needs no consent to add to these projects. Outside any project, None stands for the global memory.
         self.own_projects: set[str | None] = {store.project_key}
         self.differences: list[Difference] = []  # the change's effect, set when the change ends
-        self.notes = history.HistoryNotes()
+        self.history_notes = history.HistoryNotes()
 
         # The keys of these dicts are paths.
         self.replaced: dict[str, bytes | None] = {}  # the new content, or None to delete the file
         self.appended: dict[str, bytearray] = {}
-        self.originals: dict[str, bytes | None] = {}  # the content when the change first read the file
+        self.original_contents: dict[str, bytes | None] = {}  # the content when the change first read the file
         self.rules_files: dict[str, RulesFile] = {}
         self._fingerprints_when_read: dict[str, str] = {}
 
@@ -97,19 +97,19 @@ class Change:
 
     def __enter__(self) -> Change:
         """Take the lock, refresh the index, begin its transaction, and apply the events waiting in the inbox."""
-        self.db = database.of(self.store)
+        self.db = database.connection_for(self.store)
         store = self.store.__enter__()
         try:
             self._fingerprints_when_read[store.patterns_file] = files.fingerprint(store.patterns_file)
-            freshness.current(store, again=True)
+            freshness.current_index(store, check_again=True)
             self._require_fully_indexed_patterns()
-            self.catalog = Catalog(store, unsaved=self.rules_files)
+            self.catalog = Catalog(store, unsaved_rules_files=self.rules_files)
 
             self.db.begin()
             if inbox.has_events(store):
                 self._apply_inbox_events()
             if self.action:
-                self.rename_projects()
+                self.apply_project_renames()
         except BaseException:
             self._roll_back_and_unlock()
             raise
@@ -127,10 +127,10 @@ class Change:
 
     def _require_fully_indexed_patterns(self) -> None:
         """Raise if patterns.jsonl can't be read, or if only part of it has been indexed."""
-        error = self.db.info(PATTERNS).get("error")
+        error = self.db.read_info(PATTERNS_SOURCE).get("error")
         if error:
             raise Unusable(error)
-        if self.db.indexed_fingerprint(PATTERNS) == PARTIAL:
+        if self.db.indexed_fingerprint(PATTERNS_SOURCE) == PARTIAL:
             raise Busy("The index is still being built. Run `claude-memory doctor`.")
 
     def _roll_back_and_unlock(self) -> None:
@@ -157,50 +157,52 @@ class Change:
                 access_counts[pattern_id] = access_counts.get(pattern_id, 0) + 1
 
         for pattern_id, accessed_at in last_access_times.items():
-            pattern = self.stored(pattern_id)
+            pattern = self.stored_pattern(pattern_id)
             if pattern:
-                latest = max(accessed_at, pattern.get("lastAccessed", accessed_at), key=clock.seconds)
-                self.access([pattern_id], latest, access_counts[pattern_id])
+                latest = max(accessed_at, pattern.get("lastAccessed", accessed_at), key=clock.epoch_seconds)
+                self.count_access([pattern_id], latest, access_counts[pattern_id])
 
-        self.write(self.store.path(usage.FILE_NAME), files.json_file(totals))
+        self.write(self.store.path(usage.FILE_NAME), files.encode_json_file(totals))
         self.write(self.store.path("inbox", inbox.TAKEN_EVENTS_FILE), None)
 
-    def rename_projects(self) -> None:
+    def apply_project_renames(self) -> None:
         """Update each pattern and rule stored under a project's former name to the project's current name.
 
         Otherwise a writer could take one project for two.
         """
         known = known_projects.load()
-        former_names = [name for name in known.renamed if known.current(name) != name and not self.store.excludes(name)]
+        former_names = [
+            name for name in known.renamed if known.current_name(name) != name and not self.store.is_excluded(name)
+        ]
         if not former_names:
             return
 
         for source_name, record_id, former_name in rows.find_in_projects(self.db, former_names):
-            current_name = known.current(former_name)
-            if source_name == RULES:
-                rules_file = self.rules()
+            current_name = known.current_name(former_name)
+            if source_name == RULES_SOURCE:
+                rules_file = self.load_rules_file()
                 # `before` is updated too, so that the rename needs no consent and is never undone.
-                for rules in (rules_file.rules, rules_file.before):
+                for rules in (rules_file.rules, rules_file.original_rules):
                     rules[record_id] = rules[record_id] | {"project": current_name}
-                self.write(rules_file.path, rules_file.render())
+                self.write(rules_file.path, rules_file.serialize())
             else:
-                pattern = self.stored(record_id)
+                pattern = self.stored_pattern(record_id)
                 if pattern:
-                    self.restate(pattern | {"project": current_name})
+                    self.put_unchecked(pattern | {"project": current_name})
 
     # Patterns
 
-    def stored(self, identifier: str) -> Pattern | None:
+    def stored_pattern(self, identifier: str) -> Pattern | None:
         """Return the stored pattern with this id, even if the actor may not see it."""
-        return rows.pattern(self.db, identifier)
+        return rows.find_pattern(self.db, identifier)
 
     def put(self, pattern: Pattern) -> Pattern:
         """Redact and validate a pattern, then add or replace it. Return the pattern as it will be stored."""
         from claude_memory.core import records
-        from claude_memory.core.models import Invalid
+        from claude_memory.core.models import InvalidRecord
         from claude_memory.text import redact
 
-        before = self.stored(pattern["id"])
+        before = self.stored_pattern(pattern["id"])
         if pattern == before:
             return pattern
         if before is None:
@@ -209,32 +211,32 @@ class Change:
             pattern = _with_retired_at_updated(pattern)
 
         try:
-            valid_pattern = records.pattern_from(redact.value(pattern))
-        except Invalid as error:
+            valid_pattern = records.parse_pattern(redact.redact_json(pattern))
+        except InvalidRecord as error:
             raise BadInput(f"{error}. Nothing was saved.") from None
-        line = files.json_line(valid_pattern)
-        if len(line) > limits.RECORD_BYTES:
+        line = files.encode_json_line(valid_pattern)
+        if len(line) > files.MAX_RECORD_BYTES:
             raise BadInput("The pattern and its fields are over the limit of 1 MB. Nothing was saved; shorten them.")
 
         self._record_for_history(valid_pattern["id"], before, line)
-        self.restate(valid_pattern, line)
+        self.put_unchecked(valid_pattern, line)
         return valid_pattern
 
-    def restate(self, pattern: Pattern, line: bytes | None = None, in_history: bool = False) -> None:
+    def put_unchecked(self, pattern: Pattern, line: bytes | None = None, in_history: bool = False) -> None:
         """Add or replace a pattern without redacting or validating it. `line` is its JSON, if the caller has that."""
-        line = line or files.json_line(pattern)
+        line = line or files.encode_json_line(pattern)
         if in_history:
-            self._record_for_history(pattern["id"], self.stored(pattern["id"]), line)
+            self._record_for_history(pattern["id"], self.stored_pattern(pattern["id"]), line)
         self._save_original_pattern(pattern["id"])
 
         row_id = self._stage_pattern_line(pattern["id"], line)
         if row_id is not None:
             rows.remove_record(self.db, row_id)
-        rows.add_record(self.db, PATTERNS, line, pattern, row_id=row_id)
+        rows.add_record(self.db, PATTERNS_SOURCE, line, pattern, row_id=row_id)
 
     def delete(self, identifier: str, in_history: bool = True) -> None:
         """Delete the pattern with this id from patterns.jsonl and from the index."""
-        before = self.stored(identifier)
+        before = self.stored_pattern(identifier)
         self._save_original_pattern(identifier)
         row_id = self._stage_pattern_line(identifier, None)
         if row_id is None:
@@ -244,22 +246,22 @@ class Change:
             self._record_for_history(identifier, before, None)
         rows.remove_record(self.db, row_id)
 
-    def access(self, ids: Iterable[str], at: str, times: int = 1) -> None:
+    def count_access(self, ids: Iterable[str], at: str, times: int = 1) -> None:
         """Add `times` to the access count of each of these patterns, and set its time of last access to `at`."""
         for pattern_id in ids:
-            pattern = self.stored(pattern_id)
+            pattern = self.stored_pattern(pattern_id)
             if not pattern:
                 continue
             pattern["accessCount"] = pattern.get("accessCount", 0) + times
             pattern["lastAccessed"] = at
 
-            line = files.json_line(pattern)
+            line = files.encode_json_line(pattern)
             row_id = self._stage_pattern_line(pattern_id, line)
             if row_id is not None:
                 rows.update_access_fields(self.db, row_id, line, pattern)
 
     @property
-    def touched(self) -> list[str]:
+    def touched_ids(self) -> list[str]:
         """The ids of the patterns that this change has put, deleted or counted an access to."""
         return list(self._edits.file_lines)
 
@@ -282,7 +284,7 @@ class Change:
             before_json = earlier_edit.before
         elif before:
             # A line typed by hand may hold a secret that this change removes.
-            before_json = files.json_line(redact.value(before))
+            before_json = files.encode_json_line(redact.redact_json(before))
         else:
             before_json = None
         self._edits.for_history[pattern_id] = _BeforeAndAfter(before_json, after_json)
@@ -292,7 +294,7 @@ class Change:
 
         Return the id of the pattern's row in the index, or None if it has no row.
         """
-        row = rows.row(self.db, pattern_id)
+        row = rows.find_pattern_row(self.db, pattern_id)
         earlier_edit = self._edits.file_lines.get(pattern_id)
         if earlier_edit is not None:
             line_in_file = earlier_edit.before
@@ -308,7 +310,7 @@ class Change:
 
     # Rules files and other files
 
-    def rules(self, project: Checkout | None = None) -> RulesFile:
+    def load_rules_file(self, project: Checkout | None = None) -> RulesFile:
         """Return a repository's rules file, or by default the user's. Edits to it are saved with this change."""
         from claude_memory.core import projects
         from claude_memory.rules.rules_file import RulesFile
@@ -323,8 +325,8 @@ class Change:
         if path not in self.rules_files:
             path_to_read = path
             if root:
-                path_to_read = projects.confine(path, root)
-            data = self.read(path_to_read, limits.RULES_BYTES)
+                path_to_read = projects.require_inside_repository(path, root)
+            data = self.read(path_to_read, files.MAX_RULES_BYTES)
             self.rules_files[path] = RulesFile(path, data, root).require_valid()
         return self.rules_files[path]
 
@@ -333,11 +335,11 @@ class Change:
 
         If the change replaces the file, and someone else edits it after this read, the commit fails.
         """
-        if path not in self.originals:
+        if path not in self.original_contents:
             self._fingerprints_when_read.setdefault(path, files.fingerprint(path))
-            self.originals[path] = files.read(path, limit)
+            self.original_contents[path] = files.read(path, limit)
 
-        data = self.replaced.get(path, self.originals[path])
+        data = self.replaced.get(path, self.original_contents[path])
         if path in self.appended:
             return (data or b"") + self.appended[path]
         return data
@@ -347,7 +349,7 @@ class Change:
         self.read(path)
         self.appended.pop(path, None)
         self.replaced[path] = data
-        if data == self.originals[path]:
+        if data == self.original_contents[path]:
             del self.replaced[path]
 
     def append(self, name: str, text: str, undoable: bool = True) -> None:
@@ -375,14 +377,16 @@ class Change:
             return b""
         return _missing_final_newline(path)
 
-    def write_totals(self, links_mark: Mapping[str, object] | None = None) -> None:
+    def write_index_json(self, links_mark: Mapping[str, object] | None = None) -> None:
         """Write patterns/index.json, with the pattern counts and the progress mark of `upkeep/old_links.py`."""
-        totals = self.store.read_totals()
-        mark = links_mark or totals.get(patterns_file.LINKS)
+        totals = self.store.read_index_json()
+        mark = links_mark or totals.get(patterns_file.LINKS_MARKER)
         if not isinstance(mark, dict):
             mark = _initial_links_mark(self.store)
 
-        content = patterns_file.totals(totals | {patterns_file.LINKS: mark}, rows.count_by_category(self.db))
+        content = patterns_file.render_index_json(
+            totals | {patterns_file.LINKS_MARKER: mark}, rows.count_by_category(self.db)
+        )
         self.write(self.store.path("patterns", "index.json"), content)
 
     # Inspecting and taking back
@@ -394,7 +398,7 @@ class Change:
         from claude_memory.store.effects import EffectCalculator
 
         calculator = EffectCalculator(self.catalog, self._edits.originals, list(self.rules_files.values()))
-        paths_outside_store = [path for path in self.written if not projects.is_within(path, self.store.home)]
+        paths_outside_store = [path for path in self.written_paths if not projects.is_within(path, self.store.home)]
         return Effect(calculator.differences(self.own_projects), paths_outside_store)
 
     def checkpoint(self) -> Callable[[], None]:
@@ -407,12 +411,12 @@ class Change:
             self.db.roll_back_to(savepoint)
             self._edits = saved_edits.copy()
             for path, file in self.rules_files.items():
-                file.rules = dict(saved_rules.get(path, file.before))
+                file.rules = dict(saved_rules.get(path, file.original_rules))
 
         return roll_back_to_checkpoint
 
     @property
-    def written(self) -> list[str]:
+    def written_paths(self) -> list[str]:
         """The paths that this change writes, without the store's bookkeeping files, which don't interest the user."""
         bookkeeping_paths = [
             self.store.path(usage.FILE_NAME),
@@ -432,7 +436,7 @@ class Change:
             new_lines = [edit.after for edit in edits if edit.after]
             return b"\n".join(old_lines), b"\n".join(new_lines)
         if path in self.replaced:
-            return self.originals[path] or b"", self.replaced[path] or b""
+            return self.original_contents[path] or b"", self.replaced[path] or b""
         return b"", bytes(self.appended[path])
 
     # Committing
@@ -440,8 +444,8 @@ class Change:
     def _prepare_writes(self) -> None:
         """Check consent, and turn the edits to rules and patterns into pending file writes, with history and totals."""
         for path, rules_file in self.rules_files.items():
-            if rules_file.changed:
-                self.write(path, rules_file.render())
+            if rules_file.is_modified:
+                self.write(path, rules_file.serialize())
         if self.action:
             self._compute_effect_and_check_consent()
 
@@ -451,20 +455,20 @@ class Change:
 
         has_written_totals = self.store.path("patterns", "index.json") in self.replaced
         if self._edits.for_history and not has_written_totals:
-            self.write_totals()
+            self.write_index_json()
 
     def _compute_effect_and_check_consent(self) -> None:
         """Set `differences`. Raise Previewed in a preview, or BadInput if the actor lacks a consent that is needed."""
         effect = self.effect()
         self.differences = effect.differences
         if self.store.previewed_session:
-            raise Previewed(effect)
-        if not effect.needs_consent or self.store.actor.speaks_for_user or self.dry_run:
+            raise PreviewFinished(effect)
+        if not effect.needs_consent or self.store.actor.has_user_authority or self.dry_run:
             return
 
-        reasons = [difference.in_words() for difference in effect.differences if difference.needs_consent]
+        reasons = [difference.describe() for difference in effect.differences if difference.needs_consent]
         summary = ". ".join(reasons[:_MAX_DIFFERENCES_IN_AN_ERROR])
-        raise BadInput(f"This needs the user's consent. {summary}. {ASK_THEM}")
+        raise BadInput(f"This needs the user's consent. {summary}. {ASK_USER_HINT}")
 
     def _prepare_patterns_file(self) -> None:
         """Queue the write to patterns.jsonl: a rewrite if any line is edited or deleted, or else an append."""
@@ -474,7 +478,7 @@ class Change:
         added_lines = b"".join(new + b"\n" for old, new in line_edits if new and not old)
 
         if replacements:
-            self.write(path, patterns_file.edited(self.read(path) or b"", replacements, added_lines))
+            self.write(path, patterns_file.edit_lines(self.read(path) or b"", replacements, added_lines))
         elif added_lines:
             self._append_bytes(path, _missing_final_newline(path) + added_lines)
 
@@ -485,29 +489,33 @@ class Change:
         """
         pattern_edits = {key: edit for key, edit in self._edits.for_history.items() if edit.before != edit.after}
         rule_steps = self._rule_history_steps()
-        if not any((pattern_edits, rule_steps, self._undoable_appends, self.notes)):
+        if not any((pattern_edits, rule_steps, self._undoable_appends, self.history_notes)):
             return
 
         path = self.store.path(history.FILE_NAME)
-        first_fields = files.json_line({**history.header(self.store, action), **self.notes, "rules": rule_steps})
+        first_fields = files.encode_json_line(
+            {**history.make_header(self.store, action), **self.history_notes, "rules": rule_steps}
+        )
         self._append_bytes(path, self._newline_before_append(path) + first_fields.removesuffix(b"}"))
 
-        appends = (files.json_line({"name": name, "text": data.decode()}) for name, data in self._undoable_appends)
+        appends = (
+            files.encode_json_line({"name": name, "text": data.decode()}) for name, data in self._undoable_appends
+        )
         self._append_json_array_field(path, b"appended", appends)
         pattern_steps = (_history_step_json(pattern_id, edit) for pattern_id, edit in pattern_edits.items())
         self._append_json_array_field(path, b"patterns", pattern_steps)
         self._append_bytes(path, b"}\n")
 
-    def _rule_history_steps(self) -> list[history.Step]:
+    def _rule_history_steps(self) -> list[history.HistoryStep]:
         """Return a history step, with the rule before and after, for each rule that this change has altered."""
-        steps: list[history.Step] = []
+        steps: list[history.HistoryStep] = []
         for path, file in self.rules_files.items():
             if file.root:
                 source_name = path
             else:
-                source_name = RULES  # the user's own rules file
+                source_name = RULES_SOURCE  # the user's own rules file
             for rule_id in file.changed_ids:
-                before = file.before.get(rule_id)
+                before = file.original_rules.get(rule_id)
                 after = file.rules.get(rule_id)
                 steps.append({"file": source_name, "id": rule_id, "before": before, "after": after})
         return steps
@@ -544,9 +552,9 @@ class Change:
             # The files are saved. Their new fingerprints make the next command index them.
             self._switch_to_in_memory_index()
 
-        store.with_new_guards += [file.source for file in self.rules_files.values() if file.changed]
+        store.sources_with_changed_guards += [file.source for file in self.rules_files.values() if file.is_modified]
         if self._pattern_edits_may_affect_guards():
-            store.with_new_guards.append(Source(PATTERNS, store.patterns_file))
+            store.sources_with_changed_guards.append(Source(PATTERNS_SOURCE, store.patterns_file))
 
     def _record_patterns_file_in_index(self, *, was_edited_elsewhere: bool) -> None:
         """Save the new fingerprint and checksum of patterns.jsonl in the index, or mark the file for reindexing."""
@@ -554,7 +562,7 @@ class Change:
         if path in self.replaced:
             crc = zlib.crc32(self.replaced[path] or b"")
         else:
-            crc = zlib.crc32(self.appended.get(path, b""), self.db.indexed_crc(PATTERNS))
+            crc = zlib.crc32(self.appended.get(path, b""), self.db.indexed_crc(PATTERNS_SOURCE))
 
         # Removing a line can uncover an earlier line with the same id, and shifts the line numbers in problem reports.
         has_removed_a_line = not all(edit.after for edit in self._edits.file_lines.values())
@@ -562,11 +570,11 @@ class Change:
             fingerprint = STALE
         else:
             fingerprint = files.fingerprint(path)
-        self.db.record_source(PATTERNS, fingerprint, crc, self.db.info(PATTERNS))
+        self.db.record_source(PATTERNS_SOURCE, fingerprint, crc, self.db.read_info(PATTERNS_SOURCE))
 
     def _index_changed_rules_files(self) -> None:
         for file in self.rules_files.values():
-            if file.changed:
+            if file.is_modified:
                 from claude_memory.store.index import refresh
 
                 refresh.index_rules(self.db, file.source.name, file.rules)
@@ -578,14 +586,14 @@ class Change:
         self.db.rollback()
         self.store.is_read_only = True
         database.close(self.store)
-        self.db = database.of(self.store)
+        self.db = database.connection_for(self.store)
         self.catalog = Catalog(self.store)
 
     def _pattern_edits_may_affect_guards(self) -> bool:
         """True if an edited pattern has, before or after this change, a field that is relevant to guards."""
         for edit in self._edits.for_history.values():
             for pattern_json in (edit.before, edit.after):
-                if pattern_json and patterns_file.BEARS_ON_GUARDS.search(pattern_json):
+                if pattern_json and patterns_file.GUARD_RELEVANT_FIELD_REGEX.search(pattern_json):
                     return True
         return False
 
@@ -600,16 +608,16 @@ def record_access(store: Store, ids: list[str]) -> None:
 
     path = store.patterns_file
     is_large = os.path.exists(path) and os.path.getsize(path) > _MAX_BYTES_REWRITTEN_FOR_AN_ACCESS
-    if is_large and not inbox.is_due(store):
+    if is_large and not inbox.needs_emptying(store):
         with contextlib.suppress(OSError):  # The change below reports why the store can't be written.
-            inbox.post(store, accessed=ids)
+            inbox.post_event(store, accessed=ids)
             return
 
     with Change(store, None) as change:
-        change.access(ids, clock.stamp())
+        change.count_access(ids, clock.iso_timestamp())
 
 
-def settle(store: Store) -> None:
+def apply_inbox_events(store: Store) -> None:
     """Apply the events that hooks have left in the inbox, so that tiers and counts are current."""
     if inbox.has_events(store) and not store.is_read_only:
         with Change(store, None):
@@ -625,7 +633,7 @@ def _with_retired_at_updated(pattern: Pattern) -> Pattern:
     if updated["active"]:
         updated.pop("retired_at", None)
     else:
-        updated.setdefault("retired_at", clock.stamp())
+        updated.setdefault("retired_at", clock.iso_timestamp())
     return updated
 
 
@@ -635,12 +643,12 @@ def _initial_links_mark(store: Store) -> dict[str, object]:
     if not is_from_earlier_release:
         return {}
     # Every command upgrades before it writes, so the current project is done.
-    return {"upgraded_at": clock.stamp(), "projects": [store.project_digest]}
+    return {"upgraded_at": clock.iso_timestamp(), "projects": [store.project_digest]}
 
 
 def _history_step_json(pattern_id: str, edit: _BeforeAndAfter) -> bytes:
     """Return a pattern's edit as the JSON of a history step, without parsing the pattern's JSON again."""
-    id_json = files.json_line(pattern_id)
+    id_json = files.encode_json_line(pattern_id)
     return b'{"id": %b, "before": %b, "after": %b}' % (id_json, edit.before or b"null", edit.after or b"null")
 
 

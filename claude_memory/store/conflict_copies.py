@@ -19,10 +19,10 @@ _CONFLICT_COPY_NAME = (
 )
 
 
-def find(store: Store) -> Iterator[tuple[str, str]]:
+def find_conflict_copies(store: Store) -> Iterator[tuple[str, str]]:
     """Yield the name of each conflict copy that a file syncer left in the store, with the name of its original."""
     for folder in ("", "patterns", "rules", "diary", "reflections"):
-        names = store.names_in(folder)
+        names = store.list_files(folder)
         for name in names:
             match = re.fullmatch(_CONFLICT_COPY_NAME, name)
             if not match:

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from claude_memory.core import clock, effect, holding, known_projects, projects
 from claude_memory.core.effect import Difference
 from claude_memory.core.holding import Place, StoredRecords
-from claude_memory.core.memory import Memory, links_of
-from claude_memory.core.places import PATTERNS, RULES, Held
+from claude_memory.core.memory import Memory, linked_ids_of
+from claude_memory.core.places import PATTERNS_SOURCE, RULES_SOURCE, RuleLocation
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.store.index.catalog import Catalog, RecordsBySource
 
@@ -43,14 +43,14 @@ class EffectCalculator:
         self._patterns_before = patterns_before
         self._rules_files = rules_files
         self._known_projects = known_projects.load()
-        self._today = clock.local_day()
+        self._today = clock.local_today()
         self._hidden_ids: set[str] = set()  # of the rules that the actor may not see
         self._this_project = self._store.project_key
 
         roots = {source.name: source.root for source in self._store.rules_sources}
         roots |= {file.source.name: file.root for file in rules_files}
         # Maps the source name of each checked-in rules file to the project of its repository.
-        self._project_by_source = {name: projects.key_for(root) for name, root in roots.items() if root}
+        self._project_by_source = {name: projects.key_for_folder(root) for name, root in roots.items() if root}
 
     def differences(self, own_projects: Collection[str | None]) -> list[Difference]:
         """Return each difference that the change makes to a rule. The actor works in `own_projects`."""
@@ -68,7 +68,7 @@ class EffectCalculator:
         differences = []
         for difference in by_id_and_place.values():
             if difference.id in self._hidden_ids:
-                differences.append(difference.without_text())
+                differences.append(difference.with_rule_hidden())
             else:
                 differences.append(difference)
         return differences
@@ -83,9 +83,12 @@ class EffectCalculator:
     def _had_links_before(self, record_id: str) -> bool:
         """True if, before the change, the pattern or rule with this id superseded or made an exception to another."""
         pattern_json = self._patterns_before.get(record_id)
-        if pattern_json and links_of(json.loads(pattern_json)):
+        if pattern_json and linked_ids_of(json.loads(pattern_json)):
             return True
-        return any(record_id in file.before and links_of(file.before[record_id]) for file in self._rules_files)
+        return any(
+            record_id in file.original_rules and linked_ids_of(file.original_rules[record_id])
+            for file in self._rules_files
+        )
 
     def _differences_in_batch(
         self, changed_ids: list[str], formerly_linking_ids: list[str], actor_projects: set[str | None]
@@ -112,12 +115,12 @@ class EffectCalculator:
 
     def _load_records_before_and_after(self, ids: list[str]) -> tuple[RecordsBySource, RecordsBySource]:
         """Return the records with these ids, and those that link to them, before the change and after it."""
-        after = self._catalog.records(ids)
+        after = self._catalog.load_records_with_links(ids)
         loaded_ids = set(ids)
         for records in after.values():
             loaded_ids.update(records)
 
-        old_patterns = dict(after.get(PATTERNS, {}))
+        old_patterns = dict(after.get(PATTERNS_SOURCE, {}))
         for pattern_id in loaded_ids & self._patterns_before.keys():
             pattern_json = self._patterns_before[pattern_id]
             if pattern_json:
@@ -126,7 +129,7 @@ class EffectCalculator:
                 old_patterns.pop(pattern_id, None)
 
         old_rules = {file.source.name: file.original_rules_as_patterns(loaded_ids) for file in self._rules_files}
-        before = after | old_rules | {PATTERNS: old_patterns}
+        before = after | old_rules | {PATTERNS_SOURCE: old_patterns}
         return before, after
 
     def _versions_in_each_project(
@@ -178,28 +181,32 @@ class EffectCalculator:
         """Return the name that a project has after any renames, or None if no project is given."""
         if not project:
             return _ANY_OTHER_PROJECT
-        return self._known_projects.current(project)
+        return self._known_projects.current_name(project)
 
     def _what_holds_in_project(
         self, snapshot: RecordsBySource, ids: list[str], project: str | None
     ) -> dict[str, Memory]:
         """Return, by id, the state that these rules have in one project, according to the records in `snapshot`."""
-        rules = [(Held.BY_USER, snapshot.get(RULES, {}))]
+        rules = [(RuleLocation.USER_FILE, snapshot.get(RULES_SOURCE, {}))]
         if project is _ANY_OTHER_PROJECT:
             place = Place()
         elif project == self._this_project:
             place = Place(self._store.scopes, fits_tags=self._store.place.fits_tags)
-            rules += [(Held.HERE, snapshot.get(source.name, {})) for source in self._store.rules_sources if source.root]
+            rules += [
+                (RuleLocation.THIS_REPOSITORY, snapshot.get(source.name, {}))
+                for source in self._store.rules_sources
+                if source.root
+            ]
         else:
-            place = Place(self._known_projects.names(project))
+            place = Place(self._known_projects.all_names(project))
 
         # A rule that the change wrote into another checkout counts in that checkout's project.
         for source_name, source_project in self._project_by_source.items():
             if source_project == project:
-                rules.append((Held.HERE, snapshot.get(source_name, {})))
+                rules.append((RuleLocation.THIS_REPOSITORY, snapshot.get(source_name, {})))
 
-        records = StoredRecords(snapshot.get(PATTERNS, {}), rules)
-        return holding.what_holds(records.only(ids), place, self._today)
+        records = StoredRecords(snapshot.get(PATTERNS_SOURCE, {}), rules)
+        return holding.evaluate_rules(records.filter_by_ids(ids), place, self._today)
 
     def _differences_of_rule(
         self, versions_by_project: _VersionsByProject, actor_projects: set[str | None]
@@ -223,13 +230,13 @@ class EffectCalculator:
         """Return the words that name a project to the user, without revealing the name of an excluded project."""
         if project == self._this_project:
             return effect.THIS_PROJECT
-        if self._store.excludes(project):
+        if self._store.is_excluded(project):
             return "an excluded project"
         return project
 
     def _compare_versions(self, versions: _RuleVersions, where: str, *, is_own_project: bool) -> Iterator[Difference]:
         """Yield the difference between a rule's two versions, if any. Mark it as hidden if the actor may not see it."""
-        difference = effect.difference(versions.before, versions.after, where, is_own_project)
+        difference = effect.compare_rule_versions(versions.before, versions.after, where, is_own_project)
         if not difference:
             return
         if not all(self._store.may_show(memory) for memory in versions if memory):
@@ -240,16 +247,16 @@ class EffectCalculator:
 def _projects_that_differ_from_the_rest(versions_by_project: _VersionsByProject) -> dict[str, _RuleVersions]:
     """Return the projects in which a rule's state, before or after a change, is not its state in all other projects."""
     usual_versions = versions_by_project.get(_ANY_OTHER_PROJECT, _RuleVersions(None, None))
-    usual_before = effect.state_of(usual_versions.before)
-    usual_after = effect.state_of(usual_versions.after)
+    usual_before = effect.noticeable_state(usual_versions.before)
+    usual_after = effect.noticeable_state(usual_versions.after)
     stops_everywhere = usual_before is not None and usual_after is None
 
     special_cases = {}
     for project, versions in versions_by_project.items():
         if not project:
             continue
-        state_before = effect.state_of(versions.before)
-        state_after = effect.state_of(versions.after)
+        state_before = effect.noticeable_state(versions.before)
+        state_after = effect.noticeable_state(versions.after)
         if state_before == usual_before and state_after == usual_after:
             continue
         if stops_everywhere and state_after is None:
@@ -263,7 +270,7 @@ def _ids_of_records_with_links(snapshots: Iterable[RecordsBySource]) -> set[str]
     ids: set[str] = set()
     for snapshot in snapshots:
         for records in snapshot.values():
-            ids.update(record_id for record_id, record in records.items() if links_of(record))
+            ids.update(record_id for record_id, record in records.items() if linked_ids_of(record))
     return ids
 
 
@@ -272,7 +279,7 @@ def _link_targets(snapshots: Iterable[RecordsBySource], ids: Collection[str]) ->
     target_ids = []
     for snapshot in snapshots:
         for record in _records_with_ids(snapshot, ids):
-            target_ids += links_of(record)
+            target_ids += linked_ids_of(record)
     return list(dict.fromkeys(target_ids))
 
 

@@ -11,21 +11,21 @@ _ROTATE_AT_BYTES = 64 * 1024
 _MAX_MESSAGE_CHARACTERS = 400
 
 
-def path_in(home: str) -> str:
+def log_path(home: str) -> str:
     """Return the path of the fault log of the store whose folder is `home`."""
     return os.path.join(home, "inbox", "faults.log")
 
 
-def add(home: str, message: str) -> None:
+def log_fault(home: str, message: str) -> None:
     """Append a redacted, timestamped message to the store's fault log, and rotate the log if it has grown large."""
     from claude_memory.text import plain, redact
 
-    path = path_in(home)
-    files.private_folder(home)
+    path = log_path(home)
+    files.make_private_folder(home)
     timestamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    line = f"{timestamp} {plain.line(redact.text(message), _MAX_MESSAGE_CHARACTERS)}\n"
+    line = f"{timestamp} {plain.one_line(redact.redact_text(message), _MAX_MESSAGE_CHARACTERS)}\n"
 
     log_size = files.append(path, line.encode(errors="replace"), _MAX_BYTES)
     if log_size > _ROTATE_AT_BYTES:
         with contextlib.suppress(OSError):  # The next fault tries again.
-            files.replace(path, path + ".old", files.MOMENT)
+            files.replace(path, path + ".old", files.SHORT_WAIT_SECONDS)

@@ -14,11 +14,11 @@ from claude_memory.light_typing import Any, BinaryIO, NamedTuple, NotRequired, T
 from claude_memory.store.store import Store
 
 FILE_NAME = "history.jsonl"
-SYNC = "sync-store"  # the action of a change that came from another machine
+SYNC_ACTION = "sync-store"  # the action of a change that came from another machine
 _BLOCK_BYTES = 256 * 1024
 
 
-class Step(TypedDict):
+class HistoryStep(TypedDict):
     """What a change did to one pattern or rule. `before` or `after` is None if the record did not exist then."""
 
     id: str
@@ -49,7 +49,7 @@ class SettingChanged(TypedDict):
     project: str | None
 
 
-class Rehomed(TypedDict):
+class MovedToProject(TypedDict):
     """A diary entry or a reflection page that was moved to another project.
 
     Its text is not copied into history, since an entry may grow before the move is undone.
@@ -72,8 +72,8 @@ class HistoryNotes(TypedDict, total=False):
     removed: list[AppendedText]
     archive: str  # the name of the archive that holds what the change compacted
     restored: str  # the name of the archive that the change restored
-    rehomed_entries: list[Rehomed]
-    rehomed_pages: list[Rehomed]
+    rehomed_entries: list[MovedToProject]
+    rehomed_pages: list[MovedToProject]
 
 
 class HistoryHeader(TypedDict):
@@ -88,15 +88,15 @@ class HistoryHeader(TypedDict):
     folder: NotRequired[str]  # the main working tree of the repository in which the change was made
 
 
-class Record(HistoryHeader, HistoryNotes):
+class HistoryRecord(HistoryHeader, HistoryNotes):
     """One line of history.jsonl."""
 
-    patterns: list[Step]
-    rules: list[Step]
+    patterns: list[HistoryStep]
+    rules: list[HistoryStep]
     appended: list[AppendedText]
 
 
-class Happening(NamedTuple):
+class PatternHistoryEvent(NamedTuple):
     """What one change did to one pattern, in words."""
 
     change: str
@@ -106,19 +106,19 @@ class Happening(NamedTuple):
     detail: str
 
 
-def header(store: Store, action: str) -> HistoryHeader:
+def make_header(store: Store, action: str) -> HistoryHeader:
     """Return the header of the history line for a change made now, with a new random id."""
     new_header = HistoryHeader(
-        change=os.urandom(6).hex(), at=clock.stamp(), action=action, by=store.actor.name, release=__version__
+        change=os.urandom(6).hex(), at=clock.iso_timestamp(), action=action, by=store.actor.name, release=__version__
     )
     if store.actor.is_agent:
         new_header["session"] = store.actor.session
-    if store.checkout and not store.excludes(store.folder):
-        new_header["folder"] = store.checkout.main
+    if store.checkout and not store.is_excluded(store.folder):
+        new_header["folder"] = store.checkout.main_root
     return new_header
 
 
-def lines(store: Store) -> Iterator[bytes]:
+def read_raw_lines(store: Store) -> Iterator[bytes]:
     """Yield the unparsed lines of history.jsonl, oldest first."""
     path = store.path(FILE_NAME)
     with store:
@@ -127,13 +127,13 @@ def lines(store: Store) -> Iterator[bytes]:
                 yield from file
 
 
-def newest_first(store: Store, mentioning: str = "") -> Iterator[Record]:
+def read_newest_first(store: Store, mentioning: str = "") -> Iterator[HistoryRecord]:
     """Yield the history records whose line contains the text `mentioning`, newest first."""
     path = store.path(FILE_NAME)
     with store:
         if os.path.exists(path):
             with open(path, "rb") as file:
-                yield from records(_read_lines_backwards(file), mentioning)
+                yield from parse_records(_read_lines_backwards(file), mentioning)
 
 
 def _read_lines_backwards(file: BinaryIO) -> Iterator[bytes]:
@@ -149,30 +149,30 @@ def _read_lines_backwards(file: BinaryIO) -> Iterator[bytes]:
     yield partial_line
 
 
-def records(raw_lines: Iterable[bytes], mentioning: str = "") -> Iterator[Record]:
+def parse_records(raw_lines: Iterable[bytes], mentioning: str = "") -> Iterator[HistoryRecord]:
     """Parse the history lines that contain the text `mentioning`, and skip those that are not valid records."""
     import jsonlines
 
-    escaped_text = files.json_line(mentioning)[1:-1]  # as JSON spells it, without the quotes
+    escaped_text = files.encode_json_line(mentioning)[1:-1]  # as JSON spells it, without the quotes
     matching_lines = (line for line in raw_lines if escaped_text in line)
     # A line that a crash cut short belongs to a change that was never acknowledged.
     for record in jsonlines.Reader(matching_lines).iter(type=dict, skip_empty=True, skip_invalid=True):
         if record.keys() >= {"change", "at", "action", "by"}:
             list_fields = {name: record.get(name, []) for name in ("patterns", "rules", "appended")}
-            yield cast(Record, record | list_fields)
+            yield cast(HistoryRecord, record | list_fields)
 
 
-def parsed(line: bytes) -> Record | None:
+def parse_record(line: bytes) -> HistoryRecord | None:
     """Parse one line of history. Return None if it is not a valid record."""
-    return next(records([line]), None)
+    return next(parse_records([line]), None)
 
 
-def steps(record: Record) -> list[Step]:
+def all_steps(record: HistoryRecord) -> list[HistoryStep]:
     """Return a history record's steps for patterns, followed by its steps for rules."""
     return [*record["patterns"], *record["rules"]]
 
 
-def without(record: Record, is_dropped: Callable[[Step], bool]) -> Record:
+def without_steps(record: HistoryRecord, is_dropped: Callable[[HistoryStep], bool]) -> HistoryRecord:
     """Return a copy of a history record without the steps for which `is_dropped` is true."""
     filtered = record.copy()
     for field in ("patterns", "rules"):
@@ -180,25 +180,27 @@ def without(record: Record, is_dropped: Callable[[Step], bool]) -> Record:
     return filtered
 
 
-def of_pattern(store: Store, identifier: str) -> list[Happening]:
+def events_of_pattern(store: Store, identifier: str) -> list[PatternHistoryEvent]:
     """Return what each change in history did to the pattern and the rule with this id, oldest first."""
     events = []
-    for record in newest_first(store, identifier):
+    for record in read_newest_first(store, identifier):
         details = [_describe_step(step, "pattern") for step in record["patterns"] if step["id"] == identifier]
         details += [_describe_step(step, "rule") for step in record["rules"] if step["id"] == identifier]
         if details:
-            events.append(Happening(record["change"], record["at"], record["by"], record["action"], "; ".join(details)))
+            events.append(
+                PatternHistoryEvent(record["change"], record["at"], record["by"], record["action"], "; ".join(details))
+            )
     return events[::-1]
 
 
-def changed_fields(step: Step) -> list[str]:
+def changed_fields(step: HistoryStep) -> list[str]:
     """Return the names of the fields whose values differ between a history step's `before` and `after`."""
     before = step["before"] or {}
     after = step["after"] or {}
     return [field for field in {**before, **after} if before.get(field) != after.get(field)]
 
 
-def _describe_step(step: Step, record_kind: str) -> str:
+def _describe_step(step: HistoryStep, record_kind: str) -> str:
     """Describe a history step in a few words, such as "rule added". `record_kind` is "pattern" or "rule"."""
     if not step["after"]:
         return f"{record_kind} removed"

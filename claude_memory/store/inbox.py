@@ -18,10 +18,10 @@ from claude_memory.store.store import Store
 if TYPE_CHECKING:
     from claude_memory.core.json_data import JsonObject
 
-EVENTS = "events.jsonl"
+EVENTS_FILE = "events.jsonl"
 TAKEN_EVENTS_FILE = "events.folding"  # the events that a change is applying
-FOLD_AT_BYTES = 256 * 1024
-_MAX_EVENTS_BYTES = 16 * FOLD_AT_BYTES
+APPLY_AT_BYTES = 256 * 1024
+_MAX_EVENTS_BYTES = 16 * APPLY_AT_BYTES
 _DEFERRED_CAPTURES_FOLDER = "put-off"
 _MCP_TOOLS_NEEDING_SESSION = ("remember", "diary", "checkpoint", "brief")
 
@@ -57,21 +57,21 @@ class _DeferredCaptureFile(TypedDict):
 # Usage events
 
 
-def post(store: Store, **event: object) -> None:
+def post_event(store: Store, **event: object) -> None:
     """Append a usage event to the inbox, stamped with the current time. The keywords are fields of `InboxEvent`."""
-    line = files.json_line({"at": clock.stamp(), **event}) + b"\n"
-    files.append(store.path("inbox", EVENTS), line, _MAX_EVENTS_BYTES)
+    line = files.encode_json_line({"at": clock.iso_timestamp(), **event}) + b"\n"
+    files.append(store.path("inbox", EVENTS_FILE), line, _MAX_EVENTS_BYTES)
 
 
-def is_due(store: Store) -> bool:
+def needs_emptying(store: Store) -> bool:
     """True if the inbox's file of events has grown so large that even a hook should apply them."""
-    path = store.path("inbox", EVENTS)
-    return os.path.exists(path) and os.path.getsize(path) > FOLD_AT_BYTES
+    path = store.path("inbox", EVENTS_FILE)
+    return os.path.exists(path) and os.path.getsize(path) > APPLY_AT_BYTES
 
 
 def has_events(store: Store) -> bool:
     """True if the inbox holds usage events that no change has applied yet."""
-    return any(os.path.exists(store.path("inbox", name)) for name in (EVENTS, TAKEN_EVENTS_FILE))
+    return any(os.path.exists(store.path("inbox", name)) for name in (EVENTS_FILE, TAKEN_EVENTS_FILE))
 
 
 def take_events(store: Store) -> list[InboxEvent]:
@@ -82,7 +82,7 @@ def take_events(store: Store) -> list[InboxEvent]:
     taken_path = store.path("inbox", TAKEN_EVENTS_FILE)
     if not os.path.exists(taken_path):
         try:
-            files.replace(store.path("inbox", EVENTS), taken_path, files.MOMENT)
+            files.replace(store.path("inbox", EVENTS_FILE), taken_path, files.SHORT_WAIT_SECONDS)
         except OSError:
             return []
     return _read_events(taken_path)
@@ -90,7 +90,7 @@ def take_events(store: Store) -> list[InboxEvent]:
 
 def peek_events(store: Store) -> list[InboxEvent]:
     """Return all the usage events in the inbox, and leave them there."""
-    return _read_events(store.path("inbox", TAKEN_EVENTS_FILE)) + _read_events(store.path("inbox", EVENTS))
+    return _read_events(store.path("inbox", TAKEN_EVENTS_FILE)) + _read_events(store.path("inbox", EVENTS_FILE))
 
 
 def _read_events(path: str) -> list[InboxEvent]:
@@ -109,7 +109,7 @@ def _read_events(path: str) -> list[InboxEvent]:
 # Deferred captures
 
 
-def put_off(store: Store, event: HookEvent) -> None:
+def defer_capture(store: Store, event: HookEvent) -> None:
     """Save a hook's event in the inbox, so that its session is captured into the diary later."""
     capture: _DeferredCaptureFile = {
         "hook_event_name": event.name,
@@ -118,30 +118,30 @@ def put_off(store: Store, event: HookEvent) -> None:
         "cwd": event.cwd,
         "has_ended": event.kind == "session_end",
     }
-    files.keep(_deferred_capture_path(store, event.session), files.json_line(capture))
+    files.write_best_effort(_deferred_capture_path(store, event.session), files.encode_json_line(capture))
 
 
-def note_done(store: Store, session: str) -> None:
+def remove_deferred_capture(store: Store, session: str) -> None:
     """Remove a session's deferred capture from the inbox, if it has one."""
     with contextlib.suppress(FileNotFoundError):
-        files.remove(_deferred_capture_path(store, session), files.MOMENT)
+        files.remove(_deferred_capture_path(store, session), files.SHORT_WAIT_SECONDS)
 
 
-def put_off_so_far(store: Store) -> list[HookEvent]:
+def deferred_captures(store: Store) -> list[HookEvent]:
     """Return the hook event of each session whose capture was deferred and is still to be done."""
     events = []
-    for name in store.names_in(os.path.join("inbox", _DEFERRED_CAPTURES_FOLDER)):
+    for name in store.list_files(os.path.join("inbox", _DEFERRED_CAPTURES_FOLDER)):
         is_being_written = "." in os.path.basename(name)
         if is_being_written:
             continue
-        capture = files.parse_object(store.read(name), name)
+        capture = files.parse_json_object(store.read(name), name)
         if capture:
             events.append(_hook_event_from(cast(_DeferredCaptureFile, capture)))
     return events
 
 
 def _deferred_capture_path(store: Store, session_id: str) -> str:
-    return store.path("inbox", _DEFERRED_CAPTURES_FOLDER, files.safe_name(session_id))
+    return store.path("inbox", _DEFERRED_CAPTURES_FOLDER, files.safe_file_name(session_id))
 
 
 def _hook_event_from(capture: _DeferredCaptureFile) -> HookEvent:
@@ -157,11 +157,11 @@ def _hook_event_from(capture: _DeferredCaptureFile) -> HookEvent:
 # The session of an MCP call
 
 
-def note_mcp_call(tool: str, arguments: JsonObject, session: str) -> None:
+def save_session_of_mcp_call(tool: str, arguments: JsonObject, session: str) -> None:
     """Save which session is making an MCP call, for the server to read. A hook sees the call just before the server."""
     tool_name = tool.rpartition("__")[2]  # without the prefix that names the server
     if tool_name in _MCP_TOOLS_NEEDING_SESSION and session:
-        files.keep(_mcp_call_path(tool_name), f"{_arguments_checksum(arguments)} {session}".encode())
+        files.write_best_effort(_mcp_call_path(tool_name), f"{_arguments_checksum(arguments)} {session}".encode())
 
 
 def session_of_mcp_call(name: str, arguments: JsonObject) -> str:

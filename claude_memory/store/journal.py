@@ -16,7 +16,7 @@ from claude_memory.core import files
 from claude_memory.core.errors import Unusable
 from claude_memory.light_typing import TypedDict
 
-STAGING, COMMITTED = files.JOURNALS
+STAGING, COMMITTED = files.JOURNAL_NAMES
 _READ_BACK_CHUNK_BYTES = 1 << 20
 _APPEND_PREFIX_BYTES = 1 << 20  # The plan keeps this much of an append, to tell it from someone else's edit.
 
@@ -72,7 +72,7 @@ def commit(
         _finish_plan(plan)
         _remove_if_exists(committed_path)
     except OSError as error:
-        if not uses_journal and files.may_be_in_use(error):
+        if not uses_journal and files.is_file_in_use_error(error):
             _undo_plan(plan)  # Without a journal, no later command would finish the change.
             raise Unusable(f"Nothing was saved: {error.filename}: {error.strerror}. Run this again.") from None
         raise Unusable(
@@ -81,7 +81,7 @@ def commit(
         ) from None
 
 
-def replace(path: str, data: bytes | None, private: bool = False) -> None:
+def replace_file(path: str, data: bytes | None, private: bool = False) -> None:
     """Replace one file atomically, outside any change. If `data` is None, delete the file."""
     if data is None:
         _remove_if_exists(path)
@@ -93,7 +93,7 @@ def replace(path: str, data: bytes | None, private: bool = False) -> None:
         _remove_if_exists(_temporary_path(path))
 
 
-def recover(home: str, timeout: float = files.PATIENCE) -> list[str]:
+def recover(home: str, timeout: float = files.LONG_WAIT_SECONDS) -> list[str]:
     """Undo an interrupted change that was only staged, or finish one that was committed.
 
     Return the paths that were left without the change, because someone has edited them since.
@@ -191,7 +191,7 @@ def _was_already_replaced(path: str, new_content: bytes | None) -> bool:
     return new_content is None or files.read(path) == new_content
 
 
-def _finish_plan(plan: JournalPlan, timeout: float = files.PATIENCE) -> None:
+def _finish_plan(plan: JournalPlan, timeout: float = files.LONG_WAIT_SECONDS) -> None:
     """Move each temporary file into place and carry out each deletion, except where the file was edited meanwhile."""
     for path, (fingerprint, is_deleted) in plan["replace"].items():
         if files.fingerprint(path) != fingerprint:
@@ -291,7 +291,7 @@ def _file_size(path: str) -> int | None:
     return os.path.getsize(path)
 
 
-def _remove_if_exists(path: str, timeout: float = files.PATIENCE) -> None:
+def _remove_if_exists(path: str, timeout: float = files.LONG_WAIT_SECONDS) -> None:
     if os.path.lexists(path):
         files.remove(path, timeout)
 

@@ -14,12 +14,12 @@ from claude_memory.core import files
 from claude_memory.core.errors import Busy
 
 
-def acquire(path: str, timeout: float, is_light: bool = False) -> Callable[[], None]:
+def acquire(path: str, timeout: float, try_without_filelock: bool = False) -> Callable[[], None]:
     """Lock a file, and return a function that releases the lock. Raise Busy after waiting `timeout` seconds.
 
     A process that must start fast, such as a hook, can ask to try first without importing filelock.
     """
-    if is_light:
+    if try_without_filelock:
         release = _try_lock_without_filelock(path)
         if release:
             return release
@@ -42,7 +42,7 @@ def _try_lock_without_filelock(path: str) -> Callable[[], None] | None:
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
-        if files.may_be_in_use(error):
+        if files.is_file_in_use_error(error):
             return None  # The last holder is deleting the file.
         raise
 

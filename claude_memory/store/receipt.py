@@ -7,28 +7,28 @@ from claude_memory.core.effect import Difference
 from claude_memory.core.json_data import JsonObject
 from claude_memory.store.change import Change
 
-Verb = Literal["promoted", "demoted", "held_back", "entered", "left", "kept_out", "rescued"]
-_MOVE_VERBS: tuple[Verb, ...] = ("promoted", "demoted", "held_back", "entered", "left", "kept_out", "rescued")
+MoveVerb = Literal["promoted", "demoted", "held_back", "entered", "left", "kept_out", "rescued"]
+_MOVE_VERBS: tuple[MoveVerb, ...] = ("promoted", "demoted", "held_back", "entered", "left", "kept_out", "rescued")
 
 
-class Move(NamedTuple):
+class RuleMove(NamedTuple):
     """A rule's move into or out of a rules file or a block, or a move that was refused."""
 
-    verb: Verb
+    verb: MoveVerb
     id: str
     rule: str
     why: str
 
 
 class Receipt(NamedTuple):
-    moves: list[Move]
+    moves: list[RuleMove]
     files: list[str]  # the paths that were written, or that a dry run would write
     dry_run: bool = False
     diff: str = ""  # only for a dry run
     effect: Sequence[Difference] = ()
     remarks: Sequence[str] = ()  # comments on what the user typed
 
-    def of(self, verb: Verb) -> list[Move]:
+    def moves_with_verb(self, verb: MoveVerb) -> list[RuleMove]:
         """Return the receipt's moves of one kind, such as the promotions."""
         return [move for move in self.moves if move.verb == verb]
 
@@ -36,7 +36,7 @@ class Receipt(NamedTuple):
         """Return the receipt as `--json` prints it, with the moves grouped by their verb."""
         data: JsonObject = {}
         for verb in _MOVE_VERBS:
-            data[verb] = [{"id": move.id, "rule": move.rule, "why": move.why} for move in self.of(verb)]
+            data[verb] = [{"id": move.id, "rule": move.rule, "why": move.why} for move in self.moves_with_verb(verb)]
         data["effect"] = [difference.as_data() for difference in self.effect]
         data["remarks"] = list(self.remarks)
         data["files"] = self.files
@@ -46,12 +46,12 @@ class Receipt(NamedTuple):
         return data
 
 
-def receipt(change: Change, moves: list[Move]) -> Receipt:
+def make_receipt(change: Change, moves: list[RuleMove]) -> Receipt:
     """Return the receipt for a change that has ended. The receipt of a dry run includes a diff."""
     diff = ""
     if change.dry_run:
         diff = _unified_diff(change)
-    return Receipt(moves, change.written, change.dry_run, diff, change.differences, change.store.remarks)
+    return Receipt(moves, change.written_paths, change.dry_run, diff, change.differences, change.store.remarks)
 
 
 def _unified_diff(change: Change) -> str:
@@ -59,7 +59,7 @@ def _unified_diff(change: Change) -> str:
     import difflib
 
     diff_lines: list[str] = []
-    for path in change.written:
+    for path in change.written_paths:
         before, after = change.content_before_and_after(path)
         old_lines = [line.decode(errors="replace") for line in before.splitlines()]
         new_lines = [line.decode(errors="replace") for line in after.splitlines()]

@@ -81,7 +81,7 @@ class FactFile(FactLog):
     def __init__(self, store: Store, name: str) -> None:
         super().__init__()
         self._store = store
-        self._path = store.path("inbox", "sessions", files.safe_name(name))
+        self._path = store.path("inbox", "sessions", files.safe_file_name(name))
         with contextlib.suppress(OSError):
             data = files.read(self._path) or b""
             super()._append(data.decode(errors="replace").split("\n"))
@@ -337,7 +337,7 @@ class Session:
         """Forget which patterns were sent to the agent, so that all of them can be sent again."""
         self._deliveries.remove_starting_with(f"{agent} ")
 
-    def note_saved(self, pattern_id: str, outcome: str, effect: Sequence[Difference]) -> None:
+    def record_save(self, pattern_id: str, outcome: str, effect: Sequence[Difference]) -> None:
         """Record that this turn saved a pattern. Unless `outcome` is empty, also queue a notice for the user."""
         self.ids_saved_this_turn.add(pattern_id)
         # The main agent need not be sent what it has just saved.
@@ -504,7 +504,7 @@ class Hook:
     @property
     def is_unattended(self) -> bool:
         """True if a script, and no person, drives the session."""
-        return bool(self.store.is_scripted(self.event.scripted_by))
+        return bool(self.store.is_unattended_run(self.event.scripted_by))
 
     def record_usage(
         self, text: str, *, used_ids: Sequence[str] = (), delivered_ids: Sequence[str] = (), **counts: int | list[str]
@@ -521,8 +521,8 @@ class Hook:
         self.session.used_pattern_ids.add(*accessed_ids)
         self.session.mark_delivered(self.event.agent, list(delivered_ids))
 
-        totals = {"accessed": accessed_ids, "delivered": delivered_ids, "tokens": plain.tokens(text), **counts}
+        totals = {"accessed": accessed_ids, "delivered": delivered_ids, "tokens": plain.estimate_tokens(text), **counts}
         nonzero_totals = {name: value for name, value in totals.items() if value}
         if nonzero_totals:
             with contextlib.suppress(OSError):  # Bookkeeping must not cost the answer.
-                inbox.post(self.store, **nonzero_totals)
+                inbox.post_event(self.store, **nonzero_totals)

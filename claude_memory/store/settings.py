@@ -6,7 +6,7 @@ import json
 import os
 import zlib
 
-from claude_memory.core import files, limits, places
+from claude_memory.core import files, places
 from claude_memory.core.errors import Unusable
 from claude_memory.light_typing import TYPE_CHECKING, TypedDict
 
@@ -28,7 +28,7 @@ DEFAULTS: Settings = {
     "auto_reflect": False,
     "auto_sync": False,
     "sync_diary": True,
-    "brief_tokens": limits.BRIEF_TOKENS,
+    "brief_tokens": files.DEFAULT_BRIEF_TOKENS,
     "brief_again_tokens": 80_000,
     "risk_levels": [1.0, 3.0, 6.0],
 }
@@ -40,7 +40,7 @@ def load(home: str) -> tuple[Settings, str]:
     While the file is invalid, the last valid settings are returned.
     """
     path = os.path.join(home, FILE_NAME)
-    cache_path = os.path.join(home, "cache", places.cache_name("settings"))
+    cache_path = os.path.join(home, "cache", places.versioned_cache_name("settings"))
     data = files.read(path)
     if data is None:
         return DEFAULTS, ""
@@ -57,14 +57,14 @@ def load(home: str) -> tuple[Settings, str]:
             cached = {"settings": _parse_and_validate_settings(data, path)}
         except Unusable as error:
             cached["error"] = str(error)
-        files.keep(cache_path, files.json_line(cached | {"crc": crc}))
+        files.write_best_effort(cache_path, files.encode_json_line(cached | {"crc": crc}))
     return DEFAULTS | cached.get("settings", {}), cached.get("error", "")
 
 
 def _parse_and_validate_settings(data: bytes, path: str) -> Settings:
-    from claude_memory.core.models import Invalid, Settings, validated
+    from claude_memory.core.models import InvalidRecord, Settings, validate_record
 
     try:
-        return validated(Settings, files.parse_object(data, path))
-    except Invalid as error:
+        return validate_record(Settings, files.parse_json_object(data, path))
+    except InvalidRecord as error:
         raise Unusable(f"{path}: {error}. Mend that setting.") from None

@@ -11,7 +11,7 @@ from functools import cached_property
 from claude_memory.core import files, known_projects, places, projects, remotes
 from claude_memory.core.actor import Actor
 from claude_memory.core.errors import BadInput, Busy, Unusable
-from claude_memory.core.places import PATTERNS, RULES, Held, Source
+from claude_memory.core.places import PATTERNS_SOURCE, RULES_SOURCE, RuleLocation, Source
 from claude_memory.core.projects import Checkout
 from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.store import lock, settings
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
     from claude_memory.core.memory import Memory
     from claude_memory.core.models import Pattern, Settings
 
-PATIENCE = 60.0
+LOCK_TIMEOUT_SECONDS = 60.0
 _HOOK_LOCK_TIMEOUT_SECONDS = 0.25
 
 
-class Pace(Enum):
+class RunMode(Enum):
     """How much start-up time and waiting the running process can afford."""
 
     FULL = "full"
@@ -41,19 +41,21 @@ class Store:
     `with store:` holds the store's lock, and may be nested.
     """
 
-    def __init__(self, actor: Actor, client: Client, folder: str | None = None, pace: Pace = Pace.FULL) -> None:
+    def __init__(
+        self, actor: Actor, client: Client, folder: str | None = None, run_mode: RunMode = RunMode.FULL
+    ) -> None:
         self.actor = actor
         self.client = client
-        self.run_mode = pace
+        self.run_mode = run_mode
         self.home = places.store_folder()  # the store's own folder
         self.folder = folder or os.getcwd()  # the working folder
-        self.checkout = projects.find(self.folder)
+        self.checkout = projects.find_checkout(self.folder)
         self.patterns_file = self.path("patterns", "patterns.jsonl")
         self.rules_file = self.path("rules", "rules.json")
 
         self.is_read_only = False  # if true, the index is kept in memory
-        self.written = False  # true once a change has been committed
-        self.with_new_guards: list[Source] = []  # the files whose guards a change may have altered
+        self.has_committed = False  # true once a change has been committed
+        self.sources_with_changed_guards: list[Source] = []  # the files whose guards a change may have altered
         self.remarks: list[str] = []  # comments on what the user typed, for the receipt
         self.previewed_session: str | None = None  # set if a hook only asks what a command would do in that session
 
@@ -64,42 +66,42 @@ class Store:
         self._release_lock: Callable[[], None] | None = None
         self._register_checkout()
 
-    def at(self, folder: str) -> Store:
+    def for_folder(self, folder: str) -> Store:
         """Return a new Store for the same actor, with another working folder."""
         return self._new_view(self.actor, folder)
 
-    def as_actor(self, actor: Actor) -> Store:
+    def for_actor(self, actor: Actor) -> Store:
         """Return a new Store for another actor, with the same working folder."""
         return self._new_view(actor, self.folder)
 
     def _new_view(self, actor: Actor, folder: str) -> Store:
         """Return a new Store for an actor and a folder, which shares this Store's list of files with changed guards."""
         view = Store(actor, self.client, folder, self.run_mode)
-        view.with_new_guards = self.with_new_guards
+        view.sources_with_changed_guards = self.sources_with_changed_guards
         return view
 
     # The running process
 
-    def is_scripted(self, scripted_by: str) -> bool:
+    def is_unattended_run(self, scripted_by: str) -> bool:
         """True if a run driven by this program is unattended: a program is named, and `attended` does not list it."""
         return scripted_by not in ("", *self.settings["attended"])
 
     @property
     def session(self) -> str | None:
         """The id of the agent's session in which this command runs, if there is one."""
-        return self.previewed_session or self.client.session()
+        return self.previewed_session or self.client.current_session_id()
 
     @property
-    def hurried(self) -> bool:
+    def is_hook(self) -> bool:
         """True if this process is a hook, which must answer quickly and so does not wait for the lock to read."""
-        return self.run_mode is Pace.HOOK
+        return self.run_mode is RunMode.HOOK
 
     @property
     def lock_timeout(self) -> float:
         """How many seconds to wait for the store's lock, or for the index."""
-        if self.hurried:
+        if self.is_hook:
             return _HOOK_LOCK_TIMEOUT_SECONDS
-        return PATIENCE
+        return LOCK_TIMEOUT_SECONDS
 
     # Files
 
@@ -107,7 +109,7 @@ class Store:
         """Return the full path of a file or folder inside the store."""
         return os.path.join(self.home, *parts)
 
-    def names_in(self, folder: str) -> list[str]:
+    def list_files(self, folder: str) -> list[str]:
         """Return the files in one of the store's folders, sorted and relative to the store, without hidden files."""
         if not os.path.isdir(self.path(folder)):
             return []
@@ -120,17 +122,17 @@ class Store:
 
         A hook reads without the lock, which is safe since each file is replaced whole.
         """
-        if self.hurried:
+        if self.is_hook:
             return files.read(self.path(*parts), limit)
         with self:
             return files.read(self.path(*parts), limit)
 
-    def read_totals(self) -> JsonObject:
+    def read_index_json(self) -> JsonObject:
         """Return the content of patterns/index.json. Raise Unusable if it says that the store has a newer format."""
         path = self.path("patterns", "index.json")
         data = self.read("patterns", "index.json")
         try:
-            totals = files.parse_object(data, path)
+            totals = files.parse_json_object(data, path)
         except Unusable:
             return {}  # The next change rebuilds the file.
         files.refuse_newer_format(totals, path)
@@ -145,12 +147,12 @@ class Store:
             self._acquire_lock()
         self._lock_depth += 1
 
-        if is_outermost and self._release_lock and self.is_mid_change:
+        if is_outermost and self._release_lock and self.has_unfinished_change:
             try:
                 self._recover_interrupted_change()
             except BaseException as error:
                 self.__exit__()
-                if files.may_be_in_use(error):
+                if files.is_file_in_use_error(error):
                     # Busy makes hooks carry on with what they last read, as they do when the lock is held.
                     raise Busy(f"An earlier change waits for a file ({error}). Close it and try again.") from None
                 raise
@@ -166,27 +168,29 @@ class Store:
     def _acquire_lock(self) -> None:
         """Take the store's lock. If the store is read-only and can't be locked, save the reason and carry on."""
         try:
-            files.private_folder(self.home)
-            must_start_fast = self.run_mode is not Pace.FULL
-            self._release_lock = lock.acquire(self.path("lock"), self.lock_timeout, is_light=must_start_fast)
+            files.make_private_folder(self.home)
+            must_start_fast = self.run_mode is not RunMode.FULL
+            self._release_lock = lock.acquire(
+                self.path("lock"), self.lock_timeout, try_without_filelock=must_start_fast
+            )
         except OSError as error:
             if not (self.is_read_only and lock.is_unwritable_error(error)):
                 raise
             self._lock_error = error.strerror
 
     @property
-    def is_mid_change(self) -> bool:
+    def has_unfinished_change(self) -> bool:
         """True if a journal file exists, which means that a change is being written or was interrupted."""
-        return any(os.path.exists(self.path(name)) for name in files.JOURNALS)
+        return any(os.path.exists(self.path(name)) for name in files.JOURNAL_NAMES)
 
     def _recover_interrupted_change(self) -> None:
         """Finish or undo the change in the journal, and log each file that was skipped because it was edited since."""
         from claude_memory.store import fault_log, journal
 
-        timeout = files.MOMENT if self.hurried else files.PATIENCE
+        timeout = files.SHORT_WAIT_SECONDS if self.is_hook else files.LONG_WAIT_SECONDS
         for path in journal.recover(self.home, timeout):
             message = f"A crash cut a change short, and {path} was edited since, so it was left as it is. Check it."
-            fault_log.add(self.home, message)
+            fault_log.log_fault(self.home, message)
 
     def commit(
         self, replaced: dict[str, bytes | None], appended: dict[str, bytearray], fingerprints_when_read: dict[str, str]
@@ -202,7 +206,7 @@ class Store:
             raise Unusable(f"Nothing was saved: {self.path('lock')}: {self._lock_error}. {fix}")
 
         journal.commit(self.home, replaced, appended, fingerprints_when_read)
-        self.written = True
+        self.has_committed = True
         self._register_checkout()  # The store may not have existed until now.
         self._record_repository_folder()
 
@@ -211,10 +215,10 @@ class Store:
         checkout = self.checkout
         if not checkout or not checkout.remote:
             return
-        if known_projects.load().knows(checkout.main, checkout.remote, checkout.birth):
+        if known_projects.load().is_recorded(checkout.main_root, checkout.remote, checkout.repository_id):
             return
-        if os.access(self.home, os.W_OK) and not self._is_in_excluded_folder(checkout.main):
-            projects.note_checkout(checkout, [self.patterns_file, self.rules_file], self._is_in_excluded_folder)
+        if os.access(self.home, os.W_OK) and not self._is_in_excluded_folder(checkout.main_root):
+            projects.record_checkout(checkout, [self.patterns_file, self.rules_file], self._is_in_excluded_folder)
 
     def _record_repository_folder(self) -> None:
         """If the current repository has no remote, add its path to the cached list of paths that it has had.
@@ -222,19 +226,19 @@ class Store:
         Such a repository is known only by its path, and the list lets a session recognise it after it has moved.
         """
         checkout = self.checkout
-        if not checkout or checkout.key != checkout.main:
+        if not checkout or checkout.key != checkout.main_root:
             return
-        if self.excludes(checkout.main) or checkout.main in self.folders_so_far:
+        if self.is_excluded(checkout.main_root) or checkout.main_root in self.recorded_repository_paths:
             return
-        folders = "\0".join([*self.folders_so_far, checkout.main])
-        files.keep(self.path("cache", "folders", checkout.birth), os.fsencode(folders))
+        folders = "\0".join([*self.recorded_repository_paths, checkout.main_root])
+        files.write_best_effort(self.path("cache", "folders", checkout.repository_id), os.fsencode(folders))
 
     @property
-    def folders_so_far(self) -> list[str]:
+    def recorded_repository_paths(self) -> list[str]:
         """Each path that the current repository had when memory was written in it."""
-        if not self.checkout or not self.checkout.birth:
+        if not self.checkout or not self.checkout.repository_id:
             return []
-        data = files.read(self.path("cache", "folders", self.checkout.birth))
+        data = files.read(self.path("cache", "folders", self.checkout.repository_id))
         if not data:
             return []
         return os.fsdecode(data).split("\0")
@@ -244,7 +248,7 @@ class Store:
     @cached_property
     def _settings_and_error(self) -> tuple[Settings, str]:
         """The user's settings, and what is wrong with settings.json. A hook loads them without taking the lock."""
-        if self.hurried:
+        if self.is_hook:
             return settings.load(self.home)
         with self:
             return settings.load(self.home)
@@ -259,30 +263,30 @@ class Store:
         """The message that says what is wrong with settings.json, or "" if the file is valid."""
         return self._settings_and_error[1]
 
-    def is_on(self, hook_kind: str) -> bool:
+    def is_hook_enabled(self, hook_kind: str) -> bool:
         """True unless CLAUDE_MEMORY_HOOKS_OFF or the setting `hooks_off` turns off this kind of hook, or all hooks."""
         off_by_variable = os.environ.get("CLAUDE_MEMORY_HOOKS_OFF", "").lower().replace(",", " ").split()
         turned_off = {*off_by_variable, *self.settings["hooks_off"]}
         return turned_off.isdisjoint({hook_kind, "all", "1"})
 
     @property
-    def records_here(self) -> bool:
+    def is_capture_enabled(self) -> bool:
         """True if sessions in the working folder are captured: capture is on, and the folder is not excluded."""
-        return self.is_on("capture") and not self.excludes(self.folder)
+        return self.is_hook_enabled("capture") and not self.is_excluded(self.folder)
 
     # Exclusion and privacy
 
     @cached_property
-    def excluded(self) -> list[str]:
+    def excluded_folders(self) -> list[str]:
         """The real paths of the folders in `exclude_projects`, whose projects are neither recorded nor shown."""
         return [os.path.realpath(os.path.expanduser(path)) for path in self.settings["exclude_projects"]]
 
-    def excludes(self, name: str | None) -> bool:
+    def is_excluded(self, name: str | None) -> bool:
         """True if `exclude_projects` covers this folder or project name.
 
         Excluding a scratch clone does not exclude the other clones of the same repository.
         """
-        if not name or not self.excluded:
+        if not name or not self.excluded_folders:
             return False
         if name not in self._exclusion_cache:
             self._exclusion_cache[name] = self._is_excluded_uncached(name)
@@ -293,15 +297,15 @@ class Store:
         if not os.path.isabs(folder_or_project):
             return folder_or_project in self.excluded_remotes
 
-        checkout = projects.find(folder_or_project)
+        checkout = projects.find_checkout(folder_or_project)
         if self._is_in_excluded_folder(os.path.realpath(folder_or_project)):
             return True
         if not checkout:
             return False
-        return self._is_in_excluded_folder(checkout.main) or checkout.key in self.excluded_remotes
+        return self._is_in_excluded_folder(checkout.main_root) or checkout.key in self.excluded_remotes
 
     def _is_in_excluded_folder(self, path: str) -> bool:
-        return any(projects.is_within(path, folder) for folder in self.excluded)
+        return any(projects.is_within(path, folder) for folder in self.excluded_folders)
 
     @cached_property
     def excluded_remotes(self) -> set[str]:
@@ -315,23 +319,23 @@ class Store:
             if all(self._is_in_excluded_folder(folder) for folder in known.folders(key)):
                 excluded_keys.add(key)
 
-        for folder in self.excluded:
-            checkout = projects.find(folder)
-            if checkout and folder in (checkout.root, checkout.main):
+        for folder in self.excluded_folders:
+            checkout = projects.find_checkout(folder)
+            if checkout and folder in (checkout.root, checkout.main_root):
                 excluded_keys.add(checkout.key)
 
         for name in self.settings["exclude_projects"]:
-            if remotes.is_name(name):
-                excluded_keys.add(known.current(name))
+            if remotes.is_remote_name(name):
+                excluded_keys.add(known.current_name(name))
 
         names: set[str] = set()
         for key in excluded_keys:
-            names.update(name for name in known.names(key) if not os.path.isabs(name))
+            names.update(name for name in known.all_names(key) if not os.path.isabs(name))
         return names
 
     def refuse_if_excluded(self, folder: str | None) -> None:
         """Raise BadInput if `exclude_projects` covers this folder or project name."""
-        if self.excludes(folder):
+        if self.is_excluded(folder):
             raise BadInput("That project is in `exclude_projects`, so nothing of it is recorded. Nothing was saved.")
 
     def may_show(self, memory: Memory) -> bool:
@@ -345,7 +349,7 @@ class Store:
         """
         if self.actor.is_agent and record.get("private"):
             return False
-        return not self.excludes(record.get("project"))
+        return not self.is_excluded(record.get("project"))
 
     # The current project
 
@@ -354,7 +358,7 @@ class Store:
         """The name under which the current project's records are stored, or None outside any project."""
         if self.checkout:
             return self.checkout.key
-        return projects.plain_folder(self.folder)
+        return projects.key_for_non_git_folder(self.folder)
 
     @property
     def project_digest(self) -> str:
@@ -365,7 +369,7 @@ class Store:
     def project_folder(self) -> str:
         """The repository's main working tree, or the working folder if that is in no repository."""
         if self.checkout:
-            return self.checkout.main
+            return self.checkout.main_root
         return os.path.realpath(self.folder)
 
     @property
@@ -377,13 +381,13 @@ class Store:
 
     def checkout_of(self, name: str) -> Checkout | None:
         """Return the checkout of the named project on this machine, if any. The current worktree is preferred."""
-        key = known_projects.load().current(name)
+        key = known_projects.load().current_name(name)
         if key == self.project_key:
             return self.checkout
         return projects.checkout_of(key)
 
     @cached_property
-    def members(self) -> list[Checkout]:
+    def workspace_checkouts(self) -> list[Checkout]:
         """The current repository, followed by the other repositories of each workspace that it belongs to."""
         if not self.checkout:
             return []
@@ -400,22 +404,24 @@ class Store:
     def scopes(self) -> list[str]:
         """The names of the projects whose memory applies in the working folder. The first, "", means global memory."""
         if not self.checkout:
-            return ["", *projects.plain_folders_up_from(self.folder)]
+            return ["", *projects.keys_for_folder_and_parents(self.folder)]
 
         known = known_projects.load()
-        keys = [checkout.key for checkout in self.members]
+        keys = [checkout.key for checkout in self.workspace_checkouts]
         # After a change of remote, the old project's records apply too until they have been moved.
-        for departure in known.departures:
-            if departure.path == self.checkout.main and not departure.is_replaced:
-                keys.append(departure.old)
+        for departure in known.remote_changes:
+            if departure.path == self.checkout.main_root and not departure.is_replaced:
+                keys.append(departure.old_project)
 
         names = [""]
         for key in keys:
-            names += known.names(key)
-        names += [checkout.main for checkout in self.members if checkout.main not in known.checkouts]
+            names += known.all_names(key)
+        names += [
+            checkout.main_root for checkout in self.workspace_checkouts if checkout.main_root not in known.checkouts
+        ]
         return list(dict.fromkeys(names))
 
-    def is_here(self, memory: Memory) -> bool:
+    def is_in_scope(self, memory: Memory) -> bool:
         """True if the memory is global, or belongs to the current project or its workspace."""
         return memory.is_checked_in or memory.fields.get("project", "") in self.scopes
 
@@ -424,28 +430,28 @@ class Store:
         """The current project, described as `what_holds` needs it."""
         from claude_memory.core.holding import Place
 
-        return Place(self.scopes, self.excludes, self._project_matches_tags)
+        return Place(self.scopes, self.is_excluded, self._project_matches_tags)
 
     def place_of_project(self, project: str) -> Place:
         """Return another project as `what_holds` needs it. Only its names are known, not its stack or workspace."""
         from claude_memory.core.holding import Place
 
         known = known_projects.load()
-        return Place([project, *known.names(known.current(project))], self.excludes)
+        return Place([project, *known.all_names(known.current_name(project))], self.is_excluded)
 
     def _project_matches_tags(self, record: Pattern) -> bool:
         """True if the current project has the name and the technology stack that a global record's tags ask for."""
         from claude_memory.core import stacks
 
-        required_name = stacks.project_name(record)
+        required_name = stacks.tagged_project_name(record)
         if required_name and required_name not in self._project_base_names():
             return False
 
-        stack_tags = frozenset(stacks.tags_of(record))
+        stack_tags = frozenset(stacks.tagged_stacks(record))
         if not stack_tags or not self.checkout:
             return True
         if stack_tags not in self._stack_use_cache:
-            self._stack_use_cache[stack_tags] = stacks.uses(self.checkout.root, set(stack_tags))
+            self._stack_use_cache[stack_tags] = stacks.project_uses_any(self.checkout.root, set(stack_tags))
         return self._stack_use_cache[stack_tags]
 
     def _project_base_names(self) -> set[str]:
@@ -455,7 +461,7 @@ class Store:
         """
         if not self.project_key:
             return set()
-        names = [self.project_folder, *known_projects.load().names(self.project_key)]
+        names = [self.project_folder, *known_projects.load().all_names(self.project_key)]
         return {os.path.basename(name).lower() for name in names}
 
     # Sources: the files that hold patterns and rules
@@ -463,36 +469,40 @@ class Store:
     @property
     def sources(self) -> list[Source]:
         """The files that hold the records which apply here: patterns.jsonl, followed by the rules files."""
-        return [Source(PATTERNS, self.patterns_file), *self.rules_sources]
+        return [Source(PATTERNS_SOURCE, self.patterns_file), *self.rules_sources]
 
     @cached_property
     def rules_sources(self) -> list[Source]:
         """The user's rules file, followed by the rules file of each repository in the current workspace."""
-        sources = [Source(RULES, self.rules_file)]
-        for checkout in self.members:
-            if not checkout.holds_the_store:
+        sources = [Source(RULES_SOURCE, self.rules_file)]
+        for checkout in self.workspace_checkouts:
+            if not checkout.holds_personal_rules_file:
                 sources.append(Source(checkout.rules_file, checkout.rules_file, checkout.root))
         return sources
 
     @property
     def block_sources(self) -> list[Source]:
         """The rules files whose blocks a session here loads: the user's, and the current repository's."""
-        return [source for source in self.rules_sources if self.held(source.name) is not Held.ELSEWHERE]
+        return [
+            source
+            for source in self.rules_sources
+            if self.holder_of_source(source.name) is not RuleLocation.OTHER_REPOSITORY
+        ]
 
-    def held(self, source_name: str) -> Held:
+    def holder_of_source(self, source_name: str) -> RuleLocation:
         """Return whose file a source is: the user's, the current repository's, or another repository's."""
-        if source_name in (PATTERNS, RULES):
-            return Held.BY_USER
+        if source_name in (PATTERNS_SOURCE, RULES_SOURCE):
+            return RuleLocation.USER_FILE
         if self.checkout and source_name == self.checkout.rules_file:
-            return Held.HERE
-        return Held.ELSEWHERE
+            return RuleLocation.THIS_REPOSITORY
+        return RuleLocation.OTHER_REPOSITORY
 
 
 def _find_checkouts_by_key(folders: list[str]) -> dict[str, Checkout]:
     """Return the repository of each folder, by its project key. Folders that are in no repository are skipped."""
     checkouts = {}
     for folder in folders:
-        checkout = projects.find(os.path.expanduser(folder))
+        checkout = projects.find_checkout(os.path.expanduser(folder))
         if checkout:
             checkouts[checkout.key] = checkout
     return checkouts

@@ -41,7 +41,7 @@ class Purges(TypedDict, total=False):
 
 def parse(data: bytes | None, path: str) -> Purges:
     """Parse the content of a purged.json file. `path` names the file in an error message."""
-    return cast(Purges, files.parse_object(data, path))
+    return cast(Purges, files.parse_json_object(data, path))
 
 
 def load(store: Store) -> Purges:
@@ -49,7 +49,7 @@ def load(store: Store) -> Purges:
     return parse(store.read(FILE_NAME), store.path(FILE_NAME))
 
 
-def united(ours: Purges, theirs: Purges) -> Purges:
+def merge_purges(ours: Purges, theirs: Purges) -> Purges:
     """Merge two records of purges. If both have the same id or text, the later time is kept."""
     if not ours:
         return theirs
@@ -59,23 +59,23 @@ def united(ours: Purges, theirs: Purges) -> Purges:
     merged = ours | theirs
     all_marks = [*theirs.get("marks", ()), *ours.get("marks", ())]
     merged["marks"] = list(dict.fromkeys(all_marks))
-    merged["ids"] = theirs.get("ids", {}) | later(ours.get("ids", {}), theirs.get("ids", {}))
-    merged["texts"] = theirs.get("texts", {}) | later(ours.get("texts", {}), theirs.get("texts", {}))
+    merged["ids"] = theirs.get("ids", {}) | items_with_later_time(ours.get("ids", {}), theirs.get("ids", {}))
+    merged["texts"] = theirs.get("texts", {}) | items_with_later_time(ours.get("texts", {}), theirs.get("texts", {}))
     return merged
 
 
-def later(times: dict[str, str], other_times: dict[str, str]) -> dict[str, str]:
+def items_with_later_time(times: dict[str, str], other_times: dict[str, str]) -> dict[str, str]:
     """Return the items of `times` that `other_times` lacks, or has with an earlier time."""
     return {key: time for key, time in times.items() if time > other_times.get(key, "")}
 
 
-def digest(text: str) -> str:
+def text_digest(text: str) -> str:
     """Return the SHA-256 of a text's normalised wording, by which a purged text is recognised without being kept."""
     import hashlib
 
     from claude_memory.text import sameness
 
-    return hashlib.sha256(sameness.key(text).encode(errors="replace")).hexdigest()
+    return hashlib.sha256(sameness.duplicate_key(text).encode(errors="replace")).hexdigest()
 
 
 class Tombstones:
@@ -87,31 +87,31 @@ class Tombstones:
         self.ids = self.document.setdefault("ids", {})
         self.marks = self.document.setdefault("marks", [])
 
-    def cover(self, text: str, said_at: str) -> bool:
+    def was_purged(self, text: str, said_at: str) -> bool:
         """True if this text was purged at or after `said_at`. If `said_at` is empty, true if it was ever purged."""
         if not self.texts:
             return False
-        purged_at = self.texts.get(digest(text))
+        purged_at = self.texts.get(text_digest(text))
         return purged_at is not None and said_at <= purged_at
 
-    def scrub(self, text: str, said_at: str) -> str:
+    def erase_purged_text(self, text: str, said_at: str) -> str:
         """Return prose or Markdown with "[purged]" in place of each passage that was purged at or after `said_at`."""
         if not self.texts:
             return text
 
         def is_purged(passage: str) -> bool:
-            return self.cover(passage, said_at)
+            return self.was_purged(passage, said_at)
 
-        return "\n".join(without_passages(line, is_purged) for line in text.split("\n"))
+        return "\n".join(erase_purged_passages(line, is_purged) for line in text.split("\n"))
 
 
 def sentences_of(line: str) -> list[str]:
     """Return the sentences in one line of Markdown as plain text, without the line's bullet, label or comment."""
     prose = _split_line(line)["prose"]
-    return [plain.from_markdown(sentence) for sentence in english.sentences(prose)]
+    return [plain.unescape_markdown(sentence) for sentence in english.split_sentences(prose)]
 
 
-def without_passages(line: str, is_purged: Callable[[str], bool]) -> str:
+def erase_purged_passages(line: str, is_purged: Callable[[str], bool]) -> str:
     """Return a line of Markdown with "[purged]" in place of each sentence, or run of sentences, that is purged.
 
     Every other character stays as it is.
@@ -144,7 +144,7 @@ def _passage_spans(prose: str) -> Iterator[tuple[int, int]]:
     """
     sentence_spans = []
     position = 0
-    for sentence in english.sentences(prose):
+    for sentence in english.split_sentences(prose):
         start = prose.index(sentence, position)
         position = start + len(sentence)
         sentence_spans.append((start, position))
@@ -161,6 +161,6 @@ def _passage_spans(prose: str) -> Iterator[tuple[int, int]]:
 
 def _plain_text_variants(passage: str) -> list[str]:
     """Return a Markdown passage as plain text, both with and without its emphasis and surrounding quotes."""
-    plain_text = plain.from_markdown(passage).replace(entry.NEWLINE, " ")
+    plain_text = plain.unescape_markdown(passage).replace(entry.NEWLINE_SYMBOL, " ")
     without_emphasis = plain_text.replace("**", "").strip('*_"“”')
     return [variant for variant in dict.fromkeys([plain_text, without_emphasis]) if variant]

@@ -31,7 +31,7 @@ def read(store: Store) -> UsageTotals:
     """Return the totals in usage.json, or empty totals if the file is missing or broken."""
     data = store.read(FILE_NAME)
     try:
-        return cast(UsageTotals, files.parse_object(data, FILE_NAME))
+        return cast(UsageTotals, files.parse_json_object(data, FILE_NAME))
     except Unusable:
         return {}  # Broken counters start again from zero, so that they never block a write.
 

@@ -23,13 +23,13 @@ class AutoMemoryNote(NamedTuple):
     description: str
 
 
-def read(file_text: str) -> AutoMemoryNote | None:
+def parse_note(file_text: str) -> AutoMemoryNote | None:
     """Parse the text of an auto memory file. Return None if the file is not a note."""
-    header, body = front_matter.loose(file_text)
-    return of(header, body)
+    header, body = front_matter.parse_leniently(file_text)
+    return build_note(header, body)
 
 
-def of(header: front_matter.FrontMatter, body: str) -> AutoMemoryNote | None:
+def build_note(header: front_matter.FrontMatter, body: str) -> AutoMemoryNote | None:
     """Build a note from a file's front matter and body. Return None if the header lacks a name or a known type.
 
     The first paragraph is the note's text, and the others are its reason. If the first paragraph is empty or too long,
@@ -51,4 +51,4 @@ def of(header: front_matter.FrontMatter, body: str) -> AutoMemoryNote | None:
         text = description or str(header["name"])
 
     why = " ".join(paragraphs).replace("**Why:**", "").replace("**", "")
-    return AutoMemoryNote(text, _PATTERN_KIND_BY_NOTE_TYPE[note_type], plain.line(why), description)
+    return AutoMemoryNote(text, _PATTERN_KIND_BY_NOTE_TYPE[note_type], plain.one_line(why), description)

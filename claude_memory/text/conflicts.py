@@ -12,22 +12,24 @@ import zlib
 from collections.abc import Iterator, Mapping
 
 from claude_memory.text import stances, terms
-from claude_memory.text.stances import Stance, unpack
+from claude_memory.text.stances import Stance, unpack_stance
 
-_RUN_VERBS = frozenset(terms.of_query("run call invoke execute"))
+_RUN_VERBS = frozenset(terms.meaningful_terms("run call invoke execute"))
 NEGATIVE_VERBS = frozenset(
-    terms.of_query("remove delete drop omit skip strip exclude replace ban forbid disallow eliminate forget ignore")
+    terms.meaningful_terms(
+        "remove delete drop omit skip strip exclude replace ban forbid disallow eliminate forget ignore"
+    )
 )
 # Doing these to one thing, or at one time, does not prevent doing them to another thing, or at another time.
 _REPEATABLE_VERBS = frozenset(
-    terms.of_query(
+    terms.meaningful_terms(
         "support test check validate verify document handle accept allow lint review log monitor ask warn alert "
         "notify expose escape trim sanitize translate provide cover back pull clean"
     )
 )
 # The most stances that are compared within one bucket. Many texts that differ in one word are a list of cases, and
 # comparing them all would take quadratic time.
-CROWD = 12
+MAX_BUCKET_SIZE = 12
 
 
 class Contradiction(enum.Enum):
@@ -35,7 +37,7 @@ class Contradiction(enum.Enum):
     DOUBTFUL = "doubtful"
 
 
-def clash(first: Stance, second: Stance) -> Contradiction | None:
+def grade_contradiction(first: Stance, second: Stance) -> Contradiction | None:
     """Return how surely two rules contradict each other, or None if they do not. Their order does not matter."""
     grades: set[Contradiction | None] = set()
     for first_reading in _possible_readings(first):
@@ -51,9 +53,9 @@ def clash(first: Stance, second: Stance) -> Contradiction | None:
     return None
 
 
-def opposed(first: Stance, second: Stance) -> bool:
+def are_clearly_opposed(first: Stance, second: Stance) -> bool:
     """True if two rules clearly contradict each other. A doubtful contradiction does not count."""
-    return clash(first, second) is Contradiction.CLEAR
+    return grade_contradiction(first, second) is Contradiction.CLEAR
 
 
 def _possible_readings(rule: Stance) -> list[Stance]:
@@ -246,7 +248,7 @@ def _find_differing_values(first: Stance, second: Stance) -> tuple[str, str] | N
     return min(only_first), min(only_second)
 
 
-def neighbourhoods(rule: Stance) -> list[int]:
+def bucket_keys(rule: Stance) -> list[int]:
     """Return the hash keys under which to index a stance. Any two stances that contradict each other share a key.
 
     There is a key for all of the terms, and a key for each way to drop one term. Keys are the same in every process.
@@ -279,16 +281,16 @@ class _StanceIndex:
     def add_and_find_opposed(self, rule_id: str, rule: Stance) -> list[str]:
         """Add a rule's stance to the index, and return the ids of the earlier rules that it clearly contradicts."""
         earlier_rules: dict[str, Stance] = {}
-        for bucket_key in neighbourhoods(rule):
+        for bucket_key in bucket_keys(rule):
             bucket = self._buckets.setdefault(bucket_key, [])
             earlier_rules.update(bucket)
-            if len(bucket) < CROWD:
+            if len(bucket) < MAX_BUCKET_SIZE:
                 bucket.append((rule_id, rule))
 
-        return [key for key, earlier in earlier_rules.items() if earlier != rule and opposed(earlier, rule)]
+        return [key for key, earlier in earlier_rules.items() if earlier != rule and are_clearly_opposed(earlier, rule)]
 
 
-def pairs(packed_by_id: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+def find_opposed_pairs(packed_by_id: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Yield the ids of every two rules that clearly contradict each other, given each rule's packed stance."""
     # Most rules share no bucket with another. Leaving them out of the index saves memory.
     candidate_ids = _find_ids_that_share_a_bucket(packed_by_id)
@@ -296,7 +298,7 @@ def pairs(packed_by_id: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     index = _StanceIndex()
     for rule_id, packed in packed_by_id.items():
         if rule_id in candidate_ids:
-            for earlier_id in index.add_and_find_opposed(rule_id, unpack(packed)):
+            for earlier_id in index.add_and_find_opposed(rule_id, unpack_stance(packed)):
                 yield earlier_id, rule_id
 
 
@@ -305,7 +307,7 @@ def _find_ids_that_share_a_bucket(packed_by_id: Mapping[str, str]) -> set[str]:
     first_id_by_bucket: dict[int, str] = {}
     sharing_ids: set[str] = set()
     for rule_id, packed in packed_by_id.items():
-        for bucket_key in neighbourhoods(unpack(packed)):
+        for bucket_key in bucket_keys(unpack_stance(packed)):
             first_id = first_id_by_bucket.setdefault(bucket_key, rule_id)
             if first_id != rule_id:
                 sharing_ids.update((rule_id, first_id))

@@ -44,13 +44,13 @@ class WantsAndBans(NamedTuple):
     bans: list[Ban]
 
 
-def sentences(text: str) -> list[str]:
+def split_sentences(text: str) -> list[str]:
     """Split text into sentences. A line break also ends a sentence, and so does the ↵ that the diary writes for one."""
     parts = (part.strip() for part in re.split(rf"\n| ↵ |{SENTENCE_BREAK}", text))
     return [part for part in parts if part]
 
 
-def clauses(text: str) -> list[str]:
+def split_clauses(text: str) -> list[str]:
     return re.split(CLAUSE_BREAK, text)
 
 
@@ -59,7 +59,7 @@ def remove_complaint_negations(text: str) -> str:
     return re.sub(f"(?i){_COMPLAINT_NEGATION}", " ", text)
 
 
-def read(text: str) -> WantsAndBans:
+def parse_wants_and_bans(text: str) -> WantsAndBans:
     """Split a text, in lower case, into what it asks for and what it bans.
 
     A negation, or the "too" of "too long", applies to the end of its clause.
@@ -69,7 +69,7 @@ def read(text: str) -> WantsAndBans:
 
     wanted_parts = []
     bans = []
-    for clause in clauses(simplified):
+    for clause in split_clauses(simplified):
         before_denial, *after_denial = re.split(rf"{DENIAL}|\btoo (?=\w)", clause, maxsplit=1)
         wanted_parts.append(before_denial)
         if after_denial:

@@ -67,7 +67,7 @@ _COMMAND_NOT_FOUND = r"command not found: ([\w.+-]+)|([\w.+-]+): (?:command )?no
 
 def shows_failure(output: str) -> bool:
     """True if a command's output plainly reports a failure. This is for when a pipe has hidden the exit code."""
-    text = plain.printable(output)
+    text = plain.strip_control_characters(output)
     if re.search(_FAILED_SUMMARY, text) or re.search(_TOOL_FAILURE, text):
         return True
     # A runner's summary outweighs the errors that passing tests log.
@@ -76,21 +76,21 @@ def shows_failure(output: str) -> bool:
 
 def shows_passing_tests(output: str) -> bool:
     """True if the output has a test runner's summary with passes and no failures."""
-    text = plain.printable(output)
+    text = plain.strip_control_characters(output)
     return bool(re.search(_PASSED_SUMMARY, text)) and not re.search(_FAILED_SUMMARY, text)
 
 
-def cause(output: str) -> str:
+def find_cause(output: str) -> str:
     """Return the line of a failed command's output that best explains the failure, with secrets redacted."""
-    return unredacted_cause(redact.text(output))
+    return find_unredacted_cause(redact.redact_text(output))
 
 
-def unredacted_cause(output: str) -> str:
+def find_unredacted_cause(output: str) -> str:
     """Return the line of a failed command's output that best explains the failure, shortened but not redacted.
 
     Redaction takes most of the time, so this is quicker. Use the result only to compare, never to store or show.
     """
-    lines = [plain.line(line, _MAX_LINE_CHARACTERS) for line in output.split("\n") if line.strip()]
+    lines = [plain.one_line(line, _MAX_LINE_CHARACTERS) for line in output.split("\n") if line.strip()]
     if not lines:
         return "no output"
 
@@ -100,15 +100,15 @@ def unredacted_cause(output: str) -> str:
             return _shorten_keeping_lint_code(line, lint_code)
 
     error_line = _find_error_line(lines, is_traceback="Traceback (most" in output)
-    return plain.line(error_line, _MAX_CAUSE_CHARACTERS)
+    return plain.one_line(error_line, _MAX_CAUSE_CHARACTERS)
 
 
 def _shorten_keeping_lint_code(line: str, lint_code: str) -> str:
     """Shorten a linter's message. If that would cut off its code, put the code in front."""
-    shortened = plain.line(line, _MAX_CAUSE_CHARACTERS)
+    shortened = plain.one_line(line, _MAX_CAUSE_CHARACTERS)
     if _find_lint_code(shortened):
         return shortened
-    return plain.line(f"[{lint_code}] {line}", _MAX_CAUSE_CHARACTERS)
+    return plain.one_line(f"[{lint_code}] {line}", _MAX_CAUSE_CHARACTERS)
 
 
 def _find_error_line(lines: list[str], *, is_traceback: bool) -> str:
@@ -135,7 +135,7 @@ def _is_boilerplate(output_line: str) -> bool:
     return bool(re.search(_BOILERPLATE, output_line))
 
 
-def signature(error_line: str) -> str:
+def error_signature(error_line: str) -> str:
     """Return a name for an error that is the same each time the error recurs, or "" if the line gives no cause.
 
     The name is a linter's code, or the message without its paths, numbers and quoted values.

@@ -12,7 +12,7 @@ FrontMatter = dict[str, Any]
 _HEADER = r"(?ms)---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)"
 
 
-def split(text: str) -> tuple[str, str]:
+def split_header_and_body(text: str) -> tuple[str, str]:
     """Split a Markdown file into its unparsed front matter and its body. The front matter is "" if there is none."""
     if text.startswith("---"):
         match = re.match(_HEADER, text)
@@ -21,7 +21,7 @@ def split(text: str) -> tuple[str, str]:
     return "", text
 
 
-def lines(header: str) -> dict[str, str]:
+def parse_simple_fields(header: str) -> dict[str, str]:
     """Return the value of each `name: value` line in front matter, however far it is indented.
 
     This needs no YAML parser, which is too slow for a hook to load, and it works on headers that are not valid YAML.
@@ -29,11 +29,11 @@ def lines(header: str) -> dict[str, str]:
     return {name: value.strip() for name, value in re.findall(r"(?m)^[ \t]*(\w+):(.*)$", header)}
 
 
-def strict(text: str) -> tuple[FrontMatter, str]:
+def parse_strictly(text: str) -> tuple[FrontMatter, str]:
     """Return a Markdown file's parsed front matter and its body. Raise ValueError if the header is not YAML."""
     from claude_memory.text import yaml_parser
 
-    header, body = split(text)
+    header, body = split_header_and_body(text)
     if not header:
         return {}, body
 
@@ -46,13 +46,13 @@ def strict(text: str) -> tuple[FrontMatter, str]:
     return fields, body
 
 
-def loose(text: str) -> tuple[FrontMatter, str]:
+def parse_leniently(text: str) -> tuple[FrontMatter, str]:
     """Return a Markdown file's parsed front matter and its body. Invalid YAML is read as `name: value` lines.
 
     Cursor and Claude both write headers that are not quite YAML.
     """
     try:
-        return strict(text)
+        return parse_strictly(text)
     except ValueError:
-        header, body = split(text)
-        return lines(header), body
+        header, body = split_header_and_body(text)
+        return parse_simple_fields(header), body

@@ -31,13 +31,13 @@ _REQUEST = (
 )
 
 
-def gist(prompt: str, limit: int) -> str:
+def shorten_prompt(prompt: str, limit: int) -> str:
     """Shorten a prompt to `limit` characters, keeping its requests. Return "" if all of it was plainly pasted."""
     sentences = _split_blanking_pasted_text(prompt)
     if not any(sentences):
         return ""
 
-    whole_prompt = plain.line(prompt)
+    whole_prompt = plain.one_line(prompt)
     if len(whole_prompt) <= limit:
         return whole_prompt
 
@@ -48,7 +48,7 @@ def gist(prompt: str, limit: int) -> str:
         if sentence in chosen.values():
             continue
         if len(sentence) <= characters_left or characters_left >= _MIN_PIECE_CHARACTERS or not chosen:
-            chosen[index] = plain.line(sentence, characters_left)
+            chosen[index] = plain.one_line(sentence, characters_left)
             characters_left -= len(chosen[index]) + len(_OMISSION)
     return _join_marking_omissions(chosen)
 
@@ -70,7 +70,7 @@ def _split_blanking_pasted_text(prompt: str) -> list[str]:
     sentences: list[str] = []
     is_in_code_fence = False
     for raw_line in re.split(r"[\n↵]", prompt):
-        line = plain.line(raw_line)
+        line = plain.one_line(raw_line)
         if not line:
             continue
 

@@ -15,7 +15,7 @@ _IGNORES_CASE = sys.platform == "win32"
 _matchers_by_glob: dict[str, list[PathMatcher]] = {}
 
 
-def check(glob: str) -> None:
+def validate_glob(glob: str) -> None:
     """Raise ValueError if a glob is invalid or has too many wildcards."""
     # Each further wildcard multiplies the time that a failing match can take.
     if len(re.findall(r"\*+", glob)) > _MAX_WILDCARDS:
@@ -47,13 +47,13 @@ def _translate_to_regexes(glob: str) -> list[str]:
         raise ValueError(f"is not a usable glob: {error}") from None
 
 
-def literal(glob: str) -> str:
+def longest_literal(glob: str) -> str:
     """Return the longest piece of a glob that has no wildcard or slash. Every matching path contains that text."""
     pieces = re.split(r"[{\[].*[}\]]|[*?/\\]", glob.strip().removeprefix("./"))
     return max(pieces, key=len)
 
 
-def prepare(globs: list[str]) -> list[PathMatcher]:
+def build_matchers(globs: list[str]) -> list[PathMatcher]:
     """Translate globs into pairs of required text and regular expression, and cache the result for each glob."""
     matchers = []
     for glob in globs:
@@ -61,40 +61,40 @@ def prepare(globs: list[str]) -> list[PathMatcher]:
             if _IGNORES_CASE:
                 required_text = ""  # The test for this text is case-sensitive.
             else:
-                required_text = literal(glob)
+                required_text = longest_literal(glob)
             _matchers_by_glob[glob] = [(required_text, regex) for regex in _translate_to_regexes(glob)]
         matchers += _matchers_by_glob[glob]
     return matchers
 
 
-def preload(matchers_by_glob: dict[str, list[PathMatcher]]) -> None:
+def preload_matchers(matchers_by_glob: dict[str, list[PathMatcher]]) -> None:
     """Fill the cache with globs that another process translated, so that this process needs no glob library."""
     _matchers_by_glob.update(matchers_by_glob)
 
 
-def matches(globs: list[str], path: str) -> bool:
+def matches_path(globs: list[str], path: str) -> bool:
     """True if a path matches one of the globs and none of those that start with !.
 
     If there are only ! globs, every other path matches. An empty list matches nothing.
     """
     if not globs:
         return False
-    included = including(globs)
+    included = positive_globs(globs)
     if included and not _matches_any(included, path):
         return False
     return not _matches_any(_exclusions_without_prefix(globs), path)
 
 
 def _matches_any(globs: list[str], path: str) -> bool:
-    return any(required_text in path and re.match(regex, path) for required_text, regex in prepare(globs))
+    return any(required_text in path and re.match(regex, path) for required_text, regex in build_matchers(globs))
 
 
-def including(globs: list[str]) -> list[str]:
+def positive_globs(globs: list[str]) -> list[str]:
     """Return the globs that do not start with !."""
     return [glob for glob in globs if not glob.startswith("!")]
 
 
-def excluding(globs: list[str]) -> list[str]:
+def negated_globs(globs: list[str]) -> list[str]:
     """Return the globs that start with !, with the ! still on them."""
     return [glob for glob in globs if glob.startswith("!")]
 
@@ -109,7 +109,7 @@ def is_lone_name(glob: str) -> bool:
     return "/" not in glob.rstrip("/")
 
 
-def left_out(globs: list[str]) -> list[str]:
+def globs_for_excluded_paths(globs: list[str]) -> list[str]:
     """Return the ! globs as positive globs for the paths that they exclude: `!dist` becomes `**/dist`."""
     excluded = []
     for glob in _exclusions_without_prefix(globs):
@@ -120,21 +120,21 @@ def left_out(globs: list[str]) -> list[str]:
     return excluded
 
 
-def before_wildcards(glob: str) -> str:
+def prefix_before_wildcards(glob: str) -> str:
     """Return the folders before a glob's first * or ?: `src/` for `src/*.py`. A glob with neither is returned whole."""
     return re.sub(r"[^/]*[*?].*", "", glob)
 
 
-def include_all_of(outer: list[str], inner: list[str]) -> bool:
+def covers_all_paths_of(outer: list[str], inner: list[str]) -> bool:
     """True if the `outer` globs surely match every path that the `inner` globs do. An empty list means every path."""
-    outer_included = including(outer) or ["**"]
-    inner_included = including(inner) or ["**"]
+    outer_included = positive_globs(outer) or ["**"]
+    inner_included = positive_globs(inner) or ["**"]
     for inner_glob in inner_included:
         if not any(_glob_covers(outer_glob, inner_glob) for outer_glob in outer_included):
             return False
 
     inner_excluded = _exclusions_without_prefix(inner)
-    for outer_exclusion in left_out(outer):
+    for outer_exclusion in globs_for_excluded_paths(outer):
         if any(_glob_covers(glob, outer_exclusion) for glob in inner_excluded):
             continue
         if not all(_are_disjoint(outer_exclusion, inner_glob) for inner_glob in inner_included):
@@ -145,8 +145,8 @@ def include_all_of(outer: list[str], inner: list[str]) -> bool:
 def may_overlap(first: list[str], second: list[str]) -> bool:
     """True unless it is certain that no path matches both lists of globs. An empty list means every path."""
     exclusions = _exclusions_without_prefix(first + second)
-    first_included = including(first) or ["**"]
-    second_included = including(second) or ["**"]
+    first_included = positive_globs(first) or ["**"]
+    second_included = positive_globs(second) or ["**"]
     for first_glob in first_included:
         for second_glob in second_included:
             is_excluded = any(_glob_covers(glob, first_glob) or _glob_covers(glob, second_glob) for glob in exclusions)

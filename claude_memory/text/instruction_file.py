@@ -162,10 +162,10 @@ class _BlockContext(NamedTuple):
         return Statement(": ".join([*trimmed_prefixes, text]), line, list(self.paths))
 
 
-def read(text: str) -> InstructionFile:
+def parse_instruction_file(text: str) -> InstructionFile:
     """Parse an instruction file, such as CLAUDE.md, into its hand-written rules and the parts that were skipped."""
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).replace("\u00a0", " ")
-    header, body = front_matter.loose(text)
+    header, body = front_matter.parse_leniently(text)
 
     # Blank lines stand in for the header and the managed block, so that line numbers stay right.
     header_line_count = text.count("\n") - body.count("\n")
@@ -184,7 +184,7 @@ def _blank_out_managed_block(text: str) -> str:
     if _BLOCK_BEGIN not in text:
         return text
 
-    code_ranges = markdown.code_ranges(text)
+    code_ranges = markdown.code_block_line_ranges(text)
     lines = text.split("\n")
     is_inside_block = False
     for number, line in enumerate(lines):
@@ -320,7 +320,7 @@ def _parse_non_paragraph(block: Node, lead_in: Statement | None, context: _Block
 
     if lead_in:
         # Only the last sentence introduces the block.
-        *earlier_sentences, last_sentence = english.sentences(lead_in.text) or [""]
+        *earlier_sentences, last_sentence = english.split_sentences(lead_in.text) or [""]
         if earlier_sentences:
             yield _parse_prose(lead_in._replace(text=" ".join(earlier_sentences)), context)
         context = context.with_lead_in(last_sentence)
@@ -364,12 +364,12 @@ def _split_paragraph(paragraph: Node) -> list[Statement]:
     """Return a paragraph as one passage, or as several if it is written with one instruction on each line."""
     passages: list[Statement] = []
     for number, raw_line in enumerate(paragraph.children[0].content.split("\n"), _line_number(paragraph)):
-        line = markdown.unemphasised(raw_line)
+        line = markdown.strip_bold(raw_line)
         if not passages or _starts_new_instruction(line, passages[-1].text):
             passages.append(Statement(line, number, []))
         else:
             # Bold text may span the line break.
-            joined_text = markdown.unemphasised(f"{passages[-1].text} {line}")
+            joined_text = markdown.strip_bold(f"{passages[-1].text} {line}")
             passages[-1] = passages[-1]._replace(text=joined_text)
     return passages
 
@@ -387,7 +387,7 @@ def _parse_prose(passage: Statement, context: _BlockContext) -> _RuleOrSkipped:
     if _LINK_OR_TASK.fullmatch(text):
         return Skipped(text, passage.line, "a label, link or task")
     if text.endswith(":"):
-        if len(text.split()) < 4 or _REFERRING_WORD.search(english.sentences(text)[-1]):
+        if len(text.split()) < 4 or _REFERRING_WORD.search(english.split_sentences(text)[-1]):
             return Skipped(text, passage.line, "a lead-in to something that is not a rule")
     if not _gives_instruction(text):
         return Skipped(text, passage.line, "prose that gives no instruction")
@@ -581,7 +581,7 @@ def _parse_table(table: Node, context: _BlockContext) -> Iterator[_RuleOrSkipped
 
 
 def _cell_texts(row: Node) -> list[str]:
-    return [markdown.unemphasised(cell.children[0].content) for cell in row.children]
+    return [markdown.strip_bold(cell.children[0].content) for cell in row.children]
 
 
 def _format_table_row(column_names: list[str], cells: list[str]) -> str:
@@ -629,7 +629,7 @@ def _gives_instruction(text: str) -> bool:
     """True if a text has a word such as "must" or "never", or a clause that opens with an imperative."""
     if _OBLIGATION.search(text):
         return True
-    return any(" " in clause and _first_word(clause) in _IMPERATIVE_VERBS for clause in english.clauses(text))
+    return any(" " in clause and _first_word(clause) in _IMPERATIVE_VERBS for clause in english.split_clauses(text))
 
 
 def _is_self_contained(text: str) -> bool:

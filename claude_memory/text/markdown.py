@@ -6,7 +6,6 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from claude_memory.text import english
-from claude_memory.text.yaml_parser import from_json_or_yaml as from_json_or_yaml
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -87,7 +86,7 @@ def is_list(node: "SyntaxTreeNode") -> bool:
     return node.type in ("bullet_list", "ordered_list")
 
 
-def bullets(text: str) -> Iterator[Bullet]:
+def extract_bullets(text: str) -> Iterator[Bullet]:
     """Yield each list item of a Markdown text, worded so that it can be read without its context.
 
     "Force push" under "Never do these:" must not come out as an instruction to do it. So a heading or lead-in that
@@ -119,7 +118,7 @@ def _section_titles(titles_by_tag: dict[str, str]) -> list[str]:
 def node_text(node: "SyntaxTreeNode") -> str:
     """Return the text of a paragraph or heading, on one line and without bold markers. Return "" for other nodes."""
     if node.type in ("paragraph", "heading"):
-        return unemphasised(node.children[0].content)
+        return strip_bold(node.children[0].content)
     return ""
 
 
@@ -130,7 +129,7 @@ def item_text(list_item: "SyntaxTreeNode") -> str:
     return node_text(list_item.children[0])
 
 
-def unemphasised(text: str) -> str:
+def strip_bold(text: str) -> str:
     """Return the text on one line, without **bold** markers."""
     return re.sub(r"\*\*(\w[^*]*)\*\*", r"\1", " ".join(text.split()))
 
@@ -171,7 +170,7 @@ def _list_to_statements(list_node: "SyntaxTreeNode", lead_ins: list[str]) -> Ite
             yield ": ".join([*prefixes, text])
 
 
-def code_ranges(text: str) -> list[range]:
+def code_block_line_ranges(text: str) -> list[range]:
     """Return the range of line numbers (from 0) of each code block in a Markdown text."""
     ranges = []
     for first_line, tokens in _parse_in_chunks(text):

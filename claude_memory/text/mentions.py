@@ -33,7 +33,7 @@ class Mention(NamedTuple):
     is_run_or_read: bool  # whether the rule says to run it or read it
 
 
-def find(rule_text: str) -> list[Mention]:
+def find_mentions(rule_text: str) -> list[Mention]:
     """Return the files, make targets and package.json scripts that a rule names and expects to exist."""
     may_name_a_task = "make " in rule_text or " run " in rule_text
     if "/" not in rule_text and not may_name_a_task and not re.search(r"\w\.\w", rule_text):

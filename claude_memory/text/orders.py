@@ -20,20 +20,20 @@ _QUESTION_OR_FRAGMENT = r"(?i)[?？][?!)\s]*$|:$|\[(?:code|…|pasted|image|purg
 class Order(NamedTuple):
     text: str
     # Whether it opened with "from now on" or "remember:". A mere "always" or "never" may be about the current task.
-    is_marked: bool
+    is_marked_as_lasting: bool
 
 
-def may_hold_one(text: str) -> bool:
+def may_contain_order(text: str) -> bool:
     """True if "from now on", "remember:", "always" or "never" appears anywhere in the text."""
     return bool(re.search(_OPENING_WORDS, text))
 
 
-def read(prompt: str) -> Order | None:
+def parse_order(prompt: str) -> Order | None:
     """Parse a one-sentence prompt such as "From now on, use pnpm". Return None for any other kind of prompt."""
     if len(prompt) > _MAX_CHARACTERS:
         return None
     match = re.fullmatch(_ORDER, prompt.replace("’", "'"))
-    if not match or len(english.sentences(prompt)) > 1 or re.search(_QUESTION_OR_FRAGMENT, prompt):
+    if not match or len(english.split_sentences(prompt)) > 1 or re.search(_QUESTION_OR_FRAGMENT, prompt):
         return None
 
     text = re.sub(r"(?<=\S)[.!]+$", "", match["text"])

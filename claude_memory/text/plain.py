@@ -26,31 +26,31 @@ _INLINE_MARKUP = (
 _BACKSLASH_ESCAPE = r"\\([@<!]|(?<=^\\)[#>~+*_`\[-]|(?<=\d\\)[.)])"
 
 
-def printable(text: str) -> str:
+def strip_control_characters(text: str) -> str:
     """Remove terminal colour codes and control characters. Line breaks and tabs stay."""
     if text.isprintable():
         return text
     return re.sub(_ANSI_COLOUR, "", text).translate(_DELETE_CONTROLS)
 
 
-def line(text: str, limit: int | None = None) -> str:
+def one_line(text: str, limit: int | None = None) -> str:
     """Return the text as one printable line. If that is longer than `limit` characters, cut it and end it with …."""
-    flattened = " ".join(printable(text).split())
+    flattened = " ".join(strip_control_characters(text).split())
     if limit is None or len(flattened) <= limit:
         return flattened
     return flattened[: limit - 1].rstrip() + "…"
 
 
-def markdown(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Escape text as a line of Markdown that can't open a comment, tag, heading or fence, load an image or @-import."""
-    escaped = line(text).replace("<!--", "&lt;!--").replace("-->", "--&gt;")
+    escaped = one_line(text).replace("<!--", "&lt;!--").replace("-->", "--&gt;")
     escaped = re.sub(_BLOCK_MARKUP, r"\\\g<0>", escaped)
     escaped = re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)  # "1. " would open a numbered list.
     escaped = re.sub(_INLINE_MARKUP, _escape_inline_markup, escaped)
-    return with_safe_at_signs(escaped)
+    return encode_escaped_at_signs(escaped)
 
 
-def with_safe_at_signs(escaped: str) -> str:
+def encode_escaped_at_signs(escaped: str) -> str:
     """Replace each backslash-escaped @ with an HTML entity, since Copilot CLI imports a file despite the backslash.
 
     Older blocks also have the backslash form.
@@ -67,20 +67,20 @@ def _escape_inline_markup(match: re.Match[str]) -> str:
     return re.sub(r"(?<=\s)@", r"\\@", markup)
 
 
-def from_markdown(text: str) -> str:
+def unescape_markdown(text: str) -> str:
     """Remove the backslashes and HTML entities that were added to make a line safe as Markdown."""
     if "\\" in text:
         text = re.sub(_BACKSLASH_ESCAPE, r"\1", text)
     return text.replace("&lt;!--", "<!--").replace("--&gt;", "-->").replace(_AT_SIGN_ENTITY, "@")
 
 
-def tokens(text: str) -> int:
+def estimate_tokens(text: str) -> int:
     """Estimate how many model tokens a text takes, at four bytes of UTF-8 to a token, rounded up."""
     byte_count = len(text.encode(errors="replace"))
     return (byte_count + _BYTES_PER_TOKEN - 1) // _BYTES_PER_TOKEN
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
+def format_count(number: int, noun: str, plural: str = "") -> str:
     """Format a number with its noun, such as "1 rule" or "1,200 rules". Pass `plural` if it is irregular."""
     if number == 1:
         return f"{number:,} {noun}"

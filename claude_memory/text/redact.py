@@ -11,14 +11,14 @@ _MAX_PASSES = 6
 _PRIVATE_TAG = r"(?i)((?<!`)<private>(?! (?:tags?|spans?)\b)|`<private>(?!`)|</private>)"
 
 
-def text(original: str) -> str:
+def redact_text(original: str) -> str:
     """Remove <private> spans from a text, and replace each secret with [redacted].
 
     This repeats until nothing changes, since a removal can bring a label and a value together.
     """
     current = original
     for _ in range(_MAX_PASSES):
-        cleaned = _replace_secrets(without_private(current))
+        cleaned = _replace_secrets(remove_private_spans(current))
         if cleaned == current:
             return cleaned
         current = cleaned
@@ -26,12 +26,12 @@ def text(original: str) -> str:
     return REDACTED
 
 
-def value(original: object) -> object:
+def redact_json(original: object) -> object:
     """Return a JSON value with every string in it redacted, at any depth."""
     if isinstance(original, str):
-        return text(original)
+        return redact_text(original)
     if isinstance(original, list):
-        return [value(item) for item in original]
+        return [redact_json(item) for item in original]
     if isinstance(original, dict):
         return {key: _redact_json_field(key, item) for key, item in original.items()}
     return original
@@ -41,10 +41,10 @@ def _redact_json_field(key: object, field_value: object) -> object:
     """Redact one value of a JSON object. A string under a key such as "password" is replaced whole."""
     if field_value and isinstance(field_value, str) and secret_values.is_secret_field(str(key)):
         return REDACTED
-    return value(field_value)
+    return redact_json(field_value)
 
 
-def without_private(original: str) -> str:
+def remove_private_spans(original: str) -> str:
     """Return the text without its <private> spans. Spans can nest, and an unclosed span hides the rest of the text."""
     if "<private>" not in original.lower():
         return original

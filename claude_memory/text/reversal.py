@@ -8,10 +8,10 @@ from claude_memory.text import conflicts, english, shared_words, stances, terms
 _COMPLAINING_QUESTION = r"(?i)\W*(?:why|who)\b"
 
 
-def reverses(lesson_text: str, quote_text: str) -> bool:
+def lesson_contradicts_quote(lesson_text: str, quote_text: str) -> bool:
     """True if a lesson seems to ask for what the user's quoted words ban, or to ban what they ask for."""
-    lesson = english.read(lesson_text)
-    quote = english.read(quote_text)
+    lesson = english.parse_wants_and_bans(lesson_text)
+    quote = english.parse_wants_and_bans(quote_text)
     if any(_asks_for_banned_action(lesson, ban, ban_source=quote) for ban in quote.bans):
         return True
 
@@ -29,13 +29,13 @@ def reverses(lesson_text: str, quote_text: str) -> bool:
         if any(_asks_for_banned_action(quote, ban, ban_source=lesson) for ban in lesson.bans):
             return True
 
-    quote_stance = stances.stance(english.remove_complaint_negations(quote_text))
-    return conflicts.clash(stances.stance(lesson_text), quote_stance) is not None
+    quote_stance = stances.parse_stance(english.remove_complaint_negations(quote_text))
+    return conflicts.grade_contradiction(stances.parse_stance(lesson_text), quote_stance) is not None
 
 
 def _banned_terms(parsed: english.WantsAndBans) -> set[str]:
     """Return the distinctive terms of everything that a text bans."""
-    return shared_words.telling_terms(" ".join(ban.banned for ban in parsed.bans))
+    return shared_words.distinctive_terms(" ".join(ban.banned for ban in parsed.bans))
 
 
 def _has_double_negative(parsed: english.WantsAndBans) -> bool:
@@ -45,14 +45,14 @@ def _has_double_negative(parsed: english.WantsAndBans) -> bool:
 
 def _asks_for_banned_action(request: english.WantsAndBans, ban: english.Ban, ban_source: english.WantsAndBans) -> bool:
     """True if `request` asks for most of what `ban` forbids, or for nothing else. `ban_source` is the ban's text."""
-    wanted = shared_words.telling_terms(request.wanted) - _banned_terms(request)
-    banned = shared_words.telling_terms(ban.banned) - shared_words.telling_terms(ban_source.wanted)
+    wanted = shared_words.distinctive_terms(request.wanted) - _banned_terms(request)
+    banned = shared_words.distinctive_terms(ban.banned) - shared_words.distinctive_terms(ban_source.wanted)
     if not wanted & banned:
         return False
 
     # The first term is usually the banned verb.
-    first_banned = next(term for term in terms.of_document(ban.banned) if term in banned)
-    if first_banned in _banned_terms(request) or wanted & shared_words.telling_terms(ban.exception):
+    first_banned = next(term for term in terms.terms_for_indexing(ban.banned) if term in banned)
+    if first_banned in _banned_terms(request) or wanted & shared_words.distinctive_terms(ban.exception):
         return False
     if wanted & (conflicts.NEGATIVE_VERBS - banned):
         return False  # "Omit X" agrees with "never X".
@@ -71,9 +71,9 @@ def _quote_requests_banned_verb(quote_text: str, lesson: english.WantsAndBans) -
 
     banned_verbs = []
     for ban in lesson.bans:
-        banned_verbs += terms.tokens(ban.banned)[:1]
+        banned_verbs += terms.tokenize(ban.banned)[:1]
 
-    quote_words = terms.tokens(quote_text.lower())
+    quote_words = terms.tokenize(quote_text.lower())
     if quote_words and terms.stem(quote_words[0]) in terms.stems(banned_verbs):
         return True
     return not set(banned_verbs).isdisjoint(quote_words)

@@ -18,7 +18,7 @@ _CODE = re.compile(r"""[(\["']*(?:[-`]|\w+_\w|[a-z]{2,}[A-Z])""")
 _END_PUNCTUATION = re.compile(r"(?<=[^\s./*!;])[.!;。]{1,3}$")
 
 
-def key(text: str) -> str:
+def duplicate_key(text: str) -> str:
     """Return a normalized form of a pattern's text. Two patterns are duplicates if these forms are equal."""
     normalized = unicodedata.normalize("NFC", text).replace("’", "'").replace("！", "!")
     normalized = " ".join(normalized.split())

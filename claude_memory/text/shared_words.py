@@ -7,7 +7,7 @@ from claude_memory.text import common_words, terms
 
 # These can be in any instruction, so that sharing one says nothing.
 _INSTRUCTION_TERMS = frozenset(
-    terms.of_query(
+    terms.meaningful_terms(
         "always never use prefer avoid instead please make sure must want need ok okay yes yeah nope now again "
         "stop go get let like way thing thanks wait ever one"
     )
@@ -21,21 +21,21 @@ _URL_WITHOUT_SCHEME = re.compile(
 _MIN_TYPO_SIMILARITY = 0.78
 
 
-def shares_a_telling_word(lesson: str, quote: str) -> bool:
+def shares_distinctive_word(lesson: str, quote: str) -> bool:
     """True if a lesson has a distinctive word that the user's quote also has, even misspelled or abbreviated."""
-    lesson_terms = telling_terms(lesson)
-    if lesson_terms & telling_terms(quote):
+    lesson_terms = distinctive_terms(lesson)
+    if lesson_terms & distinctive_terms(quote):
         return True
 
-    lesson_words = [word.lower() for word in terms.tokens(lesson) if set(terms.expand(word)) & lesson_terms]
-    unusual_quote_words = [word.lower() for word in terms.tokens(quote) if not _is_common_word(word)]
+    lesson_words = [word.lower() for word in terms.tokenize(lesson) if set(terms.terms_for_token(word)) & lesson_terms]
+    unusual_quote_words = [word.lower() for word in terms.tokenize(quote) if not _is_common_word(word)]
     for typed_word in unusual_quote_words:
         if any(_is_typo_or_abbreviation(typed_word, word) for word in lesson_words):
             return True
     return False
 
 
-def brings_an_address(lesson: str, user_text: str) -> bool:
+def has_url_not_typed_by_user(lesson: str, user_text: str) -> bool:
     """True if the lesson has a URL that is not in the text that the user typed."""
     for url in _URL.findall(lesson) + _URL_WITHOUT_SCHEME.findall(lesson):
         address = url.lower().rpartition("://")[2]
@@ -47,20 +47,20 @@ def brings_an_address(lesson: str, user_text: str) -> bool:
 
 def shared_terms(first_text: str, second_text: str) -> set[str]:
     """Return the distinctive terms that are in both texts."""
-    return telling_terms(first_text) & telling_terms(second_text)
+    return distinctive_terms(first_text) & distinctive_terms(second_text)
 
 
-def overlap(first_text: str, second_text: str) -> float:
+def term_overlap(first_text: str, second_text: str) -> float:
     """Return the fraction, from 0 to 1, of the shorter text's distinctive terms that the other text also has."""
-    first_terms = telling_terms(first_text)
-    second_terms = telling_terms(second_text)
+    first_terms = distinctive_terms(first_text)
+    second_terms = distinctive_terms(second_text)
     smaller_count = min(len(first_terms), len(second_terms))
     return len(first_terms & second_terms) / max(smaller_count, 1)
 
 
-def telling_terms(text: str) -> set[str]:
+def distinctive_terms(text: str) -> set[str]:
     """Return a text's search terms, without stop words and the words of any instruction, such as "always" or "use"."""
-    return set(terms.of_document(text)) - _INSTRUCTION_TERMS - terms.STOP_TERMS
+    return set(terms.terms_for_indexing(text)) - _INSTRUCTION_TERMS - terms.STOP_TERMS
 
 
 def _is_common_word(word: str) -> bool:

@@ -127,17 +127,17 @@ class Stance(NamedTuple):
         return "|".join(fields)
 
 
-def unpack(packed: str) -> Stance:
+def unpack_stance(packed: str) -> Stance:
     """Rebuild a stance from the string that `Stance.pack` made."""
     return Stance(*(frozenset(part.split()) for part in packed.split("|")))
 
 
-def stance(rule_text: str) -> Stance:
+def parse_stance(rule_text: str) -> Stance:
     """Parse a rule's text into the terms that it wants and rejects, and the role that each term plays."""
     normalized = _normalize_negations(rule_text)
     builder = _StanceBuilder(amounts=_find_amounts(normalized))
     for clause in _CLAUSE_BREAK.split(normalized):
-        builder.add_clause(terms.tokens(clause))
+        builder.add_clause(terms.tokenize(clause))
 
     # "Don't use npm, use pnpm" means "pnpm instead of npm".
     if any(builder.rejected.intersection(alternatives_to(term)) for term in builder.chosen & builder.wanted):
@@ -146,7 +146,7 @@ def stance(rule_text: str) -> Stance:
     names = []
     named_choice = _NAMED_CHOICE.search(rule_text)
     if named_choice:
-        names = terms.of_query(named_choice[1])[:1]
+        names = terms.meaningful_terms(named_choice[1])[:1]
 
     return Stance(
         wanted=frozenset(builder.wanted),
@@ -188,7 +188,7 @@ def _find_amounts(text: str) -> set[str]:
     amounts = set()
     for match in _AMOUNT.finditer(text):
         number = (match[1] or match[2] or match[3]).lower()
-        amounts.add(_DIGITS.get(number) or terms.expand(number)[0])
+        amounts.add(_DIGITS.get(number) or terms.terms_for_token(number)[0])
     return amounts
 
 
@@ -201,9 +201,9 @@ def _stance_terms_for_token(token: str) -> list[str]:
         return []
     if token[0] == "-":
         return [token]  # A flag keeps its case.
-    if terms.unspaced(token[0]):
-        return list(terms.expand(token))
-    return list(terms.expand(token)[:1])
+    if terms.is_unspaced_script(token[0]):
+        return list(terms.terms_for_token(token))
+    return list(terms.terms_for_token(token)[:1])
 
 
 class _Phrase:
@@ -389,7 +389,7 @@ def _index_alternatives(*tables: str) -> dict[str, set[str]]:
     """Map each term in tables of word groups to the other terms that share a group with it."""
     alternatives: dict[str, set[str]] = {}
     for group in "".join(tables).replace("\n", "|").split("|"):
-        group_terms = {terms.expand(word)[0] for word in group.split()}
+        group_terms = {terms.terms_for_token(word)[0] for word in group.split()}
         for term in group_terms:
             alternatives.setdefault(term, set()).update(group_terms - {term})
     return alternatives

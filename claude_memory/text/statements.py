@@ -16,7 +16,7 @@ _EMPHASIS = r"(?<!\w)([*_]{1,3})(?=\w)(.+?)(?<=\S)\1(?!\w)"
 _MARKUP_REPLACEMENTS = (("\\", ""), ("&lt;", "<"), ("&gt;", ">"), ("&#64;", "@"), ("`", ""))
 
 
-def of(markdown_text: str) -> set[str]:
+def extract_sentences(markdown_text: str) -> set[str]:
     """Return every sentence of an instruction file, in lower case and without markup.
 
     A line break may end a sentence or only wrap it, so the result has the sentences of both readings.
@@ -32,13 +32,13 @@ def of(markdown_text: str) -> set[str]:
     return sentences
 
 
-def include(file_sentences: set[str], rule_text: str) -> bool:
+def states_rule(file_sentences: set[str], rule_text: str) -> bool:
     """True if every sentence of a rule is among the normalized sentences of an instruction file."""
     rule_sentences = _normalized_sentences(rule_text)
     return bool(rule_sentences) and file_sentences.issuperset(rule_sentences)
 
 
-def imports(markdown_text: str) -> list[str]:
+def find_imports(markdown_text: str) -> list[str]:
     """Return the paths that an instruction file imports with @path, as Claude Code finds them."""
     if "@" not in markdown_text:
         return []
@@ -62,5 +62,5 @@ def _normalized_sentences(passage: str) -> list[str]:
     if "*" in text or "_" in text:
         text = re.sub(_EMPHASIS, r"\2", text)
 
-    sentences = [sentence.rstrip(".!") for sentence in english.sentences(text.casefold())]
+    sentences = [sentence.rstrip(".!") for sentence in english.split_sentences(text.casefold())]
     return [sentence for sentence in sentences if sentence]

@@ -53,13 +53,13 @@ def stems(words: list[str]) -> list[str]:
 STOP_TERMS = STOP_WORDS | frozenset(stems(list(STOP_WORDS)))
 
 
-def unspaced(character: str) -> bool:
+def is_unspaced_script(character: str) -> bool:
     """True if a character belongs to a script that has no spaces between words, such as Chinese or Thai."""
     code_point = ord(character)
     return code_point >= 0x0E00 and any(low <= code_point <= high for low, high in _UNSPACED_SCRIPTS)
 
 
-def tokens(text: str) -> list[str]:
+def tokenize(text: str) -> list[str]:
     """Split text into words and code tokens, such as `--force` or `a.py`, with accents removed."""
     if text.isascii():
         return _TOKEN.findall(text)
@@ -72,12 +72,12 @@ def tokens(text: str) -> list[str]:
     # A token is split again wherever it changes between a spaced and an unspaced script.
     split_tokens = []
     for token in _TOKEN.findall(unaccented):
-        for _, characters in groupby(token, unspaced):
+        for _, characters in groupby(token, is_unspaced_script):
             split_tokens.append("".join(characters))
     return split_tokens
 
 
-def expand(token: str) -> tuple[str, ...]:
+def terms_for_token(token: str) -> tuple[str, ...]:
     """Return the search terms for one token: the term for the whole token, then those for its parts. It is cached."""
     token_terms = _terms_by_token.get(token)
     if token_terms is None:
@@ -90,7 +90,7 @@ def expand(token: str) -> tuple[str, ...]:
 
 def _compute_token_terms(token: str) -> tuple[str, ...]:
     """Return the search terms for one token. `getUser` gives "getus", "get" and "user"."""
-    if unspaced(token[0]):
+    if is_unspaced_script(token[0]):
         # With no spaces to go by, each pair of neighbouring characters is a term.
         return tuple(token[start : start + 2] for start in range(max(1, len(token) - 1)))
 
@@ -112,37 +112,37 @@ def _compute_token_terms(token: str) -> tuple[str, ...]:
     return tuple(stems(words))
 
 
-def every(text: str) -> list[str]:
+def all_terms(text: str) -> list[str]:
     """Return all of a text's search terms, including stop words, in order and with repeats."""
     text_terms: list[str] = []
-    for token in tokens(text):
-        text_terms += expand(token)
+    for token in tokenize(text):
+        text_terms += terms_for_token(token)
     return text_terms
 
 
-def of_query(text: str) -> list[str]:
+def meaningful_terms(text: str) -> list[str]:
     """Return a text's search terms without stop words, in order and with repeats."""
-    return [term for term in every(text) if term not in STOP_TERMS]
+    return [term for term in all_terms(text) if term not in STOP_TERMS]
 
 
-def of_document(text: str) -> list[str]:
+def terms_for_indexing(text: str) -> list[str]:
     """Return the terms under which to index a pattern's text.
 
     Stop words are left out, unless they are in backticks, such as `this`, or the text has no other words.
     """
-    document_terms = of_query(text) or every(text)
+    document_terms = meaningful_terms(text) or all_terms(text)
     if "`" in text:
         code_terms = stems(re.findall(r"`([a-z]+)`", text))
         document_terms += [term for term in code_terms if term in STOP_TERMS]
     return document_terms + _unspaced_characters(text)
 
 
-def of_passage(text: str) -> list[str]:
+def terms_for_passage(text: str) -> list[str]:
     """Return the terms under which to index a diary passage.
 
     Stop words are included, since BM25 ranks prose better when it knows the true length.
     """
-    return every(text) + _unspaced_characters(text)
+    return all_terms(text) + _unspaced_characters(text)
 
 
 def _unspaced_characters(text: str) -> list[str]:
@@ -150,8 +150,8 @@ def _unspaced_characters(text: str) -> list[str]:
     if text.isascii():
         return []
     characters: list[str] = []
-    for token in tokens(text):
-        if len(token) > 1 and unspaced(token[0]):
+    for token in tokenize(text):
+        if len(token) > 1 and is_unspaced_script(token[0]):
             characters.extend(token)
     return characters
 
@@ -162,9 +162,9 @@ def terms_by_word(text: str) -> list[list[str]]:
     In a script without spaces, each pair of characters counts as a word.
     """
     words: list[list[str]] = []
-    for token in tokens(text):
-        token_terms = [term for term in expand(token) if term not in STOP_TERMS]
-        if not token.isascii() and unspaced(token[0]):
+    for token in tokenize(text):
+        token_terms = [term for term in terms_for_token(token) if term not in STOP_TERMS]
+        if not token.isascii() and is_unspaced_script(token[0]):
             words += [[term] for term in token_terms]
         elif token_terms:
             words.append(token_terms)

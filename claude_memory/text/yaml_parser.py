@@ -9,7 +9,7 @@ from typing import Any
 _MAX_BRACKET_DEPTH = 100
 
 
-def from_json_or_yaml(text: str) -> Any:
+def parse_json_or_yaml(text: str) -> Any:
     """Parse text as JSON or, failing that, as YAML. Raise ValueError if it is neither."""
     try:
         return json.loads(text)

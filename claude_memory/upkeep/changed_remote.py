@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from claude_memory.core import files, known_projects, projects
 from claude_memory.core.finding import Finding
-from claude_memory.core.known_projects import Departure, KnownProjects
+from claude_memory.core.known_projects import KnownProjects, RemoteChange
 from claude_memory.core.models import Pattern
 from claude_memory.diary.diary import Diary
 from claude_memory.store import history, sync_folder
 from claude_memory.store.change import Change
 from claude_memory.store.index import rows
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.index.entries import Listing
+from claude_memory.store.index.entries import IndexedEntry
 from claude_memory.store.store import Store
 from claude_memory.upkeep import relocate
 
@@ -36,12 +36,12 @@ class _WhereLearned(NamedTuple):
         return not self.in_this_checkout and not self.elsewhere
 
 
-def follow(callers_store: Store) -> None:
+def apply_pending_remote_changes(callers_store: Store) -> None:
     """For each pending change of a checkout's remote in projects.json, move its records to its new project."""
     # Private patterns, which an agent may not see, move too.
-    store = callers_store.as_actor(callers_store.actor._replace(is_agent=False))
+    store = callers_store.for_actor(callers_store.actor._replace(is_agent=False))
     with store:
-        for _ in known_projects.load().departures:
+        for _ in known_projects.load().remote_changes:
             _apply_first_pending_change(store)
 
 
@@ -49,25 +49,27 @@ def _apply_first_pending_change(store: Store) -> None:
     """Take the first change of a remote off the list in projects.json, and move that checkout's records."""
     diary = Diary(store)
     with Change(store, "relocate") as change:
-        registry = KnownProjects(change.read(known_projects.path()))
-        departure = registry.departures.pop(0)
+        registry = KnownProjects(change.read(known_projects.file_path()))
+        departure = registry.remote_changes.pop(0)
 
-        is_excluded = store.excludes(departure.old) or store.excludes(departure.new)
+        is_excluded = store.is_excluded(departure.old_project) or store.is_excluded(departure.new_project)
         if not is_excluded:
             undecided_ids = _CheckoutMover(change, diary, departure).move_records()
             if undecided_ids:
-                registry.unsorted.setdefault(departure.old, {})[departure.new] = undecided_ids
-        change.write(known_projects.path(), registry.render())
+                registry.unassigned_pattern_ids.setdefault(departure.old_project, {})[departure.new_project] = (
+                    undecided_ids
+                )
+        change.write(known_projects.file_path(), registry.serialize())
 
 
 class _CheckoutMover:
     """Moves the records of one checkout from the project of its old remote to that of its new one."""
 
-    def __init__(self, change: Change, diary: Diary, departure: Departure) -> None:
+    def __init__(self, change: Change, diary: Diary, departure: RemoteChange) -> None:
         self._change = change
         self._diary = diary
         self._departure = departure
-        self._old_project_names = set(known_projects.load().names(departure.old))
+        self._old_project_names = set(known_projects.load().all_names(departure.old_project))
         self._old_project_patterns = [
             pattern for pattern in rows.every_pattern(change.db) if pattern.get("project") in self._old_project_names
         ]
@@ -87,28 +89,28 @@ class _CheckoutMover:
         self._reactivate_patterns_split_from_successor(moved_ids)
 
         entry_names = [entry.name for entry, folder in folder_by_entry.items() if self._is_in_this_checkout(folder)]
-        relocate.move_entries(self._change, self._diary, dict.fromkeys(entry_names, departure.new))
+        relocate.move_entries(self._change, self._diary, dict.fromkeys(entry_names, departure.new_project))
 
-        if departure.was_alone and len(moved_ids) == len(origin_by_id):
-            relocate.move_mutes_rules_and_pages(self._change, self._old_project_names, departure.new)
+        if departure.was_only_checkout and len(moved_ids) == len(origin_by_id):
+            relocate.move_mutes_rules_and_pages(self._change, self._old_project_names, departure.new_project)
         else:
-            relocate.move_mutes(self._change, self._old_project_names, departure.new, keep_in_old_projects=True)
+            relocate.move_mutes(self._change, self._old_project_names, departure.new_project, keep_in_old_projects=True)
 
         undecided_ids = []
         for pattern_id, origin in origin_by_id.items():
             if pattern_id in moved_ids or origin.in_this_checkout:
                 continue
-            if departure.was_alone or origin.is_unknown:
+            if departure.was_only_checkout or origin.is_unknown:
                 undecided_ids.append(pattern_id)
         return undecided_ids
 
-    def _read_entry_folders(self) -> dict[Listing, str]:
+    def _read_entry_folders(self) -> dict[IndexedEntry, str]:
         """Return the folder in which each diary entry of the old or the new project was recorded."""
-        project_names = self._old_project_names | {self._departure.new}
-        entries = [entry for entry in self._diary.whole_listing() if entry.project in project_names]
-        return {entry: self._diary.read_whole(entry.name).folder for entry in entries}
+        project_names = self._old_project_names | {self._departure.new_project}
+        entries = [entry for entry in self._diary.list_including_excluded() if entry.project in project_names]
+        return {entry: self._diary.read_unfiltered(entry.name).folder for entry in entries}
 
-    def _find_where_patterns_were_learned(self, folder_by_entry: dict[Listing, str]) -> dict[str, _WhereLearned]:
+    def _find_where_patterns_were_learned(self, folder_by_entry: dict[IndexedEntry, str]) -> dict[str, _WhereLearned]:
         """Return, by pattern id, whether each of the old project's patterns was said in this checkout or elsewhere."""
         folder_by_source = {}
         for entry, folder in folder_by_entry.items():
@@ -127,8 +129,8 @@ class _CheckoutMover:
     def _read_creation_folders_from_history(self) -> dict[str, str]:
         """Return, by pattern id, the folder in which each pattern was first added on this machine."""
         folder_by_id = {}
-        for record in history.newest_first(self._change.store, "folder"):
-            if record["action"] == history.SYNC:
+        for record in history.read_newest_first(self._change.store, "folder"):
+            if record["action"] == history.SYNC_ACTION:
                 continue
             for step in record["patterns"]:
                 if not step["before"]:
@@ -139,13 +141,13 @@ class _CheckoutMover:
         """True if the folder belongs to the checkout whose remote changed, at its present path or its former one."""
         main_folder = folder
         if os.path.isabs(folder):
-            checkout = projects.find(folder)
+            checkout = projects.find_checkout(folder)
             if checkout:
-                main_folder = checkout.main
+                main_folder = checkout.main_root
 
         if main_folder == self._departure.path:
             return True
-        return bool(self._departure.was_at) and main_folder == self._departure.was_at
+        return bool(self._departure.former_path) and main_folder == self._departure.former_path
 
     def _move_or_copy_patterns(self, origin_by_id: dict[str, _WhereLearned]) -> set[str]:
         """Move the patterns said only in this checkout to the new project, and copy those also said elsewhere.
@@ -154,16 +156,18 @@ class _CheckoutMover:
         """
         departure = self._departure
         # In a store that has synced, a pattern of unknown origin may be another machine's.
-        moves_unknown_origins = departure.was_alone and not sync_folder.has_synced(self._change.store)
+        moves_unknown_origins = departure.was_only_checkout and not sync_folder.has_synced(self._change.store)
 
         moved_ids = set()
         for pattern in self._old_project_patterns:
             origin = origin_by_id[pattern["id"]]
             is_assumed_from_here = origin.is_unknown and moves_unknown_origins
             if origin.in_this_checkout and origin.elsewhere:
-                self._change.put(_copy_to_project(pattern, departure.new))
+                self._change.put(_copy_to_project(pattern, departure.new_project))
             elif origin.in_this_checkout or is_assumed_from_here:
-                relocate.move_pattern(self._change, pattern["id"], departure.new, moved_from=departure.old)
+                relocate.move_pattern(
+                    self._change, pattern["id"], departure.new_project, moved_from=departure.old_project
+                )
                 moved_ids.add(pattern["id"])
         return moved_ids
 
@@ -177,7 +181,7 @@ class _CheckoutMover:
             are_in_same_project = (successor_id in moved_ids) == (pattern["id"] in moved_ids)
             if are_in_same_project:
                 continue
-            stored_pattern = self._change.stored(pattern["id"])
+            stored_pattern = self._change.stored_pattern(pattern["id"])
             if stored_pattern:
                 stored_pattern.pop("superseded_by")
                 self._change.put(stored_pattern | {"active": True})
@@ -191,7 +195,7 @@ def _copy_to_project(pattern: Pattern, project: str) -> Pattern:
     return copy
 
 
-def findings(store: Store) -> Iterator[Finding]:
+def find_remote_problems(store: Store) -> Iterator[Finding]:
     """Yield `doctor`'s findings about what changes of git remotes have left for the user to sort out."""
     registry = known_projects.load()
     yield from _check_undecided_patterns(registry, Catalog(store, all_projects=True))
@@ -200,9 +204,11 @@ def findings(store: Store) -> Iterator[Finding]:
 
 def _check_undecided_patterns(registry: KnownProjects, catalog: Catalog) -> Iterator[Finding]:
     """Yield a finding for each project that was split in two and still has patterns that may belong to either."""
-    for old, ids_by_new_project in registry.unsorted.items():
+    for old, ids_by_new_project in registry.unassigned_pattern_ids.items():
         for new, ids in ids_by_new_project.items():
-            short_ids = [memory.short for memory in catalog.memories(ids) if memory.is_active and memory.project == old]
+            short_ids = [
+                memory.short_id for memory in catalog.get_many(ids) if memory.is_active and memory.project == old
+            ]
             if short_ids:
                 shown_ids = " ".join(short_ids[:_MAX_IDS_IN_MESSAGE])
                 message = f"{old} and {new} were one project. These may be of either: {shown_ids}."
@@ -215,20 +221,20 @@ def _check_remote_is_a_former_name(registry: KnownProjects, store: Store) -> Ite
     checkout = store.checkout
     if not checkout:
         return
-    remote = checkout.resolved_remote()
+    remote = checkout.resolve_remote()
     if not remote or remote not in registry.renamed:
         return
 
-    current_name = registry.current(remote)
+    current_name = registry.current_name(remote)
     if current_name != remote and current_name == checkout.key:
         message = f"This clone of {remote} shares the memory of {checkout.key}, which once had that remote."
         fix = f"If it is that project, point `origin` at {checkout.key}. If not, give it its own."
         yield Finding("project", message, fix)
 
 
-def clear_findings() -> None:
+def clear_undecided_patterns() -> None:
     """Empty the list of patterns that may belong to either of two projects, so that `doctor` stops naming them."""
-    registry = KnownProjects(files.read(known_projects.path()))
-    if registry.unsorted:
-        registry.unsorted = {}
-        files.keep(known_projects.path(), registry.render())
+    registry = KnownProjects(files.read(known_projects.file_path()))
+    if registry.unassigned_pattern_ids:
+        registry.unassigned_pattern_ids = {}
+        files.write_best_effort(known_projects.file_path(), registry.serialize())

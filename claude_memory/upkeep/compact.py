@@ -11,7 +11,7 @@ from claude_memory.learn import ledger
 from claude_memory.store import archive, history
 from claude_memory.store.change import Change
 from claude_memory.store.index import rows
-from claude_memory.store.index.entries import DONE, Entries
+from claude_memory.store.index.entries import DONE, EntryFilter
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -28,43 +28,45 @@ class Compacted(NamedTuple):
 
 def compact(store: Store, days: int, dry_run: bool = False) -> Compacted:
     """Archive the history older than `days`, and all but the quoted prompts of the reflected entries of that age."""
-    cutoff_day = clock.day_of(clock.now().timestamp() - days * clock.DAY)
+    cutoff_day = clock.utc_date_of(clock.now().timestamp() - days * clock.SECONDS_PER_DAY)
     diary = Diary(store)
-    archive_contents = archive.Contents()
+    archive_contents = archive.ArchiveContents()
     archive_name = None
 
     with Change(store, "compact", dry_run) as change:
         entry_count = _shorten_old_entries(change, diary, cutoff_day, archive_contents)
         record_count = _archive_old_history(change, cutoff_day, archive_contents)
         if archive_contents:
-            archive_name = f"{clock.today()}-{os.urandom(3).hex()}.json.gz"
-            change.notes["archive"] = archive_name
+            archive_name = f"{clock.utc_today()}-{os.urandom(3).hex()}.json.gz"
+            change.history_notes["archive"] = archive_name
             change.write(store.path(archive.FOLDER, archive_name), archive.pack(archive_contents))
-    return Compacted(entry_count, record_count, archive_name, change.written, dry_run)
+    return Compacted(entry_count, record_count, archive_name, change.written_paths, dry_run)
 
 
-def _shorten_old_entries(change: Change, diary: Diary, cutoff_day: str, archive_contents: archive.Contents) -> int:
+def _shorten_old_entries(
+    change: Change, diary: Diary, cutoff_day: str, archive_contents: archive.ArchiveContents
+) -> int:
     """Cut each old, reflected diary entry down to the prompts that patterns quote, and return how many were cut.
 
     Each entry's old and new text is added to `archive_contents`.
     """
     quotes_by_source = _load_quotes_by_source(change)
     reflection_states = []
-    for listing in diary.select(Entries(all_projects=True, states=(DONE,), before=cutoff_day)):
-        entry = diary.read_whole(listing.name)
+    for listing in diary.select(EntryFilter(all_projects=True, states=(DONE,), before=cutoff_day)):
+        entry = diary.read_unfiltered(listing.name)
         new_text = _format_shortened_entry(entry, quotes_by_source.get(listing.source, []))
-        old_text = archive.as_text(diary.raw(listing.name))
+        old_text = archive.decode_losslessly(diary.read_bytes(listing.name))
         if len(new_text) >= len(old_text):
             continue
 
         name_in_store = os.path.join("diary", listing.name)
         archive_contents[name_in_store] = [old_text, new_text]
         change.write(change.store.path(name_in_store), new_text.encode())
-        reflection_states.append((listing.name, Entry(name_in_store, new_text).digest, DONE))
+        reflection_states.append((listing.name, Entry(name_in_store, new_text).content_hash, DONE))
 
     # With its new digest in the log, a shortened entry does not count as new for /reflect.
     if reflection_states:
-        ledger.log_reflected(change, reflection_states, "compact")
+        ledger.log_entry_read_states(change, reflection_states, "compact")
     return len(reflection_states)
 
 
@@ -72,13 +74,13 @@ def _format_shortened_entry(entry: Entry, quotes: list[str]) -> str:
     """Return the text of a diary entry with only its heading and the prompts that contain one of the quotes."""
     quoted_prompts = [prompt for prompt in entry.prompts if _contains_any_quote(prompt, quotes)]
     started = entry.started or entry.updated
-    heading = entry_format.heading(started, entry.session, entry.folder, entry.branch, entry.agent)
+    heading = entry_format.format_entry_header(started, entry.session, entry.folder, entry.branch, entry.agent)
     heading = entry_format.with_repository(heading, entry.repository)
-    return entry_format.extended(heading, quoted_prompts, entry.offset, entry.updated, is_open=False)
+    return entry_format.with_captured_lines(heading, quoted_prompts, entry.offset, entry.updated, is_open=False)
 
 
 def _contains_any_quote(prompt: Line, casefolded_quotes: list[str]) -> bool:
-    text = plain.line(prompt.text.replace(entry_format.NEWLINE, " ")).casefold()
+    text = plain.one_line(prompt.text.replace(entry_format.NEWLINE_SYMBOL, " ")).casefold()
     return any(quote in text for quote in casefolded_quotes)
 
 
@@ -88,16 +90,16 @@ def _load_quotes_by_source(change: Change) -> dict[str, list[str]]:
     for pattern in rows.every_pattern(change.db):
         for sighting in pattern.get("sightings", ()):
             if "quote" in sighting:
-                quote = plain.line(sighting["quote"]).casefold().strip(" .!\"'…")
+                quote = plain.one_line(sighting["quote"]).casefold().strip(" .!\"'…")
                 quotes_by_source.setdefault(sighting.get("source", ""), []).append(quote)
     return quotes_by_source
 
 
-def _archive_old_history(change: Change, cutoff_day: str, archive_contents: archive.Contents) -> int:
+def _archive_old_history(change: Change, cutoff_day: str, archive_contents: archive.ArchiveContents) -> int:
     """Move the lines of history from before the cutoff into `archive_contents`, and return how many there were."""
     old_lines = []
-    for line in history.lines(change.store):
-        record = history.parsed(line)
+    for line in history.read_raw_lines(change.store):
+        record = history.parse_record(line)
         if record and record["at"] >= cutoff_day:
             break
         old_lines.append(line)
@@ -105,7 +107,7 @@ def _archive_old_history(change: Change, cutoff_day: str, archive_contents: arch
         return 0
 
     old_data = b"".join(old_lines)
-    archive_contents[history.FILE_NAME] = [archive.as_text(old_data), ""]
+    archive_contents[history.FILE_NAME] = [archive.decode_losslessly(old_data), ""]
     history_path = change.store.path(history.FILE_NAME)
     whole_history = change.read(history_path) or b""
     change.write(history_path, whole_history.removeprefix(old_data))

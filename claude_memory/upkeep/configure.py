@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from claude_memory.core import files
-from claude_memory.core.errors import ASK_THEM, BadInput, Unusable
+from claude_memory.core.errors import ASK_USER_HINT, BadInput, Unusable
 from claude_memory.core.json_data import JsonObject
-from claude_memory.core.models import PRUNE_STRATEGIES, Invalid, Settings, SyncSettings, validated
+from claude_memory.core.models import PRUNE_STRATEGIES, InvalidRecord, Settings, SyncSettings, validate_record
 from claude_memory.core.projects import Checkout
 from claude_memory.rules import publish, targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store.change import Change
-from claude_memory.store.receipt import Move, Receipt, receipt
+from claude_memory.store.receipt import Receipt, RuleMove, make_receipt
 from claude_memory.store.settings import DEFAULTS, FILE_NAME
 from claude_memory.store.store import Store
 
@@ -46,7 +46,7 @@ def configure(store: Store, name: str | None, values: list[str], for_project: bo
     project = None
     if for_project:
         project = store.checkout
-        if not project or not project.opted_in:
+        if not project or not project.has_team_rules_file:
             raise BadInput("This project has no checked-in rules. Run `claude-memory init --project` first.")
     if name:
         _require_known_setting(name)
@@ -55,9 +55,9 @@ def configure(store: Store, name: str | None, values: list[str], for_project: bo
     if name in DEFAULTS and for_project:
         raise BadInput(f"`{name}` is a setting of the user: leave out --project.")
 
-    moves: list[Move] = []
+    moves: list[RuleMove] = []
     with Change(store, "config") as change:
-        rules_file = change.rules(project)
+        rules_file = change.load_rules_file(project)
         settings: JsonObject = {"targets": [], **rules_file.settings}
         if not for_project:
             settings = {**store.settings, **settings}
@@ -71,19 +71,19 @@ def configure(store: Store, name: str | None, values: list[str], for_project: bo
                 moves = change_setting(change, project, name, settings[name], new_value)
             settings[name] = new_value
 
-        problems = unknown_in_user_file(store) + _find_problems_in_rules_file_settings(rules_file)
+        problems = find_unknown_user_settings(store) + _find_problems_in_rules_file_settings(rules_file)
 
     if name is not None:
         settings = {key: value for key, value in settings.items() if key == name}
     if store.actor.is_agent:
         settings = _hide_excluded_folders(store, settings)
-    return Configured(settings, problems, receipt(change, moves))
+    return Configured(settings, problems, make_receipt(change, moves))
 
 
 def _extended_list_setting(store: Store, name: str, value_in_effect: list[str], new_items: list[str]) -> list[str]:
     """Return a list setting of the user's with the new items appended, and without duplicates."""
     # While settings.json has an invalid value, the value in effect is not the one that the file holds.
-    old_items = files.parse_object(store.read(FILE_NAME), store.path(FILE_NAME)).get(name)
+    old_items = files.parse_json_object(store.read(FILE_NAME), store.path(FILE_NAME)).get(name)
     if not isinstance(old_items, list):
         old_items = value_in_effect
     return list(dict.fromkeys([*old_items, *new_items]))
@@ -103,12 +103,14 @@ def _hide_excluded_folders(store: Store, settings: JsonObject) -> JsonObject:
 
 def _hide_if_excluded(store: Store, folder: str) -> str:
     """Return "(hidden)" if the user has excluded the folder from memory, and otherwise the folder."""
-    if store.excludes(folder):
+    if store.is_excluded(folder):
         return _HIDDEN_FOLDER
     return folder
 
 
-def change_setting(change: Change, project: Checkout | None, name: str, old_value: Any, new_value: Any) -> list[Move]:
+def change_setting(
+    change: Change, project: Checkout | None, name: str, old_value: Any, new_value: Any
+) -> list[RuleMove]:
     """Write a setting to settings.json or to a rules file, and note its old value in history for undo.
 
     A rules file's blocks are written again. Return the rules that entered or left a block as a result.
@@ -116,36 +118,36 @@ def change_setting(change: Change, project: Checkout | None, name: str, old_valu
     project_root = None
     if project:
         project_root = project.root
-    change.notes["setting"] = {"name": name, "before": old_value, "after": new_value, "project": project_root}
+    change.history_notes["setting"] = {"name": name, "before": old_value, "after": new_value, "project": project_root}
 
     if name in DEFAULTS:
         _write_user_setting(change, name, new_value)
         return []
 
-    rules_file = change.rules(project)
+    rules_file = change.load_rules_file(project)
     old_target_paths = set()
     if name == "targets":
-        old_target_paths = {target.path for target in targets.of(rules_file)}
-    rules_file.set(name, new_value)
+        old_target_paths = {target.path for target in targets.find_targets(rules_file)}
+    rules_file.set_setting(name, new_value)
     moves = publish.publish(change, rules_file)
 
     # A file that is no longer a target has its block emptied.
-    new_target_paths = {target.path for target in targets.of(rules_file)}
+    new_target_paths = {target.path for target in targets.find_targets(rules_file)}
     for path in sorted(old_target_paths - new_target_paths):
-        _, rescued_lines = publish.publish_target(change, rules_file, targets.Target(path, []))
+        _, rescued_lines = publish.rewrite_former_target(change, rules_file, targets.Target(path, []))
         moves += rescued_lines
     return moves
 
 
 def _write_user_setting(change: Change, name: str, value: Any) -> None:
     """Write one setting to the user's settings.json. Refuse a sensitive one unless the user has consented."""
-    if name in _SETTINGS_THAT_NEED_CONSENT and not change.store.actor.speaks_for_user:
-        raise BadInput(f"Changing `{name}` needs consent. {ASK_THEM}")
+    if name in _SETTINGS_THAT_NEED_CONSENT and not change.store.actor.has_user_authority:
+        raise BadInput(f"Changing `{name}` needs consent. {ASK_USER_HINT}")
 
     path = change.store.path(FILE_NAME)
     old_data = change.read(path)
-    settings = files.parse_object(old_data, path) | {name: value}
-    change.write(path, files.json_file(settings, like=old_data))
+    settings = files.parse_json_object(old_data, path) | {name: value}
+    change.write(path, files.encode_json_file(settings, previous_data=old_data))
 
 
 def _require_known_setting(name: str) -> None:
@@ -154,11 +156,11 @@ def _require_known_setting(name: str) -> None:
         raise BadInput(f"{name!r} is not a setting. {_suggest_setting_name(name, known_names)}")
 
 
-def unknown_in_user_file(store: Store) -> list[str]:
+def find_unknown_user_settings(store: Store) -> list[str]:
     """Return a message for each unknown name in settings.json. Such names are kept: a later release may know them."""
     path = store.path(FILE_NAME)
     try:
-        settings = files.parse_object(store.read(FILE_NAME), path)
+        settings = files.parse_json_object(store.read(FILE_NAME), path)
     except Unusable:
         return []  # `Store.settings_error` reports that.
     return _describe_unknown_settings(settings, _USER_SETTINGS, path)
@@ -199,8 +201,8 @@ def _parse_setting_value(name: str, words: list[str]) -> Any:
     if name in _USER_SETTINGS:
         model = Settings
     try:
-        value = validated(model, {name: _words_to_raw_value(name, words)})[name]
-    except (Invalid, json.JSONDecodeError) as error:
+        value = validate_record(model, {name: _words_to_raw_value(name, words)})[name]
+    except (InvalidRecord, json.JSONDecodeError) as error:
         raise BadInput(f"{error}. Nothing was changed.") from None
 
     if name == "prune_strategy" and value not in PRUNE_STRATEGIES:

@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from claude_memory.core import actor, clock
-from claude_memory.core.memory import Memory, guards_of, has_firm_guard
-from claude_memory.guards.asking import Request, asks
+from claude_memory.core.memory import Memory, guards_of, has_strict_guard
 from claude_memory.guards.triggers import banned_commands
+from claude_memory.guards.user_requests import UserRequest, prompt_asks_for
 from claude_memory.patterns import links, patterns_file
-from claude_memory.rules import membership
+from claude_memory.rules import rule_storage
 from claude_memory.store.change import Change
 from claude_memory.store.index import database
 from claude_memory.store.index.catalog import Catalog
@@ -30,27 +30,27 @@ class ExceptionLink(NamedTuple):
     @property
     def involves_team_rule(self) -> bool:
         """True if the exception or the wider rule is one of the team's."""
-        return self.exception.is_the_teams or self.wider.is_the_teams
+        return self.exception.is_team_rule or self.wider.is_team_rule
 
     def predates(self, timestamp: str) -> bool:
         """True if both rules of the link were added at or before this time."""
-        limit = clock.seconds(timestamp)
+        limit = clock.epoch_seconds(timestamp)
         return _time_added(self.exception) <= limit and _time_added(self.wider) <= limit
 
 
-def upgrade(store: Store) -> list[str]:
+def upgrade_exception_links(store: Store) -> list[str]:
     """Store 0.3.0's inferred exceptions as links: once for the user's own records, and once for each repository's.
 
     Return the ids of the ask and deny rules that a checked-in exception now lifts, which only the team can change.
     """
-    progress = store.read_totals().get(patterns_file.LINKS)
+    progress = store.read_index_json().get(patterns_file.LINKS_MARKER)
     if not isinstance(progress, dict):
         old_links = _OldLinkFinder(store)
         _write_links(store, old_links.to_add, old_links.to_remove)
         return old_links.lifted_strict_rule_ids
 
     # The user's own records are done. The checked-in rules of this repository may not be.
-    if not store.checkout or not store.checkout.opted_in or "upgraded_at" not in progress:
+    if not store.checkout or not store.checkout.has_team_rules_file or "upgraded_at" not in progress:
         return []
     upgraded_projects = progress.get("projects", ())
     if store.project_digest in upgraded_projects:
@@ -65,7 +65,7 @@ def upgrade(store: Store) -> list[str]:
     return old_links.lifted_strict_rule_ids
 
 
-def upgrade_arrivals(store: Store, ids: Collection[str]) -> None:
+def upgrade_links_of_imported_records(store: Store, ids: Collection[str]) -> None:
     """Store 0.3.0's inferred exceptions as links for these records, which came from an old backup or remote."""
     old_links = _OldLinkFinder(store)
     to_add = [link for link in old_links.to_add if link.exception.id in ids or link.wider.id in ids]
@@ -74,15 +74,15 @@ def upgrade_arrivals(store: Store, ids: Collection[str]) -> None:
     new_progress = None
     if any(rule_id in ids for rule_id in old_links.other_repositories_rule_ids):
         # Every other repository must be upgraded again when it is next used.
-        new_progress = {"upgraded_at": clock.stamp(), "projects": [store.project_digest]}
+        new_progress = {"upgraded_at": clock.iso_timestamp(), "projects": [store.project_digest]}
     _write_links(store, to_add, to_remove, new_progress)
 
 
 def _time_added(memory: Memory) -> float:
     """Return when a checked-in rule was promoted, or when any other pattern was created, in seconds."""
     if memory.is_checked_in:
-        return clock.seconds(memory.fields.get("promoted_at"))
-    return clock.seconds(memory.fields.get("created_at"))
+        return clock.epoch_seconds(memory.fields.get("promoted_at"))
+    return clock.epoch_seconds(memory.fields.get("created_at"))
 
 
 def _write_links(
@@ -96,41 +96,41 @@ def _write_links(
         return
 
     # Private patterns, which an agent may not see, are upgraded too.
-    store = callers_store.as_actor(callers_store.actor._replace(is_agent=False))
+    store = callers_store.for_actor(callers_store.actor._replace(is_agent=False))
     try:
         with Change(store, None) as change:
             for link in to_add:
                 _add_exception_link(change, link)
             for link in to_remove:
                 _remove_exception_link(change, link)
-            change.write_totals(upgrade_progress)
+            change.write_index_json(upgrade_progress)
     finally:
         database.close(store)
 
 
 def _add_exception_link(change: Change, link: ExceptionLink) -> None:
     """Write the wider rule's id into the user's own record of the exception."""
-    record = membership.local(change, link.exception.id)
+    record = rule_storage.load_pattern(change, link.exception.id)
     if link.is_unresolved_conflict:
-        record = links.with_names_added(record, "may_contradict", [link.wider.id])
+        record = links.with_ids_added(record, "may_contradict", [link.wider.id])
 
     if link.exception.is_checked_in:
         field = "own_exception_to"  # An upgrade must not write a file that git tracks.
     else:
         field = "exception_to"
-    membership.save(change, links.with_names_added(record, field, [link.wider.id]))
+    rule_storage.save_pattern(change, links.with_ids_added(record, field, [link.wider.id]))
 
 
 def _remove_exception_link(change: Change, link: ExceptionLink) -> None:
     """Edit the user's own records so that the exception no longer lifts the wider rule."""
     if not link.exception.is_checked_in:
-        links.keep_both(change, link.exception.id, link.wider.id)
+        links.mark_as_compatible(change, link.exception.id, link.wider.id)
         return
 
     # Without the author's own link, the checked-in one does not reach their personal rule.
-    pattern = change.stored(link.exception.id)
+    pattern = change.stored_pattern(link.exception.id)
     if pattern:
-        change.put(links.with_names(pattern, "exception_to", []))
+        change.put(links.with_ids_set(pattern, "exception_to", []))
 
 
 class _OldLinkFinder:
@@ -138,8 +138,8 @@ class _OldLinkFinder:
 
     def __init__(self, callers_store: Store) -> None:
         """Load the rules, and fill `to_add`, `to_remove` and `lifted_strict_rule_ids`."""
-        self._store = callers_store.as_actor(actor.person())
-        self._store.excluded = []
+        self._store = callers_store.for_actor(actor.current_person())
+        self._store.excluded_folders = []
         self._memory_by_id: dict[str, Memory] = {}
         self._contradicting_pairs: list[tuple[Memory, Memory]] = []  # the earlier rule first
         self.other_repositories_rule_ids: list[str] = []
@@ -156,11 +156,13 @@ class _OldLinkFinder:
             *self._links_stored_only_in_patterns(),
         ]
         # In 0.3.0 no exception lifted a rule with a strict (ask or deny) guard. Now a link does.
-        self.to_add = [link for link in inferred_links if _is_new_link(link) and not has_firm_guard(link.wider.fields)]
+        self.to_add = [
+            link for link in inferred_links if _is_new_link(link) and not has_strict_guard(link.wider.fields)
+        ]
         self.to_remove: list[ExceptionLink] = []
         self.lifted_strict_rule_ids: list[str] = []
         for link in self._links_stored_by_old_release():
-            if not has_firm_guard(link.wider.fields):
+            if not has_strict_guard(link.wider.fields):
                 continue
             if link.exception.is_checked_in and link.wider.is_checked_in:
                 self.lifted_strict_rule_ids.append(link.wider.id)
@@ -169,22 +171,22 @@ class _OldLinkFinder:
 
     def _load_memories_and_contradictions(self) -> None:
         """Load the current rules that can be upgraded here, and the pairs of them that clearly contradict."""
-        for memory in self._catalog.everything():
+        for memory in self._catalog.all_listed():
             if self._can_upgrade_here(memory):
                 self._memory_by_id[memory.id] = memory
-            elif memory.is_current:
+            elif memory.applies_ignoring_holes:
                 self.other_repositories_rule_ids.append(memory.id)
 
-        for earlier, later, is_clear in self._catalog.clashes():
+        for earlier, later, is_clear in self._catalog.contradicting_pairs():
             if is_clear and self._can_upgrade_here(earlier) and self._can_upgrade_here(later):
-                if self._catalog.share_a_project(earlier, later):
+                if self._catalog.can_apply_in_same_project(earlier, later):
                     self._contradicting_pairs.append((earlier, later))
 
     def _can_upgrade_here(self, memory: Memory) -> bool:
         """True if a rule is current, and is not a team rule of another repository, whose rules file is only there."""
-        if not memory.is_current:
+        if not memory.applies_ignoring_holes:
             return False
-        return self._store.is_here(memory) or not memory.is_the_teams
+        return self._store.is_in_scope(memory) or not memory.is_team_rule
 
     def _links_stored_by_old_release(self) -> Iterator[ExceptionLink]:
         """Yield the links that 0.3.0 wrote itself: an `exception_to` with a single id, and no `linked_at`."""
@@ -221,7 +223,7 @@ class _OldLinkFinder:
             if "paths" not in narrow.fields or not _could_override_others(narrow):
                 continue
             for wide in rules_with_bans:
-                if not self._catalog.share_a_project(narrow, wide):
+                if not self._catalog.can_apply_in_same_project(narrow, wide):
                     continue
                 if _conflicts_with_guard(narrow, wide) and _are_narrower_paths(narrow.reach.paths, wide.reach.paths):
                     yield ExceptionLink(narrow, wide)
@@ -229,9 +231,9 @@ class _OldLinkFinder:
     def _links_stored_only_in_patterns(self) -> Iterator[ExceptionLink]:
         """Yield the links that a pattern has but its promoted rule lacks. 0.3.0 followed those too."""
         for memory in self._memory_by_id.values():
-            if not memory.pattern or "exception_to" in memory.fields:
+            if not memory.stored_pattern or "exception_to" in memory.fields:
                 continue
-            wider_id = memory.pattern.get("exception_to")
+            wider_id = memory.stored_pattern.get("exception_to")
             if isinstance(wider_id, str) and wider_id in self._memory_by_id:
                 yield ExceptionLink(memory, self._memory_by_id[wider_id])
 
@@ -243,7 +245,7 @@ def _is_new_link(link: ExceptionLink) -> bool:
 
 def _related_ids(memory: Memory) -> list[str]:
     """Return the ids of the rules that this one links to, is kept alongside, or may contradict."""
-    return [*memory.links, *memory.fields.get("alongside", ()), *memory.fields.get("may_contradict", ())]
+    return [*memory.linked_ids, *memory.fields.get("alongside", ()), *memory.fields.get("may_contradict", ())]
 
 
 def _could_override_others(memory: Memory) -> bool:
@@ -254,12 +256,12 @@ def _could_override_others(memory: Memory) -> bool:
 def _old_precedence(memory: Memory) -> tuple[object, ...]:
     """Return the sort key by which 0.3.0 chose between two contradicting rules. The greater key won."""
     return (
-        has_firm_guard(memory.fields),
+        has_strict_guard(memory.fields),
         _could_override_others(memory),
-        memory.is_local,
-        memory.in_block,
+        memory.is_project_scoped,
+        memory.is_in_block,
         memory.is_rule,
-        clock.seconds(memory.fields.get("last_seen")),
+        clock.epoch_seconds(memory.fields.get("last_seen")),
     )
 
 
@@ -271,9 +273,9 @@ def _are_narrower_paths(paths: list[str], wider_paths: list[str]) -> bool:
         return True
 
     # A folder counted as narrower than a file type such as `*.ts`.
-    wider_are_file_types = [_is_file_type_glob(glob) for glob in globs.including(wider_paths)]
+    wider_are_file_types = [_is_file_type_glob(glob) for glob in globs.positive_globs(wider_paths)]
     if wider_are_file_types and all(wider_are_file_types):
-        included_globs = globs.including(paths)
+        included_globs = globs.positive_globs(paths)
         if included_globs and not any(_is_file_type_glob(glob) for glob in included_globs):
             return True
 
@@ -287,8 +289,8 @@ def _is_file_type_glob(glob: str) -> bool:
 
 def _are_covered_by(inner_globs: list[str], outer_globs: list[str]) -> bool:
     """True if the outer globs match a made-up file inside each of the inner globs."""
-    sample_paths = [f"{glob.removeprefix('./').strip('/')}/-" for glob in globs.including(inner_globs)]
-    return bool(sample_paths) and all(globs.matches(outer_globs, path) for path in sample_paths)
+    sample_paths = [f"{glob.removeprefix('./').strip('/')}/-" for glob in globs.positive_globs(inner_globs)]
+    return bool(sample_paths) and all(globs.matches_path(outer_globs, path) for path in sample_paths)
 
 
 def _conflicts_with_guard(narrow: Memory, wide: Memory) -> bool:
@@ -318,6 +320,6 @@ def _asks_for_any_command(memory: Memory, commands: list[str]) -> bool:
         if not is_mentioned or command in _commands_banned_by(memory):
             continue
         # With `then`, "run npm audit" asks for no other use of npm.
-        if asks(memory.text, Request.for_command(command, then=["-"])):
+        if prompt_asks_for(memory.text, UserRequest.for_command(command, subcommands=["-"])):
             return True
     return False

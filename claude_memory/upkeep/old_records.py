@@ -17,10 +17,10 @@ from claude_memory.core.memory import is_users_own
 from claude_memory.core.reach import Reach
 from claude_memory.diary import capture, entry
 from claude_memory.diary.diary import Diary
-from claude_memory.guards.watchlist import Watchlist
+from claude_memory.guards.project_guards import ProjectGuards
 from claude_memory.store import history
 from claude_memory.store.index import freshness, rows
-from claude_memory.store.index.entries import PENDING, Entries, Listing
+from claude_memory.store.index.entries import PENDING, EntryFilter, IndexedEntry
 from claude_memory.store.store import Store
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _AGENT_NAMES = (actor.CLAUDE.name, actor.MCP_CLIENT.name, "agent")
 
 
-def hold_back(store: Store) -> list[str]:
+def demote_doubtful_patterns(store: Store) -> list[str]:
     """Demote to claims the old patterns that would not be in force today, and mark whom promoted ones were shared with.
 
     Return the ids of the patterns that now wait for the user to confirm them.
@@ -50,14 +50,14 @@ def hold_back(store: Store) -> list[str]:
         with Change(store, None) as change:
             upgraded_patterns = []
             for pattern_id in ids_to_upgrade:
-                old_pattern = change.stored(pattern_id)
+                old_pattern = change.stored_pattern(pattern_id)
                 if not old_pattern:
                     continue
                 new_pattern = _upgrade_pattern(change, provenance, old_pattern)
                 if new_pattern != old_pattern:
                     upgraded_patterns.append(new_pattern)
             for pattern in upgraded_patterns:
-                change.restate(pattern)
+                change.put_unchecked(pattern)
     return [pattern["id"] for pattern in upgraded_patterns if "doubt" in pattern]
 
 
@@ -71,7 +71,7 @@ def _load_candidates_for_upgrade(store: Store) -> list[Pattern]:
                 pattern_ids.append(str(json.loads(line)["id"]))
 
     # The patterns are taken from the index, where they have been validated.
-    patterns = [rows.pattern(freshness.current(store), pattern_id) for pattern_id in pattern_ids]
+    patterns = [rows.find_pattern(freshness.current_index(store), pattern_id) for pattern_id in pattern_ids]
     return [pattern for pattern in patterns if pattern]
 
 
@@ -82,9 +82,9 @@ def _was_promoted_by_old_release(pattern: Pattern) -> bool:
 
 def _upgrade_pattern(change: Change, provenance: _PatternProvenance, pattern: Pattern) -> Pattern:
     """Return an old pattern with `shared_with` set if it was promoted, and as a claim if it is in doubt."""
-    from claude_memory.rules import membership
+    from claude_memory.rules import rule_storage
 
-    rules_files = membership.holders(change, pattern)
+    rules_files = rule_storage.rules_files_holding(change, pattern)
     if rules_files:  # It is still a rule, and so is not in doubt.
         if not _was_promoted_by_old_release(pattern):
             return pattern
@@ -113,11 +113,11 @@ def _upgrade_pattern(change: Change, provenance: _PatternProvenance, pattern: Pa
 
 def _may_await_merge(provenance: _PatternProvenance, pattern: Pattern, repository: Checkout) -> bool:
     """True if a promoted pattern's missing rule may be on another branch: it was neither demoted nor dropped in git."""
-    from claude_memory.rules import in_git
+    from claude_memory.rules import git_history
 
     if provenance.was_demoted(pattern):
         return False
-    return not in_git.dropped(repository, {pattern["id"]: pattern["pattern"]})
+    return not git_history.find_dropped_rule_ids(repository, {pattern["id"]: pattern["pattern"]})
 
 
 def _as_claim_if_doubted(pattern: Pattern, doubt: str) -> Pattern:
@@ -157,7 +157,7 @@ class _PatternProvenance:
 
     def was_demoted(self, pattern: Pattern) -> bool:
         """True if the latest change in history to the pattern's rule removed that rule."""
-        for record in history.newest_first(self._store, pattern["id"]):
+        for record in history.read_newest_first(self._store, pattern["id"]):
             for step in record["rules"]:
                 if step["id"] == pattern["id"]:
                     return not step["after"]
@@ -166,7 +166,7 @@ class _PatternProvenance:
     def _first_version(self, pattern: Pattern) -> Pattern:
         """Return the pattern as history says it was first added, or as it is now if history does not say."""
         oldest_version = pattern
-        for record in history.newest_first(self._store, pattern["id"]):
+        for record in history.read_newest_first(self._store, pattern["id"]):
             for step in record["patterns"]:
                 if step["id"] == pattern["id"] and not step["before"]:
                     oldest_version = step["after"]
@@ -180,7 +180,7 @@ class _PatternProvenance:
     @cached_property
     def _transcript_path_by_session(self) -> dict[str, str]:
         transcripts = self._store.client.transcripts
-        return {transcripts.session_of(path): path for path in transcripts.find(subagents=False)}
+        return {transcripts.session_id_of(path): path for path in transcripts.find(subagents=False)}
 
     def _was_said_by_script(self, sighting: Sighting) -> bool:
         """True if a sighting's quote comes from a prompt that a script sent, in an unattended run."""
@@ -194,15 +194,17 @@ class _PatternProvenance:
         if not listing:
             return False
         prompts = self.scripted_prompts(listing)
-        return any(quotes.comparable(quote) in quotes.comparable(prompt.text) for prompt in prompts)
+        return any(
+            quotes.normalize_for_comparison(quote) in quotes.normalize_for_comparison(prompt.text) for prompt in prompts
+        )
 
-    def _read_scripted_prompts(self, listing: Listing) -> list[entry.Line]:
+    def _read_scripted_prompts(self, listing: IndexedEntry) -> list[entry.Line]:
         """Return the prompts of a diary entry that a script sent, according to the session's transcript."""
         path = self._transcript_path_by_session.get(listing.session)
         if not path or not self._store.client.transcripts.may_be_scripted(path):
             return []
-        lines = capture.digested(self._store.client, path, capture.Start()).lines
-        return [line for line in lines if line.mark and self._store.is_scripted(line.scripted_by)]
+        lines = capture.read_transcript_digest(self._store.client, path, capture.ResumePoint()).lines
+        return [line for line in lines if line.mark and self._store.is_unattended_run(line.scripted_by)]
 
 
 def _is_backed_by_user(pattern: Pattern) -> bool:
@@ -219,22 +221,24 @@ def mark_scripted_prompts(store: Store) -> None:
     """Mark the diary's prompts from unattended runs as a script's. Earlier releases recorded them as the user's."""
     provenance = _PatternProvenance(store)
     diary = Diary(store)
-    for listing in diary.select(Entries(all_projects=True, states=PENDING, only_attended=True)):
+    for listing in diary.select(EntryFilter(all_projects=True, states=PENDING, only_attended=True)):
         scripted_marks = {prompt.mark for prompt in provenance.scripted_prompts(listing)}
         if not scripted_marks:
             continue
         with store:
             fingerprint = files.fingerprint(os.path.join(diary.folder, listing.name))
-            old_text = diary.raw(listing.name).decode(errors="surrogateescape")
-            new_text = entry.as_scripted(old_text, scripted_marks)
-            diary.save({listing.name: new_text.encode(errors="surrogateescape")}, {listing.name: fingerprint})
+            old_text = diary.read_bytes(listing.name).decode(errors="surrogateescape")
+            new_text = entry.with_prompts_marked_scripted(old_text, scripted_marks)
+            diary.write_captured_entries(
+                {listing.name: new_text.encode(errors="surrogateescape")}, {listing.name: fingerprint}
+            )
 
 
-def narrowed(store: Store) -> list[str]:
+def find_patterns_with_narrowed_guards(store: Store) -> list[str]:
     """Return the ids of the patterns whose guards applied everywhere in an old release, and now only in their paths."""
     ids_with_paths = []
-    for memory in Watchlist(store).memories():
-        has_guard_with_paths = any(Reach.of_guard(guard).paths for guard in memory.guards)
+    for memory in ProjectGuards(store).guarded_rules():
+        has_guard_with_paths = any(Reach.from_guard(guard).paths for guard in memory.active_guards)
         if has_guard_with_paths and memory.id not in ids_with_paths:
             ids_with_paths.append(memory.id)
     return [pattern_id for pattern_id in ids_with_paths if _was_changed_only_by_old_releases(store, pattern_id)]
@@ -242,5 +246,5 @@ def narrowed(store: Store) -> list[str]:
 
 def _was_changed_only_by_old_releases(store: Store, pattern_id: str) -> bool:
     """True if history mentions the pattern, but only in records without `release`, which old releases did not write."""
-    records = list(history.newest_first(store, pattern_id))
+    records = list(history.read_newest_first(store, pattern_id))
     return bool(records) and not any("release" in record for record in records)

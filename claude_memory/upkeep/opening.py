@@ -11,18 +11,18 @@ from claude_memory.upkeep import upgrade
 T = TypeVar("T")
 
 
-def run(store: Store, work: Callable[[Store], T]) -> T:
+def run_with_upkeep(store: Store, work: Callable[[Store], T]) -> T:
     """Return `work(store)`, after upgrading old records and repairing a corrupt index if need be.
 
     If the work changed any guards, the guard cache is refreshed afterwards.
     """
-    from claude_memory.store.index import repair
+    from claude_memory.store.index import database
 
-    upgrade.ensure(store)
+    upgrade.ensure_upgraded(store)
     try:
-        return repair.run(store, work)
+        return database.run_with_repair(store, work)
     finally:
-        if store.with_new_guards:
+        if store.sources_with_changed_guards:
             from claude_memory.guards import cache
 
-            cache.refresh(store)
+            cache.refresh_guard_caches(store)

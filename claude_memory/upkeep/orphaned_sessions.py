@@ -8,11 +8,11 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from claude_memory.core import projects
-from claude_memory.core.known_projects import folder_of
+from claude_memory.core.known_projects import strip_repository_id
 from claude_memory.core.projects import Checkout
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Entry
-from claude_memory.store.index.entries import EVERY_ENTRY, PENDING, Entries
+from claude_memory.store.index.entries import EVERY_ENTRY, PENDING, EntryFilter
 from claude_memory.store.store import Store
 
 # The weights of clues. A folder is offered if it has one strong clue, or two weak ones.
@@ -51,7 +51,7 @@ class GoneFolder(NamedTuple):
     evidence: list[str]
 
 
-class Offer(NamedTuple):
+class AdoptionOffer(NamedTuple):
     """The folders whose sessions the current repository could adopt."""
 
     candidates: list[GoneFolder]
@@ -64,7 +64,9 @@ class _RepositoryFacts:
 
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
-        self.lowercase_names = {os.path.basename(name).lower() for name in (checkout.main, checkout.remote) if name}
+        self.lowercase_names = {
+            os.path.basename(name).lower() for name in (checkout.main_root, checkout.remote) if name
+        }
 
     def _run_git(self, *arguments: str) -> str:
         """Return what git prints in the repository, or "" if it fails."""
@@ -97,16 +99,16 @@ class _RepositoryFacts:
         return set(self._run_git("ls-files", "-z").split("\0")) - {""}
 
 
-def offer(store: Store) -> Offer:
+def build_adoption_offer(store: Store) -> AdoptionOffer:
     """Find the deleted folders whose diary entries seem to be about the current repository, and how to adopt them."""
     diary = Diary(store)
     entry_count_by_gone_folder = {}
-    for project, (entry_count, _) in diary.by_project(EVERY_ENTRY).items():
+    for project, (entry_count, _) in diary.count_and_latest_by_project(EVERY_ENTRY).items():
         if _is_gone_folder(store, project):
             entry_count_by_gone_folder[project] = entry_count
 
     candidates = []
-    if entry_count_by_gone_folder and store.checkout and not store.excludes(store.folder):
+    if entry_count_by_gone_folder and store.checkout and not store.is_excluded(store.folder):
         candidates = _find_candidates(diary, _RepositoryFacts(store.checkout), entry_count_by_gone_folder)
     candidate_folders = [candidate.folder for candidate in candidates]
     other_folders = entry_count_by_gone_folder.keys() - candidate_folders
@@ -115,14 +117,14 @@ def offer(store: Store) -> Offer:
     if candidates:
         command = _format_relocate_command(candidate_folders, other_folders)
 
-    pending_by_project = diary.by_project(EVERY_ENTRY._replace(states=PENDING))
+    pending_by_project = diary.count_and_latest_by_project(EVERY_ENTRY._replace(states=PENDING))
     pending_elsewhere = sum(count for project, (count, _) in pending_by_project.items() if project in other_folders)
-    return Offer(candidates, command, pending_elsewhere)
+    return AdoptionOffer(candidates, command, pending_elsewhere)
 
 
 def _is_gone_folder(store: Store, project: str) -> bool:
     """True if a project is named after a folder that no longer exists. One named after a remote is never lost."""
-    return os.path.isabs(project) and project not in store.scopes and not os.path.exists(folder_of(project))
+    return os.path.isabs(project) and project not in store.scopes and not os.path.exists(strip_repository_id(project))
 
 
 def _find_candidates(
@@ -141,8 +143,8 @@ def _find_candidates(
 
 def _find_clues(diary: Diary, repository: _RepositoryFacts, project: str) -> list[FolderClue]:
     """Compare a deleted folder's name and its latest diary entries with the repository, and return the clues."""
-    folder = folder_of(project)
-    listings = diary.select(Entries(project=project), limit=_MAX_ENTRIES_READ_PER_FOLDER)
+    folder = strip_repository_id(project)
+    listings = diary.select(EntryFilter(project=project), limit=_MAX_ENTRIES_READ_PER_FOLDER)
     entries = [diary.read(listing.name) for listing in listings if not listing.problem]
     possible_clues = (
         _clue_from_commits(repository, entries),
@@ -208,7 +210,7 @@ def _clue_from_commits(repository: _RepositoryFacts, entries: list[Entry]) -> Fo
     """
     subjects = set()
     for entry in entries:
-        for line in entry.of("committed"):
+        for line in entry.lines_of_kind("committed"):
             subject = _normalize_commit_subject(line.text)
             if len(subject.split()) >= _MIN_WORDS_IN_DISTINCTIVE_SUBJECT:
                 subjects.add(subject)
@@ -228,7 +230,7 @@ def _clue_from_edited_files(repository: _RepositoryFacts, folder: str, entries: 
     """Return a clue for or against a folder, by how many of the files edited there are in the repository."""
     edited_paths: set[PurePath] = set()
     for entry in entries:
-        edited_paths.update(PurePath(line.text) for line in entry.of("edited"))
+        edited_paths.update(PurePath(line.text) for line in entry.lines_of_kind("edited"))
     paths = [path for path in edited_paths if _is_distinctive_path(path)]
     if not paths or not repository.tracked_files:
         return None

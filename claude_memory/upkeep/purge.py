@@ -16,14 +16,14 @@ from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Entry
 from claude_memory.guards.cache import GuardCache
 from claude_memory.learn import ledger
-from claude_memory.rules import membership
+from claude_memory.rules import rule_storage
 from claude_memory.rules.publish import publish_changed
 from claude_memory.store import archive, conflict_copies, history, sync_folder, tombstones
 from claude_memory.store.change import Change
-from claude_memory.store.history import Record
+from claude_memory.store.history import HistoryRecord
 from claude_memory.store.index import database, rows
 from claude_memory.store.index.entries import NEW
-from claude_memory.store.receipt import Move, Receipt
+from claude_memory.store.receipt import Receipt, RuleMove
 from claude_memory.store.store import Store
 from claude_memory.upkeep.purge_matching import PatternEraser, PatternTraces, quotes_of, wordings_of
 
@@ -48,7 +48,7 @@ class Purged(NamedTuple):
     receipt: Receipt
 
 
-def purge(store: Store, identifier: str, dry_run: bool = False, at: str | None = None) -> Purged:
+def purge(store: Store, identifier: str, dry_run: bool = False, purged_elsewhere_at: str | None = None) -> Purged:
     """Erase a pattern, and the sentences that it came from, from every file of the store. This can't be undone.
 
     `at` is given by a sync, and is the time at which another machine purged the pattern.
@@ -58,7 +58,7 @@ def purge(store: Store, identifier: str, dry_run: bool = False, at: str | None =
         with Change(store, None, dry_run) as change:
             pattern = _find_pattern_to_purge(change, identifier)
             pattern_id = pattern["id"]
-            rules_files = membership.holders(change, pattern)
+            rules_files = rule_storage.rules_files_holding(change, pattern)
 
             versions = [dict(pattern)]
             versions += [dict(rules_file.rules[pattern_id]) for rules_file in rules_files]
@@ -66,21 +66,21 @@ def purge(store: Store, identifier: str, dry_run: bool = False, at: str | None =
             traces = PatternTraces(pattern_id, versions)
             eraser = PatternEraser(traces, _other_patterns_texts_by_cited_entry(change, diary, traces))
 
-            membership.withdraw(change, pattern)
+            rule_storage.remove_from_rules_files(change, pattern)
             _delete_unindexed_pattern_lines(change, pattern_id)
             change.delete(pattern_id)
             moves = publish_changed(change)
 
             erased_prompt_marks = _erase_from_diary(change, diary, eraser)
-            for name in store.names_in("reflections"):
+            for name in store.list_files("reflections"):
                 _erase_from_markdown_file(change, name, eraser)
             passages = []
             if dry_run:
                 passages = _list_visible_erased_passages(diary, eraser)
             _erase_from_archives(change, eraser)
             _erase_from_history(change, eraser)
-            _write_tombstones(change, eraser, erased_prompt_marks, at or clock.stamp())
-            for path, data in sync_folder.without(store, pattern_id).items():
+            _write_tombstones(change, eraser, erased_prompt_marks, purged_elsewhere_at or clock.iso_timestamp())
+            for path, data in sync_folder.files_without_pattern(store, pattern_id).items():
                 change.write(path, data)
             still_in_patterns = _find_patterns_containing_wording(change, traces)
 
@@ -90,8 +90,8 @@ def purge(store: Store, identifier: str, dry_run: bool = False, at: str | None =
             shown_text = tombstones.PURGED
             moves = [_hide_purged_rule_text(move, pattern_id) for move in moves]
             _erase_from_caches(change, pattern_id)
-            if not at:  # A sync is still using its git folder, and discards it when it is done.
-                sync_folder.discard_git(store)
+            if not purged_elsewhere_at:  # A sync is still using its git folder, and discards it when it is done.
+                sync_folder.delete_git_cache(store)
 
     return Purged(
         purged=pattern_id,
@@ -100,11 +100,13 @@ def purge(store: Store, identifier: str, dry_run: bool = False, at: str | None =
         still_in_patterns=still_in_patterns,
         still_in_files=_find_stray_files_containing(store, traces),
         was_checked_in=any(rules_file.root for rules_file in rules_files),
-        receipt=Receipt(moves, change.written, dry_run),  # It has no diff: that of history would show other patterns.
+        receipt=Receipt(
+            moves, change.written_paths, dry_run
+        ),  # It has no diff: that of history would show other patterns.
     )
 
 
-def _hide_purged_rule_text(move: Move, purged_id: str) -> Move:
+def _hide_purged_rule_text(move: RuleMove, purged_id: str) -> RuleMove:
     """Return a receipt's line about a rule, with a placeholder for the rule's text if it is the purged one."""
     if move.id == purged_id:
         return move._replace(rule=tombstones.PURGED)
@@ -114,7 +116,7 @@ def _hide_purged_rule_text(move: Move, purged_id: str) -> Move:
 def _find_pattern_to_purge(change: Change, identifier: str) -> Pattern:
     """Return the pattern with this id or id prefix. After an undo or a hand edit, it may be left only in history."""
     try:
-        return membership.local(change, identifier)
+        return rule_storage.load_pattern(change, identifier)
     except NotFound:
         deleted_patterns = _find_deleted_patterns_in_history(change, identifier)
         if len(deleted_patterns) != 1 or not identifier:
@@ -133,28 +135,28 @@ def _find_deleted_patterns_in_history(change: Change, id_prefix: str) -> list[Pa
 
     deleted_patterns = []
     for pattern_id, pattern in last_version_by_id.items():
-        if change.stored(pattern_id):
+        if change.stored_pattern(pattern_id):
             continue
         if not store.actor.is_agent or store.may_show_record(pattern):
             deleted_patterns.append(pattern)
     return deleted_patterns
 
 
-def _history_including_archives(store: Store, containing: str) -> Iterator[Record]:
+def _history_including_archives(store: Store, containing: str) -> Iterator[HistoryRecord]:
     """Yield the history records that contain a text, newest first, and then those that `compact` has archived."""
-    yield from history.newest_first(store, containing)
-    for name in reversed(store.names_in(archive.FOLDER)):
+    yield from history.read_newest_first(store, containing)
+    for name in reversed(store.list_files(archive.FOLDER)):
         archive_contents = archive.unpack(store.read(name) or b"")
         archived_history, _ = archive_contents.get(history.FILE_NAME, ("", ""))
-        lines = archive.as_bytes(archived_history).split(b"\n")
-        yield from history.records(reversed(lines), containing)
+        lines = archive.encode_losslessly(archived_history).split(b"\n")
+        yield from history.parse_records(reversed(lines), containing)
 
 
 def _versions_in_history(store: Store, pattern_id: str) -> list[Fields]:
     """Return every version of a pattern, and of its rule, that history or an archive holds."""
     versions = []
     for record in _history_including_archives(store, pattern_id):
-        for step in history.steps(record):
+        for step in history.all_steps(record):
             if step["id"] == pattern_id:
                 versions += [version for version in (step["before"], step["after"]) if version]
     return versions
@@ -164,7 +166,7 @@ def _other_patterns_texts_by_cited_entry(change: Change, diary: Diary, traces: P
     """For each diary entry that the purged pattern cites, return the wordings and quotes of others that cite it too."""
     texts_by_entry: dict[str, list[str]] = {}
     entry_by_source = {}
-    for listing in diary.whole_listing():
+    for listing in diary.list_including_excluded():
         ways_to_cite = (listing.source, listing.name, listing.session, f"session:{listing.session}")
         if traces.sources.intersection(ways_to_cite):
             texts_by_entry[listing.name] = []
@@ -183,13 +185,13 @@ def _other_patterns_texts_by_cited_entry(change: Change, diary: Diary, traces: P
 
 def _delete_unindexed_pattern_lines(change: Change, pattern_id: str) -> None:
     """Delete the lines of the patterns file that have this id but are not in the index: duplicates or invalid ones."""
-    indexed_row = rows.row(change.db, pattern_id)
+    indexed_row = rows.find_pattern_row(change.db, pattern_id)
     path = change.store.patterns_file
     data = change.read(path)
     if not data:
         return
 
-    id_field = re.compile(b'"id": ?' + re.escape(files.json_line(pattern_id)))
+    id_field = re.compile(b'"id": ?' + re.escape(files.encode_json_line(pattern_id)))
     kept_lines = []
     for line in data.split(b"\n"):
         is_indexed_line = indexed_row and line.removeprefix(files.BOM).strip() == indexed_row.raw
@@ -201,13 +203,13 @@ def _delete_unindexed_pattern_lines(change: Change, pattern_id: str) -> None:
 def _erase_from_markdown_file(change: Change, name: str, eraser: PatternEraser) -> tuple[str, str]:
     """Erase the purged pattern from a file of the store, if it is Markdown. Return its old and its new text."""
     # Reading through the change would keep every file in memory, even those that do not change.
-    old_text = archive.as_text(change.store.read(name) or b"")
+    old_text = archive.decode_losslessly(change.store.read(name) or b"")
     if not name.lower().endswith(".md"):
         return old_text, old_text
 
     new_text = eraser.erase_from_text(name, old_text)
     if new_text != old_text:
-        change.write(change.store.path(name), archive.as_bytes(new_text))
+        change.write(change.store.path(name), archive.encode_losslessly(new_text))
     return old_text, new_text
 
 
@@ -215,7 +217,7 @@ def _erase_from_diary(change: Change, diary: Diary, eraser: PatternEraser) -> li
     """Erase the purged pattern from every diary entry, and return the marks of the prompts that lost a sentence."""
     changed_prompt_marks = []
     reflection_states = []
-    for listing in diary.whole_listing():
+    for listing in diary.list_including_excluded():
         old_text, new_text = _erase_from_markdown_file(change, os.path.join("diary", listing.name), eraser)
         if new_text == old_text:
             continue
@@ -228,16 +230,16 @@ def _erase_from_diary(change: Change, diary: Diary, eraser: PatternEraser) -> li
 
         # With its new digest in the log, an entry that was reflected on does not count as new again.
         if listing.reflected != NEW:
-            reflection_states.append((listing.name, new_entry.digest, listing.reflected))
+            reflection_states.append((listing.name, new_entry.content_hash, listing.reflected))
 
     if reflection_states:
-        ledger.log_reflected(change, reflection_states, "purge")
+        ledger.log_entry_read_states(change, reflection_states, "purge")
     return changed_prompt_marks
 
 
 def _list_visible_erased_passages(diary: Diary, eraser: PatternEraser) -> list[ErasedPassage]:
     """Return the passages that have been erased so far, except private ones that the actor may not see."""
-    session_by_entry = {listing.name: listing.session for listing in diary.whole_listing()}
+    session_by_entry = {listing.name: listing.session for listing in diary.list_including_excluded()}
     visible_passages = []
     for file_name, passages in eraser.erased_passages_by_file.items():
         entry_name = os.path.basename(file_name)
@@ -249,7 +251,7 @@ def _list_visible_erased_passages(diary: Diary, eraser: PatternEraser) -> list[E
 
 def _erase_from_archives(change: Change, eraser: PatternEraser) -> None:
     """Erase the purged pattern from the diary entries and the history in each archive that `compact` wrote."""
-    for archive_name in change.store.names_in(archive.FOLDER):
+    for archive_name in change.store.list_files(archive.FOLDER):
         old_contents = archive.unpack(change.store.read(archive_name) or b"")
         new_contents = {}
         for file_name, texts in old_contents.items():
@@ -262,15 +264,15 @@ def _erase_from_archived_text(file_name: str, text: str, eraser: PatternEraser) 
     """Return the text of an archived diary entry, or of archived history, without the purged pattern."""
     if file_name != history.FILE_NAME:
         return eraser.erase_from_text(file_name, text)
-    lines = archive.as_bytes(text).split(b"\n")
-    return archive.as_text(_erase_from_history_lines(lines, eraser))
+    lines = archive.encode_losslessly(text).split(b"\n")
+    return archive.decode_losslessly(_erase_from_history_lines(lines, eraser))
 
 
 def _erase_from_history(change: Change, eraser: PatternEraser) -> None:
     """Rewrite the history file without the purged pattern, and end it with a `purge` record that can't be undone."""
     store = change.store
-    purge_record = {**history.header(store, "purge"), "final": True}
-    lines = chain(history.lines(store), [files.json_line(purge_record)])
+    purge_record = {**history.make_header(store, "purge"), "final": True}
+    lines = chain(history.read_raw_lines(store), [files.encode_json_line(purge_record)])
     change.write(store.path(history.FILE_NAME), _erase_from_history_lines(lines, eraser))
 
 
@@ -287,27 +289,27 @@ def _erase_from_history_lines(lines: Iterable[bytes], eraser: PatternEraser) -> 
 def _erase_from_history_line(line: bytes, eraser: PatternEraser) -> bytes:
     """Return one line of history without the purged pattern, or b"" if that change was about nothing else."""
     pattern_id = eraser.traces.id
-    record = history.parsed(line)
+    record = history.parse_record(line)
     if record is None:  # The line is damaged.
         if pattern_id.encode() in line:
             return b""
         return line
 
-    new_record = history.without(record, lambda step: step["id"] == pattern_id)
+    new_record = history.without_steps(record, lambda step: step["id"] == pattern_id)
     for field in ("appended", "removed"):
         if field in record:
             new_record[field] = [_erase_from_appended_text(appended, eraser) for appended in record[field]]
     if new_record == record:
         return line
 
-    if history.steps(new_record) or new_record["appended"]:
-        return files.json_line(new_record)
+    if history.all_steps(new_record) or new_record["appended"]:
+        return files.encode_json_line(new_record)
     if "undoes" in new_record or "setting" in new_record:
-        return files.json_line(new_record)
+        return files.encode_json_line(new_record)
     return b""
 
 
-def _erase_from_appended_text(appended: history.AppendedText, eraser: PatternEraser) -> history.Appended:
+def _erase_from_appended_text(appended: history.AppendedText, eraser: PatternEraser) -> history.AppendedText:
     """Return history's copy of a text that a change appended to a file, without the purged pattern."""
     return appended | {"text": eraser.erase_from_text(appended["name"], appended["text"])}
 
@@ -321,10 +323,10 @@ def _write_tombstones(change: Change, eraser: PatternEraser, erased_prompt_marks
 
     all_tombstones = tombstones.Tombstones(change.store)
     for text in sorted(purged_texts):
-        all_tombstones.texts[tombstones.digest(text)] = purged_at
+        all_tombstones.texts[tombstones.text_digest(text)] = purged_at
     all_tombstones.ids[traces.id] = purged_at
     all_tombstones.marks += erased_prompt_marks
-    change.write(change.store.path(tombstones.FILE_NAME), files.json_file(all_tombstones.document))
+    change.write(change.store.path(tombstones.FILE_NAME), files.encode_json_file(all_tombstones.document))
 
 
 def _find_patterns_containing_wording(change: Change, traces: PatternTraces) -> list[str]:
@@ -339,9 +341,9 @@ def _find_patterns_containing_wording(change: Change, traces: PatternTraces) -> 
 
 def _find_stray_files_containing(store: Store, traces: PatternTraces) -> list[str]:
     """Return the conflict copies, backups and other stray files in the store that contain the pattern's id or text."""
-    names = {name for name, _ in conflict_copies.find(store)}
+    names = {name for name, _ in conflict_copies.find_conflict_copies(store)}
     for folder in ("", "patterns", "rules"):
-        names.update(store.names_in(folder))
+        names.update(store.list_files(folder))
     own_paths = {store.patterns_file, store.rules_file}
     own_paths.update(store.path(name) for name in (history.FILE_NAME, tombstones.FILE_NAME, "lock"))
     stray_paths = {store.path(name) for name in names} - own_paths
@@ -360,14 +362,14 @@ def _find_stray_files_containing(store: Store, traces: PatternTraces) -> list[st
 def _erase_from_caches(change: Change, pattern_id: str) -> None:
     """Delete the index, in which deleted rows linger, and every cached guard file that still has the pattern."""
     store = change.store
-    database.discard(store)
+    database.delete_index_files(store)
 
     changed_sources = [rules_file.source for rules_file in change.rules_files.values()]
     for source in {*store.sources, *changed_sources}:
         GuardCache(store, source)  # Loading the cache writes it again, without the purged guards.
 
-    quoted_id = files.json_line(pattern_id)
-    for name in store.names_in(os.path.join("cache", "guards")):
+    quoted_id = files.encode_json_line(pattern_id)
+    for name in store.list_files(os.path.join("cache", "guards")):
         if quoted_id in (store.read(name) or b""):
             with contextlib.suppress(FileNotFoundError):  # A hook may just have replaced its temporary file.
                 os.remove(store.path(name))

@@ -31,8 +31,8 @@ class PatternTraces:
             self.sources.update(_sources_of(version))
 
         # A text with one of these keys states the pattern itself.
-        self._sameness_keys = {sameness.key(wording) for wording in self.wordings}
-        self._sameness_keys |= {sameness.key(quote) for quote in self.quotes if self.has_wording_in(quote)}
+        self._sameness_keys = {sameness.duplicate_key(wording) for wording in self.wordings}
+        self._sameness_keys |= {sameness.duplicate_key(quote) for quote in self.quotes if self.has_wording_in(quote)}
 
     def may_be_in(self, text: str) -> bool:
         """False if the pattern is certainly not in the text. This quick test looks for each wording's longest word."""
@@ -55,10 +55,10 @@ class PatternTraces:
 
     def is_stated_by(self, passage: str) -> bool:
         """True if the passage, or the instruction that it gives, says exactly what the pattern says."""
-        if sameness.key(passage) in self._sameness_keys:
+        if sameness.duplicate_key(passage) in self._sameness_keys:
             return True
-        order = orders.read(passage)
-        return order is not None and sameness.key(order.text) in self._sameness_keys
+        order = orders.parse_order(passage)
+        return order is not None and sameness.duplicate_key(order.text) in self._sameness_keys
 
 
 class PatternEraser:
@@ -90,7 +90,7 @@ class PatternEraser:
                 return True
             return False
 
-        return "\n".join(tombstones.without_passages(line, should_erase) for line in lines)
+        return "\n".join(tombstones.erase_purged_passages(line, should_erase) for line in lines)
 
     def _drop_lines_labelled_with_id(self, file_name: str, lines: list[str]) -> list[str]:
         """Return a reflection report's lines without those that name the purged pattern by its short id."""
@@ -140,7 +140,7 @@ class PatternEraser:
 def _find_quoted_sentences(quote: str, sentences: list[str], other_patterns_texts: list[str]) -> list[str]:
     """Return the sentences that a quote was taken from. An exact match rules out longer sentences with its words."""
     quoted_sentences = []
-    for quote_part in english.sentences(quote):
+    for quote_part in english.split_sentences(quote):
         containing_sentences = [sentence for sentence in sentences if _contains_phrase(sentence, quote_part)]
         exact_matches = [
             sentence for sentence in containing_sentences if _bare_words(sentence) == _bare_words(quote_part)
@@ -168,8 +168,8 @@ def _belongs_to_another_pattern(sentence: str, purged_text: str, other_patterns_
 
 def _is_paraphrase(sentence: str, wording: str) -> bool:
     """True if the sentence repeats several, and most, of the wording's distinctive terms."""
-    wording_terms = shared_words.telling_terms(wording)
-    repeated_terms = wording_terms & shared_words.telling_terms(sentence)
+    wording_terms = shared_words.distinctive_terms(wording)
+    repeated_terms = wording_terms & shared_words.distinctive_terms(sentence)
     if len(repeated_terms) < _MIN_TERMS_IN_PARAPHRASE:
         return False
     return len(repeated_terms) >= _MIN_SHARE_OF_TERMS_IN_PARAPHRASE * len(wording_terms)
@@ -180,7 +180,7 @@ def _contains_phrase(text: str, phrase: str) -> bool:
     phrase_words = _bare_words(phrase)
     if not phrase_words:
         return False
-    if terms.unspaced(phrase_words[0]):  # A script such as Chinese has no spaces between words.
+    if terms.is_unspaced_script(phrase_words[0]):  # A script such as Chinese has no spaces between words.
         return phrase_words in _bare_words(text)
     return f" {phrase_words} " in f" {_bare_words(text)} "
 

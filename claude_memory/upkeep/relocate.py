@@ -7,19 +7,19 @@ from typing import NamedTuple
 from claude_memory.core import files, known_projects, projects, remotes
 from claude_memory.core.errors import BadInput, NotFound, Unusable
 from claude_memory.core.json_data import JsonObject
-from claude_memory.core.known_projects import folder_of
+from claude_memory.core.known_projects import strip_repository_id
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Entry, with_repository
 from claude_memory.learn import ledger
-from claude_memory.learn.ledger import PAGES
-from claude_memory.rules import membership
+from claude_memory.learn.ledger import PRINTED_PAGES_FILE
+from claude_memory.rules import rule_storage
 from claude_memory.store.change import Change
-from claude_memory.store.history import Record, Rehomed
+from claude_memory.store.history import HistoryRecord, MovedToProject
 from claude_memory.store.index import rows
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.index.entries import EVERY_ENTRY, NEW, Entries
+from claude_memory.store.index.entries import EVERY_ENTRY, NEW, EntryFilter
 from claude_memory.store.index.filters import EVERYTHING
-from claude_memory.store.receipt import Receipt, receipt
+from claude_memory.store.receipt import Receipt, make_receipt
 from claude_memory.store.store import Store
 
 
@@ -61,8 +61,12 @@ def relocate(store: Store, old_locations: list[str], retire: bool = False, exact
         with Change(store, "relocate") as change:
             catalog = Catalog(store, all_projects=True)
             projects_with_mutes = _find_projects_with_mutes(change)
-            stored_projects = {*catalog.projects(), *diary.by_project(EVERY_ENTRY), *projects_with_mutes} - {""}
-            other_projects = stored_projects - set(known_projects.load().names(new_project))
+            stored_projects = {
+                *catalog.project_names(),
+                *diary.count_and_latest_by_project(EVERY_ENTRY),
+                *projects_with_mutes,
+            } - {""}
+            other_projects = stored_projects - set(known_projects.load().all_names(new_project))
             matches = _match_old_locations(diary, old_locations, other_projects, exact=exact)
             left_alone = sorted(matches.other_repositories - matches.projects)
             pattern_ids = _pattern_ids_of_projects(catalog, matches.projects)
@@ -90,7 +94,7 @@ def relocate(store: Store, old_locations: list[str], retire: bool = False, exact
         projects=sorted(matches.projects),
         left_alone=left_alone,
         unmatched=matches.unmatched_locations,
-        receipt=receipt(change, []),
+        receipt=make_receipt(change, []),
     )
 
 
@@ -148,7 +152,7 @@ def _match_old_locations(
             continue
 
         path = os.path.realpath(os.path.expanduser(location))
-        if not projects.plain_folder(path):
+        if not projects.key_for_non_git_folder(path):
             raise BadInput(f"All of your projects lie under {path}. Name the folder where this one was.")
         stray_entries = _find_stray_entries(diary, path, stored_projects, exact=exact)
         matches.stray_entries.extend(stray_entries)
@@ -175,8 +179,8 @@ def _find_projects_by_name(name_or_url: str, stored_projects: set[str]) -> set[s
         url = f"https://{name_or_url}"
 
     registry = known_projects.load()
-    wanted_names = {registry.current(name_or_url), registry.current(remotes.name(url))}
-    return {project for project in stored_projects if registry.current(project) in wanted_names}
+    wanted_names = {registry.current_name(name_or_url), registry.current_name(remotes.name_from_url(url))}
+    return {project for project in stored_projects if registry.current_name(project) in wanted_names}
 
 
 def _find_projects_at_path(path: str, stored_projects: set[str], *, exact: bool) -> list[str]:
@@ -191,9 +195,9 @@ def _find_projects_at_path(path: str, stored_projects: set[str], *, exact: bool)
 def _folders_of_project(project: str) -> list[str]:
     """Return the folders in which a project is, or once was, on this machine."""
     if os.path.isabs(project):
-        return [project, folder_of(project)]
+        return [project, strip_repository_id(project)]
     registry = known_projects.load()
-    return registry.folders(registry.current(project))
+    return registry.folders(registry.current_name(project))
 
 
 def _matches_path(folder: str, path: str, *, exact: bool) -> bool:
@@ -206,7 +210,7 @@ def _matches_path(folder: str, path: str, *, exact: bool) -> bool:
 def _is_separate_repository(project: str, old_path: str) -> bool:
     """True if a project found under the old path is a repository of its own, which must not be moved with the rest."""
     if os.path.isabs(project):
-        checkout = projects.find(folder_of(project))
+        checkout = projects.find_checkout(strip_repository_id(project))
         if not checkout:
             return False
         return checkout.root != old_path and projects.is_within(checkout.root, old_path)
@@ -214,7 +218,7 @@ def _is_separate_repository(project: str, old_path: str) -> bool:
     # A project named after a remote is separate even with no clone left, unless the user gave its very folder.
     if old_path not in _folders_of_project(project):
         return True
-    current_name = known_projects.load().current(project)
+    current_name = known_projects.load().current_name(project)
     return bool(projects.checkout_of(current_name))
 
 
@@ -222,15 +226,15 @@ def _find_stray_entries(diary: Diary, path: str, stored_projects: set[str], *, e
     """Return the names of a deleted folder's diary entries that now count for the repository around that folder."""
     if os.path.exists(path):
         return []
-    enclosing_checkout = projects.find(path)
+    enclosing_checkout = projects.find_checkout(path)
     if not enclosing_checkout or enclosing_checkout.key not in stored_projects:
         return []
 
     entry_names = []
-    for listing in diary.select(Entries(project=enclosing_checkout.key)):
+    for listing in diary.select(EntryFilter(project=enclosing_checkout.key)):
         if listing.problem:
             continue
-        entry = diary.read_whole(listing.name)
+        entry = diary.read_unfiltered(listing.name)
         if not entry.repository and _matches_path(entry.folder, path, exact=exact):
             entry_names.append(entry.name)
     return entry_names
@@ -238,16 +242,16 @@ def _find_stray_entries(diary: Diary, path: str, stored_projects: set[str], *, e
 
 def _retire_pattern(change: Change, pattern_id: str) -> None:
     """Deactivate a pattern, and remove its rule from the user's own rules file."""
-    pattern = membership.local(change, pattern_id)
-    private_rules = change.rules().rules
+    pattern = rule_storage.load_pattern(change, pattern_id)
+    private_rules = change.load_rules_file().rules
     change.put(pattern | {"active": False})
     private_rules.pop(pattern_id, None)
 
 
 def move_pattern(change: Change, pattern_id: str, new_project: str, moved_from: str = "") -> None:
     """Assign a pattern, and its rule in the user's own rules file, to another project."""
-    pattern = membership.local(change, pattern_id) | {"project": new_project}
-    private_rules = change.rules().rules
+    pattern = rule_storage.load_pattern(change, pattern_id) | {"project": new_project}
+    private_rules = change.load_rules_file().rules
     if moved_from:
         pattern["moved_from"] = moved_from
     change.put(pattern)
@@ -258,7 +262,7 @@ def move_pattern(change: Change, pattern_id: str, new_project: str, moved_from: 
 
 def move_entries(change: Change, diary: Diary, new_project_by_entry: dict[str, str]) -> int:
     """Assign diary entries to new projects by rewriting their Repository lines. Return how many entries changed."""
-    listing_by_name = {listing.name: listing for listing in diary.whole_listing()}
+    listing_by_name = {listing.name: listing for listing in diary.list_including_excluded()}
     history_steps = []
     reflection_states = []
     for name, new_project in new_project_by_entry.items():
@@ -267,18 +271,18 @@ def move_entries(change: Change, diary: Diary, new_project_by_entry: dict[str, s
         if new_text == old_text:
             continue
         change.write(change.store.path("diary", name), new_text.encode(errors="surrogateescape"))
-        history_steps.append(Rehomed(name=name, before=Entry(name, old_text).repository, after=new_project))
+        history_steps.append(MovedToProject(name=name, before=Entry(name, old_text).repository, after=new_project))
 
         # The heading is part of the digest, but a new heading is no reason to reflect on the entry again.
         listing = listing_by_name[name]
-        new_digest = Entry(name, new_text).digest
+        new_digest = Entry(name, new_text).content_hash
         if listing.reflected != NEW and new_digest != listing.digest:
             reflection_states.append((name, new_digest, listing.reflected))
 
     if reflection_states:
-        ledger.log_reflected(change, reflection_states, "-", undoable=False)
+        ledger.log_entry_read_states(change, reflection_states, "-", undoable=False)
     if history_steps:
-        change.notes["rehomed_entries"] = history_steps
+        change.history_notes["rehomed_entries"] = history_steps
     return len(history_steps)
 
 
@@ -287,7 +291,7 @@ def move_mutes_rules_and_pages(change: Change, old_projects: set[str], new_proje
     move_mutes(change, old_projects, new_project)
 
     # These are the rules that have no pattern.
-    private_rules = change.rules().rules
+    private_rules = change.load_rules_file().rules
     for rule_id, rule in list(private_rules.items()):
         if rule.get("project") in old_projects:
             private_rules[rule_id] = rule | {"project": new_project}
@@ -303,7 +307,7 @@ def move_mutes(change: Change, old_projects: set[str], new_project: str, *, keep
         pattern["id"] for pattern in rows.every_pattern(change.db) if old_projects & pattern.get("muted", {}).keys()
     ]
     for pattern_id in muted_pattern_ids:
-        pattern = change.stored(pattern_id) or membership.local(change, pattern_id)
+        pattern = change.stored_pattern(pattern_id) or rule_storage.load_pattern(change, pattern_id)
         old_mutes_by_project = pattern.get("muted", {})
         existing_mutes = old_mutes_by_project.get(new_project, [])
 
@@ -318,12 +322,12 @@ def move_mutes(change: Change, old_projects: set[str], new_project: str, *, keep
         change.put(pattern | {"muted": new_mutes_by_project})
 
 
-def has_moved_entries_or_pages(record: Record) -> bool:
+def has_moved_entries_or_pages(record: HistoryRecord) -> bool:
     """True if the change in this history record assigned diary entries or /reflect pages to another project."""
     return "rehomed_entries" in record or "rehomed_pages" in record
 
 
-def undo_entry_and_page_moves(change: Change, diary: Diary, record: Record) -> None:
+def undo_entry_and_page_moves(change: Change, diary: Diary, record: HistoryRecord) -> None:
     """Give the diary entries and /reflect pages that a past change moved back to their former projects."""
     registry = known_projects.load()
     former_project_by_entry = {}
@@ -331,8 +335,8 @@ def undo_entry_and_page_moves(change: Change, diary: Diary, record: Record) -> N
         text = _read_entry_text(change, step["name"])
         if not text:
             continue  # The entry has been deleted since.
-        present_project = registry.current(Entry(step["name"], text).repository)
-        if present_project not in (registry.current(step["before"]), registry.current(step["after"])):
+        present_project = registry.current_name(Entry(step["name"], text).repository)
+        if present_project not in (registry.current_name(step["before"]), registry.current_name(step["after"])):
             raise Unusable(
                 f"diary/{step['name']} has been given to another project since then. Nothing was undone. "
                 "Undo the later change first."
@@ -352,7 +356,7 @@ def _read_entry_text(change: Change, entry_name: str) -> str:
 
 def _read_page_log_lines(change: Change) -> list[bytes]:
     """Return the lines of the file that lists the pages that /reflect has shown."""
-    data = change.read(change.store.path(PAGES)) or b""
+    data = change.read(change.store.path(PRINTED_PAGES_FILE)) or b""
     return data.split(b"\n")
 
 
@@ -388,9 +392,9 @@ def _move_pages(change: Change, new_project_by_page: dict[str, str]) -> None:
             continue
         page = str(record["page"])
         new_project = new_project_by_page[page]
-        history_steps.append(Rehomed(name=page, before=record["project"], after=new_project))
-        new_lines.append(files.json_line(record | {"project": new_project}))
+        history_steps.append(MovedToProject(name=page, before=record["project"], after=new_project))
+        new_lines.append(files.encode_json_line(record | {"project": new_project}))
 
     if history_steps:
-        change.write(change.store.path(PAGES), b"\n".join(new_lines))
-        change.notes["rehomed_pages"] = history_steps
+        change.write(change.store.path(PRINTED_PAGES_FILE), b"\n".join(new_lines))
+        change.history_notes["rehomed_pages"] = history_steps

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 from claude_memory.core import known_projects, projects
 from claude_memory.core.errors import BadInput, NotFound, Unusable
 from claude_memory.core.models import Pattern, Rule
-from claude_memory.core.places import RULES
+from claude_memory.core.places import RULES_SOURCE
 from claude_memory.diary.diary import Diary
 from claude_memory.rules import block
 from claude_memory.rules.publish import publish
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store import archive, history
 from claude_memory.store.change import Change
-from claude_memory.store.history import Record
+from claude_memory.store.history import HistoryRecord
 from claude_memory.store.index import rows
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.receipt import Move, Receipt, receipt
+from claude_memory.store.receipt import Receipt, RuleMove, make_receipt
 from claude_memory.store.store import Store
 from claude_memory.upkeep import configure, relocate
 
@@ -76,9 +76,9 @@ def undo(store: Store, change_id: str | None = None, dry_run: bool = False, redo
 
         with Change(store, "undo", dry_run) as change:
             hidden_ids = _ids_hidden_from_actor(change, record)
-            change.notes["undoes"] = record["change"]
+            change.history_notes["undoes"] = record["change"]
             if _is_undo_but_not_redo(record):
-                change.notes["redo"] = True
+                change.history_notes["redo"] = True
 
             _undo_pattern_changes(change, record, hidden_ids)
             moves = _undo_setting_change(change, record) + _undo_rule_changes(change, record, hidden_ids)
@@ -90,24 +90,24 @@ def undo(store: Store, change_id: str | None = None, dry_run: bool = False, redo
 
         undo_id = None
         if not dry_run:
-            undo_id = next(history.newest_first(store))["change"]
+            undo_id = next(history.read_newest_first(store))["change"]
 
-    undo_receipt = receipt(change, [move for move in moves if move.id not in hidden_ids])
+    undo_receipt = make_receipt(change, [move for move in moves if move.id not in hidden_ids])
     if hidden_ids or store.actor.is_agent:
         undo_receipt = undo_receipt._replace(diff="")  # The lines around a change may be private too.
     return Undone(_describe_record(record, hidden_ids), undo_id, undo_receipt)
 
 
-def described(store: Store, change_id: str) -> ChangeDescription:
+def describe_change(store: Store, change_id: str) -> ChangeDescription:
     """Describe the change that `undo` would take back for this id, without the texts of excluded projects."""
     record = _find_change_to_undo(store, change_id, redo=False)
     return _describe_record(record, _ids_in_excluded_projects(store, record))
 
 
-def past(store: Store) -> list[PastChange]:
+def list_past_changes(store: Store) -> list[PastChange]:
     """List every change in history, newest first. The list is for a person: it does not hide private patterns."""
     with store:
-        records = list(history.newest_first(store))
+        records = list(history.read_newest_first(store))
         ids_in_effect = {record["change"] for record in _changes_in_effect(store)}
 
     checker = _RevertChecker(store)
@@ -128,22 +128,22 @@ class _RevertChecker:
         self._db = Catalog(store).db
         self._rules_by_path: dict[str, dict[str, Rule]] = {}
 
-    def can_revert(self, record: Record) -> bool:
+    def can_revert(self, record: HistoryRecord) -> bool:
         """True unless a pattern or rule that this past change touched has since changed in a conflicting way."""
         try:
-            for step in history.steps(record):
+            for step in history.all_steps(record):
                 _revert_step(step, self._current_version(step), record["action"], hidden_ids=set())
         except Unusable:
             return False
         return True
 
-    def _current_version(self, step: history.Step) -> Pattern | Rule | None:
+    def _current_version(self, step: history.HistoryStep) -> Pattern | Rule | None:
         """Return the pattern or rule that a history step touched, as it is now. Raise Unusable if its file is gone."""
         if "file" not in step:
-            return rows.pattern(self._db, step["id"])
+            return rows.find_pattern(self._db, step["id"])
 
         path = step["file"]
-        if path == RULES:
+        if path == RULES_SOURCE:
             path = self._store.rules_file
         if path not in self._rules_by_path:
             if not os.path.exists(path):
@@ -152,7 +152,7 @@ class _RevertChecker:
         return self._rules_by_path[path].get(step["id"])
 
 
-def _find_change_to_undo(store: Store, change_id: str | None, *, redo: bool) -> Record:
+def _find_change_to_undo(store: Store, change_id: str | None, *, redo: bool) -> HistoryRecord:
     """Return the history record of the newest change in effect that the user means. Raise NotFound if there is none."""
     for record in _changes_in_effect(store):
         if not _may_actor_undo(store, record) or _only_rescued_block_lines(record):
@@ -178,57 +178,57 @@ def _find_change_to_undo(store: Store, change_id: str | None, *, redo: bool) -> 
     raise NotFound(message)
 
 
-def _is_requested_change(record: Record, change_id: str | None, *, redo: bool) -> bool:
+def _is_requested_change(record: HistoryRecord, change_id: str | None, *, redo: bool) -> bool:
     """True if a history record has the given id prefix or, with no id, is of the kind that undo or redo looks for."""
     if change_id:
         return record["change"].startswith(change_id)
     if redo:
         return _is_undo_but_not_redo(record)
     # A sync may have run in the background, and is not the last thing that the user did.
-    return "undoes" not in record and record["action"] != history.SYNC
+    return "undoes" not in record and record["action"] != history.SYNC_ACTION
 
 
-def _changes_in_effect(store: Store) -> Iterator[Record]:
+def _changes_in_effect(store: Store) -> Iterator[HistoryRecord]:
     """Yield the history records that have not been undone, newest first. An undo that was undone cancels nothing."""
     undone_ids = set()
-    for record in history.newest_first(store):
+    for record in history.read_newest_first(store):
         if record["change"] in undone_ids:
             continue
         undone_ids.add(record.get("undoes"))
 
-        if record["action"] == history.SYNC:
+        if record["action"] == history.SYNC_ACTION:
             # Undoing a sync restores what it removed or changed, and never deletes what it added.
-            yield history.without(record, lambda step: not step["before"])
+            yield history.without_steps(record, lambda step: not step["before"])
         else:
             yield record
 
 
-def _is_undo_but_not_redo(record: Record) -> bool:
+def _is_undo_but_not_redo(record: HistoryRecord) -> bool:
     return "undoes" in record and not record.get("redo")
 
 
-def _may_actor_undo(store: Store, record: Record) -> bool:
+def _may_actor_undo(store: Store, record: HistoryRecord) -> bool:
     """True for a person, who may undo any change, and for an agent only if it made the change in this session."""
     if not store.actor.is_agent:
         return True
     return record["by"] == store.actor.name and record.get("session") == store.actor.session
 
 
-def _is_undoable_kind(record: Record) -> bool:
+def _is_undoable_kind(record: HistoryRecord) -> bool:
     """False for a change that is marked final, a sync that only added records, or one that only rescued lines."""
     if record.get("final"):
         return False
     return not _is_sync_that_only_added(record) and not _only_rescued_block_lines(record)
 
 
-def _is_sync_that_only_added(record: Record) -> bool:
+def _is_sync_that_only_added(record: HistoryRecord) -> bool:
     """True if the history record is of a sync that changed and removed nothing."""
-    if record["action"] != history.SYNC or "removed" in record:
+    if record["action"] != history.SYNC_ACTION or "removed" in record:
         return False
-    return not any(step["before"] for step in history.steps(record))
+    return not any(step["before"] for step in history.all_steps(record))
 
 
-def _only_rescued_block_lines(record: Record) -> bool:
+def _only_rescued_block_lines(record: HistoryRecord) -> bool:
     """True if a change only turned handwritten lines of a block into patterns. An undo would lose those lines."""
     rescued_ids = record.get("rescued", ())
     if not rescued_ids or record["rules"] or "setting" in record:
@@ -236,30 +236,30 @@ def _only_rescued_block_lines(record: Record) -> bool:
     return len(record["patterns"]) == len(rescued_ids)
 
 
-def _ids_in_excluded_projects(store: Store, record: Record) -> set[str]:
+def _ids_in_excluded_projects(store: Store, record: HistoryRecord) -> set[str]:
     """Return the ids of the patterns and rules in a history record that belong to a project the user has excluded."""
     excluded_ids = set()
-    for step in history.steps(record):
+    for step in history.all_steps(record):
         version = step["after"] or step["before"]
-        if store.excludes(version.get("project")):
+        if store.is_excluded(version.get("project")):
             excluded_ids.add(step["id"])
     return excluded_ids
 
 
-def _ids_hidden_from_actor(change: Change, record: Record) -> set[str]:
+def _ids_hidden_from_actor(change: Change, record: HistoryRecord) -> set[str]:
     """Return the ids in a history record of which the actor may not see the old, the new or the current version."""
     hidden_ids = set()
-    for step in history.steps(record):
-        for version in (step["before"], step["after"], change.stored(step["id"])):
+    for step in history.all_steps(record):
+        for version in (step["before"], step["after"], change.stored_pattern(step["id"])):
             if version and not change.store.may_show_record(version):
                 hidden_ids.add(step["id"])
     return hidden_ids
 
 
-def _describe_record(record: Record, hidden_ids: set[str]) -> ChangeDescription:
+def _describe_record(record: HistoryRecord, hidden_ids: set[str]) -> ChangeDescription:
     """Summarize a history record for display, leaving out the texts of hidden and of rescued patterns."""
     text_by_id: dict[str, str] = {}
-    for step in history.steps(record):
+    for step in history.all_steps(record):
         if step["id"] not in hidden_ids and step["id"] not in record.get("rescued", ()):
             version = step["after"] or step["before"]
             text_by_id.setdefault(step["id"], version.get("pattern") or version["rule"])
@@ -279,19 +279,19 @@ def _describe_record(record: Record, hidden_ids: set[str]) -> ChangeDescription:
     )
 
 
-def _undo_pattern_changes(change: Change, record: Record, hidden_ids: set[str]) -> None:
+def _undo_pattern_changes(change: Change, record: HistoryRecord, hidden_ids: set[str]) -> None:
     """Restore or delete each pattern that a past change touched, except those rescued from a block."""
     for step in record["patterns"]:
         if step["id"] in record.get("rescued", ()):
             continue
-        restored_pattern = _revert_step(step, change.stored(step["id"]), record["action"], hidden_ids)
+        restored_pattern = _revert_step(step, change.stored_pattern(step["id"]), record["action"], hidden_ids)
         if restored_pattern:
             change.put(restored_pattern)
         else:
             change.delete(step["id"])
 
 
-def _revert_step(step: history.Step, current: Any, action: str, hidden_ids: set[str]) -> Any:
+def _revert_step(step: history.HistoryStep, current: Any, action: str, hidden_ids: set[str]) -> Any:
     """Return a pattern or rule with one history step reverted, or None if it should not exist.
 
     `current` is its present version, or None. Later changes to fields that the step did not touch are kept.
@@ -342,10 +342,10 @@ def _with_current_project_name(old_version: Any) -> Any:
     """Return an old version of a pattern or rule with its project's present name, in case that was renamed."""
     if not old_version or not old_version.get("project"):
         return old_version
-    return old_version | {"project": known_projects.load().current(old_version["project"])}
+    return old_version | {"project": known_projects.load().current_name(old_version["project"])}
 
 
-def _undo_setting_change(change: Change, record: Record) -> list[Move]:
+def _undo_setting_change(change: Change, record: HistoryRecord) -> list[RuleMove]:
     """Restore the setting that a past change set, if any. Return the rules that enter or leave a block as a result."""
     setting = record.get("setting")
     if not setting:
@@ -353,7 +353,7 @@ def _undo_setting_change(change: Change, record: Record) -> list[Move]:
 
     project = None
     if setting["project"]:
-        project = projects.find(setting["project"])
+        project = projects.find_checkout(setting["project"])
         if not project:
             raise Unusable(f"The repository {setting['project']} is gone, so that config can't be undone.")
     return configure.change_setting(
@@ -361,7 +361,7 @@ def _undo_setting_change(change: Change, record: Record) -> list[Move]:
     )
 
 
-def _undo_rule_changes(change: Change, record: Record, hidden_ids: set[str]) -> list[Move]:
+def _undo_rule_changes(change: Change, record: HistoryRecord, hidden_ids: set[str]) -> list[RuleMove]:
     """Restore or remove each rule that a past change touched. Return the rules that enter or leave a block."""
     paths = dict.fromkeys(step["file"] for step in record["rules"])
     rules_file_by_path = {path: _open_rules_file(change, path, record["action"]) for path in paths}
@@ -382,24 +382,24 @@ def _undo_rule_changes(change: Change, record: Record, hidden_ids: set[str]) -> 
 
 def _open_rules_file(change: Change, path_in_history: str, action: str) -> RulesFile:
     """Open the user's or a repository's rules file that history names. Raise Unusable if that repository is gone."""
-    if path_in_history == RULES:
-        return change.rules()
-    repository = projects.find(os.path.dirname(path_in_history))
+    if path_in_history == RULES_SOURCE:
+        return change.load_rules_file()
+    repository = projects.find_checkout(os.path.dirname(path_in_history))
     if not repository or repository.rules_file != path_in_history:
         raise Unusable(f"The repository of {path_in_history} is gone, so that {action} can't be undone.")
-    return change.rules(repository)
+    return change.load_rules_file(repository)
 
 
-def _remove_added_blocks(change: Change, record: Record) -> None:
+def _remove_added_blocks(change: Change, record: HistoryRecord) -> None:
     """Remove each block that a past change added and that is now empty, and its file if that was created for it."""
     for added_block in record.get("blocks_added", ()):
         path = added_block["path"]
         data = change.read(path) or b""
-        parts = block.split(data, path)
+        parts = block.split_at_block(data, path)
         if not parts or parts.body.strip():
             continue
 
-        data_without_block = block.without(data, path)
+        data_without_block = block.remove_block(data, path)
         has_only_our_text = data_without_block.strip() in (b"", added_block["opening"].strip().encode())
         if added_block["new"] and has_only_our_text and not os.path.islink(path):
             change.write(path, None)
@@ -407,12 +407,12 @@ def _remove_added_blocks(change: Change, record: Record) -> None:
             change.write(path, data_without_block)
 
 
-def _undo_appended_and_removed_texts(change: Change, record: Record) -> None:
+def _undo_appended_and_removed_texts(change: Change, record: HistoryRecord) -> None:
     """Remove the texts that a past change appended to files, and append again those that it removed."""
     for appended in reversed(record["appended"]):
         _remove_appended_text(change, appended["name"], appended["text"].encode())
     if record["appended"]:
-        change.notes["removed"] = record["appended"]
+        change.history_notes["removed"] = record["appended"]
 
     for removed in record.get("removed", ()):
         path = change.store.path(removed["name"])
@@ -439,11 +439,11 @@ def _remove_appended_text(change: Change, file_name: str, text: bytes) -> None:
     change.write(path, remaining_data or None)
 
 
-def _undo_compaction_or_its_undo(change: Change, record: Record) -> None:
+def _undo_compaction_or_its_undo(change: Change, record: HistoryRecord) -> None:
     """Restore the archive that a past change wrote, or apply again the archive that a past change restored."""
     if record.get("archive"):
-        archive.restore(change, record["archive"])
-        change.notes["restored"] = record["archive"]
+        archive.undo_compaction(change, record["archive"])
+        change.history_notes["restored"] = record["archive"]
     elif record.get("restored"):
-        archive.apply_again(change, record["restored"])
-        change.notes["archive"] = record["restored"]
+        archive.redo_compaction(change, record["restored"])
+        change.history_notes["archive"] = record["restored"]

@@ -11,18 +11,18 @@ from claude_memory.core import files, known_projects, places
 from claude_memory.core.errors import Refusal
 from claude_memory.store.store import Store
 
-_MARKER_FOLDER = os.path.join("cache", places.cache_name("upgraded"))
+_MARKER_FOLDER = os.path.join("cache", places.versioned_cache_name("upgraded"))
 
 
-def ensure(store: Store) -> None:
+def ensure_upgraded(store: Store) -> None:
     """Follow any change of a project's remote, and upgrade old records unless that is already done for this project.
 
     Each project is upgraded separately, since only its repository can tell what became of its rules.
     """
-    if known_projects.load().departures and os.access(store.home, os.W_OK):
+    if known_projects.load().remote_changes and os.access(store.home, os.W_OK):
         from claude_memory.upkeep import changed_remote
 
-        _try_upgrade_step(store, changed_remote.follow)
+        _try_upgrade_step(store, changed_remote.apply_pending_remote_changes)
 
     marker_path = store.path(_MARKER_FOLDER, store.project_digest)
     if os.path.exists(marker_path) or not os.access(store.home, os.W_OK):
@@ -39,9 +39,9 @@ def _upgrade_old_records(store: Store) -> None:
     from claude_memory.upkeep import old_links, old_records
 
     notices = UpgradeNotices(store)
-    notices.narrowed_guard_ids.add(*old_records.narrowed(store))
-    notices.demoted_ids.add(*old_records.hold_back(store))
-    notices.lifted_guard_ids.add(*old_links.upgrade(store))
+    notices.narrowed_guard_ids.add(*old_records.find_patterns_with_narrowed_guards(store))
+    notices.demoted_ids.add(*old_records.demote_doubtful_patterns(store))
+    notices.lifted_guard_ids.add(*old_links.upgrade_exception_links(store))
 
 
 def mark_scripted_prompts(store: Store) -> None:
@@ -56,10 +56,10 @@ def mark_scripted_prompts(store: Store) -> None:
         _try_upgrade_step(store, old_records.mark_scripted_prompts, marker_path)
 
 
-def again(store: Store) -> None:
+def upgrade_again(store: Store) -> None:
     """Forget which upgrades are done and upgrade anew, after records have come from a backup or another machine."""
     files.remove_tree(store.path(_MARKER_FOLDER))
-    ensure(store)
+    ensure_upgraded(store)
 
 
 def _try_upgrade_step(store: Store, step: Callable[[Store], None], marker_path: str = "") -> None:
@@ -67,9 +67,9 @@ def _try_upgrade_step(store: Store, step: Callable[[Store], None], marker_path: 
 
     A locked or damaged store must not stop the caller's own work, which will report the fault.
     """
-    from claude_memory.store.index import repair
+    from claude_memory.store.index import database
 
     with contextlib.suppress(Refusal):
-        repair.run(store.at(store.folder), step)
+        database.run_with_repair(store.for_folder(store.folder), step)
         if marker_path:
-            files.keep(marker_path, b"")
+            files.write_best_effort(marker_path, b"")

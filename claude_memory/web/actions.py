@@ -10,14 +10,14 @@ from werkzeug.datastructures import MultiDict
 from claude_memory.audit import curate
 from claude_memory.core.errors import BadInput
 from claude_memory.core.json_data import Fields
-from claude_memory.core.memory import guards_of, stored_guards
+from claude_memory.core.memory import add_or_replace_guards, guards_of
 from claude_memory.core.models import Guard
-from claude_memory.guards import guarding
-from claude_memory.guards.progress import digest
+from claude_memory.guards import guard_editing
 from claude_memory.patterns import editing, evidence, muting
 from claude_memory.rules import promotion
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.receipt import Receipt
+from claude_memory.store.session import digest
 from claude_memory.store.store import Store
 from claude_memory.upkeep.undo import undo
 
@@ -63,7 +63,7 @@ def _reword_pattern(store: Store, form: Form) -> Receipt:
     if text_on_page.split() != memory.text.split():
         raise BadInput(f'It was reworded meanwhile, to "{memory.text}". Press Reword again to replace that.')
 
-    for duplicate in catalog.worded(form["text"], store.scopes):
+    for duplicate in catalog.find_with_same_wording(form["text"], store.scopes):
         if duplicate.is_active and duplicate.id != memory.id:
             raise BadInput("Another rule here already says that. Forget one of the two instead.")
     return _edit_selected_patterns(store, form, pattern=form["text"])
@@ -111,7 +111,7 @@ def _add_guard(store: Store, form: Form) -> Receipt:
 
     if not guard_fields:
         raise BadInput("Say what to guard: a command, a path or some text.")
-    return guarding.set_guard(store, form["id"], guard_fields | {"mode": form["mode"]}, adds=True).receipt
+    return guard_editing.set_guard(store, form["id"], guard_fields | {"mode": form["mode"]}, adds=True).receipt
 
 
 def _set_suggested_guard(store: Store, form: Form) -> Receipt:
@@ -120,7 +120,7 @@ def _set_suggested_guard(store: Store, form: Form) -> Receipt:
     guard = curate.suggested_guard(memory.text)
     if not guard:
         raise BadInput("Its wording has changed, and no longer suggests a guard. Set one on its page.")
-    return guarding.set_guard(store, form["id"], dict(guard)).receipt
+    return guard_editing.set_guard(store, form["id"], dict(guard)).receipt
 
 
 def _change_or_remove_guard(store: Store, form: Form, new_mode: Any) -> Receipt:
@@ -136,7 +136,7 @@ def _change_or_remove_guard(store: Store, form: Form, new_mode: Any) -> Receipt:
             new_guards.append(guard)
         elif new_mode:
             new_guards.append(guard | {"mode": new_mode})
-    return editing.edit(store, form["id"], {"guard": stored_guards([], new_guards) or None}, "guard").receipt
+    return editing.edit(store, form["id"], {"guard": add_or_replace_guards([], new_guards) or None}, "guard").receipt
 
 
 # By the `action` value that the button submits.
@@ -164,7 +164,7 @@ ACTIONS = {
     ),
     "confirm": ButtonAction("Confirmed.", _confirm_claim),
     "decline": ButtonAction(
-        "Left as it is.", lambda store, form: curate.decline(store, form["id"], form["offer"]).receipt
+        "Left as it is.", lambda store, form: curate.decline_offer(store, form["id"], form["offer"]).receipt
     ),
     "prefer": ButtonAction("Settled.", lambda store, form: editing.supersede(store, form["over"], form["id"]).receipt),
     "both": ButtonAction("Both hold.", _keep_both_rules),

@@ -17,12 +17,12 @@ from claude_memory.upkeep import opening
 
 def store_for_request() -> Store:
     """Return the store of the project that the URL names, or else of the folder where the server was started."""
-    default_store = Store(actor.person(), clients.current())
+    default_store = Store(actor.current_person(), clients.current_client())
     project_key = request.args.get("project")
     if not project_key or project_key == default_store.project_key:
         return default_store
 
-    if project_key in opening.run(default_store, list_local_projects):
+    if project_key in opening.run_with_upkeep(default_store, list_local_projects):
         project_store = _store_for_project(default_store, project_key)
         if project_store:
             return project_store
@@ -35,11 +35,15 @@ def list_local_projects(store: Store) -> list[str]:
     Excluded projects are left out, but the store's project and the one where the server was started are always listed.
     """
     registry = known_projects.load()
-    recorded_keys = [*Catalog(store).projects(), *Diary(store).by_project(EVERY_ENTRY), *registry.checkouts]
-    current_keys = {registry.current(key) for key in recorded_keys if key}
-    local_keys = {key for key in current_keys if _find_project_folder(store, key) and not store.excludes(key)}
+    recorded_keys = [
+        *Catalog(store).project_names(),
+        *Diary(store).count_and_latest_by_project(EVERY_ENTRY),
+        *registry.checkouts,
+    ]
+    current_keys = {registry.current_name(key) for key in recorded_keys if key}
+    local_keys = {key for key in current_keys if _find_project_folder(store, key) and not store.is_excluded(key)}
 
-    startup_key = store.at(os.getcwd()).project_key
+    startup_key = store.for_folder(os.getcwd()).project_key
     always_listed_keys = {key for key in (store.project_key, startup_key) if key}
     return sorted(local_keys | always_listed_keys, key=lambda key: split_project_key(key)[-1])
 
@@ -54,7 +58,7 @@ def _store_for_project(store: Store, project_key: str) -> Store | None:
     folder = _find_project_folder(store, project_key)
     if not folder:
         return None
-    return store.at(folder)
+    return store.for_folder(folder)
 
 
 def _find_project_folder(store: Store, project_key: str) -> str | None:
@@ -79,6 +83,6 @@ def reload_from_own_projects(store: Store, memories: list[Memory]) -> list[Memor
             continue
 
         ids = [memory.id for memory in memories if memory.project == project_key]
-        for reloaded_memory in Catalog(project_store).memories(ids):
+        for reloaded_memory in Catalog(project_store).get_many(ids):
             memories_by_id[reloaded_memory.id] = reloaded_memory
     return list(memories_by_id.values())

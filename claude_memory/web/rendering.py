@@ -47,9 +47,9 @@ def render_page(template_name: str, load_variables: Callable[[Store], TemplateVa
             "visit": secrets.token_hex(8),
         }
         variables = load_variables(store) | common_variables
-        return render_template(template_name, **json_data.plain(variables))
+        return render_template(template_name, **json_data.to_json_data(variables))
 
-    return opening.run(current_project.store_for_request(), render_with_common_variables)
+    return opening.run_with_upkeep(current_project.store_for_request(), render_with_common_variables)
 
 
 def backticks_to_code_tags(text: str) -> Markup:

@@ -34,11 +34,11 @@ def serve(listener: socket.socket, token: str) -> None:
     # The request log would print the token.
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     port = listener.getsockname()[1]
-    app = build(token, port)
+    app = build_flask_app(token, port)
     make_server("127.0.0.1", port, app, threaded=True, fd=listener.fileno()).serve_forever()
 
 
-def build(token: str, port: int) -> Flask:
+def build_flask_app(token: str, port: int) -> Flask:
     """Return the Flask application, which answers only requests for this loopback port that carry the token."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_BYTES
@@ -59,7 +59,7 @@ def _configure_templates(app: Flask, token: str) -> None:
         describe_guard=describing.describe,
         guards_of=guards_of,
         guard_key=actions.guard_key,
-        count=plain.count,
+        count=plain.format_count,
     )
     app.jinja_env.filters.update(
         inline_code=rendering.backticks_to_code_tags,

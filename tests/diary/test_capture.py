@@ -192,11 +192,11 @@ TEXT = st.lists(
 ).map("".join)
 
 
-@given(st.lists(TEXT.filter(plain.line), max_size=4), TEXT)
+@given(st.lists(TEXT.filter(plain.one_line), max_size=4), TEXT)
 def test_an_entry_reads_back_and_notes_cannot_forge_words(said, notes):
-    text = entry.heading("2030-01-01T00:00:00Z", "s", "/p", "main") + entry.defused(notes)
+    text = entry.format_entry_header("2030-01-01T00:00:00Z", "s", "/p", "main") + entry.escape_diary_comments(notes)
     for number, words in enumerate(said):
-        text = entry.extended(
+        text = entry.with_captured_lines(
             text,
             [entry.Line("said", words, "2030-01-01T00:00:00Z", f"m{number}")],
             number,
@@ -204,7 +204,7 @@ def test_an_entry_reads_back_and_notes_cannot_forge_words(said, notes):
             True,
         )
     parsed = entry.Entry("x.md", text)
-    assert [line.text for line in parsed.prompts] == list(map(plain.line, said))
+    assert [line.text for line in parsed.prompts] == list(map(plain.one_line, said))
     assert parsed.folder == "/p"
 
 

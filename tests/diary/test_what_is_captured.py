@@ -2,7 +2,7 @@ import pytest
 from support import TOKEN
 
 from claude_memory.diary.entry import Entry
-from claude_memory.text.gist import gist
+from claude_memory.text.gist import shorten_prompt
 
 DECISION = "We chose the Redis queue, because the jobs must survive a restart."
 
@@ -59,7 +59,7 @@ def test_what_claude_did_last_survives_between_hooks(user):
 
 def test_only_a_turns_last_reply_is_its_conclusion(user):
     session = user.session("Go").reply("Let me first have a look at the two queues.").bash("ls").reply(DECISION)
-    assert texts(captured(session.say("ok").reply("Done.")).of("concluded")) == [DECISION]
+    assert texts(captured(session.say("ok").reply("Done.")).lines_of_kind("concluded")) == [DECISION]
 
 
 def test_a_subagents_edits(user):
@@ -70,7 +70,7 @@ def test_a_subagents_edits(user):
     agent.path.rename(folder / "agent-a.jsonl")
     edit = {"type": "tool_use", "id": "t", "name": "Edit", "input": {"file_path": str(user.cwd / "old.py")}}
     session.record(type="progress", data={"message": {"message": {"content": [edit]}}, "agentId": "b"})
-    assert texts(captured(session).of("edited")) == ["new.py", "old.py"]
+    assert texts(captured(session).lines_of_kind("edited")) == ["new.py", "old.py"]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_a_subagents_edits(user):
     ],
 )
 def test_a_failures_signature(user, output, signature):
-    assert captured(user.session().bash("make", error=output)).of("failed")[0].signature == signature
+    assert captured(user.session().bash("make", error=output)).lines_of_kind("failed")[0].signature == signature
 
 
 def test_a_piped_command_is_never_said_to_have_worked(user):
@@ -97,8 +97,8 @@ def test_an_instruction_in_the_middle_of_a_long_prompt_is_kept(user):
 
 
 def test_a_gist_skips_what_was_pasted():
-    assert gist("Fix this. ↵ " + "at f (a.js:1) ↵ " * 30 + "Why now?", 160) == "Fix this. […] Why now?"
+    assert shorten_prompt("Fix this. ↵ " + "at f (a.js:1) ↵ " * 30 + "Why now?", 160) == "Fix this. […] Why now?"
 
 
 def test_a_paste_has_no_gist():
-    assert gist("at f (a.js:1) ↵ " * 30, 160) == ""
+    assert shorten_prompt("at f (a.js:1) ↵ " * 30, 160) == ""

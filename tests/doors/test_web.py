@@ -11,10 +11,10 @@ CHROMIUM = os.environ.get("TEST_CHROMIUM") or shutil.which("chromium")
 
 
 def test_only_the_token_holder_gets_in(user):
-    from claude_memory.web.server import build
+    from claude_memory.web.server import build_flask_app
 
     (identifier,) = user.seed("Sign tags")
-    client, here = build("secret", 8000).test_client(), {"base_url": "http://127.0.0.1:8000"}
+    client, here = build_flask_app("secret", 8000).test_client(), {"base_url": "http://127.0.0.1:8000"}
     assert client.get("/", **here).status_code == client.get("/?token=wrong", **here).status_code == 403
     assert client.get("/?token=secret", base_url="http://other.invalid:8000").status_code == 403
     assert client.get("/?token=secret", follow_redirects=True, **here).status_code == 200
@@ -34,10 +34,10 @@ def test_only_the_token_holder_gets_in(user):
     "path", ["/", "/patterns", "/patterns?q=tags", "/patterns/{id}", "/rules", "/review", "/drift", "/history"]
 )
 def test_each_page_shows_the_rule(user, path):
-    from claude_memory.web.server import build
+    from claude_memory.web.server import build_flask_app
 
     identifier = user.rule("Never edit tags/", "--review-by", "2020-01-01")
-    client, here = build("secret", 8000).test_client(), {"base_url": "http://127.0.0.1:8000"}
+    client, here = build_flask_app("secret", 8000).test_client(), {"base_url": "http://127.0.0.1:8000"}
     client.get("/?token=secret", **here)
     assert "Never edit tags/" in client.get(path.format(id=identifier), **here).text
 

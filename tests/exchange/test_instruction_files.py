@@ -34,7 +34,7 @@ WHOLE_RULES = {
 
 
 def rules_of(text):
-    return instruction_file.read(text).rules
+    return instruction_file.parse_instruction_file(text).rules
 
 
 @pytest.mark.parametrize("shape", WHOLE_RULES)
@@ -63,7 +63,9 @@ def test_a_scope_ends_with_its_section():
 
 
 def test_a_rule_under_two_scopes_holds_in_both():
-    found = markdown_notes.read("CLAUDE.md", "## In `api/`\n- Use named exports\n## In `web/`\n- Use named exports\n")
+    found = markdown_notes.parse_markdown(
+        "CLAUDE.md", "## In `api/`\n- Use named exports\n## In `web/`\n- Use named exports\n"
+    )
     assert [record["paths"] for record in found.records] == [["api/**", "web/**"]]
 
 
@@ -77,7 +79,7 @@ def test_lines_are_counted_across_windows():
 
 
 def test_what_is_no_rule_is_listed():
-    reading = instruction_file.read(f"This is a shop.\n\n- [ ] Paint it\n\n{LONG_EXAMPLE}")
+    reading = instruction_file.parse_instruction_file(f"This is a shop.\n\n- [ ] Paint it\n\n{LONG_EXAMPLE}")
     assert [(skipped.line, skipped.reason) for skipped in reading.skipped] == [
         (1, "prose that gives no instruction"),
         (3, "a label, link or task"),
@@ -98,7 +100,7 @@ def conditions(event, *rows):
 
 
 def hookified(header):
-    return hookify.read("hookify.a.local.md", rule_file(header))
+    return hookify.parse_rule_file("hookify.a.local.md", rule_file(header))
 
 
 def guard_of(header):

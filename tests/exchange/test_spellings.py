@@ -29,7 +29,7 @@ def test_a_backup_saved_by_powershell_is_read(user, teammate, encoding):
     ],
 )
 def test_a_date_with_one_reading_is_read(text, stamp):
-    assert clock.stamp(clock.parse(text)) == stamp
+    assert clock.iso_timestamp(clock.parse(text)) == stamp
 
 
 def test_a_date_with_two_readings_is_named(user):
@@ -44,9 +44,9 @@ def test_markdown_reads_the_same_in_any_window(monkeypatch, size):
         "Title\n===\n\nNever:\n\n- push\n- force\n  - it\n\n```\n- code\n\n# x\n```\n## For tests\n1. a\nlazy\n2. b\n"
         * 3
     )
-    whole = list(markdown.bullets(text)), markdown.code_ranges(text)
+    whole = list(markdown.extract_bullets(text)), markdown.code_block_line_ranges(text)
     monkeypatch.setattr(markdown, "_WINDOW_CHARACTERS", size)
-    assert (list(markdown.bullets(text)), markdown.code_ranges(text)) == whole
+    assert (list(markdown.extract_bullets(text)), markdown.code_block_line_ranges(text)) == whole
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")

@@ -314,7 +314,7 @@ def seen(holding):
 def rules_page():
     from claude_memory.web import server
 
-    client = server.build("token", 80).test_client()
+    client = server.build_flask_app("token", 80).test_client()
     client.set_cookie("claude-memory-80", "token")
     response = client.get("/rules", headers={"Host": "localhost:80"})
     assert response.status_code == 200

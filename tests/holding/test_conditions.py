@@ -16,7 +16,7 @@ ADVERSE = {"until": "2020-01-01", "muted": {"shop": [{}]}, "kind": "todo", "stat
 def test_an_unconditional_pattern_is_in_force(field):
     pattern = ORDINARY | {field: ADVERSE.get(field, ["other"])}
     place = holding.Place(["shop"], fits_tags=lambda record: False)
-    (memory,) = holding.what_holds(holding.StoredRecords({"a": pattern}), place, date(2030, 3, 1)).values()
+    (memory,) = holding.evaluate_rules(holding.StoredRecords({"a": pattern}), place, date(2030, 3, 1)).values()
     assert memory.is_in_force or not holding.is_unconditional(pattern)
 
 

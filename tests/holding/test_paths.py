@@ -143,23 +143,23 @@ _FILES = [
 
 
 def matched(paths):
-    return {name for name in _FILES if not paths or globs.matches(paths, name)}
+    return {name for name in _FILES if not paths or globs.matches_path(paths, name)}
 
 
 @given(_LISTS, _LISTS)
 def test_paths_that_are_said_to_include_others_match_all_their_files(outer, inner):
     """A wrong yes would retire a rule that should only get an exception."""
-    assert not globs.include_all_of(outer, inner) or matched(inner) <= matched(outer)
+    assert not globs.covers_all_paths_of(outer, inner) or matched(inner) <= matched(outer)
 
 
 def test_in_a_comparison_a_lone_name_means_the_folder_at_the_root_unless_it_excludes():
-    assert globs.include_all_of(["!./legacy/"], ["web/"])
-    assert not globs.include_all_of(["!legacy/"], ["web/"])  # It may exclude web/legacy/.
+    assert globs.covers_all_paths_of(["!./legacy/"], ["web/"])
+    assert not globs.covers_all_paths_of(["!legacy/"], ["web/"])  # It may exclude web/legacy/.
 
 
 @given(_LISTS)
 def test_paths_include_themselves(paths):
-    assert globs.include_all_of(paths, paths)
+    assert globs.covers_all_paths_of(paths, paths)
 
 
 @pytest.mark.parametrize(
@@ -171,4 +171,4 @@ def test_paths_include_themselves(paths):
     ],
 )
 def test_holes_in_words(holes, words):
-    assert Reach([], holes=list(map(Reach, holes))).in_words() == words
+    assert Reach([], holes=list(map(Reach, holes))).describe() == words

@@ -165,7 +165,7 @@ def test_a_damaged_store_blocks_nothing_and_doctor_says_so(user):
     folder = user.repository()
     user.run("guard", user.rule("Never force push"), "--mode", "deny", "--command", "git push -f")
     user.rules_file.write_text("{broken")
-    for event in payloads.EVENTS:
+    for event in payloads.EVENT_KINDS:
         assert "permissionDecision" not in user.hook(
             event, prompt="hi", transcript_path="/missing", stop_hook_active=True
         )
@@ -203,7 +203,7 @@ def test_the_inbox_stays_small(user):
     assert user.stored()[identifier]["accessCount"] == 5000
 
 
-@pytest.mark.parametrize("event", [*payloads.EVENTS, "query"])
+@pytest.mark.parametrize("event", [*payloads.EVENT_KINDS, "query"])
 def test_heavy_modules_stay_unloaded(user, event):
     user.repository()
     user.run("guard", user.rule("Use pnpm instead of npm", "--project"), "--command", "npm")

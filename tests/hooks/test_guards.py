@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from claude_memory.core.events import ToolCall
+from claude_memory.guards.context import GuardContext
 from claude_memory.guards.judge import Judge, Verdict
-from claude_memory.guards.scene import Scene
 
 
 def test_deny_fires_every_time_from_any_folder(user):
@@ -61,7 +61,7 @@ def test_the_cheap_test_never_hides_a_content_match(expression, content):
         expected = regex.search(expression, content) is not None
     except regex.error:
         return
-    judge = Judge(ToolCall.write("/", "a", content), Scene(None))
+    judge = Judge(ToolCall.write("/", "a", content), GuardContext(None))
     assert (judge.verdict({"mode": "deny", "content": expression}) is Verdict.FIRED) == expected
 
 

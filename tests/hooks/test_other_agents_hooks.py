@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, day, edit_json, snapshot
 
 from claude_memory import __version__
-from claude_memory.clients import OTHERS, patches, transcripts
+from claude_memory.clients import OTHER_CLIENT_NAMES, patches, transcripts
 
 SESSION = "5f1c2a9e-0000-4000-8000-00000000abcd"
 on_posix = pytest.mark.skipif(sys.platform == "win32", reason="they are set up only where there is an sh")
@@ -79,7 +79,7 @@ class Played:
         return self.hook("Stop", "AfterAgent", stopReason="end_turn", **fields)
 
 
-@pytest.fixture(params=OTHERS)
+@pytest.fixture(params=OTHER_CLIENT_NAMES)
 def played(request, user):
     user.repository()
     return Played(user, request.param)
@@ -135,7 +135,7 @@ def test_the_brief_leaves_out_only_what_that_client_loads(user, played):
     assert ("Sign tags" in brief) == (played.client != "copilot")
 
 
-@pytest.mark.parametrize("client", OTHERS)
+@pytest.mark.parametrize("client", OTHER_CLIENT_NAMES)
 @pytest.mark.parametrize(
     "payload", ["", "[", "[]", '{"toolName": 3, "hook_event_name": "PreToolUse", "tool_input": 1}']
 )
@@ -179,11 +179,11 @@ def test_a_patch_gives_each_file_and_what_it_adds(seed):
         parts.append(body)
         expected.append(edit)
     patch = f"*** Begin Patch\n{''.join(parts)}*** End Patch\n".replace("\n", chance.choice(["\n", "\r\n"]))
-    assert [edit[:3] for edit in patches.edits(patch)] == expected
+    assert [edit[:3] for edit in patches.parse_patch_edits(patch)] == expected
 
 
 @on_posix
-@pytest.mark.parametrize("client", OTHERS)
+@pytest.mark.parametrize("client", OTHER_CLIENT_NAMES)
 def test_uninstalling_leaves_the_agents_files_as_they_were(user, client):
     home = user.home / f".{client}"
     (home / "skills/rules").mkdir(parents=True)

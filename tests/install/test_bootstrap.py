@@ -76,7 +76,7 @@ def test_the_manifest_names_this_release():
 
 
 def test_every_event_is_registered_with_its_tools():
-    assert HOOKS.keys() == payloads.EVENTS.keys()
+    assert HOOKS.keys() == payloads.EVENT_KINDS.keys()
 
 
 def test_only_session_start_needs_a_shell():

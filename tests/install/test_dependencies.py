@@ -57,7 +57,7 @@ def test_the_index_is_copied_without_what_old_sqlite_lacks(user, monkeypatch):
     user.add("Sign release tags")
     connect = sqlite3.connect
     monkeypatch.setattr(sqlite3, "connect", lambda *given, **named: connect(*given, **named, factory=Old))
-    copy = database._copy_of(str(user.store / "cache" / database.FILE_NAME))
+    copy = database._copy_into_memory(str(user.store / "cache" / database.FILE_NAME))
     assert copy.execute("SELECT 1 FROM sources").fetchone()
 
 

@@ -104,7 +104,7 @@ def test_init_mends_the_launcher_that_doctor_names(user, broken_launcher):
 
 def test_doctor_reads_nothing_while_the_lock_is_held(user):
     user.run("init")
-    fault_log.add(str(user.store), "A hook failed")
+    fault_log.log_fault(str(user.store), "A hook failed")
     with filelock.FileLock(user.store / "lock"):
         (finding,) = user.json("doctor", "--clear", code=1)["findings"]
     assert "is holding" in finding["message"]
@@ -115,7 +115,7 @@ def test_doctor_prints_no_private_text(user):
     user.run("init")
     user.seed({"pattern": "Bill Acme by the hour", "private": True})
     user.seed({"pattern": "Acme pays late", "private": True, "confidence": "Acme"})
-    fault_log.add(str(user.store), "ValueError: Bill Acme by the hour")
+    fault_log.log_fault(str(user.store), "ValueError: Bill Acme by the hour")
     findings = user.json("doctor", code=1)["findings"]
     assert [one["kind"] for one in findings] == ["store", "hook"]
     assert "Acme" not in json.dumps(findings)

@@ -35,7 +35,7 @@ def test_doctor_sees_it_in_any_settings_file(user, name):
 def test_what_lifts_it(user, settings, blocks):
     configure(user.config / "settings.json", ON)
     configure(user.config / "settings.local.json", settings)
-    assert bool(sandbox.obstacle()) == blocks
+    assert bool(sandbox.find_obstacle()) == blocks
 
 
 def test_init_offers_the_setting_and_edits_nothing(user):

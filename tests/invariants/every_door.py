@@ -18,7 +18,7 @@ WIDENING = ("--all-projects", "--diary", "--retired", "--dry-run", "--for-claude
 
 
 def commands(group=None, prefix=()):
-    for name, command in (group or typer.main.get_command(app.build())).commands.items():
+    for name, command in (group or typer.main.get_command(app.build_typer_app())).commands.items():
         if hasattr(command, "commands"):
             yield from commands(command, (name,))
         elif name not in NOT_RUN:
@@ -45,7 +45,7 @@ def invocations(name, values):
 
 
 def hook_payloads(text, path):
-    for event in payloads.EVENTS:
+    for event in payloads.EVENT_KINDS:
         for source in ("startup", "compact") if event == "SessionStart" else ("",):
             yield (
                 event,

@@ -59,7 +59,7 @@ def run(arguments, given):
 
 
 plan, results = json.load(sys.stdin), []
-app.build()
+app.build_typer_app()
 with tempfile.TemporaryDirectory() as saved:
     shutil.copytree(HOME, saved, symlinks=True, dirs_exist_ok=True)
     for group in plan:

@@ -60,7 +60,7 @@ def test_mcp_tools(user, hidden, monkeypatch):
 
     monkeypatch.chdir(user.cwd)
     answers = []
-    for tool in tools.ALL:
+    for tool in tools.ALL_TOOLS:
         parameters = inspect.signature(tool).parameters
         for value in hidden[1]:
             given = {name: value for name, one in parameters.items() if one.default is one.empty or name == "id"}

@@ -8,7 +8,7 @@ from claude_memory.learn import categories
 
 @pytest.mark.parametrize(("text", "category"), [("Squash commits", "git"), ("Be brief", "preferences")])
 def test_a_lesson_has_a_category(text, category):
-    assert categories.of(text) == category
+    assert categories.guess_category(text) == category
 
 
 FORCE_PUSHES = ["git push --force", "git push -f"]
@@ -59,14 +59,14 @@ UNGUARDED = [
 
 @pytest.mark.parametrize("lesson", GUARDED)
 def test_a_forbidden_command_is_paused(lesson):
-    assert suggesting.guard_for(lesson) == {"mode": "pause", "command": GUARDED[lesson]}
+    assert suggesting.suggest_guard(lesson) == {"mode": "pause", "command": GUARDED[lesson]}
 
 
 @pytest.mark.parametrize("lesson", ["Always run tsc with --noEmit", "Never run `tsc` without `--noEmit`"])
 def test_a_required_flag_excuses_the_command(lesson):
-    assert suggesting.guard_for(lesson) == {"mode": "pause", "command": "tsc", "unless": "--noEmit"}
+    assert suggesting.suggest_guard(lesson) == {"mode": "pause", "command": "tsc", "unless": "--noEmit"}
 
 
 @pytest.mark.parametrize("lesson", UNGUARDED)
 def test_a_guard_that_could_be_wrong_is_not_made(lesson):
-    assert suggesting.guard_for(lesson) is None
+    assert suggesting.suggest_guard(lesson) is None

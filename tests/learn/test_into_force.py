@@ -443,7 +443,7 @@ def test_mcp_remembers_under_the_session_that_called_it(user, shop, monkeypatch)
     session.hook("PreToolUse", tool_name="mcp__claude-memory__remember", tool_input=arguments)
 
     async def remember():
-        async with mcp.Client(server.build()) as client:
+        async with mcp.Client(server.build_mcp_server()) as client:
             return json.loads((await client.call_tool("remember", arguments)).content[0].text)
 
     assert anyio.run(remember)["quote_found"]

@@ -137,7 +137,7 @@ def test_help_as_a_value_is_not_approved(user, rest):
 
 
 def test_the_hook_knows_which_options_of_a_save_take_no_value():
-    commands = typer.main.get_command(app.build()).commands
+    commands = typer.main.get_command(app.build_typer_app()).commands
     options = [one for name in ("add-pattern", "verify") for one in commands[name].params]
     flags = {name for one in options if getattr(one, "is_flag", False) for name in one.opts}
-    assert flags | {"--", "--help", "--help-all"} == set(questions.FLAGS)
+    assert flags | {"--", "--help", "--help-all"} == set(questions.OPTIONS_WITHOUT_VALUE)

@@ -166,9 +166,9 @@ def test_a_blocks_line_gives_its_limits_back(seed):
     paths = chance.sample(["web/", "*.js", "a b/**", "x_y/{a,b}"], chance.randint(0, 3))
     paths += chance.sample(["!old/", "!*.min.js"], chance.randint(0, 2))
     until = chance.choice(["", "2030-03-04"])
-    line = render.line({"rule": "Mind (this)", "paths": paths, "until": until})
-    assert render.text_of(line) == "Mind (this)"
-    assert render.limits_of(line) == (paths, until)
+    line = render.format_rule_line({"rule": "Mind (this)", "paths": paths, "until": until})
+    assert render.parse_rule_text(line) == "Mind (this)"
+    assert render.parse_rule_limits(line) == (paths, until)
 
 
 @pytest.fixture

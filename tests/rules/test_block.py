@@ -95,24 +95,24 @@ TEXT = st.lists(PIECES | st.text(max_size=3), max_size=14).map("".join)
 
 
 @example("\ufeff```", "x")
-@given(TEXT, TEXT.filter(plain.line))
+@given(TEXT, TEXT.filter(plain.one_line))
 def test_writing_keeps_the_outside_and_is_stable(document, text):
-    data, body = document.encode(), render.body([{"rule": text}])
+    data, body = document.encode(), render.format_block_body([{"rule": text}])
     try:
-        parts, written = block.split(data, "f"), block.with_body(data, body, "f")
+        parts, written = block.split_at_block(data, "f"), block.set_block_body(data, body, "f")
     except Unusable as error:
         assert re.match(r"f:\d+: |f is UTF-16", str(error))
         return
     if parts:
-        assert block.without(written, "f") == block.without(data, "f")
+        assert block.remove_block(written, "f") == block.remove_block(data, "f")
     else:
         assert written.startswith(data)
-    assert block.with_body(written, body, "f") == written
+    assert block.set_block_body(written, body, "f") == written
 
 
-@given(TEXT.filter(plain.line))
+@given(TEXT.filter(plain.one_line))
 def test_rule_text_stays_text(text):
-    line = render.line({"rule": text})
+    line = render.format_rule_line({"rule": text})
     tokens = MarkdownIt().parse(line + "\n- next")
     assert [token.type for token in tokens].count("inline") == 2
     assert not any(child.type in ("html_inline", "image") for token in tokens for child in token.children or ())
@@ -122,17 +122,17 @@ def test_rule_text_stays_text(text):
 
 @pytest.mark.parametrize("text", ["Never print @.env in logs", "Skip (@.env)", 'Skip "@.env"', r"Skip \@.env"])
 def test_no_client_imports_a_file_that_a_rule_names(text):
-    assert "@" not in render.line({"rule": text})
+    assert "@" not in render.format_rule_line({"rule": text})
 
 
 @pytest.mark.parametrize("text", ["Mail ops@example.invalid", "Pin `@types/node`"])
 def test_a_harmless_at_sign_is_left_alone(text):
-    assert plain.markdown(text) == text
+    assert plain.escape_markdown(text) == text
 
 
 @pytest.mark.parametrize("written", [r"Never print \@.env", "Never print &#64;.env"])
 def test_either_escape_is_read(written):
-    assert plain.from_markdown(written) == "Never print @.env"
+    assert plain.unescape_markdown(written) == "Never print @.env"
 
 
 def test_a_block_with_the_older_escape_is_rewritten(user):

@@ -43,12 +43,12 @@ BREACHES = [(wanted, line) for wanted, lines, _ in CASES for line in lines]
 
 @pytest.mark.parametrize("wanted, line", BREACHES)
 def test_every_spelling_is_found(wanted, line):
-    assert Command(line).running(wanted)
+    assert Command(line).find_invocations(wanted)
 
 
 @pytest.mark.parametrize("wanted, line", [(wanted, line) for wanted, _, lines in CASES for line in lines])
 def test_a_near_miss_passes(wanted, line):
-    assert not Command(line).running(wanted)
+    assert not Command(line).find_invocations(wanted)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_a_near_miss_passes(wanted, line):
     ],
 )
 def test_powershell(wanted, line, expected):
-    assert bool(Command(line, is_powershell=True).running(wanted)) == expected
+    assert bool(Command(line, is_powershell=True).find_invocations(wanted)) == expected
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_powershell(wanted, line, expected):
 )
 def test_excuses(wanted, excuse, line, expected):
     command = Command(line)
-    assert command.is_excused(command.running(wanted)[0], excuse) == expected
+    assert command.matches_exemption(command.find_invocations(wanted)[0], excuse) == expected
 
 
 @pytest.mark.parametrize(
@@ -100,8 +100,8 @@ def test_excuses(wanted, excuse, line, expected):
     ],
 )
 def test_only_a_real_and_visible_run_is_proof(line, is_attempt, is_proof):
-    assert bool(Command(line).attempts("pytest")) == is_attempt
-    assert any(run.decisive for run in Command(line).attempts("pytest")) == is_proof
+    assert bool(Command(line).find_real_runs("pytest")) == is_attempt
+    assert any(run.decides_status for run in Command(line).find_real_runs("pytest")) == is_proof
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_only_a_real_and_visible_run_is_proof(line, is_attempt, is_proof):
     ],
 )
 def test_a_message_is_one_text(line, is_powershell):
-    assert "feat: a\n\nb" in Command(line, is_powershell).running("git commit")[0].texts
+    assert "feat: a\n\nb" in Command(line, is_powershell).find_invocations("git commit")[0].searchable_texts
 
 
 @pytest.mark.parametrize(
@@ -133,8 +133,8 @@ def test_a_message_is_one_text(line, is_powershell):
     ],
 )
 def test_where_a_command_runs(line, folder, branch):
-    [found] = Command(line).running("git commit")
-    assert found.folder == folder
+    [found] = Command(line).find_invocations("git commit")
+    assert found.known_folder == folder
     assert found.branch == branch
 
 
@@ -160,8 +160,8 @@ def test_writes(line, is_powershell, expected):
 def test_an_edit_has_its_place_in_the_line():
     command = Command("pytest > log && sed -i p a && git commit")
     log, edit = command.writes
-    assert command.attempts("pytest")[0].position == log.position
-    assert log.position < edit.position < command.running("git commit")[0].position
+    assert command.find_real_runs("pytest")[0].position == log.position
+    assert log.position < edit.position < command.find_invocations("git commit")[0].position
 
 
 @pytest.mark.parametrize(
@@ -176,17 +176,19 @@ def test_an_edit_has_its_place_in_the_line():
     ],
 )
 def test_a_guard_that_cannot_match_is_told_the_fix(wanted, fix):
-    assert fix in matching.objection(wanted)
+    assert fix in matching.explain_invalid_command(wanted)
 
 
 def test_a_guard_that_can_match_meets_no_objection():
-    assert [wanted for wanted, _, _ in CASES if matching.objection(wanted)] == []
+    assert [wanted for wanted, _, _ in CASES if matching.explain_invalid_command(wanted)] == []
 
 
 def test_cheap_looks():
-    assert any(skim.words_in("git status").isdisjoint(group) for group in matching.needed_words("git push"))
-    assert not skim.may_write("ls 2>&1 >/dev/null")
-    assert skim.folders_in("cd 'a b' && git -C c status") == ["a b", "c"]
+    assert any(
+        skim.possible_words("git status").isdisjoint(group) for group in matching.required_word_groups("git push")
+    )
+    assert not skim.may_write_files("ls 2>&1 >/dev/null")
+    assert skim.find_cd_targets("cd 'a b' && git -C c status") == ["a b", "c"]
 
 
 NOISE = ["", " ", "; ", " && ", "|", "\n", "'", '"', "''", "`", "\\", "$(", ")", "sudo ", "/bin/", " > a ", ".exe"]
@@ -199,8 +201,8 @@ def test_the_cheap_looks_hide_nothing(breach, insertions):
     wanted, text = breach
     for at, noise in insertions:
         text = text[:at] + noise + text[at:]
-    for line in (bash.read(text), powershell.read(text)):
-        if any(matching.does(found, wanted) for found in line.invocations):
-            assert all(skim.words_in(text).intersection(group) for group in matching.needed_words(wanted))
-        if writes.of(line):
-            assert skim.may_write(text)
+    for line in (bash.parse_bash(text), powershell.parse_powershell(text)):
+        if any(matching.matches_guard_command(found, wanted) for found in line.invocations):
+            assert all(skim.possible_words(text).intersection(group) for group in matching.required_word_groups(wanted))
+        if writes.find_writes(line):
+            assert skim.may_write_files(text)

@@ -6,13 +6,13 @@ from claude_memory.guards.shell.command import Command
 
 
 def force_pushes(text):
-    return bool(Command(text).running("git push --force"))
+    return bool(Command(text).find_invocations("git push --force"))
 
 
 def commits_unlinted(text):
     command = Command(text)
-    lints = set(command.attempts("make lint"))
-    return any(lints.isdisjoint(found.after) for found in command.running("git commit"))
+    lints = set(command.find_real_runs("make lint"))
+    return any(lints.isdisjoint(found.depends_on) for found in command.find_invocations("git commit"))
 
 
 @pytest.mark.parametrize(
@@ -112,5 +112,5 @@ def test_a_long_command_is_parsed_and_a_malformed_one_is_given_up():
 
 
 def test_giving_up_is_admitted():
-    assert Command("a && b").is_complete
-    assert not Command("eval " * 9 + "ls").is_complete
+    assert Command("a && b").is_fully_parsed
+    assert not Command("eval " * 9 + "ls").is_fully_parsed

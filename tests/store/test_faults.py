@@ -18,7 +18,7 @@ def test_parallel_writers_lose_and_refuse_nothing(user):
     script = (
         "import sys; from claude_memory import clients; from claude_memory.core import actor; "
         "from claude_memory.store.store import Store; from claude_memory.learn.remember import Lesson, remember\n"
-        "for n in range(25): remember(Store(actor.person(), clients.current()), "
+        "for n in range(25): remember(Store(actor.current_person(), clients.current_client()), "
         "Lesson(f'lesson {sys.argv[1]} {n}' if n % 5 else 'shared'))"
     )
     with ThreadPoolExecutor(9) as pool:

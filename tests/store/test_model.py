@@ -18,7 +18,7 @@ from claude_memory.patterns import editing, listing
 from claude_memory.recall import search
 from claude_memory.rules import promotion
 from claude_memory.store import change
-from claude_memory.store.index import repair
+from claude_memory.store.index import database
 from claude_memory.store.store import Store
 from claude_memory.upkeep.undo import undo
 
@@ -26,7 +26,7 @@ TEXTS = st.sampled_from(["Sign tags", "Pin versions", "Café menus", "写测试"
 
 
 def use(work):
-    return repair.run(Store(actor.person(), clients.current()), work)
+    return database.run_with_repair(Store(actor.current_person(), clients.current_client()), work)
 
 
 class Machine(RuleBasedStateMachine):
@@ -66,7 +66,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule()
     def sync(self):
-        use(promotion.sync)
+        use(promotion.sync_rules)
         ready = [
             text
             for text, one in self.model.items()
@@ -84,7 +84,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule(text=TEXTS)
     def search(self, text):
-        found = use(lambda store: search.search(store, text))
+        found = use(lambda store: search.search_patterns(store, text))
         assert [memory.text for memory in found] == [text] * self.model.get(text, {}).get("active", False)
         use(lambda store: change.record_access(store, [memory.id for memory in found]))
 
@@ -94,7 +94,7 @@ class Machine(RuleBasedStateMachine):
 
     @invariant()
     def agrees(self):
-        memories = use(lambda store: list(listing.patterns(store, listing.Filter())))
+        memories = use(lambda store: list(listing.list_patterns(store, listing.Filter())))
         assert {
             memory.text: (memory.fields["occurrences"], memory.is_active, memory.is_rule) for memory in memories
         } == {text: (len(one["sources"]), one["active"], one["rule"]) for text, one in self.model.items()}

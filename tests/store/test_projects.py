@@ -43,7 +43,7 @@ def is_stopped(user):
     ],
 )
 def test_every_spelling_of_a_remote_has_one_name(url):
-    assert remotes.name(url) == SHOP
+    assert remotes.name_from_url(url) == SHOP
 
 
 def test_a_second_clone_is_the_same_project_and_no_credential_is_stored(user):

@@ -104,7 +104,9 @@ UNMARKED = {
 @pytest.mark.parametrize("model", UNMARKED)
 def test_a_new_field_is_marked_or_is_listed_as_safe_to_ignore(model):
     unmarked = [
-        name for name in model.__annotations__ if formats.needed(model, [{name: {} if name == "guard" else ""}]) == 1
+        name
+        for name in model.__annotations__
+        if formats.format_needed_by(model, [{name: {} if name == "guard" else ""}]) == 1
     ]
     assert sorted(unmarked) == sorted(UNMARKED[model].split())
 
@@ -113,7 +115,7 @@ def test_a_backup_that_is_newer_than_this_release_says_to_upgrade(user):
     user.add("Sign tags")
     backup = user.home / "backup.json"
     user.run("export", "-o", backup)
-    edit_json(backup, lambda document: document.update(format=formats.LATEST + 1))
+    edit_json(backup, lambda document: document.update(format=formats.LATEST_FORMAT + 1))
     assert "Upgrade claude-memory" in user.run("import", backup, code=2).stderr
 
 
@@ -136,10 +138,17 @@ def test_restoring_a_backup_takes_about_the_memory_that_making_it_took(user, tea
     user.run("doctor", code=None)
     teammate.add("Sign tags")
     teammate.run("export", "-o", small)
-    importing.run(Store(actor.person(), clients.current()), small, dry_run=True)  # This loads the modules.
-    exported = peak_bytes(lambda: exporting.export(Store(actor.person(), clients.current()), "json", backup))
+    importing.import_source(
+        Store(actor.current_person(), clients.current_client()), small, dry_run=True
+    )  # This loads the modules.
+    exported = peak_bytes(
+        lambda: exporting.export_store(Store(actor.current_person(), clients.current_client()), "json", backup)
+    )
     monkeypatch.setenv("CLAUDE_MEMORY_HOME", str(user.home / "restored"))
-    assert peak_bytes(lambda: importing.run(Store(actor.person(), clients.current()), backup)) < 1.1 * exported
+    assert (
+        peak_bytes(lambda: importing.import_source(Store(actor.current_person(), clients.current_client()), backup))
+        < 1.1 * exported
+    )
 
 
 def test_two_machines_that_each_narrow_a_rule_do_not_widen_it(user, laptop):

@@ -6,7 +6,7 @@ import os
 import pytest
 from support import BEGIN, END, block_of, edit_json, snapshot
 
-from claude_memory.rules import render, targets
+from claude_memory.rules import render, target_headers
 
 RULES = ".claude/memory/rules/rules.json"
 AWKWARD = "Keep *all* __names__ like a_b * 2 at https://example.invalid/x, " + "and wrap this long line " * 4 + "too"
@@ -61,7 +61,7 @@ def test_we_accept_what_prettier_writes(user, furnished):
 
 def test_an_older_block_that_prettier_rewrote_makes_no_pattern(user, shop):
     user.rule(AWKWARD)
-    (shop / "CLAUDE.md").write_text(f"{BEGIN}\n{render.body([{'rule': AWKWARD}])}{END}\n")
+    (shop / "CLAUDE.md").write_text(f"{BEGIN}\n{render.format_block_body([{'rule': AWKWARD}])}{END}\n")
     user.shell(tool("PRETTIER"), "--write", "--prose-wrap=always", "CLAUDE.md")
     user.run("check")
     user.run("resolve")
@@ -142,8 +142,8 @@ def test_the_brief_leaves_out_what_the_client_loads(user, shop, name, header, is
     ],
 )
 def test_globs_are_spelt_out(path, globs):
-    assert f"paths: {json.dumps(globs)}\n" in targets.claude_header([path])
+    assert f"paths: {json.dumps(globs)}\n" in target_headers.claude_header([path])
 
 
 def test_cursor_gets_no_braces():
-    assert "globs: **/*.ts,**/*.tsx\n" in targets.cursor_header(["*.{ts,tsx}"])
+    assert "globs: **/*.ts,**/*.tsx\n" in target_headers.cursor_header(["*.{ts,tsx}"])

@@ -211,11 +211,11 @@ def rules_file(rules):
 @given(VERSION, VERSION, VERSION)
 def test_merge_properties(base, ours, theirs):
     was, mine, other = map(rules_file, (base, ours, theirs))
-    merged, mirrored = merging.merge(was, mine, other), merging.merge(was, other, mine)
+    merged, mirrored = merging.merge_rules_files(was, mine, other), merging.merge_rules_files(was, other, mine)
     clashing = {conflict.id for conflict in merged.conflicts}
     assert clashing == {conflict.id for conflict in mirrored.conflicts}
     assert b"<<<<<<<" in merged.data if clashing else json.loads(merged.data) == json.loads(mirrored.data)
-    result = RulesFile("f", merging.merge(was, mine, other, "ours").data).rules
+    result = RulesFile("f", merging.merge_rules_files(was, mine, other, "ours").data).rules
     for key in "abcd":
         for changed, same in ((mine, other), (other, mine)):
             if same.rules.get(key) == was.rules.get(key):

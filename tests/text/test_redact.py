@@ -271,53 +271,53 @@ def filled(shape):
 @pytest.mark.parametrize("shape", lines(SHAPES))
 @pytest.mark.parametrize("setting", ["{}", "Some words first.\n{}\nAnd some after."])
 def test_a_labelled_secret_is_removed(shape, setting):
-    cleaned = redact.text(setting.format(filled(shape)))
+    cleaned = redact.redact_text(setting.format(filled(shape)))
     assert [secret for secret in VALUES.values() if secret in cleaned] == []
-    assert redact.text(cleaned) == cleaned
+    assert redact.redact_text(cleaned) == cleaned
 
 
 def test_only_the_secret_goes():
-    assert redact.text(filled('{"password": "¶", "user": "me"}')) == '{"password": "[redacted]", "user": "me"}'
-    assert redact.text(filled("/x?token=§&page=2")) == "/x?token=[redacted]&page=2"
+    assert redact.redact_text(filled('{"password": "¶", "user": "me"}')) == '{"password": "[redacted]", "user": "me"}'
+    assert redact.redact_text(filled("/x?token=§&page=2")) == "/x?token=[redacted]&page=2"
 
 
 def test_a_long_secret_goes_whole():
-    assert redact.text(filled("password=" + "§" * 1000 + " next")) == "password=[redacted] next"
+    assert redact.redact_text(filled("password=" + "§" * 1000 + " next")) == "password=[redacted] next"
 
 
 def test_a_field_is_judged_by_its_name():
     fields = {"dbPassword": filled("¶"), "token_url": "/login", "key": "style"}
-    assert redact.value([fields]) == [fields | {"dbPassword": redact.REDACTED}]
+    assert redact.redact_json([fields]) == [fields | {"dbPassword": redact.REDACTED}]
 
 
 @given(st.lists(st.sampled_from([*filled(SHAPES).split(), *" \n\"'=", "<private>", "</private>"])), st.booleans())
 def test_twice_is_the_same_as_once(pieces, spaced):
-    cleaned = redact.text((" " if spaced else "").join(pieces))
-    assert redact.text(cleaned) == cleaned
+    cleaned = redact.redact_text((" " if spaced else "").join(pieces))
+    assert redact.redact_text(cleaned) == cleaned
 
 
 @pytest.mark.parametrize("unit", ["token=", "key", " ", "password is ", "curl ", "://a:", "Cookie: ", "eyJ_", 'pw="'])
 def test_huge_input_does_not_stall_a_hook(unit):
     started = time.process_time()
-    redact.text("password" + unit * (200_000 // len(unit)))
+    redact.redact_text("password" + unit * (200_000 // len(unit)))
     assert time.process_time() - started < 5
 
 
 @pytest.mark.parametrize("text, secret", SECRETS)
 def test_secrets_are_removed(text, secret):
-    cleaned = redact.text(text)
+    cleaned = redact.redact_text(text)
     assert secret not in cleaned
-    assert redact.text(cleaned) == cleaned
+    assert redact.redact_text(cleaned) == cleaned
 
 
 @pytest.mark.parametrize("text", HARMLESS + lines(SURVIVORS))
 def test_talk_of_secrets_is_left_alone(text):
-    assert redact.text(text) == text
+    assert redact.redact_text(text) == text
 
 
 @given(st.text(), st.text())
 def test_a_token_is_removed_from_any_text(before, after):
-    assert TOKEN not in redact.text(f"{before} {TOKEN} {after}")
+    assert TOKEN not in redact.redact_text(f"{before} {TOKEN} {after}")
 
 
 def test_no_way_in_stores_a_secret(user):

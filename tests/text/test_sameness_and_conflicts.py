@@ -179,25 +179,25 @@ Escape single quotes / Escape double quotes
 
 
 def clash(one, other):
-    mine, theirs = stances.stance(one), stances.stance(other)
-    assert conflicts.clash(mine, theirs) is conflicts.clash(theirs, mine)
-    return conflicts.clash(mine, theirs)
+    mine, theirs = stances.parse_stance(one), stances.parse_stance(other)
+    assert conflicts.grade_contradiction(mine, theirs) is conflicts.grade_contradiction(theirs, mine)
+    return conflicts.grade_contradiction(mine, theirs)
 
 
 @pytest.mark.parametrize("one, other", SAME)
 def test_trivial_differences_merge(one, other):
-    assert sameness.key(one) == sameness.key(other)
+    assert sameness.duplicate_key(one) == sameness.duplicate_key(other)
 
 
 @pytest.mark.parametrize("one, other", OPPOSITE)
 def test_reversals_conflict_and_never_merge(one, other):
-    assert sameness.key(one) != sameness.key(other)
+    assert sameness.duplicate_key(one) != sameness.duplicate_key(other)
     assert clash(one, other) is conflicts.Contradiction.CLEAR
 
 
 @pytest.mark.parametrize("one, other", COMPATIBLE)
 def test_different_rules_neither_merge_nor_conflict(one, other):
-    assert sameness.key(one) != sameness.key(other)
+    assert sameness.duplicate_key(one) != sameness.duplicate_key(other)
     assert clash(one, other) is None
 
 
@@ -207,24 +207,24 @@ def test_rules_that_might_both_hold_are_doubtful(one, other):
 
 
 def test_stances_that_clash_share_a_neighbourhood():
-    parsed_stances = {stances.stance(text) for pair in OPPOSITE + DOUBTFUL + COMPATIBLE for text in pair}
+    parsed_stances = {stances.parse_stance(text) for pair in OPPOSITE + DOUBTFUL + COMPATIBLE for text in pair}
     for one, other in itertools.combinations(parsed_stances, 2):
-        if conflicts.clash(one, other):
-            assert set(conflicts.neighbourhoods(one)) & set(conflicts.neighbourhoods(other))
+        if conflicts.grade_contradiction(one, other):
+            assert set(conflicts.bucket_keys(one)) & set(conflicts.bucket_keys(other))
 
 
 def test_neighbourhoods_are_the_same_in_another_process():
     code = (
-        "from claude_memory.text import stances, conflicts, stances; "
+        "from claude_memory.text import conflicts, stances; "
         "print(conflicts.bucket_keys(stances.parse_stance('Use bun, not npm, in CI')))"
     )
     printed = subprocess.check_output([sys.executable, "-c", code], env={"PYTHONHASHSEED": "7"}, text=True)
-    assert printed.strip() == str(conflicts.neighbourhoods(stances.stance("Use bun, not npm, in CI")))
+    assert printed.strip() == str(conflicts.bucket_keys(stances.parse_stance("Use bun, not npm, in CI")))
 
 
 def test_packing_loses_nothing():
     for text in itertools.chain.from_iterable(OPPOSITE + COMPATIBLE):
-        assert stances.unpack(stances.stance(text).pack()) == stances.stance(text)
+        assert stances.unpack_stance(stances.parse_stance(text).pack()) == stances.parse_stance(text)
 
 
 def test_the_index_finds_what_comparing_all_pairs_does():
@@ -232,11 +232,11 @@ def test_the_index_finds_what_comparing_all_pairs_does():
     words = (
         "never not before after enable disable tabs spaces cache queue deploy log lint tag build merge 2 4 sign".split()
     )
-    parsed_stances = {str(number): stances.stance(" ".join(chance.sample(words, 5))) for number in range(200)}
+    parsed_stances = {str(number): stances.parse_stance(" ".join(chance.sample(words, 5))) for number in range(200)}
     expected = {
         (one, other)
         for one, other in itertools.combinations(parsed_stances, 2)
-        if conflicts.opposed(parsed_stances[one], parsed_stances[other])
+        if conflicts.are_clearly_opposed(parsed_stances[one], parsed_stances[other])
     }
     assert expected
-    assert set(conflicts.pairs({key: held.pack() for key, held in parsed_stances.items()})) == expected
+    assert set(conflicts.find_opposed_pairs({key: held.pack() for key, held in parsed_stances.items()})) == expected

@@ -64,13 +64,13 @@ FULL = DEFAULT_SETTINGS | {"max_rules_in_claude_md": 3}
 @pytest.mark.parametrize("sort_by", ["confidence", "occurrences"])
 @pytest.mark.parametrize("strategy", RULES)
 def test_prune_strategy_chooses_who_leaves(strategy, sort_by):
-    staying = render.fitting(RULES, FULL | {"prune_strategy": strategy, "sort_by": sort_by})
+    staying = render.ids_that_fit_in_block(RULES, FULL | {"prune_strategy": strategy, "sort_by": sort_by})
     assert RULES.keys() - staying == {strategy}
 
 
 def test_a_released_file_keeps_its_block():
     rules = RULES | {"fewest_occurrences": RULES["fewest_occurrences"] | {"left_out": "overflow"}}
-    staying = render.fitting(rules, FULL | {"sort_by": "occurrences"})
+    staying = render.ids_that_fit_in_block(rules, FULL | {"sort_by": "occurrences"})
     assert staying == ["lowest_confidence", "least_recently_seen", "oldest"]
 
 

@@ -52,5 +52,6 @@ def test_history_is_read_backwards_across_blocks(user, monkeypatch):
     ids = [user.add(text) for text in ("Sign tags", "Pin versions")]
     monkeypatch.setattr(history, "_BLOCK_BYTES", 7)
     assert [
-        record["patterns"][0]["id"] for record in history.newest_first(Store(actor.person(), clients.current()))
+        record["patterns"][0]["id"]
+        for record in history.read_newest_first(Store(actor.current_person(), clients.current_client()))
     ] == ids[::-1]

@@ -25,8 +25,8 @@ from claude_memory.core.errors import BadInput
 from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.guards import describing, suggesting
-from claude_memory.guards.guarding import checked_guards
-from claude_memory.learn.remember import NOT_RECORDED, Lesson, Remembered, remember
+from claude_memory.guards.guard_editing import validate_guards
+from claude_memory.learn.remember import CAPTURE_IS_OFF, Lesson, RememberResult, remember
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -38,7 +38,7 @@ _HEADINGS_BY_OUTCOME = {
 }
 
 
-def _format_save_result(result: Remembered) -> Iterator[str]:
+def _format_save_result(result: RememberResult) -> Iterator[str]:
     """Yield the output of `add-pattern`: the saved pattern, whether it is in force, and its effect on other rules."""
     yield _format_outcome_heading(result)
     yield from _format_saved_pattern(result.pattern)
@@ -55,11 +55,11 @@ def _format_save_result(result: Remembered) -> Iterator[str]:
     yield from _format_effect_on_other_rules(result)
     yield from _format_contradictions(result)
     for similar_pattern in result.similar:
-        yield f"Similar to {similar_pattern.short}  {plain.line(similar_pattern.text, 200)}"
+        yield f"Similar to {similar_pattern.short_id}  {plain.one_line(similar_pattern.text, 200)}"
     yield from formatting.format_receipt(result.receipt._replace(effect=_unreported_differences(result)))
 
 
-def _format_outcome_heading(result: Remembered) -> str:
+def _format_outcome_heading(result: RememberResult) -> str:
     came_into_force = any(_puts_in_force(difference, result.pattern) for difference in result.receipt.effect)
     if result.outcome == "unchanged" and came_into_force:
         return "Confirmed:"
@@ -72,47 +72,49 @@ def _puts_in_force(difference: Difference, memory: Memory) -> bool:
 
 
 def _format_saved_pattern(memory: Memory) -> Iterator[str]:
-    yield f"{styled(memory.short, 'dim')}  {styled(plain.line(memory.text), 'bold')}"
-    yield f"          {memory.standing} · {memory.project or 'global'}"
-    if memory.limits and not memory.is_set_aside:
-        yield f"          Limits: {plain.line(memory.limits)}."
+    yield f"{styled(memory.short_id, 'dim')}  {styled(plain.one_line(memory.text), 'bold')}"
+    yield f"          {memory.standing_text} · {memory.project or 'global'}"
+    if memory.limits_text and not memory.is_deactivated:
+        yield f"          Limits: {plain.one_line(memory.limits_text)}."
     for guard in guards_of(memory.fields):
         yield f"          {describing.describe(guard)}"
 
 
-def _format_whether_in_force(result: Remembered) -> Iterator[str]:
+def _format_whether_in_force(result: RememberResult) -> Iterator[str]:
     """Yield lines that say whether the saved pattern is in force, and if it is not, why not and how to change that."""
     memory = result.pattern
-    short_id = memory.short
+    short_id = memory.short_id
     doubt = memory.fields.get("doubt")
 
     if result.in_force:
         yield "It is in force from now on."
-        if not memory.guards:
+        if not memory.active_guards:
             yield from _format_guard_suggestion(memory)
         has_limits = "paths" in memory.fields or "until" in memory.fields
         if result.outcome != "added" and has_limits:
             yield f"If it should now hold without limits: claude-memory edit {short_id} --clear until --clear paths"
     elif memory.has_ended:
-        yield f"It is not in force: {memory.why_off}. To change that: claude-memory edit {short_id} --until DATE"
-    elif memory.winner:
-        advice = f"If this should hold instead, run it again with --supersedes {memory.winner.short}"
-        yield f"It is not in force here: {plain.line(memory.why_off, 200)}. {advice}"
-    elif result.conflicts and not memory.is_told:
+        reason = memory.off_reason_text
+        yield f"It is not in force: {reason}. To change that: claude-memory edit {short_id} --until DATE"
+    elif memory.overriding_rule:
+        advice = f"If this should hold instead, run it again with --supersedes {memory.overriding_rule.short_id}"
+        yield f"It is not in force here: {plain.one_line(memory.off_reason_text, 200)}. {advice}"
+    elif result.conflicts and not memory.is_delivered:
         yield "It is not in force yet."
     elif doubt:
-        yield f"It is not in force, since {doubt}. To ask the user, once: {finding.confirming(short_id)} --yes"
+        confirm_command = finding.format_confirm_command(short_id)
+        yield f"It is not in force, since {doubt}. To ask the user, once: {confirm_command} --yes"
 
 
 def _format_guard_suggestion(memory: Memory) -> Iterator[str]:
     """Yield the command that would add a guard to the pattern, if the pattern's wording suggests a guard."""
-    guard = suggesting.guard_for(memory.text)
+    guard = suggesting.suggest_guard(memory.text)
     if guard:
-        guard_command = finding.command("guard", memory.short, *describing.options(guard))
+        guard_command = finding.format_command("guard", memory.short_id, *describing.as_cli_options(guard))
         yield f"The agent is told, but not stopped. To stop it: {guard_command}"
 
 
-def _warn_if_quote_was_rejected(result: Remembered) -> None:
+def _warn_if_quote_was_rejected(result: RememberResult) -> None:
     """Warn that the pattern is only a claim, because no words of the user's were found to support it."""
     memory = result.pattern
     if not result.objection or memory.is_users_own:
@@ -120,24 +122,24 @@ def _warn_if_quote_was_rejected(result: Remembered) -> None:
     if memory.fields.get("doubt") == result.objection:
         return  # The output already gives this reason.
 
-    if result.objection == NOT_RECORDED:
-        advice = f"ask them, once: {finding.confirming(memory.short)} --yes"
+    if result.objection == CAPTURE_IS_OFF:
+        advice = f"ask them, once: {finding.format_confirm_command(memory.short_id)} --yes"
     else:
         advice = "run this again with their exact words as --quote, and their key words in the text."
     warn(f"Warning: {result.objection}, so this counts only as an unverified claim. If the user said it, {advice}")
 
 
-def _format_effect_on_other_rules(result: Remembered) -> Iterator[str]:
+def _format_effect_on_other_rules(result: RememberResult) -> Iterator[str]:
     """Yield a line for each rule that the saved pattern replaces, is an exception to, or brings back into force."""
     for replaced_rule in result.replaced:
-        line = f"It replaces {replaced_rule.short}  {plain.line(replaced_rule.text, 200)}"
+        line = f"It replaces {replaced_rule.short_id}  {plain.one_line(replaced_rule.text, 200)}"
         if "guard" in replaced_rule.fields:
             line += ", whose guard is now off"
         yield line
 
     reported_ids = {replaced_rule.id for replaced_rule in result.replaced}
     for difference in result.receipt.effect:
-        rule = f"{difference.id[:8]}  {plain.line(difference.rule, 200)}"
+        rule = f"{difference.id[:8]}  {plain.one_line(difference.rule, 200)}"
         if difference.cause == "replaced" and difference.id not in reported_ids:
             yield f"It replaces {rule}, in {difference.where}."
         elif difference.cause == "excepted":
@@ -146,16 +148,16 @@ def _format_effect_on_other_rules(result: Remembered) -> Iterator[str]:
                 f"In {difference.where}: {difference.detail}."
             )
         elif difference.cause == "resumed" and difference.id != result.pattern.id:
-            fix = finding.command("supersede", difference.id[:8], result.pattern.short)
+            fix = finding.format_command("supersede", difference.id[:8], result.pattern.short_id)
             yield f"That was an exception to {rule}, which now holds there again. If it should not: {fix}"
 
 
-def _format_contradictions(result: Remembered) -> Iterator[str]:
+def _format_contradictions(result: RememberResult) -> Iterator[str]:
     """Yield each rule that the saved pattern may contradict, with the commands that resolve the contradiction."""
-    new_id = result.pattern.short
+    new_id = result.pattern.short_id
     for old_rule in result.conflicts:
-        old_id = old_rule.short
-        yield f"{styled('It may contradict', 'red')} {old_id}  {plain.line(old_rule.with_limits, 200)}"
+        old_id = old_rule.short_id
+        yield f"{styled('It may contradict', 'red')} {old_id}  {plain.one_line(old_rule.text_with_limits, 200)}"
         if result.in_force:
             yield f"  If it replaces that, or is an exception to it: claude-memory supersede {old_id} {new_id}"
             yield f"  If both are right: claude-memory edit {new_id} --alongside {old_id}"
@@ -166,13 +168,13 @@ def _format_contradictions(result: Remembered) -> Iterator[str]:
             yield f"  If that one is an exception to this: claude-memory supersede {new_id} {old_id}"
 
 
-def _unreported_differences(result: Remembered) -> list[Difference]:
+def _unreported_differences(result: RememberResult) -> list[Difference]:
     """Return the parts of a save's effect that the rest of the output does not already report.
 
     The output says elsewhere that a new or local pattern comes into force, and which rules it supersedes.
     """
     differences = [difference for difference in result.receipt.effect if not difference.cause]
-    if result.outcome == "added" or result.pattern.is_local:
+    if result.outcome == "added" or result.pattern.is_project_scoped:
         return [difference for difference in differences if not _puts_in_force(difference, result.pattern)]
     return differences
 
@@ -180,7 +182,7 @@ def _unreported_differences(result: Remembered) -> list[Difference]:
 def _ask_about_contradictions(store: Store, lesson: Lesson) -> None:
     """Ask the user about each rule that the unsaved lesson may contradict, and record the answers in `lesson`."""
     for rule in remember(store, lesson, dry_run=True).conflicts:
-        warn(f'It may contradict "{plain.line(rule.with_limits, 200)}" ({rule.short}).')
+        warn(f'It may contradict "{plain.one_line(rule.text_with_limits, 200)}" ({rule.short_id}).')
         if ask_yes_or_no("Does that rule give way to this one, wherever this one holds?"):
             lesson.supersedes.append(rule.id)
         elif ask_yes_or_no("Do both hold?", default=True):
@@ -214,11 +216,11 @@ def add_pattern(
     *,
     fields: Fields,
     guard_fields: Fields,
-) -> Remembered:
+) -> RememberResult:
     """Add a pattern, or count one more occurrence of it."""
     reject_unknown_option(pattern)
     if guard_fields:
-        fields["guard"] = checked_guards(store, guard_fields)
+        fields["guard"] = validate_guards(store, guard_fields)
 
     lesson = Lesson(
         pattern,

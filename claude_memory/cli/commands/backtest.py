@@ -9,7 +9,7 @@ from claude_memory.cli.options import Id, TranscriptPaths
 from claude_memory.cli.pattern_options import with_guard_field_options
 from claude_memory.core.json_data import Fields
 from claude_memory.guards import replay
-from claude_memory.guards.guarding import checked_guards
+from claude_memory.guards.guard_editing import validate_guards
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -20,11 +20,11 @@ def _format_backtest(result: replay.Backtest) -> Iterator[str]:
     """Yield the guard's description, then how often it would have fired in past sessions, with examples."""
     yield result.description
     yield (
-        f"It would have fired {plain.count(result.past.fired, 'time')}, "
-        f"in {result.past.fired_in_sessions} of {plain.count(result.past.sessions, 'past session')}."
+        f"It would have fired {plain.format_count(result.past.fired, 'time')}, "
+        f"in {result.past.fired_in_sessions} of {plain.format_count(result.past.sessions, 'past session')}."
     )
     if result.past.unproven:
-        calls = plain.count(result.past.unproven, "call")
+        calls = plain.format_count(result.past.unproven, "call")
         yield f"It would also have stopped {calls} after a run whose result was hidden."
     for example in result.past.examples:
         yield f"  {example.at[:10]}  {example.call}"
@@ -38,5 +38,5 @@ def backtest(
     """Replay a guard, or a proposed one, over past tool calls."""
     proposed_guards = None
     if guard_fields:
-        proposed_guards = checked_guards(store, guard_fields, "deny")
+        proposed_guards = validate_guards(store, guard_fields, "deny")
     return replay.backtest(store, pattern_id, proposed_guards, transcript_paths)

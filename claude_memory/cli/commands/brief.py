@@ -7,7 +7,7 @@ import typer
 
 from claude_memory.cli.command import command
 from claude_memory.cli.options import SessionId, flag_option
-from claude_memory.recall.brief import compose
+from claude_memory.recall.brief import compose_brief
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -33,6 +33,8 @@ def brief(
     resume: Annotated[bool, flag_option("--resume", "Start with the session's checkpoint.")] = False,
 ) -> BriefOutput:
     """Print what a session should know at its start."""
-    store.actor = store.actor.reading_for_a_model()
-    session_brief = compose(store, session, resumed=resume)
-    return BriefOutput(session_brief.text, plain.tokens(session_brief.text), session_brief.ids, session_brief.left_out)
+    store.actor = store.actor.with_agent_visibility()
+    session_brief = compose_brief(store, session, resumed=resume)
+    return BriefOutput(
+        session_brief.text, plain.estimate_tokens(session_brief.text), session_brief.ids, session_brief.left_out
+    )

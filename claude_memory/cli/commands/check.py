@@ -26,7 +26,7 @@ def _format_check_findings(result: CheckOutput) -> Iterator[str]:
         if result.github:
             yield _format_github_annotation(finding)
         else:
-            yield plain.line(f"{finding.file}:{finding.line}: {finding.kind}: {finding.message}")
+            yield plain.one_line(f"{finding.file}:{finding.line}: {finding.kind}: {finding.message}")
 
     if result.findings:
         return
@@ -41,7 +41,7 @@ def _format_github_annotation(finding: Finding) -> str:
     file = _percent_encode(finding.file or "", "%\r\n:,")
     message = _percent_encode(finding.message, "%\r\n")
     level = "error"
-    if finding.kind == team_check.ENDED:
+    if finding.kind == team_check.ENDED_RULE_KIND:
         level = "warning"
     return f"::{level} file={file},line={finding.line},title=claude-memory {finding.kind}::{message}"
 
@@ -53,7 +53,7 @@ def _percent_encode(text: str, special_characters: str) -> str:
 
 def _has_errors(result: CheckOutput) -> bool:
     """True if any finding is an error. A rule that is past its end date is only a warning."""
-    return any(finding.kind != team_check.ENDED for finding in result.findings)
+    return any(finding.kind != team_check.ENDED_RULE_KIND for finding in result.findings)
 
 
 @command(app, "check", _format_check_findings, is_failure=_has_errors)
@@ -64,6 +64,6 @@ def check(
     github: Annotated[bool, flag_option("--github", "Print GitHub annotations.")] = False,
 ) -> CheckOutput:
     """Check the checked-in rules, for CI."""
-    checkout = repository.here()
-    findings = team_check.check(checkout, against)
-    return CheckOutput(findings, checkout.opted_in, github)
+    checkout = repository.require_current_checkout()
+    findings = team_check.check_checked_in_rules(checkout, against)
+    return CheckOutput(findings, checkout.has_team_rules_file, github)

@@ -14,7 +14,7 @@ from claude_memory.store.store import Store
 app = typer.Typer()
 
 
-def _format_checkpoint(result: notes.Checkpointed) -> Iterator[str]:
+def _format_checkpoint(result: notes.CheckpointResult) -> Iterator[str]:
     checkpoint = result.checkpoint
     if not checkpoint:
         yield "No checkpoint here. Set one with --task and --next."
@@ -44,6 +44,6 @@ def checkpoint(
     ] = None,
     finished: Annotated[bool, flag_option("--finished", "The task is over.")] = False,
     session: SessionId = None,
-) -> notes.Checkpointed:
+) -> notes.CheckpointResult:
     """Show or set what the brief restores after compaction."""
-    return notes.checkpoint(store, session, task, done or [], next_step, paths or [], finished)
+    return notes.update_checkpoint(store, session, task, done or [], next_step, paths or [], finished)

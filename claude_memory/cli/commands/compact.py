@@ -15,8 +15,8 @@ app = typer.Typer()
 
 
 def _format_compaction_summary(result: compaction.Compacted) -> Iterator[str]:
-    entries = plain.count(result.entries, "diary entry", "diary entries")
-    records = plain.count(result.history_records, "history record")
+    entries = plain.format_count(result.entries, "diary entry", "diary entries")
+    records = plain.format_count(result.history_records, "history record")
     if result.dry_run:
         yield f"Would compact {entries} and {records}."
         return

@@ -10,12 +10,12 @@ from claude_memory.cli.commands.report import format_rule_verdicts
 from claude_memory.cli.options import text_option
 from claude_memory.cli.output import styled
 from claude_memory.install import demo as demo_run
-from claude_memory.install.demo import Story
+from claude_memory.install.demo import DemoResult
 
 app = typer.Typer()
 
 
-def _format_demo_steps(result: Story) -> Iterator[str]:
+def _format_demo_steps(result: DemoResult) -> Iterator[str]:
     yield styled("1. Said once. Claude saves it in your words:", "bold")
     yield f"   > {result.said[0]}"
     yield f"   {result.learned}"
@@ -51,6 +51,6 @@ def _format_demo_steps(result: Story) -> Iterator[str]:
 @command(app, "demo", _format_demo_steps)
 def demo(
     keep: Annotated[str | None, text_option("Build the example home here, and keep it.", metavar="FOLDER")] = None,
-) -> Story:
+) -> DemoResult:
     """Run the whole flow on example data."""
-    return demo_run.run(keep)
+    return demo_run.run_demo(keep)

@@ -24,7 +24,7 @@ _PROGRESS_BAR_WIDTH = 24
 _REFLECTION_STATE_LABELS = {"new": "new", "awaiting": "awaits /reflect", "done": "reflected"}
 
 
-def _format_added_notes(result: notes.Added) -> Iterator[str]:
+def _format_added_notes(result: notes.AddNotesResult) -> Iterator[str]:
     if result.outcome == "unchanged":
         yield f"Already in {result.path}"
     else:
@@ -41,9 +41,9 @@ def add_notes(
     by_claude: Annotated[
         bool, flag_option("--claim", "Claude wrote this: a bullet is a claim unless its quote checks out.")
     ] = False,
-) -> notes.Added:
+) -> notes.AddNotesResult:
     """Add notes to the session's entry, or start an entry."""
-    return notes.add(store, read_file_or_stdin(path), session, by_claude)
+    return notes.add_notes(store, read_file_or_stdin(path), session, by_claude)
 
 
 def _print_progress_bar(done: int, total: int) -> None:
@@ -54,13 +54,13 @@ def _print_progress_bar(done: int, total: int) -> None:
     print(line, end="", file=sys.stderr)
 
 
-def _format_capture_summary(result: capture.Captured) -> Iterator[str]:
+def _format_capture_summary(result: capture.CaptureTotals) -> Iterator[str]:
     yield (
-        f"Read {plain.count(result.transcripts, 'transcript')}, "
-        f"and wrote {plain.count(len(result.entries), 'diary entry', 'diary entries')}."
+        f"Read {plain.format_count(result.transcripts, 'transcript')}, "
+        f"and wrote {plain.format_count(len(result.entries), 'diary entry', 'diary entries')}."
     )
     if result.excluded:
-        yield f"Left out {plain.count(result.excluded, 'session')} of excluded projects."
+        yield f"Left out {plain.format_count(result.excluded, 'session')} of excluded projects."
     yield from formatting.format_skipped_records(result.unknown_records, result.invalid_lines)
     for path in result.unreadable[:5]:
         warn(f"Warning: nothing in {path} is a transcript record that this release knows.")
@@ -69,16 +69,16 @@ def _format_capture_summary(result: capture.Captured) -> Iterator[str]:
 
 
 @command(diary_app, "capture", _format_capture_summary)
-def capture_transcripts(store: Store, paths: TranscriptPaths = None) -> capture.Captured:
+def capture_transcripts(store: Store, paths: TranscriptPaths = None) -> capture.CaptureTotals:
     """Write one entry for each session, from its transcript."""
     report_progress = None
     if sys.stderr.isatty():
         report_progress = _print_progress_bar
-    return capture.history(store, paths or [], report_progress)
+    return capture.capture_past_sessions(store, paths or [], report_progress)
 
 
 class EntryList(NamedTuple):
-    entries: list[diary_search.Titled]
+    entries: list[diary_search.TitledEntry]
 
 
 def _format_entry_list(result: EntryList) -> Iterator[str]:
@@ -96,4 +96,4 @@ def list_entries(
     all_projects: AllProjects = False,
 ) -> EntryList:
     """List entries, the newest first."""
-    return EntryList(diary_search.entries(store, all_projects, pending))
+    return EntryList(diary_search.list_entries(store, all_projects, pending))

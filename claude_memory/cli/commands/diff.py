@@ -12,7 +12,7 @@ from claude_memory.store.store import Store
 app = typer.Typer()
 
 
-def _format_rule_diff(result: team_diff.Diff) -> list[str]:
+def _format_rule_diff(result: team_diff.RulesDiff) -> list[str]:
     return [result.markdown]
 
 
@@ -20,6 +20,6 @@ def _format_rule_diff(result: team_diff.Diff) -> list[str]:
 def diff(
     store: Store,
     ref: Annotated[str | None, typer.Argument(help="What to compare with. Default: the main branch.")] = None,
-) -> team_diff.Diff:
+) -> team_diff.RulesDiff:
     """Describe the rule changes as Markdown for a pull request."""
-    return team_diff.diff(store, repository.here(), ref)
+    return team_diff.diff_checked_in_rules(store, repository.require_current_checkout(), ref)

@@ -8,7 +8,7 @@ from claude_memory.cli import formatting
 from claude_memory.cli.command import command
 from claude_memory.cli.options import flag_option
 from claude_memory.core.finding import Finding
-from claude_memory.install.doctor import examine
+from claude_memory.install.doctor import check_installation
 
 app = typer.Typer()
 
@@ -28,4 +28,4 @@ def doctor(
     clear_faults: Annotated[bool, flag_option("--clear", "Forget the hook faults that were logged.")] = False,
 ) -> DoctorOutput:
     """Check the installation and the store."""
-    return DoctorOutput(examine(clear_faults))
+    return DoctorOutput(check_installation(clear_faults))

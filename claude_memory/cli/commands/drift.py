@@ -27,4 +27,4 @@ def _format_drift_findings(result: DriftOutput) -> list[str]:
 @command(app, "drift", _format_drift_findings)
 def drift(store: Store, all_projects: AllProjects = False) -> DriftOutput:
     """Find memory that may no longer be true."""
-    return DriftOutput(drift_audit.find(store, all_projects))
+    return DriftOutput(drift_audit.find_drift(store, all_projects))

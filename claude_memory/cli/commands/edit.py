@@ -25,7 +25,7 @@ from claude_memory.store.store import Store
 app = typer.Typer()
 
 
-def _format_edited_patterns(result: editing.Several) -> Iterable[str]:
+def _format_edited_patterns(result: editing.EditedPatterns) -> Iterable[str]:
     return formatting.format_changed_patterns("Saved", [result.pattern, *result.others], result.receipt)
 
 
@@ -68,7 +68,7 @@ def edit(
     is_project: ProjectScope = False,
     *,
     fields: Fields,
-) -> editing.Several:
+) -> editing.EditedPatterns:
     """Change a pattern and its rule. A repeatable option replaces the list, but paths that only exclude are added."""
     new_scope = scope_from_flags(is_global, is_project)
     fields_to_clear = clear or []

@@ -16,19 +16,21 @@ from claude_memory.text import plain
 app = typer.Typer()
 
 
-def _format_export(result: exporting.Exported | exporting.Backup) -> Iterator[str]:
+def _format_export(result: exporting.ExportResult | exporting.Backup) -> Iterator[str]:
     """Warn of what the export leaves out. Then yield the name of the file written, or print the content itself."""
-    assert isinstance(result, exporting.Exported)  # A Backup is returned only for --json.
+    assert isinstance(result, exporting.ExportResult)  # A Backup is returned only for --json.
     if result.partial:
         output.warn(
             "This export is partial: it holds only what an agent may see. "
             "For a whole backup, the user runs `claude-memory export` in their own terminal."
         )
     if result.private_left_out:
-        output.warn(f"Left out {plain.count(result.private_left_out, 'private pattern')}; the JSON backup has them.")
+        output.warn(
+            f"Left out {plain.format_count(result.private_left_out, 'private pattern')}; the JSON backup has them."
+        )
 
     if result.content is None:
-        yield f"Wrote {plain.count(result.patterns, 'pattern')} to {result.files[0]}"
+        yield f"Wrote {plain.format_count(result.patterns, 'pattern')} to {result.files[0]}"
     else:
         _print_exported_content(result.content)
 
@@ -36,7 +38,7 @@ def _format_export(result: exporting.Exported | exporting.Backup) -> Iterator[st
 def _print_exported_content(content: str) -> None:
     """Write the content to stdout. Control characters are removed only for a terminal, since a backup must be exact."""
     if sys.stdout.isatty():
-        content = plain.printable(content)
+        content = plain.strip_control_characters(content)
     sys.stdout.buffer.write(content.encode())
 
 
@@ -50,9 +52,9 @@ def export(
     output_path: Annotated[
         str | None, text_option("Write here, not to stdout.", "--output", "-o", metavar="FILE")
     ] = None,
-) -> exporting.Exported | exporting.Backup:
+) -> exporting.ExportResult | exporting.Backup:
     """Write out the whole store."""
     if form == "json" and not output_path and "--json" in sys.argv:
         # The backup is itself the JSON object that is printed, rather than a string inside one.
         return exporting.make_backup(store)
-    return exporting.export(store, form, output_path)
+    return exporting.export_store(store, form, output_path)

@@ -39,7 +39,7 @@ def _format_retired_patterns(result: ForgetOutput) -> Iterator[str]:
     else:
         yield "Unchanged:"
     for memory in (result.pattern, *result.others):
-        yield f"{memory.short}  {plain.line(memory.text)}"
+        yield f"{memory.short_id}  {plain.one_line(memory.text)}"
 
     yield from formatting.format_receipt(result.receipt)
     for path in result.still_in:
@@ -49,8 +49,8 @@ def _format_retired_patterns(result: ForgetOutput) -> Iterator[str]:
 def _format_purged_pattern(result: Purged) -> Iterator[str]:
     """Yield what a purge erased or would erase, and where copies of the pattern's text remain."""
     if result.receipt.dry_run:
-        yield f"Would purge {result.purged[:8]}  {plain.line(result.text)}"
-        passage_lines = [f"  {passage.file}: {plain.line(passage.text, 200)}" for passage in result.passages]
+        yield f"Would purge {result.purged[:8]}  {plain.one_line(result.text)}"
+        passage_lines = [f"  {passage.file}: {plain.one_line(passage.text, 200)}" for passage in result.passages]
         yield from formatting.truncate_lines(passage_lines)
     else:
         yield f"Purged {result.purged[:8]}. Claude Code's own transcripts are not ours, and were left alone."
@@ -70,7 +70,7 @@ def _retire_patterns(store: Store, ids: list[str]) -> ForgetOutput:
 
     auto_memory_paths = set()
     for memory in (retired.pattern, *retired.others):
-        path = store.client.own_memory.holding(store.project_folder, memory.text)
+        path = store.client.own_memory.find_note_saying(store.project_folder, memory.text)
         if path:
             auto_memory_paths.add(path)
     return ForgetOutput(retired.pattern, retired.others, retired.receipt, sorted(auto_memory_paths))
@@ -79,7 +79,7 @@ def _retire_patterns(store: Store, ids: list[str]) -> ForgetOutput:
 def _require_purge_confirmation(store: Store, pattern_id: str) -> None:
     """Raise BadInput unless a person at a terminal agrees to erase the pattern permanently."""
     planned_purge = purge(store, pattern_id, dry_run=True)
-    question = f'Erase "{plain.line(planned_purge.text, 100)}" and the sentences that it came from, for good?'
+    question = f'Erase "{plain.one_line(planned_purge.text, 100)}" and the sentences that it came from, for good?'
     if store.actor.is_agent or not ask_yes_or_no(question):
         raise BadInput("A purge can't be undone, so nothing was erased. See --dry-run, and add --yes to go ahead.")
 

@@ -14,7 +14,7 @@ from claude_memory.core.errors import BadInput
 from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.core.models import Guard
-from claude_memory.guards import describing, guarding, replay
+from claude_memory.guards import describing, guard_editing, replay
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.receipt import Receipt
 from claude_memory.store.store import Store
@@ -25,7 +25,7 @@ app = typer.Typer()
 
 class GuardOutput(NamedTuple):
     guard: Guard | list[Guard] | None
-    backtest: replay.Trial | None
+    backtest: replay.GuardTrial | None
     pattern: Memory
     receipt: Receipt
 
@@ -33,7 +33,7 @@ class GuardOutput(NamedTuple):
 def _format_pattern_with_guards(result: GuardOutput) -> Iterator[str]:
     memory = result.pattern
     guards = guards_of(memory.fields)
-    yield f"{memory.short}  {plain.line(memory.text)}"
+    yield f"{memory.short_id}  {plain.one_line(memory.text)}"
 
     if result.guard:
         for guard in guards:
@@ -41,13 +41,13 @@ def _format_pattern_with_guards(result: GuardOutput) -> Iterator[str]:
     else:
         yield "It has no guard."
     for guard in guards:
-        for example in describing.examples(guard):
+        for example in describing.describe_examples(guard):
             yield f"  {example}"
 
     if result.backtest:
         yield from formatting.format_guard_trial(result.backtest)
-    if result.guard and not memory.guards:
-        warn(f"Warning: it is not in force ({plain.line(memory.why_off, 200)}), so its guard is off.")
+    if result.guard and not memory.active_guards:
+        warn(f"Warning: it is not in force ({plain.one_line(memory.off_reason_text, 200)}), so its guard is off.")
     yield from formatting.format_receipt(result.receipt)
 
 
@@ -66,9 +66,9 @@ def guard(
         raise BadInput("--remove takes no other guard option.")
 
     if guard_fields or remove:
-        memory, receipt = guarding.set_guard(store, pattern_id, guard_fields or None, add)
-        if store.actor.is_agent and guarding.needs_examples(guard_fields):
-            warn(f"Warning: {guarding.NEEDS_EXAMPLES}")
+        memory, receipt = guard_editing.set_guard(store, pattern_id, guard_fields or None, add)
+        if store.actor.is_agent and guard_editing.needs_examples(guard_fields):
+            warn(f"Warning: {guard_editing.NEEDS_EXAMPLES_MESSAGE}")
     else:
         memory = Catalog(store).resolve(pattern_id)
         receipt = Receipt(moves=[], files=[])

@@ -14,4 +14,4 @@ def hook(
     """Answer an agent's hook. It reads the event from stdin, and always exits 0."""
     from claude_memory.hooks import dispatch
 
-    dispatch.run(client)
+    dispatch.run_hook(client)

@@ -9,7 +9,7 @@ import typer
 from claude_memory.cli import formatting, output
 from claude_memory.cli.command import command
 from claude_memory.cli.options import DryRun, GlobalScope, ProjectScope, scope_from_flags
-from claude_memory.sharing.exchange import importing, recognise
+from claude_memory.sharing.exchange import discovery, importing
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -17,10 +17,10 @@ app = typer.Typer()
 
 
 class ImportableList(NamedTuple):
-    found: list[recognise.Importable]
+    found: list[discovery.ImportableSource]
 
 
-def _format_import_result(result: importing.Imported | ImportableList) -> Iterator[str]:
+def _format_import_result(result: importing.ImportResult | ImportableList) -> Iterator[str]:
     if isinstance(result, ImportableList):
         return _format_importable_sources(result)
     return _format_import_summary(result)
@@ -34,10 +34,10 @@ def _format_importable_sources(result: ImportableList) -> Iterator[str]:
         yield "Found nothing to import in the usual places. Name a file or folder."
 
 
-def _format_import_summary(result: importing.Imported) -> Iterator[str]:
-    patterns = plain.count(result.added, "pattern")
-    entries = plain.count(result.entries, "diary entry", "diary entries")
-    rules = plain.count(result.rules, "rule")
+def _format_import_summary(result: importing.ImportResult) -> Iterator[str]:
+    patterns = plain.format_count(result.added, "pattern")
+    entries = plain.format_count(result.entries, "diary entry", "diary entries")
+    rules = plain.format_count(result.rules, "rule")
     verb = "Imported"
     if result.dry_run:
         verb = "Would import"
@@ -63,8 +63,8 @@ def import_(
     is_global: GlobalScope = False,
     is_project: ProjectScope = False,
     dry_run: DryRun = False,
-) -> importing.Imported | ImportableList:
+) -> importing.ImportResult | ImportableList:
     """Bring in a backup, an instructions file, notes, or another tool's memory."""
     if not path:
-        return ImportableList(recognise.on_this_machine(store))
-    return importing.run(store, path, scope_from_flags(is_global, is_project), dry_run)
+        return ImportableList(discovery.find_importable_sources(store))
+    return importing.import_source(store, path, scope_from_flags(is_global, is_project), dry_run)

@@ -19,14 +19,14 @@ from claude_memory.cli.options import ClientNames, flag_option, parse_client_nam
 from claude_memory.cli.output import warn
 from claude_memory.cli.user_input import ask_yes_or_no
 from claude_memory.clients.claude_code import sandbox, team_plugin
-from claude_memory.core import bundled_files, json_data
+from claude_memory.core import json_data, places
 from claude_memory.core.errors import BadInput
 from claude_memory.core.json_data import JsonObject
 from claude_memory.diary import capture
 from claude_memory.install import mcp_config, other_agents, setup
 from claude_memory.learn import pages
 from claude_memory.sharing.exchange import importing
-from claude_memory.sharing.team.opt_in import OptedIn
+from claude_memory.sharing.team.opt_in import OptInResult
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 from claude_memory.upkeep import orphaned_sessions
@@ -45,12 +45,12 @@ To enable it in this repository's settings: claude-memory init --project --team-
 
 
 class InitOutput(NamedTuple):
-    installed: setup.Installed
-    starter: importing.Imported | None  # the starter lessons that were imported
+    installed: setup.InstallResult
+    starter: importing.ImportResult | None  # the starter lessons that were imported
     past_sessions: int
-    backfill: capture.Captured | None  # the past sessions that were recorded in the diary
+    backfill: capture.CaptureTotals | None  # the past sessions that were recorded in the diary
     waiting: dict[str, int]  # the number of prompts that wait for /reflect, by project
-    adoption: orphaned_sessions.Offer
+    adoption: orphaned_sessions.AdoptionOffer
     sandbox_allowed_in: str | None  # the settings file that now lets the sandbox write to the store
     sandbox_blocks_saving: bool
     teammates_get_plugin: bool
@@ -59,7 +59,7 @@ class InitOutput(NamedTuple):
 
     def as_data(self) -> JsonObject:
         """Return this result as JSON data, with the fields of `installed` at the top level."""
-        fields = json_data.plain(self._asdict())
+        fields = json_data.to_json_data(self._asdict())
         installed_fields = fields.pop("installed")
         return {**installed_fields, **fields}
 
@@ -74,10 +74,10 @@ def _format_init_result(result: InitOutput | AgentsSetUp) -> Iterator[str]:
     if result.sandbox_allowed_in:
         yield f"Let the Bash sandbox write to the store, in {result.sandbox_allowed_in}"
     if result.sandbox_blocks_saving:
-        yield f"{_SANDBOX_NOTICE} {sandbox.FIX}"
+        yield f"{_SANDBOX_NOTICE} {sandbox.HOW_TO_ALLOW}"
 
     if result.starter:
-        lessons = plain.count(result.starter.added, "starter lesson")
+        lessons = plain.format_count(result.starter.added, "starter lesson")
         yield f"Added {lessons}, as patterns; `claude-memory undo` takes them back."
         for example in result.starter.examples:
             yield f"  {example}"
@@ -97,7 +97,7 @@ def _format_init_result(result: InitOutput | AgentsSetUp) -> Iterator[str]:
     yield "Start a new Claude Code session, and correct Claude as you always do."
 
 
-def _format_installed_files(installed: setup.Installed) -> Iterator[str]:
+def _format_installed_files(installed: setup.InstallResult) -> Iterator[str]:
     if installed.files:
         yield f"Installed the plugin in {installed.plugin}"
     else:
@@ -111,7 +111,7 @@ def _format_installed_files(installed: setup.Installed) -> Iterator[str]:
     yield from format_program_link(installed.link)
 
 
-def _format_repository_setup(project: OptedIn) -> Iterator[str]:
+def _format_repository_setup(project: OptInResult) -> Iterator[str]:
     """Yield where the repository's checked-in rules go, and warn if git is not ready to merge or track them."""
     yield f"This repository's rules go in {project.rules_file}. Commit that folder."
     if not project.merge_driver:
@@ -138,9 +138,10 @@ def _format_team_plugin_notice(result: InitOutput) -> str:
 def _format_past_sessions(result: InitOutput) -> Iterator[str]:
     """Yield how many past sessions were recorded or could be, and how to learn from them."""
     if result.backfill:
-        yield f"Captured {plain.count(len(result.backfill.entries), 'past session')}."
+        yield f"Captured {plain.format_count(len(result.backfill.entries), 'past session')}."
     elif result.past_sessions and result.installed.files:
-        yield f"To learn from your {plain.count(result.past_sessions, 'past session')}: claude-memory init --backfill"
+        past_sessions = plain.format_count(result.past_sessions, "past session")
+        yield f"To learn from your {past_sessions}: claude-memory init --backfill"
     yield from formatting.format_waiting_prompts(
         result.waiting, "to be read. Run /reflect in each project, or `/reflect all` once"
     )
@@ -161,22 +162,28 @@ def _offer_team_plugin(store: Store, source: team_plugin.MarketplaceSource | Non
     Return True if those settings then enable the plugin.
     """
     assert store.checkout
-    may_ask = store.actor.speaks_for_user and "--json" not in sys.argv and not team_plugin.is_enabled(store.checkout)
+    may_ask = (
+        store.actor.has_user_authority
+        and "--json" not in sys.argv
+        and not team_plugin.is_enabled_for_team(store.checkout)
+    )
     if not source and may_ask:
         if ask_yes_or_no("Enable the plugin in .claude/settings.json, so that teammates get the guards?"):
             question = "Where do they fetch it from? (OWNER/REPO or a git URL)"
-            source = team_plugin.source_of(team_plugin.own_source() or typer.prompt(question, err=True))
+            source = team_plugin.parse_marketplace_source(
+                team_plugin.find_installation_origin() or typer.prompt(question, err=True)
+            )
 
     if source:
-        team_plugin.enable(store.checkout, source)
-    return team_plugin.is_enabled(store.checkout)
+        team_plugin.enable_for_team(store.checkout, source)
+    return team_plugin.is_enabled_for_team(store.checkout)
 
 
 def _ask_to_widen_sandbox(store: Store) -> bool:
     """True if the Bash sandbox blocks writes to the store, and the user agrees to allow them."""
     if store.actor.is_agent or "--json" in sys.argv:
         return False
-    if not sandbox.needs_allowance():
+    if not sandbox.needs_write_permission():
         return False
     return ask_yes_or_no(f"{_SANDBOX_NOTICE} Add the store to sandbox.filesystem.allowWrite in your settings.json?")
 
@@ -185,12 +192,12 @@ def _ask_to_record_past_sessions(session_count: int) -> bool:
     """True if there are past sessions, and the user agrees to record them in the diary."""
     if not session_count or "--json" in sys.argv:
         return False
-    return ask_yes_or_no(f"{DIARY_NOTICE}\nAlso record your {plain.count(session_count, 'past session')}?")
+    return ask_yes_or_no(f"{DIARY_NOTICE}\nAlso record your {plain.format_count(session_count, 'past session')}?")
 
 
 def _run_optional_steps(
     store: Store,
-    installed: setup.Installed,
+    installed: setup.InstallResult,
     team_plugin_source: team_plugin.MarketplaceSource | None,
     *,
     widen_sandbox: bool,
@@ -204,25 +211,25 @@ def _run_optional_steps(
 
     sandbox_settings_path = None
     if widen_sandbox or _ask_to_widen_sandbox(store):
-        sandbox_settings_path = sandbox.allow()
+        sandbox_settings_path = sandbox.allow_writes_to_store()
 
     starter_lessons = None
     if add_starter:
-        starter_lessons = importing.run(store, bundled_files.path("templates", "starter.md"), "global")
+        starter_lessons = importing.import_source(store, places.bundled_path("templates", "starter.md"), "global")
 
     past_session_count = len(store.client.transcripts.find(subagents=False))
     if not backfill and installed.files:
         backfill = _ask_to_record_past_sessions(past_session_count)
     captured_sessions = None
     if backfill:
-        captured_sessions = capture.history(store, [])
+        captured_sessions = capture.capture_past_sessions(store, [])
 
-    waiting_prompts = pages.waiting_by_project(store)
-    adoption_offer = orphaned_sessions.offer(store)
-    sandbox_blocks_saving = sandbox.needs_allowance()
+    waiting_prompts = pages.count_unread_leads_by_project(store)
+    adoption_offer = orphaned_sessions.build_adoption_offer(store)
+    sandbox_blocks_saving = sandbox.needs_write_permission()
     teammates_step = ""
     if store.checkout and has_team_plugin:
-        teammates_step = team_plugin.install_step(store.checkout)
+        teammates_step = team_plugin.install_command_for_teammates(store.checkout)
 
     return InitOutput(
         installed=installed,
@@ -235,7 +242,7 @@ def _run_optional_steps(
         sandbox_blocks_saving=sandbox_blocks_saving,
         teammates_get_plugin=has_team_plugin,
         teammates_step=teammates_step,
-        other_agents=other_agents.found_but_not_set_up(),
+        other_agents=other_agents.list_agents_not_set_up(),
     )
 
 
@@ -271,12 +278,12 @@ def init(
 
     mcp_clients = _parse_mcp_client_names(mcp or [])
     if widen_sandbox and store.actor.is_agent:
-        raise BadInput(f"Only the user may widen the sandbox. {sandbox.FIX}")
+        raise BadInput(f"Only the user may widen the sandbox. {sandbox.HOW_TO_ALLOW}")
     team_plugin_source = None
     if team_plugin_address:
         if store.actor.is_agent:
             raise BadInput("Only the user may have teammates run a plugin. They can run this in their own terminal.")
-        team_plugin_source = team_plugin.source_of(team_plugin_address)
+        team_plugin_source = team_plugin.parse_marketplace_source(team_plugin_address)
 
     installed = setup.init(store, project or bool(team_plugin_address), mcp_clients, link)
     return _run_optional_steps(

@@ -10,7 +10,7 @@ from claude_memory.cli.options import AllProjects, flag_option, text_option
 from claude_memory.cli.output import format_pattern, warn
 from claude_memory.core.memory import Memory
 from claude_memory.patterns import listing
-from claude_memory.store.index.filters import Filter
+from claude_memory.store.index.filters import MemoryFilter
 from claude_memory.store.store import Store
 
 app = typer.Typer()
@@ -46,6 +46,6 @@ def list_patterns(
     all_projects: AllProjects = False,
 ) -> PatternList:
     """List patterns, with retired ones last."""
-    pattern_filter = Filter(category, min_confidence, active_only, kind, tag, status)
-    memories = listing.patterns(store, pattern_filter, all_projects)
+    pattern_filter = MemoryFilter(category, min_confidence, active_only, kind, tag, status)
+    memories = listing.list_patterns(store, pattern_filter, all_projects)
     return PatternList(iter(memories), all_projects)

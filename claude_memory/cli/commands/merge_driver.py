@@ -7,7 +7,7 @@ import typer
 
 from claude_memory.cli.command import command
 from claude_memory.sharing.team import repository
-from claude_memory.sharing.team.driver import drive
+from claude_memory.sharing.team.driver import run_merge_driver
 
 app = typer.Typer()
 
@@ -24,5 +24,5 @@ def _format_conflict_hint(result: MergeDriverOutput) -> Iterator[str]:
 @command(app, "merge-driver", _format_conflict_hint, is_failure=lambda result: not result.clean, hidden=True)
 def merge_driver(base: str, ours: str, theirs: str, name: str) -> MergeDriverOutput:
     """Merge one file for git."""
-    is_clean = drive(repository.here(), base, ours, theirs, name)
+    is_clean = run_merge_driver(repository.require_current_checkout(), base, ours, theirs, name)
     return MergeDriverOutput(is_clean)

@@ -12,6 +12,6 @@ app = typer.Typer()
 
 
 @command(app, "mine", format_session_statistics)
-def mine(store: Store, paths: TranscriptPaths = None) -> mining.Mined:
+def mine(store: Store, paths: TranscriptPaths = None) -> mining.TranscriptStatistics:
     """Sum up past sessions, in a form that is safe to paste."""
-    return mining.mine(store, paths)
+    return mining.mine_transcripts(store, paths)

@@ -10,14 +10,14 @@ from claude_memory.cli.command import command
 from claude_memory.cli.options import Ids, flag_option, text_option
 from claude_memory.core.errors import BadInput
 from claude_memory.patterns import muting
-from claude_memory.patterns.editing import Several
+from claude_memory.patterns.editing import EditedPatterns
 from claude_memory.store.store import Store
 
 app = typer.Typer()
 
 
-def _format_mute_result(result: Several) -> Iterable[str]:
-    if result.pattern.has_a_mute:
+def _format_mute_result(result: EditedPatterns) -> Iterable[str]:
+    if result.pattern.has_mute:
         title = "Muted for you, in this project"
     else:
         title = "No longer muted"
@@ -31,7 +31,7 @@ def mute(
     paths: Annotated[list[str] | None, text_option("Only there. Repeatable.", "--path", metavar="GLOB")] = None,
     until: Annotated[str, text_option("Its last day: a date, a weekday, or +2w.", metavar="DATE")] = "",
     unmute: Annotated[bool, flag_option("--off", "Lift its mutes in this project.")] = False,
-) -> Several:
+) -> EditedPatterns:
     """Turn a rule off for you, in this project. No tracked file changes."""
     if unmute:
         if paths or until:

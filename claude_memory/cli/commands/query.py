@@ -39,4 +39,4 @@ def query(
         "--diary": diary,
     }
     flags = {flag for flag, is_set in is_set_by_flag.items() if is_set}
-    fast_query.run(" ".join(words), limit, flags, since, until)
+    fast_query.run_query(" ".join(words), limit, flags, since, until)

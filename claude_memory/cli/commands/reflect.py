@@ -42,7 +42,7 @@ class ReflectionWithPage(NamedTuple):
 
     def as_data(self) -> JsonObject:
         """Return the fields of the reflection and of the page as one JSON object."""
-        return {**json_data.plain(self.reflection), **self.page.as_data()}
+        return {**json_data.to_json_data(self.reflection), **self.page.as_data()}
 
 
 class AppliedPage(NamedTuple):
@@ -57,21 +57,21 @@ class AppliedPage(NamedTuple):
     def as_data(self) -> JsonObject:
         """Return this result as JSON data, with the fields of the reflection at the top level."""
         return {
-            **json_data.plain(self.reflection),
+            **json_data.to_json_data(self.reflection),
             "page": self.page,
             "remaining": self.remaining,
             "elsewhere": self.elsewhere,
-            "summary": json_data.plain(self.summary),
+            "summary": json_data.to_json_data(self.summary),
         }
 
 
 class ReflectOutput(NamedTuple):
     result: Reflection | ReflectionWithPage | AppliedPage
-    adoption_offer: orphaned_sessions.Offer
+    adoption_offer: orphaned_sessions.AdoptionOffer
 
     def as_data(self) -> JsonObject:
         """Return the result as JSON data, with the offer to adopt old sessions under the key "adoption"."""
-        return {**json_data.plain(self.result), "adoption": json_data.plain(self.adoption_offer)}
+        return {**json_data.to_json_data(self.result), "adoption": json_data.to_json_data(self.adoption_offer)}
 
 
 def _format_reflect_output(output: ReflectOutput) -> list[str]:
@@ -94,22 +94,22 @@ def _format_reflect_output(output: ReflectOutput) -> list[str]:
 
 def _format_reflection(reflection: Reflection) -> Iterator[str]:
     """Yield how many diary entries were read, what was learned from them, and what still waits to be read."""
-    yield f"Read {plain.count(len(reflection.entries), 'diary entry', 'diary entries')}."
+    yield f"Read {plain.format_count(len(reflection.entries), 'diary entry', 'diary entries')}."
     yield from _format_learned_patterns(reflection, limit=100)
     yield from _format_promote_and_confirm_hints([lesson.memory for lesson in reflection.learned])
 
     if reflection.awaiting:
-        entries = plain.count(reflection.awaiting, "entry holds", "entries hold")
+        entries = plain.format_count(reflection.awaiting, "entry holds", "entries hold")
         yield f"{entries} words that no model has read. Run /reflect in Claude Code, or add --with-claude."
     if reflection.in_other_projects:
-        yield f"{plain.count(reflection.in_other_projects, 'entry waits', 'entries wait')} {_IN_OTHER_PROJECTS}."
+        yield f"{plain.format_count(reflection.in_other_projects, 'entry waits', 'entries wait')} {_IN_OTHER_PROJECTS}."
 
 
 def _format_page_of_leads(result: ReflectionWithPage) -> Iterator[str]:
     """Yield the first few patterns that were just learned, then the page of leads that Claude is to read."""
     yield from _format_learned_patterns(result.reflection, limit=8)
     if result.page.number:
-        yield pages.as_text(result.page)
+        yield pages.format_page(result.page)
     else:
         yield "No leads are waiting in this project."
     yield from formatting.format_waiting_prompts(result.page.elsewhere, _IN_OTHER_PROJECTS)
@@ -121,7 +121,7 @@ def _format_applied_page(result: AppliedPage) -> Iterator[str]:
     saved_notice = f"Page {result.page} is saved; `claude-memory undo` takes it back."
     if result.remaining:
         yield from _format_learned_patterns(reflection, limit=100)
-        leads = plain.count(result.remaining, "lead")
+        leads = plain.format_count(result.remaining, "lead")
         yield f"{saved_notice} {leads} left here. Next: claude-memory reflect --for-claude"
         return
 
@@ -156,15 +156,15 @@ def _format_learned_patterns(reflection: Reflection, limit: int) -> Iterator[str
 
 def _format_learned_pattern(memory: Memory, conflicting_ids: list[str]) -> str:
     """Return one line with the pattern's id and text, and in brackets its session count, state and conflicts."""
-    details = [plain.count(memory.fields["occurrences"], "session")]
+    details = [plain.format_count(memory.fields["occurrences"], "session")]
     if not memory.is_active:
         details.append("retired, and left so")
     elif not memory.is_users_own:
         details.append(f"unverified: {memory.fields.get('doubt', 'no words of the user ground it')}")
-    if memory.guards and memory.is_users_own:
+    if memory.active_guards and memory.is_users_own:
         details.append("guarded")
     details += [f"conflicts with {rule_id[:8]}" for rule_id in conflicting_ids]
-    return f"{memory.short}  {plain.line(memory.text, 200)} ({', '.join(details)})"
+    return f"{memory.short_id}  {plain.one_line(memory.text, 200)} ({', '.join(details)})"
 
 
 def _format_effect_on_other_rules(reflection: Reflection) -> Iterator[str]:
@@ -176,7 +176,7 @@ def _format_effect_on_other_rules(reflection: Reflection) -> Iterator[str]:
     contradicting_pairs = []
     for lesson in reflection.learned:
         for rule_id in lesson.conflicts:
-            contradicting_pairs.append((lesson.memory.short, rule_id[:8]))
+            contradicting_pairs.append((lesson.memory.short_id, rule_id[:8]))
     for new_id, old_id in dict.fromkeys(contradicting_pairs):
         yield (
             f"{new_id} may contradict {old_id}. "
@@ -191,8 +191,8 @@ def _format_guard_backtests(reflection: Reflection) -> Iterator[str]:
         if not lesson.backtest:
             continue
 
-        descriptions = " ".join(describing.describe(guard) for guard in lesson.memory.guards)
-        yield f"Guard of {lesson.memory.short}: {descriptions}"
+        descriptions = " ".join(describing.describe(guard) for guard in lesson.memory.active_guards)
+        yield f"Guard of {lesson.memory.short_id}: {descriptions}"
         trial_lines = list(formatting.format_guard_trial(lesson.backtest))
         for line in trial_lines:
             yield f"  {line}"
@@ -208,34 +208,34 @@ def _warn_of_skipped_lessons(reflection: Reflection) -> None:
 def _format_promote_and_confirm_hints(memories: list[Memory]) -> Iterator[str]:
     """Yield the command that promotes the patterns said often enough, and the command that confirms the claims."""
     unpromoted = [memory for memory in memories if memory.is_in_force and not memory.is_rule]
-    ready_ids = {memory.short for memory in unpromoted if memory.fields["occurrences"] >= _SESSIONS_TO_BECOME_RULE}
+    ready_ids = {memory.short_id for memory in unpromoted if memory.fields["occurrences"] >= _SESSIONS_TO_BECOME_RULE}
     if ready_ids:
         listed_ready_ids = sorted(ready_ids)[:_MAX_IDS_IN_COMMAND]
         yield f"Said often enough to be rules in CLAUDE.md: claude-memory promote {' '.join(listed_ready_ids)}"
 
-    claim_ids = {memory.short for memory in memories if memory.is_active and not memory.is_users_own}
+    claim_ids = {memory.short_id for memory in memories if memory.is_active and not memory.is_users_own}
     if claim_ids:
         listed_claim_ids = sorted(claim_ids)[:_MAX_IDS_IN_COMMAND]
-        yield f"Not in force until the user confirms them: {finding.confirming(*listed_claim_ids)}"
+        yield f"Not in force until the user confirms them: {finding.format_confirm_command(*listed_claim_ids)}"
 
 
 def _reflect_and_load_next_page(store: Store, all_projects: bool) -> ReflectionWithPage:
     """Learn what needs no model from new diary entries, and load the next page of leads for Claude to read."""
-    notes.catch_up_open(store, store.client.session())
+    notes.capture_open_sessions(store, store.client.current_session_id())
     reflection = reflecting.reflect(store, all_projects)
-    return ReflectionWithPage(reflection, pages.following(store, all_projects))
+    return ReflectionWithPage(reflection, pages.build_next_page(store, all_projects))
 
 
 def _save_lessons_of_page(store: Store, page: str, lessons_text: str) -> AppliedPage:
     """Save the lessons, in YAML or JSON, that Claude drew from a page of leads, and count the leads that are left."""
     from claude_memory.learn import applying
 
-    reflection = applying.apply(store, page, applying.proposed_items(lessons_text))
+    reflection = applying.save_page_lessons(store, page, applying.parse_lesson_list(lessons_text))
 
-    leads_by_project = pages.waiting_by_project(store)
+    leads_by_project = pages.count_unread_leads_by_project(store)
     leads_elsewhere = {project: count for project, count in leads_by_project.items() if project not in store.scopes}
     leads_here = sum(leads_by_project.values()) - sum(leads_elsewhere.values())
-    summary = applying.summary(store, reflection, is_last=not leads_here)
+    summary = applying.collect_patterns_of_run(store, reflection, is_last=not leads_here)
     return AppliedPage(reflection, page, leads_here, leads_elsewhere, summary)
 
 
@@ -270,7 +270,7 @@ def reflect(
         raise BadInput("Give --apply and --page together. The page's number is on its first line.")
 
     if for_claude or with_claude:
-        store.actor = store.actor.reading_for_a_model()
+        store.actor = store.actor.with_agent_visibility()
     if not dry_run:
         upgrade.mark_scripted_prompts(store)
 
@@ -278,16 +278,16 @@ def reflect(
     if lessons_path and page:
         result = _save_lessons_of_page(store, page, read_file_or_stdin(lessons_path))
     elif done_entries:
-        result = reflecting.finish(store, done_entries)
+        result = reflecting.mark_entries_read(store, done_entries)
     elif with_claude:
         from claude_memory.learn import unattended
 
         store.actor = store.actor._replace(has_consent=False)  # Nobody is there to give consent.
-        result = unattended.run(store, all_projects, max_calls, timeout)
+        result = unattended.reflect_with_model(store, all_projects, max_calls, timeout)
     elif for_claude:
         result = _reflect_and_load_next_page(store, all_projects)
     else:
         if not dry_run:
-            notes.catch_up_open(store, None)
+            notes.capture_open_sessions(store, None)
         result = reflecting.reflect(store, all_projects, dry_run)
-    return ReflectOutput(result, orphaned_sessions.offer(store))
+    return ReflectOutput(result, orphaned_sessions.build_adoption_offer(store))

@@ -17,14 +17,14 @@ app = typer.Typer()
 
 
 def _format_relocation_summary(result: relocation.Relocated) -> Iterator[str]:
-    counts = plain.count(result.patterns, "pattern")
+    counts = plain.format_count(result.patterns, "pattern")
     if result.entries:
-        counts += f" and {plain.count(result.entries, 'diary entry', 'diary entries')}"
+        counts += f" and {plain.format_count(result.entries, 'diary entry', 'diary entries')}"
     yield f"{result.outcome.title()} {counts}. `claude-memory undo` takes it back."
     yield from formatting.format_effect(result.receipt.effect)
 
     for project in result.left_alone:
-        yield f"Left alone, as another repository: {plain.line(project)}. To take it too, give it by that name."
+        yield f"Left alone, as another repository: {plain.one_line(project)}. To take it too, give it by that name."
     for old_location in result.unmatched:
         warn(f"Warning: no other project was found at {old_location}.")
     if result.entries:

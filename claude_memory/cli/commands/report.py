@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import typer
 
 from claude_memory.audit import report as reporting
-from claude_memory.audit.report import BROKEN, HOLDING, NOT_CHECKED, NOT_YET_TRIED, Counts, Report, Row
+from claude_memory.audit.report import BROKEN, HOLDING, NOT_CHECKED, NOT_YET_TRIED, PeriodCounts, Report, RuleReport
 from claude_memory.cli.command import command
 from claude_memory.cli.options import AllProjects
 from claude_memory.cli.output import styled
@@ -26,7 +26,7 @@ def _format_report(result: Report) -> Iterator[str]:
 
     recall = result.recall
     if recall.prompts:
-        prompts = plain.count(recall.prompts, "prompt")
+        prompts = plain.format_count(recall.prompts, "prompt")
         yield f"Recall had a note for {recall.hits:,} of {prompts} ({recall.hit_rate:.0%})."
 
     tokens = result.tokens_per_session
@@ -36,11 +36,11 @@ def _format_report(result: Report) -> Iterator[str]:
     )
 
     if result.unreflected_entries:
-        entries = plain.count(result.unreflected_entries, "diary entry", "diary entries")
+        entries = plain.format_count(result.unreflected_entries, "diary entry", "diary entries")
         yield f"Not counted yet: any corrections in {entries}. Run /reflect."
 
 
-def _format_informative_verdicts(rows: list[Row]) -> Iterator[str]:
+def _format_informative_verdicts(rows: list[RuleReport]) -> Iterator[str]:
     """Yield the rules' verdicts. Past a screenful, rules that never came up or are not checked are only counted.
 
     Those rules come last in `rows`.
@@ -54,14 +54,14 @@ def _format_informative_verdicts(rows: list[Row]) -> Iterator[str]:
         yield f"{omitted_count:,} more have not come up, or are not checked; --json lists them."
 
 
-def format_rule_verdicts(rows: list[Row]) -> Iterator[str]:
+def format_rule_verdicts(rows: list[RuleReport]) -> Iterator[str]:
     """Yield each rule with its verdict, and its corrections and violations before and after it came into force."""
     for row in rows:
         verdict = styled(row.verdict.ljust(13), _VERDICT_COLOURS.get(row.verdict, "dim"))
-        yield f"{verdict}  {row.id[:8]}  {plain.line(row.rule, 200)}"
+        yield f"{verdict}  {row.id[:8]}  {plain.one_line(row.rule, 200)}"
 
         if row.verdict == NOT_CHECKED and not row.after.violations:
-            times = plain.count(row.after.corrections, "time")
+            times = plain.format_count(row.after.corrections, "time")
             yield f"  No pause, ask or deny guard checks it; said again {times}{_format_enforcement_counts(row)}"
             continue
 
@@ -71,14 +71,14 @@ def format_rule_verdicts(rows: list[Row]) -> Iterator[str]:
             yield f"  {row.next_step}"
 
 
-def _format_period_counts(counts: Counts) -> str:
+def _format_period_counts(counts: PeriodCounts) -> str:
     """Return text such as "2 corrections, 1 violation in 5 sessions"."""
-    corrections = plain.count(counts.corrections, "correction")
-    violations = plain.count(counts.violations, "violation")
-    return f"{corrections}, {violations} in {plain.count(counts.sessions, 'session')}"
+    corrections = plain.format_count(counts.corrections, "correction")
+    violations = plain.format_count(counts.violations, "violation")
+    return f"{corrections}, {violations} in {plain.format_count(counts.sessions, 'session')}"
 
 
-def _format_enforcement_counts(row: Row) -> str:
+def _format_enforcement_counts(row: RuleReport) -> str:
     """Return a suffix such as "; delivered 3, blocked 1" for a rule, or "" if all of those counts are zero."""
     counts = {"delivered": row.deliveries, "paused": row.pauses, "overridden": row.overrides, "blocked": row.blocks}
     nonzero_counts = [f"{label} {count}" for label, count in counts.items() if count]
@@ -90,4 +90,4 @@ def _format_enforcement_counts(row: Row) -> str:
 @command(app, "report", _format_report)
 def report(store: Store, all_projects: AllProjects = False) -> Report:
     """Show whether each correction stopped."""
-    return reporting.report(store, all_projects)
+    return reporting.build_report(store, all_projects)

@@ -12,13 +12,13 @@ from claude_memory.cli.options import flag_option
 from claude_memory.core.errors import BadInput
 from claude_memory.sharing.team import repository
 from claude_memory.sharing.team import resolve as team_resolve
-from claude_memory.sharing.team.resolve import Resolved
+from claude_memory.sharing.team.resolve import ResolveResult
 from claude_memory.store.store import Store
 
 app = typer.Typer()
 
 
-def _format_merge_resolution(result: Resolved) -> Iterator[str]:
+def _format_merge_resolution(result: ResolveResult) -> Iterator[str]:
     """Yield the rules that still conflict, the files that were resolved, and what the user must still do."""
     for conflict in result.conflicts:
         yield f"Both sides changed {conflict.id}:"
@@ -45,7 +45,7 @@ def _format_conflict_side(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _has_unresolved_conflicts(result: Resolved) -> bool:
+def _has_unresolved_conflicts(result: ResolveResult) -> bool:
     return bool(result.conflicts or result.left_to_you)
 
 
@@ -54,7 +54,7 @@ def resolve(
     store: Store,
     ours: Annotated[bool, flag_option("--ours", "In a true conflict, take git's `ours` side.")] = False,
     theirs: Annotated[bool, flag_option("--theirs", "In a true conflict, take git's `theirs` side.")] = False,
-) -> Resolved:
+) -> ResolveResult:
     """Merge conflicting rules by id, and regenerate the block."""
     if ours and theirs:
         raise BadInput("Give --ours or --theirs, not both.")
@@ -64,4 +64,4 @@ def resolve(
         preferred_side = "ours"
     elif theirs:
         preferred_side = "theirs"
-    return team_resolve.resolve(store, repository.here(), preferred_side)
+    return team_resolve.resolve_rule_conflicts(store, repository.require_current_checkout(), preferred_side)

@@ -9,7 +9,7 @@ import typer
 
 from claude_memory.cli.local_server import AddressAsJson, Port, ServerAddress, listen_on_loopback, print_server_address
 from claude_memory.cli.options import flag_option
-from claude_memory.core.errors import missing_extra
+from claude_memory.core.errors import missing_extra_error
 
 app = typer.Typer()
 
@@ -22,11 +22,11 @@ def serve(
 ) -> None:
     """Run the MCP server."""
     if not importlib.util.find_spec("mcp"):
-        raise missing_extra("mcp")
+        raise missing_extra_error("mcp")
     from claude_memory.mcp import server
 
     if not http:
-        server.build().run("stdio")
+        server.build_mcp_server().run("stdio")
         return
 
     listener = listen_on_loopback(port)

@@ -12,7 +12,7 @@ from claude_memory.core.memory import Memory, guards_of
 from claude_memory.diary.diary import Diary
 from claude_memory.guards import describing
 from claude_memory.patterns import listing
-from claude_memory.patterns.listing import Detail
+from claude_memory.patterns.listing import PatternDetail
 from claude_memory.recall import diary_search
 from claude_memory.recall.diary_search import Timeline
 from claude_memory.store.store import Store
@@ -24,8 +24,8 @@ _FIELDS_SHOWN_SEPARATELY = """pattern category confidence tier standing project 
     active occurrences""".split()
 
 
-def _format_pattern_or_entry(result: Detail | Timeline) -> Iterator[str]:
-    if isinstance(result, Detail):
+def _format_pattern_or_entry(result: PatternDetail | Timeline) -> Iterator[str]:
+    if isinstance(result, PatternDetail):
         return _format_pattern_in_full(result)
     return _format_entry_with_timeline(result)
 
@@ -42,10 +42,10 @@ def _format_entry_with_timeline(timeline: Timeline) -> Iterator[str]:
         yield f"{marker} {entry.updated[:16]}  {entry.entry}  {entry.title}"
 
     for memory in timeline.patterns:
-        yield f"Taught {memory.short}  {plain.line(memory.text)}"
+        yield f"Taught {memory.short_id}  {plain.one_line(memory.text)}"
 
 
-def _format_pattern_in_full(detail: Detail) -> Iterator[str]:
+def _format_pattern_in_full(detail: PatternDetail) -> Iterator[str]:
     """Yield a pattern with all its fields, its guards, its sightings, its evidence and its history of changes."""
     memory = detail.pattern
     yield from format_pattern(memory, with_project=True)
@@ -55,7 +55,7 @@ def _format_pattern_in_full(detail: Detail) -> Iterator[str]:
 
     for guard in guards_of(memory.fields):
         yield f"  guard: {describing.describe(guard)}"
-        for example in describing.examples(guard):
+        for example in describing.describe_examples(guard):
             yield f"    {example}"
 
     changes = [f"{event.at}  {event.change}  {event.action} by {event.by}: {event.detail}" for event in detail.history]
@@ -100,12 +100,12 @@ def _format_sightings(memory: Memory) -> list[str]:
 @command(app, "show", _format_pattern_or_entry)
 def show(
     store: Store, name: Annotated[str, typer.Argument(metavar="ID", help="A pattern's id, or a diary entry's name.")]
-) -> Detail | Timeline:
+) -> PatternDetail | Timeline:
     """Show a pattern with its evidence, or a diary entry in its timeline."""
     try:
-        return listing.detail(store, name)
+        return listing.pattern_detail(store, name)
     except NotFound:
         is_entry_name = Diary(store).find(name) or name.endswith(".md")
         if not is_entry_name:
             raise
-    return diary_search.timeline(store, name)
+    return diary_search.build_timeline(store, name)

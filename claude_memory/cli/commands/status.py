@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import typer
 
 from claude_memory.audit import status as status_audit
-from claude_memory.audit.status import LATELY_DAYS, Status
+from claude_memory.audit.status import RECENT_DAYS, Status
 from claude_memory.cli.command import command
 from claude_memory.cli.output import styled
 from claude_memory.core import finding
 from claude_memory.core.memory import Memory
-from claude_memory.recall import ends
+from claude_memory.recall import expiry
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -29,10 +29,10 @@ def _format_status(status: Status) -> Iterator[str]:
     yield from _format_rules_in_force(status)
 
     learned_rows = _format_pattern_rows(status.learned)
-    yield from _format_section(f"Learned in {LATELY_DAYS} days", learned_rows, "claude-memory show ID")
+    yield from _format_section(f"Learned in {RECENT_DAYS} days", learned_rows, "claude-memory show ID")
 
     stopped_rows = _format_pattern_rows(status.stopped)
-    yield from _format_section(f"Stopped a call in {LATELY_DAYS} days", stopped_rows, "claude-memory report")
+    yield from _format_section(f"Stopped a call in {RECENT_DAYS} days", stopped_rows, "claude-memory report")
 
     broken_rows = [_format_id_and_text(row.id, row.rule) for row in status.broken]
     yield from _format_section("Still broken", broken_rows, "claude-memory guard ID")
@@ -45,7 +45,7 @@ def _format_status(status: Status) -> Iterator[str]:
     yield from _format_contradictions(status)
 
     unconfirmed_rows = _format_pattern_rows(status.unconfirmed)
-    yield from _format_section("Not in force until you confirm", unconfirmed_rows, finding.confirming("ID"))
+    yield from _format_section("Not in force until you confirm", unconfirmed_rows, finding.format_confirm_command("ID"))
 
     yield from _format_ended_rules(status)
     yield from _format_waiting_work(status)
@@ -57,7 +57,8 @@ def _format_rules_in_force(status: Status) -> Iterator[str]:
         yield "Nothing is in force here yet. Correct Claude as you always do, or run:"
         yield '  claude-memory remember "Use pnpm, not npm"'
         if status.elsewhere:
-            yield f"Other projects hold {plain.count(status.elsewhere, 'rule')}: claude-memory list --all-projects"
+            rules_elsewhere = plain.format_count(status.elsewhere, "rule")
+            yield f"Other projects hold {rules_elsewhere}: claude-memory list --all-projects"
         yield "To see it at work: claude-memory demo. For the commands: claude-memory --help"
         return
 
@@ -107,13 +108,19 @@ def _format_waiting_work(status: Status) -> Iterator[str]:
 
     yield styled("Waiting for you", "bold")
     if waiting.sessions:
-        yield _format_waiting_row(f"{plain.count(waiting.sessions, 'session')} may hold lessons", "/reflect")
+        yield _format_waiting_row(f"{plain.format_count(waiting.sessions, 'session')} may hold lessons", "/reflect")
     if waiting.decisions:
-        yield _format_waiting_row(f"{plain.count(waiting.decisions, 'proposal')} on rules", "claude-memory curate")
+        yield _format_waiting_row(
+            f"{plain.format_count(waiting.decisions, 'proposal')} on rules", "claude-memory curate"
+        )
     if waiting.claims:
-        yield _format_waiting_row(plain.count(waiting.claims, "unconfirmed note"), "claude-memory list --status claim")
+        yield _format_waiting_row(
+            plain.format_count(waiting.claims, "unconfirmed note"), "claude-memory list --status claim"
+        )
     if waiting.findings:
-        yield _format_waiting_row(f"{plain.count(waiting.findings, 'thing')} may be out of date", "claude-memory drift")
+        yield _format_waiting_row(
+            f"{plain.format_count(waiting.findings, 'thing')} may be out of date", "claude-memory drift"
+        )
 
 
 def _format_waiting_row(description: str, suggested_command: str) -> str:
@@ -140,12 +147,12 @@ def _format_pattern_rows(memories: list[Memory]) -> list[str]:
 
 def _format_id_and_text(pattern_id: str, text: str) -> str:
     """Return an indented row with the start of the pattern's id, and the text cut to fit one line."""
-    return f"  {styled(pattern_id[:8], 'dim')}  {plain.line(text, _MAX_TEXT_WIDTH)}"
+    return f"  {styled(pattern_id[:8], 'dim')}  {plain.one_line(text, _MAX_TEXT_WIDTH)}"
 
 
 @command(app, "status", _format_status)
 def status(store: Store) -> Status:
     """Show what is in force, what is broken and what waits for you."""
-    current_status = status_audit.status(store)
-    ends.note_told(store, current_status.ended)  # The user is told only once that a rule has ended.
+    current_status = status_audit.gather_status(store)
+    expiry.mark_expired_rules_reported(store, current_status.ended)  # The user is told only once that a rule has ended.
     return current_status

@@ -22,7 +22,7 @@ def _format_supersede_result(result: editing.Superseded) -> Iterator[str]:
     yield from formatting.format_changed_patterns(title, [result.pattern], result.receipt)
 
     if result.superseded.is_active:
-        old_id = result.superseded.short
+        old_id = result.superseded.short_id
         yield f"It does not cover all of {old_id}, which stays. To retire it: claude-memory forget {old_id}"
 
 

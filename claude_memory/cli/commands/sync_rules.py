@@ -15,4 +15,4 @@ app = typer.Typer()
 @command(app, "sync-rules", formatting.format_receipt_or_no_change, takes_yes=True)
 def sync_rules(store: Store, dry_run: DryRun = False) -> Receipt:
     """Promote what has been seen enough, and regenerate the block."""
-    return promotion.sync(store, dry_run)
+    return promotion.sync_rules(store, dry_run)

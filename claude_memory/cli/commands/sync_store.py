@@ -31,7 +31,7 @@ _PRIVACY_NOTICE_WITHOUT_DIARY = (
 _MAX_RECORDS_CHANGED_WITHOUT_ASKING = 10
 
 
-def _format_sync_summary(result: syncing.Synced) -> Iterator[str]:
+def _format_sync_summary(result: syncing.StoreSyncResult) -> Iterator[str]:
     """Yield what a sync sent and received, then what it restored, removed, renumbered and overruled."""
     sent = _format_record_counts(result.sent)
     if result.dry_run:
@@ -47,11 +47,11 @@ def _format_sync_summary(result: syncing.Synced) -> Iterator[str]:
 
     if result.removed:
         yield f"Removed here, as on another machine (`claude-memory undo {result.change}` takes that back):"
-        yield from formatting.truncate_lines([f"  {plain.line(text, 200)}" for text in result.removed])
+        yield from formatting.truncate_lines([f"  {plain.one_line(text, 200)}" for text in result.removed])
     other_differences = [difference for difference in result.effect if difference.rule not in result.removed]
     yield from formatting.format_effect(other_differences)
     if result.purged:
-        yield f"Purged {plain.count(result.purged, 'pattern', 'patterns')}, as on another machine."
+        yield f"Purged {plain.format_count(result.purged, 'pattern', 'patterns')}, as on another machine."
 
     yield from formatting.truncate_lines([f"  {old} is now {new}" for old, new in result.renumbered.items()])
     for conflict in result.overruled:
@@ -62,7 +62,7 @@ def _format_sync_summary(result: syncing.Synced) -> Iterator[str]:
         yield f"  {conflict.id[:8]}: both sides edited `{conflict.field}`, and {winner} edit was kept as the later."
 
 
-def _format_record_counts(counts: syncing.Transferred) -> str:
+def _format_record_counts(counts: syncing.TransferCounts) -> str:
     """Return text such as "2 patterns, 1 rule", or "nothing" if every count is zero."""
     counts_with_nouns = (
         (counts.patterns, "pattern", "patterns"),
@@ -70,7 +70,7 @@ def _format_record_counts(counts: syncing.Transferred) -> str:
         (counts.entries, "diary entry", "diary entries"),
         (counts.reports, "report", "reports"),
     )
-    phrases = [plain.count(count, singular, plural) for count, singular, plural in counts_with_nouns if count]
+    phrases = [plain.format_count(count, singular, plural) for count, singular, plural in counts_with_nouns if count]
     return ", ".join(phrases) or "nothing"
 
 
@@ -81,7 +81,7 @@ def _privacy_notice(*, sends_diary: bool) -> str:
     return _PRIVACY_NOTICE_WITHOUT_DIARY
 
 
-def _confirm_upload(store: Store, remote: str, counts: syncing.Transferred, *, may_prompt: bool) -> None:
+def _confirm_upload(store: Store, remote: str, counts: syncing.TransferCounts, *, may_prompt: bool) -> None:
     """Say what a sync will send to a new remote. At a terminal, ask whether to go on, and to include the diary."""
     sends_diary = store.settings["sync_diary"]
     output.warn(f"This sends {_format_record_counts(counts)} to {remote}. {_privacy_notice(sends_diary=sends_diary)}")
@@ -94,7 +94,7 @@ def _confirm_upload(store: Store, remote: str, counts: syncing.Transferred, *, m
         configure(store, "sync_diary", ["false"], for_project=False)
 
 
-def _require_as_is_confirmation(store: Store, counts: syncing.Transferred) -> None:
+def _require_as_is_confirmation(store: Store, counts: syncing.TransferCounts) -> None:
     """Raise BadInput unless --as-is may change or delete these records on every machine.
 
     An agent may not do so. A person may, but is asked first if there are many records.
@@ -106,7 +106,7 @@ def _require_as_is_confirmation(store: Store, counts: syncing.Transferred) -> No
     raise BadInput(f"{warning} Nothing was sent. To go ahead, add --yes.")
 
 
-def _queue_notice_of_removed_rules(store: Store, result: syncing.Synced) -> None:
+def _queue_notice_of_removed_rules(store: Store, result: syncing.StoreSyncResult) -> None:
     """Leave a notice for a later hook to show, if a sync removed any rules or took them out of force."""
     removed_rules = set(result.removed)
     removed_rules.update(difference.rule for difference in result.effect if difference.change == "stops")
@@ -123,24 +123,24 @@ def sync_store(
         bool, typer.Option("--as-is", help="What is missing from this machine's files was deleted on purpose.")
     ] = False,
     background: Annotated[bool, typer.Option("--background", hidden=True)] = False,
-) -> syncing.Synced:
+) -> syncing.StoreSyncResult:
     """Keep one store on several machines, through a git remote."""
     may_prompt = has_terminal()
     confirm_upload = partial(_confirm_upload, store, may_prompt=may_prompt)
 
     if as_is and not dry_run and not store.actor.has_consent:
-        dry_run_result = syncing.sync(store, url, True, confirm_upload, may_prompt, as_is)
+        dry_run_result = syncing.sync_with_remote(store, url, True, confirm_upload, may_prompt, as_is)
         _require_as_is_confirmation(store, dry_run_result.sent)
 
     # Nobody sees the output of a background sync, so its removals and its errors are stored to be shown later.
     try:
-        result = syncing.sync(store, url, dry_run, confirm_upload, may_prompt, as_is)
+        result = syncing.sync_with_remote(store, url, dry_run, confirm_upload, may_prompt, as_is)
         if not dry_run:
-            upgrade.again(store)
+            upgrade.upgrade_again(store)
         if background:
             _queue_notice_of_removed_rules(store, result)
         return result
     except Refusal as error:
         if background:
-            fault_log.add(store.home, f"auto_sync: {error}")
+            fault_log.log_fault(store.home, f"auto_sync: {error}")
         raise

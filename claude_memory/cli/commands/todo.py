@@ -11,7 +11,7 @@ from claude_memory.cli.output import styled, warn
 from claude_memory.core.memory import Memory
 from claude_memory.patterns import listing, todos
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.index.filters import Filter
+from claude_memory.store.index.filters import MemoryFilter
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -33,7 +33,7 @@ def _format_todo(todo: Memory) -> str:
     if not todo.is_active and fields.get("outcome"):
         details.append(fields["outcome"])
 
-    line = f"{styled(todo.short, 'dim')}  {plain.line(todo.text)}"
+    line = f"{styled(todo.short_id, 'dim')}  {plain.one_line(todo.text)}"
     if details:
         line += f" ({', '.join(details)})"
     return line
@@ -86,6 +86,6 @@ def list_todos(
 ) -> TodoList:
     """List open todos."""
     if include_finished:
-        return TodoList(listing.patterns(store, Filter(kind="todo"), all_projects))
+        return TodoList(listing.list_patterns(store, MemoryFilter(kind="todo"), all_projects))
     open_todos = Catalog(store, all_projects).open_todos()
     return TodoList(list(reversed(open_todos)))

@@ -20,10 +20,10 @@ def _format_undone_change(result: undoing.Undone) -> Iterator[str]:
     verb = "Undid"
     if result.receipt.dry_run:
         verb = "Would undo"
-    counts = f"{plain.count(undone.patterns, 'pattern')}, {plain.count(undone.rules, 'rule')}"
+    counts = f"{plain.format_count(undone.patterns, 'pattern')}, {plain.format_count(undone.rules, 'rule')}"
     yield f"{verb} {undone.action} of {undone.at} ({undone.setting or counts})."
 
-    pattern_lines = [f"  {pattern.id[:8]}  {plain.line(pattern.text, 200)}" for pattern in undone.texts]
+    pattern_lines = [f"  {pattern.id[:8]}  {plain.one_line(pattern.text, 200)}" for pattern in undone.texts]
     yield from formatting.truncate_lines(pattern_lines)
     yield from formatting.format_receipt(result.receipt)
     if result.change:

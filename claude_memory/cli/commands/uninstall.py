@@ -13,11 +13,12 @@ from claude_memory.store.store import Store
 app = typer.Typer()
 
 
-def _format_uninstall_summary(result: setup.Uninstalled) -> Iterator[str]:
+def _format_uninstall_summary(result: setup.UninstallResult) -> Iterator[str]:
     if result.removed:
         yield f"Removed the plugin from {result.plugin}"
     if result.from_marketplace:
-        yield f"To remove the plugin that Claude Code installed: /plugin uninstall {plugin.NAME}@{plugin.marketplace()}"
+        marketplace = plugin.marketplace_name()
+        yield f"To remove the plugin that Claude Code installed: /plugin uninstall {plugin.NAME}@{marketplace}"
     elif not result.removed and not result.agents:
         yield "The plugin is not installed."
 
@@ -31,6 +32,6 @@ def _format_uninstall_summary(result: setup.Uninstalled) -> Iterator[str]:
 
 
 @command(app, "uninstall", _format_uninstall_summary, takes_yes=True)
-def uninstall(store: Store, client_names: ClientNames = None) -> setup.Uninstalled:
+def uninstall(store: Store, client_names: ClientNames = None) -> setup.UninstallResult:
     """Remove the plugin, and keep the memory."""
     return setup.uninstall(store, parse_client_names(client_names))

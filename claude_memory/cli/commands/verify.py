@@ -9,13 +9,13 @@ from claude_memory.cli import formatting
 from claude_memory.cli.command import command
 from claude_memory.cli.options import Ids, text_option
 from claude_memory.patterns import evidence
-from claude_memory.patterns.editing import Several
+from claude_memory.patterns.editing import EditedPatterns
 from claude_memory.store.store import Store
 
 app = typer.Typer()
 
 
-def _format_verified_patterns(result: Several) -> Iterator[str]:
+def _format_verified_patterns(result: EditedPatterns) -> Iterator[str]:
     memories = [result.pattern, *result.others]
     yield from formatting.format_changed_patterns("Saved", memories, result.receipt)
     if not all(memory.is_users_own for memory in memories):
@@ -33,6 +33,6 @@ def verify(
         ),
     ],
     link: Annotated[str | None, text_option("The commit, command or address.")] = None,
-) -> Several:
+) -> EditedPatterns:
     """Add evidence. One piece lifts a claim, and two kinds confirm it."""
     return evidence.verify(store, ids, evidence_kind, link)

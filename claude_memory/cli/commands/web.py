@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from claude_memory.cli.local_server import AddressAsJson, Port, ServerAddress, listen_on_loopback, print_server_address
-from claude_memory.core.errors import missing_extra
+from claude_memory.core.errors import missing_extra_error
 
 app = typer.Typer()
 
@@ -25,7 +25,7 @@ def web(
 ) -> None:
     """Serve a local page for looking through memory."""
     if not importlib.util.find_spec("flask"):
-        raise missing_extra("web")
+        raise missing_extra_error("web")
     from claude_memory.web import server
 
     listener = listen_on_loopback(port)

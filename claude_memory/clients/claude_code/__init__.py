@@ -7,7 +7,7 @@ from claude_memory.light_typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from claude_memory.core.client import Instructions, OwnMemory, Transcripts
-    from claude_memory.core.events import Answer, HookEvent
+    from claude_memory.core.events import HookAnswer, HookEvent
     from claude_memory.core.json_data import JsonObject
 
 
@@ -20,9 +20,9 @@ class ClaudeCode:
     may_save_unasked = False
     saving_hint = ""
 
-    def session(self) -> str | None:
+    def current_session_id(self) -> str | None:
         """Return the id of the Claude Code session that started this process, if any."""
-        return environment.session()
+        return environment.current_session_id()
 
     def own_folders(self) -> list[str]:
         """Return the folders in which Claude Code keeps its plans and notes."""
@@ -36,7 +36,7 @@ class ClaudeCode:
         """Return the name of what drives the current session if it is unattended, and otherwise ""."""
         return environment.current_unattended_entrypoint()
 
-    def is_ours(self) -> bool:
+    def is_started_by_us(self) -> bool:
         """True if claude-memory itself started the current session, to ask the model a question."""
         return environment.is_nested_session()
 
@@ -61,13 +61,13 @@ class ClaudeCode:
 
         return auto_memory
 
-    def event(self, payload: JsonObject) -> HookEvent | None:
+    def parse_event(self, payload: JsonObject) -> HookEvent | None:
         """Parse a hook's payload. Return None for an event that we do not handle."""
         from claude_memory.clients.claude_code import payloads
 
         return payloads.parse_payload(payload)
 
-    def output(self, event: HookEvent, answer: Answer) -> str:
+    def format_answer(self, event: HookEvent, answer: HookAnswer) -> str:
         """Format our answer to an event as the JSON that the hook prints."""
         from claude_memory.clients.claude_code import payloads
 

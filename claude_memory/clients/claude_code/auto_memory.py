@@ -49,7 +49,7 @@ def project_of(path: str) -> str | None:
     from claude_memory.clients import transcripts
 
     root = environment.transcripts_folder()
-    relative_path = projects.relative(os.path.realpath(path), os.path.realpath(root))
+    relative_path = projects.relative_to_root(os.path.realpath(path), os.path.realpath(root))
     if not relative_path:
         return None
     slug = relative_path.partition("/")[0]
@@ -59,10 +59,10 @@ def project_of(path: str) -> str | None:
     for transcript_path in transcript_paths[-3:]:
         cwd = transcripts.read(transcript_path, words=False).cwd
         if cwd:
-            return projects.key_for(cwd)
+            return projects.key_for_folder(cwd)
 
-    current_checkout = projects.find(os.getcwd())
-    if current_checkout and _project_slug(current_checkout.main) == slug:
+    current_checkout = projects.find_checkout(os.getcwd())
+    if current_checkout and _project_slug(current_checkout.main_root) == slug:
         return current_checkout.key
     return slug.rpartition("-")[2]
 
@@ -86,11 +86,11 @@ def is_feedback(path: str) -> bool:
     """True if the auto memory note at this path records a preference of the user's."""
     from claude_memory.text import auto_memory_note
 
-    note = auto_memory_note.read(_read_start_of_file(path))
+    note = auto_memory_note.parse_note(_read_start_of_file(path))
     return note is not None and note.kind == "preference"
 
 
-def holding(project_folder: str, text: str) -> str | None:
+def find_note_saying(project_folder: str, text: str) -> str | None:
     """Return the path of the auto memory index if it, or a note that it lists, says much the same as `text`."""
     from claude_memory.text import shared_words
 
@@ -101,11 +101,11 @@ def holding(project_folder: str, text: str) -> str | None:
     index_lines = _read_loaded_part_of_index(index_path).splitlines()
     lines = index_lines + _read_linked_notes(notes_folder, index_lines)
 
-    terms = shared_words.telling_terms(text)
+    terms = shared_words.distinctive_terms(text)
     if not terms:
         return None
     for line in lines:
-        shared_terms = terms & shared_words.telling_terms(line)
+        shared_terms = terms & shared_words.distinctive_terms(line)
         if len(shared_terms) >= _MIN_SHARE_OF_TERMS * len(terms):
             return index_path
     return None

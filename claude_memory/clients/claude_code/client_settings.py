@@ -45,7 +45,7 @@ def _read_from_each_file(*nested_keys: str) -> list[Setting]:
     """Return the value under these nested keys from each settings file that has one, the lowest precedence first."""
     settings = []
     for path in _settings_paths():
-        value: Any = files.parse_object(files.read(path), path)
+        value: Any = files.parse_json_object(files.read(path), path)
         for key in nested_keys:
             if isinstance(value, dict):
                 value = value.get(key)

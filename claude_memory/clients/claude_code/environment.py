@@ -7,15 +7,15 @@ from claude_memory.core.places import config_folder
 
 # We set this for a Claude Code process that we start, so that our hooks in that process do nothing.
 NESTED_VARIABLE = "CLAUDE_MEMORY_NESTED"
-SESSION = "CLAUDE_CODE_SESSION_ID"
+SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
 _ENTRYPOINT_VARIABLE = "CLAUDE_CODE_ENTRYPOINT"
 _ATTENDED_ENTRYPOINTS = ("claude-desktop", "claude-vscode")  # A person uses these, although they drive the SDK.
 _UNATTENDED_ENTRYPOINT_PREFIXES = ("sdk", "claude-code-github-action")
 
 
-def session() -> str | None:
+def current_session_id() -> str | None:
     """Return the id of the Claude Code session that started this process, if any."""
-    return os.environ.get(SESSION) or None
+    return os.environ.get(SESSION_VARIABLE) or None
 
 
 def session_start_folder() -> str | None:
@@ -37,7 +37,7 @@ def is_claudes_shell() -> bool:
 
 def _is_ide_terminal() -> bool:
     """True if this is the user's own terminal, in which IDE extensions set CLAUDECODE too, but no session id."""
-    if session() or os.environ.get(_ENTRYPOINT_VARIABLE):
+    if current_session_id() or os.environ.get(_ENTRYPOINT_VARIABLE):
         return False
     if os.environ.get("CLAUDE_CODE_SSE_PORT") or os.environ.get("TERM_PROGRAM") == "vscode":
         return True

@@ -7,7 +7,7 @@ protocol of core/client.py.
 import os
 
 from claude_memory.clients.claude_code import environment
-from claude_memory.core import files, limits, places
+from claude_memory.core import files, places
 from claude_memory.core.errors import Unusable
 from claude_memory.text import front_matter, globs, statements
 
@@ -37,14 +37,14 @@ def _find_subagent_front_matter(agent_type: str, project_root: str) -> dict[str,
             for name in names:
                 if not name.endswith(".md"):
                     continue
-                header, _body = front_matter.split(_read_text_or_empty(os.path.join(folder, name)))
-                fields = front_matter.lines(header)
+                header, _body = front_matter.split_header_and_body(_read_text_or_empty(os.path.join(folder, name)))
+                fields = front_matter.parse_simple_fields(header)
                 if fields.get("name", "").strip("'\"") == agent_type:
                     return fields
     return None
 
 
-def at_start(root: str) -> dict[str, str]:
+def read_files_loaded_at_start(root: str) -> dict[str, str]:
     """Return the text of each instruction file that a session in the project at `root` loads at its start, by path."""
     excluded_globs = _load_excluded_globs(root)
 
@@ -64,7 +64,7 @@ def at_start(root: str) -> dict[str, str]:
 
 def _has_statements(path: str) -> bool:
     """True if the start of an instruction file holds at least one statement."""
-    return bool(statements.of(_read_text_or_empty(path)[:2000]))
+    return bool(statements.extract_sentences(_read_text_or_empty(path)[:2000]))
 
 
 def _load_excluded_globs(project_root: str) -> list[str]:
@@ -81,7 +81,7 @@ def _is_excluded(path: str, excluded_globs: list[str]) -> bool:
     """True if a glob matches the path or its real path, or if a glob is invalid."""
     spellings = {spelling.replace(os.sep, "/").lstrip("/") for spelling in (path, os.path.realpath(path))}
     try:
-        return any(globs.matches(excluded_globs, spelling) for spelling in spellings)
+        return any(globs.matches_path(excluded_globs, spelling) for spelling in spellings)
     except ValueError:
         return True
 
@@ -116,7 +116,7 @@ def _load_with_imports(
 def _find_imported_files(path: str, text: str, within_folder: str | None) -> list[str]:
     """Return the real paths of the existing files that an instruction file imports with `@name`."""
     imported_paths = []
-    for name in statements.imports(text.replace("\0", "")):
+    for name in statements.find_imports(text.replace("\0", "")):
         joined_path = os.path.join(os.path.dirname(path), os.path.expanduser(name))
         real_path = os.path.realpath(joined_path)
         if not os.path.isfile(real_path):
@@ -129,8 +129,8 @@ def _find_imported_files(path: str, text: str, within_folder: str | None) -> lis
 
 def _read_text_loaded_at_start(path: str) -> str:
     """Return an instruction file's body, or "" if it has `paths` and so loads only once Claude touches one of them."""
-    header, body = front_matter.split(_read_text_or_empty(path))
-    if "paths" in front_matter.lines(header):
+    header, body = front_matter.split_header_and_body(_read_text_or_empty(path))
+    if "paths" in front_matter.parse_simple_fields(header):
         return ""
     return body
 
@@ -138,7 +138,7 @@ def _read_text_loaded_at_start(path: str) -> str:
 def _read_text_or_empty(path: str) -> str:
     """Return a file's text, or "" if the file is missing, unreadable or too large."""
     try:
-        data = files.read(path, limits.TARGET_BYTES) or b""
+        data = files.read(path, files.MAX_TARGET_BYTES) or b""
     except (OSError, Unusable):
         return ""
     return data.removeprefix(files.BOM).decode(errors="replace")

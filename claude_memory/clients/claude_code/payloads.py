@@ -13,13 +13,13 @@ from claude_memory.clients.calls import (
 )
 from claude_memory.clients.claude_code import environment
 from claude_memory.clients.prompts import typed_text
-from claude_memory.core.events import Answer, EventKind, HookEvent, Outcome, StartKind, ToolCall
+from claude_memory.core.events import EventKind, HookAnswer, HookEvent, Outcome, StartKind, ToolCall
 from claude_memory.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from claude_memory.core.json_data import JsonObject
 
-EVENTS: dict[str, EventKind] = {
+EVENT_KINDS: dict[str, EventKind] = {
     "SessionStart": "session_start",
     "SubagentStart": "subagent_start",
     "UserPromptSubmit": "prompt",
@@ -42,7 +42,7 @@ _START_KIND_BY_SOURCE: dict[str, StartKind] = {
 def parse_payload(payload: JsonObject) -> HookEvent | None:
     """Parse the payload of a Claude Code hook. Return None for an event that we do not handle."""
     event_name = get_string(payload, "hook_event_name")
-    kind = EVENTS.get(event_name)
+    kind = EVENT_KINDS.get(event_name)
     if not kind:
         return None
 
@@ -112,7 +112,7 @@ def stdout_and_stderr(tool_response: object) -> str:
     return truncate_middle(f"{stdout}\n{stderr}")
 
 
-def format_hook_output(event: HookEvent, answer: Answer) -> str:
+def format_hook_output(event: HookEvent, answer: HookAnswer) -> str:
     """Format our answer to an event as the JSON that Claude Code expects a hook to print."""
     specific_output: JsonObject = {}
     if answer.context:

@@ -8,8 +8,8 @@ import tempfile
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claude_memory.clients.claude_code import client_settings, environment, plugin, rehearsal
-from claude_memory.core import bundled_files, files, places
+from claude_memory.clients.claude_code import client_settings, environment, plugin, simulation
+from claude_memory.core import files, places
 from claude_memory.core.errors import Unusable
 from claude_memory.core.finding import Finding
 from claude_memory.core.json_data import JsonObject
@@ -44,16 +44,18 @@ class RegisteredHook(NamedTuple):
     args: tuple[str, ...] | None  # None if a shell runs the command
 
 
-def check() -> Iterator[Finding]:
+def find_plugin_problems() -> Iterator[Finding]:
     """Yield a finding for each problem that keeps the plugin's hooks from running in Claude Code."""
     same_name_plugins = _find_marketplace_plugins_with_our_name()
     our_plugins = [installed for installed in same_name_plugins if installed.is_claude_memory]
     if our_plugins:
         yield from _check_marketplace_install(_first_enabled_or_first(our_plugins))
-    elif plugin.installed():
+    elif plugin.installed_file_checksums():
         yield from _check_skills_folder_install()
     else:
-        yield Finding("plugin", f"The plugin is not installed in {plugin.folder()}, or from a marketplace.", _RUN_INIT)
+        yield Finding(
+            "plugin", f"The plugin is not installed in {plugin.install_folder()}, or from a marketplace.", _RUN_INIT
+        )
 
     for installed in same_name_plugins:
         if not installed.is_claude_memory:
@@ -66,13 +68,13 @@ def check() -> Iterator[Finding]:
         yield Finding("plugin", message, "Remove that setting.")
 
 
-def is_loaded() -> bool:
+def is_installed_and_enabled() -> bool:
     """True if our plugin is installed and enabled for Claude Code sessions in the working folder. No hook is run."""
     try:
         our_plugins = [found for found in _find_marketplace_plugins_with_our_name() if found.is_claude_memory]
         if our_plugins:
             return any(_is_plugin_enabled(our_plugin.id) for our_plugin in our_plugins)
-        return bool(plugin.installed()) and _is_plugin_enabled(_SKILLS_FOLDER_PLUGIN_ID)
+        return bool(plugin.installed_file_checksums()) and _is_plugin_enabled(_SKILLS_FOLDER_PLUGIN_ID)
     except Unusable:
         return False
 
@@ -85,7 +87,7 @@ def _find_marketplace_plugins_with_our_name() -> list[MarketplacePlugin]:
     path = os.path.join(places.config_folder(), "plugins", "installed_plugins.json")
     plugins = []
     try:
-        installs_by_id = files.parse_object(files.read(path), path).get("plugins", {})
+        installs_by_id = files.parse_json_object(files.read(path), path).get("plugins", {})
         for plugin_id, installs in installs_by_id.items():
             if plugin_id.partition("@")[0] != plugin.NAME:
                 continue
@@ -131,7 +133,7 @@ def _check_plugin_is_enabled(plugin_id: str) -> Iterator[Finding]:
 
 def _check_skills_folder_install() -> Iterator[Finding]:
     """Yield a finding if the plugin that `init` wrote is disabled, has stale files, or has a hook that fails."""
-    root = plugin.folder()
+    root = plugin.install_folder()
     yield from _check_plugin_is_enabled(_SKILLS_FOLDER_PLUGIN_ID)
 
     bundled_contents = plugin.bundled_plugin_files()
@@ -152,7 +154,7 @@ def _check_marketplace_install(installed: MarketplacePlugin) -> Iterator[Finding
     fix = f"Start a new session, which sets the program up. If that fails, reinstall {installed.id} with /plugin."
     data_folder = _plugin_data_folder(installed.id)
     manifest_path = os.path.join(installed.root, ".claude-plugin", "plugin.json")
-    version = files.parse_object(files.read(manifest_path), manifest_path).get("version")
+    version = files.parse_json_object(files.read(manifest_path), manifest_path).get("version")
     if not os.path.exists(os.path.join(data_folder, str(version), "ready")):
         yield Finding("plugin", f"The program of {installed.id} is not set up in {data_folder}.", fix)
         return  # Running the SessionStart hook would start the build, which takes long and needs the network.
@@ -173,7 +175,7 @@ def _find_first_hook_failure(plugin_root: str, data_folder: str) -> str | None:
     """
     hooks_path = os.path.join(plugin_root, "hooks", "hooks.json")
     hooks = _load_registered_hooks(hooks_path)
-    bundled_hooks = _load_registered_hooks(bundled_files.path("hooks", "hooks.json"))
+    bundled_hooks = _load_registered_hooks(places.bundled_path("hooks", "hooks.json"))
 
     present = {(hook.event, hook.matcher) for hook in hooks}
     missing_events = {hook.event for hook in bundled_hooks if (hook.event, hook.matcher) not in present}
@@ -195,7 +197,7 @@ def _load_registered_hooks(hooks_path: str) -> list[RegisteredHook]:
     """Return the hooks in a plugin's hooks.json, or none if the file is missing or malformed."""
     hooks = []
     try:
-        groups_by_event = files.parse_object(files.read(hooks_path), hooks_path).get("hooks", {})
+        groups_by_event = files.parse_json_object(files.read(hooks_path), hooks_path).get("hooks", {})
         for event, groups in groups_by_event.items():
             for group in groups:
                 for hook in group["hooks"]:
@@ -220,8 +222,8 @@ class _HookTester:
         }
 
         store_folder = os.path.join(scratch_folder, "memory")
-        files.private_folder(store_folder)
-        self._fault_log_path = fault_log.path_in(store_folder)
+        files.make_private_folder(store_folder)
+        self._fault_log_path = fault_log.log_path(store_folder)
 
         scratch_variables = {"CLAUDE_CONFIG_DIR": scratch_folder, "CLAUDE_MEMORY_HOME": store_folder}
         self._environment = os.environ | self._plugin_variables | scratch_variables
@@ -238,7 +240,7 @@ class _HookTester:
                 if not self._run_and_read_fault(command, b"not JSON"):
                     return f"The {hook.event} hook does not start claude-memory."
                 self._commands_that_start_our_program.add(command)
-            payload = rehearsal.sample_hook_payload(hook.event, "doctor", self._scratch_folder)
+            payload = simulation.sample_hook_payload(hook.event, "doctor", self._scratch_folder)
             fault = self._run_and_read_fault(command, payload)
         except (OSError, subprocess.SubprocessError) as error:
             return f"The {hook.event} hook does not start, or does not finish: {error}"

@@ -10,19 +10,19 @@ from claude_memory.core import files, places
 from claude_memory.core.errors import Unusable
 from claude_memory.store import journal
 
-FIX = "Run `claude-memory init --sandbox` in your own terminal."
+HOW_TO_ALLOW = "Run `claude-memory init --sandbox` in your own terminal."
 # Either of these in `excludedCommands` makes claude-memory run outside the sandbox.
 _OUR_COMMAND_PATTERNS = ("claude-memory *", "claude-memory:*")
 
 
-class Obstacle(NamedTuple):
+class SandboxObstacle(NamedTuple):
     """A sandbox setting that keeps Claude from writing to the store."""
 
     path: str  # of the settings file
-    denies: bool  # True if `denyWrite` covers the store, which `allowWrite` can't override
+    is_explicit_denial: bool  # True if `denyWrite` covers the store, which `allowWrite` can't override
 
 
-def obstacle() -> Obstacle | None:
+def find_obstacle() -> SandboxObstacle | None:
     """Return the sandbox setting that keeps Claude from writing to the store, or None if Claude can write there."""
     sandbox_enabled = client_settings.effective_setting("sandbox", "enabled")
     if not sandbox_enabled.value:
@@ -33,11 +33,11 @@ def obstacle() -> Obstacle | None:
             return None
     for denied_folder in client_settings.merged_list_items("sandbox", "filesystem", "denyWrite"):
         if _contains_store(denied_folder):
-            return Obstacle(denied_folder.path, denies=True)
+            return SandboxObstacle(denied_folder.path, is_explicit_denial=True)
     for allowed_folder in client_settings.merged_list_items("sandbox", "filesystem", "allowWrite"):
         if _contains_store(allowed_folder):
             return None
-    return Obstacle(sandbox_enabled.path, denies=False)
+    return SandboxObstacle(sandbox_enabled.path, is_explicit_denial=False)
 
 
 def _contains_store(folder_setting: Setting) -> bool:
@@ -52,20 +52,20 @@ def _contains_store(folder_setting: Setting) -> bool:
     return store_folder.is_relative_to(resolved_folder)
 
 
-def needs_allowance() -> bool:
+def needs_write_permission() -> bool:
     """True if the sandbox keeps Claude from writing to the store, and adding the store to `allowWrite` would fix it."""
     try:
-        blocking_setting = obstacle()
+        blocking_setting = find_obstacle()
     except (Unusable, OSError):  # Unreadable settings are for `doctor` to report.
         return False
-    return blocking_setting is not None and not blocking_setting.denies
+    return blocking_setting is not None and not blocking_setting.is_explicit_denial
 
 
-def allow() -> str:
+def allow_writes_to_store() -> str:
     """Add the store to `sandbox.filesystem.allowWrite` in the user's settings file, and return that file's path."""
     path = client_settings.user_settings_path()
     old_data = files.read(path)
-    settings = files.parse_object(old_data, path)
+    settings = files.parse_json_object(old_data, path)
     try:
         allowed_folders = settings.setdefault("sandbox", {}).setdefault("filesystem", {}).setdefault("allowWrite", [])
     except AttributeError:
@@ -81,5 +81,5 @@ def allow() -> str:
 
     if store_entry not in allowed_folders:
         allowed_folders.append(store_entry)
-        journal.replace(path, files.json_file(settings, like=old_data))
+        journal.replace_file(path, files.encode_json_file(settings, previous_data=old_data))
     return path

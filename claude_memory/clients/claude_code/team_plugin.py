@@ -26,14 +26,16 @@ class MarketplaceSource(TypedDict):
 
 def _project_settings_path(repository: Checkout) -> str:
     """Return the path of the repository's .claude/settings.json, which must not lead outside the repository."""
-    return projects.confine(os.path.join(repository.root, ".claude", "settings.json"), repository.root)
+    return projects.require_inside_repository(
+        os.path.join(repository.root, ".claude", "settings.json"), repository.root
+    )
 
 
-def is_enabled(repository: Checkout) -> bool:
+def is_enabled_for_team(repository: Checkout) -> bool:
     """True if the repository's checked-in Claude Code settings enable our plugin, from any marketplace."""
     try:
         path = _project_settings_path(repository)
-        settings = files.parse_object(files.read(path), path)
+        settings = files.parse_json_object(files.read(path), path)
         enabled_by_plugin_id = dict(settings.get("enabledPlugins", {}))
     except (Unusable, TypeError, ValueError):
         return False
@@ -44,23 +46,23 @@ def is_enabled(repository: Checkout) -> bool:
     return False
 
 
-def install_step(repository: Checkout) -> str:
+def install_command_for_teammates(repository: Checkout) -> str:
     """Return the command that a teammate must run once to install the plugin, or "" if none is needed."""
     path = _project_settings_path(repository)
-    marketplaces = files.parse_object(files.read(path), path).get("extraKnownMarketplaces")
+    marketplaces = files.parse_json_object(files.read(path), path).get("extraKnownMarketplaces")
     if '"directory"' in json.dumps(marketplaces):
         return ""  # Claude Code loads a plugin without being asked only if its source is a folder.
     return f"/plugin install {plugin.DEFAULT_PLUGIN_ID}"
 
 
-def own_source() -> str:
+def find_installation_origin() -> str:
     """Return the repository or URL that this installation came from, or "" if a teammate could not fetch it there."""
     locations = []
 
     marketplaces_path = os.path.join(places.config_folder(), "plugins", "known_marketplaces.json")
     with contextlib.suppress(Unusable, LookupError, TypeError, AttributeError):
-        marketplaces = files.parse_object(files.read(marketplaces_path), marketplaces_path)
-        source = marketplaces[plugin.MARKETPLACE]["source"]
+        marketplaces = files.parse_json_object(files.read(marketplaces_path), marketplaces_path)
+        source = marketplaces[plugin.DEFAULT_MARKETPLACE]["source"]
         locations.append(source.get("repo") or source["url"])
 
     # pip and uv record in direct_url.json where they installed a package from.
@@ -75,7 +77,7 @@ def own_source() -> str:
     return ""
 
 
-def source_of(location: str) -> MarketplaceSource:
+def parse_marketplace_source(location: str) -> MarketplaceSource:
     """Parse a folder, a GitHub OWNER/REPO or a git URL into a marketplace source for Claude Code's settings."""
     if _has_credentials(location):
         raise BadInput("That URL holds a login, and this file is checked in. Give it without one.")
@@ -93,19 +95,19 @@ def _has_credentials(url: str) -> bool:
     return bool(re.match(r"https?://[^/]*@|\w+://[^/@]*:[^/]*@", url))
 
 
-def enable(repository: Checkout, source: MarketplaceSource) -> str:
+def enable_for_team(repository: Checkout, source: MarketplaceSource) -> str:
     """Add our marketplace and plugin to the repository's .claude/settings.json, and return that file's path."""
     path = _project_settings_path(repository)
     old_data = files.read(path)
-    settings = files.parse_object(old_data, path)
+    settings = files.parse_json_object(old_data, path)
 
     if "path" in source:
-        path_in_repository = repository.relative(source["path"])
+        path_in_repository = repository.relative_path(source["path"])
         if path_in_repository:
             source = source | {"path": f"./{path_in_repository}"}
 
     additions: dict[str, JsonObject] = {
-        "extraKnownMarketplaces": {plugin.MARKETPLACE: {"source": source}},
+        "extraKnownMarketplaces": {plugin.DEFAULT_MARKETPLACE: {"source": source}},
         "enabledPlugins": {plugin.DEFAULT_PLUGIN_ID: True},
     }
     for key, addition in additions.items():
@@ -114,5 +116,5 @@ def enable(repository: Checkout, source: MarketplaceSource) -> str:
             raise Unusable(f"{path}: `{key}` must be an object. That file was not changed; mend it.")
         section.update(addition)
 
-    journal.replace(path, files.json_file(settings, like=old_data))
+    journal.replace_file(path, files.encode_json_file(settings, previous_data=old_data))
     return path

@@ -68,7 +68,7 @@ class ClaudeReader(reading.TranscriptReader):
         type_field = _TYPE_FIELD.search(line)
         if not type_field:
             if line.strip():
-                self.transcript.invalid += 1
+                self.transcript.invalid_count += 1
             return False
         first_type = type_field[1]
 
@@ -80,7 +80,7 @@ class ClaudeReader(reading.TranscriptReader):
             if not first_type.startswith(_BOOKKEEPING_TYPE_PREFIXES):
                 is_type_of_attachment = line.find(b'"attachment":', 0, type_field.start()) >= 0
                 if not is_type_of_attachment:
-                    self.transcript.unknown += 1
+                    self.transcript.unknown_count += 1
             return False
 
         if first_type in (b"user", b"tool_result"):

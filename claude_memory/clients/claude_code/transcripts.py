@@ -8,7 +8,7 @@ import re
 from claude_memory.clients import reading
 from claude_memory.clients.calls import dict_or_empty, get_string
 from claude_memory.clients.claude_code import environment
-from claude_memory.core.transcript import Given, Transcript
+from claude_memory.core.transcript import InjectedText, Transcript
 
 _UNATTENDED_MARKER = rb'"promptSource": ?"sdk"|"entrypoint": ?"(?:sdk|claude-code-github)'
 _BYTES_SEARCHED_FOR_MARKER = 64 * 1024
@@ -79,14 +79,14 @@ def token_growth_since(path: str, offset: int) -> int:
     )
 
 
-def read_injected_texts(path: str) -> list[Given]:
+def read_injected_texts(path: str) -> list[InjectedText]:
     """Return the instruction files and the hooks' context that a Claude Code transcript records."""
     injected_texts = []
     for record in reading.read_records_containing(path, b'"hook_additional_context"', b'"instructions"'):
         attachment = dict_or_empty(record.get("attachment"))
         for file in attachment.get("files") or ():
-            injected_texts.append(Given(get_string(file, "path"), get_string(file, "content")))
+            injected_texts.append(InjectedText(get_string(file, "path"), get_string(file, "content")))
         for hook_context in attachment.get("content") or ():
             if isinstance(hook_context, str):
-                injected_texts.append(Given("", hook_context))
+                injected_texts.append(InjectedText("", hook_context))
     return injected_texts

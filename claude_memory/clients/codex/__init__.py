@@ -9,7 +9,7 @@ from claude_memory.clients import prompts
 from claude_memory.clients.calls import dict_or_empty, get_string, truncate_middle
 from claude_memory.clients.claude_code import payloads
 from claude_memory.clients.other_agent import OtherAgent, codex_home
-from claude_memory.core.events import Answer, HookEvent, ToolCall
+from claude_memory.core.events import HookAnswer, HookEvent, ToolCall
 from claude_memory.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Codex(OtherAgent):
     )
     max_instruction_file_bytes = 16 * 1024  # Codex cuts its instruction files off at 32 KiB in all.
 
-    def session(self) -> str | None:
+    def current_session_id(self) -> str | None:
         """Return the id of the Codex session that started this process, if any."""
         return os.environ.get("CODEX_SESSION_ID") or os.environ.get("CODEX_THREAD_ID")
 
@@ -46,7 +46,7 @@ class Codex(OtherAgent):
                 paths.append(os.path.join(folder, "AGENTS.md"))
         return paths
 
-    def event(self, payload: JsonObject) -> HookEvent | None:
+    def parse_event(self, payload: JsonObject) -> HookEvent | None:
         """Parse the payload of a Codex hook. Return None for an event that we do not handle."""
         event = payloads.parse_payload(payload)
         if not event:
@@ -64,7 +64,7 @@ class Codex(OtherAgent):
             return _complete_tool_event(event, event.call, payload)
         return event
 
-    def output(self, event: HookEvent, answer: Answer) -> str:
+    def format_answer(self, event: HookEvent, answer: HookAnswer) -> str:
         """Format our answer to an event as the JSON that Codex expects a hook to print."""
         # In Codex our slash commands are skills, which are invoked with "$".
         notice = answer.notice.replace("/rules", "$rules").replace("/reflect", "$reflect")
@@ -102,7 +102,7 @@ def _complete_tool_event(event: HookEvent, call: ToolCall, payload: JsonObject) 
         from claude_memory.clients import patches
 
         patch = get_string(dict_or_empty(payload.get("tool_input")), "command")
-        call = patches.call(call.cwd, patch)._replace(outcome=call.outcome)
+        call = patches.parse_patch_call(call.cwd, patch)._replace(outcome=call.outcome)
     elif call.kind == "shell":
         workdir = transcripts.find_command_workdir(event.transcript, call.id, call.command)
         if workdir:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from claude_memory.clients import setup
 from claude_memory.clients.other_agent import codex_home
-from claude_memory.clients.setup import HookGroups, Setup, SharedHooksFile
+from claude_memory.clients.setup import ClientSetup, HookGroups, SharedHooksFile
 from claude_memory.core import files
 from claude_memory.core.errors import Unusable
 from claude_memory.core.finding import Finding
@@ -27,13 +27,13 @@ _ALLOW_SAVING_RULE = 'prefix_rule(pattern=["claude-memory", "add-pattern"], deci
 _TRUST_THE_HOOKS = "Start Codex, and trust the hooks when it asks. Until then it skips them."
 
 
-def build_setup(program: list[str]) -> Setup:
+def build_setup(program: list[str]) -> ClientSetup:
     """Return the files and hooks to install for Codex. `program` is the command line that starts claude-memory."""
-    return Setup(
+    return ClientSetup(
         title="Codex",
         home=codex_home(),
         files=setup.main_skill_file() | setup.command_skill_files(),
-        permission={os.path.join("rules", "claude-memory.rules"): _ALLOW_SAVING_RULE},
+        permission_files={os.path.join("rules", "claude-memory.rules"): _ALLOW_SAVING_RULE},
         shared_hooks=SharedHooksFile("hooks.json", _build_hook_groups(program)),
         next_step=_TRUST_THE_HOOKS,
         check=_check_hooks_are_trusted,
@@ -61,7 +61,7 @@ def _check_hooks_are_trusted() -> Iterator[Finding]:
     """Yield a finding if Codex skips any of our hooks, because the user has not trusted it or has turned it off."""
     hook_states = _load_hook_states()
     hooks_path = os.path.join(codex_home(), "hooks.json")
-    groups_by_event = files.parse_object(files.read(hooks_path), hooks_path).get("hooks", {})
+    groups_by_event = files.parse_json_object(files.read(hooks_path), hooks_path).get("hooks", {})
 
     skipped_events = []
     for event, groups in groups_by_event.items():

@@ -14,7 +14,7 @@ from claude_memory.clients import reading
 from claude_memory.clients.calls import dict_or_empty, get_string, parse_tool_call, truncate_middle
 from claude_memory.clients.other_agent import codex_home
 from claude_memory.core.events import FileEdit, Outcome, ToolCall
-from claude_memory.core.transcript import Act, Given, Transcript
+from claude_memory.core.transcript import Act, InjectedText, Transcript
 from claude_memory.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -93,13 +93,13 @@ def token_growth_since(path: str, offset: int) -> int:
     )
 
 
-def read_injected_texts(path: str) -> list[Given]:
+def read_injected_texts(path: str) -> list[InjectedText]:
     """Return the context that our hooks added to a Codex session, which it records as `developer` messages."""
     injected_texts = []
     for record in reading.read_records_containing(path, b"<claude-memory>"):
         message = dict_or_empty(record.get("payload"))
         if message.get("role") == "developer":
-            injected_texts.append(Given("", _text_of_content(message.get("content"))))
+            injected_texts.append(InjectedText("", _text_of_content(message.get("content"))))
     return injected_texts
 
 

@@ -9,7 +9,7 @@ from claude_memory.clients import prompts
 from claude_memory.clients.calls import arguments_with_command, dict_or_empty, get_string
 from claude_memory.clients.copilot.tools import parse_copilot_call, parse_outcome_and_output
 from claude_memory.clients.other_agent import OtherAgent, copilot_home, copilot_transcript_path
-from claude_memory.core.events import Answer, EventKind, HookEvent, StartKind, ToolCall
+from claude_memory.core.events import EventKind, HookAnswer, HookEvent, StartKind, ToolCall
 from claude_memory.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Copilot(OtherAgent):
     name = "copilot"
     starts_again_after_compaction = False
 
-    def session(self) -> str | None:
+    def current_session_id(self) -> str | None:
         """Return the id of the Copilot session that started this process, if any."""
         return os.environ.get("COPILOT_AGENT_SESSION_ID")
 
@@ -47,7 +47,7 @@ class Copilot(OtherAgent):
         project_paths = [os.path.join(root, name) for name in _PROJECT_INSTRUCTION_FILES]
         return [user_path, *project_paths]
 
-    def event(self, payload: JsonObject) -> HookEvent | None:
+    def parse_event(self, payload: JsonObject) -> HookEvent | None:
         """Parse the payload of a Copilot hook. Return None for an event that we do not handle."""
         event = _parse_common_fields(payload)
         if not event or _is_subagent_prompt_or_turn_end(event.kind, payload):
@@ -70,14 +70,14 @@ class Copilot(OtherAgent):
             start = "resumed"
         return event._replace(start=start, prompt=prompts.typed_text(get_string(payload, "prompt")))
 
-    def output(self, event: HookEvent, answer: Answer) -> str:
+    def format_answer(self, event: HookEvent, answer: HookAnswer) -> str:
         """Format our answer as the JSON lines that Copilot expects: one for each line of the notice, then a result."""
         messages = [{"type": "progress", "message": line} for line in answer.notice.splitlines()]
         messages.append(_result_fields(event, answer))
         return "\n".join(json.dumps(message) for message in messages)
 
 
-def _result_fields(event: HookEvent, answer: Answer) -> JsonObject:
+def _result_fields(event: HookEvent, answer: HookAnswer) -> JsonObject:
     """Return the JSON object that tells Copilot a hook's context, its decision and any replacement command."""
     if event.kind == "turn_end":
         if not answer.context:

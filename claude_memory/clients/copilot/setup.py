@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from claude_memory.clients import setup
 from claude_memory.clients.copilot import EVENT_BY_PAYLOAD_FIELD
 from claude_memory.clients.other_agent import copilot_home
-from claude_memory.clients.setup import Setup
+from claude_memory.clients.setup import ClientSetup
 from claude_memory.core import files
 from claude_memory.core.finding import Finding
 
@@ -16,15 +16,15 @@ _APPROVAL_NOTICE = (
 )
 
 
-def build_setup(program: list[str]) -> Setup:
+def build_setup(program: list[str]) -> ClientSetup:
     """Return the files to install for Copilot. `program` is the command line that starts claude-memory."""
     text_by_path = setup.main_skill_file() | setup.command_skill_files()
     text_by_path[os.path.join("hooks", "claude-memory.json")] = _format_hooks_file(program)
-    return Setup(
+    return ClientSetup(
         title="Copilot",
         home=copilot_home(),
         files=text_by_path,
-        permission={},
+        permission_files={},
         next_step=_APPROVAL_NOTICE,
         check=_check_hooks_are_enabled,
     )

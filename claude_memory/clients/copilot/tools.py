@@ -32,9 +32,9 @@ def parse_copilot_call(tool: str, arguments: object, cwd: str) -> ToolCall:
         from claude_memory.clients import patches
 
         if isinstance(arguments, str):
-            return patches.call(cwd, arguments)
+            return patches.parse_patch_call(cwd, arguments)
         patch_parts = [str(value) for value in dict_or_empty(arguments).values()]
-        return patches.call(cwd, "\n".join(patch_parts))
+        return patches.parse_patch_call(cwd, "\n".join(patch_parts))
 
     if isinstance(arguments, str):
         arguments = json.loads(arguments)

@@ -12,7 +12,7 @@ from claude_memory.clients.calls import dict_or_empty, get_string
 from claude_memory.clients.copilot.tools import parse_copilot_call, parse_outcome_and_output
 from claude_memory.clients.other_agent import copilot_home, copilot_transcript_path
 from claude_memory.core.events import Outcome, ToolCall
-from claude_memory.core.transcript import Act, Given, Transcript
+from claude_memory.core.transcript import Act, InjectedText, Transcript
 from claude_memory.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -82,13 +82,13 @@ def token_growth_since(path: str, offset: int) -> int:
     )
 
 
-def read_injected_texts(path: str) -> list[Given]:
+def read_injected_texts(path: str) -> list[InjectedText]:
     """Return the context that each hook added to a Copilot session."""
     injected_texts = []
     for record in reading.read_records_containing(path, b'"hook.end"'):
         data = dict_or_empty(record.get("data"))
         hook_output = dict_or_empty(data.get("output"))
-        injected_texts.append(Given("", get_string(hook_output, "additionalContext")))
+        injected_texts.append(InjectedText("", get_string(hook_output, "additionalContext")))
     return injected_texts
 
 

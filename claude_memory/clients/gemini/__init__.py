@@ -13,7 +13,7 @@ from claude_memory.clients.calls import dict_or_empty, get_string
 from claude_memory.clients.gemini.tools import parse_gemini_call, parse_outcome_and_output
 from claude_memory.clients.other_agent import OtherAgent, gemini_home
 from claude_memory.core import files, places
-from claude_memory.core.events import Answer, EventKind, HookEvent, StartKind, ToolCall
+from claude_memory.core.events import EventKind, HookAnswer, HookEvent, StartKind, ToolCall
 from claude_memory.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Gemini(OtherAgent):
     starts_again_after_compaction = False
     may_save_unasked = True
 
-    def session(self) -> str | None:
+    def current_session_id(self) -> str | None:
         """Return the id of the Gemini session that started this process, or else of the last that ran claude-memory.
 
         Gemini's shell has no variable for it, so the hook before each claude-memory command logs the session.
@@ -64,7 +64,7 @@ class Gemini(OtherAgent):
                 return []
         return [os.path.join(gemini_home(), "GEMINI.md"), os.path.join(root, "GEMINI.md")]
 
-    def event(self, payload: JsonObject) -> HookEvent | None:
+    def parse_event(self, payload: JsonObject) -> HookEvent | None:
         """Parse the payload of a Gemini hook. Return None for an event that we do not handle."""
         event_name = get_string(payload, "hook_event_name")
         kind = EVENT_KINDS.get(event_name)
@@ -88,7 +88,7 @@ class Gemini(OtherAgent):
         start = _START_KIND_BY_SOURCE.get(get_string(payload, "source"), "unknown")
         return event._replace(start=start, prompt=prompts.typed_text(get_string(payload, "prompt")))
 
-    def output(self, event: HookEvent, answer: Answer) -> str:
+    def format_answer(self, event: HookEvent, answer: HookAnswer) -> str:
         """Format our answer to an event as the JSON that Gemini expects a hook to print."""
         if answer.decision == "ask" and _is_unattended_run(event):  # Gemini would wait for an answer for ever.
             answer = answer._replace(decision="deny", reason=f"{answer.reason}\n{_NOBODY_TO_ASK}", command="")
@@ -120,7 +120,7 @@ def _is_unattended_run(event: HookEvent) -> bool:
     return transcripts.looks_unattended(event.transcript)
 
 
-def _message_for_user(answer: Answer) -> str:
+def _message_for_user(answer: HookAnswer) -> str:
     """Return the answer's notice and, for an ask or deny, the reason's first line. Gemini shows the user no reason."""
     lines = []
     if answer.notice:
@@ -180,7 +180,7 @@ def _append_to_call_log(session: str, command: str) -> None:
         logged_calls.append([session, _checksum_of_first_arguments(arguments)])
 
         lines = [" ".join(words) for words in logged_calls[-_MAX_LOGGED_CALLS:]]
-        files.keep(_call_log_path(), "\n".join(lines).encode(errors="replace"))
+        files.write_best_effort(_call_log_path(), "\n".join(lines).encode(errors="replace"))
 
 
 def _checksum_of_first_arguments(arguments: list[str]) -> str:

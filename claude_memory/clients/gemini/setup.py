@@ -8,7 +8,7 @@ from claude_memory import __version__
 from claude_memory.clients import setup
 from claude_memory.clients.gemini import EVENT_KINDS
 from claude_memory.clients.other_agent import gemini_home
-from claude_memory.clients.setup import HookGroups, Setup
+from claude_memory.clients.setup import ClientSetup, HookGroups
 from claude_memory.core import files
 from claude_memory.core.finding import Finding
 
@@ -22,15 +22,15 @@ priority = 100
 """
 
 
-def build_setup(program: list[str]) -> Setup:
+def build_setup(program: list[str]) -> ClientSetup:
     """Return the files to install for Gemini. `program` is the command line that starts claude-memory."""
     extension_folder = os.path.join("extensions", "claude-memory")
     extension_files = _build_extension_files(program)
-    return Setup(
+    return ClientSetup(
         title="Gemini",
         home=gemini_home(),
         files={os.path.join(extension_folder, name): text for name, text in extension_files.items()},
-        permission={os.path.join("policies", "claude-memory.toml"): _ALLOW_SAVING_POLICY},
+        permission_files={os.path.join("policies", "claude-memory.toml"): _ALLOW_SAVING_POLICY},
         next_step="Its hooks run in folders that you trust.",
         check=_check_extension_is_enabled,
     )
@@ -67,7 +67,7 @@ def _build_hook_groups(program: list[str]) -> HookGroups:
 def _check_extension_is_enabled() -> Iterator[Finding]:
     """Yield a finding if the user has disabled our Gemini extension for the working folder."""
     path = os.path.join(gemini_home(), "extensions", "extension-enablement.json")
-    enablement = files.parse_object(files.read(path), path).get("claude-memory", {})
+    enablement = files.parse_json_object(files.read(path), path).get("claude-memory", {})
     cwd_with_slash = os.path.join(os.getcwd(), "")
 
     # An override is "/folder/*" to enable, or "!/folder/*" to disable. The last one that matches decides.

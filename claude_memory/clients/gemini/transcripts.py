@@ -16,7 +16,7 @@ from claude_memory.clients.calls import dict_or_empty, get_string
 from claude_memory.clients.gemini.tools import parse_gemini_call, parse_outcome_and_output
 from claude_memory.clients.other_agent import gemini_home
 from claude_memory.core import files
-from claude_memory.core.transcript import Act, Given, Transcript
+from claude_memory.core.transcript import Act, InjectedText, Transcript
 from claude_memory.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def token_growth_since(path: str, offset: int) -> int:
     )
 
 
-def read_injected_texts(path: str) -> list[Given]:
+def read_injected_texts(path: str) -> list[InjectedText]:
     """Return the context that hooks added to a Gemini session, which it wraps in <hook_context> and escapes."""
     records = reading.read_records_containing(path, b"<hook_context>")
     record_texts = [_text_of_content(record.get("content")) for record in records]
@@ -112,7 +112,7 @@ def read_injected_texts(path: str) -> list[Given]:
     injected_texts = []
     for escaped_context in re.findall(r"(?s)<hook_context>(.*?)</hook_context>", "\n".join(record_texts)):
         context = escaped_context.replace("&lt;", "<").replace("&gt;", ">")
-        injected_texts.append(Given("", context))
+        injected_texts.append(InjectedText("", context))
     return injected_texts
 
 
@@ -181,7 +181,7 @@ class GeminiReader(reading.TranscriptReader):
         acts = self.transcript.acts
 
         # Copies are written all at once. Prompts that are spread over more seconds than two are new.
-        distinct_seconds = {act.at[:19] for act in acts[self._compaction_start :] if act.is_users}
+        distinct_seconds = {act.at[:19] for act in acts[self._compaction_start :] if act.is_user_message}
         if len(distinct_seconds) <= 2:
             del acts[self._compaction_start :]
         self._compaction_start = None

@@ -59,7 +59,7 @@ class CommandAct:
         return " ".join(self.command)
 
     @property
-    def spelling(self) -> str:
+    def canonical_form(self) -> str:
         """A string that is equal for all ways to write this command with these options and operands."""
         return repr((self.command, sorted(self.options.items()), self.operands))
 

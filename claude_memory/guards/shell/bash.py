@@ -25,7 +25,7 @@ _MAX_PARSE_SECONDS = 0.5  # Malformed input can take quadratic time.
 _PARSE_CHUNK_BYTES = 4096
 
 
-def read(text: str) -> CommandLine:
+def parse_bash(text: str) -> CommandLine:
     """Parse a Bash command line into the programs that it would run and the files that it would redirect to."""
     line = CommandLine()
     _BashWalker(line, depth=0).walk_script(text, after=(), decides_status=True)

@@ -15,21 +15,25 @@ class Command:
         self.text = text
         self.is_powershell = is_powershell
 
-    def running(self, guard_command: str) -> list[Invocation]:
+    def find_invocations(self, guard_command: str) -> list[Invocation]:
         """Return the invocations in this line that match a guard's command, such as `git push --force`."""
-        if any(self._words.isdisjoint(group) for group in matching.needed_words(guard_command)):
+        if any(self._words.isdisjoint(group) for group in matching.required_word_groups(guard_command)):
             return []
-        return [invocation for invocation in self._line.invocations if matching.does(invocation, guard_command)]
+        return [
+            invocation
+            for invocation in self._line.invocations
+            if matching.matches_guard_command(invocation, guard_command)
+        ]
 
-    def attempts(self, required_command: str) -> list[Invocation]:
+    def find_real_runs(self, required_command: str) -> list[Invocation]:
         """Return the invocations that really run a required check, and don't just ask for its help or version.
 
         They are returned whether or not their exit status can be seen.
         """
-        invocations = self.running(required_command)
+        invocations = self.find_invocations(required_command)
         return [invocation for invocation in invocations if matching.really_runs(invocation, required_command)]
 
-    def is_excused(self, invocation: Invocation, exemption: str) -> bool:
+    def matches_exemption(self, invocation: Invocation, exemption: str) -> bool:
         """True if an invocation matches an entry in a guard's `unless` field, such as `--dry-run` or `uv run`."""
         return matching.matches_exemption(invocation, exemption)
 
@@ -37,7 +41,7 @@ class Command:
         """True if an invocation's output is piped into the next command."""
         return invocation.position + 1 in self._line.piped_positions
 
-    def is_followed(self, invocation: Invocation) -> bool:
+    def is_followed_by_command(self, invocation: Invocation) -> bool:
         """True if another command runs after the pipeline that an invocation is in."""
         later_positions = range(invocation.position + 1, self._line.position + 1)
         return any(position not in self._line.piped_positions for position in later_positions)
@@ -45,27 +49,27 @@ class Command:
     @cached_property
     def writes(self) -> list[Write]:
         """The files that this command line would create, change or remove."""
-        if not skim.may_write(self.text):
+        if not skim.may_write_files(self.text):
             return []
-        return writes.of(self._line)
+        return writes.find_writes(self._line)
 
     @property
-    def is_complete(self) -> bool:
+    def is_fully_parsed(self) -> bool:
         """False if parsing gave up on a part of the line, because it was too long, too slow or too deeply nested."""
         return self._line.is_fully_parsed
 
     @cached_property
     def _words(self) -> set[str]:
         """Every word that the shell might see in this line, found without parsing it."""
-        return skim.words_in(self.text)
+        return skim.possible_words(self.text)
 
     @cached_property
     def _line(self) -> CommandLine:
         """The parsed command line. It is parsed on first use."""
         if self.is_powershell:
-            line = powershell.read(self.text)
+            line = powershell.parse_powershell(self.text)
         else:
-            line = bash.read(self.text)
+            line = bash.parse_bash(self.text)
         if line.redirects:
             _attach_message_file_contents(line)
         return line

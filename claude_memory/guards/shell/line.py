@@ -29,8 +29,8 @@ class Invocation:
     ) -> None:
         self.words = words  # the program's name and its arguments
         self.prefix = prefix  # the variable assignments and wrapper commands before those words
-        self.after = after  # the invocations that must have succeeded for this one to run
-        self.decisive = decides_status  # whether the success of the whole line proves that this succeeded
+        self.depends_on = after  # the invocations that must have succeeded for this one to run
+        self.decides_status = decides_status  # whether the success of the whole line proves that this succeeded
         self.position = line.position  # the number of its command in the line, from 1
         self.branch = line.branch  # the git branch that the line has switched to by then, if any
         self.inputs: list[str] = []  # heredocs, and any text that is known to be piped in
@@ -42,22 +42,22 @@ class Invocation:
         return CommandAct(self.words)
 
     @cached_property
-    def place(self) -> str:
+    def folder_as_written(self) -> str:
         """The folder in which the program runs, after any `cd` and `git -C`. It may contain shell variables."""
         folder = self._shell_folder
         for git_folder in self.act.git_folders:
-            folder = joined(folder, git_folder)
+            folder = resolve_shell_path(folder, git_folder)
         return folder
 
     @property
-    def folder(self) -> str:
+    def known_folder(self) -> str:
         """The folder in which the program runs, or "" if that depends on a shell variable or a command's output."""
-        if "$" in self.place or "`" in self.place:
+        if "$" in self.folder_as_written or "`" in self.folder_as_written:
             return ""
-        return self.place
+        return self.folder_as_written
 
     @property
-    def texts(self) -> list[str]:
+    def searchable_texts(self) -> list[str]:
         """Every text that the program is given, for content guards to search: arguments, option values and input."""
         arguments = self.words[1:]
         for values in self.act.options.values():
@@ -81,7 +81,7 @@ class Invocation:
         if not self._is_git_or_gh:
             return []
         paths = self.act.options.get("--file", []) + self.act.options.get("--body-file", [])
-        return [joined(self.place, path) for path in paths]
+        return [resolve_shell_path(self.folder_as_written, path) for path in paths]
 
     @property
     def has_unseen_message(self) -> bool:
@@ -186,7 +186,9 @@ class CommandLine:
 
     def redirect_latest_to_file(self, path: str, *, replaces: bool = False) -> None:
         """Record that the latest command's output is written to a file."""
-        self.redirects.append(Write(joined(self.folder, path), self.position, self.latest_output(), replaces=replaces))
+        self.redirects.append(
+            Write(resolve_shell_path(self.folder, path), self.position, self.latest_output(), replaces=replaces)
+        )
 
     def _track_folder_and_branch(self, invocation: Invocation) -> None:
         """Update the line's current folder after a `cd`, or its current branch after `git checkout` or `git switch`."""
@@ -196,14 +198,14 @@ class CommandLine:
             if operands[0] == "-":
                 self.folder = ""
             else:
-                self.folder = joined(self.folder, operands[0])
+                self.folder = resolve_shell_path(self.folder, operands[0])
         elif program in ("popd", "pop-location"):
             self.folder = ""
         elif program == "git" and invocation.act.name in ("git checkout", "git switch"):
             self.branch = _branch_after_checkout(invocation.act, self.branch)
 
 
-def joined(folder: str, path: str) -> str:
+def resolve_shell_path(folder: str, path: str) -> str:
     """Resolve a path against a folder as a shell would. `~` and `$HOME/` are expanded, and an absolute path is kept."""
     if path.startswith(("$HOME/", "${HOME}/")):
         path = "~/" + path.partition("/")[2]

@@ -44,7 +44,7 @@ def _parse_guard_command(guard_command: str) -> CommandAct:
     return CommandAct(words)
 
 
-def does(invocation: Invocation, guard_command: str) -> bool:
+def matches_guard_command(invocation: Invocation, guard_command: str) -> bool:
     """True if an invocation has the program, subcommands, options and operands of a guard's command, or more."""
     if guard_command in _MATCHED_BY_EXACT_NAME:
         return program_name(invocation.words[0]).lower() == guard_command
@@ -63,7 +63,7 @@ def does(invocation: Invocation, guard_command: str) -> bool:
 
 def really_runs(invocation: Invocation, required_command: str) -> bool:
     """True if an invocation runs a required check, and does not just ask for its help, its version or a dry run."""
-    if not does(invocation, required_command):
+    if not matches_guard_command(invocation, required_command):
         return False
 
     asks_for_version_or_help = invocation.words[1:] in (["-V"], ["version"], ["help"])
@@ -157,7 +157,7 @@ def _operand_matches(operand: str, wanted_operand: str, invocation: Invocation) 
     if wanted_path in (".", "..", "/", "~"):
         return path == wanted_path  # Everything is below these, so only the folder itself counts.
 
-    resolved_path = posixpath.normpath(posixpath.join(invocation.folder, path))
+    resolved_path = posixpath.normpath(posixpath.join(invocation.known_folder, path))
     candidates = [path, resolved_path]
     if "/" in wanted_path and resolved_path.startswith("/"):
         # The project's root is not known here, so any folder on the way might be it.
@@ -175,7 +175,7 @@ def _path_suffixes(absolute_path: str) -> list[str]:
     return ["/".join(segments[start:]) for start in range(1, min(len(segments), _MAX_PATH_SEGMENTS))]
 
 
-def needed_words(guard_command: str) -> list[list[str]]:
+def required_word_groups(guard_command: str) -> list[list[str]]:
     """Return groups of words such that any line that runs a guard's command contains a word from each group.
 
     Looking for these words rules out most lines without parsing them.
@@ -212,7 +212,7 @@ def _is_subcommand_optional(program: str, subcommand: str) -> bool:
     return program == "yarn" and subcommand == "install"
 
 
-def objection(guard_command: str) -> str:
+def explain_invalid_command(guard_command: str) -> str:
     """Return an error message, with a fix, if a guard's command could never match. Return "" if it is valid."""
     import shlex
 

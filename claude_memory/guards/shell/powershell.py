@@ -40,7 +40,7 @@ class _PowerShellStatement:
         return not (self.words or self.string_literal or self.output_paths)
 
 
-def read(text: str) -> CommandLine:
+def parse_powershell(text: str) -> CommandLine:
     """Parse a PowerShell command line into the programs that it would run and the files that it would redirect to."""
     line = CommandLine()
     add_script_to_line(text, line, decides_status=True)

@@ -14,7 +14,7 @@ _FILE_WRITING_PROGRAMS = frozenset(
 )
 
 
-def words_in(text: str) -> set[str]:
+def possible_words(text: str) -> set[str]:
     """Return, in lower case, every word that the shell might see in a command line. There may be extra words."""
     text = text.lower()
     words = {*text.translate(_DELETE_QUOTING).split(), *text.translate(_SPLIT_AT_QUOTING).split()}
@@ -27,13 +27,13 @@ def words_in(text: str) -> set[str]:
     return words
 
 
-def may_write(text: str) -> bool:
+def may_write_files(text: str) -> bool:
     """True if a command line might change a file: it redirects output, or names a program such as `rm` or `tee`."""
     redirects = text.replace(">&1", "").replace(">&2", "").replace(">/dev/null", "").replace("> /dev/null", "")
-    return ">" in redirects or not _FILE_WRITING_PROGRAMS.isdisjoint(words_in(text))
+    return ">" in redirects or not _FILE_WRITING_PROGRAMS.isdisjoint(possible_words(text))
 
 
-def folders_in(text: str) -> list[str]:
+def find_cd_targets(text: str) -> list[str]:
     """Return the folders that a command line names after `cd`, `pushd` or `git -C`, except those with variables."""
     for separator in ";|&()\n\t":
         text = text.replace(separator, " ")

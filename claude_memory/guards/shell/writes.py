@@ -3,7 +3,7 @@
 import posixpath
 
 from claude_memory.guards.shell.acts import CommandAct
-from claude_memory.guards.shell.line import CommandLine, Invocation, Write, joined
+from claude_memory.guards.shell.line import CommandLine, Invocation, Write, resolve_shell_path
 
 _WRITING_CMDLETS = ("set-content", "add-content", "clear-content", "out-file", "tee-object", "new-item", "ni")
 _PROGRAMS_THAT_SAVE_PIPED_OUTPUT = ("tee", "tee-object", "out-file")
@@ -11,7 +11,7 @@ _CMDLET_SWITCHES = ("-force", "-append", "-nonewline", "-noclobber", "-passthru"
 _OPTIONS_THAT_CHANGE_NO_FILE = ("--dry-run", "--cached", "--help", "--version")
 
 
-def of(line: CommandLine) -> list[Write]:
+def find_writes(line: CommandLine) -> list[Write]:
     """Return every file change that a command line's redirects and programs would make, in the order of the line."""
     writes = [_move_to_pipeline_start(write, line) for write in line.redirects]
     for invocation in line.invocations:
@@ -61,7 +61,7 @@ def _make_writes(
     invocation: Invocation, paths: list[str], content: str = "", *, removes: bool = False, in_place: bool = False
 ) -> list[Write]:
     """Return a `Write` for each non-empty path, resolved against the folder in which the invocation runs."""
-    full_paths = [joined(invocation.place, path) for path in paths if path]
+    full_paths = [resolve_shell_path(invocation.folder_as_written, path) for path in paths if path]
     return [Write(path, invocation.position, content, removes=removes, in_place=in_place) for path in full_paths]
 
 

@@ -12,15 +12,14 @@ from claude_memory.core.errors import BadInput
 from claude_memory.core.json_data import JsonObject
 from claude_memory.core.memory import Memory
 from claude_memory.core.models import Pattern, Rule
-from claude_memory.core.places import PATTERNS
+from claude_memory.core.places import PATTERNS_SOURCE
 from claude_memory.diary.diary import Diary
 from claude_memory.patterns import patterns_file
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.store import archive, change, history, journal, tombstones, usage
 from claude_memory.store.index import freshness, rows
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.index.entries import EVERY_ENTRY
-from claude_memory.store.index.private_lines import PrivateLines
+from claude_memory.store.index.entries import EVERY_ENTRY, PrivateLines
 from claude_memory.store.store import Store
 from claude_memory.text import plain
 
@@ -42,7 +41,7 @@ TOP_LEVEL_FILES = (SETTINGS_FILE, usage.FILE_NAME, tombstones.FILE_NAME, history
 _FIELDS_ALWAYS_EXPORTED = ("id", "pattern", "rule", "category", "project")
 
 
-class Exported(NamedTuple):
+class ExportResult(NamedTuple):
     """The result of an export."""
 
     format: str
@@ -62,13 +61,17 @@ class Backup(NamedTuple):
     unused_lines: list[str]  # the lines of patterns.jsonl that are not valid, or are overridden by a later line
     rules: JsonObject  # the contents of rules.json
     files: dict[str, str]  # by its name in the store, each other file's text
-    archives: dict[str, archive.Contents]
+    archives: dict[str, archive.ArchiveContents]
 
     def as_data(self) -> JsonObject:
         """Return the backup as a JSON object, with its kind and the oldest file format that can hold its records."""
         rules = [rule for rule in self.rules.get("rules") or () if isinstance(rule, dict)]
-        needed_format = max(formats.needed(Pattern, self.patterns), formats.needed(Rule, rules))
-        header = {"kind": BACKUP_KIND, "format": formats.of_file(needed_format), patterns_file.LINKS: True}
+        needed_format = max(formats.format_needed_by(Pattern, self.patterns), formats.format_needed_by(Rule, rules))
+        header = {
+            "kind": BACKUP_KIND,
+            "format": formats.file_format_for(needed_format),
+            patterns_file.LINKS_MARKER: True,
+        }
         return {**header, **self._asdict()}
 
 
@@ -78,36 +81,38 @@ class _RenderedExport(NamedTuple):
     private_left_out: int
 
 
-def export(store: Store, form: str, output: str | None) -> Exported:
+def export_store(store: Store, export_format: str, output_path: str | None) -> ExportResult:
     """Export the store as "json", "csv" or "markdown", to a file if one is named and otherwise in the result.
 
     Markdown and CSV are for showing to others, so they leave out private patterns.
     """
-    if form == "json":
+    if export_format == "json":
         rendered = _render_backup(store)
     else:
-        rendered = _render_readable_export(store, form)
+        rendered = _render_readable_export(store, export_format)
 
     is_partial = store.actor.is_agent
-    result = Exported(form, rendered.pattern_count, rendered.private_left_out, is_partial, files=[], content=None)
-    if not output:
+    result = ExportResult(
+        export_format, rendered.pattern_count, rendered.private_left_out, is_partial, files=[], content=None
+    )
+    if not output_path:
         return result._replace(content=rendered.data.decode())
 
-    _refuse_unsafe_overwrite(output, is_partial=is_partial)
-    journal.replace(os.path.abspath(output), rendered.data, private=True)
-    return result._replace(files=[output])
+    _refuse_unsafe_overwrite(output_path, is_partial=is_partial)
+    journal.replace_file(os.path.abspath(output_path), rendered.data, private=True)
+    return result._replace(files=[output_path])
 
 
 def _render_backup(store: Store) -> _RenderedExport:
     """Return a backup of the store as one line of JSON."""
     backup = make_backup(store)
-    data = files.json_line({"version": 1, **backup.as_data()}) + b"\n"
+    data = files.encode_json_line({"version": 1, **backup.as_data()}) + b"\n"
     return _RenderedExport(data, len(backup.patterns), private_left_out=0)
 
 
 def _render_readable_export(store: Store, export_format: str) -> _RenderedExport:
     """Return every project's patterns, except the private ones, as CSV or Markdown that is sorted by category."""
-    memories = sorted(Catalog(store, all_projects=True).everything(), key=lambda memory: memory.fields["category"])
+    memories = sorted(Catalog(store, all_projects=True).all_listed(), key=lambda memory: memory.fields["category"])
     public_memories = [memory for memory in memories if not memory.is_private]
     private_lines = PrivateLines(store)
     for memory in public_memories:
@@ -166,18 +171,18 @@ def _format_patterns_as_markdown(memories: list[Memory]) -> str:
     """Return a Markdown page with a section for each category. The memories must be sorted by category."""
     lines = [_MARKDOWN_TITLE]
     for category, memories_in_category in groupby(memories, lambda memory: memory.fields["category"]):
-        lines += ["", f"## {plain.markdown(category)}", ""]
+        lines += ["", f"## {plain.escape_markdown(category)}", ""]
         for memory in memories_in_category:
-            lines.append(f"- {plain.markdown(memory.text)} ({memory.standing})")
+            lines.append(f"- {plain.escape_markdown(memory.text)} ({memory.standing_text})")
             why = memory.fields.get("why")
             if why:
-                lines.append(f"  - Why: {plain.markdown(why)}")
+                lines.append(f"  - Why: {plain.escape_markdown(why)}")
     return "\n".join(lines) + "\n"
 
 
 def make_backup(store: Store) -> Backup:
     """Return a backup of the whole store, or for an agent, of the part that an agent may see."""
-    change.settle(store)
+    change.apply_inbox_events(store)
     with store:
         if store.actor.is_agent:
             return _make_partial_backup(store)
@@ -186,27 +191,27 @@ def make_backup(store: Store) -> Backup:
 
 def _make_whole_backup(store: Store) -> Backup:
     """Return a backup of all patterns, rules, diary entries, reports, settings, history and archives."""
-    indexed_rows = rows.lines(freshness.current(store, again=True), PATTERNS)
+    indexed_rows = rows.indexed_lines(freshness.current_index(store, check_again=True), PATTERNS_SOURCE)
     used_lines = [line for line, _, _ in sorted(indexed_rows, key=lambda row: row[1])]
     used_line_set = set(used_lines)
     unused_lines = []
-    for _, line in patterns_file.lines(files.read(store.patterns_file) or b""):
+    for _, line in patterns_file.numbered_lines(files.read(store.patterns_file) or b""):
         if line not in used_line_set:
             unused_lines.append(line.decode(errors="backslashreplace"))
 
     texts_by_name = {}
-    for name in (*TOP_LEVEL_FILES, *store.names_in("diary"), *store.names_in("reflections")):
+    for name in (*TOP_LEVEL_FILES, *store.list_files("diary"), *store.list_files("reflections")):
         data = store.read(name)
         if data is not None:
             texts_by_name[name.replace(os.sep, "/")] = data.decode(errors="backslashreplace")
 
-    archive_names = store.names_in(archive.FOLDER)
+    archive_names = store.list_files(archive.FOLDER)
     return Backup(
         partial=False,
-        exported_at=clock.stamp(),
+        exported_at=clock.iso_timestamp(),
         patterns=[json.loads(line) for line in used_lines],
         unused_lines=unused_lines,
-        rules=files.parse_object(files.read(store.rules_file), store.rules_file),
+        rules=files.parse_json_object(files.read(store.rules_file), store.rules_file),
         files=texts_by_name,
         archives={name.replace(os.sep, "/"): archive.unpack(store.read(name) or b"") for name in archive_names},
     )
@@ -225,13 +230,13 @@ def _make_partial_backup(store: Store) -> Backup:
     visible_patterns = [pattern for pattern in all_patterns if pattern["id"] not in hidden_ids]
 
     all_rules = RulesFile.load(store.rules_file).rules
-    visible_ids = [memory.id for memory in catalog.memories(list(all_rules)) if memory.id not in hidden_ids]
+    visible_ids = [memory.id for memory in catalog.get_many(list(all_rules)) if memory.id not in hidden_ids]
     visible_rules = [all_rules[rule_id] for rule_id in visible_ids]
 
     entry_names = [listing.name for listing in diary.select(EVERY_ENTRY, oldest_first=True) if not listing.problem]
     return Backup(
         partial=True,
-        exported_at=clock.stamp(),
+        exported_at=clock.iso_timestamp(),
         patterns=[_without_private_quotes(pattern, diary.private_lines) for pattern in visible_patterns],
         unused_lines=[],
         rules={"format": 1, "rules": [_without_private_quotes(rule, diary.private_lines) for rule in visible_rules]},

@@ -9,7 +9,7 @@ import re
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from claude_memory.core import limits
+from claude_memory.core import files
 from claude_memory.core.json_data import Fields, JsonObject
 from claude_memory.sharing.exchange.parsed_source import ParsedSource
 from claude_memory.text import front_matter, markdown, plain, redact
@@ -53,7 +53,7 @@ def is_rule_file(path: str) -> bool:
     return fnmatchcase(os.path.basename(path), FILE_GLOB)
 
 
-def read(path: str, text: str) -> ParsedSource:
+def parse_rule_file(path: str, text: str) -> ParsedSource:
     """Parse a hookify rule file into one pattern with a guard, or into the reason why it is skipped."""
     source = ParsedSource(FORMAT_NAME)
     try:
@@ -67,10 +67,10 @@ def read(path: str, text: str) -> ParsedSource:
 def _split_front_matter(text: str) -> tuple[JsonObject, str]:
     """Return a hookify file's front matter, and the message below it. Simple front matter need not be valid YAML."""
     try:
-        return front_matter.strict(text)
+        return front_matter.parse_strictly(text)
     except ValueError as error:
         # "\s" in double quotes is not YAML, but hookify's own parser accepts it.
-        header, message = front_matter.loose(text)
+        header, message = front_matter.parse_leniently(text)
         if "conditions" in header:
             raise _UnimportableRule(error) from None
         return {name: value.strip("\"'") for name, value in header.items()}, message
@@ -79,13 +79,13 @@ def _split_front_matter(text: str) -> tuple[JsonObject, str]:
 def _message_as_one_line(message: str) -> str:
     """Return a rule's Markdown message as one line of plain text, without secrets or a leading warning sign."""
     stripped_lines = [re.sub(_LINE_MARKUP, "", line).strip() for line in message.split("\n")]
-    lines = [markdown.unemphasised(line) for line in stripped_lines if line]
+    lines = [markdown.strip_bold(line) for line in stripped_lines if line]
     for index, line in enumerate(lines[:-1]):
         if line[-1] not in ".!?:,;":
             lines[index] = f"{line};"
 
     text = " ".join(lines).lstrip("⚠️🛑🚫❌ ")
-    return plain.line(redact.text(text), limits.PATTERN_CHARACTERS)
+    return plain.one_line(redact.redact_text(text), files.MAX_PATTERN_CHARACTERS)
 
 
 def _convert_to_guard(header: JsonObject) -> Fields:

@@ -24,14 +24,14 @@ class ImportFilter:
         self._store = store
         self._tombstones = Tombstones(store)
         self._purged_short_ids = {pattern_id[:8] for pattern_id in self._tombstones.ids}
-        excluded_projects = (*store.excluded, *store.excluded_remotes)
+        excluded_projects = (*store.excluded_folders, *store.excluded_remotes)
         self._excluded_base_names = {os.path.basename(project).lower() for project in excluded_projects}
 
     def is_excluded_project(self, project: object) -> bool:
         """True if the project is excluded. It may be a folder, a remote, or a bare name as other tools use."""
         name = os.path.expanduser(str(project or ""))
-        if os.path.isabs(name) or remotes.is_name(name):
-            return self._store.excludes(name)
+        if os.path.isabs(name) or remotes.is_remote_name(name):
+            return self._store.is_excluded(name)
         return name.lower() in self._excluded_base_names
 
     def is_excluded_entry(self, entry: entries.Entry) -> bool:
@@ -43,8 +43,8 @@ class ImportFilter:
         if str(record.get("id")) in self._tombstones.ids:
             return True
         text = str(record.get("pattern") or record.get("rule") or "")
-        saved_at = entries.moment(str(record.get("created_at") or record.get("promoted_at") or ""))
-        return self._tombstones.cover(text, saved_at)
+        saved_at = entries.to_timestamp(str(record.get("created_at") or record.get("promoted_at") or ""))
+        return self._tombstones.was_purged(text, saved_at)
 
     def scrub_text(self, text: str, written_at: str = "") -> str:
         """Return the text with purged sentences erased, and without a report's lines about purged patterns.
@@ -55,7 +55,7 @@ class ImportFilter:
         for line in text.split("\n"):
             if self._purged_short_ids.isdisjoint(_SHORT_ID_IN_REPORT.findall(line)):
                 kept_lines.append(line)
-        return self._tombstones.scrub("\n".join(kept_lines), written_at)
+        return self._tombstones.erase_purged_text("\n".join(kept_lines), written_at)
 
     def scrub_record(self, value: Any) -> Any:
         """Return a record, or a part of one, with purged sentences erased from its reasons, quotes and other prose."""

@@ -7,29 +7,29 @@ import uuid
 from datetime import timedelta
 from typing import NamedTuple, cast
 
-from claude_memory.core import clock, known_projects, limits, projects, records, remotes
+from claude_memory.core import clock, files, known_projects, projects, records, remotes
 from claude_memory.core.effect import Difference
-from claude_memory.core.errors import ASK_THEM, BadInput
+from claude_memory.core.errors import ASK_USER_HINT, BadInput
 from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import (
     LINK_FIELDS,
     Memory,
+    add_or_strengthen_guards,
     adds_a_guard,
     adds_a_limit,
+    as_string_list,
     guards_of,
-    holds_alike,
+    have_same_restrictions,
     is_users_own,
-    listed,
-    with_guards_added,
 )
 from claude_memory.core.models import Pattern
 from claude_memory.diary import entry, notes
 from claude_memory.diary.diary import Diary
 from claude_memory.patterns import adding, patterns_file
-from claude_memory.patterns.links import with_names
-from claude_memory.rules import membership
+from claude_memory.patterns.links import with_ids_set
+from claude_memory.rules import rule_storage
 from claude_memory.rules.publish import publish_changed
-from claude_memory.sharing.exchange import recognise, source_files
+from claude_memory.sharing.exchange import discovery, source_files
 from claude_memory.sharing.exchange.import_filter import EXCLUDED_REASON, PURGED_REASON, ImportFilter
 from claude_memory.sharing.exchange.parsed_source import ParsedDiaryNote, ParsedSource
 from claude_memory.sharing.exchange.restoring import BackupRestorer
@@ -47,7 +47,7 @@ _FIELDS_HOLDING_RULE_IDS = (*LINK_FIELDS, "alongside")
 _MAX_EXAMPLES = 10
 
 
-class Imported(NamedTuple):
+class ImportResult(NamedTuple):
     """The result of an import."""
 
     format: str
@@ -77,7 +77,7 @@ class _SkipWithoutQuoting(Exception):
     """A record or note is not imported, and its text must not be shown. The message says why."""
 
 
-def run(store: Store, path: str, scope: str | None = None, dry_run: bool = False) -> Imported:
+def import_source(store: Store, path: str, scope: str | None = None, dry_run: bool = False) -> ImportResult:
     """Import the patterns, diary entries and rules from a file or folder, as one change that can be undone.
 
     If `scope` is "project" or "global", all patterns go to the current project or to every project, whatever the
@@ -94,7 +94,7 @@ def run(store: Store, path: str, scope: str | None = None, dry_run: bool = False
     rule_count = 0
     with Change(store, "import", dry_run) as change:
         import_filter = ImportFilter(store)
-        project_finder = _DestinationFinder(change, recognise.find_project_of_source(store.client, path), scope)
+        project_finder = _DestinationFinder(change, discovery.find_project_of_source(store.client, path), scope)
         pattern_importer = _PatternImporter(change, source, import_filter, project_finder)
 
         # A backup's files come first, since patterns cite its diary entries. Its rules come last, after their patterns.
@@ -109,16 +109,16 @@ def run(store: Store, path: str, scope: str | None = None, dry_run: bool = False
 
     if not dry_run:
         _upgrade_imported_records(store, source, change)
-    return Imported(
+    return ImportResult(
         format=source.format,
         added=pattern_importer.added_count,
         unchanged=pattern_importer.unchanged_count,
         entries=entry_count,
         rules=rule_count,
         examples=pattern_importer.examples,
-        skipped=[redact.text(reason) for reason in source.skipped],
+        skipped=[redact.redact_text(reason) for reason in source.skipped],
         notes=source.notes + _advise_on_missing_folders(pattern_importer.projects_added_to),
-        files=change.written,
+        files=change.written_paths,
         dry_run=dry_run,
         effect=change.differences,
     )
@@ -126,10 +126,10 @@ def run(store: Store, path: str, scope: str | None = None, dry_run: bool = False
 
 def _read_permitted_source(store: Store, path: str) -> ParsedSource:
     """Parse a file or folder. Raise BadInput if it is a backup that needs consent, or is an excluded project's."""
-    source = source_files.read_source(path, lambda file_path: recognise.is_in_excluded_project(store, file_path))
-    if source.backup and not store.actor.speaks_for_user:
-        raise BadInput(f"A backup holds rules and the user's words, so restoring one needs consent. {ASK_THEM}")
-    if not source.keeps_ids and recognise.is_in_excluded_project(store, path):
+    source = source_files.read_source(path, lambda file_path: discovery.is_in_excluded_project(store, file_path))
+    if source.backup and not store.actor.has_user_authority:
+        raise BadInput(f"A backup holds rules and the user's words, so restoring one needs consent. {ASK_USER_HINT}")
+    if not source.keeps_ids and discovery.is_in_excluded_project(store, path):
         raise BadInput(f"{path} belongs to a project in `exclude_projects`. Nothing was saved.")
     return source
 
@@ -137,10 +137,10 @@ def _read_permitted_source(store: Store, path: str) -> ParsedSource:
 def _upgrade_imported_records(store: Store, source: ParsedSource, change: Change) -> None:
     """Run the store's upgrades again if the source was in our own format, since an earlier release may have made it."""
     if source.keeps_ids:
-        upgrade.again(store)
+        upgrade.upgrade_again(store)
     backup = source.backup or {}
-    if "patterns" in backup and patterns_file.LINKS not in backup:
-        old_links.upgrade_arrivals(store, set(change.touched))
+    if "patterns" in backup and patterns_file.LINKS_MARKER not in backup:
+        old_links.upgrade_links_of_imported_records(store, set(change.touched_ids))
 
 
 def _advise_on_missing_folders(project_keys: set[str]) -> list[str]:
@@ -167,9 +167,9 @@ class _DestinationFinder:
         # Other tools know a project only by the last part of its path.
         self._projects_by_base_name: dict[str, list[str]] = {}
         known = known_projects.load()
-        project_names = [*self._store.scopes[1:], *change.catalog.projects()]
-        for project in dict.fromkeys(map(known.current, project_names)):
-            names_and_folders = (*known.names(project), *known.folders(project))
+        project_names = [*self._store.scopes[1:], *change.catalog.project_names()]
+        for project in dict.fromkeys(map(known.current_name, project_names)):
+            names_and_folders = (*known.all_names(project), *known.folders(project))
             for base_name in {os.path.basename(name).lower() for name in names_and_folders}:
                 self._projects_by_base_name.setdefault(base_name, []).append(project)
 
@@ -183,8 +183,8 @@ class _DestinationFinder:
         name = str(project_in_record or self.source_project or "")
         if name.lower() in ("", "global", "all"):
             return _ImportDestination(None, tags=[])
-        if os.path.isabs(name) or remotes.is_name(name) or name in self._store.scopes:
-            return _ImportDestination(projects.named(name), tags=[])
+        if os.path.isabs(name) or remotes.is_remote_name(name) or name in self._store.scopes:
+            return _ImportDestination(projects.key_for_name(name), tags=[])
 
         matching_projects = self._projects_by_base_name.get(name.lower(), [])
         if len(matching_projects) == 1:
@@ -250,8 +250,8 @@ class _PatternImporter:
         """Return a short, redacted quote of a record for a message, unless it is private and an agent will read it."""
         if record.get("private") and self._store.actor.is_agent:
             return "a private pattern"
-        redacted_text = redact.text(str(record.get("pattern"))[:5000])
-        return repr(plain.line(redacted_text, 60))
+        redacted_text = redact.redact_text(str(record.get("pattern"))[:5000])
+        return repr(plain.one_line(redacted_text, 60))
 
     def _store_links(self, pattern_id: str, record: Fields, ids_by_source_id: dict[str, str]) -> None:
         """Give a new pattern its record's links to other records, with the source's ids translated to this store's."""
@@ -263,27 +263,27 @@ class _PatternImporter:
             if successor_id and successor_id != pattern_id:
                 links["superseded_by"] = successor_id
 
-        pattern = self._change.stored(pattern_id)
+        pattern = self._change.stored_pattern(pattern_id)
         if not pattern:
             return
         if self._source.keeps_ids:
             for field_name in _FIELDS_HOLDING_RULE_IDS:
                 # The store may have had a linked rule already, under another id.
-                linked_ids = [ids_by_source_id.get(key, key) for key in listed(record.get(field_name))]
-                pattern = with_names(pattern, field_name, linked_ids)
+                linked_ids = [ids_by_source_id.get(key, key) for key in as_string_list(record.get(field_name))]
+                pattern = with_ids_set(pattern, field_name, linked_ids)
         self._change.put(pattern | cast(Pattern, links))
 
     def _import_native_record(self, record: Fields) -> _ImportedRecord:
         """Import a record in claude-memory's own format under its own id, unless the store has that id or its words."""
         if self._import_filter.is_excluded_project(record.get("project")):
             raise _SkipWithoutQuoting(EXCLUDED_REASON)
-        existing = self._change.stored(str(record.get("id")))
+        existing = self._change.stored_pattern(str(record.get("id")))
         if not existing and self._import_filter.was_purged(record):
             raise _SkipWithoutQuoting(PURGED_REASON)
 
-        pattern = records.pattern_from(redact.value(record))
+        pattern = records.parse_pattern(redact.redact_json(record))
         # A record without an id has only now been given one.
-        existing = existing or self._change.stored(pattern["id"])
+        existing = existing or self._change.stored_pattern(pattern["id"])
         if existing:
             if existing["pattern"] != pattern["pattern"]:
                 self._report_id_taken(record, existing)
@@ -296,7 +296,7 @@ class _PatternImporter:
                 pattern["project"] = project
 
         if not self._source.backup:
-            for duplicate in adding.same_words(self._change, pattern["pattern"], pattern.get("project")):
+            for duplicate in adding.find_duplicates(self._change, pattern["pattern"], pattern.get("project")):
                 if not adds_a_limit(duplicate.fields, pattern):
                     self._add_guards_to_duplicate(duplicate, pattern)
                     return _ImportedRecord(duplicate.id, is_new=False)
@@ -318,16 +318,20 @@ class _PatternImporter:
         if not adds_a_guard(imported, duplicate.fields):
             return
 
-        has_same_reach = duplicate.project == imported.get("project") and holds_alike(duplicate.fields, imported)
-        comes_from_user = self._store.actor.speaks_for_user and is_users_own(imported)
+        has_same_reach = duplicate.project == imported.get("project") and have_same_restrictions(
+            duplicate.fields, imported
+        )
+        comes_from_user = self._store.actor.has_user_authority and is_users_own(imported)
         if has_same_reach and comes_from_user and not duplicate.is_checked_in:
-            guard = with_guards_added(guards_of(duplicate.fields), guards_of(imported))
-            membership.save(self._change, membership.local(self._change, duplicate.id) | {"guard": guard})
+            guard = add_or_strengthen_guards(guards_of(duplicate.fields), guards_of(imported))
+            rule_storage.save_pattern(
+                self._change, rule_storage.load_pattern(self._change, duplicate.id) | {"guard": guard}
+            )
             publish_changed(self._change)
-            self._source.notes.append(f"{duplicate.short} was here already, and has gained a guard.")
+            self._source.notes.append(f"{duplicate.short_id} was here already, and has gained a guard.")
         elif self._store.may_show(duplicate):
-            advice = f"set it with `claude-memory guard {duplicate.short}`"
-            self._source.skipped.append(f"the guard of {duplicate.short}: {advice}")
+            advice = f"set it with `claude-memory guard {duplicate.short_id}`"
+            self._source.skipped.append(f"the guard of {duplicate.short_id}: {advice}")
 
     def _import_foreign_record(self, record: Fields) -> _ImportedRecord:
         """Import another tool's record as a new pattern, or fill in the stored pattern that says the same."""
@@ -341,11 +345,11 @@ class _PatternImporter:
         forced_project = None
         if self._project_finder.scope:
             forced_project = destination.project
-        id_seed = f"{records.id_for(text)} {project_in_source} {forced_project}"
+        id_seed = f"{records.id_from_text(text)} {project_in_source} {forced_project}"
         pattern_id = str(uuid.uuid5(uuid.NAMESPACE_URL, id_seed))
 
         existing_id: str | None = pattern_id
-        if not self._change.stored(pattern_id):
+        if not self._change.stored_pattern(pattern_id):
             existing_id = self._find_pattern_with_same_words(record, text, destination)
         if existing_id:
             self._fill_in_missing_fields(existing_id, record)
@@ -363,8 +367,8 @@ class _PatternImporter:
 
     def _find_pattern_with_same_words(self, record: Fields, text: str, destination: _ImportDestination) -> str | None:
         """Return the id of a stored pattern that another tool's record merely repeats, or None."""
-        scopes = ["", *known_projects.load().names(destination.project or "")]
-        for memory in self._change.catalog.worded(text, scopes):
+        scopes = ["", *known_projects.load().all_names(destination.project or "")]
+        for memory in self._change.catalog.find_with_same_wording(text, scopes):
             project_tags = {tag for tag in memory.fields.get("tags", ()) if tag.startswith("project:")}
             if project_tags and project_tags != set(destination.tags):
                 continue
@@ -379,10 +383,10 @@ class _PatternImporter:
 
     def _fill_in_missing_fields(self, pattern_id: str, record: Fields) -> None:
         """Give a stored pattern the reason, evidence, privacy and higher count that the record has and it lacks."""
-        pattern = self._change.stored(pattern_id)
+        pattern = self._change.stored_pattern(pattern_id)
         if not pattern:
             return
-        if is_users_own(pattern) and not self._store.actor.speaks_for_user:
+        if is_users_own(pattern) and not self._store.actor.has_user_authority:
             return
 
         new_fields = {name: record[name] for name in _FIELDS_FILLED_IN if name in record and name not in pattern}
@@ -400,10 +404,10 @@ class _PatternImporter:
         Refuse an agent's import of words that the user has in a private pattern, which would make them public.
         """
         if self._store.actor.is_agent and not self._source.backup:
-            scopes = ["", *known_projects.load().names(pattern.get("project", ""))]
-            if self._change.catalog.hides_wording(pattern["pattern"], scopes):
+            scopes = ["", *known_projects.load().all_names(pattern.get("project", ""))]
+            if self._change.catalog.has_hidden_duplicate(pattern["pattern"], scopes):
                 raise _SkipWithoutQuoting("the user keeps it to themselves")
-        if not self._store.actor.speaks_for_user:
+        if not self._store.actor.has_user_authority:
             pattern = pattern | {"status": "claim"}
         stored = self._change.put(self._import_filter.scrub_record(pattern))
 
@@ -411,7 +415,7 @@ class _PatternImporter:
         if "project" in stored:
             self.projects_added_to.add(stored["project"])
         if self.added_count <= _MAX_EXAMPLES and not stored.get("private"):
-            self.examples.append(plain.line(stored["pattern"], 200))
+            self.examples.append(plain.one_line(stored["pattern"], 200))
 
 
 def _add_reasons_to_vague_titles(foreign_records: list[Fields]) -> None:
@@ -431,7 +435,7 @@ def _add_reasons_to_vague_titles(foreign_records: list[Fields]) -> None:
             text = record["why"]
             if record["pattern"]:
                 text = f"{title}: {text}"
-            record["pattern"] = plain.line(text, limits.PATTERN_CHARACTERS)
+            record["pattern"] = plain.one_line(text, files.MAX_PATTERN_CHARACTERS)
 
 
 def _convert_foreign_record(record: Fields, pattern_id: str, text: str) -> Pattern:
@@ -439,13 +443,13 @@ def _convert_foreign_record(record: Fields, pattern_id: str, text: str) -> Patte
     fields = {name: value for name, value in record.items() if name not in _KEYS_NOT_COPIED}
     for name in ("created_at", "last_seen", "lastAccessed"):
         if name in fields:
-            fields[name] = clock.stamp(clock.parse(str(fields[name])))
+            fields[name] = clock.iso_timestamp(clock.parse(str(fields[name])))
 
     pattern = records.new_pattern(text, fields.get("created_at")) | cast(Pattern, fields)
     pattern["id"] = pattern_id
     pattern["pattern"] = text
     if "confidence" not in fields:
-        pattern["confidence"] = adding.least_confidence(int(pattern["occurrences"]))
+        pattern["confidence"] = adding.min_confidence_for(int(pattern["occurrences"]))
     if record.get("check_in"):
         with contextlib.suppress(ValueError):
             pattern["review_by"] = _parse_review_date(record["check_in"], pattern["created_at"])
@@ -459,7 +463,7 @@ def _parse_review_date(check_in: str, created_at: str) -> str:
         review_at = clock.parse(created_at) + timedelta(days=int(days[1]))
     else:
         review_at = clock.parse(check_in)
-    return clock.stamp(review_at)[:10]
+    return clock.iso_timestamp(review_at)[:10]
 
 
 def _import_diary_notes(
@@ -467,8 +471,8 @@ def _import_diary_notes(
 ) -> int:
     """Add a diary entry for each dated note that the diary does not hold yet, and return how many were added."""
     author_line = ""
-    if not change.store.actor.speaks_for_user:
-        author_line = f"{entry.BY_CLAUDE}\n\n"
+    if not change.store.actor.has_user_authority:
+        author_line = f"{entry.NOTES_BY_CLAUDE_COMMENT}\n\n"
 
     added_count = 0
     texts_by_day: dict[str, list[str]] = {}
@@ -482,15 +486,15 @@ def _import_diary_notes(
         day = written_at[:10]
         if day not in texts_by_day:
             listings = diary.select(EVERY_ENTRY._replace(day=day))
-            texts_by_day[day] = [diary.read_whole(listing.name).text for listing in listings]
+            texts_by_day[day] = [diary.read_unfiltered(listing.name).text for listing in listings]
         if any(text in existing_text for existing_text in texts_by_day[day]):
             continue
         texts_by_day[day].append(text)
 
         parsed = entry.Entry("", text)
         project = parsed.repository or parsed.folder or project_finder.find_destination(note.get("project")).project
-        heading = entry.heading(written_at, parsed.session or note.get("session"), project, "")
-        notes.append(change, diary.new_name(day), f"{heading}\n{author_line}{text}\n")
+        heading = entry.format_entry_header(written_at, parsed.session or note.get("session"), project, "")
+        notes.append_to_entry(change, diary.reserve_entry_name(day), f"{heading}\n{author_line}{text}\n")
         added_count += 1
     return added_count
 
@@ -502,13 +506,13 @@ def _clean_diary_note(
 
     Raise if the note belongs to an excluded project, has no valid date, or is empty.
     """
-    text = notes.clean(str(note["text"]))
+    text = notes.sanitize_notes(str(note["text"]))
     if import_filter.is_excluded_entry(entry.Entry("", text)):
         raise _SkipWithoutQuoting(EXCLUDED_REASON)
     if import_filter.is_excluded_project(note.get("project") or source_project):
         raise _SkipWithoutQuoting(EXCLUDED_REASON)
 
-    written_at = clock.stamp(clock.parse(str(note["date"])))
+    written_at = clock.iso_timestamp(clock.parse(str(note["date"])))
     if not text:
         raise ValueError(f"the one of {written_at[:10]} is empty")
     return written_at, import_filter.scrub_text(text, written_at)

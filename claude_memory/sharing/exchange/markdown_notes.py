@@ -34,15 +34,15 @@ class _DatedSection(NamedTuple):
     text: str
 
 
-def read(path: str, text: str) -> ParsedSource:
+def parse_markdown(path: str, text: str) -> ParsedSource:
     """Parse a Markdown file as whichever known kind of note or export it is, or else as an instruction file."""
-    header, body = front_matter.loose(text)
+    header, body = front_matter.parse_leniently(text)
     file_name = os.path.basename(path)
     folder_name = os.path.basename(os.path.dirname(os.path.abspath(path)))
 
     if "permalink" in header:
         return _parse_basic_memory_note(header, body)
-    note = auto_memory_note.of(header, body)
+    note = auto_memory_note.build_note(header, body)
     if note:
         return _convert_auto_memory_note(file_name, note)
     if folder_name in ("concepts", "decisions", "projects") and "title" in header:
@@ -67,7 +67,7 @@ def _is_dated_log(body: str) -> bool:
     first_heading = _DATED_HEADING.search(body)
     if not first_heading:
         return False
-    if any(markdown.bullets(body[: first_heading.start()])):
+    if any(markdown.extract_bullets(body[: first_heading.start()])):
         return False
 
     hashes = first_heading[0].partition(" ")[0]
@@ -96,15 +96,15 @@ def _split_dated_sections(body: str) -> list[_DatedSection]:
 def _parse_instruction_file(path: str, text: str) -> ParsedSource:
     """Parse a file such as CLAUDE.md into one pattern for each rule that it states, and note what was skipped."""
     source = ParsedSource("instructions")
-    if block.split(text.encode(), path):
+    if block.split_at_block(text.encode(), path):
         source.skipped.append(f"{path}: the claude-memory block, whose rules are already in rules.json")
 
-    parsed = instruction_file.read(text)
+    parsed = instruction_file.parse_instruction_file(text)
     for rule_text, paths in _merge_paths_of_repeated_rules(parsed.rules).items():
         source.add_pattern(rule_text, paths=paths)
     for skipped in parsed.skipped:
         # Redact before cutting, since half a secret is not recognised.
-        excerpt = plain.line(redact.text(skipped.text), 60)
+        excerpt = plain.one_line(redact.redact_text(skipped.text), 60)
         source.skipped.append(f"{path}:{skipped.line}: {excerpt!r} is {skipped.reason}")
 
     if not source.records and not source.skipped:
@@ -136,10 +136,10 @@ def _convert_auto_memory_note(file_name: str, note: auto_memory_note.AutoMemoryN
 def _parse_basic_memory_note(header: JsonObject, body: str) -> ParsedSource:
     """Parse a note of the basic-memory tool into one pattern for each bullet of the form "[category] text #tag"."""
     source = ParsedSource("basic-memory")
-    for _, bullet in markdown.bullets(body):
+    for _, bullet in markdown.extract_bullets(body):
         observation = _LABELLED_BULLET.fullmatch(bullet)
         if not observation:
-            source.skipped.append(f"{header.get('title')}: {plain.line(bullet, 60)!r} is not an observation")
+            source.skipped.append(f"{header.get('title')}: {plain.one_line(bullet, 60)!r} is not an observation")
             continue
 
         category = observation["label"]
@@ -163,7 +163,7 @@ def _parse_memory_boost_page(folder_name: str, file_name: str, header: JsonObjec
     if file_name == "idea-shelf.md":
         _add_ideas_as_todos(source, body)
     elif folder_name == "projects":
-        for _, bullet in markdown.bullets(body):
+        for _, bullet in markdown.extract_bullets(body):
             source.add_pattern(bullet, kind="fact", project=header["title"])
         if not source.records:
             source.skipped.append(f"{file_name}: a project page with no bullets")
@@ -176,7 +176,7 @@ def _parse_memory_boost_page(folder_name: str, file_name: str, header: JsonObjec
 
 def _add_ideas_as_todos(source: ParsedSource, body: str) -> None:
     """Add a todo to the source for each Markdown bullet, which may start with a date in square brackets."""
-    for _, bullet in markdown.bullets(body):
+    for _, bullet in markdown.extract_bullets(body):
         dated_idea = _LABELLED_BULLET.fullmatch(bullet)
         if dated_idea:
             source.add_pattern(dated_idea["text"], kind="todo", category="todo", created_at=dated_idea["label"])
@@ -186,7 +186,7 @@ def _add_ideas_as_todos(source: ParsedSource, body: str) -> None:
 
 def _add_page_as_pattern(source: ParsedSource, kind: str, file_name: str, header: JsonObject, body: str) -> None:
     """Add a memory-boost page to the source as one pattern, with the title as its text and the body as its reason."""
-    body_without_title = plain.line(re.sub(r"(?m)\A\s*# .*$", "", body))
+    body_without_title = plain.one_line(re.sub(r"(?m)\A\s*# .*$", "", body))
     source.add_pattern(
         header["title"],
         kind=kind,
@@ -226,7 +226,7 @@ def _parse_amp_mem_export(body: str) -> ParsedSource:
     """Parse amp-mem's Markdown into one private pattern for each dated section."""
     observations: list[JsonObject] = []
     for section in _split_dated_sections(body):
-        summary = plain.line(re.sub(r"(?m)^(?:\*\*Type:.*|---)$", "", section.text))
+        summary = plain.one_line(re.sub(r"(?m)^(?:\*\*Type:.*|---)$", "", section.text))
         fields = _parse_bold_fields(section.text)
         observations.append({"topic": section.title, "ts": section.date, "summary": summary, "private": 1, **fields})
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from claude_memory.core import files, records
 from claude_memory.core.json_data import JsonObject
-from claude_memory.core.models import Invalid, Rule, SyncSettings, validated
-from claude_memory.core.places import RULES
+from claude_memory.core.models import InvalidRecord, Rule, SyncSettings, validate_record
+from claude_memory.core.places import RULES_SOURCE
 from claude_memory.diary.diary import Diary
 from claude_memory.diary.entry import Entry, without_projects
 from claude_memory.rules.publish import publish_changed
@@ -21,14 +21,14 @@ from claude_memory.sharing.exchange.import_filter import EXCLUDED_REASON, PURGED
 from claude_memory.sharing.exchange.parsed_source import ParsedSource
 from claude_memory.store import archive, history, tombstones
 from claude_memory.store.change import Change
-from claude_memory.store.index.entries import EVERY_ENTRY, LOG
+from claude_memory.store.index.entries import EVERY_ENTRY, REFLECTION_LOG
 from claude_memory.store.store import Store
 from claude_memory.text import plain, redact
 
 # A file that is directly in one of the store's folders, and is not hidden. Such a name can't lead out of the store.
 _SAFE_FILE_NAME = re.compile(r"(?:diary|reflections|archive)/[^./\\:\0][^/\\:\0]*")
 # The log of the diary entries that have been reflected on.
-_PROCESSED_LOG = LOG.replace(os.sep, "/")
+_PROCESSED_LOG = REFLECTION_LOG.replace(os.sep, "/")
 _MAY_QUOTE_EXCLUDED_REASON = "it may quote a project in `exclude_projects`"
 
 
@@ -91,27 +91,27 @@ class BackupRestorer:
         """Note for the user if the backup has lines that are not valid patterns, or is only partial."""
         unused_lines = self._backup.get("unused_lines")
         if unused_lines:
-            line_count = plain.count(len(unused_lines), "line")
+            line_count = plain.format_count(len(unused_lines), "line")
             self._source.skipped.append(f"{line_count} of patterns.jsonl that it did not use")
         if self._backup.get("partial"):
             self._source.notes.append("This backup is partial: an agent made it, without what it may not see.")
 
     def _mentions_excluded_project(self) -> bool:
         """True if the backup's patterns, diary, history or archives name a project that this store excludes."""
-        if not self._store.excluded:
+        if not self._store.excluded_folders:
             return False
 
         named_projects = [record.get("project") for record in self._source.records]
         for name, text in self._pending_texts.items():
             if name.startswith("diary/"):
                 entry = Entry(name, text)
-                named_projects += [entry.folder, entry.repository, *entry.visited]
+                named_projects += [entry.folder, entry.repository, *entry.visited_projects]
         if any(self._import_filter.is_excluded_project(project) for project in named_projects):
             return True
 
         archives_text = json.dumps(self._backup.get("archives"), ensure_ascii=False)
         history_and_archives = f"{self._pending_texts.get(history.FILE_NAME)} {archives_text}"
-        excluded_projects = (*self._store.excluded, *self._store.excluded_remotes)
+        excluded_projects = (*self._store.excluded_folders, *self._store.excluded_remotes)
         return any(project in history_and_archives for project in excluded_projects)
 
     def _read_store_file(self, name: str) -> str | None:
@@ -161,15 +161,15 @@ class BackupRestorer:
     def _find_entry_with_text(self, day: str, text: str) -> str | None:
         """Return the name of the store's diary entry of that day that holds exactly this text, or None."""
         for listing in self._diary.select(EVERY_ENTRY._replace(day=day)):
-            if self._diary.raw(listing.name) == text.encode():
+            if self._diary.read_bytes(listing.name) == text.encode():
                 return listing.name
         return None
 
     def _find_free_entry_name(self, day: str) -> str:
         """Return a name for a new diary entry of that day that neither the store nor this change uses."""
-        name = self._diary.new_name(day)
+        name = self._diary.reserve_entry_name(day)
         while self._read_store_file(f"diary/{name}") is not None:
-            name = self._diary.new_name(day)
+            name = self._diary.reserve_entry_name(day)
         return name
 
     def _update_citations_of_renamed_entries(self) -> None:
@@ -190,14 +190,14 @@ class BackupRestorer:
         """
         ours = tombstones.Tombstones(self._store).document
         theirs = tombstones.parse(backup_text.encode(), f"The backup's {tombstones.FILE_NAME}")
-        merged = tombstones.united(theirs, ours)
+        merged = tombstones.merge_purges(theirs, ours)
         if merged != ours:
-            self._change.write(self._store.path(tombstones.FILE_NAME), files.json_file(merged))
+            self._change.write(self._store.path(tombstones.FILE_NAME), files.encode_json_file(merged))
 
     def _merge_processed_log(self, backup_text: str) -> None:
         """Append the backup's lines that the store's log of reflected entries lacks."""
         stored_lines = set((self._read_store_file(_PROCESSED_LOG) or "").splitlines())
-        new_lines = [f"{line}\n" for line in redact.text(backup_text).splitlines() if line not in stored_lines]
+        new_lines = [f"{line}\n" for line in redact.redact_text(backup_text).splitlines() if line not in stored_lines]
         if new_lines:
             self._change.append_lines(_PROCESSED_LOG, "".join(new_lines))
 
@@ -214,7 +214,7 @@ class BackupRestorer:
             is_bookkeeping = name in TOP_LEVEL_FILES and name != SETTINGS_FILE
             self._change.append(name, text, undoable=not is_bookkeeping)
 
-    def _restore_archive_if_missing(self, name: str, contents: archive.Contents) -> None:
+    def _restore_archive_if_missing(self, name: str, contents: archive.ArchiveContents) -> None:
         """Restore a compaction's archive without secrets or purged text, unless it names a file outside the store."""
         names_only_store_files = all(_may_be_named_in_archive(file_name) for file_name in (name, *contents))
         if not names_only_store_files or not name.startswith(f"{archive.FOLDER}/"):
@@ -235,22 +235,22 @@ class BackupRestorer:
         if name.startswith("diary"):
             return self._clean_entry_text(Entry(name, text))
         if name in TOP_LEVEL_FILES:
-            return redact.text(text)
-        return self._import_filter.scrub_text(redact.text(text))
+            return redact.redact_text(text)
+        return self._import_filter.scrub_text(redact.redact_text(text))
 
     def _clean_entry_text(self, entry: Entry) -> str:
         """Return a diary entry's text without secrets, and without the sentences that were purged since it began."""
-        return self._import_filter.scrub_text(redact.text(entry.text), entry.started)
+        return self._import_filter.scrub_text(redact.redact_text(entry.text), entry.started)
 
     def _clean_history_lines(self, history_text: str) -> Iterator[str]:
         """Yield each line of the backup's history without secrets or purged records, and marked as final."""
         for record in _parse_history(history_text):
             # It changed another store's files, so it can't be undone here.
-            final_record = history.without(record, self._is_step_of_purged_record) | {"final": True}
-            clean_record = self._import_filter.scrub_record(redact.value(final_record))
-            yield files.json_line(clean_record).decode() + "\n"
+            final_record = history.without_steps(record, self._is_step_of_purged_record) | {"final": True}
+            clean_record = self._import_filter.scrub_record(redact.redact_json(final_record))
+            yield files.encode_json_line(clean_record).decode() + "\n"
 
-    def _is_step_of_purged_record(self, step: history.Step) -> bool:
+    def _is_step_of_purged_record(self, step: history.HistoryStep) -> bool:
         """True if a step in history is about a pattern or rule that was purged from this store."""
         for side in ("before", "after"):
             if step[side] and self._import_filter.was_purged(step[side] | {"id": step["id"]}):
@@ -260,7 +260,7 @@ class BackupRestorer:
     def restore_rules(self) -> int:
         """Add the backup's rules to the user's rules file, and return how many were new. Import the patterns first."""
         document = self._backup.get("rules") or {}
-        rules_file = self._change.rules()
+        rules_file = self._change.load_rules_file()
         if document and not rules_file.data:
             self._restore_rule_settings(rules_file, document)
         demoted_ids = _find_demoted_rule_ids(self._store)
@@ -268,8 +268,8 @@ class BackupRestorer:
         added_count = 0
         for raw_rule in document.get("rules") or ():
             try:
-                rule = validated(Rule, redact.value(raw_rule))
-            except Invalid as error:
+                rule = validate_record(Rule, redact.redact_json(raw_rule))
+            except InvalidRecord as error:
                 self._note_skipped("a rule", str(error))
                 continue
             rule_id = records.rule_id(rule)
@@ -284,21 +284,21 @@ class BackupRestorer:
                 added_count += 1
 
         # If the store had no rules, the backup's choice of rules for the block is kept.
-        publish_changed(self._change, reselect=bool(rules_file.before))
+        publish_changed(self._change, reselect=bool(rules_file.original_rules))
         return added_count
 
     def _restore_rule_settings(self, rules_file: RulesFile, backup_document: JsonObject) -> None:
         """Copy all of the backup's rules.json but its rules into the rules file, unless its settings are not valid."""
         try:
-            validated(SyncSettings, backup_document.get("sync_settings") or {})
-        except Invalid as error:
+            validate_record(SyncSettings, backup_document.get("sync_settings") or {})
+        except InvalidRecord as error:
             self._note_skipped("sync_settings", str(error))
             return
         rules_file.document |= {key: value for key, value in backup_document.items() if key != "rules"}
 
     def _find_reason_to_skip_rule(self, rule_id: str, rule: Rule, demoted_ids: set[str]) -> str | None:
         """Return why a rule in the backup must not be restored, or None if it may be."""
-        pattern = self._change.stored(rule_id)
+        pattern = self._change.stored_pattern(rule_id)
         if self._import_filter.is_excluded_project(rule.get("project")):
             return EXCLUDED_REASON
         if not pattern:
@@ -327,10 +327,10 @@ def _may_be_named_in_archive(name: str) -> bool:
     return name == history.FILE_NAME or bool(_SAFE_FILE_NAME.fullmatch(name.replace(os.sep, "/")))
 
 
-def _parse_history(text: str) -> Iterator[history.Record]:
+def _parse_history(text: str) -> Iterator[history.HistoryRecord]:
     """Yield the valid records in the text of a history file, without holding a second copy of all its lines."""
     lines = (match[0].encode(errors="replace") for match in re.finditer(r"[^\n]+", text))
-    return history.records(lines)
+    return history.parse_records(lines)
 
 
 def _find_demoted_rule_ids(store: Store) -> set[str]:
@@ -339,7 +339,7 @@ def _find_demoted_rule_ids(store: Store) -> set[str]:
     Only history tells them from rules that were lost with the file.
     """
     history_texts = []
-    for name in store.names_in(archive.FOLDER):
+    for name in store.list_files(archive.FOLDER):
         contents = archive.unpack(store.read(name) or b"")
         if history.FILE_NAME in contents:
             history_texts.append(contents[history.FILE_NAME][0])
@@ -348,7 +348,7 @@ def _find_demoted_rule_ids(store: Store) -> set[str]:
     demoted_ids = set()
     for record in _parse_history("\n".join(history_texts)):
         for step in record.get("rules", ()):
-            if step.get("file") != RULES:
+            if step.get("file") != RULES_SOURCE:
                 continue
             # Undoing a promotion or an import removes a rule too, but is no demotion.
             if not step["after"] and "undoes" not in record:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from glob import escape, glob
 from typing import Any
 
-from claude_memory.core import files, formats, limits
+from claude_memory.core import files, formats
 from claude_memory.core.errors import BadInput, NotFound, Unusable
 from claude_memory.core.json_data import JsonObject
 from claude_memory.sharing.exchange import hookify, markdown_notes, other_tools
@@ -65,12 +65,12 @@ def read_source(path: str, is_excluded: Callable[[str], bool]) -> ParsedSource:
 def _parse_file(path: str) -> ParsedSource | None:
     """Parse one file as an SQLite database, a hookify rule, Markdown, JSON or CSV. Return None if it is unknown."""
     is_prose = path.lower().endswith(_PROSE_EXTENSIONS)
-    size_limit = limits.IMPORT_BYTES
+    size_limit = files.MAX_IMPORT_BYTES
     if is_prose:
-        size_limit = limits.DIARY_BYTES
+        size_limit = files.MAX_DIARY_BYTES
     data = files.read(path, size_limit) or b""
     if data.startswith(b"SQLite format 3\0"):
-        return other_tools.convert_tables(other_databases.tables(path, other_tools.TABLE_NAMES))
+        return other_tools.convert_tables(other_databases.read_tables(path, other_tools.TABLE_NAMES))
 
     text = files.decode(data, path, allow_utf16=True)
     del data  # A large backup must not be held three times while it is parsed.
@@ -78,7 +78,7 @@ def _parse_file(path: str) -> ParsedSource | None:
     if text.startswith(READABLE_EXPORT_STARTS):
         raise Unusable(f"{path} is an export for reading. To restore a store, import its JSON export.")
     if hookify.is_rule_file(path):
-        return hookify.read(path, text)
+        return hookify.parse_rule_file(path, text)
     if is_prose:
         return _parse_prose(path, text)
     if not text or text.isspace():
@@ -90,7 +90,7 @@ def _parse_file(path: str) -> ParsedSource | None:
 
 def _parse_prose(path: str, text: str) -> ParsedSource:
     """Parse a Markdown or text file, and give each of its diary notes a session id made from the path and the date."""
-    source = markdown_notes.read(path, text)
+    source = markdown_notes.parse_markdown(path, text)
     for note in source.entries:
         # A note that has grown and is imported again must still count as one session.
         path_checksum = zlib.crc32(os.fsencode(os.path.realpath(path)))
@@ -103,7 +103,7 @@ def _parse_decisions_csv(text: str) -> ParsedSource | None:
     table = re.sub(r"\Asep=.\n", "", text).lstrip()  # Excel writes such a first line.
     header_line = table.partition("\n")[0]
     delimiter = max(",;\t", key=header_line.count)
-    csv.field_size_limit(limits.RECORD_BYTES)
+    csv.field_size_limit(files.MAX_RECORD_BYTES)
 
     rows: list[JsonObject] = []
     for raw_row in csv.DictReader(io.StringIO(table), delimiter=delimiter):
@@ -131,7 +131,7 @@ def _parse_json(path: str, text: str) -> ParsedSource | None:
     if "pattern" in document or "type" in document:
         return _parse_record_list([document])  # It is a JSON Lines file of one line.
     if document.get("kind") == BACKUP_KIND:
-        files.refuse_newer_format(document, path, formats.OF_FILES)
+        files.refuse_newer_format(document, path, formats.FILE_FORMATS)
         return ParsedSource("claude-memory backup", document["patterns"], backup=document, keeps_ids=True)
     if _is_rules_document(document):
         return ParsedSource("rules.json", backup={"rules": document}, keeps_ids=True)
@@ -294,7 +294,7 @@ def _parse_note_or_checkpoint(path: str) -> ParsedSource | None:
 
 def _parse_memory_boost_checkpoint(path: str) -> ParsedSource:
     """Parse memory-boost's JSON record of a task's progress into one diary note."""
-    checkpoint = files.parse_object(files.read(path, limits.RECORD_BYTES), path)
+    checkpoint = files.parse_json_object(files.read(path, files.MAX_RECORD_BYTES), path)
     lines = ["## Checkpoint", ""]
     for name in ("task", "done", "next", "files", "notes"):
         value = checkpoint.get(name)

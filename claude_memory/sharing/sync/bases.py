@@ -11,7 +11,13 @@ from itertools import islice
 from typing import TypedDict, cast
 
 from claude_memory.core import files
-from claude_memory.sharing.sync.snapshot import Codec, HistoryPosition, Snapshot, decode_losslessly, encode_losslessly
+from claude_memory.sharing.sync.snapshot import (
+    HistoryPosition,
+    Snapshot,
+    SnapshotCodec,
+    decode_losslessly,
+    encode_losslessly,
+)
 from claude_memory.store import history, sync_folder
 from claude_memory.store.change import Change
 from claude_memory.store.store import Store
@@ -29,9 +35,11 @@ class _BaseFile(TypedDict, total=False):
     in_that_second: Sequence[str]  # the changes before it in that second; separate, as 0.3.0 reads `since` as a pair
 
 
-def load_base(store: Store, codec: Codec) -> Snapshot:
+def load_base(store: Store, codec: SnapshotCodec) -> Snapshot:
     """Read the snapshot that this machine and the remote last had in common. It is empty before the first sync."""
-    base_file = cast(_BaseFile, files.parse_object(store.read(sync_folder.BASE), store.path(sync_folder.BASE)))
+    base_file = cast(
+        _BaseFile, files.parse_json_object(store.read(sync_folder.BASE_FILE), store.path(sync_folder.BASE_FILE))
+    )
     data_files = {path: encode_losslessly(text) for path, text in base_file.get("data", {}).items()}
     base = codec.decode(data_files, base_file.get("documents", {}), is_trusted=True)
 
@@ -55,7 +63,7 @@ def serialize_base(
 
 def find_latest_change(store: Store) -> HistoryPosition | None:
     """Return the position of the newest change in the store's history, or None if history is empty."""
-    records = history.newest_first(store)
+    records = history.read_newest_first(store)
     latest = next(records, None)
     if latest is None:
         return None
@@ -70,16 +78,16 @@ def find_latest_change(store: Store) -> HistoryPosition | None:
 
 def next_push_number(store: Store, last_number_in_remote: int) -> int:
     """Return a number greater than that of this machine's last push to arrive, and of every pending push."""
-    return max([last_number_in_remote, *sync_folder.pushes(store)]) + 1
+    return max([last_number_in_remote, *sync_folder.unconfirmed_push_files(store)]) + 1
 
 
 def save_pending_push(change: Change, push_number: int, serialized_base: bytes) -> None:
     """Save the base that will hold once this push arrives, and delete the oldest pending pushes."""
     store = change.store
-    earlier_pushes = sorted(sync_folder.pushes(store).items())
+    earlier_pushes = sorted(sync_folder.unconfirmed_push_files(store).items())
     for _, file_name in earlier_pushes[:-_PENDING_PUSHES_KEPT]:
         change.write(store.path(file_name), None)
-    change.write(store.path(f"{sync_folder.SENT}{push_number}.json"), serialized_base)
+    change.write(store.path(f"{sync_folder.PUSH_FILE_PREFIX}{push_number}.json"), serialized_base)
 
 
 def confirm_push(store: Store, push_number: int) -> None:
@@ -88,13 +96,13 @@ def confirm_push(store: Store, push_number: int) -> None:
     The other pending pushes are deleted: the remote has moved on, so they can no longer arrive.
     """
     with store:
-        pending_files = sync_folder.pushes(store)
+        pending_files = sync_folder.unconfirmed_push_files(store)
         confirmed_file = pending_files.pop(push_number, None)
         if not confirmed_file:
             return
         for file_name in pending_files.values():
             os.remove(store.path(file_name))
-        files.replace(store.path(confirmed_file), store.path(sync_folder.BASE))
+        files.replace(store.path(confirmed_file), store.path(sync_folder.BASE_FILE))
 
 
 def is_ancestor_of_remote(base: Snapshot, remote: Snapshot) -> bool:

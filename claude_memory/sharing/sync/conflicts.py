@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from claude_memory.core import clock
 from claude_memory.core.json_data import Fields
-from claude_memory.patterns.adding import least_confidence
+from claude_memory.patterns.adding import min_confidence_for
 from claude_memory.sharing.fields import ABSENT, Disagreement, merge_field
 from claude_memory.store.tombstones import PURGED
 
@@ -43,7 +43,7 @@ def merge_record(base: Fields | None, ours: Fields, theirs: Fields, is_our_edit_
             merged[name] = value
 
     if merged.get("occurrences", 0) > max(ours.get("occurrences", 0), theirs.get("occurrences", 0)):
-        merged["confidence"] = max(merged.get("confidence", 0), least_confidence(merged["occurrences"]))
+        merged["confidence"] = max(merged.get("confidence", 0), min_confidence_for(merged["occurrences"]))
     if "id" not in base_fields:
         _keep_users_own_status(merged, ours, theirs)
     _reactivate_if_restated_after_retirement(merged, base_fields, ours, theirs)
@@ -99,8 +99,8 @@ def _reactivate_if_restated_after_retirement(merged: Fields, base: Fields, ours:
         return
 
     changed_dates = [name for name in ("last_seen", "in_force_since") if active_side.get(name) != base.get(name)]
-    restated_at = max((clock.seconds(active_side.get(name)) for name in changed_dates), default=0)
-    if restated_at > clock.seconds(retired_side["retired_at"]):
+    restated_at = max((clock.epoch_seconds(active_side.get(name)) for name in changed_dates), default=0)
+    if restated_at > clock.epoch_seconds(retired_side["retired_at"]):
         merged["active"] = True
         merged.pop("retired_at", None)
         merged.pop("superseded_by", None)

@@ -31,7 +31,7 @@ def find_edit_times(store: Store, base: Snapshot, ours: Snapshot, theirs: Snapsh
                 key = item_key(part, record_id)
                 default_time = ""
                 if record_id in base_records:
-                    default_time = clock.stamp()
+                    default_time = clock.iso_timestamp()
                 edit_times[key] = dict.fromkeys(edited_fields, default_time)
                 edited_values[key] = edited_fields
 
@@ -51,7 +51,7 @@ def _set_times_from_history(store: Store, edited_values: dict[str, Fields], edit
 
     `edited_values` holds the present values by `item_key`. Each is removed when its field's latest change is found.
     """
-    for change in history.newest_first(store):
+    for change in history.read_newest_first(store):
         for part in RECORD_PARTS:
             for step in change[part]:
                 key = item_key(part, step["id"])

@@ -56,7 +56,7 @@ class Remote:
     def __init__(self, git_dir: str, url: str, *, may_prompt: bool) -> None:
         self._git_dir = git_dir
         self.url = url
-        self.name = remotes.name(url)  # without credentials
+        self.name = remotes.name_from_url(url)  # without credentials
         self._environment = _git_environment(url, may_prompt=may_prompt)
 
     def _run_git(self, *arguments: str, stdin: bytes = b"") -> bytes:
@@ -81,7 +81,7 @@ class Remote:
     def _summarize_without_credentials(self, stderr: str) -> str:
         """Return the first paragraph of git's error output as one short line, without any credentials from URLs."""
         text = stderr.replace(self.url, self.name)
-        text = re.sub(r"\w+://[^\s']+", lambda url: remotes.name(url[0]), text)
+        text = re.sub(r"\w+://[^\s']+", lambda url: remotes.name_from_url(url[0]), text)
 
         credentials = re.match(r"\w+://(.*)@", self.url)
         if credentials:
@@ -106,7 +106,7 @@ class Remote:
     def query_head(self) -> str:
         """Ask the remote for the store's latest commit, and return its id, or "" if the remote is empty."""
         if not os.path.isdir(self._git_dir):
-            files.private_folder(self._git_dir)
+            files.make_private_folder(self._git_dir)
             self._run_git("init", "--quiet", "--bare", "--template=", "--object-format=sha1")
 
         commits_by_ref = {}

@@ -4,11 +4,11 @@ import os
 from dataclasses import replace
 from typing import cast
 
-from claude_memory.core import files, known_projects, limits, projects, remotes
+from claude_memory.core import files, known_projects, projects, remotes
 from claude_memory.core.errors import Unusable
 from claude_memory.core.json_data import Fields
 from claude_memory.core.known_projects import KnownProjects
-from claude_memory.core.models import Invalid, Pattern, Rule
+from claude_memory.core.models import InvalidRecord, Pattern, Rule
 from claude_memory.diary import entry
 from claude_memory.diary.entry import Entry
 from claude_memory.patterns import patterns_file
@@ -22,11 +22,11 @@ from claude_memory.sharing.sync.snapshot import (
     PARTS,
     PROCESSED_LOG,
     RECORD_PARTS,
-    Codec,
     KeysByPart,
     RecordPart,
     RecordsById,
     Snapshot,
+    SnapshotCodec,
     changed_keys,
     decode_lines,
     decode_losslessly,
@@ -37,14 +37,14 @@ from claude_memory.store import history, tombstones
 from claude_memory.store.change import Change
 
 
-def parse_patterns_file(data: bytes | None, codec: Codec) -> tuple[RecordsById, list[bytes]]:
+def parse_patterns_file(data: bytes | None, codec: SnapshotCodec) -> tuple[RecordsById, list[bytes]]:
     """Return the valid patterns in patterns.jsonl by id, and the lines that are not valid."""
     patterns = {}
     invalid_lines = []
-    for _, line in patterns_file.lines(data or b""):
+    for _, line in patterns_file.numbered_lines(data or b""):
         try:
             pattern = codec.parse_pattern(line)
-        except Invalid:
+        except InvalidRecord:
             invalid_lines.append(line)
         else:
             patterns[pattern["id"]] = pattern
@@ -68,7 +68,7 @@ class LocalSide:
     """
 
     def __init__(
-        self, change: Change, codec: Codec, base: Snapshot, theirs: Snapshot, *, shares_diary: bool, as_is: bool
+        self, change: Change, codec: SnapshotCodec, base: Snapshot, theirs: Snapshot, *, shares_diary: bool, as_is: bool
     ) -> None:
         """Read the store and prepare its snapshot for the merge. With `as_is`, nothing counts as lost by accident."""
         self.change = change
@@ -86,7 +86,7 @@ class LocalSide:
 
         if self.store.settings_error:
             raise Unusable(self.store.settings_error)  # The unreadable settings may exclude a project.
-        change.rename_projects()
+        change.apply_project_renames()
         self._on_disk = self._read_store()
         self.snapshot = self._on_disk.copy()
         if shares_diary or self.snapshot.purged != theirs.purged:
@@ -112,7 +112,7 @@ class LocalSide:
     def _read_store(self) -> Snapshot:
         """Return a snapshot of the store's files. It has documents and log lines only if the diary is shared."""
         patterns = self._read_patterns()
-        rules_file = self.change.rules()
+        rules_file = self.change.load_rules_file()
         renamed_projects = self._read_project_renames()
         defaults = cast(Fields, DEFAULT_SETTINGS)
         snapshot = Snapshot(
@@ -134,8 +134,8 @@ class LocalSide:
         patterns, self._invalid_pattern_lines = parse_patterns_file(data, self.codec)
 
         # The file does not yet show what this change has folded in from the inbox, or moved to a renamed project.
-        for pattern_id in self.change.touched:
-            pattern = self.change.stored(pattern_id)
+        for pattern_id in self.change.touched_ids:
+            pattern = self.change.stored_pattern(pattern_id)
             if pattern:
                 patterns[pattern_id] = dict(pattern)
         return patterns
@@ -147,7 +147,7 @@ class LocalSide:
 
     def _may_send_name(self, project: str) -> bool:
         """True if the project is named by its git remote, not by a local folder, and is not excluded."""
-        return remotes.is_name(project) and not os.path.isabs(project) and not self.store.excludes(project)
+        return remotes.is_remote_name(project) and not os.path.isabs(project) and not self.store.is_excluded(project)
 
     def _read_documents(self) -> dict[str, str]:
         """Read every diary entry and report into the codec, and return their blob ids by path."""
@@ -168,7 +168,7 @@ class LocalSide:
         sent_records = self.base.records(part)
 
         named_projects = {record.get("project") for record in (*our_records.values(), *sent_records.values())}
-        excluded_projects = {project for project in named_projects if self.store.excludes(project)}
+        excluded_projects = {project for project in named_projects if self.store.is_excluded(project)}
         for record_id, record in (sent_records | our_records).items():
             if record.get("project") in excluded_projects:
                 self.held_back[part].add(record_id)
@@ -195,13 +195,13 @@ class LocalSide:
             data = self.codec.blobs[blob_id]
             heading = Entry(path, decode_losslessly(data[:ENTRY_HEADING_LENGTH]))
 
-            if len(data) > limits.DIARY_BYTES:
+            if len(data) > files.MAX_DIARY_BYTES:
                 self.held_back["documents"].add(path)
-            elif self.store.excludes(heading.folder) or self.store.excludes(heading.repository):
+            elif self.store.is_excluded(heading.folder) or self.store.is_excluded(heading.repository):
                 self.held_back["documents"].add(path)
             elif not path.startswith("reflections/"):
                 self._prepare_entry_for_sending(path, decode_losslessly(data), heading)
-            elif self.store.excluded:
+            elif self.store.excluded_folders:
                 # A report may quote any project, and does not say which.
                 self.held_back["documents"].add(path)
 
@@ -214,7 +214,7 @@ class LocalSide:
 
         # The entry's folder means nothing on another machine.
         if not heading.repository and os.path.isabs(heading.folder):
-            project = projects.named(heading.folder)
+            project = projects.key_for_name(heading.folder)
             if project and not os.path.isabs(project):
                 self._add_repository_to_entry(path, stripped_text, project)
 
@@ -225,8 +225,8 @@ class LocalSide:
 
         # The log of entries that were reflected on holds each entry's name and digest.
         name = path.removeprefix("diary/")
-        old_digest = Entry(name, text).digest
-        new_digest = Entry(name, new_text).digest
+        old_digest = Entry(name, text).content_hash
+        new_digest = Entry(name, new_text).content_hash
         log_lines = []
         for line in self.snapshot.logs[PROCESSED_LOG]:
             if line.startswith(name):
@@ -259,7 +259,7 @@ class LocalSide:
         for path in changed_keys(self._on_disk.logs, wanted.logs):
             self.change.write(self._full_path(path), encode_lines(wanted.logs[path]))
         if wanted.purged != self._on_disk.purged:
-            self.change.write(self.store.path(tombstones.FILE_NAME), files.json_file(wanted.purged))
+            self.change.write(self.store.path(tombstones.FILE_NAME), files.encode_json_file(wanted.purged))
         if wanted.renamed != self._on_disk.renamed:
             self._write_project_renames(wanted.renamed)
 
@@ -314,31 +314,33 @@ class LocalSide:
                 in_history = not conflicts.is_same_except_for_access(old_pattern, new_pattern)
             else:
                 in_history = not is_first_sync
-            self.change.restate(cast(Pattern, new_pattern), in_history=in_history)
+            self.change.put_unchecked(cast(Pattern, new_pattern), in_history=in_history)
 
         if changed_ids:
-            self.change.write_totals()
+            self.change.write_index_json()
         return changed_ids
 
     def _write_rules_and_settings(self, merged: Snapshot, changed_pattern_ids: list[str]) -> None:
         """Bring the user's rules file up to the merged snapshot, and render its block if that may have changed."""
-        rules_file = self.change.rules()
+        rules_file = self.change.load_rules_file()
         for rule_id in changed_keys(self._on_disk.rules, merged.rules):
             if rule_id in merged.rules:
                 rules_file.rules[rule_id] = cast(Rule, merged.rules[rule_id])
             else:
                 del rules_file.rules[rule_id]
         for name in changed_keys(self._on_disk.settings, merged.settings):
-            rules_file.set(name, merged.settings.get(name, DEFAULT_SETTINGS.get(name)))
+            rules_file.set_setting(name, merged.settings.get(name, DEFAULT_SETTINGS.get(name)))
 
-        if rules_file.changed or rules_file.rules.keys() & changed_pattern_ids:
+        if rules_file.is_modified or rules_file.rules.keys() & changed_pattern_ids:
             publish(self.change, rules_file)
 
         # A rule that was purged or got a new id has left the snapshot, and must not be copied to history.
         vanished_ids = self._on_disk.rules.keys() - self.snapshot.rules.keys()
         if vanished_ids:
-            rules_file.before = {key: rule for key, rule in rules_file.before.items() if key not in vanished_ids}
-            self.change.write(rules_file.path, rules_file.render())
+            rules_file.original_rules = {
+                key: rule for key, rule in rules_file.original_rules.items() if key not in vanished_ids
+            }
+            self.change.write(rules_file.path, rules_file.serialize())
 
     def _write_documents(self, merged: Snapshot) -> None:
         """Write or delete each entry or report that the merge has changed. Raise if one was edited meanwhile."""
@@ -355,12 +357,12 @@ class LocalSide:
             if path in self.base.documents:
                 # Another machine deleted it. History keeps the text, so that `undo` can bring it back.
                 removal = history.AppendedText(name=path, text=current_data.decode(errors="replace"))
-                self.change.notes.setdefault("removed", []).append(removal)
+                self.change.history_notes.setdefault("removed", []).append(removal)
             self.change.write(full_path, None)
 
     def _write_project_renames(self, merged_renames: dict[str, str]) -> None:
         """Save the merged renames of projects, and keep the renames that are never synced."""
-        known = KnownProjects(self.change.read(known_projects.path()))
+        known = KnownProjects(self.change.read(known_projects.file_path()))
         unsynced_renames = {old: new for old, new in known.renamed.items() if old not in self._on_disk.renamed}
         known.renamed = unsynced_renames | merged_renames
-        self.change.write(known_projects.path(), known.render())
+        self.change.write(known_projects.file_path(), known.serialize())

@@ -9,23 +9,23 @@ from collections import defaultdict
 from typing import Any, Literal, NamedTuple, cast
 
 from claude_memory.core.json_data import Fields
-from claude_memory.core.memory import guards_of, with_guards_added
-from claude_memory.core.places import RULES
+from claude_memory.core.memory import add_or_strengthen_guards, guards_of
+from claude_memory.core.places import RULES_SOURCE
 from claude_memory.diary.entry import Entry
 from claude_memory.rules.rules_file import DEFAULT_SETTINGS
 from claude_memory.sharing.fields import ABSENT, Disagreement, merge_field
 from claude_memory.sharing.sync.conflicts import ACCESS_FIELDS, is_same_except_for_access
 from claude_memory.sharing.sync.snapshot import (
     RECORD_PARTS,
-    Codec,
     HistoryPosition,
     KeysByPart,
     RecordPart,
     Snapshot,
+    SnapshotCodec,
     changed_keys,
 )
 from claude_memory.store import history
-from claude_memory.store.history import Step
+from claude_memory.store.history import HistoryStep
 from claude_memory.store.store import Store
 from claude_memory.store.tombstones import PURGED
 
@@ -42,7 +42,9 @@ class _SyncedRecordKey(NamedTuple):
 _SETTINGS_KEY = _SyncedRecordKey("settings", "")
 
 
-def recover_losses(store: Store, codec: Codec, base: Snapshot, ours: Snapshot, held_back: KeysByPart) -> KeysByPart:
+def recover_losses(
+    store: Store, codec: SnapshotCodec, base: Snapshot, ours: Snapshot, held_back: KeysByPart
+) -> KeysByPart:
     """Adjust `base` and `ours` so that the merge brings back what this machine lost by accident. Return those keys.
 
     A lost item is removed from the base, so that the remote's copy looks new. A field that was rolled back gets the
@@ -98,7 +100,9 @@ def _recover_records(
     return restored_ids
 
 
-def _recover_documents(codec: Codec, base: Snapshot, ours: Snapshot, local_history: "_HistorySinceBase") -> set[str]:
+def _recover_documents(
+    codec: SnapshotCodec, base: Snapshot, ours: Snapshot, local_history: "_HistorySinceBase"
+) -> set[str]:
     """Remove from the base each entry or report that this machine has lost or rolled back. Return their paths."""
     lost_paths = set()
     for path in changed_keys(base.documents, ours.documents):
@@ -109,7 +113,7 @@ def _recover_documents(codec: Codec, base: Snapshot, ours: Snapshot, local_histo
 
 
 def _is_document_lost(
-    path: str, codec: Codec, base: Snapshot, ours: Snapshot, local_history: "_HistorySinceBase"
+    path: str, codec: SnapshotCodec, base: Snapshot, ours: Snapshot, local_history: "_HistorySinceBase"
 ) -> bool:
     """True if an entry or report is missing here or older than in the base, and history does not explain why."""
     base_blob = base.documents.get(path)
@@ -175,13 +179,13 @@ class _HistorySinceBase:
         self.shortened_paths: set[str] = set()  # the files from which a command removed text
         self.has_compaction = False
         # In both, the newest step comes first.
-        self._steps_since_base: dict[_SyncedRecordKey, list[Step]] = defaultdict(list)
-        self._all_steps: dict[_SyncedRecordKey, list[Step]] = defaultdict(list)
+        self._steps_since_base: dict[_SyncedRecordKey, list[HistoryStep]] = defaultdict(list)
+        self._all_steps: dict[_SyncedRecordKey, list[HistoryStep]] = defaultdict(list)
 
         # A purge may have removed the base's own change, or history may have been rolled back.
         has_base_change = base_position is not None and _history_has_change(store, base_position.change_id)
         is_since_base = True
-        for change in history.newest_first(store):
+        for change in history.read_newest_first(store):
             if base_position and _has_reached_base(change, base_position, has_base_change=has_base_change):
                 is_since_base = False
             if not is_since_base and not wanted:
@@ -232,7 +236,7 @@ class _HistorySinceBase:
         if not isinstance(merged, Disagreement):
             return merged
         if name == "guard" and name in base:
-            return with_guards_added(guards_of(base), guards_of(ours))
+            return add_or_strengthen_guards(guards_of(base), guards_of(ours))
         return our_value
 
     def _trace_edits_back(self, key: _SyncedRecordKey, name: str, our_value: Any, base_value: Any) -> Any:
@@ -263,10 +267,10 @@ class _HistorySinceBase:
 
 
 def _history_has_change(store: Store, change_id: str) -> bool:
-    return any(change["change"] == change_id for change in history.newest_first(store, change_id))
+    return any(change["change"] == change_id for change in history.read_newest_first(store, change_id))
 
 
-def _has_reached_base(change: history.Record, base_position: HistoryPosition, *, has_base_change: bool) -> bool:
+def _has_reached_base(change: history.HistoryRecord, base_position: HistoryPosition, *, has_base_change: bool) -> bool:
     """True if this is the base's last change or, where history no longer has that change, one that came before it."""
     if has_base_change:
         return change["change"] == base_position.change_id
@@ -274,16 +278,18 @@ def _has_reached_base(change: history.Record, base_position: HistoryPosition, *,
     return change["at"] < base_position.at or change["change"] in base_position.earlier_ids_in_same_second
 
 
-def _list_synced_steps(change: history.Record) -> list[tuple[_SyncedRecordKey, Step]]:
+def _list_synced_steps(change: history.HistoryRecord) -> list[tuple[_SyncedRecordKey, HistoryStep]]:
     """Return what a change in history did to each pattern, to each of the user's own rules, and to the settings."""
     steps = [(_SyncedRecordKey("patterns", step["id"]), step) for step in change["patterns"]]
-    steps += [(_SyncedRecordKey("rules", step["id"]), step) for step in change["rules"] if step.get("file") == RULES]
+    steps += [
+        (_SyncedRecordKey("rules", step["id"]), step) for step in change["rules"] if step.get("file") == RULES_SOURCE
+    ]
 
     setting = change.get("setting")
     if setting and not setting["project"]:
         before = _setting_unless_default(setting["name"], setting["before"])
         after = _setting_unless_default(setting["name"], setting["after"])
-        steps.append((_SETTINGS_KEY, Step(id="", before=before, after=after)))
+        steps.append((_SETTINGS_KEY, HistoryStep(id="", before=before, after=after)))
     return steps
 
 

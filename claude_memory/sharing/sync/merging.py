@@ -94,7 +94,7 @@ def _updated_deletion_times(old_remote: Snapshot, new_remote: Snapshot) -> dict[
     old_keys = _all_item_keys(old_remote)
     new_keys = _all_item_keys(new_remote)
     still_deleted = {key: deleted_at for key, deleted_at in old_remote.deleted.items() if key not in new_keys}
-    return still_deleted | dict.fromkeys(old_keys - new_keys, clock.stamp())
+    return still_deleted | dict.fromkeys(old_keys - new_keys, clock.iso_timestamp())
 
 
 def _all_item_keys(snapshot: Snapshot) -> set[str]:
@@ -137,7 +137,7 @@ class _SnapshotMerger:
             rules=rules,
             settings=conflicts.merge_record(base.settings, ours.settings, theirs.settings, lambda _: True),
             edits=self._edit_times_of_existing_records(patterns, rules),
-            purged=tombstones.united(ours.purged, theirs.purged),
+            purged=tombstones.merge_purges(ours.purged, theirs.purged),
             renamed=ours.renamed | theirs.renamed,
             machines=theirs.machines,
             logs=logs,
@@ -271,7 +271,7 @@ def _was_restated_after_successor(pattern: Fields, successor: Fields) -> bool:
         return False
     if pattern.get("project") != successor.get("project"):
         return False
-    return clock.seconds(pattern.get("last_seen")) > clock.seconds(successor.get("last_seen"))
+    return clock.epoch_seconds(pattern.get("last_seen")) > clock.epoch_seconds(successor.get("last_seen"))
 
 
 def _copy_pattern_changes_to_rule(rule: Fields, old_pattern: Fields, new_pattern: Fields) -> Fields:

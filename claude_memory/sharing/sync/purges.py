@@ -6,7 +6,7 @@ from claude_memory.core import clock, files
 from claude_memory.core.errors import NotFound
 from claude_memory.core.json_data import Fields
 from claude_memory.sharing.sync.local import parse_patterns_file
-from claude_memory.sharing.sync.snapshot import Codec, Snapshot
+from claude_memory.sharing.sync.snapshot import Snapshot, SnapshotCodec
 from claude_memory.store import tombstones
 from claude_memory.store.store import Store
 from claude_memory.upkeep.purge import purge
@@ -16,8 +16,8 @@ class _UnappliedPurges:
     """The purges that one side has made and the other side has not applied."""
 
     def __init__(self, made: tombstones.Purges, applied: tombstones.Purges) -> None:
-        self.times_by_id = tombstones.later(made.get("ids", {}), applied.get("ids", {}))
-        self.times_by_text_digest = tombstones.later(made.get("texts", {}), applied.get("texts", {}))
+        self.times_by_id = tombstones.items_with_later_time(made.get("ids", {}), applied.get("ids", {}))
+        self.times_by_text_digest = tombstones.items_with_later_time(made.get("texts", {}), applied.get("texts", {}))
 
     def is_empty(self) -> bool:
         """True if there is no purge to apply."""
@@ -34,20 +34,20 @@ class _UnappliedPurges:
         if not self.times_by_text_digest:
             return None
 
-        text_purged_at = self.times_by_text_digest.get(tombstones.digest(pattern["pattern"]))
-        if text_purged_at and clock.seconds(pattern.get("created_at")) <= clock.seconds(text_purged_at):
+        text_purged_at = self.times_by_text_digest.get(tombstones.text_digest(pattern["pattern"]))
+        if text_purged_at and clock.epoch_seconds(pattern.get("created_at")) <= clock.epoch_seconds(text_purged_at):
             return text_purged_at
         return None
 
     def erase_purged_passages(self, text: str) -> str:
         """Return the text with "[purged]" in place of each purged passage."""
-        return "\n".join(tombstones.without_passages(line, self._is_purged_passage) for line in text.split("\n"))
+        return "\n".join(tombstones.erase_purged_passages(line, self._is_purged_passage) for line in text.split("\n"))
 
     def _is_purged_passage(self, passage: str) -> bool:
-        return tombstones.digest(passage) in self.times_by_text_digest
+        return tombstones.text_digest(passage) in self.times_by_text_digest
 
 
-def apply_remote_purges_to_store(store: Store, theirs: Snapshot, codec: Codec) -> int:
+def apply_remote_purges_to_store(store: Store, theirs: Snapshot, codec: SnapshotCodec) -> int:
     """Purge from this machine's store the patterns that other machines have purged, and return how many there were.
 
     It runs the same purge as the user would, so that history and archives are cleaned too.
@@ -69,12 +69,12 @@ def apply_remote_purges_to_store(store: Store, theirs: Snapshot, codec: Codec) -
     purged_count = 0
     for pattern_id, purged_at in purge_times.items():
         with contextlib.suppress(NotFound):
-            purge(store, pattern_id, at=purged_at)
+            purge(store, pattern_id, purged_elsewhere_at=purged_at)
             purged_count += 1
     return purged_count
 
 
-def apply_other_sides_purges(side: Snapshot, other_side: Snapshot, base: Snapshot, codec: Codec) -> None:
+def apply_other_sides_purges(side: Snapshot, other_side: Snapshot, base: Snapshot, codec: SnapshotCodec) -> None:
     """Remove from the snapshot `side` the patterns, rules and passages that `other_side` has purged."""
     purges = _UnappliedPurges(made=other_side.purged, applied=side.purged)
     if purges.is_empty():
@@ -102,5 +102,5 @@ def remove_reappeared_purged_records(ours: Snapshot, base: Snapshot) -> None:
     for records in (ours.patterns, ours.rules):
         for record_id in (purge_times.keys() & records.keys()) - base.patterns.keys():
             created_at = records[record_id].get("created_at") or records[record_id].get("promoted_at")
-            if clock.seconds(created_at) <= clock.seconds(purge_times[record_id]):
+            if clock.epoch_seconds(created_at) <= clock.epoch_seconds(purge_times[record_id]):
                 del records[record_id]

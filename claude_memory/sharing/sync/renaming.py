@@ -13,9 +13,9 @@ from claude_memory.diary.entry import Entry
 from claude_memory.sharing.sync.local import LocalSide
 from claude_memory.sharing.sync.snapshot import (
     ENTRY_HEADING_LENGTH,
-    Codec,
     RecordsById,
     Snapshot,
+    SnapshotCodec,
     decode_losslessly,
     encode_losslessly,
 )
@@ -72,7 +72,7 @@ def _find_new_or_changed_documents(side: dict[str, str], base: dict[str, str], o
     return [path for path, blob_id in side.items() if blob_id not in (base.get(path), other_side.get(path))]
 
 
-def _session_of_document(codec: Codec, blob_id: str) -> str:
+def _session_of_document(codec: SnapshotCodec, blob_id: str) -> str:
     """Return the session id in a diary entry's heading, or "" if the document has none."""
     heading = decode_losslessly(codec.blobs[blob_id][:ENTRY_HEADING_LENGTH])
     return str(Entry("", heading).session)
@@ -128,7 +128,7 @@ def _may_change_id(local: LocalSide, pattern_id: str, pattern: Fields) -> bool:
 
 def _duplicate_key(pattern: Fields) -> tuple[object, ...]:
     """Return a key that is equal for patterns with the same project, the same words and the same limits."""
-    return pattern.get("project", ""), sameness.key(pattern["pattern"]), limits_of(pattern)
+    return pattern.get("project", ""), sameness.duplicate_key(pattern["pattern"]), limits_of(pattern)
 
 
 def rename_documents(local: LocalSide, new_paths: dict[str, str]) -> None:

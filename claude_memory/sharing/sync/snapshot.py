@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from claude_memory.core import files, formats, records
 from claude_memory.core.json_data import Fields, JsonObject
-from claude_memory.core.models import Pattern, Rule, validated
+from claude_memory.core.models import Pattern, Rule, validate_record
 from claude_memory.patterns import patterns_file
 from claude_memory.sharing.sync import git
 from claude_memory.store.tombstones import Purges
@@ -30,7 +30,7 @@ PARTS: tuple[SnapshotPart, ...] = ("patterns", "rules", "documents")
 KeysByPart = dict[SnapshotPart, set[str]]
 
 # This file marks a git repository as a store's remote. It holds the format, and each machine's last push number.
-MARKER = "claude-memory-store.json"
+MARKER_FILE = "claude-memory-store.json"
 PROCESSED_LOG = "reflections/processed.log"
 LOG_PATHS = (PROCESSED_LOG, "reflections/read.jsonl")
 # So many characters at the start of a diary entry hold its heading: the session, the folder and the repository.
@@ -119,7 +119,7 @@ def is_data_path(path: str) -> bool:
 
     A file that is neither this nor a document is a later release's or the user's, and is left in the remote.
     """
-    if path in (MARKER, _RULES_FILE, *LOG_PATHS):
+    if path in (MARKER_FILE, _RULES_FILE, *LOG_PATHS):
         return True
     if any(path == f"{name}.json" for name in _JSON_FILE_ATTRIBUTES):
         return True
@@ -138,7 +138,7 @@ def encode_losslessly(text: str) -> bytes:
 
 def decode_lines(data: bytes | None) -> list[str]:
     """Return the lines of a file that are not blank, as text."""
-    return [decode_losslessly(line) for _, line in patterns_file.lines(data or b"")]
+    return [decode_losslessly(line) for _, line in patterns_file.numbered_lines(data or b"")]
 
 
 def encode_lines(lines: list[str]) -> bytes:
@@ -148,9 +148,9 @@ def encode_lines(lines: list[str]) -> bytes:
 
 def parse_push_numbers(data_files: dict[str, bytes]) -> dict[str, int]:
     """Return the number of each machine's last push, from the remote's marker file. Raise ValueError if damaged."""
-    marker = json.loads(data_files.get(MARKER, b"{}"))
+    marker = json.loads(data_files.get(MARKER_FILE, b"{}"))
     if not isinstance(marker, dict) or not _is_dict_of(int, marker.get("machines", {})):
-        raise ValueError(f"{MARKER} has the wrong shape")
+        raise ValueError(f"{MARKER_FILE} has the wrong shape")
     return dict(marker.get("machines", {}))
 
 
@@ -176,7 +176,7 @@ def _validate_json_files(contents_by_name: JsonObject) -> None:
             raise ValueError(f"{name}.json has the wrong shape")
 
 
-class Codec:
+class SnapshotCodec:
     """Converts snapshots to and from the remote's files, and holds the contents of documents by their git blob ids.
 
     Most patterns are the same on all sides, so each line is parsed once and the snapshots share the resulting dict.
@@ -209,7 +209,7 @@ class Codec:
 
     def parse_pattern(self, line: bytes) -> Fields:
         """Return the pattern in a line of JSON, from the cache if it is there. Raise Invalid if it is not valid."""
-        return self._patterns_by_line.get(line) or dict(records.pattern_from(records.parse_line(line)))
+        return self._patterns_by_line.get(line) or dict(records.parse_pattern(records.parse_json_line(line)))
 
     def _cache_patterns_without_validating(self, lines: list[bytes]) -> None:
         """Parse lines of JSON that this machine wrote, all in one call for speed, and cache the patterns."""
@@ -231,33 +231,34 @@ class Codec:
         if is_trusted:
             self._cache_patterns_without_validating(pattern_lines)
 
-        marker = files.parse_object(data_files.get(MARKER), MARKER)
-        files.refuse_newer_format(marker, "The remote", range(1, formats.LATEST + 1))
+        marker = files.parse_json_object(data_files.get(MARKER_FILE), MARKER_FILE)
+        files.refuse_newer_format(marker, "The remote", range(1, formats.LATEST_FORMAT + 1))
 
         json_files = {name: json.loads(data_files.get(f"{name}.json", b"{}")) for name in _JSON_FILE_ATTRIBUTES}
         _validate_json_files(json_files)
 
         patterns = {pattern["id"]: pattern for pattern in map(self.parse_pattern, pattern_lines)}
-        rules = [validated(Rule, json.loads(line)) for line in decode_lines(data_files.get(_RULES_FILE))]
+        rules = [validate_record(Rule, json.loads(line)) for line in decode_lines(data_files.get(_RULES_FILE))]
         return Snapshot(
             patterns=patterns,
             rules={records.rule_id(rule): dict(rule) for rule in rules},
             machines=parse_push_numbers(data_files),
             logs={path: decode_lines(data_files.get(path)) for path in LOG_PATHS},
             documents=documents,
-            has_links=patterns_file.LINKS in marker,
+            has_links=patterns_file.LINKS_MARKER in marker,
             **json_files,
         )
 
     def encode(self, snapshot: Snapshot) -> dict[str, bytes]:
         """Return the contents of the remote's data files for a snapshot, by path. Documents are not included."""
         needed_format = max(
-            formats.needed(Pattern, snapshot.patterns.values()), formats.needed(Rule, snapshot.rules.values())
+            formats.format_needed_by(Pattern, snapshot.patterns.values()),
+            formats.format_needed_by(Rule, snapshot.rules.values()),
         )
-        marker = {"format": needed_format, "machines": snapshot.machines, patterns_file.LINKS: True}
-        rule_lines = [files.json_line(snapshot.rules[rule_id]) + b"\n" for rule_id in sorted(snapshot.rules)]
+        marker = {"format": needed_format, "machines": snapshot.machines, patterns_file.LINKS_MARKER: True}
+        rule_lines = [files.encode_json_line(snapshot.rules[rule_id]) + b"\n" for rule_id in sorted(snapshot.rules)]
 
-        data_files = {MARKER: files.json_file(marker), _RULES_FILE: b"".join(rule_lines)}
+        data_files = {MARKER_FILE: files.encode_json_file(marker), _RULES_FILE: b"".join(rule_lines)}
         data_files |= self._encode_pattern_shards(snapshot.patterns)
         for name in _JSON_FILE_ATTRIBUTES:
             data_files[f"{name}.json"] = json.dumps(getattr(snapshot, name), sort_keys=True).encode()
@@ -270,7 +271,7 @@ class Codec:
         lines_by_shard: dict[int, list[bytes]] = defaultdict(list)
         for pattern_id in sorted(patterns):
             pattern = patterns[pattern_id]
-            line = self._lines_by_object_id.get(id(pattern)) or files.json_line(pattern)
+            line = self._lines_by_object_id.get(id(pattern)) or files.encode_json_line(pattern)
             shard = zlib.crc32(pattern_id.encode(errors="replace")) % _SHARD_COUNT
             lines_by_shard[shard].append(line)
         return {f"patterns/{shard:02x}.jsonl": b"\n".join(lines) + b"\n" for shard, lines in lines_by_shard.items()}

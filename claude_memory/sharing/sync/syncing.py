@@ -18,11 +18,11 @@ from claude_memory.sharing.sync import bases, git, purges
 from claude_memory.sharing.sync.local import LocalSide
 from claude_memory.sharing.sync.merging import EditConflict, MergedSnapshots, merge_with_remote
 from claude_memory.sharing.sync.snapshot import (
-    MARKER,
+    MARKER_FILE,
     PARTS,
-    Codec,
     HistoryPosition,
     Snapshot,
+    SnapshotCodec,
     SnapshotPart,
     changed_keys,
     is_data_path,
@@ -32,13 +32,13 @@ from claude_memory.sharing.sync.snapshot import (
 from claude_memory.store import history, lock, sync_folder
 from claude_memory.store.change import Change
 from claude_memory.store.index import database
-from claude_memory.store.store import PATIENCE, Store
+from claude_memory.store.store import LOCK_TIMEOUT_SECONDS, Store
 from claude_memory.upkeep import old_links
 
 _MAX_ATTEMPTS = 5
 
 
-class Transferred(NamedTuple):
+class TransferCounts(NamedTuple):
     """How many items of each kind a sync has sent, received or restored."""
 
     patterns: int = 0
@@ -47,13 +47,13 @@ class Transferred(NamedTuple):
     reports: int = 0
 
 
-class Synced(NamedTuple):
+class StoreSyncResult(NamedTuple):
     """The result of a sync."""
 
     remote: str
-    sent: Transferred
-    received: Transferred
-    restored: Transferred  # what was missing or out of date here, with no record of why
+    sent: TransferCounts
+    received: TransferCounts
+    restored: TransferCounts  # what was missing or out of date here, with no record of why
     removed: list[str]  # what was removed here because another machine removed it: a text or a document's path
     change: str | None  # the id with which `undo` takes those removals back
     purged: int
@@ -69,29 +69,29 @@ class _PlannedPush(NamedTuple):
     drops_history: bool  # The remote's earlier commits hold text that has been purged.
 
 
-def sync(
+def sync_with_remote(
     store: Store,
     url: str | None,
     dry_run: bool,
-    announce: Callable[[str, Transferred], None],
+    announce: Callable[[str, TransferCounts], None],
     may_prompt: bool,
     as_is: bool = False,
-) -> Synced:
+) -> StoreSyncResult:
     """Sync the store with the git remote at `url`, or else with the remote that was used last.
 
     Before the first sync with a remote, `announce` is called with its name and what will be sent, and may raise to
     refuse. `may_prompt` lets git ask for credentials. With `as_is`, what is missing here was deleted on purpose.
     """
-    saved_url = sync_folder.remote(store).get("url")
+    saved_url = sync_folder.read_remote_file(store).get("url")
     url = _resolve_remote_url(url or saved_url)
     is_new_remote = url != saved_url
-    if is_new_remote and not dry_run and not store.actor.speaks_for_user:
+    if is_new_remote and not dry_run and not store.actor.has_user_authority:
         raise BadInput("Sending the store to a new remote needs consent. Show the user --dry-run, then add --yes.")
 
     # Private patterns are merged and purged too, even for an agent. The result does not quote them to it.
-    users_store = store.as_actor(store.actor._replace(is_agent=False))
+    users_store = store.for_actor(store.actor._replace(is_agent=False))
     try:
-        result = _empty_result(remotes.name(url), dry_run=dry_run)
+        result = _empty_result(remotes.name_from_url(url), dry_run=dry_run)
         if dry_run:
             return result._replace(sent=_count_unsent(users_store, is_new_remote=is_new_remote, as_is=as_is))
 
@@ -99,10 +99,10 @@ def sync(
             announce(result.remote, _count_unsent(users_store, is_new_remote=True, as_is=as_is))
             # The user's answer may have changed a setting.
             database.close(users_store)
-            users_store = users_store.at(users_store.folder)
+            users_store = users_store.for_folder(users_store.folder)
 
         with _hold_sync_lock(users_store):
-            remote = git.Remote(users_store.path(sync_folder.GIT), url, may_prompt=may_prompt)
+            remote = git.Remote(users_store.path(sync_folder.GIT_FOLDER), url, may_prompt=may_prompt)
             return _SyncRun(users_store, remote, result, as_is=as_is, is_for_agent=store.actor.is_agent).run()
     finally:
         database.close(users_store)
@@ -110,19 +110,19 @@ def sync(
 
 def _resolve_remote_url(url: str | None) -> str:
     """Return `url`, or else CLAUDE_MEMORY_SYNC's value, with a local path made absolute. Raise if there is no URL."""
-    url = url or os.environ.get(sync_folder.VARIABLE)
+    url = url or os.environ.get(sync_folder.URL_VARIABLE)
     if not url:
         raise BadInput("No remote is set. Give the URL of an empty, private git repository: sync-store URL")
-    return sync_folder.address(url)
+    return sync_folder.absolute_url(url)
 
 
-def _empty_result(remote_name: str, *, dry_run: bool) -> Synced:
+def _empty_result(remote_name: str, *, dry_run: bool) -> StoreSyncResult:
     """Return the result of a sync that has transferred nothing."""
-    return Synced(
+    return StoreSyncResult(
         remote=remote_name,
-        sent=Transferred(),
-        received=Transferred(),
-        restored=Transferred(),
+        sent=TransferCounts(),
+        received=TransferCounts(),
+        restored=TransferCounts(),
         removed=[],
         change=None,
         purged=0,
@@ -132,9 +132,9 @@ def _empty_result(remote_name: str, *, dry_run: bool) -> Synced:
     )
 
 
-def _count_unsent(store: Store, *, is_new_remote: bool, as_is: bool) -> Transferred:
+def _count_unsent(store: Store, *, is_new_remote: bool, as_is: bool) -> TransferCounts:
     """Count what a sync would send if the remote had not changed, without using the network or writing anything."""
-    codec = Codec()
+    codec = SnapshotCodec()
     with Change(store, None, dry_run=True) as change:
         base = Snapshot()
         if not is_new_remote:
@@ -150,11 +150,11 @@ def _changed_keys_by_part(before: Snapshot, after: Snapshot) -> dict[SnapshotPar
     return {part: set(changed_keys(before.items_of(part), after.items_of(part))) for part in PARTS}
 
 
-def _count_items(keys_by_part: Mapping[SnapshotPart, Collection[str]]) -> Transferred:
+def _count_items(keys_by_part: Mapping[SnapshotPart, Collection[str]]) -> TransferCounts:
     """Count the patterns, rules, diary entries and reports among these ids and paths."""
     document_paths = keys_by_part["documents"]
     entry_count = sum(path.startswith("diary/") for path in document_paths)
-    return Transferred(
+    return TransferCounts(
         patterns=len(keys_by_part["patterns"]),
         rules=len(keys_by_part["rules"]),
         entries=entry_count,
@@ -165,8 +165,8 @@ def _count_items(keys_by_part: Mapping[SnapshotPart, Collection[str]]) -> Transf
 @contextlib.contextmanager
 def _hold_sync_lock(store: Store) -> Iterator[None]:
     """Hold the lock that lets only one sync run at a time. It is not the store's own lock."""
-    files.private_folder(store.path(sync_folder.FOLDER))
-    release = lock.acquire(store.path(sync_folder.LOCK), PATIENCE)
+    files.make_private_folder(store.path(sync_folder.FOLDER))
+    release = lock.acquire(store.path(sync_folder.LOCK_FILE), LOCK_TIMEOUT_SECONDS)
     try:
         yield
     finally:
@@ -176,35 +176,37 @@ def _hold_sync_lock(store: Store) -> Iterator[None]:
 class _SyncRun:
     """One sync with a remote, which may take several attempts."""
 
-    def __init__(self, store: Store, remote: git.Remote, result: Synced, *, as_is: bool, is_for_agent: bool) -> None:
+    def __init__(
+        self, store: Store, remote: git.Remote, result: StoreSyncResult, *, as_is: bool, is_for_agent: bool
+    ) -> None:
         self._store = store
         self._remote = remote
         self._result = result
         self._as_is = as_is
         self._is_for_agent = is_for_agent
-        self._codec = Codec()
+        self._codec = SnapshotCodec()
         self._codec.read_remote_blobs = remote.read_blobs
-        self._machine_id: str = sync_folder.remote(store).get("machine") or os.urandom(6).hex()
+        self._machine_id: str = sync_folder.read_remote_file(store).get("machine") or os.urandom(6).hex()
         self._git_dir_holds_purged_text = False
         self._pattern_ids_from_earlier_release: set[str] = set()
 
-    def run(self) -> Synced:
+    def run(self) -> StoreSyncResult:
         """Sync with the remote, clean up afterwards whether or not that succeeds, and return the result."""
         running_marker = self._store.path(sync_folder.FOLDER, "running")
         if os.path.exists(running_marker):
             # The last sync was killed, and a killed git leaves its locks behind.
-            sync_folder.discard_git(self._store)
+            sync_folder.delete_git_cache(self._store)
         with self._store:
-            files.keep(running_marker, b"")
+            files.write_best_effort(running_marker, b"")
 
         try:
             self._sync_with_retries()
         finally:
             if self._git_dir_holds_purged_text:
-                sync_folder.discard_git(self._store)
+                sync_folder.delete_git_cache(self._store)
             os.remove(running_marker)
             if self._pattern_ids_from_earlier_release:
-                old_links.upgrade_arrivals(self._store, self._pattern_ids_from_earlier_release)
+                old_links.upgrade_links_of_imported_records(self._store, self._pattern_ids_from_earlier_release)
         return self._result
 
     def _sync_with_retries(self) -> None:
@@ -224,8 +226,8 @@ class _SyncRun:
         blob_ids_by_path = {}
         if head:
             blob_ids_by_path = self._remote.list_files(head)
-            if MARKER not in blob_ids_by_path:
-                sync_folder.discard_git(self._store)
+            if MARKER_FILE not in blob_ids_by_path:
+                sync_folder.delete_git_cache(self._store)
                 raise self._remote.not_a_store_error()
 
         data_blob_ids = {path: blob_id for path, blob_id in blob_ids_by_path.items() if is_data_path(path)}
@@ -267,7 +269,7 @@ class _SyncRun:
         shares_diary = self._should_share_diary(theirs)
         latest_change = bases.find_latest_change(self._store)
         push = None
-        with Change(self._store, history.SYNC) as change:
+        with Change(self._store, history.SYNC_ACTION) as change:
             local = LocalSide(change, self._codec, base, theirs, shares_diary=shares_diary, as_is=self._as_is)
             if base.purged != local.snapshot.purged or local.snapshot.purged != theirs.purged:
                 self._git_dir_holds_purged_text = True
@@ -298,7 +300,7 @@ class _SyncRun:
         """True if this machine's diary entries, reports and logs take part in the sync."""
         # A machine that got its remote from CLAUDE_MEMORY_SYNC, such as a container, has no settings of its own. So it
         # follows the user's other machines.
-        if sync_folder.remote(self._store).get("by_variable") and theirs.without_diary:
+        if sync_folder.read_remote_file(self._store).get("by_variable") and theirs.without_diary:
             return False
         return bool(self._store.settings["sync_diary"])
 
@@ -306,7 +308,7 @@ class _SyncRun:
         """Return the machines that do not sync their diary, and since when, with this machine's entry up to date."""
         machines = {machine: since for machine, since in theirs.without_diary.items() if machine != self._machine_id}
         if not self._store.settings["sync_diary"]:
-            machines[self._machine_id] = theirs.without_diary.get(self._machine_id, clock.stamp())
+            machines[self._machine_id] = theirs.without_diary.get(self._machine_id, clock.iso_timestamp())
         return machines
 
     def _save_base_if_changed(self, local: LocalSide, new_base: Snapshot, last_change: HistoryPosition | None) -> None:
@@ -315,12 +317,12 @@ class _SyncRun:
         has_restored_items = any(local.restored.values())
         if new_base != local.base or last_change != local.base.last_change or has_restored_items:
             data = bases.serialize_base(self._codec.encode(new_base), new_base.documents, last_change)
-            local.change.write(self._store.path(sync_folder.BASE), data)
+            local.change.write(self._store.path(sync_folder.BASE_FILE), data)
 
     def _save_remote_address(self, change: Change) -> None:
         """Save the remote's URL and this machine's id for the next sync."""
-        address = sync_folder.remote(self._store) | {"url": self._remote.url, "machine": self._machine_id}
-        change.write(self._store.path(sync_folder.REMOTE), files.json_file(address))
+        address = sync_folder.read_remote_file(self._store) | {"url": self._remote.url, "machine": self._machine_id}
+        change.write(self._store.path(sync_folder.REMOTE_FILE), files.encode_json_file(address))
 
     def _plan_push(
         self,
@@ -374,8 +376,8 @@ class _SyncRun:
 
         self._result = earlier._replace(
             sent=_count_items(_changed_keys_by_part(theirs, merged.for_remote)),
-            received=Transferred(*(old + new for old, new in zip(earlier.received, received, strict=True))),
-            restored=Transferred(*map(max, earlier.restored, restored)),
+            received=TransferCounts(*(old + new for old, new in zip(earlier.received, received, strict=True))),
+            restored=TransferCounts(*map(max, earlier.restored, restored)),
             removed=earlier.removed + removed,
             change=change_to_undo,
             effect=[*earlier.effect, *effect],
@@ -388,7 +390,7 @@ class _SyncRun:
         """Return the difference without its rule's text, if an agent will read it and the pattern is or was private."""
         is_private = any(snapshot.patterns.get(difference.id, {}).get("private") for snapshot in (before, after))
         if is_private and self._is_for_agent:
-            return difference.without_text()
+            return difference.with_rule_hidden()
         return difference
 
     def _describe_removals(self, before: Snapshot, after: Snapshot) -> list[str]:
@@ -417,9 +419,9 @@ class _SyncRun:
 
 def _log_edit_conflicts(change: Change, edit_conflicts: list[EditConflict]) -> None:
     """Append a line to the sync log for each field that both sides edited, saying whose edit was kept."""
-    lines = [f"{clock.stamp()} {conflict.id} {conflict.field} {conflict.kept}\n" for conflict in edit_conflicts]
+    lines = [f"{clock.iso_timestamp()} {conflict.id} {conflict.field} {conflict.kept}\n" for conflict in edit_conflicts]
     if lines:
-        change.append_lines(sync_folder.LOG, "".join(lines), undoable=False)
+        change.append_lines(sync_folder.OVERRULED_LOG_FILE, "".join(lines), undoable=False)
 
 
 def _find_changed_data_files(

@@ -24,13 +24,13 @@ def strip_record(store: Store, record: Fields, last_sent: Fields, *, shares_diar
 
 def _strip_excluded_projects(store: Store, record: Fields, last_sent: Fields) -> Fields:
     """Return the record with the fields that name an excluded project, `muted` and `moved_from`, as last sent."""
-    excluded_projects = [project for project in record.get("muted", ()) if store.excludes(project)]
+    excluded_projects = [project for project in record.get("muted", ()) if store.is_excluded(project)]
     if excluded_projects:
         mutes = {project: mute for project, mute in record["muted"].items() if project not in excluded_projects}
         mutes |= {project: mute for project, mute in last_sent.get("muted", {}).items() if project in excluded_projects}
         record = _with_field_or_without_if_empty(record, "muted", mutes)
 
-    if "moved_from" in record and store.excludes(record["moved_from"]):
+    if "moved_from" in record and store.is_excluded(record["moved_from"]):
         record = _with_field_or_without_if_empty(record, "moved_from", last_sent.get("moved_from"))
     return record
 
@@ -83,10 +83,10 @@ def _restore_prompts(merged_items: list[Fields], original_items: list[Fields], p
 
 def strip_entry(store: Store, text: str) -> str:
     """Return a diary entry's text without what was said and done in the excluded projects that its session visited."""
-    if not store.excluded:
+    if not store.excluded_folders:
         return text
     original = entry.Entry("", text)
-    stripped = entry.without_projects(original, store.excludes)
+    stripped = entry.without_projects(original, store.is_excluded)
     if stripped is original:
         return text  # Entry would have normalized its line endings.
     return stripped.text
@@ -94,10 +94,10 @@ def strip_entry(store: Store, text: str) -> str:
 
 def is_log_line_of_excluded_project(store: Store, line: str) -> bool:
     """True if a line of a reflection log is a JSON object whose `project` is excluded."""
-    if not store.excluded:
+    if not store.excluded_folders:
         return False
     try:
-        return store.excludes(json.loads(line)["project"])
+        return store.is_excluded(json.loads(line)["project"])
     except (ValueError, TypeError, KeyError):
         return False
 

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from claude_memory.core import clock, files, limits
+from claude_memory.core import clock, files
 from claude_memory.core.errors import Unusable
 from claude_memory.core.finding import Finding
-from claude_memory.core.memory import are_settled, guards_of
+from claude_memory.core.memory import guards_of, is_contradiction_resolved
 from claude_memory.core.models import Guard, Rule, RulesDocument, SyncSettings
 from claude_memory.core.projects import Checkout
 from claude_memory.guards import examples
@@ -21,7 +21,7 @@ from claude_memory.sharing.team.repository import RULES_PATH
 from claude_memory.text import conflicts, plain, redact, sameness, stances
 
 # The kind of finding for a rule past its last day. It is only a warning: the date must not fail an unrelated change.
-ENDED = "ended"
+ENDED_RULE_KIND = "ended"
 # Finding a rule's line takes a pass over the file.
 _MAX_FINDINGS_WITH_LINE = 100
 
@@ -34,7 +34,7 @@ class _WaivableFault(NamedTuple):
     message: str
 
 
-def check(project: Checkout, against: str | None = None) -> list[Finding]:
+def check_checked_in_rules(project: Checkout, against: str | None = None) -> list[Finding]:
     """Return the faults in a repository's checked-in rules and their blocks.
 
     If `against` names a commit, also return the lines added since that commit that break a guard.
@@ -42,7 +42,7 @@ def check(project: Checkout, against: str | None = None) -> list[Finding]:
     base_commit = None
     if against:
         base_commit = repository.find_merge_base(project, against)
-    if project.holds_the_store:
+    if project.holds_personal_rules_file:
         return []
 
     try:
@@ -82,14 +82,14 @@ def _finding_from_error(project: Checkout, kind: str, error: Unusable) -> Findin
 
 def _quote_redacted(text: str) -> str:
     """Return the text in double quotes, with secrets redacted and cut to one short line."""
-    return f'"{plain.line(redact.text(text), 100)}"'
+    return f'"{plain.one_line(redact.redact_text(text), 100)}"'
 
 
 def _check_top_level_keys(rules_file: RulesFile) -> Iterator[Finding]:
     """Yield a finding for a credential or a misspelled key in a rules file, outside its list of rules."""
     document = rules_file.document
     without_rules = {key: value for key, value in document.items() if key != "rules"}
-    if redact.value(without_rules) != without_rules:
+    if redact.redact_json(without_rules) != without_rules:
         message = "The file holds a credential outside its rules. Remove it, and revoke it."
         yield Finding("secret", message, file=RULES_PATH, line=1)
 
@@ -109,8 +109,8 @@ def _check_rule_keys_and_guard_examples(rules_file: RulesFile) -> Iterator[Findi
             yield Finding("invalid", message, file=RULES_PATH, line=rules_file.line_of_rule(rule_id))
 
         for guard in guards_of(rule):
-            for failure in examples.failures(guard):
-                message = f"This guard fails its own example. {redact.text(failure)}"
+            for failure in examples.describe_failing_examples(guard):
+                message = f"This guard fails its own example. {redact.redact_text(failure)}"
                 yield Finding("guard", message, id=rule_id, file=RULES_PATH, line=rules_file.line_of_rule(rule_id))
 
 
@@ -137,7 +137,7 @@ def _find_waivable_faults(project: Checkout, rules_file: RulesFile) -> Iterator[
     texts_by_id = {rule_id: rule["rule"] for rule_id, rule in rules_file.rules.items()}
     yield from _find_secrets_and_duplicates(rules_file)
     yield from _find_contradictions(rules_file, texts_by_id)
-    for rule_id, reason in staleness.gone(project, texts_by_id, strict=True).items():
+    for rule_id, reason in staleness.find_stale_rules(project, texts_by_id, strict=True).items():
         yield _WaivableFault("missing-file", rule_id, f"{_quote_redacted(texts_by_id[rule_id])}: {reason}.")
 
 
@@ -145,11 +145,11 @@ def _find_secrets_and_duplicates(rules_file: RulesFile) -> Iterator[_WaivableFau
     """Yield a fault for each rule that holds a secret, and for each that repeats an earlier rule's words and paths."""
     first_ids: dict[tuple[str, ...], str] = {}
     for rule_id, rule in rules_file.rules.items():
-        if redact.value(rule) != rule:
+        if redact.redact_json(rule) != rule:
             message = "This rule holds a credential or a private span. Remove it, and revoke the credential."
             yield _WaivableFault("secret", rule_id, message)
 
-        words_and_paths = (sameness.key(rule["rule"]), *rule.get("paths", ()))
+        words_and_paths = (sameness.duplicate_key(rule["rule"]), *rule.get("paths", ()))
         first_id = first_ids.setdefault(words_and_paths, rule_id)
         if first_id != rule_id and "duplicate" not in rules_file.rules[first_id].get("waive", ()):
             yield _WaivableFault("duplicate", rule_id, f"{_quote_redacted(rule['rule'])} repeats rule {first_id[:8]}.")
@@ -157,14 +157,14 @@ def _find_secrets_and_duplicates(rules_file: RulesFile) -> Iterator[_WaivableFau
 
 def _find_contradictions(rules_file: RulesFile, texts_by_id: dict[str, str]) -> Iterator[_WaivableFault]:
     """Yield a fault for each pair of rules that look opposed, cover the same paths, and are not marked as intended."""
-    packed_stances = {rule_id: stances.stance(text).pack() for rule_id, text in texts_by_id.items()}
-    for first_id, second_id in conflicts.pairs(packed_stances):
+    packed_stances = {rule_id: stances.parse_stance(text).pack() for rule_id, text in texts_by_id.items()}
+    for first_id, second_id in conflicts.find_opposed_pairs(packed_stances):
         patterns = rules_file.as_patterns([first_id, second_id])
         first = patterns[first_id]
         second = patterns[second_id]
         # Opposite rules for different paths are how a team says "here, but not there".
         has_same_paths = set(first.get("paths", ())) == set(second.get("paths", ()))
-        if has_same_paths and not are_settled(first, second):
+        if has_same_paths and not is_contradiction_resolved(first, second):
             first_text = _quote_redacted(texts_by_id[first_id])
             second_text = _quote_redacted(texts_by_id[second_id])
             yield _WaivableFault("conflict", second_id, f"{second_text} contradicts {first_text} ({first_id[:8]}).")
@@ -172,26 +172,26 @@ def _find_contradictions(rules_file: RulesFile, texts_by_id: dict[str, str]) -> 
 
 def _find_ended_rules(rules_file: RulesFile) -> Iterator[Finding]:
     """Yield a warning for each rule whose `until` date has passed."""
-    ended_ids = [rule_id for rule_id, rule in rules_file.rules.items() if clock.is_over(rule.get("until"))]
+    ended_ids = [rule_id for rule_id, rule in rules_file.rules.items() if clock.has_day_passed(rule.get("until"))]
     for rule_id in ended_ids[:_MAX_FINDINGS_WITH_LINE]:
         rule = rules_file.rules[rule_id]
         message = (
             f"{_quote_redacted(rule['rule'])} ended on {rule['until'][:10]}. "
             f"Run `claude-memory forget {rule_id[:8]}`, or give it a later `until`."
         )
-        yield Finding(ENDED, message, id=rule_id, file=RULES_PATH, line=rules_file.line_of_rule(rule_id))
+        yield Finding(ENDED_RULE_KIND, message, id=rule_id, file=RULES_PATH, line=rules_file.line_of_rule(rule_id))
 
 
 def _find_outdated_blocks(project: Checkout, rules_file: RulesFile) -> Iterator[Finding]:
     """Yield findings for each instruction file, such as CLAUDE.md, whose block does not match the rules file."""
     try:
-        for target in targets.of(rules_file):
-            data = files.read(target.path, limits.TARGET_BYTES)
-            if publish.is_current(data, target):
+        for target in targets.find_targets(rules_file):
+            data = files.read(target.path, files.MAX_TARGET_BYTES)
+            if publish.is_target_up_to_date(data, target):
                 continue
-            block_lines = publish.body_lines(data, target.path)
+            block_lines = publish.parse_block_lines(data, target.path)
             for message in _describe_outdated_block(rules_file, block_lines):
-                yield Finding("block", message, file=project.relative(target.path) or target.path, line=1)
+                yield Finding("block", message, file=project.relative_path(target.path) or target.path, line=1)
     except Unusable as error:
         yield _finding_from_error(project, "block", error)
 
@@ -199,10 +199,10 @@ def _find_outdated_blocks(project: Checkout, rules_file: RulesFile) -> Iterator[
 def _describe_outdated_block(rules_file: RulesFile, block_lines: list[str]) -> list[str]:
     """Return a message for each rule that was typed into the block by hand, or else one that says it is out of date."""
     fix = "Run `claude-memory resolve` and commit the result."
-    unknown_lines = hand_edits.unknown(block_lines, rules_file.rules.values())
+    unknown_lines = hand_edits.find_unmatched_lines(block_lines, rules_file.rules.values())
 
     messages = []
-    for line in hand_edits.new_rules(rules_file, unknown_lines):
-        text = _quote_redacted(render.text_of(line))
+    for line in hand_edits.find_new_rule_lines(rules_file, unknown_lines):
+        text = _quote_redacted(render.parse_rule_text(line))
         messages.append(f"{text} is in the block but not in rules.json. A typed line becomes a team rule. {fix}")
     return messages or [f"The block is out of date. {fix}"]

@@ -42,7 +42,7 @@ class TokenChange(NamedTuple):
     after: int
 
 
-class Diff(NamedTuple):
+class RulesDiff(NamedTuple):
     """How the checked-in rules in the working tree differ from those at a base commit."""
 
     base: str
@@ -57,13 +57,13 @@ class Diff(NamedTuple):
     markdown: str = ""
 
 
-def diff(store: Store, project: Checkout, ref: str | None) -> Diff:
+def diff_checked_in_rules(store: Store, project: Checkout, ref: str | None) -> RulesDiff:
     """Compare the checked-in rules in the working tree with those at the commit where this branch left `ref`."""
     base_commit = repository.find_merge_base(project, ref)
     old_file = repository.load_rules_at(project, base_commit)
     new_file = repository.load_working_tree_rules(project).require_valid()
-    old_block_ids = targets.in_block(old_file)
-    new_block_ids = targets.in_block(new_file)
+    old_block_ids = targets.ids_in_block(old_file)
+    new_block_ids = targets.ids_in_block(new_file)
 
     added_ids = []
     reworded_ids = []
@@ -85,7 +85,7 @@ def diff(store: Store, project: Checkout, ref: str | None) -> Diff:
             for rule_id in rule_ids
         ]
 
-    result = Diff(
+    result = RulesDiff(
         base_commit,
         added=as_rule_changes(added_ids),
         removed=as_rule_changes([rule_id for rule_id in old_file.rules if rule_id not in new_file.rules]),
@@ -106,7 +106,7 @@ def _differs_in_reviewed_field(before: Rule, after: Rule) -> bool:
 
 def _count_block_tokens(rules_file: RulesFile, rule_ids: list[str]) -> int:
     """Return the size in tokens of a block that holds these rules."""
-    return plain.tokens(render.body(rules_file.rules[rule_id] for rule_id in rule_ids))
+    return plain.estimate_tokens(render.format_block_body(rules_file.rules[rule_id] for rule_id in rule_ids))
 
 
 def _find_changed_settings(old_file: RulesFile, new_file: RulesFile) -> dict[str, tuple[Any, Any]]:
@@ -124,17 +124,19 @@ def _backtest_guards(store: Store, project: Checkout, rules: dict[str, Rule]) ->
     watches = {}
     for rule_id, rule in rules.items():
         if rule.get("guard"):
-            watches[rule_id] = replay.Watch(guards_of(rule), (project.key,))
+            watches[rule_id] = replay.WatchedRule(guards_of(rule), (project.key,))
 
     counts = {}
-    for rule_id, summary in replay.summaries(store, watches).items():
+    for rule_id, summary in replay.summarize_replay(store, watches).items():
         if summary.sessions:
             counts[rule_id] = RuleBacktestCounts(summary.fired, summary.sessions)
     return counts
 
 
-def _format_diff_as_markdown(result: Diff) -> str:
-    setting_lines = ["- " + plain.markdown(f"{name}: {old} → {new}") for name, (old, new) in result.settings.items()]
+def _format_diff_as_markdown(result: RulesDiff) -> str:
+    setting_lines = [
+        "- " + plain.escape_markdown(f"{name}: {old} → {new}") for name, (old, new) in result.settings.items()
+    ]
     lines_by_title = {
         "Added": _format_rules_with_details(result.added),
         "Removed": _format_rules_with_details(result.removed),
@@ -158,7 +160,7 @@ def _format_rule_bullets(rule_changes: list[RuleChange]) -> list[str]:
     for rule_change in rule_changes:
         rule = rule_change.after or rule_change.before
         if rule:
-            lines.append(render.line(rule))
+            lines.append(render.format_rule_line(rule))
     return lines
 
 
@@ -169,9 +171,9 @@ def _format_rules_with_details(rule_changes: list[RuleChange]) -> list[str]:
         rule = rule_change.after or rule_change.before
         if not rule:
             continue
-        lines.append(render.line(rule))
+        lines.append(render.format_rule_line(rule))
         for detail in _describe_rule_change(rule, rule_change.before or rule, rule_change.backtest):
-            lines.append(f"  - {plain.markdown(detail)}")
+            lines.append(f"  - {plain.escape_markdown(detail)}")
     return lines
 
 
@@ -192,7 +194,7 @@ def _describe_rule_change(rule: Rule, old_rule: Rule, backtest: RuleBacktestCoun
 
     for guard in guards_of(rule):
         yield f"Guard: {describing.describe(guard)}"
-        yield from describing.examples(guard)
+        yield from describing.describe_examples(guard)
     if guards_of(old_rule) != guards_of(rule):
         for guard in guards_of(old_rule):
             yield f"Guard was: {describing.describe(guard)}"
@@ -200,14 +202,14 @@ def _describe_rule_change(rule: Rule, old_rule: Rule, backtest: RuleBacktestCoun
     if "waive" in rule:
         yield f"Waives: {', '.join(rule['waive'])}"
     if backtest:
-        times = plain.count(backtest.fired, "time")
-        sessions = plain.count(backtest.sessions, "past session")
+        times = plain.format_count(backtest.fired, "time")
+        sessions = plain.format_count(backtest.sessions, "past session")
         yield f"Backtest: would have fired {times} in {sessions}."
 
 
 def _describe_occurrences(rule: Rule) -> str:
     """Return a sentence that says how many times the rule was seen, and on which first and last days."""
-    text = f"Seen {plain.count(rule['occurrences'], 'time')}"
+    text = f"Seen {plain.format_count(rule['occurrences'], 'time')}"
     if "first_seen" in rule:
         text += f", first {rule['first_seen'][:10]}"
     if "last_seen" in rule:

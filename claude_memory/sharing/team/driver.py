@@ -32,14 +32,16 @@ class FileMergeResult(NamedTuple):
     is_clean: bool  # it has no conflict markers
 
 
-def drive(project: Checkout, base_path: str, our_path: str, their_path: str, path_in_repository: str) -> bool:
+def run_merge_driver(
+    project: Checkout, base_path: str, our_path: str, their_path: str, path_in_repository: str
+) -> bool:
     """Merge three versions of a file for git, write the result to `our_path`, and return True if it has no conflicts.
 
     A file that can't be merged by rule is merged as plain text.
     """
     versions = FileVersions(files.read(base_path) or b"", files.read(our_path) or b"", files.read(their_path) or b"")
     try:
-        if project.holds_the_store:
+        if project.holds_personal_rules_file:
             result = _merge_as_text(versions)
         elif path_in_repository == RULES_PATH:
             result = _merge_as_rules_file(project, versions)
@@ -49,14 +51,14 @@ def drive(project: Checkout, base_path: str, our_path: str, their_path: str, pat
     except Unusable:
         result = _merge_as_text(versions)
 
-    journal.replace(our_path, result.data)
+    journal.replace_file(our_path, result.data)
     return result.is_clean
 
 
 def _merge_as_rules_file(project: Checkout, versions: FileVersions) -> FileMergeResult:
     """Parse three versions of rules.json, and merge them rule by rule."""
     base, ours, theirs = (RulesFile(project.rules_file, data, project.root) for data in versions)
-    merged = merging.merge(base, ours, theirs)
+    merged = merging.merge_rules_files(base, ours, theirs)
     return FileMergeResult(merged.data, is_clean=not merged.conflicts)
 
 
@@ -65,19 +67,21 @@ def merge_around_block(versions: FileVersions, target: Target) -> FileMergeResul
 
     Each version is given the final block first, so that only the user's own text is left for git to merge.
     """
-    body = render.body(target.rules)
+    body = render.format_block_body(target.rules)
     base, ours, theirs = versions
-    base_has_block, we_have_block, they_have_block = (bool(block.split(data, target.path)) for data in versions)
+    base_has_block, we_have_block, they_have_block = (
+        bool(block.split_at_block(data, target.path)) for data in versions
+    )
 
     # If both sides added the block to an existing file, the base gets it too, so that this is not a conflict.
     both_sides_have_block = we_have_block and they_have_block
     base_needs_block = bool(base) and both_sides_have_block
     if base_has_block or base_needs_block:
-        base = block.with_body(base, body, target.path)
+        base = block.set_block_body(base, body, target.path)
     if we_have_block:
-        ours = block.with_body(ours, body, target.path)
+        ours = block.set_block_body(ours, body, target.path)
     if they_have_block:
-        theirs = block.with_body(theirs, body, target.path)
+        theirs = block.set_block_body(theirs, body, target.path)
     return _merge_as_text(FileVersions(base, ours, theirs))
 
 
@@ -85,7 +89,7 @@ def _merge_as_text(versions: FileVersions) -> FileMergeResult:
     """Merge three versions of a file line by line, with `git merge-file`."""
     with tempfile.TemporaryDirectory() as folder:
         for name, data in zip(("base", "ours", "theirs"), versions, strict=True):
-            journal.replace(os.path.join(folder, name), data)
+            journal.replace_file(os.path.join(folder, name), data)
         process = subprocess.run(["git", "merge-file", "-p", "ours", "base", "theirs"], cwd=folder, capture_output=True)
 
     # The exit code is the number of conflicts, up to 127. Any other is an error.
@@ -124,16 +128,19 @@ def _find_merged_target(project: Checkout, path: str, versions: FileVersions) ->
             continue
 
         base, ours, theirs = (repository.load_rules_at(project, commit) for commit in commits)
-        merged = merging.merge(base, ours, theirs)
+        merged = merging.merge_rules_files(base, ours, theirs)
 
         # A line typed into a block is in no rules file, and rendering the block would lose it.
-        block_lines = [*publish.body_lines(versions.ours, path), *publish.body_lines(versions.theirs, path)]
+        block_lines = [
+            *publish.parse_block_lines(versions.ours, path),
+            *publish.parse_block_lines(versions.theirs, path),
+        ]
         known_rules = [*base.rules.values(), *ours.rules.values(), *theirs.rules.values()]
-        if hand_edits.unknown(block_lines, known_rules) or merged.conflicts:
+        if hand_edits.find_unmatched_lines(block_lines, known_rules) or merged.conflicts:
             continue
 
-        for target in targets.of(RulesFile(project.rules_file, merged.data, project.root)):
-            if project.relative(target.path) == path:
+        for target in targets.find_targets(RulesFile(project.rules_file, merged.data, project.root)):
+            if project.relative_path(target.path) == path:
                 return target
         return Target(path, [])
     raise Unusable(f"{path} can't be rendered yet.")

@@ -28,7 +28,7 @@ class MergedRulesFile(NamedTuple):
     conflicts: list[Conflict]
 
 
-def merge(
+def merge_rules_files(
     base: RulesFile, ours: RulesFile, theirs: RulesFile, prefer: str | None = None, format_like: bytes | None = None
 ) -> MergedRulesFile:
     """Merge three versions of a rules file, rule by rule.
@@ -50,7 +50,7 @@ def merge(
         """Return the merged rules file as JSON, with every conflict decided for one side."""
         resolved = _resolve_disagreements(document, side)
         resolved["rules"] = list(_resolve_disagreements(rules, side).values())
-        return files.json_file(resolved, like=format_like or ours.data)
+        return files.encode_json_file(resolved, previous_data=format_like or ours.data)
 
     if prefer or not conflicts:
         return MergedRulesFile(render_with_winner(prefer or "ours"), [])

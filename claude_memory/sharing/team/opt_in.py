@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from claude_memory.core import files
 from claude_memory.core.json_data import JsonObject
-from claude_memory.core.models import RulesDocument, adapter
-from claude_memory.core.projects import Checkout, confine
+from claude_memory.core.models import RulesDocument, type_adapter
+from claude_memory.core.projects import Checkout, require_inside_repository
 from claude_memory.rules import targets
 from claude_memory.rules.publish import publish
 from claude_memory.rules.rules_file import DEFAULT_SETTINGS, RulesFile
@@ -23,7 +23,7 @@ _MERGE_DRIVER_NAME = "claude-memory"
 _PRETTIER_SETTINGS = {"printWidth": 1, "tabWidth": 2, "useTabs": False, "endOfLine": "auto"}
 
 
-class OptedIn(NamedTuple):
+class OptInResult(NamedTuple):
     """The result of setting a repository up for checked-in rules."""
 
     project: str
@@ -34,47 +34,47 @@ class OptedIn(NamedTuple):
     files: list[str]  # that were written
 
 
-def opt_in(store: Store, project: Checkout, launcher: list[str]) -> OptedIn:
+def opt_in(store: Store, project: Checkout, launcher: list[str]) -> OptInResult:
     """Set a repository up for checked-in rules: create its rules file, write its blocks, and set up git's merge driver.
 
     `launcher` is the command that starts claude-memory. Files that exist already are kept.
     """
     repository.refuse_if_holds_store(project)
-    rules_path = confine(project.rules_file, project.root)
+    rules_path = require_inside_repository(project.rules_file, project.root)
     rules_folder = os.path.dirname(rules_path)
-    schema_path = confine(os.path.join(rules_folder, _SCHEMA_FILE_NAME), project.root)
-    prettier_path = confine(os.path.join(rules_folder, ".prettierrc"), project.root)
+    schema_path = require_inside_repository(os.path.join(rules_folder, _SCHEMA_FILE_NAME), project.root)
+    prettier_path = require_inside_repository(os.path.join(rules_folder, ".prettierrc"), project.root)
     schema_reference = f"./{_SCHEMA_FILE_NAME}"
 
     with Change(store, None) as change:
         if change.read(rules_path) is None:
             empty_document = {"$schema": schema_reference, "format": 1, "rules": [], "sync_settings": DEFAULT_SETTINGS}
-            change.write(rules_path, files.json_file(empty_document))
+            change.write(rules_path, files.encode_json_file(empty_document))
 
-        rules_file = change.rules(project)
+        rules_file = change.load_rules_file(project)
         if rules_file.document.get("$schema") == schema_reference and change.read(schema_path) is None:
-            change.write(schema_path, files.json_file(_rules_json_schema()))
+            change.write(schema_path, files.encode_json_file(_rules_json_schema()))
         if change.read(prettier_path) is None:
-            change.write(prettier_path, files.json_file(_PRETTIER_SETTINGS))
+            change.write(prettier_path, files.encode_json_file(_PRETTIER_SETTINGS))
         publish(change, rules_file, reselect=False)
 
-        user_rules = change.rules().rules
+        user_rules = change.load_rules_file().rules
         private_ids = [rule_id for rule_id, rule in user_rules.items() if rule.get("project") == project.key]
-        visible_private_ids = [memory.id for memory in change.catalog.memories(private_ids)]
+        visible_private_ids = [memory.id for memory in change.catalog.get_many(private_ids)]
 
     has_merge_driver = _set_up_merge_driver(project, rules_file, launcher)
-    return OptedIn(
+    return OptInResult(
         project=project.root,
         rules_file=rules_path,
         merge_driver=has_merge_driver,
         ignored_by=find_line_ignoring_rules_file(project),
         private_rules=visible_private_ids,
-        files=change.written,
+        files=change.written_paths,
     )
 
 
 def _rules_json_schema() -> JsonObject:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **adapter(RulesDocument).json_schema()}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **type_adapter(RulesDocument).json_schema()}
 
 
 def find_line_ignoring_rules_file(project: Checkout) -> str | None:
@@ -103,9 +103,11 @@ def _set_up_merge_driver(project: Checkout, rules_file: RulesFile, launcher: lis
     if project.git("config", f"merge.{_MERGE_DRIVER_NAME}.driver", command) is None:
         return False
 
-    target_paths = [project.relative(target.path) or "" for target in targets.of(rules_file)]
-    paths = [path for path in (RULES_PATH, *targets.WELL_KNOWN, *target_paths) if _is_literal_in_git_attributes(path)]
-    globs = [f"{folder}/claude-memory*" for folder in targets.FOLDERS]
+    target_paths = [project.relative_path(target.path) or "" for target in targets.find_targets(rules_file)]
+    paths = [
+        path for path in (RULES_PATH, *targets.WELL_KNOWN_FILES, *target_paths) if _is_literal_in_git_attributes(path)
+    ]
+    globs = [f"{folder}/claude-memory*" for folder in targets.RULE_FOLDERS]
     lines = [f"/{path} merge={_MERGE_DRIVER_NAME}".encode() for path in (*paths, *globs)]
     _append_missing_lines(os.path.join(project.root, attributes_path.strip()), lines)
     return True
@@ -124,4 +126,4 @@ def _append_missing_lines(path: str, lines: list[bytes]) -> None:
         return
     if data and not data.endswith(b"\n"):
         data += b"\n"
-    journal.replace(path, data + b"".join(missing_lines))
+    journal.replace_file(path, data + b"".join(missing_lines))

@@ -12,9 +12,9 @@ RULES_PATH = projects.RULES_FILE.replace(os.sep, "/")
 _DEFAULT_BASE_REFS = ("origin/HEAD", "origin/main", "main", "master", "HEAD")
 
 
-def here() -> Checkout:
+def require_current_checkout() -> Checkout:
     """Return the git checkout that contains the working directory. Raise BadInput if there is none."""
-    checkout = projects.find(os.getcwd())
+    checkout = projects.find_checkout(os.getcwd())
     if not checkout:
         raise BadInput(f"{os.getcwd()} is not in a git repository. Run this inside the project.")
     return checkout
@@ -22,7 +22,7 @@ def here() -> Checkout:
 
 def refuse_if_holds_store(project: Checkout) -> None:
     """Raise BadInput if the repository contains the user's store, whose rules file must not become a team's."""
-    if project.holds_the_store:
+    if project.holds_personal_rules_file:
         raise BadInput(f"{project.rules_file} is your own rules file, so this repository can't have checked-in rules.")
 
 
@@ -32,13 +32,13 @@ def find_merge_base(project: Checkout, ref: str | None) -> str:
     A pull request is compared with that commit. Return "" if the repository has no commits.
     """
     if ref:
-        commit = project.commit(ref)
+        commit = project.resolve_commit(ref)
         if not commit:
             raise NotFound(f"git knows no commit {ref!r}. Fetch it first; in CI, check out with fetch-depth: 0.")
         return _merge_base_with_head(project, commit)
 
     for default_ref in _DEFAULT_BASE_REFS:
-        commit = project.commit(default_ref)
+        commit = project.resolve_commit(default_ref)
         if commit:
             return _merge_base_with_head(project, commit)
     return ""
@@ -61,7 +61,7 @@ def read_file_at(project: Checkout, revision: str, path: str) -> bytes | None:
 
 def load_working_tree_rules(project: Checkout) -> RulesFile:
     """Return the checked-in rules in the working tree. They are empty if that file is the user's own rules file."""
-    if project.holds_the_store:
+    if project.holds_personal_rules_file:
         return RulesFile(project.rules_file, None, project.root)
     return RulesFile.load(project.rules_file, project.root)
 
@@ -69,7 +69,7 @@ def load_working_tree_rules(project: Checkout) -> RulesFile:
 def load_rules_at(project: Checkout, revision: str) -> RulesFile:
     """Return the checked-in rules at a git revision. They are empty if that file is the user's own rules file."""
     data = None
-    if not project.holds_the_store:
+    if not project.holds_personal_rules_file:
         data = read_file_at(project, revision, RULES_PATH)
     return RulesFile(f"{revision[:12]}:{RULES_PATH}", data, project.root)
 

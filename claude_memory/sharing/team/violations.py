@@ -6,16 +6,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claude_memory.core import clock, files, holding, limits
+from claude_memory.core import clock, files, holding
 from claude_memory.core.errors import Unusable
 from claude_memory.core.events import ToolCall
 from claude_memory.core.finding import Finding
 from claude_memory.core.holding import Place, StoredRecords
 from claude_memory.core.models import Guard
-from claude_memory.core.places import Held
+from claude_memory.core.places import RuleLocation
 from claude_memory.core.projects import Checkout
+from claude_memory.guards.context import GuardContext
 from claude_memory.guards.judge import Judge, Verdict
-from claude_memory.guards.scene import Scene
 from claude_memory.rules import targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.sharing.team import repository
@@ -48,7 +48,7 @@ class _AddedLines(NamedTuple):
     lines: list[str]
 
 
-class _FilesAtBaseCommit(Scene):
+class _FilesAtBaseCommit(GuardContext):
     """Shows guards the repository as it was at the base commit."""
 
     def __init__(self, project: Checkout, base_commit: str) -> None:
@@ -60,7 +60,7 @@ class _FilesAtBaseCommit(Scene):
         """True if the file existed at the base commit."""
         return os.path.normpath(path) in self._paths_at_base
 
-    def text(self, path: str) -> str:
+    def read_text(self, path: str) -> str:
         """Return "" as every file's earlier text, since all the lines that are checked are new."""
         return ""
 
@@ -72,7 +72,7 @@ def find_guard_violations(project: Checkout, rules_file: RulesFile, base_commit:
         return
 
     # The rules file and its blocks quote what the rules forbid.
-    exempt_paths = {RULES_PATH, *(project.relative(target.path) for target in targets.of(rules_file))}
+    exempt_paths = {RULES_PATH, *(project.relative_path(target.path) for target in targets.find_targets(rules_file))}
     base_files = _FilesAtBaseCommit(project, base_commit)
 
     for added in _find_added_lines(project, base_commit):
@@ -88,17 +88,17 @@ def find_guard_violations(project: Checkout, rules_file: RulesFile, base_commit:
                 yield Finding("guard", message, id=rule_id, file=RULES_PATH, line=rules_file.line_of_rule(rule_id))
                 return
             if verdict is Verdict.FIRED:
-                message = f"Breaks the rule: {plain.line(rules_file.rules[rule_id]['rule'])}"
+                message = f"Breaks the rule: {plain.one_line(rules_file.rules[rule_id]['rule'])}"
                 for line_number in _find_violating_line_numbers(project, base_files, guard, added):
                     yield Finding("violation", message, id=rule_id, file=added.path, line=line_number)
 
 
 def _find_guards_for_diff(rules_file: RulesFile) -> list[tuple[str, Guard]]:
     """Return the rule's id and the guard, for each guard in force today that can be checked against a diff."""
-    records = StoredRecords({}, [(Held.HERE, rules_file.as_patterns(rules_file.rules))])
+    records = StoredRecords({}, [(RuleLocation.THIS_REPOSITORY, rules_file.as_patterns(rules_file.rules))])
     guards = []
-    for memory in holding.what_holds(records, Place(), clock.local_day()).values():
-        guards += [(memory.id, guard) for guard in memory.guards if _is_checkable_in_diff(guard)]
+    for memory in holding.evaluate_rules(records, Place(), clock.local_today()).values():
+        guards += [(memory.id, guard) for guard in memory.active_guards if _is_checkable_in_diff(guard)]
     return guards
 
 
@@ -155,9 +155,9 @@ def _read_untracked_text_files(project: Checkout) -> Iterator[_AddedLines]:
     """Yield all the lines of each text file that git neither tracks nor ignores, unless the file is too large."""
     for path in repository.list_paths(project, "ls-files", "--others", "--exclude-standard"):
         full_path = os.path.join(project.root, path)
-        if project.relative(path) != path:
+        if project.relative_path(path) != path:
             continue  # It is a link to somewhere else.
-        if not os.path.isfile(full_path) or os.path.getsize(full_path) > limits.TARGET_BYTES:
+        if not os.path.isfile(full_path) or os.path.getsize(full_path) > files.MAX_TARGET_BYTES:
             continue
         data = files.read(full_path) or b""
         if b"\0" not in data:

@@ -11,7 +11,7 @@ from claude_memory.core import clock, holding, known_projects
 from claude_memory.core.errors import BadInput, NotFound
 from claude_memory.core.holding import StoredRecords
 from claude_memory.core.memory import Memory
-from claude_memory.core.places import PATTERNS, RULES, Held
+from claude_memory.core.places import PATTERNS_SOURCE, RULES_SOURCE, RuleLocation
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.store.index import freshness
 from claude_memory.store.index.database import RECORD_JSON, sql_literals
@@ -22,17 +22,17 @@ if TYPE_CHECKING:
     from claude_memory.core.models import Pattern
     from claude_memory.rules.rules_file import RulesFile
     from claude_memory.store.index.derived import LookupKeyKind
-    from claude_memory.store.index.filters import Filter
+    from claude_memory.store.index.filters import MemoryFilter
 
 RecordsBySource = dict[str, dict[str, "Pattern"]]  # by the name of the source, and then by id
 _MAX_BATCH_SIZE = 500
 _MAX_LIST_POSITION_DIGITS = 3
 _MIN_ID_LENGTH = 6
 # An SQL condition: the row names a project, or comes from a repository's rules file.
-_BELONGS_TO_A_PROJECT = f"(scope != '' OR source NOT IN ('{PATTERNS}', '{RULES}'))"
+_BELONGS_TO_A_PROJECT = f"(scope != '' OR source NOT IN ('{PATTERNS_SOURCE}', '{RULES_SOURCE}'))"
 
 
-class Clash(NamedTuple):
+class ContradictingPair(NamedTuple):
     """Two memories that may contradict each other."""
 
     earlier: Memory
@@ -50,15 +50,15 @@ class Catalog:
     """
 
     def __init__(
-        self, store: Store, all_projects: bool = False, unsaved: Mapping[str, RulesFile] | None = None
+        self, store: Store, all_projects: bool = False, unsaved_rules_files: Mapping[str, RulesFile] | None = None
     ) -> None:
         """`unsaved` holds the rules files of a change in progress, whose edits are not in the index yet."""
         self.store = store
-        self.db = freshness.current(store)
+        self.db = freshness.current_index(store)
         self.all_projects = all_projects
-        if unsaved is None:
-            unsaved = {}
-        self._unsaved_rules_files = unsaved
+        if unsaved_rules_files is None:
+            unsaved_rules_files = {}
+        self._unsaved_rules_files = unsaved_rules_files
 
         # Two SQL conditions on `items`. A unary + stops SQLite from choosing the index on that column.
         self._source_condition = f"+source IN ({sql_literals(*(source.name for source in store.sources))})"
@@ -71,43 +71,43 @@ class Catalog:
 
     def get(self, identifier: str) -> Memory | None:
         """Return the memory with exactly this id, or None if there is none or the actor may not see it."""
-        memories = self.memories([identifier])
+        memories = self.get_many([identifier])
         if not memories:
             return None
         return memories[0]
 
-    def memories(self, ids: Iterable[str]) -> list[Memory]:
+    def get_many(self, ids: Iterable[str]) -> list[Memory]:
         """Return the memories with these ids, from any project. An agent gets only those that it may see.
 
         A person also gets those of an excluded project, so that they can name one in order to erase it.
         """
         if self.store.actor.is_agent:
             return self.get_visible(ids)
-        return self.with_hidden(ids)
+        return self.get_including_hidden(ids)
 
     def get_visible(self, ids: Iterable[str]) -> list[Memory]:
         """Return the memories with these ids that the actor may see, from any project."""
-        return [memory for memory in self.with_hidden(ids) if self.store.may_show(memory)]
+        return [memory for memory in self.get_including_hidden(ids) if self.store.may_show(memory)]
 
-    def listed(self, ids: Iterable[str]) -> list[Memory]:
+    def get_listed(self, ids: Iterable[str]) -> list[Memory]:
         """Return the memories with these ids that the actor may see and that belong to the projects being listed."""
-        return [memory for memory in self.with_hidden(ids) if self._is_listed(memory)]
+        return [memory for memory in self.get_including_hidden(ids) if self._is_listed(memory)]
 
     def _is_listed(self, memory: Memory) -> bool:
         """True if the actor may see the memory, and either it applies here or all projects are being listed."""
         if not self.store.may_show(memory):
             return False
-        return self.all_projects or self.store.is_here(memory)
+        return self.all_projects or self.store.is_in_scope(memory)
 
-    def with_hidden(self, ids: Iterable[str]) -> list[Memory]:
+    def get_including_hidden(self, ids: Iterable[str]) -> list[Memory]:
         """Return the memories with these ids in the same order, including those that the actor may not see."""
         unique_ids = list(dict.fromkeys(ids))
         if not unique_ids:
             return []
-        memories_by_id = self._memories_from_records(self.records(unique_ids))
+        memories_by_id = self._memories_from_records(self.load_records_with_links(unique_ids))
         return [memories_by_id[memory_id] for memory_id in unique_ids if memory_id in memories_by_id]
 
-    def records(self, ids: Iterable[str]) -> RecordsBySource:
+    def load_records_with_links(self, ids: Iterable[str]) -> RecordsBySource:
         """Return the stored records with these ids, and all records that link to them, directly or indirectly."""
         # One concatenated JSON text is parsed several times faster than a text for each row.
         sql = (
@@ -135,24 +135,27 @@ class Catalog:
     def _memories_from_records(self, records_by_source: RecordsBySource) -> dict[str, Memory]:
         """Return a memory for each record, by id. A record of another project gets the state that it has there."""
         store = self.store
-        today = clock.local_day()
-        patterns = records_by_source.get(PATTERNS, {})
-        rules = [(store.held(source.name), records_by_source.get(source.name, {})) for source in store.rules_sources]
-        memories_by_id = holding.what_holds(StoredRecords(patterns, rules), store.place, today)
+        today = clock.local_today()
+        patterns = records_by_source.get(PATTERNS_SOURCE, {})
+        rules = [
+            (store.holder_of_source(source.name), records_by_source.get(source.name, {}))
+            for source in store.rules_sources
+        ]
+        memories_by_id = holding.evaluate_rules(StoredRecords(patterns, rules), store.place, today)
 
         ids_by_other_project: dict[str, list[str]] = {}
         for memory in memories_by_id.values():
-            if memory.off == "elsewhere":
+            if memory.off_reason == "elsewhere":
                 ids_by_other_project.setdefault(memory.fields["project"], []).append(memory.id)
         if not ids_by_other_project:
             return memories_by_id
 
-        linking_ids = [memory.id for memory in memories_by_id.values() if memory.links]
-        users_rules = [(held, rules_by_id) for held, rules_by_id in rules if held is Held.BY_USER]
+        linking_ids = [memory.id for memory in memories_by_id.values() if memory.linked_ids]
+        users_rules = [(held, rules_by_id) for held, rules_by_id in rules if held is RuleLocation.USER_FILE]
         users_records = StoredRecords(patterns, users_rules)
         for project, ids in ids_by_other_project.items():
-            relevant_records = users_records.only([*ids, *linking_ids])
-            memories_in_project = holding.what_holds(relevant_records, store.place_of_project(project), today)
+            relevant_records = users_records.filter_by_ids([*ids, *linking_ids])
+            memories_in_project = holding.evaluate_rules(relevant_records, store.place_of_project(project), today)
             for memory_id in ids:
                 memories_by_id[memory_id] = memories_in_project[memory_id]
         return memories_by_id
@@ -194,7 +197,7 @@ class Catalog:
     def _find_by_id_prefix(self, prefix: str) -> list[Memory]:
         # 1114111 is the highest code point. Unlike LIKE, a range can use the index on `id`.
         sql = "SELECT DISTINCT id FROM items WHERE id >= ?1 AND id < ?1 || char(1114111)"
-        return self.memories(self.db.column(sql, prefix))
+        return self.get_many(self.db.column(sql, prefix))
 
     def _find_containing_text(self, text: str) -> list[Memory]:
         """Return the listed memories whose text contains this text. Prefer active ones, and then exact matches."""
@@ -204,16 +207,16 @@ class Catalog:
             f"WHERE {self.scope_condition}"
         )
         ids = [record_id for record_id, record_text in self.db.rows(sql) if needle in _normalise_text(record_text)]
-        matches = [memory for memory in self.listed(ids) if needle in _normalise_text(memory.text)]
+        matches = [memory for memory in self.get_listed(ids) if needle in _normalise_text(memory.text)]
 
-        active_matches = [memory for memory in matches if memory.is_active and memory.off != "replaced"]
+        active_matches = [memory for memory in matches if memory.is_active and memory.off_reason != "replaced"]
         candidates = active_matches or matches
         exact_matches = [memory for memory in candidates if _normalise_text(memory.text) == needle]
         return exact_matches or candidates
 
     # Listings
 
-    def everything(self) -> list[Memory]:
+    def all_listed(self) -> list[Memory]:
         """Return all listed memories, in the order in which they were added. The list is cached: do not modify it."""
 
         def load_listed_memories() -> list[Memory]:
@@ -236,11 +239,11 @@ class Catalog:
             records_by_source[file.source.name] = file.as_patterns(file.rules)
 
         # The pattern behind a rule that applies here may be stored under another project.
-        patterns = records_by_source[PATTERNS]
+        patterns = records_by_source[PATTERNS_SOURCE]
         ids_without_pattern = []
         for records in records_by_source.values():
             ids_without_pattern += [record_id for record_id in records if record_id not in patterns]
-        patterns.update(self.records(ids_without_pattern).get(PATTERNS, {}))
+        patterns.update(self.load_records_with_links(ids_without_pattern).get(PATTERNS_SOURCE, {}))
         return records_by_source
 
     def _cached_until_next_write(self, list_name: str, load: Callable[[], list[Memory]]) -> list[Memory]:
@@ -258,76 +261,78 @@ class Catalog:
             self.db.cached_lists = still_valid | {cache_key: load()}
         return self.db.cached_lists[cache_key]
 
-    def special(self) -> list[Memory]:
+    def memories_needing_full_load(self) -> list[Memory]:
         """Return the active listed memories that can't be ranked from the index's columns alone.
 
         These are in a block, have a condition, are the target of a link, or were shared and have no rule here.
         """
         is_link_target = "id IN (SELECT literal FROM triggers WHERE kind = 'link')"
         has_rule = (
-            f"EXISTS (SELECT 1 FROM items WHERE id = item.id AND source != '{PATTERNS}' AND {self._source_condition})"
+            f"EXISTS (SELECT 1 FROM items WHERE id = item.id AND source != '{PATTERNS_SOURCE}' "
+            f"AND {self._source_condition})"
         )
         sql = (
             f"SELECT id FROM items item WHERE {self.scope_condition} AND live "
             f"AND (NOT ordinary OR {is_link_target} OR (was_shared AND NOT {has_rule})) ORDER BY n"
         )
-        return self._cached_until_next_write("special", lambda: self.listed(self.db.column(sql)))
+        return self._cached_until_next_write("special", lambda: self.get_listed(self.db.column(sql)))
 
-    def use_of_ordinary(self) -> list[tuple[str, bool, float, int]]:
+    def ranking_facts_of_unconditional_records(self) -> list[tuple[str, bool, float, int]]:
         """Return the facts needed to rank each unconditional record here, without loading it, newest first.
 
         A row holds the id, whether the record has a project, when it was last said, and how often it was needed.
         """
-        scopes = [scope for scope in self.store.scopes if not self.store.excludes(scope)]
+        scopes = [scope for scope in self.store.scopes if not self.store.is_excluded(scope)]
         applies_here = f"{self._source_condition} AND +scope IN ({sql_literals(*scopes)})"
         # If a rule has a pattern, its usage is counted there.
         has_pattern = (
-            f"EXISTS (SELECT 1 FROM items WHERE id = item.id AND source = '{PATTERNS}' AND live AND {applies_here})"
+            f"EXISTS (SELECT 1 FROM items WHERE id = item.id AND source = '{PATTERNS_SOURCE}' "
+            f"AND live AND {applies_here})"
         )
         sql = (
             f"SELECT id, {_BELONGS_TO_A_PROJECT}, said_at, needed FROM items item WHERE ordinary AND {applies_here} "
-            f"AND (source = '{PATTERNS}' OR NOT {has_pattern}) ORDER BY n DESC"
+            f"AND (source = '{PATTERNS_SOURCE}' OR NOT {has_pattern}) ORDER BY n DESC"
         )
-        special_ids = {memory.id for memory in self.special()}
+        special_ids = {memory.id for memory in self.memories_needing_full_load()}
         return [row for row in self.db.rows(sql) if row[0] not in special_ids]
 
-    def select(self, memory_filter: Filter) -> list[Memory]:
+    def select(self, memory_filter: MemoryFilter) -> list[Memory]:
         """Return the listed memories that match a filter."""
-        memory_filter = memory_filter.checked()
-        return [memory for memory in self.everything() if memory_filter.matches(memory)]
+        memory_filter = memory_filter.normalised()
+        return [memory for memory in self.all_listed() if memory_filter.matches(memory)]
 
-    def first(self, ranked_ids: Iterable[str], memory_filter: Filter, limit: int) -> list[Memory]:
+    def first_matching(self, ranked_ids: Iterable[str], memory_filter: MemoryFilter, limit: int) -> list[Memory]:
         """Return the first `limit` memories among a search's ranked ids that are listed and match a filter.
 
         The ids are loaded in growing batches, so that few more are read than are needed.
         """
         remaining_ids = iter(ranked_ids)
-        memory_filter = memory_filter.checked()
+        memory_filter = memory_filter.normalised()
         matches: dict[str, Memory] = {}
         batch_size = min(limit, _MAX_BATCH_SIZE)
         while len(matches) < limit:
             batch = list(islice(remaining_ids, batch_size))
             if not batch:
                 break
-            matches |= {memory.id: memory for memory in self.listed(batch) if memory_filter.matches(memory)}
+            matches |= {memory.id: memory for memory in self.get_listed(batch) if memory_filter.matches(memory)}
             batch_size = min(2 * batch_size, _MAX_BATCH_SIZE)
         return list(matches.values())[:limit]
 
     def rules(self) -> list[Memory]:
         """Return the listed memories that are in a rules file, the most confident first."""
         source_names = sql_literals(*(source.name for source in self.store.rules_sources))
-        rules = self.listed(self.db.column(f"SELECT id FROM items WHERE source IN ({source_names})"))
+        rules = self.get_listed(self.db.column(f"SELECT id FROM items WHERE source IN ({source_names})"))
         return sorted(rules, key=lambda rule: (-rule.fields["confidence"], -rule.fields["occurrences"], rule.id))
 
-    def of_projects(self, projects: Collection[str]) -> list[Memory]:
+    def find_in_projects(self, projects: Collection[str]) -> list[Memory]:
         """Return the memories of these projects that the actor may see. The name "" stands for global memory."""
         sql = f"SELECT id FROM items WHERE scope IN ({sql_literals(*projects)}) AND {self._source_condition} ORDER BY n"
         return self.get_visible(self.db.column(sql))
 
-    def projects(self) -> list[str]:
+    def project_names(self) -> list[str]:
         """Return the name of each project that has a pattern, or a rule in the user's file, and is not excluded."""
         sql = "SELECT DISTINCT scope FROM items WHERE source IN (?, ?) AND scope > ''"
-        return [name for name in self.db.column(sql, PATTERNS, RULES) if not self.store.excludes(name)]
+        return [name for name in self.db.column(sql, PATTERNS_SOURCE, RULES_SOURCE) if not self.store.is_excluded(name)]
 
     # By lookup key. `derived.lookup_keys` says which keys a record has.
 
@@ -349,30 +354,30 @@ class Catalog:
 
     def open_todos(self) -> list[Memory]:
         """Return the listed todos that are still open, newest first."""
-        return self.listed(reversed(self._ids_with_key("todo")))
+        return self.get_listed(reversed(self._ids_with_key("todo")))
 
     def claims(self) -> list[Memory]:
         """Return the active listed memories, other than todos, that the user has neither said nor confirmed."""
-        memories = self.listed(self._ids_with_key("claim"))
+        memories = self.get_listed(self._ids_with_key("claim"))
         return [memory for memory in memories if not memory.is_users_own and memory.fields.get("kind") != "todo"]
 
-    def unconfirmed(self) -> list[Memory]:
+    def claims_to_confirm(self) -> list[Memory]:
         """Return the claims worth asking the user about: those shared, those in doubt, and those an agent verified."""
         return [claim for claim in self.claims() if claim.is_rule or claim.fields.keys() & {"doubt", "inferred"}]
 
-    def questioned(self) -> list[Memory]:
+    def find_flagged_as_contradicting(self) -> list[Memory]:
         """Return the listed memories that were saved with `may_contradict`. The question may be resolved by now."""
-        return self.listed(self._ids_with_key("question"))
+        return self.get_listed(self._ids_with_key("question"))
 
-    def overdue(self) -> list[Memory]:
+    def overdue_for_review(self) -> list[Memory]:
         """Return the active listed memories whose review date has passed, the most overdue first."""
         sql = (
             "SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'review' AND literal < ? "
             f"AND {self.scope_condition} ORDER BY literal"
         )
-        return [memory for memory in self.listed(self.db.column(sql, clock.today())) if memory.is_active]
+        return [memory for memory in self.get_listed(self.db.column(sql, clock.utc_today())) if memory.is_active]
 
-    def citing(self, sources: list[str]) -> list[Memory]:
+    def find_citing_sources(self, sources: list[str]) -> list[Memory]:
         """Return the visible memories that were learned from any of these diary entries or sessions."""
         return self.get_visible(self._ids_with_key_value("source", sources))
 
@@ -380,38 +385,38 @@ class Catalog:
         """Return the name of every diary entry and session that any record cites as a source."""
         return set(self.db.column("SELECT DISTINCT literal FROM triggers WHERE kind = 'source'"))
 
-    def replaced_by(self, identifier: str) -> list[Memory]:
+    def find_superseded_by(self, identifier: str) -> list[Memory]:
         """Return the visible memories that the memory with this id has superseded."""
         return self.get_visible(self._ids_with_key_value("successor", [identifier]))
 
     def superseded(self) -> list[Memory]:
         """Return the listed memories that were retired because another superseded them."""
-        return [memory for memory in self.listed(self._ids_with_key("successor")) if not memory.is_active]
+        return [memory for memory in self.get_listed(self._ids_with_key("successor")) if not memory.is_active]
 
     def linking_to(self, target_id: str) -> list[Memory]:
         """Return the memories that supersede, or are exceptions to, the target: of any project, and hidden ones too."""
-        memories = self.with_hidden(self._ids_with_key_value("link", [target_id]))
-        return [memory for memory in memories if target_id in memory.links]
+        memories = self.get_including_hidden(self._ids_with_key_value("link", [target_id]))
+        return [memory for memory in memories if target_id in memory.linked_ids]
 
-    def moved_away(self) -> list[Memory]:
+    def find_moved_to_other_project(self) -> list[Memory]:
         """Return the active memories that moved out of the current project when another checkout changed its remote."""
         this_project = self.store.project_key or ""
         memories = self.get_visible(self._ids_with_key_value("moved", [this_project]))
         return [memory for memory in memories if memory.is_active and memory.project != this_project]
 
-    def about_path(self, path: str) -> list[Memory]:
+    def find_covering_path(self, path: str) -> list[Memory]:
         """Return the deliverable memories whose `paths` cover this path, which is relative to the repository's root."""
         sql = (
             "SELECT id, expression FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'path' "
             f"AND instr(?, literal) AND {self.scope_condition}"
         )
         rows = self.db.rows(sql, path.encode(errors="replace").decode())
-        candidates = self.listed(record_id for record_id, path_regex in rows if re.match(path_regex, path))
+        candidates = self.get_listed(record_id for record_id, path_regex in rows if re.match(path_regex, path))
         # A line of the user's own instruction file reaches the agent through that file.
-        deliverable = [memory for memory in candidates if memory.is_told and "written_in" not in memory.fields]
+        deliverable = [memory for memory in candidates if memory.is_delivered and "written_in" not in memory.fields]
         return [memory for memory in deliverable if _reach_covers_matched_path(memory, path)]
 
-    def guarding(self, text: str) -> list[Memory]:
+    def find_with_guard_mentioned_in(self, text: str) -> list[Memory]:
         """Return the visible memories whose guard may stop a command or path that this text mentions."""
         sql = (
             "SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'guard' AND instr(?, literal) "
@@ -419,7 +424,7 @@ class Catalog:
         )
         return self.get_visible(self.db.column(sql, text.lower().encode(errors="replace").decode()))
 
-    def naming_files(self, source: str | None = None) -> list[Memory]:
+    def find_mentioning_files(self, source: str | None = None) -> list[Memory]:
         """Return the active project memories, other than todos, whose text mentions a file, script or make target.
 
         With `source`, look only in that rules file.
@@ -428,10 +433,10 @@ class Catalog:
             sql_condition = f"source = {sql_literals(source)}"
         else:
             sql_condition = f"{self.scope_condition} AND {_BELONGS_TO_A_PROJECT}"
-        memories = self.listed(self._ids_with_key("mention", sql_condition))
+        memories = self.get_listed(self._ids_with_key("mention", sql_condition))
         return [memory for memory in memories if memory.is_active and memory.fields.get("kind") != "todo"]
 
-    def mentions(self, ids: list[str]) -> dict[str, list[tuple[str, str]]]:
+    def file_mentions_by_id(self, ids: list[str]) -> dict[str, list[tuple[str, str]]]:
         """Return, by record id, the name and kind of each file, script or make target that the record mentions."""
         sql = (
             "SELECT items.id, literal, expression FROM json_each(?) CROSS JOIN items ON items.id = value "
@@ -444,18 +449,18 @@ class Catalog:
 
     # Duplicates
 
-    def worded(self, text: str, scopes: list[str]) -> list[Memory]:
+    def find_with_same_wording(self, text: str, scopes: list[str]) -> list[Memory]:
         """Return the memories in these projects that have the same wording as `text`: active ones first, then rules."""
         from claude_memory.store.index import derived
         from claude_memory.text import sameness
 
-        wording_key = sameness.key(text)
-        candidates = self.memories(self._ids_with_same_wording(text, scopes))
+        wording_key = sameness.duplicate_key(text)
+        candidates = self.get_many(self._ids_with_same_wording(text, scopes))
         # A rule that was reworded in review no longer says what its pattern says.
         duplicates = [memory for memory in candidates if wording_key in derived.wording_keys(memory.fields)]
         return sorted(duplicates, key=lambda memory: (not memory.is_active, not memory.is_rule))
 
-    def hides_wording(self, text: str, scopes: list[str]) -> bool:
+    def has_hidden_duplicate(self, text: str, scopes: list[str]) -> bool:
         """True if a record that the actor may not see has this wording, so that saving the text would reveal it."""
         return any(not self.get(record_id) for record_id in self._ids_with_same_wording(text, scopes))
 
@@ -464,8 +469,8 @@ class Catalog:
         from claude_memory.store.index import derived
         from claude_memory.text import sameness
 
-        wording_key = sameness.key(text)
-        project_by_rules_file = {checkout.rules_file: checkout.key for checkout in self.store.members}
+        wording_key = sameness.duplicate_key(text)
+        project_by_rules_file = {checkout.rules_file: checkout.key for checkout in self.store.workspace_checkouts}
         sql = (
             f"SELECT id, source, scope, {RECORD_JSON} FROM wordings CROSS JOIN items USING (n) JOIN docs USING (n) "
             f"WHERE crc = ? AND {self._source_condition}"
@@ -485,7 +490,7 @@ class Catalog:
             "GROUP BY crc HAVING count(DISTINCT scope) > 1"
         )
         groups = []
-        for ids_json in self.db.column(sql, PATTERNS):
+        for ids_json in self.db.column(sql, PATTERNS_SOURCE):
             memories = self.get_visible(json.loads(ids_json))
             duplicates = [memory for memory in memories if memory.fields.get("kind") != "todo"]
             projects = {memory.project for memory in duplicates}
@@ -495,12 +500,12 @@ class Catalog:
 
     # Contradictions
 
-    def opposing(self, text: str, ignored_id: str = "") -> list[Memory]:
+    def find_contradicting(self, text: str, ignored_id: str = "") -> list[Memory]:
         """Return the visible memories whose wording seems to contradict a text. The text need not be stored."""
         from claude_memory.store.index import clashes
         from claude_memory.text import conflicts, stances
 
-        stance = stances.stance(text)
+        stance = stances.parse_stance(text)
         row_ids = list(clashes.find_contradicting_rows(self.db, stance, ignored_id))
         if not row_ids:
             return []
@@ -508,9 +513,11 @@ class Catalog:
         sql = "SELECT id FROM items WHERE n IN (SELECT value FROM json_each(?))"
         candidates = self.get_visible(self.db.column(sql, json.dumps(row_ids)))
         # A row may belong to a pattern whose rule has been reworded, so the current text is compared again.
-        return [memory for memory in candidates if conflicts.clash(stance, stances.stance(memory.text))]
+        return [
+            memory for memory in candidates if conflicts.grade_contradiction(stance, stances.parse_stance(memory.text))
+        ]
 
-    def clashes(self) -> Iterator[Clash]:
+    def contradicting_pairs(self) -> Iterator[ContradictingPair]:
         """Yield each pair of listed memories whose wordings seem to contradict each other, once."""
         sql = (
             "SELECT earlier.id, later.id, clear, earlier.source, later.source FROM clashes "
@@ -520,7 +527,7 @@ class Catalog:
         ids = []
         for first_id, second_id, *_ in rows:
             ids += [first_id, second_id]
-        memories_by_id = {memory.id: memory for memory in self.listed(ids)}
+        memories_by_id = {memory.id: memory for memory in self.get_listed(ids)}
 
         yielded_pairs = set()
         for first_id, second_id, is_clear, first_source, second_source in rows:
@@ -532,27 +539,27 @@ class Catalog:
             if self._is_text_from_source(first, first_source) and self._is_text_from_source(second, second_source):
                 yielded_pairs.add(pair)
                 earlier, later = sorted((first, second), key=_recency_sort_key)
-                yield Clash(earlier, later, bool(is_clear))
+                yield ContradictingPair(earlier, later, bool(is_clear))
 
     def _is_text_from_source(self, memory: Memory, source_name: str) -> bool:
         """True if the memory's current text can come from this file. A rule's never comes from patterns.jsonl."""
-        if source_name == PATTERNS:
+        if source_name == PATTERNS_SOURCE:
             return not memory.is_rule
         return any(source.name == source_name for source in self.store.rules_sources)
 
-    def share_a_project(self, old: Memory, new: Memory) -> bool:
+    def can_apply_in_same_project(self, old: Memory, new: Memory) -> bool:
         """True if both memories can apply in the same project, among the projects being listed."""
-        if self.store.is_here(old) and self.store.is_here(new):
+        if self.store.is_in_scope(old) and self.store.is_in_scope(new):
             return True
-        if not old.is_local:
+        if not old.is_project_scoped:
             return True
-        if not new.is_local:
+        if not new.is_project_scoped:
             # Saving a global rule is not held up by a rule of a project in which the user is not working.
             return self.all_projects
         if old.is_checked_in or new.is_checked_in:
             return False
         known = known_projects.load()
-        return known.current(old.fields["project"]) == known.current(new.fields["project"])
+        return known.current_name(old.fields["project"]) == known.current_name(new.fields["project"])
 
 
 def _recency_sort_key(memory: Memory) -> tuple[bool, float]:
@@ -561,7 +568,7 @@ def _recency_sort_key(memory: Memory) -> tuple[bool, float]:
     A project's rule counts as the later one, so that it is the one offered as the exception.
     """
     said_at = memory.fields.get("last_seen") or memory.fields.get("promoted_at")
-    return memory.is_local, clock.seconds(said_at)
+    return memory.is_project_scoped, clock.epoch_seconds(said_at)
 
 
 def _reach_covers_matched_path(memory: Memory, path: str) -> bool:
@@ -571,7 +578,7 @@ def _reach_covers_matched_path(memory: Memory, path: str) -> bool:
     """
     globs = memory.reach.paths
     has_exclusions = memory.holes or any(glob.startswith("!") for glob in globs)
-    pattern_has_same_globs = memory.pattern is None or memory.pattern.get("paths") == globs
+    pattern_has_same_globs = memory.stored_pattern is None or memory.stored_pattern.get("paths") == globs
     if pattern_has_same_globs and not has_exclusions:
         return True
     return bool(globs) and memory.reach.covers(path)
@@ -595,4 +602,4 @@ def _format_as_choice(memory: Memory) -> str:
         scope = "checked in"
     else:
         scope = memory.project or "global"
-    return f"{memory.short}  {plain.line(memory.text, 70)} ({scope})"
+    return f"{memory.short_id}  {plain.one_line(memory.text, 70)} ({scope})"

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-FILE_NAME = f"{places.cache_name('index')}.sqlite"
+FILE_NAME = f"{places.versioned_cache_name('index')}.sqlite"
 # An SQL expression for a record's JSON: as it was validated, or else as it stands in the file.
 RECORD_JSON = "CAST(coalesce(doc, raw) AS TEXT)"
 
@@ -86,7 +86,7 @@ PARTIAL = "partial"  # a hook ran out of time while it indexed the file
 STALE = "stale"  # the index may not match what a change wrote
 
 # The term under which `frequencies` counts all items.
-EVERY_ITEM = ""
+TOTAL_COUNT_TERM = ""
 
 _UNUSED_INDEX_SECONDS = 3_600
 _UNWRITABLE_ERRORS = ("SQLITE_READONLY", "SQLITE_FULL", "SQLITE_CANTOPEN", "SQLITE_IOERR")
@@ -100,10 +100,10 @@ class Database:
         """Open the index in `folder`, creating it if needed. With `in_memory`, work on a copy that is never saved."""
         path = os.path.join(folder, FILE_NAME)
         if in_memory:
-            self.connection = _copy_of(path)
+            self.connection = _copy_into_memory(path)
         else:
             if not os.path.exists(path):
-                files.private_folder(folder)
+                files.make_private_folder(folder)
                 _remove_unused_indexes(folder)
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
             self.connection = sqlite3.connect(path, timeout=timeout, isolation_level=None)
@@ -150,7 +150,7 @@ class Database:
         return self.connection.execute(f"INSERT INTO {table} VALUES ({placeholders})", values).lastrowid or 0
 
     @property
-    def is_sound(self) -> bool:
+    def passes_integrity_check(self) -> bool:
         """True if the database passes SQLite's quick integrity check."""
         return bool(self.scalar("PRAGMA quick_check") == "ok")
 
@@ -206,7 +206,7 @@ class Database:
         The counts stay in memory until they are read or committed.
         """
         pending = self._pending_term_counts
-        for term in {EVERY_ITEM, *terms_text.split()}:
+        for term in {TOTAL_COUNT_TERM, *terms_text.split()}:
             pending[term] = pending.get(term, 0) + delta
 
     def _write_pending_term_counts(self) -> None:
@@ -218,7 +218,7 @@ class Database:
             )
             self._pending_term_counts.clear()
 
-    def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
+    def term_frequencies(self, terms: Iterable[str]) -> dict[str, int]:
         """Return how many patterns and rules contain each term. Terms that none contains are left out."""
         self._write_pending_term_counts()
         sql = "SELECT term, items FROM json_each(?) CROSS JOIN frequencies ON term = value WHERE items > 0"
@@ -252,7 +252,7 @@ class Database:
             return True
 
         # The age is taken before the file is read, so that no edit can slip in between the two.
-        are_times_old_enough = files.is_settled(fingerprint)
+        are_times_old_enough = files.is_fingerprint_reliable(fingerprint)
         if zlib.crc32(files.read(path) or b"") != indexed_crc:
             return False
         if are_times_old_enough:
@@ -275,12 +275,12 @@ class Database:
         sql = "REPLACE INTO sources VALUES (?, ?, ?, ?, ?)"
         self.execute(sql, source_name, fingerprint, crc, is_fingerprint_enough, json.dumps(info or {}))
 
-    def info(self, name: str) -> JsonObject:
+    def read_info(self, name: str) -> JsonObject:
         """Return the JSON object saved under this name, such as a file's errors or a cached result. It may be empty."""
         info_json = self.scalar("SELECT info FROM sources WHERE name = ?", name)
         return dict(json.loads(info_json or "{}"))
 
-    def remember(self, info_by_name: dict[str, JsonObject]) -> None:
+    def cache_info(self, info_by_name: dict[str, JsonObject]) -> None:
         """Cache results that were slow to compute, each under a name. Do nothing if the index can't be written now."""
         with contextlib.suppress(sqlite3.OperationalError), self.transaction():
             for name, info in info_by_name.items():
@@ -300,7 +300,7 @@ def _remove_unused_indexes(folder: str) -> None:
                 os.remove(entry.path)
 
 
-def _copy_of(path: str) -> sqlite3.Connection:
+def _copy_into_memory(path: str) -> sqlite3.Connection:
     """Return an in-memory copy of an index file, or an empty database if the file is missing or unreadable."""
     copy = sqlite3.connect(":memory:", isolation_level=None)
     if not os.path.isfile(path):
@@ -321,14 +321,14 @@ def _copy_of(path: str) -> sqlite3.Connection:
 _open_databases: dict[Store, Database] = {}
 
 
-def of(store: Store) -> Database:
+def connection_for(store: Store) -> Database:
     """Return the store's connection to the index, and open it on first use. The index may be out of date."""
     if store not in _open_databases:
         _open_databases[store] = Database(store.path("cache"), store.lock_timeout, in_memory=store.is_read_only)
     return _open_databases[store]
 
 
-def was_read(store: Store) -> bool:
+def was_refreshed(store: Store) -> bool:
     """True if the store's index is open, and has been brought up to date with the pattern and rules files."""
     return store in _open_databases and _open_databases[store].is_refreshed
 
@@ -340,16 +340,16 @@ def close(store: Store) -> None:
         database.connection.close()
 
 
-def discard(store: Store) -> None:
+def delete_index_files(store: Store) -> None:
     """Close the index and delete every SQLite file in the store's cache, including those of other releases."""
     close(store)
     with store:
-        for name in store.names_in("cache"):
+        for name in store.list_files("cache"):
             if ".sqlite" in name:
                 files.remove(store.path(name))
 
 
-def run(store: Store, work: Callable[[Store], T]) -> T:
+def run_with_repair(store: Store, work: Callable[[Store], T]) -> T:
     """Call `work(store)` and return its result, retrying if the index is corrupt or the store can't be written.
 
     Before a retry, a corrupt index is deleted, and one that can't be written is replaced by a copy in memory.
@@ -362,7 +362,7 @@ def run(store: Store, work: Callable[[Store], T]) -> T:
         except BrokenPipeError:
             raise
         except OSError as error:
-            if store.is_read_only or store.written or not lock.is_unwritable_error(error):
+            if store.is_read_only or store.has_committed or not lock.is_unwritable_error(error):
                 failed_path = error.filename or store.home
                 raise Unusable(f"{failed_path}: {error.strerror or error}. Mend that and run this again.") from None
             store.is_read_only = True
@@ -374,11 +374,11 @@ def run(store: Store, work: Callable[[Store], T]) -> T:
 def _recover_from_database_error(store: Store, error: sqlite3.DatabaseError, *, is_last_attempt: bool) -> None:
     """Prepare for a retry by deleting the index or making the store read-only. Raise Unusable if none may follow."""
     error_name = getattr(error, "sqlite_errorname", "")
-    if store.written:
+    if store.has_committed:
         raise Unusable(f"The change was saved, so do not repeat it. But {store.path('cache')}: {error}.") from None
     if is_last_attempt or error_name.startswith("SQLITE_BUSY"):
         raise Unusable(f"{store.path('cache')}: {error}. Try again, or delete that folder.") from None
 
     store.is_read_only = error_name.startswith(_UNWRITABLE_ERRORS)
     if not store.is_read_only:
-        discard(store)
+        delete_index_files(store)

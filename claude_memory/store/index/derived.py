@@ -6,7 +6,7 @@ import zlib
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from claude_memory.core import clock, holding
-from claude_memory.core.memory import guards_of, is_users_own, links_of, listed
+from claude_memory.core.memory import as_string_list, guards_of, is_users_own, linked_ids_of
 from claude_memory.text import globs, mentions, sameness, stances, terms
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class LookupKey(NamedTuple):
     expression: str = ""
 
 
-def searchable(pattern: Pattern) -> tuple[str, str, str]:
+def search_terms_and_stance(pattern: Pattern) -> tuple[str, str, str]:
     """Return a pattern's main search terms, its secondary search terms, and its packed stance.
 
     The main terms come from its text, cues, other wordings and alternatives, with " ; " between those parts.
@@ -49,7 +49,7 @@ def searchable(pattern: Pattern) -> tuple[str, str, str]:
         *pattern.get("wordings", ()),
         *pattern.get("alternatives", ()),
     ]
-    terms_of_each_text = [" ".join(terms.of_document(text)) for text in main_texts]
+    terms_of_each_text = [" ".join(terms.terms_for_indexing(text)) for text in main_texts]
     main_terms = " ; ".join(terms_of_each_text)
 
     secondary_texts = [
@@ -61,9 +61,9 @@ def searchable(pattern: Pattern) -> tuple[str, str, str]:
     ]
     secondary_terms = ""
     if any(secondary_texts):
-        secondary_terms = " ".join(terms.of_document(" ".join(secondary_texts)))
+        secondary_terms = " ".join(terms.terms_for_indexing(" ".join(secondary_texts)))
 
-    return main_terms, secondary_terms, stances.stance(pattern["pattern"]).pack()
+    return main_terms, secondary_terms, stances.parse_stance(pattern["pattern"]).pack()
 
 
 def text_to_embed(pattern: Pattern) -> str:
@@ -72,7 +72,7 @@ def text_to_embed(pattern: Pattern) -> str:
     return " ".join([pattern["pattern"], *pattern.get("cues", ()), reason]).strip()
 
 
-def digest_of(text: str) -> int:
+def embedding_digest(text: str) -> int:
     """Return a 63-bit checksum of a text, which fits an SQLite integer and is the key of the text's stored vector."""
     data = text.encode(errors="replace")
     return (zlib.crc32(data) << 31) ^ zlib.adler32(data)
@@ -80,7 +80,7 @@ def digest_of(text: str) -> int:
 
 def wording_keys(pattern: Pattern) -> set[str]:
     """Return the normalised form of each of a pattern's wordings. Two patterns that share one are duplicates."""
-    return {sameness.key(text) for text in (pattern["pattern"], *pattern.get("wordings", ()))}
+    return {sameness.duplicate_key(text) for text in (pattern["pattern"], *pattern.get("wordings", ()))}
 
 
 def wording_crc(wording_key: str) -> int:
@@ -107,10 +107,10 @@ def can_rank_without_loading(record: Pattern, *, is_rule: bool) -> bool:
 def lookup_keys(pattern: Pattern) -> list[LookupKey]:
     """Return the keys by which the index can find a pattern, such as its paths, links, guards and sources."""
     keys = []
-    included_globs = globs.including(pattern.get("paths", []))
-    for required_text, path_regex in globs.prepare(included_globs):
+    included_globs = globs.positive_globs(pattern.get("paths", []))
+    for required_text, path_regex in globs.build_matchers(included_globs):
         keys.append(LookupKey("path", required_text, path_regex))
-    keys += [LookupKey("link", target_id) for target_id in links_of(pattern)]
+    keys += [LookupKey("link", target_id) for target_id in linked_ids_of(pattern)]
     for guard in guards_of(pattern):
         keys += [LookupKey("guard", word) for word in guarded_words(guard)]
 
@@ -129,9 +129,9 @@ def lookup_keys(pattern: Pattern) -> list[LookupKey]:
     if "superseded_by" in pattern:
         keys.append(LookupKey("successor", pattern["superseded_by"]))
     if "review_by" in pattern:
-        review_day = clock.stamp(clock.parse(pattern["review_by"]))[:10]
+        review_day = clock.iso_timestamp(clock.parse(pattern["review_by"]))[:10]
         keys.append(LookupKey("review", review_day))
-    keys += [LookupKey("mention", name, kind) for kind, name, _ in mentions.find(pattern["pattern"])]
+    keys += [LookupKey("mention", name, kind) for kind, name, _ in mentions.find_mentions(pattern["pattern"])]
     return keys
 
 
@@ -141,10 +141,10 @@ def guarded_words(guard: Guard) -> list[str]:
     A guard on content gives the empty string, which every text contains.
     """
     if "command" in guard:
-        return [_main_word_of_command(command) for command in listed(guard["command"])]
+        return [_main_word_of_command(command) for command in as_string_list(guard["command"])]
     if "content" in guard:
         return [""]
-    return [globs.literal(glob).lower() for glob in globs.including(guard.get("paths", []))]
+    return [globs.longest_literal(glob).lower() for glob in globs.positive_globs(guard.get("paths", []))]
 
 
 def _main_word_of_command(command: str) -> str:

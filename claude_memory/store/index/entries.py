@@ -10,7 +10,7 @@ import os
 import zlib
 from functools import cached_property
 
-from claude_memory.core import files, known_projects, limits
+from claude_memory.core import files, known_projects
 from claude_memory.core.errors import Busy, Unusable
 from claude_memory.diary.entry import Checkpoint, Entry
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
@@ -22,7 +22,7 @@ from claude_memory.text import plain
 if TYPE_CHECKING:
     from claude_memory.core.models import Pattern
 
-LOG = os.path.join("reflections", "processed.log")
+REFLECTION_LOG = os.path.join("reflections", "processed.log")
 
 # How far an entry has been reflected on.
 NEW = "new"  # not at all
@@ -43,7 +43,7 @@ _MIN_CHARACTERS_HIDDEN_EVERYWHERE = 16
 _MIN_OVERLAP_OF_SAME_SUBJECT = 0.5
 
 
-class Listing(NamedTuple):
+class IndexedEntry(NamedTuple):
     """What the index knows of a diary entry. The fields are named after columns of the `entries` table."""
 
     name: str
@@ -67,7 +67,7 @@ class EntrySummary(NamedTuple):
     checkpoint: Checkpoint
 
 
-class Entries(NamedTuple):
+class EntryFilter(NamedTuple):
     """The conditions that a diary entry must meet. The defaults match the entries of the current project."""
 
     all_projects: bool = False
@@ -85,8 +85,8 @@ class Entries(NamedTuple):
     with_visits: bool = False  # also the entries of sessions that began in another project and moved to this one
 
 
-EVERY_ENTRY = Entries(all_projects=True)
-MAY_HOLD_LESSONS = Entries(states=PENDING, only_attended=True, only_unused=True)
+EVERY_ENTRY = EntryFilter(all_projects=True)
+MAY_HOLD_LESSONS = EntryFilter(states=PENDING, only_attended=True, only_unused=True)
 
 
 class EntryIndex:
@@ -94,13 +94,13 @@ class EntryIndex:
 
     def __init__(self, store: Store, refresh: bool = True) -> None:
         self.store = store
-        self.db = database.of(store)
+        self.db = database.connection_for(store)
         self.folder = store.path("diary")
         if refresh:
             try:
                 self.refresh()
             except Busy:
-                if not store.hurried:  # A hook carries on with the index as it is.
+                if not store.is_hook:  # A hook carries on with the index as it is.
                     raise
 
     @cached_property
@@ -109,21 +109,21 @@ class EntryIndex:
         return PrivateLines(self.store)
 
     @cached_property
-    def known(self) -> known_projects.KnownProjects:
+    def project_registry(self) -> known_projects.KnownProjects:
         """The known projects. They give the current name of a project that was renamed after it was indexed."""
         return known_projects.load()
 
     @cached_property
-    def partly_excluded(self) -> set[str]:
+    def entries_visiting_excluded_projects(self) -> set[str]:
         """The names of the entries whose session moved to a project that is now excluded."""
-        if not self.store.excluded:
+        if not self.store.excluded_folders:
             return set()
         excluded_visits = f"SELECT n FROM visits WHERE NOT ({self._not_excluded_sql()})"
         return set(self.db.column(f"SELECT name FROM entries WHERE n IN ({excluded_visits})"))
 
     # Finding entries. These leave out the entries of excluded projects.
 
-    def select(self, entry_filter: Entries, oldest_first: bool = False, limit: int = -1) -> list[Listing]:
+    def select(self, entry_filter: EntryFilter, oldest_first: bool = False, limit: int = -1) -> list[IndexedEntry]:
         """Return the diary entries that match a filter, by default the newest first. A limit of -1 means all."""
         if oldest_first:
             order = "updated, name"
@@ -131,17 +131,17 @@ class EntryIndex:
             order = "updated DESC, n DESC"
         return self._query_listings(self.filter_sql(entry_filter), order=f"{order} LIMIT {limit}")
 
-    def count(self, entry_filter: Entries) -> int:
+    def count(self, entry_filter: EntryFilter) -> int:
         """Return the number of diary entries that match a filter."""
         return int(self.db.scalar(f"SELECT count(*) FROM entries WHERE {self.filter_sql(entry_filter)}"))
 
-    def of_session(self, session: str | None) -> list[Listing]:
+    def of_session(self, session: str | None) -> list[IndexedEntry]:
         """Return the diary entries of the session with this id."""
         if not session:
             return []
         return self._query_listings(f"session = ? AND {self.filter_sql(EVERY_ENTRY)}", session)
 
-    def find(self, name: str) -> Listing | None:
+    def find(self, name: str) -> IndexedEntry | None:
         """Find a diary entry by its file name, with or without the folder and ".md", or else by its session's id."""
         base_name = os.path.basename(name).encode(errors="replace").decode()
         where = f"name IN (?, ?) AND {self.filter_sql(EVERY_ENTRY)}"
@@ -154,7 +154,7 @@ class EntryIndex:
             return None
         return listings[0]
 
-    def around(self, listing: Listing, limit: int) -> tuple[list[Listing], list[Listing]]:
+    def neighbouring_entries(self, listing: IndexedEntry, limit: int) -> tuple[list[IndexedEntry], list[IndexedEntry]]:
         """Return up to `limit` entries of the same project just before this entry, and just after it, oldest first."""
         same_project = self.project_sql(listing.project)
         position = (listing.updated, listing.name)
@@ -166,13 +166,13 @@ class EntryIndex:
         )
         return earlier[::-1], later
 
-    def by_project(self, entry_filter: Entries) -> dict[str, tuple[int, str]]:
+    def count_and_latest_by_project(self, entry_filter: EntryFilter) -> dict[str, tuple[int, str]]:
         """Return, for each project, how many of its diary entries match a filter, and the time of the latest."""
         where = self.filter_sql(entry_filter)
         sql = f"SELECT project, count(*), max(updated) FROM entries WHERE {where} GROUP BY project"
         totals: dict[str, tuple[int, str]] = {}
         for indexed_name, count, latest in self.db.rows(sql):
-            project = self.known.current(indexed_name)
+            project = self.project_registry.current_name(indexed_name)
             count_so_far, latest_so_far = totals.get(project, (0, ""))
             totals[project] = (count_so_far + count, max(latest, latest_so_far))
         return totals
@@ -182,15 +182,15 @@ class EntryIndex:
         title, checkpoint = json.loads(self.db.scalar("SELECT summary FROM entries WHERE name = ?", name))
         return EntrySummary(title, Checkpoint(*checkpoint))
 
-    def _query_listings(self, where: str, *values: object, order: str = "name") -> list[Listing]:
+    def _query_listings(self, where: str, *values: object, order: str = "name") -> list[IndexedEntry]:
         """Return the diary entries that meet an SQL condition, each with its project's current name."""
-        sql = f"SELECT {', '.join(Listing._fields)} FROM entries WHERE {where} ORDER BY {order}"
-        listings = map(Listing._make, self.db.rows(sql, *values))
-        return [listing._replace(project=self.known.current(listing.project)) for listing in listings]
+        sql = f"SELECT {', '.join(IndexedEntry._fields)} FROM entries WHERE {where} ORDER BY {order}"
+        listings = map(IndexedEntry._make, self.db.rows(sql, *values))
+        return [listing._replace(project=self.project_registry.current_name(listing.project)) for listing in listings]
 
     # SQL conditions
 
-    def filter_sql(self, entry_filter: Entries) -> str:
+    def filter_sql(self, entry_filter: EntryFilter) -> str:
         """Return the SQL condition for the diary entries that match a filter and are not of an excluded project."""
         conditions = [self._project_filter_sql(entry_filter)]
         if entry_filter.states:
@@ -215,7 +215,7 @@ class EntryIndex:
             conditions.append("problem != ''")
         return " AND ".join(conditions)
 
-    def _project_filter_sql(self, entry_filter: Entries) -> str:
+    def _project_filter_sql(self, entry_filter: EntryFilter) -> str:
         """Return the SQL condition for the diary entries of the projects that a filter asks for, unless excluded."""
         not_excluded = self._not_excluded_sql()
         if entry_filter.project is not None:
@@ -231,35 +231,35 @@ class EntryIndex:
 
     def project_sql(self, project: str) -> str:
         """Return an SQL condition that the `project` column holds this project, under its current or a former name."""
-        names = self.known.names(self.known.current(project))
+        names = self.project_registry.all_names(self.project_registry.current_name(project))
         return f"project IN ({sql_literals(*names)})"
 
     def _not_excluded_sql(self) -> str:
         """Return an SQL condition that the `project` column does not hold an excluded project."""
-        if not self.store.excluded:
+        if not self.store.excluded_folders:
             return "1"
         projects = self.db.column("SELECT project FROM entries UNION SELECT project FROM visits")
-        excluded_projects = [project for project in projects if self.store.excludes(project)]
+        excluded_projects = [project for project in projects if self.store.is_excluded(project)]
         return f"project NOT IN ({sql_literals(*excluded_projects)})"
 
     # For writers, which must know of every entry and line. Nothing is hidden here, so none of it may be shown.
 
-    def read_whole(self, name: str) -> Entry:
+    def read_unfiltered(self, name: str) -> Entry:
         """Read and parse a diary entry, including its private lines and those of excluded projects."""
-        text = files.decode(self.raw(name), os.path.join(self.folder, name))
+        text = files.decode(self.read_bytes(name), os.path.join(self.folder, name))
         return Entry(name, text)
 
-    def raw(self, name: str) -> bytes:
+    def read_bytes(self, name: str) -> bytes:
         """Return the bytes of a diary entry's file, which are empty if the file is missing."""
-        return self.store.read("diary", name, limit=2 * limits.DIARY_BYTES) or b""
+        return self.store.read("diary", name, limit=2 * files.MAX_DIARY_BYTES) or b""
 
-    def whole_listing(self, session: str | None = None) -> list[Listing]:
+    def list_including_excluded(self, session: str | None = None) -> list[IndexedEntry]:
         """Return all diary entries, or all those of one session, including the entries of excluded projects."""
         if session is None:
             return self._query_listings("1")
         return self._query_listings("session = ?", session)
 
-    def holds_mark(self, mark: str) -> bool:
+    def has_mark(self, mark: str) -> bool:
         """True if some diary entry has a prompt with this mark."""
         return bool(self.db.scalar("SELECT 1 FROM marks WHERE mark = ?", mark))
 
@@ -269,11 +269,11 @@ class EntryIndex:
     def is_current(self) -> bool:
         """True if neither the diary folder nor processed.log has changed since they were indexed."""
         indexed_fingerprint = self.db.indexed_fingerprint(_DIARY_SOURCE) or "absent absent"
-        return indexed_fingerprint == self._fingerprint()
+        return indexed_fingerprint == self._diary_fingerprint()
 
-    def _fingerprint(self) -> str:
+    def _diary_fingerprint(self) -> str:
         """Return the fingerprints of the diary folder and of processed.log, joined in one string."""
-        return f"{files.fingerprint(self.folder)} {files.fingerprint(self.store.path(LOG))}"
+        return f"{files.fingerprint(self.folder)} {files.fingerprint(self.store.path(REFLECTION_LOG))}"
 
     def refresh(self) -> None:
         """Reindex the diary entries that were added, edited or deleted.
@@ -281,17 +281,17 @@ class EntryIndex:
         A command checks every entry once. A hook checks only the folder's times, and so misses an edit in place
         until the next command.
         """
-        is_folder_check_enough = self.store.hurried or self.db.has_checked_every_entry
+        is_folder_check_enough = self.store.is_hook or self.db.has_checked_every_entry
         if is_folder_check_enough and self.is_current:
             return
 
         with self.store:
-            fingerprint = self._fingerprint()
+            fingerprint = self._diary_fingerprint()
             changed_names = self._changed_entry_names()
-            if self.store.hurried and len(changed_names) > _MAX_ENTRIES_INDEXED_BY_A_HOOK:
-                self._index(changed_names[:_MAX_ENTRIES_INDEXED_BY_A_HOOK], PARTIAL)
+            if self.store.is_hook and len(changed_names) > _MAX_ENTRIES_INDEXED_BY_A_HOOK:
+                self._reindex_entries(changed_names[:_MAX_ENTRIES_INDEXED_BY_A_HOOK], PARTIAL)
             elif changed_names or not self.is_current:
-                self._index(changed_names, fingerprint)
+                self._reindex_entries(changed_names, fingerprint)
             self.db.has_checked_every_entry = True
 
     def _changed_entry_names(self) -> list[str]:
@@ -317,15 +317,15 @@ class EntryIndex:
 
         file_names = [os.path.basename(path) for path in paths if os.path.dirname(path) == self.folder]
         entry_names = [name for name in file_names if _is_entry_file_name(name)]
-        self._index(entry_names, self._fingerprint())
+        self._reindex_entries(entry_names, self._diary_fingerprint())
 
-    def _index(self, names: list[str], fingerprint: str, with_log: bool = True) -> None:
+    def _reindex_entries(self, names: list[str], fingerprint: str, with_log: bool = True) -> None:
         """Reindex these diary entries, apply processed.log if asked to, and record the diary's new fingerprint."""
         with self.db.transaction():
             for name in names:
                 self._reindex_entry(name)
             if with_log:
-                _apply_reflection_log(self.db, self.store.read(LOG) or b"", names)
+                _apply_reflection_log(self.db, self.store.read(REFLECTION_LOG) or b"", names)
             self.db.record_source(_DIARY_SOURCE, fingerprint)
 
     def _reindex_entry(self, name: str) -> None:
@@ -340,17 +340,17 @@ class EntryIndex:
             return
 
         try:
-            entry = self.read_whole(name)
+            entry = self.read_unfiltered(name)
         except Unusable as error:
             entry = Entry("", "")
             problem = str(error)
             digest = ""
         else:
             problem = ""
-            digest = entry.digest
+            digest = entry.content_hash
 
         state = old_states_by_digest.get(digest, NEW)
-        listing = Listing(
+        listing = IndexedEntry(
             name, entry.session, entry.project, entry.updated, digest, state, entry.is_open, entry.offset, problem
         )
         self._insert_entry_rows(entry, listing, fingerprint)
@@ -362,7 +362,7 @@ class EntryIndex:
         for table in ("entries", "marks", "visits", "passages"):
             self.db.execute(f"DELETE FROM {table} WHERE n = ?", row_id)
 
-    def _insert_entry_rows(self, entry: Entry, listing: Listing, fingerprint: str) -> None:
+    def _insert_entry_rows(self, entry: Entry, listing: IndexedEntry, fingerprint: str) -> None:
         """Add a diary entry to the index, with the projects that it visited and the marks of its prompts."""
         summary = summary_of(entry)
         columns = listing._asdict() | {
@@ -374,7 +374,7 @@ class EntryIndex:
         }
         row_id = self.db.insert(f"entries({', '.join(columns)})", *columns.values())
 
-        for project in set(entry.visited.values()):
+        for project in set(entry.visited_projects.values()):
             self.db.execute("INSERT INTO visits VALUES (?, ?)", row_id, project)
         mark_rows = [(row_id, line.mark) for line in entry.prompts if line.mark]
         self.db.connection.executemany("REPLACE INTO marks VALUES (?, ?)", mark_rows)
@@ -395,7 +395,7 @@ def _apply_reflection_log(db: Database, log: bytes, reindexed_names: list[str]) 
 
     If the log has only grown, just its new lines are applied, with the old lines about the reindexed entries.
     """
-    applied_bytes = db.info(_LOG_SOURCE).get("bytes", 0)
+    applied_bytes = db.read_info(_LOG_SOURCE).get("bytes", 0)
     was_log_rewritten = zlib.crc32(log[:applied_bytes]) != db.indexed_crc(_LOG_SOURCE)
     if was_log_rewritten or len(reindexed_names) > _MAX_ENTRIES_SEARCHED_IN_LOG:
         applied_bytes = 0
@@ -458,7 +458,7 @@ class PrivateLines:
         from claude_memory.store.index import freshness
 
         sql = f"SELECT {RECORD_JSON} FROM triggers JOIN docs USING (n) WHERE kind = 'private'"
-        for pattern_json in freshness.current(store).column(sql):
+        for pattern_json in freshness.current_index(store).column(sql):
             self._add_private_pattern(json.loads(pattern_json))
 
     def _add_private_pattern(self, pattern: Pattern) -> None:
@@ -488,7 +488,7 @@ class PrivateLines:
         normalised_line = _letters_and_digits(line)
         if any(phrase in normalised_line for phrase in hidden_phrases):
             return True
-        return any(shared_words.overlap(line, text) >= _MIN_OVERLAP_OF_SAME_SUBJECT for text in citing_texts)
+        return any(shared_words.term_overlap(line, text) >= _MIN_OVERLAP_OF_SAME_SUBJECT for text in citing_texts)
 
 
 def _letters_and_digits(text: str) -> str:
@@ -496,5 +496,5 @@ def _letters_and_digits(text: str) -> str:
 
     A text that has none is returned as it is.
     """
-    lower_case = plain.from_markdown(text).casefold()
+    lower_case = plain.unescape_markdown(text).casefold()
     return "".join(filter(str.isalnum, lower_case)) or text

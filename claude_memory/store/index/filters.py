@@ -21,7 +21,7 @@ _STATUS_TESTS: dict[str, Callable[[Memory], bool]] = {
 }
 
 
-class Filter(NamedTuple):
+class MemoryFilter(NamedTuple):
     """The conditions that a memory must meet. The defaults match every memory but todos."""
 
     category: str | None = None
@@ -34,7 +34,7 @@ class Filter(NamedTuple):
     with_todos: bool = False  # matters only if no kind is given
     project: str | None = None
 
-    def checked(self) -> Filter:
+    def normalised(self) -> MemoryFilter:
         """Return this filter with its texts trimmed and in lower case. Raise BadInput for an unknown kind or status."""
         return self._replace(
             category=_trim_and_lower(self.category),
@@ -65,12 +65,12 @@ class Filter(NamedTuple):
             return False
         if self.project is None:
             return True
-        return (memory.project or "") in known_projects.load().names(self.project)
+        return (memory.project or "") in known_projects.load().all_names(self.project)
 
 
-LIVE = Filter(active_only=True)
-RETIRED = Filter(status="retired", with_todos=True)
-EVERYTHING = Filter(with_todos=True)
+ACTIVE_ONLY = MemoryFilter(active_only=True)
+RETIRED = MemoryFilter(status="retired", with_todos=True)
+EVERYTHING = MemoryFilter(with_todos=True)
 
 
 def _trim_and_lower(text: str | None) -> str | None:

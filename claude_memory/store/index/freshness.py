@@ -11,24 +11,24 @@ from claude_memory.store.store import Store
 _HOOK_INDEXING_SECONDS = 1.0
 
 
-def current(store: Store, again: bool = False) -> Database:
+def current_index(store: Store, check_again: bool = False) -> Database:
     """Return the index, after reindexing the pattern and rules files that were edited.
 
     The files are checked once for each Store, unless the caller asks for another check. A hook that finds the lock
     held gets the index as it is.
     """
-    db = database.of(store)
-    if db.is_refreshed and not again:
+    db = database.connection_for(store)
+    if db.is_refreshed and not check_again:
         return db
 
-    if store.hurried:
-        store.read_totals()  # This raises if the store has a newer format.
+    if store.is_hook:
+        store.read_index_json()  # This raises if the store has a newer format.
         if _has_changed_sources(store, db):
             with contextlib.suppress(Busy):
                 _reindex_changed_sources(store, db, deadline_seconds=_HOOK_INDEXING_SECONDS)
     else:
         with store:
-            store.read_totals()
+            store.read_index_json()
             if _has_changed_sources(store, db):
                 _reindex_changed_sources(store, db)
 
@@ -56,17 +56,17 @@ def _reindex_changed_sources(store: Store, db: Database, deadline_seconds: float
                 refresh.index_source(db, source, deadline)
 
 
-def errors(store: Store) -> list[str]:
+def unreadable_file_errors(store: Store) -> list[str]:
     """Return an error message for each settings, pattern or rules file that can't be read at all."""
-    db = current(store)
-    messages = [store.settings_error, *(db.info(source.name).get("error") for source in store.sources)]
+    db = current_index(store)
+    messages = [store.settings_error, *(db.read_info(source.name).get("error") for source in store.sources)]
     return [message for message in messages if message]
 
 
-def problems(store: Store) -> list[str]:
+def skipped_record_problems(store: Store) -> list[str]:
     """Return a message for each invalid pattern line or rule that the index skipped."""
-    db = current(store)
+    db = current_index(store)
     messages = []
     for source in store.sources:
-        messages += db.info(source.name).get("problems", ())
+        messages += db.read_info(source.name).get("problems", ())
     return messages

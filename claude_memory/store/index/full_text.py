@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from claude_memory.core.memory import Memory
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.database import RECORD_JSON
-from claude_memory.store.index.filters import LIVE, Filter
+from claude_memory.store.index.filters import ACTIVE_ONLY, MemoryFilter
 
 _SECONDARY_TERMS_WEIGHT = 0.5
 _MAX_FIRST_PAGE_SIZE = 10**9
@@ -17,30 +17,34 @@ def match_any_query(terms: Iterable[str]) -> str:
     return " OR ".join(f'"{term}"' for term in terms)
 
 
-def row_condition(catalog: Catalog, memory_filter: Filter) -> str:
+def row_condition(catalog: Catalog, memory_filter: MemoryFilter) -> str:
     """Return an SQL condition that skips the rows of other projects, and inactive rows if the filter rejects them."""
     if memory_filter.active_only:
         return f"{catalog.scope_condition} AND live"
     return catalog.scope_condition
 
 
-def found(catalog: Catalog, terms: list[str], limit: int, memory_filter: Filter = LIVE) -> list[Memory]:
+def find_memories(
+    catalog: Catalog, terms: list[str], limit: int, memory_filter: MemoryFilter = ACTIVE_ONLY
+) -> list[Memory]:
     """Return the memories that contain any of these terms, best first, each with its BM25 score in `score`."""
     scores: dict[str, float] = {}
     ranked_ids = _iter_ids_by_score(catalog, terms, limit, memory_filter, scores)
-    memories = catalog.first(ranked_ids, memory_filter, limit)
+    memories = catalog.first_matching(ranked_ids, memory_filter, limit)
     for memory in memories:
         memory.score = scores[memory.id]
     return memories
 
 
-def rank(catalog: Catalog, terms: list[str], limit: int, memory_filter: Filter = LIVE) -> dict[str, float]:
+def scores_by_id(
+    catalog: Catalog, terms: list[str], limit: int, memory_filter: MemoryFilter = ACTIVE_ONLY
+) -> dict[str, float]:
     """Return the BM25 score of each memory that contains any of these terms, by id, best first."""
-    return {memory.id: memory.score or 0.0 for memory in found(catalog, terms, limit, memory_filter)}
+    return {memory.id: memory.score or 0.0 for memory in find_memories(catalog, terms, limit, memory_filter)}
 
 
 def _iter_ids_by_score(
-    catalog: Catalog, terms: list[str], limit: int, memory_filter: Filter, scores_out: dict[str, float]
+    catalog: Catalog, terms: list[str], limit: int, memory_filter: MemoryFilter, scores_out: dict[str, float]
 ) -> Iterator[str]:
     """Yield the ids of the records that contain any of the terms, best first, and put each BM25 score in `scores_out`.
 
@@ -70,7 +74,9 @@ def _iter_ids_by_score(
         page_size *= 8
 
 
-def containing(catalog: Catalog, substring: str, memory_filter: Filter) -> Iterator[tuple[str, str]]:
+def find_containing_substring(
+    catalog: Catalog, substring: str, memory_filter: MemoryFilter
+) -> Iterator[tuple[str, str]]:
     """Yield the id and text of each record whose JSON contains a lower-case substring, the most confident first."""
     sql = (
         f"SELECT id, {RECORD_JSON} FROM items JOIN docs USING (n) WHERE {row_condition(catalog, memory_filter)} "
@@ -80,7 +86,7 @@ def containing(catalog: Catalog, substring: str, memory_filter: Filter) -> Itera
     return ((record_id, json.loads(record_json)["pattern"]) for record_id, record_json in rows)
 
 
-def heaviest(catalog: Catalog, weights: dict[str, float], limit: int) -> list[tuple[str, list[list[str]]]]:
+def top_by_term_weight(catalog: Catalog, weights: dict[str, float], limit: int) -> list[tuple[str, list[list[str]]]]:
     """Return the active records with the highest total weight of matching terms, given the weight of each term.
 
     Each result is the record's id and its lists of terms: one for its text, then one for each cue or other wording.
@@ -93,7 +99,8 @@ def heaviest(catalog: Catalog, weights: dict[str, float], limit: int) -> list[tu
         ON words MATCH '"' || key || '"' GROUP BY 1"""
     sql = (
         f"SELECT id, terms FROM (SELECT n, id FROM ({row_weights_sql}) CROSS JOIN items USING (n) "
-        f"WHERE {row_condition(catalog, LIVE)} ORDER BY weight DESC, confidence DESC LIMIT {limit}) JOIN docs USING (n)"
+        f"WHERE {row_condition(catalog, ACTIVE_ONLY)} "
+        f"ORDER BY weight DESC, confidence DESC LIMIT {limit}) JOIN docs USING (n)"
     )
     results = []
     for record_id, indexed_terms in catalog.db.rows(sql, json.dumps(weights, ensure_ascii=False)):
@@ -102,7 +109,7 @@ def heaviest(catalog: Catalog, weights: dict[str, float], limit: int) -> list[tu
     return results
 
 
-def mean_length(catalog: Catalog, ids: list[str]) -> float:
+def mean_term_count(catalog: Catalog, ids: list[str]) -> float:
     """Return the mean number of search terms in the records with these ids."""
     sql = "SELECT terms FROM json_each(?) CROSS JOIN items ON items.id = value JOIN docs USING (n)"
     term_counts = [len(indexed_terms.split()) for indexed_terms in catalog.db.column(sql, json.dumps(ids))]

@@ -9,7 +9,7 @@ from contextlib import closing
 from claude_memory.core.json_data import JsonObject
 
 
-def tables(path: str, table_names: list[str]) -> dict[str, list[JsonObject]]:
+def read_tables(path: str, table_names: list[str]) -> dict[str, list[JsonObject]]:
     """Return the rows of each named table that an SQLite file has, with each row as a dict.
 
     A temporary copy is read, since in WAL mode even a read-only connection leaves files beside the original.

@@ -9,12 +9,12 @@ from claude_memory.core.period import Period
 from claude_memory.diary import bullets
 from claude_memory.diary.entry import Entry
 from claude_memory.store.index.database import sql_literals
-from claude_memory.store.index.entries import EVERY_ENTRY, PENDING, Entries, EntryIndex
+from claude_memory.store.index.entries import EVERY_ENTRY, PENDING, EntryFilter, EntryIndex
 from claude_memory.store.index.full_text import match_any_query
 from claude_memory.text import terms
 
-USERS_KINDS = ("said", "objected")
-PROMPT_KINDS = (*USERS_KINDS, "scripted")
+USER_PROMPT_KINDS = ("said", "objected")
+PROMPT_KINDS = (*USER_PROMPT_KINDS, "scripted")
 _PASSAGE_COLUMNS = "name, session, project, kind, at, mark, passages.text, after"  # in the order of `Passage`
 
 
@@ -31,7 +31,7 @@ class Passage(NamedTuple):
     after: str  # what the agent had done just before
 
 
-class Passages:
+class PassageIndex:
     """Finds lines of the diary, and leaves out those that the actor may not see."""
 
     def __init__(self, diary: EntryIndex) -> None:
@@ -49,21 +49,23 @@ class Passages:
         """Add the lines of each readable diary entry that is not searchable yet to the full-text index."""
         sql = "SELECT n, name, project FROM entries WHERE NOT searchable AND problem = ''"
         for entry_row_id, name, project in self._db.rows(sql):
-            for passage in _split_into_passages(self._diary.read_whole(name), project):
+            for passage in _split_into_passages(self._diary.read_unfiltered(name), project):
                 columns = (passage.project, passage.kind, passage.at, passage.mark, passage.text, passage.after)
                 passage_id = self._db.insert("passages", None, entry_row_id, *columns)
-                self._db.insert("passage_words(rowid, text)", passage_id, " ".join(terms.of_passage(passage.text)))
+                self._db.insert(
+                    "passage_words(rowid, text)", passage_id, " ".join(terms.terms_for_passage(passage.text))
+                )
             self._db.execute("UPDATE entries SET searchable = 1 WHERE n = ?", entry_row_id)
 
-    def unreflected(self, entry_filter: Entries) -> list[Passage]:
+    def unreflected(self, entry_filter: EntryFilter) -> list[Passage]:
         """Return the user's prompts and the lesson bullets in the entries that have not been fully reflected on."""
-        is_learnable = f"kind IN ({sql_literals(*USERS_KINDS, 'lesson')})"
+        is_learnable = f"kind IN ({sql_literals(*USER_PROMPT_KINDS, 'lesson')})"
         return self._query_passages(entry_filter._replace(states=PENDING), is_learnable)
 
-    def marked(self, marks: list[str], project: str) -> list[Passage]:
+    def find_by_marks(self, marks: list[str], project: str) -> list[Passage]:
         """Return a project's diary lines that have any of these marks, oldest first."""
         where = "passages.id IN (SELECT id FROM passages WHERE mark IN (SELECT value FROM json_each(?)))"
-        return self._query_passages(Entries(project=project), where, json.dumps(marks))
+        return self._query_passages(EntryFilter(project=project), where, json.dumps(marks))
 
     def dialogue(self, entry_name: str) -> list[Passage]:
         """Return the prompts and the agent's conclusions in one diary entry, oldest first."""
@@ -79,12 +81,12 @@ class Passages:
         )
         return self._db.column(sql, min_sessions)
 
-    def rank(
-        self, search_terms: list[str], limit: int, entry_filter: Entries, period: Period, users_only: bool = False
+    def search(
+        self, search_terms: list[str], limit: int, entry_filter: EntryFilter, period: Period, users_only: bool = False
     ) -> dict[Passage, float]:
         """Return the diary lines that contain any of the terms or phrases, with their BM25 scores, best first."""
         if users_only:
-            kind_condition = f"kind IN ({sql_literals(*USERS_KINDS)})"
+            kind_condition = f"kind IN ({sql_literals(*USER_PROMPT_KINDS)})"
         else:
             kind_condition = "kind != 'lesson'"
         sql = (
@@ -102,12 +104,12 @@ class Passages:
                 scores[passage] = score
         return scores
 
-    def frequency(self, term: str) -> int:
+    def count_containing(self, term: str) -> int:
         """Return how many diary lines contain a term."""
         sql = "SELECT count(*) FROM passage_words WHERE passage_words MATCH ?"
         return int(self._db.scalar(sql, match_any_query([term])))
 
-    def _query_passages(self, entry_filter: Entries, where: str, *values: object) -> list[Passage]:
+    def _query_passages(self, entry_filter: EntryFilter, where: str, *values: object) -> list[Passage]:
         """Return the visible diary lines that meet an SQL condition, in entries that match a filter, oldest first."""
         sql = (
             f"SELECT {_PASSAGE_COLUMNS} FROM {self._entries_subquery} JOIN passages USING (n) "
@@ -129,10 +131,10 @@ class Passages:
         if private_lines.hides(passage.text, passage.entry, passage.session):
             return None
 
-        has_visited_excluded_project = passage.entry in self._diary.partly_excluded
+        has_visited_excluded_project = passage.entry in self._diary.entries_visiting_excluded_projects
         if has_visited_excluded_project or private_lines.hides(passage.after, passage.entry, passage.session):
             passage = passage._replace(after="")
-        return passage._replace(project=self._diary.known.current(passage.project))
+        return passage._replace(project=self._diary.project_registry.current_name(passage.project))
 
 
 def _split_into_passages(entry: Entry, entry_project: str) -> Iterator[Passage]:
@@ -140,7 +142,7 @@ def _split_into_passages(entry: Entry, entry_project: str) -> Iterator[Passage]:
     name = entry.name
     session = entry.session
     updated = entry.updated
-    visited_projects = entry.visited
+    visited_projects = entry.visited_projects
 
     for line in entry.lines:
         said_at = line.at
@@ -155,7 +157,7 @@ def _split_into_passages(entry: Entry, entry_project: str) -> Iterator[Passage]:
         if text.strip() and not is_label_comment_or_heading:
             yield Passage(name, session, entry_project, "note", updated, mark="", text=text.lstrip("-* "), after="")
 
-    for bullet in bullets.of(entry):
+    for bullet in bullets.parse_note_bullets(entry):
         if bullet.kind == "lesson":
             mark = _mark_for_text(bullet.text, session or name)
             yield Passage(name, session, entry_project, "lesson", updated, mark, bullet.text, after="")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from claude_memory.core import files
 from claude_memory.core.errors import Unusable
-from claude_memory.core.places import PATTERNS, Source
+from claude_memory.core.places import PATTERNS_SOURCE, Source
 from claude_memory.patterns import patterns_file
 from claude_memory.store.index import rows
 from claude_memory.store.index.database import PARTIAL, Database
@@ -27,7 +27,7 @@ def index_source(db: Database, source: Source, deadline: float | None) -> None:
     fingerprint = files.fingerprint(source.path)
     with db.transaction():
         try:
-            if source.name == PATTERNS:
+            if source.name == PATTERNS_SOURCE:
                 data = files.read(source.path) or b""
                 problems = _index_patterns(db, data, source.path, deadline)
             else:
@@ -49,8 +49,8 @@ def index_source(db: Database, source: Source, deadline: float | None) -> None:
 def _index_patterns(db: Database, data: bytes, path: str, deadline: float | None) -> list[str]:
     """Make the index match the content of patterns.jsonl. Return a message for each invalid line."""
     files.refuse_utf16(data, path)
-    indexed_lines = {line: (row_id, pattern_id) for line, row_id, pattern_id in rows.lines(db, PATTERNS)}
-    numbered_lines = list(patterns_file.lines(data))
+    indexed_lines = {line: (row_id, pattern_id) for line, row_id, pattern_id in rows.indexed_lines(db, PATTERNS_SOURCE)}
+    numbered_lines = list(patterns_file.numbered_lines(data))
 
     for removed_line in indexed_lines.keys() - {line for _, line in numbered_lines}:
         row_id, _ = indexed_lines.pop(removed_line)
@@ -80,13 +80,13 @@ def _index_pattern_line(db: Database, line: bytes) -> tuple[int, str]:
     """Validate a line of patterns.jsonl and add it to the index. Return the new row's id and the pattern's id."""
     from claude_memory.core import records
 
-    as_written = records.parse_line(line)
-    pattern = records.pattern_from(as_written)
+    as_written = records.parse_json_line(line)
+    pattern = records.parse_pattern(as_written)
     validated_json = None
     if pattern != as_written:
-        validated_json = files.json_line(pattern)
+        validated_json = files.encode_json_line(pattern)
 
-    row_id = rows.add_record(db, PATTERNS, line, pattern, validated_json)
+    row_id = rows.add_record(db, PATTERNS_SOURCE, line, pattern, validated_json)
     return row_id, pattern["id"]
 
 
@@ -94,9 +94,9 @@ def index_rules(db: Database, source_name: str, rules_by_id: dict[str, Rule], de
     """Make the index's rows for one rules file match these rules. Unchanged rules keep their rows."""
     from claude_memory.core import records
 
-    row_ids_by_json = {rule_json: row_id for rule_json, row_id, _ in rows.lines(db, source_name)}
-    patterns = (records.as_pattern(rule_id, rule) for rule_id, rule in rules_by_id.items())
-    patterns_by_json = {files.json_line(pattern): pattern for pattern in patterns}
+    row_ids_by_json = {rule_json: row_id for rule_json, row_id, _ in rows.indexed_lines(db, source_name)}
+    patterns = (records.rule_to_pattern(rule_id, rule) for rule_id, rule in rules_by_id.items())
+    patterns_by_json = {files.encode_json_line(pattern): pattern for pattern in patterns}
 
     for removed_json in row_ids_by_json.keys() - patterns_by_json.keys():
         rows.remove_record(db, row_ids_by_json[removed_json])

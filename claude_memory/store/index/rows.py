@@ -8,8 +8,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from claude_memory.core.memory import said_at, times_needed
-from claude_memory.core.places import PATTERNS, RULES
+from claude_memory.core.memory import last_seen_seconds, times_said_or_used
+from claude_memory.core.places import PATTERNS_SOURCE, RULES_SOURCE
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.store.index.database import RECORD_JSON, Database, sql_literals
 
@@ -36,7 +36,7 @@ def add_record(
     """
     from claude_memory.store.index import clashes, derived
 
-    if source_name in (PATTERNS, RULES):
+    if source_name in (PATTERNS_SOURCE, RULES_SOURCE):
         scope = pattern.get("project", "")
     else:
         scope = ""  # A checked-in rule's project is the repository that holds its file.
@@ -45,18 +45,18 @@ def add_record(
         "source": source_name,
         "id": pattern["id"],
         "scope": scope,
-        "meaning": derived.digest_of(derived.text_to_embed(pattern)),  # the key of its vector
+        "meaning": derived.embedding_digest(derived.text_to_embed(pattern)),  # the key of its vector
         "live": pattern["active"],
         "category": pattern["category"],
         "confidence": pattern["confidence"],
-        "ordinary": derived.can_rank_without_loading(pattern, is_rule=source_name != PATTERNS),
+        "ordinary": derived.can_rank_without_loading(pattern, is_rule=source_name != PATTERNS_SOURCE),
         "was_shared": pattern.get("shared_with") == "team",
-        "said_at": said_at(pattern),
-        "needed": times_needed(pattern),
+        "said_at": last_seen_seconds(pattern),
+        "needed": times_said_or_used(pattern),
     }
     row_id = db.insert(f"items({', '.join(columns)})", *columns.values())
 
-    main_terms, secondary_terms, packed_stance = derived.searchable(pattern)
+    main_terms, secondary_terms, packed_stance = derived.search_terms_and_stance(pattern)
     db.insert("docs", row_id, line, validated_json, f"{main_terms}\t{secondary_terms}", packed_stance)
     db.insert("words(rowid, text, notes)", row_id, main_terms, secondary_terms)
     db.adjust_term_counts(f"{main_terms} {secondary_terms}", 1)
@@ -73,7 +73,7 @@ def add_record(
 def update_access_fields(db: Database, row_id: int, line: bytes, pattern: Pattern) -> None:
     """Update a pattern's row in the index, when only its access count and time have changed."""
     db.execute("UPDATE docs SET raw = ?, doc = NULL WHERE n = ?", line, row_id)
-    db.execute("UPDATE items SET needed = ? WHERE n = ?", times_needed(pattern), row_id)
+    db.execute("UPDATE items SET needed = ? WHERE n = ?", times_said_or_used(pattern), row_id)
 
 
 def remove_record(db: Database, row_id: int) -> None:
@@ -98,11 +98,11 @@ def remove_record(db: Database, row_id: int) -> None:
 def find_pattern_json(db: Database, pattern_id: str) -> bytes | None:
     """Return the validated JSON of the pattern with this id, or None if there is no such pattern."""
     sql = "SELECT coalesce(doc, raw) FROM items JOIN docs USING (n) WHERE id = ? AND source = ?"
-    pattern_json: bytes | None = db.scalar(sql, pattern_id, PATTERNS)
+    pattern_json: bytes | None = db.scalar(sql, pattern_id, PATTERNS_SOURCE)
     return pattern_json
 
 
-def pattern(db: Database, pattern_id: str) -> Pattern | None:
+def find_pattern(db: Database, pattern_id: str) -> Pattern | None:
     """Return the stored pattern with this id, or None if there is no such pattern."""
     pattern_json = find_pattern_json(db, pattern_id)
     if not pattern_json:
@@ -111,16 +111,16 @@ def pattern(db: Database, pattern_id: str) -> Pattern | None:
     return stored_pattern
 
 
-def row(db: Database, pattern_id: str) -> IndexRow | None:
+def find_pattern_row(db: Database, pattern_id: str) -> IndexRow | None:
     """Return the row id and the file's line of the pattern with this id, or None if there is no such pattern."""
     sql = "SELECT n, raw FROM items JOIN docs USING (n) WHERE id = ? AND source = ?"
-    matches = db.rows(sql, pattern_id, PATTERNS)
+    matches = db.rows(sql, pattern_id, PATTERNS_SOURCE)
     if not matches:
         return None
     return IndexRow(*matches[0])
 
 
-def lines(db: Database, source_name: str) -> Iterator[tuple[bytes, int, str]]:
+def indexed_lines(db: Database, source_name: str) -> Iterator[tuple[bytes, int, str]]:
     """Yield the JSON line, the row id and the record's id for each indexed record of one file."""
     return db.connection.execute("SELECT raw, n, id FROM items JOIN docs USING (n) WHERE source = ?", (source_name,))
 
@@ -128,15 +128,17 @@ def lines(db: Database, source_name: str) -> Iterator[tuple[bytes, int, str]]:
 def every_pattern(db: Database) -> Iterator[Pattern]:
     """Yield every stored pattern of every project, including private ones, in the order in which they were indexed."""
     sql = f"SELECT {RECORD_JSON} FROM items JOIN docs USING (n) WHERE +source = ? ORDER BY n"
-    return (json.loads(pattern_json) for pattern_json in db.column(sql, PATTERNS))
+    return (json.loads(pattern_json) for pattern_json in db.column(sql, PATTERNS_SOURCE))
 
 
 def count_by_category(db: Database) -> list[tuple[str, int, int]]:
     """Return each category's name, its number of patterns, and its number of active patterns."""
-    return db.rows("SELECT category, count(*), sum(live) FROM items WHERE +source = ? GROUP BY category", PATTERNS)
+    return db.rows(
+        "SELECT category, count(*), sum(live) FROM items WHERE +source = ? GROUP BY category", PATTERNS_SOURCE
+    )
 
 
 def find_in_projects(db: Database, projects: list[str]) -> list[tuple[str, str, str]]:
     """Return the source name, id and project of each of the user's patterns and rules in these projects."""
-    where = f"source IN ({sql_literals(PATTERNS, RULES)}) AND scope IN ({sql_literals(*projects)})"
+    where = f"source IN ({sql_literals(PATTERNS_SOURCE, RULES_SOURCE)}) AND scope IN ({sql_literals(*projects)})"
     return db.rows(f"SELECT source, id, scope FROM items WHERE {where}")

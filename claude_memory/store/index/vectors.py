@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from claude_memory.store.index import derived, full_text
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.database import RECORD_JSON
-from claude_memory.store.index.filters import Filter
+from claude_memory.store.index.filters import MemoryFilter
 from claude_memory.store.store import Store
 
 # The vectors are not in the index's own file, since they depend only on the model and are slow to compute again.
@@ -40,12 +40,12 @@ class StoredVectors:
         self._db.close()
 
 
-def meanings(catalog: Catalog, memory_filter: Filter) -> list[tuple[str, int, int]]:
+def embedding_digests(catalog: Catalog, memory_filter: MemoryFilter) -> list[tuple[str, int, int]]:
     """Return the id, the digest of the text to embed, and the row id of each record that a search may return."""
     return catalog.db.rows(f"SELECT id, meaning, n FROM items WHERE {full_text.row_condition(catalog, memory_filter)}")
 
 
-def text_of_row(catalog: Catalog, row_id: int) -> str:
+def text_to_embed_for_row(catalog: Catalog, row_id: int) -> str:
     """Return the text to embed for the record in this row of the index."""
     record_json = catalog.db.scalar(f"SELECT {RECORD_JSON} FROM docs WHERE n = ?", row_id)
     return derived.text_to_embed(json.loads(record_json))

@@ -45,7 +45,9 @@ def submit_form() -> Response:
         is_double_click = "visit" in request.form and form_hash in saved_action_results()
         if not is_double_click:
             try:
-                result = opening.run(current_project.store_for_request(), lambda store: _run_action(store, action))
+                result = opening.run_with_upkeep(
+                    current_project.store_for_request(), lambda store: _run_action(store, action)
+                )
             except Refusal as error:
                 result = _result_for_refusal(error)
             save_action_result(form_hash, result)
@@ -68,7 +70,7 @@ def _run_action(store: Store, action: ButtonAction) -> ActionResult:
         previous_change_id = _latest_change_id(store)
         undone_change = None
         if action is ACTIONS["undo"]:
-            undone_change = undo.described(store, ids[0])
+            undone_change = undo.describe_change(store, ids[0])
         receipt = action.run(store, request.form)
         change_id = _latest_change_id(store)
     if change_id == previous_change_id:
@@ -81,7 +83,7 @@ def _run_action(store: Store, action: ButtonAction) -> ActionResult:
     else:
         title = action.success_message
 
-    memories = Catalog(store).memories(ids)
+    memories = Catalog(store).get_many(ids)
     single_pattern = None
     guard_trial = None
     if len(memories) == 1:
@@ -103,12 +105,12 @@ def _run_action(store: Store, action: ButtonAction) -> ActionResult:
         guard_trial=guard_trial,
         change_id=change_id,
         pattern_texts=_truncate_texts(pattern_texts),
-        effect_lines=[*receipt.remarks, *(difference.in_words() for difference in receipt.effect)],
+        effect_lines=[*receipt.remarks, *(difference.describe() for difference in receipt.effect)],
     )
 
 
 def _latest_change_id(store: Store) -> str | None:
-    for record in history.newest_first(store):
+    for record in history.read_newest_first(store):
         change_id: str = record["change"]
         return change_id
     return None

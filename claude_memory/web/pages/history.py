@@ -12,5 +12,5 @@ def history_page() -> str:
 
 
 def _load_history_page(store: Store) -> TemplateVariables:
-    changes, pager = paginate(undo.past(store))
+    changes, pager = paginate(undo.list_past_changes(store))
     return {"changes": changes, "pager": pager}

@@ -15,7 +15,7 @@ from claude_memory.patterns import listing
 from claude_memory.recall import search
 from claude_memory.store import change
 from claude_memory.store.index.catalog import Catalog
-from claude_memory.store.index.filters import Filter
+from claude_memory.store.index.filters import MemoryFilter
 from claude_memory.store.store import Store
 from claude_memory.upkeep import opening
 from claude_memory.web import current_project
@@ -38,27 +38,27 @@ def _load_pattern_list_page(store: Store) -> TemplateVariables:
     all_projects = bool(request.args.get("all"))
     search_text = request.args.get("q", "").strip()
 
-    change.settle(store)
+    change.apply_inbox_events(store)
     catalog = Catalog(store, all_projects)
-    categories = list(listing.categories(catalog))[:_MAX_CATEGORIES_IN_MENU]
+    categories = list(listing.count_by_category(catalog))[:_MAX_CATEGORIES_IN_MENU]
 
     if search_text:
         matches = _find_patterns_by_id(catalog, search_text)
         if not matches:
-            max_results = len(catalog.everything()) or 1
-            matches = search.ranked(catalog, search_text, max_results, pattern_filter)
+            max_results = len(catalog.all_listed()) or 1
+            matches = search.rank_patterns(catalog, search_text, max_results, pattern_filter)
     else:
-        matches = listing.patterns(store, pattern_filter, all_projects)
+        matches = listing.list_patterns(store, pattern_filter, all_projects)
 
     page_of_matches, pager = paginate(matches)
     patterns = current_project.reload_from_own_projects(store, page_of_matches)
     return {"patterns": patterns, "pager": pager, "categories": categories}
 
 
-def _filter_from_request() -> Filter:
+def _filter_from_request() -> MemoryFilter:
     """Return the pattern filter that the URL's arguments describe. Inactive patterns match only if asked for."""
     status = request.args.get("status") or None
-    return Filter(
+    return MemoryFilter(
         category=request.args.get("category") or None,
         kind=request.args.get("kind") or None,
         status=status,
@@ -70,7 +70,7 @@ def _filter_from_request() -> Filter:
 def _find_patterns_by_id(catalog: Catalog, search_text: str) -> list[Memory]:
     """Return a list of the one pattern whose id is the search text or starts with it, or else an empty list."""
     if not re.fullmatch(_ID_PREFIX, search_text):
-        return catalog.memories([search_text])
+        return catalog.get_many([search_text])
 
     try:
         memory = catalog.resolve(search_text)
@@ -85,7 +85,7 @@ def _find_patterns_by_id(catalog: Catalog, search_text: str) -> list[Memory]:
 def pattern_page(pattern_id: str) -> str | Response:
     """Render a pattern's page. If the pattern belongs to another project, redirect to its page in that project."""
     request_store = current_project.store_for_request()
-    other_project = opening.run(request_store, lambda store: _find_other_owning_project(store, pattern_id))
+    other_project = opening.run_with_upkeep(request_store, lambda store: _find_other_owning_project(store, pattern_id))
     if other_project:
         return redirect(url_for("site.pattern_page", pattern_id=pattern_id, project=other_project))
     return render_page("pattern.html", lambda store: _load_pattern_page(store, pattern_id))
@@ -97,7 +97,7 @@ def _find_other_owning_project(store: Store, pattern_id: str) -> str | None:
     if not recorded_key or recorded_key in store.scopes:
         return None
 
-    project_key = known_projects.load().current(recorded_key)
+    project_key = known_projects.load().current_name(recorded_key)
     if project_key == request.args.get("project"):
         return None
     if project_key not in current_project.list_local_projects(store):
@@ -107,14 +107,14 @@ def _find_other_owning_project(store: Store, pattern_id: str) -> str | None:
 
 def _load_pattern_page(store: Store, pattern_id: str) -> TemplateVariables:
     """Return a pattern with its history, its verdict, its guard's trial, and which of its sources are in the diary."""
-    memory, history = listing.detail(store, pattern_id)
+    memory, history = listing.pattern_detail(store, pattern_id)
 
     report_row = None
     if memory.is_rule or memory.is_in_force:
-        report_row = report.report(store, only=[memory.id]).rules[0]
+        report_row = report.build_report(store, only=[memory.id]).rules[0]
 
     guard_trial = None
-    if memory.guards:
+    if memory.active_guards:
         guard_trial = replay.try_new_guard(store, memory)
 
     diary = Diary(store)

@@ -21,12 +21,12 @@ class ReviewItem(NamedTuple):
 
 @site.get("/review")
 def review_page() -> str:
-    return render_page("review.html", lambda store: _load_page_of_findings(store, curate.queue(store)))
+    return render_page("review.html", lambda store: _load_page_of_findings(store, curate.review_queue(store)))
 
 
 @site.get("/drift")
 def drift_page() -> str:
-    return render_page("drift.html", lambda store: _load_page_of_findings(store, drift.find(store)))
+    return render_page("drift.html", lambda store: _load_page_of_findings(store, drift.find_drift(store)))
 
 
 def _load_page_of_findings(store: Store, all_findings: list[Finding]) -> TemplateVariables:
@@ -34,7 +34,7 @@ def _load_page_of_findings(store: Store, all_findings: list[Finding]) -> Templat
     findings, pager = paginate(all_findings)
 
     catalog = Catalog(store)
-    memories = catalog.memories([finding.id for finding in findings if finding.id])
+    memories = catalog.get_many([finding.id for finding in findings if finding.id])
     memories_by_id = {memory.id: memory for memory in current_project.reload_from_own_projects(store, memories)}
 
     review_items = []
@@ -48,7 +48,7 @@ def _load_page_of_findings(store: Store, all_findings: list[Finding]) -> Templat
 
 def _find_contradicting_rule(catalog: Catalog, finding: Finding) -> Memory | None:
     """Return the second rule of a finding about a conflict, or None for any other kind of finding."""
-    if finding.kind not in drift.CONFLICTS:
+    if finding.kind not in drift.CONTRADICTION_KINDS:
         return None
 
     # A conflict's fix is the command `claude-memory supersede LOSER WINNER`.

@@ -25,27 +25,29 @@ def _opted_in_checkout_of(change: Change, pattern: Pattern) -> Checkout | None:
     if not project:
         return None
     checkout = change.store.checkout_of(project)
-    if checkout and checkout.opted_in:
+    if checkout and checkout.has_team_rules_file:
         return checkout
     return None
 
 
 def rules_file_for_promotion(change: Change, pattern: Pattern) -> RulesFile:
     """Return the rules file that a pattern is promoted into: its repository's if that has one, or else the user's."""
-    return change.rules(_opted_in_checkout_of(change, pattern))
+    return change.load_rules_file(_opted_in_checkout_of(change, pattern))
 
 
-def holders(change: Change, pattern: Pattern) -> list[RulesFile]:
+def rules_files_holding(change: Change, pattern: Pattern) -> list[RulesFile]:
     """Return the rules files that hold a rule with this pattern's id. The user's own file comes first."""
-    checkouts = (*change.store.members, _opted_in_checkout_of(change, pattern))
+    checkouts = (*change.store.workspace_checkouts, _opted_in_checkout_of(change, pattern))
     checkouts_by_root = {checkout.root: checkout for checkout in checkouts if checkout}
 
-    rules_files = [change.rules()]
-    rules_files += [change.rules(checkout) for checkout in checkouts_by_root.values() if checkout.opted_in]
+    rules_files = [change.load_rules_file()]
+    rules_files += [
+        change.load_rules_file(checkout) for checkout in checkouts_by_root.values() if checkout.has_team_rules_file
+    ]
     return [file for file in rules_files if pattern["id"] in file.rules]
 
 
-def local(change: Change, identifier: str) -> Pattern:
+def load_pattern(change: Change, identifier: str) -> Pattern:
     """Return the pattern that an id or a piece of text names, merged with its rule if it has one. Raise if none."""
     pattern = _load_merged_pattern(change, change.catalog.resolve(identifier).id)
     if pattern is None:
@@ -55,20 +57,20 @@ def local(change: Change, identifier: str) -> Pattern:
 
 def load_patterns_by_id(change: Change, identifiers: Iterable[str]) -> dict[str, Pattern]:
     """Return the distinct patterns that these ids or pieces of text name, by full id, each merged with its rule."""
-    patterns = [local(change, identifier) for identifier in identifiers]
+    patterns = [load_pattern(change, identifier) for identifier in identifiers]
     return {pattern["id"]: pattern for pattern in patterns}
 
 
 def _load_merged_pattern(change: Change, pattern_id: str) -> Pattern | None:
     """Return the pattern with this full id, merged with its rule if it has one. None if there is neither."""
-    pattern = change.stored(pattern_id)
-    rules_files = holders(change, pattern or {"id": pattern_id, "pattern": ""})
+    pattern = change.stored_pattern(pattern_id)
+    rules_files = rules_files_holding(change, pattern or {"id": pattern_id, "pattern": ""})
     if not rules_files:
         return pattern
 
     file = rules_files[0]
-    rule = records.as_pattern(pattern_id, file.rules[pattern_id])
-    merged = merge_rule_into_pattern(pattern or _new_pattern_for_rule(rule, file), rule, file.held)
+    rule = records.rule_to_pattern(pattern_id, file.rules[pattern_id])
+    merged = merge_rule_into_pattern(pattern or _new_pattern_for_rule(rule, file), rule, file.rule_location)
     merged["active"] = True
     merged.pop("superseded_by", None)
     return merged
@@ -81,11 +83,11 @@ def _new_pattern_for_rule(rule: Pattern, file: RulesFile) -> Pattern:
     pattern = records.new_pattern(rule["pattern"], first_seen) | cast(Pattern, pattern_fields)
     pattern = mark_promoted(pattern, file, pattern.get("promoted_at") or pattern["created_at"])
     if file.root:
-        pattern |= {"adopted": True, "project": projects.key_for(file.root) or file.root}
+        pattern |= {"adopted": True, "project": projects.key_for_folder(file.root) or file.root}
     return pattern
 
 
-def save(change: Change, edited: Pattern) -> Pattern:
+def save_pattern(change: Change, edited: Pattern) -> Pattern:
     """Save an edited pattern, and return it as it then stands.
 
     If it is a rule, only the fields that were changed are written, to its pattern and to each rules file that has it.
@@ -94,12 +96,12 @@ def save(change: Change, edited: Pattern) -> Pattern:
     original = _load_merged_pattern(change, pattern_id)
     if not original:
         return change.put(edited)
-    rules_files = holders(change, original)
+    rules_files = rules_files_holding(change, original)
     if not rules_files:
         return change.put(edited)
 
     changed_fields = _find_changed_fields(original, edited)
-    updated_pattern = _apply_field_changes(change.stored(pattern_id) or original, changed_fields)
+    updated_pattern = _apply_field_changes(change.stored_pattern(pattern_id) or original, changed_fields)
     stored_pattern = change.put(cast(Pattern, updated_pattern))
 
     for file in rules_files:
@@ -117,7 +119,7 @@ def _find_changed_fields(old: Mapping[str, Any], new: Mapping[str, Any]) -> Fiel
 
 def _changes_for_rule(file: RulesFile, stored_pattern: Pattern, changed_fields: Fields) -> Fields:
     """Return the changes to make to a rule in this file, given which fields of its pattern were changed."""
-    owned_names = fields_owned_by_rules_file(file.held)
+    owned_names = fields_owned_by_rules_file(file.rule_location)
     rule_changes = {}
     for name in changed_fields:
         if name in owned_names:
@@ -151,7 +153,7 @@ def mark_promoted(pattern: Pattern, file: RulesFile | None, promoted_at: str | N
     shared_with = "nobody"
     if file and file.root:
         shared_with = "team"
-    return pattern | {"promoted_at": promoted_at or clock.stamp(), "shared_with": shared_with}
+    return pattern | {"promoted_at": promoted_at or clock.iso_timestamp(), "shared_with": shared_with}
 
 
 def build_rule(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> Rule:
@@ -162,7 +164,7 @@ def build_rule(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> 
         "rule": pattern["pattern"],
         "confidence": pattern["confidence"],
         "occurrences": pattern["occurrences"],
-        "promoted_at": clock.stamp(),
+        "promoted_at": clock.iso_timestamp(),
     }
     rule |= {name: pattern.get(name) for name in RULE_FIELDS if name != "pattern" and pattern.get(name)}
     if "created_at" in pattern:
@@ -183,18 +185,18 @@ def build_rule(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> 
 
 def _utc_date(timestamp: str) -> str:
     """Return a timestamp's date in UTC, as YYYY-MM-DD."""
-    return clock.stamp(clock.parse(timestamp))[:10]
+    return clock.iso_timestamp(clock.parse(timestamp))[:10]
 
 
 def sanitize_for_rules_file(value: Any, file: RulesFile) -> Any:
     """Return a JSON value with secrets redacted and, for a checked-in file, this machine's paths made relative."""
     checkout = None
     if file.root:
-        checkout = projects.find(file.root)
+        checkout = projects.find_checkout(file.root)
 
     abbreviations = []
     if checkout:
-        for root in sorted({checkout.root, checkout.main}, key=len, reverse=True):
+        for root in sorted({checkout.root, checkout.main_root}, key=len, reverse=True):
             abbreviations.append((root, "."))
         abbreviations.append((os.path.expanduser("~"), "~"))
     return _sanitize_strings(value, abbreviations)
@@ -212,7 +214,7 @@ def _sanitize_strings(value: Any, abbreviations: list[tuple[str, str]]) -> Any:
     for folder, abbreviation in abbreviations:
         if len(folder) > 1 and folder in value:
             value = _abbreviate_folder(value, folder, abbreviation)
-    return redact.text(value)
+    return redact.redact_text(value)
 
 
 def _abbreviate_folder(text: str, folder: str, abbreviation: str) -> str:
@@ -226,9 +228,9 @@ def _abbreviate_folder(text: str, folder: str, abbreviation: str) -> str:
     return re.sub(re.escape(folder) + r"(?![\w-]|\.\w)", abbreviation, text)
 
 
-def withdraw(change: Change, pattern: Pattern) -> Rule | None:
+def remove_from_rules_files(change: Change, pattern: Pattern) -> Rule | None:
     """Remove a pattern's rule from every rules file that holds it. Return the first removed rule, or None."""
-    removed_rules = [file.rules.pop(pattern["id"]) for file in holders(change, pattern)]
+    removed_rules = [file.rules.pop(pattern["id"]) for file in rules_files_holding(change, pattern)]
     if removed_rules:
         return removed_rules[0]
     return None
@@ -236,7 +238,7 @@ def withdraw(change: Change, pattern: Pattern) -> Rule | None:
 
 def retire(change: Change, pattern: Pattern, successor_id: str | None = None) -> Rule | None:
     """Make a pattern inactive and remove it from the rules files. Return its removed rule, or None if it had none."""
-    removed_rule = withdraw(change, pattern)
+    removed_rule = remove_from_rules_files(change, pattern)
     retired = pattern | {"active": False}
     if removed_rule:
         retired = mark_promoted(retired, None, pattern.get("promoted_at"))

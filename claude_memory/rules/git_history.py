@@ -39,10 +39,10 @@ def _read_rules_on_all_branches(repository: Checkout) -> str:
 def _find_wordings(regex: str, text: str) -> set[str]:
     """Return the normalised rule texts that a regex finds in `text`. Its one group must capture a JSON string."""
     rule_texts = [json.loads(json_string, strict=False) for json_string in re.findall(regex, text)]
-    return set(map(sameness.key, rule_texts))
+    return set(map(sameness.duplicate_key, rule_texts))
 
 
-def dropped(repository: Checkout, missing_texts_by_id: dict[str, str]) -> list[str]:
+def find_dropped_rule_ids(repository: Checkout, missing_texts_by_id: dict[str, str]) -> list[str]:
     """Return the ids of those rules, missing from this working tree, that the team has dropped.
 
     A rule was dropped if a commit removed it, or if no other branch, stash or worktree has it.
@@ -55,7 +55,7 @@ def dropped(repository: Checkout, missing_texts_by_id: dict[str, str]) -> list[s
 
     dropped_ids = []
     for rule_id, text in missing_texts_by_id.items():
-        wording = sameness.key(text)
+        wording = sameness.duplicate_key(text)
         # The id counts too, since a review may have reworded the rule on its branch.
         is_on_a_branch = wording in wordings_on_branches or json.dumps(rule_id) in text_of_all_branches
         if wording in wordings_removed or not is_on_a_branch:

@@ -11,14 +11,14 @@ from claude_memory.sharing.exchange.source_files import INSTRUCTION_PATHS
 from claude_memory.store.store import Store
 
 
-class Importable(NamedTuple):
+class ImportableSource(NamedTuple):
     """A file or folder that `import` can read."""
 
     path: str
     format: str
 
 
-def on_this_machine(store: Store) -> list[Importable]:
+def find_importable_sources(store: Store) -> list[ImportableSource]:
     """Return the instruction files and other tools' stores that exist in their usual places, outside excluded projects.
 
     Empty folders are left out.
@@ -28,7 +28,7 @@ def on_this_machine(store: Store) -> list[Importable]:
         for path in sorted(glob(path_glob)):
             is_empty_folder = os.path.isdir(path) and not os.listdir(path)
             if not is_empty_folder and not is_in_excluded_project(store, path):
-                importables.append(Importable(os.path.normpath(path), format_name))
+                importables.append(ImportableSource(os.path.normpath(path), format_name))
     return importables
 
 
@@ -67,13 +67,13 @@ def find_project_of_source(client: Client, path: str) -> str | None:
         return auto_memory_project
 
     # The user's own configuration is global, even if it is kept in a repository.
-    if projects.relative(real_path, os.path.realpath(places.config_folder())):
+    if projects.relative_to_root(real_path, os.path.realpath(places.config_folder())):
         return None
 
     folder = real_path
     if not os.path.isdir(real_path):
         folder = os.path.dirname(real_path)
-    checkout = projects.find(folder)
+    checkout = projects.find_checkout(folder)
     if not checkout:
         return None
     return checkout.key
@@ -81,9 +81,9 @@ def find_project_of_source(client: Client, path: str) -> str | None:
 
 def is_in_excluded_project(store: Store, path: str) -> bool:
     """True if a file or folder lies in an excluded project, or is the auto memory of such a project."""
-    if not store.excluded:
+    if not store.excluded_folders:
         return False
     project = find_project_of_source(store.client, path) or ""
-    if store.excludes(path):
+    if store.is_excluded(path):
         return True
-    return os.path.isabs(project) and store.excludes(project)
+    return os.path.isabs(project) and store.is_excluded(project)

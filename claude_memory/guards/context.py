@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 
-from claude_memory.core import files, limits, projects
+from claude_memory.core import files, projects
 from claude_memory.core.errors import Unusable
 from claude_memory.core.reach import Reach
-from claude_memory.guards.asking import Request
 from claude_memory.guards.required_checks import RequiredChecks
+from claude_memory.guards.user_requests import UserRequest
 from claude_memory.store.session import FactLog, GuardState
 
 _USUAL_TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders")
 
 
-class Scene:
+class GuardContext:
     """The project and its files as they are on disk now, in a session in which the user has asked for nothing.
 
     Subclasses take the user's requests from a live session, or everything from a past transcript.
@@ -31,7 +31,7 @@ class Scene:
 
     def branch(self, folder: str) -> str:
         """Return the git branch that is checked out in the folder, or "" outside a repository."""
-        checkout = projects.find(folder)
+        checkout = projects.find_checkout(folder)
         if not checkout:
             return ""
         return checkout.branch
@@ -40,17 +40,17 @@ class Scene:
         """True if the file exists before the call that is being judged."""
         return os.path.lexists(path)
 
-    def text(self, path: str) -> str:
+    def read_text(self, path: str) -> str:
         """Return the text that a file holds before the call, or "" if it is missing, unreadable or too large."""
         if not os.path.isfile(path):
             return ""
         try:
-            data = files.read(path, limits.GUARDED_FILE_BYTES) or b""
+            data = files.read(path, files.MAX_GUARDED_FILE_BYTES) or b""
         except (OSError, Unusable):
             return ""
         return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
-    def user_asked_for(self, request: Request) -> bool:
+    def user_asked_for(self, request: UserRequest) -> bool:
         """True if the user made the request in this turn. With no session, they have made none."""
         return False
 
@@ -61,13 +61,13 @@ class Scene:
         """
         if not self.root or projects.is_within(os.path.realpath(folder), os.path.realpath(self.root)):
             return True
-        if not self.is_call_project or projects.find(folder):
+        if not self.is_call_project or projects.find_checkout(folder):
             return False
         return include_scratch or not self.is_scratch(folder)
 
     def reach_covers_any(self, reach: Reach, folders: list[str]) -> bool:
         """True if a rule's reach covers a command that acts in any of these folders."""
-        folder_reach = reach.for_commands(self.root or "")
+        folder_reach = reach.reduced_to_folders(self.root or "")
         for folder in folders:
             reach_there = self.reach_at(folder_reach, folder)
             for folder_path in self.paths_for_matching(folder):

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from claude_memory.core.errors import ASK_THEM, BadInput
+from claude_memory.core.errors import ASK_USER_HINT, BadInput
 from claude_memory.core.json_data import Fields
-from claude_memory.core.memory import FIRM_MODES, guards_of, listed, stored_guards
-from claude_memory.core.models import Guard, Invalid, Rule, validated
+from claude_memory.core.memory import STRICT_MODES, add_or_replace_guards, as_string_list, guards_of
+from claude_memory.core.models import Guard, InvalidRecord, Rule, validate_record
 from claude_memory.guards import content, examples
 from claude_memory.guards.shell import matching
 from claude_memory.guards.shell.command import Command
@@ -20,7 +20,7 @@ from claude_memory.text import redact
 _STRING_OR_LIST_FIELDS = ("command", "unless", "tool", "requires")
 _MAX_FAILURES_SHOWN = 3
 
-NEEDS_EXAMPLES = (
+NEEDS_EXAMPLES_MESSAGE = (
     "A guard with `content` or `lacks` only reminds until it has an example that it stops and a near miss that it "
     "allows. Give it again with `stops` and `allows` (--guard-stops and --guard-allows on add-pattern)."
 )
@@ -51,13 +51,13 @@ def set_guard(store: Store, identifier: str, guard_fields: Fields | None, adds: 
         else:
             new_guards = _build_new_guard(store, guard_fields, default_mode="remind")
 
-        may_pause = memory.is_in_force or store.actor.speaks_for_user
+        may_pause = memory.is_in_force or store.actor.has_user_authority
         if not may_pause and any(guard["mode"] == "pause" for guard in new_guards):
             raise BadInput("Only what the user said may pause a call, and this pattern is not in force. Use remind.")
-        refuse_firm(store, new_guards)
+        refuse_strict_guards_without_consent(store, new_guards)
 
         kept_guards = current_guards if adds else []
-        return edit(store, identifier, {"guard": stored_guards(kept_guards, new_guards)}, "guard")
+        return edit(store, identifier, {"guard": add_or_replace_guards(kept_guards, new_guards)}, "guard")
 
 
 def _with_mode(store: Store, guards: list[Guard], mode: str) -> list[Guard]:
@@ -90,42 +90,42 @@ def _with_examples_added(store: Store, guards: list[Guard], guard_fields: Fields
 def _refuse_agent_strengthening_without_examples(store: Store, old_guard: Guard, new_guard: Guard) -> None:
     """Raise BadInput if an agent turns a reminder into a guard that stops calls by an expression with no examples."""
     if store.actor.is_agent and old_guard["mode"] == "remind" and needs_examples(new_guard):
-        raise BadInput(f"{NEEDS_EXAMPLES} Nothing was saved.")
+        raise BadInput(f"{NEEDS_EXAMPLES_MESSAGE} Nothing was saved.")
 
 
 def _build_new_guard(store: Store, guard_fields: Fields, default_mode: str) -> list[Guard]:
     """Validate the fields of a new guard, and return the guard as it may be stored, in a list of one."""
     guard = _validate_typed_guard(store, guard_fields, default_mode)
-    refuse_firm(store, [guard])
-    storable_guard, _warning = as_stored(guard, by_a_model=store.actor.is_agent)
+    refuse_strict_guards_without_consent(store, [guard])
+    storable_guard, _warning = prepare_guards_for_storage(guard, by_a_model=store.actor.is_agent)
     return guards_of({"guard": storable_guard})
 
 
-def refuse_firm(store: Store, guards: list[Guard]) -> None:
+def refuse_strict_guards_without_consent(store: Store, guards: list[Guard]) -> None:
     """Raise BadInput if any of the guards asks or denies, and the actor lacks the user's consent.
 
     `Change` refuses such a guard too, but only once it would be in force.
     """
-    if not store.actor.speaks_for_user and any(guard["mode"] in FIRM_MODES for guard in guards):
-        raise BadInput(f"An ask or deny guard needs the user's consent. {ASK_THEM}")
+    if not store.actor.has_user_authority and any(guard["mode"] in STRICT_MODES for guard in guards):
+        raise BadInput(f"An ask or deny guard needs the user's consent. {ASK_USER_HINT}")
 
 
-def checked_guards(
+def validate_guards(
     store: Store, typed_guards: Fields | list[Fields], default_mode: str = "remind"
 ) -> Guard | list[Guard]:
     """Validate one guard or several, as a user or agent typed them, and return the value for a `guard` field."""
     if not isinstance(typed_guards, list):
         typed_guards = [typed_guards]
     guards = [_validate_typed_guard(store, guard_fields, default_mode) for guard_fields in typed_guards]
-    return stored_guards([], guards)
+    return add_or_replace_guards([], guards)
 
 
 def _validate_typed_guard(store: Store, guard_fields: Fields, default_mode: str) -> Guard:
     """Resolve the paths of a guard as it was typed, give it a mode if it has none, and validate it."""
-    return _validate_strictly({"mode": default_mode, **typed_paths.in_guard(store, guard_fields)})
+    return _validate_strictly({"mode": default_mode, **typed_paths.resolve_guard_paths(store, guard_fields)})
 
 
-def as_stored(valid_guards: Guard | list[Guard], by_a_model: bool) -> tuple[Guard | list[Guard], str]:
+def prepare_guards_for_storage(valid_guards: Guard | list[Guard], by_a_model: bool) -> tuple[Guard | list[Guard], str]:
     """Return validated guards as they may be stored, and a warning if any was lowered to a reminder.
 
     Examples that hold secrets are removed. A model's guard whose expression has no examples only reminds.
@@ -140,9 +140,9 @@ def as_stored(valid_guards: Guard | list[Guard], by_a_model: bool) -> tuple[Guar
         storable_guard = _without_secret_examples(guard)
         if by_a_model and needs_examples(guard):
             storable_guard["mode"] = "remind"
-            warning = NEEDS_EXAMPLES
+            warning = NEEDS_EXAMPLES_MESSAGE
         storable_guards.append(storable_guard)
-    return stored_guards([], storable_guards), warning
+    return add_or_replace_guards([], storable_guards), warning
 
 
 def needs_examples(guard: Mapping[str, Any]) -> bool:
@@ -159,7 +159,7 @@ def _without_secret_examples(guard: Guard) -> Guard:
     cleaned_guard = guard.copy()
     for name in ("stops", "allows"):
         if name in guard:
-            cleaned_guard[name] = [example for example in guard[name] if redact.text(example) == example]
+            cleaned_guard[name] = [example for example in guard[name] if redact.redact_text(example) == example]
     return cleaned_guard
 
 
@@ -183,9 +183,9 @@ def _validate_strictly(guard_fields: Fields) -> Guard:
     if reason:
         raise BadInput(f"This guard could never fire. {reason}")
 
-    failure_messages = list(examples.failures(guard))
+    failure_messages = list(examples.describe_failing_examples(guard))
     if failure_messages:
-        details = redact.text(" ".join(failure_messages[:_MAX_FAILURES_SHOWN]))
+        details = redact.redact_text(" ".join(failure_messages[:_MAX_FAILURES_SHOWN]))
         raise BadInput(f"This guard fails its own example. {details} Mend one or the other.")
     return guard
 
@@ -193,8 +193,8 @@ def _validate_strictly(guard_fields: Fields) -> Guard:
 def _validate_against_model(guard_fields: Fields) -> Guard:
     """Return the fields as a guard, validated by the data model. Raise BadInput if they are invalid."""
     try:
-        placeholder_rule = validated(Rule, {"rule": "-", "guard": guard_fields})
-    except Invalid as error:
+        placeholder_rule = validate_record(Rule, {"rule": "-", "guard": guard_fields})
+    except InvalidRecord as error:
         raise BadInput(f"{error}. See `claude-memory guard --help`.") from None
     return guards_of(placeholder_rule)[0]
 
@@ -203,11 +203,11 @@ def _why_guard_never_fires(guard: Guard) -> str:
     """Return a sentence that says why the guard could match no call, or "" if it can fire."""
     if "content" in guard and guard["content"] == guard.get("lacks"):
         return "No text both matches and lacks the same."
-    if any(" " in tool or "(" in tool for tool in listed(guard.get("tool"))):
+    if any(" " in tool or "(" in tool for tool in as_string_list(guard.get("tool"))):
         return "`tool` is a tool's name, such as Read or mcp__tracker__*. For a command, use --command."
 
-    for command in listed(guard.get("command")):
-        reason = _why_command_never_fires(command, listed(guard.get("unless")))
+    for command in as_string_list(guard.get("command")):
+        reason = _why_command_never_fires(command, as_string_list(guard.get("unless")))
         if reason:
             return reason
     return ""
@@ -220,12 +220,12 @@ def _why_command_never_fires(command: str, unless_values: list[str]) -> str:
     if "," in program or ", " in text_before_quotes:
         return f"`{command}` reads as a list. Give each command by itself."
 
-    objection = matching.objection(command)
+    objection = matching.explain_invalid_command(command)
     if objection:
         return objection
 
     command_line = Command(command)
-    for invocation in command_line.running(command):
-        if any(command_line.is_excused(invocation, excuse) for excuse in unless_values):
+    for invocation in command_line.find_invocations(command):
+        if any(command_line.matches_exemption(invocation, excuse) for excuse in unless_values):
             return f"`unless` excuses `{command}` itself."
     return ""

@@ -30,7 +30,7 @@ _OFFER_OPENING = r"(?is).*\b(?:me to|(?:shall|should|can) (?:i|we))\b"
 _OFFER_CHARACTERS = 600
 
 
-class Request(NamedTuple):
+class UserRequest(NamedTuple):
     """Something that a prompt may ask for: a command, or the words of a guard's `unless_asked`."""
 
     phrases: tuple[str, ...]  # One clause of the prompt must hold them all.
@@ -38,12 +38,12 @@ class Request(NamedTuple):
     subcommands: tuple[str, ...] = ()  # for a bare program: the words that name what the call does with it
 
     @classmethod
-    def for_words(cls, words: str) -> Request:
+    def for_words(cls, words: str) -> UserRequest:
         """Return the request that a prompt makes by using these words."""
         return cls((words.lower(),))
 
     @classmethod
-    def for_command(cls, command: str, then: Iterable[str] = ()) -> Request:
+    def for_command(cls, command: str, subcommands: Iterable[str] = ()) -> UserRequest:
         """Return the request that a prompt makes by ordering this shell command.
 
         People say "push" for `git push`, but "install" does not ask for `npm install`. If the command is a bare
@@ -51,7 +51,7 @@ class Request(NamedTuple):
         """
         program, *arguments = command.lower().split()
         if not arguments:
-            return cls((program,), _BEFORE_A_PROGRAM, tuple(then))
+            return cls((program,), _BEFORE_A_PROGRAM, tuple(subcommands))
 
         spoken_arguments = tuple(map(_option_as_words, arguments))
         if program == "git":
@@ -71,7 +71,7 @@ def _option_as_words(argument: str) -> str:
     return argument.removeprefix("--").replace("-", " ").rstrip("*")
 
 
-class Requests:
+class TurnRequests:
     """What the user has said in the current turn. It is given a session's acts in order."""
 
     def __init__(self, acts: Iterable[Act] = ()) -> None:
@@ -87,7 +87,7 @@ class Requests:
 
         if act.kind == "replied":
             self._last_reply = act.text[-_OFFER_CHARACTERS:]
-        elif act.is_users or act.kind in ("commanded", "approved"):
+        elif act.is_user_message or act.kind in ("commanded", "approved"):
             self._messages.append((act.text, self._offer_accepted_by(act)))
             self._last_reply = ""
 
@@ -101,32 +101,32 @@ class Requests:
             return self._last_reply
         return ""
 
-    def has_request(self, request: Request) -> bool:
+    def has_request(self, request: UserRequest) -> bool:
         """True if the user made the request in this turn, or agreed to an offer of it. The latest mention decides."""
         for text, accepted_offer in reversed(self._messages):
             is_mentioned = any(_find_phrases(clause, request) for clause in _candidate_clauses(text, request))
             if is_mentioned:
-                return asks(text, request)
+                return prompt_asks_for(text, request)
             if _reply_offers(accepted_offer, request):
                 return True
         return False
 
 
-def _reply_offers(reply: str, request: Request) -> bool:
+def _reply_offers(reply: str, request: UserRequest) -> bool:
     """True if a sentence of the agent's reply offers to do what is requested, as in "Shall I push?"."""
-    for sentence in english.sentences(reply):
+    for sentence in english.split_sentences(reply):
         is_offer = "?" in sentence or re.match(_OFFER_OPENING, sentence)
-        if is_offer and asks(re.sub(_OFFER_OPENING, "", sentence), request):
+        if is_offer and prompt_asks_for(re.sub(_OFFER_OPENING, "", sentence), request):
             return True
     return False
 
 
-def asks(prompt: str, request: Request) -> bool:
+def prompt_asks_for(prompt: str, request: UserRequest) -> bool:
     """True if some clause of the prompt orders what the request names, without denying or deferring it."""
     return any(_clause_asks_for(clause, request) for clause in _candidate_clauses(prompt, request))
 
 
-def _clause_asks_for(clause: str, request: Request) -> bool:
+def _clause_asks_for(clause: str, request: UserRequest) -> bool:
     """True if the clause holds the request's phrases as an order, and does not deny or defer them."""
     is_ordered = False
     for match in _find_phrases(clause, request):
@@ -141,7 +141,7 @@ def _clause_asks_for(clause: str, request: Request) -> bool:
     return is_ordered
 
 
-def _reads_as_order(request: Request, text_before: str, text_after: str) -> bool:
+def _reads_as_order(request: UserRequest, text_before: str, text_after: str) -> bool:
     """True if the text around a phrase of the request makes the phrase an order, and not a mere mention."""
     if request.is_command:
         return _allows_subcommand(request, text_before, text_after) and bool(re.search(request.lead_in, text_before))
@@ -150,7 +150,7 @@ def _reads_as_order(request: Request, text_before: str, text_after: str) -> bool
     return True
 
 
-def _allows_subcommand(request: Request, text_before: str, text_after: str) -> bool:
+def _allows_subcommand(request: UserRequest, text_before: str, text_after: str) -> bool:
     """True if the text around a program's name in a prompt asks for the request's subcommand, or for any use.
 
     "Run npm audit" asks for no other use of npm, and "npm is broken" for none. "Use npm here" asks for any.
@@ -162,21 +162,21 @@ def _allows_subcommand(request: Request, text_before: str, text_after: str) -> b
         return True
 
     starts_clause = not text_before.strip(" `")
-    if not starts_clause and not terms.of_query(next_word[1]):
+    if not starts_clause and not terms.meaningful_terms(next_word[1]):
         return True  # The next word is a stop word, and so no subcommand.
     return bool(re.search(r"us(?:e|ing) `?$", text_before))
 
 
-def _candidate_clauses(text: str, request: Request) -> list[str]:
+def _candidate_clauses(text: str, request: UserRequest) -> list[str]:
     """Return the text's clauses in lower case, or [] if the text lacks any word of the request."""
     text = text.lower().replace("’", "'").replace(" so ", ", ")
     request_words = " ".join(request.phrases).split()
     if not all(word in text for word in request_words):
         return []
-    return english.clauses(text)
+    return english.split_clauses(text)
 
 
-def _find_phrases(clause: str, request: Request) -> list[re.Match[str]]:
+def _find_phrases(clause: str, request: UserRequest) -> list[re.Match[str]]:
     """Return every match of the request's phrases in the clause, as whole words, or [] if any phrase is missing."""
     if len(request.phrases) > 1:
         # "force-push" and "push --force" hold both phrases. Spaces of the same length keep the offsets right.

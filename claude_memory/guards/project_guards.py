@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MAX_FOLDER_CHANGES = 20
 
 
-class Watchlist:
+class ProjectGuards:
     """The guards that hold in one project, read from the guard cache of each of the store's source files."""
 
     def __init__(self, store: Store, *, is_call_project: bool = True) -> None:
@@ -48,7 +48,9 @@ class Watchlist:
                 return True
         return False
 
-    def memories(self, trigger_filter: Callable[[TriggerKind, str], bool] = lambda kind, text: True) -> list[Memory]:
+    def guarded_rules(
+        self, trigger_filter: Callable[[TriggerKind, str], bool] = lambda kind, text: True
+    ) -> list[Memory]:
         """Return the rules that have a guard in force here, and a trigger that passes the filter.
 
         The rules hold only the fields that a guard needs.
@@ -65,12 +67,14 @@ class Watchlist:
         # Whether a rule is in force also depends on the rules that replace it or make exceptions to it.
         needed_ids = self._with_linked_ids(triggered_ids)
         patterns_cache, *rules_caches = self._caches
-        rules_by_file = [(self.store.held(cache.source.name), cache.rules_by_id(needed_ids)) for cache in rules_caches]
-        records = holding.StoredRecords(patterns_cache.body["records"], rules_by_file).only(needed_ids)
-        memory_by_id = holding.what_holds(records, self.store.place, clock.local_day())
+        rules_by_file = [
+            (self.store.holder_of_source(cache.source.name), cache.rules_by_id(needed_ids)) for cache in rules_caches
+        ]
+        records = holding.StoredRecords(patterns_cache.body["records"], rules_by_file).filter_by_ids(needed_ids)
+        memory_by_id = holding.evaluate_rules(records, self.store.place, clock.local_today())
 
         memories = [memory_by_id[rule_id] for rule_id in triggered_ids if rule_id in memory_by_id]
-        return [memory for memory in memories if memory.guards]
+        return [memory for memory in memories if memory.active_guards]
 
     def _with_linked_ids(self, rule_ids: Iterable[str]) -> list[str]:
         """Return the ids, followed transitively by those of the rules that link to them or that they supersede."""
@@ -86,30 +90,33 @@ class Watchlist:
         return list(all_ids)
 
 
-def load_guards_for_call(store: Store, cwd: str, command: str = "") -> list[Watchlist]:
+def load_guards_for_call(store: Store, cwd: str, command: str = "") -> list[ProjectGuards]:
     """Return the guards of the store's project, of the projects that the command enters, and of any enclosing them."""
     current_checkout = store.checkout
     checkouts: list[Checkout | None] = []
     if current_checkout:
-        checkouts.append(current_checkout.enclosing)
+        checkouts.append(current_checkout.enclosing_checkout)
     checkouts += _checkouts_entered_by(command, cwd)
     other_roots = _roots_with_enclosing(checkouts, current_checkout)
 
-    return [Watchlist(store), *(Watchlist(store.at(root), is_call_project=False) for root in other_roots)]
+    return [
+        ProjectGuards(store),
+        *(ProjectGuards(store.for_folder(root), is_call_project=False) for root in other_roots),
+    ]
 
 
 def _checkouts_entered_by(command: str, cwd: str) -> list[Checkout]:
     """Return the git checkouts that a command line may change into, as with `cd` or `git -C`."""
     checkouts = []
     chained_folder = cwd
-    for target in skim.folders_in(command)[:_MAX_FOLDER_CHANGES]:
+    for target in skim.find_cd_targets(command)[:_MAX_FOLDER_CHANGES]:
         # A change may start from the one before it, or, after a subshell or a `git -C`, from the working folder again.
         expanded_target = os.path.expanduser(target)
         chained_folder = os.path.join(chained_folder, expanded_target)
         for folder in {chained_folder, os.path.join(cwd, expanded_target)}:
             if not os.path.isdir(folder):
                 continue
-            checkout = projects.find(folder)
+            checkout = projects.find_checkout(folder)
             if checkout:
                 checkouts.append(checkout)
     return checkouts
@@ -126,10 +133,10 @@ def _roots_with_enclosing(checkouts: list[Checkout | None], current_checkout: Ch
             # A worktree may lie inside its main checkout, whose guards are the same ones over again.
             if not (current_checkout and _is_nested_worktree(current_checkout, checkout)):
                 roots.append(checkout.root)
-            checkout = checkout.enclosing
+            checkout = checkout.enclosing_checkout
     return roots
 
 
 def _is_nested_worktree(inner: Checkout, outer: Checkout) -> bool:
     """True if both are checkouts of the same repository, and the inner one lies inside the outer one's folder."""
-    return inner.main == outer.main and projects.is_within(inner.root, outer.root)
+    return inner.main_root == outer.main_root and projects.is_within(inner.root, outer.root)

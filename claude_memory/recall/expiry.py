@@ -9,21 +9,25 @@ from claude_memory.store.session import ReportedExpiries
 from claude_memory.store.store import Store
 
 
-def untold_ends(catalog: Catalog, reporter: Literal["status", "session"] = "status") -> list[Memory]:
+def find_unreported_expired_rules(catalog: Catalog, reporter: Literal["status", "session"] = "status") -> list[Memory]:
     """Return the user's own rules that have expired, and that this reporter has not told the user about yet."""
-    expired_rules = [memory for memory in reversed(catalog.special()) if memory.has_ended and memory.is_users_own]
+    expired_rules = [
+        memory for memory in reversed(catalog.memories_needing_full_load()) if memory.has_ended and memory.is_users_own
+    ]
     if not expired_rules:
         return []
 
     expiries = ReportedExpiries(catalog.store, reporter)
-    return [rule for rule in expired_rules if not expiries.was_reported(rule.id, rule.limits)]
+    return [rule for rule in expired_rules if not expiries.was_reported(rule.id, rule.limits_text)]
 
 
-def note_told(store: Store, expired_rules: list[Memory], reporter: Literal["status", "session"] = "status") -> None:
+def mark_expired_rules_reported(
+    store: Store, expired_rules: list[Memory], reporter: Literal["status", "session"] = "status"
+) -> None:
     """Record that this reporter has told the user that these rules have expired."""
     if not expired_rules:
         return
 
     expiries = ReportedExpiries(store, reporter)
     for rule in expired_rules:
-        expiries.mark_reported(rule.id, rule.limits)
+        expiries.mark_reported(rule.id, rule.limits_text)

@@ -1,3 +1,0 @@
-from claude_memory.core.places import path, template, text
-
-__all__ = ["path", "template", "text"]
