@@ -2,7 +2,9 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import IS_WINDOWS, User
+from support import IS_WINDOWS, ROOT, User
+
+pytest_plugins = [f"helpers.{path.stem}" for path in sorted(ROOT.glob("tests/helpers/[!_]*.py"))]
 
 _LENIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=150, derandomize=True, **_LENIENT)

@@ -1,15 +1,15 @@
-"""`doctor` says that all is well only if the hooks would run."""
-
 import json
 import os
 import shutil
 import sys
 from pathlib import Path
 
+import filelock
 import pytest
 from support import PROGRAM, ROOT, edit_json, snapshot
 
 from claude_memory import __version__
+from claude_memory.store import fault_log
 
 OURS = "tell-once@claude-memory"
 CLIENT = os.environ.get("TEST_CLAUDE_CLIENT")
@@ -41,6 +41,11 @@ def environment(user):
     (built / "bin").symlink_to(Path(PROGRAM).parent)
     (built / "ready").touch()
     return built
+
+
+def test_doctor_says_when_capture_is_dead(user):
+    user.session().record(type="turn", words="Hello").hook()
+    assert "Capture is dead" in user.run("doctor", code=1).stdout
 
 
 def test_firing_the_hooks_leaves_the_store_alone(user):
@@ -101,3 +106,31 @@ def test_a_workflows_journal_is_no_transcript(user):
     folder.mkdir(parents=True)
     (folder / "journal.jsonl").write_text('{"type": "started", "key": "a"}\n')
     assert "Capture is dead" not in complaints(user)
+
+
+def test_doctor_reads_nothing_while_the_lock_is_held(user):
+    user.run("init")
+    fault_log.log_fault(str(user.store), "A hook failed")
+    with filelock.FileLock(user.store / "lock"):
+        (finding,) = user.json("doctor", "--clear", code=1)["findings"]
+    assert "is holding" in finding["message"]
+    assert user.faults()
+
+
+def test_doctor_prints_no_private_text(user):
+    user.run("init")
+    user.seed({"pattern": "Bill Acme by the hour", "private": True})
+    user.seed({"pattern": "Acme pays late", "private": True, "confidence": "Acme"})
+    fault_log.log_fault(str(user.store), "ValueError: Bill Acme by the hour")
+    findings = user.json("doctor", code=1)["findings"]
+    assert [one["kind"] for one in findings] == ["store", "hook"]
+    assert "Acme" not in json.dumps(findings)
+
+
+def test_doctor_keeps_a_sound_cache(user):
+    user.run("init")
+    user.session("Always use uv").hook()
+    (path,) = (user.store / "cache").glob("*.sqlite")
+    os.link(path, user.home / "same")
+    user.run("doctor")
+    assert path.samefile(user.home / "same")

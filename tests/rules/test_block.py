@@ -1,12 +1,9 @@
-"""CLAUDE.md is the user's."""
-
 import re
 
 import pytest
+from helpers.markdown import TEXT
 from hypothesis import example, given
-from hypothesis import strategies as st
-from markdown_it import MarkdownIt
-from support import BEGIN, END, block_of, snapshot
+from support import BEGIN, END, snapshot
 
 from claude_memory.core.errors import Unusable
 from claude_memory.rules import block, render
@@ -56,44 +53,6 @@ def test_broken_markers_are_refused_by_line(user, text, line):
     assert snapshot(user.store) == before
 
 
-def test_a_line_typed_into_the_block_becomes_the_users_rule(user):
-    user.rule("Sign tags")
-    user.claude_md.write_text(user.claude_md.read_text().replace(END, f"* Mind the gap\n{END}"))
-    user.run("sync-rules")
-    assert sorted(block_of(user.claude_md)) == ["Mind the gap", "Sign tags"]
-
-
-PIECES = st.sampled_from(
-    [
-        BEGIN,
-        END,
-        "\n",
-        "\n",
-        "\r\n",
-        "\r",
-        "```",
-        "~~~",
-        "    ",
-        "- ",
-        "> ",
-        "<!--",
-        "-->",
-        "@.env",
-        "`",
-        "\\",
-        "<b>",
-        "# ",
-        "*",
-        "_",
-        "+",
-        "\ufeff",
-        "x",
-        " ",
-    ]
-)
-TEXT = st.lists(PIECES | st.text(max_size=3), max_size=14).map("".join)
-
-
 @example("\ufeff```", "x")
 @given(TEXT, TEXT.filter(plain.one_line))
 def test_writing_keeps_the_outside_and_is_stable(document, text):
@@ -108,60 +67,3 @@ def test_writing_keeps_the_outside_and_is_stable(document, text):
     else:
         assert written.startswith(data)
     assert block.set_block_body(written, body, "f") == written
-
-
-@given(TEXT.filter(plain.one_line))
-def test_rule_text_stays_text(text):
-    line = render.format_rule_line({"rule": text})
-    tokens = MarkdownIt().parse(line + "\n- next")
-    assert [token.type for token in tokens].count("inline") == 2
-    assert not any(child.type in ("html_inline", "image") for token in tokens for child in token.children or ())
-    assert "<!--" not in line
-    assert not re.search(r"[\s\\]@\S", line)
-
-
-@pytest.mark.parametrize("text", ["Never print @.env in logs", "Skip (@.env)", 'Skip "@.env"', r"Skip \@.env"])
-def test_no_client_imports_a_file_that_a_rule_names(text):
-    assert "@" not in render.format_rule_line({"rule": text})
-
-
-@pytest.mark.parametrize("text", ["Mail ops@example.invalid", "Pin `@types/node`"])
-def test_a_harmless_at_sign_is_left_alone(text):
-    assert plain.escape_markdown(text) == text
-
-
-@pytest.mark.parametrize("written", [r"Never print \@.env", "Never print &#64;.env"])
-def test_either_escape_is_read(written):
-    assert plain.unescape_markdown(written) == "Never print @.env"
-
-
-def test_a_block_with_the_older_escape_is_rewritten(user):
-    user.rule("Never print @.env in logs")
-    user.claude_md.write_text(user.claude_md.read_text().replace("&#64;", "\\@"))
-    result = user.json("curate")
-    assert result["rescued"] == result["entered"] == []
-    assert block_of(user.claude_md) == ["Never print &#64;.env in logs"]
-
-
-def test_the_brief_does_not_repeat_an_escaped_rule(user):
-    user.rule("Never print @.env in logs")
-    assert "Never print" not in user.brief()
-
-
-def test_a_repository_leads_no_write_outside_itself(user):
-    shop = user.repository(opt_in=True)
-    outside = user.home / ".profile"
-    outside.write_text("mine")
-    (shop / "CLAUDE.md").symlink_to(outside)
-    assert "outside" in user.run("promote", user.add("Sign tags"), code=3).stderr
-    assert outside.read_text() == "mine"
-
-
-def test_agents_md_is_never_hidden(user):
-    shop = user.repository()
-    (shop / "AGENTS.md").write_text("Agents' text\n")
-    user.run("init", "--project")
-    assert not (shop / "CLAUDE.md").exists()
-    user.rule("Sign tags")
-    assert (shop / "CLAUDE.md").read_text().startswith("@AGENTS.md\n")
-    user.run("check")

@@ -1,10 +1,7 @@
 import json
 
 import pytest
-from support import AGENT, block_of, day, edit_json
-
-from claude_memory.rules import render
-from claude_memory.rules.rules_file import DEFAULT_SETTINGS
+from support import AGENT, block_of, edit_json
 
 
 @pytest.mark.parametrize(
@@ -49,29 +46,6 @@ def test_an_older_stores_prune_strategy_still_opens(user):
     edit_json(user.rules_file, lambda document: document["sync_settings"].update(prune_strategy="lru"))
     user.run("sync-rules")
     assert block_of(user.claude_md) == ["Sign tags"]
-
-
-USUAL = {"confidence": 0.9, "occurrences": 5, "last_seen": day(0), "promoted_at": day(0)}
-RULES = {
-    "lowest_confidence": USUAL | {"rule": "Sign tags", "confidence": 0.7, "occurrences": 9},
-    "least_recently_seen": USUAL | {"rule": "Pin versions", "last_seen": day(-5)},
-    "fewest_occurrences": USUAL | {"rule": "Quote paths", "occurrences": 1},
-    "oldest": USUAL | {"rule": "Keep commits small", "promoted_at": day(-5)},
-}
-FULL = DEFAULT_SETTINGS | {"max_rules_in_claude_md": 3}
-
-
-@pytest.mark.parametrize("sort_by", ["confidence", "occurrences"])
-@pytest.mark.parametrize("strategy", RULES)
-def test_prune_strategy_chooses_who_leaves(strategy, sort_by):
-    staying = render.ids_that_fit_in_block(RULES, FULL | {"prune_strategy": strategy, "sort_by": sort_by})
-    assert RULES.keys() - staying == {strategy}
-
-
-def test_a_released_file_keeps_its_block():
-    rules = RULES | {"fewest_occurrences": RULES["fewest_occurrences"] | {"left_out": "overflow"}}
-    staying = render.ids_that_fit_in_block(rules, FULL | {"sort_by": "occurrences"})
-    assert staying == ["lowest_confidence", "least_recently_seen", "oldest"]
 
 
 @pytest.mark.parametrize(

@@ -1,29 +1,8 @@
-"""The prompts are model-labelled."""
-
 import gzip
-import json
 import shutil
 
+from helpers.upkeep import SAID, learned, purge
 from support import AGENT, block_of, snapshot
-
-from claude_memory import clients
-from claude_memory.core import actor
-from claude_memory.store import tombstones
-from claude_memory.store.store import Store
-
-SAID = "From now on, consult Zanzibar-billing <first> about refunds."
-
-
-def purge(user, identifier):
-    return user.json("forget", identifier, "--purge", "--yes")
-
-
-def learned(user):
-    session = user.session("Hello.", SAID)
-    session.reply("The build passes. I will consult Zanzibar-billing first about refunds.").say("Thanks, carry on")
-    user.learn()
-    (identifier,) = user.stored()
-    return session, identifier
 
 
 def test_it_goes_from_every_file(user):
@@ -103,28 +82,6 @@ def test_other_guards_keep_their_last_good_copy(user):
     assert not user.files_holding("zanzibar")
     user.rules_file.write_text("{")
     assert user.bash("git push --force")["permissionDecision"] == "deny"
-
-
-def test_tombstones_scrub_an_older_copy_of_an_entry(user):
-    session, identifier = learned(user)
-    older = session.entry()
-    purge(user, identifier)
-    stones = tombstones.Tombstones(Store(actor.current_person(), clients.current_client()))
-    assert identifier in stones.ids
-    assert stones.erase_purged_text(older, "") == session.entry()
-    assert stones.erase_purged_text(SAID, "2031") == SAID
-
-
-def test_a_released_tombstone_file_opens(user):
-    user.add("Sign tags")
-    released = {"texts": {tombstones.text_digest("Use tabs"): "2030-01-01T00:00:00Z"}, "marks": []}
-    (user.store / "purged.json").write_text(json.dumps(released))
-    assert (
-        tombstones.Tombstones(Store(actor.current_person(), clients.current_client())).erase_purged_text(
-            "Hi. Use tabs.", ""
-        )
-        == "Hi. [purged]"
-    )
 
 
 def test_a_reworded_checked_in_rule_goes_after_compaction(user):

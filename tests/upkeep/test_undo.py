@@ -1,11 +1,61 @@
-from support import AGENT
-
-from claude_memory import clients
-from claude_memory.core import actor
-from claude_memory.store import history
-from claude_memory.store.store import Store
+import pytest
+from support import AGENT, snapshot
 
 ONE, ANOTHER = (AGENT | {"CLAUDE_CODE_SESSION_ID": name} for name in ("one", "another"))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "add-pattern New",
+        "edit a --text Other --pin",
+        "forget a",
+        "promote b",
+        "demote a",
+        "sync-rules",
+        "supersede a b",
+        "verify a --evidence test_run",
+        "guard a --command rm",
+        "todo add Later",
+        "checkpoint --task Work",
+        "reflect",
+        "config max_rules_in_claude_md 0",
+    ],
+)
+def test_every_change_can_be_undone_and_redone(user, command):
+    def state():
+        return {
+            name: data
+            for name, data in snapshot(user.home).items()
+            if not name.endswith(("history.jsonl", "index.json"))
+        }
+
+    user.seed({"id": "a", "pattern": "Sign tags"}, {"id": "b", "pattern": "Pin versions"})
+    user.run("diary", "add", stdin="## Preferences\n- Keep commits small\n")
+    user.run("promote", "a")
+    before = state()
+    user.json(*command.split())
+    after = state()
+    assert after != before
+    user.run("undo")
+    assert state() == before
+    user.run("undo", "--redo")
+    assert state() == after
+
+
+def test_undo_keeps_accesses(user):
+    identifier = user.rule("Sign tags")
+    user.run("query", "tags")
+    user.run("undo")
+    assert not user.claude_md.exists()
+    assert user.stored()[identifier]["accessCount"] == 1
+
+
+def test_undo_refuses_to_lose_a_hand_edit(user):
+    user.add("Sign tags")
+    user.patterns_file.write_text(user.patterns_file.read_text().replace("Sign", "Check"))
+    assert "has changed" in user.run("undo", code=3).stderr
+    assert user.texts() == ["Check tags"]
 
 
 def test_an_agent_reaches_only_its_own_changes(user):
@@ -46,12 +96,3 @@ def test_undo_goes_back_and_redo_forward(user):
         user.run("undo", *options)
         counts.append(len(user.texts()))
     assert counts == [1, 0, 1, 2, 1]
-
-
-def test_history_is_read_backwards_across_blocks(user, monkeypatch):
-    ids = [user.add(text) for text in ("Sign tags", "Pin versions")]
-    monkeypatch.setattr(history, "_BLOCK_BYTES", 7)
-    assert [
-        record["patterns"][0]["id"]
-        for record in history.read_newest_first(Store(actor.current_person(), clients.current_client()))
-    ] == ids[::-1]

@@ -1,0 +1,49 @@
+import threading
+
+import pytest
+from helpers.played_sessions import Played
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_check_that_copilot_ran_in_the_background_counts_unless_a_file_was_edited_since(user, is_edited):
+    user.add("Test first", "--guard-mode=deny", "--guard-command=publish", "--guard-requires=slow")
+    played, started = Played(user, "copilot"), "<command started in background with shellId: s1>"
+    call = {"toolCallId": "c", "toolName": "bash", "arguments": {"command": "slow"}}
+    played.record(copilot={"type": "tool.execution_start", "data": call})
+    played.record(
+        copilot={"type": "tool.execution_complete", "data": {"toolCallId": "c", "result": {"content": started}}}
+    )
+    result = {"resultType": "success", "textResultForLlm": started}
+    played.hook("", "", toolName="bash", toolArgs={"command": "slow"}, toolResult=result)
+    assert "deny" in played.call("publish")
+    if is_edited:
+        played.call("echo 1 > a.py", is_over=True)
+    result = {"resultType": "success", "textResultForLlm": "passed\n<shellId: s1 completed with exit code 0>"}
+    played.hook("", "", toolName="read_bash", toolArgs={"shellId": "s1"}, toolResult=result)
+    assert ("deny" in played.call("publish")) == is_edited
+
+
+def test_the_end_of_a_session_waits_for_what_copilot_has_not_yet_written(user):
+    played = Played(user, "copilot")
+    played.say("Tidy the cart module")
+    played.stop()
+
+    def write_the_rest():
+        played.record(copilot={"type": "user.message", "data": {"content": "What broke in the last build?"}})
+        played.record(copilot={"type": "hook.start", "data": {"hookType": "sessionEnd"}})
+
+    threading.Timer(0.5, write_the_rest).start()
+    played.hook("", "", reason="complete")
+    (entry,) = user.store.glob("diary/*.md")
+    assert "What broke in the last build?" in entry.read_text()
+
+
+def test_the_end_of_a_short_session_waits_for_copilot_to_create_its_transcript(user):
+    played = Played(user, "copilot")
+    played.record(copilot={"type": "user.message", "data": {"content": "What broke in the last build?"}})
+    played.record(copilot={"type": "hook.start", "data": {"hookType": "sessionEnd"}})
+    unwritten = played.path.rename(user.home / "unwritten")
+    threading.Timer(0.5, unwritten.rename, [played.path]).start()
+    played.hook("", "", reason="complete")
+    (entry,) = user.store.glob("diary/*.md")
+    assert "What broke in the last build?" in entry.read_text()

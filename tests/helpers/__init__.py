@@ -1,0 +1,1 @@
+"""What the tests of several modules share. conftest.py loads the fixtures."""

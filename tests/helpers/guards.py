@@ -1,0 +1,70 @@
+"""Sets guards, and plays tool calls through the hooks."""
+
+import shlex
+
+import pytest
+
+PROMPT = "add lodash with npm please"
+GUARD_FIELDS = {"content", "lacks", "branch", "unless_asked", "tool", "new_files", "on"}
+TESTS_FIRST = "--on finish --requires pytest --path **/*.py"
+
+
+def share_guarded_rule(user, options, mode="deny", text="Mind the house rule"):
+    identifier = user.rule(text, "--project")
+    user.run("guard", identifier, "--mode", mode, *shlex.split(options))
+    return identifier
+
+
+def is_stopped(answer):
+    return answer.get("permissionDecision") == "deny"
+
+
+def stopped_commands(user, *commands, tool="Bash"):
+    return [one for one in commands if is_stopped(call_tool(user, tool, command=one))]
+
+
+def call_tool(user, tool, event="PreToolUse", **given):
+    return user.hook(event, tool_name=tool, tool_input=given)
+
+
+def team_rule(user, *options):
+    identifier = user.rule("Mind the house rule", "--project")
+    for one in options:
+        user.run("guard", identifier, "--add", "--mode", "deny", *shlex.split(one))
+
+
+@pytest.fixture
+def tests_first(user):
+    identifier = user.rule("Test before committing")
+    user.run("guard", identifier, "--mode", "deny", "--command", "git commit", "--requires", "pytest")
+    return identifier
+
+
+def objection(user, command="git commit -m a"):
+    return user.bash(command).get("permissionDecisionReason", "")
+
+
+def only_report_row(user):
+    (found,) = user.json("report")["rules"]
+    return found
+
+
+def add_guarded_rule(user, *options, mode="pause", text="Take care"):
+    spelled = [f"--guard-{one[2:]}" if one.startswith("--") else one for one in options]
+    return user.add(text, "--project", "--guard-mode", mode, *spelled)
+
+
+def write_with_hooks(user, path, text):
+    """Both hooks, with the write between them."""
+    given = {"file_path": str(user.cwd / path), "content": text}
+    user.hook("PreToolUse", tool_name="Write", tool_input=given)
+    (user.cwd / path).write_text(text)
+    user.hook("PostToolUse", tool_name="Write", tool_input=given)
+
+
+def report_run(user, command, output="", **response):
+    user.bash(command, "PostToolUse", tool_response={"stdout": output, **response})
+
+
+def is_sent_back(user, **options):
+    return bool(user.hook("Stop", **options).get("additionalContext"))
