@@ -94,7 +94,10 @@ def review_queue(store: Store) -> list[Finding]:
 
 
 def _explain_why_claim_is_unconfirmed(catalog: Catalog, claim: Memory) -> str:
-    """Return a sentence on why a claim is not in force. For a lesson in doubt, add what confirming it would do."""
+    """Return a sentence for the user on why a pattern awaits their confirmation.
+
+    Either Claude inferred it, or a check failed when it was saved. That check's reason is stored in `doubt`.
+    """
     if "doubt" not in claim.fields:
         return "Claude inferred this, and nobody has confirmed it."
     reasons = [claim.fields["doubt"], *contradictions.describe_effects_of_confirming(catalog, claim)]

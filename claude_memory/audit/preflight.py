@@ -45,7 +45,7 @@ class RiskMatch(NamedTuple):
         return round(self.factors.match * self.factors.severity * self.factors.occurrences * self.factors.standing, 3)
 
     def as_data(self) -> JsonObject:
-        """Return the memory's fields with its risk, as `--json` prints them."""
+        """Return a pattern that matched a planned task, with how risky it makes the task, as `--json` prints it."""
         return {
             **self.memory.as_data(),
             "risk": self.risk,

@@ -25,12 +25,13 @@ from claude_memory.store.store import Store
 from claude_memory.store.usage import UsageTotals
 from claude_memory.text import plain
 
-BROKEN = "still broken"
-HOLDING = "holding"
-NOT_YET_TRIED = "not yet tried"
-_NEVER_APPLIED = "never applied"
-NOT_CHECKED = "not checked"
-_VERDICT_ORDER = (BROKEN, HOLDING, NOT_YET_TRIED, _NEVER_APPLIED, NOT_CHECKED)
+# The verdicts on a rule.
+BROKEN = "still broken"  # it was breached lately
+HOLDING = "holding"  # its guard has met calls that it covers, and there is no recent breach
+NOT_YET_TRIED = "not yet tried"  # it was breached before its last change, and has not been tested since
+NEVER_APPLIED = "never applied"  # no call has concerned its guard
+NOT_CHECKED = "not checked"  # it has no guard that could detect a breach
+_VERDICT_ORDER = (BROKEN, HOLDING, NOT_YET_TRIED, NEVER_APPLIED, NOT_CHECKED)
 _CLEAN_SESSIONS_TO_COUNT_AS_FIXED = 20
 
 
@@ -126,7 +127,7 @@ class _PastSessions:
         # A guard that has been turned into a reminder still counts the calls made until then.
         checked_until_by_id = {}
         for memory in memories:
-            guards = _stopping_guards_as_pauses(memory)
+            guards = _guards_that_detect_breaches(memory)
             if not guards and "checked_until" in memory.fields:
                 guards = [guard | {"mode": "pause"} for guard in memory.active_guards]
                 checked_until_by_id[memory.id] = memory.fields["checked_until"]
@@ -240,7 +241,7 @@ def _violation_times(calls: list[JudgedCall]) -> list[str]:
     return [call.at for call in calls if call.fired and call.outcome in ("ok", "failed")]
 
 
-def _stopping_guards_as_pauses(memory: Memory) -> list[Guard]:
+def _guards_that_detect_breaches(memory: Memory) -> list[Guard]:
     """Return a memory's pause, ask and deny guards, each with its mode set to "pause".
 
     A reminder is left out, since a call that it fires on is no violation. A pause lets pass what the user asked for.
@@ -324,7 +325,7 @@ def _build_rule_timeline(memory: Memory, past: _PastSessions, projects: tuple[st
 
 def _decide_verdict(memory: Memory, timeline: _RuleTimeline, past: _PastSessions, totals: UsageTotals) -> str:
     """Return the verdict on a rule as it is now: still broken, holding, not yet tried, never applied or not checked."""
-    has_stopping_guard = bool(_stopping_guards_as_pauses(memory))
+    has_stopping_guard = bool(_guards_that_detect_breaches(memory))
 
     was_breached_in_present_form = any(time > memory.in_force_since for time in timeline.breaches)
     if was_breached_in_present_form:
@@ -339,7 +340,7 @@ def _decide_verdict(memory: Memory, timeline: _RuleTimeline, past: _PastSessions
             return HOLDING
         if timeline.breaches:
             return NOT_YET_TRIED
-        return _NEVER_APPLIED
+        return NEVER_APPLIED
 
     if timeline.later_corrections and timeline.count_sessions_after(memory.in_force_since) == 0:
         return NOT_YET_TRIED
@@ -363,7 +364,7 @@ def _was_guard_put_to_the_test(memory: Memory, timeline: _RuleTimeline, past: _P
     call_times = list(timeline.judged_calls)
     if timeline.violations:
         # For a rule that used to be violated, any call of the guard's kind counts.
-        for guard in _stopping_guards_as_pauses(memory):
+        for guard in _guards_that_detect_breaches(memory):
             call_times.append(past.last_call_time(_tool_kind_checked_by(guard), timeline.projects))
     return max(call_times, default="") > memory.in_force_since
 

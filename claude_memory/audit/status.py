@@ -59,7 +59,7 @@ class Status(NamedTuple):
 
 def gather_status(store: Store) -> Status:
     """Gather everything that the `status` command shows for the current project."""
-    change.apply_inbox_events(store)
+    change.apply_inbox_events(store)  # Hooks leave their counts of stops and uses there.
     rules = in_force.list_rules_here(store).rules
     rules_report = report.report_on_memories(store, rules)
     catalog = Catalog(store)

@@ -1,4 +1,4 @@
-"""Describes what `init --client` installs for another agent. Each client's `setup` module builds a `Setup`."""
+"""Describes what `init --client` installs for another agent. Each client's `setup` module builds a `ClientSetup`."""
 
 import os
 import re

@@ -61,11 +61,11 @@ def capture_session(
     session_id: str,
     is_open: bool = True,
     deadline: float | None = None,
-    is_own: bool = False,
+    is_current_session: bool = False,
 ) -> Transcript | None:
     """Add the unread part of one session's transcript to its diary entry. Return None if that can't be done now.
 
-    `is_own` says that the session started this process.
+    `is_current_session` says that the session started this process.
     """
     _require_readable_settings(store)
     diary = Diary(store)
@@ -80,7 +80,7 @@ def capture_session(
     digest = read_transcript_digest(store.client, transcript_path, resume_point, deadline=deadline)
     digest.transcript.session = session_id
 
-    if is_own and store.is_unattended_run(store.client.scripted_by()):
+    if is_current_session and store.is_unattended_run(store.client.scripted_by()):
         for line in digest.lines:
             if line.mark:  # Only a prompt has a mark.
                 line.kind = "scripted"

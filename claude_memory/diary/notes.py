@@ -54,7 +54,7 @@ def capture_latest_turns(store: Store, session_id: str | None) -> None:
     listings = Diary(store).of_session(session_id)
     is_open = not listings or listings[0].is_open
     capture.capture_session(
-        store, transcript_path, session_id, is_open, is_own=session_id == store.client.current_session_id()
+        store, transcript_path, session_id, is_open, is_current_session=session_id == store.client.current_session_id()
     )
 
 

@@ -77,7 +77,7 @@ class GuardCacheBody(TypedDict):
 
     records: dict[str, Pattern]  # those that affect a guard, by id
     ids: list[str]  # of all the rules in a rules file
-    globs: dict[str, list[tuple[str, str]]]  # what `globs.prepare` returns for each glob in the records
+    globs: dict[str, list[tuple[str, str]]]  # what `globs.build_matchers` returns for each glob in the records
     checked: dict[str, RecordValidation]  # by a checksum of the record as written, so that pydantic runs once for it
     triggers: dict[str, list[Trigger]]  # by the record's id
     linking: dict[str, list[str]]  # for each id, the ids of the records that link to it

@@ -49,7 +49,7 @@ class RequiredChecks:
         return _check_id(guard) in self._state.due_check_ids
 
     def has_pending_edit(self, guard: Guard, call_identity: str) -> bool:
-        """True if the call was recorded, before it ran, as about to edit files that the guard's check covers."""
+        """True if the hook before this tool call saw that it would edit a file that makes `guard.requires` due."""
         return self._state.has_pending_edit(_check_id(guard), call_identity)
 
     def record_pending_edit(self, guard: Guard, call_identity: str) -> None:

@@ -231,7 +231,7 @@ def _find_quote_in_session(hook: Hook, lesson_text: str, words: list[str]) -> Qu
         deadline = time.monotonic() + _CAPTURE_SECONDS
         try:
             capture.capture_session(
-                store, event.transcript, event.session, is_open=True, deadline=deadline, is_own=True
+                store, event.transcript, event.session, is_open=True, deadline=deadline, is_current_session=True
             )
         except Refusal:
             return None

@@ -74,10 +74,10 @@ def run_deferred_captures(store: Store) -> None:
 
 
 def _run_deferred_capture(hook: Hook) -> None:
-    """Try again to capture a session, and take it off the list of deferred captures once nothing is left to do."""
+    """Try again to copy a session's transcript into the diary. Once that is done, remove it from the retry list."""
     if hook.store.is_capture_enabled:
         is_captured = database.run_with_repair(
-            hook.store, lambda _: _try_capture(hook, _DEFERRED_CAPTURE_SECONDS, is_own=False)
+            hook.store, lambda _: _try_capture(hook, _DEFERRED_CAPTURE_SECONDS, is_current_session=False)
         )
         if not is_captured:
             return
@@ -93,17 +93,17 @@ def _should_capture(hook: Hook) -> bool:
 
 def _capture_or_defer(hook: Hook) -> bool:
     """Capture the hook's session into the diary and return True, or leave that to a later hook and return False."""
-    is_captured = _try_capture(hook, _CAPTURE_SECONDS, is_own=True)
+    is_captured = _try_capture(hook, _CAPTURE_SECONDS, is_current_session=True)
     if not is_captured:
         inbox.defer_capture(hook.store, hook.event)
     return is_captured
 
 
-def _try_capture(hook: Hook, max_seconds: float, *, is_own: bool) -> bool:
+def _try_capture(hook: Hook, max_seconds: float, *, is_current_session: bool) -> bool:
     """Update the session's diary entry from its transcript, and return True if nothing is left to capture.
 
     It fails if the lock is held, the index is half built or the transcript is too long for `max_seconds`.
-    `is_own` says that this process was started by the session that is captured.
+    `is_current_session` says that this process was started by the session that is captured.
     """
     event = hook.event
     deadline = time.monotonic() + max_seconds
@@ -112,7 +112,9 @@ def _try_capture(hook: Hook, max_seconds: float, *, is_own: bool) -> bool:
 
     is_open = event.kind != "session_end"
     try:
-        transcript = capture.capture_session(hook.store, event.transcript, event.session, is_open, deadline, is_own)
+        transcript = capture.capture_session(
+            hook.store, event.transcript, event.session, is_open, deadline, is_current_session
+        )
     except Busy:
         return False
     if transcript is None:

@@ -41,7 +41,7 @@ def _learn_from_page(store: Store, page: pages.Page, timeout: float) -> reflect.
 
 
 def _add_page_result(total: reflect.Reflection, page_result: reflect.Reflection) -> reflect.Reflection:
-    """Return the run's totals with the result of one more page, and one more model call, added."""
+    """Return the totals of a `reflect` run after one more model call, which read one page of diary lines."""
     return total._replace(
         calls=total.calls + 1,
         awaiting=total.awaiting - len(page_result.entries),

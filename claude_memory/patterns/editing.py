@@ -251,7 +251,10 @@ def revert_supersede(store: Store, superseded_id: str) -> Superseded:
 
 
 def _find_successor_id(change: Change, pattern: Pattern) -> str:
-    """Return the id of the rule that replaced this pattern, or of its only exception here. Raise if there is none."""
+    """Return the id of the rule that superseded this pattern, so that `supersede --revert` can undo that.
+
+    To supersede a pattern either replaces it or makes an exception to it. Raise BadInput unless one rule did so.
+    """
     if "superseded_by" in pattern:
         successor = change.stored_pattern(pattern["superseded_by"])
         if successor and "superseded_by" in successor:

@@ -93,7 +93,7 @@ def _explain_missing_paths(
     ignored = checkout.git("check-ignore", "--", *suspect_paths[:_MAX_PATHS_CHECKED_FOR_IGNORE], timeout=timeout) or ""
 
     reasons = {}
-    for path in set(suspect_paths) - present_paths - set(ignored.splitlines()):
+    for path in sorted(set(suspect_paths) - present_paths - set(ignored.splitlines())):
         for reference in references_by_path[path]:
             if path in deleted_paths:
                 reasons[reference.rule_id] = f"{path} was removed from the repository"

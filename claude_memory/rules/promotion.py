@@ -93,7 +93,7 @@ def add_to_rules_file(
 
 
 def demote(store: Store, ids: list[str], dry_run: bool = False) -> Receipt:
-    """Remove these rules from their rules files and blocks. They remain patterns."""
+    """Stop sharing these rules: remove them from rules.json and CLAUDE.md. They go on applying to this user."""
     with Change(store, "demote", dry_run) as change:
         moves = []
         for identifier in ids:
@@ -105,7 +105,7 @@ def demote(store: Store, ids: list[str], dry_run: bool = False) -> Receipt:
                     f"{short_id} is not a rule. To retire the pattern, run `claude-memory forget {short_id}`."
                 )
             promoted_at = pattern.get("promoted_at") or rule.get("promoted_at")
-            change.put(rule_storage.mark_promoted(pattern, None, promoted_at))
+            change.put(rule_storage.mark_demoted(pattern, promoted_at))
 
             if change.catalog.resolve(pattern["id"]).is_in_force:
                 why = "still in force for you; `forget` ends that"

@@ -145,15 +145,20 @@ def _apply_field_changes(record: Mapping[str, Any], changes: Fields) -> Fields:
     return updated
 
 
-def mark_promoted(pattern: Pattern, file: RulesFile | None, promoted_at: str | None = None) -> Pattern:
-    """Return the pattern with `promoted_at` set, and `shared_with` saying whether `file` is a team's rules file.
-
-    `file` is None if no file holds the rule any longer. `sync-rules` never promotes a marked pattern again.
-    """
+def mark_promoted(pattern: Pattern, file: RulesFile, promoted_at: str | None = None) -> Pattern:
+    """Return the pattern with `promoted_at` set, and `shared_with` saying whether `file` is a team's rules file."""
     shared_with = "nobody"
-    if file and file.root:
+    if file.root:
         shared_with = "team"
     return pattern | {"promoted_at": promoted_at or clock.iso_timestamp(), "shared_with": shared_with}
+
+
+def mark_demoted(pattern: Pattern, promoted_at: str | None) -> Pattern:
+    """Return the pattern marked as shared with nobody, after its rule was taken out of the rules files.
+
+    It keeps a `promoted_at`, since `sync-rules` never promotes a pattern that has one.
+    """
+    return pattern | {"promoted_at": promoted_at or clock.iso_timestamp(), "shared_with": "nobody"}
 
 
 def build_rule(pattern: Pattern, file: RulesFile, with_quotes: bool = False) -> Rule:
@@ -241,7 +246,7 @@ def retire(change: Change, pattern: Pattern, successor_id: str | None = None) ->
     removed_rule = remove_from_rules_files(change, pattern)
     retired = pattern | {"active": False}
     if removed_rule:
-        retired = mark_promoted(retired, None, pattern.get("promoted_at"))
+        retired = mark_demoted(retired, pattern.get("promoted_at"))
     if successor_id:
         retired["superseded_by"] = successor_id
     change.put(retired)

@@ -1,4 +1,4 @@
-"""Computes the effect of a change, by comparing `what_holds` before and after it in each project that it can affect."""
+"""Computes the effect of a change, by comparing what holds before and after it in each project that it can affect."""
 
 from __future__ import annotations
 
@@ -154,8 +154,8 @@ class EffectCalculator:
 
         versions_by_id: dict[str, _VersionsByProject] = {}
         for project, ids in ids_by_project.items():
-            old_memories = self._what_holds_in_project(before, [*ids, *linking_ids], project)
-            new_memories = self._what_holds_in_project(after, [*ids, *linking_ids], project)
+            old_memories = self._evaluate_rules_in_project(before, [*ids, *linking_ids], project)
+            new_memories = self._evaluate_rules_in_project(after, [*ids, *linking_ids], project)
             for rule_id in ids:
                 versions = _RuleVersions(old_memories.get(rule_id), new_memories.get(rule_id))
                 versions_by_id.setdefault(rule_id, {})[project] = versions
@@ -183,7 +183,7 @@ class EffectCalculator:
             return _ANY_OTHER_PROJECT
         return self._known_projects.current_name(project)
 
-    def _what_holds_in_project(
+    def _evaluate_rules_in_project(
         self, snapshot: RecordsBySource, ids: list[str], project: str | None
     ) -> dict[str, Memory]:
         """Return, by id, the state that these rules have in one project, according to the records in `snapshot`."""

@@ -427,13 +427,13 @@ class Store:
 
     @cached_property
     def place(self) -> Place:
-        """The current project, described as `what_holds` needs it."""
+        """The current project, described as `evaluate_rules` needs it."""
         from claude_memory.core.holding import Place
 
         return Place(self.scopes, self.is_excluded, self._project_matches_tags)
 
     def place_of_project(self, project: str) -> Place:
-        """Return another project as `what_holds` needs it. Only its names are known, not its stack or workspace."""
+        """Return another project as `evaluate_rules` needs it. Only its names are known, not its stack or workspace."""
         from claude_memory.core.holding import Place
 
         known = known_projects.load()

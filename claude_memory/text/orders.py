@@ -29,7 +29,7 @@ def may_contain_order(text: str) -> bool:
 
 
 def parse_order(prompt: str) -> Order | None:
-    """Parse a one-sentence prompt such as "From now on, use pnpm". Return None for any other kind of prompt."""
+    """Parse a prompt that is one standing instruction, such as "From now on, use pnpm". Otherwise return None."""
     if len(prompt) > _MAX_CHARACTERS:
         return None
     match = re.fullmatch(_ORDER, prompt.replace("’", "'"))
@@ -41,4 +41,4 @@ def parse_order(prompt: str) -> Order | None:
     # After "remember:", the first word may be a name whose case matters.
     if marker != "remember:":
         text = text[0].upper() + text[1:]
-    return Order(text, bool(marker))
+    return Order(text, is_marked_as_lasting=bool(marker))

@@ -50,13 +50,13 @@ def _apply_first_pending_change(store: Store) -> None:
     diary = Diary(store)
     with Change(store, "relocate") as change:
         registry = KnownProjects(change.read(known_projects.file_path()))
-        departure = registry.remote_changes.pop(0)
+        remote_change = registry.remote_changes.pop(0)
 
-        is_excluded = store.is_excluded(departure.old_project) or store.is_excluded(departure.new_project)
+        is_excluded = store.is_excluded(remote_change.old_project) or store.is_excluded(remote_change.new_project)
         if not is_excluded:
-            undecided_ids = _CheckoutMover(change, diary, departure).move_records()
+            undecided_ids = _CheckoutMover(change, diary, remote_change).move_records()
             if undecided_ids:
-                registry.unassigned_pattern_ids.setdefault(departure.old_project, {})[departure.new_project] = (
+                registry.unassigned_pattern_ids.setdefault(remote_change.old_project, {})[remote_change.new_project] = (
                     undecided_ids
                 )
         change.write(known_projects.file_path(), registry.serialize())
@@ -65,11 +65,11 @@ def _apply_first_pending_change(store: Store) -> None:
 class _CheckoutMover:
     """Moves the records of one checkout from the project of its old remote to that of its new one."""
 
-    def __init__(self, change: Change, diary: Diary, departure: RemoteChange) -> None:
+    def __init__(self, change: Change, diary: Diary, remote_change: RemoteChange) -> None:
         self._change = change
         self._diary = diary
-        self._departure = departure
-        self._old_project_names = set(known_projects.load().all_names(departure.old_project))
+        self._remote_change = remote_change
+        self._old_project_names = set(known_projects.load().all_names(remote_change.old_project))
         self._old_project_patterns = [
             pattern for pattern in rows.every_pattern(change.db) if pattern.get("project") in self._old_project_names
         ]
@@ -79,34 +79,36 @@ class _CheckoutMover:
 
         Return the ids of the patterns that stay with the old project although they may belong with the checkout.
         """
-        departure = self._departure
+        remote_change = self._remote_change
         folder_by_entry = self._read_entry_folders()
         origin_by_id = self._find_where_patterns_were_learned(folder_by_entry)
-        if departure.is_replaced:  # An unrelated repository is in the folder now, so nothing moves.
+        if remote_change.is_replaced:  # An unrelated repository is in the folder now, so nothing moves.
             return [pattern_id for pattern_id, origin in origin_by_id.items() if origin.in_this_checkout]
 
         moved_ids = self._move_or_copy_patterns(origin_by_id)
         self._reactivate_patterns_split_from_successor(moved_ids)
 
         entry_names = [entry.name for entry, folder in folder_by_entry.items() if self._is_in_this_checkout(folder)]
-        relocate.move_entries(self._change, self._diary, dict.fromkeys(entry_names, departure.new_project))
+        relocate.move_entries(self._change, self._diary, dict.fromkeys(entry_names, remote_change.new_project))
 
-        if departure.was_only_checkout and len(moved_ids) == len(origin_by_id):
-            relocate.move_mutes_rules_and_pages(self._change, self._old_project_names, departure.new_project)
+        if remote_change.was_only_checkout and len(moved_ids) == len(origin_by_id):
+            relocate.move_mutes_rules_and_pages(self._change, self._old_project_names, remote_change.new_project)
         else:
-            relocate.move_mutes(self._change, self._old_project_names, departure.new_project, keep_in_old_projects=True)
+            relocate.move_mutes(
+                self._change, self._old_project_names, remote_change.new_project, keep_in_old_projects=True
+            )
 
         undecided_ids = []
         for pattern_id, origin in origin_by_id.items():
             if pattern_id in moved_ids or origin.in_this_checkout:
                 continue
-            if departure.was_only_checkout or origin.is_unknown:
+            if remote_change.was_only_checkout or origin.is_unknown:
                 undecided_ids.append(pattern_id)
         return undecided_ids
 
     def _read_entry_folders(self) -> dict[IndexedEntry, str]:
         """Return the folder in which each diary entry of the old or the new project was recorded."""
-        project_names = self._old_project_names | {self._departure.new_project}
+        project_names = self._old_project_names | {self._remote_change.new_project}
         entries = [entry for entry in self._diary.list_including_excluded() if entry.project in project_names]
         return {entry: self._diary.read_unfiltered(entry.name).folder for entry in entries}
 
@@ -145,28 +147,28 @@ class _CheckoutMover:
             if checkout:
                 main_folder = checkout.main_root
 
-        if main_folder == self._departure.path:
+        if main_folder == self._remote_change.path:
             return True
-        return bool(self._departure.former_path) and main_folder == self._departure.former_path
+        return bool(self._remote_change.former_path) and main_folder == self._remote_change.former_path
 
     def _move_or_copy_patterns(self, origin_by_id: dict[str, _WhereLearned]) -> set[str]:
         """Move the patterns said only in this checkout to the new project, and copy those also said elsewhere.
 
         Return the ids of the patterns that were moved.
         """
-        departure = self._departure
+        remote_change = self._remote_change
         # In a store that has synced, a pattern of unknown origin may be another machine's.
-        moves_unknown_origins = departure.was_only_checkout and not sync_folder.has_synced(self._change.store)
+        moves_unknown_origins = remote_change.was_only_checkout and not sync_folder.has_synced(self._change.store)
 
         moved_ids = set()
         for pattern in self._old_project_patterns:
             origin = origin_by_id[pattern["id"]]
             is_assumed_from_here = origin.is_unknown and moves_unknown_origins
             if origin.in_this_checkout and origin.elsewhere:
-                self._change.put(_copy_to_project(pattern, departure.new_project))
+                self._change.put(_copy_to_project(pattern, remote_change.new_project))
             elif origin.in_this_checkout or is_assumed_from_here:
                 relocate.move_pattern(
-                    self._change, pattern["id"], departure.new_project, moved_from=departure.old_project
+                    self._change, pattern["id"], remote_change.new_project, moved_from=remote_change.old_project
                 )
                 moved_ids.add(pattern["id"])
         return moved_ids

@@ -76,7 +76,10 @@ def _load_candidates_for_upgrade(store: Store) -> list[Pattern]:
 
 
 def _was_promoted_by_old_release(pattern: Pattern) -> bool:
-    """True if the pattern was promoted by a release in which a pattern went out of force once its rule was gone."""
+    """True if the pattern was put in a rules file by a release that did not yet write `shared_with`.
+
+    In those releases, deleting the rule from the file also turned the pattern off.
+    """
     return "promoted_at" in pattern and "shared_with" not in pattern
 
 
@@ -112,7 +115,10 @@ def _upgrade_pattern(change: Change, provenance: _PatternProvenance, pattern: Pa
 
 
 def _may_await_merge(provenance: _PatternProvenance, pattern: Pattern, repository: Checkout) -> bool:
-    """True if a promoted pattern's missing rule may be on another branch: it was neither demoted nor dropped in git."""
+    """True if a shared rule that this checkout's rules file lacks may be waiting on an unmerged branch.
+
+    That is so unless the user took the rule back, or git's history shows that the team deleted it.
+    """
     from claude_memory.rules import git_history
 
     if provenance.was_demoted(pattern):

@@ -1,4 +1,4 @@
-"""Parses the payloads of Claude Code's hooks into `HookEvent`s, and formats an `Answer` as a hook's output."""
+"""Parses the payloads of Claude Code's hooks into `HookEvent`s, and formats an `HookAnswer` as a hook's output."""
 
 from __future__ import annotations
 

@@ -82,7 +82,7 @@ class LocalSide:
         self.restored: KeysByPart = {part: set() for part in PARTS}
         self._invalid_pattern_lines: list[bytes] = []
         # By session, the full text of each diary entry of which only a part is sent.
-        self._unstripped_entries: dict[str, str] = {}
+        self._full_entry_texts_by_session: dict[str, str] = {}
 
         if self.store.settings_error:
             raise Unusable(self.store.settings_error)  # The unreadable settings may exclude a project.
@@ -210,7 +210,7 @@ class LocalSide:
         stripped_text = withheld.strip_entry(self.store, text)
         if stripped_text != text:
             self.snapshot.documents[path] = self.codec.add_text_blob(stripped_text)
-            self._unstripped_entries[heading.session] = text
+            self._full_entry_texts_by_session[heading.session] = text
 
         # The entry's folder means nothing on another machine.
         if not heading.repository and os.path.isabs(heading.folder):
@@ -280,15 +280,15 @@ class LocalSide:
         return result
 
     def _restore_withheld_entry_lines(self, snapshot: Snapshot) -> None:
-        """Put the lines about excluded projects back into the snapshot's diary entries."""
-        if not self._unstripped_entries:
+        """Add back to the merged diary entries the lines that were kept from the remote: those of excluded projects."""
+        if not self._full_entry_texts_by_session:
             return
         for path, blob_id in snapshot.documents.items():
             merged_text = self.codec.blob_text(blob_id)
             session = Entry(path, merged_text[:ENTRY_HEADING_LENGTH]).session
-            unstripped_text = self._unstripped_entries.get(session)
-            if unstripped_text:
-                full_text = conflicts.merge_document_texts(merged_text, unstripped_text)
+            text_with_withheld_lines = self._full_entry_texts_by_session.get(session)
+            if text_with_withheld_lines:
+                full_text = conflicts.merge_document_texts(merged_text, text_with_withheld_lines)
                 snapshot.documents[path] = self.codec.add_text_blob(full_text)
 
     def _restore_withheld_log_lines(self, snapshot: Snapshot) -> None:

@@ -1,4 +1,4 @@
-"""`Snapshot`, the synced contents of a store at one time, and `Codec`, which converts it to and from remote files."""
+"""`Snapshot`, what is shared of a store at one time, and `SnapshotCodec`, which maps it to the remote's files."""
 
 import copy
 import json
@@ -115,7 +115,7 @@ def is_document_path(path: str) -> bool:
 
 
 def is_data_path(path: str) -> bool:
-    """True if the path in the remote is one of the files that `Codec.encode` writes.
+    """True if the path in the remote is one of the files that `SnapshotCodec.encode` writes.
 
     A file that is neither this nor a document is a later release's or the user's, and is left in the remote.
     """

@@ -1,4 +1,4 @@
-"""`Catalog`, which looks up patterns and rules. The index finds the records, and `what_holds` gives each its state."""
+"""`Catalog` looks up patterns and rules. The index finds the records, and `evaluate_rules` gives each its state."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class Catalog:
     def __init__(
         self, store: Store, all_projects: bool = False, unsaved_rules_files: Mapping[str, RulesFile] | None = None
     ) -> None:
-        """`unsaved` holds the rules files of a change in progress, whose edits are not in the index yet."""
+        """`unsaved_rules_files` are those of a change in progress, whose edits are not in the index yet."""
         self.store = store
         self.db = freshness.current_index(store)
         self.all_projects = all_projects
@@ -266,7 +266,7 @@ class Catalog:
 
         These are in a block, have a condition, are the target of a link, or were shared and have no rule here.
         """
-        is_link_target = "id IN (SELECT literal FROM triggers WHERE kind = 'link')"
+        is_link_target = "id IN (SELECT literal FROM lookup_keys WHERE kind = 'link')"
         has_rule = (
             f"EXISTS (SELECT 1 FROM items WHERE id = item.id AND source != '{PATTERNS_SOURCE}' "
             f"AND {self._source_condition})"
@@ -339,7 +339,7 @@ class Catalog:
     def _ids_with_key(self, kind: LookupKeyKind, sql_condition: str = "") -> list[str]:
         """Return the ids of the records with a lookup key of this kind, by default in the projects being listed."""
         sql = (
-            "SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = ? "
+            "SELECT id FROM lookup_keys lookup CROSS JOIN items USING (n) WHERE lookup.kind = ? "
             f"AND {sql_condition or self.scope_condition} ORDER BY n"
         )
         return self.db.column(sql, kind)
@@ -347,8 +347,8 @@ class Catalog:
     def _ids_with_key_value(self, kind: LookupKeyKind, values: Collection[str]) -> list[str]:
         """Return the ids of the records, in any project, that have a lookup key of this kind with one of the values."""
         sql = (
-            f"SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = ?1 AND {self._source_condition} "
-            "AND literal IN (SELECT value FROM json_each(?2)) ORDER BY n"
+            f"SELECT id FROM lookup_keys lookup CROSS JOIN items USING (n) WHERE lookup.kind = ?1 "
+            f"AND {self._source_condition} AND literal IN (SELECT value FROM json_each(?2)) ORDER BY n"
         )
         return self.db.column(sql, kind, json.dumps(list(values)))
 
@@ -372,7 +372,7 @@ class Catalog:
     def overdue_for_review(self) -> list[Memory]:
         """Return the active listed memories whose review date has passed, the most overdue first."""
         sql = (
-            "SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'review' AND literal < ? "
+            "SELECT id FROM lookup_keys lookup CROSS JOIN items USING (n) WHERE lookup.kind = 'review' AND literal < ? "
             f"AND {self.scope_condition} ORDER BY literal"
         )
         return [memory for memory in self.get_listed(self.db.column(sql, clock.utc_today())) if memory.is_active]
@@ -383,7 +383,7 @@ class Catalog:
 
     def cited_sources(self) -> set[str]:
         """Return the name of every diary entry and session that any record cites as a source."""
-        return set(self.db.column("SELECT DISTINCT literal FROM triggers WHERE kind = 'source'"))
+        return set(self.db.column("SELECT DISTINCT literal FROM lookup_keys WHERE kind = 'source'"))
 
     def find_superseded_by(self, identifier: str) -> list[Memory]:
         """Return the visible memories that the memory with this id has superseded."""
@@ -407,7 +407,7 @@ class Catalog:
     def find_covering_path(self, path: str) -> list[Memory]:
         """Return the deliverable memories whose `paths` cover this path, which is relative to the repository's root."""
         sql = (
-            "SELECT id, expression FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'path' "
+            "SELECT id, detail FROM lookup_keys lookup CROSS JOIN items USING (n) WHERE lookup.kind = 'path' "
             f"AND instr(?, literal) AND {self.scope_condition}"
         )
         rows = self.db.rows(sql, path.encode(errors="replace").decode())
@@ -419,8 +419,8 @@ class Catalog:
     def find_with_guard_mentioned_in(self, text: str) -> list[Memory]:
         """Return the visible memories whose guard may stop a command or path that this text mentions."""
         sql = (
-            "SELECT id FROM triggers t CROSS JOIN items USING (n) WHERE t.kind = 'guard' AND instr(?, literal) "
-            f"AND {self._source_condition}"
+            "SELECT id FROM lookup_keys lookup CROSS JOIN items USING (n) WHERE lookup.kind = 'guard' "
+            f"AND instr(?, literal) AND {self._source_condition}"
         )
         return self.get_visible(self.db.column(sql, text.lower().encode(errors="replace").decode()))
 
@@ -439,8 +439,8 @@ class Catalog:
     def file_mentions_by_id(self, ids: list[str]) -> dict[str, list[tuple[str, str]]]:
         """Return, by record id, the name and kind of each file, script or make target that the record mentions."""
         sql = (
-            "SELECT items.id, literal, expression FROM json_each(?) CROSS JOIN items ON items.id = value "
-            "CROSS JOIN triggers t USING (n) WHERE +t.kind = 'mention'"
+            "SELECT items.id, literal, detail FROM json_each(?) CROSS JOIN items ON items.id = value "
+            "CROSS JOIN lookup_keys lookup USING (n) WHERE +lookup.kind = 'mention'"
         )
         mentions_by_id: dict[str, list[tuple[str, str]]] = {}
         for record_id, name, kind in self.db.rows(sql, json.dumps(ids)):

@@ -29,6 +29,8 @@ FILE_NAME = f"{places.versioned_cache_name('index')}.sqlite"
 # An SQL expression for a record's JSON: as it was validated, or else as it stands in the file.
 RECORD_JSON = "CAST(coalesce(doc, raw) AS TEXT)"
 
+# In a query, a unary + before a column stops SQLite from choosing the index on that column.
+#
 # `sources` has a row for each indexed file, and for each cached result.
 #
 # Patterns and rules. `n` is the id of a row in `items`.
@@ -37,7 +39,7 @@ RECORD_JSON = "CAST(coalesce(doc, raw) AS TEXT)"
 #   words        the full-text index
 #   frequencies  how many items hold each term
 #   wordings     the checksum of each normalised wording, to find duplicates
-#   triggers     other keys by which to find a record; see `derived.lookup_keys`
+#   lookup_keys  other keys by which to find a record; see `derived.lookup_keys`
 #   neighbours   buckets of items with similar wording; only items that share one are compared for contradiction
 #   clashes      the pairs of items that look contradictory, in both orders
 #
@@ -58,9 +60,9 @@ CREATE INDEX IF NOT EXISTS items_by_id ON items(id, source);
 CREATE INDEX IF NOT EXISTS items_by_source ON items(source, scope);
 CREATE TABLE IF NOT EXISTS docs(n INTEGER PRIMARY KEY, raw BLOB, doc BLOB, terms TEXT, stance TEXT);
 CREATE TABLE IF NOT EXISTS wordings(crc INT, n INT, PRIMARY KEY(crc, n)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS triggers(n INT, kind TEXT, literal TEXT, expression TEXT);
-CREATE INDEX IF NOT EXISTS triggers_by_item ON triggers(n);
-CREATE INDEX IF NOT EXISTS triggers_by_kind ON triggers(kind, literal);
+CREATE TABLE IF NOT EXISTS lookup_keys(n INT, kind TEXT, literal TEXT, detail TEXT);
+CREATE INDEX IF NOT EXISTS lookup_keys_by_item ON lookup_keys(n);
+CREATE INDEX IF NOT EXISTS lookup_keys_by_kind ON lookup_keys(kind, literal);
 CREATE TABLE IF NOT EXISTS frequencies(term TEXT PRIMARY KEY, items INT) WITHOUT ROWID;
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, notes, content='', {_TOKENIZER});
 CREATE TABLE IF NOT EXISTS entries(n INTEGER PRIMARY KEY, name TEXT UNIQUE, fingerprint TEXT, session TEXT,

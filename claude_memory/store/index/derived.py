@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _EMBEDDED_CHARACTERS_OF_WHY = 300
 
 LookupKeyKind = Literal[
-    "path",  # `literal` is text that a matching path must contain, and `expression` is the glob as a regex
+    "path",  # `literal` is text that a matching path must contain, and `detail` is the glob as a regex
     "link",  # `literal` is the id of a rule that the record supersedes or is an exception to
     "guard",  # `literal` is a word that names what the record's guard stops
     "private",
@@ -26,16 +26,16 @@ LookupKeyKind = Literal[
     "source",  # `literal` is a diary entry or a session that the record cites
     "successor",  # `literal` is the id of the record that superseded this one
     "review",  # `literal` is the day on which the record is due for review
-    "mention",  # `literal` is a file, script or make target in the text, and `expression` says which of those it is
+    "mention",  # `literal` is a file, script or make target in the text, and `detail` says which of those it is
 ]
 
 
 class LookupKey(NamedTuple):
-    """A key by which the index can find a record. Each is a row of the `triggers` table."""
+    """A key by which the index can find a record. Each is a row of the `lookup_keys` table."""
 
     kind: LookupKeyKind
     literal: str = ""
-    expression: str = ""
+    detail: str = ""
 
 
 def search_terms_and_stance(pattern: Pattern) -> tuple[str, str, str]:

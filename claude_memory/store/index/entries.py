@@ -36,7 +36,7 @@ _LOG_SOURCE = "processed"
 
 _MAX_ENTRIES_INDEXED_BY_A_HOOK = 300
 _MAX_ENTRIES_SEARCHED_IN_LOG = 100  # For more, it is quicker to apply the whole log again.
-_IS_CITED_BY_A_PATTERN = "EXISTS (SELECT 1 FROM triggers WHERE kind = 'source' AND literal = 'diary/' || name)"
+_IS_CITED_BY_A_PATTERN = "EXISTS (SELECT 1 FROM lookup_keys WHERE kind = 'source' AND literal = 'diary/' || name)"
 
 # A shorter quote, such as "no, thanks", is hidden only in the entry that the private pattern cites.
 _MIN_CHARACTERS_HIDDEN_EVERYWHERE = 16
@@ -457,7 +457,7 @@ class PrivateLines:
 
         from claude_memory.store.index import freshness
 
-        sql = f"SELECT {RECORD_JSON} FROM triggers JOIN docs USING (n) WHERE kind = 'private'"
+        sql = f"SELECT {RECORD_JSON} FROM lookup_keys JOIN docs USING (n) WHERE kind = 'private'"
         for pattern_json in freshness.current_index(store).column(sql):
             self._add_private_pattern(json.loads(pattern_json))
 

@@ -1,4 +1,4 @@
-"""`Filter`, which says which memories a listing or a search should return."""
+"""`MemoryFilter`, which says which memories a listing or a search should return."""
 
 from __future__ import annotations
 

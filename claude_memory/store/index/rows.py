@@ -64,7 +64,7 @@ def add_record(
     for crc in derived.wording_crcs(pattern):
         db.insert("wordings", crc, row_id)
     for lookup_key in derived.lookup_keys(pattern):
-        db.insert("triggers", row_id, *lookup_key)
+        db.insert("lookup_keys", row_id, *lookup_key)
     if pattern["active"] and pattern.get("kind") != "todo":
         clashes.add_row(db, row_id, pattern["id"], packed_stance)
     return row_id
@@ -90,7 +90,7 @@ def remove_record(db: Database, row_id: int) -> None:
 
     for crc in derived.wording_crcs(json.loads(record_json)):
         db.execute("DELETE FROM wordings WHERE crc = ? AND n = ?", crc, row_id)
-    for table in ("items", "docs", "triggers"):
+    for table in ("items", "docs", "lookup_keys"):
         db.execute(f"DELETE FROM {table} WHERE n = ?", row_id)
     db.adjust_term_counts(indexed_terms, -1)
 
