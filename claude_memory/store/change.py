@@ -81,6 +81,7 @@ class Change:
         # An agent needs no consent to add to these projects. Outside any project, None stands for the global memory.
         self.own_projects: set[str | None] = {store.project_key}
         self.differences: list[Difference] = []  # the change's effect, set when the change ends
+        self.effect_reader = store  # the view of the store that decides which rules the effect may quote
         self.history_notes = history.HistoryNotes()
 
         # The keys of these dicts are paths.
@@ -397,7 +398,8 @@ class Change:
         from claude_memory.core.effect import Effect
         from claude_memory.store.effects import EffectCalculator
 
-        calculator = EffectCalculator(self.catalog, self._edits.originals, list(self.rules_files.values()))
+        rules_files = list(self.rules_files.values())
+        calculator = EffectCalculator(self.catalog, self._edits.originals, rules_files, self.effect_reader)
         paths_outside_store = [path for path in self.written_paths if not projects.is_within(path, self.store.home)]
         return Effect(calculator.differences(self.own_projects), paths_outside_store)
 

@@ -16,6 +16,7 @@ from claude_memory.store.index.catalog import Catalog, RecordsBySource
 if TYPE_CHECKING:
     from claude_memory.core.models import Pattern
     from claude_memory.rules.rules_file import RulesFile
+    from claude_memory.store.store import Store
 
 _BATCH_SIZE = 2_000  # so that a large import is never held in memory whole
 _ANY_OTHER_PROJECT = None  # stands for every project that no record names
@@ -35,11 +36,19 @@ class EffectCalculator:
     """Finds how each rule differs, in each project, between before and after one change."""
 
     def __init__(
-        self, catalog: Catalog, patterns_before: Mapping[str, bytes | None], rules_files: Collection[RulesFile]
+        self,
+        catalog: Catalog,
+        patterns_before: Mapping[str, bytes | None],
+        rules_files: Collection[RulesFile],
+        reader: Store,
     ) -> None:
-        """`catalog` shows the records after the change. `patterns_before` has the old JSON of each edited pattern."""
+        """`catalog` shows the records after the change. `patterns_before` has the old JSON of each edited pattern.
+
+        The text of a rule is left out of the result if the actor of `reader` may not see it.
+        """
         self._catalog = catalog
         self._store = catalog.store
+        self._reader = reader
         self._patterns_before = patterns_before
         self._rules_files = rules_files
         self._known_projects = known_projects.load()
@@ -239,7 +248,7 @@ class EffectCalculator:
         difference = effect.compare_rule_versions(versions.before, versions.after, where, is_own_project)
         if not difference:
             return
-        if not all(self._store.may_show(memory) for memory in versions if memory):
+        if not all(self._reader.may_show(memory) for memory in versions if memory):
             self._hidden_ids.add(difference.id)
         yield difference
 

@@ -26,7 +26,14 @@ if TYPE_CHECKING:
 MAX_SESSIONS = 200
 _MAX_PRUNED_AT_ONCE = 10
 _MAX_FILE_BYTES = 4 * 1024 * 1024
+
+# These files in inbox/sessions/ belong to no session. They hold notices that must be shown once,
+# so they are never pruned.
+_PROJECT_FILE_PREFIX = "project-"
 _ENDED_RULES_FILE_PREFIX = "ends-"
+_UPGRADE_FILE = "upgrade"
+_SYNC_FILE = "sync"
+_LASTING_FILES = (_PROJECT_FILE_PREFIX, _ENDED_RULES_FILE_PREFIX, _UPGRADE_FILE, _SYNC_FILE)
 
 # What is known of a run of a command that a guard `requires`.
 CheckResult = Literal[
@@ -396,7 +403,7 @@ def prune_old_sessions(store: Store) -> None:
         if len(sample) <= MAX_SESSIONS:
             return
 
-        session_files = [entry for entry in sample if not entry.name.startswith(_ENDED_RULES_FILE_PREFIX)]
+        session_files = [entry for entry in sample if not entry.name.startswith(_LASTING_FILES)]
         session_files.sort(key=lambda entry: entry.stat().st_mtime)
         for entry in session_files[:_MAX_PRUNED_AT_ONCE]:
             os.remove(entry.path)
@@ -406,7 +413,7 @@ class ProjectNotices:
     """What one project remembers between sessions: which notices are pending, and which the user has already seen."""
 
     def __init__(self, store: Store) -> None:
-        log = FactFile(store, f"project-{store.project_digest}")
+        log = FactFile(store, _PROJECT_FILE_PREFIX + store.project_digest)
 
         self.save_notices = PendingSaveNotices(log)  # left over from sessions that have ended
 
@@ -438,7 +445,7 @@ class UpgradeNotices:
     """The ids of the rules that an upgrade changed, which the user is told of as a session starts."""
 
     def __init__(self, store: Store) -> None:
-        log = FactFile(store, "upgrade")
+        log = FactFile(store, _UPGRADE_FILE)
         self.demoted_ids = FactSet(log, "news")  # now claims, until the user confirms them
         self.lifted_guard_ids = FactSet(log, "opened")  # a team's exception now lifts their ask or deny guards
         self.narrowed_guard_ids = FactSet(log, "narrowed")  # their guards now act only in the rule's paths
@@ -449,7 +456,7 @@ class SyncNotices:
     """The background syncs that removed rules or guards, which the user is told of as a session starts."""
 
     def __init__(self, store: Store) -> None:
-        self._removals = FactSet(FactFile(store, "sync"), "news")
+        self._removals = FactSet(FactFile(store, _SYNC_FILE), "news")
 
     def add_removal(self, change_id: str | None, removed_count: int) -> None:
         """Queue a notice that a sync, which history lists under this change id, removed so many rules or guards."""

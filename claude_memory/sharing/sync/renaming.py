@@ -74,6 +74,8 @@ def _find_new_or_changed_documents(side: dict[str, str], base: dict[str, str], o
 
 def _session_of_document(codec: SnapshotCodec, blob_id: str) -> str:
     """Return the session id in a diary entry's heading, or "" if the document has none."""
+    if blob_id not in codec.blobs:
+        return ""  # A dry run does not fetch the remote's documents.
     heading = decode_losslessly(codec.blobs[blob_id][:ENTRY_HEADING_LENGTH])
     return str(Entry("", heading).session)
 

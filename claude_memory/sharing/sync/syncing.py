@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from claude_memory.core import clock, files, remotes
+from claude_memory.core.actor import Actor
 from claude_memory.core.effect import Difference
 from claude_memory.core.errors import BadInput, Unusable
 from claude_memory.core.memory import guards_of
@@ -103,7 +104,7 @@ def sync_with_remote(
 
         with _hold_sync_lock(users_store):
             remote = git.Remote(users_store.path(sync_folder.GIT_FOLDER), url, may_prompt=may_prompt)
-            return _SyncRun(users_store, remote, result, as_is=as_is, is_for_agent=store.actor.is_agent).run()
+            return _SyncRun(users_store, remote, result, as_is=as_is, started_by=store.actor).run()
     finally:
         database.close(users_store)
 
@@ -177,13 +178,13 @@ class _SyncRun:
     """One sync with a remote, which may take several attempts."""
 
     def __init__(
-        self, store: Store, remote: git.Remote, result: StoreSyncResult, *, as_is: bool, is_for_agent: bool
+        self, store: Store, remote: git.Remote, result: StoreSyncResult, *, as_is: bool, started_by: Actor
     ) -> None:
         self._store = store
         self._remote = remote
         self._result = result
         self._as_is = as_is
-        self._is_for_agent = is_for_agent
+        self._started_by = started_by
         self._codec = SnapshotCodec()
         self._codec.read_remote_blobs = remote.read_blobs
         self._machine_id: str = sync_folder.read_remote_file(store).get("machine") or os.urandom(6).hex()
@@ -270,6 +271,7 @@ class _SyncRun:
         latest_change = bases.find_latest_change(self._store)
         push = None
         with Change(self._store, history.SYNC_ACTION) as change:
+            change.effect_reader = self._store.for_actor(self._started_by)
             local = LocalSide(change, self._codec, base, theirs, shares_diary=shares_diary, as_is=self._as_is)
             if base.purged != local.snapshot.purged or local.snapshot.purged != theirs.purged:
                 self._git_dir_holds_purged_text = True
@@ -365,7 +367,7 @@ class _SyncRun:
         received = _count_items({part: changed[part] - local.restored[part] for part in PARTS})
         restored = _count_items({part: local.restored[part] & after.items_of(part).keys() for part in PARTS})
         removed = self._describe_removals(before, after)
-        effect = [self._hide_private_text(difference, before, after) for difference in local.change.differences]
+        effect = local.change.differences
 
         earlier = self._result
         change_to_undo = earlier.change
@@ -386,13 +388,6 @@ class _SyncRun:
             renumbered=earlier.renumbered | merged.new_document_paths,
         )
 
-    def _hide_private_text(self, difference: Difference, before: Snapshot, after: Snapshot) -> Difference:
-        """Return the difference without its rule's text, if an agent will read it and the pattern is or was private."""
-        is_private = any(snapshot.patterns.get(difference.id, {}).get("private") for snapshot in (before, after))
-        if is_private and self._is_for_agent:
-            return difference.with_rule_hidden()
-        return difference
-
     def _describe_removals(self, before: Snapshot, after: Snapshot) -> list[str]:
         """Return a line for each pattern, guard and rule that the sync took away, then each deleted document's path."""
         descriptions = []
@@ -404,7 +399,7 @@ class _SyncRun:
                 continue
 
             text = old_pattern["pattern"]
-            if old_pattern.get("private") and self._is_for_agent:
+            if old_pattern.get("private") and self._started_by.is_agent:
                 text = "a private pattern"
             if not new_pattern.get("active"):
                 descriptions.append(text)

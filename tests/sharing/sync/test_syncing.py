@@ -65,3 +65,20 @@ def test_credentials_are_not_printed(user):
     # git refuses the protocol before it connects to anything.
     done = user.run("sync-store", "https://me:hunter2@example.invalid/a", env={"GIT_ALLOW_PROTOCOL": "file"}, code=3)
     assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_an_agent_is_not_shown_a_private_pattern_that_both_machines_saved(user, laptop):
+    for machine in (user, laptop):
+        machine.run("edit", machine.add("Knit during long builds"), "--private")
+    sync(user)
+    assert "Knit" not in laptop.run("sync-store", "--json", env=AGENT).stdout
+
+
+def test_a_dry_run_counts_a_new_entry_while_another_is_lost(user, laptop):
+    user.run("diary", "add", stdin="## Decisions\n- Host on Fly\n")
+    sync(user)
+    (entry,) = (user.store / "diary").glob("*.md")
+    entry.unlink()
+    user.on_day(1)
+    user.run("diary", "add", stdin="## Decisions\n- Queue with Redis\n")
+    assert user.json("sync-store", "--dry-run")["sent"]["entries"] == 1
