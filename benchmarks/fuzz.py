@@ -299,7 +299,7 @@ def check_sync_snapshot(changed_files: dict[str, bytes]) -> None:
         return
 
     for name, part in vars(snapshot).items():
-        if name not in ("since", "has_links"):
+        if name not in ("last_change", "has_links"):
             assert isinstance(part, dict)
     assert all(isinstance(number, int) for number in snapshot.machines.values())
     assert all(isinstance(name, str) for name in snapshot.renamed.values())

@@ -13,6 +13,7 @@ LAYERS = (
 ).split()
 # Each tier's file format stands alone, so that the store can read the files with it.
 FORMATS = ("diary.entry", "diary.bullets", "patterns.patterns_file", "rules.rules_file")
+FOLDERS_OF_WHOLE_PRODUCT_TESTS = ("invariants", "real_clients", "scripts")
 PACKAGE = ROOT / "claude_memory"
 SOURCES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path.read_text("utf-8")
@@ -68,3 +69,26 @@ def test_sql_lives_in_the_index():
 def test_only_clients_know_payloads_and_variables():
     names = r'"(?:tool_name|tool_input|tool_response|stop_hook_active|MultiEdit|CLAUDE_CODE_\w+|CLAUDECODE)"'
     assert holding(names, but_in="clients") == []
+
+
+def test_the_modules_that_comments_and_docs_name_exist():
+    pages = [(ROOT / "docs" / name).read_text("utf-8") for name in ("architecture.md", "contributing.md")]
+    packages = "|".join([*LAYERS, "tests"])
+    named = set(re.findall(rf"(?<![\w/])(?:{packages})/[\w/]+\.py\b", "\n".join([*SOURCES.values(), *pages])))
+    assert named
+    assert [path for path in named if not (PACKAGE / path).exists() and not (ROOT / path).exists()] == []
+
+
+def test_each_test_file_is_named_for_its_module():
+    tests = ROOT / "tests"
+    unmatched = []
+    for path in tests.glob("*/**/test_*.py"):
+        folder = path.parent.relative_to(tests).as_posix()
+        if folder in FOLDERS_OF_WHOLE_PRODUCT_TESTS:
+            continue
+        # A folder named mcp would hide the library of that name.
+        package = PACKAGE / folder.replace("mcp_server", "mcp")
+        name = path.stem.removeprefix("test_")
+        if not (package / f"{name}.py").exists() and name != package.name:
+            unmatched.append(path)
+    assert unmatched == []

@@ -9,6 +9,7 @@ from claude_memory.core import clock, decay
 from claude_memory.core.finding import Finding, format_command
 from claude_memory.core.memory import Memory
 from claude_memory.diary.diary import Diary
+from claude_memory.guards import project_guards
 from claude_memory.learn import contradictions
 from claude_memory.recall import staleness
 from claude_memory.store import change
@@ -103,7 +104,7 @@ def _find_edited_handwritten_lines(catalog: Catalog, all_projects: bool) -> Iter
     if all_projects:
         memories = catalog.select(ACTIVE_ONLY)
     else:
-        memories = handwritten.guarded_memories(catalog)
+        memories = project_guards.guarded_memories(catalog)
 
     memories_by_file: dict[tuple[str | None, str], list[Memory]] = {}
     guarded_wordings_by_project: dict[str | None, set[str]] = {}

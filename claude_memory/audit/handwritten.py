@@ -9,7 +9,7 @@ from typing import NamedTuple
 from claude_memory.core import files, known_projects, places, projects
 from claude_memory.core.errors import BadInput, Unusable
 from claude_memory.core.memory import Memory
-from claude_memory.guards.project_guards import ProjectGuards
+from claude_memory.guards import project_guards
 from claude_memory.patterns.adding import clean_text
 from claude_memory.rules import block
 from claude_memory.store.index.catalog import Catalog
@@ -50,7 +50,7 @@ def read_lines(store: Store) -> HandwrittenLines:
 
 def read_unguarded_lines(store: Store) -> HandwrittenLines:
     """Return the hand-written rules that apply here and have no guard yet."""
-    memories = guarded_memories(Catalog(store))
+    memories = project_guards.guarded_memories(Catalog(store))
     guarded_wordings = {(current_project_name(memory), sameness.duplicate_key(memory.text)) for memory in memories}
 
     lines, read_errors = read_lines(store)
@@ -74,13 +74,6 @@ def read_files_of_origin(store: Store, memory: Memory) -> HandwrittenLines | Non
     if not project_files:
         return None
     return _read_files(project_files)
-
-
-def guarded_memories(catalog: Catalog) -> list[Memory]:
-    """Return the memories that have a guard in force here."""
-    with catalog.store:
-        guarded_ids = [memory.id for memory in ProjectGuards(catalog.store).guarded_rules()]
-        return catalog.get_many(guarded_ids)
 
 
 def current_project_name(memory: Memory) -> str | None:

@@ -61,7 +61,7 @@ def _prominence_sort_key(memory: Memory) -> tuple[int, bool, bool, str]:
 
 def _may_be_mistaken_for_in_force(memory: Memory) -> bool:
     """True if a memory that is off was deactivated, is for another stack, or has a guard that still stops calls."""
-    return memory.is_deactivated or memory.off_reason == "other stack" or _has_guard_that_stops_calls(memory)
+    return memory.is_expired_or_overridden or memory.off_reason == "other stack" or _has_guard_that_stops_calls(memory)
 
 
 def _has_guard_that_stops_calls(memory: Memory) -> bool:

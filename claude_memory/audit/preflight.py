@@ -3,11 +3,11 @@
 from math import log2
 from typing import NamedTuple
 
-from claude_memory.audit import handwritten
 from claude_memory.core import json_data
 from claude_memory.core.events import ToolCall
 from claude_memory.core.json_data import JsonObject
 from claude_memory.core.memory import Memory
+from claude_memory.guards import project_guards
 from claude_memory.guards.context import GuardContext
 from claude_memory.guards.judge import Judge, Verdict
 from claude_memory.recall import delivery, relevance, search
@@ -130,7 +130,7 @@ def _match_by_paths_and_guards(catalog: Catalog, task: str) -> list[RiskMatch]:
     root = catalog.store.root
     calls_by_description = {f"covers {path}": ToolCall.write(root, path) for path in _path_like_words(task)}
     calls_by_description["its guard matches this command"] = ToolCall.shell(catalog.store.folder, task)
-    guarded_memories = handwritten.guarded_memories(catalog)
+    guarded_memories = project_guards.guarded_memories(catalog)
 
     matches = []
     for description, call in calls_by_description.items():

@@ -244,7 +244,7 @@ def _violation_times(calls: list[JudgedCall]) -> list[str]:
 def _guards_that_detect_breaches(memory: Memory) -> list[Guard]:
     """Return a memory's pause, ask and deny guards, each with its mode set to "pause".
 
-    A reminder is left out, since a call that it fires on is no violation. A pause lets pass what the user asked for.
+    A reminder is left out, since a call that it fires on is no violation. A pause allows what the user asked for.
     """
     return [guard | {"mode": "pause"} for guard in memory.active_guards if guard["mode"] != "remind"]
 

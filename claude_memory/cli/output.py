@@ -97,7 +97,7 @@ def format_pattern(memory: Memory, *, with_project: bool = False) -> Iterator[st
         details.append(_project_label(memory))
     elif memory.is_project_scoped:
         details.append("this project")
-    if memory.limits_text and not memory.is_deactivated:
+    if memory.limits_text and not memory.is_expired_or_overridden:
         details.append(plain.one_line(memory.limits_text))
 
     yield f"{styled(memory.short_id, 'dim')}  {styled(plain.one_line(memory.text), 'bold')}"

@@ -30,9 +30,8 @@ class ClientSetup(NamedTuple):
     title: str  # the client's name, as people write it
     home: str
     files: dict[str, str]  # the text of each file that is wholly ours, by its path relative to `home`
-    permission_files: dict[
-        str, str
-    ]  # like `files`, but these let the agent save unasked, so they need the user's consent
+    # like `files`, but these let the agent save unasked, so they need the user's consent
+    permission_files: dict[str, str]
     shared_hooks: SharedHooksFile | None = None
     next_step: str = ""  # shown to the user after the installation
     check: Callable[[], Iterator[Finding]] = lambda: iter(())  # for `doctor`: finds problems peculiar to the client

@@ -24,9 +24,9 @@ if TYPE_CHECKING:
         def transcript_session_id(self, path: str) -> str: ...
         def is_subagent_transcript(self, path: str) -> bool: ...
         def find_subagent_transcripts(self, path: str, since: float) -> list[str]: ...
-        def token_growth_since(self, path: str, offset: int) -> int: ...
+        def tokens_added_since(self, path: str, offset: int) -> int: ...
         def read_injected_texts(self, path: str) -> list[InjectedText]: ...
-        def looks_unattended(self, path: str) -> bool: ...
+        def may_be_scripted(self, path: str) -> bool: ...
         def create_reader(
             self, path: str, *, include_words: bool, include_full_calls: bool
         ) -> reading.TranscriptReader: ...
@@ -150,8 +150,11 @@ def _read_tail_with_turn_start(path: str) -> list[Act]:
 
 
 def tokens_added_since(path: str, offset: int) -> int:
-    """Return by how many tokens the conversation has grown since its transcript was `offset` bytes long."""
-    return _detect_format(path).token_growth_since(path, offset)
+    """Return by how many tokens the conversation has grown since its transcript was `offset` bytes long.
+
+    After Gemini or Copilot has compacted it, the number is above any threshold.
+    """
+    return _detect_format(path).tokens_added_since(path, offset)
 
 
 def read_injected_texts(path: str) -> list[InjectedText]:
@@ -161,4 +164,4 @@ def read_injected_texts(path: str) -> list[InjectedText]:
 
 def may_be_scripted(path: str) -> bool:
     """True if a quick look at the transcript suggests that a script, and not a person, drove the session."""
-    return _detect_format(path).looks_unattended(path)
+    return _detect_format(path).may_be_scripted(path)

@@ -19,7 +19,8 @@ class Actor(NamedTuple):
     def has_user_authority(self) -> bool:
         """True for a person, or for an agent that has the user's consent.
 
-        Only such an actor may set or lift an ask or deny guard, overrule the user's words, or write in a repository.
+        Only such an actor may set or lift an ask or deny guard, overrule the user's words, or write in a repository
+        without being asked.
         """
         return self.has_consent or not self.is_agent
 

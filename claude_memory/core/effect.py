@@ -103,7 +103,7 @@ def _is_noticeable(memory: Memory) -> bool:
     """True if the user would notice this record: it is a rule, their own live pattern, or can ask or deny."""
     if memory.is_rule:
         return True
-    if not memory.applies_ignoring_holes:
+    if not memory.applies_ignoring_mutes_and_exceptions:
         return False
     if memory.is_users_own and memory.off_reason != "todo":
         return True

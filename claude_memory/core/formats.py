@@ -15,7 +15,7 @@ from claude_memory.core.models import Since
 LATEST_FORMAT = 3
 # The formats that a backup or a rules file may declare. Release 0.3.0 reads everything that needs format 2, but accepts
 # that number only from a sync remote.
-FILE_FORMATS = (1, 3)
+FILE_FORMATS = (1, *range(3, LATEST_FORMAT + 1))
 
 # A function that takes a value and returns the format number that the value needs.
 _FormatFinder = Callable[[Any], int]

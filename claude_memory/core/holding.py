@@ -14,7 +14,7 @@ from datetime import date
 
 from claude_memory.core import clock, decay
 from claude_memory.core.memory import (
-    CONDITION_FIELDS,
+    FIELDS_THAT_MAY_TURN_OFF,
     Memory,
     Reason,
     add_or_strengthen_guards,
@@ -86,7 +86,7 @@ def is_unconditional(pattern: Pattern) -> bool:
 
     Such a pattern holds throughout its project, unless a rules file has it or another record links to it.
     """
-    return pattern["active"] and pattern.get("kind") != "todo" and CONDITION_FIELDS.isdisjoint(pattern)
+    return pattern["active"] and pattern.get("kind") != "todo" and FIELDS_THAT_MAY_TURN_OFF.isdisjoint(pattern)
 
 
 def _build_memories(records: StoredRecords, place: Place) -> dict[str, Memory]:
@@ -189,7 +189,7 @@ def _turn_off_replaced_team_rules(linking_memories: list[Memory], memories: dict
             old_rule = memories.get(old_id)
             if old_rule is None or old_rule is successor:
                 continue
-            if old_rule.applies_ignoring_holes and old_rule.is_team_rule:
+            if old_rule.applies_ignoring_mutes_and_exceptions and old_rule.is_team_rule:
                 old_rule.off_reason = "replaced"
                 old_rule.overriding_rule = successor
 
@@ -238,7 +238,7 @@ def _find_wider_rules(
         for rule in (memories.get(linked_id), *successors_by_id.get(linked_id, ())):
             if rule is None or rule is exception:
                 continue
-            if rule.applies_ignoring_holes and _may_override(exception, rule, linked_id):
+            if rule.applies_ignoring_mutes_and_exceptions and _may_override(exception, rule, linked_id):
                 wider_rules.append(rule)
     return list(dict.fromkeys(wider_rules))
 

@@ -24,7 +24,7 @@ class RecordedCheckout(NamedTuple):
     """A main working tree, as it was last seen."""
 
     remote: str  # as it is spelled in that checkout
-    repository_id: str  # the repository's id
+    repository_id: str  # see `Checkout.repository_id`
     name: str = ""  # its project's name. Earlier releases recorded none
 
 
@@ -54,14 +54,14 @@ class KnownProjects:
             stored_checkouts = stored.get("checkouts", {}).items()
             checkouts = {folder: RecordedCheckout(*map(str, fields[:3])) for folder, fields in stored_checkouts}
             renamed = {old_name: str(new_name) for old_name, new_name in stored.get("renamed", {}).items()}
-            departures = [RemoteChange(*fields) for fields in stored.get("departures", ())]
+            remote_changes = [RemoteChange(*fields) for fields in stored.get("departures", ())]
             unsorted = dict(stored.get("unsorted", {}))
         except (ValueError, AttributeError, LookupError, TypeError, RecursionError):
             return  # Each checkout is recorded again when it is next used.
 
         self.checkouts = checkouts
         self.renamed = renamed
-        self.remote_changes = departures
+        self.remote_changes = remote_changes
         self.unassigned_pattern_ids = unsorted
 
     def serialize(self) -> bytes:
@@ -202,8 +202,8 @@ class KnownProjects:
         for other_folder, checkout in self.checkouts.items():
             if other_folder != folder and os.path.isdir(other_folder):
                 keys_of_other_checkouts.add(self.key_of(checkout))
-        was_alone = old_key not in keys_of_other_checkouts
-        self.remote_changes.append(RemoteChange(folder, old_key, new_key, was_alone, former_folder))
+        was_only_checkout = old_key not in keys_of_other_checkouts
+        self.remote_changes.append(RemoteChange(folder, old_key, new_key, was_only_checkout, former_folder))
 
 
 # The fingerprint of projects.json when it was last loaded, and its contents then.

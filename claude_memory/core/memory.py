@@ -28,7 +28,7 @@ RULE_FIELDS = (
 # The fields that hold the ids of the rules that this one supersedes, or is an exception to.
 LINK_FIELDS = ("exception_to", "own_exception_to", "supersedes")
 # The fields through which `core/holding.py` may turn off an active pattern in its own project, or turn off another.
-CONDITION_FIELDS = frozenset(
+FIELDS_THAT_MAY_TURN_OFF = frozenset(
     ("doubt", "adopted", "until", "tags", "private", "status", "inferred", "muted", *LINK_FIELDS)
 )
 # Tool hooks read only the patterns that have one of these: a guard, paths that a write may match, or a hole's cause.
@@ -147,7 +147,7 @@ class Memory:
         return self.off_reason in _REASONS_WITH_GUARDS_ON
 
     @property
-    def applies_ignoring_holes(self) -> bool:
+    def applies_ignoring_mutes_and_exceptions(self) -> bool:
         """True if the rule's guards are on here, or would be if no mute or exception turned it off."""
         return self.has_guards_on or self.off_reason in _HOLE_REASONS
 
@@ -157,7 +157,7 @@ class Memory:
         return self.off_reason in ("ended", "faded")
 
     @property
-    def is_deactivated(self) -> bool:
+    def is_expired_or_overridden(self) -> bool:
         """True if the rule was in force, and time, a mute, an exception or a successor has turned it off."""
         return self.has_ended or self.off_reason in (*_HOLE_REASONS, "replaced")
 
@@ -228,7 +228,7 @@ class Memory:
     @property
     def limits_text(self) -> str:
         """Return the rule's paths, holes and last day in words, or the reason if it has been deactivated."""
-        if self.is_deactivated:
+        if self.is_expired_or_overridden:
             return self.off_reason_text
         return self.reach.describe()
 
@@ -283,7 +283,7 @@ class Memory:
         reach = self.reach
         if "written_in" in self.fields:
             reach = reach._replace(paths=[])  # A hand-written line's paths only say when the client loads it.
-        if self.is_deactivated:
+        if self.is_expired_or_overridden:
             reach = reach._replace(holes=())  # A backtest asks what the guards would do if the rule were on.
         return list(map(reach.attach_to_guard, guards))
 
@@ -334,7 +334,7 @@ class Memory:
             labels.append("Claude's inference")
         if is_unendorsed_copy(self.fields) and not self.is_rule:
             labels.append("not yours, and no rule here")
-        if self.is_deactivated:
+        if self.is_expired_or_overridden:
             labels.append(self.off_reason_text)
 
         occurrences = self.fields.get("occurrences", 1)

@@ -21,7 +21,7 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
-from claude_memory.core import clock, files
+from claude_memory.core import clock, files, guard_fields
 from claude_memory.text import globs
 
 T = TypeVar("T")
@@ -136,13 +136,15 @@ HookKind = Literal["brief", "recall", "fixes", "guards", "capture", "learn", "ap
 # A check of an agent's tool calls. Its subject is `command`, `tool` or `on`, or with none of those, writes to files.
 #
 # To add a guard field:
-# 1. Declare it here. If an earlier release, which ignores the field, would misjudge calls, mark it with `Since(N)`,
-#    and for a new N raise the latest format in core/formats.py. If ignoring it is safe, list it in the tests' UNMARKED.
-# 2. Allow it in _GUARD_FIELDS_FOR_ANY_SUBJECT or _GUARD_FIELDS_BY_SUBJECT, just below.
-# 3. Give it an option in cli/pattern_options.py, act on it in guards/judge.py, and word it in guards/describing.py.
-# 4. If it narrows when a guard fires, list it wherever `unless_asked` is listed: guards/triggers.py,
-#    guards/examples.py, learn/contradictions.py and sharing/team/check.py.
-# 5. Add it to the table in docs/guards.md.
+# 1. Declare it here. If an earlier release, which ignores the field, would misjudge calls, mark it with `Since(N)`, and
+#    for a new N raise LATEST_FORMAT in core/formats.py. If ignoring it is safe, list it in tests/core/test_formats.py.
+# 2. If it is about when or where a call is made, add it to CIRCUMSTANCES in core/guard_fields.py. Otherwise add it to
+#    the other groups there that it belongs in, and to _GUARD_FIELDS_BY_SUBJECT below.
+# 3. Act on it in guards/judge.py. If that needs a fact besides the call, add a method to `GuardContext` in
+#    guards/context.py, and override it in guards/replay.py so that a past call is judged by the facts of its time.
+# 4. Word it in guards/describing.py, give it an option of the same name in cli/pattern_options.py, and name it in the
+#    docstring of `remember` in mcp/tools.py. Tests fail until you have.
+# 5. Document it in docs/guards.md. If agents should use it, teach it in SKILL.md and commands/.
 @with_config(ConfigDict(extra="allow"))
 class Guard(TypedDict, total=False):
     mode: Required[Annotated[Literal["deny", "ask", "pause", "remind"], _AnyCase]]
@@ -162,7 +164,7 @@ class Guard(TypedDict, total=False):
     allows: Examples  # examples that the guard must let through
 
 
-_GUARD_FIELDS_FOR_ANY_SUBJECT = {"mode", "branch", "unless_asked", "once", "stops", "allows"}
+_GUARD_FIELDS_FOR_ANY_SUBJECT = {"mode", "once", "stops", "allows", *guard_fields.CIRCUMSTANCES}
 _GUARD_FIELDS_BY_SUBJECT = {
     "command": {"unless", "requires", "content", "lacks"},
     "tool": {"paths", "content", "lacks", "requires"},
@@ -186,7 +188,7 @@ def _validate_guard(guard: Guard) -> Guard:
 
 def _guard_subject(guard: Guard) -> str:
     """Return what a guard checks: "command", "tool", "on" (the end of a turn) or "writes". Raise if it names two."""
-    subjects = [name for name in ("command", "tool", "on") if guard.get(name)]
+    subjects = [name for name in guard_fields.SUBJECTS if guard.get(name)]
     if len(subjects) > 1:
         raise ValueError(f"takes `{subjects[0]}` or `{subjects[1]}`, not both; a pattern may have several guards")
     if subjects:
@@ -257,14 +259,16 @@ class Mute(TypedDict, total=False):
 #
 # To add a pattern field:
 # 1. Declare it here if a rules file should carry it, or else in `Pattern`. If an earlier release would refuse or
-#    misread it, mark it with `Since(N)`, and for a new N raise the latest format in core/formats.py. If ignoring it is
-#    safe, list it in the tests' UNMARKED.
-# 2. Go through the four lists at the top of core/memory.py: RULE_FIELDS if promotion should copy it, LINK_FIELDS if it
-#    names rules to override, CONDITION_FIELDS if it can turn a pattern off, and GUARD_RELEVANT_FIELDS.
-# 3. If it turns a guard off or narrows one, list it in guards/reading.py, which keeps only the fields that it knows.
-# 4. If two machines' values should be merged, as lists, dates and counts are, list it in sharing/fields.py.
-# 5. If users set it, give it an option in cli/pattern_options.py. patterns/editing.py lists the fields that take an id
-#    or a date such as +30d, and those that can't be cleared.
+#    misread it, mark it with `Since(N)`, and for a new N raise LATEST_FORMAT in core/formats.py. If ignoring it is
+#    safe, list it in tests/core/test_formats.py. `show`, sync, backups and --json then carry it with no more code.
+# 2. If sharing should copy it into a rules file, add it to RULE_FIELDS in core/memory.py, and to _REVIEWED_FIELDS in
+#    sharing/team/diff.py.
+# 3. If it can turn a pattern or a guard off, go through the other lists at the top of core/memory.py, and those at the
+#    top of guards/cache_builder.py, which caches only the fields that it knows.
+# 4. If it is a list, a date or a count, or quotes the user, read the top of sharing/fields.py on merging and syncing.
+# 5. If users set it, give it an option in cli/pattern_options.py and a parameter of `remember` in mcp/tools.py.
+#    patterns/editing.py lists the fields that take an id or a date such as +30d, and those that can't be cleared.
+# 6. To have it in CSV and Markdown exports, add it in sharing/exchange/exporting.py. Document it in docs/files.md.
 class _PatternAndRuleFields(TypedDict, total=False):
     category: Category
     confidence: Confidence
@@ -430,7 +434,7 @@ def type_adapter(model: Any) -> TypeAdapter[Any]:
 
 
 def validate_record(model: type[T], raw: object) -> T:
-    """Validate parsed JSON as a record of this type, and return it normalised. Raise Invalid if it fails.
+    """Validate parsed JSON as a record of this type, and return it normalised. Raise InvalidRecord if it fails.
 
     Unknown keys and the order of keys are kept. A known key that is null counts as absent.
     """

@@ -37,7 +37,10 @@ def new_pattern(text: str, at: str | None = None) -> Pattern:
 
 
 def parse_pattern(raw: object) -> Pattern:
-    """Validate parsed JSON as a pattern, filling in a missing id and the default fields. Raise Invalid if it fails."""
+    """Validate parsed JSON as a pattern, filling in a missing id and the default fields.
+
+    Raise InvalidRecord if it is not valid.
+    """
     if isinstance(raw, dict):
         if isinstance(raw.get("id"), int):
             raw = raw | {"id": str(raw["id"])}
@@ -52,7 +55,7 @@ def parse_pattern(raw: object) -> Pattern:
 
 
 def parse_json_line(line: bytes) -> object:
-    """Parse one line of a JSON Lines file. Raise Invalid if it is too long, not UTF-8 or not JSON."""
+    """Parse one line of a JSON Lines file. Raise InvalidRecord if it is too long, not UTF-8 or not JSON."""
     if len(line) > files.MAX_RECORD_BYTES:
         raise InvalidRecord((), f"longer than the limit of {files.MAX_RECORD_BYTES // files.MB} MB")
     try:

@@ -349,7 +349,7 @@ def _assign_projects_to_lines(entry: Entry, new_lines: list[Line]) -> None:
     entry_project = entry.project
     home_projects: set[str | None] = {entry_project}
     if os.path.isabs(entry.folder):
-        # An entry that was moved to another project takes along what is still said in its folder.
+        # If the entry was moved to another project, new lines from its original folder belong to that project too.
         home_projects.add(projects.key_for_folder(entry.folder))
 
     current_project = _project_of_last_prompt(entry) or entry_project

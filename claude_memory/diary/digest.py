@@ -253,7 +253,7 @@ def _relative_to_root(path: str, root: str) -> str:
 
 def _redact_and_shorten(text: str, max_characters: int) -> str:
     """Return the text without secrets, as one line of at most `max_characters`."""
-    # Much more is redacted than is kept, since half a secret is not recognised.
+    # Redact a much longer part before cutting, since a secret that is cut in half is not recognised.
     redacted_text = redact.redact_text(text[: 20 * max_characters])
     return plain.one_line(redacted_text, max_characters)
 

@@ -60,7 +60,7 @@ def capture_latest_turns(store: Store, session_id: str | None) -> None:
 
 def capture_open_sessions(store: Store, current_session_id: str | None) -> None:
     """Capture the current session and those that have not ended, since a killed session leaves prompts uncaptured."""
-    run_deferred_captures(store)
+    capture_deferred_sessions_now(store)
     open_entries = Diary(store).select(
         EntryFilter(all_projects=True, only_open=True), limit=_MAX_OPEN_SESSIONS_CAPTURED
     )
@@ -69,8 +69,8 @@ def capture_open_sessions(store: Store, current_session_id: str | None) -> None:
         capture_latest_turns(store, session_id)
 
 
-def run_deferred_captures(store: Store) -> None:
-    """Run the captures that hooks deferred. They stay in the inbox, so that the next hook still learns from them."""
+def capture_deferred_sessions_now(store: Store) -> None:
+    """Run the captures that hooks deferred. They stay in the inbox, so that a hook still passes on their notices."""
     if not store.is_hook_enabled("capture") or store.is_read_only:
         return
     for event in inbox.deferred_captures(store):

@@ -12,9 +12,8 @@ A tool call goes from hooks/tool.py through these modules, in this order:
 `unless_asked`, `required_checks` for `requires` (kept up to date by `check_tracking`), `command_place` for where a
 command acts, and shell/ to parse a command line.
 
-A guard's fields are declared in core/models.py (`Guard`), tested in `judge`, put into words in `describing`, and
-validated and set in `guard_editing`, from the options in cli/pattern_options.py and the parameters in mcp/tools.py.
-A field that changes which calls a guard concerns also belongs in `triggers`.
+`guard_editing` validates and sets guards, and `describing` puts them into words. To add a field to guards, follow the
+list above `Guard` in core/models.py.
 
 `examples` runs a guard's own tests, `replay` runs guards over past sessions, and `suggesting` derives a guard from a
 lesson's words.

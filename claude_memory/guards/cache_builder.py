@@ -62,7 +62,7 @@ class GuardCacheHead(TypedDict):
 
     triggers: dict[str, dict[TriggerKind, list[str]]]  # their texts, by project ("" for any) and then by kind
     problem: str  # what is wrong with the source file, if anything
-    may_pass: bool  # the problem may be temporary: the file could not be opened
+    may_pass: bool  # the problem may go away by itself, since the file could not be opened
     fingerprint: str  # of the source file
     settled: bool  # the cache is current for as long as the fingerprint stays the same
 

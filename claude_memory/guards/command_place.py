@@ -50,7 +50,7 @@ class CommandPlace:
         return any(self._context.paths_in_project(os.path.join(self._folder, operand)) for operand in operands)
 
     def mainly_acts_in(self, reach: Reach) -> bool:
-        """True if the reach covers the subfolders that the command names or, with none, the folder in which it runs.
+        """True if the reach covers any path below the command's folder that it names or, with none, that folder.
 
         This is the test for a pause or remind guard. `npm --prefix legacy test` acts in legacy/.
         """
@@ -187,7 +187,9 @@ class CommandPlace:
             return True
 
         variable = re.match(r"\$\{?(\w+)", written_folder)
-        variable_name = variable[1] if variable else "-"  # No variable has this name.
+        if not variable:
+            return False
+        variable_name = variable[1]
         return bool(re.search(rf"\b{variable_name}=\"?[$`]\(?mktemp", self._line.text))
 
     def _runs_in_new_repository(self) -> bool:

@@ -131,7 +131,7 @@ def _find_fired_guards(
             was_set_this_turn = memory.id in hook.session.ids_saved_this_turn
             for guard in memory.active_guards:
                 verdicts = judge.verdict_by_act(
-                    guard, is_local=memory.is_project_scoped, was_set_this_turn=was_set_this_turn
+                    guard, is_project_scoped=memory.is_project_scoped, was_set_this_turn=was_set_this_turn
                 )
                 verdict = max(verdicts.values(), default=Verdict.NOT_APPLICABLE)
                 if verdict >= _lowest_firing_verdict(guard, matcher.call):

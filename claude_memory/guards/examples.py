@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import cast
 
+from claude_memory.core import guard_fields
 from claude_memory.core.events import ToolCall
 from claude_memory.core.memory import as_string_list
 from claude_memory.core.models import Guard
@@ -73,7 +74,7 @@ def wrongly_matches_commit_body(guard: Guard) -> bool:
 def _judge_example(guard: Guard, example: str) -> Verdict:
     """Return the guard's verdict on one of its examples, without the conditions that an example can't show."""
     # An example shows no branch and no prompt, and an example of text shows no file.
-    ignored_fields = {"branch", "unless_asked"}
+    ignored_fields = set(guard_fields.CIRCUMSTANCES)
     if has_regex(guard):
         ignored_fields |= {"paths", "new_files"}
     testable_guard = cast(Guard, {name: value for name, value in guard.items() if name not in ignored_fields})

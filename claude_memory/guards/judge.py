@@ -60,7 +60,7 @@ class Judge:
     """Gives the verdicts of guards on one tool call.
 
     An "act" is one thing that the call does: a program's run, a file's edit, or a tool's use.
-    `is_local` says that the guard belongs to one project, and so applies only within it.
+    `is_project_scoped` says that the guard belongs to one project, and so applies only within it.
     """
 
     def __init__(self, call: ToolCall, context: GuardContext) -> None:
@@ -68,14 +68,18 @@ class Judge:
         self.context = context
         self.command = Command(call.command, is_powershell=call.is_powershell)
 
-    def verdict(self, guard: Guard, is_local: bool = False) -> Verdict:
+    def verdict(self, guard: Guard, is_project_scoped: bool = False) -> Verdict:
         """Return the guard's most severe verdict on anything that the tool call does."""
-        return max(self.verdict_by_act(guard, is_local=is_local).values(), default=Verdict.NOT_APPLICABLE)
+        return max(
+            self.verdict_by_act(guard, is_project_scoped=is_project_scoped).values(), default=Verdict.NOT_APPLICABLE
+        )
 
-    def verdict_by_act(self, guard: Guard, *, is_local: bool, was_set_this_turn: bool = False) -> dict[str, Verdict]:
+    def verdict_by_act(
+        self, guard: Guard, *, is_project_scoped: bool, was_set_this_turn: bool = False
+    ) -> dict[str, Verdict]:
         """Return the guard's verdict on each command, edit or tool use in the call. What the user asked for passes."""
         try:
-            verdicts = self._judge_acts(guard, is_local=is_local)
+            verdicts = self._judge_acts(guard, is_project_scoped=is_project_scoped)
         except TimeoutError:
             return {"": Verdict.UNDECIDED}
 
@@ -101,7 +105,7 @@ class Judge:
                     acts.append(invocation.act.canonical_form)
         return acts
 
-    def _judge_acts(self, guard: Guard, *, is_local: bool) -> dict[str, Verdict]:
+    def _judge_acts(self, guard: Guard, *, is_project_scoped: bool) -> dict[str, Verdict]:
         """Return the verdict on each act of the call, by the kind of guard: on commands, tools, finishing or edits."""
         is_finish_call = self.call.kind == "finish"
         is_finish_guard = "on" in guard
@@ -110,15 +114,17 @@ class Judge:
 
         if guard.get("command"):
             # Each command has its own folder, and so its own branch.
-            return _most_severe_by_act(self._judge_commands(guard, is_local=is_local))
+            return _most_severe_by_act(self._judge_commands(guard, is_project_scoped=is_project_scoped))
 
         if guard.get("tool"):
             act = f"{self.call.tool} {self.call.path or self.call.strings}"
-            act_verdicts = [(act, self._judge_tool_use(guard, is_local=is_local))]
+            act_verdicts = [(act, self._judge_tool_use(guard, is_project_scoped=is_project_scoped))]
         elif guard.get("on"):
             act_verdicts = [("", self._judge_finish(guard))]
         else:
-            act_verdicts = [(edit.path, self._judge_edit(guard, edit, is_local=is_local)) for edit in self.edits]
+            act_verdicts = [
+                (edit.path, self._judge_edit(guard, edit, is_project_scoped=is_project_scoped)) for edit in self.edits
+            ]
 
         is_applicable = any(verdict is not Verdict.NOT_APPLICABLE for _, verdict in act_verdicts)
         if not is_applicable or not self._is_on_guarded_branch(guard, self.call.cwd):
@@ -127,7 +133,7 @@ class Judge:
 
     # Guards with `command`
 
-    def _judge_commands(self, guard: Guard, *, is_local: bool) -> list[tuple[str, Verdict]]:
+    def _judge_commands(self, guard: Guard, *, is_project_scoped: bool) -> list[tuple[str, Verdict]]:
         """Return each run of the guard's `command` in the call's shell line, with the verdict on that run."""
         if not self.call.command:
             return []
@@ -135,7 +141,7 @@ class Judge:
         invocations = []
         for guarded_command in as_string_list(guard["command"]):
             invocations += self.command.find_invocations(guarded_command)
-        if is_local:
+        if is_project_scoped:
             is_strict = guard["mode"] in STRICT_MODES
             invocations = [run for run in invocations if self._place_of(run).is_in_project(is_strict_guard=is_strict)]
 
@@ -187,7 +193,7 @@ class Judge:
         return [text for text in texts if text]
 
     def _judge_requirement_in_line(self, guard: Guard, invocation: Invocation) -> Verdict:
-        """Return whether the guard's `requires` is met by the time that a shell line reaches the guarded command.
+        """Return the verdict on a guarded command, by whether `requires` is met when the shell line reaches it.
 
         On its way there, the same line may run the required check, or edit a file and so invalidate an earlier pass.
         """
@@ -213,7 +219,7 @@ class Judge:
 
     # Guards with `tool`, and guards on the end of a turn
 
-    def _judge_tool_use(self, guard: Guard, *, is_local: bool) -> Verdict:
+    def _judge_tool_use(self, guard: Guard, *, is_project_scoped: bool) -> Verdict:
         """Return the verdict of a guard with `tool` on the call, by the tool's name, its path and its arguments."""
         call = self.call
         if not any(fnmatchcase(call.tool, tool_glob) for tool_glob in as_string_list(guard["tool"])):
@@ -221,11 +227,11 @@ class Judge:
 
         path = self._absolute_path(call.path)
         if "paths" in guard:
-            if not call.path or not self._guard_covers_path(guard, path, is_local=is_local):
+            if not call.path or not self._guard_covers_path(guard, path, is_project_scoped=is_project_scoped):
                 return Verdict.NOT_APPLICABLE
         if "reach" in guard:
             if call.names_a_file:
-                is_within_reach = self._guard_covers_path(guard, path, is_local=is_local)
+                is_within_reach = self._guard_covers_path(guard, path, is_project_scoped=is_project_scoped)
             else:
                 is_within_reach = self.context.reach_covers_any(Reach.from_guard(guard), [path])
             if not is_within_reach:
@@ -250,14 +256,14 @@ class Judge:
 
     # Guards on writing files
 
-    def _judge_edit(self, guard: Guard, edit: Edit, *, is_local: bool) -> Verdict:
+    def _judge_edit(self, guard: Guard, edit: Edit, *, is_project_scoped: bool) -> Verdict:
         """Return the verdict of a guard on one edit of a file, by the file's path and by what the edit writes."""
         if edit.new_text is None and content.has_regex(guard):
             return Verdict.NOT_APPLICABLE
-        if not self._guard_covers_path(guard, edit.path, is_local=is_local):
+        if not self._guard_covers_path(guard, edit.path, is_project_scoped=is_project_scoped):
             return Verdict.NOT_APPLICABLE
         # What lies in a temporary folder or among the client's own files is not the user's work.
-        if not is_local and self.context.is_scratch(edit.path):
+        if not is_project_scoped and self.context.is_scratch(edit.path):
             return Verdict.NOT_APPLICABLE
 
         if not self._edit_meets_conditions(guard, edit) or self._is_new_file_asked_for(guard, edit):
@@ -279,7 +285,9 @@ class Judge:
 
     def _creates_new_file(self, guard: Guard, edit: Edit) -> bool:
         """True if the edit creates a file. Renaming a file that the guard already covers creates none."""
-        if edit.moved_from and self._guard_covers_path(guard, edit.moved_from, is_local=bool(self.context.root)):
+        if edit.moved_from and self._guard_covers_path(
+            guard, edit.moved_from, is_project_scoped=bool(self.context.root)
+        ):
             return False
         return edit.may_create and not self.context.exists(edit.path)
 
@@ -326,9 +334,9 @@ class Judge:
         branch = branch_switched_to or self.context.branch(folder)
         return any(fnmatchcase(branch, branch_glob) for branch_glob in guard["branch"])
 
-    def _guard_covers_path(self, guard: Guard, path: str, *, is_local: bool) -> bool:
+    def _guard_covers_path(self, guard: Guard, path: str, *, is_project_scoped: bool) -> bool:
         """True if the path matches the guard's `paths` and its rule's reach. A local guard covers only its project."""
-        if is_local:
+        if is_project_scoped:
             path_forms = self.context.paths_in_project(path)
         else:
             path_forms = self.context.paths_for_matching(path)
@@ -370,7 +378,7 @@ class Judge:
         edits = [edit for edit in self.edits if self._is_project_file(edit.path)]
 
         if "on" in guard:
-            edits = [edit for edit in edits if self._guard_covers_path(guard, edit.path, is_local=False)]
+            edits = [edit for edit in edits if self._guard_covers_path(guard, edit.path, is_project_scoped=False)]
             edits = [edit for edit in edits if self._edit_meets_conditions(guard, edit)]
             if guard.keys() & _FIELDS_SELECTING_EDITS:
                 return edits

@@ -15,6 +15,7 @@ from claude_memory.store.store import Store
 if TYPE_CHECKING:
     from claude_memory.core.memory import Memory
     from claude_memory.core.projects import Checkout
+    from claude_memory.store.index.catalog import Catalog
 
 _MAX_FOLDER_CHANGES = 20
 
@@ -68,7 +69,7 @@ class ProjectGuards:
         needed_ids = self._with_linked_ids(triggered_ids)
         patterns_cache, *rules_caches = self._caches
         rules_by_file = [
-            (self.store.holder_of_source(cache.source.name), cache.rules_by_id(needed_ids)) for cache in rules_caches
+            (self.store.rule_location_of(cache.source.name), cache.rules_by_id(needed_ids)) for cache in rules_caches
         ]
         records = holding.StoredRecords(patterns_cache.body["records"], rules_by_file).filter_by_ids(needed_ids)
         memory_by_id = holding.evaluate_rules(records, self.store.place, clock.local_today())
@@ -140,3 +141,10 @@ def _roots_with_enclosing(checkouts: list[Checkout | None], current_checkout: Ch
 def _is_nested_worktree(inner: Checkout, outer: Checkout) -> bool:
     """True if both are checkouts of the same repository, and the inner one lies inside the outer one's folder."""
     return inner.main_root == outer.main_root and projects.is_within(inner.root, outer.root)
+
+
+def guarded_memories(catalog: Catalog) -> list[Memory]:
+    """Return the memories that have a guard in force here, with all their fields, which the guard cache lacks."""
+    with catalog.store:
+        guarded_ids = [memory.id for memory in ProjectGuards(catalog.store).guarded_rules()]
+        return catalog.get_many(guarded_ids)

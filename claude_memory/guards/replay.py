@@ -248,7 +248,7 @@ def _judge_past_call(rule_id: str, watch: WatchedRule, session: str, act: Act, j
     """Return what one rule's guards make of a past call, or None if none of them applies to it."""
     act_verdicts: list[tuple[str, Verdict]] = []
     for guard in watch.guards:
-        act_verdicts += judge.verdict_by_act(guard, is_local=bool(watch.projects)).items()
+        act_verdicts += judge.verdict_by_act(guard, is_project_scoped=bool(watch.projects)).items()
     verdict = max((act_verdict for _, act_verdict in act_verdicts), default=Verdict.NOT_APPLICABLE)
     if verdict is Verdict.NOT_APPLICABLE:
         return None

@@ -31,8 +31,6 @@ _FIELDS_NEEDING_EDIT_PREVIEW = {"content", "lacks", "new_files"}
 
 # `requires` may name one of these in place of a command, as in "Read CONTRIBUTING.md".
 _REQUIRABLE_TOOLS = ("Read", "Skill", "WebFetch", "WebSearch", "Grep", "Glob")
-# A guard with any of these does more than ban a command outright.
-_CONDITION_FIELDS = {"requires", "content", "lacks", "unless", "branch", "unless_asked"}
 
 _SHELL_PUNCTUATION_TO_SPACES = str.maketrans(dict.fromkeys("\"'<>;|&()\0", " "))
 _MAX_WORDS_CHECKED_FOR_LINKS = 50
@@ -91,9 +89,10 @@ def banned_commands(guard: Guard) -> list[str]:
 
     Such a guard lets a command through when the user asks for it.
     """
+    from claude_memory.core import guard_fields
     from claude_memory.core.memory import STRICT_MODES, as_string_list
 
-    if guard["mode"] in STRICT_MODES or guard.keys() & _CONDITION_FIELDS:
+    if guard["mode"] in STRICT_MODES or guard.keys() & guard_fields.NARROW_A_COMMAND:
         return []
     return as_string_list(guard.get("command"))
 

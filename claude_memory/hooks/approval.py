@@ -36,7 +36,10 @@ _LITERAL_COMMAND = rf"{_PROGRAM}(?:{_WORD_SEPARATOR}{_LITERAL_WORD})++"
 
 
 def decide_permission(hook: Hook, call: ToolCall) -> HookAnswer | None:
-    """Return the permission answer for a shell call that mentions claude-memory, or None if it does not run it."""
+    """Return the permission answer for a shell call that mentions claude-memory.
+
+    Return None if the line does not start with that program and needs no question.
+    """
     answer = None
     if call.command.lstrip().startswith(_PROGRAM):
         answer = _decide_direct_call(hook, call)

@@ -79,7 +79,7 @@ def _format_learned_line(catalog: Catalog, memory: Memory, save_notice: SaveNoti
     doubt = memory.fields.get("doubt")
     if doubt:
         return f"Not in force yet: {text}, since {doubt}. To confirm it: /rules"
-    if memory.is_deactivated:
+    if memory.is_expired_or_overridden:
         return f"Not in force: {text} ({_shorten(memory.off_reason_text)}). To change that: /rules"
 
     scope = _describe_scope(catalog, memory)
@@ -169,13 +169,13 @@ def _upgrade_notice(hook: Hook) -> str:
 
 def _demoted_rule_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[str]:
     """Return, once, lines that list the rules that an upgrade demoted to claims, and say how to confirm them."""
-    demoted_ids = upgrade_notices.demoted_ids.sorted_values()
-    if not demoted_ids:
+    new_claim_ids = upgrade_notices.new_claim_ids.sorted_values()
+    if not new_claim_ids:
         return []
 
-    memories = Catalog(hook.store).get_many(demoted_ids)
+    memories = Catalog(hook.store).get_many(new_claim_ids)
     claims = [memory for memory in memories if memory.is_active and "doubt" in memory.fields]
-    upgrade_notices.demoted_ids.clear()
+    upgrade_notices.new_claim_ids.clear()
     if not claims:
         return []
 

@@ -30,7 +30,10 @@ _GROUP_AND_OTHER_PERMISSIONS = 0o077
 
 
 def check_installation(clear_faults: bool = False) -> list[Finding]:
-    """Check the installation and the store, and return what is wrong. `clear_faults` erases logged faults."""
+    """Check the installation and the store, and return what is wrong.
+
+    `clear_faults` erases the logged faults, and the list of patterns that a change of remote left undecided.
+    """
     # These are generators, so each check runs only inside the `try` below.
     checks_by_kind = {
         "plugin": _check_claude_code_plugin(),

@@ -53,7 +53,7 @@ def init(store: Store, with_project: bool, mcp_clients: list[str], with_link: bo
     checkout = None
     if with_project:
         checkout = repository.require_current_checkout()
-        repository.refuse_if_holds_store(checkout)
+        repository.refuse_if_rules_file_is_personal(checkout)
     if mcp_clients and not importlib.util.find_spec("mcp"):
         raise missing_extra_error("mcp")
 
@@ -65,7 +65,8 @@ def init(store: Store, with_project: bool, mcp_clients: list[str], with_link: bo
     marketplace_folder = plugin.marketplace_data_folder()
     written_paths: list[str] = []
     kept_paths: list[str] = []
-    # Beside a marketplace install, an earlier folder is still upgraded: under its old name it would load as well.
+    # With a marketplace install, still upgrade a plugin folder that an earlier `init` left. Under its old plugin name,
+    # Claude Code would load both copies.
     if plugin.installed_file_checksums() or not marketplace_folder:
         written_paths, kept_paths = plugin.install()
     _create_store_if_missing(store)

@@ -2,6 +2,7 @@
 
 import re
 
+from claude_memory.core import guard_fields
 from claude_memory.core.memory import (
     Memory,
     as_string_list,
@@ -19,8 +20,6 @@ from claude_memory.text import english, globs, plain, terms
 
 _MAX_RULES_PER_GUARDED_WORD = 20
 _MAX_QUOTED_CHARACTERS = 200
-# A guard with any of these fields lets some uses through, so a rule that asks for its subject does not contradict it.
-_CONDITION_FIELDS = {"requires", "lacks", "unless", "unless_asked", "branch", "new_files", "tool", "on"}
 # Group 1 is a code span. Group 2 is a word with punctuation inside it or a slash after it, such as a.py or src/.
 _CODE = re.compile(r"`([^`]+)`|([\w*.-]*\w[./_][\w*./-]*[\w*/]|[\w.-]+/)")
 
@@ -81,7 +80,7 @@ def describe_effects_of_confirming(catalog: Catalog, claim: Memory) -> list[str]
 
     clauses = []
     for rule in catalog.get_many(wider_rule_ids_of(claim.fields)):
-        if rule.applies_ignoring_holes:
+        if rule.applies_ignoring_mutes_and_exceptions:
             clause = f'"{plain.one_line(rule.text, _MAX_QUOTED_CHARACTERS)}" would give way to it'
             if "guard" in rule.fields:
                 clause += ", and so would its guard"
@@ -104,7 +103,8 @@ def _both_apply_and_are_unlinked(catalog: Catalog, old_rule: Memory, new_rule: M
 
 def _unconditional_blocking_guards(rule: Memory) -> list[Guard]:
     """Return the rule's guards that stop every matching call: they do more than remind, and have no condition."""
-    return [guard for guard in rule.active_guards if guard["mode"] != "remind" and _CONDITION_FIELDS.isdisjoint(guard)]
+    blocking_guards = [guard for guard in rule.active_guards if guard["mode"] != "remind"]
+    return [guard for guard in blocking_guards if guard_fields.ALLOW_SOME_USES.isdisjoint(guard)]
 
 
 def _guard_blocks_rule(guarded_rule: Memory, other_rule: Memory) -> bool:

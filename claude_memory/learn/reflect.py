@@ -130,7 +130,7 @@ def mark_entries_read(store: Store, entry_names: list[str]) -> Reflection:
         unread = leads.find_unread_passages(PassageIndex(diary), ledger, EVERY_ENTRY)
         ledger.record_read_leads(change, [passage.mark for passage in unread if passage.entry in listings_by_name])
 
-        # A NEW entry stays new, because code has yet to read it.
+        # A NEW entry stays new, because plain `reflect` has yet to read it.
         progress = [_EntryProgress(listing, DONE) for listing in listings_by_name.values() if listing.reflected != NEW]
         report_path = None
         if progress:
@@ -263,7 +263,7 @@ def _find_entries_with_unread_leads(diary: Diary, ledger: Ledger, entry_filter: 
 
 
 def _progress_of_new_entries(listings: list[IndexedEntry], names_with_unread_leads: set[str]) -> list[_EntryProgress]:
-    """Return the state of each entry that code has just read: AWAITING if it has unread leads, or else DONE."""
+    """Return the state of each entry that plain `reflect` has read: AWAITING if it has unread leads, or else DONE."""
     progress = []
     for listing in listings:
         if listing.name in names_with_unread_leads:
@@ -277,7 +277,7 @@ def _progress_of_finished_entries(
     diary: Diary, entry_filter: EntryFilter, names_with_unread_leads: set[str]
 ) -> list[_EntryProgress]:
     """Return the state DONE for each entry that was awaiting a model, and has no unread lead left."""
-    # An entry that has grown is NEW again, and is not selected: code must still read it.
+    # An entry that has grown is NEW again, and is not selected: plain `reflect` must still read it.
     awaiting = diary.select(entry_filter._replace(states=(AWAITING,)))
     return [_EntryProgress(listing, DONE) for listing in awaiting if listing.name not in names_with_unread_leads]
 

@@ -186,7 +186,7 @@ def _save_as_requested(change: Change, draft: Draft, existing: Memory | None) ->
         existing = _find_existing_pattern(change, draft)  # It may be the duplicate that has just become global.
 
     outcome, pattern_id = _add_or_reinforce(change, draft, existing)
-    if existing and existing.is_deactivated and _is_new_statement_by_user(draft.sighting, existing):
+    if existing and existing.is_expired_or_overridden and _is_new_statement_by_user(draft.sighting, existing):
         was_reactivated = _remove_mute_and_past_end_date(change, existing)
         if was_reactivated:
             outcome = "reinforced"
@@ -319,7 +319,7 @@ def _save_in_doubt(
     """
     if existing and existing.is_active:
         if existing.is_users_own or existing.is_rule:
-            return _reinforce_without_consent(change, draft, existing, contradicting_rules)
+            return _reinforce_with_fields_needing_no_consent(change, draft, existing, contradicting_rules)
 
     outcome, pattern_id = _add_or_reinforce(change, draft, existing)
     record = rule_storage.load_pattern(change, pattern_id)
@@ -336,7 +336,7 @@ def _save_in_doubt(
     return SavedLesson(outcome, pattern_id, contradicting_rules)
 
 
-def _reinforce_without_consent(
+def _reinforce_with_fields_needing_no_consent(
     change: Change, draft: Draft, existing: Memory, contradicting_rules: Sequence[Memory]
 ) -> SavedLesson:
     """Count the lesson towards the existing pattern, and apply only those of its fields that need no consent."""

@@ -219,7 +219,7 @@ def _summarise_saved_lesson(result: remembering.RememberResult) -> JsonObject:
             "It may contradict those in `conflicts`. Call again with each one's id in `supersedes`, if this "
             "replaces it or is an exception to it, or in `alongside`, if both hold."
         )
-    elif memory.is_deactivated:
+    elif memory.is_expired_or_overridden:
         answer["not_in_force"] = memory.off_reason_text
     elif doubt:
         answer["not_in_force"] = f"{doubt}. The user can confirm it: {finding.format_confirm_command(memory.short_id)}"

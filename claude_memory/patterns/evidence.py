@@ -22,9 +22,8 @@ def verify(store: Store, identifiers: list[str], kind: str, link: str | None = N
         pattern_ids = list(rule_storage.load_patterns_by_id(change, identifiers))
         moves = []
         for pattern_id in pattern_ids:
-            pattern = rule_storage.load_pattern(
-                change, pattern_id
-            )  # Verifying an earlier pattern may have changed this one.
+            # Verifying an earlier pattern may have changed this one.
+            pattern = rule_storage.load_pattern(change, pattern_id)
             _add_evidence(change, pattern, evidence_kind, link)
             if "doubt" in pattern and store.actor.has_user_authority:
                 moves += links.apply_pending_supersedes(change, pattern_id)

@@ -1,4 +1,4 @@
-"""Read-only views of the patterns: lists, totals, the decay report, and one pattern in detail."""
+"""Lists, totals, the decay report and one pattern in detail. The inbox's waiting events are applied first."""
 
 from collections import Counter
 from typing import Final, NamedTuple

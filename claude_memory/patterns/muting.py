@@ -95,7 +95,10 @@ def _with_mute_added(pattern: Pattern, project: str, new_mute: Mute) -> Pattern:
 
 
 def without_mutes_here(store: Store, pattern: Pattern, keep_path_mutes: bool = False) -> Pattern:
-    """Return a copy of the pattern without its mutes in the current project. The flag keeps those that have paths."""
+    """Return a copy of the pattern without its mutes in the current project.
+
+    With `keep_path_mutes`, the mutes that are limited to some paths stay.
+    """
     updated = pattern.copy()
     remaining_mutes = {}
     for project, mutes in updated.pop("muted", {}).items():

@@ -22,7 +22,7 @@ _CLOSING_BYTES = 150  # for the enclosing tag, and the line that says what was l
 _CHECKPOINT_SHARE = 0.2
 _SITUATION_SHARE = 0.06
 _BATCH_SIZE = 32  # patterns loaded at a time
-_MISFITS_UNTIL_FULL = 3  # When this many patterns have not fitted, the brief counts as full.
+_MAX_PATTERNS_NOT_FITTING = 3  # When this many patterns have not fitted, the brief counts as full.
 _MAX_OVERDUE = 3
 _MAX_TODOS = 50
 _MAX_RECENT_SESSIONS = 7
@@ -157,7 +157,7 @@ def _add_patterns_until_full(
 ) -> int:
     """Add the patterns with these ids to the brief, in order, until it is full. Return how many were left out."""
     memories_by_id = {memory.id: memory for memory in catalog.memories_needing_full_load()}
-    misfit_count = 0
+    did_not_fit_count = 0
     for start in range(0, len(ids), _BATCH_SIZE):
         batch_ids = ids[start : start + _BATCH_SIZE]
         unloaded_ids = [pattern_id for pattern_id in batch_ids if pattern_id not in memories_by_id]
@@ -171,15 +171,15 @@ def _add_patterns_until_full(
             if memory not in already_loaded:
                 line = _format_pattern_line(memory, stale_reasons.get(memory.id))
                 if not brief.add_line_if_it_fits(_section_title_for(memory), line, reserved_bytes):
-                    misfit_count += 1
+                    did_not_fit_count += 1
                     continue
                 brief.ids.append(memory.id)
             if memory.is_in_force and not has_measurable_use(memory.fields):
                 brief.used_ids.append(memory.id)
 
-        if misfit_count >= _MISFITS_UNTIL_FULL:
-            return misfit_count + len(ids[start + _BATCH_SIZE :])
-    return misfit_count
+        if did_not_fit_count >= _MAX_PATTERNS_NOT_FITTING:
+            return did_not_fit_count + len(ids[start + _BATCH_SIZE :])
+    return did_not_fit_count
 
 
 def _section_title_for(memory: Memory) -> str:
@@ -208,9 +208,9 @@ def _overridden_rules_section(memories: list[Memory], already_loaded: delivery.A
     lines = []
     texts_in_force = {memory.text for memory in memories if memory.is_in_force}
     for memory in reversed(memories):
-        if memory.is_deactivated and memory.text in texts_in_force:
+        if memory.is_expired_or_overridden and memory.text in texts_in_force:
             continue  # The user's copy of a team's rule is off in that repository, but the team's rule says the same.
-        if not memory.holes and not memory.is_deactivated:
+        if not memory.holes and not memory.is_expired_or_overridden:
             continue
         is_in_instruction_file = memory.is_in_block or memory in already_loaded or "written_in" in memory.fields
         if not is_in_instruction_file:
@@ -218,7 +218,7 @@ def _overridden_rules_section(memories: list[Memory], already_loaded: delivery.A
 
         if memory.off_reason == "excepted":
             lines.append(f"{memory.text} (here {memory.off_reason_text})")
-        elif memory.is_deactivated:
+        elif memory.is_expired_or_overridden:
             lines.append(memory.text_with_limits)
         else:
             lines.append(f"{memory.text} (it holds, but {Reach([], holes=memory.holes).describe()})")

@@ -14,8 +14,8 @@ from claude_memory.text import plain, statements
 if TYPE_CHECKING:
     from claude_memory.core.projects import Checkout
 
-_GIT_SECONDS = 60
-_HURRIED_GIT_SECONDS = 0.3
+_GIT_TIMEOUT_SECONDS = 60
+_HOOK_GIT_TIMEOUT_SECONDS = 0.3
 
 
 def find_stale_reasons(catalog: Catalog, memories: list[Memory]) -> dict[str, str]:
@@ -79,9 +79,9 @@ def _check_and_cache_staleness(
     """Return, by id, why each text is stale, if it is. Cache every answer in the index, with its fingerprint."""
     from claude_memory.recall import staleness
 
-    timeout: float = _GIT_SECONDS
+    timeout: float = _GIT_TIMEOUT_SECONDS
     if catalog.store.is_hook:
-        timeout = _HURRIED_GIT_SECONDS
+        timeout = _HOOK_GIT_TIMEOUT_SECONDS
     reasons = staleness.find_stale_rules(checkout, texts_by_id, timeout=timeout)
 
     answers = {}

@@ -96,7 +96,7 @@ class _PassageHit(NamedTuple):
 
 def list_entries(store: Store, all_projects: bool = False, pending: bool = False) -> list[TitledEntry]:
     """List the diary's entries with their titles. With `pending`, list only those that /reflect has yet to read."""
-    notes.run_deferred_captures(store)
+    notes.capture_deferred_sessions_now(store)
     diary = Diary(store)
     if pending:
         entry_filter = EntryFilter(all_projects, states=PENDING)
@@ -110,7 +110,7 @@ def search_diary(
 ) -> list[DiarySearchResult]:
     """Search the diary, and return the best-matching exchanges as excerpts, the best first."""
     pattern_search.check_query_length(text)
-    notes.run_deferred_captures(store)
+    notes.capture_deferred_sessions_now(store)
     diary = Diary(store)
     query_terms = set(terms.meaningful_terms(text))
 
@@ -131,7 +131,7 @@ def search_diary(
 def find_matching_entries(store: Store, text: str) -> list[TitledEntry]:
     """Return every diary entry that has a passage with the query's words, the best match first."""
     pattern_search.check_query_length(text)
-    notes.run_deferred_captures(store)
+    notes.capture_deferred_sessions_now(store)
     diary = Diary(store)
 
     scores = _score_passages_by_words(PassageIndex(diary), text, _MAX_PASSAGES, ALWAYS, EntryFilter())

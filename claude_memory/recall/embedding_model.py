@@ -33,7 +33,7 @@ class Encoder:
         self._tokenizer = Tokenizer.from_file(os.path.join(folder, _TOKENIZER_FILE)).compile()
 
     def encode(self, text: str) -> NDArray[np.float32]:
-        """Return the embedding of one text, as a vector of length 1.
+        """Return the embedding of one text, as a unit vector.
 
         Texts are never batched: the model quantises each batch as a whole, so one text would change another's vector.
         """

@@ -28,6 +28,4 @@ def mark_expired_rules_reported(
     if not expired_rules:
         return
 
-    expiries = ReportedExpiries(store, reporter)
-    for rule in expired_rules:
-        expiries.mark_reported(rule.id, rule.limits_text)
+    ReportedExpiries(store, reporter).mark_reported({rule.id: rule.limits_text for rule in expired_rules})

@@ -18,7 +18,7 @@ from claude_memory.text import common_words, terms
 if TYPE_CHECKING:
     from claude_memory.store.index.catalog import Catalog
 
-# A pattern's terms: first the list for its text, then a list for each of its cues.
+# A pattern's terms: first the list for its text, then a list for each of its cues and other wordings.
 _PatternTerms = list[list[str]]
 
 _MAX_CHARACTERS = 12_000
@@ -48,8 +48,8 @@ class Match:
         self.shared = shared  # the terms that the pattern and the text have in common
 
 
-def find_relevant_patterns(catalog: Catalog, text: str, limit: int, bar: float = 1.0) -> list[Match]:
-    """Return the patterns that are relevant to a text, the best first. `bar` is the least strength that counts.
+def find_relevant_patterns(catalog: Catalog, text: str, limit: int, min_strength: float = 1.0) -> list[Match]:
+    """Return the patterns that are relevant to a text, the best first.
 
     An unverified claim ranks at a fifth of its strength.
     """
@@ -61,7 +61,7 @@ def find_relevant_patterns(catalog: Catalog, text: str, limit: int, bar: float =
     pattern_count = frequencies.pop(TOTAL_COUNT_TERM, 0)
     weights = _weigh_terms_by_rarity(frequencies, pattern_count)
     threshold = _relevance_threshold(pattern_count, len(positions_by_term))
-    min_score = bar * threshold
+    min_score = min_strength * threshold
     candidates = _find_candidates(catalog, frequencies, weights, min_score)
 
     # To tell how much of a pattern is matched, its other terms need weights too.
@@ -144,15 +144,15 @@ def _score_best_window(
     pattern_terms: _PatternTerms, positions_by_term: dict[str, list[int]], weights: dict[str, float]
 ) -> tuple[float, list[str]]:
     """Score a pattern against each run of 20 words in a text. Return the best score, and the terms shared there."""
-    text_terms = set(pattern_terms[0])
-    pattern_weight = sum(weights.get(term, 0) for term in text_terms) or 1
+    own_terms = set(pattern_terms[0])
+    pattern_weight = sum(weights.get(term, 0) for term in own_terms) or 1
 
     shared_weights = {}
     for term in set().union(*pattern_terms):
         if term not in positions_by_term or term not in weights:
             continue
         shared_weights[term] = weights[term]
-        if term not in text_terms:
+        if term not in own_terms:
             shared_weights[term] *= _CUE_WEIGHT
 
     hits = []

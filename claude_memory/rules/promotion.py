@@ -209,7 +209,11 @@ def find_promotion_candidates(change: Change, rules_files: list[RulesFile]) -> l
 
 
 def _may_be_promoted_automatically(store: Store, memory: Memory) -> bool:
-    """True if a pattern has never been a rule or a hand-written line, is sent to agents, and is global or of here."""
+    """True if `sync-rules` may put a pattern in a rules file without being told to.
+
+    It must never have been a rule or a hand-written line, must be delivered to agents unless it is for another stack,
+    and must be global or belong to this project.
+    """
     if memory.is_rule or "promoted_at" in memory.fields or "written_in" in memory.fields:
         return False
     if not memory.is_delivered and memory.off_reason != "other stack":

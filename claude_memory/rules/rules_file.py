@@ -162,7 +162,7 @@ class RulesFile:
         return text.count("\n", 0, offset) + 1
 
     def set_setting(self, name: str, value: object) -> None:
-        """Change one of the file's `sync_settings`. Raise Invalid if the settings are then invalid."""
+        """Change one of the file's `sync_settings`. Raise InvalidRecord if the settings are then invalid."""
         old_settings = self.document.get("sync_settings") or {}
         self.document["sync_settings"] = {**old_settings, name: value}
         self.settings = DEFAULT_SETTINGS | validate_record(SyncSettings, self.document["sync_settings"])
@@ -196,7 +196,7 @@ class RulesFile:
         document |= {"format": 1, **self.document, "rules": rules}
 
         needed_format = formats.file_format_for(formats.format_needed_by(Rule, self.rules.values()))
-        if needed_format > 1 or document["format"] == formats.LATEST_FORMAT:
+        if needed_format > 1 or document["format"] in formats.FILE_FORMATS:
             document["format"] = needed_format
 
         is_new_file = not self.data

@@ -84,7 +84,8 @@ def _with_placement(file: RulesFile, memory: Memory, rule: Rule) -> Rule:
 def _is_permanently_overridden(memory: Memory) -> bool:
     """True if a rule was replaced, or holes with no last day cover all of its paths.
 
-    A rule that is off only until some day stays in the block, since nothing would put it back for those who read that.
+    A rule that is off only until some day stays in the block. Teammates may have only the block, and nothing would add
+    the rule back on that day.
     """
     if memory.off_reason == "replaced":
         return True

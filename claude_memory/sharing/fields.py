@@ -73,7 +73,7 @@ def merge_field(name: str, base: Any, ours: Any, theirs: Any) -> Any:
     if name in PLACEMENT_FIELDS:
         if ours is ABSENT or theirs is ABSENT:
             return ABSENT
-        return min(ours, theirs)
+        return min(ours, theirs)  # Either will do, but both sides must choose the same.
     if name in ("guard", "paths", "exception_to"):
         return _merge_item_or_list_field(name, base, ours, theirs)
     if name == "muted":
@@ -81,7 +81,7 @@ def merge_field(name: str, base: Any, ours: Any, theirs: Any) -> Any:
     if name == "private":
         return max(present_values)  # It is private if either side says so.
     if name == "active":
-        return False
+        return False  # It is retired if either side says so.
     return Disagreement(ours, theirs)
 
 

@@ -182,7 +182,7 @@ class Change:
             current_name = known.current_name(former_name)
             if source_name == RULES_SOURCE:
                 rules_file = self.load_rules_file()
-                # `before` is updated too, so that the rename needs no consent and is never undone.
+                # `original_rules` is updated too, so that the rename needs no consent and is never undone.
                 for rules in (rules_file.rules, rules_file.original_rules):
                     rules[record_id] = rules[record_id] | {"project": current_name}
                 self.write(rules_file.path, rules_file.serialize())
@@ -460,7 +460,7 @@ class Change:
             self.write_index_json()
 
     def _compute_effect_and_check_consent(self) -> None:
-        """Set `differences`. Raise Previewed in a preview, or BadInput if the actor lacks a consent that is needed."""
+        """Set `differences`. Raise PreviewFinished in a preview, or BadInput if a needed consent is missing."""
         effect = self.effect()
         self.differences = effect.differences
         if self.store.previewed_session:

@@ -69,7 +69,7 @@ class HistoryNotes(TypedDict, total=False):
     rescued: list[str]  # the ids of the patterns that were made from lines of a block
     blocks_added: list[BlockAdded]
     setting: SettingChanged
-    removed: list[AppendedText]
+    removed: list[AppendedText]  # text that the change took out of a file, as an undo or a sync does
     archive: str  # the name of the archive that holds what the change compacted
     restored: str  # the name of the archive that the change restored
     rehomed_entries: list[MovedToProject]

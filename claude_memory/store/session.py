@@ -446,7 +446,7 @@ class UpgradeNotices:
 
     def __init__(self, store: Store) -> None:
         log = FactFile(store, _UPGRADE_FILE)
-        self.demoted_ids = FactSet(log, "news")  # now claims, until the user confirms them
+        self.new_claim_ids = FactSet(log, "news")  # now claims, until the user confirms them
         self.lifted_guard_ids = FactSet(log, "opened")  # a team's exception now lifts their ask or deny guards
         self.narrowed_guard_ids = FactSet(log, "narrowed")  # their guards now act only in the rule's paths
         self.reported_narrowed_guard_ids = FactSet(log, "warned")
@@ -481,8 +481,9 @@ class ReportedExpiries:
         """True if the rule's expiry was reported. With other `limits`, such as a later last day, it is a new expiry."""
         return f"{rule_id} {limits}" in self._expiries
 
-    def mark_reported(self, rule_id: str, limits: str) -> None:
-        self._expiries.add(f"{rule_id} {limits}")
+    def mark_reported(self, limits_by_rule_id: dict[str, str]) -> None:
+        """Record that the user has been told that these rules ended, each under the limits that it has now."""
+        self._expiries.add(*(f"{rule_id} {limits}" for rule_id, limits in limits_by_rule_id.items()))
 
 
 class ReflectRun:

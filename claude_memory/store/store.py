@@ -409,9 +409,9 @@ class Store:
         known = known_projects.load()
         keys = [checkout.key for checkout in self.workspace_checkouts]
         # After a change of remote, the old project's records apply too until they have been moved.
-        for departure in known.remote_changes:
-            if departure.path == self.checkout.main_root and not departure.is_replaced:
-                keys.append(departure.old_project)
+        for remote_change in known.remote_changes:
+            if remote_change.path == self.checkout.main_root and not remote_change.is_replaced:
+                keys.append(remote_change.old_project)
 
         names = [""]
         for key in keys:
@@ -486,10 +486,10 @@ class Store:
         return [
             source
             for source in self.rules_sources
-            if self.holder_of_source(source.name) is not RuleLocation.OTHER_REPOSITORY
+            if self.rule_location_of(source.name) is not RuleLocation.OTHER_REPOSITORY
         ]
 
-    def holder_of_source(self, source_name: str) -> RuleLocation:
+    def rule_location_of(self, source_name: str) -> RuleLocation:
         """Return whose file a source is: the user's, the current repository's, or another repository's."""
         if source_name in (PATTERNS_SOURCE, RULES_SOURCE):
             return RuleLocation.USER_FILE

@@ -131,7 +131,7 @@ def _find_error_line(lines: list[str], *, is_traceback: bool) -> str:
 
 
 def _is_boilerplate(output_line: str) -> bool:
-    """True if a line of output says nothing about why a command failed, as "exit code 1" does not."""
+    """True for a line of output, such as "exit code 1", that does not say why a command failed."""
     return bool(re.search(_BOILERPLATE, output_line))
 
 

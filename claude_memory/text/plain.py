@@ -53,7 +53,7 @@ def escape_markdown(text: str) -> str:
 def encode_escaped_at_signs(escaped: str) -> str:
     """Replace each backslash-escaped @ with an HTML entity, since Copilot CLI imports a file despite the backslash.
 
-    Older blocks also have the backslash form.
+    This also converts the blocks that older releases wrote with a backslash.
     """
     return escaped.replace("\\@", _AT_SIGN_ENTITY)
 

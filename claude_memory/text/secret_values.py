@@ -136,7 +136,10 @@ def is_secret_after_colon(candidate: SecretCandidate) -> bool:
 
 
 def is_secret_in_sentence(candidate: SecretCandidate) -> bool:
-    """True if X in "the password is X" is a secret. A plain, undescriptive word counts if it ends the sentence."""
+    """True if X in "the password is X" is a secret.
+
+    A plain word counts if it ends the sentence and is not a description such as "wrong".
+    """
     if not re.search(r"(?i)pass(?:word|phrase|code)$", candidate.name):
         return _looks_secret_enough_for_label(candidate)
     if not _is_literal_and_not_code(candidate):

@@ -134,7 +134,7 @@ def unpack_stance(packed: str) -> Stance:
 
 def parse_stance(rule_text: str) -> Stance:
     """Parse a rule's text into the terms that it wants and rejects, and the role that each term plays."""
-    normalized = _normalize_negations(rule_text)
+    normalized = _normalize_grammar_words(rule_text)
     builder = _StanceBuilder(amounts=_find_amounts(normalized))
     for clause in _CLAUSE_BREAK.split(normalized):
         builder.add_clause(terms.tokenize(clause))
@@ -162,7 +162,7 @@ def parse_stance(rule_text: str) -> Stance:
     )
 
 
-def _normalize_negations(text: str) -> str:
+def _normalize_grammar_words(text: str) -> str:
     """Rewrite the many ways to say "not" and "instead of" as one token each, so that they can be read word by word."""
     text = re.sub(r"(?i)n['’]t\b", " not", text)
     text = re.sub(rf"(?i),? {english.INSTEAD_OF}|, not\b", f" {_INSTEAD_OF_TOKEN}", text)

@@ -129,6 +129,7 @@ def terms_for_indexing(text: str) -> list[str]:
     """Return the terms under which to index a pattern's text.
 
     Stop words are left out, unless they are in backticks, such as `this`, or the text has no other words.
+    Single characters of scripts without spaces are added.
     """
     document_terms = meaningful_terms(text) or all_terms(text)
     if "`" in text:

@@ -174,7 +174,7 @@ class _OldLinkFinder:
         for memory in self._catalog.all_listed():
             if self._can_upgrade_here(memory):
                 self._memory_by_id[memory.id] = memory
-            elif memory.applies_ignoring_holes:
+            elif memory.applies_ignoring_mutes_and_exceptions:
                 self.other_repositories_rule_ids.append(memory.id)
 
         for earlier, later, is_clear in self._catalog.contradicting_pairs():
@@ -184,7 +184,7 @@ class _OldLinkFinder:
 
     def _can_upgrade_here(self, memory: Memory) -> bool:
         """True if a rule is current, and is not a team rule of another repository, whose rules file is only there."""
-        if not memory.applies_ignoring_holes:
+        if not memory.applies_ignoring_mutes_and_exceptions:
             return False
         return self._store.is_in_scope(memory) or not memory.is_team_rule
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _AGENT_NAMES = (actor.CLAUDE.name, actor.MCP_CLIENT.name, "agent")
 
 
-def demote_doubtful_patterns(store: Store) -> list[str]:
+def turn_doubtful_patterns_into_claims(store: Store) -> list[str]:
     """Demote to claims the old patterns that would not be in force today, and mark whom promoted ones were shared with.
 
     Return the ids of the patterns that now wait for the user to confirm them.

@@ -51,7 +51,7 @@ class Purged(NamedTuple):
 def purge(store: Store, identifier: str, dry_run: bool = False, purged_elsewhere_at: str | None = None) -> Purged:
     """Erase a pattern, and the sentences that it came from, from every file of the store. This can't be undone.
 
-    `at` is given by a sync, and is the time at which another machine purged the pattern.
+    `purged_elsewhere_at` is given by a sync, and is the time at which another machine purged the pattern.
     """
     with store:
         diary = Diary(store)
@@ -100,9 +100,8 @@ def purge(store: Store, identifier: str, dry_run: bool = False, purged_elsewhere
         still_in_patterns=still_in_patterns,
         still_in_files=_find_stray_files_containing(store, traces),
         was_checked_in=any(rules_file.root for rules_file in rules_files),
-        receipt=Receipt(
-            moves, change.written_paths, dry_run
-        ),  # It has no diff: that of history would show other patterns.
+        # It has no diff: that of history would show other patterns.
+        receipt=Receipt(moves, change.written_paths, dry_run),
     )
 
 

@@ -40,7 +40,7 @@ def _upgrade_old_records(store: Store) -> None:
 
     notices = UpgradeNotices(store)
     notices.narrowed_guard_ids.add(*old_records.find_patterns_with_narrowed_guards(store))
-    notices.demoted_ids.add(*old_records.demote_doubtful_patterns(store))
+    notices.new_claim_ids.add(*old_records.turn_doubtful_patterns_into_claims(store))
     notices.lifted_guard_ids.add(*old_links.upgrade_exception_links(store))
 
 

@@ -26,6 +26,7 @@ ADVERSE = {"until": "2020-01-01", "muted": {"shop": [{}]}, "kind": "todo", "stat
 
 @pytest.mark.parametrize("field", sorted(Pattern.__annotations__.keys() - {"id", "project"}))
 def test_an_unconditional_pattern_is_in_force(field):
+    """The index spares the brief from reading patterns that `evaluate_rules` would only find in force."""
     pattern = ORDINARY | {field: ADVERSE.get(field, ["other"])}
     place = holding.Place(["shop"], fits_tags=lambda record: False)
     (memory,) = holding.evaluate_rules(holding.StoredRecords({"a": pattern}), place, date(2030, 3, 1)).values()

@@ -1,9 +1,42 @@
-def test_people_are_shown_a_guards_example_and_not_its_expression(user, shop):
-    session = user.session("never use the any type")
-    guard = ["--guard-mode", "pause", "--guard-path", "*.ts", "--guard-content", r":\s*any\b"]
-    tests = ["--guard-stops", "let a: any", "--guard-allows", "let a: anything"]
-    saved = session.save("Never use the any type", "never use the any type", *guard, *tests)
-    for shown in (session.hook()["systemMessage"], user.run("rules").stdout):
-        assert "Pauses before writing to `*.ts` in cases such as `let a: any`." in shown
-        assert r"\s" not in shown
-    assert r":\s*any\b" in user.run("show", saved["pattern"]["id"]).stdout
+import pytest
+
+from claude_memory.core.models import Guard
+from claude_memory.guards import describing
+
+ON_COMMIT = {"mode": "deny", "command": "git commit"}
+# For each field: a guard without it, and a value for it.
+FIELD_EXAMPLES = {
+    "mode": (ON_COMMIT, "pause"),
+    "command": ({"mode": "deny"}, "npm"),
+    "unless": (ON_COMMIT, "--dry-run"),
+    "requires": (ON_COMMIT, "pytest"),
+    "once": (ON_COMMIT | {"requires": "pytest"}, True),
+    "paths": ({"mode": "deny"}, ["dist/**"]),
+    "content": (ON_COMMIT, "WIP"),
+    "lacks": (ON_COMMIT, "ABC-"),
+    "branch": (ON_COMMIT, ["main"]),
+    "unless_asked": (ON_COMMIT, ["commit"]),
+    "tool": ({"mode": "deny"}, "WebFetch"),
+    "new_files": ({"mode": "deny"}, True),
+    "on": ({"mode": "deny", "requires": "pytest"}, "finish"),
+    "stops": (ON_COMMIT, ["git commit -m WIP"]),
+    "allows": (ON_COMMIT, ["git status"]),
+}
+
+
+def in_words(guard):
+    return [describing.describe(guard), *describing.describe_examples(guard)]
+
+
+@pytest.mark.parametrize("field", Guard.__annotations__)
+def test_every_field_changes_the_description(field):
+    guard, value = FIELD_EXAMPLES[field]
+    assert in_words(guard | {field: value}) != in_words(guard)
+
+
+@pytest.mark.parametrize("field", Guard.__annotations__)
+def test_the_suggested_options_set_every_field(user, shop, field):
+    guard, value = FIELD_EXAMPLES[field]
+    identifier = user.add("Mind the house rule")
+    user.run("guard", identifier, *describing.as_cli_options(guard | {field: value}))
+    assert field in user.stored()[identifier]["guard"]

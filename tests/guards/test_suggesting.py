@@ -1,3 +1,5 @@
+"""The lessons were written and labelled by a model."""
+
 import pytest
 
 from claude_memory.audit.curate import suggested_guard

@@ -1,4 +1,4 @@
-"""Other tools' records to import, and backups."""
+"""Backups, and other tools' stores, which are rebuilt here in their shapes with invented content."""
 
 import json
 

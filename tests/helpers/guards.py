@@ -4,8 +4,10 @@ import shlex
 
 import pytest
 
+from claude_memory.core.models import Guard
+
 PROMPT = "add lodash with npm please"
-GUARD_FIELDS = {"content", "lacks", "branch", "unless_asked", "tool", "new_files", "on"}
+GUARD_FIELDS = set(Guard.__annotations__)
 TESTS_FIRST = "--on finish --requires pytest --path **/*.py"
 
 

@@ -1,6 +1,6 @@
 """Random sequences of changes. After each, every door agrees with the model, and the receipt names each difference.
 
-For a long run: MODEL_SEEDS=200 MODEL_STEPS=60 pytest -n auto tests/holding/test_against_the_model.py
+For a long run: MODEL_SEEDS=200 MODEL_STEPS=60 pytest -n auto THIS_FILE
 """
 
 import copy

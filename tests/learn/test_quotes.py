@@ -1,3 +1,5 @@
+"""The prompts are model-labelled."""
+
 import pytest
 from helpers.learning import PAUSE_NPM, PNPM, agree, in_force
 

@@ -1,3 +1,6 @@
+"""The prompts are model-labelled."""
+
+
 def test_what_is_said_in_one_project_stays_there(user):
     user.repository("a")
     for _ in range(3):

@@ -1,3 +1,5 @@
+"""corrections.json is model-written: terse, cross, misspelt and non-English corrections, each with its lesson."""
+
 import json
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""No acknowledged write is lost, and no user's byte is damaged. benchmarks/faults.py runs these at full size."""
+
 import faulty
 import pytest
 from helpers.platforms import posix_only

@@ -1,3 +1,5 @@
+"""No acknowledged write is lost, and no user's byte is damaged. benchmarks/faults.py runs these at full size."""
+
 import sys
 from concurrent.futures import ThreadPoolExecutor
 

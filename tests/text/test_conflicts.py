@@ -1,3 +1,5 @@
+"""The pairs are model-labelled."""
+
 import itertools
 import subprocess
 import sys

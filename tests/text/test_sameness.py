@@ -1,3 +1,5 @@
+"""The pairs are model-labelled."""
+
 import pytest
 
 from claude_memory.text import sameness

@@ -1,3 +1,5 @@
+"""The prompts are model-labelled."""
+
 import gzip
 import shutil
 

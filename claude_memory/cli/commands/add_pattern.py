@@ -74,7 +74,7 @@ def _puts_in_force(difference: Difference, memory: Memory) -> bool:
 def _format_saved_pattern(memory: Memory) -> Iterator[str]:
     yield f"{styled(memory.short_id, 'dim')}  {styled(plain.one_line(memory.text), 'bold')}"
     yield f"          {memory.standing_text} · {memory.project or 'global'}"
-    if memory.limits_text and not memory.is_deactivated:
+    if memory.limits_text and not memory.is_expired_or_overridden:
         yield f"          Limits: {plain.one_line(memory.limits_text)}."
     for guard in guards_of(memory.fields):
         yield f"          {describing.describe(guard)}"

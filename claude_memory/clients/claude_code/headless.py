@@ -18,7 +18,8 @@ from claude_memory.core.errors import Unusable
 def ask_claude(instructions: str, question: str, schema: object, timeout: float, folders: list[str]) -> Any:
     """Put a question to `claude -p`, and return its answer, which follows the JSON schema.
 
-    `instructions` is the system prompt. Claude runs in the first of `folders` that has settings of its own.
+    `instructions` is the system prompt. Claude runs in the first of `folders` with local settings, or else in the
+    first with project settings, or else in a scratch folder.
     """
     if os.environ.get(NESTED_VARIABLE):
         raise Unusable("This process was started by a reflection, so it will not start another.")

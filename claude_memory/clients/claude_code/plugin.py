@@ -110,7 +110,8 @@ def install() -> PluginFileChanges:
             journal.replace_file(path, data)
             written_paths.append(path)
 
-    # A marketplace's program gets no launcher here: this folder loads only once that plugin and its program are gone.
+    # Skip the launcher if this program belongs to a marketplace install. Claude Code loads this folder only after that
+    # plugin is removed, which also deletes the program.
     if not marketplace_data_folder():
         launcher_path = os.path.join(root, _LAUNCHER_FILE)
         if sys.platform == "win32":

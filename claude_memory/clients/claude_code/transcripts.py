@@ -65,13 +65,13 @@ def create_reader(path: str, *, include_words: bool, include_full_calls: bool) -
     return ClaudeReader(transcript, include_words=include_words, include_full_calls=include_full_calls)
 
 
-def looks_unattended(path: str) -> bool:
+def may_be_scripted(path: str) -> bool:
     """True if the start of a transcript shows a run under `claude -p`, the SDK or CI."""
     head = reading.read_chunk(path, size=_BYTES_SEARCHED_FOR_MARKER)
     return bool(re.search(_UNATTENDED_MARKER, head))
 
 
-def token_growth_since(path: str, offset: int) -> int:
+def tokens_added_since(path: str, offset: int) -> int:
     """Return by how many tokens the conversation has grown since its transcript was `offset` bytes long."""
     # The second expression also matches the two counts of cached input tokens.
     return reading.measure_token_growth(

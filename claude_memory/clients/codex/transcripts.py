@@ -81,12 +81,12 @@ def unattended_entrypoint(path: str) -> str:
     return ""
 
 
-def looks_unattended(path: str) -> bool:
+def may_be_scripted(path: str) -> bool:
     """True if the transcript is of a run under `codex exec` or the SDK."""
     return bool(unattended_entrypoint(path))
 
 
-def token_growth_since(path: str, offset: int) -> int:
+def tokens_added_since(path: str, offset: int) -> int:
     """Return by how many tokens the conversation has grown since its transcript was `offset` bytes long."""
     return reading.measure_token_growth(
         path, offset, usage_regex=rb'"last_token_usage": ?(\{[^{}]*)', tokens_regex=rb'"input_tokens": ?(\d+)'

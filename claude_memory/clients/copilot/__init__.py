@@ -134,7 +134,7 @@ def _complete_turn_end_event(event: HookEvent, payload: JsonObject) -> HookEvent
     """Return the event with the agent's last reply, and with whether the agent may be made to continue."""
     from claude_memory.clients.copilot import transcripts
 
-    may_send_back = not payload.get("stop_hook_active") and not transcripts.looks_unattended(event.transcript)
+    may_send_back = not payload.get("stop_hook_active") and not transcripts.may_be_scripted(event.transcript)
     last_reply = transcripts.read_last_reply(event.transcript)
     return event._replace(call=ToolCall.finish(event.cwd, last_reply), may_send_back=may_send_back)
 

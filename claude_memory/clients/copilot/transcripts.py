@@ -61,7 +61,7 @@ def find_subagent_transcripts(path: str, since: float) -> list[str]:
     return []
 
 
-def looks_unattended(path: str) -> bool:
+def may_be_scripted(path: str) -> bool:
     """True if the transcript is of a run under `copilot -p`. Only the start of its system prompt shows that."""
     head = reading.read_chunk(path)
     system_prompt_start = head.find(b'"system.message"')
@@ -71,7 +71,7 @@ def looks_unattended(path: str) -> bool:
     return b"running in non-interactive mode" in system_prompt[:2000]
 
 
-def token_growth_since(path: str, offset: int) -> int:
+def tokens_added_since(path: str, offset: int) -> int:
     """Return by how many tokens the conversation has grown since its transcript was `offset` bytes long."""
     return reading.measure_token_growth(
         path,
@@ -149,7 +149,7 @@ def create_reader(path: str, *, include_words: bool, include_full_calls: bool) -
 
     reader = CopilotReader(transcript, include_words=include_words, include_full_calls=include_full_calls)
     reader.cwd = transcript.cwd
-    if include_words and looks_unattended(path):
+    if include_words and may_be_scripted(path):
         reader.scripted_by = _UNATTENDED_ENTRYPOINT
     return reader
 

@@ -117,7 +117,7 @@ def _is_unattended_run(event: HookEvent) -> bool:
     """True if the event's transcript looks like that of a run under `gemini -p`."""
     from claude_memory.clients.gemini import transcripts
 
-    return transcripts.looks_unattended(event.transcript)
+    return transcripts.may_be_scripted(event.transcript)
 
 
 def _message_for_user(answer: HookAnswer) -> str:

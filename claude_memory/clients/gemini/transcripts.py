@@ -85,7 +85,7 @@ def _load_typed_prompts_by_session(log_path: str, _log_fingerprint: str) -> dict
     return prompts_by_session
 
 
-def looks_unattended(path: str) -> bool:
+def may_be_scripted(path: str) -> bool:
     """True if the transcript looks like that of a run under `gemini -p`."""
     if _load_typed_prompts(path):
         return False
@@ -93,7 +93,7 @@ def looks_unattended(path: str) -> bool:
     return not re.search(_HOOK_CONTEXT_ONLY_RECORD, reading.read_chunk(path))
 
 
-def token_growth_since(path: str, offset: int) -> int:
+def tokens_added_since(path: str, offset: int) -> int:
     """Return by how many tokens the conversation has grown since its transcript was `offset` bytes long."""
     return reading.measure_token_growth(
         path,
@@ -141,7 +141,7 @@ def create_reader(path: str, *, include_words: bool, include_full_calls: bool) -
     reader.cwd = transcript.cwd
     if include_words:
         reader.typed_prompts = _load_typed_prompts(path)
-        if looks_unattended(path):
+        if may_be_scripted(path):
             reader.scripted_by = _UNATTENDED_ENTRYPOINT
     return reader
 
@@ -180,7 +180,7 @@ class GeminiReader(reading.TranscriptReader):
             return
         acts = self.transcript.acts
 
-        # Copies are written all at once. Prompts that are spread over more seconds than two are new.
+        # Copies are written all at once, so prompts with more than two distinct times, to the second, are new.
         distinct_seconds = {act.at[:19] for act in acts[self._compaction_start :] if act.is_user_message}
         if len(distinct_seconds) <= 2:
             del acts[self._compaction_start :]

@@ -94,8 +94,8 @@ def import_source(store: Store, path: str, scope: str | None = None, dry_run: bo
     rule_count = 0
     with Change(store, "import", dry_run) as change:
         import_filter = ImportFilter(store)
-        project_finder = _DestinationFinder(change, discovery.find_project_of_source(store.client, path), scope)
-        pattern_importer = _PatternImporter(change, source, import_filter, project_finder)
+        destination_finder = _DestinationFinder(change, discovery.find_project_of_source(store.client, path), scope)
+        pattern_importer = _PatternImporter(change, source, import_filter, destination_finder)
 
         # A backup's files come first, since patterns cite its diary entries. Its rules come last, after their patterns.
         restorer = None
@@ -103,7 +103,7 @@ def import_source(store: Store, path: str, scope: str | None = None, dry_run: bo
             restorer = BackupRestorer(change, diary, source, import_filter)
             entry_count += restorer.restore_files()
         pattern_importer.import_all()
-        entry_count += _import_diary_notes(change, diary, source, import_filter, project_finder)
+        entry_count += _import_diary_notes(change, diary, source, import_filter, destination_finder)
         if restorer:
             rule_count = restorer.restore_rules()
 
@@ -196,13 +196,13 @@ class _PatternImporter:
     """Stores a source's records as patterns, and counts what became of them."""
 
     def __init__(
-        self, change: Change, source: ParsedSource, import_filter: ImportFilter, project_finder: _DestinationFinder
+        self, change: Change, source: ParsedSource, import_filter: ImportFilter, destination_finder: _DestinationFinder
     ) -> None:
         self._change = change
         self._store = change.store
         self._source = source
         self._import_filter = import_filter
-        self._project_finder = project_finder
+        self._destination_finder = destination_finder
         self.added_count = 0
         self.unchanged_count = 0
         self.examples: list[str] = []
@@ -289,9 +289,9 @@ class _PatternImporter:
                 self._report_id_taken(record, existing)
             return _ImportedRecord(pattern["id"], is_new=False)
 
-        if self._project_finder.scope:
+        if self._destination_finder.scope:
             pattern.pop("project", None)
-            project = self._project_finder.find_destination(None).project
+            project = self._destination_finder.find_destination(None).project
             if project:
                 pattern["project"] = project
 
@@ -335,15 +335,15 @@ class _PatternImporter:
 
     def _import_foreign_record(self, record: Fields) -> _ImportedRecord:
         """Import another tool's record as a new pattern, or fill in the stored pattern that says the same."""
-        project_in_source = record.get("project") or self._project_finder.source_project
+        project_in_source = record.get("project") or self._destination_finder.source_project
         if self._import_filter.is_excluded_project(project_in_source):
             raise _SkipWithoutQuoting(EXCLUDED_REASON)
         text = adding.clean_text(str(record["pattern"] or ""))
-        destination = self._project_finder.find_destination(record.get("project"))
+        destination = self._destination_finder.find_destination(record.get("project"))
 
         # The id comes from the source's words, so that a second import finds the pattern even if it was edited here.
         forced_project = None
-        if self._project_finder.scope:
+        if self._destination_finder.scope:
             forced_project = destination.project
         id_seed = f"{records.id_from_text(text)} {project_in_source} {forced_project}"
         pattern_id = str(uuid.uuid5(uuid.NAMESPACE_URL, id_seed))
@@ -467,7 +467,11 @@ def _parse_review_date(check_in: str, created_at: str) -> str:
 
 
 def _import_diary_notes(
-    change: Change, diary: Diary, source: ParsedSource, import_filter: ImportFilter, project_finder: _DestinationFinder
+    change: Change,
+    diary: Diary,
+    source: ParsedSource,
+    import_filter: ImportFilter,
+    destination_finder: _DestinationFinder,
 ) -> int:
     """Add a diary entry for each dated note that the diary does not hold yet, and return how many were added."""
     author_line = ""
@@ -478,7 +482,7 @@ def _import_diary_notes(
     texts_by_day: dict[str, list[str]] = {}
     for note in source.entries:
         try:
-            written_at, text = _clean_diary_note(note, import_filter, project_finder.source_project)
+            written_at, text = _clean_diary_note(note, import_filter, destination_finder.source_project)
         except (ValueError, OverflowError, _SkipWithoutQuoting) as reason:
             source.skipped.append(f"a note: {reason}")
             continue
@@ -492,7 +496,7 @@ def _import_diary_notes(
         texts_by_day[day].append(text)
 
         parsed = entry.Entry("", text)
-        project = parsed.repository or parsed.folder or project_finder.find_destination(note.get("project")).project
+        project = parsed.repository or parsed.folder or destination_finder.find_destination(note.get("project")).project
         heading = entry.format_entry_header(written_at, parsed.session or note.get("session"), project, "")
         notes.append_to_entry(change, diary.reserve_entry_name(day), f"{heading}\n{author_line}{text}\n")
         added_count += 1

@@ -15,7 +15,7 @@ def find_edit_times(store: Store, base: Snapshot, ours: Snapshot, theirs: Snapsh
     """Return when each field that differs from the base was edited on this machine.
 
     An edit that is not in history was made by hand, and counts as made now. A record that is not in the base is
-    compared with the remote's version, and there such an edit counts as older than any other.
+    compared with the remote's version, and a hand edit to it then gets no time and loses any conflict.
     """
     edit_times: EditTimes = {}
     edited_values: dict[str, Fields] = {}

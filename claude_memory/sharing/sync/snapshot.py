@@ -208,7 +208,7 @@ class SnapshotCodec:
         return decode_losslessly(self.blobs[blob_id])
 
     def parse_pattern(self, line: bytes) -> Fields:
-        """Return the pattern in a line of JSON, from the cache if it is there. Raise Invalid if it is not valid."""
+        """Return the pattern in a line of JSON, from the cache if possible. Raise InvalidRecord if it is not valid."""
         return self._patterns_by_line.get(line) or dict(records.parse_pattern(records.parse_json_line(line)))
 
     def _cache_patterns_without_validating(self, lines: list[bytes]) -> None:

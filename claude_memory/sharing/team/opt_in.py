@@ -39,7 +39,7 @@ def opt_in(store: Store, project: Checkout, launcher: list[str]) -> OptInResult:
 
     `launcher` is the command that starts claude-memory. Files that exist already are kept.
     """
-    repository.refuse_if_holds_store(project)
+    repository.refuse_if_rules_file_is_personal(project)
     rules_path = require_inside_repository(project.rules_file, project.root)
     rules_folder = os.path.dirname(rules_path)
     schema_path = require_inside_repository(os.path.join(rules_folder, _SCHEMA_FILE_NAME), project.root)

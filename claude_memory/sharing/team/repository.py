@@ -20,8 +20,8 @@ def require_current_checkout() -> Checkout:
     return checkout
 
 
-def refuse_if_holds_store(project: Checkout) -> None:
-    """Raise BadInput if the repository contains the user's store, whose rules file must not become a team's."""
+def refuse_if_rules_file_is_personal(project: Checkout) -> None:
+    """Raise BadInput if the repository's rules file is the user's personal one."""
     if project.holds_personal_rules_file:
         raise BadInput(f"{project.rules_file} is your own rules file, so this repository can't have checked-in rules.")
 

@@ -43,7 +43,7 @@ def resolve_rule_conflicts(store: Store, project: Checkout, prefer: str | None =
     With no merge in progress, only render the blocks. Which rules are left out of a block is never decided anew.
     `prefer` is "ours" or "theirs", the side that wins a conflict within one rule.
     """
-    repository.refuse_if_holds_store(project)
+    repository.refuse_if_rules_file_is_personal(project)
     unmerged_paths = set(repository.list_paths(project, "diff", "--name-only", "--diff-filter=U"))
     unstaged_paths = set(repository.list_paths(project, "diff", "--name-only")) - unmerged_paths
     stages: list[RulesFile] = []
@@ -64,7 +64,7 @@ def resolve_rule_conflicts(store: Store, project: Checkout, prefer: str | None =
             ]
             clean_paths = _paths_relative_to_project(project, without_markers)
 
-    # The user decides whether such a file lives on.
+    # If one side deleted a file of the user's, it stays unresolved: the user decides whether to keep it.
     clean_paths -= {path for path in unmerged_paths if _is_users_file_deleted_on_one_side(project, path)}
     if unmerged_paths:
         touched_paths = unmerged_paths | _paths_relative_to_project(project, change.written_paths)

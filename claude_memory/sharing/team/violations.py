@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claude_memory.core import clock, files, holding
+from claude_memory.core import clock, files, guard_fields, holding
 from claude_memory.core.errors import Unusable
 from claude_memory.core.events import ToolCall
 from claude_memory.core.finding import Finding
@@ -104,7 +104,7 @@ def _find_guards_for_diff(rules_file: RulesFile) -> list[tuple[str, Guard]]:
 
 def _is_checkable_in_diff(guard: Guard) -> bool:
     """True if the guard looks only at written text or new files. A diff does not show commands or prompts."""
-    if any(name in guard for name in ("command", "tool", "on", "requires", "unless_asked")):
+    if guard.keys() & guard_fields.NOT_SHOWN_BY_A_DIFF:
         return False
     return any(guard.get(name) for name in ("content", "lacks", "new_files"))
 

@@ -70,7 +70,7 @@ class Catalog:
     # By id
 
     def get(self, identifier: str) -> Memory | None:
-        """Return the memory with exactly this id, or None if there is none or the actor may not see it."""
+        """Return the memory with exactly this id, or None. An agent gets only one that it may see."""
         memories = self.get_many([identifier])
         if not memories:
             return None
@@ -138,7 +138,7 @@ class Catalog:
         today = clock.local_today()
         patterns = records_by_source.get(PATTERNS_SOURCE, {})
         rules = [
-            (store.holder_of_source(source.name), records_by_source.get(source.name, {}))
+            (store.rule_location_of(source.name), records_by_source.get(source.name, {}))
             for source in store.rules_sources
         ]
         memories_by_id = holding.evaluate_rules(StoredRecords(patterns, rules), store.place, today)
@@ -151,7 +151,11 @@ class Catalog:
             return memories_by_id
 
         linking_ids = [memory.id for memory in memories_by_id.values() if memory.linked_ids]
-        users_rules = [(held, rules_by_id) for held, rules_by_id in rules if held is RuleLocation.USER_FILE]
+        users_rules = [
+            (rule_location, rules_by_id)
+            for rule_location, rules_by_id in rules
+            if rule_location is RuleLocation.USER_FILE
+        ]
         users_records = StoredRecords(patterns, users_rules)
         for project, ids in ids_by_other_project.items():
             relevant_records = users_records.filter_by_ids([*ids, *linking_ids])
@@ -554,7 +558,7 @@ class Catalog:
         if not old.is_project_scoped:
             return True
         if not new.is_project_scoped:
-            # Saving a global rule is not held up by a rule of a project in which the user is not working.
+            # Saving a global rule is not rule_location up by a rule of a project in which the user is not working.
             return self.all_projects
         if old.is_checked_in or new.is_checked_in:
             return False

@@ -34,7 +34,8 @@ RECORD_JSON = "CAST(coalesce(doc, raw) AS TEXT)"
 # `sources` has a row for each indexed file, and for each cached result.
 #
 # Patterns and rules. `n` is the id of a row in `items`.
-#   items        one row for each pattern and each rule; `rows.add_record` explains the columns
+#   items        one row for each pattern and each rule; `ordinary` says that it can be ranked without being
+#                loaded, by `said_at` (in epoch seconds) and `needed` (times said or used)
 #   docs         the record's JSON, its search terms and its packed stance
 #   words        the full-text index
 #   frequencies  how many items hold each term

@@ -129,7 +129,7 @@ class EntryIndex:
             order = "updated, name"
         else:
             order = "updated DESC, n DESC"
-        return self._query_listings(self.filter_sql(entry_filter), order=f"{order} LIMIT {limit}")
+        return self._query_entries(self.filter_sql(entry_filter), order=f"{order} LIMIT {limit}")
 
     def count(self, entry_filter: EntryFilter) -> int:
         """Return the number of diary entries that match a filter."""
@@ -139,13 +139,13 @@ class EntryIndex:
         """Return the diary entries of the session with this id."""
         if not session:
             return []
-        return self._query_listings(f"session = ? AND {self.filter_sql(EVERY_ENTRY)}", session)
+        return self._query_entries(f"session = ? AND {self.filter_sql(EVERY_ENTRY)}", session)
 
     def find(self, name: str) -> IndexedEntry | None:
         """Find a diary entry by its file name, with or without the folder and ".md", or else by its session's id."""
         base_name = os.path.basename(name).encode(errors="replace").decode()
         where = f"name IN (?, ?) AND {self.filter_sql(EVERY_ENTRY)}"
-        listings = self._query_listings(where, base_name, f"{base_name}.md")
+        listings = self._query_entries(where, base_name, f"{base_name}.md")
         if not listings:
             session_id = base_name.removeprefix("session:").removesuffix(".jsonl")
             listings = self.of_session(session_id)
@@ -158,10 +158,10 @@ class EntryIndex:
         """Return up to `limit` entries of the same project just before this entry, and just after it, oldest first."""
         same_project = self.project_sql(listing.project)
         position = (listing.updated, listing.name)
-        earlier = self._query_listings(
+        earlier = self._query_entries(
             f"{same_project} AND (updated, name) < (?, ?)", *position, order=f"updated DESC, name DESC LIMIT {limit}"
         )
-        later = self._query_listings(
+        later = self._query_entries(
             f"{same_project} AND (updated, name) > (?, ?)", *position, order=f"updated, name LIMIT {limit}"
         )
         return earlier[::-1], later
@@ -182,7 +182,7 @@ class EntryIndex:
         title, checkpoint = json.loads(self.db.scalar("SELECT summary FROM entries WHERE name = ?", name))
         return EntrySummary(title, Checkpoint(*checkpoint))
 
-    def _query_listings(self, where: str, *values: object, order: str = "name") -> list[IndexedEntry]:
+    def _query_entries(self, where: str, *values: object, order: str = "name") -> list[IndexedEntry]:
         """Return the diary entries that meet an SQL condition, each with its project's current name."""
         sql = f"SELECT {', '.join(IndexedEntry._fields)} FROM entries WHERE {where} ORDER BY {order}"
         listings = map(IndexedEntry._make, self.db.rows(sql, *values))
@@ -256,8 +256,8 @@ class EntryIndex:
     def list_including_excluded(self, session: str | None = None) -> list[IndexedEntry]:
         """Return all diary entries, or all those of one session, including the entries of excluded projects."""
         if session is None:
-            return self._query_listings("1")
-        return self._query_listings("session = ?", session)
+            return self._query_entries("1")
+        return self._query_entries("session = ?", session)
 
     def has_mark(self, mark: str) -> bool:
         """True if some diary entry has a prompt with this mark."""

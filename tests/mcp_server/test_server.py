@@ -3,7 +3,10 @@ import subprocess
 import urllib.error
 import urllib.request
 
+import pytest
 from support import PROGRAM
+
+pytest.importorskip("mcp")
 
 
 def test_the_server_ends_with_its_stdin(user):
