@@ -83,12 +83,12 @@ def test_a_project_has_one_key_however_it_is_spelt(user):
 
 def test_a_light_lock_and_filelock_exclude_each_other(user):
     path = str(user.home / "lock")
-    release = lock.acquire(path, 0, is_light=True)
+    release = lock.acquire(path, 0, try_without_filelock=True)
     with pytest.raises(filelock.Timeout):
         filelock.FileLock(path).acquire(timeout=0)
     release()
     with filelock.FileLock(path, timeout=0), pytest.raises(Busy):
-        lock.acquire(path, 0, is_light=True)
+        lock.acquire(path, 0, try_without_filelock=True)
 
 
 def test_a_free_lock_is_taken_without_filelock(user):

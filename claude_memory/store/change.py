@@ -81,7 +81,7 @@ class Change:
         # An agent needs no consent to add to these projects. Outside any project, None stands for the global memory.
         self.own_projects: set[str | None] = {store.project_key}
         self.differences: list[Difference] = []  # the change's effect, set when the change ends
-        self.effect_reader = store  # the view of the store that decides which rules the effect may quote
+        self.effect_reader = store.actor  # The effect quotes only the rules that this actor may see.
         self.history_notes = history.HistoryNotes()
 
         # The keys of these dicts are paths.

@@ -14,9 +14,9 @@ from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.store.index.catalog import Catalog, RecordsBySource
 
 if TYPE_CHECKING:
+    from claude_memory.core.actor import Actor
     from claude_memory.core.models import Pattern
     from claude_memory.rules.rules_file import RulesFile
-    from claude_memory.store.store import Store
 
 _BATCH_SIZE = 2_000  # so that a large import is never held in memory whole
 _ANY_OTHER_PROJECT = None  # stands for every project that no record names
@@ -40,11 +40,11 @@ class EffectCalculator:
         catalog: Catalog,
         patterns_before: Mapping[str, bytes | None],
         rules_files: Collection[RulesFile],
-        reader: Store,
+        reader: Actor,
     ) -> None:
         """`catalog` shows the records after the change. `patterns_before` has the old JSON of each edited pattern.
 
-        The text of a rule is left out of the result if the actor of `reader` may not see it.
+        The text of a rule is left out of the result if `reader` may not see it.
         """
         self._catalog = catalog
         self._store = catalog.store
@@ -244,11 +244,11 @@ class EffectCalculator:
         return project
 
     def _compare_versions(self, versions: _RuleVersions, where: str, *, is_own_project: bool) -> Iterator[Difference]:
-        """Yield the difference between a rule's two versions, if any. Mark it as hidden if the actor may not see it."""
+        """Yield the difference between a rule's two versions, if any. Mark it hidden if the reader may not see it."""
         difference = effect.compare_rule_versions(versions.before, versions.after, where, is_own_project)
         if not difference:
             return
-        if not all(self._reader.may_show(memory) for memory in versions if memory):
+        if not all(self._store.may_show_to(self._reader, memory.fields) for memory in versions if memory):
             self._hidden_ids.add(difference.id)
         yield difference
 

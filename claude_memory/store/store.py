@@ -343,11 +343,15 @@ class Store:
         return self.may_show_record(memory.fields)
 
     def may_show_record(self, record: Pattern) -> bool:
-        """True if the actor may see this pattern. Agents see no private pattern, and nobody sees an excluded project's.
+        """True if the actor may see this pattern."""
+        return self.may_show_to(self.actor, record)
+
+    def may_show_to(self, reader: Actor, record: Pattern) -> bool:
+        """True if `reader` may see this pattern. Agents see no private pattern, and nobody sees an excluded project's.
 
         This is the only place that decides it.
         """
-        if self.actor.is_agent and record.get("private"):
+        if reader.is_agent and record.get("private"):
             return False
         return not self.is_excluded(record.get("project"))
 

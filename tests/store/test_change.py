@@ -19,6 +19,7 @@ from claude_memory.recall import search
 from claude_memory.rules import promotion
 from claude_memory.store import change
 from claude_memory.store.index import database
+from claude_memory.store.index.filters import MemoryFilter
 from claude_memory.store.store import Store
 from claude_memory.upkeep.undo import undo
 
@@ -94,7 +95,7 @@ class Machine(RuleBasedStateMachine):
 
     @invariant()
     def agrees(self):
-        memories = use(lambda store: list(listing.list_patterns(store, listing.Filter())))
+        memories = use(lambda store: list(listing.list_patterns(store, MemoryFilter())))
         assert {
             memory.text: (memory.fields["occurrences"], memory.is_active, memory.is_rule) for memory in memories
         } == {text: (len(one["sources"]), one["active"], one["rule"]) for text, one in self.model.items()}

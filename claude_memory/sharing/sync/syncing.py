@@ -271,7 +271,7 @@ class _SyncRun:
         latest_change = bases.find_latest_change(self._store)
         push = None
         with Change(self._store, history.SYNC_ACTION) as change:
-            change.effect_reader = self._store.for_actor(self._started_by)
+            change.effect_reader = self._started_by
             local = LocalSide(change, self._codec, base, theirs, shares_diary=shares_diary, as_is=self._as_is)
             if base.purged != local.snapshot.purged or local.snapshot.purged != theirs.purged:
                 self._git_dir_holds_purged_text = True
