@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
-
 from claude_memory.light_typing import NamedTuple
 
 
@@ -20,6 +18,8 @@ class Finding(NamedTuple):
 
 def format_command(*arguments: str) -> str:
     """Return the `claude-memory` command line with these arguments, quoted for a shell."""
+    import shlex
+
     return shlex.join(["claude-memory", *arguments])
 
 

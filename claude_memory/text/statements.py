@@ -1,6 +1,7 @@
 """Finds the sentences and the @imports in an instruction file. Hooks use this, so it loads no Markdown parser."""
 
 import re
+from collections.abc import Iterator
 
 from claude_memory.text import english
 
@@ -17,19 +18,23 @@ _MARKUP_REPLACEMENTS = (("\\", ""), ("&lt;", "<"), ("&gt;", ">"), ("&#64;", "@")
 
 
 def extract_sentences(markdown_text: str) -> set[str]:
-    """Return every sentence of an instruction file, in lower case and without markup.
-
-    A line break may end a sentence or only wrap it, so the result has the sentences of both readings.
-    """
-    passages = set()
-    for block in re.split(_BLOCK_BOUNDARY, _remove_code_and_comments(markdown_text)):
-        passages.add(block)
-        passages.update(re.split(_UNWRAPPED_LINE_BREAK, block))
-
+    """Return every sentence of an instruction file, in lower case and without markup."""
     sentences = set()
-    for passage in passages:
+    for passage in set(_split_into_passages(markdown_text)):
         sentences.update(_normalized_sentences(passage))
     return sentences
+
+
+def has_sentences(markdown_text: str) -> bool:
+    """True if an instruction file has a sentence outside its code blocks and comments."""
+    return any(_normalized_sentences(passage) for passage in _split_into_passages(markdown_text))
+
+
+def _split_into_passages(markdown_text: str) -> Iterator[str]:
+    """Yield each paragraph, heading and list item, and also its lines, since a line break may end a sentence."""
+    for block in re.split(_BLOCK_BOUNDARY, _remove_code_and_comments(markdown_text)):
+        yield block
+        yield from re.split(_UNWRAPPED_LINE_BREAK, block)
 
 
 def states_rule(file_sentences: set[str], rule_text: str) -> bool:

@@ -64,7 +64,7 @@ def read_files_loaded_at_start(root: str) -> dict[str, str]:
 
 def _has_statements(path: str) -> bool:
     """True if the start of an instruction file holds at least one statement."""
-    return bool(statements.extract_sentences(_read_text_or_empty(path)[:2000]))
+    return statements.has_sentences(_read_text_or_empty(path)[:2000])
 
 
 def _load_excluded_globs(project_root: str) -> list[str]:
