@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 import typer.main
+import yaml
 from support import ROOT
 
 from claude_memory.cli import app
@@ -79,3 +80,25 @@ def test_links_lead_somewhere():
 
 if __name__ == "__main__":
     (ROOT / "docs/commands.md").write_text(reference(), encoding="utf-8")
+
+
+def test_front_matter():
+    for path in (ROOT / "SKILL.md", *(ROOT / "commands").iterdir()):
+        header = yaml.safe_load(path.read_text().split("---\n")[1])
+        assert header["name"] == path.stem.replace("SKILL", "claude-memory")
+        assert 20 < len(header["description"]) < 1024
+
+
+def test_the_brief_the_skill_and_reflect_use_the_same_words(shop):
+    brief, skill, reflect = (
+        " ".join((ROOT / name).read_text(encoding="utf-8").replace("`", "").lower().split())
+        for name in ("templates/saving.md", "SKILL.md", "commands/reflect.md")
+    )
+    for words in (
+        "the user corrects how you work, or states a preference or convention that holds beyond this task",
+        "one imperative line, in their language and key words",
+        "if a command or a file would show the breach",
+        "if they mean every project",
+        brief[brief.index("never save") :],
+    ):
+        assert all(words in text for text in (brief, skill, reflect)), words

@@ -8,7 +8,7 @@ from claude_memory.audit import drift, handwritten
 from claude_memory.core import clock
 from claude_memory.core.errors import BadInput
 from claude_memory.core.finding import Finding, format_command, format_confirm_command
-from claude_memory.core.memory import Memory, guards_of
+from claude_memory.core.memory import Memory, explain_doubt_to_user, guards_of
 from claude_memory.core.models import Guard
 from claude_memory.guards import describing, suggesting
 from claude_memory.learn import contradictions
@@ -100,7 +100,10 @@ def _explain_why_claim_is_unconfirmed(catalog: Catalog, claim: Memory) -> str:
     """
     if "doubt" not in claim.fields:
         return "Claude inferred this, and nobody has confirmed it."
-    reasons = [claim.fields["doubt"], *contradictions.describe_effects_of_confirming(catalog, claim)]
+    reasons = [
+        explain_doubt_to_user(claim.fields["doubt"]),
+        *contradictions.describe_effects_of_confirming(catalog, claim),
+    ]
     return f"Not in force: {'; '.join(reasons)}."
 
 
@@ -151,7 +154,7 @@ def _offer_to_promote(candidate: promotion.PromotionCandidate) -> Finding:
     """Return the offer to promote a pattern that was seen often enough, with the objection to that if there is one."""
     memory, objection = candidate
     message = f"{_quoted_text(memory)} was seen {plain.format_count(memory.fields['occurrences'], 'time')}"
-    fix = format_command("promote", memory.short_id)
+    fix = format_command("share", memory.short_id)
     if objection:
         return Finding("held-back", f"{message}, but is held back: {objection}.", fix, memory.id)
     return Finding("ready", f"{message}.", fix, memory.id)
@@ -217,7 +220,7 @@ def _offers_to_make_global(catalog: Catalog) -> Iterator[Finding]:
 
         offered_ids.add(memory.id)
         message = f"{_quoted_text(memory)} was seen in {len(duplicates)} projects, and is confirmed in one."
-        yield Finding("global", message, format_command("promote", memory.short_id, "--global"), memory.id)
+        yield Finding("global", message, format_command("share", memory.short_id, "--global"), memory.id)
 
 
 def _is_confirmed_and_in_force(memory: Memory) -> bool:

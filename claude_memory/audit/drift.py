@@ -19,6 +19,7 @@ from claude_memory.store.index.filters import ACTIVE_ONLY
 from claude_memory.store.store import Store
 from claude_memory.text import globs, plain, sameness, shared_words
 
+IF_BOTH_ARE_RIGHT = "If both are right:"  # starts the advice that ends the message about a contradiction
 CONTRADICTION_KINDS = ("conflict", "possible-conflict")
 _OLD_CLAIM_DAYS = 30
 _UNREFLECTED_DAYS = 7
@@ -82,20 +83,19 @@ def _contradiction_finding(pair: ContradictingPair) -> Finding:
 
     if pair.is_clear:
         kind = "conflict"
-        verb = "disagree"
+        verb = "contradicts"
     else:
         kind = "possible-conflict"
-        verb = "may disagree"
+        verb = "may contradict"
 
     if old.overriding_rule:
         state = "The second holds for now"
     else:
-        state = "Both stay in force until one supersedes the other"
+        state = "Both are in force"
 
-    noun = "Rules" if old.is_rule and new.is_rule else "Patterns"
-    texts = f"{_quote(old.text)} ({old.short_id}) and {_quote(new.text)} ({new.short_id})"
+    texts = f"{_quote(old.text)} ({old.short_id}) {verb} {_quote(new.text)} ({new.short_id})"
     keep_both_command = format_command("edit", new.short_id, "--alongside", old.short_id)
-    message = f"{noun} {verb}: {texts}. {state}. If both are right: `{keep_both_command}`"
+    message = f"{texts}. {state}. {IF_BOTH_ARE_RIGHT} `{keep_both_command}`"
     return Finding(kind, message, format_command("supersede", old.short_id, new.short_id), old.id)
 
 

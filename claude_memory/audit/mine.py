@@ -210,13 +210,13 @@ def _read_tool_calls(client: Client, path: str) -> tuple[Transcript, list[_Mined
         if act.tool_kind == "read":
             is_reread = act.text in files_read
             files_read.add(act.text)
-        calls.append(_summarise_tool_call(act, times_in_a_row, is_reread=is_reread))
+        calls.append(_summarize_tool_call(act, times_in_a_row, is_reread=is_reread))
 
     transcript.acts = []  # so that a worker process need not send them back
     return transcript, calls
 
 
-def _summarise_tool_call(act: Act, times_in_a_row: int, *, is_reread: bool) -> _MinedCall:
+def _summarize_tool_call(act: Act, times_in_a_row: int, *, is_reread: bool) -> _MinedCall:
     """Return what the statistics need of a tool call: its program or reread file, its failure, and its folders."""
     program = ""
     failure_signature = ""

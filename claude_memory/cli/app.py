@@ -31,7 +31,7 @@ Change
   edit ID         Reword it, or change where and until when it holds
   mute ID         Turn it off for you, in this project
   share ID...     Put it in CLAUDE.md, for your team too
-  forget ID...    Retire it
+  forget ID...    End it; undo brings it back
   undo            Take back the last change
 Set up
   init            Install into Claude Code; --project shares rules with a team
@@ -39,9 +39,9 @@ Set up
 
 For an ID, a unique part of the rule's text will do.
 COMMAND --help explains one command, and {_HELP_ALL} lists every one."""
-# These commands have many options. `--help` shows only the ones listed here, and `--help-all` shows them all.
+# These commands have many options. `--help` shows only these, in this order, and `--help-all` shows them all.
 _COMMON_OPTIONS_BY_COMMAND = {
-    "add-pattern": "--global --project --path --until --quote --guard-mode --guard-command --guard-path",
+    "add-pattern": "--global --project --path --until --guard-command --guard-mode --guard-path --quote",
     "edit": "--text --global --project --why --path --until --cue --pin --private",
 }
 _USAGE_ERROR_EXIT_CODE = 2
@@ -109,14 +109,16 @@ def _print_version_and_exit(is_version_requested: bool) -> None:
 
 
 def _hide_rare_options(root_command: Any) -> None:
-    """Leave the less common options out of the help of the commands that have many options."""
+    """Show only the common options, most needed first, in the help of the commands that have many options."""
     for command_name, common_options in _COMMON_OPTIONS_BY_COMMAND.items():
         if command_name not in root_command.commands:
             continue
 
         command = root_command.commands[command_name]
+        positions = {name: position for position, name in enumerate(common_options.split())}
         for parameter in command.params:
             name = parameter.opts[0]
             is_option = name.startswith("-")
-            parameter.hidden = is_option and name not in common_options.split()
+            parameter.hidden = is_option and name not in positions
+        command.params.sort(key=lambda parameter: positions.get(parameter.opts[0], -1))
         command.epilog = f"{_HELP_ALL} shows every option."

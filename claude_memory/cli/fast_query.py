@@ -133,9 +133,9 @@ def _print_results_as_text(
     if memories or diary_hits:
         return
     if diary_hits is None:
-        output.warn("No pattern matches. Widen the search with --all-projects, --retired or --diary.")
+        output.warn("No rule matches. Widen the search with --all-projects, --retired or --diary.")
     else:
-        output.warn("No pattern or diary entry matches. Try other words, other dates or --all-projects.")
+        output.warn("No rule or diary entry matches. Try other words, other dates or --all-projects.")
 
 
 def _format_diary_hit(hit: DiarySearchResult) -> Iterator[str]:
@@ -153,8 +153,8 @@ def _format_rationale(memory: Memory) -> Iterator[str]:
     """Yield a line for the pattern's reason and a line for its rejected alternatives, if it has them."""
     reason = memory.fields.get("why")
     if reason:
-        yield f"          Why: {plain.one_line(reason, 200)}"
+        yield f"{output.NOTE_INDENT}Why: {plain.one_line(reason, 200)}"
 
     alternatives = ", ".join(memory.fields.get("alternatives", ()))
     if alternatives:
-        yield f"          Rejected: {plain.one_line(alternatives, 200)}"
+        yield f"{output.NOTE_INDENT}Rejected: {plain.one_line(alternatives, 200)}"

@@ -2,30 +2,26 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
-from claude_memory.cli.output import format_pattern, styled
+from claude_memory import clients
+from claude_memory.audit import receipts
+from claude_memory.audit.receipts import Subject
+from claude_memory.cli.output import NOTE_INDENT, format_id_and_text, styled
 from claude_memory.core import places, projects
 from claude_memory.core.effect import Difference
 from claude_memory.core.finding import Finding
 from claude_memory.core.memory import Memory
-from claude_memory.store.receipt import MoveVerb, Receipt
+from claude_memory.store.receipt import Receipt
+from claude_memory.store.store import Store
 from claude_memory.text import plain
 
 if TYPE_CHECKING:
     from claude_memory.guards.replay import GuardTrial
     from claude_memory.upkeep.orphaned_sessions import AdoptionOffer
 
-# The title and the colour of each kind of move that a receipt lists.
-_MOVE_HEADINGS: dict[MoveVerb, tuple[str, str]] = {
-    "promoted": ("Promoted", "green"),
-    "demoted": ("Demoted", "yellow"),
-    "held_back": ("Held back", "yellow"),
-    "entered": ("Entered the block", "green"),
-    "left": ("Left the block", "yellow"),
-    "kept_out": ("Kept out of the block", "dim"),
-    "rescued": ("Kept as a pattern", "yellow"),
-}
+_MAX_RULES_PER_HEADING = 100
 
 
 def truncate_lines(lines: list[str], limit: int = 20) -> list[str]:
@@ -35,24 +31,66 @@ def truncate_lines(lines: list[str], limit: int = 20) -> list[str]:
     return [*lines[:limit], f"  and {len(lines) - limit:,} more; --json lists them all"]
 
 
-def format_receipt(receipt: Receipt) -> Iterator[str]:
-    """Yield lines that say what a change did: its diff, remarks, effect, moved rules and written files."""
+def format_receipt(receipt: Receipt, subjects: Sequence[Subject] = ()) -> Iterator[str]:
+    """Yield lines that say what a change did: its diff, each affected rule, its remarks and its written files.
+
+    `subjects` are the rules that the command is about, which come first.
+    """
     if receipt.diff:
         for line in receipt.diff.split("\n"):
             yield _colour_diff_line(line)
         yield styled("A dry run, so nothing was written. If it were:", "bold")
 
+    for section in receipts.summarize(receipt, subjects):
+        if section.heading:
+            yield f"{section.heading}:"
+        entries = []
+        for rule in section.rules:
+            notes = [NOTE_INDENT + note for note in rule.notes]
+            entries.append("\n".join([format_id_and_text(rule.id, rule.text), *notes]))
+        yield from truncate_lines(entries, limit=_MAX_RULES_PER_HEADING)
+
     yield from receipt.remarks
-    yield from format_effect(receipt.effect)
+    if receipt.dry_run:
+        yield from format_written_files(receipt.files, dry_run=True)
+    else:
+        yield from _format_files_to_commit(receipt.files)
 
-    for verb, (title, colour) in _MOVE_HEADINGS.items():
-        moves = receipt.moves_with_verb(verb)
-        if moves:
-            yield styled(f"{title}:", colour)
-            move_lines = [f"  {move.id[:8]}  {plain.one_line(move.rule, 200)} ({move.why})" for move in moves]
-            yield from truncate_lines(move_lines, limit=100)
 
-    yield from format_written_files(receipt.files, dry_run=receipt.dry_run)
+def _format_files_to_commit(paths: list[str]) -> Iterator[str]:
+    """Yield one line with the changed files of this repository, after a line for each file that changed elsewhere."""
+    repository_paths = [path for path in paths if _is_in_this_repository(path)]
+    yield from format_written_files([path for path in paths if path not in repository_paths])
+
+    names = []
+    for path in repository_paths:
+        name = os.path.relpath(path)
+        if not os.path.lexists(path):
+            name += " (deleted)"
+        names.append(name)
+    if names:
+        yield f"Files to commit: {', '.join(names)}"
+
+
+def _is_in_this_repository(path: str) -> bool:
+    """True if a file is in the current repository, and is not one of the user's own in the store or beside it."""
+    if projects.is_within(path, places.store_folder()) or projects.is_within(path, places.config_folder()):
+        return False
+    checkout = _unopened_store().checkout
+    if not checkout:
+        return False
+    return projects.is_within(path, checkout.root)
+
+
+@cache
+def _unopened_store() -> Store:
+    """Return a store that serves only to tell which project and repository the command runs in."""
+    return Store(clients.detect_actor(), clients.current_client())
+
+
+def place_of(memory: Memory) -> str:
+    """Return where a rule belongs: "this project", "every project", or the name of another project."""
+    return receipts.describe_place(memory, _unopened_store().project_key)
 
 
 def _colour_diff_line(line: str) -> str:
@@ -70,15 +108,11 @@ def format_receipt_or_no_change(receipt: Receipt) -> Iterator[str]:
         yield "Nothing to change."
 
 
-def format_changed_patterns(title: str, memories: list[Memory], receipt: Receipt) -> Iterator[str]:
-    """Yield the title (or "Unchanged" if no file was written), then the patterns, then what the change did."""
-    if receipt.files:
-        yield f"{title}:"
-    else:
-        yield "Unchanged:"
-    for memory in memories:
-        yield from format_pattern(memory, with_project=True)
-    yield from format_receipt(receipt)
+def format_receipt_or_unchanged(receipt: Receipt, subjects: Sequence[Subject]) -> Iterator[str]:
+    """Yield lines that say what a change did. If it wrote no file, its rules are listed under "Unchanged"."""
+    if not receipt.files:
+        subjects = [subject._replace(heading="Unchanged") for subject in subjects]
+    return format_receipt(receipt, subjects)
 
 
 def format_effect(differences: Sequence[Difference]) -> list[str]:
@@ -141,7 +175,7 @@ def format_skipped_records(unknown_records: int, invalid_lines: int) -> Iterator
 
 
 def format_waiting_prompts(counts_by_project: dict[str, int], heading_end: str) -> Iterator[str]:
-    """Yield how many prompts wait for /reflect, in all and by project. The heading is "N prompts wait HEADING_END"."""
+    """Yield how many prompts wait for /reflect, in all and by project. `heading_end` follows "N prompts wait"."""
     if not counts_by_project:
         return
 

@@ -27,7 +27,7 @@ def _session_id_or_current(session_id: str | None) -> str | None:
     return session_id or clients.current_client().current_session_id()
 
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="The start of a pattern's id, or a part of its text.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="The start of a rule's id, or a part of its text.")]
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="For each, the start of its id or a part of its text.")]
 TranscriptPaths = Annotated[
     list[str] | None, typer.Argument(metavar="[PATH]...", help="Transcripts, or folders of them. Default: all history.")

@@ -25,6 +25,7 @@ _ANSI_RESET = 0
 _ESCAPE_START = "\ufdd0"
 _ESCAPE_END = "\ufdd1"
 
+NOTE_INDENT = " " * 10  # puts a line under the text of a rule, past its id
 _MAX_WARNINGS = 5
 _FAILURE_EXIT_CODE = 3
 _INTERRUPTED_EXIT_CODE = 130
@@ -85,6 +86,11 @@ def print_json(result: object) -> None:
     sys.stdout.flush()
 
 
+def format_id_and_text(rule_id: str, text: str) -> str:
+    """Return the line that names a rule: the start of its id, and its text."""
+    return f"{styled(rule_id[:8].ljust(8), 'dim')}  {styled(plain.one_line(text), 'bold')}"
+
+
 def format_pattern(memory: Memory, *, with_project: bool = False) -> Iterator[str]:
     """Yield two lines for a pattern: its id and text, then its tier and other details."""
     details = []
@@ -100,8 +106,8 @@ def format_pattern(memory: Memory, *, with_project: bool = False) -> Iterator[st
     if memory.limits_text and not memory.is_expired_or_overridden:
         details.append(plain.one_line(memory.limits_text))
 
-    yield f"{styled(memory.short_id, 'dim')}  {styled(plain.one_line(memory.text), 'bold')}"
-    yield f"          {styled(memory.tier.title(), TIER_COLOURS[memory.tier])} · {' · '.join(details)}"
+    yield format_id_and_text(memory.id, memory.text)
+    yield f"{NOTE_INDENT}{styled(memory.tier.title(), TIER_COLOURS[memory.tier])} · {' · '.join(details)}"
 
 
 def _project_label(memory: Memory) -> str:

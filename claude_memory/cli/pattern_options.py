@@ -54,7 +54,9 @@ _PATTERN_FIELD_OPTIONS = {
 # By the name of the guard's field. `guard` and `backtest` take these options, and `add-pattern` as --guard-NAME.
 _GUARD_FIELD_OPTIONS = {
     "mode": FieldOption(Text, "--mode", "MODE", "remind, pause, ask or deny. A new guard reminds."),
-    "command": FieldOption(TextList, "--command", "WORDS", "A program and words among its arguments. Repeatable."),
+    "command": FieldOption(
+        TextList, "--command", "WORDS", "A program to guard, and words among its arguments. Repeatable."
+    ),
     "unless": FieldOption(TextList, "--unless", "WORDS", "Arguments that make the command fine. Repeatable."),
     "requires": FieldOption(
         TextList, "--requires", "COMMAND", "What must pass first; or Read FILE, or Skill NAME. Any one will do."

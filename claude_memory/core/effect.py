@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 ChangeKind = Literal["starts", "stops", "changes"]
 # "replaced": another rule took its place. "excepted": it has a new exception. "resumed": an exception to it is gone.
 Cause = Literal["", "replaced", "excepted", "resumed"]
+# What a detail is about. "off": why the rule is not in force. "later": a hole that opens when a mute ends.
+Topic = Literal["wording", "limits", "off", "later", "old guard", "new guard", "fields", "file"]
 
 EVERY_PROJECT = "every project"
 EVERY_OTHER_PROJECT = "every other project"
@@ -30,7 +32,9 @@ _ALWAYS_COMPARED = [name for name in RULE_FIELDS if name not in _IGNORED_IN_A_PA
 # In a rules file every field counts, since others read the file, and it decides what enters the block.
 _COMPARED_ONLY_IN_A_RULES_FILE = [*(name for name in RULE_FIELDS if name in _IGNORED_IN_A_PATTERN), "confidence"]
 # A change to any other field is reported as "its NAME changed".
-_FIELDS_WITH_OWN_DESCRIPTION = ("pattern", "paths", "until", "guard")
+_FIELDS_WITH_OWN_DESCRIPTION = ("pattern", "paths", "until", "guard", "why", "pinned")
+_FIELD_LABELS = dict.fromkeys(("exception_to", "supersedes", "alongside"), "links to other rules")
+_VERB_BY_GUARD_MODE = {"deny": "blocks", "ask": "asks about", "pause": "pauses at", "remind": "reminds at"}
 
 _SENTENCE_OPENINGS: dict[ChangeKind, str] = {
     "starts": "Now holds in",
@@ -40,6 +44,14 @@ _SENTENCE_OPENINGS: dict[ChangeKind, str] = {
 _MAX_QUOTED_CHARACTERS = 200
 
 
+class Detail(NamedTuple):
+    """One fact about how a rule differs, worded for after the change and for a question before it."""
+
+    topic: Topic
+    done: str  # as in "now shared with the team"
+    planned: str = ""  # follows "will", as in "be shared with the team". Only for a rule that "changes"
+
+
 class Difference(NamedTuple):
     """How a change affects one rule in one place."""
 
@@ -47,29 +59,59 @@ class Difference(NamedTuple):
     rule: str  # the rule's text
     change: ChangeKind
     where: str  # EVERY_PROJECT, EVERY_OTHER_PROJECT, THIS_PROJECT, or a project's name
-    detail: str
+    details: list[Detail]
     cause: Cause
     standing: str  # what the rule was, as in "a rule of this repository"
     strict_guard_modes: list[str]  # the modes of the ask and deny guards that the rule has afterwards
     has_strict_guard: bool  # the rule has an ask or deny guard, before or afterwards
     needs_consent: bool  # an agent may make this change only with the user's consent
 
+    @property
+    def detail(self) -> str:
+        """Return all the details as one phrase."""
+        return "; ".join(detail.done for detail in self.details)
+
+    @property
+    def headline(self) -> str:
+        """Return what happened and where, such as "Now holds in this project"."""
+        return f"{_SENTENCE_OPENINGS[self.change]} {self.where}"
+
+    def has_topic(self, topic: Topic) -> bool:
+        """True if one of the details is about this topic."""
+        return any(detail.topic == topic for detail in self.details)
+
     def as_data(self) -> JsonObject:
         """Return the fields that `--json` prints."""
         return {"id": self.id, "rule": self.rule, "change": self.change, "where": self.where, "detail": self.detail}
 
     def describe(self) -> str:
-        """Return a sentence for the user, such as: Now holds in this project: "Sign tags" (in src/)."""
-        sentence = (
-            f'{_SENTENCE_OPENINGS[self.change]} {self.where}: "{plain.one_line(self.rule, _MAX_QUOTED_CHARACTERS)}"'
-        )
-        if self.detail:
-            sentence += f" ({self.detail})"
+        """Return a sentence on what happened, such as: Now holds in this project: "Sign tags" (only in src/)."""
+        return self._with_details(f"{self.headline}: {_quote(self.rule)}")
+
+    def describe_planned(self) -> str:
+        """Return a sentence on what will happen, such as: "Sign tags" will hold in this project (only in src/)."""
+        if self.change == "starts":
+            return self._with_details(f"{_quote(self.rule)} will hold in {self.where}")
+        if self.change == "stops":
+            return self._with_details(f"{_quote(self.rule)} will no longer hold in {self.where}")
+        return f"In {self.where}, {_quote(self.rule)} will {self.planned_changes}"
+
+    @property
+    def planned_changes(self) -> str:
+        """Return what the rule will do there, as a phrase to follow "will", such as "hold only in src/"."""
+        if self.change == "stops":
+            return self._with_details("no longer hold")
+        return " and ".join(detail.planned for detail in self.details if detail.planned) or "change"
+
+    def _with_details(self, sentence: str) -> str:
+        """Return the sentence, followed by any details in brackets."""
+        if self.details:
+            return f"{sentence} ({self.detail})"
         return sentence
 
     def with_rule_hidden(self) -> Difference:
         """Return a copy that hides the rule's id, text and details, for an actor who may not see the rule."""
-        return self._replace(id="", rule="a private rule", detail="")
+        return self._replace(id="", rule="(hidden from agents)", details=[])
 
 
 class Effect(NamedTuple):
@@ -80,7 +122,11 @@ class Effect(NamedTuple):
     def from_json(cls, data: list[Any]) -> Effect:
         """Rebuild an Effect from the nested lists that it becomes in JSON."""
         differences, tracked_files = data
-        return cls([Difference(*fields) for fields in differences], tracked_files)
+        rebuilt_differences = []
+        for fields in differences:
+            difference = Difference(*fields)
+            rebuilt_differences.append(difference._replace(details=[Detail(*detail) for detail in difference.details]))
+        return cls(rebuilt_differences, tracked_files)
 
     @property
     def needs_consent(self) -> bool:
@@ -146,10 +192,10 @@ def compare_rule_versions(
     change: ChangeKind
     if is_in_force and not was_in_force:
         change = "starts"
-        details = [part for part in (latest_rule.limits_text, _describe_rules_file(latest_rule)) if part]
+        details = _describe_new_rule(latest_rule)
     elif has_left_force or not new_rule:
         change = "stops"
-        details = [_describe_why_stopped(after)]
+        details = _describe_why_stopped(after)
     else:
         change = "changes"
         details = _describe_changes(old_rule, new_rule)
@@ -163,7 +209,7 @@ def compare_rule_versions(
         rule=latest_rule.text,
         change=change,
         where=where,
-        detail=plain.one_line("; ".join(details), 3 * _MAX_QUOTED_CHARACTERS),
+        details=[_on_one_line(detail) for detail in details],
         cause=_find_cause(old_rule, after),
         standing=_describe_kind_of_rule(old_rule or latest_rule),
         strict_guard_modes=strict_modes,
@@ -224,13 +270,43 @@ def _find_cause(before: Memory | None, after: Memory | None) -> Cause:
     return ""
 
 
-def _describe_why_stopped(after: Memory | None) -> str:
-    """Return in words why a rule no longer holds. "" if it was deleted or now belongs to another project."""
-    if after is None or after.off_reason == "elsewhere":
-        return ""
-    if after.off_reason == "retired" and "superseded_by" in after.fields:
-        return "replaced"
-    return after.off_reason_text
+def _on_one_line(detail: Detail) -> Detail:
+    """Return the detail with each of its phrases on one line, and cut to a readable length."""
+    max_characters = 3 * _MAX_QUOTED_CHARACTERS
+    done = plain.one_line(detail.done, max_characters)
+    return Detail(detail.topic, done, plain.one_line(detail.planned, max_characters))
+
+
+def _quote(text: str) -> str:
+    """Return the text shortened to one line, in double quotes."""
+    return f'"{plain.one_line(text, _MAX_QUOTED_CHARACTERS)}"'
+
+
+def describe_limits(reach: Reach) -> str:
+    """Return a reach as a phrase that can follow "holds", such as "only in src/" or "except in legacy/"."""
+    limits = reach.describe()
+    if limits.startswith("in "):
+        return f"only {limits}"
+    if limits.startswith("not in "):
+        return f"except {limits.removeprefix('not ')}"
+    return limits
+
+
+def _describe_new_rule(rule: Memory) -> list[Detail]:
+    """Return the limits of a rule that starts to hold, and whose rules file has it."""
+    details = []
+    if rule.limits_text:
+        details.append(Detail("limits", describe_limits(rule.reach)))
+    if rule.is_rule:
+        details.append(Detail("file", _describe_rules_file(rule)))
+    return details
+
+
+def _describe_why_stopped(after: Memory | None) -> list[Detail]:
+    """Return why a rule no longer holds. There is no reason to give if it was deleted or moved to another project."""
+    if after is None or after.off_reason in ("", "elsewhere"):
+        return []
+    return [Detail("off", after.off_reason_text)]
 
 
 def _changed_field_names(before: Memory, after: Memory) -> list[str]:
@@ -242,53 +318,103 @@ def _changed_field_names(before: Memory, after: Memory) -> list[str]:
     return [name for name in names if old_fields[name] != new_fields[name]]
 
 
-def _describe_changes(before: Memory | None, after: Memory) -> list[str]:
-    """Return a phrase for each way in which the rule changed: its wording, limits, guards, other fields and file."""
+def _describe_changes(before: Memory | None, after: Memory) -> list[Detail]:
+    """Return a detail for each way in which the rule changed: its wording, limits, guards, other fields and file."""
+    details = []
     if before is None:
-        return [phrase for phrase in (after.off_reason_text, _describe_rules_file(after)) if phrase]
+        if after.off_reason:
+            details.append(Detail("off", after.off_reason_text, f"be saved, but be off ({after.off_reason_text})"))
+        if after.is_rule:
+            details.append(_describe_new_rules_file(after))
+        return details
 
     changed_names = _changed_field_names(before, after)
-    phrases = []
     if "pattern" in changed_names:
-        phrases.append(f'was "{plain.one_line(before.text, _MAX_QUOTED_CHARACTERS)}"')
+        details.append(Detail("wording", f"was {_quote(before.text)}", f"replace the wording {_quote(before.text)}"))
     if before.reach != after.reach or before.off_reason != after.off_reason:
-        phrases.append(f"now {after.limits_text or after.off_reason_text or 'without limits'}")
+        details.append(_describe_new_limits(after))
     for hole in _new_dormant_holes(before, after):
-        phrases.append(f"off {hole.describe() or 'here'} once the exception {hole.exception_id[:8]} is no longer muted")
+        phrase = f"off {hole.describe() or 'here'} once the exception {hole.exception_id[:8]} is no longer muted"
+        details.append(Detail("later", phrase, f"be {phrase}"))
     if "guard" in changed_names:
-        phrases += _describe_guard_changes(before, after)
-
-    other_names = [name for name in changed_names if name not in _FIELDS_WITH_OWN_DESCRIPTION]
-    if other_names:
-        phrases.append(f"its {', '.join(other_names)} changed")
+        details += _describe_guard_changes(before, after)
+    details += _describe_other_fields(after, changed_names)
 
     if before.rule_location != after.rule_location:
         if after.is_rule:
-            phrases.append(f"now {_describe_rules_file(after)}")
+            details.append(_describe_new_rules_file(after))
         else:
-            phrases.append(f"no longer {_describe_rules_file(before)}")
-    return phrases
+            old_file = _describe_rules_file(before)
+            details.append(Detail("file", f"no longer {old_file}", f"no longer be {old_file}"))
+    return details
 
 
-def _describe_guard_changes(before: Memory, after: Memory) -> list[str]:
-    """Return a phrase for each guard that the rule lost or gained.
+def _describe_new_limits(rule: Memory) -> Detail:
+    """Return where and until when a changed rule holds, or why it is off."""
+    if rule.is_expired_or_overridden or (rule.off_reason and not rule.limits_text):
+        return Detail("off", f"now off: {rule.off_reason_text}", f"be off ({rule.off_reason_text})")
+    limits = describe_limits(rule.reach) or "without limits"
+    return Detail("limits", f"now holds {limits}", f"hold {limits}")
+
+
+def _describe_new_rules_file(rule: Memory) -> Detail:
+    new_file = _describe_rules_file(rule)
+    return Detail("file", f"now {new_file}", f"be {new_file}")
+
+
+def _describe_other_fields(rule: Memory, changed_names: list[str]) -> list[Detail]:
+    """Return details for a rule's changed reason and pin, and one that names its remaining changed fields."""
+    details = []
+    if "why" in changed_names:
+        if "why" in rule.fields:
+            reason = _quote(rule.fields["why"])
+            details.append(Detail("fields", f"its reason is now {reason}", f"give the reason {reason}"))
+        else:
+            details.append(Detail("fields", "no longer gives a reason", "no longer give a reason"))
+
+    if "pinned" in changed_names:
+        if rule.fields.get("pinned"):
+            details.append(Detail("fields", "now pinned", "be pinned"))
+        else:
+            details.append(Detail("fields", "no longer pinned", "no longer be pinned"))
+
+    labels = [_FIELD_LABELS.get(name, name) for name in changed_names if name not in _FIELDS_WITH_OWN_DESCRIPTION]
+    if labels:
+        listed_labels = ", ".join(dict.fromkeys(labels))
+        details.append(Detail("fields", f"its {listed_labels} changed", f"have its {listed_labels} changed"))
+    return details
+
+
+def _describe_guard_changes(before: Memory, after: Memory) -> list[Detail]:
+    """Return a detail for each guard that the rule lost or gained.
 
     An edited guard is reported as both lost and gained, since the new version may stop less.
     """
     old_guards = guards_of(before.fields)
     new_guards = guards_of(after.fields)
-    lost = [f"it loses its {_describe_guard(guard)}" for guard in old_guards if guard not in new_guards]
-    gained = [f"it gains a new {_describe_guard(guard)}" for guard in new_guards if guard not in old_guards]
-    return lost + gained
+    lost_guards = [_describe_guard(guard) for guard in old_guards if guard not in new_guards]
+    gained_guards = [_describe_guard(guard) for guard in new_guards if guard not in old_guards]
+
+    fate = "removed"
+    if gained_guards:
+        fate = "replaced"
+
+    details = []
+    for action in lost_guards:
+        details.append(Detail("old guard", f"{fate} the guard that {action}", f"lose the guard that {action}"))
+    for action in gained_guards:
+        details.append(Detail("new guard", f"a new guard {action}", f"get a new guard that {action}"))
+    return details
 
 
 def _describe_guard(guard: Mapping[str, Any]) -> str:
-    """Return a short phrase such as "deny guard on `git push`"."""
+    """Return in a few words what a guard does, such as "blocks `git push`"."""
+    verb = _VERB_BY_GUARD_MODE[guard["mode"]]
     for field in ("command", "tool", "paths", "content"):
         if guard.get(field):
             subjects = ", ".join(f"`{subject}`" for subject in as_string_list(guard[field]))
-            return f"{guard['mode']} guard on {subjects}"
-    return f"{guard['mode']} guard"
+            return f"{verb} {subjects}"
+    return f"{verb} a breach"
 
 
 def _describe_rules_file(memory: Memory) -> str:
@@ -296,7 +422,9 @@ def _describe_rules_file(memory: Memory) -> str:
     if memory.rule_location is None:
         return ""
     if memory.rule_location is RuleLocation.USER_FILE:
-        return "in your rules file"
+        if memory.is_project_scoped:
+            return "in your own rules file"
+        return "shared with all your projects"
     return "shared with the team"
 
 
@@ -306,8 +434,6 @@ def _describe_kind_of_rule(memory: Memory) -> str:
         phrase = "a rule of this repository"
     elif not memory.is_project_scoped:
         phrase = "which holds in every project"
-    elif memory.is_note:
-        phrase = "a note of yours"
     else:
         phrase = "a rule of yours"
 

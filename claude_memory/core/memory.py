@@ -49,12 +49,30 @@ Reason = Literal[
 _HOLE_REASONS = ("muted", "excepted")
 _REASONS_WITH_GUARDS_ON = ("", "private", "excluded", "todo", "other stack", "claim")
 _REASON_LABELS = {
+    "retired": "forgotten",
     "elsewhere": "of another project",
     "in doubt": "waits for you to confirm it",
     "claim": "waits for you to confirm it",
     "not yours": "not yours, and no rule here",
     "faded": "temporary, and faded",
     "other stack": "for projects of another kind",
+}
+# A pattern's `doubt` is stored, synced and compared, so its values stay as they are. These are the words to show.
+_DOUBTS_FOR_USER = {
+    "it shares no telling word with the quote": "you didn't use any of these words",
+    "it may say the opposite of the quote": "it may be the opposite of what you said",
+    "the prompt may mean it only for now": "you may have meant it only for now",
+    "it holds an address that was never typed": "it has an address that you never typed",
+    "it does more than add to this project": "it would do more than add a rule to this project",
+    "it may contradict what the user said": "it may contradict what you said",
+    "it was demoted, or dropped in review": "it stopped being shared, or was dropped in review",
+}
+_DOUBTS_FOR_AGENT = _DOUBTS_FOR_USER | {
+    "it shares no telling word with the quote": "its text must use the user's key words, and has none from the quote",
+    "it may say the opposite of the quote": "it may say the opposite of the quote",
+    "the prompt may mean it only for now": "the user may have meant it only for now",
+    "it holds an address that was never typed": "it has an address that the user never typed",
+    "it may contradict what the user said": "it may contradict what the user said",
 }
 
 
@@ -214,6 +232,8 @@ class Memory:
             return f'"{self.overriding_rule.text}" holds instead{self._off_until_suffix()}'
         if self.overriding_rule:
             return f'replaced by "{self.overriding_rule.text}"'
+        if self.off_reason == "retired" and "superseded_by" in self.fields:
+            return "replaced"
         return _REASON_LABELS.get(self.off_reason, self.off_reason)
 
     def _off_until_suffix(self) -> str:
@@ -416,6 +436,16 @@ def as_users_own(pattern: Pattern) -> Pattern:
     if confirmed.get("status") == "claim":
         del confirmed["status"]
     return confirmed
+
+
+def explain_doubt_to_user(doubt: str) -> str:
+    """Return a stored `doubt` as a clause for the user, such as "you didn't use any of these words"."""
+    return _DOUBTS_FOR_USER.get(doubt, doubt)
+
+
+def explain_doubt_to_agent(doubt: str) -> str:
+    """Return a stored `doubt` as a clause that tells an agent what was wrong with its call."""
+    return _DOUBTS_FOR_AGENT.get(doubt, doubt)
 
 
 def is_unendorsed_copy(pattern: Pattern) -> bool:

@@ -22,7 +22,7 @@ _MAX_FAILURES_SHOWN = 3
 
 NEEDS_EXAMPLES_MESSAGE = (
     "A guard with `content` or `lacks` only reminds until it has an example that it stops and a near miss that it "
-    "allows. Give it again with `stops` and `allows` (--guard-stops and --guard-allows on add-pattern)."
+    "allows. Give it again with `stops` and `allows` (--guard-stops and --guard-allows when saving)."
 )
 _MATCHES_COMMIT_BODY_MESSAGE = (
     "`^` matches at every line, so this guard would also stop a commit for an ordinary line of its body. Nothing was "
@@ -53,7 +53,7 @@ def set_guard(store: Store, identifier: str, guard_fields: Fields | None, adds: 
 
         may_pause = memory.is_in_force or store.actor.has_user_authority
         if not may_pause and any(guard["mode"] == "pause" for guard in new_guards):
-            raise BadInput("Only what the user said may pause a call, and this pattern is not in force. Use remind.")
+            raise BadInput("Only what the user said may pause a call, and this rule is not in force. Use remind.")
         refuse_strict_guards_without_consent(store, new_guards)
 
         kept_guards = current_guards if adds else []

@@ -51,7 +51,7 @@ def decide_permission(hook: Hook, call: ToolCall) -> HookAnswer | None:
 
         # The client's own setting would let any `add-pattern` run, also inside `bash -c`.
         if Command(call.command).find_invocations(f"{_PROGRAM} add-pattern"):
-            return HookAnswer(decision="ask", reason="This save is more than one plain add-pattern.")
+            return HookAnswer(decision="ask", reason="This command does more than save one rule.")
 
     return answer
 

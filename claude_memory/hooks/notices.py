@@ -6,7 +6,7 @@ A function that returns a notice returns "" if there is nothing to say, and reco
 import os
 
 from claude_memory.core import clock, files, finding, known_projects
-from claude_memory.core.memory import Memory
+from claude_memory.core.memory import Memory, explain_doubt_to_user
 from claude_memory.diary.diary import Diary
 from claude_memory.recall import expiry
 from claude_memory.store import fault_log
@@ -30,6 +30,12 @@ _MAX_LISTED = 5
 _MANY_SESSIONS = 10
 _FEW_SESSIONS = 3
 _OLD_SESSION_DAYS = 7
+
+_HOW_TO_MAKE_GLOBAL = "For all of them: /rules make it global."
+_HOW_TO_CHANGE = 'To change it: /rules, or say "forget that".'
+_HOW_TO_CONFIRM = "To confirm it: /rules"
+_HOW_TO_TURN_ON = "To change that: /rules"
+_ADVICE_IN_ORDER = (_HOW_TO_MAKE_GLOBAL, _HOW_TO_CHANGE, _HOW_TO_CONFIRM, _HOW_TO_TURN_ON)
 
 _PHRASE_BY_CAUSE = {
     "replaced": ", in place of {}",
@@ -66,35 +72,54 @@ def pop_learned_notice(hook: Hook, pending_notices: PendingSaveNotices) -> str:
 
     catalog = Catalog(hook.store)
     lines = []
+    advice: set[str] = set()
     for save_notice in save_notices:
         memory = catalog.get(save_notice.pattern_id)
         if memory and memory.is_active:
-            lines.append(_format_learned_line(catalog, memory, save_notice))
-    return "\n".join(lines)
+            line, advice_for_line = _format_learned_line(catalog, memory, save_notice)
+            lines.append(line)
+            advice.update(advice_for_line)
+    return _join_with_advice(lines, advice)
 
 
-def _format_learned_line(catalog: Catalog, memory: Memory, save_notice: SaveNotice) -> str:
-    """Return the line that tells the user what was saved and where it holds, or why it is not in force."""
+def _format_learned_line(catalog: Catalog, memory: Memory, save_notice: SaveNotice) -> tuple[str, list[str]]:
+    """Return the line that says what was saved and where it holds, or why it is not in force, and advice for it."""
     text = _quote(memory.text)
     doubt = memory.fields.get("doubt")
     if doubt:
-        return f"Not in force yet: {text}, since {doubt}. To confirm it: /rules"
+        return f"Not in force yet: {text}, since {explain_doubt_to_user(doubt)}.", [_HOW_TO_CONFIRM]
     if memory.is_expired_or_overridden:
-        return f"Not in force: {text} ({_shorten(memory.off_reason_text)}). To change that: /rules"
+        return f"Not in force: {text} ({_shorten(memory.off_reason_text)}).", [_HOW_TO_TURN_ON]
 
     scope = _describe_scope(catalog, memory)
     guards = _describe_guards(memory)
     if save_notice.outcome == "reinforced" and not save_notice.cause_by_rule_id:
-        return " ".join([f"Learned before, and said again: {text} {scope}.", *guards, "See: /rules"])
+        return " ".join([f"Learned before, and said again: {text} {scope}.", *guards]), []
 
     effect = _describe_effect_on_other_rules(catalog, memory, save_notice.cause_by_rule_id)
     sentences = [f"Learned: {text} {scope}{effect}.", *guards]
+    advice = [_HOW_TO_CHANGE]
     if memory.is_checked_in:
         sentences.append("It is shared with the team.")
     if memory.is_project_scoped and _is_in_force_in_another_project(catalog, memory.text):
-        sentences.append("You said it in another project too. For all of them: /rules make it global.")
-    sentences.append('To change it: /rules, or say "forget that".')
-    return " ".join(sentences)
+        sentences.append("You said it in another project too.")
+        advice.append(_HOW_TO_MAKE_GLOBAL)
+    return " ".join(sentences), advice
+
+
+def _join_with_advice(lines: list[str], advice: set[str]) -> str:
+    """Return the lines as one notice, which ends with its advice, given once however many rules it lists."""
+    if not advice:
+        return "\n".join(lines)
+    if len(lines) == 1:
+        return " ".join([*lines, *(sentence for sentence in _ADVICE_IN_ORDER if sentence in advice)])
+
+    last_line = "To change one: /rules"
+    if _HOW_TO_CONFIRM in advice:
+        last_line = "To confirm or change one: /rules"
+    if _HOW_TO_MAKE_GLOBAL in advice:
+        last_line += ", which can also make it hold in every project."
+    return "\n".join([*lines, last_line])
 
 
 def _describe_scope(catalog: Catalog, memory: Memory) -> str:
@@ -164,7 +189,9 @@ def _upgrade_notice(hook: Hook) -> str:
         *_narrowed_guard_lines(hook, upgrade_notices),
         *_lifted_guard_lines(hook, upgrade_notices),
     ]
-    return "\n".join(lines)
+    if not lines:
+        return ""
+    return "claude-memory was upgraded. " + "\n".join(lines)
 
 
 def _demoted_rule_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[str]:
@@ -180,8 +207,9 @@ def _demoted_rule_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[str
         return []
 
     listed_claims = claims[:_MAX_LISTED]
-    lines = ["claude-memory was upgraded. These are not in force until you confirm them:"]
-    lines += [f"  {claim.short_id}  {_quote(claim.text)}: {claim.fields['doubt']}" for claim in listed_claims]
+    lines = ["These are not in force until you confirm them:"]
+    for claim in listed_claims:
+        lines.append(f"  {claim.short_id}  {_quote(claim.text)}: {explain_doubt_to_user(claim.fields['doubt'])}")
     if len(claims) > _MAX_LISTED:
         lines.append(f"  and {len(claims) - _MAX_LISTED:,} more: claude-memory list --status claim --all-projects")
     confirm_command = finding.format_confirm_command(*(claim.short_id for claim in listed_claims))
@@ -198,7 +226,7 @@ def _narrowed_guard_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[s
         return []
 
     reported_ids.add(*(rule.id for rule in rules))
-    title = "claude-memory was upgraded. These rules' guards now act only in the rule's paths. To change that: /rules"
+    title = "These rules' guards now act only in the rule's paths. To change that: /rules"
     return [title, *map(_format_rule_with_limits, rules)]
 
 
@@ -210,7 +238,7 @@ def _lifted_guard_lines(hook: Hook, upgrade_notices: UpgradeNotices) -> list[str
 
     for rule in rules:
         upgrade_notices.lifted_guard_ids.remove_starting_with(rule.id)
-    title = "claude-memory was upgraded. The team's exceptions now also lift the ask and deny guards of these rules:"
+    title = "The team's exceptions now also lift the ask and deny guards of these rules:"
     return [title, *map(_format_rule_with_limits, rules)]
 
 

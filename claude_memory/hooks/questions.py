@@ -84,7 +84,10 @@ def _format_save_question(lesson_text: str, quote: Quote | None, effect: Effect 
 
     sentences = [f"{question}?"]
     if quote and quote.doubt:
-        sentences.append(f"It is from {_quote_text(quote.text)}, but {quote.doubt}.")
+        from claude_memory.core.memory import explain_doubt_to_user
+
+        sentences.append(f"You are asked because {explain_doubt_to_user(quote.doubt)}.")
+        sentences.append(f"It is from {_quote_text(quote.text)}.")
     if new_rule:
         sentences += _describe_strict_guards(new_rule)
     if effect:
@@ -110,18 +113,27 @@ def ask_about_rule_change(hook: Hook, arguments: list[str]) -> HookAnswer:
     if effect is None:
         return HookAnswer()
 
-    started_rules = [difference.rule for difference in effect.differences if difference.change == "starts"]
-    if arguments[0] == "verify" and started_rules:
-        question = f"Put {' and '.join(map(_quote_text, started_rules))} in force as your own word?"
-    elif not effect.needs_consent:
+    if arguments[0] == "verify" and any(difference.change == "starts" for difference in effect.differences):
+        return HookAnswer(decision="ask", reason=_format_confirm_question(effect))
+    if not effect.needs_consent:
         return HookAnswer()
-    elif _has_consent_for_this_turn(hook, effect):
+    if _has_consent_for_this_turn(hook, effect):
         return HookAnswer(decision="allow", reason="The user asked for changes to their rules.")
-    else:
-        question = "Change your rules?"
 
-    sentences = [question, *_describe_changes(effect.differences, effect.tracked_files)]
+    sentences = ["Change your rules?", *_describe_changes(effect.differences, effect.tracked_files)]
     return HookAnswer(decision="ask", reason=" ".join(sentences))
+
+
+def _format_confirm_question(effect: Effect) -> str:
+    """Return the question for `verify`: every rule that would come into force, however many, then its other effects."""
+    sentences = ["Confirm this as your own word?"]
+    other_differences = []
+    for difference in effect.differences:
+        if difference.change == "starts":
+            sentences.append(_describe_difference(difference))
+        else:
+            other_differences.append(difference)
+    return " ".join(sentences + _describe_changes(other_differences, effect.tracked_files))
 
 
 def _has_consent_for_this_turn(hook: Hook, effect: Effect) -> bool:
@@ -149,7 +161,7 @@ def _describe_changes(differences: list[Difference], written_files: list[str]) -
     if len(differences) > max_listed:
         sentences.append(f"And {plain.format_count(len(differences) - max_listed, 'more change')}.")
     if written_files:
-        sentences.append(f"It writes {', '.join(written_files)}.")
+        sentences.append(f"It will write {', '.join(written_files)}.")
     return sentences
 
 
@@ -157,11 +169,11 @@ def _describe_difference(difference: Difference) -> str:
     """Return, in words for the user, how a command would change one rule."""
     rule = f"{_quote_text(difference.rule)}, {difference.standing}"
     if difference.cause == "replaced":
-        return f"It replaces {rule}."
+        return f"It will replace {rule}."
     if difference.cause == "excepted":
-        return f"It is an exception to {rule}: in {difference.where}, {difference.detail}."
+        return f"It will be an exception to {rule}. In {difference.where}, that will {difference.planned_changes}."
 
-    sentences = [f"{difference.describe()}."]
+    sentences = [f"{difference.describe_planned()}."]
     if difference.change == "starts":
         sentences += _describe_strict_guards(difference)
     return " ".join(sentences)

@@ -18,7 +18,7 @@ from claude_memory.audit import preflight as preflight_audit
 from claude_memory.core import actor, clock, finding, json_data, period
 from claude_memory.core.errors import ASK_USER_HINT, BadInput, Refusal
 from claude_memory.core.json_data import JsonObject
-from claude_memory.core.memory import Memory, as_string_list
+from claude_memory.core.memory import Memory, as_string_list, explain_doubt_to_agent
 from claude_memory.core.models import EvidenceKind
 from claude_memory.diary import notes
 from claude_memory.guards import guard_editing
@@ -75,7 +75,7 @@ def _drop_empty(**values: Any) -> JsonObject:
     return {name: value for name, value in values.items() if value}
 
 
-def _summarise_pattern(memory: Memory) -> JsonObject:
+def _summarize_pattern(memory: Memory) -> JsonObject:
     """Return a pattern's short id, its text with its limits, and how far it is to be trusted."""
     return {
         "id": memory.short_id,
@@ -84,13 +84,13 @@ def _summarise_pattern(memory: Memory) -> JsonObject:
     }
 
 
-def _summarise_todo(todo: Memory) -> JsonObject:
+def _summarize_todo(todo: Memory) -> JsonObject:
     fields = todo.fields
     details = _drop_empty(owner=fields.get("owner"), severity=fields.get("severity"), due=fields.get("due"))
     return {"id": todo.short_id, "text": plain.one_line(todo.text, 300), **details}
 
 
-def _summarise_receipt(receipt: Receipt) -> JsonObject:
+def _summarize_receipt(receipt: Receipt) -> JsonObject:
     """Return a change's effect, in words, and its remarks. Either key is left out if it would be empty."""
     effect = [difference.describe() for difference in receipt.effect]
     return _drop_empty(effect=effect, remarks=list(receipt.remarks))
@@ -138,7 +138,7 @@ def query(
 
         if not store.is_read_only:
             change.record_access(store, [memory.id for memory in memories])
-        return {"results": [_summarise_pattern(memory) for memory in memories], **diary_answer}
+        return {"results": [_summarize_pattern(memory) for memory in memories], **diary_answer}
 
     if id:
         return _run_tool(load_pattern_in_full, project)
@@ -192,21 +192,21 @@ def remember(
             supersedes=as_string_list(supersedes or None),
             alongside=as_string_list(alongside or None),
         )
-        return _summarise_saved_lesson(remembering.remember(store, lesson))
+        return _summarize_saved_lesson(remembering.remember(store, lesson))
 
     return _run_tool(save_lesson, project, writes=True)
 
 
-def _summarise_saved_lesson(result: remembering.RememberResult) -> JsonObject:
+def _summarize_saved_lesson(result: remembering.RememberResult) -> JsonObject:
     """Return the answer of the `remember` tool: the saved pattern, related patterns, and why it is not in force."""
     memory = result.pattern
-    answer: JsonObject = {"outcome": result.outcome, "saved": _summarise_pattern(memory)}
+    answer: JsonObject = {"outcome": result.outcome, "saved": _summarize_pattern(memory)}
 
     patterns_by_relation = _drop_empty(
         similar=result.similar, conflicts=result.conflicts, replaced=result.replaced, exception_to=result.exception_to
     )
     for relation, related_patterns in patterns_by_relation.items():
-        answer[relation] = [_summarise_pattern(related) for related in related_patterns]
+        answer[relation] = [_summarize_pattern(related) for related in related_patterns]
 
     if result.guard_warning:
         answer["warning"] = result.guard_warning
@@ -222,11 +222,12 @@ def _summarise_saved_lesson(result: remembering.RememberResult) -> JsonObject:
     elif memory.is_expired_or_overridden:
         answer["not_in_force"] = memory.off_reason_text
     elif doubt:
-        answer["not_in_force"] = f"{doubt}. The user can confirm it: {finding.format_confirm_command(memory.short_id)}"
+        confirm_command = finding.format_confirm_command(memory.short_id)
+        answer["not_in_force"] = f"{explain_doubt_to_agent(doubt)}. The user can confirm it: {confirm_command}"
 
     if result.left_alone:
         answer["left_alone"] = result.left_alone
-    return answer | _summarise_receipt(result.receipt)
+    return answer | _summarize_receipt(result.receipt)
 
 
 def verify(id: str, evidence_kind: EvidenceKind, link: str, project: str = "") -> str:
@@ -236,7 +237,7 @@ def verify(id: str, evidence_kind: EvidenceKind, link: str, project: str = "") -
         if not link.strip():
             raise BadInput("Say in `link` what you saw.")
         result = evidence.verify(store, [id], evidence_kind, link)
-        return {"saved": _summarise_pattern(result.pattern)}
+        return {"saved": _summarize_pattern(result.pattern)}
 
     return _run_tool(add_evidence, project, writes=True)
 
@@ -250,7 +251,7 @@ def supersede(old: str, new: str, project: str = "") -> str:
             state = "in_force"
         else:
             state = "not_in_force"
-        return {state: _summarise_pattern(result.pattern)} | _summarise_receipt(result.receipt)
+        return {state: _summarize_pattern(result.pattern)} | _summarize_receipt(result.receipt)
 
     return _run_tool(replace_pattern, project, writes=True)
 
@@ -273,8 +274,8 @@ def limit(
         else:
             result = muting.unmute(store, [id])
 
-        answer = {"saved": _summarise_pattern(result.pattern), "project": result.pattern.project}
-        return answer | _summarise_receipt(result.receipt)
+        answer = {"saved": _summarize_pattern(result.pattern), "project": result.pattern.project}
+        return answer | _summarize_receipt(result.receipt)
 
     return _run_tool(mute_or_edit_limits, project, writes=True)
 
@@ -287,7 +288,7 @@ def preflight(task: str, project: str = "") -> str:
         matches = []
         for match in assessment.matches:
             details = _drop_empty(risk=match.risk, matched=match.matched, why=match.memory.fields.get("why"))
-            matches.append(_summarise_pattern(match.memory) | details)
+            matches.append(_summarize_pattern(match.memory) | details)
         return {"level": assessment.level, "score": assessment.score, "matches": matches}
 
     return _run_tool(assess_task_risk, project)
@@ -337,7 +338,7 @@ def todo(
 
     def list_open_todos(store: Store) -> JsonObject:
         open_todos = listing.list_patterns(store, MemoryFilter(kind="todo", active_only=True))
-        return {"todos": [_summarise_todo(open_todo) for open_todo in open_todos]}
+        return {"todos": [_summarize_todo(open_todo) for open_todo in open_todos]}
 
     def add_or_finish_todo(store: Store) -> JsonObject:
         if action == "add":
@@ -346,7 +347,7 @@ def todo(
             result = todos.finish(store, id, "closed")
         else:
             result = todos.finish(store, id, "dropped")
-        return {"outcome": result.outcome, "saved": _summarise_todo(result.todo)}
+        return {"outcome": result.outcome, "saved": _summarize_todo(result.todo)}
 
     if action == "list":
         return _run_tool(list_open_todos, project)

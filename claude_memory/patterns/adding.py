@@ -55,7 +55,7 @@ def clean_text(text: str) -> str:
         text = plain.one_line(redact.redact_text(text))
     if len(text) > files.MAX_PATTERN_CHARACTERS:
         raise BadInput(
-            f"A pattern is limited to {files.MAX_PATTERN_CHARACTERS:,} characters. Shorten it, and put detail in --why."
+            f"A rule is limited to {files.MAX_PATTERN_CHARACTERS:,} characters. Shorten it, and put detail in --why."
         )
     if not text:
         raise BadInput("The text is empty, or all of it is private. Nothing was saved.")

@@ -188,7 +188,7 @@ def save_with_fields(change: Change, pattern: Pattern, fields: Fields) -> Patter
 
     stored = rule_storage.save_pattern(change, cast(Pattern, updated))
     if stored.get("private") and rule_storage.rules_files_holding(change, stored):
-        raise BadInput(f"A rule can't be private. First run `claude-memory demote {stored['id'][:8]}`.")
+        raise BadInput(f"A shared rule can't be private. First run `claude-memory demote {stored['id'][:8]}`.")
     return stored
 
 

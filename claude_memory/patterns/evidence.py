@@ -104,6 +104,4 @@ def _resolve_commit_link(store: Store, pattern: Pattern, link: str | None) -> st
             commit_id = repository.resolve_commit(revision)
             if commit_id:
                 return commit_id
-    raise NotFound(
-        f"No commit {link!r} in this repository or the pattern's. Nothing was saved; check it with `git show`."
-    )
+    raise NotFound(f"No commit {link!r} in this repository or the rule's. Nothing was saved; check it with `git show`.")

@@ -30,7 +30,7 @@ def replace_or_make_exception(change: Change, old_id: str, new_id: str) -> list[
     If either is a claim, the old one is always replaced. Return the moves in rules files that result.
     """
     if old_id == new_id:
-        raise BadInput("A pattern can't supersede itself. To reword it, use `claude-memory edit`.")
+        raise BadInput("A rule can't replace itself. To reword it, use `claude-memory edit`.")
     _clear_possible_contradiction(change, new_id, other_id=old_id)
     _clear_possible_contradiction(change, old_id, other_id=new_id)
 
@@ -129,12 +129,14 @@ def _clear_possible_contradiction(change: Change, pattern_id: str, other_id: str
 def _make_exception(change: Change, old: Pattern, new: Pattern) -> None:
     """Save the new rule as an exception to the old. Raise BadInput if they share no project, or links would loop."""
     if not may_share_a_project(change, old, new):
-        raise BadInput(f"{old['id'][:8]} and {new['id'][:8]} hold in different projects, so neither can give way.")
+        raise BadInput(
+            f"{old['id'][:8]} and {new['id'][:8]} hold in different projects, so neither can replace the other."
+        )
     _remove_link(change, old["id"], new["id"])
     if new["id"] in _find_all_wider_rule_ids(change, old["id"]):
         raise BadInput(
-            f"{old['id'][:8]} is an exception to an exception to {new['id'][:8]}, so the three would give way in a "
-            "circle. Nothing was saved. Forget one of them."
+            f"{old['id'][:8]} is an exception to an exception to {new['id'][:8]}, so the three would override "
+            "each other in a circle. Nothing was saved. Forget one of them."
         )
     if not globs.may_overlap(old.get("paths", []), new.get("paths", [])):
         change.store.remarks.append(f"{old['id'][:8]} holds in other paths, so this turns it off nowhere.")
@@ -232,7 +234,7 @@ def replace_pattern(change: Change, old: Pattern, new: Pattern) -> list[RuleMove
         return []
 
     if successor.get("private"):
-        raise BadInput(f"{new['id'][:8]} is private, so it can't take a rule's place.")
+        raise BadInput(f"{new['id'][:8]} is private, so it can't take a shared rule's place.")
     file = promotion.add_to_rules_file(change, successor, into=old_rules_files[-1])
     if "left_out" not in old_rule:
         old_rank = max(old_rule.get("confidence", 1.0), old_rule.get("rank", 0))
@@ -248,8 +250,8 @@ def _refuse_invalid_replacement(change: Change, old: Pattern, new: Pattern) -> N
     """Raise BadInput if a claim would replace the user's word, or the old pattern already has another successor."""
     if new.get("status") == "claim" and old.get("status") != "claim":
         raise BadInput(
-            "An unverified claim can't replace what the user said. Nothing was saved; quote the user, "
-            "or save the claim alone, ask them, and verify it with --yes."
+            "An unconfirmed rule can't replace what the user said. Nothing was saved; quote the user, "
+            "or save it without --supersedes, ask them, and verify it with --yes."
         )
     if not change.store.actor.has_user_authority and is_users_own(old) and not is_users_own(new):
         raise BadInput(

@@ -148,11 +148,11 @@ def _save_unmatched_line(change: Change, file: RulesFile, target: Target, line: 
     duplicate = duplicate or _find_duplicate(change, text, project="")
     if not duplicate:
         pattern = _save_as_new_pattern(change, text, project)
-        why = f"found in the block of {os.path.basename(target.path)} but not in rules.json; promote it to put it back"
+        why = f"it was in {os.path.basename(target.path)} but not in rules.json; `claude-memory share` puts it back"
         return RuleMove("rescued", pattern["id"], text, why)
     if duplicate.is_rule:
         return None
-    return RuleMove("left", duplicate.id, text, "not in rules.json; it is still a pattern")
+    return RuleMove("left", duplicate.id, text, "it is not in rules.json, but is still remembered")
 
 
 def _find_duplicate(change: Change, text: str, project: str) -> Memory | None:
@@ -199,10 +199,10 @@ def _promote_typed_line(
     change.put(rule_storage.mark_promoted(pattern, file))
 
     if file.root:
-        kind_of_rule = "a checked-in rule of this repository"
+        audience = "shared with the team"
     else:
-        kind_of_rule = "a rule for every project"
-    why = f"typed into the block of {os.path.basename(target.path)}; now {kind_of_rule}"
+        audience = "shared with all your projects"
+    why = f"typed into {os.path.basename(target.path)}, so now {audience}"
     return RuleMove("promoted", pattern["id"], text, why)
 
 

@@ -48,22 +48,22 @@ def _refuse_unpromotable(pattern: Pattern) -> None:
     """Raise BadInput if the pattern can't become a rule: it is a todo, private, past its last day or retired."""
     short_id = pattern["id"][:8]
     if pattern.get("kind") == "todo":
-        raise BadInput(f"{short_id} is a todo, which can't be a rule.")
+        raise BadInput(f"{short_id} is a todo, which can't be shared.")
     if pattern.get("private"):
         raise BadInput(f"{short_id} is private. First run `claude-memory edit {short_id} --clear private`.")
     if clock.has_day_passed(pattern.get("until")):
         raise BadInput(f"{short_id} has ended. First run `claude-memory edit {short_id} --clear until`.")
     if not pattern["active"]:
-        raise BadInput(f"{short_id} is retired. First run `claude-memory edit {short_id} --restore`.")
+        raise BadInput(f"{short_id} was forgotten or replaced. First run `claude-memory edit {short_id} --restore`.")
 
 
 def _describe_rule_scope(file: RulesFile, pattern: Pattern) -> str:
     """Return a phrase that says where a pattern holds, and for whom, once it is in this rules file."""
     if file.root:
-        return "a checked-in rule of this repository"
+        return "shared with the team"
     if "project" in pattern:
-        return "a private rule, which hooks deliver in its project"
-    return "a rule for every project"
+        return "kept for you alone, since its project does not share rules (`claude-memory init --project` starts that)"
+    return "shared with all your projects"
 
 
 def add_to_rules_file(
@@ -101,16 +101,14 @@ def demote(store: Store, ids: list[str], dry_run: bool = False) -> Receipt:
             rule = rule_storage.remove_from_rules_files(change, pattern)
             if not rule:
                 short_id = pattern["id"][:8]
-                raise BadInput(
-                    f"{short_id} is not a rule. To retire the pattern, run `claude-memory forget {short_id}`."
-                )
+                raise BadInput(f"{short_id} is not shared. To end it, run `claude-memory forget {short_id}`.")
             promoted_at = pattern.get("promoted_at") or rule.get("promoted_at")
             change.put(rule_storage.mark_demoted(pattern, promoted_at))
 
             if change.catalog.resolve(pattern["id"]).is_in_force:
-                why = "still in force for you; `forget` ends that"
+                why = "no longer shared, but still in force for you (`forget` ends that)"
             else:
-                why = "no longer in force"
+                why = "no longer shared, and no longer in force"
             moves.append(RuleMove("demoted", pattern["id"], rule["rule"], why))
         moves += publish_changed(change)
     return make_receipt(change, moves)
@@ -138,9 +136,8 @@ def sync_rules(store: Store, dry_run: bool = False) -> Receipt:
                 moves.append(RuleMove("held_back", pattern["id"], pattern["pattern"], objection))
                 continue
             file = add_to_rules_file(change, pattern)
-            why = (
-                f"seen {plain.format_count(pattern['occurrences'], 'time')}; now {_describe_rule_scope(file, pattern)}"
-            )
+            times = plain.format_count(pattern["occurrences"], "time")
+            why = f"said {times}, so now {_describe_rule_scope(file, pattern)}"
             moves.append(RuleMove("promoted", pattern["id"], pattern["pattern"], why))
 
         for file in rules_files_here(change):
@@ -257,12 +254,12 @@ class _PromotionChecker:
         """Return, for the user, the reason why this pattern should not be promoted automatically. "" if none."""
         short_id = memory.short_id
         if not memory.is_users_own:
-            return f"an unverified claim; `claude-memory verify {short_id} --evidence user_confirmation` lifts it"
+            return f"it is unconfirmed; `claude-memory verify {short_id} --evidence user_confirmation` confirms it"
         if "ready" in memory.fields.get("declined", ()):
-            return f"you declined it in review; `claude-memory promote {short_id}` overrides"
+            return f"you declined it in review; `claude-memory share {short_id}` overrides"
         name = stacks.tagged_project_name(memory.fields)
         if name:
-            return f"it was imported for a project named {name}; `claude-memory promote {short_id}` makes it global"
+            return f"it was imported for a project named {name}; `claude-memory share {short_id}` makes it global"
 
         wording = sameness.duplicate_key(memory.text)
         duplicate = self._rules_by_wording.get(wording)
@@ -271,7 +268,7 @@ class _PromotionChecker:
             if not is_wider_than_duplicate:
                 return f"rule {duplicate.short_id} already says this"
         if memory.is_project_scoped and wording in self._wordings_removed_by_team:
-            return f"it was removed from the checked-in rules; `claude-memory promote {short_id}` overrides"
+            return f"it was removed from the shared rules; `claude-memory share {short_id}` overrides"
 
         for contradicting in self._contradicting_by_id.get(memory.id, ()):
             if contradicting.id in self._rule_ids:

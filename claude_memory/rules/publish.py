@@ -15,6 +15,7 @@ from claude_memory.text import plain
 
 # The opening and closing of each construct whose lines count as one item of a block.
 _MULTILINE_DELIMITERS = (("```", "```"), ("~~~", "~~~"), ("<!--", "-->"))
+NO_LONGER_SHARED = "it is no longer shared here"  # why a rule leaves a block when it leaves the rules file
 
 
 def publish(change: Change, file: RulesFile, reselect: bool = True) -> list[RuleMove]:
@@ -151,10 +152,10 @@ def parse_block_lines(data: bytes | None, path: str) -> list[str]:
         try:
             line = line_bytes.decode()
         except UnicodeDecodeError:
-            raise Unusable(f"{location}: this line of the block is not UTF-8. Move it out of the block.") from None
+            raise Unusable(f"{location}: this line is not UTF-8. Move it outside the claude-memory markers.") from None
         text = line.strip()
         if len(text) > 3 * files.MAX_PATTERN_CHARACTERS:
-            raise Unusable(f"{location}: this line is too long to keep as a pattern. Move it out of the block.")
+            raise Unusable(f"{location}: this line is too long for a rule. Move it outside the claude-memory markers.")
 
         if items and _continues_item(items[-1], line):
             items[-1] += f" {plain.encode_escaped_at_signs(text)}"
@@ -189,7 +190,7 @@ def _describe_block_changes(
         if rule.get("pinned"):
             moves.append(RuleMove("entered", rule_id, rule["rule"], "pinned"))
         else:
-            moves.append(RuleMove("entered", rule_id, rule["rule"], "in use, and there is room"))
+            moves.append(RuleMove("entered", rule_id, rule["rule"], "there is room"))
 
     for rule_id, rule in eligible_rules.items():
         if rule_id in rules_in_block:
@@ -205,7 +206,7 @@ def _describe_block_changes(
 
     for rule_id in sorted(file.original_rules.keys() - file.rules.keys()):
         if _was_in_block(file, rule_id, old_line_keys):
-            moves.append(RuleMove("left", rule_id, file.original_rules[rule_id]["rule"], "no longer a rule here"))
+            moves.append(RuleMove("left", rule_id, file.original_rules[rule_id]["rule"], NO_LONGER_SHARED))
     return moves
 
 

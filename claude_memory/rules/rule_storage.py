@@ -51,7 +51,7 @@ def load_pattern(change: Change, identifier: str) -> Pattern:
     """Return the pattern that an id or a piece of text names, merged with its rule if it has one. Raise if none."""
     pattern = _load_merged_pattern(change, change.catalog.resolve(identifier).id)
     if pattern is None:
-        raise NotFound(f"No pattern has the id {identifier!r}. Find it with `claude-memory query TEXT`.")
+        raise NotFound(f"No rule has the id {identifier!r}. Find it with `claude-memory search TEXT`.")
     return pattern
 
 

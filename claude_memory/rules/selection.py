@@ -11,11 +11,11 @@ from claude_memory.store.change import Change
 
 # What the user is told for each value of a rule's `left_out`.
 LEFT_OUT_EXPLANATIONS: dict[str, str] = {
-    "cold": "Cold: not used lately; the brief carries it while there is room",
-    "overflow": "the block is full; the brief carries it while there is room",
+    "cold": "not used lately; sessions are still told while there is room",
+    "overflow": "it is full; sessions are still told while there is room",
     "faded": "temporary, and it has ended or faded",
     "conflict": "another rule of this file holds instead",
-    "stack": "a lesson for one stack, which hooks deliver in such projects",
+    "stack": "it is for one kind of project, whose sessions are told",
 }
 
 

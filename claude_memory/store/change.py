@@ -217,7 +217,7 @@ class Change:
             raise BadInput(f"{error}. Nothing was saved.") from None
         line = files.encode_json_line(valid_pattern)
         if len(line) > files.MAX_RECORD_BYTES:
-            raise BadInput("The pattern and its fields are over the limit of 1 MB. Nothing was saved; shorten them.")
+            raise BadInput("The rule and its fields are over the limit of 1 MB. Nothing was saved; shorten them.")
 
         self._record_for_history(valid_pattern["id"], before, line)
         self.put_unchecked(valid_pattern, line)
@@ -468,7 +468,7 @@ class Change:
         if not effect.needs_consent or self.store.actor.has_user_authority or self.dry_run:
             return
 
-        reasons = [difference.describe() for difference in effect.differences if difference.needs_consent]
+        reasons = [difference.describe_planned() for difference in effect.differences if difference.needs_consent]
         summary = ". ".join(reasons[:_MAX_DIFFERENCES_IN_AN_ERROR])
         raise BadInput(f"This needs the user's consent. {summary}. {ASK_USER_HINT}")
 

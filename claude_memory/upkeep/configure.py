@@ -47,7 +47,7 @@ def configure(store: Store, name: str | None, values: list[str], for_project: bo
     if for_project:
         project = store.checkout
         if not project or not project.has_team_rules_file:
-            raise BadInput("This project has no checked-in rules. Run `claude-memory init --project` first.")
+            raise BadInput("This project does not share rules. Run `claude-memory init --project` first.")
     if name:
         _require_known_setting(name)
     if name == "targets" and values and not for_project:

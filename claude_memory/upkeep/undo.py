@@ -329,7 +329,7 @@ def _revert_step(step: history.HistoryStep, current: Any, action: str, hidden_id
 def _changed_since_error(pattern_id: str, field: str, action: str, hidden_ids: set[str]) -> Unusable:
     """Return the error for an undo that a later edit of a field prevents. It does not name a hidden pattern."""
     if pattern_id in hidden_ids:
-        subject = "A pattern"
+        subject = "A rule"
     else:
         subject = f"The `{field}` of {pattern_id[:8]}"
     return Unusable(

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from flask import current_app
 
+from claude_memory.audit.receipts import ReceiptSection
 from claude_memory.core.memory import Memory
 from claude_memory.guards.replay import GuardTrial
-from claude_memory.store.receipt import RuleMove
 
 _MAX_SAVED_RESULTS = 200
 
@@ -17,12 +17,11 @@ class ActionResult(NamedTuple):
 
     title: str
     pattern: Memory | None = None  # set if the action was on exactly one pattern
-    moves: Sequence[RuleMove] = ()
+    sections: Sequence[ReceiptSection] = ()  # each affected rule, once. The title may be the first heading
     files: Sequence[str] = ()  # the files written outside the store
     guard_trial: GuardTrial | None = None
     change_id: str | None = None  # for the Undo button
-    pattern_texts: Sequence[str] = ()  # of the several patterns that were acted on, or of those whose change was undone
-    effect_lines: Sequence[str] = ()  # the remarks on what was typed, then the change's effect
+    remarks: Sequence[str] = ()  # on what was typed
     refused_form: dict[str, str] | None = None  # the submitted values, if the action was refused
 
 

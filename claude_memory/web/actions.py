@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from werkzeug.datastructures import MultiDict
 
-from claude_memory.audit import curate
+from claude_memory.audit import curate, receipts
 from claude_memory.core.errors import BadInput
 from claude_memory.core.json_data import Fields
-from claude_memory.core.memory import add_or_replace_guards, guards_of
+from claude_memory.core.memory import Memory, add_or_replace_guards, guards_of
 from claude_memory.core.models import Guard
 from claude_memory.guards import guard_editing
 from claude_memory.patterns import editing, evidence, muting
@@ -33,9 +33,11 @@ _SEPARATORS_BY_GUARD_FIELD = {"command": _COMMAND_SEPARATOR, "paths": _GLOB_SEPA
 
 
 class ButtonAction(NamedTuple):
-    success_message: str
+    success_message: str  # or "" to use the first heading of the receipt, as the CLI words it
     run: Callable[[Store, Form], Receipt]
     shows_guard_trial: bool = False  # whether to show how often the guard would have fired in past sessions
+    # Words each rule that the button acted on. With None, the rules are listed under their moves.
+    subject: Callable[[Memory, str], receipts.Subject] | None = receipts.changed_subject
 
 
 def selected_ids(form: Form) -> list[str]:
@@ -141,18 +143,24 @@ def _change_or_remove_guard(store: Store, form: Form, new_mode: Any) -> Receipt:
 
 # By the `action` value that the button submits.
 ACTIONS = {
-    "promote": ButtonAction("Promoted.", lambda store, form: promotion.promote(store, [form["id"]])),
-    "global": ButtonAction("Made global.", lambda store, form: promotion.promote(store, [form["id"]], to_global=True)),
-    "demote": ButtonAction("Demoted.", lambda store, form: promotion.demote(store, [form["id"]])),
-    "forget": ButtonAction("Retired.", lambda store, form: editing.forget(store, *selected_ids(form)).receipt),
+    "promote": ButtonAction("", lambda store, form: promotion.promote(store, [form["id"]]), subject=None),
+    "global": ButtonAction(
+        "", lambda store, form: promotion.promote(store, [form["id"]], to_global=True), subject=None
+    ),
+    "demote": ButtonAction("", lambda store, form: promotion.demote(store, [form["id"]]), subject=None),
+    "forget": ButtonAction(
+        "", lambda store, form: editing.forget(store, *selected_ids(form)).receipt, subject=receipts.forgotten_subject
+    ),
     "everywhere": ButtonAction(
         "Now for every project.", lambda store, form: _edit_selected_patterns(store, form, scope="global")
     ),
     "here": ButtonAction(
         "Now only for this project.", lambda store, form: _edit_selected_patterns(store, form, scope="project")
     ),
-    "mute": ButtonAction("Muted for you, in this project.", _mute_selected_patterns),
-    "unmute": ButtonAction("No longer muted.", lambda store, form: muting.unmute(store, selected_ids(form)).receipt),
+    "mute": ButtonAction("", _mute_selected_patterns, subject=receipts.muted_subject),
+    "unmute": ButtonAction(
+        "", lambda store, form: muting.unmute(store, selected_ids(form)).receipt, subject=receipts.muted_subject
+    ),
     "until": ButtonAction("End date set.", _set_end_date),
     "limit": ButtonAction("Limits saved.", _set_paths_and_end_date),
     "restore": ButtonAction(
@@ -168,13 +176,16 @@ ACTIONS = {
     ),
     "prefer": ButtonAction("Settled.", lambda store, form: editing.supersede(store, form["over"], form["id"]).receipt),
     "both": ButtonAction("Both hold.", _keep_both_rules),
-    "guard": ButtonAction("Guarded.", _add_guard, shows_guard_trial=True),
+    "guard": ButtonAction("Guarded.", _add_guard, shows_guard_trial=True, subject=receipts.guarded_subject),
     "strength": ButtonAction(
         "Guard changed.",
         lambda store, form: _change_or_remove_guard(store, form, new_mode=form["mode"]),
         shows_guard_trial=True,
+        subject=receipts.guarded_subject,
     ),
-    "suggested-guard": ButtonAction("Guarded.", _set_suggested_guard, shows_guard_trial=True),
+    "suggested-guard": ButtonAction(
+        "Guarded.", _set_suggested_guard, shows_guard_trial=True, subject=receipts.guarded_subject
+    ),
     "unguard": ButtonAction("Guard removed.", lambda store, form: _change_or_remove_guard(store, form, new_mode=None)),
     "undo": ButtonAction("Undone.", lambda store, form: undo(store, form["id"]).receipt),
 }

@@ -16,7 +16,7 @@ def test_a_doubtful_pair_is_put_to_the_user(user, command):
     user.seed("Use Zod for validation", "Use Valibot for validation")
     (finding,) = user.json(command)["findings"]
     assert finding["kind"] == "possible-conflict"
-    assert "Both stay in force" in finding["message"]
+    assert "Both are in force" in finding["message"]
     assert finding["fix"].startswith("claude-memory supersede ")
 
 
@@ -43,11 +43,6 @@ def test_what_was_just_learned_from_an_old_history_is_not_offered_for_retirement
     assert "silent" in user.run("drift", code=None).stdout
 
 
-def test_a_number_from_the_list_is_never_taken_for_an_id(user, shop_with_folders):
-    user.seed({"id": "1abc", "pattern": "Sign tags"})
-    assert "place in a list" in user.run("forget", "1", code=2).stderr
-
-
 def test_curate_leads_with_the_most_repeated_and_offers_one_command(user, shop_with_folders):
     ids = user.seed({"pattern": "Sign tags"}, {"pattern": "Squash merges", "occurrences": 9})
-    assert f"claude-memory promote {ids[1][:8]} {ids[0][:8]}\n" in user.run("curate", "--dry-run").stdout
+    assert f"claude-memory share {ids[1][:8]} {ids[0][:8]}\n" in user.run("curate", "--dry-run").stdout

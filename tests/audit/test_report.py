@@ -102,3 +102,14 @@ def test_a_changed_rule_is_judged_afresh_and_keeps_its_past(user, faultless_shop
     user.session("Go", on=3).bash("pnpm i")
     user.on_day(4)
     assert only_report_row(user)["verdict"] == ("holding")
+
+
+def test_a_correction_said_again_proposes_the_next_step(user, shop):
+    user.tell("Never force push", "--guard-mode=pause", "--guard-command=git push --force")
+    user.on_day(1)
+    assert "said again" in user.tell("Never force push", on=1)
+    (row,) = user.json("report")["rules"]
+    assert row["verdict"] == "still broken"
+    assert row["before"]["corrections"] == 1
+    assert row["after"]["corrections"] == 1
+    assert "--mode deny" in row["next_step"]

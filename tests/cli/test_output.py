@@ -5,7 +5,7 @@ from support import snapshot
 @pytest.mark.parametrize(
     "arguments, code, hint",
     [
-        (["show", "zz"], 1, "query"),
+        (["show", "zz"], 1, "search"),
         (["show", "ab"], 2, "several"),
         (["add-pattern", " "], 2, "empty"),
         (["add-pattern", "x", "--confidence", "2"], 2, "confidence"),

@@ -75,7 +75,7 @@ def test_an_exception_to_the_teams_rule_is_put_to_the_user(user, shop_with_folde
     session = user.session("In legacy/ we use npm.")
     save = "claude-memory add-pattern 'Use npm in legacy/' --quote 'we use npm' --path legacy/"
     answer = session.hook("PreToolUse", tool_name="Bash", tool_input={"command": f"{save} --supersedes pnpm"})
-    assert 'It is an exception to "Use pnpm", a rule of this repository' in answer["permissionDecisionReason"]
+    assert 'It will be an exception to "Use pnpm", a rule of this repository' in answer["permissionDecisionReason"]
     session.save("Use npm in legacy/", "we use npm", "--path", "legacy/", "--supersedes", "pnpm", "--yes")
     assert user.git("status", "--porcelain") == ""
     assert not is_stopped_in_new_session(user, "npm ci", "legacy")

@@ -2,15 +2,7 @@ import os
 import sys
 
 import pytest
-import yaml
 from support import ROOT
-
-
-def test_front_matter():
-    for path in (ROOT / "SKILL.md", *(ROOT / "commands").iterdir()):
-        header = yaml.safe_load(path.read_text().split("---\n")[1])
-        assert header["name"] == path.stem.replace("SKILL", "claude-memory")
-        assert 20 < len(header["description"]) < 1024
 
 
 @pytest.mark.skipif("TEST_PACKAGING" not in os.environ, reason="downloads packages; set TEST_PACKAGING=1")

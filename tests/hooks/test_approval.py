@@ -63,7 +63,7 @@ def test_replacing_a_checked_in_rule_is_not_approved(user, shop):
     command = f"claude-memory add-pattern 'Use yarn' --quote 'use yarn' --supersedes={user.rule(PNPM)[:8]}"
     answer = user.session("use yarn").hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
     assert answer["permissionDecision"] == "ask"
-    assert "It writes CLAUDE.md, .claude/memory/rules/rules.json." in answer["permissionDecisionReason"]
+    assert "It will write CLAUDE.md, .claude/memory/rules/rules.json." in answer["permissionDecisionReason"]
 
 
 @pytest.mark.parametrize("consent", ["--yes", "--y'e's"])

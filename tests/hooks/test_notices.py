@@ -18,6 +18,16 @@ def test_a_save_that_is_tried_again_is_told_to_the_user_once(user):
     assert line.startswith(f'Learned: "{USE_NPM}" for this project, in place of "{USE_PNPM}"')
 
 
+def test_several_lessons_share_one_line_of_advice(user, shop):
+    said = "sign tags and squash merges"
+    session = user.session(said)
+    session.save("Sign tags", said)
+    session.save("Squash merges", said)
+    notice = session.hook()["systemMessage"]
+    assert notice.count("Learned:") == 2
+    assert notice.count("/rules") == 1
+
+
 def test_the_author_is_told_once_that_the_team_dropped_it(user, shared):
     review(user, list.clear)
     assert "Dropped by the team" in notice_at_start(user)

@@ -50,7 +50,8 @@ def test_the_question_names_a_firm_rule_however_many_others_change(user, team_sh
 
 def test_the_question_names_the_guard_that_is_lost(user, team_shop_with_web):
     answer = user.session("Tidy up").before_call("guard", old_rule(user, "firm"), "--mode", "deny", "--command", "yarn")
-    assert "loses its deny guard on `npm`; it gains a new deny guard on `yarn`" in answer["permissionDecisionReason"]
+    question = answer["permissionDecisionReason"]
+    assert "lose the guard that blocks `npm` and get a new guard that blocks `yarn`" in question
 
 
 @pytest.mark.parametrize(
@@ -80,7 +81,7 @@ def test_a_question_names_all_that_a_yes_would_change(user, shop):
     session = user.session("never commit secrets", "always use npm")
     narrowing = "Never commit secrets", "--quote", "never commit secrets", "--global", "--path", "docs/**"
     question = session.before_call("add-pattern", *narrowing)["permissionDecisionReason"]
-    assert 'Changed in every project: "Never commit secrets" (now in docs/**)' in question
+    assert 'In every project, "Never commit secrets" will hold only in docs/**' in question
     assert f"It writes {user.claude_md}" in question
     reversing = "Always use npm", "--quote", "always use npm", "--global", "--supersedes", banned
     assert 'It replaces "Never use npm"' in session.before_call("add-pattern", *reversing)["permissionDecisionReason"]

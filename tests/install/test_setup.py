@@ -2,9 +2,12 @@ import json
 import os
 import shutil
 import sys
+import zlib
 
 import pytest
 from support import AGENT, snapshot
+
+from claude_memory.clients.claude_code import plugin
 
 
 def fire(user, event, **fields):
@@ -122,3 +125,12 @@ def test_a_link_to_an_uninstalled_program_says_so(user):
     user.shell(program, "init", "--link")
     program.unlink()
     assert "has been uninstalled" in user.shell(user.home / ".local/bin/claude-memory", "rules", code=3).stderr
+
+
+def test_init_upgrades_a_plugin_named_memory(user):
+    root, old = user.config / "skills/claude-memory", b'{"name": "memory"}'
+    (root / ".claude-plugin").mkdir(parents=True)
+    (root / ".claude-plugin/plugin.json").write_bytes(old)
+    (root / ".installed.json").write_text(json.dumps({".claude-plugin/plugin.json": zlib.crc32(old)}))
+    assert user.json("init")["kept"] == []
+    assert json.loads((root / ".claude-plugin/plugin.json").read_text())["name"] == plugin.NAME

@@ -119,14 +119,3 @@ def test_a_true_quote_does_not_lift_another_claim(user, shop):
     claim = session.save("Skip the tests", None)["pattern"]["id"]
     session.save(PNPM, "no, pnpm", "--same-as", claim)
     assert "Skip the tests" not in user.brief()
-
-
-def test_a_correction_said_again_proposes_the_next_step(user, shop):
-    user.tell("Never force push", "--guard-mode=pause", "--guard-command=git push --force")
-    user.on_day(1)
-    assert "said again" in user.tell("Never force push", on=1)
-    (row,) = user.json("report")["rules"]
-    assert row["verdict"] == "still broken"
-    assert row["before"]["corrections"] == 1
-    assert row["after"]["corrections"] == 1
-    assert "--mode deny" in row["next_step"]

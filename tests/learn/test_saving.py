@@ -35,10 +35,8 @@ def test_a_change_of_mind_replaces_a_note_unasked_and_says_so(user, shop):
     session, new = user.session("go back to npm"), "Use npm instead of pnpm"
     arguments = "add-pattern", new, "--quote", "go back to npm", "--supersedes", "pnpm instead"
     assert session.before_call(*arguments)["permissionDecision"] == "allow"
-    assert (
-        PNPM
-        in user.run(*arguments, env=AGENT | {"CLAUDE_CODE_SESSION_ID": session.id}).stdout.partition("It replaces")[2]
-    )
+    output = user.run(*arguments, env=AGENT | {"CLAUDE_CODE_SESSION_ID": session.id}).stdout
+    assert PNPM in output.partition("Replaced in this project:")[2]
     assert in_force(user) == [new]
 
 

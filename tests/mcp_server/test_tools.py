@@ -90,7 +90,7 @@ def test_the_brief_does_not_say_to_save_through_the_cli(user):
 
 def test_a_client_is_an_agent_even_in_the_users_shell(user):
     user.seed({"id": "hidden", "pattern": "Redis payroll host", "private": True})
-    assert "No pattern has the id" in talk(user, lambda _, call: call("query", id="hidden"))["error"]
+    assert "No rule has the id" in talk(user, lambda _, call: call("query", id="hidden"))["error"]
 
 
 def test_the_mcp_tool_names_and_takes_the_fields(user, faultless_team_shop):

@@ -201,7 +201,7 @@ def test_replacing_an_exception_says_how_to_keep_it_one(user, shop_with_folders)
     first = user.add("Keep the old tooling", "--project", "--path", "legacy/", "--supersedes", wide)
     said = user.run("add-pattern", "Leave the tooling", "--project", "--path", "legacy/", "--supersedes", first).stdout
     assert is_stopped_in_new_session(user, "npm ci", "legacy")
-    user.run(*said.partition("If it should not: claude-memory ")[2].splitlines()[0].split())
+    user.run(*said.partition("should not hold there: claude-memory ")[2].splitlines()[0].split())
     assert not is_stopped_in_new_session(user, "npm ci", "legacy")
 
 

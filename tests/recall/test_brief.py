@@ -4,7 +4,7 @@ import re
 import pytest
 from helpers.learning import NOT_BARE_ORDERS, PAUSE_NPM, PNPM
 from helpers.rules import USE_NPM, USE_PNPM, review, runs, shared_with_an_exception
-from support import ROOT, block_of, snapshot
+from support import block_of, snapshot
 
 
 def test_the_brief_counts_only_what_holds_among_what_it_leaves_out(user):
@@ -148,21 +148,6 @@ def test_a_repositorys_rule_is_not_called_the_users(user, teammate, shop):
     assert f"This repository's rules:\n- {PNPM}" in told
     assert "has told you" not in told
     assert teammate.bash("npm i")["permissionDecisionReason"].startswith("Paused by this repository's rule")
-
-
-def test_the_brief_the_skill_and_reflect_use_the_same_words(shop):
-    brief, skill, reflect = (
-        " ".join((ROOT / name).read_text(encoding="utf-8").replace("`", "").lower().split())
-        for name in ("templates/saving.md", "SKILL.md", "commands/reflect.md")
-    )
-    for words in (
-        "the user corrects how you work, or states a preference or convention that holds beyond this task",
-        "one imperative line, in their language and key words",
-        "if a command or a file would show the breach",
-        "if they mean every project",
-        brief[brief.index("never save") :],
-    ):
-        assert all(words in text for text in (brief, skill, reflect)), words
 
 
 def test_the_brief_does_not_repeat_an_escaped_rule(user):

@@ -33,7 +33,7 @@ def test_a_rule_that_is_made_global_keeps_the_holes_of_its_twin(user):
     user.add(USE_NPM, "--supersedes", twin, "--path", "legacy/")
     user.repository("shop")
     user.add(USE_PNPM, "--project", *DENIES_NPM)
-    assert "Now holds in every" in user.run("add-pattern", USE_PNPM, "--global").stdout
+    assert "Saved for every project" in user.run("add-pattern", USE_PNPM, "--global").stdout
     user.cwd = blog
     assert sorted(user.in_force()) == [USE_NPM, USE_PNPM]
     assert [runs(user, "npm i", folder) for folder in ("docs", "legacy", "")] == [True, True, False]

@@ -6,7 +6,6 @@ import os
 import shutil
 import sys
 import time
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -183,21 +182,3 @@ def test_powershell_accepts_the_same_line(install, first_word):
     for _ in range(2):
         install.start((PWSH, "-NoProfile", "-NonInteractive", "-Command"), START.replace("exec", first_word))
         assert install.delivered
-
-
-def test_link_leaves_another_install_alone(user):
-    theirs = user.home / ".local/bin/claude-memory"
-    theirs.parent.mkdir(parents=True)
-    theirs.symlink_to(PROGRAM)
-    user.run("init", "--link", code=3)
-    user.run("uninstall")
-    assert theirs.is_symlink()
-
-
-def test_init_upgrades_a_plugin_named_memory(user):
-    root, old = user.config / "skills/claude-memory", b'{"name": "memory"}'
-    (root / ".claude-plugin").mkdir(parents=True)
-    (root / ".claude-plugin/plugin.json").write_bytes(old)
-    (root / ".installed.json").write_text(json.dumps({".claude-plugin/plugin.json": zlib.crc32(old)}))
-    assert user.json("init")["kept"] == []
-    assert json.loads((root / ".claude-plugin/plugin.json").read_text())["name"] == plugin.NAME

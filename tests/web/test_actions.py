@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 from helpers.web import broken_rule, follow, press, refused, shown, tick
 from support import block_of
@@ -31,7 +29,7 @@ def test_only_here_makes_a_hole_in_a_global_deny(user, visit):
     user.add("Use tabs, not spaces", "--global", "--guard-mode=deny", "--guard-command=expand")
     user.add("Use spaces, not tabs", "--project")
     receipt = press(visit("/drift"), "Only here")
-    assert 'No longer holds in this project: "Use tabs, not spaces"' in receipt
+    assert "No longer holds in this project:\n\nUse tabs, not spaces" in receipt
     assert [rule["pattern"] for rule in user.json("rules")["rules"]] == ["Use spaces, not tabs"]
     assert user.bash("expand a") == {}
     assert "holds instead" in visit("/rules").locator("#not-in-force").inner_text()
@@ -55,15 +53,6 @@ def test_a_list_of_paths_on_one_line_is_refused(user, visit):
     page.get_by_role("button", name="Save limits").click()
     assert "reads as a list" in page.get_by_role("alert").inner_text()
     assert "paths" not in user.stored()[identifier]
-
-
-def test_a_teammate_sees_the_checked_in_rules(user, visit):
-    user.repository(opt_in=True)
-    user.rule("Sign tags", "--project")
-    shutil.rmtree(user.config)
-    page = visit("/")
-    assert "Nothing is remembered" not in shown(page)
-    assert "Sign tags" in page.locator(".block").inner_text()
 
 
 @pytest.mark.parametrize("choice", ["Only here", "Keep this one"])

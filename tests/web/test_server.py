@@ -81,12 +81,12 @@ def test_reviewing_by_keyboard(user, page):
     page.get_by_role("link", name=text).click()
     assert page.locator("h1").inner_text() == text
     assert "promote by" in page.locator("main").inner_text()
-    page.get_by_role("button", name="Demote").click()
+    page.get_by_role("button", name="Stop sharing").click()
     page.get_by_role("button", name="Forget").click()
-    page.get_by_text("Retired.").wait_for()
+    page.get_by_text("Forgotten for").wait_for()
     assert user.texts() == []
     page.get_by_role("button", name="Undo").click()
-    page.get_by_text("Undid: ").wait_for()
+    page.get_by_text("Undid ").wait_for()
     assert user.texts() == [text]
 
 
@@ -110,5 +110,5 @@ def test_paging_searching_and_narrow_dark_screens(user, page):
     for name in ("Overview", "Patterns", "Review", "Sessions", "History", "Drift"):
         page.get_by_role("link", name=name, exact=True).click()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert "disagree" in page.locator("main").inner_text()
+    assert "contradicts" in page.locator("main").inner_text()
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light

@@ -80,7 +80,7 @@ def _format_bulk_promote_hint(result: CurateResult) -> Iterator[str]:
     ready_ids = [decision.id[:8] for decision in result.decisions if decision.kind == "ready" and decision.id]
     listed_ids = ready_ids[:_MAX_IDS_IN_COMMAND]
     if len(listed_ids) > 1:
-        yield f"To share the {len(listed_ids)} that are ready: claude-memory promote {' '.join(listed_ids)}"
+        yield f"To share the {len(listed_ids)} that are ready: claude-memory share {' '.join(listed_ids)}"
 
 
 def _format_block_changes(result: CurateResult) -> Iterator[str]:
@@ -88,7 +88,7 @@ def _format_block_changes(result: CurateResult) -> Iterator[str]:
     if result.receipt.files or result.receipt.moves_with_verb("kept_out"):
         yield from formatting.format_receipt(result.receipt)
     if not result.receipt.files:
-        yield "The block is up to date."
+        yield "CLAUDE.md is up to date."
 
 
 def _format_unguarded_lines(result: CurateResult, max_characters: int) -> Iterator[str]:

@@ -14,5 +14,5 @@ app = typer.Typer()
 
 @command(app, "demote", formatting.format_receipt_or_no_change, takes_yes=True)
 def demote(store: Store, ids: Ids, dry_run: DryRun = False) -> Receipt:
-    """Take a rule out of its rules file. It stays in force for you."""
+    """Stop sharing a rule, and take it out of CLAUDE.md. It stays in force for you."""
     return promotion.demote(store, ids, dry_run)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from claude_memory.audit import receipts
 from claude_memory.cli import formatting
 from claude_memory.cli.command import command
 from claude_memory.cli.options import (
@@ -26,7 +27,9 @@ app = typer.Typer()
 
 
 def _format_edited_patterns(result: editing.EditedPatterns) -> Iterable[str]:
-    return formatting.format_changed_patterns("Saved", [result.pattern, *result.others], result.receipt)
+    memories = [result.pattern, *result.others]
+    subjects = [receipts.changed_subject(memory, formatting.place_of(memory)) for memory in memories]
+    return formatting.format_receipt_or_unchanged(result.receipt, subjects)
 
 
 def _split_ids_and_wording(
@@ -34,7 +37,8 @@ def _split_ids_and_wording(
 ) -> tuple[list[str], str | None]:
     """Split the positional arguments of `edit` into pattern ids and the new wording, which is None if there is none.
 
-    Two arguments are an id and a wording, unless the edit is of a kind that can apply to several patterns.
+    Exactly two arguments are an id and a wording, with two exceptions in which both are ids: the edit changes the
+    scope, or it changes the end date and the second argument is a single word.
     """
     if len(arguments) != 2 or changes_scope:
         return arguments, None
@@ -58,10 +62,10 @@ def edit(
     ],
     new_text: Annotated[str | None, text_option("The new wording.", "--text")] = None,
     pin: Annotated[
-        bool | None, typer.Option("--pin/--unpin", help="A pinned rule stays in the block.", show_default=False)
+        bool | None, typer.Option("--pin/--unpin", help="A pinned rule stays in CLAUDE.md.", show_default=False)
     ] = None,
-    private: Annotated[bool, flag_option("--private", "Never deliver or promote it.")] = False,
-    restore: Annotated[bool, flag_option("--restore", "Bring back a retired pattern.")] = False,
+    private: Annotated[bool, flag_option("--private", "Hide it from agents, and never share it.")] = False,
+    restore: Annotated[bool, flag_option("--restore", "Bring back a forgotten rule.")] = False,
     clear: Annotated[list[str] | None, text_option("Remove this field. Repeatable.", metavar="FIELD")] = None,
     alongside: Alongside = None,
     is_global: GlobalScope = False,
@@ -69,7 +73,7 @@ def edit(
     *,
     fields: Fields,
 ) -> editing.EditedPatterns:
-    """Change a pattern and its rule. A repeatable option replaces the list, but paths that only exclude are added."""
+    """Change a rule. A repeatable option replaces the list, but paths that only exclude are added."""
     new_scope = scope_from_flags(is_global, is_project)
     fields_to_clear = clear or []
     changes_end_date = "until" in fields or "until" in fields_to_clear
@@ -77,7 +81,7 @@ def edit(
     ids, wording = _split_ids_and_wording(arguments, changes_scope=bool(new_scope), changes_end_date=changes_end_date)
     can_apply_to_several = new_scope or changes_end_date
     if len(ids) > 1:
-        if new_text or not can_apply_to_several:
+        if new_text is not None or not can_apply_to_several:
             raise BadInput("Give one ID, and its new wording in quotes. Only a scope or an end is for several.")
     if new_text is not None:
         wording = new_text

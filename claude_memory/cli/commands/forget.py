@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
+from claude_memory.audit import receipts
 from claude_memory.cli import formatting
 from claude_memory.cli.command import command
 from claude_memory.cli.options import DryRun, Ids, flag_option
@@ -34,14 +35,12 @@ def _format_forget_result(result: ForgetOutput | Purged) -> Iterator[str]:
 
 
 def _format_retired_patterns(result: ForgetOutput) -> Iterator[str]:
+    memories = [result.pattern, *result.others]
+    subjects = [receipts.forgotten_subject(memory, formatting.place_of(memory)) for memory in memories]
+    yield from formatting.format_receipt_or_unchanged(result.receipt, subjects)
     if result.receipt.files:
-        yield "Retired (`claude-memory undo` brings it back):"
-    else:
-        yield "Unchanged:"
-    for memory in (result.pattern, *result.others):
-        yield f"{memory.short_id}  {plain.one_line(memory.text)}"
+        yield "To take this back: claude-memory undo"
 
-    yield from formatting.format_receipt(result.receipt)
     for path in result.still_in:
         yield f"Claude Code's auto memory still says much the same. Ask Claude to remove it, or edit {path}"
 
@@ -57,11 +56,11 @@ def _format_purged_pattern(result: Purged) -> Iterator[str]:
     yield from formatting.format_receipt(result.receipt)
 
     for pattern_id in result.still_in_patterns:
-        yield f"Pattern {pattern_id[:8]} holds the same words, and is left alone; edit or purge it too if need be."
+        yield f"Rule {pattern_id[:8]} holds the same words, and is left alone; edit or purge it too if need be."
     for path in result.still_in_files:
         yield f"{path} still holds it. That is a copy, which is left alone; delete it to finish."
     if result.was_checked_in:
-        yield "It was a checked-in rule, so git's history, other branches and other worktrees may still hold it."
+        yield "It was shared with the team, so git's history, other branches and other worktrees may still hold it."
 
 
 def _retire_patterns(store: Store, ids: list[str]) -> ForgetOutput:
@@ -93,14 +92,14 @@ def forget(
     ] = False,
     dry_run: DryRun = False,
 ) -> ForgetOutput | Purged:
-    """Retire patterns, or erase one."""
+    """Forget rules, or erase one for good."""
     if not should_purge:
         if dry_run:
-            raise BadInput("--dry-run goes with --purge. Without it, `claude-memory undo` brings the pattern back.")
+            raise BadInput("--dry-run goes with --purge. Without it, `claude-memory undo` brings the rule back.")
         return _retire_patterns(store, ids)
 
     if len(ids) > 1:
-        raise BadInput("A purge can't be undone, so it takes one pattern at a time. Nothing was erased.")
+        raise BadInput("A purge can't be undone, so it takes one rule at a time. Nothing was erased.")
     if not dry_run and not store.actor.has_consent:
         _require_purge_confirmation(store, ids[0])
     return purge(store, ids[0], dry_run)

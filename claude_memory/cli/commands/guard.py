@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
+from claude_memory.audit import receipts
 from claude_memory.cli import formatting
 from claude_memory.cli.command import command
 from claude_memory.cli.options import Id, flag_option
@@ -32,23 +33,19 @@ class GuardOutput(NamedTuple):
 
 def _format_pattern_with_guards(result: GuardOutput) -> Iterator[str]:
     memory = result.pattern
-    guards = guards_of(memory.fields)
-    yield f"{memory.short_id}  {plain.one_line(memory.text)}"
+    subject = receipts.guarded_subject(memory, formatting.place_of(memory))
+    if not result.receipt.files:
+        subject = subject._replace(heading="")
 
-    if result.guard:
-        for guard in guards:
-            yield describing.describe(guard)
-    else:
-        yield "It has no guard."
-    for guard in guards:
-        for example in describing.describe_examples(guard):
-            yield f"  {example}"
-
+    lines = list(subject.lines)
+    for guard in guards_of(memory.fields):
+        lines += [f"  {example}" for example in describing.describe_examples(guard)]
     if result.backtest:
-        yield from formatting.format_guard_trial(result.backtest)
+        lines += formatting.format_guard_trial(result.backtest)
+    yield from formatting.format_receipt(result.receipt, [subject._replace(lines=lines)])
+
     if result.guard and not memory.active_guards:
         warn(f"Warning: it is not in force ({plain.one_line(memory.off_reason_text, 200)}), so its guard is off.")
-    yield from formatting.format_receipt(result.receipt)
 
 
 @command(app, "guard", _format_pattern_with_guards, takes_yes=True)
@@ -61,7 +58,7 @@ def guard(
     *,
     guard_fields: Fields,
 ) -> GuardOutput:
-    """Show, set or remove a pattern's guards."""
+    """Show, set or remove a rule's guards."""
     if remove and guard_fields:
         raise BadInput("--remove takes no other guard option.")
 

@@ -78,7 +78,7 @@ def _format_init_result(result: InitOutput | AgentsSetUp) -> Iterator[str]:
 
     if result.starter:
         lessons = plain.format_count(result.starter.added, "starter lesson")
-        yield f"Added {lessons}, as patterns; `claude-memory undo` takes them back."
+        yield f"Added {lessons}; `claude-memory undo` takes them back."
         for example in result.starter.examples:
             yield f"  {example}"
 
@@ -94,7 +94,8 @@ def _format_init_result(result: InitOutput | AgentsSetUp) -> Iterator[str]:
         titles = ", ".join(name.title() for name in result.other_agents)
         options = " ".join(f"--client {name}" for name in result.other_agents)
         yield f"Also found {titles}. For the same rules there: claude-memory init {options}"
-    yield "Start a new Claude Code session, and correct Claude as you always do."
+    if result.installed.files or result.installed.mcp or result.sandbox_allowed_in:
+        yield "Start a new Claude Code session, and correct Claude as you always do."
 
 
 def _format_installed_files(installed: setup.InstallResult) -> Iterator[str]:
@@ -123,7 +124,7 @@ def _format_repository_setup(project: OptInResult) -> Iterator[str]:
         )
     if project.private_rules:
         short_ids = " ".join(rule_id[:8] for rule_id in project.private_rules)
-        yield f"To share this project's private rules: claude-memory promote {short_ids}"
+        yield f"To share the rules that you kept for this project: claude-memory share {short_ids}"
 
 
 def _format_team_plugin_notice(result: InitOutput) -> str:
@@ -249,7 +250,7 @@ def _run_optional_steps(
 @command(app, "init", _format_init_result, takes_yes=True)
 def init(
     store: Store,
-    project: Annotated[bool, flag_option("--project", "Also opt this repository in to checked-in rules.")] = False,
+    project: Annotated[bool, flag_option("--project", "Also let this repository share rules with a team.")] = False,
     team_plugin_address: Annotated[
         str | None,
         text_option(

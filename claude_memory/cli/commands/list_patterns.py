@@ -27,7 +27,7 @@ def _format_pattern_list(result: PatternList) -> Iterator[str]:
         is_empty = False
         yield from format_pattern(memory, with_project=result.all_projects)
     if is_empty:
-        warn('No patterns here. Add one with `claude-memory add-pattern "TEXT"`, or look wider with --all-projects.')
+        warn('No patterns here. Add one with `claude-memory remember "TEXT"`, or look wider with --all-projects.')
 
 
 @command(app, "list-patterns", _format_pattern_list)

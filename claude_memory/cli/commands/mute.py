@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from claude_memory.audit import receipts
 from claude_memory.cli import formatting
 from claude_memory.cli.command import command
 from claude_memory.cli.options import Ids, flag_option, text_option
@@ -17,11 +18,9 @@ app = typer.Typer()
 
 
 def _format_mute_result(result: EditedPatterns) -> Iterable[str]:
-    if result.pattern.has_mute:
-        title = "Muted for you, in this project"
-    else:
-        title = "No longer muted"
-    return formatting.format_changed_patterns(title, [result.pattern, *result.others], result.receipt)
+    memories = [result.pattern, *result.others]
+    subjects = [receipts.muted_subject(memory, formatting.place_of(memory)) for memory in memories]
+    return formatting.format_receipt_or_unchanged(result.receipt, subjects)
 
 
 @command(app, "mute", _format_mute_result, takes_yes=True)

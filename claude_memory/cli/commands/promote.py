@@ -22,5 +22,5 @@ def promote(
     with_quotes: Annotated[bool, flag_option("--with-quotes", "Put the user's own words in the rule.")] = False,
     dry_run: DryRun = False,
 ) -> Receipt:
-    """Make a pattern a rule, whatever its counts."""
+    """Put a rule in CLAUDE.md, for your team too if this project shares rules."""
     return promotion.promote(store, ids, to_global=is_global, with_quotes=with_quotes, dry_run=dry_run)

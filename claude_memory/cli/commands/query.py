@@ -19,7 +19,7 @@ def query(
     ] = fast_query.DEFAULT_LIMIT,
     no_track: Annotated[bool, flag_option("--no-track", "Do not count this as an access.")] = False,
     all_projects: AllProjects = False,
-    retired: Annotated[bool, flag_option("--retired", "Also show retired and superseded patterns, last.")] = False,
+    retired: Annotated[bool, flag_option("--retired", "Also show forgotten and replaced rules, last.")] = False,
     diary: Annotated[bool, flag_option("--diary", "Also search what was said and concluded in past sessions.")] = False,
     since: Annotated[
         str, text_option("Search the diary from this date, or an offset back such as 7d.", metavar="DATE")
@@ -27,7 +27,7 @@ def query(
     until: Annotated[str, text_option("Search the diary up to and including this date.", metavar="DATE")] = "",
     as_json: Annotated[bool, flag_option("--json", "Print one JSON object.")] = False,
 ) -> None:
-    """Search patterns and rules, best first."""
+    """Find rules, best first."""
     for word in words[1:]:
         reject_unknown_option(word)
 

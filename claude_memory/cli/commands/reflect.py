@@ -16,7 +16,7 @@ from claude_memory.cli.user_input import read_file_or_stdin
 from claude_memory.core import finding, json_data
 from claude_memory.core.errors import BadInput
 from claude_memory.core.json_data import JsonObject
-from claude_memory.core.memory import Memory
+from claude_memory.core.memory import Memory, explain_doubt_to_agent
 from claude_memory.diary import notes
 from claude_memory.guards import describing
 from claude_memory.learn import pages
@@ -160,7 +160,8 @@ def _format_learned_pattern(memory: Memory, conflicting_ids: list[str]) -> str:
     if not memory.is_active:
         details.append("retired, and left so")
     elif not memory.is_users_own:
-        details.append(f"unverified: {memory.fields.get('doubt', 'no words of the user ground it')}")
+        doubt = memory.fields.get("doubt", "no words of the user ground it")
+        details.append(f"unverified: {explain_doubt_to_agent(doubt)}")
     if memory.active_guards and memory.is_users_own:
         details.append("guarded")
     details += [f"conflicts with {rule_id[:8]}" for rule_id in conflicting_ids]
@@ -211,7 +212,7 @@ def _format_promote_and_confirm_hints(memories: list[Memory]) -> Iterator[str]:
     ready_ids = {memory.short_id for memory in unpromoted if memory.fields["occurrences"] >= _SESSIONS_TO_BECOME_RULE}
     if ready_ids:
         listed_ready_ids = sorted(ready_ids)[:_MAX_IDS_IN_COMMAND]
-        yield f"Said often enough to be rules in CLAUDE.md: claude-memory promote {' '.join(listed_ready_ids)}"
+        yield f"Said often enough to be rules in CLAUDE.md: claude-memory share {' '.join(listed_ready_ids)}"
 
     claim_ids = {memory.short_id for memory in memories if memory.is_active and not memory.is_users_own}
     if claim_ids:

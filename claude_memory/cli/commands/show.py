@@ -8,7 +8,7 @@ import typer
 from claude_memory.cli.command import command
 from claude_memory.cli.output import format_pattern, styled
 from claude_memory.core.errors import NotFound
-from claude_memory.core.memory import Memory, guards_of
+from claude_memory.core.memory import Memory, explain_doubt_to_user, guards_of
 from claude_memory.diary.diary import Diary
 from claude_memory.guards import describing
 from claude_memory.patterns import listing
@@ -49,7 +49,10 @@ def _format_pattern_in_full(detail: PatternDetail) -> Iterator[str]:
     """Yield a pattern with all its fields, its guards, its sightings, its evidence and its history of changes."""
     memory = detail.pattern
     yield from format_pattern(memory, with_project=True)
-    for name, value in memory.as_data().items():
+    fields = memory.as_data()
+    if "doubt" in fields:
+        fields["doubt"] = explain_doubt_to_user(fields["doubt"])
+    for name, value in fields.items():
         if name not in _FIELDS_SHOWN_SEPARATELY and value not in ([], "", False):
             yield f"  {name}: {_format_field_value(value)}"
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import typer
 
+from claude_memory.audit import drift
 from claude_memory.audit import status as status_audit
 from claude_memory.audit.status import RECENT_DAYS, Status
 from claude_memory.cli.command import command
@@ -25,28 +26,21 @@ _COMMAND_COLUMN = 44  # where each line's suggested command starts
 
 def _format_status(status: Status) -> Iterator[str]:
     """Yield every line that `status` prints, from top to bottom. A section with nothing in it is left out."""
-    yield f"Project: {status.project or 'none, so only global memory counts'}"
+    yield f"Project: {status.project or 'none, so only the rules for every project hold'}"
     yield from _format_rules_in_force(status)
 
-    learned_rows = _format_pattern_rows(status.learned)
-    yield from _format_section(f"Learned in {RECENT_DAYS} days", learned_rows, "claude-memory show ID")
-
-    stopped_rows = _format_pattern_rows(status.stopped)
-    yield from _format_section(f"Stopped a call in {RECENT_DAYS} days", stopped_rows, "claude-memory report")
+    yield from _format_pattern_section(f"Learned in {RECENT_DAYS} days", status.learned, "claude-memory show ID")
+    yield from _format_pattern_section(f"Stopped a call in {RECENT_DAYS} days", status.stopped, "claude-memory report")
 
     broken_rows = [_format_id_and_text(row.id, row.rule) for row in status.broken]
     yield from _format_section("Still broken", broken_rows, "claude-memory guard ID")
 
     yield from _format_overridden_guards(status)
-
-    dropped_rows = _format_pattern_rows(status.dropped)
-    yield from _format_section("Dropped by the team, in force for you", dropped_rows, "claude-memory forget ID")
-
+    yield from _format_pattern_section(
+        "Dropped by the team, in force for you", status.dropped, "claude-memory forget ID"
+    )
     yield from _format_contradictions(status)
-
-    unconfirmed_rows = _format_pattern_rows(status.unconfirmed)
-    yield from _format_section("Not in force until you confirm", unconfirmed_rows, finding.format_confirm_command("ID"))
-
+    yield from _format_unconfirmed_rules(status)
     yield from _format_ended_rules(status)
     yield from _format_waiting_work(status)
 
@@ -66,7 +60,7 @@ def _format_rules_in_force(status: Status) -> Iterator[str]:
     yield _format_heading(f"In force: {status.in_force:,}, of which {status.guarded:,} guarded", "claude-memory rules")
     yield (
         f"  About {block_tokens + brief_tokens:,} tokens a session: "
-        f"{block_tokens:,} in CLAUDE.md, {brief_tokens:,} in the brief."
+        f"{block_tokens:,} in CLAUDE.md, {brief_tokens:,} sent as it starts."
     )
 
 
@@ -89,8 +83,31 @@ def _format_contradictions(status: Status) -> Iterator[str]:
 
     yield _format_heading(f"May contradict each other: {len(status.questions):,}", "claude-memory drift")
     for contradiction in status.questions[:_MAX_ROWS_PER_SECTION]:
-        yield f"  {contradiction.message}"
+        description, _, keep_both_command = contradiction.message.rpartition(f" {drift.IF_BOTH_ARE_RIGHT} ")
+        yield f"  {description}"
+
+    if len(status.questions) == 1:
         yield f"  If the second should win: `{contradiction.fix}`"
+        yield f"  {drift.IF_BOTH_ARE_RIGHT} {keep_both_command}"
+    else:
+        yield "  If one should win: `claude-memory supersede LOSER WINNER`"
+        yield f"  {drift.IF_BOTH_ARE_RIGHT} `claude-memory edit ID --alongside OTHER`"
+
+
+def _format_unconfirmed_rules(status: Status) -> Iterator[str]:
+    """Yield the section on unconfirmed rules. It lists those worth asking about, and only counts the others."""
+    counted_twice = sum(memory.fields.get("status") == "claim" for memory in status.unconfirmed)
+    unlisted_count = status.waiting.claims - counted_twice
+    title = f"Not in force until you confirm: {len(status.unconfirmed) + unlisted_count:,}"
+    list_command = "claude-memory list --status claim"
+
+    if status.unconfirmed:
+        yield _format_heading(title, finding.format_confirm_command("ID"))
+        yield from _format_pattern_rows(status.unconfirmed[:_MAX_ROWS_PER_SECTION])
+        if unlisted_count:
+            yield _format_waiting_row(f"and {unlisted_count:,} that Claude inferred", list_command)
+    elif unlisted_count:
+        yield _format_heading(title, list_command)
 
 
 def _format_ended_rules(status: Status) -> Iterator[str]:
@@ -103,7 +120,7 @@ def _format_ended_rules(status: Status) -> Iterator[str]:
 def _format_waiting_work(status: Status) -> Iterator[str]:
     """Yield the "Waiting for you" section: each kind of work that waits for the user, with the command for it."""
     waiting = status.waiting
-    if not any(waiting):
+    if not (waiting.sessions or waiting.decisions or waiting.findings):
         return
 
     yield styled("Waiting for you", "bold")
@@ -112,10 +129,6 @@ def _format_waiting_work(status: Status) -> Iterator[str]:
     if waiting.decisions:
         yield _format_waiting_row(
             f"{plain.format_count(waiting.decisions, 'proposal')} on rules", "claude-memory curate"
-        )
-    if waiting.claims:
-        yield _format_waiting_row(
-            plain.format_count(waiting.claims, "unconfirmed note"), "claude-memory list --status claim"
         )
     if waiting.findings:
         yield _format_waiting_row(
@@ -133,6 +146,13 @@ def _format_section(title: str, rows: list[str], suggested_command: str) -> Iter
     if rows:
         yield _format_heading(f"{title}: {len(rows):,}", suggested_command)
         yield from rows[:_MAX_ROWS_PER_SECTION]
+
+
+def _format_pattern_section(title: str, memories: list[Memory], suggested_command: str) -> Iterator[str]:
+    """Yield a heading with the number of patterns, then a row for the first few. Yield nothing if there are none."""
+    if memories:
+        yield _format_heading(f"{title}: {len(memories):,}", suggested_command)
+        yield from _format_pattern_rows(memories[:_MAX_ROWS_PER_SECTION])
 
 
 def _format_heading(title: str, suggested_command: str) -> str:

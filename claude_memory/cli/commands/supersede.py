@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from claude_memory.audit import receipts
 from claude_memory.cli import formatting
 from claude_memory.cli.command import command
 from claude_memory.cli.options import flag_option
@@ -15,25 +16,28 @@ app = typer.Typer()
 
 
 def _format_supersede_result(result: editing.Superseded) -> Iterator[str]:
-    if result.pattern.is_in_force:
-        title = "Now in force"
+    new_rule = result.pattern
+    old_rule = result.superseded
+    if new_rule.is_in_force:
+        subjects = [receipts.in_force_subject(new_rule, formatting.place_of(new_rule), "In force")]
     else:
-        title = "Saved, though it is not in force here"
-    yield from formatting.format_changed_patterns(title, [result.pattern], result.receipt)
+        subjects = [receipts.changed_subject(new_rule, formatting.place_of(new_rule))]
+    if not old_rule.is_active:
+        subjects.append(receipts.replaced_subject(old_rule, formatting.place_of(old_rule)))
+    yield from formatting.format_receipt_or_unchanged(result.receipt, subjects)
 
-    if result.superseded.is_active:
-        old_id = result.superseded.short_id
-        yield f"It does not cover all of {old_id}, which stays. To retire it: claude-memory forget {old_id}"
+    if old_rule.is_active and result.receipt.files:
+        yield f"To end {old_rule.short_id} altogether: claude-memory forget {old_rule.short_id}"
 
 
 @command(app, "supersede", _format_supersede_result, takes_yes=True)
 def supersede(
     store: Store,
-    old: Annotated[str, typer.Argument(help="The pattern to retire.")],
-    new: Annotated[str | None, typer.Argument(help="The pattern that takes its place.")] = None,
+    old: Annotated[str, typer.Argument(help="The rule to replace.")],
+    new: Annotated[str | None, typer.Argument(help="The rule that takes its place.")] = None,
     revert: Annotated[bool, flag_option("--revert", "Give OLD its place back.")] = False,
 ) -> editing.Superseded:
-    """Replace one pattern with another. A narrower one wins only in its own place and time."""
+    """Replace one rule with another. A narrower one wins only in its own place and time."""
     if revert:
         return editing.revert_supersede(store, old)
     return editing.supersede(store, old, new)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from claude_memory.audit import receipts
 from claude_memory.cli import formatting
 from claude_memory.cli.command import command
 from claude_memory.cli.options import DryRun, flag_option
@@ -20,14 +21,14 @@ def _format_undone_change(result: undoing.Undone) -> Iterator[str]:
     verb = "Undid"
     if result.receipt.dry_run:
         verb = "Would undo"
-    counts = f"{plain.format_count(undone.patterns, 'pattern')}, {plain.format_count(undone.rules, 'rule')}"
-    yield f"{verb} {undone.action} of {undone.at} ({undone.setting or counts})."
+    heading = f"{verb} {receipts.describe_past_action(undone.action, undone.setting)}"
 
-    pattern_lines = [f"  {pattern.id[:8]}  {plain.one_line(pattern.text, 200)}" for pattern in undone.texts]
-    yield from formatting.truncate_lines(pattern_lines)
-    yield from formatting.format_receipt(result.receipt)
+    if not undone.texts:
+        yield f"{heading}."
+    subjects = [receipts.Subject(rule.id, plain.one_line(rule.text, 200), heading) for rule in undone.texts]
+    yield from formatting.format_receipt(result.receipt, subjects)
     if result.change:
-        yield f"`claude-memory undo {result.change}` reverses this."
+        yield f"To take this back: claude-memory undo {result.change}"
 
 
 @command(app, "undo", _format_undone_change, takes_yes=True)

@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from claude_memory.audit import receipts
 from claude_memory.cli import formatting
 from claude_memory.cli.command import command
 from claude_memory.cli.options import Ids, text_option
+from claude_memory.core.memory import Memory
 from claude_memory.patterns import evidence
 from claude_memory.patterns.editing import EditedPatterns
 from claude_memory.store.store import Store
@@ -17,9 +19,20 @@ app = typer.Typer()
 
 def _format_verified_patterns(result: EditedPatterns) -> Iterator[str]:
     memories = [result.pattern, *result.others]
-    yield from formatting.format_changed_patterns("Saved", memories, result.receipt)
+    yield from formatting.format_receipt_or_unchanged(
+        result.receipt, [_verified_subject(memory) for memory in memories]
+    )
     if not all(memory.is_users_own for memory in memories):
-        yield "It comes into force once the user confirms it: run this again with --yes, which asks them."
+        yield "To ask the user to confirm it, run this again with --yes."
+
+
+def _verified_subject(memory: Memory) -> receipts.Subject:
+    """Return the heading and lines for a rule that got evidence, which confirms it only if it came from the user."""
+    place = formatting.place_of(memory)
+    if memory.is_users_own:
+        return receipts.in_force_subject(memory, place, "Confirmed")
+    heading = "Not in force until the user confirms it. Saved the evidence for"
+    return receipts.changed_subject(memory, place)._replace(heading=heading, stated_topics=["off"])
 
 
 @command(app, "verify", _format_verified_patterns, takes_yes=True)
@@ -34,5 +47,5 @@ def verify(
     ],
     link: Annotated[str | None, text_option("The commit, command or address.")] = None,
 ) -> EditedPatterns:
-    """Add evidence. One piece lifts a claim, and two kinds confirm it."""
+    """Confirm a rule, or add evidence for it. One piece lifts a claim, and two kinds confirm it."""
     return evidence.verify(store, ids, evidence_kind, link)

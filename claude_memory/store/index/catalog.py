@@ -193,9 +193,9 @@ class Catalog:
             text_matches = self._find_containing_text(query)
         if len(text_matches) > 1:
             choices = "".join(f"\n  {_format_as_choice(memory)}" for memory in text_matches[:5])
-            raise BadInput(f"{len(text_matches):,} patterns hold {query!r}. Give an id, or more of the text:{choices}")
+            raise BadInput(f"{len(text_matches):,} rules contain {query!r}. Give an id, or more of the text:{choices}")
         if not text_matches:
-            raise NotFound(f"No pattern has the id or text {query!r}. Find it with `claude-memory query TEXT`.")
+            raise NotFound(f"No rule has the id or text {query!r}. Find it with `claude-memory search TEXT`.")
         return text_matches[0]
 
     def _find_by_id_prefix(self, prefix: str) -> list[Memory]:

@@ -9,8 +9,10 @@ from urllib.parse import parse_qsl, urlencode
 from flask import abort, redirect, request
 from werkzeug import Response
 
+from claude_memory.audit import receipts
 from claude_memory.core import projects
 from claude_memory.core.errors import BadInput, Refusal
+from claude_memory.core.memory import Memory
 from claude_memory.guards import replay
 from claude_memory.store import history
 from claude_memory.store.index.catalog import Catalog
@@ -21,7 +23,6 @@ from claude_memory.web.action_results import ActionResult, save_action_result, s
 from claude_memory.web.actions import ACTIONS, ButtonAction, selected_ids
 from claude_memory.web.rendering import site
 
-_MAX_LISTED_TEXTS = 10
 # A sentence, other than the first, that names a `claude-memory` command or an --option.
 _COMMAND_LINE_ADVICE = r"(?<=\.) +[^.`]*(?:`claude-memory [^`]*`|\s--\w)[^.]*\."
 # A field's name at the start of a validation error, such as "guard.content: ". The group is the letter after it.
@@ -76,37 +77,48 @@ def _run_action(store: Store, action: ButtonAction) -> ActionResult:
     if change_id == previous_change_id:
         change_id = None
 
-    if not change_id and not receipt.files:
-        title = "Nothing to change."
-    elif undone_change:
-        title = f"Undid: {undone_change.action} {undone_change.setting or ''}".strip() + "."
-    else:
-        title = action.success_message
-
-    memories = Catalog(store).get_many(ids)
+    memories = current_project.reload_from_own_projects(store, Catalog(store).get_many(ids))
     single_pattern = None
     guard_trial = None
     if len(memories) == 1:
-        single_pattern = current_project.reload_from_own_projects(store, memories)[0]
+        single_pattern = memories[0]
         if action.shows_guard_trial:
-            guard_trial = replay.try_new_guard(store, memories[0])
+            guard_trial = replay.try_new_guard(store, single_pattern)
 
-    pattern_texts = []
     if undone_change:
-        pattern_texts = [pattern.text for pattern in undone_change.texts]
-    elif len(memories) > 1:
-        pattern_texts = [memory.text for memory in memories]
+        title = f"Undid {receipts.describe_past_action(undone_change.action, undone_change.setting)}."
+        subjects = [receipts.Subject(rule.id, rule.text, title) for rule in undone_change.texts]
+    else:
+        title = action.success_message
+        subjects = _subjects_of_action(store, action, memories)
+    if not change_id and not receipt.files:
+        title = "Nothing to change."
+        subjects = [subject._replace(heading=title) for subject in subjects]
 
+    sections = receipts.summarize(receipt, subjects)
+    if not title and sections:
+        title = sections[0].heading
     return ActionResult(
-        title=title,
+        title=title or "Saved.",
         pattern=single_pattern,
-        moves=receipt.moves,
+        sections=sections,
         files=[path for path in receipt.files if not projects.is_within(path, store.home)],
         guard_trial=guard_trial,
         change_id=change_id,
-        pattern_texts=_truncate_texts(pattern_texts),
-        effect_lines=[*receipt.remarks, *(difference.describe() for difference in receipt.effect)],
+        remarks=receipt.remarks,
     )
+
+
+def _subjects_of_action(store: Store, action: ButtonAction, memories: list[Memory]) -> list[receipts.Subject]:
+    """Return the rules that a button acted on, each with the heading that it is listed under."""
+    if not action.subject:
+        return []
+
+    subjects = [action.subject(memory, receipts.describe_place(memory, store.project_key)) for memory in memories]
+    if action.success_message:
+        # A button's own message names no place, so the lines under it must.
+        return [subject._replace(heading=action.success_message, place="") for subject in subjects]
+    return subjects
 
 
 def _latest_change_id(store: Store) -> str | None:
@@ -114,13 +126,6 @@ def _latest_change_id(store: Store) -> str | None:
         change_id: str = record["change"]
         return change_id
     return None
-
-
-def _truncate_texts(texts: list[str]) -> list[str]:
-    """Return the first few texts, followed by "and N more" if some were left out."""
-    if len(texts) <= _MAX_LISTED_TEXTS:
-        return texts
-    return [*texts[:_MAX_LISTED_TEXTS], f"and {len(texts) - _MAX_LISTED_TEXTS:,} more"]
 
 
 def _result_for_refusal(error: Refusal) -> ActionResult:

@@ -28,6 +28,13 @@ def test_a_guard_is_said_to_miss_only_a_call_that_the_user_stopped(user, shop, c
 def test_with_capture_off_a_save_is_not_told_to_quote_again(user, shop):
     user.run("config", "hooks_off", "capture")
     env = AGENT | {"CLAUDE_CODE_SESSION_ID": user.session("no, pnpm").id}
-    warning = user.run("add-pattern", PNPM, "--quote", "no, pnpm", env=env).stderr
-    assert "claude-memory verify" in warning
-    assert "--quote" not in warning
+    done = user.run("add-pattern", PNPM, "--quote", "no, pnpm", env=env)
+    assert "claude-memory verify" in done.stdout
+    assert "--quote" not in done.stdout + done.stderr
+
+
+def test_the_help_leads_with_the_options_that_most_people_need(user):
+    listed = user.run("add-pattern", "--help").stdout.partition("Options:")[2]
+    options = [line.split()[0] for line in listed.splitlines() if line.startswith("  --")]
+    assert options[:6] == ["--global", "--project", "--path", "--until", "--guard-command", "--guard-mode"]
+    assert "--confidence" not in listed

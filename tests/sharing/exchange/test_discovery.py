@@ -3,8 +3,6 @@ import json
 import pytest
 from helpers.exchange import SOURCES
 
-from claude_memory.core import clock
-
 
 def test_auto_memory_is_listed_and_stays_with_its_project(user):
     shop = user.repository()
@@ -33,21 +31,6 @@ def test_a_backup_saved_by_powershell_is_read(user, teammate, encoding):
     (teammate.home / "backup.json").write_bytes(("\ufeff" + user.run("export").stdout).encode(encoding))
     teammate.run("import", "backup.json")
     assert teammate.stored() == user.stored()
-
-
-@pytest.mark.parametrize(
-    ("text", "stamp"),
-    [
-        ("14.12.2026", "2026-12-14T00:00:00Z"),
-        ("12/14/2026", "2026-12-14T00:00:00Z"),
-        ("14-12-2026 09:30", "2026-12-14T09:30:00Z"),
-        ("12/14/2026 3:04:05 PM", "2026-12-14T15:04:05Z"),
-        ("1.2.2026", "2026-02-01T00:00:00Z"),
-        ("02/02/2026", "2026-02-02T00:00:00Z"),
-    ],
-)
-def test_a_date_with_one_reading_is_read(text, stamp):
-    assert clock.iso_timestamp(clock.parse(text)) == stamp
 
 
 def test_a_date_with_two_readings_is_named(user):

@@ -24,6 +24,6 @@ def test_undo_names_what_it_undid_and_is_offered_only_where_it_works(user, visit
     page = visit("/history")
     assert page.get_by_role("button", name="Undo").count() == 1
     receipt = press(page, "Undo")
-    assert "Undid: edit" in receipt
-    assert "Sign release tags" in receipt
+    assert "Undid edit" in receipt
+    assert 'Sign tags\n\nWas "Sign release tags"' in receipt
     assert user.texts() == ["Sign tags"]

@@ -1,3 +1,5 @@
+import shutil
+
 from helpers.web import follow, press, shown
 from support import block_of
 
@@ -13,7 +15,7 @@ def test_an_empty_project_points_to_the_others_in_their_true_state(twins, visit)
     assert "Sign tags" in page.locator(".block").inner_text()
     follow(page, "Patterns")
     follow(page, "Sign tags")
-    assert "CLAUDE.md" in press(page, "Demote")
+    assert "CLAUDE.md" in press(page, "Stop sharing")
     assert block_of(twins / "CLAUDE.md") == []
 
 
@@ -39,3 +41,12 @@ def test_a_missing_plugin_is_named_and_every_matching_session_is_counted(user, v
     user.run("init")
     assert "not installed" not in shown(visit("/"))
     assert visit("/sessions?q=CDN").locator("h1").inner_text() == "Sessions 70"
+
+
+def test_a_teammate_sees_the_checked_in_rules(user, visit):
+    user.repository(opt_in=True)
+    user.rule("Sign tags", "--project")
+    shutil.rmtree(user.config)
+    page = visit("/")
+    assert "Nothing is remembered" not in shown(page)
+    assert "Sign tags" in page.locator(".block").inner_text()

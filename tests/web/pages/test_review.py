@@ -4,7 +4,7 @@ from support import block_of, edit_json
 
 def test_an_offer_to_make_it_global_is_accepted(user, twins, visit):
     page = visit("/review")
-    assert "Entered the block: Sign tags" in press(page, "Make global")
+    assert "Added to CLAUDE.md" in press(page, "Make global").partition("Sign tags")[2]
     assert block_of(user.claude_md) == block_of(twins / "CLAUDE.md") == ["Sign tags"]
     assert "Nothing needs a decision" in shown(page)
 
@@ -37,7 +37,7 @@ def test_a_conflict_is_explained_and_settled(user, visit):
     user.rule("use tabs")
     (spaces,) = user.seed("use spaces")
     page = visit(f"/patterns/{spaces}")
-    press(page, "Promote")
+    press(page, "Share")
     assert sorted(block_of(user.claude_md)) == ["use spaces", "use tabs"]
     visit("/drift")
     press(page, "Keep this one", page.locator(".rows li", has_text="use spaces"))
@@ -49,5 +49,6 @@ def test_a_full_block_says_who_is_out(user, visit):
     user.rule("Sign tags")
     edit_json(user.rules_file, lambda file: file["sync_settings"].update(max_rules_in_claude_md=1))
     (identifier,) = user.seed({"pattern": "Keep answers short", "pinned": True})
-    assert "Left the block: Sign tags" in press(visit(f"/patterns/{identifier}"), "Promote")
+    receipt = press(visit(f"/patterns/{identifier}"), "Share")
+    assert "Sign tags" in receipt.partition("Removed from CLAUDE.md")[2]
     assert block_of(user.claude_md) == ["Keep answers short"]
