@@ -82,9 +82,10 @@ def test_a_question_names_all_that_a_yes_would_change(user, shop):
     narrowing = "Never commit secrets", "--quote", "never commit secrets", "--global", "--path", "docs/**"
     question = session.before_call("add-pattern", *narrowing)["permissionDecisionReason"]
     assert 'In every project, "Never commit secrets" will hold only in docs/**' in question
-    assert f"It writes {user.claude_md}" in question
+    assert f"It will write {user.claude_md}" in question
     reversing = "Always use npm", "--quote", "always use npm", "--global", "--supersedes", banned
-    assert 'It replaces "Never use npm"' in session.before_call("add-pattern", *reversing)["permissionDecisionReason"]
+    question = session.before_call("add-pattern", *reversing)["permissionDecisionReason"]
+    assert 'It will replace "Never use npm"' in question
 
 
 def test_a_save_for_every_project_is_put_to_the_user(user, shop):

@@ -189,14 +189,34 @@ class CopilotReader(reading.TranscriptReader):
         elif record_type == "session.context_changed":
             self.cwd = get_string(data, "cwd") or self.cwd
         elif record_type == "tool.execution_start":
-            call = parse_copilot_call(data["toolName"], data.get("arguments"), self.cwd)
-            self._running_calls[data["toolCallId"]] = call
-            self.add_call(data["toolCallId"], timestamp, call)
+            self._start_call(record)
         elif record_type == "tool.execution_complete":
             self._finish_running_call(data["toolCallId"], data)
 
+    def finish(self) -> None:
+        """Complete the transcript. A call whose end has not been written yet does not count as a success."""
+        for call_id in self._running_calls:
+            self.add_result(call_id, "unknown", "")
+        super().finish()
+
+    def _start_call(self, start_record: JsonObject) -> None:
+        data = start_record["data"]
+        call = parse_copilot_call(data["toolName"], data.get("arguments"), self.cwd)
+        self._running_calls[data["toolCallId"]] = call
+        self.add_call(data["toolCallId"], get_string(start_record, "timestamp"), call)
+
+    def _start_call_from_earlier_part(self, call_id: str) -> None:
+        """Find a call's start in the part of the file that this read skipped, and add the call."""
+        for record in reading.read_records_containing(self.transcript.path, call_id.encode()):
+            if record.get("type") == "tool.execution_start" and record["data"]["toolCallId"] == call_id:
+                self._start_call(record)
+                return
+
     def _finish_running_call(self, call_id: str, completion: JsonObject) -> None:
-        """Store the outcome and output of a tool call that has ended, unless its start was not read."""
+        """Store the outcome and output of a tool call that has ended, unless the file lacks its start."""
+        if call_id not in self._running_calls and not self.transcript.from_start:
+            # Copilot writes its events with a delay, so the last capture may have stopped in the middle of this call.
+            self._start_call_from_earlier_part(call_id)
         if call_id not in self._running_calls:
             return
         call = self._running_calls.pop(call_id)

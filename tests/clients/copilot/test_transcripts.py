@@ -47,3 +47,29 @@ def test_the_end_of_a_short_session_waits_for_copilot_to_create_its_transcript(u
     played.hook("", "", reason="complete")
     (entry,) = user.store.glob("diary/*.md")
     assert "What broke in the last build?" in entry.read_text()
+
+
+def capture_in_the_middle_of_a_call(user, tool, arguments, completion):
+    """Return the diary entry of a session whose turn ended before Copilot had written how its last call ended."""
+    played = Played(user, "copilot")
+    played.say("Tidy the cart module")
+    start = {"toolCallId": "call-1", "toolName": tool, "arguments": arguments}
+    played.record(copilot={"type": "tool.execution_start", "data": start})
+    played.stop()
+    played.record(copilot={"type": "tool.execution_complete", "data": {"toolCallId": "call-1"} | completion})
+    played.stop()
+    (entry,) = user.store.glob("diary/*.md")
+    return entry.read_text()
+
+
+def test_a_failure_that_is_written_after_the_turn_ends_is_captured(user):
+    result = {"content": "sh: 0: cannot open check: No such file\n<shellId: 1 completed with exit code 2>"}
+    entry = capture_in_the_middle_of_a_call(user, "bash", {"command": "sh check"}, {"success": True, "result": result})
+    assert "`sh check` failed" in entry
+
+
+@pytest.mark.parametrize("succeeds", [False, True])
+def test_a_write_whose_end_is_written_late_is_an_edit_only_if_it_succeeded(user, succeeds):
+    arguments = {"path": str(user.cwd / "notes.md"), "file_text": "text"}
+    entry = capture_in_the_middle_of_a_call(user, "create", arguments, {"success": succeeds})
+    assert entry.count("notes.md <!-- edited") == int(succeeds)
