@@ -19,7 +19,6 @@ from claude_memory.store.index.filters import ACTIVE_ONLY
 from claude_memory.store.store import Store
 from claude_memory.text import globs, plain, sameness, shared_words
 
-IF_BOTH_ARE_RIGHT = "If both are right:"  # starts the advice that ends the message about a contradiction
 CONTRADICTION_KINDS = ("conflict", "possible-conflict")
 _OLD_CLAIM_DAYS = 30
 _UNREFLECTED_DAYS = 7
@@ -94,9 +93,9 @@ def _contradiction_finding(pair: ContradictingPair) -> Finding:
         state = "Both are in force"
 
     texts = f"{_quote(old.text)} ({old.short_id}) {verb} {_quote(new.text)} ({new.short_id})"
-    keep_both_command = format_command("edit", new.short_id, "--alongside", old.short_id)
-    message = f"{texts}. {state}. {IF_BOTH_ARE_RIGHT} `{keep_both_command}`"
-    return Finding(kind, message, format_command("supersede", old.short_id, new.short_id), old.id)
+    fix = format_command("supersede", old.short_id, new.short_id)
+    keep_both = format_command("edit", new.short_id, "--alongside", old.short_id)
+    return Finding(kind, f"{texts}. {state}.", fix, old.id, keep_both=keep_both)
 
 
 def _find_edited_handwritten_lines(catalog: Catalog, all_projects: bool) -> Iterator[Finding]:
@@ -211,7 +210,7 @@ def _find_old_claims(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _find_unreflected_sessions(diary: Diary, all_projects: bool) -> Iterator[Finding]:
-    """Yield one finding for all the old sessions that may hold lessons and were never reflected on, if any."""
+    """Yield one finding for all the old sessions whose lessons `reflect` has not finished learning, if any."""
     entry_filter = MAY_HOLD_LESSONS._replace(all_projects=all_projects, before=date_days_ago(_UNREFLECTED_DAYS))
     listings = diary.select(entry_filter, oldest_first=True)
     if not listings:
@@ -219,6 +218,7 @@ def _find_unreflected_sessions(diary: Diary, all_projects: bool) -> Iterator[Fin
 
     options = []
     if all(listing.reflected != NEW for listing in listings):
+        # Code has already read all of these. What is left in them needs a model.
         options.append("--with-claude")
     if all_projects:
         options.append("--all-projects")

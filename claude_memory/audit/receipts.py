@@ -57,39 +57,54 @@ class ReceiptSection(NamedTuple):
 
 def summarize(receipt: Receipt, subjects: Sequence[Subject] = ()) -> list[ReceiptSection]:
     """Return every rule that a change affected, once, under a heading. The rules in `subjects` come first."""
-    differences_by_id: dict[str, list[Difference]] = {}
-    for position, difference in enumerate(receipt.effect):
-        # A rule that is hidden from the actor has no id.
-        differences_by_id.setdefault(difference.id or str(position), []).append(difference)
-
-    moves_by_id: dict[str, list[RuleMove]] = {}
-    for verb in (*_RULES_FILE_MOVES, *_LABELS_OF_OTHER_MOVES):
-        for move in receipt.moves_with_verb(verb):
-            moves_by_id.setdefault(move.id, []).append(move)
-
     subjects_by_id = {subject.id: subject for subject in subjects}
+    differences_by_id = _group_differences_by_rule(receipt)
+    moves_by_id = _group_moves_by_rule(receipt)
     shared_or_unshared_ids = [move.id for move in receipt.moves if move.verb in _RULES_FILE_MOVES]
+    rule_ids = dict.fromkeys([*subjects_by_id, *shared_or_unshared_ids, *differences_by_id, *moves_by_id])
 
     rules_by_heading: dict[str, list[ListedRule]] = {}
-    for rule_id in dict.fromkeys([*subjects_by_id, *shared_or_unshared_ids, *differences_by_id, *moves_by_id]):
+    for rule_id in rule_ids:
         differences = differences_by_id.get(rule_id, [])
         moves = moves_by_id.get(rule_id, [])
         if rule_id in subjects_by_id:
             subject = subjects_by_id[rule_id]
         elif rule_id in shared_or_unshared_ids or not differences:
-            subject = _subject_of_move(moves.pop(0))
+            subject = _subject_of_move(moves[0])
+            moves = moves[1:]  # The heading already gives the first.
         else:
             subject = _subject_of_difference(differences[0])
-
-        for difference in differences:
-            if difference.has_topic("wording"):
-                # An undo names a rule by the wording that it has just taken back.
-                subject = subject._replace(text=plain.one_line(difference.rule))
-
-        notes = [*_describe_differences(subject, differences), *subject.lines, *_describe_moves(moves, differences)]
-        listed_rule = ListedRule(subject.id, subject.text, list(dict.fromkeys(notes)))
-        rules_by_heading.setdefault(subject.heading, []).append(listed_rule)
+        rules_by_heading.setdefault(subject.heading, []).append(_list_rule(subject, differences, moves))
     return [ReceiptSection(heading, rules) for heading, rules in rules_by_heading.items()]
+
+
+def _group_differences_by_rule(receipt: Receipt) -> dict[str, list[Difference]]:
+    """Return a change's differences by rule id. A rule that is hidden has no id, so its position stands for one."""
+    differences_by_id: dict[str, list[Difference]] = {}
+    for position, difference in enumerate(receipt.effect):
+        differences_by_id.setdefault(difference.id or str(position), []).append(difference)
+    return differences_by_id
+
+
+def _group_moves_by_rule(receipt: Receipt) -> dict[str, list[RuleMove]]:
+    """Return a change's moves by rule id: first those into or out of a rules file, then those of CLAUDE.md."""
+    moves_by_id: dict[str, list[RuleMove]] = {}
+    for verb in (*_RULES_FILE_MOVES, *_LABELS_OF_OTHER_MOVES):
+        for move in receipt.moves_with_verb(verb):
+            moves_by_id.setdefault(move.id, []).append(move)
+    return moves_by_id
+
+
+def _list_rule(subject: Subject, differences: list[Difference], moves: list[RuleMove]) -> ListedRule:
+    """Return a rule's id and current wording, with the sentences to show below it."""
+    text = subject.text
+    for difference in differences:
+        if difference.has_topic("wording"):
+            # After an undo, the subject still has the wording from before the undo.
+            text = plain.one_line(difference.rule)
+
+    notes = [*_describe_differences(subject, differences), *subject.lines, *_describe_moves(moves, differences)]
+    return ListedRule(subject.id, text, list(dict.fromkeys(notes)))
 
 
 def _subject_of_move(move: RuleMove) -> Subject:
@@ -119,7 +134,10 @@ def _subject_of_difference(difference: Difference) -> Subject:
 
 
 def _describe_differences(subject: Subject, differences: list[Difference]) -> list[str]:
-    """Return a sentence for each fact in a rule's differences and state that its heading and lines do not give."""
+    """Return a sentence for each fact in a rule's differences and state that its heading and lines do not give.
+
+    Under "Saved for this project", the difference "now holds in this project (only in src/)" gives only "Only in src/."
+    """
     sentences = []
     said_topics = set(subject.stated_topics)
     for difference in differences:
@@ -163,17 +181,18 @@ def _describe_local_facts(
 def _describe_moves(moves: list[RuleMove], differences: list[Difference]) -> list[str]:
     """Return a sentence for each of a rule's moves that its differences do not already give."""
     has_file_detail = any(difference.has_topic("file") for difference in differences)
-    has_left_one = any(move.verb == "left" and move.why == NO_LONGER_SHARED for move in moves)
-    has_entered_one = any(move.verb == "entered" for move in moves)
+    has_left_a_claude_md = any(move.verb == "left" and move.why == NO_LONGER_SHARED for move in moves)
+    has_entered_a_claude_md = any(move.verb == "entered" for move in moves)
 
     sentences = []
     for move in moves:
+        is_reason_obvious = move.verb == "entered" or move.why == NO_LONGER_SHARED
         if move.verb in _RULES_FILE_MOVES:
             if not has_file_detail:
                 sentences.append(f"{_capitalize(move.why)}.")
-        elif move.verb != "entered" and move.why != NO_LONGER_SHARED:
+        elif not is_reason_obvious:
             sentences.append(f"{_LABELS_OF_OTHER_MOVES[move.verb]} ({move.why}).")
-        elif has_left_one and has_entered_one:
+        elif has_left_a_claude_md and has_entered_a_claude_md:
             sentences.append("Moved from one CLAUDE.md to another.")
         else:
             sentences.append(f"{_LABELS_OF_OTHER_MOVES[move.verb]}.")
@@ -244,8 +263,12 @@ def muted_subject(memory: Memory, place: str) -> Subject:
         heading = "No longer muted in this project"
         return Subject(memory.id, memory.text, heading, effect.THIS_PROJECT, "starts", state=describe_state(memory))
 
-    limits_of_mutes = [effect.describe_limits(hole) for hole in memory.holes if not hole.exception_id]
-    lines = [f"{_capitalize(plain.one_line(limits))}." for limits in limits_of_mutes if limits]
+    lines = []
+    for hole in memory.holes:
+        # A rule may have several mutes, so none is said to be the only one.
+        limits = effect.describe_limits(hole).removeprefix("only ")
+        if limits and not hole.exception_id:
+            lines.append(f"Muted {plain.one_line(limits)}.")
     heading = "Muted for you, in this project"
     return Subject(memory.id, memory.text, heading, effect.THIS_PROJECT, "stops", lines, ["limits", "off"])
 

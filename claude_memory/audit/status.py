@@ -56,11 +56,17 @@ class Status(NamedTuple):
     waiting: Waiting
     elsewhere: int  # the number of active patterns in other projects
 
+    @property
+    def other_claim_count(self) -> int:
+        """Return how many of the claims that nobody has verified are not among `unconfirmed`."""
+        listed_count = sum(memory.fields.get("status") == "claim" for memory in self.unconfirmed)
+        return self.waiting.claims - listed_count
+
 
 def gather_status(store: Store) -> Status:
     """Gather everything that the `status` command shows for the current project."""
     change.apply_inbox_events(store)  # Hooks leave their counts of stops and uses there.
-    rules = in_force.list_rules_here(store).rules
+    rules = in_force.list_rules_here(store).rules  # Only those in force. Its `not_in_force` has the others.
     rules_report = report.report_on_memories(store, rules)
     catalog = Catalog(store)
     last_stop_times = usage.read(store).get("last_stopped", {})

@@ -26,7 +26,7 @@ CommandFunction = Callable[..., Result]
 # Typer's `context_settings` for a command where text such as "--no-verify is banned" is an argument, not an option.
 ALLOW_LEADING_DASHES = {"ignore_unknown_options": True}
 
-_Yes = Annotated[bool, typer.Option("--yes", help="The user has agreed to this. An agent needs it to overrule them.")]
+_Yes = Annotated[bool, typer.Option("--yes", help="For agents: the user has agreed to this change.")]
 _Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 

@@ -59,7 +59,7 @@ def format_receipt(receipt: Receipt, subjects: Sequence[Subject] = ()) -> Iterat
 
 def _format_files_to_commit(paths: list[str]) -> Iterator[str]:
     """Yield one line with the changed files of this repository, after a line for each file that changed elsewhere."""
-    repository_paths = [path for path in paths if _is_in_this_repository(path)]
+    repository_paths = [path for path in paths if _can_be_committed(path)]
     yield from format_written_files([path for path in paths if path not in repository_paths])
 
     names = []
@@ -72,14 +72,14 @@ def _format_files_to_commit(paths: list[str]) -> Iterator[str]:
         yield f"Files to commit: {', '.join(names)}"
 
 
-def _is_in_this_repository(path: str) -> bool:
-    """True if a file is in the current repository, and is not one of the user's own in the store or beside it."""
+def _can_be_committed(path: str) -> bool:
+    """True if a file is in the current repository, git does not ignore it, and it is not one of the user's own."""
     if projects.is_within(path, places.store_folder()) or projects.is_within(path, places.config_folder()):
         return False
     checkout = _unopened_store().checkout
     if not checkout:
         return False
-    return projects.is_within(path, checkout.root)
+    return projects.is_within(path, checkout.root) and not checkout.is_ignored(path)
 
 
 @cache
@@ -142,11 +142,22 @@ def format_written_files(paths: list[str], *, dry_run: bool = False) -> list[str
 
 
 def format_findings(findings: list[Finding], limit: int = 100) -> list[str]:
-    """Return each finding's kind and message, with its fix on a second line."""
-    lines = [
-        f"{styled(finding.kind, 'yellow')}: {finding.message}\n  {styled(finding.fix, 'dim')}" for finding in findings
+    """Return each finding's kind and message, with its fixes below."""
+    entries = []
+    for finding in findings:
+        lines = [f"{styled(finding.kind, 'yellow')}: {finding.message}", *format_fixes(finding)]
+        entries.append("\n".join(lines))
+    return truncate_lines(entries, limit)
+
+
+def format_fixes(finding: Finding) -> list[str]:
+    """Return an indented line with a finding's fix or, for a contradiction, a line for each way to settle it."""
+    if not finding.keep_both:
+        return [f"  {styled(finding.fix, 'dim')}"]
+    return [
+        f"  If the second should win: {styled(finding.fix, 'dim')}",
+        f"  If both are right: {styled(finding.keep_both, 'dim')}",
     ]
-    return truncate_lines(lines, limit)
 
 
 def format_guard_trial(trial: "GuardTrial") -> Iterator[str]:

@@ -192,7 +192,7 @@ def compare_rule_versions(
     change: ChangeKind
     if is_in_force and not was_in_force:
         change = "starts"
-        details = _describe_new_rule(latest_rule)
+        details = _describe_starting_rule(before, latest_rule)
     elif has_left_force or not new_rule:
         change = "stops"
         details = _describe_why_stopped(after)
@@ -292,12 +292,13 @@ def describe_limits(reach: Reach) -> str:
     return limits
 
 
-def _describe_new_rule(rule: Memory) -> list[Detail]:
-    """Return the limits of a rule that starts to hold, and whose rules file has it."""
+def _describe_starting_rule(before: Memory | None, rule: Memory) -> list[Detail]:
+    """Return the limits of a rule that starts to hold, and whose rules file has it, unless it was there before."""
     details = []
     if rule.limits_text:
         details.append(Detail("limits", describe_limits(rule.reach)))
-    if rule.is_rule:
+    was_in_same_file = before is not None and before.rule_location == rule.rule_location
+    if rule.is_rule and not was_in_same_file:
         details.append(Detail("file", _describe_rules_file(rule)))
     return details
 

@@ -2,6 +2,8 @@
 
 # What a guard watches. One with none of these watches writes to files.
 SUBJECTS = ("command", "tool", "on")
+# A guard on writes needs one of these.
+DESCRIBE_A_WRITE = frozenset({"paths", "content", "lacks", "new_files"})
 
 # These make a guard depend on the circumstances of a call, and not on the call itself. They go with any subject, and a
 # guard's own examples are tested without them.

@@ -209,7 +209,7 @@ def _refuse_unsuitable_guard_fields(subject: str, field_names: set[str]) -> None
 
 def _refuse_incomplete_guard(subject: str, field_names: set[str]) -> None:
     """Raise ValueError if a guard lacks a field that its subject, or another of its fields, needs."""
-    if subject == "writes" and not field_names & {"paths", "content", "lacks", "new_files"}:
+    if subject == "writes" and not field_names & guard_fields.DESCRIBE_A_WRITE:
         raise ValueError("needs `command`, `tool`, `on`, or `paths` and/or `content`")
     if subject == "on" and not field_names & {"requires", "content", "lacks"}:
         raise ValueError("`on: finish` needs `requires`, `content` or `lacks`")

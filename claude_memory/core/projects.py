@@ -115,6 +115,10 @@ class Checkout:
             return None
         return result.stdout.decode(errors="surrogateescape")
 
+    def is_ignored(self, path: str) -> bool:
+        """True if git ignores the file. It never ignores one that it already tracks."""
+        return bool(self.git("check-ignore", "--", path))
+
     def resolve_commit(self, revision: str) -> str | None:
         """Return the full id of the commit that a revision names, or None if there is no such commit."""
         output = self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")

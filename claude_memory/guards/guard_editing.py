@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from claude_memory.core.errors import ASK_USER_HINT, BadInput
+from claude_memory.core.guard_fields import DESCRIBE_A_WRITE, SUBJECTS
 from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import STRICT_MODES, add_or_replace_guards, as_string_list, guards_of
 from claude_memory.core.models import Guard, InvalidRecord, Rule, validate_record
@@ -46,6 +47,11 @@ def set_guard(store: Store, identifier: str, guard_fields: Fields | None, adds: 
             new_guards = _with_mode(store, current_guards, guard_fields["mode"])
         elif may_amend_current and guard_fields.keys() <= {"mode", "stops", "allows"}:
             new_guards = [_with_examples_added(store, current_guards, guard_fields)]
+        elif may_amend_current and guard_fields.keys().isdisjoint({*SUBJECTS, *DESCRIBE_A_WRITE}):
+            raise BadInput(
+                "Only a guard's mode and examples can be changed alone. Give the whole guard again, with its "
+                "--command, --tool, --on, --path or --content."
+            )
         elif current_guards:
             new_guards = _build_new_guard(store, guard_fields, default_mode=current_guards[0]["mode"])
         else:

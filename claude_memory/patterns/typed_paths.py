@@ -87,7 +87,7 @@ def _resolve_path(store: Store, typed_path: str) -> str:
 
     glob = _to_glob_from_root(store, typed_path, root, cwd)
     if glob != _WHOLE_PROJECT and store.project_key and not _matches_any_file(root, glob):
-        _add_remark_once(store, f"The path {glob} matches nothing in {root} yet. Paths start there.")
+        _add_remark_once(store, f"The path {glob} matches nothing in {root} yet. Paths are relative to that folder.")
     return glob
 
 

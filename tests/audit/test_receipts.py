@@ -92,3 +92,66 @@ def test_an_undone_rewording_shows_the_wording_that_holds_again(user):
     lines = user.run("undo").stdout.splitlines()
     assert lines[1] == f"{identifier[:8]}  Sign tags"
     assert lines[2].strip() == 'Was "Sign release tags".'
+
+
+@pytest.mark.parametrize("command, way_back", [("forget", "--restore"), ("mute", "--off")])
+def test_an_agent_is_not_told_how_to_bring_back_a_rule_that_was_turned_off(user, shop, command, way_back):
+    user.run(command, user.add(PNPM, "--project"))
+    output = user.run("remember", PNPM, env=AGENT).stdout
+    assert output.startswith("Not in force (")
+    assert way_back not in output
+    assert "unless the user asks" in output
+
+
+def test_a_deliberate_claim_is_not_put_to_the_user(user, shop):
+    output = user.run("add-pattern", "Start Redis before the tests", "--claim", env=AGENT).stdout
+    assert output.startswith("Not in force (it is saved as unconfirmed):")
+    assert "--yes" not in output
+
+
+def test_a_mute_in_a_folder_says_that_the_rule_is_muted_there(user, shop):
+    user.add(PNPM, "--project")
+    user.run("mute", "pnpm", "--path", "docs/")
+    output = user.run("mute", "pnpm", "--path", "legacy/", "--until", "2999-01-01").stdout
+    assert [line.strip() for line in output.splitlines() if "Muted in" in line] == [
+        "Muted in docs/.",
+        "Muted in legacy/; until 2999-01-01.",
+    ]
+
+
+def test_the_end_of_a_mute_does_not_read_as_sharing(user, team):
+    user.run("share", user.add(PNPM, "--project"))
+    user.run("mute", "pnpm")
+    assert "Shared" not in user.run("mute", "pnpm", "--off").stdout
+
+
+def test_undo_says_when_the_change_was_made(user):
+    user.run("forget", user.add(PNPM))
+    assert re.match(r"Undid `forget` of \d{4}-\d\d-\d\d \d\d:\d\d UTC:", user.run("undo").stdout)
+
+
+def test_supersede_says_that_a_wider_rule_stays(user, shop):
+    wider = user.add(PNPM, "--project")
+    narrower = user.add("Install with yarn", "--project", "--path", "legacy/")
+    for _ in range(2):
+        assert f"{wider[:8]}, which stays" in user.run("supersede", wider, narrower).stdout
+
+
+def test_a_file_that_git_ignores_is_not_among_the_files_to_commit(user, team):
+    (team / ".gitignore").write_text("CLAUDE.md\n")
+    output = user.run("share", user.add("Sign tags", "--project")).stdout
+    assert output.splitlines()[-1].replace("\\", "/") == "Files to commit: .claude/memory/rules/rules.json"
+
+
+def test_a_contradiction_gives_both_ways_to_settle_it(user, shop):
+    older = user.add("Always use pnpm", "--project")[:8]
+    newer = user.add("Never use pnpm", "--project")[:8]
+    for command in ("drift", "status"):
+        output = user.run(command).stdout
+        assert re.search(f"If the second should win: claude-memory supersede ({older} {newer}|{newer} {older})", output)
+        assert "If both are right: claude-memory edit" in output
+
+
+def test_a_guards_condition_alone_is_refused_with_what_to_give(user, shop):
+    rule = user.add(PNPM, "--guard-command", "npm")
+    assert "Give the whole guard again" in user.run("guard", rule, "--branch", "main", code=2).stderr

@@ -36,6 +36,7 @@ app = typer.Typer()
 class SaveOutput(NamedTuple):
     result: RememberResult
     gave_limits: bool  # the call had --path or --until
+    by_agent: bool
 
     def as_data(self) -> JsonObject:
         """Return the result alone, as `--json` prints it."""
@@ -50,7 +51,7 @@ class _WhyNotInForce(NamedTuple):
 def _format_save_result(output: SaveOutput) -> Iterator[str]:
     """Yield the output of `add-pattern`: the saved rule and where it holds, its effect on other rules, then advice."""
     result = output.result
-    why_not_in_force = _explain_why_not_in_force(result)
+    why_not_in_force = _explain_why_not_in_force(output)
 
     subjects = [_saved_subject(result, why_not_in_force)]
     subjects += [receipts.replaced_subject(rule, formatting.place_of(rule)) for rule in result.replaced]
@@ -97,13 +98,18 @@ def _is_repeat(result: RememberResult) -> bool:
     return all(difference.id != result.pattern.id for difference in result.receipt.effect)
 
 
-def _explain_why_not_in_force(result: RememberResult) -> _WhyNotInForce | None:
+def _explain_why_not_in_force(output: SaveOutput) -> _WhyNotInForce | None:
     """Return why the saved rule is not in force and how to change that, or None if it holds where it belongs."""
+    result = output.result
     memory = result.pattern
     short_id = memory.short_id
     doubt = memory.fields.get("doubt", "")
     ask_the_user = f"To ask the user, once: {finding.format_confirm_command(short_id)} --yes"
 
+    was_turned_off = not memory.is_active or memory.off_reason == "muted"
+    if was_turned_off and output.by_agent:
+        # An agent follows the advice that it is given, and must not reverse the user's decision unasked.
+        return _WhyNotInForce(memory.off_reason_text, "Leave it so, unless the user asks to have it back.")
     if not memory.is_active:
         return _WhyNotInForce(memory.off_reason_text, f"To bring it back: claude-memory edit {short_id} --restore")
 
@@ -129,7 +135,7 @@ def _explain_why_not_in_force(result: RememberResult) -> _WhyNotInForce | None:
     if doubt:
         return _WhyNotInForce(explain_doubt_to_agent(doubt), ask_the_user)
     if not memory.is_users_own:
-        return _WhyNotInForce("it is unconfirmed", ask_the_user)
+        return _WhyNotInForce("it is saved as unconfirmed")
     if memory.off_reason not in ("", "elsewhere"):
         return _WhyNotInForce(memory.off_reason_text)
     return None
@@ -178,10 +184,15 @@ def _format_contradictions(result: RememberResult) -> Iterator[str]:
 def _ask_about_contradictions(store: Store, lesson: Lesson) -> None:
     """Ask the user about each rule that the unsaved lesson may contradict, and record the answers in `lesson`."""
     for rule in remember(store, lesson, dry_run=True).conflicts:
-        warn(f'It may contradict "{plain.one_line(rule.text_with_limits, 200)}" ({rule.short_id}).')
-        if ask_yes_or_no("Should this rule hold instead of that one, wherever this one applies?"):
+        warn(f"It may contradict {rule.short_id}: {plain.one_line(rule.text_with_limits, 200)}")
+        if rule.is_checked_in:
+            warn("That rule is shared with the team.")
+        if rule.active_guards:
+            warn("That rule has a guard.")
+
+        if ask_yes_or_no("Replace it with the new rule, wherever the new rule applies?"):
             lesson.supersedes.append(rule.id)
-        elif ask_yes_or_no("Do both hold?", default=True):
+        elif ask_yes_or_no("Keep both?", default=True):
             lesson.alongside.append(rule.id)
         else:
             raise BadInput("Nothing was saved.")
@@ -197,7 +208,7 @@ def add_pattern(
         str | None, text_option("The diary entry or session that it comes from. Each counts once.", metavar="NAME")
     ] = None,
     quote: Annotated[
-        str | None, text_option("For agents: the user's exact sentence. Without it, the rule is unconfirmed.")
+        str | None, text_option("The user's exact sentence. An agent's save is unconfirmed without it.")
     ] = None,
     claim: Annotated[
         bool, flag_option("--claim", "Save it as unconfirmed, so that it is neither in force nor shared.")
@@ -231,4 +242,5 @@ def add_pattern(
     )
     if has_terminal() and not store.actor.is_agent and not claim:
         _ask_about_contradictions(store, lesson)
-    return SaveOutput(remember(store, lesson), gave_limits="paths" in fields or "until" in fields)
+    gave_limits = "paths" in fields or "until" in fields
+    return SaveOutput(remember(store, lesson), gave_limits, by_agent=store.actor.is_agent)

@@ -31,7 +31,7 @@ def _format_report(result: Report) -> Iterator[str]:
 
     tokens = result.tokens_per_session
     yield (
-        f"Memory costs about {tokens.block + tokens.hooks:,} tokens a session: "
+        f"So far, memory has cost about {tokens.block + tokens.hooks:,} tokens a session: "
         f"{tokens.block:,} in CLAUDE.md and {tokens.hooks:,} from hooks."
     )
 

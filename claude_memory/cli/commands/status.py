@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import typer
 
-from claude_memory.audit import drift
 from claude_memory.audit import status as status_audit
 from claude_memory.audit.status import RECENT_DAYS, Status
+from claude_memory.cli import formatting
 from claude_memory.cli.command import command
 from claude_memory.cli.output import styled
 from claude_memory.core import finding
@@ -83,21 +83,18 @@ def _format_contradictions(status: Status) -> Iterator[str]:
 
     yield _format_heading(f"May contradict each other: {len(status.questions):,}", "claude-memory drift")
     for contradiction in status.questions[:_MAX_ROWS_PER_SECTION]:
-        description, _, keep_both_command = contradiction.message.rpartition(f" {drift.IF_BOTH_ARE_RIGHT} ")
-        yield f"  {description}"
+        yield f"  {contradiction.message}"
 
     if len(status.questions) == 1:
-        yield f"  If the second should win: `{contradiction.fix}`"
-        yield f"  {drift.IF_BOTH_ARE_RIGHT} {keep_both_command}"
+        yield from formatting.format_fixes(status.questions[0])
     else:
-        yield "  If one should win: `claude-memory supersede LOSER WINNER`"
-        yield f"  {drift.IF_BOTH_ARE_RIGHT} `claude-memory edit ID --alongside OTHER`"
+        yield "  If one should win: claude-memory supersede LOSER WINNER"
+        yield "  If both are right: claude-memory edit ID --alongside OTHER"
 
 
 def _format_unconfirmed_rules(status: Status) -> Iterator[str]:
     """Yield the section on unconfirmed rules. It lists those worth asking about, and only counts the others."""
-    counted_twice = sum(memory.fields.get("status") == "claim" for memory in status.unconfirmed)
-    unlisted_count = status.waiting.claims - counted_twice
+    unlisted_count = status.other_claim_count
     title = f"Not in force until you confirm: {len(status.unconfirmed) + unlisted_count:,}"
     list_command = "claude-memory list --status claim"
 
@@ -105,7 +102,7 @@ def _format_unconfirmed_rules(status: Status) -> Iterator[str]:
         yield _format_heading(title, finding.format_confirm_command("ID"))
         yield from _format_pattern_rows(status.unconfirmed[:_MAX_ROWS_PER_SECTION])
         if unlisted_count:
-            yield _format_waiting_row(f"and {unlisted_count:,} that Claude inferred", list_command)
+            yield _format_waiting_row(f"and {unlisted_count:,} more", list_command)
     elif unlisted_count:
         yield _format_heading(title, list_command)
 

@@ -26,8 +26,9 @@ def _format_supersede_result(result: editing.Superseded) -> Iterator[str]:
         subjects.append(receipts.replaced_subject(old_rule, formatting.place_of(old_rule)))
     yield from formatting.format_receipt_or_unchanged(result.receipt, subjects)
 
-    if old_rule.is_active and result.receipt.files:
-        yield f"To end {old_rule.short_id} altogether: claude-memory forget {old_rule.short_id}"
+    if old_rule.is_active:
+        old_id = old_rule.short_id
+        yield f"The new rule does not cover all of {old_id}, which stays. To end it: claude-memory forget {old_id}"
 
 
 @command(app, "supersede", _format_supersede_result, takes_yes=True)

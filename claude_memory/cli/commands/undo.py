@@ -21,7 +21,8 @@ def _format_undone_change(result: undoing.Undone) -> Iterator[str]:
     verb = "Undid"
     if result.receipt.dry_run:
         verb = "Would undo"
-    heading = f"{verb} {receipts.describe_past_action(undone.action, undone.setting)}"
+    time_to_the_minute = undone.at[:16].replace("T", " ")
+    heading = f"{verb} {receipts.describe_past_action(undone.action, undone.setting)} of {time_to_the_minute} UTC"
 
     if not undone.texts:
         yield f"{heading}."

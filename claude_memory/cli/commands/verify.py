@@ -19,18 +19,19 @@ app = typer.Typer()
 
 def _format_verified_patterns(result: EditedPatterns) -> Iterator[str]:
     memories = [result.pattern, *result.others]
-    yield from formatting.format_receipt_or_unchanged(
-        result.receipt, [_verified_subject(memory) for memory in memories]
-    )
+    subjects = [_verified_subject(memory) for memory in memories]
+    yield from formatting.format_receipt_or_unchanged(result.receipt, subjects)
     if not all(memory.is_users_own for memory in memories):
         yield "To ask the user to confirm it, run this again with --yes."
 
 
 def _verified_subject(memory: Memory) -> receipts.Subject:
-    """Return the heading and lines for a rule that got evidence, which confirms it only if it came from the user."""
+    """Return the heading and lines for a rule that got evidence. Only the user's evidence puts a claim in force."""
     place = formatting.place_of(memory)
+    if memory.is_in_force:
+        return receipts.in_force_subject(memory, place, "Evidence saved. In force")
     if memory.is_users_own:
-        return receipts.in_force_subject(memory, place, "Confirmed")
+        return receipts.changed_subject(memory, place)._replace(heading="Saved the evidence for")
     heading = "Not in force until the user confirms it. Saved the evidence for"
     return receipts.changed_subject(memory, place)._replace(heading=heading, stated_topics=["off"])
 

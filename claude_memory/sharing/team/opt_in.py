@@ -80,7 +80,7 @@ def _rules_json_schema() -> JsonObject:
 def find_line_ignoring_rules_file(project: Checkout) -> str | None:
     """Return the line that makes git ignore the rules file, as "FILE:NUMBER:PATTERN", or None if it is not ignored."""
     # Ask without --verbose first, since --verbose also prints a line that un-ignores the file.
-    if not project.git("check-ignore", "--", RULES_PATH):
+    if not project.is_ignored(RULES_PATH):
         return None
     output = project.git("check-ignore", "--verbose", "--", RULES_PATH) or ""
     return output.partition("\t")[0]

@@ -176,7 +176,7 @@ class Catalog:
         if exact_match:
             return exact_match
         if query.isdigit() and len(query) <= _MAX_LIST_POSITION_DIGITS:
-            raise BadInput(f"{query} may be a place in a list. Give the id that stands beside it.")
+            raise BadInput(f"{query} may be a place in a list. Give the rule's id, or a part of its text.")
 
         prefix_matches = []
         if query:
@@ -558,7 +558,7 @@ class Catalog:
         if not old.is_project_scoped:
             return True
         if not new.is_project_scoped:
-            # Saving a global rule is not rule_location up by a rule of a project in which the user is not working.
+            # Saving a global rule is not held up by a rule of a project in which the user is not working.
             return self.all_projects
         if old.is_checked_in or new.is_checked_in:
             return False
