@@ -10,6 +10,15 @@ docs/architecture.md follows one correction through the code. The code's words f
     record    a pattern or a rule, as the plain dict that is stored
     Memory    a pattern and its rule read together, for one project and day. It knows whether it is in force
     guard     a field of a record: a check that hooks run on an agent's tool calls
+
+Its words for what happens to them:
+
+    brief     the list of rules in force that a hook gives the agent as a session starts
+    block     the part of CLAUDE.md that this program writes
+    capture   to copy the prompts and failures of a session's transcript into its diary entry
+    reflect   to learn patterns from diary entries
+    inbox     the folder where hooks leave counts and session state, since they must not wait for the store's lock
+    effect    how the rules in force differ before and after a change
 """
 
 __version__ = "0.4.0"

@@ -35,6 +35,7 @@ MAX_GUARDED_FILE_BYTES = MB
 DEFAULT_BRIEF_TOKENS = 2_200
 
 BOM = b"\xef\xbb\xbf"
+MISSING_FILE_FINGERPRINT = "absent"
 _UTF16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 # The names of the journal's plan, before and after the change is decided.
 JOURNAL_NAMES = "journal.staging", "journal.committed"
@@ -202,11 +203,11 @@ def encode_json_file(value: object, previous_data: bytes | None = None) -> bytes
 
 
 def fingerprint(path: str) -> str:
-    """Return a string that changes when the file does: its times, size and inode, or "absent" if it is missing."""
+    """Return a string that changes when the file does: its times, size and inode, or MISSING_FILE_FINGERPRINT."""
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
-        return "absent"
+        return MISSING_FILE_FINGERPRINT
     return f"{status.st_ctime_ns} {status.st_mtime_ns} {status.st_size} {status.st_ino}"
 
 
@@ -215,7 +216,7 @@ def is_fingerprint_reliable(fingerprint: str) -> bool:
 
     File times tick coarsely, so two edits within one tick can leave the same fingerprint.
     """
-    if fingerprint == "absent":
+    if fingerprint == MISSING_FILE_FINGERPRINT:
         return True
 
     ctime_ns, mtime_ns = map(int, fingerprint.split()[:2])

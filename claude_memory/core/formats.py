@@ -1,6 +1,7 @@
 """Works out which format number records need, so that an earlier release asks for an upgrade and doesn't misread them.
 
-The numbers come from the `Since` marks on the types in `core/models.py`.
+The numbers come from the `Since` marks on the types in `core/models.py`. A new mark takes LATEST_FORMAT, which is first
+raised by one if a release already writes it. A teammate must upgrade before they can read a file that uses the field.
 """
 
 from collections.abc import Callable, Iterable, Mapping

@@ -207,7 +207,7 @@ class KnownProjects:
 
 
 # The fingerprint of projects.json when it was last loaded, and its contents then.
-_cache = "absent", KnownProjects(None)
+_cache = files.MISSING_FILE_FINGERPRINT, KnownProjects(None)
 
 
 def strip_repository_id(key: str) -> str:

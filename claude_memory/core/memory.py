@@ -89,17 +89,21 @@ class Memory:
     score: float | None = None  # how well it matched, if a search found it
 
     def __init__(
-        self, fields: Pattern, pattern: Pattern | None, held: RuleLocation | None = None, rule: Pattern | None = None
+        self,
+        fields: Pattern,
+        pattern: Pattern | None,
+        rule_location: RuleLocation | None = None,
+        rule: Pattern | None = None,
     ) -> None:
         """Create a Memory from `fields`, the merge of the user's stored pattern and the record in a rules file."""
         self.fields: PatternView = fields  # type: ignore[assignment]
         self.stored_pattern = pattern  # the record in the user's patterns.jsonl, if there is one
         self.stored_rule = rule  # the record in a rules file, if there is one
-        self.rule_location = held  # whose rules file that is
+        self.rule_location = rule_location  # whose rules file that is
         self.id = fields["id"]
         self.text = fields["pattern"]
-        self.is_rule = held is not None
-        self.is_checked_in = self.is_rule and held is not RuleLocation.USER_FILE
+        self.is_rule = rule_location is not None
+        self.is_checked_in = self.is_rule and rule_location is not RuleLocation.USER_FILE
 
     @property
     def short_id(self) -> str:

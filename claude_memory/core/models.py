@@ -136,12 +136,13 @@ HookKind = Literal["brief", "recall", "fixes", "guards", "capture", "learn", "ap
 # A check of an agent's tool calls. Its subject is `command`, `tool` or `on`, or with none of those, writes to files.
 #
 # To add a guard field:
-# 1. Declare it here. If an earlier release, which ignores the field, would misjudge calls, mark it with `Since(N)`, and
-#    for a new N raise LATEST_FORMAT in core/formats.py. If ignoring it is safe, list it in tests/core/test_formats.py.
+# 1. Declare it here. If an earlier release, which ignores the field, would misjudge calls, mark it with `Since(N)`.
+#    core/formats.py says how to choose N. If ignoring it is safe, list it in tests/core/test_formats.py.
 # 2. If it is about when or where a call is made, add it to CIRCUMSTANCES in core/guard_fields.py. Otherwise add it to
 #    the other groups there that it belongs in, and to _GUARD_FIELDS_BY_SUBJECT below.
-# 3. Act on it in guards/judge.py. If that needs a fact besides the call, add a method to `GuardContext` in
-#    guards/context.py, and override it in guards/replay.py so that a past call is judged by the facts of its time.
+# 3. Act on it in guards/judge.py: in `verdict_by_act`, if it holds for the whole call. If that needs a fact besides the
+#    call, add a method to `GuardContext` in guards/context.py, and override it in guards/replay.py so that a past call
+#    is judged by the facts of its time.
 # 4. Word it in guards/describing.py, give it an option of the same name in cli/pattern_options.py, and name it in the
 #    docstring of `remember` in mcp/tools.py. Tests fail until you have.
 # 5. Document it in docs/guards.md. If agents should use it, teach it in SKILL.md and commands/.
@@ -259,14 +260,14 @@ class Mute(TypedDict, total=False):
 #
 # To add a pattern field:
 # 1. Declare it here if a rules file should carry it, or else in `Pattern`. If an earlier release would refuse or
-#    misread it, mark it with `Since(N)`, and for a new N raise LATEST_FORMAT in core/formats.py. If ignoring it is
+#    misread it, mark it with `Since(N)`. core/formats.py says how to choose N. If ignoring it is
 #    safe, list it in tests/core/test_formats.py. `show`, sync, backups and --json then carry it with no more code.
 # 2. If sharing should copy it into a rules file, add it to RULE_FIELDS in core/memory.py, and to _REVIEWED_FIELDS in
 #    sharing/team/diff.py.
 # 3. If it can turn a pattern or a guard off, go through the other lists at the top of core/memory.py, and those at the
 #    top of guards/cache_builder.py, which caches only the fields that it knows.
 # 4. If it is a list, a date or a count, or quotes the user, read the top of sharing/fields.py on merging and syncing.
-# 5. If users set it, give it an option in cli/pattern_options.py and a parameter of `remember` in mcp/tools.py.
+# 5. If users set it, give it an option in cli/pattern_options.py, and if agents should, `remember` in mcp/tools.py.
 #    patterns/editing.py lists the fields that take an id or a date such as +30d, and those that can't be cleared.
 # 6. To have it in CSV and Markdown exports, add it in sharing/exchange/exporting.py. Document it in docs/files.md.
 class _PatternAndRuleFields(TypedDict, total=False):

@@ -11,6 +11,8 @@ from claude_memory.light_typing import NamedTuple
 # The `Source.name` of the user's patterns.jsonl and of the user's rules.json.
 PATTERNS_SOURCE = "patterns"
 RULES_SOURCE = "rules"
+# In a list of projects, this stands for the records that belong to none, and so hold in all.
+GLOBAL_SCOPE = ""
 # A hook sets this variable to its client and its session, to learn a command's effect. The command then writes nothing.
 PREVIEW_VARIABLE = "CLAUDE_MEMORY_PREVIEW"
 # This file exists in a store that release 0.3.0 has read.

@@ -28,7 +28,7 @@ _EMPTY_HEAD: GuardCacheHead = {
     "triggers": {},
     "problem": "",
     "may_pass": False,
-    "fingerprint": "absent",
+    "fingerprint": files.MISSING_FILE_FINGERPRINT,
     "settled": True,
 }
 _EMPTY_BODY: GuardCacheBody = {"records": {}, "ids": [], "globs": {}, "checked": {}, "triggers": {}, "linking": {}}
@@ -42,26 +42,26 @@ class GuardCache:
         self.source = source
         path_checksum = zlib.crc32(os.fsencode(source.path))
         self._path = store.path("cache", "guards", places.versioned_cache_name(f"{path_checksum:08x}"))
-        self._header = _EMPTY_HEAD
+        self._head = _EMPTY_HEAD
         self._unparsed_body = b""
 
         fingerprint = files.fingerprint(source.path)
-        if fingerprint != "absent":
+        if fingerprint != files.MISSING_FILE_FINGERPRINT:
             self._load_cache_file()
-        if self._header["fingerprint"] != fingerprint or not self._header["settled"]:
+        if self._head["fingerprint"] != fingerprint or not self._head["settled"]:
             self._rebuild(fingerprint)
 
     @property
     def problem(self) -> str:
         """A message that says what is wrong with the source file, or "" if nothing is."""
-        return self._header["problem"]
+        return self._head["problem"]
 
     def trigger_texts(self, scope: str, kind: TriggerKind) -> list[str]:
         """Return the texts that a tool call must contain to concern a guard of this kind.
 
         `scope` is the project whose guards are meant, or "" for the global guards.
         """
-        return self._header["triggers"].get(scope, {}).get(kind, [])
+        return self._head["triggers"].get(scope, {}).get(kind, [])
 
     @cached_property
     def body(self) -> GuardCacheBody:
@@ -106,16 +106,16 @@ class GuardCache:
             data = files.read(self._path) or b""
             checksum_line, head_line, body_line = data.split(b"\n", 2)
             if int(checksum_line) == _checksum_of_lines(head_line, body_line):
-                self._header = json.loads(head_line)
+                self._head = json.loads(head_line)
                 self._unparsed_body = body_line
 
     def _rebuild(self, source_fingerprint: str) -> None:
         """Read the guards from the source file again, and write the cache file."""
         from claude_memory.guards import cache_builder
 
-        self._header, self.body = cache_builder.build_cache(self.source, source_fingerprint, previous_body=self.body)
+        self._head, self.body = cache_builder.build_cache(self.source, source_fingerprint, previous_body=self.body)
 
-        head_line = files.encode_json_line(self._header)
+        head_line = files.encode_json_line(self._head)
         body_line = files.encode_json_line(self.body)
         files.write_best_effort(
             self._path, b"%d\n%b\n%b" % (_checksum_of_lines(head_line, body_line), head_line, body_line)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from claude_memory.core.reach import Reach
 from claude_memory.light_typing import TYPE_CHECKING, Any
 from claude_memory.store.session import CheckResult, GuardState, digest
 
@@ -89,6 +90,5 @@ def _check_id(guard: Mapping[str, Any]) -> str:
     identity = [guard.get(field) for field in _FIELDS_IDENTIFYING_A_CHECK]
     if "on" in guard and "reach" in guard:
         # The reach's holes are left out, so that a new mute or exception does not invalidate a pass.
-        reach_paths = guard["reach"][0]
-        identity += reach_paths
+        identity += Reach.from_guard(guard).paths
     return digest(repr(identity))

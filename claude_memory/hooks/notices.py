@@ -173,7 +173,12 @@ def _fault_notice(hook: Hook, project_notices: ProjectNotices) -> str:
         return f"claude-memory: {plain.one_line(problems[0], 300)} See: !claude-memory doctor"
 
     fingerprint = files.fingerprint(fault_log.log_path(store.home))
-    if fingerprint != "absent" and project_notices.reported_fault_log_fingerprint.replace_if_different(fingerprint):
+    if fingerprint == files.MISSING_FILE_FINGERPRINT:
+        return ""
+
+    # Storing the log's fingerprint keeps the same failures from being reported again.
+    has_new_failure = project_notices.reported_fault_log_fingerprint.replace_if_different(fingerprint)
+    if has_new_failure:
         return "claude-memory: a hook failed. See: !claude-memory doctor"
     return ""
 

@@ -315,7 +315,7 @@ def checkpoint(
     """Save where the work stands. With no arguments, read it."""
 
     def save_or_read_checkpoint(store: Store) -> JsonObject:
-        # For a client without sessions, only a new task starts a session of the server's own.
+        # Some clients give no session id. One is made up for them, but only when a task begins.
         session_id = store.client.current_session_id()
         if task:
             session_id = _session_id(store)

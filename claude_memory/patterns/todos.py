@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, cast
 
-from claude_memory.core import records
+from claude_memory.core import places, records
 from claude_memory.core.errors import BadInput
 from claude_memory.core.json_data import Fields
 from claude_memory.core.memory import Memory
@@ -39,7 +39,7 @@ def add(store: Store, text: str, project: str | None, fields: Fields) -> SavedTo
 
 def _find_open_todo(change: Change, text: str, project: str | None) -> Memory | None:
     """Return the project's open todo that has the same wording as `text`, or None."""
-    for memory in change.catalog.find_with_same_wording(text, [project or ""]):
+    for memory in change.catalog.find_with_same_wording(text, [project or places.GLOBAL_SCOPE]):
         if memory.fields.get("kind") == "todo" and memory.is_active:
             return memory
     return None

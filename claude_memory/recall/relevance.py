@@ -16,10 +16,9 @@ from claude_memory.store.index.database import TOTAL_COUNT_TERM
 from claude_memory.text import common_words, terms
 
 if TYPE_CHECKING:
-    from claude_memory.store.index.catalog import Catalog
+    from collections.abc import Container
 
-# A pattern's terms: first the list for its text, then a list for each of its cues and other wordings.
-_PatternTerms = list[list[str]]
+    from claude_memory.store.index.catalog import Catalog
 
 _MAX_CHARACTERS = 12_000
 _MAX_POSTINGS = 1_200  # index rows read, over all terms
@@ -67,7 +66,7 @@ def find_relevant_patterns(catalog: Catalog, text: str, limit: int, min_strength
     # To tell how much of a pattern is matched, its other terms need weights too.
     candidate_terms: set[str] = set()
     for pattern_terms in candidates.values():
-        candidate_terms.update(pattern_terms[0])
+        candidate_terms.update(pattern_terms.of_text)
     weights |= _weigh_terms_by_rarity(catalog.db.term_frequencies(candidate_terms - weights.keys()), pattern_count)
 
     scored = []
@@ -123,7 +122,7 @@ def _relevance_threshold(pattern_count: int, term_count: int) -> float:
 
 def _find_candidates(
     catalog: Catalog, frequencies: dict[str, int], weights: dict[str, float], min_score: float
-) -> dict[str, _PatternTerms]:
+) -> dict[str, full_text.PatternTerms]:
     """Look up a text's rarest terms. Return, by id, the terms of each pattern that could still reach `min_score`."""
     searchable = {}
     for term, frequency in frequencies.items():
@@ -132,28 +131,19 @@ def _find_candidates(
     rarest_weights = {term: weights[term] for term in search_terms.pick_rarest_terms(searchable, _MAX_POSTINGS)}
 
     candidates = {}
-    for pattern_id, pattern_terms in full_text.top_by_term_weight(catalog, rarest_weights, _MAX_CANDIDATES):
-        all_terms = set().union(*pattern_terms)
-        best_possible_score = sum(weights.get(term, 0) for term in all_terms)
+    for pattern_id, pattern_terms in full_text.top_by_term_weight(catalog, rarest_weights, _MAX_CANDIDATES).items():
+        best_possible_score = sum(weights.get(term, 0) for term in pattern_terms.all)
         if best_possible_score >= min_score:
             candidates[pattern_id] = pattern_terms
     return candidates
 
 
 def _score_best_window(
-    pattern_terms: _PatternTerms, positions_by_term: dict[str, list[int]], weights: dict[str, float]
+    pattern_terms: full_text.PatternTerms, positions_by_term: dict[str, list[int]], weights: dict[str, float]
 ) -> tuple[float, list[str]]:
     """Score a pattern against each run of 20 words in a text. Return the best score, and the terms shared there."""
-    own_terms = set(pattern_terms[0])
-    pattern_weight = sum(weights.get(term, 0) for term in own_terms) or 1
-
-    shared_weights = {}
-    for term in set().union(*pattern_terms):
-        if term not in positions_by_term or term not in weights:
-            continue
-        shared_weights[term] = weights[term]
-        if term not in own_terms:
-            shared_weights[term] *= _CUE_WEIGHT
+    pattern_weight = sum(weights.get(term, 0) for term in pattern_terms.of_text) or 1
+    shared_weights = _weigh_shared_terms(pattern_terms, positions_by_term, weights)
 
     hits = []
     for term in shared_weights:
@@ -172,10 +162,24 @@ def _score_best_window(
             best_score = score
             best_terms = sorted(position_by_term)
 
-        last_hit_position = hits[-1][0]
+        last_hit_position, _ = hits[-1]
         if last_hit_position < window_end:
             break  # Any later window has only a subset of these hits.
     return best_score, best_terms
+
+
+def _weigh_shared_terms(
+    pattern_terms: full_text.PatternTerms, text_terms: Container[str], weights: dict[str, float]
+) -> dict[str, float]:
+    """Return the weight of each of a pattern's terms that a text has too. One from outside its text weighs less."""
+    shared_weights = {}
+    for term in pattern_terms.all:
+        if term not in text_terms or term not in weights:
+            continue
+        shared_weights[term] = weights[term]
+        if term not in pattern_terms.of_text:
+            shared_weights[term] *= _CUE_WEIGHT
+    return shared_weights
 
 
 def _score_window(position_by_term: dict[str, int], weights: dict[str, float], pattern_weight: float) -> float:

@@ -133,7 +133,7 @@ def is_target_up_to_date(data: bytes | None, target: Target) -> bool:
 
 
 def _content_ignoring_format(data: bytes, path: str) -> tuple[bytes, list[str]]:
-    """Return a file's bytes outside its block, and the block's lines with their formatting stripped."""
+    """Return a file's bytes outside the block that we generate, and that block's lines without their formatting."""
     outside_block = block.remove_block(data, path)
     return outside_block, [render.strip_formatting(line) for line in parse_block_lines(data, path)]
 

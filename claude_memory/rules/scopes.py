@@ -3,10 +3,10 @@
 import uuid
 from typing import cast
 
-from claude_memory.core import stacks
+from claude_memory.core import places, stacks
 from claude_memory.core.errors import BadInput
 from claude_memory.core.memory import LINK_FIELDS, Memory, adds_a_guard, is_users_own, limits_of, wider_rule_ids_of
-from claude_memory.core.models import Pattern
+from claude_memory.core.models import Mute, Pattern
 from claude_memory.core.projects import key_for_folder
 from claude_memory.rules import rule_storage
 from claude_memory.store.change import Change
@@ -40,15 +40,17 @@ def make_global(change: Change, pattern: Pattern) -> Pattern:
 
 def _copy_team_rule_to_global(change: Change, team_rule: Pattern, repository_root: str) -> Pattern:
     """Save and return a personal, global copy of a checked-in rule, or return an equivalent one that already exists."""
-    for duplicate in change.catalog.find_with_same_wording(team_rule["pattern"], [""]):
+    for duplicate in change.catalog.find_with_same_wording(team_rule["pattern"], [places.GLOBAL_SCOPE]):
         if duplicate.is_active and limits_of(duplicate.fields) == limits_of(team_rule):
             if not adds_a_guard(team_rule, duplicate.fields):
                 return rule_storage.load_pattern(change, duplicate.id)
 
     copy = _without_fields(team_rule, *_PROJECT_ONLY_FIELDS, *LINK_FIELDS, "promoted_at", "shared_with")
     copy["id"] = str(uuid.uuid4())
-    # It is muted in the team's repository, where it would otherwise outlast the team's exceptions and edits.
-    copy["muted"] = {key_for_folder(repository_root) or repository_root: [{}]}
+    # In the team's repository only the team's rule should hold, so that their later edits and exceptions take effect.
+    team_project = key_for_folder(repository_root) or repository_root
+    mute_with_no_limits: Mute = {}
+    copy["muted"] = {team_project: [mute_with_no_limits]}
     remark = f"The team's {team_rule['id'][:8]} holds in its repository. This copy is for all others."
     change.store.remarks.append(remark)
     return rule_storage.save_pattern(change, copy)

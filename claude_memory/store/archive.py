@@ -24,6 +24,12 @@ def unpack(data: bytes) -> ArchiveContents:
     return dict(json.loads(gzip.decompress(data)))
 
 
+def history_lines_in(contents: ArchiveContents) -> str:
+    """Return the lines that the archive's compaction dropped from history.jsonl, or "" if it dropped none."""
+    dropped_lines, _ = contents.get(history.FILE_NAME, ("", ""))
+    return dropped_lines
+
+
 def decode_losslessly(data: bytes) -> str:
     """Decode bytes so that encoding the text again gives the same bytes, even if they are not UTF-8."""
     return data.decode(errors="surrogateescape")

@@ -85,7 +85,7 @@ class Change:
         self.history_notes = history.HistoryNotes()
 
         # The keys of these dicts are paths.
-        self.replaced: dict[str, bytes | None] = {}  # the new content, or None to delete the file
+        self.new_contents: dict[str, bytes | None] = {}  # None deletes the file
         self.appended: dict[str, bytearray] = {}
         self.original_contents: dict[str, bytes | None] = {}  # the content when the change first read the file
         self.rules_files: dict[str, RulesFile] = {}
@@ -340,7 +340,7 @@ class Change:
             self._fingerprints_when_read.setdefault(path, files.fingerprint(path))
             self.original_contents[path] = files.read(path, limit)
 
-        data = self.replaced.get(path, self.original_contents[path])
+        data = self.new_contents.get(path, self.original_contents[path])
         if path in self.appended:
             return (data or b"") + self.appended[path]
         return data
@@ -349,9 +349,9 @@ class Change:
         """Replace a file's content when this change commits. If `data` is None, delete the file."""
         self.read(path)
         self.appended.pop(path, None)
-        self.replaced[path] = data
+        self.new_contents[path] = data
         if data == self.original_contents[path]:
-            del self.replaced[path]
+            del self.new_contents[path]
 
     def append(self, name: str, text: str, undoable: bool = True) -> None:
         """Append text to a file in the store when this change commits. The caller must have redacted the text."""
@@ -367,14 +367,14 @@ class Change:
 
     def _append_bytes(self, path: str, data: bytes) -> None:
         """Queue bytes to be added to the end of a file, or to its new content if this change replaces the file."""
-        if path in self.replaced:
-            self.replaced[path] = (self.replaced[path] or b"") + data
+        if path in self.new_contents:
+            self.new_contents[path] = (self.new_contents[path] or b"") + data
         else:
             self.appended.setdefault(path, bytearray()).extend(data)
 
     def _newline_before_append(self, path: str) -> bytes:
         """Return a newline if the file ends mid-line and this change has not written to it yet, or else no bytes."""
-        if path in self.replaced or path in self.appended:
+        if path in self.new_contents or path in self.appended:
             return b""
         return _missing_final_newline(path)
 
@@ -428,7 +428,7 @@ class Change:
         ]
         if not self._edits.for_history:
             bookkeeping_paths.append(self.store.patterns_file)
-        return [path for path in (*self.replaced, *self.appended) if path not in bookkeeping_paths]
+        return [path for path in (*self.new_contents, *self.appended) if path not in bookkeeping_paths]
 
     def content_before_and_after(self, path: str) -> tuple[bytes, bytes]:
         """Return a written file's old and new content. For patterns.jsonl or an append, return only what differs."""
@@ -437,8 +437,8 @@ class Change:
             old_lines = [edit.before for edit in edits if edit.before]
             new_lines = [edit.after for edit in edits if edit.after]
             return b"\n".join(old_lines), b"\n".join(new_lines)
-        if path in self.replaced:
-            return self.original_contents[path] or b"", self.replaced[path] or b""
+        if path in self.new_contents:
+            return self.original_contents[path] or b"", self.new_contents[path] or b""
         return b"", bytes(self.appended[path])
 
     # Committing
@@ -455,7 +455,7 @@ class Change:
         if self.action:
             self._append_history_line(self.action)
 
-        has_written_totals = self.store.path("patterns", "index.json") in self.replaced
+        has_written_totals = self.store.path("patterns", "index.json") in self.new_contents
         if self._edits.for_history and not has_written_totals:
             self.write_index_json()
 
@@ -536,12 +536,12 @@ class Change:
         store = self.store
         patterns_fingerprint = files.fingerprint(store.patterns_file)
         was_edited_elsewhere = patterns_fingerprint != self._fingerprints_when_read[store.patterns_file]
-        paths = [*self.replaced, *self.appended]
+        paths = [*self.new_contents, *self.appended]
         diary_index = _diary_index_if_affected(store, paths)
         was_diary_index_current = bool(diary_index and diary_index.is_current)
 
         if paths:
-            store.commit(self.replaced, self.appended, self._fingerprints_when_read)
+            store.commit(self.new_contents, self.appended, self._fingerprints_when_read)
 
         try:
             if self._edits.file_lines:
@@ -561,8 +561,8 @@ class Change:
     def _record_patterns_file_in_index(self, *, was_edited_elsewhere: bool) -> None:
         """Save the new fingerprint and checksum of patterns.jsonl in the index, or mark the file for reindexing."""
         path = self.store.patterns_file
-        if path in self.replaced:
-            crc = zlib.crc32(self.replaced[path] or b"")
+        if path in self.new_contents:
+            crc = zlib.crc32(self.new_contents[path] or b"")
         else:
             crc = zlib.crc32(self.appended.get(path, b""), self.db.indexed_crc(PATTERNS_SOURCE))
 
@@ -580,7 +580,8 @@ class Change:
                 from claude_memory.store.index import refresh
 
                 refresh.index_rules(self.db, file.source.name, file.rules)
-                crc = zlib.crc32(self.replaced.get(file.path, file.data) or b"")
+                content_now = self.new_contents.get(file.path, file.data)
+                crc = zlib.crc32(content_now or b"")
                 self.db.record_source(file.source.name, files.fingerprint(file.path), crc)
 
     def _switch_to_in_memory_index(self) -> None:

@@ -74,6 +74,10 @@ class FactLog:
             self._append([f"-{prefix}"])
 
     def _append(self, lines: list[str]) -> None:
+        """Add lines to the log."""
+        self._apply(lines)
+
+    def _apply(self, lines: list[str]) -> None:
         """Apply log lines to the facts in memory: `-PREFIX` removes the matching facts, and any other line is added."""
         for line in lines:
             if line.startswith("-"):
@@ -91,11 +95,11 @@ class FactFile(FactLog):
         self._path = store.path("inbox", "sessions", files.safe_file_name(name))
         with contextlib.suppress(OSError):
             data = files.read(self._path) or b""
-            super()._append(data.decode(errors="replace").split("\n"))
+            self._apply(data.decode(errors="replace").split("\n"))
 
     def _append(self, lines: list[str]) -> None:
         """Apply log lines to the facts in memory, and append the lines to the file."""
-        super()._append(lines)
+        self._apply(lines)
 
         text = "".join(f"{line}\n" for line in lines)
         with contextlib.suppress(OSError):  # A read-only home must not stop delivery.
@@ -318,7 +322,7 @@ class Session:
         self.used_pattern_ids = FactSet(log, "used")  # whose use has been counted
         self.handled_note_paths = FactSet(log, "noted")  # the client's own notes that have been considered for saving
         self._deliveries = FactSet(log, "told")
-        self._briefs = FactSet(log, "briefed")  # the transcript's size at the last brief, and perhaps "early"
+        self._facts_about_last_brief = FactSet(log, "briefed")  # the transcript's size then, and perhaps "early"
 
         # These last until the turn ends.
         self.ids_saved_this_turn = FactSet(log, "turn saved")
@@ -362,22 +366,22 @@ class Session:
 
     def record_brief_sent(self, transcript_bytes: int) -> None:
         """Record how large the transcript was when the brief was sent, in place of what was known of earlier briefs."""
-        self._briefs.clear()
-        self._briefs.add(str(transcript_bytes))
+        self._facts_about_last_brief.clear()
+        self._facts_about_last_brief.add(str(transcript_bytes))
 
     @property
     def transcript_bytes_at_last_brief(self) -> int:
-        sizes = [int(value) for value in self._briefs.sorted_values() if value.isdigit()]
+        sizes = [int(value) for value in self._facts_about_last_brief.sorted_values() if value.isdigit()]
         return max(sizes, default=0)
 
     def record_brief_preceded_first_sync(self) -> None:
         """Record that the last brief was sent before the store's first sync had fetched the rules."""
-        self._briefs.add("early")
+        self._facts_about_last_brief.add("early")
 
     @property
     def brief_preceded_first_sync(self) -> bool:
         """True if the last brief was sent before the store's first sync had fetched the rules."""
-        return "early" in self._briefs
+        return "early" in self._facts_about_last_brief
 
     def skip_hook_after_call(self, call: ToolCall, guard_source_paths: list[str]) -> None:
         """Write the marker file that tells hooks/skip.sh to start no Python for the hook that follows this tool call.

@@ -417,7 +417,7 @@ class Store:
             if remote_change.path == self.checkout.main_root and not remote_change.is_replaced:
                 keys.append(remote_change.old_project)
 
-        names = [""]
+        names = [places.GLOBAL_SCOPE]
         for key in keys:
             names += known.all_names(key)
         names += [

@@ -178,7 +178,8 @@ def _glob_covers(outer: str, inner: str) -> bool:
     """True if the glob `outer` surely matches every path that the glob `inner` does."""
     outer_segments = _split_into_segments(outer)
     if outer_segments and is_lone_name(outer) and not _has_wildcard(outer):
-        outer_segments.insert(0, "**")
+        outer_segments.insert(0, "**")  # A name with no slash, such as `dist`, matches at any depth.
+    # A glob that matches a folder also matches everything in it, so `outer` need only match the start of `inner`.
     return _segments_start_with(_split_into_segments(inner), outer_segments)
 
 

@@ -145,8 +145,7 @@ def _history_including_archives(store: Store, containing: str) -> Iterator[Histo
     """Yield the history records that contain a text, newest first, and then those that `compact` has archived."""
     yield from history.read_newest_first(store, containing)
     for name in reversed(store.list_files(archive.FOLDER)):
-        archive_contents = archive.unpack(store.read(name) or b"")
-        archived_history, _ = archive_contents.get(history.FILE_NAME, ("", ""))
+        archived_history = archive.history_lines_in(archive.unpack(store.read(name) or b""))
         lines = archive.encode_losslessly(archived_history).split(b"\n")
         yield from history.parse_records(reversed(lines), containing)
 

@@ -32,11 +32,11 @@ def is_claudes_shell() -> bool:
     """True if Claude Code, and not a person at a terminal, started this process."""
     if os.environ.get("CLAUDE_CODE_CHILD_SESSION"):
         return True
-    return bool(os.environ.get("CLAUDECODE")) and not _is_ide_terminal()
+    return bool(os.environ.get("CLAUDECODE")) and not _is_users_own_terminal()
 
 
-def _is_ide_terminal() -> bool:
-    """True if this is the user's own terminal, in which IDE extensions set CLAUDECODE too, but no session id."""
+def _is_users_own_terminal() -> bool:
+    """True if a person is typing here, though CLAUDECODE is set. IDE extensions set it in their terminals too."""
     if current_session_id() or os.environ.get(_ENTRYPOINT_VARIABLE):
         return False
     if os.environ.get("CLAUDE_CODE_SSE_PORT") or os.environ.get("TERM_PROGRAM") == "vscode":

@@ -145,11 +145,12 @@ def _record_statement(
 def _translate_to_unix_words(words: list[str]) -> list[str]:
     """Rewrite a PowerShell command with a lower-case name, forward slashes, and the flags of rm, cp and mv."""
     program = words[0].lower()
-    if program == "rmdir":  # In PowerShell this is Remove-Item.
+    if program == "rmdir":  # Only in PowerShell is this the same as rm, so ALIASES does not have it.
         program = "rm"
 
     arguments = [_with_forward_slashes(word) for word in words[1:]]
-    if ALIASES.get(program, program) in ("rm", "cp", "mv"):
+    unix_name = ALIASES.get(program, program)
+    if unix_name in ("rm", "cp", "mv"):
         arguments = _translate_file_cmdlet_arguments(arguments)
     return [program, *arguments]
 

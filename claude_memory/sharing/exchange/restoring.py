@@ -341,8 +341,7 @@ def _find_demoted_rule_ids(store: Store) -> set[str]:
     history_texts = []
     for name in store.list_files(archive.FOLDER):
         contents = archive.unpack(store.read(name) or b"")
-        if history.FILE_NAME in contents:
-            history_texts.append(contents[history.FILE_NAME][0])
+        history_texts.append(archive.history_lines_in(contents))
     history_texts.append((store.read(history.FILE_NAME) or b"").decode(errors="replace"))
 
     demoted_ids = set()
@@ -351,7 +350,8 @@ def _find_demoted_rule_ids(store: Store) -> set[str]:
             if step.get("file") != RULES_SOURCE:
                 continue
             # Undoing a promotion or an import removes a rule too, but is no demotion.
-            if not step["after"] and "undoes" not in record:
+            was_removed = not step["after"]
+            if was_removed and "undoes" not in record:
                 demoted_ids.add(step["id"])
             else:
                 demoted_ids.discard(step["id"])

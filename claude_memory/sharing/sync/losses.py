@@ -207,7 +207,10 @@ class _HistorySinceBase:
         return bool(steps) and steps[0]["after"] is None
 
     def repair_rolled_back_fields(self, key: _SyncedRecordKey, ours: Fields, base: Fields) -> Fields:
-        """Return our record, with the base's value back in each field that was rolled back and not really edited."""
+        """Return our record, with the last synced value back in each field that went back to an older value unedited.
+
+        That happens when an old copy of a file is put back.
+        """
         repaired = {}
         for name in ours | base:
             value = self._repair_field(key, name, ours, base)

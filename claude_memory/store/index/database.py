@@ -246,7 +246,7 @@ class Database:
         rows = self.rows("SELECT fingerprint, crc, settled FROM sources WHERE name = ?", source_name)
         fingerprint = files.fingerprint(path)
         if not rows:
-            return fingerprint == "absent"
+            return fingerprint == files.MISSING_FILE_FINGERPRINT
 
         indexed_fingerprint, indexed_crc, is_fingerprint_enough = rows[0]
         if indexed_fingerprint != fingerprint:
@@ -274,7 +274,7 @@ class Database:
         skip_crc_check: bool = False,
     ) -> None:
         """Save the fingerprint and checksum of a file that was just indexed, with other facts about it in `info`."""
-        is_fingerprint_enough = skip_crc_check or fingerprint == "absent"
+        is_fingerprint_enough = skip_crc_check or fingerprint == files.MISSING_FILE_FINGERPRINT
         sql = "REPLACE INTO sources VALUES (?, ?, ?, ?, ?)"
         self.execute(sql, source_name, fingerprint, crc, is_fingerprint_enough, json.dumps(info or {}))
 

@@ -336,7 +336,7 @@ class EntryIndex:
             self._delete_entry_rows(row_id)
 
         fingerprint = files.fingerprint(os.path.join(self.folder, name))
-        if fingerprint == "absent":
+        if fingerprint == files.MISSING_FILE_FINGERPRINT:
             return
 
         try:

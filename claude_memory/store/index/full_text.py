@@ -1,15 +1,25 @@
 """Full-text queries on patterns and rules."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Iterator
 
 from claude_memory.core.memory import Memory
+from claude_memory.light_typing import NamedTuple
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.index.database import RECORD_JSON
 from claude_memory.store.index.filters import ACTIVE_ONLY, MemoryFilter
 
 _SECONDARY_TERMS_WEIGHT = 0.5
 _MAX_FIRST_PAGE_SIZE = 10**9
+
+
+class PatternTerms(NamedTuple):
+    """The search terms under which a pattern is indexed."""
+
+    of_text: set[str]
+    all: set[str]  # those of its text, its other wordings, and its cues, which are extra words to find it by
 
 
 def match_any_query(terms: Iterable[str]) -> str:
@@ -86,13 +96,10 @@ def find_containing_substring(
     return ((record_id, json.loads(record_json)["pattern"]) for record_id, record_json in rows)
 
 
-def top_by_term_weight(catalog: Catalog, weights: dict[str, float], limit: int) -> list[tuple[str, list[list[str]]]]:
-    """Return the active records with the highest total weight of matching terms, given the weight of each term.
-
-    Each result is the record's id and its lists of terms: one for its text, then one for each cue or other wording.
-    """
+def top_by_term_weight(catalog: Catalog, weights: dict[str, float], limit: int) -> dict[str, PatternTerms]:
+    """Return, by id, the terms of the active records whose matching terms have the highest total weight."""
     if not weights:
-        return []
+        return {}
 
     # One lookup for each term is several times faster than one query for any of the terms.
     row_weights_sql = """SELECT words.rowid AS n, sum(value) AS weight FROM json_each(?) CROSS JOIN words
@@ -102,11 +109,12 @@ def top_by_term_weight(catalog: Catalog, weights: dict[str, float], limit: int) 
         f"WHERE {row_condition(catalog, ACTIVE_ONLY)} "
         f"ORDER BY weight DESC, confidence DESC LIMIT {limit}) JOIN docs USING (n)"
     )
-    results = []
+    terms_by_id = {}
     for record_id, indexed_terms in catalog.db.rows(sql, json.dumps(weights, ensure_ascii=False)):
         main_terms, _, _ = indexed_terms.partition("\t")
-        results.append((record_id, [part.split() for part in main_terms.split(";")]))
-    return results
+        text_terms, _, _ = main_terms.partition(";")
+        terms_by_id[record_id] = PatternTerms(set(text_terms.split()), set(main_terms.replace(";", " ").split()))
+    return terms_by_id
 
 
 def mean_term_count(catalog: Catalog, ids: list[str]) -> float:

@@ -58,9 +58,9 @@ class PassageIndex:
             self._db.execute("UPDATE entries SET searchable = 1 WHERE n = ?", entry_row_id)
 
     def unreflected(self, entry_filter: EntryFilter) -> list[Passage]:
-        """Return the user's prompts and the lesson bullets in the entries that have not been fully reflected on."""
-        is_learnable = f"kind IN ({sql_literals(*USER_PROMPT_KINDS, 'lesson')})"
-        return self._query_passages(entry_filter._replace(states=PENDING), is_learnable)
+        """Return the user's prompts and the lesson bullets in the entries that `reflect` has not finished with."""
+        kind_condition_sql = f"kind IN ({sql_literals(*USER_PROMPT_KINDS, 'lesson')})"
+        return self._query_passages(entry_filter._replace(states=PENDING), kind_condition_sql)
 
     def find_by_marks(self, marks: list[str], project: str) -> list[Passage]:
         """Return a project's diary lines that have any of these marks, oldest first."""
