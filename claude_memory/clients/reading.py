@@ -16,7 +16,7 @@ from claude_memory.core.transcript import Act, Transcript, is_piped
 from claude_memory.light_typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
 
     from claude_memory.core.json_data import JsonObject
 
@@ -39,6 +39,10 @@ class TranscriptReader:
         # These two are as of the latest record.
         self.cwd = ""
         self.scripted_by = ""
+
+    def start_at(self, offset: int) -> None:
+        """Prepare to read the file from this byte offset. The part before it is skipped."""
+        self.transcript.from_start = offset == 0
 
     def needs_decoding(self, line: bytes) -> bool:
         """True if the line may hold something that is wanted. This look at its bytes spares decoding most lines."""
@@ -168,7 +172,7 @@ def read_transcript(reader: TranscriptReader, offset: int, deadline: float | Non
         if offset > os.fstat(file.fileno()).st_size:
             offset = 0  # The file has been rewritten.
         file.seek(offset)
-        transcript.from_start = offset == 0
+        reader.start_at(offset)
 
         while line := file.readline(files.MAX_TRANSCRIPT_LINE_BYTES):
             if not line.endswith(b"\n") and _is_still_being_written(line):
@@ -228,6 +232,28 @@ def read_records_containing(path: str, *substrings: bytes) -> list[JsonObject]:
                 with contextlib.suppress(ValueError, TypeError):
                     records.append(dict(json.loads(line)))
     return records
+
+
+def read_records_backwards(path: str, before: int, containing: bytes) -> Iterator[tuple[int, JsonObject]]:
+    """Yield the offset and record of each line that has the bytes `containing` before the offset `before`, last first.
+
+    Invalid lines are skipped.
+    """
+    import mmap
+
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        while before > 0:
+            match_offset = content.rfind(containing, 0, before)
+            if match_offset < 0:
+                return
+            line_offset = content.rfind(b"\n", 0, match_offset) + 1
+            content.seek(line_offset)
+            before = min(line_offset, before - 1)
+            try:
+                record = dict(json.loads(content.readline()))
+            except (ValueError, TypeError, RecursionError):
+                continue
+            yield line_offset, record
 
 
 def read_chunk(path: str, offset: int = 0, size: int = _CHUNK_BYTES) -> bytes:

@@ -24,7 +24,7 @@ _MAX_ACT_CHARACTERS = 120
 _MAX_CONCLUSION_CHARACTERS = 1_200
 _MIN_CONCLUSION_WORDS = 8  # a shorter reply is "Done." or "Anything else?"
 _MAX_COMMANDS_UNTIL_FIX = 6
-_VERB_BY_OUTCOME = {"ok": "ran", "failed": "failed at"}
+_VERB_BY_OUTCOME = {"ok": "ran", "failed": "failed at", "unknown": "started"}
 _ADMISSION_PHRASES = (
     "my mistake",
     "i was wrong",

@@ -160,6 +160,14 @@ class CopilotReader(reading.TranscriptReader):
     def __init__(self, transcript: Transcript, *, include_words: bool, include_full_calls: bool) -> None:
         super().__init__(transcript, include_words=include_words, include_full_calls=include_full_calls)
         self._running_calls: dict[str, ToolCall] = {}  # by id
+        self._start_offset = 0
+
+    def start_at(self, offset: int) -> None:
+        """Prepare to read from this byte offset, in the folder that the session had moved to by then."""
+        super().start_at(offset)
+        self._start_offset = offset
+        if offset:
+            self.cwd = self._find_folder_at(offset)
 
     def needs_decoding(self, line: bytes) -> bool:
         """True if a transcript line is about a tool call or a change of folder or, if words are wanted, a message."""
@@ -189,7 +197,7 @@ class CopilotReader(reading.TranscriptReader):
         elif record_type == "session.context_changed":
             self.cwd = get_string(data, "cwd") or self.cwd
         elif record_type == "tool.execution_start":
-            self._start_call(record)
+            self._start_call(record, self.cwd)
         elif record_type == "tool.execution_complete":
             self._finish_running_call(data["toolCallId"], data)
 
@@ -199,18 +207,38 @@ class CopilotReader(reading.TranscriptReader):
             self.add_result(call_id, "unknown", "")
         super().finish()
 
-    def _start_call(self, start_record: JsonObject) -> None:
+    def _start_call(self, start_record: JsonObject, cwd: str) -> None:
         data = start_record["data"]
-        call = parse_copilot_call(data["toolName"], data.get("arguments"), self.cwd)
+        call = parse_copilot_call(data["toolName"], data.get("arguments"), cwd)
         self._running_calls[data["toolCallId"]] = call
         self.add_call(data["toolCallId"], get_string(start_record, "timestamp"), call)
 
     def _start_call_from_earlier_part(self, call_id: str) -> None:
         """Find a call's start in the part of the file that this read skipped, and add the call."""
-        for record in reading.read_records_containing(self.transcript.path, call_id.encode()):
+        earlier_records = reading.read_records_backwards(self.transcript.path, self._start_offset, call_id.encode())
+        for offset, record in earlier_records:
             if record.get("type") == "tool.execution_start" and record["data"]["toolCallId"] == call_id:
-                self._start_call(record)
+                self._start_call_before_all_acts(record, self._find_folder_at(offset))
                 return
+
+    def _start_call_before_all_acts(self, start_record: JsonObject, cwd: str) -> None:
+        """Add a call in front of the acts that were read so far. A reply among those can still end its turn."""
+        later_acts = self.transcript.acts
+        last_reply = self.last_reply
+        self.transcript.acts = []
+        try:
+            self._start_call(start_record, cwd)
+        finally:
+            self.transcript.acts += later_acts
+            self.last_reply = last_reply
+
+    def _find_folder_at(self, offset: int) -> str:
+        """Return the folder that the session was in when its transcript was `offset` bytes long."""
+        for _, record in reading.read_records_backwards(self.transcript.path, offset, b'"session.context_changed"'):
+            folder = get_string(dict_or_empty(record.get("data")), "cwd")
+            if record.get("type") == "session.context_changed" and folder:
+                return folder
+        return self.transcript.cwd
 
     def _finish_running_call(self, call_id: str, completion: JsonObject) -> None:
         """Store the outcome and output of a tool call that has ended, unless the file lacks its start."""

@@ -73,3 +73,83 @@ def test_a_write_whose_end_is_written_late_is_an_edit_only_if_it_succeeded(user,
     arguments = {"path": str(user.cwd / "notes.md"), "file_text": "text"}
     entry = capture_in_the_middle_of_a_call(user, "create", arguments, {"success": succeeds})
     assert entry.count("notes.md <!-- edited") == int(succeeds)
+
+
+def start_call(played, command):
+    start = {"toolCallId": "call-1", "toolName": "bash", "arguments": {"command": command}}
+    played.record(copilot={"type": "tool.execution_start", "data": start})
+
+
+def fail_call(played):
+    result = {"content": "No such file\n<shellId: 1 completed with exit code 2>"}
+    completion = {"toolCallId": "call-1", "success": True, "result": result}
+    played.record(copilot={"type": "tool.execution_complete", "data": completion})
+
+
+def move_to(played, folder):
+    played.record(copilot={"type": "session.context_changed", "data": {"cwd": str(folder)}})
+
+
+def diary_text(user):
+    (entry,) = user.store.glob("diary/*.md")
+    return entry.read_text()
+
+
+@pytest.fixture
+def session_in_excluded_folder(user):
+    """A session that began in a folder that is captured, and has moved to one that is excluded."""
+    excluded = user.home / "client-work"
+    excluded.mkdir()
+    user.run("config", "exclude_projects", excluded)
+    played = Played(user, "copilot")
+    played.say("Tidy the cart module")
+    move_to(played, excluded)
+    return played
+
+
+def test_a_later_turn_in_an_excluded_folder_is_not_captured(user, session_in_excluded_folder):
+    played = session_in_excluded_folder
+    played.stop()
+    played.say("Rename the quokka ledger")
+    move_to(played, user.cwd)
+    played.say("Back to the checkout page")
+    played.stop()
+    assert "quokka" not in diary_text(user)
+    assert "Back to the checkout page" in diary_text(user)
+
+
+def test_a_call_that_began_in_an_excluded_folder_is_not_captured_when_it_ends(user, session_in_excluded_folder):
+    played = session_in_excluded_folder
+    start_call(played, "sh quokka")
+    move_to(played, user.cwd)
+    played.stop()
+    fail_call(played)
+    played.stop()
+    assert "quokka" not in diary_text(user)
+
+
+def test_a_call_that_ends_after_the_last_reply_does_not_lose_the_conclusion(user):
+    played = Played(user, "copilot")
+    played.say("Tidy the cart module")
+    start_call(played, "sh check")
+    played.stop()
+    assert "Claude started" in diary_text(user)
+
+    conclusion = "The cart total was wrong because the tax was added before the discount."
+    played.record(copilot={"type": "assistant.message", "data": {"content": conclusion}})
+    fail_call(played)
+    played.stop()
+    assert "`sh check` failed" in diary_text(user)
+    assert any(conclusion in line for line in diary_text(user).splitlines() if line.startswith("- "))
+
+
+def test_a_late_end_belongs_to_the_latest_call_with_its_id(user):
+    played = Played(user, "copilot")
+    played.say("Tidy the cart module")
+    start_call(played, "sh first")
+    fail_call(played)
+    start_call(played, "sh second")
+    played.stop()
+    fail_call(played)
+    played.stop()
+    assert "`sh second` failed" in diary_text(user)
