@@ -131,7 +131,7 @@ def _find_candidates(
     rarest_weights = {term: weights[term] for term in search_terms.pick_rarest_terms(searchable, _MAX_POSTINGS)}
 
     candidates = {}
-    for pattern_id, pattern_terms in full_text.top_by_term_weight(catalog, rarest_weights, _MAX_CANDIDATES).items():
+    for pattern_id, pattern_terms in full_text.top_by_term_weight(catalog, rarest_weights, _MAX_CANDIDATES):
         best_possible_score = sum(weights.get(term, 0) for term in pattern_terms.all)
         if best_possible_score >= min_score:
             candidates[pattern_id] = pattern_terms

@@ -70,3 +70,13 @@ def test_a_note_is_not_recalled_in_the_session_that_saved_it(user, shop):
     session.save(lesson, lesson)
     assert "additionalContext" not in session.hook("UserPromptSubmit", prompt=prompt)
     assert lesson in user.context("UserPromptSubmit", session="another", prompt=prompt)
+
+
+def test_recall_finds_a_shared_rule_by_another_wording_of_it(user):
+    user.seed(*[f"Keep module m{number} small" for number in range(30)])
+    identifier = user.add("Never alter a table by hand")
+    user.add("Use alembic autogenerate for each postgres table", "--same-as", identifier)
+    user.run("share", identifier)
+    user.claude_md.write_text("")
+    context = user.context("UserPromptSubmit", prompt="run alembic autogenerate for the new postgres table")
+    assert "Never alter a table by hand" in context

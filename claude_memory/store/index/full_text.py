@@ -96,10 +96,13 @@ def find_containing_substring(
     return ((record_id, json.loads(record_json)["pattern"]) for record_id, record_json in rows)
 
 
-def top_by_term_weight(catalog: Catalog, weights: dict[str, float], limit: int) -> dict[str, PatternTerms]:
-    """Return, by id, the terms of the active records whose matching terms have the highest total weight."""
+def top_by_term_weight(catalog: Catalog, weights: dict[str, float], limit: int) -> list[tuple[str, PatternTerms]]:
+    """Return the id and terms of the active records whose matching terms have the highest total weight.
+
+    An id can occur twice: a pattern and its rule share one, and may have different terms.
+    """
     if not weights:
-        return {}
+        return []
 
     # One lookup for each term is several times faster than one query for any of the terms.
     row_weights_sql = """SELECT words.rowid AS n, sum(value) AS weight FROM json_each(?) CROSS JOIN words
@@ -109,12 +112,13 @@ def top_by_term_weight(catalog: Catalog, weights: dict[str, float], limit: int) 
         f"WHERE {row_condition(catalog, ACTIVE_ONLY)} "
         f"ORDER BY weight DESC, confidence DESC LIMIT {limit}) JOIN docs USING (n)"
     )
-    terms_by_id = {}
+    records = []
     for record_id, indexed_terms in catalog.db.rows(sql, json.dumps(weights, ensure_ascii=False)):
         main_terms, _, _ = indexed_terms.partition("\t")
         text_terms, _, _ = main_terms.partition(";")
-        terms_by_id[record_id] = PatternTerms(set(text_terms.split()), set(main_terms.replace(";", " ").split()))
-    return terms_by_id
+        pattern_terms = PatternTerms(of_text=set(text_terms.split()), all=set(main_terms.replace(";", " ").split()))
+        records.append((record_id, pattern_terms))
+    return records
 
 
 def mean_term_count(catalog: Catalog, ids: list[str]) -> float:
