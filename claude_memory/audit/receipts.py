@@ -261,7 +261,9 @@ def muted_subject(memory: Memory, place: str) -> Subject:
     """Return the subject for a rule that was muted or unmuted. That is always in this project, whatever its place."""
     if not memory.has_mute:
         heading = "No longer muted in this project"
-        return Subject(memory.id, memory.text, heading, effect.THIS_PROJECT, "starts", state=describe_state(memory))
+        # The rules file is left out, since "Shared with the team" would read as something that has just happened.
+        subject = Subject(memory.id, memory.text, heading, effect.THIS_PROJECT, "starts", stated_topics=["file"])
+        return subject._replace(state=describe_state(memory))
 
     lines = []
     for hole in memory.holes:

@@ -30,7 +30,7 @@ Change
   guard ID        Stop a call that breaks it
   edit ID         Reword it, or change where and until when it holds
   mute ID         Turn it off for you, in this project
-  share ID...     Put it in CLAUDE.md: the team's, if it is a project's rule
+  share ID...     Put it in CLAUDE.md: the team's, after `init --project`
   demote ID...    Stop sharing it
   forget ID...    End it; undo brings it back
   undo            Take back the last change

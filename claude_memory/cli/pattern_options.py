@@ -54,7 +54,7 @@ _PATTERN_FIELD_OPTIONS = {
 # By the name of the guard's field. `guard` and `backtest` take these options, and `add-pattern` as --guard-NAME.
 _GUARD_FIELD_OPTIONS = {
     "mode": FieldOption(
-        Text, "--mode", "MODE", "remind (the default), pause (stop it once), ask (you decide) or deny."
+        Text, "--mode", "MODE", "remind, pause (stop it once), ask (you decide) or deny. A new guard reminds."
     ),
     "command": FieldOption(
         TextList, "--command", "WORDS", "A program to guard, and words among its arguments. Repeatable."

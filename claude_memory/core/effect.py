@@ -192,7 +192,7 @@ def compare_rule_versions(
     change: ChangeKind
     if is_in_force and not was_in_force:
         change = "starts"
-        details = _describe_starting_rule(before, latest_rule)
+        details = _describe_starting_rule(latest_rule)
     elif has_left_force or not new_rule:
         change = "stops"
         details = _describe_why_stopped(after)
@@ -292,13 +292,12 @@ def describe_limits(reach: Reach) -> str:
     return limits
 
 
-def _describe_starting_rule(before: Memory | None, rule: Memory) -> list[Detail]:
-    """Return the limits of a rule that starts to hold, and whose rules file has it, unless it was there before."""
+def _describe_starting_rule(rule: Memory) -> list[Detail]:
+    """Return the limits of a rule that starts to hold, and whose rules file has it."""
     details = []
     if rule.limits_text:
         details.append(Detail("limits", describe_limits(rule.reach)))
-    was_in_same_file = before is not None and before.rule_location == rule.rule_location
-    if rule.is_rule and not was_in_same_file:
+    if rule.is_rule:
         details.append(Detail("file", _describe_rules_file(rule)))
     return details
 

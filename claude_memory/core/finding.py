@@ -14,7 +14,7 @@ class Finding(NamedTuple):
     id: str | None = None  # of the pattern, entry or project
     file: str | None = None
     line: int | None = None
-    keep_both: str = ""  # for two rules that may contradict: the command that says that both hold
+    keep_both: str | None = None  # for two rules that may contradict: the command that says that both hold
 
 
 def format_command(*arguments: str) -> str:

@@ -62,7 +62,7 @@ def _describe_rule_scope(file: RulesFile, pattern: Pattern) -> str:
     if file.root:
         return "shared with the team"
     if "project" in pattern:
-        return "not shared with the team, since `claude-memory init --project` has not been run in its project"
+        return "not shared with the team, since its project has no rules.json here; see `claude-memory init --project`"
     return "shared with all your projects"
 
 

@@ -155,3 +155,17 @@ def test_a_contradiction_gives_both_ways_to_settle_it(user, shop):
 def test_a_guards_condition_alone_is_refused_with_what_to_give(user, shop):
     rule = user.add(PNPM, "--guard-command", "npm")
     assert "Give the whole guard again" in user.run("guard", rule, "--branch", "main", code=2).stderr
+
+
+def test_a_person_who_saves_a_claim_is_told_how_to_confirm_it(user, shop):
+    output = user.run("add-pattern", "Start Redis before the tests", "--claim").stdout
+    _, _, arguments = output.partition("To confirm it: claude-memory ")
+    user.run(*arguments.splitlines()[0].split())
+    assert user.in_force() == ["Start Redis before the tests"]
+
+
+def test_the_effect_of_ending_a_mute_says_that_the_rule_is_the_teams(user, team):
+    user.run("share", user.add(PNPM, "--project"))
+    user.run("mute", "pnpm")
+    (difference,) = user.json("mute", "pnpm", "--off")["effect"]
+    assert "shared with the team" in difference["detail"]

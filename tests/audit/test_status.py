@@ -26,3 +26,12 @@ def test_status_names_a_guard_that_is_mostly_overridden(user, shop):
     assert "3 of 3 pauses" in user.run("status").stdout
     user.run("guard", identifier, "--mode", "remind")
     assert "overridden" not in user.run("status").stdout
+
+
+def test_the_unconfirmed_rules_that_are_listed_and_the_rest_add_up_to_the_heading(user):
+    user.seed(*[{"pattern": f"Tag release {name}", "status": "claim", "doubt": "it is pasted"} for name in "vwxyz"])
+    user.add("Redis is needed", "--claim")
+    shown = user.run("status").stdout
+    assert "Not in force until you confirm: 6" in shown
+    assert shown.count("Tag release") == 3
+    assert "and 3 more" in shown

@@ -94,13 +94,15 @@ def _format_contradictions(status: Status) -> Iterator[str]:
 
 def _format_unconfirmed_rules(status: Status) -> Iterator[str]:
     """Yield the section on unconfirmed rules. It lists those worth asking about, and only counts the others."""
-    unlisted_count = status.other_claim_count
-    title = f"Not in force until you confirm: {len(status.unconfirmed) + unlisted_count:,}"
+    total_count = len(status.unconfirmed) + status.other_claim_count
+    listed = status.unconfirmed[:_MAX_ROWS_PER_SECTION]
+    unlisted_count = total_count - len(listed)
+    title = f"Not in force until you confirm: {total_count:,}"
     list_command = "claude-memory list --status claim"
 
-    if status.unconfirmed:
+    if listed:
         yield _format_heading(title, finding.format_confirm_command("ID"))
-        yield from _format_pattern_rows(status.unconfirmed[:_MAX_ROWS_PER_SECTION])
+        yield from _format_pattern_rows(listed)
         if unlisted_count:
             yield _format_waiting_row(f"and {unlisted_count:,} more", list_command)
     elif unlisted_count:
