@@ -1,7 +1,8 @@
 """Works out which format number records need, so that an earlier release asks for an upgrade and doesn't misread them.
 
 The numbers come from the `Since` marks on the types in `core/models.py`. A new mark takes LATEST_FORMAT, which is first
-raised by one if a release already writes it. A teammate must upgrade before they can read a file that uses the field.
+raised by one if a release already writes it. docs/files.md says which release introduced each format. A teammate must
+upgrade before they can read a file that uses the field.
 """
 
 from collections.abc import Callable, Iterable, Mapping

@@ -37,6 +37,7 @@ class Since:
     """
 
     def __init__(self, format_number: int) -> None:
+        """Store the first format number that has the field."""
         self.format = format_number
 
 
@@ -144,7 +145,8 @@ HookKind = Literal["brief", "recall", "fixes", "guards", "capture", "learn", "ap
 #    call, add a method to `GuardContext` in guards/context.py, and override it in guards/replay.py so that a past call
 #    is judged by the facts of its time.
 # 4. Word it in guards/describing.py, give it an option of the same name in cli/pattern_options.py, and name it in the
-#    docstring of `remember` in mcp/tools.py. Tests fail until you have.
+#    docstring of `remember` in mcp/tools.py. Tests fail until you have. If Claude can do something to satisfy it,
+#    say what in `_hints_to_satisfy`, in guards/enforcing.py.
 # 5. Document it in docs/guards.md. If agents should use it, teach it in SKILL.md and commands/.
 @with_config(ConfigDict(extra="allow"))
 class Guard(TypedDict, total=False):
@@ -262,8 +264,8 @@ class Mute(TypedDict, total=False):
 # 1. Declare it here if a rules file should carry it, or else in `Pattern`. If an earlier release would refuse or
 #    misread it, mark it with `Since(N)`. core/formats.py says how to choose N. If ignoring it is
 #    safe, list it in tests/core/test_formats.py. `show`, sync, backups and --json then carry it with no more code.
-# 2. If sharing should copy it into a rules file, add it to RULE_FIELDS in core/memory.py, and to _REVIEWED_FIELDS in
-#    sharing/team/diff.py.
+# 2. If sharing should copy it into a rules file, add it to RULE_FIELDS in core/memory.py, and to _REVIEWED_FIELDS and
+#    _FIELDS_SHOWN_WITH_OLD_VALUE in sharing/team/diff.py.
 # 3. If it can turn a pattern or a guard off, go through the other lists at the top of core/memory.py, and those at the
 #    top of guards/cache_builder.py, which caches only the fields that it knows.
 # 4. If it is a list, a date or a count, or quotes the user, read the top of sharing/fields.py on merging and syncing.
@@ -335,7 +337,7 @@ class Pattern(_PatternAndRuleFields, total=False):
     triggered_by: Words
     caused: Words
     relates_to: Words
-    owner: str
+    owner: str  # of a todo: who is to do it
     due: Date
 
 

@@ -165,7 +165,7 @@ class _BashWalker:
             if stage == stages[-1]:
                 stage_trailing_words = trailing_words
                 status_is_visible = True
-            elif and_list := _find_and_list(stage):
+            elif and_list := _as_chain_of_ands(stage):
                 # The grammar reads `a && b 2>&1 | c` as if `a` were piped too. Only `b` is.
                 self.piped_and_lists.add(and_list.id)
                 status_is_visible = True
@@ -293,7 +293,7 @@ def _has_child_of_type(node: Node, node_type: str) -> bool:
     return any(child.type == node_type for child in node.children)
 
 
-def _find_and_list(pipeline_stage: Node) -> Node | None:
+def _as_chain_of_ands(pipeline_stage: Node) -> Node | None:
     """Return the `a && b` list that a pipeline's stage consists of, apart from any redirects, or None."""
     body: Node | None = pipeline_stage
     if pipeline_stage.type == "redirected_statement":
