@@ -13,8 +13,7 @@ from claude_memory.core import effect, known_projects
 from claude_memory.core.effect import ChangeKind, Detail, Difference, Topic
 from claude_memory.core.memory import Memory, guards_of
 from claude_memory.guards import describing
-from claude_memory.rules.publish import NO_LONGER_SHARED
-from claude_memory.store.receipt import MoveVerb, Receipt, RuleMove
+from claude_memory.store.receipt import NO_LONGER_SHARED, MoveVerb, Receipt, RuleMove
 from claude_memory.text import plain
 
 _MAX_TEXT_CHARACTERS = 200

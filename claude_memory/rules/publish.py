@@ -10,12 +10,11 @@ from claude_memory.rules.rules_file import RulesFile
 from claude_memory.rules.targets import Target
 from claude_memory.store.change import Change
 from claude_memory.store.history import BlockAdded
-from claude_memory.store.receipt import RuleMove
+from claude_memory.store.receipt import NO_LONGER_SHARED, RuleMove
 from claude_memory.text import plain
 
 # The opening and closing of each construct whose lines count as one item of a block.
 _MULTILINE_DELIMITERS = (("```", "```"), ("~~~", "~~~"), ("<!--", "-->"))
-NO_LONGER_SHARED = "it is no longer shared here"  # why a rule leaves a block when it leaves the rules file
 
 
 def publish(change: Change, file: RulesFile, reselect: bool = True) -> list[RuleMove]:

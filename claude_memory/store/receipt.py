@@ -9,6 +9,7 @@ from claude_memory.store.change import Change
 
 MoveVerb = Literal["promoted", "demoted", "held_back", "entered", "left", "kept_out", "rescued"]
 _MOVE_VERBS: tuple[MoveVerb, ...] = ("promoted", "demoted", "held_back", "entered", "left", "kept_out", "rescued")
+NO_LONGER_SHARED = "it is no longer shared here"  # why a rule leaves a block when it leaves the rules file
 
 
 class RuleMove(NamedTuple):
