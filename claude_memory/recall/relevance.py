@@ -65,19 +65,21 @@ def find_relevant_patterns(catalog: Catalog, text: str, limit: int, min_strength
 
     # To tell how much of a pattern is matched, its other terms need weights too.
     candidate_terms: set[str] = set()
-    for pattern_terms in candidates.values():
+    for _, pattern_terms in candidates:
         candidate_terms.update(pattern_terms.of_text)
     weights |= _weigh_terms_by_rarity(catalog.db.term_frequencies(candidate_terms - weights.keys()), pattern_count)
 
     scored = []
-    for pattern_id, pattern_terms in candidates.items():
+    for pattern_id, pattern_terms in candidates:
         score, shared_terms = _score_best_window(pattern_terms, positions_by_term, weights)
         if score >= min_score:
             scored.append((score, shared_terms, pattern_id))
 
     # More than `limit` are loaded, since some will turn out not to hold here.
     finalists = sorted(scored, reverse=True)[: 4 * limit]
-    scores_by_id = {pattern_id: (score, shared_terms) for score, shared_terms, pattern_id in finalists}
+    scores_by_id: dict[str, tuple[float, list[str]]] = {}
+    for score, shared_terms, pattern_id in finalists:
+        scores_by_id.setdefault(pattern_id, (score, shared_terms))  # Of a pattern and its rule, the better one counts.
     results = []
     for memory in catalog.get_listed(scores_by_id):
         if memory.is_delivered:
@@ -122,19 +124,19 @@ def _relevance_threshold(pattern_count: int, term_count: int) -> float:
 
 def _find_candidates(
     catalog: Catalog, frequencies: dict[str, int], weights: dict[str, float], min_score: float
-) -> dict[str, full_text.PatternTerms]:
-    """Look up a text's rarest terms. Return, by id, the terms of each pattern that could still reach `min_score`."""
+) -> list[tuple[str, full_text.PatternTerms]]:
+    """Look up a text's rarest terms. Return the id and terms of each record that could still reach `min_score`."""
     searchable = {}
     for term, frequency in frequencies.items():
         if frequency <= _MAX_POSTINGS and term not in common_words.FILLER:
             searchable[term] = frequency
     rarest_weights = {term: weights[term] for term in search_terms.pick_rarest_terms(searchable, _MAX_POSTINGS)}
 
-    candidates = {}
+    candidates = []
     for pattern_id, pattern_terms in full_text.top_by_term_weight(catalog, rarest_weights, _MAX_CANDIDATES):
         best_possible_score = sum(weights.get(term, 0) for term in pattern_terms.all)
         if best_possible_score >= min_score:
-            candidates[pattern_id] = pattern_terms
+            candidates.append((pattern_id, pattern_terms))
     return candidates
 
 

@@ -72,8 +72,9 @@ def test_a_note_is_not_recalled_in_the_session_that_saved_it(user, shop):
     assert lesson in user.context("UserPromptSubmit", session="another", prompt=prompt)
 
 
-def test_recall_finds_a_shared_rule_by_another_wording_of_it(user):
-    user.seed(*[f"Keep module m{number} small" for number in range(30)])
+@pytest.mark.parametrize("other_count", [1, 8, 30])
+def test_recall_finds_a_shared_rule_by_another_wording_of_it(user, other_count):
+    user.seed(*[f"Keep module m{number} small" for number in range(other_count)])
     identifier = user.add("Never alter a table by hand")
     user.add("Use alembic autogenerate for each postgres table", "--same-as", identifier)
     user.run("share", identifier)
