@@ -139,6 +139,7 @@ def _describe_differences(subject: Subject, differences: list[Difference]) -> li
     """
     sentences = []
     said_topics = set(subject.stated_topics)
+    said_topics.add("same file")  # "Shared with the team." would read as something that has just happened.
     for difference in differences:
         is_in_named_place = difference.where == subject.place
         if subject.place == effect.EVERY_PROJECT and difference.where == effect.EVERY_OTHER_PROJECT:
@@ -260,9 +261,7 @@ def muted_subject(memory: Memory, place: str) -> Subject:
     """Return the subject for a rule that was muted or unmuted. That is always in this project, whatever its place."""
     if not memory.has_mute:
         heading = "No longer muted in this project"
-        # The rules file is left out, since "Shared with the team" would read as something that has just happened.
-        subject = Subject(memory.id, memory.text, heading, effect.THIS_PROJECT, "starts", stated_topics=["file"])
-        return subject._replace(state=describe_state(memory))
+        return Subject(memory.id, memory.text, heading, effect.THIS_PROJECT, "starts", state=describe_state(memory))
 
     lines = []
     for hole in memory.holes:

@@ -20,7 +20,8 @@ ChangeKind = Literal["starts", "stops", "changes"]
 # "replaced": another rule took its place. "excepted": it has a new exception. "resumed": an exception to it is gone.
 Cause = Literal["", "replaced", "excepted", "resumed"]
 # What a detail is about. "off": why the rule is not in force. "later": a hole that opens when a mute ends.
-Topic = Literal["wording", "limits", "off", "later", "old guard", "new guard", "fields", "file"]
+# "file": it moves into or out of a rules file. "same file": the rules file that it was in already.
+Topic = Literal["wording", "limits", "off", "later", "old guard", "new guard", "fields", "file", "same file"]
 
 EVERY_PROJECT = "every project"
 EVERY_OTHER_PROJECT = "every other project"
@@ -192,7 +193,7 @@ def compare_rule_versions(
     change: ChangeKind
     if is_in_force and not was_in_force:
         change = "starts"
-        details = _describe_starting_rule(latest_rule)
+        details = _describe_starting_rule(before, latest_rule)
     elif has_left_force or not new_rule:
         change = "stops"
         details = _describe_why_stopped(after)
@@ -292,13 +293,16 @@ def describe_limits(reach: Reach) -> str:
     return limits
 
 
-def _describe_starting_rule(rule: Memory) -> list[Detail]:
+def _describe_starting_rule(before: Memory | None, rule: Memory) -> list[Detail]:
     """Return the limits of a rule that starts to hold, and whose rules file has it."""
     details = []
     if rule.limits_text:
         details.append(Detail("limits", describe_limits(rule.reach)))
     if rule.is_rule:
-        details.append(Detail("file", _describe_rules_file(rule)))
+        topic: Topic = "file"
+        if before and before.rule_location == rule.rule_location:
+            topic = "same file"
+        details.append(Detail(topic, _describe_rules_file(rule)))
     return details
 
 

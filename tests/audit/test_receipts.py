@@ -119,10 +119,11 @@ def test_a_mute_in_a_folder_says_that_the_rule_is_muted_there(user, shop):
     ]
 
 
-def test_the_end_of_a_mute_does_not_read_as_sharing(user, team):
+@pytest.mark.parametrize("command", [("mute", "pnpm", "--off"), ("edit", "pnpm", "--clear", "muted"), ("undo",)])
+def test_the_end_of_a_mute_does_not_read_as_sharing(user, team, command):
     user.run("share", user.add(PNPM, "--project"))
     user.run("mute", "pnpm")
-    assert "Shared" not in user.run("mute", "pnpm", "--off").stdout
+    assert "Shared" not in user.run(*command).stdout
 
 
 def test_undo_says_when_the_change_was_made(user):
