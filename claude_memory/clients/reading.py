@@ -30,12 +30,16 @@ _GROWTH_AFTER_COMPACTION = 10**12
 class TranscriptReader:
     """Turns the records of a transcript file into the acts of a `Transcript`. Each client has a subclass."""
 
+    # For a client that records the session's folder only when it may have changed: the types of those records.
+    FOLDER_RECORD_TYPES: tuple[bytes, ...] = ()
+
     def __init__(self, transcript: Transcript, *, include_words: bool, include_full_calls: bool) -> None:
         self.transcript = transcript
         self.include_words = include_words  # prompts and replies
         self.include_full_calls = include_full_calls  # each call's `ToolCall`, in `Act.call`
         self.call_acts: dict[str, Act] = {}  # by the call's id
         self.last_reply: Act | None = None  # None if a call came after it
+        self.start_offset = 0
         # These two are as of the latest record.
         self.cwd = ""
         self.scripted_by = ""
@@ -43,6 +47,34 @@ class TranscriptReader:
     def start_at(self, offset: int) -> None:
         """Prepare to read the file from this byte offset. The part before it is skipped."""
         self.transcript.from_start = offset == 0
+        self.start_offset = offset
+        if offset and self.FOLDER_RECORD_TYPES:
+            self.cwd = self.find_folder_at(offset)
+
+    def folder_set_by(self, record: JsonObject) -> str | None:
+        """Return the folder that a record puts the session in, or None if it is another type of record."""
+        return None
+
+    def find_folder_at(self, offset: int) -> str:
+        """Return the folder that the session was in when its transcript was `offset` bytes long."""
+        folders_by_offset = {-1: self.transcript.cwd}
+        for record_type in self.FOLDER_RECORD_TYPES:
+            quoted_type = b'"' + record_type + b'"'
+            for record_offset, record in read_records_backwards(self.transcript.path, offset, quoted_type):
+                folder = self.folder_set_by(record)
+                if folder:
+                    folders_by_offset[record_offset] = folder
+                    break
+        return folders_by_offset[max(folders_by_offset)]
+
+    def apply_record(self, record: JsonObject) -> None:
+        """Follow a record that sets the session's folder, or add the acts of any other record."""
+        folder = self.folder_set_by(record)
+        if folder is None:
+            self.add_record(record)
+            self.transcript.known_count += 1
+        elif folder:
+            self.cwd = folder
 
     def needs_decoding(self, line: bytes) -> bool:
         """True if the line may hold something that is wanted. This look at its bytes spares decoding most lines."""
@@ -181,8 +213,7 @@ def read_transcript(reader: TranscriptReader, offset: int, deadline: float | Non
             if not reader.needs_decoding(line):
                 continue
             try:
-                reader.add_record(_parse_json_leniently(line, parse_json))
-                transcript.known_count += 1
+                reader.apply_record(_parse_json_leniently(line, parse_json))
             except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
                 transcript.invalid_count += 1
             if deadline and time.monotonic() > deadline:

@@ -319,7 +319,11 @@ def _began_in_excluded_project(store: Store, entry: Entry, transcript: Transcrip
 
 
 def _without_excluded_lines(store: Store, lines: list[Line]) -> list[Line]:
-    """Return the lines that did not happen in an excluded folder. If any did, clear `after` on all the others."""
+    """Return the lines that did not happen in an excluded folder, without what they may quote from one."""
+    for line in lines:
+        if line.fix_folder and store.is_excluded(line.fix_folder):
+            line.remove_fix()
+
     folders = {line.folder for line in lines}
     excluded_folders = {folder for folder in folders if store.is_excluded(folder)}
     kept_lines = [line for line in lines if line.folder not in excluded_folders]

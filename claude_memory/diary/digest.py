@@ -67,7 +67,7 @@ def transcript_to_lines(transcript: Transcript, root: str) -> list[Line]:
             commands_seen += 1
             if act.has_failed:
                 next_commands = commands[commands_seen : commands_seen + _MAX_COMMANDS_UNTIL_FIX]
-                lines.append(Line("failed", _describe_failure(act, next_commands), to_timestamp(act.at)))
+                lines.append(_line_for_failure(act, next_commands))
             elif act.outcome == "ok" and "commit" in act.text:
                 lines += _lines_for_commit(act)
         elif act.tool_kind == "write" and act.outcome == "ok" and act.text:
@@ -96,7 +96,9 @@ def describe_last_act(transcript: Transcript, root: str) -> Line | None:
 
 
 def _is_claudes_act(act: Act) -> bool:
-    """True for a reply or a tool call of Claude's, but not for a call that was cancelled along with another."""
+    """True for a reply or a tool call of Claude's, unless it was cancelled along with another or is out of order."""
+    if act.began_earlier:
+        return False
     return act.kind in ("replied", "call") and act.outcome != "cancelled"
 
 
@@ -201,15 +203,17 @@ def _lines_for_commit(command: Act) -> list[Line]:
     return [Line("committed", _redact_and_shorten(subject, 200), to_timestamp(command.at))]
 
 
-def _describe_failure(failed_command: Act, next_commands: list[Act]) -> str:
+def _line_for_failure(failed_command: Act, next_commands: list[Act]) -> Line:
     """Return a line that says which command failed and why, and which later command worked in its place, if any."""
     from claude_memory.text import failures
 
     description = f"{_command_as_code_span(failed_command.text)} failed: {failures.find_cause(failed_command.error)}"
+    line = Line("failed", description, to_timestamp(failed_command.at))
     fix = _find_fixed_command(failed_command, next_commands)
     if fix:
-        return f"{description}; then {_command_as_code_span(fix.text)} worked"
-    return description
+        line.text += f"; then {_command_as_code_span(fix.text)} worked"
+        line.fix_folder = fix.cwd
+    return line
 
 
 def _find_fixed_command(failed_command: Act, next_commands: list[Act]) -> Act | None:

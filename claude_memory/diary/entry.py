@@ -95,6 +95,7 @@ class Line:
 
         # These are known only during capture, and are not written.
         self.folder = ""  # where it happened
+        self.fix_folder = ""  # of a failure: where the command that worked in its place was run
         self.scripted_by = ""  # the entrypoint of an unattended run
 
     @property
@@ -107,6 +108,10 @@ class Line:
         # The text reads: `COMMAND` failed: CAUSE; then `OTHER COMMAND` worked
         cause = self.text.partition("` failed: ")[2].partition("; then `")[0]
         return failures.error_signature(cause)
+
+    def remove_fix(self) -> None:
+        """Remove from a failure's text the command that worked in its place."""
+        self.text = self.text.partition("; then `")[0]
 
     def to_markdown(self, newline: str = "\n") -> str:
         """Return the line as it is written in an entry: a bullet, with its kind, time and mark in a comment."""

@@ -1,6 +1,7 @@
 """No call, session, path or count of an excluded project shows."""
 
 import pytest
+from helpers.played_sessions import Played
 
 
 @pytest.fixture
@@ -48,3 +49,45 @@ def test_report(user, secret):
 def test_drift(user, secret):
     user.on_day(200)
     assert user.json("drift", "--all-projects")["findings"] == []
+
+
+@pytest.mark.parametrize("client", ["codex", "copilot"])
+def test_a_session_that_is_resumed_in_it_is_not_captured_there(user, client):
+    secret = user.repository("secret")
+    shop = user.repository()
+    user.run("config", "exclude_projects", secret)
+    played = Played(user, client)
+
+    def resume_in(folder):
+        played.record(
+            codex={"type": "turn_context", "payload": {"cwd": str(folder)}},
+            copilot={"type": "session.resume", "data": {"context": {"cwd": str(folder)}}},
+        )
+
+    played.say("Tidy the cart")
+    resume_in(secret)
+    played.say("Rename the quokka ledger")
+    played.stop()
+    played.say("Now the quokka accounts")
+    resume_in(shop)
+    played.say("Back to the checkout page")
+    played.stop()
+
+    (entry,) = user.store.glob("diary/*.md")
+    assert "quokka" not in entry.read_text()
+    assert "Back to the checkout page" in entry.read_text()
+
+
+def test_its_command_is_not_quoted_as_the_fix_for_a_failure_elsewhere(user):
+    secret = user.repository("secret")
+    user.repository()
+    user.run("config", "exclude_projects", secret)
+    session = user.session("Tidy the cart").bash("pytest", error="pytest: command not found")
+    session.cwd = str(secret)
+    session.bash("uv run pytest tests/quokka.py")
+    session.cwd = str(user.cwd)
+    session.hook()
+
+    (entry,) = user.store.glob("diary/*.md")
+    assert "`pytest` failed" in entry.read_text()
+    assert "quokka" not in entry.read_text()

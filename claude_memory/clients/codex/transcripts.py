@@ -194,10 +194,19 @@ def create_reader(path: str, *, include_words: bool, include_full_calls: bool) -
 class CodexReader(reading.TranscriptReader):
     """Turns the records of a Codex transcript into acts."""
 
+    FOLDER_RECORD_TYPES = (b"turn_context",)
+
+    def folder_set_by(self, record: JsonObject) -> str | None:
+        """Return the folder of the turn that a record opens. A session can be resumed in another folder."""
+        if record.get("type") == "turn_context":
+            return get_string(dict_or_empty(record.get("payload")), "cwd")
+        return None
+
     def needs_decoding(self, line: bytes) -> bool:
-        """True if a transcript line is a completed tool call or, if words are wanted, a completed message."""
-        if b"item_completed" not in line[:160]:
-            return False
+        """True if a transcript line opens a turn, or is a completed tool call or, if words are wanted, message."""
+        line_start = line[:160]
+        if b"item_completed" not in line_start:
+            return b'"turn_context"' in line_start
         type_field = _ITEM_TYPE_FIELD.search(line, 60, 400)  # The item follows a timestamp and a few ids.
         if not type_field:
             return False

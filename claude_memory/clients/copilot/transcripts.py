@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _MAX_WAIT_FOR_SESSION_END_SECONDS = 2.0
 _UNATTENDED_ENTRYPOINT = "copilot-p"
 _TYPE_FIELD = re.compile(rb'\{"type": ?"([\w.]+)"')
-_CALL_RECORD_TYPES = (b"tool.execution_start", b"tool.execution_complete", b"session.context_changed")
+_CALL_RECORD_TYPES = (b"tool.execution_start", b"tool.execution_complete")
 _MESSAGE_RECORD_TYPES = (b"user.message", b"assistant.message", b"tool.user_requested")
 _OUTCOME_BY_ERROR_CODE: dict[str, Outcome] = {"denied": "blocked", "rejected": "rejected"}
 
@@ -157,29 +157,32 @@ def create_reader(path: str, *, include_words: bool, include_full_calls: bool) -
 class CopilotReader(reading.TranscriptReader):
     """Turns the records of a Copilot transcript into acts."""
 
+    FOLDER_RECORD_TYPES = (b"session.context_changed", b"session.resume")
+
     def __init__(self, transcript: Transcript, *, include_words: bool, include_full_calls: bool) -> None:
         super().__init__(transcript, include_words=include_words, include_full_calls=include_full_calls)
         self._running_calls: dict[str, ToolCall] = {}  # by id
-        self._start_offset = 0
 
-    def start_at(self, offset: int) -> None:
-        """Prepare to read from this byte offset, in the folder that the session had moved to by then."""
-        super().start_at(offset)
-        self._start_offset = offset
-        if offset:
-            self.cwd = self._find_folder_at(offset)
+    def folder_set_by(self, record: JsonObject) -> str | None:
+        """Return the folder that a record moves the session to, or resumes it in."""
+        data = dict_or_empty(record.get("data"))
+        if record.get("type") == "session.context_changed":
+            return get_string(data, "cwd")
+        if record.get("type") == "session.resume":
+            return get_string(dict_or_empty(data.get("context")), "cwd")
+        return None
 
     def needs_decoding(self, line: bytes) -> bool:
         """True if a transcript line is about a tool call or a change of folder or, if words are wanted, a message."""
         type_field = _TYPE_FIELD.match(line)
         if not type_field:
             return False
-        if type_field[1] in _CALL_RECORD_TYPES:
+        if type_field[1] in _CALL_RECORD_TYPES or type_field[1] in self.FOLDER_RECORD_TYPES:
             return True
         return self.include_words and type_field[1] in _MESSAGE_RECORD_TYPES
 
     def add_record(self, record: JsonObject) -> None:
-        """Apply one record to the transcript: a message, a change of folder, or the start or end of a tool call."""
+        """Apply one record to the transcript: a message, or the start or end of a tool call."""
         record_type = record["type"]
         data = record["data"]
         uuid = str(record["id"])
@@ -194,8 +197,6 @@ class CopilotReader(reading.TranscriptReader):
         elif record_type == "tool.user_requested":
             command = get_string(data["arguments"], "command")
             self.transcript.acts.append(Act("commanded", uuid, timestamp, self.cwd, command))
-        elif record_type == "session.context_changed":
-            self.cwd = get_string(data, "cwd") or self.cwd
         elif record_type == "tool.execution_start":
             self._start_call(record, self.cwd)
         elif record_type == "tool.execution_complete":
@@ -215,30 +216,20 @@ class CopilotReader(reading.TranscriptReader):
 
     def _start_call_from_earlier_part(self, call_id: str) -> None:
         """Find a call's start in the part of the file that this read skipped, and add the call."""
-        earlier_records = reading.read_records_backwards(self.transcript.path, self._start_offset, call_id.encode())
+        earlier_records = reading.read_records_backwards(self.transcript.path, self.start_offset, call_id.encode())
         for offset, record in earlier_records:
             if record.get("type") == "tool.execution_start" and record["data"]["toolCallId"] == call_id:
-                self._start_call_before_all_acts(record, self._find_folder_at(offset))
+                self._add_call_that_began_earlier(record, self.find_folder_at(offset))
                 return
 
-    def _start_call_before_all_acts(self, start_record: JsonObject, cwd: str) -> None:
-        """Add a call in front of the acts that were read so far. A reply among those can still end its turn."""
-        later_acts = self.transcript.acts
+    def _add_call_that_began_earlier(self, start_record: JsonObject, cwd: str) -> None:
+        """Add a call whose start this read skipped. A reply that came before its end can still end the turn."""
         last_reply = self.last_reply
-        self.transcript.acts = []
-        try:
-            self._start_call(start_record, cwd)
-        finally:
-            self.transcript.acts += later_acts
-            self.last_reply = last_reply
-
-    def _find_folder_at(self, offset: int) -> str:
-        """Return the folder that the session was in when its transcript was `offset` bytes long."""
-        for _, record in reading.read_records_backwards(self.transcript.path, offset, b'"session.context_changed"'):
-            folder = get_string(dict_or_empty(record.get("data")), "cwd")
-            if record.get("type") == "session.context_changed" and folder:
-                return folder
-        return self.transcript.cwd
+        act_count = len(self.transcript.acts)
+        self._start_call(start_record, cwd)
+        for act in self.transcript.acts[act_count:]:
+            act.began_earlier = True
+        self.last_reply = last_reply
 
     def _finish_running_call(self, call_id: str, completion: JsonObject) -> None:
         """Store the outcome and output of a tool call that has ended, unless the file lacks its start."""

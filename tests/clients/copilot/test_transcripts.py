@@ -75,14 +75,14 @@ def test_a_write_whose_end_is_written_late_is_an_edit_only_if_it_succeeded(user,
     assert entry.count("notes.md <!-- edited") == int(succeeds)
 
 
-def start_call(played, command):
-    start = {"toolCallId": "call-1", "toolName": "bash", "arguments": {"command": command}}
+def start_call(played, command, call_id="call-1"):
+    start = {"toolCallId": call_id, "toolName": "bash", "arguments": {"command": command}}
     played.record(copilot={"type": "tool.execution_start", "data": start})
 
 
-def fail_call(played):
-    result = {"content": "No such file\n<shellId: 1 completed with exit code 2>"}
-    completion = {"toolCallId": "call-1", "success": True, "result": result}
+def end_call(played, exit_code=2, call_id="call-1"):
+    result = {"content": f"No such file\n<shellId: 1 completed with exit code {exit_code}>"}
+    completion = {"toolCallId": call_id, "success": True, "result": result}
     played.record(copilot={"type": "tool.execution_complete", "data": completion})
 
 
@@ -123,7 +123,7 @@ def test_a_call_that_began_in_an_excluded_folder_is_not_captured_when_it_ends(us
     start_call(played, "sh quokka")
     move_to(played, user.cwd)
     played.stop()
-    fail_call(played)
+    end_call(played)
     played.stop()
     assert "quokka" not in diary_text(user)
 
@@ -137,7 +137,7 @@ def test_a_call_that_ends_after_the_last_reply_does_not_lose_the_conclusion(user
 
     conclusion = "The cart total was wrong because the tax was added before the discount."
     played.record(copilot={"type": "assistant.message", "data": {"content": conclusion}})
-    fail_call(played)
+    end_call(played)
     played.stop()
     assert "`sh check` failed" in diary_text(user)
     assert any(conclusion in line for line in diary_text(user).splitlines() if line.startswith("- "))
@@ -147,9 +147,46 @@ def test_a_late_end_belongs_to_the_latest_call_with_its_id(user):
     played = Played(user, "copilot")
     played.say("Tidy the cart module")
     start_call(played, "sh first")
-    fail_call(played)
+    end_call(played)
     start_call(played, "sh second")
     played.stop()
-    fail_call(played)
+    end_call(played)
     played.stop()
     assert "`sh second` failed" in diary_text(user)
+
+
+def test_calls_that_end_late_keep_their_order(user):
+    played = Played(user, "copilot")
+    played.say("Tidy the cart module")
+    start_call(played, "python check.py", "a")
+    start_call(played, "python3 check.py", "b")
+    played.stop()
+    end_call(played, 2, "a")
+    end_call(played, 0, "b")
+    played.stop()
+    assert "then `python3 check.py` worked" in diary_text(user)
+
+
+@pytest.mark.parametrize("ends_before_the_answer", [False, True])
+def test_a_call_that_ends_late_is_not_what_the_user_answered(user, ends_before_the_answer):
+    played = Played(user, "copilot")
+    played.say("Tidy the cart module")
+    start_call(played, "sh check")
+    played.record(copilot={"type": "assistant.message", "data": {"content": "Shall I delete the table?"}})
+    played.stop()
+    if ends_before_the_answer:
+        end_call(played, 0)
+    played.say("No, never do that")
+    if not ends_before_the_answer:
+        end_call(played, 0)
+    played.stop()
+    assert "After: Claude said: Shall I delete the table?" in diary_text(user)
+
+
+def test_the_later_of_a_move_and_a_resume_gives_the_folder(user, session_in_excluded_folder):
+    played = session_in_excluded_folder
+    played.record(copilot={"type": "session.resume", "data": {"context": {"cwd": str(user.cwd)}}})
+    played.stop()
+    played.say("Back to the checkout page")
+    played.stop()
+    assert "Back to the checkout page" in diary_text(user)
