@@ -1,5 +1,9 @@
 import json
 
+import pytest
+
+pytest.importorskip("mcp")
+
 
 def test_registering_keeps_other_entries(user):
     path = user.home / ".claude.json"
