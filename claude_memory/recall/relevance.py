@@ -76,9 +76,10 @@ def find_relevant_patterns(catalog: Catalog, text: str, limit: int, min_strength
             scored.append((score, shared_terms, pattern_id))
 
     # More than `limit` are loaded, since some will turn out not to hold here.
-    finalists = sorted(scored, reverse=True)[: 4 * limit]
     scores_by_id: dict[str, tuple[float, list[str]]] = {}
-    for score, shared_terms, pattern_id in finalists:
+    for score, shared_terms, pattern_id in sorted(scored, reverse=True):
+        if len(scores_by_id) >= 4 * limit:
+            break
         scores_by_id.setdefault(pattern_id, (score, shared_terms))  # Of a pattern and its rule, the better one counts.
     results = []
     for memory in catalog.get_listed(scores_by_id):
