@@ -30,8 +30,8 @@ class Act:
     """One thing that the user or the agent said or did."""
 
     __slots__ = (
-        "at", "began_earlier", "branch", "call", "content", "cwd", "ends_turn", "error", "is_queued", "kind", "outcome",
-        "question", "scripted_by", "text", "tool", "tool_kind", "uuid",
+        "at", "began_before_a_reply", "branch", "call", "content", "cwd", "ends_turn", "error", "is_queued", "kind",
+        "outcome", "question", "scripted_by", "text", "tool", "tool_kind", "uuid",
     )  # fmt: skip
 
     def __init__(self, kind: ActKind, uuid: str, at: str, cwd: str, text: str) -> None:
@@ -51,7 +51,7 @@ class Act:
         self.is_queued = False  # typed in the middle of a turn, and known only from the client's queue
         self.scripted_by = ""  # for words: what drove the run, if it was unattended
         self.ends_turn = False  # for a reply
-        self.began_earlier = False  # for a call: it began before the part that was read, and is placed where it ended
+        self.began_before_a_reply = False  # for a call that is listed where it ended, and so after that reply
 
     @property
     def is_user_message(self) -> bool:

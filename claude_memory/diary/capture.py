@@ -324,7 +324,7 @@ def _without_excluded_lines(store: Store, lines: list[Line]) -> list[Line]:
         if line.fix_folder and store.is_excluded(line.fix_folder):
             line.remove_fix()
 
-    folders = {line.folder for line in lines}
+    folders = {line.folder for line in lines} | {line.after_folder for line in lines if line.after_folder}
     excluded_folders = {folder for folder in folders if store.is_excluded(folder)}
     kept_lines = [line for line in lines if line.folder not in excluded_folders]
     if excluded_folders:

@@ -97,7 +97,7 @@ def describe_last_act(transcript: Transcript, root: str) -> Line | None:
 
 def _is_claudes_act(act: Act) -> bool:
     """True for a reply or a tool call of Claude's, unless it was cancelled along with another or is out of order."""
-    if act.began_earlier:
+    if act.began_before_a_reply:
         return False
     return act.kind in ("replied", "call") and act.outcome != "cancelled"
 
@@ -114,7 +114,10 @@ def _lines_for_prompt(prompt: Act, last_claude_act: Act | None, transcript: Tran
     elif last_claude_act:
         after = _describe_claudes_act(last_claude_act, root)
     mark = _mark_for_prompt(prompt, transcript.session, text)
-    return [Line(prompt.kind, text, to_timestamp(prompt.at) or "-", mark, after)]
+    line = Line(prompt.kind, text, to_timestamp(prompt.at) or "-", mark, after)
+    if last_claude_act:
+        line.after_folder = last_claude_act.cwd
+    return [line]
 
 
 def _condense_prompt(typed_text: str) -> str:

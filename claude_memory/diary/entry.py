@@ -95,6 +95,7 @@ class Line:
 
         # These are known only during capture, and are not written.
         self.folder = ""  # where it happened
+        self.after_folder = ""  # of a prompt: where Claude did what `after` describes
         self.fix_folder = ""  # of a failure: where the command that worked in its place was run
         self.scripted_by = ""  # the entrypoint of an unattended run
 

@@ -91,3 +91,19 @@ def test_its_command_is_not_quoted_as_the_fix_for_a_failure_elsewhere(user):
     (entry,) = user.store.glob("diary/*.md")
     assert "`pytest` failed" in entry.read_text()
     assert "quokka" not in entry.read_text()
+
+
+def test_its_command_is_not_quoted_as_what_a_prompt_elsewhere_followed(user):
+    secret = user.repository("secret")
+    user.repository()
+    user.run("config", "exclude_projects", secret)
+    session = user.session("Tidy the cart")
+    session.cwd = str(secret)
+    session.bash("cat quokka.txt")
+    session.cwd = str(user.cwd)
+    session.say("Back to the checkout page")
+    session.hook()
+
+    (entry,) = user.store.glob("diary/*.md")
+    assert "Back to the checkout page" in entry.read_text()
+    assert "quokka" not in entry.read_text()

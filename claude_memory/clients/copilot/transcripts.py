@@ -219,17 +219,25 @@ class CopilotReader(reading.TranscriptReader):
         earlier_records = reading.read_records_backwards(self.transcript.path, self.start_offset, call_id.encode())
         for offset, record in earlier_records:
             if record.get("type") == "tool.execution_start" and record["data"]["toolCallId"] == call_id:
-                self._add_call_that_began_earlier(record, self.find_folder_at(offset))
+                self._add_call_that_began_earlier(record, offset)
                 return
 
-    def _add_call_that_began_earlier(self, start_record: JsonObject, cwd: str) -> None:
+    def _add_call_that_began_earlier(self, start_record: JsonObject, record_offset: int) -> None:
         """Add a call whose start this read skipped. A reply that came before its end can still end the turn."""
+        began_before_a_reply = self._has_reply_since(record_offset)
         last_reply = self.last_reply
         act_count = len(self.transcript.acts)
-        self._start_call(start_record, cwd)
+        self._start_call(start_record, self.find_folder_at(record_offset))
         for act in self.transcript.acts[act_count:]:
-            act.began_earlier = True
+            act.began_before_a_reply = began_before_a_reply
         self.last_reply = last_reply
+
+    def _has_reply_since(self, skipped_offset: int) -> bool:
+        """True if the agent has replied between an offset in the skipped part and the record being read."""
+        if any(act.kind == "replied" for act in self.transcript.acts):
+            return True
+        skipped_bytes = reading.read_chunk(self.transcript.path, skipped_offset, self.start_offset - skipped_offset)
+        return b'"assistant.message"' in skipped_bytes
 
     def _finish_running_call(self, call_id: str, completion: JsonObject) -> None:
         """Store the outcome and output of a tool call that has ended, unless the file lacks its start."""

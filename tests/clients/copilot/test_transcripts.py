@@ -190,3 +190,15 @@ def test_the_later_of_a_move_and_a_resume_gives_the_folder(user, session_in_excl
     played.say("Back to the checkout page")
     played.stop()
     assert "Back to the checkout page" in diary_text(user)
+
+
+def test_a_late_rejection_is_what_the_user_answered_if_no_reply_came_between(user):
+    played = Played(user, "copilot")
+    played.say("Tidy the cart module")
+    start_call(played, "rm -rf build")
+    played.stop()
+    rejection = {"toolCallId": "call-1", "success": False, "error": {"code": "rejected"}}
+    played.record(copilot={"type": "tool.execution_complete", "data": rejection})
+    played.say("No, never do that")
+    played.stop()
+    assert "After: Rejected: Bash rm -rf build" in diary_text(user)
