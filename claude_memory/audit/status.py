@@ -57,10 +57,10 @@ class Status(NamedTuple):
     elsewhere: int  # the number of active patterns in other projects
 
     @property
-    def other_claim_count(self) -> int:
-        """Return how many of the claims that nobody has verified are not among `unconfirmed`."""
-        listed_count = sum(memory.fields.get("status") == "claim" for memory in self.unconfirmed)
-        return self.waiting.claims - listed_count
+    def unconfirmed_count(self) -> int:
+        """Return how many rules wait for confirmation: those in `unconfirmed`, and the other unverified claims."""
+        counted_twice = sum(memory.fields.get("status") == "claim" for memory in self.unconfirmed)
+        return len(self.unconfirmed) + self.waiting.claims - counted_twice
 
 
 def gather_status(store: Store) -> Status:

@@ -279,7 +279,7 @@ def read_records_backwards(path: str, before: int, containing: bytes) -> Iterato
                 return
             line_offset = content.rfind(b"\n", 0, match_offset) + 1
             content.seek(line_offset)
-            before = min(line_offset, before - 1)
+            before = min(line_offset, before - 1)  # Empty bytes match at `before` itself.
             try:
                 record = dict(json.loads(content.readline()))
             except (ValueError, TypeError, RecursionError):

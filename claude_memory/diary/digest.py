@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from claude_memory.core import projects
 from claude_memory.core.transcript import is_piped
-from claude_memory.diary.entry import NEWLINE_SYMBOL, QUEUED_MARK_PREFIX, Line, to_timestamp
+from claude_memory.diary.entry import FIX_SEPARATOR, NEWLINE_SYMBOL, QUEUED_MARK_PREFIX, Line, to_timestamp
 from claude_memory.light_typing import TYPE_CHECKING
 from claude_memory.text import plain, redact
 
@@ -214,7 +214,7 @@ def _line_for_failure(failed_command: Act, next_commands: list[Act]) -> Line:
     line = Line("failed", description, to_timestamp(failed_command.at))
     fix = _find_fixed_command(failed_command, next_commands)
     if fix:
-        line.text += f"; then {_command_as_code_span(fix.text)} worked"
+        line.text += f"{FIX_SEPARATOR}{_command_as_code_span(fix.text)} worked"
         line.fix_folder = fix.cwd
     return line
 

@@ -31,6 +31,7 @@ _SECTION_TITLE_BY_KIND = {
     "admitted": "Claude's admissions (unverified)",
     "concluded": "Claude's conclusions (unverified)",
 }
+FIX_SEPARATOR = "; then "  # in a failure's line, before the code span of the command that worked in its place
 _CHECKPOINT_KINDS = ("task", "done", "next", "file", "finished")
 _MAX_HEADER_CHARACTERS = 4000
 
@@ -82,6 +83,11 @@ class Checkpoint(NamedTuple):
         return data
 
 
+def _without_fix(failure_text: str) -> str:
+    """Return the text of a failure's line up to the command that worked in its place."""
+    return failure_text.partition(f"{FIX_SEPARATOR}`")[0]
+
+
 class Line:
     """One line of an entry that code wrote: a prompt, an edit, a commit, a failure, a reply or a checkpoint's part."""
 
@@ -107,12 +113,12 @@ class Line:
         from claude_memory.text import failures
 
         # The text reads: `COMMAND` failed: CAUSE; then `OTHER COMMAND` worked
-        cause = self.text.partition("` failed: ")[2].partition("; then `")[0]
+        cause = _without_fix(self.text.partition("` failed: ")[2])
         return failures.error_signature(cause)
 
     def remove_fix(self) -> None:
         """Remove from a failure's text the command that worked in its place."""
-        self.text = self.text.partition("; then `")[0]
+        self.text = _without_fix(self.text)
 
     def to_markdown(self, newline: str = "\n") -> str:
         """Return the line as it is written in an entry: a bullet, with its kind, time and mark in a comment."""

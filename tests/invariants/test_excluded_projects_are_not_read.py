@@ -88,9 +88,8 @@ def test_its_command_is_not_quoted_as_the_fix_for_a_failure_elsewhere(user):
     session.cwd = str(user.cwd)
     session.hook()
 
-    (entry,) = user.store.glob("diary/*.md")
-    assert "`pytest` failed" in entry.read_text()
-    assert "quokka" not in entry.read_text()
+    assert "`pytest` failed" in session.entry()
+    assert "quokka" not in session.entry()
 
 
 def test_its_command_is_not_quoted_as_what_a_prompt_elsewhere_followed(user):
@@ -104,6 +103,5 @@ def test_its_command_is_not_quoted_as_what_a_prompt_elsewhere_followed(user):
     session.say("Back to the checkout page")
     session.hook()
 
-    (entry,) = user.store.glob("diary/*.md")
-    assert "Back to the checkout page" in entry.read_text()
-    assert "quokka" not in entry.read_text()
+    assert "Back to the checkout page" in session.entry()
+    assert "quokka" not in session.entry()

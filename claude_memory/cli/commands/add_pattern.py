@@ -134,12 +134,11 @@ def _explain_why_not_in_force(output: SaveOutput) -> _WhyNotInForce | None:
         return _WhyNotInForce("it waits for a choice between rules")  # The rules follow, with their own way out.
     if doubt:
         return _WhyNotInForce(explain_doubt_to_agent(doubt), ask_the_user)
-    if not memory.is_users_own and output.by_agent:
-        return _WhyNotInForce("it is saved as unconfirmed")  # An agent's own inference is no reason to ask the user.
     if not memory.is_users_own:
-        return _WhyNotInForce(
-            "it is saved as unconfirmed", f"To confirm it: {finding.format_confirm_command(short_id)}"
-        )
+        way_out = f"To confirm it: {finding.format_confirm_command(short_id)}"
+        if output.by_agent:
+            way_out = ""  # An agent's own inference is no reason to ask the user.
+        return _WhyNotInForce("it is saved as unconfirmed", way_out)
     if memory.off_reason not in ("", "elsewhere"):
         return _WhyNotInForce(memory.off_reason_text)
     return None

@@ -94,7 +94,7 @@ def _format_contradictions(status: Status) -> Iterator[str]:
 
 def _format_unconfirmed_rules(status: Status) -> Iterator[str]:
     """Yield the section on unconfirmed rules. It lists those worth asking about, and only counts the others."""
-    total_count = len(status.unconfirmed) + status.other_claim_count
+    total_count = status.unconfirmed_count
     listed = status.unconfirmed[:_MAX_ROWS_PER_SECTION]
     unlisted_count = total_count - len(listed)
     title = f"Not in force until you confirm: {total_count:,}"

@@ -49,6 +49,11 @@ def test_the_end_of_a_short_session_waits_for_copilot_to_create_its_transcript(u
     assert "What broke in the last build?" in entry.read_text()
 
 
+def diary_text(user):
+    (entry,) = user.store.glob("diary/*.md")
+    return entry.read_text()
+
+
 def capture_in_the_middle_of_a_call(user, tool, arguments, completion):
     """Return the diary entry of a session whose turn ended before Copilot had written how its last call ended."""
     played = Played(user, "copilot")
@@ -58,8 +63,7 @@ def capture_in_the_middle_of_a_call(user, tool, arguments, completion):
     played.stop()
     played.record(copilot={"type": "tool.execution_complete", "data": {"toolCallId": "call-1"} | completion})
     played.stop()
-    (entry,) = user.store.glob("diary/*.md")
-    return entry.read_text()
+    return diary_text(user)
 
 
 def test_a_failure_that_is_written_after_the_turn_ends_is_captured(user):
@@ -88,11 +92,6 @@ def end_call(played, exit_code=2, call_id="call-1"):
 
 def move_to(played, folder):
     played.record(copilot={"type": "session.context_changed", "data": {"cwd": str(folder)}})
-
-
-def diary_text(user):
-    (entry,) = user.store.glob("diary/*.md")
-    return entry.read_text()
 
 
 @pytest.fixture
