@@ -131,6 +131,10 @@ files_have_no_guard_for_tool() {
   possible_guard="$guard_key$earlier_list_items(\$|$possible_name)"
   # A workspace brings in the rules of repositories that can be anywhere.
   workspace_setting='"workspaces"'
+  # A guard on Read also holds for a search that names a path.
+  case $tool_name:$payload in
+    Grep:*'"path"'*) possible_guard="$possible_guard|\"tool\"$spaces(:$spaces)?$earlier_list_items\"Read\"" ;;
+  esac
 
   LC_ALL=C grep -qE "$possible_guard|$workspace_setting" "$@" </dev/null 2>/dev/null
   [ $? = 1 ] # grep exits with 0 for a match, 1 for no match, and 2 for an error.

@@ -59,7 +59,7 @@ BREACH_AND_NEAR_MISS = {
         runs("git commit -m fix -m 'Co-Authored-By: Claude'"),
         runs("git log --grep Co-Authored-By && git commit -m fix"),
     ),
-    "Lint before pushing": (runs("git push", after="make lint | tail"), runs("git push", after="make lint")),
+    "Lint before pushing": (runs("git push", after="make lint --dry-run"), runs("git push", after="make lint")),
     "Run the tests after changing Python code": (
         edits_and_finishes(after="pytest --collect-only"),
         edits_and_finishes(after="uv run pytest"),

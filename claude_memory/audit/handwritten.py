@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from claude_memory.core import files, known_projects, places, projects
 from claude_memory.core.errors import BadInput, Unusable
-from claude_memory.core.memory import Memory
+from claude_memory.core.memory import Memory, folder_of_instruction_file
+from claude_memory.core.projects import Checkout
 from claude_memory.guards import project_guards
 from claude_memory.patterns.adding import clean_text
 from claude_memory.rules import block
@@ -17,6 +18,7 @@ from claude_memory.store.store import Store
 from claude_memory.text import instruction_file, sameness
 
 _PROJECT_FILE_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+_NESTED_FILE_NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
 _PROJECT_RULES_GLOB = ".claude/rules/**/*.md"
 
 
@@ -108,12 +110,21 @@ def _project_instruction_files(store: Store, project: str | None) -> list[_Handw
     rules_file_names = sorted(glob.glob(_PROJECT_RULES_GLOB, root_dir=root, recursive=True))
     users_path = os.path.realpath(_users_instruction_file().path)
     project_files = []
-    for name in (*_PROJECT_FILE_NAMES, *rules_file_names):
+    for name in (*_PROJECT_FILE_NAMES, *rules_file_names, *_nested_file_names(checkout)):
         path = os.path.join(root, name)
         # In a repository of dotfiles, one of these files is the user's own.
         if os.path.realpath(path) != users_path:
             project_files.append(_HandwrittenFile(path, name.replace(os.sep, "/"), project, root))
     return project_files
+
+
+def _nested_file_names(checkout: Checkout | None) -> list[str]:
+    """Return the instruction files in a repository's subfolders, other than those that git ignores."""
+    if not checkout:
+        return []
+    pathspecs = [f":(glob)*/**/{name}" for name in _NESTED_FILE_NAMES]
+    output = checkout.git("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *pathspecs) or ""
+    return sorted({name for name in output.split("\0") if name and not name.startswith(".claude/")})
 
 
 def _read_files(instruction_files: list[_HandwrittenFile]) -> HandwrittenLines:
@@ -147,7 +158,11 @@ def _parse_handwritten_lines(file: _HandwrittenFile) -> Iterator[HandwrittenLine
         except BadInput:
             continue  # The line is private, or too long to be one rule.
         line_id = _line_id(file, text)
-        yield HandwrittenLine(line_id, text, file.name, statement.line, list(statement.paths), file.project)
+        folder = folder_of_instruction_file(file.name)
+        paths = list(statement.paths)
+        if folder:
+            paths = [f"{glob.escape(folder)}/**"]
+        yield HandwrittenLine(line_id, text, file.name, statement.line, paths, file.project)
 
 
 def _read_text_without_block(file: _HandwrittenFile) -> str:

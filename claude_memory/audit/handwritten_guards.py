@@ -10,8 +10,9 @@ from claude_memory.audit.handwritten import HandwrittenLine
 from claude_memory.core import known_projects, records
 from claude_memory.core.errors import BadInput
 from claude_memory.core.json_data import Fields
-from claude_memory.core.memory import add_or_replace_guards, guards_of
+from claude_memory.core.memory import add_or_replace_guards, folder_of_instruction_file, guards_of
 from claude_memory.core.models import Guard, Pattern
+from claude_memory.core.reach import Reach
 from claude_memory.guards import guard_editing, replay
 from claude_memory.learn import categories
 from claude_memory.patterns import editing
@@ -57,7 +58,7 @@ def backtest_proposals(store: Store, batch: str) -> ProposalBacktests:
     If no recent session is found, all sessions are replayed. The guards that fire most often come first.
     """
     proposals = _parse_proposals(store, batch, for_saving=False)
-    watches = {line.id: replay.WatchedRule(guards, _projects_to_replay(store, line)) for line, guards in proposals}
+    watches = {line.id: _watched_rule(store, line, guards) for line, guards in proposals}
 
     days: int | None = _REPLAYED_DAYS
     summaries = replay.summarize_replay(store, watches, since=drift.date_days_ago(_REPLAYED_DAYS))
@@ -77,11 +78,13 @@ def save_proposals(store: Store, batch: str) -> SavedProposals:
     return SavedProposals(guarded_lines, change.written_paths)
 
 
-def _projects_to_replay(store: Store, line: HandwrittenLine) -> tuple[str, ...]:
-    """Return the projects whose sessions a hand-written line applies to. An empty tuple means every project."""
+def _watched_rule(store: Store, line: HandwrittenLine, guards: list[Guard]) -> replay.WatchedRule:
+    """Return a line's guards ready for a replay: limited to its projects, and to the folder of its file."""
+    if folder_of_instruction_file(line.file):
+        guards = list(map(Reach(line.paths).attach_to_guard, guards))
     if not line.project:
-        return ()
-    return tuple(scope for scope in store.scopes if scope)
+        return replay.WatchedRule(guards, projects=())
+    return replay.WatchedRule(guards, tuple(scope for scope in store.scopes if scope))
 
 
 def _save_proposal(change: Change, proposal: ProposedGuard) -> GuardedLine:
@@ -194,9 +197,9 @@ def _parse_proposal(store: Store, lines_by_id: dict[str, HandwrittenLine], item:
 
 
 def _with_parsed_booleans(guard: Fields) -> Fields:
-    """Return a guard with the strings "true" and "false" in its two boolean fields turned into booleans."""
+    """Return a guard with the strings "true" and "false" in its boolean fields turned into booleans."""
     parsed_guard = dict(guard)
-    for field in ("new_files", "once"):
+    for field in ("new_files", "committed_files", "code_only", "once"):
         if guard.get(field) in ("true", "false"):
             parsed_guard[field] = guard[field] == "true"
     return parsed_guard
@@ -205,7 +208,7 @@ def _with_parsed_booleans(guard: Fields) -> Fields:
 def _with_default_paths(guard: Fields, line_paths: list[str]) -> Fields:
     """Return a guard limited to its line's paths, if the guard is about file edits and has no paths of its own."""
     if "on" in guard:
-        is_about_edits = "requires" in guard
+        is_about_edits = "requires" in guard or not guard.keys() & {"content", "lacks"}
     else:
         is_about_edits = "command" not in guard and "tool" not in guard
 

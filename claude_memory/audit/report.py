@@ -277,7 +277,8 @@ def _render_block_body(file: RulesFile) -> str:
 
 def _report_on_rule(memory: Memory, past: _PastSessions, projects: tuple[str, ...], totals: UsageTotals) -> RuleReport:
     """Return one rule's verdict and usage, with its corrections and violations before and after it came into force."""
-    timeline = _build_rule_timeline(memory, past, projects)
+    script_breach_time = totals.get("last_broken_by_script", {}).get(memory.id, "")
+    timeline = _build_rule_timeline(memory, past, projects, script_breach_time)
     sessions_after = timeline.count_sessions_after(memory.first_in_force_at)
     before = _counts_with_rates(
         sessions=len(timeline.sessions) - sessions_after,
@@ -290,6 +291,8 @@ def _report_on_rule(memory: Memory, past: _PastSessions, projects: tuple[str, ..
     next_step = None
     if verdict == BROKEN:
         next_step = _advice_for_broken_rule(memory)
+        if script_breach_time == max(timeline.breaches):
+            next_step = "A script broke it, and the agent was told to take that back. Check that it did."
 
     return RuleReport(
         id=memory.id,
@@ -307,18 +310,27 @@ def _report_on_rule(memory: Memory, past: _PastSessions, projects: tuple[str, ..
     )
 
 
-def _build_rule_timeline(memory: Memory, past: _PastSessions, projects: tuple[str, ...]) -> _RuleTimeline:
-    """Return the times of the sessions, guarded calls, violations and corrections that concern one rule."""
+def _build_rule_timeline(
+    memory: Memory, past: _PastSessions, projects: tuple[str, ...], script_breach_time: str
+) -> _RuleTimeline:
+    """Return the times of the sessions, guarded calls, violations and corrections that concern one rule.
+
+    No transcript shows what a script edited, so `script_breach_time` is the last such violation that a hook saw.
+    """
     first_in_force = memory.first_in_force_at
     calls = past.calls_by_rule_id[memory.id]
     violations = _violation_times(calls)
+    later_violations = [time for time in violations if time > first_in_force]
+    if script_breach_time:
+        violations.append(script_breach_time)
+        later_violations.append(script_breach_time)
     corrections = [clock.iso_timestamp(clock.parse(sighting["at"])) for sighting in memory.fields.get("sightings", [])]
     return _RuleTimeline(
         projects=projects,
         sessions=past.session_times(projects),
         judged_calls=[call.at for call in calls],
         violations=violations,
-        later_violations=[time for time in violations if time > first_in_force],
+        later_violations=later_violations,
         later_corrections=[time for time in corrections if time > first_in_force],
     )
 
@@ -328,6 +340,9 @@ def _decide_verdict(memory: Memory, timeline: _RuleTimeline, past: _PastSessions
     has_stopping_guard = bool(_guards_that_detect_breaches(memory))
 
     was_breached_in_present_form = any(time > memory.in_force_since for time in timeline.breaches)
+    # Times are whole seconds, and a hook may see a breach in the second in which the guard was set.
+    if totals.get("last_broken_by_script", {}).get(memory.id) == memory.in_force_since:
+        was_breached_in_present_form = True
     if was_breached_in_present_form:
         if timeline.count_sessions_after(max(timeline.breaches)) < _CLEAN_SESSIONS_TO_COUNT_AS_FIXED:
             return BROKEN

@@ -56,26 +56,34 @@ _GUARD_FIELD_OPTIONS = {
     "mode": FieldOption(
         Text, "--mode", "MODE", "remind, pause (stop it once), ask (you decide) or deny. A new guard reminds."
     ),
+    # What it is about
     "command": FieldOption(
         TextList, "--command", "WORDS", "A program to guard, and words among its arguments. Repeatable."
     ),
-    "unless": FieldOption(TextList, "--unless", "WORDS", "Arguments that make the command fine. Repeatable."),
-    "requires": FieldOption(
-        TextList, "--requires", "COMMAND", "What must pass first; or Read FILE, or Skill NAME. Any one will do."
+    "tool": FieldOption(TextList, "--tool", "GLOB", "A tool's name, such as Read or mcp__tracker__*. Repeatable."),
+    "on": FieldOption(Text, "--on", "finish", "Check when Claude ends a turn. With only paths, it looks again."),
+    # What narrows it
+    "paths": FieldOption(
+        TextList, "--path --paths", "GLOB", "Files that are edited, read or committed; ! excludes. Repeatable."
     ),
-    "once": FieldOption(Flag, "--once", "", "What is required need pass only once in a session, whatever is edited."),
-    "paths": FieldOption(TextList, "--path --paths", "GLOB", "Files to guard; ! excludes. Repeatable."),
+    "new_files": FieldOption(Flag, "--new-files", "", "Only where the file does not exist yet."),
+    "committed_files": FieldOption(Flag, "--committed-files", "", "Only where the file is committed already."),
     "content": FieldOption(
         Text, "--content", "REGEX", "Text that may not be written, passed, or said in the last reply."
     ),
     "lacks": FieldOption(Text, "--lacks", "REGEX", "Text that must be there."),
-    "branch": FieldOption(TextList, "--branch", "GLOB", "Only on this branch. Repeatable."),
+    "code_only": FieldOption(Flag, "--code-only", "", "Look for that text in code, not in comments or strings."),
+    "unless": FieldOption(TextList, "--unless", "WORDS", "Arguments that make the command fine. Repeatable."),
+    "branch": FieldOption(TextList, "--branch", "GLOB", "Only on this branch, or for a push, to it. Repeatable."),
     "unless_asked": FieldOption(
         TextList, "--unless-asked", "WORD", "Fine if the latest prompt asks with this word. Repeatable."
     ),
-    "tool": FieldOption(TextList, "--tool", "GLOB", "A tool's name, such as Read or mcp__tracker__*. Repeatable."),
-    "new_files": FieldOption(Flag, "--new-files", "", "Only where the file does not exist yet."),
-    "on": FieldOption(Text, "--on", "finish", "Check when Claude ends a turn."),
+    # What it requires
+    "requires": FieldOption(
+        TextList, "--requires", "COMMAND", "What must pass; or Edit GLOB, Read FILE or Skill NAME. Any one will do."
+    ),
+    "once": FieldOption(Flag, "--once", "", "What is required need pass only once in a session, whatever is edited."),
+    # Its own tests
     "stops": FieldOption(TextList, "--stops", "EXAMPLE", "A command, text or path that it must stop. Repeatable."),
     "allows": FieldOption(TextList, "--allows", "EXAMPLE", "A near miss that it must let through. Repeatable."),
 }

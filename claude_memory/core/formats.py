@@ -62,13 +62,18 @@ def _format_finder_for(annotation: Any) -> _FormatFinder | None:
 
 def _format_finder_for_annotated(inner_type: Any, metadata: tuple[Any, ...]) -> _FormatFinder | None:
     """Return a function that gives a value's format: the higher of its `Since` mark and what its inner type needs."""
-    marked_formats = [mark.format for mark in metadata if isinstance(mark, Since)]
+    marks = [mark for mark in metadata if isinstance(mark, Since)]
     find_inner_format = _format_finder_for(inner_type)
-    if not marked_formats:
+    if not marks:
         return find_inner_format
-    if not find_inner_format:
-        return lambda value: marked_formats[0]
-    return lambda value: max(marked_formats[0], find_inner_format(value))
+
+    def format_needed_by_marked_value(value: Any) -> int:
+        formats = [mark.format for mark in marks if mark.applies_to(value)]
+        if find_inner_format:
+            formats.append(find_inner_format(value))
+        return max(formats, default=1)
+
+    return format_needed_by_marked_value
 
 
 def _format_finder_for_union(member_types: tuple[Any, ...]) -> _FormatFinder | None:

@@ -305,8 +305,8 @@ class Memory:
     def limit_guards_to_reach(self, guards: list[Guard]) -> list[Guard]:
         """Return these guards, each limited to the paths and holes of this rule."""
         reach = self.reach
-        if "written_in" in self.fields:
-            reach = reach._replace(paths=[])  # A hand-written line's paths only say when the client loads it.
+        if "written_in" in self.fields and not folder_of_instruction_file(self.fields["written_in"]):
+            reach = reach._replace(paths=[])  # The paths of a file in .claude/rules only say when the client loads it.
         if self.is_expired_or_overridden:
             reach = reach._replace(holes=())  # A backtest asks what the guards would do if the rule were on.
         return list(map(reach.attach_to_guard, guards))
@@ -526,6 +526,13 @@ def guards_of(record: Mapping[str, Any]) -> list[Guard]:
 def has_strict_guard(record: Mapping[str, Any]) -> bool:
     """True if the pattern or rule has an ask or deny guard."""
     return any(guard["mode"] in STRICT_MODES for guard in guards_of(record))
+
+
+def folder_of_instruction_file(file_name: str) -> str:
+    """Return `web` for web/CLAUDE.md, which is for that folder. Return "" for a file of the whole project or user."""
+    if file_name.startswith(("~", "/", ".claude/")) or file_name[1:2] == ":":
+        return ""
+    return file_name.rpartition("/")[0].removesuffix("/.claude")
 
 
 def add_or_replace_guards(current_guards: list[Guard], new_guards: list[Guard]) -> Guard | list[Guard]:

@@ -4,6 +4,7 @@ To add a field, follow the list above `Guard` or above `_PatternAndRuleFields`.
 The record types are described in comments, because pydantic would copy a docstring into the published JSON schema.
 """
 
+from collections.abc import Callable
 from datetime import datetime
 from functools import cache
 from typing import Annotated, Any, Literal, Required, TypeVar, cast
@@ -36,9 +37,10 @@ class Since:
     `core/formats.py` reads these marks to decide which format a file declares.
     """
 
-    def __init__(self, format_number: int) -> None:
-        """Store the first format number that has the field."""
+    def __init__(self, format_number: int, only_if: Callable[[Any], bool] = lambda value: True) -> None:
+        """Store the first format number that has the field. With `only_if`, just those values of it are new."""
         self.format = format_number
+        self.applies_to = only_if
 
 
 def _validate_date(text: str) -> str:
@@ -151,28 +153,36 @@ HookKind = Literal["brief", "recall", "fixes", "guards", "capture", "learn", "ap
 @with_config(ConfigDict(extra="allow"))
 class Guard(TypedDict, total=False):
     mode: Required[Annotated[Literal["deny", "ask", "pause", "remind"], _AnyCase]]
+    # What it is about. With none of these, it is about edits.
     command: Command | list[Command]  # a program, and words among its arguments
-    unless: Command | list[Command]  # arguments that make the command fine
-    requires: Command | Annotated[list[Command], Since(2)]  # what must pass first
-    once: Annotated[bool, Since(2)]  # what is required need pass only once in a session
+    tool: Name | list[Name]
+    on: Annotated[Literal["finish"], _AnyCase]  # the end of a turn
+    # What narrows it: which files,
     paths: Globs
+    new_files: bool  # only files that do not exist yet
+    committed_files: Annotated[bool, Since(3)]  # only files that are in the latest commit
+    # which text,
     content: Regex  # text that must not be there
     lacks: Regex  # text that must be there
-    branch: Names  # the guard is on only on these branches
+    code_only: Annotated[bool, Since(3)]  # comments and strings are masked for those two
+    unless: Command | list[Command]  # arguments that make the command fine
+    # and when.
+    branch: Names  # only on these branches, or for a push, to them
     unless_asked: Names  # the call is fine if the latest prompt asks for it with one of these words
-    tool: Name | list[Name]
-    new_files: bool  # the guard fires only where the file does not exist yet
-    on: Annotated[Literal["finish"], _AnyCase]  # the guard checks the end of a turn
+    # What it requires.
+    requires: Command | Annotated[list[Command], Since(2)]  # a command that passed, a tool's use or an edit
+    once: Annotated[bool, Since(2)]  # what is required need happen only once in a session
+    # Its own tests.
     stops: Examples  # examples that the guard must stop
     allows: Examples  # examples that the guard must let through
 
 
-_GUARD_FIELDS_FOR_ANY_SUBJECT = {"mode", "once", "stops", "allows", *guard_fields.CIRCUMSTANCES}
+_GUARD_FIELDS_FOR_ANY_SUBJECT = {"mode", "requires", "once", "stops", "allows", *guard_fields.CIRCUMSTANCES}
 _GUARD_FIELDS_BY_SUBJECT = {
-    "command": {"unless", "requires", "content", "lacks"},
-    "tool": {"paths", "content", "lacks", "requires"},
-    "on": {"requires", "paths", "content", "lacks", "new_files"},
-    "writes": {"paths", "content", "lacks", "new_files", "requires"},
+    "command": {"unless", "paths", *guard_fields.TEXT_CONDITIONS},
+    "tool": {"paths", *guard_fields.TEXT_CONDITIONS},
+    "on": {"code_only", *guard_fields.DESCRIBE_AN_EDIT},
+    "writes": {"code_only", *guard_fields.DESCRIBE_AN_EDIT},
 }
 
 
@@ -182,6 +192,11 @@ def _validate_guard(guard: Guard) -> Guard:
     field_names = {name for name in Guard.__annotations__ if guard.get(name)}
     _refuse_unsuitable_guard_fields(subject, field_names)
     _refuse_incomplete_guard(subject, field_names)
+    if subject == "command" and "paths" in field_names and not guard_fields.is_about_carried_files(guard):
+        raise ValueError(
+            "`paths` does not go with `command`, except for git commit and git push. To keep to a folder, give the "
+            "rule itself those paths"
+        )
 
     commands = _wrap_string_in_list(guard.get("command", [])) + _wrap_string_in_list(guard.get("requires", []))
     if any("=" in command.split()[0] for command in commands):
@@ -212,15 +227,24 @@ def _refuse_unsuitable_guard_fields(subject: str, field_names: set[str]) -> None
 
 def _refuse_incomplete_guard(subject: str, field_names: set[str]) -> None:
     """Raise ValueError if a guard lacks a field that its subject, or another of its fields, needs."""
-    if subject == "writes" and not field_names & guard_fields.DESCRIBE_A_WRITE:
+    if subject == "writes" and not field_names & guard_fields.DESCRIBE_AN_EDIT:
         raise ValueError("needs `command`, `tool`, `on`, or `paths` and/or `content`")
-    if subject == "on" and not field_names & {"requires", "content", "lacks"}:
-        raise ValueError("`on: finish` needs `requires`, `content` or `lacks`")
-    if "requires" not in field_names:
-        if "once" in field_names:
-            raise ValueError("`once` needs `requires` here")
-        if subject == "on" and "new_files" in field_names:
-            raise ValueError("`new_files` needs `requires` here")
+    if subject == "on" and not field_names & {"requires", *guard_fields.DESCRIBE_AN_EDIT}:
+        raise ValueError("`on: finish` needs `requires`, `paths`, `content` or `lacks`")
+    if "once" in field_names and "requires" not in field_names:
+        raise ValueError("`once` needs `requires` here")
+    if "code_only" in field_names:
+        if not field_names & guard_fields.TEXT_CONDITIONS:
+            raise ValueError("`code_only` needs `content` or `lacks`")
+        if subject == "on" and not field_names & {"requires", *guard_fields.FILE_CONDITIONS}:
+            raise ValueError("`code_only` needs `paths` here, since a reply is not code")
+
+
+def _combines_fields_as_in_format_3(guard: Guard) -> bool:
+    """True for a second look, a required edit, or paths with a command. Earlier releases misjudge or refuse these."""
+    if guard_fields.is_second_look(guard) or guard_fields.requirements_of(guard).edit_globs:
+        return True
+    return bool(guard.get("command") and guard.get("paths"))
 
 
 def _guards_union_tag(value: object) -> str:
@@ -230,7 +254,7 @@ def _guards_union_tag(value: object) -> str:
     return "[one]"
 
 
-_OneGuard = Annotated[Guard, AfterValidator(_validate_guard)]
+_OneGuard = Annotated[Guard, AfterValidator(_validate_guard), Since(3, _combines_fields_as_in_format_3)]
 Guards = Annotated[
     Annotated[_OneGuard, Tag("[one]")] | Annotated[list[_OneGuard], Tag("[list]")], Discriminator(_guards_union_tag)
 ]

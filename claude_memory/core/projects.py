@@ -100,14 +100,14 @@ class Checkout:
         """Return `path` relative to the checkout's root, with forward slashes, or None if it leads outside."""
         return relative_to_root(path, self.root)
 
-    def git(self, *arguments: str, timeout: float = 60) -> str | None:
+    def git(self, *arguments: str, timeout: float = 60, stdin: str = "") -> str | None:
         """Run git in this checkout, and return what it printed, or None if it failed."""
         import subprocess
 
         command = [*_GIT_COMMAND, *arguments]
         try:
             result = subprocess.run(
-                command, cwd=self.root, capture_output=True, timeout=timeout, stdin=subprocess.DEVNULL
+                command, cwd=self.root, capture_output=True, timeout=timeout, input=os.fsencode(stdin)
             )
         except (OSError, subprocess.TimeoutExpired):
             return None

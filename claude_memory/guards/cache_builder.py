@@ -6,7 +6,7 @@ import json
 import re
 import zlib
 
-from claude_memory.core import files, projects
+from claude_memory.core import files, guard_fields, projects
 from claude_memory.core.errors import Unusable
 from claude_memory.core.memory import LINK_FIELDS, guards_of, linked_ids_of
 from claude_memory.core.places import PATTERNS_SOURCE, Source
@@ -169,6 +169,7 @@ def _path_globs_in(record: Pattern) -> list[str]:
     path_globs = list(record.get("paths", ()))
     for guard in guards_of(record):
         path_globs += guard.get("paths", ())
+        path_globs += guard_fields.requirements_of(guard).edit_globs
     for project_mutes in record.get("muted", {}).values():
         for mute in project_mutes:
             path_globs += mute.get("paths", ())

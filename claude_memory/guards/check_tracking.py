@@ -1,67 +1,103 @@
-"""Updates the state of the guards' required checks from a tool call or a prompt: edits, runs and files read."""
+"""Works out what a tool call or a prompt means for the guards' checks: its edits, its runs and the files it reads."""
 
 from __future__ import annotations
 
+import contextlib
+import os
 import posixpath
 import re
 from fnmatch import fnmatchcase
 
+from claude_memory.core import guard_fields
 from claude_memory.core.events import Outcome, ToolCall
-from claude_memory.core.memory import STRICT_MODES, as_string_list
+from claude_memory.core.memory import STRICT_MODES
+from claude_memory.guards import edits
 from claude_memory.guards.judge import Judge
-from claude_memory.guards.required_checks import RequiredChecks
-from claude_memory.guards.triggers import is_tool_requirement
+from claude_memory.guards.required_checks import RequiredChecks, check_id
 from claude_memory.light_typing import TYPE_CHECKING
+from claude_memory.store.session import EditEffect, digest
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
     from claude_memory.guards.shell.command import Invocation
     from claude_memory.store.session import CheckResult
 
+_MAX_LINES_KEPT_FOR_AN_EDIT = 50
+# A line of output that ends with the exit code 0, as after `echo "exit: $?"`.
+_PRINTED_SUCCESS = r"(?m)\b0\W*$"
 
-def record_call(judge: Judge, guards: list[Guard], outcome: Outcome) -> None:
-    """Record what the judge's tool call means for the required check of each guard that has one.
 
-    A hook does this before the call, with the outcome "unknown", and again after it.
-    """
+def has_check(guard: Guard) -> bool:
+    """True if the guard depends on what the session did earlier."""
+    return "requires" in guard or guard_fields.is_second_look(guard)
+
+
+def find_edit_effects(judge: Judge, guards: list[Guard]) -> list[EditEffect]:
+    """Return what the edits of the judge's call mean for the check of each guard that has one."""
+    effects = []
+    for guard in filter(has_check, guards):
+        with contextlib.suppress(TimeoutError):
+            effects += _edit_effects_for_guard(judge, guard)
+    return effects
+
+
+def _edit_effects_for_guard(judge: Judge, guard: Guard) -> list[EditEffect]:
+    guard_check_id = check_id(guard)
+    effects = []
+    for edit in judge.edits.that_meet_requirement(guard)[:1]:
+        if "on" in guard and not guard.get("once"):
+            effects.append(EditEffect(guard_check_id, "meets_for_turn", edit.path, edit.position))
+        else:
+            effects.append(EditEffect(guard_check_id, "meets_for_session", edit.path, edit.position))
+
+    owing_edits = judge.edits.that_owe(guard)
+    if judge.context.required_checks.has_result(guard):
+        # Asking git takes time, so it waits until the answer can save a pass.
+        owing_paths = set(edits.without_ignored_files(guard, [edit.path for edit in owing_edits], judge.context))
+        owing_edits = [edit for edit in owing_edits if edit.path in owing_paths]
+
+    for edit in owing_edits:
+        path = os.path.normpath(edit.path)
+        if guard_fields.requirements_of(guard).commands and not guard.get("once"):
+            effects.append(EditEffect(guard_check_id, "voids", path, edit.position))
+        if "on" in guard:
+            lines = judge.edits.matching_lines(guard, edit)[:_MAX_LINES_KEPT_FOR_AN_EDIT]
+            effects.append(EditEffect(guard_check_id, "owes", path, 0, [digest(line.strip()) for line in lines]))
+    return effects
+
+
+def record_runs(judge: Judge, guards: list[Guard], outcome: Outcome, effects: list[EditEffect]) -> None:
+    """Record which required commands and tools the judge's call used. `effects` are those of its edits."""
+    checks = judge.context.required_checks
     for guard in guards:
         if "requires" not in guard:
             continue
-        if judge.call.began_earlier and not judge.context.required_checks.is_running(guard):
+        if judge.call.began_earlier and not checks.is_running(guard):
             continue  # This ends a background command, and a file was edited since it began.
-        _record_call_for_guard(judge, guard, outcome)
+
+        tool_calls = [judge.call]
+        if outcome == "ok" and guard["mode"] not in STRICT_MODES and guard_fields.requirements_of(guard).tool_uses:
+            tool_calls += _cat_as_read_calls(judge)
+        if _uses_required_tool(tool_calls, guard):
+            checks.mark_permanently_met(guard)
+
+        if outcome != "unknown":
+            runs = _runs_after_last_edit(judge, guard, effects)
+            if runs:
+                checks.record_result(guard, _infer_check_result(judge, runs, outcome))
 
 
-def _record_call_for_guard(judge: Judge, guard: Guard, outcome: Outcome) -> None:
-    """Record whether a tool call edits files that the guard's check covers, and whether it does what is required."""
-    call = judge.call
-    checks = judge.context.required_checks
-    try:
-        edits = judge.edits_needing_check(guard)
-    except TimeoutError:
-        edits = []
+def _runs_after_last_edit(judge: Judge, guard: Guard, effects: list[EditEffect]) -> list[Invocation]:
+    """Return the runs of the guard's required check that no later edit in the same line has voided."""
+    guard_check_id = check_id(guard)
+    voiding_edits = [effect for effect in effects if effect.kind == "voids" and effect.check_id == guard_check_id]
 
-    if outcome == "unknown":
-        # Afterwards the file has changed, and it is too late to tell what the call added.
-        if edits:
-            checks.record_pending_edit(guard, call.identity)
-    elif edits or checks.has_pending_edit(guard, call.identity):
-        checks.record_edit(guard)
-
-    tool_calls = [call]
-    if outcome == "ok" and guard["mode"] not in STRICT_MODES:
-        tool_calls += _cat_as_read_calls(judge)
-    if _uses_required_tool(tool_calls, guard):
-        checks.mark_permanently_met(guard)
-
-    if outcome == "unknown":
-        return
-    runs = judge.runs_of_required_check(guard)
-    if edits and not guard.get("once"):
-        last_edit_position = max(edit.position for edit in edits)
-        runs = [run for run in runs if run.position >= last_edit_position]
-    if runs:
-        checks.record_result(guard, _infer_check_result(judge, runs, outcome))
+    runs = []
+    for run in judge.runs_of_required_check(guard):
+        later_paths = [edit.path for edit in voiding_edits if edit.position > run.position]
+        if not edits.without_ignored_files(guard, later_paths, judge.context):
+            runs.append(run)
+    return runs
 
 
 def _cat_as_read_calls(judge: Judge) -> list[ToolCall]:
@@ -69,7 +105,7 @@ def _cat_as_read_calls(judge: Judge) -> list[ToolCall]:
 
     `cat` shows nothing if its output is piped, or if the command line writes to a file.
     """
-    if judge.edits:
+    if judge.edits.all:
         return []
 
     read_calls = []
@@ -97,11 +133,17 @@ def _infer_check_result(judge: Judge, runs: list[Invocation], outcome: Outcome) 
     # If other commands follow the check, a failure or the exit code may be theirs.
     if all(judge.command.is_followed_by_command(run) for run in runs) and failures.shows_passing_tests(output):
         return "seen"
-    if outcome == "failed" or failures.shows_failure(output):
+    if failures.shows_failure(output):
         return "failed"
-    if output.strip() and any(judge.command.is_piped(run) for run in runs):
-        return "seen"
-    return "hidden"
+
+    if outcome == "failed":
+        # In `tsc | grep error`, the exit code is that of grep, which found nothing.
+        only_filter_failed = all(judge.command.is_piped(run) and not run.decides_status for run in runs)
+        if not only_filter_failed or output.removeprefix("Exit code 1").strip():
+            return "failed"
+    if "$?" in judge.call.command and not re.search(_PRINTED_SUCCESS, output):
+        return "hidden"
+    return "seen"
 
 
 def record_prompt(checks: RequiredChecks, guards: list[Guard], prompt: str) -> None:
@@ -122,10 +164,10 @@ def record_prompt(checks: RequiredChecks, guards: list[Guard], prompt: str) -> N
 
 def _uses_required_tool(calls: list[ToolCall], guard: Guard) -> bool:
     """True if any of the calls is a use of a tool that the guard `requires`, such as "Read CONTRIBUTING.md"."""
-    for requirement in as_string_list(guard.get("requires")):
+    for requirement in guard_fields.requirements_of(guard).tool_uses:
         tool, _, argument_glob = requirement.partition(" ")
         for call in calls:
-            if call.tool != tool or not is_tool_requirement(requirement):
+            if call.tool != tool:
                 continue
             # The empty text lets a call with no arguments meet a requirement that names only the tool.
             if any(fnmatchcase(text, f"*{argument_glob}") for text in (*call.strings, "")):

@@ -33,14 +33,9 @@ class CommandPlace:
         self._folder = os.path.join(cwd, written_folder)
 
     def is_in_project(self, *, is_strict_guard: bool) -> bool:
-        """True if the command runs in the project, or names a path in it.
-
-        For an ask or deny guard a temporary folder counts too, unless the same line made a new repository there.
-        """
-        include_scratch = is_strict_guard and not self._runs_in_new_repository()
-        if include_scratch or not self._runs_in_mktemp_folder():
-            if self._context.project_guards_apply_in(self._folder, include_scratch=include_scratch):
-                return True
+        """True if the command runs where the project's guards apply, or names a path in the project."""
+        if self._runs_where_project_guards_apply(is_strict_guard=is_strict_guard):
+            return True
         if not self._context.is_call_project:
             return False
 
@@ -48,6 +43,28 @@ class CommandPlace:
         if not self._is_folder_known:
             operands = [operand for operand in operands if os.path.isabs(operand)]
         return any(self._context.paths_in_project(os.path.join(self._folder, operand)) for operand in operands)
+
+    def _runs_where_project_guards_apply(self, *, is_strict_guard: bool) -> bool:
+        """True if the command runs in the project, or in a folder outside it that is not a place of its own.
+
+        A repository that the line makes is such a place. For a pause or remind guard, so is any folder that it makes.
+        """
+        in_new_repository = self._runs_in_new_repository()
+        if self._runs_in_mktemp_folder():
+            return is_strict_guard and not in_new_repository
+        if not self._is_folder_known:
+            if in_new_repository and not is_strict_guard:
+                return False
+        elif self._context.root and not self._is_inside_project():
+            if in_new_repository or (not is_strict_guard and self._runs_in_folder_made_by_line()):
+                return False
+        return self._context.project_guards_apply_in(self._folder, include_scratch=is_strict_guard)
+
+    def _is_inside_project(self) -> bool:
+        return bool(self._context.paths_in_project(self._folder))
+
+    def _runs_in_folder_made_by_line(self) -> bool:
+        return not os.path.isdir(os.path.normpath(self._folder)) and bool(self._line.find_invocations("mkdir"))
 
     def mainly_acts_in(self, reach: Reach) -> bool:
         """True if the reach covers any path below the command's folder that it names or, with none, that folder.

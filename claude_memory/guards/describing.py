@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from claude_memory.core import guard_fields
 from claude_memory.core.memory import as_string_list
-from claude_memory.guards.triggers import is_tool_requirement
 from claude_memory.text import globs, plain
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def describe(guard: Guard, by_example: bool = False) -> str:
         phrases.append(f"without {_format_alternatives(guard['unless'])}")
     phrases += _describe_text_conditions(guard, by_example=by_example)
     if guard.get("branch"):
-        phrases.append(f"on the branch {_format_alternatives(guard['branch'])}")
+        phrases.append(_describe_branch(guard))
     if as_string_list(guard.get("requires")):
         phrases.append(_describe_requirement(guard))
 
@@ -40,7 +40,10 @@ def _describe_action(guard: Guard) -> str:
     paths = _describe_paths(guard.get("paths", []))
 
     if guard.get("command"):
-        return f"{verb} running {_format_alternatives(guard['command'])}"
+        action = f"{verb} running {_format_alternatives(guard['command'])}"
+        if paths:
+            return f"{action} with changes to {paths}"
+        return action
 
     if guard.get("tool"):
         action = f"{verb} using {_format_alternatives(guard['tool'])}"
@@ -48,17 +51,35 @@ def _describe_action(guard: Guard) -> str:
             return f"{action} on {paths}"
         return action
 
+    if guard_fields.is_second_look(guard):
+        return f"Sends the agent back, once, to look again at a turn that {_describe_edit_of_turn(guard, paths)}"
     if guard.get("on"):
         action = "Sends the agent back, once, from ending a turn"
         if "requires" not in guard:
             return action
-        if guard.get("new_files"):
-            return f"{action} that created {paths or 'a file'}"
-        return f"{action} that edited {paths or 'a file'}"
+        return f"{action} that {_describe_edit_of_turn(guard, paths)}"
 
     if guard.get("new_files"):
         return f"{verb} creating {paths or 'any file'}"
+    if guard.get("committed_files"):
+        return f"{verb} changing {paths or 'any file'} once it is committed"
     return f"{verb} writing to {paths or 'any file'}"
+
+
+def _describe_edit_of_turn(guard: Guard, paths: str) -> str:
+    if guard.get("new_files"):
+        return f"created {paths or 'a file'}"
+    if guard.get("committed_files"):
+        return f"edited {paths or 'a file'} after it was committed"
+    return f"edited {paths or 'a file'}"
+
+
+def _describe_branch(guard: Guard) -> str:
+    branches = _format_alternatives(guard["branch"])
+    commands = as_string_list(guard.get("command"))
+    if commands and all(command.startswith("git push") for command in commands):
+        return f"to the branch {branches}"
+    return f"on the branch {branches}"
 
 
 def _describe_text_conditions(guard: Guard, *, by_example: bool) -> list[str]:
@@ -67,24 +88,31 @@ def _describe_text_conditions(guard: Guard, *, by_example: bool) -> list[str]:
     if by_example and has_regex and guard.get("stops"):
         return [f"in cases such as `{example_on_one_line(guard['stops'][0])}`"]
 
+    searched = "text"
+    if guard.get("code_only"):
+        searched = "code"
+
     phrases = []
     if "content" in guard:
-        phrases.append(f"with text that matches `{guard['content']}`")
+        phrases.append(f"with {searched} that matches `{guard['content']}`")
     if "lacks" in guard:
-        phrases.append(f"with no text that matches `{guard['lacks']}`")
+        phrases.append(f"with no {searched} that matches `{guard['lacks']}`")
     return phrases
 
 
 def _describe_requirement(guard: Guard) -> str:
     """Return a phrase for the guard's `requires`, such as "until `pytest` has passed since the last edit"."""
-    requirements = as_string_list(guard["requires"])
-    if all(is_tool_requirement(requirement) for requirement in requirements):
-        condition = "been used"
-    elif guard.get("once"):
-        condition = "passed once"
-    else:
-        condition = "passed since the last edit"
-    return f"until {_format_alternatives(requirements)} has {condition}"
+    requirements = guard_fields.requirements_of(guard)
+    conditions = []
+    if requirements.commands and guard.get("once"):
+        conditions.append(f"{_format_alternatives(requirements.commands)} has passed once")
+    elif requirements.commands:
+        conditions.append(f"{_format_alternatives(requirements.commands)} has passed since the last edit")
+    if requirements.tool_uses:
+        conditions.append(f"{_format_alternatives(requirements.tool_uses)} has been used")
+    if requirements.edit_globs:
+        conditions.append(f"{_format_alternatives(requirements.edit_globs)} has been changed")
+    return f"until {' or '.join(conditions)}"
 
 
 def _describe_paths(path_globs: list[str]) -> str:

@@ -1,6 +1,8 @@
 """Runs a guard's own tests: the examples in its `stops` and `allows`."""
 
 import os
+import re
+import shlex
 from collections.abc import Iterator
 from typing import cast
 
@@ -8,11 +10,13 @@ from claude_memory.core import guard_fields
 from claude_memory.core.events import ToolCall
 from claude_memory.core.memory import as_string_list
 from claude_memory.core.models import Guard
-from claude_memory.guards import describing
+from claude_memory.guards import describing, triggers
 from claude_memory.guards.content import has_regex
 from claude_memory.guards.context import GuardContext
 from claude_memory.guards.judge import Judge, Verdict
+from claude_memory.guards.repository import GitStatus
 from claude_memory.guards.shell.command import Command
+from claude_memory.text import globs
 
 _PROJECT_ROOT = os.path.abspath("/project")
 _ORDINARY_COMMIT_BODY = " -m 'The total was rounded twice, and so it was a cent out on long orders.'"
@@ -29,6 +33,20 @@ class _EmptyProject(GuardContext):
     def read_text(self, path: str) -> str:
         """Return "", since the project has no files."""
         return ""
+
+    def expand_wildcards(self, path: str) -> list[str]:
+        return [path]
+
+    def repository(self, path: str) -> None:
+        """Return None, so that git is never started."""
+
+    def is_committed(self, path: str) -> bool:
+        """True, since an example can't show that a file is new."""
+        return True
+
+    def status(self, folder: str, pathspecs: list[str] | None = None) -> GitStatus:
+        """Return each file that an example's `git add` or `git commit` names as changed."""
+        return GitStatus("", [], pathspecs or [], [])
 
 
 def describe_failing_examples(guard: Guard) -> Iterator[str]:
@@ -73,31 +91,57 @@ def wrongly_matches_commit_body(guard: Guard) -> bool:
 
 def _judge_example(guard: Guard, example: str) -> Verdict:
     """Return the guard's verdict on one of its examples, without the conditions that an example can't show."""
-    # An example shows no branch and no prompt, and an example of text shows no file.
     ignored_fields = set(guard_fields.CIRCUMSTANCES)
-    if has_regex(guard):
-        ignored_fields |= {"paths", "new_files"}
+    if _shows_where_it_pushes(example):
+        ignored_fields.remove("branch")
+    if has_regex(guard) and "command" not in guard:
+        ignored_fields |= guard_fields.FILE_CONDITIONS  # An example of text shows no file.
     testable_guard = cast(Guard, {name: value for name, value in guard.items() if name not in ignored_fields})
-    judges = [Judge(call, _EmptyProject(_PROJECT_ROOT)) for call in _example_as_calls(testable_guard, example)]
+    if guard_fields.is_second_look(guard):
+        testable_guard.setdefault("paths", ["**"])  # Without a condition on files, it would be about the reply.
+    judges = [Judge(call, _EmptyProject(_PROJECT_ROOT)) for call in _example_as_calls(guard, example)]
 
-    if "on" in guard and "requires" in guard:
-        # Such a guard's examples are the edits after which its check is due. The check itself is no such edit.
-        needs_check = any(judge.edits_needing_check(testable_guard) for judge in judges)
-        if needs_check and not any(judge.runs_of_required_check(testable_guard) for judge in judges):
+    if guard_fields.judges_edits_of_turn(guard):
+        # Such a guard's examples are the edits after which it is owed. What it requires is no such edit.
+        is_owed = any(judge.edits.that_owe(testable_guard) for judge in judges)
+        is_met = any(_meets_requirement(judge, testable_guard) for judge in judges)
+        if is_owed and not is_met:
             return Verdict.FIRED
         return Verdict.PASSED
 
     return max(judge.verdict(testable_guard) for judge in judges)
 
 
+def _meets_requirement(judge: Judge, guard: Guard) -> bool:
+    return bool(judge.runs_of_required_check(guard) or judge.edits.that_meet_requirement(guard))
+
+
+def _shows_where_it_pushes(example: str) -> bool:
+    """True if the example is a `git push` that names what it pushes, other than the current branch."""
+    for push in Command(example).find_invocations("git push"):
+        if push.act.refspecs and "HEAD" not in push.act.operands:
+            return True
+        if not push.act.refspecs and "--tags" in push.act.options:
+            return True
+    return False
+
+
 def _example_as_calls(guard: Guard, example: str) -> list[ToolCall]:
     """Return the tool calls that an example may stand for, given what kind of call the guard watches."""
+    first_word, *other_words = example.split()
+    may_be_path = not other_words or "/" in first_word.removeprefix("./")
+    as_command = ToolCall.shell(_PROJECT_ROOT, example)
+
     if "command" in guard:
-        return [ToolCall.shell(_PROJECT_ROOT, example)]
-    if "on" in guard and "requires" not in guard:
+        if guard_fields.is_about_carried_files(guard) and may_be_path:
+            return [_commit_of(guard, example)]
+        return [as_command]
+    if "on" in guard and not guard_fields.judges_edits_of_turn(guard):
         return [ToolCall.finish(_PROJECT_ROOT, example)]
 
     if "tool" in guard:
+        if triggers.guards_reading(guard) and not may_be_path:
+            return [as_command]
         if has_regex(guard) or "paths" in guard:
             tool_name = as_string_list(guard["tool"])[0]
         else:
@@ -105,15 +149,30 @@ def _example_as_calls(guard: Guard, example: str) -> list[ToolCall]:
         return [ToolCall("other", _PROJECT_ROOT, tool_name, path=example, strings=(example,))]
 
     if has_regex(guard):
-        return [ToolCall.write(_PROJECT_ROOT, "file", example)]
+        return [ToolCall.write(_PROJECT_ROOT, _sample_file_name(guard), example)]
 
     # For a guard on paths, an example is a command that writes a file, or the file's path.
-    calls = [ToolCall.shell(_PROJECT_ROOT, example)]
-    first_word, *other_words = example.split()
-    may_be_path = not other_words or "/" in first_word.removeprefix("./")
     if may_be_path:
-        calls.append(ToolCall.write(_PROJECT_ROOT, example))
-    return calls
+        return [as_command, ToolCall.write(_PROJECT_ROOT, example)]
+    return [as_command]
+
+
+def _commit_of(guard: Guard, path: str) -> ToolCall:
+    """Return a call that changes and commits only this file, and then runs the guard's command."""
+    quoted_path = shlex.quote(path)
+    command = as_string_list(guard["command"])[0]
+    if command.split()[1] == "commit":
+        return ToolCall.shell(_PROJECT_ROOT, f"touch {quoted_path} && git add {quoted_path} && {command}")
+    return ToolCall.shell(_PROJECT_ROOT, f"touch {quoted_path} && git commit {quoted_path} && {command}")
+
+
+def _sample_file_name(guard: Guard) -> str:
+    """Return a name with the suffix of the guard's first path, which tells `code_only` the language of an example."""
+    for glob in globs.positive_globs(guard.get("paths", [])):
+        suffix = re.search(r"\.\{?(\w+)[\w,]*\}?$", glob)
+        if suffix and guard.get("code_only"):
+            return f"example.{suffix[1]}"
+    return "file"
 
 
 def _explain_comparison(guard: Guard, example: str) -> str:
@@ -121,7 +180,10 @@ def _explain_comparison(guard: Guard, example: str) -> str:
     if "command" in guard:
         return _explain_command_comparison(guard, example)
     if has_regex(guard):
-        return f"it was compared, as text, with {_format_fields(guard, 'content', 'lacks')}"
+        explanation = f"it was compared, as text, with {_format_fields(guard, 'content', 'lacks')}"
+        if guard.get("code_only"):
+            explanation += ", after its comments and strings were blanked"
+        return explanation
     if "paths" in guard:
         return f"it was compared, as a path, with {_format_fields(guard, 'paths')}"
     if "tool" in guard:
@@ -139,7 +201,7 @@ def _explain_command_comparison(guard: Guard, example: str) -> str:
         return f"it does not run {_format_fields(guard, 'command')}"
 
     explanation = f"it runs {_as_code(' '.join(invocations[0].words))}"
-    conditions = _format_fields(guard, "unless", "content", "lacks", "requires")
+    conditions = _format_fields(guard, "unless", "content", "lacks", "requires", "paths")
     if not conditions:
         return explanation
 

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from claude_memory.core.errors import ASK_USER_HINT, BadInput
-from claude_memory.core.guard_fields import DESCRIBE_A_WRITE, SUBJECTS
+from claude_memory.core.guard_fields import DESCRIBE_AN_EDIT, SUBJECTS
 from claude_memory.core.json_data import Fields
-from claude_memory.core.memory import STRICT_MODES, add_or_replace_guards, as_string_list, guards_of
+from claude_memory.core.memory import STRICT_MODES, add_or_replace_guards, guards_of
 from claude_memory.core.models import Guard, InvalidRecord, Rule, validate_record
-from claude_memory.guards import content, examples
-from claude_memory.guards.shell import matching
-from claude_memory.guards.shell.command import Command
+from claude_memory.guards import content, examples, mistakes
 from claude_memory.patterns import typed_paths
 from claude_memory.patterns.editing import Edited, edit
 from claude_memory.store.index.catalog import Catalog
@@ -47,7 +45,7 @@ def set_guard(store: Store, identifier: str, guard_fields: Fields | None, adds: 
             new_guards = _with_mode(store, current_guards, guard_fields["mode"])
         elif may_amend_current and guard_fields.keys() <= {"mode", "stops", "allows"}:
             new_guards = [_with_examples_added(store, current_guards, guard_fields)]
-        elif may_amend_current and guard_fields.keys().isdisjoint({*SUBJECTS, *DESCRIBE_A_WRITE}):
+        elif may_amend_current and guard_fields.keys().isdisjoint({*SUBJECTS, *DESCRIBE_AN_EDIT}):
             raise BadInput(
                 "Only a guard's mode and examples can be changed alone. Give the whole guard again, with its "
                 "--command, --tool, --on, --path or --content."
@@ -128,7 +126,8 @@ def validate_guards(
 
 def _validate_typed_guard(store: Store, guard_fields: Fields, default_mode: str) -> Guard:
     """Resolve the paths of a guard as it was typed, give it a mode if it has none, and validate it."""
-    return _validate_strictly({"mode": default_mode, **typed_paths.resolve_guard_paths(store, guard_fields)})
+    corrected_fields = mistakes.with_tool_names_corrected(guard_fields)
+    return _validate_strictly({"mode": default_mode, **typed_paths.resolve_guard_paths(store, corrected_fields)})
 
 
 def prepare_guards_for_storage(valid_guards: Guard | list[Guard], by_a_model: bool) -> tuple[Guard | list[Guard], str]:
@@ -185,9 +184,9 @@ def _validate_strictly(guard_fields: Fields) -> Guard:
             normalized_fields[name] = value[0]
     guard = _validate_against_model(normalized_fields)
 
-    reason = _why_guard_never_fires(guard)
-    if reason:
-        raise BadInput(f"This guard could never fire. {reason}")
+    mistake = mistakes.describe_mistake(guard)
+    if mistake:
+        raise BadInput(mistake)
 
     failure_messages = list(examples.describe_failing_examples(guard))
     if failure_messages:
@@ -203,35 +202,3 @@ def _validate_against_model(guard_fields: Fields) -> Guard:
     except InvalidRecord as error:
         raise BadInput(f"{error}. See `claude-memory guard --help`.") from None
     return guards_of(placeholder_rule)[0]
-
-
-def _why_guard_never_fires(guard: Guard) -> str:
-    """Return a sentence that says why the guard could match no call, or "" if it can fire."""
-    if "content" in guard and guard["content"] == guard.get("lacks"):
-        return "No text both matches and lacks the same."
-    if any(" " in tool or "(" in tool for tool in as_string_list(guard.get("tool"))):
-        return "`tool` is a tool's name, such as Read or mcp__tracker__*. For a command, use --command."
-
-    for command in as_string_list(guard.get("command")):
-        reason = _why_command_never_fires(command, as_string_list(guard.get("unless")))
-        if reason:
-            return reason
-    return ""
-
-
-def _why_command_never_fires(command: str, unless_values: list[str]) -> str:
-    """Return a sentence that says why a guard on this command could match no call, or "" if it can fire."""
-    program = command.split()[0]
-    text_before_quotes = command.partition("'")[0].partition('"')[0]
-    if "," in program or ", " in text_before_quotes:
-        return f"`{command}` reads as a list. Give each command by itself."
-
-    objection = matching.explain_invalid_command(command)
-    if objection:
-        return objection
-
-    command_line = Command(command)
-    for invocation in command_line.find_invocations(command):
-        if any(command_line.matches_exemption(invocation, excuse) for excuse in unless_values):
-            return f"`unless` excuses `{command}` itself."
-    return ""

@@ -7,30 +7,26 @@
 from __future__ import annotations
 
 import os
-import re
 from enum import IntEnum
 from fnmatch import fnmatchcase
-from functools import cached_property
 
+from claude_memory.core import guard_fields
 from claude_memory.core.events import ToolCall
 from claude_memory.core.memory import STRICT_MODES, as_string_list
 from claude_memory.core.reach import Reach
-from claude_memory.guards import content, triggers
+from claude_memory.guards import content, edits, triggers, user_requests
 from claude_memory.guards.command_place import CommandPlace
 from claude_memory.guards.context import GuardContext
-from claude_memory.guards.shell import skim
+from claude_memory.guards.edits import CallEdits, Edit
 from claude_memory.guards.shell.command import Command
-from claude_memory.guards.user_requests import UserRequest
-from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
-from claude_memory.text import globs
+from claude_memory.light_typing import TYPE_CHECKING
+from claude_memory.store.session import digest
+from claude_memory.text import source_code
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
-    from claude_memory.guards.shell.command import Invocation, Write
-
-_DOCUMENTATION_SUFFIXES = (".md", ".markdown", ".rst", ".adoc")
-_COMMAND_THAT_CHECKS_DOCUMENTATION = r"(?i)markdown|\bmd|docs?\b"
-_FIELDS_SELECTING_EDITS = {"paths", "content", "lacks", "new_files"}
+    from claude_memory.guards.shell.command import Invocation
+    from claude_memory.guards.snapshots import FileChange
 
 
 class Verdict(IntEnum):
@@ -44,18 +40,6 @@ class Verdict(IntEnum):
     FIRED = 5
 
 
-class Edit(NamedTuple):
-    """A change to a file, by a writing tool or by a shell command."""
-
-    path: str
-    new_text: str | None  # None if it is not known
-    old_text: str | None = ""  # None if the whole file is replaced
-    position: int = 0  # of the command in its line
-    may_create: bool = True
-    moved_from: str = ""
-    replace_all: bool = False
-
-
 class Judge:
     """Gives the verdicts of guards on one tool call.
 
@@ -63,10 +47,24 @@ class Judge:
     `is_project_scoped` says that the guard belongs to one project, and so applies only within it.
     """
 
-    def __init__(self, call: ToolCall, context: GuardContext) -> None:
+    def __init__(self, call: ToolCall, context: GuardContext, found_edits: list[Edit] | None = None) -> None:
+        """`found_edits` are those that git found after the call. They are judged in place of those that it shows."""
         self.call = call
         self.context = context
         self.command = Command(call.command, is_powershell=call.is_powershell)
+        self.edits = CallEdits(call, self.command, context, found_edits)
+        self._carried_paths_by_run: dict[Invocation, list[str]] = {}
+
+    @classmethod
+    def of_file_changes(
+        cls, call: ToolCall, context: GuardContext, changes: list[FileChange], position: int = 0
+    ) -> Judge:
+        """Return a judge that takes changes which git found for the call's edits, and sees the files as they were."""
+        for change in changes:
+            context.texts_before_call[change.path] = None
+            if change.existed:
+                context.texts_before_call[change.path] = change.text_before or ""
+        return cls(call, context, edits.edits_for_file_changes(changes, position))
 
     def verdict(self, guard: Guard, is_project_scoped: bool = False) -> Verdict:
         """Return the guard's most severe verdict on anything that the tool call does."""
@@ -87,7 +85,7 @@ class Judge:
         if not may_fire:
             return verdicts
 
-        if any(self.context.user_asked_for(UserRequest.for_words(words)) for words in guard.get("unless_asked", ())):
+        if any(map(self.context.user_asked_for, user_requests.requests_that_excuse(guard))):
             return dict.fromkeys(verdicts, Verdict.PASSED)
         # In the turn that set the guard, the prompt names the command to ban it, not to ask for it.
         if not was_set_this_turn:
@@ -101,7 +99,8 @@ class Judge:
         for banned_command in triggers.banned_commands(guard):
             for invocation in self.command.find_invocations(banned_command):
                 subcommands = (*invocation.words[1:2], *invocation.act.command)
-                if self.context.user_asked_for(UserRequest.for_command(banned_command, subcommands)):
+                requests = user_requests.requests_for_banned_command(banned_command, subcommands)
+                if any(map(self.context.user_asked_for, requests)):
                     acts.append(invocation.act.canonical_form)
         return acts
 
@@ -119,15 +118,17 @@ class Judge:
         if guard.get("tool"):
             act = f"{self.call.tool} {self.call.path or self.call.strings}"
             act_verdicts = [(act, self._judge_tool_use(guard, is_project_scoped=is_project_scoped))]
+            for path in self.guarded_reads(guard, is_project_scoped=is_project_scoped):
+                act_verdicts.append((f"Read {path}", self._fire_unless_requirement_met(guard)))
         elif guard.get("on"):
             act_verdicts = [("", self._judge_finish(guard))]
         else:
-            act_verdicts = [
-                (edit.path, self._judge_edit(guard, edit, is_project_scoped=is_project_scoped)) for edit in self.edits
-            ]
+            act_verdicts = []
+            for edit in self.edits.all:
+                act_verdicts.append((edit.path, self._judge_edit(guard, edit, is_project_scoped=is_project_scoped)))
 
         is_applicable = any(verdict is not Verdict.NOT_APPLICABLE for _, verdict in act_verdicts)
-        if not is_applicable or not self._is_on_guarded_branch(guard, self.call.cwd):
+        if not is_applicable or not self.is_on_guarded_branch(guard):
             return {}
         return _most_severe_by_act(act_verdicts)
 
@@ -154,8 +155,17 @@ class Judge:
 
     def _judge_invocation_within_reach(self, guard: Guard, invocation: Invocation) -> Verdict:
         """Return the verdict on one run of a guarded command, or NOT_APPLICABLE if it acts outside the rule's paths."""
-        if "reach" not in guard:
+        if "reach" not in guard and "paths" not in guard:
             return self._judge_invocation(guard, invocation)
+
+        if self._carried_paths(invocation):
+            if self.guarded_carried_paths(guard, invocation):
+                return self._judge_invocation(guard, invocation)
+            return Verdict.NOT_APPLICABLE
+        if "paths" in guard:
+            if self.context.has_git_timed_out:
+                return Verdict.UNDECIDED
+            return Verdict.NOT_APPLICABLE
 
         place = self._place_of(invocation)
         reach = Reach.from_guard(guard)
@@ -168,9 +178,25 @@ class Judge:
             return min(self._judge_invocation(guard, invocation), Verdict.LOCATION_UNKNOWN)
         return Verdict.NOT_APPLICABLE
 
+    def _carried_paths(self, invocation: Invocation) -> list[str]:
+        """Return the files that a commit or a push would carry, asking git only once. [] for any other command."""
+        if invocation.act.name not in guard_fields.COMMANDS_THAT_CARRY_FILES:
+            return []
+        if invocation not in self._carried_paths_by_run:
+            from claude_memory.guards import git_commands
+
+            paths = git_commands.carried_paths(invocation, self.command, self.call.cwd, self.context)
+            self._carried_paths_by_run[invocation] = list(dict.fromkeys(paths))
+        return self._carried_paths_by_run[invocation]
+
+    def guarded_carried_paths(self, guard: Guard, invocation: Invocation) -> list[str]:
+        """Return the files of a commit or a push that lie in the guard's paths and its rule's."""
+        paths = self._carried_paths(invocation)
+        return [path for path in paths if self.context.guard_covers(guard, path, is_project_scoped=False)]
+
     def _judge_invocation(self, guard: Guard, invocation: Invocation) -> Verdict:
         """Return the verdict on one run of a guarded command, by `branch`, `unless`, `content`, `lacks`, `requires`."""
-        if not self._is_on_guarded_branch(guard, self._absolute_path(invocation.known_folder), invocation.branch):
+        if not self.is_on_guarded_branch(guard, invocation):
             return Verdict.NOT_APPLICABLE
 
         messages_in_files = []
@@ -184,8 +210,19 @@ class Judge:
         if not content.texts_violate(guard, [*invocation.searchable_texts, *messages_in_files]):
             return Verdict.PASSED
         if "requires" in guard:
-            return self._judge_requirement_in_line(guard, invocation)
+            verdict = self._judge_requirement_in_line(guard, invocation)
+            if verdict > Verdict.PASSED and self._carries_nothing_that_owes(guard, invocation):
+                return Verdict.PASSED
+            return verdict
         return Verdict.FIRED
+
+    def _carries_nothing_that_owes(self, guard: Guard, invocation: Invocation) -> bool:
+        """True if a pause or remind guard requires a check of code, and the commit or push carries only prose."""
+        is_about_code = not guard.get("once") and not guard_fields.requirements_of(guard).tool_uses
+        if guard["mode"] in STRICT_MODES or not is_about_code or edits.counts_prose(guard):
+            return False
+        paths = self.guarded_carried_paths(guard, invocation)
+        return bool(paths) and all(map(source_code.is_prose, paths))
 
     def _read_message_files(self, invocation: Invocation) -> list[str]:
         """Return the non-empty texts of the files that a command takes its message from, as `git commit -F` does."""
@@ -197,10 +234,14 @@ class Judge:
 
         On its way there, the same line may run the required check, or edit a file and so invalidate an earlier pass.
         """
+        if any(edit.position < invocation.position for edit in self.edits.that_meet_requirement(guard)):
+            return Verdict.PASSED
+
         edit_positions = []
-        if not guard.get("once"):
-            edits = self.edits_needing_check(guard)
-            edit_positions = [edit.position for edit in edits if edit.position < invocation.position]
+        if not guard.get("once") and guard_fields.requirements_of(guard).commands:
+            earlier_edits = [edit for edit in self.edits.that_owe(guard) if edit.position < invocation.position]
+            owing_paths = edits.without_ignored_files(guard, [edit.path for edit in earlier_edits], self.context)
+            edit_positions = [edit.position for edit in earlier_edits if edit.path in owing_paths]
         last_edit_position = max(edit_positions, default=-1)
 
         all_check_runs = self.runs_of_required_check(guard)
@@ -212,7 +253,7 @@ class Judge:
         if edit_positions:
             verdict = Verdict.FIRED
         else:
-            verdict = self._fire_unless_requirement_met(guard)
+            verdict = self._fire_unless_requirement_met(guard, invocation.known_folder)
         if check_runs:
             return min(verdict, Verdict.CHECK_UNPROVEN)
         return verdict
@@ -227,11 +268,11 @@ class Judge:
 
         path = self._absolute_path(call.path)
         if "paths" in guard:
-            if not call.path or not self._guard_covers_path(guard, path, is_project_scoped=is_project_scoped):
+            if not call.path or not self.context.guard_covers(guard, path, is_project_scoped=is_project_scoped):
                 return Verdict.NOT_APPLICABLE
         if "reach" in guard:
             if call.names_a_file:
-                is_within_reach = self._guard_covers_path(guard, path, is_project_scoped=is_project_scoped)
+                is_within_reach = self.context.guard_covers(guard, path, is_project_scoped=is_project_scoped)
             else:
                 is_within_reach = self.context.reach_covers_any(Reach.from_guard(guard), [path])
             if not is_within_reach:
@@ -241,12 +282,30 @@ class Judge:
             return Verdict.PASSED
         return self._fire_unless_requirement_met(guard)
 
+    def guarded_reads(self, guard: Guard, *, is_project_scoped: bool) -> list[str]:
+        """Return the files of a guard on `Read` that the call shows in another way: with the shell, or a search."""
+        if not triggers.guards_reading(guard):
+            return []
+
+        named_paths = self.command.read_paths
+        if self.call.tool == "Grep" and self.call.path:
+            named_paths = [self.call.path]
+        paths = []
+        for named_path in named_paths:
+            paths += self.context.expand_wildcards(self._absolute_path(named_path))
+
+        paths = [path for path in paths if self.context.guard_covers(guard, path, is_project_scoped=is_project_scoped)]
+        return [os.path.normpath(path) for path in paths if content.texts_violate(guard, [path])]
+
     def _judge_finish(self, guard: Guard) -> Verdict:
-        """Return the verdict of a guard on the end of a turn: by its required check, or else by the agent's reply."""
-        if "requires" in guard:
-            if not self.context.required_checks.is_due(guard):
+        """Return the verdict of a guard on the end of a turn: by the turn's edits, or else by the agent's reply."""
+        if guard_fields.judges_edits_of_turn(guard):
+            if not self.context.required_checks.owing_edits(guard):
                 return Verdict.NOT_APPLICABLE
-            return self._fire_unless_requirement_met(guard)
+            verdict = self._fire_unless_requirement_met(guard)
+            if verdict > Verdict.PASSED and not self.owing_lines_by_path(guard):
+                return Verdict.NOT_APPLICABLE
+            return verdict
 
         if "reach" in guard and not self.context.reach_covers_any(Reach.from_guard(guard), [self.call.cwd]):
             return Verdict.NOT_APPLICABLE
@@ -254,110 +313,76 @@ class Judge:
             return Verdict.FIRED
         return Verdict.PASSED
 
-    # Guards on writing files
+    def owing_lines_by_path(self, guard: Guard) -> dict[str, list[str]]:
+        """Return the files whose edits in this turn owe the guard, each with the matching lines that it still has."""
+        digests_by_path: dict[str, set[str]] = {}
+        for effect in self.context.required_checks.owing_edits(guard):
+            digests_by_path.setdefault(effect.path, set()).update(effect.line_digests)
+
+        lines_by_path = {}
+        for path in edits.without_ignored_files(guard, list(digests_by_path), self.context):
+            digests = digests_by_path[path]
+            text = ""
+            if digests:
+                text = self.context.read_text(path)
+            lines = [line for line in dict.fromkeys(text.split("\n")) if digest(line.strip()) in digests]
+
+            is_gone = not self.context.exists(path) or (text and not lines)
+            if not (is_gone and guard_fields.is_second_look(guard)):
+                lines_by_path[path] = lines
+        return lines_by_path
+
+    # Guards on edits
 
     def _judge_edit(self, guard: Guard, edit: Edit, *, is_project_scoped: bool) -> Verdict:
         """Return the verdict of a guard on one edit of a file, by the file's path and by what the edit writes."""
         if edit.new_text is None and content.has_regex(guard):
             return Verdict.NOT_APPLICABLE
-        if not self._guard_covers_path(guard, edit.path, is_project_scoped=is_project_scoped):
+        if not self.context.guard_covers(guard, edit.path, is_project_scoped=is_project_scoped):
             return Verdict.NOT_APPLICABLE
         # What lies in a temporary folder or among the client's own files is not the user's work.
         if not is_project_scoped and self.context.is_scratch(edit.path):
             return Verdict.NOT_APPLICABLE
 
-        if not self._edit_meets_conditions(guard, edit) or self._is_new_file_asked_for(guard, edit):
+        if not self.edits.meets_conditions(guard, edit) or self.edits.takes_back_a_breach(edit):
             return Verdict.PASSED
+        if self.edits.that_meet_requirement(guard):
+            return Verdict.PASSED
+        if triggers.only_bans_new_files(guard):
+            if any(map(self.context.user_asked_for, user_requests.requests_for_new_file(edit.path))):
+                return Verdict.PASSED
         return self._fire_unless_requirement_met(guard)
-
-    def _edit_meets_conditions(self, guard: Guard, edit: Edit) -> bool:
-        """True if the edit is of the kind that the guard's `new_files`, `content` and `lacks` describe."""
-        if guard.get("new_files") and not self._creates_new_file(guard, edit):
-            return False
-        if not content.has_regex(guard):
-            return True
-        if edit.new_text is None:
-            return False
-
-        file_text = self.context.read_text(edit.path)
-        change = content.apply_edit(file_text, edit.old_text, edit.new_text, replace_all=edit.replace_all)
-        return content.edit_violates(guard, change)
-
-    def _creates_new_file(self, guard: Guard, edit: Edit) -> bool:
-        """True if the edit creates a file. Renaming a file that the guard already covers creates none."""
-        if edit.moved_from and self._guard_covers_path(
-            guard, edit.moved_from, is_project_scoped=bool(self.context.root)
-        ):
-            return False
-        return edit.may_create and not self.context.exists(edit.path)
-
-    def _is_new_file_asked_for(self, guard: Guard, edit: Edit) -> bool:
-        """True if a pause or remind guard simply bans new files, and the user named this file in this turn."""
-        only_bans_new_files = guard.get("new_files") and "requires" not in guard and not content.has_regex(guard)
-        if not only_bans_new_files or guard["mode"] in STRICT_MODES:
-            return False
-        return self.context.user_asked_for(UserRequest.for_words(os.path.basename(edit.path)))
-
-    @cached_property
-    def edits(self) -> list[Edit]:
-        """The edits of files that the call makes, whether with a writing tool or with a shell command."""
-        if self.call.edits:
-            return [
-                Edit(self._absolute_path(edit.path), edit.new, edit.old, replace_all=edit.replaces_all)
-                for edit in self.call.edits
-            ]
-        if not skim.may_write_files(self.call.command):
-            return []
-        # Only the shell knows where a variable leads.
-        return [self._shell_write_as_edit(write) for write in self.command.writes if not write.path.startswith("$")]
-
-    def _shell_write_as_edit(self, write: Write) -> Edit:
-        """Convert a shell command's write, move or removal of a file to an Edit with absolute paths."""
-        moved_from = ""
-        if write.moved_from:
-            moved_from = self._absolute_path(write.moved_from)
-        return Edit(
-            self._absolute_path(write.path),
-            new_text=write.content or None,
-            old_text=None if write.replaces else "",
-            position=write.position,
-            may_create=not (write.removes or write.in_place),
-            moved_from=moved_from,
-        )
 
     # Fields that several kinds of guard have
 
-    def _is_on_guarded_branch(self, guard: Guard, folder: str, branch_switched_to: str = "") -> bool:
-        """True if the guard has no `branch`, or it matches the branch that the command switched to or the folder's."""
+    def is_on_guarded_branch(self, guard: Guard, invocation: Invocation | None = None) -> bool:
+        """True if the guard has no `branch`, or that matches the branch which the call is on, or a push goes to."""
         if not guard.get("branch"):
             return True
-        branch = branch_switched_to or self.context.branch(folder)
-        return any(fnmatchcase(branch, branch_glob) for branch_glob in guard["branch"])
 
-    def _guard_covers_path(self, guard: Guard, path: str, *, is_project_scoped: bool) -> bool:
-        """True if the path matches the guard's `paths` and its rule's reach. A local guard covers only its project."""
-        if is_project_scoped:
-            path_forms = self.context.paths_in_project(path)
+        if not invocation:
+            branches = [self.context.branch(self.call.cwd)]
+        elif invocation.act.name == "git push":
+            from claude_memory.guards import git_commands
+
+            folder = self._absolute_path(invocation.known_folder)
+            branches = git_commands.push_destinations(invocation, folder, self.context)
         else:
-            path_forms = self.context.paths_for_matching(path)
-        if self.call.command and os.path.isdir(path):
-            # Removing a folder removes what is in it, for which a file named "-" stands.
-            path_forms += [f"{form}/-" for form in path_forms]
+            branches = [invocation.branch or self.context.branch(self._absolute_path(invocation.known_folder))]
+        return any(fnmatchcase(branch, branch_glob) for branch in branches for branch_glob in guard["branch"])
 
-        reach = self.context.reach_at(Reach.from_guard(guard), path)
-        forms_within_reach = [form for form in path_forms if reach.covers(form)]
-        if not guard.get("paths"):
-            return bool(forms_within_reach)
-        return any(globs.matches_path(guard["paths"], form) for form in forms_within_reach)
-
-    def _fire_unless_requirement_met(self, guard: Guard) -> Verdict:
-        """Return the verdict on a call that a guard matches: FIRED, unless the session has run what it `requires`."""
+    def _fire_unless_requirement_met(self, guard: Guard, folder: str = "") -> Verdict:
+        """Return the verdict on a call that a guard matches: FIRED, unless what it `requires` has happened."""
         if "requires" not in guard:
             return Verdict.FIRED
 
         checks = self.context.required_checks
         if checks.is_met(guard, needs_exit_code=guard["mode"] in STRICT_MODES):
             return Verdict.PASSED
+        if "on" not in guard and guard_fields.requirements_of(guard).edit_globs:
+            changed_paths = self.context.paths_changed_on_branch(self._absolute_path(folder))
+            if any(edits.is_required_file(guard, path, self.context) for path in changed_paths):
+                return Verdict.PASSED
         if checks.has_run_without_exit_code(guard):
             return Verdict.CHECK_UNPROVEN
         return Verdict.FIRED
@@ -368,35 +393,12 @@ class Judge:
             return []
 
         runs = []
-        for requirement in as_string_list(guard.get("requires")):
-            if not triggers.is_tool_requirement(requirement):
-                runs += self.command.find_real_runs(requirement)
+        for required_command in guard_fields.requirements_of(guard).commands:
+            runs += self.command.find_real_runs(required_command)
         return runs
 
-    def edits_needing_check(self, guard: Guard) -> list[Edit]:
-        """Return the call's edits after which the guard's required check has to run again."""
-        edits = [edit for edit in self.edits if self._is_project_file(edit.path)]
-
-        if "on" in guard:
-            edits = [edit for edit in edits if self._guard_covers_path(guard, edit.path, is_project_scoped=False)]
-            edits = [edit for edit in edits if self._edit_meets_conditions(guard, edit)]
-            if guard.keys() & _FIELDS_SELECTING_EDITS:
-                return edits
-
-        requirements = as_string_list(guard.get("requires"))
-        if any(re.search(_COMMAND_THAT_CHECKS_DOCUMENTATION, requirement) for requirement in requirements):
-            return edits
-        return [edit for edit in edits if not edit.path.lower().endswith(_DOCUMENTATION_SUFFIXES)]
-
-    def _is_project_file(self, path: str) -> bool:
-        """True unless the path is a scratch file or lies outside the project, where an edit makes no test stale."""
-        if self.context.root and not self.context.paths_in_project(path):
-            return False
-        return not self.context.is_scratch(path)
-
     def _absolute_path(self, path: str) -> str:
-        """Return the path with `~` expanded, joined to the call's working folder."""
-        return os.path.join(self.call.cwd, os.path.expanduser(path))
+        return edits.absolute_path(self.call, path)
 
 
 def _most_severe_by_act(act_verdicts: list[tuple[str, Verdict]]) -> dict[str, Verdict]:

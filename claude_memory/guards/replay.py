@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
-from claude_memory.core import json_data, known_projects, projects
+from claude_memory.core import guard_fields, json_data, known_projects, projects
 from claude_memory.core.client import Client
 from claude_memory.core.errors import BadInput
 from claude_memory.core.events import ToolCall, ToolKind
@@ -15,10 +15,9 @@ from claude_memory.core.models import Guard
 from claude_memory.core.transcript import Act, Transcript, map_in_parallel
 from claude_memory.diary import entry
 from claude_memory.diary.diary import Diary
-from claude_memory.guards import check_tracking, content, describing
-from claude_memory.guards.context import GuardContext
+from claude_memory.guards import check_tracking, describing, matches
 from claude_memory.guards.judge import Judge, Verdict
-from claude_memory.guards.user_requests import TurnRequests, UserRequest
+from claude_memory.guards.transcript_context import TranscriptContext
 from claude_memory.store.index.catalog import Catalog
 from claude_memory.store.session import GuardState
 from claude_memory.store.store import Store
@@ -144,44 +143,6 @@ def _project_key_and_root(folder: str) -> tuple[str, str]:
     return projects.key_for_folder(folder) or "", folder
 
 
-class _TranscriptContext(GuardContext):
-    """The context of a past call: the files, the branch and the user's requests as the transcript shows them."""
-
-    def __init__(self) -> None:
-        super().__init__(None)
-        self.recorded_branch = ""
-        self.requests = TurnRequests()
-        self.known_files: set[str] = set()
-        self._text_by_path: dict[str, str] = {}  # of the files that the session wrote whole
-
-    def branch(self, folder: str) -> str:
-        """Return the branch that the transcript last recorded, whatever the folder."""
-        return self.recorded_branch
-
-    def exists(self, path: str) -> bool:
-        """True if the transcript has shown the file so far. The client reads a file before it changes one."""
-        return os.path.normpath(path) in self.known_files
-
-    def read_text(self, path: str) -> str:
-        """Return the file's text if the session wrote the whole file, and otherwise ""."""
-        return self._text_by_path.get(os.path.normpath(path), "")
-
-    def user_asked_for(self, request: UserRequest) -> bool:
-        return self.requests.has_request(request)
-
-    def apply_edits(self, judge: Judge) -> None:
-        """Record that the files edited by the judge's call now exist, and update the texts that are known."""
-        for edit in judge.edits:
-            path = os.path.normpath(edit.path)
-            self.known_files.add(path)
-
-            writes_whole_file = edit.old_text is None
-            if writes_whole_file or path in self._text_by_path:
-                new_text = edit.new_text or ""
-                change = content.apply_edit(self.read_text(path), edit.old_text, new_text, replace_all=edit.replace_all)
-                self._text_by_path[path] = change.file_after
-
-
 def judge_transcript(watched: dict[str, WatchedRule], transcript: Transcript) -> Iterator[JudgedCall]:
     """Judge a transcript's calls in order, as the hooks would have, and yield each that a rule's guards apply to."""
 
@@ -189,12 +150,12 @@ def judge_transcript(watched: dict[str, WatchedRule], transcript: Transcript) ->
     def select_guards(project: str) -> tuple[dict[str, WatchedRule], list[Guard]]:
         """Return the rules that act in the project, and those of their guards that depend on earlier calls."""
         rules = {rule_id: watch for rule_id, watch in watched.items() if watch.covers(project)}
-        stateful_guards = []
+        stateful_guards: list[Guard] = []
         for watch in rules.values():
-            stateful_guards += [guard for guard in watch.guards if "requires" in guard or "new_files" in guard]
+            stateful_guards += filter(_depends_on_earlier_calls, watch.guards)
         return rules, stateful_guards
 
-    context = _TranscriptContext()
+    context = TranscriptContext()
     for act in transcript.acts:
         project, root = _project_key_and_root(act.cwd)
         project_rules, stateful_guards = select_guards(project)
@@ -211,6 +172,7 @@ def judge_transcript(watched: dict[str, WatchedRule], transcript: Transcript) ->
             continue
 
         context.root = context.session_root = root or None
+        context.call_time = entry.to_timestamp(act.at)
         context.recorded_branch = act.branch or context.recorded_branch
         writes_whole_file = any(edit.old is None for edit in call.edits)
         if not writes_whole_file:
@@ -225,30 +187,39 @@ def judge_transcript(watched: dict[str, WatchedRule], transcript: Transcript) ->
         _record_effects_of_call(context, judge, act, stateful_guards)
 
 
-def _record_effects_of_call(context: _TranscriptContext, judge: Judge, act: Act, stateful_guards: list[Guard]) -> None:
+def _depends_on_earlier_calls(guard: Guard) -> bool:
+    is_about_carried_files = guard_fields.is_about_carried_files(guard) and ("paths" in guard or "reach" in guard)
+    return check_tracking.has_check(guard) or "new_files" in guard or is_about_carried_files
+
+
+def _record_effects_of_call(context: TranscriptContext, judge: Judge, act: Act, stateful_guards: list[Guard]) -> None:
     """Update a replay's context with what a past call did: the checks that it ran, and the files that it edited."""
     call = judge.call
     is_failed_command = act.outcome == "failed" and bool(call.command)
-    has_run = act.outcome == "ok" or is_failed_command
     if act.ends_turn:
-        context.state.due_check_ids.clear()
-    elif has_run and call.outcome == "running":
-        check_tracking.record_call(judge, stateful_guards, "running")
-    elif has_run:
-        check_tracking.record_call(judge, stateful_guards, act.outcome)
+        context.state.forget_owing_edits()
+    elif stateful_guards and (act.outcome == "ok" or is_failed_command):
+        effects = check_tracking.find_edit_effects(judge, stateful_guards)
+        context.state.apply_edit_effects(effects)
+        outcome = act.outcome
+        if call.outcome == "running":
+            outcome = "running"
+        check_tracking.record_runs(judge, stateful_guards, outcome, effects)
 
-    if act.outcome != "ok":
-        return
-    # A shell command is parsed for its writes only if some guard asks whether a file is new.
-    if call.edits or any("new_files" in guard for guard in stateful_guards):
-        context.apply_edits(judge)
+    # A shell command is parsed for its writes only if some guard needs them.
+    if act.outcome == "ok" and (call.edits or stateful_guards):
+        context.apply_call(judge)
 
 
 def _judge_past_call(rule_id: str, watch: WatchedRule, session: str, act: Act, judge: Judge) -> JudgedCall | None:
     """Return what one rule's guards make of a past call, or None if none of them applies to it."""
     act_verdicts: list[tuple[str, Verdict]] = []
+    owing_edits: list[matches.MatchedText] = []
     for guard in watch.guards:
-        act_verdicts += judge.verdict_by_act(guard, is_project_scoped=bool(watch.projects)).items()
+        verdict_by_act = judge.verdict_by_act(guard, is_project_scoped=bool(watch.projects))
+        act_verdicts += verdict_by_act.items()
+        if guard_fields.judges_edits_of_turn(guard) and Verdict.FIRED in verdict_by_act.values():
+            owing_edits += matches.find_matches(judge, guard, fired_acts=[])
     verdict = max((act_verdict for _, act_verdict in act_verdicts), default=Verdict.NOT_APPLICABLE)
     if verdict is Verdict.NOT_APPLICABLE:
         return None
@@ -261,6 +232,8 @@ def _judge_past_call(rule_id: str, watch: WatchedRule, session: str, act: Act, j
 
     if verdict is not Verdict.FIRED:
         text = ""
+    elif owing_edits:
+        text = f"finished after editing {', '.join(map(str, owing_edits))}"[:_MAX_CALL_CHARACTERS]
     elif call.path:
         text = judge.context.paths_for_matching(path)[0]
     else:

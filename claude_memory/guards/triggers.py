@@ -18,19 +18,15 @@ TriggerKind = Literal[
     "required",  # the words of a command that a guard `requires`
     "called",  # part of the name of a guarded or required tool
     "write",  # part of a guarded path
+    "read",  # part of the path of a guard on Read
+    "tracked",  # part of a path whose edits owe a guard's check, or meet it
     "note",  # part of one of a pattern's own `paths`
-    "finish",  # empty, or NEEDS_EDIT_PREVIEW, for a guard on the end of a turn
-    "asked",  # the words of `unless_asked`, which a prompt may use
+    "finish",  # empty, for a guard on the end of a turn
+    "asked",  # words with which a prompt may ask for an action
+    "wanted",  # words with which a prompt may ask for a thing
     "banned",  # a command that a guard only bans, which a prompt may ask for
 ]
 Trigger = tuple[TriggerKind, str]
-
-# The text of a `finish` trigger whose guard must see an edit before it is made, since it has one of these fields.
-NEEDS_EDIT_PREVIEW = "by change"
-_FIELDS_NEEDING_EDIT_PREVIEW = {"content", "lacks", "new_files"}
-
-# `requires` may name one of these in place of a command, as in "Read CONTRIBUTING.md".
-_REQUIRABLE_TOOLS = ("Read", "Skill", "WebFetch", "WebSearch", "Grep", "Glob")
 
 _SHELL_PUNCTUATION_TO_SPACES = str.maketrans(dict.fromkeys("\"'<>;|&()\0", " "))
 _MAX_WORDS_CHECKED_FOR_LINKS = 50
@@ -38,18 +34,30 @@ _MAX_WORDS_CHECKED_FOR_LINKS = 50
 
 def triggers_for_guard(guard: Guard) -> list[Trigger]:
     """Return a guard's triggers: for the prompts that lift it, the checks that it requires and the calls it guards."""
-    from claude_memory.core.memory import as_string_list
+    from claude_memory.core import guard_fields
+    from claude_memory.guards import user_requests
 
-    triggers: list[Trigger] = [("asked", words) for words in guard.get("unless_asked", ())]
-    triggers += [("banned", command) for command in banned_commands(guard)]
-
-    for requirement in as_string_list(guard.get("requires")):
-        if is_tool_requirement(requirement):
-            triggers.append(("called", requirement.split()[0]))
+    triggers: list[Trigger] = [("banned", command) for command in banned_commands(guard)]
+    requests = user_requests.requests_that_excuse(guard)
+    if only_bans_new_files(guard):
+        for glob in guard.get("paths", ()):
+            requests += user_requests.requests_for_kind_of_file(glob)
+    for request in requests:
+        if request.names_a_thing:
+            triggers.append(("wanted", request.phrases[0]))
         else:
-            triggers.append(("required", _encode_command_words(requirement)))
-        if requirement.startswith("Read "):
+            triggers.append(("asked", request.phrases[0]))
+
+    requirements = guard_fields.requirements_of(guard)
+    triggers += [("required", _encode_command_words(command)) for command in requirements.commands]
+    for tool_use in requirements.tool_uses:
+        triggers.append(("called", tool_use.split()[0]))
+        if tool_use.startswith("Read "):
             triggers.append(("required", "cat"))  # `cat` also shows the agent a file.
+    if requirements.edit_globs:
+        triggers += _triggers_for_paths("tracked", requirements.edit_globs)
+    if guard_fields.judges_edits_of_turn(guard):
+        triggers += _triggers_for_paths("tracked", guard.get("paths", []))
 
     return triggers + _triggers_for_guarded_calls(guard)
 
@@ -62,15 +70,20 @@ def _triggers_for_guarded_calls(guard: Guard) -> list[Trigger]:
     if guard.get("command"):
         return [("command", _encode_command_words(command)) for command in as_string_list(guard["command"])]
     if guard.get("tool"):
-        return [("called", globs.longest_literal(tool)) for tool in as_string_list(guard["tool"])]
+        triggers: list[Trigger] = [("called", globs.longest_literal(tool)) for tool in as_string_list(guard["tool"])]
+        if guards_reading(guard):
+            triggers += _triggers_for_paths("read", guard.get("paths", []))
+        return triggers
     if guard.get("on"):
-        if "requires" in guard and guard.keys() & _FIELDS_NEEDING_EDIT_PREVIEW:
-            return [("finish", NEEDS_EDIT_PREVIEW)]
         return [("finish", "")]
+    return _triggers_for_paths("write", guard.get("paths", []))
 
-    # The empty text matches a write to any path.
-    path_globs = globs.positive_globs(guard.get("paths", [])) or [""]
-    return [("write", globs.longest_literal(glob)) for glob in path_globs]
+
+def _triggers_for_paths(kind: TriggerKind, path_globs: list[str]) -> list[Trigger]:
+    from claude_memory.text import globs
+
+    # The empty text matches any path.
+    return [(kind, globs.longest_literal(glob)) for glob in globs.positive_globs(path_globs) or [""]]
 
 
 def triggers_for_note_paths(raw_paths: object) -> list[Trigger]:
@@ -97,9 +110,21 @@ def banned_commands(guard: Guard) -> list[str]:
     return as_string_list(guard.get("command"))
 
 
-def is_tool_requirement(requirement: str) -> bool:
-    """True if an entry of a guard's `requires` names a tool, as "Read CONTRIBUTING.md" does, and not a command."""
-    return requirement.split()[0] in _REQUIRABLE_TOOLS or requirement.startswith("mcp__")
+def only_bans_new_files(guard: Guard) -> bool:
+    """True for a pause or remind guard that simply bans new files. It lets through one that the user asks for."""
+    from claude_memory.core import guard_fields
+    from claude_memory.core.memory import STRICT_MODES
+
+    if guard["mode"] in STRICT_MODES or guard.keys() & {"on", "requires", *guard_fields.TEXT_CONDITIONS}:
+        return False
+    return bool(guard.get("new_files"))
+
+
+def guards_reading(guard: Guard) -> bool:
+    """True for a guard on the Read tool that names files. The shell and Grep may not show those either."""
+    from claude_memory.core.memory import as_string_list
+
+    return "Read" in as_string_list(guard.get("tool")) and "paths" in guard
 
 
 def _encode_command_words(command: str) -> str:
@@ -126,7 +151,10 @@ class TriggerMatcher:
                     return False
             return True
 
-        if kind in ("write", "note"):
+        if kind == "read":
+            return self._may_read_path_with(text)
+
+        if kind in ("write", "tracked", "note"):
             if not self._text_with_written_paths:
                 return False
             return os.path.normcase(text) in os.path.normcase(self._text_with_written_paths)
@@ -134,6 +162,16 @@ class TriggerMatcher:
         if kind == "finish":
             return self.call.kind == "finish"
         return kind == "called" and text in self.call.tool
+
+    def _may_read_path_with(self, text: str) -> bool:
+        """True if the call may show or search a file whose path holds the text, other than with the Read tool."""
+        call = self.call
+        if call.tool == "Grep":
+            return bool(call.path)
+        if not skim.may_read_files(call.command):
+            return False
+        has_wildcard = "*" in call.command or "?" in call.command
+        return has_wildcard or os.path.normcase(text) in os.path.normcase(self._text_with_paths_in_command)
 
     @cached_property
     def may_write(self) -> bool:
@@ -153,7 +191,11 @@ class TriggerMatcher:
             return "\n".join(f"{os.path.normpath(path)}\n{os.path.realpath(path)}" for path in edited_paths)
         if not self.may_write:
             return ""
+        return self._text_with_paths_in_command
 
+    @cached_property
+    def _text_with_paths_in_command(self) -> str:
+        call = self.call
         # A symbolic link may lead to a guarded file that the command never names.
         words = call.command.translate(_SHELL_PUNCTUATION_TO_SPACES).split(maxsplit=_MAX_WORDS_CHECKED_FOR_LINKS)
         named_paths = {os.path.join(call.cwd, word) for word in words[:_MAX_WORDS_CHECKED_FOR_LINKS]}

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.text import english
 
 if TYPE_CHECKING:
+    from claude_memory.core.models import Guard
     from claude_memory.core.transcript import Act
 
 # Before a phrase, these make it no request: a denial, a condition, a question, or the user's own plan.
@@ -24,10 +26,13 @@ _BEFORE_A_REQUESTED_NOUN = r"\b(?:make|do|run|open|create|ahead with) the $"
 # What stands before a command that is ordered, and not merely mentioned.
 _BEFORE_A_GIT_VERB = r"(?:^\W*|\b(?:and|also|ok|okay|yes|please|just|now|you|to|let's|run|do a) )`?(?:git )?$"
 _BEFORE_A_PROGRAM = r"(?:^\W*|\b(?:run|use|using|with|via|do|and|please|just) )`?$"
+# A clause's verb and "the". What follows is the verb's object, as in "update the snapshots".
+_BEFORE_AN_OBJECT = r"(?:^\W*|\b(?:and|you|please) )\w+ (?:all )?the $"
 # The start of an agent's offer, up to "... me to" or "Shall I".
 _OFFER_OPENING = r"(?is).*\b(?:me to|(?:shall|should|can) (?:i|we))\b"
 # How much of the end of a reply is searched for an offer.
 _OFFER_CHARACTERS = 600
+_MAX_MENTIONS = 10
 
 
 class UserRequest(NamedTuple):
@@ -36,11 +41,12 @@ class UserRequest(NamedTuple):
     phrases: tuple[str, ...]  # One clause of the prompt must hold them all.
     lead_in: str = ""  # for a command: a regular expression for what must stand before one of the phrases
     subcommands: tuple[str, ...] = ()  # for a bare program: the words that name what the call does with it
+    names_a_thing: bool = False  # the words name what a call changes, as "snapshot" does, and not the call itself
 
     @classmethod
-    def for_words(cls, words: str) -> UserRequest:
+    def for_words(cls, words: str, *, names_a_thing: bool = False) -> UserRequest:
         """Return the request that a prompt makes by using these words."""
-        return cls((words.lower(),))
+        return cls((words.lower(),), names_a_thing=names_a_thing)
 
     @classmethod
     def for_command(cls, command: str, subcommands: Iterable[str] = ()) -> UserRequest:
@@ -62,6 +68,61 @@ class UserRequest(NamedTuple):
     def is_command(self) -> bool:
         """True if the request is for a shell command, and not for the words of `unless_asked`."""
         return bool(self.lead_in)
+
+
+def requests_that_excuse(guard: Guard) -> list[UserRequest]:
+    """Return the requests in a guard's `unless_asked`.
+
+    If one of them is a word of the guarded command, they name an action: "revert the commit" asks for no commit.
+    Otherwise they name a thing, and "update the snapshots" asks for it.
+    """
+    from claude_memory.core.memory import as_string_list
+
+    phrases = guard.get("unless_asked", [])
+    command_words = set()
+    for command in as_string_list(guard.get("command")) + as_string_list(guard.get("tool")):
+        program_and_subcommands = command.partition(" -")[0]
+        command_words.update(re.findall(r"[^\W_]+", program_and_subcommands.lower()))
+    names_a_thing = command_words.isdisjoint(phrase.lower() for phrase in phrases)
+    return [UserRequest.for_words(phrase, names_a_thing=names_a_thing) for phrase in phrases]
+
+
+def requests_for_banned_command(banned_command: str, subcommands: Sequence[str]) -> list[UserRequest]:
+    """Return the requests that ask for a call of a banned command: as the guard names it, or with its subcommand."""
+    requests = [UserRequest.for_command(banned_command, subcommands)]
+    if " " not in banned_command:
+        requests += [UserRequest.for_command(f"{banned_command} {subcommand}") for subcommand in subcommands[:1]]
+    return requests
+
+
+def requests_that_prompt_may_make(prompt: str, banned_command: str) -> list[UserRequest]:
+    """Return the requests for a banned command that are worth testing on a prompt, before any call is known."""
+    requests = [UserRequest.for_command(banned_command)]
+    if " " not in banned_command:
+        for text_after_program in prompt.lower().split(f"{banned_command.lower()} ")[1:_MAX_MENTIONS]:
+            next_words = text_after_program.split(maxsplit=1)[:1]
+            requests += [UserRequest.for_command(f"{banned_command} {word}") for word in next_words]
+    return requests
+
+
+def requests_for_new_file(path: str) -> list[UserRequest]:
+    """Return the requests that ask for this new file: by its name, or by its kind."""
+    return [UserRequest.for_words(os.path.basename(path)), *requests_for_kind_of_file(path)]
+
+
+def requests_for_kind_of_file(path: str) -> list[UserRequest]:
+    """Return the requests that ask for a file with this path's suffix, as "a markdown file" and "as .md" do."""
+    from claude_memory.text import source_code
+
+    suffix = source_code.suffix_of(path)
+    if not suffix[1:].isalnum():
+        return []
+    kinds = dict.fromkeys([suffix[1:], suffix, source_code.PROSE_FORMAT_BY_SUFFIX.get(suffix, suffix)])
+
+    requests = []
+    for kind in kinds:
+        requests += [UserRequest.for_words(phrase) for phrase in (f"a {kind} file", f"new {kind} file", f"as {kind}")]
+    return requests
 
 
 def _option_as_words(argument: str) -> str:
@@ -138,13 +199,26 @@ def _clause_asks_for(clause: str, request: UserRequest) -> bool:
                 return False
         elif not is_ordered:
             is_ordered = _reads_as_order(request, text_before, text_after)
-    return is_ordered
+    return is_ordered or _gives_command_line(clause, request)
+
+
+def _gives_command_line(clause: str, request: UserRequest) -> bool:
+    """True if the clause is one verb and the command with a further argument, as in "try pip install . and see"."""
+    if not request.is_command or len(request.phrases) < 2:
+        return False
+    command = " ".join(map(re.escape, request.phrases))
+    match = re.match(rf"\W*(\w+) `?(?:git )?{command} [^\s`]+`?\W*(?:$| and )", clause)
+    if not match:
+        return False
+    return not re.search(_DECLINING_WORDS_BEFORE, match[1]) and not re.search(_DEFERRING_WORDS_AFTER, clause)
 
 
 def _reads_as_order(request: UserRequest, text_before: str, text_after: str) -> bool:
     """True if the text around a phrase of the request makes the phrase an order, and not a mere mention."""
     if request.is_command:
         return _allows_subcommand(request, text_before, text_after) and bool(re.search(request.lead_in, text_before))
+    if request.names_a_thing and re.search(_BEFORE_AN_OBJECT, text_before):
+        return True
     if re.search(_BEFORE_A_NOUN, text_before):
         return bool(re.search(_BEFORE_A_REQUESTED_NOUN, text_before))
     return True

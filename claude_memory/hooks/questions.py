@@ -31,6 +31,8 @@ OPTIONS_WITHOUT_VALUE = (
     "--help",
     "--help-all",
     "--guard-new-files",
+    "--guard-committed-files",
+    "--guard-code-only",
     "--guard-once",
 )
 # Without these a save can do no more than add to this project, which spares most saves the preview.

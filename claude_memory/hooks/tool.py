@@ -39,35 +39,38 @@ def handle_before_tool(hook: Hook) -> HookAnswer:
 
 
 def handle_after_tool(hook: Hook) -> HookAnswer:
-    """Record the checks and edits that a finished tool call made, and show the user what was just learned."""
+    """Record a finished call's checks and edits, judge those that a script made, and show what was just learned."""
     context = hook.session.pop_deferred_context()
     if _writes_auto_memory_note(hook, hook.call):
-        context = _remind_once_to_save_note(hook, hook.call.path)
+        answer = HookAnswer(context=_remind_once_to_save_note(hook, hook.call.path))
     else:
-        GuardedCall(hook, hook.call).record_result()
+        answer = GuardedCall(hook, hook.call).check_after_running()
+        answer = answer._replace(context=_join_lines(answer.context, context))
 
     if not _has_notices_to_show(hook):
-        return HookAnswer(context=context)
+        return answer
 
     from claude_memory.hooks import notices
     from claude_memory.store.index import database
 
     notice = database.run_with_repair(hook.store, lambda _: notices.pop_learned_notice(hook, hook.session.save_notices))
-    return HookAnswer(context=context, notice=notice)
+    return answer._replace(notice=_join_lines(answer.notice, notice))
 
 
 def handle_tool_failed(hook: Hook) -> HookAnswer:
-    """Record a failed tool call for guards, and give the agent any remembered fix for a failed command."""
-    GuardedCall(hook, hook.call).record_result()
-
-    deferred_context = hook.session.pop_deferred_context()
+    """Treat a failed call as a finished one for guards, and give the agent any remembered fix for a failed command."""
+    answer = GuardedCall(hook, hook.call).check_after_running()
+    answer = answer._replace(context=_join_lines(answer.context, hook.session.pop_deferred_context()))
     if hook.call.outcome == "interrupted" or not hook.call.command or not hook.store.is_hook_enabled("fixes"):
-        return HookAnswer(context=deferred_context)
+        return answer
 
     from claude_memory.recall import advice
 
-    fixes = advice.recall_for_failure(hook).context
-    return HookAnswer(context=f"{deferred_context}\n{fixes}".strip())
+    return answer._replace(context=_join_lines(answer.context, advice.recall_for_failure(hook).context))
+
+
+def _join_lines(*texts: str) -> str:
+    return "\n".join(text for text in texts if text)
 
 
 def _decide_permission_for_own_program(hook: Hook, call: ToolCall) -> HookAnswer | None:

@@ -37,8 +37,7 @@ def handle_turn_end(hook: Hook) -> HookAnswer:
             notice = notices.pop_learned_notice(hook, hook.session.save_notices)
 
     if send_back_reason:
-        # The turn goes on, but each edit sends the agent back only once.
-        hook.session.guard_state.due_check_ids.clear()
+        hook.session.guard_state.forget_owing_edits()
     else:
         hook.session.end_turn()
     return HookAnswer(context=send_back_reason, notice=notice)
@@ -53,6 +52,7 @@ def handle_before_compact(hook: Hook) -> None:
 
 def handle_session_end(hook: Hook) -> None:
     """Capture the session, start any background work that is due, and keep unseen notices for the next session."""
+    hook.session.guard_state.delete_turn_files()  # No hook ends a turn that the user interrupts.
     if not _should_capture(hook):
         return
 

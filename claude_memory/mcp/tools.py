@@ -166,9 +166,10 @@ def remember(
 
     `paths` (globs; ! excludes) and `until` (its last day) limit it.
     `supersedes`: a rule that it replaces, or is an exception to. `alongside`: one that only looks opposed.
-    `guard` checks it, as in {"mode": "pause", "command": "npm"}. Its other fields: unless, requires,
-    paths, content, lacks, branch, unless_asked, tool, new_files, on, once. With content or lacks, give
-    examples in stops and allows.
+    `guard` checks it, as in {"mode": "pause", "command": "npm"}. It is about a command, a tool, edits, or
+    on: "finish". Narrow it with paths, new_files, committed_files, content, lacks, code_only, unless, branch or
+    unless_asked. It requires (perhaps once) a command or "Edit GLOB". With content or lacks, give examples in stops
+    and allows.
     """
 
     def save_lesson(store: Store) -> JsonObject:

@@ -7,7 +7,7 @@ Throughout, `root` is the project's root and `cwd` is the folder in which the pa
 import os
 import re
 
-from claude_memory.core import projects
+from claude_memory.core import guard_fields, projects
 from claude_memory.core.errors import BadInput
 from claude_memory.core.json_data import Fields
 from claude_memory.store.store import Store
@@ -30,6 +30,9 @@ def resolve_rule_paths(store: Store, typed_paths: list[str]) -> list[str]:
 
 def resolve_guard_paths(store: Store, guard: Fields) -> Fields:
     """Return a guard with its typed paths, and any examples that are paths, made relative to the repository's root."""
+    if isinstance(guard.get("requires"), list):
+        guard = guard | {"requires": [_resolve_required_edit(store, entry) for entry in guard["requires"]]}
+
     typed_paths = guard.get("paths")
     if isinstance(typed_paths, str):
         typed_paths = [typed_paths]
@@ -49,6 +52,16 @@ def resolve_guard_paths(store: Store, guard: Fields) -> Fields:
                 examples = [examples]
             resolved_guard[field] = [_resolve_example_path(store, str(example), paths) for example in examples]
     return resolved_guard
+
+
+def _resolve_required_edit(store: Store, requirement: object) -> object:
+    """Return an entry of `requires` with its glob made relative to the root, if it is `Edit GLOB`."""
+    if not isinstance(requirement, str):
+        return requirement  # Validation reports a wrong type later.
+    for glob in guard_fields.requirements_of({"requires": requirement}).edit_globs:
+        if glob and not glob.startswith("!"):
+            return f"{requirement.split()[0]} {_resolve_path(store, glob)}"
+    return requirement
 
 
 def _resolve_example_path(store: Store, example: str, guard_paths: list[str]) -> str:

@@ -1,5 +1,7 @@
 """Remembered notes for a prompt, a failure or a file. Each agent of a session gets each note once."""
 
+from collections.abc import Sequence
+
 from claude_memory.core.events import HookAnswer
 from claude_memory.core.memory import Memory
 from claude_memory.recall import delivery, relevance
@@ -50,7 +52,9 @@ def recall_for_failure(hook: Hook) -> HookAnswer:
     return deliver_notes(hook, catalog, title, fixes[:_MAX_FIXES])
 
 
-def deliver_notes(hook: Hook, catalog: Catalog, title: str, memories: list[Memory], **counts: int) -> HookAnswer:
+def deliver_notes(
+    hook: Hook, catalog: Catalog, title: str, memories: list[Memory], closing_lines: Sequence[str] = (), **counts: int
+) -> HookAnswer:
     """Return an answer that lists, under a title, those memories that the agent has not been sent yet.
 
     All the memories are recorded as used, and the listed ones as delivered. `counts` are further statistics to record.
@@ -65,7 +69,7 @@ def deliver_notes(hook: Hook, catalog: Catalog, title: str, memories: list[Memor
         if omitted_count:
             omitted = plain.format_count(omitted_count, "note")
             lines.append(f"Left out for size: {omitted}. Search with `claude-memory query TEXT`.")
-        text = delivery.wrap_in_memory_tag(lines)
+        text = delivery.wrap_in_memory_tag([*lines, *closing_lines])
 
     used_ids = [memory.id for memory in memories]
     delivered_ids = [memory.id for memory in new_memories[: len(note_lines)]]

@@ -37,6 +37,7 @@ class InboxEvent(TypedDict):
     blocked: NotRequired[list[str]]
     paused: NotRequired[list[str]]
     overridden: NotRequired[list[str]]
+    broken_by_script: NotRequired[list[str]]  # the ids of those whose guard fired on what a script had edited
     # Amounts to add to the totals of the same names in usage.json.
     sessions: NotRequired[int]
     prompts: NotRequired[int]

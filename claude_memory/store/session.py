@@ -15,7 +15,7 @@ from itertools import islice
 
 from claude_memory.core import files
 from claude_memory.core.events import HookEvent, ToolCall
-from claude_memory.light_typing import TYPE_CHECKING, Literal
+from claude_memory.light_typing import TYPE_CHECKING, Literal, NamedTuple
 from claude_memory.store.store import Store
 
 if TYPE_CHECKING:
@@ -43,6 +43,21 @@ CheckResult = Literal[
     "running",  # it is still running in the background
     "failed",
 ]
+
+
+class EditEffect(NamedTuple):
+    """What one edit of a file means for one guard's check."""
+
+    check_id: str
+    kind: Literal[
+        "voids",  # earlier results of the check no longer count
+        "owes",  # the check is due as this turn ends
+        "meets_for_turn",  # the edit is what the guard requires
+        "meets_for_session",
+    ]
+    path: str
+    position: int  # of the command in its line
+    line_digests: Sequence[str] = ()  # of the added lines that match the guard
 
 
 def digest(text: str) -> str:
@@ -73,6 +88,9 @@ class FactLog:
         if self.starting_with(prefix):
             self._append([f"-{prefix}"])
 
+    def clear(self) -> None:
+        self._facts.clear()
+
     def _append(self, lines: list[str]) -> None:
         """Add lines to the log."""
         self._apply(lines)
@@ -96,6 +114,12 @@ class FactFile(FactLog):
         with contextlib.suppress(OSError):
             data = files.read(self._path) or b""
             self._apply(data.decode(errors="replace").split("\n"))
+
+    def clear(self) -> None:
+        """Remove all facts, by deleting the file."""
+        super().clear()
+        with contextlib.suppress(OSError):
+            os.remove(self._path)
 
     def _append(self, lines: list[str]) -> None:
         """Apply log lines to the facts in memory, and append the lines to the file."""
@@ -135,6 +159,13 @@ class FactSet:
 
     def sorted_values(self) -> list[str]:
         return sorted(fact.removeprefix(self._prefix) for fact in self._log.starting_with(self._prefix))
+
+    def value_after(self, key: str) -> str | None:
+        """Return the rest of a value that starts with the key and a space, or None if the set has no such value."""
+        prefix = f"{self._prefix}{key} "
+        for fact in self._log.starting_with(prefix):
+            return fact.removeprefix(prefix)
+        return None
 
     def add(self, *values: str) -> None:
         self._log.add(self._prefix + value for value in values)
@@ -232,10 +263,12 @@ class GuardState:
     """What guards remember of a session: the latest prompt, the required checks, and the paused calls.
 
     A `check_id` identifies what one guard `requires`. A `call_identity` is the same whenever a call is repeated.
+    Facts that name the user's files are kept in `turn_log`, which is deleted as the turn ends.
     """
 
-    def __init__(self, log: FactLog) -> None:
+    def __init__(self, log: FactLog, turn_log: FactLog) -> None:
         self._log = log
+        self._turn_log = turn_log
 
         self._prompt_digests = FactSet(log, "prompt")
         self._requests = FactSet(log, "asked")
@@ -243,15 +276,30 @@ class GuardState:
 
         self._check_results = FactSet(log, "check")  # since the last edit
         self.permanently_met_check_ids = FactSet(log, "met")  # no edit invalidates these
-        self.due_check_ids = FactSet(log, "turn due")  # this turn has edited their files
-        self._pending_edits = FactSet(log, "turn pending")
+        self.turn_met_check_ids = FactSet(log, "turn met")  # by a required edit
+        self._owing_edits = FactSet(turn_log, "owes")
+        self._previews = FactSet(turn_log, "preview")  # the effects that calls will have once they have run
 
+        self._snapshots = FactSet(turn_log, "snapshot")  # the files that say how things were before a script ran
+        self._written_names = FactSet(log, "wrote name")  # of the files that the agent wrote whole, as checksums
+        self._written_paths = FactSet(log, "wrote path")
+        self._texts_before_breach = FactSet(log, "before")  # as checksums
+
+        self.reminded_ids = FactSet(log, "turn reminded")  # each after the id of the agent that was reminded
         self._paused_calls = FactSet(log, "turn paused")
         self._allowed_acts = FactSet(log, "turn allowed")
 
     def end_turn(self) -> None:
-        """Forget every fact in the log that lasts for only one turn. The names of these facts start with `turn`."""
+        """Forget every fact that lasts for only one turn. In the session's log, their names start with `turn`."""
         self._log.remove_starting_with("turn ")
+        self.delete_turn_files()
+
+    def delete_turn_files(self) -> None:
+        """Delete the turn's log, and the snapshots of any scripts that never ran."""
+        for snapshot in self._snapshots.sorted_values():
+            with contextlib.suppress(OSError):
+                os.remove(snapshot.partition(" ")[2])
+        self._turn_log.clear()
 
     def replace_latest_prompt(self, prompt: str) -> None:
         """Forget what was known of the previous prompt, and store a checksum of the new one, never its text."""
@@ -269,11 +317,11 @@ class GuardState:
 
     def record_prompt_request(self, phrases: Sequence[str], *, is_command: bool) -> None:
         """Record that the latest prompt asks for the command, or uses the words, that these phrases make up."""
-        self._requests.add(f"{is_command} {' '.join(phrases)}")
+        self._requests.add(f"{is_command} {digest(' '.join(phrases))}")
 
     def has_prompt_request(self, phrases: Sequence[str], *, is_command: bool) -> bool:
         """True if the latest prompt was recorded as asking for the command or words that these phrases make up."""
-        return f"{is_command} {' '.join(phrases)}" in self._requests
+        return f"{is_command} {digest(' '.join(phrases))}" in self._requests
 
     @property
     def has_any_check_result(self) -> bool:
@@ -288,13 +336,72 @@ class GuardState:
     def clear_check_results(self, check_id: str) -> None:
         self._check_results.remove_starting_with(check_id)
 
-    def add_pending_edit(self, check_id: str, call_identity: str) -> None:
-        """Record, for this turn, that a tool call is about to edit files that a required check covers."""
-        self._pending_edits.add(check_id + digest(call_identity))
+    def apply_edit_effects(self, effects: Iterable[EditEffect]) -> None:
+        for effect in effects:
+            if effect.kind == "voids":
+                self.clear_check_results(effect.check_id)
+            elif effect.kind == "owes":
+                self._owing_edits.add(json.dumps(effect))
+            elif effect.kind == "meets_for_turn":
+                self.turn_met_check_ids.add(effect.check_id)
+            else:
+                self.permanently_met_check_ids.add(effect.check_id)
 
-    def has_pending_edit(self, check_id: str, call_identity: str) -> bool:
-        """True if the tool call was recorded, before it ran, as about to edit files that a required check covers."""
-        return check_id + digest(call_identity) in self._pending_edits
+    def owing_edits(self, check_id: str) -> list[EditEffect]:
+        """Return the edits of this turn that made the check due."""
+        effects = [EditEffect(*json.loads(encoded)) for encoded in self._owing_edits.sorted_values()]
+        return [effect for effect in effects if effect.check_id == check_id]
+
+    def forget_owing_edits(self) -> None:
+        """Let the turn go on with nothing due, so that each edit sends the agent back only once."""
+        self._owing_edits.clear()
+
+    def record_preview(self, call_identity: str, effects: list[EditEffect]) -> None:
+        """Keep the effects that a call's edits will have. Once it has run, it is too late to tell what it changed."""
+        self._previews.remove_starting_with(digest(call_identity))
+        self._previews.add(f"{digest(call_identity)} {json.dumps(effects)}")
+
+    def previewed_effects(self, call_identity: str) -> list[EditEffect] | None:
+        """Return the effects that were kept for the call, or None if no hook looked at it before it ran."""
+        encoded_effects = self._previews.value_after(digest(call_identity))
+        if encoded_effects is None:
+            return None
+        return [EditEffect(*fields) for fields in json.loads(encoded_effects)]
+
+    def record_snapshot(self, call_identity: str, path: str) -> None:
+        self._snapshots.add(f"{digest(call_identity)} {path}")
+
+    def pop_snapshot_path(self, call_identity: str) -> str | None:
+        """Remove and return the path of the snapshot that was taken before the call, if there is one."""
+        path = self._snapshots.value_after(digest(call_identity))
+        self._snapshots.remove_starting_with(digest(call_identity))
+        return path
+
+    def has_snapshot(self, call_identity: str) -> bool:
+        return self._snapshots.value_after(digest(call_identity)) is not None
+
+    def record_written_file(self, real_path: str) -> None:
+        """Record that the agent wrote the whole file, so that running it counts as a script of the agent's."""
+        self._written_names.add(digest(os.path.basename(real_path).lower()))
+        self._written_paths.add(digest(real_path))
+
+    def wrote_file_named_by(self, lower_case_words: Iterable[str]) -> bool:
+        """True if any of the words is the name of a file that the agent wrote whole."""
+        return bool(self._written_names) and any(digest(word) in self._written_names for word in lower_case_words)
+
+    def wrote_file(self, real_path: str) -> bool:
+        return digest(real_path) in self._written_paths
+
+    def record_text_before_breach(self, real_path: str, text: str | None) -> None:
+        """Record what a file held before a script broke a rule in it. None means that it did not exist."""
+        self._texts_before_breach.add(digest(repr((real_path, text))))
+
+    def is_text_before_breach(self, real_path: str, text: str | None) -> bool:
+        return digest(repr((real_path, text))) in self._texts_before_breach
+
+    @property
+    def has_breaches_to_take_back(self) -> bool:
+        return bool(self._texts_before_breach)
 
     def record_pause_if_new(self, agent: str, pattern_id: str, call_identity: str) -> bool:
         """Record that a pattern's guard paused an agent's call. Return False if it had already done so in this turn."""
@@ -314,9 +421,9 @@ class Session:
 
     def __init__(self, store: Store, session_id: str) -> None:
         self._store = store
-        self._log = log = FactFile(store, session_id)
+        log = FactFile(store, session_id)
 
-        self.guard_state = GuardState(log)
+        self.guard_state = GuardState(log, turn_log=FactFile(store, f"turn-{session_id}"))
         self.save_notices = PendingSaveNotices(log)
         self.shown_warnings = FactSet(log, "warned")
         self.used_pattern_ids = FactSet(log, "used")  # whose use has been counted
@@ -332,7 +439,7 @@ class Session:
 
     def end_turn(self) -> None:
         """Forget every fact of the session that lasts for only one turn."""
-        self._log.remove_starting_with("turn ")
+        self.guard_state.end_turn()
 
     def was_delivered(self, agent: str, pattern_id: str) -> bool:
         return f"{agent} {pattern_id}" in self._deliveries
@@ -517,6 +624,12 @@ class Hook:
     def is_unattended(self) -> bool:
         """True if a script, and no person, drives the session."""
         return bool(self.store.is_unattended_run(self.event.scripted_by))
+
+    def notice_if_new(self, warning: str) -> str:
+        """Return a warning as a notice for the user, or "" if it is empty or this session has already shown it."""
+        if warning and self.session.shown_warnings.add_if_new(warning):
+            return f"claude-memory: {warning}."
+        return ""
 
     def record_usage(
         self, text: str, *, used_ids: Sequence[str] = (), delivered_ids: Sequence[str] = (), **counts: int | list[str]

@@ -21,6 +21,7 @@ class UsageTotals(TypedDict, total=False):
     paused: dict[str, int]  # how many calls its guard paused
     overridden: dict[str, int]  # how many of those pauses the agent overrode
     last_stopped: dict[str, str]  # when its guard last blocked or paused a call
+    last_broken_by_script: dict[str, str]  # when its guard last fired on what a script had edited
     sessions: int
     prompts: int
     recalls: int  # the prompts for which recall had a note
@@ -51,6 +52,8 @@ def add_event(totals: UsageTotals, event: InboxEvent) -> None:
 
     for pattern_id in (*blocked_ids, *paused_ids):
         totals.setdefault("last_stopped", {})[pattern_id] = event["at"]
+    for pattern_id in event.get("broken_by_script", ()):
+        totals.setdefault("last_broken_by_script", {})[pattern_id] = event["at"]
 
     totals["sessions"] = totals.get("sessions", 0) + event.get("sessions", 0)
     totals["prompts"] = totals.get("prompts", 0) + event.get("prompts", 0)

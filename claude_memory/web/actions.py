@@ -29,7 +29,15 @@ _GLOB_SEPARATOR = r",(?![^{]*\})"
 # Any other comma is part of an argument.
 _COMMAND_SEPARATOR = r",(?=\s|$)|^([\w.-]+),"
 # The guard fields that are typed as comma-separated lists.
-_SEPARATORS_BY_GUARD_FIELD = {"command": _COMMAND_SEPARATOR, "paths": _GLOB_SEPARATOR, "requires": _COMMAND_SEPARATOR}
+_SEPARATORS_BY_GUARD_FIELD = {
+    "command": _COMMAND_SEPARATOR,
+    "paths": _GLOB_SEPARATOR,
+    "branch": _GLOB_SEPARATOR,
+    "requires": _COMMAND_SEPARATOR,
+}
+_GUARD_CHECKBOXES = ("new_files", "committed_files", "code_only")
+# The choices of when a guard is checked, other than before a command or an edit.
+_FIELDS_BY_GUARD_MOMENT: dict[str, Fields] = {"read": {"tool": "Read"}, "finish": {"on": "finish"}}
 
 
 class ButtonAction(NamedTuple):
@@ -111,7 +119,10 @@ def _add_guard(store: Store, form: Form) -> Receipt:
         if values:
             guard_fields[field] = values
 
-    if not guard_fields:
+    guard_fields |= {field: True for field in _GUARD_CHECKBOXES if form.get(field)}
+    guard_fields |= _FIELDS_BY_GUARD_MOMENT.get(form.get("moment", ""), {})
+
+    if not guard_fields.keys() & {"command", "paths", "content", "requires"}:
         raise BadInput("Say what to guard: a command, a path or some text.")
     return guard_editing.set_guard(store, form["id"], guard_fields | {"mode": form["mode"]}, adds=True).receipt
 

@@ -61,7 +61,7 @@ def test_any_of_several_checks_counts(user, shop, check):
 
 @pytest.mark.parametrize(
     ("output", "counts"),
-    [("ok  \tshop\t0.1s", True), ("3 passed, 0 failed", True), ("FAIL\tshop", False), ("1 failed", False), ("", False)],
+    [("ok  \tshop\t0.1s", True), ("3 passed, 0 failed", True), ("FAIL\tshop", False), ("1 failed", False), ("", True)],
 )
 def test_a_piped_check_counts_by_its_output(user, shop, output, counts):
     add_guarded_rule(user, "--on", "finish", "--requires", "go test")

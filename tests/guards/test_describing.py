@@ -18,6 +18,8 @@ FIELD_EXAMPLES = {
     "unless_asked": (ON_COMMIT, ["commit"]),
     "tool": ({"mode": "deny"}, "WebFetch"),
     "new_files": ({"mode": "deny"}, True),
+    "committed_files": ({"mode": "deny"}, True),
+    "code_only": ({"mode": "deny", "content": "print"}, True),
     "on": ({"mode": "deny", "requires": "pytest"}, "finish"),
     "stops": (ON_COMMIT, ["git commit -m WIP"]),
     "allows": (ON_COMMIT, ["git status"]),

@@ -41,7 +41,7 @@ def _format_github_annotation(finding: Finding) -> str:
     file = _percent_encode(finding.file or "", "%\r\n:,")
     message = _percent_encode(finding.message, "%\r\n")
     level = "error"
-    if finding.kind == team_check.ENDED_RULE_KIND:
+    if finding.kind in team_check.WARNING_KINDS:
         level = "warning"
     return f"::{level} file={file},line={finding.line},title=claude-memory {finding.kind}::{message}"
 
@@ -52,14 +52,14 @@ def _percent_encode(text: str, special_characters: str) -> str:
 
 
 def _has_errors(result: CheckOutput) -> bool:
-    """True if any finding is an error. A rule that is past its end date is only a warning."""
-    return any(finding.kind != team_check.ENDED_RULE_KIND for finding in result.findings)
+    """True if any finding is an error, and not only a warning."""
+    return any(finding.kind not in team_check.WARNING_KINDS for finding in result.findings)
 
 
 @command(app, "check", _format_check_findings, is_failure=_has_errors)
 def check(
     against: Annotated[
-        str | None, text_option("Also apply content guards to the lines changed since this commit.", metavar="REF")
+        str | None, text_option("Also apply guards to what has changed since this commit.", metavar="REF")
     ] = None,
     github: Annotated[bool, flag_option("--github", "Print GitHub annotations.")] = False,
 ) -> CheckOutput:

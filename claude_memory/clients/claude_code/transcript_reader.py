@@ -40,6 +40,7 @@ _BOOKKEEPING_TYPE_PREFIXES = tuple(
 _REJECTION_PREFIX = "The user doesn't want to proceed"
 _TOOLS_THAT_ASK_THE_USER = ("AskUserQuestion", "ExitPlanMode")
 _QUOTED_WRITE_TOOL_NAMES = tuple(f'"{tool}"'.encode() for tool, kind in TOOL_KINDS.items() if kind == "write")
+_SLASH_COMMAND_NAME = r"(?<![\w./~-])/([\w:-]*\w)(?![\w/-])"
 _AGENT_ID_KEY = b'"agentId":'
 _IS_ERROR_KEY = b'"is_error":'
 
@@ -224,15 +225,23 @@ class ClaudeReader(reading.TranscriptReader):
                 return None
             return Act("woke", uuid, timestamp, cwd, scheduled_prompt)
 
-        if self._is_last_act_a_slash_command():
+        if self._follows_skill_that_user_named():
             return Act("approved", uuid, timestamp, cwd, text)
         return None
 
-    def _is_last_act_a_slash_command(self) -> bool:
-        if not self.transcript.acts:
+    def _follows_skill_that_user_named(self) -> bool:
+        """True if the last act is a prompt with a slash command, or loads a skill that the turn's prompt names."""
+        acts = self.transcript.acts
+        prompt = next((act for act in reversed(acts) if act.opens_turn), None)
+        if not prompt:
             return False
-        last_act = self.transcript.acts[-1]
-        return last_act.opens_turn and last_act.text.startswith("/")
+
+        # A plugin's skill may be named with or without the plugin.
+        named_skills = {name.rpartition(":")[2] for name in re.findall(_SLASH_COMMAND_NAME, prompt.text)}
+        last_call = acts[-1].call
+        if last_call and last_call.tool == "Skill":
+            return any(text.rpartition(":")[2] in named_skills for text in last_call.strings)
+        return acts[-1] is prompt and bool(named_skills)
 
     def _add_typed_words(
         self, kind: ActKind, uuid: str, timestamp: str, cwd: str, content: MessageContent

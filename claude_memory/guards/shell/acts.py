@@ -48,6 +48,7 @@ class CommandAct:
         # The word after each option that is not known to take a value. That word may be a value or an operand.
         self.words_after_option: dict[str, list[str]] = {}
         self.git_folders: list[str] = []  # the values of `git -C`
+        self.refspecs: list[str] = []  # for `git push`: what follows the remote, as written
 
         self._append_to_command(without_python_version(program_name(words[0])))
         self._parse_arguments(words[1:])
@@ -166,7 +167,8 @@ class CommandAct:
             self.options["--delete"] = []
 
         # The first operand is the remote. In `HEAD:main`, what matters is the branch that is pushed to.
-        for index, refspec in enumerate(self.operands[1:], 1):
+        self.refspecs = self.operands[1:]
+        for index, refspec in enumerate(self.refspecs, 1):
             self.operands[index] = refspec.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/")
 
 

@@ -6,7 +6,7 @@ import re
 import time
 
 from claude_memory.guards.shell import powershell, wrappers
-from claude_memory.guards.shell.line import CommandLine, Invocations, expand_backslash_escapes
+from claude_memory.guards.shell.line import CommandLine, Invocations, expand_backslash_escapes, resolve_shell_path
 from claude_memory.light_typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -20,6 +20,9 @@ _CAT_OF_HEREDOC = re.compile(r"\$\(\s*cat\s*<<-?\s*['\"\\]?(\w+)['\"]? *\n(.*)\n
 _HEREDOC_OPENING_WITH_SEMICOLON = r"""(?<!<)(<<-? *['"]?\w+['"]?)(.*;.*)"""
 _OUTPUT_REDIRECT_OPERATORS = (">", ">>", "&>", "&>>", ">|", ">&")
 _SUBSHELL_NODE_TYPES = ("subshell", "command_substitution", "process_substitution")
+_LOOP_NODE_TYPES = ("for_statement", "c_style_for_statement", "while_statement")
+# One word in which the shell expands nothing but a leading ~ or $HOME.
+_LITERAL_VALUE = r"(?:~|\$HOME\b)?[\w./:@+-]+"
 _MAX_NESTED_SHELLS = 4
 _MAX_PARSE_SECONDS = 0.5  # Malformed input can take quadratic time.
 _PARSE_CHUNK_BYTES = 4096
@@ -99,12 +102,16 @@ class _BashWalker:
         """Record the commands in a syntax node of any type. Return those that must have succeeded if the node did."""
         if node.type == "command":
             return self._walk_simple_command(node, after, trailing_words, decides_status=decides_status)
+        if node.type == "variable_assignment":
+            self._record_variable(node)
         if node.type == "redirected_statement":
             return self._walk_redirected_statement(node, after, trailing_words, decides_status=decides_status)
         if node.type == "pipeline":
             return self._walk_pipeline(node, after, trailing_words, decides_status=decides_status)
         if node.type == "list" and len(_children_without_comments(node)) == 2:
             return self._walk_and_or_list(node, after, trailing_words, decides_status=decides_status)
+        if node.type in _LOOP_NODE_TYPES:
+            self.line.variables.clear()  # A loop may set any of them.
         if node.type not in _SUBSHELL_NODE_TYPES:
             return self._walk_children(node, after, trailing_words, decides_status=decides_status)
 
@@ -124,12 +131,31 @@ class _BashWalker:
             self._walk_node(child, after, [], decides_status=False)
 
         word_nodes = [node.child_by_field_name("name"), *node.children_by_field_name("argument")]
-        words = [_unquote_word(word_node) for word_node in word_nodes if word_node] + trailing_words
+        words = [self._expand_word(word_node) for word_node in word_nodes if word_node] + trailing_words
         assignments = [_unquote_word(child) for child in node.children if child.type == "variable_assignment"]
 
         succeeded = self._record_command(words, assignments, after, decides_status=decides_status)
         self._apply_redirects(node.children, after)
         return succeeded
+
+    def _record_variable(self, assignment: Node) -> None:
+        """Remember the value that `NAME=value` sets, if it is one literal word and the assignment is sure to run."""
+        if assignment.parent and assignment.parent.type == "command":
+            return  # It is only in the environment of that command.
+
+        name, _, value = _unquote_word(assignment).partition("=")
+        value = self.line.expand_variables(value)
+        if re.fullmatch(_LITERAL_VALUE, value) and self.depth == 0 and _always_runs_in_main_shell(assignment):
+            self.line.variables[name] = value
+        else:
+            self.line.variables.pop(name.rstrip("+"), None)
+
+    def _expand_word(self, node: Node) -> str:
+        """Return a shell word as the program would receive it, as far as the line shows the values of its variables."""
+        word = _unquote_word(node)
+        if not self.line.variables or "'" in _source_text(node) or "\\" in _source_text(node):
+            return word
+        return self.line.expand_variables(word)
 
     def _walk_and_or_list(
         self, node: Node, after: Invocations, trailing_words: list[str], *, decides_status: bool
@@ -234,9 +260,12 @@ class _BashWalker:
         for text in input_texts:
             self.line.add_input_to_latest(text)
         for redirect in redirects:
-            path = _redirect_target_path(redirect)
+            path = self.line.expand_variables(_redirect_target_path(redirect))
             if path:
                 self.line.redirect_latest_to_file(path, replaces=_has_child_of_type(redirect, ">"))
+            source = redirect.child_by_field_name("destination")
+            if source and _has_child_of_type(redirect, "<"):
+                self.line.input_paths.append(resolve_shell_path(self.line.folder, self._expand_word(source)))
 
         if input_texts and self._latest_command_is_shell_reading_stdin():
             self._walk_nested_shell(input_texts[-1], after, decides_status=False)
@@ -252,6 +281,8 @@ class _BashWalker:
         self, words: list[str], assignments: list[str], after: Invocations, *, decides_status: bool
     ) -> Invocations:
         """Record one simple command. If it is a shell given a script, as in `bash -c`, record that script's too."""
+        if words[:1] in (["read"], ["source"], ["."]):
+            self.line.variables.clear()  # These may set any of them.
         if words[:1] == ["set"] and "pipefail" in words:
             flag = words[words.index("pipefail") - 1]  # -o turns it on, and +o turns it off.
             self.pipefail = flag.startswith("-")
@@ -283,6 +314,16 @@ class _BashWalker:
         succeeded = walker.walk_script(script, after, decides_status=decides_status)
         self.line.folder = outer_folder
         return succeeded
+
+
+def _always_runs_in_main_shell(node: Node) -> bool:
+    """True if a statement stands at the top of the script, perhaps after `export` or at the start of an `&&` chain."""
+    while node.parent:
+        starts_list = node.parent.type == "list" and node == node.parent.children[0]
+        if not starts_list and node.parent.type not in ("program", "declaration_command"):
+            return False
+        node = node.parent
+    return True
 
 
 def _children_without_comments(node: Node) -> list[Node]:

@@ -1,4 +1,4 @@
-"""`Command` answers the questions that guards ask of a command line: what it runs, and which files it changes."""
+"""`Command` answers the questions that guards ask of a command line: what it runs, and which files it touches."""
 
 from functools import cached_property
 
@@ -17,7 +17,7 @@ class Command:
 
     def find_invocations(self, guard_command: str) -> list[Invocation]:
         """Return the invocations in this line that match a guard's command, such as `git push --force`."""
-        if any(self._words.isdisjoint(group) for group in matching.required_word_groups(guard_command)):
+        if not self._has_words_of(guard_command):
             return []
         return [
             invocation
@@ -28,10 +28,23 @@ class Command:
     def find_real_runs(self, required_command: str) -> list[Invocation]:
         """Return the invocations that really run a required check, and don't just ask for its help or version.
 
-        They are returned whether or not their exit status can be seen.
+        They are returned whether or not their exit status can be seen. Behind an unknown wrapper, that is returned.
         """
-        invocations = self.find_invocations(required_command)
-        return [invocation for invocation in invocations if matching.really_runs(invocation, required_command)]
+        if not self._has_words_of(required_command):
+            return []
+
+        from claude_memory.guards.shell import checks
+
+        return checks.find_runs(self._line, required_command)
+
+    @property
+    def invocations(self) -> list[Invocation]:
+        return self._line.invocations
+
+    @property
+    def input_paths(self) -> list[str]:
+        """The files that the line reads with `<`."""
+        return self._line.input_paths
 
     def matches_exemption(self, invocation: Invocation, exemption: str) -> bool:
         """True if an invocation matches an entry in a guard's `unless` field, such as `--dry-run` or `uv run`."""
@@ -53,10 +66,24 @@ class Command:
             return []
         return writes.find_writes(self._line)
 
+    @cached_property
+    def read_paths(self) -> list[str]:
+        """The files and folders that this command line would show or search. They may have wildcards."""
+        if not skim.may_read_files(self.text):
+            return []
+
+        from claude_memory.guards.shell import reads
+
+        return reads.find_read_paths(self._line)
+
     @property
     def is_fully_parsed(self) -> bool:
         """False if parsing gave up on a part of the line, because it was too long, too slow or too deeply nested."""
         return self._line.is_fully_parsed
+
+    def _has_words_of(self, guard_command: str) -> bool:
+        """True if the line has some spelling of each word that a run of the guard's command needs."""
+        return not any(self._words.isdisjoint(group) for group in matching.required_word_groups(guard_command))
 
     @cached_property
     def _words(self) -> set[str]:

@@ -17,6 +17,7 @@ _EXTERNAL_MESSAGE_OPTIONS = frozenset(("--file", "--no-edit", "--reuse-message",
 _NEW_BRANCH_OPTIONS = ("-b", "-B", "--create", "--force-create")
 # With these options, `git checkout` restores files and stays on its branch.
 _RESTORE_FILE_OPTIONS = ("--", "--ours", "--theirs", "-p")
+_VARIABLE = r"\$(?:(\w+)|\{(\w+)\})"
 # $NAME, ${NAME} or $(command).
 _SHELL_EXPANSION = r"\$(?:\w+|\{\w+\}|\(.*\))"
 
@@ -27,7 +28,8 @@ class Invocation:
     def __init__(
         self, words: list[str], prefix: list[str], line: CommandLine, after: Invocations, *, decides_status: bool
     ) -> None:
-        self.words = words  # the program's name and its arguments
+        self.program_path = words[0]  # as written
+        self.words = [program_name(words[0]), *words[1:]]  # the program's name and its arguments
         self.prefix = prefix  # the variable assignments and wrapper commands before those words
         self.depends_on = after  # the invocations that must have succeeded for this one to run
         self.decides_status = decides_status  # whether the success of the whole line proves that this succeeded
@@ -140,6 +142,8 @@ class CommandLine:
     def __init__(self) -> None:
         self.invocations: list[Invocation] = []
         self.redirects: list[Write] = []
+        self.input_paths: list[str] = []  # the files that are read with `<`
+        self.variables: dict[str, str] = {}  # those that the line has given a known value
         self.piped_positions: set[int] = set()  # the positions of the commands that read from a pipe
         self.is_fully_parsed = True  # False if the parser gave up on a part of the line
         self.position = 0  # the number of the latest command, from 1
@@ -154,8 +158,8 @@ class CommandLine:
         invocations: list[Invocation] = []
         prefix = assignments
         while words and len(invocations) < _MAX_INVOCATIONS_PER_COMMAND:
-            words = [program_name(words[0]), *words[1:]]
             invocations.append(Invocation(words, prefix, self, after, decides_status=decides_status))
+            words = invocations[-1].words
 
             wrapped_words = wrappers.find_wrapped_command(words)
             prefix = prefix + words[: len(words) - len(wrapped_words)]
@@ -165,6 +169,12 @@ class CommandLine:
         if invocations:
             self._track_folder_and_branch(invocations[-1])
         return tuple(invocations)
+
+    def expand_variables(self, word: str) -> str:
+        """Return the word with the value in place of each variable that the line has set. Others stay as they are."""
+        if not self.variables:
+            return word
+        return re.sub(_VARIABLE, lambda match: self.variables.get(match[1] or match[2], match[0]), word)
 
     def mark_next_command_as_piped(self) -> None:
         """Record that the next command to be added reads its input from a pipe."""

@@ -11,7 +11,7 @@ from claude_memory.guards.shell.spellings import ALIASES, INFORMATION_ONLY_OPTIO
 
 # A guard on one of these alone is about that exact spelling: "use python3, not python".
 _MATCHED_BY_EXACT_NAME = ("python", "python3", "docker-compose")
-_AGENT_TOOLS = (
+AGENT_TOOLS = (
     "Bash PowerShell Read Write Edit MultiEdit NotebookEdit Glob Grep WebFetch WebSearch Task Agent Skill".split()
 )
 # A word with no wildcard, and no character at which skim.py splits a line.
@@ -36,7 +36,7 @@ def _split_shell_words(text: str) -> list[str]:
 
 
 @cache
-def _parse_guard_command(guard_command: str) -> CommandAct:
+def parse_guard_command(guard_command: str) -> CommandAct:
     """Parse the command that a guard names. `python -m pip` is read as `pip`."""
     words = _split_shell_words(guard_command) or [""]
     if without_python_version(words[0]) == "python" and words[1:3] == ["-m", "pip"]:
@@ -49,7 +49,7 @@ def matches_guard_command(invocation: Invocation, guard_command: str) -> bool:
     if guard_command in _MATCHED_BY_EXACT_NAME:
         return program_name(invocation.words[0]).lower() == guard_command
 
-    wanted = _parse_guard_command(guard_command)
+    wanted = parse_guard_command(guard_command)
     actual = invocation.act
     command = actual.command
     # A bare `yarn` installs.
@@ -69,7 +69,7 @@ def really_runs(invocation: Invocation, required_command: str) -> bool:
     asks_for_version_or_help = invocation.words[1:] in (["-V"], ["version"], ["help"])
     if asks_for_version_or_help and len(_split_shell_words(required_command)) <= 1:
         return False
-    extra_options = invocation.act.options.keys() - _parse_guard_command(required_command).options.keys()
+    extra_options = invocation.act.options.keys() - parse_guard_command(required_command).options.keys()
     return INFORMATION_ONLY_OPTIONS.isdisjoint(extra_options)
 
 
@@ -180,7 +180,7 @@ def required_word_groups(guard_command: str) -> list[list[str]]:
 
     Looking for these words rules out most lines without parsing them.
     """
-    program, *subcommands = _parse_guard_command(guard_command).command
+    program, *subcommands = parse_guard_command(guard_command).command
     groups = [_word_and_its_aliases(program, program, index_in_alias=0)]
     if subcommands and not _is_subcommand_optional(program, subcommands[-1]):
         groups.append(_word_and_its_aliases(program, subcommands[-1], index_in_alias=-1))
@@ -222,7 +222,7 @@ def explain_invalid_command(guard_command: str) -> str:
         return f"`{guard_command}` has an unfinished quote. Close it."
     if not words:
         return "The command is empty. Name a program, such as `git push`."
-    if words[0].startswith("mcp__") or words[0].partition("(")[0] in _AGENT_TOOLS:
+    if words[0].startswith("mcp__") or words[0].partition("(")[0] in AGENT_TOOLS:
         return f"`{words[0]}` is a tool, not a shell command. Use --tool."
     if words[0].startswith("-") or "=" in words[0]:
         return f"`{guard_command}` does not start with a program. Put the program's name first."
@@ -232,7 +232,7 @@ def explain_invalid_command(guard_command: str) -> str:
             "Name one program and its arguments; for a redirect, use --path."
         )
 
-    act = _parse_guard_command(guard_command)
+    act = parse_guard_command(guard_command)
     message_texts = [operand for operand in act.operands if _is_meant_as_message_text(act.name, operand)]
     if message_texts and message_texts[0]:
         text = message_texts[0]

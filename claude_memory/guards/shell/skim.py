@@ -12,6 +12,15 @@ _FILE_WRITING_PROGRAMS = frozenset(
     "tee sed gsed perl cp mv rm touch remove-item ri del erase rd rmdir copy-item copy cpi move-item move mi "
     "rename-item ren new-item ni set-content add-content clear-content out-file tee-object".split()
 )
+# These show the files that they are given.
+FILE_SHOWING_PROGRAMS = frozenset(
+    "cat tac nl head tail less more bat cut sort uniq diff od xxd hexdump strings base64 get-content gc".split()
+)
+# These do so too, but their first operand is a pattern or a program.
+FILE_SEARCHING_PROGRAMS = frozenset("grep egrep fgrep rg ag sed gsed awk gawk jq yq select-string sls".split())
+# These run a program that is given as an argument, as input or as a file.
+INTERPRETERS = frozenset("python py node deno bun tsx ts-node ruby perl php lua rscript ed ex".split())
+PATCH_PROGRAMS = frozenset(("patch", "apply_patch", "applypatch"))
 
 
 def possible_words(text: str) -> set[str]:
@@ -31,6 +40,38 @@ def may_write_files(text: str) -> bool:
     """True if a command line might change a file: it redirects output, or names a program such as `rm` or `tee`."""
     redirects = text.replace(">&1", "").replace(">&2", "").replace(">/dev/null", "").replace("> /dev/null", "")
     return ">" in redirects or not _FILE_WRITING_PROGRAMS.isdisjoint(possible_words(text))
+
+
+def may_read_files(text: str) -> bool:
+    """True if a command line might show a file: it redirects input, or names a program such as `cat` or `grep`."""
+    return "<" in text or not possible_words(text).isdisjoint(FILE_SHOWING_PROGRAMS | FILE_SEARCHING_PROGRAMS)
+
+
+def may_hold_inline_script(text: str) -> bool:
+    """True if a command line might carry a program or a patch of its own."""
+    words = possible_words(text)
+    if not words.isdisjoint(PATCH_PROGRAMS) or ("git" in words and not words.isdisjoint(("apply", "am"))):
+        return True
+    if not words.isdisjoint(("for", "while")) and "done" in words and may_write_files(text):
+        return True
+
+    short_options = "".join(word for word in words if word.startswith("-") and not word.startswith("--"))
+    edits_in_place = "i" in short_options or "--in-place" in words
+    if edits_in_place and not words.isdisjoint(("sed", "gsed", "awk", "gawk")):
+        return True
+    if words.isdisjoint(INTERPRETERS) and not ("uv" in words and "-" in words):
+        return False
+    # An inline program is quoted, or is a heredoc.
+    return "<<" in text or "'" in text or '"' in text
+
+
+def find_redirect_targets(text: str) -> list[str]:
+    """Return the words of a command line that follow `>` or `tee`. There may be extra words."""
+    targets = []
+    for line in text.replace("tee -a ", ">").replace("tee ", ">").split("\n"):
+        for text_after_redirect in line.split(">")[1:]:
+            targets.append(_first_shell_word(text_after_redirect.replace("<", " ").replace(";", " ")))
+    return [target for target in targets if target]
 
 
 def find_cd_targets(text: str) -> list[str]:

@@ -73,6 +73,7 @@ ALIASES = _index_by_alias(_ALIASES_BY_COMMAND)
 # Each command's options. `--force|-f` is one option, whose canonical name comes first. An option that ends in `=` takes
 # a value, and an option that ends in `?` takes a value only if it is attached.
 _MESSAGE = "--message|-m= --file|-F="
+_SEARCH = "--regexp|-e= --file|-f= --after-context|-A= --before-context|-B= --context|-C= --max-count|-m="
 OPTIONS = {
     "git": "-C= -c= --git-dir= --work-tree= --namespace=",
     "git add": "--all|-A --force|-f --update|-u --patch|-p --interactive|-i --dry-run|-n",
@@ -87,7 +88,7 @@ OPTIONS = {
     "git log": "--grep= --author= -S= -G= --max-count|-n=",
     "git merge": f"{_MESSAGE} --strategy|-s= --strategy-option|-X=",
     "git pull": "--rebase|-r --force|-f",
-    "git push": "--force|-f --delete|-d --set-upstream|-u --dry-run|-n --push-option|-o=",
+    "git push": "--force|-f --delete|-d --set-upstream|-u --dry-run|-n --push-option|-o= --all|--branches",
     "git rebase": "--interactive|-i --exec|-x= --onto= --strategy-option|-X=",
     "git restore": "--staged|-S --worktree|-W --source|-s=",
     "git rm": "--force|-f --dry-run|-n",
@@ -127,7 +128,10 @@ OPTIONS = {
     "touch": "--date|-d= --reference|-r= -t=",
     "sed": "--in-place|-i|-I? --expression|-e= --file|-f= --quiet|-n --regexp-extended|-E|-r",
     "perl": "-i? -e|-E= -M? -I?",
-    "grep": "--recursive|-r|-R --regexp|-e= --file|-f=",
+    **dict.fromkeys(("grep", "egrep", "fgrep"), f"--recursive|-r|-R {_SEARCH} --include= --exclude= --exclude-dir="),
+    "rg": f"{_SEARCH} --glob|-g= --type|-t= --type-not|-T= --replace|-r=",
+    "awk": "--file|-f= --field-separator|-F= --assign|-v= --include|-i=",
+    "jq": "--from-file|-f=",
     # These are listed so that a word such as `-xzvf` is always read as one-letter options.
     **dict.fromkeys(("ls", "tar", "rsync", "tee"), ""),
 }

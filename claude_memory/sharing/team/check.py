@@ -12,7 +12,7 @@ from claude_memory.core.finding import Finding
 from claude_memory.core.memory import guards_of, is_contradiction_resolved
 from claude_memory.core.models import Guard, Rule, RulesDocument, SyncSettings
 from claude_memory.core.projects import Checkout
-from claude_memory.guards import examples
+from claude_memory.guards import examples, mistakes
 from claude_memory.recall import staleness
 from claude_memory.rules import hand_edits, publish, render, targets
 from claude_memory.rules.rules_file import RulesFile
@@ -22,6 +22,9 @@ from claude_memory.text import conflicts, plain, redact, sameness, stances
 
 # The kind of finding for a rule past its last day. It is only a warning: the date must not fail an unrelated change.
 ENDED_RULE_KIND = "ended"
+USELESS_GUARD_KIND = "useless-guard"
+# Findings of these kinds do not fail the check.
+WARNING_KINDS = (ENDED_RULE_KIND, USELESS_GUARD_KIND, violations.SECOND_LOOK_KIND)
 # Finding a rule's line takes a pass over the file.
 _MAX_FINDINGS_WITH_LINE = 100
 
@@ -109,6 +112,10 @@ def _check_rule_keys_and_guard_examples(rules_file: RulesFile) -> Iterator[Findi
             yield Finding("invalid", message, file=RULES_PATH, line=rules_file.line_of_rule(rule_id))
 
         for guard in guards_of(rule):
+            mistake = mistakes.describe_mistake(guard)
+            if mistake:
+                line = rules_file.line_of_rule(rule_id)
+                yield Finding(USELESS_GUARD_KIND, redact.redact_text(mistake), id=rule_id, file=RULES_PATH, line=line)
             for failure in examples.describe_failing_examples(guard):
                 message = f"This guard fails its own example. {redact.redact_text(failure)}"
                 yield Finding("guard", message, id=rule_id, file=RULES_PATH, line=rules_file.line_of_rule(rule_id))

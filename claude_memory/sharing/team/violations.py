@@ -1,4 +1,4 @@
-"""`claude-memory check --against`: applies the guards of checked-in rules to the lines added since a commit."""
+"""`claude-memory check --against`: applies the guards of checked-in rules to what has changed since a commit."""
 
 import json
 import os
@@ -20,7 +20,11 @@ from claude_memory.rules import targets
 from claude_memory.rules.rules_file import RulesFile
 from claude_memory.sharing.team import repository
 from claude_memory.sharing.team.repository import RULES_PATH
+from claude_memory.sharing.team.whole_change import WholeChange, judges_whole_change
 from claude_memory.text import plain
+
+# The kind of finding that only asks a reviewer to look, since no code can tell whether the rule is broken.
+SECOND_LOOK_KIND = "second-look"
 
 # These fix the form of the diff, whatever the user's git configuration says.
 _DIFF_OPTIONS = (
@@ -66,15 +70,49 @@ class _FilesAtBaseCommit(GuardContext):
 
 
 def find_guard_violations(project: Checkout, rules_file: RulesFile, base_commit: str) -> Iterator[Finding]:
-    """Yield a finding for each line added since `base_commit` that breaks a checked-in rule's guard."""
-    guards = _find_guards_for_diff(rules_file)
-    if not guards:
-        return
-
+    """Yield a finding for each change since `base_commit` that breaks a checked-in rule's guard."""
+    guards = _find_guards_in_force(rules_file)
     # The rules file and its blocks quote what the rules forbid.
     exempt_paths = {RULES_PATH, *(project.relative_path(target.path) for target in targets.find_targets(rules_file))}
-    base_files = _FilesAtBaseCommit(project, base_commit)
 
+    guards_of_whole_change = [(rule_id, guard) for rule_id, guard in guards if judges_whole_change(guard)]
+    if guards_of_whole_change:
+        change = WholeChange(project, base_commit, exempt_paths)
+        for rule_id, guard in guards_of_whole_change:
+            yield from _judge_whole_change(change, rules_file, rule_id, guard)
+
+    guards_of_lines = [(rule_id, guard) for rule_id, guard in guards if _judges_added_lines(guard)]
+    if guards_of_lines:
+        yield from _judge_added_lines(project, rules_file, base_commit, guards_of_lines, exempt_paths)
+
+
+def _judge_whole_change(change: WholeChange, rules_file: RulesFile, rule_id: str, guard: Guard) -> Iterator[Finding]:
+    rule_text = plain.one_line(rules_file.rules[rule_id]["rule"])
+    kind = "violation"
+    message = f"Breaks the rule: {rule_text}"
+    edit_globs = guard_fields.requirements_of(guard).edit_globs
+    if edit_globs:
+        message += f" (nothing changed in {' or '.join(edit_globs)})"
+    elif guard_fields.is_second_look(guard):
+        kind = SECOND_LOOK_KIND
+        message = f"Check this against the rule: {rule_text}"
+
+    try:
+        for place in change.find_breaches(guard):
+            yield Finding(kind, message, id=rule_id, file=place.path, line=place.line_number)
+    except TimeoutError:
+        message = "The guard's `content` timed out. Simplify it."
+        yield Finding("guard", message, id=rule_id, file=RULES_PATH, line=rules_file.line_of_rule(rule_id))
+
+
+def _judge_added_lines(
+    project: Checkout,
+    rules_file: RulesFile,
+    base_commit: str,
+    guards: list[tuple[str, Guard]],
+    exempt_paths: set[str | None],
+) -> Iterator[Finding]:
+    base_files = _FilesAtBaseCommit(project, base_commit)
     for added in _find_added_lines(project, base_commit):
         if added.path in exempt_paths:
             continue
@@ -93,18 +131,18 @@ def find_guard_violations(project: Checkout, rules_file: RulesFile, base_commit:
                     yield Finding("violation", message, id=rule_id, file=added.path, line=line_number)
 
 
-def _find_guards_for_diff(rules_file: RulesFile) -> list[tuple[str, Guard]]:
-    """Return the rule's id and the guard, for each guard in force today that can be checked against a diff."""
+def _find_guards_in_force(rules_file: RulesFile) -> list[tuple[str, Guard]]:
+    """Return the rule's id and the guard, for each guard in force today."""
     records = StoredRecords({}, [(RuleLocation.THIS_REPOSITORY, rules_file.as_patterns(rules_file.rules))])
     guards = []
     for memory in holding.evaluate_rules(records, Place(), clock.local_today()).values():
-        guards += [(memory.id, guard) for guard in memory.active_guards if _is_checkable_in_diff(guard)]
+        guards += [(memory.id, guard) for guard in memory.active_guards]
     return guards
 
 
-def _is_checkable_in_diff(guard: Guard) -> bool:
+def _judges_added_lines(guard: Guard) -> bool:
     """True if the guard looks only at written text or new files. A diff does not show commands or prompts."""
-    if guard.keys() & guard_fields.NOT_SHOWN_BY_A_DIFF:
+    if guard.keys() & {*guard_fields.SUBJECTS, "requires", "unless_asked"} or judges_whole_change(guard):
         return False
     return any(guard.get(name) for name in ("content", "lacks", "new_files"))
 

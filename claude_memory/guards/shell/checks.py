@@ -1,0 +1,61 @@
+"""Finds where a parsed command line runs a required check, also behind a wrapper that no table names.
+
+Any program is taken to run the words at the end of its arguments, unless it is known to do something else with them.
+That is too loose for finding a banned command, where a mistake would stop a harmless call.
+"""
+
+from claude_memory.guards.shell import bash, matching, skim, wrappers
+from claude_memory.guards.shell.acts import program_name
+from claude_memory.guards.shell.line import CommandLine, Invocation
+from claude_memory.guards.shell.spellings import COMMANDS_WITH_SUBCOMMANDS
+
+_PROGRAMS_THAT_RUN_NO_ARGUMENT = frozenset(
+    "echo printf git gh which whereis where type command hash alias man help test [ ls find stat file wc cd pushd "
+    "mkdir touch rm cp mv ln chmod tee kill pkill pgrep killall ps curl wget claude-memory get-command write-output "
+    "write-host".split()
+).union(skim.FILE_SHOWING_PROGRAMS, skim.FILE_SEARCHING_PROGRAMS)
+_SUBCOMMANDS_THAT_RUN = ("exec", "run", "x")
+# After one of these, a check's name is that of a package.
+_SUBCOMMANDS_ABOUT_PACKAGES = frozenset(
+    "install add remove uninstall update upgrade show info list search which why use require".split()
+)
+_MAX_WRAPPER_WORDS = 40
+
+
+def find_runs(line: CommandLine, required_command: str) -> list[Invocation]:
+    """Return the invocations that run the check: the check itself, or else the program that it is an argument of."""
+    runs = [run for run in line.invocations if matching.really_runs(run, required_command)]
+
+    # Of a command with known wrappers, only the innermost program is left to examine.
+    innermost_by_position = {invocation.position: invocation for invocation in line.invocations}
+    positions_with_run = {run.position for run in runs}
+    for position, invocation in innermost_by_position.items():
+        if position not in positions_with_run and _runs_check_in_arguments(invocation, required_command):
+            runs.append(invocation)
+    return runs
+
+
+def _runs_check_in_arguments(invocation: Invocation, required_command: str) -> bool:
+    """True if the invocation's arguments end with the check, as words or as one quoted script."""
+    words = invocation.words
+    if invocation.act.command[0] in _PROGRAMS_THAT_RUN_NO_ARGUMENT or wrappers.find_inline_script(words):
+        return False
+
+    may_run_next_word = invocation.act.command[0] not in COMMANDS_WITH_SUBCOMMANDS
+    for index, word in enumerate(words[1:_MAX_WRAPPER_WORDS], 1):
+        if may_run_next_word and _starts_with_check(words[index:], required_command):
+            return True
+        if word in _SUBCOMMANDS_ABOUT_PACKAGES or program_name(word) in ("echo", "which"):
+            return False
+        if word in _SUBCOMMANDS_THAT_RUN:
+            may_run_next_word = True
+    return False
+
+
+def _starts_with_check(words: list[str], required_command: str) -> bool:
+    """True if these words are a run of the check, or are one script that succeeds only if the check does."""
+    if len(words) == 1 and " " in words[0]:
+        runs = find_runs(bash.parse_bash(words[0]), required_command)
+        return any(run.decides_status for run in runs)
+    candidates = CommandLine().add_command(words, [], after=(), decides_status=True)
+    return any(matching.really_runs(candidate, required_command) for candidate in candidates)

@@ -1,0 +1,169 @@
+"""Finds what changed in a project while a script ran, by a snapshot before the call and a second look at git after it.
+
+git holds the earlier text of every clean file. The snapshot holds that of the others, and of the files that the script
+names. It lies in the temporary folder, where only the user can read it, until the call or the turn ends.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+
+from claude_memory.core import files, projects
+from claude_memory.guards.repository import GitStatus, Repository, read_source_file
+from claude_memory.light_typing import NamedTuple, TypedDict
+
+_MAX_CHARACTERS_COPIED = 16 * files.MB
+# Of more changed files than this, a guard sees only the paths.
+_MAX_CHANGED_FILES_READ = 2_000
+
+
+class ScriptSnapshot(TypedDict):
+    """How things were before a call that runs a script, and what its line shows."""
+
+    script_text: str
+    script_folders: list[str]
+    script_position: int
+    runs_alone: bool  # no other program in the line could change a file unseen
+    commits: bool  # the line runs `git commit`
+    shown_paths: dict[str, bool]  # the files that the line shows a write to, and whether it shows the text too
+    head_by_root: dict[str, str]  # for each checkout that git answered for
+    fingerprints: dict[str, str]  # of the uncommitted files, and of those that the script names
+    texts: dict[str, str]  # of the same files, unless they are missing or too large
+
+
+class FileChange(NamedTuple):
+    path: str
+    existed: bool
+    exists: bool
+    text_before: str | None  # None if the file was missing, or is too large or no text
+    text_after: str | None
+
+
+class Changes(NamedTuple):
+    files: list[FileChange]
+    has_head_moved: bool
+    has_git_failed: bool
+
+
+def record_files(snapshot: ScriptSnapshot, named_paths: list[str], roots: list[str]) -> None:
+    """Add to the snapshot the named files, and the uncommitted files of the checkouts at these roots."""
+    paths = list(named_paths)
+    for root in roots:
+        status = _status_of(root)
+        if status:
+            snapshot["head_by_root"][root] = status.head
+            paths += status.changed_paths
+
+    characters_left = _MAX_CHARACTERS_COPIED
+    for path in dict.fromkeys(paths):
+        fingerprint = _fingerprint(path)
+        snapshot["fingerprints"][path] = fingerprint
+        if fingerprint != files.MISSING_FILE_FINGERPRINT and characters_left > 0:
+            text = read_source_file(path)
+            if text is not None:
+                snapshot["texts"][path] = text
+                characters_left -= len(text)
+
+
+def save(snapshot: ScriptSnapshot) -> str:
+    """Write the snapshot to a new temporary file, and return its path."""
+    import tempfile
+
+    descriptor, path = tempfile.mkstemp(prefix="claude-memory-")
+    with open(descriptor, "wb") as file:
+        file.write(files.encode_json_line(snapshot))
+    return path
+
+
+def load_and_delete(path: str) -> ScriptSnapshot | None:
+    """Return the snapshot that was saved at the path, or None if it is gone."""
+    with contextlib.suppress(OSError, ValueError):
+        data = files.read(path) or b""
+        os.remove(path)
+        snapshot: ScriptSnapshot = json.loads(data)
+        return snapshot
+    return None
+
+
+def find_changes(snapshot: ScriptSnapshot) -> Changes:
+    """Return the files that differ from the snapshot, whoever changed them."""
+    changes = [_change_since_snapshot(snapshot, path) for path in snapshot["fingerprints"]]
+    has_head_moved = False
+    has_git_failed = False
+
+    for root, old_head in snapshot["head_by_root"].items():
+        status = _status_of(root)
+        if status:
+            has_head_moved = has_head_moved or status.head != old_head
+            changes += _changes_to_clean_files(snapshot, root, old_head, status)
+        else:
+            has_git_failed = True
+    return Changes([change for change in changes if change], has_head_moved, has_git_failed)
+
+
+def _change_since_snapshot(snapshot: ScriptSnapshot, path: str) -> FileChange | None:
+    old_fingerprint = snapshot["fingerprints"][path]
+    fingerprint = _fingerprint(path)
+    text_before = snapshot["texts"].get(path)
+    if fingerprint == old_fingerprint and (text_before is None or files.is_fingerprint_reliable(fingerprint)):
+        return None
+
+    text_after = read_source_file(path)
+    if (text_after is not None and text_after == text_before) or os.path.isdir(path):
+        return None
+    existed = old_fingerprint != files.MISSING_FILE_FINGERPRINT
+    return FileChange(path, existed, fingerprint != files.MISSING_FILE_FINGERPRINT, text_before, text_after)
+
+
+def _changes_to_clean_files(snapshot: ScriptSnapshot, root: str, old_head: str, status: GitStatus) -> list[FileChange]:
+    """Return the changes to the checkout's files that were as committed when the snapshot was taken."""
+    checkout = projects.find_checkout(root)
+    if not checkout:
+        return []
+    repository = Repository(checkout)
+
+    # After a checkout or a pull, what came with the new commit is no change.
+    base_commit = status.head
+    paths = status.changed_paths
+    if snapshot["commits"] and old_head and status.head != old_head:
+        base_commit = old_head
+        paths += repository.paths_changed_between(old_head, status.head) or []
+    paths = [path for path in dict.fromkeys(paths) if path not in snapshot["fingerprints"] and not os.path.isdir(path)]
+
+    text_after_by_path = {path: read_source_file(path) for path in paths[:_MAX_CHANGED_FILES_READ]}
+    untracked_paths = set(status.untracked)
+    # A file that is too large now is not read from git either.
+    wanted_paths = [
+        path
+        for path, text in text_after_by_path.items()
+        if path not in untracked_paths and (text is not None or not os.path.lexists(path))
+    ]
+    text_before_by_path = repository.texts_at(base_commit, wanted_paths)
+    absent_from_commit = set(wanted_paths) - text_before_by_path.keys()
+    if repository.has_timed_out:
+        absent_from_commit = set()
+
+    changes = []
+    for path in paths:
+        existed = path not in untracked_paths and path not in absent_from_commit
+        text_before = text_before_by_path.get(path)
+        text_after = text_after_by_path.get(path)
+        if text_before is None or text_before != text_after:
+            changes.append(FileChange(path, existed, os.path.lexists(path), text_before, text_after))
+    return changes
+
+
+def _status_of(root: str) -> GitStatus | None:
+    checkout = projects.find_checkout(root)
+    if not checkout:
+        return None
+    return Repository(checkout).status()
+
+
+def _fingerprint(path: str) -> str:
+    try:
+        return files.fingerprint(path)
+    except (OSError, ValueError):  # A script's word may be too long to be a path.
+        return files.MISSING_FILE_FINGERPRINT
