@@ -96,6 +96,8 @@ def _judge_example(guard: Guard, example: str) -> Verdict:
         ignored_fields.remove("branch")
     if has_regex(guard) and "command" not in guard:
         ignored_fields |= guard_fields.FILE_CONDITIONS  # An example of text shows no file.
+    elif guard_fields.is_about_carried_files(guard) and not _shows_files_carried(example):
+        ignored_fields.add("paths")
     testable_guard = cast(Guard, {name: value for name, value in guard.items() if name not in ignored_fields})
     if guard_fields.is_second_look(guard):
         testable_guard.setdefault("paths", ["**"])  # Without a condition on files, it would be about the reply.
@@ -116,6 +118,18 @@ def _meets_requirement(judge: Judge, guard: Guard) -> bool:
     return bool(judge.runs_of_required_check(guard) or judge.edits.that_meet_requirement(guard))
 
 
+def _shows_files_carried(example: str) -> bool:
+    """True if the example is a path, or is a command line that names the files which it adds or commits."""
+    line = Command(example)
+    git_runs = [*line.find_invocations("git add"), *line.find_invocations("git commit")]
+    return _may_be_path(example) or any(set(run.act.operands) - {"."} for run in git_runs)
+
+
+def _may_be_path(example: str) -> bool:
+    first_word, *other_words = example.split()
+    return not other_words or "/" in first_word.removeprefix("./")
+
+
 def _shows_where_it_pushes(example: str) -> bool:
     """True if the example is a `git push` that names what it pushes, other than the current branch."""
     for push in Command(example).find_invocations("git push"):
@@ -128,8 +142,7 @@ def _shows_where_it_pushes(example: str) -> bool:
 
 def _example_as_calls(guard: Guard, example: str) -> list[ToolCall]:
     """Return the tool calls that an example may stand for, given what kind of call the guard watches."""
-    first_word, *other_words = example.split()
-    may_be_path = not other_words or "/" in first_word.removeprefix("./")
+    may_be_path = _may_be_path(example)
     as_command = ToolCall.shell(_PROJECT_ROOT, example)
 
     if "command" in guard:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from claude_memory.core import guard_fields
 from claude_memory.core.memory import STRICT_MODES, Memory
 from claude_memory.guards.judge import Verdict
@@ -87,11 +89,16 @@ def list_matches(title: str, fired_guards: list[FiredGuard]) -> list[str]:
     if not texts:
         return []
 
-    # A client may attach a file for `@name`, and `</` could end the tag around this message.
-    bullets = [f"- {text}".replace("</", "<\\/").replace(" @", " \\@") for text in texts[:_MAX_MATCHES_SHOWN]]
+    bullets = [f"- {_as_inert_text(text)}" for text in texts[:_MAX_MATCHES_SHOWN]]
     if len(texts) > _MAX_MATCHES_SHOWN:
         bullets.append(f"- and {len(texts) - _MAX_MATCHES_SHOWN} more")
-    return [title, *map(plain.one_line, bullets)]
+    return [title, *bullets]
+
+
+def _as_inert_text(text: str) -> str:
+    """Return one line in which `</` ends no tag around the message, and `@name` makes no client attach a file."""
+    line = plain.one_line(text).replace("</", "<\\/")
+    return re.sub(r"(?<![A-Za-z0-9])@(?=\S)", "(at)", line)
 
 
 def _explain_fired_guards(hook: Hook, heading_template: str, fired_guards: list[FiredGuard]) -> list[str]:

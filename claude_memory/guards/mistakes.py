@@ -77,8 +77,9 @@ def _why_never_fires(guard: Guard) -> str:
 
 
 def _matches_every_text(expression: str) -> bool:
-    """True if the expression matches with no characters, wherever it is tried."""
-    return all(content.lines_that_match(expression, text) for text in ("", "a", " ", "1 + B."))
+    """True if the expression matches the empty text, and has no anchor or lookaround that could fail in another."""
+    has_condition = re.search(r"[$^]|\\[AZzbB]|\(\?[<=!]", expression)
+    return not has_condition and bool(content.lines_that_match(expression, ""))
 
 
 def _requires_edit_of_all_its_files(guard: Guard, edit_globs: list[str]) -> bool:

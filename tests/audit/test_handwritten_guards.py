@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from helpers.guards import is_stopped, write_files
 from helpers.instruction_files import (
     DENY_FORCE_PUSH,
     FORCE,
@@ -107,3 +108,13 @@ def test_an_agent_needs_consent_to_deny(user, claude_md):
     assert "--yes" in apply_guards(user, {FORCE: DENY_FORCE_PUSH}, env=AGENT, code=2).stderr
     apply_guards(user, {FORCE: DENY_FORCE_PUSH}, "--yes", env=AGENT)
     assert is_force_push_denied(user)
+
+
+def test_a_line_in_a_subfolder_is_offered_and_its_guard_keeps_to_that_folder(user, shop):
+    write_files(user, {"packages/web/CLAUDE.md": f"- {FORCE}\n", "vendor/CLAUDE.md": "- Never mind\n"})
+    write_files(user, {".gitignore": "vendor/\n"})
+    assert "Never mind" not in user.run("curate", "--dry-run").stdout
+    apply_guards(user, {FORCE: DENY_FORCE_PUSH})
+    assert saved(user)["written_in"] == "packages/web/CLAUDE.md"
+    assert is_stopped(user.bash("cd packages/web && git push --force"))
+    assert not is_stopped(user.bash("cd vendor && git push --force origin --delete a"))

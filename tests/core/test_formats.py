@@ -25,3 +25,16 @@ def test_a_new_field_is_marked_or_is_listed_as_safe_to_ignore(model):
         if formats.format_needed_by(model, [{name: {} if name == "guard" else ""}]) == 1
     ]
     assert sorted(unmarked) == sorted(UNMARKED[model].split())
+
+
+@pytest.mark.parametrize(
+    ("guard", "needed"),
+    [
+        ({"on": "finish", "paths": ["src/"], "requires": "pytest"}, 1),
+        ({"on": "finish", "paths": ["src/"]}, 3),
+        ({"command": "git commit", "requires": "Edit NEWS"}, 3),
+        ({"command": "git commit", "paths": ["src/"]}, 3),
+    ],
+)
+def test_a_new_combination_of_old_fields_needs_the_new_format(guard, needed):
+    assert formats.format_needed_by(Pattern, [{"guard": {"mode": "pause", **guard}}]) == needed

@@ -149,3 +149,26 @@ def test_the_user_may_meet_a_requirement(user, shop, required, typed):
     user.hook("UserPromptSubmit", prompt=typed)
     assert not is_stopped(user.bash("deploy"))
     assert is_stopped(user.bash("deploy", session="s2"))
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "counts"),
+    [
+        ("tsc --noEmit | head", "", True),
+        ("tsc --noEmit; git status", "nothing to commit", True),
+        ("tsc --noEmit | head", "a.ts(1,1): error TS2322: no", False),
+        ("tsc --noEmit > /dev/null; echo $?", "0", True),
+        ("tsc --noEmit > /dev/null; echo $?", "2", False),
+        ("docker compose exec web tsc", "", True),
+    ],
+)
+def test_for_a_pause_a_check_that_shows_no_failure_has_passed(user, shop, line, output, counts):
+    add_guarded_rule(user, "--command", "git commit", "--requires", "tsc")
+    report_run(user, line, output)
+    assert is_stopped(user.bash("git commit")) != counts
+
+
+def test_so_has_one_whose_filter_finds_no_error(user, shop):
+    add_guarded_rule(user, "--command", "git commit", "--requires", "tsc")
+    report_run(user, "tsc | grep error", returnCodeInterpretation="No matches found")
+    assert not is_stopped(user.bash("git commit"))

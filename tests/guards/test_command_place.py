@@ -1,4 +1,5 @@
 import pytest
+from helpers.guards import add_guarded_rule, is_stopped
 from helpers.rules import DENY_COMMAND, PAUSE_COMMAND, is_stopped_in_new_session
 
 
@@ -144,3 +145,20 @@ def test_an_option_may_hold_the_unknown_place_and_the_user_may_ask(user, shop_wi
     assert decision(user, 'npm --prefix "$DIR" ci') == "ask"
     user.hook("UserPromptSubmit", prompt="please install the packages")
     assert not decision(user, 'npm --prefix "$DIR" ci')
+
+
+@pytest.mark.parametrize("mode", ["pause", "deny"])
+@pytest.mark.parametrize(
+    ("line", "stops"),
+    [
+        ("D=../trial; mkdir $D; cd $D; git init; git commit", False),
+        ("mkdir ../trial && cd ../trial && git init && git commit", False),
+        ('export D="$HOME/trial"; git init "$D"; git -C "$D" commit', False),
+        ("D=.; cd $D; git init; git commit", True),
+        ("mkdir ../trial; git init ../trial; git commit", True),
+        ("git worktree add ../trial && cd ../trial && git commit", True),
+    ],
+)
+def test_a_new_repository_outside_the_project_is_not_guarded(user, shop, mode, line, stops):
+    add_guarded_rule(user, "--command", "git commit", mode=mode)
+    assert is_stopped(user.bash(line)) == stops

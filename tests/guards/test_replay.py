@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from helpers.guards import TESTS_FIRST, add_guarded_rule, only_report_row, share_guarded_rule
-from support import AGENT
+from helpers.guards import TESTS_FIRST, add_guarded_rule, only_report_row, share_guarded_rule, write_files
+from support import AGENT, day
 
 
 def test_backtest(user):
@@ -114,3 +114,52 @@ def test_reminders_and_what_was_asked_for_are_no_breach(user, shop):
     verdicts = {row["rule"]: row["verdict"] for row in user.json("report")["rules"]}
     assert verdicts == {"Add tests": "not checked", "Use uv": "holding", "No emojis": "not checked"}
     assert "said again 0 times" in user.run("report").stdout
+
+
+def replayed(user, *options):
+    result = user.json("backtest", user.add("Take care", "--project"), *options)
+    return sorted(example["call"] for example in result["examples"])
+
+
+def edit(session, path, new="let b"):
+    return session.call("Edit", {"file_path": f"{session.cwd}/{path}", "old_string": "let a", "new_string": new})
+
+
+def test_the_backtest_of_a_required_edit(user, shop):
+    edit(user.session("one"), "src/a.js").reply("Done.")
+    edit(edit(user.session("two"), "src/b.js"), "tests/b.js").reply("Done.")
+    edit(user.session("three"), "src/c.js", "let a // Why").reply("Done.")
+    stops = replayed(user, "--on", "finish", "--path", "src/**", "--requires", "Edit tests/**")
+    assert stops == ["finished after editing src/a.js"]
+
+
+def test_the_backtest_of_a_second_look(user, shop):
+    edit(edit(user.session("one"), "a.js", "let b // was a"), "b.js").reply("Done.")
+    stops = replayed(user, "--on", "finish", "--path", "*.js", "--content", "//")
+    assert stops == ["finished after editing a.js: let b // was a"]
+
+
+def test_the_backtest_of_committed_files_goes_by_the_time_of_the_edit(user, shop):
+    for name, committed_on in (("db/1.js", -5), ("db/2.js", 5)):
+        write_files(user, {name: "let a"})
+        user.git("add", name)
+        user.git("commit", "-qm", name, "--date", day(committed_on))
+        edit(user.session("go"), name)
+    assert replayed(user, "--path", "db/**", "--committed-files") == ["db/1.js"]
+
+
+def test_the_backtest_of_code_only(user, shop):
+    edit(edit(user.session("go"), "a.js", "eval(a)"), "b.js", "// eval(a)")
+    assert replayed(user, "--content", "eval", "--code-only") == ["a.js"]
+
+
+def test_the_backtest_of_reads_and_pushes(user, shop):
+    user.session("go").bash("cat .env").bash("ls .env").bash("git push origin v1").bash("git push origin a:main")
+    assert replayed(user, "--tool", "Read", "--path", ".env") == ["cat .env"]
+    assert replayed(user, "--command", "git push", "--branch", "main") == ["git push origin a:main"]
+
+
+def test_the_backtest_of_a_commits_files(user, shop):
+    session = edit(user.session("go"), "backend/a.js").bash("git commit -am one")
+    edit(session, "web/a.js").bash("git commit -am two")
+    assert replayed(user, "--command", "git commit", "--path", "backend/") == ["git commit -am one"]

@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 from helpers.guards import add_guarded_rule, is_stopped, share_guarded_rule
 
@@ -106,3 +108,42 @@ def test_nor_does_a_pause_in_the_turn_that_banned_it(user, shop):
     session = prompt(user.session(), "npm broke the lock file, use pnpm here")
     session.save("Use pnpm here", "use pnpm here", "--guard-mode", "pause", "--guard-command", "npm")
     assert stops(session, "npm i")
+
+
+@pytest.mark.parametrize("has_lagged", [False, True])
+@pytest.mark.parametrize(
+    ("guard", "text", "path_or_command", "asks"),
+    [
+        ("--path **/*.md --new-files", "Save that as a markdown file", "PLAN.md", True),
+        ("--path **/*.md --new-files", "write it up in a new .md file", "PLAN.md", True),
+        ("--path **/*.md --new-files", "don't make a markdown file", "PLAN.md", False),
+        ("--path **/*.md --new-files", "fix the markdown parser", "PLAN.md", False),
+        ("--path *.snap --unless-asked snapshot", "update the snapshots", "a.snap", True),
+        ("--command 'jest -u' --unless-asked snapshot", "Please regenerate all the snapshots", "jest -u", True),
+        ("--command 'jest -u' --unless-asked snapshot", "the snapshots are failing", "jest -u", False),
+        ("--command 'jest -u' --unless-asked snapshot", "don't touch the snapshots", "jest -u", False),
+        ("--command 'git commit' --unless-asked commit", "explain the commit", "git commit", False),
+        ("--command 'pip install'", "try pip install . and tell me what you see", "pip install .", True),
+        ("--command pip", "try pip install . and tell me what you see", "pip install .", True),
+        ("--command pip", "try pip install . and tell me what you see", "pip uninstall a", False),
+        ("--command pip", "never pip install anything", "pip install a", False),
+        ("--command pip", "Document pip install in the README", "pip install a", False),
+    ],
+)
+def test_ways_to_ask(user, shop, has_lagged, guard, text, path_or_command, asks):
+    add_guarded_rule(user, *shlex.split(guard))
+    session = user.session()
+    (session if has_lagged else session.say(text)).hook("UserPromptSubmit", prompt=text)
+    if "--command" in guard:
+        assert stops(session, path_or_command) != asks
+    else:
+        given = {"file_path": str(shop / path_or_command), "content": ""}
+        assert is_stopped(session.hook("PreToolUse", tool_name="Write", tool_input=given)) != asks
+
+
+@pytest.mark.parametrize(("text", "asks"), [("fix the cart, then /ship it", True), ("fix the cart", False)])
+def test_a_skill_asks_if_the_prompt_names_it(user, shop, text, asks):
+    add_guarded_rule(user, "--command", "git commit", "--unless-asked", "commit", mode="deny")
+    session = prompt(user.session(), text).bash("ls").call("Skill", {"skill": "ship"})
+    session.say("Base directory for this skill: /skills/ship\n\nRun the tests, then commit.", isMeta=True)
+    assert stops(session, "git commit") != asks

@@ -60,7 +60,7 @@ def write_with_hooks(user, path, text):
     """Both hooks, with the write between them."""
     given = {"file_path": str(user.cwd / path), "content": text}
     user.hook("PreToolUse", tool_name="Write", tool_input=given)
-    (user.cwd / path).write_text(text)
+    write_files(user, {path: text})
     user.hook("PostToolUse", tool_name="Write", tool_input=given)
 
 
@@ -70,3 +70,41 @@ def report_run(user, command, output="", **response):
 
 def is_sent_back(user, **options):
     return bool(user.hook("Stop", **options).get("additionalContext"))
+
+
+def write_files(user, text_by_path):
+    for path, text in text_by_path.items():
+        (user.cwd / path).parent.mkdir(parents=True, exist_ok=True)
+        (user.cwd / path).write_text(text)
+
+
+def commit_files(user, text_by_path):
+    write_files(user, text_by_path)
+    user.commit()
+
+
+def edit_with_hooks(user, path, old, new):
+    given = {"file_path": str(user.cwd / path), "old_string": old, "new_string": new}
+    user.hook("PreToolUse", tool_name="Edit", tool_input=given)
+    (user.cwd / path).write_text((user.cwd / path).read_text().replace(old, new, 1))
+    user.hook("PostToolUse", tool_name="Edit", tool_input=given)
+
+
+def run_with_hooks(user, command, meanwhile=None):
+    """Really runs the command between its two hooks. Returns the second one's answer, with the first one's notice."""
+    first_answer = user.bash(command)
+    assert not is_stopped(first_answer)
+    if meanwhile:
+        write_files(user, meanwhile)
+    done = user.shell("bash", "-c", command, code=None)
+    if done.returncode:
+        return first_answer | user.bash(command, "PostToolUseFailure", error=f"Exit code 1\n{done.stderr}")
+    return first_answer | user.bash(command, "PostToolUse", tool_response={"stdout": done.stdout})
+
+
+def python_script(program, then=""):
+    return f"python - <<'EOF'\n{program}\nEOF\n{then}"
+
+
+def send_back(user):
+    return user.context("Stop")

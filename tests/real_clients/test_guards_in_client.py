@@ -140,3 +140,11 @@ def test_a_tool_guard_that_is_pulled_in_counts_in_the_open_session(user, claude)
     last = claude("read them", tool("Read", file_path=str(user.cwd / "first")), pull)[-1]
     assert "text of the first" in last
     assert "text of the second" not in last
+
+
+def test_the_edit_of_an_inline_script_is_raised(user, claude):
+    user.run("guard", user.rule("Leave the schema alone"), "--mode", "deny", "--path", "schema.sql")
+    scripts = [bash(f"""perl -e 'open(F, ">{name}"); print F "a"'""") for name in ("notes.txt", "schema.sql")]
+    requests = claude("go", *scripts, options=ALLOW_BASH)
+    assert "Your script has broken" not in requests[1]
+    assert "Your script has broken the user's rule: Leave the schema alone" in requests[2]

@@ -161,3 +161,11 @@ def test_this_repository_works_as_its_plugin(user, start, source, name, verb):
         assert "In force:" not in requests[-1]
         user.run("init", "--client", name)
     assert ran(user) == ["pnpm plugin", "pnpm both"]
+
+
+def test_the_edit_of_an_inline_script_is_raised(user, agent):
+    user.add("Leave gen/ alone", "--project", "--guard-mode", "deny", "--guard-path", "gen/**")
+    (user.cwd / "gen").mkdir()
+    script = agent.shell("""node -e "require('fs').writeFileSync('gen/api.js', 'let a')" """.strip())
+    requests = agent.run("write the client", script, reply("Done."))
+    assert "Your script has broken the user's rule: Leave gen/ alone" in requests[-1]

@@ -65,6 +65,13 @@ def test_a_read_starts_no_python_beside_other_guards(user, client, spaced):
     assert client.denies("mcp__github__create_issue", spaced=spaced)
 
 
+def test_a_search_of_a_file_meets_a_guard_on_reading_it(user, client):
+    user.add("Keep out of the secrets", "--guard-mode", "deny", "--guard-tool", "Read", "--guard-path", ".env")
+    assert not client.denies("Grep", {"pattern": "TOKEN"})
+    assert not client.started_python
+    assert client.denies("Grep", {"pattern": "TOKEN", "path": ".env"})
+
+
 def test_a_new_guard_and_a_hand_edit_count_at_once(user, client):
     user.rule("No web", "--guard-mode", "deny", "--guard-tool", "WebFetch")
     assert client.denies("WebFetch")

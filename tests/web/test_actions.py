@@ -124,3 +124,45 @@ def test_one_of_four_guards_is_removed(user, visit):
     page = visit(f"/patterns/{identifier}")
     press(page, "Remove", page.locator("form:has([name=guard])").nth(2))
     assert [guard["command"] for guard in user.stored()[identifier]["guard"]] == list("abd")
+
+
+@pytest.mark.parametrize(
+    ("moment", "typed", "ticked", "expected", "shown"),
+    [
+        (
+            "finish",
+            {"Until this has passed": "Edit tests/**"},
+            [],
+            {"on": "finish", "requires": "Edit tests/**"},
+            "has been changed",
+        ),
+        ("finish", {}, [], {"on": "finish"}, "to look again"),
+        ("read", {}, [], {"tool": "Read"}, "using Read"),
+        ("call", {}, ["Only committed files"], {"committed_files": True}, "once it is committed"),
+        (
+            "call",
+            {"Only with text": "eval"},
+            ["Not in comments"],
+            {"content": "eval", "code_only": True},
+            "with code that",
+        ),
+        (
+            "call",
+            {"On the command": "git push", "Only on this branch": "main"},
+            [],
+            {"command": "git push", "branch": ["main"]},
+            "to the branch",
+        ),
+    ],
+)
+def test_a_guard_on_the_work_is_set_and_described(user, visit, moment, typed, ticked, expected, shown):
+    identifier = user.add("Take care")
+    page = visit(f"/patterns/{identifier}")
+    page.locator("[name=moment]").select_option(moment)
+    for label, text in ({"For these files": "src/**"} | typed).items():
+        page.get_by_label(label).fill(text)
+    for label in ticked:
+        page.get_by_label(label).check()
+    press(page, "Add guard")
+    assert user.stored()[identifier]["guard"] == {"mode": "pause", "paths": ["src/**"], **expected}
+    assert shown in page.inner_text("#mend")

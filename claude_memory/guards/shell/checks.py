@@ -5,7 +5,6 @@ That is too loose for finding a banned command, where a mistake would stop a har
 """
 
 from claude_memory.guards.shell import bash, matching, skim, wrappers
-from claude_memory.guards.shell.acts import program_name
 from claude_memory.guards.shell.line import CommandLine, Invocation
 from claude_memory.guards.shell.spellings import COMMANDS_WITH_SUBCOMMANDS
 
@@ -45,7 +44,9 @@ def _runs_check_in_arguments(invocation: Invocation, required_command: str) -> b
     for index, word in enumerate(words[1:_MAX_WRAPPER_WORDS], 1):
         if may_run_next_word and _starts_with_check(words[index:], required_command):
             return True
-        if word in _SUBCOMMANDS_ABOUT_PACKAGES or program_name(word) in ("echo", "which"):
+        if word in _SUBCOMMANDS_ABOUT_PACKAGES:
+            return False
+        if word in _PROGRAMS_THAT_RUN_NO_ARGUMENT and word != "test":  # That is more often a container's name.
             return False
         if word in _SUBCOMMANDS_THAT_RUN:
             may_run_next_word = True
@@ -55,7 +56,8 @@ def _runs_check_in_arguments(invocation: Invocation, required_command: str) -> b
 def _starts_with_check(words: list[str], required_command: str) -> bool:
     """True if these words are a run of the check, or are one script that succeeds only if the check does."""
     if len(words) == 1 and " " in words[0]:
-        runs = find_runs(bash.parse_bash(words[0]), required_command)
-        return any(run.decides_status for run in runs)
+        # The text may be a sentence, so only known wrappers count in it.
+        runs = bash.parse_bash(words[0]).invocations
+        return any(run.decides_status and matching.really_runs(run, required_command) for run in runs)
     candidates = CommandLine().add_command(words, [], after=(), decides_status=True)
     return any(matching.really_runs(candidate, required_command) for candidate in candidates)
