@@ -65,7 +65,8 @@ class Installation:
             if arguments.get("command") == SCRIPT:
                 Path(EDITED_FILE).write_text(f"{SOURCE}limit = 1")
             # The launcher starts no Python after a call that the first hook has marked as settled.
-            if not (self._store / "inbox/settled-call").exists():
+            marker = self._store / "inbox/settled-call"
+            if not marker.exists() or payload["tool_use_id"] not in marker.read_text():
                 total += self._run("hook", stdin=json.dumps(payload | {"hook_event_name": "PostToolUse"}))
         return total
 

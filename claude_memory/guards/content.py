@@ -157,7 +157,7 @@ def _required_literal(expression: str) -> str:
 
     Looking for this word first spares most writes loading the regex library.
     """
-    has_groups_or_alternatives = set(expression) & set("|([{")
+    has_groups_or_alternatives = set(re.sub(r"\\.", "", expression)) & set("|([{")
     # An escape such as \x41 or \p{L}, but not \s, \w, \d, \b or escaped punctuation.
     has_unusual_escape = re.search(r"\\[^sSwWdDb\W]", expression)
     if has_groups_or_alternatives or has_unusual_escape:

@@ -190,15 +190,17 @@ class GuardedCall:
             return ""
         if not self._any_project_has("write", "tracked") and not self._state.has_any_check_result:
             return ""
-        if not skim.may_hold_inline_script(command) and not self._state.wrote_file_named_by(
-            skim.possible_words(command)
-        ):
+        if not skim.may_hold_inline_script(command) and not self._may_run_own_file():
             return ""
 
         from claude_memory.guards import script_edits
 
         roots = [project.store.checkout.root for project in self._projects if project.store.checkout]
         return script_edits.take_snapshot(self._call, self._state, roots)
+
+    def _may_run_own_file(self) -> bool:
+        command = self._call.command
+        return self._state.wrote_file_named_by(skim.possible_words(command)) and skim.may_run_a_file(command)
 
     def _projects_guarding_any(self, changed_paths: list[str]) -> list[ProjectGuards]:
         """Return the projects with a guard on edits that may concern one of these files."""

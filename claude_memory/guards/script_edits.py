@@ -8,7 +8,7 @@ from claude_memory.core.events import ToolCall
 from claude_memory.guards import snapshots
 from claude_memory.guards.attribution import ScriptText
 from claude_memory.guards.repository import read_source_file
-from claude_memory.guards.snapshots import FileChange, ScriptSnapshot
+from claude_memory.guards.snapshots import FileChange, PendingStatuses, ScriptSnapshot
 from claude_memory.light_typing import NamedTuple
 from claude_memory.store.session import GuardState
 
@@ -28,6 +28,8 @@ class ScriptEdits(NamedTuple):
 
 def take_snapshot(call: ToolCall, state: GuardState, roots: list[str]) -> str:
     """If the call runs a script, save how the checkouts at these roots are now. Return what can't be checked, or ""."""
+    statuses = PendingStatuses(roots)
+
     from claude_memory.guards.shell import scripts
     from claude_memory.guards.shell.command import Command
 
@@ -55,7 +57,7 @@ def take_snapshot(call: ToolCall, state: GuardState, roots: list[str]) -> str:
         fingerprints={},
         texts={},
     )
-    snapshots.record_files(snapshot, ScriptText(found.text, snapshot["script_folders"]).named_paths(), roots)
+    snapshots.record_files(snapshot, ScriptText(found.text, snapshot["script_folders"]).named_paths(), statuses)
 
     # The same call may have been refused a moment ago.
     unused_path = state.pop_snapshot_path(call.identity)
@@ -79,7 +81,10 @@ def find_script_edits(call: ToolCall, state: GuardState) -> ScriptEdits:
     if not snapshot:
         return ScriptEdits([], 0, set(), SNAPSHOT_LOST)
 
-    changes = snapshots.find_changes(snapshot)
+    statuses = PendingStatuses(list(snapshot["head_by_root"]))
+    __import__("claude_memory.guards.hook_tracking")  # Most scripts edit a file, so the judge loads while git runs.
+
+    changes = snapshots.find_changes(snapshot, statuses)
     shown_paths = snapshot["shown_paths"]
     # A write whose text the line shows, or a copy or a removal, was judged in full before the call.
     unjudged_changes = [change for change in changes.files if not shown_paths.get(change.path)]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import threading
 
 from claude_memory.core import files, projects
 from claude_memory.guards.repository import GitStatus, Repository, read_source_file
@@ -47,11 +48,30 @@ class Changes(NamedTuple):
     has_git_failed: bool
 
 
-def record_files(snapshot: ScriptSnapshot, named_paths: list[str], roots: list[str]) -> None:
-    """Add to the snapshot the named files, and the uncommitted files of the checkouts at these roots."""
+class PendingStatuses:
+    """Runs `git status` for some checkouts in the background. That takes about as long as the rest of a hook."""
+
+    def __init__(self, roots: list[str]) -> None:
+        self._status_by_root: dict[str, GitStatus | None] = dict.fromkeys(roots)
+        self._thread = threading.Thread(target=self._ask_git, daemon=True)
+        self._thread.start()
+
+    def _ask_git(self) -> None:
+        for root in self._status_by_root:
+            checkout = projects.find_checkout(root)
+            if checkout:
+                self._status_by_root[root] = Repository(checkout).status()
+
+    def wait(self) -> dict[str, GitStatus | None]:
+        """Return each checkout's status by its root, or None where git failed or was too slow."""
+        self._thread.join()
+        return self._status_by_root
+
+
+def record_files(snapshot: ScriptSnapshot, named_paths: list[str], statuses: PendingStatuses) -> None:
+    """Add to the snapshot the named files, and the uncommitted files of the checkouts."""
     paths = list(named_paths)
-    for root in roots:
-        status = _status_of(root)
+    for root, status in statuses.wait().items():
         if status:
             snapshot["head_by_root"][root] = status.head
             paths += status.changed_paths
@@ -87,14 +107,14 @@ def load_and_delete(path: str) -> ScriptSnapshot | None:
     return None
 
 
-def find_changes(snapshot: ScriptSnapshot) -> Changes:
+def find_changes(snapshot: ScriptSnapshot, statuses: PendingStatuses) -> Changes:
     """Return the files that differ from the snapshot, whoever changed them."""
     changes = [_change_since_snapshot(snapshot, path) for path in snapshot["fingerprints"]]
     has_head_moved = False
     has_git_failed = False
 
-    for root, old_head in snapshot["head_by_root"].items():
-        status = _status_of(root)
+    for root, status in statuses.wait().items():
+        old_head = snapshot["head_by_root"][root]
         if status:
             has_head_moved = has_head_moved or status.head != old_head
             changes += _changes_to_clean_files(snapshot, root, old_head, status)
@@ -153,13 +173,6 @@ def _changes_to_clean_files(snapshot: ScriptSnapshot, root: str, old_head: str, 
         if text_before is None or text_before != text_after:
             changes.append(FileChange(path, existed, os.path.lexists(path), text_before, text_after))
     return changes
-
-
-def _status_of(root: str) -> GitStatus | None:
-    checkout = projects.find_checkout(root)
-    if not checkout:
-        return None
-    return Repository(checkout).status()
 
 
 def _fingerprint(path: str) -> str:

@@ -7,6 +7,7 @@ _QUOTING = "\"'`\\"
 _DELETE_QUOTING = str.maketrans(_WORD_BREAKS, " " * len(_WORD_BREAKS), _QUOTING)
 _SPLIT_AT_QUOTING = str.maketrans(_WORD_BREAKS + _QUOTING, " " * len(_WORD_BREAKS + _QUOTING))
 _SPLIT_AT_BACKTICKS = str.maketrans("`", " ")
+_SPLIT_AT_SEPARATORS = str.maketrans(dict.fromkeys(";|&()\n", " ; ") | dict.fromkeys("\"'`", " "))
 _WINDOWS_EXTENSIONS = (".exe", ".cmd", ".bat", ".ps1")
 _FILE_WRITING_PROGRAMS = frozenset(
     "tee sed gsed perl cp mv rm touch remove-item ri del erase rd rmdir copy-item copy cpi move-item move mi "
@@ -21,6 +22,7 @@ FILE_SEARCHING_PROGRAMS = frozenset("grep egrep fgrep rg ag sed gsed awk gawk jq
 # These run a program that is given as an argument, as input or as a file.
 INTERPRETERS = frozenset("python py node deno bun tsx ts-node ruby perl php lua rscript ed ex".split())
 PATCH_PROGRAMS = frozenset(("patch", "apply_patch", "applypatch"))
+_OTHER_PROGRAMS_THAT_RUN_A_FILE = frozenset("bash sh zsh dash ksh pwsh powershell source go uv apply am".split())
 
 
 def possible_words(text: str) -> set[str]:
@@ -61,8 +63,28 @@ def may_hold_inline_script(text: str) -> bool:
         return True
     if words.isdisjoint(INTERPRETERS) and not ("uv" in words and "-" in words):
         return False
-    # An inline program is quoted, or is a heredoc.
-    return "<<" in text or "'" in text or '"' in text
+    return "<<" in text or _gives_interpreter_no_file(text)
+
+
+def _gives_interpreter_no_file(text: str) -> bool:
+    """True if some interpreter's name is followed by an option other than `-m`, or by nothing, as in `| python`."""
+    words = text.lower().translate(_SPLIT_AT_SEPARATORS).split()
+    for word, next_word in zip(words, [*words[1:], ";"], strict=True):
+        program = word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe").rstrip("0123456789.")
+        gets_no_file = next_word in (";", "eval") or (next_word.startswith("-") and next_word != "-m")
+        if program in INTERPRETERS and gets_no_file:
+            return True
+    return False
+
+
+def may_run_a_file(text: str) -> bool:
+    """True if a command line might run a script file, or apply a patch file."""
+    words = possible_words(text)
+    if not words.isdisjoint(INTERPRETERS | PATCH_PROGRAMS | _OTHER_PROGRAMS_THAT_RUN_A_FILE):
+        return True
+    commands = text.translate(_SPLIT_AT_SEPARATORS).split(";")
+    programs = [command.split()[0] for command in commands if command.strip()]
+    return any("/" in program or program == "." for program in programs)
 
 
 def find_redirect_targets(text: str) -> list[str]:
