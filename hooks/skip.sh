@@ -133,7 +133,7 @@ files_have_no_guard_for_tool() {
   workspace_setting='"workspaces"'
   # A guard on Read also holds for a search that names a path.
   case $tool_name:$payload in
-    Grep:*'"path"'*) possible_guard="$possible_guard|\"tool\"$spaces(:$spaces)?$earlier_list_items\"Read\"" ;;
+    Grep:*'"path"'* | Grep:*'"glob"'*) possible_guard="$possible_guard|\"tool\"$spaces(:$spaces)?$earlier_list_items\"Read\"" ;;
   esac
 
   LC_ALL=C grep -qE "$possible_guard|$workspace_setting" "$@" </dev/null 2>/dev/null

@@ -4,6 +4,7 @@ import re
 import shlex
 
 import pytest
+from helpers.guards import commit_files
 from support import ROOT
 
 
@@ -43,6 +44,15 @@ def edits_and_finishes(after, path="cart.py", content="total = 0"):
 
 RECIPES = read_recipes()
 BREACH_AND_NEAR_MISS = {
+    "Add tests with the change": (
+        edits_and_finishes("ls", "src/cart.py"),
+        edits_and_finishes("touch tests/test_cart.py", "src/cart.py"),
+    ),
+    "Note each change in the changelog": (runs("git commit"), runs("echo a >> CHANGELOG.md && git commit -a")),
+    "Never edit a merged migration": (writes("migrations/1.sql"), writes("migrations/2.sql")),
+    "Leave no console.log in the code": (writes("a.js", "console.log(1)"), writes("a.js", "/* console.log(1) */")),
+    "Do not read the secrets": (runs("grep TOKEN .env"), runs("cat .env.example")),
+    "Never push to main": (runs("git push origin HEAD:main", branch="cart"), runs("git push origin v1.0")),
     "Use pnpm instead of npm or yarn": (runs("cd web && npm i"), runs("pnpm add npm-run-all")),
     "Never force push": (runs("git push --force-with-lease"), runs("git push --follow-tags")),
     "Allow direnv before make": (runs("make"), runs("make", after="direnv allow")),
@@ -76,7 +86,8 @@ def test_every_recipe_has_a_case():
 
 @pytest.fixture(params=RECIPES)
 def rule(request, user):
-    (user.repository() / "README.md").write_text("A shop\n")
+    user.repository()
+    commit_files(user, {"README.md": "A shop\n", "migrations/1.sql": ""})
     user.shell("bash", "-c", RECIPES[request.param])
     return request.param
 

@@ -8,7 +8,9 @@ import typer.main
 import yaml
 from support import ROOT
 
+from claude_memory import clients
 from claude_memory.cli import app
+from claude_memory.text import plain
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -87,6 +89,12 @@ def test_front_matter():
         header = yaml.safe_load(path.read_text().split("---\n")[1])
         assert header["name"] == path.stem.replace("SKILL", "claude-memory")
         assert 20 < len(header["description"]) < 1024
+
+
+@pytest.mark.parametrize("client", ["claude", "codex", "gemini", "copilot"])
+def test_the_fixed_instruction_is_at_most_450_tokens(client):
+    instruction = (ROOT / "templates/saving.md").read_text(encoding="utf-8") + clients.client_named(client).saving_hint
+    assert plain.estimate_tokens(instruction) <= 450
 
 
 def test_the_brief_the_skill_and_reflect_use_the_same_words(shop):

@@ -70,6 +70,7 @@ def parse_tool_call(tool: str, arguments: JsonObject, cwd: str) -> ToolCall:
         is_powershell=tool == "PowerShell",
         path=file_path or get_string(arguments, "path"),  # Grep and Glob name the argument `path`.
         names_a_file=bool(file_path),
+        file_glob=get_string(arguments, "glob"),
         edits=edits,
         strings=strings,
         leaves_sandbox=bool(arguments.get("dangerouslyDisableSandbox")),

@@ -45,6 +45,7 @@ class ToolCall(NamedTuple):
     is_powershell: bool = False
     path: str = ""  # the path that the call reads, searches or writes
     names_a_file: bool = False  # `path` is a file, not a place to search
+    file_glob: str = ""  # for a search: which files under `path` it looks at
     edits: tuple[FileEdit, ...] = ()
     strings: tuple[str, ...] = ()  # every string in the call's input, or the reply that ends a turn
     outcome: Outcome = "unknown"  # stays "unknown" until the call has begun

@@ -143,12 +143,12 @@ HookKind = Literal["brief", "recall", "fixes", "guards", "capture", "learn", "ap
 #    core/formats.py says how to choose N. If ignoring it is safe, list it in tests/core/test_formats.py.
 # 2. If it is about when or where a call is made, add it to CIRCUMSTANCES in core/guard_fields.py. Otherwise add it to
 #    the other groups there that it belongs in, and to _GUARD_FIELDS_BY_SUBJECT below.
-# 3. Act on it in guards/judge.py: in `verdict_by_act`, if it holds for the whole call. If that needs a fact besides the
-#    call, add a method to `GuardContext` in guards/context.py, and override it in guards/replay.py so that a past call
-#    is judged by the facts of its time.
+# 3. Act on it in guards/judge.py: in `verdict_by_act`, if it holds for the whole call. If it selects edits, do so in
+#    guards/edits.py. If that needs a fact besides the call, add a method to `GuardContext` in guards/context.py, and
+#    override it in guards/transcript_context.py so that a past call is judged by the facts of its time.
 # 4. Word it in guards/describing.py, give it an option of the same name in cli/pattern_options.py, and name it in the
 #    docstring of `remember` in mcp/tools.py. Tests fail until you have. If Claude can do something to satisfy it,
-#    say what in `_hints_to_satisfy`, in guards/enforcing.py.
+#    say what in `_hints_to_satisfy`, in guards/explaining.py.
 # 5. Document it in docs/guards.md. If agents should use it, teach it in SKILL.md and commands/.
 @with_config(ConfigDict(extra="allow"))
 class Guard(TypedDict, total=False):

@@ -23,8 +23,7 @@ if TYPE_CHECKING:
     from claude_memory.store.session import CheckResult
 
 _MAX_LINES_KEPT_FOR_AN_EDIT = 50
-# A line of output that ends with the exit code 0, as after `echo "exit: $?"`.
-_PRINTED_SUCCESS = r"(?m)\b0\W*$"
+_EXIT_CODE_VARIABLE = r"\$\?|\$\{PIPESTATUS\[0\]\}|\$LASTEXITCODE"
 
 
 def has_check(guard: Guard) -> bool:
@@ -32,25 +31,28 @@ def has_check(guard: Guard) -> bool:
     return "requires" in guard or guard_fields.is_second_look(guard)
 
 
-def find_edit_effects(judge: Judge, guards: list[Guard]) -> list[EditEffect]:
-    """Return what the edits of the judge's call mean for the check of each guard that has one."""
+def find_edit_effects(judge: Judge, guards: list[Guard], *, with_scripts: bool = False) -> list[EditEffect]:
+    """Return what the edits of the judge's call mean for the check of each guard that has one.
+
+    `with_scripts` counts the edits that an inline script seems to make, for a replay, in which git can't be asked.
+    """
     effects = []
     for guard in filter(has_check, guards):
         with contextlib.suppress(TimeoutError):
-            effects += _edit_effects_for_guard(judge, guard)
+            effects += _edit_effects_for_guard(judge, guard, with_scripts=with_scripts)
     return effects
 
 
-def _edit_effects_for_guard(judge: Judge, guard: Guard) -> list[EditEffect]:
+def _edit_effects_for_guard(judge: Judge, guard: Guard, *, with_scripts: bool) -> list[EditEffect]:
     guard_check_id = check_id(guard)
     effects = []
-    for edit in judge.edits.that_meet_requirement(guard)[:1]:
+    for edit in judge.edits.that_meet_requirement(guard, with_scripts=with_scripts)[:1]:
         if "on" in guard and not guard.get("once"):
             effects.append(EditEffect(guard_check_id, "meets_for_turn", edit.path, edit.position))
         else:
             effects.append(EditEffect(guard_check_id, "meets_for_session", edit.path, edit.position))
 
-    owing_edits = judge.edits.that_owe(guard)
+    owing_edits = judge.edits.that_owe(guard, with_scripts=with_scripts)
     if judge.context.required_checks.has_result(guard):
         # Asking git takes time, so it waits until the answer can save a pass.
         owing_paths = set(edits.without_ignored_files(guard, [edit.path for edit in owing_edits], judge.context))
@@ -60,9 +62,13 @@ def _edit_effects_for_guard(judge: Judge, guard: Guard) -> list[EditEffect]:
         path = os.path.normpath(edit.path)
         if guard_fields.requirements_of(guard).commands and not guard.get("once"):
             effects.append(EditEffect(guard_check_id, "voids", path, edit.position))
-        if "on" in guard:
+        if "on" in guard and not judge.edits.takes_back_a_breach(edit):
             lines = judge.edits.matching_lines(guard, edit)[:_MAX_LINES_KEPT_FOR_AN_EDIT]
-            effects.append(EditEffect(guard_check_id, "owes", path, 0, [digest(line.strip()) for line in lines]))
+            effect = EditEffect(guard_check_id, "owes", path, 0, [digest(line.strip()) for line in lines])
+            effect = effect._replace(creates=edit.may_create and not judge.context.exists(path), removes=edit.removes)
+            if path in judge.context.texts_before_call:
+                effect = effect._replace(text_digest_before=judge.context.text_digest(path))
+            effects.append(effect)
     return effects
 
 
@@ -141,9 +147,25 @@ def _infer_check_result(judge: Judge, runs: list[Invocation], outcome: Outcome) 
         only_filter_failed = all(judge.command.is_piped(run) and not run.decides_status for run in runs)
         if not only_filter_failed or output.removeprefix("Exit code 1").strip():
             return "failed"
-    if "$?" in judge.call.command and not re.search(_PRINTED_SUCCESS, output):
-        return "hidden"
+    if _line_prints_a_failure(judge, runs[-1]):
+        return "failed"
     return "seen"
+
+
+def _line_prints_a_failure(judge: Judge, run: Invocation) -> bool:
+    """True if an `echo` after the check shows that it failed: one after `||`, or one with an exit code other than 0."""
+    printed_lines = [line.strip() for line in judge.call.output.splitlines()]
+    for later_run in judge.command.invocations:
+        text = later_run.known_output.strip()
+        if later_run.position <= run.position or not text:
+            continue
+        text_on_success = re.sub(_EXIT_CODE_VARIABLE, "0", text)
+        if later_run.is_fallback:
+            if any(line.startswith(text.partition("$")[0] or text) for line in printed_lines):
+                return True
+        elif text_on_success != text and text_on_success not in printed_lines:
+            return True
+    return False
 
 
 def record_prompt(checks: RequiredChecks, guards: list[Guard], prompt: str) -> None:

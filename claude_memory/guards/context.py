@@ -10,7 +10,7 @@ from claude_memory.guards.repository import GitStatus, Repository, read_source_f
 from claude_memory.guards.required_checks import RequiredChecks
 from claude_memory.guards.user_requests import UserRequest
 from claude_memory.light_typing import TYPE_CHECKING
-from claude_memory.store.session import FactLog, GuardState
+from claude_memory.store.session import FactLog, GuardState, digest
 from claude_memory.text import globs
 
 if TYPE_CHECKING:
@@ -56,6 +56,10 @@ class GuardContext:
         if path in self.texts_before_call:
             return self.texts_before_call[path] or ""
         return read_source_file(path) or ""
+
+    def text_digest(self, path: str) -> str:
+        """Return a checksum of what the file holds before the call, which differs for an empty and a missing one."""
+        return digest(f"{self.exists(path)} {self.read_text(path)}")
 
     def expand_wildcards(self, path: str) -> list[str]:
         """Return the path as written and, if it has wildcards, the files that a shell would put in its place."""

@@ -42,9 +42,9 @@ class CallEdits:
     """The edits that a call shows or, if they are given, those that git found after it."""
 
     def __init__(self, call: ToolCall, command: Command, context: GuardContext, found: list[Edit] | None) -> None:
-        self._call = call
-        self._command = command
-        self._context = context
+        self.call = call
+        self.command = command
+        self.context = context
         self._found = found
         self._change_by_edit: dict[Edit, TextChange] = {}
         self._is_only_comments_by_edit: dict[Edit, bool] = {}
@@ -53,23 +53,38 @@ class CallEdits:
     def all(self) -> list[Edit]:
         if self._found is not None:
             return self._found
-        if self._call.edits:
+        if self.call.edits:
             return [
-                Edit(absolute_path(self._call, edit.path), edit.new, edit.old, replace_all=edit.replaces_all)
-                for edit in self._call.edits
+                Edit(absolute_path(self.call, edit.path), edit.new, edit.old, replace_all=edit.replaces_all)
+                for edit in self.call.edits
             ]
-        if not skim.may_write_files(self._call.command):
+        if not skim.may_write_files(self.call.command):
             return []
         # Only the shell knows where a variable leads.
-        return [self._shell_write_as_edit(write) for write in self._command.writes if not write.path.startswith("$")]
+        return [self._shell_write_as_edit(write) for write in self.command.writes if not write.path.startswith("$")]
+
+    @cached_property
+    def likely_by_scripts(self) -> list[Edit]:
+        """The edits that inline scripts seem to make. Only git can confirm them, so they break no rule."""
+        if self._found is not None or not skim.may_hold_inline_script(self.call.command):
+            return []
+
+        from claude_memory.guards.attribution import ScriptText
+        from claude_memory.guards.shell.scripts import find_scripts
+
+        scripts = find_scripts(self.command)
+        if not scripts:
+            return []
+        paths = ScriptText(scripts, self.call.cwd).likely_targets()
+        return [Edit(path, new_text=None, position=scripts.position) for path in paths]
 
     def _shell_write_as_edit(self, write: Write) -> Edit:
         """Convert a shell command's write, move or removal of a file to an Edit with absolute paths."""
         moved_from = ""
         if write.moved_from:
-            moved_from = absolute_path(self._call, write.moved_from)
+            moved_from = absolute_path(self.call, write.moved_from)
         return Edit(
-            absolute_path(self._call, write.path),
+            absolute_path(self.call, write.path),
             new_text=write.content or None,
             old_text=None if write.replaces else "",
             position=write.position,
@@ -81,7 +96,7 @@ class CallEdits:
     def change_of(self, edit: Edit) -> TextChange:
         """Return the file's text before and after an edit whose new text is known."""
         if edit not in self._change_by_edit:
-            file_text = self._context.read_text(edit.path)
+            file_text = self.context.read_text(edit.path)
             self._change_by_edit[edit] = content.apply_edit(
                 file_text, edit.old_text, edit.new_text or "", replace_all=edit.replace_all
             )
@@ -97,7 +112,7 @@ class CallEdits:
             if edit.new_text is None or not content.edit_violates(guard, self.change_of(edit), edit.path):
                 return False
         # This comes last, since it starts git.
-        return not guard.get("committed_files") or self._context.is_committed(edit.path)
+        return not guard.get("committed_files") or self.context.is_committed(edit.path)
 
     def matching_lines(self, guard: Guard, edit: Edit) -> list[str]:
         """Return the lines that the edit adds and that match the guard's `content`."""
@@ -107,40 +122,52 @@ class CallEdits:
 
     def _creates_new_file(self, guard: Guard, edit: Edit) -> bool:
         """True if the edit creates a file. Renaming a file that the guard already covers creates none."""
-        is_in_a_project = bool(self._context.root)
-        if edit.moved_from and self._context.guard_covers(guard, edit.moved_from, is_project_scoped=is_in_a_project):
+        is_in_a_project = bool(self.context.root)
+        if edit.moved_from and self.context.guard_covers(guard, edit.moved_from, is_project_scoped=is_in_a_project):
             return False
-        return edit.may_create and not self._context.exists(edit.path)
+        return edit.may_create and not self.context.exists(edit.path)
 
     def takes_back_a_breach(self, edit: Edit) -> bool:
         """True if the edit leaves the file just as it was before a script broke a rule in it."""
-        state = self._context.state
+        state = self.context.state
         if not state.has_breaches_to_take_back:
             return False
-        path = os.path.realpath(edit.path)
+
+        text_now = None
+        if self.context.exists(edit.path):
+            text_now = self.context.read_text(edit.path)
         if edit.removes:
-            return state.is_text_before_breach(path, None)
-        return edit.new_text is not None and state.is_text_before_breach(path, self.change_of(edit).file_after)
+            return state.takes_back_a_breach(os.path.realpath(edit.path), text_now, None)
+        if edit.new_text is None:
+            return False
+        return state.takes_back_a_breach(os.path.realpath(edit.path), text_now, self.change_of(edit).file_after)
 
     # What a guard requires
 
-    def that_meet_requirement(self, guard: Guard) -> list[Edit]:
+    def _known_and_likely(self, with_scripts: bool) -> list[Edit]:
+        if with_scripts:
+            return [*self.all, *self.likely_by_scripts]
+        return self.all
+
+    def that_meet_requirement(self, guard: Guard, *, with_scripts: bool = False) -> list[Edit]:
         """Return the edits that are what the guard `requires`, as a test is for `Edit tests/**`."""
         if not guard_fields.requirements_of(guard).edit_globs:
             return []
-        edits = [edit for edit in self.all if is_required_file(guard, edit.path, self._context)]
-        # Clearing a cache beside the tests is no change to them.
-        removed_paths = [edit.path for edit in edits if edit.removes]
-        ignored_paths = set(removed_paths) - set(self._context.without_ignored(removed_paths))
+        edits = [
+            edit for edit in self._known_and_likely(with_scripts) if is_required_file(guard, edit.path, self.context)
+        ]
+        # A log or a cache beside the tests is no change to them.
+        paths_by_shell = [edit.path for edit in edits if self.call.command]
+        ignored_paths = set(paths_by_shell) - set(without_ignored_files(guard, paths_by_shell, self.context))
         return [edit for edit in edits if edit.path not in ignored_paths]
 
-    def that_owe(self, guard: Guard) -> list[Edit]:
+    def that_owe(self, guard: Guard, *, with_scripts: bool = False) -> list[Edit]:
         """Return the edits after which the guard's requirement, or its second look, is owed again.
 
         Files that git ignores are still among them. `without_ignored_files` takes those out, where it matters.
         """
-        context = self._context
-        edits = [edit for edit in self.all if _is_project_file(edit.path, context)]
+        context = self.context
+        edits = [edit for edit in self._known_and_likely(with_scripts) if _is_project_file(edit.path, context)]
         edits = [edit for edit in edits if not is_required_file(guard, edit.path, context)]
 
         if "on" in guard or guard_fields.is_about_carried_files(guard):
@@ -209,7 +236,8 @@ def counts_prose(guard: Guard) -> bool:
 
 def without_ignored_files(guard: Guard, paths: list[str], context: GuardContext) -> list[str]:
     """Return the paths without those that git ignores. A file that the guard names, such as `.env`, stays."""
-    names = [glob.rpartition("/")[2] for glob in globs.positive_globs(guard.get("paths", []))]
+    own_globs = [*globs.positive_globs(guard.get("paths", [])), *guard_fields.requirements_of(guard).edit_globs]
+    names = [glob.rpartition("/")[2] for glob in own_globs]
     names = [name for name in names if not name.startswith("*")]
     kept_paths = set(context.without_ignored(paths))
     return [

@@ -77,7 +77,7 @@ def enforce_after_script(
     for change in script_edits.changes:
         is_known = change.text_before is not None or not change.existed
         if is_known and any(change.path in breach.acts for breach in breaches):
-            state.record_text_before_breach(change.path, change.text_before)
+            state.allow_taking_back(change.path, change.text_after, change.text_before)
 
     message = explaining.explain_script_breach(hook, breaches)
     hook.record_usage(message, used_ids=rule_ids_of(breaches), broken_by_script=rule_ids_of(breaches))

@@ -55,6 +55,11 @@ def describe_failing_examples(guard: Guard) -> Iterator[str]:
     examples += [(example, False) for example in guard.get("allows", ())]
 
     for example, must_stop in examples:
+        # No example shows whether its file is new or committed, so a near miss is taken to be of the other kind.
+        is_about_kind_of_file = guard.get("new_files") or guard.get("committed_files")
+        if not must_stop and is_about_kind_of_file and not has_regex(guard):
+            continue
+
         try:
             verdict = _judge_example(guard, example)
         except TimeoutError:
@@ -146,7 +151,7 @@ def _example_as_calls(guard: Guard, example: str) -> list[ToolCall]:
     as_command = ToolCall.shell(_PROJECT_ROOT, example)
 
     if "command" in guard:
-        if guard_fields.is_about_carried_files(guard) and may_be_path:
+        if "paths" in guard and may_be_path and not _is_required_command(guard, example):
             return [_commit_of(guard, example)]
         return [as_command]
     if "on" in guard and not guard_fields.judges_edits_of_turn(guard):
@@ -168,6 +173,10 @@ def _example_as_calls(guard: Guard, example: str) -> list[ToolCall]:
     if may_be_path:
         return [as_command, ToolCall.write(_PROJECT_ROOT, example)]
     return [as_command]
+
+
+def _is_required_command(guard: Guard, example: str) -> bool:
+    return any(map(Command(example).find_real_runs, guard_fields.requirements_of(guard).commands))
 
 
 def _commit_of(guard: Guard, path: str) -> ToolCall:

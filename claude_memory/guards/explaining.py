@@ -77,7 +77,7 @@ def explain_script_breach(hook: Hook, fired_guards: list[FiredGuard]) -> str:
 def script_breach_notice(hook: Hook, fired_guards: list[FiredGuard]) -> str:
     """Return the line that tells the user that a script has broken a rule."""
     first_line = _explain_fired_guards(hook, "a script broke {who}'s rule:", fired_guards)[0]
-    return f"claude-memory: {plain.one_line(first_line, 200)} The agent was told to take that back."
+    return f"claude-memory: {plain.one_line(first_line, 200).rstrip('.')}. The agent was told to take that back."
 
 
 def list_matches(title: str, fired_guards: list[FiredGuard]) -> list[str]:

@@ -6,6 +6,7 @@ import os
 from fnmatch import fnmatchcase
 
 from claude_memory.guards.context import GuardContext
+from claude_memory.guards.edits import CallEdits
 from claude_memory.guards.shell.command import Command, Invocation
 
 _OPTIONS_THAT_PUSH_EVERY_BRANCH = {"--all", "--mirror"}
@@ -40,25 +41,30 @@ def push_destinations(push: Invocation, folder: str, context: GuardContext) -> l
     return destinations
 
 
-def carried_paths(invocation: Invocation, line: Command, cwd: str, context: GuardContext) -> list[str]:
-    """Return the files that a commit or a push would carry. For any other command, or if git can't say, return []."""
-    if invocation.folder_as_written and not invocation.known_folder:
-        return []
+def carried_paths(invocation: Invocation, call_edits: CallEdits) -> list[str]:
+    """Return the files that a commit or a push would carry. For any other command, or if git can't say, return [].
+
+    If only the shell knows in which folder it runs, that is taken to be in the call's own repository.
+    """
     if invocation.act.name == "git commit":
-        return _paths_in_commit(invocation, line, cwd, context)
+        return _paths_in_commit(invocation, call_edits)
     if invocation.act.name != "git push":
         return []
 
-    paths = context.unpushed_paths(os.path.join(cwd, invocation.known_folder), _pushed_revisions(invocation))
-    for commit in _earlier_runs(line, "git commit", invocation):
-        paths += _paths_in_commit(commit, line, cwd, context)
+    folder = os.path.join(call_edits.call.cwd, invocation.known_folder)
+    paths = call_edits.context.unpushed_paths(folder, _pushed_revisions(invocation))
+    for commit in _earlier_runs(call_edits.command, "git commit", invocation):
+        paths += _paths_in_commit(commit, call_edits)
     return paths
 
 
-def _paths_in_commit(commit: Invocation, line: Command, cwd: str, context: GuardContext) -> list[str]:
+def _paths_in_commit(commit: Invocation, call_edits: CallEdits) -> list[str]:
     """Return the files that are staged by the time that the line reaches the commit, or that the commit names."""
+    line = call_edits.command
+    cwd = call_edits.call.cwd
+    context = call_edits.context
     folder = os.path.join(cwd, commit.known_folder)
-    named_paths = _pathspecs_of(commit, cwd)
+    named_paths = pathspecs_of(commit, cwd)
     if named_paths and "--include" not in commit.act.options:
         return context.status(folder, named_paths).changed_paths
 
@@ -68,29 +74,34 @@ def _paths_in_commit(commit: Invocation, line: Command, cwd: str, context: Guard
     if "--all" in commit.act.options:
         paths += status.unstaged
     for addition in additions:
-        pathspecs = _pathspecs_of(addition, cwd)
+        pathspecs = pathspecs_of(addition, cwd)
         added = status
         if pathspecs:
             added = context.status(folder, pathspecs)
         paths += added.unstaged
+        if "--force" in addition.act.options:
+            paths += pathspecs  # git lists no file that it ignores.
         if "--update" not in addition.act.options:
             paths += added.untracked
 
     # git has yet to see what the line itself writes, moves or removes.
     stages_own_writes = additions or _earlier_runs(line, "git rm", commit) or _earlier_runs(line, "git mv", commit)
     if stages_own_writes or "--all" in commit.act.options:
-        written = [os.path.join(cwd, write.path) for write in line.writes if write.position < commit.position]
+        edits = [*call_edits.all, *call_edits.likely_by_scripts]
+        written = [edit.path for edit in edits if edit.position < commit.position]
         paths += context.without_ignored([path for path in written if context.paths_in_project(path)])
     return paths
 
 
-def _pathspecs_of(invocation: Invocation, cwd: str) -> list[str]:
+def pathspecs_of(invocation: Invocation, cwd: str) -> list[str]:
     """Return the paths that a git command names, made absolute. If only the shell knows one, return []: any file."""
     operands = invocation.act.operands
-    if any(map(_is_filled_in_by_shell, operands)) or any(operand.startswith(":") for operand in operands):
+    if any(map(_is_filled_in_by_shell, [invocation.folder_as_written, *operands])) or any(
+        operand.startswith(":") for operand in operands
+    ):
         return []
     folder = os.path.realpath(os.path.join(cwd, invocation.known_folder))
-    return [os.path.normpath(os.path.join(folder, operand)) for operand in operands]
+    return [os.path.normpath(os.path.join(folder, os.path.expanduser(operand))) for operand in operands]
 
 
 def _pushed_revisions(push: Invocation) -> list[str]:

@@ -181,7 +181,8 @@ class GuardedCall:
 
         if paths and self._any_project_has("write", "tracked", "required"):
             for path in paths[:_MAX_WRITTEN_FILES_RECORDED]:
-                self._state.record_written_file(os.path.realpath(os.path.join(call.cwd, os.path.expanduser(path))))
+                expanded_path = os.path.expandvars(os.path.expanduser(path))
+                self._state.record_written_file(os.path.realpath(os.path.join(call.cwd, expanded_path)))
 
     def _snapshot_before_script(self) -> str:
         """Take a snapshot if the call runs a script whose edits would matter. Return what can't be checked, or ""."""
@@ -196,7 +197,7 @@ class GuardedCall:
         from claude_memory.guards import script_edits
 
         roots = [project.store.checkout.root for project in self._projects if project.store.checkout]
-        return script_edits.take_snapshot(self._call, self._state, roots)
+        return script_edits.take_snapshot(self._call, self._hook.event.agent, self._state, roots)
 
     def _may_run_own_file(self) -> bool:
         command = self._call.command
@@ -236,7 +237,7 @@ def record_prompt_for_guards(hook: Hook) -> None:
             requests += requests_that_prompt_may_make(prompt, command)
         for request in requests:
             if prompt_asks_for(prompt, request):
-                state.record_prompt_request(request.phrases, is_command=request.is_command)
+                state.record_prompt_request(request.key)
 
         if may_name_skill_or_file and project.trigger_texts("called"):
             from claude_memory.guards import hook_tracking

@@ -42,7 +42,7 @@ class HookContext(GuardContext):
             return True
         if not self._transcript_lags:
             return False
-        return self.state.has_prompt_request(request.phrases, is_command=request.is_command)
+        return self.state.has_prompt_request(request.key)
 
     @cached_property
     def _latest_acts(self) -> list[Act]:

@@ -99,7 +99,7 @@ class Judge:
         for banned_command in triggers.banned_commands(guard):
             for invocation in self.command.find_invocations(banned_command):
                 subcommands = (*invocation.words[1:2], *invocation.act.command)
-                requests = user_requests.requests_for_banned_command(banned_command, subcommands)
+                requests = user_requests.requests_for_banned_command(banned_command, invocation.words, subcommands)
                 if any(map(self.context.user_asked_for, requests)):
                     acts.append(invocation.act.canonical_form)
         return acts
@@ -185,7 +185,7 @@ class Judge:
         if invocation not in self._carried_paths_by_run:
             from claude_memory.guards import git_commands
 
-            paths = git_commands.carried_paths(invocation, self.command, self.call.cwd, self.context)
+            paths = git_commands.carried_paths(invocation, self.edits)
             self._carried_paths_by_run[invocation] = list(dict.fromkeys(paths))
         return self._carried_paths_by_run[invocation]
 
@@ -234,12 +234,14 @@ class Judge:
 
         On its way there, the same line may run the required check, or edit a file and so invalidate an earlier pass.
         """
-        if any(edit.position < invocation.position for edit in self.edits.that_meet_requirement(guard)):
+        meeting_edits = self.edits.that_meet_requirement(guard, with_scripts=True)
+        if any(edit.position < invocation.position for edit in meeting_edits):
             return Verdict.PASSED
 
         edit_positions = []
         if not guard.get("once") and guard_fields.requirements_of(guard).commands:
-            earlier_edits = [edit for edit in self.edits.that_owe(guard) if edit.position < invocation.position]
+            owing_edits = self.edits.that_owe(guard, with_scripts=True)
+            earlier_edits = [edit for edit in owing_edits if edit.position < invocation.position]
             owing_paths = edits.without_ignored_files(guard, [edit.path for edit in earlier_edits], self.context)
             edit_positions = [edit.position for edit in earlier_edits if edit.path in owing_paths]
         last_edit_position = max(edit_positions, default=-1)
@@ -288,8 +290,8 @@ class Judge:
             return []
 
         named_paths = self.command.read_paths
-        if self.call.tool == "Grep" and self.call.path:
-            named_paths = [self.call.path]
+        if self.call.tool == "Grep" and (self.call.path or self.call.file_glob):
+            named_paths = [os.path.join(self.call.path, self.call.file_glob.removeprefix("**/")).rstrip("/")]
         paths = []
         for named_path in named_paths:
             paths += self.context.expand_wildcards(self._absolute_path(named_path))
@@ -315,8 +317,16 @@ class Judge:
 
     def owing_lines_by_path(self, guard: Guard) -> dict[str, list[str]]:
         """Return the files whose edits in this turn owe the guard, each with the matching lines that it still has."""
+        effects = self.context.required_checks.owing_edits(guard)
+        created_paths = {effect.path for effect in effects if effect.creates}
+        temporary_paths = {effect.path for effect in effects if effect.removes and effect.path in created_paths}
+
         digests_by_path: dict[str, set[str]] = {}
-        for effect in self.context.required_checks.owing_edits(guard):
+        for effect in effects:
+            if effect.path in temporary_paths and not self.context.exists(effect.path):
+                continue
+            if effect.text_digest_before and effect.text_digest_before == self.context.text_digest(effect.path):
+                continue
             digests_by_path.setdefault(effect.path, set()).update(effect.line_digests)
 
         lines_by_path = {}

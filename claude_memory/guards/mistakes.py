@@ -63,7 +63,7 @@ def _why_never_fires(guard: Guard) -> str:
         return f"Every text matches `{guard['lacks']}`, so none lacks it."
     if guard.get("new_files") and guard.get("committed_files"):
         return "No file is both new and committed. Give a guard for each."
-    if "branch" in guard and any(re.search(r"[\s,|]|^refs/", branch) for branch in guard["branch"]):
+    if "branch" in guard and any(re.search(r"[\s,|]|^(?:refs|origin)/", branch) for branch in guard["branch"]):
         return "`branch` is a branch's name, such as main or release/*. Give each by itself."
 
     reasons = [_why_tool_never_fires(tool, guard) for tool in as_string_list(guard.get("tool"))]
@@ -113,10 +113,12 @@ def _why_command_never_fires(command: str, guard: Guard) -> str:
 def _explain_list_of_commands(command: str) -> str:
     """Return a sentence if commas join several commands in one string. An option's value may have commas."""
     words = re.sub(_QUOTED_OR_IN_BRACES, "_", command).split()
-    for previous_word, word in zip(["", *words], words, strict=False):
-        is_value_of_option = "=" in word or previous_word.startswith("-")
+    if any("," in word for word in matching.parse_guard_command(command).command):
+        return f"`{command}` reads as a list. Give each command by itself."
+    for index, word in enumerate(words[1:-1], 1):
+        is_value_of_option = "=" in word or words[index - 1].startswith("-")
         starts_again = word.endswith((",", f",{words[0]}"))
-        if "," in word and (starts_again or not is_value_of_option):
+        if starts_again or (re.search(r",[a-z]+$", word) and not is_value_of_option):
             return f"`{command}` reads as a list. Give each command by itself."
     return ""
 
@@ -126,6 +128,8 @@ def _why_never_met(guard: Guard) -> str:
     for glob in requirements.edit_globs:
         if not glob or glob.startswith("!"):
             return "`Edit` needs the files that must change, as in 'Edit tests/**'."
+        if len([word for word in glob.split() if "*" in word or "/" in word]) > 1 and "*" in glob:
+            return f"`{glob}` reads as a list. Require each `Edit GLOB` by itself."
 
     for command in requirements.commands:
         first_word = shlex.split(command)[0].partition("(")[0]

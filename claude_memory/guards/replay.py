@@ -199,7 +199,7 @@ def _record_effects_of_call(context: TranscriptContext, judge: Judge, act: Act, 
     if act.ends_turn:
         context.state.forget_owing_edits()
     elif stateful_guards and (act.outcome == "ok" or is_failed_command):
-        effects = check_tracking.find_edit_effects(judge, stateful_guards)
+        effects = check_tracking.find_edit_effects(judge, stateful_guards, with_scripts=True)
         context.state.apply_edit_effects(effects)
         outcome = act.outcome
         if call.outcome == "running":

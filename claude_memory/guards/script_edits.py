@@ -8,6 +8,8 @@ from claude_memory.core.events import ToolCall
 from claude_memory.guards import snapshots
 from claude_memory.guards.attribution import ScriptText
 from claude_memory.guards.repository import read_source_file
+from claude_memory.guards.shell import scripts
+from claude_memory.guards.shell.command import Command
 from claude_memory.guards.snapshots import FileChange, PendingStatuses, ScriptSnapshot
 from claude_memory.light_typing import NamedTuple
 from claude_memory.store.session import GuardState
@@ -26,19 +28,17 @@ class ScriptEdits(NamedTuple):
     unchecked: str  # what could not be checked, in words for the user
 
 
-def take_snapshot(call: ToolCall, state: GuardState, roots: list[str]) -> str:
+def take_snapshot(call: ToolCall, agent: str, state: GuardState, roots: list[str]) -> str:
     """If the call runs a script, save how the checkouts at these roots are now. Return what can't be checked, or ""."""
     statuses = PendingStatuses(roots)
-
-    from claude_memory.guards.shell import scripts
-    from claude_memory.guards.shell.command import Command
 
     def real_path(path: str) -> str:
         return os.path.realpath(os.path.join(call.cwd, path))
 
     def read_own_file(path: str) -> str | None:
-        if state.wrote_file(real_path(path)):
-            return read_source_file(real_path(path))
+        script_path = real_path(os.path.expandvars(path))  # It may lie in $TMPDIR.
+        if state.wrote_file(script_path):
+            return read_source_file(script_path)
         return None
 
     command = Command(call.command, is_powershell=call.is_powershell)
@@ -47,24 +47,21 @@ def take_snapshot(call: ToolCall, state: GuardState, roots: list[str]) -> str:
         return ""
 
     snapshot = ScriptSnapshot(
-        script_text=found.text,
-        script_folders=[real_path(folder) for folder in found.folders],
-        script_position=found.position,
-        runs_alone=found.run_alone,
+        scripts=found,
         commits=bool(command.find_invocations("git commit")),
-        shown_paths={real_path(write.path): not write.in_place for write in command.writes if "$" not in write.path},
+        shown_paths={real_path(write.path): bool(write.content) for write in command.writes if "$" not in write.path},
         head_by_root={},
         fingerprints={},
         texts={},
     )
-    snapshots.record_files(snapshot, ScriptText(found.text, snapshot["script_folders"]).named_paths(), statuses)
+    snapshots.record_files(snapshot, ScriptText(found, call.cwd).named_paths(), statuses)
 
     # The same call may have been refused a moment ago.
     unused_path = state.pop_snapshot_path(call.identity)
     if unused_path:
         snapshots.load_and_delete(unused_path)
     try:
-        state.record_snapshot(call.identity, snapshots.save(snapshot))
+        state.record_snapshot(call.identity, agent, snapshots.save(snapshot))
     except OSError:
         return SNAPSHOT_LOST
 
@@ -86,19 +83,17 @@ def find_script_edits(call: ToolCall, state: GuardState) -> ScriptEdits:
 
     changes = snapshots.find_changes(snapshot, statuses)
     shown_paths = snapshot["shown_paths"]
-    # A write whose text the line shows, or a copy or a removal, was judged in full before the call.
+    # A write whose text the line shows was judged in full before the call.
     unjudged_changes = [change for change in changes.files if not shown_paths.get(change.path)]
 
+    found = scripts.Scripts(*snapshot["scripts"])
     own_changes = []
     if unjudged_changes:
-        script = ScriptText(snapshot["script_text"], snapshot["script_folders"])
-        own_changes = script.own_changes(
-            unjudged_changes, runs_alone=snapshot["runs_alone"] and not changes.has_head_moved
-        )
+        own_changes = ScriptText(found, call.cwd).own_changes(unjudged_changes, has_head_moved=changes.has_head_moved)
 
     unchecked = ""
     if changes.has_git_failed:
         unchecked = GIT_FAILED
     elif call.outcome == "running" and not own_changes:
         unchecked = IN_BACKGROUND
-    return ScriptEdits(own_changes, snapshot["script_position"], set(shown_paths), unchecked)
+    return ScriptEdits(own_changes, found.position, set(shown_paths), unchecked)

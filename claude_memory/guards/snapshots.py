@@ -13,9 +13,13 @@ import threading
 
 from claude_memory.core import files, projects
 from claude_memory.guards.repository import GitStatus, Repository, read_source_file
-from claude_memory.light_typing import NamedTuple, TypedDict
+from claude_memory.light_typing import TYPE_CHECKING, NamedTuple, TypedDict
+
+if TYPE_CHECKING:
+    from claude_memory.guards.shell.scripts import Scripts
 
 _MAX_CHARACTERS_COPIED = 16 * files.MB
+_MAX_FILES_COPIED = 300
 # Of more changed files than this, a guard sees only the paths.
 _MAX_CHANGED_FILES_READ = 2_000
 
@@ -23,10 +27,7 @@ _MAX_CHANGED_FILES_READ = 2_000
 class ScriptSnapshot(TypedDict):
     """How things were before a call that runs a script, and what its line shows."""
 
-    script_text: str
-    script_folders: list[str]
-    script_position: int
-    runs_alone: bool  # no other program in the line could change a file unseen
+    scripts: Scripts
     commits: bool  # the line runs `git commit`
     shown_paths: dict[str, bool]  # the files that the line shows a write to, and whether it shows the text too
     head_by_root: dict[str, str]  # for each checkout that git answered for
@@ -80,7 +81,8 @@ def record_files(snapshot: ScriptSnapshot, named_paths: list[str], statuses: Pen
     for path in dict.fromkeys(paths):
         fingerprint = _fingerprint(path)
         snapshot["fingerprints"][path] = fingerprint
-        if fingerprint != files.MISSING_FILE_FINGERPRINT and characters_left > 0:
+        has_room = characters_left > 0 and len(snapshot["texts"]) < _MAX_FILES_COPIED
+        if has_room and fingerprint != files.MISSING_FILE_FINGERPRINT:
             text = read_source_file(path)
             if text is not None:
                 snapshot["texts"][path] = text

@@ -4,6 +4,7 @@ import os
 from functools import cache
 
 from claude_memory.core import clock, projects
+from claude_memory.guards import git_commands
 from claude_memory.guards.context import GuardContext
 from claude_memory.guards.judge import Judge
 from claude_memory.guards.repository import GitStatus, Repository
@@ -25,6 +26,7 @@ class TranscriptContext(GuardContext):
         self._text_by_path: dict[str, str] = {}  # what the session wrote, which may be only parts of the file
         # The session's edits, as ordered sets.
         self._uncommitted_paths: dict[str, None] = {}
+        self._staged_paths: dict[str, None] = {}
         self._unpushed_paths: dict[str, None] = {}
 
     def branch(self, folder: str) -> str:
@@ -59,13 +61,12 @@ class TranscriptContext(GuardContext):
         return [path for path in paths if not _is_ignored(self.root, os.path.normpath(path))]
 
     def status(self, folder: str, pathspecs: list[str] | None = None) -> GitStatus:
-        """Return the session's edits since its last commit as staged, or those of them under the pathspecs."""
+        """Return the session's uncommitted edits, or those of them under the pathspecs."""
         paths = list(self._uncommitted_paths)
-        if not pathspecs:
-            return GitStatus("", paths, [], [])
-        return GitStatus(
-            "", [path for path in paths if any(projects.is_within(path, spec) for spec in pathspecs)], [], []
-        )
+        if pathspecs:
+            paths = [path for path in paths if any(projects.is_within(path, pathspec) for pathspec in pathspecs)]
+        staged_paths = [path for path in paths if path in self._staged_paths]
+        return GitStatus(head="", staged=staged_paths, unstaged=paths, untracked=[])
 
     def paths_changed_on_branch(self, folder: str) -> list[str]:
         """Return none. The session's own edits are recorded with its checks, and earlier ones are not known."""
@@ -94,9 +95,14 @@ class TranscriptContext(GuardContext):
             if self.paths_in_project(path):
                 self._uncommitted_paths[path] = None
 
-        if judge.command.find_invocations("git commit"):
-            self._unpushed_paths |= self._uncommitted_paths
-            self._uncommitted_paths = {}
+        for addition in judge.command.find_invocations("git add"):
+            added = self.status(judge.call.cwd, git_commands.pathspecs_of(addition, judge.call.cwd))
+            self._staged_paths |= dict.fromkeys(added.unstaged)
+        for commit in judge.command.find_invocations("git commit"):
+            for path in git_commands.carried_paths(commit, judge.edits):
+                self._uncommitted_paths.pop(path, None)
+                self._staged_paths.pop(path, None)
+                self._unpushed_paths[path] = None
         if judge.command.find_invocations("git push"):
             self._unpushed_paths = {}
 

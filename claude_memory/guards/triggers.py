@@ -167,7 +167,7 @@ class TriggerMatcher:
         """True if the call may show or search a file whose path holds the text, other than with the Read tool."""
         call = self.call
         if call.tool == "Grep":
-            return bool(call.path)
+            return bool(call.path or call.file_glob)
         if not skim.may_read_files(call.command):
             return False
         has_wildcard = "*" in call.command or "?" in call.command

@@ -24,10 +24,13 @@ _DEFERRING_WORDS_AFTER = r"\b(?:later|tomorrow|myself|nothing)\b|^\s*(?:not yet|
 _BEFORE_A_NOUN = r"\b(?:the|this|that|these|those|your|my|last|previous|latest|first|each|every|which|in|of|pre) $"
 _BEFORE_A_REQUESTED_NOUN = r"\b(?:make|do|run|open|create|ahead with) the $"
 # What stands before a command that is ordered, and not merely mentioned.
-_BEFORE_A_GIT_VERB = r"(?:^\W*|\b(?:and|also|ok|okay|yes|please|just|now|you|to|let's|run|do a) )`?(?:git )?$"
+_BEFORE_A_VERB = r"(?:^\W*|\b(?:and|also|ok|okay|yes|please|just|now|you|to|let's|run|do a) )"
+_BEFORE_A_GIT_VERB = rf"{_BEFORE_A_VERB}`?(?:git )?$"
 _BEFORE_A_PROGRAM = r"(?:^\W*|\b(?:run|use|using|with|via|do|and|please|just) )`?$"
-# A clause's verb and "the". What follows is the verb's object, as in "update the snapshots".
-_BEFORE_AN_OBJECT = r"(?:^\W*|\b(?:and|you|please) )\w+ (?:all )?the $"
+# Around the object that ends an order, as in "update the snapshots" and "try pip install . and tell me".
+_BEFORE_A_THING = rf"{_BEFORE_A_VERB}\w+ (?:all )?the $"
+_BEFORE_A_COMMAND_LINE = rf"{_BEFORE_A_VERB}\w+ `?$"
+_AFTER_AN_OBJECT = r"`?[.!?]*\s*$|`? and "
 # The start of an agent's offer, up to "... me to" or "Shall I".
 _OFFER_OPENING = r"(?is).*\b(?:me to|(?:shall|should|can) (?:i|we))\b"
 # How much of the end of a reply is searched for an offer.
@@ -42,6 +45,7 @@ class UserRequest(NamedTuple):
     lead_in: str = ""  # for a command: a regular expression for what must stand before one of the phrases
     subcommands: tuple[str, ...] = ()  # for a bare program: the words that name what the call does with it
     names_a_thing: bool = False  # the words name what a call changes, as "snapshot" does, and not the call itself
+    is_command_line: bool = False  # the phrase is all that the call runs, word for word
 
     @classmethod
     def for_words(cls, words: str, *, names_a_thing: bool = False) -> UserRequest:
@@ -64,6 +68,16 @@ class UserRequest(NamedTuple):
             return cls(spoken_arguments, _BEFORE_A_GIT_VERB)
         return cls((program, *spoken_arguments), _BEFORE_A_PROGRAM)
 
+    @classmethod
+    def for_command_line(cls, words: Sequence[str]) -> UserRequest:
+        """Return the request that a prompt makes by giving exactly this command, after a verb such as "try"."""
+        return cls((" ".join(words).lower(),), _BEFORE_A_COMMAND_LINE, is_command_line=True)
+
+    @property
+    def key(self) -> str:
+        """The name under which a session records that its latest prompt makes this request."""
+        return repr((self.phrases, self.lead_in, self.names_a_thing))
+
     @property
     def is_command(self) -> bool:
         """True if the request is for a shell command, and not for the words of `unless_asked`."""
@@ -74,34 +88,36 @@ def requests_that_excuse(guard: Guard) -> list[UserRequest]:
     """Return the requests in a guard's `unless_asked`.
 
     If one of them is a word of the guarded command, they name an action: "revert the commit" asks for no commit.
-    Otherwise they name a thing, and "update the snapshots" asks for it.
+    Otherwise they name a thing, and "update the snapshots" asks for it. So does "explain the snapshots", since no verb
+    is told from another, and so an ask or deny guard takes neither as a request.
     """
-    from claude_memory.core.memory import as_string_list
+    from claude_memory.core.memory import STRICT_MODES, as_string_list
 
     phrases = guard.get("unless_asked", [])
     command_words = set()
     for command in as_string_list(guard.get("command")) + as_string_list(guard.get("tool")):
         program_and_subcommands = command.partition(" -")[0]
         command_words.update(re.findall(r"[^\W_]+", program_and_subcommands.lower()))
-    names_a_thing = command_words.isdisjoint(phrase.lower() for phrase in phrases)
+    names_a_thing = guard["mode"] not in STRICT_MODES and command_words.isdisjoint(phrase.lower() for phrase in phrases)
     return [UserRequest.for_words(phrase, names_a_thing=names_a_thing) for phrase in phrases]
 
 
-def requests_for_banned_command(banned_command: str, subcommands: Sequence[str]) -> list[UserRequest]:
-    """Return the requests that ask for a call of a banned command: as the guard names it, or with its subcommand."""
+def requests_for_banned_command(banned_command: str, words: list[str], subcommands: Sequence[str]) -> list[UserRequest]:
+    """Return the requests that ask for a call with these words: by the guard's command, or by the call's very words."""
     requests = [UserRequest.for_command(banned_command, subcommands)]
-    if " " not in banned_command:
-        requests += [UserRequest.for_command(f"{banned_command} {subcommand}") for subcommand in subcommands[:1]]
+    if len(words) > 1:
+        requests.append(UserRequest.for_command_line(words))
     return requests
 
 
 def requests_that_prompt_may_make(prompt: str, banned_command: str) -> list[UserRequest]:
     """Return the requests for a banned command that are worth testing on a prompt, before any call is known."""
     requests = [UserRequest.for_command(banned_command)]
-    if " " not in banned_command:
-        for text_after_program in prompt.lower().split(f"{banned_command.lower()} ")[1:_MAX_MENTIONS]:
-            next_words = text_after_program.split(maxsplit=1)[:1]
-            requests += [UserRequest.for_command(f"{banned_command} {word}") for word in next_words]
+    program = banned_command.lower().split()[0]
+    for text_after_program in prompt.lower().split(f"{program} ")[1:_MAX_MENTIONS]:
+        clause = english.split_clauses(f"{program} {text_after_program}")[0]
+        command_line = re.split(r"`| and |(?<=\w)[.!?]+$", clause)[0]
+        requests.append(UserRequest.for_command_line(command_line.split()))
     return requests
 
 
@@ -199,26 +215,20 @@ def _clause_asks_for(clause: str, request: UserRequest) -> bool:
                 return False
         elif not is_ordered:
             is_ordered = _reads_as_order(request, text_before, text_after)
-    return is_ordered or _gives_command_line(clause, request)
-
-
-def _gives_command_line(clause: str, request: UserRequest) -> bool:
-    """True if the clause is one verb and the command with a further argument, as in "try pip install . and see"."""
-    if not request.is_command or len(request.phrases) < 2:
-        return False
-    command = " ".join(map(re.escape, request.phrases))
-    match = re.match(rf"\W*(\w+) `?(?:git )?{command} [^\s`]+`?\W*(?:$| and )", clause)
-    if not match:
-        return False
-    return not re.search(_DECLINING_WORDS_BEFORE, match[1]) and not re.search(_DEFERRING_WORDS_AFTER, clause)
+    return is_ordered
 
 
 def _reads_as_order(request: UserRequest, text_before: str, text_after: str) -> bool:
     """True if the text around a phrase of the request makes the phrase an order, and not a mere mention."""
+    ends_order = re.match(_AFTER_AN_OBJECT, text_after)
+    if request.is_command_line and not ends_order:
+        return False
     if request.is_command:
         return _allows_subcommand(request, text_before, text_after) and bool(re.search(request.lead_in, text_before))
-    if request.names_a_thing and re.search(_BEFORE_AN_OBJECT, text_before):
+    if request.names_a_thing and ends_order and re.search(_BEFORE_A_THING, text_before):
         return True
+    if request.phrases[0].startswith("a ") and re.fullmatch(r"\W*you\S* \w+ ", text_before):
+        return False  # "You made a markdown file" says what happened.
     if re.search(_BEFORE_A_NOUN, text_before):
         return bool(re.search(_BEFORE_A_REQUESTED_NOUN, text_before))
     return True

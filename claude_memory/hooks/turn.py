@@ -36,6 +36,7 @@ def handle_turn_end(hook: Hook) -> HookAnswer:
 
             notice = notices.pop_learned_notice(hook, hook.session.save_notices)
 
+    hook.session.guard_state.delete_snapshots(of_subagents_too=False)
     if send_back_reason:
         hook.session.guard_state.forget_owing_edits()
     else:
@@ -52,7 +53,8 @@ def handle_before_compact(hook: Hook) -> None:
 
 def handle_session_end(hook: Hook) -> None:
     """Capture the session, start any background work that is due, and keep unseen notices for the next session."""
-    hook.session.guard_state.delete_turn_files()  # No hook ends a turn that the user interrupts.
+    hook.session.end_turn()  # No hook ends a turn that the user interrupts.
+    hook.session.guard_state.delete_snapshots(of_subagents_too=True)
     if not _should_capture(hook):
         return
 

@@ -134,7 +134,8 @@ def save_page_lessons(store: Store, page_number: str, items: list[Any], unattend
 
     return reflection._replace(
         learned=_with_guard_backtests(store, learned),
-        skipped=skipped + store.remarks,
+        skipped=skipped,
+        remarks=store.remarks,
         files=change.written_paths,
         effect=change.differences,
     )

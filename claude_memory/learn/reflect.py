@@ -57,6 +57,7 @@ class Reflection(NamedTuple):
     calls: int = 0  # how often a model was called
     dry_run: bool = False
     effect: Sequence[Difference] = ()
+    remarks: Sequence[str] = ()  # on what was typed, such as a path that matches nothing
 
 
 class _EntryProgress(NamedTuple):

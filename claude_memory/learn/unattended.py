@@ -48,6 +48,7 @@ def _add_page_result(total: reflect.Reflection, page_result: reflect.Reflection)
         learned=total.learned + page_result.learned,
         effect=[*total.effect, *page_result.effect],
         skipped=total.skipped + page_result.skipped,
+        remarks=[*total.remarks, *page_result.remarks],
         files=list(dict.fromkeys(total.files + page_result.files)),
     )
 

@@ -58,6 +58,9 @@ class EditEffect(NamedTuple):
     path: str
     position: int  # of the command in its line
     line_digests: Sequence[str] = ()  # of the added lines that match the guard
+    text_digest_before: str = ""  # for a script's edit, which no longer owes once it has been taken back
+    creates: bool = False
+    removes: bool = False
 
 
 def digest(text: str) -> str:
@@ -280,10 +283,10 @@ class GuardState:
         self._owing_edits = FactSet(turn_log, "owes")
         self._previews = FactSet(turn_log, "preview")  # the effects that calls will have once they have run
 
-        self._snapshots = FactSet(turn_log, "snapshot")  # the files that say how things were before a script ran
+        self._snapshots = FactSet(log, "snapshot")  # the files that say how things were before a script ran
         self._written_names = FactSet(log, "wrote name")  # of the files that the agent wrote whole, as checksums
         self._written_paths = FactSet(log, "wrote path")
-        self._texts_before_breach = FactSet(log, "before")  # as checksums
+        self._edits_that_take_back = FactSet(log, "undo")  # as checksums
 
         self.reminded_ids = FactSet(log, "turn reminded")  # each after the id of the agent that was reminded
         self._paused_calls = FactSet(log, "turn paused")
@@ -292,14 +295,17 @@ class GuardState:
     def end_turn(self) -> None:
         """Forget every fact that lasts for only one turn. In the session's log, their names start with `turn`."""
         self._log.remove_starting_with("turn ")
-        self.delete_turn_files()
-
-    def delete_turn_files(self) -> None:
-        """Delete the turn's log, and the snapshots of any scripts that never ran."""
-        for snapshot in self._snapshots.sorted_values():
-            with contextlib.suppress(OSError):
-                os.remove(snapshot.partition(" ")[2])
         self._turn_log.clear()
+
+    def delete_snapshots(self, *, of_subagents_too: bool) -> None:
+        """Delete the snapshots of scripts that never ran. A subagent's script may outlast the main agent's turn."""
+        for snapshot in self._snapshots.sorted_values():
+            call_digest, encoded_snapshot = snapshot.split(" ", 1)
+            agent, path = json.loads(encoded_snapshot)
+            if of_subagents_too or not agent:
+                self._snapshots.remove_starting_with(call_digest)
+                with contextlib.suppress(OSError):
+                    os.remove(path)
 
     def replace_latest_prompt(self, prompt: str) -> None:
         """Forget what was known of the previous prompt, and store a checksum of the new one, never its text."""
@@ -315,13 +321,12 @@ class GuardState:
     def is_latest_prompt(self, text: str) -> bool:
         return digest(text) in self._prompt_digests
 
-    def record_prompt_request(self, phrases: Sequence[str], *, is_command: bool) -> None:
-        """Record that the latest prompt asks for the command, or uses the words, that these phrases make up."""
-        self._requests.add(f"{is_command} {digest(' '.join(phrases))}")
+    def record_prompt_request(self, request_key: str) -> None:
+        self._requests.add(digest(request_key))
 
-    def has_prompt_request(self, phrases: Sequence[str], *, is_command: bool) -> bool:
-        """True if the latest prompt was recorded as asking for the command or words that these phrases make up."""
-        return f"{is_command} {digest(' '.join(phrases))}" in self._requests
+    def has_prompt_request(self, request_key: str) -> bool:
+        """True if the latest prompt was recorded as making the request."""
+        return digest(request_key) in self._requests
 
     @property
     def has_any_check_result(self) -> bool:
@@ -368,14 +373,17 @@ class GuardState:
             return None
         return [EditEffect(*fields) for fields in json.loads(encoded_effects)]
 
-    def record_snapshot(self, call_identity: str, path: str) -> None:
-        self._snapshots.add(f"{digest(call_identity)} {path}")
+    def record_snapshot(self, call_identity: str, agent: str, path: str) -> None:
+        self._snapshots.add(f"{digest(call_identity)} {json.dumps([agent, path])}")
 
     def pop_snapshot_path(self, call_identity: str) -> str | None:
         """Remove and return the path of the snapshot that was taken before the call, if there is one."""
-        path = self._snapshots.value_after(digest(call_identity))
+        encoded_snapshot = self._snapshots.value_after(digest(call_identity))
+        if encoded_snapshot is None:
+            return None
         self._snapshots.remove_starting_with(digest(call_identity))
-        return path
+        _agent, path = json.loads(encoded_snapshot)
+        return str(path)
 
     def has_snapshot(self, call_identity: str) -> bool:
         return self._snapshots.value_after(digest(call_identity)) is not None
@@ -392,16 +400,16 @@ class GuardState:
     def wrote_file(self, real_path: str) -> bool:
         return digest(real_path) in self._written_paths
 
-    def record_text_before_breach(self, real_path: str, text: str | None) -> None:
-        """Record what a file held before a script broke a rule in it. None means that it did not exist."""
-        self._texts_before_breach.add(digest(repr((real_path, text))))
+    def allow_taking_back(self, real_path: str, text_now: str | None, text_before: str | None) -> None:
+        """Allow the one edit that undoes a script's breach in a file. A text of None means that there is no file."""
+        self._edits_that_take_back.add(digest(repr((real_path, text_now, text_before))))
 
-    def is_text_before_breach(self, real_path: str, text: str | None) -> bool:
-        return digest(repr((real_path, text))) in self._texts_before_breach
+    def takes_back_a_breach(self, real_path: str, text_now: str | None, new_text: str | None) -> bool:
+        return digest(repr((real_path, text_now, new_text))) in self._edits_that_take_back
 
     @property
     def has_breaches_to_take_back(self) -> bool:
-        return bool(self._texts_before_breach)
+        return bool(self._edits_that_take_back)
 
     def record_pause_if_new(self, agent: str, pattern_id: str, call_identity: str) -> bool:
         """Record that a pattern's guard paused an agent's call. Return False if it had already done so in this turn."""

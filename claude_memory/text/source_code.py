@@ -9,21 +9,28 @@ from claude_memory.light_typing import NamedTuple
 
 # `//` after a colon or a backslash is part of a URL or of a regular expression.
 _SLASH_COMMENT = r"(?<![:\\])//[^\n]*"
-# `/*` after a word character is part of a glob, as in src/*.
-_BLOCK_COMMENT = r"(?<![\w\\*])/\*.*?(?:\*/|\Z)"
+# `/*` after a word or a dot is part of a glob, as in src/*.
+_BLOCK_COMMENT = r"(?<![\w\\*./])/\*.*?(?:\*/|\Z)"
 # `#` within a word, as in `$#` or a URL, starts no comment. `#!` says how to run the file.
 _HASH_COMMENT = r"(?<!\S)#(?!!)[^\n]*"
 _DASH_COMMENT = r"--[^\n]*"
 _MARKUP_COMMENT = r"<!--.*?(?:-->|\Z)"
 
 # A quote that is not closed on its line opens no string.
-_DOUBLE_QUOTED = r'"(?:[^"\\\n]|\\.)*+"'
+_DOUBLE_QUOTED = r'(?:\b[fF])?(?<!\\)"(?:[^"\\\n]|\\.)*+"'
 # Nor does an apostrophe within a word, as in the text of a page. f'...' and the like do.
-_SINGLE_QUOTED = r"(?<!\w)[bBfFrRuU]{0,2}'(?:[^'\\\n]|\\.)*+'"
+_SINGLE_QUOTED = r"(?<![\w\\])[bBfFrRuU]{0,2}'(?:[^'\\\n]|\\.)*+'"
 _ONE_CHARACTER = r"'(?:[^'\\\n]|\\.[^'\n]{0,8})'"
-_TRIPLE_QUOTED = r'""".*?(?:"""|\Z)' + r"|'''.*?(?:'''|\Z)"
-_BACKTICK_QUOTED = r"`(?:[^`\\]|\\.)*+`"
+_TRIPLE_QUOTED = r'(?:\b[fF])?""".*?(?:"""|\Z)' + r"|(?:\b[fF])?'''.*?(?:'''|\Z)"
+_BACKTICK_QUOTED = r"(?<!\\)`(?:[^`\\]|\\.)*+`"
+# JavaScript's /.../, where no division can stand.
+_REGEX_LITERAL = r"(?:(?<=[=(,:\[])|(?<=[=(,:&|?] ))/(?![/*>])(?:[^/\\\n\[]|\\.|\[[^\]\n]{0,80}\]){1,200}+/"
 _TEMPLATE_EXPRESSION = r"(\$\{[^{}]*\})"
+_F_STRING_FIELD = r"(\{[^{}]*\})"
+# A comment that a compiler or a checker obeys: `// @ts-ignore`, `//go:build`, `// eslint-disable`, `# type: ignore`.
+_DIRECTIVE = (
+    r"(?i)\W+(?:(?<=@)\w+-|\w+:\w|\w+-(?:disable|enable|ignore)|\w+: ?(?:ignore|disable|noqa|off)|no(?:qa|lint))"
+)
 
 
 class _Syntax(NamedTuple):
@@ -32,7 +39,7 @@ class _Syntax(NamedTuple):
 
 
 _USUAL_STRINGS = (_TRIPLE_QUOTED, _DOUBLE_QUOTED, _SINGLE_QUOTED)
-_SCRIPT_STRINGS = (_DOUBLE_QUOTED, _SINGLE_QUOTED, _BACKTICK_QUOTED)
+_SCRIPT_STRINGS = (_DOUBLE_QUOTED, _SINGLE_QUOTED, _BACKTICK_QUOTED, _REGEX_LITERAL)
 _SYNTAX_BY_SUFFIXES = {
     ".js .jsx .mjs .cjs .ts .tsx .mts .cts .go": _Syntax((_SLASH_COMMENT, _BLOCK_COMMENT), _SCRIPT_STRINGS),
     ".vue .svelte .astro": _Syntax((_SLASH_COMMENT, _BLOCK_COMMENT, _MARKUP_COMMENT), _SCRIPT_STRINGS),
@@ -73,11 +80,13 @@ def mask_comments_and_strings(text: str, path: str) -> str:
 
 
 def differs_only_in_comments(before: str, after: str, path: str) -> bool:
-    """True if two texts of a file differ, and are the same without their comments. False for an unknown language."""
+    """True if two texts of a file have other comments and the same code. False for an unknown language."""
     syntax = _syntax_of(path)
-    if not syntax or before == after:
+    if not syntax:
         return False
-    return _lines_without_comments(before, syntax) == _lines_without_comments(after, syntax)
+    code_before, comments_before = _split_code_and_comments(before, syntax)
+    code_after, comments_after = _split_code_and_comments(after, syntax)
+    return code_before == code_after and comments_before != comments_after
 
 
 def _syntax_of(path: str) -> _Syntax | None:
@@ -95,18 +104,22 @@ def _expression_for(syntax: _Syntax) -> str:
 
 
 def _mask_match(match: re.Match[str]) -> str:
-    """Return spaces for a comment. A string keeps its quotes, and a template keeps the code in its `${...}`."""
+    """Return spaces for a comment. A string keeps its quotes, and the code between any braces that it fills in."""
     string = match["string"]
+    if _is_unclosed_comment(match[0]):
+        return match[0]
     if not string:
         return _blank(match[0])
 
     quote = string[-1]
     if quote not in "\"'`":
-        return _blank(string)  # The text ends inside the string.
+        return _blank(string)  # It is a regular expression, or the text ends inside it.
     start = string.index(quote) + 1
     parts = [string[start:-1]]
     if quote == "`":
         parts = re.split(_TEMPLATE_EXPRESSION, parts[0])
+    elif "f" in string[:start].lower():
+        parts = re.split(_F_STRING_FIELD, parts[0])
     parts[::2] = map(_blank, parts[::2])
     return string[:start] + "".join(parts) + string[max(start, len(string) - 1) :]
 
@@ -115,7 +128,20 @@ def _blank(text: str) -> str:
     return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
-def _lines_without_comments(text: str, syntax: _Syntax) -> list[str]:
-    """Return the lines that hold code. A string counts as one line, so that its blank lines are kept."""
-    code = re.sub(_expression_for(syntax), lambda match: (match["string"] or "").replace("\n", "\\\0"), text)
-    return [line.rstrip() for line in code.split("\n") if line.strip()]
+def _is_unclosed_comment(text: str) -> bool:
+    """True for a `/*` that nothing closes, which is then more likely to be something else."""
+    return text.startswith("/*") and not text.endswith("*/")
+
+
+def _split_code_and_comments(text: str, syntax: _Syntax) -> tuple[list[str], list[str]]:
+    """Return the lines that hold code, and the comments. A string counts as one line, so its blank lines are kept."""
+    comments = []
+
+    def keep_only_code(match: re.Match[str]) -> str:
+        if match["string"] or _is_unclosed_comment(match[0]) or re.match(_DIRECTIVE, match[0]):
+            return match[0].replace("\n", "\0")
+        comments.append(match[0])
+        return ""
+
+    code = re.sub(_expression_for(syntax), keep_only_code, text)
+    return [line.rstrip() for line in code.split("\n") if line.strip()], comments

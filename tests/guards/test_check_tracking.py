@@ -159,6 +159,9 @@ def test_the_user_may_meet_a_requirement(user, shop, required, typed):
         ("tsc --noEmit | head", "a.ts(1,1): error TS2322: no", False),
         ("tsc --noEmit > /dev/null; echo $?", "0", True),
         ("tsc --noEmit > /dev/null; echo $?", "2", False),
+        ("tsc > log; echo exit=$?; tail -1 log", "exit=1\nversion 4.1.0", False),
+        ("tsc > log && echo OK || echo NO", "NO", False),
+        ("tsc > log && echo OK || echo NO", "OK", True),
         ("docker compose exec web tsc", "", True),
     ],
 )

@@ -69,10 +69,17 @@ def test_a_write_that_was_refused_does_not_meet_it(user, tests_with_change):
     assert is_sent_back(user)
 
 
-def test_clearing_a_cache_does_not_meet_it(user):
+def test_a_file_that_was_made_and_removed_owes_nothing(user, tests_with_change):
+    write_with_hooks(user, "src/trial.js", "let a")
+    run_with_hooks(user, "rm src/trial.js")
+    assert not is_sent_back(user)
+
+
+@pytest.mark.parametrize("command", ["rm -rf tests/build", "mkdir tests; echo ran > tests/run.log"])
+def test_a_cache_or_a_log_does_not_meet_it(user, command):
     add_guarded_rule(user, "--on", "finish", "--requires", "Edit tests/**")
     write_with_hooks(user, "src/cart.js", "let a")
-    run_with_hooks(user, "rm -rf tests/build")
+    run_with_hooks(user, command)
     assert is_sent_back(user)
 
 

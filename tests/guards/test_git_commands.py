@@ -66,6 +66,8 @@ def guard_backend(user, command, on_rule):
         ("web", "git add backend/app.py && git commit -m a", True),
         ("web", "cd web && git add . && git commit -m a", False),
         ("web", "git commit -m a -- backend", True),
+        ("web", 'cd "$(git rev-parse --show-toplevel)" && git add . && git commit -m a', True),
+        ("web", "git add ~/shop/backend && git commit -m a", True),
     ],
 )
 def test_for_a_commit_paths_mean_its_files(user, on_rule, staged, command, stops):
@@ -105,3 +107,10 @@ def test_a_pause_asks_no_check_of_a_commit_of_prose(user, mode, stops):
     assert is_stopped(user.bash("git commit -am a")) == stops
     write_files(user, {"web/app.js": "let b\n"})
     assert is_stopped(user.bash("git commit -am b"))
+
+
+def test_an_ignored_file_that_is_added_by_force_is_carried(user):
+    add_guarded_rule(user, "--command", "git commit", "--path", ".env", mode="deny")
+    write_files(user, {".gitignore": ".env\n", ".env": "A=1"})
+    assert not is_stopped(user.bash("git add . && git commit -m a"))
+    assert is_stopped(user.bash("git add -f .env && git commit -m a"))

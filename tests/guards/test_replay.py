@@ -160,6 +160,7 @@ def test_the_backtest_of_reads_and_pushes(user, shop):
 
 
 def test_the_backtest_of_a_commits_files(user, shop):
-    session = edit(user.session("go"), "backend/a.js").bash("git commit -am one")
-    edit(session, "web/a.js").bash("git commit -am two")
-    assert replayed(user, "--command", "git commit", "--path", "backend/") == ["git commit -am one"]
+    session = edit(edit(user.session("go"), "backend/a.js"), "web/a.js")
+    session.bash("git add web && git commit -m one").bash("git add backend").bash("git commit -m two")
+    edit(session, "web/a.js").bash("git commit -am three")
+    assert replayed(user, "--command", "git commit", "--path", "backend/") == ["git commit -m two"]

@@ -74,6 +74,12 @@ def raised(user, command, **options):
         python_script("open('gen/api.py', 'w').write('limit = 2')", then="git commit -qam limit"),
         "cat > /dev/null; echo \"open('gen/api.py', 'w')\" | python",
         "cat > ../fix.py <<'EOF'\nopen('gen/api.py', 'w')\nEOF\npython ../fix.py",
+        "python -W ignore -c \"open('gen/api.py', 'w')\"",
+        python_script("p = 'gen/api.py'\ns = open(p).read()\nopen(p, 'w').write('# ' + s)", then="make --version"),
+        "make --version && "
+        + python_script("s = open('gen/api.py').read()\nopen('gen/api.py', 'w').write(s.replace('=', '>='))"),
+        python_script("import shutil\nshutil.rmtree('gen')", then="make --version"),
+        python_script("import os\nos.system('echo extra > gen/api.py')"),
         f"git apply <<'EOF'\n{PATCH}\nEOF",
         f"patch -p1 <<'EOF'\n{PATCH}\nEOF",
         "for file in gen/*.py; do echo 'limit = 2' >> $file; done",
@@ -119,6 +125,8 @@ def test_the_report_does_not_say_holding(user, leave_gen):
     [
         python_script("open('src/cart.js', 'a').write('console.log(total)')"),
         "sed -i 's/let total = 0/console.log(total)/' src/cart.js",
+        "python -c \"print('console.log(total)')\" >> src/cart.js",
+        "touch src/cart.js && " + python_script("open('src/cart.js', 'a').write('console.log(total)')"),
         "perl -pi -e 's/let total = 0/console.log(total)/' src/*.js",
     ],
 )
@@ -160,6 +168,13 @@ def test_an_ignored_file_that_the_script_names_is_seen(user, project):
         "python tools/generate.py && python -c \"print(open('gen/api.py').read())\"",
         "python tools/generate.py && python -c \"import os; print(os.listdir('gen'))\"",
         "git checkout -q other && python -c \"print(open('gen/api.py').read())\"",
+        python_script("import subprocess\nsubprocess.run(['python', 'tools/generate.py', 'gen/api.py'])"),
+        python_script(
+            "import os\nopen('schema.txt', 'w').write('two')\nos.system('python tools/generate.py')\n"
+            "print(open('gen/api.py').read())"
+        ),
+        "echo 'python tools/generate.py --out gen/ > run.log' > regen.sh; sh regen.sh",
+        "git checkout -q other -- gen && python -c \"assert 'theirs = True' in open('gen/api.py').read()\"",
         "git checkout -q other -- gen && python -c 'print(1)'",
         python_script("import os\nos.system('git checkout -q other')\nprint(open('gen/api.py').read())"),
     ],
@@ -172,7 +187,15 @@ def test_a_generator_or_a_checkout_is_not_blamed(user, leave_gen, project, comma
     assert (project / "gen/api.py").read_text() != "limit = 1\n"
 
 
-@pytest.mark.parametrize("program", ["print(1)", "open('src/cart.js', 'a').write('limit = 5')"])
+@pytest.mark.parametrize(
+    "program",
+    [
+        "print(open('gen/api.py').read())",
+        "open('src/cart.js', 'a').write('limit = 5')",
+        "open('copy.txt', 'w').write(open('gen/api.py').read())",
+        "open('api.py', 'w').write('a')",
+    ],
+)
 def test_what_someone_else_edits_meanwhile_is_not_blamed(user, leave_gen, program):
     assert not raised(user, python_script(program), meanwhile={"gen/api.py": "limit = 5\n"})
 
@@ -284,3 +307,46 @@ def test_the_other_agents_are_told(user, leave_gen, client):
     session.call(WRITE_API)
     user.shell("bash", "-c", WRITE_API)
     assert "Your script has broken" in session.call(WRITE_API, is_over=True)
+
+
+@pytest.mark.parametrize("with_git", [True, False])
+def test_a_change_that_was_taken_back_owes_nothing(user, leave_gen, with_git):
+    add_guarded_rule(user, "--on", "finish", "--requires", "pytest")
+    run_with_hooks(user, WRITE_API)
+    if with_git:
+        run_with_hooks(user, "git restore gen/api.py")
+    else:
+        write_with_hooks(user, "gen/api.py", "limit = 1\n")
+    assert not is_sent_back(user)
+
+
+def test_leave_to_take_a_change_back_is_for_that_change_alone(user, leave_gen):
+    run_with_hooks(user, python_script("open('gen/new.py', 'w').write('a')"))
+    write_files(user, {"gen/new.py": "the user's own"})
+    assert is_stopped(user.bash("rm gen/new.py"))
+
+
+def test_a_script_voids_a_pass_for_a_commit_in_the_same_line(user, project, tests_first):
+    report_run(user, "pytest")
+    assert is_stopped(user.bash(f"{WRITE_API}git commit -am a"))
+    assert not is_stopped(user.bash(f"{WRITE_API}pytest && git commit -am a"))
+    assert not is_stopped(user.bash(python_script("print(open('gen/api.py').read())", then="git commit")))
+
+
+def test_and_meets_a_required_edit_there(user, project):
+    add_guarded_rule(user, "--command", "git commit", "--requires", "Edit schema.txt")
+    assert not is_stopped(user.bash(python_script("open('schema.txt', 'a').write('b')", then="git commit -am a")))
+
+
+@pytest.mark.parametrize(("event", "fields"), [("UserPromptSubmit", {}), ("Stop", {"agent_id": "helper"})])
+def test_a_running_script_outlasts_a_prompt_and_a_subagents_outlasts_the_turn(user, leave_gen, event, fields):
+    user.bash(WRITE_API, **fields)
+    user.hook(event, prompt="also this")
+    user.shell("bash", "-c", WRITE_API)
+    assert RULE in user.bash(WRITE_API, "PostToolUse", **fields)["additionalContext"]
+
+
+def test_a_file_that_a_script_only_reads_is_not_copied(user, leave_gen, project):
+    write_files(user, {".env": TOKEN})
+    user.bash(python_script("open('out.txt', 'w').write(str(len(open('.env').read())))"))
+    assert user.files_holding(TOKEN) == [project / ".env"]

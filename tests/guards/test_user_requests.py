@@ -122,6 +122,10 @@ def test_nor_does_a_pause_in_the_turn_that_banned_it(user, shop):
         ("--command 'jest -u' --unless-asked snapshot", "Please regenerate all the snapshots", "jest -u", True),
         ("--command 'jest -u' --unless-asked snapshot", "the snapshots are failing", "jest -u", False),
         ("--command 'jest -u' --unless-asked snapshot", "don't touch the snapshots", "jest -u", False),
+        ("--command 'jest -u' --unless-asked snapshot", "now update the snapshots", "jest -u", True),
+        ("--path *.snap --unless-asked snapshot", "Fix it, and leave the snapshots alone", "a.snap", False),
+        ("--path **/*.md --new-files", "You made a markdown file again", "PLAN.md", False),
+        ("--command 'rm -rf'", "try rm -rf build", "rm -rf src", False),
         ("--command 'git commit' --unless-asked commit", "explain the commit", "git commit", False),
         ("--command 'pip install'", "try pip install . and tell me what you see", "pip install .", True),
         ("--command pip", "try pip install . and tell me what you see", "pip install .", True),
@@ -147,3 +151,8 @@ def test_a_skill_asks_if_the_prompt_names_it(user, shop, text, asks):
     session = prompt(user.session(), text).bash("ls").call("Skill", {"skill": "ship"})
     session.say("Base directory for this skill: /skills/ship\n\nRun the tests, then commit.", isMeta=True)
     assert stops(session, "git commit") != asks
+
+
+def test_naming_a_thing_does_not_lift_a_deny(user, shop):
+    add_guarded_rule(user, "--command", "alembic upgrade", "--unless-asked", "migration", mode="deny")
+    assert stops(prompt(user.session(), "explain the migration"), "alembic upgrade head")

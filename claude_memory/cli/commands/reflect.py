@@ -204,6 +204,8 @@ def _format_guard_backtests(reflection: Reflection) -> Iterator[str]:
 def _warn_of_skipped_lessons(reflection: Reflection) -> None:
     for reason in reflection.skipped:
         warn(f"Skipped: {reason}")
+    for remark in reflection.remarks:
+        warn(remark)
 
 
 def _format_promote_and_confirm_hints(memories: list[Memory]) -> Iterator[str]:

@@ -130,7 +130,7 @@ class CommandAct:
         known_options = _known_options(tuple(self.command))
         for index, letter in enumerate(word[1:], 1):
             spelling = "-" + letter
-            attached_value = word[index + 1 :].removeprefix("=")
+            attached_value = word[index + 1 :].removeprefix("=") or word[index + 1 :]  # In `awk -F=` it is the value.
             _, value_suffix = known_options.get(spelling, (spelling, ""))
 
             is_last_letter = index == len(word) - 1

@@ -165,7 +165,10 @@ class _BashWalker:
         if not _has_child_of_type(node, "&&"):
             # The success of `a || b` proves nothing about either side.
             self._walk_node(left, after, [], decides_status=False)
+            invocations_before_right = len(self.line.invocations)
             self._walk_node(right, after, trailing_words, decides_status=False)
+            for invocation in self.line.invocations[invocations_before_right:]:
+                invocation.is_fallback = True
             return ()
 
         left_succeeded = self._walk_node(left, after, [], decides_status=decides_status)

@@ -11,13 +11,14 @@ from claude_memory.guards.shell.spellings import COMMANDS_WITH_SUBCOMMANDS
 _PROGRAMS_THAT_RUN_NO_ARGUMENT = frozenset(
     "echo printf git gh which whereis where type command hash alias man help test [ ls find stat file wc cd pushd "
     "mkdir touch rm cp mv ln chmod tee kill pkill pgrep killall ps curl wget claude-memory get-command write-output "
-    "write-host".split()
+    "write-host realpath readlink dirname basename du apt-cache pytest jest vitest".split()
 ).union(skim.FILE_SHOWING_PROGRAMS, skim.FILE_SEARCHING_PROGRAMS)
 _SUBCOMMANDS_THAT_RUN = ("exec", "run", "x")
 # After one of these, a check's name is that of a package.
 _SUBCOMMANDS_ABOUT_PACKAGES = frozenset(
     "install add remove uninstall update upgrade show info list search which why use require".split()
 )
+_OPTIONS_THAT_DETACH = ("-d", "--detach")
 _MAX_WRAPPER_WORDS = 40
 
 
@@ -42,6 +43,8 @@ def _runs_check_in_arguments(invocation: Invocation, required_command: str) -> b
 
     may_run_next_word = invocation.act.command[0] not in COMMANDS_WITH_SUBCOMMANDS
     for index, word in enumerate(words[1:_MAX_WRAPPER_WORDS], 1):
+        if word in _OPTIONS_THAT_DETACH:
+            return False
         if may_run_next_word and _starts_with_check(words[index:], required_command):
             return True
         if word in _SUBCOMMANDS_ABOUT_PACKAGES:
@@ -59,5 +62,9 @@ def _starts_with_check(words: list[str], required_command: str) -> bool:
         # The text may be a sentence, so only known wrappers count in it.
         runs = bash.parse_bash(words[0]).invocations
         return any(run.decides_status and matching.really_runs(run, required_command) for run in runs)
+    # `tests/mypy` is an argument, while `.venv/bin/mypy` and `./gradlew` are programs.
+    folder = words[0].rpartition("/")[0]
+    if folder not in ("", ".") and not folder.endswith("bin") and "/" not in required_command.split()[0]:
+        return False
     candidates = CommandLine().add_command(words, [], after=(), decides_status=True)
     return any(matching.really_runs(candidate, required_command) for candidate in candidates)

@@ -1,10 +1,11 @@
 """Finds the scripts in a command line: programs and patches that the agent wrote, whose edits the line does not show.
 
-A formatter or a generator is not one of these, since its program is not the agent's.
+A formatter or a generator is not one of these, since its program is not the agent's. Nor is a program that only reads.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from claude_memory.guards.shell import skim, wrappers
@@ -15,6 +16,24 @@ from claude_memory.light_typing import NamedTuple
 # The options after which an interpreter's program follows. One-letter options may be joined, as in `perl -pe`.
 _PROGRAM_OPTIONS = ("--eval", "--print", "eval", "-p")
 _PROGRAM_LETTERS = ("c", "e", "E")
+_INTERPRETER_OPTIONS_WITH_VALUE = ("-W", "-X", "-r", "-I", "--require", "--import", "--input-type")
+_STANDARD_INPUT = ("-", "/dev/stdin")
+
+# What Python, JavaScript, Ruby, Perl and PHP call to change a file, and the modes in which they open one for that.
+_WRITES_A_FILE = (
+    r"(?i)(?<!stdout\.)(?<!stderr\.)write(?!head)|\bdump\(|\bsave|\.to_[a-z]+\(|appendfile|put_contents|inplace"
+    r"|\bcopy|\bcp(?:sync)?\b|\bmove\(|\bmv\b|\brename|os\.replace|\bremove\w*\(|\brm|unlink|truncate|\btouch|extract"
+    r"""|,\s*(?:mode=)?['"](?:[wax][bt+]*['"]|r[bt]?\+|>)|open\(['"][wax][bt+]*['"]"""
+)
+# A call that starts another program, up to the end of its line.
+_STARTS_A_PROGRAM = r"\b(?:subprocess\.\w+|system|popen|exec(?:File)?(?:Sync)?|spawn(?:Sync)?|runpy\.\w+)\(.*"
+# A quoted path that is only read, as in open("a"), readFileSync("a") and Path("a").read_text().
+_PATH_THAT_IS_READ = (
+    r"""\bopen\((['"])[^'"\n]*\1(?:\)|,\s*['"]r[bt]?['"]|,\s*encoding)(?!\.write)"""
+    r"""|\b(?:read\w*|require|exists\w*)\((['"])[^'"\n]*\2"""
+    r"""|(['"])[^'"\n]*\3\)\.(?:read|exists)"""
+)
+
 # These change no file, or only one that the line shows.
 _PROGRAMS_WITHOUT_HIDDEN_EDITS = frozenset(
     "cd pushd popd set export echo printf true test [ ls wc find mkdir chmod tee touch rm cp mv".split()
@@ -28,94 +47,163 @@ OwnFileReader = Callable[[str], str | None]
 
 
 class Scripts(NamedTuple):
-    """What is known of the scripts in one command line."""
+    """What is known of the scripts in one command line that may write files."""
 
     text: str  # their programs, patches and arguments
+    targets: str  # the same, without the parts that only read a file or start a program
     folders: list[str]  # where they run, relative to where the line starts
     position: int  # of the last of them in the line
-    run_alone: bool  # no other program in the line could change a file unseen
+    # Whether some other program, which may edit files too, runs before they have ended, and whether one runs after.
+    follow_a_program: bool
+    precede_a_program: bool
 
 
-def find_scripts(command: Command, read_own_file: OwnFileReader) -> Scripts | None:
-    """Return the scripts that the command line runs, or None if it runs none."""
-    text_by_position: dict[int, str] = {}
-    folders = []
+class _Script(NamedTuple):
+    text: str
+    targets: str  # "" if nothing in it writes a file
+    starts_programs: bool = False
+
+
+def find_scripts(command: Command, read_own_file: OwnFileReader = lambda path: None) -> Scripts | None:
+    """Return the scripts in the command line that may write files, or None if it has none."""
+    script_by_position: dict[int, _Script] = {}
+    folder_by_position = {}
     for invocation in command.invocations:
         script = _script_run_by(invocation, command, read_own_file)
-        if script is not None:
-            text_by_position[invocation.position] = "\n".join([script, *invocation.prefix, *invocation.words[1:]])
-            folders.append(invocation.known_folder)
+        if script:
+            script_by_position[invocation.position] = script
+            folder_by_position[invocation.position] = invocation.known_folder
 
     for write in command.writes:
+        script = script_by_position.get(write.position)
         if "$" in write.path and (write.content or write.removes or write.in_place):
             # As in a loop, only running the line shows which files it changes.
-            text_by_position[write.position] = command.text
-    if not text_by_position:
+            script_by_position[write.position] = _Script(command.text, targets=command.text)
+        elif script and not write.path.startswith(("/", "$")):
+            # The line says where the script's output goes.
+            script_by_position[write.position] = script._replace(targets=f"{script.targets}\n'{write.path}'")
+
+    writers = {
+        position: script for position, script in script_by_position.items() if script.targets or script.starts_programs
+    }
+    if not writers:
         return None
 
     innermost_by_position = {invocation.position: invocation for invocation in command.invocations}
-    others = [run for position, run in innermost_by_position.items() if position not in text_by_position]
+    other_positions = [
+        position
+        for position, invocation in innermost_by_position.items()
+        if position not in writers and _may_edit_unseen(invocation)
+    ]
+    last_position = max(writers)
+    starts_programs = any(script.starts_programs for script in writers.values()) or not command.is_fully_parsed
     return Scripts(
-        text="\n".join(dict.fromkeys(text_by_position.values())),
-        folders=list(dict.fromkeys(folders or [""])),
-        position=max(text_by_position),
-        run_alone=command.is_fully_parsed and not any(map(_may_edit_unseen, others)),
+        text="\n".join(dict.fromkeys(script.text for script in writers.values())),
+        targets="\n".join(dict.fromkeys(script.targets for script in writers.values())),
+        folders=list(dict.fromkeys(folder_by_position.get(position, "") for position in writers)),
+        position=last_position,
+        follow_a_program=starts_programs or any(position < last_position for position in other_positions),
+        precede_a_program=any(position > last_position for position in other_positions),
     )
 
 
-def _script_run_by(invocation: Invocation, command: Command, read_own_file: OwnFileReader) -> str | None:
-    """Return the script that one program is given besides its arguments, or None if it runs none of the agent's."""
+def _script_run_by(invocation: Invocation, command: Command, read_own_file: OwnFileReader) -> _Script | None:
+    """Return the script that one program runs, or None if it runs none of the agent's."""
     act = invocation.act
     program = act.command[0]
-    given_input = "\n".join(invocation.inputs)
+    arguments = "\n".join([*invocation.prefix, *invocation.words[1:]])
+    arguments_and_input = "\n".join([arguments, *invocation.inputs])
 
-    if program in ("sed", "awk", "gawk"):
-        if "--in-place" in act.options or "inplace" in invocation.words:
-            return ""
+    def own_text_of(words: list[str]) -> str | None:
+        for word in words:
+            text = _own_text_at(resolve_shell_path(invocation.folder_as_written, word), command, read_own_file)
+            if text is not None:
+                return text
         return None
 
-    is_interpreter = program in skim.INTERPRETERS or (act.name == "uv run" and "-" in act.operands)
-    if is_interpreter and _has_program_among_arguments(invocation):
-        return given_input
+    if _edits_in_place(invocation):
+        return _Script(arguments_and_input, targets=arguments_and_input)
 
-    takes_patch = program in skim.PATCH_PROGRAMS or act.name in ("git apply", "git am")
-    file_words = [invocation.program_path]
-    if takes_patch:
-        if any("*** Begin Patch" in word for word in invocation.words):
-            return ""
-        file_words = [*invocation.words[1:], *command.input_paths]
-    elif is_interpreter or program in (*wrappers.SHELLS, *wrappers.POWERSHELLS, "source", ".") or act.name == "go run":
-        file_words = [word for word in invocation.words[1:] if not word.startswith("-") and word != "run"][:1]
-        file_words = file_words or command.input_paths
+    if program in skim.PATCH_PROGRAMS or act.name in ("git apply", "git am"):
+        patch = own_text_of([*invocation.words[1:], *command.input_paths]) or "\n".join(invocation.inputs)
+        if patch or "*** Begin Patch" in arguments:
+            return _Script(patch or arguments, targets=_headers_of_patch(patch or arguments))
+        return None
 
-    for word in file_words:
-        own_text = _own_text_of(resolve_shell_path(invocation.folder_as_written, word), command, read_own_file)
-        if own_text is not None:
-            return own_text
+    if program in skim.INTERPRETERS or act.name == "go run" or (act.name == "uv run" and "-" in act.operands):
+        source = _where_program_comes_from(invocation)
+        if source == "arguments" or (source in _STANDARD_INPUT and invocation.inputs):
+            return _program_as_script(arguments_and_input)
+        file_text = own_text_of([source, *command.input_paths])
+    elif program in (*wrappers.SHELLS, *wrappers.POWERSHELLS, "source", "."):
+        file_text = own_text_of(act.operands[:1])
+        if file_text is not None:
+            return _shell_file_as_script(file_text, arguments)
+    else:
+        file_text = own_text_of([invocation.program_path])
+        if file_text is not None and (not file_text.startswith("#!") or re.match(r"#!.*sh\b", file_text)):
+            return _shell_file_as_script(file_text, arguments)
 
-    input_is_program = is_interpreter and (act.operands[:1] in ([], ["-"]) or program in ("ed", "ex"))
-    if given_input and (takes_patch or (input_is_program and "-m" not in act.options)):
-        return given_input
-    return None
+    if file_text is None:
+        return None
+    return _program_as_script(f"{file_text}\n{arguments}")
 
 
-def _has_program_among_arguments(interpreter: Invocation) -> bool:
-    """True if an option such as `-c` or `-e` comes before any script file or module that the interpreter is given."""
-    arguments = interpreter.words[1:]
-    if interpreter.act.command[0] in ("ed", "ex"):
-        return "-c" in arguments
-    for word in arguments:
+def _edits_in_place(invocation: Invocation) -> bool:
+    act = invocation.act
+    if act.name in ("perl", "ruby"):
+        return "-i" in act.options
+    if act.name in ("sed", "awk", "gawk"):
+        return "--in-place" in act.options or "inplace" in invocation.words
+    return act.name in ("ed", "ex")
+
+
+def _where_program_comes_from(interpreter: Invocation) -> str:
+    """Return "arguments" for a program after `-c` or `-e`, "-" for one on standard input, or else its file's path."""
+    words = iter(interpreter.words[1:])
+    for word in words:
         is_short_option = word.startswith("-") and not word.startswith("--")
         if word in _PROGRAM_OPTIONS or (is_short_option and word.endswith(_PROGRAM_LETTERS)):
-            return True
-        if word == "-r" and interpreter.act.command[0] == "php":
-            return True
-        if word == "-m" or not word.startswith("-"):
-            return False
-    return False
+            return "arguments"
+        if word == "-r" and interpreter.act.name == "php":
+            return "arguments"
+        if word in _INTERPRETER_OPTIONS_WITH_VALUE:
+            next(words, None)
+        elif word in ("-", "-m") or (not word.startswith("-") and word != "run"):
+            return word
+    return "-"
 
 
-def _own_text_of(path: str, command: Command, read_own_file: OwnFileReader) -> str | None:
+def _program_as_script(text: str) -> _Script:
+    """Return a program in Python or the like, with its targets if it has a call that writes."""
+    without_other_programs = re.sub(_STARTS_A_PROGRAM, "", text)
+    targets = ""
+    if re.search(_WRITES_A_FILE, without_other_programs):
+        targets = re.sub(_PATH_THAT_IS_READ, "", without_other_programs)
+    return _Script(text, targets, starts_programs=without_other_programs != text)
+
+
+def _shell_file_as_script(text: str, arguments: str) -> _Script:
+    """Return a shell script, whose targets are what its own commands and inline scripts write."""
+    command = Command(text)
+    targets = [f"'{write.path}'" for write in command.writes]
+    starts_programs = any(map(_may_edit_unseen, command.invocations))
+
+    inner_scripts = find_scripts(command)
+    if inner_scripts:
+        targets += [inner_scripts.targets, arguments]
+        starts_programs = inner_scripts.follow_a_program or inner_scripts.precede_a_program
+    if not targets:
+        return _Script(text, targets="")  # It only runs other programs, as a line would.
+    return _Script(f"{text}\n{arguments}", "\n".join(targets), starts_programs)
+
+
+def _headers_of_patch(patch: str) -> str:
+    """Return the lines of a patch that name its files."""
+    return "\n".join(re.findall(r"(?m)^(?:--- |\+\+\+ |\*\*\* |diff |rename ).*", patch))
+
+
+def _own_text_at(path: str, command: Command, read_own_file: OwnFileReader) -> str | None:
     """Return the text of a file that the agent wrote, in this line or earlier in the session. None for any other."""
     for write in command.writes:
         if write.content and write.path.removeprefix("./") == path.removeprefix("./"):

@@ -9,6 +9,7 @@ READS = [
     "head -n 3 .env | sort",
     "cd web && tail ../.env",
     "awk -F = '{print $1}' .env",
+    "awk -F= '{print $2}' .env",
     "cat .e*",
     "while read line; do echo $line; done < .env",
     "echo $(cat .env)",
@@ -45,4 +46,6 @@ def test_so_it_does_in_powershell(user):
 
 def test_and_a_search_of_the_file(user):
     assert is_stopped(call_tool(user, "Grep", pattern="TOKEN", path=".env"))
+    assert is_stopped(call_tool(user, "Grep", pattern="TOKEN", glob="**/.env"))
+    assert not is_stopped(call_tool(user, "Grep", pattern="TOKEN", glob="*.js"))
     assert not is_stopped(call_tool(user, "Grep", pattern=".env", path="web"))
