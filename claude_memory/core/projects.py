@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from claude_memory.core import files, known_projects, places, remotes
@@ -15,6 +16,38 @@ RULES_FILE = os.path.join(".claude", "memory", "rules", "rules.json")
 _GIT_COMMAND = ("git", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.quotePath=false")
 # A record's `project` field whose value starts with / or a drive letter. The group is that JSON string, with quotes.
 _PROJECT_FIELD_WITH_PATH = rb'"project": ?("(?:/|\w:)(?:[^"\\]|\\.)*")'
+
+
+class GitRun:
+    """One run of git, which starts at once. The caller may do other work before it waits for the result."""
+
+    def __init__(self, folder: str, arguments: Sequence[str]) -> None:
+        import subprocess
+
+        pipe = subprocess.PIPE
+        self._process = None
+        with contextlib.suppress(OSError):
+            self._process = subprocess.Popen(
+                [*_GIT_COMMAND, *arguments], cwd=folder, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+            )
+        self.has_timed_out = False
+
+    def wait(self, timeout: float, stdin: str = "") -> str | None:
+        """Return what git printed, or None if it failed or took more than `timeout` further seconds."""
+        import subprocess
+
+        if not self._process:
+            return None
+        with self._process as process:
+            try:
+                output, _ = process.communicate(os.fsencode(stdin), timeout)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                self.has_timed_out = True
+                return None
+        if process.returncode != 0:
+            return None
+        return output.decode(errors="surrogateescape")
 
 
 class Checkout:
@@ -102,18 +135,7 @@ class Checkout:
 
     def git(self, *arguments: str, timeout: float = 60, stdin: str = "") -> str | None:
         """Run git in this checkout, and return what it printed, or None if it failed."""
-        import subprocess
-
-        command = [*_GIT_COMMAND, *arguments]
-        try:
-            result = subprocess.run(
-                command, cwd=self.root, capture_output=True, timeout=timeout, input=os.fsencode(stdin)
-            )
-        except (OSError, subprocess.TimeoutExpired):
-            return None
-        if result.returncode != 0:
-            return None
-        return result.stdout.decode(errors="surrogateescape")
+        return GitRun(self.root, arguments).wait(timeout, stdin)
 
     def is_ignored(self, path: str) -> bool:
         """True if git ignores the file. It never ignores one that it already tracks."""

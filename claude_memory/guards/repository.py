@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import time
 
 from claude_memory.core import files
 from claude_memory.core.errors import Unusable
-from claude_memory.core.projects import Checkout
+from claude_memory.core.projects import Checkout, GitRun
 from claude_memory.light_typing import NamedTuple
 
 _GIT_SECONDS_IN_A_HOOK = 2.0
@@ -52,10 +51,19 @@ class Repository:
         self._max_seconds = max_seconds
         self.checkout = checkout
         self.has_timed_out = False
+        self._begun_status: GitRun | None = None
+
+    def begin_status(self) -> None:
+        """Start git for a later `status()` of all files. That can take as long as the rest of a hook."""
+        self._begun_status = GitRun(self.checkout.root, ["status", *_STATUS_OPTIONS])
 
     def status(self, pathspecs: list[str] | None = None) -> GitStatus | None:
         """Return the uncommitted changes: all of them, or those that match the pathspecs."""
-        output = self._git("status", *_STATUS_OPTIONS, "--", *(pathspecs or ()))
+        if self._begun_status and not pathspecs:
+            output = self._wait_for(self._begun_status)
+            self._begun_status = None
+        else:
+            output = self._git("status", *_STATUS_OPTIONS, "--", *(pathspecs or ()))
         if output is None:
             return None
 
@@ -179,9 +187,11 @@ class Repository:
         """Run git and return what it printed. After one timeout it is not run again, since a hook has few seconds."""
         if self.has_timed_out:
             return None
-        start = time.monotonic()
-        output = self.checkout.git(*arguments, timeout=self._max_seconds, stdin=stdin)
-        self.has_timed_out = output is None and time.monotonic() - start >= self._max_seconds
+        return self._wait_for(GitRun(self.checkout.root, arguments), stdin)
+
+    def _wait_for(self, run: GitRun, stdin: str = "") -> str | None:
+        output = run.wait(self._max_seconds, stdin)
+        self.has_timed_out = run.has_timed_out
         return output
 
 

@@ -10,7 +10,7 @@ from claude_memory.guards.attribution import ScriptText
 from claude_memory.guards.repository import read_source_file
 from claude_memory.guards.shell import scripts
 from claude_memory.guards.shell.command import Command
-from claude_memory.guards.snapshots import FileChange, PendingStatuses, ScriptSnapshot
+from claude_memory.guards.snapshots import FileChange, ScriptSnapshot
 from claude_memory.light_typing import NamedTuple
 from claude_memory.store.session import GuardState
 
@@ -30,7 +30,7 @@ class ScriptEdits(NamedTuple):
 
 def take_snapshot(call: ToolCall, agent: str, state: GuardState, roots: list[str]) -> str:
     """If the call runs a script, save how the checkouts at these roots are now. Return what can't be checked, or ""."""
-    statuses = PendingStatuses(roots)
+    repositories = snapshots.begin_statuses(roots)
 
     def real_path(path: str) -> str:
         return os.path.realpath(os.path.join(call.cwd, path))
@@ -54,7 +54,7 @@ def take_snapshot(call: ToolCall, agent: str, state: GuardState, roots: list[str
         fingerprints={},
         texts={},
     )
-    snapshots.record_files(snapshot, ScriptText(found, call.cwd).named_paths(), statuses)
+    snapshots.record_files(snapshot, ScriptText(found, call.cwd).named_paths(), repositories)
 
     # The same call may have been refused a moment ago.
     unused_path = state.pop_snapshot_path(call.identity)
@@ -78,10 +78,10 @@ def find_script_edits(call: ToolCall, state: GuardState) -> ScriptEdits:
     if not snapshot:
         return ScriptEdits([], 0, set(), SNAPSHOT_LOST)
 
-    statuses = PendingStatuses(list(snapshot["head_by_root"]))
+    repositories = snapshots.begin_statuses(snapshot["head_by_root"])
     __import__("claude_memory.guards.hook_tracking")  # Most scripts edit a file, so the judge loads while git runs.
 
-    changes = snapshots.find_changes(snapshot, statuses)
+    changes = snapshots.find_changes(snapshot, repositories)
     shown_paths = snapshot["shown_paths"]
     # A write whose text the line shows was judged in full before the call.
     unjudged_changes = [change for change in changes.files if not shown_paths.get(change.path)]

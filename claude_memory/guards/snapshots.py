@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import threading
+from collections.abc import Iterable
 
 from claude_memory.core import files, projects
 from claude_memory.guards.repository import GitStatus, Repository, read_source_file
@@ -49,32 +49,24 @@ class Changes(NamedTuple):
     has_git_failed: bool
 
 
-class PendingStatuses:
-    """Runs `git status` for some checkouts in the background. That takes about as long as the rest of a hook."""
-
-    def __init__(self, roots: list[str]) -> None:
-        self._status_by_root: dict[str, GitStatus | None] = dict.fromkeys(roots)
-        self._thread = threading.Thread(target=self._ask_git, daemon=True)
-        self._thread.start()
-
-    def _ask_git(self) -> None:
-        for root in self._status_by_root:
-            checkout = projects.find_checkout(root)
-            if checkout:
-                self._status_by_root[root] = Repository(checkout).status()
-
-    def wait(self) -> dict[str, GitStatus | None]:
-        """Return each checkout's status by its root, or None where git failed or was too slow."""
-        self._thread.join()
-        return self._status_by_root
+def begin_statuses(roots: Iterable[str]) -> list[Repository]:
+    """Return the repositories at these roots, with `git status` already running in each."""
+    repositories = []
+    for root in roots:
+        checkout = projects.find_checkout(root)
+        if checkout and checkout.root == root:
+            repositories.append(Repository(checkout))
+            repositories[-1].begin_status()
+    return repositories
 
 
-def record_files(snapshot: ScriptSnapshot, named_paths: list[str], statuses: PendingStatuses) -> None:
-    """Add to the snapshot the named files, and the uncommitted files of the checkouts."""
+def record_files(snapshot: ScriptSnapshot, named_paths: list[str], repositories: list[Repository]) -> None:
+    """Add to the snapshot the named files, and the uncommitted files of the repositories."""
     paths = list(named_paths)
-    for root, status in statuses.wait().items():
+    for repository in repositories:
+        status = repository.status()
         if status:
-            snapshot["head_by_root"][root] = status.head
+            snapshot["head_by_root"][repository.checkout.root] = status.head
             paths += status.changed_paths
 
     characters_left = _MAX_CHARACTERS_COPIED
@@ -109,17 +101,18 @@ def load_and_delete(path: str) -> ScriptSnapshot | None:
     return None
 
 
-def find_changes(snapshot: ScriptSnapshot, statuses: PendingStatuses) -> Changes:
+def find_changes(snapshot: ScriptSnapshot, repositories: list[Repository]) -> Changes:
     """Return the files that differ from the snapshot, whoever changed them."""
     changes = [_change_since_snapshot(snapshot, path) for path in snapshot["fingerprints"]]
     has_head_moved = False
     has_git_failed = False
 
-    for root, status in statuses.wait().items():
-        old_head = snapshot["head_by_root"][root]
+    for repository in repositories:
+        status = repository.status()
+        old_head = snapshot["head_by_root"][repository.checkout.root]
         if status:
             has_head_moved = has_head_moved or status.head != old_head
-            changes += _changes_to_clean_files(snapshot, root, old_head, status)
+            changes += _changes_to_clean_files(snapshot, repository, old_head, status)
         else:
             has_git_failed = True
     return Changes([change for change in changes if change], has_head_moved, has_git_failed)
@@ -139,13 +132,10 @@ def _change_since_snapshot(snapshot: ScriptSnapshot, path: str) -> FileChange | 
     return FileChange(path, existed, fingerprint != files.MISSING_FILE_FINGERPRINT, text_before, text_after)
 
 
-def _changes_to_clean_files(snapshot: ScriptSnapshot, root: str, old_head: str, status: GitStatus) -> list[FileChange]:
+def _changes_to_clean_files(
+    snapshot: ScriptSnapshot, repository: Repository, old_head: str, status: GitStatus
+) -> list[FileChange]:
     """Return the changes to the checkout's files that were as committed when the snapshot was taken."""
-    checkout = projects.find_checkout(root)
-    if not checkout:
-        return []
-    repository = Repository(checkout)
-
     # After a checkout or a pull, what came with the new commit is no change.
     base_commit = status.head
     paths = status.changed_paths

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 
 from claude_memory.light_typing import NamedTuple
 
@@ -82,11 +83,21 @@ def mask_comments_and_strings(text: str, path: str) -> str:
 def differs_only_in_comments(before: str, after: str, path: str) -> bool:
     """True if two texts of a file have other comments and the same code. False for an unknown language."""
     syntax = _syntax_of(path)
-    if not syntax:
+    if not syntax or not _may_change_a_comment(before, after):
         return False
     code_before, comments_before = _split_code_and_comments(before, syntax)
     code_after, comments_after = _split_code_and_comments(after, syntax)
     return code_before == code_after and comments_before != comments_after
+
+
+def _may_change_a_comment(before: str, after: str) -> bool:
+    """True if the file has comments that span lines, or a changed line has a comment's mark. This is a quick test."""
+    if any(opening in text for opening in ("/*", "<!--") for text in (before, after)):
+        return True
+    lines_before = Counter(before.split("\n"))
+    lines_after = Counter(after.split("\n"))
+    changed_lines = (lines_before - lines_after) + (lines_after - lines_before)
+    return any(mark in line for mark in ("#", "//", "--") for line in changed_lines)
 
 
 def _syntax_of(path: str) -> _Syntax | None:
