@@ -78,7 +78,9 @@ class GuardedCall:
     def result_affects_guards(self) -> bool:
         """True if the hook after the call has something to record or to judge."""
         identity = self._call.identity
-        if self._state.previewed_effects(identity) or self._state.has_snapshot(identity):
+        # Passes were voided before the call. If one is recorded meanwhile, the hook runs in any case.
+        effects = [effect for effect in self._state.previewed_effects(identity) or () if effect.kind != "voids"]
+        if effects or self._state.has_snapshot(identity):
             return True
         return self._matches_any_project("required", "called")
 

@@ -15,7 +15,6 @@ from claude_memory.core.events import ToolCall
 from claude_memory.core.memory import STRICT_MODES, as_string_list
 from claude_memory.core.reach import Reach
 from claude_memory.guards import content, edits, triggers, user_requests
-from claude_memory.guards.command_place import CommandPlace
 from claude_memory.guards.context import GuardContext
 from claude_memory.guards.edits import CallEdits, Edit
 from claude_memory.guards.shell.command import Command
@@ -25,6 +24,7 @@ from claude_memory.text import source_code
 
 if TYPE_CHECKING:
     from claude_memory.core.models import Guard
+    from claude_memory.guards.command_place import CommandPlace
     from claude_memory.guards.shell.command import Invocation
     from claude_memory.guards.snapshots import FileChange
 
@@ -151,6 +151,8 @@ class Judge:
         return [(run.act.canonical_form, self._judge_invocation_within_reach(guard, run)) for run in invocations]
 
     def _place_of(self, invocation: Invocation) -> CommandPlace:
+        from claude_memory.guards.command_place import CommandPlace
+
         return CommandPlace(invocation, self.command, self.call.cwd, self.context)
 
     def _judge_invocation_within_reach(self, guard: Guard, invocation: Invocation) -> Verdict:

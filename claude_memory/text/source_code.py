@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
 
 from claude_memory.light_typing import NamedTuple
 
@@ -91,13 +90,19 @@ def differs_only_in_comments(before: str, after: str, path: str) -> bool:
 
 
 def _may_change_a_comment(before: str, after: str) -> bool:
-    """True if the file has comments that span lines, or a changed line has a comment's mark. This is a quick test."""
-    if any(opening in text for opening in ("/*", "<!--") for text in (before, after)):
+    """False if the first line that differs is plainly code. This spares most edits the reading of the file."""
+    lines_before = before.split("\n")
+    lines_after = after.split("\n")
+    same_lines = os.path.commonprefix([lines_before, lines_after])
+    head = "\n".join(same_lines)
+    if head.rfind("/*") > head.rfind("*/") or head.rfind("<!--") > head.rfind("-->"):
         return True
-    lines_before = Counter(before.split("\n"))
-    lines_after = Counter(after.split("\n"))
-    changed_lines = (lines_before - lines_after) + (lines_after - lines_before)
-    return any(mark in line for mark in ("#", "//", "--") for line in changed_lines)
+
+    index = len(same_lines)
+    for line in [*lines_before[index : index + 1], *lines_after[index : index + 1]]:
+        if not line.strip() or any(mark in line for mark in ("#", "//", "/*", "--")):
+            return True
+    return False
 
 
 def _syntax_of(path: str) -> _Syntax | None:

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from claude_memory.guards.shell import bash, matching, powershell, skim, writes
+from claude_memory.guards.shell import matching, skim
 from claude_memory.guards.shell.line import CommandLine, Invocation, Write
 
 __all__ = ["Command", "Invocation", "Write"]
@@ -64,6 +64,9 @@ class Command:
         """The files that this command line would create, change or remove."""
         if not skim.may_write_files(self.text):
             return []
+
+        from claude_memory.guards.shell import writes
+
         return writes.find_writes(self._line)
 
     @cached_property
@@ -93,6 +96,8 @@ class Command:
     @cached_property
     def _line(self) -> CommandLine:
         """The parsed command line. It is parsed on first use."""
+        from claude_memory.guards.shell import bash, powershell
+
         if self.is_powershell:
             line = powershell.parse_powershell(self.text)
         else:

@@ -175,6 +175,7 @@ def _path_suffixes(absolute_path: str) -> list[str]:
     return ["/".join(segments[start:]) for start in range(1, min(len(segments), _MAX_PATH_SEGMENTS))]
 
 
+@cache
 def required_word_groups(guard_command: str) -> list[list[str]]:
     """Return groups of words such that any line that runs a guard's command contains a word from each group.
 
