@@ -13,73 +13,86 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from claude_memory.light_typing import TYPE_CHECKING
+from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from claude_memory.guards.shell.scripts import Scripts
     from claude_memory.guards.snapshots import FileChange
 
-_PATH_WORD = r"[\w.@~+*/-]+"
-_QUOTED_TEXT = r"""'([^'\n]{1,200})'|"([^"\n]{1,200})"|`([^`\n]{1,200})`"""
+_GLOB = r"[\w.@~+*/-]+"
 # Where a script fills in a part of a path: {name}, ${name}, $name or %s.
 _PLACEHOLDER = r"\$?\{[^{}]*\}|\$\w+|%[sd]"
 _SUFFIX = r"\.[A-Za-z]\w{0,5}"
-_PATH_IN_A_FOLDER = r"[\w.@-]+(?:/[\w.@-]+)+\.\w+"
+_PATH_WITH_SUFFIX = r"[\w.@/-]+\.\w+"
 _WORD_OR_OPERATOR = r"\w+|[-+*/%<>=!&|#]+"
 _MAX_NAMED_PATHS = 300
 
 
+class Attribution(NamedTuple):
+    certain: list[FileChange]  # these may break a rule
+    likely: list[FileChange]  # these may be a generator's answer to the script. They only void passes and owe checks
+
+
 class ScriptText:
-    """The text of the scripts in one call, read for the files that they may write."""
+    """The scripts of one call, read for the files that they may write."""
 
     def __init__(self, scripts: Scripts, cwd: str) -> None:
         self._scripts = scripts
         self._folders = [os.path.realpath(os.path.join(cwd, folder)) for folder in scripts.folders]
-        self._literals = {"".join(groups).replace("\\", "/") for groups in re.findall(_QUOTED_TEXT, scripts.targets)}
-        self._words = {*re.findall(_PATH_WORD, _without_escapes(scripts.targets)), *self._literals}
+        self._words = [word.replace("\\", "/") for word in dict.fromkeys([*scripts.written, *scripts.mentioned])]
 
     def named_paths(self) -> list[str]:
         """Return the files that the script's words would be, if they are paths. git does not list ignored files."""
         words = [word for word in self._words if ("/" in word or "." in word) and "*" not in word]
-        # Most unquoted words with a dot are code, such as `os.path`.
-        words.sort(key=lambda word: (word not in self._literals, "/" not in word, word))
         return [path for path in self._as_paths(words[:_MAX_NAMED_PATHS]) if not os.path.isdir(path)]
 
     def likely_targets(self) -> list[str]:
         """Return the files that the script will probably edit, as far as its text shows before it has run."""
-        new_files = self._as_paths(word for word in self._literals if re.fullmatch(_PATH_IN_A_FOLDER, word))
+        new_files = self._as_paths(word for word in self._scripts.written if re.fullmatch(_PATH_WITH_SUFFIX, word))
         existing_files = [path for path in self.named_paths() if os.path.isfile(path)]
         return list(dict.fromkeys([*existing_files, *new_files, *self._as_paths(self._globs)]))
 
-    def own_changes(self, changes: list[FileChange], *, has_head_moved: bool) -> list[FileChange]:
-        """Return the changes that the script made."""
-        # A name that is the path of one changed file says nothing of other files with that name.
-        changed_paths = {change.path for change in changes}
-        resolved_words = {word for word in self._words if not changed_paths.isdisjoint(self._as_paths([word]))}
-        path_endings = _as_path_endings(self._words - resolved_words)
-        named_paths = changed_paths.intersection(self._as_paths(resolved_words))
-        named_paths.update(path for path in changed_paths if not path_endings.isdisjoint(_endings_of(path)))
-
+    def attribute(self, changes: list[FileChange], *, has_head_moved: bool) -> Attribution:
+        """Return which of the changes the script made."""
+        written_paths = set(self._as_paths(self._scripts.written))
+        named_paths = self._named_among({change.path for change in changes})
         comes_first = not self._scripts.follow_a_program
         runs_alone = comes_first and not self._scripts.precede_a_program and not has_head_moved
 
-        own_changes = []
+        attribution = Attribution([], [])
         for change in changes:
-            is_removal = comes_first and not change.exists
+            holds_words = self._holds_changed_words(change)
+            names_folder = self._names_folder_of(change.path)
+            has_glob = self._has_glob_for(change.path)
+
             if change.path in named_paths:
                 # After a generator, the script may only have read what that wrote.
-                is_own = comes_first or self._holds_changed_words(change)
-            elif self._has_glob_for(change.path):
-                is_own = runs_alone or is_removal or self._holds_changed_words(change)
-            elif named_paths:
-                is_own = runs_alone and self._names_folder_of(change.path) and self._holds_changed_words(change)
-            elif self._names_folder_of(change.path):
-                is_own = runs_alone or is_removal or self._holds_changed_words(change)
+                is_certain = change.path in written_paths or comes_first or holds_words
+            elif named_paths and not has_glob:
+                is_certain = runs_alone and names_folder and holds_words
+            elif runs_alone:
+                is_certain = has_glob or names_folder or holds_words
+            elif names_folder or os.path.basename(change.path) in self._scripts.text:
+                is_certain = holds_words or (comes_first and not change.exists)
             else:
-                is_own = self._holds_changed_words(change)
-            if is_own:
-                own_changes.append(change)
-        return own_changes
+                is_certain = False
+
+            if is_certain:
+                attribution.certain.append(change)
+            elif holds_words and (has_glob or not named_paths):
+                attribution.likely.append(change)
+        return attribution
+
+    def _named_among(self, changed_paths: set[str]) -> set[str]:
+        """Return the paths that a word of the script leads to, or is the end of."""
+        named_paths = changed_paths.intersection(self._as_paths(self._words))
+        # A name that is the path of one changed file says nothing of other files with that name.
+        endings = {
+            re.sub(r"^(?:\./|/|\{\w*\}/)+", "", word)
+            for word in self._words
+            if changed_paths.isdisjoint(self._as_paths([word]))
+        }
+        return named_paths | {path for path in changed_paths if not endings.isdisjoint(_endings_of(path))}
 
     def _as_paths(self, words: Iterable[str]) -> list[str]:
         paths = []
@@ -116,18 +129,18 @@ class ScriptText:
     def _globs(self) -> set[str]:
         globs = set()
         for word in self._words:
-            if word in self._literals and re.fullmatch(_SUFFIX, word):
+            if re.fullmatch(_SUFFIX, word):
                 word = f"*{word}"
             glob = re.sub(_PLACEHOLDER, "*", word).replace("**/", "").lstrip("./")
-            is_like_a_path = re.fullmatch(_PATH_WORD, glob) and re.search(r"\.\w|\w/", glob)
+            is_like_a_path = re.fullmatch(_GLOB, glob) and re.search(r"\.\w|\w/", glob)
             if "*" in glob and is_like_a_path:
                 globs.add(glob)
         return globs
 
     @cached_property
     def _named_folders(self) -> set[str]:
-        """What may be folders among the script's words in quotes or with a slash. It may have removed them."""
-        words = [word for word in self._words if word in self._literals or "/" in word]
+        """What may be folders among the script's words, or before a wildcard in one. It may have removed them."""
+        words = {re.split(rf"[^/]*(?:\*|{_PLACEHOLDER})", word)[0] for word in self._words}
         folders = set()
         for script_folder in self._folders:
             candidates = {os.path.normpath(os.path.join(script_folder, word)) for word in words}
@@ -138,12 +151,6 @@ class ScriptText:
 
 def _without_escapes(text: str) -> str:
     return text.replace("\\n", " ").replace("\\t", " ")
-
-
-def _as_path_endings(words: set[str]) -> set[str]:
-    """Return the words as the ends of paths, so without a leading `../`, or the `a/` and `b/` of a patch."""
-    endings = {re.sub(r"^(?:[.~]*/)+", "", word) for word in words}
-    return endings | {ending[2:] for ending in endings if ending.startswith(("a/", "b/"))}
 
 
 def _endings_of(path: str) -> list[str]:

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from claude_memory.store.session import CheckResult
 
 _MAX_LINES_KEPT_FOR_AN_EDIT = 50
-_EXIT_CODE_VARIABLE = r"\$\?|\$\{PIPESTATUS\[0\]\}|\$LASTEXITCODE"
+_EXIT_CODE_VARIABLES = ("$?", "PIPESTATUS", "$LASTEXITCODE")
+_ANY_VARIABLE = r"\$\?|\$\w+|\$\{[^}]*\}"
 
 
 def has_check(guard: Guard) -> bool:
@@ -153,19 +154,21 @@ def _infer_check_result(judge: Judge, runs: list[Invocation], outcome: Outcome) 
 
 
 def _line_prints_a_failure(judge: Judge, run: Invocation) -> bool:
-    """True if an `echo` after the check shows that it failed: one after `||`, or one with an exit code other than 0."""
+    """True if an `echo` after the check's `||` was printed, or the line takes an exit code that is not shown as 0."""
     printed_lines = [line.strip() for line in judge.call.output.splitlines()]
+    texts_on_success = []
     for later_run in judge.command.invocations:
         text = later_run.known_output.strip()
         if later_run.position <= run.position or not text:
             continue
-        text_on_success = re.sub(_EXIT_CODE_VARIABLE, "0", text)
-        if later_run.is_fallback:
+        if run in later_run.is_fallback_for:
             if any(line.startswith(text.partition("$")[0] or text) for line in printed_lines):
                 return True
-        elif text_on_success != text and text_on_success not in printed_lines:
-            return True
-    return False
+        elif "$" in text:
+            texts_on_success.append(re.sub(_ANY_VARIABLE, "0", text))
+
+    takes_exit_code = any(variable in judge.call.command for variable in _EXIT_CODE_VARIABLES)
+    return takes_exit_code and bool(texts_on_success) and not any(text in printed_lines for text in texts_on_success)
 
 
 def record_prompt(checks: RequiredChecks, guards: list[Guard], prompt: str) -> None:

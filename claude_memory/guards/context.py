@@ -116,14 +116,14 @@ class GuardContext:
         return status or GitStatus("", [], [], [])
 
     def paths_changed_on_branch(self, folder: str) -> list[str]:
-        """Return the files that the current branch has changed, committed or not. Raise TimeoutError if git is slow."""
+        """Return the files that the current branch has written, committed or not. Raise TimeoutError if git is slow."""
         repository = self.repository(folder)
         if not repository:
             return []
         paths = [*self.status(folder).changed_paths, *(repository.paths_committed_on_branch() or ())]
         if repository.has_timed_out:
             raise TimeoutError
-        return paths
+        return list(filter(os.path.lexists, paths))
 
     def unpushed_paths(self, folder: str, revisions: list[str]) -> list[str]:
         """Return the files of the commits that pushing these revisions would send."""

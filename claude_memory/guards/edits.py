@@ -156,6 +156,10 @@ class CallEdits:
         edits = [
             edit for edit in self._known_and_likely(with_scripts) if is_required_file(guard, edit.path, self.context)
         ]
+        # Deleting a test adds none, but it may go with the code that it tested.
+        if not any(edit.removes and edit not in edits for edit in self.all):
+            edits = [edit for edit in edits if not edit.removes]
+
         # A log or a cache beside the tests is no change to them.
         paths_by_shell = [edit.path for edit in edits if self.call.command]
         ignored_paths = set(paths_by_shell) - set(without_ignored_files(guard, paths_by_shell, self.context))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from fnmatch import fnmatchcase
 
 from claude_memory.guards.context import GuardContext
@@ -29,7 +30,8 @@ def push_destinations(push: Invocation, folder: str, context: GuardContext) -> l
     destinations = []
     refspecs = iter(act.refspecs)
     for refspec in refspecs:
-        destination = refspec.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/")
+        destination = refspec.lstrip("+").rpartition(":")[2]
+        destination = re.sub(r"^(?:refs/)?heads/", "", destination) or "*"  # A lone `:` pushes all matching branches.
         if refspec == "tag":
             next(refspecs, None)  # `tag NAME` pushes that tag.
         elif destination in ("HEAD", "@") or _is_filled_in_by_shell(destination):

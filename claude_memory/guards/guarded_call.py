@@ -154,7 +154,8 @@ class GuardedCall:
         effects = self._state.previewed_effects(self._call.identity)
         may_run_a_check = self._matches_any_project("required", "called")
         needs_shown_edits = effects is None and (may_run_a_check or self._shown_edits_matter())
-        needs_script_edits = script_edits and script_edits.changes and self._any_project_has("tracked", "required")
+        has_script_edits = script_edits and script_edits.certain_and_likely_changes
+        needs_script_edits = has_script_edits and self._any_project_has("tracked", "required")
         effects = effects or []
         if not (may_run_a_check or needs_shown_edits or needs_script_edits):
             self._state.apply_edit_effects(effects)
@@ -165,7 +166,7 @@ class GuardedCall:
             effects += tracker.effects_of_shown_edits()
         if script_edits:
             # Of an edit such as `sed -i`, git shows more than the line did.
-            found_paths = {change.path for change in script_edits.changes}
+            found_paths = {change.path for change in script_edits.certain_and_likely_changes}
             effects = [effect for effect in effects if effect.path not in found_paths]
             effects += tracker.effects_of_script(script_edits)
         self._state.apply_edit_effects(effects)
@@ -222,7 +223,7 @@ def record_prompt_for_guards(hook: Hook) -> None:
 
     Guards read requests from the transcript, but that may lag behind. The prompt's text is never stored.
     """
-    from claude_memory.guards.user_requests import UserRequest, prompt_asks_for, requests_that_prompt_may_make
+    from claude_memory.guards.user_requests import UserRequest, prompt_asks_for
     from claude_memory.text import english
 
     state = hook.session.guard_state
@@ -235,8 +236,7 @@ def record_prompt_for_guards(hook: Hook) -> None:
     for project in load_guards_for_call(hook.store, hook.event.cwd):
         requests = [UserRequest.for_words(words) for words in project.trigger_texts("asked")]
         requests += [UserRequest.for_words(words, names_a_thing=True) for words in project.trigger_texts("wanted")]
-        for command in project.trigger_texts("banned"):
-            requests += requests_that_prompt_may_make(prompt, command)
+        requests += [UserRequest.for_command(command) for command in project.trigger_texts("banned")]
         for request in requests:
             if prompt_asks_for(prompt, request):
                 state.record_prompt_request(request.key)

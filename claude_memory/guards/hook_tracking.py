@@ -35,7 +35,8 @@ class CallTracker:
         effects = []
         for project, guards in self._guards_by_project.items():
             context = HookContext(self._hook, project)
-            judge = Judge.of_file_changes(self._call, context, script_edits.changes, script_edits.position)
+            changes = script_edits.certain_and_likely_changes
+            judge = Judge.of_file_changes(self._call, context, changes, script_edits.position)
             effects += check_tracking.find_edit_effects(judge, guards)
         return effects
 

@@ -99,8 +99,7 @@ class Judge:
         for banned_command in triggers.banned_commands(guard):
             for invocation in self.command.find_invocations(banned_command):
                 subcommands = (*invocation.words[1:2], *invocation.act.command)
-                requests = user_requests.requests_for_banned_command(banned_command, invocation.words, subcommands)
-                if any(map(self.context.user_asked_for, requests)):
+                if self.context.user_asked_for(user_requests.UserRequest.for_command(banned_command, subcommands)):
                     acts.append(invocation.act.canonical_form)
         return acts
 

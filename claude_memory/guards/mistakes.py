@@ -128,7 +128,7 @@ def _why_never_met(guard: Guard) -> str:
     for glob in requirements.edit_globs:
         if not glob or glob.startswith("!"):
             return "`Edit` needs the files that must change, as in 'Edit tests/**'."
-        if len([word for word in glob.split() if "*" in word or "/" in word]) > 1 and "*" in glob:
+        if len([word for word in glob.split() if re.search(r"\*|/$|\.\w+$", word)]) > 1:
             return f"`{glob}` reads as a list. Require each `Edit GLOB` by itself."
 
     for command in requirements.commands:

@@ -22,10 +22,15 @@ SNAPSHOT_LOST = "a temporary file could not be kept, so guards did not see what 
 
 
 class ScriptEdits(NamedTuple):
-    changes: list[FileChange]
+    changes: list[FileChange]  # those that it made
+    likely_changes: list[FileChange]  # those that it may have made, which break no rule
     position: int  # of the script in its line
     shown_paths: set[str]  # those of the files whose paths were judged before the call, as with `sed -i`
     unchecked: str  # what could not be checked, in words for the user
+
+    @property
+    def certain_and_likely_changes(self) -> list[FileChange]:
+        return [*self.changes, *self.likely_changes]
 
 
 def take_snapshot(call: ToolCall, agent: str, state: GuardState, roots: list[str]) -> str:
@@ -76,7 +81,7 @@ def find_script_edits(call: ToolCall, state: GuardState) -> ScriptEdits:
     """Return what the script of a finished call has changed since its snapshot."""
     snapshot = snapshots.load_and_delete(state.pop_snapshot_path(call.identity) or "")
     if not snapshot:
-        return ScriptEdits([], 0, set(), SNAPSHOT_LOST)
+        return ScriptEdits([], [], 0, set(), SNAPSHOT_LOST)
 
     repositories = snapshots.begin_statuses(snapshot["head_by_root"])
     __import__("claude_memory.guards.hook_tracking")  # Most scripts edit a file, so the judge loads while git runs.
@@ -87,13 +92,11 @@ def find_script_edits(call: ToolCall, state: GuardState) -> ScriptEdits:
     unjudged_changes = [change for change in changes.files if not shown_paths.get(change.path)]
 
     found = scripts.Scripts(*snapshot["scripts"])
-    own_changes = []
-    if unjudged_changes:
-        own_changes = ScriptText(found, call.cwd).own_changes(unjudged_changes, has_head_moved=changes.has_head_moved)
+    attribution = ScriptText(found, call.cwd).attribute(unjudged_changes, has_head_moved=changes.has_head_moved)
 
     unchecked = ""
     if changes.has_git_failed:
         unchecked = GIT_FAILED
-    elif call.outcome == "running" and not own_changes:
+    elif call.outcome == "running" and not attribution.certain:
         unchecked = IN_BACKGROUND
-    return ScriptEdits(own_changes, found.position, set(shown_paths), unchecked)
+    return ScriptEdits(attribution.certain, attribution.likely, found.position, set(shown_paths), unchecked)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from claude_memory.light_typing import TYPE_CHECKING, NamedTuple
 from claude_memory.text import english
@@ -24,18 +24,18 @@ _DEFERRING_WORDS_AFTER = r"\b(?:later|tomorrow|myself|nothing)\b|^\s*(?:not yet|
 _BEFORE_A_NOUN = r"\b(?:the|this|that|these|those|your|my|last|previous|latest|first|each|every|which|in|of|pre) $"
 _BEFORE_A_REQUESTED_NOUN = r"\b(?:make|do|run|open|create|ahead with) the $"
 # What stands before a command that is ordered, and not merely mentioned.
-_BEFORE_A_VERB = r"(?:^\W*|\b(?:and|also|ok|okay|yes|please|just|now|you|to|let's|run|do a) )"
+_BEFORE_A_VERB = r"(?:^\W*|\b(?:and|also|ok|okay|yes|please|just|now|you|to|let's|run|try|do a) )"
 _BEFORE_A_GIT_VERB = rf"{_BEFORE_A_VERB}`?(?:git )?$"
-_BEFORE_A_PROGRAM = r"(?:^\W*|\b(?:run|use|using|with|via|do|and|please|just) )`?$"
-# Around the object that ends an order, as in "update the snapshots" and "try pip install . and tell me".
+_BEFORE_A_PROGRAM = r"(?:^\W*|\b(?:run|try|try running|execute|use|using|with|via|do|and|please|just) )`?$"
+# Around the object that ends an order, as in "update the snapshots and tell me".
 _BEFORE_A_THING = rf"{_BEFORE_A_VERB}\w+ (?:all )?the $"
-_BEFORE_A_COMMAND_LINE = rf"{_BEFORE_A_VERB}\w+ `?$"
-_AFTER_AN_OBJECT = r"`?[.!?]*\s*$|`? and "
+_AFTER_A_THING = r"[.!?]*\s*$| and "
+# Before "a markdown file": a preposition or the clause's verb, but not "you made".
+_BEFORE_A_NEW_FILE = rf"^(?!\W*you \w+ $).*?(?:\b(?:as|in|into|to) |{_BEFORE_A_VERB}\w+ (?:me )?)$"
 # The start of an agent's offer, up to "... me to" or "Shall I".
 _OFFER_OPENING = r"(?is).*\b(?:me to|(?:shall|should|can) (?:i|we))\b"
 # How much of the end of a reply is searched for an offer.
 _OFFER_CHARACTERS = 600
-_MAX_MENTIONS = 10
 
 
 class UserRequest(NamedTuple):
@@ -45,7 +45,6 @@ class UserRequest(NamedTuple):
     lead_in: str = ""  # for a command: a regular expression for what must stand before one of the phrases
     subcommands: tuple[str, ...] = ()  # for a bare program: the words that name what the call does with it
     names_a_thing: bool = False  # the words name what a call changes, as "snapshot" does, and not the call itself
-    is_command_line: bool = False  # the phrase is all that the call runs, word for word
 
     @classmethod
     def for_words(cls, words: str, *, names_a_thing: bool = False) -> UserRequest:
@@ -67,11 +66,6 @@ class UserRequest(NamedTuple):
         if program == "git":
             return cls(spoken_arguments, _BEFORE_A_GIT_VERB)
         return cls((program, *spoken_arguments), _BEFORE_A_PROGRAM)
-
-    @classmethod
-    def for_command_line(cls, words: Sequence[str]) -> UserRequest:
-        """Return the request that a prompt makes by giving exactly this command, after a verb such as "try"."""
-        return cls((" ".join(words).lower(),), _BEFORE_A_COMMAND_LINE, is_command_line=True)
 
     @property
     def key(self) -> str:
@@ -102,32 +96,13 @@ def requests_that_excuse(guard: Guard) -> list[UserRequest]:
     return [UserRequest.for_words(phrase, names_a_thing=names_a_thing) for phrase in phrases]
 
 
-def requests_for_banned_command(banned_command: str, words: list[str], subcommands: Sequence[str]) -> list[UserRequest]:
-    """Return the requests that ask for a call with these words: by the guard's command, or by the call's very words."""
-    requests = [UserRequest.for_command(banned_command, subcommands)]
-    if len(words) > 1:
-        requests.append(UserRequest.for_command_line(words))
-    return requests
-
-
-def requests_that_prompt_may_make(prompt: str, banned_command: str) -> list[UserRequest]:
-    """Return the requests for a banned command that are worth testing on a prompt, before any call is known."""
-    requests = [UserRequest.for_command(banned_command)]
-    program = banned_command.lower().split()[0]
-    for text_after_program in prompt.lower().split(f"{program} ")[1:_MAX_MENTIONS]:
-        clause = english.split_clauses(f"{program} {text_after_program}")[0]
-        command_line = re.split(r"`| and |(?<=\w)[.!?]+$", clause)[0]
-        requests.append(UserRequest.for_command_line(command_line.split()))
-    return requests
-
-
 def requests_for_new_file(path: str) -> list[UserRequest]:
     """Return the requests that ask for this new file: by its name, or by its kind."""
     return [UserRequest.for_words(os.path.basename(path)), *requests_for_kind_of_file(path)]
 
 
 def requests_for_kind_of_file(path: str) -> list[UserRequest]:
-    """Return the requests that ask for a file with this path's suffix, as "a markdown file" and "as .md" do."""
+    """Return the requests that ask for a file with this path's suffix, as "a markdown file" and "it as .md" do."""
     from claude_memory.text import source_code
 
     suffix = source_code.suffix_of(path)
@@ -135,9 +110,10 @@ def requests_for_kind_of_file(path: str) -> list[UserRequest]:
         return []
     kinds = dict.fromkeys([suffix[1:], suffix, source_code.PROSE_FORMAT_BY_SUFFIX.get(suffix, suffix)])
 
-    requests = []
+    requests: list[UserRequest] = []
     for kind in kinds:
-        requests += [UserRequest.for_words(phrase) for phrase in (f"a {kind} file", f"new {kind} file", f"as {kind}")]
+        phrases = (f"a {kind} file", f"a new {kind} file", f"it as {kind}", f"that as {kind}", f"this as {kind}")
+        requests += map(UserRequest.for_words, phrases)
     return requests
 
 
@@ -220,15 +196,12 @@ def _clause_asks_for(clause: str, request: UserRequest) -> bool:
 
 def _reads_as_order(request: UserRequest, text_before: str, text_after: str) -> bool:
     """True if the text around a phrase of the request makes the phrase an order, and not a mere mention."""
-    ends_order = re.match(_AFTER_AN_OBJECT, text_after)
-    if request.is_command_line and not ends_order:
-        return False
     if request.is_command:
         return _allows_subcommand(request, text_before, text_after) and bool(re.search(request.lead_in, text_before))
-    if request.names_a_thing and ends_order and re.search(_BEFORE_A_THING, text_before):
+    if request.names_a_thing and re.search(_BEFORE_A_THING, text_before) and re.match(_AFTER_A_THING, text_after):
         return True
-    if request.phrases[0].startswith("a ") and re.fullmatch(r"\W*you\S* \w+ ", text_before):
-        return False  # "You made a markdown file" says what happened.
+    if request.phrases[0].startswith("a ") and request.phrases[0].endswith(" file"):
+        return bool(re.search(_BEFORE_A_NEW_FILE, text_before))
     if re.search(_BEFORE_A_NOUN, text_before):
         return bool(re.search(_BEFORE_A_REQUESTED_NOUN, text_before))
     return True

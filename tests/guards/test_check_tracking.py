@@ -162,6 +162,8 @@ def test_the_user_may_meet_a_requirement(user, shop, required, typed):
         ("tsc > log; echo exit=$?; tail -1 log", "exit=1\nversion 4.1.0", False),
         ("tsc > log && echo OK || echo NO", "NO", False),
         ("tsc > log && echo OK || echo NO", "OK", True),
+        ("tsc | tail; ls x || echo none", "none", True),
+        ('tsc; rc=$?; echo "rc=$rc"', "rc=1", False),
         ("docker compose exec web tsc", "", True),
     ],
 )

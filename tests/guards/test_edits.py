@@ -69,6 +69,14 @@ def test_a_write_that_was_refused_does_not_meet_it(user, tests_with_change):
     assert is_sent_back(user)
 
 
+@pytest.mark.parametrize(("command", "is_met"), [("rm a.test.js", False), ("rm src/cart.js a.test.js", True)])
+def test_removing_a_test_meets_it_only_along_with_code(user, tests_with_change, command, is_met):
+    commit_files(user, {"a.test.js": "check()"})
+    edit_with_hooks(user, "src/cart.js", "= 0", "= 1")
+    run_with_hooks(user, command)
+    assert is_sent_back(user) != is_met
+
+
 def test_a_file_that_was_made_and_removed_owes_nothing(user, tests_with_change):
     write_with_hooks(user, "src/trial.js", "let a")
     run_with_hooks(user, "rm src/trial.js")

@@ -29,6 +29,7 @@ def test_a_list_of_tools_in_any_case_is_understood(user, shop, typed):
         ("--on finish --path 'tests/*.py' --requires 'Edit tests/**'", "also the edit that it requires"),
         ("--command 'git push' --branch origin/main", "a branch's name"),
         ("--on finish --requires 'Edit tests/** or spec/**'", "reads as a list"),
+        ("--on finish --requires 'Edit NEWS.md README.md'", "reads as a list"),
         ("--on finish --requires Edit", "never be met"),
         ("--on finish --requires 'Edit tests/ docs/'", "reads as a list"),
         ("--on finish --requires 'Bash(pytest)'", "never be met"),

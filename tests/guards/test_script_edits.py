@@ -19,7 +19,9 @@ from helpers.guards import (
 from helpers.played_sessions import Played
 from support import IS_WINDOWS, TOKEN
 
-pytestmark = pytest.mark.skipif(IS_WINDOWS, reason="runs the scripts with bash")
+pytestmark = pytest.mark.skipif(
+    IS_WINDOWS or not all(map(shutil.which, ("bash", "make", "patch", "perl"))), reason="runs real shell scripts"
+)
 
 RULE = "Leave generated files alone"
 WRITE_API = python_script("open('gen/api.py', 'w').write('limit = 2')")
@@ -74,6 +76,9 @@ def raised(user, command, **options):
         python_script("open('gen/api.py', 'w').write('limit = 2')", then="git commit -qam limit"),
         "cat > /dev/null; echo \"open('gen/api.py', 'w')\" | python",
         "cat > ../fix.py <<'EOF'\nopen('gen/api.py', 'w')\nEOF\npython ../fix.py",
+        "make --version && " + python_script("p = 'gen/api.py'\nopen(p, 'w').writelines([])"),
+        "pwd && " + python_script("import shutil\nshutil.copy('schema.txt', 'gen/api.py')"),
+        python_script("folder = 'gen'\nfor name in ['api']:\n  open(f'{folder}/{name}.py', 'w')"),
         "python -W ignore -c \"open('gen/api.py', 'w')\"",
         python_script("p = 'gen/api.py'\ns = open(p).read()\nopen(p, 'w').write('# ' + s)", then="make --version"),
         "make --version && "
@@ -127,6 +132,7 @@ def test_the_report_does_not_say_holding(user, leave_gen):
         "sed -i 's/let total = 0/console.log(total)/' src/cart.js",
         "python -c \"print('console.log(total)')\" >> src/cart.js",
         "touch src/cart.js && " + python_script("open('src/cart.js', 'a').write('console.log(total)')"),
+        "sed 's/let total = 0/console.log(total)/' src/cart.js > a.tmp && mv a.tmp src/cart.js",
         "perl -pi -e 's/let total = 0/console.log(total)/' src/*.js",
     ],
 )
@@ -176,6 +182,9 @@ def test_an_ignored_file_that_the_script_names_is_seen(user, project):
         "echo 'python tools/generate.py --out gen/ > run.log' > regen.sh; sh regen.sh",
         "git checkout -q other -- gen && python -c \"assert 'theirs = True' in open('gen/api.py').read()\"",
         "git checkout -q other -- gen && python -c 'print(1)'",
+        "echo schema.txt | xargs sed -i 's/one/Generated class Api version/' && python tools/generate.py",
+        python_script("open('src/a.js', 'w').write(\"import a from 'gen/api.py'\")", then="python tools/generate.py"),
+        python_script("import os\nos.system('python tools/generate.py')\nprint('Generated class Api version one')"),
         python_script("import os\nos.system('git checkout -q other')\nprint(open('gen/api.py').read())"),
     ],
 )
@@ -194,6 +203,7 @@ def test_a_generator_or_a_checkout_is_not_blamed(user, leave_gen, project, comma
         "open('src/cart.js', 'a').write('limit = 5')",
         "open('copy.txt', 'w').write(open('gen/api.py').read())",
         "open('api.py', 'w').write('a')",
+        "p = 'gen/api.py'\nopen('copy.txt', 'w').write(open(p).read())",
     ],
 )
 def test_what_someone_else_edits_meanwhile_is_not_blamed(user, leave_gen, program):
@@ -350,3 +360,9 @@ def test_a_file_that_a_script_only_reads_is_not_copied(user, leave_gen, project)
     write_files(user, {".env": TOKEN})
     user.bash(python_script("open('out.txt', 'w').write(str(len(open('.env').read())))"))
     assert user.files_holding(TOKEN) == [project / ".env"]
+
+
+def test_a_change_that_may_be_a_generators_still_voids_a_pass(user, project, tests_first):
+    report_run(user, "pytest")
+    run_with_hooks(user, "git grep -l total | xargs sed -i s/total/amount/ && make --version")
+    assert is_stopped(user.bash("git commit"))

@@ -164,11 +164,12 @@ class _BashWalker:
         left, right = _children_without_comments(node)
         if not _has_child_of_type(node, "&&"):
             # The success of `a || b` proves nothing about either side.
+            left_start = len(self.line.invocations)
             self._walk_node(left, after, [], decides_status=False)
-            invocations_before_right = len(self.line.invocations)
+            right_start = len(self.line.invocations)
             self._walk_node(right, after, trailing_words, decides_status=False)
-            for invocation in self.line.invocations[invocations_before_right:]:
-                invocation.is_fallback = True
+            for invocation in self.line.invocations[right_start:]:
+                invocation.is_fallback_for = tuple(self.line.invocations[left_start:right_start])
             return ()
 
         left_succeeded = self._walk_node(left, after, [], decides_status=decides_status)

@@ -11,12 +11,12 @@ from claude_memory.guards.shell.spellings import COMMANDS_WITH_SUBCOMMANDS
 _PROGRAMS_THAT_RUN_NO_ARGUMENT = frozenset(
     "echo printf git gh which whereis where type command hash alias man help test [ ls find stat file wc cd pushd "
     "mkdir touch rm cp mv ln chmod tee kill pkill pgrep killall ps curl wget claude-memory get-command write-output "
-    "write-host realpath readlink dirname basename du apt-cache pytest jest vitest".split()
+    "write-host realpath readlink dirname basename du apt-cache pip-compile pipdeptree pytest jest vitest".split()
 ).union(skim.FILE_SHOWING_PROGRAMS, skim.FILE_SEARCHING_PROGRAMS)
 _SUBCOMMANDS_THAT_RUN = ("exec", "run", "x")
 # After one of these, a check's name is that of a package.
 _SUBCOMMANDS_ABOUT_PACKAGES = frozenset(
-    "install add remove uninstall update upgrade show info list search which why use require".split()
+    "install create add remove uninstall update upgrade show info list search which why use require".split()
 )
 _OPTIONS_THAT_DETACH = ("-d", "--detach")
 _MAX_WRAPPER_WORDS = 40

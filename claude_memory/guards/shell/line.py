@@ -33,7 +33,7 @@ class Invocation:
         self.prefix = prefix  # the variable assignments and wrapper commands before those words
         self.depends_on = after  # the invocations that must have succeeded for this one to run
         self.decides_status = decides_status  # whether the success of the whole line proves that this succeeded
-        self.is_fallback = False  # whether it stands after `||`, and so runs only after a failure
+        self.is_fallback_for: Invocations = ()  # those before its `||`, one of which failed if this runs
         self.position = line.position  # the number of its command in the line, from 1
         self.branch = line.branch  # the git branch that the line has switched to by then, if any
         self.inputs: list[str] = []  # heredocs, and any text that is known to be piped in

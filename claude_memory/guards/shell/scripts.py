@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from claude_memory.guards.shell import skim, wrappers
+from claude_memory.guards.shell import programs, skim, wrappers
 from claude_memory.guards.shell.command import Command, Invocation
 from claude_memory.guards.shell.line import resolve_shell_path
 from claude_memory.light_typing import NamedTuple
@@ -17,29 +17,16 @@ from claude_memory.light_typing import NamedTuple
 _PROGRAM_OPTIONS = ("--eval", "--print", "eval", "-p")
 _PROGRAM_LETTERS = ("c", "e", "E")
 _INTERPRETER_OPTIONS_WITH_VALUE = ("-W", "-X", "-r", "-I", "--require", "--import", "--input-type")
+_WORD = r"[\w.@~+*/-]+"
 _STANDARD_INPUT = ("-", "/dev/stdin")
-
-# What Python, JavaScript, Ruby, Perl and PHP call to change a file, and the modes in which they open one for that.
-_WRITES_A_FILE = (
-    r"(?i)(?<!stdout\.)(?<!stderr\.)write(?!head)|\bdump\(|\bsave|\.to_[a-z]+\(|appendfile|put_contents|inplace"
-    r"|\bcopy|\bcp(?:sync)?\b|\bmove\(|\bmv\b|\brename|os\.replace|\bremove\w*\(|\brm|unlink|truncate|\btouch|extract"
-    r"""|,\s*(?:mode=)?['"](?:[wax][bt+]*['"]|r[bt]?\+|>)|open\(['"][wax][bt+]*['"]"""
-)
-# A call that starts another program, up to the end of its line.
-_STARTS_A_PROGRAM = r"\b(?:subprocess\.\w+|system|popen|exec(?:File)?(?:Sync)?|spawn(?:Sync)?|runpy\.\w+)\(.*"
-# A quoted path that is only read, as in open("a"), readFileSync("a") and Path("a").read_text().
-_PATH_THAT_IS_READ = (
-    r"""\bopen\((['"])[^'"\n]*\1(?:\)|,\s*['"]r[bt]?['"]|,\s*encoding)(?!\.write)"""
-    r"""|\b(?:read\w*|require|exists\w*)\((['"])[^'"\n]*\2"""
-    r"""|(['"])[^'"\n]*\3\)\.(?:read|exists)"""
-)
 
 # These change no file, or only one that the line shows.
 _PROGRAMS_WITHOUT_HIDDEN_EDITS = frozenset(
-    "cd pushd popd set export echo printf true test [ ls wc find mkdir chmod tee touch rm cp mv".split()
+    "cd pushd popd pwd set export source . which sleep date echo printf true test [ ls wc find xargs mkdir chmod tee "
+    "touch rm cp mv".split()
 ).union(skim.FILE_SHOWING_PROGRAMS, skim.FILE_SEARCHING_PROGRAMS)
 _GIT_COMMANDS_WITHOUT_EDITS = frozenset(
-    f"git {subcommand}" for subcommand in "status diff log show grep ls-files add".split()
+    f"git {subcommand}" for subcommand in "status diff log show grep ls-files add branch rev-parse".split()
 )
 
 # Returns the text of the file at a path, if the agent wrote that file in this session.
@@ -50,7 +37,8 @@ class Scripts(NamedTuple):
     """What is known of the scripts in one command line that may write files."""
 
     text: str  # their programs, patches and arguments
-    targets: str  # the same, without the parts that only read a file or start a program
+    written: list[str]  # the paths that they plainly write
+    mentioned: list[str]  # their other words that may be paths, folders or globs, unless they only read those
     folders: list[str]  # where they run, relative to where the line starts
     position: int  # of the last of them in the line
     # Whether some other program, which may edit files too, runs before they have ended, and whether one runs after.
@@ -60,7 +48,9 @@ class Scripts(NamedTuple):
 
 class _Script(NamedTuple):
     text: str
-    targets: str  # "" if nothing in it writes a file
+    written: list[str]
+    mentioned: list[str]
+    may_write: bool = True
     starts_programs: bool = False
 
 
@@ -78,13 +68,15 @@ def find_scripts(command: Command, read_own_file: OwnFileReader = lambda path: N
         script = script_by_position.get(write.position)
         if "$" in write.path and (write.content or write.removes or write.in_place):
             # As in a loop, only running the line shows which files it changes.
-            script_by_position[write.position] = _Script(command.text, targets=command.text)
-        elif script and not write.path.startswith(("/", "$")):
+            script_by_position[write.position] = _Script(command.text, [], _words_of(command.text))
+        elif script and "$" not in write.path:
             # The line says where the script's output goes.
-            script_by_position[write.position] = script._replace(targets=f"{script.targets}\n'{write.path}'")
+            script_by_position[write.position] = script._replace(written=[*script.written, write.path], may_write=True)
 
     writers = {
-        position: script for position, script in script_by_position.items() if script.targets or script.starts_programs
+        position: script
+        for position, script in script_by_position.items()
+        if script.may_write or script.starts_programs
     }
     if not writers:
         return None
@@ -93,13 +85,14 @@ def find_scripts(command: Command, read_own_file: OwnFileReader = lambda path: N
     other_positions = [
         position
         for position, invocation in innermost_by_position.items()
-        if position not in writers and _may_edit_unseen(invocation)
+        if position not in script_by_position and _may_edit_unseen(invocation)
     ]
     last_position = max(writers)
     starts_programs = any(script.starts_programs for script in writers.values()) or not command.is_fully_parsed
     return Scripts(
         text="\n".join(dict.fromkeys(script.text for script in writers.values())),
-        targets="\n".join(dict.fromkeys(script.targets for script in writers.values())),
+        written=[path for script in writers.values() for path in script.written],
+        mentioned=list(dict.fromkeys(word for script in writers.values() for word in script.mentioned)),
         folders=list(dict.fromkeys(folder_by_position.get(position, "") for position in writers)),
         position=last_position,
         follow_a_program=starts_programs or any(position < last_position for position in other_positions),
@@ -122,18 +115,20 @@ def _script_run_by(invocation: Invocation, command: Command, read_own_file: OwnF
         return None
 
     if _edits_in_place(invocation):
-        return _Script(arguments_and_input, targets=arguments_and_input)
+        return _Script(arguments_and_input, invocation.act.operands, _words_of(" ".join(invocation.prefix)))
+    if program in skim.FILE_SEARCHING_PROGRAMS:
+        return _filter_as_script(invocation, command, arguments)
 
     if program in skim.PATCH_PROGRAMS or act.name in ("git apply", "git am"):
         patch = own_text_of([*invocation.words[1:], *command.input_paths]) or "\n".join(invocation.inputs)
         if patch or "*** Begin Patch" in arguments:
-            return _Script(patch or arguments, targets=_headers_of_patch(patch or arguments))
+            return _Script(patch or arguments, _paths_in_patch(patch or arguments), [])
         return None
 
     if program in skim.INTERPRETERS or act.name == "go run" or (act.name == "uv run" and "-" in act.operands):
         source = _where_program_comes_from(invocation)
         if source == "arguments" or (source in _STANDARD_INPUT and invocation.inputs):
-            return _program_as_script(arguments_and_input)
+            return _program_as_script(arguments_and_input, invocation)
         file_text = own_text_of([source, *command.input_paths])
     elif program in (*wrappers.SHELLS, *wrappers.POWERSHELLS, "source", "."):
         file_text = own_text_of(act.operands[:1])
@@ -146,7 +141,7 @@ def _script_run_by(invocation: Invocation, command: Command, read_own_file: OwnF
 
     if file_text is None:
         return None
-    return _program_as_script(f"{file_text}\n{arguments}")
+    return _program_as_script(f"{file_text}\n{arguments}", invocation)
 
 
 def _edits_in_place(invocation: Invocation) -> bool:
@@ -174,33 +169,50 @@ def _where_program_comes_from(interpreter: Invocation) -> str:
     return "-"
 
 
-def _program_as_script(text: str) -> _Script:
-    """Return a program in Python or the like, with its targets if it has a call that writes."""
-    without_other_programs = re.sub(_STARTS_A_PROGRAM, "", text)
-    targets = ""
-    if re.search(_WRITES_A_FILE, without_other_programs):
-        targets = re.sub(_PATH_THAT_IS_READ, "", without_other_programs)
-    return _Script(text, targets, starts_programs=without_other_programs != text)
+def _program_as_script(text: str, invocation: Invocation) -> _Script:
+    facts = programs.read_program(text)
+    mentioned = facts.mentioned
+    if facts.may_write:
+        plain_arguments = [word for word in [*invocation.prefix, *invocation.words[1:]] if re.fullmatch(_WORD, word)]
+        mentioned = [*mentioned, *plain_arguments]
+    return _Script(text, facts.written, mentioned, facts.may_write, facts.starts_programs)
 
 
-def _shell_file_as_script(text: str, arguments: str) -> _Script:
-    """Return a shell script, whose targets are what its own commands and inline scripts write."""
+def _filter_as_script(invocation: Invocation, command: Command, arguments: str) -> _Script | None:
+    """Return a filter as a script if its output is then moved over a file, as in `sed ... a > b && mv b a`."""
+    outputs = [write.path for write in command.writes if write.position == invocation.position]
+    replaced_paths = [write.path for write in command.writes if write.moved_from in outputs]
+    if not replaced_paths:
+        return None
+    return _Script(arguments, replaced_paths, [])
+
+
+def _shell_file_as_script(text: str, arguments: str) -> _Script | None:
+    """Return a shell script with what its own commands and inline scripts write. None if it only runs programs."""
     command = Command(text)
-    targets = [f"'{write.path}'" for write in command.writes]
-    starts_programs = any(map(_may_edit_unseen, command.invocations))
-
+    written = [write.path for write in command.writes]
     inner_scripts = find_scripts(command)
     if inner_scripts:
-        targets += [inner_scripts.targets, arguments]
-        starts_programs = inner_scripts.follow_a_program or inner_scripts.precede_a_program
-    if not targets:
-        return _Script(text, targets="")  # It only runs other programs, as a line would.
-    return _Script(f"{text}\n{arguments}", "\n".join(targets), starts_programs)
+        return _Script(
+            f"{text}\n{arguments}",
+            [*written, *inner_scripts.written],
+            [*inner_scripts.mentioned, *_words_of(arguments)],
+            starts_programs=inner_scripts.follow_a_program or inner_scripts.precede_a_program,
+        )
+    if not written:
+        return None
+    return _Script(text, written, [], starts_programs=any(map(_may_edit_unseen, command.invocations)))
 
 
-def _headers_of_patch(patch: str) -> str:
-    """Return the lines of a patch that name its files."""
-    return "\n".join(re.findall(r"(?m)^(?:--- |\+\+\+ |\*\*\* |diff |rename ).*", patch))
+def _paths_in_patch(patch: str) -> list[str]:
+    """Return the paths in a patch's headers, without any leading `a/` or `b/`."""
+    return re.findall(
+        r"(?m)^(?:--- |\+\+\+ |\*\*\* \w+ (?:File|to): |rename (?:from|to) )(?:[ab]/)?([^\t\r\n]+)", patch
+    )
+
+
+def _words_of(text: str) -> list[str]:
+    return re.findall(_WORD, text)
 
 
 def _own_text_at(path: str, command: Command, read_own_file: OwnFileReader) -> str | None:

@@ -18,7 +18,7 @@ FILE_SHOWING_PROGRAMS = frozenset(
     "cat tac nl head tail less more bat cut sort uniq diff od xxd hexdump strings base64 get-content gc".split()
 )
 # These do so too, but their first operand is a pattern or a program.
-FILE_SEARCHING_PROGRAMS = frozenset("grep egrep fgrep rg ag sed gsed awk gawk jq yq select-string sls".split())
+FILE_SEARCHING_PROGRAMS = frozenset("grep egrep fgrep rg ag sed gsed awk gawk jq select-string sls".split())
 # These run a program that is given as an argument, as input or as a file.
 INTERPRETERS = frozenset("python py node deno bun tsx ts-node ruby perl php lua rscript ed ex".split())
 PATCH_PROGRAMS = frozenset(("patch", "apply_patch", "applypatch"))
@@ -59,6 +59,8 @@ def may_hold_inline_script(text: str) -> bool:
 
     short_options = "".join(word for word in words if word.startswith("-") and not word.startswith("--"))
     edits_in_place = "i" in short_options or "--in-place" in words
+    if "mv" in words and ">" in text and not words.isdisjoint(FILE_SEARCHING_PROGRAMS):
+        return True
     if edits_in_place and not words.isdisjoint(("sed", "gsed", "awk", "gawk")):
         return True
     if words.isdisjoint(INTERPRETERS) and not ("uv" in words and "-" in words):

@@ -88,7 +88,8 @@ OPTIONS = {
     "git log": "--grep= --author= -S= -G= --max-count|-n=",
     "git merge": f"{_MESSAGE} --strategy|-s= --strategy-option|-X=",
     "git pull": "--rebase|-r --force|-f",
-    "git push": "--force|-f --delete|-d --set-upstream|-u --dry-run|-n --push-option|-o= --all|--branches",
+    "git push": "--force|-f --delete|-d --set-upstream|-u --dry-run|-n --push-option|-o= --all|--branches "
+    "--recurse-submodules= --repo=",
     "git rebase": "--interactive|-i --exec|-x= --onto= --strategy-option|-X=",
     "git restore": "--staged|-S --worktree|-W --source|-s=",
     "git rm": "--force|-f --dry-run|-n",

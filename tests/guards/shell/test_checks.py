@@ -30,6 +30,7 @@ def test_a_check_is_found_behind_any_wrapper(line, required):
         "python -m pip show pytest",
         "uv add --dev pytest",
         "pixi add pytest",
+        "conda create -n a pytest",
         "docker compose exec web pip install pytest",
         "docker compose exec web grep -r pytest",
         "docker compose logs pytest",
