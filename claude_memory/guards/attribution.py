@@ -64,22 +64,23 @@ class ScriptText:
             holds_words = self._holds_changed_words(change)
             names_folder = self._names_folder_of(change.path)
             has_glob = self._has_glob_for(change.path)
+            is_removal = comes_first and not change.exists
 
             if change.path in named_paths:
-                # After a generator, the script may only have read what that wrote.
-                is_certain = change.path in written_paths or comes_first or holds_words
+                # Beside a generator, the script may only mention what that writes.
+                is_certain = change.path in written_paths or runs_alone or holds_words or is_removal
             elif named_paths and not has_glob:
                 is_certain = runs_alone and names_folder and holds_words
             elif runs_alone:
                 is_certain = has_glob or names_folder or holds_words
-            elif names_folder or os.path.basename(change.path) in self._scripts.text:
-                is_certain = holds_words or (comes_first and not change.exists)
+            elif has_glob or names_folder or os.path.basename(change.path) in self._scripts.text:
+                is_certain = holds_words or is_removal
             else:
                 is_certain = False
 
             if is_certain:
                 attribution.certain.append(change)
-            elif holds_words and (has_glob or not named_paths):
+            elif change.path in named_paths or (holds_words and not named_paths):
                 attribution.likely.append(change)
         return attribution
 

@@ -79,6 +79,10 @@ def raised(user, command, **options):
         "make --version && " + python_script("p = 'gen/api.py'\nopen(p, 'w').writelines([])"),
         "pwd && " + python_script("import shutil\nshutil.copy('schema.txt', 'gen/api.py')"),
         python_script("folder = 'gen'\nfor name in ['api']:\n  open(f'{folder}/{name}.py', 'w')"),
+        "grep -rl limit gen | xargs sed -i s/limit/ceiling/ && make --version",
+        "for f in $(git ls-files '*.py'); do sed -i s/limit/ceiling/ $f; done; make --version",
+        "F=gen/api.py; python - <<EOF\nopen('$F', 'w')\nEOF\nmake --version",
+        python_script("open('a.txt', 'w').write('''os.system(1)''')\nopen('gen/api.py', 'w').write('''a''')"),
         "python -W ignore -c \"open('gen/api.py', 'w')\"",
         python_script("p = 'gen/api.py'\ns = open(p).read()\nopen(p, 'w').write('# ' + s)", then="make --version"),
         "make --version && "
@@ -182,6 +186,8 @@ def test_an_ignored_file_that_the_script_names_is_seen(user, project):
         "echo 'python tools/generate.py --out gen/ > run.log' > regen.sh; sh regen.sh",
         "git checkout -q other -- gen && python -c \"assert 'theirs = True' in open('gen/api.py').read()\"",
         "git checkout -q other -- gen && python -c 'print(1)'",
+        python_script("open('a.txt', 'w').write('old'.replace('old', 'gen/api.py'))", then="python tools/generate.py"),
+        "for f in a b; do echo $f >> $f.txt; done; python tools/generate.py; git diff gen/api.py",
         "echo schema.txt | xargs sed -i 's/one/Generated class Api version/' && python tools/generate.py",
         python_script("open('src/a.js', 'w').write(\"import a from 'gen/api.py'\")", then="python tools/generate.py"),
         python_script("import os\nos.system('python tools/generate.py')\nprint('Generated class Api version one')"),
@@ -203,6 +209,7 @@ def test_a_generator_or_a_checkout_is_not_blamed(user, leave_gen, project, comma
         "open('src/cart.js', 'a').write('limit = 5')",
         "open('copy.txt', 'w').write(open('gen/api.py').read())",
         "open('api.py', 'w').write('a')",
+        "import shutil\nshutil.copy('gen/api.py', '../backup.py')",
         "p = 'gen/api.py'\nopen('copy.txt', 'w').write(open(p).read())",
     ],
 )

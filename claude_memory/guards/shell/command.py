@@ -41,6 +41,10 @@ class Command:
     def invocations(self) -> list[Invocation]:
         return self._line.invocations
 
+    def expand_variables(self, text: str) -> str:
+        """Return the text with the values of the variables that the line sets."""
+        return self._line.expand_variables(text)
+
     @property
     def input_paths(self) -> list[str]:
         """The files that the line reads with `<`."""

@@ -6,7 +6,13 @@ import re
 
 from claude_memory.light_typing import NamedTuple
 
-_STRING = r'""".*?"""|' r"'''.*?'''|" r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
+_STRING = (
+    r"(?<!\\)(?:"
+    r'""".*?"""|'
+    r"'''.*?'''|"
+    r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
+    r")"
+)
 _SHORT_STRING = r"""['"`][^'"`\n]{1,200}['"`]"""
 # `path = "a"` or `path = Path("a")`, as a whole statement.
 _ASSIGNMENT = rf"(?P<name>\w+) ?= ?(?P<value>{_SHORT_STRING}|[\w.]*Path\({_SHORT_STRING}\))(?= *(?:;|\n|$))"
@@ -28,7 +34,7 @@ _PATH_THAT_IS_WRITTEN = (
 # As in open("a"), readFileSync("a") and Path("a").read_text().
 _PATH_THAT_IS_READ = (
     rf"""\bopen\({_SHORT_STRING}(?:\)|, ?['"]r[bt]?['"]|, ?encoding)"""
-    rf"|\b(?:read\w*|require|exists\w*|print)\({_SHORT_STRING}"
+    rf"|\b(?:read\w*|copy\w*|require|exists\w*|print)\({_SHORT_STRING}"
     rf"|{_SHORT_STRING}\)\.(?:read|exists)"
 )
 
@@ -41,12 +47,13 @@ class ProgramFacts(NamedTuple):
 
 
 def read_program(source: str) -> ProgramFacts:
-    own_code = re.sub(_STARTS_A_PROGRAM, "", source)
-    starts_programs = own_code != source
-    if not re.search(_WRITES_A_FILE, own_code):
+    whole_code = _with_paths_filled_in(source)
+    # A string that only holds the text of such a call starts nothing.
+    code = re.sub(rf"({_SHORT_STRING})|{_STARTS_A_PROGRAM}", lambda match: match[1] or "", whole_code)
+    starts_programs = code != whole_code
+    if not re.search(_WRITES_A_FILE, code):
         return ProgramFacts([], [], may_write=False, starts_programs=starts_programs)
 
-    code = _with_paths_filled_in(own_code)
     written = ["".join(groups)[1:-1] for groups in re.findall(_PATH_THAT_IS_WRITTEN, code)]
     strings = re.findall(f"(?s){_STRING}", re.sub(_PATH_THAT_IS_READ, "", code))
     mentioned = [string[1:-1].lstrip(">") for string in strings]

@@ -25,6 +25,7 @@ _PROGRAMS_WITHOUT_HIDDEN_EDITS = frozenset(
     "cd pushd popd pwd set export source . which sleep date echo printf true test [ ls wc find xargs mkdir chmod tee "
     "touch rm cp mv".split()
 ).union(skim.FILE_SHOWING_PROGRAMS, skim.FILE_SEARCHING_PROGRAMS)
+_PROGRAMS_THAT_LIST_FILES = ("grep", "rg", "find", "fd", "ls", "git grep", "git ls-files")
 _GIT_COMMANDS_WITHOUT_EDITS = frozenset(
     f"git {subcommand}" for subcommand in "status diff log show grep ls-files add branch rev-parse".split()
 )
@@ -68,7 +69,9 @@ def find_scripts(command: Command, read_own_file: OwnFileReader = lambda path: N
         script = script_by_position.get(write.position)
         if "$" in write.path and (write.content or write.removes or write.in_place):
             # As in a loop, only running the line shows which files it changes.
-            script_by_position[write.position] = _Script(command.text, [], _words_of(command.text))
+            script_by_position[write.position] = _Script(
+                command.text, [write.path], _words_that_list_files(command, write.position)
+            )
         elif script and "$" not in write.path:
             # The line says where the script's output goes.
             script_by_position[write.position] = script._replace(written=[*script.written, write.path], may_write=True)
@@ -105,7 +108,7 @@ def _script_run_by(invocation: Invocation, command: Command, read_own_file: OwnF
     act = invocation.act
     program = act.command[0]
     arguments = "\n".join([*invocation.prefix, *invocation.words[1:]])
-    arguments_and_input = "\n".join([arguments, *invocation.inputs])
+    arguments_and_input = command.expand_variables("\n".join([arguments, *invocation.inputs]))
 
     def own_text_of(words: list[str]) -> str | None:
         for word in words:
@@ -115,7 +118,10 @@ def _script_run_by(invocation: Invocation, command: Command, read_own_file: OwnF
         return None
 
     if _edits_in_place(invocation):
-        return _Script(arguments_and_input, invocation.act.operands, _words_of(" ".join(invocation.prefix)))
+        mentioned = []
+        if invocation.prefix:  # It is run by `xargs` or `find`.
+            mentioned = [*_words_of(" ".join(invocation.prefix)), *_words_that_list_files(command, invocation.position)]
+        return _Script(arguments_and_input, invocation.act.operands, mentioned)
     if program in skim.FILE_SEARCHING_PROGRAMS:
         return _filter_as_script(invocation, command, arguments)
 
@@ -209,6 +215,15 @@ def _paths_in_patch(patch: str) -> list[str]:
     return re.findall(
         r"(?m)^(?:--- |\+\+\+ |\*\*\* \w+ (?:File|to): |rename (?:from|to) )(?:[ab]/)?([^\t\r\n]+)", patch
     )
+
+
+def _words_that_list_files(command: Command, position: int) -> list[str]:
+    """Return the words of the line's `for` lists, and of the searches before this position, as `grep -rl a src`."""
+    words = _words_of(" ".join(re.findall(r"\bfor \w+ in ([^;\n]*)", command.text)))
+    for invocation in command.invocations:
+        if invocation.position < position and invocation.act.name in _PROGRAMS_THAT_LIST_FILES:
+            words += invocation.words[1:]
+    return words
 
 
 def _words_of(text: str) -> list[str]:
