@@ -71,6 +71,7 @@ def is_about_carried_files(guard: Mapping[str, Any]) -> bool:
 
 
 def _as_list(value: str | list[str]) -> list[str]:
+    """Like `memory.as_string_list`, which this module can't import: the models depend on it, and memory on them."""
     if isinstance(value, str):
         return [value]
     return value

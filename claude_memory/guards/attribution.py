@@ -61,14 +61,16 @@ class ScriptText:
 
         attribution = Attribution([], [])
         for change in changes:
+            is_removal = comes_first and not change.exists
+            if change.path in named_paths and (change.path in written_paths or runs_alone or is_removal):
+                attribution.certain.append(change)
+                continue
+
             holds_words = self._holds_changed_words(change)
             names_folder = self._names_folder_of(change.path)
             has_glob = self._has_glob_for(change.path)
-            is_removal = comes_first and not change.exists
-
             if change.path in named_paths:
-                # Beside a generator, the script may only mention what that writes.
-                is_certain = change.path in written_paths or runs_alone or holds_words or is_removal
+                is_certain = holds_words  # Beside a generator, the script may only mention what that writes.
             elif named_paths and not has_glob:
                 is_certain = runs_alone and names_folder and holds_words
             elif runs_alone:

@@ -56,8 +56,7 @@ def _edit_effects_for_guard(judge: Judge, guard: Guard, *, with_scripts: bool) -
     owing_edits = judge.edits.that_owe(guard, with_scripts=with_scripts)
     if judge.context.required_checks.has_result(guard):
         # Asking git takes time, so it waits until the answer can save a pass.
-        owing_paths = set(edits.without_ignored_files(guard, [edit.path for edit in owing_edits], judge.context))
-        owing_edits = [edit for edit in owing_edits if edit.path in owing_paths]
+        owing_edits = judge.edits.without_ignored(guard, owing_edits)
 
     for edit in owing_edits:
         path = os.path.normpath(edit.path)

@@ -36,6 +36,7 @@ class GuardContext:
         self.texts_before_call: dict[str, str | None] = {}
         self._resolved_paths: dict[tuple[str, str | None], _ResolvedPath] = {}
         self._repository_by_root: dict[str, Repository] = {}
+        self._status_by_root_and_pathspecs: dict[tuple[str, ...], GitStatus] = {}
         self._is_ignored_by_path: dict[str, bool] = {}
 
     def branch(self, folder: str) -> str:
@@ -112,8 +113,14 @@ class GuardContext:
     def status(self, folder: str, pathspecs: list[str] | None = None) -> GitStatus:
         """Return the uncommitted changes of the folder's repository. There are none if git can't say."""
         repository = self.repository(folder)
-        status = repository and repository.status(pathspecs)
-        return status or GitStatus("", [], [], [])
+        if not repository:
+            return GitStatus("", [], [], [])
+
+        # A commit's files and the branch's changes both need it, for each guard.
+        key = (repository.checkout.root, *(pathspecs or ()))
+        if key not in self._status_by_root_and_pathspecs:
+            self._status_by_root_and_pathspecs[key] = repository.status(pathspecs) or GitStatus("", [], [], [])
+        return self._status_by_root_and_pathspecs[key]
 
     def paths_changed_on_branch(self, folder: str) -> list[str]:
         """Return the files that the current branch has written, committed or not. Raise TimeoutError if git is slow."""

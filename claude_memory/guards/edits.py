@@ -157,18 +157,22 @@ class CallEdits:
             edit for edit in self._known_and_likely(with_scripts) if is_required_file(guard, edit.path, self.context)
         ]
         # Deleting a test adds none, but it may go with the code that it tested.
-        if not any(edit.removes and edit not in edits for edit in self.all):
+        if not any(edit.removes for edit in set(self.all).difference(edits)):
             edits = [edit for edit in edits if not edit.removes]
 
-        # A log or a cache beside the tests is no change to them.
-        paths_by_shell = [edit.path for edit in edits if self.call.command]
-        ignored_paths = set(paths_by_shell) - set(without_ignored_files(guard, paths_by_shell, self.context))
-        return [edit for edit in edits if edit.path not in ignored_paths]
+        if self.call.command:
+            return self.without_ignored(guard, edits)  # A log or a cache beside the tests is no change to them.
+        return edits
+
+    def without_ignored(self, guard: Guard, edits: list[Edit]) -> list[Edit]:
+        """Return the edits without those of files that git ignores, unless the guard names the file."""
+        kept_paths = set(without_ignored_files(guard, [edit.path for edit in edits], self.context))
+        return [edit for edit in edits if edit.path in kept_paths]
 
     def that_owe(self, guard: Guard, *, with_scripts: bool = False) -> list[Edit]:
         """Return the edits after which the guard's requirement, or its second look, is owed again.
 
-        Files that git ignores are still among them. `without_ignored_files` takes those out, where it matters.
+        Files that git ignores are still among them. `without_ignored` takes those out, where it matters.
         """
         context = self.context
         edits = [edit for edit in self._known_and_likely(with_scripts) if _is_project_file(edit.path, context)]

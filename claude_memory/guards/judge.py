@@ -243,8 +243,7 @@ class Judge:
         if not guard.get("once") and guard_fields.requirements_of(guard).commands:
             owing_edits = self.edits.that_owe(guard, with_scripts=True)
             earlier_edits = [edit for edit in owing_edits if edit.position < invocation.position]
-            owing_paths = edits.without_ignored_files(guard, [edit.path for edit in earlier_edits], self.context)
-            edit_positions = [edit.position for edit in earlier_edits if edit.path in owing_paths]
+            edit_positions = [edit.position for edit in self.edits.without_ignored(guard, earlier_edits)]
         last_edit_position = max(edit_positions, default=-1)
 
         all_check_runs = self.runs_of_required_check(guard)

@@ -39,7 +39,7 @@ _LASTING_FILES = (_PROJECT_FILE_PREFIX, _ENDED_RULES_FILE_PREFIX, _UPGRADE_FILE,
 CheckResult = Literal[
     "passed",  # its exit code was 0
     "seen",  # its exit code was hidden, but its output suggests that it passed
-    "hidden",  # its exit code was hidden, and its output tells nothing
+    "hidden",  # its exit code was hidden. Only a session that began before an upgrade has this
     "running",  # it is still running in the background
     "failed",
 ]

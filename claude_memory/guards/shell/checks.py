@@ -27,10 +27,9 @@ def find_runs(line: CommandLine, required_command: str) -> list[Invocation]:
     runs = [run for run in line.invocations if matching.really_runs(run, required_command)]
 
     # Of a command with known wrappers, only the innermost program is left to examine.
-    innermost_by_position = {invocation.position: invocation for invocation in line.invocations}
     positions_with_run = {run.position for run in runs}
-    for position, invocation in innermost_by_position.items():
-        if position not in positions_with_run and _runs_check_in_arguments(invocation, required_command):
+    for invocation in line.innermost_invocations:
+        if invocation.position not in positions_with_run and _runs_check_in_arguments(invocation, required_command):
             runs.append(invocation)
     return runs
 

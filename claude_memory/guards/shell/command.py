@@ -41,6 +41,10 @@ class Command:
     def invocations(self) -> list[Invocation]:
         return self._line.invocations
 
+    @property
+    def innermost_invocations(self) -> list[Invocation]:
+        return self._line.innermost_invocations
+
     def expand_variables(self, text: str) -> str:
         """Return the text with the values of the variables that the line sets."""
         return self._line.expand_variables(text)

@@ -171,6 +171,11 @@ class CommandLine:
             self._track_folder_and_branch(invocations[-1])
         return tuple(invocations)
 
+    @property
+    def innermost_invocations(self) -> list[Invocation]:
+        """For each command, the program that its known wrappers run: `tsc` for `sudo npx tsc`."""
+        return list({invocation.position: invocation for invocation in self.invocations}.values())
+
     def expand_variables(self, word: str) -> str:
         """Return the word with the value in place of each variable that the line has set. Others stay as they are."""
         if not self.variables:

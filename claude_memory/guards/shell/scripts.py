@@ -84,11 +84,10 @@ def find_scripts(command: Command, read_own_file: OwnFileReader = lambda path: N
     if not writers:
         return None
 
-    innermost_by_position = {invocation.position: invocation for invocation in command.invocations}
     other_positions = [
-        position
-        for position, invocation in innermost_by_position.items()
-        if position not in script_by_position and _may_edit_unseen(invocation)
+        invocation.position
+        for invocation in command.innermost_invocations
+        if invocation.position not in script_by_position and _may_edit_unseen(invocation)
     ]
     last_position = max(writers)
     starts_programs = any(script.starts_programs for script in writers.values()) or not command.is_fully_parsed
